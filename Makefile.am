@@ -1,0 +1,32 @@
+# One make for the whole tree. Each folder lists its own files in a Makefile.inc.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_builddir)/src -I$(top_srcdir)/tests \
+	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(XXHASH_CFLAGS) $(JSON_CFLAGS) $(CHECK_CFLAGS)
+AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+
+# Each layer with all that lies under it, in link order.
+EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm
+SYMBOLS_LIBS = libsymbols.a $(ELFUTILS_LIBS) -liberty $(XXHASH_LIBS) $(GLIB_LIBS)
+EXPERIMENT_LIBS = libexperiment.a $(SYMBOLS_LIBS) $(ZSTD_LIBS) -lm
+METRICS_LIBS = libmetrics.a $(EXPERIMENT_LIBS) $(EXPR_LIBS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+check_LIBRARIES =
+EXTRA_PROGRAMS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs examples scripts
+
+include src/expr/Makefile.inc
+include src/symbols/Makefile.inc
+include src/experiment/Makefile.inc
+include src/metrics/Makefile.inc
+include src/report/Makefile.inc
+include src/collect/Makefile.inc
+include bench/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,41 @@
+AC_INIT([Reckon], [0.1.0], [], [reckon])
+AC_CONFIG_SRCDIR([src/experiment/schema.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+
+AC_DEFUN([RK_NEED], [AC_MSG_ERROR([$1 is missing: install Debian's package $2, or run scripts/build])])
+
+AC_CHECK_PROGS([FLEX], [flex])
+AS_IF([test -z "$FLEX"], [RK_NEED([flex], [flex])])
+AC_CHECK_PROGS([BISON], [bison])
+AS_IF([test -z "$BISON"], [RK_NEED([bison], [bison])])
+
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.72], [], [RK_NEED([GLib 2.72], [libglib2.0-dev])])
+PKG_CHECK_MODULES([ELFUTILS], [libdw libelf], [], [RK_NEED([elfutils], [libdw-dev])])
+PKG_CHECK_MODULES([ZSTD], [libzstd], [], [RK_NEED([zstd], [libzstd-dev])])
+PKG_CHECK_MODULES([XXHASH], [libxxhash], [], [RK_NEED([xxHash], [libxxhash-dev])])
+PKG_CHECK_MODULES([JSON], [json-c], [], [RK_NEED([json-c], [libjson-c-dev])])
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
+AC_CHECK_LIB([iberty], [cplus_demangle], [:], [RK_NEED([libiberty], [libiberty-dev])])
+AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([the agent needs glibc 2.35 or later])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNING_CFLAGS="-Wall -Wextra"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
+  prefix:        $prefix
+  compiler:      $CC $CFLAGS $WARNING_CFLAGS
+  tests (Check): $have_check])

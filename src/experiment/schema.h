@@ -1,0 +1,80 @@
+// The packet schema: which packet types there are, and the properties of each.
+// Only names reach the disk, so the numbers of these enums may change.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    RK_PACKET_CLOCK,
+    RK_PACKET_HWC,
+    RK_PACKET_HEAP,
+    RK_PACKET_IO,
+    RK_PACKET_SYNC,
+    RK_PACKET_MPI,
+    RK_PACKET_RACE,
+    RK_PACKET_DEADLOCK,
+    RK_PACKET_SNAPSHOT,
+    RK_PACKET_TYPES,
+} RkPacketType;
+
+// Every value is a signed 64-bit integer; this says what it stands for.
+typedef enum {
+    RK_VALUE_NUMBER,
+    RK_VALUE_BYTES,
+    RK_VALUE_NANOSECONDS,
+    RK_VALUE_MICROSECONDS,
+    RK_VALUE_TEXT,  // a text of the catalog; 0 is ""
+    RK_VALUE_STACK, // a stack of the catalog; 0 is the empty stack
+} RkValueKind;
+
+typedef struct {
+    const char *name;
+    int64_t value;
+} RkCode;
+
+typedef struct {
+    const char *name;
+    uint32_t packet_types; // a bit for each RkPacketType that has it
+    RkValueKind kind;
+    const RkCode *codes; // the names of its values, ended by a NULL name; or NULL
+    const char *help;
+    int source; // where the reader gets it; private to src/experiment
+} RkProperty;
+
+typedef struct {
+    const char *name;   // "clock"
+    const char *option; // the option of `collect` that records it: "-p on"
+    const char *help;
+} RkPacketInfo;
+
+// MSTATE. The codes up to 11 are gprofng's.
+typedef enum {
+    RK_STATE_USER,
+    RK_STATE_SYSTEM,
+    RK_STATE_TRAP,
+    RK_STATE_TFAULT,
+    RK_STATE_DFAULT,
+    RK_STATE_KFAULT,
+    RK_STATE_USER_LOCK,
+    RK_STATE_SLEEP,
+    RK_STATE_WAIT_CPU,
+    RK_STATE_STOPPED,
+    RK_STATE_LINUX_CPU,
+    RK_STATE_KERNEL_CPU,
+    RK_STATE_UNPLACED,
+    RK_STATES,
+} RkThreadState;
+
+const RkPacketInfo *rk_schema_packet(RkPacketType type);
+const RkProperty *rk_schema_properties(size_t *count);
+
+// Ignores letter case. NULL if there is no such property.
+const RkProperty *rk_schema_find(const char *name);
+
+// A feature is something that a recording can tell: a packet type ("clock"), one of a property's codes
+// ("MSTATE.USER"), or a property that not every recording has ("OMPSTATE").
+// Returns the end of the sentence "X was not recorded: ...", which names the option that records it or says where
+// that time goes instead. NULL if there is no such feature.
+const char *rk_schema_feature_advice(const char *feature);

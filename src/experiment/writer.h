@@ -1,0 +1,90 @@
+// Writes one recording: what one `collect` adds to an experiment directory. For use by one thread.
+// Nothing here fails by itself: the first error stops all writing, and `rk_writer_commit` returns it.
+#pragma once
+
+#include "experiment/schema.h"
+
+#include <glib.h>
+
+typedef struct RkWriter RkWriter;
+
+typedef enum { RK_ARCHIVE_OFF, RK_ARCHIVE_OBJECTS, RK_ARCHIVE_SOURCES } RkArchiveMode;
+
+// Makes an empty experiment directory and returns its path, which the caller frees. With no `path` it is the next
+// free test.N.er. `replace` lets it take the place of a finished experiment, and never of anything else.
+char *rk_experiment_create(const char *path, bool replace, GError **error);
+
+// Removes an experiment, and refuses anything else.
+bool rk_experiment_remove(const char *path, GError **error);
+
+// Times given to the writer are CLOCK_MONOTONIC nanoseconds; `start_time` is when the program started.
+RkWriter *rk_writer_new(const char *experiment, int64_t start_time, RkArchiveMode archive, GError **error);
+void rk_writer_free(RkWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkWriter, rk_writer_free)
+
+// Says what this recording can tell (see schema.h).
+void rk_writer_add_feature(RkWriter *writer, const char *feature);
+
+// A line of the header. Host, system, start date, folder and Reckon's version are there already.
+// Setting a key again replaces its value.
+void rk_writer_set_fact(RkWriter *writer, const char *key, const char *title, const char *value);
+
+// A sentence that every report repeats. Setting a key again replaces it.
+void rk_writer_set_warning(RkWriter *writer, const char *key, const char *sentence);
+
+// How many packets have been lost so far.
+void rk_writer_set_lost(RkWriter *writer, uint64_t packets);
+
+// Adds a load object and archives it in the background. Takes over `fd`, the open file, which is kept for naming
+// addresses even if `path` is replaced; -1 if it could not be opened. `build_id` is hexadecimal, or "".
+uint32_t rk_writer_add_object(RkWriter *writer, const char *path, const char *build_id, int fd);
+
+// Interns a code address (see symbols/binary.h). A caller's lies within its call instruction.
+uint32_t rk_writer_site(RkWriter *writer, uint32_t object, uint64_t address);
+
+// Interns a frame that has a name and no address, such as "<Truncated-stack>".
+uint32_t rk_writer_named_site(RkWriter *writer, const char *name);
+
+// Interns the stack in which `parent` calls `site`. Stack 0 is empty.
+uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site);
+
+// A process, from its fork or exec to its exit or next exec.
+typedef struct {
+    int32_t pid;
+    int32_t parent_pid;
+    const char *name;
+    const char *command_line;
+    int64_t start_time;
+} RkProcessInfo;
+
+uint32_t rk_writer_add_process(RkWriter *writer, const RkProcessInfo *process);
+void rk_writer_end_process(RkWriter *writer, uint32_t process, int64_t time);
+
+// A process's first thread is its main thread.
+uint32_t rk_writer_add_thread(RkWriter *writer, uint32_t process, int32_t tid, const char *name, int64_t start_time);
+void rk_writer_rename_thread(RkWriter *writer, uint32_t thread, const char *name);
+void rk_writer_end_thread(RkWriter *writer, uint32_t thread, int64_t time);
+
+typedef struct {
+    int64_t time; // the end of the span that the packet stands for
+    uint32_t thread;
+    uint32_t stack;
+    int32_t cpu; // -1 if unknown
+    RkThreadState state;
+    bool contended;  // in RK_STATE_USER_LOCK: it waits for a lock's holder, not to be woken
+    int32_t syscall; // the one that the thread is blocked in, or -1
+    int64_t microseconds;
+    int64_t ticks;
+} RkClockPacket;
+
+void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet);
+
+// Makes all that was added visible to readers, and safe from the death of this process.
+bool rk_writer_commit(RkWriter *writer, int64_t time, GError **error);
+
+// How the program ended, as `wait` tells it. Its descendants may still be recorded afterwards.
+void rk_writer_set_exit(RkWriter *writer, int wait_status);
+
+// Commits and marks the recording as over; then stores the names of its addresses and completes the archive.
+// `cut_short` is NULL, or says why the recording stops before the program does: "collect was killed".
+bool rk_writer_finish(RkWriter *writer, int64_t time, const char *cut_short, GError **error);

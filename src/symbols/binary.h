@@ -1,0 +1,39 @@
+// An ELF file and its debug information: from an address to function, inline chain and line.
+// Addresses are the file's own virtual addresses, that is, run-time addresses less the load bias.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// Reads symbols and DWARF only when first asked for them. Not for use by two threads at once.
+typedef struct RkBinary RkBinary;
+
+// One function at an address. Its strings belong to the binary.
+typedef struct {
+    // The linkage name, still mangled: "NAME@plt" for a PLT entry, NULL for code that no symbol names. A compiler's
+    // clones and cold parts (`f.cold`, `f.isra.0`) are `f`, and a function has the same name inlined or not.
+    const char *symbol;
+    const char *file;      // the full path of the file that defines the function, or NULL
+    uint64_t entry;        // where the function starts, by symbol or by unwind entry; 0 if it is inlined here
+    uint64_t size;         // of its code; 0 if unknown or inlined here
+    const char *line_file; // the place within this function: the line itself, or the call of the next inlined one
+    uint32_t line;         // 0 if unknown
+} RkSourceFrame;
+
+// Takes over `fd`, also on failure. `path` is where the program loaded the file from, which guides the search for
+// separate debug files; it need not exist. `debug_dirs` (NULL-terminated, or NULL) are searched before the system's.
+// Never uses the network.
+RkBinary *rk_binary_open(int fd, const char *path, const char *const *debug_dirs, GError **error);
+void rk_binary_free(RkBinary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkBinary, rk_binary_free)
+
+// Lower-case hexadecimal, or "" if the file has none.
+const char *rk_binary_build_id(RkBinary *binary);
+
+// Replaces the contents of `frames` (of RkSourceFrame) with the function that holds `address`, followed by those
+// inlined there, outermost first. There is always at least one.
+void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames);
+
+// The symbol that covers `address`, or NULL. Quick: it reads the file's own symbol tables and no DWARF.
+const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address);

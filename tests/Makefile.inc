@@ -1,0 +1,26 @@
+if HAVE_CHECK
+check_LIBRARIES += libtestsupport.a
+libtestsupport_a_SOURCES = tests/support/support.c tests/support/support.h
+TEST_LIBS = libtestsupport.a $(CHECK_LIBS) $(JSON_LIBS) $(GLIB_LIBS) -lm
+
+# Tests run the commands as users get them: installed, and away from their prefix.
+check_DATA = stage/stamp
+stage/stamp: $(bin_PROGRAMS) $(pkglib_LTLIBRARIES)
+	$(AM_V_GEN)$(MAKE) -s $(AM_MAKEFLAGS) install-exec DESTDIR="$$PWD/stage" >/dev/null 2>&1 && touch $@
+
+TEST_EXTENSIONS = .test
+AM_TESTS_ENVIRONMENT = export PATH="$$PWD/stage$(bindir):$$PATH" RK_SOURCE_DIR="$$(cd $(top_srcdir) && pwd)";
+
+include tests/expr/Makefile.inc
+include tests/symbols/Makefile.inc
+include tests/experiment/Makefile.inc
+include tests/metrics/Makefile.inc
+include tests/report/Makefile.inc
+include tests/collect/Makefile.inc
+else
+check-local:
+	@echo "The tests need the Check library: install Debian's package check, or run scripts/test." >&2; exit 1
+endif
+
+clean-local:
+	rm -rf stage
