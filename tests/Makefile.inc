@@ -8,7 +8,6 @@ check_DATA = stage/stamp
 stage/stamp: $(bin_PROGRAMS) $(pkglib_LTLIBRARIES)
 	$(AM_V_GEN)$(MAKE) -s $(AM_MAKEFLAGS) install-exec DESTDIR="$$PWD/stage" >/dev/null 2>&1 && touch $@
 
-TEST_EXTENSIONS = .test
 AM_TESTS_ENVIRONMENT = export PATH="$$PWD/stage$(bindir):$$PATH" RK_SOURCE_DIR="$$(cd $(top_srcdir) && pwd)";
 
 include tests/expr/Makefile.inc
