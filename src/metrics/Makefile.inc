@@ -1,0 +1,1 @@
+EXTRA_DIST += src/metrics/definitions.h src/metrics/metrics.h src/metrics/query.h

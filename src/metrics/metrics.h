@@ -1,0 +1,83 @@
+// Definitions bound to a dataset: which metrics there are, what each is, and their tree. For use by one thread.
+#pragma once
+
+#include "experiment/dataset.h"
+#include "metrics/definitions.h"
+
+typedef struct RkMetrics RkMetrics;
+
+// What a metric's values are. Times of any unit have been converted to seconds.
+typedef enum {
+    RK_UNIT_NONE, // a plain number
+    RK_UNIT_COUNT,
+    RK_UNIT_BYTES,
+    RK_UNIT_SECONDS,
+    RK_UNIT_RATIO,
+    RK_UNIT_PERCENT, // a fraction, to be shown as a percentage
+    RK_UNIT_ADDRESS, // of `address`
+    RK_UNIT_TEXT,    // of `name`, whose values are all NAN: the caller prints the function's name
+} RkUnit;
+
+// "number", "count", "bytes", "seconds", "ratio", "percent", "address", "text".
+const char *rk_unit_name(RkUnit unit);
+
+// A metric that can be evaluated on this dataset. It belongs to its RkMetrics.
+typedef struct {
+    const char *name;
+    const char *title; // the name, if none was given
+    const char *help;  // "" if none was given
+    RkUnit unit;
+    bool adds_up;   // exclusive values sum to the total, so percentages of it mean something
+    bool is_static; // a fact about the function, with no flavor: name, size, address and formulas of them
+    bool hidden;    // left out of the tree and of `all`, but usable by name
+    bool built_in;
+    bool chief; // a built-in or counter that earns a default column when it was recorded
+} RkMetric;
+
+// Takes the definitions as they are now: bind again to see later ones, which is cheap. `definitions` may then be
+// freed. Borrows `dataset`, which must outlive the result.
+RkMetrics *rk_metrics_new(const RkDefinitions *definitions, const RkDataset *dataset);
+void rk_metrics_free(RkMetrics *metrics);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMetrics, rk_metrics_free)
+
+#define RK_METRICS_ERROR rk_metrics_error_quark()
+GQuark rk_metrics_error_quark(void);
+
+// A faulty definition is reported in another domain, with its file, line and caret.
+typedef enum {
+    RK_METRICS_ERROR_UNKNOWN,      // the message gives the nearest known name
+    RK_METRICS_ERROR_NOT_RECORDED, // the message names the `collect` option
+} RkMetricsError;
+
+// Checks the metric's definition on first use. NULL if it is unknown, not recorded or faulty.
+const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **error);
+
+// A node of the metric tree.
+typedef struct {
+    int depth; // 0 for a main branch
+    const char *name;
+    const char *title;
+    const RkMetric *metric; // NULL for a branch, such as `clock`
+} RkMetricNode;
+
+// The recorded metrics that are not hidden, and the branches that hold any, each node before its children. Borrowed.
+const RkMetricNode *rk_metrics_tree(RkMetrics *metrics, size_t *count);
+
+// The errors of users' definitions that the tree leaves out because they are faulty, not merely unrecorded.
+// Borrowed; ends with NULL.
+const char *const *rk_metrics_tree_faults(RkMetrics *metrics);
+
+// What `-explain` says. Each text ends without a newline, and may hold bytes that a terminal should not be sent.
+typedef struct {
+    char *name;
+    char *definition;   // as written; then, a line each, the definitions that it uses
+    char *origin;       // "built in", or "file:line"
+    char *place;        // "clock > total > totalcpu > user"
+    char *not_recorded; // NULL, or the reason; there is then no bytecode
+    char *bytecode;     // several lines
+} RkExplanation;
+
+// Also explains a metric that was not recorded.
+RkExplanation *rk_metrics_explain(RkMetrics *metrics, const char *name, GError **error);
+void rk_explanation_free(RkExplanation *explanation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkExplanation, rk_explanation_free)

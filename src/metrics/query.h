@@ -1,0 +1,44 @@
+// Evaluates metrics over a dataset's packets.
+#pragma once
+
+#include "metrics/metrics.h"
+
+// A checked condition on packets. It stays valid when definitions are bound again.
+typedef struct RkFilter RkFilter;
+
+// `origin` stands for the file's name in errors: "-filters". A blank text keeps every packet. Borrows `dataset`.
+RkFilter *rk_filter_new(const RkDataset *dataset, const char *origin, const char *text, GError **error);
+void rk_filter_free(RkFilter *filter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkFilter, rk_filter_free)
+
+// Leave unnamed fields zero: later ones will default to that.
+typedef struct {
+    const RkMetric *const *metrics; // all from the RkMetrics that runs the query
+    size_t metric_count;
+    const RkFilter *filter; // or NULL
+    bool fold_inlined;      // `-inline off`
+    unsigned threads;       // 0 for one on each processor; the values do not depend on it
+} RkQuery;
+
+typedef enum { RK_EXCLUSIVE, RK_INCLUSIVE, RK_FLAVORS } RkFlavor;
+
+// A query's values. Row N is function N of the catalog.
+typedef struct RkValues RkValues;
+
+// The row of <Total>: every packet that passed the filter, those without a stack too. Its flavors are equal.
+#define RK_ROW_TOTAL SIZE_MAX
+
+// Fails on damaged data, or on a faulty pattern.
+RkValues *rk_query_functions(RkMetrics *metrics, const RkQuery *query, GError **error);
+void rk_values_free(RkValues *values);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkValues, rk_values_free)
+
+// `metric` is an index into the query's metrics. NAN stands for undefined.
+double rk_values_get(const RkValues *values, size_t row, size_t metric, RkFlavor flavor);
+
+// Whether the function is on the stack of any packet that passed the filter, among the packet types that the query's
+// metrics read (all types, if they read none). Its values may still be 0.
+bool rk_values_has_packets(const RkValues *values, size_t row);
+
+// Sentences about doubtful input, such as a FNAME pattern that matches no function. Borrowed; ends with NULL.
+const char *const *rk_values_warnings(const RkValues *values);
