@@ -1,0 +1,9 @@
+// The stubs through which a file calls functions that are bound at run time.
+#pragma once
+
+#include "symbols/symbol_table.h"
+
+bool rk_plt_holds(const RkElfFile *file, uint64_t address);
+
+// Each range's value is "NAME@plt", kept in `strings`, or NULL if nothing names the target. The caller frees the map.
+RkRangeMap *rk_plt_read(const RkElfFile *file, RkSymbolTable *symbols, GStringChunk *strings);

@@ -1,0 +1,26 @@
+// The functions that ELF symbols name: one name for each, and each compiler-made piece tied to its function.
+#pragma once
+
+#include "symbols/elf_file.h"
+
+typedef struct RkSymbolTable RkSymbolTable;
+
+// A stretch of code. The table owns it.
+typedef struct RkSymbol {
+    const char *name; // the most public of its aliases, without a version or a compiler's suffix
+    const char *file; // what tells a file-local function from its namesakes; else NULL
+    uint64_t start;
+    uint64_t size;
+    const struct RkSymbol *whole; // the function that this is a clone or a piece of; else itself
+} RkSymbol;
+
+// `debug` may be NULL. Borrows both files and `unwind_entries` for as long as it lives.
+RkSymbolTable *rk_symbol_table_new(const RkElfFile *file, const RkElfFile *debug, RkRangeMap *unwind_entries);
+void rk_symbol_table_free(RkSymbolTable *table);
+
+// The symbol that covers `address`, or NULL.
+const RkSymbol *rk_symbol_table_find(RkSymbolTable *table, uint64_t address);
+
+// The symbols that debug information may know as `name`: those with such an alias, and file-local C++ functions with
+// that qualified name. The table owns the list.
+const GSList *rk_symbol_table_named(RkSymbolTable *table, const char *name);
