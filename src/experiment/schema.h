@@ -73,6 +73,9 @@ const RkProperty *rk_schema_properties(size_t *count);
 // Ignores letter case. NULL if there is no such property.
 const RkProperty *rk_schema_find(const char *name);
 
+// RK_PACKET_TYPES if there is no such type.
+RkPacketType rk_schema_find_packet(const char *name);
+
 // A feature is something that a recording can tell: a packet type ("clock"), one of a property's codes
 // ("MSTATE.USER"), or a property that not every recording has ("OMPSTATE").
 // Returns the end of the sentence "X was not recorded: ...", which names the option that records it or says where

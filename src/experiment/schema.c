@@ -1,0 +1,239 @@
+#include "experiment/schema.h"
+
+#include "experiment/source.h"
+
+#include <glib.h>
+
+static const RkPacketInfo packets[RK_PACKET_TYPES] = {
+    [RK_PACKET_CLOCK] = {"clock", "-p on", "A span of one thread's time, in one state"},
+    [RK_PACKET_HWC] = {"hwc", "-h EVENT", "A counter's overflow, or an imported sample"},
+    [RK_PACKET_HEAP] = {"heap", "-H on", "An allocation or a release of memory"},
+    [RK_PACKET_IO] = {"io", "-i on", "A call that does input or output"},
+    [RK_PACKET_SYNC] = {"sync", "-s on", "A wait for a lock, a condition or another thread"},
+    [RK_PACKET_MPI] = {"mpi", "-m on", "An MPI call"},
+    [RK_PACKET_RACE] = {"race", "-r race", "One access in a data race"},
+    [RK_PACKET_DEADLOCK] = {"deadlock", "-r deadlock", "One acquisition in a cycle of locks"},
+    [RK_PACKET_SNAPSHOT] = {"snapshot", "-S on", "A reading of a process's counters"},
+};
+
+// The numbers of codes are stored in experiments. Their names are unique across all properties.
+static const RkCode thread_states[] = {
+    {"USER", RK_STATE_USER},           {"SYSTEM", RK_STATE_SYSTEM},
+    {"TRAP", RK_STATE_TRAP},           {"TFAULT", RK_STATE_TFAULT},
+    {"DFAULT", RK_STATE_DFAULT},       {"KFAULT", RK_STATE_KFAULT},
+    {"USER_LOCK", RK_STATE_USER_LOCK}, {"SLEEP", RK_STATE_SLEEP},
+    {"WAIT_CPU", RK_STATE_WAIT_CPU},   {"STOPPED", RK_STATE_STOPPED},
+    {"LINUX_CPU", RK_STATE_LINUX_CPU}, {"KERNEL_CPU", RK_STATE_KERNEL_CPU},
+    {"UNPLACED", RK_STATE_UNPLACED},   {NULL, 0},
+};
+
+static const RkCode openmp_states[] = {
+    {"OMP_NONE", 0},   {"OMP_OVHD", 1},  {"OMP_WORK", 2},  {"OMP_IBAR", 3},  {"OMP_EBAR", 4},  {"OMP_IDLE", 5},
+    {"OMP_SERL", 6},   {"OMP_RDUC", 7},  {"OMP_LKWT", 8},  {"OMP_CTWT", 9},  {"OMP_ODWT", 10}, {"OMP_ATWT", 11},
+    {"OMP_TSKWT", 12}, {"OMP_MSTR", 13}, {"OMP_SNGL", 14}, {"OMP_ORDD", 15}, {NULL, 0},
+};
+
+static const RkCode mpi_states[] = {{"MPI_NONE", 0}, {"MPI_WORK", 1}, {"MPI_WAIT", 2}, {NULL, 0}};
+static const RkCode mpi_types[] = {{"MPI_SEND", 0}, {"MPI_RECEIVE", 1}, {"MPI_OTHER", 2}, {NULL, 0}};
+
+static const RkCode heap_types[] = {
+    {"MALLOC", 0}, {"FREE", 1}, {"REALLOC", 2}, {"MMAP", 3}, {"MUNMAP", 4}, {NULL, 0},
+};
+
+static const RkCode io_types[] = {
+    {"READ", 0},        {"WRITE", 1},      {"OPEN", 2},        {"CLOSE", 3},       {"OTHER", 4}, {"READ_ERROR", 5},
+    {"WRITE_ERROR", 6}, {"OPEN_ERROR", 7}, {"CLOSE_ERROR", 8}, {"OTHER_ERROR", 9}, {NULL, 0},
+};
+
+enum {
+    CLOCK = 1 << RK_PACKET_CLOCK,
+    HWC = 1 << RK_PACKET_HWC,
+    HEAP = 1 << RK_PACKET_HEAP,
+    IO = 1 << RK_PACKET_IO,
+    SYNC = 1 << RK_PACKET_SYNC,
+    MPI = 1 << RK_PACKET_MPI,
+    RACE = 1 << RK_PACKET_RACE,
+    DEADLOCK = 1 << RK_PACKET_DEADLOCK,
+    SNAPSHOT = 1 << RK_PACKET_SNAPSHOT,
+    ALL = (1 << RK_PACKET_TYPES) - 1,
+};
+
+// clang-format off
+#define DERIVED(name, kind, source, help) {name, ALL, RK_VALUE_##kind, NULL, help, RK_SOURCE_##source}
+#define STORED(name, types, kind, help) {name, types, RK_VALUE_##kind, NULL, help, RK_SOURCE_COLUMN}
+#define CODED(name, types, codes, help) {name, types, RK_VALUE_NUMBER, codes, help, RK_SOURCE_COLUMN}
+// clang-format on
+
+static const RkProperty properties[] = {
+    DERIVED("THRID", NUMBER, THREAD_NUMBER, "Thread, numbered from 1 in each process; the main thread is 1"),
+    DERIVED("LWPID", NUMBER, THREAD_NUMBER, "The same as THRID"),
+    DERIVED("TID", NUMBER, TID, "The kernel's id of the thread"),
+    DERIVED("THRNAME", TEXT, THREAD_NAME, "The thread's last name"),
+    DERIVED("PID", NUMBER, PID, "Process id"),
+    DERIVED("PPID", NUMBER, PARENT_PID, "Process id of the parent"),
+    DERIVED("PROCNAME", TEXT, PROCESS_NAME, "Name of the process's program"),
+    DERIVED("CMDLINE", TEXT, COMMAND_LINE, "Command line of the process"),
+    DERIVED("HOST", TEXT, HOST, "Name of the machine"),
+    DERIVED("RANK", NUMBER, RANK, "MPI rank"),
+    DERIVED("EXPID", NUMBER, PROCESS_NUMBER, "Process, numbered from 1 over all experiments; an exec starts a new one"),
+    DERIVED("EXPID_CMP", NUMBER, PROCESS_NUMBER, "The same as EXPID"),
+    DERIVED("EXPGRID", NUMBER, GROUP, "Experiment, numbered from 1 in the order given"),
+    DERIVED("TSTAMP", NANOSECONDS, TIME, "Time since the experiment's first process started"),
+    DERIVED("ETSTAMP", NANOSECONDS, PROCESS_TIME, "Time since this process started"),
+    DERIVED("ATSTAMP", NANOSECONDS, RAW_TIME, "Time on the machine's monotonic clock"),
+    DERIVED("TSTAMP_LO", NANOSECONDS, SPAN_START, "TSTAMP at the start of the span, the call or the block's life"),
+    DERIVED("TSTAMP_HI", NANOSECONDS, SPAN_END, "TSTAMP at the end of the span, the call or the block's life"),
+    STORED("STACKID", ALL, STACK, "Call stack, as a number"),
+    STORED("CPUID", ALL, NUMBER, "Processor, or -1 if unknown"),
+    STORED("FREQ_MHZ", ALL, NUMBER, "Clock rate of the processor, in MHz"),
+    STORED("SAMPLE_MAP", ALL, NUMBER, "Interval between snapshots, numbered from 1"),
+    STORED("REGION", ALL, TEXT, "Innermost region that the thread has begun"),
+    STORED("TICKET", ALL, NUMBER, "Ticket of the asynchronous work that the thread is doing, or 0"),
+
+    CODED("MSTATE", CLOCK, thread_states, "State of the thread"),
+    STORED("NTICK", CLOCK, NUMBER, "Ticks of the profiling clock"),
+    STORED("NTICK_USEC", CLOCK, MICROSECONDS, "Time that the packet stands for"),
+    STORED("CONTENDED", CLOCK | SYNC, NUMBER, "1 if the thread waits for a lock's holder, 0 if it waits to be woken"),
+    STORED("SYSCALL", CLOCK, NUMBER, "Number of the system call that the thread is blocked in, or -1"),
+    CODED("OMPSTATE", CLOCK, openmp_states, "State of the thread in the OpenMP runtime"),
+    CODED("MPISTATE", CLOCK, mpi_states, "Whether the thread works or waits in MPI"),
+
+    {"HWCTAG", HWC, RK_VALUE_NUMBER, NULL, "Counter, numbered from 0", RK_SOURCE_COUNTER},
+    STORED("HWCINT", HWC, NUMBER, "Events that the packet stands for"),
+    STORED("VADDR", HWC | RACE, NUMBER, "Virtual address of the data"),
+    STORED("PADDR", HWC, NUMBER, "Physical address of the data"),
+    STORED("VIRTPC", HWC, NUMBER, "Virtual address of the instruction"),
+    STORED("PHYSPC", HWC, NUMBER, "Physical address of the instruction"),
+
+    CODED("HTYPE", HEAP, heap_types, "Kind of heap call"),
+    STORED("ALLOCATED", HEAP, NUMBER, "1 for a successful allocation"),
+    STORED("HSIZE", HEAP, BYTES, "Size asked for"),
+    STORED("HVADDR", HEAP, NUMBER, "Address of the block"),
+    STORED("HOVADDR", HEAP, NUMBER, "Address of the block before realloc"),
+    STORED("HLEAKED", HEAP, BYTES, "Bytes of the block that were not freed when recording ended"),
+    STORED("HFREED", HEAP, BYTES, "Bytes that the call freed"),
+    STORED("HPEAK", HEAP, BYTES, "Bytes of the block that were live at the process's peak"),
+    STORED("HTEMPORARY", HEAP, NUMBER, "1 if the block was freed before its thread allocated another"),
+    STORED("HLIFETIME", HEAP, NANOSECONDS, "Time from the block's allocation to its release"),
+    STORED("HMEM_USAGE", HEAP, BYTES, "Bytes live in the process after the call"),
+    STORED("HCUR_ALLOCS", HEAP, BYTES, "Running sum of bytes allocated, less bytes freed"),
+    STORED("HCUR_LEAKS", HEAP, BYTES, "Running sum of bytes leaked"),
+    STORED("TSTAMP2", HEAP, NANOSECONDS, "ATSTAMP when the block was freed"),
+    STORED("IOHEAPBYTES", HEAP | IO, BYTES, "HSIZE or IONBYTE"),
+
+    CODED("IOTYPE", IO, io_types, "Kind of I/O call"),
+    STORED("IONBYTE", IO, BYTES, "Bytes read or written"),
+    STORED("IOFD", IO, NUMBER, "File descriptor"),
+    STORED("IOOFD", IO, NUMBER, "File descriptor that was duplicated"),
+    STORED("IOVFD", IO, NUMBER, "A number that is unique to each opening of a file"),
+    STORED("IOFNAME", IO, TEXT, "Name of the file"),
+    STORED("IOFSTYPE", IO, NUMBER, "Type of the file system"),
+    STORED("IORQST", IO, NANOSECONDS, "ATSTAMP when the call began"),
+    STORED("ERRNO", IO, NUMBER, "Error number of a failed call, or 0"),
+    STORED("EVT_TIME", IO | SYNC | MPI, NANOSECONDS, "Time that the call took"),
+
+    STORED("SOBJ", SYNC | DEADLOCK, NUMBER, "Address of the lock"),
+    STORED("SRQST", SYNC, NANOSECONDS, "ATSTAMP when the wait began"),
+
+    CODED("MPITYPE", MPI, mpi_types, "Kind of MPI call"),
+    STORED("MPICALL", MPI, TEXT, "Name of the MPI function"),
+    STORED("MPIPEER", MPI, NUMBER, "Rank at the other end, or -1"),
+    STORED("MPIBYTES", MPI, BYTES, "Bytes sent and received"),
+    STORED("MPISENT", MPI, BYTES, "Bytes sent"),
+    STORED("MPIRECEIVED", MPI, BYTES, "Bytes received"),
+
+    STORED("RACEID", RACE, NUMBER, "The race that the access belongs to"),
+    STORED("DEADLOCKID", DEADLOCK, NUMBER, "The cycle that the acquisition belongs to"),
+
+    STORED("SNAPNAME", SNAPSHOT, TEXT, "Name of the snapshot"),
+    STORED("VMSIZE", SNAPSHOT, BYTES, "Virtual size of the process"),
+    STORED("VMPEAK", SNAPSHOT, BYTES, "Largest virtual size so far"),
+    STORED("RSS", SNAPSHOT, BYTES, "Resident size of the process"),
+    STORED("RSSPEAK", SNAPSHOT, BYTES, "Largest resident size so far"),
+    STORED("BYTESREAD", SNAPSHOT, BYTES, "Bytes read since the last snapshot"),
+    STORED("BYTESWRITTEN", SNAPSHOT, BYTES, "Bytes written since the last snapshot"),
+    STORED("DISKREAD", SNAPSHOT, BYTES, "Bytes read from storage since the last snapshot"),
+    STORED("DISKWRITTEN", SNAPSHOT, BYTES, "Bytes written to storage since the last snapshot"),
+};
+
+#define RECORD_WITH(option) "record it with `collect " option "`"
+
+// A code that has no row takes its property's advice, and a property that has none takes its first packet type's.
+static const struct {
+    const char *feature;
+    const char *advice;
+} special_advice[] = {
+    {"MSTATE.TRAP", "Linux cannot tell traps from other time in the kernel, so that time is counted in `system`"},
+    {"MSTATE.TFAULT", "Linux cannot tell text page faults from data page faults, so that time is counted in "
+                      "`datapfault`"},
+    {"MSTATE.KFAULT", "Linux cannot tell a page fault inside a system call from other waits there, so that time is "
+                      "counted in `sleep`"},
+    {"MSTATE.LINUX_CPU", "only gprofng leaves CPU time undivided; `collect -p on` counts it in `user` and `system`"},
+    {"MSTATE.KERNEL_CPU",
+     "it needs a profile of the kernel; `collect -p on` counts a program's time there in `system`"},
+    {"OMPSTATE", RECORD_WITH("--openmp")},
+    {"MPISTATE", RECORD_WITH("-m on")},
+    {"RANK", RECORD_WITH("-m on")},
+    {"FREQ_MHZ", RECORD_WITH("-h cycles")},
+    {"SAMPLE_MAP", RECORD_WITH("-S on")},
+};
+
+const RkPacketInfo *rk_schema_packet(RkPacketType type)
+{
+    return &packets[type];
+}
+
+const RkProperty *rk_schema_properties(size_t *count)
+{
+    *count = G_N_ELEMENTS(properties);
+    return properties;
+}
+
+const RkProperty *rk_schema_find(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(properties); i++)
+        if (g_ascii_strcasecmp(properties[i].name, name) == 0)
+            return &properties[i];
+    return NULL;
+}
+
+RkPacketType rk_schema_find_packet(const char *name)
+{
+    RkPacketType type = 0;
+    while (type < RK_PACKET_TYPES && !g_str_equal(packets[type].name, name))
+        type++;
+    return type;
+}
+
+static const char *packet_advice(RkPacketType type)
+{
+    g_autofree char *advice = g_strdup_printf(RECORD_WITH("%s"), packets[type].option);
+    return g_intern_string(advice);
+}
+
+static bool has_code(const RkProperty *property, const char *name)
+{
+    for (const RkCode *code = property->codes; code && code->name; code++)
+        if (g_str_equal(code->name, name))
+            return true;
+    return false;
+}
+
+const char *rk_schema_feature_advice(const char *feature)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(special_advice); i++)
+        if (g_str_equal(special_advice[i].feature, feature))
+            return special_advice[i].advice;
+
+    RkPacketType type = rk_schema_find_packet(feature);
+    if (type < RK_PACKET_TYPES)
+        return packet_advice(type);
+
+    g_auto(GStrv) parts = g_strsplit(feature, ".", 2);
+    const RkProperty *property = parts[0] ? rk_schema_find(parts[0]) : NULL;
+    if (!property || !g_str_equal(property->name, parts[0]))
+        return NULL;
+    if (parts[1])
+        return has_code(property, parts[1]) ? rk_schema_feature_advice(property->name) : NULL;
+    return packet_advice(g_bit_nth_lsf(property->packet_types, -1));
+}
