@@ -1,24 +1,38 @@
 #include "symbols/binary.h"
 
+#include "symbols/debug_files.h"
+#include "symbols/debug_info.h"
 #include "symbols/plt.h"
 #include "symbols/unwind_entries.h"
 
+// Namesakes tried for an inlined function. Each may cost the index of a unit.
+enum { MAX_NAMESAKES = 32 };
+
 struct RkBinary {
     RkElfFile *file;
+    char **debug_dirs;
     GStringChunk *strings;
+
+    // The rest is read on first use.
     RkRangeMap *unwind_entries;
-    RkSymbolTable *symbols;
+    RkSymbolTable *own_symbols;
+    RkElfFile *debug_file;  // NULL if there is no separate one
+    RkSymbolTable *symbols; // with the debug file's, or else own_symbols
+    RkDebugInfo *dwarf;     // NULL if there is none
     RkRangeMap *plt;
+    GHashTable *frames; // RkSourceFrame without a line, by RkSymbol or by inlined RkSourceFunction
 };
 
-RkBinary *rk_binary_open(int fd, const char *path, const char *const *debug_dirs G_GNUC_UNUSED, GError **error)
+RkBinary *rk_binary_open(int fd, const char *path, const char *const *debug_dirs, GError **error)
 {
     RkElfFile *file = rk_elf_file_new(fd, path, error);
     if (!file)
         return NULL;
     RkBinary *binary = g_new0(RkBinary, 1);
     binary->file = file;
+    binary->debug_dirs = debug_dirs ? g_strdupv((char **)debug_dirs) : g_new0(char *, 1);
     binary->strings = g_string_chunk_new(4096);
+    binary->frames = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return binary;
 }
 
@@ -26,10 +40,16 @@ void rk_binary_free(RkBinary *binary)
 {
     if (!binary)
         return;
+    g_hash_table_unref(binary->frames);
     rk_range_map_free(binary->plt);
-    rk_symbol_table_free(binary->symbols);
+    rk_debug_info_free(binary->dwarf);
+    if (binary->symbols != binary->own_symbols)
+        rk_symbol_table_free(binary->symbols);
+    rk_elf_file_free(binary->debug_file);
+    rk_symbol_table_free(binary->own_symbols);
     rk_range_map_free(binary->unwind_entries);
     g_string_chunk_free(binary->strings);
+    g_strfreev(binary->debug_dirs);
     rk_elf_file_free(binary->file);
     g_free(binary);
 }
@@ -39,33 +59,167 @@ const char *rk_binary_build_id(RkBinary *binary)
     return binary->file->build_id;
 }
 
-static const RkSymbol *find_symbol(RkBinary *binary, uint64_t address)
+static void load_own_symbols(RkBinary *binary)
 {
-    if (!binary->symbols) {
-        binary->unwind_entries = rk_unwind_entries_read(binary->file);
-        binary->symbols = rk_symbol_table_new(binary->file, NULL, binary->unwind_entries);
-        binary->plt = rk_plt_read(binary->file, binary->symbols, binary->strings);
+    if (binary->own_symbols)
+        return;
+    rk_elf_file_verify(binary->file);
+    binary->unwind_entries = rk_unwind_entries_read(binary->file);
+    binary->own_symbols = rk_symbol_table_new(binary->file, NULL, binary->unwind_entries);
+}
+
+static void load_debug_information(RkBinary *binary)
+{
+    if (binary->symbols)
+        return;
+    load_own_symbols(binary);
+    RkElfFile *file = binary->file;
+    const char *const *dirs = (const char *const *)binary->debug_dirs;
+    if (rk_elf_file_verify(file))
+        binary->dwarf = rk_debug_info_open(file, binary->unwind_entries, dirs);
+    if (!binary->dwarf)
+        binary->debug_file = rk_debug_file_find(file, dirs);
+    binary->symbols = binary->own_symbols;
+    if (binary->debug_file) {
+        binary->dwarf = rk_debug_info_open(binary->debug_file, binary->unwind_entries, dirs);
+        binary->symbols = rk_symbol_table_new(file, binary->debug_file, binary->unwind_entries);
+    }
+}
+
+static const RkSourceFunction *source_function(RkBinary *binary, uint64_t address)
+{
+    return binary->dwarf ? rk_debug_info_function(binary->dwarf, address, NULL) : NULL;
+}
+
+// NULL if DWARF does not say.
+static const char *defining_file(RkBinary *binary, const RkSymbol *symbol)
+{
+    const RkSourceFunction *function = source_function(binary, symbol->start);
+    if (function && function->file)
+        return function->file;
+    return binary->dwarf ? rk_debug_info_line(binary->dwarf, symbol->start).file : NULL;
+}
+
+static RkSourceFrame remember(RkBinary *binary, const void *key, RkSourceFrame frame)
+{
+    g_hash_table_insert(binary->frames, (void *)key, g_memdup2(&frame, sizeof frame));
+    return frame;
+}
+
+static RkSourceFrame symbol_frame(RkBinary *binary, const RkSymbol *symbol)
+{
+    const RkSourceFrame *known = g_hash_table_lookup(binary->frames, symbol);
+    if (known)
+        return *known;
+
+    // By name alone, the clone of a static function can be taken for that of a global namesake.
+    const RkSymbol *whole = symbol->whole;
+    const RkSourceFunction *own = source_function(binary, symbol->start);
+    const RkSourceFunction *supposed = source_function(binary, whole->start);
+    if (own && supposed && own->file && supposed->file && own->file != supposed->file)
+        whole = symbol;
+
+    const char *file = defining_file(binary, whole);
+    RkSourceFrame frame = {whole->name, file ? file : whole->file, whole->start, whole->size, NULL, 0};
+    return remember(binary, symbol, frame);
+}
+
+static bool is_copy_of(RkBinary *binary, const RkSymbol *symbol, const RkSourceFunction *function)
+{
+    const RkSourceFunction *copy = source_function(binary, symbol->start);
+    return copy && copy->file == function->file && copy->line == function->line &&
+           g_strcmp0(copy->name, function->name) == 0;
+}
+
+static const RkSymbol *find_out_of_line_copy(RkBinary *binary, const RkSourceFunction *function)
+{
+    if (function->copy)
+        return rk_symbol_table_find(binary->symbols, function->copy);
+    const GSList *namesake = rk_symbol_table_named(binary->symbols, function->name);
+    for (int i = 0; namesake && i < MAX_NAMESAKES; i++, namesake = namesake->next)
+        if (is_copy_of(binary, namesake->data, function))
+            return namesake->data;
+    return NULL;
+}
+
+// DWARF may know a function by a private alias, or by no linkage name, so its out-of-line copy names it if there is
+// one.
+static RkSourceFrame inlined_frame(RkBinary *binary, const RkSourceFunction *function)
+{
+    const RkSourceFrame *known = g_hash_table_lookup(binary->frames, function);
+    if (known)
+        return *known;
+    RkSourceFrame frame = {.symbol = function->name, .file = function->file};
+    const RkSymbol *copy = find_out_of_line_copy(binary, function);
+    if (copy) {
+        RkSourceFrame out_of_line = symbol_frame(binary, copy);
+        frame = (RkSourceFrame){.symbol = out_of_line.symbol, .file = out_of_line.file};
+    }
+    return remember(binary, function, frame);
+}
+
+static RkSourceFrame range_frame(const RkRange *range, const char *symbol, const char *file)
+{
+    return (RkSourceFrame){.symbol = symbol, .file = file, .entry = range->start, .size = range->end - range->start};
+}
+
+// Code that nothing bounds is one function with all the rest between its known neighbours.
+static uint64_t gap_start(RkBinary *binary, uint64_t address)
+{
+    const RkRange *section = rk_range_map_find(binary->file->code, address);
+    if (!section)
+        return address;
+    uint64_t after_symbol = rk_symbol_table_previous_end(binary->symbols, address);
+    uint64_t after_entry = rk_range_map_previous_end(binary->unwind_entries, address);
+    return MAX(section->start, MAX(after_symbol, after_entry));
+}
+
+static RkSourceFrame holding_frame(RkBinary *binary, uint64_t address)
+{
+    if (rk_plt_holds(binary->file, address)) {
+        if (!binary->plt)
+            binary->plt = rk_plt_read(binary->file, binary->symbols, binary->strings);
+        const RkRange *stub = rk_range_map_find(binary->plt, address);
+        if (stub)
+            return range_frame(stub, stub->value, NULL);
     }
     const RkSymbol *symbol = rk_symbol_table_find(binary->symbols, address);
-    return symbol ? symbol->whole : NULL;
+    if (symbol)
+        return symbol_frame(binary, symbol);
+
+    RkRange code;
+    const RkSourceFunction *function = binary->dwarf ? rk_debug_info_function(binary->dwarf, address, &code) : NULL;
+    if (function) {
+        RkSourceFrame named = function->name ? inlined_frame(binary, function) : (RkSourceFrame){0};
+        return range_frame(&code, named.symbol, named.file);
+    }
+    const RkRange *entry = rk_range_map_find(binary->unwind_entries, address);
+    return entry ? range_frame(entry, NULL, NULL) : (RkSourceFrame){.entry = gap_start(binary, address)};
 }
 
 void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames)
 {
-    RkSourceFrame frame = {.entry = address};
-    const RkSymbol *symbol = find_symbol(binary, address);
-    const RkRange *range = rk_range_map_find(binary->plt, address);
-    if (symbol)
-        frame =
-            (RkSourceFrame){.symbol = symbol->name, .file = symbol->file, .entry = symbol->start, .size = symbol->size};
-    else if (range || (range = rk_range_map_find(binary->unwind_entries, address)))
-        frame = (RkSourceFrame){.symbol = range->value, .entry = range->start, .size = range->end - range->start};
-    g_array_set_size(frames, 0);
-    g_array_append_val(frames, frame);
+    load_debug_information(binary);
+    g_array_set_size(frames, 1);
+    g_array_index(frames, RkSourceFrame, 0) = holding_frame(binary, address);
+    if (!binary->dwarf)
+        return;
+
+    const GArray *chain = rk_debug_info_frames(binary->dwarf, address);
+    g_array_set_size(frames, chain->len);
+    for (guint i = 0; i < chain->len; i++) {
+        const RkDebugFrame *place = &g_array_index(chain, RkDebugFrame, i);
+        RkSourceFrame *frame = &g_array_index(frames, RkSourceFrame, i);
+        if (i > 0)
+            *frame = inlined_frame(binary, place->function);
+        frame->line_file = place->file;
+        frame->line = place->line;
+    }
 }
 
 const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address)
 {
-    const RkSymbol *symbol = find_symbol(binary, address);
-    return symbol ? symbol->name : NULL;
+    load_own_symbols(binary);
+    const RkSymbol *symbol = rk_symbol_table_find(binary->own_symbols, address);
+    return symbol ? symbol->whole->name : NULL;
 }

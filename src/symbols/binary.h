@@ -32,7 +32,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkBinary, rk_binary_free)
 const char *rk_binary_build_id(RkBinary *binary);
 
 // Replaces the contents of `frames` (of RkSourceFrame) with the function that holds `address`, followed by those
-// inlined there, outermost first. There is always at least one.
+// inlined there, outermost first. There is always at least one. Where no symbol or unwind entry bounds the
+// code, its entry is where the gap between known functions starts.
 void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames);
 
 // The symbol that covers `address`, or NULL. Quick: it reads the file's own symbol tables and no DWARF.

@@ -83,7 +83,7 @@ void rk_elf_file_free(RkElfFile *file)
     g_free(file);
 }
 
-bool rk_elf_file_was_overwritten(const RkElfFile *file)
+static bool was_overwritten(const RkElfFile *file)
 {
     struct stat now;
     if (fstat(file->fd, &now) != 0 || now.st_size != file->opened.st_size)
@@ -94,6 +94,14 @@ bool rk_elf_file_was_overwritten(const RkElfFile *file)
     g_autofree char *build_id = read_build_id(elf);
     elf_end(elf);
     return !*build_id || strcmp(build_id, file->build_id) != 0;
+}
+
+bool rk_elf_file_verify(RkElfFile *file)
+{
+    if (!was_overwritten(file))
+        return true;
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    return false;
 }
 
 Elf_Scn *rk_elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)

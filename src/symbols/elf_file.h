@@ -24,8 +24,8 @@ RkElfFile *rk_elf_file_try(const char *path);
 void rk_elf_file_free(RkElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkElfFile, rk_elf_file_free)
 
-// Whether other contents have been written over the file since it was opened.
-bool rk_elf_file_was_overwritten(const RkElfFile *file);
+// False if other contents have been written over the file since it was opened. Parts not yet read are then missing.
+bool rk_elf_file_verify(RkElfFile *file);
 
 // The first section of that name or type that has contents, or NULL. Fills `header` unless it is NULL.
 Elf_Scn *rk_elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);

@@ -99,3 +99,12 @@ uint64_t rk_range_map_next_start(RkRangeMap *map, uint64_t address)
     guint count = count_starting_by(map, address);
     return count < map->entries->len ? g_array_index(map->entries, Entry, count).range.start : UINT64_MAX;
 }
+
+uint64_t rk_range_map_previous_end(RkRangeMap *map, uint64_t address)
+{
+    guint count = count_starting_by(map, address);
+    uint64_t end = 0;
+    for (const Entry *e = count ? &g_array_index(map->entries, Entry, count - 1) : NULL; e; e = e->enclosing)
+        end = MAX(end, e->range.end);
+    return end;
+}

@@ -27,3 +27,6 @@ void *rk_range_map_value(RkRangeMap *map, uint64_t address);
 
 // The lowest start above `address`, or UINT64_MAX.
 uint64_t rk_range_map_next_start(RkRangeMap *map, uint64_t address);
+
+// For an address that no range holds: the highest end at or below it, or 0.
+uint64_t rk_range_map_previous_end(RkRangeMap *map, uint64_t address);

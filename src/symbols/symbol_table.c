@@ -31,7 +31,7 @@ static size_t leading_underscores(const char *name)
     // The vDSO's documented names start with "__vdso_"; its plain aliases would be taken for libc's functions.
     if (g_str_has_prefix(name, "__vdso_") || g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R"))
         return 0;
-    return strspn(name, "_");
+    return g_str_has_prefix(name, "__GI_") ? SIZE_MAX : strspn(name, "_"); // glibc's aliases for its own calls
 }
 
 static int by_address_then_publicity(const void *left, const void *right)
@@ -241,6 +241,11 @@ void rk_symbol_table_free(RkSymbolTable *table)
 const RkSymbol *rk_symbol_table_find(RkSymbolTable *table, uint64_t address)
 {
     return rk_range_map_value(table->by_address, address);
+}
+
+uint64_t rk_symbol_table_previous_end(RkSymbolTable *table, uint64_t address)
+{
+    return rk_range_map_previous_end(table->by_address, address);
 }
 
 static void index_name(RkSymbolTable *table, const char *name, RkSymbol *symbol)

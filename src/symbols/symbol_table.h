@@ -21,6 +21,9 @@ void rk_symbol_table_free(RkSymbolTable *table);
 // The symbol that covers `address`, or NULL.
 const RkSymbol *rk_symbol_table_find(RkSymbolTable *table, uint64_t address);
 
+// For an address that no symbol covers: where the last one before it ends, or 0.
+uint64_t rk_symbol_table_previous_end(RkSymbolTable *table, uint64_t address);
+
 // The symbols that debug information may know as `name`: those with such an alias, and file-local C++ functions with
 // that qualified name. The table owns the list.
 const GSList *rk_symbol_table_named(RkSymbolTable *table, const char *name);
