@@ -1,0 +1,195 @@
+#include "experiment/catalog_builder.h"
+#include "experiment/intern.h"
+
+#include <inttypes.h>
+
+struct RkCatalog {
+    RkTexts texts;
+    GArray *objects;
+    GArray *functions;
+    GArray *frames;
+    GArray *sites;
+    GArray *stacks;
+    GHashTable *object_numbers;     // by path and version
+    GHashTable *function_numbers;   // by symbol, file and object
+    GHashTable *site_numbers;       // by object and address
+    GHashTable *named_site_numbers; // by name
+    GHashTable *stack_numbers;      // by parent and site
+};
+
+RkCatalog *rk_catalog_new(void)
+{
+    RkCatalog *catalog = g_new0(RkCatalog, 1);
+    rk_texts_init(&catalog->texts);
+    catalog->objects = g_array_set_size(g_array_new(false, true, sizeof(RkObject)), 1);
+    catalog->functions = g_array_new(false, true, sizeof(RkFunction));
+    catalog->frames = g_array_new(false, true, sizeof(RkFrame));
+    catalog->sites = g_array_new(false, true, sizeof(RkSite));
+    catalog->stacks = g_array_set_size(g_array_new(false, true, sizeof(RkStack)), 1);
+    catalog->object_numbers = rk_narrow_pairs_new();
+    catalog->function_numbers = rk_wide_pairs_new();
+    catalog->site_numbers = rk_wide_pairs_new();
+    catalog->named_site_numbers = rk_narrow_pairs_new();
+    catalog->stack_numbers = rk_narrow_pairs_new();
+    return catalog;
+}
+
+void rk_catalog_seal(RkCatalog *catalog)
+{
+    g_clear_pointer(&catalog->object_numbers, g_hash_table_unref);
+    g_clear_pointer(&catalog->function_numbers, g_hash_table_unref);
+    g_clear_pointer(&catalog->site_numbers, g_hash_table_unref);
+    g_clear_pointer(&catalog->named_site_numbers, g_hash_table_unref);
+    g_clear_pointer(&catalog->stack_numbers, g_hash_table_unref);
+}
+
+void rk_catalog_free(RkCatalog *catalog)
+{
+    rk_catalog_seal(catalog);
+    rk_texts_clear(&catalog->texts);
+    g_array_unref(catalog->objects);
+    g_array_unref(catalog->functions);
+    g_array_unref(catalog->frames);
+    g_array_unref(catalog->sites);
+    g_array_unref(catalog->stacks);
+    g_free(catalog);
+}
+
+RkText rk_catalog_add_text(RkCatalog *catalog, const char *text)
+{
+    return rk_texts_intern(&catalog->texts, text);
+}
+
+uint32_t rk_catalog_add_object(RkCatalog *catalog, const char *path, const char *build_id, const char *version)
+{
+    const char *slash = strrchr(path, '/');
+    RkObject object = {
+        .path = rk_catalog_add_text(catalog, path),
+        .name = rk_catalog_add_text(catalog, slash ? slash + 1 : path),
+        .build_id = rk_catalog_add_text(catalog, build_id),
+    };
+    uint32_t number = rk_intern_narrow_pair(catalog->object_numbers, object.path, rk_catalog_add_text(catalog, version),
+                                            catalog->objects->len);
+    if (number == catalog->objects->len)
+        g_array_append_val(catalog->objects, object);
+    return number;
+}
+
+uint32_t rk_catalog_add_site(RkCatalog *catalog, uint32_t object, uint64_t address)
+{
+    uint32_t number = rk_intern_wide_pair(catalog->site_numbers, object, address, catalog->sites->len);
+    if (number == catalog->sites->len)
+        g_array_append_vals(catalog->sites, &(RkSite){.object = object, .address = address}, 1);
+    return number;
+}
+
+static RkText made_up_symbol(RkCatalog *catalog, uint32_t object, uint64_t entry)
+{
+    if (object == 0)
+        return rk_catalog_add_text(catalog, "<Unknown>");
+    const char *name = rk_catalog_text(catalog, g_array_index(catalog->objects, RkObject, object).name);
+    g_autofree char *symbol = entry ? g_strdup_printf("<static>@0x%" PRIx64 " (<%s>)", entry, name)
+                                    : g_strdup_printf("<Unknown> (<%s>)", name);
+    return rk_catalog_add_text(catalog, symbol);
+}
+
+// Of a function's clones and parts the largest stands for it, in whatever order they were seen.
+static bool is_better_body(const RkFunction *function, const RkSourceFrame *frame)
+{
+    if (frame->entry == 0)
+        return false;
+    if (function->address == 0 || frame->size > function->size)
+        return true;
+    return frame->size == function->size && frame->entry < function->address;
+}
+
+static uint32_t add_function(RkCatalog *catalog, uint32_t object, const RkSourceFrame *frame)
+{
+    RkText symbol = rk_catalog_add_text(catalog, frame->symbol);
+    if (symbol == 0)
+        symbol = made_up_symbol(catalog, object, frame->entry);
+    RkText file = rk_catalog_add_text(catalog, frame->file);
+
+    uint32_t number =
+        rk_intern_wide_pair(catalog->function_numbers, (uint64_t)symbol << 32 | file, object, catalog->functions->len);
+    if (number == catalog->functions->len)
+        g_array_append_vals(catalog->functions, &(RkFunction){.symbol = symbol, .file = file, .object = object}, 1);
+
+    RkFunction *function = &g_array_index(catalog->functions, RkFunction, number);
+    if (is_better_body(function, frame)) {
+        function->address = frame->entry;
+        function->size = frame->size;
+    }
+    return number;
+}
+
+void rk_catalog_add_frame(RkCatalog *catalog, uint32_t site, const RkSourceFrame *frame)
+{
+    RkSite *owner = &g_array_index(catalog->sites, RkSite, site);
+    if (owner->frame_count++ == 0)
+        owner->first_frame = catalog->frames->len;
+    RkFrame added = {.function = add_function(catalog, owner->object, frame), .line = frame->line};
+    added.file = rk_catalog_add_text(catalog, frame->line_file);
+    g_array_append_val(catalog->frames, added);
+}
+
+uint32_t rk_catalog_add_named_site(RkCatalog *catalog, const char *name)
+{
+    uint32_t number =
+        rk_intern_narrow_pair(catalog->named_site_numbers, 0, rk_catalog_add_text(catalog, name), catalog->sites->len);
+    if (number == catalog->sites->len) {
+        g_array_set_size(catalog->sites, number + 1);
+        rk_catalog_add_frame(catalog, number, &(RkSourceFrame){.symbol = name});
+    }
+    return number;
+}
+
+uint32_t rk_catalog_add_stack(RkCatalog *catalog, uint32_t parent, uint32_t site)
+{
+    uint32_t number = rk_intern_narrow_pair(catalog->stack_numbers, parent, site, catalog->stacks->len);
+    if (number == catalog->stacks->len)
+        g_array_append_vals(catalog->stacks, &(RkStack){parent, site}, 1);
+    return number;
+}
+
+static const void *lend(const GArray *array, size_t *count)
+{
+    if (count)
+        *count = array->len;
+    return array->data;
+}
+
+const RkObject *rk_catalog_objects(const RkCatalog *catalog, size_t *count)
+{
+    return lend(catalog->objects, count);
+}
+
+const RkFunction *rk_catalog_functions(const RkCatalog *catalog, size_t *count)
+{
+    return lend(catalog->functions, count);
+}
+
+const RkFrame *rk_catalog_frames(const RkCatalog *catalog, size_t *count)
+{
+    return lend(catalog->frames, count);
+}
+
+const RkSite *rk_catalog_sites(const RkCatalog *catalog, size_t *count)
+{
+    return lend(catalog->sites, count);
+}
+
+const RkStack *rk_catalog_stacks(const RkCatalog *catalog, size_t *count)
+{
+    return lend(catalog->stacks, count);
+}
+
+size_t rk_catalog_text_count(const RkCatalog *catalog)
+{
+    return catalog->texts.by_number->len;
+}
+
+const char *rk_catalog_text(const RkCatalog *catalog, RkText text)
+{
+    return g_ptr_array_index(catalog->texts.by_number, text);
+}

@@ -1,0 +1,206 @@
+#include "experiment/chunk.h"
+#include "experiment/files.h"
+
+#include <xxhash.h>
+#include <zstd.h>
+
+enum {
+    ZSTD_LEVEL = 1,
+    SMALLEST_PACKED_BLOCK = 128,
+    DELTA_MIN_SAVED_BITS = 3, // for each value: deltas are slower to decode than offsets
+};
+
+struct RkChunkWriter {
+    int fd;
+    char *path;
+    uint64_t flushed; // the offset at which `pending` goes
+    GByteArray *pending;
+    GByteArray *header; // of the chunk being made
+    GByteArray *data;
+    GByteArray *packed;
+    ZSTD_CCtx *zstd;
+    uint64_t offsets[RK_CHUNK_ROW_LIMIT];
+    uint64_t deltas[RK_CHUNK_ROW_LIMIT];
+    uint8_t plane[RK_CHUNK_ROW_LIMIT];
+};
+
+RkChunkWriter *rk_chunk_writer_new(int fd, const char *path, uint64_t offset)
+{
+    RkChunkWriter *writer = g_new(RkChunkWriter, 1);
+    writer->fd = fd;
+    writer->path = g_strdup(path);
+    writer->flushed = offset;
+    writer->pending = g_byte_array_new();
+    writer->header = g_byte_array_new();
+    writer->data = g_byte_array_new();
+    writer->packed = g_byte_array_new();
+    writer->zstd = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    return writer;
+}
+
+void rk_chunk_writer_free(RkChunkWriter *writer)
+{
+    ZSTD_freeCCtx(writer->zstd);
+    g_byte_array_unref(writer->packed);
+    g_byte_array_unref(writer->data);
+    g_byte_array_unref(writer->header);
+    g_byte_array_unref(writer->pending);
+    g_free(writer->path);
+    g_free(writer);
+}
+
+static void put_fixed(GByteArray *out, uint64_t value, size_t size)
+{
+    uint64_t little_endian = GUINT64_TO_LE(value);
+    g_byte_array_append(out, (const uint8_t *)&little_endian, size);
+}
+
+static void put_varint(GByteArray *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        put_fixed(out, value | 0x80, 1);
+    put_fixed(out, value, 1);
+}
+
+static void put_name(GByteArray *out, const char *name)
+{
+    g_byte_array_append(out, (const uint8_t *)name, strlen(name) + 1);
+}
+
+// Unpacking costs every report time, so bytes stay as they are unless zstd saves a quarter of them.
+static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size)
+{
+    if (size >= SMALLEST_PACKED_BLOCK) {
+        g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
+        size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
+        if (!ZSTD_isError(packed) && packed <= size - size / 4) {
+            bytes = writer->packed->data;
+            size = packed;
+        }
+    }
+    put_varint(writer->data, size);
+    g_byte_array_append(writer->data, bytes, size);
+}
+
+static unsigned bit_length(uint64_t value)
+{
+    return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+// The lowest bytes of all values, then the next, and so on: noisy low bytes then do not spoil the high ones.
+static void put_planes(RkChunkWriter *writer, const uint64_t *values, size_t rows)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < rows; i++)
+        bits |= values[i];
+    unsigned width = (bit_length(bits) + 7) / 8;
+    put_varint(writer->data, width);
+    for (unsigned byte = 0; byte < width; byte++) {
+        for (size_t i = 0; i < rows; i++)
+            writer->plane[i] = values[i] >> 8 * byte;
+        put_block(writer, writer->plane, rows);
+    }
+}
+
+static RkEncoding put_numbers(RkChunkWriter *writer, const int64_t *cells, size_t stride, size_t rows, int64_t minimum)
+{
+    size_t offset_bits = 0, delta_bits = 0;
+    uint64_t previous = cells[0];
+    for (size_t i = 0; i < rows; i++) {
+        uint64_t value = cells[i * stride];
+        writer->offsets[i] = value - minimum;
+        writer->deltas[i] = rk_zigzag(value - previous);
+        offset_bits += bit_length(writer->offsets[i]);
+        delta_bits += bit_length(writer->deltas[i]);
+        previous = value;
+    }
+    if (delta_bits + DELTA_MIN_SAVED_BITS * rows > offset_bits) {
+        put_planes(writer, writer->offsets, rows);
+        return RK_ENCODING_OFFSETS;
+    }
+    put_varint(writer->data, writer->offsets[0]);
+    put_planes(writer, writer->deltas, rows);
+    return RK_ENCODING_DELTAS;
+}
+
+// Describes the column whose data was put from `column->offset` on.
+static void describe_column(RkChunkWriter *writer, const RkColumn *column)
+{
+    size_t size = writer->data->len - column->offset;
+    put_name(writer->header, column->name);
+    put_varint(writer->header, column->encoding);
+    put_varint(writer->header, rk_zigzag(column->minimum));
+    put_varint(writer->header, (uint64_t)column->maximum - column->minimum);
+    put_varint(writer->header, size);
+    if (size > 0)
+        put_fixed(writer->header, XXH3_64bits(writer->data->data + column->offset, size), 8);
+}
+
+static void put_column(RkChunkWriter *writer, const char *name, const int64_t *cells, size_t stride, size_t rows)
+{
+    RkColumn column = {name, RK_ENCODING_CONSTANT, cells[0], cells[0], .offset = writer->data->len};
+    for (size_t i = 1; i < rows; i++) {
+        column.minimum = MIN(column.minimum, cells[i * stride]);
+        column.maximum = MAX(column.maximum, cells[i * stride]);
+    }
+    if (column.minimum < column.maximum)
+        column.encoding = put_numbers(writer, cells, stride, rows, column.minimum);
+    describe_column(writer, &column);
+}
+
+static void begin_chunk(RkChunkWriter *writer, const char *table, size_t rows, size_t columns)
+{
+    g_assert(rows > 0 && rows <= RK_CHUNK_ROW_LIMIT && columns <= RK_CHUNK_COLUMN_LIMIT);
+    g_byte_array_set_size(writer->header, 0);
+    g_byte_array_set_size(writer->data, 0);
+    put_name(writer->header, table);
+    put_varint(writer->header, rows);
+    put_varint(writer->header, columns);
+}
+
+// The offset seeds the checksum, so that a chunk in the wrong place counts as damaged.
+static void end_chunk(RkChunkWriter *writer)
+{
+    const GByteArray *header = writer->header;
+    uint64_t checksum = XXH3_64bits_withSeed(header->data, header->len, rk_chunk_writer_offset(writer));
+    g_byte_array_append(writer->pending, (const uint8_t *)RK_CHUNK_MAGIC, strlen(RK_CHUNK_MAGIC));
+    put_fixed(writer->pending, header->len, 4);
+    put_fixed(writer->pending, checksum, 8);
+    g_byte_array_append(writer->pending, header->data, header->len);
+    if (writer->data->len > 0)
+        g_byte_array_append(writer->pending, writer->data->data, writer->data->len);
+}
+
+void rk_chunk_writer_add(RkChunkWriter *writer, const char *table, const char *const *names, size_t name_count,
+                         const int64_t *cells, size_t rows)
+{
+    begin_chunk(writer, table, rows, name_count);
+    for (size_t i = 0; i < name_count; i++)
+        put_column(writer, names[i], cells + i, name_count, rows);
+    end_chunk(writer);
+}
+
+void rk_chunk_writer_add_texts(RkChunkWriter *writer, const char *table, const char *name, const GString *texts,
+                               size_t rows)
+{
+    begin_chunk(writer, table, rows, 1);
+    put_varint(writer->data, texts->len);
+    put_block(writer, (const uint8_t *)texts->str, texts->len);
+    describe_column(writer, &(RkColumn){.name = name, .encoding = RK_ENCODING_TEXTS});
+    end_chunk(writer);
+}
+
+bool rk_chunk_writer_flush(RkChunkWriter *writer, GError **error)
+{
+    if (!rk_write_at(writer->fd, writer->flushed, writer->pending->data, writer->pending->len))
+        return rk_fail_errno(error, "write", writer->path);
+    writer->flushed += writer->pending->len;
+    g_byte_array_set_size(writer->pending, 0);
+    return true;
+}
+
+uint64_t rk_chunk_writer_offset(const RkChunkWriter *writer)
+{
+    return writer->flushed + writer->pending->len;
+}

@@ -1,0 +1,290 @@
+#include "experiment/chunk.h"
+#include "experiment/dataset_builder.h"
+#include "experiment/import/spool.h"
+
+#include <math.h>
+
+G_STATIC_ASSERT((int)RK_CHUNK_ROW_LIMIT <= (int)RK_CHUNK_MAX_ROWS);
+
+struct RkDataset {
+    RkCatalog *catalog;
+    GStringChunk *strings; // of paths, facts, warnings, features and counters
+    GArray *experiments;
+    GArray *counters;
+    GPtrArray *recordings;
+    GPtrArray *warnings; // ends with NULL
+    GHashTable *warned;
+    GHashTable *features;
+    GArray *spans[RK_PACKET_TYPES];
+    RkSpool *spool;
+    RkRunSummary summary;
+    int64_t process_count;
+};
+
+static void clear_experiment(void *experiment)
+{
+    g_array_unref(((RkExperiment *)experiment)->facts);
+}
+
+static void free_recording(void *data)
+{
+    RkRecording *recording = data;
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        g_free(recording->files[type].path);
+        g_clear_pointer(&recording->files[type].columns, g_hash_table_unref);
+    }
+    g_clear_pointer(&recording->texts, g_array_unref);
+    g_clear_pointer(&recording->stacks, g_array_unref);
+    g_clear_pointer(&recording->counters, g_array_unref);
+    g_array_unref(recording->threads);
+    g_free(recording);
+}
+
+RkDataset *rk_dataset_new(void)
+{
+    RkDataset *dataset = g_new0(RkDataset, 1);
+    dataset->catalog = rk_catalog_new();
+    dataset->strings = g_string_chunk_new(1 << 12);
+    dataset->experiments = g_array_new(false, true, sizeof(RkExperiment));
+    g_array_set_clear_func(dataset->experiments, clear_experiment);
+    dataset->counters = g_array_new(false, true, sizeof(RkCounter));
+    dataset->recordings = g_ptr_array_new_with_free_func(free_recording);
+    dataset->warnings = g_ptr_array_new();
+    g_ptr_array_add(dataset->warnings, NULL);
+    dataset->warned = g_hash_table_new(g_str_hash, g_str_equal);
+    dataset->features = g_hash_table_new(g_str_hash, g_str_equal);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        dataset->spans[type] = g_array_new(false, true, sizeof(RkSpan));
+    dataset->spool = rk_spool_new();
+    dataset->summary = (RkRunSummary){.duration = NAN, .exit_status = NAN, .lost = NAN};
+    return dataset;
+}
+
+void rk_dataset_free(RkDataset *dataset)
+{
+    if (!dataset)
+        return;
+    rk_spool_free(dataset->spool);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        g_array_unref(dataset->spans[type]);
+    g_hash_table_unref(dataset->features);
+    g_hash_table_unref(dataset->warned);
+    g_ptr_array_unref(dataset->warnings);
+    g_ptr_array_unref(dataset->recordings);
+    g_array_unref(dataset->counters);
+    g_array_unref(dataset->experiments);
+    g_string_chunk_free(dataset->strings);
+    rk_catalog_free(dataset->catalog);
+    g_free(dataset);
+}
+
+static char *keep(RkDataset *dataset, const char *text)
+{
+    return g_string_chunk_insert_const(dataset->strings, text);
+}
+
+static G_GNUC_PRINTF(2, 0) char *keep_formatted(RkDataset *dataset, const char *format, va_list arguments)
+{
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    return keep(dataset, text);
+}
+
+void rk_dataset_begin_experiment(RkDataset *dataset, const char *path)
+{
+    RkExperiment experiment = {keep(dataset, path), g_array_new(false, true, sizeof(RkFact))};
+    g_array_append_val(dataset->experiments, experiment);
+}
+
+RkRecording *rk_dataset_add_recording(RkDataset *dataset)
+{
+    RkRecording *recording = g_new0(RkRecording, 1);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        recording->files[type].fd = -1;
+    recording->threads = g_array_new(false, true, sizeof(RkThread));
+    recording->rank = -1;
+    recording->group = dataset->experiments->len;
+    g_ptr_array_add(dataset->recordings, recording);
+    return recording;
+}
+
+void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    RkFact fact = {keep(dataset, key), keep(dataset, title), keep_formatted(dataset, format, arguments)};
+    va_end(arguments);
+
+    GArray *facts = g_array_index(dataset->experiments, RkExperiment, dataset->experiments->len - 1).facts;
+    size_t i = 0;
+    while (i < facts->len && g_array_index(facts, RkFact, i).key != fact.key)
+        i++;
+    g_array_set_size(facts, MAX(facts->len, i + 1));
+    g_array_index(facts, RkFact, i) = fact;
+}
+
+static double sum_of_known(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
+void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary)
+{
+    RkRunSummary *whole = &dataset->summary;
+    whole->duration = sum_of_known(whole->duration, summary.duration);
+    whole->lost = sum_of_known(whole->lost, summary.lost);
+    whole->partial |= summary.partial;
+    if (isnan(whole->exit_status) || whole->exit_status == 0)
+        whole->exit_status = sum_of_known(whole->exit_status, summary.exit_status);
+}
+
+void rk_dataset_warn(RkDataset *dataset, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *sentence = keep_formatted(dataset, format, arguments);
+    va_end(arguments);
+    if (g_hash_table_add(dataset->warned, sentence))
+        g_ptr_array_insert(dataset->warnings, dataset->warnings->len - 1, sentence);
+}
+
+void rk_dataset_add_feature(RkDataset *dataset, const char *feature)
+{
+    g_hash_table_add(dataset->features, keep(dataset, feature));
+}
+
+uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter)
+{
+    RkCounter kept = {keep(dataset, counter->name), keep(dataset, counter->title), counter->kind};
+    for (uint32_t tag = 0; tag < dataset->counters->len; tag++)
+        if (g_array_index(dataset->counters, RkCounter, tag).name == kept.name)
+            return tag;
+    g_array_append_val(dataset->counters, kept);
+    return dataset->counters->len - 1;
+}
+
+int64_t rk_dataset_add_process(RkDataset *dataset)
+{
+    return ++dataset->process_count;
+}
+
+void rk_recording_add_column(RkRecording *recording, RkPacketType type, const char *name)
+{
+    RkPacketFile *file = &recording->files[type];
+    if (!file->columns)
+        file->columns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_hash_table_add(file->columns, g_strdup(name));
+}
+
+bool rk_recording_has_column(const RkRecording *recording, RkPacketType type, const char *name)
+{
+    return recording->files[type].columns && g_hash_table_contains(recording->files[type].columns, name);
+}
+
+bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, const RkProperty *property)
+{
+    if (!recording->files[type].columns || !(property->packet_types & 1U << type))
+        return false;
+    bool has_thread = rk_recording_has_column(recording, type, RK_THREAD_COLUMN);
+    bool has_time = rk_recording_has_column(recording, type, RK_TIME_COLUMN);
+    switch ((RkSource)property->source) {
+    case RK_SOURCE_HOST:
+    case RK_SOURCE_GROUP:
+        return true;
+    case RK_SOURCE_RANK:
+        return recording->rank >= 0;
+    case RK_SOURCE_TIME:
+    case RK_SOURCE_RAW_TIME:
+    case RK_SOURCE_SPAN_START:
+    case RK_SOURCE_SPAN_END:
+        return has_time;
+    case RK_SOURCE_PROCESS_TIME:
+        return has_time && has_thread;
+    case RK_SOURCE_COLUMN:
+    case RK_SOURCE_COUNTER:
+        return rk_recording_has_column(recording, type, property->name);
+    default:
+        return has_thread;
+    }
+}
+
+void rk_spans_append(GArray *spans, const RkSpan *span)
+{
+    RkSpan *last = spans->len ? &g_array_index(spans, RkSpan, spans->len - 1) : NULL;
+    if (last && last->recording == span->recording && last->end == span->offset &&
+        last->rows + span->rows <= RK_CHUNK_ROWS) {
+        last->end = span->end;
+        last->rows += span->rows;
+    } else {
+        g_array_append_vals(spans, span, 1);
+    }
+}
+
+GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type)
+{
+    return dataset->spans[type];
+}
+
+RkSpool *rk_dataset_spool(RkDataset *dataset)
+{
+    return dataset->spool;
+}
+
+RkCatalog *rk_dataset_edit_catalog(RkDataset *dataset)
+{
+    return dataset->catalog;
+}
+
+const RkCatalog *rk_dataset_catalog(const RkDataset *dataset)
+{
+    return dataset->catalog;
+}
+
+const RkExperiment *rk_dataset_experiments(const RkDataset *dataset, size_t *count)
+{
+    *count = dataset->experiments->len;
+    return (const RkExperiment *)dataset->experiments->data;
+}
+
+const RkCounter *rk_dataset_counters(const RkDataset *dataset, size_t *count)
+{
+    *count = dataset->counters->len;
+    return (const RkCounter *)dataset->counters->data;
+}
+
+RkRunSummary rk_dataset_summary(const RkDataset *dataset)
+{
+    return dataset->summary;
+}
+
+const char *const *rk_dataset_warnings(const RkDataset *dataset)
+{
+    return (const char *const *)dataset->warnings->pdata;
+}
+
+bool rk_dataset_has_feature(const RkDataset *dataset, const char *feature)
+{
+    return g_hash_table_contains(dataset->features, feature);
+}
+
+bool rk_dataset_has_property(const RkDataset *dataset, RkPacketType type, const RkProperty *property)
+{
+    if (property->kind == RK_VALUE_TEXT)
+        return property->packet_types & 1U << type;
+    for (size_t i = 0; i < dataset->recordings->len; i++)
+        if (rk_recording_has_property(dataset->recordings->pdata[i], type, property))
+            return true;
+    return false;
+}
+
+uint64_t rk_dataset_packet_count(const RkDataset *dataset, RkPacketType type)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < dataset->spans[type]->len; i++)
+        count += g_array_index(dataset->spans[type], RkSpan, i).rows;
+    return count;
+}
+
+size_t rk_dataset_chunk_count(const RkDataset *dataset, RkPacketType type)
+{
+    return dataset->spans[type]->len;
+}

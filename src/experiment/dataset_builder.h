@@ -1,0 +1,83 @@
+// How the native reader and the importers fill a dataset, and what cursors then find in it.
+#pragma once
+
+#include "experiment/catalog_builder.h"
+#include "experiment/dataset.h"
+#include "experiment/source.h"
+
+// The packet columns that are no property: the time since the recording started, and the recording's thread.
+#define RK_TIME_COLUMN "time"
+#define RK_THREAD_COLUMN "thread"
+
+typedef struct {
+    int64_t values[RK_THREAD_SOURCES];
+} RkThread;
+
+// The packets of one type in a recording.
+typedef struct {
+    char *path;
+    int fd;              // borrowed; -1 if the file is opened when it is needed
+    GHashTable *columns; // a set of names; NULL if there are no such packets
+} RkPacketFile;
+
+// Packets that share their numbering of texts, stacks, counters and threads. The dataset owns it.
+typedef struct {
+    RkPacketFile files[RK_PACKET_TYPES];
+
+    // Of uint32_t: the dataset's number for each of the recording's. NULL if the numbers are the dataset's already.
+    GArray *texts;
+    GArray *stacks;
+    GArray *counters;
+
+    GArray *threads; // of RkThread
+    RkText host;
+    int64_t rank; // -1 if none
+    int64_t group;
+    int64_t raw_start; // on the machine's monotonic clock
+    int64_t delay;     // from the start of the experiment to that of the recording
+} RkRecording;
+
+// Chunks that lie in a row in one file. Cursors read them as one, so that small chunks are not slow.
+typedef struct {
+    const RkRecording *recording;
+    uint64_t offset;
+    uint64_t end;
+    size_t rows;
+} RkSpan;
+
+RkCatalog *rk_dataset_edit_catalog(RkDataset *dataset);
+
+// These add to the experiment that is being opened.
+RkRecording *rk_dataset_add_recording(RkDataset *dataset);
+void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary);
+
+// A sentence that is there already is not repeated.
+void rk_dataset_warn(RkDataset *dataset, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void rk_dataset_add_feature(RkDataset *dataset, const char *feature);
+
+// Returns its HWCTAG. Counters of one name are the same counter.
+uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter);
+
+// Returns the next EXPID.
+int64_t rk_dataset_add_process(RkDataset *dataset);
+
+void rk_recording_add_column(RkRecording *recording, RkPacketType type, const char *name);
+bool rk_recording_has_column(const RkRecording *recording, RkPacketType type, const char *name);
+bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, const RkProperty *property);
+
+// Appends to an array of RkSpan, or lengthens its last span if the two are neighbours and small.
+void rk_spans_append(GArray *spans, const RkSpan *span);
+
+// Of RkSpan.
+GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type);
+
+// The nameless file in which importers keep their chunks.
+typedef struct RkSpool RkSpool;
+RkSpool *rk_dataset_spool(RkDataset *dataset);
+
+// The rest is for `rk_dataset_open`.
+RkDataset *rk_dataset_new(void);
+void rk_dataset_begin_experiment(RkDataset *dataset, const char *path);

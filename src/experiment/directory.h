@@ -1,0 +1,37 @@
+// The experiment directory: the names in it, and the marker that makes it one.
+#pragma once
+
+#include "experiment/error.h"
+
+#include <stdint.h>
+
+#define RK_MARKER_FILE "reckon"
+#define RK_ARCHIVE_FOLDER "archive"
+#define RK_SOURCES_FOLDER "sources"
+#define RK_RECORDINGS_FOLDER "recordings"
+
+// In a recording's folder, beside a file for each packet type.
+#define RK_LOG_FILE "log"
+#define RK_FINISHED_FILE "finished"
+
+// In the archive, after a file's name.
+#define RK_CHECKSUM_SUFFIX ".sum"
+#define RK_PARTIAL_SUFFIX ".part"
+
+enum { RK_FORMAT_MAJOR = 1, RK_FORMAT_MINOR = 0 };
+
+typedef struct {
+    unsigned major;
+    unsigned minor;
+    int64_t created; // microseconds since 1970
+} RkMarker;
+
+// Whether the folder has a marker, valid or not.
+bool rk_marker_exists(const char *experiment);
+
+// Refuses a format that is too new.
+bool rk_marker_read(const char *experiment, RkMarker *marker, GError **error);
+
+// A writer locks its log for as long as it lives, which tells a running recording from one that was killed.
+void rk_log_lock(int fd);
+bool rk_log_is_locked(int fd);

@@ -1,0 +1,19 @@
+// The errors of this folder. Every message names its file.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define RK_EXPERIMENT_ERROR (rk_experiment_error_quark())
+GQuark rk_experiment_error_quark(void);
+
+typedef enum {
+    RK_EXPERIMENT_ERROR_SYSTEM,
+    RK_EXPERIMENT_ERROR_REFUSED, // not what was expected: another format, a newer version, somebody's own files
+    RK_EXPERIMENT_ERROR_CUT,     // the file ends too soon
+    RK_EXPERIMENT_ERROR_DAMAGED,
+} RkExperimentError;
+
+// Both return false. The second says "cannot ACTION PATH: " and what `errno` means.
+bool rk_fail(GError **error, RkExperimentError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool rk_fail_errno(GError **error, const char *action, const char *path);

@@ -1,0 +1,24 @@
+// A reader of one foreign format. To add one, write its file in this folder and list it in open.c.
+#pragma once
+
+#include "experiment/dataset_builder.h"
+
+#include <stdio.h>
+
+// A file that may be a pipe, so its first bytes are read only once.
+typedef struct {
+    const char *path;
+    const char *head; // its first bytes, followed by a zero byte
+    size_t head_size;
+    FILE *rest;
+} RkImportFile;
+
+typedef struct {
+    const char *description; // for the list of formats that we read
+    bool (*recognises)(const RkImportFile *file);
+
+    // Adds a recording and the header's facts to the dataset, and its packets through spool.h.
+    bool (*import)(RkDataset *dataset, const RkImportFile *file, GError **error);
+} RkImporter;
+
+extern const RkImporter rk_folded_importer;

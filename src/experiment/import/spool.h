@@ -1,0 +1,23 @@
+// Where importers put their packets: a nameless file of chunks, which cursors read as they do an experiment's.
+// It starts in memory, and moves to the temporary folder once it is large.
+#pragma once
+
+#include "experiment/dataset_builder.h"
+
+RkSpool *rk_spool_new(void);
+void rk_spool_free(RkSpool *spool);
+
+// The packets of one type that an importer adds to a recording.
+typedef struct RkPacketSink RkPacketSink;
+
+// `columns`, which is borrowed, names properties, RK_TIME_COLUMN or RK_THREAD_COLUMN.
+RkPacketSink *rk_packet_sink_new(RkDataset *dataset, RkRecording *recording, RkPacketType type,
+                                 const char *const *columns, size_t column_count);
+void rk_packet_sink_free(RkPacketSink *sink);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPacketSink, rk_packet_sink_free)
+
+// Takes a value for each column.
+bool rk_packet_sink_add(RkPacketSink *sink, const int64_t *values, GError **error);
+
+// To be called after the last packet.
+bool rk_packet_sink_flush(RkPacketSink *sink, GError **error);

@@ -1,0 +1,26 @@
+// Hash tables that give equal keys equal numbers.
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+// Keyed by two 32-bit numbers, which cost no allocation.
+GHashTable *rk_narrow_pairs_new(void);
+
+// Keyed by two 64-bit numbers.
+GHashTable *rk_wide_pairs_new(void);
+
+// Each returns the number that the key has, or gives it `next` if it has none.
+uint32_t rk_intern_narrow_pair(GHashTable *table, uint32_t first, uint32_t second, uint32_t next);
+uint32_t rk_intern_wide_pair(GHashTable *table, uint64_t first, uint64_t second, uint32_t next);
+
+// Numbered texts. Number 0 is "", and stands for NULL too.
+typedef struct {
+    GStringChunk *bytes;
+    GPtrArray *by_number;
+    GHashTable *numbers;
+} RkTexts;
+
+void rk_texts_init(RkTexts *texts);
+void rk_texts_clear(RkTexts *texts);
+uint32_t rk_texts_intern(RkTexts *texts, const char *text);
