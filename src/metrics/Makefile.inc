@@ -1,1 +1,34 @@
-EXTRA_DIST += src/metrics/definitions.h src/metrics/metrics.h src/metrics/query.h
+noinst_LIBRARIES += libmetrics.a
+libmetrics_a_SOURCES = \
+	src/metrics/aggregates.c \
+	src/metrics/binding.h \
+	src/metrics/calltree.c src/metrics/calltree.h \
+	src/metrics/definitions.c src/metrics/definitions.h \
+	src/metrics/explain.c \
+	src/metrics/filter.c src/metrics/filter.h \
+	src/metrics/formula.c \
+	src/metrics/histogram.c src/metrics/histogram.h \
+	src/metrics/metrics.c src/metrics/metrics.h \
+	src/metrics/packet_scope.h \
+	src/metrics/packets.c src/metrics/packets.h \
+	src/metrics/plan.c src/metrics/plan.h \
+	src/metrics/query.c src/metrics/query.h \
+	src/metrics/rcfile.c src/metrics/rcfile.h \
+	src/metrics/resolve.c \
+	src/metrics/scan.c src/metrics/scan.h \
+	src/metrics/stack_tests.c \
+	src/metrics/statements.h \
+	src/metrics/sums.c src/metrics/sums.h \
+	src/metrics/tables.c src/metrics/tables.h \
+	src/metrics/tally.c src/metrics/tally.h \
+	src/metrics/traits.c \
+	src/metrics/tree.c
+
+EXTRA_DIST += src/metrics/builtins.rc
+BUILT_SOURCES += src/metrics/builtins.inc
+CLEANFILES += src/metrics/builtins.inc
+
+# Each line becomes a C string.
+src/metrics/builtins.inc: $(srcdir)/src/metrics/builtins.rc
+	$(AM_V_GEN)$(MKDIR_P) src/metrics && \
+	sed -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $(srcdir)/src/metrics/builtins.rc > $@

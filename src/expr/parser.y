@@ -1,0 +1,183 @@
+/* The grammar of the metric language. The statement owns every node, so nothing needs a destructor. */
+%require "3.6"
+%define api.pure full
+%define api.prefix {rk_yy}
+%define api.token.prefix {TOKEN_}
+%define api.value.type {RkNode *}
+%define api.location.type {RkSpan}
+%define parse.error custom
+%define parse.lac full
+%locations
+%expect 0
+%param {void *scanner}
+%parse-param {RkParsing *parsing}
+
+%code requires {
+#include "expr/parsing.h"
+}
+
+%code {
+int rk_yylex(RK_YYSTYPE *value, RK_YYLTYPE *span, void *scanner);
+
+#define YYLLOC_DEFAULT(span, parts, count) \
+    ((span) = (RkSpan){(count) ? YYRHSLOC(parts, 1).start : YYRHSLOC(parts, 0).end, YYRHSLOC(parts, count).end})
+
+#define CHECK(success) \
+    do {               \
+        if (!(success)) \
+            YYABORT;   \
+    } while (0)
+
+#define UNARY(result, kind, span, a) CHECK(result = rk_parsing_operator(parsing, RK_NODE_##kind, span, a, NULL, NULL))
+#define BINARY(result, kind, span, a, b) CHECK(result = rk_parsing_operator(parsing, RK_NODE_##kind, span, a, b, NULL))
+#define CLAUSE(clause, span, argument) CHECK(rk_parsing_clause(parsing, RK_CLAUSE_##clause, span, argument))
+
+// Syntax errors go to yyreport_syntax_error, so this is called only when the parser's stack is full.
+static void rk_yyerror(const RkSpan *span, G_GNUC_UNUSED void *scanner, RkParsing *parsing,
+                       G_GNUC_UNUSED const char *message)
+{
+    rk_parsing_fail_nesting(parsing, *span);
+}
+}
+
+%token START_EXPRESSION START_DEFINITION START_STATEMENT
+%token NUMBER STRING WORD QUALIFIED
+%token DEFINE GROUP WHERE UNIT TITLE HELP UNDER NEEDS HIDDEN CHIEF
+
+%right '?' ':'
+%left OR
+%left AND
+%left '|'
+%left '^'
+%left '&'
+%left EQUAL NOT_EQUAL MATCH NOT_MATCH
+%left '<' '>' LESS_EQUAL GREATER_EQUAL IN SOME ORDERED
+%left SHIFT_LEFT SHIFT_RIGHT
+%left '+' '-'
+%left '*' '/' '%'
+%precedence PREFIX
+
+%%
+
+input
+    : START_EXPRESSION
+    | START_EXPRESSION expression        { parsing->statement->expression = $2; }
+    | START_DEFINITION definition
+    | START_STATEMENT DEFINE definition
+    | START_STATEMENT GROUP word clauses { parsing->statement->name = $3; }
+    ;
+
+definition
+    : word '=' expression clauses {
+        parsing->statement->name = $1;
+        parsing->statement->expression = $3;
+        parsing->statement->body_end = @3.end;
+    }
+    ;
+
+clauses
+    : %empty { $$ = NULL; }
+    | clauses clause
+    ;
+
+clause
+    : UNIT word    { CLAUSE(UNIT, @$, $2); }
+    | TITLE STRING { CLAUSE(TITLE, @$, $2); }
+    | HELP STRING  { CLAUSE(HELP, @$, $2); }
+    | UNDER word   { CLAUSE(UNDER, @$, $2); }
+    | NEEDS name   { CLAUSE(NEEDS, @$, $2); }
+    | HIDDEN       { CLAUSE(HIDDEN, @$, $1); }
+    | CHIEF        { CLAUSE(CHIEF, @$, $1); }
+    ;
+
+word: WORD | DEFINE | GROUP | WHERE | UNIT | TITLE | HELP | UNDER | NEEDS | HIDDEN | CHIEF | IN | SOME | ORDERED ;
+
+name: word | QUALIFIED ;
+
+expression
+    : NUMBER
+    | STRING
+    | name
+    | name '(' arguments ')' {
+        $$ = $3;
+        $$->kind = RK_NODE_CALL;
+        $$->span = @$;
+        $$->text = g_steal_pointer(&$1->text);
+        $$->qualifier = g_steal_pointer(&$1->qualifier);
+    }
+    | '(' list ')' {
+        $2->span = @$;
+        $$ = $2->children->len == 1 ? g_ptr_array_index($2->children, 0) : $2;
+        $$->depth = $2->depth;
+    }
+    | '+' expression %prec PREFIX         { $$ = $2; }
+    | '-' expression %prec PREFIX         { UNARY($$, NEGATE, @$, $2); }
+    | '!' expression %prec PREFIX         { UNARY($$, NOT, @$, $2); }
+    | '~' expression %prec PREFIX         { UNARY($$, COMPLEMENT, @$, $2); }
+    | expression '*' expression           { BINARY($$, MULTIPLY, @$, $1, $3); }
+    | expression '/' expression           { BINARY($$, DIVIDE, @$, $1, $3); }
+    | expression '%' expression           { BINARY($$, REMAINDER, @$, $1, $3); }
+    | expression '+' expression           { BINARY($$, ADD, @$, $1, $3); }
+    | expression '-' expression           { BINARY($$, SUBTRACT, @$, $1, $3); }
+    | expression SHIFT_LEFT expression    { BINARY($$, SHIFT_LEFT, @$, $1, $3); }
+    | expression SHIFT_RIGHT expression   { BINARY($$, SHIFT_RIGHT, @$, $1, $3); }
+    | expression '<' expression           { BINARY($$, LESS, @$, $1, $3); }
+    | expression LESS_EQUAL expression    { BINARY($$, LESS_EQUAL, @$, $1, $3); }
+    | expression '>' expression           { BINARY($$, GREATER, @$, $1, $3); }
+    | expression GREATER_EQUAL expression { BINARY($$, GREATER_EQUAL, @$, $1, $3); }
+    | expression IN expression            { BINARY($$, IN, @$, $1, $3); }
+    | expression SOME IN expression       { BINARY($$, SOME_IN, @$, $1, $4); }
+    | expression ORDERED IN expression    { BINARY($$, ORDERED_IN, @$, $1, $4); }
+    | expression EQUAL expression         { BINARY($$, EQUAL, @$, $1, $3); }
+    | expression NOT_EQUAL expression     { BINARY($$, NOT_EQUAL, @$, $1, $3); }
+    | expression MATCH expression         { BINARY($$, MATCH, @$, $1, $3); }
+    | expression NOT_MATCH expression     { BINARY($$, NOT_MATCH, @$, $1, $3); }
+    | expression '&' expression           { BINARY($$, BIT_AND, @$, $1, $3); }
+    | expression '^' expression           { BINARY($$, BIT_XOR, @$, $1, $3); }
+    | expression '|' expression           { BINARY($$, BIT_OR, @$, $1, $3); }
+    | expression AND expression           { BINARY($$, AND, @$, $1, $3); }
+    | expression OR expression            { BINARY($$, OR, @$, $1, $3); }
+    | expression '?' expression ':' expression {
+        CHECK($$ = rk_parsing_operator(parsing, RK_NODE_CHOICE, @$, $1, $3, $5));
+    }
+    ;
+
+list
+    : expression          { UNARY($$, LIST, @$, $1); }
+    | list ',' expression { $$ = $1; CHECK(rk_parsing_append(parsing, $$, $3)); }
+    ;
+
+arguments
+    : %empty { $$ = rk_parsing_node(parsing, RK_NODE_LIST, @$); }
+    | labelled_list
+    | labelled_list WHERE expression { $$ = $1; $$->where = $3; CHECK(rk_parsing_nest(parsing, $$, $3)); }
+    ;
+
+labelled_list
+    : list
+    | name ':' list { $$ = $3; $$->label = $1; }
+    ;
+
+%%
+
+static int yyreport_syntax_error(const yypcontext_t *context, G_GNUC_UNUSED void *scanner, RkParsing *parsing)
+{
+    yysymbol_kind_t symbols[YYNTOKENS];
+    int count = yypcontext_expected_tokens(context, symbols, YYNTOKENS);
+    bool expects[YYNTOKENS] = {false};
+    for (int i = 0; i < count; i++)
+        expects[symbols[i]] = true;
+    RkExpected expected = {
+        .value = expects[YYSYMBOL_NUMBER],
+        .name = expects[YYSYMBOL_WORD],
+        .string = expects[YYSYMBOL_STRING],
+        .clause = expects[YYSYMBOL_TITLE] && !expects[YYSYMBOL_WORD],
+        .assign = expects[YYTRANSLATE('=')],
+        .close = expects[YYTRANSLATE(')')],
+        .colon = expects[YYTRANSLATE(':')],
+        .in = expects[YYSYMBOL_IN],
+        .operator_ = expects[YYSYMBOL_AND],
+    };
+    rk_parsing_fail_token(parsing, *yypcontext_location(context), expected);
+    return 0;
+}

@@ -1,0 +1,45 @@
+// What the scanner and the grammar share while they read one statement. Private to src/expr.
+#pragma once
+
+#include "expr/syntax.h"
+
+typedef struct {
+    RkStatement *statement;
+    int first_token; // tells the grammar which syntax to expect; 0 once it has been sent
+    size_t offset;   // of the next byte to scan
+    size_t last_end; // of the last token
+    GError *error;   // the first
+} RkParsing;
+
+void rk_parsing_fail(RkParsing *parsing, RkSpan span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void rk_parsing_fail_nesting(RkParsing *parsing, RkSpan span);
+
+// The statement owns every node. Those that can fail return NULL or false, with the error set.
+RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkSpan span);
+RkNode *rk_parsing_name(RkParsing *parsing, RkSpan span);
+RkNode *rk_parsing_string(RkParsing *parsing, RkSpan span);
+RkNode *rk_parsing_number(RkParsing *parsing, RkSpan span);
+RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkSpan span, RkNode *a, RkNode *b, RkNode *c);
+bool rk_parsing_nest(RkParsing *parsing, RkNode *parent, const RkNode *child);
+bool rk_parsing_append(RkParsing *parsing, RkNode *parent, RkNode *child);
+bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkSpan span, const RkNode *argument);
+
+// Whether a `%` that touches a number, and is followed by `rest`, makes it a percentage.
+bool rk_is_percent_sign(const char *rest);
+
+void rk_parsing_fail_character(RkParsing *parsing, RkSpan span);
+
+// What the grammar would have taken in place of a token.
+typedef struct {
+    bool value;
+    bool name;
+    bool string;
+    bool clause;
+    bool assign;
+    bool close;
+    bool colon;
+    bool in;
+    bool operator_;
+} RkExpected;
+
+void rk_parsing_fail_token(RkParsing *parsing, RkSpan span, RkExpected expected);

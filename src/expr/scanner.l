@@ -1,0 +1,96 @@
+/* The tokens of the metric language. Keywords ignore letter case, and the grammar also takes them as names. */
+%option reentrant bison-bridge bison-locations
+%option prefix="rk_yy" extra-type="RkParsing *"
+%option 8bit caseless never-interactive nodefault noinput nounput noyywrap warn
+
+%top{
+#include "expr/parser.h"
+}
+
+%{
+#define YYSTYPE RK_YYSTYPE
+#define YYLTYPE RK_YYLTYPE
+
+#define YY_USER_ACTION                                                 \
+    *yylloc = (RkSpan){yyextra->offset, yyextra->offset + yyleng};     \
+    yyextra->offset += yyleng;
+
+#define EMIT(token)                          \
+    do {                                     \
+        yyextra->last_end = yyextra->offset; \
+        return token;                        \
+    } while (0)
+
+#define EMIT_NODE(token, make)                           \
+    do {                                                 \
+        *yylval = make(yyextra, *yylloc);                \
+        EMIT(*yylval ? TOKEN_##token : TOKEN_RK_YYerror); \
+    } while (0)
+
+#define EMIT_WORD(token) EMIT_NODE(token, rk_parsing_name)
+%}
+
+WORD    [a-z_][a-z0-9_]*
+DECIMAL ([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?
+
+%%
+
+%{
+    if (yyextra->first_token) {
+        int token = yyextra->first_token;
+        yyextra->first_token = 0;
+        *yylloc = (RkSpan){0, 0};
+        return token;
+    }
+%}
+
+[ \t\r\n\f\v]+      |
+\\[ \t\r]*\n        |
+#.*                 ;
+
+define              EMIT_WORD(DEFINE);
+group               EMIT_WORD(GROUP);
+where               EMIT_WORD(WHERE);
+unit                EMIT_WORD(UNIT);
+title               EMIT_WORD(TITLE);
+help                EMIT_WORD(HELP);
+under               EMIT_WORD(UNDER);
+needs               EMIT_WORD(NEEDS);
+hidden              EMIT_WORD(HIDDEN);
+chief               EMIT_WORD(CHIEF);
+in                  EMIT_WORD(IN);
+some                EMIT_WORD(SOME);
+ordered             EMIT_WORD(ORDERED);
+{WORD}              EMIT_WORD(WORD);
+{WORD}\.{WORD}      EMIT_WORD(QUALIFIED);
+
+{DECIMAL}{WORD}?    EMIT_NODE(NUMBER, rk_parsing_number);
+{DECIMAL}%          {
+                        if (!rk_is_percent_sign(yyextra->statement->source.text + yyextra->offset)) {
+                            yyless(yyleng - 1);
+                            yylloc->end = --yyextra->offset;
+                        }
+                        EMIT_NODE(NUMBER, rk_parsing_number);
+                    }
+\"([^"\\\n]|\\.)*\" EMIT_NODE(STRING, rk_parsing_string);
+
+"<<"                EMIT(TOKEN_SHIFT_LEFT);
+">>"                EMIT(TOKEN_SHIFT_RIGHT);
+"<="                EMIT(TOKEN_LESS_EQUAL);
+">="                EMIT(TOKEN_GREATER_EQUAL);
+"=="                EMIT(TOKEN_EQUAL);
+"!="                EMIT(TOKEN_NOT_EQUAL);
+"=~"                EMIT(TOKEN_MATCH);
+"!~"                EMIT(TOKEN_NOT_MATCH);
+"&&"                EMIT(TOKEN_AND);
+"||"                EMIT(TOKEN_OR);
+[-+*/%<>&^|!~?:,()=] EMIT(yytext[0]);
+
+.                   {
+                        rk_parsing_fail_character(yyextra, *yylloc);
+                        return TOKEN_RK_YYerror;
+                    }
+<<EOF>>             {
+                        *yylloc = (RkSpan){yyextra->last_end, yyextra->last_end};
+                        return TOKEN_YYEOF;
+                    }

@@ -1,0 +1,138 @@
+#include "expr/parsing.h"
+
+#include "expr/parser.h"
+
+#define YYSTYPE RK_YYSTYPE
+#define YYLTYPE RK_YYLTYPE
+#include "expr/scanner.h"
+
+static void node_free(gpointer data)
+{
+    RkNode *node = data;
+    g_free(node->text);
+    g_free(node->qualifier);
+    g_clear_pointer(&node->children, g_ptr_array_unref);
+    g_free(node);
+}
+
+static void statement_clear(gpointer data)
+{
+    RkStatement *statement = data;
+    g_free(statement->source.origin);
+    g_free(statement->source.text);
+    g_ptr_array_unref(statement->nodes);
+}
+
+RkStatement *rk_statement_ref(RkStatement *statement)
+{
+    return g_rc_box_acquire(statement);
+}
+
+void rk_statement_unref(RkStatement *statement)
+{
+    g_rc_box_release_full(statement, statement_clear);
+}
+
+RkStatement *rk_statement_parse(const RkSource *source, RkSyntax syntax, GError **error)
+{
+    static const int first_tokens[] = {TOKEN_START_EXPRESSION, TOKEN_START_DEFINITION, TOKEN_START_STATEMENT};
+    if (strlen(source->text) > RK_MAX_STATEMENT_BYTES) {
+        rk_source_fail(source, (RkSpan){0, 0}, error, "this is longer than the limit of %d bytes; split it up",
+                       RK_MAX_STATEMENT_BYTES);
+        return NULL;
+    }
+    g_autoptr(RkStatement) statement = g_rc_box_new0(RkStatement);
+    statement->source = (RkSource){g_strdup(source->origin), g_strdup(source->text), source->line, source->column};
+    statement->nodes = g_ptr_array_new_with_free_func(node_free);
+
+    RkParsing parsing = {.statement = statement, .first_token = first_tokens[syntax]};
+    yyscan_t scanner;
+    if (rk_yylex_init_extra(&parsing, &scanner))
+        g_error("out of memory");
+    rk_yy_scan_string(source->text, scanner);
+    rk_yyparse(scanner, &parsing);
+    rk_yylex_destroy(scanner);
+    if (parsing.error) {
+        g_propagate_error(error, parsing.error);
+        return NULL;
+    }
+    return g_steal_pointer(&statement);
+}
+
+char *rk_node_source(const RkSource *source, const RkNode *node)
+{
+    return g_strndup(source->text + node->span.start, node->span.end - node->span.start);
+}
+
+RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkSpan span)
+{
+    RkNode *node = g_new(RkNode, 1);
+    *node = (RkNode){.kind = kind, .span = span};
+    g_ptr_array_add(parsing->statement->nodes, node);
+    return node;
+}
+
+RkNode *rk_parsing_name(RkParsing *parsing, RkSpan span)
+{
+    RkNode *node = rk_parsing_node(parsing, RK_NODE_NAME, span);
+    node->text = rk_node_source(&parsing->statement->source, node);
+    char *dot = strchr(node->text, '.');
+    if (dot) {
+        *dot = '\0';
+        node->qualifier = node->text;
+        node->text = g_strdup(dot + 1);
+    }
+    return node;
+}
+
+// Only \" and \\ are escapes, so that a pattern's backslashes need no doubling.
+RkNode *rk_parsing_string(RkParsing *parsing, RkSpan span)
+{
+    const char *text = parsing->statement->source.text;
+    GString *contents = g_string_new(NULL);
+    for (size_t i = span.start + 1; i < span.end - 1; i++) {
+        if (text[i] == '\\' && (text[i + 1] == '"' || text[i + 1] == '\\'))
+            i++;
+        g_string_append_c(contents, text[i]);
+    }
+    RkNode *node = rk_parsing_node(parsing, RK_NODE_STRING, span);
+    node->text = g_string_free(contents, FALSE);
+    return node;
+}
+
+bool rk_parsing_nest(RkParsing *parsing, RkNode *parent, const RkNode *child)
+{
+    parent->depth = MAX(parent->depth, child->depth + 1);
+    if (parent->depth > RK_MAX_NESTING)
+        rk_parsing_fail_nesting(parsing, parent->span);
+    return parent->depth <= RK_MAX_NESTING;
+}
+
+bool rk_parsing_append(RkParsing *parsing, RkNode *parent, RkNode *child)
+{
+    if (!parent->children)
+        parent->children = g_ptr_array_new();
+    g_ptr_array_add(parent->children, child);
+    return rk_parsing_nest(parsing, parent, child);
+}
+
+RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkSpan span, RkNode *a, RkNode *b, RkNode *c)
+{
+    RkNode *node = rk_parsing_node(parsing, kind, span);
+    RkNode *operands[] = {a, b, c};
+    for (size_t i = 0; i < G_N_ELEMENTS(operands) && operands[i]; i++) {
+        if (!rk_parsing_append(parsing, node, operands[i]))
+            return NULL;
+    }
+    return node;
+}
+
+bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkSpan span, const RkNode *argument)
+{
+    if (parsing->statement->clauses[clause]) {
+        rk_parsing_fail(parsing, span, "this clause was given already");
+        return false;
+    }
+    parsing->statement->clauses[clause] = argument;
+    return true;
+}

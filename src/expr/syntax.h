@@ -1,0 +1,112 @@
+// The syntax trees of expressions and definitions. Nothing here knows what a name means.
+#pragma once
+
+#include "expr/source.h"
+
+#include <stdint.h>
+
+// Whatever walks a tree may recurse, because of these limits.
+enum { RK_MAX_NESTING = 1000, RK_MAX_STATEMENT_BYTES = 65536 };
+
+typedef enum {
+    RK_NODE_NUMBER,
+    RK_NODE_STRING,
+    RK_NODE_NAME,
+    RK_NODE_CALL,
+    RK_NODE_LIST,
+    RK_NODE_CHOICE, // a ? b : c
+    RK_NODE_NEGATE,
+    RK_NODE_NOT,
+    RK_NODE_COMPLEMENT,
+    RK_NODE_MULTIPLY,
+    RK_NODE_DIVIDE,
+    RK_NODE_REMAINDER,
+    RK_NODE_ADD,
+    RK_NODE_SUBTRACT,
+    RK_NODE_SHIFT_LEFT,
+    RK_NODE_SHIFT_RIGHT,
+    RK_NODE_LESS,
+    RK_NODE_LESS_EQUAL,
+    RK_NODE_GREATER,
+    RK_NODE_GREATER_EQUAL,
+    RK_NODE_IN,
+    RK_NODE_SOME_IN,
+    RK_NODE_ORDERED_IN,
+    RK_NODE_EQUAL,
+    RK_NODE_NOT_EQUAL,
+    RK_NODE_MATCH,
+    RK_NODE_NOT_MATCH,
+    RK_NODE_BIT_AND,
+    RK_NODE_BIT_XOR,
+    RK_NODE_BIT_OR,
+    RK_NODE_AND,
+    RK_NODE_OR,
+} RkNodeKind;
+
+typedef enum { RK_LITERAL_PLAIN, RK_LITERAL_BYTES, RK_LITERAL_NANOSECONDS } RkLiteralUnit;
+
+typedef struct {
+    bool is_real;
+    int64_t integer; // unless it is real
+    double real;     // always
+    RkLiteralUnit unit;
+} RkLiteral;
+
+typedef struct RkNode RkNode;
+struct RkNode {
+    RkNodeKind kind;
+    RkSpan span;
+    int depth;
+    RkLiteral number;
+    char *text;          // a name, a called name, or a string's contents
+    char *qualifier;     // the "e" of `e.user`, or NULL
+    GPtrArray *children; // operands, arguments or members; NULL for a number, string or name
+    const RkNode *label; // of a call: the `heap` of `sum(heap: ...)`, or NULL
+    const RkNode *where; // of a call, or NULL
+};
+
+static inline const RkNode *rk_node_child(const RkNode *node, size_t index)
+{
+    return g_ptr_array_index(node->children, index);
+}
+
+static inline size_t rk_node_child_count(const RkNode *node)
+{
+    return node->children ? node->children->len : 0;
+}
+
+typedef enum {
+    RK_CLAUSE_UNIT,
+    RK_CLAUSE_TITLE,
+    RK_CLAUSE_HELP,
+    RK_CLAUSE_UNDER,
+    RK_CLAUSE_NEEDS,
+    RK_CLAUSE_HIDDEN,
+    RK_CLAUSE_CHIEF,
+    RK_CLAUSES,
+} RkClause;
+
+typedef enum {
+    RK_SYNTAX_EXPRESSION,
+    RK_SYNTAX_DEFINITION, // NAME = EXPR CLAUSE...
+    RK_SYNTAX_STATEMENT,  // `define` and a definition, or `group NAME CLAUSE...`
+} RkSyntax;
+
+// Immutable and reference-counted. It owns its source and all its nodes.
+typedef struct {
+    RkSource source;
+    const RkNode *name;                // NULL for an expression
+    const RkNode *expression;          // NULL for a group, or for a blank expression
+    const RkNode *clauses[RK_CLAUSES]; // each one's argument, or its keyword if it takes none; NULL if not given
+    size_t body_end;                   // where "NAME = EXPR" ends in the source
+    GPtrArray *nodes;
+} RkStatement;
+
+// Copies `source`.
+RkStatement *rk_statement_parse(const RkSource *source, RkSyntax syntax, GError **error);
+RkStatement *rk_statement_ref(RkStatement *statement);
+void rk_statement_unref(RkStatement *statement);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStatement, rk_statement_unref)
+
+// A node as it was written. The caller frees it.
+char *rk_node_source(const RkSource *source, const RkNode *node);

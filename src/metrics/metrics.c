@@ -1,0 +1,192 @@
+// Binding, and look-up by name.
+#include "metrics/binding.h"
+
+G_DEFINE_QUARK(rk_metrics_error, rk_metrics_error)
+
+const char *rk_unit_name(RkUnit unit)
+{
+    static const char *const names[] = {
+        [RK_UNIT_NONE] = "number",     [RK_UNIT_COUNT] = "count", [RK_UNIT_BYTES] = "bytes",
+        [RK_UNIT_SECONDS] = "seconds", [RK_UNIT_RATIO] = "ratio", [RK_UNIT_PERCENT] = "percent",
+        [RK_UNIT_ADDRESS] = "address", [RK_UNIT_TEXT] = "text",
+    };
+    return names[unit];
+}
+
+static void entry_free(gpointer data)
+{
+    RkEntry *entry = data;
+    rk_statement_unref(entry->statement);
+    g_clear_pointer(&entry->uses, g_ptr_array_unref);
+    g_clear_error(&entry->fault);
+    g_free(entry->missing);
+    g_free(entry);
+}
+
+static RkEntry *add_entry(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)
+{
+    const RkNode *const *clauses = statement->clauses;
+    RkEntry *entry = g_new0(RkEntry, 1);
+    entry->statement = rk_statement_ref(statement);
+    entry->metric = (RkMetric){
+        .name = name,
+        .title = clauses[RK_CLAUSE_TITLE] ? clauses[RK_CLAUSE_TITLE]->text : name,
+        .help = clauses[RK_CLAUSE_HELP] ? clauses[RK_CLAUSE_HELP]->text : "",
+        .hidden = clauses[RK_CLAUSE_HIDDEN],
+        .built_in = built_in,
+        .chief = clauses[RK_CLAUSE_CHIEF],
+    };
+    g_ptr_array_add(metrics->entries, entry);
+    g_hash_table_replace(statement->expression ? metrics->visible : metrics->groups, (char *)name, entry);
+    if (built_in && statement->expression)
+        g_hash_table_replace(metrics->built_ins, (char *)name, entry);
+    return entry;
+}
+
+static void add_statements(RkMetrics *metrics, const GPtrArray *statements, bool built_in)
+{
+    for (size_t i = 0; i < statements->len; i++) {
+        RkStatement *statement = g_ptr_array_index(statements, i);
+        add_entry(metrics, statement, statement->name->text, built_in);
+    }
+}
+
+static void add_counter(RkMetrics *metrics, const RkCounter *counter, size_t tag)
+{
+    const char *unit = counter->kind == RK_VALUE_NANOSECONDS    ? "ns"
+                       : counter->kind == RK_VALUE_MICROSECONDS ? "us"
+                       : counter->kind == RK_VALUE_BYTES        ? "bytes"
+                                                                : "count";
+    // The name comes from a file, and need not be one that the language can spell.
+    bool is_plain = g_regex_match_simple("^[A-Za-z_]\\w{0,200}\\z", counter->name, G_REGEX_RAW, 0);
+    g_autofree char *text = g_strdup_printf("define %s = sum(hwc: HWCINT where HWCTAG == %zu) unit %s under hwc chief",
+                                            is_plain ? counter->name : "counter", tag, unit);
+    RkSource source = {"builtins.rc", text, 1, 1};
+    g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_STATEMENT, NULL);
+    RkEntry *entry = add_entry(metrics, statement, counter->name, true);
+    if (counter->title && *counter->title)
+        entry->metric.title = counter->title;
+}
+
+static guint aggregate_hash(gconstpointer key)
+{
+    const RkAggregate *aggregate = key;
+    return (aggregate->value * 1000003 + aggregate->condition) * 31 + g_double_hash(&aggregate->percent);
+}
+
+static gboolean aggregate_equal(gconstpointer left, gconstpointer right)
+{
+    const RkAggregate *a = left, *b = right;
+    return a->type == b->type && a->kind == b->kind && a->value == b->value && a->condition == b->condition &&
+           a->percent == b->percent;
+}
+
+RkMetrics *rk_metrics_new(const RkDefinitions *definitions, const RkDataset *dataset)
+{
+    RkMetrics *metrics = g_new(RkMetrics, 1);
+    *metrics = (RkMetrics){
+        .dataset = dataset,
+        .entries = g_ptr_array_new_with_free_func(entry_free),
+        .built_ins = g_hash_table_new(g_str_hash, g_str_equal),
+        .visible = g_hash_table_new(g_str_hash, g_str_equal),
+        .groups = g_hash_table_new(g_str_hash, g_str_equal),
+        .packets = rk_packets_new(dataset),
+        .formulas = rk_graph_new(),
+        .aggregates = g_ptr_array_new_with_free_func(g_free),
+        .aggregate_numbers = g_hash_table_new(aggregate_hash, aggregate_equal),
+        .tree_faults = g_ptr_array_new(),
+    };
+    add_statements(metrics, definitions->built_in, true);
+    size_t count;
+    const RkCounter *counters = rk_dataset_counters(dataset, &count);
+    for (size_t i = 0; i < count; i++)
+        add_counter(metrics, &counters[i], i);
+    add_statements(metrics, definitions->users, false);
+    return metrics;
+}
+
+void rk_metrics_free(RkMetrics *metrics)
+{
+    g_clear_pointer(&metrics->tree, g_array_unref);
+    g_ptr_array_unref(metrics->tree_faults);
+    g_hash_table_unref(metrics->aggregate_numbers);
+    g_ptr_array_unref(metrics->aggregates);
+    rk_graph_free(metrics->formulas);
+    rk_packets_free(metrics->packets);
+    g_hash_table_unref(metrics->groups);
+    g_hash_table_unref(metrics->visible);
+    g_hash_table_unref(metrics->built_ins);
+    g_ptr_array_unref(metrics->entries);
+    g_free(metrics);
+}
+
+RkEntry *rk_metrics_look_up(const RkMetrics *metrics, const RkEntry *user, const char *name)
+{
+    return g_hash_table_lookup(user->metric.built_in ? metrics->built_ins : metrics->visible, name);
+}
+
+void rk_metrics_suggest(const RkMetrics *metrics, RkSuggestion *suggestion)
+{
+    size_t count;
+    const RkCounter *counters = rk_dataset_counters(metrics->dataset, &count);
+    for (size_t i = 0; i < count; i++)
+        rk_suggestion_offer(suggestion, counters[i].name);
+    for (size_t i = 0; i < metrics->entries->len; i++) {
+        const RkEntry *entry = g_ptr_array_index(metrics->entries, i);
+        if (entry->statement->expression)
+            rk_suggestion_offer(suggestion, entry->metric.name);
+    }
+}
+
+RkEntry *rk_metrics_find_entry(RkMetrics *metrics, const char *name, GError **error)
+{
+    RkEntry *entry = g_hash_table_lookup(metrics->visible, name);
+    if (!entry) {
+        RkSuggestion suggestion = {.wanted = name};
+        if (!g_hash_table_contains(metrics->groups, name))
+            rk_metrics_suggest(metrics, &suggestion);
+        g_autofree char *advice = rk_suggestion_text(&suggestion, "; `analyze -metric_list` lists the metrics");
+        g_set_error(error, RK_METRICS_ERROR, RK_METRICS_ERROR_UNKNOWN,
+                    g_hash_table_contains(metrics->groups, name) ? "`%s` is a branch of the tree, not a metric%s"
+                                                                 : "unknown metric `%s`%s",
+                    name, advice);
+        return NULL;
+    }
+    rk_entry_resolve(metrics, entry);
+    if (entry->fault) {
+        g_propagate_error(error, g_error_copy(entry->fault));
+        return NULL;
+    }
+    return entry;
+}
+
+char *rk_entry_missing_text(const RkEntry *entry)
+{
+    if (entry->lacks)
+        return g_strdup_printf("`%s` needs `%s`, which was not recorded: %s", entry->metric.name, entry->lacks,
+                               entry->missing);
+    return g_strdup_printf("`%s` was not recorded: %s", entry->metric.name, entry->missing);
+}
+
+const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **error)
+{
+    const RkEntry *entry = rk_metrics_find_entry(metrics, name, error);
+    if (entry && entry->missing) {
+        g_autofree char *message = rk_entry_missing_text(entry);
+        g_set_error_literal(error, RK_METRICS_ERROR, RK_METRICS_ERROR_NOT_RECORDED, message);
+        return NULL;
+    }
+    return entry ? &entry->metric : NULL;
+}
+
+GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkRef *outputs, size_t count)
+{
+    g_autofree bool *columns = g_new0(bool, RK_COLUMN_AGGREGATES + metrics->aggregates->len * RK_READINGS);
+    rk_graph_mark_inputs(metrics->formulas, outputs, count, columns, NULL);
+    GPtrArray *aggregates = g_ptr_array_new();
+    for (size_t i = 0; i < metrics->aggregates->len; i++) {
+        if (memchr(&columns[RK_COLUMN_AGGREGATES + i * RK_READINGS], true, RK_READINGS))
+            g_ptr_array_add(aggregates, g_ptr_array_index(metrics->aggregates, i));
+    }
+    return aggregates;
+}

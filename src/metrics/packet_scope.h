@@ -1,0 +1,20 @@
+// What packets.c and stack_tests.c share while they compile one expression.
+#pragma once
+
+#include "metrics/packets.h"
+
+typedef struct {
+    RkScope scope;
+    RkPackets *packets;
+    RkPacketType type;
+    char **missing; // NULL in a filter
+} RkPacketScope;
+
+// Takes over `table`. Tables of one name are one table.
+RkRef rk_packet_scope_gather(RkPacketScope *scope, const char *name, RkTable *table, RkRef index);
+
+// Whether the node is STACK or LEAF, under any of their names.
+bool rk_is_stack_name(const RkNode *node);
+
+bool rk_compile_stack_test(RkScope *scope, const RkNode *node, RkNodeKind kind, RkOperands left, RkOperands right,
+                           RkValue *result, GError **error);

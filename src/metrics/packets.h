@@ -1,0 +1,31 @@
+// Expressions over packets: what their names mean, and the graphs they are compiled into. Private to src/metrics.
+#pragma once
+
+#include "experiment/dataset.h"
+#include "expr/compile.h"
+#include "metrics/tables.h"
+
+// Column N of a graph is property N of the schema. Borrows the dataset.
+typedef struct {
+    const RkDataset *dataset;
+    RkGraph *graphs[RK_PACKET_TYPES];
+    GPtrArray *tables;      // of RkTable, numbered as the graphs gather them
+    GPtrArray *table_names; // each as it was written
+    GHashTable *table_numbers;
+} RkPackets;
+
+RkPackets *rk_packets_new(const RkDataset *dataset);
+void rk_packets_free(RkPackets *packets);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPackets, rk_packets_free)
+
+// The column of each packet's stack.
+RkRef rk_packets_stack(RkPackets *packets, RkPacketType type);
+
+// Compiles part of an aggregate. If it needs what was not recorded, sets `*missing` to the reason, which the caller
+// frees, unless a better one is there.
+bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSource *source, const RkNode *node,
+                        RkOperand *result, char **missing, GError **error);
+
+// Compiles a filter to a truth. A test of a property that the type lacks does not drop a packet.
+bool rk_packets_compile_filter(RkPackets *packets, RkPacketType type, const RkStatement *filter, RkRef *keep,
+                               GError **error);

@@ -1,0 +1,175 @@
+#include "metrics/scan.h"
+
+#include "expr/program.h"
+
+#include <stdatomic.h>
+
+// Each thread has tallies of its own, so with very many stacks fewer threads are used.
+enum { TALLY_BUDGET_BYTES = 128 << 20 };
+
+typedef struct {
+    const RkScan *scan;
+    size_t schema_size;
+    GPtrArray *properties; // those to read
+    const RkProperty *schema;
+    size_t chunk_count;
+    atomic_size_t next_chunk;
+} Job;
+
+typedef struct {
+    Job *job;
+    GPtrArray *tallies;
+    bool *seen;
+    GError *error;
+    size_t failed_chunk;
+
+    // The program is compiled again when a chunk lacks other columns than the last did.
+    bool *missing;
+    RkProgram *program;
+    RkMachine *machine;
+} Worker;
+
+static void tally_batch(Worker *worker, size_t count)
+{
+    const RkInteger *stacks = rk_machine_output(worker->machine, RK_OUTPUT_STACK);
+    const RkTruth *keep = rk_machine_output(worker->machine, RK_OUTPUT_KEEP);
+    bool *seen = worker->seen;
+    for (size_t i = 0; i < count; i++) {
+        if (!seen[stacks[i]])
+            seen[stacks[i]] = keep[i];
+    }
+    const GArray *groups = worker->job->scan->plan->groups;
+    for (size_t i = 0; i < groups->len; i++) {
+        RkAggregateGroup group = g_array_index(groups, RkAggregateGroup, i);
+        RkTallyBatch batch = {stacks, rk_machine_output(worker->machine, RK_OUTPUT_GROUPS + 2 * i),
+                              rk_machine_output(worker->machine, RK_OUTPUT_GROUPS + 2 * i + 1), count};
+        rk_tallies_add((RkTally **)worker->tallies->pdata + group.first, group.count, batch);
+    }
+}
+
+static void drop_program(Worker *worker)
+{
+    g_clear_pointer(&worker->machine, rk_machine_free);
+    g_clear_pointer(&worker->program, rk_program_free);
+}
+
+// Files what the cursor read under the properties' numbers, and makes the program fit it.
+static void accept_columns(Worker *worker, const int64_t *const *read, const RkInteger **columns)
+{
+    const Job *job = worker->job;
+    for (size_t i = 0; i < job->properties->len; i++) {
+        size_t column = (const RkProperty *)g_ptr_array_index(job->properties, i) - job->schema;
+        columns[column] = read[i];
+        if (worker->missing[column] != !read[i])
+            drop_program(worker);
+        worker->missing[column] = !read[i];
+    }
+    if (!worker->program) {
+        const RkPlan *plan = job->scan->plan;
+        worker->program =
+            rk_program_new(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, worker->missing);
+        worker->machine = rk_machine_new(worker->program);
+    }
+}
+
+static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
+{
+    Worker *worker = data;
+    Job *job = worker->job;
+    g_autoptr(RkCursor) cursor = rk_cursor_new(job->scan->dataset, job->scan->plan->type,
+                                               (const RkProperty *const *)job->properties->pdata, job->properties->len);
+    g_autofree const int64_t **read = g_new0(const int64_t *, job->properties->len);
+    g_autofree const RkInteger **columns = g_new0(const RkInteger *, job->schema_size);
+    for (size_t chunk, rows; (chunk = job->next_chunk++) < job->chunk_count;) {
+        if (!rk_cursor_read(cursor, chunk, read, &rows, &worker->error)) {
+            worker->failed_chunk = chunk;
+            job->next_chunk = job->chunk_count;
+            return;
+        }
+        accept_columns(worker, read, columns);
+        for (size_t first = 0; first < rows; first += RK_BATCH_ROWS) {
+            size_t count = MIN(rows - first, RK_BATCH_ROWS);
+            rk_machine_run(worker->machine, (RkInput){columns, job->scan->tables}, first, count);
+            tally_batch(worker, count);
+        }
+    }
+}
+
+static void worker_init(Worker *worker, Job *job)
+{
+    const RkScan *scan = job->scan;
+    *worker = (Worker){.job = job,
+                       .tallies = g_ptr_array_new_with_free_func((GDestroyNotify)rk_tally_free),
+                       .seen = g_new0(bool, scan->stack_count),
+                       .failed_chunk = SIZE_MAX,
+                       .missing = g_new0(bool, job->schema_size)};
+    for (size_t i = 0; i < scan->plan->aggregates->len; i++) {
+        const RkAggregate *aggregate = g_ptr_array_index(scan->plan->aggregates, i);
+        g_ptr_array_add(worker->tallies, rk_tally_new(aggregate->kind, scan->stack_count));
+    }
+}
+
+// Adds the worker's results to the first's, and frees the rest. The earliest chunk's error is the one that is kept.
+static void worker_finish(Worker *worker, Worker *first, bool *seen)
+{
+    for (size_t stack = 0; stack < worker->job->scan->stack_count; stack++)
+        seen[stack] |= worker->seen[stack];
+    drop_program(worker);
+    g_free(worker->seen);
+    g_free(worker->missing);
+    if (worker == first)
+        return;
+    for (size_t i = 0; i < worker->tallies->len; i++)
+        rk_tally_merge(g_ptr_array_index(first->tallies, i), g_ptr_array_index(worker->tallies, i));
+    g_ptr_array_unref(worker->tallies);
+    if (worker->failed_chunk < first->failed_chunk) {
+        g_clear_error(&first->error);
+        first->error = g_steal_pointer(&worker->error);
+        first->failed_chunk = worker->failed_chunk;
+    }
+    g_clear_error(&worker->error);
+}
+
+static size_t count_workers(const Job *job)
+{
+    const RkScan *scan = job->scan;
+    size_t bytes_each = scan->stack_count * (scan->plan->aggregates->len * sizeof(int64_t) + sizeof(bool));
+    size_t wanted = scan->threads ? scan->threads : MIN(g_get_num_processors(), TALLY_BUDGET_BYTES / bytes_each);
+    return MAX(MIN(wanted, job->chunk_count), 1);
+}
+
+// The caller is the first worker. If no thread can be started, it does all the work.
+static void run_workers(Worker *workers, size_t count)
+{
+    GThreadPool *pool = count > 1 ? g_thread_pool_new(work, NULL, (int)count - 1, TRUE, NULL) : NULL;
+    for (size_t i = 1; pool && i < count; i++)
+        g_thread_pool_push(pool, &workers[i], NULL);
+    work(&workers[0], NULL);
+    if (pool)
+        g_thread_pool_free(pool, TRUE, TRUE);
+}
+
+GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GError **error)
+{
+    g_autoptr(GPtrArray) properties = g_ptr_array_new();
+    Job job = {.scan = scan, .properties = properties};
+    job.schema = rk_schema_properties(&job.schema_size);
+    job.chunk_count = rk_dataset_chunk_count(scan->dataset, scan->plan->type);
+    for (size_t i = 0; i < job.schema_size; i++) {
+        if (scan->columns[i])
+            g_ptr_array_add(properties, (gpointer)&job.schema[i]);
+    }
+
+    size_t count = count_workers(&job);
+    g_autofree Worker *workers = g_new0(Worker, count);
+    for (size_t i = 0; i < count; i++)
+        worker_init(&workers[i], &job);
+    run_workers(workers, count);
+    for (size_t i = 0; i < count; i++)
+        worker_finish(&workers[i], &workers[0], seen);
+    if (workers[0].error) {
+        g_propagate_error(error, workers[0].error);
+        g_clear_pointer(&workers[0].tallies, g_ptr_array_unref);
+    }
+    return workers[0].tallies;
+}

@@ -1,0 +1,105 @@
+#include "metrics/sums.h"
+
+enum { MANTISSA_BITS = 52, LOWEST_EXPONENT = -1074, PLACES_IN_A_CELL = 2, PLACES_IN_A_WIDE = 4 };
+
+typedef __int128 Wide;
+
+void rk_sums_clear(RkSums *sums)
+{
+    for (size_t place = 0; place < RK_SUM_PLACES; place++)
+        g_clear_pointer(&sums->places[place], g_free);
+}
+
+int64_t *rk_sums_place(RkSums *sums, size_t place)
+{
+    if (G_UNLIKELY(!sums->places[place]))
+        sums->places[place] = g_new0(int64_t, sums->stack_count);
+    return sums->places[place];
+}
+
+static void add(RkSums *sums, size_t place, size_t stack, int64_t addend)
+{
+    while (addend) {
+        int64_t *cell = &rk_sums_place(sums, place)[stack];
+        addend = !__builtin_add_overflow(*cell, addend, cell) ? 0 : addend < 0 ? -1 : 1;
+        place += PLACES_IN_A_CELL;
+    }
+}
+
+void rk_sums_carry(RkSums *sums, size_t place, size_t stack, int64_t addend)
+{
+    add(sums, place + PLACES_IN_A_CELL, stack, addend < 0 ? -1 : 1);
+}
+
+void rk_sums_add_real(RkSums *sums, size_t stack, double value)
+{
+    uint64_t bits = (RkScalar){.real = fabs(value)}.integer;
+    int exponent = (int)(bits >> MANTISSA_BITS);
+    uint64_t mantissa = (bits & ((UINT64_C(1) << MANTISSA_BITS) - 1)) | (uint64_t)(exponent > 0) << MANTISSA_BITS;
+    size_t lowest_bit = MAX(exponent - 1, 0) + LOWEST_EXPONENT + RK_SUM_UNITS_PLACE * RK_SUM_PLACE_BITS;
+    size_t place = lowest_bit / RK_SUM_PLACE_BITS, shift = lowest_bit % RK_SUM_PLACE_BITS;
+    int64_t sign = value < 0 ? -1 : 1;
+    add(sums, place, stack, sign * (uint32_t)(mantissa << shift));
+    add(sums, place + 1, stack, sign * (int64_t)(mantissa >> (RK_SUM_PLACE_BITS - shift)));
+}
+
+void rk_sums_merge(RkSums *into, const RkSums *from)
+{
+    for (size_t place = 0; place < RK_SUM_PLACES; place++) {
+        for (size_t stack = 0; from->places[place] && stack < from->stack_count; stack++)
+            add(into, place, stack, from->places[place][stack]);
+    }
+}
+
+// A row's sum on its way to a double, a place at a time from the lowest.
+typedef struct {
+    Wide pending;
+    long double done;
+} Row;
+
+static void add_place(const int64_t *cells, const RkCallTree *tree, Row *exclusive, Row *inclusive)
+{
+    g_autofree Wide *subtrees = g_new0(Wide, tree->stack_count);
+    for (size_t stack = tree->stack_count - 1; stack > 0; stack--) {
+        subtrees[stack] += cells[stack];
+        subtrees[tree->stacks[stack].parent] += subtrees[stack];
+        if (cells[stack])
+            exclusive[rk_call_tree_leaf(tree, stack)].pending += cells[stack];
+    }
+    for (size_t i = 0; i < tree->entry_count; i++)
+        inclusive[tree->entries[i].function].pending += subtrees[tree->entries[i].stack];
+    exclusive[tree->function_count].pending += subtrees[0] + cells[0];
+    inclusive[tree->function_count].pending += subtrees[0] + cells[0];
+}
+
+// Digits are signed, so that the high ones never cancel. They depend on nothing but the exact sum.
+static void take_digits(Row *rows, size_t count, int place)
+{
+    long double weight = ldexpl(1, (place - RK_SUM_UNITS_PLACE) * RK_SUM_PLACE_BITS);
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].pending == 0)
+            continue;
+        int32_t digit = (int32_t)rows[i].pending;
+        rows[i].pending = (rows[i].pending - digit) >> RK_SUM_PLACE_BITS;
+        rows[i].done += digit * weight;
+    }
+}
+
+void rk_sums_roll_up(const RkSums *sums, const RkCallTree *tree, RkRows rows)
+{
+    size_t count = tree->function_count + 1;
+    g_autofree Row *both = g_new0(Row, 2 * count);
+    int pending_until = -1;
+    for (int place = 0; place < RK_SUM_PLACES || place <= pending_until; place++) {
+        if (place < RK_SUM_PLACES && sums->places[place]) {
+            add_place(sums->places[place], tree, both, both + count);
+            pending_until = place + PLACES_IN_A_WIDE;
+        }
+        if (place <= pending_until)
+            take_digits(both, 2 * count, place);
+    }
+    for (size_t i = 0; i < count; i++) {
+        rows.exclusive[i] = (double)both[i].done;
+        rows.inclusive[i] = (double)both[count + i].done;
+    }
+}

@@ -1,0 +1,24 @@
+// An exact sum for each stack, of integers or of real numbers of any size. Private to src/metrics.
+#pragma once
+
+#include "metrics/tally.h"
+
+// A sum is a number in base 2^32 that spans the whole range of doubles. Each place is a column of 64-bit cells, one
+// for each stack, made on first use: integers need one column, and real numbers of like size two or three.
+enum { RK_SUM_PLACE_BITS = 32, RK_SUM_UNITS_PLACE = 34, RK_SUM_PLACES = 70 };
+
+// Set `stack_count` and leave the rest zero.
+typedef struct {
+    size_t stack_count;
+    int64_t *places[RK_SUM_PLACES];
+} RkSums;
+
+void rk_sums_clear(RkSums *sums);
+int64_t *rk_sums_place(RkSums *sums, size_t place);
+
+// Makes up for a cell of `place` that wrapped when `addend` was added.
+void rk_sums_carry(RkSums *sums, size_t place, size_t stack, int64_t addend);
+
+void rk_sums_add_real(RkSums *sums, size_t stack, double value);
+void rk_sums_merge(RkSums *into, const RkSums *from);
+void rk_sums_roll_up(const RkSums *sums, const RkCallTree *tree, RkRows rows);

@@ -1,0 +1,38 @@
+// Tests of stacks and texts, worked out once for each stack or text so that a packet needs only a look-up.
+// Private to src/metrics.
+#pragma once
+
+#include "metrics/calltree.h"
+
+enum { RK_MAX_ORDERED_FUNCTIONS = 64 };
+
+typedef enum {
+    RK_TABLE_TEXT,  // by text: whether it matches the one pattern
+    RK_TABLE_LEAF,  // by stack: the id of its innermost function, which is its number plus 1; 0 for none
+    RK_TABLE_SOME,  // by stack: whether it holds a function that a pattern picks
+    RK_TABLE_ALL,   // whether it holds every one of them
+    RK_TABLE_ONLY,  // whether it holds no others
+    RK_TABLE_ORDER, // whether it has adjacent frames that the patterns pick in turn, callers first
+} RkTableKind;
+
+typedef struct {
+    GRegex *regex; // NULL to pick the function with `id`
+    char *text;    // also picks a function of exactly this name
+    int64_t id;
+} RkPattern;
+
+typedef struct {
+    RkTableKind kind;
+    bool leaf_only; // a stack is cut to its innermost frame
+    GArray *patterns;
+} RkTable;
+
+RkTable *rk_table_new(RkTableKind kind, bool leaf_only);
+void rk_table_free(RkTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTable, rk_table_free)
+
+// Takes a reference to `regex`, and copies `text`.
+void rk_table_add_pattern(RkTable *table, GRegex *regex, const char *text, int64_t id);
+
+// Works out the entries, for the caller to free. Adds a sentence to `warnings` for a pattern that picks no function.
+uint32_t *rk_table_fill(const RkTable *table, const RkCallTree *tree, GPtrArray *warnings, GError **error);

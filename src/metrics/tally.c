@@ -1,0 +1,112 @@
+#include "metrics/tally.h"
+
+#include "metrics/histogram.h"
+#include "metrics/sums.h"
+
+struct RkTally {
+    RkTallyKind kind;
+    size_t stack_count;
+    RkSums sums;
+    uint64_t *maxima; // sort keys; 0 for none
+    RkHistogram *histogram;
+};
+
+RkTally *rk_tally_new(RkTallyKind kind, size_t stack_count)
+{
+    RkTally *tally = g_new(RkTally, 1);
+    *tally = (RkTally){.kind = kind, .stack_count = stack_count, .sums = {.stack_count = stack_count}};
+    if (kind == RK_TALLY_MAXIMUM)
+        tally->maxima = g_new0(uint64_t, stack_count);
+    if (kind == RK_TALLY_HISTOGRAM)
+        tally->histogram = rk_histogram_new();
+    return tally;
+}
+
+void rk_tally_free(RkTally *tally)
+{
+    rk_sums_clear(&tally->sums);
+    g_free(tally->maxima);
+    g_clear_pointer(&tally->histogram, rk_histogram_free);
+    g_free(tally);
+}
+
+// Where conditions exclude each other, as thread states do, a packet costs one addition however many sums there are.
+static void add_integers(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch)
+{
+    int64_t *units[RK_MAX_TALLIES_AT_ONCE] = {NULL};
+    for (size_t i = 0; i < tally_count; i++)
+        units[i] = rk_sums_place(&tallies[i]->sums, RK_SUM_UNITS_PLACE);
+    const RkInteger *values = batch.values;
+    for (size_t i = 0; i < batch.count; i++) {
+        int64_t stack = batch.stacks[i], value = values[i];
+        for (uint64_t mask = batch.masks[i]; mask; mask &= mask - 1) {
+            int64_t *cell = &units[__builtin_ctzll(mask)][stack];
+            if (G_UNLIKELY(__builtin_add_overflow(*cell, value, cell)))
+                rk_sums_carry(&tallies[__builtin_ctzll(mask)]->sums, RK_SUM_UNITS_PLACE, stack, value);
+        }
+    }
+}
+
+static void add_real(RkTally *tally, size_t stack, double value)
+{
+    if (tally->kind == RK_TALLY_REAL_SUM)
+        rk_sums_add_real(&tally->sums, stack, value);
+    else if (tally->kind == RK_TALLY_MAXIMUM)
+        tally->maxima[stack] = MAX(tally->maxima[stack], rk_sort_key(value));
+    else
+        rk_histogram_add(tally->histogram, stack, value);
+}
+
+void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch)
+{
+    if (tallies[0]->kind == RK_TALLY_INTEGER_SUM) {
+        add_integers(tallies, tally_count, batch);
+        return;
+    }
+    const RkReal *values = batch.values;
+    for (size_t i = 0; i < batch.count; i++) {
+        for (uint64_t mask = batch.masks[i]; mask; mask &= mask - 1)
+            add_real(tallies[__builtin_ctzll(mask)], batch.stacks[i], values[i]);
+    }
+}
+
+void rk_tally_merge(RkTally *into, RkTally *from)
+{
+    rk_sums_merge(&into->sums, &from->sums);
+    for (size_t stack = 0; into->maxima && stack < into->stack_count; stack++)
+        into->maxima[stack] = MAX(into->maxima[stack], from->maxima[stack]);
+    if (into->histogram)
+        rk_histogram_merge(into->histogram, from->histogram);
+}
+
+static void raise_to(double *row, uint64_t key)
+{
+    if (key)
+        *row = fmax(*row, rk_sort_key_value(key));
+}
+
+static void roll_up_maxima(const uint64_t *maxima, const RkCallTree *tree, RkRows rows)
+{
+    for (size_t i = 0; i <= tree->function_count; i++)
+        rows.exclusive[i] = rows.inclusive[i] = NAN;
+    g_autofree uint64_t *subtrees = g_memdup2(maxima, tree->stack_count * sizeof *maxima);
+    for (size_t stack = tree->stack_count - 1; stack > 0; stack--) {
+        uint64_t *parent = &subtrees[tree->stacks[stack].parent];
+        *parent = MAX(*parent, subtrees[stack]);
+        raise_to(&rows.exclusive[rk_call_tree_leaf(tree, stack)], maxima[stack]);
+    }
+    for (size_t i = 0; i < tree->entry_count; i++)
+        raise_to(&rows.inclusive[tree->entries[i].function], subtrees[tree->entries[i].stack]);
+    raise_to(&rows.exclusive[tree->function_count], subtrees[0]);
+    raise_to(&rows.inclusive[tree->function_count], subtrees[0]);
+}
+
+void rk_tally_roll_up(RkTally *tally, const RkCallTree *tree, double percent, RkRows rows)
+{
+    if (tally->kind == RK_TALLY_MAXIMUM)
+        roll_up_maxima(tally->maxima, tree, rows);
+    else if (tally->kind == RK_TALLY_HISTOGRAM)
+        rk_histogram_roll_up(tally->histogram, tree, percent, rows);
+    else
+        rk_sums_roll_up(&tally->sums, tree, rows);
+}

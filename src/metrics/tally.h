@@ -1,0 +1,38 @@
+// What an aggregate has seen of each stack. Tallies are exact, so neither the order of packets nor the way they were
+// shared among threads shows in a result. Private to src/metrics.
+#pragma once
+
+#include "expr/opcodes.h"
+#include "metrics/calltree.h"
+
+// The language's other aggregates are formulas of these.
+typedef enum { RK_TALLY_INTEGER_SUM, RK_TALLY_REAL_SUM, RK_TALLY_MAXIMUM, RK_TALLY_HISTOGRAM } RkTallyKind;
+
+typedef struct RkTally RkTally;
+
+RkTally *rk_tally_new(RkTallyKind kind, size_t stack_count);
+void rk_tally_free(RkTally *tally);
+
+enum { RK_MAX_TALLIES_AT_ONCE = 62 };
+
+// Bit N of `masks[i]` says whether `tallies[N]` takes `values[i]`. The tallies are of one kind. The values are
+// integers for an integer sum; otherwise real, and finite where they are taken.
+typedef struct {
+    const RkInteger *stacks;
+    const RkInteger *masks;
+    const void *values;
+    size_t count;
+} RkTallyBatch;
+
+void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch);
+
+void rk_tally_merge(RkTally *into, RkTally *from);
+
+// Each array has a value for each function, then the total. NAN stands for undefined.
+typedef struct {
+    double *exclusive;
+    double *inclusive;
+} RkRows;
+
+// `percent` says which percentile a histogram gives.
+void rk_tally_roll_up(RkTally *tally, const RkCallTree *tree, double percent, RkRows rows);
