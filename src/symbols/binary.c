@@ -5,6 +5,8 @@
 #include "symbols/plt.h"
 #include "symbols/unwind_entries.h"
 
+#include <string.h>
+
 // Namesakes tried for an inlined function. Each may cost the index of a unit.
 enum { MAX_NAMESAKES = 32 };
 
@@ -154,6 +156,8 @@ static RkSourceFrame inlined_frame(RkBinary *binary, const RkSourceFunction *fun
     if (copy) {
         RkSourceFrame out_of_line = symbol_frame(binary, copy);
         frame = (RkSourceFrame){.symbol = out_of_line.symbol, .file = out_of_line.file};
+    } else if (g_str_has_prefix(frame.symbol, RK_GLIBC_PRIVATE_PREFIX)) {
+        frame.symbol += strlen(RK_GLIBC_PRIVATE_PREFIX);
     }
     return remember(binary, function, frame);
 }

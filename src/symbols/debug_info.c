@@ -78,7 +78,7 @@ static uint64_t add_ranges(RkDebugInfo *info, RkRangeMap *map, Dwarf_Die *die, v
 
 static uint64_t add_scope(RkDebugInfo *info, RkRangeMap *map, Dwarf_Die *die)
 {
-    if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+    if (!rk_die_has_code(die))
         return 0;
     Scope *scope = g_new0(Scope, 1);
     scope->die = *die;

@@ -23,6 +23,11 @@ static inline const char *rk_die_string(Dwarf_Die *die, unsigned attribute)
     return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
 }
 
+static inline bool rk_die_has_code(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
 // The last of the chain of entries that `attribute` links, starting with `die`.
 static inline Dwarf_Die rk_die_follow(Dwarf_Die die, unsigned attribute)
 {

@@ -128,7 +128,10 @@ static const char *function_name(RkSourceFunctions *functions, Dwarf_Die *die)
         return name && *name ? qualified_name(functions, die, name) : NULL;
     }
     size_t length = rk_plain_name_length(name);
-    return name[length] ? g_string_chunk_insert_len(functions->names, name, length) : name;
+    if (name[length])
+        name = g_string_chunk_insert_len(functions->names, name, length);
+    g_autofree char *variant = rk_base_variant(name);
+    return variant ? g_string_chunk_insert(functions->names, variant) : name;
 }
 
 // What the compiler wrote itself, such as an implicit constructor, lies where its class does.
@@ -143,16 +146,31 @@ static const char *defining_file(RkSourceFunctions *functions, Dwarf_Die *die)
     return NULL;
 }
 
+// The entry that all of a function's copies refer to. An abstract one with a linkage name of its own ends the chain,
+// as GCC may lead on from both a destructor and its deleting variant to a single entry.
+static Dwarf_Die origin_of(Dwarf_Die die)
+{
+    Dwarf_Attribute link;
+    for (int i = 0; i < RK_DIE_MAX_DEPTH; i++) {
+        Dwarf_Die next;
+        if ((dwarf_hasattr(&die, DW_AT_linkage_name) && !rk_die_has_code(&die)) ||
+            !dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &link), &next))
+            break;
+        die = next;
+    }
+    return die;
+}
+
 void rk_source_functions_note_copy(RkSourceFunctions *functions, Dwarf_Die *die, uint64_t address)
 {
-    Dwarf_Die origin = rk_die_follow(*die, DW_AT_abstract_origin);
+    Dwarf_Die origin = origin_of(*die);
     if (origin.addr != die->addr)
         g_hash_table_insert(functions->copies, origin.addr, GSIZE_TO_POINTER(address));
 }
 
 const RkSourceFunction *rk_source_functions_get(RkSourceFunctions *functions, Dwarf_Die *die)
 {
-    Dwarf_Die origin = rk_die_follow(*die, DW_AT_abstract_origin);
+    Dwarf_Die origin = origin_of(*die);
     RkSourceFunction *function = g_hash_table_lookup(functions->by_origin, origin.addr);
     if (function)
         return function;

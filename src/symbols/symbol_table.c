@@ -31,7 +31,7 @@ static size_t leading_underscores(const char *name)
     // The vDSO's documented names start with "__vdso_"; its plain aliases would be taken for libc's functions.
     if (g_str_has_prefix(name, "__vdso_") || g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R"))
         return 0;
-    return g_str_has_prefix(name, "__GI_") ? SIZE_MAX : strspn(name, "_"); // glibc's aliases for its own calls
+    return g_str_has_prefix(name, RK_GLIBC_PRIVATE_PREFIX) ? SIZE_MAX : strspn(name, "_");
 }
 
 static int by_address_then_publicity(const void *left, const void *right)
@@ -267,6 +267,9 @@ static void index_names(RkSymbolTable *table)
         for (size_t j = 1; j < function->alias_count; j++)
             if (!g_str_equal(function->aliases[j].name, symbol->name))
                 index_name(table, plain_name(table, function->aliases[j].name), symbol);
+        g_autofree char *variant = rk_base_variant(symbol->name);
+        if (variant)
+            index_name(table, g_string_chunk_insert(table->strings, variant), symbol);
         if (function->aliases && function->aliases->binding == STB_LOCAL && g_str_has_prefix(symbol->name, "_Z")) {
             g_autofree char *qualified = rk_demangle(symbol->name, RK_NAME_SHORT);
             index_name(table, g_string_chunk_insert(table->strings, qualified), symbol);

@@ -3,6 +3,9 @@
 
 #include "symbols/elf_file.h"
 
+// glibc calls its own functions through aliases that start with this.
+#define RK_GLIBC_PRIVATE_PREFIX "__GI_"
+
 typedef struct RkSymbolTable RkSymbolTable;
 
 // A stretch of code. The table owns it.
@@ -24,6 +27,6 @@ const RkSymbol *rk_symbol_table_find(RkSymbolTable *table, uint64_t address);
 // For an address that no symbol covers: where the last one before it ends, or 0.
 uint64_t rk_symbol_table_previous_end(RkSymbolTable *table, uint64_t address);
 
-// The symbols that debug information may know as `name`: those with such an alias, and file-local C++ functions with
-// that qualified name. The table owns the list.
+// The symbols that debug information may know as `name`: those with such an alias, constructors and destructors with
+// that base variant, and file-local C++ functions with that qualified name. The table owns the list.
 const GSList *rk_symbol_table_named(RkSymbolTable *table, const char *name);
