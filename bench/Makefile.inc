@@ -1,0 +1,6 @@
+# Built on demand, by bench/run.
+EXTRA_PROGRAMS += bench/make-clock
+bench_make_clock_SOURCES = bench/make_clock.c
+bench_make_clock_LDADD = $(EXPERIMENT_LIBS)
+bench_make_clock_DEPENDENCIES = libexperiment.a libsymbols.a
+CLEANFILES += bench/make-clock

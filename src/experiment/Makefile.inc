@@ -1,12 +1,16 @@
 noinst_LIBRARIES += libexperiment.a
 libexperiment_a_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 libexperiment_a_SOURCES = \
+	src/experiment/archive.c \
+	src/experiment/archive.h \
 	src/experiment/catalog.c \
 	src/experiment/catalog.h \
 	src/experiment/catalog_builder.h \
 	src/experiment/chunk.h \
 	src/experiment/chunk_reader.c \
 	src/experiment/chunk_writer.c \
+	src/experiment/code_sites.c \
+	src/experiment/code_sites.h \
 	src/experiment/cursor.c \
 	src/experiment/dataset.c \
 	src/experiment/dataset.h \
@@ -15,6 +19,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/directory.h \
 	src/experiment/error.c \
 	src/experiment/error.h \
+	src/experiment/experiment_reader.c \
+	src/experiment/experiment_reader.h \
 	src/experiment/files.c \
 	src/experiment/files.h \
 	src/experiment/import/folded.c \
@@ -23,9 +29,24 @@ libexperiment_a_SOURCES = \
 	src/experiment/import/spool.h \
 	src/experiment/intern.c \
 	src/experiment/intern.h \
+	src/experiment/log_reader.c \
+	src/experiment/log_reader.h \
+	src/experiment/log_writer.c \
+	src/experiment/log_writer.h \
+	src/experiment/namer.c \
+	src/experiment/namer.h \
+	src/experiment/names_writer.c \
+	src/experiment/names_writer.h \
 	src/experiment/open.c \
+	src/experiment/packet_writer.c \
+	src/experiment/packet_writer.h \
+	src/experiment/recording_reader.c \
+	src/experiment/recording_reader.h \
 	src/experiment/remove.c \
 	src/experiment/schema.c \
 	src/experiment/schema.h \
 	src/experiment/source.h \
+	src/experiment/tables.c \
+	src/experiment/tables.h \
+	src/experiment/writer.c \
 	src/experiment/writer.h

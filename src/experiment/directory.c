@@ -137,7 +137,7 @@ static int64_t creation_time(const char *experiment)
     struct stat status;
     if (!g_str_has_suffix(experiment, ".er") || lstat(path, &status) < 0)
         return 0;
-    return status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+    return rk_modified_time(&status) / 1000;
 }
 
 char *rk_dataset_find_newest(const char *folder)

@@ -20,6 +20,11 @@ int rk_open_regular(const char *path, bool follow_link, struct stat *status, GEr
     return g_steal_fd(&fd);
 }
 
+int64_t rk_modified_time(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
+}
+
 bool rk_is_real_folder(const char *path)
 {
     struct stat status;

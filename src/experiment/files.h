@@ -14,6 +14,9 @@ G_DEFINE_AUTO_CLEANUP_FREE_FUNC(RkFd, close, -1)
 // Opens a regular file for reading, or returns -1. A FIFO or a device is never opened.
 int rk_open_regular(const char *path, bool follow_link, struct stat *status, GError **error);
 
+// Nanoseconds since 1970.
+int64_t rk_modified_time(const struct stat *status);
+
 // False for a symbolic link.
 bool rk_is_real_folder(const char *path);
 

@@ -1,5 +1,6 @@
 // Tells each path's format, and hands it to its reader.
-#include "experiment/error.h"
+#include "experiment/directory.h"
+#include "experiment/experiment_reader.h"
 #include "experiment/import/importer.h"
 
 enum { HEAD_SIZE = 1 << 16 };
@@ -33,14 +34,24 @@ static bool import_file(RkDataset *dataset, const char *path, GError **error)
     return refuse(path, strspn(head, " \t\r\n") == file.head_size ? "is empty" : "is in no known format", error);
 }
 
+static bool open_path(RkDataset *dataset, RkNamer *namer, const char *path, GError **error)
+{
+    rk_dataset_begin_experiment(dataset, path);
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+        return import_file(dataset, path, error);
+    if (!rk_marker_exists(path))
+        return refuse(path, "is a folder, but no experiment: it has no file named " RK_MARKER_FILE, error);
+    return rk_experiment_read(dataset, namer, path, error);
+}
+
 RkDataset *rk_dataset_open(const char *const *paths, GError **error)
 {
     g_autoptr(RkDataset) dataset = rk_dataset_new();
-    for (; *paths; paths++) {
-        rk_dataset_begin_experiment(dataset, *paths);
-        if (!import_file(dataset, *paths, error))
+    g_autoptr(RkNamer) namer = rk_namer_new(dataset);
+    for (; *paths; paths++)
+        if (!open_path(dataset, namer, *paths, error))
             return NULL;
-    }
+    rk_namer_finish(namer);
     rk_catalog_seal(rk_dataset_edit_catalog(dataset));
     return g_steal_pointer(&dataset);
 }

@@ -79,6 +79,20 @@ typedef struct {
 
 void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet);
 
+// The other packet types. A type is declared once, with the stored properties that its packets have; each packet then
+// gives a value for each of them, in that order.
+void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProperty *const *properties, size_t count);
+void rk_writer_add_packet(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values);
+
+// Interns the value of a text property.
+uint32_t rk_writer_text(RkWriter *writer, const char *text);
+
+// Returns the HWCTAG of a kind of `hwc` packet. `kind` is that of its HWCINT.
+uint32_t rk_writer_add_counter(RkWriter *writer, const char *name, const char *title, RkValueKind kind);
+
+// Says that this recording is one of the `ranks` of a parallel job.
+void rk_writer_set_rank(RkWriter *writer, uint32_t rank, uint32_t ranks);
+
 // Makes all that was added visible to readers, and safe from the death of this process.
 bool rk_writer_commit(RkWriter *writer, int64_t time, GError **error);
 

@@ -1,0 +1,235 @@
+#include "experiment/experiment_reader.h"
+
+#include "experiment/directory.h"
+#include "experiment/files.h"
+#include "experiment/recording_reader.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+// A recording's place on the calendar, in nanoseconds.
+typedef struct {
+    RkRecording *recording;
+    int64_t date;
+    int64_t length;
+} Period;
+
+typedef struct {
+    RkDataset *dataset;
+    RkNamer *namer;
+    const char *path;
+    bool has_several_recordings;
+    GArray *periods;
+    uint64_t processes, threads, packets, lost;
+    int64_t ranks;
+    bool has_exit;
+    RkExitRow exit; // the first that tells of a failure
+    bool is_running;
+    bool partial;
+} Experiment;
+
+static double seconds(int64_t nanoseconds)
+{
+    return nanoseconds / 1e9;
+}
+
+static void read_facts(const Experiment *experiment, const RkLog *log)
+{
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FACTS); i++) {
+        const RkFactRow *row = rk_log_row(log, RK_TABLE_FACTS, i);
+        rk_dataset_set_fact(experiment->dataset, rk_log_text(log, row->key), rk_log_text(log, row->title), "%s",
+                            rk_log_text(log, row->value));
+    }
+}
+
+static void read_warnings(const Experiment *experiment, const RkLog *log)
+{
+    g_autofree size_t *last_rows = g_new0(size_t, log->texts->len);
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++)
+        last_rows[((const RkWarningRow *)rk_log_row(log, RK_TABLE_WARNINGS, i))->key] = i;
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++) {
+        const RkWarningRow *row = rk_log_row(log, RK_TABLE_WARNINGS, i);
+        if (last_rows[row->key] == i && row->sentence != 0)
+            rk_dataset_warn(experiment->dataset, "%s: %s", experiment->path, rk_log_text(log, row->sentence));
+    }
+}
+
+static void read_exit(Experiment *experiment, const RkLog *log)
+{
+    if (rk_log_size(log, RK_TABLE_EXITS) == 1)
+        return;
+    const RkExitRow *exit = rk_log_last_row(log, RK_TABLE_EXITS);
+    if (experiment->exit.code == 0 && experiment->exit.signal == 0)
+        experiment->exit = *exit;
+    experiment->has_exit = true;
+    experiment->partial |= exit->signal != 0;
+}
+
+// The `finished` file tells a log that has lost its end from one whose writer never got there.
+static void check_ending(Experiment *experiment, const RkLog *log, const char *label, bool was_finished)
+{
+    RkDataset *dataset = experiment->dataset;
+    const RkCommitRow *commit = rk_log_last_row(log, RK_TABLE_COMMITS);
+    bool has_ended = commit->stage >= RK_STAGE_ENDED;
+    bool is_damaged = log->obstacle && !g_error_matches(log->obstacle, RK_EXPERIMENT_ERROR, RK_EXPERIMENT_ERROR_CUT);
+    experiment->partial |= !has_ended || commit->cut_short != 0;
+
+    if (commit->cut_short != 0)
+        rk_dataset_warn(dataset, "%s: the recording stops at %.1f s, before the program did: %s", label,
+                        seconds(commit->time), rk_log_text(log, commit->cut_short));
+    if (is_damaged || (was_finished && commit->stage < RK_STAGE_NAMED)) {
+        g_autofree char *cause =
+            log->obstacle ? g_strdup(log->obstacle->message) : g_strconcat(log->path, " is cut short", NULL);
+        if (has_ended)
+            rk_dataset_warn(dataset, "%s; no packet is missing, but the names stored for addresses may be", cause);
+        else
+            rk_dataset_warn(dataset, "%s; all that was recorded after the first %.1f s is missing", cause,
+                            seconds(commit->time));
+    } else if (!has_ended && log->is_locked) {
+        experiment->is_running = true;
+        rk_dataset_warn(dataset, "%s is still being recorded; this is the run so far", experiment->path);
+    } else if (!has_ended) {
+        rk_dataset_warn(dataset,
+                        "%s is incomplete: collect was killed, or could not write, %.1f s into the run; the last "
+                        "second before that may be missing, and all that came later is",
+                        label, seconds(commit->time));
+    }
+}
+
+static bool read_recording(Experiment *experiment, const char *folder, GError **error)
+{
+    if (!rk_is_real_folder(folder))
+        return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s is not a folder", folder);
+    g_autofree char *finished_path = g_build_filename(folder, RK_FINISHED_FILE, NULL);
+    bool was_finished = lstat(finished_path, &(struct stat){0}) == 0;
+    g_autofree char *log_path = g_build_filename(folder, RK_LOG_FILE, NULL);
+    g_autoptr(RkLog) log = rk_log_read(log_path, error);
+    if (!log)
+        return false;
+
+    if (experiment->periods->len == 0)
+        read_facts(experiment, log);
+    check_ending(experiment, log, experiment->has_several_recordings ? folder : experiment->path, was_finished);
+    read_warnings(experiment, log);
+    read_exit(experiment, log);
+
+    uint64_t missing = 0;
+    RkRecording *recording = rk_recording_load(experiment->dataset, experiment->namer, experiment->path, log);
+    rk_recording_load_packets(experiment->dataset, recording, log, &experiment->packets, &missing);
+    experiment->partial |= missing > 0;
+
+    const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);
+    const RkCommitRow *commit = rk_log_last_row(log, RK_TABLE_COMMITS);
+    g_array_append_vals(experiment->periods, &(Period){recording, origin->date, commit->time}, 1);
+    experiment->ranks = MAX(experiment->ranks, origin->ranks);
+    experiment->lost += commit->lost;
+    experiment->processes += rk_log_size(log, RK_TABLE_PROCESSES) - 1;
+    experiment->threads += rk_log_size(log, RK_TABLE_THREADS) - 1;
+    return true;
+}
+
+// One rank's damage does not keep the others from being reported.
+static bool read_recordings(Experiment *experiment, GError **error)
+{
+    g_autofree char *parent = g_build_filename(experiment->path, RK_RECORDINGS_FOLDER, NULL);
+    g_autoptr(GPtrArray) names = rk_is_real_folder(parent) ? rk_list_folder(parent, error) : g_ptr_array_new();
+    if (!names)
+        return false;
+    for (size_t i = names->len; i-- > 0;)
+        if (g_str_has_prefix(names->pdata[i], "."))
+            g_ptr_array_remove_index(names, i);
+    if (names->len == 0)
+        return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s holds no recording: %s is missing or empty",
+                       experiment->path, parent);
+
+    experiment->has_several_recordings = names->len > 1;
+    g_autoptr(GError) failure = NULL;
+    for (size_t i = 0; i < names->len; i++) {
+        g_autofree char *folder = g_build_filename(parent, names->pdata[i], NULL);
+        g_clear_error(&failure);
+        if (!read_recording(experiment, folder, &failure)) {
+            rk_dataset_warn(experiment->dataset, "%s; that recording is left out", failure->message);
+            experiment->partial = true;
+        }
+    }
+    if (experiment->periods->len == 0)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return experiment->periods->len > 0;
+}
+
+// Puts all recordings on the clock of the earliest, and returns the time until the last one ends.
+static double align_recordings(const Experiment *experiment)
+{
+    const Period *periods = (const Period *)experiment->periods->data;
+    int64_t start = INT64_MAX;
+    for (size_t i = 0; i < experiment->periods->len; i++)
+        start = MIN(start, periods[i].date);
+    double duration = 0;
+    for (size_t i = 0; i < experiment->periods->len; i++) {
+        periods[i].recording->delay = (uint64_t)periods[i].date - start;
+        duration = MAX(duration, seconds(periods[i].recording->delay) + seconds(periods[i].length));
+    }
+    return duration;
+}
+
+static char *describe_ending(const Experiment *experiment)
+{
+    int64_t signal = experiment->exit.signal;
+    if (!experiment->has_exit)
+        return g_strdup(experiment->is_running ? "still running" : "unknown");
+    if (signal == 0)
+        return g_strdup_printf("exit status %" PRId64, experiment->exit.code);
+    const char *name = sigabbrev_np(signal);
+    return name ? g_strconcat("killed by SIG", name, NULL) : g_strdup_printf("killed by signal %" PRId64, signal);
+}
+
+static void warn_of_losses(Experiment *experiment)
+{
+    if (experiment->lost > 0) {
+        rk_dataset_warn(experiment->dataset, "%s: %" PRIu64 " packets were lost while recording", experiment->path,
+                        experiment->lost);
+        experiment->partial = true;
+    }
+    if (experiment->ranks > experiment->periods->len) {
+        rk_dataset_warn(experiment->dataset, "%s: only %u of the job's %" PRId64 " ranks have a recording",
+                        experiment->path, experiment->periods->len, experiment->ranks);
+        experiment->partial = true;
+    }
+}
+
+static void summarise(const Experiment *experiment, const RkMarker *marker)
+{
+    RkDataset *dataset = experiment->dataset;
+    RkExitRow exit = experiment->exit;
+    RkRunSummary summary = {
+        .duration = align_recordings(experiment),
+        .exit_status = NAN,
+        .lost = experiment->lost,
+        .partial = experiment->partial,
+    };
+    if (experiment->has_exit)
+        summary.exit_status = exit.signal ? 128.0 + exit.signal : exit.code;
+    rk_dataset_add_summary(dataset, summary);
+
+    g_autofree char *ending = describe_ending(experiment);
+    rk_dataset_set_fact(dataset, "format", "Format", "Reckon experiment %u.%u", marker->major, marker->minor);
+    rk_dataset_set_fact(dataset, "duration", "Duration", "%.3f s", summary.duration);
+    rk_dataset_set_fact(dataset, "ending", "Ending", "%s", ending);
+    if (experiment->has_several_recordings)
+        rk_dataset_set_fact(dataset, "recordings", "Recordings", "%u", experiment->periods->len);
+    rk_dataset_set_fact(dataset, "processes", "Processes", "%" PRIu64, experiment->processes);
+    rk_dataset_set_fact(dataset, "threads", "Threads", "%" PRIu64, experiment->threads);
+    rk_dataset_set_fact(dataset, "packets", "Packets", "%" PRIu64, experiment->packets);
+}
+
+bool rk_experiment_read(RkDataset *dataset, RkNamer *namer, const char *path, GError **error)
+{
+    g_autoptr(GArray) periods = g_array_new(false, false, sizeof(Period));
+    Experiment experiment = {.dataset = dataset, .namer = namer, .path = path, .periods = periods};
+    RkMarker marker;
+    if (!rk_marker_read(path, &marker, error) || !read_recordings(&experiment, error))
+        return false;
+    warn_of_losses(&experiment);
+    summarise(&experiment, &marker);
+    return true;
+}

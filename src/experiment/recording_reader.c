@@ -1,0 +1,197 @@
+#include "experiment/recording_reader.h"
+
+#include "experiment/chunk.h"
+#include "experiment/files.h"
+
+#include <inttypes.h>
+
+// A table of the dataset's numbers, by the recording's.
+static GArray *numbers_new(size_t count)
+{
+    return g_array_set_size(g_array_sized_new(false, true, sizeof(uint32_t), count), count);
+}
+
+#define NUMBER(numbers, row) g_array_index(numbers, uint32_t, row)
+
+static GArray *load_texts(RkCatalog *catalog, const RkLog *log)
+{
+    GArray *texts = numbers_new(log->texts->len);
+    for (size_t i = 1; i < texts->len; i++)
+        NUMBER(texts, i) = rk_catalog_add_text(catalog, rk_log_text(log, i));
+    return texts;
+}
+
+static GArray *load_objects(RkNamer *namer, const char *experiment, const RkLog *log)
+{
+    GArray *objects = numbers_new(rk_log_size(log, RK_TABLE_OBJECTS));
+    for (size_t i = 1; i < objects->len; i++) {
+        const RkObjectRow *row = rk_log_row(log, RK_TABLE_OBJECTS, i);
+        RkObjectIdentity identity = {rk_log_text(log, row->path), rk_log_text(log, row->build_id), row->size,
+                                     row->modified};
+        NUMBER(objects, i) = rk_namer_add_object(namer, experiment, &identity);
+    }
+    return objects;
+}
+
+static GArray *load_sites(RkCatalog *catalog, const RkLog *log, const GArray *objects)
+{
+    GArray *sites = numbers_new(rk_log_size(log, RK_TABLE_SITES));
+    for (size_t i = 1; i < sites->len; i++) {
+        const RkSiteRow *row = rk_log_row(log, RK_TABLE_SITES, i);
+        NUMBER(sites, i) = row->name ? rk_catalog_add_named_site(catalog, rk_log_text(log, row->name))
+                                     : rk_catalog_add_site(catalog, NUMBER(objects, row->object), row->address);
+    }
+    return sites;
+}
+
+// A site that an earlier recording has named keeps those frames.
+static void load_frames(RkCatalog *catalog, const RkLog *log, const GArray *sites)
+{
+    int64_t current = 0;
+    bool is_wanted = false;
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FRAMES); i++) {
+        const RkFrameRow *row = rk_log_row(log, RK_TABLE_FRAMES, i);
+        if (row->site != current) {
+            current = row->site;
+            is_wanted = current != 0 && rk_catalog_sites(catalog, NULL)[NUMBER(sites, current)].frame_count == 0;
+        }
+        RkSourceFrame frame = {
+            .symbol = rk_log_text(log, row->symbol),
+            .file = rk_log_text(log, row->file),
+            .entry = row->entry,
+            .size = row->size,
+            .line_file = rk_log_text(log, row->line_file),
+            .line = row->line,
+        };
+        if (is_wanted)
+            rk_catalog_add_frame(catalog, NUMBER(sites, current), &frame);
+    }
+}
+
+static GArray *load_stacks(RkCatalog *catalog, const RkLog *log, const GArray *sites)
+{
+    GArray *stacks = numbers_new(rk_log_size(log, RK_TABLE_STACKS));
+    for (size_t i = 1; i < stacks->len; i++) {
+        const RkStackRow *row = rk_log_row(log, RK_TABLE_STACKS, i);
+        NUMBER(stacks, i) = rk_catalog_add_stack(catalog, NUMBER(stacks, row->parent), NUMBER(sites, row->site));
+    }
+    return stacks;
+}
+
+static GArray *load_counters(RkDataset *dataset, const RkLog *log)
+{
+    GArray *counters = numbers_new(rk_log_size(log, RK_TABLE_COUNTERS) - 1);
+    for (size_t tag = 0; tag < counters->len; tag++) {
+        const RkCounterRow *row = rk_log_row(log, RK_TABLE_COUNTERS, tag + 1);
+        RkCounter counter = {rk_log_text(log, row->name), rk_log_text(log, row->title),
+                             rk_unit_kind(rk_log_text(log, row->unit))};
+        NUMBER(counters, tag) = rk_dataset_add_counter(dataset, &counter);
+    }
+    return counters;
+}
+
+static void load_threads(RkDataset *dataset, RkRecording *recording, const RkLog *log)
+{
+    g_autoptr(GArray) thread_counts = numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
+    g_autoptr(GArray) processes = numbers_new(thread_counts->len);
+    for (size_t i = 1; i < processes->len; i++)
+        NUMBER(processes, i) = rk_dataset_add_process(dataset);
+
+    RkThread *threads = (RkThread *)g_array_set_size(recording->threads, rk_log_size(log, RK_TABLE_THREADS))->data;
+    for (size_t i = 1; i < recording->threads->len; i++) {
+        const RkThreadRow *thread = rk_log_row(log, RK_TABLE_THREADS, i);
+        const RkProcessRow *process = rk_log_row(log, RK_TABLE_PROCESSES, thread->process);
+        threads[i] = (RkThread){{
+            [RK_SOURCE_THREAD_NUMBER] = ++NUMBER(thread_counts, thread->process),
+            [RK_SOURCE_TID] = thread->tid,
+            [RK_SOURCE_THREAD_NAME] = NUMBER(recording->texts, thread->name),
+            [RK_SOURCE_PID] = process->pid,
+            [RK_SOURCE_PARENT_PID] = process->parent_pid,
+            [RK_SOURCE_PROCESS_NAME] = NUMBER(recording->texts, process->name),
+            [RK_SOURCE_COMMAND_LINE] = NUMBER(recording->texts, process->command_line),
+            [RK_SOURCE_PROCESS_NUMBER] = NUMBER(processes, thread->process),
+            [RK_SOURCE_PROCESS_START] = process->time,
+        }};
+    }
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_THREAD_NAMES); i++) {
+        const RkThreadNameRow *row = rk_log_row(log, RK_TABLE_THREAD_NAMES, i);
+        threads[row->thread].values[RK_SOURCE_THREAD_NAME] = NUMBER(recording->texts, row->name);
+    }
+}
+
+static void load_declarations(RkDataset *dataset, RkRecording *recording, const RkLog *log)
+{
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FEATURES); i++) {
+        const RkFeatureRow *row = rk_log_row(log, RK_TABLE_FEATURES, i);
+        rk_dataset_add_feature(dataset, rk_log_text(log, row->name));
+    }
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_COLUMNS); i++) {
+        const RkColumnRow *row = rk_log_row(log, RK_TABLE_COLUMNS, i);
+        RkPacketType type = rk_schema_find_packet(rk_log_text(log, row->file));
+        if (type < RK_PACKET_TYPES)
+            rk_recording_add_column(recording, type, rk_log_text(log, row->name));
+    }
+}
+
+RkRecording *rk_recording_load(RkDataset *dataset, RkNamer *namer, const char *experiment, const RkLog *log)
+{
+    RkCatalog *catalog = rk_dataset_edit_catalog(dataset);
+    RkRecording *recording = rk_dataset_add_recording(dataset);
+    recording->texts = load_texts(catalog, log);
+    g_autoptr(GArray) objects = load_objects(namer, experiment, log);
+    g_autoptr(GArray) sites = load_sites(catalog, log, objects);
+    load_frames(catalog, log, sites);
+    recording->stacks = load_stacks(catalog, log, sites);
+    recording->counters = load_counters(dataset, log);
+    load_threads(dataset, recording, log);
+    load_declarations(dataset, recording, log);
+
+    const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);
+    recording->host = NUMBER(recording->texts, origin->host);
+    recording->rank = origin->ranks > 0 ? origin->rank : -1;
+    recording->raw_start = origin->clock;
+    return recording;
+}
+
+static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacketType type, const RkLog *log,
+                             uint64_t *packets, uint64_t *missing)
+{
+    const char *name = rk_schema_packet(type)->name;
+    g_autofree char *folder = g_path_get_dirname(log->path);
+    const char *path = recording->files[type].path = g_build_filename(folder, name, NULL);
+    struct stat status;
+    bool exists = lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+
+    uint64_t offset = 0, listed = 0, found = 0;
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_EXTENTS); i++) {
+        const RkExtentRow *row = rk_log_row(log, RK_TABLE_EXTENTS, i);
+        if (!g_str_equal(rk_log_text(log, row->file), name))
+            continue;
+        RkSpan span = {recording, offset, row->end, CLAMP(row->rows, 1, RK_CHUNK_ROW_LIMIT)};
+        if (exists && found == listed && span.end <= (uint64_t)status.st_size) {
+            rk_spans_append(rk_dataset_spans(dataset, type), &span);
+            found += span.rows;
+        }
+        listed += span.rows;
+        offset = span.end;
+    }
+    *packets += found;
+    *missing += listed - found;
+    if (found == listed)
+        return;
+    if (exists)
+        rk_dataset_warn(dataset,
+                        "%s is cut short at offset %jd: the last %" PRIu64 " of its %" PRIu64 " packets are missing",
+                        path, (intmax_t)status.st_size, listed - found, listed);
+    else
+        rk_dataset_warn(dataset, "%s is gone, or is not a regular file: its %" PRIu64 " packets are missing", path,
+                        listed);
+}
+
+void rk_recording_load_packets(RkDataset *dataset, RkRecording *recording, const RkLog *log, uint64_t *packets,
+                               uint64_t *missing)
+{
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        if (recording->files[type].columns)
+            load_packet_file(dataset, recording, type, log, packets, missing);
+}
