@@ -1,0 +1,156 @@
+// Rc files, limits, explanations, and the built-ins as a whole.
+#include "metrics/suite.h"
+
+START_TEST(an_rc_file_reads_the_same_however_it_was_saved)
+{
+    static const char *const texts[] = {
+        "define x = 2 * samples\n\ndmetrics i.x\n",
+        "\xef\xbb\xbf"
+        "define x = 2 * samples\r\n\r\ndmetrics i.x\r\n",
+        "define x = 2 * samples\r\rdmetrics i.x",
+        " \tDEFINE  x=2*samples title \"a # b\"  # it's twice \\\n  \ndmetrics i.x  # mine\n",
+        "define x = 2 \\  \r\n   * samples\ndmetrics i.x\n",
+    };
+    test_write_file("my.rc", texts[_i]);
+    g_autoptr(RkDefinitions) definitions = rk_definitions_new();
+    g_autoptr(GPtrArray) settings = rk_definitions_load(definitions, "my.rc", NULL);
+    ck_assert_ptr_nonnull(settings);
+    ck_assert_uint_eq(settings->len, 1);
+    const RkSetting *setting = settings->pdata[0];
+    ck_assert_str_eq(setting->text, "dmetrics i.x");
+    ck_assert_int_eq(setting->line, 3);
+
+    g_autoptr(RkDataset) dataset = dataset_named("samples");
+    g_autoptr(RkMetrics) metrics = rk_metrics_new(definitions, dataset);
+    ck_assert_double_eq(value_of(metrics, dataset, "x", "eval", RK_INCLUSIVE), 110);
+}
+END_TEST
+
+START_TEST(an_error_in_a_setting_is_located)
+{
+    test_write_file("my.rc", "\n  limit many\n");
+    g_autoptr(RkDefinitions) definitions = rk_definitions_new();
+    g_autoptr(GPtrArray) settings = rk_definitions_load(definitions, "my.rc", NULL);
+    g_autoptr(GError) error = NULL;
+    rk_setting_error(settings->pdata[0], 6, 4, &error, "not a number");
+    ck_assert_str_eq(error->message, "my.rc:2:9: not a number\n    limit many\n          ^~~~");
+}
+END_TEST
+
+START_TEST(a_file_that_is_no_rc_file_is_refused)
+{
+    static const char *const refusals[][2] = {
+        {"missing.rc", "No such file"}, {".", "directory"}, {"wide.rc", "UTF-16"}, {"/dev/zero", "limit of 4 MiB"}};
+    ck_assert(g_file_set_contents("wide.rc", "\xff\xfe#\0", 4, NULL));
+    g_autoptr(RkDefinitions) definitions = rk_definitions_new();
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(rk_definitions_load(definitions, refusals[_i][0], &error));
+    assert_contains(error->message, refusals[_i][0]);
+    assert_contains(error->message, refusals[_i][1]);
+}
+END_TEST
+
+START_TEST(a_chain_of_definitions_costs_its_length_up_to_the_limit)
+{
+    g_autoptr(GString) rc = g_string_new("define m0 = samples\n");
+    for (int i = 1; i < 20000; i++)
+        g_string_append_printf(rc, "define m%d = (m%d + m%d) / 2\n", i, i - 1, i - 1);
+    g_autoptr(RkDataset) dataset = dataset_named("samples");
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, rc->str, NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(rk_metrics_find(metrics, "m19999", &error));
+    assert_contains(error->message, "limit of 1000");
+    ck_assert_double_eq(value_of(metrics, dataset, "m998", "eval", RK_INCLUSIVE), 55);
+}
+END_TEST
+
+START_TEST(a_stack_may_be_very_deep)
+{
+    g_autoptr(GString) text = g_string_new("packets hwc HWCINT\nmain");
+    for (int i = 0; i < 200000; i++)
+        g_string_append(text, i % 2 ? ";even" : ";odd");
+    g_string_append(text, ";end 7");
+    g_autoptr(RkDataset) dataset = dataset_from_text(text->str);
+    g_autoptr(RkMetrics) metrics =
+        bind_rc(dataset,
+                "define x = percentile(hwc: HWCINT, 50) + sum(hwc: HWCINT where FNAME(\"end\") IN STACK && "
+                "(FNAME(\"even\"), FNAME(\"end\")) ORDERED IN STACK)",
+                NULL);
+    ck_assert_double_eq(value_of(metrics, dataset, "x", "odd", RK_INCLUSIVE), 14);
+}
+END_TEST
+
+START_TEST(many_sums_of_one_value_stay_apart)
+{
+    g_autoptr(GString) rc = g_string_new("define x = 0");
+    for (int i = 0; i < 150; i++)
+        g_string_append_printf(rc, " + count(hwc where HWCINT * 3 > %d)", i);
+    g_autoptr(RkDataset) dataset = dataset_named("samples");
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, rc->str, NULL);
+    ck_assert_double_eq(value_of(metrics, dataset, "x", "<Total>", RK_INCLUSIVE), 300);
+}
+END_TEST
+
+START_TEST(an_explanation_gives_definition_place_and_bytecode)
+{
+    g_autoptr(RkDataset) dataset = dataset_named("traces");
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, "\ndefine x = user * \\\n   (1 + 2) under lock", NULL);
+    g_autoptr(RkExplanation) explanation = rk_metrics_explain(metrics, "x", NULL);
+    ck_assert_str_eq(explanation->definition,
+                     "x = user * (1 + 2) under lock\nuser = sum(clock: NTICK_USEC where MSTATE == USER)");
+    ck_assert_str_eq(explanation->origin, "test.rc:2");
+    ck_assert_str_eq(explanation->place, "clock > total > lock > x");
+    assert_contains(explanation->bytecode, "column  MSTATE");
+    ck_assert(g_regex_match_simple("mul.r +r\\d+, 3\n", explanation->bytecode, 0, 0));
+
+    g_autoptr(RkExplanation) missing = rk_metrics_explain(metrics, "syncn", NULL);
+    assert_contains(missing->not_recorded, "-s on");
+    ck_assert_ptr_null(missing->bytecode);
+}
+END_TEST
+
+START_TEST(only_faulty_definitions_are_faults)
+{
+    g_autoptr(RkDataset) dataset = dataset_named("samples");
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, "define a = cycles + sync\ndefine b = nothing\ndefine c = b", NULL);
+    const char *const *faults = rk_metrics_tree_faults(metrics);
+    ck_assert_uint_eq(g_strv_length((char **)faults), 1);
+    assert_contains(faults[0], "unknown metric `nothing`");
+}
+END_TEST
+
+START_TEST(the_manual_lists_every_built_in)
+{
+    g_autofree char *missing = test_output("cd \"$RK_SOURCE_DIR\" && awk '$1 == \"define\" { print $2 }' "
+                                           "src/metrics/builtins.rc | while read -r name; do "
+                                           "grep -q \"\\`$name\\`\" docs/metrics.md || echo \"$name\"; done");
+    ck_assert_str_eq(missing, "");
+}
+END_TEST
+
+START_TEST(the_definitions_in_the_manual_are_sound)
+{
+    g_autofree char *rc = test_output("sed -n '/^```rc$/,/^```$/p' \"$RK_SOURCE_DIR/docs/language.md\"");
+    assert_contains(rc, "define");
+    g_autoptr(RkDataset) dataset = dataset_named("traces");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, rc, &error);
+    ck_assert_msg(metrics, "%s", error->message);
+    ck_assert_pstr_eq(rk_metrics_tree_faults(metrics)[0], NULL);
+}
+END_TEST
+
+void add_rc_tests(Suite *suite)
+{
+    TCase *tests = test_case_new(suite, "rc");
+    tcase_add_loop_test(tests, an_rc_file_reads_the_same_however_it_was_saved, 0, 5);
+    tcase_add_test(tests, an_error_in_a_setting_is_located);
+    tcase_add_loop_test(tests, a_file_that_is_no_rc_file_is_refused, 0, 4);
+    tcase_add_test(tests, a_chain_of_definitions_costs_its_length_up_to_the_limit);
+    tcase_add_test(tests, a_stack_may_be_very_deep);
+    tcase_add_test(tests, many_sums_of_one_value_stay_apart);
+    tcase_add_test(tests, an_explanation_gives_definition_place_and_bytecode);
+    tcase_add_test(tests, only_faulty_definitions_are_faults);
+    tcase_add_test(tests, the_manual_lists_every_built_in);
+    tcase_add_test(tests, the_definitions_in_the_manual_are_sound);
+}
