@@ -2,13 +2,13 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_builddir)/src -I$(top_srcdir)/tests \
-	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(XXHASH_CFLAGS) $(JSON_CFLAGS) $(CHECK_CFLAGS)
+	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS) $(JSON_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 
 # Each layer with all that lies under it, in link order.
 EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm
-SYMBOLS_LIBS = libsymbols.a $(ELFUTILS_LIBS) -liberty $(XXHASH_LIBS) $(GLIB_LIBS)
+SYMBOLS_LIBS = libsymbols.a $(ELFUTILS_LIBS) -liberty $(ZLIB_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
 EXPERIMENT_LIBS = libexperiment.a $(SYMBOLS_LIBS) $(ZSTD_LIBS) -lm
 METRICS_LIBS = libmetrics.a $(EXPERIMENT_LIBS) $(EXPR_LIBS)
 

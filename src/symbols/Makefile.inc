@@ -1,6 +1,4 @@
 noinst_LIBRARIES += libsymbols.a
-# zlib, which libelf needs anyway, has the checksum of debug links.
-SYMBOLS_LIBS += -lz
 libsymbols_a_SOURCES = \
 	src/symbols/binary.c src/symbols/binary.h \
 	src/symbols/cursor.h \
