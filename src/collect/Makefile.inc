@@ -1,0 +1,53 @@
+# Compiled twice: into `collect`, and into the agent.
+COLLECT_COMMON = \
+	src/collect/preload.c src/collect/preload.h src/collect/protocol.h src/collect/syscall.h \
+	src/collect/unwind/cfi.c src/collect/unwind/cfi.h \
+	src/collect/unwind/expression.c src/collect/unwind/expression.h \
+	src/collect/unwind/image.c src/collect/unwind/image.h \
+	src/collect/unwind/machine.h src/collect/unwind/space.h \
+	src/collect/unwind/walk.c src/collect/unwind/walk.h \
+	src/collect/unwind/x86_64.c
+
+noinst_LIBRARIES += libcollect.a
+libcollect_a_SOURCES = $(COLLECT_COMMON) \
+	src/collect/blocked.c src/collect/blocked.h \
+	src/collect/channel.c src/collect/channel.h \
+	src/collect/fine_timer.c src/collect/fine_timer.h \
+	src/collect/launch.c src/collect/launch.h \
+	src/collect/ledger.c src/collect/ledger.h \
+	src/collect/look.c src/collect/message.c \
+	src/collect/modules.c src/collect/modules.h \
+	src/collect/options.c src/collect/options.h \
+	src/collect/process.c \
+	src/collect/procfs.c src/collect/procfs.h \
+	src/collect/recorder.c src/collect/recorder.h \
+	src/collect/records.c src/collect/records.h \
+	src/collect/remote.c src/collect/remote.h \
+	src/collect/tally.c src/collect/tally.h \
+	src/collect/task.c \
+	src/collect/watch.c src/collect/watch.h
+
+bin_PROGRAMS += collect
+collect_SOURCES = src/collect/main.c
+collect_LDADD = libcollect.a $(EXPERIMENT_LIBS)
+# `collect` finds the agent from where it is itself, so an install can be moved.
+collect_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DRK_AGENT_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')/libreckon-agent.so\""
+
+pkglib_LTLIBRARIES = libreckon-agent.la
+libreckon_agent_la_SOURCES = $(COLLECT_COMMON) \
+	src/collect/agent/agent.h src/collect/agent/connection.c src/collect/agent/exec.c \
+	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/sampler.c \
+	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \
+	src/collect/agent/x86_64.c
+# Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.
+libreckon_agent_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
+	-fno-delete-null-pointer-checks -U_FORTIFY_SOURCE
+# Bound at load, because lazy binding is unsafe in a signal handler.
+libreckon_agent_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete
+
+install-exec-hook:
+	rm -f "$(DESTDIR)$(pkglibdir)/libreckon-agent.la"
+
+uninstall-local:
+	rm -f "$(DESTDIR)$(pkglibdir)/libreckon-agent.so"

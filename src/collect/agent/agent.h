@@ -1,0 +1,163 @@
+// The agent: the library that `collect` preloads. It lives in somebody else's program, so it starts no thread, calls
+// no malloc, keeps no descriptor and leaves errno alone. Unless said otherwise, everything here is async-signal-safe.
+#pragma once
+
+#include "collect/protocol.h"
+#include "collect/syscall.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <signal.h>
+
+// A function of libc that the agent stands in for.
+#define RK_EXPORT __attribute__((visibility("default")))
+
+// The definition that a wrapper hides. The constructor looks each one up, because dlsym is unsafe in a signal handler
+// and after vfork; only a wrapper that runs earlier still does so itself.
+typedef struct {
+    const char *name;
+    void *address;
+} RkNext;
+#define RK_DECLARE_NEXT(function) \
+    static RkNext next_##function __attribute__((used, section("rk_next"), aligned(16))) = {#function, NULL}
+#define RK_NEXT(function) ((__typeof__(&(function)))(next_##function.address ?: dlsym(RTLD_NEXT, #function)))
+
+// A load object that a thread has met, and told `collect` of.
+typedef struct {
+    RkLoadedObject loaded;
+    RkImage image;
+    const struct link_map *link_map;
+    uint64_t last_walk; // the last in which it was found to be still there
+    bool announced;
+} RkKnownObject;
+
+enum { RK_WORK_STACK_SIZE = 24 << 10 };
+
+typedef struct RkAgentThread RkAgentThread;
+struct RkAgentThread {
+    RkAddressSpace space; // first, so that its callbacks find the thread
+    RkAgentThread *next_unused;
+    RkSlot *slot;
+    uint8_t *ring;
+
+    // Set by the thread's creator.
+    void *routine;
+    void *argument;
+    int64_t birth;
+    size_t stack_size;
+
+    int32_t tid;
+    uint64_t stack_top;
+    uint64_t readable_page; // the last one probed in this walk
+
+    struct RkSampler {
+        int timer; // -1 if there is none
+        bool settled;
+        int64_t first_cpu;
+        int64_t cpu_at_tick;
+        int64_t resume_cpu;
+        int64_t weight;
+        unsigned ticks_since_fine_signal;
+    } sampler;
+
+    uint64_t walks;
+    size_t object_count;
+    size_t last_depth;
+    RkKnownObject objects[RK_THREAD_OBJECTS];
+    RkWalkFrame last_frames[RK_WALK_MAX_FRAMES];
+    RkWalkFrame frames[RK_WALK_MAX_FRAMES];
+
+    // The program's stacks may be tiny, so the agent works on this one.
+    _Alignas(16) uint8_t work_stack[RK_WORK_STACK_SIZE];
+};
+
+// The kernel zeroes this in a forked child, so the agent is idle there until it is started again.
+typedef struct {
+    uint64_t image;
+    int32_t pid;
+    _Atomic bool has_had_threads;
+    _Atomic(RkAgentThread *) unused_threads;
+} RkAgentProcess;
+
+// Both are NULL if the agent could not reach `collect`.
+extern RkShared *rk_shared;
+extern RkAgentProcess *rk_process;
+
+// connection.c
+
+bool rk_connect(uint64_t recorder_pid, uint64_t recorder_fd, uint64_t token);
+bool rk_recorder_lives(void);
+bool rk_ring_open(RkAgentThread *thread);
+
+// Only the owning thread writes, with its signals blocked. The record is `fixed_size` bytes at `record`, whose size
+// is filled in here, followed by `rest`. Waits for room while `collect` lives.
+void rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size);
+
+// Whether a sample of any depth would fit without waiting.
+bool rk_ring_has_room_for_sample(const RkAgentThread *thread);
+
+// lifetime.c
+
+// The main program's file, which the loader leaves unnamed.
+const char *rk_program_path(void);
+
+// threads.c
+
+// NULL if the calling thread is not being recorded. In a vfork child it is the parent's.
+RkAgentThread *rk_current_thread(void);
+
+void rk_threads_init(void);
+
+// Makes the caller a new image's only thread. `announce` writes the ring's first record.
+void rk_start_main_thread(int64_t birth, void (*announce)(RkAgentThread *));
+
+// Starts recording a thread that libc has made to call `routine`.
+void rk_adopt_thread(void *routine);
+
+void rk_read_usage(RkUsage *usage, bool with_wait);
+void rk_push_thread_record(RkAgentThread *thread, RkRecordKind kind);
+
+// Blocks every signal, and returns the mask to restore.
+uint64_t rk_block_signals(void);
+void rk_restore_signals(uint64_t mask);
+
+// stacks.c
+
+void rk_stacks_init(RkAgentThread *thread);
+
+// Forgets what may have changed since the last walk. Needed before any other use of the thread's address space.
+void rk_begin_walk(RkAgentThread *thread);
+
+// The next three write a stack record, and need signals blocked. This one must run on the work stack, and returns the
+// stack's depth.
+size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t time);
+
+// The caller's stack, with `callee` on top unless that is 0.
+void rk_push_own_stack(RkAgentThread *thread, uint64_t callee);
+
+// A stack of one frame.
+void rk_push_entry_point(RkAgentThread *thread, uint64_t address);
+
+// sampler.c
+
+// Installs the handler, and installs it again once glibc has put its own there.
+void rk_claim_sample_signal(void);
+
+void rk_sampler_start(RkAgentThread *thread);
+void rk_sampler_stop(RkAgentThread *thread);
+
+// One file for each machine.
+
+void rk_call_on_stack(void (*function)(RkAgentThread *, void *), RkAgentThread *thread, void *argument, void *top);
+
+typedef void RkSignalHandler(int, siginfo_t *, void *);
+
+// These bypass glibc, which refuses its own signals. The handler runs with every signal blocked.
+RkSignalHandler *rk_signal_handler(int number);
+void rk_set_signal_handler(int number, RkSignalHandler *handler);
+
+static inline void rk_call_on_work_stack(void (*function)(RkAgentThread *, void *), RkAgentThread *thread,
+                                         void *argument)
+{
+    rk_call_on_stack(function, thread, argument, thread->work_stack + RK_WORK_STACK_SIZE);
+}

@@ -1,0 +1,134 @@
+// The agent's end of the shared memory.
+#include "collect/agent/agent.h"
+#include "collect/preload.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+// A stopped `collect` is alive, and must not stop the program for ever.
+#define LONGEST_WAIT (5 * RK_SECOND)
+#define WAIT_STEP (200 * RK_MICROSECOND)
+
+RkShared *rk_shared;
+RkAgentProcess *rk_process;
+
+static RkShared *map_shared(const char *path, uint64_t token)
+{
+    struct stat status = {0};
+    if (RK_SYSCALL(newfstatat, AT_FDCWD, path, &status, 0) < 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    long fd = RK_SYSCALL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    uint64_t found = 0;
+    long address = -1;
+    RK_SYSCALL(pread64, fd, &found, sizeof found, offsetof(RkShared, token));
+    // The mapping keeps the lock, also in forked children. That is how `collect` knows that some still live.
+    if (found == token && RK_SYSCALL(flock, fd, LOCK_SH) == 0)
+        address = RK_SYSCALL(mmap, NULL, sizeof(RkShared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    RK_SYSCALL(close, fd);
+    if (rk_syscall_failed(address))
+        return NULL;
+    RK_SYSCALL(madvise, address, sizeof(RkShared), MADV_DONTDUMP);
+    return (RkShared *)address;
+}
+
+bool rk_connect(uint64_t recorder_pid, uint64_t recorder_fd, uint64_t token)
+{
+    char path[RK_SHARED_PATH_SIZE];
+    rk_shared_path(path, recorder_pid, recorder_fd);
+    long page = RK_SYSCALL(mmap, NULL, RK_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (rk_syscall_failed(page) || RK_SYSCALL(madvise, page, RK_PAGE_SIZE, MADV_WIPEONFORK) < 0)
+        return false;
+    rk_shared = map_shared(path, token);
+    if (rk_shared)
+        rk_process = (RkAgentProcess *)page;
+    return rk_shared != NULL;
+}
+
+bool rk_recorder_lives(void)
+{
+    // The kernel clears the owner of a robust mutex when it dies.
+    return rk_shared && (__atomic_load_n(&rk_shared->recorder_alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK);
+}
+
+static RkSlot *claim_slot(void)
+{
+    for (uint32_t index = 0; index < rk_shared->slot_count; index++) {
+        RkSlot *slot = &rk_shared->slots[index];
+        uint64_t owner = atomic_load_explicit(&slot->image, memory_order_relaxed);
+        if (owner != 0 || !atomic_compare_exchange_strong(&slot->image, &owner, rk_process->image))
+            continue;
+        uint32_t used = atomic_load(&rk_shared->slots_used);
+        while (used <= index && !atomic_compare_exchange_weak(&rk_shared->slots_used, &used, index + 1)) {
+        }
+        return slot;
+    }
+    return NULL;
+}
+
+bool rk_ring_open(RkAgentThread *thread)
+{
+    RkSlot *slot = claim_slot();
+    if (!slot)
+        return false;
+    // With an old size of 0, mremap maps the same file again, which needs no descriptor.
+    long ring = RK_SYSCALL(mremap, rk_shared, 0, RK_RING_SIZE, MREMAP_MAYMOVE);
+    uint64_t first_page = rk_ring_offset(slot - rk_shared->slots) / RK_PAGE_SIZE;
+    if (rk_syscall_failed(ring) || RK_SYSCALL(remap_file_pages, ring, RK_RING_SIZE, 0, first_page, MAP_NONBLOCK) < 0) {
+        if (!rk_syscall_failed(ring))
+            RK_SYSCALL(munmap, ring, RK_RING_SIZE);
+        atomic_store(&slot->image, 0);
+        return false;
+    }
+    RK_SYSCALL(madvise, ring, RK_RING_SIZE, MADV_DONTFORK);
+    thread->slot = slot;
+    thread->ring = (uint8_t *)ring;
+    return true;
+}
+
+static size_t room(const RkAgentThread *thread)
+{
+    return RK_RING_SIZE - (atomic_load_explicit(&thread->slot->head, memory_order_relaxed) -
+                           atomic_load_explicit(&thread->slot->tail, memory_order_acquire));
+}
+
+bool rk_ring_has_room_for_sample(const RkAgentThread *thread)
+{
+    return room(thread) >= RK_MAX_RECORD_SIZE;
+}
+
+static bool wait_for_room(const RkAgentThread *thread, size_t size)
+{
+    struct timespec step = rk_timespec(WAIT_STEP);
+    for (int64_t waited = 0; room(thread) < size; waited += WAIT_STEP) {
+        if (waited > LONGEST_WAIT || !rk_recorder_lives()) {
+            atomic_fetch_add(&rk_shared->lost_samples, 1);
+            return false;
+        }
+        RK_SYSCALL(nanosleep, &step, NULL);
+    }
+    return true;
+}
+
+static void copy_in(RkAgentThread *thread, uint64_t position, const void *bytes, size_t size)
+{
+    size_t offset = position % RK_RING_SIZE, first = size < RK_RING_SIZE - offset ? size : RK_RING_SIZE - offset;
+    __builtin_memcpy(thread->ring + offset, bytes, first);
+    __builtin_memcpy(thread->ring, (const uint8_t *)bytes + first, size - first);
+}
+
+void rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size)
+{
+    record->size = (fixed_size + rest_size + 7) & ~(size_t)7;
+    if (!wait_for_room(thread, record->size))
+        return;
+    uint64_t head = atomic_load_explicit(&thread->slot->head, memory_order_relaxed);
+    copy_in(thread, head, record, fixed_size);
+    if (rest_size)
+        copy_in(thread, head + fixed_size, rest, rest_size);
+    atomic_store_explicit(&thread->slot->head, head + record->size, memory_order_release);
+}

@@ -1,0 +1,210 @@
+// Walks the calling thread's stack, and tells `collect` of it and of the load objects in it.
+#include "collect/agent/agent.h"
+#include "collect/preload.h"
+#include "collect/unwind/machine.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+static RkRuleCache rules;
+
+// Asks the kernel, which reads a new signal mask before it finds fault with the operation.
+static bool is_readable(RkAgentThread *thread, uint64_t address)
+{
+    uint64_t page = address & ~(uint64_t)(RK_PAGE_SIZE - 1);
+    if (page == 0 ||
+        (page != thread->readable_page && RK_SYSCALL(rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != -EINVAL))
+        return false;
+    thread->readable_page = page;
+    return true;
+}
+
+static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
+{
+    if (address % sizeof *word != 0 || !is_readable((RkAgentThread *)space, address))
+        return false;
+    *word = *(const uint64_t *)address;
+    return true;
+}
+
+static bool is_main_program(const struct link_map *map)
+{
+    return map->l_name[0] == '\0';
+}
+
+static void describe_image(RkImage *image, const struct dl_find_object *found)
+{
+    size_t count = getauxval(AT_PHNUM);
+    const Elf64_Phdr *headers = is_main_program(found->dlfo_link_map)
+                                    ? (const Elf64_Phdr *)getauxval(AT_PHDR)
+                                    : rk_image_program_headers(found->dlfo_map_start, RK_PAGE_SIZE, &count);
+    rk_image_from_memory(image, headers, headers ? count : 0, found->dlfo_link_map->l_addr);
+}
+
+// FNV-1a. An unloaded library's address and link map often go to the next one, but not its name and build id.
+static uint64_t identify(const struct link_map *map, const RkImage *image)
+{
+    const uint64_t prime = 0x100000001b3;
+    uint64_t hash = 0xcbf29ce484222325;
+    for (const char *at = map->l_name; *at; at++)
+        hash = (hash ^ (uint8_t)*at) * prime;
+    for (size_t i = 0; i < image->build_id_size; i++)
+        hash = (hash ^ image->build_id[i]) * prime;
+    for (size_t i = 0; i < image->segment_count; i++)
+        hash = (hash ^ image->segments[i].size) * prime;
+    return hash;
+}
+
+// An object with that identity, else a new one, else the one unused for longest; NULL if this walk needs them all.
+static RkKnownObject *place_for(RkAgentThread *thread, uint64_t identity, uint64_t bias)
+{
+    RkKnownObject *oldest = thread->objects;
+    for (RkKnownObject *object = thread->objects; object < thread->objects + thread->object_count; object++) {
+        if (object->loaded.identity == identity && (object->last_walk != thread->walks || object->loaded.bias == bias))
+            return object;
+        if (object->last_walk < oldest->last_walk)
+            oldest = object;
+    }
+    if (thread->object_count < RK_THREAD_OBJECTS)
+        oldest = &thread->objects[thread->object_count++];
+    else if (oldest->last_walk == thread->walks)
+        return NULL;
+    oldest->announced = false;
+    thread->last_depth = 0;
+    return oldest;
+}
+
+static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address)
+{
+    RkAgentThread *thread = (RkAgentThread *)space;
+    for (RkKnownObject *object = thread->objects; object < thread->objects + thread->object_count; object++)
+        if (object->last_walk == thread->walks && address >= object->loaded.start && address < object->loaded.end)
+            return &object->loaded;
+
+    struct dl_find_object found; // unlike dl_iterate_phdr, this takes no lock
+    if (_dl_find_object((void *)address, &found) != 0 || !found.dlfo_link_map)
+        return NULL;
+    RkImage image;
+    describe_image(&image, &found);
+    uint64_t identity = identify(found.dlfo_link_map, &image), bias = found.dlfo_link_map->l_addr;
+    RkKnownObject *object = place_for(thread, identity, bias);
+    if (!object)
+        return NULL;
+    object->image = image;
+    object->link_map = found.dlfo_link_map;
+    object->last_walk = thread->walks;
+    object->loaded = (RkLoadedObject){.image = &object->image,
+                                      .start = (uint64_t)found.dlfo_map_start,
+                                      .end = (uint64_t)found.dlfo_map_end,
+                                      .bias = bias,
+                                      .identity = identity,
+                                      .number = object - thread->objects + 1};
+    return &object->loaded;
+}
+
+void rk_stacks_init(RkAgentThread *thread)
+{
+    thread->space = (RkAddressSpace){.find_object = find_object, .read_word = read_word, .rules = &rules};
+}
+
+void rk_begin_walk(RkAgentThread *thread)
+{
+    thread->walks++;
+    thread->readable_page = 0;
+    thread->space.window_size = 0;
+}
+
+static const char *object_path(const RkKnownObject *object, char buffer[RK_MAX_PATH])
+{
+    if (object->loaded.start == getauxval(AT_SYSINFO_EHDR))
+        return RK_VDSO_PATH;
+    const char *path = is_main_program(object->link_map) ? rk_program_path() : object->link_map->l_name;
+    size_t length = strlen(path);
+    if (length >= RK_MAX_PATH - 2)
+        return "";
+    long folder_size = path[0] == '/' ? -1 : RK_SYSCALL(getcwd, buffer, RK_MAX_PATH - length - 1);
+    if (folder_size <= 0)
+        return path;
+    rk_append_text(rk_append_text(buffer + folder_size - 1, "/"), path);
+    return buffer;
+}
+
+static void announce(RkAgentThread *thread, RkKnownObject *object, int64_t time)
+{
+    char buffer[RK_MAX_PATH];
+    const char *path = object_path(object, buffer);
+    RkObjectRecord record = {.header = {.kind = RK_RECORD_OBJECT, .time = time},
+                             .start = object->loaded.start,
+                             .number = object->loaded.number,
+                             .build_id_size = object->image.build_id_size};
+    for (size_t i = 0; i < record.build_id_size; i++)
+        record.build_id[i] = object->image.build_id[i];
+    rk_ring_push(thread, &record.header, offsetof(RkObjectRecord, path), path, strlen(path) + 1);
+    object->announced = true;
+}
+
+// Sends only what differs from the last stack, which for a deep one is little.
+static void push_frames(RkAgentThread *thread, size_t depth, int64_t time)
+{
+    size_t kept = 0;
+    while (kept < depth && kept < thread->last_depth && thread->frames[kept] == thread->last_frames[kept])
+        kept++;
+    for (size_t i = kept; i < depth; i++) {
+        uint16_t number = rk_frame_object(thread->frames[i]);
+        if (number && !thread->objects[number - 1].announced)
+            announce(thread, &thread->objects[number - 1], time);
+        thread->last_frames[i] = thread->frames[i];
+    }
+    thread->last_depth = depth;
+    RkStackRecord record = {.header = {.kind = RK_RECORD_STACK, .time = time}, .kept = kept};
+    rk_ring_push(thread, &record.header, sizeof record, thread->frames + kept, (depth - kept) * sizeof(RkWalkFrame));
+}
+
+static size_t walk(RkAgentThread *thread, const RkRegisters *registers)
+{
+    rk_begin_walk(thread);
+    // Any other stack, such as a coroutine's, is probed page by page.
+    uint64_t sp = registers->value[RK_REGISTER_SP];
+    if (thread->stack_top - sp < thread->stack_size && is_readable(thread, sp)) {
+        thread->space.window = (const uint8_t *)sp;
+        thread->space.window_address = sp;
+        thread->space.window_size = thread->stack_top - sp;
+    }
+    return rk_walk(&thread->space, registers, thread->frames);
+}
+
+size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t time)
+{
+    size_t depth = walk(thread, registers);
+    push_frames(thread, depth, time);
+    return depth;
+}
+
+typedef struct {
+    const RkRegisters *registers; // NULL for no walk
+    uint64_t callee;
+} Request;
+
+static void push_requested(RkAgentThread *thread, void *argument)
+{
+    const Request *request = argument;
+    rk_begin_walk(thread);
+    size_t depth = request->registers ? walk(thread, request->registers) : 0;
+    const RkLoadedObject *object = request->callee ? find_object(&thread->space, request->callee) : NULL;
+    if (object && depth < RK_WALK_MAX_FRAMES)
+        thread->frames[depth++] = rk_frame(object->number, request->callee - object->bias);
+    push_frames(thread, depth, rk_now());
+}
+
+void rk_push_own_stack(RkAgentThread *thread, uint64_t callee)
+{
+    RkRegisters registers = {0};
+    rk_machine_from_here(&registers);
+    rk_call_on_work_stack(push_requested, thread, &(Request){&registers, callee});
+}
+
+void rk_push_entry_point(RkAgentThread *thread, uint64_t address)
+{
+    rk_call_on_work_stack(push_requested, thread, &(Request){NULL, address});
+}

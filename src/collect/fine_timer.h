@@ -1,0 +1,14 @@
+// A perf event that signals a thread after each period of its time in user code, for periods shorter than the
+// kernel's tick. `collect` holds it, so the program has no descriptor for it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+// The shortest period that a timer on CPU time can keep.
+int64_t rk_kernel_tick(void);
+
+// Returns a descriptor for an event that has not started, or -1 with errno set. An exec removes the event.
+int rk_fine_timer_open(pid_t tid, int64_t period);
+bool rk_fine_timer_start(int fd);

@@ -1,0 +1,24 @@
+// Starts the program, stands in for it towards the shell, and ends as it ends.
+#pragma once
+
+#include "collect/recorder.h"
+
+#include <signal.h>
+
+// How `collect` found its signals, which is how the program is to find them.
+typedef struct {
+    sigset_t mask;
+    struct sigaction child_action;
+} RkSignalState;
+
+// Blocks every signal: from here on, `collect` takes them only when it asks.
+void rk_take_over_signals(RkSignalState *original);
+
+// Fills in `started`. Returns 0, or the errno of a failed fork or exec.
+int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original,
+              RkMessage *started);
+
+// Passes signals on until the program ends, and leaves it a zombie. Returns its status as `wait` gives it.
+int rk_await_program(pid_t pid);
+
+G_GNUC_NORETURN void rk_end_like(int status);

@@ -1,0 +1,137 @@
+#include "config.h"
+
+#include "collect/launch.h"
+#include "collect/preload.h"
+#include "collect/syscall.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// A standard stream that is closed stays so for the program, but none of our files may take its number.
+static void fill_standard_streams(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO) {
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
+static char *find_agent(GError **error)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", error);
+    if (!program)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(program);
+    g_autofree char *path = g_canonicalize_filename(RK_AGENT_FROM_BINDIR, folder);
+    if (access(path, R_OK) == 0)
+        return g_steal_pointer(&path);
+    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
+                "cannot read %s: %s; run an installed collect, and keep its bin and lib folders together", path,
+                g_strerror(errno));
+    return NULL;
+}
+
+static int refuse_program(const char *name, int error, bool exists)
+{
+    if (error == ENOENT && exists)
+        rk_say("cannot run %s: its interpreter or loader is missing; check its first line, line ending included", name);
+    else if (error == ENOENT && !strchr(name, '/') && access(name, X_OK) == 0)
+        rk_say("%s is not in PATH; for the one in this folder, write ./%s", name, name);
+    else if (error == ENOENT)
+        rk_say("%s: no such program%s", name, strchr(name, '/') ? "" : " in PATH");
+    else if (error == EACCES)
+        rk_say("cannot run %s: it is not a file that you may execute", name);
+    else
+        rk_say("cannot run %s: %s", name, g_strerror(error));
+    return error == ENOENT ? RK_EXIT_NOT_FOUND : error == EAGAIN ? RK_EXIT_FAILED : RK_EXIT_CANNOT_RUN;
+}
+
+// Returns the socket to the recorder, or -1 once the reason has been told.
+static int start_recorder(const RkOptions *options, const char *experiment, RkChannel *channel, pid_t *pid)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 || (*pid = fork()) < 0) {
+        rk_say("cannot start the recorder: %s", g_strerror(errno));
+        return -1;
+    }
+    if (*pid == 0)
+        exit(rk_recorder_run(options, experiment, channel, ends[1]));
+    close(ends[1]);
+    RkMessage ready;
+    return rk_message_receive(ends[0], &ready) ? ends[0] : -1;
+}
+
+// Signals work as usual again, so that a user need not wait for a daemon or for a huge program's symbols.
+static void await_recorder(int socket, pid_t recorder, pid_t program, const RkSignalState *signals)
+{
+    sigset_t all;
+    sigfillset(&all);
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0) { // those were the program's
+    }
+    sigprocmask(SIG_SETMASK, &signals->mask, NULL);
+    RkMessage message;
+    while (rk_message_receive(socket, &message)) {
+        if (message.kind == RK_MESSAGE_DETACHED)
+            return;
+        waitpid(program, NULL, 0);
+    }
+    waitpid(program, NULL, WNOHANG);
+    int status;
+    if (waitpid(recorder, &status, 0) == recorder && WIFSIGNALED(status))
+        rk_say("the recorder died (%s): the experiment ends early", g_strsignal(WTERMSIG(status)));
+}
+
+static int run(const RkOptions *options, const char *path, GError **error)
+{
+    g_autofree char *agent = find_agent(error);
+    g_autoptr(RkChannel) channel = agent ? rk_channel_new(agent, options->period, options->follow, error) : NULL;
+    g_autofree char *experiment = channel ? rk_experiment_create(options->output, options->replace, error) : NULL;
+    if (!experiment)
+        return RK_EXIT_FAILED;
+
+    RkSignalState signals;
+    RkMessage started;
+    pid_t recorder = -1;
+    rk_take_over_signals(&signals);
+    int socket = start_recorder(options, experiment, channel, &recorder);
+    int failure = socket < 0 ? 0 : rk_launch(path, options->command, rk_channel_shared(channel), &signals, &started);
+    if (socket < 0 || failure) {
+        if (socket >= 0)
+            close(socket);
+        if (recorder > 0)
+            waitpid(recorder, NULL, 0);
+        rk_experiment_remove(experiment, NULL);
+        return failure ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;
+    }
+    rk_message_send(socket, &started);
+    int status = rk_await_program(started.pid);
+    rk_message_send(socket, &(RkMessage){.kind = RK_MESSAGE_ENDED, .time = rk_now(), .status = status});
+    await_recorder(socket, recorder, started.pid, &signals);
+    rk_end_like(status);
+}
+
+int main(int count, char **arguments)
+{
+    g_auto(RkOptions) options = {0};
+    g_autoptr(GError) error = NULL;
+    int status = RK_EXIT_FAILED;
+    fill_standard_streams();
+    if (rk_options_parse(&options, count, arguments, &error)) {
+        if (options.action != RK_ACTION_RUN) {
+            fputs(options.action == RK_ACTION_HELP ? rk_usage : "collect (Reckon) " PACKAGE_VERSION "\n", stdout);
+            return fflush(stdout) == 0 ? EXIT_SUCCESS : RK_EXIT_FAILED;
+        }
+        char path[RK_MAX_PATH];
+        int missing = rk_find_program(options.command[0], getenv("PATH"), path);
+        status = missing ? refuse_program(options.command[0], missing, false) : run(&options, path, &error);
+    }
+    if (error)
+        rk_say("%s", error->message);
+    return status;
+}

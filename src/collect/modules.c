@@ -1,0 +1,249 @@
+#include "collect/modules.h"
+
+#include "collect/preload.h"
+#include "collect/procfs.h"
+#include "symbols/binary.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+struct RkModule {
+    char *path;
+    char *key;
+    int fd;
+    GMappedFile *file;
+    RkImage image;
+    uint8_t *own_build_id; // of a module without a file
+    RkBinary *binary;
+    bool binary_tried;
+    bool is_agent;
+    int64_t object; // its number in the experiment; -1 until a stack has it
+};
+
+struct RkModules {
+    RkWriter *writer;
+    GHashTable *by_key;  // owns them
+    GHashTable *by_path; // the last found under each path that a process used
+    RkModule *vdso;
+};
+
+static void free_module(void *data)
+{
+    RkModule *module = data;
+    g_clear_pointer(&module->binary, rk_binary_free);
+    g_clear_pointer(&module->file, g_mapped_file_unref);
+    if (module->fd >= 0)
+        close(module->fd);
+    g_free(module->own_build_id);
+    g_free(module->path);
+    g_free(module->key);
+    g_free(module);
+}
+
+static const uint8_t *contents(const RkModule *module, size_t *size)
+{
+    *size = module->file ? g_mapped_file_get_length(module->file) : 0;
+    return module->file ? (const uint8_t *)g_mapped_file_get_contents(module->file) : NULL;
+}
+
+// Takes over `key` and `fd`.
+static RkModule *add_module(RkModules *modules, char *key, const char *path, int fd)
+{
+    RkModule *module = g_new(RkModule, 1);
+    *module = (RkModule){.path = g_strdup(path), .key = key, .fd = fd, .object = -1};
+    module->file = fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
+    size_t size;
+    const uint8_t *bytes = contents(module, &size);
+    rk_image_from_file(&module->image, bytes, size);
+    g_hash_table_replace(modules->by_key, key, module);
+    return module;
+}
+
+static RkModule *open_module(RkModules *modules, const char *route, const char *path)
+{
+    struct stat status;
+    if (stat(route, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    g_autofree char *key =
+        g_strdup_printf("%jx %jx %jx %jx.%lx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
+                        (uintmax_t)status.st_size, (uintmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    RkModule *known = g_hash_table_lookup(modules->by_key, key);
+    int fd = known ? -1 : open(route, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return known;
+    g_autofree char *real_path = realpath(path, NULL);
+    return add_module(modules, g_steal_pointer(&key), real_path && route == path ? real_path : path, fd);
+}
+
+// Every 64-bit process of one kernel has the same vDSO, so ours serves.
+static RkModule *copy_vdso(RkModules *modules)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd >= 0 && write(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)) < 0) {
+        close(fd);
+        fd = -1;
+    }
+    return add_module(modules, g_strdup(RK_VDSO_PATH), RK_VDSO_PATH, fd);
+}
+
+RkModules *rk_modules_new(RkWriter *writer, const char *agent_path)
+{
+    RkModules *modules = g_new(RkModules, 1);
+    modules->writer = writer;
+    modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_module);
+    modules->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    modules->vdso = copy_vdso(modules);
+    RkModule *agent = open_module(modules, agent_path, agent_path);
+    if (agent)
+        agent->is_agent = true;
+    return modules;
+}
+
+void rk_modules_free(RkModules *modules)
+{
+    g_hash_table_unref(modules->by_path);
+    g_hash_table_unref(modules->by_key);
+    g_free(modules);
+}
+
+bool rk_module_starts_with(const RkModule *module, const uint8_t head[RK_MODULE_HEAD_SIZE])
+{
+    size_t size;
+    const uint8_t *bytes = contents(module, &size);
+    return bytes && memcmp(bytes, head, MIN(size, RK_MODULE_HEAD_SIZE)) == 0;
+}
+
+static bool matches(const RkModule *module, const RkModuleQuery *query)
+{
+    if (!module)
+        return false;
+    if (query->head)
+        return rk_module_starts_with(module, query->head);
+    return module->image.build_id_size == query->build_id_size &&
+           (query->build_id_size == 0 || memcmp(module->image.build_id, query->build_id, query->build_id_size) == 0);
+}
+
+// The path may be relative, replaced by now, or meant for another root folder.
+static RkModule *open_through_process(RkModules *modules, const RkModuleQuery *query)
+{
+    g_autoptr(GArray) mappings = rk_proc_mappings(query->pid);
+    const char *path = query->path, *own = rk_after_prefix(query->path, "/proc/self/");
+    for (size_t i = 0; i < mappings->len; i++) {
+        const RkMapping *mapping = &g_array_index(mappings, RkMapping, i);
+        if (query->address >= mapping->start && query->address < mapping->end)
+            path = mapping->path;
+    }
+    g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", query->pid, path);
+    g_autofree char *other = g_strdup_printf("/proc/%d/%s", query->pid, own ?: "exe");
+    RkModule *module = open_module(modules, rooted, path);
+    if (matches(module, query))
+        return module;
+    g_autofree char *target = g_file_read_link(other, NULL);
+    module = target && g_str_has_prefix(target, path) ? open_module(modules, other, path) : NULL;
+    return matches(module, query) ? module : NULL;
+}
+
+static char *to_hex(const uint8_t *bytes, size_t size)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", bytes[i]);
+    return g_string_free(text, FALSE);
+}
+
+static RkModule *without_file(RkModules *modules, const RkModuleQuery *query)
+{
+    g_autofree char *build_id = to_hex(query->build_id, query->build_id_size);
+    g_autofree char *key = g_strconcat(query->path, "\n", build_id, NULL);
+    RkModule *module = g_hash_table_lookup(modules->by_key, key);
+    if (module)
+        return module;
+    module = add_module(modules, g_steal_pointer(&key), query->path, -1);
+    module->image.build_id = module->own_build_id = g_memdup2(query->build_id, query->build_id_size);
+    module->image.build_id_size = query->build_id_size;
+    return module;
+}
+
+RkModule *rk_modules_find(RkModules *modules, const RkModuleQuery *query)
+{
+    if (g_str_equal(query->path, RK_VDSO_PATH))
+        return modules->vdso;
+    RkModule *last = g_hash_table_lookup(modules->by_path, query->path);
+    if (matches(last, query) && last->image.build_id_size && last->file)
+        return last;
+    RkModule *module =
+        g_str_has_prefix(query->path, "/proc/self/") ? NULL : open_module(modules, query->path, query->path);
+    if (!matches(module, query))
+        module = open_through_process(modules, query) ?: matches(last, query) ? last : without_file(modules, query);
+    if (module->file)
+        g_hash_table_replace(modules->by_path, g_strdup(query->path), module);
+    return module;
+}
+
+const RkImage *rk_module_image(const RkModule *module)
+{
+    return &module->image;
+}
+
+uint64_t rk_module_identity(const RkModule *module)
+{
+    return XXH3_64bits(module->key, strlen(module->key));
+}
+
+bool rk_module_bias(const RkModule *module, uint64_t address, uint64_t offset, uint64_t *bias)
+{
+    size_t size, count = 0;
+    const uint8_t *bytes = contents(module, &size);
+    const Elf64_Phdr *headers = rk_image_program_headers(bytes, size, &count);
+    for (size_t i = 0; i < count; i++) {
+        const Elf64_Phdr *header = &headers[i];
+        if (header->p_type == PT_LOAD && (header->p_flags & PF_X) && offset + RK_PAGE_SIZE > header->p_offset &&
+            offset < header->p_offset + header->p_filesz) {
+            *bias = address - offset + header->p_offset - header->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int duplicate(int fd)
+{
+    return fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+const char *rk_module_symbol(RkModule *module, uint64_t address)
+{
+    if (!module->binary_tried && module->fd >= 0)
+        module->binary = rk_binary_open(duplicate(module->fd), module->path, NULL, NULL);
+    module->binary_tried = true;
+    return module->binary ? rk_binary_symbol_at(module->binary, address) : NULL;
+}
+
+uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name)
+{
+    return rk_writer_stack(modules->writer, parent, rk_writer_named_site(modules->writer, name));
+}
+
+uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame)
+{
+    if (!module)
+        return rk_modules_extend_named(modules, parent,
+                                       frame == RK_FRAME_TRUNCATED       ? "<Truncated-stack>"
+                                       : frame == RK_FRAME_UNWIND_FAILED ? "<Stack-unwind-failed>"
+                                                                         : "<Unknown>");
+    if (module->is_agent)
+        return parent;
+    if (module->object < 0) {
+        g_autofree char *build_id = to_hex(module->image.build_id, module->image.build_id_size);
+        module->object = rk_writer_add_object(modules->writer, module->path, build_id, duplicate(module->fd));
+    }
+    return rk_writer_stack(modules->writer, parent,
+                           rk_writer_site(modules->writer, module->object, rk_frame_address(frame)));
+}

@@ -1,0 +1,46 @@
+// The files that the profiled processes have loaded, and the stacks made of addresses in them.
+#pragma once
+
+#include "collect/unwind/walk.h"
+#include "experiment/writer.h"
+
+#include <sys/types.h>
+
+typedef struct RkModules RkModules;
+
+// Belongs to the RkModules, and is shared by all the processes that load the same file.
+typedef struct RkModule RkModule;
+
+enum { RK_MODULE_HEAD_SIZE = 1024 };
+
+// How to find a module's file, and how to know it.
+typedef struct {
+    pid_t pid;
+    const char *path;
+    uint64_t address; // any at which the process has it mapped
+    const uint8_t *build_id;
+    size_t build_id_size;
+    const uint8_t *head; // the file's first RK_MODULE_HEAD_SIZE bytes, or NULL
+} RkModuleQuery;
+
+// Borrows the writer.
+RkModules *rk_modules_new(RkWriter *writer, const char *agent_path);
+void rk_modules_free(RkModules *modules);
+
+// Never fails: a module whose file cannot be had has a name and no contents.
+RkModule *rk_modules_find(RkModules *modules, const RkModuleQuery *query);
+
+const RkImage *rk_module_image(const RkModule *module);
+uint64_t rk_module_identity(const RkModule *module);
+bool rk_module_starts_with(const RkModule *module, const uint8_t head[RK_MODULE_HEAD_SIZE]);
+
+// The load bias, given that the code at `offset` in the file is mapped at `address`.
+bool rk_module_bias(const RkModule *module, uint64_t address, uint64_t offset, uint64_t *bias);
+
+const char *rk_module_symbol(RkModule *module, uint64_t address);
+
+// The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out.
+uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame);
+
+// The stack in which `parent` calls a made-up frame.
+uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name);

@@ -1,0 +1,183 @@
+#include "collect/options.h"
+
+#include "collect/syscall.h"
+
+#include <getopt.h>
+
+#define SHORTEST_PERIOD (100 * RK_MICROSECOND)
+#define LONGEST_PERIOD (10 * RK_SECOND)
+
+enum { OPTION_WAIT = 256, OPTION_HELP, OPTION_VERSION };
+
+const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+                        "Runs PROGRAM and records where the time of each of its threads goes.\n"
+                        "\n"
+                        "  -p on|hi|lo|off|TIME  sample every 10 ms (on, the default), 1 ms (hi), 100 ms (lo),\n"
+                        "                        or every TIME: milliseconds, or with a suffix as in 500us\n"
+                        "  -o, --output DIR      write the experiment there (default: the next test.N.er)\n"
+                        "  -O DIR                the same, replacing an experiment of that name\n"
+                        "  -F on|off|=REGEX      record all descendants (the default), none, or those whose\n"
+                        "                        program's name matches\n"
+                        "      --wait            wait for descendants that outlive PROGRAM\n"
+                        "  -a on|off|src         copy the programs and libraries into the experiment (the\n"
+                        "                        default), copy nothing, or copy their source files too\n"
+                        "  -C TEXT               keep a note with the experiment; may be repeated\n"
+                        "  -h, --help            print this help\n"
+                        "      --version         print the version\n"
+                        "\n"
+                        "collect ends as PROGRAM does. Its own failures exit 125, 126 if PROGRAM cannot be run,\n"
+                        "and 127 if it is not found. To see the result: analyze -metrics user:total\n";
+
+static bool refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static bool refuse(GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_propagate_error(error, g_error_new_valist(G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, arguments));
+    va_end(arguments);
+    return false;
+}
+
+typedef struct {
+    const char *word;
+    int64_t value;
+} Choice;
+
+static bool choose(const Choice *choices, const char *word, int64_t *value)
+{
+    while (choices->word && g_ascii_strcasecmp(choices->word, word) != 0)
+        choices++;
+    if (choices->word)
+        *value = choices->value;
+    return choices->word != NULL;
+}
+
+static bool parse_period(const char *text, int64_t *period, GError **error)
+{
+    static const Choice rates[] = {{"on", 10 * RK_MILLISECOND},
+                                   {"hi", RK_MILLISECOND},
+                                   {"high", RK_MILLISECOND},
+                                   {"lo", 100 * RK_MILLISECOND},
+                                   {"low", 100 * RK_MILLISECOND},
+                                   {"off", 0},
+                                   {0}};
+    // `m` and `u` are gprofng's.
+    static const Choice units[] = {{"", RK_MILLISECOND},  {"ms", RK_MILLISECOND},
+                                   {"m", RK_MILLISECOND}, {"us", RK_MICROSECOND},
+                                   {"u", RK_MICROSECOND}, {"ns", 1},
+                                   {"s", RK_SECOND},      {0}};
+    if (choose(rates, text, period))
+        return true;
+    char *suffix;
+    int64_t unit;
+    double number = g_ascii_strtod(text, &suffix);
+    if (suffix == text || !choose(units, suffix + strspn(suffix, " "), &unit))
+        return refuse(error, "-p takes on, hi, lo, off or a time such as 5 (ms) or 500us, not '%s'", text);
+    if (!(number * unit >= SHORTEST_PERIOD && number * unit <= LONGEST_PERIOD))
+        return refuse(error, "-p %s is out of range: choose a time from 100us to 10s, or off", text);
+    *period = (int64_t)(number * unit);
+    return true;
+}
+
+static void clear_pattern(RkOptions *options)
+{
+    if (options->follow_pattern)
+        regfree(options->follow_pattern);
+    g_clear_pointer(&options->follow_pattern, g_free);
+}
+
+static bool parse_follow(const char *text, RkOptions *options, GError **error)
+{
+    static const Choice choices[] = {{"on", true}, {"all", true}, {"off", false}, {0}};
+    int64_t follow = true;
+    if (text[0] != '=' && !choose(choices, text, &follow))
+        return refuse(error, "-F takes on, off or =REGEX, not '%s'", text);
+    options->follow = follow;
+    clear_pattern(options);
+    if (text[0] != '=')
+        return true;
+    g_autofree regex_t *pattern = g_new(regex_t, 1);
+    int result = regcomp(pattern, text + 1, REG_EXTENDED | REG_NOSUB);
+    if (result != 0) {
+        char reason[128];
+        regerror(result, pattern, reason, sizeof reason);
+        return refuse(error, "-F %s is not a regular expression: %s", text, reason);
+    }
+    options->follow_pattern = g_steal_pointer(&pattern);
+    return true;
+}
+
+static bool parse_archive(const char *text, RkArchiveMode *mode, GError **error)
+{
+    static const Choice choices[] = {{"on", RK_ARCHIVE_OBJECTS},
+                                     {"ldobjects", RK_ARCHIVE_OBJECTS},
+                                     {"usedldobjects", RK_ARCHIVE_OBJECTS},
+                                     {"src", RK_ARCHIVE_SOURCES},
+                                     {"usedsrc", RK_ARCHIVE_SOURCES},
+                                     {"off", RK_ARCHIVE_OFF},
+                                     {0}};
+    int64_t value;
+    if (!choose(choices, text, &value))
+        return refuse(error, "-a takes on, off or src, not '%s'", text);
+    *mode = value;
+    return true;
+}
+
+static bool apply(RkOptions *options, int option, char **arguments, GError **error)
+{
+    switch (option) {
+    case 'p':
+        return parse_period(optarg, &options->period, error);
+    case 'o':
+    case 'O':
+        options->output = optarg;
+        options->replace = option == 'O';
+        return optarg[0] || refuse(error, "-%c needs the name of a folder", option);
+    case 'F':
+        return parse_follow(optarg, options, error);
+    case 'a':
+        return parse_archive(optarg, &options->archive, error);
+    case 'C':
+        g_ptr_array_add(options->notes, optarg);
+        return true;
+    case OPTION_WAIT:
+        options->wait = true;
+        return true;
+    case 'h':
+        options->action = RK_ACTION_HELP;
+        return !arguments[optind] || refuse(error, "this version has no counter profiling (-h); see collect --help");
+    case OPTION_HELP:
+    case OPTION_VERSION:
+        options->action = option == OPTION_HELP ? RK_ACTION_HELP : RK_ACTION_VERSION;
+        return true;
+    case ':':
+        return refuse(error, "%s needs a value; see collect --help", arguments[optind - 1]);
+    default:
+        if (optopt > 0 && optopt < OPTION_WAIT)
+            return refuse(error, "there is no option -%c; see collect --help", optopt);
+        return refuse(error, "there is no option %s; see collect --help", arguments[optind - 1]);
+    }
+}
+
+bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **error)
+{
+    static const struct option long_options[] = {{"output", required_argument, NULL, 'o'},
+                                                 {"wait", no_argument, NULL, OPTION_WAIT},
+                                                 {"help", no_argument, NULL, OPTION_HELP},
+                                                 {"version", no_argument, NULL, OPTION_VERSION},
+                                                 {0}};
+    *options = (RkOptions){
+        .period = 10 * RK_MILLISECOND, .follow = true, .archive = RK_ARCHIVE_OBJECTS, .notes = g_ptr_array_new()};
+    for (int option; (option = getopt_long(count, arguments, "+:p:o:O:F:a:C:h", long_options, NULL)) != -1;)
+        if (!apply(options, option, arguments, error))
+            return false;
+    options->command = arguments + optind;
+    return options->action != RK_ACTION_RUN || optind < count ||
+           refuse(error, "name the program to run, as in: collect ./app; see collect --help");
+}
+
+void rk_options_clear(RkOptions *options)
+{
+    clear_pattern(options);
+    g_clear_pointer(&options->notes, g_ptr_array_unref);
+}

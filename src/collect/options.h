@@ -1,0 +1,30 @@
+// The command line of `collect`.
+#pragma once
+
+#include "experiment/writer.h"
+
+#include <regex.h>
+
+// As `env` and `timeout` have them.
+enum { RK_EXIT_FAILED = 125, RK_EXIT_CANNOT_RUN = 126, RK_EXIT_NOT_FOUND = 127 };
+
+typedef enum { RK_ACTION_RUN, RK_ACTION_HELP, RK_ACTION_VERSION } RkAction;
+
+typedef struct {
+    RkAction action;
+    int64_t period; // nanoseconds; 0 for no clock data
+    const char *output;
+    bool replace;
+    bool follow;
+    regex_t *follow_pattern; // NULL for every descendant
+    bool wait;
+    RkArchiveMode archive;
+    GPtrArray *notes;
+    char **command; // borrowed from the arguments
+} RkOptions;
+
+bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **error);
+void rk_options_clear(RkOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkOptions, rk_options_clear)
+
+extern const char rk_usage[];

@@ -1,0 +1,81 @@
+// What /proc tells of other processes. None of it wakes the thread that it is about.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef enum { RK_PROC_SCHEDSTAT, RK_PROC_SYSCALL, RK_PROC_STAT, RK_PROC_FILES } RkProcFile;
+
+// One thread's files, kept open while descriptors are plentiful.
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    int fds[RK_PROC_FILES];
+} RkProcThread;
+
+void rk_proc_thread_init(RkProcThread *thread, pid_t pid, pid_t tid);
+void rk_proc_thread_clear(RkProcThread *thread);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkProcThread, rk_proc_thread_clear)
+
+typedef struct {
+    int64_t cpu;
+    int64_t wait; // grows only once the thread gets a CPU
+    int64_t slices;
+} RkSchedstat;
+
+typedef struct {
+    bool running;   // or queued; then nothing else is known
+    int64_t number; // -1 outside a system call
+    uint64_t arguments[6];
+    uint64_t sp;
+    uint64_t pc;
+} RkSyscallState;
+
+typedef struct {
+    char name[64];
+    char state;
+    bool is_exiting;
+    pid_t parent_pid;
+    int threads;
+    int cpu;
+    int64_t user;
+    int64_t system;
+    int64_t birth; // CLOCK_BOOTTIME, up to 10 ms early
+} RkStat;
+
+// Each returns 0 or an errno.
+int rk_proc_schedstat(RkProcThread *thread, RkSchedstat *counters);
+int rk_proc_syscall(RkProcThread *thread, RkSyscallState *state);
+int rk_proc_stat(RkProcThread *thread, RkStat *stat);
+
+static inline bool rk_stat_is_dead(const RkStat *stat)
+{
+    return stat->state == 'Z' || stat->state == 'X';
+}
+
+// Whether any of the process's threads has not ended.
+bool rk_proc_lives(pid_t pid);
+
+// The caller frees each of these. They are empty, or NULL, for a process that has gone.
+GArray *rk_proc_threads(pid_t pid); // of pid_t
+GArray *rk_proc_children(pid_t pid, pid_t tid);
+char *rk_proc_command_line(pid_t pid);
+
+// How many threads there are, or 0. Much cheaper than listing them.
+size_t rk_proc_thread_count(pid_t pid);
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    bool executable;
+    char *path;
+} RkMapping;
+
+// The mappings that have a name, in the order of their addresses.
+GArray *rk_proc_mappings(pid_t pid);
+
+// Opens the process's memory, or returns -1. Reads give 0 bytes after its next exec.
+int rk_proc_open_memory(pid_t pid);

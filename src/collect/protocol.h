@@ -1,0 +1,150 @@
+// What the agent and `collect` say to each other through shared memory. Both come from one build, and none of this
+// reaches the disk.
+//
+// The memory is one sparse memfd: an RkShared, then a ring for each slot. A thread owns a slot and appends records to
+// its ring. The slot serves the process's later threads too, and `collect` frees it when the process has gone.
+#pragma once
+
+#include "collect/unwind/walk.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+// glibc keeps this signal for setuid in threaded programs. Its functions refuse to block, catch, reset or wait for
+// it, so the program can neither see our samples nor get in their way.
+enum { RK_SAMPLE_SIGNAL = 33 };
+
+enum {
+    RK_PAGE_SIZE = 4096,
+    RK_MAX_SLOTS = 1 << 15,
+    RK_RING_SIZE = 128 << 10,
+    RK_MAX_RECORD_SIZE = 48 << 10,
+    RK_MAX_COMMAND_LINE = 32 << 10,
+    RK_MAX_PATH = 4096,
+    RK_THREAD_NAME_SIZE = 16,
+    RK_THREAD_OBJECTS = 32, // how many objects a thread has numbers for at a time
+};
+
+typedef struct {
+    _Alignas(64) _Atomic uint64_t image; // the process image that owns the slot; 0 if it is free
+    _Atomic uint64_t head;               // bytes written; it moves last, so a crash never exposes half a record
+    _Atomic uint64_t tail;               // bytes read
+} RkSlot;
+
+typedef struct {
+    uint64_t token;                 // random: tells this run's memory from any other file
+    pthread_mutex_t recorder_alive; // robust, and held for as long as anyone reads the rings
+    int32_t recorder_pid;
+    int32_t recorder_fd; // the memfd, as the recorder has it
+    uint64_t pid_namespace;
+    int64_t period; // between samples, in nanoseconds; 0 for none
+    bool follow;
+    char agent_path[RK_MAX_PATH];
+
+    _Atomic uint64_t last_image;
+    _Atomic uint64_t lost_samples;
+    uint32_t slot_count;
+    _Atomic uint32_t slots_used; // no later slot was ever taken
+    _Alignas(RK_PAGE_SIZE) RkSlot slots[RK_MAX_SLOTS];
+} RkShared;
+
+static inline uint64_t rk_ring_offset(uint32_t slot)
+{
+    return sizeof(RkShared) + (uint64_t)slot * RK_RING_SIZE;
+}
+
+// What a thread has used since it was made, which may be before its last exec. Times are nanoseconds.
+typedef struct {
+    int64_t time; // CLOCK_MONOTONIC
+    int64_t cpu;
+    int64_t system; // the part of `cpu` in the kernel
+    int64_t wait;   // for a CPU; -1 if not known
+    int64_t blocks; // how often it gave up the CPU
+    int64_t preemptions;
+} RkUsage;
+
+// Why a program gets no agent.
+typedef enum {
+    RK_AGENT_LOADS,
+    RK_AGENT_NOT_FOLLOWING,
+    RK_AGENT_STATIC,
+    RK_AGENT_SETUID,
+    RK_AGENT_OTHER_MACHINE,
+    RK_AGENT_OTHER_LIBC,
+    RK_AGENT_OUT_OF_REACH,
+    RK_AGENT_OUTCOMES,
+} RkAgentOutcome;
+
+typedef enum {
+    RK_RECORD_IMAGE,        // RkImageRecord
+    RK_RECORD_THREAD_START, // RkThreadRecord
+    RK_RECORD_THREAD_END,   // RkThreadRecord
+    RK_RECORD_OBJECT,       // RkObjectRecord
+    RK_RECORD_STACK,        // RkStackRecord
+    RK_RECORD_SAMPLE,       // RkSampleRecord
+    RK_RECORD_EXIT,         // RkThreadRecord: the process is about to end
+    RK_RECORD_EXEC,         // RkLaunchRecord: this process or a vfork child is about to exec
+    RK_RECORD_EXEC_FAILED,  // RkLaunchRecord
+    RK_RECORD_SPAWNED,      // RkLaunchRecord
+} RkRecordKind;
+
+typedef struct {
+    uint32_t size; // with this header; a multiple of 8
+    uint32_t kind;
+    int64_t time;
+} RkRecord;
+
+// The agent has started in a new process or after an exec. The ring's thread is its main thread.
+typedef struct {
+    RkRecord header;
+    int32_t pid;
+    int32_t parent_pid;
+    int64_t birth;
+    uint64_t token_address; // where the process has RkShared.token
+    bool forked;
+    char name_and_command_line[]; // each ends with a NUL
+} RkImageRecord;
+
+typedef struct {
+    RkRecord header;
+    RkUsage usage;
+    int64_t birth;
+    int32_t tid;
+    char name[RK_THREAD_NAME_SIZE];
+} RkThreadRecord;
+
+#define RK_VDSO_PATH "[vdso]"
+
+// Gives `number` a new meaning in this ring's frames.
+typedef struct {
+    RkRecord header;
+    uint64_t start;
+    uint16_t number;
+    uint8_t build_id_size;
+    uint8_t build_id[RK_BUILD_ID_MAX];
+    char path[];
+} RkObjectRecord;
+
+// The stack of the record that follows: the outermost `kept` frames of the ring's last stack, then `frames`.
+typedef struct {
+    RkRecord header;
+    uint64_t kept;
+    RkWalkFrame frames[];
+} RkStackRecord;
+
+typedef struct {
+    RkRecord header;
+    RkUsage usage;
+    int64_t weight; // the CPU time that it stands for
+    int32_t cpu;
+    int32_t ran_in; // RkRanIn
+} RkSampleRecord;
+
+typedef struct {
+    RkRecord header;
+    RkUsage usage; // of the calling thread, for its own exec
+    int64_t birth;
+    int32_t pid;
+    int32_t outcome; // RkAgentOutcome
+    char path[];
+} RkLaunchRecord;

@@ -1,0 +1,295 @@
+// The recorder's loop: drain the rings, look at the threads, commit.
+#include "collect/recorder.h"
+
+#include "collect/fine_timer.h"
+#include "collect/records.h"
+#include "collect/syscall.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define COMMIT_PERIOD (800 * RK_MILLISECOND)
+#define LONGEST_DRAIN_PERIOD (10 * RK_MILLISECOND)
+
+// Descendants often end just after the program.
+#define LINGER (50 * RK_MILLISECOND)
+
+// Looking at very many busy threads takes at most a quarter of a core.
+enum { LOOK_COST_RATIO = 4 };
+
+typedef struct {
+    const RkOptions *options;
+    const char *experiment;
+    RkChannel *channel;
+    RkWriter *writer;
+    RkWatch *watch;
+    RkRecordReader *reader;
+    int socket; // -1 once detached
+    int signals;
+    int fine_timer_probe;
+    int64_t next_look;
+    int64_t next_commit;
+    int64_t end_time; // of the program; 0 while it runs
+    const char *cut_short;
+    GError *error;
+} Recorder;
+
+static void redirect_to_null(int fd)
+{
+    int null = open("/dev/null", O_RDWR);
+    dup2(null, fd);
+    close(null);
+}
+
+// The recorder must not keep the program's pipes open, or hear the terminal's signals.
+static void leave_the_program(const Recorder *recorder)
+{
+    setsid();
+    redirect_to_null(STDIN_FILENO);
+    redirect_to_null(STDOUT_FILENO);
+    g_autoptr(GArray) inherited = g_array_new(FALSE, FALSE, sizeof(int));
+    GDir *folder = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_array_append_vals(inherited, &(int){strtol(name, NULL, 10)}, 1);
+    g_clear_pointer(&folder, g_dir_close);
+    for (size_t i = 0; i < inherited->len; i++) {
+        int fd = g_array_index(inherited, int, i);
+        if (fd > STDERR_FILENO && fd != recorder->socket && !rk_channel_uses(recorder->channel, fd))
+            close(fd);
+    }
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+// Every signal is blocked already. A request to end becomes a readable descriptor.
+static int listen_for_signals(void)
+{
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGINT);
+    return signalfd(-1, &endings, SFD_CLOEXEC);
+}
+
+static double milliseconds(int64_t nanoseconds)
+{
+    return (double)nanoseconds / RK_MILLISECOND;
+}
+
+// Opening the machine's first perf event takes many milliseconds, so one is opened before the program starts.
+static int probe_fine_timer(const RkOptions *options, char **description)
+{
+    int64_t period = options->period, tick = rk_kernel_tick();
+    int probe = period && period < tick ? rk_fine_timer_open(getpid(), period) : -1;
+    if (period && period < tick && probe < 0) {
+        *description = g_strdup_printf("every %g ms, but running threads every %g ms (perf events are refused: %s)",
+                                       milliseconds(period), milliseconds(tick), g_strerror(errno));
+        rk_say("sampling %s", *description);
+    } else {
+        *description = period ? g_strdup_printf("every %g ms", milliseconds(period)) : g_strdup("off");
+    }
+    return probe;
+}
+
+static void describe_run(const Recorder *recorder, const char *sampling)
+{
+    static const char *const clock_features[] = {"clock",           "MSTATE.USER",      "MSTATE.SYSTEM",
+                                                 "MSTATE.DFAULT",   "MSTATE.USER_LOCK", "MSTATE.SLEEP",
+                                                 "MSTATE.WAIT_CPU", "MSTATE.STOPPED",   "MSTATE.UNPLACED"};
+    const RkOptions *options = recorder->options;
+    for (size_t i = 0; options->period && i < G_N_ELEMENTS(clock_features); i++)
+        rk_writer_add_feature(recorder->writer, clock_features[i]);
+    g_autofree char *command = g_strjoinv(" ", options->command);
+    rk_writer_set_fact(recorder->writer, "command", "Command", command);
+    rk_writer_set_fact(recorder->writer, "clock", "Clock samples", sampling);
+    for (unsigned i = 0; i < options->notes->len; i++) {
+        g_autofree char *key = i ? g_strdup_printf("note_%u", i + 1) : g_strdup("note");
+        rk_writer_set_fact(recorder->writer, key, "Note", options->notes->pdata[i]);
+    }
+}
+
+static void report_tally(Recorder *recorder, GPtrArray *sentences)
+{
+    recorder->watch->tally.lost_samples = rk_channel_shared(recorder->channel)->lost_samples;
+    rk_tally_report(&recorder->watch->tally, recorder->writer, sentences);
+}
+
+static void commit(Recorder *recorder)
+{
+    rk_watch_settle(recorder->watch);
+    report_tally(recorder, NULL);
+    if (!rk_writer_commit(recorder->writer, rk_now(), &recorder->error))
+        recorder->cut_short = "it could not be written";
+}
+
+static void do_what_is_due(Recorder *recorder)
+{
+    rk_record_reader_drain(recorder->reader);
+    rk_watch_reap(recorder->watch);
+    int64_t now = rk_now();
+    bool commits = now >= recorder->next_commit;
+    if (commits || now >= recorder->next_look) {
+        int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
+        rk_watch_look(recorder->watch, commits);
+        int64_t cost = rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
+        // The jitter keeps the looks from falling in step with a periodic program.
+        double period = (double)(recorder->end_time && recorder->socket >= 0 && !recorder->options->wait
+                                     ? RK_MILLISECOND
+                                     : recorder->watch->look_period);
+        recorder->next_look = now + MAX((int64_t)(period * g_random_double_range(0.5, 1.5)), cost * LOOK_COST_RATIO);
+    }
+    if (commits) {
+        recorder->next_commit = now + COMMIT_PERIOD;
+        commit(recorder);
+    }
+}
+
+static void hear_from_parent(Recorder *recorder)
+{
+    RkMessage message;
+    if (!rk_message_receive(recorder->socket, &message)) {
+        recorder->cut_short = "collect was killed";
+        return;
+    }
+    recorder->end_time = message.time;
+    recorder->next_look = 0;
+    rk_record_reader_drain(recorder->reader);
+    rk_watch_end_root(recorder->watch, message.time);
+    rk_writer_set_exit(recorder->writer, message.status);
+    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_REAP});
+}
+
+static void wait_until_due(Recorder *recorder)
+{
+    int64_t delay = MIN(recorder->next_look, recorder->next_commit) - rk_now();
+    struct timespec timeout = rk_timespec(CLAMP(delay, 0, 3 * LONGEST_DRAIN_PERIOD / 2));
+    struct pollfd sources[] = {{recorder->socket, POLLIN, 0}, {recorder->signals, POLLIN, 0}};
+    ppoll(sources, G_N_ELEMENTS(sources), &timeout, NULL);
+    if (sources[0].revents)
+        hear_from_parent(recorder);
+    else if (sources[1].revents)
+        recorder->cut_short = "collect was told to end";
+}
+
+static bool has_more_to_record(Recorder *recorder)
+{
+    if (!recorder->end_time)
+        return true;
+    if (!recorder->options->follow)
+        return false;
+    // In this order, a process that is just starting shows in one or the other.
+    if (g_hash_table_size(recorder->watch->processes) > 0 || rk_channel_has_agents(recorder->channel))
+        return true;
+    rk_record_reader_drain(recorder->reader);
+    return g_hash_table_size(recorder->watch->processes) > 0;
+}
+
+static void say_warnings(Recorder *recorder)
+{
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    report_tally(recorder, sentences);
+    for (size_t i = 0; i < sentences->len; i++)
+        rk_say("warning: %s", (const char *)sentences->pdata[i]);
+}
+
+static void say_what_next(const Recorder *recorder, const char *state)
+{
+    const char *path = recorder->experiment;
+    bool is_plain = path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/+")] == '\0';
+    g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
+    rk_say("%s %s. Next: analyze %s %s%s", state, path, recorder->options->period ? "-metrics user:total" : "-header",
+           path[0] == '-' ? "./" : "", quoted);
+}
+
+static void detach(Recorder *recorder)
+{
+    commit(recorder);
+    say_warnings(recorder);
+    rk_say("descendants of the program still run, and their recording continues (--wait waits for them)");
+    say_what_next(recorder, "still writing");
+    redirect_to_null(STDERR_FILENO);
+    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_DETACHED});
+    close(recorder->socket);
+    recorder->socket = -1;
+}
+
+static void record(Recorder *recorder)
+{
+    while (!recorder->cut_short && has_more_to_record(recorder)) {
+        if (recorder->end_time && recorder->socket >= 0 && !recorder->options->wait &&
+            rk_now() - recorder->end_time > LINGER)
+            detach(recorder);
+        wait_until_due(recorder);
+        do_what_is_due(recorder);
+    }
+    rk_channel_hang_up(recorder->channel);
+    if (recorder->cut_short)
+        rk_watch_look(recorder->watch, true);
+    rk_watch_end_all(recorder->watch);
+}
+
+static int finish(Recorder *recorder)
+{
+    say_warnings(recorder);
+    int64_t end = recorder->cut_short ? rk_now() : MAX(recorder->end_time, recorder->watch->last_end);
+    if (recorder->error || !rk_writer_finish(recorder->writer, end, recorder->cut_short, &recorder->error)) {
+        rk_say("the recording stops here: %s", recorder->error->message);
+        return RK_EXIT_FAILED;
+    }
+    if (recorder->cut_short)
+        rk_say("the recording stops here: %s", recorder->cut_short);
+    say_what_next(recorder, "wrote");
+    return EXIT_SUCCESS;
+}
+
+// Returns false if the program was not started.
+static bool await_program(Recorder *recorder)
+{
+    RkMessage message;
+    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
+    if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_STARTED)
+        return false;
+    RkProcess *root = rk_process_new(recorder->watch, message.pid, getppid(), &(RkUsage){.time = message.time});
+    root->is_first = true;
+    recorder->watch->root_pid = message.pid;
+    rk_process_expect(root, recorder->options->command[0], message.outcome);
+    recorder->next_commit = message.time + COMMIT_PERIOD;
+    return true;
+}
+
+int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel *channel, int socket)
+{
+    Recorder recorder = {.options = options, .experiment = experiment, .channel = channel, .socket = socket};
+    leave_the_program(&recorder);
+    recorder.signals = listen_for_signals();
+    rk_channel_serve(channel);
+    g_autofree char *sampling = NULL;
+    recorder.fine_timer_probe = probe_fine_timer(options, &sampling);
+    g_autoptr(RkWriter) writer = rk_writer_new(experiment, rk_now(), options->archive, &recorder.error);
+    recorder.writer = writer;
+    if (writer)
+        describe_run(&recorder, sampling);
+    if (!writer || !rk_writer_commit(writer, rk_now(), &recorder.error)) {
+        rk_say("%s", recorder.error->message);
+        return RK_EXIT_FAILED;
+    }
+    recorder.watch = rk_watch_new(options, writer, channel);
+    recorder.watch->use_fine_timers = recorder.fine_timer_probe >= 0;
+    recorder.reader = rk_record_reader_new(recorder.watch);
+    int status = RK_EXIT_FAILED;
+    if (await_program(&recorder)) {
+        record(&recorder);
+        status = finish(&recorder);
+    }
+    rk_record_reader_free(recorder.reader);
+    rk_watch_free(recorder.watch);
+    g_clear_error(&recorder.error);
+    return status;
+}

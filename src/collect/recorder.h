@@ -1,0 +1,33 @@
+// `collect` is two processes. The first is the program's parent, and ends as the program does. The second, the
+// recorder, does the work, and may outlive the first for the sake of descendants. They talk over a socket.
+#pragma once
+
+#include "collect/channel.h"
+#include "collect/options.h"
+
+typedef enum {
+    RK_MESSAGE_READY,    // from the recorder
+    RK_MESSAGE_STARTED,  // to it, with `pid`, `time` and `outcome`
+    RK_MESSAGE_ENDED,    // to it, with `time` and `status`; the program is still a zombie
+    RK_MESSAGE_REAP,     // from it: it has no more need of the zombie
+    RK_MESSAGE_DETACHED, // from it: it goes on alone
+} RkMessageKind;
+
+typedef struct {
+    RkMessageKind kind;
+    pid_t pid;
+    int64_t time;
+    int status;
+    RkAgentOutcome outcome;
+} RkMessage;
+
+void rk_message_send(int socket, const RkMessage *message);
+
+// Waits. False once the other process has gone.
+bool rk_message_receive(int socket, RkMessage *message);
+
+// Prints "collect: " and a line on stderr, with control characters made harmless.
+void rk_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+// The recorder's `main`.
+int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel *channel, int socket);

@@ -1,0 +1,297 @@
+// Follows DWARF 5 section 6.4, and the Linux Standard Base for .eh_frame and .eh_frame_hdr.
+#include "collect/unwind/cfi.h"
+
+#include <dwarf.h>
+
+enum { REMEMBERED_ROWS = 6, ENCODING_FORMAT = 0x0f, ENCODING_BASE = 0x70, PRIMARY_OPCODE = 0xc0 };
+
+// What the functions of one common information entry share.
+typedef struct {
+    uint64_t code_factor;
+    int64_t data_factor;
+    uint8_t address_encoding;
+    bool has_augmentation_data;
+    bool signal_frame;
+    RkBytes instructions;
+} Common;
+
+typedef struct {
+    const Common *common;
+    RkCfiFrame *frame;
+    uint64_t location;
+    RkCfiRow initial;
+    RkCfiRow remembered[REMEMBERED_ROWS];
+    size_t remembered_count;
+} Interpreter;
+
+static uint64_t read_encoded(RkBytes *bytes, uint8_t encoding)
+{
+    uint64_t base = (encoding & ENCODING_BASE) == DW_EH_PE_pcrel ? bytes->address : 0;
+    switch (encoding & ENCODING_FORMAT) {
+    case DW_EH_PE_uleb128:
+        return base + rk_bytes_uleb(bytes);
+    case DW_EH_PE_sleb128:
+        return base + rk_bytes_sleb(bytes);
+    case DW_EH_PE_udata2:
+        return base + rk_bytes_unsigned(bytes, 2);
+    case DW_EH_PE_sdata2:
+        return base + rk_bytes_signed(bytes, 2);
+    case DW_EH_PE_udata4:
+        return base + rk_bytes_unsigned(bytes, 4);
+    case DW_EH_PE_sdata4:
+        return base + rk_bytes_signed(bytes, 4);
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
+        return base + rk_bytes_unsigned(bytes, 8);
+    default:
+        bytes->failed = true;
+        return 0;
+    }
+}
+
+// The address of the last entry that starts at or before `address`, or 0.
+static uint64_t search_index(const RkImage *image, uint64_t address)
+{
+    enum { PAIR_SIZE = 8 };
+    RkBytes index = rk_image_bytes(image, image->unwind_index);
+    uint64_t version = rk_bytes_unsigned(&index, 1);
+    uint8_t section_encoding = rk_bytes_unsigned(&index, 1);
+    uint8_t count_encoding = rk_bytes_unsigned(&index, 1);
+    uint8_t table_encoding = rk_bytes_unsigned(&index, 1);
+    read_encoded(&index, section_encoding);
+    uint64_t low = 0, high = read_encoded(&index, count_encoding), found = 0;
+    if (index.failed || version != 1 || table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+        high > (uint64_t)(index.end - index.at) / PAIR_SIZE)
+        return 0;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        RkBytes pair = index;
+        rk_bytes_take(&pair, middle * PAIR_SIZE);
+        if (image->unwind_index + rk_bytes_signed(&pair, 4) <= address) {
+            found = image->unwind_index + rk_bytes_signed(&pair, 4);
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return found;
+}
+
+static RkBytes entry_at(const RkImage *image, uint64_t address)
+{
+    RkBytes bytes = rk_image_bytes(image, address);
+    uint64_t length = rk_bytes_unsigned(&bytes, 4);
+    return rk_bytes_take(&bytes, length == UINT32_MAX ? rk_bytes_unsigned(&bytes, 8) : length);
+}
+
+static bool read_augmentation(RkBytes letters, RkBytes *entry, Common *common)
+{
+    uint64_t letter = rk_bytes_unsigned(&letters, 1);
+    if (letter != 'z')
+        return letter == 0;
+    common->has_augmentation_data = true;
+    RkBytes data = rk_bytes_take(entry, rk_bytes_uleb(entry));
+    while ((letter = rk_bytes_unsigned(&letters, 1))) {
+        if (letter == 'R')
+            common->address_encoding = rk_bytes_unsigned(&data, 1);
+        else if (letter == 'P')
+            read_encoded(&data, rk_bytes_unsigned(&data, 1));
+        else if (letter == 'L')
+            rk_bytes_take(&data, 1);
+        else if (letter == 'S')
+            common->signal_frame = true;
+    }
+    return !data.failed;
+}
+
+static bool read_common(const RkImage *image, uint64_t address, Common *common)
+{
+    *common = (Common){.address_encoding = DW_EH_PE_absptr};
+    RkBytes entry = entry_at(image, address);
+    if (rk_bytes_unsigned(&entry, 4) != 0)
+        return false;
+    uint64_t version = rk_bytes_unsigned(&entry, 1);
+    RkBytes letters = entry;
+    while (rk_bytes_unsigned(&entry, 1) != 0) {
+    }
+    common->code_factor = rk_bytes_uleb(&entry);
+    common->data_factor = rk_bytes_sleb(&entry);
+    uint64_t return_column = version == 1 ? rk_bytes_unsigned(&entry, 1) : rk_bytes_uleb(&entry);
+    if (return_column != RK_REGISTER_PC || !read_augmentation(letters, &entry, common))
+        return false;
+    common->instructions = entry;
+    return !entry.failed;
+}
+
+static void save(Interpreter *state, uint64_t number, RkSavedHow how, int64_t operand)
+{
+    if (number < RK_REGISTERS)
+        state->frame->row.saved[number] = (RkSavedRegister){how, operand};
+}
+
+static void restore(Interpreter *state, uint64_t number)
+{
+    if (number < RK_REGISTERS)
+        state->frame->row.saved[number] = state->initial.saved[number];
+}
+
+static int64_t scaled(const Interpreter *state, uint64_t factored)
+{
+    return (int64_t)(factored * (uint64_t)state->common->data_factor);
+}
+
+static void set_cfa_register(Interpreter *state, uint64_t number)
+{
+    state->frame->row.cfa_register = number;
+    state->frame->row.cfa_expression = 0;
+    if (number == RK_REGISTER_FP && !state->frame->frame_pointer_set)
+        state->frame->frame_pointer_set = state->location;
+}
+
+static uint64_t skip_expression(RkBytes *code)
+{
+    uint64_t address = code->address;
+    rk_bytes_take(code, rk_bytes_uleb(code));
+    return address;
+}
+
+// The instructions whose first operand is a register.
+static bool run_register_rule(Interpreter *state, uint8_t opcode, RkBytes *code)
+{
+    uint64_t number = rk_bytes_uleb(code);
+    switch (opcode) {
+    case DW_CFA_offset_extended:
+        save(state, number, RK_SAVED_AT_OFFSET, scaled(state, rk_bytes_uleb(code)));
+        return true;
+    case DW_CFA_offset_extended_sf:
+        save(state, number, RK_SAVED_AT_OFFSET, scaled(state, rk_bytes_sleb(code)));
+        return true;
+    case DW_CFA_GNU_negative_offset_extended:
+        save(state, number, RK_SAVED_AT_OFFSET, scaled(state, -rk_bytes_uleb(code)));
+        return true;
+    case DW_CFA_val_offset:
+        save(state, number, RK_SAVED_IS_OFFSET, scaled(state, rk_bytes_uleb(code)));
+        return true;
+    case DW_CFA_val_offset_sf:
+        save(state, number, RK_SAVED_IS_OFFSET, scaled(state, rk_bytes_sleb(code)));
+        return true;
+    case DW_CFA_restore_extended:
+        restore(state, number);
+        return true;
+    case DW_CFA_undefined:
+        save(state, number, RK_SAVED_UNDEFINED, 0);
+        return true;
+    case DW_CFA_same_value:
+        save(state, number, RK_SAVED_UNCHANGED, 0);
+        return true;
+    case DW_CFA_register:
+        save(state, number, RK_SAVED_IN_REGISTER, rk_bytes_uleb(code));
+        return true;
+    case DW_CFA_expression:
+        save(state, number, RK_SAVED_AT_EXPRESSION, skip_expression(code));
+        return true;
+    case DW_CFA_val_expression:
+        save(state, number, RK_SAVED_IS_EXPRESSION, skip_expression(code));
+        return true;
+    case DW_CFA_def_cfa:
+        set_cfa_register(state, number);
+        state->frame->row.cfa_offset = rk_bytes_uleb(code);
+        return true;
+    case DW_CFA_def_cfa_sf:
+        set_cfa_register(state, number);
+        state->frame->row.cfa_offset = scaled(state, rk_bytes_sleb(code));
+        return true;
+    case DW_CFA_def_cfa_register:
+        set_cfa_register(state, number);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool run_instruction(Interpreter *state, RkBytes *code)
+{
+    RkCfiRow *row = &state->frame->row;
+    uint8_t opcode = rk_bytes_unsigned(code, 1), operand = opcode & ~PRIMARY_OPCODE;
+    switch (opcode & PRIMARY_OPCODE ? opcode & PRIMARY_OPCODE : opcode) {
+    case DW_CFA_nop:
+        return true;
+    case DW_CFA_advance_loc:
+        state->location += operand * state->common->code_factor;
+        return true;
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        state->location += rk_bytes_unsigned(code, 1U << (opcode - DW_CFA_advance_loc1)) * state->common->code_factor;
+        return true;
+    case DW_CFA_set_loc:
+        state->location = read_encoded(code, state->common->address_encoding);
+        return true;
+    case DW_CFA_offset:
+        save(state, operand, RK_SAVED_AT_OFFSET, scaled(state, rk_bytes_uleb(code)));
+        return true;
+    case DW_CFA_restore:
+        restore(state, operand);
+        return true;
+    case DW_CFA_remember_state:
+        if (state->remembered_count == REMEMBERED_ROWS)
+            return false;
+        state->remembered[state->remembered_count++] = *row;
+        return true;
+    case DW_CFA_restore_state:
+        if (state->remembered_count == 0)
+            return false;
+        *row = state->remembered[--state->remembered_count];
+        return true;
+    case DW_CFA_def_cfa_offset:
+        row->cfa_offset = rk_bytes_uleb(code);
+        return true;
+    case DW_CFA_def_cfa_offset_sf:
+        row->cfa_offset = scaled(state, rk_bytes_sleb(code));
+        return true;
+    case DW_CFA_def_cfa_expression:
+        row->cfa_expression = skip_expression(code);
+        return true;
+    case DW_CFA_GNU_args_size:
+        rk_bytes_uleb(code);
+        return true;
+    default:
+        return run_register_rule(state, opcode, code);
+    }
+}
+
+static bool run_until(Interpreter *state, RkBytes code, uint64_t address)
+{
+    while (rk_bytes_remain(&code) && state->location <= address)
+        if (!run_instruction(state, &code))
+            return false;
+    return !code.failed;
+}
+
+bool rk_cfi_find(const RkImage *image, uint64_t address, RkCfiFrame *frame)
+{
+    uint64_t entry_address = image->unwind_index ? search_index(image, address) : 0;
+    if (!entry_address)
+        return false;
+    RkBytes entry = entry_at(image, entry_address);
+    uint64_t common_address = entry.address;
+    common_address -= rk_bytes_unsigned(&entry, 4);
+    Common common;
+    if (entry.failed || !read_common(image, common_address, &common))
+        return false;
+
+    *frame = (RkCfiFrame){.row.cfa_register = RK_REGISTERS, .signal_frame = common.signal_frame};
+    frame->start = read_encoded(&entry, common.address_encoding);
+    frame->end = frame->start + read_encoded(&entry, common.address_encoding & ENCODING_FORMAT);
+    if (common.has_augmentation_data)
+        rk_bytes_take(&entry, rk_bytes_uleb(&entry));
+    if (entry.failed || address < frame->start || address >= frame->end)
+        return false;
+
+    Interpreter state = {.common = &common, .frame = frame, .location = frame->start};
+    if (!run_until(&state, common.instructions, address))
+        return false;
+    state.initial = frame->row;
+    return run_until(&state, entry, address);
+}

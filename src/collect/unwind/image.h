@@ -1,0 +1,58 @@
+// The bytes of an ELF load object, whether it is loaded in this process or mapped as a plain file.
+// Everything in this folder is async-signal-safe: it allocates nothing, takes no lock and checks every read.
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { RK_IMAGE_SEGMENTS = 8, RK_BUILD_ID_MAX = 32 };
+
+typedef struct {
+    const uint8_t *bytes;
+    uint64_t address;
+    uint64_t size;
+} RkSegment;
+
+// Addresses are the file's own, before the load bias.
+typedef struct {
+    RkSegment segments[RK_IMAGE_SEGMENTS];
+    size_t segment_count;
+    uint64_t unwind_index; // the address of .eh_frame_hdr, or 0
+    const uint8_t *build_id;
+    size_t build_id_size;
+} RkImage;
+
+void rk_image_from_memory(RkImage *image, const Elf64_Phdr *headers, size_t header_count, uint64_t bias);
+
+// False unless the bytes are a 64-bit ELF file.
+bool rk_image_from_file(RkImage *image, const uint8_t *file, size_t size);
+
+// The program headers that follow an ELF header, or NULL if they do not lie within `size` bytes of it.
+const Elf64_Phdr *rk_image_program_headers(const uint8_t *start, size_t size, size_t *count);
+
+// Reads forward through one segment. A read past its end gives 0 and sets `failed`.
+typedef struct {
+    const uint8_t *at;
+    const uint8_t *end;
+    uint64_t address; // of `at`
+    bool failed;
+} RkBytes;
+
+RkBytes rk_image_bytes(const RkImage *image, uint64_t address);
+
+// Splits off the next `size` bytes.
+RkBytes rk_bytes_take(RkBytes *bytes, uint64_t size);
+
+// Little-endian integers of 1 to 8 bytes.
+uint64_t rk_bytes_unsigned(RkBytes *bytes, size_t size);
+int64_t rk_bytes_signed(RkBytes *bytes, size_t size);
+
+uint64_t rk_bytes_uleb(RkBytes *bytes);
+int64_t rk_bytes_sleb(RkBytes *bytes);
+
+static inline bool rk_bytes_remain(const RkBytes *bytes)
+{
+    return !bytes->failed && bytes->at < bytes->end;
+}

@@ -1,0 +1,30 @@
+// What the unwinder and the sampler need to know about the instruction set.
+#pragma once
+
+#include "collect/unwind/cfi.h"
+
+#include <ucontext.h>
+
+// What a thread was doing when a timer interrupted it.
+typedef enum {
+    RK_RAN_USER,
+    RK_RAN_KERNEL, // the signal waited for the end of a system call or a page fault
+    RK_RAN_EITHER,
+} RkRanIn;
+
+void rk_machine_from_context(RkRegisters *registers, const ucontext_t *context);
+
+// All that /proc tells of a blocked thread. `arguments` is NULL outside a system call.
+void rk_machine_from_syscall(RkRegisters *registers, uint64_t sp, uint64_t pc, const uint64_t arguments[6]);
+
+// The registers as they will be when this call returns.
+void rk_machine_from_here(RkRegisters *registers);
+
+RkRanIn rk_machine_ran_in(RkAddressSpace *space, const ucontext_t *context);
+
+// Steps out of code that has no unwind entry, if the stack shows a likely caller.
+bool rk_machine_guess_caller(RkAddressSpace *space, RkRegisters *registers, bool interrupted);
+
+// Works out the frame pointer, for a frame that needs it when no callee has saved it.
+bool rk_machine_recover_frame_pointer(RkAddressSpace *space, const RkLoadedObject *object, const RkCfiFrame *frame,
+                                      RkRegisters *registers);

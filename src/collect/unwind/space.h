@@ -1,0 +1,71 @@
+// A thread's registers and its process's memory, as the unwinder sees them.
+#pragma once
+
+#include "collect/unwind/image.h"
+
+#if defined(__x86_64__)
+// DWARF's numbers. The last is the return address column, which holds the program counter.
+enum { RK_REGISTER_FP = 6, RK_REGISTER_SP = 7, RK_REGISTER_PC = 16, RK_REGISTERS };
+enum { RK_RED_ZONE = 128, RK_ELF_MACHINE = EM_X86_64 };
+#else
+#error "The unwinder does not know this machine."
+#endif
+
+typedef struct {
+    uint64_t value[RK_REGISTERS];
+    uint32_t known; // a bit for each
+} RkRegisters;
+
+static inline bool rk_register_known(const RkRegisters *registers, uint64_t number)
+{
+    return number < RK_REGISTERS && (registers->known >> number & 1);
+}
+
+static inline void rk_register_set(RkRegisters *registers, unsigned number, uint64_t value)
+{
+    registers->value[number] = value;
+    registers->known |= 1U << number;
+}
+
+// A load object at its place in a process.
+typedef struct {
+    const RkImage *image;
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;
+    uint64_t identity; // a hash that tells its file from all others; rules are cached under it
+    uint16_t number;   // what a walk's frames call it; never 0
+} RkLoadedObject;
+
+enum { RK_RULE_CACHE_BITS = 13 };
+
+// All zeros when empty. Threads and processes may share one.
+typedef struct {
+    struct {
+        _Atomic uint64_t key_xor_rule; // so that a torn entry matches no key
+        _Atomic uint64_t rule;
+    } entries[1 << RK_RULE_CACHE_BITS];
+} RkRuleCache;
+
+typedef struct RkAddressSpace RkAddressSpace;
+struct RkAddressSpace {
+    // Both may fail. An object must stay valid to the end of the walk.
+    const RkLoadedObject *(*find_object)(RkAddressSpace *space, uint64_t address);
+    bool (*read_word)(RkAddressSpace *space, uint64_t address, uint64_t *word);
+
+    // A part of the stack that can be read without the callback.
+    const uint8_t *window;
+    uint64_t window_address;
+    uint64_t window_size;
+
+    RkRuleCache *rules;
+};
+
+static inline bool rk_space_read(RkAddressSpace *space, uint64_t address, uint64_t *word)
+{
+    uint64_t offset = address - space->window_address;
+    if (offset >= space->window_size || space->window_size - offset < sizeof *word)
+        return space->read_word(space, address, word);
+    __builtin_memcpy(word, space->window + offset, sizeof *word);
+    return true;
+}

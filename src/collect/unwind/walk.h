@@ -1,0 +1,34 @@
+// Walks a stack by its unwind entries. The agent does so in a signal handler, and `collect` from outside.
+#pragma once
+
+#include "collect/unwind/space.h"
+
+// A deeper stack keeps half of this at each end.
+enum { RK_WALK_MAX_FRAMES = 2048 };
+
+// A frame is its object's number above an address in that object's file; a caller's address lies within its call
+// instruction. Code in no object has the number 0.
+typedef uint64_t RkWalkFrame;
+enum { RK_FRAME_ADDRESS_BITS = 48 };
+
+// Stand-ins for frames that are missing.
+enum { RK_FRAME_UNKNOWN_CODE, RK_FRAME_TRUNCATED, RK_FRAME_UNWIND_FAILED };
+
+static inline RkWalkFrame rk_frame(uint16_t object, uint64_t address)
+{
+    return (uint64_t)object << RK_FRAME_ADDRESS_BITS | address;
+}
+
+static inline uint16_t rk_frame_object(RkWalkFrame frame)
+{
+    return frame >> RK_FRAME_ADDRESS_BITS;
+}
+
+static inline uint64_t rk_frame_address(RkWalkFrame frame)
+{
+    return frame & ((UINT64_C(1) << RK_FRAME_ADDRESS_BITS) - 1);
+}
+
+// Fills `frames`, outermost first, and returns how many there are. A walk that does not reach the outermost frame
+// starts with RK_FRAME_UNWIND_FAILED.
+size_t rk_walk(RkAddressSpace *space, const RkRegisters *registers, RkWalkFrame frames[RK_WALK_MAX_FRAMES]);
