@@ -1,0 +1,186 @@
+// `collect` as a command: options, statuses, messages, and what is left when something is killed.
+#include "collect/collect_tests.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+// Waits, for ten seconds at most, until a shell condition holds.
+#define UNTIL(condition) "for try in $(seq 200); do " condition " && break; sleep 0.05; done; "
+
+static const struct {
+    const char *arguments;
+    int status;
+    const char *message;
+} refusals[] = {
+    {"", 125, "name the program"},
+    {"-p fast true", 125, "-p takes on, hi, lo, off"},
+    {"-p 0 true", 125, "out of range"},
+    {"-p nan true", 125, "out of range"},
+    {"-p", 125, "-p needs a value"},
+    {"-F maybe true", 125, "-F takes on, off or =REGEX"},
+    {"-F '=(' true", 125, "not a regular expression"},
+    {"-a all true", 125, "-a takes on, off or src"},
+    {"-Z true", 125, "no option -Z"},
+    {"--frobnicate true", 125, "no option --frobnicate"},
+    {"-o no/such/folder/x.er true", 125, "no/such/folder"},
+    {"no-such-program", 127, "no-such-program: no such program in PATH"},
+    {"script", 127, "write ./script"},
+    {"./text", 126, "not a file that you may execute"},
+    {"./script", 127, "interpreter"},
+    {"/", 126, "cannot run /"},
+};
+
+START_TEST(bad_input_is_refused_and_leaves_nothing)
+{
+    g_autoptr(TestRun) run =
+        test_run("echo >text; printf '#!/bin/sh\\r\\n' >script; chmod +x script; collect %s", refusals[_i].arguments);
+    ck_assert_int_eq(run->status, refusals[_i].status);
+    assert_contains(run->err, refusals[_i].message);
+    ck_assert_str_eq(run->out, "");
+    g_autofree char *files = test_output("ls");
+    ck_assert_str_eq(files, "script\ntext\n");
+}
+
+START_TEST(it_ends_as_the_program_ends)
+{
+    g_autoptr(TestRun) run = test_run("echo in | collect sh -c 'cat; exit 42'");
+    ck_assert_int_eq(run->status, 42);
+    ck_assert_str_eq(run->out, "in\n");
+    assert_contains(run->err, "analyze -metrics user:total test.1.er");
+
+    int status = 0;
+    const char *killed[] = {"collect", "sh", "-c", "kill -USR1 $$", NULL};
+    ck_assert(g_spawn_sync(NULL, (char **)killed, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+                           NULL, NULL, &status, NULL));
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGUSR1);
+}
+
+START_TEST(a_signal_to_collect_reaches_the_program)
+{
+    g_autoptr(TestRun) run =
+        test_run("collect sh -c 'trap \"exit 7\" TERM; touch up; while sleep 0.05; do :; done' & " UNTIL(
+            "test -e up") "kill $!; wait $!");
+    ck_assert_int_eq(run->status, 7);
+}
+
+START_TEST(nothing_is_overwritten_without_capital_o)
+{
+    g_free(test_output("collect -o x.er -C first true; mkdir notes.er; echo keep >notes.er/file"));
+    g_autoptr(TestRun) again = test_run("collect -o x.er touch ran");
+    g_autoptr(TestRun) foreign = test_run("collect -O notes.er touch ran");
+    g_autoptr(TestRun) missing = test_run("collect -O x.er no-such-program");
+    ck_assert_int_eq(again->status, 125);
+    assert_contains(again->err, "-O");
+    ck_assert_int_eq(foreign->status, 125);
+    ck_assert_int_eq(missing->status, 127);
+    g_autofree char *kept = test_output("test ! -e ran && cat notes.er/file && analyze -header x.er");
+    assert_contains(kept, "keep");
+    assert_contains(kept, "first");
+    g_autofree char *replaced = test_output("collect -O x.er -C second -C third true && analyze -header x.er");
+    ck_assert(!strstr(replaced, "first") && strstr(replaced, "second") && strstr(replaced, "third"));
+}
+
+START_TEST(descendants_can_be_chosen)
+{
+    static const struct {
+        const char *option;
+        bool program, sleep;
+    } choices[] = {{"on", true, true}, {"off", false, false}, {"'=^prog'", true, false}};
+    ck_assert(build_program("cc -O2 -g", "busy"));
+    g_free(test_output("collect -F %s sh -c './program 0.1; sleep 0.1; true'", choices[_i].option));
+    g_autoptr(json_object) report =
+        test_report("-define 'nap = count(clock where PROCNAME == \"sleep\")' -metrics i.total:i.nap");
+    ck_assert_int_eq(test_cell(report, "computing", "i.total") > 0, choices[_i].program);
+    ck_assert_int_eq(test_cell(report, "<Total>", "i.nap") > 0, choices[_i].sleep);
+    ck_assert_double_gt(test_cell(report, "<Total>", "i.total"), 0.29);
+}
+
+START_TEST(a_descendant_that_lives_on_is_still_recorded)
+{
+    ck_assert(build_program("cc -O2 -g", "busy"));
+    g_autoptr(TestRun) run = test_run("mkfifo go; collect -o x.er sh -c '(cat go; ./program) >lines 2>&1 &'");
+    assert_contains(run->err, "recording continues");
+    g_autofree char *lines = test_output(": >go; " UNTIL("! analyze x.er 2>&1 >/dev/null | grep . >&2") "cat lines");
+    assert_expectations(lines, "x.er");
+
+    g_autofree char *awaited = test_output("collect --wait -o y.er sh -c './program >lines &' && cat lines");
+    assert_expectations(awaited, "y.er");
+}
+
+START_TEST(a_killed_program_loses_nothing)
+{
+    ck_assert(build_program("cc -O2 -g", "busy"));
+    g_autoptr(TestRun) run = test_run("collect -o x.er ./program 0.2 9");
+    ck_assert_int_eq(run->status, 128 + SIGKILL);
+    assert_expectations(run->out, "x.er");
+}
+
+START_TEST(a_killed_collect_loses_a_second_at_most)
+{
+    // The recorder is the first child of `collect`.
+    const char *victims = _i ? "$! $(cut -d' ' -f1 /proc/$!/task/$!/children)" : "$!";
+    ck_assert(build_program("cc -O2 -g", "busy"));
+    g_autofree char *lines =
+        test_output("collect -o x.er sh -c './program 0.3 >lines; sleep 1; touch up; sleep 0.3; touch down' & " UNTIL(
+                        "test -e up") "kill -9 %s; " UNTIL("test -e down") "test -e down && cat lines",
+                    victims);
+    assert_expectations(lines, "x.er");
+    g_autoptr(TestRun) report = test_run("analyze x.er");
+    assert_contains(report->err, "killed");
+}
+
+START_TEST(an_experiment_outlives_its_program)
+{
+    ck_assert(build_program("cc -O2 -g", "busy"));
+    g_autofree char *lines =
+        test_output("collect -a %s -o x.er ./program && rm program && mv x.er y.er", _i ? "on" : "off");
+    assert_expectations(lines, "y.er");
+}
+
+START_TEST(an_install_works_from_any_folder)
+{
+    ck_assert(build_program("cc -O2 -g", "busy"));
+    g_autofree char *lines = test_output("cp -r \"$(dirname \"$(command -v collect)\")/..\" 'odd: name' && "
+                                         "'odd: name/bin/collect' -o x.er sh -c ./program");
+    assert_expectations(lines, "x.er");
+}
+
+START_TEST(the_period_sets_the_number_of_samples)
+{
+    static const struct {
+        const char *option;
+        double samples;
+    } periods[] = {{"on", 50}, {"20000us", 25}, {"0.05s", 10}};
+    ck_assert(build_program("cc -O2 -g", "busy"));
+    g_free(test_output("collect -p %s ./program 0.5", periods[_i].option));
+    g_autoptr(json_object) report = test_report("-define 'n = count(clock where MSTATE == USER)' -metrics i.n");
+    ck_assert_double_eq_tol(test_cell(report, "computing", "i.n"), periods[_i].samples + 2,
+                            3 + periods[_i].samples / 3);
+}
+
+START_TEST(what_was_not_recorded_is_not_zero)
+{
+    g_autoptr(TestRun) off = test_run("collect -p off true && analyze -metrics user");
+    ck_assert_int_eq(off->status, 2);
+    assert_contains(off->err, "-p on");
+    g_autoptr(TestRun) trap = test_run("collect true && analyze -metrics trap");
+    ck_assert_int_eq(trap->status, 2);
+    assert_contains(trap->err, "not recorded");
+}
+
+void add_command_tests(Suite *suite)
+{
+    TCase *tests = test_case_new(suite, "command");
+    tcase_add_loop_test(tests, bad_input_is_refused_and_leaves_nothing, 0, G_N_ELEMENTS(refusals));
+    tcase_add_test(tests, it_ends_as_the_program_ends);
+    tcase_add_test(tests, a_signal_to_collect_reaches_the_program);
+    tcase_add_test(tests, nothing_is_overwritten_without_capital_o);
+    tcase_add_loop_test(tests, descendants_can_be_chosen, 0, 3);
+    tcase_add_test(tests, a_descendant_that_lives_on_is_still_recorded);
+    tcase_add_test(tests, a_killed_program_loses_nothing);
+    tcase_add_loop_test(tests, a_killed_collect_loses_a_second_at_most, 0, 2);
+    tcase_add_loop_test(tests, an_experiment_outlives_its_program, 0, 2);
+    tcase_add_test(tests, an_install_works_from_any_folder);
+    tcase_add_loop_test(tests, the_period_sets_the_number_of_samples, 0, 3);
+    tcase_add_test(tests, what_was_not_recorded_is_not_zero);
+}

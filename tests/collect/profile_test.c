@@ -1,0 +1,148 @@
+// Profiles of programs that measure themselves.
+#include "collect/collect_tests.h"
+#include "collect/fine_timer.h"
+#include "collect/syscall.h"
+
+#include <unistd.h>
+
+typedef struct {
+    const char *build;
+    const char *options;
+    bool locked_down;
+} Variant;
+
+static const Variant variants[] = {
+    {"gcc -O2 -g", "-p hi", false},
+    {"gcc -O0 -g -no-pie", "-p hi", true},
+    {"clang -O2 -g -fno-omit-frame-pointer", "-p 4", true},
+};
+
+// The install is copied, because an ordinary user may not be able to reach the build tree.
+static const char *lock_down(void)
+{
+    g_free(test_output("cc \"$RK_SOURCE_DIR/tests/collect/programs/lockdown.c\" -o lockdown && "
+                       "cp -r \"$(dirname \"$(command -v collect)\")/..\" install && chmod -R a+rX ."));
+    return "./lockdown install/bin/";
+}
+
+static void check_program(const char *name, const Variant *variant, const char *more_options)
+{
+    if (!build_program(variant->build, name))
+        return;
+    g_autofree char *out = test_output("%scollect -o x.er %s %s ./program", variant->locked_down ? lock_down() : "",
+                                       variant->options, more_options);
+    assert_expectations(out, "x.er");
+}
+
+START_TEST(each_state_lands_under_its_function)
+{
+    check_program("states", &variants[_i], "-F off");
+}
+
+START_TEST(waiting_for_the_disk_is_page_fault_time)
+{
+    check_program("faults", &variants[0], "");
+}
+
+START_TEST(stacks_are_whole_on_and_off_the_cpu)
+{
+    g_free(test_output("for name in first second; do cc -O2 -shared -fPIC -DWORK=${name}_work -o $name.so "
+                       "\"$RK_SOURCE_DIR/tests/collect/programs/plugin.c\"; done"));
+    check_program("stacks", &variants[_i], "");
+}
+
+START_TEST(every_thread_is_accounted_for)
+{
+    check_program("threads", &(Variant){"gcc -O2 -g", _i ? "-p hi" : "-p on", !_i}, "");
+    g_autoptr(json_object) named = test_report("-filters 'THRNAME == \"mixer\"' -metrics i.total x.er");
+    ck_assert_double_gt(test_cell(named, "mixed", "i.total"), 0.3);
+    ck_assert_double_eq(test_cell(named, "main", "i.total"), 0);
+}
+
+START_TEST(descendants_are_followed_however_they_start)
+{
+    check_program("family", &variants[_i], "");
+    g_autoptr(json_object) report =
+        test_report("-filters 'CMDLINE == \"./program by_spawn\"' -metrics i.totalcpu x.er");
+    ck_assert_double_gt(test_cell(report, "by_spawn", "i.totalcpu"), 0.03);
+    ck_assert_double_eq(test_cell(report, "by_fork", "i.totalcpu"), 0);
+}
+
+START_TEST(the_program_notices_nothing)
+{
+    static const char *const settings[] = {"", "LD_PRELOAD=libm.so.6",
+                                           "trap '' USR1; exec 7</dev/null; ulimit -Sn 200;"};
+    ck_assert(build_program("cc -O2", "observer"));
+    const char *setting = settings[_i];
+    g_autofree char *bare = test_output("%s ./program; true", setting);
+    g_autofree char *profiled = test_output("%s collect -p hi ./program; true", setting);
+    assert_contains(bare, "disturbances 0");
+    test_write_file("bare", bare);
+    test_write_file("profiled", profiled);
+    g_free(test_output("diff bare profiled >&2"));
+}
+
+START_TEST(a_perf_event_gives_the_full_rate)
+{
+    int probe = rk_fine_timer_open(getpid(), RK_MILLISECOND);
+    if (probe < 0) {
+        test_skip("perf_event_open is refused here");
+        return;
+    }
+    close(probe);
+    ck_assert(build_program("cc -O2 -g", "busy"));
+    g_free(test_output("collect -p hi ./program 0.4"));
+    g_autoptr(json_object) report = test_report("-define 'n = count(clock where MSTATE == USER)' -metrics i.n");
+    ck_assert_double_gt(test_cell(report, "computing", "i.n"), 300);
+}
+
+START_TEST(totals_agree_with_the_kernel)
+{
+    g_autofree char *times = test_output("collect bash -c 'TIMEFORMAT=\"%%U %%S\"; { time head -c 3000000 /dev/urandom "
+                                         "| od | sort | cksum >sum; } 2>&1'");
+    char *rest;
+    double user = g_ascii_strtod(times, &rest), cpu = user + g_ascii_strtod(rest, NULL);
+    g_autoptr(json_object) report = test_report("-filters 'PROCNAME != \"bash\"' -metrics i.user:i.totalcpu");
+    ck_assert_double_eq_tol(test_cell(report, "<Total>", "i.totalcpu"), cpu, 0.02 + 0.03 * cpu);
+    ck_assert_double_eq_tol(test_cell(report, "<Total>", "i.user"), user, 0.02 + 0.03 * cpu);
+}
+
+START_TEST(a_static_program_is_watched_from_outside)
+{
+    ck_assert(build_program("cc -O2 -g -static -Wl,--eh-frame-hdr", "busy"));
+    g_autoptr(TestRun) run = test_run("collect sh -c './program 0.3; true'");
+    ck_assert_int_eq(run->status, 0);
+    assert_contains(run->err, "statically linked");
+    g_autoptr(json_object) report = test_report("-metrics i.totalcpu:i.sleep");
+    ck_assert_double_eq_tol(test_cell(report, "<No-stack>", "i.totalcpu"), 0.3, 0.05);
+    ck_assert_double_eq_tol(test_cell(report, "sleeping", "i.sleep"), 0.3, 0.05);
+}
+
+START_TEST(a_sanitized_program_runs)
+{
+    const char *sanitizer = _i ? "thread" : "address";
+    g_autoptr(TestRun) bare = test_run("gcc -O1 -g -fsanitize=%s \"$RK_SOURCE_DIR/tests/collect/programs/busy.c\" "
+                                       "-o program && ./program 0",
+                                       sanitizer);
+    if (bare->status != 0) {
+        test_skip("the sanitizer does not work here");
+        return;
+    }
+    g_autofree char *out = test_output("collect -o x.er -p hi ./program");
+    assert_expectations(out, "x.er");
+}
+
+void add_profile_tests(Suite *suite)
+{
+    TCase *tests = test_case_new(suite, "profiles");
+    tcase_add_loop_test(tests, each_state_lands_under_its_function, 0, G_N_ELEMENTS(variants));
+    tcase_add_test(tests, waiting_for_the_disk_is_page_fault_time);
+    tcase_add_loop_test(tests, stacks_are_whole_on_and_off_the_cpu, 0, G_N_ELEMENTS(variants));
+    tcase_add_loop_test(tests, every_thread_is_accounted_for, 0, 2);
+    tcase_add_loop_test(tests, descendants_are_followed_however_they_start, 0, 2);
+    tcase_add_loop_test(tests, the_program_notices_nothing, 0, 3);
+    tcase_add_test(tests, a_perf_event_gives_the_full_rate);
+    tcase_add_test(tests, totals_agree_with_the_kernel);
+    tcase_add_test(tests, a_static_program_is_watched_from_outside);
+    tcase_add_loop_test(tests, a_sanitized_program_runs, 0, 2);
+}
