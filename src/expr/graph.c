@@ -6,9 +6,9 @@ struct RkGraph {
 };
 
 static const RkOpcodeInfo opcodes[] = {
-    [RK_OP_CONSTANT] = {"const", 0, RK_TYPE_Integer}, [RK_OP_COLUMN] = {"column", 0, RK_TYPE_Integer},
-    [RK_OP_PRESENT] = {"present", 0, RK_TYPE_Truth},  [RK_OP_GATHER] = {"gather", 1, RK_TYPE_Integer},
-    [RK_OP_SELECT] = {"select", 3, RK_TYPE_Integer},
+    [RK_OP_CONSTANT] = {"const", 0, RK_TYPE_Integer},     [RK_OP_COLUMN] = {"column", 0, RK_TYPE_Integer},
+    [RK_OP_PRESENT] = {"present", 0, RK_TYPE_Truth},      [RK_OP_GATHER] = {"gather", 1, RK_TYPE_Integer},
+    [RK_OP_PUSH_EQUAL] = {"push.eq", 2, RK_TYPE_Integer}, [RK_OP_SELECT] = {"select", 3, RK_TYPE_Integer},
 #define UNARY(opcode, mnemonic, In, Out, result) [RK_OP_##opcode] = {mnemonic, 1, RK_TYPE_##Out},
 #define BINARY(opcode, mnemonic, In, Out, result) [RK_OP_##opcode] = {mnemonic, 2, RK_TYPE_##Out},
     RK_UNARY_OPCODES(UNARY) RK_BINARY_OPCODES(BINARY)

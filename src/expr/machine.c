@@ -53,6 +53,14 @@ KERNEL run_gather(RkInteger *restrict target, const RkInteger *restrict index, c
         target[i] = table[index[i]];
 }
 
+KERNEL run_push_equal(RkInteger *restrict target, const RkInteger *restrict bits, const RkInteger *restrict value,
+                      int64_t wanted, size_t count)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        target[i] = RK_WRAP(bits[i], <<, 1) | (value[i] == wanted);
+}
+
 KERNEL run_select(RkInteger *restrict target, const RkTruth *restrict condition, const RkInteger *restrict a,
                   const RkInteger *restrict b, size_t count)
 {
@@ -78,6 +86,9 @@ KERNEL run_instruction(RkMachine *machine, const RkInstruction *instruction, RkI
         g_assert_not_reached();
     case RK_OP_GATHER:
         run_gather(target, a, input.tables[immediate.integer], count);
+        break;
+    case RK_OP_PUSH_EQUAL:
+        run_push_equal(target, a, b, immediate.integer, count);
         break;
     case RK_OP_SELECT:
         run_select(target, a, b, machine->registers[instruction->operands[2]], count);

@@ -60,10 +60,11 @@ typedef union {
 
 typedef enum {
     RK_OP_CONSTANT,
-    RK_OP_COLUMN,  // the input column whose number is the immediate
-    RK_OP_PRESENT, // whether the input has that column; a constant by the time the program runs
-    RK_OP_GATHER,  // table[a], of the table whose number is the immediate
-    RK_OP_SELECT,  // a ? b : c
+    RK_OP_COLUMN,     // the input column whose number is the immediate
+    RK_OP_PRESENT,    // whether the input has that column; a constant by the time the program runs
+    RK_OP_GATHER,     // table[a], of the table whose number is the immediate
+    RK_OP_PUSH_EQUAL, // a << 1 | (b == immediate): a PUSH_BIT of an EQUAL, in one pass
+    RK_OP_SELECT,     // a ? b : c
 #define X(opcode, ...) RK_OP_##opcode,
     RK_UNARY_OPCODES(X) RK_BINARY_OPCODES(X)
 #undef X

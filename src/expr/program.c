@@ -3,6 +3,19 @@
 
 #include <inttypes.h>
 
+// Sums by thread state or by kind of call spend most of their instructions on this pair.
+static RkOperation fuse(const RkGraph *graph, RkOperation operation)
+{
+    const RkOperation *test = rk_graph_operation(graph, operation.operands[1]);
+    if (operation.opcode != RK_OP_PUSH_BIT || operation.operands[0] == RK_FALSE || test->opcode != RK_OP_EQUAL ||
+        !rk_graph_is_constant(graph, test->operands[1]))
+        return operation;
+    return (RkOperation){RK_OP_PUSH_EQUAL,
+                         RK_TYPE_Integer,
+                         {operation.operands[0], test->operands[0]},
+                         rk_graph_operation(graph, test->operands[1])->immediate};
+}
+
 // Copies what `outputs` need, now that it is known which columns are present, and points `outputs` at the copies.
 static RkGraph *specialise(const RkGraph *graph, RkRef *outputs, size_t count, const bool *missing)
 {
@@ -18,7 +31,7 @@ static RkGraph *specialise(const RkGraph *graph, RkRef *outputs, size_t count, c
         if (is_input && missing && missing[operation.immediate.integer])
             copies[ref] = RK_FALSE;
         else
-            copies[ref] = operation.opcode == RK_OP_PRESENT ? RK_TRUE : rk_graph_add(copy, operation);
+            copies[ref] = operation.opcode == RK_OP_PRESENT ? RK_TRUE : rk_graph_add(copy, fuse(copy, operation));
     }
     for (size_t i = 0; i < count; i++)
         outputs[i] = copies[outputs[i]];
@@ -124,9 +137,10 @@ void rk_program_print(const RkProgram *program, const char *const *columns, cons
         g_string_append_printf(text, "  r%-2u = %-7s ", instruction->target, info->mnemonic);
         for (int j = 0; j < info->arity - instruction->has_immediate; j++)
             g_string_append_printf(text, "%sr%u", j ? ", " : "", instruction->operands[j]);
-        if (instruction->has_immediate)
+        bool ends_in_number = instruction->has_immediate || instruction->opcode == RK_OP_PUSH_EQUAL;
+        if (ends_in_number)
             g_string_append(text, ", ");
-        if (instruction->has_immediate || instruction->opcode == RK_OP_CONSTANT)
+        if (ends_in_number || instruction->opcode == RK_OP_CONSTANT)
             print_immediate(instruction, text);
         else if (instruction->opcode == RK_OP_COLUMN)
             g_string_append(text, columns[instruction->immediate.integer]);

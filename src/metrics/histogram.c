@@ -1,67 +1,75 @@
 #include "metrics/histogram.h"
 
 // A bucket is a double rounded to its sign, its exponent and seven bits.
-enum { BUCKET_BITS = 1 + 11 + 7, DROPPED_BITS = 64 - BUCKET_BITS, RECENT_BITS = 14 };
+enum { BUCKET_BITS = 1 + 11 + 7, BUCKET_MASK = (1 << BUCKET_BITS) - 1, DROPPED_BITS = 64 - BUCKET_BITS };
+enum { FIRST_SLOT_BITS = 8 };
 
 typedef struct {
-    uint64_t key; // stack, then bucket
-    uint64_t count;
-} Cell;
+    uint64_t key;   // stack, then bucket
+    uint64_t count; // 0 if the slot is free
+} Slot;
 
+// Open addressing, because every packet comes here and a GHashTable costs several times as much.
 struct RkHistogram {
-    GHashTable *counts;            // key to count, both held in the pointers
-    Cell recent[1 << RECENT_BITS]; // not yet in `counts`; spares most packets the hash table
+    Slot *slots;
+    int slot_bits;
+    size_t used;
 };
 
-G_STATIC_ASSERT(sizeof(gpointer) == sizeof(uint64_t));
-
-static guint hash_key(gconstpointer key)
+static size_t slot_count(const RkHistogram *histogram)
 {
-    return (GPOINTER_TO_SIZE(key) * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
+    return (size_t)1 << histogram->slot_bits;
 }
 
 RkHistogram *rk_histogram_new(void)
 {
-    RkHistogram *histogram = g_new0(RkHistogram, 1);
-    histogram->counts = g_hash_table_new(hash_key, NULL);
+    RkHistogram *histogram = g_new(RkHistogram, 1);
+    *histogram = (RkHistogram){g_new0(Slot, 1 << FIRST_SLOT_BITS), FIRST_SLOT_BITS, 0};
     return histogram;
 }
 
 void rk_histogram_free(RkHistogram *histogram)
 {
-    g_hash_table_unref(histogram->counts);
+    g_free(histogram->slots);
     g_free(histogram);
 }
 
-static void add_count(gpointer key, gpointer count, gpointer counts)
+// There must be a free slot.
+static void put(RkHistogram *histogram, Slot slot)
 {
-    size_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key)) + GPOINTER_TO_SIZE(count);
-    g_hash_table_insert(counts, key, GSIZE_TO_POINTER(sum));
+    size_t index = (slot.key * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - histogram->slot_bits);
+    while (histogram->slots[index].count && histogram->slots[index].key != slot.key)
+        index = (index + 1) & (slot_count(histogram) - 1);
+    histogram->used += histogram->slots[index].count == 0;
+    histogram->slots[index] = (Slot){slot.key, histogram->slots[index].count + slot.count};
 }
 
-static void flush_cell(RkHistogram *histogram, Cell *cell)
+static void put_all(RkHistogram *into, const RkHistogram *from)
 {
-    if (cell->count)
-        add_count(GSIZE_TO_POINTER(cell->key), GSIZE_TO_POINTER(cell->count), histogram->counts);
-    cell->count = 0;
+    for (size_t i = 0; i < slot_count(from); i++) {
+        if (from->slots[i].count)
+            put(into, from->slots[i]);
+    }
 }
 
-static void flush(RkHistogram *histogram)
+static void make_room(RkHistogram *histogram, size_t more)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(histogram->recent); i++)
-        flush_cell(histogram, &histogram->recent[i]);
+    RkHistogram larger = {.slot_bits = histogram->slot_bits};
+    while (histogram->used + more > slot_count(&larger) / 4 * 3)
+        larger.slot_bits++;
+    if (G_LIKELY(larger.slot_bits == histogram->slot_bits))
+        return;
+    larger.slots = g_new0(Slot, slot_count(&larger));
+    put_all(&larger, histogram);
+    g_free(histogram->slots);
+    *histogram = larger;
 }
 
 void rk_histogram_add(RkHistogram *histogram, size_t stack, double value)
 {
     uint64_t bucket = (rk_sort_key(value) + (UINT64_C(1) << (DROPPED_BITS - 1))) >> DROPPED_BITS;
-    uint64_t key = stack << BUCKET_BITS | bucket;
-    Cell *cell = &histogram->recent[hash_key(GSIZE_TO_POINTER(key)) >> (32 - RECENT_BITS)];
-    if (cell->key != key) {
-        flush_cell(histogram, cell);
-        cell->key = key;
-    }
-    cell->count++;
+    make_room(histogram, 1);
+    put(histogram, (Slot){stack << BUCKET_BITS | bucket, 1});
 }
 
 static double bucket_value(uint64_t bucket)
@@ -70,16 +78,18 @@ static double bucket_value(uint64_t bucket)
     return CLAMP(rk_sort_key_value(key >> 63 ? key : key - 1), -G_MAXDOUBLE, G_MAXDOUBLE);
 }
 
-void rk_histogram_merge(RkHistogram *into, RkHistogram *from)
+void rk_histogram_merge(RkHistogram *into, const RkHistogram *from)
 {
-    flush(from);
-    g_hash_table_foreach(from->counts, add_count, into->counts);
+    make_room(into, from->used);
+    put_all(into, from);
 }
 
 // With the cells in the depth-first order of their stacks, a row's values are a few ranges of cells. All rows find
 // their bucket together, a bit at a time from the highest, as in a wavelet matrix: after each bit the cells are
 // parted by it, in order, so that each range's cells on the chosen side are a range again. The cost is linear in
 // cells plus ranges, however deep the stacks are.
+typedef uint64_t Cell; // count, then bucket
+
 typedef struct {
     uint32_t row;
     uint32_t start, end;
@@ -100,18 +110,19 @@ typedef struct {
 } Selection;
 
 // Returns where the cells of each position start, and one more for the end.
-static uint32_t *order_cells(GHashTable *counts, const RkCallTree *tree, Cell *cells)
+static uint32_t *order_cells(const RkHistogram *histogram, const RkCallTree *tree, Cell *cells)
 {
     uint32_t *starts = g_new0(uint32_t, tree->stack_count + 2);
-    GHashTableIter iterator;
-    gpointer key, count;
-    for (g_hash_table_iter_init(&iterator, counts); g_hash_table_iter_next(&iterator, &key, NULL);)
-        starts[tree->position[GPOINTER_TO_SIZE(key) >> BUCKET_BITS] + 2]++;
+    const Slot *end = histogram->slots + slot_count(histogram);
+    for (const Slot *slot = histogram->slots; slot < end; slot++)
+        starts[tree->position[slot->key >> BUCKET_BITS] + 2] += slot->count > 0;
     for (size_t i = 1; i < tree->stack_count + 2; i++)
         starts[i] += starts[i - 1];
-    for (g_hash_table_iter_init(&iterator, counts); g_hash_table_iter_next(&iterator, &key, &count);)
-        cells[starts[tree->position[GPOINTER_TO_SIZE(key) >> BUCKET_BITS] + 1]++] =
-            (Cell){GPOINTER_TO_SIZE(key), GPOINTER_TO_SIZE(count)};
+    for (const Slot *slot = histogram->slots; slot < end; slot++) {
+        if (slot->count)
+            cells[starts[tree->position[slot->key >> BUCKET_BITS] + 1]++] =
+                slot->count << BUCKET_BITS | (slot->key & BUCKET_MASK);
+    }
     return starts;
 }
 
@@ -134,12 +145,12 @@ static void list_ranges(const RkCallTree *tree, const uint32_t *starts, GArray *
     }
 }
 
-// Sets each row's `lower` to the number of its values whose key has none of `bits`.
+// Sets each row's `lower` to the number of its values whose bucket has none of `bits`.
 static void count_lower(Selection *selection, uint64_t bits)
 {
     g_autofree uint64_t *before = g_new0(uint64_t, selection->cell_count + 1);
     for (size_t i = 0; i < selection->cell_count; i++)
-        before[i + 1] = before[i] + (selection->cells[i].key & bits ? 0 : selection->cells[i].count);
+        before[i + 1] = before[i] + (selection->cells[i] & bits ? 0 : selection->cells[i] >> BUCKET_BITS);
     for (size_t i = 0; i < selection->search_count; i++)
         selection->searches[i].lower = 0;
     for (size_t i = 0; i < selection->ranges->len; i++) {
@@ -153,13 +164,13 @@ static void descend(Selection *selection, uint32_t bit)
 {
     g_autofree uint32_t *before = g_new0(uint32_t, selection->cell_count + 1);
     for (size_t i = 0; i < selection->cell_count; i++)
-        before[i + 1] = before[i] + !(selection->cells[i].key & bit);
+        before[i + 1] = before[i] + !(selection->cells[i] & bit);
     uint32_t lower = before[selection->cell_count];
 
     g_autofree Cell *cells = selection->cells;
     selection->cells = g_new0(Cell, selection->cell_count);
     for (size_t i = 0; i < selection->cell_count; i++)
-        selection->cells[cells[i].key & bit ? lower + i - before[i] : before[i]] = cells[i];
+        selection->cells[cells[i] & bit ? lower + i - before[i] : before[i]] = cells[i];
 
     size_t kept = 0;
     for (size_t i = 0; i < selection->ranges->len; i++) {
@@ -173,7 +184,7 @@ static void descend(Selection *selection, uint32_t bit)
     g_array_set_size(selection->ranges, kept);
 }
 
-static void select_buckets(Selection *selection, double percent)
+static void set_ranks(Selection *selection, double percent)
 {
     count_lower(selection, 0);
     for (size_t i = 0; i < selection->search_count; i++) {
@@ -182,7 +193,20 @@ static void select_buckets(Selection *selection, double percent)
         double rank = ceil((double)search->lower * percent / 100 * (1 - 1e-15));
         search->rank = MIN(MAX((uint64_t)rank, 1), search->lower);
     }
+}
+
+static void select_buckets(Selection *selection)
+{
+    uint32_t in_all = BUCKET_MASK, in_any = 0;
+    for (size_t i = 0; i < selection->cell_count; i++) {
+        in_all &= selection->cells[i];
+        in_any |= selection->cells[i];
+    }
+    for (size_t i = 0; i < selection->search_count; i++)
+        selection->searches[i].bucket = in_all;
     for (uint32_t bit = 1 << (BUCKET_BITS - 1); bit; bit >>= 1) {
+        if ((in_all & bit) == (in_any & bit))
+            continue;
         count_lower(selection, bit);
         for (size_t i = 0; i < selection->search_count; i++) {
             Search *search = &selection->searches[i];
@@ -195,16 +219,16 @@ static void select_buckets(Selection *selection, double percent)
     }
 }
 
-void rk_histogram_roll_up(RkHistogram *histogram, const RkCallTree *tree, double percent, RkRows rows)
+void rk_histogram_roll_up(const RkHistogram *histogram, const RkCallTree *tree, double percent, RkRows rows)
 {
-    flush(histogram);
-    size_t row_count = tree->function_count + 1, cell_count = g_hash_table_size(histogram->counts);
+    size_t row_count = tree->function_count + 1, cell_count = histogram->used;
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(Range));
     g_autofree Search *searches = g_new0(Search, 2 * row_count);
     Selection selection = {g_new0(Cell, cell_count), cell_count, ranges, searches, 2 * row_count};
-    g_autofree uint32_t *starts = order_cells(histogram->counts, tree, selection.cells);
+    g_autofree uint32_t *starts = order_cells(histogram, tree, selection.cells);
     list_ranges(tree, starts, ranges);
-    select_buckets(&selection, percent);
+    set_ranks(&selection, percent);
+    select_buckets(&selection);
     g_free(selection.cells);
 
     for (size_t i = 0; i < row_count; i++) {

@@ -34,6 +34,7 @@ static void tally_batch(Worker *worker, size_t count)
     const RkInteger *stacks = rk_machine_output(worker->machine, RK_OUTPUT_STACK);
     const RkTruth *keep = rk_machine_output(worker->machine, RK_OUTPUT_KEEP);
     bool *seen = worker->seen;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         if (!seen[stacks[i]])
             seen[stacks[i]] = keep[i];

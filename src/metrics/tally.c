@@ -70,7 +70,7 @@ void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch ba
     }
 }
 
-void rk_tally_merge(RkTally *into, RkTally *from)
+void rk_tally_merge(RkTally *into, const RkTally *from)
 {
     rk_sums_merge(&into->sums, &from->sums);
     for (size_t stack = 0; into->maxima && stack < into->stack_count; stack++)
@@ -101,7 +101,7 @@ static void roll_up_maxima(const uint64_t *maxima, const RkCallTree *tree, RkRow
     raise_to(&rows.inclusive[tree->function_count], subtrees[0]);
 }
 
-void rk_tally_roll_up(RkTally *tally, const RkCallTree *tree, double percent, RkRows rows)
+void rk_tally_roll_up(const RkTally *tally, const RkCallTree *tree, double percent, RkRows rows)
 {
     if (tally->kind == RK_TALLY_MAXIMUM)
         roll_up_maxima(tally->maxima, tree, rows);

@@ -26,7 +26,7 @@ typedef struct {
 
 void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch);
 
-void rk_tally_merge(RkTally *into, RkTally *from);
+void rk_tally_merge(RkTally *into, const RkTally *from);
 
 // Each array has a value for each function, then the total. NAN stands for undefined.
 typedef struct {
@@ -35,4 +35,4 @@ typedef struct {
 } RkRows;
 
 // `percent` says which percentile a histogram gives.
-void rk_tally_roll_up(RkTally *tally, const RkCallTree *tree, double percent, RkRows rows);
+void rk_tally_roll_up(const RkTally *tally, const RkCallTree *tree, double percent, RkRows rows);
