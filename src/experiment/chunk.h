@@ -33,6 +33,17 @@ static inline uint64_t rk_unzigzag(uint64_t value)
     return value >> 1 ^ -(value & 1);
 }
 
+// A plane holds up to 8 bits of each value. Narrow ones are packed, 1, 2 or 4 bits to a value.
+static inline unsigned rk_plane_bits(unsigned bits_left)
+{
+    return bits_left > 4 ? 8 : bits_left == 3 ? 4 : bits_left;
+}
+
+static inline size_t rk_plane_size(size_t rows, unsigned bits)
+{
+    return (rows * bits + 7) / 8;
+}
+
 // Appends chunks to a file. They are kept in memory until they are flushed.
 typedef struct RkChunkWriter RkChunkWriter;
 

@@ -5,19 +5,22 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-enum { READ_AHEAD = 1 << 13, MAX_WIDTH = sizeof(uint64_t) };
+enum { MIN_READ_AHEAD = 1 << 13, MAX_READ_AHEAD = 1 << 17, MAX_PLANES = sizeof(uint64_t) };
 
 struct RkChunkReader {
     int fd;
     const char *path;
     uint64_t end;
+    size_t reach;      // how far into the current chunk it has been read
+    size_t read_ahead; // follows the last chunk's reach, so that most chunks take one system call
     uint64_t window_offset;
     GByteArray *window;
     GByteArray *texts;
     ZSTD_DCtx *zstd;
     RkChunk chunk;
     uint8_t header[RK_CHUNK_HEADER_LIMIT]; // the chunk's names point into it
-    uint8_t planes[MAX_WIDTH][RK_CHUNK_ROW_LIMIT];
+    uint8_t planes[MAX_PLANES][RK_CHUNK_ROW_LIMIT];
+    uint8_t narrow_plane[RK_CHUNK_ROW_LIMIT / 2];
 };
 
 // Bytes being parsed. Reading beyond their end gives zeros, and sets `overrun`.
@@ -68,7 +71,8 @@ static const char *take_name(Bytes *bytes)
 RkChunkReader *rk_chunk_reader_new(void)
 {
     RkChunkReader *reader = g_new(RkChunkReader, 1);
-    reader->window = g_byte_array_sized_new(READ_AHEAD);
+    reader->window = g_byte_array_sized_new(MIN_READ_AHEAD);
+    reader->reach = 0;
     reader->texts = g_byte_array_new();
     reader->zstd = ZSTD_createDCtx();
     rk_chunk_reader_use(reader, -1, "", 0);
@@ -112,7 +116,8 @@ static bool fill_window(RkChunkReader *reader, uint64_t offset, size_t size, GEr
 {
     if (offset > reader->end || size > reader->end - offset)
         return fail_cut(reader, error);
-    GByteArray *window = g_byte_array_set_size(reader->window, MIN(MAX(size, READ_AHEAD), reader->end - offset));
+    GByteArray *window =
+        g_byte_array_set_size(reader->window, MIN(MAX(size, reader->read_ahead), reader->end - offset));
     ssize_t count = rk_read_at(reader->fd, offset, window->data, window->len);
     reader->window_offset = offset;
     g_byte_array_set_size(window, MAX(count, 0));
@@ -127,6 +132,7 @@ static bool fetch(RkChunkReader *reader, uint64_t offset, size_t size, Bytes *by
     bool buffered = offset >= reader->window_offset && offset + size <= reader->window_offset + reader->window->len;
     if (!buffered && !fill_window(reader, offset, size, error))
         return false;
+    reader->reach = MAX(reader->reach, offset + size - reader->chunk.offset);
     const uint8_t *start = reader->window->data + (offset - reader->window_offset);
     *bytes = (Bytes){.next = start, .end = start + size};
     return true;
@@ -181,6 +187,8 @@ static bool read_header(RkChunkReader *reader, uint64_t offset, GError **error)
 
 const RkChunk *rk_chunk_reader_seek(RkChunkReader *reader, uint64_t offset, GError **error)
 {
+    reader->read_ahead = CLAMP(reader->reach + reader->reach / 16, MIN_READ_AHEAD, MAX_READ_AHEAD);
+    reader->reach = 0;
     reader->chunk.offset = offset;
     return read_header(reader, offset, error) ? &reader->chunk : NULL;
 }
@@ -213,45 +221,70 @@ static const uint8_t *take_block(RkChunkReader *reader, Bytes *bytes, size_t siz
     return ZSTD_decompressDCtx(reader->zstd, room, size, stored, stored_size) == size ? room : NULL;
 }
 
+// The loops below are compiled twice, by being inlined into one function for each instruction set.
+#define KERNEL static inline __attribute__((always_inline))
+
+// Returns a byte for each row; NULL if the plane is malformed.
+KERNEL const uint8_t *take_plane(RkChunkReader *reader, Bytes *bytes, unsigned bits, uint8_t *restrict room)
+{
+    size_t rows = reader->chunk.rows, size = rk_plane_size(rows, bits);
+    if (bits == 8)
+        return take_block(reader, bytes, size, room);
+    const uint8_t *packed = take_block(reader, bytes, size, reader->narrow_plane);
+    if (!packed)
+        return NULL;
+    uint8_t mask = (1 << bits) - 1;
+    for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
+        for (size_t i = 0, count = MIN(size, rows - first); i < count; i++)
+            room[first + i] = packed[i] >> (position & 7) & mask;
+    return room;
+}
+
 // Sets each value to `base` plus its bytes, and returns the largest sum of bytes. A narrow `Type` keeps the compiler's
 // vectors full.
-#define DEFINE_JOIN(name, Type, width)                                                                              \
-    static uint64_t name(const uint8_t *const *planes, size_t rows, uint64_t base, uint64_t *restrict values)       \
-    {                                                                                                               \
-        Type largest = 0;                                                                                           \
-        for (size_t i = 0; i < rows; i++) {                                                                         \
-            Type joined = 0;                                                                                        \
-            _Pragma("GCC unroll 8") for (unsigned byte = 0; byte < (width); byte++) joined |= (Type)planes[byte][i] \
-                                                                                              << 8 * byte;          \
-            largest = MAX(largest, joined);                                                                         \
-            values[i] = base + joined;                                                                              \
-        }                                                                                                           \
-        return largest;                                                                                             \
+// clang-format off
+#define DEFINE_JOIN(name, Type)                                                                               \
+    KERNEL uint64_t name(const uint8_t *const *planes, size_t rows, uint64_t base, uint64_t *restrict values) \
+    {                                                                                                         \
+        Type largest = 0;                                                                                     \
+        for (size_t i = 0; i < rows; i++) {                                                                   \
+            Type joined = 0;                                                                                  \
+            _Pragma("GCC unroll 8")                                                                           \
+            for (unsigned byte = 0; byte < sizeof(Type); byte++)                                              \
+                joined |= (Type)planes[byte][i] << 8 * byte;                                                  \
+            largest = MAX(largest, joined);                                                                   \
+            values[i] = base + joined;                                                                        \
+        }                                                                                                     \
+        return largest;                                                                                       \
     }
+// clang-format on
 
-DEFINE_JOIN(join_1, uint8_t, 1)
-DEFINE_JOIN(join_2, uint16_t, 2)
-DEFINE_JOIN(join_4, uint32_t, 4)
-DEFINE_JOIN(join_8, uint64_t, 8)
+DEFINE_JOIN(join_1, uint8_t)
+DEFINE_JOIN(join_2, uint16_t)
+DEFINE_JOIN(join_4, uint32_t)
+DEFINE_JOIN(join_8, uint64_t)
 
-static bool take_planes(RkChunkReader *reader, Bytes *bytes, uint64_t base, uint64_t *values, uint64_t *largest)
+KERNEL bool take_planes(RkChunkReader *reader, Bytes *bytes, uint64_t base, uint64_t *values, uint64_t *largest)
 {
     static uint8_t zeros[RK_CHUNK_ROW_LIMIT]; // not const, to take no room in the program's file
     size_t rows = reader->chunk.rows;
     uint64_t width = take_varint(bytes);
-    if (bytes->overrun || width > MAX_WIDTH)
+    if (bytes->overrun || width > 8 * MAX_PLANES)
         return false;
-    const uint8_t *planes[MAX_WIDTH];
-    for (unsigned byte = 0; byte < MAX_WIDTH; byte++) {
-        planes[byte] = byte < width ? take_block(reader, bytes, rows, reader->planes[byte]) : zeros;
-        if (!planes[byte])
+    const uint8_t *planes[MAX_PLANES];
+    for (unsigned i = 0; i < MAX_PLANES; i++) {
+        planes[i] = 8 * i < width ? take_plane(reader, bytes, rk_plane_bits(width - 8 * i), reader->planes[i]) : zeros;
+        if (!planes[i])
             return false;
     }
-    *largest = (width <= 1 ? join_1 : width == 2 ? join_2 : width <= 4 ? join_4 : join_8)(planes, rows, base, values);
+    *largest = width <= 8    ? join_1(planes, rows, base, values)
+               : width <= 16 ? join_2(planes, rows, base, values)
+               : width <= 32 ? join_4(planes, rows, base, values)
+                             : join_8(planes, rows, base, values);
     return true;
 }
 
-static bool take_numbers(RkChunkReader *reader, const RkColumn *column, Bytes *bytes, uint64_t *values)
+KERNEL bool take_numbers(RkChunkReader *reader, const RkColumn *column, Bytes *bytes, uint64_t *values)
 {
     uint64_t minimum = column->minimum, range = column->maximum - minimum, largest;
     if (column->encoding == RK_ENCODING_OFFSETS)
@@ -267,6 +300,23 @@ static bool take_numbers(RkChunkReader *reader, const RkColumn *column, Bytes *b
         values[i] = minimum + offset;
     }
     return largest <= range;
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static bool take_numbers_avx2(RkChunkReader *reader, const RkColumn *column,
+                                                              Bytes *bytes, uint64_t *values)
+{
+    return take_numbers(reader, column, bytes, values);
+}
+#endif
+
+static bool take_numbers_fastest(RkChunkReader *reader, const RkColumn *column, Bytes *bytes, uint64_t *values)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return take_numbers_avx2(reader, column, bytes, values);
+#endif
+    return take_numbers(reader, column, bytes, values);
 }
 
 static bool fail_encoding(const RkChunkReader *reader, const RkColumn *column, GError **error)
@@ -288,7 +338,7 @@ bool rk_chunk_reader_decode(RkChunkReader *reader, const RkColumn *column, int64
     Bytes bytes;
     if (!fetch_column(reader, column, &bytes, error))
         return false;
-    return take_numbers(reader, column, &bytes, (uint64_t *)values) || fail_encoding(reader, column, error);
+    return take_numbers_fastest(reader, column, &bytes, (uint64_t *)values) || fail_encoding(reader, column, error);
 }
 
 static const char *take_texts(RkChunkReader *reader, Bytes *bytes)

@@ -6,7 +6,8 @@
 
 enum {
     ZSTD_LEVEL = 1,
-    SMALLEST_PACKED_BLOCK = 128,
+    ZSTD_MIN_MATCH = 7,       // short matches in noisy planes save little, and are slow to unpack
+    ZSTD_MIN_SAVING = 1024,   // bytes: each frame costs a reader microseconds
     DELTA_MIN_SAVED_BITS = 3, // for each value: deltas are slower to decode than offsets
 };
 
@@ -36,6 +37,7 @@ RkChunkWriter *rk_chunk_writer_new(int fd, const char *path, uint64_t offset)
     writer->packed = g_byte_array_new();
     writer->zstd = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, ZSTD_MIN_MATCH);
     return writer;
 }
 
@@ -68,13 +70,13 @@ static void put_name(GByteArray *out, const char *name)
     g_byte_array_append(out, (const uint8_t *)name, strlen(name) + 1);
 }
 
-// Unpacking costs every report time, so bytes stay as they are unless zstd saves a quarter of them.
+// Unpacking costs every report time, so bytes stay as they are unless zstd halves them.
 static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size)
 {
-    if (size >= SMALLEST_PACKED_BLOCK) {
+    if (size > ZSTD_MIN_SAVING) {
         g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
         size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
-        if (!ZSTD_isError(packed) && packed <= size - size / 4) {
+        if (!ZSTD_isError(packed) && packed <= MIN(size / 2, size - ZSTD_MIN_SAVING)) {
             bytes = writer->packed->data;
             size = packed;
         }
@@ -88,19 +90,27 @@ static unsigned bit_length(uint64_t value)
     return value ? 64 - __builtin_clzll(value) : 0;
 }
 
+// The first values take the lowest bits of the bytes, the next ones the bits above, and so on: that unpacks in vectors.
+static void put_plane(RkChunkWriter *writer, const uint64_t *values, size_t rows, unsigned shift, unsigned bits)
+{
+    size_t size = rk_plane_size(rows, bits);
+    uint8_t *plane = memset(writer->plane, 0, size);
+    for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
+        for (size_t i = 0, count = MIN(size, rows - first); i < count; i++)
+            plane[i] |= values[first + i] >> shift << position;
+    put_block(writer, plane, size);
+}
+
 // The lowest bytes of all values, then the next, and so on: noisy low bytes then do not spoil the high ones.
 static void put_planes(RkChunkWriter *writer, const uint64_t *values, size_t rows)
 {
-    uint64_t bits = 0;
+    uint64_t used_bits = 0;
     for (size_t i = 0; i < rows; i++)
-        bits |= values[i];
-    unsigned width = (bit_length(bits) + 7) / 8;
+        used_bits |= values[i];
+    unsigned width = bit_length(used_bits);
     put_varint(writer->data, width);
-    for (unsigned byte = 0; byte < width; byte++) {
-        for (size_t i = 0; i < rows; i++)
-            writer->plane[i] = values[i] >> 8 * byte;
-        put_block(writer, writer->plane, rows);
-    }
+    for (unsigned shift = 0; shift < width; shift += 8)
+        put_plane(writer, values, rows, shift, rk_plane_bits(width - shift));
 }
 
 static RkEncoding put_numbers(RkChunkWriter *writer, const int64_t *cells, size_t stride, size_t rows, int64_t minimum)

@@ -98,6 +98,14 @@ static const int64_t *need_input(RkCursor *cursor, Input input)
     return input.values;
 }
 
+static bool changes_numbers(const GArray *renumbering)
+{
+    for (uint32_t i = 0; i < renumbering->len; i++)
+        if (g_array_index(renumbering, uint32_t, i) != i)
+            return true;
+    return false;
+}
+
 static const int64_t *need_stored_property(RkCursor *cursor, const RkProperty *property)
 {
     const RkCatalog *catalog = rk_dataset_catalog(cursor->dataset);
@@ -116,6 +124,9 @@ static const int64_t *need_stored_property(RkCursor *cursor, const RkProperty *p
         input.is_reference = false;
     }
     input.limit = input.renumbering ? input.renumbering->len : count;
+    // A dataset's first recording usually keeps its numbers.
+    if (input.renumbering && !changes_numbers(input.renumbering))
+        input.renumbering = NULL;
     return need_input(cursor, input);
 }
 

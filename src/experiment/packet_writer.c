@@ -6,7 +6,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { TIME, THREAD, FIRST_PROPERTY };
+// These follow the properties, so that what most reports need lies next to the chunk's header.
+enum { THREAD, TIME, COMMON_COLUMNS };
 
 struct RkPacketWriter {
     RkLogWriter *log;
@@ -30,13 +31,13 @@ RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char
         return NULL;
     }
 
-    size_t column_count = FIRST_PROPERTY + property_count;
+    size_t column_count = property_count + COMMON_COLUMNS;
     const char **columns = g_new(const char *, column_count);
-    columns[TIME] = RK_TIME_COLUMN;
-    columns[THREAD] = RK_THREAD_COLUMN;
+    columns[property_count + THREAD] = RK_THREAD_COLUMN;
+    columns[property_count + TIME] = RK_TIME_COLUMN;
     for (size_t i = 0; i < property_count; i++) {
         g_assert(properties[i]->source >= RK_SOURCE_COLUMN && properties[i]->packet_types & 1U << type);
-        columns[FIRST_PROPERTY + i] = properties[i]->name;
+        columns[i] = properties[i]->name;
     }
     for (size_t i = 0; i < column_count; i++)
         rk_log_writer_add(log, RK_TABLE_COLUMNS,
@@ -58,9 +59,10 @@ void rk_packet_writer_free(RkPacketWriter *writer)
 bool rk_packet_writer_add(RkPacketWriter *writer, int64_t time, uint32_t thread, const int64_t *values, GError **error)
 {
     int64_t *row = writer->cells + writer->rows * writer->column_count;
-    row[TIME] = time;
-    row[THREAD] = thread;
-    memcpy(row + FIRST_PROPERTY, values, (writer->column_count - FIRST_PROPERTY) * sizeof *values);
+    size_t property_count = writer->column_count - COMMON_COLUMNS;
+    memcpy(row, values, property_count * sizeof *values);
+    row[property_count + THREAD] = thread;
+    row[property_count + TIME] = time;
     return ++writer->rows < RK_CHUNK_ROWS || rk_packet_writer_flush(writer, error);
 }
 

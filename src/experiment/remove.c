@@ -64,12 +64,14 @@ static bool check_recorded(Removal *removal, const char *path, const char *name,
     return list_file(removal, path, true, error);
 }
 
-static bool check_recording(Removal *removal, const char *path, G_GNUC_UNUSED const char *name, GError **error)
+static bool check_recording(Removal *removal, const char *path, const char *name, GError **error)
 {
+    if (!g_regex_match_simple("^\\.?[\\w-]*-[0-9]+-[0-9a-f]{8}$", name, G_REGEX_RAW, 0))
+        return refuse_foreign(removal, path, error);
     return list_folder(removal, path, check_recorded, error);
 }
 
-// The marker's name sorts before the folders' names, but it must go last, so that a removal that fails can be repeated.
+// The marker is not listed here: it goes last, so that a removal that fails can be repeated.
 static bool check_top(Removal *removal, const char *path, const char *name, GError **error)
 {
     if (g_str_equal(name, RK_ARCHIVE_FOLDER) || g_str_equal(name, RK_SOURCES_FOLDER))
