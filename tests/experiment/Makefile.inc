@@ -1,0 +1,13 @@
+check_PROGRAMS += tests/experiment/experiment.test
+TESTS += tests/experiment/experiment.test
+tests_experiment_experiment_test_SOURCES = \
+	tests/experiment/chunk_test.c \
+	tests/experiment/damage_test.c \
+	tests/experiment/directory_test.c \
+	tests/experiment/fixtures.c \
+	tests/experiment/fixtures.h \
+	tests/experiment/folded_test.c \
+	tests/experiment/names_test.c \
+	tests/experiment/recording_test.c \
+	tests/experiment/schema_test.c
+tests_experiment_experiment_test_LDADD = $(EXPERIMENT_LIBS) $(TEST_LIBS)
