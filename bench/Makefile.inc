@@ -4,3 +4,4 @@ bench_make_clock_SOURCES = bench/make_clock.c
 bench_make_clock_LDADD = $(EXPERIMENT_LIBS)
 bench_make_clock_DEPENDENCIES = libexperiment.a libsymbols.a
 CLEANFILES += bench/make-clock
+EXTRA_DIST += bench/run
