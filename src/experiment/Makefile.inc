@@ -37,6 +37,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/namer.h \
 	src/experiment/names_writer.c \
 	src/experiment/names_writer.h \
+	src/experiment/notes_writer.c \
+	src/experiment/notes_writer.h \
 	src/experiment/open.c \
 	src/experiment/packet_writer.c \
 	src/experiment/packet_writer.h \

@@ -130,7 +130,7 @@ char *rk_experiment_create(const char *path, bool replace, GError **error)
 // passing it over would show an older run as the newest.
 static int64_t creation_time(const char *experiment)
 {
-    RkMarker marker;
+    RkMarker marker = {0};
     if (rk_marker_read(experiment, &marker, NULL) && marker.created > 0)
         return marker.created;
     g_autofree char *path = g_build_filename(experiment, RK_MARKER_FILE, NULL);

@@ -95,7 +95,7 @@ static void name_object(RkNamer *namer, const RkCodeSite *sites, size_t count)
         const Object *object = &g_array_index(namer->objects, Object, sites[0].object);
         g_autoptr(GError) error = NULL;
         binary = open_object(object, &error);
-        if (!binary)
+        if (!binary && error)
             warn_unnamed(namer, object, count, error);
     }
     // Without a binary, each site has this one blank frame.

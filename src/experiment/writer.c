@@ -5,6 +5,7 @@
 #include "experiment/files.h"
 #include "experiment/intern.h"
 #include "experiment/names_writer.h"
+#include "experiment/notes_writer.h"
 #include "experiment/packet_writer.h"
 
 #include <config.h>
@@ -22,6 +23,7 @@ struct RkWriter {
     RkArchiveMode archive;
     RkArchiver *archiver;
     RkLogWriter *log;
+    RkNotesWriter *notes;
     RkPacketWriter *packets[RK_PACKET_TYPES];
     RkOriginRow origin;
     RkCommitRow commit;
@@ -67,6 +69,7 @@ static bool start_log(RkWriter *writer, const char *hidden, GError **error)
     if (fd < 0)
         return rk_fail_errno(error, "create", path);
     writer->log = rk_log_writer_new(fd, path);
+    writer->notes = rk_notes_writer_new(writer->log);
     describe_machine(writer);
     return rk_writer_commit(writer, writer->origin.clock, error);
 }
@@ -115,6 +118,7 @@ void rk_writer_free(RkWriter *writer)
     rk_archiver_free(writer->archiver);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         g_clear_pointer(&writer->packets[type], rk_packet_writer_free);
+    g_clear_pointer(&writer->notes, rk_notes_writer_free);
     g_clear_pointer(&writer->log, rk_log_writer_free);
     g_hash_table_unref(writer->objects);
     g_hash_table_unref(writer->sites);
@@ -190,15 +194,12 @@ void rk_writer_set_rank(RkWriter *writer, uint32_t rank, uint32_t ranks)
 
 void rk_writer_set_fact(RkWriter *writer, const char *key, const char *title, const char *value)
 {
-    rk_log_writer_add(
-        writer->log, RK_TABLE_FACTS,
-        &(RkFactRow){rk_writer_text(writer, key), rk_writer_text(writer, title), rk_writer_text(writer, value)});
+    rk_notes_writer_set(writer->notes, RK_TABLE_FACTS, key, title, value);
 }
 
 void rk_writer_set_warning(RkWriter *writer, const char *key, const char *sentence)
 {
-    rk_log_writer_add(writer->log, RK_TABLE_WARNINGS,
-                      &(RkWarningRow){rk_writer_text(writer, key), rk_writer_text(writer, sentence)});
+    rk_notes_writer_set(writer->notes, RK_TABLE_WARNINGS, key, NULL, sentence);
 }
 
 void rk_writer_set_lost(RkWriter *writer, uint64_t packets)
@@ -303,6 +304,7 @@ bool rk_writer_commit(RkWriter *writer, int64_t time, GError **error)
         if (writer->packets[type])
             rk_packet_writer_flush(writer->packets[type], &writer->failure);
     writer->commit.time = elapsed(writer, time);
+    rk_notes_writer_flush(writer->notes, &writer->commit);
     if (!writer->failure && rk_log_writer_commit(writer->log, &writer->commit, &writer->failure))
         return true;
     g_propagate_error(error, g_error_copy(writer->failure));

@@ -26,7 +26,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkWriter, rk_writer_free)
 void rk_writer_add_feature(RkWriter *writer, const char *feature);
 
 // A line of the header. Host, system, start date, folder and Reckon's version are there already.
-// Setting a key again replaces its value.
+// Setting a key again replaces its value; until the end, readers may see one that is a hundredth of the run old.
 void rk_writer_set_fact(RkWriter *writer, const char *key, const char *title, const char *value);
 
 // A sentence that every report repeats. Setting a key again replaces it.

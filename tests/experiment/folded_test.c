@@ -10,7 +10,7 @@ static const char *const variants[] = {
     "main;operator new(unsigned long) 30\rmain 0\r#private;main 7\r",
     "\xef\xbb\xbfmain;operator new(unsigned long) 30\nmain 0\n\xef\xbb\xbf#private;main 7",
     "\n  \n main ; operator new(unsigned long)\t 30 \n\nmain; 0\n#private;main 007\n\n",
-    "# captured in 2024\n#\n" CLEAN "#end\n",
+    ("# captured in 2024\n#\n" CLEAN "#end\n"),
 };
 
 START_TEST(files_as_people_save_them_read_alike)

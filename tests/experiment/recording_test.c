@@ -190,6 +190,23 @@ START_TEST(the_header_tells_how_the_run_went)
 }
 END_TEST
 
+START_TEST(a_count_that_changes_at_every_commit_does_not_fill_the_log)
+{
+    g_autoptr(RkWriter) writer = start_recording("a.er", RK_ARCHIVE_OFF, &(uint32_t){0});
+    for (int second = 1; second <= 10000; second++) {
+        g_autofree char *count = g_strdup_printf("%d", second);
+        rk_writer_set_fact(writer, "count", "Count", count);
+        commit(writer, second * SECOND);
+    }
+    g_autoptr(RkDataset) running = open_dataset("a.er");
+    ck_assert_int_ge(g_ascii_strtoll(fact_of(running, "count"), NULL, 10), 9900);
+    finish(writer, 10000 * SECOND);
+    g_autoptr(RkDataset) ended = open_dataset("a.er");
+    ck_assert_str_eq(fact_of(ended, "count"), "10000");
+    ck_assert_uint_lt(rk_catalog_text_count(rk_dataset_catalog(ended)), 1000);
+}
+END_TEST
+
 START_TEST(many_ranks_need_few_descriptors_and_survive_the_loss_of_one)
 {
     enum { RANKS = 200 };
@@ -229,5 +246,6 @@ void add_recording_tests(Suite *suite)
     tcase_add_test(tests, a_killed_writer_loses_only_what_it_had_not_committed);
     tcase_add_loop_test(tests, a_write_error_leaves_the_commits_before_it_readable, 0, 6);
     tcase_add_test(tests, the_header_tells_how_the_run_went);
+    tcase_add_test(tests, a_count_that_changes_at_every_commit_does_not_fill_the_log);
     tcase_add_test(tests, many_ranks_need_few_descriptors_and_survive_the_loss_of_one);
 }
