@@ -1,0 +1,18 @@
+// The columns and the order that the settings ask for.
+#pragma once
+
+#include "report/metric_list.h"
+#include "report/session.h"
+
+// Valid until the definitions change.
+typedef struct {
+    GArray *items; // of RkItem
+    RkSortKey sort;
+} RkColumns;
+
+RkColumns *rk_columns_new(RkSession *session, GError **error);
+void rk_columns_free(RkColumns *columns);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkColumns, rk_columns_free)
+
+// The kind of cell that holds a value of the metric.
+RkCellKind rk_metric_cell_kind(const RkMetric *metric);

@@ -1,0 +1,8 @@
+// The arguments of `analyze`.
+#pragma once
+
+#include "report/session.h"
+
+// Checks all of `arguments`, which ends with NULL, and then runs their commands. The reports are left in the
+// session's output.
+bool rk_command_line_run(RkSession *session, char **arguments, GError **error);

@@ -1,0 +1,153 @@
+#include "report/commands.h"
+
+#include "expr/source.h"
+#include "report/error.h"
+#include "report/help.h"
+#include "report/rc.h"
+#include "report/settings.h"
+#include "report/views.h"
+
+#include <string.h>
+
+#define OURS RK_ON_COMMAND_LINE
+#define GPROFNGS (RK_ON_COMMAND_LINE | RK_ABBREVIABLE)
+
+static const RkCommand commands[] = {
+    {"functions", NULL, RK_COMMAND_REPORT, GPROFNGS, "the functions and their metrics (the default)",
+     .view = rk_view_functions},
+    {"overview", NULL, RK_COMMAND_REPORT, GPROFNGS, "the tree of metrics, with their totals", .view = rk_view_overview},
+    {"metric_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "the metrics that can be shown, and what they mean",
+     .view = rk_view_metric_list},
+    {"explain", "METRIC", RK_COMMAND_REPORT, OURS, "a metric's definition, place and bytecode",
+     .view = rk_view_explain},
+    {"describe", NULL, RK_COMMAND_REPORT, GPROFNGS, "the packets' properties, for use in expressions",
+     .view = rk_view_describe},
+    {"header", "[N]", RK_COMMAND_REPORT, GPROFNGS | RK_OPTIONAL_ID, "what was run, where and when",
+     .view = rk_view_header},
+
+    {"metrics", "LIST", RK_COMMAND_SETTING, GPROFNGS, "the columns: user:total, e.%user:i.total, all",
+     .set = rk_set_metrics},
+    {"sort", "[-]METRIC", RK_COMMAND_SETTING, GPROFNGS, "the order of the rows; - reverses it", .set = rk_set_sort},
+    {"filters", "EXPR", RK_COMMAND_SETTING, GPROFNGS, "keep only the packets that pass EXPR", .set = rk_set_filter},
+    {"limit", "N", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "at most N rows; 0 for all (on a terminal: 30)",
+     .set = rk_set_limit},
+    {"name", "STYLE", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "long, short or mangled; :soname adds the object",
+     .set = rk_set_name},
+    {"inline", "on|off", RK_COMMAND_SETTING, OURS | RK_IN_RC, "whether inlined functions are rows of their own",
+     .set = rk_set_inline},
+    {"printmode", "MODE", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "text, csv, json, or one delimiting character",
+     .set = rk_set_print_mode},
+    {"dmetrics", "LIST", RK_COMMAND_SETTING, RK_ABBREVIABLE | RK_IN_RC, "the default columns",
+     .set = rk_set_default_metrics},
+    {"dsort", "LIST", RK_COMMAND_SETTING, RK_ABBREVIABLE | RK_IN_RC, "the default order", .set = rk_set_default_sort},
+
+    {"define", "'NAME = EXPR'", RK_COMMAND_DEFINITION, OURS, "define a metric", .set = rk_set_definition},
+    {"rc", "FILE", RK_COMMAND_DEFINITION, OURS, "read definitions and settings from FILE", .set = rk_rc_read},
+    {"norc", NULL, RK_COMMAND_NO_RC, OURS, "do not read ~/.analyzerc and ./.analyzerc", .set = NULL},
+
+    {"help", NULL, RK_COMMAND_ABOUT, GPROFNGS, "this help", .set = rk_print_help},
+    {"version", NULL, RK_COMMAND_ABOUT, GPROFNGS, "the version of Reckon", .set = rk_print_version},
+};
+
+// The rest of gprofng's commands. They count when an abbreviation is judged, so that adding one breaks no script.
+// clang-format off
+static const char *const absent_abbreviable[] = {
+    "add_exp", "addpath", "allocs", "appendfile", "callers-callees", "calltree", "cappend", "cc", "cmetric_list",
+    "compare", "cprepend", "cpu_list", "cpu_select", "crmfirst", "crmlast", "csingle", "ctree", "dcc", "deadlocks",
+    "dfuncs", "dheap", "diotrace", "disasm", "dmap", "dprofile", "drop_exp", "dsummary", "dsync", "dthresh", "en_desc",
+    "exit", "exp_list", "experiment_list", "fsingle", "fsummary", "gmetric_list", "gprof", "heap", "heapstat", "ifreq",
+    "ignore_fs_warn", "indx_metric_list", "indxobj", "indxobj_define", "indxobj_list", "ioactivity", "iocallstack",
+    "iodetail", "iostat", "leaks", "lines", "lsummary", "lwp_list", "lwp_select", "object_api", "object_hide",
+    "object_list", "object_select", "object_show", "objects", "objects_default", "open_exp", "outfile", "pathmap",
+    "pcs", "preload_libdirs", "procstats", "psummary", "quit", "sample_detail", "sample_list", "sample_select", "scc",
+    "script", "setpath", "source", "statistics", "sthresh", "thread_list", "thread_select", "viewmode", NULL};
+
+// Names that are kept for other reports, and are only ever written in full.
+static const char *const absent_exact[] = {
+    "async", "by", "check", "compare_by", "cpus", "dataobjects", "datasize", "debugdir", "duration", "experiment_ids",
+    "export", "html", "imbalance", "interactive", "legend", "locks", "mpi", "partial", "processes", "races", "ranks",
+    "samples", "seconds", "skip", "snapshots", "summary", "threads", NULL};
+// clang-format on
+
+const RkCommand *rk_commands(size_t *count)
+{
+    *count = G_N_ELEMENTS(commands);
+    return commands;
+}
+
+const RkCommand *rk_command_named(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_ascii_strcasecmp(commands[i].name, name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+// The names that a word in lower case may stand for.
+static GPtrArray *meanings(const char *word)
+{
+    GPtrArray *names = g_ptr_array_new();
+    if (rk_command_named(word) || g_strv_contains(absent_abbreviable, word) || g_strv_contains(absent_exact, word)) {
+        g_ptr_array_add(names, (char *)word);
+        return names;
+    }
+    for (size_t i = 0; *word && i < G_N_ELEMENTS(commands); i++)
+        if ((commands[i].traits & RK_ABBREVIABLE) && g_str_has_prefix(commands[i].name, word))
+            g_ptr_array_add(names, (char *)commands[i].name);
+    for (const char *const *name = absent_abbreviable; *word && *name; name++)
+        if (g_str_has_prefix(*name, word))
+            g_ptr_array_add(names, (char *)*name);
+    return names;
+}
+
+static const char *nearest_name(const char *word, RkCommandTraits place)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i].traits & place)
+            g_ptr_array_add(names, (char *)commands[i].name);
+    if (place == RK_IN_RC) {
+        g_ptr_array_add(names, "define");
+        g_ptr_array_add(names, "group");
+    }
+    RkSuggestion suggestion = {.wanted = word};
+    for (size_t i = 0; i < names->len; i++) {
+        if (*word && g_str_has_prefix(names->pdata[i], word))
+            return names->pdata[i];
+        rk_suggestion_offer(&suggestion, names->pdata[i]);
+    }
+    return suggestion.best;
+}
+
+const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError **error)
+{
+    const char *dash = place == RK_ON_COMMAND_LINE ? "-" : "";
+    g_autofree char *lower = g_ascii_strdown(word, -1);
+    g_autoptr(GPtrArray) names = meanings(lower);
+    if (names->len == 1 && rk_command_named(names->pdata[0]))
+        return rk_command_named(names->pdata[0]);
+
+    const char *nearest = nearest_name(lower, place);
+    if (names->len == 1) {
+        rk_refuse(error, "this version has no %s%s; analyze --help lists what it has", dash, (char *)names->pdata[0]);
+    } else if (names->len > 1) {
+        g_ptr_array_add(names, NULL);
+        g_autofree char *choices = g_strjoinv(", ", (char **)names->pdata);
+        rk_refuse(error, "%s%s is ambiguous among gprofng's commands: %s", dash, word, choices);
+    } else if (nearest) {
+        rk_refuse(error, "unknown command '%s%s'; did you mean %s%s?", dash, word, dash, nearest);
+    } else {
+        rk_refuse(error, "unknown command '%s%s'; analyze --help lists the commands", dash, word);
+    }
+    return NULL;
+}
+
+bool rk_command_run(const RkCommand *command, RkSession *session, const char *argument, GError **error)
+{
+    if (!command->view)
+        return !command->set || command->set(session, argument, error);
+    RkReport *report = command->view(session, argument, error);
+    if (report)
+        rk_session_report(session, report);
+    return report != NULL;
+}

@@ -1,0 +1,40 @@
+// The one table of commands, which drives the command line, rc files and the help.
+#pragma once
+
+#include "report/session.h"
+
+typedef enum {
+    RK_COMMAND_REPORT,
+    RK_COMMAND_SETTING,
+    RK_COMMAND_DEFINITION, // runs ahead of the settings that lead to the same report, so that they can use it
+    RK_COMMAND_NO_RC,
+    RK_COMMAND_ABOUT, // speaks of `analyze` itself, and nothing else runs
+} RkCommandKind;
+
+typedef enum {
+    RK_ON_COMMAND_LINE = 1,
+    RK_IN_RC = 2,       // only for settings that can neither write a file nor run a program
+    RK_ABBREVIABLE = 4, // gprofng has it too
+    RK_OPTIONAL_ID = 8, // the argument is a number or "all", and may be left out
+} RkCommandTraits;
+
+// `argument` is NULL for a command that has none.
+typedef struct {
+    const char *name;
+    const char *argument; // as the help shows it
+    RkCommandKind kind;
+    RkCommandTraits traits;
+    const char *help;
+    bool (*set)(RkSession *session, const char *argument, GError **error);
+    RkReport *(*view)(RkSession *session, const char *argument, GError **error);
+} RkCommand;
+
+const RkCommand *rk_commands(size_t *count);
+
+// By its full name, in any letter case; or NULL.
+const RkCommand *rk_command_named(const char *name);
+
+// Also by a prefix that no other command of gprofng's has. `place` is where the word stands, for the message.
+const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError **error);
+
+bool rk_command_run(const RkCommand *command, RkSession *session, const char *argument, GError **error);

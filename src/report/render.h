@@ -1,0 +1,18 @@
+// Renderers print any report, and compute nothing. The caller looks for write errors on `out`.
+#pragma once
+
+#include "report/report.h"
+
+#include <stdio.h>
+
+// `width` is the terminal's. With 0, for files and pipes, nothing is shortened or wrapped.
+void rk_render_text(const RkReport *report, int width, FILE *out);
+
+// RFC 4180.
+void rk_render_csv(const RkReport *report, FILE *out);
+
+// Like CSV, but every field is quoted and lines end in a line feed alone.
+void rk_render_delimited(const RkReport *report, char delimiter, FILE *out);
+
+// One line.
+void rk_render_json(const RkReport *report, FILE *out);

@@ -1,0 +1,89 @@
+#include "report/figure.h"
+#include "report/render.h"
+#include "report/text.h"
+
+#include <json.h>
+#include <math.h>
+
+enum { SCHEMA_VERSION = 1 };
+
+static json_object *new_text(const char *text)
+{
+    g_autofree char *valid = rk_text_valid(text);
+    return json_object_new_string(valid);
+}
+
+static json_object *new_value(const RkCell *cell)
+{
+    if (cell->kind == RK_CELL_TEXT)
+        return new_text(cell->text);
+    if (cell->kind == RK_CELL_ADDRESS)
+        return json_object_new_uint64(cell->address);
+    return isfinite(cell->number) ? json_object_new_double_s(cell->number, rk_figure_exact(cell->number).digits) : NULL;
+}
+
+static void add_member(json_object *object, const char *key, json_object *value)
+{
+    g_autofree char *valid = rk_text_valid(key);
+    json_object_object_add(object, valid, value);
+}
+
+static json_object *new_units(const RkReport *report)
+{
+    json_object *units = json_object_new_object();
+    for (size_t i = 0; i < report->columns->len; i++) {
+        const RkColumn *column = rk_report_column(report, i);
+        if ((column->formats & RK_IN_JSON) && rk_figure_unit_name(column->unit))
+            add_member(units, column->key, new_text(rk_figure_unit_name(column->unit)));
+    }
+    return units;
+}
+
+static json_object *new_warnings(const RkReport *report)
+{
+    json_object *warnings = json_object_new_array();
+    for (size_t i = 0; i < report->warnings->len; i++)
+        json_object_array_add(warnings, new_text(report->warnings->pdata[i]));
+    return warnings;
+}
+
+static json_object *new_row(const RkReport *report, size_t row)
+{
+    json_object *object = json_object_new_object();
+    for (size_t i = 0; i < report->columns->len; i++) {
+        const RkColumn *column = rk_report_column(report, i);
+        const RkCell *cell = rk_report_cell(report, row, i);
+        if ((column->formats & RK_IN_JSON) && cell->kind != RK_CELL_EMPTY)
+            add_member(object, column->key, new_value(cell));
+    }
+    return object;
+}
+
+// Takes over `value`. JSON, and so json-c, lets the control characters above 31 stand in a string as they are.
+static void print_after(const char *before, json_object *value, FILE *out)
+{
+    fputs(before, out);
+    const char *at = json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+    const char *unwritten = at;
+    for (; *at; at = g_utf8_next_char(at)) {
+        if (rk_text_is_control(g_utf8_get_char(at))) {
+            fprintf(out, "%.*s\\u%04x", (int)(at - unwritten), unwritten, g_utf8_get_char(at));
+            unwritten = g_utf8_next_char(at);
+        }
+    }
+    fputs(unwritten, out);
+    json_object_put(value);
+}
+
+// Rows are made one at a time, since a tree of them all would take many times the table's memory.
+void rk_render_json(const RkReport *report, FILE *out)
+{
+    print_after("{\"schema\":", json_object_new_int(SCHEMA_VERSION), out);
+    print_after(",\"view\":", new_text(report->view), out);
+    print_after(",\"units\":", new_units(report), out);
+    print_after(",\"warnings\":", new_warnings(report), out);
+    fputs(",\"rows\":[", out);
+    for (size_t row = 0; row < rk_report_row_count(report); row++)
+        print_after(row > 0 ? "," : "", new_row(report, row), out);
+    fputs("]}\n", out);
+}

@@ -1,0 +1,145 @@
+#include "report/session.h"
+
+#include "report/error.h"
+#include "report/text.h"
+
+enum { ROWS_ON_A_TERMINAL = 30 };
+
+static void clear_default(void *data)
+{
+    RkDefault *item = data;
+    g_free(item->text);
+    g_free(item->origin);
+}
+
+static RkDefaults new_defaults(void)
+{
+    GArray *items = g_array_new(FALSE, FALSE, sizeof(RkDefault));
+    g_array_set_clear_func(items, clear_default);
+    return (RkDefaults){.items = items};
+}
+
+RkSession *rk_session_new(void)
+{
+    RkSession *session = g_new(RkSession, 1);
+    *session = (RkSession){
+        .paths = g_ptr_array_new_with_free_func(g_free),
+        .definitions = rk_definitions_new(),
+        .output = rk_output_new(),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .sort_by_default = true,
+        .default_metrics = new_defaults(),
+        .default_sorts = new_defaults(),
+        .limit = -1,
+        .name_style = RK_NAME_LONG,
+        .print_mode = {.format = RK_PRINT_TEXT},
+    };
+    return session;
+}
+
+void rk_session_free(RkSession *session)
+{
+    g_clear_pointer(&session->filter, rk_filter_free);
+    g_clear_pointer(&session->metrics, rk_metrics_free);
+    g_clear_pointer(&session->dataset, rk_dataset_free);
+    rk_definitions_free(session->definitions);
+    rk_output_free(session->output);
+    g_ptr_array_unref(session->paths);
+    g_ptr_array_unref(session->warnings);
+    g_array_unref(session->default_metrics.items);
+    g_array_unref(session->default_sorts.items);
+    g_free(session->origin);
+    g_free(session->metric_list);
+    g_free(session->sort);
+    g_free(session->filter_text);
+    g_free(session);
+}
+
+bool rk_session_has_experiment(const RkSession *session)
+{
+    g_autofree char *newest = session->paths->len == 0 ? rk_dataset_find_newest(".") : NULL;
+    return session->paths->len > 0 || newest;
+}
+
+static bool choose_newest(RkSession *session, GError **error)
+{
+    g_autofree char *path = rk_dataset_find_newest(".");
+    if (!path)
+        return rk_refuse(error, "there is no experiment in this folder: name one, or record one with collect PROGRAM");
+    const char *name = g_str_has_prefix(path, "./") ? path + 2 : path;
+    rk_say("reading %s, the newest experiment in this folder", name);
+    g_ptr_array_add(session->paths, g_strdup(name));
+    return true;
+}
+
+const RkDataset *rk_session_dataset(RkSession *session, GError **error)
+{
+    if (session->dataset)
+        return session->dataset;
+    if (session->paths->len == 0 && !choose_newest(session, error))
+        return NULL;
+    g_autofree const char **paths = g_new0(const char *, session->paths->len + 1);
+    memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
+    session->dataset = rk_dataset_open(paths, error);
+    return session->dataset;
+}
+
+RkMetrics *rk_session_metrics(RkSession *session, GError **error)
+{
+    if (!session->metrics && rk_session_dataset(session, error))
+        session->metrics = rk_metrics_new(session->definitions, session->dataset);
+    return session->metrics;
+}
+
+void rk_session_definitions_changed(RkSession *session)
+{
+    g_clear_pointer(&session->metrics, rk_metrics_free);
+}
+
+RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkReport *report, GError **error)
+{
+    RkQuery query = {
+        .metrics = (const RkMetric *const *)metrics->pdata,
+        .metric_count = metrics->len,
+        .filter = session->filter,
+        .fold_inlined = session->fold_inlined,
+    };
+    RkValues *values = rk_query_functions(session->metrics, &query, error);
+    if (!values)
+        return NULL;
+    if (session->filter)
+        g_ptr_array_add(report->captions, g_strconcat("Filter: ", session->filter_text, NULL));
+    for (const char *const *warning = rk_values_warnings(values); *warning; warning++)
+        rk_session_warn(session, "%s", *warning);
+    return values;
+}
+
+size_t rk_session_row_limit(const RkSession *session)
+{
+    if (session->limit > 0)
+        return session->limit;
+    bool is_read_by_eye = session->print_mode.format == RK_PRINT_TEXT && rk_terminal_width() > 0;
+    return session->limit < 0 && is_read_by_eye ? ROWS_ON_A_TERMINAL : SIZE_MAX;
+}
+
+void rk_session_warn(RkSession *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *warning = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(session->warnings, warning, g_str_equal, NULL))
+        g_ptr_array_add(session->warnings, g_steal_pointer(&warning));
+}
+
+void rk_session_report(RkSession *session, RkReport *report)
+{
+    const char *const *warning = session->dataset ? rk_dataset_warnings(session->dataset) : NULL;
+    for (; warning && *warning; warning++)
+        g_ptr_array_add(report->warnings, g_strdup(*warning));
+    for (size_t i = 0; i < session->warnings->len; i++)
+        g_ptr_array_add(report->warnings, g_strdup(session->warnings->pdata[i]));
+    g_ptr_array_set_size(session->warnings, 0);
+    session->sort_is_new = false;
+    rk_output_add(session->output, report, session->print_mode);
+}

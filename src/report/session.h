@@ -1,0 +1,67 @@
+// What commands work on: the experiments, the definitions, and the settings so far.
+#pragma once
+
+#include "metrics/query.h"
+#include "report/output.h"
+#include "symbols/demangle.h"
+
+// An item of a `dmetrics` or `dsort` line, which can be understood only once the experiments are open.
+typedef struct {
+    char *text;
+    char *origin; // "file:line"
+} RkDefault;
+
+typedef struct {
+    GArray *items;   // of RkDefault, those of later files first
+    size_t position; // where the file being read adds its next
+} RkDefaults;
+
+// A session owns everything in it.
+typedef struct {
+    GPtrArray *paths; // of the experiments
+    RkDefinitions *definitions;
+    RkDataset *dataset; // use rk_session_dataset
+    RkMetrics *metrics; // use rk_session_metrics
+    RkOutput *output;
+    GPtrArray *warnings; // for the next report
+    char *origin;        // of the rc line being read
+
+    char *metric_list;    // NULL for the default
+    char *sort;           // NULL for the list's first metric
+    bool sort_by_default; // `dsort` applies
+    bool sort_is_new;     // no report has come since `-sort`
+    RkDefaults default_metrics;
+    RkDefaults default_sorts;
+    char *filter_text;
+    RkFilter *filter;
+    int64_t limit; // 0 for none, -1 if it was not set
+    RkNameStyle name_style;
+    bool name_has_object;
+    bool fold_inlined;
+    RkPrintMode print_mode;
+} RkSession;
+
+RkSession *rk_session_new(void);
+void rk_session_free(RkSession *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSession, rk_session_free)
+
+// Whether one was named, or lies in the current folder.
+bool rk_session_has_experiment(const RkSession *session);
+
+// Opens the experiments on first use; if none was named, the newest in the current folder.
+const RkDataset *rk_session_dataset(RkSession *session, GError **error);
+
+// Valid until the definitions change.
+RkMetrics *rk_session_metrics(RkSession *session, GError **error);
+void rk_session_definitions_changed(RkSession *session);
+
+// Evaluates `metrics` (of RkMetric) under the current settings. Adds the filter and any warnings to `table`.
+RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkReport *report, GError **error);
+
+// How many rows a table of functions may have.
+size_t rk_session_row_limit(const RkSession *session);
+
+void rk_session_warn(RkSession *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Takes over the report, adds the warnings that apply, and queues it for printing.
+void rk_session_report(RkSession *session, RkReport *report);

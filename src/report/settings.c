@@ -1,0 +1,160 @@
+#include "report/settings.h"
+
+#include "report/columns.h"
+#include "report/error.h"
+
+#include <string.h>
+
+// The word's place among `choices`, in any letter case; or -1.
+static int choice_of(const char *word, const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++)
+        if (g_ascii_strcasecmp(word, choices[i]) == 0)
+            return i;
+    return -1;
+}
+
+static char *unless_default(const char *text)
+{
+    return strcmp(text, "default") == 0 ? NULL : g_strdup(text);
+}
+
+static void swap(char **a, char **b)
+{
+    char *first = *a;
+    *a = *b;
+    *b = first;
+}
+
+// Takes over `list` and `sort`, and keeps them if they give columns.
+static bool try_columns(RkSession *session, char *list, char *sort, bool sort_by_default, GError **error)
+{
+    bool was_by_default = session->sort_by_default;
+    swap(&session->metric_list, &list);
+    swap(&session->sort, &sort);
+    session->sort_by_default = sort_by_default;
+    g_autoptr(RkColumns) columns = rk_columns_new(session, error);
+    if (!columns) {
+        swap(&session->metric_list, &list);
+        swap(&session->sort, &sort);
+        session->sort_by_default = was_by_default;
+    }
+    g_free(list);
+    g_free(sort);
+    return columns != NULL;
+}
+
+bool rk_set_metrics(RkSession *session, const char *list, GError **error)
+{
+    g_autofree char *lost_sort = session->sort_is_new ? g_strdup(session->sort) : NULL;
+    char *chosen = unless_default(list);
+    if (!try_columns(session, chosen, NULL, chosen == NULL, error))
+        return false;
+    if (lost_sort)
+        rk_session_warn(session, "-metrics resets the order, so -sort %s had no effect: put it after -metrics",
+                        lost_sort);
+    return true;
+}
+
+bool rk_set_sort(RkSession *session, const char *key, GError **error)
+{
+    if (!try_columns(session, g_strdup(session->metric_list), unless_default(key), true, error))
+        return false;
+    session->sort_is_new = true;
+    return true;
+}
+
+static void add_defaults(RkDefaults *defaults, const char *list, const char *origin)
+{
+    g_auto(GStrv) texts = g_strsplit(list, ":", -1);
+    for (char **text = texts; *text; text++) {
+        RkDefault item = {g_strdup(*text), g_strdup(origin)};
+        g_array_insert_val(defaults->items, defaults->position++, item);
+    }
+}
+
+bool rk_set_default_metrics(RkSession *session, const char *list, GError **error)
+{
+    if (!rk_metric_list_check(list, false, error))
+        return false;
+    add_defaults(&session->default_metrics, list, session->origin);
+    return true;
+}
+
+bool rk_set_default_sort(RkSession *session, const char *keys, GError **error)
+{
+    if (!rk_metric_list_check(keys, true, error))
+        return false;
+    add_defaults(&session->default_sorts, keys, session->origin);
+    return true;
+}
+
+bool rk_set_filter(RkSession *session, const char *expression, GError **error)
+{
+    const RkDataset *dataset = rk_session_dataset(session, error);
+    g_autoptr(RkFilter) filter = dataset ? rk_filter_new(dataset, "-filters", expression, error) : NULL;
+    if (!filter)
+        return false;
+    g_clear_pointer(&session->filter, rk_filter_free);
+    g_free(session->filter_text);
+    session->filter_text = g_strstrip(g_strdup(expression));
+    if (*session->filter_text)
+        session->filter = g_steal_pointer(&filter);
+    return true;
+}
+
+bool rk_set_limit(RkSession *session, const char *rows, GError **error)
+{
+    gint64 limit = 0;
+    if (!g_ascii_string_to_signed(rows, 10, 0, G_MAXINT64, &limit, NULL))
+        return rk_refuse(error, "limit takes a number of rows, or 0 for all, not '%s'", rows);
+    session->limit = limit;
+    return true;
+}
+
+bool rk_set_name(RkSession *session, const char *style, GError **error)
+{
+    static const char *const styles[] = {
+        [RK_NAME_LONG] = "long", [RK_NAME_SHORT] = "short", [RK_NAME_MANGLED] = "mangled", NULL};
+    g_auto(GStrv) parts = g_strsplit(style, ":", 2);
+    int chosen = parts[0] ? choice_of(parts[0], styles) : -1;
+    int object = chosen >= 0 && parts[1] ? choice_of(parts[1], (const char *[]){"nosoname", "soname", NULL}) : 0;
+    if (chosen < 0 || object < 0)
+        return rk_refuse(error, "name takes long, short or mangled, and then perhaps :soname or :nosoname, not '%s'",
+                         style);
+    session->name_style = chosen;
+    session->name_has_object = object;
+    return true;
+}
+
+bool rk_set_inline(RkSession *session, const char *choice, GError **error)
+{
+    int fold = choice_of(choice, (const char *[]){"on", "off", NULL});
+    if (fold < 0)
+        return rk_refuse(error, "inline takes on or off, not '%s'", choice);
+    session->fold_inlined = fold;
+    return true;
+}
+
+static bool is_delimiter(const char *text)
+{
+    return strlen(text) == 1 && (text[0] == '\t' || (g_ascii_isprint(text[0]) && text[0] != '"'));
+}
+
+bool rk_set_print_mode(RkSession *session, const char *mode, GError **error)
+{
+    static const char *const formats[] = {
+        [RK_PRINT_TEXT] = "text", [RK_PRINT_CSV] = "csv", [RK_PRINT_JSON] = "json", [RK_PRINT_DELIMITED] = NULL};
+    int format = is_delimiter(mode) ? RK_PRINT_DELIMITED : choice_of(mode, formats);
+    if (format < 0)
+        return rk_refuse(error, "printmode takes text, csv, json or one character to put between fields, not '%s'",
+                         mode);
+    session->print_mode = (RkPrintMode){format, mode[0]};
+    return true;
+}
+
+bool rk_set_definition(RkSession *session, const char *definition, GError **error)
+{
+    rk_session_definitions_changed(session);
+    return rk_definitions_add(session->definitions, definition, error);
+}

@@ -1,0 +1,14 @@
+// Each view yields a report, which the caller owns, and prints nothing.
+#pragma once
+
+#include "report/session.h"
+
+RkReport *rk_view_functions(RkSession *session, const char *argument, GError **error);
+
+RkReport *rk_view_overview(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_metric_list(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_explain(RkSession *session, const char *metric, GError **error);
+
+// `id` counts the experiments from 1; NULL or "all" for each.
+RkReport *rk_view_header(RkSession *session, const char *id, GError **error);
+RkReport *rk_view_describe(RkSession *session, const char *argument, GError **error);
