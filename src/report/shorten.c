@@ -88,6 +88,10 @@ static char *drop_scopes(const char *name, int width)
 
 char *rk_shorten(const char *name, int width)
 {
+    // In "<static>@0x1a40 (<libz.so.1>)" the address says most, and then the start of the object's name.
+    if (g_str_has_prefix(name, "<static>@") && rk_text_width(name) > width && width > ELLIPSIS_WIDTH)
+        return g_strdup_printf("%.*s" ELLIPSIS, (int)(rk_text_head_end(name, width - ELLIPSIS_WIDTH) - name), name);
+
     g_autofree char *current = g_strdup(name);
     for (int level = DEEPEST_TEMPLATE_KEPT; level >= 0 && rk_text_width(current) > width; level--) {
         g_autofree char *longer = current;

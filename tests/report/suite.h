@@ -1,0 +1,29 @@
+// The tests of `analyze`, which run it as users do.
+#pragma once
+
+#include "support/support.h"
+
+void add_clock_tests(Suite *suite);
+void add_command_tests(Suite *suite);
+void add_format_tests(Suite *suite);
+void add_function_tests(Suite *suite);
+void add_manual_tests(Suite *suite);
+void add_rc_tests(Suite *suite);
+void add_terminal_tests(Suite *suite);
+
+// Writes app.folded:       exclusive  inclusive
+//                  main    0          200
+//                  read    20         120
+//                  scan    130        130
+//                  run     0          80
+//                  add     50         80
+void write_app(void);
+
+// The values of one key in all rows, joined by blanks. The caller frees them.
+char *column_of(json_object *report, const char *key);
+
+// The command must exit with 2, print nothing on stdout, and say `message` on stderr.
+void assert_refused(const char *command, const char *message);
+
+// The command must succeed and print exactly `expected`.
+void assert_prints(const char *command, const char *expected);
