@@ -14,6 +14,15 @@ static RkFigure figure(const char *format, double number, const char *unit)
     return result;
 }
 
+static RkFigure whole(double number)
+{
+    if (fabs(number) >= (double)INT64_MAX)
+        return figure("%.0f", number, "");
+    RkFigure result = {.unit = ""};
+    g_snprintf(result.digits, sizeof result.digits, "%" PRId64, (int64_t)number);
+    return result;
+}
+
 static RkFigure seconds(double value)
 {
     static const char *const units[] = {" ms", " us", " ns", " ps"};
@@ -71,7 +80,7 @@ static RkFigure rounded(RkCellKind kind, double value)
         return percent(value, "");
     case RK_CELL_NUMBER:
     case RK_CELL_COUNT:
-        return value == trunc(value) ? figure("%.0f", value, "") : real(value);
+        return value == trunc(value) ? whole(value) : real(value);
     default:
         return real(value);
     }
@@ -97,9 +106,8 @@ RkFigure rk_figure_readable(const RkCell *cell, bool grouped)
 RkFigure rk_figure_exact(double number)
 {
     static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
-    // Adding zero turns -0 into 0.
     if (number == trunc(number) && fabs(number) < LARGEST_PLAIN)
-        return figure("%.0f", number + 0.0, "");
+        return whole(number);
     RkFigure result = {.unit = ""};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         g_ascii_formatd(result.digits, sizeof result.digits, formats[i], number);

@@ -12,7 +12,7 @@ bool rk_text_is_control(gunichar character)
 
 char *rk_text_valid(const char *text)
 {
-    GString *valid = g_string_new(NULL);
+    GString *valid = g_string_sized_new(strlen(text));
     const char *end = NULL;
     for (; !g_utf8_validate(text, -1, &end); text = end + 1) {
         g_string_append_len(valid, text, end - text);
