@@ -54,13 +54,13 @@ static const char *const unit_names[] = {
     [RK_VALUE_MICROSECONDS] = "us",
 };
 
-const char *rk_unit_name(RkValueKind kind)
+const char *rk_counter_unit_name(RkValueKind kind)
 {
     g_assert(kind < G_N_ELEMENTS(unit_names));
     return unit_names[kind];
 }
 
-RkValueKind rk_unit_kind(const char *name)
+RkValueKind rk_counter_unit_kind(const char *name)
 {
     for (RkValueKind kind = 0; kind < G_N_ELEMENTS(unit_names); kind++)
         if (g_str_equal(unit_names[kind], name))

@@ -50,8 +50,8 @@ size_t rk_table_width(RkTableId table);
 RkTableId rk_table_find(const char *name);
 
 // The unit of a counter, as it is stored. An unknown one reads as a plain number.
-const char *rk_unit_name(RkValueKind kind);
-RkValueKind rk_unit_kind(const char *name);
+const char *rk_counter_unit_name(RkValueKind kind);
+RkValueKind rk_counter_unit_kind(const char *name);
 
 typedef struct {
     int64_t clock; // CLOCK_MONOTONIC at time 0

@@ -181,7 +181,7 @@ uint32_t rk_writer_add_counter(RkWriter *writer, const char *name, const char *t
 {
     RkCounterRow row = {.name = rk_writer_text(writer, name)};
     row.title = rk_writer_text(writer, title);
-    row.unit = rk_writer_text(writer, rk_unit_name(kind));
+    row.unit = rk_writer_text(writer, rk_counter_unit_name(kind));
     return rk_log_writer_add(writer->log, RK_TABLE_COUNTERS, &row) - 1;
 }
 
