@@ -8,6 +8,7 @@
 
 #define RC_NAME ".analyzerc"
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\u00a0"
 
 static bool refuse_command(const char *word, const RkCommand *command, GError **error)
 {
@@ -25,6 +26,10 @@ static const RkCommand *find_setting(const char *word, bool has_argument, GError
 {
     if (word[0] == '-') {
         rk_refuse(error, "a line of an rc file starts without a dash: write %s", word + strspn(word, "-"));
+        return NULL;
+    }
+    if (strstr(word, NO_BREAK_SPACE)) {
+        rk_refuse(error, "this line has a no-break space (U+00A0): type a plain one");
         return NULL;
     }
     const RkCommand *command = rk_command_find(word, RK_IN_RC, error);

@@ -62,6 +62,7 @@ static const struct {
     {"\n  limit many\n", "bad.rc:2:9: limit takes a number"},
     {"limit\n", "bad.rc:1:1: limit needs a value"},
     {"-limit 3\n", "without a dash"},
+    {"limit\u00a03\n", "no-break space"},
     {"defne x = 1\n", "did you mean define?"},
     {"metrics samples\n", "write dmetrics"},
     {"sort samples\n", "write dsort"},
