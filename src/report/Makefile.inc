@@ -40,6 +40,3 @@ analyze_SOURCES = \
 	src/report/view_functions.c \
 	src/report/view_metrics.c \
 	src/report/views.h
-
-# src/experiment and src/metrics each define rk_unit_name, and analyze links both.
-libexperiment_a_CPPFLAGS = $(AM_CPPFLAGS) -Drk_unit_name=rk_value_kind_name

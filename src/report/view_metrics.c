@@ -9,7 +9,7 @@
 static const char *unit_of(const RkMetric *metric)
 {
     const char *name = rk_figure_unit_name(rk_metric_cell_kind(metric));
-    return name ? name : metric->unit == RK_UNIT_ADDRESS ? "address" : "text";
+    return name ? name : rk_unit_name(metric->unit);
 }
 
 static void warn_of_faults(RkSession *session)
