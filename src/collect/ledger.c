@@ -414,6 +414,11 @@ void rk_ledger_final_counters(RkLedger *ledger, int64_t cpu, int64_t wait)
     raise_wait(ledger, wait);
 }
 
+int64_t rk_ledger_earliest_end(const RkLedger *ledger)
+{
+    return ledger->off - off_time(ledger, 0, ledger->cpu, ledger->wait);
+}
+
 // Blocking that no look saw goes to the thread's last block, or to one of its kin's if it cannot have been queued.
 static void cover_last_blocks(RkLedger *ledger, int64_t time)
 {

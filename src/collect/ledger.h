@@ -61,6 +61,9 @@ void rk_ledger_finish(RkLedger *ledger, const RkUsage *usage, uint32_t stack);
 // The counters of a thread that has ended.
 void rk_ledger_final_counters(RkLedger *ledger, int64_t cpu, int64_t wait);
 
+// When the thread ended, if it has not blocked since it was last heard of.
+int64_t rk_ledger_earliest_end(const RkLedger *ledger);
+
 // Charges all that is known so far.
 void rk_ledger_settle(RkLedger *ledger);
 

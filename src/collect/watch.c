@@ -168,8 +168,11 @@ void rk_watch_end_root(RkWatch *watch, int64_t time)
         RkTask *task = process->tasks->pdata[i];
         if (task->proc.tid == process->pid)
             rk_task_look(task);
-        else if (process->exit_time)
-            rk_task_end(task, MAX(process->exit_time, task->last_seen));
+        if (!process->exit_time)
+            continue;
+        // The parent may have had to wait for a CPU before it could read the clock.
+        int64_t end = MAX(rk_ledger_earliest_end(task->ledger), MAX(process->exit_time, task->last_seen));
+        rk_task_end(task, MIN(end, time));
     }
     rk_process_end(process, time);
 }

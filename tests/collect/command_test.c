@@ -24,21 +24,21 @@ static const struct {
     {"--frobnicate true", 125, "no option --frobnicate"},
     {"-o no/such/folder/x.er true", 125, "no/such/folder"},
     {"no-such-program", 127, "no-such-program: no such program in PATH"},
-    {"script", 127, "write ./script"},
+    {"crlf-script", 127, "write ./crlf-script"},
     {"./text", 126, "not a file that you may execute"},
-    {"./script", 127, "interpreter"},
+    {"./crlf-script", 127, "interpreter"},
     {"/", 126, "cannot run /"},
 };
 
 START_TEST(bad_input_is_refused_and_leaves_nothing)
 {
     g_autoptr(TestRun) run =
-        test_run("echo >text; printf '#!/bin/sh\\r\\n' >script; chmod +x script; collect %s", refusals[_i].arguments);
+        test_run("echo >text; printf '#!/bin/sh\\r\\n' >crlf-script; chmod +x crlf-script; collect %s", refusals[_i].arguments);
     ck_assert_int_eq(run->status, refusals[_i].status);
     assert_contains(run->err, refusals[_i].message);
     ck_assert_str_eq(run->out, "");
     g_autofree char *files = test_output("ls");
-    ck_assert_str_eq(files, "script\ntext\n");
+    ck_assert_str_eq(files, "crlf-script\ntext\n");
 }
 
 START_TEST(it_ends_as_the_program_ends)
