@@ -1,6 +1,8 @@
 if HAVE_CHECK
 check_LIBRARIES += libtestsupport.a
-libtestsupport_a_SOURCES = tests/support/support.c tests/support/support.h
+libtestsupport_a_SOURCES = tests/support/support.c tests/support/support.h tests/support/programs.c \
+	tests/support/programs.h
+EXTRA_DIST += tests/support/lockdown.c tests/support/measure.h
 TEST_LIBS = libtestsupport.a $(CHECK_LIBS) $(JSON_LIBS) $(GLIB_LIBS) -lm
 
 # Tests run the commands as users get them: installed, and away from their prefix.
@@ -15,6 +17,9 @@ include tests/symbols/Makefile.inc
 include tests/experiment/Makefile.inc
 include tests/metrics/Makefile.inc
 include tests/report/Makefile.inc
+include tests/heap/Makefile.inc
+include tests/io/Makefile.inc
+include tests/sync/Makefile.inc
 include tests/collect/Makefile.inc
 else
 check-local:

@@ -25,6 +25,7 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) \
 	src/collect/remote.c src/collect/remote.h \
 	src/collect/tally.c src/collect/tally.h \
 	src/collect/task.c \
+	src/collect/tracer.h src/collect/tracers.c \
 	src/collect/watch.c src/collect/watch.h
 
 bin_PROGRAMS += collect
@@ -32,22 +33,40 @@ collect_SOURCES = src/collect/main.c
 collect_LDADD = libcollect.a $(EXPERIMENT_LIBS)
 # `collect` finds the agent from where it is itself, so an install can be moved.
 collect_CPPFLAGS = $(AM_CPPFLAGS) \
-	-DRK_AGENT_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')/libreckon-agent.so\""
+	-DRK_AGENT_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')\""
 
-pkglib_LTLIBRARIES = libreckon-agent.la
-libreckon_agent_la_SOURCES = $(COLLECT_COMMON) \
+libagent_la_SOURCES = $(COLLECT_COMMON) \
 	src/collect/agent/agent.h src/collect/agent/connection.c src/collect/agent/exec.c \
 	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \
 	src/collect/agent/x86_64.c
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.
-libreckon_agent_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
-	-fno-delete-null-pointer-checks -U_FORTIFY_SOURCE
+AGENT_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-delete-null-pointer-checks \
+	-U_FORTIFY_SOURCE
 # Bound at load, because lazy binding is unsafe in a signal handler.
-libreckon_agent_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete
+AGENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete
+
+noinst_LTLIBRARIES = libagent.la
+libagent_la_CFLAGS = $(AGENT_CFLAGS)
+
+# The agent for clock data alone, and the one that also wraps the calls that are traced.
+pkglib_LTLIBRARIES = libreckon-agent.la libreckon-trace.la
+libreckon_agent_la_SOURCES =
+libreckon_agent_la_LIBADD = libagent.la
+libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)
+
+libreckon_trace_la_SOURCES = src/collect/agent/trace.c src/collect/agent/trace.h
+libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
+libreckon_trace_la_LIBADD = libagent.la
+libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS)
+
+# Each of these adds to libcollect_a_SOURCES and libreckon_trace_la_SOURCES.
+include src/collect/heap/Makefile.inc
+include src/collect/io/Makefile.inc
+include src/collect/sync/Makefile.inc
 
 install-exec-hook:
-	rm -f "$(DESTDIR)$(pkglibdir)/libreckon-agent.la"
+	rm -f "$(DESTDIR)$(pkglibdir)"/libreckon-*.la
 
 uninstall-local:
-	rm -f "$(DESTDIR)$(pkglibdir)/libreckon-agent.so"
+	rm -f "$(DESTDIR)$(pkglibdir)"/libreckon-*.so

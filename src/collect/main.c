@@ -22,13 +22,15 @@ static void fill_standard_streams(void)
         close(fd);
 }
 
-static char *find_agent(GError **error)
+static char *find_agent(const RkOptions *options, GError **error)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     if (!program)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(program);
-    g_autofree char *path = g_canonicalize_filename(RK_AGENT_FROM_BINDIR, folder);
+    g_autofree char *path = g_canonicalize_filename(options->trace.kinds ? RK_AGENT_FROM_BINDIR "/libreckon-trace.so"
+                                                                         : RK_AGENT_FROM_BINDIR "/libreckon-agent.so",
+                                                    folder);
     if (access(path, R_OK) == 0)
         return g_steal_pointer(&path);
     g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
@@ -89,7 +91,7 @@ static void await_recorder(int socket, pid_t recorder, pid_t program, const RkSi
 
 static int run(const RkOptions *options, const char *path, GError **error)
 {
-    g_autofree char *agent = find_agent(error);
+    g_autofree char *agent = find_agent(options, error);
     g_autoptr(RkChannel) channel = agent ? rk_channel_new(agent, options->period, options->follow, error) : NULL;
     g_autofree char *experiment = channel ? rk_experiment_create(options->output, options->replace, error) : NULL;
     if (!experiment)

@@ -1,6 +1,7 @@
 // The command line of `collect`.
 #pragma once
 
+#include "collect/protocol.h"
 #include "experiment/writer.h"
 
 #include <regex.h>
@@ -13,6 +14,7 @@ typedef enum { RK_ACTION_RUN, RK_ACTION_HELP, RK_ACTION_VERSION } RkAction;
 typedef struct {
     RkAction action;
     int64_t period; // nanoseconds; 0 for no clock data
+    RkTraceSettings trace;
     const char *output;
     bool replace;
     bool follow;

@@ -18,6 +18,7 @@ enum {
     RK_PAGE_SIZE = 4096,
     RK_MAX_SLOTS = 1 << 15,
     RK_RING_SIZE = 128 << 10,
+    RK_SAMPLED_COUNTERS = 1 << 18,
     RK_MAX_RECORD_SIZE = 48 << 10,
     RK_MAX_COMMAND_LINE = 32 << 10,
     RK_MAX_PATH = 4096,
@@ -31,6 +32,14 @@ typedef struct {
     _Atomic uint64_t tail;               // bytes read
 } RkSlot;
 
+typedef enum { RK_TRACE_HEAP = 1, RK_TRACE_IO = 2, RK_TRACE_SYNC = 4, RK_TRACE_DEADLOCK = 8 } RkTrace;
+
+typedef struct {
+    uint32_t kinds;            // of RkTrace
+    int64_t heap_sample_bytes; // 0 for every block
+    int64_t sync_threshold;    // nanoseconds; only longer waits count. -1 for every call
+} RkTraceSettings;
+
 typedef struct {
     uint64_t token;                 // random: tells this run's memory from any other file
     pthread_mutex_t recorder_alive; // robust, and held for as long as anyone reads the rings
@@ -39,13 +48,16 @@ typedef struct {
     uint64_t pid_namespace;
     int64_t period; // between samples, in nanoseconds; 0 for none
     bool follow;
+    RkTraceSettings trace;
+    _Atomic bool paused;
     char agent_path[RK_MAX_PATH];
 
     _Atomic uint64_t last_image;
     _Atomic uint64_t lost_samples;
     uint32_t slot_count;
-    _Atomic uint32_t slots_used; // no later slot was ever taken
-    _Alignas(RK_PAGE_SIZE) RkSlot slots[RK_MAX_SLOTS];
+    _Atomic uint32_t slots_used;                                                // no later slot was ever taken
+    _Alignas(RK_PAGE_SIZE) _Atomic uint8_t sampled_blocks[RK_SAMPLED_COUNTERS]; // see heap/protocol.h
+    RkSlot slots[RK_MAX_SLOTS];
 } RkShared;
 
 static inline uint64_t rk_ring_offset(uint32_t slot)
@@ -86,11 +98,16 @@ typedef enum {
     RK_RECORD_EXEC,         // RkLaunchRecord: this process or a vfork child is about to exec
     RK_RECORD_EXEC_FAILED,  // RkLaunchRecord
     RK_RECORD_SPAWNED,      // RkLaunchRecord
+    RK_RECORD_BORROWED,     // RkThreadRecord: the next records are that thread's, whose own ring is in use
+    RK_RECORD_HEAP,         // these three are for tracers
+    RK_RECORD_IO,
+    RK_RECORD_SYNC,
 } RkRecordKind;
 
 typedef struct {
     uint32_t size; // with this header; a multiple of 8
-    uint32_t kind;
+    uint16_t kind;
+    bool has_stack; // of a traced call: the ring's last stack is its own
     int64_t time;
 } RkRecord;
 

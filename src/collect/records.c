@@ -232,7 +232,7 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
         return;
     Ring *ring = find_ring(reader, slot, image);
     switch ((RkRecordKind)record->kind) {
-    case RK_RECORD_IMAGE:
+    default:
         break;
     case RK_RECORD_THREAD_START:
         read_thread_start(process, ring, (const RkThreadRecord *)record);

@@ -32,8 +32,8 @@ static const struct {
 
 START_TEST(bad_input_is_refused_and_leaves_nothing)
 {
-    g_autoptr(TestRun) run =
-        test_run("echo >text; printf '#!/bin/sh\\r\\n' >crlf-script; chmod +x crlf-script; collect %s", refusals[_i].arguments);
+    g_autoptr(TestRun) run = test_run(
+        "echo >text; printf '#!/bin/sh\\r\\n' >crlf-script; chmod +x crlf-script; collect %s", refusals[_i].arguments);
     ck_assert_int_eq(run->status, refusals[_i].status);
     assert_contains(run->err, refusals[_i].message);
     ck_assert_str_eq(run->out, "");
@@ -86,7 +86,7 @@ START_TEST(descendants_can_be_chosen)
         const char *option;
         bool program, sleep;
     } choices[] = {{"on", true, true}, {"off", false, false}, {"'=^prog'", true, false}};
-    ck_assert(build_program("cc -O2 -g", "busy"));
+    ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_free(test_output("collect -F %s sh -c './program 0.1; sleep 0.1; true'", choices[_i].option));
     g_autoptr(json_object) report =
         test_report("-define 'nap = count(clock where PROCNAME == \"sleep\")' -metrics i.total:i.nap");
@@ -97,7 +97,7 @@ START_TEST(descendants_can_be_chosen)
 
 START_TEST(a_descendant_that_lives_on_is_still_recorded)
 {
-    ck_assert(build_program("cc -O2 -g", "busy"));
+    ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_autoptr(TestRun) run = test_run("mkfifo go; collect -o x.er sh -c '(cat go; ./program) >lines 2>&1 &'");
     assert_contains(run->err, "recording continues");
     g_autofree char *lines = test_output(": >go; " UNTIL("! analyze x.er 2>&1 >/dev/null | grep . >&2") "cat lines");
@@ -109,7 +109,7 @@ START_TEST(a_descendant_that_lives_on_is_still_recorded)
 
 START_TEST(a_killed_program_loses_nothing)
 {
-    ck_assert(build_program("cc -O2 -g", "busy"));
+    ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_autoptr(TestRun) run = test_run("collect -o x.er ./program 0.2 9");
     ck_assert_int_eq(run->status, 128 + SIGKILL);
     assert_expectations(run->out, "x.er");
@@ -119,7 +119,7 @@ START_TEST(a_killed_collect_loses_a_second_at_most)
 {
     // The recorder is the first child of `collect`.
     const char *victims = _i ? "$! $(cut -d' ' -f1 /proc/$!/task/$!/children)" : "$!";
-    ck_assert(build_program("cc -O2 -g", "busy"));
+    ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_autofree char *lines =
         test_output("collect -o x.er sh -c './program 0.3 >lines; sleep 1; touch up; sleep 0.3; touch down' & " UNTIL(
                         "test -e up") "kill -9 %s; " UNTIL("test -e down") "test -e down && cat lines",
@@ -131,7 +131,7 @@ START_TEST(a_killed_collect_loses_a_second_at_most)
 
 START_TEST(an_experiment_outlives_its_program)
 {
-    ck_assert(build_program("cc -O2 -g", "busy"));
+    ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_autofree char *lines =
         test_output("collect -a %s -o x.er ./program && rm program && mv x.er y.er", _i ? "on" : "off");
     assert_expectations(lines, "y.er");
@@ -139,7 +139,7 @@ START_TEST(an_experiment_outlives_its_program)
 
 START_TEST(an_install_works_from_any_folder)
 {
-    ck_assert(build_program("cc -O2 -g", "busy"));
+    ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_autofree char *lines = test_output("cp -r \"$(dirname \"$(command -v collect)\")/..\" 'odd: name' && "
                                          "'odd: name/bin/collect' -o x.er sh -c ./program");
     assert_expectations(lines, "x.er");
@@ -151,7 +151,7 @@ START_TEST(the_period_sets_the_number_of_samples)
         const char *option;
         double samples;
     } periods[] = {{"on", 50}, {"20000us", 25}, {"0.05s", 10}};
-    ck_assert(build_program("cc -O2 -g", "busy"));
+    ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_free(test_output("collect -p %s ./program 0.5", periods[_i].option));
     g_autoptr(json_object) report = test_report("-define 'n = count(clock where MSTATE == USER)' -metrics i.n");
     ck_assert_double_eq_tol(test_cell(report, "computing", "i.n"), periods[_i].samples + 2,

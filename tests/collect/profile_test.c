@@ -17,17 +17,9 @@ static const Variant variants[] = {
     {"clang -O2 -g -fno-omit-frame-pointer", "-p 4", true},
 };
 
-// The install is copied, because an ordinary user may not be able to reach the build tree.
-static const char *lock_down(void)
+static void check_program(const char *source, const Variant *variant, const char *more_options)
 {
-    g_free(test_output("cc \"$RK_SOURCE_DIR/tests/collect/programs/lockdown.c\" -o lockdown && "
-                       "cp -r \"$(dirname \"$(command -v collect)\")/..\" install && chmod -R a+rX ."));
-    return "./lockdown install/bin/";
-}
-
-static void check_program(const char *name, const Variant *variant, const char *more_options)
-{
-    if (!build_program(variant->build, name))
+    if (!build_program(variant->build, source))
         return;
     g_autofree char *out = test_output("%scollect -o x.er %s %s ./program", variant->locked_down ? lock_down() : "",
                                        variant->options, more_options);
@@ -36,24 +28,25 @@ static void check_program(const char *name, const Variant *variant, const char *
 
 START_TEST(each_state_lands_under_its_function)
 {
-    check_program("states", &variants[_i], "-F off");
+    check_program("collect/programs/states.c", &variants[_i], "-F off");
 }
 
 START_TEST(waiting_for_the_disk_is_page_fault_time)
 {
-    check_program("faults", &variants[0], "");
+    check_program("collect/programs/faults.c", &variants[0], "");
 }
 
 START_TEST(stacks_are_whole_on_and_off_the_cpu)
 {
-    g_free(test_output("for name in first second; do cc -O2 -shared -fPIC -DWORK=${name}_work -o $name.so "
-                       "\"$RK_SOURCE_DIR/tests/collect/programs/plugin.c\"; done"));
-    check_program("stacks", &variants[_i], "");
+    g_free(test_output(
+        "for name in first second; do cc -O2 -shared -fPIC -I\"$RK_SOURCE_DIR/tests\" -DWORK=${name}_work -o $name.so "
+        "\"$RK_SOURCE_DIR/tests/collect/programs/plugin.c\"; done"));
+    check_program("collect/programs/stacks.c", &variants[_i], "");
 }
 
 START_TEST(every_thread_is_accounted_for)
 {
-    check_program("threads", &(Variant){"gcc -O2 -g", _i ? "-p hi" : "-p on", !_i}, "");
+    check_program("collect/programs/threads.c", &(Variant){"gcc -O2 -g", _i ? "-p hi" : "-p on", !_i}, "");
     g_autoptr(json_object) named = test_report("-filters 'THRNAME == \"mixer\"' -metrics i.total x.er");
     ck_assert_double_gt(test_cell(named, "mixed", "i.total"), 0.3);
     ck_assert_double_eq(test_cell(named, "main", "i.total"), 0);
@@ -61,7 +54,7 @@ START_TEST(every_thread_is_accounted_for)
 
 START_TEST(descendants_are_followed_however_they_start)
 {
-    check_program("family", &variants[_i], "");
+    check_program("collect/programs/family.c", &variants[_i], "");
     g_autoptr(json_object) report =
         test_report("-filters 'CMDLINE == \"./program by_spawn\"' -metrics i.totalcpu x.er");
     ck_assert_double_gt(test_cell(report, "by_spawn", "i.totalcpu"), 0.03);
@@ -72,7 +65,7 @@ START_TEST(the_program_notices_nothing)
 {
     static const char *const settings[] = {"", "LD_PRELOAD=libm.so.6",
                                            "trap '' USR1; exec 7</dev/null; ulimit -Sn 200;"};
-    ck_assert(build_program("cc -O2", "observer"));
+    ck_assert(build_program("cc -O2", "collect/programs/observer.c"));
     const char *setting = settings[_i];
     g_autofree char *bare = test_output("%s ./program; true", setting);
     g_autofree char *profiled = test_output("%s collect -p hi ./program; true", setting);
@@ -90,7 +83,7 @@ START_TEST(a_perf_event_gives_the_full_rate)
         return;
     }
     close(probe);
-    ck_assert(build_program("cc -O2 -g", "busy"));
+    ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_free(test_output("collect -p hi ./program 0.4"));
     g_autoptr(json_object) report = test_report("-define 'n = count(clock where MSTATE == USER)' -metrics i.n");
     ck_assert_double_gt(test_cell(report, "computing", "i.n"), 300);
@@ -109,7 +102,7 @@ START_TEST(totals_agree_with_the_kernel)
 
 START_TEST(a_static_program_is_watched_from_outside)
 {
-    ck_assert(build_program("cc -O2 -g -static -Wl,--eh-frame-hdr", "busy"));
+    ck_assert(build_program("cc -O2 -g -static -Wl,--eh-frame-hdr", "collect/programs/busy.c"));
     g_autoptr(TestRun) run = test_run("collect sh -c './program 0.3; true'");
     ck_assert_int_eq(run->status, 0);
     assert_contains(run->err, "statically linked");
@@ -121,9 +114,10 @@ START_TEST(a_static_program_is_watched_from_outside)
 START_TEST(a_sanitized_program_runs)
 {
     const char *sanitizer = _i ? "thread" : "address";
-    g_autoptr(TestRun) bare = test_run("gcc -O1 -g -fsanitize=%s \"$RK_SOURCE_DIR/tests/collect/programs/busy.c\" "
-                                       "-o program && ./program 0",
-                                       sanitizer);
+    g_autoptr(TestRun) bare =
+        test_run("gcc -O1 -g -fsanitize=%s -I\"$RK_SOURCE_DIR/tests\" \"$RK_SOURCE_DIR/tests/collect/programs/busy.c\" "
+                 "-o program && ./program 0",
+                 sanitizer);
     if (bare->status != 0) {
         test_skip("the sanitizer does not work here");
         return;

@@ -1,39 +1,5 @@
 #include "collect/collect_tests.h"
 
-#include <math.h>
-
-bool build_program(const char *compiler_and_flags, const char *name)
-{
-    g_autofree char *compiler = g_strndup(compiler_and_flags, strcspn(compiler_and_flags, " "));
-    g_autofree char *found = g_find_program_in_path(compiler);
-    if (!found) {
-        g_autofree char *reason = g_strconcat(compiler, " is not installed", NULL);
-        test_skip(reason);
-        return false;
-    }
-    g_free(
-        test_output("%s -pthread \"$RK_SOURCE_DIR/tests/collect/programs/%s.c\" -o program", compiler_and_flags, name));
-    return true;
-}
-
-void assert_expectations(const char *lines, const char *experiment)
-{
-    enum { FUNCTION, COLUMN, VALUE, TOLERANCE, FIELDS };
-    g_autoptr(json_object) report = test_report("-metrics i.all %s", experiment);
-    g_auto(GStrv) expectations = g_strsplit(lines, "\n", -1);
-    g_autoptr(GString) wrong = g_string_new(NULL);
-    ck_assert_msg(g_strv_length(expectations) > 1, "the program expects nothing");
-    for (char **line = expectations; **line; line++) {
-        g_auto(GStrv) fields = g_strsplit(*line, " ", -1);
-        ck_assert_uint_eq(g_strv_length(fields), FIELDS);
-        double value = test_cell(report, fields[FUNCTION], fields[COLUMN]);
-        if (!(fabs(value - g_ascii_strtod(fields[VALUE], NULL)) <= g_ascii_strtod(fields[TOLERANCE], NULL)))
-            g_string_append_printf(wrong, "%s %s is %f, not %s; ", fields[FUNCTION], fields[COLUMN], value,
-                                   fields[VALUE]);
-    }
-    ck_assert_msg(wrong->len == 0, "%.1500s", wrong->str);
-}
-
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("collect");

@@ -74,6 +74,7 @@ struct RkAgentThread {
 // The kernel zeroes this in a forked child, so the agent is idle there until it is started again.
 typedef struct {
     uint64_t image;
+    uint32_t traces; // of RkTrace
     int32_t pid;
     _Atomic bool has_had_threads;
     _Atomic(RkAgentThread *) unused_threads;

@@ -1,5 +1,5 @@
 // Computes, then sleeps, for the given seconds each; then sends itself the given signal, if any.
-#include "measure.h"
+#include "support/measure.h"
 
 #include <signal.h>
 

@@ -1,5 +1,5 @@
 // Starts a descendant in every way that libc has. Each computes in a function named after the way.
-#include "measure.h"
+#include "support/measure.h"
 
 #include <spawn.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // Waits for a mapped file to be read from the disk, a page at a time.
-#include "measure.h"
+#include "support/measure.h"
 
 #include <sys/mman.h>
 

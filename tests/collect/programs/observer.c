@@ -1,5 +1,5 @@
 // Prints all that a program can easily notice about its surroundings. Profiled or not, it must print the same.
-#include "measure.h"
+#include "support/measure.h"
 
 #include <errno.h>
 #include <poll.h>

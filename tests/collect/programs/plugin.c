@@ -1,5 +1,5 @@
 // Built twice, with different names for WORK. The second copy is loaded where the first was.
-#include "measure.h"
+#include "support/measure.h"
 
 #ifndef WORK
 #define WORK plugin_work

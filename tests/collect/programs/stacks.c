@@ -1,5 +1,5 @@
 // Computes and then sleeps at the end of each awkward kind of stack. All of that time must reach the caller.
-#include "measure.h"
+#include "support/measure.h"
 
 #include <alloca.h>
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 // A function for each state that a thread can be in.
-#include "measure.h"
+#include "support/measure.h"
 
 #include <pthread.h>
 #include <sched.h>

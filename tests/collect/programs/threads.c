@@ -1,5 +1,5 @@
 // Threads of every kind and length, each of which measures its own life.
-#include "measure.h"
+#include "support/measure.h"
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -1,0 +1,40 @@
+// What the wrappers of traced calls stand on. They are built into the tracing agent only, so that a run with clock
+// data alone pays nothing for them. All of this is async-signal-safe, is no cancellation point and leaves errno alone.
+#pragma once
+
+#include "collect/agent/agent.h"
+
+// Whether any of these RkTrace kinds is being recorded in this process. False before the agent has started, in a
+// child that is not followed, and once `collect` has gone.
+static inline bool rk_traces(unsigned kinds)
+{
+    return rk_process && (rk_process->traces & kinds);
+}
+
+// While recording is paused, a wrapper reports only what keeps `collect`'s books right, such as a free.
+// Call only if `rk_traces`.
+static inline bool rk_is_paused(void)
+{
+    return atomic_load_explicit(&rk_shared->paused, memory_order_relaxed);
+}
+
+// Whether this is a vfork child: it has its parent's memory, but descriptors of its own. Its records count as the
+// parent thread's.
+bool rk_in_vfork_child(void);
+
+// CLOCK_MONOTONIC, without a system call.
+int64_t rk_trace_now(void);
+
+typedef enum { RK_WITHOUT_STACK, RK_WITH_STACK } RkTraceStack;
+
+// Sends `fixed_size` bytes at `record`, whose kind is set, and then `rest`. Any thread may call it at any time, and
+// nothing is dropped while `collect` lives.
+//
+// `collect` reads all threads' records in the order of `record->time`, which is set to now if it is 0. So report
+// giving something up (a block, a lock, a descriptor) before the call, and getting it after.
+void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size, RkTraceStack stack);
+
+// Has `function` run when the agent has started in a new program, before any other library's constructor, and again
+// in each forked child.
+#define RK_AT_START(function) \
+    static void (*const at_start_##function)(bool is_forked) __attribute__((used, section("rk_at_start"))) = function

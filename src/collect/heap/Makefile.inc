@@ -1,0 +1,1 @@
+libcollect_a_SOURCES += src/collect/heap/protocol.h

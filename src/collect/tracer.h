@@ -1,0 +1,56 @@
+// A tracer turns one kind of the agents' records into packets. Records of all threads and processes reach it in the
+// order of their times, and only from processes that are recorded.
+#pragma once
+
+#include "collect/modules.h"
+#include "collect/options.h"
+#include "collect/protocol.h"
+
+// One process image. It stays valid until `end_process`.
+typedef struct {
+    pid_t pid;
+    const char *name;
+    void *state; // the tracer's own; NULL at first
+} RkTracedProcess;
+
+typedef struct {
+    RkTracedProcess *process;
+    pid_t tid;
+    uint32_t thread; // in the experiment
+    uint32_t stack;  // 0 if the record came without one
+
+    // The same stack, outermost first, with the agent's own frames still in it.
+    size_t depth;
+    const RkWalkFrame *frames;
+    const uint32_t *stacks;   // the stack that ends at each frame
+    RkModule *const *modules; // by rk_frame_object; NULL for code in no file
+} RkTraceEvent;
+
+// All borrowed, for as long as the tracer lives.
+typedef struct {
+    const RkOptions *options;
+    RkWriter *writer;
+    RkModules *modules;
+    RkShared *shared;
+} RkTracerContext;
+
+// Any function but the first two may be NULL.
+typedef struct {
+    unsigned traces; // the RkTrace kinds that call for it
+    RkRecordKind kind;
+    size_t least_record_size;
+
+    // Declares its features and packets.
+    void *(*create)(const RkTracerContext *context);
+    // 8 zero bytes follow the record, so a text at its end has an end.
+    void (*read)(void *tracer, const RkTraceEvent *event, const RkRecord *record);
+    // At an exit, a death or an exec, or when the recording ends. Frees `process->state`.
+    void (*end_process)(void *tracer, RkTracedProcess *process, int64_t time);
+    void (*before_commit)(void *tracer);
+    // After the last `end_process`, and before the writer finishes. Frees the tracer.
+    void (*finish)(void *tracer);
+} RkTracer;
+
+// Ends with NULL.
+enum { RK_MAX_TRACERS = 4 };
+extern const RkTracer *const rk_tracers[RK_MAX_TRACERS + 1];

@@ -1,0 +1,13 @@
+// For tests that profile a program which measures itself (see measure.h).
+#pragma once
+
+#include "support/support.h"
+
+// Compiles a file under tests/ to ./program. False, with the test marked as skipped, if the compiler is missing.
+bool build_program(const char *compiler_and_flags, const char *source);
+
+// Holds the experiment to the lines that the program printed. Other arguments of `analyze` may precede its name.
+void assert_expectations(const char *lines, const char *experiment);
+
+// Returns what to put before "collect" to run it as an ordinary user to whom perf events are refused.
+const char *lock_down(void);
