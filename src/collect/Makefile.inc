@@ -25,7 +25,7 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) \
 	src/collect/remote.c src/collect/remote.h \
 	src/collect/tally.c src/collect/tally.h \
 	src/collect/task.c \
-	src/collect/tracer.h src/collect/tracers.c \
+	src/collect/tracer.h src/collect/tracers.c src/collect/tracing.c src/collect/tracing.h \
 	src/collect/watch.c src/collect/watch.h
 
 bin_PROGRAMS += collect
@@ -55,7 +55,9 @@ libreckon_agent_la_SOURCES =
 libreckon_agent_la_LIBADD = libagent.la
 libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)
 
-libreckon_trace_la_SOURCES = src/collect/agent/trace.c src/collect/agent/trace.h
+libreckon_trace_la_SOURCES = src/collect/agent/trace.c src/collect/agent/trace.h \
+	src/collect/agent/allocator.c src/collect/agent/allocator.h src/collect/agent/mappings.c \
+	src/collect/agent/operators.c src/collect/agent/vfork_x86_64.c
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la
 libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS)

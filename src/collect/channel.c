@@ -4,27 +4,38 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { TAIL_STEP = 32 << 10 };
+
+// A ring that is being drained.
 typedef struct {
-    int64_t time;
+    RkRecord next;
+    RkSlot *slot;
+    const uint8_t *bytes;
+    uint32_t size;
     uint64_t image;
-    uint32_t slot;
-    size_t offset; // in `copies`
-} Pending;
+    uint64_t head;
+    uint64_t tail;
+} Cursor;
 
 struct RkChannel {
     int fd;
     int agent_fd; // -1 unless the agent's path is one that LD_PRELOAD cannot hold
+    int doorbell;
     RkShared *shared;
-    uint32_t slot_count; // a stray write by the program could change the shared one
-    GPtrArray *rings;    // mapped when first used
-    GByteArray *copies;
-    GArray *pending;
+    uint32_t slot_count; // a stray write by the program could change the shared ones
+    uint32_t ring_spacing;
+    GPtrArray *rings; // mapped when first used
+    GArray *cursors;  // a heap, by the time of the next record
+    GArray *released; // images whose slots are freed after the next drain
+    uint64_t record[RK_MAX_RECORD_SIZE / sizeof(uint64_t) + 1];
 };
 
 static bool fail(GError **error, const char *what)
@@ -33,22 +44,24 @@ static bool fail(GError **error, const char *what)
     return false;
 }
 
-static uint32_t slots_within_limit(void)
+static uint32_t slots_within_limit(uint32_t ring_spacing)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
     return limit.rlim_cur < sizeof(RkShared) ? 0
-                                             : MIN((limit.rlim_cur - sizeof(RkShared)) / RK_RING_SIZE, RK_MAX_SLOTS);
+                                             : MIN((limit.rlim_cur - sizeof(RkShared)) / ring_spacing, RK_MAX_SLOTS);
 }
 
-static bool make_memory(RkChannel *channel, GError **error)
+static bool make_memory(RkChannel *channel, bool traces, GError **error)
 {
-    channel->slot_count = slots_within_limit();
+    bool rings_grow = traces && slots_within_limit(RK_GROWN_RING_SIZE) == RK_MAX_SLOTS;
+    channel->ring_spacing = rings_grow ? RK_GROWN_RING_SIZE : RK_RING_SIZE;
+    channel->slot_count = slots_within_limit(channel->ring_spacing);
     errno = EFBIG;
     if (channel->slot_count == 0)
         return fail(error, "make shared memory under this limit on file size (ulimit -f)");
     channel->fd = memfd_create("reckon", MFD_CLOEXEC);
-    if (channel->fd < 0 || ftruncate(channel->fd, rk_ring_offset(channel->slot_count)) != 0)
+    if (channel->fd < 0 || ftruncate(channel->fd, rk_ring_offset(channel->slot_count, channel->ring_spacing)) != 0)
         return fail(error, "make shared memory");
     void *address = mmap(NULL, sizeof(RkShared), PROT_READ | PROT_WRITE, MAP_SHARED, channel->fd, 0);
     if (address == MAP_FAILED)
@@ -57,33 +70,30 @@ static bool make_memory(RkChannel *channel, GError **error)
     return true;
 }
 
-static void unmap_ring(void *ring)
-{
-    if (ring)
-        munmap(ring, RK_RING_SIZE);
-}
-
-RkChannel *rk_channel_new(const char *agent_path, int64_t period, bool follow, GError **error)
+RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GError **error)
 {
     g_autoptr(RkChannel) channel = g_new(RkChannel, 1);
     *channel = (RkChannel){.fd = -1,
                            .agent_fd = strpbrk(agent_path, " :$") ? open(agent_path, O_RDONLY | O_CLOEXEC) : -1,
-                           .rings = g_ptr_array_new_with_free_func(unmap_ring),
-                           .copies = g_byte_array_new(),
-                           .pending = g_array_new(FALSE, FALSE, sizeof(Pending))};
+                           .doorbell = -1,
+                           .rings = g_ptr_array_new(),
+                           .cursors = g_array_new(FALSE, FALSE, sizeof(Cursor)),
+                           .released = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace) != 0) {
         fail(error, "read /proc, which must be mounted");
         return NULL;
     }
-    if (!make_memory(channel, error))
+    if (!make_memory(channel, options->trace.kinds, error))
         return NULL;
     RkShared *shared = channel->shared;
     shared->token = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
     shared->recorder_fd = channel->fd;
     shared->pid_namespace = namespace.st_ino;
-    shared->period = period;
-    shared->follow = follow;
+    shared->period = options->period;
+    shared->follow = options->follow;
+    shared->trace = options->trace;
+    shared->ring_spacing = channel->ring_spacing;
     shared->slot_count = channel->slot_count;
     g_strlcpy(shared->agent_path, agent_path, sizeof shared->agent_path);
     return g_steal_pointer(&channel);
@@ -97,9 +107,12 @@ void rk_channel_free(RkChannel *channel)
         close(channel->fd);
     if (channel->agent_fd >= 0)
         close(channel->agent_fd);
+    for (size_t i = 0; i < channel->rings->len; i++)
+        if (channel->rings->pdata[i])
+            munmap(channel->rings->pdata[i], channel->ring_spacing);
     g_ptr_array_unref(channel->rings);
-    g_byte_array_unref(channel->copies);
-    g_array_unref(channel->pending);
+    g_array_unref(channel->cursors);
+    g_array_unref(channel->released);
     g_free(channel);
 }
 
@@ -113,6 +126,23 @@ bool rk_channel_uses(const RkChannel *channel, int fd)
     return fd == channel->fd || fd == channel->agent_fd;
 }
 
+// Agents have no descriptor to write to, so they use a futex, and this thread passes that on until the recorder exits.
+static void *answer_doorbell(void *data)
+{
+    RkChannel *channel = data;
+    while (true) {
+        uint32_t rings = channel->shared->doorbell;
+        eventfd_write(channel->doorbell, 1);
+        RK_SYSCALL(futex, &channel->shared->doorbell, FUTEX_WAIT, rings, NULL);
+    }
+    return NULL;
+}
+
+int rk_channel_doorbell(const RkChannel *channel)
+{
+    return channel->doorbell;
+}
+
 void rk_channel_serve(RkChannel *channel)
 {
     RkShared *shared = channel->shared;
@@ -124,6 +154,11 @@ void rk_channel_serve(RkChannel *channel)
     pthread_mutexattr_destroy(&attributes);
     pthread_mutex_lock(&shared->recorder_alive);
     shared->recorder_pid = getpid();
+    channel->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    // Without it, rings are still drained every few milliseconds.
+    pthread_t doorman;
+    if (shared->trace.kinds && pthread_create(&doorman, NULL, answer_doorbell, channel) == 0)
+        pthread_detach(doorman);
     if (channel->agent_fd >= 0)
         g_snprintf(shared->agent_path, sizeof shared->agent_path, "/proc/%d/fd/%d", getpid(), channel->agent_fd);
 }
@@ -146,54 +181,71 @@ static const uint8_t *ring_of(RkChannel *channel, uint32_t slot)
     if (slot >= channel->rings->len)
         g_ptr_array_set_size(channel->rings, slot + 1);
     if (!channel->rings->pdata[slot]) {
-        void *ring = mmap(NULL, RK_RING_SIZE, PROT_READ, MAP_SHARED, channel->fd, rk_ring_offset(slot));
+        void *ring = mmap(NULL, channel->ring_spacing, PROT_READ, MAP_SHARED, channel->fd,
+                          rk_ring_offset(slot, channel->ring_spacing));
         channel->rings->pdata[slot] = ring == MAP_FAILED ? NULL : ring;
     }
     return channel->rings->pdata[slot];
 }
 
-static void copy_out(const uint8_t *ring, uint64_t position, void *bytes, size_t size)
+static inline void copy_out(const Cursor *cursor, void *bytes, size_t size)
 {
-    size_t offset = position % RK_RING_SIZE, first = MIN(size, RK_RING_SIZE - offset);
-    memcpy(bytes, ring + offset, first);
-    memcpy((uint8_t *)bytes + first, ring, size - first);
+    size_t offset = cursor->tail & (cursor->size - 1), first = cursor->size - offset;
+    if (G_LIKELY(size <= first)) {
+        memcpy(bytes, cursor->bytes + offset, size);
+    } else {
+        memcpy(bytes, cursor->bytes + offset, first);
+        memcpy((uint8_t *)bytes + first, cursor->bytes, size - first);
+    }
 }
 
-static void gather(RkChannel *channel, uint32_t index, int64_t until)
+// Reads the next record's header. False if the ring has no more up to `until`.
+static bool advance(RkChannel *channel, Cursor *cursor, int64_t until)
+{
+    if (cursor->tail == cursor->head)
+        return false;
+    RkRecord *next = &cursor->next;
+    uint64_t unread = cursor->head - cursor->tail;
+    copy_out(cursor, next, sizeof *next);
+    if (unread > cursor->size || next->size < sizeof *next || next->size > MIN(unread, RK_MAX_RECORD_SIZE) ||
+        next->size % 8 != 0 || (next->time > until && next->time > rk_now())) {
+        // The program has written over the ring.
+        atomic_fetch_add(&channel->shared->lost_samples, 1);
+        cursor->tail = cursor->head;
+        return false;
+    }
+    return next->time <= until;
+}
+
+static void give_back_room(const Cursor *cursor)
+{
+    atomic_store_explicit(&cursor->slot->tail, cursor->tail, memory_order_release);
+}
+
+static void open_cursor(RkChannel *channel, uint32_t index, int64_t until)
 {
     RkSlot *slot = &channel->shared->slots[index];
-    uint64_t head = atomic_load_explicit(&slot->head, memory_order_acquire);
-    uint64_t tail = atomic_load_explicit(&slot->tail, memory_order_relaxed);
-    const uint8_t *ring = head != tail ? ring_of(channel, index) : NULL;
-    if (!ring)
+    Cursor cursor = {.slot = slot, .head = atomic_load_explicit(&slot->head, memory_order_acquire), .tail = slot->tail};
+    if (cursor.head == cursor.tail || !(cursor.bytes = ring_of(channel, index)))
         return;
-    for (int64_t last_time = 0; tail != head;) {
-        RkRecord header;
-        copy_out(ring, tail, &header, sizeof header);
-        if (head - tail > RK_RING_SIZE || header.size < sizeof header || header.size > head - tail ||
-            header.size % 8 != 0 || (header.time > until && header.time > rk_now())) {
-            // The program has written over the ring.
-            atomic_fetch_add(&channel->shared->lost_samples, 1);
-            tail = head;
-            break;
-        }
-        if (header.time > until)
-            break;
-        last_time = MAX(last_time, header.time); // a ring's own order always holds
-        Pending pending = {last_time, atomic_load(&slot->image), index, channel->copies->len};
-        g_array_append_val(channel->pending, pending);
-        g_byte_array_set_size(channel->copies, pending.offset + header.size + sizeof(uint64_t));
-        copy_out(ring, tail, channel->copies->data + pending.offset, header.size);
-        memset(channel->copies->data + pending.offset + header.size, 0, sizeof(uint64_t));
-        tail += header.size;
-    }
-    atomic_store_explicit(&slot->tail, tail, memory_order_release);
+    cursor.size = slot->ring_size == RK_RING_SIZE ? RK_RING_SIZE : channel->ring_spacing;
+    cursor.image = slot->image;
+    if (advance(channel, &cursor, until))
+        g_array_append_val(channel->cursors, cursor);
+    else
+        give_back_room(&cursor);
 }
 
-static int compare_times(const void *a, const void *b)
+static void sift_down(Cursor *heap, size_t count, size_t at)
 {
-    int64_t first = ((const Pending *)a)->time, second = ((const Pending *)b)->time;
-    return (first > second) - (first < second);
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].next.time < heap[child].next.time;
+        if (heap[at].next.time <= heap[child].next.time)
+            return;
+        Cursor swapped = heap[at];
+        heap[at] = heap[child];
+        heap[child] = swapped;
+    }
 }
 
 static uint32_t slots_used(const RkChannel *channel)
@@ -202,29 +254,57 @@ static uint32_t slots_used(const RkChannel *channel)
     return MIN(used, channel->slot_count);
 }
 
+static void free_slots(RkChannel *channel, uint64_t image)
+{
+    for (uint32_t index = 0, used = slots_used(channel); index < used; index++) {
+        RkSlot *slot = &channel->shared->slots[index];
+        if (slot->image != image)
+            continue;
+        if (slot->ring_size != RK_RING_SIZE)
+            fallocate(channel->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                      rk_ring_offset(index, channel->ring_spacing), channel->ring_spacing);
+        slot->head = 0;
+        slot->tail = 0;
+        slot->image = 0;
+    }
+}
+
 void rk_channel_drain(RkChannel *channel, RkRecordHandler *handler, void *context)
 {
+    eventfd_t rings;
+    if (channel->shared->trace.kinds)
+        eventfd_read(channel->doorbell, &rings);
+    if (channel->shared->has_rung)
+        channel->shared->has_rung = false;
     // Whatever led to a record stamped before this moment is already in its ring, so causes come before effects.
     int64_t until = rk_now();
     for (uint32_t index = 0, used = slots_used(channel); index < used; index++)
-        gather(channel, index, until);
-    g_array_sort(channel->pending, compare_times); // stable
-    for (size_t i = 0; i < channel->pending->len; i++) {
-        const Pending *pending = &g_array_index(channel->pending, Pending, i);
-        handler(context, pending->image, pending->slot, (const RkRecord *)(channel->copies->data + pending->offset));
+        open_cursor(channel, index, until);
+    Cursor *heap = (Cursor *)channel->cursors->data;
+    size_t count = channel->cursors->len;
+    for (size_t at = count / 2; at-- > 0;)
+        sift_down(heap, count, at);
+    while (count > 0) {
+        size_t size = heap->next.size;
+        copy_out(heap, channel->record, size);
+        memcpy(channel->record, &heap->next, sizeof heap->next); // as it was checked
+        channel->record[size / sizeof(uint64_t)] = 0;
+        handler(context, heap->image, heap->slot - channel->shared->slots, (const RkRecord *)channel->record);
+        heap->tail += size;
+        bool has_more = advance(channel, heap, until);
+        if (!has_more || heap->tail % TAIL_STEP < size)
+            give_back_room(heap);
+        if (!has_more)
+            *heap = heap[--count];
+        sift_down(heap, count, 0);
     }
-    g_array_set_size(channel->pending, 0);
-    g_byte_array_set_size(channel->copies, 0);
+    g_array_set_size(channel->cursors, 0);
+    for (size_t i = 0; i < channel->released->len; i++)
+        free_slots(channel, g_array_index(channel->released, uint64_t, i));
+    g_array_set_size(channel->released, 0);
 }
 
 void rk_channel_release(RkChannel *channel, uint64_t image)
 {
-    for (uint32_t index = 0, used = slots_used(channel); index < used; index++) {
-        RkSlot *slot = &channel->shared->slots[index];
-        if (atomic_load(&slot->image) != image)
-            continue;
-        atomic_store(&slot->head, 0);
-        atomic_store(&slot->tail, 0);
-        atomic_store(&slot->image, 0);
-    }
+    g_array_append_val(channel->released, image);
 }

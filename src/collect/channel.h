@@ -1,14 +1,14 @@
 // `collect`'s end of the memory that it shares with the agents.
 #pragma once
 
-#include "collect/protocol.h"
+#include "collect/options.h"
 
 #include <glib.h>
 
 typedef struct RkChannel RkChannel;
 
 // Made before `collect` forks, so that both of its processes have it.
-RkChannel *rk_channel_new(const char *agent_path, int64_t period, bool follow, GError **error);
+RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GError **error);
 void rk_channel_free(RkChannel *channel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkChannel, rk_channel_free)
 
@@ -17,6 +17,9 @@ RkShared *rk_channel_shared(const RkChannel *channel);
 // Makes the calling process the one that agents connect to, until it hangs up or dies.
 void rk_channel_serve(RkChannel *channel);
 void rk_channel_hang_up(RkChannel *channel);
+
+// A descriptor that becomes readable when a ring should be drained at once.
+int rk_channel_doorbell(const RkChannel *channel);
 
 // Whether a descriptor is one that the channel needs.
 bool rk_channel_uses(const RkChannel *channel, int fd);

@@ -92,7 +92,7 @@ static void await_recorder(int socket, pid_t recorder, pid_t program, const RkSi
 static int run(const RkOptions *options, const char *path, GError **error)
 {
     g_autofree char *agent = find_agent(options, error);
-    g_autoptr(RkChannel) channel = agent ? rk_channel_new(agent, options->period, options->follow, error) : NULL;
+    g_autoptr(RkChannel) channel = agent ? rk_channel_new(agent, options, error) : NULL;
     g_autofree char *experiment = channel ? rk_experiment_create(options->output, options->replace, error) : NULL;
     if (!experiment)
         return RK_EXIT_FAILED;

@@ -6,7 +6,9 @@
 
 #define SHORTEST_PERIOD (100 * RK_MICROSECOND)
 #define LONGEST_PERIOD (10 * RK_SECOND)
+#define LONGEST_THRESHOLD (3600 * RK_SECOND)
 
+enum { DEFAULT_SAMPLE_BYTES = 512 << 10, LARGEST_SAMPLE_BYTES = 1 << 30 };
 enum { OPTION_WAIT = 256, OPTION_HELP, OPTION_VERSION };
 
 const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
@@ -14,6 +16,13 @@ const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n
                         "\n"
                         "  -p on|hi|lo|off|TIME  sample every 10 ms (on, the default), 1 ms (hi), 100 ms (lo),\n"
                         "                        or every TIME: milliseconds, or with a suffix as in 500us\n"
+                        "  -H, --heap on|sample[=BYTES]\n"
+                        "                        trace every heap block, or one in about 512KiB (or BYTES)\n"
+                        "  -i, --io on           trace reads, writes and other I/O calls\n"
+                        "  -s, --locks on|all|TIME\n"
+                        "                        trace every wait for a lock, every call, or waits longer than\n"
+                        "                        TIME: microseconds, or with a suffix as in 2ms\n"
+                        "  -r deadlock           look for cycles in the order of locks\n"
                         "  -o, --output DIR      write the experiment there (default: the next test.N.er)\n"
                         "  -O DIR                the same, replacing an experiment of that name\n"
                         "  -F on|off|=REGEX      record all descendants (the default), none, or those whose\n"
@@ -52,6 +61,38 @@ static bool choose(const Choice *choices, const char *word, int64_t *value)
     return choices->word != NULL;
 }
 
+// `m` and `u` are gprofng's.
+static const Choice time_units[] = {{"ns", 1},
+                                    {"us", RK_MICROSECOND},
+                                    {"u", RK_MICROSECOND},
+                                    {"ms", RK_MILLISECOND},
+                                    {"m", RK_MILLISECOND},
+                                    {"s", RK_SECOND},
+                                    {0}};
+static const Choice size_units[] = {{"B", 1},
+                                    {"K", 1 << 10},
+                                    {"KiB", 1 << 10},
+                                    {"KB", 1000},
+                                    {"M", 1 << 20},
+                                    {"MiB", 1 << 20},
+                                    {"MB", 1000000},
+                                    {"G", 1 << 30},
+                                    {"GiB", 1 << 30},
+                                    {"GB", 1000000000},
+                                    {0}};
+
+// A number, in `unit` unless one of `units` follows it.
+static bool parse_quantity(const char *text, const Choice *units, int64_t unit, double *quantity)
+{
+    char *end;
+    double number = g_ascii_strtod(text, &end);
+    const char *suffix = end + strspn(end, " ");
+    if (end == text || (*suffix && !choose(units, suffix, &unit)))
+        return false;
+    *quantity = number * (double)unit;
+    return true;
+}
+
 static bool parse_period(const char *text, int64_t *period, GError **error)
 {
     static const Choice rates[] = {{"on", 10 * RK_MILLISECOND},
@@ -61,21 +102,77 @@ static bool parse_period(const char *text, int64_t *period, GError **error)
                                    {"low", 100 * RK_MILLISECOND},
                                    {"off", 0},
                                    {0}};
-    // `m` and `u` are gprofng's.
-    static const Choice units[] = {{"", RK_MILLISECOND},  {"ms", RK_MILLISECOND},
-                                   {"m", RK_MILLISECOND}, {"us", RK_MICROSECOND},
-                                   {"u", RK_MICROSECOND}, {"ns", 1},
-                                   {"s", RK_SECOND},      {0}};
     if (choose(rates, text, period))
         return true;
-    char *suffix;
-    int64_t unit;
-    double number = g_ascii_strtod(text, &suffix);
-    if (suffix == text || !choose(units, suffix + strspn(suffix, " "), &unit))
+    double time;
+    if (!parse_quantity(text, time_units, RK_MILLISECOND, &time))
         return refuse(error, "-p takes on, hi, lo, off or a time such as 5 (ms) or 500us, not '%s'", text);
-    if (!(number * unit >= SHORTEST_PERIOD && number * unit <= LONGEST_PERIOD))
+    if (!(time >= SHORTEST_PERIOD && time <= LONGEST_PERIOD))
         return refuse(error, "-p %s is out of range: choose a time from 100us to 10s, or off", text);
-    *period = (int64_t)(number * unit);
+    *period = (int64_t)time;
+    return true;
+}
+
+static void set_trace(RkTraceSettings *trace, RkTrace kind, bool is_on)
+{
+    trace->kinds = is_on ? trace->kinds | kind : trace->kinds & ~kind;
+}
+
+static const Choice switches[] = {{"on", true}, {"off", false}, {0}};
+
+static bool parse_heap(const char *text, RkTraceSettings *trace, GError **error)
+{
+    static const char sample[] = "sample=";
+    int64_t is_on = true;
+    double bytes = 0;
+    if (g_ascii_strcasecmp(text, "sample") == 0) {
+        bytes = DEFAULT_SAMPLE_BYTES;
+    } else if (g_ascii_strncasecmp(text, sample, strlen(sample)) == 0) {
+        if (!parse_quantity(text + strlen(sample), size_units, 1, &bytes) ||
+            !(bytes >= 1 && bytes <= LARGEST_SAMPLE_BYTES))
+            return refuse(error, "-H sample= takes a size from 1 to 1GiB, such as 4096 or 64KiB, not '%s'",
+                          text + strlen(sample));
+    } else if (!choose(switches, text, &is_on)) {
+        return refuse(error, "-H takes on, off, sample or sample=BYTES, not '%s'", text);
+    }
+    trace->heap_sample_bytes = (int64_t)bytes;
+    set_trace(trace, RK_TRACE_HEAP, is_on);
+    return true;
+}
+
+static bool parse_io(const char *text, RkTraceSettings *trace, GError **error)
+{
+    int64_t is_on;
+    if (!choose(switches, text, &is_on))
+        return refuse(error, "-i takes on or off, not '%s'", text);
+    set_trace(trace, RK_TRACE_IO, is_on);
+    return true;
+}
+
+static bool parse_locks(const char *text, RkTraceSettings *trace, GError **error)
+{
+    static const Choice thresholds[] = {{"on", 0}, {"calibrate", 0}, {"all", -1}, {"off", 0}, {0}};
+    double time;
+    if (!choose(thresholds, text, &trace->sync_threshold)) {
+        if (!parse_quantity(text, time_units, RK_MICROSECOND, &time) || !(time >= 0 && time <= LONGEST_THRESHOLD))
+            return refuse(error, "-s takes on, all, off or a time up to an hour such as 100 (us) or 2ms, not '%s'",
+                          text);
+        trace->sync_threshold = (int64_t)time;
+    }
+    set_trace(trace, RK_TRACE_SYNC, g_ascii_strcasecmp(text, "off") != 0);
+    return true;
+}
+
+static bool parse_checks(const char *text, RkTraceSettings *trace, GError **error)
+{
+    static const Choice checks[] = {{"deadlock", true}, {"off", false}, {0}};
+    int64_t is_on;
+    if (!choose(checks, text, &is_on))
+        return refuse(error,
+                      strstr(text, "race") ? "this version does not detect races (-r %s); -r takes deadlock or off"
+                                           : "-r takes deadlock or off, not '%s'",
+                      text);
+    set_trace(trace, RK_TRACE_DEADLOCK, is_on);
     return true;
 }
 
@@ -128,6 +225,14 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
     switch (option) {
     case 'p':
         return parse_period(optarg, &options->period, error);
+    case 'H':
+        return parse_heap(optarg, &options->trace, error);
+    case 'i':
+        return parse_io(optarg, &options->trace, error);
+    case 's':
+        return parse_locks(optarg, &options->trace, error);
+    case 'r':
+        return parse_checks(optarg, &options->trace, error);
     case 'o':
     case 'O':
         options->output = optarg;
@@ -161,14 +266,14 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
 
 bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **error)
 {
-    static const struct option long_options[] = {{"output", required_argument, NULL, 'o'},
-                                                 {"wait", no_argument, NULL, OPTION_WAIT},
-                                                 {"help", no_argument, NULL, OPTION_HELP},
-                                                 {"version", no_argument, NULL, OPTION_VERSION},
-                                                 {0}};
+    static const struct option long_options[] = {
+        {"output", required_argument, NULL, 'o'},       {"heap", required_argument, NULL, 'H'},
+        {"io", required_argument, NULL, 'i'},           {"locks", required_argument, NULL, 's'},
+        {"wait", no_argument, NULL, OPTION_WAIT},       {"help", no_argument, NULL, OPTION_HELP},
+        {"version", no_argument, NULL, OPTION_VERSION}, {0}};
     *options = (RkOptions){
         .period = 10 * RK_MILLISECOND, .follow = true, .archive = RK_ARCHIVE_OBJECTS, .notes = g_ptr_array_new()};
-    for (int option; (option = getopt_long(count, arguments, "+:p:o:O:F:a:C:h", long_options, NULL)) != -1;)
+    for (int option; (option = getopt_long(count, arguments, "+:p:H:i:s:r:o:O:F:a:C:h", long_options, NULL)) != -1;)
         if (!apply(options, option, arguments, error))
             return false;
     options->command = arguments + optind;

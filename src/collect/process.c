@@ -84,6 +84,9 @@ static RkUsage end_tasks(RkProcess *process, int64_t time, pid_t tid)
 static void free_process(RkProcess *process, int64_t time)
 {
     RkWatch *watch = process->watch;
+    watch->endings++;
+    if (watch->tracing)
+        rk_tracing_end_process(watch->tracing, process->traced, time);
     if (process->id >= 0)
         rk_writer_end_process(watch->writer, process->id, time);
     g_hash_table_remove(watch->processes, GINT_TO_POINTER(process->pid));

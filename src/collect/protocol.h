@@ -18,6 +18,7 @@ enum {
     RK_PAGE_SIZE = 4096,
     RK_MAX_SLOTS = 1 << 15,
     RK_RING_SIZE = 128 << 10,
+    RK_GROWN_RING_SIZE = 2 << 20, // for a thread whose traced calls have filled its ring
     RK_SAMPLED_COUNTERS = 1 << 18,
     RK_MAX_RECORD_SIZE = 48 << 10,
     RK_MAX_COMMAND_LINE = 32 << 10,
@@ -30,6 +31,7 @@ typedef struct {
     _Alignas(64) _Atomic uint64_t image; // the process image that owns the slot; 0 if it is free
     _Atomic uint64_t head;               // bytes written; it moves last, so a crash never exposes half a record
     _Atomic uint64_t tail;               // bytes read
+    _Atomic uint32_t ring_size;          // changes only while the ring is empty
 } RkSlot;
 
 typedef enum { RK_TRACE_HEAP = 1, RK_TRACE_IO = 2, RK_TRACE_SYNC = 4, RK_TRACE_DEADLOCK = 8 } RkTrace;
@@ -54,15 +56,18 @@ typedef struct {
 
     _Atomic uint64_t last_image;
     _Atomic uint64_t lost_samples;
+    _Atomic uint32_t doorbell; // a futex, counted up when a ring wants draining before its time
+    _Atomic bool has_rung;     // since the last drain began
+    uint32_t ring_spacing;     // the size that a ring can grow to
     uint32_t slot_count;
     _Atomic uint32_t slots_used;                                                // no later slot was ever taken
     _Alignas(RK_PAGE_SIZE) _Atomic uint8_t sampled_blocks[RK_SAMPLED_COUNTERS]; // see heap/protocol.h
     RkSlot slots[RK_MAX_SLOTS];
 } RkShared;
 
-static inline uint64_t rk_ring_offset(uint32_t slot)
+static inline uint64_t rk_ring_offset(uint32_t slot, uint32_t ring_spacing)
 {
-    return sizeof(RkShared) + (uint64_t)slot * RK_RING_SIZE;
+    return sizeof(RkShared) + (uint64_t)slot * ring_spacing;
 }
 
 // What a thread has used since it was made, which may be before its last exec. Times are nanoseconds.
@@ -125,7 +130,7 @@ typedef struct {
 typedef struct {
     RkRecord header;
     RkUsage usage;
-    int64_t birth;
+    int64_t birth; // for a borrowed ring, 0 unless the agent never saw the thread start
     int32_t tid;
     char name[RK_THREAD_NAME_SIZE];
 } RkThreadRecord;

@@ -124,6 +124,7 @@ static void report_tally(Recorder *recorder, GPtrArray *sentences)
 static void commit(Recorder *recorder)
 {
     rk_watch_settle(recorder->watch);
+    rk_tracing_before_commit(recorder->watch->tracing);
     report_tally(recorder, NULL);
     if (!rk_writer_commit(recorder->writer, rk_now(), &recorder->error))
         recorder->cut_short = "it could not be written";
@@ -170,7 +171,9 @@ static void wait_until_due(Recorder *recorder)
 {
     int64_t delay = MIN(recorder->next_look, recorder->next_commit) - rk_now();
     struct timespec timeout = rk_timespec(CLAMP(delay, 0, 3 * LONGEST_DRAIN_PERIOD / 2));
-    struct pollfd sources[] = {{recorder->socket, POLLIN, 0}, {recorder->signals, POLLIN, 0}};
+    struct pollfd sources[] = {{recorder->socket, POLLIN, 0},
+                               {recorder->signals, POLLIN, 0},
+                               {rk_channel_doorbell(recorder->channel), POLLIN, 0}};
     ppoll(sources, G_N_ELEMENTS(sources), &timeout, NULL);
     if (sources[0].revents)
         hear_from_parent(recorder);
@@ -199,13 +202,24 @@ static void say_warnings(Recorder *recorder)
         rk_say("warning: %s", (const char *)sentences->pdata[i]);
 }
 
+static const char *suggested_report(const RkOptions *options)
+{
+    unsigned traces = options->trace.kinds;
+    return traces & RK_TRACE_DEADLOCK ? "-deadlocks"
+           : traces & RK_TRACE_HEAP   ? "-heapstat -leaks"
+           : traces & RK_TRACE_IO     ? "-ioactivity"
+           : traces & RK_TRACE_SYNC   ? "-locks"
+           : options->period          ? "-metrics user:total"
+                                      : "-header";
+}
+
 static void say_what_next(const Recorder *recorder, const char *state)
 {
     const char *path = recorder->experiment;
     bool is_plain = path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/+")] == '\0';
     g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
-    rk_say("%s %s. Next: analyze %s %s%s", state, path, recorder->options->period ? "-metrics user:total" : "-header",
-           path[0] == '-' ? "./" : "", quoted);
+    rk_say("%s %s. Next: analyze %s %s%s", state, path, suggested_report(recorder->options), path[0] == '-' ? "./" : "",
+           quoted);
 }
 
 static void detach(Recorder *recorder)
@@ -230,9 +244,11 @@ static void record(Recorder *recorder)
         do_what_is_due(recorder);
     }
     rk_channel_hang_up(recorder->channel);
+    rk_record_reader_drain(recorder->reader);
     if (recorder->cut_short)
         rk_watch_look(recorder->watch, true);
     rk_watch_end_all(recorder->watch);
+    rk_tracing_finish(g_steal_pointer(&recorder->watch->tracing));
 }
 
 static int finish(Recorder *recorder)
@@ -274,13 +290,14 @@ int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel 
     recorder.fine_timer_probe = probe_fine_timer(options, &sampling);
     g_autoptr(RkWriter) writer = rk_writer_new(experiment, rk_now(), options->archive, &recorder.error);
     recorder.writer = writer;
-    if (writer)
+    if (writer) {
         describe_run(&recorder, sampling);
+        recorder.watch = rk_watch_new(options, writer, channel);
+    }
     if (!writer || !rk_writer_commit(writer, rk_now(), &recorder.error)) {
         rk_say("%s", recorder.error->message);
         return RK_EXIT_FAILED;
     }
-    recorder.watch = rk_watch_new(options, writer, channel);
     recorder.watch->use_fine_timers = recorder.fine_timer_probe >= 0;
     recorder.reader = rk_record_reader_new(recorder.watch);
     int status = RK_EXIT_FAILED;

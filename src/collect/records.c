@@ -2,34 +2,51 @@
 
 #include "collect/syscall.h"
 
+enum { ENDED_THREADS = 1024, STEP_CACHE_BITS = 15 };
+
 // What a ring's earlier records have said.
 typedef struct {
     uint64_t image;
     pid_t tid;
     RkModule *modules[RK_THREAD_OBJECTS + 1];
-    GArray *frames; // of RkWalkFrame, outermost first
-    GArray *stacks; // of uint32_t: the stack that ends at each frame
+
+    // Good while the watch's count of endings stays the same.
+    uint64_t endings;
+    RkProcess *process;
+    uint32_t thread; // in the experiment; 0 until a traced call needs it
+
+    size_t depth;
+    RkWalkFrame frames[RK_WALK_MAX_FRAMES]; // outermost first
+    uint32_t stacks[RK_WALK_MAX_FRAMES];    // the stack that ends at each frame
 } Ring;
+
+// From one stack to the next deeper one.
+typedef struct {
+    const RkModule *module;
+    RkWalkFrame frame;
+    uint32_t parent;
+    uint32_t stack;
+} Step;
+
+// A thread still frees memory after its last destructor.
+typedef struct {
+    uint64_t image;
+    pid_t tid;
+    uint32_t thread;
+} EndedThread;
 
 struct RkRecordReader {
     RkWatch *watch;
     GPtrArray *rings;
+    Step steps[1 << STEP_CACHE_BITS];
+    EndedThread ended[ENDED_THREADS];
 };
-
-static void free_ring(void *data)
-{
-    Ring *ring = data;
-    if (!ring)
-        return;
-    g_array_unref(ring->frames);
-    g_array_unref(ring->stacks);
-    g_free(ring);
-}
 
 RkRecordReader *rk_record_reader_new(RkWatch *watch)
 {
-    RkRecordReader *reader = g_new(RkRecordReader, 1);
-    *reader = (RkRecordReader){watch, g_ptr_array_new_with_free_func(free_ring)};
+    RkRecordReader *reader = g_new0(RkRecordReader, 1);
+    reader->watch = watch;
+    reader->rings = g_ptr_array_new_with_free_func(g_free);
     return reader;
 }
 
@@ -44,19 +61,23 @@ static Ring *find_ring(RkRecordReader *reader, uint32_t slot, uint64_t image)
     if (slot >= reader->rings->len)
         g_ptr_array_set_size(reader->rings, slot + 1);
     Ring *ring = reader->rings->pdata[slot];
-    if (ring && ring->image == image)
-        return ring;
-    free_ring(ring);
-    reader->rings->pdata[slot] = ring = g_new(Ring, 1);
-    *ring = (Ring){.image = image,
-                   .frames = g_array_new(FALSE, FALSE, sizeof(RkWalkFrame)),
-                   .stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    if (!ring || ring->image != image) {
+        g_free(ring);
+        reader->rings->pdata[slot] = ring = g_new(Ring, 1);
+        memset(ring, 0, offsetof(Ring, frames));
+        ring->image = image;
+    }
+    if (!ring->process || ring->endings != reader->watch->endings) {
+        ring->process = g_hash_table_lookup(reader->watch->images, GSIZE_TO_POINTER(image));
+        ring->endings = reader->watch->endings;
+        ring->thread = 0;
+    }
     return ring;
 }
 
 static uint32_t last_stack(const Ring *ring)
 {
-    return ring->stacks->len ? g_array_index(ring->stacks, uint32_t, ring->stacks->len - 1) : 0;
+    return ring->depth ? ring->stacks[ring->depth - 1] : 0;
 }
 
 static RkProcess *find_process(RkWatch *watch, pid_t pid)
@@ -103,6 +124,7 @@ static void read_thread_start(RkProcess *process, Ring *ring, const RkThreadReco
     if (!task)
         task = rk_task_new(process, record->tid, &(RkUsage){.time = record->birth});
     ring->tid = record->tid;
+    ring->thread = 0;
     task->has_agent = true;
     task->origin = last_stack(ring);
     task->last_seen = MAX(task->last_seen, record->usage.time);
@@ -118,7 +140,7 @@ static void read_thread_start(RkProcess *process, Ring *ring, const RkThreadReco
     rk_ledger_start(task->ledger, &record->usage, start);
 }
 
-static void read_thread_end(RkProcess *process, Ring *ring, const RkThreadRecord *record)
+static void read_thread_end(RkRecordReader *reader, RkProcess *process, Ring *ring, const RkThreadRecord *record)
 {
     RkTask *task = find_task(process, ring->tid);
     if (!task)
@@ -127,32 +149,84 @@ static void read_thread_end(RkProcess *process, Ring *ring, const RkThreadRecord
     rk_task_rename(task, record->name);
     rk_ledger_finish(task->ledger, &record->usage, ends_process ? last_stack(ring) : 0);
     process->last_active = MAX(process->last_active, record->usage.time);
-    if (ends_process)
+    if (ends_process) {
         process->exit_time = record->usage.time;
-    else
-        rk_task_end(task, record->usage.time);
+        return;
+    }
+    if (rk_process_is_recorded(process))
+        reader->ended[ring->tid % ENDED_THREADS] = (EndedThread){ring->image, ring->tid, rk_task_id(task)};
+    rk_task_end(task, record->usage.time);
+}
+
+static void read_borrowed(RkProcess *process, Ring *ring, const RkThreadRecord *record)
+{
+    ring->tid = MAX(record->tid, 0);
+    ring->thread = 0;
+    if (record->birth && !g_hash_table_contains(process->watch->tasks, GINT_TO_POINTER(record->tid)))
+        rk_task_new(process, record->tid, &(RkUsage){.time = record->birth});
 }
 
 static void read_object(RkProcess *process, Ring *ring, const RkObjectRecord *record)
 {
-    if (record->number > RK_THREAD_OBJECTS || record->build_id_size > RK_BUILD_ID_MAX)
+    if (record->number == 0 || record->number > RK_THREAD_OBJECTS || record->build_id_size > RK_BUILD_ID_MAX)
         return;
     RkModuleQuery query = {process->pid, record->path, record->start, record->build_id, record->build_id_size, NULL};
     ring->modules[record->number] = rk_modules_find(process->watch->modules, &query);
 }
 
-static void read_stack(RkProcess *process, Ring *ring, const RkStackRecord *record)
+static uint32_t extend(RkRecordReader *reader, uint32_t parent, RkModule *module, RkWalkFrame frame)
+{
+    uint64_t hash = (frame + ((uint64_t)parent << 24)) * UINT64_C(0x9e3779b97f4a7c15);
+    Step *step = &reader->steps[hash >> (64 - STEP_CACHE_BITS)];
+    if (step->frame != frame || step->parent != parent || step->module != module || !step->stack)
+        *step = (Step){module, frame, parent, rk_modules_extend(reader->watch->modules, parent, module, frame)};
+    return step->stack;
+}
+
+static void read_stack(RkRecordReader *reader, Ring *ring, const RkStackRecord *record)
 {
     size_t added = (record->header.size - sizeof *record) / sizeof(RkWalkFrame);
-    g_array_set_size(ring->stacks, MIN(record->kept, ring->stacks->len));
-    g_array_set_size(ring->frames, ring->stacks->len);
-    g_array_append_vals(ring->frames, record->frames, added);
-    for (size_t i = 0; i < added; i++) {
-        size_t number = rk_frame_object(record->frames[i]);
-        RkModule *module = number > 0 && number <= RK_THREAD_OBJECTS ? ring->modules[number] : NULL;
-        uint32_t stack = rk_modules_extend(process->watch->modules, last_stack(ring), module, record->frames[i]);
-        g_array_append_val(ring->stacks, stack);
+    ring->depth = MIN(record->kept, ring->depth);
+    uint32_t stack = last_stack(ring);
+    for (size_t i = 0; i < added && ring->depth < RK_WALK_MAX_FRAMES; i++) {
+        RkWalkFrame frame = record->frames[i];
+        if (rk_frame_object(frame) > RK_THREAD_OBJECTS)
+            frame = RK_FRAME_UNKNOWN_CODE;
+        stack = extend(reader, stack, ring->modules[rk_frame_object(frame)], frame);
+        ring->frames[ring->depth] = frame;
+        ring->stacks[ring->depth++] = stack;
     }
+}
+
+// 0 if the process has no thread left to stand in for one that is no longer known.
+static uint32_t find_thread(RkRecordReader *reader, RkProcess *process, const Ring *ring)
+{
+    RkTask *task = find_task(process, ring->tid);
+    const EndedThread *ended = &reader->ended[ring->tid % ENDED_THREADS];
+    if (!task && ended->image == ring->image && (ended->tid == ring->tid || process->tasks->len == 0))
+        return ended->thread;
+    return task ? rk_task_id(task) : process->tasks->len ? rk_task_id(process->tasks->pdata[0]) : 0;
+}
+
+static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, const RkRecord *record)
+{
+    RkWatch *watch = reader->watch;
+    if (!ring->thread && !(ring->thread = find_thread(reader, process, ring))) {
+        rk_channel_shared(watch->channel)->lost_samples++;
+        return;
+    }
+    RkTraceEvent event = {.tid = ring->tid,
+                          .thread = ring->thread,
+                          .frames = ring->frames,
+                          .stacks = ring->stacks,
+                          .modules = ring->modules};
+    if (record->has_stack) {
+        event.depth = ring->depth;
+        event.stack = last_stack(ring);
+        rk_tally_add_stack(&watch->tally, ring->frames, ring->depth);
+    }
+    process->last_active = MAX(process->last_active, record->time);
+    rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
 }
 
 static void read_sample(RkProcess *process, Ring *ring, const RkSampleRecord *record)
@@ -161,7 +235,7 @@ static void read_sample(RkProcess *process, Ring *ring, const RkSampleRecord *re
     if (!task)
         return;
     if (rk_process_is_recorded(process))
-        rk_tally_add_stack(&process->watch->tally, (const RkWalkFrame *)ring->frames->data, ring->frames->len);
+        rk_tally_add_stack(&process->watch->tally, ring->frames, ring->depth);
     rk_task_sample(task, record, last_stack(ring));
 }
 
@@ -209,6 +283,7 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_THREAD_START] = sizeof(RkThreadRecord),
         [RK_RECORD_THREAD_END] = sizeof(RkThreadRecord),
         [RK_RECORD_EXIT] = sizeof(RkThreadRecord),
+        [RK_RECORD_BORROWED] = sizeof(RkThreadRecord),
         [RK_RECORD_OBJECT] = offsetof(RkObjectRecord, path),
         [RK_RECORD_STACK] = sizeof(RkStackRecord),
         [RK_RECORD_SAMPLE] = sizeof(RkSampleRecord),
@@ -216,7 +291,7 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_EXEC_FAILED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_SPAWNED] = offsetof(RkLaunchRecord, path),
     };
-    return record->kind < G_N_ELEMENTS(sizes) && record->size >= sizes[record->kind];
+    return record->kind >= G_N_ELEMENTS(sizes) || record->size >= sizes[record->kind];
 }
 
 static void read_record(void *context, uint64_t image, uint32_t slot, const RkRecord *record)
@@ -227,19 +302,28 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
         return;
     if (record->kind == RK_RECORD_IMAGE)
         read_image(watch, image, (const RkImageRecord *)record);
-    RkProcess *process = g_hash_table_lookup(watch->images, GSIZE_TO_POINTER(image));
+    Ring *ring = find_ring(reader, slot, image);
+    RkProcess *process = ring->process;
     if (!process)
         return;
-    Ring *ring = find_ring(reader, slot, image);
     switch ((RkRecordKind)record->kind) {
-    default:
+    case RK_RECORD_IMAGE:
+        break;
+    case RK_RECORD_HEAP:
+    case RK_RECORD_IO:
+    case RK_RECORD_SYNC:
+        if (rk_process_is_recorded(process))
+            read_traced(reader, process, ring, record);
+        break;
+    case RK_RECORD_BORROWED:
+        read_borrowed(process, ring, (const RkThreadRecord *)record);
         break;
     case RK_RECORD_THREAD_START:
         read_thread_start(process, ring, (const RkThreadRecord *)record);
         break;
     case RK_RECORD_THREAD_END:
     case RK_RECORD_EXIT:
-        read_thread_end(process, ring, (const RkThreadRecord *)record);
+        read_thread_end(reader, process, ring, (const RkThreadRecord *)record);
         break;
     case RK_RECORD_OBJECT:
         if (rk_process_is_recorded(process))
@@ -247,7 +331,7 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
         break;
     case RK_RECORD_STACK:
         if (rk_process_is_recorded(process))
-            read_stack(process, ring, (const RkStackRecord *)record);
+            read_stack(reader, ring, (const RkStackRecord *)record);
         break;
     case RK_RECORD_SAMPLE:
         read_sample(process, ring, (const RkSampleRecord *)record);

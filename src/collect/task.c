@@ -5,13 +5,13 @@
 
 #include <unistd.h>
 
-static uint32_t task_id(RkTask *task)
+uint32_t rk_task_id(RkTask *task)
 {
     if (task->id < 0) {
         RkProcess *process = task->process;
         RkTask *first = process->tasks->pdata[0];
         if (first != task)
-            task_id(first);
+            rk_task_id(first);
         task->id = rk_writer_add_thread(process->watch->writer, rk_process_id(process), task->proc.tid,
                                         task->name[0] ? task->name : process->name, task->birth);
     }
@@ -45,7 +45,7 @@ static void charge(void *owner, const RkPlace *place, int64_t time, int64_t nano
     task->uncharged_nanoseconds = nanoseconds % RK_MICROSECOND;
     if (nanoseconds >= RK_MICROSECOND)
         rk_writer_add_clock(watch->writer, &(RkClockPacket){.time = time,
-                                                            .thread = task_id(task),
+                                                            .thread = rk_task_id(task),
                                                             .stack = place->stack,
                                                             .cpu = place->cpu,
                                                             .state = place->state,
@@ -128,11 +128,12 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
         // libc's own helpers only ever wait, and then nothing is missing.
         watch->tally.stranger_threads += process->image && !task->has_agent && used.cpu > watch->look_period;
         watch->tally.borrowed_time += rk_ledger_borrowed(task->ledger);
-        rk_writer_end_thread(watch->writer, task_id(task), time);
+        rk_writer_end_thread(watch->writer, rk_task_id(task), time);
     }
     if (g_hash_table_lookup(watch->tasks, GINT_TO_POINTER(task->proc.tid)) == task)
         g_hash_table_remove(watch->tasks, GINT_TO_POINTER(task->proc.tid));
     g_ptr_array_remove(process->tasks, task);
+    watch->endings++;
     rk_task_stop_fine_timer(task);
     rk_proc_thread_clear(&task->proc);
     rk_ledger_free(task->ledger);

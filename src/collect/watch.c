@@ -28,6 +28,7 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
                        .kin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .departed = g_hash_table_new(NULL, NULL),
                        .strangers = g_hash_table_new(NULL, NULL)};
+    watch->tracing = rk_tracing_new(&(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel)});
     watch->walk = rk_remote_walk_new(watch->modules);
     return watch;
 }
@@ -38,6 +39,7 @@ void rk_watch_free(RkWatch *watch)
                             watch->kin,       watch->departed, watch->strangers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
+    g_clear_pointer(&watch->tracing, rk_tracing_finish);
     rk_tally_clear(&watch->tally);
     rk_modules_free(watch->modules);
     g_free(watch->walk);

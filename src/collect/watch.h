@@ -6,6 +6,7 @@
 #include "collect/options.h"
 #include "collect/remote.h"
 #include "collect/tally.h"
+#include "collect/tracing.h"
 
 typedef struct RkProcess RkProcess;
 
@@ -15,7 +16,9 @@ typedef struct {
     RkChannel *channel;
     RkModules *modules;
     RkRemoteWalk *walk;
+    RkTracing *tracing;
     RkTally tally;
+    uint64_t endings; // of threads and processes: a pointer to one is good until this changes
     pid_t root_pid;   // 0 once it has ended
     int64_t last_end; // of any process
     bool use_fine_timers;
@@ -80,6 +83,7 @@ struct RkProcess {
     int64_t quiet_until; // the agent is expected to speak first
 
     GPtrArray *tasks; // the main thread first
+    RkTracedProcess traced[RK_MAX_TRACERS];
     RkRemote *remote;
     GHashTable *known_stacks; // by stack pointer and program counter
     int64_t last_active;
@@ -146,6 +150,7 @@ void rk_process_search(RkProcess *process, int64_t now);
 // task.c
 
 RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start);
+uint32_t rk_task_id(RkTask *task);
 void rk_task_rename(RkTask *task, const char *name);
 void rk_task_sample(RkTask *task, const RkSampleRecord *sample, uint32_t stack);
 void rk_task_stop_fine_timer(RkTask *task);

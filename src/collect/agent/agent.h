@@ -22,6 +22,12 @@ typedef struct {
     static RkNext next_##function __attribute__((used, section("rk_next"), aligned(16))) = {#function, NULL}
 #define RK_NEXT(function) ((__typeof__(&(function)))(next_##function.address ?: dlsym(RTLD_NEXT, #function)))
 
+// Has `function` run when the agent has started in a new program, before any other library's constructor, and again
+// in each forked child.
+typedef void RkStarter(bool is_forked);
+#define RK_AT_START(function) \
+    static RkStarter *at_start_##function __attribute__((used, section("rk_at_start"))) = function
+
 // A load object that a thread has met, and told `collect` of.
 typedef struct {
     RkLoadedObject loaded;
@@ -29,6 +35,8 @@ typedef struct {
     const struct link_map *link_map;
     uint64_t last_walk; // the last in which it was found to be still there
     bool announced;
+    bool is_permanent; // loaded with the program, so never unloaded
+    uint64_t build_id_start;
 } RkKnownObject;
 
 enum { RK_WORK_STACK_SIZE = 24 << 10 };
@@ -39,6 +47,8 @@ struct RkAgentThread {
     RkAgentThread *next_unused;
     RkSlot *slot;
     uint8_t *ring;
+    size_t ring_size;
+    uint64_t stalled_tail; // plus 1, where `collect` was last waited for in vain
 
     // Set by the thread's creator.
     void *routine;
@@ -47,7 +57,6 @@ struct RkAgentThread {
     size_t stack_size;
 
     int32_t tid;
-    uint64_t stack_top;
     uint64_t readable_page; // the last one probed in this walk
 
     struct RkSampler {
@@ -66,6 +75,7 @@ struct RkAgentThread {
     RkKnownObject objects[RK_THREAD_OBJECTS];
     RkWalkFrame last_frames[RK_WALK_MAX_FRAMES];
     RkWalkFrame frames[RK_WALK_MAX_FRAMES];
+    char path[RK_MAX_PATH];
 
     // The program's stacks may be tiny, so the agent works on this one.
     _Alignas(16) uint8_t work_stack[RK_WORK_STACK_SIZE];
@@ -77,12 +87,28 @@ typedef struct {
     uint32_t traces; // of RkTrace
     int32_t pid;
     _Atomic bool has_had_threads;
-    _Atomic(RkAgentThread *) unused_threads;
+    _Atomic uint32_t grown_rings;
+    _Atomic uint64_t unused_threads; // a list's head, with a count of changes in its spare bits
 } RkAgentProcess;
 
+// What each thread knows of itself. A forked child inherits the forking thread's.
+typedef struct {
+    RkAgentThread *thread;
+    int32_t tid; // 0 if the agent never saw it start
+    uint64_t stack_top;
+    size_t stack_size; // no more than it really has; 0 if unknown
+    uint64_t entry_point;
+    // The frame of a traced call that is writing to the ring with signals unblocked, or 0.
+    volatile uintptr_t busy;
+    int destructor_rounds;
+} RkOwn;
+
+#define RK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+extern RK_THREAD_LOCAL RkOwn rk_own __attribute__((visibility("hidden")));
+
 // Both are NULL if the agent could not reach `collect`.
-extern RkShared *rk_shared;
-extern RkAgentProcess *rk_process;
+extern RkShared *rk_shared __attribute__((visibility("hidden")));
+extern RkAgentProcess *rk_process __attribute__((visibility("hidden")));
 
 // connection.c
 
@@ -90,11 +116,11 @@ bool rk_connect(uint64_t recorder_pid, uint64_t recorder_fd, uint64_t token);
 bool rk_recorder_lives(void);
 bool rk_ring_open(RkAgentThread *thread);
 
-// Only the owning thread writes, with its signals blocked. The record is `fixed_size` bytes at `record`, whose size
-// is filled in here, followed by `rest`. Waits for room while `collect` lives.
-void rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size);
+// One thread writes at a time, and no signal handler meanwhile. The record is `fixed_size` bytes at `record`, whose
+// size is filled in here, followed by `rest`. Waits for room while `collect` lives; a record that is lost is counted.
+bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size);
 
-// Whether a sample of any depth would fit without waiting.
+// Whether a sample of any depth would fit without waiting, or is to wait as traced calls do.
 bool rk_ring_has_room_for_sample(const RkAgentThread *thread);
 
 // lifetime.c
@@ -105,7 +131,15 @@ const char *rk_program_path(void);
 // threads.c
 
 // NULL if the calling thread is not being recorded. In a vfork child it is the parent's.
-RkAgentThread *rk_current_thread(void);
+static inline RkAgentThread *rk_current_thread(void)
+{
+    return rk_process && rk_process->image ? rk_own.thread : NULL;
+}
+
+// A ring for the calling thread to write to while its signals are blocked: its own, or a borrowed one if it has none or
+// was interrupted in using it. NULL if none can be had.
+RkAgentThread *rk_hold_ring(void);
+void rk_release_ring(RkAgentThread *holder);
 
 void rk_threads_init(void);
 
@@ -124,16 +158,19 @@ void rk_restore_signals(uint64_t mask);
 
 // stacks.c
 
+// Call before anything can have been loaded with dlopen.
+void rk_note_permanent_objects(void);
+
 void rk_stacks_init(RkAgentThread *thread);
 
 // Forgets what may have changed since the last walk. Needed before any other use of the thread's address space.
 void rk_begin_walk(RkAgentThread *thread);
 
-// The next three write a stack record, and need signals blocked. This one must run on the work stack, and returns the
-// stack's depth.
-size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t time);
+// The next three write a stack record. This one needs 4 KiB of stack, and returns the depth. `is_sp_sound` says that
+// the stack pointer is known to point at memory.
+size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time);
 
-// The caller's stack, with `callee` on top unless that is 0.
+// The caller's stack, with `callee` on top unless that is 0. Needs signals blocked, as does the next.
 void rk_push_own_stack(RkAgentThread *thread, uint64_t callee);
 
 // A stack of one frame.

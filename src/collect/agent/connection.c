@@ -9,8 +9,10 @@
 #include <sys/stat.h>
 
 // A stopped `collect` is alive, and must not stop the program for ever.
-#define LONGEST_WAIT (5 * RK_SECOND)
-#define WAIT_STEP (200 * RK_MICROSECOND)
+#define LONGEST_WAIT (20 * RK_SECOND)
+#define WAIT_STEP (100 * RK_MICROSECOND)
+
+enum { MAX_GROWN_RINGS = 16 };
 
 RkShared *rk_shared;
 RkAgentProcess *rk_process;
@@ -77,7 +79,7 @@ bool rk_ring_open(RkAgentThread *thread)
         return false;
     // With an old size of 0, mremap maps the same file again, which needs no descriptor.
     long ring = RK_SYSCALL(mremap, rk_shared, 0, RK_RING_SIZE, MREMAP_MAYMOVE);
-    uint64_t first_page = rk_ring_offset(slot - rk_shared->slots) / RK_PAGE_SIZE;
+    uint64_t first_page = rk_ring_offset(slot - rk_shared->slots, rk_shared->ring_spacing) / RK_PAGE_SIZE;
     if (rk_syscall_failed(ring) || RK_SYSCALL(remap_file_pages, ring, RK_RING_SIZE, 0, first_page, MAP_NONBLOCK) < 0) {
         if (!rk_syscall_failed(ring))
             RK_SYSCALL(munmap, ring, RK_RING_SIZE);
@@ -87,48 +89,97 @@ bool rk_ring_open(RkAgentThread *thread)
     RK_SYSCALL(madvise, ring, RK_RING_SIZE, MADV_DONTFORK);
     thread->slot = slot;
     thread->ring = (uint8_t *)ring;
+    thread->ring_size = slot->ring_size = RK_RING_SIZE;
     return true;
 }
 
 static size_t room(const RkAgentThread *thread)
 {
-    return RK_RING_SIZE - (atomic_load_explicit(&thread->slot->head, memory_order_relaxed) -
-                           atomic_load_explicit(&thread->slot->tail, memory_order_acquire));
+    return thread->ring_size - (atomic_load_explicit(&thread->slot->head, memory_order_relaxed) -
+                                atomic_load_explicit(&thread->slot->tail, memory_order_acquire));
 }
 
 bool rk_ring_has_room_for_sample(const RkAgentThread *thread)
 {
-    return room(thread) >= RK_MAX_RECORD_SIZE;
+    return room(thread) >= RK_MAX_RECORD_SIZE || rk_process->traces;
 }
 
-static bool wait_for_room(const RkAgentThread *thread, size_t size)
+static void ring_doorbell(void)
+{
+    if (atomic_load_explicit(&rk_shared->has_rung, memory_order_relaxed) || atomic_exchange(&rk_shared->has_rung, true))
+        return;
+    rk_shared->doorbell++;
+    RK_SYSCALL(futex, &rk_shared->doorbell, FUTEX_WAKE, 1);
+}
+
+static bool wait_for_room(RkAgentThread *thread, size_t size)
 {
     struct timespec step = rk_timespec(WAIT_STEP);
-    for (int64_t waited = 0; room(thread) < size; waited += WAIT_STEP) {
-        if (waited > LONGEST_WAIT || !rk_recorder_lives()) {
-            atomic_fetch_add(&rk_shared->lost_samples, 1);
+    for (int64_t start = rk_now(); room(thread) < size; RK_SYSCALL(nanosleep, &step, NULL)) {
+        uint64_t tail = atomic_load(&thread->slot->tail);
+        if (!rk_recorder_lives())
+            rk_process->traces = 0;
+        if (!rk_recorder_lives() || thread->stalled_tail == tail + 1 || rk_now() - start > LONGEST_WAIT) {
+            thread->stalled_tail = tail + 1;
             return false;
         }
-        RK_SYSCALL(nanosleep, &step, NULL);
+        ring_doorbell();
     }
     return true;
 }
 
-static void copy_in(RkAgentThread *thread, uint64_t position, const void *bytes, size_t size)
+// A larger ring lets the thread run on while `collect` compresses a chunk.
+static void grow(RkAgentThread *thread)
 {
-    size_t offset = position % RK_RING_SIZE, first = size < RK_RING_SIZE - offset ? size : RK_RING_SIZE - offset;
-    __builtin_memcpy(thread->ring + offset, bytes, first);
-    __builtin_memcpy(thread->ring, (const uint8_t *)bytes + first, size - first);
+    size_t size = rk_shared->ring_spacing;
+    if (thread->ring_size == size || rk_process->grown_rings >= MAX_GROWN_RINGS ||
+        !wait_for_room(thread, thread->ring_size))
+        return;
+    uint64_t mask = rk_block_signals(); // a handler that never returns must not find this half done
+    long ring = RK_SYSCALL(mremap, thread->ring, thread->ring_size, size, MREMAP_MAYMOVE);
+    rk_process->grown_rings++;
+    if (!rk_syscall_failed(ring)) {
+        thread->ring = (uint8_t *)ring;
+        thread->ring_size = thread->slot->ring_size = size;
+    }
+    rk_restore_signals(mask);
 }
 
-void rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size)
+__attribute__((noinline)) static bool make_room(RkAgentThread *thread, size_t size)
 {
-    record->size = (fixed_size + rest_size + 7) & ~(size_t)7;
-    if (!wait_for_room(thread, record->size))
-        return;
+    grow(thread);
+    if (wait_for_room(thread, size))
+        return true;
+    atomic_fetch_add(&rk_shared->lost_samples, 1);
+    // What `collect` has missed must not be built on.
+    thread->last_depth = 0;
+    for (size_t i = 0; i < thread->object_count; i++)
+        thread->objects[i].announced = false;
+    return false;
+}
+
+static inline void copy_in(RkAgentThread *thread, uint64_t position, const void *bytes, size_t size)
+{
+    size_t offset = position & (thread->ring_size - 1), first = thread->ring_size - offset;
+    __builtin_memcpy(thread->ring + offset, bytes, size < first ? size : first);
+    if (size > first)
+        __builtin_memcpy(thread->ring, (const uint8_t *)bytes + first, size - first);
+}
+
+bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size)
+{
+    size_t size = (fixed_size + rest_size + 7) & ~(size_t)7, free_bytes = room(thread);
+    if (free_bytes < size && !make_room(thread, size))
+        return false;
     uint64_t head = atomic_load_explicit(&thread->slot->head, memory_order_relaxed);
+    record->size = size;
     copy_in(thread, head, record, fixed_size);
     if (rest_size)
         copy_in(thread, head + fixed_size, rest, rest_size);
-    atomic_store_explicit(&thread->slot->head, head + record->size, memory_order_release);
+    for (size_t at = fixed_size + rest_size; at < size; at++)
+        thread->ring[(head + at) & (thread->ring_size - 1)] = 0;
+    atomic_store_explicit(&thread->slot->head, head + size, memory_order_release);
+    if (free_bytes < thread->ring_size - thread->ring_size / 4)
+        ring_doorbell();
+    return true;
 }

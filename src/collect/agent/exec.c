@@ -61,7 +61,10 @@ static void tell(RkAgentThread *thread, RkRecordKind kind, RkLaunchRecord *recor
         rk_sampler_start(thread);
     }
     record->header = (RkRecord){.kind = kind, .time = rk_now()};
-    rk_ring_push(thread, &record->header, offsetof(RkLaunchRecord, path), path, strlen(path) + 1);
+    RkAgentThread *holder = rk_hold_ring();
+    if (holder)
+        rk_ring_push(holder, &record->header, offsetof(RkLaunchRecord, path), path, strlen(path) + 1);
+    rk_release_ring(holder);
     rk_restore_signals(mask);
 }
 

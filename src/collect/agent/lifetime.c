@@ -12,6 +12,12 @@
 extern RkNext __start_rk_next[] __attribute__((visibility("hidden")));
 extern RkNext __stop_rk_next[] __attribute__((visibility("hidden")));
 
+extern RkStarter *const __start_rk_at_start[] __attribute__((visibility("hidden")));
+extern RkStarter *const __stop_rk_at_start[] __attribute__((visibility("hidden")));
+
+// So that the section exists in the agent that traces nothing.
+static RkStarter *no_starter __attribute__((used, section("rk_at_start"))) = NULL;
+
 RK_DECLARE_NEXT(_exit);
 RK_DECLARE_NEXT(_Fork);
 
@@ -80,6 +86,9 @@ static void start_image(int64_t birth)
     rk_process->pid = RK_SYSCALL(getpid);
     rk_process->image = atomic_fetch_add(&rk_shared->last_image, 1) + 1;
     rk_start_main_thread(birth, announce_image);
+    for (RkStarter *const *start = __start_rk_at_start; start < __stop_rk_at_start; start++)
+        if (*start)
+            (*start)(is_forked);
 }
 
 static void before_fork(void)
@@ -124,8 +133,12 @@ __attribute__((destructor)) static void announce_exit(void)
     if (!thread || RK_SYSCALL(gettid) != thread->tid)
         return;
     uint64_t mask = rk_block_signals();
-    rk_push_own_stack(thread, 0);
-    rk_push_thread_record(thread, RK_RECORD_EXIT);
+    RkAgentThread *holder = rk_hold_ring();
+    if (holder) {
+        rk_push_own_stack(holder, 0);
+        rk_push_thread_record(holder, RK_RECORD_EXIT);
+    }
+    rk_release_ring(holder);
     rk_restore_signals(mask);
 }
 

@@ -38,18 +38,12 @@ void rk_sampler_stop(RkAgentThread *thread)
     thread->sampler.timer = -1;
 }
 
-static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSampleRecord *record)
+static void write_sample(struct RkSampler *sampler, RkAgentThread *holder, const ucontext_t *context,
+                         RkSampleRecord *record)
 {
-    struct RkSampler *sampler = &thread->sampler;
-    if (record->usage.cpu < sampler->resume_cpu)
-        return;
-    if (!rk_ring_has_room_for_sample(thread)) {
-        atomic_fetch_add(&rk_shared->lost_samples, 1);
-        return;
-    }
     RkRegisters registers;
     rk_machine_from_context(&registers, context);
-    if (rk_push_stack(thread, &registers, record->usage.time) == RK_WALK_MAX_FRAMES) {
+    if (rk_push_stack(holder, &registers, false, record->usage.time) == RK_WALK_MAX_FRAMES) {
         int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
         sampler->resume_cpu = cpu + (cpu - record->usage.cpu) * COST_RATIO;
     }
@@ -57,7 +51,19 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
     record->weight = sampler->weight;
     record->cpu = sched_getcpu();
     sampler->weight = 0;
-    rk_ring_push(thread, &record->header, sizeof *record, NULL, 0);
+    rk_ring_push(holder, &record->header, sizeof *record, NULL, 0);
+}
+
+static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSampleRecord *record)
+{
+    if (record->usage.cpu < thread->sampler.resume_cpu)
+        return;
+    RkAgentThread *holder = rk_hold_ring();
+    if (holder && rk_ring_has_room_for_sample(holder))
+        write_sample(&thread->sampler, holder, context, record);
+    else
+        atomic_fetch_add(&rk_shared->lost_samples, 1);
+    rk_release_ring(holder);
 }
 
 static void on_fine_signal(RkAgentThread *thread, void *context)
@@ -69,6 +75,15 @@ static void on_fine_signal(RkAgentThread *thread, void *context)
     push_sample(thread, context, &record);
 }
 
+// A traced call that was interrupted is using the thread's address space, and is in the agent's own code anyway.
+static RkRanIn ran_in(RkAgentThread *thread, const ucontext_t *context)
+{
+    if (rk_own.busy)
+        return RK_RAN_EITHER;
+    rk_begin_walk(thread);
+    return rk_machine_ran_in(&thread->space, context);
+}
+
 static void on_tick(RkAgentThread *thread, void *context)
 {
     struct RkSampler *sampler = &thread->sampler;
@@ -76,8 +91,7 @@ static void on_tick(RkAgentThread *thread, void *context)
         rk_sampler_stop(thread);
         return;
     }
-    rk_begin_walk(thread);
-    RkSampleRecord record = {.ran_in = rk_machine_ran_in(&thread->space, context)};
+    RkSampleRecord record = {.ran_in = ran_in(thread, context)};
     rk_read_usage(&record.usage, false);
     int64_t used = record.usage.cpu - sampler->cpu_at_tick;
     sampler->cpu_at_tick = record.usage.cpu;

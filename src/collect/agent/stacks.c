@@ -7,7 +7,31 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+enum { MAX_PERMANENT_OBJECTS = 512 };
+
 static RkRuleCache rules;
+static const struct link_map *permanent_objects[MAX_PERMANENT_OBJECTS];
+static size_t permanent_count;
+
+void rk_note_permanent_objects(void)
+{
+    struct dl_find_object found;
+    if (_dl_find_object(&rules, &found) != 0)
+        return;
+    const struct link_map *map = found.dlfo_link_map;
+    while (map->l_prev)
+        map = map->l_prev;
+    for (; map && permanent_count < MAX_PERMANENT_OBJECTS; map = map->l_next)
+        permanent_objects[permanent_count++] = map;
+}
+
+static bool is_permanent(const struct link_map *map)
+{
+    for (size_t i = 0; i < permanent_count; i++)
+        if (permanent_objects[i] == map)
+            return true;
+    return false;
+}
 
 // Asks the kernel, which reads a new signal mask before it finds fault with the operation.
 static bool is_readable(RkAgentThread *thread, uint64_t address)
@@ -75,31 +99,66 @@ static RkKnownObject *place_for(RkAgentThread *thread, uint64_t identity, uint64
     return oldest;
 }
 
-static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address)
+// The first bytes of the build id, if it lies in the page that every object has at its start; else 0.
+static uint64_t build_id_start(const RkKnownObject *object)
 {
-    RkAgentThread *thread = (RkAgentThread *)space;
-    for (RkKnownObject *object = thread->objects; object < thread->objects + thread->object_count; object++)
-        if (object->last_walk == thread->walks && address >= object->loaded.start && address < object->loaded.end)
-            return &object->loaded;
+    uint64_t start = 0;
+    if (object->image.build_id_size >= sizeof start &&
+        (uint64_t)object->image.build_id - object->loaded.start <= RK_PAGE_SIZE - sizeof start)
+        __builtin_memcpy(&start, object->image.build_id, sizeof start);
+    return start;
+}
 
+// A library loaded with dlopen, if the same one is still there.
+static RkKnownObject *recognise(RkAgentThread *thread, const struct dl_find_object *found)
+{
+    for (RkKnownObject *object = thread->objects; object < thread->objects + thread->object_count; object++)
+        if (object->link_map == found->dlfo_link_map && object->loaded.start == (uint64_t)found->dlfo_map_start &&
+            object->loaded.end == (uint64_t)found->dlfo_map_end && object->build_id_start &&
+            object->build_id_start == build_id_start(object))
+            return object;
+    return NULL;
+}
+
+static RkKnownObject *meet_object(RkAgentThread *thread, uint64_t address)
+{
     struct dl_find_object found; // unlike dl_iterate_phdr, this takes no lock
     if (_dl_find_object((void *)address, &found) != 0 || !found.dlfo_link_map)
         return NULL;
+    RkKnownObject *object = recognise(thread, &found);
+    if (object)
+        return object;
     RkImage image;
     describe_image(&image, &found);
     uint64_t identity = identify(found.dlfo_link_map, &image), bias = found.dlfo_link_map->l_addr;
-    RkKnownObject *object = place_for(thread, identity, bias);
+    object = place_for(thread, identity, bias);
     if (!object)
         return NULL;
+    object->loaded.end = 0; // should a signal handler leave this half done
+    atomic_signal_fence(memory_order_seq_cst);
+    object->is_permanent = is_permanent(found.dlfo_link_map);
     object->image = image;
     object->link_map = found.dlfo_link_map;
-    object->last_walk = thread->walks;
     object->loaded = (RkLoadedObject){.image = &object->image,
                                       .start = (uint64_t)found.dlfo_map_start,
                                       .end = (uint64_t)found.dlfo_map_end,
                                       .bias = bias,
                                       .identity = identity,
                                       .number = object - thread->objects + 1};
+    object->build_id_start = build_id_start(object);
+    return object;
+}
+
+static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address)
+{
+    RkAgentThread *thread = (RkAgentThread *)space;
+    RkKnownObject *object = thread->objects, *end = thread->objects + thread->object_count;
+    while (object < end && !(address >= object->loaded.start && address < object->loaded.end &&
+                             (object->is_permanent || object->last_walk == thread->walks)))
+        object++;
+    if (object == end && !(object = meet_object(thread, address)))
+        return NULL;
+    object->last_walk = thread->walks;
     return &object->loaded;
 }
 
@@ -130,18 +189,16 @@ static const char *object_path(const RkKnownObject *object, char buffer[RK_MAX_P
     return buffer;
 }
 
-static void announce(RkAgentThread *thread, RkKnownObject *object, int64_t time)
+__attribute__((noinline)) static void announce(RkAgentThread *thread, RkKnownObject *object, int64_t time)
 {
-    char buffer[RK_MAX_PATH];
-    const char *path = object_path(object, buffer);
+    const char *path = object_path(object, thread->path);
     RkObjectRecord record = {.header = {.kind = RK_RECORD_OBJECT, .time = time},
                              .start = object->loaded.start,
                              .number = object->loaded.number,
                              .build_id_size = object->image.build_id_size};
     for (size_t i = 0; i < record.build_id_size; i++)
         record.build_id[i] = object->image.build_id[i];
-    rk_ring_push(thread, &record.header, offsetof(RkObjectRecord, path), path, strlen(path) + 1);
-    object->announced = true;
+    object->announced = rk_ring_push(thread, &record.header, offsetof(RkObjectRecord, path), path, strlen(path) + 1);
 }
 
 // Sends only what differs from the last stack, which for a deep one is little.
@@ -150,33 +207,35 @@ static void push_frames(RkAgentThread *thread, size_t depth, int64_t time)
     size_t kept = 0;
     while (kept < depth && kept < thread->last_depth && thread->frames[kept] == thread->last_frames[kept])
         kept++;
+    thread->last_depth = 0; // until it is true again
     for (size_t i = kept; i < depth; i++) {
         uint16_t number = rk_frame_object(thread->frames[i]);
         if (number && !thread->objects[number - 1].announced)
             announce(thread, &thread->objects[number - 1], time);
         thread->last_frames[i] = thread->frames[i];
     }
-    thread->last_depth = depth;
     RkStackRecord record = {.header = {.kind = RK_RECORD_STACK, .time = time}, .kept = kept};
-    rk_ring_push(thread, &record.header, sizeof record, thread->frames + kept, (depth - kept) * sizeof(RkWalkFrame));
+    if (rk_ring_push(thread, &record.header, sizeof record, thread->frames + kept,
+                     (depth - kept) * sizeof(RkWalkFrame)))
+        thread->last_depth = depth;
 }
 
-static size_t walk(RkAgentThread *thread, const RkRegisters *registers)
+static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound)
 {
     rk_begin_walk(thread);
     // Any other stack, such as a coroutine's, is probed page by page.
     uint64_t sp = registers->value[RK_REGISTER_SP];
-    if (thread->stack_top - sp < thread->stack_size && is_readable(thread, sp)) {
+    if (rk_own.stack_top - sp < rk_own.stack_size && (is_sp_sound || is_readable(thread, sp))) {
         thread->space.window = (const uint8_t *)sp;
         thread->space.window_address = sp;
-        thread->space.window_size = thread->stack_top - sp;
+        thread->space.window_size = rk_own.stack_top - sp;
     }
     return rk_walk(&thread->space, registers, thread->frames);
 }
 
-size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t time)
+size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time)
 {
-    size_t depth = walk(thread, registers);
+    size_t depth = walk(thread, registers, is_sp_sound);
     push_frames(thread, depth, time);
     return depth;
 }
@@ -190,7 +249,7 @@ static void push_requested(RkAgentThread *thread, void *argument)
 {
     const Request *request = argument;
     rk_begin_walk(thread);
-    size_t depth = request->registers ? walk(thread, request->registers) : 0;
+    size_t depth = request->registers ? walk(thread, request->registers, true) : 0;
     const RkLoadedObject *object = request->callee ? find_object(&thread->space, request->callee) : NULL;
     if (object && depth < RK_WALK_MAX_FRAMES)
         thread->frames[depth++] = rk_frame(object->number, request->callee - object->bias);

@@ -16,26 +16,15 @@
 // glibc puts a thread's descriptor at the top of its stack, within this distance.
 enum { DESCRIPTOR_BYTES = 8192 };
 
+enum { LIST_COUNT_BITS = 28 };
+
 extern void *__libc_stack_end;
 
 RK_DECLARE_NEXT(pthread_create);
 RK_DECLARE_NEXT(thrd_create);
 
-static __thread RkAgentThread *current __attribute__((tls_model("initial-exec")));
-static __thread int destructor_rounds __attribute__((tls_model("initial-exec")));
+RK_THREAD_LOCAL RkOwn rk_own;
 static pthread_key_t exit_key;
-
-// The forking thread's stack and entry point, which are its child's too.
-static __thread struct {
-    uint64_t stack_top;
-    size_t stack_size;
-    uint64_t entry_point;
-} own __attribute__((tls_model("initial-exec")));
-
-RkAgentThread *rk_current_thread(void)
-{
-    return rk_process && rk_process->image ? current : NULL;
-}
 
 uint64_t rk_block_signals(void)
 {
@@ -84,22 +73,25 @@ void rk_push_thread_record(RkAgentThread *thread, RkRecordKind kind)
     rk_ring_push(thread, &record.header, sizeof record, NULL, 0);
 }
 
-static void put_back(RkAgentThread *first)
+// The count keeps a list whose head was taken and put back from looking unchanged.
+static RkAgentThread *list_head(uint64_t list)
 {
-    RkAgentThread *others = NULL, *last = first;
-    while (!atomic_compare_exchange_strong(&rk_process->unused_threads, &others, first)) {
-        while (last->next_unused)
-            last = last->next_unused;
-        // Take over what has arrived meanwhile, so that no list is ever linked to one that may change.
-        last->next_unused = atomic_exchange(&rk_process->unused_threads, NULL);
-        others = NULL;
-    }
+    return (RkAgentThread *)((list << LIST_COUNT_BITS >> LIST_COUNT_BITS) * RK_PAGE_SIZE);
+}
+
+static bool replace_list(uint64_t *list, RkAgentThread *head)
+{
+    uint64_t count = (*list >> (64 - LIST_COUNT_BITS)) + 1;
+    return atomic_compare_exchange_weak(&rk_process->unused_threads, list,
+                                        count << (64 - LIST_COUNT_BITS) | (uint64_t)head / RK_PAGE_SIZE);
 }
 
 static void release(RkAgentThread *thread)
 {
-    thread->next_unused = atomic_exchange(&rk_process->unused_threads, NULL);
-    put_back(thread);
+    uint64_t list = rk_process->unused_threads;
+    do
+        thread->next_unused = list_head(list);
+    while (!replace_list(&list, thread));
 }
 
 // NULL if the agent is idle or out of memory. `collect` then finds the thread in /proc.
@@ -107,12 +99,10 @@ static RkAgentThread *acquire(void)
 {
     if (!rk_recorder_lives() || !rk_process->image)
         return NULL;
-    RkAgentThread *thread = atomic_exchange(&rk_process->unused_threads, NULL);
-    if (thread) {
-        if (thread->next_unused)
-            put_back(thread->next_unused);
-        return thread;
-    }
+    RkAgentThread *thread;
+    for (uint64_t list = rk_process->unused_threads; (thread = list_head(list));)
+        if (replace_list(&list, thread->next_unused))
+            return thread;
     long address = RK_SYSCALL(mmap, NULL, sizeof *thread, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (rk_syscall_failed(address))
         return NULL;
@@ -126,19 +116,43 @@ static RkAgentThread *acquire(void)
     return thread;
 }
 
-// Runs once in each round of key destructors, and ends the thread in the last, after the program's own.
+RkAgentThread *rk_hold_ring(void)
+{
+    RkAgentThread *holder = rk_current_thread();
+    if (holder && !rk_own.busy)
+        return holder;
+    holder = acquire();
+    if (!holder)
+        return NULL;
+    holder->tid = rk_own.tid ?: (int32_t)RK_SYSCALL(gettid);
+    int64_t now = rk_now();
+    RkThreadRecord record = {.header = {.kind = RK_RECORD_BORROWED, .time = now},
+                             .birth = rk_own.tid ? 0 : now - rk_clock(CLOCK_THREAD_CPUTIME_ID),
+                             .tid = holder->tid};
+    rk_ring_push(holder, &record.header, sizeof record, NULL, 0);
+    return holder;
+}
+
+void rk_release_ring(RkAgentThread *holder)
+{
+    if (holder && holder != rk_current_thread())
+        release(holder);
+}
+
+// Runs once in each round of key destructors, and ends the thread in the last, after the program's rk_own.
 static void end_thread(void *value)
 {
     RkAgentThread *thread = rk_current_thread();
     if (!thread)
         return;
-    if (++destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
+    if (++rk_own.destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
         pthread_setspecific(exit_key, value);
         return;
     }
     uint64_t mask = rk_block_signals();
-    current = NULL;
+    rk_own.thread = NULL;
     rk_sampler_stop(thread);
+    thread->last_depth = 0; // it may have been cancelled in the middle of a traced call
     rk_push_thread_record(thread, RK_RECORD_THREAD_END);
     release(thread);
     rk_restore_signals(mask);
@@ -148,28 +162,28 @@ void rk_threads_init(void)
 {
     struct rlimit limit = {0};
     RK_SYSCALL(prlimit64, 0, RLIMIT_STACK, NULL, &limit);
-    own.stack_top = (uint64_t)__libc_stack_end;
-    own.stack_size = limit.rlim_cur < MAIN_STACK_GAP ? limit.rlim_cur : MAIN_STACK_GAP;
-    own.entry_point = getauxval(AT_ENTRY);
+    rk_own.stack_top = (uint64_t)__libc_stack_end;
+    rk_own.stack_size = limit.rlim_cur < MAIN_STACK_GAP ? limit.rlim_cur : MAIN_STACK_GAP;
+    rk_own.entry_point = getauxval(AT_ENTRY);
     pthread_key_create(&exit_key, end_thread);
     rk_claim_sample_signal();
+    rk_note_permanent_objects();
 }
 
 // `announce` is NULL for any but a process's first thread.
 static void begin_thread(RkAgentThread *thread, void (*announce)(RkAgentThread *))
 {
     uint64_t mask = rk_block_signals();
-    thread->tid = RK_SYSCALL(gettid);
-    thread->stack_top = own.stack_top;
-    thread->stack_size = own.stack_size;
+    rk_own.tid = thread->tid = RK_SYSCALL(gettid);
+    rk_own.busy = 0;
     if (announce) {
         announce(thread);
-        rk_push_entry_point(thread, own.entry_point);
+        rk_push_entry_point(thread, rk_own.entry_point);
     } else {
-        rk_push_own_stack(thread, own.entry_point);
+        rk_push_own_stack(thread, rk_own.entry_point);
     }
     rk_push_thread_record(thread, RK_RECORD_THREAD_START);
-    current = thread;
+    rk_own.thread = thread;
     pthread_setspecific(exit_key, &exit_key);
     rk_sampler_start(thread);
     rk_restore_signals(mask & ~(UINT64_C(1) << (RK_SAMPLE_SIGNAL - 1)));
@@ -177,7 +191,7 @@ static void begin_thread(RkAgentThread *thread, void (*announce)(RkAgentThread *
 
 void rk_start_main_thread(int64_t birth, void (*announce)(RkAgentThread *))
 {
-    current = NULL;
+    rk_own.thread = NULL;
     RkAgentThread *thread = acquire();
     if (!thread) {
         rk_process->image = 0;
@@ -185,13 +199,14 @@ void rk_start_main_thread(int64_t birth, void (*announce)(RkAgentThread *))
     }
     thread->birth = birth;
     begin_thread(thread, announce);
+    rk_process->traces = rk_shared->trace.kinds;
 }
 
 static void begin_new_thread(RkAgentThread *thread, uint64_t entry_point)
 {
-    own.stack_top = (uint64_t)pthread_self();
-    own.stack_size = thread->stack_size > DESCRIPTOR_BYTES ? thread->stack_size - DESCRIPTOR_BYTES : 0;
-    own.entry_point = entry_point;
+    rk_own.stack_top = (uint64_t)pthread_self();
+    rk_own.stack_size = thread->stack_size > DESCRIPTOR_BYTES ? thread->stack_size - DESCRIPTOR_BYTES : 0;
+    rk_own.entry_point = entry_point;
     begin_thread(thread, NULL);
 }
 

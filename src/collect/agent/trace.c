@@ -1,1 +1,98 @@
 #include "collect/agent/trace.h"
+
+#include "collect/unwind/machine.h"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+// The least that a thread must have left of its own stack for a walk to run there.
+enum { STACK_ROOM = 16 << 10 };
+
+RK_DECLARE_NEXT(vfork);
+
+static int (*vdso_clock)(clockid_t, struct timespec *);
+static RK_THREAD_LOCAL bool has_vforked;
+
+// Straight from the vDSO, since the program may have been given a clock_gettime that lies.
+static void find_clock(bool is_forked)
+{
+    struct dl_find_object vdso;
+    if (!is_forked && _dl_find_object((void *)getauxval(AT_SYSINFO_EHDR), &vdso) == 0)
+        vdso_clock = dlsym(vdso.dlfo_link_map, "__vdso_clock_gettime");
+}
+RK_AT_START(find_clock);
+
+int64_t rk_trace_now(void)
+{
+    struct timespec time;
+    return vdso_clock && vdso_clock(CLOCK_MONOTONIC, &time) == 0 ? time.tv_sec * RK_SECOND + time.tv_nsec : rk_now();
+}
+
+void *rk_before_vfork(void)
+{
+    has_vforked = true;
+    return (void *)RK_NEXT(vfork);
+}
+
+bool rk_in_vfork_child(void)
+{
+    if (has_vforked)
+        has_vforked = RK_SYSCALL(getpid) != rk_process->pid;
+    return has_vforked;
+}
+
+typedef struct {
+    RkRecord *record;
+    size_t fixed_size;
+    const void *rest;
+    size_t rest_size;
+    const RkRegisters *registers;
+} Call;
+
+static inline void write_call(RkAgentThread *holder, void *argument)
+{
+    const Call *call = argument;
+    if (call->record->has_stack)
+        rk_push_stack(holder, call->registers, true, call->record->time);
+    rk_ring_push(holder, call->record, call->fixed_size, call->rest, call->rest_size);
+}
+
+__attribute__((noinline)) static void write_with_care(Call *call)
+{
+    uint64_t mask = rk_block_signals();
+    RkAgentThread *holder = rk_hold_ring();
+    if (holder)
+        rk_call_on_work_stack(write_call, holder, call);
+    else if (rk_recorder_lives())
+        atomic_fetch_add(&rk_shared->lost_samples, 1);
+    else
+        rk_process->traces = 0;
+    rk_release_ring(holder);
+    rk_restore_signals(mask);
+}
+
+// Blocking signals would cost more than all the rest, so the usual case marks the ring as busy instead. A handler
+// that interrupts it borrows another.
+void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size, RkTraceStack stack)
+{
+    RkRegisters registers;
+    Call call = {record, fixed_size, rest, rest_size, &registers};
+    record->has_stack = stack == RK_WITH_STACK;
+    if (!record->time)
+        record->time = rk_trace_now();
+    rk_machine_from_here(&registers);
+
+    RkAgentThread *thread = rk_current_thread();
+    uintptr_t frame = (uintptr_t)&call, used = rk_own.stack_top - frame;
+    bool has_room = used < rk_own.stack_size && rk_own.stack_size - used > STACK_ROOM;
+    // A mark that is no higher on the stack than this call was left by a handler's longjmp.
+    if (!thread || !has_room || rk_own.busy > frame) {
+        write_with_care(&call);
+        return;
+    }
+    rk_own.busy = frame;
+    atomic_signal_fence(memory_order_seq_cst);
+    write_call(thread, &call);
+    atomic_signal_fence(memory_order_seq_cst);
+    rk_own.busy = 0;
+}

@@ -34,7 +34,5 @@ typedef enum { RK_WITHOUT_STACK, RK_WITH_STACK } RkTraceStack;
 // giving something up (a block, a lock, a descriptor) before the call, and getting it after.
 void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size, RkTraceStack stack);
 
-// Has `function` run when the agent has started in a new program, before any other library's constructor, and again
-// in each forked child.
-#define RK_AT_START(function) \
-    static void (*const at_start_##function)(bool is_forked) __attribute__((used, section("rk_at_start"))) = function
+// For the wrapper of vfork, which cannot be written in C. Returns the real one.
+void *rk_before_vfork(void);

@@ -11,7 +11,7 @@ typedef enum {
     RK_HEAP_MOVING,
     RK_HEAP_REALLOCATE, // `address` is 0 if it failed, or, with a `size` of 0, if it only freed
     RK_HEAP_MAP,        // anonymous memory only; `address` is 0 if it failed
-    RK_HEAP_UNMAP,      // before the call, for any range, also one that MAP_FIXED is about to replace
+    RK_HEAP_UNMAP,      // before the call, for any range, and after one in which MAP_FIXED has replaced it
     RK_HEAP_MOVING_MAP, // `address` and `size` are the old range, which may be a file's
     RK_HEAP_REMAP,      // `address` is 0 if it failed
     RK_HEAP_OWN_MALLOC, // the executable has a malloc of its own, which the agent cannot see

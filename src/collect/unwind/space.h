@@ -39,12 +39,14 @@ typedef struct {
 
 enum { RK_RULE_CACHE_BITS = 13 };
 
+typedef struct {
+    _Atomic uint64_t key_xor_rule; // so that a torn entry matches no key
+    _Atomic uint64_t rule;
+} RkCachedRule;
+
 // All zeros when empty. Threads and processes may share one.
 typedef struct {
-    struct {
-        _Atomic uint64_t key_xor_rule; // so that a torn entry matches no key
-        _Atomic uint64_t rule;
-    } entries[1 << RK_RULE_CACHE_BITS];
+    RkCachedRule entries[1 << RK_RULE_CACHE_BITS];
 } RkRuleCache;
 
 typedef struct RkAddressSpace RkAddressSpace;

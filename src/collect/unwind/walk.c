@@ -14,6 +14,8 @@ enum {
     BASIC_REGISTERS = 1U << RK_REGISTER_SP | 1U << RK_REGISTER_FP | 1U << RK_REGISTER_PC,
 };
 
+#define SECOND_PLACE UINT64_C(0x9e3779b97f4a7c15)
+
 typedef enum { RULE_MISSING = 1, RULE_OUTERMOST, RULE_FROM_SP, RULE_FROM_FP, RULE_COMPLEX } RuleKind;
 
 typedef union {
@@ -56,24 +58,55 @@ static Rule condense(const RkCfiFrame *frame)
     return simple ? rule : (Rule){.kind = RULE_COMPLEX};
 }
 
+static inline RkCachedRule *cache_entry(RkRuleCache *rules, uint64_t key)
+{
+    return &rules->entries[(key ^ key >> RK_RULE_CACHE_BITS) % (1 << RK_RULE_CACHE_BITS)];
+}
+
+// Its kind is 0 if the rule is not in the cache.
+static inline Rule cached_rule(RkRuleCache *rules, uint64_t key)
+{
+    RkCachedRule *entry = cache_entry(rules, key);
+    Rule rule = {.bits = atomic_load_explicit(&entry->rule, memory_order_relaxed)};
+    return (atomic_load_explicit(&entry->key_xor_rule, memory_order_relaxed) ^ rule.bits) == key ? rule : (Rule){0};
+}
+
+static void store_rule(RkRuleCache *rules, uint64_t key, uint64_t rule)
+{
+    RkCachedRule *entry = cache_entry(rules, key);
+    atomic_store_explicit(&entry->rule, rule, memory_order_relaxed);
+    atomic_store_explicit(&entry->key_xor_rule, key ^ rule, memory_order_relaxed);
+}
+
 static Rule find_rule(Walk *walk, uint64_t address)
 {
+    RkRuleCache *rules = walk->space->rules;
     uint64_t key = walk->object->identity + address;
-    __auto_type entry = &walk->space->rules->entries[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RK_RULE_CACHE_BITS)];
-    Rule rule = {.bits = atomic_load_explicit(&entry->rule, memory_order_relaxed)};
-    if (rule.kind && (atomic_load_explicit(&entry->key_xor_rule, memory_order_relaxed) ^ rule.bits) == key)
+    Rule rule = cached_rule(rules, key);
+    if (rule.kind)
         return rule;
     RkCfiFrame frame;
-    rule = rk_cfi_find(walk->object->image, address, &frame) ? condense(&frame) : (Rule){.kind = RULE_MISSING};
-    atomic_store_explicit(&entry->rule, rule.bits, memory_order_relaxed);
-    atomic_store_explicit(&entry->key_xor_rule, key ^ rule.bits, memory_order_relaxed);
+    rule = cached_rule(rules, key ^ SECOND_PLACE);
+    if (!rule.kind)
+        rule = rk_cfi_find(walk->object->image, address, &frame) ? condense(&frame) : (Rule){.kind = RULE_MISSING};
+    // The rule that gives way moves to a second place, so that two which collide in one stack are not parsed in turn.
+    RkCachedRule *entry = cache_entry(rules, key);
+    uint64_t old_rule = atomic_load_explicit(&entry->rule, memory_order_relaxed);
+    uint64_t old_key = atomic_load_explicit(&entry->key_xor_rule, memory_order_relaxed) ^ old_rule;
+    if (old_rule && cache_entry(rules, old_key) == entry)
+        store_rule(rules, old_key ^ SECOND_PLACE, old_rule);
+    store_rule(rules, key, rule.bits);
     return rule;
+}
+
+static inline size_t frame_index(size_t depth)
+{
+    return depth < HALF ? depth : HALF + depth % HALF;
 }
 
 static void add_frame(Walk *walk, RkWalkFrame frame)
 {
-    walk->frames[walk->depth < HALF ? walk->depth : HALF + walk->depth % HALF] = frame;
-    walk->depth++;
+    walk->frames[frame_index(walk->depth++)] = frame;
 }
 
 static Step step_by_rule(Walk *walk, Rule rule)
@@ -188,6 +221,51 @@ static Step step(Walk *walk)
     return step_by_row(walk, &frame);
 }
 
+// What `step` does, for as long as frames are of the commonest kind: a cached rule, and all in the window.
+static void step_quickly(Walk *walk)
+{
+    RkAddressSpace *space = walk->space;
+    RkRegisters *registers = &walk->registers;
+    const RkLoadedObject *object = walk->object;
+    if (walk->track_all || walk->interrupted || !object || space->window_size < sizeof(uint64_t) ||
+        !rk_register_known(registers, RK_REGISTER_FP))
+        return;
+    uint64_t sp = registers->value[RK_REGISTER_SP], fp = registers->value[RK_REGISTER_FP];
+    uint64_t pc = registers->value[RK_REGISTER_PC], low = space->window_address;
+    uint64_t last_offset = space->window_size - sizeof(uint64_t);
+    const uint8_t *window = space->window;
+    RkRuleCache *rules = space->rules;
+    RkWalkFrame *frames = walk->frames;
+    size_t depth = walk->depth;
+    while (depth < MAX_STEPS) {
+        if (pc - 1 < object->start || pc - 1 >= object->end) {
+            const RkLoadedObject *other = space->find_object(space, pc - 1);
+            if (!other)
+                break;
+            object = other;
+        }
+        uint64_t address = pc - 1 - object->bias;
+        Rule rule = cached_rule(rules, object->identity + address);
+        uint64_t cfa = (rule.kind == RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
+        uint64_t pc_at = cfa + rule.pc_offset - low, fp_at = rule.fp_offset ? cfa + rule.fp_offset - low : pc_at;
+        if ((rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP) || cfa <= sp || pc_at > last_offset ||
+            fp_at > last_offset)
+            break;
+        frames[frame_index(depth++)] = rk_frame(object->number, address);
+        __builtin_memcpy(&pc, window + pc_at, sizeof pc);
+        if (rule.fp_offset)
+            __builtin_memcpy(&fp, window + fp_at, sizeof fp);
+        sp = cfa;
+    }
+    if (depth != walk->depth)
+        registers->known &= BASIC_REGISTERS;
+    registers->value[RK_REGISTER_SP] = sp;
+    registers->value[RK_REGISTER_FP] = fp;
+    registers->value[RK_REGISTER_PC] = pc;
+    walk->object = object;
+    walk->depth = depth;
+}
+
 static Step walk_outward(Walk *walk)
 {
     unsigned stack_switches = 0;
@@ -196,9 +274,10 @@ static Step walk_outward(Walk *walk)
         Step result = step(walk);
         if (result != STEP_TAKEN)
             return result;
+        stack_switches += walk->registers.value[RK_REGISTER_SP] <= sp;
+        step_quickly(walk);
         if (walk->registers.value[RK_REGISTER_PC] == 0)
             return STEP_OUTERMOST;
-        stack_switches += walk->registers.value[RK_REGISTER_SP] <= sp;
     }
     return STEP_FAILED;
 }

@@ -1,0 +1,211 @@
+// The malloc family, over libc's allocator or any other that is in a library.
+#include "collect/agent/allocator.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+RK_DECLARE_NEXT(malloc);
+RK_DECLARE_NEXT(calloc);
+RK_DECLARE_NEXT(realloc);
+RK_DECLARE_NEXT(free);
+RK_DECLARE_NEXT(posix_memalign);
+RK_DECLARE_NEXT(aligned_alloc);
+RK_DECLARE_NEXT(memalign);
+RK_DECLARE_NEXT(valloc);
+RK_DECLARE_NEXT(pvalloc);
+
+RK_THREAD_LOCAL const void *rk_last_allocated;
+RK_THREAD_LOCAL const void *rk_being_freed;
+RK_THREAD_LOCAL bool rk_inside_allocator;
+
+static RK_THREAD_LOCAL int64_t bytes_until_sample;
+static RK_THREAD_LOCAL uint64_t random_state;
+
+static int64_t sample_bytes;
+static struct dl_find_object allocator;
+
+bool rk_is_in_allocator(const void *code)
+{
+    return code >= allocator.dlfo_map_start && code < allocator.dlfo_map_end;
+}
+
+// A program that only takes malloc's address has an undefined symbol for it, with a value.
+static bool has_own_malloc(void)
+{
+    Dl_info first, agent;
+    const ElfW(Sym) *symbol = NULL;
+    return dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+           symbol->st_shndx != SHN_UNDEF && dladdr(&allocator, &agent) && first.dli_fbase != agent.dli_fbase;
+}
+
+static void start_heap(bool is_forked)
+{
+    random_state = 0; // or parent and child would sample alike
+    bytes_until_sample = 0;
+    if (is_forked || !rk_traces(RK_TRACE_HEAP))
+        return;
+    sample_bytes = rk_shared->trace.heap_sample_bytes;
+    _dl_find_object((void *)RK_NEXT(malloc), &allocator);
+    if (rk_is_in_allocator(dlsym(RTLD_NEXT, "gnu_get_libc_version")))
+        allocator.dlfo_map_end = NULL;
+    if (has_own_malloc())
+        rk_heap_report(RK_HEAP_OWN_MALLOC, NULL, 0, false);
+}
+RK_AT_START(start_heap);
+
+void rk_heap_report(RkHeapAction action, const void *address, uint64_t size, bool counts)
+{
+    RkHeapRecord record = {.header.kind = RK_RECORD_HEAP, (uint64_t)address, size, action, counts};
+    bool has_stack = counts && action != RK_HEAP_MOVING && action != RK_HEAP_MOVING_MAP;
+    rk_trace(&record.header, sizeof record, NULL, 0, has_stack ? RK_WITH_STACK : RK_WITHOUT_STACK);
+}
+
+// The agent does not link libm. This is ln(m * 2^e) = e ln 2 + 2 atanh((m - 1) / (m + 1)), to 8 digits.
+static double natural_log(uint64_t value)
+{
+    int exponent = 63 - __builtin_clzll(value);
+    double mantissa = (double)value / (double)(UINT64_C(1) << exponent);
+    double ratio = (mantissa - 1) / (mantissa + 1), sum = 0;
+    for (int power = 15; power > 0; power -= 2)
+        sum = sum * ratio * ratio + 1.0 / power;
+    return exponent * 0.6931471805599453 + 2 * ratio * sum;
+}
+
+// Exponentially distributed, which gives every byte the same chance whatever came before it.
+static int64_t next_gap(void)
+{
+    const uint64_t range = UINT64_C(1) << 53;
+    uint64_t mixed = random_state += 0x9e3779b97f4a7c15; // SplitMix64
+    mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+    return (int64_t)((natural_log(range) - natural_log((mixed ^ mixed >> 31) % range + 1)) * (double)sample_bytes) + 1;
+}
+
+__attribute__((noinline)) static bool reach_sample(int64_t size)
+{
+    if (!random_state) {
+        random_state = rk_trace_now() * (uint64_t)&random_state | 1;
+        bytes_until_sample = next_gap() - size;
+        if (bytes_until_sample > 0)
+            return false;
+    }
+    bytes_until_sample = next_gap();
+    return true;
+}
+
+static inline bool is_chosen(const void *block, uint64_t size)
+{
+    if (sample_bytes) {
+        int64_t bytes = size > INT64_MAX / 2 ? INT64_MAX / 2 : size ? (int64_t)size : 1;
+        if ((bytes_until_sample -= bytes) > 0 || !reach_sample(bytes))
+            return false;
+    }
+    if (rk_is_paused())
+        return false;
+    if (sample_bytes && block)
+        rk_sampled_counter_add(rk_sampled_counter(rk_shared, (uint64_t)block), 1);
+    return true;
+}
+
+static inline bool may_be_known(const void *block)
+{
+    return block && (!sample_bytes ||
+                     atomic_load_explicit(rk_sampled_counter(rk_shared, (uint64_t)block), memory_order_relaxed));
+}
+
+inline void rk_heap_allocated(const void *block, uint64_t size)
+{
+    rk_last_allocated = block;
+    if (is_chosen(block, size))
+        rk_heap_report(RK_HEAP_ALLOCATE, block, size, true);
+}
+
+inline void rk_heap_freeing(const void *block)
+{
+    if (may_be_known(block) && block != rk_being_freed)
+        rk_heap_report(RK_HEAP_FREE, block, 0, !rk_is_paused());
+}
+
+static inline bool is_traced(void)
+{
+    return rk_traces(RK_TRACE_HEAP) && !rk_inside_allocator;
+}
+
+#define INSIDE(call)                 \
+    ({                               \
+        rk_inside_allocator = true;  \
+        __auto_type result = call;   \
+        rk_inside_allocator = false; \
+        result;                      \
+    })
+
+#define RETURN_ALLOCATION(call, size)   \
+    do {                                \
+        if (!is_traced())               \
+            return call;                \
+        void *block = INSIDE(call);     \
+        rk_heap_allocated(block, size); \
+        return block;                   \
+    } while (0)
+
+RK_EXPORT void *malloc(size_t size)
+{
+    RETURN_ALLOCATION(RK_NEXT(malloc)(size), size);
+}
+
+RK_EXPORT void *calloc(size_t count, size_t size)
+{
+    uint64_t bytes;
+    RETURN_ALLOCATION(RK_NEXT(calloc)(count, size), __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes);
+}
+
+RK_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    RETURN_ALLOCATION(RK_NEXT(aligned_alloc)(alignment, size), size);
+}
+
+RK_EXPORT void *memalign(size_t alignment, size_t size)
+{
+    RETURN_ALLOCATION(RK_NEXT(memalign)(alignment, size), size);
+}
+
+RK_EXPORT void *valloc(size_t size)
+{
+    RETURN_ALLOCATION(RK_NEXT(valloc)(size), size);
+}
+
+RK_EXPORT void *pvalloc(size_t size)
+{
+    RETURN_ALLOCATION(RK_NEXT(pvalloc)(size), size);
+}
+
+RK_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    if (!is_traced())
+        return RK_NEXT(posix_memalign)(block, alignment, size);
+    int error = INSIDE(RK_NEXT(posix_memalign)(block, alignment, size));
+    rk_heap_allocated(error ? NULL : *block, size);
+    return error;
+}
+
+RK_EXPORT void free(void *block)
+{
+    if (is_traced())
+        rk_heap_freeing(block);
+    RK_NEXT(free)(block);
+}
+
+// libc's reallocarray calls this.
+RK_EXPORT void *realloc(void *old, size_t size)
+{
+    if (!old || !is_traced())
+        RETURN_ALLOCATION(RK_NEXT(realloc)(old, size), size);
+    bool is_known = may_be_known(old);
+    if (is_known)
+        rk_heap_report(RK_HEAP_MOVING, old, 0, !rk_is_paused());
+    void *block = INSIDE(RK_NEXT(realloc)(old, size));
+    bool counts = !block && !size ? is_known && !rk_is_paused() : is_chosen(block, size);
+    if (is_known || counts)
+        rk_heap_report(RK_HEAP_REALLOCATE, block, size, counts);
+    return block;
+}
