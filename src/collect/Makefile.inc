@@ -5,6 +5,8 @@ COLLECT_COMMON = \
 	src/collect/unwind/expression.c src/collect/unwind/expression.h \
 	src/collect/unwind/image.c src/collect/unwind/image.h \
 	src/collect/unwind/machine.h src/collect/unwind/space.h \
+	src/collect/unwind/fingerprint.c src/collect/unwind/fingerprint.h \
+	src/collect/unwind/rules.c src/collect/unwind/rules.h \
 	src/collect/unwind/walk.c src/collect/unwind/walk.h \
 	src/collect/unwind/x86_64.c
 
@@ -42,7 +44,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) \
 	src/collect/agent/x86_64.c
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.
 AGENT_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-delete-null-pointer-checks \
-	-U_FORTIFY_SOURCE
+	-fno-omit-frame-pointer -U_FORTIFY_SOURCE
 # Bound at load, because lazy binding is unsafe in a signal handler.
 AGENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete
 

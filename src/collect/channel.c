@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { TAIL_STEP = 32 << 10 };
+enum { TAIL_STEP = 32 << 10, PREFETCH_DISTANCE = 1024 };
 
 // A ring that is being drained.
 typedef struct {
@@ -190,13 +190,9 @@ static const uint8_t *ring_of(RkChannel *channel, uint32_t slot)
 
 static inline void copy_out(const Cursor *cursor, void *bytes, size_t size)
 {
-    size_t offset = cursor->tail & (cursor->size - 1), first = cursor->size - offset;
-    if (G_LIKELY(size <= first)) {
-        memcpy(bytes, cursor->bytes + offset, size);
-    } else {
-        memcpy(bytes, cursor->bytes + offset, first);
-        memcpy((uint8_t *)bytes + first, cursor->bytes, size - first);
-    }
+    for (size_t done = 0; done < size; done += sizeof(uint64_t))
+        memcpy((uint8_t *)bytes + done, cursor->bytes + ((cursor->tail + done) & (cursor->size - 1) & ~UINT64_C(7)),
+               sizeof(uint64_t));
 }
 
 // Reads the next record's header. False if the ring has no more up to `until`.
@@ -206,6 +202,7 @@ static bool advance(RkChannel *channel, Cursor *cursor, int64_t until)
         return false;
     RkRecord *next = &cursor->next;
     uint64_t unread = cursor->head - cursor->tail;
+    __builtin_prefetch(cursor->bytes + ((cursor->tail + PREFETCH_DISTANCE) & (cursor->size - 1)));
     copy_out(cursor, next, sizeof *next);
     if (unread > cursor->size || next->size < sizeof *next || next->size > MIN(unread, RK_MAX_RECORD_SIZE) ||
         next->size % 8 != 0 || (next->time > until && next->time > rk_now())) {

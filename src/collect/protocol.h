@@ -111,8 +111,9 @@ typedef enum {
 
 typedef struct {
     uint32_t size; // with this header; a multiple of 8
-    uint16_t kind;
-    bool has_stack; // of a traced call: the ring's last stack is its own
+    uint8_t kind;
+    bool has_stack; // of a traced call: it is the one under `label`, or else the ring's last
+    uint16_t label; // of a stack record: unless it is 0, the stack is to be kept under it
     int64_t time;
 } RkRecord;
 

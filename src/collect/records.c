@@ -2,7 +2,14 @@
 
 #include "collect/syscall.h"
 
-enum { ENDED_THREADS = 1024, STEP_CACHE_BITS = 15 };
+enum { ENDED_THREADS = 1024 };
+
+// A stack that the agent refers to by its label.
+typedef struct {
+    uint32_t stack;
+    uint32_t depth;
+    RkWalkFrame *frames; // followed by the stack that ends at each
+} Labelled;
 
 // What a ring's earlier records have said.
 typedef struct {
@@ -15,18 +22,11 @@ typedef struct {
     RkProcess *process;
     uint32_t thread; // in the experiment; 0 until a traced call needs it
 
+    GArray *labelled;
     size_t depth;
     RkWalkFrame frames[RK_WALK_MAX_FRAMES]; // outermost first
     uint32_t stacks[RK_WALK_MAX_FRAMES];    // the stack that ends at each frame
 } Ring;
-
-// From one stack to the next deeper one.
-typedef struct {
-    const RkModule *module;
-    RkWalkFrame frame;
-    uint32_t parent;
-    uint32_t stack;
-} Step;
 
 // A thread still frees memory after its last destructor.
 typedef struct {
@@ -38,15 +38,26 @@ typedef struct {
 struct RkRecordReader {
     RkWatch *watch;
     GPtrArray *rings;
-    Step steps[1 << STEP_CACHE_BITS];
     EndedThread ended[ENDED_THREADS];
 };
+
+static void clear_labelled(void *labelled)
+{
+    g_free(((Labelled *)labelled)->frames);
+}
+
+static void free_ring(void *ring)
+{
+    if (ring)
+        g_array_unref(((Ring *)ring)->labelled);
+    g_free(ring);
+}
 
 RkRecordReader *rk_record_reader_new(RkWatch *watch)
 {
     RkRecordReader *reader = g_new0(RkRecordReader, 1);
     reader->watch = watch;
-    reader->rings = g_ptr_array_new_with_free_func(g_free);
+    reader->rings = g_ptr_array_new_with_free_func(free_ring);
     return reader;
 }
 
@@ -62,10 +73,12 @@ static Ring *find_ring(RkRecordReader *reader, uint32_t slot, uint64_t image)
         g_ptr_array_set_size(reader->rings, slot + 1);
     Ring *ring = reader->rings->pdata[slot];
     if (!ring || ring->image != image) {
-        g_free(ring);
+        free_ring(ring);
         reader->rings->pdata[slot] = ring = g_new(Ring, 1);
         memset(ring, 0, offsetof(Ring, frames));
         ring->image = image;
+        ring->labelled = g_array_new(FALSE, TRUE, sizeof(Labelled));
+        g_array_set_clear_func(ring->labelled, clear_labelled);
     }
     if (!ring->process || ring->endings != reader->watch->endings) {
         ring->process = g_hash_table_lookup(reader->watch->images, GSIZE_TO_POINTER(image));
@@ -174,13 +187,15 @@ static void read_object(RkProcess *process, Ring *ring, const RkObjectRecord *re
     ring->modules[record->number] = rk_modules_find(process->watch->modules, &query);
 }
 
-static uint32_t extend(RkRecordReader *reader, uint32_t parent, RkModule *module, RkWalkFrame frame)
+static void keep_under_label(Ring *ring, uint16_t label)
 {
-    uint64_t hash = (frame + ((uint64_t)parent << 24)) * UINT64_C(0x9e3779b97f4a7c15);
-    Step *step = &reader->steps[hash >> (64 - STEP_CACHE_BITS)];
-    if (step->frame != frame || step->parent != parent || step->module != module || !step->stack)
-        *step = (Step){module, frame, parent, rk_modules_extend(reader->watch->modules, parent, module, frame)};
-    return step->stack;
+    if (label >= ring->labelled->len)
+        g_array_set_size(ring->labelled, label + 1);
+    Labelled *kept = &g_array_index(ring->labelled, Labelled, label);
+    *kept = (Labelled){last_stack(ring), ring->depth,
+                       g_realloc_n(kept->frames, ring->depth + 1, sizeof *ring->frames + sizeof *ring->stacks)};
+    memcpy(kept->frames, ring->frames, ring->depth * sizeof *ring->frames);
+    memcpy(kept->frames + ring->depth, ring->stacks, ring->depth * sizeof *ring->stacks);
 }
 
 static void read_stack(RkRecordReader *reader, Ring *ring, const RkStackRecord *record)
@@ -192,10 +207,12 @@ static void read_stack(RkRecordReader *reader, Ring *ring, const RkStackRecord *
         RkWalkFrame frame = record->frames[i];
         if (rk_frame_object(frame) > RK_THREAD_OBJECTS)
             frame = RK_FRAME_UNKNOWN_CODE;
-        stack = extend(reader, stack, ring->modules[rk_frame_object(frame)], frame);
+        stack = rk_modules_extend(reader->watch->modules, stack, ring->modules[rk_frame_object(frame)], frame);
         ring->frames[ring->depth] = frame;
         ring->stacks[ring->depth++] = stack;
     }
+    if (record->header.label)
+        keep_under_label(ring, record->header.label);
 }
 
 // 0 if the process has no thread left to stand in for one that is no longer known.
@@ -220,7 +237,15 @@ static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, 
                           .frames = ring->frames,
                           .stacks = ring->stacks,
                           .modules = ring->modules};
-    if (record->has_stack) {
+    if (record->has_stack && record->label && record->label < ring->labelled->len) {
+        const Labelled *kept = &g_array_index(ring->labelled, Labelled, record->label);
+        event.depth = kept->depth;
+        event.stack = kept->stack;
+        event.frames = kept->frames;
+        event.stacks = (const uint32_t *)(kept->frames + kept->depth);
+        // It is whole unless it is too deep, and its frames are far from the cache.
+        rk_tally_add_stack(&watch->tally, kept->frames, kept->depth == RK_WALK_MAX_FRAMES ? kept->depth : 0);
+    } else if (record->has_stack) {
         event.depth = ring->depth;
         event.stack = last_stack(ring);
         rk_tally_add_stack(&watch->tally, ring->frames, ring->depth);

@@ -19,7 +19,7 @@ typedef struct {
     uint32_t thread; // in the experiment
     uint32_t stack;  // 0 if the record came without one
 
-    // The same stack, outermost first, with the agent's own frames still in it.
+    // The same stack, outermost first. The agent's own frames may still be in it.
     size_t depth;
     const RkWalkFrame *frames;
     const uint32_t *stacks;   // the stack that ends at each frame

@@ -4,6 +4,7 @@
 
 #include "collect/protocol.h"
 #include "collect/syscall.h"
+#include "collect/unwind/fingerprint.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -34,8 +35,7 @@ typedef struct {
     RkImage image;
     const struct link_map *link_map;
     uint64_t last_walk; // the last in which it was found to be still there
-    bool announced;
-    bool is_permanent; // loaded with the program, so never unloaded
+    bool is_permanent;  // loaded with the program, so never unloaded
     uint64_t build_id_start;
 } RkKnownObject;
 
@@ -70,7 +70,13 @@ struct RkAgentThread {
     } sampler;
 
     uint64_t walks;
+    struct RkLabels {
+        RkFingerprint *fingerprints; // of the stack under each label, from 1; NULL until the first traced call
+        size_t count;
+        size_t misses;
+    } labels;
     size_t object_count;
+    uint64_t unannounced; // a bit for each object's number
     size_t last_depth;
     RkKnownObject objects[RK_THREAD_OBJECTS];
     RkWalkFrame last_frames[RK_WALK_MAX_FRAMES];
@@ -166,9 +172,16 @@ void rk_stacks_init(RkAgentThread *thread);
 // Forgets what may have changed since the last walk. Needed before any other use of the thread's address space.
 void rk_begin_walk(RkAgentThread *thread);
 
-// The next three write a stack record. This one needs 4 KiB of stack, and returns the depth. `is_sp_sound` says that
-// the stack pointer is known to point at memory.
-size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time);
+// Writes a stack record, as do the last two here. Needs 4 KiB of stack. `is_sp_sound` says that the stack pointer is
+// known to point at memory. Returns the depth, or 0 if the record was lost.
+size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
+                     uint16_t label);
+
+// Walks from a return address on the thread's own stack. False for a stack that is not a plain one.
+bool rk_fingerprint_stack(RkAgentThread *thread, const RkRegisters *registers, RkFingerprint *fingerprint);
+
+// Builds on nothing that `collect` has been sent.
+void rk_forget_stacks(RkAgentThread *thread);
 
 // The caller's stack, with `callee` on top unless that is 0. Needs signals blocked, as does the next.
 void rk_push_own_stack(RkAgentThread *thread, uint64_t callee);

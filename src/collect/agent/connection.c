@@ -12,7 +12,7 @@
 #define LONGEST_WAIT (20 * RK_SECOND)
 #define WAIT_STEP (100 * RK_MICROSECOND)
 
-enum { MAX_GROWN_RINGS = 16 };
+enum { MAX_GROWN_RINGS = 16, PREFETCH_DISTANCE = 512 };
 
 RkShared *rk_shared;
 RkAgentProcess *rk_process;
@@ -152,18 +152,24 @@ __attribute__((noinline)) static bool make_room(RkAgentThread *thread, size_t si
         return true;
     atomic_fetch_add(&rk_shared->lost_samples, 1);
     // What `collect` has missed must not be built on.
-    thread->last_depth = 0;
-    for (size_t i = 0; i < thread->object_count; i++)
-        thread->objects[i].announced = false;
+    rk_forget_stacks(thread);
+    thread->unannounced = (UINT64_C(2) << thread->object_count) - 2;
     return false;
 }
 
-static inline void copy_in(RkAgentThread *thread, uint64_t position, const void *bytes, size_t size)
+// Whole words only, with zeros after the last byte. A word never wraps around.
+static inline uint64_t copy_in(RkAgentThread *thread, uint64_t position, const uint8_t *bytes, size_t size)
 {
-    size_t offset = position & (thread->ring_size - 1), first = thread->ring_size - offset;
-    __builtin_memcpy(thread->ring + offset, bytes, size < first ? size : first);
-    if (size > first)
-        __builtin_memcpy(thread->ring, (const uint8_t *)bytes + first, size - first);
+    uint8_t *ring = thread->ring;
+    uint64_t mask = thread->ring_size - 1, word = 0;
+    for (; size >= sizeof word; size -= sizeof word, bytes += sizeof word, position += sizeof word)
+        __builtin_memcpy(ring + (position & mask), bytes, sizeof word);
+    if (size == 0)
+        return position;
+    while (size-- > 0)
+        word = word << 8 | bytes[size];
+    __builtin_memcpy(ring + (position & mask), &word, sizeof word);
+    return position + sizeof word;
 }
 
 bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size)
@@ -173,11 +179,14 @@ bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, co
         return false;
     uint64_t head = atomic_load_explicit(&thread->slot->head, memory_order_relaxed);
     record->size = size;
-    copy_in(thread, head, record, fixed_size);
-    if (rest_size)
-        copy_in(thread, head + fixed_size, rest, rest_size);
-    for (size_t at = fixed_size + rest_size; at < size; at++)
-        thread->ring[(head + at) & (thread->ring_size - 1)] = 0;
+    __builtin_prefetch(thread->ring + ((head + PREFETCH_DISTANCE) & (thread->ring_size - 1)), 1);
+    uint64_t position = copy_in(thread, head, (const uint8_t *)record, fixed_size);
+    // The rest may start within the last word.
+    size_t gap = -fixed_size % sizeof(uint64_t), lead = gap < rest_size ? gap : rest_size;
+    for (size_t i = 0; i < lead; i++)
+        thread->ring[(head + fixed_size + i) & (thread->ring_size - 1)] = ((const uint8_t *)rest)[i];
+    if (rest_size > lead)
+        copy_in(thread, position, (const uint8_t *)rest + lead, rest_size - lead);
     atomic_store_explicit(&thread->slot->head, head + size, memory_order_release);
     if (free_bytes < thread->ring_size - thread->ring_size / 4)
         ring_doorbell();

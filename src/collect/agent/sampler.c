@@ -43,7 +43,7 @@ static void write_sample(struct RkSampler *sampler, RkAgentThread *holder, const
 {
     RkRegisters registers;
     rk_machine_from_context(&registers, context);
-    if (rk_push_stack(holder, &registers, false, record->usage.time) == RK_WALK_MAX_FRAMES) {
+    if (rk_push_stack(holder, &registers, false, record->usage.time, 0) == RK_WALK_MAX_FRAMES) {
         int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
         sampler->resume_cpu = cpu + (cpu - record->usage.cpu) * COST_RATIO;
     }

@@ -94,8 +94,9 @@ static RkKnownObject *place_for(RkAgentThread *thread, uint64_t identity, uint64
         oldest = &thread->objects[thread->object_count++];
     else if (oldest->last_walk == thread->walks)
         return NULL;
-    oldest->announced = false;
-    thread->last_depth = 0;
+    else
+        rk_forget_stacks(thread);
+    thread->unannounced |= UINT64_C(2) << (oldest - thread->objects);
     return oldest;
 }
 
@@ -198,11 +199,19 @@ __attribute__((noinline)) static void announce(RkAgentThread *thread, RkKnownObj
                              .build_id_size = object->image.build_id_size};
     for (size_t i = 0; i < record.build_id_size; i++)
         record.build_id[i] = object->image.build_id[i];
-    object->announced = rk_ring_push(thread, &record.header, offsetof(RkObjectRecord, path), path, strlen(path) + 1);
+    if (rk_ring_push(thread, &record.header, offsetof(RkObjectRecord, path), path, strlen(path) + 1))
+        thread->unannounced &= ~(UINT64_C(1) << record.number);
+}
+
+void rk_forget_stacks(RkAgentThread *thread)
+{
+    thread->last_depth = 0;
+    if (thread->labels.fingerprints)
+        __builtin_memset(thread->labels.fingerprints, 0, thread->labels.count * sizeof(RkFingerprint));
 }
 
 // Sends only what differs from the last stack, which for a deep one is little.
-static void push_frames(RkAgentThread *thread, size_t depth, int64_t time)
+static bool push_frames(RkAgentThread *thread, size_t depth, int64_t time, uint16_t label)
 {
     size_t kept = 0;
     while (kept < depth && kept < thread->last_depth && thread->frames[kept] == thread->last_frames[kept])
@@ -210,34 +219,46 @@ static void push_frames(RkAgentThread *thread, size_t depth, int64_t time)
     thread->last_depth = 0; // until it is true again
     for (size_t i = kept; i < depth; i++) {
         uint16_t number = rk_frame_object(thread->frames[i]);
-        if (number && !thread->objects[number - 1].announced)
+        if (thread->unannounced >> number & 1)
             announce(thread, &thread->objects[number - 1], time);
         thread->last_frames[i] = thread->frames[i];
     }
-    RkStackRecord record = {.header = {.kind = RK_RECORD_STACK, .time = time}, .kept = kept};
-    if (rk_ring_push(thread, &record.header, sizeof record, thread->frames + kept,
-                     (depth - kept) * sizeof(RkWalkFrame)))
-        thread->last_depth = depth;
+    RkStackRecord record = {.header = {.kind = RK_RECORD_STACK, .label = label, .time = time}, .kept = kept};
+    if (!rk_ring_push(thread, &record.header, sizeof record, thread->frames + kept,
+                      (depth - kept) * sizeof(RkWalkFrame)))
+        return false;
+    thread->last_depth = depth;
+    return true;
 }
 
-static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound)
+// Any stack but the thread's own, such as a coroutine's, is probed page by page.
+static inline void begin_walk_at(RkAgentThread *thread, uint64_t sp, bool is_sp_sound)
 {
     rk_begin_walk(thread);
-    // Any other stack, such as a coroutine's, is probed page by page.
-    uint64_t sp = registers->value[RK_REGISTER_SP];
     if (rk_own.stack_top - sp < rk_own.stack_size && (is_sp_sound || is_readable(thread, sp))) {
         thread->space.window = (const uint8_t *)sp;
         thread->space.window_address = sp;
         thread->space.window_size = rk_own.stack_top - sp;
     }
+}
+
+static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound)
+{
+    begin_walk_at(thread, registers->value[RK_REGISTER_SP], is_sp_sound);
     return rk_walk(&thread->space, registers, thread->frames);
 }
 
-size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time)
+bool rk_fingerprint_stack(RkAgentThread *thread, const RkRegisters *registers, RkFingerprint *fingerprint)
+{
+    begin_walk_at(thread, registers->value[RK_REGISTER_SP], true);
+    return rk_fingerprint(&thread->space, registers, fingerprint);
+}
+
+size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
+                     uint16_t label)
 {
     size_t depth = walk(thread, registers, is_sp_sound);
-    push_frames(thread, depth, time);
-    return depth;
+    return push_frames(thread, depth, time, label) ? depth : 0;
 }
 
 typedef struct {
@@ -253,7 +274,7 @@ static void push_requested(RkAgentThread *thread, void *argument)
     const RkLoadedObject *object = request->callee ? find_object(&thread->space, request->callee) : NULL;
     if (object && depth < RK_WALK_MAX_FRAMES)
         thread->frames[depth++] = rk_frame(object->number, request->callee - object->bias);
-    push_frames(thread, depth, rk_now());
+    push_frames(thread, depth, rk_now(), 0);
 }
 
 void rk_push_own_stack(RkAgentThread *thread, uint64_t callee)

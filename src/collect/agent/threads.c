@@ -152,7 +152,6 @@ static void end_thread(void *value)
     uint64_t mask = rk_block_signals();
     rk_own.thread = NULL;
     rk_sampler_stop(thread);
-    thread->last_depth = 0; // it may have been cancelled in the middle of a traced call
     rk_push_thread_record(thread, RK_RECORD_THREAD_END);
     release(thread);
     rk_restore_signals(mask);

@@ -3,10 +3,17 @@
 #include "collect/unwind/machine.h"
 
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // The least that a thread must have left of its own stack for a walk to run there.
 enum { STACK_ROOM = 16 << 10 };
+
+enum { FIRST_LABELS = 256, MOST_LABELS = 1 << 15, LABELS_IN_SET = 4 };
+
+// The linker's bounds of the agent's code.
+extern const char __ehdr_start __attribute__((visibility("hidden")));
+extern const char __etext __attribute__((visibility("hidden")));
 
 RK_DECLARE_NEXT(vfork);
 
@@ -46,14 +53,67 @@ typedef struct {
     size_t fixed_size;
     const void *rest;
     size_t rest_size;
-    const RkRegisters *registers;
+    RkRegisters *registers;
 } Call;
 
-static inline void write_call(RkAgentThread *holder, void *argument)
+static void push_stack(RkAgentThread *holder, const Call *call)
+{
+    rk_push_stack(holder, call->registers, true, call->record->time, 0);
+    // A few frames, such as the loader's for lazy binding, need more than the basic registers.
+    if (holder->frames[0] == RK_FRAME_UNWIND_FAILED) {
+        rk_machine_from_here(call->registers);
+        rk_push_stack(holder, call->registers, true, call->record->time, 0);
+    }
+}
+
+// A thread with few stacks touches little memory, so the table starts small.
+__attribute__((noinline)) static void grow_labels(struct RkLabels *labels)
+{
+    if (!labels->fingerprints) {
+        long address = RK_SYSCALL(mmap, NULL, MOST_LABELS * sizeof(RkFingerprint), PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (rk_syscall_failed(address))
+            return;
+        RK_SYSCALL(madvise, address, MOST_LABELS * sizeof(RkFingerprint), MADV_DONTFORK);
+        labels->fingerprints = (RkFingerprint *)address;
+    }
+    labels->count = labels->count ? 2 * labels->count : FIRST_LABELS;
+    labels->misses = 0;
+}
+
+// The label under which `collect` has the stack, which is sent first if need be. 0 if it cannot have one.
+static inline uint16_t label_stack(RkAgentThread *thread, const Call *call)
+{
+    struct RkLabels *labels = &thread->labels;
+    RkFingerprint stack;
+    if (labels->misses >= labels->count / 4 && labels->count < MOST_LABELS)
+        grow_labels(labels);
+    if (!labels->count || !rk_fingerprint_stack(thread, call->registers, &stack))
+        return 0;
+    size_t first = (stack.high >> 32) * LABELS_IN_SET & (labels->count - 1), found = 0, unused = 0;
+    RkFingerprint *set = labels->fingerprints + first;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < LABELS_IN_SET; i++)
+        found = ((set[i].low ^ stack.low) | (set[i].high ^ stack.high)) ? found : i + 1;
+    if (found)
+        return first + found;
+
+    labels->misses++;
+    while (unused < LABELS_IN_SET && set[unused].low)
+        unused++;
+    size_t place = unused < LABELS_IN_SET ? unused : labels->misses % LABELS_IN_SET;
+    set[place] = (RkFingerprint){0};
+    if (!rk_push_stack(thread, call->registers, true, call->record->time, first + place + 1))
+        return 0;
+    set[place] = stack;
+    return first + place + 1;
+}
+
+static void write_call(RkAgentThread *holder, void *argument)
 {
     const Call *call = argument;
     if (call->record->has_stack)
-        rk_push_stack(holder, call->registers, true, call->record->time);
+        push_stack(holder, call);
     rk_ring_push(holder, call->record, call->fixed_size, call->rest, call->rest_size);
 }
 
@@ -77,10 +137,11 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
 {
     RkRegisters registers;
     Call call = {record, fixed_size, rest, rest_size, &registers};
+    record->label = 0;
     record->has_stack = stack == RK_WITH_STACK;
     if (!record->time)
         record->time = rk_trace_now();
-    rk_machine_from_here(&registers);
+    rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
 
     RkAgentThread *thread = rk_current_thread();
     uintptr_t frame = (uintptr_t)&call, used = rk_own.stack_top - frame;
@@ -92,7 +153,9 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     }
     rk_own.busy = frame;
     atomic_signal_fence(memory_order_seq_cst);
-    write_call(thread, &call);
+    if (record->has_stack && !(record->label = label_stack(thread, &call)))
+        push_stack(thread, &call);
+    rk_ring_push(thread, record, fixed_size, rest, rest_size);
     atomic_signal_fence(memory_order_seq_cst);
     rk_own.busy = 0;
 }

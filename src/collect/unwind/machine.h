@@ -20,6 +20,10 @@ void rk_machine_from_syscall(RkRegisters *registers, uint64_t sp, uint64_t pc, c
 // The registers as they will be when this call returns.
 void rk_machine_from_here(RkRegisters *registers);
 
+// The basic registers of the first caller that lies outside some code, all of which keeps a frame pointer. `frame` is
+// that of a function within it.
+void rk_machine_leave_code(RkRegisters *registers, const void *frame, const void *start, const void *end);
+
 RkRanIn rk_machine_ran_in(RkAddressSpace *space, const ucontext_t *context);
 
 // Steps out of code that has no unwind entry, if the stack shows a likely caller.

@@ -6,14 +6,18 @@
 #if defined(__x86_64__)
 // DWARF's numbers. The last is the return address column, which holds the program counter.
 enum { RK_REGISTER_FP = 6, RK_REGISTER_SP = 7, RK_REGISTER_PC = 16, RK_REGISTERS };
-enum { RK_RED_ZONE = 128, RK_ELF_MACHINE = EM_X86_64 };
+enum {
+    RK_RETURN_ADDRESS_OFFSET = -8, // from the CFA, in all but hand-written code
+    RK_ELF_MACHINE = EM_X86_64
+};
 #else
 #error "The unwinder does not know this machine."
 #endif
 
 typedef struct {
     uint64_t value[RK_REGISTERS];
-    uint32_t known; // a bit for each
+    uint32_t known;          // a bit for each
+    bool has_return_address; // in the program counter, rather than an instruction that was interrupted
 } RkRegisters;
 
 static inline bool rk_register_known(const RkRegisters *registers, uint64_t number)

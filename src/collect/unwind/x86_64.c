@@ -16,6 +16,7 @@ void rk_machine_from_context(RkRegisters *registers, const ucontext_t *context)
                                                           REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                                           REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
     registers->known = 0;
+    registers->has_return_address = false;
     for (unsigned number = 0; number < RK_REGISTERS; number++)
         rk_register_set(registers, number, context->uc_mcontext.gregs[by_dwarf_number[number]]);
 }
@@ -50,10 +51,23 @@ __asm__(".pushsection .text\n"
         "    mov (%rsp), %rax\n"
         "    mov %rax, 128(%rdi)\n"
         "    movl $0x1f0c8, 136(%rdi)\n"
+        "    movb $1, 140(%rdi)\n"
         "    ret\n"
         "    .cfi_endproc\n"
         ".size rk_machine_from_here, . - rk_machine_from_here\n"
         ".popsection\n");
+
+void rk_machine_leave_code(RkRegisters *registers, const void *frame, const void *start, const void *end)
+{
+    const uint64_t *record = frame;
+    while (record[1] > (uint64_t)start && record[1] <= (uint64_t)end)
+        record = (const uint64_t *)record[0];
+    registers->known = 0;
+    registers->has_return_address = true;
+    rk_register_set(registers, RK_REGISTER_FP, record[0]);
+    rk_register_set(registers, RK_REGISTER_PC, record[1]);
+    rk_register_set(registers, RK_REGISTER_SP, (uint64_t)record + FRAME_RECORD);
+}
 
 static RkBytes code_at(RkAddressSpace *space, uint64_t address)
 {

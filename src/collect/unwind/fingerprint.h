@@ -1,0 +1,13 @@
+// A quick walk for traced calls, which come by the million from a few thousand stacks. It keeps no frames, only a
+// 128-bit hash of their files and addresses, by which a stack that has been sent once is known again.
+#pragma once
+
+#include "collect/unwind/space.h"
+
+typedef struct {
+    uint64_t low;
+    uint64_t high;
+} RkFingerprint;
+
+// Walks from a return address, with the window starting at the stack pointer. False for a stack that needs `rk_walk`.
+bool rk_fingerprint(RkAddressSpace *space, const RkRegisters *registers, RkFingerprint *fingerprint);

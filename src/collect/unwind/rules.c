@@ -1,0 +1,47 @@
+#include "collect/unwind/rules.h"
+
+#include "collect/unwind/cfi.h"
+
+#define SECOND_PLACE UINT64_C(0x9e3779b97f4a7c15)
+
+static RkRule condense(const RkCfiFrame *frame)
+{
+    const RkCfiRow *row = &frame->row;
+    RkSavedRegister fp = row->saved[RK_REGISTER_FP], pc = row->saved[RK_REGISTER_PC];
+    if (pc.how == RK_SAVED_UNDEFINED)
+        return (RkRule){.kind = RK_RULE_OUTERMOST};
+    RkRule rule = {.cfa_offset = row->cfa_offset,
+                   .fp_offset = fp.operand,
+                   .kind = row->cfa_register == RK_REGISTER_SP ? RK_RULE_FROM_SP : RK_RULE_FROM_FP};
+    bool simple = !frame->signal_frame && !row->cfa_expression && rule.cfa_offset == row->cfa_offset &&
+                  (row->cfa_register == RK_REGISTER_SP || row->cfa_register == RK_REGISTER_FP) &&
+                  row->saved[RK_REGISTER_SP].how == RK_SAVED_UNCHANGED && pc.how == RK_SAVED_AT_OFFSET &&
+                  pc.operand == RK_RETURN_ADDRESS_OFFSET && rule.fp_offset == fp.operand &&
+                  fp.how == (fp.operand ? RK_SAVED_AT_OFFSET : RK_SAVED_UNCHANGED);
+    return simple ? rule : (RkRule){.kind = RK_RULE_COMPLEX};
+}
+
+static void store(RkRuleCache *rules, uint64_t key, uint64_t rule)
+{
+    RkCachedRule *entry = rk_rule_entry(rules, key);
+    atomic_store_explicit(&entry->rule, rule, memory_order_relaxed);
+    atomic_store_explicit(&entry->key_xor_rule, key ^ rule, memory_order_relaxed);
+}
+
+RkRule rk_rule_find(RkRuleCache *rules, const RkLoadedObject *object, uint64_t address)
+{
+    uint64_t key = object->identity + address;
+    RkRule rule;
+    if (rk_rule_is_cached(rules, key, &rule) || rk_rule_is_cached(rules, key ^ SECOND_PLACE, &rule))
+        return rule;
+    RkCfiFrame frame;
+    rule = rk_cfi_find(object->image, address, &frame) ? condense(&frame) : (RkRule){.kind = RK_RULE_MISSING};
+    // The rule that gives way moves to a second place, so that two which collide in one stack are not parsed in turn.
+    RkCachedRule *entry = rk_rule_entry(rules, key);
+    uint64_t old_rule = atomic_load_explicit(&entry->rule, memory_order_relaxed);
+    uint64_t old_key = atomic_load_explicit(&entry->key_xor_rule, memory_order_relaxed) ^ old_rule;
+    if (old_rule)
+        store(rules, old_key ^ SECOND_PLACE, old_rule);
+    store(rules, key, rule.bits);
+    return rule;
+}

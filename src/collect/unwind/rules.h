@@ -1,0 +1,33 @@
+// Most frames need only the stack pointer, the frame pointer and the return address. For those, an unwind entry
+// condenses to one word, which is cached by address.
+#pragma once
+
+#include "collect/unwind/space.h"
+
+#include <stdatomic.h>
+
+typedef enum { RK_RULE_MISSING = 1, RK_RULE_OUTERMOST, RK_RULE_FROM_SP, RK_RULE_FROM_FP, RK_RULE_COMPLEX } RkRuleKind;
+
+typedef union {
+    struct {
+        int32_t cfa_offset;
+        int16_t fp_offset; // from the CFA; 0 if the frame pointer is unchanged
+        uint16_t kind;
+    };
+    uint64_t bits;
+} RkRule;
+
+static inline RkCachedRule *rk_rule_entry(RkRuleCache *rules, uint64_t key)
+{
+    return &rules->entries[key % (1 << RK_RULE_CACHE_BITS)];
+}
+
+static inline bool rk_rule_is_cached(RkRuleCache *rules, uint64_t key, RkRule *rule)
+{
+    RkCachedRule *entry = rk_rule_entry(rules, key);
+    rule->bits = atomic_load_explicit(&entry->rule, memory_order_relaxed);
+    return (atomic_load_explicit(&entry->key_xor_rule, memory_order_relaxed) ^ rule->bits) == key;
+}
+
+// Its key is the object's identity plus the address.
+RkRule rk_rule_find(RkRuleCache *rules, const RkLoadedObject *object, uint64_t address);
