@@ -150,6 +150,12 @@ static void plan_output(RkCursor *cursor, Output *output)
     if (!rk_recording_has_property(cursor->recording, cursor->type, property)) {
         bool is_text = property->kind == RK_VALUE_TEXT && property->packet_types & 1U << cursor->type;
         output->values = is_text ? empty_texts : NULL;
+    } else if (property->source == RK_SOURCE_COLUMN &&
+               !rk_recording_has_column(cursor->recording, cursor->type, property->name)) {
+        int64_t *ones = borrow_buffer(cursor); // weights
+        for (size_t i = 0; i < RK_CHUNK_MAX_ROWS; i++)
+            ones[i] = 1;
+        output->values = ones;
     } else if (property->source >= RK_SOURCE_COLUMN) {
         output->values = need_stored_property(cursor, property);
     } else {

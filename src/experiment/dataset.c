@@ -200,6 +200,9 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
     case RK_SOURCE_PROCESS_TIME:
         return has_time && has_thread;
     case RK_SOURCE_COLUMN:
+        if (g_str_equal(property->name, "HWEIGHT"))
+            return true;
+        return rk_recording_has_column(recording, type, property->name);
     case RK_SOURCE_COUNTER:
         return rk_recording_has_column(recording, type, property->name);
     default:
