@@ -5,3 +5,4 @@ bench_make_clock_LDADD = $(EXPERIMENT_LIBS)
 bench_make_clock_DEPENDENCIES = libexperiment.a libsymbols.a
 CLEANFILES += bench/make-clock
 EXTRA_DIST += bench/run
+EXTRA_DIST += bench/overhead bench/workload.c

@@ -75,6 +75,7 @@ struct RkAgentThread {
         size_t count;
         size_t misses;
     } labels;
+    RkRuleGuesses guesses;
     size_t object_count;
     uint64_t unannounced; // a bit for each object's number
     size_t last_depth;

@@ -148,9 +148,19 @@ static inline bool is_traced(void)
         return block;                   \
     } while (0)
 
-RK_EXPORT void *malloc(size_t size)
+__attribute__((noinline)) static void *traced_malloc(size_t size)
 {
     RETURN_ALLOCATION(RK_NEXT(malloc)(size), size);
+}
+
+RK_EXPORT void *malloc(size_t size)
+{
+    // Most blocks are not sampled, and libc's malloc never comes back here, so then this is all there is to do.
+    if (size - 1 < (uint64_t)bytes_until_sample - 1 && bytes_until_sample > 0 && !allocator.dlfo_map_end) {
+        bytes_until_sample -= (int64_t)size;
+        return RK_NEXT(malloc)(size);
+    }
+    return traced_malloc(size);
 }
 
 RK_EXPORT void *calloc(size_t count, size_t size)
@@ -188,11 +198,18 @@ RK_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
     return error;
 }
 
+__attribute__((noinline)) static void traced_free(void *block)
+{
+    rk_heap_freeing(block);
+    RK_NEXT(free)(block);
+}
+
 RK_EXPORT void free(void *block)
 {
-    if (is_traced())
-        rk_heap_freeing(block);
-    RK_NEXT(free)(block);
+    if (is_traced() && may_be_known(block))
+        traced_free(block);
+    else
+        RK_NEXT(free)(block);
 }
 
 // libc's reallocarray calls this.

@@ -251,7 +251,7 @@ static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_
 bool rk_fingerprint_stack(RkAgentThread *thread, const RkRegisters *registers, RkFingerprint *fingerprint)
 {
     begin_walk_at(thread, registers->value[RK_REGISTER_SP], true);
-    return rk_fingerprint(&thread->space, registers, fingerprint);
+    return rk_fingerprint(&thread->space, registers, &thread->guesses, fingerprint);
 }
 
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,

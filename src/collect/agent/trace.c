@@ -56,6 +56,12 @@ typedef struct {
     RkRegisters *registers;
 } Call;
 
+static inline void stamp(RkRecord *record)
+{
+    if (!record->time)
+        record->time = rk_trace_now();
+}
+
 static void push_stack(RkAgentThread *holder, const Call *call)
 {
     rk_push_stack(holder, call->registers, true, call->record->time, 0);
@@ -92,6 +98,8 @@ static inline uint16_t label_stack(RkAgentThread *thread, const Call *call)
         return 0;
     size_t first = (stack.high >> 32) * LABELS_IN_SET & (labels->count - 1), found = 0, unused = 0;
     RkFingerprint *set = labels->fingerprints + first;
+    __builtin_prefetch(set); // reading the clock takes as long as a miss in the cache
+    stamp(call->record);
 #pragma GCC unroll 4
     for (size_t i = 0; i < LABELS_IN_SET; i++)
         found = ((set[i].low ^ stack.low) | (set[i].high ^ stack.high)) ? found : i + 1;
@@ -121,6 +129,7 @@ __attribute__((noinline)) static void write_with_care(Call *call)
 {
     uint64_t mask = rk_block_signals();
     RkAgentThread *holder = rk_hold_ring();
+    stamp(call->record);
     if (holder)
         rk_call_on_work_stack(write_call, holder, call);
     else if (rk_recorder_lives())
@@ -139,8 +148,6 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     Call call = {record, fixed_size, rest, rest_size, &registers};
     record->label = 0;
     record->has_stack = stack == RK_WITH_STACK;
-    if (!record->time)
-        record->time = rk_trace_now();
     rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
 
     RkAgentThread *thread = rk_current_thread();
@@ -153,7 +160,10 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     }
     rk_own.busy = frame;
     atomic_signal_fence(memory_order_seq_cst);
-    if (record->has_stack && !(record->label = label_stack(thread, &call)))
+    if (record->has_stack)
+        record->label = label_stack(thread, &call);
+    stamp(record);
+    if (record->has_stack && !record->label)
         push_stack(thread, &call);
     rk_ring_push(thread, record, fixed_size, rest, rest_size);
     atomic_signal_fence(memory_order_seq_cst);

@@ -33,7 +33,7 @@ typedef struct {
 // UINT8_MAX stays there.
 static inline _Atomic uint8_t *rk_sampled_counter(RkShared *shared, uint64_t address)
 {
-    return &shared->sampled_blocks[(address >> 4 ^ address >> 22) % RK_SAMPLED_COUNTERS];
+    return &shared->sampled_blocks[(address >> 9 ^ address >> 27) % RK_SAMPLED_COUNTERS];
 }
 
 static inline void rk_sampled_counter_add(_Atomic uint8_t *counter, int change)

@@ -18,8 +18,21 @@ static inline void mix(RkFingerprint *hash, uint64_t key)
     hash->high = (hash->high + hash->low) * UINT64_C(0xbf58476d1ce4e5b9);
 }
 
-// Each frame waits for the loads of the one before, so every test is a branch that the processor can run ahead of.
-bool rk_fingerprint(RkAddressSpace *space, const RkRegisters *registers, RkFingerprint *fingerprint)
+// A frame mostly has the rule of the last one that stood at its place on the stack. Going by that guess, with the true
+// rule only checked, lets the processor start on the next frame before it has looked this one up.
+static inline RkRule guess(RkRuleGuesses *guesses, uint64_t sp, RkRule rule)
+{
+    uint64_t *guessed = &guesses->rules[sp / 16 % RK_RULE_GUESSES], bits = *guessed, checked = bits;
+    __asm__("" : "+r"(bits)); // or the compiler would use the true rule, knowing them equal
+    if (UNLIKELY(checked != rule.bits)) {
+        __asm__ volatile(""); // or it would choose without a branch
+        *guessed = bits = rule.bits;
+    }
+    return (RkRule){.bits = bits};
+}
+
+bool rk_fingerprint(RkAddressSpace *space, const RkRegisters *registers, RkRuleGuesses *guesses,
+                    RkFingerprint *fingerprint)
 {
     uint64_t sp = registers->value[RK_REGISTER_SP], fp = registers->value[RK_REGISTER_FP];
     uint64_t pc = registers->value[RK_REGISTER_PC], top = sp + space->window_size;
@@ -34,20 +47,21 @@ bool rk_fingerprint(RkAddressSpace *space, const RkRegisters *registers, RkFinge
             RkRule rule;
             if (UNLIKELY(!rk_rule_is_cached(rules, pc + to_key, &rule)))
                 rule = rk_rule_find(rules, object, pc - 1 - object->bias);
+            rule = guess(guesses, sp, rule);
             mix(&hash, pc + to_key);
-            uint64_t cfa = sp + rule.cfa_offset;
+            // The return address and the saved frame pointer must lie within this frame.
+            uint64_t cfa = sp + (uint32_t)rule.cfa_offset;
             if (UNLIKELY(rule.kind != RK_RULE_FROM_SP)) {
-                if (rule.kind != RK_RULE_FROM_FP) {
+                cfa = fp + rule.cfa_offset;
+                if (rule.kind != RK_RULE_FROM_FP || cfa < sp - RK_RETURN_ADDRESS_OFFSET) {
                     *fingerprint = hash;
                     return rule.kind == RK_RULE_OUTERMOST;
                 }
-                cfa = fp + rule.cfa_offset;
             }
-            // The return address and the saved frame pointer must lie within this frame.
-            if (UNLIKELY(cfa < sp - RK_RETURN_ADDRESS_OFFSET || cfa > top))
+            if (UNLIKELY(cfa > top))
                 return false;
             if (rule.fp_offset) {
-                if (UNLIKELY(rule.fp_offset > RK_RETURN_ADDRESS_OFFSET || cfa + rule.fp_offset < sp))
+                if (UNLIKELY(cfa + rule.fp_offset < sp))
                     return false;
                 fp = word_at(cfa + rule.fp_offset);
             }

@@ -9,5 +9,12 @@ typedef struct {
     uint64_t high;
 } RkFingerprint;
 
+// One thread's; any contents will do.
+enum { RK_RULE_GUESSES = 256 };
+typedef struct {
+    uint64_t rules[RK_RULE_GUESSES];
+} RkRuleGuesses;
+
 // Walks from a return address, with the window starting at the stack pointer. False for a stack that needs `rk_walk`.
-bool rk_fingerprint(RkAddressSpace *space, const RkRegisters *registers, RkFingerprint *fingerprint);
+bool rk_fingerprint(RkAddressSpace *space, const RkRegisters *registers, RkRuleGuesses *guesses,
+                    RkFingerprint *fingerprint);

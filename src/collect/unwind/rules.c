@@ -13,7 +13,9 @@ static RkRule condense(const RkCfiFrame *frame)
     RkRule rule = {.cfa_offset = row->cfa_offset,
                    .fp_offset = fp.operand,
                    .kind = row->cfa_register == RK_REGISTER_SP ? RK_RULE_FROM_SP : RK_RULE_FROM_FP};
-    bool simple = !frame->signal_frame && !row->cfa_expression && rule.cfa_offset == row->cfa_offset &&
+    bool simple = !frame->signal_frame && rule.cfa_offset >= -RK_RETURN_ADDRESS_OFFSET &&
+                  (!fp.operand || fp.operand < RK_RETURN_ADDRESS_OFFSET) && !row->cfa_expression &&
+                  rule.cfa_offset == row->cfa_offset &&
                   (row->cfa_register == RK_REGISTER_SP || row->cfa_register == RK_REGISTER_FP) &&
                   row->saved[RK_REGISTER_SP].how == RK_SAVED_UNCHANGED && pc.how == RK_SAVED_AT_OFFSET &&
                   pc.operand == RK_RETURN_ADDRESS_OFFSET && rule.fp_offset == fp.operand &&
