@@ -247,8 +247,8 @@ static int64_t take_share(Share *share, int64_t weight)
     return part;
 }
 
-#define FOR_EACH_ENTRY(entry, ledger)                     \
-    for (Entry *entry = (Entry *)(ledger)->entries->data; \
+#define FOR_EACH_ENTRY(entry, ledger)                        \
+    for (Entry * (entry) = (Entry *)(ledger)->entries->data; \
          (entry) < (Entry *)(ledger)->entries->data + (ledger)->entries->len; (entry)++)
 
 // Turns the samples' weights into CPU time. System time goes first to those that were taken in the kernel.

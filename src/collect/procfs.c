@@ -71,6 +71,7 @@ int rk_proc_schedstat(RkProcThread *thread, RkSchedstat *counters)
 int rk_proc_syscall(RkProcThread *thread, RkSyscallState *state)
 {
     char text[TEXT_SIZE], *at = text;
+    text[0] = '\0';
     int error = read_text(thread, RK_PROC_SYSCALL, text);
     if (error)
         return error;

@@ -89,7 +89,7 @@ bool rk_ring_open(RkAgentThread *thread)
     RK_SYSCALL(madvise, ring, RK_RING_SIZE, MADV_DONTFORK);
     thread->slot = slot;
     thread->ring = (uint8_t *)ring;
-    thread->ring_size = slot->ring_size = RK_RING_SIZE;
+    slot->ring_size = thread->ring_size = RK_RING_SIZE;
     return true;
 }
 
@@ -140,7 +140,7 @@ static void grow(RkAgentThread *thread)
     rk_process->grown_rings++;
     if (!rk_syscall_failed(ring)) {
         thread->ring = (uint8_t *)ring;
-        thread->ring_size = thread->slot->ring_size = size;
+        thread->slot->ring_size = thread->ring_size = size;
     }
     rk_restore_signals(mask);
 }

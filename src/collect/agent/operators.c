@@ -31,7 +31,8 @@ static void *find_next(void *_Atomic *cache, const char *name)
     }
     rk_inside_allocator = was_inside;
     errno = error;
-    return *cache = next;
+    *cache = next;
+    return next;
 }
 
 // Only the C++ library can call the new-handler and throw.
@@ -87,7 +88,7 @@ static inline void call_delete(void *next, void *block, size_t second, size_t th
 }
 
 #define WRAP_NEW(name, form)                                                        \
-    RK_EXPORT void *name(size_t size, size_t second, size_t third)                  \
+    RK_EXPORT void *(name)(size_t size, size_t second, size_t third)                \
     {                                                                               \
         static void *_Atomic next;                                                  \
         return call_new(find_next(&next, #name), #name, form, size, second, third); \
