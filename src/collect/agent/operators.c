@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 // Every form takes up to three words. What follows the size or the block is passed on unread.
-typedef void *New(size_t size, size_t second, size_t third);
+typedef void *Block;
+typedef Block New(size_t size, size_t second, size_t third);
 typedef void Delete(void *block, size_t second, size_t third);
 
 // A C program that loads a C++ library has no operator after the agent's. The wrappers then do what the library's
@@ -88,7 +89,7 @@ static inline void call_delete(void *next, void *block, size_t second, size_t th
 }
 
 #define WRAP_NEW(name, form)                                                        \
-    RK_EXPORT void *(name)(size_t size, size_t second, size_t third)                \
+    RK_EXPORT Block name(size_t size, size_t second, size_t third)                  \
     {                                                                               \
         static void *_Atomic next;                                                  \
         return call_new(find_next(&next, #name), #name, form, size, second, third); \
