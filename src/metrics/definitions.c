@@ -93,6 +93,7 @@ RkDefinitions *rk_definitions_new(void)
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) settings = add_text(definitions->built_in, "builtins.rc", built_in_text, &error);
     g_assert_no_error(error);
+    g_assert(settings->len == 0);
     return definitions;
 }
 

@@ -5,8 +5,7 @@ START_TEST(an_rc_file_reads_the_same_however_it_was_saved)
 {
     static const char *const texts[] = {
         "define x = 2 * samples\n\ndmetrics i.x\n",
-        "\xef\xbb\xbf"
-        "define x = 2 * samples\r\n\r\ndmetrics i.x\r\n",
+        "\357\273\277define x = 2 * samples\r\n\r\ndmetrics i.x\r\n",
         "define x = 2 * samples\r\rdmetrics i.x",
         " \tDEFINE  x=2*samples title \"a # b\"  # it's twice \\\n  \ndmetrics i.x  # mine\n",
         "define x = 2 \\  \r\n   * samples\ndmetrics i.x\n",
