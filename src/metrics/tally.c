@@ -3,6 +3,8 @@
 #include "metrics/histogram.h"
 #include "metrics/sums.h"
 
+enum { PREFETCH_ROWS = 24 };
+
 struct RkTally {
     RkTallyKind kind;
     size_t stack_count;
@@ -33,11 +35,16 @@ void rk_tally_free(RkTally *tally)
 // Where conditions exclude each other, as thread states do, a packet costs one addition however many sums there are.
 static void add_integers(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch)
 {
-    int64_t *units[RK_MAX_TALLIES_AT_ONCE] = {NULL};
+    int64_t *units[RK_MAX_TALLIES_AT_ONCE + 1] = {NULL};
     for (size_t i = 0; i < tally_count; i++)
         units[i] = rk_sums_place(&tallies[i]->sums, RK_SUM_UNITS_PLACE);
+    units[tally_count] = units[0];
     const RkInteger *values = batch.values;
     for (size_t i = 0; i < batch.count; i++) {
+        // Most of the time would go on waiting for one cell after another.
+        size_t ahead = MIN(i + PREFETCH_ROWS, batch.count - 1);
+        __builtin_prefetch(
+            &units[__builtin_ctzll(batch.masks[ahead] | UINT64_C(1) << tally_count)][batch.stacks[ahead]]);
         int64_t stack = batch.stacks[i], value = values[i];
         for (uint64_t mask = batch.masks[i]; mask; mask &= mask - 1) {
             int64_t *cell = &units[__builtin_ctzll(mask)][stack];
