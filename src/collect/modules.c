@@ -187,6 +187,16 @@ RkModule *rk_modules_find(RkModules *modules, const RkModuleQuery *query)
     return module;
 }
 
+const char *rk_module_path(const RkModule *module)
+{
+    return module->path;
+}
+
+int rk_module_fd(const RkModule *module)
+{
+    return module->fd;
+}
+
 const RkImage *rk_module_image(const RkModule *module)
 {
     return &module->image;

@@ -30,6 +30,8 @@ void rk_modules_free(RkModules *modules);
 // Never fails: a module whose file cannot be had has a name and no contents.
 RkModule *rk_modules_find(RkModules *modules, const RkModuleQuery *query);
 
+const char *rk_module_path(const RkModule *module);
+int rk_module_fd(const RkModule *module); // borrowed; -1 if it has no file
 const RkImage *rk_module_image(const RkModule *module);
 uint64_t rk_module_identity(const RkModule *module);
 bool rk_module_starts_with(const RkModule *module, const uint8_t head[RK_MODULE_HEAD_SIZE]);

@@ -1,5 +1,6 @@
 #include "collect/tracer.h"
 
 // Each tracer is declared and listed here.
+extern const RkTracer rk_heap_tracer;
 
-const RkTracer *const rk_tracers[RK_MAX_TRACERS + 1] = {NULL};
+const RkTracer *const rk_tracers[RK_MAX_TRACERS + 1] = {&rk_heap_tracer, NULL};

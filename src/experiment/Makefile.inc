@@ -23,6 +23,24 @@ libexperiment_a_SOURCES = \
 	src/experiment/experiment_reader.h \
 	src/experiment/files.c \
 	src/experiment/files.h \
+	src/experiment/heap/blocks.c \
+	src/experiment/heap/blocks.h \
+	src/experiment/heap/book.c \
+	src/experiment/heap/book.h \
+	src/experiment/heap/columns.c \
+	src/experiment/heap/columns.h \
+	src/experiment/heap/fate_file.c \
+	src/experiment/heap/fate_file.h \
+	src/experiment/heap/fates.c \
+	src/experiment/heap/fates.h \
+	src/experiment/heap/heap_writer.c \
+	src/experiment/heap/heap_writer.h \
+	src/experiment/heap/mappings.c \
+	src/experiment/heap/mappings.h \
+	src/experiment/heap/properties.c \
+	src/experiment/heap/properties.h \
+	src/experiment/heap/replay.c \
+	src/experiment/heap/replay.h \
 	src/experiment/import/folded.c \
 	src/experiment/import/importer.h \
 	src/experiment/import/spool.c \
@@ -51,4 +69,5 @@ libexperiment_a_SOURCES = \
 	src/experiment/tables.c \
 	src/experiment/tables.h \
 	src/experiment/writer.c \
-	src/experiment/writer.h
+	src/experiment/writer.h \
+	src/experiment/writer_files.h

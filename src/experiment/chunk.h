@@ -56,6 +56,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkChunkWriter, rk_chunk_writer_free)
 void rk_chunk_writer_add(RkChunkWriter *writer, const char *table, const char *const *names, size_t name_count,
                          const int64_t *cells, size_t rows);
 
+typedef struct {
+    const char *name;
+    bool is_seldom_read; // so its size matters more than the time to unpack it
+} RkColumnSpec;
+
+// `cells` holds `count` columns, which start `spacing` cells apart.
+void rk_chunk_writer_add_columns(RkChunkWriter *writer, const char *table, const RkColumnSpec *columns, size_t count,
+                                 const int64_t *cells, size_t spacing, size_t rows);
+
 // A chunk of one column. `texts` is `rows` texts, each ended by a zero byte.
 void rk_chunk_writer_add_texts(RkChunkWriter *writer, const char *table, const char *name, const GString *texts,
                                size_t rows);

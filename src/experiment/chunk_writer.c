@@ -9,6 +9,7 @@ enum {
     ZSTD_MIN_MATCH = 7,       // short matches in noisy planes save little, and are slow to unpack
     ZSTD_MIN_SAVING = 1024,   // bytes: each frame costs a reader microseconds
     DELTA_MIN_SAVED_BITS = 3, // for each value: deltas are slower to decode than offsets
+    MOST_PROBES = 512,        // rows by which a column's encoding is chosen
 };
 
 struct RkChunkWriter {
@@ -20,8 +21,9 @@ struct RkChunkWriter {
     GByteArray *data;
     GByteArray *packed;
     ZSTD_CCtx *zstd;
-    uint64_t offsets[RK_CHUNK_ROW_LIMIT];
-    uint64_t deltas[RK_CHUNK_ROW_LIMIT];
+    bool is_seldom_read; // the column being made
+    int64_t gathered[RK_CHUNK_ROW_LIMIT];
+    uint64_t numbers[RK_CHUNK_ROW_LIMIT];
     uint8_t plane[RK_CHUNK_ROW_LIMIT];
 };
 
@@ -70,13 +72,13 @@ static void put_name(GByteArray *out, const char *name)
     g_byte_array_append(out, (const uint8_t *)name, strlen(name) + 1);
 }
 
-// Unpacking costs every report time, so bytes stay as they are unless zstd halves them.
+// Unpacking costs every report time, so bytes stay as they are unless zstd halves them, or few reports need them.
 static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size)
 {
     if (size > ZSTD_MIN_SAVING) {
         g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
         size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
-        if (!ZSTD_isError(packed) && packed <= MIN(size / 2, size - ZSTD_MIN_SAVING)) {
+        if (!ZSTD_isError(packed) && packed <= MIN(writer->is_seldom_read ? size : size / 2, size - ZSTD_MIN_SAVING)) {
             bytes = writer->packed->data;
             size = packed;
         }
@@ -94,7 +96,7 @@ static unsigned bit_length(uint64_t value)
 static void put_plane(RkChunkWriter *writer, const uint64_t *values, size_t rows, unsigned shift, unsigned bits)
 {
     size_t size = rk_plane_size(rows, bits);
-    uint8_t *plane = memset(writer->plane, 0, size);
+    uint8_t *restrict plane = memset(writer->plane, 0, size);
     for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
         for (size_t i = 0, count = MIN(size, rows - first); i < count; i++)
             plane[i] |= values[first + i] >> shift << position;
@@ -113,24 +115,31 @@ static void put_planes(RkChunkWriter *writer, const uint64_t *values, size_t row
         put_plane(writer, values, rows, shift, rk_plane_bits(width - shift));
 }
 
-static RkEncoding put_numbers(RkChunkWriter *writer, const int64_t *cells, size_t stride, size_t rows, int64_t minimum)
+// The step is odd, since rows often alternate between two kinds.
+static bool favours_deltas(const uint64_t *values, size_t rows, uint64_t minimum)
 {
     size_t offset_bits = 0, delta_bits = 0;
-    uint64_t previous = cells[0];
-    for (size_t i = 0; i < rows; i++) {
-        uint64_t value = cells[i * stride];
-        writer->offsets[i] = value - minimum;
-        writer->deltas[i] = rk_zigzag(value - previous);
-        offset_bits += bit_length(writer->offsets[i]);
-        delta_bits += bit_length(writer->deltas[i]);
-        previous = value;
+    for (size_t i = 0; i < rows; i += rows / MOST_PROBES | 1) {
+        offset_bits += bit_length(values[i] - minimum);
+        delta_bits += DELTA_MIN_SAVED_BITS + bit_length(rk_zigzag(values[i] - values[i ? i - 1 : 0]));
     }
-    if (delta_bits + DELTA_MIN_SAVED_BITS * rows > offset_bits) {
-        put_planes(writer, writer->offsets, rows);
+    return delta_bits <= offset_bits;
+}
+
+static RkEncoding put_numbers(RkChunkWriter *writer, const uint64_t *values, size_t rows, uint64_t minimum)
+{
+    uint64_t *restrict numbers = writer->numbers;
+    if (!favours_deltas(values, rows, minimum)) {
+        for (size_t i = 0; i < rows; i++)
+            numbers[i] = values[i] - minimum;
+        put_planes(writer, numbers, rows);
         return RK_ENCODING_OFFSETS;
     }
-    put_varint(writer->data, writer->offsets[0]);
-    put_planes(writer, writer->deltas, rows);
+    numbers[0] = 0;
+    for (size_t i = 1; i < rows; i++)
+        numbers[i] = rk_zigzag(values[i] - values[i - 1]);
+    put_varint(writer->data, values[0] - minimum);
+    put_planes(writer, numbers, rows);
     return RK_ENCODING_DELTAS;
 }
 
@@ -147,15 +156,17 @@ static void describe_column(RkChunkWriter *writer, const RkColumn *column)
         put_fixed(writer->header, XXH3_64bits(writer->data->data + column->offset, size), 8);
 }
 
-static void put_column(RkChunkWriter *writer, const char *name, const int64_t *cells, size_t stride, size_t rows)
+static void put_column(RkChunkWriter *writer, RkColumnSpec spec, const int64_t *values, size_t rows)
 {
-    RkColumn column = {name, RK_ENCODING_CONSTANT, cells[0], cells[0], .offset = writer->data->len};
-    for (size_t i = 1; i < rows; i++) {
-        column.minimum = MIN(column.minimum, cells[i * stride]);
-        column.maximum = MAX(column.maximum, cells[i * stride]);
+    RkColumn column = {spec.name, RK_ENCODING_CONSTANT, values[0], values[0], .offset = writer->data->len};
+    if (memcmp(values, values + 1, (rows - 1) * sizeof *values) != 0) {
+        for (size_t i = 1; i < rows; i++) {
+            column.minimum = MIN(column.minimum, values[i]);
+            column.maximum = MAX(column.maximum, values[i]);
+        }
+        writer->is_seldom_read = spec.is_seldom_read;
+        column.encoding = put_numbers(writer, (const uint64_t *)values, rows, column.minimum);
     }
-    if (column.minimum < column.maximum)
-        column.encoding = put_numbers(writer, cells, stride, rows, column.minimum);
     describe_column(writer, &column);
 }
 
@@ -186,8 +197,20 @@ void rk_chunk_writer_add(RkChunkWriter *writer, const char *table, const char *c
                          const int64_t *cells, size_t rows)
 {
     begin_chunk(writer, table, rows, name_count);
-    for (size_t i = 0; i < name_count; i++)
-        put_column(writer, names[i], cells + i, name_count, rows);
+    for (size_t i = 0; i < name_count; i++) {
+        for (size_t row = 0; row < rows; row++)
+            writer->gathered[row] = cells[row * name_count + i];
+        put_column(writer, (RkColumnSpec){names[i], false}, writer->gathered, rows);
+    }
+    end_chunk(writer);
+}
+
+void rk_chunk_writer_add_columns(RkChunkWriter *writer, const char *table, const RkColumnSpec *columns, size_t count,
+                                 const int64_t *cells, size_t spacing, size_t rows)
+{
+    begin_chunk(writer, table, rows, count);
+    for (size_t i = 0; i < count; i++)
+        put_column(writer, columns[i], cells + i * spacing, rows);
     end_chunk(writer);
 }
 
@@ -195,6 +218,7 @@ void rk_chunk_writer_add_texts(RkChunkWriter *writer, const char *table, const c
                                size_t rows)
 {
     begin_chunk(writer, table, rows, 1);
+    writer->is_seldom_read = false;
     put_varint(writer->data, texts->len);
     put_block(writer, (const uint8_t *)texts->str, texts->len);
     describe_column(writer, &(RkColumn){.name = name, .encoding = RK_ENCODING_TEXTS});

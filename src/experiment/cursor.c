@@ -2,6 +2,7 @@
 #include "experiment/chunk.h"
 #include "experiment/dataset_builder.h"
 #include "experiment/files.h"
+#include "experiment/heap/fate_file.h"
 
 // A stored column that some property needs.
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     const RkProperty *property;
     const int64_t *values; // for the current recording: an input's, `room`, or NULL
     int64_t *room;
+    const RkHeapProperty *heap; // or NULL
 } Output;
 
 struct RkCursor {
@@ -34,6 +36,9 @@ struct RkCursor {
     const int64_t *times;
     const int64_t *threads;
     const int64_t *lengths; // of the time that each packet stands for; or NULL
+    RkHeapRows heap;
+    RkFateReader *fates;
+    Output lifetimes; // a heap packet's length
 };
 
 // The property that says how long a packet lasts. A block's life follows its packet; the others end at theirs.
@@ -67,6 +72,9 @@ static void leave_recording(RkCursor *cursor)
     cursor->buffers_used = 0;
     cursor->times = cursor->threads = cursor->lengths = NULL;
     g_array_set_size(cursor->inputs, 0);
+    cursor->heap = (RkHeapRows){0};
+    cursor->lifetimes = (Output){0};
+    g_clear_pointer(&cursor->fates, rk_fate_reader_free);
 }
 
 void rk_cursor_free(RkCursor *cursor)
@@ -88,7 +96,7 @@ static int64_t *borrow_buffer(RkCursor *cursor)
     return cursor->buffers->pdata[cursor->buffers_used++];
 }
 
-static const int64_t *need_input(RkCursor *cursor, Input input)
+static int64_t *need_input(RkCursor *cursor, Input input)
 {
     for (size_t i = 0; i < cursor->inputs->len; i++)
         if (g_str_equal(g_array_index(cursor->inputs, Input, i).name, input.name))
@@ -130,6 +138,23 @@ static const int64_t *need_stored_property(RkCursor *cursor, const RkProperty *p
     return need_input(cursor, input);
 }
 
+static bool has_fates(const RkCursor *cursor)
+{
+    return cursor->type == RK_PACKET_HEAP && cursor->recording->fates;
+}
+
+static void plan_heap_output(RkCursor *cursor, Output *output, const RkHeapProperty *property)
+{
+    for (RkHeapColumn column = 0; column < RK_HEAP_COLUMNS; column++)
+        if (property->needs & 1U << column && !cursor->heap.columns[column])
+            cursor->heap.columns[column] = column < RK_HEAP_EARLY_COLUMNS
+                                               ? need_input(cursor, (Input){.name = rk_heap_columns[column].name})
+                                               : borrow_buffer(cursor);
+    cursor->heap.raw_start = cursor->recording->raw_start;
+    output->heap = property;
+    output->values = output->room = borrow_buffer(cursor);
+}
+
 static void need_sources(RkCursor *cursor, RkSource source)
 {
     const char *length = length_columns[cursor->type];
@@ -138,18 +163,26 @@ static void need_sources(RkCursor *cursor, RkSource source)
             cursor, (Input){.name = RK_THREAD_COLUMN, .is_reference = true, .limit = cursor->recording->threads->len});
     if (source >= RK_SOURCE_TIME)
         cursor->times = need_input(cursor, (Input){.name = RK_TIME_COLUMN});
-    if (source >= RK_SOURCE_SPAN_START && length && rk_recording_has_column(cursor->recording, cursor->type, length))
+    if (source < RK_SOURCE_SPAN_START || !length)
+        return;
+    if (rk_recording_has_column(cursor->recording, cursor->type, length)) {
         cursor->lengths = need_input(cursor, (Input){.name = length});
+    } else if (has_fates(cursor) && source == RK_SOURCE_SPAN_END) {
+        plan_heap_output(cursor, &cursor->lifetimes, rk_heap_property_find(length));
+        cursor->lengths = cursor->lifetimes.values;
+    }
 }
 
 static void plan_output(RkCursor *cursor, Output *output)
 {
     static int64_t empty_texts[RK_CHUNK_MAX_ROWS]; // not const, to take no room in the program's file
     const RkProperty *property = output->property;
-    output->room = NULL;
+    *output = (Output){.property = property};
     if (!rk_recording_has_property(cursor->recording, cursor->type, property)) {
         bool is_text = property->kind == RK_VALUE_TEXT && property->packet_types & 1U << cursor->type;
         output->values = is_text ? empty_texts : NULL;
+    } else if (has_fates(cursor) && rk_heap_property_find(property->name)) {
+        plan_heap_output(cursor, output, rk_heap_property_find(property->name));
     } else if (property->source == RK_SOURCE_COLUMN &&
                !rk_recording_has_column(cursor->recording, cursor->type, property->name)) {
         int64_t *ones = borrow_buffer(cursor); // weights
@@ -176,7 +209,12 @@ static bool enter_recording(RkCursor *cursor, const RkRecording *recording, GErr
     cursor->recording = recording;
     for (size_t i = 0; i < cursor->output_count; i++)
         plan_output(cursor, &cursor->outputs[i]);
-    return true;
+    if (cursor->heap.columns[RK_HEAP_FATE] || cursor->heap.columns[RK_HEAP_LIFE]) {
+        cursor->fates = rk_fate_reader_new(cursor->dataset, recording, error);
+        if (!cursor->fates)
+            leave_recording(cursor);
+    }
+    return cursor->recording != NULL;
 }
 
 static bool read_input(RkCursor *cursor, const RkChunk *chunk, const Input *input, size_t first_row, GError **error)
@@ -214,10 +252,12 @@ static bool read_inputs(RkCursor *cursor, const RkSpan *span, GError **error)
         for (size_t i = 0; i < cursor->inputs->len; i++)
             if (!read_input(cursor, chunk, &g_array_index(cursor->inputs, Input, i), row, error))
                 return false;
+        if (cursor->heap.columns[RK_HEAP_USAGE])
+            rk_heap_rows_sum_usage(&cursor->heap, row, chunk->rows);
         row += chunk->rows;
         offset = chunk->end;
     }
-    return true;
+    return !cursor->fates || rk_fate_reader_read(cursor->fates, span, &cursor->heap, error);
 }
 
 static void fill(int64_t *values, size_t rows, int64_t value)
@@ -273,9 +313,13 @@ bool rk_cursor_read(RkCursor *cursor, size_t chunk, const int64_t **columns, siz
         return false;
     if (!read_inputs(cursor, span, error))
         return false;
+    if (cursor->lifetimes.heap)
+        cursor->lifetimes.heap->derive(&cursor->heap, (uint64_t *)cursor->lifetimes.room, span->rows);
     for (size_t i = 0; i < cursor->output_count; i++) {
         const Output *output = &cursor->outputs[i];
-        if (output->room)
+        if (output->heap)
+            output->heap->derive(&cursor->heap, (uint64_t *)output->room, span->rows);
+        else if (output->room)
             derive(cursor, output->property->source, output->room, span->rows);
         columns[i] = output->values;
     }

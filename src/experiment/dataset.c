@@ -1,5 +1,6 @@
 #include "experiment/chunk.h"
 #include "experiment/dataset_builder.h"
+#include "experiment/heap/fate_file.h"
 #include "experiment/import/spool.h"
 
 #include <math.h>
@@ -33,6 +34,7 @@ static void free_recording(void *data)
         g_free(recording->files[type].path);
         g_clear_pointer(&recording->files[type].columns, g_hash_table_unref);
     }
+    g_clear_pointer(&recording->fates, rk_fate_file_free);
     g_clear_pointer(&recording->texts, g_array_unref);
     g_clear_pointer(&recording->stacks, g_array_unref);
     g_clear_pointer(&recording->counters, g_array_unref);
@@ -200,7 +202,8 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
     case RK_SOURCE_PROCESS_TIME:
         return has_time && has_thread;
     case RK_SOURCE_COLUMN:
-        if (g_str_equal(property->name, "HWEIGHT"))
+        if (g_str_equal(property->name, rk_heap_columns[RK_HEAP_WEIGHT].name) ||
+            (type == RK_PACKET_HEAP && recording->fates && rk_heap_property_find(property->name)))
             return true;
         return rk_recording_has_column(recording, type, property->name);
     case RK_SOURCE_COUNTER:

@@ -20,9 +20,12 @@ typedef struct {
     GHashTable *columns; // a set of names; NULL if there are no such packets
 } RkPacketFile;
 
+typedef struct RkFateFile RkFateFile;
+
 // Packets that share their numbering of texts, stacks, counters and threads. The dataset owns it.
 typedef struct {
     RkPacketFile files[RK_PACKET_TYPES];
+    RkFateFile *fates; // NULL unless its heap packets are stored as heap/columns.h says
 
     // Of uint32_t: the dataset's number for each of the recording's. NULL if the numbers are the dataset's already.
     GArray *texts;
@@ -43,6 +46,7 @@ typedef struct {
     uint64_t offset;
     uint64_t end;
     size_t rows;
+    uint64_t first_row; // within a recording's own file
 } RkSpan;
 
 RkCatalog *rk_dataset_edit_catalog(RkDataset *dataset);

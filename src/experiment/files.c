@@ -72,3 +72,14 @@ ssize_t rk_read_at(int fd, uint64_t offset, void *data, size_t size)
     }
     return done;
 }
+
+int rk_open_nameless(int folder_fd)
+{
+    g_autofree char *name = g_strdup_printf("reckon-%08x%08x", g_random_int(), g_random_int());
+    g_autofree char *path = folder_fd < 0 ? g_build_filename(g_get_tmp_dir(), name, NULL) : g_strdup(name);
+    int at = folder_fd < 0 ? AT_FDCWD : folder_fd;
+    int fd = openat(at, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        unlinkat(at, path, 0);
+    return fd;
+}

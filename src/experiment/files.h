@@ -14,6 +14,10 @@ G_DEFINE_AUTO_CLEANUP_FREE_FUNC(RkFd, close, -1)
 // Opens a regular file for reading, or returns -1. A FIFO or a device is never opened.
 int rk_open_regular(const char *path, bool follow_link, struct stat *status, GError **error);
 
+// Makes a scratch file in an open folder, or in the temporary one if `folder_fd` is -1. Sets `errno` and returns -1 on
+// failure.
+int rk_open_nameless(int folder_fd);
+
 // Nanoseconds since 1970.
 int64_t rk_modified_time(const struct stat *status);
 

@@ -1,17 +1,26 @@
-// Appends the packets of one type to their file, and lists each chunk in the log.
+// Appends rows to a packet file, and lists each chunk in the log.
 #pragma once
 
+#include "experiment/chunk.h"
 #include "experiment/log_writer.h"
-#include "experiment/schema.h"
 
 typedef struct RkPacketWriter RkPacketWriter;
 
-// Creates the type's file in the open folder, whose path is `folder`. Borrows `log`.
-RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char *folder, RkPacketType type,
-                                     const RkProperty *const *properties, size_t property_count, GError **error);
+// Creates the file in the open folder, whose path is `folder`. Borrows `log` and all names.
+RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char *folder, const char *name,
+                                     const RkColumnSpec *columns, size_t column_count, GError **error);
 void rk_packet_writer_free(RkPacketWriter *writer);
 
-// Takes a value for each property.
-bool rk_packet_writer_add(RkPacketWriter *writer, int64_t time, uint32_t thread, const int64_t *values, GError **error);
+size_t rk_packet_writer_width(const RkPacketWriter *writer);
+
+// Whether the next row starts a chunk.
+bool rk_packet_writer_is_empty(const RkPacketWriter *writer);
+
+// Takes a value for each column.
+bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error);
 
 bool rk_packet_writer_flush(RkPacketWriter *writer, GError **error);
+
+// Writes a whole chunk, whose columns start `spacing` cells apart.
+bool rk_packet_writer_add_chunk(RkPacketWriter *writer, const int64_t *cells, size_t spacing, size_t rows,
+                                GError **error);

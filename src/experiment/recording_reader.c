@@ -2,6 +2,7 @@
 
 #include "experiment/chunk.h"
 #include "experiment/files.h"
+#include "experiment/heap/fate_file.h"
 
 #include <inttypes.h>
 
@@ -90,8 +91,22 @@ static GArray *load_counters(RkDataset *dataset, const RkLog *log)
     return counters;
 }
 
+// By process.
+static int64_t *load_end_times(const RkLog *log)
+{
+    int64_t *times = g_new(int64_t, rk_log_size(log, RK_TABLE_PROCESSES));
+    for (size_t i = 0; i < rk_log_size(log, RK_TABLE_PROCESSES); i++)
+        times[i] = ((const RkCommitRow *)rk_log_last_row(log, RK_TABLE_COMMITS))->time;
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_PROCESS_ENDS); i++) {
+        const RkEndRow *row = rk_log_row(log, RK_TABLE_PROCESS_ENDS, i);
+        times[row->owner] = row->time;
+    }
+    return times;
+}
+
 static void load_threads(RkDataset *dataset, RkRecording *recording, const RkLog *log)
 {
+    g_autofree int64_t *end_times = load_end_times(log);
     g_autoptr(GArray) thread_counts = numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
     g_autoptr(GArray) processes = numbers_new(thread_counts->len);
     for (size_t i = 1; i < processes->len; i++)
@@ -111,6 +126,7 @@ static void load_threads(RkDataset *dataset, RkRecording *recording, const RkLog
             [RK_SOURCE_COMMAND_LINE] = NUMBER(recording->texts, process->command_line),
             [RK_SOURCE_PROCESS_NUMBER] = NUMBER(processes, thread->process),
             [RK_SOURCE_PROCESS_START] = process->time,
+            [RK_SOURCE_PROCESS_END] = end_times[thread->process],
         }};
     }
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_THREAD_NAMES); i++) {
@@ -167,7 +183,7 @@ static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacke
         const RkExtentRow *row = rk_log_row(log, RK_TABLE_EXTENTS, i);
         if (!g_str_equal(rk_log_text(log, row->file), name))
             continue;
-        RkSpan span = {recording, offset, row->end, CLAMP(row->rows, 1, RK_CHUNK_ROW_LIMIT)};
+        RkSpan span = {recording, offset, row->end, CLAMP(row->rows, 1, RK_CHUNK_ROW_LIMIT), listed};
         if (exists && found == listed && span.end <= (uint64_t)status.st_size) {
             rk_spans_append(rk_dataset_spans(dataset, type), &span);
             found += span.rows;
@@ -175,6 +191,8 @@ static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacke
         listed += span.rows;
         offset = span.end;
     }
+    if (type == RK_PACKET_HEAP && rk_recording_has_column(recording, type, rk_heap_columns[RK_HEAP_CALL].name))
+        recording->fates = rk_fate_file_new(log, found);
     *packets += found;
     *missing += listed - found;
     if (found == listed)

@@ -1,6 +1,7 @@
 // Removes an experiment. Everything in it is listed and checked first, and only what was listed is deleted.
 #include "experiment/directory.h"
 #include "experiment/files.h"
+#include "experiment/heap/columns.h"
 #include "experiment/writer.h"
 
 #include <stdio.h>
@@ -54,7 +55,9 @@ static bool check_recorded(Removal *removal, const char *path, const char *name,
 {
     if (!g_str_equal(name, RK_LOG_FILE))
         return list_file(removal, path,
-                         g_str_equal(name, RK_FINISHED_FILE) || rk_schema_find_packet(name) < RK_PACKET_TYPES, error);
+                         g_str_equal(name, RK_FINISHED_FILE) || g_str_equal(name, RK_FATES_FILE) ||
+                             rk_schema_find_packet(name) < RK_PACKET_TYPES,
+                         error);
     g_auto(RkFd) fd = rk_open_regular(path, false, &(struct stat){0}, error);
     if (fd < 0)
         return false;

@@ -37,7 +37,8 @@ static const RkCode mpi_states[] = {{"MPI_NONE", 0}, {"MPI_WORK", 1}, {"MPI_WAIT
 static const RkCode mpi_types[] = {{"MPI_SEND", 0}, {"MPI_RECEIVE", 1}, {"MPI_OTHER", 2}, {NULL, 0}};
 
 static const RkCode heap_types[] = {
-    {"MALLOC", 0}, {"FREE", 1}, {"REALLOC", 2}, {"MMAP", 3}, {"MUNMAP", 4}, {NULL, 0},
+    {"MALLOC", RK_HTYPE_MALLOC}, {"FREE", RK_HTYPE_FREE},     {"REALLOC", RK_HTYPE_REALLOC},
+    {"MMAP", RK_HTYPE_MMAP},     {"MUNMAP", RK_HTYPE_MUNMAP}, {NULL, 0},
 };
 
 static const RkCode io_types[] = {

@@ -67,6 +67,9 @@ typedef enum {
     RK_STATES,
 } RkThreadState;
 
+// HTYPE. The codes are gprofng's.
+typedef enum { RK_HTYPE_MALLOC, RK_HTYPE_FREE, RK_HTYPE_REALLOC, RK_HTYPE_MMAP, RK_HTYPE_MUNMAP } RkHeapType;
+
 const RkPacketInfo *rk_schema_packet(RkPacketType type);
 const RkProperty *rk_schema_properties(size_t *count);
 

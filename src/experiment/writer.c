@@ -1,12 +1,13 @@
 #include "experiment/writer.h"
 
 #include "experiment/code_sites.h"
+#include "experiment/dataset_builder.h"
 #include "experiment/directory.h"
 #include "experiment/files.h"
 #include "experiment/intern.h"
 #include "experiment/names_writer.h"
 #include "experiment/notes_writer.h"
-#include "experiment/packet_writer.h"
+#include "experiment/writer_files.h"
 
 #include <config.h>
 #include <errno.h>
@@ -24,7 +25,8 @@ struct RkWriter {
     RkArchiver *archiver;
     RkLogWriter *log;
     RkNotesWriter *notes;
-    RkPacketWriter *packets[RK_PACKET_TYPES];
+    GPtrArray *files;                         // of RkPacketWriter
+    RkPacketWriter *packets[RK_PACKET_TYPES]; // those of them that were declared by their properties
     RkOriginRow origin;
     RkCommitRow commit;
     GHashTable *objects;     // by path and key
@@ -101,6 +103,7 @@ RkWriter *rk_writer_new(const char *experiment, int64_t start_time, RkArchiveMod
         .folder_fd = -1,
         .archive = archive,
         .archiver = rk_archiver_new(experiment_fd, archive != RK_ARCHIVE_OFF),
+        .files = g_ptr_array_new_with_free_func((GDestroyNotify)rk_packet_writer_free),
         .origin.clock = start_time,
         .objects = rk_narrow_pairs_new(),
         .sites = rk_wide_pairs_new(),
@@ -116,8 +119,7 @@ void rk_writer_free(RkWriter *writer)
     if (!writer)
         return;
     rk_archiver_free(writer->archiver);
-    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
-        g_clear_pointer(&writer->packets[type], rk_packet_writer_free);
+    g_ptr_array_unref(writer->files);
     g_clear_pointer(&writer->notes, rk_notes_writer_free);
     g_clear_pointer(&writer->log, rk_log_writer_free);
     g_hash_table_unref(writer->objects);
@@ -164,17 +166,45 @@ void rk_writer_add_feature(RkWriter *writer, const char *feature)
         declare_clock_packets(writer);
 }
 
+RkWriterParts rk_writer_parts(RkWriter *writer)
+{
+    return (RkWriterParts){writer->folder_fd, writer->origin.clock, &writer->failure};
+}
+
+RkPacketWriter *rk_writer_add_file(RkWriter *writer, const char *name, const RkColumnSpec *columns, size_t count)
+{
+    if (writer->failure)
+        return NULL;
+    RkPacketWriter *file =
+        rk_packet_writer_new(writer->log, writer->folder_fd, writer->folder, name, columns, count, &writer->failure);
+    if (file)
+        g_ptr_array_add(writer->files, file);
+    return file;
+}
+
+// The thread and the time follow the properties, so that what most reports need lies next to the chunk's header.
 void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProperty *const *properties, size_t count)
 {
-    if (!writer->failure)
-        writer->packets[type] = rk_packet_writer_new(writer->log, writer->folder_fd, writer->folder, type, properties,
-                                                     count, &writer->failure);
+    RkColumnSpec columns[RK_CHUNK_COLUMN_LIMIT];
+    for (size_t i = 0; i < count; i++) {
+        g_assert(properties[i]->source >= RK_SOURCE_COLUMN && properties[i]->packet_types & 1U << type);
+        columns[i] = (RkColumnSpec){properties[i]->name, false};
+    }
+    columns[count++] = (RkColumnSpec){RK_THREAD_COLUMN, false};
+    columns[count++] = (RkColumnSpec){RK_TIME_COLUMN, false};
+    writer->packets[type] = rk_writer_add_file(writer, rk_schema_packet(type)->name, columns, count);
 }
 
 void rk_writer_add_packet(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values)
 {
-    if (!writer->failure)
-        rk_packet_writer_add(writer->packets[type], elapsed(writer, time), thread, values, &writer->failure);
+    if (writer->failure)
+        return;
+    int64_t row[RK_CHUNK_COLUMN_LIMIT];
+    size_t count = rk_packet_writer_width(writer->packets[type]) - 2;
+    memcpy(row, values, count * sizeof *values);
+    row[count] = thread;
+    row[count + 1] = elapsed(writer, time);
+    rk_packet_writer_add(writer->packets[type], row, &writer->failure);
 }
 
 uint32_t rk_writer_add_counter(RkWriter *writer, const char *name, const char *title, RkValueKind kind)
@@ -300,9 +330,8 @@ void rk_writer_set_exit(RkWriter *writer, int wait_status)
 // Packets reach their files before the log mentions them.
 bool rk_writer_commit(RkWriter *writer, int64_t time, GError **error)
 {
-    for (RkPacketType type = 0; type < RK_PACKET_TYPES && !writer->failure; type++)
-        if (writer->packets[type])
-            rk_packet_writer_flush(writer->packets[type], &writer->failure);
+    for (size_t i = 0; i < writer->files->len && !writer->failure; i++)
+        rk_packet_writer_flush(writer->files->pdata[i], &writer->failure);
     writer->commit.time = elapsed(writer, time);
     rk_notes_writer_flush(writer->notes, &writer->commit);
     if (!writer->failure && rk_log_writer_commit(writer->log, &writer->commit, &writer->failure))

@@ -115,7 +115,7 @@ static inline bool may_be_known(const void *block)
 
 inline void rk_heap_allocated(const void *block, uint64_t size)
 {
-    rk_last_allocated = block;
+    rk_last_allocated = block ?: rk_last_allocated;
     if (is_chosen(block, size))
         rk_heap_report(RK_HEAP_ALLOCATE, block, size, true);
 }
@@ -123,7 +123,7 @@ inline void rk_heap_allocated(const void *block, uint64_t size)
 inline void rk_heap_freeing(const void *block)
 {
     if (may_be_known(block) && block != rk_being_freed)
-        rk_heap_report(RK_HEAP_FREE, block, 0, !rk_is_paused());
+        rk_heap_report(RK_HEAP_FREE, block, block == rk_last_allocated ? RK_HEAP_LAST_ALLOCATED : 0, !rk_is_paused());
 }
 
 static inline bool is_traced(void)
@@ -219,8 +219,9 @@ RK_EXPORT void *realloc(void *old, size_t size)
         RETURN_ALLOCATION(RK_NEXT(realloc)(old, size), size);
     bool is_known = may_be_known(old);
     if (is_known)
-        rk_heap_report(RK_HEAP_MOVING, old, 0, !rk_is_paused());
+        rk_heap_report(RK_HEAP_MOVING, old, old == rk_last_allocated ? RK_HEAP_LAST_ALLOCATED : 0, !rk_is_paused());
     void *block = INSIDE(RK_NEXT(realloc)(old, size));
+    rk_last_allocated = block ?: rk_last_allocated;
     bool counts = !block && !size ? is_known && !rk_is_paused() : is_chosen(block, size);
     if (is_known || counts)
         rk_heap_report(RK_HEAP_REALLOCATE, block, size, counts);

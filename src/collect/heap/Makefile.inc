@@ -1,1 +1,4 @@
-libcollect_a_SOURCES += src/collect/heap/protocol.h
+libcollect_a_SOURCES += \
+	src/collect/heap/callers.c src/collect/heap/callers.h \
+	src/collect/heap/keepers.c src/collect/heap/keepers.h \
+	src/collect/heap/protocol.h src/collect/heap/tracer.c

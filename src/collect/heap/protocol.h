@@ -17,6 +17,9 @@ typedef enum {
     RK_HEAP_OWN_MALLOC, // the executable has a malloc of its own, which the agent cannot see
 } RkHeapAction;
 
+// The `size` of a FREE or a MOVING whose block has the address of the last that its thread allocated, reported or not.
+enum { RK_HEAP_LAST_ALLOCATED = 1 };
+
 typedef struct {
     RkRecord header;
     uint64_t address;

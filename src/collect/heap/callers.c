@@ -1,0 +1,76 @@
+#include "collect/heap/callers.h"
+
+#include "collect/heap/keepers.h"
+
+struct RkHeapCallers {
+    GArray *by_stack; // of RkHeapCaller
+    RkKeepers *keepers;
+};
+
+RkHeapCallers *rk_heap_callers_new(void)
+{
+    RkHeapCallers *callers = g_new(RkHeapCallers, 1);
+    *callers = (RkHeapCallers){g_array_new(false, true, sizeof(RkHeapCaller)), rk_keepers_new()};
+    return callers;
+}
+
+void rk_heap_callers_free(RkHeapCallers *callers)
+{
+    rk_keepers_free(callers->keepers);
+    g_array_unref(callers->by_stack);
+    g_free(callers);
+}
+
+static RkModule *module_at(const RkTraceEvent *event, size_t frame)
+{
+    return event->modules[rk_frame_object(event->frames[frame])];
+}
+
+// Such a frame does not lengthen the stack.
+static bool is_agent(const RkTraceEvent *event, size_t frame)
+{
+    return event->stacks[frame] == (frame ? event->stacks[frame - 1] : 0);
+}
+
+static const char *symbol_at(const RkTraceEvent *event, size_t frame)
+{
+    RkModule *module = module_at(event, frame);
+    return (module ? rk_module_symbol(module, rk_frame_address(event->frames[frame])) : NULL) ?: "";
+}
+
+static bool is_operator(const char *symbol)
+{
+    return g_str_has_prefix(symbol, "_Znwm") || g_str_has_prefix(symbol, "_Znam") ||
+           g_str_has_prefix(symbol, "_ZdlPv") || g_str_has_prefix(symbol, "_ZdaPv");
+}
+
+// Only the frames within the program's last call count: what a callback or a constructor allocates is the program's.
+static bool is_runtime(RkKeepers *keepers, const RkTraceEvent *event, size_t depth)
+{
+    // The exception pool of a libstdc++ that is linked into the program.
+    if (depth > 0 && g_str_equal(symbol_at(event, depth - 1), "_GLOBAL__sub_I_eh_alloc.cc"))
+        return true;
+    for (size_t frame = depth; frame-- > 0;) {
+        if (is_agent(event, frame))
+            continue;
+        RkCodeRole role = rk_keepers_role(keepers, module_at(event, frame), rk_frame_address(event->frames[frame]));
+        if (role != RK_CODE_RUNTIME)
+            return role == RK_CODE_KEEPER;
+    }
+    return false;
+}
+
+RkHeapCaller rk_heap_caller(RkHeapCallers *callers, const RkTraceEvent *event)
+{
+    if (event->stack >= callers->by_stack->len)
+        g_array_set_size(callers->by_stack, event->stack + 1);
+    RkHeapCaller *caller = &g_array_index(callers->by_stack, RkHeapCaller, event->stack);
+    if (!caller->is_known) {
+        size_t depth = event->depth;
+        while (depth > 0 && (is_agent(event, depth - 1) || (depth > 1 && is_operator(symbol_at(event, depth - 1)))))
+            depth--;
+        *caller =
+            (RkHeapCaller){depth ? event->stacks[depth - 1] : 0, is_runtime(callers->keepers, event, depth), true};
+    }
+    return *caller;
+}

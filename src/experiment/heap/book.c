@@ -1,0 +1,90 @@
+#include "experiment/heap/book.h"
+
+#include "experiment/schema.h"
+
+typedef struct {
+    uint64_t row;
+    uint32_t fate;
+    uint32_t life;
+} Waiting;
+
+RkHeapBook *rk_heap_book_new(RkFates *fates)
+{
+    RkHeapBook *book = g_new0(RkHeapBook, 1);
+    book->fates = fates;
+    book->mappings = rk_mappings_new(fates);
+    book->freed_since_peak = g_array_new(false, false, sizeof(Waiting));
+    return book;
+}
+
+static void settle_waiting(RkHeapBook *book, unsigned peak)
+{
+    for (size_t i = 0; i < book->freed_since_peak->len; i++) {
+        Waiting waiting = g_array_index(book->freed_since_peak, Waiting, i);
+        rk_fates_settle(book->fates, waiting.row, waiting.fate | peak, waiting.life);
+    }
+    g_array_set_size(book->freed_since_peak, 0);
+}
+
+void rk_heap_book_end(RkHeapBook *book, int64_t time)
+{
+    settle_waiting(book, RK_FATE_PEAK);
+    for (size_t i = 0; i < book->blocks.capacity; i++) {
+        const RkBlock *block = &book->blocks.slots[i];
+        if (block->address)
+            rk_fates_settle(book->fates, block->row,
+                            RK_FATE_LIVE | (block->row < book->rows_at_peak ? RK_FATE_PEAK : 0),
+                            rk_life_encode(block->time, time));
+    }
+    rk_mappings_end(book->mappings, time);
+    rk_blocks_clear(&book->blocks);
+    g_array_unref(book->freed_since_peak);
+    g_free(book);
+}
+
+static int64_t release(RkHeapBook *book, uint64_t address, int64_t time, unsigned fate)
+{
+    RkBlock *block = rk_blocks_find(&book->blocks, address);
+    if (!block)
+        return 0;
+    uint32_t life = rk_life_encode(block->time, time);
+    if (block->row < book->rows_at_peak)
+        g_array_append_vals(book->freed_since_peak, &(Waiting){block->row, fate, life}, 1);
+    else
+        rk_fates_settle(book->fates, block->row, fate, life);
+    int64_t size = block->size;
+    book->usage -= (uint64_t)size * block->weight;
+    rk_blocks_remove(&book->blocks, block);
+    return size;
+}
+
+static void allocate(RkHeapBook *book, const RkBlock *block)
+{
+    release(book, block->address, block->time, 0);
+    rk_blocks_add(&book->blocks, block);
+    rk_fates_open(book->fates, block->row);
+    book->usage += (uint64_t)block->size * block->weight;
+    if (book->usage > book->peak) {
+        book->peak = book->usage;
+        book->rows_at_peak = block->row + 1;
+        if (book->freed_since_peak->len > 0)
+            settle_waiting(book, 0);
+    }
+}
+
+int64_t rk_heap_book_enter(RkHeapBook *book, uint64_t row, const int64_t *cells)
+{
+    int64_t call = cells[RK_HEAP_CALL], time = cells[RK_HEAP_TIME], size = cells[RK_HEAP_SIZE], freed = 0;
+    uint64_t address = cells[RK_HEAP_ADDRESS];
+    RkHeapType type = call & RK_CALL_TYPE;
+    if (call & RK_CALL_RELEASES)
+        freed = release(book, type == RK_HTYPE_REALLOC ? (uint64_t)cells[RK_HEAP_OLD_ADDRESS] : address, time,
+                        call & RK_CALL_TEMPORARY ? RK_FATE_TEMPORARY : 0);
+    if (call & RK_CALL_ALLOCATES && address)
+        allocate(book, &(RkBlock){address, row, time, size, cells[RK_HEAP_WEIGHT], cells[RK_HEAP_THREAD]});
+    else if (type == RK_HTYPE_MMAP && address)
+        rk_mappings_add(book->mappings, address, size, row, time);
+    else if (type == RK_HTYPE_MUNMAP)
+        freed = rk_mappings_remove(book->mappings, address, size, time);
+    return freed;
+}

@@ -1,0 +1,145 @@
+#include "experiment/heap/fate_file.h"
+
+#include "experiment/files.h"
+#include "experiment/heap/replay.h"
+
+#define REBUILT_NAME "the temporary file of heap blocks' fates"
+
+struct RkFateFile {
+    GMutex lock; // over the rebuilding
+    char *path;  // NULL unless the recording's own file serves
+    int rebuilt_fd;
+    GArray *ends; // of uint64_t: of each chunk
+    uint64_t rows;
+};
+
+struct RkFateReader {
+    const RkFateFile *file;
+    int own_fd;
+    RkChunkReader *chunks;
+    int64_t values[RK_FATE_ROWS];
+};
+
+RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows)
+{
+    RkFateFile *file = g_new(RkFateFile, 1);
+    *file = (RkFateFile){.rebuilt_fd = -1, .ends = g_array_new(false, false, sizeof(uint64_t)), .rows = rows};
+    g_mutex_init(&file->lock);
+    uint64_t end = 0;
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_EXTENTS); i++) {
+        const RkExtentRow *row = rk_log_row(log, RK_TABLE_EXTENTS, i);
+        if (g_str_equal(rk_log_text(log, row->file), RK_FATES_FILE)) {
+            end = row->end;
+            g_array_append_val(file->ends, end);
+        }
+    }
+    g_autofree char *folder = g_path_get_dirname(log->path);
+    g_autofree char *path = g_build_filename(folder, RK_FATES_FILE, NULL);
+    struct stat status;
+    if ((uint64_t)file->ends->len * RK_FATE_ROWS >= rows && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        (uint64_t)status.st_size >= end)
+        file->path = g_steal_pointer(&path);
+    return file;
+}
+
+void rk_fate_file_free(RkFateFile *file)
+{
+    if (file->rebuilt_fd >= 0)
+        close(file->rebuilt_fd);
+    g_mutex_clear(&file->lock);
+    g_array_unref(file->ends);
+    g_free(file->path);
+    g_free(file);
+}
+
+static bool rebuild(RkFateFile *file, const RkDataset *dataset, const RkRecording *recording, GError **error)
+{
+    g_autoptr(RkFates) fates = rk_fates_new(-1);
+    if (!rk_heap_replay(dataset, recording, fates, error))
+        return false;
+    g_auto(RkFd) fd = rk_open_nameless(-1);
+    if (fd < 0)
+        return rk_fail_errno(error, "create a file in", g_get_tmp_dir());
+
+    g_autoptr(RkChunkWriter) chunks = rk_chunk_writer_new(fd, REBUILT_NAME, 0);
+    g_autofree int64_t *cells = g_new(int64_t, (size_t)RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS);
+    g_array_set_size(file->ends, 0);
+    for (uint64_t row = 0; row < file->rows; row += RK_FATE_ROWS) {
+        if (!rk_fates_get_chunk(fates, row / RK_FATE_ROWS, cells, error))
+            return false;
+        rk_chunk_writer_add_columns(chunks, RK_FATES_FILE, rk_heap_columns + RK_HEAP_EARLY_COLUMNS,
+                                    RK_HEAP_LATE_COLUMNS, cells, RK_FATE_ROWS, MIN(file->rows - row, RK_FATE_ROWS));
+        g_array_append_vals(file->ends, &(uint64_t){rk_chunk_writer_offset(chunks)}, 1);
+        if (!rk_chunk_writer_flush(chunks, error))
+            return false;
+    }
+    file->rebuilt_fd = g_steal_fd(&fd);
+    return true;
+}
+
+RkFateReader *rk_fate_reader_new(const RkDataset *dataset, const RkRecording *recording, GError **error)
+{
+    RkFateFile *file = recording->fates;
+    int own_fd = -1;
+    if (file->path) {
+        own_fd = rk_open_regular(file->path, false, &(struct stat){0}, error);
+        if (own_fd < 0)
+            return NULL;
+    } else {
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
+        if (file->rebuilt_fd < 0 && !rebuild(file, dataset, recording, error))
+            return NULL;
+    }
+    RkFateReader *reader = g_new(RkFateReader, 1);
+    reader->file = file;
+    reader->own_fd = own_fd;
+    reader->chunks = rk_chunk_reader_new();
+    return reader;
+}
+
+void rk_fate_reader_free(RkFateReader *reader)
+{
+    if (reader->own_fd >= 0)
+        close(reader->own_fd);
+    rk_chunk_reader_free(reader->chunks);
+    g_free(reader);
+}
+
+// Copies `count` rows from `row` of the file, which lie in one chunk, to the columns at `place`.
+static bool read_part(RkFateReader *reader, uint64_t row, size_t count, const RkHeapRows *heap, size_t place,
+                      GError **error)
+{
+    const RkFateFile *file = reader->file;
+    const uint64_t *ends = (const uint64_t *)file->ends->data;
+    size_t index = row / RK_FATE_ROWS, first = row % RK_FATE_ROWS;
+    rk_chunk_reader_use(reader->chunks, file->path ? reader->own_fd : file->rebuilt_fd, file->path ?: REBUILT_NAME,
+                        ends[index]);
+    const RkChunk *chunk = rk_chunk_reader_seek(reader->chunks, index ? ends[index - 1] : 0, error);
+    if (!chunk)
+        return false;
+    if (!g_str_equal(chunk->table, RK_FATES_FILE) || chunk->rows > RK_FATE_ROWS || chunk->rows < first + count)
+        return rk_chunk_reader_fail(reader->chunks, error, "the chunk is not the one that the log lists");
+    for (RkHeapColumn late = RK_HEAP_EARLY_COLUMNS; late < RK_HEAP_COLUMNS; late++) {
+        if (!heap->columns[late])
+            continue;
+        const RkColumn *column = rk_chunk_find(chunk, rk_heap_columns[late].name);
+        if (!column)
+            return rk_chunk_reader_fail(reader->chunks, error, "column %s is missing", rk_heap_columns[late].name);
+        if (!rk_chunk_reader_decode(reader->chunks, column, reader->values, error))
+            return false;
+        memcpy(heap->columns[late] + place, reader->values + first, count * sizeof(int64_t));
+    }
+    return true;
+}
+
+bool rk_fate_reader_read(RkFateReader *reader, const RkSpan *span, const RkHeapRows *heap, GError **error)
+{
+    for (size_t done = 0; done < span->rows;) {
+        uint64_t row = span->first_row + done;
+        size_t count = MIN(span->rows - done, RK_FATE_ROWS - row % RK_FATE_ROWS);
+        if (!read_part(reader, row, count, heap, done, error))
+            return false;
+        done += count;
+    }
+    return true;
+}

@@ -1,0 +1,20 @@
+// Where a recording's fates are read from: its own file, or else a temporary one that is made from its packets when a
+// report first needs it.
+#pragma once
+
+#include "experiment/dataset_builder.h"
+#include "experiment/heap/properties.h"
+#include "experiment/log_reader.h"
+
+// `rows` is the number of heap packets that were found.
+RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows);
+void rk_fate_file_free(RkFateFile *file);
+
+// For one thread, and one recording.
+typedef struct RkFateReader RkFateReader;
+
+RkFateReader *rk_fate_reader_new(const RkDataset *dataset, const RkRecording *recording, GError **error);
+void rk_fate_reader_free(RkFateReader *reader);
+
+// Fills those late columns of `heap` that are not NULL.
+bool rk_fate_reader_read(RkFateReader *reader, const RkSpan *span, const RkHeapRows *heap, GError **error);

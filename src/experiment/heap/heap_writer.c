@@ -1,0 +1,84 @@
+#include "experiment/heap/heap_writer.h"
+
+#include "experiment/writer_files.h"
+
+struct RkHeapWriter {
+    RkWriter *writer;
+    RkWriterParts parts;
+    RkPacketWriter *packets;
+    RkFates *fates;
+    uint64_t rows;
+    uint64_t chunk_change; // of usage, over the packets of the chunk being filled
+};
+
+RkHeapWriter *rk_heap_writer_new(RkWriter *writer)
+{
+    RkHeapWriter *heap = g_new0(RkHeapWriter, 1);
+    heap->writer = writer;
+    heap->parts = rk_writer_parts(writer);
+    heap->fates = rk_fates_new(heap->parts.folder_fd);
+    const char *name = rk_schema_packet(RK_PACKET_HEAP)->name;
+    rk_writer_add_feature(writer, name);
+    heap->packets = rk_writer_add_file(writer, name, rk_heap_columns, RK_HEAP_EARLY_COLUMNS);
+    return heap;
+}
+
+void rk_heap_writer_free(RkHeapWriter *heap)
+{
+    rk_fates_free(heap->fates);
+    g_free(heap);
+}
+
+void rk_heap_writer_write_fates(RkHeapWriter *heap)
+{
+    GError **failure = heap->parts.failure;
+    RkPacketWriter *file =
+        rk_writer_add_file(heap->writer, RK_FATES_FILE, rk_heap_columns + RK_HEAP_EARLY_COLUMNS, RK_HEAP_LATE_COLUMNS);
+    g_autofree int64_t *cells = g_new(int64_t, (size_t)RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS);
+    for (uint64_t row = 0; row < heap->rows && !*failure; row += RK_FATE_ROWS)
+        if (rk_fates_get_chunk(heap->fates, row / RK_FATE_ROWS, cells, failure))
+            rk_packet_writer_add_chunk(file, cells, RK_FATE_ROWS, MIN(heap->rows - row, RK_FATE_ROWS), failure);
+}
+
+RkHeapBook *rk_heap_writer_begin_book(RkHeapWriter *heap)
+{
+    return rk_heap_book_new(heap->fates);
+}
+
+void rk_heap_writer_end_book(RkHeapWriter *heap, RkHeapBook *book, int64_t time)
+{
+    rk_heap_book_end(book, time - heap->parts.start_time);
+}
+
+static int64_t call_bits(const RkHeapPacket *packet)
+{
+    bool allocates = packet->address && (packet->type == RK_HTYPE_MALLOC || packet->type == RK_HTYPE_REALLOC);
+    return packet->type | allocates * RK_CALL_ALLOCATES | packet->releases * RK_CALL_RELEASES |
+           packet->is_temporary * RK_CALL_TEMPORARY | (allocates && packet->is_runtime) * RK_CALL_RUNTIME;
+}
+
+void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket *packet)
+{
+    int64_t cells[RK_HEAP_EARLY_COLUMNS] = {
+        [RK_HEAP_CALL] = call_bits(packet),  [RK_HEAP_STACK] = packet->stack,
+        [RK_HEAP_SIZE] = packet->size,       [RK_HEAP_WEIGHT] = packet->weight,
+        [RK_HEAP_THREAD] = packet->thread,   [RK_HEAP_TIME] = (packet->time - heap->parts.start_time) & -RK_HEAP_TICK,
+        [RK_HEAP_ADDRESS] = packet->address, [RK_HEAP_OLD_ADDRESS] = packet->old_address,
+    };
+    uint64_t usage = book->usage;
+    int64_t freed = rk_heap_book_enter(book, heap->rows++, cells);
+    if (*heap->parts.failure)
+        return;
+    // Where a program only calls malloc and free, `freed` and `usage` are thus constant and take no room.
+    cells[packet->type == RK_HTYPE_FREE ? RK_HEAP_SIZE : RK_HEAP_FREED] = freed;
+    if (rk_packet_writer_is_empty(heap->packets))
+        heap->chunk_change = 0;
+    cells[RK_HEAP_USAGE] = usage - heap->chunk_change;
+    heap->chunk_change += book->usage - usage;
+    rk_packet_writer_add(heap->packets, cells, heap->parts.failure);
+}
+
+uint64_t rk_heap_writer_rows(const RkHeapWriter *heap)
+{
+    return heap->rows;
+}

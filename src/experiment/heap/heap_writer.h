@@ -1,0 +1,37 @@
+// Writes a recording's heap packets, and at the end the fates of their blocks.
+#pragma once
+
+#include "experiment/heap/book.h"
+#include "experiment/writer.h"
+
+typedef struct RkHeapWriter RkHeapWriter;
+
+typedef struct {
+    RkHeapType type;
+    int64_t time;
+    uint32_t thread;
+    uint32_t stack;
+    uint64_t address;     // 0 if the call failed; an allocation's must not be that of a live block
+    uint64_t old_address; // of a realloc
+    int64_t size;         // not for a free
+    uint32_t weight;      // that of the block which it allocates or releases; a realloc's two must be equal
+    bool releases;        // a free or a realloc ends the life of a block that is in the book
+    bool is_temporary;    // the released block
+    bool is_runtime;      // the allocated block is no leak if it is never freed
+} RkHeapPacket;
+
+// Adds the feature. Borrows `writer`, whose commits tell of any error.
+RkHeapWriter *rk_heap_writer_new(RkWriter *writer);
+
+// For after all books have ended, and before `rk_writer_finish`.
+void rk_heap_writer_write_fates(RkHeapWriter *heap);
+void rk_heap_writer_free(RkHeapWriter *heap);
+
+// A process's book is for the caller to read, and for the writer to change.
+RkHeapBook *rk_heap_writer_begin_book(RkHeapWriter *heap);
+void rk_heap_writer_end_book(RkHeapWriter *heap, RkHeapBook *book, int64_t time);
+
+void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket *packet);
+
+// The row that the next packet will get.
+uint64_t rk_heap_writer_rows(const RkHeapWriter *heap);

@@ -1,0 +1,17 @@
+// What the writers of single packet types, within this folder, need of a recording's writer.
+#pragma once
+
+#include "experiment/packet_writer.h"
+#include "experiment/writer.h"
+
+// All borrowed.
+typedef struct {
+    int folder_fd;
+    int64_t start_time;
+    GError **failure; // once it is set, nothing more may be written
+} RkWriterParts;
+
+RkWriterParts rk_writer_parts(RkWriter *writer);
+
+// Creates a packet file, which the writer owns and flushes at each commit. NULL after a failure.
+RkPacketWriter *rk_writer_add_file(RkWriter *writer, const char *name, const RkColumnSpec *columns, size_t count);
