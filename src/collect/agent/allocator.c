@@ -55,7 +55,7 @@ RK_AT_START(start_heap);
 
 void rk_heap_report(RkHeapAction action, const void *address, uint64_t size, bool counts)
 {
-    RkHeapRecord record = {.header.kind = RK_RECORD_HEAP, (uint64_t)address, size, action, counts};
+    RkHeapRecord record = {{.kind = RK_RECORD_HEAP}, (uint64_t)address, size, action, counts};
     bool has_stack = counts && action != RK_HEAP_MOVING && action != RK_HEAP_MOVING_MAP;
     rk_trace(&record.header, sizeof record, NULL, 0, has_stack ? RK_WITH_STACK : RK_WITHOUT_STACK);
 }
