@@ -54,7 +54,7 @@ START_TEST(a_case_gives_its_result)
     g_autofree char *found = program ? print_results(results, rows) : g_strdup(error->message);
     ck_assert_msg(expected_error ? !program && strstr(found, expected_error) : strcmp(found, expected) == 0, "[%s] %s",
                   name, found);
-    if (instructions)
+    if (program && instructions)
         ck_assert_msg((int)program->instructions->len == instructions, "[%s] %u", name, program->instructions->len);
 }
 END_TEST
