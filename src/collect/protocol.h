@@ -55,6 +55,7 @@ typedef struct {
     char agent_path[RK_MAX_PATH];
 
     _Atomic uint64_t last_image;
+    _Atomic uint64_t last_opening; // of a file, in any process
     _Atomic uint64_t lost_samples;
     _Atomic uint32_t doorbell; // a futex, counted up when a ring wants draining before its time
     _Atomic bool has_rung;     // since the last drain began

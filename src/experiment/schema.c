@@ -95,7 +95,7 @@ static const RkProperty properties[] = {
     STORED("NTICK", CLOCK, NUMBER, "Ticks of the profiling clock"),
     STORED("NTICK_USEC", CLOCK, MICROSECONDS, "Time that the packet stands for"),
     STORED("CONTENDED", CLOCK | SYNC, NUMBER, "1 if the thread waits for a lock's holder, 0 if it waits to be woken"),
-    STORED("SYSCALL", CLOCK, NUMBER, "Number of the system call that the thread is blocked in, or -1"),
+    STORED("SYSCALL", CLOCK | IO, NUMBER, "Number of the system call that is made or blocked in, or -1"),
     CODED("OMPSTATE", CLOCK, openmp_states, "State of the thread in the OpenMP runtime"),
     CODED("MPISTATE", CLOCK, mpi_states, "Whether the thread works or waits in MPI"),
 
@@ -177,6 +177,7 @@ static const struct {
     {"OMPSTATE", RECORD_WITH("--openmp")},
     {"MPISTATE", RECORD_WITH("-m on")},
     {"HCUR_LEAKS", "`collect` keeps no running sum of leaks; sum HLEAKED up to a TSTAMP instead"},
+    {"IOFSTYPE", "`collect` does not record it; filter by IOFNAME instead"},
     {"RANK", RECORD_WITH("-m on")},
     {"FREQ_MHZ", RECORD_WITH("-h cycles")},
     {"SAMPLE_MAP", RECORD_WITH("-S on")},

@@ -1,0 +1,113 @@
+#include "collect/io/agent/call.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+RkIoCall rk_io_begin(int syscall, int fd)
+{
+    RkIoCall call = {.fd = fd, .old_fd = -1, .syscall = syscall};
+    if (!rk_io_is_recorded())
+        return call;
+    call.start = rk_trace_now();
+    call.file = rk_descriptor_find(fd, call.start);
+    return call;
+}
+
+// Forgets first, because the number is another thread's to take as soon as the kernel has freed it.
+RkIoCall rk_io_begin_close(int fd)
+{
+    RkIoCall call = rk_io_begin(SYS_close, fd);
+    rk_descriptor_forget(fd);
+    return call;
+}
+
+bool rk_io_stop(RkIoCall *call)
+{
+    if (!call->start || !rk_io_is_recorded())
+        return false;
+    call->end = call->end ?: rk_trace_now();
+    return true;
+}
+
+long rk_io_end(RkIoCall *call, RkIoAction action, long result)
+{
+    if (!rk_io_stop(call))
+        return result;
+    RkIoCallRecord record = {
+        .io = {.header = {.kind = RK_RECORD_IO, .time = call->end},
+               .action = action,
+               .in_stream = call->in_stream,
+               .syscall = (int16_t)call->syscall,
+               .error = result < 0 ? errno ?: EIO : 0},
+        .duration = call->end - call->start,
+        .bytes = action <= RK_IO_WRITE && result > 0 ? result : 0,
+        .name = call->file.name,
+        .opening = call->file.opening,
+        .fd = call->fd,
+        .old_fd = call->old_fd,
+    };
+    rk_trace(&record.io.header, sizeof record, NULL, 0, RK_WITH_STACK);
+    return result;
+}
+
+// The kernel refuses bad flags before it reads the path.
+static bool is_readable(const char *path)
+{
+    return path && errno != EFAULT && (errno != EINVAL || RK_SYSCALL(faccessat, AT_FDCWD, path, F_OK) != -EFAULT);
+}
+
+int rk_io_end_open(RkIoCall *call, RkIoOrigin origin, const char *path, int result)
+{
+    if (!rk_io_stop(call)) {
+        rk_descriptor_forget(result);
+        return result;
+    }
+    // The name's record has to be the earlier one.
+    if (result >= 0) {
+        call->fd = result;
+        call->file = rk_descriptor_opened(result, origin, path, call->end - 1);
+    } else if (is_readable(path)) {
+        call->file.name = rk_describe_text(path, call->end - 1);
+    }
+    return (int)rk_io_end(call, RK_IO_OPEN, result);
+}
+
+int rk_io_end_pair(RkIoCall *call, const int fds[2], int result)
+{
+    if (result < 0)
+        return rk_io_end_open(call, RK_SEEN_OPENED, NULL, result);
+    rk_io_end_open(call, RK_SEEN_OPENED, NULL, fds[0]);
+    call->start = call->end;
+    rk_io_end_open(call, RK_SEEN_OPENED, NULL, fds[1]);
+    return result;
+}
+
+int rk_io_end_dup(RkIoCall *call, int result)
+{
+    if (result >= 0 && rk_traces(RK_TRACE_IO)) {
+        rk_descriptor_copy(call->fd, result);
+        call->old_fd = call->fd;
+        call->fd = result;
+    }
+    return (int)rk_io_end(call, RK_IO_OTHER, result);
+}
+
+RkIoCopy rk_io_begin_copy(int syscall, int from, int to)
+{
+    RkIoCopy copy;
+    copy.from = rk_io_begin(syscall, from);
+    copy.to = rk_io_begin(syscall, to);
+    return copy;
+}
+
+// Each side gets half of the time, and a failure is counted once.
+long rk_io_end_copy(RkIoCopy *copy, long result)
+{
+    if (result >= 0 && copy->from.start && rk_io_stop(&copy->to)) {
+        copy->from.start = copy->to.start;
+        copy->to.start = copy->from.end = copy->to.start + (copy->to.end - copy->to.start) / 2;
+        rk_io_end(&copy->from, RK_IO_READ, result);
+    }
+    return rk_io_end(&copy->to, RK_IO_WRITE, result);
+}

@@ -1,0 +1,119 @@
+#include "collect/io/agent/describe.h"
+
+#include "collect/agent/trace.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/un.h>
+
+// The program's stack may be tiny, so a longer path gets a page of its own.
+enum { SHORT_PATH = 256 };
+
+static uint64_t send_name(RkIoNameKind kind, int socket_type, const void *bytes, size_t size, int64_t time)
+{
+    uint64_t key = (uint64_t)size << 32 | (uint64_t)socket_type << 16 | kind;
+    for (size_t i = 0; i <= size; i++) {
+        key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9;
+        key += i < size ? ((const uint8_t *)bytes)[i] : 0;
+    }
+    RkIoNameRecord record = {.io = {.header = {.kind = RK_RECORD_IO, .time = time}, .action = RK_IO_NAME},
+                             .key = key ?: 1,
+                             .kind = kind,
+                             .socket_type = socket_type,
+                             .size = size};
+    rk_trace(&record.io.header, sizeof record, bytes, size, RK_WITHOUT_STACK);
+    return record.key;
+}
+
+uint64_t rk_describe_text(const char *text, int64_t time)
+{
+    size_t size = 0;
+    while (size < RK_MAX_PATH && ((const volatile char *)text)[size])
+        size++;
+    return send_name(RK_NAME_TEXT, 0, text, size, time);
+}
+
+static uint64_t send_address(int fd, RkIoNameKind kind, const void *address, size_t size, int64_t time)
+{
+    int type = 0;
+    socklen_t type_size = sizeof type;
+    RK_SYSCALL(getsockopt, fd, SOL_SOCKET, SO_TYPE, &type, &type_size);
+    return send_name(kind, type, address, size < sizeof(struct sockaddr_un) ? size : sizeof(struct sockaddr_un), time);
+}
+
+uint64_t rk_describe_peer(int fd, const struct sockaddr *address, socklen_t size, int64_t time)
+{
+    return send_address(fd, RK_NAME_PEER_ADDRESS, address, size, time);
+}
+
+static uint64_t describe_socket(int fd, RkIoOrigin origin, int64_t time)
+{
+    struct sockaddr_un address = {0};
+    socklen_t size = sizeof address;
+    if (origin != RK_SERVING && RK_SYSCALL(getpeername, fd, &address, &size) == 0 && size > sizeof address.sun_family)
+        return send_address(fd, RK_NAME_PEER_ADDRESS, &address, size, time);
+    size = sizeof address;
+    RK_SYSCALL(getsockname, fd, &address, &size);
+    return send_address(fd, RK_NAME_LOCAL_ADDRESS, &address, size, time);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    while (*start && *text == *start)
+        text++, start++;
+    return !*start;
+}
+
+static const char *standard_name(int fd, RkIoOrigin origin)
+{
+    static const char *const names[] = {"<stdin>", "<stdout>", "<stderr>"};
+    return origin == RK_FOUND_OPEN && fd <= 2 ? names[fd] : NULL;
+}
+
+// False if the link cannot be read, or does not fit.
+static bool read_link(int fd, char *path, size_t room)
+{
+    char link[sizeof "/proc/thread-self/fd/2147483647"] = "/proc/thread-self/fd/";
+    char *digit = link + strlen(link);
+    for (int rest = fd; rest >= 10; rest /= 10)
+        digit++;
+    do
+        *digit-- = (char)('0' + fd % 10);
+    while (fd /= 10);
+    long size = RK_SYSCALL(readlinkat, AT_FDCWD, link, path, room);
+    if (size <= 0 || (size_t)size >= room)
+        return false;
+    path[size] = '\0';
+    return true;
+}
+
+static uint64_t describe_link(char *path, const struct stat *status, const char *standard, int64_t time)
+{
+    static const char deleted[] = " (deleted)";
+    size_t size = strlen(path), suffix = sizeof deleted - 1;
+    if (status->st_nlink == 0 && size > suffix && starts_with(path + size - suffix, deleted))
+        path[size - suffix] = '\0';
+    if (standard && (starts_with(path, "pipe:") || starts_with(path, "/dev/pts/") || starts_with(path, "/dev/tty")))
+        return rk_describe_text(standard, time);
+    return rk_describe_text(starts_with(path, "pipe:") ? "<pipe>" : path, time);
+}
+
+uint64_t rk_describe_descriptor(int fd, const struct stat *status, RkIoOrigin origin, const char *path, int64_t time)
+{
+    const char *standard = standard_name(fd, origin);
+    if (S_ISSOCK(status->st_mode))
+        return standard ? rk_describe_text(standard, time) : describe_socket(fd, origin, time);
+    char short_path[SHORT_PATH] = "";
+    if (read_link(fd, short_path, sizeof short_path))
+        return describe_link(short_path, status, standard, time);
+
+    uint64_t key = 0;
+    long page = RK_SYSCALL(mmap, NULL, RK_MAX_PATH, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!rk_syscall_failed(page)) {
+        if (read_link(fd, (char *)page, RK_MAX_PATH))
+            key = describe_link((char *)page, status, standard, time);
+        RK_SYSCALL(munmap, page, RK_MAX_PATH);
+    }
+    return key ?: rk_describe_text(path ?: standard ?: S_ISFIFO(status->st_mode) ? "<pipe>" : "<unknown>", time);
+}
