@@ -7,7 +7,9 @@ libmetrics_a_SOURCES = \
 	src/metrics/explain.c \
 	src/metrics/filter.c src/metrics/filter.h \
 	src/metrics/formula.c \
+	src/metrics/grouping.c src/metrics/grouping.h \
 	src/metrics/histogram.c src/metrics/histogram.h \
+	src/metrics/keys.c src/metrics/keys.h \
 	src/metrics/metrics.c src/metrics/metrics.h \
 	src/metrics/packet_scope.h \
 	src/metrics/packets.c src/metrics/packets.h \

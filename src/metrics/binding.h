@@ -57,7 +57,8 @@ struct RkEntry {
 
 struct RkMetrics {
     const RkDataset *dataset;
-    GPtrArray *entries;    // in the order of definition
+    GPtrArray *entries; // in the order of definition
+    GPtrArray *private_entries;
     GHashTable *built_ins; // name to RkEntry, for built-ins to refer to
     GHashTable *visible;   // the same for users, with theirs on top
     GHashTable *groups;

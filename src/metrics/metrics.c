@@ -23,7 +23,7 @@ static void entry_free(gpointer data)
     g_free(entry);
 }
 
-static RkEntry *add_entry(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)
+static RkEntry *entry_new(RkStatement *statement, const char *name, bool built_in)
 {
     const RkNode *const *clauses = statement->clauses;
     RkEntry *entry = g_new0(RkEntry, 1);
@@ -36,6 +36,12 @@ static RkEntry *add_entry(RkMetrics *metrics, RkStatement *statement, const char
         .built_in = built_in,
         .chief = clauses[RK_CLAUSE_CHIEF],
     };
+    return entry;
+}
+
+static RkEntry *add_entry(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)
+{
+    RkEntry *entry = entry_new(statement, name, built_in);
     g_ptr_array_add(metrics->entries, entry);
     g_hash_table_replace(statement->expression ? metrics->visible : metrics->groups, (char *)name, entry);
     if (built_in && statement->expression)
@@ -87,6 +93,7 @@ RkMetrics *rk_metrics_new(const RkDefinitions *definitions, const RkDataset *dat
     *metrics = (RkMetrics){
         .dataset = dataset,
         .entries = g_ptr_array_new_with_free_func(entry_free),
+        .private_entries = g_ptr_array_new_with_free_func(entry_free),
         .built_ins = g_hash_table_new(g_str_hash, g_str_equal),
         .visible = g_hash_table_new(g_str_hash, g_str_equal),
         .groups = g_hash_table_new(g_str_hash, g_str_equal),
@@ -116,6 +123,7 @@ void rk_metrics_free(RkMetrics *metrics)
     g_hash_table_unref(metrics->groups);
     g_hash_table_unref(metrics->visible);
     g_hash_table_unref(metrics->built_ins);
+    g_ptr_array_unref(metrics->private_entries);
     g_ptr_array_unref(metrics->entries);
     g_free(metrics);
 }
@@ -138,6 +146,16 @@ void rk_metrics_suggest(const RkMetrics *metrics, RkSuggestion *suggestion)
     }
 }
 
+static RkEntry *checked(RkMetrics *metrics, RkEntry *entry, GError **error)
+{
+    rk_entry_resolve(metrics, entry);
+    if (entry->fault) {
+        g_propagate_error(error, g_error_copy(entry->fault));
+        return NULL;
+    }
+    return entry;
+}
+
 RkEntry *rk_metrics_find_entry(RkMetrics *metrics, const char *name, GError **error)
 {
     RkEntry *entry = g_hash_table_lookup(metrics->visible, name);
@@ -152,12 +170,7 @@ RkEntry *rk_metrics_find_entry(RkMetrics *metrics, const char *name, GError **er
                     name, advice);
         return NULL;
     }
-    rk_entry_resolve(metrics, entry);
-    if (entry->fault) {
-        g_propagate_error(error, g_error_copy(entry->fault));
-        return NULL;
-    }
-    return entry;
+    return checked(metrics, entry, error);
 }
 
 char *rk_entry_missing_text(const RkEntry *entry)
@@ -168,15 +181,33 @@ char *rk_entry_missing_text(const RkEntry *entry)
     return g_strdup_printf("`%s` was not recorded: %s", entry->metric.name, entry->missing);
 }
 
-const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **error)
+static const RkMetric *if_recorded(const RkEntry *entry, GError **error)
 {
-    const RkEntry *entry = rk_metrics_find_entry(metrics, name, error);
     if (entry && entry->missing) {
         g_autofree char *message = rk_entry_missing_text(entry);
         g_set_error_literal(error, RK_METRICS_ERROR, RK_METRICS_ERROR_NOT_RECORDED, message);
         return NULL;
     }
     return entry ? &entry->metric : NULL;
+}
+
+const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **error)
+{
+    return if_recorded(rk_metrics_find_entry(metrics, name, error), error);
+}
+
+const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError **error)
+{
+    RkEntry *entry = g_hash_table_lookup(metrics->built_ins, text);
+    if (!entry) {
+        RkSource source = {"report", (char *)text, 1, 1};
+        g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_DEFINITION, error);
+        if (!statement)
+            return NULL;
+        entry = entry_new(statement, statement->name->text, true);
+        g_ptr_array_add(metrics->private_entries, entry);
+    }
+    return if_recorded(checked(metrics, entry, error), error);
 }
 
 GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkRef *outputs, size_t count)

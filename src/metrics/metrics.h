@@ -52,6 +52,10 @@ typedef enum {
 // Checks the metric's definition on first use. NULL if it is unknown, not recorded or faulty.
 const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **error);
 
+// A metric for a report's own use: a built-in's name, or a definition as `-define` takes it. Names in it mean the
+// built-ins, whatever users have defined, and nothing else can refer to it. Fails as `rk_metrics_find` does.
+const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError **error);
+
 // A node of the metric tree.
 typedef struct {
     int depth; // 0 for a main branch

@@ -42,3 +42,23 @@ bool rk_values_has_packets(const RkValues *values, size_t row);
 
 // Sentences about doubtful input, such as a FNAME pattern that matches no function. Borrowed; ends with NULL.
 const char *const *rk_values_warnings(const RkValues *values);
+
+enum { RK_MAX_KEYS = 8 };
+
+// Parts the packets of one type into groups that agree in every key.
+typedef struct {
+    RkPacketType type;
+    const char *keys[RK_MAX_KEYS]; // packet expressions, such as "STACKID", "IOFNAME" or "HSIZE / 1024"; then NULL
+    const char *where;             // a condition that packets must meet beside the query's filter; or NULL
+} RkGrouping;
+
+// Row N is the Nth group that has packets, in the order of the keys' values. Both flavors are equal, and metrics of
+// other packet types are undefined.
+RkValues *rk_query_groups(RkMetrics *metrics, const RkQuery *query, const RkGrouping *grouping, GError **error);
+
+// Without the total.
+size_t rk_values_row_count(const RkValues *values);
+
+// A group's value of a key: for a text or a stack, its number in the catalog. 0 where the key is undefined.
+int64_t rk_values_key(const RkValues *values, size_t row, size_t key);
+bool rk_values_has_key(const RkValues *values, size_t row, size_t key);

@@ -1,6 +1,7 @@
 #include "metrics/scan.h"
 
 #include "expr/program.h"
+#include "metrics/query.h"
 
 #include <stdatomic.h>
 
@@ -20,6 +21,7 @@ typedef struct {
     Job *job;
     GPtrArray *tallies;
     bool *seen;
+    RkKeySet *found; // or NULL
     GError *error;
     size_t failed_chunk;
 
@@ -29,9 +31,35 @@ typedef struct {
     RkMachine *machine;
 } Worker;
 
+// Fills `places` with what stands for each packet's stack in a scan of groups.
+static const RkInteger *group_batch(Worker *worker, size_t count, RkInteger *places)
+{
+    const RkScan *scan = worker->job->scan;
+    const RkTruth *keep = rk_machine_output(worker->machine, RK_OUTPUT_KEEP);
+    const RkInteger *keys[RK_MAX_KEYS + 1];
+    size_t width = scan->key_count;
+    for (size_t key = 0; key < width; key++)
+        keys[key] = rk_machine_output(worker->machine, scan->plan->outputs->len - width + key);
+    for (size_t i = 0; i < count; i++) {
+        places[i] = 0;
+        if (!keep[i])
+            continue;
+        int64_t tuple[RK_MAX_KEYS + 1];
+        for (size_t key = 0; key < width; key++)
+            tuple[key] = keys[key][i];
+        if (worker->found)
+            rk_key_set_add(worker->found, tuple);
+        else
+            places[i] = (RkInteger)rk_key_set_find(scan->groups, tuple);
+    }
+    return places;
+}
+
 static void tally_batch(Worker *worker, size_t count)
 {
-    const RkInteger *stacks = rk_machine_output(worker->machine, RK_OUTPUT_STACK);
+    RkInteger places[RK_BATCH_ROWS];
+    const RkInteger *stacks = worker->job->scan->groups ? group_batch(worker, count, places)
+                                                        : rk_machine_output(worker->machine, RK_OUTPUT_STACK);
     const RkTruth *keep = rk_machine_output(worker->machine, RK_OUTPUT_KEEP);
     bool *seen = worker->seen;
 #pragma GCC unroll 4
@@ -102,6 +130,7 @@ static void worker_init(Worker *worker, Job *job)
     *worker = (Worker){.job = job,
                        .tallies = g_ptr_array_new_with_free_func((GDestroyNotify)rk_tally_free),
                        .seen = g_new0(bool, scan->stack_count),
+                       .found = scan->finds_groups ? rk_key_set_new(scan->key_count) : NULL,
                        .failed_chunk = SIZE_MAX,
                        .missing = g_new0(bool, job->schema_size)};
     for (size_t i = 0; i < scan->plan->aggregates->len; i++) {
@@ -115,6 +144,9 @@ static void worker_finish(Worker *worker, Worker *first, bool *seen)
 {
     for (size_t stack = 0; stack < worker->job->scan->stack_count; stack++)
         seen[stack] |= worker->seen[stack];
+    if (worker->found)
+        rk_key_set_merge(worker->job->scan->groups, worker->found);
+    g_clear_pointer(&worker->found, rk_key_set_free);
     drop_program(worker);
     g_free(worker->seen);
     g_free(worker->missing);

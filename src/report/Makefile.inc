@@ -25,6 +25,7 @@ analyze_SOURCES = \
 	src/report/render.h \
 	src/report/render_csv.c \
 	src/report/render_json.c \
+	src/report/render_stack.c \
 	src/report/render_text.c \
 	src/report/report.c \
 	src/report/report.h \
@@ -34,6 +35,8 @@ analyze_SOURCES = \
 	src/report/settings.h \
 	src/report/shorten.c \
 	src/report/shorten.h \
+	src/report/stacks.c \
+	src/report/stacks.h \
 	src/report/text.c \
 	src/report/text.h \
 	src/report/view_experiments.c \

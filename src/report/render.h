@@ -16,3 +16,6 @@ void rk_render_delimited(const RkReport *report, char delimiter, FILE *out);
 
 // One line.
 void rk_render_json(const RkReport *report, FILE *out);
+
+// The lines of an RK_CELL_STACK, for `rk_render_text`. `heading` may be NULL.
+void rk_render_stack(const RkCell *cell, const char *heading, int width, FILE *out);

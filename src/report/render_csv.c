@@ -1,5 +1,6 @@
 #include "report/figure.h"
 #include "report/render.h"
+#include "report/stacks.h"
 #include "report/text.h"
 
 #include <math.h>
@@ -25,8 +26,20 @@ static char *text_field(const RkCell *cell, RkLayout layout)
     return g_strjoinv("\n", lines);
 }
 
+static char *stack_field(const RkCell *cell)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int i = 0; i < cell->depth; i++) {
+        g_autofree char *frame = rk_frame_text(&cell->frames[i]);
+        g_string_append_printf(text, "%s%s", i > 0 ? "; " : "", frame);
+    }
+    return text_field(&(RkCell){RK_CELL_TEXT, .text = text->str}, RK_LAYOUT_LABEL);
+}
+
 static char *field(const RkCell *cell, RkLayout layout)
 {
+    if (cell->kind == RK_CELL_STACK)
+        return stack_field(cell);
     if (cell->kind == RK_CELL_TEXT)
         return text_field(cell, layout);
     if (cell->kind == RK_CELL_EMPTY || cell->kind == RK_CELL_ADDRESS)

@@ -13,8 +13,25 @@ static json_object *new_text(const char *text)
     return json_object_new_string(valid);
 }
 
+static json_object *new_stack(const RkCell *cell)
+{
+    json_object *frames = json_object_new_array();
+    for (int i = 0; i < cell->depth; i++) {
+        const RkShownFrame *frame = &cell->frames[i];
+        json_object *object = json_object_new_object();
+        json_object_object_add(object, "function", new_text(frame->function));
+        json_object_object_add(object, "object", new_text(frame->object));
+        json_object_object_add(object, "file", new_text(frame->file));
+        json_object_object_add(object, "line", frame->line ? json_object_new_int64(frame->line) : NULL);
+        json_object_array_add(frames, object);
+    }
+    return frames;
+}
+
 static json_object *new_value(const RkCell *cell)
 {
+    if (cell->kind == RK_CELL_STACK)
+        return new_stack(cell);
     if (cell->kind == RK_CELL_TEXT)
         return new_text(cell->text);
     if (cell->kind == RK_CELL_ADDRESS)

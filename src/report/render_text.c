@@ -125,7 +125,8 @@ static GArray *measure_columns(const Panel *panel)
     GArray *slots = g_array_new(FALSE, FALSE, sizeof(Slot));
     for (size_t i = 0; i < panel->report->columns->len; i++) {
         const RkColumn *column = rk_report_column(panel->report, i);
-        if ((column->formats & RK_IN_TEXT) && column->layout != RK_LAYOUT_SECTION) {
+        if ((column->formats & RK_IN_TEXT) && column->layout != RK_LAYOUT_SECTION &&
+            column->layout != RK_LAYOUT_STACK) {
             Slot slot = measure_column(panel, i);
             g_array_append_val(slots, slot);
         }
@@ -301,7 +302,23 @@ static void print_section(Panel *panel, size_t row)
     }
 }
 
-static void print_panel(Panel *panel)
+static void print_stacks(Panel *panel, size_t row)
+{
+    bool any = false;
+    for (size_t i = 0; i < panel->report->columns->len; i++) {
+        const RkColumn *column = rk_report_column(panel->report, i);
+        const RkCell *cell = rk_report_cell(panel->report, row, i);
+        if (column->layout != RK_LAYOUT_STACK || !(column->formats & RK_IN_TEXT))
+            continue;
+        any = true;
+        if (cell->kind == RK_CELL_STACK && cell->depth > 0)
+            rk_render_stack(cell, column->heading, on_terminal(panel) ? panel->width : 0, panel->out);
+    }
+    if (any && row + 1 < rk_report_row_count(panel->report))
+        end_line(panel);
+}
+
+static void print_panel(Panel *panel, bool with_stacks)
 {
     g_hash_table_remove_all(panel->shortened);
     print_headings(panel);
@@ -312,6 +329,8 @@ static void print_panel(Panel *panel)
             put_cell(panel, slot, rk_report_cell(panel->report, row, slot->index), i + 1 == panel->slots->len);
         }
         end_line(panel);
+        if (with_stacks)
+            print_stacks(panel, row);
     }
 }
 
@@ -328,9 +347,10 @@ void rk_render_text(const RkReport *report, int width, FILE *out)
     for (size_t first = 0; first < all->len;) {
         if (first > 0 || report->captions->len > 0)
             end_line(&panel);
+        bool with_stacks = first == 0;
         first = choose_slots(&panel, all, first);
         narrow_to_fit(&panel);
-        print_panel(&panel);
+        print_panel(&panel, with_stacks);
     }
     if (report->rows_left_out > 0 && on_terminal(&panel)) {
         g_autofree char *more = g_strdup_printf("... and %zu more row%s (-limit 0 shows all)", report->rows_left_out,

@@ -15,6 +15,7 @@ RkReport *rk_report_new(const char *view)
     report->captions = g_ptr_array_new_with_free_func(g_free);
     report->warnings = g_ptr_array_new_with_free_func(g_free);
     report->texts = g_string_chunk_new(TEXT_CHUNK_BYTES);
+    report->stacks = g_ptr_array_new_with_free_func(g_free);
     report->view = keep(report, view);
     return report;
 }
@@ -26,6 +27,7 @@ void rk_report_free(RkReport *report)
     g_ptr_array_unref(report->captions);
     g_ptr_array_unref(report->warnings);
     g_string_chunk_free(report->texts);
+    g_ptr_array_unref(report->stacks);
     g_free(report);
 }
 
@@ -44,8 +46,22 @@ void rk_report_add_columns(RkReport *report, const RkColumn *columns, size_t cou
         rk_report_add_column(report, columns[i]);
 }
 
+static const RkShownFrame *keep_frames(RkReport *report, const RkShownFrame *frames, size_t count)
+{
+    RkShownFrame *kept = g_memdup2(frames, count * sizeof *frames);
+    for (size_t i = 0; i < count; i++) {
+        kept[i].function = keep(report, frames[i].function);
+        kept[i].object = keep(report, frames[i].object);
+        kept[i].file = keep(report, frames[i].file);
+    }
+    g_ptr_array_add(report->stacks, kept);
+    return kept;
+}
+
 void rk_report_add_cell(RkReport *report, RkCell cell)
 {
+    if (cell.kind == RK_CELL_STACK)
+        cell.frames = keep_frames(report, cell.frames, cell.depth);
     if (cell.kind == RK_CELL_TEXT)
         cell.text = keep(report, cell.text);
     cell.qualifier = keep(report, cell.qualifier);

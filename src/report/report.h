@@ -9,6 +9,7 @@ typedef enum {
     RK_CELL_EMPTY, // the column does not apply to this row
     RK_CELL_TEXT,
     RK_CELL_ADDRESS,
+    RK_CELL_STACK,
     // The rest hold a number, which is NAN if it is undefined.
     RK_CELL_NUMBER,
     RK_CELL_COUNT,
@@ -19,13 +20,23 @@ typedef enum {
     RK_CELL_PERCENT,  // of the total, from 0 to 100
 } RkCellKind;
 
+// What is unknown is "" or 0.
+typedef struct {
+    const char *function;
+    const char *object;
+    const char *file;
+    uint32_t line;
+    bool names_object; // in text, even if the line is known
+} RkShownFrame;
+
 typedef struct {
     RkCellKind kind;
-    int depth; // of a text in a tree
+    int depth; // of a text in a tree, or of a stack
     union {
         double number;
         uint64_t address;
-        const char *text; // any bytes
+        const char *text;           // any bytes
+        const RkShownFrame *frames; // innermost first
     };
     const char *qualifier; // tells a text from its equals; or NULL
 } RkCell;
@@ -38,6 +49,7 @@ typedef enum {
     RK_LAYOUT_PROSE,   // wrapped to fit
     RK_LAYOUT_LINES,   // prose whose line breaks are kept
     RK_LAYOUT_SECTION, // a line above each run of rows that agree in it
+    RK_LAYOUT_STACK,   // lines below the row, under the column's heading if it has one
 } RkLayout;
 
 typedef enum { RK_IN_TEXT = 1, RK_IN_CSV = 2, RK_IN_JSON = 4, RK_IN_DATA = 6, RK_IN_ALL = 7 } RkFormats;
@@ -60,6 +72,7 @@ typedef struct {
     GPtrArray *captions; // lines for people, above the table
     GPtrArray *warnings;
     GStringChunk *texts;
+    GPtrArray *stacks; // the frames of its cells
 } RkReport;
 
 RkReport *rk_report_new(const char *view);

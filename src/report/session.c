@@ -3,7 +3,7 @@
 #include "report/error.h"
 #include "report/text.h"
 
-enum { ROWS_ON_A_TERMINAL = 30 };
+enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10 };
 
 static void clear_default(void *data)
 {
@@ -96,7 +96,23 @@ void rk_session_definitions_changed(RkSession *session)
     g_clear_pointer(&session->metrics, rk_metrics_free);
 }
 
+bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error)
+{
+    const char *name = rk_schema_packet(type)->name;
+    if (!rk_session_metrics(session, error))
+        return false;
+    return rk_dataset_has_feature(session->dataset, name) ||
+           rk_refuse(error, "-%s needs `%s` data, which was not recorded: %s", report->view, name,
+                     rk_schema_feature_advice(name));
+}
+
 RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkReport *report, GError **error)
+{
+    return rk_session_query_groups(session, metrics, NULL, report, error);
+}
+
+RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
+                                  RkReport *report, GError **error)
 {
     RkQuery query = {
         .metrics = (const RkMetric *const *)metrics->pdata,
@@ -104,11 +120,13 @@ RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkRepor
         .filter = session->filter,
         .fold_inlined = session->fold_inlined,
     };
-    RkValues *values = rk_query_functions(session->metrics, &query, error);
+    RkValues *values = grouping ? rk_query_groups(session->metrics, &query, grouping, error)
+                                : rk_query_functions(session->metrics, &query, error);
     if (!values)
         return NULL;
-    if (session->filter)
-        g_ptr_array_add(report->captions, g_strconcat("Filter: ", session->filter_text, NULL));
+    g_autofree char *caption = session->filter ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL;
+    if (caption && !g_ptr_array_find_with_equal_func(report->captions, caption, g_str_equal, NULL))
+        g_ptr_array_add(report->captions, g_steal_pointer(&caption));
     for (const char *const *warning = rk_values_warnings(values); *warning; warning++)
         rk_session_warn(session, "%s", *warning);
     return values;
@@ -120,6 +138,12 @@ size_t rk_session_row_limit(const RkSession *session)
         return session->limit;
     bool is_read_by_eye = session->print_mode.format == RK_PRINT_TEXT && rk_terminal_width() > 0;
     return session->limit < 0 && is_read_by_eye ? ROWS_ON_A_TERMINAL : SIZE_MAX;
+}
+
+size_t rk_session_stack_limit(const RkSession *session)
+{
+    size_t limit = rk_session_row_limit(session);
+    return session->limit < 0 && limit != SIZE_MAX ? STACKS_ON_A_TERMINAL + 1 : limit;
 }
 
 void rk_session_warn(RkSession *session, const char *format, ...)

@@ -58,8 +58,18 @@ void rk_session_definitions_changed(RkSession *session);
 // Evaluates `metrics` (of RkMetric) under the current settings. Adds the filter and any warnings to `table`.
 RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkReport *report, GError **error);
 
+// The same for groups of packets. `grouping` is NULL for functions.
+RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
+                                  RkReport *report, GError **error);
+
+// Opens the experiments, and refuses the report if they lack packets of that type.
+bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error);
+
 // How many rows a table of functions may have.
 size_t rk_session_row_limit(const RkSession *session);
+
+// The same for a table whose rows have stacks.
+size_t rk_session_stack_limit(const RkSession *session);
 
 void rk_session_warn(RkSession *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

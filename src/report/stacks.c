@@ -1,0 +1,96 @@
+#include "report/stacks.h"
+
+#include <string.h>
+
+struct RkStackCells {
+    const RkSession *session;
+    const RkCatalog *catalog;
+    const RkStack *stacks;
+    const RkSite *sites;
+    const RkFrame *frames;
+    const RkFunction *functions;
+    const RkObject *objects;
+    GPtrArray *names; // by function; NULL until needed
+    GArray *shown;    // of RkShownFrame
+};
+
+RkStackCells *rk_stack_cells_new(const RkSession *session)
+{
+    const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
+    size_t unused = 0, function_count = 0;
+    RkStackCells *cells = g_new(RkStackCells, 1);
+    *cells = (RkStackCells){.session = session,
+                            .catalog = catalog,
+                            .names = g_ptr_array_new_with_free_func(g_free),
+                            .shown = g_array_new(FALSE, FALSE, sizeof(RkShownFrame))};
+    cells->stacks = rk_catalog_stacks(catalog, &unused);
+    cells->sites = rk_catalog_sites(catalog, &unused);
+    cells->frames = rk_catalog_frames(catalog, &unused);
+    cells->objects = rk_catalog_objects(catalog, &unused);
+    cells->functions = rk_catalog_functions(catalog, &function_count);
+    g_ptr_array_set_size(cells->names, (int)function_count);
+    return cells;
+}
+
+void rk_stack_cells_free(RkStackCells *cells)
+{
+    g_ptr_array_unref(cells->names);
+    g_array_unref(cells->shown);
+    g_free(cells);
+}
+
+static RkShownFrame show_frame(RkStackCells *cells, const RkFrame *frame)
+{
+    const RkFunction *function = &cells->functions[frame->function];
+    gpointer *name = &cells->names->pdata[frame->function];
+    if (!*name)
+        *name = rk_demangle(rk_catalog_text(cells->catalog, function->symbol), cells->session->name_style);
+    return (RkShownFrame){.function = *name,
+                          .object = rk_catalog_text(cells->catalog, cells->objects[function->object].name),
+                          .file = rk_catalog_text(cells->catalog, frame->file),
+                          .line = frame->line,
+                          .names_object = cells->session->name_has_object};
+}
+
+// The frames of the stack's innermost site, outermost first.
+static const RkFrame *frames_of(const RkStackCells *cells, uint32_t stack, size_t *count)
+{
+    const RkSite *site = &cells->sites[cells->stacks[stack].site];
+    *count = cells->session->fold_inlined ? 1 : site->frame_count;
+    return &cells->frames[site->first_frame];
+}
+
+RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
+{
+    g_array_set_size(cells->shown, 0);
+    for (; stack != 0; stack = cells->stacks[stack].parent) {
+        size_t count = 0;
+        const RkFrame *frames = frames_of(cells, stack, &count);
+        while (count-- > 0) {
+            RkShownFrame frame = show_frame(cells, &frames[count]);
+            g_array_append_val(cells->shown, frame);
+        }
+    }
+    return (RkCell){RK_CELL_STACK, .depth = (int)cells->shown->len, .frames = (RkShownFrame *)cells->shown->data};
+}
+
+const char *rk_stack_name(RkStackCells *cells, uint32_t stack)
+{
+    if (stack == 0)
+        return "<no stack>";
+    size_t count = 0;
+    const RkFrame *frames = frames_of(cells, stack, &count);
+    return show_frame(cells, &frames[count - 1]).function;
+}
+
+char *rk_frame_text(const RkShownFrame *frame)
+{
+    GString *text = g_string_new(frame->function);
+    bool has_line = *frame->file && frame->line > 0;
+    if (*frame->object && (frame->names_object || !has_line) && !strstr(frame->function, frame->object))
+        g_string_append_printf(text, " in <%s>", frame->object);
+    const char *slash = strrchr(frame->file, '/');
+    if (has_line)
+        g_string_append_printf(text, " at %s:%u", slash ? slash + 1 : frame->file, frame->line);
+    return g_string_free(text, FALSE);
+}

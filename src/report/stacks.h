@@ -1,0 +1,20 @@
+// Call stacks as cells of a report, under the settings of -name and -inline.
+#pragma once
+
+#include "report/session.h"
+
+// The experiments must be open. Borrows the session.
+typedef struct RkStackCells RkStackCells;
+
+RkStackCells *rk_stack_cells_new(const RkSession *session);
+void rk_stack_cells_free(RkStackCells *cells);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackCells, rk_stack_cells_free)
+
+// A stack of the catalog, for a column with RK_LAYOUT_STACK. It is valid until the next call.
+RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack);
+
+// The name of the stack's innermost function. It belongs to `cells`.
+const char *rk_stack_name(RkStackCells *cells, uint32_t stack);
+
+// "function at file:line", or "function in <object>". The caller frees it.
+char *rk_frame_text(const RkShownFrame *frame);
