@@ -221,3 +221,15 @@ GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkRef *outpu
     }
     return aggregates;
 }
+
+uint32_t rk_metrics_packet_types(RkMetrics *metrics, const RkMetric *metric)
+{
+    if (metric->is_static)
+        return 0;
+    RkRef output = rk_value_or_nan(metrics->formulas, ((const RkEntry *)metric)->values[RK_EXCLUSIVE]);
+    g_autoptr(GPtrArray) aggregates = rk_metrics_aggregates_of(metrics, &output, 1);
+    uint32_t types = 0;
+    for (size_t i = 0; i < aggregates->len; i++)
+        types |= 1U << ((const RkAggregate *)g_ptr_array_index(aggregates, i))->type;
+    return types;
+}

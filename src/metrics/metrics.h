@@ -56,6 +56,9 @@ const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **e
 // built-ins, whatever users have defined, and nothing else can refer to it. Fails as `rk_metrics_find` does.
 const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError **error);
 
+// A bit for each RkPacketType that the metric is computed from.
+uint32_t rk_metrics_packet_types(RkMetrics *metrics, const RkMetric *metric);
+
 // A node of the metric tree.
 typedef struct {
     int depth; // 0 for a main branch

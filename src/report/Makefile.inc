@@ -7,10 +7,14 @@ analyze_SOURCES = \
 	src/report/command_line.h \
 	src/report/commands.c \
 	src/report/commands.h \
+	src/report/distribution.c \
+	src/report/distribution.h \
 	src/report/error.c \
 	src/report/error.h \
 	src/report/figure.c \
 	src/report/figure.h \
+	src/report/group_table.c \
+	src/report/group_table.h \
 	src/report/help.c \
 	src/report/help.h \
 	src/report/main.c \
@@ -41,5 +45,7 @@ analyze_SOURCES = \
 	src/report/text.h \
 	src/report/view_experiments.c \
 	src/report/view_functions.c \
+	src/report/view_heap.c \
+	src/report/view_io.c \
 	src/report/view_metrics.c \
 	src/report/views.h

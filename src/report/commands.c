@@ -15,6 +15,15 @@
 static const RkCommand commands[] = {
     {"functions", NULL, RK_COMMAND_REPORT, GPROFNGS, "the functions and their metrics (the default)",
      .view = rk_view_functions},
+    {"allocs", NULL, RK_COMMAND_REPORT, GPROFNGS, "allocations by call stack", .view = rk_view_allocs},
+    {"leaks", NULL, RK_COMMAND_REPORT, GPROFNGS, "blocks that were never freed, by call stack", .view = rk_view_leaks},
+    {"heap", NULL, RK_COMMAND_REPORT, GPROFNGS, "allocations, leaks and the peak, by call stack", .view = rk_view_heap},
+    {"heapstat", NULL, RK_COMMAND_REPORT, GPROFNGS, "the peak, and histograms of block sizes",
+     .view = rk_view_heapstat},
+    {"ioactivity", NULL, RK_COMMAND_REPORT, GPROFNGS, "I/O by file", .view = rk_view_ioactivity},
+    {"iodetail", NULL, RK_COMMAND_REPORT, GPROFNGS, "I/O by each opening of a file", .view = rk_view_iodetail},
+    {"iocallstack", NULL, RK_COMMAND_REPORT, GPROFNGS, "I/O by call stack", .view = rk_view_iocallstack},
+    {"iostat", NULL, RK_COMMAND_REPORT, GPROFNGS, "histograms of I/O sizes and durations", .view = rk_view_iostat},
     {"overview", NULL, RK_COMMAND_REPORT, GPROFNGS, "the tree of metrics, with their totals", .view = rk_view_overview},
     {"metric_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "the metrics that can be shown, and what they mean",
      .view = rk_view_metric_list},
@@ -52,15 +61,15 @@ static const RkCommand commands[] = {
 // The rest of gprofng's commands. They count when an abbreviation is judged, so that adding one breaks no script.
 // clang-format off
 static const char *const absent_abbreviable[] = {
-    "add_exp", "addpath", "allocs", "appendfile", "callers-callees", "calltree", "cappend", "cc", "cmetric_list",
-    "compare", "cprepend", "cpu_list", "cpu_select", "crmfirst", "crmlast", "csingle", "ctree", "dcc", "deadlocks",
-    "dfuncs", "dheap", "diotrace", "disasm", "dmap", "dprofile", "drop_exp", "dsummary", "dsync", "dthresh", "en_desc",
-    "exit", "exp_list", "experiment_list", "fsingle", "fsummary", "gmetric_list", "gprof", "heap", "heapstat", "ifreq",
-    "ignore_fs_warn", "indx_metric_list", "indxobj", "indxobj_define", "indxobj_list", "ioactivity", "iocallstack",
-    "iodetail", "iostat", "leaks", "lines", "lsummary", "lwp_list", "lwp_select", "object_api", "object_hide",
-    "object_list", "object_select", "object_show", "objects", "objects_default", "open_exp", "outfile", "pathmap",
-    "pcs", "preload_libdirs", "procstats", "psummary", "quit", "sample_detail", "sample_list", "sample_select", "scc",
-    "script", "setpath", "source", "statistics", "sthresh", "thread_list", "thread_select", "viewmode", NULL};
+    "add_exp", "addpath", "appendfile", "callers-callees", "calltree", "cappend", "cc", "cmetric_list", "compare",
+    "cprepend", "cpu_list", "cpu_select", "crmfirst", "crmlast", "csingle", "ctree", "dcc", "deadlocks", "dfuncs",
+    "dheap", "diotrace", "disasm", "dmap", "dprofile", "drop_exp", "dsummary", "dsync", "dthresh", "en_desc", "exit",
+    "exp_list", "experiment_list", "fsingle", "fsummary", "gmetric_list", "gprof", "ifreq", "ignore_fs_warn",
+    "indx_metric_list", "indxobj", "indxobj_define", "indxobj_list", "lines", "lsummary", "lwp_list", "lwp_select",
+    "object_api", "object_hide", "object_list", "object_select", "object_show", "objects", "objects_default",
+    "open_exp", "outfile", "pathmap", "pcs", "preload_libdirs", "procstats", "psummary", "quit", "sample_detail",
+    "sample_list", "sample_select", "scc", "script", "setpath", "source", "statistics", "sthresh", "thread_list",
+    "thread_select", "viewmode", NULL};
 
 // Names that are kept for other reports, and are only ever written in full.
 static const char *const absent_exact[] = {

@@ -99,6 +99,8 @@ RkFigure rk_figure_readable(const RkCell *cell, bool grouped)
         return (RkFigure){"-", ""};
     if (cell->number == 0)
         return (RkFigure){"0", ""};
+    if (cell->kind == RK_CELL_ID)
+        return whole(cell->number);
     result = rounded(cell->kind, cell->number);
     return grouped ? with_commas(result) : result;
 }

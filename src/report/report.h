@@ -12,6 +12,7 @@ typedef enum {
     RK_CELL_STACK,
     // The rest hold a number, which is NAN if it is undefined.
     RK_CELL_NUMBER,
+    RK_CELL_ID, // a whole number that names something, such as a process
     RK_CELL_COUNT,
     RK_CELL_SECONDS,
     RK_CELL_BYTES,

@@ -5,6 +5,16 @@
 
 RkReport *rk_view_functions(RkSession *session, const char *argument, GError **error);
 
+RkReport *rk_view_allocs(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_leaks(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_heap(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_heapstat(RkSession *session, const char *argument, GError **error);
+
+RkReport *rk_view_ioactivity(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_iodetail(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_iocallstack(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_iostat(RkSession *session, const char *argument, GError **error);
+
 RkReport *rk_view_overview(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_metric_list(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_explain(RkSession *session, const char *metric, GError **error);

@@ -10,4 +10,5 @@ tests_report_report_test_SOURCES = \
 	tests/report/rc.c \
 	tests/report/suite.c \
 	tests/report/suite.h \
-	tests/report/terminal.c
+	tests/report/terminal.c \
+	tests/report/traces.c

@@ -12,7 +12,7 @@ static const struct {
     {"-f", "ambiguous"},
     {"-li 3", "limit, lines"},
     {"-metric samples", "ambiguous"},
-    {"-hea", "header, heap"},
+    {"-hea", "heap, heapstat, header"},
     {"-callt", "this version has no -calltree"},
     {"-threads", "this version has no -threads"},
     {"-dmetrics samples", "use -metrics"},

@@ -42,6 +42,7 @@ Suite *test_suite(void)
     add_format_tests(suite);
     add_terminal_tests(suite);
     add_clock_tests(suite);
+    add_trace_tests(suite);
     add_manual_tests(suite);
     return suite;
 }

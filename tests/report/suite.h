@@ -10,6 +10,7 @@ void add_function_tests(Suite *suite);
 void add_manual_tests(Suite *suite);
 void add_rc_tests(Suite *suite);
 void add_terminal_tests(Suite *suite);
+void add_trace_tests(Suite *suite);
 
 // Writes app.folded:       exclusive  inclusive
 //                  main    0          200

@@ -1,0 +1,92 @@
+#include "report/distribution.h"
+#include "report/group_table.h"
+#include "report/views.h"
+
+#include <inttypes.h>
+
+#define LEAKED "ALLOCATED && HLEAKED"
+
+RkReport *rk_view_allocs(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkGroupTable table = {"allocs",
+                                       "Allocations by call stack",
+                                       {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
+                                       .metrics = {"heapallocbytes", "heapalloccnt"}};
+    return rk_group_table(session, &table, error);
+}
+
+RkReport *rk_view_leaks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkGroupTable table = {"leaks",
+                                       "Leaks by call stack",
+                                       {RK_PACKET_HEAP, {"STACKID"}, LEAKED},
+                                       .metrics = {"heapleakbytes", "heapleakcnt"}};
+    return rk_group_table(session, &table, error);
+}
+
+RkReport *rk_view_heap(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkGroupTable table = {
+        "heap",
+        "Allocations and leaks by call stack",
+        {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
+        .metrics = {"heapallocbytes", "heapalloccnt", "heapleakbytes", "heapleakcnt", "heappeakbytes"}};
+    return rk_group_table(session, &table, error);
+}
+
+static RkValues *query_one(RkSession *session, const char *definition, const RkGrouping *grouping, RkReport *report,
+                           GError **error)
+{
+    const RkMetric *metric = rk_metrics_private(session->metrics, definition, error);
+    if (!metric)
+        return NULL;
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    g_ptr_array_add(metrics, (RkMetric *)metric);
+    return rk_session_query_groups(session, metrics, grouping, report, error);
+}
+
+// The most that any one process had live, and when it first did.
+static bool add_peak(RkReport *report, RkSession *session, GError **error)
+{
+    enum { PROCESS, PID, NAME };
+    RkGrouping processes = {RK_PACKET_HEAP, {[PROCESS] = "EXPID", [PID] = "PID", [NAME] = "PROCNAME"}, "ALLOCATED"};
+    g_autoptr(RkValues) peaks = query_one(session, "peak = max(heap: HMEM_USAGE)", &processes, report, error);
+    if (!peaks)
+        return false;
+    double bytes = rk_values_get(peaks, RK_ROW_TOTAL, 0, RK_EXCLUSIVE);
+    size_t row = 0;
+    while (row < rk_values_row_count(peaks) && rk_values_get(peaks, row, 0, RK_EXCLUSIVE) != bytes)
+        row++;
+    if (row == rk_values_row_count(peaks))
+        return true;
+
+    g_autofree char *where = g_strdup_printf("ALLOCATED && EXPID == %" PRId64 " && HMEM_USAGE >= %.0f",
+                                             rk_values_key(peaks, row, PROCESS), bytes);
+    RkGrouping at_peak = {RK_PACKET_HEAP, .where = where};
+    g_autoptr(RkValues) times = query_one(session, "first = min(heap: TSTAMP)", &at_peak, report, error);
+    if (!times)
+        return false;
+    int64_t pid = rk_values_key(peaks, row, PID);
+    const char *program = rk_catalog_text(rk_dataset_catalog(session->dataset), rk_values_key(peaks, row, NAME));
+    g_autofree char *name = g_strdup_printf("%s (pid %" PRId64 ")", program, pid);
+    rk_distribution_add_moment(report, &(RkMoment){"peak", "Peak of live bytes", name, bytes,
+                                                   rk_values_get(times, RK_ROW_TOTAL, 0, RK_EXCLUSIVE), pid});
+    return true;
+}
+
+RkReport *rk_view_heapstat(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkDistribution distributions[] = {
+        {"allocations", "Allocations by size", RK_PACKET_HEAP, "ALLOCATED", "HSIZE", "HWEIGHT", "HSIZE * HWEIGHT",
+         NULL},
+        {"leaks", "Leaks by size", RK_PACKET_HEAP, LEAKED, "HLEAKED", "HWEIGHT", "HLEAKED * HWEIGHT", NULL},
+    };
+    g_autoptr(RkReport) report = rk_distribution_report_new("heapstat", "When");
+    g_ptr_array_add(report->captions, g_strdup("Heap statistics"));
+    if (!rk_session_require(session, RK_PACKET_HEAP, report, error) || !add_peak(report, session, error))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(distributions); i++)
+        if (!rk_distribution_add(report, session, &distributions[i], error))
+            return NULL;
+    return g_steal_pointer(&report);
+}
