@@ -1,0 +1,49 @@
+// What all traced calls share: getting each from the wrapper to `collect`, once, with its stack.
+#include "collect/collect_tests.h"
+
+START_TEST(calls_are_counted_once_from_any_place)
+{
+    if (!build_program(_i ? "clang -O2 -g -fno-omit-frame-pointer" : "gcc -O2 -g", "collect/programs/interrupted.c"))
+        return;
+    g_autofree char *lines = test_output("%scollect -o x.er -p hi -H on ./program", _i ? lock_down() : "");
+    assert_expectations(lines, "x.er");
+    g_autoptr(json_object) report = test_report("-metrics lost x.er");
+    ck_assert_double_eq(test_cell(report, "<Total>", "e.lost"), 0);
+}
+
+// The recorder is the first child of `collect`.
+START_TEST(a_full_ring_waits_for_a_slow_recorder)
+{
+    ck_assert(build_program("gcc -O2 -g", "collect/programs/interrupted.c"));
+    g_autofree char *lines = test_output("mkfifo go; collect -o x.er -H on sh -c 'cat go; exec ./program' & exec 3>go; "
+                                         "read -r recorder others </proc/$!/task/$!/children; kill -STOP $recorder; "
+                                         "exec 3>&-; sleep 1; kill -CONT $recorder; wait $!");
+    assert_expectations(lines, "x.er");
+}
+
+START_TEST(the_program_runs_on_without_a_recorder)
+{
+    ck_assert(build_program("gcc -O2 -g", "collect/programs/interrupted.c"));
+    g_autofree char *lines =
+        test_output("collect -o x.er -H on -i on -s on sh -c 'read -r recorder others "
+                    "</proc/$PPID/task/$PPID/children; (sleep 0.05; kill -9 $recorder) & ./program'");
+    assert_contains(lines, "in_last_destructor");
+}
+
+START_TEST(bad_values_are_refused)
+{
+    static const char *const options[] = {"-H maybe", "-H sample=0", "-H sample=1x", "-i all",
+                                          "-s -3",    "-s soon",     "-r race"};
+    g_autoptr(TestRun) run = test_run("collect %s true", options[_i]);
+    ck_assert_int_eq(run->status, 125);
+    assert_contains(run->err, " takes ");
+}
+
+void add_tracing_tests(Suite *suite)
+{
+    TCase *tests = test_case_new(suite, "tracing");
+    tcase_add_loop_test(tests, calls_are_counted_once_from_any_place, 0, 2);
+    tcase_add_test(tests, a_full_ring_waits_for_a_slow_recorder);
+    tcase_add_test(tests, the_program_runs_on_without_a_recorder);
+    tcase_add_loop_test(tests, bad_values_are_refused, 0, 7);
+}
