@@ -1,9 +1,8 @@
 #include "metrics/tally.h"
 
+#include "expr/program.h"
 #include "metrics/histogram.h"
 #include "metrics/sums.h"
-
-enum { PREFETCH_ROWS = 24 };
 
 struct RkTally {
     RkTallyKind kind;
@@ -32,24 +31,49 @@ void rk_tally_free(RkTally *tally)
     g_free(tally);
 }
 
+// Makes up for the cell of the first tally in `mask`, which row `i` of the batch made wrap.
+static void carry(RkTally *const *tallies, uint64_t mask, const RkTallyBatch *batch, size_t i)
+{
+    const RkInteger *values = batch->values;
+    rk_sums_carry(&tallies[__builtin_ctzll(mask)]->sums, RK_SUM_UNITS_PLACE, batch->stacks[i], values[i]);
+}
+
+// Adds each value to the first tally that takes it, without a branch, and returns whether any has a second.
+// Cells are found before any is written: they are fetched meanwhile, and no load waits to learn where a store goes.
+static bool add_to_first_takers(RkTally *const *tallies, int64_t **units, RkTallyBatch batch)
+{
+    int64_t discarded[RK_BATCH_ROWS] = {0}, *cells[RK_BATCH_ROWS]; // each is used once, so none overflows
+    units[RK_MAX_TALLIES_AT_ONCE] = discarded;
+    uint64_t others = 0;
+    size_t count = batch.count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t mask = batch.masks[i], stack = batch.stacks[i];
+        cells[i] = &units[__builtin_ctzll(mask | UINT64_C(1) << RK_MAX_TALLIES_AT_ONCE)][mask ? stack : i];
+        __builtin_prefetch(cells[i], 1);
+        others |= mask & (mask - 1);
+    }
+    const RkInteger *values = batch.values;
+    for (size_t i = 0; i < count; i++) {
+        if (G_UNLIKELY(__builtin_add_overflow(*cells[i], values[i], cells[i])))
+            carry(tallies, batch.masks[i], &batch, i);
+    }
+    return others != 0;
+}
+
 // Where conditions exclude each other, as thread states do, a packet costs one addition however many sums there are.
 static void add_integers(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch)
 {
     int64_t *units[RK_MAX_TALLIES_AT_ONCE + 1] = {NULL};
     for (size_t i = 0; i < tally_count; i++)
         units[i] = rk_sums_place(&tallies[i]->sums, RK_SUM_UNITS_PLACE);
-    units[tally_count] = units[0];
+    if (!add_to_first_takers(tallies, units, batch))
+        return;
     const RkInteger *values = batch.values;
     for (size_t i = 0; i < batch.count; i++) {
-        // Most of the time would go on waiting for one cell after another.
-        size_t ahead = MIN(i + PREFETCH_ROWS, batch.count - 1);
-        __builtin_prefetch(
-            &units[__builtin_ctzll(batch.masks[ahead] | UINT64_C(1) << tally_count)][batch.stacks[ahead]]);
-        int64_t stack = batch.stacks[i], value = values[i];
-        for (uint64_t mask = batch.masks[i]; mask; mask &= mask - 1) {
-            int64_t *cell = &units[__builtin_ctzll(mask)][stack];
-            if (G_UNLIKELY(__builtin_add_overflow(*cell, value, cell)))
-                rk_sums_carry(&tallies[__builtin_ctzll(mask)]->sums, RK_SUM_UNITS_PLACE, stack, value);
+        for (uint64_t mask = batch.masks[i] & (batch.masks[i] - 1); mask; mask &= mask - 1) {
+            int64_t *cell = &units[__builtin_ctzll(mask)][batch.stacks[i]];
+            if (G_UNLIKELY(__builtin_add_overflow(*cell, values[i], cell)))
+                carry(tallies, mask, &batch, i);
         }
     }
 }

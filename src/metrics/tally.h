@@ -21,7 +21,7 @@ typedef struct {
     const RkInteger *stacks;
     const RkInteger *masks;
     const void *values;
-    size_t count;
+    size_t count; // at most RK_BATCH_ROWS
 } RkTallyBatch;
 
 void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch);
