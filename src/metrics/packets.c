@@ -94,25 +94,33 @@ static bool compile_property(RkPacketScope *scope, const RkNode *node, const RkP
     return true;
 }
 
-// A code may be qualified by its property: MSTATE.USER.
-static const RkCode *find_code(const RkNode *node)
+static const RkCode *find_in(const RkCode *codes, const char *name)
 {
-    static const RkCode truths[] = {{"FALSE", 0}, {"TRUE", 1}};
-    for (size_t i = 0; !node->qualifier && i < G_N_ELEMENTS(truths); i++) {
-        if (g_ascii_strcasecmp(truths[i].name, node->text) == 0)
-            return &truths[i];
+    for (const RkCode *code = codes; code && code->name; code++) {
+        if (g_ascii_strcasecmp(code->name, name) == 0)
+            return code;
     }
+    return NULL;
+}
+
+// The property that has this code, or NULL. A code may be qualified by it: MSTATE.USER.
+static const RkProperty *find_owner(const RkNode *node)
+{
     size_t count;
     const RkProperty *properties = rk_schema_properties(&count);
     for (size_t i = 0; i < count; i++) {
-        if (node->qualifier && g_ascii_strcasecmp(properties[i].name, node->qualifier) != 0)
-            continue;
-        for (const RkCode *code = properties[i].codes; code && code->name; code++) {
-            if (g_ascii_strcasecmp(code->name, node->text) == 0)
-                return code;
-        }
+        if ((!node->qualifier || g_ascii_strcasecmp(properties[i].name, node->qualifier) == 0) &&
+            find_in(properties[i].codes, node->text))
+            return &properties[i];
     }
     return NULL;
+}
+
+static const RkCode *find_code(const RkNode *node)
+{
+    static const RkCode truths[] = {{"FALSE", 0}, {"TRUE", 1}, {NULL, 0}};
+    const RkProperty *owner = find_owner(node);
+    return find_in(owner ? owner->codes : node->qualifier ? NULL : truths, node->text);
 }
 
 static bool fail_unknown_name(const RkPacketScope *scope, const RkNode *node, GError **error)
@@ -209,6 +217,36 @@ static RkRef text_matches(RkScope *base, RkRef text, GRegex *pattern)
     return rk_packet_scope_gather((RkPacketScope *)base, name, table, text);
 }
 
+// Whether the expression reads the packet. Leaves any code that is spelt like a metric in `code`.
+static bool reads_packet(const RkNode *node, const RkNode **code)
+{
+    if (node->kind == RK_NODE_NAME && !rk_is_stack_name(node) && (node->qualifier || !rk_schema_find(node->text))) {
+        if (!node->qualifier && g_ascii_islower(node->text[0]) && find_owner(node))
+            *code = node;
+        return false;
+    }
+    bool reads = node->kind == RK_NODE_NAME;
+    for (size_t i = 0; !reads && i < rk_node_child_count(node); i++)
+        reads = reads_packet(rk_node_child(node, i), code);
+    return reads;
+}
+
+// In `where sleep > 5ms` the user means the metric, but it would be the code 7, and so hold for all packets or none.
+static bool refuse_lone_codes(const RkSource *source, const RkNode *node, GError **error)
+{
+    if (node->kind == RK_NODE_AND || node->kind == RK_NODE_OR) {
+        return refuse_lone_codes(source, rk_node_child(node, 0), error) &&
+               refuse_lone_codes(source, rk_node_child(node, 1), error);
+    }
+    const RkNode *code = NULL;
+    if (reads_packet(node, &code) || !code)
+        return true;
+    g_autofree char *upper = g_ascii_strup(code->text, -1);
+    return rk_source_fail(source, code->span, error,
+                          "here `%s` is a code, the same for every packet, and not a metric; test it as in %s == %s",
+                          code->text, find_owner(code)->name, upper);
+}
+
 bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSource *source, const RkNode *node,
                         RkOperand *result, char **missing, GError **error)
 {
@@ -220,7 +258,7 @@ bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSource *s
                     .text_matches = text_matches,
                     .membership = rk_compile_stack_test};
     RkPacketScope scope = {base, packets, type, missing};
-    return rk_compile(&scope.scope, node, result, error);
+    return refuse_lone_codes(source, node, error) && rk_compile(&scope.scope, node, result, error);
 }
 
 bool rk_packets_compile_filter(RkPackets *packets, RkPacketType type, const RkStatement *filter, RkRef *keep,
