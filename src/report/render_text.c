@@ -64,6 +64,8 @@ static char *qualifier_of(const RkCell *cell)
 
 static char *whole_text(const RkCell *cell)
 {
+    if (!cell->qualifier && cell->depth == 0)
+        return rk_text_harmless(cell->text);
     g_autofree char *text = rk_text_harmless(cell->text), *qualifier = qualifier_of(cell);
     return g_strdup_printf("%*s%s%s", cell->depth * INDENT, "", text, qualifier);
 }
@@ -174,11 +176,24 @@ static void narrow_to_fit(Panel *panel)
 
 // Printing
 
+static void put_blanks(Panel *panel, int count)
+{
+    for (int i = 0; i < count; i++)
+        g_string_append_c(panel->line, ' ');
+}
+
+static void put_aligned(Panel *panel, const char *text, int width, bool to_the_right)
+{
+    int padding = width - rk_text_width(text);
+    put_blanks(panel, to_the_right ? padding : 0);
+    g_string_append(panel->line, text);
+    put_blanks(panel, to_the_right ? 0 : padding);
+}
+
 static void put(Panel *panel, const char *text, int width, bool to_the_right)
 {
-    int padding = MAX(width - rk_text_width(text), 0);
-    g_string_append_printf(panel->line, "%*s%s%*s", to_the_right ? padding : 0, "", text,
-                           (to_the_right ? 0 : padding) + GAP, "");
+    put_aligned(panel, text, width, to_the_right);
+    put_blanks(panel, GAP);
 }
 
 static void end_line(Panel *panel)
@@ -278,8 +293,8 @@ static void put_cell(Panel *panel, const Slot *slot, const RkCell *cell, bool la
 {
     if (cell->kind != RK_CELL_TEXT) {
         RkFigure figure = rk_figure_readable(cell, on_terminal(panel));
-        g_string_append_printf(panel->line, "%*s%-*s", slot->width - slot->unit_width, figure.digits,
-                               slot->unit_width + GAP, figure.unit);
+        put_aligned(panel, figure.digits, slot->width - slot->unit_width, true);
+        put(panel, figure.unit, slot->unit_width, false);
     } else if (slot->column->layout == RK_LAYOUT_PROSE || slot->column->layout == RK_LAYOUT_LINES) {
         put_prose(panel, slot, cell);
     } else {

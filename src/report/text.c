@@ -5,13 +5,24 @@
 
 bool rk_text_is_control(gunichar character)
 {
+    if (character < 0x80)
+        return g_ascii_iscntrl(character);
     bool separates_or_embeds = character >= 0x2028 && character <= 0x202e;
     bool isolates = character >= 0x2066 && character <= 0x2069;
     return g_unichar_iscntrl(character) || separates_or_embeds || isolates;
 }
 
+static bool is_printable_ascii(const char *text)
+{
+    while (g_ascii_isprint(*text))
+        text++;
+    return !*text;
+}
+
 char *rk_text_valid(const char *text)
 {
+    if (is_printable_ascii(text))
+        return g_strdup(text);
     GString *valid = g_string_sized_new(strlen(text));
     const char *end = NULL;
     for (; !g_utf8_validate(text, -1, &end); text = end + 1) {
@@ -23,6 +34,8 @@ char *rk_text_valid(const char *text)
 
 char *rk_text_harmless(const char *text)
 {
+    if (is_printable_ascii(text))
+        return g_strdup(text);
     g_autofree char *valid = rk_text_valid(text);
     GString *harmless = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
@@ -37,6 +50,8 @@ char *rk_text_harmless(const char *text)
 
 static int character_width(const char *at)
 {
+    if (g_ascii_isprint(*at))
+        return 1;
     gunichar character = g_utf8_get_char(at);
     if (g_unichar_iszerowidth(character))
         return 0;
