@@ -35,7 +35,12 @@ static bool add_default_items(GArray *list, RkSession *session, GError **error)
     if (has_values(list))
         return true;
     g_array_set_size(list, 0);
-    return rk_metric_list_add_defaults(list, session->metrics, error);
+    if (!rk_metric_list_add_defaults(list, session->metrics, error))
+        return false;
+    if (!has_values(list))
+        rk_session_warn(session, "no metric that is shown by default was recorded; `analyze -metric_list` lists what "
+                                 "-metrics can show, and `collect -p on` records time");
+    return true;
 }
 
 static bool choose_sort(RkColumns *columns, RkSession *session, GError **error)

@@ -64,6 +64,8 @@ static bool parse(char **words, GArray *steps, GPtrArray *paths, GError **error)
 {
     for (bool only_paths = false; *words; words++) {
         Step step;
+        if (!**words)
+            return rk_refuse(error, "an argument is empty; name an experiment, or none to open the newest here");
         if (only_paths || (*words)[0] != '-')
             g_ptr_array_add(paths, g_strdup(*words));
         else if (strcmp(*words, "--") == 0)

@@ -45,10 +45,19 @@ static const struct {
     {"-explain smaples", "samples"},
     {"-rc absent.rc", "absent.rc"},
     {"absent.er", "absent.er"},
+    {"''", "an argument is empty"},
     {"-functions -metrics smaples -functions", "smaples"},
     {"-functions -limit 3", "\n  analyze -limit 3 -functions app.folded\n"},
     {"-over -func -define 'x = 1'", "\n  analyze -over -define 'x = 1' -func app.folded\n"},
 };
+
+START_TEST(a_table_without_metrics_says_why)
+{
+    write_app();
+    assert_prints("analyze -define 'samples = 1' app.folded 2>&1 | grep -c 'no metric that is shown by default'",
+                  "1\n");
+}
+END_TEST
 
 START_TEST(a_mistake_is_explained_and_nothing_is_printed)
 {
@@ -129,6 +138,7 @@ END_TEST
 void add_command_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "commands");
+    tcase_add_test(tests, a_table_without_metrics_says_why);
     tcase_add_loop_test(tests, a_mistake_is_explained_and_nothing_is_printed, 0, G_N_ELEMENTS(mistakes));
     tcase_add_loop_test(tests, commands_have_several_spellings, 0, G_N_ELEMENTS(spellings));
     tcase_add_test(tests, a_setting_changes_only_later_reports);
