@@ -52,7 +52,7 @@ RkReport *rk_distribution_report_new(const char *view, const char *time_heading)
         {RK_IN_ALL, RK_LAYOUT_NUMBER, "count", "Count", NULL, RK_CELL_COUNT},
         {RK_IN_ALL, RK_LAYOUT_NUMBER, "%count", "%", NULL, RK_CELL_PERCENT},
         {RK_IN_ALL, RK_LAYOUT_NUMBER, "bytes", "Bytes", NULL, RK_CELL_BYTES},
-        {RK_IN_ALL, RK_LAYOUT_NUMBER, "largest", "Largest", NULL, RK_CELL_NUMBER},
+        {RK_IN_ALL, RK_LAYOUT_NUMBER, "largest", .heading = "Largest"},
         {RK_IN_ALL, RK_LAYOUT_NUMBER, "time", time_heading, NULL, RK_CELL_SECONDS},
         {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "pid"},
     };

@@ -14,6 +14,7 @@ typedef struct {
     GPtrArray *metrics; // those of the items
     size_t sort;        // an index into both; SIZE_MAX for the name
     bool reversed;
+    bool by_default; // the items are the table's own
     RkValues *values;
     RkStackCells *stacks;
     RkReport *report;
@@ -70,12 +71,12 @@ static bool choose_items(View *view, GError **error)
     for (size_t i = 0; columns && session->metric_list && i < columns->items->len; i++)
         if (applies(view, g_array_index(columns->items, RkItem, i).metric))
             add_item(view, g_array_index(columns->items, RkItem, i));
-    bool by_default = view->items->len == 0;
-    if (by_default && !add_default_items(view, error))
+    view->by_default = view->items->len == 0;
+    if (view->by_default && !add_default_items(view, error))
         return false;
     const RkMetric *key = columns && session->sort ? columns->sort.item.metric : NULL;
     if (key && (key->unit == RK_UNIT_TEXT || applies(view, key))) {
-        view->sort = key->unit == RK_UNIT_TEXT ? SIZE_MAX : add_item(view, (RkItem){key, .value = by_default});
+        view->sort = key->unit == RK_UNIT_TEXT ? SIZE_MAX : add_item(view, (RkItem){key, .value = view->by_default});
         view->reversed = columns->sort.reversed;
     }
     return true;
@@ -116,7 +117,7 @@ static int compare_rows(const void *left, const void *right, void *data)
 // Filling the report
 
 // The title's last word is the heading, so "Read Bytes" and "Read Count" stand together under "Read".
-static void add_item_columns(RkReport *report, const RkItem *item)
+static void add_item_columns(RkReport *report, const RkItem *item, RkFormats formats)
 {
     const RkMetric *metric = item->metric;
     const char *blank = strrchr(metric->title, ' ');
@@ -124,17 +125,20 @@ static void add_item_columns(RkReport *report, const RkItem *item)
     const char *heading = blank ? blank + 1 : metric->title;
     if (item->value)
         rk_report_add_column(
-            report, (RkColumn){RK_IN_ALL, RK_LAYOUT_NUMBER, metric->name, heading, title, rk_metric_cell_kind(metric)});
+            report, (RkColumn){formats, RK_LAYOUT_NUMBER, metric->name, heading, title, rk_metric_cell_kind(metric)});
     g_autofree char *key = g_strconcat("%", metric->name, NULL);
     g_autofree char *share = item->value ? g_strdup("%") : g_strconcat(heading, " %", NULL);
     if (item->percent)
-        rk_report_add_column(report, (RkColumn){RK_IN_ALL, RK_LAYOUT_NUMBER, key, share, title, RK_CELL_PERCENT});
+        rk_report_add_column(report, (RkColumn){formats, RK_LAYOUT_NUMBER, key, share, title, RK_CELL_PERCENT});
 }
 
 static void add_columns(const View *view)
 {
-    for (size_t i = 0; i < view->items->len; i++)
-        add_item_columns(view->report, &g_array_index(view->items, RkItem, i));
+    for (size_t i = 0; i < view->items->len; i++) {
+        // A default column of zeros would only crowd out the names. Programs always get the same columns.
+        bool is_idle = view->by_default && i > 0 && i != view->sort && value_of(view, RK_ROW_TOTAL, i) == 0;
+        add_item_columns(view->report, &g_array_index(view->items, RkItem, i), is_idle ? RK_IN_DATA : RK_IN_ALL);
+    }
     for (size_t i = 0; i < RK_MAX_KEYS && view->table->labels[i].key; i++)
         rk_report_add_column(view->report, (RkColumn){RK_IN_ALL, RK_LAYOUT_LABEL, view->table->labels[i].key,
                                                       .heading = view->table->labels[i].heading});

@@ -37,7 +37,11 @@ void rk_render_stack(const RkCell *cell, const char *heading, int width, FILE *o
     if (heading)
         fprintf(out, "%*s%s:\n", INDENT / 2, "", heading);
     int depth = telling_depth(cell);
-    int shown = width > 0 && depth > FRAMES_ON_A_TERMINAL + 1 ? FRAMES_ON_A_TERMINAL : depth;
+    // However deep a container's templates are, the program's own frames must show.
+    int limit = FRAMES_ON_A_TERMINAL;
+    for (int i = 0; i < depth && rk_frame_is_runtime(&cell->frames[i]); i++)
+        limit++;
+    int shown = width > 0 && depth > limit + 1 ? limit : depth;
     for (int i = 0; i < shown; i++)
         print_frame(&cell->frames[i], width, out);
     if (shown < depth)

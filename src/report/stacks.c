@@ -74,13 +74,27 @@ RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
     return (RkCell){RK_CELL_STACK, .depth = (int)cells->shown->len, .frames = (RkShownFrame *)cells->shown->data};
 }
 
+bool rk_frame_is_runtime(const RkShownFrame *frame)
+{
+    return g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
+           g_str_has_prefix(frame->object, "libc.so") || g_str_has_prefix(frame->object, "libstdc++.so") ||
+           g_str_has_prefix(frame->object, "libc++.so") || strcmp(frame->function, "_start") == 0;
+}
+
 const char *rk_stack_name(RkStackCells *cells, uint32_t stack)
 {
-    if (stack == 0)
-        return "<no stack>";
-    size_t count = 0;
-    const RkFrame *frames = frames_of(cells, stack, &count);
-    return show_frame(cells, &frames[count - 1]).function;
+    const char *innermost = NULL;
+    for (; stack != 0; stack = cells->stacks[stack].parent) {
+        size_t count = 0;
+        const RkFrame *frames = frames_of(cells, stack, &count);
+        while (count-- > 0) {
+            RkShownFrame frame = show_frame(cells, &frames[count]);
+            if (!rk_frame_is_runtime(&frame))
+                return frame.function;
+            innermost = innermost ? innermost : frame.function;
+        }
+    }
+    return innermost ? innermost : "<no stack>";
 }
 
 char *rk_frame_text(const RkShownFrame *frame)

@@ -13,7 +13,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackCells, rk_stack_cells_free)
 // A stack of the catalog, for a column with RK_LAYOUT_STACK. It is valid until the next call.
 RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack);
 
-// The name of the stack's innermost function. It belongs to `cells`.
+// Whether the frame is of the C or C++ library, or of a system header.
+bool rk_frame_is_runtime(const RkShownFrame *frame);
+
+// The innermost function that is not the runtime's, failing that the innermost. The text belongs to `cells`.
 const char *rk_stack_name(RkStackCells *cells, uint32_t stack);
 
 // "function at file:line", or "function in <object>". The caller frees it.

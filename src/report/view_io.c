@@ -2,9 +2,9 @@
 #include "report/group_table.h"
 #include "report/views.h"
 
-#define IO_METRICS                                                                                             \
-    "iotime = sum(io: EVT_TIME) title \"I/O Time\"", "ioreadbytes", "ioreadcnt", "ioreadtime", "iowritebytes", \
-        "iowritecnt", "iowritetime", "ioothercnt", "ioerrorcnt"
+#define IO_METRICS                                                                                                 \
+    "iotime", "ioreadbytes", "ioreadcnt", "ioreadtime", "iowritebytes", "iowritecnt", "iowritetime", "ioothercnt", \
+        "ioerrorcnt"
 
 RkReport *rk_view_ioactivity(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {

@@ -12,3 +12,4 @@ tests_report_report_test_SOURCES = \
 	tests/report/suite.h \
 	tests/report/terminal.c \
 	tests/report/traces.c
+EXTRA_DIST += tests/report/programs

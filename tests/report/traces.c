@@ -145,6 +145,70 @@ START_TEST(many_groups_in_many_chunks_match_a_plain_sum)
 }
 END_TEST
 
+static bool record_blocks(void)
+{
+    if (!build_program("gcc -g -O0", "report/programs/blocks.c"))
+        return false;
+    g_free(test_output("collect -o a.er -p off -H on ./program"));
+    return true;
+}
+
+START_TEST(blocks_are_ranked_by_their_stacks)
+{
+    if (!record_blocks())
+        return;
+    assert_column("-allocs", "heapallocbytes", "1163736 1048576 100000 15000 160");
+    assert_column("-allocs", "heapalloccnt", "1014 1 1000 3 10");
+    assert_column("-leaks", "heapleakbytes", "15160 15000 160");
+    assert_column("-sort heapleakcnt -leaks", "heapleakcnt", "13 10 3");
+    assert_column("-heap", "heappeakbytes", "1063576 1048576 0 15000 0");
+    assert_column("-leaks", "name", "<Total> take take");
+    assert_column("-inline off -leaks", "name", "<Total> forget forget");
+    assert_column("-limit 1 -functions", "i.heapleakbytes", "15160");
+
+    g_autofree char *text = test_output("analyze -limit 2 -leaks a.er");
+    ck_assert_msg(
+        g_str_has_suffix(text, "    take at blocks.c:8\n    forget at blocks.c:22\n    main at blocks.c:28\n"), "%s",
+        text);
+    g_autoptr(json_object) report = test_report("-leaks a.er");
+    json_object *frame = json_object_array_get_idx(json_object_object_get(test_row(report, "take"), "stack"), 1);
+    ck_assert_str_eq(json_object_get_string(json_object_object_get(frame, "function")), "forget");
+    ck_assert(g_str_has_suffix(json_object_get_string(json_object_object_get(frame, "file")), "/blocks.c"));
+    ck_assert_int_eq(json_object_get_int(json_object_object_get(frame, "line")), 22);
+}
+END_TEST
+
+START_TEST(the_peak_and_the_sizes_are_the_programs)
+{
+    if (!record_blocks())
+        return;
+    assert_column("-heapstat", "section",
+                  "peak allocations allocations allocations allocations allocations leaks leaks leaks");
+    assert_column("-heapstat", "bytes", "1063576 1163736 160 100000 15000 1048576 15160 160 15000");
+    assert_column("-heapstat", "count", "null 1014 10 1000 3 1 13 10 3");
+    assert_column("-filters 0 -heapstat", "count", "0 0");
+
+    g_autoptr(json_object) report = test_report("-heapstat a.er");
+    json_object *peak = json_object_array_get_idx(json_object_object_get(report, "rows"), 0);
+    g_autoptr(json_object) truth = test_report("-define 'at = max(heap: TSTAMP where ALLOCATED && HSIZE == 1MiB)' "
+                                               "-define 'pid = max(heap: PID)' -metrics e.at:e.pid a.er");
+    ck_assert_double_eq(json_object_get_double(json_object_object_get(peak, "time")),
+                        test_cell(truth, "<Total>", "e.at"));
+    ck_assert_double_eq(json_object_get_double(json_object_object_get(peak, "pid")),
+                        test_cell(truth, "<Total>", "e.pid"));
+}
+END_TEST
+
+START_TEST(a_row_is_named_after_the_programs_own_function)
+{
+    test_write_file("copy.c", "#include <string.h>\nint main(int count, char **words) { return !strdup(words[0]); }\n");
+    g_free(test_output("cc copy.c -o copy && collect -o a.er -p off -H on ./copy"));
+    assert_column("-leaks", "name", "<Total> main");
+    g_autofree char *text = test_output("analyze -leaks a.er");
+    assert_contains(text, "strdup");
+}
+END_TEST
+
 START_TEST(a_report_without_its_data_names_the_option)
 {
     write_app();
@@ -165,5 +229,8 @@ void add_trace_tests(Suite *suite)
     tcase_add_test(tests, stacks_go_from_the_innermost_frame);
     tcase_add_test(tests, a_class_holds_its_bound);
     tcase_add_test(tests, many_groups_in_many_chunks_match_a_plain_sum);
+    tcase_add_test(tests, blocks_are_ranked_by_their_stacks);
+    tcase_add_test(tests, the_peak_and_the_sizes_are_the_programs);
+    tcase_add_test(tests, a_row_is_named_after_the_programs_own_function);
     tcase_add_test(tests, a_report_without_its_data_names_the_option);
 }
