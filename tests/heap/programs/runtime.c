@@ -1,0 +1,69 @@
+// What libc keeps for itself is no leak, and what it hands to the program is.
+#include "blocks.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <grp.h>
+#include <libintl.h>
+#include <locale.h>
+#include <netdb.h>
+#include <pwd.h>
+#include <wchar.h>
+
+static void do_nothing(void)
+{
+}
+
+static void *idle(void *unused)
+{
+    return unused;
+}
+
+FRAME static void kept(void)
+{
+    char text[100];
+    time_t now = time(NULL);
+    pthread_t thread;
+    struct addrinfo *addresses;
+    setenv("TZ", "EST5EDT", 1);
+    setlocale(LC_ALL, "C.UTF-8");
+    bindtextdomain("none", "/none");
+    textdomain("none");
+    last = gettext(getenv("TZ"));
+    strftime(text, sizeof text, "%c", localtime(&now));
+    require(mbstowcs(NULL, text, 0) > 0);
+    last = strerror(12345);
+    last = getpwuid(0);
+    last = getgrnam("root");
+    if (getaddrinfo("127.0.0.1", "ssh", &(struct addrinfo){.ai_flags = AI_NUMERICHOST}, &addresses) == 0)
+        freeaddrinfo(addresses);
+    last = dlopen("libm.so.6", RTLD_NOW);
+    last = dlopen("no such library", RTLD_NOW);
+    for (int i = 0; i < 100; i++)
+        atexit(do_nothing);
+    pthread_create(&thread, NULL, idle, NULL);
+    pthread_join(thread, NULL);
+    ungetc(getchar(), stdin);
+}
+
+FRAME static void handed_over(void)
+{
+    char *text;
+    last = strdup(getenv("TZ"));
+    require(asprintf(&text, "%d", getpid()) > 0);
+    last = realpath(".", NULL);
+    last = opendir(".");
+    FILE *file = fopen("/dev/null", "w");
+    fputs("its buffer is the library's", file);
+}
+
+int main(void)
+{
+    kept();
+    handed_over();
+    expect_within("kept", "i.heapleakcnt", 0, 0);
+    expect_within("kept", "i.heapheldbytes", 1e6, 1e6 - 4096);
+    expect_within("handed_over", "i.heapleakcnt", 5, 0);
+    expect_within("<Total>", "i.heapleakcnt", 5, 0);
+    return 0;
+}
