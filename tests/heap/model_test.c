@@ -234,6 +234,12 @@ static Model *begin(int seed)
     return model;
 }
 
+static void commit(const Model *model)
+{
+    rk_heap_tracer.before_commit(model->tracer);
+    ck_assert(rk_writer_commit(model->context.writer, START + model->time, NULL));
+}
+
 START_TEST(packets_match_a_naive_account)
 {
     static const int steps[] = {0, 1, 300, 40000, 250000};
@@ -242,9 +248,9 @@ START_TEST(packets_match_a_naive_account)
     for (int i = 0; i < steps[_i]; i++) {
         step(model);
         if (pick(model, 9000) == 0)
-            ck_assert(rk_writer_commit(writer, START + model->time, NULL));
+            commit(model);
     }
-    ck_assert(rk_writer_commit(writer, START + model->time, NULL));
+    commit(model);
     note_fates(model);
     assert_packets(model); // as a running recording
 

@@ -158,6 +158,7 @@ RK_EXPORT void *malloc(size_t size)
     // Most blocks are not sampled, and libc's malloc never comes back here, so then this is all there is to do.
     if (size - 1 < (uint64_t)bytes_until_sample - 1 && bytes_until_sample > 0 && !allocator.dlfo_map_end) {
         bytes_until_sample -= (int64_t)size;
+        rk_last_allocated = NULL; // the one before is no longer the last
         return RK_NEXT(malloc)(size);
     }
     return traced_malloc(size);

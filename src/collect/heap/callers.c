@@ -2,22 +2,28 @@
 
 #include "collect/heap/keepers.h"
 
+// Every call needs its stack's, and a byte for each stays in the cache.
+enum { SEEN = 1, RUNTIME = 2, SHORTENED = 4 };
+
 struct RkHeapCallers {
-    GArray *by_stack; // of RkHeapCaller
+    GArray *flags;     // of uint8_t, by stack
+    GArray *shortened; // of uint32_t, likewise
     RkKeepers *keepers;
 };
 
 RkHeapCallers *rk_heap_callers_new(void)
 {
     RkHeapCallers *callers = g_new(RkHeapCallers, 1);
-    *callers = (RkHeapCallers){g_array_new(false, true, sizeof(RkHeapCaller)), rk_keepers_new()};
+    *callers =
+        (RkHeapCallers){g_array_new(false, true, 1), g_array_new(false, true, sizeof(uint32_t)), rk_keepers_new()};
     return callers;
 }
 
 void rk_heap_callers_free(RkHeapCallers *callers)
 {
     rk_keepers_free(callers->keepers);
-    g_array_unref(callers->by_stack);
+    g_array_unref(callers->shortened);
+    g_array_unref(callers->flags);
     g_free(callers);
 }
 
@@ -60,17 +66,24 @@ static bool is_runtime(RkKeepers *keepers, const RkTraceEvent *event, size_t dep
     return false;
 }
 
+static void examine(RkHeapCallers *callers, const RkTraceEvent *event)
+{
+    size_t depth = event->depth;
+    while (depth > 0 && (is_agent(event, depth - 1) || (depth > 1 && is_operator(symbol_at(event, depth - 1)))))
+        depth--;
+    uint32_t stack = depth ? event->stacks[depth - 1] : 0;
+    g_array_set_size(callers->flags, MAX(callers->flags->len, event->stack + 1));
+    g_array_set_size(callers->shortened, callers->flags->len);
+    g_array_index(callers->shortened, uint32_t, event->stack) = stack;
+    g_array_index(callers->flags, uint8_t, event->stack) =
+        SEEN | (is_runtime(callers->keepers, event, depth) ? RUNTIME : 0) | (stack != event->stack ? SHORTENED : 0);
+}
+
 RkHeapCaller rk_heap_caller(RkHeapCallers *callers, const RkTraceEvent *event)
 {
-    if (event->stack >= callers->by_stack->len)
-        g_array_set_size(callers->by_stack, event->stack + 1);
-    RkHeapCaller *caller = &g_array_index(callers->by_stack, RkHeapCaller, event->stack);
-    if (!caller->is_known) {
-        size_t depth = event->depth;
-        while (depth > 0 && (is_agent(event, depth - 1) || (depth > 1 && is_operator(symbol_at(event, depth - 1)))))
-            depth--;
-        *caller =
-            (RkHeapCaller){depth ? event->stacks[depth - 1] : 0, is_runtime(callers->keepers, event, depth), true};
-    }
-    return *caller;
+    if (event->stack >= callers->flags->len || !g_array_index(callers->flags, uint8_t, event->stack))
+        examine(callers, event);
+    unsigned flags = g_array_index(callers->flags, uint8_t, event->stack);
+    return (RkHeapCaller){flags & SHORTENED ? g_array_index(callers->shortened, uint32_t, event->stack) : event->stack,
+                          flags & RUNTIME};
 }

@@ -8,7 +8,6 @@ typedef struct RkHeapCallers RkHeapCallers;
 typedef struct {
     uint32_t stack;  // without the frames of `operator new` and `operator delete` at its end
     bool is_runtime; // the program could not free this block if it tried
-    bool is_known;
 } RkHeapCaller;
 
 RkHeapCallers *rk_heap_callers_new(void);

@@ -23,28 +23,35 @@ typedef struct {
     GArray *moves;
 } Process;
 
+typedef struct Tracer Tracer;
+
+// One record on its way to being packets.
 typedef struct {
+    Tracer *tracer;
+    Process *process;
+    pid_t tid;
+    RkHeapRecord record;
+    RkHeapPacket packet; // what all its packets share
+} Call;
+
+// A call waits this many others while its block is fetched from memory.
+enum { QUEUE_SIZE = 8 };
+
+struct Tracer {
     const RkTracerContext *context;
     int64_t sample_bytes;
     RkHeapWriter *writer;
     RkHeapCallers *callers;
     GRand *random;
-} Tracer;
-
-// One record on its way to being a packet.
-typedef struct {
-    Tracer *tracer;
-    Process *process;
-    pid_t tid;
-    const RkHeapRecord *record;
-    RkHeapPacket packet; // what all its packets share
-} Call;
+    size_t queued, done;
+    Call queue[QUEUE_SIZE];
+};
 
 static void *create(const RkTracerContext *context)
 {
     Tracer *tracer = g_new(Tracer, 1);
     *tracer = (Tracer){context, context->options->trace.heap_sample_bytes, rk_heap_writer_new(context->writer),
-                       rk_heap_callers_new(), g_rand_new()};
+                       rk_heap_callers_new(), .random = g_rand_new()};
     g_autofree char *sample = g_strdup_printf("a sample, one block in about every %" PRId64
                                               " bytes: heap metrics are estimates, and mappings are exact",
                                               tracer->sample_bytes);
@@ -99,7 +106,7 @@ static void add_free(const Call *call, uint64_t address, const RkBlock *block, b
         packet.is_temporary = is_temporary;
         forget_sampled(call->tracer, address);
     }
-    if (block || (call->record->counts && !call->tracer->sample_bytes))
+    if (block || (call->record.counts && !call->tracer->sample_bytes))
         add(call, &packet);
 }
 
@@ -127,8 +134,8 @@ static RkHeapPacket describe_allocation(const Call *call, RkHeapType type)
 {
     RkHeapPacket packet = call->packet;
     packet.type = type;
-    packet.address = call->record->address;
-    packet.size = MIN(call->record->size, INT64_MAX);
+    packet.address = call->record.address;
+    packet.size = MIN(call->record.size, INT64_MAX);
     if (type != RK_HTYPE_MMAP)
         packet.weight = weigh(call->tracer, packet.size);
     return packet;
@@ -136,7 +143,7 @@ static RkHeapPacket describe_allocation(const Call *call, RkHeapType type)
 
 static void read_allocation(const Call *call)
 {
-    vacate(call, call->record->address);
+    vacate(call, call->record.address);
     RkHeapPacket packet = describe_allocation(call, RK_HTYPE_MALLOC);
     add(call, &packet);
 }
@@ -144,13 +151,13 @@ static void read_allocation(const Call *call)
 // The agent knows the thread's last address, but not that another thread has freed it and got it again.
 static bool is_temporary(const Call *call, const RkBlock *block)
 {
-    return block && call->record->size == RK_HEAP_LAST_ALLOCATED && block->thread == call->packet.thread;
+    return block && call->record.size == RK_HEAP_LAST_ALLOCATED && block->thread == call->packet.thread;
 }
 
 static void read_free(const Call *call)
 {
-    const RkBlock *block = find_block(call, call->record->address);
-    add_free(call, call->record->address, block, is_temporary(call, block));
+    const RkBlock *block = find_block(call, call->record.address);
+    add_free(call, call->record.address, block, is_temporary(call, block));
 }
 
 // All zeros if the thread has none.
@@ -169,7 +176,7 @@ static Move take_move(const Call *call, bool is_mapping)
 
 static void read_moving(const Call *call, bool is_mapping)
 {
-    const RkHeapRecord *record = call->record;
+    const RkHeapRecord *record = &call->record;
     take_move(call, is_mapping); // one that never returned
     Move move = {call->tid,
                  call->packet.thread,
@@ -187,7 +194,7 @@ static void read_moving(const Call *call, bool is_mapping)
 
 static void read_reallocation(const Call *call)
 {
-    const RkHeapRecord *record = call->record;
+    const RkHeapRecord *record = &call->record;
     Move move = take_move(call, false);
     bool only_frees = !record->address && !record->size, has_failed = !record->address && !only_frees;
     if (record->address != move.address)
@@ -229,7 +236,7 @@ static void add_mapping(const Call *call)
 static void read_remapping(const Call *call)
 {
     Move move = take_move(call, true);
-    if (!move.is_known || !call->record->address)
+    if (!move.is_known || !call->record.address)
         return;
     RkMappedRange range;
     uint64_t end = move.address + move.size;
@@ -237,7 +244,7 @@ static void read_remapping(const Call *call)
          from < end && rk_mappings_find(call->process->book->mappings, from, end - from, &range); from = range.end)
         if (range.row < move.rows)
             add_unmapping(call, range.start, range.end - range.start);
-    if (call->record->counts)
+    if (call->record.counts)
         add_mapping(call);
 }
 
@@ -255,49 +262,63 @@ static Process *process_new(const Tracer *tracer)
     return process;
 }
 
+static void read_call(const Call *call)
+{
+    switch ((RkHeapAction)call->record.action) {
+    case RK_HEAP_ALLOCATE:
+        read_allocation(call);
+        break;
+    case RK_HEAP_FREE:
+        read_free(call);
+        break;
+    case RK_HEAP_MOVING:
+    case RK_HEAP_MOVING_MAP:
+        read_moving(call, call->record.action == RK_HEAP_MOVING_MAP);
+        break;
+    case RK_HEAP_REALLOCATE:
+        read_reallocation(call);
+        break;
+    case RK_HEAP_MAP:
+        add_mapping(call);
+        break;
+    case RK_HEAP_UNMAP:
+        add_unmapping(call, call->record.address, call->record.size);
+        break;
+    case RK_HEAP_REMAP:
+        read_remapping(call);
+        break;
+    case RK_HEAP_OWN_MALLOC:
+        break;
+    }
+}
+
 static void read_record(void *state, const RkTraceEvent *event, const RkRecord *header)
 {
     Tracer *tracer = state;
     const RkHeapRecord *record = (const RkHeapRecord *)header;
+    if (record->action == RK_HEAP_OWN_MALLOC)
+        warn_of_own_malloc(tracer, event->process->name);
     if (!event->process->state)
         event->process->state = process_new(tracer);
+    Process *process = event->process->state;
+    rk_blocks_prefetch(&process->book->blocks, record->address);
+    if (tracer->queued - tracer->done == QUEUE_SIZE)
+        read_call(&tracer->queue[tracer->done++ % QUEUE_SIZE]);
+
     RkHeapCaller caller = rk_heap_caller(tracer->callers, event);
-    Call call = {tracer,
-                 event->process->state,
-                 event->tid,
-                 record,
-                 {.time = header->time,
-                  .thread = event->thread,
-                  .stack = caller.stack,
-                  .weight = 1,
-                  .is_runtime = caller.is_runtime}};
-    switch ((RkHeapAction)record->action) {
-    case RK_HEAP_ALLOCATE:
-        read_allocation(&call);
-        break;
-    case RK_HEAP_FREE:
-        read_free(&call);
-        break;
-    case RK_HEAP_MOVING:
-    case RK_HEAP_MOVING_MAP:
-        read_moving(&call, record->action == RK_HEAP_MOVING_MAP);
-        break;
-    case RK_HEAP_REALLOCATE:
-        read_reallocation(&call);
-        break;
-    case RK_HEAP_MAP:
-        add_mapping(&call);
-        break;
-    case RK_HEAP_UNMAP:
-        add_unmapping(&call, record->address, record->size);
-        break;
-    case RK_HEAP_REMAP:
-        read_remapping(&call);
-        break;
-    case RK_HEAP_OWN_MALLOC:
-        warn_of_own_malloc(tracer, event->process->name);
-        break;
-    }
+    RkHeapPacket packet = {.time = header->time,
+                           .thread = event->thread,
+                           .stack = caller.stack,
+                           .weight = 1,
+                           .is_runtime = caller.is_runtime};
+    tracer->queue[tracer->queued++ % QUEUE_SIZE] = (Call){tracer, process, event->tid, *record, packet};
+}
+
+static void empty_queue(void *state)
+{
+    Tracer *tracer = state;
+    while (tracer->done < tracer->queued)
+        read_call(&tracer->queue[tracer->done++ % QUEUE_SIZE]);
 }
 
 static void end_process(void *state, RkTracedProcess *traced, int64_t time)
@@ -306,6 +327,7 @@ static void end_process(void *state, RkTracedProcess *traced, int64_t time)
     Process *process = g_steal_pointer(&traced->state);
     if (!process)
         return;
+    empty_queue(tracer);
     const RkBlocks *blocks = &process->book->blocks;
     for (size_t i = 0; tracer->sample_bytes && i < blocks->capacity; i++)
         if (blocks->slots[i].address)
@@ -322,5 +344,6 @@ const RkTracer rk_heap_tracer = {
     .create = create,
     .read = read_record,
     .end_process = end_process,
+    .before_commit = empty_queue,
     .finish = finish,
 };

@@ -1,12 +1,13 @@
 #include "experiment/heap/blocks.h"
 
 #include <glib.h>
+#include <sys/mman.h>
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 64, HUGE_PAGE = 2 << 20, CACHE_LINE = 64 };
 
 void rk_blocks_clear(RkBlocks *blocks)
 {
-    g_free(blocks->slots);
+    g_aligned_free(blocks->slots);
     *blocks = (RkBlocks){0};
 }
 
@@ -30,15 +31,35 @@ RkBlock *rk_blocks_find(const RkBlocks *blocks, uint64_t address)
     return slot && slot->address ? slot : NULL;
 }
 
+void rk_blocks_prefetch(const RkBlocks *blocks, uint64_t address)
+{
+    if (blocks->count == 0)
+        return;
+    const char *slot = (const char *)&blocks->slots[home_of(blocks, address)];
+    __builtin_prefetch(slot);
+    __builtin_prefetch(slot + CACHE_LINE);
+    __builtin_prefetch(slot + 2L * CACHE_LINE);
+}
+
+// Look-ups land anywhere, so in small pages nearly each would miss the TLB.
+static RkBlock *new_slots(size_t capacity)
+{
+    size_t size = capacity * sizeof(RkBlock);
+    RkBlock *slots = g_aligned_alloc(1, size, size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE);
+    if (size >= HUGE_PAGE)
+        madvise(slots, size, MADV_HUGEPAGE);
+    return memset(slots, 0, size);
+}
+
 static void grow(RkBlocks *blocks)
 {
     RkBlocks old = *blocks;
     blocks->capacity = MAX(2 * old.capacity, FIRST_CAPACITY);
-    blocks->slots = g_new0(RkBlock, blocks->capacity);
+    blocks->slots = new_slots(blocks->capacity);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].address)
             *probe(blocks, old.slots[i].address) = old.slots[i];
-    g_free(old.slots);
+    g_aligned_free(old.slots);
 }
 
 void rk_blocks_add(RkBlocks *blocks, const RkBlock *block)

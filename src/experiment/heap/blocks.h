@@ -25,6 +25,9 @@ void rk_blocks_clear(RkBlocks *blocks);
 // NULL if there is none. Valid until the table changes.
 RkBlock *rk_blocks_find(const RkBlocks *blocks, uint64_t address);
 
+// Hints that the address will soon be looked up.
+void rk_blocks_prefetch(const RkBlocks *blocks, uint64_t address);
+
 // Its address must not be in the table.
 void rk_blocks_add(RkBlocks *blocks, const RkBlock *block);
 void rk_blocks_remove(RkBlocks *blocks, RkBlock *block);

@@ -125,9 +125,13 @@ static bool read_part(RkFateReader *reader, uint64_t row, size_t count, const Rk
         const RkColumn *column = rk_chunk_find(chunk, rk_heap_columns[late].name);
         if (!column)
             return rk_chunk_reader_fail(reader->chunks, error, "column %s is missing", rk_heap_columns[late].name);
-        if (!rk_chunk_reader_decode(reader->chunks, column, reader->values, error))
+        int64_t *values = heap->columns[late] + place;
+        if (column->encoding == RK_ENCODING_CONSTANT && column->minimum == 0)
+            memset(values, 0, count * sizeof *values);
+        else if (rk_chunk_reader_decode(reader->chunks, column, reader->values, error))
+            memcpy(values, reader->values + first, count * sizeof *values);
+        else
             return false;
-        memcpy(heap->columns[late] + place, reader->values + first, count * sizeof(int64_t));
     }
     return true;
 }
