@@ -60,10 +60,10 @@ static bool add_peak(RkReport *report, RkSession *session, GError **error)
     if (row == rk_values_row_count(peaks))
         return true;
 
-    g_autofree char *where = g_strdup_printf("ALLOCATED && EXPID == %" PRId64 " && HMEM_USAGE >= %.0f",
-                                             rk_values_key(peaks, row, PROCESS), bytes);
-    RkGrouping at_peak = {RK_PACKET_HEAP, .where = where};
-    g_autoptr(RkValues) times = query_one(session, "first = min(heap: TSTAMP)", &at_peak, report, error);
+    g_autofree char *first =
+        g_strdup_printf("first = min(heap: TSTAMP where ALLOCATED && EXPID == %" PRId64 " && HMEM_USAGE >= %.0f)",
+                        rk_values_key(peaks, row, PROCESS), bytes);
+    g_autoptr(RkValues) times = query_one(session, first, NULL, report, error);
     if (!times)
         return false;
     int64_t pid = rk_values_key(peaks, row, PID);
