@@ -77,8 +77,8 @@ int main(void)
 {
     AS_THE_KERNEL_COUNTS(characters);
     AS_THE_KERNEL_COUNTS(blocks);
+    expect_count("blocks", "e.iowritebytes", sizeof data);
     AS_THE_KERNEL_COUNTS(wide);
-    expect_count("wide", "e.iowritebytes", 13890);
     AS_THE_KERNEL_COUNTS(mapped);
     AS_THE_KERNEL_COUNTS(without_a_stream);
     piped();

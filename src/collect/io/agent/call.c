@@ -10,7 +10,8 @@ RkIoCall rk_io_begin(int syscall, int fd)
     if (!rk_io_is_recorded())
         return call;
     call.start = rk_trace_now();
-    call.file = rk_descriptor_find(fd, call.start);
+    if (fd >= 0)
+        call.file = rk_descriptor_find(fd, &call.start);
     return call;
 }
 

@@ -2,13 +2,37 @@
 
 #include "collect/agent/trace.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/un.h>
 
 // The program's stack may be tiny, so a longer path gets a page of its own.
 enum { SHORT_PATH = 256 };
+
+static uint64_t identify(uint64_t device, uint64_t inode)
+{
+    return device * 0x9e3779b97f4a7c15 + inode;
+}
+
+// fstat would make a network file system flush the file and ask its server, so it serves only where statx is refused.
+bool rk_read_status(int fd, RkIoStatus *status)
+{
+    struct statx quick = {0};
+    long result = RK_SYSCALL(statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &quick);
+    if (result == 0 || result == -EBADF) {
+        uint64_t device = makedev(quick.stx_dev_major, quick.stx_dev_minor);
+        *status = (RkIoStatus){identify(device, quick.stx_ino), quick.stx_mode, quick.stx_nlink};
+        return result == 0;
+    }
+    struct stat full = {0};
+    result = RK_SYSCALL(fstat, fd, &full);
+    *status = (RkIoStatus){identify(full.st_dev, full.st_ino), full.st_mode, full.st_nlink};
+    return result == 0;
+}
 
 static uint64_t send_name(RkIoNameKind kind, int socket_type, const void *bytes, size_t size, int64_t time)
 {
@@ -88,21 +112,21 @@ static bool read_link(int fd, char *path, size_t room)
     return true;
 }
 
-static uint64_t describe_link(char *path, const struct stat *status, const char *standard, int64_t time)
+static uint64_t describe_link(char *path, const RkIoStatus *status, const char *standard, int64_t time)
 {
     static const char deleted[] = " (deleted)";
     size_t size = strlen(path), suffix = sizeof deleted - 1;
-    if (status->st_nlink == 0 && size > suffix && starts_with(path + size - suffix, deleted))
+    if (status->links == 0 && size > suffix && starts_with(path + size - suffix, deleted))
         path[size - suffix] = '\0';
     if (standard && (starts_with(path, "pipe:") || starts_with(path, "/dev/pts/") || starts_with(path, "/dev/tty")))
         return rk_describe_text(standard, time);
     return rk_describe_text(starts_with(path, "pipe:") ? "<pipe>" : path, time);
 }
 
-uint64_t rk_describe_descriptor(int fd, const struct stat *status, RkIoOrigin origin, const char *path, int64_t time)
+uint64_t rk_describe_descriptor(int fd, const RkIoStatus *status, RkIoOrigin origin, const char *path, int64_t time)
 {
     const char *standard = standard_name(fd, origin);
-    if (S_ISSOCK(status->st_mode))
+    if (S_ISSOCK(status->mode))
         return standard ? rk_describe_text(standard, time) : describe_socket(fd, origin, time);
     char short_path[SHORT_PATH] = "";
     if (read_link(fd, short_path, sizeof short_path))
@@ -115,5 +139,5 @@ uint64_t rk_describe_descriptor(int fd, const struct stat *status, RkIoOrigin or
             key = describe_link((char *)page, status, standard, time);
         RK_SYSCALL(munmap, page, RK_MAX_PATH);
     }
-    return key ?: rk_describe_text(path ?: standard ?: S_ISFIFO(status->st_mode) ? "<pipe>" : "<unknown>", time);
+    return key ?: rk_describe_text(path ?: standard ?: S_ISFIFO(status->mode) ? "<pipe>" : "<unknown>", time);
 }

@@ -8,9 +8,9 @@ enum { BLOCK_SIZE = 2048, BLOCKS = 2048 };
 
 typedef struct {
     RkIoFile file;
-    uint64_t identity; // device and inode
-    int64_t checked;   // when the kernel last confirmed it
-    uint32_t image;    // the one that sent its name. `collect` may not be recording a forked child's parent
+    uint64_t identity;
+    int64_t checked; // when the kernel last confirmed it
+    uint32_t image;  // the one that sent its name. `collect` may not be recording a forked child's parent
     RkIoOrigin origin;
 } Descriptor;
 
@@ -89,11 +89,6 @@ void rk_descriptor_copy(int from, int to)
     store(to, &descriptor);
 }
 
-static uint64_t identify(const struct stat *status)
-{
-    return status->st_dev * 0x9e3779b97f4a7c15 + status->st_ino;
-}
-
 static uint64_t new_opening(void)
 {
     return atomic_fetch_add(&rk_shared->last_opening, 1) + 1;
@@ -107,14 +102,14 @@ static void report_replacement(void)
 
 __attribute__((noinline)) static RkIoFile ask_kernel(int fd, bool may_add, int64_t now)
 {
-    struct stat status = {0};
-    if (fd < 0 || RK_SYSCALL(fstat, fd, &status) < 0) {
+    RkIoStatus status;
+    if (fd < 0 || !rk_read_status(fd, &status)) {
         rk_descriptor_forget(fd);
         return (RkIoFile){0};
     }
     Descriptor known = load(fd);
     uint32_t image = rk_process->image;
-    if (known.file.opening && known.identity != identify(&status)) {
+    if (known.file.opening && known.identity != status.identity) {
         if (known.image == image && !rk_in_vfork_child())
             report_replacement();
         rk_descriptor_forget(fd);
@@ -125,36 +120,38 @@ __attribute__((noinline)) static RkIoFile ask_kernel(int fd, bool may_add, int64
     if (!known.file.opening && !may_add)
         return known.file;
     RkIoFile file = {known.file.opening ?: new_opening(), known.file.name};
-    store(fd, &(Descriptor){file, identify(&status), now, image, known.origin});
+    store(fd, &(Descriptor){file, status.identity, now, image, known.origin});
     return file;
 }
 
 // A system call that the program makes by itself can replace a descriptor, so trust runs out.
-static inline RkIoFile look_up(int fd, bool may_add, int64_t now)
+static inline RkIoFile look_up(int fd, bool may_add, int64_t *now)
 {
     Descriptor known = load(fd);
-    if (known.image == (uint32_t)rk_process->image && now - known.checked < RK_IO_TRUST_MILLISECONDS * RK_MILLISECOND &&
-        !rk_in_vfork_child())
+    if (known.image == (uint32_t)rk_process->image &&
+        *now - known.checked < RK_IO_TRUST_MILLISECONDS * RK_MILLISECOND && !rk_in_vfork_child())
         return known.file;
-    return ask_kernel(fd, may_add, now);
+    RkIoFile file = ask_kernel(fd, may_add, *now);
+    *now = rk_trace_now();
+    return file;
 }
 
-RkIoFile rk_descriptor_find(int fd, int64_t now)
+RkIoFile rk_descriptor_find(int fd, int64_t *now)
 {
     return look_up(fd, true, now);
 }
 
-RkIoFile rk_descriptor_peek(int fd, int64_t now)
+RkIoFile rk_descriptor_peek(int fd, int64_t *now)
 {
     return look_up(fd, false, now);
 }
 
 static RkIoFile replace(int fd, RkIoFile file, RkIoOrigin origin, const char *path, int64_t now)
 {
-    struct stat status = {0};
-    RK_SYSCALL(fstat, fd, &status);
+    RkIoStatus status;
+    rk_read_status(fd, &status);
     file.name = file.name ?: rk_describe_descriptor(fd, &status, origin, path, now);
-    store(fd, &(Descriptor){file, identify(&status), now, rk_process->image, origin});
+    store(fd, &(Descriptor){file, status.identity, now, rk_process->image, origin});
     return file;
 }
 

@@ -10,11 +10,11 @@ typedef struct {
     uint64_t name;
 } RkIoFile;
 
-// Makes no system call for a descriptor that is in steady use.
-RkIoFile rk_descriptor_find(int fd, int64_t now);
+// Makes no system call for a descriptor that is in steady use. If it makes any, it moves `now` past them.
+RkIoFile rk_descriptor_find(int fd, int64_t *now);
 
 // The same, for one that may be closed unseen. If it is not known, it stays so, and has no `opening`.
-RkIoFile rk_descriptor_peek(int fd, int64_t now);
+RkIoFile rk_descriptor_peek(int fd, int64_t *now);
 
 // `path` may be NULL.
 RkIoFile rk_descriptor_opened(int fd, RkIoOrigin origin, const char *path, int64_t now);

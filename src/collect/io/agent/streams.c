@@ -3,6 +3,7 @@
 // glibc refuses a table that lies anywhere else.
 #include "collect/io/agent/call.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -58,8 +59,12 @@ static off64_t seek_stream(FILE *stream, off64_t offset, int whence)
     RkIoCall call = in_stream(rk_io_begin(SYS_lseek, -1));
     call.fd = stream->_fileno;
     if (call.start)
-        call.file = rk_descriptor_peek(call.fd, call.start);
-    return rk_io_end(&call, RK_IO_OTHER, real.seek(stream, offset, whence));
+        call.file = rk_descriptor_peek(call.fd, &call.start);
+    off64_t position = real.seek(stream, offset, whence);
+    // That is how stdio learns that it has a pipe or a terminal, and no failure of the program's.
+    if (position < 0 && errno == ESPIPE && whence == SEEK_CUR)
+        return position;
+    return rk_io_end(&call, RK_IO_OTHER, position);
 }
 
 static int close_with(int (*function)(FILE *), FILE *stream)
