@@ -1,6 +1,6 @@
 # Compiled twice: into `collect`, and into the agent.
 COLLECT_COMMON = \
-	src/collect/preload.c src/collect/preload.h src/collect/protocol.h src/collect/syscall.h \
+	src/collect/pause.h src/collect/preload.c src/collect/preload.h src/collect/protocol.h src/collect/syscall.h \
 	src/collect/unwind/cfi.c src/collect/unwind/cfi.h \
 	src/collect/unwind/expression.c src/collect/unwind/expression.h \
 	src/collect/unwind/image.c src/collect/unwind/image.h \
@@ -25,10 +25,12 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) \
 	src/collect/recorder.c src/collect/recorder.h \
 	src/collect/records.c src/collect/records.h \
 	src/collect/remote.c src/collect/remote.h \
+	src/collect/schedule.c src/collect/schedule.h \
 	src/collect/tally.c src/collect/tally.h \
 	src/collect/task.c \
 	src/collect/tracer.h src/collect/tracers.c src/collect/tracing.c src/collect/tracing.h \
-	src/collect/watch.c src/collect/watch.h
+	src/collect/watch.c src/collect/watch.h \
+	src/collect/witness.c src/collect/witness.h
 
 bin_PROGRAMS += collect
 collect_SOURCES = src/collect/main.c
@@ -39,7 +41,7 @@ collect_CPPFLAGS = $(AM_CPPFLAGS) \
 
 libagent_la_SOURCES = $(COLLECT_COMMON) \
 	src/collect/agent/agent.h src/collect/agent/connection.c src/collect/agent/exec.c \
-	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/sampler.c \
+	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/pause.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \
 	src/collect/agent/x86_64.c
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.

@@ -1,5 +1,6 @@
 #include "collect/launch.h"
 
+#include "collect/pause.h"
 #include "collect/preload.h"
 #include "collect/syscall.h"
 
@@ -10,6 +11,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define LONGEST_TIDYING (5 * RK_SECOND)
 
 void rk_take_over_signals(RkSignalState *original)
 {
@@ -33,6 +36,8 @@ int rk_launch(const char *path, char **arguments, const RkShared *shared, const 
     if (started->pid == 0) {
         prctl(PR_SET_PTRACER, shared->recorder_pid);
         sigaction(SIGCHLD, &original->child_action, NULL);
+        if (shared->pause_signal) // until the agent listens for it
+            signal(shared->pause_signal, SIG_IGN);
         sigprocmask(SIG_SETMASK, &original->mask, NULL);
         // The path holds a slash, so nothing is searched; but a script without #! goes to the shell.
         execvpe(path, arguments, started->outcome == RK_AGENT_LOADS ? room : environ);
@@ -61,13 +66,71 @@ static void take_default_action(int number)
     sigaction(number, &old, NULL);
 }
 
-// The shell must see a stop from the terminal. A program that is stopped in any other way is continued alone.
-static void mirror_stop(pid_t pid)
+typedef struct {
+    pid_t program;
+    const RkWitness *witness;
+    int64_t asked_to_stop; // when a stop signal of the terminal's kind last came, or 0
+} Relay;
+
+static bool is_terminal_stop(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+// The shell must see a stop from the terminal, also if the program tidies up first and then stops itself. A program
+// that is stopped in any other way is continued alone.
+static void mirror_stop(Relay *relay)
 {
     siginfo_t info = {0};
-    if (waitid(P_PID, pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid == pid &&
-        (info.si_status == SIGTSTP || info.si_status == SIGTTIN || info.si_status == SIGTTOU))
-        take_default_action(info.si_status);
+    sigset_t pending;
+    if (waitid(P_PID, relay->program, &info, WSTOPPED | WNOHANG) != 0 || info.si_pid != relay->program)
+        return;
+    sigpending(&pending);
+    bool was_asked =
+        sigismember(&pending, SIGTSTP) || (relay->asked_to_stop && rk_now() - relay->asked_to_stop < LONGEST_TIDYING);
+    if (!is_terminal_stop(info.si_status) && !was_asked)
+        return;
+    relay->asked_to_stop = 0;
+    rk_witness_watch(relay->witness, relay->program);
+    take_default_action(is_terminal_stop(info.si_status) ? info.si_status : SIGTSTP);
+    rk_witness_watch(relay->witness, 0);
+}
+
+static bool was_sent_to_group(const Relay *relay, const siginfo_t *info)
+{
+    if (!rk_witness_saw(relay->witness, info))
+        return false;
+    // A repeat that came meanwhile may have merged with the first in the witness.
+    sigset_t only;
+    siginfo_t repeat;
+    sigemptyset(&only);
+    sigaddset(&only, info->si_signo);
+    while (info->si_signo < SIGRTMIN && sigtimedwait(&only, &repeat, &(struct timespec){0}) > 0)
+        rk_witness_saw(relay->witness, &repeat);
+    return true;
+}
+
+static void pass_on(Relay *relay, const siginfo_t *info)
+{
+    int number = info->si_signo;
+    bool is_from_process = info->si_code <= 0;
+    if (is_from_process && (info->si_pid == getpid() || info->si_pid == relay->witness->pid))
+        return;
+    if (is_terminal_stop(number))
+        relay->asked_to_stop = rk_now();
+    if (was_sent_to_group(relay, info)) {
+        // A program that made a group of its own would have been this group's leader, and so still in it.
+        if (getpgrp() == getpid() && getpgid(relay->program) == relay->program)
+            kill(-relay->program, number);
+    } else if (is_from_process && info->si_pid == relay->program) {
+        return;
+    } else if (info->si_code == SI_QUEUE) {
+        sigqueue(relay->program, number, info->si_value);
+    } else if (is_from_process || number == SIGALRM ||
+               ((number == SIGHUP || number == SIGCONT) && getsid(0) == getpid())) {
+        // An alarm is inherited through exec, and a hang-up goes to a session's leader alone.
+        kill(relay->program, number);
+    }
 }
 
 static bool has_ended(pid_t pid, int *status)
@@ -84,8 +147,9 @@ static bool has_ended(pid_t pid, int *status)
     return false;
 }
 
-int rk_await_program(pid_t pid)
+int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared)
 {
+    Relay relay = {.program = pid, .witness = witness};
     sigset_t all;
     sigfillset(&all);
     int status = 0;
@@ -93,13 +157,33 @@ int rk_await_program(pid_t pid)
         siginfo_t info;
         int number = sigwaitinfo(&all, &info);
         if (number == SIGCHLD)
-            mirror_stop(pid);
-        // The terminal's signals reach the program by themselves. A hang-up goes to a session's leader alone.
-        else if (number > 0 && (info.si_code <= 0 ? info.si_pid != pid && info.si_pid != getpid()
-                                                  : number == SIGALRM || (number == SIGHUP && getsid(0) == getpid())))
-            kill(pid, number);
+            mirror_stop(&relay);
+        else if (number == shared->pause_signal)
+            rk_toggle_pause(shared, info.si_pid);
+        else if (number > 0)
+            pass_on(&relay, &info);
     }
     return status;
+}
+
+static RkShared *paused_by_handler;
+
+static void on_pause_signal(G_GNUC_UNUSED int number, siginfo_t *info, G_GNUC_UNUSED void *context)
+{
+    rk_toggle_pause(paused_by_handler, info->si_pid);
+}
+
+void rk_give_back_signals(const RkSignalState *original, RkShared *shared)
+{
+    sigset_t all;
+    sigfillset(&all);
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0) { // those were the program's
+    }
+    paused_by_handler = shared;
+    if (shared->pause_signal)
+        sigaction(shared->pause_signal,
+                  &(struct sigaction){.sa_sigaction = on_pause_signal, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+    sigprocmask(SIG_SETMASK, &original->mask, NULL);
 }
 
 void rk_end_like(int status)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/recorder.h"
+#include "collect/witness.h"
 
 #include <signal.h>
 
@@ -19,6 +20,9 @@ int rk_launch(const char *path, char **arguments, const RkShared *shared, const 
               RkMessage *started);
 
 // Passes signals on until the program ends, and leaves it a zombie. Returns its status as `wait` gives it.
-int rk_await_program(pid_t pid);
+int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared);
+
+// Signals work as usual again, so that a user need not wait for a daemon or for a huge program's symbols.
+void rk_give_back_signals(const RkSignalState *original, RkShared *shared);
 
 G_GNUC_NORETURN void rk_end_like(int status);

@@ -52,6 +52,9 @@ struct RkLedger {
     int64_t charged_cpu, charged_system, charged_off;
     int64_t homeless_wait;
 
+    // The thread's life is a line on which each charge follows the last. What lies before `cut` has been dealt with.
+    int64_t position, cut;
+
     // While the thread does not block, off time above this level is stolen.
     int64_t quiet_level;
 
@@ -75,6 +78,8 @@ RkLedger *rk_ledger_new(const RkLedgerSetup *setup, const RkUsage *start)
                          .start = *start,
                          .entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
                          .usage = *start,
+                         .position = start->time,
+                         .cut = start->time,
                          .look = {.time = start->time, .wait = start->wait},
                          .earlier_wait = start->wait,
                          .cpu = start->cpu,
@@ -110,6 +115,8 @@ static int64_t off_time(const RkLedger *ledger, int64_t time, int64_t cpu, int64
 static void charge(RkLedger *ledger, const Entry *entry, RkThreadState state, int64_t nanoseconds)
 {
     RkPlace place = {.stack = entry->place.stack, .state = state, .syscall = -1, .cpu = entry->place.cpu};
+    ledger->position += MAX(nanoseconds, 0);
+    nanoseconds = MIN(nanoseconds, ledger->position - ledger->cut);
     if (nanoseconds > 0)
         ledger->setup.charge(ledger->setup.owner,
                              entry->blocked && state == entry->place.state ? &entry->place : &place, entry->time,
@@ -437,6 +444,34 @@ static void cover_last_blocks(RkLedger *ledger, int64_t time)
     entry.time = time;
     charge(ledger, &entry, entry.place.state, owed);
     ledger->charged_off = ledger->off;
+}
+
+void rk_ledger_cut(RkLedger *ledger, int64_t time)
+{
+    rk_ledger_settle(ledger);
+    if (ledger->last_block.time)
+        cover_last_blocks(ledger, time);
+    charge_off_as_unplaced(ledger, time);
+    Entry entry = latest_entry(ledger, time);
+    charge(ledger, &entry, RK_STATE_WAIT_CPU, ledger->homeless_wait);
+    ledger->homeless_wait = 0;
+
+    RkThreadState state = entry.blocked                   ? entry.place.state
+                          : !ledger->last_sample.time     ? RK_STATE_UNPLACED
+                          : entry.ran_in == RK_RAN_KERNEL ? RK_STATE_SYSTEM
+                                                          : RK_STATE_USER;
+    int64_t position = ledger->position;
+    charge(ledger, &entry, state, time - position);
+    ledger->position = position;
+    ledger->cut = MAX(ledger->cut, time);
+}
+
+void rk_ledger_resume(RkLedger *ledger, int64_t time)
+{
+    ledger->cut = MAX(ledger->cut, time);
+    ledger->last_sample.time = ledger->last_block.time = ledger->block_tail = 0;
+    ledger->look.blocked = NULL;
+    ledger->waking = false;
 }
 
 RkUsage rk_ledger_close(RkLedger *ledger, int64_t time)

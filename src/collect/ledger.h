@@ -67,6 +67,13 @@ int64_t rk_ledger_earliest_end(const RkLedger *ledger);
 // Charges all that is known so far.
 void rk_ledger_settle(RkLedger *ledger);
 
+// Charges everything up to `time` exactly. What is not known yet is taken to be like what was last seen, and as much is
+// left out of the next charges.
+void rk_ledger_cut(RkLedger *ledger, int64_t time);
+
+// Nothing before `time` is charged from now on, and no stack that was seen before.
+void rk_ledger_resume(RkLedger *ledger, int64_t time);
+
 // Charges all the rest, up to `time`. Returns what the thread had used by then.
 RkUsage rk_ledger_close(RkLedger *ledger, int64_t time);
 

@@ -22,6 +22,17 @@ static void fill_standard_streams(void)
         close(fd);
 }
 
+// Otherwise the ids of our processes would name others there.
+static bool check_proc(GError **error)
+{
+    g_autofree char *seen = g_file_read_link("/proc/self", NULL);
+    if (seen && strtol(seen, NULL, 10) == getpid())
+        return true;
+    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+                "/proc is missing or belongs to another PID namespace; mount it, as unshare --mount-proc does");
+    return false;
+}
+
 static char *find_agent(const RkOptions *options, GError **error)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
@@ -69,14 +80,8 @@ static int start_recorder(const RkOptions *options, const char *experiment, RkCh
     return rk_message_receive(ends[0], &ready) ? ends[0] : -1;
 }
 
-// Signals work as usual again, so that a user need not wait for a daemon or for a huge program's symbols.
-static void await_recorder(int socket, pid_t recorder, pid_t program, const RkSignalState *signals)
+static void await_recorder(int socket, pid_t recorder, pid_t program)
 {
-    sigset_t all;
-    sigfillset(&all);
-    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0) { // those were the program's
-    }
-    sigprocmask(SIG_SETMASK, &signals->mask, NULL);
     RkMessage message;
     while (rk_message_receive(socket, &message)) {
         if (message.kind == RK_MESSAGE_DETACHED)
@@ -91,7 +96,7 @@ static void await_recorder(int socket, pid_t recorder, pid_t program, const RkSi
 
 static int run(const RkOptions *options, const char *path, GError **error)
 {
-    g_autofree char *agent = find_agent(options, error);
+    g_autofree char *agent = check_proc(error) ? find_agent(options, error) : NULL;
     g_autoptr(RkChannel) channel = agent ? rk_channel_new(agent, options, error) : NULL;
     g_autofree char *experiment = channel ? rk_experiment_create(options->output, options->replace, error) : NULL;
     if (!experiment)
@@ -102,8 +107,10 @@ static int run(const RkOptions *options, const char *path, GError **error)
     pid_t recorder = -1;
     rk_take_over_signals(&signals);
     int socket = start_recorder(options, experiment, channel, &recorder);
+    RkWitness witness = rk_witness_start();
     int failure = socket < 0 ? 0 : rk_launch(path, options->command, rk_channel_shared(channel), &signals, &started);
     if (socket < 0 || failure) {
+        rk_witness_stop(&witness);
         if (socket >= 0)
             close(socket);
         if (recorder > 0)
@@ -112,9 +119,11 @@ static int run(const RkOptions *options, const char *path, GError **error)
         return failure ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;
     }
     rk_message_send(socket, &started);
-    int status = rk_await_program(started.pid);
+    int status = rk_await_program(started.pid, &witness, rk_channel_shared(channel));
     rk_message_send(socket, &(RkMessage){.kind = RK_MESSAGE_ENDED, .time = rk_now(), .status = status});
-    await_recorder(socket, recorder, started.pid, &signals);
+    rk_witness_stop(&witness);
+    rk_give_back_signals(&signals, rk_channel_shared(channel));
+    await_recorder(socket, recorder, started.pid);
     rk_end_like(status);
 }
 

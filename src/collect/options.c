@@ -3,9 +3,12 @@
 #include "collect/syscall.h"
 
 #include <getopt.h>
+#include <signal.h>
 
 #define SHORTEST_PERIOD (100 * RK_MICROSECOND)
 #define LONGEST_PERIOD (10 * RK_SECOND)
+#define LATEST_TIME (1e9 * RK_SECOND)
+#define LARGEST_LIMIT 1e18
 #define LONGEST_THRESHOLD (3600 * RK_SECOND)
 
 enum { DEFAULT_SAMPLE_BYTES = 512 << 10, LARGEST_SAMPLE_BYTES = 1 << 30 };
@@ -23,6 +26,10 @@ const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n
                         "                        trace every wait for a lock, every call, or waits longer than\n"
                         "                        TIME: microseconds, or with a suffix as in 2ms\n"
                         "  -r deadlock           look for cycles in the order of locks\n"
+                        "  -t [START-]END        record only in this part of the run: seconds, or with a suffix\n"
+                        "                        as in 500ms-2m; START- records to the end\n"
+                        "  -y SIG[,r]            pause and resume on this signal; start paused, unless ,r is given\n"
+                        "  -L SIZE               stop recording at this much data: MB, or with a suffix as in 2GiB\n"
                         "  -o, --output DIR      write the experiment there (default: the next test.N.er)\n"
                         "  -O DIR                the same, replacing an experiment of that name\n"
                         "  -F on|off|=REGEX      record all descendants (the default), none, or those whose\n"
@@ -176,6 +183,91 @@ static bool parse_checks(const char *text, RkTraceSettings *trace, GError **erro
     return true;
 }
 
+static bool parse_moment(const char *text, int64_t *moment)
+{
+    // Here gprofng's `m` means minutes.
+    static const Choice units[] = {{"us", RK_MICROSECOND},
+                                   {"ms", RK_MILLISECOND},
+                                   {"s", RK_SECOND},
+                                   {"m", 60 * RK_SECOND},
+                                   {"min", 60 * RK_SECOND},
+                                   {"h", 3600 * RK_SECOND},
+                                   {0}};
+    double time;
+    if (!parse_quantity(text, units, RK_SECOND, &time) || !(time >= 0 && time <= LATEST_TIME))
+        return false;
+    *moment = (int64_t)time;
+    return true;
+}
+
+static bool parse_window(const char *text, RkOptions *options, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "-", 2);
+    bool has_start = parts[0] && parts[1];
+    const char *end = has_start ? parts[1] : text;
+    options->window_start = options->window_end = 0;
+    if ((has_start && !parse_moment(parts[0], &options->window_start)) ||
+        (!(has_start && !*end) && !parse_moment(end, &options->window_end)))
+        return refuse(error, "-t takes END, START-END or START-, in seconds or with a suffix as in 500ms-2m, not '%s'",
+                      text);
+    if (options->window_end ? options->window_end <= options->window_start : !has_start)
+        return refuse(error, "-t %s would record nothing: the end must come after the start", text);
+    return true;
+}
+
+// 0 if there is no such signal.
+static int find_signal(const char *text)
+{
+    guint64 number;
+    if (g_ascii_string_to_unsigned(text, 10, 1, SIGRTMAX, &number, NULL))
+        return (int)number;
+    const char *name = g_ascii_strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
+    for (int candidate = 1; candidate <= SIGRTMAX; candidate++) {
+        g_autofree char *from_first =
+            g_strdup_printf(candidate == SIGRTMIN ? "RTMIN" : "RTMIN%+d", candidate - SIGRTMIN);
+        g_autofree char *from_last =
+            g_strdup_printf(candidate == SIGRTMAX ? "RTMAX" : "RTMAX%+d", candidate - SIGRTMAX);
+        if (g_ascii_strcasecmp(name, sigabbrev_np(candidate) ?: from_first) == 0 ||
+            g_ascii_strcasecmp(name, from_last) == 0)
+            return candidate;
+    }
+    return 0;
+}
+
+static bool is_spare_signal(int number)
+{
+    static const int needed[] = {SIGKILL, SIGSTOP, SIGCONT, SIGCHLD, SIGSEGV, SIGBUS, SIGILL,
+                                 SIGFPE,  SIGTRAP, SIGABRT, SIGSYS,  SIGTTIN, SIGTTOU};
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
+        if (number == needed[i])
+            return false;
+    return number <= SIGSYS || number >= SIGRTMIN;
+}
+
+static bool parse_pause(const char *text, RkOptions *options, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ",", 2);
+    options->pause_signal = parts[0] ? find_signal(g_strstrip(parts[0])) : 0;
+    if (!options->pause_signal || (parts[1] && g_ascii_strcasecmp(g_strstrip(parts[1]), "r") != 0))
+        return refuse(error, "-y takes a signal's name or number, and ,r to start recording, as in USR1,r; not '%s'",
+                      text);
+    options->starts_paused = !parts[1];
+    return is_spare_signal(options->pause_signal) ||
+           refuse(error, "-y cannot use signal %s, which programs need; choose another, such as USR1", parts[0]);
+}
+
+static bool parse_limit(const char *text, int64_t *limit, GError **error)
+{
+    static const Choice words[] = {{"none", 0}, {"unlimited", 0}, {"off", 0}, {0}};
+    double bytes;
+    if (choose(words, text, limit))
+        return true;
+    if (!parse_quantity(text, size_units, 1000000, &bytes) || !(bytes >= 1 && bytes <= LARGEST_LIMIT))
+        return refuse(error, "-L takes none or a size above 0 such as 100 (MB) or 2GiB, not '%s'", text);
+    *limit = (int64_t)bytes;
+    return true;
+}
+
 static void clear_pattern(RkOptions *options)
 {
     if (options->follow_pattern)
@@ -233,6 +325,12 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
         return parse_locks(optarg, &options->trace, error);
     case 'r':
         return parse_checks(optarg, &options->trace, error);
+    case 't':
+        return parse_window(optarg, options, error);
+    case 'y':
+        return parse_pause(optarg, options, error);
+    case 'L':
+        return parse_limit(optarg, &options->size_limit, error);
     case 'o':
     case 'O':
         options->output = optarg;
@@ -273,7 +371,8 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
         {"version", no_argument, NULL, OPTION_VERSION}, {0}};
     *options = (RkOptions){
         .period = 10 * RK_MILLISECOND, .follow = true, .archive = RK_ARCHIVE_OBJECTS, .notes = g_ptr_array_new()};
-    for (int option; (option = getopt_long(count, arguments, "+:p:H:i:s:r:o:O:F:a:C:h", long_options, NULL)) != -1;)
+    for (int option;
+         (option = getopt_long(count, arguments, "+:p:H:i:s:r:t:y:L:o:O:F:a:C:h", long_options, NULL)) != -1;)
         if (!apply(options, option, arguments, error))
             return false;
     options->command = arguments + optind;

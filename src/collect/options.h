@@ -15,6 +15,10 @@ typedef struct {
     RkAction action;
     int64_t period; // nanoseconds; 0 for no clock data
     RkTraceSettings trace;
+    int64_t window_start, window_end; // nanoseconds into the run; an end of 0 is none
+    int pause_signal;                 // or 0
+    bool starts_paused;
+    int64_t size_limit; // bytes, or 0
     const char *output;
     bool replace;
     bool follow;

@@ -22,6 +22,7 @@ enum {
     RK_SAMPLED_COUNTERS = 1 << 18,
     RK_MAX_RECORD_SIZE = 48 << 10,
     RK_MAX_COMMAND_LINE = 32 << 10,
+    RK_TOGGLE_TIMES = 1024,
     RK_MAX_PATH = 4096,
     RK_THREAD_NAME_SIZE = 16,
     RK_THREAD_OBJECTS = 32, // how many objects a thread has numbers for at a time
@@ -33,6 +34,8 @@ typedef struct {
     _Atomic uint64_t tail;               // bytes read
     _Atomic uint32_t ring_size;          // changes only while the ring is empty
 } RkSlot;
+
+typedef enum { RK_PAUSED_BY_SIGNAL = 1, RK_PAUSED_BY_WINDOW = 2 } RkPause;
 
 typedef enum { RK_TRACE_HEAP = 1, RK_TRACE_IO = 2, RK_TRACE_SYNC = 4, RK_TRACE_DEADLOCK = 8 } RkTrace;
 
@@ -51,8 +54,13 @@ typedef struct {
     int64_t period; // between samples, in nanoseconds; 0 for none
     bool follow;
     RkTraceSettings trace;
-    _Atomic bool paused;
+    _Atomic uint8_t paused; // of RkPause
+    int32_t pause_signal;   // or 0
     char agent_path[RK_MAX_PATH];
+
+    _Atomic uint64_t last_toggle; // see pause.h
+    _Atomic uint32_t toggles;
+    _Atomic int64_t toggle_times[RK_TOGGLE_TIMES]; // each is 0 again once it has been read
 
     _Atomic uint64_t last_image;
     _Atomic uint64_t last_opening; // of a file, in any process

@@ -130,9 +130,22 @@ static void commit(Recorder *recorder)
         recorder->cut_short = "it could not be written";
 }
 
-static void do_what_is_due(Recorder *recorder)
+static void drain(Recorder *recorder, int64_t time)
 {
     rk_record_reader_drain(recorder->reader);
+    rk_watch_follow_schedule(recorder->watch, time);
+}
+
+static void check_size(Recorder *recorder)
+{
+    int64_t limit = recorder->options->size_limit;
+    if (limit && !recorder->cut_short && rk_writer_size(recorder->writer) >= limit)
+        recorder->cut_short = "it reached the size limit of -L";
+}
+
+static void do_what_is_due(Recorder *recorder)
+{
+    drain(recorder, rk_now());
     rk_watch_reap(recorder->watch);
     int64_t now = rk_now();
     bool commits = now >= recorder->next_commit;
@@ -150,6 +163,7 @@ static void do_what_is_due(Recorder *recorder)
         recorder->next_commit = now + COMMIT_PERIOD;
         commit(recorder);
     }
+    check_size(recorder);
 }
 
 static void hear_from_parent(Recorder *recorder)
@@ -161,7 +175,7 @@ static void hear_from_parent(Recorder *recorder)
     }
     recorder->end_time = message.time;
     recorder->next_look = 0;
-    rk_record_reader_drain(recorder->reader);
+    drain(recorder, message.time);
     rk_watch_end_root(recorder->watch, message.time);
     rk_writer_set_exit(recorder->writer, message.status);
     rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_REAP});
@@ -169,7 +183,8 @@ static void hear_from_parent(Recorder *recorder)
 
 static void wait_until_due(Recorder *recorder)
 {
-    int64_t delay = MIN(recorder->next_look, recorder->next_commit) - rk_now();
+    int64_t next_switch = rk_schedule_next(&recorder->watch->schedule);
+    int64_t delay = MIN(next_switch, MIN(recorder->next_look, recorder->next_commit)) - rk_now();
     struct timespec timeout = rk_timespec(CLAMP(delay, 0, 3 * LONGEST_DRAIN_PERIOD / 2));
     struct pollfd sources[] = {{recorder->socket, POLLIN, 0},
                                {recorder->signals, POLLIN, 0},
@@ -238,8 +253,12 @@ static void record(Recorder *recorder)
 {
     while (!recorder->cut_short && has_more_to_record(recorder)) {
         if (recorder->end_time && recorder->socket >= 0 && !recorder->options->wait &&
-            rk_now() - recorder->end_time > LINGER)
+            rk_now() - recorder->end_time > LINGER) {
+            // When a container's first process ends, the kernel kills all the others, and the recorder too.
+            if (getppid() == 1)
+                break;
             detach(recorder);
+        }
         wait_until_due(recorder);
         do_what_is_due(recorder);
     }
@@ -255,12 +274,17 @@ static int finish(Recorder *recorder)
 {
     say_warnings(recorder);
     int64_t end = recorder->cut_short ? rk_now() : MAX(recorder->end_time, recorder->watch->last_end);
+    const char *warning = rk_schedule_report(&recorder->watch->schedule, recorder->options, recorder->writer, end);
+    if (warning) {
+        rk_writer_set_warning(recorder->writer, "never-resumed", warning);
+        rk_say("warning: %s", warning);
+    }
     if (recorder->error || !rk_writer_finish(recorder->writer, end, recorder->cut_short, &recorder->error)) {
         rk_say("the recording stops here: %s", recorder->error->message);
         return RK_EXIT_FAILED;
     }
     if (recorder->cut_short)
-        rk_say("the recording stops here: %s", recorder->cut_short);
+        rk_say("warning: the recording stops here: %s", recorder->cut_short);
     say_what_next(recorder, "wrote");
     return EXIT_SUCCESS;
 }
@@ -272,6 +296,7 @@ static bool await_program(Recorder *recorder)
     rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
     if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_STARTED)
         return false;
+    rk_schedule_start(&recorder->watch->schedule, recorder->options, message.time);
     RkProcess *root = rk_process_new(recorder->watch, message.pid, getppid(), &(RkUsage){.time = message.time});
     root->is_first = true;
     recorder->watch->root_pid = message.pid;

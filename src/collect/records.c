@@ -325,6 +325,8 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
     RkWatch *watch = reader->watch;
     if (!is_whole(record))
         return;
+    if (record->kind < RK_RECORD_HEAP)
+        rk_watch_follow_schedule(watch, record->time);
     if (record->kind == RK_RECORD_IMAGE)
         read_image(watch, image, (const RkImageRecord *)record);
     Ring *ring = find_ring(reader, slot, image);

@@ -34,7 +34,7 @@ static void charge(void *owner, const RkPlace *place, int64_t time, int64_t nano
     RkTask *task = owner;
     RkWatch *watch = task->process->watch;
     int64_t period = watch->options->period;
-    if (!period || !rk_process_is_recorded(task->process))
+    if (!period || watch->schedule.paused || !rk_process_is_recorded(task->process))
         return;
     watch->tally.total_time += nanoseconds;
     if (place->state == RK_STATE_USER || place->state == RK_STATE_SYSTEM) {
@@ -69,6 +69,7 @@ RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)
                      .last_syscall = -1};
     rk_proc_thread_init(&task->proc, process->pid, tid);
     task->ledger = rk_ledger_new(&(RkLedgerSetup){watch->look_period, task, charge, unseen_stack}, start);
+    rk_ledger_resume(task->ledger, watch->schedule.since);
     g_ptr_array_add(process->tasks, task);
     g_hash_table_insert(watch->tasks, GINT_TO_POINTER(tid), task);
     return task;

@@ -29,6 +29,7 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
                        .departed = g_hash_table_new(NULL, NULL),
                        .strangers = g_hash_table_new(NULL, NULL)};
     watch->tracing = rk_tracing_new(&(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel)});
+    rk_schedule_init(&watch->schedule, options, rk_channel_shared(channel));
     watch->walk = rk_remote_walk_new(watch->modules);
     return watch;
 }
@@ -177,6 +178,24 @@ void rk_watch_end_root(RkWatch *watch, int64_t time)
         rk_task_end(task, MIN(end, time));
     }
     rk_process_end(process, time);
+}
+
+void rk_watch_follow_schedule(RkWatch *watch, int64_t time)
+{
+    while (rk_schedule_next(&watch->schedule) <= time) {
+        RkSchedule after = watch->schedule;
+        rk_schedule_take_next(&after);
+        GHashTableIter tasks;
+        g_hash_table_iter_init(&tasks, watch->tasks);
+        for (RkTask *task;
+             !after.paused != !watch->schedule.paused && g_hash_table_iter_next(&tasks, NULL, (void **)&task);) {
+            rk_ledger_cut(task->ledger, task->gone_by ? MIN(after.since, task->last_seen) : after.since);
+            if (!after.paused)
+                rk_ledger_resume(task->ledger, after.since);
+            task->next_look = 0;
+        }
+        watch->schedule = after;
+    }
 }
 
 static void settle(RkProcess *process, int64_t now)

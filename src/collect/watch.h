@@ -5,6 +5,7 @@
 #include "collect/ledger.h"
 #include "collect/options.h"
 #include "collect/remote.h"
+#include "collect/schedule.h"
 #include "collect/tally.h"
 #include "collect/tracing.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     RkRemoteWalk *walk;
     RkTracing *tracing;
     RkTally tally;
+    RkSchedule schedule;
     uint64_t endings; // of threads and processes: a pointer to one is good until this changes
     pid_t root_pid;   // 0 once it has ended
     int64_t last_end; // of any process
@@ -112,6 +114,9 @@ void rk_watch_look(RkWatch *watch, bool all);
 
 // The program that `collect` started has ended, and is still a zombie.
 void rk_watch_end_root(RkWatch *watch, int64_t time);
+
+// Pauses and resumes clock data as was due by `time`. No later sample or look may have been taken in yet.
+void rk_watch_follow_schedule(RkWatch *watch, int64_t time);
 
 void rk_watch_settle(RkWatch *watch);
 void rk_watch_end_all(RkWatch *watch);

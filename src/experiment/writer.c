@@ -10,6 +10,7 @@
 #include "experiment/writer_files.h"
 
 #include <config.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -316,6 +317,19 @@ void rk_writer_rename_thread(RkWriter *writer, uint32_t thread, const char *name
 void rk_writer_end_thread(RkWriter *writer, uint32_t thread, int64_t time)
 {
     rk_log_writer_add(writer->log, RK_TABLE_THREAD_ENDS, &(RkEndRow){thread, elapsed(writer, time)});
+}
+
+int64_t rk_writer_size(const RkWriter *writer)
+{
+    struct dirent **entries = NULL;
+    int64_t size = 0;
+    for (int count = scandirat(writer->folder_fd, ".", &entries, NULL, NULL); count-- > 0; free(entries[count])) {
+        struct stat status;
+        if (fstatat(writer->folder_fd, entries[count]->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
+            size += status.st_size;
+    }
+    free(entries);
+    return size;
 }
 
 void rk_writer_set_exit(RkWriter *writer, int wait_status)

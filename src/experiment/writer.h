@@ -96,6 +96,9 @@ void rk_writer_set_rank(RkWriter *writer, uint32_t rank, uint32_t ranks);
 // Makes all that was added visible to readers, and safe from the death of this process.
 bool rk_writer_commit(RkWriter *writer, int64_t time, GError **error);
 
+// The bytes in this recording's files so far. The archive is not among them.
+int64_t rk_writer_size(const RkWriter *writer);
+
 // How the program ended, as `wait` tells it. Its descendants may still be recorded afterwards.
 void rk_writer_set_exit(RkWriter *writer, int wait_status);
 

@@ -4,6 +4,8 @@
 
 void add_command_tests(Suite *suite);
 void add_ledger_tests(Suite *suite);
+void add_limits_tests(Suite *suite);
 void add_profile_tests(Suite *suite);
+void add_terminal_tests(Suite *suite);
 void add_tracing_tests(Suite *suite);
 void add_unwind_tests(Suite *suite);

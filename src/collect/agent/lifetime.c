@@ -15,9 +15,6 @@ extern RkNext __stop_rk_next[] __attribute__((visibility("hidden")));
 extern RkStarter *const __start_rk_at_start[] __attribute__((visibility("hidden")));
 extern RkStarter *const __stop_rk_at_start[] __attribute__((visibility("hidden")));
 
-// So that the section exists in the agent that traces nothing.
-static RkStarter *no_starter __attribute__((used, section("rk_at_start"))) = NULL;
-
 RK_DECLARE_NEXT(_exit);
 RK_DECLARE_NEXT(_Fork);
 
@@ -87,8 +84,7 @@ static void start_image(int64_t birth)
     rk_process->image = atomic_fetch_add(&rk_shared->last_image, 1) + 1;
     rk_start_main_thread(birth, announce_image);
     for (RkStarter *const *start = __start_rk_at_start; start < __stop_rk_at_start; start++)
-        if (*start)
-            (*start)(is_forked);
+        (*start)(is_forked);
 }
 
 static void before_fork(void)
