@@ -6,13 +6,28 @@
 
 #define LEAKED "ALLOCATED && HLEAKED"
 
+// Nobody should take an estimate for a count. `report` may be NULL.
+static RkReport *noting_samples(const RkSession *session, RkReport *report)
+{
+    size_t count = 0;
+    const RkExperiment *experiments = report ? rk_dataset_experiments(session->dataset, &count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < experiments[i].facts->len; j++) {
+            const RkFact *fact = &g_array_index(experiments[i].facts, RkFact, j);
+            if (g_str_equal(fact->key, "heap") && g_str_has_prefix(fact->value, "a sample"))
+                g_ptr_array_add(report->captions, g_strdup_printf("%s holds %s", experiments[i].path, fact->value));
+        }
+    }
+    return report;
+}
+
 RkReport *rk_view_allocs(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
     static const RkGroupTable table = {"allocs",
                                        "Allocations by call stack",
                                        {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
                                        .metrics = {"heapallocbytes", "heapalloccnt"}};
-    return rk_group_table(session, &table, error);
+    return noting_samples(session, rk_group_table(session, &table, error));
 }
 
 RkReport *rk_view_leaks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
@@ -21,7 +36,7 @@ RkReport *rk_view_leaks(RkSession *session, G_GNUC_UNUSED const char *argument, 
                                        "Leaks by call stack",
                                        {RK_PACKET_HEAP, {"STACKID"}, LEAKED},
                                        .metrics = {"heapleakbytes", "heapleakcnt"}};
-    return rk_group_table(session, &table, error);
+    return noting_samples(session, rk_group_table(session, &table, error));
 }
 
 RkReport *rk_view_heap(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
@@ -31,7 +46,7 @@ RkReport *rk_view_heap(RkSession *session, G_GNUC_UNUSED const char *argument, G
         "Allocations and leaks by call stack",
         {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
         .metrics = {"heapallocbytes", "heapalloccnt", "heapleakbytes", "heapleakcnt", "heappeakbytes"}};
-    return rk_group_table(session, &table, error);
+    return noting_samples(session, rk_group_table(session, &table, error));
 }
 
 static RkValues *query_one(RkSession *session, const char *definition, const RkGrouping *grouping, RkReport *report,
@@ -88,5 +103,5 @@ RkReport *rk_view_heapstat(RkSession *session, G_GNUC_UNUSED const char *argumen
     for (size_t i = 0; i < G_N_ELEMENTS(distributions); i++)
         if (!rk_distribution_add(report, session, &distributions[i], error))
             return NULL;
-    return g_steal_pointer(&report);
+    return noting_samples(session, g_steal_pointer(&report));
 }

@@ -199,6 +199,17 @@ START_TEST(the_peak_and_the_sizes_are_the_programs)
 }
 END_TEST
 
+START_TEST(estimates_are_called_so)
+{
+    if (!record_blocks())
+        return;
+    g_autofree char *exact = test_output("analyze -leaks -heapstat a.er");
+    ck_assert_ptr_null(strstr(exact, "estimates"));
+    g_free(test_output("collect -o b.er -p off -H sample ./program"));
+    assert_prints("analyze -allocs -leaks -heap -heapstat b.er | grep -c estimates", "4\n");
+}
+END_TEST
+
 START_TEST(a_row_is_named_after_the_programs_own_function)
 {
     test_write_file("copy.c", "#include <string.h>\nint main(int count, char **words) { return !strdup(words[0]); }\n");
@@ -231,6 +242,7 @@ void add_trace_tests(Suite *suite)
     tcase_add_test(tests, many_groups_in_many_chunks_match_a_plain_sum);
     tcase_add_test(tests, blocks_are_ranked_by_their_stacks);
     tcase_add_test(tests, the_peak_and_the_sizes_are_the_programs);
+    tcase_add_test(tests, estimates_are_called_so);
     tcase_add_test(tests, a_row_is_named_after_the_programs_own_function);
     tcase_add_test(tests, a_report_without_its_data_names_the_option);
 }
