@@ -3,6 +3,7 @@
 #include "collect/preload.h"
 #include "collect/procfs.h"
 #include "symbols/binary.h"
+#include "symbols/demangle.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -228,12 +229,26 @@ static int duplicate(int fd)
     return fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
-const char *rk_module_symbol(RkModule *module, uint64_t address)
+static RkBinary *binary_of(RkModule *module)
 {
     if (!module->binary_tried && module->fd >= 0)
         module->binary = rk_binary_open(duplicate(module->fd), module->path, NULL, NULL);
     module->binary_tried = true;
-    return module->binary ? rk_binary_symbol_at(module->binary, address) : NULL;
+    return module->binary;
+}
+
+const char *rk_module_symbol(RkModule *module, uint64_t address)
+{
+    return binary_of(module) ? rk_binary_symbol_at(module->binary, address) : NULL;
+}
+
+char *rk_module_data_name(RkModule *module, uint64_t address)
+{
+    uint64_t offset = 0;
+    const char *symbol = binary_of(module) ? rk_binary_variable_at(module->binary, address, &offset) : NULL;
+    g_autofree char *name = symbol ? rk_demangle(symbol, RK_NAME_SHORT) : g_path_get_basename(module->path);
+    offset = symbol ? offset : address;
+    return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_steal_pointer(&name);
 }
 
 uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name)

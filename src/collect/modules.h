@@ -41,6 +41,10 @@ bool rk_module_bias(const RkModule *module, uint64_t address, uint64_t offset, u
 
 const char *rk_module_symbol(RkModule *module, uint64_t address);
 
+// What to call the data at an address: "table+0x28", or "libz.so.1+0x1d040" if no symbol covers it. The caller frees
+// it.
+char *rk_module_data_name(RkModule *module, uint64_t address);
+
 // The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out.
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame);
 

@@ -14,6 +14,8 @@ static const RkPacketInfo packets[RK_PACKET_TYPES] = {
     [RK_PACKET_RACE] = {"race", "-r race", "One access in a data race"},
     [RK_PACKET_DEADLOCK] = {"deadlock", "-r deadlock", "One acquisition in a cycle of locks"},
     [RK_PACKET_SNAPSHOT] = {"snapshot", "-S on", "A reading of a process's counters"},
+    [RK_PACKET_HOLDER] = {"holder", "-s on",
+                          "A holder's share in one wait for a lock; its stack is that of the release"},
 };
 
 // The numbers of codes are stored in experiments. Their names are unique across all properties.
@@ -46,6 +48,11 @@ static const RkCode io_types[] = {
     {"WRITE_ERROR", 6}, {"OPEN_ERROR", 7}, {"CLOSE_ERROR", 8}, {"OTHER_ERROR", 9}, {NULL, 0},
 };
 
+static const RkCode sync_types[] = {
+    {"SYNC_MUTEX", 0},     {"SYNC_RDLOCK", 1},  {"SYNC_WRLOCK", 2}, {"SYNC_CONDITION", 3},
+    {"SYNC_SEMAPHORE", 4}, {"SYNC_BARRIER", 5}, {"SYNC_JOIN", 6},   {NULL, 0},
+};
+
 enum {
     CLOCK = 1 << RK_PACKET_CLOCK,
     HWC = 1 << RK_PACKET_HWC,
@@ -56,6 +63,8 @@ enum {
     RACE = 1 << RK_PACKET_RACE,
     DEADLOCK = 1 << RK_PACKET_DEADLOCK,
     SNAPSHOT = 1 << RK_PACKET_SNAPSHOT,
+    HOLDER = 1 << RK_PACKET_HOLDER,
+    LOCKING = SYNC | HOLDER | DEADLOCK,
     ALL = (1 << RK_PACKET_TYPES) - 1,
 };
 
@@ -135,8 +144,12 @@ static const RkProperty properties[] = {
     STORED("ERRNO", IO, NUMBER, "Error number of a failed call, or 0"),
     STORED("EVT_TIME", IO | SYNC | MPI, NANOSECONDS, "Time that the call took"),
 
-    STORED("SOBJ", SYNC | DEADLOCK, NUMBER, "Address of the lock"),
+    STORED("SOBJ", LOCKING, NUMBER, "Address of the lock"),
+    STORED("SNAME", LOCKING, TEXT, "Name of the lock, if it is a global"),
+    CODED("STYPE", LOCKING, sync_types, "Kind of call that waits"),
     STORED("SRQST", SYNC, NANOSECONDS, "ATSTAMP when the wait began"),
+    STORED("SUNFINISHED", SYNC, NUMBER, "1 if the wait was still going on when its process or the recording ended"),
+    STORED("SCAUSED", HOLDER, NANOSECONDS, "The part of the wait that this holder answers for"),
 
     CODED("MPITYPE", MPI, mpi_types, "Kind of MPI call"),
     STORED("MPICALL", MPI, TEXT, "Name of the MPI function"),
@@ -147,6 +160,12 @@ static const RkProperty properties[] = {
 
     STORED("RACEID", RACE, NUMBER, "The race that the access belongs to"),
     STORED("DEADLOCKID", DEADLOCK, NUMBER, "The cycle that the acquisition belongs to"),
+    STORED("DLACTUAL", DEADLOCK, NUMBER, "1 if the threads did hang, 0 if they might have"),
+    STORED("DLSTEP", DEADLOCK, NUMBER, "Place in the cycle, from 1"),
+    STORED("DLHELD", DEADLOCK, NUMBER, "Address of the lock that the thread holds, and that the step before asks for"),
+    STORED("DLHELDNAME", DEADLOCK, TEXT, "Name of that lock, if it is a global"),
+    STORED("DLHELDTYPE", DEADLOCK, NUMBER, "How that lock was taken, as a code of STYPE"),
+    STORED("DLHELDSTACK", DEADLOCK, STACK, "Call stack that took that lock"),
 
     STORED("SNAPNAME", SNAPSHOT, TEXT, "Name of the snapshot"),
     STORED("VMSIZE", SNAPSHOT, BYTES, "Virtual size of the process"),

@@ -16,6 +16,7 @@ typedef enum {
     RK_PACKET_RACE,
     RK_PACKET_DEADLOCK,
     RK_PACKET_SNAPSHOT,
+    RK_PACKET_HOLDER,
     RK_PACKET_TYPES,
 } RkPacketType;
 

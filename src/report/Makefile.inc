@@ -17,6 +17,8 @@ analyze_SOURCES = \
 	src/report/group_table.h \
 	src/report/help.c \
 	src/report/help.h \
+	src/report/lock_names.c \
+	src/report/lock_names.h \
 	src/report/main.c \
 	src/report/metric_list.c \
 	src/report/metric_list.h \
@@ -43,9 +45,11 @@ analyze_SOURCES = \
 	src/report/stacks.h \
 	src/report/text.c \
 	src/report/text.h \
+	src/report/view_deadlocks.c \
 	src/report/view_experiments.c \
 	src/report/view_functions.c \
 	src/report/view_heap.c \
 	src/report/view_io.c \
+	src/report/view_locks.c \
 	src/report/view_metrics.c \
 	src/report/views.h

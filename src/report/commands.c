@@ -33,6 +33,10 @@ static const RkCommand commands[] = {
      .view = rk_view_describe},
     {"header", "[N]", RK_COMMAND_REPORT, GPROFNGS | RK_OPTIONAL_ID, "what was run, where and when",
      .view = rk_view_header},
+    {"locks", NULL, RK_COMMAND_REPORT, OURS, "the locks that threads waited for, and who held them",
+     .view = rk_view_locks},
+    {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",
+     .view = rk_view_deadlocks},
 
     {"metrics", "LIST", RK_COMMAND_SETTING, GPROFNGS, "the columns: user:total, e.%user:i.total, all",
      .set = rk_set_metrics},
@@ -62,7 +66,7 @@ static const RkCommand commands[] = {
 // clang-format off
 static const char *const absent_abbreviable[] = {
     "add_exp", "addpath", "appendfile", "callers-callees", "calltree", "cappend", "cc", "cmetric_list", "compare",
-    "cprepend", "cpu_list", "cpu_select", "crmfirst", "crmlast", "csingle", "ctree", "dcc", "deadlocks", "dfuncs",
+    "cprepend", "cpu_list", "cpu_select", "crmfirst", "crmlast", "csingle", "ctree", "dcc", "dfuncs",
     "dheap", "diotrace", "disasm", "dmap", "dprofile", "drop_exp", "dsummary", "dsync", "dthresh", "en_desc", "exit",
     "exp_list", "experiment_list", "fsingle", "fsummary", "gmetric_list", "gprof", "ifreq", "ignore_fs_warn",
     "indx_metric_list", "indxobj", "indxobj_define", "indxobj_list", "lines", "lsummary", "lwp_list", "lwp_select",
@@ -74,7 +78,7 @@ static const char *const absent_abbreviable[] = {
 // Names that are kept for other reports, and are only ever written in full.
 static const char *const absent_exact[] = {
     "async", "by", "check", "compare_by", "cpus", "dataobjects", "datasize", "debugdir", "duration", "experiment_ids",
-    "export", "html", "imbalance", "interactive", "legend", "locks", "mpi", "partial", "processes", "races", "ranks",
+    "export", "html", "imbalance", "interactive", "legend", "mpi", "partial", "processes", "races", "ranks",
     "samples", "seconds", "skip", "snapshots", "summary", "threads", NULL};
 // clang-format on
 

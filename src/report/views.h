@@ -22,3 +22,6 @@ RkReport *rk_view_explain(RkSession *session, const char *metric, GError **error
 // `id` counts the experiments from 1; NULL or "all" for each.
 RkReport *rk_view_header(RkSession *session, const char *id, GError **error);
 RkReport *rk_view_describe(RkSession *session, const char *argument, GError **error);
+
+RkReport *rk_view_locks(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_deadlocks(RkSession *session, const char *argument, GError **error);

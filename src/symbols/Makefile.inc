@@ -2,6 +2,7 @@ noinst_LIBRARIES += libsymbols.a
 libsymbols_a_SOURCES = \
 	src/symbols/binary.c src/symbols/binary.h \
 	src/symbols/cursor.h \
+	src/symbols/data_symbols.c src/symbols/data_symbols.h \
 	src/symbols/debug_files.c src/symbols/debug_files.h \
 	src/symbols/debug_info.c src/symbols/debug_info.h \
 	src/symbols/demangle.c src/symbols/demangle.h \

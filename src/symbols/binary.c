@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include "symbols/data_symbols.h"
 #include "symbols/debug_files.h"
 #include "symbols/debug_info.h"
 #include "symbols/plt.h"
@@ -22,6 +23,7 @@ struct RkBinary {
     RkSymbolTable *symbols; // with the debug file's, or else own_symbols
     RkDebugInfo *dwarf;     // NULL if there is none
     RkRangeMap *plt;
+    RkRangeMap *variables;
     GHashTable *frames; // RkSourceFrame without a line, by RkSymbol or by inlined RkSourceFunction
 };
 
@@ -44,6 +46,7 @@ void rk_binary_free(RkBinary *binary)
         return;
     g_hash_table_unref(binary->frames);
     rk_range_map_free(binary->plt);
+    rk_range_map_free(binary->variables);
     rk_debug_info_free(binary->dwarf);
     if (binary->symbols != binary->own_symbols)
         rk_symbol_table_free(binary->symbols);
@@ -226,4 +229,26 @@ const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address)
     load_own_symbols(binary);
     const RkSymbol *symbol = rk_symbol_table_find(binary->own_symbols, address);
     return symbol ? symbol->whole->name : NULL;
+}
+
+static void load_variables(RkBinary *binary)
+{
+    binary->variables = rk_range_map_new();
+    if (!rk_elf_file_verify(binary->file))
+        return;
+    rk_data_symbols_read(binary->file, binary->strings, binary->variables);
+    if (rk_elf_section_of_type(binary->file->elf, SHT_SYMTAB, NULL))
+        return;
+    g_autoptr(RkElfFile) separate = rk_debug_file_find(binary->file, (const char *const *)binary->debug_dirs);
+    if (separate)
+        rk_data_symbols_read(separate, binary->strings, binary->variables);
+}
+
+const char *rk_binary_variable_at(RkBinary *binary, uint64_t address, uint64_t *offset)
+{
+    if (!binary->variables)
+        load_variables(binary);
+    const RkRange *range = rk_range_map_find(binary->variables, address);
+    *offset = range ? address - range->start : 0;
+    return range ? range->value : NULL;
 }

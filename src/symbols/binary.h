@@ -38,3 +38,7 @@ void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames);
 
 // The symbol that covers `address`, or NULL. Quick: it reads the file's own symbol tables and no DWARF.
 const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address);
+
+// The mangled name of the variable that covers `address`, or NULL; `offset` is set to how far into it that lies.
+// Reads no DWARF, but a stripped file's separate symbols.
+const char *rk_binary_variable_at(RkBinary *binary, uint64_t address, uint64_t *offset);

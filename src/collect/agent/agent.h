@@ -170,6 +170,8 @@ void rk_note_permanent_objects(void);
 
 void rk_stacks_init(RkAgentThread *thread);
 
+void rk_describe_image(RkImage *image, const struct dl_find_object *found);
+
 // Forgets what may have changed since the last walk. Needed before any other use of the thread's address space.
 void rk_begin_walk(RkAgentThread *thread);
 

@@ -57,7 +57,7 @@ static bool is_main_program(const struct link_map *map)
     return map->l_name[0] == '\0';
 }
 
-static void describe_image(RkImage *image, const struct dl_find_object *found)
+void rk_describe_image(RkImage *image, const struct dl_find_object *found)
 {
     size_t count = getauxval(AT_PHNUM);
     const Elf64_Phdr *headers = is_main_program(found->dlfo_link_map)
@@ -130,7 +130,7 @@ static RkKnownObject *meet_object(RkAgentThread *thread, uint64_t address)
     if (object)
         return object;
     RkImage image;
-    describe_image(&image, &found);
+    rk_describe_image(&image, &found);
     uint64_t identity = identify(found.dlfo_link_map, &image), bias = found.dlfo_link_map->l_addr;
     object = place_for(thread, identity, bias);
     if (!object)

@@ -1,0 +1,8 @@
+libcollect_a_SOURCES += \
+	src/collect/sync/cycles.c src/collect/sync/deadlocks.c src/collect/sync/graph.h src/collect/sync/order.c \
+	src/collect/sync/protocol.h src/collect/sync/state.h src/collect/sync/tracer.c
+
+libreckon_trace_la_SOURCES += \
+	src/collect/sync/calls.c src/collect/sync/calls.h src/collect/sync/wrap_locks.c src/collect/sync/wrap_waits.c
+libreckon_trace_la_LDFLAGS += -Wl,--version-script=$(srcdir)/src/collect/sync/versions.map
+EXTRA_DIST += src/collect/sync/versions.map

@@ -1,0 +1,14 @@
+#include "report/lock_names.h"
+
+#include <inttypes.h>
+
+const char *rk_lock_kind(int64_t type)
+{
+    static const char *const kinds[] = {"mutex", "rwlock", "rwlock", "condition", "semaphore", "barrier", "join"};
+    return (uint64_t)type < G_N_ELEMENTS(kinds) ? kinds[type] : "other";
+}
+
+char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address)
+{
+    return symbol ? g_strdup(rk_catalog_text(catalog, symbol)) : g_strdup_printf("0x%" PRIx64, address);
+}

@@ -1,0 +1,21 @@
+// What the views of locks call a lock.
+#pragma once
+
+#include "experiment/catalog.h"
+
+// The codes of STYPE.
+enum {
+    RK_LOCK_MUTEX,
+    RK_LOCK_READ,
+    RK_LOCK_WRITE,
+    RK_LOCK_CONDITION,
+    RK_LOCK_SEMAPHORE,
+    RK_LOCK_BARRIER,
+    RK_LOCK_JOIN
+};
+
+// "mutex", "rwlock", "condition", "semaphore", "barrier" or "join".
+const char *rk_lock_kind(int64_t type);
+
+// Its symbol, or else its address. The caller frees it.
+char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address);

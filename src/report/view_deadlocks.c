@@ -1,0 +1,160 @@
+// The view of deadlocks: a row for each acquisition in each cycle, the actual ones first.
+
+#include "report/lock_names.h"
+#include "report/stacks.h"
+#include "report/views.h"
+
+#include <inttypes.h>
+
+// The first three tell a step from every other.
+enum { PROCESS, CYCLE, STEP, ACTUAL, PID, PROGRAM, THREAD, THREAD_NAME, WANTED, HELD = WANTED + 4, FIELDS = HELD + 4 };
+enum { IDENTIFYING = 3, FIELDS_IN_A_QUERY = 4 };
+
+// Added to WANTED or HELD.
+enum { ADDRESS, SYMBOL, TYPE, STACK };
+
+static const char *const properties[FIELDS] = {"EXPID",  "DEADLOCKID", "DLSTEP",     "DLACTUAL",   "PID",   "PROCNAME",
+                                               "THRID",  "THRNAME",    "SOBJ",       "SNAME",      "STYPE", "STACKID",
+                                               "DLHELD", "DLHELDNAME", "DLHELDTYPE", "DLHELDSTACK"};
+
+typedef struct {
+    int64_t of[FIELDS];
+} Step;
+
+static const RkColumn layout[] = {
+    {RK_IN_TEXT, RK_LAYOUT_SECTION, .key = NULL},
+    {RK_IN_TEXT, RK_LAYOUT_PROSE, .key = NULL},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "deadlock"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "kind"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "name"},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "process"},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "pid"},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "thread"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "held"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "held_kind"},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "held_address"},
+    {RK_IN_ALL, RK_LAYOUT_STACK, "held_stack", .heading = "holds since"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "lock"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "lock_kind"},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "address"},
+    {RK_IN_ALL, RK_LAYOUT_STACK, "stack", .heading = "asks at"},
+};
+
+// A step has more fields than a grouping has keys, so several queries each give some. Their rows agree.
+static bool read_steps(RkSession *session, RkReport *report, GArray *steps, GError **error)
+{
+    const RkMetric *count = rk_metrics_private(session->metrics, "deadlocks", error);
+    if (!count)
+        return false;
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    g_ptr_array_add(metrics, (RkMetric *)count);
+    for (size_t first = IDENTIFYING; first < FIELDS; first += FIELDS_IN_A_QUERY) {
+        size_t keys = IDENTIFYING + MIN(FIELDS - first, FIELDS_IN_A_QUERY), fields[RK_MAX_KEYS];
+        RkGrouping grouping = {.type = RK_PACKET_DEADLOCK};
+        for (size_t key = 0; key < keys; key++) {
+            fields[key] = key < IDENTIFYING ? key : first + key - IDENTIFYING;
+            grouping.keys[key] = properties[fields[key]];
+        }
+        g_autoptr(RkValues) values = rk_session_query_groups(session, metrics, &grouping, report, error);
+        if (!values)
+            return false;
+        g_array_set_size(steps, rk_values_row_count(values));
+        for (size_t row = 0; row < steps->len; row++)
+            for (size_t key = 0; key < keys; key++)
+                g_array_index(steps, Step, row).of[fields[key]] = rk_values_key(values, row, key);
+    }
+    return true;
+}
+
+// The sort is stable, so cycles stay together and in order.
+static int actual_first(const void *left, const void *right)
+{
+    return (((const Step *)right)->of[ACTUAL] != 0) - (((const Step *)left)->of[ACTUAL] != 0);
+}
+
+static bool starts_cycle(const GArray *steps, size_t i)
+{
+    const Step *step = &g_array_index(steps, Step, i);
+    return i == 0 || step->of[PROCESS] != step[-1].of[PROCESS] || step->of[CYCLE] != step[-1].of[CYCLE];
+}
+
+static char *lock_text(const RkCatalog *catalog, const int64_t *lock)
+{
+    g_autofree char *name = rk_lock_name(catalog, lock[SYMBOL], lock[ADDRESS]);
+    const char *mode = lock[TYPE] == RK_LOCK_READ ? " for reading" : lock[TYPE] == RK_LOCK_WRITE ? " for writing" : "";
+    return g_strconcat(rk_lock_kind(lock[TYPE]), " ", name, mode, NULL);
+}
+
+static char *step_text(const RkCatalog *catalog, const Step *step)
+{
+    const int64_t *of = step->of;
+    g_autofree char *held = lock_text(catalog, of + HELD), *wanted = lock_text(catalog, of + WANTED);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "Thread %" PRId64, of[THREAD]);
+    if (of[THREAD_NAME] &&
+        !g_str_has_prefix(rk_catalog_text(catalog, of[PROGRAM]), rk_catalog_text(catalog, of[THREAD_NAME])))
+        g_string_append_printf(text, " (%s)", rk_catalog_text(catalog, of[THREAD_NAME]));
+    if (of[HELD + TYPE] == RK_LOCK_JOIN)
+        g_string_append(text, " is being joined");
+    else
+        g_string_append_printf(text, " holds %s", held);
+    if (of[WANTED + TYPE] == RK_LOCK_JOIN)
+        g_string_append(text, " and waits for the next thread to end");
+    else
+        g_string_append_printf(text, " and %s %s", of[ACTUAL] ? "waits for" : "takes", wanted);
+    return g_string_free(text, FALSE);
+}
+
+static void add_lock(RkReport *report, const RkCatalog *catalog, RkStackCells *stacks, const int64_t *lock)
+{
+    g_autofree char *name = rk_lock_name(catalog, lock[SYMBOL], lock[ADDRESS]);
+    rk_report_add_text(report, name);
+    rk_report_add_text(report, rk_lock_kind(lock[TYPE]));
+    rk_report_add_cell(report, (RkCell){RK_CELL_ADDRESS, .address = lock[ADDRESS]});
+    rk_report_add_cell(report, rk_stack_cell(stacks, lock[STACK]));
+}
+
+static void add_step(RkReport *report, const RkCatalog *catalog, RkStackCells *stacks, const Step *step, size_t number)
+{
+    const int64_t *of = step->of;
+    g_autofree char *text = step_text(catalog, step);
+    g_autofree char *section =
+        g_strdup_printf("Deadlock %zu, in %s (pid %" PRId64 "): %s", number, rk_catalog_text(catalog, of[PROGRAM]),
+                        of[PID], of[ACTUAL] ? "actual; the run hung here" : "potential; other timing would hang here");
+    rk_report_add_text(report, section);
+    rk_report_add_text(report, text);
+    rk_report_add_number(report, RK_CELL_NUMBER, (double)number);
+    rk_report_add_text(report, of[ACTUAL] ? "actual" : "potential");
+    rk_report_add_text(report, rk_stack_name(stacks, of[WANTED + STACK]));
+    rk_report_add_number(report, RK_CELL_NUMBER, (double)of[PROCESS]);
+    rk_report_add_number(report, RK_CELL_NUMBER, (double)of[PID]);
+    rk_report_add_number(report, RK_CELL_NUMBER, (double)of[THREAD]);
+    add_lock(report, catalog, stacks, of + HELD);
+    add_lock(report, catalog, stacks, of + WANTED);
+}
+
+RkReport *rk_view_deadlocks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new("deadlocks");
+    g_autoptr(GArray) steps = g_array_new(FALSE, TRUE, sizeof(Step));
+    if (!rk_session_require(session, RK_PACKET_DEADLOCK, report, error) || !rk_session_metrics(session, error) ||
+        !read_steps(session, report, steps, error))
+        return NULL;
+    g_array_sort(steps, actual_first);
+    rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
+    g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
+    size_t cycles = 0, actual = 0, limit = rk_session_row_limit(session);
+    for (size_t i = 0; i < steps->len; i++) {
+        const Step *step = &g_array_index(steps, Step, i);
+        cycles += starts_cycle(steps, i);
+        actual += starts_cycle(steps, i) && step->of[ACTUAL];
+        if (cycles <= limit)
+            add_step(report, rk_dataset_catalog(session->dataset), stacks, step, cycles);
+        else
+            report->rows_left_out++;
+    }
+    g_ptr_array_insert(report->captions, 0,
+                       cycles ? g_strdup_printf("Deadlocks: %zu actual, %zu potential", actual, cycles - actual)
+                              : g_strdup("No deadlocks were found"));
+    return g_steal_pointer(&report);
+}
