@@ -17,8 +17,9 @@
 #define COMMIT_PERIOD (800 * RK_MILLISECOND)
 #define LONGEST_DRAIN_PERIOD (10 * RK_MILLISECOND)
 
-// Descendants often end just after the program.
-#define LINGER (50 * RK_MILLISECOND)
+// Descendants often end just after the program. This counts looks, a millisecond apart, rather than time, of which a
+// busy recorder may have spent plenty without seeing that they have gone.
+enum { LINGERING_LOOKS = 50 };
 
 // Looking at very many busy threads takes at most a quarter of a core.
 enum { LOOK_COST_RATIO = 4 };
@@ -36,6 +37,7 @@ typedef struct {
     int64_t next_look;
     int64_t next_commit;
     int64_t end_time; // of the program; 0 while it runs
+    int64_t looks_since_end;
     const char *cut_short;
     GError *error;
 } Recorder;
@@ -152,6 +154,7 @@ static void do_what_is_due(Recorder *recorder)
     if (commits || now >= recorder->next_look) {
         int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
         rk_watch_look(recorder->watch, commits);
+        recorder->looks_since_end += recorder->end_time != 0;
         int64_t cost = rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
         // The jitter keeps the looks from falling in step with a periodic program.
         double period = (double)(recorder->end_time && recorder->socket >= 0 && !recorder->options->wait
@@ -253,7 +256,7 @@ static void record(Recorder *recorder)
 {
     while (!recorder->cut_short && has_more_to_record(recorder)) {
         if (recorder->end_time && recorder->socket >= 0 && !recorder->options->wait &&
-            rk_now() - recorder->end_time > LINGER) {
+            recorder->looks_since_end > LINGERING_LOOKS) {
             // When a container's first process ends, the kernel kills all the others, and the recorder too.
             if (getppid() == 1)
                 break;
