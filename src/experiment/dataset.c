@@ -7,6 +7,9 @@
 
 G_STATIC_ASSERT((int)RK_CHUNK_ROW_LIMIT <= (int)RK_CHUNK_MAX_ROWS);
 
+// Small enough that the decoded columns leave most of the second-level cache to what is computed from them.
+enum { JOINED_SPAN_ROWS = 1 << 12 };
+
 struct RkDataset {
     RkCatalog *catalog;
     GStringChunk *strings; // of paths, facts, warnings, features and counters
@@ -217,7 +220,7 @@ void rk_spans_append(GArray *spans, const RkSpan *span)
 {
     RkSpan *last = spans->len ? &g_array_index(spans, RkSpan, spans->len - 1) : NULL;
     if (last && last->recording == span->recording && last->end == span->offset &&
-        last->rows + span->rows <= RK_CHUNK_ROWS) {
+        last->rows + span->rows <= JOINED_SPAN_ROWS) {
         last->end = span->end;
         last->rows += span->rows;
     } else {

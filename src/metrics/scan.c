@@ -3,6 +3,7 @@
 #include "expr/program.h"
 #include "metrics/query.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 
 // Each thread has tallies of its own, so with very many stacks fewer threads are used.
@@ -163,11 +164,18 @@ static void worker_finish(Worker *worker, Worker *first, bool *seen)
     g_clear_error(&worker->error);
 }
 
+// GLib counts CPUs that `taskset` or a container forbids, and threads that share a CPU evict each other's tallies.
+static size_t usable_cpus(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : g_get_num_processors();
+}
+
 static size_t count_workers(const Job *job)
 {
     const RkScan *scan = job->scan;
     size_t bytes_each = scan->stack_count * (scan->plan->aggregates->len * sizeof(int64_t) + sizeof(bool));
-    size_t wanted = scan->threads ? scan->threads : MIN(g_get_num_processors(), TALLY_BUDGET_BYTES / bytes_each);
+    size_t wanted = scan->threads ? scan->threads : MIN(usable_cpus(), TALLY_BUDGET_BYTES / bytes_each);
     return MAX(MIN(wanted, job->chunk_count), 1);
 }
 

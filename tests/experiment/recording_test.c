@@ -29,7 +29,7 @@ START_TEST(clock_packets_read_back_across_commits_of_all_sizes)
     assert_dump(dataset, RK_PACKET_CLOCK, "TSTAMP STACKID CPUID MSTATE CONTENDED SYSCALL NTICK_USEC NTICK",
                 expected->str);
     ck_assert_uint_eq(rk_dataset_packet_count(dataset, RK_PACKET_CLOCK), 60000);
-    ck_assert_uint_le(rk_dataset_chunk_count(dataset, RK_PACKET_CLOCK), 5);
+    ck_assert_uint_le(rk_dataset_chunk_count(dataset, RK_PACKET_CLOCK), 8);
     assert_no_warning(dataset);
 }
 END_TEST
