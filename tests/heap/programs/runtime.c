@@ -49,7 +49,7 @@ FRAME static void kept(void)
 FRAME static void handed_over(void)
 {
     char *text;
-    last = strdup(getenv("TZ"));
+    last = strdup(tzname[0]);
     require(asprintf(&text, "%d", getpid()) > 0);
     last = realpath(".", NULL);
     last = opendir(".");
