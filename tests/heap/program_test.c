@@ -21,6 +21,8 @@ static const struct {
      "LD_PRELOAD=libtcmalloc_minimal.so.4 collect -H on ./program"},
     {"cc -O2", "runtime.c", NULL, "collect -H on ./program </dev/null"},
     {"cc -O2", "mappings.c", NULL, "collect -H on ./program"},
+    {"cc -O2", "paused.c", NULL, "collect -y USR1,r -H on ./program"},
+    {"cc -O2", "paused.c", NULL, "collect -y USR1,r -H sample=4096 ./program"},
     {"cc -O2 -Wl,--no-as-needed -lm", "sampled.c", NULL, "collect -H sample=4096 ./program"},
 };
 
