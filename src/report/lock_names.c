@@ -1,6 +1,7 @@
 #include "report/lock_names.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const char *rk_lock_kind(int64_t type)
 {
@@ -11,4 +12,9 @@ const char *rk_lock_kind(int64_t type)
 char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address)
 {
     return symbol ? g_strdup(rk_catalog_text(catalog, symbol)) : g_strdup_printf("0x%" PRIx64, address);
+}
+
+bool rk_is_runtime_frame(const RkShownFrame *frame)
+{
+    return strstr(frame->file, "/c++/") || g_str_has_prefix(frame->object, "libstdc++.") || g_str_has_prefix(frame->object, "libc++.") || g_str_has_prefix(frame->object, "libc.so") || strcmp(frame->function, "_start") == 0;
 }

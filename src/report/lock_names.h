@@ -1,7 +1,8 @@
-// What the views of locks call a lock.
+// What the views of locks call a lock, and which frames they show.
 #pragma once
 
 #include "experiment/catalog.h"
+#include "report/report.h"
 
 // The codes of STYPE.
 enum {
@@ -19,3 +20,6 @@ const char *rk_lock_kind(int64_t type);
 
 // Its symbol, or else its address. The caller frees it.
 char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address);
+
+// std::lock_guard and its kin say nothing of where a lock is used, nor does the code that starts a thread.
+bool rk_is_runtime_frame(const RkShownFrame *frame);

@@ -105,17 +105,31 @@ static char *step_text(const RkCatalog *catalog, const Step *step)
     return g_string_free(text, FALSE);
 }
 
-static void add_lock(RkReport *report, const RkCatalog *catalog, RkStackCells *stacks, const int64_t *lock)
+// Text shows the program's own frames, if there are any.
+static void add_stack(RkReport *report, RkCell stack, bool is_text)
 {
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(RkShownFrame));
+    for (int i = 0; is_text && i < stack.depth; i++)
+        if (!rk_is_runtime_frame(&stack.frames[i]))
+            g_array_append_vals(own, &stack.frames[i], 1);
+    if (own->len > 0)
+        stack = (RkCell){RK_CELL_STACK, .depth = (int)own->len, .frames = (RkShownFrame *)own->data};
+    rk_report_add_cell(report, stack);
+}
+
+static void add_lock(RkReport *report, const RkSession *session, RkStackCells *stacks, const int64_t *lock)
+{
+    const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
     g_autofree char *name = rk_lock_name(catalog, lock[SYMBOL], lock[ADDRESS]);
     rk_report_add_text(report, name);
     rk_report_add_text(report, rk_lock_kind(lock[TYPE]));
     rk_report_add_cell(report, (RkCell){RK_CELL_ADDRESS, .address = lock[ADDRESS]});
-    rk_report_add_cell(report, rk_stack_cell(stacks, lock[STACK]));
+    add_stack(report, rk_stack_cell(stacks, lock[STACK]), session->print_mode.format == RK_PRINT_TEXT);
 }
 
-static void add_step(RkReport *report, const RkCatalog *catalog, RkStackCells *stacks, const Step *step, size_t number)
+static void add_step(RkReport *report, const RkSession *session, RkStackCells *stacks, const Step *step, size_t number)
 {
+    const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
     const int64_t *of = step->of;
     g_autofree char *text = step_text(catalog, step);
     g_autofree char *section =
@@ -129,8 +143,8 @@ static void add_step(RkReport *report, const RkCatalog *catalog, RkStackCells *s
     rk_report_add_number(report, RK_CELL_NUMBER, (double)of[PROCESS]);
     rk_report_add_number(report, RK_CELL_NUMBER, (double)of[PID]);
     rk_report_add_number(report, RK_CELL_NUMBER, (double)of[THREAD]);
-    add_lock(report, catalog, stacks, of + HELD);
-    add_lock(report, catalog, stacks, of + WANTED);
+    add_lock(report, session, stacks, of + HELD);
+    add_lock(report, session, stacks, of + WANTED);
 }
 
 RkReport *rk_view_deadlocks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
@@ -149,7 +163,7 @@ RkReport *rk_view_deadlocks(RkSession *session, G_GNUC_UNUSED const char *argume
         cycles += starts_cycle(steps, i);
         actual += starts_cycle(steps, i) && step->of[ACTUAL];
         if (cycles <= limit)
-            add_step(report, rk_dataset_catalog(session->dataset), stacks, step, cycles);
+            add_step(report, session, stacks, step, cycles);
         else
             report->rows_left_out++;
     }

@@ -2,12 +2,13 @@
 
 #include "report/lock_names.h"
 #include "report/stacks.h"
+#include "report/text.h"
 #include "report/views.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { PLACES_IN_TEXT = 3, FRAMES_IN_A_PLACE = 3, LOCKS_ON_A_TERMINAL = 8 };
+enum { PLACES_IN_TEXT = 3, FRAMES_IN_A_PLACE = 3, LOCKS_ON_A_TERMINAL = 8, WIDTH_OF_FIGURES = 50 };
 
 // The first two tell a lock.
 enum { PROCESS, ADDRESS, SYMBOL, TYPE, STACK, PID, PROGRAM };
@@ -39,6 +40,7 @@ typedef struct {
     RkStackCells *stacks;
     RkReport *report;
     GHashTable *locks;
+    int width; // of the terminal, or 0
     bool has_many_processes;
     bool is_idle; // of the section being added
     double total; // its time
@@ -59,7 +61,8 @@ static const RkColumn layout[] = {
     {RK_IN_ALL, RK_LAYOUT_NUMBER, "longest", "Longest", .unit = RK_CELL_SECONDS},
     {RK_IN_DATA, RK_LAYOUT_NUMBER, "unfinished", .unit = RK_CELL_COUNT},
     {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "kind"},
-    {RK_IN_TEXT, RK_LAYOUT_NAME, NULL, .heading = "Lock"},
+    {RK_IN_TEXT, RK_LAYOUT_LABEL, NULL, .heading = "Kind"},
+    {RK_IN_TEXT, RK_LAYOUT_NAME, NULL, .heading = "Name"},
     {RK_IN_DATA, RK_LAYOUT_STACK, .key = "stack"},
 };
 
@@ -171,7 +174,6 @@ typedef struct {
     const char *role;
     const char *name;
     const char *text;
-    int depth;
     const Lock *lock;   // NULL for a total
     const Place *place; // or NULL
     const Figures *figures;
@@ -202,41 +204,37 @@ static void add_row(const View *view, Row row)
     rk_report_add_number(report, RK_CELL_SECONDS, figures->longest);
     rk_report_add_number(report, RK_CELL_COUNT, figures->unfinished);
     rk_report_add_text(report, lock ? rk_lock_kind(lock->type) : NULL);
-    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.depth, .text = text});
+    const char *label = row.place ? row.role : lock ? rk_lock_kind(lock->type) : "";
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.place != NULL, .text = label});
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.place != NULL, .text = text});
     rk_report_add_cell(report, row.place ? rk_stack_cell(view->stacks, row.place->stack) : (RkCell){RK_CELL_EMPTY});
 }
 
-// std::lock_guard and its kin say nothing of where a lock is used, nor does the code that starts a thread.
-static bool is_runtime(const RkShownFrame *frame)
-{
-    return strstr(frame->file, "/c++/") || g_str_has_prefix(frame->object, "libstdc++.") ||
-           g_str_has_prefix(frame->object, "libc++.") || g_str_has_prefix(frame->object, "libc.so") ||
-           strcmp(frame->function, "_start") == 0;
-}
-
-// "waited in insert at table.c:31 < worker"
-static char *place_text(const View *view, const Place *place, Role role)
+// "insert at table.c:31 from worker", with the callers that fit a terminal.
+static char *place_text(const View *view, const Place *place)
 {
     RkCell stack = rk_stack_cell(view->stacks, place->stack);
-    GString *text = g_string_new(role == WAITER ? "waited in " : "held in ");
-    int shown = 0;
-    for (int i = 0; i < stack.depth && shown < FRAMES_IN_A_PLACE; i++) {
-        if (is_runtime(&stack.frames[i]))
+    GString *text = g_string_new(NULL);
+    for (int i = 0, shown = 0; i < stack.depth && shown < FRAMES_IN_A_PLACE; i++) {
+        const RkShownFrame *frame = &stack.frames[i];
+        if (rk_is_runtime_frame(frame))
             continue;
-        g_autofree char *frame = shown == 0 ? rk_frame_text(&stack.frames[i]) : g_strdup(stack.frames[i].function);
-        g_string_append_printf(text, "%s%s", shown++ > 0 ? " from " : "", frame);
+        g_autofree char *part = shown == 0 ? rk_frame_text(frame) : g_strconcat(" from ", frame->function, NULL);
+        if (shown++ > 0 && view->width > 0 && (int)(text->len + strlen(part)) > view->width - WIDTH_OF_FIGURES)
+            break;
+        g_string_append(text, part);
     }
-    return g_string_free(shown ? text : g_string_append(text, rk_stack_name(view->stacks, place->stack)), FALSE);
+    return g_string_free(text->len ? text : g_string_append(text, rk_stack_name(view->stacks, place->stack)), FALSE);
 }
 
 // Stacks that would read the same are one line.
-static void merge_alike(const View *view, GArray *places, Role role)
+static void merge_alike(const View *view, GArray *places)
 {
     g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     size_t kept = 0;
     for (size_t i = 0; i < places->len; i++) {
         Place place = g_array_index(places, Place, i);
-        g_autofree char *text = place_text(view, &place, role);
+        g_autofree char *text = place_text(view, &place);
         Place *same = g_hash_table_lookup(by_text, text);
         if (same) {
             add_figures(&same->figures, &place.figures);
@@ -253,35 +251,34 @@ static void add_places(const View *view, const Lock *lock, Role role)
     GArray *places = lock->places[role];
     bool is_text = view->session->print_mode.format == RK_PRINT_TEXT;
     if (is_text)
-        merge_alike(view, places, role);
+        merge_alike(view, places);
     g_array_sort(places, compare_places);
     bool shows_all = !is_text || view->session->limit == 0 || places->len <= PLACES_IN_TEXT + 1;
     size_t shown = shows_all ? places->len : PLACES_IN_TEXT;
     const char *role_name = role == WAITER ? "waiter" : "holder";
     for (size_t i = 0; i < shown; i++) {
         const Place *place = &g_array_index(places, Place, i);
-        g_autofree char *text = place_text(view, place, role);
+        g_autofree char *text = place_text(view, place);
         add_row(view,
-                (Row){role_name, rk_stack_name(view->stacks, place->stack), text, 2, lock, place, &place->figures});
+                (Row){role_name, rk_stack_name(view->stacks, place->stack), text, lock, place, &place->figures});
     }
     Place rest = {0};
     for (size_t i = shown; i < places->len; i++)
         add_figures(&rest.figures, &g_array_index(places, Place, i).figures);
     g_autofree char *text =
-        g_strdup_printf("%s in %zu more places", role == WAITER ? "waited" : "held", places->len - shown);
+        g_strdup_printf("<%zu more places>", places->len - shown);
     if (shown < places->len)
-        add_row(view, (Row){role_name, text, text, 2, lock, &rest, &rest.figures});
+        add_row(view, (Row){role_name, text, text, lock, &rest, &rest.figures});
 }
 
 static void add_lock(const View *view, const Lock *lock)
 {
     g_autofree char *name = name_of(view, lock);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s %s", rk_lock_kind(lock->type), name);
+    g_autoptr(GString) text = g_string_new(name);
     if (view->has_many_processes)
         g_string_append_printf(text, " [%s, pid %" PRId64 "]", rk_catalog_text(view->catalog, lock->program),
                                lock->pid);
-    add_row(view, (Row){"lock", name, text->str, 1, lock, NULL, &lock->figures});
+    add_row(view, (Row){"lock", name, text->str, lock, NULL, &lock->figures});
     for (Role role = WAITER; role < ROLES; role++)
         add_places(view, lock, role);
 }
@@ -316,7 +313,7 @@ RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, 
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     g_autoptr(GHashTable) locks = g_hash_table_new_full(hash_lock, is_same_lock, free_lock, NULL);
-    View view = {session, rk_dataset_catalog(session->dataset), stacks, report, .locks = locks};
+    View view = {session, rk_dataset_catalog(session->dataset), stacks, report, .locks = locks, .width = rk_terminal_width()};
     if (!gather(&view, WAITER, error) || !gather(&view, HOLDER, error))
         return NULL;
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(locks), compare_locks);

@@ -261,5 +261,5 @@ void rk_lock_order_note_reported(RkLockOrder *order, const RkCycleStep *step)
     RkOrderLock *from = find_lock(order, step->held.address), *to = find_lock(order, step->wanted.address);
     const RkOrderEdge *edge = from && from->after ? g_hash_table_lookup(from->after, to) : NULL;
     for (RkOrderWay *way = edge ? edge->ways : NULL; way; way = way->next)
-        way->is_reported |= way->step.stack == step->stack;
+        way->is_reported = true;
 }
