@@ -16,5 +16,7 @@ char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address)
 
 bool rk_is_runtime_frame(const RkShownFrame *frame)
 {
-    return strstr(frame->file, "/c++/") || g_str_has_prefix(frame->object, "libstdc++.") || g_str_has_prefix(frame->object, "libc++.") || g_str_has_prefix(frame->object, "libc.so") || strcmp(frame->function, "_start") == 0;
+    return strstr(frame->file, "/c++/") || g_str_has_prefix(frame->object, "libstdc++.") ||
+           g_str_has_prefix(frame->object, "libc++.") || g_str_has_prefix(frame->object, "libc.so") ||
+           strcmp(frame->function, "_start") == 0;
 }

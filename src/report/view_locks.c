@@ -259,14 +259,12 @@ static void add_places(const View *view, const Lock *lock, Role role)
     for (size_t i = 0; i < shown; i++) {
         const Place *place = &g_array_index(places, Place, i);
         g_autofree char *text = place_text(view, place);
-        add_row(view,
-                (Row){role_name, rk_stack_name(view->stacks, place->stack), text, lock, place, &place->figures});
+        add_row(view, (Row){role_name, rk_stack_name(view->stacks, place->stack), text, lock, place, &place->figures});
     }
     Place rest = {0};
     for (size_t i = shown; i < places->len; i++)
         add_figures(&rest.figures, &g_array_index(places, Place, i).figures);
-    g_autofree char *text =
-        g_strdup_printf("<%zu more places>", places->len - shown);
+    g_autofree char *text = g_strdup_printf("<%zu more places>", places->len - shown);
     if (shown < places->len)
         add_row(view, (Row){role_name, text, text, lock, &rest, &rest.figures});
 }
@@ -313,7 +311,8 @@ RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, 
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     g_autoptr(GHashTable) locks = g_hash_table_new_full(hash_lock, is_same_lock, free_lock, NULL);
-    View view = {session, rk_dataset_catalog(session->dataset), stacks, report, .locks = locks, .width = rk_terminal_width()};
+    View view = {session,        rk_dataset_catalog(session->dataset), stacks, report,
+                 .locks = locks, .width = rk_terminal_width()};
     if (!gather(&view, WAITER, error) || !gather(&view, HOLDER, error))
         return NULL;
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(locks), compare_locks);
