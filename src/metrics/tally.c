@@ -40,10 +40,9 @@ static void carry(RkTally *const *tallies, uint64_t mask, const RkTallyBatch *ba
 
 // Adds each value to the first tally that takes it, without a branch, and returns whether any has a second.
 // Cells are found before any is written: they are fetched meanwhile, and no load waits to learn where a store goes.
-static bool add_to_first_takers(RkTally *const *tallies, int64_t **units, RkTallyBatch batch)
+static bool add_to_first_takers(RkTally *const *tallies, int64_t *const *units, RkTallyBatch batch)
 {
-    int64_t discarded[RK_BATCH_ROWS] = {0}, *cells[RK_BATCH_ROWS]; // each is used once, so none overflows
-    units[RK_MAX_TALLIES_AT_ONCE] = discarded;
+    int64_t *cells[RK_BATCH_ROWS];
     uint64_t others = 0;
     size_t count = batch.count;
     for (size_t i = 0; i < count; i++) {
@@ -63,7 +62,9 @@ static bool add_to_first_takers(RkTally *const *tallies, int64_t **units, RkTall
 // Where conditions exclude each other, as thread states do, a packet costs one addition however many sums there are.
 static void add_integers(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch)
 {
-    int64_t *units[RK_MAX_TALLIES_AT_ONCE + 1] = {NULL};
+    // A value that no tally takes goes to a cell of its own, which therefore cannot overflow.
+    int64_t discarded[RK_BATCH_ROWS] = {0};
+    int64_t *units[RK_MAX_TALLIES_AT_ONCE + 1] = {[RK_MAX_TALLIES_AT_ONCE] = discarded};
     for (size_t i = 0; i < tally_count; i++)
         units[i] = rk_sums_place(&tallies[i]->sums, RK_SUM_UNITS_PLACE);
     if (!add_to_first_takers(tallies, units, batch))
