@@ -30,6 +30,17 @@ START_TEST(the_program_runs_on_without_a_recorder)
     assert_contains(lines, "in_last_destructor");
 }
 
+START_TEST(a_library_constructor_has_a_whole_stack)
+{
+    test_write_file("early.c", "#include <stdlib.h>\n"
+                               "void *block; __attribute__((constructor)) void early(void) { block = malloc(99); }");
+    g_free(test_output("cc -shared -fPIC early.c -o early.so && cc -x c - -Wl,--no-as-needed ./early.so -o program "
+                       "<<<'int main(void) { return 0; }' && collect -H on ./program"));
+    g_autoptr(json_object) report = test_report("-metrics i.heapallocbytes");
+    ck_assert_double_eq(test_cell(report, "early", "i.heapallocbytes"), 99);
+    ck_assert_ptr_null(test_row(report, "<Stack-unwind-failed>"));
+}
+
 START_TEST(bad_values_are_refused)
 {
     static const char *const options[] = {"-H maybe", "-H sample=0", "-H sample=1x", "-i all",
@@ -45,5 +56,6 @@ void add_tracing_tests(Suite *suite)
     tcase_add_loop_test(tests, calls_are_counted_once_from_any_place, 0, 2);
     tcase_add_test(tests, a_full_ring_waits_for_a_slow_recorder);
     tcase_add_test(tests, the_program_runs_on_without_a_recorder);
+    tcase_add_test(tests, a_library_constructor_has_a_whole_stack);
     tcase_add_loop_test(tests, bad_values_are_refused, 0, 7);
 }

@@ -10,6 +10,7 @@ enum {
     HALF = RK_WALK_MAX_FRAMES / 2,
     MAX_STEPS = 1 << 22,
     MAX_STACK_SWITCHES = 64,
+    ENTRY_CODE_SIZE = 96,
     BASIC_REGISTERS = 1U << RK_REGISTER_SP | 1U << RK_REGISTER_FP | 1U << RK_REGISTER_PC,
 };
 
@@ -101,6 +102,17 @@ static Step step_by_row(Walk *walk, const RkCfiFrame *frame)
     return STEP_TAKEN;
 }
 
+// The loader's entry code, which calls the libraries' constructors, has no unwind entry to say that it is outermost.
+static bool is_entry_code(const RkImage *image, uint64_t address)
+{
+    RkBytes header = rk_image_bytes(image, image->segments[0].address);
+    if (rk_bytes_unsigned(&header, SELFMAG) != (ELFMAG0 | ELFMAG1 << 8 | ELFMAG2 << 16 | ELFMAG3 << 24))
+        return false;
+    rk_bytes_take(&header, offsetof(Elf64_Ehdr, e_entry) - SELFMAG);
+    uint64_t entry = rk_bytes_unsigned(&header, sizeof(Elf64_Addr));
+    return entry && address - entry < ENTRY_CODE_SIZE;
+}
+
 static Step step_without_entry(Walk *walk, uint64_t address)
 {
     RkCfiFrame next;
@@ -111,6 +123,8 @@ static Step step_without_entry(Walk *walk, uint64_t address)
         return STEP_OUTERMOST;
     }
     add_frame(walk, object ? rk_frame(object->number, address) : RK_FRAME_UNKNOWN_CODE);
+    if (object && !walk->interrupted && is_entry_code(object->image, address))
+        return STEP_OUTERMOST;
     bool guessed = rk_machine_guess_caller(walk->space, &walk->registers, walk->interrupted);
     walk->interrupted = false;
     return guessed ? STEP_TAKEN : STEP_FAILED;
