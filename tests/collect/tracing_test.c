@@ -34,8 +34,9 @@ START_TEST(a_library_constructor_has_a_whole_stack)
 {
     test_write_file("early.c", "#include <stdlib.h>\n"
                                "void *block; __attribute__((constructor)) void early(void) { block = malloc(99); }");
-    g_free(test_output("cc -shared -fPIC early.c -o early.so && cc -x c - -Wl,--no-as-needed ./early.so -o program "
-                       "<<<'int main(void) { return 0; }' && collect -H on ./program"));
+    g_free(test_output(
+        "cc -shared -fPIC early.c -o early.so && cc -x c - -x none -Wl,--no-as-needed ./early.so -o program "
+        "<<<'int main(void) { return 0; }' && collect -H on ./program"));
     g_autoptr(json_object) report = test_report("-metrics i.heapallocbytes");
     ck_assert_double_eq(test_cell(report, "early", "i.heapallocbytes"), 99);
     ck_assert_ptr_null(test_row(report, "<Stack-unwind-failed>"));
