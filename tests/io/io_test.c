@@ -69,6 +69,18 @@ START_TEST(an_opening_keeps_its_number_through_dup_and_fork)
 }
 END_TEST
 
+START_TEST(a_pause_records_nothing_and_keeps_names_right)
+{
+    if (!build_program("gcc -O2 -g", "io/programs/paused.c"))
+        return;
+    g_free(test_output("collect -O a.er -i on -y USR1,r ./program"));
+    ck_assert_double_eq(total("iowritebytes", "IOFNAME =~ \"/before$\""), 1);
+    ck_assert_double_eq(total("iowritebytes", "IOFNAME =~ \"/after$\""), 12);
+    g_autoptr(TestRun) run = test_run("analyze -norc a.er 2>&1");
+    ck_assert_ptr_null(strstr(run->out, "replaced a descriptor"));
+}
+END_TEST
+
 static const struct {
     const char *tool, *command;
 } real_programs[] = {
@@ -121,6 +133,7 @@ Suite *test_suite(void)
     TCase *names = test_case_new(suite, "names");
     tcase_add_test(names, names_follow_descriptors);
     tcase_add_test(names, an_opening_keeps_its_number_through_dup_and_fork);
+    tcase_add_test(names, a_pause_records_nothing_and_keeps_names_right);
     tcase_add_loop_test(test_case_new(suite, "strace"), bytes_agree_with_strace, 0, G_N_ELEMENTS(real_programs));
     return suite;
 }

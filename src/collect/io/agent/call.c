@@ -15,9 +15,11 @@ RkIoCall rk_io_begin(int syscall, int fd)
     return call;
 }
 
-// Forgets first, because the number is another thread's to take as soon as the kernel has freed it.
+// This is the last chance to notice that the descriptor was replaced. It is forgotten before the call, because its
+// number is another thread's to take as soon as the kernel has freed it.
 RkIoCall rk_io_begin_close(int fd)
 {
+    rk_descriptor_distrust(fd);
     RkIoCall call = rk_io_begin(SYS_close, fd);
     rk_descriptor_forget(fd);
     return call;

@@ -36,11 +36,11 @@ bool rk_read_status(int fd, RkIoStatus *status)
 
 static uint64_t send_name(RkIoNameKind kind, int socket_type, const void *bytes, size_t size, int64_t time)
 {
-    uint64_t key = (uint64_t)size << 32 | (uint64_t)socket_type << 16 | kind;
-    for (size_t i = 0; i <= size; i++) {
-        key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9;
-        key += i < size ? ((const uint8_t *)bytes)[i] : 0;
-    }
+    uint64_t key = ((uint64_t)size << 32 | (uint64_t)socket_type << 16 | kind) * 0x9e3779b97f4a7c15;
+    // NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it does not know what the kernel fills in
+    for (size_t i = 0; i < size; i++)
+        key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9 + ((const uint8_t *)bytes)[i];
+    // NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
     RkIoNameRecord record = {.io = {.header = {.kind = RK_RECORD_IO, .time = time}, .action = RK_IO_NAME},
                              .key = key ?: 1,
                              .kind = kind,

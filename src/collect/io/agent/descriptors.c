@@ -83,6 +83,13 @@ void rk_descriptor_forget(int fd)
     rk_descriptors_forget(fd, fd);
 }
 
+void rk_descriptor_distrust(int fd)
+{
+    Entry *entry = find_entry(fd);
+    if (entry && entry->file.opening)
+        entry->checked = 0;
+}
+
 void rk_descriptor_copy(int from, int to)
 {
     Descriptor descriptor = load(from);

@@ -16,6 +16,9 @@ RkIoFile rk_descriptor_find(int fd, int64_t *now);
 // The same, for one that may be closed unseen. If it is not known, it stays so, and has no `opening`.
 RkIoFile rk_descriptor_peek(int fd, int64_t *now);
 
+// Makes the next look-up ask the kernel.
+void rk_descriptor_distrust(int fd);
+
 // `path` may be NULL.
 RkIoFile rk_descriptor_opened(int fd, RkIoOrigin origin, const char *path, int64_t now);
 
