@@ -207,7 +207,8 @@ static void add_row(const View *view, Row row)
     const char *label = row.place ? row.role : lock ? rk_lock_kind(lock->type) : "";
     rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.place != NULL, .text = label});
     rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.place != NULL, .text = text});
-    rk_report_add_cell(report, row.place ? rk_stack_cell(view->stacks, row.place->stack) : (RkCell){RK_CELL_EMPTY});
+    rk_report_add_cell(report,
+                       row.place ? rk_stack_cell(view->stacks, row.place->stack) : (RkCell){.kind = RK_CELL_EMPTY});
 }
 
 // "insert at table.c:31 from worker", with the callers that fit a terminal.

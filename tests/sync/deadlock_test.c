@@ -35,15 +35,78 @@ static const struct {
     {"many repeats", "'*abBA' baAB", 2},
 };
 
+static double count_acquisitions(const char *scripts)
+{
+    g_free(test_output("collect -p off -r deadlock -O x.er ./program %s", scripts));
+    g_autoptr(json_object) report = test_report("-metrics deadlocks x.er");
+    return test_cell(report, "<Total>", "e.deadlocks");
+}
+
 START_TEST(cycles_are_those_that_could_hang)
 {
     if (!build_program("cc -O2 -g", "sync/programs/order.c"))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(orders); i++) {
-        g_free(test_output("collect -p off -r deadlock -O x.er ./program %s", orders[i].scripts));
-        g_autoptr(json_object) report = test_report("-metrics deadlocks x.er");
-        double found = test_cell(report, "<Total>", "e.deadlocks");
+        double found = count_acquisitions(orders[i].scripts);
         ck_assert_msg(found == orders[i].acquisitions, "%s: %g acquisitions", orders[i].what, found);
+    }
+}
+END_TEST
+
+enum { RANDOM_THREADS = 4, RANDOM_LOCKS = 5, MOST_NESTED = 3 };
+
+typedef struct {
+    int count;
+    int locks[MOST_NESTED];
+} Nest;
+
+// Tries every choice of how far each thread has come, and says whether one of them leaves some threads stuck.
+static bool could_hang(const Nest *nests)
+{
+    for (int choice = 0; choice < MOST_NESTED * MOST_NESTED * MOST_NESTED * MOST_NESTED; choice++) {
+        unsigned held = 0, wanted = 0;
+        bool is_possible = true;
+        for (int thread = 0, rest = choice; thread < RANDOM_THREADS; thread++, rest /= MOST_NESTED) {
+            int taken = rest % MOST_NESTED;
+            is_possible &= taken < nests[thread].count;
+            for (int i = 0; is_possible && i < taken; i++) {
+                is_possible = !(held & 1U << nests[thread].locks[i]);
+                held |= 1U << nests[thread].locks[i];
+            }
+            wanted |= is_possible && taken ? 1U << nests[thread].locks[taken] : 0;
+        }
+        if (is_possible && wanted && (wanted & held) == wanted)
+            return true;
+    }
+    return false;
+}
+
+static Nest random_nest(GRand *random, GString *scripts)
+{
+    Nest nest = {.count = g_rand_int_range(random, 2, MOST_NESTED + 1)};
+    g_string_append_c(scripts, ' ');
+    for (unsigned used = 0, i = 0; i < (unsigned)nest.count; used |= 1U << nest.locks[i++]) {
+        do
+            nest.locks[i] = g_rand_int_range(random, 0, RANDOM_LOCKS);
+        while (used & 1U << nest.locks[i]);
+        g_string_append_c(scripts, (char)('a' + nest.locks[i]));
+    }
+    for (int i = 0; i < nest.count; i++)
+        g_string_append_c(scripts, (char)('A' + nest.locks[i]));
+    return nest;
+}
+
+START_TEST(random_orders_agree_with_trying_every_state)
+{
+    if (!build_program("cc -O2 -g", "sync/programs/order.c"))
+        return;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 30; round++) {
+        Nest nests[RANDOM_THREADS];
+        g_autoptr(GString) scripts = g_string_new(NULL);
+        for (int thread = 0; thread < RANDOM_THREADS; thread++)
+            nests[thread] = random_nest(random, scripts);
+        ck_assert_msg((count_acquisitions(scripts->str) > 0) == could_hang(nests), "wrong for%s", scripts->str);
     }
 }
 END_TEST
@@ -96,6 +159,7 @@ void add_deadlock_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "deadlocks");
     tcase_add_test(tests, cycles_are_those_that_could_hang);
+    tcase_add_test(tests, random_orders_agree_with_trying_every_state);
     tcase_add_test(tests, a_potential_deadlock_names_its_locks);
     tcase_add_loop_test(tests, a_hang_is_an_actual_deadlock, 0, G_N_ELEMENTS(hangs));
     tcase_add_test(tests, a_hang_is_seen_while_it_lasts_and_counted_once);
