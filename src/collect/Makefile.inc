@@ -43,12 +43,15 @@ libagent_la_SOURCES = $(COLLECT_COMMON) \
 	src/collect/agent/agent.h src/collect/agent/connection.c src/collect/agent/exec.c \
 	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/pause.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \
-	src/collect/agent/x86_64.c
+	src/collect/agent/hazards.c src/collect/agent/sandbox.c src/collect/agent/sandbox.h \
+	src/collect/agent/signal_stack.c src/collect/agent/x86_64.c
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.
 AGENT_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-delete-null-pointer-checks \
 	-fno-omit-frame-pointer -U_FORTIFY_SOURCE
 # Bound at load, because lazy binding is unsafe in a signal handler.
-AGENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete
+AGENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete \
+	-Wl,--version-script=$(srcdir)/src/collect/agent/versions.map
+EXTRA_DIST += src/collect/agent/versions.map
 
 noinst_LTLIBRARIES = libagent.la
 libagent_la_CFLAGS = $(AGENT_CFLAGS)

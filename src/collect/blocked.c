@@ -24,6 +24,9 @@ static Hint hint_from_name(const char *symbol)
         {"pthread_cond_", HINT_IDLE},
         {"condvar", HINT_IDLE},
         {"condition_variable", HINT_IDLE},
+        {"latch", HINT_IDLE},
+        {"atomic_wait", HINT_IDLE},
+        {"platform_wait", HINT_IDLE},
         {"barrier", HINT_IDLE},
         {"pthread_mutex_", HINT_CONTENDED},
         {"rwlock", HINT_CONTENDED},
@@ -52,16 +55,16 @@ static bool is_contended_futex(const RkSyscallState *state, RkFrameSymbol *symbo
     if (operation == FUTEX_LOCK_PI || operation == FUTEX_OPERATION_LOCK_PI2)
         return true;
     // glibc's mutexes wait like this, also when a condition variable takes its mutex back.
-    if (operation == FUTEX_WAIT && value == LOCKED_WITH_WAITERS)
-        return hint_from_name(symbol(stack, 0) ?: "") != HINT_IDLE;
+    const char *name = symbol(stack, 0) ?: "";
+    if (operation == FUTEX_WAIT && value == LOCKED_WITH_WAITERS && !g_str_equal(name, "syscall"))
+        return hint_from_name(name) != HINT_IDLE;
     // Conditions, semaphores, joins and read-write locks all make the same call, so only the caller tells.
-    const char *name;
     for (size_t depth = 0; depth < FRAMES_EXAMINED && (name = symbol(stack, depth)); depth++) {
         Hint hint = hint_from_name(name);
         if (hint != HINT_NONE)
             return hint == HINT_CONTENDED;
     }
-    return false;
+    return value == LOCKED_WITH_WAITERS;
 }
 
 void rk_classify_block(const RkSyscallState *state, RkFrameSymbol *symbol, void *stack, RkPlace *place)

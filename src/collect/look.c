@@ -96,7 +96,7 @@ static bool examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *coun
     RkProcess *process = task->process;
     Walked walked = {.walk = process->watch->walk};
     bool wanted = rk_process_is_recorded(process) && process->watch->options->period;
-    bool has_stack = wanted && rk_remote_snapshot(walked.walk, process->remote, state);
+    bool has_stack = wanted && rk_remote_snapshot(walked.walk, process->remote, task->proc.tid, state);
     bool moved = has_moved(task, counters);
     if (has_stack)
         walked.stack = rk_remote_walk(walked.walk, task->blocked_since);

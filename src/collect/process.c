@@ -112,6 +112,15 @@ void rk_process_note_missing_agent(RkProcess *process)
     process->is_tallied |= !process->image;
 }
 
+void rk_process_lose_agent(RkProcess *process)
+{
+    process->outcome = RK_AGENT_SANDBOXED;
+    for (size_t i = 0; i < process->tasks->len; i++)
+        ((RkTask *)process->tasks->pdata[i])->has_agent = false;
+    if (rk_process_is_recorded(process))
+        rk_tally_add_program(&process->watch->tally.without_agent[RK_AGENT_SANDBOXED], process->name);
+}
+
 void rk_process_end(RkProcess *process, int64_t time)
 {
     rk_process_note_missing_agent(process);

@@ -35,6 +35,10 @@ typedef struct {
     _Atomic uint32_t ring_size;          // changes only while the ring is empty
 } RkSlot;
 
+// When a perf event's signal cannot be queued, the kernel sends SIGIO, which kills. So an agent can have them ended.
+typedef enum { RK_FINE_TIMERS_OFF, RK_FINE_TIMERS_ON, RK_FINE_TIMERS_UNWANTED } RkFineTimers;
+enum { RK_LEAST_PENDING_SIGNALS = 1024 };
+
 typedef enum { RK_PAUSED_BY_SIGNAL = 1, RK_PAUSED_BY_WINDOW = 2 } RkPause;
 
 typedef enum { RK_TRACE_HEAP = 1, RK_TRACE_IO = 2, RK_TRACE_SYNC = 4, RK_TRACE_DEADLOCK = 8 } RkTrace;
@@ -54,8 +58,9 @@ typedef struct {
     int64_t period; // between samples, in nanoseconds; 0 for none
     bool follow;
     RkTraceSettings trace;
-    _Atomic uint8_t paused; // of RkPause
-    int32_t pause_signal;   // or 0
+    _Atomic uint8_t paused;       // of RkPause
+    int32_t pause_signal;         // or 0
+    _Atomic uint32_t fine_timers; // RkFineTimers
     char agent_path[RK_MAX_PATH];
 
     _Atomic uint64_t last_toggle; // see pause.h
@@ -98,6 +103,7 @@ typedef enum {
     RK_AGENT_OTHER_MACHINE,
     RK_AGENT_OTHER_LIBC,
     RK_AGENT_OUT_OF_REACH,
+    RK_AGENT_SANDBOXED,
     RK_AGENT_OUTCOMES,
 } RkAgentOutcome;
 
@@ -113,6 +119,7 @@ typedef enum {
     RK_RECORD_EXEC_FAILED,  // RkLaunchRecord
     RK_RECORD_SPAWNED,      // RkLaunchRecord
     RK_RECORD_BORROWED,     // RkThreadRecord: the next records are that thread's, whose own ring is in use
+    RK_RECORD_WITHDRAWN,    // RkThreadRecord: the agent says no more
     RK_RECORD_HEAP,         // these three are for tracers
     RK_RECORD_IO,
     RK_RECORD_SYNC,

@@ -89,10 +89,13 @@ static double milliseconds(int64_t nanoseconds)
 static int probe_fine_timer(const RkOptions *options, char **description)
 {
     int64_t period = options->period, tick = rk_kernel_tick();
-    int probe = period && period < tick ? rk_fine_timer_open(getpid(), period) : -1;
+    struct rlimit pending;
+    bool can_queue = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 && pending.rlim_cur >= RK_LEAST_PENDING_SIGNALS;
+    int probe = period && period < tick && can_queue ? rk_fine_timer_open(getpid(), period) : -1;
     if (period && period < tick && probe < 0) {
         *description = g_strdup_printf("every %g ms, but running threads every %g ms (perf events are refused: %s)",
-                                       milliseconds(period), milliseconds(tick), g_strerror(errno));
+                                       milliseconds(period), milliseconds(tick),
+                                       can_queue ? g_strerror(errno) : "ulimit -i is too low");
         rk_say("sampling %s", *description);
     } else {
         *description = period ? g_strdup_printf("every %g ms", milliseconds(period)) : g_strdup("off");
@@ -148,6 +151,7 @@ static void check_size(Recorder *recorder)
 static void do_what_is_due(Recorder *recorder)
 {
     drain(recorder, rk_now());
+    rk_watch_end_fine_timers(recorder->watch);
     rk_watch_reap(recorder->watch);
     int64_t now = rk_now();
     bool commits = now >= recorder->next_commit;
@@ -326,7 +330,7 @@ int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel 
         rk_say("%s", recorder.error->message);
         return RK_EXIT_FAILED;
     }
-    recorder.watch->use_fine_timers = recorder.fine_timer_probe >= 0;
+    rk_channel_shared(channel)->fine_timers = recorder.fine_timer_probe >= 0 ? RK_FINE_TIMERS_ON : RK_FINE_TIMERS_OFF;
     recorder.reader = rk_record_reader_new(recorder.watch);
     int status = RK_EXIT_FAILED;
     if (await_program(&recorder)) {

@@ -342,6 +342,9 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
         if (rk_process_is_recorded(process))
             read_traced(reader, process, ring, record);
         break;
+    case RK_RECORD_WITHDRAWN:
+        rk_process_lose_agent(process);
+        break;
     case RK_RECORD_BORROWED:
         read_borrowed(process, ring, (const RkThreadRecord *)record);
         break;

@@ -23,7 +23,7 @@ typedef struct {
 } Code;
 
 struct RkRemote {
-    pid_t pid;
+    pid_t pid; // of the thread last walked, since /proc shows no memory for a main thread that has ended
     int memory;
     uint64_t readable_address;
     GArray *mappings;
@@ -174,8 +174,9 @@ RkRemoteWalk *rk_remote_walk_new(RkModules *modules)
     return walk;
 }
 
-bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, const RkSyscallState *state)
+bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, pid_t tid, const RkSyscallState *state)
 {
+    remote->pid = tid;
     if (remote->memory < 0) {
         remote->memory = rk_proc_open_memory(remote->pid);
         remote->readable_address = state->sp;

@@ -20,7 +20,7 @@ bool rk_remote_is_stale(const RkRemote *remote);
 RkRemoteWalk *rk_remote_walk_new(RkModules *modules);
 
 // Copies the top of the stack. This is quick, so that the thread has little time to move.
-bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, const RkSyscallState *state);
+bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, pid_t tid, const RkSyscallState *state);
 
 typedef struct {
     const RkWalkFrame *frames; // outermost first

@@ -61,6 +61,7 @@ static void report_programs(const RkTally *tally, const Report *report)
         [RK_AGENT_OTHER_MACHINE] = "not 64-bit code for this machine",
         [RK_AGENT_OTHER_LIBC] = "not linked with glibc",
         [RK_AGENT_OUT_OF_REACH] = "started as another user, in another namespace or past the C library",
+        [RK_AGENT_SANDBOXED] = "from when it set up a seccomp filter that forbids the agent's work",
     };
     for (int outcome = 0; outcome < RK_AGENT_OUTCOMES; outcome++) {
         if (tally->without_agent[outcome].count == 0)
@@ -70,8 +71,10 @@ static void report_programs(const RkTally *tally, const Report *report)
         if (outcome == RK_AGENT_NOT_FOLLOWING)
             warn(report, key, "the recording ends where the program ran %s by exec; -F on follows it", names);
         else
-            warn(report, key, "%s could only be watched from outside (%s): CPU time there is under <No-stack>", names,
-                 reasons[outcome]);
+            warn(
+                report, key,
+                "%s could only be watched from outside (%s): CPU time there is under <No-stack>, and no call is traced",
+                names, reasons[outcome]);
     }
     if (tally->unreadable.count) {
         g_autofree char *names = name_programs(&tally->unreadable);

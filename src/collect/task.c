@@ -114,8 +114,8 @@ void rk_task_sample(RkTask *task, const RkSampleRecord *sample, uint32_t stack)
     task->last_active = task->process->last_active = task->last_seen;
     task->next_look = 0;
     // Only now, so that idle threads cost nothing.
-    if (task->process->watch->use_fine_timers && task->fine_timer < 0 && !task->fine_timer_refused &&
-        rk_process_is_recorded(task->process))
+    if (rk_channel_shared(task->process->watch->channel)->fine_timers == RK_FINE_TIMERS_ON && task->fine_timer < 0 &&
+        !task->fine_timer_refused && rk_process_is_recorded(task->process))
         start_fine_timer(task);
 }
 
@@ -127,7 +127,8 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
     RkUsage used = rk_ledger_close(task->ledger, time);
     if (rk_process_is_recorded(process)) {
         // libc's own helpers only ever wait, and then nothing is missing.
-        watch->tally.stranger_threads += process->image && !task->has_agent && used.cpu > watch->look_period;
+        watch->tally.stranger_threads +=
+            process->outcome == RK_AGENT_LOADS && process->image && !task->has_agent && used.cpu > watch->look_period;
         watch->tally.borrowed_time += rk_ledger_borrowed(task->ledger);
         rk_writer_end_thread(watch->writer, rk_task_id(task), time);
     }

@@ -198,6 +198,21 @@ void rk_watch_follow_schedule(RkWatch *watch, int64_t time)
     }
 }
 
+void rk_watch_end_fine_timers(RkWatch *watch)
+{
+    RkShared *shared = rk_channel_shared(watch->channel);
+    if (shared->fine_timers != RK_FINE_TIMERS_UNWANTED)
+        return;
+    GHashTableIter tasks;
+    g_hash_table_iter_init(&tasks, watch->tasks);
+    for (RkTask *task; g_hash_table_iter_next(&tasks, NULL, (void **)&task);)
+        rk_task_stop_fine_timer(task);
+    shared->fine_timers = RK_FINE_TIMERS_OFF;
+    rk_writer_set_warning(watch->writer, "fine-timers",
+                          "running threads were sampled only once a kernel tick after the program restricted its "
+                          "signals or system calls");
+}
+
 static void settle(RkProcess *process, int64_t now)
 {
     if (now < process->quiet_until)

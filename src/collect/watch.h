@@ -23,7 +23,6 @@ typedef struct {
     uint64_t endings; // of threads and processes: a pointer to one is good until this changes
     pid_t root_pid;   // 0 once it has ended
     int64_t last_end; // of any process
-    bool use_fine_timers;
     int64_t look_period;
     int64_t kernel_tick;
 
@@ -118,6 +117,9 @@ void rk_watch_end_root(RkWatch *watch, int64_t time);
 // Pauses and resumes clock data as was due by `time`. No later sample or look may have been taken in yet.
 void rk_watch_follow_schedule(RkWatch *watch, int64_t time);
 
+// If an agent has asked for that.
+void rk_watch_end_fine_timers(RkWatch *watch);
+
 void rk_watch_settle(RkWatch *watch);
 void rk_watch_end_all(RkWatch *watch);
 
@@ -135,6 +137,9 @@ void rk_process_identify(RkProcess *process);
 
 // Counts the process among those without an agent, if it is one.
 void rk_process_note_missing_agent(RkProcess *process);
+
+// The process goes on, and its agent has gone quiet.
+void rk_process_lose_agent(RkProcess *process);
 
 // Each of these frees the process. `rk_process_replace` returns the one that its exec has started.
 void rk_process_end(RkProcess *process, int64_t time);

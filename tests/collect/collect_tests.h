@@ -2,6 +2,7 @@
 
 #include "support/programs.h"
 
+void add_awkward_tests(Suite *suite);
 void add_command_tests(Suite *suite);
 void add_ledger_tests(Suite *suite);
 void add_limits_tests(Suite *suite);

@@ -102,13 +102,14 @@ START_TEST(totals_agree_with_the_kernel)
 
 START_TEST(a_static_program_is_watched_from_outside)
 {
-    ck_assert(build_program("cc -O2 -g -static -Wl,--eh-frame-hdr", "collect/programs/busy.c"));
+    ck_assert(build_program("cc -O2 -g -static", "collect/programs/busy.c"));
     g_autoptr(TestRun) run = test_run("collect sh -c './program 0.3; true'");
     ck_assert_int_eq(run->status, 0);
     assert_contains(run->err, "statically linked");
     g_autoptr(json_object) report = test_report("-metrics i.totalcpu:i.sleep");
     ck_assert_double_eq_tol(test_cell(report, "<No-stack>", "i.totalcpu"), 0.3, 0.05);
     ck_assert_double_eq_tol(test_cell(report, "sleeping", "i.sleep"), 0.3, 0.05);
+    ck_assert_double_eq_tol(test_cell(report, "main", "i.sleep"), 0.3, 0.05);
 }
 
 START_TEST(a_sanitized_program_runs)

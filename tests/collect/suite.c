@@ -7,6 +7,7 @@ Suite *test_suite(void)
     add_tracing_tests(suite);
     add_ledger_tests(suite);
     add_command_tests(suite);
+    add_awkward_tests(suite);
     add_limits_tests(suite);
     add_terminal_tests(suite);
     add_profile_tests(suite);

@@ -55,6 +55,7 @@ struct RkAgentThread {
     void *argument;
     int64_t birth;
     size_t stack_size;
+    void *signal_stack; // NULL until a thread with a small stack has needed one
 
     int32_t tid;
     uint64_t readable_page; // the last one probed in this walk
@@ -129,6 +130,23 @@ bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, co
 
 // Whether a sample of any depth would fit without waiting, or is to wait as traced calls do.
 bool rk_ring_has_room_for_sample(const RkAgentThread *thread);
+
+// exec.c
+
+int rk_exec_path(const char *path, char *const arguments[], char *const environment[]);
+
+// hazards.c
+
+// The program has a seccomp filter under which the agent must make no system call.
+extern bool rk_has_withdrawn __attribute__((visibility("hidden")));
+
+// What the program's call of `syscall` comes down to.
+long rk_pass_call_on(long number, long a, long b, long c, long d, long e, long f);
+
+// signal_stack.c, for the calling thread
+
+void rk_lend_signal_stack(RkAgentThread *thread);
+void rk_take_back_signal_stack(void);
 
 // lifetime.c
 

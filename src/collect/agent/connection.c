@@ -54,7 +54,8 @@ bool rk_connect(uint64_t recorder_pid, uint64_t recorder_fd, uint64_t token)
 bool rk_recorder_lives(void)
 {
     // The kernel clears the owner of a robust mutex when it dies.
-    return rk_shared && (__atomic_load_n(&rk_shared->recorder_alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK);
+    return rk_shared && !rk_has_withdrawn &&
+           (__atomic_load_n(&rk_shared->recorder_alive.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK);
 }
 
 static RkSlot *claim_slot(void)

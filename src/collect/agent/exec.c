@@ -31,6 +31,7 @@ struct Launch {
     pid_t *spawned; // NULL for an exec
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
+    __typeof__(posix_spawn) *spawn;
 };
 
 static RkAgentOutcome outcome_for(const char *path, char *const environment[])
@@ -93,11 +94,14 @@ static int start(const Launch *launch)
     return result;
 }
 
-static int search_and_start(Launch launch)
+static int search_and_start(Launch *launch)
 {
     char found[RK_MAX_PATH];
-    launch.path = rk_recorder_lives() && rk_find_program(launch.name, getenv("PATH"), found) == 0 ? found : launch.name;
-    return start(&launch);
+    if (rk_recorder_lives() && rk_find_program(launch->name, getenv("PATH"), found) == 0)
+        launch->path = found;
+    int result = start(launch);
+    launch->path = launch->name;
+    return result;
 }
 
 static int call_execve(const Launch *launch, char *const environment[])
@@ -122,34 +126,28 @@ static int call_fexecve(const Launch *launch, char *const environment[])
 
 static int call_spawn(const Launch *launch, char *const environment[])
 {
-    return RK_NEXT(posix_spawn)(launch->spawned, launch->name, launch->actions, launch->attributes, launch->arguments,
-                                environment);
+    return launch->spawn(launch->spawned, launch->name, launch->actions, launch->attributes, launch->arguments,
+                         environment);
 }
 
-static int call_spawnp(const Launch *launch, char *const environment[])
-{
-    return RK_NEXT(posix_spawnp)(launch->spawned, launch->name, launch->actions, launch->attributes, launch->arguments,
-                                 environment);
-}
-
-static int exec_path(const char *path, char *const arguments[], char *const environment[])
+int rk_exec_path(const char *path, char *const arguments[], char *const environment[])
 {
     return start(&(Launch){call_execve, path, path, arguments, .environment = environment});
 }
 
 static int exec_searching(const char *name, char *const arguments[], char *const environment[])
 {
-    return search_and_start((Launch){call_execvpe, name, name, arguments, .environment = environment});
+    return search_and_start(&(Launch){call_execvpe, name, name, arguments, .environment = environment});
 }
 
 RK_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    return exec_path(path, arguments, environment);
+    return rk_exec_path(path, arguments, environment);
 }
 
 RK_EXPORT int execv(const char *path, char *const arguments[])
 {
-    return exec_path(path, arguments, environ);
+    return rk_exec_path(path, arguments, environ);
 }
 
 RK_EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[])
@@ -162,7 +160,7 @@ RK_EXPORT int execvp(const char *name, char *const arguments[])
     return exec_searching(name, arguments, environ);
 }
 
-static int exec_list(__typeof__(exec_path) *exec, const char *name, const char *first, va_list rest,
+static int exec_list(__typeof__(rk_exec_path) *exec, const char *name, const char *first, va_list rest,
                      bool has_environment)
 {
     va_list counted;
@@ -187,8 +185,8 @@ static int exec_list(__typeof__(exec_path) *exec, const char *name, const char *
         va_end(rest);                                                     \
         return result;                                                    \
     }
-WRAP_LIST_FORM(execl, exec_path, false)
-WRAP_LIST_FORM(execle, exec_path, true)
+WRAP_LIST_FORM(execl, rk_exec_path, false)
+WRAP_LIST_FORM(execle, rk_exec_path, true)
 WRAP_LIST_FORM(execlp, exec_searching, false)
 
 static int exec_at(Launch launch)
@@ -213,18 +211,19 @@ RK_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]
     return exec_at((Launch){call_fexecve, "", NULL, arguments, environment, .fd = fd});
 }
 
-RK_EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                          const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])
-{
-    pid_t unwanted = 0;
-    return start(
-        &(Launch){call_spawn, path, path, arguments, environment, .spawned = pid ?: &unwanted, actions, attributes});
-}
+#define WRAP_SPAWN(function, next, begin)                                                                            \
+    RK_EXPORT int function(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,                  \
+                           const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])  \
+    {                                                                                                                \
+        pid_t unwanted = 0;                                                                                          \
+        return begin(&(Launch){call_spawn, name, name, arguments, environment, .spawned = pid ?: &unwanted, actions, \
+                               attributes, next});                                                                   \
+    }
+WRAP_SPAWN(posix_spawn, RK_NEXT(posix_spawn), start)
+WRAP_SPAWN(posix_spawnp, RK_NEXT(posix_spawnp), search_and_start)
 
-RK_EXPORT int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
-                           const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])
-{
-    pid_t unwanted = 0;
-    return search_and_start(
-        (Launch){call_spawnp, name, name, arguments, environment, .spawned = pid ?: &unwanted, actions, attributes});
-}
+// Programs built for an old glibc get the ones that give a script without #! to the shell.
+WRAP_SPAWN(rk_old_spawn, dlvsym(RTLD_NEXT, "posix_spawn", "GLIBC_2.2.5"), start)
+WRAP_SPAWN(rk_old_spawnp, dlvsym(RTLD_NEXT, "posix_spawnp", "GLIBC_2.2.5"), search_and_start)
+__asm__(".symver rk_old_spawn, posix_spawn@GLIBC_2.2.5\n"
+        ".symver rk_old_spawnp, posix_spawnp@GLIBC_2.2.5");

@@ -67,3 +67,10 @@ WRAP(aio_write64, (struct aiocb64 *request), (request))
 WRAP(aio_fsync, (int operation, struct aiocb *request), (operation, request))
 WRAP(aio_fsync64, (int operation, struct aiocb64 *request), (operation, request))
 // clang-format on
+
+// The same function under the version that it had in librt.
+RK_EXPORT int rk_librt_timer_create(clockid_t clock, struct sigevent *event, timer_t *id)
+{
+    return timer_create(clock, event, id);
+}
+__asm__(".symver rk_librt_timer_create, timer_create@GLIBC_2.3.3");

@@ -89,12 +89,16 @@ static void start_image(int64_t birth)
 
 static void before_fork(void)
 {
+    if (rk_has_withdrawn)
+        return;
     __atomic_store_n(&fork_time, rk_now(), __ATOMIC_RELAXED);
     __atomic_store_n(&forking_pid, rk_process->pid, __ATOMIC_RELAXED);
 }
 
 static void start_forked_child(void)
 {
+    if (rk_has_withdrawn)
+        return;
     is_forked = true;
     // The first process of a new PID namespace has no parent there, and its ids mean nothing to `collect`.
     in_other_namespace |= RK_SYSCALL(getppid) == 0;

@@ -4,7 +4,7 @@
 
 static void on_pause_signal(int number __attribute__((unused)), siginfo_t *info, void *context __attribute__((unused)))
 {
-    if (rk_shared)
+    if (rk_shared && !rk_has_withdrawn)
         rk_toggle_pause(rk_shared, info->si_pid);
 }
 

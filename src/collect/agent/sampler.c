@@ -123,7 +123,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 // glibc installs its handler when the process makes its first thread. It ignores our signals.
 void rk_claim_sample_signal(void)
 {
-    if (!rk_shared || libc_handler)
+    if (!rk_shared || libc_handler || rk_has_withdrawn)
         return;
     RkSignalHandler *found = rk_signal_handler(RK_SAMPLE_SIGNAL);
     if (found == on_signal)

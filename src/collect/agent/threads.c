@@ -152,6 +152,7 @@ static void end_thread(void *value)
     uint64_t mask = rk_block_signals();
     rk_own.thread = NULL;
     rk_sampler_stop(thread);
+    rk_take_back_signal_stack();
     rk_push_thread_record(thread, RK_RECORD_THREAD_END);
     release(thread);
     rk_restore_signals(mask);
@@ -206,6 +207,7 @@ static void begin_new_thread(RkAgentThread *thread, uint64_t entry_point)
     rk_own.stack_top = (uint64_t)pthread_self();
     rk_own.stack_size = thread->stack_size > DESCRIPTOR_BYTES ? thread->stack_size - DESCRIPTOR_BYTES : 0;
     rk_own.entry_point = entry_point;
+    rk_lend_signal_stack(thread);
     begin_thread(thread, NULL);
 }
 

@@ -4,5 +4,3 @@ libcollect_a_SOURCES += \
 
 libreckon_trace_la_SOURCES += \
 	src/collect/sync/calls.c src/collect/sync/calls.h src/collect/sync/wrap_locks.c src/collect/sync/wrap_waits.c
-libreckon_trace_la_LDFLAGS += -Wl,--version-script=$(srcdir)/src/collect/sync/versions.map
-EXTRA_DIST += src/collect/sync/versions.map

@@ -269,26 +269,47 @@ static bool run_until(Interpreter *state, RkBytes code, uint64_t address)
     return !code.failed;
 }
 
+// Reads an entry up to its instructions. False unless it is that of a function which holds `address`.
+static bool open_entry(const RkImage *image, RkBytes *entry, uint64_t address, Common *common, RkCfiFrame *frame)
+{
+    uint64_t place = entry->address, distance = rk_bytes_unsigned(entry, 4);
+    if (distance == 0 || !read_common(image, place - distance, common))
+        return false;
+    uint64_t start = read_encoded(entry, common->address_encoding);
+    uint64_t end = start + read_encoded(entry, common->address_encoding & ENCODING_FORMAT);
+    if (common->has_augmentation_data)
+        rk_bytes_take(entry, rk_bytes_uleb(entry));
+    if (entry->failed || address < start || address >= end)
+        return false;
+    *frame = (RkCfiFrame){
+        .start = start, .end = end, .row.cfa_register = RK_REGISTERS, .signal_frame = common->signal_frame};
+    return true;
+}
+
+static bool find_entry(const RkImage *image, uint64_t address, RkBytes *entry, Common *common, RkCfiFrame *frame)
+{
+    if (image->unwind_index) {
+        uint64_t place = search_index(image, address);
+        *entry = entry_at(image, place);
+        return place && open_entry(image, entry, address, common, frame);
+    }
+    for (uint64_t place = image->unwind_section; place - image->unwind_section < image->unwind_section_size;) {
+        *entry = entry_at(image, place);
+        if (entry->failed)
+            return false;
+        place = entry->address + (entry->end - entry->at);
+        if (open_entry(image, entry, address, common, frame))
+            return true;
+    }
+    return false;
+}
+
 bool rk_cfi_find(const RkImage *image, uint64_t address, RkCfiFrame *frame)
 {
-    uint64_t entry_address = image->unwind_index ? search_index(image, address) : 0;
-    if (!entry_address)
-        return false;
-    RkBytes entry = entry_at(image, entry_address);
-    uint64_t common_address = entry.address;
-    common_address -= rk_bytes_unsigned(&entry, 4);
+    RkBytes entry;
     Common common;
-    if (entry.failed || !read_common(image, common_address, &common))
+    if (!find_entry(image, address, &entry, &common, frame))
         return false;
-
-    *frame = (RkCfiFrame){.row.cfa_register = RK_REGISTERS, .signal_frame = common.signal_frame};
-    frame->start = read_encoded(&entry, common.address_encoding);
-    frame->end = frame->start + read_encoded(&entry, common.address_encoding & ENCODING_FORMAT);
-    if (common.has_augmentation_data)
-        rk_bytes_take(&entry, rk_bytes_uleb(&entry));
-    if (entry.failed || address < frame->start || address >= frame->end)
-        return false;
-
     Interpreter state = {.common = &common, .frame = frame, .location = frame->start};
     if (!run_until(&state, common.instructions, address))
         return false;

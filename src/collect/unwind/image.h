@@ -19,7 +19,9 @@ typedef struct {
 typedef struct {
     RkSegment segments[RK_IMAGE_SEGMENTS];
     size_t segment_count;
-    uint64_t unwind_index; // the address of .eh_frame_hdr, or 0
+    uint64_t unwind_index;   // the address of .eh_frame_hdr, or 0
+    uint64_t unwind_section; // that of .eh_frame, known only for a file that has no such index
+    uint64_t unwind_section_size;
     const uint8_t *build_id;
     size_t build_id_size;
 } RkImage;

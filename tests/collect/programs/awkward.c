@@ -242,6 +242,9 @@ static FRAME void *fill_stack(void *room)
     size_t size;
     pthread_getattr_np(pthread_self(), &attributes);
     pthread_attr_getstack(&attributes, (void **)&bottom, &size);
+    stack_t alternate;
+    sigaltstack(NULL, &alternate);
+    printf("alternate stack %d\n", alternate.ss_flags);
     char *volatile filler = alloca((char *)&size - bottom - (size_t)room);
     work(filler);
     return NULL;
@@ -251,7 +254,10 @@ static void full_stack(void)
 {
     pthread_t thread;
     work(NULL); // binding a function takes more room than is left
-    pthread_create(&thread, NULL, fill_stack, (void *)1024);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 32768);
+    pthread_create(&thread, &attributes, fill_stack, (void *)2048);
     printf("joined %d\n", pthread_join(thread, NULL));
 }
 
@@ -308,7 +314,7 @@ static void old_timer(void)
 {
     int ids[2] = {-1, -1};
     printf("create %d\n", old_timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_NONE}, ids));
-    printf("ids %d %d\n", ids[0], ids[1]);
+    printf("untouched %d\n", ids[1]);
     printf("delete %d\n", old_timer_delete(ids[0]));
 }
 

@@ -6,7 +6,6 @@
 
 // With all six arguments spelled out, as libc reads them, the other calls leave by a jump.
 RK_EXPORT long rk_call_by_number(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
-RK_DECLARE_NEXT(syscall);
 
 typedef enum { UNTRACED, READS, WRITES, OTHER, OPENS, OPENS_AT, DUPLICATES, CLOSES, CLOSES_RANGE, SENDS, COPIES } Kind;
 
@@ -20,7 +19,7 @@ static const uint8_t kinds[] = {
     [SYS_sendmsg] = WRITES,
 };
 
-#define REAL_CALL() RK_NEXT(syscall)(number, a, b, c, d, e, f)
+#define REAL_CALL() rk_pass_call_on(number, a, b, c, d, e, f)
 
 __attribute__((noinline)) static long traced_call(long number, long a, long b, long c, long d, long e, long f)
 {
