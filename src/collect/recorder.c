@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define COMMIT_PERIOD (800 * RK_MILLISECOND)
@@ -49,6 +50,14 @@ static void redirect_to_null(int fd)
     close(null);
 }
 
+// No exec passed such a pipe on, so a preloaded library made it. libunwind, which tcmalloc brings, would close whatever
+// took its numbers.
+static bool is_pipe_of_a_library(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) && (fcntl(fd, F_GETFD) & FD_CLOEXEC);
+}
+
 // The recorder must not keep the program's pipes open, or hear the terminal's signals.
 static void leave_the_program(const Recorder *recorder)
 {
@@ -62,7 +71,8 @@ static void leave_the_program(const Recorder *recorder)
     g_clear_pointer(&folder, g_dir_close);
     for (size_t i = 0; i < inherited->len; i++) {
         int fd = g_array_index(inherited, int, i);
-        if (fd > STDERR_FILENO && fd != recorder->socket && !rk_channel_uses(recorder->channel, fd))
+        if (fd > STDERR_FILENO && fd != recorder->socket && !rk_channel_uses(recorder->channel, fd) &&
+            !is_pipe_of_a_library(fd))
             close(fd);
     }
     struct rlimit limit;
