@@ -126,7 +126,7 @@ END_TEST
 static const struct {
     const char *way;
     size_t of_main, of_other;
-} hangs[] = {{"mutex", 1, 1}, {"reader", 1, 1}, {"join", 1, 1}, {"self", 1, 0}, {"timed", 0, 0}};
+} hangs[] = {{"mutex", 1, 1}, {"reader", 1, 1}, {"join", 1, 1}, {"self", 1, 0}, {"timed", 0, 0}, {"condition", 1, 1}};
 
 START_TEST(a_hang_is_an_actual_deadlock)
 {

@@ -152,6 +152,20 @@ static void abandon(void *call)
     finish(call, EINTR);
 }
 
+// However a condition's wait ends, it cannot return without its mutex. So the search for a hang gets a wait for that
+// too, which ends with the condition's and, being marked as paused, is in no figure.
+static void begin_retaking(const RkSyncCall *call)
+{
+    const pthread_mutex_t *mutex = call->mutex;
+    if ((mutex->__data.__kind & RK_MUTEX_TYPE) == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count > 1)
+        return; // it stays held
+    RkSyncRecord record = new_record(RK_SYNC_BEGIN, mutex, RK_SYNC_MUTEX, RK_SYNC_PAUSED);
+    record.home = find_home(call->mutex);
+    record.self = (uint64_t)pthread_self();
+    record.header.time = call->start;
+    send(&record, true);
+}
+
 void rk_sync_begin(RkSyncCall *call)
 {
     if (call->mutex)
@@ -164,6 +178,8 @@ void rk_sync_begin(RkSyncCall *call)
     record.header.time = call->start = rk_trace_now();
     count_waiter(call, 1);
     send(&record, true);
+    if (call->mutex && rk_traces(RK_TRACE_DEADLOCK))
+        begin_retaking(call);
     _pthread_cleanup_push(&call->cleanup, abandon, call);
 }
 

@@ -18,6 +18,12 @@ static bool is(const char *name)
 FRAME static void take_second_then_first(bool hangs)
 {
     is("reader") ? pthread_rwlock_rdlock(&shared) : pthread_mutex_lock(&second);
+    if (hangs && is("condition")) {
+        static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+        pthread_mutex_lock(&first);
+        other = gettid();
+        pthread_cond_wait(&never, &first);
+    }
     if (hangs)
         other = gettid();
     is("timed") ? pthread_mutex_timedlock(&first, after(CLOCK_REALTIME, 600)) : pthread_mutex_lock(&first);
@@ -51,12 +57,15 @@ static void *watch(void *unused)
 
 FRAME static void take_first_then_second(pthread_t thread, bool hangs)
 {
-    pthread_mutex_lock(&first);
+    if (!is("condition"))
+        pthread_mutex_lock(&first);
     if (hangs) {
         round_of_main = 2;
         while (!other)
             usleep(100);
     }
+    if (is("condition"))
+        pthread_mutex_lock(&first);
     if (hangs && is("join"))
         pthread_join(thread, NULL);
     if (hangs && is("self"))
