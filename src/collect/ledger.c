@@ -248,7 +248,7 @@ typedef struct {
 
 static int64_t take_share(Share *share, int64_t weight)
 {
-    int64_t part = weight > 0 ? (int64_t)((__int128)share->total * weight / share->weight) : 0;
+    int64_t part = weight > 0 && share->weight > 0 ? (int64_t)((__int128)share->total * weight / share->weight) : 0;
     share->total -= part;
     share->weight -= weight;
     return part;

@@ -1,5 +1,6 @@
 // `collect` is two processes. The first is the program's parent, and ends as the program does. The second, the
 // recorder, does the work, and may outlive the first for the sake of descendants. They talk over a socket.
+// (A third only waits: see witness.h.)
 #pragma once
 
 #include "collect/channel.h"

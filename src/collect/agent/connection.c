@@ -151,7 +151,8 @@ __attribute__((noinline)) static bool make_room(RkAgentThread *thread, size_t si
     grow(thread);
     if (wait_for_room(thread, size))
         return true;
-    atomic_fetch_add(&rk_shared->lost_samples, 1);
+    // What comes after the end of the recording is not missing from it.
+    atomic_fetch_add(&rk_shared->lost_samples, rk_recorder_lives());
     // What `collect` has missed must not be built on.
     rk_forget_stacks(thread);
     thread->unannounced = (UINT64_C(2) << thread->object_count) - 2;
