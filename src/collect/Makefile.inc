@@ -67,7 +67,7 @@ libreckon_trace_la_SOURCES = src/collect/agent/trace.c src/collect/agent/trace.h
 	src/collect/agent/operators.c src/collect/agent/vfork_x86_64.c
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la
-libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS)
+libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS) -Wl,--hash-style=both
 
 # Each of these adds to libcollect_a_SOURCES and libreckon_trace_la_SOURCES.
 include src/collect/heap/Makefile.inc

@@ -42,6 +42,20 @@ START_TEST(a_library_constructor_has_a_whole_stack)
     ck_assert_ptr_null(test_row(report, "<Stack-unwind-failed>"));
 }
 
+START_TEST(a_plugin_keeps_its_own_operator_new)
+{
+    test_write_file("plugin.cc", "#include <cstdlib>\n"
+                                 "static int calls;\n"
+                                 "void *operator new(size_t size) { calls++; return malloc(size); }\n"
+                                 "extern \"C\" int run() { new int; return calls; }\n");
+    test_write_file("host.c",
+                    "#include <dlfcn.h>\n"
+                    "int main(void) { return ((int (*)(void))dlsym(dlopen(\"./plugin.so\", RTLD_NOW), \"run\"))(); }");
+    g_free(test_output("g++ -shared -fPIC plugin.cc -o plugin.so && cc host.c -o host"));
+    g_autoptr(TestRun) run = test_run("collect %s ./host", _i ? "-H on" : "-i on");
+    ck_assert_int_eq(run->status, 1);
+}
+
 START_TEST(bad_values_are_refused)
 {
     static const char *const options[] = {"-H maybe", "-H sample=0", "-H sample=1x", "-i all",
@@ -58,5 +72,6 @@ void add_tracing_tests(Suite *suite)
     tcase_add_test(tests, a_full_ring_waits_for_a_slow_recorder);
     tcase_add_test(tests, the_program_runs_on_without_a_recorder);
     tcase_add_test(tests, a_library_constructor_has_a_whole_stack);
+    tcase_add_loop_test(tests, a_plugin_keeps_its_own_operator_new, 0, 2);
     tcase_add_loop_test(tests, bad_values_are_refused, 0, 7);
 }

@@ -42,13 +42,15 @@ static void start_heap(bool is_forked)
 {
     random_state = 0; // or parent and child would sample alike
     bytes_until_sample = 0;
-    if (is_forked || !rk_traces(RK_TRACE_HEAP))
+    if (is_forked)
         return;
     sample_bytes = rk_shared->trace.heap_sample_bytes;
     _dl_find_object((void *)RK_NEXT(malloc), &allocator);
     if (rk_is_in_allocator(dlsym(RTLD_NEXT, "gnu_get_libc_version")))
         allocator.dlfo_map_end = NULL;
-    if (has_own_malloc())
+    if (!allocator.dlfo_map_end || !rk_traces(RK_TRACE_HEAP))
+        rk_withdraw_operators();
+    if (rk_traces(RK_TRACE_HEAP) && has_own_malloc())
         rk_heap_report(RK_HEAP_OWN_MALLOC, NULL, 0, false);
 }
 RK_AT_START(start_heap);

@@ -19,3 +19,7 @@ extern RK_THREAD_LOCAL bool rk_inside_allocator __attribute__((visibility("hidde
 
 // Whether the code lies in the library that has the malloc in use, and that is not libc.
 bool rk_is_in_allocator(const void *code);
+
+// Takes the agent's new and delete out of its exported symbols. Where they are not needed they would only get ahead of
+// a plug-in's own.
+void rk_withdraw_operators(void);
