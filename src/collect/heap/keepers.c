@@ -12,7 +12,7 @@
 #define KEEPING_FUNCTIONS                                                                                         \
     "^(_IO_\\w*doalloc(ate|buf)"                                                                                  \
     "|setlocale|nl_langinfo(_l)?|d?c?n?gettext|(bind_?)?textdomain(_codeset)?"                                    \
-    "|str(error(_[lr])?|signal)|perror|q?fcvt"                                                                           \
+    "|str(error(_[lr])?|signal)|perror|q?fcvt"                                                                    \
     "|(mb|wc)\\w*to(mb|wc)s?|btowc|wctob|fwide"                                                                   \
     "|tzset|(local|gm|c)time(_r)?|mktime|timegm|(str|wcs)[fp]time(_l)?"                                           \
     "|__cxa_(atexit|at_quick_exit|thread_atexit(_impl)?)|on_exit|__register_atfork|pthread_setspecific"           \
