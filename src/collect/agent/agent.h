@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 // A function of libc that the agent stands in for.
 #define RK_EXPORT __attribute__((visibility("default")))
@@ -113,6 +114,13 @@ typedef struct {
 
 #define RK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 extern RK_THREAD_LOCAL RkOwn rk_own __attribute__((visibility("hidden")));
+
+// Zeroed memory of the agent's own, or NULL.
+static inline void *rk_map_private(size_t size)
+{
+    long address = RK_SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return rk_syscall_failed(address) ? NULL : (void *)address;
+}
 
 // Both are NULL if the agent could not reach `collect`.
 extern RkShared *rk_shared __attribute__((visibility("hidden")));

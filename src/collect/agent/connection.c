@@ -42,12 +42,12 @@ bool rk_connect(uint64_t recorder_pid, uint64_t recorder_fd, uint64_t token)
 {
     char path[RK_SHARED_PATH_SIZE];
     rk_shared_path(path, recorder_pid, recorder_fd);
-    long page = RK_SYSCALL(mmap, NULL, RK_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (rk_syscall_failed(page) || RK_SYSCALL(madvise, page, RK_PAGE_SIZE, MADV_WIPEONFORK) < 0)
+    RkAgentProcess *page = rk_map_private(RK_PAGE_SIZE);
+    if (!page || RK_SYSCALL(madvise, page, RK_PAGE_SIZE, MADV_WIPEONFORK) < 0)
         return false;
     rk_shared = map_shared(path, token);
     if (rk_shared)
-        rk_process = (RkAgentProcess *)page;
+        rk_process = page;
     return rk_shared != NULL;
 }
 

@@ -44,11 +44,11 @@ static Command with_agent(const char *text)
     char *room[rk_preload_room(rk_shared, environ)];
     char **added = rk_preload_environment(rk_shared, environ, rk_now(), room);
     size_t size = QUOTED_QUOTE * (strlen(text) + strlen(added[0]) + strlen(added[1])) + FIXED_TEXT;
-    long address = RK_SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (rk_syscall_failed(address))
+    char *buffer = rk_map_private(size);
+    if (!buffer)
         return plain;
-    Command wrapped = {(char *)address, size};
-    char *end = append_quoted(append_quoted(rk_append_text((char *)address, "export "), added[0]), added[1]);
+    Command wrapped = {buffer, size};
+    char *end = append_quoted(append_quoted(rk_append_text(buffer, "export "), added[0]), added[1]);
     end = rk_append_text(append_quoted(rk_append_text(end, "; exec " _PATH_BSHELL " -c "), text), "sh");
     if (end - wrapped.text < LONGEST_ARGUMENT)
         return wrapped;

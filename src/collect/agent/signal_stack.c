@@ -15,12 +15,10 @@ void rk_lend_signal_stack(RkAgentThread *thread)
 {
     if (!rk_shared->period || thread->stack_size == 0 || thread->stack_size > SMALL_STACK)
         return;
-    if (!thread->signal_stack) {
-        long address = RK_SYSCALL(mmap, NULL, SMALL_STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (rk_syscall_failed(address))
-            return;
-        thread->signal_stack = (void *)address;
-    }
+    if (!thread->signal_stack)
+        thread->signal_stack = rk_map_private(SMALL_STACK);
+    if (!thread->signal_stack)
+        return;
     stack_t stack = {.ss_sp = thread->signal_stack, .ss_size = SMALL_STACK}, old = {0};
     // A sanitizer may have been here first.
     if (RK_SYSCALL(sigaltstack, NULL, &old) == 0 && !old.ss_sp && RK_SYSCALL(sigaltstack, &stack, NULL) == 0)

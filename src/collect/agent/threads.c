@@ -103,10 +103,9 @@ static RkAgentThread *acquire(void)
     for (uint64_t list = rk_process->unused_threads; (thread = list_head(list));)
         if (replace_list(&list, thread->next_unused))
             return thread;
-    long address = RK_SYSCALL(mmap, NULL, sizeof *thread, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (rk_syscall_failed(address))
+    thread = rk_map_private(sizeof *thread);
+    if (!thread)
         return NULL;
-    thread = (RkAgentThread *)address;
     if (!rk_ring_open(thread)) {
         RK_SYSCALL(munmap, thread, sizeof *thread);
         return NULL;

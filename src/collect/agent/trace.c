@@ -76,12 +76,10 @@ static void push_stack(RkAgentThread *holder, const Call *call)
 __attribute__((noinline)) static void grow_labels(struct RkLabels *labels)
 {
     if (!labels->fingerprints) {
-        long address = RK_SYSCALL(mmap, NULL, MOST_LABELS * sizeof(RkFingerprint), PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (rk_syscall_failed(address))
+        labels->fingerprints = rk_map_private(MOST_LABELS * sizeof(RkFingerprint));
+        if (!labels->fingerprints)
             return;
-        RK_SYSCALL(madvise, address, MOST_LABELS * sizeof(RkFingerprint), MADV_DONTFORK);
-        labels->fingerprints = (RkFingerprint *)address;
+        RK_SYSCALL(madvise, labels->fingerprints, MOST_LABELS * sizeof(RkFingerprint), MADV_DONTFORK);
     }
     labels->count = labels->count ? 2 * labels->count : FIRST_LABELS;
     labels->misses = 0;

@@ -133,10 +133,10 @@ uint64_t rk_describe_descriptor(int fd, const RkIoStatus *status, RkIoOrigin ori
         return describe_link(short_path, status, standard, time);
 
     uint64_t key = 0;
-    long page = RK_SYSCALL(mmap, NULL, RK_MAX_PATH, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (!rk_syscall_failed(page)) {
-        if (read_link(fd, (char *)page, RK_MAX_PATH))
-            key = describe_link((char *)page, status, standard, time);
+    char *page = rk_map_private(RK_MAX_PATH);
+    if (page) {
+        if (read_link(fd, page, RK_MAX_PATH))
+            key = describe_link(page, status, standard, time);
         RK_SYSCALL(munmap, page, RK_MAX_PATH);
     }
     return key ?: rk_describe_text(path ?: standard ?: S_ISFIFO(status->mode) ? "<pipe>" : "<unknown>", time);

@@ -30,9 +30,8 @@ static Entry *make_entry(int fd)
     if ((unsigned)fd >= BLOCKS * BLOCK_SIZE || find_entry(fd))
         return find_entry(fd);
     size_t size = BLOCK_SIZE * sizeof(Entry);
-    long block = RK_SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    Entry *none = NULL;
-    if (!rk_syscall_failed(block) && !atomic_compare_exchange_strong(&blocks[fd / BLOCK_SIZE], &none, (Entry *)block))
+    Entry *block = rk_map_private(size), *none = NULL;
+    if (block && !atomic_compare_exchange_strong(&blocks[fd / BLOCK_SIZE], &none, block))
         RK_SYSCALL(munmap, block, size);
     return find_entry(fd);
 }
