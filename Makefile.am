@@ -9,7 +9,7 @@ AM_LDFLAGS = -Wl,--as-needed
 # Each layer with all that lies under it, in link order.
 EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm
 SYMBOLS_LIBS = libsymbols.a $(ELFUTILS_LIBS) -liberty $(ZLIB_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
-EXPERIMENT_LIBS = libexperiment.a $(SYMBOLS_LIBS) $(ZSTD_LIBS) -lm
+EXPERIMENT_LIBS = libexperiment.a libunwinder.a $(SYMBOLS_LIBS) $(ZSTD_LIBS) -lm
 METRICS_LIBS = libmetrics.a $(EXPERIMENT_LIBS) $(EXPR_LIBS)
 
 bin_PROGRAMS =
@@ -24,6 +24,7 @@ EXTRA_DIST = LICENSE README.md docs examples scripts
 
 include src/expr/Makefile.inc
 include src/symbols/Makefile.inc
+include src/unwind/Makefile.inc
 include src/experiment/Makefile.inc
 include src/metrics/Makefile.inc
 include src/report/Makefile.inc

@@ -2,7 +2,7 @@
 EXTRA_PROGRAMS += bench/make-clock
 bench_make_clock_SOURCES = bench/make_clock.c
 bench_make_clock_LDADD = $(EXPERIMENT_LIBS)
-bench_make_clock_DEPENDENCIES = libexperiment.a libsymbols.a
+bench_make_clock_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-clock
 EXTRA_DIST += bench/run
 EXTRA_DIST += bench/overhead bench/workload.c

@@ -1,14 +1,6 @@
 # Compiled twice: into `collect`, and into the agent.
 COLLECT_COMMON = \
-	src/collect/pause.h src/collect/preload.c src/collect/preload.h src/collect/protocol.h src/collect/syscall.h \
-	src/collect/unwind/cfi.c src/collect/unwind/cfi.h \
-	src/collect/unwind/expression.c src/collect/unwind/expression.h \
-	src/collect/unwind/image.c src/collect/unwind/image.h \
-	src/collect/unwind/machine.h src/collect/unwind/space.h \
-	src/collect/unwind/fingerprint.c src/collect/unwind/fingerprint.h \
-	src/collect/unwind/rules.c src/collect/unwind/rules.h \
-	src/collect/unwind/walk.c src/collect/unwind/walk.h \
-	src/collect/unwind/x86_64.c
+	src/collect/pause.h src/collect/preload.c src/collect/preload.h src/collect/protocol.h src/collect/syscall.h
 
 noinst_LIBRARIES += libcollect.a
 libcollect_a_SOURCES = $(COLLECT_COMMON) \
@@ -39,7 +31,7 @@ collect_LDADD = libcollect.a $(EXPERIMENT_LIBS)
 collect_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DRK_AGENT_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')\""
 
-libagent_la_SOURCES = $(COLLECT_COMMON) \
+libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) \
 	src/collect/agent/agent.h src/collect/agent/connection.c src/collect/agent/exec.c \
 	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/pause.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "collect/protocol.h"
-#include "collect/unwind/machine.h"
 #include "experiment/schema.h"
+#include "unwind/machine.h"
 
 #include <glib.h>
 

@@ -1,8 +1,8 @@
 // The files that the profiled processes have loaded, and the stacks made of addresses in them.
 #pragma once
 
-#include "collect/unwind/walk.h"
 #include "experiment/writer.h"
+#include "unwind/walk.h"
 
 #include <sys/types.h>
 

@@ -5,7 +5,7 @@
 // its ring. The slot serves the process's later threads too, and `collect` frees it when the process has gone.
 #pragma once
 
-#include "collect/unwind/walk.h"
+#include "unwind/walk.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 
 #include "collect/protocol.h"
 #include "collect/syscall.h"
-#include "collect/unwind/machine.h"
+#include "unwind/machine.h"
 
 #include <unistd.h>
 

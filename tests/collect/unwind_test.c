@@ -1,7 +1,7 @@
 // Holds the unwinder to two peers: libgcc's, through `backtrace`, and libdw's reading of the same unwind entries.
 #include "collect/collect_tests.h"
-#include "collect/unwind/machine.h"
-#include "collect/unwind/walk.h"
+#include "unwind/machine.h"
+#include "unwind/walk.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>

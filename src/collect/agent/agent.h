@@ -4,7 +4,7 @@
 
 #include "collect/protocol.h"
 #include "collect/syscall.h"
-#include "collect/unwind/fingerprint.h"
+#include "unwind/fingerprint.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -2,7 +2,7 @@
 // user code and so interrupts no system call. The timer can fire once in a kernel tick at most; for shorter periods
 // `collect` adds a perf event, which sends the same signal but sees only user code.
 #include "collect/agent/agent.h"
-#include "collect/unwind/machine.h"
+#include "unwind/machine.h"
 
 enum {
     EARLY_SAMPLES = 4, // in a thread's first period, so that short threads are not judged by their start alone

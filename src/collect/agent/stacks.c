@@ -1,7 +1,7 @@
 // Walks the calling thread's stack, and tells `collect` of it and of the load objects in it.
 #include "collect/agent/agent.h"
 #include "collect/preload.h"
-#include "collect/unwind/machine.h"
+#include "unwind/machine.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "collect/agent/trace.h"
 
-#include "collect/unwind/machine.h"
+#include "unwind/machine.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>

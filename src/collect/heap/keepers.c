@@ -1,6 +1,6 @@
 #include "collect/heap/keepers.h"
 
-#include "collect/unwind/cfi.h"
+#include "unwind/cfi.h"
 
 #include <gelf.h>
 

@@ -1,7 +1,7 @@
 // DWARF expressions, as call frame information uses them: for signal frames, PLT entries and realigned stacks.
 #pragma once
 
-#include "collect/unwind/space.h"
+#include "unwind/space.h"
 
 // Evaluates the expression at `address` of `image`, with `*cfa` on its stack unless that is NULL.
 // Fails on a register that is not known, memory that cannot be read, or an operation that is not supported.

@@ -1,4 +1,4 @@
-#include "collect/unwind/machine.h"
+#include "unwind/machine.h"
 
 enum {
     WORD = 8,

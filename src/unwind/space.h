@@ -1,7 +1,7 @@
 // A thread's registers and its process's memory, as the unwinder sees them.
 #pragma once
 
-#include "collect/unwind/image.h"
+#include "unwind/image.h"
 
 #if defined(__x86_64__)
 // DWARF's numbers. The last is the return address column, which holds the program counter.

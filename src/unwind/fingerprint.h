@@ -2,7 +2,7 @@
 // 128-bit hash of their files and addresses, by which a stack that has been sent once is known again.
 #pragma once
 
-#include "collect/unwind/space.h"
+#include "unwind/space.h"
 
 typedef struct {
     uint64_t low;

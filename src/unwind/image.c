@@ -1,4 +1,4 @@
-#include "collect/unwind/image.h"
+#include "unwind/image.h"
 
 RkBytes rk_image_bytes(const RkImage *image, uint64_t address)
 {

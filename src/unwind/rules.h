@@ -2,7 +2,7 @@
 // condenses to one word, which is cached by address.
 #pragma once
 
-#include "collect/unwind/space.h"
+#include "unwind/space.h"
 
 #include <stdatomic.h>
 

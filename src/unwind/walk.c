@@ -1,10 +1,10 @@
 // A walk tracks the basic registers alone, by cached rules. If a frame then asks for another register, it starts again
 // and tracks them all.
-#include "collect/unwind/walk.h"
+#include "unwind/walk.h"
 
-#include "collect/unwind/expression.h"
-#include "collect/unwind/machine.h"
-#include "collect/unwind/rules.h"
+#include "unwind/expression.h"
+#include "unwind/machine.h"
+#include "unwind/rules.h"
 
 enum {
     HALF = RK_WALK_MAX_FRAMES / 2,

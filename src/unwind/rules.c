@@ -1,6 +1,6 @@
-#include "collect/unwind/rules.h"
+#include "unwind/rules.h"
 
-#include "collect/unwind/cfi.h"
+#include "unwind/cfi.h"
 
 #define SECOND_PLACE UINT64_C(0x9e3779b97f4a7c15)
 

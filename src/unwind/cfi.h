@@ -1,7 +1,7 @@
 // Call frame information: what .eh_frame says about one address.
 #pragma once
 
-#include "collect/unwind/space.h"
+#include "unwind/space.h"
 
 // Where the caller's value of a register is. CFA is the stack pointer before the call.
 typedef enum {

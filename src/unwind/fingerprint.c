@@ -1,6 +1,6 @@
-#include "collect/unwind/fingerprint.h"
+#include "unwind/fingerprint.h"
 
-#include "collect/unwind/rules.h"
+#include "unwind/rules.h"
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -1,7 +1,7 @@
 // Walks a stack by its unwind entries. The agent does so in a signal handler, and `collect` from outside.
 #pragma once
 
-#include "collect/unwind/space.h"
+#include "unwind/space.h"
 
 // A deeper stack keeps half of this at each end.
 enum { RK_WALK_MAX_FRAMES = 2048 };

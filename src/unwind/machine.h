@@ -1,7 +1,7 @@
 // What the unwinder and the sampler need to know about the instruction set.
 #pragma once
 
-#include "collect/unwind/cfi.h"
+#include "unwind/cfi.h"
 
 #include <ucontext.h>
 

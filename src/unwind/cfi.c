@@ -1,5 +1,5 @@
 // Follows DWARF 5 section 6.4, and the Linux Standard Base for .eh_frame and .eh_frame_hdr.
-#include "collect/unwind/cfi.h"
+#include "unwind/cfi.h"
 
 #include <dwarf.h>
 

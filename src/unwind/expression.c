@@ -1,4 +1,4 @@
-#include "collect/unwind/expression.h"
+#include "unwind/expression.h"
 
 #include <dwarf.h>
 

@@ -1,0 +1,13 @@
+# Compiled twice: into a library for `collect` and the importers, and into the agent.
+UNWIND_SOURCES = \
+	src/unwind/cfi.c src/unwind/cfi.h \
+	src/unwind/expression.c src/unwind/expression.h \
+	src/unwind/image.c src/unwind/image.h \
+	src/unwind/machine.h src/unwind/space.h \
+	src/unwind/fingerprint.c src/unwind/fingerprint.h \
+	src/unwind/rules.c src/unwind/rules.h \
+	src/unwind/walk.c src/unwind/walk.h \
+	src/unwind/x86_64.c
+
+noinst_LIBRARIES += libunwinder.a
+libunwinder_a_SOURCES = $(UNWIND_SOURCES)
