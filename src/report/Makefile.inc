@@ -1,6 +1,8 @@
 bin_PROGRAMS += analyze
 analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS)
 analyze_SOURCES = \
+	src/report/arguments.c \
+	src/report/arguments.h \
 	src/report/columns.c \
 	src/report/columns.h \
 	src/report/command_line.c \

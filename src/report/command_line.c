@@ -1,5 +1,6 @@
 #include "report/command_line.h"
 
+#include "report/arguments.h"
 #include "report/commands.h"
 #include "report/error.h"
 #include "report/rc.h"
@@ -10,7 +11,7 @@
 typedef struct {
     const RkCommand *command;
     const char *word;
-    const char *argument;
+    const char *arguments[RK_MOST_ARGUMENTS + 1]; // the first may be part of `word`, after =
 } Step;
 
 static const Step *step_at(const GArray *steps, size_t i)
@@ -32,32 +33,25 @@ static const RkCommand *find_command(const char *word, GError **error)
     return NULL;
 }
 
-static bool is_experiment_id(const char *word)
-{
-    bool has_form = word && (strcmp(word, "all") == 0 || (*word && !word[strspn(word, "0123456789")]));
-    return has_form && !g_file_test(word, G_FILE_TEST_EXISTS);
-}
-
 // Moves `words` on to the command's last word.
 static bool parse_step(Step *step, char ***words, GError **error)
 {
-    const char *word = (*words)[0], *next = (*words)[1];
+    const char *word = **words, *equals = strchr(word, '=');
     const RkCommand *command = find_command(word, error);
     if (!command)
         return false;
-    *step = (Step){command, word, NULL};
-    if (strchr(word, '=') || !command->argument || ((command->traits & RK_OPTIONAL_ID) && !is_experiment_id(next)))
-        return true;
-    if (!next)
-        return rk_refuse(error, "-%s needs an argument: -%s %s", command->name, command->name, command->argument);
-    step->argument = *++*words;
+    *step = (Step){command, word, {equals ? equals + 1 : NULL}};
+    size_t least = rk_arguments_least(command->argument), most = rk_arguments_most(command->argument);
+    for (size_t i = equals != NULL; i < most; i++) {
+        const char *next = (*words)[1];
+        if (i >= least && !(next && rk_arguments_accept(command->argument, i, next)))
+            break;
+        if (!next)
+            return rk_refuse(error, "-%s needs %s: -%s %s", command->name, least > 1 ? "more arguments" : "an argument",
+                             command->name, command->argument);
+        step->arguments[i] = *++*words;
+    }
     return true;
-}
-
-static const char *argument_of(const Step *step)
-{
-    const char *equals = strchr(step->word, '=');
-    return equals ? equals + 1 : step->argument;
 }
 
 static bool parse(char **words, GArray *steps, GPtrArray *paths, GError **error)
@@ -88,8 +82,6 @@ static const Step *last_of_kind(const GArray *steps, RkCommandKind kind)
 
 static void append_word(GString *line, const char *word)
 {
-    if (!word)
-        return;
     bool plain = *word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.,:/%+=")];
     g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
     g_string_append_printf(line, " %s", quoted);
@@ -98,7 +90,8 @@ static void append_word(GString *line, const char *word)
 static void append_step(GString *line, const Step *step)
 {
     append_word(line, step->word);
-    append_word(line, step->argument);
+    for (size_t i = strchr(step->word, '=') != NULL; step->arguments[i]; i++)
+        append_word(line, step->arguments[i]);
 }
 
 static bool check_order(const GArray *steps, const GPtrArray *paths, GError **error)
@@ -123,7 +116,7 @@ static bool check_order(const GArray *steps, const GPtrArray *paths, GError **er
 static bool run_kind(RkSession *session, const Step *first, const Step *last, RkCommandKind kind, GError **error)
 {
     for (const Step *step = first; step <= last; step++)
-        if (step->command->kind == kind && !rk_command_run(step->command, session, argument_of(step), error))
+        if (step->command->kind == kind && !rk_command_run(step->command, session, step->arguments, error))
             return false;
     return true;
 }
@@ -149,10 +142,10 @@ bool rk_command_line_run(RkSession *session, char **arguments, GError **error)
         return false;
     const Step *about = last_of_kind(steps, RK_COMMAND_ABOUT);
     if (about)
-        return rk_command_run(about->command, session, NULL, error);
+        return rk_command_run(about->command, session, about->arguments, error);
 
     if (!last_of_kind(steps, RK_COMMAND_REPORT)) {
-        Step functions = {rk_command_named("functions"), "-functions", NULL};
+        Step functions = {rk_command_named("functions"), "-functions", {NULL}};
         g_array_append_val(steps, functions);
     }
     return check_order(steps, session->paths, error) &&

@@ -31,8 +31,7 @@ static const RkCommand commands[] = {
      .view = rk_view_explain},
     {"describe", NULL, RK_COMMAND_REPORT, GPROFNGS, "the packets' properties, for use in expressions",
      .view = rk_view_describe},
-    {"header", "[N]", RK_COMMAND_REPORT, GPROFNGS | RK_OPTIONAL_ID, "what was run, where and when",
-     .view = rk_view_header},
+    {"header", "[N]", RK_COMMAND_REPORT, GPROFNGS, "what was run, where and when", .view = rk_view_header},
     {"locks", NULL, RK_COMMAND_REPORT, OURS, "the locks that threads waited for, and who held them",
      .view = rk_view_locks},
     {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",
@@ -108,7 +107,7 @@ static GPtrArray *meanings(const char *word)
         if ((commands[i].traits & RK_ABBREVIABLE) && g_str_has_prefix(commands[i].name, word))
             g_ptr_array_add(names, (char *)commands[i].name);
     for (const char *const *name = absent_abbreviable; *word && *name; name++)
-        if (g_str_has_prefix(*name, word))
+        if (g_str_has_prefix(*name, word) && !rk_command_named(*name))
             g_ptr_array_add(names, (char *)*name);
     return names;
 }
@@ -155,11 +154,14 @@ const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError
     return NULL;
 }
 
-bool rk_command_run(const RkCommand *command, RkSession *session, const char *argument, GError **error)
+bool rk_command_run(const RkCommand *command, RkSession *session, const char *const *arguments, GError **error)
 {
-    if (!command->view)
-        return !command->set || command->set(session, argument, error);
-    RkReport *report = command->view(session, argument, error);
+    if (command->set_with)
+        return command->set_with(session, arguments, error);
+    if (!command->view && !command->view_with)
+        return !command->set || command->set(session, arguments[0], error);
+    RkReport *report =
+        command->view ? command->view(session, arguments[0], error) : command->view_with(session, arguments, error);
     if (report)
         rk_session_report(session, report);
     return report != NULL;

@@ -15,18 +15,20 @@ typedef enum {
     RK_ON_COMMAND_LINE = 1,
     RK_IN_RC = 2,       // only for settings that can neither write a file nor run a program
     RK_ABBREVIABLE = 4, // gprofng has it too
-    RK_OPTIONAL_ID = 8, // the argument is a number or "all", and may be left out
 } RkCommandTraits;
 
-// `argument` is NULL for a command that has none.
+// A command has one handler. `set` and `view` get the first argument; `set_with` and `view_with` get all, and then
+// NULL. An argument that was left out is NULL.
 typedef struct {
     const char *name;
-    const char *argument; // as the help shows it
+    const char *argument; // as the help shows them, which also says how many there are (arguments.h); or NULL
     RkCommandKind kind;
     RkCommandTraits traits;
     const char *help;
     bool (*set)(RkSession *session, const char *argument, GError **error);
     RkReport *(*view)(RkSession *session, const char *argument, GError **error);
+    bool (*set_with)(RkSession *session, const char *const *arguments, GError **error);
+    RkReport *(*view_with)(RkSession *session, const char *const *arguments, GError **error);
 } RkCommand;
 
 const RkCommand *rk_commands(size_t *count);
@@ -37,4 +39,5 @@ const RkCommand *rk_command_named(const char *name);
 // Also by a prefix that no other command of gprofng's has. `place` is where the word stands, for the message.
 const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError **error);
 
-bool rk_command_run(const RkCommand *command, RkSession *session, const char *argument, GError **error);
+// `arguments` ends with NULL.
+bool rk_command_run(const RkCommand *command, RkSession *session, const char *const *arguments, GError **error);

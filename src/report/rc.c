@@ -1,5 +1,6 @@
 #include "report/rc.h"
 
+#include "report/arguments.h"
 #include "report/commands.h"
 #include "report/error.h"
 
@@ -35,7 +36,7 @@ static const RkCommand *find_setting(const char *word, bool has_argument, GError
     const RkCommand *command = rk_command_find(word, RK_IN_RC, error);
     if (command && !(command->traits & RK_IN_RC))
         refuse_command(word, command, error);
-    else if (command && !has_argument)
+    else if (command && !has_argument && rk_arguments_least(command->argument) > 0)
         rk_refuse(error, "%s needs a value: %s %s", command->name, command->name, command->argument);
     else
         return command;
@@ -49,11 +50,24 @@ static char *unquoted(const char *text)
     return quoted ? g_strndup(text + 1, length - 2) : g_strdup(text);
 }
 
+static bool run(RkSession *session, const RkCommand *command, const char *rest, GError **error)
+{
+    size_t most = rk_arguments_most(command->argument);
+    g_autofree char *whole = *rest ? unquoted(rest) : NULL;
+    if (most <= 1 || !whole)
+        return rk_command_run(command, session, (const char *[]){whole, NULL}, error);
+    g_auto(GStrv) words = NULL;
+    if (!g_shell_parse_argv(rest, NULL, &words, NULL) || g_strv_length(words) > most ||
+        g_strv_length(words) < rk_arguments_least(command->argument))
+        return rk_refuse(error, "write %s %s, with quotes round any blanks", command->name, command->argument);
+    return rk_command_run(command, session, (const char *const *)words, error);
+}
+
 static bool apply(RkSession *session, const RkSetting *setting, GError **error)
 {
     size_t word_length = strcspn(setting->text, BLANKS);
     size_t rest = word_length + strspn(setting->text + word_length, BLANKS);
-    g_autofree char *word = g_strndup(setting->text, word_length), *argument = unquoted(setting->text + rest);
+    g_autofree char *word = g_strndup(setting->text, word_length);
     g_free(session->origin);
     session->origin = g_strdup_printf("%s:%d", setting->file, setting->line);
 
@@ -61,7 +75,7 @@ static bool apply(RkSession *session, const RkSetting *setting, GError **error)
     const RkCommand *command = find_setting(word, setting->text[rest] != '\0', &problem);
     if (!command)
         rk_setting_error(setting, 0, word_length, error, "%s", problem->message);
-    else if (!command->set(session, argument, &problem))
+    else if (!run(session, command, setting->text + rest, &problem))
         rk_setting_error(setting, rest, strlen(setting->text + rest), error, "%s", problem->message);
     return problem == NULL;
 }
