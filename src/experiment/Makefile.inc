@@ -19,6 +19,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/directory.h \
 	src/experiment/error.c \
 	src/experiment/error.h \
+	src/experiment/events.c \
+	src/experiment/events.h \
 	src/experiment/experiment_reader.c \
 	src/experiment/experiment_reader.h \
 	src/experiment/files.c \
