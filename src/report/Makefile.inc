@@ -24,6 +24,8 @@ analyze_SOURCES = \
 	src/report/main.c \
 	src/report/metric_list.c \
 	src/report/metric_list.h \
+	src/report/metric_table.c \
+	src/report/metric_table.h \
 	src/report/names.c \
 	src/report/names.h \
 	src/report/output.c \
@@ -37,6 +39,8 @@ analyze_SOURCES = \
 	src/report/render_text.c \
 	src/report/report.c \
 	src/report/report.h \
+	src/report/row_set.c \
+	src/report/row_set.h \
 	src/report/session.c \
 	src/report/session.h \
 	src/report/settings.c \

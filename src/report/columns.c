@@ -95,6 +95,24 @@ void rk_columns_free(RkColumns *columns)
     g_free(columns);
 }
 
+void rk_columns_drop_flavors(RkColumns *columns)
+{
+    RkItem *items = (RkItem *)columns->items->data;
+    size_t kept = 0;
+    for (size_t i = 0; i < columns->items->len; i++) {
+        size_t same = 0;
+        while (same < kept && items[same].metric != items[i].metric)
+            same++;
+        if (same == kept)
+            items[kept++] = items[i];
+        items[same].flavor = RK_EXCLUSIVE;
+        items[same].value |= items[i].value;
+        items[same].percent |= items[i].percent;
+    }
+    g_array_set_size(columns->items, kept);
+    columns->sort.item.flavor = RK_EXCLUSIVE;
+}
+
 RkCellKind rk_metric_cell_kind(const RkMetric *metric)
 {
     static const RkCellKind kinds[] = {

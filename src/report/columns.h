@@ -14,5 +14,8 @@ RkColumns *rk_columns_new(RkSession *session, GError **error);
 void rk_columns_free(RkColumns *columns);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkColumns, rk_columns_free)
 
+// For rows that have one value of each metric: makes one exclusive item of all that name the same metric.
+void rk_columns_drop_flavors(RkColumns *columns);
+
 // The kind of cell that holds a value of the metric.
 RkCellKind rk_metric_cell_kind(const RkMetric *metric);
