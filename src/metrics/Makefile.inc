@@ -7,6 +7,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/explain.c \
 	src/metrics/filter.c src/metrics/filter.h \
 	src/metrics/formula.c \
+	src/metrics/function_lookup.c src/metrics/function_lookup.h \
 	src/metrics/grouping.c src/metrics/grouping.h \
 	src/metrics/histogram.c src/metrics/histogram.h \
 	src/metrics/keys.c src/metrics/keys.h \
@@ -22,9 +23,12 @@ libmetrics_a_SOURCES = \
 	src/metrics/statements.h \
 	src/metrics/sums.c src/metrics/sums.h \
 	src/metrics/tables.c src/metrics/tables.h \
+	src/metrics/tallied.c src/metrics/tallied.h \
 	src/metrics/tally.c src/metrics/tally.h \
 	src/metrics/traits.c \
-	src/metrics/tree.c
+	src/metrics/tree.c \
+	src/metrics/values.c src/metrics/values.h \
+	src/metrics/visibility.h
 
 EXTRA_DIST += src/metrics/builtins.rc
 BUILT_SOURCES += src/metrics/builtins.inc

@@ -17,48 +17,115 @@ static void lay_out(RkCallTree *tree)
     }
 }
 
-static void find_entries(RkCallTree *tree)
+static RkObjectView view_of(const RkRowRules *rules, const RkSite *site)
 {
-    g_autofree uint32_t *stack_at = g_new0(uint32_t, tree->stack_count);
-    for (size_t stack = 0; stack < tree->stack_count; stack++)
-        stack_at[tree->position[stack]] = stack;
-
-    // For each function, the position at which the subtree of its latest entry ends.
-    g_autofree uint32_t *active_until = g_new0(uint32_t, tree->function_count);
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(RkEntryPoint));
-    for (size_t position = 1; position < tree->stack_count; position++) {
-        size_t count;
-        const RkFrame *frames = rk_call_tree_frames(tree, stack_at[position], &count);
-        for (size_t i = 0; i < count; i++) {
-            RkEntryPoint entry = {stack_at[position], frames[i].function};
-            if (position >= active_until[entry.function]) {
-                active_until[entry.function] = position + tree->size[entry.stack];
-                g_array_append_val(entries, entry);
-            }
-        }
-    }
-    tree->entries = g_array_steal(entries, &tree->entry_count);
+    return rules->visibility.objects ? rules->visibility.objects[site->object] : (RkObjectView){RK_OBJECT_SHOWN, 0};
 }
 
-RkCallTree *rk_call_tree_new(const RkCatalog *catalog, bool fold_inlined)
+static uint32_t row_of(const RkRowRules *rules, const RkSite *site, const RkFrame *frame)
 {
-    size_t unused;
+    RkObjectView view = view_of(rules, site);
+    RkSite whole_object = {.object = site->object};
+    RkFrame stand_in = {.function = view.stand_in};
+    if (view.mode == RK_OBJECT_HIDDEN) {
+        site = &whole_object;
+        frame = &stand_in;
+    }
+    return rules->row_of ? rules->row_of(site, frame, rules->data) : frame->function;
+}
+
+static RkSiteRows map_site(const RkRowRules *rules, const RkSite *site, const RkFrame *frames, GArray *rows)
+{
+    RkSiteRows mapped = {rows->len, 0};
+    size_t count = rules->fold_inlined ? 1 : site->frame_count;
+    size_t most = view_of(rules, site).mode == RK_OBJECT_SHOWN ? count : 1;
+    const bool *skipped = rules->visibility.skipped;
+    for (size_t i = 0; i < count && mapped.count < most; i++) {
+        uint32_t row = skipped && skipped[frames[i].function] ? RK_NO_ROW : row_of(rules, site, &frames[i]);
+        if (row != RK_NO_ROW) {
+            g_array_append_val(rows, row);
+            mapped.count++;
+        }
+    }
+    if (mapped.count == 0) {
+        uint32_t row = skipped && skipped[frames->function] ? row_of(rules, site, frames) : RK_NO_ROW;
+        g_array_append_val(rows, row);
+    }
+    return mapped;
+}
+
+static void map_sites(RkCallTree *tree, const RkRowRules *rules)
+{
+    size_t site_count;
+    const RkSite *sites = rk_catalog_sites(tree->catalog, &site_count);
+    const RkFrame *frames = rk_catalog_frames(tree->catalog, NULL);
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    tree->sites = g_new0(RkSiteRows, site_count);
+    for (size_t i = 0; i < site_count; i++)
+        tree->sites[i] = map_site(rules, &sites[i], &frames[sites[i].first_frame], rows);
+
+    if (!rules->row_of)
+        rk_catalog_functions(tree->catalog, &tree->row_count);
+    for (size_t i = 0; i < rows->len; i++) {
+        uint32_t row = g_array_index(rows, uint32_t, i);
+        tree->row_count = MAX(tree->row_count, row == RK_NO_ROW ? 0 : row + 1);
+    }
+    tree->rows = g_array_steal(rows, NULL);
+}
+
+static void find_shown(RkCallTree *tree, const RkRowRules *rules)
+{
+    const RkSite *sites = rk_catalog_sites(tree->catalog, NULL);
+    tree->shown = g_new0(uint32_t, tree->stack_count);
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        uint32_t site = tree->stacks[stack].site, caller = tree->shown[tree->stacks[stack].parent];
+        bool continues_run = caller && view_of(rules, &sites[site]).mode != RK_OBJECT_SHOWN &&
+                             sites[tree->stacks[caller].site].object == sites[site].object &&
+                             !rk_call_tree_is_bare(tree, caller);
+        tree->shown[stack] = caller && (tree->sites[site].count == 0 || continues_run) ? caller : stack;
+    }
+}
+
+RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules)
+{
     RkCallTree *tree = g_new0(RkCallTree, 1);
     tree->catalog = catalog;
     tree->stacks = rk_catalog_stacks(catalog, &tree->stack_count);
-    tree->sites = rk_catalog_sites(catalog, &unused);
-    tree->frames = rk_catalog_frames(catalog, &unused);
-    tree->fold_inlined = fold_inlined;
-    rk_catalog_functions(catalog, &tree->function_count);
+    map_sites(tree, &rules);
+    find_shown(tree, &rules);
     lay_out(tree);
-    find_entries(tree);
     return tree;
 }
 
 void rk_call_tree_free(RkCallTree *tree)
 {
+    g_free(tree->sites);
+    g_free(tree->rows);
+    g_free(tree->shown);
     g_free(tree->position);
     g_free(tree->size);
-    g_free(tree->entries);
     g_free(tree);
+}
+
+GArray *rk_call_tree_entries(const RkCallTree *tree)
+{
+    g_autofree uint32_t *stack_at = g_new0(uint32_t, tree->stack_count);
+    for (size_t stack = 0; stack < tree->stack_count; stack++)
+        stack_at[tree->position[stack]] = stack;
+
+    // For each row, the position at which the subtree of its latest entry ends.
+    g_autofree uint32_t *active_until = g_new0(uint32_t, tree->row_count);
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(RkEntryPoint));
+    for (size_t position = 1; position < tree->stack_count; position++) {
+        size_t count;
+        const uint32_t *rows = rk_call_tree_rows(tree, stack_at[position], &count);
+        for (size_t i = 0; i < count; i++) {
+            RkEntryPoint entry = {stack_at[position], rows[i]};
+            if (position >= active_until[entry.row]) {
+                active_until[entry.row] = position + tree->size[entry.stack];
+                g_array_append_val(entries, entry);
+            }
+        }
+    }
+    return entries;
 }

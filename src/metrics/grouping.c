@@ -46,39 +46,3 @@ bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, GArray 
     g_array_prepend_val(keys, undefined);
     return true;
 }
-
-RkCallTree *rk_flat_tree_new(size_t group_count)
-{
-    size_t stack_count = group_count + 1;
-    RkStack *stacks = g_new0(RkStack, stack_count);
-    RkSite *sites = g_new0(RkSite, group_count);
-    RkFrame *frames = g_new0(RkFrame, group_count);
-    RkCallTree *tree = g_new(RkCallTree, 1);
-    *tree = (RkCallTree){.stacks = stacks,
-                         .stack_count = stack_count,
-                         .function_count = group_count,
-                         .sites = sites,
-                         .frames = frames,
-                         .position = g_new0(uint32_t, stack_count),
-                         .size = g_new(uint32_t, stack_count),
-                         .entries = g_new(RkEntryPoint, group_count),
-                         .entry_count = group_count};
-    tree->size[0] = stack_count;
-    for (uint32_t group = 0; group < group_count; group++) {
-        stacks[group + 1].site = group;
-        sites[group] = (RkSite){.first_frame = group, .frame_count = 1};
-        frames[group].function = group;
-        tree->position[group + 1] = group + 1;
-        tree->size[group + 1] = 1;
-        tree->entries[group] = (RkEntryPoint){group + 1, group};
-    }
-    return tree;
-}
-
-void rk_flat_tree_free(RkCallTree *tree)
-{
-    g_free((void *)tree->stacks);
-    g_free((void *)tree->sites);
-    g_free((void *)tree->frames);
-    rk_call_tree_free(tree);
-}

@@ -7,7 +7,3 @@
 // Appends to `keys` (of RkRef) the nodes of a group's tuple: a bit for each key that is undefined, the first key's
 // highest, and then each key's value. `*where` is the grouping's condition.
 bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, GArray *keys, RkRef *where, GError **error);
-
-// A tree in which group N is function N, and is alone on stack N + 1. So tallies serve groups as they do functions.
-RkCallTree *rk_flat_tree_new(size_t group_count);
-void rk_flat_tree_free(RkCallTree *tree);

@@ -90,10 +90,7 @@ void rk_histogram_merge(RkHistogram *into, const RkHistogram *from)
 // cells plus ranges, however deep the stacks are.
 typedef uint64_t Cell; // count, then bucket
 
-typedef struct {
-    uint32_t row;
-    uint32_t start, end;
-} Range;
+typedef RkStackRange Range; // of cells
 
 typedef struct {
     uint64_t rank;  // of the wanted value among those still in the row's ranges, from 1; 0 if there are none
@@ -105,43 +102,33 @@ typedef struct {
     Cell *cells;
     size_t cell_count;
     GArray *ranges;
-    Search *searches; // exclusive rows, then inclusive ones
+    Search *searches;
     size_t search_count;
 } Selection;
 
 // Returns where the cells of each position start, and one more for the end.
-static uint32_t *order_cells(const RkHistogram *histogram, const RkCallTree *tree, Cell *cells)
+static uint32_t *order_cells(const RkHistogram *histogram, size_t stack_count, const uint32_t *position, Cell *cells)
 {
-    uint32_t *starts = g_new0(uint32_t, tree->stack_count + 2);
+    uint32_t *starts = g_new0(uint32_t, stack_count + 2);
     const Slot *end = histogram->slots + slot_count(histogram);
     for (const Slot *slot = histogram->slots; slot < end; slot++)
-        starts[tree->position[slot->key >> BUCKET_BITS] + 2] += slot->count > 0;
-    for (size_t i = 1; i < tree->stack_count + 2; i++)
+        starts[position[slot->key >> BUCKET_BITS] + 2] += slot->count > 0;
+    for (size_t i = 1; i < stack_count + 2; i++)
         starts[i] += starts[i - 1];
     for (const Slot *slot = histogram->slots; slot < end; slot++) {
         if (slot->count)
-            cells[starts[tree->position[slot->key >> BUCKET_BITS] + 1]++] =
+            cells[starts[position[slot->key >> BUCKET_BITS] + 1]++] =
                 slot->count << BUCKET_BITS | (slot->key & BUCKET_MASK);
     }
     return starts;
 }
 
-static void add_range(GArray *ranges, size_t row, const uint32_t *starts, size_t position, size_t size)
+static void list_ranges(RkRows rows, const uint32_t *starts, GArray *ranges)
 {
-    Range range = {row, starts[position], starts[position + size]};
-    if (range.start < range.end)
-        g_array_append_val(ranges, range);
-}
-
-static void list_ranges(const RkCallTree *tree, const uint32_t *starts, GArray *ranges)
-{
-    for (size_t stack = 1; stack < tree->stack_count; stack++)
-        add_range(ranges, rk_call_tree_leaf(tree, stack), starts, tree->position[stack], 1);
-    add_range(ranges, tree->function_count, starts, 0, tree->stack_count);
-    for (size_t i = 0; i < tree->entry_count; i++) {
-        RkEntryPoint entry = tree->entries[i];
-        add_range(ranges, tree->function_count + 1 + entry.function, starts, tree->position[entry.stack],
-                  tree->size[entry.stack]);
+    for (size_t i = 0; i < rows.range_count; i++) {
+        Range range = {rows.ranges[i].row, starts[rows.ranges[i].start], starts[rows.ranges[i].end]};
+        if (range.start < range.end)
+            g_array_append_val(ranges, range);
     }
 }
 
@@ -219,21 +206,16 @@ static void select_buckets(Selection *selection)
     }
 }
 
-void rk_histogram_roll_up(const RkHistogram *histogram, const RkCallTree *tree, double percent, RkRows rows)
+void rk_histogram_roll_up(const RkHistogram *histogram, size_t stack_count, RkRows rows, double percent, double *values)
 {
-    size_t row_count = tree->function_count + 1, cell_count = histogram->used;
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(Range));
-    g_autofree Search *searches = g_new0(Search, 2 * row_count);
-    Selection selection = {g_new0(Cell, cell_count), cell_count, ranges, searches, 2 * row_count};
-    g_autofree uint32_t *starts = order_cells(histogram, tree, selection.cells);
-    list_ranges(tree, starts, ranges);
+    g_autofree Search *searches = g_new0(Search, rows.row_count);
+    Selection selection = {g_new0(Cell, histogram->used), histogram->used, ranges, searches, rows.row_count};
+    g_autofree uint32_t *starts = order_cells(histogram, stack_count, rows.position, selection.cells);
+    list_ranges(rows, starts, ranges);
     set_ranks(&selection, percent);
     select_buckets(&selection);
     g_free(selection.cells);
-
-    for (size_t i = 0; i < row_count; i++) {
-        rows.exclusive[i] = searches[i].rank ? bucket_value(searches[i].bucket) : NAN;
-        rows.inclusive[i] = searches[row_count + i].rank ? bucket_value(searches[row_count + i].bucket) : NAN;
-    }
-    rows.inclusive[tree->function_count] = rows.exclusive[tree->function_count];
+    for (size_t i = 0; i < rows.row_count; i++)
+        values[i] = searches[i].rank ? bucket_value(searches[i].bucket) : NAN;
 }

@@ -12,7 +12,8 @@ void rk_histogram_add(RkHistogram *histogram, size_t stack, double value);
 void rk_histogram_merge(RkHistogram *into, const RkHistogram *from);
 
 // Gives the lowest bucket that has at least `percent` of a row's values in or under it.
-void rk_histogram_roll_up(const RkHistogram *histogram, const RkCallTree *tree, double percent, RkRows rows);
+void rk_histogram_roll_up(const RkHistogram *histogram, size_t stack_count, RkRows rows, double percent,
+                          double *values);
 
 // Integers that sort as the finite doubles do. None is 0.
 static inline uint64_t rk_sort_key(double value)

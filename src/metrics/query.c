@@ -1,296 +1,78 @@
-// A query's steps: tally the packets by stack, roll the tallies up to functions, then work out the formulas.
-#include "expr/program.h"
+// A query's steps: tally the packets by stack, say which stacks make up each row, then work out the rows' values.
 #include "metrics/binding.h"
-#include "metrics/filter.h"
 #include "metrics/grouping.h"
-#include "metrics/scan.h"
+#include "metrics/values.h"
 
-struct RkValues {
-    size_t row_count; // the last is the total
-    double *cells;    // by metric, then flavor, then row
-    bool *has_packets;
-    GPtrArray *warnings;
-    RkKeySet *groups; // NULL if the rows are functions
-    size_t key_count;
-};
-
-typedef struct {
-    RkMetrics *metrics;
-    const RkQuery *query;
-    RkCallTree *tree;
-    RkValues *values;
-    RkRef *outputs; // of the formulas: each flavor of each metric
-    GPtrArray *aggregates;
-    GPtrArray *tables;  // their entries, by number; NULL until needed
-    GPtrArray *columns; // of the formulas, by number; NULL unless needed
-    bool *seen;         // for each stack
-
-    // Only for groups.
-    GArray *keys; // of RkRef
-    RkRef where;
-    RkCallTree *flat_tree; // NULL until the groups have been found
-} Run;
-
-static const RkCallTree *row_tree(const Run *run)
+static void add_tree_rows(RkRowSets *sets, const RkCallTree *tree, const bool *seen)
 {
-    return run->flat_tree ? run->flat_tree : run->tree;
-}
-
-static double *new_column(Run *run, size_t number)
-{
-    return run->columns->pdata[number] = g_new(double, run->values->row_count);
-}
-
-static void add_static_columns(Run *run)
-{
-    size_t count;
-    const RkFunction *functions = rk_catalog_functions(run->tree->catalog, &count);
-    count = run->flat_tree ? 0 : count;
-    double *sizes = new_column(run, RK_COLUMN_SIZE), *addresses = new_column(run, RK_COLUMN_ADDRESS);
-    for (size_t i = 0; i < run->values->row_count; i++) {
-        sizes[i] = i < count && functions[i].size ? (double)functions[i].size : NAN;
-        addresses[i] = i < count && functions[i].address ? (double)functions[i].address : NAN;
+    sets->row_count = tree->row_count;
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        uint32_t leaf = seen[stack] ? rk_call_tree_leaf(tree, stack) : RK_NO_ROW, position = tree->position[stack];
+        if (leaf == RK_NO_ROW)
+            continue;
+        rk_row_sets_add(sets, RK_EXCLUSIVE, leaf, position, position + 1);
+        if (rk_call_tree_is_bare(tree, stack))
+            rk_row_sets_add(sets, RK_INCLUSIVE, leaf, position, position + 1);
+    }
+    g_autoptr(GArray) entries = rk_call_tree_entries(tree);
+    for (size_t i = 0; i < entries->len; i++) {
+        RkEntryPoint entry = g_array_index(entries, RkEntryPoint, i);
+        uint32_t position = tree->position[entry.stack];
+        rk_row_sets_add(sets, RK_INCLUSIVE, entry.row, position, position + tree->size[entry.stack]);
     }
 }
 
-static void add_aggregate_columns(Run *run, const RkAggregate *aggregate, RkTally *tally)
+RkValues *rk_query_rows(RkMetrics *metrics, const RkQuery *query, RkRowOfFrame row_of, void *data, GError **error)
 {
-    size_t first = RK_COLUMN_AGGREGATES + rk_aggregate_number(run->metrics, aggregate) * RK_READINGS;
-    RkRows rows = {new_column(run, first + RK_READ_EXCLUSIVE), new_column(run, first + RK_READ_INCLUSIVE)};
-    rk_tally_roll_up(tally, row_tree(run), aggregate->percent, rows);
-    double *overall = new_column(run, first + RK_READ_OVERALL);
-    for (size_t i = 0; i < run->values->row_count; i++)
-        overall[i] = rows.inclusive[row_tree(run)->function_count];
-}
-
-// Fills the tables that the plan gathers, and marks the columns that it reads.
-static bool prepare_inputs(Run *run, const RkPlan *plan, bool *columns, GError **error)
-{
-    const GPtrArray *tables = run->metrics->packets->tables;
-    g_autofree bool *needed = g_new0(bool, tables->len);
-    rk_graph_mark_inputs(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, columns, needed);
-    g_ptr_array_set_size(run->tables, (int)tables->len);
-    for (size_t i = 0; i < tables->len; i++) {
-        if (needed[i] && !run->tables->pdata[i])
-            run->tables->pdata[i] = rk_table_fill(tables->pdata[i], run->tree, run->values->warnings, error);
-        if (needed[i] && !run->tables->pdata[i])
-            return false;
-    }
-    return true;
-}
-
-static bool scan_packets(Run *run, RkPacketType type, const GPtrArray *aggregates, GError **error)
-{
-    RkPackets *packets = run->metrics->packets;
-    RkRef keep;
-    if (!rk_packets_compile_filter(packets, type, run->query->filter ? run->query->filter->statement : NULL, &keep,
-                                   error))
-        return false;
-    keep = rk_graph_binary(packets->graphs[type], RK_OP_AND, keep, run->where);
-    g_autoptr(RkPlan) plan = rk_plan_new(packets, type, aggregates, keep);
-    g_array_append_vals(plan->outputs, run->keys->data, run->keys->len);
-    bool is_unread = aggregates->len > 0 && !run->flat_tree;
-    if (plan->aggregates->len == 0 && (is_unread || rk_dataset_chunk_count(packets->dataset, type) == 0))
-        return true;
-
-    size_t property_count;
-    rk_schema_properties(&property_count);
-    g_autofree bool *columns = g_new0(bool, property_count);
-    if (!prepare_inputs(run, plan, columns, error))
-        return false;
-    RkScan scan = {.dataset = packets->dataset,
-                   .plan = plan,
-                   .columns = columns,
-                   .tables = (const uint32_t *const *)run->tables->pdata,
-                   .stack_count = row_tree(run)->stack_count,
-                   .threads = run->query->threads,
-                   .groups = run->values->groups,
-                   .key_count = run->keys->len,
-                   .finds_groups = run->values->groups && !run->flat_tree};
-    g_autoptr(GPtrArray) tallies = rk_scan_run(&scan, run->seen, error);
-    for (size_t i = 0; tallies && i < tallies->len; i++)
-        add_aggregate_columns(run, g_ptr_array_index(plan->aggregates, i), g_ptr_array_index(tallies, i));
-    return tallies;
-}
-
-static void mark_functions(const RkCallTree *tree, bool *seen, bool *has_packets)
-{
-    for (size_t stack = tree->stack_count - 1; stack > 0; stack--)
-        seen[tree->stacks[stack].parent] |= seen[stack];
-    for (size_t i = 0; i < tree->entry_count; i++)
-        has_packets[tree->entries[i].function] |= seen[tree->entries[i].stack];
-    has_packets[tree->function_count] = seen[0];
-}
-
-static void evaluate_formulas(Run *run, const RkRef *outputs, size_t output_count)
-{
-    g_autoptr(RkProgram) program = rk_program_new(run->metrics->formulas, outputs, output_count, NULL);
-    g_autoptr(RkMachine) machine = rk_machine_new(program);
-    size_t row_count = run->values->row_count;
-    for (size_t first = 0; first < row_count; first += RK_BATCH_ROWS) {
-        size_t count = MIN(row_count - first, RK_BATCH_ROWS);
-        rk_machine_run(machine, (RkInput){(const RkInteger *const *)run->columns->pdata, NULL}, first, count);
-        for (size_t output = 0; output < output_count; output++) {
-            const RkReal *results = rk_machine_output(machine, output);
-            for (size_t i = 0; i < count; i++)
-                run->values->cells[output * row_count + first + i] = results[i] + 0.0; // never -0
-        }
-    }
-}
-
-static RkValues *values_new(const RkQuery *query)
-{
-    RkValues *values = g_new(RkValues, 1);
-    *values = (RkValues){.warnings = g_ptr_array_new_with_free_func(g_free)};
-    for (size_t i = 0; query->filter && i < query->filter->warnings->len; i++)
-        g_ptr_array_add(values->warnings, g_strdup(g_ptr_array_index(query->filter->warnings, i)));
-    return values;
-}
-
-static void run_clear(Run *run)
-{
-    g_clear_pointer(&run->values, rk_values_free);
-    rk_call_tree_free(run->tree);
-    g_clear_pointer(&run->flat_tree, rk_flat_tree_free);
-    g_ptr_array_unref(run->tables);
-    g_ptr_array_unref(run->columns);
-    g_ptr_array_unref(run->aggregates);
-    g_array_unref(run->keys);
-    g_free(run->outputs);
-    g_free(run->seen);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
-
-static Run run_start(RkMetrics *metrics, const RkQuery *query)
-{
-    size_t output_count = query->metric_count * RK_FLAVORS;
-    RkRef *outputs = g_new0(RkRef, output_count);
-    for (size_t i = 0; i < output_count; i++) {
-        const RkEntry *entry = (const RkEntry *)query->metrics[i / RK_FLAVORS];
-        outputs[i] = rk_value_or_nan(metrics->formulas, entry->values[i % RK_FLAVORS]);
-    }
-    Run run = {.metrics = metrics,
-               .query = query,
-               .tree = rk_call_tree_new(rk_dataset_catalog(metrics->dataset), query->fold_inlined),
-               .values = values_new(query),
-               .outputs = outputs,
-               .aggregates = rk_metrics_aggregates_of(metrics, outputs, output_count),
-               .tables = g_ptr_array_new_with_free_func(g_free),
-               .columns = g_ptr_array_new_with_free_func(g_free),
-               .keys = g_array_new(FALSE, FALSE, sizeof(RkRef)),
-               .where = RK_TRUE};
-    g_ptr_array_set_size(run.columns, (int)(RK_COLUMN_AGGREGATES + metrics->aggregates->len * RK_READINGS));
-    return run;
-}
-
-static void make_rows(Run *run)
-{
-    RkValues *values = run->values;
-    values->row_count = row_tree(run)->function_count + 1;
-    size_t cell_count = run->query->metric_count * RK_FLAVORS * values->row_count;
-    values->cells = g_new(double, cell_count);
-    values->has_packets = g_new0(bool, values->row_count);
-    run->seen = g_new0(bool, row_tree(run)->stack_count);
-}
-
-static RkValues *run_finish(Run *run)
-{
-    mark_functions(row_tree(run), run->seen, run->values->has_packets);
-    add_static_columns(run);
-    evaluate_formulas(run, run->outputs, run->query->metric_count * RK_FLAVORS);
-    g_ptr_array_add(run->values->warnings, NULL);
-    return g_steal_pointer(&run->values);
+    g_autoptr(RkTallied) tallied = rk_tallied_by_stack(metrics, query, error);
+    if (!tallied)
+        return NULL;
+    RkRowRules rules = {query->fold_inlined, query->visibility, row_of, data};
+    g_autoptr(RkCallTree) tree = rk_call_tree_new(rk_dataset_catalog(metrics->dataset), rules);
+    g_autoptr(RkRowSets) sets = rk_row_sets_new(tree->position);
+    sets->are_functions = !row_of;
+    add_tree_rows(sets, tree, tallied->seen);
+    return rk_values_new(tallied, sets, query->metrics, query->metric_count);
 }
 
 RkValues *rk_query_functions(RkMetrics *metrics, const RkQuery *query, GError **error)
 {
-    g_auto(Run) run = run_start(metrics, query);
-    make_rows(&run);
-    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
-        if (!scan_packets(&run, type, run.aggregates, error))
-            return NULL;
-    }
-    return run_finish(&run);
+    return rk_query_rows(metrics, query, NULL, NULL, error);
 }
 
-static bool find_groups(Run *run, const RkGrouping *grouping, GError **error)
+// Group N was tallied as if it were stack N + 1.
+static RkValues *group_values(const RkTallied *tallied)
 {
-    if (!rk_grouping_compile(grouping, run->metrics->packets, run->keys, &run->where, error))
-        return false;
-    run->values->key_count = run->keys->len - 1;
-    run->values->groups = rk_key_set_new(run->keys->len);
-    g_autoptr(GPtrArray) nothing = g_ptr_array_new();
-    run->seen = g_new0(bool, run->tree->stack_count);
-    if (!scan_packets(run, grouping->type, nothing, error))
-        return false;
-    g_clear_pointer(&run->seen, g_free);
-    rk_key_set_sort(run->values->groups);
-    run->flat_tree = rk_flat_tree_new(rk_key_set_count(run->values->groups));
-    return true;
-}
-
-static void add_undefined_columns(Run *run, const RkAggregate *aggregate)
-{
-    size_t first = RK_COLUMN_AGGREGATES + rk_aggregate_number(run->metrics, aggregate) * RK_READINGS;
-    for (size_t reading = 0; reading < RK_READINGS; reading++) {
-        double *column = new_column(run, first + reading);
-        for (size_t i = 0; i < run->values->row_count; i++)
-            column[i] = NAN;
+    g_autofree uint32_t *position = g_new0(uint32_t, tallied->stack_count);
+    g_autoptr(RkRowSets) sets = rk_row_sets_new(position);
+    sets->row_count = tallied->stack_count - 1;
+    for (size_t group = 0; group < sets->row_count; group++) {
+        position[group + 1] = group + 1;
+        for (RkFlavor flavor = 0; flavor < RK_FLAVORS; flavor++)
+            rk_row_sets_add(sets, flavor, group, group + 1, group + 2);
     }
+    return rk_values_new(tallied, sets, tallied->query->metrics, tallied->query->metric_count);
 }
 
 // One pass finds the groups, so that the second can share fixed tallies among threads as a query of functions does.
 RkValues *rk_query_groups(RkMetrics *metrics, const RkQuery *query, const RkGrouping *grouping, GError **error)
 {
-    g_auto(Run) run = run_start(metrics, query);
-    if (!find_groups(&run, grouping, error))
+    g_autoptr(RkTallied) tallied = rk_tallied_new(metrics, query);
+    g_autoptr(GArray) key_nodes = g_array_new(FALSE, FALSE, sizeof(RkRef));
+    RkScanKeys keys = {.keys = key_nodes, .finds_groups = true};
+    if (!rk_grouping_compile(grouping, metrics->packets, key_nodes, &keys.where, error))
         return NULL;
-    make_rows(&run);
-    if (!scan_packets(&run, grouping->type, run.aggregates, error))
+    g_autoptr(RkKeySet) groups = keys.groups = rk_key_set_new(key_nodes->len);
+    if (!rk_tallied_scan(tallied, grouping->type, &keys, error))
         return NULL;
-    for (size_t i = 0; i < run.aggregates->len; i++) {
-        const RkAggregate *aggregate = g_ptr_array_index(run.aggregates, i);
-        if (aggregate->type != grouping->type)
-            add_undefined_columns(&run, aggregate);
-    }
-    return run_finish(&run);
-}
 
-void rk_values_free(RkValues *values)
-{
-    g_clear_pointer(&values->groups, rk_key_set_free);
-    g_free(values->cells);
-    g_free(values->has_packets);
-    g_ptr_array_unref(values->warnings);
-    g_free(values);
-}
-
-double rk_values_get(const RkValues *values, size_t row, size_t metric, RkFlavor flavor)
-{
-    return values->cells[(metric * RK_FLAVORS + flavor) * values->row_count + MIN(row, values->row_count - 1)];
-}
-
-bool rk_values_has_packets(const RkValues *values, size_t row)
-{
-    return values->has_packets[MIN(row, values->row_count - 1)];
-}
-
-const char *const *rk_values_warnings(const RkValues *values)
-{
-    return (const char *const *)values->warnings->pdata;
-}
-
-size_t rk_values_row_count(const RkValues *values)
-{
-    return values->row_count - 1;
-}
-
-int64_t rk_values_key(const RkValues *values, size_t row, size_t key)
-{
-    return rk_key_set_tuple(values->groups, row)[key + 1];
-}
-
-bool rk_values_has_key(const RkValues *values, size_t row, size_t key)
-{
-    return !(rk_key_set_tuple(values->groups, row)[0] >> (values->key_count - 1 - key) & 1);
+    rk_key_set_sort(groups);
+    rk_tallied_resize(tallied, rk_key_set_count(groups) + 1);
+    keys.finds_groups = false;
+    if (!rk_tallied_scan(tallied, grouping->type, &keys, error))
+        return NULL;
+    RkValues *values = group_values(tallied);
+    values->groups = g_steal_pointer(&groups);
+    values->key_count = key_nodes->len - 1;
+    return values;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metrics/metrics.h"
+#include "metrics/visibility.h"
 
 // A checked condition on packets. It stays valid when definitions are bound again.
 typedef struct RkFilter RkFilter;
@@ -15,9 +16,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkFilter, rk_filter_free)
 typedef struct {
     const RkMetric *const *metrics; // all from the RkMetrics that runs the query
     size_t metric_count;
-    const RkFilter *filter; // or NULL
-    bool fold_inlined;      // `-inline off`
-    unsigned threads;       // 0 for one on each processor; the values do not depend on it
+    const RkFilter *filter;  // or NULL
+    bool fold_inlined;       // `-inline off`
+    RkVisibility visibility; // `-skip`, `-object_hide`
+    unsigned threads;        // 0 for one on each processor; the values do not depend on it
 } RkQuery;
 
 typedef enum { RK_EXCLUSIVE, RK_INCLUSIVE, RK_FLAVORS } RkFlavor;
@@ -30,6 +32,12 @@ typedef struct RkValues RkValues;
 
 // Fails on damaged data, or on a faulty pattern.
 RkValues *rk_query_functions(RkMetrics *metrics, const RkQuery *query, GError **error);
+
+// The same for rows of the caller's own, such as source lines, instructions or load objects. A packet is exclusive to
+// the row of its innermost frame, and inclusive, once, to the row of every frame of its stack. There are as many rows
+// as `row_of` named, and they have no size or address. The query's `fold_inlined` and `visibility` are applied first.
+RkValues *rk_query_rows(RkMetrics *metrics, const RkQuery *query, RkRowOfFrame row_of, void *data, GError **error);
+
 void rk_values_free(RkValues *values);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkValues, rk_values_free)
 

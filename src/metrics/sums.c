@@ -57,19 +57,15 @@ typedef struct {
     long double done;
 } Row;
 
-static void add_place(const int64_t *cells, const RkCallTree *tree, Row *exclusive, Row *inclusive)
+static void add_place(const int64_t *cells, size_t stack_count, RkRows rows, Row *sums)
 {
-    g_autofree Wide *subtrees = g_new0(Wide, tree->stack_count);
-    for (size_t stack = tree->stack_count - 1; stack > 0; stack--) {
-        subtrees[stack] += cells[stack];
-        subtrees[tree->stacks[stack].parent] += subtrees[stack];
-        if (cells[stack])
-            exclusive[rk_call_tree_leaf(tree, stack)].pending += cells[stack];
-    }
-    for (size_t i = 0; i < tree->entry_count; i++)
-        inclusive[tree->entries[i].function].pending += subtrees[tree->entries[i].stack];
-    exclusive[tree->function_count].pending += subtrees[0] + cells[0];
-    inclusive[tree->function_count].pending += subtrees[0] + cells[0];
+    g_autofree Wide *before = g_new0(Wide, stack_count + 1);
+    for (size_t stack = 0; stack < stack_count; stack++)
+        before[rows.position[stack] + 1] = cells[stack];
+    for (size_t position = 0; position < stack_count; position++)
+        before[position + 1] += before[position];
+    for (const RkStackRange *range = rows.ranges; range < rows.ranges + rows.range_count; range++)
+        sums[range->row].pending += before[range->end] - before[range->start];
 }
 
 // Digits are signed, so that the high ones never cancel. They depend on nothing but the exact sum.
@@ -85,21 +81,18 @@ static void take_digits(Row *rows, size_t count, int place)
     }
 }
 
-void rk_sums_roll_up(const RkSums *sums, const RkCallTree *tree, RkRows rows)
+void rk_sums_roll_up(const RkSums *sums, RkRows rows, double *values)
 {
-    size_t count = tree->function_count + 1;
-    g_autofree Row *both = g_new0(Row, 2 * count);
+    g_autofree Row *partial = g_new0(Row, rows.row_count);
     int pending_until = -1;
     for (int place = 0; place < RK_SUM_PLACES || place <= pending_until; place++) {
         if (place < RK_SUM_PLACES && sums->places[place]) {
-            add_place(sums->places[place], tree, both, both + count);
+            add_place(sums->places[place], sums->stack_count, rows, partial);
             pending_until = place + PLACES_IN_A_WIDE;
         }
         if (place <= pending_until)
-            take_digits(both, 2 * count, place);
+            take_digits(partial, rows.row_count, place);
     }
-    for (size_t i = 0; i < count; i++) {
-        rows.exclusive[i] = (double)both[i].done;
-        rows.inclusive[i] = (double)both[count + i].done;
-    }
+    for (size_t i = 0; i < rows.row_count; i++)
+        values[i] = (double)partial[i].done;
 }

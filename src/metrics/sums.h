@@ -21,4 +21,4 @@ void rk_sums_carry(RkSums *sums, size_t place, size_t stack, int64_t addend);
 
 void rk_sums_add_real(RkSums *sums, size_t stack, double value);
 void rk_sums_merge(RkSums *into, const RkSums *from);
-void rk_sums_roll_up(const RkSums *sums, const RkCallTree *tree, RkRows rows);
+void rk_sums_roll_up(const RkSums *sums, RkRows rows, double *values);

@@ -81,8 +81,11 @@ static uint64_t *pick_functions(const GArray *patterns, const RkCatalog *catalog
 static uint32_t *count_functions(const RkCallTree *tree, bool leaf_only, const uint64_t *picked, bool wanted)
 {
     uint32_t *counts = g_new0(uint32_t, tree->stack_count);
-    for (size_t i = 0; !leaf_only && i < tree->entry_count; i++)
-        counts[tree->entries[i].stack] += (picked[tree->entries[i].function] != 0) == wanted;
+    g_autoptr(GArray) entries = leaf_only ? NULL : rk_call_tree_entries(tree);
+    for (size_t i = 0; entries && i < entries->len; i++) {
+        RkEntryPoint entry = g_array_index(entries, RkEntryPoint, i);
+        counts[entry.stack] += (picked[entry.row] != 0) == wanted;
+    }
     for (size_t stack = 1; stack < tree->stack_count; stack++) {
         counts[stack] +=
             leaf_only ? (picked[rk_call_tree_leaf(tree, stack)] != 0) == wanted : counts[tree->stacks[stack].parent];
@@ -93,7 +96,7 @@ static uint32_t *count_functions(const RkCallTree *tree, bool leaf_only, const u
 static uint32_t *test_membership(const RkTable *table, const RkCallTree *tree, const uint64_t *picked)
 {
     size_t needed = table->kind == RK_TABLE_SOME;
-    for (size_t function = 0; table->kind == RK_TABLE_ALL && function < tree->function_count; function++)
+    for (size_t function = 0; table->kind == RK_TABLE_ALL && function < tree->row_count; function++)
         needed += picked[function] != 0;
     uint32_t *entries = count_functions(tree, table->leaf_only, picked, table->kind != RK_TABLE_ONLY);
     for (size_t stack = 1; stack < tree->stack_count; stack++)
@@ -108,11 +111,11 @@ static uint32_t *test_order(const RkTable *table, const RkCallTree *tree, const 
     g_autofree uint64_t *states = g_new0(uint64_t, tree->stack_count);
     for (size_t stack = 1; stack < tree->stack_count; stack++) {
         size_t parent = table->leaf_only ? 0 : tree->stacks[stack].parent, count;
-        const RkFrame *frames = rk_call_tree_frames(tree, stack, &count);
+        const uint32_t *functions = rk_call_tree_rows(tree, stack, &count);
         entries[stack] = entries[parent];
         states[stack] = states[parent];
         for (size_t i = table->leaf_only ? count - 1 : 0; i < count; i++) {
-            states[stack] = (states[stack] << 1 | 1) & picked[frames[i].function];
+            states[stack] = (states[stack] << 1 | 1) & picked[functions[i]];
             entries[stack] |= states[stack] >> (table->patterns->len - 1);
         }
     }

@@ -111,34 +111,35 @@ void rk_tally_merge(RkTally *into, const RkTally *from)
         rk_histogram_merge(into->histogram, from->histogram);
 }
 
-static void raise_to(double *row, uint64_t key)
+// A segment tree: node N covers nodes 2N and 2N + 1, and the leaves are the positions.
+static void roll_up_maxima(const RkTally *tally, RkRows rows, double *values)
 {
-    if (key)
-        *row = fmax(*row, rk_sort_key_value(key));
-}
+    size_t count = tally->stack_count;
+    g_autofree uint64_t *nodes = g_new0(uint64_t, 2 * count);
+    for (size_t stack = 0; stack < count; stack++)
+        nodes[count + rows.position[stack]] = tally->maxima[stack];
+    for (size_t node = count - 1; node > 0; node--)
+        nodes[node] = MAX(nodes[2 * node], nodes[2 * node + 1]);
 
-static void roll_up_maxima(const uint64_t *maxima, const RkCallTree *tree, RkRows rows)
-{
-    for (size_t i = 0; i <= tree->function_count; i++)
-        rows.exclusive[i] = rows.inclusive[i] = NAN;
-    g_autofree uint64_t *subtrees = g_memdup2(maxima, tree->stack_count * sizeof *maxima);
-    for (size_t stack = tree->stack_count - 1; stack > 0; stack--) {
-        uint64_t *parent = &subtrees[tree->stacks[stack].parent];
-        *parent = MAX(*parent, subtrees[stack]);
-        raise_to(&rows.exclusive[rk_call_tree_leaf(tree, stack)], maxima[stack]);
+    for (size_t row = 0; row < rows.row_count; row++)
+        values[row] = NAN;
+    for (const RkStackRange *range = rows.ranges; range < rows.ranges + rows.range_count; range++) {
+        uint64_t key = 0;
+        for (size_t start = count + range->start, end = count + range->end; start < end; end /= 2) {
+            key = MAX(key, MAX(nodes[start], nodes[end - 1]));
+            start = (start + 1) / 2;
+        }
+        if (key)
+            values[range->row] = fmax(values[range->row], rk_sort_key_value(key));
     }
-    for (size_t i = 0; i < tree->entry_count; i++)
-        raise_to(&rows.inclusive[tree->entries[i].function], subtrees[tree->entries[i].stack]);
-    raise_to(&rows.exclusive[tree->function_count], subtrees[0]);
-    raise_to(&rows.inclusive[tree->function_count], subtrees[0]);
 }
 
-void rk_tally_roll_up(const RkTally *tally, const RkCallTree *tree, double percent, RkRows rows)
+void rk_tally_roll_up(const RkTally *tally, RkRows rows, double percent, double *values)
 {
     if (tally->kind == RK_TALLY_MAXIMUM)
-        roll_up_maxima(tally->maxima, tree, rows);
+        roll_up_maxima(tally, rows, values);
     else if (tally->kind == RK_TALLY_HISTOGRAM)
-        rk_histogram_roll_up(tally->histogram, tree, percent, rows);
+        rk_histogram_roll_up(tally->histogram, tally->stack_count, rows, percent, values);
     else
-        rk_sums_roll_up(&tally->sums, tree, rows);
+        rk_sums_roll_up(&tally->sums, rows, values);
 }

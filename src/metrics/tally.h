@@ -3,7 +3,9 @@
 #pragma once
 
 #include "expr/opcodes.h"
-#include "metrics/calltree.h"
+
+#include <glib.h>
+#include <stdbool.h>
 
 // The language's other aggregates are formulas of these.
 typedef enum { RK_TALLY_INTEGER_SUM, RK_TALLY_REAL_SUM, RK_TALLY_MAXIMUM, RK_TALLY_HISTOGRAM } RkTallyKind;
@@ -28,11 +30,19 @@ void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch ba
 
 void rk_tally_merge(RkTally *into, const RkTally *from);
 
-// Each array has a value for each function, then the total. NAN stands for undefined.
+// Stacks that belong to a row: those from position `start` up to, but without, `end`.
 typedef struct {
-    double *exclusive;
-    double *inclusive;
+    uint32_t row;
+    uint32_t start, end;
+} RkStackRange;
+
+// Rows as sets of stacks. The ranges of one row do not overlap.
+typedef struct {
+    const uint32_t *position; // of each stack; all differ, and are lower than the number of stacks
+    const RkStackRange *ranges;
+    size_t range_count;
+    size_t row_count;
 } RkRows;
 
-// `percent` says which percentile a histogram gives.
-void rk_tally_roll_up(const RkTally *tally, const RkCallTree *tree, double percent, RkRows rows);
+// Fills in a value for each row. NAN stands for undefined. `percent` says which percentile a histogram gives.
+void rk_tally_roll_up(const RkTally *tally, RkRows rows, double percent, double *values);

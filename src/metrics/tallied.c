@@ -1,0 +1,136 @@
+#include "metrics/tallied.h"
+
+#include "metrics/binding.h"
+#include "metrics/filter.h"
+
+RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor)
+{
+    return rk_value_or_nan(metrics->formulas, ((const RkEntry *)metric)->values[flavor]);
+}
+
+static void free_tally(gpointer tally)
+{
+    if (tally)
+        rk_tally_free(tally);
+}
+
+RkTallied *rk_tallied_new(RkMetrics *metrics, const RkQuery *query)
+{
+    size_t output_count = query->metric_count * RK_FLAVORS, stack_count;
+    g_autofree RkRef *outputs = g_new0(RkRef, output_count);
+    for (size_t i = 0; i < output_count; i++)
+        outputs[i] = rk_metric_output(metrics, query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
+    RkTallied *tallied = g_new(RkTallied, 1);
+    *tallied = (RkTallied){.metrics = metrics,
+                           .query = query,
+                           .aggregates = rk_metrics_aggregates_of(metrics, outputs, output_count),
+                           .tallies = g_ptr_array_new_with_free_func(free_tally),
+                           .warnings = g_ptr_array_new_with_free_func(g_free),
+                           .tables = g_ptr_array_new_with_free_func(g_free)};
+    for (size_t i = 0; query->filter && i < query->filter->warnings->len; i++)
+        g_ptr_array_add(tallied->warnings, g_strdup(g_ptr_array_index(query->filter->warnings, i)));
+    rk_catalog_stacks(rk_dataset_catalog(metrics->dataset), &stack_count);
+    rk_tallied_resize(tallied, stack_count);
+    return tallied;
+}
+
+void rk_tallied_free(RkTallied *tallied)
+{
+    g_ptr_array_unref(tallied->aggregates);
+    g_ptr_array_unref(tallied->tallies);
+    g_ptr_array_unref(tallied->warnings);
+    g_ptr_array_unref(tallied->tables);
+    g_free(tallied->seen);
+    g_free(tallied);
+}
+
+void rk_tallied_resize(RkTallied *tallied, size_t stack_count)
+{
+    g_ptr_array_set_size(tallied->tallies, 0);
+    g_ptr_array_set_size(tallied->tallies, (int)tallied->metrics->aggregates->len);
+    g_free(tallied->seen);
+    tallied->seen = g_new0(bool, stack_count);
+    tallied->stack_count = stack_count;
+}
+
+// Fills the tables that the plan gathers, and marks the columns that it reads.
+static bool prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *columns, GError **error)
+{
+    const GPtrArray *tables = tallied->metrics->packets->tables;
+    g_autofree bool *needed = g_new0(bool, tables->len);
+    rk_graph_mark_inputs(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, columns, needed);
+    g_ptr_array_set_size(tallied->tables, (int)tables->len);
+    g_autoptr(RkCallTree) tree = NULL;
+    for (size_t i = 0; i < tables->len; i++) {
+        if (!needed[i] || tallied->tables->pdata[i])
+            continue;
+        if (!tree)
+            tree = rk_call_tree_new(rk_dataset_catalog(tallied->metrics->dataset),
+                                    (RkRowRules){.fold_inlined = tallied->query->fold_inlined});
+        tallied->tables->pdata[i] = rk_table_fill(tables->pdata[i], tree, tallied->warnings, error);
+        if (!tallied->tables->pdata[i])
+            return false;
+    }
+    return true;
+}
+
+bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, GError **error)
+{
+    RkPackets *packets = tallied->metrics->packets;
+    const RkFilter *filter = tallied->query->filter;
+    RkRef keep;
+    if (!rk_packets_compile_filter(packets, type, filter ? filter->statement : NULL, &keep, error))
+        return false;
+    keep = rk_graph_binary(packets->graphs[type], RK_OP_AND, keep, keys ? keys->where : RK_TRUE);
+    g_autoptr(GPtrArray) nothing = g_ptr_array_new();
+    g_autoptr(RkPlan) plan =
+        rk_plan_new(packets, type, keys && keys->finds_groups ? nothing : tallied->aggregates, keep);
+    if (keys)
+        g_array_append_vals(plan->outputs, keys->keys->data, keys->keys->len);
+    bool is_unread = tallied->aggregates->len > 0 && !keys;
+    if (plan->aggregates->len == 0 && (is_unread || rk_dataset_chunk_count(packets->dataset, type) == 0))
+        return true;
+
+    size_t property_count;
+    rk_schema_properties(&property_count);
+    g_autofree bool *columns = g_new0(bool, property_count);
+    if (!prepare_inputs(tallied, plan, columns, error))
+        return false;
+    RkScan scan = {.dataset = packets->dataset,
+                   .plan = plan,
+                   .columns = columns,
+                   .tables = (const uint32_t *const *)tallied->tables->pdata,
+                   .stack_count = tallied->stack_count,
+                   .threads = tallied->query->threads,
+                   .groups = keys ? keys->groups : NULL,
+                   .key_count = keys ? keys->keys->len : 0,
+                   .finds_groups = keys && keys->finds_groups};
+    g_autoptr(GPtrArray) tallies = rk_scan_run(&scan, tallied->seen, error);
+    if (!tallies)
+        return false;
+    g_ptr_array_set_free_func(tallies, NULL);
+    for (size_t i = 0; i < tallies->len; i++)
+        tallied->tallies->pdata[rk_aggregate_number(tallied->metrics, plan->aggregates->pdata[i])] = tallies->pdata[i];
+    return true;
+}
+
+RkTallied *rk_tallied_by_stack(RkMetrics *metrics, const RkQuery *query, GError **error)
+{
+    g_autoptr(RkTallied) tallied = rk_tallied_new(metrics, query);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        if (!rk_tallied_scan(tallied, type, NULL, error))
+            return NULL;
+    }
+    g_ptr_array_set_size(tallied->tables, 0);
+    return g_steal_pointer(&tallied);
+}
+
+uint32_t *rk_tallied_count_seen(const RkTallied *tallied, const uint32_t *position)
+{
+    uint32_t *before = g_new0(uint32_t, tallied->stack_count + 1);
+    for (size_t stack = 0; stack < tallied->stack_count; stack++)
+        before[position[stack] + 1] = tallied->seen[stack];
+    for (size_t i = 0; i < tallied->stack_count; i++)
+        before[i + 1] += before[i];
+    return before;
+}

@@ -1,0 +1,46 @@
+// A query's first step: what its packets add up to on each stack. Private to src/metrics.
+#pragma once
+
+#include "metrics/calltree.h"
+#include "metrics/query.h"
+#include "metrics/scan.h"
+
+typedef struct {
+    RkMetrics *metrics;
+    const RkQuery *query;
+    GPtrArray *aggregates; // that the query's metrics read
+    GPtrArray *tallies;    // by aggregate's number; NULL where there is none, which is undefined
+    size_t stack_count;
+    bool *seen; // for each stack, whether a packet with it was kept
+    GPtrArray *warnings;
+
+    GPtrArray *tables; // their entries, by number; NULL until needed
+} RkTallied;
+
+// Has tallied nothing yet. Borrows both.
+RkTallied *rk_tallied_new(RkMetrics *metrics, const RkQuery *query);
+void rk_tallied_free(RkTallied *tallied);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTallied, rk_tallied_free)
+
+// Tallies the packets of every type by their stacks.
+RkTallied *rk_tallied_by_stack(RkMetrics *metrics, const RkQuery *query, GError **error);
+
+// What a scan of groups tallies by instead. See RkScan.
+typedef struct {
+    GArray *keys; // of RkRef
+    RkRef where;
+    RkKeySet *groups;
+    bool finds_groups;
+} RkScanKeys;
+
+// `keys` is NULL to tally by stack.
+bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, GError **error);
+
+// Starts anew, with places for so many stacks or groups.
+void rk_tallied_resize(RkTallied *tallied, size_t stack_count);
+
+// For each position and for the end, how many stacks before it were seen. The caller frees it.
+uint32_t *rk_tallied_count_seen(const RkTallied *tallied, const uint32_t *position);
+
+// The node of the formulas that gives the metric.
+RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor);
