@@ -49,6 +49,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/import/spool.h \
 	src/experiment/intern.c \
 	src/experiment/intern.h \
+	src/experiment/locator.c \
+	src/experiment/locator.h \
 	src/experiment/log_reader.c \
 	src/experiment/log_reader.h \
 	src/experiment/log_writer.c \
@@ -67,7 +69,11 @@ libexperiment_a_SOURCES = \
 	src/experiment/remove.c \
 	src/experiment/schema.c \
 	src/experiment/schema.h \
+	src/experiment/search.c \
+	src/experiment/search.h \
 	src/experiment/source.h \
+	src/experiment/sources.c \
+	src/experiment/sources.h \
 	src/experiment/tables.c \
 	src/experiment/tables.h \
 	src/experiment/writer.c \

@@ -46,7 +46,7 @@ bool rk_object_is_unchanged(const RkObjectIdentity *identity, int fd)
 }
 
 // Reads `from` to its end, and also writes it to `to` unless that is -1. Sets `errno` on failure.
-static bool checksum_file(int from, int to, char checksum[CHECKSUM_DIGITS + 1])
+static bool hash_file(int from, int to, uint64_t *hash)
 {
     g_autoptr(XXH3_state_t) state = XXH3_createState();
     XXH3_64bits_reset(state);
@@ -57,18 +57,32 @@ static bool checksum_file(int from, int to, char checksum[CHECKSUM_DIGITS + 1])
         if (to >= 0 && !rk_write_at(to, offset, block, size))
             return false;
     }
-    g_snprintf(checksum, CHECKSUM_DIGITS + 1, "%016" PRIx64, (uint64_t)XXH3_64bits_digest(state));
+    *hash = XXH3_64bits_digest(state);
     return size == 0;
 }
 
-int rk_archive_open(const char *experiment, const RkObjectIdentity *identity, GError **error)
+bool rk_file_checksum(int fd, uint64_t *checksum)
 {
-    g_autofree char *folder = g_build_filename(experiment, RK_ARCHIVE_FOLDER, NULL);
-    g_autofree char *key = rk_object_key(identity);
+    return hash_file(fd, -1, checksum);
+}
+
+static bool checksum_file(int from, int to, char checksum[CHECKSUM_DIGITS + 1])
+{
+    uint64_t hash = 0;
+    bool is_read = hash_file(from, to, &hash);
+    g_snprintf(checksum, CHECKSUM_DIGITS + 1, "%016" PRIx64, hash);
+    return is_read;
+}
+
+// A key ends with the size of its file.
+static int open_copy(const char *experiment, const char *folder_name, const char *key, GError **error)
+{
+    g_autofree char *folder = g_build_filename(experiment, folder_name, NULL);
     g_autofree char *path = g_build_filename(folder, key, NULL);
     g_autofree char *sum_path = g_strconcat(path, RK_CHECKSUM_SUFFIX, NULL);
+    const char *dash = strchr(key, '-');
     struct stat status;
-    if (!rk_is_real_folder(folder) || lstat(path, &status) < 0) {
+    if (!dash || strchr(key, '/') || !rk_is_real_folder(folder) || lstat(path, &status) < 0) {
         rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM, "the archive has no copy");
         return -1;
     }
@@ -78,11 +92,22 @@ int rk_archive_open(const char *experiment, const RkObjectIdentity *identity, GE
         return -1;
 
     char expected[CHECKSUM_DIGITS + 1] = "", actual[CHECKSUM_DIGITS + 1];
-    if (status.st_size == identity->size && rk_read_at(sum_fd, 0, expected, CHECKSUM_DIGITS) > 0 &&
+    if (status.st_size == g_ascii_strtoll(dash + 1, NULL, 10) && rk_read_at(sum_fd, 0, expected, CHECKSUM_DIGITS) > 0 &&
         checksum_file(fd, -1, actual) && g_str_equal(expected, actual))
         return g_steal_fd(&fd);
     rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "its copy %s fails its checksum", path);
     return -1;
+}
+
+int rk_archive_open(const char *experiment, const RkObjectIdentity *identity, GError **error)
+{
+    g_autofree char *key = rk_object_key(identity);
+    return open_copy(experiment, RK_ARCHIVE_FOLDER, key, error);
+}
+
+int rk_archive_open_source(const char *experiment, const char *copy, GError **error)
+{
+    return open_copy(experiment, RK_SOURCES_FOLDER, copy, error);
 }
 
 static bool write_checksum(int experiment_fd, const char *path, const char *checksum)
@@ -216,17 +241,12 @@ int rk_archiver_open(RkArchiver *archiver, uint32_t object)
     return openat(archiver->experiment_fd, path, O_RDONLY | O_CLOEXEC);
 }
 
-char *rk_archiver_copy_source(RkArchiver *archiver, const char *path, GError **error)
+char *rk_archiver_copy_source(RkArchiver *archiver, const RkObjectIdentity *identity, int fd, GError **error)
 {
-    struct stat status;
-    g_auto(RkFd) fd = rk_open_regular(path, true, &status, error);
-    if (fd < 0)
-        return NULL;
-    RkObjectIdentity identity = {path, "", status.st_size, rk_modified_time(&status)};
     g_autoptr(GError) failure = NULL;
-    copy_once(archiver->experiment_fd, RK_SOURCES_FOLDER, &identity, fd, &failure);
+    copy_once(archiver->experiment_fd, RK_SOURCES_FOLDER, identity, fd, &failure);
     if (!failure)
-        return rk_object_key(&identity);
+        return rk_object_key(identity);
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
 }

@@ -22,6 +22,12 @@ bool rk_object_is_unchanged(const RkObjectIdentity *identity, int fd);
 // Opens an object's copy, and checks it against its checksum. -1 on failure.
 int rk_archive_open(const char *experiment, const RkObjectIdentity *identity, GError **error);
 
+// The same for a source file, by the name of its copy.
+int rk_archive_open_source(const char *experiment, const char *copy, GError **error);
+
+// The XXH3-64 of an open file.
+bool rk_file_checksum(int fd, uint64_t *checksum);
+
 // Keeps the objects of one recording at hand, and copies them on a thread of its own.
 typedef struct RkArchiver RkArchiver;
 
@@ -43,5 +49,5 @@ const char *rk_archiver_failure(const RkArchiver *archiver, uint32_t object);
 // The caller closes the result. -1 if the recorded contents are nowhere to be had.
 int rk_archiver_open(RkArchiver *archiver, uint32_t object);
 
-// Copies a source file. Returns the copy's name for the caller to free, or NULL.
-char *rk_archiver_copy_source(RkArchiver *archiver, const char *path, GError **error);
+// Copies an open source file. Returns the copy's name for the caller to free, or NULL.
+char *rk_archiver_copy_source(RkArchiver *archiver, const RkObjectIdentity *identity, int fd, GError **error);

@@ -15,6 +15,7 @@ struct RkCatalog {
     GHashTable *site_numbers;       // by object and address
     GHashTable *named_site_numbers; // by name
     GHashTable *stack_numbers;      // by parent and site
+    bool has_stale_frames;
 };
 
 RkCatalog *rk_catalog_new(void)
@@ -34,8 +35,33 @@ RkCatalog *rk_catalog_new(void)
     return catalog;
 }
 
+static void drop_stale_frames(RkCatalog *catalog)
+{
+    g_autoptr(GArray) frames = catalog->frames, functions = catalog->functions;
+    catalog->frames = g_array_new(false, true, sizeof(RkFrame));
+    catalog->functions = g_array_new(false, true, sizeof(RkFunction));
+    g_autofree uint32_t *numbers = g_new0(uint32_t, functions->len); // the new ones, plus 1
+    for (size_t i = 0; i < catalog->sites->len; i++) {
+        RkSite *site = &g_array_index(catalog->sites, RkSite, i);
+        uint32_t first = site->first_frame;
+        site->first_frame = catalog->frames->len;
+        for (size_t depth = 0; depth < site->frame_count; depth++) {
+            RkFrame frame = g_array_index(frames, RkFrame, first + depth);
+            if (numbers[frame.function] == 0) {
+                g_array_append_val(catalog->functions, g_array_index(functions, RkFunction, frame.function));
+                numbers[frame.function] = catalog->functions->len;
+            }
+            frame.function = numbers[frame.function] - 1;
+            g_array_append_val(catalog->frames, frame);
+        }
+    }
+    catalog->has_stale_frames = false;
+}
+
 void rk_catalog_seal(RkCatalog *catalog)
 {
+    if (catalog->has_stale_frames)
+        drop_stale_frames(catalog);
     g_clear_pointer(&catalog->object_numbers, g_hash_table_unref);
     g_clear_pointer(&catalog->function_numbers, g_hash_table_unref);
     g_clear_pointer(&catalog->site_numbers, g_hash_table_unref);
@@ -131,6 +157,13 @@ void rk_catalog_add_frame(RkCatalog *catalog, uint32_t site, const RkSourceFrame
     RkFrame added = {.function = add_function(catalog, owner->object, frame), .line = frame->line};
     added.file = rk_catalog_add_text(catalog, frame->line_file);
     g_array_append_val(catalog->frames, added);
+}
+
+void rk_catalog_clear_frames(RkCatalog *catalog, uint32_t site)
+{
+    RkSite *owner = &g_array_index(catalog->sites, RkSite, site);
+    catalog->has_stale_frames |= owner->frame_count > 0;
+    owner->frame_count = 0;
 }
 
 uint32_t rk_catalog_add_named_site(RkCatalog *catalog, const char *name)

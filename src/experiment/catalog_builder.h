@@ -19,6 +19,9 @@ uint32_t rk_catalog_add_site(RkCatalog *catalog, uint32_t object, uint64_t addre
 // A frame without a symbol gets a made-up name.
 void rk_catalog_add_frame(RkCatalog *catalog, uint32_t site, const RkSourceFrame *frame);
 
+// Lets a site be given other frames. Sealing then drops the functions that no site has, and renumbers the rest.
+void rk_catalog_clear_frames(RkCatalog *catalog, uint32_t site);
+
 // A site that is only a function's name.
 uint32_t rk_catalog_add_named_site(RkCatalog *catalog, const char *name);
 

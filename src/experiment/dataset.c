@@ -12,6 +12,8 @@ enum { JOINED_SPAN_ROWS = 1 << 12 };
 
 struct RkDataset {
     RkCatalog *catalog;
+    RkLocator *locator;
+    RkSources *sources;
     GStringChunk *strings; // of paths, facts, warnings, features and counters
     GArray *experiments;
     GArray *counters;
@@ -45,10 +47,12 @@ static void free_recording(void *data)
     g_free(recording);
 }
 
-RkDataset *rk_dataset_new(void)
+RkDataset *rk_dataset_new(RkSearch *search)
 {
     RkDataset *dataset = g_new0(RkDataset, 1);
     dataset->catalog = rk_catalog_new();
+    dataset->locator = rk_locator_new(dataset->catalog, search);
+    dataset->sources = rk_sources_new(dataset->locator);
     dataset->strings = g_string_chunk_new(1 << 12);
     dataset->experiments = g_array_new(false, true, sizeof(RkExperiment));
     g_array_set_clear_func(dataset->experiments, clear_experiment);
@@ -79,6 +83,8 @@ void rk_dataset_free(RkDataset *dataset)
     g_array_unref(dataset->counters);
     g_array_unref(dataset->experiments);
     g_string_chunk_free(dataset->strings);
+    rk_sources_free(dataset->sources);
+    rk_locator_free(dataset->locator);
     rk_catalog_free(dataset->catalog);
     g_free(dataset);
 }
@@ -98,6 +104,7 @@ void rk_dataset_begin_experiment(RkDataset *dataset, const char *path)
 {
     RkExperiment experiment = {keep(dataset, path), g_array_new(false, true, sizeof(RkFact))};
     g_array_append_val(dataset->experiments, experiment);
+    rk_locator_add_home(dataset->locator, path);
 }
 
 RkRecording *rk_dataset_add_recording(RkDataset *dataset)
@@ -246,6 +253,16 @@ RkCatalog *rk_dataset_edit_catalog(RkDataset *dataset)
 const RkCatalog *rk_dataset_catalog(const RkDataset *dataset)
 {
     return dataset->catalog;
+}
+
+RkLocator *rk_dataset_locator(const RkDataset *dataset)
+{
+    return dataset->locator;
+}
+
+RkSources *rk_dataset_sources(const RkDataset *dataset)
+{
+    return dataset->sources;
 }
 
 const RkExperiment *rk_dataset_experiments(const RkDataset *dataset, size_t *count)

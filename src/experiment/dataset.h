@@ -3,6 +3,7 @@
 
 #include "experiment/catalog.h"
 #include "experiment/schema.h"
+#include "experiment/sources.h"
 
 typedef struct RkDataset RkDataset;
 
@@ -36,6 +37,9 @@ typedef struct {
 
 // Tells each path's format by its content. `paths` ends with NULL.
 RkDataset *rk_dataset_open(const char *const *paths, GError **error);
+
+// The same, with the user's word on where files are. Borrows `search` for as long as the dataset lives.
+RkDataset *rk_dataset_open_searching(const char *const *paths, RkSearch *search, GError **error);
 void rk_dataset_free(RkDataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDataset, rk_dataset_free)
 
@@ -43,6 +47,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDataset, rk_dataset_free)
 char *rk_dataset_find_newest(const char *folder);
 
 const RkCatalog *rk_dataset_catalog(const RkDataset *dataset);
+RkLocator *rk_dataset_locator(const RkDataset *dataset);
+RkSources *rk_dataset_sources(const RkDataset *dataset);
 const RkExperiment *rk_dataset_experiments(const RkDataset *dataset, size_t *count);
 const RkCounter *rk_dataset_counters(const RkDataset *dataset, size_t *count);
 RkRunSummary rk_dataset_summary(const RkDataset *dataset);

@@ -83,5 +83,5 @@ typedef struct RkSpool RkSpool;
 RkSpool *rk_dataset_spool(RkDataset *dataset);
 
 // The rest is for `rk_dataset_open`.
-RkDataset *rk_dataset_new(void);
+RkDataset *rk_dataset_new(RkSearch *search);
 void rk_dataset_begin_experiment(RkDataset *dataset, const char *path);

@@ -1,4 +1,5 @@
-// Names the addresses that no recording named: those of a run that was killed, or is not over.
+// Names the addresses that no recording named: those of a run that was killed, or is not over. With debug folders, it
+// names those of the objects that have no lines again, whoever named them first.
 #pragma once
 
 #include "experiment/archive.h"

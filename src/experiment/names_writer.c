@@ -1,7 +1,13 @@
 #include "experiment/names_writer.h"
 
 #include "experiment/code_sites.h"
-#include "symbols/binary.h"
+#include "experiment/files.h"
+#include "experiment/sources.h"
+
+typedef struct {
+    GHashTable *seen;
+    bool are_copied;
+} Sources;
 
 static void warn(RkLogWriter *log, const char *sentence)
 {
@@ -10,17 +16,23 @@ static void warn(RkLogWriter *log, const char *sentence)
 }
 
 // Sources that are not on this machine, such as those of the system's libraries, are passed over.
-static void copy_source(RkLogWriter *log, RkArchiver *archiver, GHashTable *seen, const char *path)
+static void note_source(RkLogWriter *log, RkArchiver *archiver, Sources *sources, const char *path)
 {
-    if (!path || !g_hash_table_add(seen, GUINT_TO_POINTER(rk_log_writer_text(log, path))) ||
+    if (!path || !g_hash_table_add(sources->seen, GUINT_TO_POINTER(rk_log_writer_text(log, path))) ||
         !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return;
     g_autoptr(GError) error = NULL;
-    g_autofree char *copy = rk_archiver_copy_source(archiver, path, &error);
-    if (copy)
-        rk_log_writer_add(log, RK_TABLE_SOURCES,
-                          &(RkSourceRow){rk_log_writer_text(log, path), rk_log_writer_text(log, copy)});
-    else
+    struct stat status;
+    g_auto(RkFd) fd = rk_open_regular(path, true, &status, &error);
+    uint64_t checksum;
+    if (fd >= 0 && status.st_size > 0 && status.st_size <= RK_SOURCE_SIZE_LIMIT && rk_file_checksum(fd, &checksum)) {
+        RkObjectIdentity identity = {path, "", status.st_size, rk_modified_time(&status)};
+        g_autofree char *copy = sources->are_copied ? rk_archiver_copy_source(archiver, &identity, fd, &error) : NULL;
+        RkSourceRow row = {rk_log_writer_text(log, path), rk_log_writer_text(log, copy), identity.size,
+                           identity.modified, checksum};
+        rk_log_writer_add(log, RK_TABLE_SOURCES, &row);
+    }
+    if (error && sources->are_copied)
         warn(log, error->message);
 }
 
@@ -34,8 +46,7 @@ static void write_frame(RkLogWriter *log, uint32_t site, const RkSourceFrame *fr
 }
 
 // An object that cannot be read leaves its sites without frames: the reader then tries again, and tells the user.
-static void name_object(RkLogWriter *log, RkArchiver *archiver, const RkCodeSite *sites, size_t count,
-                        GHashTable *sources)
+static void name_object(RkLogWriter *log, RkArchiver *archiver, const RkCodeSite *sites, size_t count, Sources *sources)
 {
     uint32_t object = sites[0].object;
     if (rk_archiver_failure(archiver, object))
@@ -49,19 +60,19 @@ static void name_object(RkLogWriter *log, RkArchiver *archiver, const RkCodeSite
         for (size_t depth = 0; depth < frames->len; depth++) {
             const RkSourceFrame *frame = &g_array_index(frames, RkSourceFrame, depth);
             write_frame(log, sites[i].site, frame);
-            if (sources)
-                copy_source(log, archiver, sources, frame->line_file);
+            note_source(log, archiver, sources, frame->line_file);
         }
     }
 }
 
 void rk_write_names(RkLogWriter *log, RkArchiver *archiver, GArray *sites, bool copy_sources)
 {
-    g_autoptr(GHashTable) sources = copy_sources ? g_hash_table_new(NULL, NULL) : NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    Sources sources = {seen, copy_sources};
     rk_archiver_wait(archiver);
     rk_code_sites_sort(sites);
     for (size_t first = 0, count; first < sites->len; first += count) {
         count = rk_code_sites_run(sites, first);
-        name_object(log, archiver, &g_array_index(sites, RkCodeSite, first), count, sources);
+        name_object(log, archiver, &g_array_index(sites, RkCodeSite, first), count, &sources);
     }
 }

@@ -1,4 +1,5 @@
-// The last step of a recording: stores the function, inline chain and line of each address.
+// The last step of a recording: stores the function, inline chain and line of each address, and a checksum of each
+// source file.
 #pragma once
 
 #include "experiment/archive.h"

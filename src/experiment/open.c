@@ -46,7 +46,12 @@ static bool open_path(RkDataset *dataset, RkNamer *namer, const char *path, GErr
 
 RkDataset *rk_dataset_open(const char *const *paths, GError **error)
 {
-    g_autoptr(RkDataset) dataset = rk_dataset_new();
+    return rk_dataset_open_searching(paths, NULL, error);
+}
+
+RkDataset *rk_dataset_open_searching(const char *const *paths, RkSearch *search, GError **error)
+{
+    g_autoptr(RkDataset) dataset = rk_dataset_new(search);
     g_autoptr(RkNamer) namer = rk_namer_new(dataset);
     for (; *paths; paths++)
         if (!open_path(dataset, namer, *paths, error))

@@ -69,6 +69,15 @@ static void load_frames(RkCatalog *catalog, const RkLog *log, const GArray *site
     }
 }
 
+static void load_sources(RkSources *sources, const char *experiment, const RkLog *log)
+{
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_SOURCES); i++) {
+        const RkSourceRow *row = rk_log_row(log, RK_TABLE_SOURCES, i);
+        RkSourceRecord record = {experiment, rk_log_text(log, row->copy), row->size, row->modified, row->checksum};
+        rk_sources_note(sources, rk_log_text(log, row->path), &record);
+    }
+}
+
 static GArray *load_stacks(RkCatalog *catalog, const RkLog *log, const GArray *sites)
 {
     GArray *stacks = numbers_new(rk_log_size(log, RK_TABLE_STACKS));
@@ -157,6 +166,7 @@ RkRecording *rk_recording_load(RkDataset *dataset, RkNamer *namer, const char *e
     g_autoptr(GArray) objects = load_objects(namer, experiment, log);
     g_autoptr(GArray) sites = load_sites(catalog, log, objects);
     load_frames(catalog, log, sites);
+    load_sources(rk_dataset_sources(dataset), experiment, log);
     recording->stacks = load_stacks(catalog, log, sites);
     recording->counters = load_counters(dataset, log);
     load_threads(dataset, recording, log);

@@ -96,7 +96,7 @@ typedef struct {
 } RkStackRow;
 
 typedef struct {
-    int64_t path, copy;
+    int64_t path, copy, size, modified, checksum;
 } RkSourceRow;
 
 typedef struct {

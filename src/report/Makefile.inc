@@ -3,6 +3,8 @@ analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS)
 analyze_SOURCES = \
 	src/report/arguments.c \
 	src/report/arguments.h \
+	src/report/code_settings.c \
+	src/report/code_settings.h \
 	src/report/columns.c \
 	src/report/columns.h \
 	src/report/command_line.c \

@@ -1,6 +1,7 @@
 #include "report/commands.h"
 
 #include "expr/source.h"
+#include "report/code_settings.h"
 #include "report/error.h"
 #include "report/help.h"
 #include "report/rc.h"
@@ -49,12 +50,28 @@ static const RkCommand commands[] = {
      .set = rk_set_inline},
     {"printmode", "MODE", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "text, csv, json, or one delimiting character",
      .set = rk_set_print_mode},
+    {"sthresh", "PERCENT", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC,
+     "mark the lines that reach this share of the hottest", .set = rk_set_source_threshold},
+    {"dthresh", "PERCENT", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "the same for instructions; both start at 75",
+     .set = rk_set_disassembly_threshold},
+    {"dcc", "LIST", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "what -disasm shows: hex, nohex, src, nosrc, threshold=N",
+     .set = rk_set_disassembly_classes},
+    {"scc", "LIST", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "the same for -source", .set = rk_set_source_classes},
+    {"cc", "LIST", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "the same for both", .set = rk_set_listing_classes},
     {"dmetrics", "LIST", RK_COMMAND_SETTING, RK_ABBREVIABLE | RK_IN_RC, "the default columns",
      .set = rk_set_default_metrics},
     {"dsort", "LIST", RK_COMMAND_SETTING, RK_ABBREVIABLE | RK_IN_RC, "the default order", .set = rk_set_default_sort},
 
     {"define", "'NAME = EXPR'", RK_COMMAND_DEFINITION, OURS, "define a metric", .set = rk_set_definition},
     {"rc", "FILE", RK_COMMAND_DEFINITION, OURS, "read definitions and settings from FILE", .set = rk_rc_read},
+    {"debugdir", "DIR", RK_COMMAND_DEFINITION, OURS | RK_IN_RC, "take symbols and lines from the debug files in DIR",
+     .set = rk_set_debug_dir},
+    {"pathmap", "OLD NEW", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "files recorded under OLD are now under NEW",
+     .set_with = rk_set_path_map},
+    {"setpath", "DIR:DIR", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "where else sources and programs are sought",
+     .set = rk_set_search_path},
+    {"addpath", "DIR:DIR", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "add to those folders",
+     .set = rk_add_search_path},
     {"norc", NULL, RK_COMMAND_NO_RC, OURS, "do not read ~/.analyzerc and ./.analyzerc", .set = NULL},
 
     {"help", NULL, RK_COMMAND_ABOUT, GPROFNGS, "this help", .set = rk_print_help},

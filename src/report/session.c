@@ -3,7 +3,7 @@
 #include "report/error.h"
 #include "report/text.h"
 
-enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10 };
+enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10, HOT_PERCENT = 75 };
 
 static void clear_default(void *data)
 {
@@ -31,6 +31,8 @@ RkSession *rk_session_new(void)
         .default_metrics = new_defaults(),
         .default_sorts = new_defaults(),
         .limit = -1,
+        .search = rk_search_new(),
+        .listing = {HOT_PERCENT, HOT_PERCENT},
         .name_style = RK_NAME_LONG,
         .print_mode = {.format = RK_PRINT_TEXT},
     };
@@ -42,6 +44,7 @@ void rk_session_free(RkSession *session)
     g_clear_pointer(&session->filter, rk_filter_free);
     g_clear_pointer(&session->metrics, rk_metrics_free);
     g_clear_pointer(&session->dataset, rk_dataset_free);
+    rk_search_free(session->search);
     rk_definitions_free(session->definitions);
     rk_output_free(session->output);
     g_ptr_array_unref(session->paths);
@@ -80,7 +83,7 @@ const RkDataset *rk_session_dataset(RkSession *session, GError **error)
         return NULL;
     g_autofree const char **paths = g_new0(const char *, session->paths->len + 1);
     memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
-    session->dataset = rk_dataset_open(paths, error);
+    session->dataset = rk_dataset_open_searching(paths, session->search, error);
     return session->dataset;
 }
 

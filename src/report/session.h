@@ -16,6 +16,14 @@ typedef struct {
     size_t position; // where the file being read adds its next
 } RkDefaults;
 
+// How -source and -disasm look.
+typedef struct {
+    double source_threshold; // the percentage of the hottest line's value at which a line is marked
+    double disassembly_threshold;
+    bool shows_bytes;
+    bool hides_source; // between instructions
+} RkListingSettings;
+
 // A session owns everything in it.
 typedef struct {
     GPtrArray *paths; // of the experiments
@@ -39,6 +47,8 @@ typedef struct {
     bool name_has_object;
     bool fold_inlined;
     RkPrintMode print_mode;
+    RkSearch *search;
+    RkListingSettings listing;
 } RkSession;
 
 RkSession *rk_session_new(void);

@@ -125,7 +125,7 @@ static RkSourceFrame symbol_frame(RkBinary *binary, const RkSymbol *symbol)
         whole = symbol;
 
     const char *file = defining_file(binary, whole);
-    RkSourceFrame frame = {whole->name, file ? file : whole->file, whole->start, whole->size, NULL, 0};
+    RkSourceFrame frame = {whole->name, file ? file : whole->file, .entry = whole->start, .size = whole->size};
     return remember(binary, symbol, frame);
 }
 
@@ -181,15 +181,22 @@ static uint64_t gap_start(RkBinary *binary, uint64_t address)
     return MAX(section->start, MAX(after_symbol, after_entry));
 }
 
+static const RkRange *find_stub(RkBinary *binary, uint64_t address)
+{
+    if (!rk_plt_holds(binary->file, address))
+        return NULL;
+    if (!binary->plt) {
+        load_debug_information(binary);
+        binary->plt = rk_plt_read(binary->file, binary->symbols, binary->strings);
+    }
+    return rk_range_map_find(binary->plt, address);
+}
+
 static RkSourceFrame holding_frame(RkBinary *binary, uint64_t address)
 {
-    if (rk_plt_holds(binary->file, address)) {
-        if (!binary->plt)
-            binary->plt = rk_plt_read(binary->file, binary->symbols, binary->strings);
-        const RkRange *stub = rk_range_map_find(binary->plt, address);
-        if (stub)
-            return range_frame(stub, stub->value, NULL);
-    }
+    const RkRange *stub = find_stub(binary, address);
+    if (stub)
+        return range_frame(stub, stub->value, NULL);
     const RkSymbol *symbol = rk_symbol_table_find(binary->symbols, address);
     if (symbol)
         return symbol_frame(binary, symbol);
@@ -221,7 +228,72 @@ void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames)
             *frame = inlined_frame(binary, place->function);
         frame->line_file = place->file;
         frame->line = place->line;
+        frame->first_line = place->function ? place->function->line : 0;
     }
+}
+
+bool rk_binary_has_debug_information(RkBinary *binary)
+{
+    load_debug_information(binary);
+    return binary->dwarf || binary->debug_file || !rk_binary_has_code(binary);
+}
+
+char *rk_binary_source_md5(RkBinary *binary, uint64_t address, const char *path)
+{
+    load_debug_information(binary);
+    const uint8_t *md5 = binary->dwarf ? rk_debug_info_md5(binary->dwarf, address, path) : NULL;
+    return md5 ? rk_build_id_text(md5, g_checksum_type_get_length(G_CHECKSUM_MD5)) : NULL;
+}
+
+bool rk_binary_has_code(RkBinary *binary)
+{
+    return rk_elf_file_has_code(binary->file);
+}
+
+unsigned rk_binary_machine(RkBinary *binary)
+{
+    return binary->file->header.e_machine;
+}
+
+static bool find_symbol_range(RkSymbolTable *table, uint64_t address, RkRange *range)
+{
+    const RkSymbol *symbol = rk_symbol_table_find(table, address);
+    if (symbol)
+        *range = (RkRange){symbol->start, symbol->start + symbol->size, NULL};
+    return symbol != NULL;
+}
+
+static bool find_stretch(RkBinary *binary, uint64_t address, RkRange *range)
+{
+    load_own_symbols(binary);
+    const RkRange *known = find_stub(binary, address);
+    if (!known && find_symbol_range(binary->own_symbols, address, range))
+        return true;
+    known = known ? known : rk_range_map_find(binary->unwind_entries, address);
+    if (known) {
+        *range = *known;
+        return true;
+    }
+    load_debug_information(binary);
+    return find_symbol_range(binary->symbols, address, range) ||
+           (binary->dwarf && rk_debug_info_function(binary->dwarf, address, range));
+}
+
+bool rk_binary_stretch(RkBinary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    RkRange range = {0};
+    const RkRange *section = rk_range_map_find(binary->file->code, address);
+    if (!section || !find_stretch(binary, address, &range))
+        return false;
+    *start = MAX(range.start, section->start);
+    *end = MIN(range.end, section->end);
+    return *start <= address && address < *end;
+}
+
+GBytes *rk_binary_code(RkBinary *binary, uint64_t start, uint64_t end)
+{
+    bool is_there = rk_binary_has_code(binary) && rk_elf_file_verify(binary->file);
+    return is_there ? rk_elf_file_copy(binary->file, start, end - start) : NULL;
 }
 
 const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address)

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t size;         // of its code; 0 if unknown or inlined here
     const char *line_file; // the place within this function: the line itself, or the call of the next inlined one
     uint32_t line;         // 0 if unknown
+    uint32_t first_line;   // where the function's definition starts in `file`; 0 if unknown
 } RkSourceFrame;
 
 // Takes over `fd`, also on failure. `path` is where the program loaded the file from, which guides the search for
@@ -35,6 +36,26 @@ const char *rk_binary_build_id(RkBinary *binary);
 // inlined there, outermost first. There is always at least one. Where no symbol or unwind entry bounds the
 // code, its entry is where the gap between known functions starts.
 void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames);
+
+// Whether it has DWARF, is a separate debug file, or has found one.
+bool rk_binary_has_debug_information(RkBinary *binary);
+
+// The MD5 that the unit which holds `address` gives for one of its source files, in hexadecimal; or NULL. The caller
+// frees it.
+char *rk_binary_source_md5(RkBinary *binary, uint64_t address, const char *path);
+
+// False for a separate debug file.
+bool rk_binary_has_code(RkBinary *binary);
+
+// The ELF number of its processor, such as EM_X86_64.
+unsigned rk_binary_machine(RkBinary *binary);
+
+// Finds the unbroken stretch of one function's code that holds `address`: its body, a clone or a cold part. Reads DWARF
+// only if no symbol or unwind entry bounds it.
+bool rk_binary_stretch(RkBinary *binary, uint64_t address, uint64_t *start, uint64_t *end);
+
+// The bytes from `start` to `end`, or to the end of their segment; NULL if the file lacks them.
+GBytes *rk_binary_code(RkBinary *binary, uint64_t start, uint64_t end);
 
 // The symbol that covers `address`, or NULL. Quick: it reads the file's own symbol tables and no DWARF.
 const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address);

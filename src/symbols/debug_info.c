@@ -23,6 +23,7 @@ typedef struct {
 } Unit;
 
 struct RkDebugInfo {
+    const RkElfFile *file;
     Dwarf *dwarf;
     RkElfFile *shared_file; // dwz's, or NULL
     Dwarf *shared_dwarf;
@@ -112,12 +113,26 @@ static void index_calls(RkDebugInfo *info, RkRangeMap *map, Dwarf_Die *parent, i
     }
 }
 
+static const char *string_of(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    return dwarf_formstring(dwarf_attr(die, attribute, &value));
+}
+
+// libdw would open whatever has a split unit's name, and wait for ever on a FIFO.
+static bool may_open_split_unit(RkDebugInfo *info, Dwarf_Die *skeleton)
+{
+    const char *name = string_of(skeleton, DW_AT_dwo_name);
+    name = name ? name : string_of(skeleton, DW_AT_GNU_dwo_name);
+    return !name || rk_split_files_are_regular(info->file, string_of(skeleton, DW_AT_comp_dir), name);
+}
+
 static void index_unit(RkDebugInfo *info, Unit *unit)
 {
     Dwarf_Die root = unit->die, split = {0};
     uint8_t type;
-    if (dwarf_cu_info(root.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 && type == DW_UT_skeleton &&
-        split.addr) {
+    if (may_open_split_unit(info, &root) && dwarf_cu_info(root.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton && split.addr) {
         rk_source_files_share(info->files, split.cu, root.cu);
         root = split;
     }
@@ -195,6 +210,18 @@ RkDebugFrame rk_debug_info_line(RkDebugInfo *info, uint64_t address)
     return (RkDebugFrame){.file = rk_source_files_numbered(info->files, unit->die.cu, row->file), .line = row->line};
 }
 
+const uint8_t *rk_debug_info_md5(RkDebugInfo *info, uint64_t address, const char *path)
+{
+    Unit *unit = rk_range_map_value(info->units_by_address, address);
+    if (!unit || !dwarf_hasattr(&unit->die, DW_AT_stmt_list))
+        return NULL;
+    g_autoptr(GPtrArray) sums = rk_line_table_md5s(info->debug_line, rk_die_number(&unit->die, DW_AT_stmt_list));
+    for (guint i = 0; i < sums->len; i++)
+        if (sums->pdata[i] && g_strcmp0(rk_source_files_numbered(info->files, unit->die.cu, i), path) == 0)
+            return sums->pdata[i];
+    return NULL;
+}
+
 const GArray *rk_debug_info_frames(RkDebugInfo *info, uint64_t address)
 {
     g_array_set_size(info->frames, 0);
@@ -258,6 +285,7 @@ RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkRangeMap *unwind_entrie
     if (!dwarf)
         return NULL;
     RkDebugInfo *info = g_new0(RkDebugInfo, 1);
+    info->file = file;
     info->dwarf = dwarf;
     info->debug_line = find_debug_line(dwarf);
     info->code = file->code;

@@ -23,6 +23,9 @@ const RkSourceFunction *rk_debug_info_function(RkDebugInfo *info, uint64_t addre
 // The line of `address` alone; the frame has no function.
 RkDebugFrame rk_debug_info_line(RkDebugInfo *info, uint64_t address);
 
+// The 16 bytes that the unit at `address` gives as the MD5 of its source file `path`, or NULL.
+const uint8_t *rk_debug_info_md5(RkDebugInfo *info, uint64_t address, const char *path);
+
 // The frames (RkDebugFrame) at `address`, outermost first. There is at least one, and only the first may lack a
 // function or its name. Valid until the next call.
 const GArray *rk_debug_info_frames(RkDebugInfo *info, uint64_t address);

@@ -66,6 +66,9 @@ RkElfFile *rk_elf_file_new(int fd, const char *path, GError **error)
 
 RkElfFile *rk_elf_file_try(const char *path)
 {
+    // Merely opening a device may set it going.
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return fd < 0 ? NULL : rk_elf_file_new(fd, path, NULL);
 }
@@ -124,14 +127,43 @@ Elf_Scn *rk_elf_section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
     return NULL;
 }
 
-Elf_Data *rk_elf_file_bytes(const RkElfFile *file, uint64_t address, uint64_t size)
+// Cuts `size` to what the segment holds.
+static bool locate(const RkElfFile *file, uint64_t address, uint64_t *offset, uint64_t *size)
 {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
-        uint64_t offset = address - segment.p_vaddr;
-        if (segment.p_type == PT_LOAD && offset < segment.p_filesz)
-            return elf_getdata_rawchunk(file->elf, segment.p_offset + offset, MIN(size, segment.p_filesz - offset),
-                                        ELF_T_BYTE);
+        uint64_t inside = address - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && inside < segment.p_filesz) {
+            *offset = segment.p_offset + inside;
+            *size = MIN(*size, segment.p_filesz - inside);
+            return true;
+        }
     }
-    return NULL;
+    return false;
+}
+
+Elf_Data *rk_elf_file_bytes(const RkElfFile *file, uint64_t address, uint64_t size)
+{
+    uint64_t offset;
+    return locate(file, address, &offset, &size) ? elf_getdata_rawchunk(file->elf, offset, size, ELF_T_BYTE) : NULL;
+}
+
+GBytes *rk_elf_file_copy(const RkElfFile *file, uint64_t address, uint64_t size)
+{
+    uint64_t offset;
+    if (!locate(file, address, &offset, &size) || size > (uint64_t)file->opened.st_size)
+        return NULL;
+    g_autofree void *bytes = g_malloc(size);
+    if (pread(file->fd, bytes, size, offset) != (ssize_t)size)
+        return NULL;
+    return g_bytes_new_take(g_steal_pointer(&bytes), size);
+}
+
+bool rk_elf_file_has_code(const RkElfFile *file)
+{
+    GElf_Shdr section;
+    for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));)
+        if (gelf_getshdr(scn, &section) && (section.sh_flags & SHF_EXECINSTR) && section.sh_type == SHT_NOBITS)
+            return false;
+    return true;
 }

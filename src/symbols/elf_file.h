@@ -35,5 +35,11 @@ Elf_Scn *rk_elf_section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header);
 // NULL if there are none.
 Elf_Data *rk_elf_file_bytes(const RkElfFile *file, uint64_t address, uint64_t size);
 
+// The same bytes, for the caller to free.
+GBytes *rk_elf_file_copy(const RkElfFile *file, uint64_t address, uint64_t size);
+
+// False for a separate debug file, whose code sections are empty.
+bool rk_elf_file_has_code(const RkElfFile *file);
+
 // The caller frees the result.
 char *rk_build_id_text(const void *bytes, ssize_t size);

@@ -3,6 +3,7 @@
 #include "symbols/cursor.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 struct RkLineTable {
     GPtrArray *sequences; // each an array of RkLine, by address
@@ -17,6 +18,8 @@ typedef struct {
     uint8_t line_range;
     uint8_t opcode_base;
     const uint8_t *operand_counts; // of the standard opcodes, from 1
+    uint8_t offset_size;
+    RkCursor entries; // DWARF 5's tables of folders and files
     RkLine row;
     GArray *sequence;
 } Machine;
@@ -39,6 +42,8 @@ static bool read_header(RkCursor section, Machine *machine)
     machine->line_range = rk_cursor_unsigned(&header, 1);
     machine->opcode_base = rk_cursor_unsigned(&header, 1);
     machine->operand_counts = rk_cursor_take(&header, machine->opcode_base - 1).at;
+    machine->offset_size = is_64_bit ? 8 : 4;
+    machine->entries = version >= 5 ? header : rk_cursor(header.end, 0);
     return !header.failed && version >= 2 && version <= 5 && machine->line_range > 0;
 }
 
@@ -161,4 +166,61 @@ const RkLine *rk_line_table_find(RkLineTable *table, uint64_t address)
             high = middle;
     }
     return &g_array_index(rows, RkLine, low);
+}
+
+// Steps over a value. Returns where it starts.
+static const uint8_t *take_value(RkCursor *entries, uint64_t form, uint8_t offset_size)
+{
+    static const uint8_t sizes[] = {
+        [DW_FORM_data1] = 1, [DW_FORM_data2] = 2, [DW_FORM_data4] = 4, [DW_FORM_data8] = 8, [DW_FORM_data16] = 16,
+        [DW_FORM_strx1] = 1, [DW_FORM_strx2] = 2, [DW_FORM_strx3] = 3, [DW_FORM_strx4] = 4,
+    };
+    const uint8_t *start = entries->at;
+    if (form == DW_FORM_string)
+        rk_cursor_take(entries, strnlen((const char *)start, entries->end - start) + 1);
+    else if (form == DW_FORM_strp || form == DW_FORM_line_strp || form == DW_FORM_strp_sup)
+        rk_cursor_take(entries, offset_size);
+    else if (form == DW_FORM_udata || form == DW_FORM_strx)
+        rk_cursor_leb128(entries, false);
+    else if (form == DW_FORM_block)
+        rk_cursor_take(entries, rk_cursor_leb128(entries, false));
+    else
+        rk_cursor_take(entries, form < G_N_ELEMENTS(sizes) && sizes[form] ? sizes[form] : UINT64_MAX);
+    return start;
+}
+
+// A table of folders or files (DWARF 5, section 6.2.4) says what an entry holds, and then lists the entries.
+static GPtrArray *read_entry_md5s(RkCursor *entries, uint8_t offset_size)
+{
+    static const uint8_t unknown[16];
+    GPtrArray *sums = g_ptr_array_new();
+    uint64_t field_count = rk_cursor_unsigned(entries, 1);
+    const RkCursor format = *entries;
+    for (uint64_t i = 0; i < 2 * field_count; i++)
+        rk_cursor_leb128(entries, false);
+    for (uint64_t count = rk_cursor_leb128(entries, false); count > 0 && field_count > 0 && !entries->failed; count--) {
+        RkCursor fields = format;
+        const uint8_t *md5 = NULL;
+        for (uint64_t i = 0; i < field_count; i++) {
+            uint64_t content = rk_cursor_leb128(&fields, false), form = rk_cursor_leb128(&fields, false);
+            const uint8_t *value = take_value(entries, form, offset_size);
+            if (content == DW_LNCT_MD5 && form == DW_FORM_data16 && !entries->failed)
+                md5 = memcmp(value, unknown, sizeof unknown) != 0 ? value : NULL;
+        }
+        g_ptr_array_add(sums, (void *)md5);
+    }
+    return sums;
+}
+
+GPtrArray *rk_line_table_md5s(const Elf_Data *debug_line, uint64_t offset)
+{
+    if (!debug_line || !debug_line->d_buf)
+        return g_ptr_array_new();
+    RkCursor section = rk_cursor(debug_line->d_buf, debug_line->d_size);
+    rk_cursor_take(&section, offset);
+    Machine machine;
+    if (!read_header(section, &machine))
+        return g_ptr_array_new();
+    g_ptr_array_unref(read_entry_md5s(&machine.entries, machine.offset_size)); // the folders
+    return read_entry_md5s(&machine.entries, machine.offset_size);
 }

@@ -21,3 +21,6 @@ void rk_line_table_free(RkLineTable *table);
 
 // NULL if no line holds `address`.
 const RkLine *rk_line_table_find(RkLineTable *table, uint64_t address);
+
+// The MD5 of each of the table's files, by number: 16 bytes in `debug_line`, or NULL. Empty before DWARF 5.
+GPtrArray *rk_line_table_md5s(const Elf_Data *debug_line, uint64_t offset);
