@@ -11,6 +11,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/chunk_writer.c \
 	src/experiment/code_sites.c \
 	src/experiment/code_sites.h \
+	src/experiment/counterparts.c \
+	src/experiment/counterparts.h \
 	src/experiment/cursor.c \
 	src/experiment/dataset.c \
 	src/experiment/dataset.h \
@@ -25,6 +27,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/experiment_reader.h \
 	src/experiment/files.c \
 	src/experiment/files.h \
+	src/experiment/group_file.c \
+	src/experiment/group_file.h \
 	src/experiment/heap/blocks.c \
 	src/experiment/heap/blocks.h \
 	src/experiment/heap/book.c \
@@ -55,6 +59,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/log_reader.h \
 	src/experiment/log_writer.c \
 	src/experiment/log_writer.h \
+	src/experiment/matching.c \
+	src/experiment/matching.h \
 	src/experiment/namer.c \
 	src/experiment/namer.h \
 	src/experiment/names_writer.c \

@@ -6,6 +6,7 @@
 struct RkCatalog {
     RkTexts texts;
     GArray *objects;
+    GArray *mentions; // of uint32_t
     GArray *functions;
     GArray *frames;
     GArray *sites;
@@ -23,6 +24,7 @@ RkCatalog *rk_catalog_new(void)
     RkCatalog *catalog = g_new0(RkCatalog, 1);
     rk_texts_init(&catalog->texts);
     catalog->objects = g_array_set_size(g_array_new(false, true, sizeof(RkObject)), 1);
+    catalog->mentions = g_array_new(false, false, sizeof(uint32_t));
     catalog->functions = g_array_new(false, true, sizeof(RkFunction));
     catalog->frames = g_array_new(false, true, sizeof(RkFrame));
     catalog->sites = g_array_new(false, true, sizeof(RkSite));
@@ -74,6 +76,7 @@ void rk_catalog_free(RkCatalog *catalog)
     rk_catalog_seal(catalog);
     rk_texts_clear(&catalog->texts);
     g_array_unref(catalog->objects);
+    g_array_unref(catalog->mentions);
     g_array_unref(catalog->functions);
     g_array_unref(catalog->frames);
     g_array_unref(catalog->sites);
@@ -98,6 +101,7 @@ uint32_t rk_catalog_add_object(RkCatalog *catalog, const char *path, const char 
                                             catalog->objects->len);
     if (number == catalog->objects->len)
         g_array_append_val(catalog->objects, object);
+    g_array_append_val(catalog->mentions, number);
     return number;
 }
 
@@ -195,6 +199,11 @@ static const void *lend(const GArray *array, size_t *count)
 const RkObject *rk_catalog_objects(const RkCatalog *catalog, size_t *count)
 {
     return lend(catalog->objects, count);
+}
+
+const uint32_t *rk_catalog_mentions(const RkCatalog *catalog, size_t *count)
+{
+    return lend(catalog->mentions, count);
 }
 
 const RkFunction *rk_catalog_functions(const RkCatalog *catalog, size_t *count)

@@ -12,6 +12,9 @@ RkText rk_catalog_add_text(RkCatalog *catalog, const char *text);
 // `version` tells apart the files that have had this path.
 uint32_t rk_catalog_add_object(RkCatalog *catalog, const char *path, const char *build_id, const char *version);
 
+// What `rk_catalog_add_object` has returned, call by call.
+const uint32_t *rk_catalog_mentions(const RkCatalog *catalog, size_t *count);
+
 // A new site has no frames, and must get some before the catalog is read.
 uint32_t rk_catalog_add_site(RkCatalog *catalog, uint32_t object, uint64_t address);
 

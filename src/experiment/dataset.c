@@ -10,7 +10,20 @@ G_STATIC_ASSERT((int)RK_CHUNK_ROW_LIMIT <= (int)RK_CHUNK_MAX_ROWS);
 // Small enough that the decoded columns leave most of the second-level cache to what is computed from them.
 enum { JOINED_SPAN_ROWS = 1 << 12 };
 
+// What one experiment adds to the whole.
+typedef struct {
+    RkRunSummary summary;
+    GHashTable *features;
+    size_t first_mention; // of an object, in the catalog
+} Share;
+
+static const RkRunSummary unknown_summary = {.duration = NAN, .exit_status = NAN, .lost = NAN};
+
 struct RkDataset {
+    bool is_slice;  // it then owns only its experiments, recordings and spans, and not what they hold
+    GArray *shares; // by experiment
+    size_t group_count;
+    const char *group_path; // of the last
     RkCatalog *catalog;
     RkLocator *locator;
     RkSources *sources;
@@ -30,6 +43,11 @@ struct RkDataset {
 static void clear_experiment(void *experiment)
 {
     g_array_unref(((RkExperiment *)experiment)->facts);
+}
+
+static void clear_share(void *share)
+{
+    g_hash_table_unref(((Share *)share)->features);
 }
 
 static void free_recording(void *data)
@@ -65,23 +83,52 @@ RkDataset *rk_dataset_new(RkSearch *search)
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         dataset->spans[type] = g_array_new(false, true, sizeof(RkSpan));
     dataset->spool = rk_spool_new();
-    dataset->summary = (RkRunSummary){.duration = NAN, .exit_status = NAN, .lost = NAN};
+    dataset->summary = unknown_summary;
+    dataset->shares = g_array_new(false, true, sizeof(Share));
+    g_array_set_clear_func(dataset->shares, clear_share);
     return dataset;
+}
+
+RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment)
+{
+    RkDataset *slice = g_memdup2(dataset, sizeof *dataset);
+    slice->is_slice = true;
+    slice->summary = g_array_index(dataset->shares, Share, experiment).summary;
+    slice->features = g_array_index(dataset->shares, Share, experiment).features;
+    slice->experiments = g_array_new(false, true, sizeof(RkExperiment));
+    g_array_append_vals(slice->experiments, &g_array_index(dataset->experiments, RkExperiment, experiment), 1);
+    slice->recordings = g_ptr_array_new();
+    for (size_t i = 0; i < dataset->recordings->len; i++)
+        if (((RkRecording *)dataset->recordings->pdata[i])->experiment == experiment)
+            g_ptr_array_add(slice->recordings, dataset->recordings->pdata[i]);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        const RkSpan *spans = (const RkSpan *)dataset->spans[type]->data;
+        slice->spans[type] = g_array_new(false, true, sizeof(RkSpan));
+        for (size_t i = 0; i < dataset->spans[type]->len; i++)
+            if (spans[i].recording->experiment == experiment)
+                g_array_append_vals(slice->spans[type], &spans[i], 1);
+    }
+    return slice;
 }
 
 void rk_dataset_free(RkDataset *dataset)
 {
     if (!dataset)
         return;
-    rk_spool_free(dataset->spool);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         g_array_unref(dataset->spans[type]);
+    g_ptr_array_unref(dataset->recordings);
+    g_array_unref(dataset->experiments);
+    if (dataset->is_slice) {
+        g_free(dataset);
+        return;
+    }
+    rk_spool_free(dataset->spool);
+    g_array_unref(dataset->shares);
     g_hash_table_unref(dataset->features);
     g_hash_table_unref(dataset->warned);
     g_ptr_array_unref(dataset->warnings);
-    g_ptr_array_unref(dataset->recordings);
     g_array_unref(dataset->counters);
-    g_array_unref(dataset->experiments);
     g_string_chunk_free(dataset->strings);
     rk_sources_free(dataset->sources);
     rk_locator_free(dataset->locator);
@@ -100,11 +147,39 @@ static G_GNUC_PRINTF(2, 0) char *keep_formatted(RkDataset *dataset, const char *
     return keep(dataset, text);
 }
 
+void rk_dataset_begin_group(RkDataset *dataset, const char *path)
+{
+    dataset->group_count++;
+    dataset->group_path = keep(dataset, path);
+}
+
 void rk_dataset_begin_experiment(RkDataset *dataset, const char *path)
 {
-    RkExperiment experiment = {keep(dataset, path), g_array_new(false, true, sizeof(RkFact))};
+    RkExperiment experiment = {keep(dataset, path), g_array_new(false, true, sizeof(RkFact)), dataset->group_count,
+                               dataset->group_path};
     g_array_append_val(dataset->experiments, experiment);
     rk_locator_add_home(dataset->locator, path);
+    Share share = {unknown_summary, g_hash_table_new(g_str_hash, g_str_equal), 0};
+    rk_catalog_mentions(dataset->catalog, &share.first_mention);
+    g_array_append_val(dataset->shares, share);
+}
+
+static Share *last_share(const RkDataset *dataset)
+{
+    return &g_array_index(dataset->shares, Share, dataset->shares->len - 1);
+}
+
+const uint32_t *rk_dataset_objects_of(const RkDataset *dataset, size_t experiment, size_t *count)
+{
+    const uint32_t *mentions = rk_catalog_mentions(dataset->catalog, count);
+    const Share *share = &g_array_index(dataset->shares, Share, experiment);
+    *count = (share == last_share(dataset) ? *count : share[1].first_mention) - share->first_mention;
+    return *count ? mentions + share->first_mention : NULL;
+}
+
+const GPtrArray *rk_dataset_recordings(const RkDataset *dataset)
+{
+    return dataset->recordings;
 }
 
 RkRecording *rk_dataset_add_recording(RkDataset *dataset)
@@ -114,7 +189,8 @@ RkRecording *rk_dataset_add_recording(RkDataset *dataset)
         recording->files[type].fd = -1;
     recording->threads = g_array_new(false, true, sizeof(RkThread));
     recording->rank = -1;
-    recording->group = dataset->experiments->len;
+    recording->group = (int64_t)dataset->group_count;
+    recording->experiment = dataset->experiments->len - 1;
     g_ptr_array_add(dataset->recordings, recording);
     return recording;
 }
@@ -141,6 +217,7 @@ static double sum_of_known(double a, double b)
 
 void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary)
 {
+    last_share(dataset)->summary = summary;
     RkRunSummary *whole = &dataset->summary;
     whole->duration = sum_of_known(whole->duration, summary.duration);
     whole->lost = sum_of_known(whole->lost, summary.lost);
@@ -162,10 +239,24 @@ void rk_dataset_warn(RkDataset *dataset, const char *format, ...)
 void rk_dataset_add_feature(RkDataset *dataset, const char *feature)
 {
     g_hash_table_add(dataset->features, keep(dataset, feature));
+    g_hash_table_add(last_share(dataset)->features, keep(dataset, feature));
+}
+
+static char *counter_feature(const RkCounter *counter)
+{
+    return g_strconcat("counter ", counter->name, NULL);
+}
+
+bool rk_dataset_has_counter(const RkDataset *dataset, const RkCounter *counter)
+{
+    g_autofree char *feature = counter_feature(counter);
+    return rk_dataset_has_feature(dataset, feature);
 }
 
 uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter)
 {
+    g_autofree char *feature = counter_feature(counter);
+    rk_dataset_add_feature(dataset, feature);
     RkCounter kept = {keep(dataset, counter->name), keep(dataset, counter->title), counter->kind};
     for (uint32_t tag = 0; tag < dataset->counters->len; tag++)
         if (g_array_index(dataset->counters, RkCounter, tag).name == kept.name)

@@ -14,10 +14,12 @@ typedef struct {
     const char *value;
 } RkFact;
 
-// One path that was opened. Everything in it belongs to the dataset.
+// One path that was opened, or one member of a group file. Everything in it belongs to the dataset.
 typedef struct {
     const char *path;
-    GArray *facts; // of RkFact
+    GArray *facts;          // of RkFact
+    size_t group;           // its EXPGRID
+    const char *group_path; // as it was given: `path`, or the group file's
 } RkExperiment;
 
 // The whole dataset's figures. NAN stands for unknown.
@@ -42,6 +44,12 @@ RkDataset *rk_dataset_open(const char *const *paths, GError **error);
 RkDataset *rk_dataset_open_searching(const char *const *paths, RkSearch *search, GError **error);
 void rk_dataset_free(RkDataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDataset, rk_dataset_free)
+
+// One experiment, counted from 0, as a dataset of its own with the same catalog and counters. Borrows `dataset`.
+RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment);
+
+// False only in a slice, for a counter that just other experiments have.
+bool rk_dataset_has_counter(const RkDataset *dataset, const RkCounter *counter);
 
 // The path of the experiment in `folder` that was started last, for the caller to free; or NULL.
 char *rk_dataset_find_newest(const char *folder);

@@ -36,6 +36,7 @@ typedef struct {
     RkText host;
     int64_t rank; // -1 if none
     int64_t group;
+    size_t experiment; // counted from 0
     int64_t raw_start; // on the machine's monotonic clock
     int64_t delay;     // from the start of the experiment to that of the recording
 } RkRecording;
@@ -82,6 +83,16 @@ GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type);
 typedef struct RkSpool RkSpool;
 RkSpool *rk_dataset_spool(RkDataset *dataset);
 
+// Of RkRecording.
+const GPtrArray *rk_dataset_recordings(const RkDataset *dataset);
+
+// The numbers of the objects that one experiment names, perhaps several times.
+const uint32_t *rk_dataset_objects_of(const RkDataset *dataset, size_t experiment, size_t *count);
+
+// Sets EXPID_CMP.
+void rk_dataset_match_processes(RkDataset *dataset, bool across_experiments);
+
 // The rest is for `rk_dataset_open`.
 RkDataset *rk_dataset_new(RkSearch *search);
+void rk_dataset_begin_group(RkDataset *dataset, const char *path);
 void rk_dataset_begin_experiment(RkDataset *dataset, const char *path);

@@ -1,6 +1,7 @@
 // Tells each path's format, and hands it to its reader.
 #include "experiment/directory.h"
 #include "experiment/experiment_reader.h"
+#include "experiment/group_file.h"
 #include "experiment/import/importer.h"
 
 enum { HEAD_SIZE = 1 << 16 };
@@ -19,7 +20,8 @@ static bool refuse(const char *path, const char *problem, GError **error)
     return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s %s; Reckon reads %s", path, problem, formats->str);
 }
 
-static bool import_file(RkDataset *dataset, const char *path, GError **error)
+// Sets `members` if the file is a group file. It is NULL for a member, which may not be one.
+static bool import_file(RkDataset *dataset, const char *path, GPtrArray **members, GError **error)
 {
     g_autoptr(FILE) stream = fopen(path, "rbe");
     if (!stream)
@@ -28,20 +30,40 @@ static bool import_file(RkDataset *dataset, const char *path, GError **error)
     RkImportFile file = {path, head, fread(head, 1, HEAD_SIZE, stream), stream};
     if (ferror(stream))
         return rk_fail_errno(error, "read", path);
+    if (rk_is_group_file(&file))
+        return members
+                   ? (*members = rk_group_file_members(&file, error)) != NULL
+                   : rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s is a group file, and groups do not nest", path);
+    rk_dataset_begin_experiment(dataset, path);
     for (size_t i = 0; i < G_N_ELEMENTS(importers); i++)
         if (importers[i]->recognises(&file))
             return importers[i]->import(dataset, &file, error);
     return refuse(path, strspn(head, " \t\r\n") == file.head_size ? "is empty" : "is in no known format", error);
 }
 
-static bool open_path(RkDataset *dataset, RkNamer *namer, const char *path, GError **error)
+static bool open_path(RkDataset *dataset, RkNamer *namer, const char *path, GPtrArray **members, GError **error)
 {
-    rk_dataset_begin_experiment(dataset, path);
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
-        return import_file(dataset, path, error);
+        return import_file(dataset, path, members, error);
+    rk_dataset_begin_experiment(dataset, path);
     if (!rk_marker_exists(path))
         return refuse(path, "is a folder, but no experiment: it has no file named " RK_MARKER_FILE, error);
     return rk_experiment_read(dataset, namer, path, error);
+}
+
+static bool open_group(RkDataset *dataset, RkNamer *namer, const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) members = NULL;
+    rk_dataset_begin_group(dataset, path);
+    if (!open_path(dataset, namer, path, &members, error))
+        return false;
+    for (size_t i = 0; members && i < members->len; i++) {
+        if (!open_path(dataset, namer, members->pdata[i], NULL, error)) {
+            g_prefix_error(error, "%s: ", path);
+            return false;
+        }
+    }
+    return true;
 }
 
 RkDataset *rk_dataset_open(const char *const *paths, GError **error)
@@ -54,8 +76,9 @@ RkDataset *rk_dataset_open_searching(const char *const *paths, RkSearch *search,
     g_autoptr(RkDataset) dataset = rk_dataset_new(search);
     g_autoptr(RkNamer) namer = rk_namer_new(dataset);
     for (; *paths; paths++)
-        if (!open_path(dataset, namer, *paths, error))
+        if (!open_group(dataset, namer, *paths, error))
             return NULL;
+    rk_dataset_match_processes(dataset, false);
     rk_namer_finish(namer);
     rk_catalog_seal(rk_dataset_edit_catalog(dataset));
     return g_steal_pointer(&dataset);

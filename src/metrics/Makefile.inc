@@ -3,6 +3,8 @@ libmetrics_a_SOURCES = \
 	src/metrics/aggregates.c \
 	src/metrics/binding.h \
 	src/metrics/calltree.c src/metrics/calltree.h \
+	src/metrics/check.c \
+	src/metrics/check.h \
 	src/metrics/definitions.c src/metrics/definitions.h \
 	src/metrics/explain.c \
 	src/metrics/filter.c src/metrics/filter.h \
@@ -27,6 +29,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/tally.c src/metrics/tally.h \
 	src/metrics/traits.c \
 	src/metrics/tree.c \
+	src/metrics/variance.c \
 	src/metrics/values.c src/metrics/values.h \
 	src/metrics/visibility.h
 

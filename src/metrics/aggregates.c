@@ -108,19 +108,23 @@ static bool read_arguments(Call *call, GError **error)
     return call->function != PERCENTILE || read_percent(call, error);
 }
 
+RkRef rk_aggregate_column(RkMetrics *metrics, const RkAggregate *aggregate, RkReading reading)
+{
+    if (!g_hash_table_contains(metrics->aggregate_numbers, aggregate)) {
+        RkAggregate *copy = g_memdup2(aggregate, sizeof *aggregate);
+        g_hash_table_insert(metrics->aggregate_numbers, copy, GSIZE_TO_POINTER(metrics->aggregates->len));
+        g_ptr_array_add(metrics->aggregates, copy);
+    }
+    size_t column = RK_COLUMN_AGGREGATES + rk_aggregate_number(metrics, aggregate) * RK_READINGS + reading;
+    return rk_graph_column(metrics->formulas, column, RK_TYPE_Real);
+}
+
 // The formulas' column for a tally of `value`.
 static RkValue tally(const Call *call, RkTallyKind kind, RkRef value)
 {
     RkMetrics *metrics = call->scope->metrics;
     RkAggregate aggregate = {call->type, kind, value, call->condition, kind == RK_TALLY_HISTOGRAM ? call->percent : 0};
-    if (!g_hash_table_contains(metrics->aggregate_numbers, &aggregate)) {
-        RkAggregate *copy = g_memdup2(&aggregate, sizeof aggregate);
-        g_hash_table_insert(metrics->aggregate_numbers, copy, GSIZE_TO_POINTER(metrics->aggregates->len));
-        g_ptr_array_add(metrics->aggregates, copy);
-    }
-    size_t column =
-        RK_COLUMN_AGGREGATES + rk_aggregate_number(metrics, &aggregate) * RK_READINGS + call->scope->reading;
-    RkRef ref = rk_graph_column(metrics->formulas, column, RK_TYPE_Real);
+    RkRef ref = rk_aggregate_column(metrics, &aggregate, call->scope->reading);
     return kind == RK_TALLY_INTEGER_SUM ? rk_value_defined(ref) : rk_value_finite(metrics->formulas, ref);
 }
 

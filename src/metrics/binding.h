@@ -83,6 +83,12 @@ void rk_metrics_suggest(const RkMetrics *metrics, RkSuggestion *suggestion);
 // A metric that is known and not faulty, whether recorded or not.
 RkEntry *rk_metrics_find_entry(RkMetrics *metrics, const char *name, GError **error);
 
+// An entry that nothing else can refer to. `name` must last as long as the statement.
+RkEntry *rk_metrics_add_private(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in);
+
+// Fails as `rk_metrics_find` does.
+const RkMetric *rk_entry_if_usable(RkMetrics *metrics, RkEntry *entry, GError **error);
+
 // The sentence that says why the entry was not recorded. The caller frees it.
 char *rk_entry_missing_text(const RkEntry *entry);
 
@@ -110,12 +116,18 @@ bool rk_entry_compile(RkMetrics *metrics, RkEntry *entry, GError **error);
 // Whether the names among a call's arguments are metrics.
 bool rk_call_takes_metrics(const RkNode *call);
 
+// The value in one row, whose `columns` each have one number; NAN if it is undefined.
+double rk_formula_evaluate(RkGraph *graph, RkValue value, const double *const *columns);
+
 // aggregates.c
 
 bool rk_is_aggregate(const char *name);
 void rk_suggest_aggregates(RkSuggestion *suggestion);
 bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *result, RkTraits *traits, GError **error);
 size_t rk_aggregate_number(const RkMetrics *metrics, const RkAggregate *aggregate);
+
+// The formulas' column for an aggregate, which is added unless an equal one is there.
+RkRef rk_aggregate_column(RkMetrics *metrics, const RkAggregate *aggregate, RkReading reading);
 
 // traits.c
 

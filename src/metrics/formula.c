@@ -1,4 +1,5 @@
 // Expressions over metrics: what their names and calls mean.
+#include "expr/program.h"
 #include "metrics/binding.h"
 
 static const RkValue undefined = {RK_FALSE, RK_FALSE, RK_FALSE};
@@ -283,4 +284,31 @@ bool rk_entry_compile(RkMetrics *metrics, RkEntry *entry, GError **error)
     entry->metric.adds_up = entry->traits.shape == RK_SHAPE_ADDITIVE;
     entry->metric.is_static = entry->traits.shape == RK_SHAPE_STATIC;
     return true;
+}
+
+double rk_formula_evaluate(RkGraph *graph, RkValue value, const double *const *columns)
+{
+    RkRef output = rk_value_or_nan(graph, value);
+    g_autoptr(RkProgram) program = rk_program_new(graph, &output, 1, NULL);
+    g_autoptr(RkMachine) machine = rk_machine_new(program);
+    rk_machine_run(machine, (RkInput){(const RkInteger *const *)columns, NULL}, 0, 1);
+    return *(const RkReal *)rk_machine_output(machine, 0) + 0.0; // never -0
+}
+
+double rk_metrics_empty_value(RkMetrics *metrics, const RkMetric *metric)
+{
+    static const double zero = 0, unknown = NAN;
+    if (metric->adds_up)
+        return 0;
+    size_t count = RK_COLUMN_AGGREGATES + metrics->aggregates->len * RK_READINGS;
+    g_autofree const double **columns = g_new(const double *, count);
+    for (size_t i = 0; i < count; i++)
+        columns[i] = &unknown;
+    for (size_t i = 0; i < metrics->aggregates->len; i++) {
+        RkTallyKind kind = ((const RkAggregate *)metrics->aggregates->pdata[i])->kind;
+        for (RkFlavor flavor = 0; flavor < RK_FLAVORS; flavor++)
+            if (kind == RK_TALLY_INTEGER_SUM || kind == RK_TALLY_REAL_SUM)
+                columns[RK_COLUMN_AGGREGATES + i * RK_READINGS + flavor] = &zero;
+    }
+    return rk_formula_evaluate(metrics->formulas, ((const RkEntry *)metric)->values[RK_EXCLUSIVE], columns);
 }

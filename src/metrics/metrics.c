@@ -72,6 +72,8 @@ static void add_counter(RkMetrics *metrics, const RkCounter *counter, size_t tag
     RkEntry *entry = add_entry(metrics, statement, counter->name, true);
     if (counter->title && *counter->title)
         entry->metric.title = counter->title;
+    if (!rk_dataset_has_counter(metrics->dataset, counter))
+        entry->missing = g_strdup("only other experiments have this counter");
 }
 
 static guint aggregate_hash(gconstpointer key)
@@ -196,6 +198,28 @@ const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **e
     return if_recorded(rk_metrics_find_entry(metrics, name, error), error);
 }
 
+const RkMetric *rk_entry_if_usable(RkMetrics *metrics, RkEntry *entry, GError **error)
+{
+    return if_recorded(checked(metrics, entry, error), error);
+}
+
+RkEntry *rk_metrics_add_private(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)
+{
+    RkEntry *entry = entry_new(statement, name, built_in);
+    g_ptr_array_add(metrics->private_entries, entry);
+    return entry;
+}
+
+const RkMetric *rk_metrics_same(RkMetrics *metrics, const RkMetrics *owner, const RkMetric *metric, GError **error)
+{
+    unsigned index = 0;
+    if (g_ptr_array_find(owner->entries, metric, &index))
+        return rk_entry_if_usable(metrics, metrics->entries->pdata[index], error);
+    RkStatement *statement = ((const RkEntry *)metric)->statement;
+    return rk_entry_if_usable(metrics, rk_metrics_add_private(metrics, statement, metric->name, metric->built_in),
+                              error);
+}
+
 const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError **error)
 {
     RkEntry *entry = g_hash_table_lookup(metrics->built_ins, text);
@@ -204,10 +228,9 @@ const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError 
         g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_DEFINITION, error);
         if (!statement)
             return NULL;
-        entry = entry_new(statement, statement->name->text, true);
-        g_ptr_array_add(metrics->private_entries, entry);
+        entry = rk_metrics_add_private(metrics, statement, statement->name->text, true);
     }
-    return if_recorded(checked(metrics, entry, error), error);
+    return rk_entry_if_usable(metrics, entry, error);
 }
 
 GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkRef *outputs, size_t count)

@@ -56,6 +56,17 @@ const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **e
 // built-ins, whatever users have defined, and nothing else can refer to it. Fails as `rk_metrics_find` does.
 const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError **error);
 
+// A metric of `owner` as `metrics` has it, which binds the same definitions to a slice of the same dataset. Fails if
+// the slice did not record it.
+const RkMetric *rk_metrics_same(RkMetrics *metrics, const RkMetrics *owner, const RkMetric *metric, GError **error);
+
+// A metric whose values are the variance that sampling gives to those of `metric`: 0 if they are exact, and undefined
+// if one run cannot tell.
+const RkMetric *rk_metrics_variance(RkMetrics *metrics, const RkMetric *metric);
+
+// The metric's value in a row that has no packets; NAN if that depends on the row or on the total.
+double rk_metrics_empty_value(RkMetrics *metrics, const RkMetric *metric);
+
 // A bit for each RkPacketType that the metric is computed from.
 uint32_t rk_metrics_packet_types(RkMetrics *metrics, const RkMetric *metric);
 

@@ -1,0 +1,187 @@
+// The variance that sampling gives a metric, as another metric.
+//
+// A sum of sampled packets is a compound Poisson sum: a packet that adds v, and stands for n samples, adds v²/n to the
+// variance. A formula of sums is taken to be linear in small changes of them (the delta method).
+#include "metrics/binding.h"
+
+// What a packet's squared value is multiplied by, and what if that is undefined. Other types are exact.
+static const struct {
+    const char *factor;
+    double otherwise;
+} sampled[RK_PACKET_TYPES] = {
+    [RK_PACKET_CLOCK] = {"1.0 / NTICK", 1},
+    [RK_PACKET_HWC] = {"HWCTAG == COUNTER(\"samples\") ? 1.0 / HWCINT : 1.0", 1},
+    // A block is picked with the chance 1 / HWEIGHT, and so a weight of 1 is exact.
+    [RK_PACKET_HEAP] = {"1 - 1.0 / HWEIGHT", 0},
+};
+
+// One packet changes a formula by `slope` (of the formulas' graph) times `value` (of its type's graph).
+typedef struct {
+    RkPacketType type;
+    RkReading reading;
+    RkRef slope;
+    RkRef value;
+} Term;
+
+typedef struct {
+    RkMetrics *metrics;
+    RkGraph *graph;
+    GHashTable *terms; // by node: a GArray of Term
+    RkRef one;
+} Derivation;
+
+static RkRef times(RkGraph *graph, RkRef a, RkRef b)
+{
+    return rk_graph_binary(graph, RK_OP_REAL_MULTIPLY, a, b);
+}
+
+static RkRef over(RkGraph *graph, RkRef a, RkRef b)
+{
+    return rk_graph_binary(graph, RK_OP_REAL_DIVIDE, a, b);
+}
+
+// Constant slopes move into the packets' graph, so that a sum of many metrics still needs only one tally.
+static void add_term(const Derivation *derivation, GArray *terms, Term term)
+{
+    RkGraph *packets = derivation->metrics->packets->graphs[term.type];
+    double slope = rk_graph_operation(derivation->graph, term.slope)->immediate.real;
+    if (rk_graph_is_constant(derivation->graph, term.slope) && isfinite(slope) && slope != 1) {
+        term.value = times(packets, term.value, rk_graph_real(packets, slope));
+        term.slope = derivation->one;
+    }
+    for (size_t i = 0; i < terms->len; i++) {
+        Term *other = &g_array_index(terms, Term, i);
+        if (other->type != term.type || other->reading != term.reading)
+            continue;
+        if (other->slope == term.slope)
+            other->value = rk_graph_binary(packets, RK_OP_REAL_ADD, other->value, term.value);
+        else if (other->value == term.value)
+            other->slope = rk_graph_binary(derivation->graph, RK_OP_REAL_ADD, other->slope, term.slope);
+        else
+            continue;
+        return;
+    }
+    g_array_append_val(terms, term);
+}
+
+// Adds the terms of `operand` times `slope`, or 0 unless `condition`.
+static void add_terms(const Derivation *derivation, GArray *terms, RkRef operand, RkRef slope, RkRef condition)
+{
+    RkGraph *graph = derivation->graph;
+    const GArray *own = g_hash_table_lookup(derivation->terms, GUINT_TO_POINTER(operand));
+    for (size_t i = 0; i < own->len; i++) {
+        Term term = g_array_index(own, Term, i);
+        term.slope = rk_graph_select(graph, condition, times(graph, term.slope, slope), rk_graph_real(graph, 0));
+        add_term(derivation, terms, term);
+    }
+}
+
+static void add_column_term(const Derivation *derivation, GArray *terms, size_t column)
+{
+    if (column < RK_COLUMN_AGGREGATES)
+        return;
+    column -= RK_COLUMN_AGGREGATES;
+    const RkAggregate *aggregate = derivation->metrics->aggregates->pdata[column / RK_READINGS];
+    bool is_sum = aggregate->kind == RK_TALLY_INTEGER_SUM || aggregate->kind == RK_TALLY_REAL_SUM;
+    if (!sampled[aggregate->type].factor || (!is_sum && aggregate->type == RK_PACKET_HEAP))
+        return;
+    RkGraph *packets = derivation->metrics->packets->graphs[aggregate->type];
+    RkRef value = rk_value_to_real(packets, rk_value_defined(aggregate->value)).number;
+    // One run does not tell how an extreme or a percentile of its samples varies.
+    add_term(derivation, terms,
+             (Term){aggregate->type, column % RK_READINGS, rk_graph_real(derivation->graph, is_sum ? 1 : NAN),
+                    rk_graph_select(packets, aggregate->condition, value, rk_graph_real(packets, 0))});
+}
+
+static GArray *terms_of(const Derivation *derivation, RkRef node)
+{
+    RkGraph *graph = derivation->graph;
+    RkOperation operation = *rk_graph_operation(graph, node);
+    RkRef a = operation.operands[0], b = operation.operands[1], one = derivation->one;
+    RkRef minus_one = rk_graph_real(graph, -1);
+    GArray *terms = g_array_new(FALSE, FALSE, sizeof(Term));
+    switch (operation.opcode) {
+    case RK_OP_COLUMN:
+        add_column_term(derivation, terms, operation.immediate.integer);
+        break;
+    case RK_OP_REAL_ADD:
+    case RK_OP_REAL_SUBTRACT:
+        add_terms(derivation, terms, a, one, RK_TRUE);
+        add_terms(derivation, terms, b, operation.opcode == RK_OP_REAL_ADD ? one : minus_one, RK_TRUE);
+        break;
+    case RK_OP_REAL_MULTIPLY:
+        add_terms(derivation, terms, a, b, RK_TRUE);
+        add_terms(derivation, terms, b, a, RK_TRUE);
+        break;
+    case RK_OP_REAL_DIVIDE:
+        add_terms(derivation, terms, a, over(graph, one, b), RK_TRUE);
+        add_terms(derivation, terms, b, times(graph, minus_one, over(graph, node, b)), RK_TRUE);
+        break;
+    case RK_OP_SELECT:
+        add_terms(derivation, terms, b, one, a);
+        add_terms(derivation, terms, operation.operands[2], one, rk_graph_unary(graph, RK_OP_NOT, a));
+        break;
+    default:
+        break;
+    }
+    return terms;
+}
+
+static RkRef factor_of(RkPackets *packets, RkPacketType type)
+{
+    RkSource source = {"noise", (char *)sampled[type].factor, 1, 1};
+    g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, NULL);
+    g_autofree char *missing = NULL;
+    RkOperand factor;
+    rk_packets_compile(packets, type, &statement->source, statement->expression, &factor, &missing, NULL);
+    RkGraph *graph = packets->graphs[type];
+    return rk_graph_select(graph, factor.value.defined, rk_value_to_real(graph, factor.value).number,
+                           rk_graph_real(graph, sampled[type].otherwise));
+}
+
+// A function's exclusive packets are among its inclusive ones, and those among all, so the narrower reading is shared.
+static RkRef covariance(RkMetrics *metrics, const Term *a, const Term *b)
+{
+    RkGraph *packets = metrics->packets->graphs[a->type];
+    RkRef product = times(packets, times(packets, a->value, b->value), factor_of(metrics->packets, a->type));
+    RkRef counts = rk_graph_binary(packets, RK_OP_REAL_NOT_EQUAL, product, rk_graph_real(packets, 0));
+    RkAggregate aggregate = {a->type, RK_TALLY_REAL_SUM, product, counts, 0};
+    RkRef sum = rk_aggregate_column(metrics, &aggregate, MIN(a->reading, b->reading));
+    return times(metrics->formulas, times(metrics->formulas, a->slope, b->slope), sum);
+}
+
+static RkValue variance_of(RkMetrics *metrics, RkValue value)
+{
+    // The tallies grow with the square of the terms.
+    enum { MOST_TERMS = 16 };
+    RkGraph *graph = metrics->formulas;
+    g_autoptr(GHashTable) known = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    Derivation derivation = {metrics, graph, known, rk_graph_real(graph, 1)};
+    g_autoptr(GArray) nodes = rk_graph_schedule(graph, &value.number, 1);
+    for (size_t i = 0; i < nodes->len; i++) {
+        GArray *terms = terms_of(&derivation, g_array_index(nodes, RkRef, i));
+        g_hash_table_insert(known, GUINT_TO_POINTER(g_array_index(nodes, RkRef, i)), terms);
+        if (terms->len > MOST_TERMS)
+            return rk_value_defined(rk_graph_real(graph, NAN));
+    }
+    const GArray *all = g_hash_table_lookup(known, GUINT_TO_POINTER(value.number));
+    const Term *terms = (const Term *)all->data;
+    RkRef sum = rk_graph_real(graph, 0);
+    for (size_t i = 0; i < all->len; i++)
+        for (size_t j = 0; j < all->len; j++)
+            if (terms[i].type == terms[j].type)
+                sum = rk_graph_binary(graph, RK_OP_REAL_ADD, sum,
+                                      covariance(metrics, &terms[MIN(i, j)], &terms[MAX(i, j)]));
+    return (RkValue){sum, value.defined, RK_FALSE};
+}
+
+const RkMetric *rk_metrics_variance(RkMetrics *metrics, const RkMetric *metric)
+{
+    const RkEntry *entry = (const RkEntry *)metric;
+    RkEntry *variance = rk_metrics_add_private(metrics, entry->statement, metric->name, metric->built_in);
+    variance->state = RK_CHECKED;
+    variance->metric.adds_up = metric->adds_up;
+    for (RkReading reading = 0; reading < RK_READINGS; reading++)
+        variance->values[reading] = variance_of(metrics, entry->values[reading]);
+    return &variance->metric;
+}
