@@ -3,6 +3,7 @@ COLLECT_COMMON = \
 	src/collect/pause.h src/collect/preload.c src/collect/preload.h src/collect/protocol.h src/collect/syscall.h
 
 noinst_LIBRARIES += libcollect.a
+libcollect_a_CFLAGS = $(AM_CFLAGS) $(PACKET_CFLAGS)
 libcollect_a_SOURCES = $(COLLECT_COMMON) \
 	src/collect/blocked.c src/collect/blocked.h \
 	src/collect/channel.c src/collect/channel.h \
@@ -56,6 +57,7 @@ libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 libreckon_trace_la_SOURCES = src/collect/agent/trace.c src/collect/agent/trace.h \
 	src/collect/agent/allocator.c src/collect/agent/allocator.h src/collect/agent/mappings.c \
+	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \
 	src/collect/agent/operators.c src/collect/agent/vfork_x86_64.c
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la

@@ -4,13 +4,6 @@
 
 enum { ENDED_THREADS = 1024 };
 
-// A stack that the agent refers to by its label.
-typedef struct {
-    uint32_t stack;
-    uint32_t depth;
-    RkWalkFrame *frames; // followed by the stack that ends at each
-} Labelled;
-
 // What a ring's earlier records have said.
 typedef struct {
     uint64_t image;
@@ -22,7 +15,9 @@ typedef struct {
     RkProcess *process;
     uint32_t thread; // in the experiment; 0 until a traced call needs it
 
-    GArray *labelled;
+    // By label. Every traced call needs its stack and few need its frames, so they are kept apart.
+    GArray *labelled_stacks; // of uint32_t
+    GArray *labelled;        // of RkTracedFrames
     size_t depth;
     RkWalkFrame frames[RK_WALK_MAX_FRAMES]; // outermost first
     uint32_t stacks[RK_WALK_MAX_FRAMES];    // the stack that ends at each frame
@@ -43,13 +38,15 @@ struct RkRecordReader {
 
 static void clear_labelled(void *labelled)
 {
-    g_free(((Labelled *)labelled)->frames);
+    g_free(((RkTracedFrames *)labelled)->frames);
 }
 
 static void free_ring(void *ring)
 {
-    if (ring)
-        g_array_unref(((Ring *)ring)->labelled);
+    if (!ring)
+        return;
+    g_array_unref(((Ring *)ring)->labelled_stacks);
+    g_array_unref(((Ring *)ring)->labelled);
     g_free(ring);
 }
 
@@ -77,7 +74,8 @@ static Ring *find_ring(RkRecordReader *reader, uint32_t slot, uint64_t image)
         reader->rings->pdata[slot] = ring = g_new(Ring, 1);
         memset(ring, 0, offsetof(Ring, frames));
         ring->image = image;
-        ring->labelled = g_array_new(FALSE, TRUE, sizeof(Labelled));
+        ring->labelled_stacks = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+        ring->labelled = g_array_new(FALSE, TRUE, sizeof(RkTracedFrames));
         g_array_set_clear_func(ring->labelled, clear_labelled);
     }
     if (!ring->process || ring->endings != reader->watch->endings) {
@@ -189,13 +187,17 @@ static void read_object(RkProcess *process, Ring *ring, const RkObjectRecord *re
 
 static void keep_under_label(Ring *ring, uint16_t label)
 {
-    if (label >= ring->labelled->len)
+    if (label >= ring->labelled->len) {
+        g_array_set_size(ring->labelled_stacks, label + 1);
         g_array_set_size(ring->labelled, label + 1);
-    Labelled *kept = &g_array_index(ring->labelled, Labelled, label);
-    *kept = (Labelled){last_stack(ring), ring->depth,
-                       g_realloc_n(kept->frames, ring->depth + 1, sizeof *ring->frames + sizeof *ring->stacks)};
+    }
+    g_array_index(ring->labelled_stacks, uint32_t, label) = last_stack(ring);
+    RkTracedFrames *kept = &g_array_index(ring->labelled, RkTracedFrames, label);
+    kept->depth = ring->depth;
+    kept->frames = g_realloc_n(kept->frames, ring->depth + 1, sizeof *ring->frames + sizeof *ring->stacks);
+    kept->stacks = (uint32_t *)(kept->frames + ring->depth);
     memcpy(kept->frames, ring->frames, ring->depth * sizeof *ring->frames);
-    memcpy(kept->frames + ring->depth, ring->stacks, ring->depth * sizeof *ring->stacks);
+    memcpy(kept->stacks, ring->stacks, ring->depth * sizeof *ring->stacks);
 }
 
 static void read_stack(RkRecordReader *reader, Ring *ring, const RkStackRecord *record)
@@ -232,21 +234,13 @@ static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, 
         rk_channel_shared(watch->channel)->lost_samples++;
         return;
     }
-    RkTraceEvent event = {.tid = ring->tid,
-                          .thread = ring->thread,
-                          .frames = ring->frames,
-                          .stacks = ring->stacks,
-                          .modules = ring->modules};
+    RkTracedFrames last = {record->has_stack ? ring->depth : 0, ring->frames, ring->stacks};
+    RkTraceEvent event = {.tid = ring->tid, .thread = ring->thread, .walk = &last, .modules = ring->modules};
     if (record->has_stack && record->label && record->label < ring->labelled->len) {
-        const Labelled *kept = &g_array_index(ring->labelled, Labelled, record->label);
-        event.depth = kept->depth;
-        event.stack = kept->stack;
-        event.frames = kept->frames;
-        event.stacks = (const uint32_t *)(kept->frames + kept->depth);
-        // It is whole unless it is too deep, and its frames are far from the cache.
-        rk_tally_add_stack(&watch->tally, kept->frames, kept->depth == RK_WALK_MAX_FRAMES ? kept->depth : 0);
+        event.stack = g_array_index(ring->labelled_stacks, uint32_t, record->label);
+        event.walk = &g_array_index(ring->labelled, RkTracedFrames, record->label);
+        rk_tally_add_stack(&watch->tally, NULL, 0); // only whole stacks get labels
     } else if (record->has_stack) {
-        event.depth = ring->depth;
         event.stack = last_stack(ring);
         rk_tally_add_stack(&watch->tally, ring->frames, ring->depth);
     }

@@ -13,17 +13,21 @@ typedef struct {
     void *state; // the tracer's own; NULL at first
 } RkTracedProcess;
 
+// A stack, outermost first. The agent's own frames may still be in it.
+typedef struct {
+    size_t depth;
+    RkWalkFrame *frames;
+    uint32_t *stacks; // the stack that ends at each frame
+} RkTracedFrames;
+
 typedef struct {
     RkTracedProcess *process;
     pid_t tid;
     uint32_t thread; // in the experiment
     uint32_t stack;  // 0 if the record came without one
 
-    // The same stack, outermost first. The agent's own frames may still be in it.
-    size_t depth;
-    const RkWalkFrame *frames;
-    const uint32_t *stacks;   // the stack that ends at each frame
-    RkModule *const *modules; // by rk_frame_object; NULL for code in no file
+    const RkTracedFrames *walk; // of that stack; seldom in the cache
+    RkModule *const *modules;   // by rk_frame_object; NULL for code in no file
 } RkTraceEvent;
 
 // All borrowed, for as long as the tracer lives.

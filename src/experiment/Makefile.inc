@@ -1,5 +1,5 @@
 noinst_LIBRARIES += libexperiment.a
-libexperiment_a_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
+libexperiment_a_CFLAGS = $(AM_CFLAGS) $(PACKET_CFLAGS)
 libexperiment_a_SOURCES = \
 	src/experiment/archive.c \
 	src/experiment/archive.h \

@@ -62,8 +62,9 @@ typedef struct {
 } RkColumnSpec;
 
 // `cells` holds `count` columns, which start `spacing` cells apart.
+// Of a column that `varies` says does not, only the first cell is read. It may be NULL.
 void rk_chunk_writer_add_columns(RkChunkWriter *writer, const char *table, const RkColumnSpec *columns, size_t count,
-                                 const int64_t *cells, size_t spacing, size_t rows);
+                                 const int64_t *cells, const bool *varies, size_t spacing, size_t rows);
 
 // A chunk of one column. `texts` is `rows` texts, each ended by a zero byte.
 void rk_chunk_writer_add_texts(RkChunkWriter *writer, const char *table, const char *name, const GString *texts,

@@ -156,17 +156,37 @@ static void describe_column(RkChunkWriter *writer, const RkColumn *column)
         put_fixed(writer->header, XXH3_64bits(writer->data->data + column->offset, size), 8);
 }
 
+static inline void put_varying(RkChunkWriter *writer, RkColumn *column, const int64_t *values, size_t rows)
+{
+    int64_t minimum = values[0], maximum = values[0];
+    for (size_t i = 0; i < rows; i++) {
+        minimum = MIN(minimum, values[i]);
+        maximum = MAX(maximum, values[i]);
+    }
+    column->minimum = minimum;
+    column->maximum = maximum;
+    column->encoding = put_numbers(writer, (const uint64_t *)values, rows, minimum);
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"), flatten)) static void put_varying_avx2(RkChunkWriter *writer, RkColumn *column,
+                                                                      const int64_t *values, size_t rows)
+{
+    put_varying(writer, column, values, rows);
+}
+#endif
+
 static void put_column(RkChunkWriter *writer, RkColumnSpec spec, const int64_t *values, size_t rows)
 {
     RkColumn column = {spec.name, RK_ENCODING_CONSTANT, values[0], values[0], .offset = writer->data->len};
-    if (memcmp(values, values + 1, (rows - 1) * sizeof *values) != 0) {
-        for (size_t i = 1; i < rows; i++) {
-            column.minimum = MIN(column.minimum, values[i]);
-            column.maximum = MAX(column.maximum, values[i]);
-        }
-        writer->is_seldom_read = spec.is_seldom_read;
-        column.encoding = put_numbers(writer, (const uint64_t *)values, rows, column.minimum);
-    }
+    __typeof__(&put_varying) put = put_varying;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        put = put_varying_avx2;
+#endif
+    writer->is_seldom_read = spec.is_seldom_read;
+    if (memcmp(values, values + 1, (rows - 1) * sizeof *values) != 0)
+        put(writer, &column, values, rows);
     describe_column(writer, &column);
 }
 
@@ -206,11 +226,11 @@ void rk_chunk_writer_add(RkChunkWriter *writer, const char *table, const char *c
 }
 
 void rk_chunk_writer_add_columns(RkChunkWriter *writer, const char *table, const RkColumnSpec *columns, size_t count,
-                                 const int64_t *cells, size_t spacing, size_t rows)
+                                 const int64_t *cells, const bool *varies, size_t spacing, size_t rows)
 {
     begin_chunk(writer, table, rows, count);
     for (size_t i = 0; i < count; i++)
-        put_column(writer, columns[i], cells + i * spacing, rows);
+        put_column(writer, columns[i], cells + i * spacing, !varies || varies[i] ? rows : 1);
     end_chunk(writer);
 }
 

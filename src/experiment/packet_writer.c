@@ -14,6 +14,8 @@ struct RkPacketWriter {
     RkColumnSpec *columns;
     size_t column_count;
     size_t rows;
+    // A column's cells after the first are written only once they differ, which keeps many out of the cache.
+    bool varies[RK_CHUNK_COLUMN_LIMIT];
     int64_t cells[];
 };
 
@@ -31,9 +33,14 @@ RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char
                           &(RkColumnRow){rk_log_writer_text(log, name), rk_log_writer_text(log, columns[i].name)});
 
     RkPacketWriter *writer = g_malloc(sizeof *writer + SPACING * column_count * sizeof(int64_t));
-    *writer = (RkPacketWriter){
-        log,          fd, rk_chunk_writer_new(fd, path, 0), name, g_memdup2(columns, column_count * sizeof *columns),
-        column_count, 0};
+    *writer = (RkPacketWriter){log,
+                               fd,
+                               rk_chunk_writer_new(fd, path, 0),
+                               name,
+                               g_memdup2(columns, column_count * sizeof *columns),
+                               column_count,
+                               0,
+                               {false}};
     return writer;
 }
 
@@ -55,27 +62,48 @@ bool rk_packet_writer_is_empty(const RkPacketWriter *writer)
     return writer->rows == 0;
 }
 
+static void fill(int64_t *column, size_t rows)
+{
+    for (size_t row = 1; row < rows; row++)
+        column[row] = column[0];
+}
+
 bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error)
 {
-    int64_t *row = writer->cells + writer->rows;
-    for (size_t i = 0, count = writer->column_count; i < count; i++)
-        row[i * SPACING] = values[i];
+    int64_t *column = writer->cells;
+    for (size_t i = 0, count = writer->column_count, row = writer->rows; i < count; i++, column += SPACING) {
+        if (!writer->varies[i] && row > 0) {
+            if (values[i] == column[0])
+                continue;
+            fill(column, row);
+            writer->varies[i] = true;
+        }
+        column[row] = values[i];
+    }
     return ++writer->rows < RK_CHUNK_ROWS || rk_packet_writer_flush(writer, error);
 }
 
-bool rk_packet_writer_add_chunk(RkPacketWriter *writer, const int64_t *cells, size_t spacing, size_t rows,
-                                GError **error)
+static bool write_chunk(RkPacketWriter *writer, const int64_t *cells, const bool *varies, size_t spacing, size_t rows,
+                        GError **error)
 {
-    rk_chunk_writer_add_columns(writer->chunks, writer->table, writer->columns, writer->column_count, cells, spacing,
-                                rows);
+    rk_chunk_writer_add_columns(writer->chunks, writer->table, writer->columns, writer->column_count, cells, varies,
+                                spacing, rows);
     RkExtentRow extent = {rk_log_writer_text(writer->log, writer->table), rk_chunk_writer_offset(writer->chunks), rows};
     rk_log_writer_add(writer->log, RK_TABLE_EXTENTS, &extent);
     return rk_chunk_writer_flush(writer->chunks, error);
 }
 
+bool rk_packet_writer_add_chunk(RkPacketWriter *writer, const int64_t *cells, size_t spacing, size_t rows,
+                                GError **error)
+{
+    return write_chunk(writer, cells, NULL, spacing, rows, error);
+}
+
 bool rk_packet_writer_flush(RkPacketWriter *writer, GError **error)
 {
-    size_t rows = writer->rows;
+    bool is_written =
+        writer->rows == 0 || write_chunk(writer, writer->cells, writer->varies, SPACING, writer->rows, error);
     writer->rows = 0;
-    return rows == 0 || rk_packet_writer_add_chunk(writer, writer->cells, SPACING, rows, error);
+    memset(writer->varies, 0, sizeof writer->varies);
+    return is_written;
 }

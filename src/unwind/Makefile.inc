@@ -4,7 +4,6 @@ UNWIND_SOURCES = \
 	src/unwind/expression.c src/unwind/expression.h \
 	src/unwind/image.c src/unwind/image.h \
 	src/unwind/machine.h src/unwind/space.h \
-	src/unwind/fingerprint.c src/unwind/fingerprint.h \
 	src/unwind/rules.c src/unwind/rules.h \
 	src/unwind/walk.c src/unwind/walk.h \
 	src/unwind/x86_64.c

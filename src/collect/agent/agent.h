@@ -4,7 +4,6 @@
 
 #include "collect/protocol.h"
 #include "collect/syscall.h"
-#include "unwind/fingerprint.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -32,7 +31,7 @@ typedef void RkStarter(bool is_forked);
 
 // A load object that a thread has met, and told `collect` of.
 typedef struct {
-    RkLoadedObject loaded;
+    RkLoadedObject loaded; // first, so that it leads to the rest
     RkImage image;
     const struct link_map *link_map;
     uint64_t last_walk; // the last in which it was found to be still there
@@ -42,6 +41,7 @@ typedef struct {
 
 enum { RK_WORK_STACK_SIZE = 24 << 10 };
 
+typedef struct RkLabels RkLabels;
 typedef struct RkAgentThread RkAgentThread;
 struct RkAgentThread {
     RkAddressSpace space; // first, so that its callbacks find the thread
@@ -72,12 +72,8 @@ struct RkAgentThread {
     } sampler;
 
     uint64_t walks;
-    struct RkLabels {
-        RkFingerprint *fingerprints; // of the stack under each label, from 1; NULL until the first traced call
-        size_t count;
-        size_t misses;
-    } labels;
-    RkRuleGuesses guesses;
+    RkLabels *labels; // NULL until the first traced call
+    bool labels_hold; // if not, they are all to be given out again
     size_t object_count;
     uint64_t unannounced; // a bit for each object's number
     size_t last_depth;
@@ -199,15 +195,29 @@ void rk_stacks_init(RkAgentThread *thread);
 void rk_describe_image(RkImage *image, const struct dl_find_object *found);
 
 // Forgets what may have changed since the last walk. Needed before any other use of the thread's address space.
-void rk_begin_walk(RkAgentThread *thread);
+static inline void rk_begin_walk(RkAgentThread *thread)
+{
+    thread->walks++;
+    thread->readable_page = 0;
+    thread->space.window_size = 0;
+}
+
+// The same, from a stack pointer that points at memory. Any stack but the thread's own, such as a coroutine's, is
+// probed page by page.
+static inline void rk_begin_walk_at(RkAgentThread *thread, uint64_t sp)
+{
+    rk_begin_walk(thread);
+    if (rk_own.stack_top - sp < rk_own.stack_size) {
+        thread->space.window = (const uint8_t *)sp;
+        thread->space.window_address = sp;
+        thread->space.window_size = rk_own.stack_top - sp;
+    }
+}
 
 // Writes a stack record, as do the last two here. Needs 4 KiB of stack. `is_sp_sound` says that the stack pointer is
 // known to point at memory. Returns the depth, or 0 if the record was lost.
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
                      uint16_t label);
-
-// Walks from a return address on the thread's own stack. False for a stack that is not a plain one.
-bool rk_fingerprint_stack(RkAgentThread *thread, const RkRegisters *registers, RkFingerprint *fingerprint);
 
 // Builds on nothing that `collect` has been sent.
 void rk_forget_stacks(RkAgentThread *thread);

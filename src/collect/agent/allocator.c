@@ -124,6 +124,9 @@ inline void rk_heap_allocated(const void *block, uint64_t size)
 
 inline void rk_heap_freeing(const void *block)
 {
+    // The allocator is about to need the block's header, which then arrives while the call is being reported.
+    __builtin_prefetch((const size_t *)block - 1, 1);
+    __builtin_prefetch(block, 1);
     if (may_be_known(block) && block != rk_being_freed)
         rk_heap_report(RK_HEAP_FREE, block, block == rk_last_allocated ? RK_HEAP_LAST_ALLOCATED : 0, !rk_is_paused());
 }

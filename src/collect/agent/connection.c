@@ -180,9 +180,16 @@ bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, co
     if (free_bytes < size && !make_room(thread, size))
         return false;
     uint64_t head = atomic_load_explicit(&thread->slot->head, memory_order_relaxed);
-    record->size = size;
     __builtin_prefetch(thread->ring + ((head + PREFETCH_DISTANCE) & (thread->ring_size - 1)), 1);
-    uint64_t position = copy_in(thread, head, (const uint8_t *)record, fixed_size);
+    // Field by field, because they have just been stored so, and one load of them all would have to wait.
+    RkRecord *header = (RkRecord *)(thread->ring + (head & (thread->ring_size - 1)));
+    const volatile RkRecord *fields = record;
+    header->size = size;
+    header->kind = fields->kind;
+    header->has_stack = fields->has_stack;
+    header->label = fields->label;
+    size_t done = offsetof(RkRecord, time);
+    uint64_t position = copy_in(thread, head + done, (const uint8_t *)record + done, fixed_size - done);
     // The rest may start within the last word.
     size_t gap = -fixed_size % sizeof(uint64_t), lead = gap < rest_size ? gap : rest_size;
     for (size_t i = 0; i < lead; i++)

@@ -168,13 +168,6 @@ void rk_stacks_init(RkAgentThread *thread)
     thread->space = (RkAddressSpace){.find_object = find_object, .read_word = read_word, .rules = &rules};
 }
 
-void rk_begin_walk(RkAgentThread *thread)
-{
-    thread->walks++;
-    thread->readable_page = 0;
-    thread->space.window_size = 0;
-}
-
 static const char *object_path(const RkKnownObject *object, char buffer[RK_MAX_PATH])
 {
     if (object->loaded.start == getauxval(AT_SYSINFO_EHDR))
@@ -206,8 +199,7 @@ __attribute__((noinline)) static void announce(RkAgentThread *thread, RkKnownObj
 void rk_forget_stacks(RkAgentThread *thread)
 {
     thread->last_depth = 0;
-    if (thread->labels.fingerprints)
-        __builtin_memset(thread->labels.fingerprints, 0, thread->labels.count * sizeof(RkFingerprint));
+    thread->labels_hold = false;
 }
 
 // Sends only what differs from the last stack, which for a deep one is little.
@@ -231,27 +223,13 @@ static bool push_frames(RkAgentThread *thread, size_t depth, int64_t time, uint1
     return true;
 }
 
-// Any stack but the thread's own, such as a coroutine's, is probed page by page.
-static inline void begin_walk_at(RkAgentThread *thread, uint64_t sp, bool is_sp_sound)
-{
-    rk_begin_walk(thread);
-    if (rk_own.stack_top - sp < rk_own.stack_size && (is_sp_sound || is_readable(thread, sp))) {
-        thread->space.window = (const uint8_t *)sp;
-        thread->space.window_address = sp;
-        thread->space.window_size = rk_own.stack_top - sp;
-    }
-}
-
 static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound)
 {
-    begin_walk_at(thread, registers->value[RK_REGISTER_SP], is_sp_sound);
+    uint64_t sp = registers->value[RK_REGISTER_SP];
+    rk_begin_walk_at(thread, sp);
+    if (thread->space.window_size && !is_sp_sound && !is_readable(thread, sp))
+        thread->space.window_size = 0;
     return rk_walk(&thread->space, registers, thread->frames);
-}
-
-bool rk_fingerprint_stack(RkAgentThread *thread, const RkRegisters *registers, RkFingerprint *fingerprint)
-{
-    begin_walk_at(thread, registers->value[RK_REGISTER_SP], true);
-    return rk_fingerprint(&thread->space, registers, &thread->guesses, fingerprint);
 }
 
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,

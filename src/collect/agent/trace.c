@@ -1,15 +1,13 @@
 #include "collect/agent/trace.h"
 
+#include "collect/agent/labels.h"
 #include "unwind/machine.h"
 
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 // The least that a thread must have left of its own stack for a walk to run there.
 enum { STACK_ROOM = 16 << 10 };
-
-enum { FIRST_LABELS = 256, MOST_LABELS = 1 << 15, LABELS_IN_SET = 4 };
 
 // The linker's bounds of the agent's code.
 extern const char __ehdr_start __attribute__((visibility("hidden")));
@@ -72,49 +70,6 @@ static void push_stack(RkAgentThread *holder, const Call *call)
     }
 }
 
-// A thread with few stacks touches little memory, so the table starts small.
-__attribute__((noinline)) static void grow_labels(struct RkLabels *labels)
-{
-    if (!labels->fingerprints) {
-        labels->fingerprints = rk_map_private(MOST_LABELS * sizeof(RkFingerprint));
-        if (!labels->fingerprints)
-            return;
-        RK_SYSCALL(madvise, labels->fingerprints, MOST_LABELS * sizeof(RkFingerprint), MADV_DONTFORK);
-    }
-    labels->count = labels->count ? 2 * labels->count : FIRST_LABELS;
-    labels->misses = 0;
-}
-
-// The label under which `collect` has the stack, which is sent first if need be. 0 if it cannot have one.
-static inline uint16_t label_stack(RkAgentThread *thread, const Call *call)
-{
-    struct RkLabels *labels = &thread->labels;
-    RkFingerprint stack;
-    if (labels->misses >= labels->count / 4 && labels->count < MOST_LABELS)
-        grow_labels(labels);
-    if (!labels->count || !rk_fingerprint_stack(thread, call->registers, &stack))
-        return 0;
-    size_t first = (stack.high >> 32) * LABELS_IN_SET & (labels->count - 1), found = 0, unused = 0;
-    RkFingerprint *set = labels->fingerprints + first;
-    __builtin_prefetch(set); // reading the clock takes as long as a miss in the cache
-    stamp(call->record);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < LABELS_IN_SET; i++)
-        found = ((set[i].low ^ stack.low) | (set[i].high ^ stack.high)) ? found : i + 1;
-    if (found)
-        return first + found;
-
-    labels->misses++;
-    while (unused < LABELS_IN_SET && set[unused].low)
-        unused++;
-    size_t place = unused < LABELS_IN_SET ? unused : labels->misses % LABELS_IN_SET;
-    set[place] = (RkFingerprint){0};
-    if (!rk_push_stack(thread, call->registers, true, call->record->time, first + place + 1))
-        return 0;
-    set[place] = stack;
-    return first + place + 1;
-}
-
 static void write_call(RkAgentThread *holder, void *argument)
 {
     const Call *call = argument;
@@ -159,7 +114,7 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     rk_own.busy = frame;
     atomic_signal_fence(memory_order_seq_cst);
     if (record->has_stack)
-        record->label = label_stack(thread, &call);
+        record->label = rk_label_stack(thread, &registers, &record->time);
     stamp(record);
     if (record->has_stack && !record->label)
         push_stack(thread, &call);

@@ -29,19 +29,19 @@ void rk_heap_callers_free(RkHeapCallers *callers)
 
 static RkModule *module_at(const RkTraceEvent *event, size_t frame)
 {
-    return event->modules[rk_frame_object(event->frames[frame])];
+    return event->modules[rk_frame_object(event->walk->frames[frame])];
 }
 
 // Such a frame does not lengthen the stack.
 static bool is_agent(const RkTraceEvent *event, size_t frame)
 {
-    return event->stacks[frame] == (frame ? event->stacks[frame - 1] : 0);
+    return event->walk->stacks[frame] == (frame ? event->walk->stacks[frame - 1] : 0);
 }
 
 static const char *symbol_at(const RkTraceEvent *event, size_t frame)
 {
     RkModule *module = module_at(event, frame);
-    return (module ? rk_module_symbol(module, rk_frame_address(event->frames[frame])) : NULL) ?: "";
+    return (module ? rk_module_symbol(module, rk_frame_address(event->walk->frames[frame])) : NULL) ?: "";
 }
 
 static bool is_operator(const char *symbol)
@@ -59,7 +59,8 @@ static bool is_runtime(RkKeepers *keepers, const RkTraceEvent *event, size_t dep
     for (size_t frame = depth; frame-- > 0;) {
         if (is_agent(event, frame))
             continue;
-        RkCodeRole role = rk_keepers_role(keepers, module_at(event, frame), rk_frame_address(event->frames[frame]));
+        RkCodeRole role =
+            rk_keepers_role(keepers, module_at(event, frame), rk_frame_address(event->walk->frames[frame]));
         if (role != RK_CODE_RUNTIME)
             return role == RK_CODE_KEEPER;
     }
@@ -68,10 +69,10 @@ static bool is_runtime(RkKeepers *keepers, const RkTraceEvent *event, size_t dep
 
 static void examine(RkHeapCallers *callers, const RkTraceEvent *event)
 {
-    size_t depth = event->depth;
+    size_t depth = event->walk->depth;
     while (depth > 0 && (is_agent(event, depth - 1) || (depth > 1 && is_operator(symbol_at(event, depth - 1)))))
         depth--;
-    uint32_t stack = depth ? event->stacks[depth - 1] : 0;
+    uint32_t stack = depth ? event->walk->stacks[depth - 1] : 0;
     g_array_set_size(callers->flags, MAX(callers->flags->len, event->stack + 1));
     g_array_set_size(callers->shortened, callers->flags->len);
     g_array_index(callers->shortened, uint32_t, event->stack) = stack;

@@ -34,8 +34,8 @@ typedef struct {
     RkHeapPacket packet; // what all its packets share
 } Call;
 
-// A call waits this many others while its block is fetched from memory.
-enum { QUEUE_SIZE = 8 };
+// A call waits this many others while its block is fetched from memory, in two steps.
+enum { QUEUE_SIZE = 16, TAGS_AHEAD = 6 };
 
 struct Tracer {
     const RkTracerContext *context;
@@ -52,6 +52,8 @@ static void *create(const RkTracerContext *context)
     Tracer *tracer = g_new(Tracer, 1);
     *tracer = (Tracer){context, context->options->trace.heap_sample_bytes, rk_heap_writer_new(context->writer),
                        rk_heap_callers_new(), .random = g_rand_new()};
+    for (size_t i = 0; i < QUEUE_SIZE; i++)
+        tracer->queue[i] = (Call){tracer, .packet.weight = 1};
     g_autofree char *sample = g_strdup_printf("a sample, one block in about every %" PRId64
                                               " bytes: heap metrics are estimates, and mappings are exact",
                                               tracer->sample_bytes);
@@ -301,17 +303,23 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
     if (!event->process->state)
         event->process->state = process_new(tracer);
     Process *process = event->process->state;
-    rk_blocks_prefetch(&process->book->blocks, record->address);
+    rk_blocks_prefetch_tags(&process->book->blocks, record->address);
+    if (tracer->queued - tracer->done >= TAGS_AHEAD) {
+        const Call *waiting = &tracer->queue[(tracer->queued - TAGS_AHEAD) % QUEUE_SIZE];
+        rk_blocks_prefetch(&waiting->process->book->blocks, waiting->record.address);
+    }
     if (tracer->queued - tracer->done == QUEUE_SIZE)
         read_call(&tracer->queue[tracer->done++ % QUEUE_SIZE]);
 
     RkHeapCaller caller = rk_heap_caller(tracer->callers, event);
-    RkHeapPacket packet = {.time = header->time,
-                           .thread = event->thread,
-                           .stack = caller.stack,
-                           .weight = 1,
-                           .is_runtime = caller.is_runtime};
-    tracer->queue[tracer->queued++ % QUEUE_SIZE] = (Call){tracer, process, event->tid, *record, packet};
+    Call *call = &tracer->queue[tracer->queued++ % QUEUE_SIZE];
+    call->process = process;
+    call->tid = event->tid;
+    call->record = *record;
+    call->packet.time = header->time;
+    call->packet.thread = event->thread;
+    call->packet.stack = caller.stack;
+    call->packet.is_runtime = caller.is_runtime;
 }
 
 static void empty_queue(void *state)
@@ -328,10 +336,8 @@ static void end_process(void *state, RkTracedProcess *traced, int64_t time)
     if (!process)
         return;
     empty_queue(tracer);
-    const RkBlocks *blocks = &process->book->blocks;
-    for (size_t i = 0; tracer->sample_bytes && i < blocks->capacity; i++)
-        if (blocks->slots[i].address)
-            forget_sampled(tracer, blocks->slots[i].address);
+    for (const RkBlock *block = NULL; tracer->sample_bytes && (block = rk_blocks_next(&process->book->blocks, block));)
+        forget_sampled(tracer, block->address);
     rk_heap_writer_end_book(tracer->writer, process->book, time);
     g_array_unref(process->moves);
     g_free(process);

@@ -47,13 +47,13 @@ static uint32_t name_text(Tracer *tracer, uint64_t key)
 // What stdio does is exclusive to the function that called stdio. The flush after `main` has no such caller.
 static uint32_t stack_outside_libc(const RkTraceEvent *event)
 {
-    if (event->depth == 0)
+    if (event->walk->depth == 0)
         return event->stack;
-    const RkModule *libc = event->modules[rk_frame_object(event->frames[event->depth - 1])];
-    size_t depth = event->depth;
-    while (libc && depth > 0 && event->modules[rk_frame_object(event->frames[depth - 1])] == libc)
+    const RkModule *libc = event->modules[rk_frame_object(event->walk->frames[event->walk->depth - 1])];
+    size_t depth = event->walk->depth;
+    while (libc && depth > 0 && event->modules[rk_frame_object(event->walk->frames[depth - 1])] == libc)
         depth--;
-    return depth > 1 ? event->stacks[depth - 1] : event->stack;
+    return depth > 1 ? event->walk->stacks[depth - 1] : event->stack;
 }
 
 static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkIoCallRecord *call)

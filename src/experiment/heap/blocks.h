@@ -1,4 +1,5 @@
-// The live blocks of a process, by address. Every heap packet looks one up, so the blocks lie in the table itself.
+// The live blocks of a process, by address. Every heap packet looks one up, so the table is laid out for the cache: a
+// byte of each address's hash tells, mostly without a branch, which one block to look at.
 #pragma once
 
 #include <stddef.h>
@@ -13,10 +14,11 @@ typedef struct {
     uint32_t thread;
 } RkBlock;
 
-// Starts as all zeros. A slot whose address is 0 is empty.
+// Starts as all zeros.
 typedef struct {
+    uint64_t *groups;
     RkBlock *slots;
-    size_t capacity; // a power of two
+    size_t group_count; // a power of two
     size_t count;
 } RkBlocks;
 
@@ -25,9 +27,13 @@ void rk_blocks_clear(RkBlocks *blocks);
 // NULL if there is none. Valid until the table changes.
 RkBlock *rk_blocks_find(const RkBlocks *blocks, uint64_t address);
 
-// Hints that the address will soon be looked up.
+// Hints that the address will soon be looked up: the first well ahead, the second once that has had time to act.
+void rk_blocks_prefetch_tags(const RkBlocks *blocks, uint64_t address);
 void rk_blocks_prefetch(const RkBlocks *blocks, uint64_t address);
 
 // Its address must not be in the table.
 void rk_blocks_add(RkBlocks *blocks, const RkBlock *block);
 void rk_blocks_remove(RkBlocks *blocks, RkBlock *block);
+
+// The block that follows `block`, in no useful order. NULL stands before the first and after the last.
+const RkBlock *rk_blocks_next(const RkBlocks *blocks, const RkBlock *block);

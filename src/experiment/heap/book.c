@@ -29,13 +29,9 @@ static void settle_waiting(RkHeapBook *book, unsigned peak)
 void rk_heap_book_end(RkHeapBook *book, int64_t time)
 {
     settle_waiting(book, RK_FATE_PEAK);
-    for (size_t i = 0; i < book->blocks.capacity; i++) {
-        const RkBlock *block = &book->blocks.slots[i];
-        if (block->address)
-            rk_fates_settle(book->fates, block->row,
-                            RK_FATE_LIVE | (block->row < book->rows_at_peak ? RK_FATE_PEAK : 0),
-                            rk_life_encode(block->time, time));
-    }
+    for (const RkBlock *block = NULL; (block = rk_blocks_next(&book->blocks, block));)
+        rk_fates_settle(book->fates, block->row, RK_FATE_LIVE | (block->row < book->rows_at_peak ? RK_FATE_PEAK : 0),
+                        rk_life_encode(block->time, time));
     rk_mappings_end(book->mappings, time);
     rk_blocks_clear(&book->blocks);
     g_array_unref(book->freed_since_peak);

@@ -68,7 +68,8 @@ static bool rebuild(RkFateFile *file, const RkDataset *dataset, const RkRecordin
         if (!rk_fates_get_chunk(fates, row / RK_FATE_ROWS, cells, error))
             return false;
         rk_chunk_writer_add_columns(chunks, RK_FATES_FILE, rk_heap_columns + RK_HEAP_EARLY_COLUMNS,
-                                    RK_HEAP_LATE_COLUMNS, cells, RK_FATE_ROWS, MIN(file->rows - row, RK_FATE_ROWS));
+                                    RK_HEAP_LATE_COLUMNS, cells, NULL, RK_FATE_ROWS,
+                                    MIN(file->rows - row, RK_FATE_ROWS));
         g_array_append_vals(file->ends, &(uint64_t){rk_chunk_writer_offset(chunks)}, 1);
         if (!rk_chunk_writer_flush(chunks, error))
             return false;

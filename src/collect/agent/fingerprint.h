@@ -1,0 +1,40 @@
+// Traced calls come by the million from a few thousand stacks, so a stack is known again by a hash of the words that a
+// walk reads: its return addresses, and the frame pointers that it follows.
+//
+// Where those words lie is the stack's shape. Each return address fixes where the next one is, so a stack that has a
+// known stack's words in that one's shape is that stack, and needs no walk.
+#pragma once
+
+#include "collect/agent/agent.h"
+
+typedef struct {
+    uint64_t low;
+    uint64_t high;
+} RkFingerprint;
+
+enum { RK_SHAPES = 2048, RK_SHAPE_STEPS = 1 << 15 };
+
+typedef struct {
+    uint32_t caller; // a hash of the innermost frame's address and place
+    uint32_t first_step;
+    uint16_t step_count;
+    bool uses_frame_pointer; // the innermost frame's
+    bool starts_in_plug_in;
+} RkShape;
+
+// One thread's last shape for each caller. They are only guesses, so any contents will do.
+typedef struct {
+    uint32_t next_step; // counts on past the end of `steps`
+    RkShape shapes[RK_SHAPES];
+    uint32_t steps[RK_SHAPE_STEPS];
+} RkShapes;
+
+// Both start from a return address on the thread's own stack, after `rk_begin_walk_at`.
+
+// Takes the stack to have the shape that it had when this caller last stood at this place. The result means something
+// only if it equals one from `rk_fingerprint`.
+bool rk_guess_fingerprint(RkAgentThread *thread, const RkShapes *shapes, const RkRegisters *registers,
+                          RkFingerprint *fingerprint);
+
+// Walks the stack, and remembers its shape. False for one that needs `rk_walk`, or that `rk_walk` would cut.
+bool rk_fingerprint(RkAgentThread *thread, RkShapes *shapes, const RkRegisters *registers, RkFingerprint *fingerprint);
