@@ -94,8 +94,14 @@ static char *step_text(const RkCatalog *catalog, const Step *step)
     if (of[THREAD_NAME] &&
         !g_str_has_prefix(rk_catalog_text(catalog, of[PROGRAM]), rk_catalog_text(catalog, of[THREAD_NAME])))
         g_string_append_printf(text, " (%s)", rk_catalog_text(catalog, of[THREAD_NAME]));
+    if (of[HELD + TYPE] == RK_LOCK_MUTEX && !of[HELD + STACK]) {
+        g_string_append_printf(text, " waits for %s, whose holder has ended or was left behind by fork", wanted);
+        return g_string_free(text, FALSE);
+    }
     if (of[HELD + TYPE] == RK_LOCK_JOIN)
         g_string_append(text, " is being joined");
+    else if (!of[HELD + STACK])
+        g_string_append(text, " keeps new readers out");
     else
         g_string_append_printf(text, " holds %s", held);
     if (of[WANTED + TYPE] == RK_LOCK_JOIN)

@@ -142,6 +142,36 @@ START_TEST(a_hang_is_an_actual_deadlock)
 }
 END_TEST
 
+static const struct {
+    const char *way, *sentence;
+} hangs_without_holder[] = {
+    {"writer", "keeps new readers out and waits for rwlock shared for writing"},
+    {"fork", "waits for mutex mutex, whose holder has ended or was left behind by fork"},
+    {"exit", "waits for mutex mutex, whose holder has ended or was left behind by fork"},
+};
+
+START_TEST(a_hang_needs_no_holder)
+{
+    if (!build_program("cc -O2 -g", "sync/programs/unheld.c"))
+        return;
+    g_autofree char *text =
+        test_output("collect -r deadlock -o x.er ./program %s; analyze -deadlocks x.er", hangs_without_holder[_i].way);
+    assert_contains(text, "1 actual, 0 potential");
+    assert_contains(text, hangs_without_holder[_i].sentence);
+    assert_contains(text, "hang at unheld.c");
+}
+END_TEST
+
+START_TEST(waits_are_not_counted_while_paused)
+{
+    if (!build_program("cc -O2 -g", "sync/programs/unheld.c"))
+        return;
+    g_free(test_output("collect -y USR1,r -s all -o x.er ./program pause"));
+    g_autoptr(json_object) report = test_report("-metrics syncn x.er");
+    ck_assert_double_eq(test_cell(report, "lock_once", "i.syncn"), 2);
+}
+END_TEST
+
 START_TEST(a_hang_is_seen_while_it_lasts_and_counted_once)
 {
     if (!build_program("cc -O2 -g", "sync/programs/hang.c"))
@@ -162,5 +192,7 @@ void add_deadlock_tests(Suite *suite)
     tcase_add_test(tests, random_orders_agree_with_trying_every_state);
     tcase_add_test(tests, a_potential_deadlock_names_its_locks);
     tcase_add_loop_test(tests, a_hang_is_an_actual_deadlock, 0, G_N_ELEMENTS(hangs));
+    tcase_add_loop_test(tests, a_hang_needs_no_holder, 0, G_N_ELEMENTS(hangs_without_holder));
+    tcase_add_test(tests, waits_are_not_counted_while_paused);
     tcase_add_test(tests, a_hang_is_seen_while_it_lasts_and_counted_once);
 }

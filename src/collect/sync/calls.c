@@ -166,6 +166,14 @@ static void begin_retaking(const RkSyncCall *call)
     send(&record, true);
 }
 
+static bool is_orphaned(const pthread_mutex_t *mutex)
+{
+    int owner = __atomic_load_n(&mutex->__data.__owner, __ATOMIC_ACQUIRE);
+    return owner > 0 && !(mutex->__data.__kind & (RK_MUTEX_ROBUST | RK_MUTEX_SHARED)) &&
+           RK_SYSCALL(tgkill, rk_process->pid, owner, 0) == -ESRCH &&
+           __atomic_load_n(&mutex->__data.__owner, __ATOMIC_ACQUIRE) == owner;
+}
+
 void rk_sync_begin(RkSyncCall *call)
 {
     if (call->mutex)
@@ -173,6 +181,8 @@ void rk_sync_begin(RkSyncCall *call)
     RkSyncRecord record = new_record(RK_SYNC_BEGIN, call->object, call->type, call->flags);
     if ((record.flags & RK_SYNC_PAUSED) && !rk_traces(RK_TRACE_DEADLOCK))
         return;
+    if (call->type == RK_SYNC_MUTEX && rk_traces(RK_TRACE_DEADLOCK) && is_orphaned(call->object))
+        record.flags |= RK_SYNC_ORPHANED;
     record.home = find_home(call->object);
     record.self = (uint64_t)pthread_self();
     record.header.time = call->start = rk_trace_now();

@@ -37,7 +37,7 @@ void rk_sync_release(void *lock, RkSyncType type);
 void rk_sync_destroy(void *lock);
 
 // glibc's bits in a mutex's kind. They are fixed, since its static initializers and shared mutexes have them.
-enum { RK_MUTEX_TYPE = 3, RK_MUTEX_ROBUST = 16, RK_MUTEX_INHERITS = 32 };
+enum { RK_MUTEX_TYPE = 3, RK_MUTEX_ROBUST = 16, RK_MUTEX_INHERITS = 32, RK_MUTEX_SHARED = 128 };
 
 static inline bool rk_mutex_has_waiters(const pthread_mutex_t *mutex)
 {

@@ -34,6 +34,14 @@ typedef struct {
     RkCycleStep step; // with what it holds of the thread before it on the path
 } Blocked;
 
+// A reader of a lock that only readers hold waits only if the lock prefers writers.
+static bool is_preferred(const RkLockOrder *order, const RkWait *writer, const RkWait *reader)
+{
+    return reader->object.type == RK_SYNC_READ_LOCK && writer->object.type == RK_SYNC_WRITE_LOCK &&
+           writer->object.address == reader->object.address && writer->start <= reader->start &&
+           rk_lock_order_is_being_read(order, reader->object.address);
+}
+
 static bool is_in_the_way(RkLockOrder *order, const RkWait *holder, const RkWait *waiter, RkCycleStep *step)
 {
     *step = (RkCycleStep){.held = waiter->object,
@@ -43,7 +51,8 @@ static bool is_in_the_way(RkLockOrder *order, const RkWait *holder, const RkWait
                           .time = holder->start};
     if (waiter->object.type == RK_SYNC_JOIN)
         return holder != waiter && holder->self == waiter->object.address;
-    return rk_lock_order_blocks(order, holder->thread, &waiter->object, step);
+    return rk_lock_order_blocks(order, holder->thread, &waiter->object, step) || is_preferred(order, holder, waiter) ||
+           (holder == waiter && (waiter->flags & RK_SYNC_ORPHANED));
 }
 
 // The cycle is the end of `path`, from `first` on.

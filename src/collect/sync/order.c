@@ -256,6 +256,12 @@ bool rk_lock_order_blocks(RkLockOrder *order, uint32_t thread, const RkSyncObjec
     return true;
 }
 
+bool rk_lock_order_is_being_read(const RkLockOrder *order, uint64_t address)
+{
+    const RkOrderLock *lock = find_lock(order, address);
+    return lock && lock->holds > 0 && !lock->owner;
+}
+
 void rk_lock_order_note_reported(RkLockOrder *order, const RkCycleStep *step)
 {
     RkOrderLock *from = find_lock(order, step->held.address), *to = find_lock(order, step->wanted.address);

@@ -36,6 +36,7 @@ typedef enum {
     RK_SYNC_NO_WAIT = 1 << 4,     // the call turned out not to block: it was refused, or came last to a barrier
     RK_SYNC_FOR_ANYONE = 1 << 5,  // the release works even if another thread is the holder
     RK_SYNC_HAS_WAITERS = 1 << 6, // of a release
+    RK_SYNC_ORPHANED = 1 << 7,    // of a BEGIN: the mutex's holder has ended, or was left behind by a fork
 } RkSyncFlags;
 
 typedef struct {

@@ -31,7 +31,8 @@ struct RkWait {
 // One acquisition in a cycle: holding one lock, a thread asks for the next.
 typedef struct {
     RkSyncObject held, wanted;
-    uint32_t held_stack, stack;
+    uint32_t held_stack; // 0 if the thread is in the way without holding that lock
+    uint32_t stack;
     uint32_t thread;
     int64_t time;
 } RkCycleStep;
@@ -59,6 +60,8 @@ void rk_lock_order_destroy_lock(RkLockOrder *order, uint64_t address);
 
 // Whether the thread holds the lock in a way that keeps `wanted` out. If so, fills in the step's held lock and stack.
 bool rk_lock_order_blocks(RkLockOrder *order, uint32_t thread, const RkSyncObject *wanted, RkCycleStep *step);
+
+bool rk_lock_order_is_being_read(const RkLockOrder *order, uint64_t address);
 
 // Keeps a step of an actual deadlock from being reported as a potential one too.
 void rk_lock_order_note_reported(RkLockOrder *order, const RkCycleStep *step);

@@ -218,11 +218,13 @@ static void release(Process *process, const RkTraceEvent *event, const RkSyncRec
 {
     if (process->order)
         rk_lock_order_release(process->order, record->object, event->thread, record->flags);
-    if (!(record->flags & RK_SYNC_HAS_WAITERS))
-        return;
     const GQueue *waiters = g_hash_table_lookup(process->waiters, GSIZE_TO_POINTER(record->object));
-    for (const GList *link = waiters ? waiters->head : NULL; link; link = link->next)
-        blame(link->data, event, record->header.time);
+    for (const GList *link = waiters ? waiters->head : NULL; link; link = link->next) {
+        RkWait *wait = link->data;
+        wait->flags &= ~RK_SYNC_ORPHANED;
+        if (record->flags & RK_SYNC_HAS_WAITERS)
+            blame(wait, event, record->header.time);
+    }
 }
 
 static void read_record(void *tracer, const RkTraceEvent *event, const RkRecord *header)
