@@ -186,8 +186,8 @@ static char *describe_ending(const Experiment *experiment)
 static void warn_of_losses(Experiment *experiment)
 {
     if (experiment->lost > 0) {
-        rk_dataset_warn(experiment->dataset, "%s: %" PRIu64 " packets were lost while recording", experiment->path,
-                        experiment->lost);
+        rk_dataset_warn(experiment->dataset, "%s: %" PRIu64 " %s lost while recording", experiment->path,
+                        experiment->lost, experiment->lost == 1 ? "packet was" : "packets were");
         experiment->partial = true;
     }
     if (experiment->ranks > experiment->periods->len) {

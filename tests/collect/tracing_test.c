@@ -11,6 +11,19 @@ START_TEST(calls_are_counted_once_from_any_place)
     ck_assert_double_eq(test_cell(report, "<Total>", "e.lost"), 0);
 }
 
+START_TEST(stacks_that_look_alike_are_told_apart)
+{
+    if (!build_program(_i ? "clang -O2 -g -fno-omit-frame-pointer" : "gcc -O2 -g", "collect/programs/lookalikes.c"))
+        return;
+    test_write_file("take.c", "#include <stdlib.h>\n"
+                              "void NAME(void) { void *volatile block = malloc(1); free(block); }\n"
+                              "void *entry = NAME;");
+    g_autofree char *lines =
+        test_output("for name in in_one in_two; do cc -shared -fPIC -DNAME=$name take.c -o $name.so; "
+                    "done; collect -o x.er -p off -H on ./program");
+    assert_expectations(lines, "x.er");
+}
+
 // The recorder is the first child of `collect`.
 START_TEST(a_full_ring_waits_for_a_slow_recorder)
 {
@@ -69,6 +82,7 @@ void add_tracing_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "tracing");
     tcase_add_loop_test(tests, calls_are_counted_once_from_any_place, 0, 2);
+    tcase_add_loop_test(tests, stacks_that_look_alike_are_told_apart, 0, 2);
     tcase_add_test(tests, a_full_ring_waits_for_a_slow_recorder);
     tcase_add_test(tests, the_program_runs_on_without_a_recorder);
     tcase_add_test(tests, a_library_constructor_has_a_whole_stack);

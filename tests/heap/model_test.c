@@ -65,7 +65,10 @@ static void send(Model *model, RkHeapAction action, uint64_t address, uint64_t s
     if ((action == RK_HEAP_ALLOCATE || action == RK_HEAP_REALLOCATE) && address)
         model->last_address[model->thread] = address;
     RkHeapRecord record = {{.time = START + model->time}, address, size, action, counts};
-    RkTraceEvent event = {.process = &current(model)->traced, .tid = model->thread, .thread = model->thread + 1};
+    RkTraceEvent event = {.process = &current(model)->traced,
+                          .tid = model->thread,
+                          .thread = model->thread + 1,
+                          .walk = &(RkTracedFrames){0}};
     rk_heap_tracer.read(model->tracer, &event, &record.header);
 }
 
