@@ -11,6 +11,10 @@ analyze_SOURCES = \
 	src/report/command_line.h \
 	src/report/commands.c \
 	src/report/commands.h \
+	src/report/compare_settings.c \
+	src/report/compare_settings.h \
+	src/report/comparison.c \
+	src/report/comparison.h \
 	src/report/distribution.c \
 	src/report/distribution.h \
 	src/report/error.c \
@@ -24,12 +28,18 @@ analyze_SOURCES = \
 	src/report/lock_names.c \
 	src/report/lock_names.h \
 	src/report/main.c \
+	src/report/measure_cells.c \
+	src/report/measure_cells.h \
+	src/report/measures.c \
+	src/report/measures.h \
 	src/report/metric_list.c \
 	src/report/metric_list.h \
 	src/report/metric_table.c \
 	src/report/metric_table.h \
 	src/report/names.c \
 	src/report/names.h \
+	src/report/noise.c \
+	src/report/noise.h \
 	src/report/output.c \
 	src/report/output.h \
 	src/report/rc.c \
@@ -53,6 +63,7 @@ analyze_SOURCES = \
 	src/report/stacks.h \
 	src/report/text.c \
 	src/report/text.h \
+	src/report/view_check.c \
 	src/report/view_deadlocks.c \
 	src/report/view_experiments.c \
 	src/report/view_functions.c \

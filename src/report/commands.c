@@ -2,6 +2,8 @@
 
 #include "expr/source.h"
 #include "report/code_settings.h"
+#include "report/compare_settings.h"
+#include "report/comparison.h"
 #include "report/error.h"
 #include "report/help.h"
 #include "report/rc.h"
@@ -37,6 +39,8 @@ static const RkCommand commands[] = {
      .view = rk_view_locks},
     {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",
      .view = rk_view_deadlocks},
+    {"check", "EXPR", RK_COMMAND_REPORT, OURS, "a budget, such as 'heapleakbytes == 0'; exits with 1 if it fails",
+     .view = rk_view_check},
 
     {"metrics", "LIST", RK_COMMAND_SETTING, GPROFNGS, "the columns: user:total, e.%user:i.total, all",
      .set = rk_set_metrics},
@@ -58,6 +62,13 @@ static const RkCommand commands[] = {
      .set = rk_set_disassembly_classes},
     {"scc", "LIST", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "the same for -source", .set = rk_set_source_classes},
     {"cc", "LIST", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "the same for both", .set = rk_set_listing_classes},
+    {"compare", "MODE", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC,
+     "on, delta, ratio or off: a column for each run or group", .set = rk_set_compare},
+    {"compare_by", "EXPR", RK_COMMAND_SETTING, OURS, "a column for each value of EXPR, such as THRNAME",
+     .set = rk_set_compare_by},
+    {"legend", "NAME,NAME", RK_COMMAND_SETTING, OURS, "the headings of a comparison's columns", .set = rk_set_legend},
+    {"partial", NULL, RK_COMMAND_SETTING, OURS, "let -check accept a run that crashed or lost data",
+     .set = rk_set_partial},
     {"dmetrics", "LIST", RK_COMMAND_SETTING, RK_ABBREVIABLE | RK_IN_RC, "the default columns",
      .set = rk_set_default_metrics},
     {"dsort", "LIST", RK_COMMAND_SETTING, RK_ABBREVIABLE | RK_IN_RC, "the default order", .set = rk_set_default_sort},
@@ -81,7 +92,7 @@ static const RkCommand commands[] = {
 // The rest of gprofng's commands. They count when an abbreviation is judged, so that adding one breaks no script.
 // clang-format off
 static const char *const absent_abbreviable[] = {
-    "add_exp", "addpath", "appendfile", "callers-callees", "calltree", "cappend", "cc", "cmetric_list", "compare",
+    "add_exp", "addpath", "appendfile", "callers-callees", "calltree", "cappend", "cc", "cmetric_list",
     "cprepend", "cpu_list", "cpu_select", "crmfirst", "crmlast", "csingle", "ctree", "dcc", "dfuncs",
     "dheap", "diotrace", "disasm", "dmap", "dprofile", "drop_exp", "dsummary", "dsync", "dthresh", "en_desc", "exit",
     "exp_list", "experiment_list", "fsingle", "fsummary", "gmetric_list", "gprof", "ifreq", "ignore_fs_warn",
@@ -93,8 +104,8 @@ static const char *const absent_abbreviable[] = {
 
 // Names that are kept for other reports, and are only ever written in full.
 static const char *const absent_exact[] = {
-    "async", "by", "check", "compare_by", "cpus", "dataobjects", "datasize", "debugdir", "duration", "experiment_ids",
-    "export", "html", "imbalance", "interactive", "legend", "mpi", "partial", "processes", "races", "ranks",
+    "async", "by", "cpus", "dataobjects", "datasize", "debugdir", "duration", "experiment_ids",
+    "export", "html", "imbalance", "interactive", "mpi", "processes", "races", "ranks",
     "samples", "seconds", "skip", "snapshots", "summary", "threads", NULL};
 // clang-format on
 
@@ -177,8 +188,11 @@ bool rk_command_run(const RkCommand *command, RkSession *session, const char *co
         return command->set_with(session, arguments, error);
     if (!command->view && !command->view_with)
         return !command->set || command->set(session, arguments[0], error);
+    if (!rk_comparison_begin(session, error))
+        return false;
     RkReport *report =
         command->view ? command->view(session, arguments[0], error) : command->view_with(session, arguments, error);
+    rk_comparison_end(session, report);
     if (report)
         rk_session_report(session, report);
     return report != NULL;

@@ -86,7 +86,7 @@ static RkFigure rounded(RkCellKind kind, double value)
     }
 }
 
-RkFigure rk_figure_readable(const RkCell *cell, bool grouped)
+static RkFigure unmarked(const RkCell *cell, bool grouped)
 {
     RkFigure result = {.unit = ""};
     if (cell->kind == RK_CELL_EMPTY)
@@ -103,6 +103,18 @@ RkFigure rk_figure_readable(const RkCell *cell, bool grouped)
         return whole(cell->number);
     result = rounded(cell->kind, cell->number);
     return grouped ? with_commas(result) : result;
+}
+
+RkFigure rk_figure_readable(const RkCell *cell, bool grouped)
+{
+    RkFigure plain = unmarked(cell, grouped), marked = {.unit = plain.unit};
+    if (cell->shown_as == RK_COMPARE_OFF || !isfinite(cell->number))
+        return plain;
+    const char *sign = cell->shown_as == RK_COMPARE_RATIO                       ? "x"
+                       : cell->shown_as == RK_COMPARE_DELTA && cell->number > 0 ? "+"
+                                                                                : "";
+    g_snprintf(marked.digits, sizeof marked.digits, "%s%s%s", cell->is_within_noise ? "~" : "", sign, plain.digits);
+    return marked;
 }
 
 RkFigure rk_figure_exact(double number)

@@ -1,5 +1,6 @@
 #include "report/metric_table.h"
 
+#include "report/measure_cells.h"
 #include "report/names.h"
 
 #include <math.h>
@@ -13,7 +14,9 @@ struct RkMetricTable {
     void *view;
     RkColumns *columns;
     GPtrArray *metrics; // as they were queried
-    RkRowSet *rows;
+    RkMeasures *measures;
+    const RkRowSet *rows;
+    double *sort_values; // by row
     const RkCatalog *catalog;
     const RkFunction *functions;
     RkNames *names;
@@ -51,12 +54,11 @@ static GPtrArray *metrics_to_query(const RkColumns *columns)
     return metrics;
 }
 
-static double value_of(const RkMetricTable *table, size_t row, const RkItem *item)
+static RkMeasure measure_of(const RkMetricTable *table, size_t row, const RkItem *item)
 {
     unsigned metric = 0;
     g_ptr_array_find(table->metrics, item->metric, &metric);
-    const double *values = rk_row_set_values(table->rows, 0, row);
-    return values ? values[metric * RK_FLAVORS + item->flavor] : NAN;
+    return (RkMeasure){row, metric, item->flavor};
 }
 
 static size_t function_of(const RkMetricTable *table, const RkRowId *id)
@@ -112,12 +114,20 @@ static int compare_rows(const void *left, const void *right, void *data)
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
     if (is_name(&key->item))
         return key->reversed ? compare_names(table, b, a) : compare_names(table, a, b);
-    double first = value_of(table, a, &key->item), second = value_of(table, b, &key->item);
+    double first = table->sort_values[a], second = table->sort_values[b];
     if (first == second || (isnan(first) && isnan(second)))
         return compare_names(table, a, b);
     if (isnan(first) || isnan(second))
         return isnan(first) ? 1 : -1;
     return (first > second) != key->reversed ? -1 : 1;
+}
+
+static void find_sort_values(RkMetricTable *table)
+{
+    const RkItem *key = &table->columns->sort.item;
+    table->sort_values = g_new(double, rk_row_set_count(table->rows));
+    for (size_t row = 0; !is_name(key) && row < rk_row_set_count(table->rows); row++)
+        table->sort_values[row] = rk_measures_sort_value(table->measures, measure_of(table, row, key));
 }
 
 void rk_metric_table_sort(const RkMetricTable *table, GArray *rows)
@@ -139,31 +149,35 @@ static FlavorNames flavor_names(const RkMetricTable *table, const RkItem *item)
                                         : (FlavorNames){"i.", "Incl.", "inclusive "};
 }
 
+static char *key_of(const RkMetricTable *table, const RkItem *item)
+{
+    return g_strconcat(rk_metric_has_flavors(item->metric) ? flavor_names(table, item).key : "", item->metric->name,
+                       NULL);
+}
+
 static void add_item_columns(const RkMetricTable *table, const RkItem *item)
 {
     const RkMetric *metric = item->metric;
-    RkColumn column = {RK_IN_ALL, RK_LAYOUT_NUMBER, metric->name, metric->title, NULL, rk_metric_cell_kind(metric)};
-    if (is_name(item)) {
-        column.formats = RK_IN_TEXT | RK_IN_CSV;
-        column.layout = RK_LAYOUT_NAME;
-        column.heading = table->source->name_heading ? table->source->name_heading : column.heading;
-    }
-    FlavorNames flavor = flavor_names(table, item);
-    g_autofree char *key = g_strconcat(flavor.key, metric->name, NULL);
-    g_autofree char *share = g_strconcat(flavor.heading, " %", NULL);
+    g_autofree char *key = key_of(table, item);
+    RkColumn column = {RK_IN_ALL, RK_LAYOUT_NUMBER, key, metric->title, .unit = rk_metric_cell_kind(metric)};
     if (rk_metric_has_flavors(metric)) {
-        column.key = key;
         column.title = metric->title;
-        column.heading = flavor.heading;
+        column.heading = flavor_names(table, item).heading;
     }
     if (item->value)
-        rk_report_add_column(table->report, column);
+        rk_measures_add_columns(table->measures, table->report, column);
     if (item->percent) {
+        g_autofree char *share = g_strconcat(column.heading, " %", NULL);
         key[1] = '%';
-        column.heading = item->value ? "%" : share;
+        column.heading = item->value && !table->measures->comparison ? "%" : share;
         column.unit = RK_CELL_PERCENT;
-        rk_report_add_column(table->report, column);
+        rk_measures_add_columns(table->measures, table->report, column);
     }
+}
+
+static bool has_noise(const RkItem *item)
+{
+    return item->value && rk_metric_has_flavors(item->metric) && item->metric->unit != RK_UNIT_ADDRESS;
 }
 
 typedef enum { LEADING, BEFORE_NAME, LAST } LabelPlace;
@@ -183,6 +197,22 @@ static void add_labels(const RkMetricTable *table, LabelPlace place, const RkCel
     }
 }
 
+static void add_name_columns(const RkMetricTable *table, const RkItem *name)
+{
+    for (size_t i = 0; i < table->columns->items->len; i++) {
+        const RkItem *item = item_at(table->columns, i);
+        g_autofree char *key = key_of(table, item);
+        if (has_noise(item))
+            rk_measures_add_noise_columns(table->measures, table->report, key, rk_metric_cell_kind(item->metric));
+    }
+    rk_measures_add_change_column(table->measures, table->report);
+    add_labels(table, BEFORE_NAME, NULL);
+    const char *heading = table->source->name_heading ? table->source->name_heading : name->metric->title;
+    if (name->value)
+        rk_report_add_column(
+            table->report, (RkColumn){RK_IN_TEXT | RK_IN_CSV, RK_LAYOUT_NAME, name->metric->name, .heading = heading});
+}
+
 static void add_columns(const RkMetricTable *table)
 {
     static const char *const identity[] = {"name", "symbol", "object", "file"};
@@ -192,8 +222,9 @@ static void add_columns(const RkMetricTable *table)
     for (size_t i = 0; i < table->columns->items->len; i++) {
         const RkItem *item = item_at(table->columns, i);
         if (is_name(item))
-            add_labels(table, BEFORE_NAME, NULL);
-        add_item_columns(table, item);
+            add_name_columns(table, item);
+        else
+            add_item_columns(table, item);
         if (item->percent && !item->metric->adds_up)
             rk_session_warn(table->session, "%s does not add up, so it has no percentage of the total",
                             item->metric->name);
@@ -205,40 +236,34 @@ static char *caption(const RkMetricTable *table)
 {
     const RkSortKey *key = &table->columns->sort;
     const char *flavor = rk_metric_has_flavors(key->item.metric) ? flavor_names(table, &key->item).word : "";
-    return g_strconcat(table->source->subject, " sorted by ", flavor, key->item.metric->title,
+    const char *change = rk_measures_sort_by_change(table->measures) && !is_name(&key->item) ? "the change in " : "";
+    return g_strconcat(table->source->subject, " sorted by ", change, flavor, key->item.metric->title,
                        key->reversed ? ", reversed" : "", NULL);
 }
 
 // Cells
 
-static RkCell value_cell(const RkMetricTable *table, const Shown *shown, const RkItem *item)
+static RkCell address_cell(const RkMetricTable *table, const Shown *shown, const RkItem *item, size_t group)
 {
-    RkCellKind kind = rk_metric_cell_kind(item->metric);
-    double value = value_of(table, shown->row, item);
-    if (kind != RK_CELL_ADDRESS)
-        return (RkCell){kind, .number = value};
+    double value = rk_measures_value(table->measures, group, measure_of(table, shown->row, item));
     // A double cannot hold every address.
     size_t function = function_of(table, shown->id);
     if (function != RK_NO_FUNCTION && (double)table->functions[function].address == value)
-        return (RkCell){kind, .address = table->functions[function].address};
+        return (RkCell){RK_CELL_ADDRESS, .address = table->functions[function].address};
     if (!rk_metric_has_flavors(item->metric) && value >= 0 && value < (double)UINT64_MAX)
-        return (RkCell){kind, .address = (uint64_t)value};
+        return (RkCell){RK_CELL_ADDRESS, .address = (uint64_t)value};
     return (RkCell){RK_CELL_NUMBER, .number = value};
-}
-
-static double percentage(const RkMetricTable *table, size_t row, size_t whole, const RkItem *item)
-{
-    if (!item->metric->adds_up)
-        return NAN;
-    double value = value_of(table, row, item), total = value_of(table, whole, item);
-    return value == total && total != 0 ? 100 : 100 * value / total;
 }
 
 double rk_metric_table_share(const RkMetricTable *table, size_t row, size_t whole)
 {
     double share = NAN;
-    for (size_t i = 0; i < table->columns->items->len; i++)
-        share = fmax(share, percentage(table, row, whole, item_at(table->columns, i)) / 100);
+    for (size_t i = 0; i < table->columns->items->len; i++) {
+        const RkItem *item = item_at(table->columns, i);
+        for (size_t group = 0; item->metric->adds_up && group < table->measures->group_count; group++)
+            share = fmax(share, rk_measures_value(table->measures, group, measure_of(table, row, item)) /
+                                    rk_measures_value(table->measures, group, measure_of(table, whole, item)));
+    }
     return share;
 }
 
@@ -255,13 +280,33 @@ static void add_identity(const RkMetricTable *table, const RkRowId *id)
 
 static void add_item_cells(const RkMetricTable *table, const Shown *shown, const RkItem *item)
 {
-    RkCell blank = {.kind = RK_CELL_EMPTY};
-    if (item->value)
-        rk_report_add_cell(table->report, shown->is_blank ? blank : value_cell(table, shown, item));
-    if (item->percent && shown->is_blank)
-        rk_report_add_cell(table->report, blank);
+    const RkMeasures *measures = table->measures;
+    RkMeasure measure = measure_of(table, shown->row, item);
+    RkCellKind kind = rk_metric_cell_kind(item->metric);
+    if (item->value && shown->is_blank)
+        rk_measures_repeat(measures, table->report, (RkCell){.kind = RK_CELL_EMPTY});
+    else if (item->value && kind == RK_CELL_ADDRESS)
+        for (size_t group = 0; group < measures->group_count; group++)
+            rk_report_add_cell(table->report, address_cell(table, shown, item, group));
+    else if (item->value)
+        rk_measures_add_cells(measures, table->report, measure, kind);
+
+    if (item->percent && (shown->is_blank || !item->metric->adds_up))
+        rk_measures_repeat(measures, table->report,
+                           (RkCell){shown->is_blank ? RK_CELL_EMPTY : RK_CELL_PERCENT, .number = NAN});
     else if (item->percent)
-        rk_report_add_number(table->report, RK_CELL_PERCENT, percentage(table, shown->row, shown->whole, item));
+        rk_measures_add_percentages(measures, table->report, measure, shown->whole);
+}
+
+static void add_comparison_cells(const RkMetricTable *table, const Shown *shown)
+{
+    for (size_t i = 0; i < table->columns->items->len; i++) {
+        RkMeasure measure = measure_of(table, shown->row, item_at(table->columns, i));
+        if (has_noise(item_at(table->columns, i)))
+            rk_measures_add_noise_cells(table->measures, table->report, shown->is_blank ? NULL : &measure);
+    }
+    rk_measures_add_change_cell(table->measures, table->report, shown->is_blank ? RK_ROW_TOTAL : shown->row,
+                                function_of(table, shown->id));
 }
 
 static void add_row(const RkMetricTable *table, const Shown *shown)
@@ -283,6 +328,7 @@ static void add_row(const RkMetricTable *table, const Shown *shown)
             add_item_cells(table, shown, item);
             continue;
         }
+        add_comparison_cells(table, shown);
         add_labels(table, BEFORE_NAME, table->labels);
         if (item->value)
             rk_report_add_cell(table->report, name);
@@ -317,12 +363,15 @@ RkMetricTable *rk_metric_table_new(RkSession *session, const RkTableSource *sour
                              metrics_to_query(columns),
                              .labels = g_new(RkCell, source->label_count),
                              .report = rk_report_new(source->view)};
-    if (source->subject)
-        g_ptr_array_add(table->report->captions, caption(table));
-    table->rows = rk_row_set_new(table->metrics->len);
-    rk_row_set_begin_layer(table->rows);
-    if (!source->fill(view, session, table->metrics, table->rows, table->report, error))
+    table->measures =
+        rk_measures_new(session, session->comparison, table->metrics, source->fill, view, table->report, error);
+    if (!table->measures)
         return NULL;
+    table->rows = table->measures->rows;
+    if (source->subject)
+        g_ptr_array_insert(table->report->captions, 0, caption(table));
+    rk_measures_describe(table->measures, session, table->report);
+    find_sort_values(table);
     name_functions(table);
     add_columns(table);
     return g_steal_pointer(&table);
@@ -332,7 +381,8 @@ void rk_metric_table_free(RkMetricTable *table)
 {
     g_clear_pointer(&table->report, rk_report_free);
     g_clear_pointer(&table->names, rk_names_free);
-    rk_row_set_free(table->rows);
+    g_clear_pointer(&table->measures, rk_measures_free);
+    g_free(table->sort_values);
     g_ptr_array_unref(table->metrics);
     rk_columns_free(table->columns);
     g_free(table->labels);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/columns.h"
-#include "report/row_set.h"
+#include "report/measures.h"
 
 typedef enum {
     RK_TABLE_FLAVORED,   // exclusive and inclusive columns, as listed
@@ -20,11 +20,7 @@ typedef struct {
     RkTableFlavors flavors;
     const char *name_heading; // instead of "Name"
 
-    // Queries `metrics` (of RkMetric) through the session, and adds the total and the rows, with a value for each of
-    // them. A comparison calls it for each run, with the session's dataset, metrics and filter narrowed to that run
-    // and with metrics of its own added, so keep none of these. The catalog is the same throughout.
-    bool (*fill)(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
-                 GError **error);
+    RkFill fill;
 
     // Optional: the function that a row is or lies in, or RK_NO_FUNCTION. JSON then has `symbol`, `object` and `file`.
     size_t (*function)(void *view, const RkRowId *id);

@@ -62,6 +62,15 @@ static void append_field(GString *line, const char *text, const Dialect *dialect
     g_string_append_c(line, '"');
 }
 
+static char *heading(const RkReport *report, size_t index)
+{
+    const RkColumn *column = rk_report_column(report, index);
+    size_t group = rk_report_column_group(report, index);
+    g_autofree char *key =
+        group ? g_strdup_printf("%s[%s]", column->key, (char *)report->groups->pdata[group - 1]) : NULL;
+    return rk_text_harmless(key ? key : column->key);
+}
+
 // Line 0 holds the keys.
 static void print_line(const RkReport *report, size_t number, const Dialect *dialect, FILE *out)
 {
@@ -74,7 +83,7 @@ static void print_line(const RkReport *report, size_t number, const Dialect *dia
         if (fields++ > 0)
             g_string_append_c(line, dialect->delimiter);
         g_autofree char *text =
-            number == 0 ? rk_text_harmless(column->key) : field(rk_report_cell(report, number - 1, i), column->layout);
+            number == 0 ? heading(report, i) : field(rk_report_cell(report, number - 1, i), column->layout);
         append_field(line, text, dialect);
     }
     // Readers skip an empty line, which would lose the row.

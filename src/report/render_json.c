@@ -56,22 +56,29 @@ static json_object *new_units(const RkReport *report)
     return units;
 }
 
-static json_object *new_warnings(const RkReport *report)
+static json_object *new_texts(const GPtrArray *texts)
 {
-    json_object *warnings = json_object_new_array();
-    for (size_t i = 0; i < report->warnings->len; i++)
-        json_object_array_add(warnings, new_text(report->warnings->pdata[i]));
-    return warnings;
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < texts->len; i++)
+        json_object_array_add(array, new_text(texts->pdata[i]));
+    return array;
 }
 
 static json_object *new_row(const RkReport *report, size_t row)
 {
-    json_object *object = json_object_new_object();
+    json_object *object = json_object_new_object(), *array = NULL;
     for (size_t i = 0; i < report->columns->len; i++) {
         const RkColumn *column = rk_report_column(report, i);
         const RkCell *cell = rk_report_cell(report, row, i);
-        if ((column->formats & RK_IN_JSON) && cell->kind != RK_CELL_EMPTY)
-            add_member(object, column->key, new_value(cell));
+        if (!(column->formats & RK_IN_JSON) || cell->kind == RK_CELL_EMPTY)
+            continue;
+        size_t group = rk_report_column_group(report, i);
+        if (group == 1)
+            array = json_object_new_array();
+        if (group <= 1)
+            add_member(object, column->key, group == 1 ? array : new_value(cell));
+        if (group > 0)
+            json_object_array_add(array, new_value(cell));
     }
     return object;
 }
@@ -98,7 +105,11 @@ void rk_render_json(const RkReport *report, FILE *out)
     print_after("{\"schema\":", json_object_new_int(SCHEMA_VERSION), out);
     print_after(",\"view\":", new_text(report->view), out);
     print_after(",\"units\":", new_units(report), out);
-    print_after(",\"warnings\":", new_warnings(report), out);
+    print_after(",\"warnings\":", new_texts(report->warnings), out);
+    if (report->compare_mode != RK_COMPARE_OFF) {
+        print_after(",\"compare\":", new_text(rk_compare_mode_name(report->compare_mode)), out);
+        print_after(",\"groups\":", new_texts(report->groups), out);
+    }
     fputs(",\"rows\":[", out);
     for (size_t row = 0; row < rk_report_row_count(report); row++)
         print_after(row > 0 ? "," : "", new_row(report, row), out);

@@ -130,7 +130,8 @@ static GArray *measure_columns(const Panel *panel)
         if ((column->formats & RK_IN_TEXT) && column->layout != RK_LAYOUT_SECTION &&
             column->layout != RK_LAYOUT_STACK) {
             Slot slot = measure_column(panel, i);
-            g_array_append_val(slots, slot);
+            if (slot.width > 0 || column->layout != RK_LAYOUT_LABEL)
+                g_array_append_val(slots, slot);
         }
     }
     widen_for_titles(slots);

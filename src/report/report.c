@@ -7,6 +7,12 @@ static const char *keep(RkReport *report, const char *text)
     return text ? g_string_chunk_insert_const(report->texts, text) : NULL;
 }
 
+const char *rk_compare_mode_name(RkCompareMode mode)
+{
+    static const char *const names[RK_COMPARE_MODES] = {"off", "on", "delta", "ratio"};
+    return names[mode];
+}
+
 RkReport *rk_report_new(const char *view)
 {
     RkReport *report = g_new0(RkReport, 1);
@@ -14,6 +20,8 @@ RkReport *rk_report_new(const char *view)
     report->cells = g_array_new(FALSE, FALSE, sizeof(RkCell));
     report->captions = g_ptr_array_new_with_free_func(g_free);
     report->warnings = g_ptr_array_new_with_free_func(g_free);
+    report->groups = g_ptr_array_new_with_free_func(g_free);
+    report->column_groups = g_array_new(FALSE, FALSE, sizeof(size_t));
     report->texts = g_string_chunk_new(TEXT_CHUNK_BYTES);
     report->stacks = g_ptr_array_new_with_free_func(g_free);
     report->view = keep(report, view);
@@ -26,6 +34,8 @@ void rk_report_free(RkReport *report)
     g_array_unref(report->cells);
     g_ptr_array_unref(report->captions);
     g_ptr_array_unref(report->warnings);
+    g_ptr_array_unref(report->groups);
+    g_array_unref(report->column_groups);
     g_string_chunk_free(report->texts);
     g_ptr_array_unref(report->stacks);
     g_free(report);
@@ -33,11 +43,22 @@ void rk_report_free(RkReport *report)
 
 void rk_report_add_column(RkReport *report, RkColumn column)
 {
+    rk_report_add_group_column(report, column, 0);
+}
+
+void rk_report_add_group_column(RkReport *report, RkColumn column, size_t group)
+{
     g_assert(report->cells->len == 0);
     column.key = keep(report, column.key);
     column.heading = keep(report, column.heading);
     column.title = keep(report, column.title);
     g_array_append_val(report->columns, column);
+    g_array_append_val(report->column_groups, group);
+}
+
+size_t rk_report_column_group(const RkReport *report, size_t column)
+{
+    return g_array_index(report->column_groups, size_t, column);
 }
 
 void rk_report_add_columns(RkReport *report, const RkColumn *columns, size_t count)

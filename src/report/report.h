@@ -21,6 +21,11 @@ typedef enum {
     RK_CELL_PERCENT,  // of the total, from 0 to 100
 } RkCellKind;
 
+typedef enum { RK_COMPARE_OFF, RK_COMPARE_ON, RK_COMPARE_DELTA, RK_COMPARE_RATIO, RK_COMPARE_MODES } RkCompareMode;
+
+// As `-compare` takes it.
+const char *rk_compare_mode_name(RkCompareMode mode);
+
 // What is unknown is "" or 0.
 typedef struct {
     const char *function;
@@ -39,7 +44,9 @@ typedef struct {
         const char *text;           // any bytes
         const RkShownFrame *frames; // innermost first
     };
-    const char *qualifier; // tells a text from its equals; or NULL
+    const char *qualifier;  // tells a text from its equals; or NULL
+    RkCompareMode shown_as; // a difference has a sign, and a ratio an x
+    bool is_within_noise;
 } RkCell;
 
 // How a column is laid out as text. A table has at most one NAME, PROSE or LINES column; the last two stand last.
@@ -72,6 +79,9 @@ typedef struct {
     size_t rows_left_out;
     GPtrArray *captions; // lines for people, above the table
     GPtrArray *warnings;
+    RkCompareMode compare_mode;
+    GPtrArray *groups;     // the labels of a comparison
+    GArray *column_groups; // of size_t
     GStringChunk *texts;
     GPtrArray *stacks; // the frames of its cells
 } RkReport;
@@ -82,6 +92,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkReport, rk_report_free)
 
 void rk_report_add_column(RkReport *report, RkColumn column);
 void rk_report_add_columns(RkReport *report, const RkColumn *columns, size_t count);
+
+// One group's column in a comparison. Groups count from 1, and those of one key follow each other: JSON makes them one
+// array.
+void rk_report_add_group_column(RkReport *report, RkColumn column, size_t group);
+
+// 0 for a column that is of no group.
+size_t rk_report_column_group(const RkReport *report, size_t column);
 
 // Cells are added after all columns, from left to right and row by row. A NULL text is an empty cell.
 void rk_report_add_cell(RkReport *report, RkCell cell);

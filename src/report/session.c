@@ -127,7 +127,8 @@ RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, 
                                 : rk_query_functions(session->metrics, &query, error);
     if (!values)
         return NULL;
-    g_autofree char *caption = session->filter ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL;
+    bool is_filtered = session->filter_text && *session->filter_text;
+    g_autofree char *caption = is_filtered ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL;
     if (caption && !g_ptr_array_find_with_equal_func(report->captions, caption, g_str_equal, NULL))
         g_ptr_array_add(report->captions, g_steal_pointer(&caption));
     for (const char *const *warning = rk_values_warnings(values); *warning; warning++)

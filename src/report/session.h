@@ -24,6 +24,15 @@ typedef struct {
     bool hides_source; // between instructions
 } RkListingSettings;
 
+// The texts are interned, and NULL unless they were set.
+typedef struct {
+    RkCompareMode mode;
+    const char *by;
+    const char *legend;
+} RkCompareSettings;
+
+typedef struct RkComparison RkComparison;
+
 // A session owns everything in it.
 typedef struct {
     GPtrArray *paths; // of the experiments
@@ -47,6 +56,10 @@ typedef struct {
     bool name_has_object;
     bool fold_inlined;
     RkPrintMode print_mode;
+    RkCompareSettings compare;
+    RkComparison *comparison; // while a view runs under those settings; or NULL
+    bool accepts_partial;
+    bool check_has_failed;
     RkSearch *search;
     RkListingSettings listing;
 } RkSession;

@@ -25,3 +25,6 @@ RkReport *rk_view_describe(RkSession *session, const char *argument, GError **er
 
 RkReport *rk_view_locks(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_deadlocks(RkSession *session, const char *argument, GError **error);
+
+// Notes a failure in the session.
+RkReport *rk_view_check(RkSession *session, const char *condition, GError **error);

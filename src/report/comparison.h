@@ -1,0 +1,43 @@
+// What `-compare` sets side by side: groups of runs, or parts of the packets.
+#pragma once
+
+#include "experiment/matching.h"
+#include "report/session.h"
+
+// One run, or the packets for which `-compare_by` has one value. It owns all but a dataset that is the session's.
+typedef struct {
+    RkDataset *dataset;
+    RkMetrics *metrics; // bound to that dataset
+    RkFilter *filter;   // the session's, and the part's own condition; or NULL
+    size_t experiment;  // or RK_ALL_EXPERIMENTS
+} RkPart;
+
+// Its values are the means of its parts', so each has the weight 1 / `part_count`. The first group is the baseline.
+typedef struct {
+    char *label; // harmless
+    size_t first_part;
+    size_t part_count;
+} RkGroup;
+
+// While it exists, the catalog's functions are matched (matching.h). A view finds it in `session->comparison`.
+struct RkComparison {
+    RkCompareMode mode;
+    GArray *groups;
+    GArray *parts;
+    RkMatching *matching;
+    bool is_of_runs; // not `-compare_by`
+    bool was_shown;  // the report has set the groups side by side, so it needs no warning that it does not
+};
+
+static inline const RkGroup *rk_comparison_group(const RkComparison *comparison, size_t group)
+{
+    return &g_array_index(comparison->groups, RkGroup, group);
+}
+
+// Exchanges the session's dataset, metrics and filter with the part's, so that queries see that part alone.
+void rk_comparison_enter(RkSession *session, size_t part);
+void rk_comparison_leave(RkSession *session, size_t part);
+
+// These surround a view. The first sets `session->comparison` if the settings ask for one. `report` may be NULL.
+bool rk_comparison_begin(RkSession *session, GError **error);
+void rk_comparison_end(RkSession *session, RkReport *report);

@@ -1,0 +1,126 @@
+// The view of `-check`: measures the terms of a condition, and shows its verdict with both sides.
+#include "metrics/check.h"
+#include "metrics/function_lookup.h"
+#include "report/columns.h"
+#include "report/error.h"
+#include "report/figure.h"
+#include "report/measures.h"
+#include "report/views.h"
+
+// The row of each term that names a function has the term's number for its identity.
+typedef struct {
+    RkTerm *terms;
+    size_t count;
+    uint32_t *functions; // by term
+} Terms;
+
+static bool refuse_partial_runs(const RkSession *session, GError **error)
+{
+    size_t count = 0;
+    const RkExperiment *experiments = rk_dataset_experiments(session->dataset, &count);
+    for (size_t i = 0; !session->accepts_partial && i < count; i++) {
+        g_autoptr(RkDataset) run = rk_dataset_slice(session->dataset, i);
+        if (rk_dataset_summary(run).partial)
+            return rk_refuse(error,
+                             "%s crashed, lost data or is not over (`analyze -header` tells), so a check of it proves "
+                             "nothing; -partial accepts it",
+                             experiments[i].path);
+    }
+    return true;
+}
+
+static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+                 GError **error)
+{
+    const Terms *terms = view;
+    g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
+    if (!values)
+        return false;
+    for (size_t i = 0; i < terms->count; i++)
+        rk_row_set_copy(rows, &(RkRowId){{(int64_t)i}}, values,
+                        terms->terms[i].function ? terms->functions[i] : RK_ROW_TOTAL);
+    return true;
+}
+
+static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError **error)
+{
+    Terms terms = {0};
+    terms.terms = rk_check_terms(check, &terms.count);
+    g_autofree uint32_t *functions = terms.functions = g_new0(uint32_t, terms.count);
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    for (size_t i = 0; i < terms.count; i++) {
+        const char *name = terms.terms[i].function;
+        if (name && !rk_function_look_up(rk_dataset_catalog(session->dataset), name, NULL, &functions[i], error))
+            return false;
+        g_ptr_array_add(metrics, (RkMetric *)terms.terms[i].metric);
+    }
+    g_autoptr(RkMeasures) measures =
+        rk_measures_new(session, session->comparison, metrics, fill, &terms, report, error);
+    if (!measures)
+        return false;
+    if (measures->unrecorded) {
+        g_propagate_error(error, g_steal_pointer(&measures->unrecorded));
+        return false;
+    }
+    size_t last = measures->group_count - 1;
+    for (size_t i = 0; i < terms.count; i++) {
+        RkTerm *term = &terms.terms[i];
+        RkMeasure own = {i, i, term->flavor};
+        term->value = term->kind == RK_TERM_NOISE
+                          ? rk_measures_noise(measures, last, own)
+                          : rk_measures_value(measures, term->kind == RK_TERM_BASE ? 0 : last, own);
+    }
+    return true;
+}
+
+static RkCellKind side_kind(const RkVerdict *verdict, int side)
+{
+    RkCellKind kind = rk_metric_cell_kind(&(RkMetric){.unit = verdict->units[side]});
+    return side >= verdict->side_count ? RK_CELL_EMPTY : kind == RK_CELL_ADDRESS ? RK_CELL_NUMBER : kind;
+}
+
+static void add_verdict(RkReport *report, const RkVerdict *verdict, bool is_whole)
+{
+    const char *result = verdict->holds ? "pass" : "fail";
+    rk_report_add_text(report, is_whole ? (verdict->holds ? "PASS" : "FAIL") : verdict->holds ? "  yes" : "  no");
+    rk_report_add_text(report, is_whole ? "check" : "part");
+    rk_report_add_text(report, result);
+    rk_report_add_number(report, side_kind(verdict, 0), verdict->sides[0]);
+    rk_report_add_text(report, verdict->relation);
+    rk_report_add_number(report, side_kind(verdict, 1), verdict->sides[1]);
+    rk_report_add_text(report, rk_figure_unit_name(side_kind(verdict, 0)));
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, !is_whole, .text = verdict->text});
+}
+
+RkReport *rk_view_check(RkSession *session, const char *condition, GError **error)
+{
+    if (!rk_session_metrics(session, error))
+        return NULL;
+    bool compares = session->comparison && session->comparison->groups->len > 1;
+    g_autoptr(RkCheck) check = rk_check_new(session->metrics, condition, compares, error);
+    g_autoptr(RkReport) report = rk_report_new("check");
+    if (!check || !refuse_partial_runs(session, error) || !measure(session, check, report, error))
+        return NULL;
+
+    g_autoptr(GArray) verdicts = rk_check_judge(check);
+    const RkVerdict *whole = &g_array_index(verdicts, RkVerdict, 0);
+    const RkColumn columns[] = {
+        {RK_IN_TEXT, RK_LAYOUT_LABEL, .key = NULL},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "role"},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "result"},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, "left", .unit = side_kind(whole, 0)},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, .key = "relation"},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, "right", .unit = side_kind(whole, 1)},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "unit"},
+        {RK_IN_ALL, RK_LAYOUT_PROSE, .key = "name"},
+    };
+    rk_report_add_columns(report, columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < verdicts->len; i++)
+        add_verdict(report, &whole[i], i == 0);
+    if (!whole->is_defined)
+        rk_session_warn(session,
+                        "%s is undefined, which fails: it divides by zero, or needs a value that no packet gives",
+                        whole->text);
+    session->check_has_failed |= !whole->holds;
+    return g_steal_pointer(&report);
+}
