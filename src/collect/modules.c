@@ -259,10 +259,7 @@ uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame)
 {
     if (!module)
-        return rk_modules_extend_named(modules, parent,
-                                       frame == RK_FRAME_TRUNCATED       ? "<Truncated-stack>"
-                                       : frame == RK_FRAME_UNWIND_FAILED ? "<Stack-unwind-failed>"
-                                                                         : "<Unknown>");
+        return rk_modules_extend_named(modules, parent, rk_frame_stand_in_name(frame));
     if (module->is_agent)
         return parent;
     if (module->object < 0) {

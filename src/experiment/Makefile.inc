@@ -85,3 +85,5 @@ libexperiment_a_SOURCES = \
 	src/experiment/writer.c \
 	src/experiment/writer.h \
 	src/experiment/writer_files.h
+
+include src/experiment/import/perf/Makefile.inc

@@ -6,6 +6,7 @@
 typedef struct {
     RkObjectIdentity identity; // its strings are the catalog's
     GPtrArray *experiments;
+    const char *copy, *debug_file; // or NULL
 } Object;
 
 struct RkLocator {
@@ -81,6 +82,13 @@ void rk_locator_describe(RkLocator *locator, uint32_t object, const char *experi
     add_once(locator, described->experiments, experiment);
 }
 
+void rk_locator_add_copy(RkLocator *locator, uint32_t object, const char *copy, const char *debug_file)
+{
+    Object *described = object_at(locator, object);
+    described->copy = g_string_chunk_insert_const(locator->paths, copy);
+    described->debug_file = g_string_chunk_insert_const(locator->paths, debug_file);
+}
+
 const RkObjectIdentity *rk_locator_identity(RkLocator *locator, uint32_t object)
 {
     return &object_at(locator, object)->identity;
@@ -103,40 +111,52 @@ const char *const *rk_locator_debug_dirs(const RkLocator *locator)
 }
 
 // Takes over `fd`.
-static RkBinary *open_binary(RkLocator *locator, const RkObjectIdentity *identity, int fd, GError **error)
+static RkBinary *open_binary(RkLocator *locator, const Object *object, int fd, GError **error)
 {
+    const RkObjectIdentity *identity = &object->identity;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)rk_locator_debug_dirs(locator));
     const char *by_build_id = rk_search_debug_file(locator->search, identity->build_id);
     if (by_build_id)
         g_strv_builder_add(builder, by_build_id);
+    if (object->debug_file)
+        g_strv_builder_add(builder, object->debug_file);
     g_auto(GStrv) debug_dirs = g_strv_builder_end(builder);
     return rk_binary_open(fd, identity->path, (const char *const *)debug_dirs, error);
 }
 
 // Another build's symbols would give wrong names, so a file outside the archive must prove to be the same.
-static RkBinary *open_if_same(RkLocator *locator, const RkObjectIdentity *identity, const char *path)
+static RkBinary *open_if_same(RkLocator *locator, const Object *object, const char *path)
 {
+    const RkObjectIdentity *identity = &object->identity;
     bool has_build_id = *identity->build_id;
     struct stat status;
     g_auto(RkFd) fd = rk_open_regular(path, true, &status, NULL);
     if (fd < 0 || status.st_size == 0 || (!has_build_id && !rk_object_is_unchanged(identity, fd)))
         return NULL;
-    g_autoptr(RkBinary) binary = open_binary(locator, identity, g_steal_fd(&fd), NULL);
+    g_autoptr(RkBinary) binary = open_binary(locator, object, g_steal_fd(&fd), NULL);
     return binary && g_str_equal(rk_binary_build_id(binary), identity->build_id) ? g_steal_pointer(&binary) : NULL;
 }
 
-static RkBinary *open_outside_archives(RkLocator *locator, const RkObjectIdentity *identity)
+GPtrArray *rk_locator_candidates(const RkLocator *locator, const char *path, const char *build_id)
 {
-    g_autoptr(GPtrArray) places = rk_locator_places(locator, identity->path);
-    rk_debug_dirs_add_paths(places, rk_locator_debug_dirs(locator), identity->path, identity->build_id, NULL);
-    const char *by_build_id = rk_search_debug_file(locator->search, identity->build_id);
+    GPtrArray *places = rk_locator_places(locator, path);
+    rk_debug_dirs_add_paths(places, rk_locator_debug_dirs(locator), path, build_id, NULL);
+    const char *by_build_id = rk_search_debug_file(locator->search, build_id);
     if (by_build_id)
         g_ptr_array_add(places, g_strdup(by_build_id));
+    return places;
+}
+
+static RkBinary *open_outside_archives(RkLocator *locator, const Object *object)
+{
+    g_autoptr(GPtrArray) places = rk_locator_candidates(locator, object->identity.path, object->identity.build_id);
+    if (object->copy)
+        g_ptr_array_add(places, g_strdup(object->copy));
 
     g_autoptr(RkBinary) without_code = NULL;
     for (size_t i = 0; i < places->len; i++) {
-        g_autoptr(RkBinary) binary = open_if_same(locator, identity, places->pdata[i]);
+        g_autoptr(RkBinary) binary = open_if_same(locator, object, places->pdata[i]);
         if (binary && rk_binary_has_code(binary))
             return g_steal_pointer(&binary);
         if (!without_code)
@@ -153,10 +173,10 @@ RkBinary *rk_locator_open(RkLocator *locator, uint32_t number, GError **error)
     for (size_t i = 0; !binary && i < object->experiments->len; i++) {
         g_clear_error(&failure);
         int fd = rk_archive_open(object->experiments->pdata[i], &object->identity, &failure);
-        binary = fd < 0 ? NULL : open_binary(locator, &object->identity, fd, &failure);
+        binary = fd < 0 ? NULL : open_binary(locator, object, fd, &failure);
     }
     if (!binary)
-        binary = open_outside_archives(locator, &object->identity);
+        binary = open_outside_archives(locator, object);
     if (!binary)
         rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM, "%s, and the original is missing, unreadable or changed",
                 failure ? failure->message : "there is no archive");

@@ -19,6 +19,9 @@ void rk_locator_add_home(RkLocator *locator, const char *experiment);
 // described is known by its build id alone.
 void rk_locator_describe(RkLocator *locator, uint32_t object, const char *experiment, const RkObjectIdentity *identity);
 
+// Notes where another tool keeps a copy of an object, and of its debug file, which need not exist.
+void rk_locator_add_copy(RkLocator *locator, uint32_t object, const char *copy, const char *debug_file);
+
 // Valid until the next description.
 const RkObjectIdentity *rk_locator_identity(RkLocator *locator, uint32_t object);
 
@@ -31,6 +34,9 @@ RkBinary *rk_locator_open(RkLocator *locator, uint32_t object, GError **error);
 
 // Where the file recorded as `path` may be now, best first.
 GPtrArray *rk_locator_places(const RkLocator *locator, const char *path);
+
+// Those places, and the debug folders' files that may be the object or its debug file.
+GPtrArray *rk_locator_candidates(const RkLocator *locator, const char *path, const char *build_id);
 
 // Ends with NULL.
 const char *const *rk_locator_debug_dirs(const RkLocator *locator);

@@ -4,12 +4,14 @@
 #include "experiment/group_file.h"
 #include "experiment/import/importer.h"
 
+#include <unistd.h>
+
 enum { HEAD_SIZE = 1 << 16 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 // The first that recognises a file reads it, so text formats, which have no magic number, come last.
-static const RkImporter *const importers[] = {&rk_folded_importer};
+static const RkImporter *const importers[] = {&rk_perf_importer, &rk_folded_importer};
 
 static bool refuse(const char *path, const char *problem, GError **error)
 {
@@ -23,7 +25,7 @@ static bool refuse(const char *path, const char *problem, GError **error)
 // Sets `members` if the file is a group file. It is NULL for a member, which may not be one.
 static bool import_file(RkDataset *dataset, const char *path, GPtrArray **members, GError **error)
 {
-    g_autoptr(FILE) stream = fopen(path, "rbe");
+    g_autoptr(FILE) stream = g_str_equal(path, "-") ? fdopen(dup(STDIN_FILENO), "rb") : fopen(path, "rbe");
     if (!stream)
         return rk_fail_errno(error, "open", path);
     g_autofree char *head = g_malloc0(HEAD_SIZE + 1);

@@ -101,7 +101,7 @@ static const RkProperty properties[] = {
     STORED("REGION", ALL, TEXT, "Innermost region that the thread has begun"),
     STORED("TICKET", ALL, NUMBER, "Ticket of the asynchronous work that the thread is doing, or 0"),
 
-    CODED("MSTATE", CLOCK, thread_states, "State of the thread"),
+    CODED("MSTATE", CLOCK | HWC, thread_states, "State of the thread"),
     STORED("NTICK", CLOCK, NUMBER, "Ticks of the profiling clock"),
     STORED("NTICK_USEC", CLOCK, MICROSECONDS, "Time that the packet stands for"),
     STORED("CONTENDED", CLOCK | SYNC, NUMBER, "1 if the thread waits for a lock's holder, 0 if it waits to be woken"),

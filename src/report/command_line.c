@@ -60,7 +60,7 @@ static bool parse(char **words, GArray *steps, GPtrArray *paths, GError **error)
         Step step;
         if (!**words)
             return rk_refuse(error, "an argument is empty; name an experiment, or none to open the newest here");
-        if (only_paths || (*words)[0] != '-')
+        if (only_paths || (*words)[0] != '-' || strcmp(*words, "-") == 0)
             g_ptr_array_add(paths, g_strdup(*words));
         else if (strcmp(*words, "--") == 0)
             only_paths = true;

@@ -17,6 +17,10 @@ void rk_machine_from_context(RkRegisters *registers, const ucontext_t *context);
 // All that /proc tells of a blocked thread. `arguments` is NULL outside a system call.
 void rk_machine_from_syscall(RkRegisters *registers, uint64_t sp, uint64_t pc, const uint64_t arguments[6]);
 
+// A perf event's sample has a word for each bit of `mask`, which need not be aligned. False without the stack pointer
+// and the program counter.
+bool rk_machine_from_perf(RkRegisters *registers, uint64_t mask, const uint8_t *words);
+
 // The registers as they will be when this call returns.
 void rk_machine_from_here(RkRegisters *registers);
 

@@ -10,6 +10,7 @@ enum {
     RK_RETURN_ADDRESS_OFFSET = -8, // from the CFA, in all but hand-written code
     RK_ELF_MACHINE = EM_X86_64
 };
+#define RK_MACHINE_NAME "x86_64" // as uname says it
 #else
 #error "The unwinder does not know this machine."
 #endif

@@ -14,6 +14,13 @@ enum { RK_FRAME_ADDRESS_BITS = 48 };
 // Stand-ins for frames that are missing.
 enum { RK_FRAME_UNKNOWN_CODE, RK_FRAME_TRUNCATED, RK_FRAME_UNWIND_FAILED };
 
+static inline const char *rk_frame_stand_in_name(RkWalkFrame frame)
+{
+    return frame == RK_FRAME_TRUNCATED       ? "<Truncated-stack>"
+           : frame == RK_FRAME_UNWIND_FAILED ? "<Stack-unwind-failed>"
+                                             : "<Unknown>";
+}
+
 static inline RkWalkFrame rk_frame(uint16_t object, uint64_t address)
 {
     return (uint64_t)object << RK_FRAME_ADDRESS_BITS | address;

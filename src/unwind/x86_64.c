@@ -1,5 +1,7 @@
 #include "unwind/machine.h"
 
+#include <asm/perf_regs.h>
+
 enum {
     WORD = 8,
     FRAME_RECORD = 2 * WORD, // the caller's frame pointer, then the return address
@@ -30,6 +32,23 @@ void rk_machine_from_syscall(RkRegisters *registers, uint64_t sp, uint64_t pc, c
     rk_register_set(registers, RK_REGISTER_PC, pc);
     for (size_t i = 0; arguments && i < sizeof argument_registers; i++)
         rk_register_set(registers, argument_registers[i], arguments[i]);
+}
+
+bool rk_machine_from_perf(RkRegisters *registers, uint64_t mask, const uint8_t *words)
+{
+    static const uint8_t by_dwarf_number[RK_REGISTERS] = {
+        PERF_REG_X86_AX,  PERF_REG_X86_DX,  PERF_REG_X86_CX,  PERF_REG_X86_BX,  PERF_REG_X86_SI,  PERF_REG_X86_DI,
+        PERF_REG_X86_BP,  PERF_REG_X86_SP,  PERF_REG_X86_R8,  PERF_REG_X86_R9,  PERF_REG_X86_R10, PERF_REG_X86_R11,
+        PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15, PERF_REG_X86_IP};
+    *registers = (RkRegisters){0};
+    for (unsigned number = 0; number < RK_REGISTERS; number++) {
+        uint64_t bit = UINT64_C(1) << by_dwarf_number[number], value;
+        if (!(mask & bit))
+            continue;
+        __builtin_memcpy(&value, words + (size_t)__builtin_popcountll(mask & (bit - 1)) * WORD, WORD);
+        rk_register_set(registers, number, value);
+    }
+    return rk_register_known(registers, RK_REGISTER_SP) && rk_register_known(registers, RK_REGISTER_PC);
 }
 
 // Stores rbx, rbp, rsp, r12 to r15 and the return address, and sets their bits in `known`.
@@ -175,8 +194,8 @@ static bool follow_frame_pointer(RkAddressSpace *space, RkRegisters *registers)
         !rk_space_read(space, fp + WORD, &return_address))
         return false;
     // Generated code cannot be checked for a call, so it has to continue the chain.
-    bool plausible = space->find_object(space, return_address) ? follows_call(space, return_address, &callee)
-                                                               : next_fp - fp - 1 < LARGEST_FRAME;
+    bool plausible = code_at(space, return_address).failed ? next_fp - fp - 1 < LARGEST_FRAME
+                                                           : follows_call(space, return_address, &callee);
     registers->value[RK_REGISTER_FP] = next_fp;
     return plausible && return_through(space, registers, fp + WORD);
 }

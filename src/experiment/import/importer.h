@@ -22,3 +22,4 @@ typedef struct {
 } RkImporter;
 
 extern const RkImporter rk_folded_importer;
+extern const RkImporter rk_perf_importer;

@@ -1,0 +1,127 @@
+#include "experiment/import/perf/kallsyms.h"
+
+#include "experiment/files.h"
+#include "experiment/import/perf/originals.h"
+
+struct RkKallsyms {
+    RkSymbolList *core;
+    GHashTable *modules; // of RkSymbolList, by name
+    uint64_t anchor_address;
+};
+
+void rk_kallsyms_free(RkKallsyms *kallsyms)
+{
+    rk_symbol_list_free(kallsyms->core);
+    g_hash_table_unref(kallsyms->modules);
+    g_free(kallsyms);
+}
+
+// Returns its name as the list spells it, for the caller to free.
+static char *module_name(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *start = slash ? slash + 1 : path + (*path == '[');
+    return g_strdelimit(g_strndup(start, strcspn(start, ".]")), "-", '_');
+}
+
+static RkSymbolList *list_for_module(RkKallsyms *kallsyms, const char *bracketed)
+{
+    char *name = module_name(bracketed);
+    RkSymbolList *list = g_hash_table_lookup(kallsyms->modules, name);
+    if (list)
+        g_free(name);
+    else
+        g_hash_table_insert(kallsyms->modules, name, list = rk_symbol_list_new());
+    return list;
+}
+
+// A line is "ADDRESS TYPE NAME", and for a module then a tab and "[MODULE]". Returns the address of the kernel's own.
+static uint64_t read_line(RkKallsyms *kallsyms, char *line, const char *anchor)
+{
+    uint64_t address = 0;
+    for (; g_ascii_isxdigit(*line); line++)
+        address = address << 4 | ((*line & 0xf) + (*line > '9' ? 9 : 0));
+    if (line[0] != ' ' || !line[1] || line[2] != ' ')
+        return 0;
+    char type = g_ascii_tolower(line[1]), *name = line + 3, *end = name + strcspn(name, "\t\n");
+    RkSymbolList *list = *end == '\t' ? list_for_module(kallsyms, end + 1) : kallsyms->core;
+    *end = '\0';
+    if (list == kallsyms->core && g_str_equal(name, anchor))
+        kallsyms->anchor_address = address;
+    // Arm marks its kinds of code with symbols, and padding before a function has one on x86.
+    if (*name == '$' || strncmp(name, "__pfx_", strlen("__pfx_")) == 0)
+        return 0;
+    bool is_function = (type == 't' || type == 'w') && !g_str_equal(name, "_etext") && !g_str_equal(name, "_einittext");
+    rk_symbol_list_add(list, address, 0, is_function ? name : "");
+    return list == kallsyms->core ? address : 0;
+}
+
+static RkKallsyms *read_list(const char *path, const RkKernelIdentity *kernel)
+{
+    g_auto(RkFd) fd = rk_open_regular(path, true, &(struct stat){0}, NULL);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!file)
+        return NULL;
+    g_steal_fd(&fd);
+    g_autoptr(RkKallsyms) kallsyms = g_new0(RkKallsyms, 1);
+    kallsyms->core = rk_symbol_list_new();
+    kallsyms->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rk_symbol_list_free);
+    char buffer[1 << 16];
+    setvbuf(file, buffer, _IOFBF, sizeof buffer);
+    g_autofree char *line = NULL;
+    uint64_t last = 0;
+    for (size_t room = 0; getline(&line, &room, file) > 0;) {
+        uint64_t address = read_line(kallsyms, line, kernel->anchor);
+        last = MAX(last, address);
+    }
+    fclose(file);
+    rk_symbol_list_add(kallsyms->core, last + 1, 0, "");
+    if (kallsyms->anchor_address != kernel->anchor_address)
+        g_hash_table_remove_all(kallsyms->modules);
+    // The kernel shows zeros to those who may not know.
+    return kallsyms->anchor_address ? g_steal_pointer(&kallsyms) : NULL;
+}
+
+static bool is_running(const RkKernelIdentity *kernel, const RkPerfHeader *header)
+{
+    if (!*kernel->build_id)
+        return rk_perf_is_from_here(header);
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    g_file_get_contents("/sys/kernel/notes", &bytes, &size, NULL);
+    for (RkFields notes = rk_fields(bytes, size); notes.left;) {
+        uint64_t owner_size = rk_fields_u32(&notes), content_size = rk_fields_u32(&notes), type = rk_fields_u32(&notes);
+        RkFields owner = rk_fields_take(&notes, (owner_size + 3) / 4, 4);
+        RkFields content = rk_fields_take(&notes, (content_size + 3) / 4, 4);
+        if (!notes.failed && type == NT_GNU_BUILD_ID && g_str_equal(rk_fields_text(&owner), ELF_NOTE_GNU)) {
+            g_autofree char *build_id = rk_build_id_text(content.at, content_size);
+            return rk_perf_build_id_matches(kernel->build_id, build_id);
+        }
+    }
+    return false;
+}
+
+// The cache is quicker to read, but dates from the first boot that perf saw.
+RkKallsyms *rk_kallsyms_find(const RkKernelIdentity *kernel, const RkPerfHeader *header, bool needs_modules)
+{
+    if (!kernel->anchor_address)
+        return NULL;
+    g_autofree char *path = rk_perf_cache_path(kernel->build_id, "kallsyms");
+    g_autoptr(RkKallsyms) cached = *kernel->build_id ? read_list(path, kernel) : NULL;
+    if ((cached && !needs_modules) || !is_running(kernel, header))
+        return g_steal_pointer(&cached);
+    g_autoptr(RkKallsyms) live = read_list("/proc/kallsyms", kernel);
+    bool is_same_boot = live && live->anchor_address == kernel->anchor_address;
+    return is_same_boot || (!cached && *kernel->build_id) ? g_steal_pointer(&live) : g_steal_pointer(&cached);
+}
+
+RkSymbolList *rk_kallsyms_core(const RkKallsyms *kallsyms, uint64_t *anchor_address)
+{
+    *anchor_address = kallsyms->anchor_address;
+    return kallsyms->core;
+}
+
+RkSymbolList *rk_kallsyms_module(const RkKallsyms *kallsyms, const char *path)
+{
+    g_autofree char *name = module_name(path);
+    return g_hash_table_lookup(kallsyms->modules, name);
+}

@@ -1,0 +1,25 @@
+// The names of a recorded kernel's functions, from /proc/kallsyms or the copy of it in perf's build-id cache.
+#pragma once
+
+#include "experiment/import/perf/header.h"
+#include "experiment/import/perf/symbol_list.h"
+
+// A kernel is loaded elsewhere at each boot, so perf records where one of its symbols was.
+typedef struct {
+    const char *build_id;
+    const char *anchor; // "_text"
+    uint64_t anchor_address;
+} RkKernelIdentity;
+
+typedef struct RkKallsyms RkKallsyms;
+
+// NULL if this machine has no list for that kernel.
+RkKallsyms *rk_kallsyms_find(const RkKernelIdentity *kernel, const RkPerfHeader *header, bool needs_modules);
+void rk_kallsyms_free(RkKallsyms *kallsyms);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkKallsyms, rk_kallsyms_free)
+
+// The kernel's own functions. `anchor_address` is set to where this list has the anchor.
+RkSymbolList *rk_kallsyms_core(const RkKallsyms *kallsyms, uint64_t *anchor_address);
+
+// Those of the module with that path or name, where the recording has them. NULL if the list is of another boot.
+RkSymbolList *rk_kallsyms_module(const RkKallsyms *kallsyms, const char *path);

@@ -1,0 +1,27 @@
+// What an address space has mapped where. A new mapping replaces whatever it overlaps.
+#pragma once
+
+#include <stdint.h>
+
+typedef struct RkPerfObject RkPerfObject;
+
+typedef struct {
+    uint64_t start, end;
+    uint64_t offset;      // of `start` in the file
+    RkPerfObject *object; // borrowed
+} RkPerfMapping;
+
+// Counted, so that a child shares its parent's until either maps something. NULL is an empty one.
+typedef struct RkPerfMaps RkPerfMaps;
+
+RkPerfMaps *rk_perf_maps_ref(RkPerfMaps *maps);
+void rk_perf_maps_unref(RkPerfMaps *maps);
+
+// `versions` counts the states that any of a recording's maps have had.
+void rk_perf_maps_add(RkPerfMaps **maps, const RkPerfMapping *mapping, uint64_t *versions);
+
+// Maps with equal versions have equal contents.
+uint64_t rk_perf_maps_version(const RkPerfMaps *maps);
+
+// NULL if nothing is mapped there. Valid until the next addition.
+const RkPerfMapping *rk_perf_maps_find(const RkPerfMaps *maps, uint64_t address);

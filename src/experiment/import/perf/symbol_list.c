@@ -1,0 +1,77 @@
+#include "experiment/import/perf/symbol_list.h"
+
+#include "symbols/suffixes.h"
+
+#include <string.h>
+
+typedef struct {
+    uint64_t start, size;
+    char *name;
+} Symbol;
+
+struct RkSymbolList {
+    GArray *symbols;
+    GStringChunk *names;
+    bool is_unsorted;
+};
+
+RkSymbolList *rk_symbol_list_new(void)
+{
+    RkSymbolList *list = g_new(RkSymbolList, 1);
+    *list = (RkSymbolList){g_array_new(false, false, sizeof(Symbol)), g_string_chunk_new(1 << 12), false};
+    return list;
+}
+
+void rk_symbol_list_free(RkSymbolList *list)
+{
+    g_array_unref(list->symbols);
+    g_string_chunk_free(list->names);
+    g_free(list);
+}
+
+void rk_symbol_list_add(RkSymbolList *list, uint64_t start, uint64_t size, const char *name)
+{
+    GArray *symbols = list->symbols;
+    list->is_unsorted |= symbols->len && g_array_index(symbols, Symbol, symbols->len - 1).start > start;
+    g_array_append_vals(symbols, &(Symbol){start, size, g_string_chunk_insert(list->names, name)}, 1);
+}
+
+static int compare_starts(const void *first, const void *second)
+{
+    const Symbol *a = first, *b = second;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+RkSourceFrame rk_symbol_list_find(RkSymbolList *list, uint64_t address)
+{
+    if (list->is_unsorted)
+        g_array_sort(list->symbols, compare_starts);
+    list->is_unsorted = false;
+    const Symbol *symbols = (const Symbol *)list->symbols->data;
+    size_t after = 0;
+    for (size_t end = list->symbols->len; after < end;) {
+        size_t middle = (after + end) / 2;
+        if (symbols[middle].start <= address)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    const Symbol *symbol = after ? &symbols[after - 1] : NULL;
+    if (!symbol || (symbol->size && address - symbol->start >= symbol->size))
+        return (RkSourceFrame){0};
+    // As in a binary, a compiler's clones and cold parts are the function itself.
+    for (size_t length = strlen(symbol->name); rk_suffix_remove(symbol->name, &length) != RK_SUFFIX_NONE;)
+        symbol->name[length] = '\0';
+    return (RkSourceFrame){.symbol = symbol->name, .entry = symbol->start, .size = symbol->size};
+}
+
+void rk_symbol_list_read_map(RkSymbolList *list, FILE *file)
+{
+    g_autofree char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, file) > 0;) {
+        char *rest;
+        uint64_t start = g_ascii_strtoull(line, &rest, 16), size = g_ascii_strtoull(rest, &rest, 16);
+        if (size && *g_strstrip(rest))
+            rk_symbol_list_add(list, start, size, rest);
+    }
+}

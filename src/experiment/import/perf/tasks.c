@@ -1,0 +1,143 @@
+#include "experiment/import/perf/tasks.h"
+
+struct RkPerfTasks {
+    RkDataset *dataset;
+    RkRecording *recording;
+    GPtrArray *threads, *processes;
+    GHashTable *threads_by_id, *processes_by_id;
+    size_t processes_with_packets;
+};
+
+static void free_process(void *process)
+{
+    rk_perf_maps_unref(((RkPerfProcess *)process)->maps);
+    g_free(process);
+}
+
+RkPerfTasks *rk_perf_tasks_new(RkDataset *dataset, RkRecording *recording)
+{
+    RkPerfTasks *tasks = g_new(RkPerfTasks, 1);
+    *tasks = (RkPerfTasks){
+        .dataset = dataset,
+        .recording = recording,
+        .threads = g_ptr_array_new_with_free_func(g_free),
+        .processes = g_ptr_array_new_with_free_func(free_process),
+        .threads_by_id = g_hash_table_new(NULL, NULL),
+        .processes_by_id = g_hash_table_new(NULL, NULL),
+    };
+    g_array_set_size(recording->threads, 1);
+    return tasks;
+}
+
+void rk_perf_tasks_free(RkPerfTasks *tasks)
+{
+    g_hash_table_unref(tasks->threads_by_id);
+    g_hash_table_unref(tasks->processes_by_id);
+    g_ptr_array_unref(tasks->threads);
+    g_ptr_array_unref(tasks->processes);
+    g_free(tasks);
+}
+
+static RkPerfProcess *find_process(const RkPerfTasks *tasks, int32_t pid)
+{
+    return g_hash_table_lookup(tasks->processes_by_id, GINT_TO_POINTER(pid));
+}
+
+static RkPerfProcess *start_process(RkPerfTasks *tasks, RkPerfProcess process)
+{
+    RkPerfProcess *last = find_process(tasks, process.pid), *started = g_memdup2(&process, sizeof process);
+    if (last) {
+        g_clear_pointer(&last->maps, rk_perf_maps_unref);
+        last->end = last->end ? last->end : process.start;
+    }
+    g_ptr_array_add(tasks->processes, started);
+    g_hash_table_insert(tasks->processes_by_id, GINT_TO_POINTER(process.pid), started);
+    return started;
+}
+
+static RkPerfThread *start_thread(RkPerfTasks *tasks, RkPerfProcess *process, int32_t tid, RkText name)
+{
+    RkPerfThread *thread = g_new(RkPerfThread, 1);
+    *thread = (RkPerfThread){.process = process, .tid = tid, .name = name};
+    g_ptr_array_add(tasks->threads, thread);
+    g_hash_table_insert(tasks->threads_by_id, GINT_TO_POINTER(tid), thread);
+    return thread;
+}
+
+RkPerfThread *rk_perf_tasks_find(const RkPerfTasks *tasks, int32_t tid)
+{
+    return g_hash_table_lookup(tasks->threads_by_id, GINT_TO_POINTER(tid));
+}
+
+RkPerfThread *rk_perf_tasks_thread(RkPerfTasks *tasks, int32_t pid, int32_t tid, int64_t time)
+{
+    RkPerfProcess *process = find_process(tasks, pid);
+    if (!process) {
+        RkText name = pid == 0 ? rk_catalog_add_text(rk_dataset_edit_catalog(tasks->dataset), "swapper") : 0;
+        process = start_process(tasks, (RkPerfProcess){.pid = pid, .name = name, .start = time});
+    }
+    RkPerfThread *thread = rk_perf_tasks_find(tasks, tid);
+    return thread && thread->process == process ? thread : start_thread(tasks, process, tid, process->name);
+}
+
+const GPtrArray *rk_perf_tasks_threads(const RkPerfTasks *tasks)
+{
+    return tasks->threads;
+}
+
+void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkPerfThread *parent, int32_t pid, int32_t tid, bool shares_maps,
+                        int64_t time)
+{
+    RkPerfProcess *process = parent->process;
+    if (pid != process->pid)
+        process = start_process(tasks, (RkPerfProcess){.pid = pid,
+                                                       .parent_pid = process->pid,
+                                                       .name = shares_maps ? process->name : 0,
+                                                       .maps = shares_maps ? rk_perf_maps_ref(process->maps) : NULL,
+                                                       .start = time});
+    const RkPerfThread *known = rk_perf_tasks_find(tasks, tid);
+    if (!known || known->process != process || known->has_exited)
+        start_thread(tasks, process, tid, parent->name);
+}
+
+RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time)
+{
+    RkPerfProcess next = {.pid = thread->process->pid, .parent_pid = thread->process->parent_pid, .start = time};
+    return start_thread(tasks, start_process(tasks, next), thread->tid, 0);
+}
+
+int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkPerfThread *thread)
+{
+    if (thread->row)
+        return thread->row;
+    RkPerfProcess *process = thread->process;
+    if (!process->number) {
+        process->number = rk_dataset_add_process(tasks->dataset);
+        tasks->processes_with_packets++;
+    }
+    RkThread row = {{[RK_SOURCE_THREAD_NUMBER] = thread->tid == process->pid ? 1 : 1 + ++process->other_threads}};
+    thread->row = tasks->recording->threads->len;
+    g_array_append_val(tasks->recording->threads, row);
+    return thread->row;
+}
+
+void rk_perf_tasks_finish(RkPerfTasks *tasks, int64_t end)
+{
+    for (size_t i = 0; i < tasks->threads->len; i++) {
+        const RkPerfThread *thread = tasks->threads->pdata[i];
+        const RkPerfProcess *process = thread->process;
+        if (!thread->row)
+            continue;
+        int64_t *values = g_array_index(tasks->recording->threads, RkThread, thread->row).values;
+        values[RK_SOURCE_TID] = thread->tid;
+        values[RK_SOURCE_THREAD_NAME] = thread->name;
+        values[RK_SOURCE_PID] = process->pid;
+        values[RK_SOURCE_PARENT_PID] = process->parent_pid;
+        values[RK_SOURCE_PROCESS_NAME] = process->name;
+        values[RK_SOURCE_PROCESS_NUMBER] = process->number;
+        values[RK_SOURCE_PROCESS_START] = process->start;
+        values[RK_SOURCE_PROCESS_END] = process->end ? process->end : end;
+    }
+    rk_dataset_set_fact(tasks->dataset, "processes", "Processes", "%zu", tasks->processes_with_packets);
+    rk_dataset_set_fact(tasks->dataset, "threads", "Threads", "%u", tasks->recording->threads->len - 1);
+}

@@ -1,0 +1,61 @@
+// The processes and threads of a recording, as they are at the record that is being read.
+#pragma once
+
+#include "experiment/dataset_builder.h"
+#include "experiment/import/perf/maps.h"
+
+// An exec starts a new one.
+typedef struct {
+    int32_t pid, parent_pid;
+    RkText name;
+    RkPerfMaps *maps;
+    int64_t start, end; // since the recording started; `end` is 0 while it lives
+    int64_t number;     // its EXPID, once it has a packet
+    int64_t other_threads;
+} RkPerfProcess;
+
+// The time since a thread left its processor.
+typedef struct {
+    bool is_open;
+    int64_t since;
+    uint32_t stack;
+    int32_t cpu;
+    RkThreadState state;
+} RkPerfAbsence;
+
+typedef struct {
+    RkPerfProcess *process;
+    int32_t tid;
+    RkText name;
+    bool has_exited;
+    size_t row; // in the recording's threads, once it has a packet
+    RkPerfAbsence absence;
+} RkPerfThread;
+
+// It owns all threads and processes, which stay valid to its end.
+typedef struct RkPerfTasks RkPerfTasks;
+
+RkPerfTasks *rk_perf_tasks_new(RkDataset *dataset, RkRecording *recording);
+void rk_perf_tasks_free(RkPerfTasks *tasks);
+
+// Makes one up if it has not been heard of.
+RkPerfThread *rk_perf_tasks_thread(RkPerfTasks *tasks, int32_t pid, int32_t tid, int64_t time);
+
+// The last thread that had this id, or NULL.
+RkPerfThread *rk_perf_tasks_find(const RkPerfTasks *tasks, int32_t tid);
+
+// Of RkPerfThread.
+const GPtrArray *rk_perf_tasks_threads(const RkPerfTasks *tasks);
+
+// `parent` made a thread or a process. A process that perf found running has not got its parent's mappings.
+void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkPerfThread *parent, int32_t pid, int32_t tid, bool shares_maps,
+                        int64_t time);
+
+// Returns the thread as which `thread` goes on.
+RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time);
+
+// Returns the value of its packets' RK_THREAD_COLUMN.
+int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkPerfThread *thread);
+
+// Completes the recording's threads, and tells the header how many had packets.
+void rk_perf_tasks_finish(RkPerfTasks *tasks, int64_t end);
