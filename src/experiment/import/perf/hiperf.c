@@ -108,5 +108,5 @@ bool rk_hiperf_chain(RkHiperfTables *tables, int32_t pid, uint64_t reference, Rk
         number = low_bits(node >> ADDRESS_BITS, NUMBER_BITS);
     }
     *chain = rk_fields(tables->chain, count * sizeof *tables->chain);
-    return count == depth;
+    return count == depth || (count > 0 && !number); // the depth counts null addresses, which get no node
 }
