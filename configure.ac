@@ -27,6 +27,8 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash], [], [RK_NEED([xxHash], [libxxhash-dev])
 PKG_CHECK_MODULES([JSON], [json-c], [], [RK_NEED([json-c], [libjson-c-dev])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
+PKG_CHECK_MODULES([EDIT], [libedit], [have_libedit=yes], [have_libedit=no])
+AS_IF([test $have_libedit = yes], [AC_DEFINE([HAVE_LIBEDIT], [1], [Lines are edited at the prompt of analyze.])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [RK_NEED([libiberty], [libiberty-dev])])
 AS_CASE([$host], [x86_64-*linux-gnu], [], [AC_MSG_ERROR([Reckon needs x86-64 Linux with glibc, not $host])])
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([the agent needs glibc 2.35 or later])])
@@ -42,4 +44,5 @@ AC_OUTPUT
 AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   prefix:        $prefix
   compiler:      $CC $CFLAGS $WARNING_CFLAGS
+  line editing (libedit): $have_libedit
   tests (Check): $have_check])

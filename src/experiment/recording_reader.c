@@ -134,6 +134,8 @@ static void load_threads(RkDataset *dataset, RkRecording *recording, const RkLog
             [RK_SOURCE_PROCESS_NAME] = NUMBER(recording->texts, process->name),
             [RK_SOURCE_COMMAND_LINE] = NUMBER(recording->texts, process->command_line),
             [RK_SOURCE_PROCESS_NUMBER] = NUMBER(processes, thread->process),
+            [RK_SOURCE_PROCESS_LIFE] = (int64_t)((uint64_t)end_times[thread->process] - process->time),
+            [RK_SOURCE_IS_DESCENDANT] = thread->process > 1,
             [RK_SOURCE_PROCESS_START] = process->time,
             [RK_SOURCE_PROCESS_END] = end_times[thread->process],
         }};

@@ -12,8 +12,10 @@ typedef enum {
     RK_SOURCE_COMMAND_LINE,
     RK_SOURCE_PROCESS_NUMBER,
     RK_SOURCE_MATCHED_PROCESS, // readers leave it to matching.c
-    RK_SOURCE_PROCESS_START,   // no property shows these two
-    RK_SOURCE_PROCESS_END,     // or the last commit
+    RK_SOURCE_PROCESS_LIFE,
+    RK_SOURCE_IS_DESCENDANT,
+    RK_SOURCE_PROCESS_START, // no property shows these two
+    RK_SOURCE_PROCESS_END,   // or the last commit
     RK_THREAD_SOURCES,
 
     // The same throughout a recording.

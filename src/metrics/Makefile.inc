@@ -10,8 +10,13 @@ libmetrics_a_SOURCES = \
 	src/metrics/filter.c src/metrics/filter.h \
 	src/metrics/formula.c \
 	src/metrics/function_lookup.c src/metrics/function_lookup.h \
+	src/metrics/group_keys.h \
+	src/metrics/group_tally.c \
+	src/metrics/group_tally.h \
 	src/metrics/grouping.c src/metrics/grouping.h \
 	src/metrics/histogram.c src/metrics/histogram.h \
+	src/metrics/interrupt.c \
+	src/metrics/interrupt.h \
 	src/metrics/keys.c src/metrics/keys.h \
 	src/metrics/metrics.c src/metrics/metrics.h \
 	src/metrics/packet_scope.h \

@@ -1,48 +1,204 @@
 #include "metrics/grouping.h"
 
-static bool compile_text(RkPackets *packets, RkPacketType type, const char *text, RkValue *value, GError **error)
-{
-    RkSource source = {"grouping", (char *)text, 1, 1};
-    g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
-    if (!statement)
-        return false;
-    const RkNode *node = statement->expression;
-    if (!node)
-        return rk_source_fail(&source, (RkSpan){0, 0}, error, "an expression is missing");
+#include "metrics/group_keys.h"
+#include "metrics/packet_scope.h"
 
-    // The language has no value for a text, but its number tells it from all others.
-    const RkProperty *property = node->kind == RK_NODE_NAME && !node->qualifier ? rk_schema_find(node->text) : NULL;
-    if (property && property->kind == RK_VALUE_TEXT && property->packet_types >> type & 1) {
-        size_t count, column = property - rk_schema_properties(&count);
-        *value = rk_value_defined(rk_graph_column(packets->graphs[type], column, RK_TYPE_Integer));
-        return true;
-    }
+// Finer classes of time serve to tell packets apart, not to share out their spans.
+enum { SHORTEST_PERIOD_NS = 1000000 };
+
+typedef struct {
+    RkPackets *packets;
+    RkPacketType type;
+    const RkSource *source;
+    GArray *strings; // of RkCode: those that the key chooses among
+} Compiler;
+
+static const RkProperty *property_named(const RkNode *node)
+{
+    return node->kind == RK_NODE_NAME && !node->qualifier ? rk_schema_find(node->text) : NULL;
+}
+
+static RkRef column_of(RkGraph *graph, const RkProperty *property)
+{
+    size_t count;
+    return rk_graph_column(graph, property - rk_schema_properties(&count), RK_TYPE_Integer);
+}
+
+static bool chooses_strings(const RkNode *node)
+{
+    return node->kind == RK_NODE_STRING || (node->kind == RK_NODE_CHOICE && chooses_strings(rk_node_child(node, 1)) &&
+                                            chooses_strings(rk_node_child(node, 2)));
+}
+
+static int64_t number_string(GArray *strings, const char *text)
+{
+    RkCode code = {g_intern_string(text), 0};
+    while (code.value < strings->len && g_array_index(strings, RkCode, code.value).name != code.name)
+        code.value++;
+    if (code.value == strings->len)
+        g_array_append_val(strings, code);
+    return code.value;
+}
+
+static bool compile_number(const Compiler *compiler, const RkNode *node, RkValue *value, GError **error)
+{
     RkOperand operand;
-    g_autofree char *missing = NULL;
-    if (!rk_packets_compile(packets, type, &statement->source, node, &operand, &missing, error))
+    if (!rk_packets_compile(compiler->packets, compiler->type, compiler->source, node, &operand, NULL, error))
         return false;
     *value = operand.value;
     return true;
 }
 
-bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, GArray *keys, RkRef *where, GError **error)
+// The language has no value for a text, but a number that tells it from all others is enough here.
+static bool compile_key(const Compiler *compiler, const RkNode *node, RkValue *value, GError **error)
 {
-    RkGraph *graph = packets->graphs[grouping->type];
-    RkValue value = rk_value_defined(RK_TRUE);
-    if (grouping->where && !compile_text(packets, grouping->type, grouping->where, &value, error))
-        return false;
-    *where = rk_value_holds(graph, value);
+    RkGraph *graph = compiler->packets->graphs[compiler->type];
+    const RkProperty *property = property_named(node);
+    if (property && property->kind == RK_VALUE_TEXT) {
+        *value = rk_value_defined(column_of(graph, property));
+        value->defined = property->packet_types >> compiler->type & 1 ? RK_TRUE : RK_FALSE;
+    } else if (node->kind == RK_NODE_STRING) {
+        *value = rk_value_defined(rk_graph_integer(graph, number_string(compiler->strings, node->text)));
+    } else if (chooses_strings(node)) {
+        RkValue condition, yes, no;
+        if (!compile_number(compiler, rk_node_child(node, 0), &condition, error) ||
+            !compile_key(compiler, rk_node_child(node, 1), &yes, error) ||
+            !compile_key(compiler, rk_node_child(node, 2), &no, error))
+            return false;
+        *value = rk_value_choose(graph, condition, yes, no);
+    } else {
+        return compile_number(compiler, node, value, error);
+    }
+    return true;
+}
 
-    RkRef undefined = RK_FALSE;
+static RkStatement *parse(const char *origin, const char *text, GError **error)
+{
+    RkSource source = {(char *)origin, (char *)text, 1, 1};
+    g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
+    if (statement && !statement->expression) {
+        rk_source_fail(&source, (RkSpan){0, 0}, error, "an expression is missing");
+        return NULL;
+    }
+    return g_steal_pointer(&statement);
+}
+
+static bool compile_text(RkPackets *packets, RkPacketType type, const char *text, RkValue *value, GError **error)
+{
+    g_autoptr(RkStatement) statement = parse("grouping", text, error);
+    g_autoptr(GArray) strings = g_array_new(FALSE, FALSE, sizeof(RkCode));
+    return statement &&
+           compile_key(&(Compiler){packets, type, &statement->source, strings}, statement->expression, value, error);
+}
+
+static void look_for_period(RkGraph *graph, RkRef key, RkGroupNodes *nodes)
+{
+    RkRef time = column_of(graph, rk_schema_find("TSTAMP"));
+    RkOperation division = *rk_graph_operation(graph, key);
+    if (division.opcode != RK_OP_DIVIDE || division.operands[0] != time ||
+        !rk_graph_is_constant(graph, division.operands[1]))
+        return;
+    int64_t period = rk_graph_operation(graph, division.operands[1])->immediate.integer;
+    if (period < SHORTEST_PERIOD_NS)
+        return;
+    // With a second key of time, a piece of a span would get a tuple that contradicts itself.
+    nodes->period = nodes->time_key ? 0 : period;
+    nodes->time_key = nodes->width;
+    nodes->time = time;
+    nodes->length = column_of(graph, rk_schema_find("NTICK_USEC"));
+}
+
+bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, RkPacketType type, RkGroupNodes *nodes,
+                         GError **error)
+{
+    RkGraph *graph = packets->graphs[type];
+    RkValue value = rk_value_defined(RK_TRUE);
+    if (grouping->where && !compile_text(packets, type, grouping->where, &value, error))
+        return false;
+    *nodes = (RkGroupNodes){.tuple = {RK_FALSE}, .width = 1, .where = rk_value_holds(graph, value)};
+
     for (size_t i = 0; i < RK_MAX_KEYS && grouping->keys[i]; i++) {
-        if (!compile_text(packets, grouping->type, grouping->keys[i], &value, error))
+        if (!compile_text(packets, type, grouping->keys[i], &value, error))
             return false;
         value = rk_value_to_integer(graph, value);
-        RkRef key = rk_graph_select(graph, value.defined, value.number, RK_FALSE);
-        g_array_append_val(keys, key);
+        if (type == RK_PACKET_CLOCK)
+            look_for_period(graph, value.number, nodes);
+        nodes->tuple[nodes->width++] = rk_graph_select(graph, value.defined, value.number, RK_FALSE);
         RkRef lacking = rk_graph_binary(graph, RK_OP_EQUAL, value.defined, RK_FALSE);
-        undefined = rk_graph_binary(graph, RK_OP_PUSH_BIT, undefined, lacking);
+        nodes->tuple[0] = rk_graph_binary(graph, RK_OP_PUSH_BIT, nodes->tuple[0], lacking);
     }
-    g_array_prepend_val(keys, undefined);
     return true;
+}
+
+// Users' keys
+
+static void key_free(void *data)
+{
+    RkKey *key = data;
+    g_free(key->expression);
+    g_array_unref(key->names);
+    g_free(key);
+}
+
+static RkKeyKind kind_of(const RkNode *node, const GArray *names)
+{
+    const RkProperty *property = property_named(node);
+    if (names->len > 0)
+        return RK_KEY_NAMED;
+    if (property && (property->kind == RK_VALUE_TEXT || property->kind == RK_VALUE_STACK))
+        return property->kind == RK_VALUE_TEXT ? RK_KEY_TEXT : RK_KEY_STACK;
+    return node->kind == RK_NODE_NAME && rk_is_stack_name(node) ? RK_KEY_FUNCTION : RK_KEY_NUMBER;
+}
+
+static bool describe(RkKey *key, RkPackets *packets, const RkSource *source, const RkNode *node, GError **error)
+{
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        RkValue value;
+        if (!compile_key(&(Compiler){packets, type, source, key->names}, node, &value, error))
+            return false;
+        if (value.defined != RK_FALSE && rk_dataset_has_feature(packets->dataset, rk_schema_packet(type)->name))
+            key->packet_types |= 1U << type;
+    }
+    const RkProperty *property = property_named(node);
+    for (const RkCode *code = property ? property->codes : NULL; code && code->name; code++)
+        g_array_append_vals(key->names, code, 1);
+    key->kind = kind_of(node, key->names);
+    return true;
+}
+
+// Here a list needs no parentheses.
+static RkStatement *parse_keys(const char *origin, const char *text, GError **error)
+{
+    g_autofree char *wrapped = g_strdup_printf("(%s)", text);
+    RkStatement *statement = parse(origin, text, NULL);
+    statement = statement ? statement : parse(origin, wrapped, NULL);
+    return statement ? statement : parse(origin, text, error);
+}
+
+GPtrArray *rk_keys_parse(const RkDataset *dataset, const char *origin, const char *text, GError **error)
+{
+    g_autoptr(RkStatement) statement = parse_keys(origin, text, error);
+    if (!statement)
+        return NULL;
+    g_autoptr(RkPackets) scratch = rk_packets_new(dataset);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(key_free);
+    const RkNode *whole = statement->expression;
+    bool is_list = whole->kind == RK_NODE_LIST;
+    for (size_t i = 0; i < (is_list ? rk_node_child_count(whole) : 1); i++) {
+        const RkNode *node = is_list ? rk_node_child(whole, i) : whole;
+        RkKey *key = g_new(RkKey, 1);
+        *key =
+            (RkKey){is_list ? rk_node_source(&statement->source, node) : g_strstrip(g_strdup(statement->source.text)),
+                    .names = g_array_new(FALSE, FALSE, sizeof(RkCode))};
+        g_ptr_array_add(keys, key);
+        if (!describe(key, scratch, &statement->source, node, error))
+            return NULL;
+    }
+    return g_steal_pointer(&keys);
+}
+
+bool rk_keys_check(const char *origin, const char *text, GError **error)
+{
+    g_autoptr(RkStatement) statement = parse_keys(origin, text, error);
+    return statement != NULL;
 }

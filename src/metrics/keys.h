@@ -1,8 +1,9 @@
 // A set of equally long tuples of integers, numbered from 0 in the order of their adding. Private to src/metrics.
 #pragma once
 
+#include "expr/opcodes.h"
+
 #include <glib.h>
-#include <stdint.h>
 
 typedef struct RkKeySet RkKeySet;
 
@@ -13,11 +14,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkKeySet, rk_key_set_free)
 size_t rk_key_set_count(const RkKeySet *set);
 const int64_t *rk_key_set_tuple(const RkKeySet *set, size_t number);
 
-// The tuple's number plus 1, or 0 if it is not there.
-size_t rk_key_set_find(const RkKeySet *set, const int64_t *tuple);
+// Tuples as columns, at most RK_BATCH_ROWS long.
+typedef struct {
+    const RkInteger *const *columns;
+    const RkInteger *wanted; // 0 for a row to pass over
+    size_t count;
+} RkKeyBatch;
 
-void rk_key_set_add(RkKeySet *set, const int64_t *tuple);
-void rk_key_set_merge(RkKeySet *into, const RkKeySet *from);
+// Adds the wanted tuples, and sets each row's place: its tuple's number plus 1, or 0. Returns how many tuples the set
+// then had. Threads may call this, and nothing else, at the same time.
+size_t rk_key_set_place(RkKeySet *set, RkKeyBatch batch, RkInteger *places);
 
-// Numbers the tuples anew, in ascending order.
-void rk_key_set_sort(RkKeySet *set);
+// Numbers the tuples anew, in ascending order; none can be added afterwards. Returns the new place for each old one,
+// for the caller to free.
+uint32_t *rk_key_set_sort(RkKeySet *set);

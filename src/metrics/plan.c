@@ -48,3 +48,14 @@ void rk_plan_free(RkPlan *plan)
     g_array_unref(plan->outputs);
     g_free(plan);
 }
+
+void rk_plan_tally(const RkPlan *plan, const RkMachine *machine, const RkInteger *stacks, size_t count,
+                   const GPtrArray *tallies)
+{
+    for (size_t i = 0; i < plan->groups->len; i++) {
+        RkAggregateGroup group = g_array_index(plan->groups, RkAggregateGroup, i);
+        RkTallyBatch batch = {stacks, rk_machine_output(machine, RK_OUTPUT_GROUPS + 2 * i),
+                              rk_machine_output(machine, RK_OUTPUT_GROUPS + 2 * i + 1), count};
+        rk_tallies_add((RkTally **)tallies->pdata + group.first, group.count, batch);
+    }
+}

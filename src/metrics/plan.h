@@ -1,6 +1,7 @@
 // What one pass over the packets of a type computes. Private to src/metrics.
 #pragma once
 
+#include "expr/program.h"
 #include "metrics/packets.h"
 #include "metrics/tally.h"
 
@@ -34,3 +35,7 @@ typedef struct {
 RkPlan *rk_plan_new(RkPackets *packets, RkPacketType type, const GPtrArray *aggregates, RkRef keep);
 void rk_plan_free(RkPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPlan, rk_plan_free)
+
+// Adds the `count` packets that `machine` last ran to `tallies`, one for each of the plan's aggregates.
+void rk_plan_tally(const RkPlan *plan, const RkMachine *machine, const RkInteger *stacks, size_t count,
+                   const GPtrArray *tallies);

@@ -40,39 +40,48 @@ RkValues *rk_query_functions(RkMetrics *metrics, const RkQuery *query, GError **
     return rk_query_rows(metrics, query, NULL, NULL, error);
 }
 
-// Group N was tallied as if it were stack N + 1.
-static RkValues *group_values(const RkTallied *tallied)
+// Group N was tallied as if it were stack N + 1, in the order of their finding. Row N is the Nth in sorted order.
+static RkValues *group_values(const RkTallied *tallied, RkKeySet *groups)
 {
-    g_autofree uint32_t *position = g_new0(uint32_t, tallied->stack_count);
+    g_autofree uint32_t *position = rk_key_set_sort(groups);
     g_autoptr(RkRowSets) sets = rk_row_sets_new(position);
-    sets->row_count = tallied->stack_count - 1;
-    for (size_t group = 0; group < sets->row_count; group++) {
-        position[group + 1] = group + 1;
-        for (RkFlavor flavor = 0; flavor < RK_FLAVORS; flavor++)
-            rk_row_sets_add(sets, flavor, group, group + 1, group + 2);
-    }
+    sets->row_count = rk_key_set_count(groups);
+    for (size_t row = 0; row < sets->row_count; row++)
+        rk_row_sets_add(sets, RK_INCLUSIVE, row, row + 1, row + 2);
+    g_array_unref(sets->ranges[RK_EXCLUSIVE]);
+    sets->ranges[RK_EXCLUSIVE] = g_array_copy(sets->ranges[RK_INCLUSIVE]);
+    sets->is_inclusive_only = true;
     return rk_values_new(tallied, sets, tallied->query->metrics, tallied->query->metric_count);
 }
 
-// One pass finds the groups, so that the second can share fixed tallies among threads as a query of functions does.
+static bool is_grouped(const RkTallied *tallied, const RkGrouping *grouping, RkPacketType type)
+{
+    if (grouping->type != RK_EVERY_PACKET_TYPE)
+        return type == grouping->type;
+    for (size_t i = 0; i < tallied->aggregates->len; i++)
+        if (((const RkAggregate *)tallied->aggregates->pdata[i])->type == type)
+            return true;
+    return tallied->aggregates->len == 0;
+}
+
 RkValues *rk_query_groups(RkMetrics *metrics, const RkQuery *query, const RkGrouping *grouping, GError **error)
 {
+    size_t key_count = 0;
+    while (key_count < RK_MAX_KEYS && grouping->keys[key_count])
+        key_count++;
     g_autoptr(RkTallied) tallied = rk_tallied_new(metrics, query);
-    g_autoptr(GArray) key_nodes = g_array_new(FALSE, FALSE, sizeof(RkRef));
-    RkScanKeys keys = {.keys = key_nodes, .finds_groups = true};
-    if (!rk_grouping_compile(grouping, metrics->packets, key_nodes, &keys.where, error))
-        return NULL;
-    g_autoptr(RkKeySet) groups = keys.groups = rk_key_set_new(key_nodes->len);
-    if (!rk_tallied_scan(tallied, grouping->type, &keys, error))
-        return NULL;
-
-    rk_key_set_sort(groups);
-    rk_tallied_resize(tallied, rk_key_set_count(groups) + 1);
-    keys.finds_groups = false;
-    if (!rk_tallied_scan(tallied, grouping->type, &keys, error))
-        return NULL;
-    RkValues *values = group_values(tallied);
+    g_autoptr(RkKeySet) groups = rk_key_set_new(key_count + 1);
+    rk_tallied_fit_groups(tallied, 0);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        RkScanKeys keys = {.groups = groups};
+        if (is_grouped(tallied, grouping, type) &&
+            (!rk_grouping_compile(grouping, metrics->packets, type, &keys.nodes, error) ||
+             !rk_tallied_scan(tallied, type, &keys, error)))
+            return NULL;
+    }
+    rk_tallied_fit_groups(tallied, rk_key_set_count(groups));
+    RkValues *values = group_values(tallied, groups);
     values->groups = g_steal_pointer(&groups);
-    values->key_count = key_nodes->len - 1;
+    values->key_count = key_count;
     return values;
 }

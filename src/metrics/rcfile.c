@@ -10,25 +10,36 @@ static char *refuse(const char *path, const char *cause, GError **error)
     return NULL;
 }
 
-char *rk_rc_read_file(const char *path, GError **error)
+// Closes `file`, which is NULL if it could not be opened. `noun` is "rc file" or "script".
+static char *read_text(FILE *file, const char *path, const char *noun, GError **error)
 {
-    g_autofree char *text = g_malloc(RK_MAX_RC_BYTES + 1);
-    FILE *file = fopen(path, "re");
+    g_autofree char *text = file ? g_malloc(RK_MAX_RC_BYTES + 1) : NULL;
     size_t length = file ? fread(text, 1, RK_MAX_RC_BYTES + 1, file) : 0;
-    int failure = !file || ferror(file) ? errno : 0;
-    if (file)
+    bool has_failed = !file || ferror(file);
+    int failure = errno;
+    if (file && file != stdin)
         fclose(file);
-    if (failure) {
-        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure), "%s: cannot read this rc file: %s", path,
+    if (has_failed) {
+        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure), "%s: cannot read this %s: %s", path, noun,
                     g_strerror(failure));
         return NULL;
     }
     if (length > RK_MAX_RC_BYTES)
-        return refuse(path, "this is larger than the limit of 4 MiB for an rc file", error);
+        return refuse(path, "this is larger than the limit of 4 MiB for an rc file or a script", error);
     if (memchr(text, '\0', length))
         return refuse(path, "this holds zero bytes, so it is UTF-16 or not text; save it as UTF-8", error);
     text[length] = '\0';
     return g_strdup(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text);
+}
+
+char *rk_rc_read_file(const char *path, GError **error)
+{
+    return read_text(fopen(path, "re"), path, "rc file", error);
+}
+
+char *rk_rc_read_script(const char *path, GError **error)
+{
+    return read_text(g_str_equal(path, "-") ? stdin : fopen(path, "re"), path, "script", error);
 }
 
 // The length of a line without its comment, which starts at a word's first `#` outside quotes.

@@ -1,4 +1,4 @@
-// An rc file as lines of text. Private to src/metrics.
+// An rc file or a script as lines of text.
 #pragma once
 
 #include <glib.h>
@@ -7,6 +7,9 @@ enum { RK_MAX_RC_BYTES = 4 << 20 };
 
 // The file's text, without a byte-order mark. The caller frees it.
 char *rk_rc_read_file(const char *path, GError **error);
+
+// The same for a script, where "-" is standard input.
+char *rk_rc_read_script(const char *path, GError **error);
 
 typedef struct {
     const char *next;

@@ -1,7 +1,7 @@
 #include "metrics/scan.h"
 
 #include "expr/program.h"
-#include "metrics/query.h"
+#include "metrics/interrupt.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -22,7 +22,8 @@ typedef struct {
     Job *job;
     GPtrArray *tallies;
     bool *seen;
-    RkKeySet *found; // or NULL
+    size_t room; // of the tallies
+    size_t number;
     GError *error;
     size_t failed_chunk;
 
@@ -32,35 +33,14 @@ typedef struct {
     RkMachine *machine;
 } Worker;
 
-// Fills `places` with what stands for each packet's stack in a scan of groups.
-static const RkInteger *group_batch(Worker *worker, size_t count, RkInteger *places)
-{
-    const RkScan *scan = worker->job->scan;
-    const RkTruth *keep = rk_machine_output(worker->machine, RK_OUTPUT_KEEP);
-    const RkInteger *keys[RK_MAX_KEYS + 1];
-    size_t width = scan->key_count;
-    for (size_t key = 0; key < width; key++)
-        keys[key] = rk_machine_output(worker->machine, scan->plan->outputs->len - width + key);
-    for (size_t i = 0; i < count; i++) {
-        places[i] = 0;
-        if (!keep[i])
-            continue;
-        int64_t tuple[RK_MAX_KEYS + 1];
-        for (size_t key = 0; key < width; key++)
-            tuple[key] = keys[key][i];
-        if (worker->found)
-            rk_key_set_add(worker->found, tuple);
-        else
-            places[i] = (RkInteger)rk_key_set_find(scan->groups, tuple);
-    }
-    return places;
-}
-
 static void tally_batch(Worker *worker, size_t count)
 {
-    RkInteger places[RK_BATCH_ROWS];
-    const RkInteger *stacks = worker->job->scan->groups ? group_batch(worker, count, places)
-                                                        : rk_machine_output(worker->machine, RK_OUTPUT_STACK);
+    const RkScan *scan = worker->job->scan;
+    if (scan->keys) {
+        rk_tally_groups(scan->keys, scan->plan, worker->machine, count, worker->tallies, &worker->room);
+        return;
+    }
+    const RkInteger *stacks = rk_machine_output(worker->machine, RK_OUTPUT_STACK);
     const RkTruth *keep = rk_machine_output(worker->machine, RK_OUTPUT_KEEP);
     bool *seen = worker->seen;
 #pragma GCC unroll 4
@@ -68,13 +48,14 @@ static void tally_batch(Worker *worker, size_t count)
         if (!seen[stacks[i]])
             seen[stacks[i]] = keep[i];
     }
-    const GArray *groups = worker->job->scan->plan->groups;
-    for (size_t i = 0; i < groups->len; i++) {
-        RkAggregateGroup group = g_array_index(groups, RkAggregateGroup, i);
-        RkTallyBatch batch = {stacks, rk_machine_output(worker->machine, RK_OUTPUT_GROUPS + 2 * i),
-                              rk_machine_output(worker->machine, RK_OUTPUT_GROUPS + 2 * i + 1), count};
-        rk_tallies_add((RkTally **)worker->tallies->pdata + group.first, group.count, batch);
-    }
+    rk_plan_tally(scan->plan, worker->machine, stacks, count, worker->tallies);
+}
+
+// The number of groups is not known in advance, so the later threads leave off as it grows.
+static bool is_within_budget(const Worker *worker)
+{
+    return !worker->job->scan->keys ||
+           worker->number * worker->room * worker->tallies->len * sizeof(int64_t) <= TALLY_BUDGET_BYTES / 4;
 }
 
 static void drop_program(Worker *worker)
@@ -110,8 +91,8 @@ static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
                                                (const RkProperty *const *)job->properties->pdata, job->properties->len);
     g_autofree const int64_t **read = g_new0(const int64_t *, job->properties->len);
     g_autofree const RkInteger **columns = g_new0(const RkInteger *, job->schema_size);
-    for (size_t chunk, rows; (chunk = job->next_chunk++) < job->chunk_count;) {
-        if (!rk_cursor_read(cursor, chunk, read, &rows, &worker->error)) {
+    for (size_t chunk, rows; is_within_budget(worker) && (chunk = job->next_chunk++) < job->chunk_count;) {
+        if (!rk_check_interrupt(&worker->error) || !rk_cursor_read(cursor, chunk, read, &rows, &worker->error)) {
             worker->failed_chunk = chunk;
             job->next_chunk = job->chunk_count;
             return;
@@ -125,13 +106,14 @@ static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
     }
 }
 
-static void worker_init(Worker *worker, Job *job)
+static void worker_init(Worker *worker, Job *job, size_t number)
 {
     const RkScan *scan = job->scan;
     *worker = (Worker){.job = job,
                        .tallies = g_ptr_array_new_with_free_func((GDestroyNotify)rk_tally_free),
                        .seen = g_new0(bool, scan->stack_count),
-                       .found = scan->finds_groups ? rk_key_set_new(scan->key_count) : NULL,
+                       .room = scan->stack_count,
+                       .number = number,
                        .failed_chunk = SIZE_MAX,
                        .missing = g_new0(bool, job->schema_size)};
     for (size_t i = 0; i < scan->plan->aggregates->len; i++) {
@@ -145,9 +127,6 @@ static void worker_finish(Worker *worker, Worker *first, bool *seen)
 {
     for (size_t stack = 0; stack < worker->job->scan->stack_count; stack++)
         seen[stack] |= worker->seen[stack];
-    if (worker->found)
-        rk_key_set_merge(worker->job->scan->groups, worker->found);
-    g_clear_pointer(&worker->found, rk_key_set_free);
     drop_program(worker);
     g_free(worker->seen);
     g_free(worker->missing);
@@ -204,7 +183,7 @@ GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GError **error)
     size_t count = count_workers(&job);
     g_autofree Worker *workers = g_new0(Worker, count);
     for (size_t i = 0; i < count; i++)
-        worker_init(&workers[i], &job);
+        worker_init(&workers[i], &job, i);
     run_workers(workers, count);
     for (size_t i = 0; i < count; i++)
         worker_finish(&workers[i], &workers[0], seen);

@@ -16,7 +16,7 @@ static void free_tally(gpointer tally)
 
 RkTallied *rk_tallied_new(RkMetrics *metrics, const RkQuery *query)
 {
-    size_t output_count = query->metric_count * RK_FLAVORS, stack_count;
+    size_t output_count = query->metric_count * RK_FLAVORS;
     g_autofree RkRef *outputs = g_new0(RkRef, output_count);
     for (size_t i = 0; i < output_count; i++)
         outputs[i] = rk_metric_output(metrics, query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
@@ -29,8 +29,9 @@ RkTallied *rk_tallied_new(RkMetrics *metrics, const RkQuery *query)
                            .tables = g_ptr_array_new_with_free_func(g_free)};
     for (size_t i = 0; query->filter && i < query->filter->warnings->len; i++)
         g_ptr_array_add(tallied->warnings, g_strdup(g_ptr_array_index(query->filter->warnings, i)));
-    rk_catalog_stacks(rk_dataset_catalog(metrics->dataset), &stack_count);
-    rk_tallied_resize(tallied, stack_count);
+    rk_catalog_stacks(rk_dataset_catalog(metrics->dataset), &tallied->stack_count);
+    tallied->seen = g_new0(bool, tallied->stack_count);
+    g_ptr_array_set_size(tallied->tallies, (int)metrics->aggregates->len);
     return tallied;
 }
 
@@ -44,13 +45,14 @@ void rk_tallied_free(RkTallied *tallied)
     g_free(tallied);
 }
 
-void rk_tallied_resize(RkTallied *tallied, size_t stack_count)
+void rk_tallied_fit_groups(RkTallied *tallied, size_t group_count)
 {
-    g_ptr_array_set_size(tallied->tallies, 0);
-    g_ptr_array_set_size(tallied->tallies, (int)tallied->metrics->aggregates->len);
-    g_free(tallied->seen);
-    tallied->seen = g_new0(bool, stack_count);
-    tallied->stack_count = stack_count;
+    tallied->stack_count = group_count + 1;
+    tallied->seen = memset(g_renew(bool, tallied->seen, tallied->stack_count), true, tallied->stack_count);
+    tallied->seen[0] = false;
+    for (size_t i = 0; i < tallied->tallies->len; i++)
+        if (tallied->tallies->pdata[i])
+            rk_tally_resize(tallied->tallies->pdata[i], tallied->stack_count);
 }
 
 // Fills the tables that the plan gathers, and marks the columns that it reads.
@@ -81,12 +83,10 @@ bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *ke
     RkRef keep;
     if (!rk_packets_compile_filter(packets, type, filter ? filter->statement : NULL, &keep, error))
         return false;
-    keep = rk_graph_binary(packets->graphs[type], RK_OP_AND, keep, keys ? keys->where : RK_TRUE);
-    g_autoptr(GPtrArray) nothing = g_ptr_array_new();
-    g_autoptr(RkPlan) plan =
-        rk_plan_new(packets, type, keys && keys->finds_groups ? nothing : tallied->aggregates, keep);
+    keep = rk_graph_binary(packets->graphs[type], RK_OP_AND, keep, keys ? keys->nodes.where : RK_TRUE);
+    g_autoptr(RkPlan) plan = rk_plan_new(packets, type, tallied->aggregates, keep);
     if (keys)
-        g_array_append_vals(plan->outputs, keys->keys->data, keys->keys->len);
+        rk_plan_add_keys(plan, &keys->nodes);
     bool is_unread = tallied->aggregates->len > 0 && !keys;
     if (plan->aggregates->len == 0 && (is_unread || rk_dataset_chunk_count(packets->dataset, type) == 0))
         return true;
@@ -102,9 +102,7 @@ bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *ke
                    .tables = (const uint32_t *const *)tallied->tables->pdata,
                    .stack_count = tallied->stack_count,
                    .threads = tallied->query->threads,
-                   .groups = keys ? keys->groups : NULL,
-                   .key_count = keys ? keys->keys->len : 0,
-                   .finds_groups = keys && keys->finds_groups};
+                   .keys = keys};
     g_autoptr(GPtrArray) tallies = rk_scan_run(&scan, tallied->seen, error);
     if (!tallies)
         return false;

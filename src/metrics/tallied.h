@@ -25,19 +25,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTallied, rk_tallied_free)
 // Tallies the packets of every type by their stacks.
 RkTallied *rk_tallied_by_stack(RkMetrics *metrics, const RkQuery *query, GError **error);
 
-// What a scan of groups tallies by instead. See RkScan.
-typedef struct {
-    GArray *keys; // of RkRef
-    RkRef where;
-    RkKeySet *groups;
-    bool finds_groups;
-} RkScanKeys;
-
 // `keys` is NULL to tally by stack.
 bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, GError **error);
 
-// Starts anew, with places for so many stacks or groups.
-void rk_tallied_resize(RkTallied *tallied, size_t stack_count);
+// Makes the places those of so many groups, all of which have packets.
+void rk_tallied_fit_groups(RkTallied *tallied, size_t group_count);
 
 // For each position and for the end, how many stacks before it were seen. The caller frees it.
 uint32_t *rk_tallied_count_seen(const RkTallied *tallied, const uint32_t *position);

@@ -31,6 +31,22 @@ void rk_tally_free(RkTally *tally)
     g_free(tally);
 }
 
+static void *resized(void *cells, size_t old_count, size_t count)
+{
+    int64_t *result = cells ? g_renew(int64_t, cells, count) : NULL;
+    if (result && count > old_count)
+        memset(result + old_count, 0, (count - old_count) * sizeof *result);
+    return result;
+}
+
+void rk_tally_resize(RkTally *tally, size_t stack_count)
+{
+    for (size_t place = 0; place < RK_SUM_PLACES; place++)
+        tally->sums.places[place] = resized(tally->sums.places[place], tally->stack_count, stack_count);
+    tally->maxima = resized(tally->maxima, tally->stack_count, stack_count);
+    tally->stack_count = tally->sums.stack_count = stack_count;
+}
+
 // Makes up for the cell of the first tally in `mask`, which row `i` of the batch made wrap.
 static void carry(RkTally *const *tallies, uint64_t mask, const RkTallyBatch *batch, size_t i)
 {
@@ -104,8 +120,10 @@ void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch ba
 
 void rk_tally_merge(RkTally *into, const RkTally *from)
 {
+    if (from->stack_count > into->stack_count)
+        rk_tally_resize(into, from->stack_count);
     rk_sums_merge(&into->sums, &from->sums);
-    for (size_t stack = 0; into->maxima && stack < into->stack_count; stack++)
+    for (size_t stack = 0; into->maxima && stack < from->stack_count; stack++)
         into->maxima[stack] = MAX(into->maxima[stack], from->maxima[stack]);
     if (into->histogram)
         rk_histogram_merge(into->histogram, from->histogram);

@@ -15,6 +15,9 @@ typedef struct RkTally RkTally;
 RkTally *rk_tally_new(RkTallyKind kind, size_t stack_count);
 void rk_tally_free(RkTally *tally);
 
+// Only stacks that have taken nothing may be cut off.
+void rk_tally_resize(RkTally *tally, size_t stack_count);
+
 enum { RK_MAX_TALLIES_AT_ONCE = 62 };
 
 // Bit N of `masks[i]` says whether `tallies[N]` takes `values[i]`. The tallies are of one kind. The values are

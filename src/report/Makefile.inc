@@ -1,10 +1,12 @@
 bin_PROGRAMS += analyze
-analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS)
+analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS) $(EDIT_LIBS)
 analyze_SOURCES = \
 	src/report/arguments.c \
 	src/report/arguments.h \
 	src/report/code_settings.c \
 	src/report/code_settings.h \
+	src/report/colour.c \
+	src/report/colour.h \
 	src/report/columns.c \
 	src/report/columns.h \
 	src/report/command_line.c \
@@ -15,16 +17,26 @@ analyze_SOURCES = \
 	src/report/compare_settings.h \
 	src/report/comparison.c \
 	src/report/comparison.h \
+	src/report/completion.c \
+	src/report/completion.h \
+	src/report/controls.c \
+	src/report/controls.h \
 	src/report/distribution.c \
 	src/report/distribution.h \
 	src/report/error.c \
 	src/report/error.h \
 	src/report/figure.c \
 	src/report/figure.h \
+	src/report/group_names.c \
+	src/report/group_names.h \
 	src/report/group_table.c \
 	src/report/group_table.h \
 	src/report/help.c \
 	src/report/help.h \
+	src/report/index_objects.c \
+	src/report/index_objects.h \
+	src/report/line_editor.c \
+	src/report/line_editor.h \
 	src/report/lock_names.c \
 	src/report/lock_names.h \
 	src/report/main.c \
@@ -42,10 +54,15 @@ analyze_SOURCES = \
 	src/report/noise.h \
 	src/report/output.c \
 	src/report/output.h \
+	src/report/progress.c \
+	src/report/progress.h \
+	src/report/prompt.c \
+	src/report/prompt.h \
 	src/report/rc.c \
 	src/report/rc.h \
 	src/report/render.h \
 	src/report/render_csv.c \
+	src/report/render_html.c \
 	src/report/render_json.c \
 	src/report/render_stack.c \
 	src/report/render_text.c \
@@ -53,6 +70,10 @@ analyze_SOURCES = \
 	src/report/report.h \
 	src/report/row_set.c \
 	src/report/row_set.h \
+	src/report/script.c \
+	src/report/script.h \
+	src/report/selections.c \
+	src/report/selections.h \
 	src/report/session.c \
 	src/report/session.h \
 	src/report/settings.c \
@@ -61,14 +82,18 @@ analyze_SOURCES = \
 	src/report/shorten.h \
 	src/report/stacks.c \
 	src/report/stacks.h \
+	src/report/steps.c \
+	src/report/steps.h \
 	src/report/text.c \
 	src/report/text.h \
 	src/report/view_check.c \
 	src/report/view_deadlocks.c \
 	src/report/view_experiments.c \
 	src/report/view_functions.c \
+	src/report/view_groups.c \
 	src/report/view_heap.c \
 	src/report/view_io.c \
 	src/report/view_locks.c \
+	src/report/view_selections.c \
 	src/report/view_metrics.c \
 	src/report/views.h

@@ -1,7 +1,6 @@
 #include "report/code_settings.h"
 
 #include "report/error.h"
-#include "report/settings.h"
 
 #include <errno.h>
 #include <math.h>
@@ -11,13 +10,9 @@
 // Addresses are named when the experiments are opened, so those that are open already are opened anew.
 static bool open_again(RkSession *session, GError **error)
 {
-    if (!session->dataset)
-        return true;
-    g_clear_pointer(&session->filter, rk_filter_free);
-    g_clear_pointer(&session->metrics, rk_metrics_free);
-    g_clear_pointer(&session->dataset, rk_dataset_free);
-    g_autofree char *filter = g_strdup(session->filter_text);
-    return !filter || rk_set_filter(session, filter, error);
+    bool was_open = session->dataset != NULL;
+    rk_session_close(session);
+    return !was_open || rk_session_dataset(session, error);
 }
 
 bool rk_set_debug_dir(RkSession *session, const char *path, GError **error)

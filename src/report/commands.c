@@ -4,9 +4,13 @@
 #include "report/code_settings.h"
 #include "report/compare_settings.h"
 #include "report/comparison.h"
+#include "report/controls.h"
 #include "report/error.h"
 #include "report/help.h"
+#include "report/index_objects.h"
+#include "report/prompt.h"
 #include "report/rc.h"
+#include "report/selections.h"
 #include "report/settings.h"
 #include "report/views.h"
 
@@ -42,17 +46,70 @@ static const RkCommand commands[] = {
     {"check", "EXPR", RK_COMMAND_REPORT, OURS, "a budget, such as 'heapleakbytes == 0'; exits with 1 if it fails",
      .view = rk_view_check},
 
+    {"threads", NULL, RK_COMMAND_REPORT, OURS, "the metrics of each thread, with its name",
+     .view = rk_view_index_object, .implied = "threads"},
+    {"processes", NULL, RK_COMMAND_REPORT, OURS, "of each process, with command, wall time and memory",
+     .view = rk_view_index_object, .implied = "processes"},
+    {"cpus", NULL, RK_COMMAND_REPORT, OURS, "of each CPU", .view = rk_view_index_object, .implied = "cpus"},
+    {"seconds", NULL, RK_COMMAND_REPORT, OURS, "of each second of the run", .view = rk_view_index_object,
+     .implied = "seconds"},
+    {"samples", NULL, RK_COMMAND_REPORT, OURS, "of each interval between snapshots", .view = rk_view_index_object,
+     .implied = "samples"},
+    {"experiment_ids", NULL, RK_COMMAND_REPORT, OURS, "of each process of each experiment",
+     .view = rk_view_index_object, .implied = "experiment_ids"},
+    {"datasize", NULL, RK_COMMAND_REPORT, OURS, "of each class of sizes of blocks and I/O",
+     .view = rk_view_index_object, .implied = "datasize"},
+    {"duration", NULL, RK_COMMAND_REPORT, OURS, "of each class of durations", .view = rk_view_index_object,
+     .implied = "duration"},
+    {"by", "EXPR", RK_COMMAND_REPORT, OURS, "of each value of EXPR: IOFNAME, 'THRNAME, MSTATE'", .view = rk_view_by},
+    {"indxobj", "NAME", RK_COMMAND_REPORT, GPROFNGS, "of each value of a named grouping; also -NAME",
+     .view = rk_view_index_object},
+    {"indxobj_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "the named groupings", .view = rk_view_index_object_list},
+    {"experiment_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "the experiments and their processes",
+     .view = rk_view_experiment_list},
+    {"thread_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "the threads, and which are selected",
+     .view = rk_view_thread_list},
+    {"cpu_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "the CPUs, and which are selected", .view = rk_view_cpu_list},
+    {"sample_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "the intervals between snapshots, likewise",
+     .view = rk_view_sample_list},
+    {"procstats", NULL, RK_COMMAND_REPORT, GPROFNGS, "how much analyze has read, and at what cost",
+     .view = rk_view_procstats},
+    {"interactive", NULL, RK_COMMAND_REPORT, OURS | RK_NOT_IN_SCRIPT, "a prompt for commands", .set = rk_prompt_run},
+
+    {"exp_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_experiment_list},
+    {"lwp_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_thread_list},
+    {"cmetric_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_metric_list},
+    {"gmetric_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_metric_list},
+    {"indx_metric_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_metric_list},
+    {"dsummary", "[N]", RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_deadlocks},
+    {"ifreq", NULL, RK_COMMAND_REPORT, GPROFNGS, .set = rk_pass_over_ifreq},
+    {"lwp_select", "LIST", RK_COMMAND_SETTING, GPROFNGS, .set = rk_select_threads},
+    {"viewmode", "user|expert|machine", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, .set = rk_set_view_mode},
+    {"preload_libdirs", "DIR:DIR", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, .set = rk_pass_over_preload_libdirs},
+    {"ignore_fs_warn", NULL, RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, .set = NULL},
+    {"quit", NULL, RK_COMMAND_EXIT, GPROFNGS, .set = NULL},
+
     {"metrics", "LIST", RK_COMMAND_SETTING, GPROFNGS, "the columns: user:total, e.%user:i.total, all",
      .set = rk_set_metrics},
     {"sort", "[-]METRIC", RK_COMMAND_SETTING, GPROFNGS, "the order of the rows; - reverses it", .set = rk_set_sort},
     {"filters", "EXPR", RK_COMMAND_SETTING, GPROFNGS, "keep only the packets that pass EXPR", .set = rk_set_filter},
+    {"thread_select", "LIST", RK_COMMAND_SETTING, GPROFNGS, "keep only these threads: all, 1,3-5, PROCESS:1,3-5",
+     .set = rk_select_threads},
+    {"cpu_select", "LIST", RK_COMMAND_SETTING, GPROFNGS, "keep only these CPUs", .set = rk_select_cpus},
+    {"sample_select", "LIST", RK_COMMAND_SETTING, GPROFNGS, "keep only these intervals between snapshots",
+     .set = rk_select_samples},
+    {"en_desc", "on|off|=REGEX", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "which descendant processes count",
+     .set = rk_select_descendants},
+    {"outfile", "FILE", RK_COMMAND_SETTING, GPROFNGS, "write later reports to FILE; - is standard output",
+     .set = rk_set_output_file},
+    {"appendfile", "FILE", RK_COMMAND_SETTING, GPROFNGS, "add them to its end", .set = rk_set_append_file},
     {"limit", "N", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "at most N rows; 0 for all (on a terminal: 30)",
      .set = rk_set_limit},
     {"name", "STYLE", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "long, short or mangled; :soname adds the object",
      .set = rk_set_name},
     {"inline", "on|off", RK_COMMAND_SETTING, OURS | RK_IN_RC, "whether inlined functions are rows of their own",
      .set = rk_set_inline},
-    {"printmode", "MODE", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "text, csv, json, or one delimiting character",
+    {"printmode", "MODE", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "text, csv, json, html, or one delimiting character",
      .set = rk_set_print_mode},
     {"sthresh", "PERCENT", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC,
      "mark the lines that reach this share of the hottest", .set = rk_set_source_threshold},
@@ -83,9 +140,17 @@ static const RkCommand commands[] = {
      .set = rk_set_search_path},
     {"addpath", "DIR:DIR", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "add to those folders",
      .set = rk_add_search_path},
+    {"indxobj_define", "NAME EXPR", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "name a grouping",
+     .set_with = rk_index_object_define},
+    {"open_exp", "EXPERIMENT", RK_COMMAND_DEFINITION, GPROFNGS, "report on this experiment instead",
+     .set = rk_open_experiment},
+    {"add_exp", "EXPERIMENT", RK_COMMAND_DEFINITION, GPROFNGS, "on this one too", .set = rk_add_experiment},
+    {"drop_exp", "EXPERIMENT", RK_COMMAND_DEFINITION, GPROFNGS, "no longer on this one", .set = rk_drop_experiment},
+    {"script", "FILE", RK_COMMAND_SCRIPT, GPROFNGS, "run the commands in FILE; - is standard input", .set = NULL},
+    {"exit", NULL, RK_COMMAND_EXIT, GPROFNGS, "end a script or the prompt; also quit", .set = NULL},
     {"norc", NULL, RK_COMMAND_NO_RC, OURS, "do not read ~/.analyzerc and ./.analyzerc", .set = NULL},
 
-    {"help", NULL, RK_COMMAND_ABOUT, GPROFNGS, "this help", .set = rk_print_help},
+    {"help", "[COMMAND]", RK_COMMAND_ABOUT, GPROFNGS, "this help, or that of one command", .set = rk_print_help},
     {"version", NULL, RK_COMMAND_ABOUT, GPROFNGS, "the version of Reckon", .set = rk_print_version},
 };
 
@@ -190,8 +255,9 @@ bool rk_command_run(const RkCommand *command, RkSession *session, const char *co
         return !command->set || command->set(session, arguments[0], error);
     if (!rk_comparison_begin(session, error))
         return false;
+    const char *first = command->implied ? command->implied : arguments[0];
     RkReport *report =
-        command->view ? command->view(session, arguments[0], error) : command->view_with(session, arguments, error);
+        command->view ? command->view(session, first, error) : command->view_with(session, arguments, error);
     rk_comparison_end(session, report);
     if (report)
         rk_session_report(session, report);

@@ -8,13 +8,17 @@ typedef enum {
     RK_COMMAND_SETTING,
     RK_COMMAND_DEFINITION, // runs ahead of the settings that lead to the same report, so that they can use it
     RK_COMMAND_NO_RC,
-    RK_COMMAND_ABOUT, // speaks of `analyze` itself, and nothing else runs
+    RK_COMMAND_SCRIPT, // its commands follow it
+    RK_COMMAND_EXIT,
+    RK_COMMAND_ABOUT, // speaks of `analyze` itself; on the command line, nothing else runs
 } RkCommandKind;
 
 typedef enum {
     RK_ON_COMMAND_LINE = 1,
     RK_IN_RC = 2,       // only for settings that can neither write a file nor run a program
     RK_ABBREVIABLE = 4, // gprofng has it too
+    RK_NOT_IN_SCRIPT = 8,
+    RK_IN_SCRIPT = RK_ON_COMMAND_LINE | RK_IN_RC, // as a place
 } RkCommandTraits;
 
 // A command has one handler. `set` and `view` get the first argument; `set_with` and `view_with` get all, and then
@@ -24,11 +28,12 @@ typedef struct {
     const char *argument; // as the help shows them, which also says how many there are (arguments.h); or NULL
     RkCommandKind kind;
     RkCommandTraits traits;
-    const char *help;
+    const char *help; // NULL for one that is there only for gprofng's scripts
     bool (*set)(RkSession *session, const char *argument, GError **error);
     RkReport *(*view)(RkSession *session, const char *argument, GError **error);
     bool (*set_with)(RkSession *session, const char *const *arguments, GError **error);
     RkReport *(*view_with)(RkSession *session, const char *const *arguments, GError **error);
+    const char *implied; // the argument that `view` gets if the command has none
 } RkCommand;
 
 const RkCommand *rk_commands(size_t *count);

@@ -1,7 +1,8 @@
-// What `analyze` says about itself, on stdout.
+// What `analyze` says about itself.
 #pragma once
 
 #include "report/session.h"
 
-bool rk_print_help(RkSession *session, const char *argument, GError **error);
+// `name` is that of a command, or NULL for all.
+bool rk_print_help(RkSession *session, const char *name, GError **error);
 bool rk_print_version(RkSession *session, const char *argument, GError **error);

@@ -16,7 +16,7 @@ int main(int argc, char **argv)
     g_autoptr(RkSession) session = rk_session_new();
     g_autoptr(GError) error = NULL;
     if (rk_command_line_run(session, argv + (argc > 0), &error) && rk_output_print(session->output, &error))
-        return session->check_has_failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
+        return session->has_failed ? EXIT_ERROR : session->check_has_failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
     rk_say("%s", error->message);
     return EXIT_ERROR;
 }

@@ -100,6 +100,8 @@ static void name_functions(RkMetricTable *table)
 
 static int compare_names(const RkMetricTable *table, size_t a, size_t b)
 {
+    if (table->source->order)
+        return table->source->order(table->view, rk_row_set_id(table->rows, a), rk_row_set_id(table->rows, b));
     RkCell first = name_of(table, rk_row_set_id(table->rows, a)),
            second = name_of(table, rk_row_set_id(table->rows, b));
     int order = strcmp(first.text, second.text);
@@ -355,6 +357,8 @@ RkMetricTable *rk_metric_table_new(RkSession *session, const RkTableSource *sour
         return NULL;
     if (source->flavors != RK_TABLE_FLAVORED)
         rk_columns_drop_flavors(columns);
+    if (source->adjust_columns)
+        source->adjust_columns(view, session, columns);
     g_autoptr(RkMetricTable) table = g_new(RkMetricTable, 1);
     *table = (RkMetricTable){session,
                              source,

@@ -25,9 +25,15 @@ typedef struct {
     // Optional: the function that a row is or lies in, or RK_NO_FUNCTION. JSON then has `symbol`, `object` and `file`.
     size_t (*function)(void *view, const RkRowId *id);
 
-    // Optional: changes the row's name, which comes as that of its function. Its texts must last as long as the table.
-    // Sorting calls it often.
+    // Optional: changes the row's name, which comes as that of its function. Its texts must last as long as the table;
+    // with `order`, only until the next call. Sorting calls it often, unless there is `order`.
     void (*name)(void *view, const RkRowId *id, RkCell *name);
+
+    // Optional: compares rows in place of their names.
+    int (*order)(void *view, const RkRowId *a, const RkRowId *b);
+
+    // Optional: changes the columns and the order that the settings ask for.
+    void (*adjust_columns)(void *view, RkSession *session, RkColumns *columns);
 
     // Optional: further columns. They stand before the name, except for the first `leading_labels`, which start the
     // row, and stacks, which end it. `label` sets the cells, which come empty; `id` is NULL for the total.

@@ -43,24 +43,12 @@ static const RkCommand *find_setting(const char *word, bool has_argument, GError
     return NULL;
 }
 
-static char *unquoted(const char *text)
-{
-    size_t length = strlen(text);
-    bool quoted = length >= 2 && strchr("\"'", text[0]) && text[length - 1] == text[0];
-    return quoted ? g_strndup(text + 1, length - 2) : g_strdup(text);
-}
-
 static bool run(RkSession *session, const RkCommand *command, const char *rest, GError **error)
 {
-    size_t most = rk_arguments_most(command->argument);
-    g_autofree char *whole = *rest ? unquoted(rest) : NULL;
-    if (most <= 1 || !whole)
-        return rk_command_run(command, session, (const char *[]){whole, NULL}, error);
-    g_auto(GStrv) words = NULL;
-    if (!g_shell_parse_argv(rest, NULL, &words, NULL) || g_strv_length(words) > most ||
-        g_strv_length(words) < rk_arguments_least(command->argument))
-        return rk_refuse(error, "write %s %s, with quotes round any blanks", command->name, command->argument);
-    return rk_command_run(command, session, (const char *const *)words, error);
+    g_auto(GStrv) arguments = rk_arguments_split(command->argument, rest);
+    if (g_strv_length(arguments) < rk_arguments_least(command->argument))
+        return rk_refuse(error, "%s lacks an argument: %s %s", command->name, command->name, command->argument);
+    return rk_command_run(command, session, (const char *const *)arguments, error);
 }
 
 static bool apply(RkSession *session, const RkSetting *setting, GError **error)

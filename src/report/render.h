@@ -17,5 +17,11 @@ void rk_render_delimited(const RkReport *report, char delimiter, FILE *out);
 // One line.
 void rk_render_json(const RkReport *report, FILE *out);
 
+// One <table>.
+void rk_render_html(const RkReport *report, FILE *out);
+
+// False once writing has failed, or the user has seen enough.
+bool rk_render_goes_on(FILE *out);
+
 // The lines of an RK_CELL_STACK, for `rk_render_text`. `heading` may be NULL.
 void rk_render_stack(const RkCell *cell, const char *heading, int width, FILE *out);

@@ -92,7 +92,7 @@ static void print_line(const RkReport *report, size_t number, const Dialect *dia
 
 static void render(const RkReport *report, Dialect dialect, FILE *out)
 {
-    for (size_t line = 0; line <= rk_report_row_count(report); line++)
+    for (size_t line = 0; line <= rk_report_row_count(report) && rk_render_goes_on(out); line++)
         print_line(report, line, &dialect, out);
 }
 

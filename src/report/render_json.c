@@ -111,7 +111,7 @@ void rk_render_json(const RkReport *report, FILE *out)
         print_after(",\"groups\":", new_texts(report->groups), out);
     }
     fputs(",\"rows\":[", out);
-    for (size_t row = 0; row < rk_report_row_count(report); row++)
+    for (size_t row = 0; row < rk_report_row_count(report) && rk_render_goes_on(out); row++)
         print_after(row > 0 ? "," : "", new_row(report, row), out);
     fputs("]}\n", out);
 }

@@ -1,3 +1,4 @@
+#include "report/colour.h"
 #include "report/figure.h"
 #include "report/render.h"
 #include "report/shorten.h"
@@ -28,6 +29,7 @@ typedef struct {
     GHashTable *shortened; // how often each shortened name has been shown
     GString *line;
     FILE *out;
+    RkColour colour; // of the line
 } Panel;
 
 static Slot *slot_at(const GArray *slots, size_t i)
@@ -179,8 +181,9 @@ static void narrow_to_fit(Panel *panel)
 
 static void put_blanks(Panel *panel, int count)
 {
-    for (int i = 0; i < count; i++)
-        g_string_append_c(panel->line, ' ');
+    size_t start = panel->line->len;
+    if (count > 0)
+        memset(g_string_set_size(panel->line, start + count)->str + start, ' ', count);
 }
 
 static void put_aligned(Panel *panel, const char *text, int width, bool to_the_right)
@@ -199,7 +202,8 @@ static void put(Panel *panel, const char *text, int width, bool to_the_right)
 
 static void end_line(Panel *panel)
 {
-    fprintf(panel->out, "%s\n", g_strchomp(panel->line->str));
+    rk_colour_put(panel->colour, g_strchomp(panel->line->str), panel->out);
+    fputc('\n', panel->out);
     g_string_truncate(panel->line, 0);
 }
 
@@ -236,6 +240,7 @@ static void print_headings(Panel *panel)
     if (!any)
         return;
 
+    panel->colour = RK_BOLD;
     for (size_t height = print_titles(panel, 0); height > 0; height--)
         print_titles(panel, height);
     for (size_t i = 0; i < panel->slots->len; i++) {
@@ -246,6 +251,7 @@ static void print_headings(Panel *panel)
     end_line(panel);
 
     // One rule for each metric shows which columns belong together.
+    panel->colour = RK_FAINT;
     for (size_t first = 0; first < panel->slots->len; first = group_end(panel->slots, first)) {
         const Slot *slot = slot_at(panel->slots, first);
         int width = span(panel->slots, first, group_end(panel->slots, first)) - GAP;
@@ -254,6 +260,7 @@ static void print_headings(Panel *panel)
         put(panel, rule, width, false);
     }
     end_line(panel);
+    panel->colour = RK_PLAIN;
 }
 
 static char *fitted_name(const RkCell *cell, int width, const char *mark)
@@ -338,7 +345,7 @@ static void print_panel(Panel *panel, bool with_stacks)
 {
     g_hash_table_remove_all(panel->shortened);
     print_headings(panel);
-    for (size_t row = 0; row < rk_report_row_count(panel->report); row++) {
+    for (size_t row = 0; row < rk_report_row_count(panel->report) && rk_render_goes_on(panel->out); row++) {
         print_section(panel, row);
         for (size_t i = 0; i < panel->slots->len; i++) {
             const Slot *slot = slot_at(panel->slots, i);
@@ -355,7 +362,7 @@ void rk_render_text(const RkReport *report, int width, FILE *out)
     g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(Slot));
     g_autoptr(GHashTable) shortened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) line = g_string_new(NULL);
-    Panel panel = {report, width > 0 ? width : UNLIMITED, slots, shortened, line, out};
+    Panel panel = {report, width > 0 ? width : UNLIMITED, slots, shortened, line, out, RK_PLAIN};
     g_autoptr(GArray) all = measure_columns(&panel);
 
     for (size_t i = 0; i < report->captions->len; i++)

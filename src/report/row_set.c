@@ -19,7 +19,7 @@ struct RkRowSet {
     GArray *layers;
 };
 
-static unsigned hash_id(const void *key)
+unsigned rk_row_id_hash(const void *key)
 {
     const RkRowId *id = key;
     uint64_t hash = 0;
@@ -30,7 +30,7 @@ static unsigned hash_id(const void *key)
     return (unsigned)hash;
 }
 
-static int ids_equal(const void *a, const void *b)
+int rk_row_id_equal(const void *a, const void *b)
 {
     return memcmp(a, b, sizeof(RkRowId)) == 0;
 }
@@ -45,8 +45,8 @@ static void clear_layer(void *data)
 RkRowSet *rk_row_set_new(size_t metric_count)
 {
     RkRowSet *rows = g_new(RkRowSet, 1);
-    *rows = (RkRowSet){metric_count, g_ptr_array_new_with_free_func(g_free), g_hash_table_new(hash_id, ids_equal),
-                       g_array_new(FALSE, FALSE, sizeof(Layer))};
+    *rows = (RkRowSet){metric_count, g_ptr_array_new_with_free_func(g_free),
+                       g_hash_table_new(rk_row_id_hash, rk_row_id_equal), g_array_new(FALSE, FALSE, sizeof(Layer))};
     g_array_set_clear_func(rows->layers, clear_layer);
     return rows;
 }

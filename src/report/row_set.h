@@ -9,6 +9,10 @@ typedef struct {
     int64_t parts[4];
 } RkRowId;
 
+// For a GHashTable.
+unsigned rk_row_id_hash(const void *key);
+int rk_row_id_equal(const void *a, const void *b);
+
 // Rows are numbered from 0 as they are first added. Each has a layer of values for each query.
 typedef struct RkRowSet RkRowSet;
 

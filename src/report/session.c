@@ -1,6 +1,7 @@
 #include "report/session.h"
 
 #include "report/error.h"
+#include "report/selections.h"
 #include "report/text.h"
 
 enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10, HOT_PERCENT = 75 };
@@ -27,6 +28,7 @@ RkSession *rk_session_new(void)
         .definitions = rk_definitions_new(),
         .output = rk_output_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
+        .index_objects = g_ptr_array_new_with_free_func(g_free),
         .sort_by_default = true,
         .default_metrics = new_defaults(),
         .default_sorts = new_defaults(),
@@ -39,16 +41,22 @@ RkSession *rk_session_new(void)
     return session;
 }
 
-void rk_session_free(RkSession *session)
+void rk_session_close(RkSession *session)
 {
     g_clear_pointer(&session->filter, rk_filter_free);
     g_clear_pointer(&session->metrics, rk_metrics_free);
     g_clear_pointer(&session->dataset, rk_dataset_free);
+}
+
+void rk_session_free(RkSession *session)
+{
+    rk_session_close(session);
     rk_search_free(session->search);
     rk_definitions_free(session->definitions);
     rk_output_free(session->output);
     g_ptr_array_unref(session->paths);
     g_ptr_array_unref(session->warnings);
+    g_ptr_array_unref(session->index_objects);
     g_array_unref(session->default_metrics.items);
     g_array_unref(session->default_sorts.items);
     g_free(session->origin);
@@ -66,6 +74,8 @@ bool rk_session_has_experiment(const RkSession *session)
 
 static bool choose_newest(RkSession *session, GError **error)
 {
+    if (session->has_dropped_all)
+        return rk_refuse(error, "no experiment is left: open_exp opens one");
     g_autofree char *path = rk_dataset_find_newest(".");
     if (!path)
         return rk_refuse(error, "there is no experiment in this folder: name one, or record one with collect PROGRAM");
@@ -84,6 +94,8 @@ const RkDataset *rk_session_dataset(RkSession *session, GError **error)
     g_autofree const char **paths = g_new0(const char *, session->paths->len + 1);
     memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
     session->dataset = rk_dataset_open_searching(paths, session->search, error);
+    if (session->dataset && !rk_selections_apply(session, error))
+        rk_session_close(session);
     return session->dataset;
 }
 
@@ -136,12 +148,16 @@ RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, 
     return values;
 }
 
+bool rk_session_is_read_by_eye(const RkSession *session)
+{
+    return session->print_mode.format == RK_PRINT_TEXT && rk_output_width(session->output) > 0;
+}
+
 size_t rk_session_row_limit(const RkSession *session)
 {
     if (session->limit > 0)
         return session->limit;
-    bool is_read_by_eye = session->print_mode.format == RK_PRINT_TEXT && rk_terminal_width() > 0;
-    return session->limit < 0 && is_read_by_eye ? ROWS_ON_A_TERMINAL : SIZE_MAX;
+    return session->limit < 0 && rk_session_is_read_by_eye(session) ? ROWS_ON_A_TERMINAL : SIZE_MAX;
 }
 
 size_t rk_session_stack_limit(const RkSession *session)
@@ -169,5 +185,7 @@ void rk_session_report(RkSession *session, RkReport *report)
         g_ptr_array_add(report->warnings, g_strdup(session->warnings->pdata[i]));
     g_ptr_array_set_size(session->warnings, 0);
     session->sort_is_new = false;
+    for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++)
+        session->conditions[kind].is_used = true;
     rk_output_add(session->output, report, session->print_mode);
 }

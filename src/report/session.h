@@ -33,6 +33,21 @@ typedef struct {
 
 typedef struct RkComparison RkComparison;
 
+// The parts of the filter (selections.h).
+typedef enum {
+    RK_CONDITION_DESCENDANTS,
+    RK_CONDITION_THREADS,
+    RK_CONDITION_CPUS,
+    RK_CONDITION_SAMPLES,
+    RK_CONDITION_FILTER,
+    RK_CONDITIONS,
+} RkConditionKind;
+
+typedef struct {
+    const char *text; // an interned expression; NULL keeps all
+    bool is_used;     // by a report
+} RkCondition;
+
 // A session owns everything in it.
 typedef struct {
     GPtrArray *paths; // of the experiments
@@ -40,8 +55,12 @@ typedef struct {
     RkDataset *dataset; // use rk_session_dataset
     RkMetrics *metrics; // use rk_session_metrics
     RkOutput *output;
-    GPtrArray *warnings; // for the next report
-    char *origin;        // of the rc line being read
+    GPtrArray *warnings;      // for the next report
+    char *origin;             // of the command being run
+    GPtrArray *index_objects; // the user's, of RkIndexObject
+    bool has_dropped_all;     // so that no other experiment is sought
+    bool has_failed;          // an error has been told, and the work went on
+    bool is_quiet;
 
     char *metric_list;    // NULL for the default
     char *sort;           // NULL for the list's first metric
@@ -49,7 +68,8 @@ typedef struct {
     bool sort_is_new;     // no report has come since `-sort`
     RkDefaults default_metrics;
     RkDefaults default_sorts;
-    char *filter_text;
+    RkCondition conditions[RK_CONDITIONS];
+    char *filter_text; // of them all
     RkFilter *filter;
     int64_t limit; // 0 for none, -1 if it was not set
     RkNameStyle name_style;
@@ -74,6 +94,9 @@ bool rk_session_has_experiment(const RkSession *session);
 // Opens the experiments on first use; if none was named, the newest in the current folder.
 const RkDataset *rk_session_dataset(RkSession *session, GError **error);
 
+// Forgets all that came from the experiments, so that `paths` may change.
+void rk_session_close(RkSession *session);
+
 // Valid until the definitions change.
 RkMetrics *rk_session_metrics(RkSession *session, GError **error);
 void rk_session_definitions_changed(RkSession *session);
@@ -87,6 +110,9 @@ RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, 
 
 // Opens the experiments, and refuses the report if they lack packets of that type.
 bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error);
+
+// Whether the next report goes to a terminal, as text.
+bool rk_session_is_read_by_eye(const RkSession *session);
 
 // How many rows a table of functions may have.
 size_t rk_session_row_limit(const RkSession *session);

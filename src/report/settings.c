@@ -89,20 +89,6 @@ bool rk_set_default_sort(RkSession *session, const char *keys, GError **error)
     return true;
 }
 
-bool rk_set_filter(RkSession *session, const char *expression, GError **error)
-{
-    const RkDataset *dataset = rk_session_dataset(session, error);
-    g_autoptr(RkFilter) filter = dataset ? rk_filter_new(dataset, "-filters", expression, error) : NULL;
-    if (!filter)
-        return false;
-    g_clear_pointer(&session->filter, rk_filter_free);
-    g_free(session->filter_text);
-    session->filter_text = g_strstrip(g_strdup(expression));
-    if (*session->filter_text)
-        session->filter = g_steal_pointer(&filter);
-    return true;
-}
-
 bool rk_set_limit(RkSession *session, const char *rows, GError **error)
 {
     gint64 limit = 0;
@@ -143,12 +129,15 @@ static bool is_delimiter(const char *text)
 
 bool rk_set_print_mode(RkSession *session, const char *mode, GError **error)
 {
-    static const char *const formats[] = {
-        [RK_PRINT_TEXT] = "text", [RK_PRINT_CSV] = "csv", [RK_PRINT_JSON] = "json", [RK_PRINT_DELIMITED] = NULL};
+    static const char *const formats[] = {[RK_PRINT_TEXT] = "text",
+                                          [RK_PRINT_CSV] = "csv",
+                                          [RK_PRINT_JSON] = "json",
+                                          [RK_PRINT_HTML] = "html",
+                                          [RK_PRINT_DELIMITED] = NULL};
     int format = is_delimiter(mode) ? RK_PRINT_DELIMITED : choice_of(mode, formats);
     if (format < 0)
-        return rk_refuse(error, "printmode takes text, csv, json or one character to put between fields, not '%s'",
-                         mode);
+        return rk_refuse(
+            error, "printmode takes text, csv, json, html or one character to put between fields, not '%s'", mode);
     session->print_mode = (RkPrintMode){format, mode[0]};
     return true;
 }

@@ -7,7 +7,6 @@ bool rk_set_metrics(RkSession *session, const char *list, GError **error);
 bool rk_set_sort(RkSession *session, const char *key, GError **error);
 bool rk_set_default_metrics(RkSession *session, const char *list, GError **error);
 bool rk_set_default_sort(RkSession *session, const char *keys, GError **error);
-bool rk_set_filter(RkSession *session, const char *expression, GError **error);
 bool rk_set_limit(RkSession *session, const char *rows, GError **error);
 bool rk_set_name(RkSession *session, const char *style, GError **error);
 bool rk_set_inline(RkSession *session, const char *choice, GError **error);

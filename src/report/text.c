@@ -1,5 +1,8 @@
 #include "report/text.h"
 
+#include "report/colour.h"
+#include "report/progress.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -103,8 +106,12 @@ void rk_say(const char *format, ...)
 
     // A tab becomes one blank, which keeps a caret under its place in a quoted line.
     g_auto(GStrv) lines = g_strsplit(g_strdelimit(message, "\t", ' '), "\n", -1);
+    rk_progress_hide();
+    bool is_warning = g_str_has_prefix(message, "warning: ");
+    rk_colour_put(is_warning ? RK_YELLOW : RK_BOLD, "analyze:", stderr);
     for (char **line = lines; *line; line++) {
         g_autofree char *harmless = rk_text_harmless(*line);
-        fprintf(stderr, "%s%s\n", line == lines ? "analyze: " : "", harmless);
+        fprintf(stderr, "%s%s\n", line == lines ? " " : "", harmless);
     }
+    rk_progress_allow();
 }

@@ -28,3 +28,13 @@ RkReport *rk_view_deadlocks(RkSession *session, const char *argument, GError **e
 
 // Notes a failure in the session.
 RkReport *rk_view_check(RkSession *session, const char *condition, GError **error);
+
+RkReport *rk_view_index_object(RkSession *session, const char *name, GError **error);
+RkReport *rk_view_index_object_list(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_by(RkSession *session, const char *expression, GError **error);
+
+RkReport *rk_view_experiment_list(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_thread_list(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_cpu_list(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_sample_list(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_procstats(RkSession *session, const char *argument, GError **error);

@@ -20,6 +20,7 @@ static void enter_scratch_folder(void)
     ck_assert_int_eq(chmod(folder, 0777), 0);
     ck_assert_int_eq(chdir(folder), 0);
     g_setenv("HOME", folder, TRUE);
+    g_setenv("NO_COLOR", "1", TRUE);
 }
 
 TCase *test_case_new(Suite *suite, const char *name)

@@ -1,0 +1,20 @@
+#include "report/colour.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+static bool wants_colour(FILE *out)
+{
+    const char *refusal = g_getenv("NO_COLOR"), *terminal = g_getenv("TERM");
+    return !(refusal && *refusal) && terminal && !g_str_equal(terminal, "dumb") && isatty(fileno(out));
+}
+
+void rk_colour_put(RkColour colour, const char *text, FILE *out)
+{
+    static const char *const codes[] = {[RK_BOLD] = "1", [RK_FAINT] = "2", [RK_YELLOW] = "33"};
+    if (colour != RK_PLAIN && *text && wants_colour(out))
+        fprintf(out, "\033[%sm%s\033[0m", codes[colour], text);
+    else
+        fputs(text, out);
+}

@@ -1,0 +1,19 @@
+// What decides which packets count: the user's filter, gprofng's selections, and `en_desc`. Together they make the
+// session's one filter.
+#pragma once
+
+#include "report/session.h"
+
+// Makes the filter anew, if the experiments are open.
+bool rk_selections_apply(RkSession *session, GError **error);
+
+// `expression` is the user's filter.
+bool rk_set_filter(RkSession *session, const char *expression, GError **error);
+
+// `list` is "all" or "1,3-5", perhaps after such a list of processes and ":". Several may be joined by "+".
+bool rk_select_threads(RkSession *session, const char *list, GError **error);
+bool rk_select_cpus(RkSession *session, const char *list, GError **error);
+bool rk_select_samples(RkSession *session, const char *list, GError **error);
+
+// "on", "off" or "=REGEX".
+bool rk_select_descendants(RkSession *session, const char *choice, GError **error);
