@@ -1,7 +1,9 @@
 noinst_LIBRARIES += libmetrics.a
 libmetrics_a_SOURCES = \
 	src/metrics/aggregates.c \
+	src/metrics/attribution.h \
 	src/metrics/binding.h \
+	src/metrics/branches.c \
 	src/metrics/calltree.c src/metrics/calltree.h \
 	src/metrics/check.c \
 	src/metrics/check.h \
@@ -21,6 +23,9 @@ libmetrics_a_SOURCES = \
 	src/metrics/metrics.c src/metrics/metrics.h \
 	src/metrics/packet_scope.h \
 	src/metrics/packets.c src/metrics/packets.h \
+	src/metrics/panels.c \
+	src/metrics/path_tree.c src/metrics/path_tree.h \
+	src/metrics/paths.c src/metrics/paths.h \
 	src/metrics/plan.c src/metrics/plan.h \
 	src/metrics/query.c src/metrics/query.h \
 	src/metrics/rcfile.c src/metrics/rcfile.h \

@@ -73,16 +73,29 @@ static void map_sites(RkCallTree *tree, const RkRowRules *rules)
     tree->rows = g_array_steal(rows, NULL);
 }
 
+static bool is_program(const RkCallTree *tree, const RkRowRules *rules, const RkSite *site)
+{
+    uint32_t function = rk_catalog_frames(tree->catalog, NULL)[site->first_frame].function;
+    return view_of(rules, site).mode != RK_OBJECT_API &&
+           !g_str_equal(rk_catalog_text(tree->catalog, rk_catalog_functions(tree->catalog, NULL)[function].symbol), "_start");
+}
+
 static void find_shown(RkCallTree *tree, const RkRowRules *rules)
 {
     const RkSite *sites = rk_catalog_sites(tree->catalog, NULL);
     tree->shown = g_new0(uint32_t, tree->stack_count);
+    g_autofree bool *holds_program = g_new0(bool, tree->stack_count);
     for (size_t stack = 1; stack < tree->stack_count; stack++) {
-        uint32_t site = tree->stacks[stack].site, caller = tree->shown[tree->stacks[stack].parent];
-        bool continues_run = caller && view_of(rules, &sites[site]).mode != RK_OBJECT_SHOWN &&
-                             sites[tree->stacks[caller].site].object == sites[site].object &&
-                             !rk_call_tree_is_bare(tree, caller);
-        tree->shown[stack] = caller && (tree->sites[site].count == 0 || continues_run) ? caller : stack;
+        uint32_t parent = tree->stacks[stack].parent, caller = tree->shown[parent];
+        const RkSite *site = &sites[tree->stacks[stack].site], *calling = &sites[tree->stacks[caller].site];
+        bool is_left_out = caller && tree->sites[tree->stacks[stack].site].count == 0;
+        if (rules->visibility.objects && caller && !rk_call_tree_is_bare(tree, caller)) {
+            RkObjectMode mode = view_of(rules, calling).mode;
+            is_left_out |= mode != RK_OBJECT_SHOWN && calling->object == site->object;
+            is_left_out |= mode == RK_OBJECT_API && holds_program[caller];
+        }
+        tree->shown[stack] = is_left_out ? caller : stack;
+        holds_program[stack] = holds_program[parent] || (rules->visibility.objects && is_program(tree, rules, site));
     }
 }
 

@@ -52,7 +52,7 @@ const int64_t *rk_key_set_tuple(const RkKeySet *set, size_t number)
 static void hash_rows(const RkKeySet *set, const RkKeyBatch *batch, uint64_t *hashes)
 {
     for (size_t i = 0; i < batch->count; i++)
-        hashes[i] = (uint64_t)batch->columns[0][i];
+        hashes[i] = (uint64_t)batch->columns[0][i] * GOLDEN_RATIO;
     for (size_t key = 1; key < set->width; key++) {
         const RkInteger *column = batch->columns[key];
         for (size_t i = 0, count = batch->count; i < count; i++)
@@ -140,6 +140,28 @@ size_t rk_key_set_place(RkKeySet *set, RkKeyBatch batch, RkInteger *places)
     count = set->tuples->len;
     g_rw_lock_writer_unlock(&set->lock);
     return count;
+}
+
+// The tuple's place. It is added first if `adds`.
+static uint32_t place_one(RkKeySet *set, const int64_t *tuple, bool adds)
+{
+    const RkInteger *columns[RK_MAX_SINGLE_WIDTH] = {tuple};
+    for (size_t key = 1; key < set->width; key++)
+        columns[key] = &tuple[key];
+    RkKeyBatch batch = {columns, .count = 1};
+    uint64_t hash;
+    hash_rows(set, &batch, &hash);
+    return adds ? add_row(set, hash >> 32, &batch, 0) : slot_of(set, hash >> 32, &batch, 0)->place;
+}
+
+size_t rk_key_set_add(RkKeySet *set, const int64_t *tuple)
+{
+    return place_one(set, tuple, true) - 1;
+}
+
+size_t rk_key_set_find(RkKeySet *set, const int64_t *tuple)
+{
+    return place_one(set, tuple, false);
 }
 
 static int compare_tuples(const void *left, const void *right, void *data)

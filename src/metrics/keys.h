@@ -25,6 +25,11 @@ typedef struct {
 // then had. Threads may call this, and nothing else, at the same time.
 size_t rk_key_set_place(RkKeySet *set, RkKeyBatch batch, RkInteger *places);
 
+// One tuple at a time, for one thread. Adding returns the tuple's number; finding returns that plus 1, or 0.
+enum { RK_MAX_SINGLE_WIDTH = 4 };
+size_t rk_key_set_add(RkKeySet *set, const int64_t *tuple);
+size_t rk_key_set_find(RkKeySet *set, const int64_t *tuple);
+
 // Numbers the tuples anew, in ascending order; none can be added afterwards. Returns the new place for each old one,
 // for the caller to free.
 uint32_t *rk_key_set_sort(RkKeySet *set);

@@ -132,3 +132,16 @@ uint32_t *rk_tallied_count_seen(const RkTallied *tallied, const uint32_t *positi
         before[i + 1] += before[i];
     return before;
 }
+
+bool rk_tallied_mixes_flavors(const RkTallied *tallied)
+{
+    g_autofree bool *read = g_new0(bool, RK_COLUMN_AGGREGATES + tallied->tallies->len * RK_READINGS);
+    for (size_t i = 0; i < tallied->query->metric_count; i++) {
+        RkRef output = rk_metric_output(tallied->metrics, tallied->query->metrics[i], RK_INCLUSIVE);
+        rk_graph_mark_inputs(tallied->metrics->formulas, &output, 1, read, NULL);
+    }
+    bool mixes = false;
+    for (size_t i = 0; i < tallied->tallies->len; i++)
+        mixes |= read[RK_COLUMN_AGGREGATES + i * RK_READINGS + RK_READ_EXCLUSIVE];
+    return mixes;
+}

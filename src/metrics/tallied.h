@@ -34,5 +34,8 @@ void rk_tallied_fit_groups(RkTallied *tallied, size_t group_count);
 // For each position and for the end, how many stacks before it were seen. The caller frees it.
 uint32_t *rk_tallied_count_seen(const RkTallied *tallied, const uint32_t *position);
 
+// Whether the inclusive formula of any of the query's metrics reads an exclusive value.
+bool rk_tallied_mixes_flavors(const RkTallied *tallied);
+
 // The node of the formulas that gives the metric.
 RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor);

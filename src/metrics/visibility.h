@@ -6,7 +6,7 @@
 typedef enum {
     RK_OBJECT_SHOWN,
     RK_OBJECT_HIDDEN, // a run of its frames is one frame, of its stand-in
-    RK_OBJECT_API,    // a run of its frames is the first of them
+    RK_OBJECT_API,    // a stack ends where the program calls it. The code that starts a thread is no such call
 } RkObjectMode;
 
 typedef struct {
