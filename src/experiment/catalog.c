@@ -60,10 +60,26 @@ static void drop_stale_frames(RkCatalog *catalog)
     catalog->has_stale_frames = false;
 }
 
+// Objects of one name share theirs, so that it matches across builds.
+static void add_stand_ins(RkCatalog *catalog)
+{
+    g_autoptr(GHashTable) by_name = rk_narrow_pairs_new();
+    for (uint32_t i = 1; i < catalog->objects->len; i++) {
+        RkObject *object = &g_array_index(catalog->objects, RkObject, i);
+        g_autofree char *symbol = g_strdup_printf("<%s>", rk_catalog_text(catalog, object->name));
+        object->stand_in = rk_intern_narrow_pair(by_name, 0, object->name, catalog->functions->len);
+        if (object->stand_in == catalog->functions->len)
+            g_array_append_vals(catalog->functions, &(RkFunction){rk_catalog_add_text(catalog, symbol), .object = i},
+                                1);
+    }
+}
+
 void rk_catalog_seal(RkCatalog *catalog)
 {
     if (catalog->has_stale_frames)
         drop_stale_frames(catalog);
+    if (catalog->object_numbers)
+        add_stand_ins(catalog);
     g_clear_pointer(&catalog->object_numbers, g_hash_table_unref);
     g_clear_pointer(&catalog->function_numbers, g_hash_table_unref);
     g_clear_pointer(&catalog->site_numbers, g_hash_table_unref);

@@ -17,6 +17,7 @@ typedef struct {
     RkText path;
     RkText name; // the last part of the path
     RkText build_id;
+    uint32_t stand_in; // a function on no stack, "<libc.so.6>", for all of its own; object 0 has none
 } RkObject;
 
 // A function is one row however often it is inlined. Equal names in different objects, or file-local functions of

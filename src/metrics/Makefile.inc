@@ -31,6 +31,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/rcfile.c src/metrics/rcfile.h \
 	src/metrics/resolve.c \
 	src/metrics/scan.c src/metrics/scan.h \
+	src/metrics/shown_stacks.c src/metrics/shown_stacks.h \
 	src/metrics/stack_tests.c \
 	src/metrics/statements.h \
 	src/metrics/sums.c src/metrics/sums.h \

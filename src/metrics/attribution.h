@@ -37,6 +37,7 @@ typedef struct {
 } RkTreeShape;
 
 // Adds the branches that are worth keeping to `paths`, and evaluates all that are there: row 2N is path N, and row
-// 2N + 1 those of its branches that are not. Sets `pruned` (of uint32_t, cleared as it grows) to how many these are, for each path.
+// 2N + 1 those of its branches that are not. Sets `pruned` (of uint32_t, cleared as it grows) to how many these are,
+// for each path.
 RkValues *rk_query_tree(RkMetrics *metrics, const RkQuery *query, RkTreeShape shape, RkPaths *paths, GArray *pruned,
                         GError **error);

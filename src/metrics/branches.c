@@ -127,7 +127,8 @@ static void list_callers(Growth *growth, const Branch *branch, GArray *children)
 
 static void add_to_row(Growth *growth, size_t row, const Branch *branch)
 {
-    uint32_t own_end = growth->shape.is_bottom_up || row == 0 ? branch->end : growth->tree->nodes[branch->node + 1].start;
+    uint32_t own_end =
+        growth->shape.is_bottom_up || row == 0 ? branch->end : growth->tree->nodes[branch->node + 1].start;
     rk_row_sets_add(growth->sets, RK_INCLUSIVE, row, branch->start, branch->end);
     rk_row_sets_add(growth->sets, RK_EXCLUSIVE, row, branch->start, own_end);
 }

@@ -17,38 +17,38 @@ static void lay_out(RkCallTree *tree)
     }
 }
 
-static RkObjectView view_of(const RkRowRules *rules, const RkSite *site)
+static RkObjectMode mode_of(const RkRowRules *rules, const RkSite *site)
 {
-    return rules->visibility.objects ? rules->visibility.objects[site->object] : (RkObjectView){RK_OBJECT_SHOWN, 0};
+    return rules->visibility.objects ? rules->visibility.objects[site->object] : RK_OBJECT_SHOWN;
 }
 
-static uint32_t row_of(const RkRowRules *rules, const RkSite *site, const RkFrame *frame)
+static uint32_t row_of(const RkCatalog *catalog, const RkRowRules *rules, const RkSite *site, const RkFrame *frame)
 {
-    RkObjectView view = view_of(rules, site);
     RkSite whole_object = {.object = site->object};
-    RkFrame stand_in = {.function = view.stand_in};
-    if (view.mode == RK_OBJECT_HIDDEN) {
+    RkFrame stand_in = {.function = rk_catalog_objects(catalog, NULL)[site->object].stand_in};
+    if (mode_of(rules, site) == RK_OBJECT_HIDDEN) {
         site = &whole_object;
         frame = &stand_in;
     }
     return rules->row_of ? rules->row_of(site, frame, rules->data) : frame->function;
 }
 
-static RkSiteRows map_site(const RkRowRules *rules, const RkSite *site, const RkFrame *frames, GArray *rows)
+static RkSiteRows map_site(const RkCatalog *catalog, const RkRowRules *rules, const RkSite *site, GArray *rows)
 {
+    const RkFrame *frames = &rk_catalog_frames(catalog, NULL)[site->first_frame];
     RkSiteRows mapped = {rows->len, 0};
     size_t count = rules->fold_inlined ? 1 : site->frame_count;
-    size_t most = view_of(rules, site).mode == RK_OBJECT_SHOWN ? count : 1;
+    size_t most = mode_of(rules, site) == RK_OBJECT_SHOWN ? count : 1;
     const bool *skipped = rules->visibility.skipped;
     for (size_t i = 0; i < count && mapped.count < most; i++) {
-        uint32_t row = skipped && skipped[frames[i].function] ? RK_NO_ROW : row_of(rules, site, &frames[i]);
+        uint32_t row = skipped && skipped[frames[i].function] ? RK_NO_ROW : row_of(catalog, rules, site, &frames[i]);
         if (row != RK_NO_ROW) {
             g_array_append_val(rows, row);
             mapped.count++;
         }
     }
     if (mapped.count == 0) {
-        uint32_t row = skipped && skipped[frames->function] ? row_of(rules, site, frames) : RK_NO_ROW;
+        uint32_t row = skipped && skipped[frames->function] ? row_of(catalog, rules, site, frames) : RK_NO_ROW;
         g_array_append_val(rows, row);
     }
     return mapped;
@@ -58,11 +58,10 @@ static void map_sites(RkCallTree *tree, const RkRowRules *rules)
 {
     size_t site_count;
     const RkSite *sites = rk_catalog_sites(tree->catalog, &site_count);
-    const RkFrame *frames = rk_catalog_frames(tree->catalog, NULL);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     tree->sites = g_new0(RkSiteRows, site_count);
     for (size_t i = 0; i < site_count; i++)
-        tree->sites[i] = map_site(rules, &sites[i], &frames[sites[i].first_frame], rows);
+        tree->sites[i] = map_site(tree->catalog, rules, &sites[i], rows);
 
     if (!rules->row_of)
         rk_catalog_functions(tree->catalog, &tree->row_count);
@@ -76,8 +75,9 @@ static void map_sites(RkCallTree *tree, const RkRowRules *rules)
 static bool is_program(const RkCallTree *tree, const RkRowRules *rules, const RkSite *site)
 {
     uint32_t function = rk_catalog_frames(tree->catalog, NULL)[site->first_frame].function;
-    return view_of(rules, site).mode != RK_OBJECT_API &&
-           !g_str_equal(rk_catalog_text(tree->catalog, rk_catalog_functions(tree->catalog, NULL)[function].symbol), "_start");
+    return mode_of(rules, site) != RK_OBJECT_API &&
+           !g_str_equal(rk_catalog_text(tree->catalog, rk_catalog_functions(tree->catalog, NULL)[function].symbol),
+                        "_start");
 }
 
 static void find_shown(RkCallTree *tree, const RkRowRules *rules)
@@ -90,7 +90,7 @@ static void find_shown(RkCallTree *tree, const RkRowRules *rules)
         const RkSite *site = &sites[tree->stacks[stack].site], *calling = &sites[tree->stacks[caller].site];
         bool is_left_out = caller && tree->sites[tree->stacks[stack].site].count == 0;
         if (rules->visibility.objects && caller && !rk_call_tree_is_bare(tree, caller)) {
-            RkObjectMode mode = view_of(rules, calling).mode;
+            RkObjectMode mode = mode_of(rules, calling);
             is_left_out |= mode != RK_OBJECT_SHOWN && calling->object == site->object;
             is_left_out |= mode == RK_OBJECT_API && holds_program[caller];
         }
@@ -141,4 +141,27 @@ GArray *rk_call_tree_entries(const RkCallTree *tree)
         }
     }
     return entries;
+}
+
+RkPaths *rk_call_tree_paths(const RkCallTree *tree, const bool *wanted, uint32_t *path_of)
+{
+    g_autofree bool *needed = g_new0(bool, tree->stack_count);
+    for (size_t stack = tree->stack_count - 1; stack > 0; stack--) {
+        needed[stack] |= !wanted || wanted[stack];
+        needed[tree->stacks[stack].parent] |= needed[stack];
+    }
+    RkPaths *paths = rk_paths_new();
+    path_of[0] = 0;
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        size_t count;
+        const uint32_t *rows = rk_call_tree_rows(tree, stack, &count);
+        path_of[stack] = path_of[tree->stacks[stack].parent];
+        for (size_t i = 0; needed[stack] && i < count; i++)
+            path_of[stack] = rk_paths_add(paths, path_of[stack], rows[i]);
+    }
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        if ((!wanted || wanted[stack]) && rk_call_tree_is_bare(tree, stack))
+            path_of[stack] = rk_paths_add(paths, 0, rk_call_tree_leaf(tree, stack));
+    }
+    return paths;
 }

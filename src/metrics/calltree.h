@@ -1,6 +1,7 @@
 // A catalog's stacks as a tree of rows, such as functions, laid out so that nothing has to recurse over it.
 #pragma once
 
+#include "metrics/paths.h"
 #include "metrics/visibility.h"
 
 // A row's outermost frame on a stack. The subtrees at a row's entries are disjoint, and together they are the stacks
@@ -44,6 +45,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCallTree, rk_call_tree_free)
 
 // Of RkEntryPoint, for the caller to free.
 GArray *rk_call_tree_entries(const RkCallTree *tree);
+
+// Numbers the distinct paths of rows, and fills in `path_of` for the stacks that are `wanted` (NULL for all).
+RkPaths *rk_call_tree_paths(const RkCallTree *tree, const bool *wanted, uint32_t *path_of);
 
 // The rows that a stack adds to its parent, outermost first; perhaps none. Not for stack 0.
 static inline const uint32_t *rk_call_tree_rows(const RkCallTree *tree, size_t stack, size_t *count)

@@ -108,6 +108,14 @@ static void look_for_period(RkGraph *graph, RkRef key, RkGroupNodes *nodes)
     nodes->length = column_of(graph, rk_schema_find("NTICK_USEC"));
 }
 
+// Stacks that differ only in frames which are left out are one group.
+static RkRef shown_stack(RkPackets *packets, RkPacketType type)
+{
+    RkPacketScope scope = {.scope.graph = packets->graphs[type], .packets = packets, .type = type};
+    return rk_packet_scope_gather(&scope, "the stack as shown", rk_table_new(RK_TABLE_SHOWN, false),
+                                  rk_packets_stack(packets, type));
+}
+
 bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, RkPacketType type, RkGroupNodes *nodes,
                          GError **error)
 {
@@ -121,6 +129,8 @@ bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, RkPacke
         if (!compile_text(packets, type, grouping->keys[i], &value, error))
             return false;
         value = rk_value_to_integer(graph, value);
+        if (value.number == rk_packets_stack(packets, type))
+            value.number = shown_stack(packets, type);
         if (type == RK_PACKET_CLOCK)
             look_for_period(graph, value.number, nodes);
         nodes->tuple[nodes->width++] = rk_graph_select(graph, value.defined, value.number, RK_FALSE);

@@ -36,7 +36,7 @@ RkRef rk_packets_stack(RkPackets *packets, RkPacketType type)
 RkRef rk_packet_scope_gather(RkPacketScope *scope, const char *name, RkTable *table, RkRef index)
 {
     RkPackets *packets = scope->packets;
-    RkType type = table->kind == RK_TABLE_LEAF ? RK_TYPE_Integer : RK_TYPE_Truth;
+    RkType type = table->kind == RK_TABLE_LEAF || table->kind == RK_TABLE_SHOWN ? RK_TYPE_Integer : RK_TYPE_Truth;
     gpointer number = GUINT_TO_POINTER(packets->tables->len);
     if (g_hash_table_contains(packets->table_numbers, name)) {
         number = g_hash_table_lookup(packets->table_numbers, name);

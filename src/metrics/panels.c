@@ -141,7 +141,8 @@ static void add_panel_rows(Walk walk)
         innermost[i] = NONE;
 
     // A fragment that is on no stack still has its panel.
-    uint32_t always = walk.panels.fragment_length ? walk.panels.fragment[walk.panels.fragment_length - 1] : RK_ROOT_FUNCTION;
+    uint32_t always =
+        walk.panels.fragment_length ? walk.panels.fragment[walk.panels.fragment_length - 1] : RK_ROOT_FUNCTION;
     row_of(&walk, always, RK_ROLE_WHOLE, always);
     row_of(&walk, always, RK_ROLE_SELF, always);
     for (uint32_t node = 0; node < walk.tree->node_count; node++) {

@@ -2,29 +2,13 @@
 
 #include "metrics/binding.h"
 
-// Fills in the path of each stack that was seen, or that leads to one.
+// Fills in the path of each stack that was seen.
 static RkPaths *find_paths(const RkTallied *tallied, size_t *function_count, uint32_t *path_of)
 {
     RkRowRules rules = {.fold_inlined = tallied->query->fold_inlined, .visibility = tallied->query->visibility};
     g_autoptr(RkCallTree) calls = rk_call_tree_new(rk_dataset_catalog(tallied->metrics->dataset), rules);
     *function_count = calls->row_count;
-    g_autofree bool *needed = g_memdup2(tallied->seen, calls->stack_count * sizeof(bool));
-    for (size_t stack = calls->stack_count - 1; stack > 0; stack--)
-        needed[calls->stacks[stack].parent] |= needed[stack];
-
-    RkPaths *paths = rk_paths_new();
-    for (size_t stack = 1; stack < calls->stack_count; stack++) {
-        size_t count;
-        const uint32_t *functions = rk_call_tree_rows(calls, stack, &count);
-        path_of[stack] = path_of[calls->stacks[stack].parent];
-        for (size_t i = 0; needed[stack] && i < count; i++)
-            path_of[stack] = rk_paths_add(paths, path_of[stack], functions[i]);
-    }
-    for (size_t stack = 1; stack < calls->stack_count; stack++) {
-        if (tallied->seen[stack] && rk_call_tree_is_bare(calls, stack))
-            path_of[stack] = rk_paths_add(paths, 0, rk_call_tree_leaf(calls, stack));
-    }
-    return paths;
+    return rk_call_tree_paths(calls, tallied->seen, path_of);
 }
 
 // Makes the nodes, and returns each path's.

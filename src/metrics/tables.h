@@ -9,6 +9,7 @@ enum { RK_MAX_ORDERED_FUNCTIONS = 64 };
 typedef enum {
     RK_TABLE_TEXT,  // by text: whether it matches the one pattern
     RK_TABLE_LEAF,  // by stack: the id of its innermost function, which is its number plus 1; 0 for none
+    RK_TABLE_SHOWN, // by stack: the first that looks the same to the query; see shown_stacks.h
     RK_TABLE_SOME,  // by stack: whether it holds a function that a pattern picks
     RK_TABLE_ALL,   // whether it holds every one of them
     RK_TABLE_ONLY,  // whether it holds no others

@@ -2,6 +2,7 @@
 
 #include "metrics/binding.h"
 #include "metrics/filter.h"
+#include "metrics/shown_stacks.h"
 
 RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor)
 {
@@ -66,6 +67,11 @@ static bool prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *columns
     for (size_t i = 0; i < tables->len; i++) {
         if (!needed[i] || tallied->tables->pdata[i])
             continue;
+        if (((const RkTable *)tables->pdata[i])->kind == RK_TABLE_SHOWN) {
+            tallied->tables->pdata[i] = rk_stacks_alike(rk_dataset_catalog(tallied->metrics->dataset),
+                                                        tallied->query->fold_inlined, tallied->query->visibility);
+            continue;
+        }
         if (!tree)
             tree = rk_call_tree_new(rk_dataset_catalog(tallied->metrics->dataset),
                                     (RkRowRules){.fold_inlined = tallied->query->fold_inlined});

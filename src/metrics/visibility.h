@@ -9,15 +9,10 @@ typedef enum {
     RK_OBJECT_API,    // a stack ends where the program calls it. The code that starts a thread is no such call
 } RkObjectMode;
 
-typedef struct {
-    RkObjectMode mode;
-    uint32_t stand_in; // of a hidden object: a function of the catalog, such as "<libc.so.6>"
-} RkObjectView;
-
 // A skipped frame is charged to its caller. A stack of nothing else keeps its outermost frame.
 typedef struct {
     const bool *skipped;         // by function; or NULL
-    const RkObjectView *objects; // by object; or NULL
+    const RkObjectMode *objects; // by object; or NULL
 } RkVisibility;
 
 // Leaves a frame out, as if it were skipped.

@@ -3,6 +3,8 @@ analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS) $(EDIT_LIBS)
 analyze_SOURCES = \
 	src/report/arguments.c \
 	src/report/arguments.h \
+	src/report/attribution_settings.c \
+	src/report/attribution_settings.h \
 	src/report/code_settings.c \
 	src/report/code_settings.h \
 	src/report/colour.c \
@@ -21,6 +23,8 @@ analyze_SOURCES = \
 	src/report/completion.h \
 	src/report/controls.c \
 	src/report/controls.h \
+	src/report/details.c \
+	src/report/details.h \
 	src/report/distribution.c \
 	src/report/distribution.h \
 	src/report/error.c \
@@ -37,6 +41,8 @@ analyze_SOURCES = \
 	src/report/index_objects.h \
 	src/report/line_editor.c \
 	src/report/line_editor.h \
+	src/report/hiding.c \
+	src/report/hiding.h \
 	src/report/lock_names.c \
 	src/report/lock_names.h \
 	src/report/main.c \
@@ -58,6 +64,8 @@ analyze_SOURCES = \
 	src/report/progress.h \
 	src/report/prompt.c \
 	src/report/prompt.h \
+	src/report/plumbing.c \
+	src/report/plumbing.h \
 	src/report/rc.c \
 	src/report/rc.h \
 	src/report/render.h \
@@ -87,6 +95,8 @@ analyze_SOURCES = \
 	src/report/text.c \
 	src/report/text.h \
 	src/report/view_check.c \
+	src/report/view_callers.c \
+	src/report/view_calltree.c \
 	src/report/view_deadlocks.c \
 	src/report/view_experiments.c \
 	src/report/view_functions.c \
@@ -96,4 +106,5 @@ analyze_SOURCES = \
 	src/report/view_locks.c \
 	src/report/view_selections.c \
 	src/report/view_metrics.c \
+	src/report/view_objects.c \
 	src/report/views.h

@@ -5,6 +5,7 @@
 #include "report/text.h"
 
 enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10, HOT_PERCENT = 75 };
+#define TREE_THRESHOLD 0.005
 
 static void clear_default(void *data)
 {
@@ -32,6 +33,9 @@ RkSession *rk_session_new(void)
         .sort_by_default = true,
         .default_metrics = new_defaults(),
         .default_sorts = new_defaults(),
+        .hiding = rk_hiding_new(),
+        .fragment = g_ptr_array_new(),
+        .tree.threshold = TREE_THRESHOLD,
         .limit = -1,
         .search = rk_search_new(),
         .listing = {HOT_PERCENT, HOT_PERCENT},
@@ -54,6 +58,8 @@ void rk_session_free(RkSession *session)
     rk_search_free(session->search);
     rk_definitions_free(session->definitions);
     rk_output_free(session->output);
+    rk_hiding_free(session->hiding);
+    g_ptr_array_unref(session->fragment);
     g_ptr_array_unref(session->paths);
     g_ptr_array_unref(session->warnings);
     g_ptr_array_unref(session->index_objects);
@@ -126,25 +132,43 @@ RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkRepor
     return rk_session_query_groups(session, metrics, NULL, report, error);
 }
 
-RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
-                                  RkReport *report, GError **error)
+RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics)
 {
-    RkQuery query = {
+    return (RkQuery){
         .metrics = (const RkMetric *const *)metrics->pdata,
         .metric_count = metrics->len,
         .filter = session->filter,
         .fold_inlined = session->fold_inlined,
+        .visibility = rk_hiding_apply(session->hiding, rk_dataset_catalog(session->dataset), session->warnings),
     };
-    RkValues *values = grouping ? rk_query_groups(session->metrics, &query, grouping, error)
-                                : rk_query_functions(session->metrics, &query, error);
-    if (!values)
-        return NULL;
-    bool is_filtered = session->filter_text && *session->filter_text;
-    g_autofree char *caption = is_filtered ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL;
+}
+
+// Takes over the caption, which may be NULL.
+static void add_caption(RkReport *report, char *caption)
+{
     if (caption && !g_ptr_array_find_with_equal_func(report->captions, caption, g_str_equal, NULL))
-        g_ptr_array_add(report->captions, g_steal_pointer(&caption));
+        g_ptr_array_add(report->captions, caption);
+    else
+        g_free(caption);
+}
+
+void rk_session_note_query(RkSession *session, const RkValues *values, RkReport *report)
+{
+    bool is_filtered = session->filter_text && *session->filter_text;
+    add_caption(report, is_filtered ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL);
+    add_caption(report, rk_hiding_caption(session->hiding, rk_dataset_catalog(session->dataset)));
     for (const char *const *warning = rk_values_warnings(values); *warning; warning++)
         rk_session_warn(session, "%s", *warning);
+}
+
+RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
+                                  RkReport *report, GError **error)
+{
+    RkQuery query = rk_session_new_query(session, metrics);
+    RkValues *values = grouping ? rk_query_groups(session->metrics, &query, grouping, error)
+                                : rk_query_functions(session->metrics, &query, error);
+    if (values)
+        rk_session_note_query(session, values, report);
     return values;
 }
 

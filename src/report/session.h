@@ -1,7 +1,9 @@
 // What commands work on: the experiments, the definitions, and the settings so far.
 #pragma once
 
+#include "metrics/attribution.h"
 #include "metrics/query.h"
+#include "report/hiding.h"
 #include "report/output.h"
 #include "symbols/demangle.h"
 
@@ -75,6 +77,9 @@ typedef struct {
     RkNameStyle name_style;
     bool name_has_object;
     bool fold_inlined;
+    RkHiding *hiding;
+    GPtrArray *fragment; // of GStrv: a function's name, and perhaps its number
+    RkTreeShape tree;    // a depth of 0 is the default
     RkPrintMode print_mode;
     RkCompareSettings compare;
     RkComparison *comparison; // while a view runs under those settings; or NULL
@@ -107,6 +112,11 @@ RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkRepor
 // The same for groups of packets. `grouping` is NULL for functions.
 RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
                                   RkReport *report, GError **error);
+
+// For other kinds of rows: the query of the current settings, which is valid until the next is made; and what adds its
+// captions and warnings once it has run.
+RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics);
+void rk_session_note_query(RkSession *session, const RkValues *values, RkReport *report);
 
 // Opens the experiments, and refuses the report if they lack packets of that type.
 bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error);

@@ -1,13 +1,14 @@
 #include "report/stacks.h"
 
+#include "metrics/shown_stacks.h"
+
 #include <string.h>
 
 struct RkStackCells {
     const RkSession *session;
     const RkCatalog *catalog;
-    const RkStack *stacks;
-    const RkSite *sites;
-    const RkFrame *frames;
+    RkShownStacks *stacks;
+    GArray *frames; // of RkFrame
     const RkFunction *functions;
     const RkObject *objects;
     GPtrArray *names; // by function; NULL until needed
@@ -23,9 +24,9 @@ RkStackCells *rk_stack_cells_new(const RkSession *session)
                             .catalog = catalog,
                             .names = g_ptr_array_new_with_free_func(g_free),
                             .shown = g_array_new(FALSE, FALSE, sizeof(RkShownFrame))};
-    cells->stacks = rk_catalog_stacks(catalog, &unused);
-    cells->sites = rk_catalog_sites(catalog, &unused);
-    cells->frames = rk_catalog_frames(catalog, &unused);
+    cells->stacks = rk_shown_stacks_new(catalog, session->fold_inlined,
+                                        rk_hiding_apply(session->hiding, catalog, session->warnings));
+    cells->frames = g_array_new(FALSE, FALSE, sizeof(RkFrame));
     cells->objects = rk_catalog_objects(catalog, &unused);
     cells->functions = rk_catalog_functions(catalog, &function_count);
     g_ptr_array_set_size(cells->names, (int)function_count);
@@ -36,6 +37,8 @@ void rk_stack_cells_free(RkStackCells *cells)
 {
     g_ptr_array_unref(cells->names);
     g_array_unref(cells->shown);
+    g_array_unref(cells->frames);
+    rk_shown_stacks_free(cells->stacks);
     g_free(cells);
 }
 
@@ -52,22 +55,12 @@ static RkShownFrame show_frame(RkStackCells *cells, const RkFrame *frame)
                           .names_object = cells->session->name_has_object};
 }
 
-// The frames of the stack's innermost site, outermost first.
-static const RkFrame *frames_of(const RkStackCells *cells, uint32_t stack, size_t *count)
-{
-    const RkSite *site = &cells->sites[cells->stacks[stack].site];
-    *count = cells->session->fold_inlined ? 1 : site->frame_count;
-    return &cells->frames[site->first_frame];
-}
-
 RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
 {
     g_array_set_size(cells->shown, 0);
-    for (; stack != 0; stack = cells->stacks[stack].parent) {
-        size_t count = 0;
-        const RkFrame *frames = frames_of(cells, stack, &count);
-        while (count-- > 0) {
-            RkShownFrame frame = show_frame(cells, &frames[count]);
+    while (rk_shown_stacks_step(cells->stacks, &stack, cells->frames)) {
+        for (size_t i = 0; i < cells->frames->len; i++) {
+            RkShownFrame frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, i));
             g_array_append_val(cells->shown, frame);
         }
     }
@@ -84,11 +77,9 @@ bool rk_frame_is_runtime(const RkShownFrame *frame)
 const char *rk_stack_name(RkStackCells *cells, uint32_t stack)
 {
     const char *innermost = NULL;
-    for (; stack != 0; stack = cells->stacks[stack].parent) {
-        size_t count = 0;
-        const RkFrame *frames = frames_of(cells, stack, &count);
-        while (count-- > 0) {
-            RkShownFrame frame = show_frame(cells, &frames[count]);
+    while (rk_shown_stacks_step(cells->stacks, &stack, cells->frames)) {
+        for (size_t i = 0; i < cells->frames->len; i++) {
+            RkShownFrame frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, i));
             if (!rk_frame_is_runtime(&frame))
                 return frame.function;
             innermost = innermost ? innermost : frame.function;

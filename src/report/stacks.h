@@ -1,4 +1,4 @@
-// Call stacks as cells of a report, under the settings of -name and -inline.
+// Call stacks as cells of a report, under the settings of -name, -inline and those that hide frames.
 #pragma once
 
 #include "report/session.h"

@@ -21,13 +21,22 @@ static RkReport *noting_samples(const RkSession *session, RkReport *report)
     return report;
 }
 
+// Every block comes from an allocator, so its frames tell no stack from another.
+static RkReport *by_stack(RkSession *session, const RkGroupTable *table, GError **error)
+{
+    rk_hiding_suggest(session->hiding, RK_PLUMBING_WRAPPERS);
+    RkReport *report = rk_group_table(session, table, error);
+    rk_hiding_suggest(session->hiding, RK_PLUMBING_NONE);
+    return noting_samples(session, report);
+}
+
 RkReport *rk_view_allocs(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
     static const RkGroupTable table = {"allocs",
                                        "Allocations by call stack",
                                        {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
                                        .metrics = {"heapallocbytes", "heapalloccnt"}};
-    return noting_samples(session, rk_group_table(session, &table, error));
+    return by_stack(session, &table, error);
 }
 
 RkReport *rk_view_leaks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
@@ -36,7 +45,7 @@ RkReport *rk_view_leaks(RkSession *session, G_GNUC_UNUSED const char *argument, 
                                        "Leaks by call stack",
                                        {RK_PACKET_HEAP, {"STACKID"}, LEAKED},
                                        .metrics = {"heapleakbytes", "heapleakcnt"}};
-    return noting_samples(session, rk_group_table(session, &table, error));
+    return by_stack(session, &table, error);
 }
 
 RkReport *rk_view_heap(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
@@ -46,7 +55,7 @@ RkReport *rk_view_heap(RkSession *session, G_GNUC_UNUSED const char *argument, G
         "Allocations and leaks by call stack",
         {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
         .metrics = {"heapallocbytes", "heapalloccnt", "heapleakbytes", "heapleakcnt", "heappeakbytes"}};
-    return noting_samples(session, rk_group_table(session, &table, error));
+    return by_stack(session, &table, error);
 }
 
 static RkValues *query_one(RkSession *session, const char *definition, const RkGrouping *grouping, RkReport *report,

@@ -150,9 +150,18 @@ static char *columns_of(const RkColumns *columns, const RkMetric *metric)
     return rk_metric_list_text(own);
 }
 
-static void add_listed_metric(RkReport *report, const RkColumns *columns, const RkMetric *metric)
+// Writes `a` for each exclusive flavor of a list, if it is to be attributed.
+static char *flavored(char *list, bool is_attributed)
 {
-    g_autofree char *shown = columns_of(columns, metric);
+    for (char *at = list; is_attributed && *at; at++)
+        if ((at == list || at[-1] == ':') && at[0] == 'e' && at[1] && strchr(".+%!", at[1]))
+            *at = 'a';
+    return list;
+}
+
+static void add_listed_metric(RkReport *report, const RkColumns *columns, const RkMetric *metric, bool is_attributed)
+{
+    g_autofree char *shown = flavored(columns_of(columns, metric), is_attributed);
     bool has_title = strcmp(metric->title, metric->name) != 0;
     g_autofree char *meaning =
         g_strconcat(has_title ? metric->title : "", has_title && *metric->help ? ". " : "", metric->help, NULL);
@@ -161,7 +170,7 @@ static void add_listed_metric(RkReport *report, const RkColumns *columns, const 
         rk_report_add_text(report, texts[i]);
 }
 
-RkReport *rk_view_metric_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+static RkReport *list_metrics(RkSession *session, bool is_attributed, GError **error)
 {
     static const RkColumn layout[] = {
         {RK_IN_ALL, RK_LAYOUT_LABEL, "name", .heading = "Metric"},
@@ -174,8 +183,11 @@ RkReport *rk_view_metric_list(RkSession *session, G_GNUC_UNUSED const char *argu
     g_autoptr(RkColumns) columns = rk_columns_new(session, error);
     if (!columns)
         return NULL;
-    RkReport *report = rk_report_new("metric_list");
-    g_autofree char *list = rk_metric_list_text(columns->items), *key = rk_item_text(&columns->sort.item);
+    if (is_attributed)
+        rk_columns_drop_flavors(columns);
+    RkReport *report = rk_report_new(is_attributed ? "cmetric_list" : "metric_list");
+    g_autofree char *list = flavored(rk_metric_list_text(columns->items), is_attributed);
+    g_autofree char *key = flavored(rk_item_text(&columns->sort.item), is_attributed);
     g_ptr_array_add(report->captions, g_strconcat("Current metrics: ", list, NULL));
     g_ptr_array_add(report->captions, g_strconcat("Current sort: ", columns->sort.reversed ? "-" : "", key, NULL));
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
@@ -183,9 +195,19 @@ RkReport *rk_view_metric_list(RkSession *session, G_GNUC_UNUSED const char *argu
     const RkMetricNode *tree = rk_metrics_tree(session->metrics, &count);
     for (const RkMetricNode *node = tree; node < tree + count; node++)
         if (node->metric)
-            add_listed_metric(report, columns, node->metric);
+            add_listed_metric(report, columns, node->metric, is_attributed);
     warn_of_faults(session);
     return report;
+}
+
+RkReport *rk_view_metric_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    return list_metrics(session, false, error);
+}
+
+RkReport *rk_view_cmetric_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    return list_metrics(session, true, error);
 }
 
 static void add_explained(RkReport *report, const char *key, const char *title, const char *value)

@@ -4,6 +4,20 @@
 #include "report/session.h"
 
 RkReport *rk_view_functions(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_fsummary(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_fsingle(RkSession *session, const char *const *arguments, GError **error);
+
+RkReport *rk_view_callers(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_csingle(RkSession *session, const char *const *arguments, GError **error);
+RkReport *rk_view_cprepend(RkSession *session, const char *const *arguments, GError **error);
+RkReport *rk_view_cappend(RkSession *session, const char *const *arguments, GError **error);
+RkReport *rk_view_crmfirst(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_crmlast(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_calltree(RkSession *session, const char *direction, GError **error);
+RkReport *rk_view_cmetric_list(RkSession *session, const char *argument, GError **error);
+
+RkReport *rk_view_objects(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_object_list(RkSession *session, const char *argument, GError **error);
 
 RkReport *rk_view_allocs(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_leaks(RkSession *session, const char *argument, GError **error);
