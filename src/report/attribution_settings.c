@@ -2,14 +2,9 @@
 
 #include "report/error.h"
 
-static bool is_in_rc(const RkSession *session)
-{
-    return session->origin != NULL;
-}
-
 bool rk_set_skip(RkSession *session, const char *pattern, GError **error)
 {
-    return rk_hiding_skip(session->hiding, pattern, is_in_rc(session), error);
+    return rk_hiding_skip(session->hiding, pattern, session->is_in_rc, error);
 }
 
 bool rk_set_plumbing(RkSession *session, const char *choice, GError **error)
@@ -27,7 +22,7 @@ bool rk_set_plumbing(RkSession *session, const char *choice, GError **error)
 
 static bool set_objects(RkSession *session, const char *names, RkObjectMode mode)
 {
-    rk_hiding_set_objects(session->hiding, names, mode, is_in_rc(session));
+    rk_hiding_set_objects(session->hiding, names, mode, session->is_in_rc);
     return true;
 }
 

@@ -61,10 +61,12 @@ static bool apply(RkSession *session, const RkSetting *setting, GError **error)
 
     g_autoptr(GError) problem = NULL;
     const RkCommand *command = find_setting(word, setting->text[rest] != '\0', &problem);
+    session->is_in_rc = true;
     if (!command)
         rk_setting_error(setting, 0, word_length, error, "%s", problem->message);
     else if (!run(session, command, setting->text + rest, &problem))
         rk_setting_error(setting, rest, strlen(setting->text + rest), error, "%s", problem->message);
+    session->is_in_rc = false;
     return problem == NULL;
 }
 

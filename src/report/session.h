@@ -59,6 +59,7 @@ typedef struct {
     RkOutput *output;
     GPtrArray *warnings;      // for the next report
     char *origin;             // of the command being run
+    bool is_in_rc;            // the command that runs is from an rc file
     GPtrArray *index_objects; // the user's, of RkIndexObject
     bool has_dropped_all;     // so that no other experiment is sought
     bool has_failed;          // an error has been told, and the work went on
