@@ -5,6 +5,8 @@ analyze_SOURCES = \
 	src/report/arguments.h \
 	src/report/attribution_settings.c \
 	src/report/attribution_settings.h \
+	src/report/call_paths.c \
+	src/report/call_paths.h \
 	src/report/code_settings.c \
 	src/report/code_settings.h \
 	src/report/colour.c \

@@ -71,14 +71,14 @@ void rk_measures_add_cells(const RkMeasures *measures, RkReport *report, RkMeasu
     }
 }
 
-static double percentage(const RkMeasures *measures, size_t group, RkMeasure measure, size_t whole)
+static double percentage(const RkMeasures *measures, size_t group, RkMeasure measure, RkMeasure whole)
 {
     double value = rk_measures_value(measures, group, measure);
-    double total = rk_measures_value(measures, group, (RkMeasure){whole, measure.metric, measure.flavor});
+    double total = rk_measures_value(measures, group, whole);
     return value == total && total != 0 ? 100 : 100 * value / total;
 }
 
-void rk_measures_add_percentages(const RkMeasures *measures, RkReport *report, RkMeasure measure, size_t whole)
+void rk_measures_add_percentages(const RkMeasures *measures, RkReport *report, RkMeasure measure, RkMeasure whole)
 {
     double baseline = percentage(measures, 0, measure, whole);
     for (size_t i = 0; i < measures->group_count; i++)

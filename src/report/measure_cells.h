@@ -9,7 +9,7 @@ void rk_measures_describe(const RkMeasures *measures, RkSession *session, RkRepo
 // One column becomes one for each group, under a title made of its heading and title.
 void rk_measures_add_columns(const RkMeasures *measures, RkReport *report, RkColumn column);
 void rk_measures_add_cells(const RkMeasures *measures, RkReport *report, RkMeasure measure, RkCellKind kind);
-void rk_measures_add_percentages(const RkMeasures *measures, RkReport *report, RkMeasure measure, size_t whole);
+void rk_measures_add_percentages(const RkMeasures *measures, RkReport *report, RkMeasure measure, RkMeasure whole);
 
 // The same cell for each group.
 void rk_measures_repeat(const RkMeasures *measures, RkReport *report, RkCell cell);

@@ -173,6 +173,9 @@ static void add_item_columns(const RkMetricTable *table, const RkItem *item)
         key[1] = '%';
         column.heading = item->value && !table->measures->comparison ? "%" : share;
         column.unit = RK_CELL_PERCENT;
+        // With a column for each group, percentages that nobody asked for would crowd out the names.
+        if (item->value && table->measures->comparison && !table->session->metric_list)
+            column.formats = RK_IN_DATA;
         rk_measures_add_columns(table->measures, table->report, column);
     }
 }
@@ -297,7 +300,7 @@ static void add_item_cells(const RkMetricTable *table, const Shown *shown, const
         rk_measures_repeat(measures, table->report,
                            (RkCell){shown->is_blank ? RK_CELL_EMPTY : RK_CELL_PERCENT, .number = NAN});
     else if (item->percent)
-        rk_measures_add_percentages(measures, table->report, measure, shown->whole);
+        rk_measures_add_percentages(measures, table->report, measure, measure_of(table, shown->whole, item));
 }
 
 static void add_comparison_cells(const RkMetricTable *table, const Shown *shown)

@@ -1,5 +1,6 @@
 // The view of locks: for each, how long threads waited, where they did, and where it was held meanwhile.
 
+#include "report/columns.h"
 #include "report/lock_names.h"
 #include "report/stacks.h"
 #include "report/text.h"
@@ -34,6 +35,8 @@ typedef struct {
     GArray *places[ROLES];
 } Lock;
 
+typedef enum { BY_TIME, BY_COUNT, BY_NAME } Order;
+
 typedef struct {
     RkSession *session;
     const RkCatalog *catalog;
@@ -41,6 +44,8 @@ typedef struct {
     RkReport *report;
     GHashTable *locks;
     int width; // of the terminal, or 0
+    Order order;
+    bool reversed;
     bool has_many_processes;
     bool is_idle; // of the section being added
     double total; // its time
@@ -154,20 +159,27 @@ static int compare_places(const void *left, const void *right)
     return (a->figures.time < b->figures.time) - (a->figures.time > b->figures.time);
 }
 
-static int compare_locks(const void *left, const void *right)
+static char *name_of(const View *view, const Lock *lock)
 {
-    const Lock *a = left, *b = right;
+    return lock->type == RK_LOCK_JOIN ? g_strdup("<threads>")
+                                      : rk_lock_name(view->catalog, lock->symbol, lock->address);
+}
+
+static int compare_locks(const void *left, const void *right, void *data)
+{
+    const View *view = data;
+    const Lock *a = view->reversed ? right : left, *b = view->reversed ? left : right;
+    g_autofree char *a_name = view->order == BY_NAME ? name_of(view, a) : NULL;
+    g_autofree char *b_name = view->order == BY_NAME ? name_of(view, b) : NULL;
+    if (g_strcmp0(a_name, b_name) != 0)
+        return g_strcmp0(a_name, b_name);
+    if (view->order == BY_COUNT && a->figures.count != b->figures.count)
+        return a->figures.count < b->figures.count ? 1 : -1;
     if (a->figures.time != b->figures.time)
         return a->figures.time < b->figures.time ? 1 : -1;
     if (a->process != b->process)
         return a->process < b->process ? -1 : 1;
     return (a->address > b->address) - (a->address < b->address);
-}
-
-static char *name_of(const View *view, const Lock *lock)
-{
-    return lock->type == RK_LOCK_JOIN ? g_strdup("<threads>")
-                                      : rk_lock_name(view->catalog, lock->symbol, lock->address);
 }
 
 typedef struct {
@@ -303,20 +315,49 @@ static void add_section(View *view, const GList *locks, bool is_idle)
     view->report->rows_left_out += chosen->len - shown;
 }
 
+// One list and one order serve all reports, so what is about other packets is passed over.
+static bool follow_settings(View *view, GError **error)
+{
+    static const char *const keys[] = {[BY_TIME] = "sync", [BY_COUNT] = "syncn", [BY_NAME] = "name", NULL};
+    static const char *const orders[] = {"the time that threads waited for them", "the number of waits", "name"};
+    RkSession *session = view->session;
+    g_autoptr(RkColumns) columns = NULL;
+    if ((session->metric_list || session->sort) && !(columns = rk_columns_new(session, error)))
+        return false;
+    for (Order order = BY_TIME; columns && session->sort && keys[order]; order++) {
+        if (strcmp(columns->sort.item.metric->name, keys[order]) == 0) {
+            view->order = order;
+            view->reversed = columns->sort.reversed;
+        }
+    }
+    for (size_t i = 0; columns && i <= columns->items->len; i++) {
+        bool is_key = i == columns->items->len;
+        const RkMetric *metric = (is_key ? columns->sort.item : g_array_index(columns->items, RkItem, i)).metric;
+        if ((is_key ? session->sort : session->metric_list) && !g_strv_contains(keys, metric->name) &&
+            rk_metrics_packet_types(session->metrics, metric) & (1U << RK_PACKET_SYNC | 1U << RK_PACKET_HOLDER))
+            rk_session_warn(session,
+                            "-locks has fixed columns and sorts by sync, syncn or name; for %s of each lock, "
+                            "use -by SNAME",
+                            metric->name);
+    }
+    g_ptr_array_add(view->report->captions,
+                    g_strconcat("Locks sorted by ", orders[view->order], view->reversed ? ", reversed" : "", NULL));
+    return true;
+}
+
 RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
     g_autoptr(RkReport) report = rk_report_new("locks");
     if (!rk_session_require(session, RK_PACKET_SYNC, report, error) || !rk_session_metrics(session, error))
         return NULL;
-    g_ptr_array_add(report->captions, g_strdup("Locks sorted by the time that threads waited for them"));
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     g_autoptr(GHashTable) locks = g_hash_table_new_full(hash_lock, is_same_lock, free_lock, NULL);
     View view = {session,        rk_dataset_catalog(session->dataset), stacks, report,
                  .locks = locks, .width = rk_terminal_width()};
-    if (!gather(&view, WAITER, error) || !gather(&view, HOLDER, error))
+    if (!follow_settings(&view, error) || !gather(&view, WAITER, error) || !gather(&view, HOLDER, error))
         return NULL;
-    g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(locks), compare_locks);
+    g_autoptr(GList) sorted = g_list_sort_with_data(g_hash_table_get_keys(locks), compare_locks, &view);
     add_section(&view, sorted, false);
     add_section(&view, sorted, true);
     return g_steal_pointer(&report);

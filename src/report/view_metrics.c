@@ -2,6 +2,7 @@
 
 #include "report/columns.h"
 #include "report/figure.h"
+#include "report/measure_cells.h"
 #include "report/views.h"
 
 #include <string.h>
@@ -60,40 +61,53 @@ static const RkMetricNode *whole_of(const RkMetricNode *node, const RkMetricNode
     return node;
 }
 
-static double total_of(const RkMetricNode *node, GPtrArray *metrics, const RkValues *values)
+static bool fill_totals(G_GNUC_UNUSED void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows,
+                        RkReport *report, GError **error)
+{
+    g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
+    if (values)
+        rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
+    return values != NULL;
+}
+
+static RkMeasure total_of(const RkMetricNode *node, GPtrArray *metrics)
 {
     unsigned index = 0;
     g_ptr_array_find(metrics, node->metric, &index);
-    return rk_values_get(values, RK_ROW_TOTAL, index, RK_EXCLUSIVE);
+    return (RkMeasure){RK_ROW_TOTAL, index, RK_EXCLUSIVE};
 }
 
-static void add_overview_columns(RkReport *report, bool any_share)
+static void add_overview_columns(RkReport *report, const RkMeasures *measures, bool any_share)
 {
-    const RkColumn columns[] = {
-        {RK_IN_ALL, RK_LAYOUT_LABEL, "name", .heading = "Metric"},
-        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "parent"},
-        {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "depth"},
-        {RK_IN_ALL, RK_LAYOUT_NUMBER, "value", .heading = "Total"},
-        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "unit"},
-        {any_share ? RK_IN_ALL : RK_IN_DATA, RK_LAYOUT_NUMBER, "percent", "%", .unit = RK_CELL_PERCENT},
-        {RK_IN_ALL, RK_LAYOUT_PROSE, "title", .heading = "Title"},
-    };
-    rk_report_add_columns(report, columns, G_N_ELEMENTS(columns));
+    rk_report_add_column(report, (RkColumn){RK_IN_ALL, RK_LAYOUT_LABEL, "name", .heading = "Metric"});
+    rk_report_add_column(report, (RkColumn){RK_IN_DATA, RK_LAYOUT_LABEL, .key = "parent"});
+    rk_report_add_column(report, (RkColumn){RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "depth"});
+    rk_measures_add_columns(measures, report, (RkColumn){RK_IN_ALL, RK_LAYOUT_NUMBER, "value", .heading = "Total"});
+    rk_measures_add_noise_columns(measures, report, "value", RK_CELL_EMPTY);
+    rk_report_add_column(report, (RkColumn){RK_IN_DATA, RK_LAYOUT_LABEL, .key = "unit"});
+    RkFormats formats = any_share && !measures->comparison ? RK_IN_ALL : RK_IN_DATA;
+    rk_measures_add_columns(measures, report,
+                            (RkColumn){formats, RK_LAYOUT_NUMBER, "percent", "%", .unit = RK_CELL_PERCENT});
+    rk_report_add_column(report, (RkColumn){RK_IN_ALL, RK_LAYOUT_PROSE, "title", .heading = "Title"});
 }
 
 static void add_overview_row(RkReport *report, const RkMetricNode *node, const RkMetricNode *whole, GPtrArray *metrics,
-                             const RkValues *values)
+                             const RkMeasures *measures)
 {
-    double total = has_total(node) ? total_of(node, metrics, values) : 0;
+    RkMeasure total = total_of(node, metrics);
     rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, node->depth, .text = node->name});
     rk_report_add_text(report, node->depth > 0 ? parent_of(node)->name : NULL);
     rk_report_add_number(report, RK_CELL_COUNT, node->depth);
-    rk_report_add_number(report, has_total(node) ? rk_metric_cell_kind(node->metric) : RK_CELL_EMPTY, total);
+    if (has_total(node))
+        rk_measures_add_cells(measures, report, total, rk_metric_cell_kind(node->metric));
+    else
+        rk_measures_repeat(measures, report, (RkCell){.kind = RK_CELL_EMPTY});
+    rk_measures_add_noise_cells(measures, report, has_total(node) ? &total : NULL);
     rk_report_add_text(report, has_total(node) ? unit_of(node->metric) : NULL);
     if (whole)
-        rk_report_add_number(report, RK_CELL_PERCENT, 100 * (total / total_of(whole, metrics, values)));
+        rk_measures_add_percentages(measures, report, total, total_of(whole, metrics));
     else
-        rk_report_add_text(report, NULL);
+        rk_measures_repeat(measures, report, (RkCell){.kind = RK_CELL_EMPTY});
     rk_report_add_text(report, node->title);
 }
 
@@ -127,13 +141,15 @@ RkReport *rk_view_overview(RkSession *session, G_GNUC_UNUSED const char *argumen
 
     g_autoptr(RkReport) report = rk_report_new("overview");
     g_ptr_array_add(report->captions, overview_caption(session->dataset));
-    g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
-    if (!values)
+    g_autoptr(RkMeasures) measures =
+        rk_measures_new(session, session->comparison, metrics, fill_totals, NULL, report, error);
+    if (!measures)
         return NULL;
-    add_overview_columns(report, any_share);
+    rk_measures_describe(measures, session, report);
+    add_overview_columns(report, measures, any_share);
     for (const RkMetricNode *node = tree; node < end; node++)
         if (holds_a_total(node, end))
-            add_overview_row(report, node, whole_of(node, end), metrics, values);
+            add_overview_row(report, node, whole_of(node, end), metrics, measures);
     warn_of_faults(session);
     return g_steal_pointer(&report);
 }
