@@ -64,7 +64,7 @@ static const RkCommand commands[] = {
      .view = rk_view_locks},
     {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",
      .view = rk_view_deadlocks},
-    {"check", "EXPR", RK_COMMAND_REPORT, OURS, "a budget, such as 'heapleakbytes == 0'; exits with 1 if it fails",
+    {"check", "EXPR", RK_COMMAND_REPORT, OURS, "exit with 1 unless EXPR holds: 'heapleakbytes == 0'",
      .view = rk_view_check},
 
     {"threads", NULL, RK_COMMAND_REPORT, OURS, "the metrics of each thread, with its name",

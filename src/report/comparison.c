@@ -138,8 +138,8 @@ static bool add_keyed_part(RkSession *session, int64_t key, GError **error)
         while (code && code->name && code->value != key)
             code++;
         label = code && code->name ? g_strdup(code->name) : g_strdup_printf("%" PRId64, key);
-        // The `| 0` cuts off a fraction, as a key does.
-        condition = g_strdup_printf("((%s\n) | 0) == 0x%" PRIx64, expression, (uint64_t)key);
+        // A key has no fraction.
+        condition = g_strdup_printf("(%s\n) - (%s\n) %% 1 == 0x%" PRIx64, expression, expression, (uint64_t)key);
     }
     add_group(session->comparison, label);
     return add_part(session, RK_ALL_EXPERIMENTS, condition, error);

@@ -82,7 +82,7 @@ static void add_line(Fixture *fixture, char *line)
 
 RkDataset *dataset_from_text(const char *text)
 {
-    RkDataset *dataset = rk_dataset_new();
+    RkDataset *dataset = rk_dataset_new(NULL);
     rk_dataset_begin_group(dataset, "fixture");
     rk_dataset_begin_experiment(dataset, "fixture");
     g_autoptr(GHashTable) sites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -2,11 +2,14 @@ check_PROGRAMS += tests/report/report.test
 TESTS += tests/report/report.test
 tests_report_report_test_LDADD = $(EXPERIMENT_LIBS) $(TEST_LIBS)
 tests_report_report_test_SOURCES = \
+	tests/report/checks.c \
 	tests/report/clock.c \
 	tests/report/commands.c \
+	tests/report/compare.c \
 	tests/report/formats.c \
 	tests/report/functions.c \
 	tests/report/manual.c \
+	tests/report/noise.c \
 	tests/report/rc.c \
 	tests/report/suite.c \
 	tests/report/suite.h \

@@ -3,11 +3,14 @@
 
 #include "support/support.h"
 
+void add_check_tests(Suite *suite);
 void add_clock_tests(Suite *suite);
 void add_command_tests(Suite *suite);
+void add_compare_tests(Suite *suite);
 void add_format_tests(Suite *suite);
 void add_function_tests(Suite *suite);
 void add_manual_tests(Suite *suite);
+void add_noise_tests(Suite *suite);
 void add_rc_tests(Suite *suite);
 void add_terminal_tests(Suite *suite);
 void add_trace_tests(Suite *suite);
@@ -19,6 +22,12 @@ void add_trace_tests(Suite *suite);
 //                  run     0          80
 //                  add     50         80
 void write_app(void);
+
+// Also writes new.folded, in which `scan` has 40, `add` is gone, and `fresh` has 200.
+void write_app_change(void);
+
+// One group's value in a comparison; NAN if it is undefined.
+double compared_value(json_object *report, const char *name, const char *key, size_t group);
 
 // The values of one key in all rows, joined by blanks. The caller frees them.
 char *column_of(json_object *report, const char *key);
