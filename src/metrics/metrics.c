@@ -177,7 +177,7 @@ RkEntry *rk_metrics_find_entry(RkMetrics *metrics, const char *name, GError **er
 
 char *rk_entry_missing_text(const RkEntry *entry)
 {
-    if (entry->lacks)
+    if (entry->lacks && strcmp(entry->lacks, entry->metric.name) != 0)
         return g_strdup_printf("`%s` needs `%s`, which was not recorded: %s", entry->metric.name, entry->lacks,
                                entry->missing);
     return g_strdup_printf("`%s` was not recorded: %s", entry->metric.name, entry->missing);
