@@ -10,7 +10,7 @@ AM_LDFLAGS = -Wl,--as-needed
 
 # Each layer with all that lies under it, in link order.
 EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm
-SYMBOLS_LIBS = libsymbols.a $(ELFUTILS_LIBS) -liberty $(ZLIB_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
+SYMBOLS_LIBS = libsymbols.a $(ELFUTILS_LIBS) -liberty $(ZYDIS_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
 EXPERIMENT_LIBS = libexperiment.a libunwinder.a $(SYMBOLS_LIBS) $(ZSTD_LIBS) -lm
 METRICS_LIBS = libmetrics.a $(EXPERIMENT_LIBS) $(EXPR_LIBS)
 

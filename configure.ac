@@ -30,6 +30,13 @@ AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
 PKG_CHECK_MODULES([EDIT], [libedit], [have_libedit=yes], [have_libedit=no])
 AS_IF([test $have_libedit = yes], [AC_DEFINE([HAVE_LIBEDIT], [1], [Lines are edited at the prompt of analyze.])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [RK_NEED([libiberty], [libiberty-dev])])
+AC_ARG_WITH([zydis], [AS_HELP_STRING([--without-zydis], [leave out the disassembler])])
+have_zydis=no
+AS_IF([test "$with_zydis" != no],
+      [AC_CHECK_HEADER([Zydis/Zydis.h], [AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeOperands], [have_zydis=yes])])])
+AS_IF([test $have_zydis = yes],
+      [AC_DEFINE([HAVE_ZYDIS], [1], [Zydis 4 disassembles.]) AC_SUBST([ZYDIS_LIBS], [-lZydis])],
+      [test "$with_zydis" = yes], [RK_NEED([Zydis 4], [libzydis-dev])])
 AS_CASE([$host], [x86_64-*linux-gnu], [], [AC_MSG_ERROR([Reckon needs x86-64 Linux with glibc, not $host])])
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([the agent needs glibc 2.35 or later])])
 
@@ -45,4 +52,5 @@ AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   prefix:        $prefix
   compiler:      $CC $CFLAGS $WARNING_CFLAGS
   line editing (libedit): $have_libedit
+  -disasm (Zydis): $have_zydis
   tests (Check): $have_check])

@@ -51,6 +51,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/import/importer.h \
 	src/experiment/import/spool.c \
 	src/experiment/import/spool.h \
+	src/experiment/instruction_starts.c \
+	src/experiment/instruction_starts.h \
 	src/experiment/intern.c \
 	src/experiment/intern.h \
 	src/experiment/locator.c \

@@ -7,10 +7,18 @@ analyze_SOURCES = \
 	src/report/attribution_settings.h \
 	src/report/call_paths.c \
 	src/report/call_paths.h \
+	src/report/code_files.c \
+	src/report/code_files.h \
+	src/report/code_listing.c \
+	src/report/code_listing.h \
+	src/report/code_rows.c \
+	src/report/code_rows.h \
 	src/report/code_settings.c \
 	src/report/code_settings.h \
 	src/report/colour.c \
 	src/report/colour.h \
+	src/report/code_target.c \
+	src/report/code_target.h \
 	src/report/columns.c \
 	src/report/columns.h \
 	src/report/command_line.c \
@@ -90,6 +98,8 @@ analyze_SOURCES = \
 	src/report/settings.h \
 	src/report/shorten.c \
 	src/report/shorten.h \
+	src/report/source_listing.c \
+	src/report/source_listing.h \
 	src/report/stacks.c \
 	src/report/stacks.h \
 	src/report/steps.c \
@@ -100,13 +110,16 @@ analyze_SOURCES = \
 	src/report/view_callers.c \
 	src/report/view_calltree.c \
 	src/report/view_deadlocks.c \
+	src/report/view_disassembly.c \
 	src/report/view_experiments.c \
 	src/report/view_functions.c \
 	src/report/view_groups.c \
 	src/report/view_heap.c \
 	src/report/view_io.c \
+	src/report/view_lines.c \
 	src/report/view_locks.c \
 	src/report/view_selections.c \
 	src/report/view_metrics.c \
 	src/report/view_objects.c \
+	src/report/view_source.c \
 	src/report/views.h

@@ -322,7 +322,7 @@ static void add_row(const RkMetricTable *table, const Shown *shown)
     if (source->label)
         source->label(table->view, shown->id, table->labels);
     RkCell name = name_of(table, shown->id);
-    name.depth = shown->depth;
+    name.depth += shown->depth;
     rk_report_add_cell(table->report, name);
     if (source->function)
         add_identity(table, shown->id);

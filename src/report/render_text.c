@@ -288,8 +288,10 @@ static char *name_text(Panel *panel, const RkCell *cell, int width)
 
 static void put_prose(Panel *panel, const Slot *slot, const RkCell *cell)
 {
+    int indent = cell->depth * INDENT;
+    put_blanks(panel, indent);
     int margin = rk_text_width(panel->line->str);
-    g_autoptr(GPtrArray) lines = wrapped(cell->text, slot->column->layout == RK_LAYOUT_LINES, slot->width);
+    g_autoptr(GPtrArray) lines = wrapped(cell->text, slot->column->layout == RK_LAYOUT_LINES, slot->width - indent);
     for (size_t i = 0; i < lines->len; i++) {
         if (i > 0)
             end_line(panel);

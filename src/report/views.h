@@ -19,6 +19,13 @@ RkReport *rk_view_cmetric_list(RkSession *session, const char *argument, GError 
 RkReport *rk_view_objects(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_object_list(RkSession *session, const char *argument, GError **error);
 
+RkReport *rk_view_lines(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_pcs(RkSession *session, const char *argument, GError **error);
+
+// `arguments` are a function or a source file, and perhaps its number among namesakes.
+RkReport *rk_view_source(RkSession *session, const char *const *arguments, GError **error);
+RkReport *rk_view_disassembly(RkSession *session, const char *const *arguments, GError **error);
+
 RkReport *rk_view_allocs(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_leaks(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_heap(RkSession *session, const char *argument, GError **error);

@@ -7,6 +7,7 @@ libsymbols_a_SOURCES = \
 	src/symbols/debug_info.c src/symbols/debug_info.h \
 	src/symbols/demangle.c src/symbols/demangle.h \
 	src/symbols/dies.h \
+	src/symbols/disassembler.c src/symbols/disassembler.h \
 	src/symbols/elf_file.c src/symbols/elf_file.h \
 	src/symbols/elf_symbols.c src/symbols/elf_symbols.h \
 	src/symbols/line_table.c src/symbols/line_table.h \

@@ -24,6 +24,7 @@ struct RkBinary {
     RkDebugInfo *dwarf;     // NULL if there is none
     RkRangeMap *plt;
     RkRangeMap *variables;
+    GHashTable *slots;
     GHashTable *frames; // RkSourceFrame without a line, by RkSymbol or by inlined RkSourceFunction
 };
 
@@ -45,6 +46,7 @@ void rk_binary_free(RkBinary *binary)
     if (!binary)
         return;
     g_hash_table_unref(binary->frames);
+    g_clear_pointer(&binary->slots, g_hash_table_unref);
     rk_range_map_free(binary->plt);
     rk_range_map_free(binary->variables);
     rk_debug_info_free(binary->dwarf);
@@ -323,4 +325,12 @@ const char *rk_binary_variable_at(RkBinary *binary, uint64_t address, uint64_t *
     const RkRange *range = rk_range_map_find(binary->variables, address);
     *offset = range ? address - range->start : 0;
     return range ? range->value : NULL;
+}
+
+const char *rk_binary_slot_at(RkBinary *binary, uint64_t address)
+{
+    load_debug_information(binary);
+    if (!binary->slots)
+        binary->slots = rk_plt_slots(binary->file, binary->symbols, true);
+    return g_hash_table_lookup(binary->slots, GSIZE_TO_POINTER(address));
 }

@@ -63,3 +63,6 @@ const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address);
 // The mangled name of the variable that covers `address`, or NULL; `offset` is set to how far into it that lies.
 // Reads no DWARF, but a stripped file's separate symbols.
 const char *rk_binary_variable_at(RkBinary *binary, uint64_t address, uint64_t *offset);
+
+// The mangled name of the function or variable whose address the loader stores at `address`, or NULL.
+const char *rk_binary_slot_at(RkBinary *binary, uint64_t address);

@@ -12,7 +12,7 @@ bool rk_plt_holds(const RkElfFile *file, uint64_t address)
 
 // Adds the GOT slots that one relocation section fills with functions, each with the function's name or NULL.
 static void read_slots(const RkElfFile *file, Elf_Scn *section, GElf_Word symbol_section, RkSymbolTable *symbols,
-                       GHashTable *slots)
+                       bool with_own, GHashTable *slots)
 {
     Elf_Scn *dynsym = elf_getscn(file->elf, symbol_section);
     GElf_Shdr dynsym_header = {0};
@@ -25,8 +25,9 @@ static void read_slots(const RkElfFile *file, Elf_Scn *section, GElf_Word symbol
         void *slot = GSIZE_TO_POINTER(relocation.r_offset);
         GElf_Word type = GELF_R_TYPE(relocation.r_info);
         GElf_Sym import;
-        if (type == (x86 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE)) {
-            // The addend is the resolver, where the symbol of the indirect function points too.
+        if (type == (x86 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE) ||
+            (x86 && type == R_X86_64_RELATIVE && with_own)) {
+            // The addend is the function, or its resolver, where the symbol of an indirect function points too.
             const RkSymbol *resolver = rk_symbol_table_find(symbols, relocation.r_addend);
             bool named = resolver && resolver->start == (uint64_t)relocation.r_addend;
             g_hash_table_insert(slots, slot, named ? (void *)resolver->name : NULL);
@@ -66,14 +67,19 @@ static void read_stubs(const RkElfFile *file, const char *section_name, GHashTab
     }
 }
 
-RkRangeMap *rk_plt_read(const RkElfFile *file, RkSymbolTable *symbols, GStringChunk *strings)
+GHashTable *rk_plt_slots(const RkElfFile *file, RkSymbolTable *symbols, bool with_own)
 {
-    g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
+    GHashTable *slots = g_hash_table_new(NULL, NULL);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
-            read_slots(file, section, header.sh_link, symbols, slots);
+            read_slots(file, section, header.sh_link, symbols, with_own, slots);
+    return slots;
+}
 
+RkRangeMap *rk_plt_read(const RkElfFile *file, RkSymbolTable *symbols, GStringChunk *strings)
+{
+    g_autoptr(GHashTable) slots = rk_plt_slots(file, symbols, false);
     RkRangeMap *plt = rk_range_map_new();
     for (const char *const *name = plt_sections; *name; name++)
         read_stubs(file, *name, slots, strings, plt);
