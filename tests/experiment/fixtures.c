@@ -8,6 +8,10 @@ Suite *test_suite(void)
     add_schema_tests(suite);
     add_chunk_tests(suite);
     add_folded_tests(suite);
+    add_perf_tests(suite);
+    add_hiperf_tests(suite);
+    add_perf_damage_tests(suite);
+    add_perf_peer_tests(suite);
     add_recording_tests(suite);
     add_names_tests(suite);
     add_directory_tests(suite);

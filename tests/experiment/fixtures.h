@@ -15,6 +15,10 @@ void add_damage_tests(Suite *suite);
 void add_directory_tests(Suite *suite);
 void add_folded_tests(Suite *suite);
 void add_names_tests(Suite *suite);
+void add_perf_damage_tests(Suite *suite);
+void add_perf_peer_tests(Suite *suite);
+void add_perf_tests(Suite *suite);
+void add_hiperf_tests(Suite *suite);
 void add_recording_tests(Suite *suite);
 void add_schema_tests(Suite *suite);
 

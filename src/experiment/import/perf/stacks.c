@@ -113,7 +113,8 @@ static uint32_t add_frame(RkPerfStacks *stacks, uint32_t parent, Frame frame)
     // Recorders have described the kernel's own mapping in many ways, some of them wrong.
     RkPerfMapping whole_kernel = {.object = stacks->objects->kernel};
     const RkPerfMapping *mapping = rk_perf_maps_find(maps, frame.address);
-    if (!mapping && !is_kernel)
+    bool is_in_other_half = (int64_t)whole_kernel.object->base < 0 && (int64_t)frame.address >= 0;
+    if (!mapping && (!is_kernel || is_in_other_half))
         return known->stack = add_named(stacks, parent, "<Unknown>");
     mapping = mapping ? mapping : &whole_kernel;
     uint64_t address = rk_perf_objects_address(stacks->objects, mapping, frame.address);
