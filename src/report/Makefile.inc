@@ -43,6 +43,8 @@ analyze_SOURCES = \
 	src/report/figure.h \
 	src/report/group_names.c \
 	src/report/group_names.h \
+	src/report/findings.c \
+	src/report/findings.h \
 	src/report/group_table.c \
 	src/report/group_table.h \
 	src/report/help.c \
@@ -104,6 +106,9 @@ analyze_SOURCES = \
 	src/report/stacks.h \
 	src/report/steps.c \
 	src/report/steps.h \
+	src/report/summary.h \
+	src/report/summary_doubts.c \
+	src/report/summary_worst.c \
 	src/report/text.c \
 	src/report/text.h \
 	src/report/view_check.c \
@@ -122,4 +127,5 @@ analyze_SOURCES = \
 	src/report/view_metrics.c \
 	src/report/view_objects.c \
 	src/report/view_source.c \
+	src/report/view_summary.c \
 	src/report/views.h

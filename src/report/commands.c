@@ -21,6 +21,8 @@
 #define GPROFNGS (RK_ON_COMMAND_LINE | RK_ABBREVIABLE)
 
 static const RkCommand commands[] = {
+    {"summary", NULL, RK_COMMAND_REPORT, OURS, "a first answer: where the time went, and what cost most",
+     .view = rk_view_summary},
     {"functions", NULL, RK_COMMAND_REPORT, GPROFNGS, "the functions and their metrics (the default)",
      .view = rk_view_functions},
     {"fsummary", NULL, RK_COMMAND_REPORT, GPROFNGS, "every metric of each function", .view = rk_view_fsummary},

@@ -67,6 +67,14 @@ RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
     return (RkCell){RK_CELL_STACK, .depth = (int)cells->shown->len, .frames = (RkShownFrame *)cells->shown->data};
 }
 
+bool rk_stack_innermost(RkStackCells *cells, uint32_t stack, RkShownFrame *frame)
+{
+    if (!rk_shown_stacks_step(cells->stacks, &stack, cells->frames))
+        return false;
+    *frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, 0));
+    return true;
+}
+
 bool rk_frame_is_runtime(const RkShownFrame *frame)
 {
     return g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||

@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackCells, rk_stack_cells_free)
 // A stack of the catalog, for a column with RK_LAYOUT_STACK. It is valid until the next call.
 RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack);
 
+// False for the empty stack. The texts belong to `cells` and the catalog.
+bool rk_stack_innermost(RkStackCells *cells, uint32_t stack, RkShownFrame *frame);
+
 // Whether the frame is of the C or C++ library, or of a system header.
 bool rk_frame_is_runtime(const RkShownFrame *frame);
 

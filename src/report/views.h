@@ -3,6 +3,8 @@
 
 #include "report/session.h"
 
+RkReport *rk_view_summary(RkSession *session, const char *argument, GError **error);
+
 RkReport *rk_view_functions(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_fsummary(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_fsingle(RkSession *session, const char *const *arguments, GError **error);

@@ -1,0 +1,69 @@
+#include "report/findings.h"
+
+#include "report/figure.h"
+#include "report/shorten.h"
+#include "report/text.h"
+
+#include <math.h>
+
+enum { BRIEF_WIDTH = 44 };
+
+RkReport *rk_findings_new(bool is_for_people)
+{
+    static const RkColumn for_people[] = {
+        {RK_IN_TEXT, RK_LAYOUT_LABEL, .key = NULL},
+        {RK_IN_TEXT, RK_LAYOUT_NUMBER, .key = NULL},
+        {RK_IN_TEXT, RK_LAYOUT_NUMBER, .key = NULL},
+        {RK_IN_TEXT, RK_LAYOUT_PROSE, .key = NULL},
+    };
+    static const RkColumn for_programs[] = {
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "section"},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "metric"},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "name"},
+        {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "value"},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "unit"},
+        {RK_IN_DATA, RK_LAYOUT_NUMBER, "percent", .unit = RK_CELL_PERCENT},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "function"},
+        {RK_IN_DATA, RK_LAYOUT_PROSE, .key = "detail"},
+    };
+    RkReport *report = rk_report_new("summary");
+    if (is_for_people)
+        rk_report_add_columns(report, for_people, G_N_ELEMENTS(for_people));
+    else
+        rk_report_add_columns(report, for_programs, G_N_ELEMENTS(for_programs));
+    return report;
+}
+
+void rk_findings_add(RkReport *report, const RkFinding *finding)
+{
+    bool has_percent = finding->value.kind != RK_CELL_EMPTY && !isnan(finding->percent);
+    if (rk_report_column(report, 0)->formats == RK_IN_TEXT) {
+        if (!finding->title)
+            return;
+        rk_report_add_cell(report,
+                           (RkCell){RK_CELL_TEXT, g_strcmp0(finding->section, "state") == 0, .text = finding->title});
+        rk_report_add_cell(report, finding->value);
+        rk_report_add_number(report, has_percent ? RK_CELL_FRACTION : RK_CELL_EMPTY, finding->percent / 100);
+    } else {
+        rk_report_add_text(report, finding->section);
+        rk_report_add_text(report, finding->metric);
+        rk_report_add_text(report, finding->name);
+        rk_report_add_cell(report, finding->value);
+        rk_report_add_text(report, rk_figure_unit_name(finding->value.kind));
+        rk_report_add_number(report, has_percent ? RK_CELL_PERCENT : RK_CELL_EMPTY, finding->percent);
+        rk_report_add_text(report, finding->function);
+    }
+    rk_report_add_text(report, finding->detail);
+}
+
+char *rk_findings_figure(RkCellKind kind, double number)
+{
+    RkFigure figure = rk_figure_readable(&(RkCell){kind, .number = number}, false);
+    return g_strchomp(g_strconcat(figure.digits, figure.unit, NULL));
+}
+
+char *rk_findings_brief(const char *name)
+{
+    g_autofree char *harmless = rk_text_harmless(name);
+    return rk_shorten(harmless, BRIEF_WIDTH);
+}
