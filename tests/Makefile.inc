@@ -17,6 +17,7 @@ include tests/symbols/Makefile.inc
 include tests/experiment/Makefile.inc
 include tests/metrics/Makefile.inc
 include tests/report/Makefile.inc
+include tests/code/Makefile.inc
 include tests/heap/Makefile.inc
 include tests/io/Makefile.inc
 include tests/sync/Makefile.inc
