@@ -26,6 +26,8 @@ libmetrics_a_SOURCES = \
 	src/metrics/panels.c \
 	src/metrics/path_tree.c src/metrics/path_tree.h \
 	src/metrics/paths.c src/metrics/paths.h \
+	src/metrics/places.c \
+	src/metrics/places.h \
 	src/metrics/plan.c src/metrics/plan.h \
 	src/metrics/query.c src/metrics/query.h \
 	src/metrics/rcfile.c src/metrics/rcfile.h \

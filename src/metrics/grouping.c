@@ -157,7 +157,7 @@ static RkKeyKind kind_of(const RkNode *node, const GArray *names)
         return RK_KEY_NAMED;
     if (property && (property->kind == RK_VALUE_TEXT || property->kind == RK_VALUE_STACK))
         return property->kind == RK_VALUE_TEXT ? RK_KEY_TEXT : RK_KEY_STACK;
-    return node->kind == RK_NODE_NAME && rk_is_stack_name(node) ? RK_KEY_FUNCTION : RK_KEY_NUMBER;
+    return node->kind == RK_NODE_NAME && rk_is_stack_of_functions(node) ? RK_KEY_FUNCTION : RK_KEY_NUMBER;
 }
 
 static bool describe(RkKey *key, RkPackets *packets, const RkSource *source, const RkNode *node, GError **error)

@@ -13,8 +13,12 @@ typedef struct {
 // Takes over `table`. Tables of one name are one table.
 RkRef rk_packet_scope_gather(RkPacketScope *scope, const char *name, RkTable *table, RkRef index);
 
-// Whether the node is STACK or LEAF, under any of their names.
+// Whether the node is STACK or LEAF, under any of their names, of functions, lines or instructions.
 bool rk_is_stack_name(const RkNode *node);
+bool rk_is_stack_of_functions(const RkNode *node);
+
+// Whether it is FNAME, LINE or PC.
+bool rk_is_pattern_call(const char *name);
 
 bool rk_compile_stack_test(RkScope *scope, const RkNode *node, RkNodeKind kind, RkOperands left, RkOperands right,
                            RkValue *result, GError **error);

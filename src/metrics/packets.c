@@ -149,7 +149,8 @@ static bool compile_name(RkScope *base, const RkNode *node, RkOperand *result, G
     if (rk_is_stack_name(node)) {
         RkRef stack = rk_packets_stack(scope->packets, scope->type);
         RkRef leaf = rk_packet_scope_gather(scope, "LEAF", rk_table_new(RK_TABLE_LEAF, true), stack);
-        *result = (RkOperand){.kind = RK_OPERAND_SET, .value = rk_value_defined(leaf), .is_also_number = true};
+        *result = (RkOperand){
+            .kind = RK_OPERAND_SET, .value = rk_value_defined(leaf), .is_also_number = rk_is_stack_of_functions(node)};
         return true;
     }
     const RkProperty *property = node->qualifier ? NULL : rk_schema_find(node->text);
@@ -184,9 +185,9 @@ static int64_t find_counter(RkPacketScope *scope, const char *name)
 static bool compile_call(RkScope *base, const RkNode *node, RkOperand *result, GError **error)
 {
     bool is_counter = g_ascii_strcasecmp(node->text, "COUNTER") == 0;
-    if (node->qualifier || (!is_counter && g_ascii_strcasecmp(node->text, "FNAME") != 0))
+    if (node->qualifier || (!is_counter && !rk_is_pattern_call(node->text)))
         return rk_source_fail(base->source, node->span, error,
-                              "`%s` cannot be called on a packet; the functions here are FNAME and COUNTER",
+                              "`%s` cannot be called on a packet; the functions here are FNAME, LINE, PC and COUNTER",
                               node->text);
     if (rk_node_child_count(node) != 1 || node->label || node->where || rk_node_child(node, 0)->kind != RK_NODE_STRING)
         return rk_source_fail(base->source, node->span, error, "%s takes one text in double quotes", node->text);

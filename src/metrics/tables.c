@@ -2,6 +2,12 @@
 
 #include "symbols/demangle.h"
 
+const RkMemberWords rk_member_words[RK_MEMBER_KINDS] = {
+    [RK_MEMBERS_FUNCTIONS] = {"STACK", "LEAF", "FNAME", "function", "parse"},
+    [RK_MEMBERS_LINES] = {"STACKL", "LEAFL", "LINE", "line", "parse.c:12"},
+    [RK_MEMBERS_INSTRUCTIONS] = {"STACKI", "LEAFI", "PC", "instruction", "parse+0x2d"},
+};
+
 static void pattern_clear(gpointer data)
 {
     RkPattern *pattern = data;
@@ -12,7 +18,7 @@ static void pattern_clear(gpointer data)
 RkTable *rk_table_new(RkTableKind kind, bool leaf_only)
 {
     RkTable *table = g_new(RkTable, 1);
-    *table = (RkTable){kind, leaf_only, g_array_new(FALSE, FALSE, sizeof(RkPattern))};
+    *table = (RkTable){kind, leaf_only, g_array_new(FALSE, FALSE, sizeof(RkPattern)), RK_MEMBERS_FUNCTIONS};
     g_array_set_clear_func(table->patterns, pattern_clear);
     return table;
 }
@@ -44,11 +50,11 @@ static uint32_t *match_texts(const RkPattern *pattern, const RkCatalog *catalog,
     return entries;
 }
 
-static bool picks(const RkPattern *pattern, size_t function, const char *const names[3], GError **failure)
+static bool picks(const RkPattern *pattern, size_t row, char *const names[RK_ROW_NAMES], GError **failure)
 {
     if (!pattern->regex)
-        return pattern->id == (int64_t)function + 1;
-    for (size_t i = 0; i < 3; i++) {
+        return pattern->id == (int64_t)row + 1;
+    for (size_t i = 0; i < RK_ROW_NAMES && names[i]; i++) {
         bool is_new = i == 0 || strcmp(names[i], names[i - 1]) != 0;
         if (is_new && (strcmp(pattern->text, names[i]) == 0 || matches(pattern, names[i], failure)))
             return true;
@@ -56,23 +62,30 @@ static bool picks(const RkPattern *pattern, size_t function, const char *const n
     return false;
 }
 
-// For each function, a bit for each pattern that picks it. Past 64 patterns, only whether any does counts.
-static uint64_t *pick_functions(const GArray *patterns, const RkCatalog *catalog, bool *used, GError **failure)
+static void name_function(const void *catalog, size_t function, char *names[RK_ROW_NAMES])
 {
-    size_t count;
-    const RkFunction *functions = rk_catalog_functions(catalog, &count);
+    const char *symbol = rk_catalog_text(catalog, rk_catalog_functions(catalog, NULL)[function].symbol);
+    names[0] = rk_demangle(symbol, RK_NAME_SHORT);
+    names[1] = rk_demangle(symbol, RK_NAME_LONG);
+    names[2] = g_strdup(symbol);
+}
+
+// For each row, a bit for each pattern that picks it. Past 64 patterns, only whether any does counts.
+static uint64_t *pick_rows(const GArray *patterns, size_t count, RkNamesOfRow names_of, const void *data, bool *used,
+                           GError **failure)
+{
     uint64_t *picked = g_new0(uint64_t, count);
-    for (size_t function = 0; function < count; function++) {
-        const char *symbol = rk_catalog_text(catalog, functions[function].symbol);
-        g_autofree char *long_name = rk_demangle(symbol, RK_NAME_LONG);
-        g_autofree char *short_name = rk_demangle(symbol, RK_NAME_SHORT);
-        const char *names[] = {short_name, long_name, symbol};
+    for (size_t row = 0; row < count; row++) {
+        char *names[RK_ROW_NAMES] = {NULL};
+        names_of(data, row, names);
         for (size_t i = 0; i < patterns->len; i++) {
-            if (picks(&g_array_index(patterns, RkPattern, i), function, names, failure)) {
-                picked[function] |= UINT64_C(1) << i % 64;
+            if (picks(&g_array_index(patterns, RkPattern, i), row, names, failure)) {
+                picked[row] |= UINT64_C(1) << i % 64;
                 used[i] = true;
             }
         }
+        for (size_t i = 0; i < RK_ROW_NAMES; i++)
+            g_free(names[i]);
     }
     return picked;
 }
@@ -122,17 +135,25 @@ static uint32_t *test_order(const RkTable *table, const RkCallTree *tree, const 
     return entries;
 }
 
-static uint32_t *test_stacks(const RkTable *table, const RkCallTree *tree, GPtrArray *warnings, GError **failure)
+uint32_t *rk_table_fill_named(const RkTable *table, const RkCallTree *tree, RkNamesOfRow names_of, const void *data,
+                              GPtrArray *warnings, GError **error)
 {
+    GError *failure = NULL;
     g_autofree bool *used = g_new0(bool, table->patterns->len);
-    g_autofree uint64_t *picked = pick_functions(table->patterns, tree->catalog, used, failure);
+    g_autofree uint64_t *picked = pick_rows(table->patterns, tree->row_count, names_of, data, used, &failure);
+    if (failure) {
+        g_propagate_error(error, failure);
+        return NULL;
+    }
+    const RkMemberWords *words = &rk_member_words[table->members];
     bool all_used = true;
     for (size_t i = 0; i < table->patterns->len; i++) {
         const char *text = g_array_index(table->patterns, RkPattern, i).text;
         all_used = all_used && used[i];
         if (used[i] || !text)
             continue;
-        g_autofree char *warning = g_strdup_printf("FNAME(\"%s\") matches no function's whole name", text);
+        g_autofree char *warning =
+            g_strdup_printf("%s(\"%s\") matches no %s's whole name", words->call, text, words->noun);
         if (!g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))
             g_ptr_array_add(warnings, g_steal_pointer(&warning));
     }
@@ -153,10 +174,10 @@ uint32_t *rk_table_fill(const RkTable *table, const RkCallTree *tree, GPtrArray 
 {
     if (table->kind == RK_TABLE_LEAF)
         return list_leaves(tree);
+    if (table->kind != RK_TABLE_TEXT)
+        return rk_table_fill_named(table, tree, name_function, tree->catalog, warnings, error);
     GError *failure = NULL;
-    uint32_t *entries = table->kind == RK_TABLE_TEXT
-                            ? match_texts(&g_array_index(table->patterns, RkPattern, 0), tree->catalog, &failure)
-                            : test_stacks(table, tree, warnings, &failure);
+    uint32_t *entries = match_texts(&g_array_index(table->patterns, RkPattern, 0), tree->catalog, &failure);
     if (failure) {
         g_propagate_error(error, failure);
         g_clear_pointer(&entries, g_free);

@@ -16,6 +16,18 @@ typedef enum {
     RK_TABLE_ORDER, // whether it has adjacent frames that the patterns pick in turn, callers first
 } RkTableKind;
 
+// What a stack is taken to consist of.
+typedef enum { RK_MEMBERS_FUNCTIONS, RK_MEMBERS_LINES, RK_MEMBERS_INSTRUCTIONS, RK_MEMBER_KINDS } RkMembers;
+
+typedef struct {
+    const char *stack, *leaf; // "STACKL", "LEAFL"
+    const char *call;         // that names them by a pattern: "LINE"
+    const char *noun;         // "line"
+    const char *example;      // of a pattern
+} RkMemberWords;
+
+extern const RkMemberWords rk_member_words[RK_MEMBER_KINDS];
+
 typedef struct {
     GRegex *regex; // NULL to pick the function with `id`
     char *text;    // also picks a function of exactly this name
@@ -26,6 +38,7 @@ typedef struct {
     RkTableKind kind;
     bool leaf_only; // a stack is cut to its innermost frame
     GArray *patterns;
+    RkMembers members;
 } RkTable;
 
 RkTable *rk_table_new(RkTableKind kind, bool leaf_only);
@@ -37,3 +50,11 @@ void rk_table_add_pattern(RkTable *table, GRegex *regex, const char *text, int64
 
 // Works out the entries, for the caller to free. Adds a sentence to `warnings` for a pattern that picks no function.
 uint32_t *rk_table_fill(const RkTable *table, const RkCallTree *tree, GPtrArray *warnings, GError **error);
+
+// Sets any of a row's `names`, which come as NULL, for the caller to free. A pattern picks a row by any of them.
+enum { RK_ROW_NAMES = 3 };
+typedef void (*RkNamesOfRow)(const void *data, size_t row, char *names[RK_ROW_NAMES]);
+
+// The same for a test of stacks, over a tree of any rows.
+uint32_t *rk_table_fill_named(const RkTable *table, const RkCallTree *tree, RkNamesOfRow names_of, const void *data,
+                              GPtrArray *warnings, GError **error);

@@ -2,6 +2,7 @@
 
 #include "metrics/binding.h"
 #include "metrics/filter.h"
+#include "metrics/places.h"
 #include "metrics/shown_stacks.h"
 
 RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor)
@@ -72,10 +73,15 @@ static bool prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *columns
                                                         tallied->query->fold_inlined, tallied->query->visibility);
             continue;
         }
-        if (!tree)
+        const RkTable *table = tables->pdata[i];
+        bool is_of_functions = table->members == RK_MEMBERS_FUNCTIONS;
+        if (!tree && is_of_functions)
             tree = rk_call_tree_new(rk_dataset_catalog(tallied->metrics->dataset),
                                     (RkRowRules){.fold_inlined = tallied->query->fold_inlined});
-        tallied->tables->pdata[i] = rk_table_fill(tables->pdata[i], tree, tallied->warnings, error);
+        tallied->tables->pdata[i] = is_of_functions
+                                        ? rk_table_fill(table, tree, tallied->warnings, error)
+                                        : rk_table_fill_places(table, tallied->metrics->dataset,
+                                                               tallied->query->fold_inlined, tallied->warnings, error);
         if (!tallied->tables->pdata[i])
             return false;
     }

@@ -9,7 +9,6 @@ enum { ELSEWHERE };
 typedef struct {
     RkCodePlace place;
     bool is_hot;
-    char *name;
 } Row;
 
 struct RkCodeRows {
@@ -17,21 +16,17 @@ struct RkCodeRows {
     void *view;
     RkColumns *columns; // in which hot rows are sought; or NULL
     double threshold;
+    bool has_addresses;
+    size_t address_part;
     RkRowSet *ids; // numbers the rows, and holds no values
     GArray *rows;
     const RkFrame *frames;
 };
 
-static void clear_row(void *row)
-{
-    g_free(((Row *)row)->name);
-}
-
 RkCodeRows *rk_code_rows_new(RkIdOfFrame id_of, void *view)
 {
     RkCodeRows *rows = g_new(RkCodeRows, 1);
     *rows = (RkCodeRows){id_of, view, .ids = rk_row_set_new(0), .rows = g_array_new(FALSE, TRUE, sizeof(Row))};
-    g_array_set_clear_func(rows->rows, clear_row);
     rk_row_set_begin_layer(rows->ids);
     return rows;
 }
@@ -49,6 +44,21 @@ bool rk_code_rows_watch(RkCodeRows *rows, RkSession *session, double threshold, 
     rows->threshold = threshold;
     rows->columns = rk_columns_new(session, error);
     return rows->columns != NULL;
+}
+
+void rk_code_rows_give_addresses(RkCodeRows *rows, size_t part)
+{
+    rows->has_addresses = true;
+    rows->address_part = part;
+}
+
+static void set_address(double *values, const GPtrArray *metrics, uint64_t address)
+{
+    for (size_t i = 0; address != 0 && i < metrics->len; i++) {
+        const RkMetric *metric = metrics->pdata[i];
+        if (metric->built_in && metric->unit == RK_UNIT_ADDRESS)
+            values[i * RK_FLAVORS + RK_EXCLUSIVE] = values[i * RK_FLAVORS + RK_INCLUSIVE] = (double)address;
+    }
 }
 
 static uint32_t row_of(const RkSite *site, const RkFrame *frame, void *data)
@@ -107,9 +117,14 @@ bool rk_code_rows_fill(RkCodeRows *code, RkSession *session, const GPtrArray *me
         return false;
     rk_session_note_query(session, values, report);
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
-    for (size_t row = 1; row < rk_values_row_count(values); row++)
-        if (rk_values_has_packets(values, row))
-            rk_row_set_copy(rows, rk_row_set_id(code->ids, row - 1), values, row);
+    for (size_t row = 1; row < rk_values_row_count(values); row++) {
+        if (!rk_values_has_packets(values, row))
+            continue;
+        const RkRowId *id = rk_row_set_id(code->ids, row - 1);
+        rk_row_set_copy(rows, id, values, row);
+        if (code->has_addresses)
+            set_address(rk_row_set_add(rows, id), metrics, id->parts[code->address_part]);
+    }
     if (code->columns)
         mark_hot_rows(code, code->columns->items, metrics, values);
     return true;
@@ -130,11 +145,6 @@ const RkCodePlace *rk_code_rows_place(const RkCodeRows *rows, const RkRowId *id)
 bool rk_code_rows_is_hot(const RkCodeRows *rows, const RkRowId *id)
 {
     return find(rows, id)->is_hot;
-}
-
-char **rk_code_rows_name(const RkCodeRows *rows, const RkRowId *id)
-{
-    return &find(rows, id)->name;
 }
 
 void rk_listing_label(RkCell *cells, const char *section, bool is_hot)

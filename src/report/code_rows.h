@@ -22,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCodeRows, rk_code_rows_free)
 // Has filling mark the rows that reach `threshold` percent of the highest value in any of the session's columns.
 bool rk_code_rows_watch(RkCodeRows *rows, RkSession *session, double threshold, GError **error);
 
+// Makes one part of each row's identity the value of the metric `address`.
+void rk_code_rows_give_addresses(RkCodeRows *rows, size_t part);
+
 // The body of an RkTableSource's `fill`.
 bool rk_code_rows_fill(RkCodeRows *code, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                        GError **error);
@@ -29,9 +32,6 @@ bool rk_code_rows_fill(RkCodeRows *code, RkSession *session, const GPtrArray *me
 // These take the identity of a row that was filled.
 const RkCodePlace *rk_code_rows_place(const RkCodeRows *rows, const RkRowId *id);
 bool rk_code_rows_is_hot(const RkCodeRows *rows, const RkRowId *id);
-
-// Where a view may keep the row's name, which starts as NULL and is freed with the rows.
-char **rk_code_rows_name(const RkCodeRows *rows, const RkRowId *id);
 
 // The columns that every listing starts with, and their cells. `section` is the heading that the row stands under.
 // clang-format off

@@ -44,6 +44,8 @@ static const RkCommand commands[] = {
     {"object_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "which load objects are shown", .view = rk_view_object_list},
     {"lines", NULL, RK_COMMAND_REPORT, GPROFNGS, "the source lines and their metrics", .view = rk_view_lines},
     {"pcs", NULL, RK_COMMAND_REPORT, GPROFNGS, "the instructions and their metrics", .view = rk_view_pcs},
+    {"lsummary", NULL, RK_COMMAND_REPORT, GPROFNGS, "every metric of each line", .view = rk_view_lsummary},
+    {"psummary", NULL, RK_COMMAND_REPORT, GPROFNGS, "every metric of each instruction", .view = rk_view_psummary},
     {"source", "FUNCTION|FILE [N]", RK_COMMAND_REPORT, GPROFNGS, "source text with metrics; ## marks the hot lines",
      .view_with = rk_view_source},
     {"disasm", "FUNCTION|FILE [N]", RK_COMMAND_REPORT, GPROFNGS, "the same for machine code",

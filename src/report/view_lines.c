@@ -1,7 +1,8 @@
-// -lines and -pcs: flat tables by source line and by instruction.
+// -lines, -pcs and their summaries: flat tables by source line and by instruction.
 #include "experiment/instruction_starts.h"
 #include "report/code_rows.h"
 #include "report/code_target.h"
+#include "report/details.h"
 #include "report/views.h"
 
 #include <inttypes.h>
@@ -11,10 +12,12 @@ typedef struct {
     const RkCatalog *catalog;
     RkCodeRows *rows;
     uint64_t *starts; // of the sites' instructions
-    char *inlined;    // the name in the last row's label
     RkNameStyle name_style;
+    GPtrArray *function_names; // each made on first use
+    GString *name;             // of the last row that was named
 } View;
 
+// The parts of a line's identity, and of an instruction's.
 enum { FUNCTION, LINE_FILE, LINE };
 enum { OBJECT = 1, ADDRESS };
 
@@ -23,9 +26,31 @@ static const RkFunction *function_at(const View *view, size_t function)
     return &rk_catalog_functions(view->catalog, NULL)[function];
 }
 
+static const char *function_name(const View *view, size_t function)
+{
+    void **name = &view->function_names->pdata[function];
+    if (!*name)
+        *name = rk_demangle(rk_catalog_text(view->catalog, function_at(view, function)->symbol), view->name_style);
+    return *name;
+}
+
 static size_t function_of(G_GNUC_UNUSED void *view, const RkRowId *id)
 {
     return id->parts[FUNCTION];
+}
+
+static int order(void *view, const RkRowId *a, const RkRowId *b)
+{
+    int result = strcmp(function_name(view, a->parts[FUNCTION]), function_name(view, b->parts[FUNCTION]));
+    for (size_t i = 0; result == 0 && i < G_N_ELEMENTS(a->parts); i++)
+        result = ((uint64_t)a->parts[i] > (uint64_t)b->parts[i]) - ((uint64_t)a->parts[i] < (uint64_t)b->parts[i]);
+    return result;
+}
+
+static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+                 GError **error)
+{
+    return rk_code_rows_fill(((View *)view)->rows, session, metrics, rows, report, error);
 }
 
 // `line 12 in "parse.c"`, as gprofng has it.
@@ -56,24 +81,15 @@ static bool line_id(void *view, G_GNUC_UNUSED const RkSite *site, const RkFrame 
     return true;
 }
 
-static bool fill_lines(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
-                       GError **error)
-{
-    return rk_code_rows_fill(((View *)data)->rows, session, metrics, rows, report, error);
-}
-
 static void name_line(void *data, const RkRowId *id, RkCell *cell)
 {
     const View *view = data;
-    char **name = rk_code_rows_name(view->rows, id);
-    if (!*name && id->parts[LINE]) {
-        GString *text = g_string_new(cell->text);
-        append_line(text, view, &rk_code_rows_place(view->rows, id)->frame);
-        *name = g_string_free(text, FALSE);
-    } else if (!*name && cell->text[0] != '<') {
-        *name = g_strdup_printf("<Function: %s, instructions without line numbers>", cell->text);
-    }
-    cell->text = *name ? *name : cell->text;
+    g_string_assign(view->name, cell->text);
+    if (id->parts[LINE])
+        append_line(view->name, view, &rk_code_rows_place(view->rows, id)->frame);
+    else if (cell->text[0] != '<') // a name that Reckon made up has no lines to miss
+        g_string_printf(view->name, "<Function: %s, instructions without line numbers>", cell->text);
+    cell->text = view->name->str;
 }
 
 static void label_line(void *data, const RkRowId *id, RkCell *cells)
@@ -90,7 +106,8 @@ static const RkColumn line_labels[] = {
 
 static const RkTableSource lines = {"lines",
                                     "Lines",
-                                    .fill = fill_lines,
+                                    .fill = fill,
+                                    .order = order,
                                     .function = function_of,
                                     .name = name_line,
                                     .labels = line_labels,
@@ -111,50 +128,36 @@ static bool instruction_id(void *data, const RkSite *site, const RkFrame *frame,
     return true;
 }
 
-static bool fill_instructions(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows,
-                              RkReport *report, GError **error)
-{
-    const View *view = data;
-    return rk_code_rows_fill(view->rows, session, metrics, rows, report, error);
-}
-
 static void name_instruction(void *data, const RkRowId *id, RkCell *cell)
 {
     const View *view = data;
-    char **name = rk_code_rows_name(view->rows, id);
     const RkFunction *function = function_at(view, id->parts[FUNCTION]);
     uint64_t address = id->parts[ADDRESS];
-    if (!*name && address != 0) {
-        GString *text = g_string_new(cell->text);
-        // Under a comparison, the function's address may be that of another build.
-        if (function->object != id->parts[OBJECT])
-            g_string_append_printf(text, " at 0x%08" PRIX64, address);
-        else if (address < function->address)
-            g_string_append_printf(text, " - 0x%08" PRIX64, function->address - address);
-        else
-            g_string_append_printf(text, " + 0x%08" PRIX64, address - function->address);
-        const RkFrame *frame = &rk_code_rows_place(view->rows, id)->frame;
-        if (rk_frame_has_line(frame))
-            append_line(text, view, frame);
-        *name = g_string_free(text, FALSE);
-    }
-    cell->text = *name ? *name : cell->text;
+    if (address == 0)
+        return;
+    // Under a comparison, the function's address may be that of another build.
+    if (function->object != id->parts[OBJECT])
+        g_string_printf(view->name, "%s at 0x%08" PRIX64, cell->text, address);
+    else if (address < function->address)
+        g_string_printf(view->name, "%s - 0x%08" PRIX64, cell->text, function->address - address);
+    else
+        g_string_printf(view->name, "%s + 0x%08" PRIX64, cell->text, address - function->address);
+    const RkFrame *frame = &rk_code_rows_place(view->rows, id)->frame;
+    if (rk_frame_has_line(frame))
+        append_line(view->name, view, frame);
+    cell->text = view->name->str;
 }
 
 static void label_instruction(void *data, const RkRowId *id, RkCell *cells)
 {
-    View *view = data;
+    const View *view = data;
     if (!id || id->parts[ADDRESS] == 0)
         return;
     const RkCodePlace *place = rk_code_rows_place(view->rows, id);
     set_line_cells(view, &place->frame, cells);
     cells[2] = (RkCell){RK_CELL_ADDRESS, .address = id->parts[ADDRESS]};
-    if (place->depth > 0) {
-        g_free(view->inlined);
-        view->inlined = rk_demangle(rk_catalog_text(view->catalog, function_at(view, place->frame.function)->symbol),
-                                    view->name_style);
-        cells[3] = rk_text_cell(view->inlined);
-    }
+    if (place->depth > 0)
+        cells[3] = rk_text_cell(function_name(view, place->frame.function));
 }
 
 static const RkColumn instruction_labels[] = {
@@ -166,7 +169,8 @@ static const RkColumn instruction_labels[] = {
 
 static const RkTableSource instructions = {"pcs",
                                            "Instructions",
-                                           .fill = fill_instructions,
+                                           .fill = fill,
+                                           .order = order,
                                            .function = function_of,
                                            .name = name_instruction,
                                            .labels = instruction_labels,
@@ -183,28 +187,48 @@ static bool has_any_line(const RkCatalog *catalog)
     return count == 0;
 }
 
-static RkReport *report_on(RkSession *session, const RkTableSource *source, GError **error)
+// `summary` is the name of the view that shows every metric, or NULL.
+static RkReport *report_on(RkSession *session, RkTableSource source, const char *summary, GError **error)
 {
     const RkDataset *dataset = rk_session_dataset(session, error);
     if (!dataset)
         return NULL;
-    bool is_by_line = source->fill == fill_lines;
+    const RkCatalog *catalog = rk_dataset_catalog(dataset);
+    bool is_by_line = source.name == name_line;
+    size_t function_count;
+    rk_catalog_functions(catalog, &function_count);
+    g_autoptr(GPtrArray) function_names = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(function_names, (int)function_count);
     g_autofree uint64_t *starts = is_by_line ? NULL : rk_instruction_starts(dataset);
-    View view = {rk_dataset_catalog(dataset), .starts = starts, .name_style = session->name_style};
+    g_autoptr(GString) name = g_string_new(NULL);
+    View view = {catalog, NULL, starts, session->name_style, function_names, name};
     g_autoptr(RkCodeRows) rows = view.rows = rk_code_rows_new(is_by_line ? line_id : instruction_id, &view);
-    if (is_by_line && !has_any_line(view.catalog))
+    if (!is_by_line)
+        rk_code_rows_give_addresses(rows, ADDRESS);
+    else if (!has_any_line(catalog))
         rk_session_warn(session, "no function has line information: " RK_LINES_ADVICE);
-    RkReport *report = rk_metric_table_report(session, source, &view, error);
-    g_free(view.inlined);
-    return report;
+    if (!summary)
+        return rk_metric_table_report(session, &source, &view, error);
+    source.view = summary;
+    return rk_details_report(session, &source, &view, NULL, error);
 }
 
 RkReport *rk_view_lines(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
-    return report_on(session, &lines, error);
+    return report_on(session, lines, NULL, error);
+}
+
+RkReport *rk_view_lsummary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    return report_on(session, lines, "lsummary", error);
 }
 
 RkReport *rk_view_pcs(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
-    return report_on(session, &instructions, error);
+    return report_on(session, instructions, NULL, error);
+}
+
+RkReport *rk_view_psummary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    return report_on(session, instructions, "psummary", error);
 }

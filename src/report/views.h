@@ -22,7 +22,9 @@ RkReport *rk_view_objects(RkSession *session, const char *argument, GError **err
 RkReport *rk_view_object_list(RkSession *session, const char *argument, GError **error);
 
 RkReport *rk_view_lines(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_lsummary(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_pcs(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_psummary(RkSession *session, const char *argument, GError **error);
 
 // `arguments` are a function or a source file, and perhaps its number among namesakes.
 RkReport *rk_view_source(RkSession *session, const char *const *arguments, GError **error);

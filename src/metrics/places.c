@@ -1,0 +1,68 @@
+#include "metrics/places.h"
+
+#include "experiment/instruction_starts.h"
+#include "experiment/intern.h"
+#include "symbols/demangle.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    RkFrame frame;
+    uint64_t address;
+} Place;
+
+typedef struct {
+    const RkCatalog *catalog;
+    uint64_t *starts; // of the sites' instructions; NULL for lines
+    GHashTable *numbers;
+    GArray *places;
+} Places;
+
+static uint32_t row_of(const RkSite *site, const RkFrame *frame, void *data)
+{
+    Places *all = data;
+    Place place = {*frame, all->starts ? all->starts[site - rk_catalog_sites(all->catalog, NULL)] : 0};
+    uint32_t row = all->starts ? rk_intern_wide_pair(all->numbers, site->object, place.address, all->places->len)
+                               : rk_intern_wide_pair(all->numbers, frame->file, frame->line, all->places->len);
+    if (row == all->places->len)
+        g_array_append_val(all->places, place);
+    return row;
+}
+
+static void name_line(const void *data, size_t row, char *names[RK_ROW_NAMES])
+{
+    const Places *all = data;
+    const RkFrame *frame = &g_array_index(all->places, Place, row).frame;
+    if (frame->file == 0 || frame->line == 0)
+        return;
+    const char *path = rk_catalog_text(all->catalog, frame->file), *slash = strrchr(path, '/');
+    names[0] = g_strdup_printf("%s:%u", slash ? slash + 1 : path, frame->line);
+    names[1] = g_strdup_printf("%s:%u", path, frame->line);
+}
+
+static void name_instruction(const void *data, size_t row, char *names[RK_ROW_NAMES])
+{
+    const Places *all = data;
+    const Place *place = &g_array_index(all->places, Place, row);
+    const RkFunction *function = &rk_catalog_functions(all->catalog, NULL)[place->frame.function];
+    if (place->address == 0)
+        return;
+    g_autofree char *name = rk_demangle(rk_catalog_text(all->catalog, function->symbol), RK_NAME_SHORT);
+    names[0] = g_strdup_printf("0x%" PRIx64, place->address);
+    names[1] = g_strdup_printf("%s%c0x%" PRIx64, name, place->address < function->address ? '-' : '+',
+                               MAX(place->address, function->address) - MIN(place->address, function->address));
+}
+
+uint32_t *rk_table_fill_places(const RkTable *table, const RkDataset *dataset, bool fold_inlined, GPtrArray *warnings,
+                               GError **error)
+{
+    bool is_by_line = table->members == RK_MEMBERS_LINES;
+    g_autofree uint64_t *starts = is_by_line ? NULL : rk_instruction_starts(dataset);
+    g_autoptr(GHashTable) numbers = rk_wide_pairs_new();
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(Place));
+    Places all = {rk_dataset_catalog(dataset), starts, numbers, places};
+    g_autoptr(RkCallTree) tree = rk_call_tree_new(
+        all.catalog, (RkRowRules){.fold_inlined = fold_inlined || !is_by_line, .row_of = row_of, .data = &all});
+    return rk_table_fill_named(table, tree, is_by_line ? name_line : name_instruction, &all, warnings, error);
+}
