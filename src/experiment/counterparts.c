@@ -238,6 +238,22 @@ static void drop_loners(const Search *search, GArray *functions)
     g_array_set_size(functions, kept);
 }
 
+// Programs whose `main` is the same function are one load object, whatever their names.
+static void join_programs(Search *search, size_t function_count)
+{
+    RkCounterparts *result = search->result;
+    search->key = (Key){ANY_OBJECT, 0};
+    for (uint32_t i = 0; i < function_count; i++) {
+        if (result->first[i] == i || strcmp(rk_catalog_text(search->catalog, result->symbols[i]), "main") != 0)
+            continue;
+        uint32_t own = search->functions[i].object, other = search->functions[result->first[i]].object;
+        uint32_t pair[] = {result->first[search->objects[own].stand_in],
+                           result->first[search->objects[other].stand_in]};
+        if (own != 0 && pair[0] != pair[1] && may_join(search, pair, 2))
+            join(result, pair, 2);
+    }
+}
+
 RkCounterparts *rk_counterparts_new(RkDataset *dataset)
 {
     g_autoptr(GPtrArray) object_names = g_ptr_array_new_with_free_func(g_free);
@@ -266,6 +282,7 @@ RkCounterparts *rk_counterparts_new(RkDataset *dataset)
         drop_loners(&search, namesakes);
         join_by_key(&search, namesakes);
     }
+    join_programs(&search, count);
     return result;
 }
 

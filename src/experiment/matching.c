@@ -11,6 +11,8 @@ struct RkMatching {
     size_t function_count;
     uint32_t *frame_functions; // as they were
     size_t frame_count;
+    uint32_t *stand_ins; // of the objects, as they were
+    size_t object_count;
 };
 
 // Processes
@@ -75,6 +77,12 @@ RkMatching *rk_matching_new(RkDataset *dataset)
         matching->frame_functions[i] = frames[i].function;
         frames[i].function = matching->counterparts->first[frames[i].function];
     }
+    RkObject *objects = (RkObject *)rk_catalog_objects(matching->catalog, &matching->object_count);
+    matching->stand_ins = g_new(uint32_t, matching->object_count);
+    for (size_t i = 1; i < matching->object_count; i++) {
+        matching->stand_ins[i] = objects[i].stand_in;
+        objects[i].stand_in = matching->counterparts->first[objects[i].stand_in];
+    }
     rk_matching_show(matching, RK_ALL_EXPERIMENTS);
     rk_dataset_match_processes(dataset, true);
     return matching;
@@ -89,6 +97,10 @@ void rk_matching_free(RkMatching *matching)
     RkFrame *frames = (RkFrame *)rk_catalog_frames(matching->catalog, NULL);
     for (size_t i = 0; i < matching->frame_count; i++)
         frames[i].function = matching->frame_functions[i];
+    RkObject *objects = (RkObject *)rk_catalog_objects(matching->catalog, NULL);
+    for (size_t i = 1; i < matching->object_count; i++)
+        objects[i].stand_in = matching->stand_ins[i];
+    g_free(matching->stand_ins);
     rk_counterparts_free(matching->counterparts);
     g_free(matching->frame_functions);
     g_free(matching->originals);

@@ -9,7 +9,8 @@ static const struct {
     const char *factor;
     double otherwise;
 } sampled[RK_PACKET_TYPES] = {
-    [RK_PACKET_CLOCK] = {"1.0 / NTICK", 1},
+    // A blocked thread is seen at each tick. Other time, however much of it, was placed by one sample.
+    [RK_PACKET_CLOCK] = {"MSTATE IN (USER_LOCK, SLEEP, STOPPED, TFAULT, DFAULT, KFAULT) ? 1.0 / NTICK : 1.0", 1},
     [RK_PACKET_HWC] = {"HWCTAG == COUNTER(\"samples\") ? 1.0 / HWCINT : 1.0", 1},
     // A block is picked with the chance 1 / HWEIGHT, and so a weight of 1 is exact.
     [RK_PACKET_HEAP] = {"1 - 1.0 / HWEIGHT", 0},

@@ -1,6 +1,7 @@
 #include "report/command_line.h"
 
 #include "report/arguments.h"
+#include "report/compare_settings.h"
 #include "report/error.h"
 #include "report/rc.h"
 #include "report/script.h"
@@ -52,6 +53,10 @@ static bool parse_step(const RkSession *session, GPtrArray *steps, char ***words
         return rk_refuse(error, "-%s takes no argument", arguments ? arguments[0] : command->name);
     if (!arguments && !(arguments = take_arguments(command, words, error)))
         return false;
+
+    // It holds for every check, wherever it stands.
+    if (command->set == rk_set_partial)
+        return rk_set_partial(session, NULL, error);
 
     RkStep *step = rk_steps_add(steps, command, g_steal_pointer(&arguments));
     step->typed = g_new0(char *, *words - first + 2);

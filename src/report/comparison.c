@@ -88,6 +88,8 @@ static bool find_keys(RkSession *session, RkPacketType type, GArray *keys, GErro
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
     }
+    if (!values || (rk_values_row_count(values) == 1 && !rk_values_has_key(values, 0, 0)))
+        session->comparison->unparted_types |= 1U << type;
     for (size_t row = 0; values && row < rk_values_row_count(values); row++) {
         int64_t key = rk_values_key(values, row, 0);
         if (!rk_values_has_key(values, row, 0) || g_array_binary_search(keys, &key, compare_keys, NULL))

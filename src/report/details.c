@@ -80,7 +80,9 @@ static void add_line(RkReport *tall, const RkReport *wide, size_t row, Line line
         else
             rk_report_add_text(tall, NULL);
     }
-    rk_report_add_text(tall, first->title ? first->title : first->heading);
+    // In a comparison the title starts with the flavor, which here stands above the columns.
+    bool has_prefix = wide->groups->len > 0 && has_flavor(first);
+    rk_report_add_text(tall, has_prefix ? strchr(first->title, ' ') + 1 : first->title ? first->title : first->heading);
 }
 
 static const RkCell *find_text(const RkReport *wide, size_t row, const char *key)
@@ -127,9 +129,15 @@ static RkReport *as_blocks(const RkReport *wide)
         g_ptr_array_add(tall->captions, g_strdup(wide->captions->pdata[i]));
     tall->rows_left_out = wide->rows_left_out;
     rk_report_add_column(tall, (RkColumn){RK_IN_TEXT, RK_LAYOUT_SECTION, .key = NULL});
-    for (size_t slot = widest.first; slot < widest.end; slot++)
-        rk_report_add_column(
-            tall, (RkColumn){RK_IN_TEXT, RK_LAYOUT_NUMBER, .heading = rk_report_column(wide, slot)->heading});
+    for (size_t slot = widest.first; slot < widest.end; slot++) {
+        const RkColumn *column = rk_report_column(wide, slot);
+        g_autofree char *flavor =
+            wide->groups->len > 0 && has_flavor(column)
+                ? g_strconcat(column->key[0] == 'e' ? "Excl." : "Incl.", column->key[1] == '%' ? " %" : "", NULL)
+                : NULL;
+        rk_report_add_column(tall,
+                             (RkColumn){RK_IN_TEXT, RK_LAYOUT_NUMBER, .heading = column->heading, .title = flavor});
+    }
     rk_report_add_column(tall, (RkColumn){RK_IN_TEXT, RK_LAYOUT_PROSE, .heading = "Metric"});
     for (size_t row = 0; row < rk_report_row_count(wide); row++)
         add_block(tall, wide, row, lines, widest);

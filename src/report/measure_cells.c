@@ -36,7 +36,7 @@ void rk_measures_describe(const RkMeasures *measures, RkSession *session, RkRepo
         g_ptr_array_add(report->captions, g_strdup_printf("%s against %s%s; ~ marks a change within noise", rest,
                                                           baseline, forms[comparison->mode]));
     else
-        rk_session_warn(session, "there is nothing to compare %s with", baseline);
+        rk_session_warn(session, "the comparison has only one column: %s", baseline);
 }
 
 void rk_measures_add_columns(const RkMeasures *measures, RkReport *report, RkColumn column)

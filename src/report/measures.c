@@ -23,13 +23,16 @@ static GPtrArray *metrics_of_part(RkMeasures *measures, RkSession *session, cons
                                   const GPtrArray *metrics)
 {
     GPtrArray *own = g_ptr_array_new();
+    bool has_warned = false;
     for (size_t i = 0; i < metrics->len; i++) {
         g_autoptr(GError) problem = NULL;
         const RkMetric *metric = rk_metrics_same(session->metrics, owner, metrics->pdata[i], &problem);
         if (!metric) {
             size_t count = 0;
             g_prefix_error(&problem, "%s: ", rk_dataset_experiments(session->dataset, &count)->path);
-            rk_session_warn(session, "%s", problem->message);
+            if (!has_warned)
+                rk_session_warn(session, "%s; what a run lacks is undefined there", problem->message);
+            has_warned = true;
             if (!measures->unrecorded)
                 measures->unrecorded = g_steal_pointer(&problem);
             metric = rk_metrics_private(session->metrics, "unrecorded = 1 / 0", NULL);
@@ -39,6 +42,17 @@ static GPtrArray *metrics_of_part(RkMeasures *measures, RkSession *session, cons
     for (size_t i = 0; i < metrics->len; i++)
         g_ptr_array_add(own, (RkMetric *)rk_metrics_variance(session->metrics, own->pdata[i]));
     return own;
+}
+
+static void warn_of_unparted(RkSession *session, const RkComparison *comparison, const GPtrArray *metrics)
+{
+    uint32_t types = 0;
+    for (size_t i = 0; i < metrics->len; i++)
+        types |= rk_metrics_packet_types(session->metrics, metrics->pdata[i]);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        if ((types & comparison->unparted_types) >> type & 1)
+            rk_session_warn(session, "%s has no value for `%s` packets, so their metrics are the same in every column",
+                            session->compare.by, rk_schema_packet(type)->name);
 }
 
 RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const GPtrArray *metrics, RkFill fill,
@@ -63,8 +77,10 @@ RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const 
         if (comparison)
             rk_comparison_leave(session, part);
     }
-    if (comparison)
+    if (comparison) {
         comparison->was_shown = true;
+        warn_of_unparted(session, comparison, metrics);
+    }
     return is_filled ? g_steal_pointer(&measures) : NULL;
 }
 

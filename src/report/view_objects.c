@@ -10,7 +10,7 @@ static uint32_t object_of(const RkSite *site, G_GNUC_UNUSED const RkFrame *frame
     return ((const uint32_t *)rows)[site->object];
 }
 
-// The builds of a program are one row, as their functions are: that of the first object of the name.
+// The builds of a program are one row, as their functions are: that of the first object with the same stand-in.
 static uint32_t *number_rows(const RkCatalog *catalog)
 {
     size_t count;
@@ -18,9 +18,9 @@ static uint32_t *number_rows(const RkCatalog *catalog)
     g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
     uint32_t *rows = g_new0(uint32_t, count);
     for (size_t i = count; i-- > 1;)
-        g_hash_table_insert(firsts, GUINT_TO_POINTER(objects[i].name), GSIZE_TO_POINTER(i));
+        g_hash_table_insert(firsts, GUINT_TO_POINTER(objects[i].stand_in), GSIZE_TO_POINTER(i));
     for (size_t i = 1; i < count; i++)
-        rows[i] = GPOINTER_TO_SIZE(g_hash_table_lookup(firsts, GUINT_TO_POINTER(objects[i].name)));
+        rows[i] = GPOINTER_TO_SIZE(g_hash_table_lookup(firsts, GUINT_TO_POINTER(objects[i].stand_in)));
     return rows;
 }
 

@@ -53,7 +53,7 @@ START_TEST(a_crashed_run_passes_only_as_partial)
 {
     test_run_free(test_run("collect -o a.er sh -c 'kill -KILL $$'"));
     assert_refused("analyze -check 'totalcpu < 100s' a.er", "-partial");
-    g_autofree char *out = test_output("analyze -partial -check 'totalcpu < 100s' a.er");
+    g_autofree char *out = test_output("analyze -check 'totalcpu < 100s' -partial a.er");
     assert_contains(out, "100.000 s");
 }
 END_TEST

@@ -197,6 +197,10 @@ START_TEST(functions_match_across_a_rebuild)
     assert_column(leaks, "name", "<Total> keep fresh gone keep");
     assert_column(leaks, "heapleakbytes", "[1107, 200] [100, 200] [0, 7] [7, -7] [1000, 0]");
     assert_column(leaks, "noise(heapleakbytes)", "[null, 0] [null, 0] [null, 0] [null, 0] [null, 0]");
+    assert_column("-compare on -metrics e.heapallocbytes -limit 2 -objects old.er new.er", "e.heapallocbytes",
+                  "[1107, 1307] [1107, 1307]");
+    assert_column("-compare on -metrics e.heapallocbytes -csingle x old.er new.er", "a.heapallocbytes",
+                  "[1000, 1000] [0, 0] [1000, 1000]");
     g_autoptr(json_object) overview = test_report("-compare on -overview old.er new.er");
     ck_assert_double_eq(compared_value(overview, "heapalloccnt", "value", 1), 4);
 
