@@ -36,7 +36,7 @@ static GStrv take_arguments(const RkCommand *command, char ***words, GError **er
     return g_strv_builder_end(arguments);
 }
 
-static bool parse_step(const RkSession *session, GPtrArray *steps, char ***words, GError **error)
+static bool parse_step(RkSession *session, GPtrArray *steps, char ***words, GError **error)
 {
     char **first = *words;
     const char *name = name_in(*first);
