@@ -13,6 +13,7 @@ struct RkMatching {
     size_t frame_count;
     uint32_t *stand_ins; // of the objects, as they were
     size_t object_count;
+    GHashTable *binaries; // by object, once it has been looked for; NULL if it was not found
 };
 
 // Processes
@@ -62,10 +63,17 @@ void rk_dataset_match_processes(RkDataset *dataset, bool across_experiments)
 
 // Functions
 
+static void free_binary(void *binary)
+{
+    if (binary)
+        rk_binary_free(binary);
+}
+
 RkMatching *rk_matching_new(RkDataset *dataset)
 {
     RkMatching *matching = g_new0(RkMatching, 1);
     matching->dataset = dataset;
+    matching->binaries = g_hash_table_new_full(NULL, NULL, NULL, free_binary);
     matching->catalog = rk_dataset_edit_catalog(dataset);
     matching->counterparts = rk_counterparts_new(dataset);
     const RkFunction *functions = rk_catalog_functions(matching->catalog, &matching->function_count);
@@ -101,6 +109,7 @@ void rk_matching_free(RkMatching *matching)
     for (size_t i = 1; i < matching->object_count; i++)
         objects[i].stand_in = matching->stand_ins[i];
     g_free(matching->stand_ins);
+    g_hash_table_unref(matching->binaries);
     rk_counterparts_free(matching->counterparts);
     g_free(matching->frame_functions);
     g_free(matching->originals);
@@ -132,7 +141,31 @@ void rk_matching_show(RkMatching *matching, size_t experiment)
     }
 }
 
-bool rk_matching_has_code(const RkMatching *matching, size_t function, size_t experiment)
+static bool defines(RkMatching *matching, uint32_t object, RkText symbol)
 {
-    return function < matching->function_count && counterpart_in(matching, function, experiment);
+    void *key = GUINT_TO_POINTER(object);
+    if (!g_hash_table_contains(matching->binaries, key)) {
+        g_autoptr(GError) ignored = NULL;
+        g_hash_table_insert(matching->binaries, key,
+                            rk_locator_open(rk_dataset_locator(matching->dataset), object, &ignored));
+    }
+    RkBinary *binary = g_hash_table_lookup(matching->binaries, key);
+    return binary && rk_binary_defines(binary, rk_catalog_text(matching->catalog, symbol));
+}
+
+// The catalog has only the functions that some packet met, so the experiment's own build is asked about the others.
+bool rk_matching_has_code(RkMatching *matching, size_t function, size_t experiment)
+{
+    if (function >= matching->function_count || matching->originals[function].object == 0)
+        return false;
+    if (counterpart_in(matching, function, experiment))
+        return true;
+    size_t count = 0;
+    const RkObject *objects = rk_catalog_objects(matching->catalog, NULL);
+    const uint32_t *own = rk_dataset_objects_of(matching->dataset, experiment, &count);
+    for (size_t i = 0; i < count; i++)
+        if (objects[own[i]].stand_in == objects[matching->originals[function].object].stand_in &&
+            defines(matching, own[i], matching->counterparts->symbols[function]))
+            return true;
+    return false;
 }

@@ -16,4 +16,4 @@ void rk_matching_free(RkMatching *matching);
 void rk_matching_show(RkMatching *matching, size_t experiment);
 
 // Whether the experiment is known to have held the function's code, be there packets in it or not.
-bool rk_matching_has_code(const RkMatching *matching, size_t function, size_t experiment);
+bool rk_matching_has_code(RkMatching *matching, size_t function, size_t experiment);

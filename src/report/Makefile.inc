@@ -66,6 +66,8 @@ analyze_SOURCES = \
 	src/report/metric_list.h \
 	src/report/metric_table.c \
 	src/report/metric_table.h \
+	src/report/metric_table_layout.c \
+	src/report/metric_table_layout.h \
 	src/report/names.c \
 	src/report/names.h \
 	src/report/noise.c \

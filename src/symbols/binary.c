@@ -305,6 +305,12 @@ const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address)
     return symbol ? symbol->whole->name : NULL;
 }
 
+bool rk_binary_defines(RkBinary *binary, const char *symbol)
+{
+    load_own_symbols(binary);
+    return rk_symbol_table_named(binary->own_symbols, symbol) != NULL;
+}
+
 static void load_variables(RkBinary *binary)
 {
     binary->variables = rk_range_map_new();

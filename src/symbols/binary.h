@@ -60,6 +60,9 @@ GBytes *rk_binary_code(RkBinary *binary, uint64_t start, uint64_t end);
 // The symbol that covers `address`, or NULL. Quick: it reads the file's own symbol tables and no DWARF.
 const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address);
 
+// Whether its own symbol tables name such a function. As quick.
+bool rk_binary_defines(RkBinary *binary, const char *symbol);
+
 // The mangled name of the variable that covers `address`, or NULL; `offset` is set to how far into it that lies.
 // Reads no DWARF, but a stripped file's separate symbols.
 const char *rk_binary_variable_at(RkBinary *binary, uint64_t address, uint64_t *offset);

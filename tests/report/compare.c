@@ -167,10 +167,12 @@ static void build_and_record(const char *folder, const char *first, const char *
         test_write_file(path, text);
     }
     g_autofree char *path = g_build_filename(folder, "main.c", NULL);
-    g_autofree char *text = g_strdup_printf("#include <stdlib.h>\nvoid x(void), y(void), *volatile kept;\n"
-                                            "__attribute__((noipa)) void %s(void) { kept = malloc(7); }\n"
-                                            "int main(void) { x(); y(); %s(); return 0; }\n",
-                                            extra, extra);
+    g_autofree char *text =
+        g_strdup_printf("#include <stdlib.h>\nvoid x(void), y(void), *volatile kept;\n"
+                        "__attribute__((noipa)) void %s(void) { kept = malloc(7); }\n"
+                        "__attribute__((noipa)) void rare(void) { kept = malloc(1); }\n"
+                        "int main(int count, char **words) { x(); y(); %s(); if (count > 1) rare(); return 0; }\n",
+                        extra, extra);
     test_write_file(path, text);
     g_free(test_output(
         "cd %s && cc -O1 -g main.c x/util.c y/util.c -o %s-app && collect -p off -H on -o ../%s.er ./%s-app", folder,
@@ -211,6 +213,12 @@ START_TEST(functions_match_across_a_rebuild)
                   "e.heapalloccnt", "4 2 1");
     g_autoptr(TestRun) summed = test_run("analyze -compare on -heapstat old.er new.er");
     assert_contains(summed->err, "-heapstat does not compare");
+
+    g_free(test_output("collect -p off -H on -o rare.er new/new-app rare"));
+    g_autoptr(json_object) rare = test_report("-compare on -metrics e.heapalloccnt old.er rare.er");
+    ck_assert_double_eq(compared_value(rare, "rare", "e.heapalloccnt", 1), 1);
+    ck_assert_ptr_null(json_object_object_get(test_row(rare, "rare"), "change"));
+    ck_assert_str_eq(json_object_get_string(json_object_object_get(test_row(rare, "fresh"), "change")), "added");
 
     write_app();
     assert_column("-compare on -metrics e.samples -limit 1 app.folded old.er", "e.samples", "[200, null]");
