@@ -7,6 +7,8 @@
 // Beyond this, a row of digits says less than an exponent.
 #define LARGEST_PLAIN 1e19
 
+static const double powers_of_ten[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
+
 static RkFigure figure(const char *format, double number, const char *unit)
 {
     RkFigure result = {.unit = unit};
@@ -14,20 +16,42 @@ static RkFigure figure(const char *format, double number, const char *unit)
     return result;
 }
 
+// With a point before the last `decimals` digits. In a long table, printf would take most of the time.
+static RkFigure scaled(int64_t number, int decimals, const char *unit)
+{
+    RkFigure result = {.unit = unit};
+    char reversed[sizeof result.digits], *end = reversed, *out = result.digits;
+    for (int64_t rest = ABS(number), place = 0; rest > 0 || place <= decimals; rest /= 10, place++) {
+        if (place == decimals && place > 0)
+            *end++ = '.';
+        *end++ = (char)('0' + rest % 10);
+    }
+    if (number < 0)
+        *out++ = '-';
+    while (end > reversed)
+        *out++ = *--end;
+    return result;
+}
+
+// As "%.Nf", for a number that does not round to 0. Near a tie only printf knows the way.
+static RkFigure fixed(int decimals, double number, const char *unit)
+{
+    static const char *const formats[] = {"%.0f", "%.1f", "%.2f", "%.3f"};
+    double product = number * powers_of_ten[decimals], nearest = nearbyint(product);
+    bool is_clear = fabs(product) < 1e12 && fabs(product - nearest) < 0.499;
+    return is_clear ? scaled((int64_t)nearest, decimals, unit) : figure(formats[decimals], number, unit);
+}
+
 static RkFigure whole(double number)
 {
-    if (fabs(number) >= (double)INT64_MAX)
-        return figure("%.0f", number, "");
-    RkFigure result = {.unit = ""};
-    g_snprintf(result.digits, sizeof result.digits, "%" PRId64, (int64_t)number);
-    return result;
+    return fabs(number) < (double)INT64_MAX ? scaled((int64_t)number, 0, "") : figure("%.0f", number, "");
 }
 
 static RkFigure seconds(double value)
 {
     static const char *const units[] = {" ms", " us", " ns", " ps"};
     if (fabs(value) >= 0.009995)
-        return figure("%.3f", value, " s");
+        return fixed(3, value, " s");
     size_t unit = 0;
     for (value *= 1000; fabs(value) < 0.9995 && unit + 1 < G_N_ELEMENTS(units); unit++)
         value *= 1000;
@@ -40,17 +64,19 @@ static RkFigure bytes(double value)
     size_t unit = 0;
     for (; fabs(value) >= 1023.95 && unit + 1 < G_N_ELEMENTS(units); unit++)
         value /= 1024;
-    return figure(unit == 0 ? "%.4g" : fabs(value) < 99.995 ? "%.2f" : "%.1f", value, units[unit]);
+    if (unit > 0)
+        return fixed(fabs(value) < 99.995 ? 2 : 1, value, units[unit]);
+    return value == trunc(value) ? fixed(0, value, units[0]) : figure("%.4g", value, units[0]);
 }
 
 static RkFigure real(double value)
 {
-    return figure(fabs(value) >= 0.01 ? "%.3f" : "%.3g", value, "");
+    return fabs(value) >= 0.01 ? fixed(3, value, "") : figure("%.3g", value, "");
 }
 
 static RkFigure percent(double value, const char *unit)
 {
-    return figure(fabs(value) >= 0.01 ? "%.2f" : "%.1g", value, unit);
+    return fabs(value) >= 0.01 ? fixed(2, value, unit) : figure("%.1g", value, unit);
 }
 
 static RkFigure with_commas(RkFigure plain)
@@ -122,6 +148,12 @@ RkFigure rk_figure_exact(double number)
     static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
     if (number == trunc(number) && fabs(number) < LARGEST_PLAIN)
         return whole(number);
+    // Most are whole microseconds.
+    for (int decimals = 1; fabs(number) >= 1e-4 && fabs(number) < 1e9 && decimals <= 6; decimals++) {
+        double digits = nearbyint(number * powers_of_ten[decimals]);
+        if (digits / powers_of_ten[decimals] == number)
+            return scaled((int64_t)digits, decimals, "");
+    }
     RkFigure result = {.unit = ""};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         g_ascii_formatd(result.digits, sizeof result.digits, formats[i], number);

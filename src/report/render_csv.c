@@ -18,7 +18,9 @@ static char *text_field(const RkCell *cell, RkLayout layout)
     const char *guard = cell->text[0] && strchr("=+-@", cell->text[0]) ? "'" : "";
     g_autofree char *text = cell->qualifier ? g_strdup_printf("%s%s [%s]", guard, cell->text, cell->qualifier)
                                             : g_strconcat(guard, cell->text, NULL);
-    g_auto(GStrv) lines = g_strsplit(text, "\n", layout == RK_LAYOUT_LINES ? -1 : 1);
+    if (layout != RK_LAYOUT_LINES)
+        return rk_text_harmless(text);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_autofree char *raw = *line;
         *line = rk_text_harmless(raw);
@@ -87,7 +89,8 @@ static void print_line(const RkReport *report, size_t number, const Dialect *dia
         append_field(line, text, dialect);
     }
     // Readers skip an empty line, which would lose the row.
-    fprintf(out, "%s%s", line->len > 0 ? line->str : "\"\"", dialect->line_end);
+    fputs(line->len > 0 ? line->str : "\"\"", out);
+    fputs(dialect->line_end, out);
 }
 
 static void render(const RkReport *report, Dialect dialect, FILE *out)

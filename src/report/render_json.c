@@ -4,6 +4,7 @@
 
 #include <json.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { SCHEMA_VERSION = 1 };
 
@@ -28,15 +29,14 @@ static json_object *new_stack(const RkCell *cell)
     return frames;
 }
 
+// Of a cell that holds no number.
 static json_object *new_value(const RkCell *cell)
 {
     if (cell->kind == RK_CELL_STACK)
         return new_stack(cell);
     if (cell->kind == RK_CELL_TEXT)
         return new_text(cell->text);
-    if (cell->kind == RK_CELL_ADDRESS)
-        return json_object_new_uint64(cell->address);
-    return isfinite(cell->number) ? json_object_new_double_s(cell->number, rk_figure_exact(cell->number).digits) : NULL;
+    return json_object_new_uint64(cell->address);
 }
 
 static void add_member(json_object *object, const char *key, json_object *value)
@@ -64,25 +64,6 @@ static json_object *new_texts(const GPtrArray *texts)
     return array;
 }
 
-static json_object *new_row(const RkReport *report, size_t row)
-{
-    json_object *object = json_object_new_object(), *array = NULL;
-    for (size_t i = 0; i < report->columns->len; i++) {
-        const RkColumn *column = rk_report_column(report, i);
-        const RkCell *cell = rk_report_cell(report, row, i);
-        if (!(column->formats & RK_IN_JSON) || cell->kind == RK_CELL_EMPTY)
-            continue;
-        size_t group = rk_report_column_group(report, i);
-        if (group == 1)
-            array = json_object_new_array();
-        if (group <= 1)
-            add_member(object, column->key, group == 1 ? array : new_value(cell));
-        if (group > 0)
-            json_object_array_add(array, new_value(cell));
-    }
-    return object;
-}
-
 // Takes over `value`. JSON, and so json-c, lets the control characters above 31 stand in a string as they are.
 static void print_after(const char *before, json_object *value, FILE *out)
 {
@@ -90,7 +71,7 @@ static void print_after(const char *before, json_object *value, FILE *out)
     const char *at = json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
     const char *unwritten = at;
     for (; *at; at = g_utf8_next_char(at)) {
-        if (rk_text_is_control(g_utf8_get_char(at))) {
+        if (!g_ascii_isprint(*at) && rk_text_is_control(g_utf8_get_char(at))) {
             fprintf(out, "%.*s\\u%04x", (int)(at - unwritten), unwritten, g_utf8_get_char(at));
             unwritten = g_utf8_next_char(at);
         }
@@ -99,7 +80,49 @@ static void print_after(const char *before, json_object *value, FILE *out)
     json_object_put(value);
 }
 
-// Rows are made one at a time, since a tree of them all would take many times the table's memory.
+// Each column's key as it is printed.
+static GPtrArray *spell_keys(const RkReport *report)
+{
+    GPtrArray *keys = g_ptr_array_new_with_free_func(free);
+    for (size_t i = 0; i < report->columns->len; i++) {
+        const RkColumn *column = rk_report_column(report, i);
+        char *key = NULL;
+        size_t size = 0;
+        FILE *memory = column->formats & RK_IN_JSON ? open_memstream(&key, &size) : NULL;
+        if (memory) {
+            print_after("", new_text(column->key), memory);
+            fputs(rk_report_column_group(report, i) > 0 ? ":[" : ":", memory);
+            fclose(memory);
+        }
+        g_ptr_array_add(keys, key);
+    }
+    return keys;
+}
+
+static void print_row(const RkReport *report, size_t row, const GPtrArray *keys, FILE *out)
+{
+    bool is_first = true, in_array = false;
+    fputs(row > 0 ? ",{" : "{", out);
+    for (size_t i = 0; i < keys->len; i++) {
+        const RkCell *cell = rk_report_cell(report, row, i);
+        if (!keys->pdata[i] || cell->kind == RK_CELL_EMPTY)
+            continue;
+        size_t group = rk_report_column_group(report, i);
+        if (!is_first)
+            fputs(in_array && group <= 1 ? "]," : ",", out);
+        if (group <= 1 || !in_array)
+            fputs(keys->pdata[i], out);
+        if (cell->kind < RK_CELL_NUMBER)
+            print_after("", new_value(cell), out);
+        else
+            fputs(isfinite(cell->number) ? rk_figure_exact(cell->number).digits : "null", out);
+        is_first = false;
+        in_array = group > 0;
+    }
+    fputs(in_array ? "]}" : "}", out);
+}
+
+// Rows are printed one at a time, since a tree of them all would take many times the table's memory.
 void rk_render_json(const RkReport *report, FILE *out)
 {
     print_after("{\"schema\":", json_object_new_int(SCHEMA_VERSION), out);
@@ -111,7 +134,8 @@ void rk_render_json(const RkReport *report, FILE *out)
         print_after(",\"groups\":", new_texts(report->groups), out);
     }
     fputs(",\"rows\":[", out);
+    g_autoptr(GPtrArray) keys = spell_keys(report);
     for (size_t row = 0; row < rk_report_row_count(report) && rk_render_goes_on(out); row++)
-        print_after(row > 0 ? "," : "", new_row(report, row), out);
+        print_row(report, row, keys, out);
     fputs("]}\n", out);
 }

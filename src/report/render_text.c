@@ -77,7 +77,7 @@ static char *whole_text(const RkCell *cell)
 static Slot measure_column(const Panel *panel, size_t index)
 {
     Slot slot = {.index = index, .column = rk_report_column(panel->report, index)};
-    for (size_t row = 0; row < rk_report_row_count(panel->report); row++) {
+    for (size_t row = 0, count = rk_report_row_count(panel->report); row < count; row++) {
         const RkCell *cell = rk_report_cell(panel->report, row, index);
         if (cell->kind == RK_CELL_TEXT) {
             g_autofree char *text = whole_text(cell);

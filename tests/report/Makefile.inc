@@ -8,9 +8,12 @@ tests_report_report_test_SOURCES = \
 	tests/report/compare.c \
 	tests/report/formats.c \
 	tests/report/functions.c \
+	tests/report/groupings.c \
 	tests/report/manual.c \
 	tests/report/noise.c \
+	tests/report/prompt.c \
 	tests/report/rc.c \
+	tests/report/scripts.c \
 	tests/report/suite.c \
 	tests/report/suite.h \
 	tests/report/terminal.c \

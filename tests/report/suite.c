@@ -38,6 +38,9 @@ Suite *test_suite(void)
     Suite *suite = suite_create("report");
     add_function_tests(suite);
     add_command_tests(suite);
+    add_script_tests(suite);
+    add_prompt_tests(suite);
+    add_grouping_tests(suite);
     add_rc_tests(suite);
     add_format_tests(suite);
     add_terminal_tests(suite);

@@ -9,9 +9,12 @@ void add_command_tests(Suite *suite);
 void add_compare_tests(Suite *suite);
 void add_format_tests(Suite *suite);
 void add_function_tests(Suite *suite);
+void add_grouping_tests(Suite *suite);
 void add_manual_tests(Suite *suite);
 void add_noise_tests(Suite *suite);
+void add_prompt_tests(Suite *suite);
 void add_rc_tests(Suite *suite);
+void add_script_tests(Suite *suite);
 void add_terminal_tests(Suite *suite);
 void add_trace_tests(Suite *suite);
 
