@@ -109,8 +109,6 @@ static const RkCommand commands[] = {
 
     {"exp_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_experiment_list},
     {"lwp_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_thread_list},
-    {"cmetric_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_metric_list},
-    {"gmetric_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_metric_list},
     {"indx_metric_list", NULL, RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_metric_list},
     {"dsummary", "[N]", RK_COMMAND_REPORT, GPROFNGS, .view = rk_view_deadlocks},
     {"ifreq", NULL, RK_COMMAND_REPORT, GPROFNGS, .set = rk_pass_over_ifreq},

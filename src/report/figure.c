@@ -42,6 +42,20 @@ static RkFigure fixed(int decimals, double number, const char *unit)
     return is_clear ? scaled((int64_t)nearest, decimals, unit) : figure(formats[decimals], number, unit);
 }
 
+// As "%.3g".
+static RkFigure three_digits(double number, const char *unit)
+{
+    if (fabs(number) < 1 || fabs(number) >= 999)
+        return figure("%.3g", number, unit);
+    int decimals = fabs(number) < 10 ? 2 : fabs(number) < 100 ? 1 : 0;
+    RkFigure result = fixed(decimals, number, unit);
+    char *end = result.digits + strlen(result.digits);
+    for (; decimals > 0 && end[-1] == '0'; decimals--)
+        end -= decimals > 1 ? 1 : 2;
+    *end = '\0';
+    return result;
+}
+
 static RkFigure whole(double number)
 {
     return fabs(number) < (double)INT64_MAX ? scaled((int64_t)number, 0, "") : figure("%.0f", number, "");
@@ -55,7 +69,7 @@ static RkFigure seconds(double value)
     size_t unit = 0;
     for (value *= 1000; fabs(value) < 0.9995 && unit + 1 < G_N_ELEMENTS(units); unit++)
         value *= 1000;
-    return figure("%.3g", value, units[unit]);
+    return three_digits(value, units[unit]);
 }
 
 static RkFigure bytes(double value)

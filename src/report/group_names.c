@@ -82,6 +82,14 @@ static void append_values(RkGroupNames *names, const RkRowId *id)
     }
 }
 
+// Not an option, a version such as glib-2.0, a plug-in or a compiler's scratch file.
+static bool names_file(const char *word, const char *base)
+{
+    const char *dot = strrchr(base, '.');
+    return word[0] != '-' && dot && dot != base && g_ascii_isalpha(dot[1]) && !g_str_equal(dot, ".so") &&
+           !g_str_has_prefix(word, "/tmp/cc");
+}
+
 // The program and the files that it was given say most, and cutting the line anywhere would lose them.
 static void append_brief_command(GString *name, const char *command)
 {
@@ -89,10 +97,9 @@ static void append_brief_command(GString *name, const char *command)
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **word = words; *word; word++) {
         char *base = strrchr(*word, '/') ? strrchr(*word, '/') + 1 : *word;
-        bool is_file = **word != '-' && strchr(base, '.') > base && !g_str_has_prefix(*word, "/tmp/cc");
         if (word == words)
             g_string_append_printf(name, "%s ...", base);
-        else if (is_file && !strstr(base, ".so") && g_hash_table_add(seen, base))
+        else if (names_file(*word, base) && g_hash_table_add(seen, base))
             g_string_append_printf(name, " %s", base);
     }
     if (g_hash_table_size(seen) == 0)

@@ -21,10 +21,11 @@ static const char conclusion[] = "\n"
                                  "Examples:\n"
                                  "  analyze -overview\n"
                                  "  analyze -metrics user:total -sort i.total\n"
+                                 "  analyze -threads -by 'THRNAME, MSTATE'\n"
                                  "  analyze -define 'blocked = lock + sleep' -metrics blocked test.1.er\n"
                                  "  analyze -filters 'FNAME(\"parse\") SOME IN STACK' -printmode json\n"
                                  "\n"
-                                 "The exit status is 0, or 2 for any error.\n";
+                                 "The exit status is 0, 1 if a -check failed, or 2 for any error.\n";
 
 static void add_command(GString *text, const RkCommand *command, const char *dashes)
 {

@@ -32,6 +32,13 @@ bool rk_selections_apply(RkSession *session, GError **error)
     return true;
 }
 
+bool rk_selections_are_made(const RkSession *session)
+{
+    const RkCondition *conditions = session->conditions;
+    return conditions[RK_CONDITION_THREADS].text || conditions[RK_CONDITION_CPUS].text ||
+           conditions[RK_CONDITION_SAMPLES].text;
+}
+
 // In gprofng a filter and selections replace each other. Here those that lead up to the same report combine.
 static bool is_replaced(const RkSession *session, RkConditionKind old, RkConditionKind new)
 {

@@ -167,8 +167,12 @@ RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, 
     RkQuery query = rk_session_new_query(session, metrics);
     RkValues *values = grouping ? rk_query_groups(session->metrics, &query, grouping, error)
                                 : rk_query_functions(session->metrics, &query, error);
-    if (values)
-        rk_session_note_query(session, values, report);
+    if (!values)
+        return NULL;
+    rk_session_note_query(session, values, report);
+    bool reads_all = !session->comparison && (!grouping || grouping->type == RK_EVERY_PACKET_TYPE);
+    if (reads_all && rk_selections_are_made(session) && !rk_values_has_packets(values, RK_ROW_TOTAL))
+        rk_session_warn(session, "no packet is selected; thread_list, cpu_list and sample_list show what there is");
     return values;
 }
 

@@ -353,8 +353,8 @@ RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, 
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     g_autoptr(GHashTable) locks = g_hash_table_new_full(hash_lock, is_same_lock, free_lock, NULL);
-    View view = {session,        rk_dataset_catalog(session->dataset), stacks, report,
-                 .locks = locks, .width = rk_terminal_width()};
+    View view = {session,        rk_dataset_catalog(session->dataset),     stacks, report,
+                 .locks = locks, .width = rk_output_width(session->output)};
     if (!follow_settings(&view, error) || !gather(&view, WAITER, error) || !gather(&view, HOLDER, error))
         return NULL;
     g_autoptr(GList) sorted = g_list_sort_with_data(g_hash_table_get_keys(locks), compare_locks, &view);

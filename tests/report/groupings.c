@@ -143,6 +143,7 @@ START_TEST(a_grouping_that_cannot_be_made_says_why)
 {
     write_build("a.er", 10);
     write_app();
+    assert_prints("analyze -thread_select 9 a.er 2>&1 | grep -c 'no packet is selected'", "1\n");
     assert_refused("analyze -by HSIZE a.er", "collect -H on");
     assert_refused("analyze -by 'THRID + THIRD' a.er", "-by:1:9");
     assert_refused("analyze -by '' a.er", "an expression is missing");
