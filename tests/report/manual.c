@@ -11,16 +11,16 @@ static void run_example(const char *example)
         test_write_file(command + strlen("cat "), expected);
         return;
     }
-    g_autoptr(TestRun) run = test_run("%s 2>&1 | tr -d '\\r'", command);
+    g_autoptr(TestRun) run = test_run("{ %s; } 2>&1 | tr -d '\\r'", command);
     ck_assert_msg(strcmp(run->out, expected) == 0, "%s prints:\n%.2000s", command, run->out);
 }
 
+static GPtrArray *pages; // the texts of those that have examples
+
+// Each page's examples run in order, in a folder of their own.
 START_TEST(the_examples_are_real)
 {
-    g_autofree char *path = test_source_path("docs/analyze.md"), *manual = NULL;
-    ck_assert(g_file_get_contents(path, &manual, NULL, NULL));
-    g_auto(GStrv) blocks = g_strsplit(manual, "```console\n", -1);
-    ck_assert_int_gt(g_strv_length(blocks), 1);
+    g_auto(GStrv) blocks = g_strsplit(pages->pdata[_i], "```console\n", -1);
     for (char **block = blocks + 1; *block; block++) {
         *strstr(*block, "```") = '\0';
         g_auto(GStrv) examples = g_regex_split_simple("^\\$ ", *block, G_REGEX_MULTILINE, 0);
@@ -32,5 +32,14 @@ END_TEST
 
 void add_manual_tests(Suite *suite)
 {
-    tcase_add_test(test_case_new(suite, "manual"), the_examples_are_real);
+    g_autofree char *folder = test_source_path("docs");
+    g_autoptr(GDir) docs = g_dir_open(folder, 0, NULL);
+    pages = g_ptr_array_new();
+    for (const char *name; docs && (name = g_dir_read_name(docs));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL), *text = NULL;
+        if (g_file_get_contents(path, &text, NULL, NULL) && strstr(text, "```console\n"))
+            g_ptr_array_add(pages, g_steal_pointer(&text));
+    }
+    g_assert(pages->len > 0);
+    tcase_add_loop_test(test_case_new(suite, "manual"), the_examples_are_real, 0, (int)pages->len);
 }
