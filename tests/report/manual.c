@@ -20,6 +20,7 @@ static GPtrArray *pages; // the texts of those that have examples
 // Each page's examples run in order, in a folder of their own.
 START_TEST(the_examples_are_real)
 {
+    ck_assert_int_gt(pages->len, 0);
     g_auto(GStrv) blocks = g_strsplit(pages->pdata[_i], "```console\n", -1);
     for (char **block = blocks + 1; *block; block++) {
         *strstr(*block, "```") = '\0';
@@ -32,7 +33,8 @@ END_TEST
 
 void add_manual_tests(Suite *suite)
 {
-    g_autofree char *folder = test_source_path("docs");
+    // No test is running yet, so nothing here may use Check's assertions.
+    g_autofree char *folder = g_build_filename(g_getenv("RK_SOURCE_DIR"), "docs", NULL);
     g_autoptr(GDir) docs = g_dir_open(folder, 0, NULL);
     pages = g_ptr_array_new();
     for (const char *name; docs && (name = g_dir_read_name(docs));) {
@@ -40,6 +42,5 @@ void add_manual_tests(Suite *suite)
         if (g_file_get_contents(path, &text, NULL, NULL) && strstr(text, "```console\n"))
             g_ptr_array_add(pages, g_steal_pointer(&text));
     }
-    g_assert(pages->len > 0);
-    tcase_add_loop_test(test_case_new(suite, "manual"), the_examples_are_real, 0, (int)pages->len);
+    tcase_add_loop_test(test_case_new(suite, "manual"), the_examples_are_real, 0, MAX((int)pages->len, 1));
 }
