@@ -48,7 +48,18 @@ libexperiment_a_SOURCES = \
 	src/experiment/heap/replay.c \
 	src/experiment/heap/replay.h \
 	src/experiment/import/folded.c \
+	src/experiment/import/gzip.c \
+	src/experiment/import/gzip.h \
+	src/experiment/import/foreign_file.c \
+	src/experiment/import/foreign_file.h \
 	src/experiment/import/importer.h \
+	src/experiment/import/pprof/labels.c \
+	src/experiment/import/pprof/labels.h \
+	src/experiment/import/pprof/pprof.c \
+	src/experiment/import/pprof/reader.c \
+	src/experiment/import/pprof/reader.h \
+	src/experiment/import/pprof/stacks.c \
+	src/experiment/import/pprof/stacks.h \
 	src/experiment/import/spool.c \
 	src/experiment/import/spool.h \
 	src/experiment/instruction_starts.c \
@@ -57,6 +68,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/intern.h \
 	src/experiment/locator.c \
 	src/experiment/locator.h \
+	src/experiment/labels.c \
 	src/experiment/log_reader.c \
 	src/experiment/log_reader.h \
 	src/experiment/log_writer.c \
@@ -89,3 +101,14 @@ libexperiment_a_SOURCES = \
 	src/experiment/writer_files.h
 
 include src/experiment/import/perf/Makefile.inc
+include src/experiment/import/gprofng/Makefile.inc
+
+PPROF_SCHEMA = src/experiment/import/pprof/profile
+nodist_libexperiment_a_SOURCES = src/experiment/import/pprof/profile.pb-c.c src/experiment/import/pprof/profile.pb-c.h
+EXTRA_DIST += src/experiment/import/pprof/profile.proto
+BUILT_SOURCES += $(nodist_libexperiment_a_SOURCES)
+CLEANFILES += $(nodist_libexperiment_a_SOURCES)
+
+$(PPROF_SCHEMA).pb-c.c: $(srcdir)/$(PPROF_SCHEMA).proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir)/src --c_out=src $(srcdir)/$(PPROF_SCHEMA).proto
+$(PPROF_SCHEMA).pb-c.h: $(PPROF_SCHEMA).pb-c.c ;

@@ -15,6 +15,7 @@ struct RkCatalog {
     GHashTable *function_numbers;   // by symbol, file and object
     GHashTable *site_numbers;       // by object and address
     GHashTable *named_site_numbers; // by name
+    GHashTable *chain_numbers;      // of a described site's frames: by the outer ones and the innermost
     GHashTable *stack_numbers;      // by parent and site
     bool has_stale_frames;
 };
@@ -33,6 +34,7 @@ RkCatalog *rk_catalog_new(void)
     catalog->function_numbers = rk_wide_pairs_new();
     catalog->site_numbers = rk_wide_pairs_new();
     catalog->named_site_numbers = rk_narrow_pairs_new();
+    catalog->chain_numbers = rk_wide_pairs_new();
     catalog->stack_numbers = rk_narrow_pairs_new();
     return catalog;
 }
@@ -84,6 +86,7 @@ void rk_catalog_seal(RkCatalog *catalog)
     g_clear_pointer(&catalog->function_numbers, g_hash_table_unref);
     g_clear_pointer(&catalog->site_numbers, g_hash_table_unref);
     g_clear_pointer(&catalog->named_site_numbers, g_hash_table_unref);
+    g_clear_pointer(&catalog->chain_numbers, g_hash_table_unref);
     g_clear_pointer(&catalog->stack_numbers, g_hash_table_unref);
 }
 
@@ -193,6 +196,23 @@ uint32_t rk_catalog_add_named_site(RkCatalog *catalog, const char *name)
     if (number == catalog->sites->len) {
         g_array_set_size(catalog->sites, number + 1);
         rk_catalog_add_frame(catalog, number, &(RkSourceFrame){.symbol = name});
+    }
+    return number;
+}
+
+uint32_t rk_catalog_add_described_site(RkCatalog *catalog, uint32_t object, uint64_t address,
+                                       const RkSourceFrame *frames, size_t count)
+{
+    uint64_t chain = 0;
+    for (size_t i = 0; i < count; i++)
+        chain = rk_intern_wide_pair(catalog->chain_numbers, chain << 32 | add_function(catalog, object, &frames[i]),
+                                    (uint64_t)rk_catalog_add_text(catalog, frames[i].line_file) << 32 | frames[i].line,
+                                    g_hash_table_size(catalog->chain_numbers) + 1);
+    uint32_t number = rk_intern_wide_pair(catalog->site_numbers, chain << 32 | object, address, catalog->sites->len);
+    if (number == catalog->sites->len) {
+        g_array_append_vals(catalog->sites, &(RkSite){.object = object, .address = address}, 1);
+        for (size_t i = 0; i < count; i++)
+            rk_catalog_add_frame(catalog, number, &frames[i]);
     }
     return number;
 }

@@ -28,6 +28,10 @@ void rk_catalog_clear_frames(RkCatalog *catalog, uint32_t site);
 // A site that is only a function's name.
 uint32_t rk_catalog_add_named_site(RkCatalog *catalog, const char *name);
 
+// A site whose frames, outermost first, a recording states. Other frames at the same address make another site.
+uint32_t rk_catalog_add_described_site(RkCatalog *catalog, uint32_t object, uint64_t address,
+                                       const RkSourceFrame *frames, size_t count);
+
 uint32_t rk_catalog_add_stack(RkCatalog *catalog, uint32_t parent, uint32_t site);
 
 // Frees what only adding needs. Nothing may be added afterwards, except texts.

@@ -117,7 +117,7 @@ static bool changes_numbers(const GArray *renumbering)
 static const int64_t *need_stored_property(RkCursor *cursor, const RkProperty *property)
 {
     const RkCatalog *catalog = rk_dataset_catalog(cursor->dataset);
-    Input input = {.name = property->name, .is_reference = true};
+    Input input = {.name = rk_property_column(property), .is_reference = true};
     size_t count = 0;
     if (property->kind == RK_VALUE_STACK) {
         input.renumbering = cursor->recording->stacks;

@@ -30,6 +30,7 @@ struct RkDataset {
     GStringChunk *strings; // of paths, facts, warnings, features and counters
     GArray *experiments;
     GArray *counters;
+    GArray *properties;
     GPtrArray *recordings;
     GPtrArray *warnings; // ends with NULL
     GHashTable *warned;
@@ -75,6 +76,9 @@ RkDataset *rk_dataset_new(RkSearch *search)
     dataset->experiments = g_array_new(false, true, sizeof(RkExperiment));
     g_array_set_clear_func(dataset->experiments, clear_experiment);
     dataset->counters = g_array_new(false, true, sizeof(RkCounter));
+    size_t count;
+    const RkProperty *schema = rk_schema_properties(&count);
+    dataset->properties = g_array_append_vals(g_array_new(false, true, sizeof(RkProperty)), schema, count);
     dataset->recordings = g_ptr_array_new_with_free_func(free_recording);
     dataset->warnings = g_ptr_array_new();
     g_ptr_array_add(dataset->warnings, NULL);
@@ -128,6 +132,7 @@ void rk_dataset_free(RkDataset *dataset)
     g_hash_table_unref(dataset->features);
     g_hash_table_unref(dataset->warned);
     g_ptr_array_unref(dataset->warnings);
+    g_array_unref(dataset->properties);
     g_array_unref(dataset->counters);
     g_string_chunk_free(dataset->strings);
     rk_sources_free(dataset->sources);
@@ -208,6 +213,14 @@ void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title,
         i++;
     g_array_set_size(facts, MAX(facts->len, i + 1));
     g_array_index(facts, RkFact, i) = fact;
+}
+
+void rk_dataset_set_date(RkDataset *dataset, int64_t seconds)
+{
+    g_autoptr(GDateTime) date = seconds > 0 ? g_date_time_new_from_unix_local(seconds) : NULL;
+    g_autofree char *text = date ? g_date_time_format(date, "%F %T %z") : NULL;
+    if (text)
+        rk_dataset_set_fact(dataset, "started", "Started", "%s", text);
 }
 
 static double sum_of_known(double a, double b)
@@ -308,7 +321,8 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
             return true;
         return rk_recording_has_column(recording, type, property->name);
     case RK_SOURCE_COUNTER:
-        return rk_recording_has_column(recording, type, property->name);
+    case RK_SOURCE_LABEL:
+        return rk_recording_has_column(recording, type, rk_property_column(property));
     default:
         return has_thread;
     }
@@ -329,6 +343,11 @@ void rk_spans_append(GArray *spans, const RkSpan *span)
 GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type)
 {
     return dataset->spans[type];
+}
+
+GArray *rk_dataset_edit_properties(const RkDataset *dataset)
+{
+    return dataset->properties;
 }
 
 RkSpool *rk_dataset_spool(RkDataset *dataset)

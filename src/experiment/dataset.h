@@ -67,6 +67,12 @@ const char *const *rk_dataset_warnings(const RkDataset *dataset);
 // Whether any experiment recorded `feature` (see schema.h), even if it then saw no such packet.
 bool rk_dataset_has_feature(const RkDataset *dataset, const char *feature);
 
+// The schema's properties, in its order, and then the labels of imported samples.
+const RkProperty *rk_dataset_properties(const RkDataset *dataset, size_t *count);
+
+// One of those, or NULL. A label is known only as it is spelt, so that `user` and `pid` leave USER and PID alone.
+const RkProperty *rk_dataset_find_property(const RkDataset *dataset, const char *name);
+
 // Whether packets of that type have a value for the property in this dataset. Text properties of the type always do.
 bool rk_dataset_has_property(const RkDataset *dataset, RkPacketType type, const RkProperty *property);
 

@@ -56,6 +56,7 @@ RkCatalog *rk_dataset_edit_catalog(RkDataset *dataset);
 RkRecording *rk_dataset_add_recording(RkDataset *dataset);
 void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+void rk_dataset_set_date(RkDataset *dataset, int64_t seconds); // of its start, since 1970; 0 if unknown
 void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary);
 
 // A sentence that is there already is not repeated.
@@ -65,6 +66,11 @@ void rk_dataset_add_feature(RkDataset *dataset, const char *feature);
 
 // Returns its HWCTAG. Counters of one name are the same counter.
 uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter);
+
+// Makes a property of `hwc` packets, under a name that the language can spell, and returns the name of its column.
+// Labels of one key and kind are the same property.
+const char *rk_dataset_add_label(RkDataset *dataset, const char *key, RkValueKind kind);
+const char *rk_property_column(const RkProperty *property);
 
 // Returns the next EXPID.
 int64_t rk_dataset_add_process(RkDataset *dataset);
@@ -91,6 +97,9 @@ const uint32_t *rk_dataset_objects_of(const RkDataset *dataset, size_t experimen
 
 // Sets EXPID_CMP.
 void rk_dataset_match_processes(RkDataset *dataset, bool across_experiments);
+
+// Of RkProperty.
+GArray *rk_dataset_edit_properties(const RkDataset *dataset);
 
 // The rest is for `rk_dataset_open`.
 RkDataset *rk_dataset_new(RkSearch *search);

@@ -86,7 +86,7 @@ void rk_locator_add_copy(RkLocator *locator, uint32_t object, const char *copy, 
 {
     Object *described = object_at(locator, object);
     described->copy = g_string_chunk_insert_const(locator->paths, copy);
-    described->debug_file = g_string_chunk_insert_const(locator->paths, debug_file);
+    described->debug_file = debug_file ? g_string_chunk_insert_const(locator->paths, debug_file) : NULL;
 }
 
 const RkObjectIdentity *rk_locator_identity(RkLocator *locator, uint32_t object)

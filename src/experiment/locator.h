@@ -19,7 +19,7 @@ void rk_locator_add_home(RkLocator *locator, const char *experiment);
 // described is known by its build id alone.
 void rk_locator_describe(RkLocator *locator, uint32_t object, const char *experiment, const RkObjectIdentity *identity);
 
-// Notes where another tool keeps a copy of an object, and of its debug file, which need not exist.
+// Notes where another tool keeps a copy of an object, and of its debug file, which need not exist or be given.
 void rk_locator_add_copy(RkLocator *locator, uint32_t object, const char *copy, const char *debug_file);
 
 // Valid until the next description.

@@ -2,8 +2,10 @@
 #include "experiment/directory.h"
 #include "experiment/experiment_reader.h"
 #include "experiment/group_file.h"
-#include "experiment/import/importer.h"
+#include "experiment/import/gprofng/gprofng.h"
+#include "experiment/import/gzip.h"
 
+#include <math.h>
 #include <unistd.h>
 
 enum { HEAD_SIZE = 1 << 16 };
@@ -11,15 +13,39 @@ enum { HEAD_SIZE = 1 << 16 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 // The first that recognises a file reads it, so text formats, which have no magic number, come last.
-static const RkImporter *const importers[] = {&rk_perf_importer, &rk_folded_importer};
+static const RkImporter *const importers[] = {&rk_perf_importer, &rk_pprof_importer, &rk_folded_importer};
 
 static bool refuse(const char *path, const char *problem, GError **error)
 {
-    g_autoptr(GString) formats = g_string_new("experiment directories made by collect");
+    g_autoptr(GString) formats = g_string_new("experiment directories made by collect or gprofng");
     for (size_t i = 0; i < G_N_ELEMENTS(importers); i++)
         g_string_append_printf(formats, "%s%s", i + 1 < G_N_ELEMENTS(importers) ? ", " : " and ",
                                importers[i]->description);
     return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s %s; Reckon reads %s", path, problem, formats->str);
+}
+
+static bool import_contents(RkDataset *dataset, const RkImportFile *file, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(importers); i++)
+        if (importers[i]->recognises(file))
+            return importers[i]->import(dataset, file, error);
+    bool is_empty = strspn(file->head, " \t\r\n") == file->head_size;
+    return refuse(file->path, is_empty ? "is empty" : "is in no known format", error);
+}
+
+static bool import_gzip(RkDataset *dataset, const RkImportFile *packed, GError **error)
+{
+    g_autoptr(RkGzip) gzip = rk_gzip_new(packed);
+    g_autofree char *head = g_malloc0(HEAD_SIZE + 1);
+    RkImportFile file = {packed->path, head, fread(head, 1, HEAD_SIZE, rk_gzip_stream(gzip)), rk_gzip_stream(gzip)};
+    bool is_read = import_contents(dataset, &file, error);
+    if (rk_gzip_is_cut(gzip) && !is_read) {
+        g_prefix_error(error, "the gzip data is cut short: ");
+    } else if (rk_gzip_is_cut(gzip)) {
+        rk_dataset_warn(dataset, "%s: the gzip data is cut short, so the end of the recording is missing", file.path);
+        rk_dataset_add_summary(dataset, (RkRunSummary){NAN, NAN, NAN, .partial = true});
+    }
+    return rk_gzip_check(gzip, error) && is_read;
 }
 
 // Sets `members` if the file is a group file. It is NULL for a member, which may not be one.
@@ -37,10 +63,10 @@ static bool import_file(RkDataset *dataset, const char *path, GPtrArray **member
                    ? (*members = rk_group_file_members(&file, error)) != NULL
                    : rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s is a group file, and groups do not nest", path);
     rk_dataset_begin_experiment(dataset, path);
-    for (size_t i = 0; i < G_N_ELEMENTS(importers); i++)
-        if (importers[i]->recognises(&file))
-            return importers[i]->import(dataset, &file, error);
-    return refuse(path, strspn(head, " \t\r\n") == file.head_size ? "is empty" : "is in no known format", error);
+    // perf's reader unpacks its own, since it has to seek.
+    if (rk_gzip_recognises(&file) && !rk_perf_importer.recognises(&file))
+        return import_gzip(dataset, &file, error);
+    return import_contents(dataset, &file, error);
 }
 
 static bool open_path(RkDataset *dataset, RkNamer *namer, const char *path, GPtrArray **members, GError **error)
@@ -48,6 +74,8 @@ static bool open_path(RkDataset *dataset, RkNamer *namer, const char *path, GPtr
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return import_file(dataset, path, members, error);
     rk_dataset_begin_experiment(dataset, path);
+    if (!rk_marker_exists(path) && rk_gprofng_recognises(path))
+        return rk_gprofng_import(dataset, path, error);
     if (!rk_marker_exists(path))
         return refuse(path, "is a folder, but no experiment: it has no file named " RK_MARKER_FILE, error);
     return rk_experiment_read(dataset, namer, path, error);

@@ -33,4 +33,5 @@ typedef enum {
     // The column that has the property's name.
     RK_SOURCE_COLUMN,
     RK_SOURCE_COUNTER, // likewise, but it holds the recording's own numbers for counters
+    RK_SOURCE_LABEL,   // the column that `rk_property_column` names
 } RkSource;

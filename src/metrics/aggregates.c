@@ -190,7 +190,8 @@ bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *re
         return true;
     }
     const RkNode *value = rk_node_child(node, 0);
-    const RkProperty *bare = value->kind == RK_NODE_NAME ? rk_schema_find(value->text) : NULL;
+    const RkProperty *bare =
+        value->kind == RK_NODE_NAME ? rk_dataset_find_property(scope->metrics->dataset, value->text) : NULL;
     if (bare && bare->kind == RK_VALUE_BYTES)
         traits->unit = RK_UNIT_BYTES;
     if ((bare && call.value.time) || call.value.time == RK_TIME_LITERAL) {

@@ -74,7 +74,7 @@ static void append_packet_program(GString *text, RkMetrics *metrics, RkPacketTyp
     if (plan->aggregates->len == 0)
         return;
     size_t count;
-    const RkProperty *properties = rk_schema_properties(&count);
+    const RkProperty *properties = rk_dataset_properties(metrics->dataset, &count);
     g_autofree const char **columns = g_new(const char *, count);
     for (size_t i = 0; i < count; i++)
         columns[i] = properties[i].name;

@@ -18,7 +18,8 @@ static GPtrArray *warn_of_idle_tests(const RkDataset *dataset, const RkStatement
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < statement->nodes->len; i++) {
         const RkNode *node = g_ptr_array_index(statement->nodes, i);
-        const RkProperty *property = node->kind == RK_NODE_NAME && node->text ? rk_schema_find(node->text) : NULL;
+        const RkProperty *property =
+            node->kind == RK_NODE_NAME && node->text ? rk_dataset_find_property(dataset, node->text) : NULL;
         if (property && !is_recorded(dataset, property) && g_hash_table_add(seen, (gpointer)property))
             g_ptr_array_add(warnings, g_strdup_printf("no recorded packet has %s, so the filter's test of it drops "
                                                       "nothing",

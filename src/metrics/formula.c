@@ -39,7 +39,7 @@ static const RkEntry *find_metric(const RkFormulaScope *scope, const RkNode *nod
     }
     RkSuggestion suggestion = {.wanted = node->text};
     rk_metrics_suggest(scope->metrics, &suggestion);
-    const RkProperty *property = rk_schema_find(node->text);
+    const RkProperty *property = rk_dataset_find_property(scope->metrics->dataset, node->text);
     if (property && strcmp(property->name, node->text) == 0) {
         rk_source_fail(scope->scope.source, node->span, error,
                        "%s is a property of packets, so it needs an aggregate, as in sum(%s: %s)", property->name,

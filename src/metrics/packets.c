@@ -22,15 +22,16 @@ void rk_packets_free(RkPackets *packets)
     g_free(packets);
 }
 
-static size_t column_of(const RkProperty *property)
+static size_t column_of(const RkPackets *packets, const RkProperty *property)
 {
     size_t count;
-    return property - rk_schema_properties(&count);
+    return property - rk_dataset_properties(packets->dataset, &count);
 }
 
 RkRef rk_packets_stack(RkPackets *packets, RkPacketType type)
 {
-    return rk_graph_column(packets->graphs[type], column_of(rk_schema_find("STACKID")), RK_TYPE_Integer);
+    const RkProperty *stack = rk_dataset_find_property(packets->dataset, "STACKID");
+    return rk_graph_column(packets->graphs[type], column_of(packets, stack), RK_TYPE_Integer);
 }
 
 RkRef rk_packet_scope_gather(RkPacketScope *scope, const char *name, RkTable *table, RkRef index)
@@ -82,14 +83,15 @@ static bool compile_property(RkPacketScope *scope, const RkNode *node, const RkP
     result->time = property->kind == RK_VALUE_NANOSECONDS    ? RK_TIME_NANOSECONDS
                    : property->kind == RK_VALUE_MICROSECONDS ? RK_TIME_MICROSECONDS
                                                              : RK_TIME_NONE;
-    result->value = rk_value_defined(rk_graph_column(scope->scope.graph, column_of(property), RK_TYPE_Integer));
+    size_t column = column_of(scope->packets, property);
+    result->value = rk_value_defined(rk_graph_column(scope->scope.graph, column, RK_TYPE_Integer));
     if (!in_schema || !rk_dataset_has_property(scope->packets->dataset, scope->type, property)) {
         result->value.defined = RK_FALSE;
         result->value.absent = RK_TRUE;
         if (scope->missing && !*scope->missing)
             *scope->missing = explain_missing(property, scope->type);
     } else if (property->kind != RK_VALUE_TEXT && property->kind != RK_VALUE_STACK) {
-        result->value.defined = rk_graph_present(scope->scope.graph, column_of(property));
+        result->value.defined = rk_graph_present(scope->scope.graph, column);
     }
     return true;
 }
@@ -128,7 +130,7 @@ static bool fail_unknown_name(const RkPacketScope *scope, const RkNode *node, GE
     g_autofree char *name = rk_node_source(scope->scope.source, node);
     RkSuggestion suggestion = {.wanted = name};
     size_t count;
-    const RkProperty *properties = rk_schema_properties(&count);
+    const RkProperty *properties = rk_dataset_properties(scope->packets->dataset, &count);
     for (size_t i = 0; i < count; i++) {
         if (scope->missing && !(properties[i].packet_types >> scope->type & 1))
             continue;
@@ -153,7 +155,7 @@ static bool compile_name(RkScope *base, const RkNode *node, RkOperand *result, G
             .kind = RK_OPERAND_SET, .value = rk_value_defined(leaf), .is_also_number = rk_is_stack_of_functions(node)};
         return true;
     }
-    const RkProperty *property = node->qualifier ? NULL : rk_schema_find(node->text);
+    const RkProperty *property = node->qualifier ? NULL : rk_dataset_find_property(scope->packets->dataset, node->text);
     if (property)
         return compile_property(scope, node, property, result, error);
     const RkCode *code = find_code(node);
@@ -219,28 +221,29 @@ static RkRef text_matches(RkScope *base, RkRef text, GRegex *pattern)
 }
 
 // Whether the expression reads the packet. Leaves any code that is spelt like a metric in `code`.
-static bool reads_packet(const RkNode *node, const RkNode **code)
+static bool reads_packet(const RkDataset *dataset, const RkNode *node, const RkNode **code)
 {
-    if (node->kind == RK_NODE_NAME && !rk_is_stack_name(node) && (node->qualifier || !rk_schema_find(node->text))) {
+    if (node->kind == RK_NODE_NAME && !rk_is_stack_name(node) &&
+        (node->qualifier || !rk_dataset_find_property(dataset, node->text))) {
         if (!node->qualifier && g_ascii_islower(node->text[0]) && find_owner(node))
             *code = node;
         return false;
     }
     bool reads = node->kind == RK_NODE_NAME;
     for (size_t i = 0; !reads && i < rk_node_child_count(node); i++)
-        reads = reads_packet(rk_node_child(node, i), code);
+        reads = reads_packet(dataset, rk_node_child(node, i), code);
     return reads;
 }
 
 // In `where sleep > 5ms` the user means the metric, but it would be the code 7, and so hold for all packets or none.
-static bool refuse_lone_codes(const RkSource *source, const RkNode *node, GError **error)
+static bool refuse_lone_codes(const RkDataset *dataset, const RkSource *source, const RkNode *node, GError **error)
 {
     if (node->kind == RK_NODE_AND || node->kind == RK_NODE_OR) {
-        return refuse_lone_codes(source, rk_node_child(node, 0), error) &&
-               refuse_lone_codes(source, rk_node_child(node, 1), error);
+        return refuse_lone_codes(dataset, source, rk_node_child(node, 0), error) &&
+               refuse_lone_codes(dataset, source, rk_node_child(node, 1), error);
     }
     const RkNode *code = NULL;
-    if (reads_packet(node, &code) || !code)
+    if (reads_packet(dataset, node, &code) || !code)
         return true;
     g_autofree char *upper = g_ascii_strup(code->text, -1);
     return rk_source_fail(source, code->span, error,
@@ -259,7 +262,7 @@ bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSource *s
                     .text_matches = text_matches,
                     .membership = rk_compile_stack_test};
     RkPacketScope scope = {base, packets, type, missing};
-    return refuse_lone_codes(source, node, error) && rk_compile(&scope.scope, node, result, error);
+    return refuse_lone_codes(packets->dataset, source, node, error) && rk_compile(&scope.scope, node, result, error);
 }
 
 bool rk_packets_compile_filter(RkPackets *packets, RkPacketType type, const RkStatement *filter, RkRef *keep,

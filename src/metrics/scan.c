@@ -173,7 +173,7 @@ GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GError **error)
 {
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
     Job job = {.scan = scan, .properties = properties};
-    job.schema = rk_schema_properties(&job.schema_size);
+    job.schema = rk_dataset_properties(scan->dataset, &job.schema_size);
     job.chunk_count = rk_dataset_chunk_count(scan->dataset, scan->plan->type);
     for (size_t i = 0; i < job.schema_size; i++) {
         if (scan->columns[i])

@@ -104,7 +104,7 @@ bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *ke
         return true;
 
     size_t property_count;
-    rk_schema_properties(&property_count);
+    rk_dataset_properties(packets->dataset, &property_count);
     g_autofree bool *columns = g_new0(bool, property_count);
     if (!prepare_inputs(tallied, plan, columns, error))
         return false;

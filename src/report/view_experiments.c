@@ -63,7 +63,7 @@ static void add_properties(RkReport *report, const RkDataset *dataset, RkPacketT
     g_autofree char *section =
         g_strdup_printf("%s (%" PRIu64 " packet%s): %s", packet->name, packets, packets == 1 ? "" : "s", packet->help);
     size_t count = 0;
-    const RkProperty *properties = rk_schema_properties(&count);
+    const RkProperty *properties = rk_dataset_properties(dataset, &count);
     for (const RkProperty *property = properties; property < properties + count; property++) {
         if (!(property->packet_types & 1U << type) || !rk_dataset_has_property(dataset, type, property))
             continue;

@@ -35,7 +35,7 @@ static const struct {
     {"printf 'a 1\\nb\\0c 1\\n'", "bad:2: the line holds a zero byte"},
     {"printf '\\xff\\xfea\\0 \\0001\\0'", "UTF-16"},
     {"echo a 1; head -c 17M /dev/zero | tr '\\0' x", "bad:2: the line is longer than the limit of 16 MiB"},
-    {"true", "bad is empty; Reckon reads experiment directories made by collect, perf.data"},
+    {"true", "bad is empty; Reckon reads experiment directories made by collect or gprofng, perf.data"},
     {"echo", "bad is empty"},
     {"echo Dear reader", "bad is in no known format; Reckon reads"},
     {"printf '\\177ELF\\0\\0a 1\\n'", "bad is in no known format"},

@@ -8,6 +8,7 @@
 struct RkFateFile {
     GMutex lock; // over the rebuilding
     char *path;  // NULL unless the recording's own file serves
+    RkFates *adopted; // or NULL
     int rebuilt_fd;
     GArray *ends; // of uint64_t: of each chunk
     uint64_t rows;
@@ -42,8 +43,17 @@ RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows)
     return file;
 }
 
+RkFateFile *rk_fate_file_adopt(RkFates *fates, uint64_t rows)
+{
+    RkFateFile *file = g_new(RkFateFile, 1);
+    *file = (RkFateFile){.adopted = fates, .rebuilt_fd = -1, .ends = g_array_new(false, false, sizeof(uint64_t)), .rows = rows};
+    g_mutex_init(&file->lock);
+    return file;
+}
+
 void rk_fate_file_free(RkFateFile *file)
 {
+    g_clear_pointer(&file->adopted, rk_fates_free);
     if (file->rebuilt_fd >= 0)
         close(file->rebuilt_fd);
     g_mutex_clear(&file->lock);
@@ -54,8 +64,9 @@ void rk_fate_file_free(RkFateFile *file)
 
 static bool rebuild(RkFateFile *file, const RkDataset *dataset, const RkRecording *recording, GError **error)
 {
-    g_autoptr(RkFates) fates = rk_fates_new(-1);
-    if (!rk_heap_replay(dataset, recording, fates, error))
+    g_autoptr(RkFates) replayed = file->adopted ? NULL : rk_fates_new(-1);
+    RkFates *fates = file->adopted ?: replayed;
+    if (replayed && !rk_heap_replay(dataset, recording, replayed, error))
         return false;
     g_auto(RkFd) fd = rk_open_nameless(-1);
     if (fd < 0)

@@ -3,11 +3,15 @@
 #pragma once
 
 #include "experiment/dataset_builder.h"
+#include "experiment/heap/fates.h"
 #include "experiment/heap/properties.h"
 #include "experiment/log_reader.h"
 
 // `rows` is the number of heap packets that were found.
 RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows);
+
+// For an importer that has kept the books itself. Takes over `fates`.
+RkFateFile *rk_fate_file_adopt(RkFates *fates, uint64_t rows);
 void rk_fate_file_free(RkFateFile *file);
 
 // For one thread, and one recording.

@@ -23,3 +23,4 @@ typedef struct {
 
 extern const RkImporter rk_folded_importer;
 extern const RkImporter rk_perf_importer;
+extern const RkImporter rk_pprof_importer;

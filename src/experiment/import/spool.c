@@ -23,6 +23,7 @@ struct RkPacketSink {
     const char *const *columns;
     size_t column_count;
     size_t rows;
+    uint64_t flushed_rows;
     int64_t cells[];
 };
 
@@ -73,7 +74,7 @@ RkPacketSink *rk_packet_sink_new(RkDataset *dataset, RkRecording *recording, RkP
                                  const char *const *columns, size_t column_count)
 {
     RkPacketSink *sink = g_malloc(sizeof *sink + RK_CHUNK_ROWS * column_count * sizeof(int64_t));
-    *sink = (RkPacketSink){dataset, recording, type, columns, column_count, 0};
+    *sink = (RkPacketSink){dataset, recording, type, columns, column_count, 0, 0};
     recording->files[type].path = g_strdup(SPOOL_NAME);
     for (size_t i = 0; i < column_count; i++)
         rk_recording_add_column(recording, type, columns[i]);
@@ -99,12 +100,13 @@ bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
         return true;
     if (!make_room(spool, error))
         return false;
-    RkSpan span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows};
+    RkSpan span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows, .first_row = sink->flushed_rows};
     rk_chunk_writer_add(spool->chunks, rk_schema_packet(sink->type)->name, sink->columns, sink->column_count,
                         sink->cells, sink->rows);
     span.end = rk_chunk_writer_offset(spool->chunks);
     rk_spans_append(rk_dataset_spans(sink->dataset, sink->type), &span);
     sink->recording->files[sink->type].fd = spool->fd;
+    sink->flushed_rows += sink->rows;
     sink->rows = 0;
     return rk_chunk_writer_flush(spool->chunks, error);
 }

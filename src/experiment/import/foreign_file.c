@@ -1,0 +1,108 @@
+#include "experiment/import/foreign_file.h"
+
+#include "experiment/files.h"
+#include "symbols/elf_file.h"
+
+enum { SEGMENT_LIMIT = 256, PAGE_BYTES = 4096 };
+
+struct RkForeignFile {
+    RkLocator *locator;
+    uint32_t object;
+    GArray *segments; // of GElf_Phdr: the loaded ones; none if the file is not to be had
+    GElf_Shdr plt;
+    RkBinary *binary; // NULL until a symbol is asked for
+};
+
+static RkElfFile *open_elf(const char *path)
+{
+    int fd = rk_open_regular(path, true, &(struct stat){0}, NULL);
+    return fd < 0 ? NULL : rk_elf_file_new(fd, path, NULL);
+}
+
+// A file's date of change, unlike that of modification, is not kept by `cp -p` or by a package manager.
+static RkElfFile *open_if_older(const RkForeignOrigin *origin)
+{
+    g_autoptr(RkElfFile) elf = g_path_is_absolute(origin->path) ? open_elf(origin->path) : NULL;
+    bool is_older =
+        elf && elf->opened.st_ctim.tv_sec * INT64_C(1000000000) + elf->opened.st_ctim.tv_nsec <= origin->date;
+    return is_older ? g_steal_pointer(&elf) : NULL;
+}
+
+static RkElfFile *find_file(const RkLocator *locator, const RkForeignOrigin *origin)
+{
+    if (!*origin->build_id)
+        return (origin->copy ? open_elf(origin->copy) : NULL) ?: open_if_older(origin);
+    g_autoptr(GPtrArray) places = rk_locator_candidates(locator, origin->path, origin->build_id);
+    for (size_t i = 0; i < places->len; i++) {
+        g_autoptr(RkElfFile) elf = open_elf(places->pdata[i]);
+        if (elf && g_ascii_strcasecmp(elf->build_id, origin->build_id) == 0)
+            return g_steal_pointer(&elf);
+    }
+    return NULL;
+}
+
+RkForeignFile *rk_foreign_file_new(RkDataset *dataset, const RkForeignOrigin *origin)
+{
+    RkForeignFile *file = g_new0(RkForeignFile, 1);
+    file->locator = rk_dataset_locator(dataset);
+    file->segments = g_array_new(false, false, sizeof(GElf_Phdr));
+    g_autoptr(RkElfFile) elf = find_file(file->locator, origin);
+    RkObjectIdentity identity = {.path = origin->path, .build_id = origin->build_id};
+    if (elf)
+        identity = (RkObjectIdentity){origin->path, elf->build_id, elf->opened.st_size, rk_modified_time(&elf->opened)};
+    g_autofree char *key = rk_object_key(&identity);
+    file->object = rk_catalog_add_object(rk_dataset_edit_catalog(dataset), origin->path, identity.build_id, key);
+    rk_locator_describe(file->locator, file->object, origin->experiment, &identity);
+    if (!elf)
+        return file;
+
+    rk_locator_add_copy(file->locator, file->object, elf->path, NULL);
+    GElf_Phdr segment;
+    for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(elf->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            g_array_append_val(file->segments, segment);
+    if (!rk_elf_section_named(elf->elf, ".plt", &file->plt))
+        file->plt.sh_size = 0;
+    return file;
+}
+
+void rk_foreign_file_free(RkForeignFile *file)
+{
+    rk_binary_free(file->binary);
+    g_array_unref(file->segments);
+    g_free(file);
+}
+
+uint32_t rk_foreign_file_object(const RkForeignFile *file)
+{
+    return file->object;
+}
+
+uint64_t rk_foreign_file_address(const RkForeignFile *file, uint64_t start, uint64_t offset, uint64_t address)
+{
+    const GElf_Phdr *segments = (const GElf_Phdr *)file->segments->data;
+    uint64_t place = address - start + offset;
+    for (size_t i = 0; i < file->segments->len; i++) {
+        if (!(segments[i].p_flags & PF_X))
+            continue;
+        // A debug file has lost its offsets, but the mapping starts with the code, or else with the file.
+        if (segments[i].p_filesz < segments[i].p_memsz)
+            return address - start + (segments[offset ? i : 0].p_vaddr & -(uint64_t)PAGE_BYTES);
+        if (place - segments[i].p_offset < segments[i].p_filesz)
+            return place - segments[i].p_offset + segments[i].p_vaddr;
+    }
+    // Only a program that cannot be moved is loaded so low.
+    return address <= INT32_MAX ? address : place;
+}
+
+bool rk_foreign_file_is_plt(const RkForeignFile *file, uint64_t own_address)
+{
+    return own_address - file->plt.sh_addr < file->plt.sh_size;
+}
+
+const char *rk_foreign_file_symbol(RkForeignFile *file, uint64_t own_address)
+{
+    if (!file->binary && file->segments->len > 0)
+        file->binary = rk_locator_open(file->locator, file->object, NULL);
+    return file->binary ? rk_binary_symbol_at(file->binary, own_address) : NULL;
+}

@@ -1,0 +1,29 @@
+// A program or library that a pprof or gprofng recording had mapped. Its sites are left for the namer.
+#pragma once
+
+#include "experiment/dataset_builder.h"
+
+typedef struct {
+    const char *experiment;
+    const char *path;     // as recorded
+    const char *build_id; // "" if none was recorded
+    const char *copy;     // the recording's own copy of the file, or NULL
+    int64_t date;         // nanoseconds since 1970, or 0. Lacking a build id, a file that is older is the recorded one
+} RkForeignOrigin;
+
+typedef struct RkForeignFile RkForeignFile;
+
+RkForeignFile *rk_foreign_file_new(RkDataset *dataset, const RkForeignOrigin *origin);
+void rk_foreign_file_free(RkForeignFile *file);
+
+// Its number in the catalog.
+uint32_t rk_foreign_file_object(const RkForeignFile *file);
+
+// The file's own address for one in a mapping of it, which began at `start` with the file's byte `offset`.
+uint64_t rk_foreign_file_address(const RkForeignFile *file, uint64_t start, uint64_t offset, uint64_t address);
+
+// Whether that is one of the stubs through which the file calls other files.
+bool rk_foreign_file_is_plt(const RkForeignFile *file, uint64_t own_address);
+
+// The symbol that covers it, or NULL. Valid while `file` is.
+const char *rk_foreign_file_symbol(RkForeignFile *file, uint64_t own_address);
