@@ -20,6 +20,8 @@ include tests/report/Makefile.inc
 include tests/code/Makefile.inc
 include tests/heap/Makefile.inc
 include tests/io/Makefile.inc
+include tests/gprofng/Makefile.inc
+include tests/pprof/Makefile.inc
 include tests/sync/Makefile.inc
 include tests/collect/Makefile.inc
 else

@@ -13,15 +13,17 @@ typedef struct {
     GArray *strings; // of RkCode: those that the key chooses among
 } Compiler;
 
-static const RkProperty *property_named(const RkNode *node)
+static const RkProperty *property_named(const RkPackets *packets, const RkNode *node)
 {
-    return node->kind == RK_NODE_NAME && !node->qualifier ? rk_schema_find(node->text) : NULL;
+    return node->kind == RK_NODE_NAME && !node->qualifier ? rk_dataset_find_property(packets->dataset, node->text)
+                                                          : NULL;
 }
 
-static RkRef column_of(RkGraph *graph, const RkProperty *property)
+static RkRef column_of(const RkPackets *packets, RkGraph *graph, const char *name)
 {
     size_t count;
-    return rk_graph_column(graph, property - rk_schema_properties(&count), RK_TYPE_Integer);
+    const RkProperty *property = rk_dataset_find_property(packets->dataset, name);
+    return rk_graph_column(graph, property - rk_dataset_properties(packets->dataset, &count), RK_TYPE_Integer);
 }
 
 static bool chooses_strings(const RkNode *node)
@@ -53,9 +55,9 @@ static bool compile_number(const Compiler *compiler, const RkNode *node, RkValue
 static bool compile_key(const Compiler *compiler, const RkNode *node, RkValue *value, GError **error)
 {
     RkGraph *graph = compiler->packets->graphs[compiler->type];
-    const RkProperty *property = property_named(node);
+    const RkProperty *property = property_named(compiler->packets, node);
     if (property && property->kind == RK_VALUE_TEXT) {
-        *value = rk_value_defined(column_of(graph, property));
+        *value = rk_value_defined(column_of(compiler->packets, graph, property->name));
         value->defined = property->packet_types >> compiler->type & 1 ? RK_TRUE : RK_FALSE;
     } else if (node->kind == RK_NODE_STRING) {
         *value = rk_value_defined(rk_graph_integer(graph, number_string(compiler->strings, node->text)));
@@ -91,9 +93,9 @@ static bool compile_text(RkPackets *packets, RkPacketType type, const char *text
            compile_key(&(Compiler){packets, type, &statement->source, strings}, statement->expression, value, error);
 }
 
-static void look_for_period(RkGraph *graph, RkRef key, RkGroupNodes *nodes)
+static void look_for_period(const RkPackets *packets, RkGraph *graph, RkRef key, RkGroupNodes *nodes)
 {
-    RkRef time = column_of(graph, rk_schema_find("TSTAMP"));
+    RkRef time = column_of(packets, graph, "TSTAMP");
     RkOperation division = *rk_graph_operation(graph, key);
     if (division.opcode != RK_OP_DIVIDE || division.operands[0] != time ||
         !rk_graph_is_constant(graph, division.operands[1]))
@@ -105,7 +107,7 @@ static void look_for_period(RkGraph *graph, RkRef key, RkGroupNodes *nodes)
     nodes->period = nodes->time_key ? 0 : period;
     nodes->time_key = nodes->width;
     nodes->time = time;
-    nodes->length = column_of(graph, rk_schema_find("NTICK_USEC"));
+    nodes->length = column_of(packets, graph, "NTICK_USEC");
 }
 
 // Stacks that differ only in frames which are left out are one group.
@@ -132,7 +134,7 @@ bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, RkPacke
         if (value.number == rk_packets_stack(packets, type))
             value.number = shown_stack(packets, type);
         if (type == RK_PACKET_CLOCK)
-            look_for_period(graph, value.number, nodes);
+            look_for_period(packets, graph, value.number, nodes);
         nodes->tuple[nodes->width++] = rk_graph_select(graph, value.defined, value.number, RK_FALSE);
         RkRef lacking = rk_graph_binary(graph, RK_OP_EQUAL, value.defined, RK_FALSE);
         nodes->tuple[0] = rk_graph_binary(graph, RK_OP_PUSH_BIT, nodes->tuple[0], lacking);
@@ -150,9 +152,9 @@ static void key_free(void *data)
     g_free(key);
 }
 
-static RkKeyKind kind_of(const RkNode *node, const GArray *names)
+static RkKeyKind kind_of(const RkPackets *packets, const RkNode *node, const GArray *names)
 {
-    const RkProperty *property = property_named(node);
+    const RkProperty *property = property_named(packets, node);
     if (names->len > 0)
         return RK_KEY_NAMED;
     if (property && (property->kind == RK_VALUE_TEXT || property->kind == RK_VALUE_STACK))
@@ -169,10 +171,10 @@ static bool describe(RkKey *key, RkPackets *packets, const RkSource *source, con
         if (value.defined != RK_FALSE && rk_dataset_has_feature(packets->dataset, rk_schema_packet(type)->name))
             key->packet_types |= 1U << type;
     }
-    const RkProperty *property = property_named(node);
+    const RkProperty *property = property_named(packets, node);
     for (const RkCode *code = property ? property->codes : NULL; code && code->name; code++)
         g_array_append_vals(key->names, code, 1);
-    key->kind = kind_of(node, key->names);
+    key->kind = kind_of(packets, node, key->names);
     return true;
 }
 

@@ -27,7 +27,7 @@ bool rk_set_compare_by(RkSession *session, const char *expression, GError **erro
     const RkDataset *dataset = rk_session_dataset(session, error);
     if (!dataset)
         return false;
-    const RkProperty *property = kept ? rk_schema_find(kept) : NULL;
+    const RkProperty *property = kept ? rk_dataset_find_property(dataset, kept) : NULL;
     bool is_text = property && property->kind == RK_VALUE_TEXT;
     g_autoptr(RkFilter) trial = rk_filter_new(dataset, "-compare_by", is_text ? "" : expression, error);
     if (trial)

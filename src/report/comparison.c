@@ -129,7 +129,7 @@ static char *test_of_text(const char *property, const char *text)
 static bool add_keyed_part(RkSession *session, int64_t key, GError **error)
 {
     const char *expression = session->compare.by;
-    const RkProperty *property = rk_schema_find(expression);
+    const RkProperty *property = rk_dataset_find_property(session->dataset, expression);
     g_autofree char *label = NULL, *condition = NULL;
     if (property && property->kind == RK_VALUE_TEXT) {
         const char *text = rk_catalog_text(rk_dataset_catalog(session->dataset), key);

@@ -6,8 +6,8 @@
 #define REBUILT_NAME "the temporary file of heap blocks' fates"
 
 struct RkFateFile {
-    GMutex lock; // over the rebuilding
-    char *path;  // NULL unless the recording's own file serves
+    GMutex lock;      // over the rebuilding
+    char *path;       // NULL unless the recording's own file serves
     RkFates *adopted; // or NULL
     int rebuilt_fd;
     GArray *ends; // of uint64_t: of each chunk
@@ -46,7 +46,8 @@ RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows)
 RkFateFile *rk_fate_file_adopt(RkFates *fates, uint64_t rows)
 {
     RkFateFile *file = g_new(RkFateFile, 1);
-    *file = (RkFateFile){.adopted = fates, .rebuilt_fd = -1, .ends = g_array_new(false, false, sizeof(uint64_t)), .rows = rows};
+    *file = (RkFateFile){
+        .adopted = fates, .rebuilt_fd = -1, .ends = g_array_new(false, false, sizeof(uint64_t)), .rows = rows};
     g_mutex_init(&file->lock);
     return file;
 }

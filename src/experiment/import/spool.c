@@ -100,7 +100,8 @@ bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
         return true;
     if (!make_room(spool, error))
         return false;
-    RkSpan span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows, .first_row = sink->flushed_rows};
+    RkSpan span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows,
+                   .first_row = sink->flushed_rows};
     rk_chunk_writer_add(spool->chunks, rk_schema_packet(sink->type)->name, sink->columns, sink->column_count,
                         sink->cells, sink->rows);
     span.end = rk_chunk_writer_offset(spool->chunks);

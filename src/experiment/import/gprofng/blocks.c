@@ -59,7 +59,8 @@ void rk_gp_file_note(RkGpFile *file, const RkGpBlock *block)
 static int compare_events(const void *first, const void *second)
 {
     const RkGpEvent *a = first, *b = second;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (a->bytes > b->bytes) - (a->bytes < b->bytes);
+    return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
+                              : (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
 static int compare_starts(const void *first, const void *second)

@@ -41,8 +41,9 @@ void rk_gp_check_file(RkGpExperiment *experiment, const RkGpFile *file)
 {
     experiment->is_partial |= file->bad_blocks > 0;
     if (file->size % RK_GP_BLOCK_SIZE != 0)
-        rk_dataset_warn(experiment->dataset, "%s is cut short at offset %" PRIu64 ": the packets after that are missing",
-                        file->path, file->size);
+        rk_dataset_warn(experiment->dataset,
+                        "%s is cut short at offset %" PRIu64 ": the packets after that are missing", file->path,
+                        file->size);
     if (file->bad_blocks > (file->size % RK_GP_BLOCK_SIZE != 0))
         rk_dataset_warn(experiment->dataset,
                         "%s is damaged at offset %" PRIu64 ": packets are missing from %" PRIu64 " of its blocks",

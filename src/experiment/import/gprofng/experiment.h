@@ -5,6 +5,8 @@
 #include "experiment/import/gprofng/blocks.h"
 #include "experiment/import/spool.h"
 
+enum { RK_GP_HEAP_COLUMNS = RK_HEAP_EARLY_COLUMNS + 2 };
+
 typedef struct {
     RkDataset *dataset;
     RkRecording *recording;
@@ -13,10 +15,11 @@ typedef struct {
     int64_t date;      // an original that has not changed since then is the recorded file; 0 if none can be
     GHashTable *files; // by path
     RkPacketSink *sinks[RK_GP_KINDS];
+    const char *heap_columns[RK_GP_HEAP_COLUMNS]; // which that sink borrows
     RkFates *fates;
     uint64_t chunk_change; // of heap usage, over the chunk being filled
-    int64_t openings; // of files
-    int64_t end;      // on the raw clock
+    int64_t openings;      // of files
+    int64_t end;           // on the raw clock
     bool is_partial;
 
     uint64_t packets[RK_GP_KINDS];
@@ -33,11 +36,11 @@ typedef struct {
     const RkGpLog *log;
     RkGpStacks *stacks;
     RkThread main_thread;
-    size_t first_thread;  // in the recording
-    GHashTable *threads;  // their numbers there, by id
-    int64_t tid, thread;  // of the last event
-    size_t interval;      // likewise
-    int64_t end;          // on the raw clock
+    size_t first_thread;   // in the recording
+    GHashTable *threads;   // their numbers there, by id
+    int64_t tid, thread;   // of the last event
+    size_t interval;       // likewise
+    int64_t end;           // on the raw clock
     uint64_t sampled_time; // microseconds
 } RkGpProcess;
 

@@ -2,9 +2,9 @@
 
 #include "experiment/files.h"
 #include "experiment/heap/fate_file.h"
+#include "experiment/import/foreign_file.h"
 #include "experiment/import/gprofng/process.h"
 #include "experiment/import/gprofng/stacks.h"
-#include "experiment/import/foreign_file.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,6 +3,8 @@
 #include "experiment/import/gprofng/experiment.h"
 
 enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, INTERVAL, COLUMNS };
+G_STATIC_ASSERT((int)COLUMNS == (int)RK_GP_HEAP_COLUMNS);
+
 enum { PREFETCH_DISTANCE = 8 };
 
 typedef struct {
@@ -32,7 +34,8 @@ static uint64_t classify(const Heap *heap, uint64_t row, int64_t *cells)
 {
     RkGpExperiment *experiment = heap->process->experiment;
     RkHeapType type = cells[RK_HEAP_CALL];
-    uint64_t address = cells[RK_HEAP_ADDRESS], old = type == RK_HTYPE_FREE ? address : (uint64_t)cells[RK_HEAP_OLD_ADDRESS];
+    uint64_t address = cells[RK_HEAP_ADDRESS],
+             old = type == RK_HTYPE_FREE ? address : (uint64_t)cells[RK_HEAP_OLD_ADDRESS];
     if (type == RK_HTYPE_FREE || type == RK_HTYPE_REALLOC)
         cells[RK_HEAP_CALL] |= release_bits(heap, old, cells[RK_HEAP_THREAD]);
     if (!address || (type != RK_HTYPE_MALLOC && type != RK_HTYPE_REALLOC))
@@ -99,7 +102,9 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, GEr
 bool rk_gp_import_heap(RkGpProcess *process, GError **error)
 {
     RkGpExperiment *experiment = process->experiment;
-    const char *columns[COLUMNS] = {[PROCESSOR] = "CPUID", [INTERVAL] = "SAMPLE_MAP"};
+    const char **columns = experiment->heap_columns;
+    columns[PROCESSOR] = "CPUID";
+    columns[INTERVAL] = "SAMPLE_MAP";
     for (RkHeapColumn column = 0; column < RK_HEAP_EARLY_COLUMNS; column++)
         columns[column] = rk_heap_columns[column].name;
     experiment->fates = experiment->fates ?: rk_fates_new(-1);

@@ -63,9 +63,12 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, GEr
     RkGpExperiment *experiment = calls->process->experiment;
     for (const RkGpEvent *event = events; event < events + count; event++) {
         int64_t cells[COLUMNS] = {
-            [TYPE] = rk_gp_field(event, RK_GP_IOTYPE),  [BYTES] = MAX(rk_gp_field(event, RK_GP_IONBYTE), 0),
-            [FD] = rk_gp_field(event, RK_GP_IOFD),      [OLD_FD] = rk_gp_field(event, RK_GP_IOOFD),
-            [BEGAN] = rk_gp_field(event, RK_GP_IORQST), [FILE_SYSTEM] = rk_gp_field(event, RK_GP_IOFSTYPE),
+            [TYPE] = rk_gp_field(event, RK_GP_IOTYPE),
+            [BYTES] = MAX(rk_gp_field(event, RK_GP_IONBYTE), 0),
+            [FD] = rk_gp_field(event, RK_GP_IOFD),
+            [OLD_FD] = rk_gp_field(event, RK_GP_IOOFD),
+            [BEGAN] = rk_gp_field(event, RK_GP_IORQST),
+            [FILE_SYSTEM] = rk_gp_field(event, RK_GP_IOFSTYPE),
             [DURATION] = rk_gp_duration(event, RK_GP_IORQST),
         };
         if (cells[TYPE] < 0 || cells[TYPE] >= TYPES) {
@@ -87,8 +90,8 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, GEr
 bool rk_gp_import_io(RkGpProcess *process, GError **error)
 {
     static const char *const columns[COLUMNS] = {
-        RK_GP_COMMON_NAMES, "IOTYPE", "IONBYTE", "IOHEAPBYTES", "IOFD", "IOOFD", "IOVFD", "IOFNAME", "IOFSTYPE", "IORQST",
-        "EVT_TIME"};
+        RK_GP_COMMON_NAMES, "IOTYPE",   "IONBYTE", "IOHEAPBYTES", "IOFD", "IOOFD", "IOVFD",
+        "IOFNAME",          "IOFSTYPE", "IORQST",  "EVT_TIME"};
     static const char *const streams[] = {"<stdin>", "<stdout>", "<stderr>"};
     RkCatalog *catalog = rk_dataset_edit_catalog(process->experiment->dataset);
     g_autoptr(GHashTable) descriptors = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -143,13 +143,14 @@ static bool check(const RkGpLog *log, const char *path, GError **error)
     if (!*log->version)
         return rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "%s is damaged: it states no version", path);
     if (g_ascii_strtoll(log->version, NULL, 10) != MAJOR_VERSION)
-        return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s is of version %.20s of gprofng's format; Reckon reads %d",
-                       path, log->version, MAJOR_VERSION);
+        return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
+                       "%s is of version %.20s of gprofng's format; Reckon reads %d", path, log->version,
+                       MAJOR_VERSION);
     if (g_str_has_prefix(log->machine, "sun4") || g_str_has_prefix(log->machine, "sparc"))
         return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s is from a big-endian machine, which Reckon cannot read",
                        path);
-    return log->has_start ||
-           rk_fail(error, RK_EXPERIMENT_ERROR_CUT, "%s is cut short or damaged: it never says that the run began", path);
+    return log->has_start || rk_fail(error, RK_EXPERIMENT_ERROR_CUT,
+                                     "%s is cut short or damaged: it never says that the run began", path);
 }
 
 RkGpLog *rk_gp_log_read(const char *folder, GError **error)

@@ -1,7 +1,7 @@
 #include "experiment/import/gprofng/maps.h"
 
-#include "experiment/import/gprofng/xml.h"
 #include "experiment/import/foreign_file.h"
+#include "experiment/import/gprofng/xml.h"
 
 #define MAP_FILE "map.xml"
 
@@ -128,7 +128,7 @@ static RkForeignFile *file_of(RkGpExperiment *experiment, const Mapping *mapping
     if (!file) {
         g_autofree char *copy = archived_path(experiment->archive, mapping->path);
         file = rk_foreign_file_new(experiment->dataset,
-                             &(RkForeignOrigin){experiment->path, mapping->path, "", copy, experiment->date});
+                                   &(RkForeignOrigin){experiment->path, mapping->path, "", copy, experiment->date});
         g_hash_table_insert(experiment->files, g_strdup(mapping->path), file);
     }
     return file;
@@ -171,9 +171,9 @@ const RkGpCode *rk_gp_maps_find(RkGpMaps *maps, uint64_t address, int64_t time)
     if (!mapping) {
         code->site = rk_catalog_add_named_site(catalog, "<Unknown>");
     } else if (!mapping->has_file) {
-        code->site = rk_catalog_add_described_site(catalog, rk_catalog_add_object(catalog, mapping->path, "", ""),
-                                                   address - mapping->start,
-                                                   &(RkSourceFrame){.symbol = mapping->function}, 1);
+        code->site =
+            rk_catalog_add_described_site(catalog, rk_catalog_add_object(catalog, mapping->path, "", ""),
+                                          address - mapping->start, &(RkSourceFrame){.symbol = mapping->function}, 1);
     } else {
         const RkForeignFile *file = file_of(maps->experiment, mapping);
         uint64_t own = own_address(file, mapping, address);

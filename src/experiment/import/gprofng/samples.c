@@ -41,9 +41,8 @@ static uint32_t add_counter(RkDataset *dataset, const char *name)
 {
     const RkGenericEvent *generic = rk_generic_event_named(g_str_equal(name, "insts") ? "instructions" : name);
     if (generic)
-        return rk_dataset_add_counter(
-            dataset,
-            &(RkCounter){generic->metric, generic->title, generic->is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER});
+        return rk_dataset_add_counter(dataset, &(RkCounter){generic->metric, generic->title,
+                                                            generic->is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER});
     g_autofree char *word = g_strcanon(g_strndup(name, NAME_LIMIT), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
     g_autofree char *metric = g_strconcat(g_ascii_isdigit(*word) ? "event_" : "", word, NULL);
     return rk_dataset_add_counter(dataset, &(RkCounter){metric, metric, RK_VALUE_NUMBER});
@@ -61,8 +60,8 @@ static bool take_overflows(void *context, const RkGpEvent *events, size_t count,
             experiment->unusable_events++;
             continue;
         }
-        int64_t cells[] = {[RK_GP_COMMON] = counters->tags[tag], weight, process->log->megahertz,
-                           rk_gp_field(event, RK_GP_VADDR)};
+        int64_t cells[] = {
+            [RK_GP_COMMON] = counters->tags[tag], weight, process->log->megahertz, rk_gp_field(event, RK_GP_VADDR)};
         rk_gp_read_common(process, event, cells);
         experiment->packets[RK_GP_COUNTERS]++;
         if (!rk_packet_sink_add(experiment->sinks[RK_GP_COUNTERS], cells, error))

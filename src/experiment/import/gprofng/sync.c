@@ -18,7 +18,10 @@ static int64_t find_type(RkGpStacks *stacks, const RkGpEvent *event)
         return UNKNOWN;
     if (!strstr(path, "/libgp-sync.so") || strstr(symbol, "cond"))
         return CONDITION;
-    return strstr(symbol, "mutex") ? MUTEX : strstr(symbol, "sem_") ? SEMAPHORE : strstr(symbol, "join") ? JOIN : UNKNOWN;
+    return strstr(symbol, "mutex")  ? MUTEX
+           : strstr(symbol, "sem_") ? SEMAPHORE
+           : strstr(symbol, "join") ? JOIN
+                                    : UNKNOWN;
 }
 
 static int64_t type_of(const Waits *waits, const RkGpEvent *event, uint32_t stack)
@@ -53,8 +56,8 @@ static bool take_waits(void *context, const RkGpEvent *events, size_t count, GEr
 
 bool rk_gp_import_sync(RkGpProcess *process, GError **error)
 {
-    static const char *const columns[COLUMNS] = {RK_GP_COMMON_NAMES, "SOBJ",      "SRQST",      "EVT_TIME",
-                                                 "STYPE",            "CONTENDED", "SUNFINISHED"};
+    static const char *const columns[COLUMNS] = {RK_GP_COMMON_NAMES, "SOBJ",       "SRQST", "EVT_TIME", "STYPE",
+                                                 "CONTENDED",        "SUNFINISHED"};
     g_autoptr(GHashTable) types = g_hash_table_new(NULL, NULL);
     return rk_gp_replay(process, RK_GP_SYNC, columns, COLUMNS, take_waits, &(Waits){process, types}, error);
 }

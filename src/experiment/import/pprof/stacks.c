@@ -95,9 +95,9 @@ static RkForeignFile *file_of(const RkPprofStacks *stacks, Mapping *mapping)
         return NULL;
     if (!mapping->file) {
         RkForeignOrigin origin = {.experiment = stacks->reader->path,
-                                .path = path,
-                                .build_id = rk_pprof_text(stacks->reader, mapping->given->build_id_text),
-                                .date = stacks->reader->tables->time_nanos};
+                                  .path = path,
+                                  .build_id = rk_pprof_text(stacks->reader, mapping->given->build_id_text),
+                                  .date = stacks->reader->tables->time_nanos};
         mapping->file = rk_foreign_file_new(stacks->dataset, &origin);
     }
     return mapping->file;
@@ -158,7 +158,7 @@ static void read_location(RkPprofStacks *stacks, Location *location)
     location->is_read = true;
     location->is_dropped = kept != SIZE_MAX;
     location->site = frames->len ? rk_catalog_add_described_site(stacks->catalog, object, address, chain, frames->len)
-                     : file     ? rk_catalog_add_site(stacks->catalog, object, address)
+                     : file      ? rk_catalog_add_site(stacks->catalog, object, address)
                                  : rk_catalog_add_named_site(stacks->catalog, "<Unknown>");
     if (location->is_dropped)
         location->kept_site =

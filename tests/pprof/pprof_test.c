@@ -1,0 +1,134 @@
+// Profiles that Go writes, against `go tool pprof`; and made-up ones for what Go never writes.
+#include "experiment/import/pprof/profile.pb-c.h"
+#include "support/support.h"
+
+#include <math.h>
+#include <stdio.h>
+
+// Go keeps what it has compiled under HOME, which is new for each test.
+#define GO "GOCACHE=${TMPDIR:-/tmp}/reckon-test-go-$UID go"
+
+static void assert_like_pprof(const char *file, const char *metric, const char *options, const char *filter)
+{
+    bool is_time = g_str_equal(metric, "cpu");
+    g_autofree char *top =
+        test_output(GO " tool pprof -top -symbolize=none -nodefraction=0 -sample_index=%s -unit=%s %s "
+                       "%s | sed '1,/flat%%/d; s/ (\\(partial-\\)\\?inline)$//'",
+                    metric, is_time ? "ms" : "B", options, file);
+    g_autoptr(json_object) report = test_report("-filters '%s' -metrics %s -functions %s", filter, metric, file);
+    g_autofree char *exclusive = g_strconcat("e.", metric, NULL), *inclusive = g_strconcat("i.", metric, NULL);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(top), "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char flat[32], cumulative[32], name[256];
+        ck_assert_int_eq(sscanf(*line, "%31s %*s %*s %31s %*s %255[^\n]", flat, cumulative, name), 3);
+        double scale = is_time ? 1e3 : 1;
+        ck_assert_msg(fabs(test_cell(report, name, exclusive) * scale - g_strtod(flat, NULL)) < 0.01 &&
+                          fabs(test_cell(report, name, inclusive) * scale - g_strtod(cumulative, NULL)) < 0.01,
+                      "%s of %s differs from: %s", metric, name, *line);
+    }
+    ck_assert_uint_gt(g_strv_length(lines), 1);
+}
+
+START_TEST(go_profiles_agree_with_pprof)
+{
+    g_autofree char *go = g_find_program_in_path("go");
+    if (!go) {
+        test_skip("Go is not installed");
+        return;
+    }
+    g_free(test_output(GO " build -o work $RK_SOURCE_DIR/tests/pprof/programs/work.go && ./work"));
+    assert_like_pprof("cpu.pprof", "cpu", "", "1");
+    assert_like_pprof("cpu.pprof", "cpu", "-tagfocus=user=ann", "user == \"ann\" && thread == \"worker\"");
+    assert_like_pprof("heap.pprof", "alloc_space", "", "1");
+    assert_like_pprof("heap.pprof", "inuse_objects", "-tagfocus=bytes=8kb:", "bytes >= 8KiB");
+
+    g_autoptr(json_object) heap = test_report("-define 'big = sum(hwc: HWCINT where bytes == 16KiB && HWCTAG == "
+                                              "COUNTER(\"alloc_objects\"))' -metrics inuse_space:big heap.pprof");
+    ck_assert_double_eq(test_cell(heap, "main.keep", "e.inuse_space"), 30 * 4096 + 7 * 16384);
+    ck_assert_double_eq(test_cell(heap, "main.keep", "e.big"), 7);
+    g_autoptr(json_object) routes = test_report("-metrics e.cpu -by http_route cpu.pprof");
+    g_autoptr(json_object) ann = test_report("-metrics e.cpu -filters 'user == \"ann\"' -functions cpu.pprof");
+    ck_assert_double_eq_tol(test_cell(routes, "/ann", "e.cpu"), test_cell(ann, "<Total>", "e.cpu"), 1e-9);
+}
+END_TEST
+
+// One sample of 5 ms, whose only location is a bare address in a mapping of `path`.
+static void write_bare_profile(const char *path, const char *build_id, uint64_t offset)
+{
+    const char *words[] = {"", "wall", "milliseconds", path, build_id};
+    ProtobufCBinaryData texts[G_N_ELEMENTS(words)];
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        texts[i] = (ProtobufCBinaryData){strlen(words[i]), (uint8_t *)words[i]};
+    ProtobufCMessage base = PROTOBUF_C_MESSAGE_INIT(&rk_pprof__value_type__descriptor);
+    RkPprof__ValueType type = {base, .type_text = 1, .unit_text = 2};
+    base.descriptor = &rk_pprof__mapping__descriptor;
+    RkPprof__Mapping mapping = {base, .id = 7, .start = 1ULL << 40, .path_text = 3, .build_id_text = 4};
+    base.descriptor = &rk_pprof__location__descriptor;
+    RkPprof__Location location = {base, .id = 9, .mapping_id = 7, .address = mapping.start + offset};
+    base.descriptor = &rk_pprof__sample__descriptor;
+    RkPprof__Sample sample = {base, 1, (uint64_t[]){9}, 1, (int64_t[]){5}, 0, NULL};
+    base.descriptor = &rk_pprof__profile__descriptor;
+    RkPprof__Profile profile = {
+        base,
+        .n_sample_types = 1,
+        .sample_types = (RkPprof__ValueType *[]){&type},
+        .n_samples = 1,
+        .samples = (RkPprof__Sample *[]){&sample},
+        .n_mappings = 1,
+        .mappings = (RkPprof__Mapping *[]){&mapping},
+        .n_locations = 1,
+        .locations = (RkPprof__Location *[]){&location},
+        .n_texts = G_N_ELEMENTS(texts),
+        .texts = texts,
+    };
+    g_autofree uint8_t *bytes = g_malloc(rk_pprof__profile__get_packed_size(&profile));
+    ck_assert(g_file_set_contents("bare", (char *)bytes, rk_pprof__profile__pack(&profile, bytes), NULL));
+}
+
+START_TEST(bare_addresses_are_named_by_the_same_build_only)
+{
+    const char *build = "echo 'int %s(void) { return 1; }' | cc -shared -x c - -o lib.so -Wl,--build-id=0x%s";
+    g_free(test_output(build, "first", "aabb"));
+    g_autofree char *offset = test_output("nm lib.so | grep ' first$'");
+    g_autofree char *path = g_canonicalize_filename("lib.so", NULL);
+    write_bare_profile(path, "aabb", g_ascii_strtoull(offset, NULL, 16));
+    g_autoptr(json_object) named = test_report("-metrics wall bare");
+    ck_assert_double_eq(test_cell(named, "first", "e.wall"), 0.005);
+
+    g_free(test_output("mkdir old && mv lib.so old"));
+    g_free(test_output(build, "other", "ccdd"));
+    g_autoptr(json_object) unnamed = test_report("-metrics wall bare");
+    ck_assert_double_eq(test_cell(unnamed, "<Unknown> (<lib.so>)", "e.wall"), 0.005);
+    assert_contains(json_object_to_json_string(unnamed), "could not be named");
+    g_autoptr(json_object) found = test_report("-debugdir old -metrics wall -functions bare");
+    ck_assert_double_eq(test_cell(found, "first", "e.wall"), 0.005);
+}
+END_TEST
+
+START_TEST(a_cut_profile_warns_and_a_damaged_one_is_refused)
+{
+    write_bare_profile("[jit]", "aabb", 16);
+    g_autofree char *whole = test_output("analyze -norc bare 2>&1");
+    g_autofree char *packed = test_output("gzip < bare | analyze -norc /dev/stdin 2>&1");
+    ck_assert_str_eq(whole, packed);
+    g_autoptr(json_object) cut = (g_free(test_output("head -c -2 bare > cut")), test_report("-metrics wall cut"));
+    ck_assert_double_eq(test_cell(cut, "<Total>", "e.wall"), 0.005);
+    assert_contains(json_object_to_json_string(cut), "cut short");
+    g_autoptr(TestRun) huge = test_run("{ cat bare; printf '\\x32\\xff\\xff\\xff\\xff\\x7f'; } > huge; analyze huge");
+    ck_assert_int_eq(huge->status, 2);
+    assert_contains(huge->err, "larger than the limit");
+    g_autoptr(TestRun) sum = test_run("{ gzip < bare | head -c -8; echo 1234567; } > sum; analyze sum");
+    ck_assert_int_eq(sum->status, 2);
+    assert_contains(sum->err, "sum is damaged");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("pprof");
+    TCase *tests = test_case_new(suite, "pprof");
+    tcase_add_test(tests, go_profiles_agree_with_pprof);
+    tcase_add_test(tests, bare_addresses_are_named_by_the_same_build_only);
+    tcase_add_test(tests, a_cut_profile_warns_and_a_damaged_one_is_refused);
+    return suite;
+}
