@@ -308,7 +308,7 @@ const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address)
 bool rk_binary_defines(RkBinary *binary, const char *symbol)
 {
     load_own_symbols(binary);
-    return rk_symbol_table_named(binary->own_symbols, symbol) != NULL;
+    return rk_symbol_table_defines(binary->own_symbols, symbol);
 }
 
 static void load_variables(RkBinary *binary)

@@ -19,6 +19,7 @@ struct RkSymbolTable {
     GArray *elf_symbols;
     GPtrArray *functions;
     RkRangeMap *by_address;
+    GHashTable *names; // a set; NULL until needed
     GHashTable *by_name; // lists of symbols; made on first use
 };
 
@@ -232,6 +233,7 @@ void rk_symbol_table_free(RkSymbolTable *table)
         return;
     g_clear_pointer(&table->by_name, g_hash_table_unref);
     rk_range_map_free(table->by_address);
+    g_clear_pointer(&table->names, g_hash_table_unref);
     g_ptr_array_unref(table->functions);
     g_array_unref(table->elf_symbols);
     g_string_chunk_free(table->strings);
@@ -282,4 +284,14 @@ const GSList *rk_symbol_table_named(RkSymbolTable *table, const char *name)
     if (!table->by_name)
         index_names(table);
     return g_hash_table_lookup(table->by_name, name);
+}
+
+bool rk_symbol_table_defines(RkSymbolTable *table, const char *name)
+{
+    if (!table->names) {
+        table->names = g_hash_table_new(g_str_hash, g_str_equal);
+        for (guint i = 0; i < table->functions->len; i++)
+            g_hash_table_add(table->names, (char *)((Function *)table->functions->pdata[i])->symbol.name);
+    }
+    return g_hash_table_contains(table->names, name);
 }

@@ -30,3 +30,6 @@ uint64_t rk_symbol_table_previous_end(RkSymbolTable *table, uint64_t address);
 // The symbols that debug information may know as `name`: those with such an alias, constructors and destructors with
 // that base variant, and file-local C++ functions with that qualified name. The table owns the list.
 const GSList *rk_symbol_table_named(RkSymbolTable *table, const char *name);
+
+// Whether any symbol has that `name`.
+bool rk_symbol_table_defines(RkSymbolTable *table, const char *name);

@@ -152,7 +152,7 @@ START_TEST(parts_of_one_run_are_compared)
 }
 END_TEST
 
-// Each `keep` is a function of its own, and allocates what its folder's header says.
+// Two static functions called `keep`, in two files called util.c, get the bodies `first` and `second`.
 static void build_and_record(const char *folder, const char *first, const char *second, const char *extra)
 {
     static const char *const unit = "#include <stdlib.h>\n"
