@@ -1,4 +1,5 @@
 // The view of `-check`: measures the terms of a condition, and shows its verdict with both sides.
+#include "experiment/locator.h"
 #include "metrics/check.h"
 #include "metrics/function_lookup.h"
 #include "report/columns.h"
@@ -7,11 +8,13 @@
 #include "report/measures.h"
 #include "report/views.h"
 
+#define NO_PACKETS UINT32_MAX
+
 // The row of each term that names a function has the term's number for its identity.
 typedef struct {
     RkTerm *terms;
     size_t count;
-    uint32_t *functions; // by term
+    uint32_t *functions; // by term; or NO_PACKETS
 } Terms;
 
 static bool refuse_partial_runs(const RkSession *session, GError **error)
@@ -36,10 +39,42 @@ static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRow
     g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
     if (!values)
         return false;
-    for (size_t i = 0; i < terms->count; i++)
-        rk_row_set_copy(rows, &(RkRowId){{(int64_t)i}}, values,
-                        terms->terms[i].function ? terms->functions[i] : RK_ROW_TOTAL);
+    for (size_t i = 0; i < terms->count; i++) {
+        RkRowId id = {{(int64_t)i}};
+        if (terms->functions[i] != NO_PACKETS) {
+            rk_row_set_copy(rows, &id, values, terms->terms[i].function ? terms->functions[i] : RK_ROW_TOTAL);
+            continue;
+        }
+        rk_row_set_add(rows, &id)[i * RK_FLAVORS + terms->terms[i].flavor] =
+            rk_metrics_empty_value(session->metrics, metrics->pdata[i]);
+    }
     return true;
+}
+
+static bool is_defined_anywhere(const RkDataset *dataset, const char *symbol)
+{
+    size_t count = 0;
+    rk_catalog_objects(rk_dataset_catalog(dataset), &count);
+    for (uint32_t object = 1; object < count; object++) {
+        g_autoptr(GError) ignored = NULL;
+        g_autoptr(RkBinary) binary = rk_locator_open(rk_dataset_locator(dataset), object, &ignored);
+        if (binary && rk_binary_defines(binary, symbol))
+            return true;
+    }
+    return false;
+}
+
+// A function that has stopped allocating has no packets, and its budget must then hold.
+static bool find_function(const RkDataset *dataset, const char *name, uint32_t *function, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    if (rk_function_look_up(rk_dataset_catalog(dataset), name, NULL, function, &problem))
+        return true;
+    *function = NO_PACKETS;
+    if (problem->code == RK_LOOKUP_UNKNOWN && is_defined_anywhere(dataset, name))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return false;
 }
 
 static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError **error)
@@ -50,7 +85,7 @@ static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (size_t i = 0; i < terms.count; i++) {
         const char *name = terms.terms[i].function;
-        if (name && !rk_function_look_up(rk_dataset_catalog(session->dataset), name, NULL, &functions[i], error))
+        if (name && !find_function(session->dataset, name, &functions[i], error))
             return false;
         g_ptr_array_add(metrics, (RkMetric *)terms.terms[i].metric);
     }

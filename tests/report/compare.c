@@ -214,6 +214,8 @@ START_TEST(functions_match_across_a_rebuild)
     g_autoptr(TestRun) summed = test_run("analyze -compare on -heapstat old.er new.er");
     assert_contains(summed->err, "-heapstat does not compare");
 
+    assert_prints("analyze -check 'i.heapalloccnt(\"rare\") == 0' old.er",
+                  "PASS  0  ==  0  i.heapalloccnt(\"rare\") == 0\n");
     g_free(test_output("collect -p off -H on -o rare.er new/new-app rare"));
     g_autoptr(json_object) rare = test_report("-compare on -metrics e.heapalloccnt old.er rare.er");
     ck_assert_double_eq(compared_value(rare, "rare", "e.heapalloccnt", 1), 1);
@@ -227,6 +229,24 @@ START_TEST(functions_match_across_a_rebuild)
 }
 END_TEST
 
+START_TEST(locks_follow_the_order_and_say_that_they_do_not_compare)
+{
+    test_write_file("waits.c", "#define _GNU_SOURCE\n#include <semaphore.h>\n#include <time.h>\n"
+                               "sem_t often, once;\n"
+                               "void wait_for(sem_t *s) { struct timespec t; clock_gettime(CLOCK_REALTIME, &t);\n"
+                               "t.tv_nsec += 30000000; t.tv_sec += t.tv_nsec / 1000000000; t.tv_nsec %= 1000000000;\n"
+                               "sem_timedwait(s, &t); }\n"
+                               "int main(void) { wait_for(&once); wait_for(&often); wait_for(&often); }\n");
+    g_free(test_output("cc waits.c -o waits && collect -p off -s all -o a.er ./waits"));
+    assert_prints("for key in syncn -syncn name; do analyze -sort $key -printmode csv -locks a.er | "
+                  "awk -F, '$2 == \"lock\" {printf \"%s \", $3}'; done",
+                  "often once once often often once ");
+    g_autoptr(TestRun) run = test_run("analyze -compare on -metrics syncheld -locks a.er a.er");
+    assert_contains(run->err, "-locks has fixed columns");
+    assert_contains(run->err, "-locks does not compare");
+}
+END_TEST
+
 void add_compare_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "compare");
@@ -236,4 +256,5 @@ void add_compare_tests(Suite *suite)
     tcase_add_test(tests, group_files_are_read_as_people_save_them);
     tcase_add_test(tests, parts_of_one_run_are_compared);
     tcase_add_test(tests, functions_match_across_a_rebuild);
+    tcase_add_test(tests, locks_follow_the_order_and_say_that_they_do_not_compare);
 }
