@@ -87,6 +87,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/recording_reader.c \
 	src/experiment/recording_reader.h \
 	src/experiment/remove.c \
+	src/experiment/rows.h \
 	src/experiment/schema.c \
 	src/experiment/schema.h \
 	src/experiment/search.c \

@@ -52,6 +52,9 @@ RkChunkWriter *rk_chunk_writer_new(int fd, const char *path, uint64_t offset);
 void rk_chunk_writer_free(RkChunkWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkChunkWriter, rk_chunk_writer_free)
 
+// Leaves out zstd, for a file that is read once and thrown away.
+void rk_chunk_writer_favour_speed(RkChunkWriter *writer);
+
 // `cells` holds `rows` rows, one after another, each with a value for every name.
 void rk_chunk_writer_add(RkChunkWriter *writer, const char *table, const char *const *names, size_t name_count,
                          const int64_t *cells, size_t rows);

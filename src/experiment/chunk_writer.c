@@ -21,6 +21,7 @@ struct RkChunkWriter {
     GByteArray *data;
     GByteArray *packed;
     ZSTD_CCtx *zstd;
+    bool compresses;
     bool is_seldom_read; // the column being made
     int64_t gathered[RK_CHUNK_ROW_LIMIT];
     uint64_t numbers[RK_CHUNK_ROW_LIMIT];
@@ -37,6 +38,7 @@ RkChunkWriter *rk_chunk_writer_new(int fd, const char *path, uint64_t offset)
     writer->header = g_byte_array_new();
     writer->data = g_byte_array_new();
     writer->packed = g_byte_array_new();
+    writer->compresses = true;
     writer->zstd = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, ZSTD_MIN_MATCH);
@@ -52,6 +54,11 @@ void rk_chunk_writer_free(RkChunkWriter *writer)
     g_byte_array_unref(writer->pending);
     g_free(writer->path);
     g_free(writer);
+}
+
+void rk_chunk_writer_favour_speed(RkChunkWriter *writer)
+{
+    writer->compresses = false;
 }
 
 static void put_fixed(GByteArray *out, uint64_t value, size_t size)
@@ -75,7 +82,7 @@ static void put_name(GByteArray *out, const char *name)
 // Unpacking costs every report time, so bytes stay as they are unless zstd halves them, or few reports need them.
 static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size)
 {
-    if (size > ZSTD_MIN_SAVING) {
+    if (writer->compresses && size > ZSTD_MIN_SAVING) {
         g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
         size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
         if (!ZSTD_isError(packed) && packed <= MIN(writer->is_seldom_read ? size : size / 2, size - ZSTD_MIN_SAVING)) {

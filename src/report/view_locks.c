@@ -355,7 +355,10 @@ RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, 
     g_autoptr(GHashTable) locks = g_hash_table_new_full(hash_lock, is_same_lock, free_lock, NULL);
     View view = {session,        rk_dataset_catalog(session->dataset),     stacks, report,
                  .locks = locks, .width = rk_output_width(session->output)};
-    if (!follow_settings(&view, error) || !gather(&view, WAITER, error) || !gather(&view, HOLDER, error))
+    // gprofng records no holders.
+    bool has_holders = rk_dataset_has_feature(session->dataset, rk_schema_packet(RK_PACKET_HOLDER)->name);
+    if (!follow_settings(&view, error) || !gather(&view, WAITER, error) ||
+        (has_holders && !gather(&view, HOLDER, error)))
         return NULL;
     g_autoptr(GList) sorted = g_list_sort_with_data(g_hash_table_get_keys(locks), compare_locks, &view);
     add_section(&view, sorted, false);

@@ -71,8 +71,8 @@ START_TEST(traces_agree_and_serve_the_views)
         assert_like_gprofng(exact[i], 0);
     assert_like_gprofng("sync", 0.001);
 
-    g_autoptr(json_object) files = test_report("-metrics e.ioreadbytes:e.ioerrorcnt -ioactivity g.er");
-    ck_assert_double_eq(test_cell(files, "missing", "e.ioerrorcnt"), 1);
+    g_autoptr(json_object) files = test_report("-ioactivity g.er");
+    ck_assert_double_eq(test_cell(files, "missing", "ioerrorcnt"), 1);
     assert_contains(json_object_to_json_string(files), "which block a realloc replaces");
     g_autoptr(json_object) named = test_report("-filters 'IOFNAME =~ \".*/program\"' -metrics ioreadbytes g.er");
     ck_assert_double_eq(test_cell(named, "read_file", "i.ioreadbytes"), 123);

@@ -88,15 +88,15 @@ static void write_bare_profile(const char *path, const char *build_id, uint64_t 
 START_TEST(bare_addresses_are_named_by_the_same_build_only)
 {
     const char *build = "echo 'int %s(void) { return 1; }' | cc -shared -x c - -o lib.so -Wl,--build-id=0x%s";
-    g_free(test_output(build, "first", "aabb"));
+    g_free(test_output(build, "first", "aabbaabb"));
     g_autofree char *offset = test_output("nm lib.so | grep ' first$'");
     g_autofree char *path = g_canonicalize_filename("lib.so", NULL);
-    write_bare_profile(path, "aabb", g_ascii_strtoull(offset, NULL, 16));
+    write_bare_profile(path, "aabbaabb", g_ascii_strtoull(offset, NULL, 16));
     g_autoptr(json_object) named = test_report("-metrics wall bare");
     ck_assert_double_eq(test_cell(named, "first", "e.wall"), 0.005);
 
     g_free(test_output("mkdir old && mv lib.so old"));
-    g_free(test_output(build, "other", "ccdd"));
+    g_free(test_output(build, "other", "ccddccdd"));
     g_autoptr(json_object) unnamed = test_report("-metrics wall bare");
     ck_assert_double_eq(test_cell(unnamed, "<Unknown> (<lib.so>)", "e.wall"), 0.005);
     assert_contains(json_object_to_json_string(unnamed), "could not be named");
@@ -107,7 +107,7 @@ END_TEST
 
 START_TEST(a_cut_profile_warns_and_a_damaged_one_is_refused)
 {
-    write_bare_profile("[jit]", "aabb", 16);
+    write_bare_profile("[jit]", "aabbaabb", 16);
     g_autofree char *whole = test_output("analyze -norc bare 2>&1");
     g_autofree char *packed = test_output("gzip < bare | analyze -norc /dev/stdin 2>&1");
     ck_assert_str_eq(whole, packed);

@@ -74,6 +74,7 @@ static bool rebuild(RkFateFile *file, const RkDataset *dataset, const RkRecordin
         return rk_fail_errno(error, "create a file in", g_get_tmp_dir());
 
     g_autoptr(RkChunkWriter) chunks = rk_chunk_writer_new(fd, REBUILT_NAME, 0);
+    rk_chunk_writer_favour_speed(chunks);
     g_autofree int64_t *cells = g_new(int64_t, (size_t)RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS);
     g_array_set_size(file->ends, 0);
     for (uint64_t row = 0; row < file->rows; row += RK_FATE_ROWS) {

@@ -1,7 +1,7 @@
 #include "experiment/import/spool.h"
 
-#include "experiment/chunk.h"
 #include "experiment/files.h"
+#include "experiment/rows.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -20,11 +20,9 @@ struct RkPacketSink {
     RkDataset *dataset;
     RkRecording *recording;
     RkPacketType type;
-    const char *const *columns;
-    size_t column_count;
-    size_t rows;
+    RkColumnSpec *columns;
+    RkRows rows;
     uint64_t flushed_rows;
-    int64_t cells[];
 };
 
 RkSpool *rk_spool_new(void)
@@ -66,6 +64,7 @@ static bool make_room(RkSpool *spool, GError **error)
         if (spool->fd < 0)
             return rk_fail_errno(error, "create", SPOOL_NAME);
         spool->chunks = rk_chunk_writer_new(spool->fd, SPOOL_NAME, 0);
+        rk_chunk_writer_favour_speed(spool->chunks);
     }
     return spool->on_disk || rk_chunk_writer_offset(spool->chunks) < MEMORY_LIMIT || move_to_disk(spool, error);
 }
@@ -73,41 +72,46 @@ static bool make_room(RkSpool *spool, GError **error)
 RkPacketSink *rk_packet_sink_new(RkDataset *dataset, RkRecording *recording, RkPacketType type,
                                  const char *const *columns, size_t column_count)
 {
-    RkPacketSink *sink = g_malloc(sizeof *sink + RK_CHUNK_ROWS * column_count * sizeof(int64_t));
-    *sink = (RkPacketSink){dataset, recording, type, columns, column_count, 0, 0};
+    RkPacketSink *sink = g_new(RkPacketSink, 1);
+    *sink = (RkPacketSink){dataset, recording, type, g_new0(RkColumnSpec, column_count), rk_rows_new(column_count), 0};
     recording->files[type].path = g_strdup(SPOOL_NAME);
-    for (size_t i = 0; i < column_count; i++)
+    for (size_t i = 0; i < column_count; i++) {
+        sink->columns[i].name = columns[i];
         rk_recording_add_column(recording, type, columns[i]);
+    }
     rk_dataset_add_feature(dataset, rk_schema_packet(type)->name);
     return sink;
 }
 
 void rk_packet_sink_free(RkPacketSink *sink)
 {
+    if (!sink)
+        return;
+    g_free(sink->rows.cells);
+    g_free(sink->columns);
     g_free(sink);
 }
 
 bool rk_packet_sink_add(RkPacketSink *sink, const int64_t *values, GError **error)
 {
-    memcpy(sink->cells + sink->rows * sink->column_count, values, sink->column_count * sizeof *values);
-    return ++sink->rows < RK_CHUNK_ROWS || rk_packet_sink_flush(sink, error);
+    return rk_rows_add(&sink->rows, values) || rk_packet_sink_flush(sink, error);
 }
 
 bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
 {
     RkSpool *spool = rk_dataset_spool(sink->dataset);
-    if (sink->rows == 0)
+    if (sink->rows.count == 0)
         return true;
     if (!make_room(spool, error))
         return false;
-    RkSpan span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows,
+    RkSpan span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows.count,
                    .first_row = sink->flushed_rows};
-    rk_chunk_writer_add(spool->chunks, rk_schema_packet(sink->type)->name, sink->columns, sink->column_count,
-                        sink->cells, sink->rows);
+    rk_chunk_writer_add_columns(spool->chunks, rk_schema_packet(sink->type)->name, sink->columns, sink->rows.width,
+                                sink->rows.cells, sink->rows.varies, RK_ROWS_SPACING, span.rows);
     span.end = rk_chunk_writer_offset(spool->chunks);
     rk_spans_append(rk_dataset_spans(sink->dataset, sink->type), &span);
     sink->recording->files[sink->type].fd = spool->fd;
-    sink->flushed_rows += sink->rows;
-    sink->rows = 0;
+    sink->flushed_rows += span.rows;
+    rk_rows_empty(&sink->rows);
     return rk_chunk_writer_flush(spool->chunks, error);
 }

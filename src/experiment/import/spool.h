@@ -10,7 +10,7 @@ void rk_spool_free(RkSpool *spool);
 // The packets of one type that an importer adds to a recording.
 typedef struct RkPacketSink RkPacketSink;
 
-// `columns`, which is borrowed, names properties, RK_TIME_COLUMN or RK_THREAD_COLUMN.
+// `columns`, whose texts are borrowed, names properties, RK_TIME_COLUMN or RK_THREAD_COLUMN.
 RkPacketSink *rk_packet_sink_new(RkDataset *dataset, RkRecording *recording, RkPacketType type,
                                  const char *const *columns, size_t column_count);
 void rk_packet_sink_free(RkPacketSink *sink);

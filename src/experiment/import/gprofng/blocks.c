@@ -2,11 +2,10 @@
 
 #include "experiment/files.h"
 
-enum { EVENT_LIMIT = RK_GP_BLOCK_SIZE / 16 };
+enum { EVENT_LIMIT = RK_GP_BLOCK_SIZE / 16, PEEK_SIZE = 128, PEEK_FROM = 1 << 22 };
 
-// A block that has events.
 typedef struct {
-    int64_t time; // of its earliest
+    int64_t time; // of its earliest event
     uint64_t offset;
 } Start;
 
@@ -21,6 +20,7 @@ typedef struct {
     const RkGpLayout *layouts;
     GArray *starts;
     size_t opened;
+    int64_t time;     // of the last event handed on
     GPtrArray *open;  // a heap, by the time of each one's next event
     OpenBlock *spare; // or NULL
 } Replay;
@@ -98,15 +98,35 @@ static bool load(const Replay *replay, OpenBlock *open, uint64_t offset, GError 
     return true;
 }
 
+// Where one thread begins every block, a block's first event is its earliest, and the rest need not be read twice.
+static bool peek_at_starts(Replay *replay)
+{
+    uint8_t bytes[PEEK_SIZE + sizeof(uint64_t)] = {0};
+    RkGpEvent event = {bytes, &replay->layouts[0], 0};
+    int64_t thread = 0;
+    for (uint64_t offset = 0; offset < replay->file->size; offset += RK_GP_BLOCK_SIZE) {
+        if (event.layout->size > PEEK_SIZE || rk_read_at(replay->file->fd, offset, bytes, PEEK_SIZE) != PEEK_SIZE)
+            return false;
+        bool has_event = rk_gp_packet_type(bytes) == event.layout->type;
+        if (has_event && thread && thread != rk_gp_field(&event, RK_GP_LWPID))
+            return false;
+        thread = has_event ? rk_gp_field(&event, RK_GP_LWPID) : thread;
+        g_array_append_vals(replay->starts, &(Start){has_event ? rk_gp_field(&event, RK_GP_TSTAMP) : INT64_MIN, offset},
+                            1);
+    }
+    return true;
+}
+
 static bool find_starts(Replay *replay, GError **error)
 {
     OpenBlock *open = replay->spare = g_new(OpenBlock, 1);
-    for (uint64_t offset = 0; offset < replay->file->size; offset += RK_GP_BLOCK_SIZE) {
-        if (!load(replay, open, offset, error))
-            return false;
-        rk_gp_file_note(replay->file, &open->block);
-        if (open->count > 0)
-            g_array_append_vals(replay->starts, &(Start){open->events[0].time, offset}, 1);
+    if (replay->file->size < PEEK_FROM || !peek_at_starts(replay)) {
+        g_array_set_size(replay->starts, 0);
+        for (uint64_t offset = 0; offset < replay->file->size; offset += RK_GP_BLOCK_SIZE) {
+            if (!load(replay, open, offset, error))
+                return false;
+            g_array_append_vals(replay->starts, &(Start){open->count ? open->events[0].time : INT64_MIN, offset}, 1);
+        }
     }
     g_array_sort(replay->starts, compare_starts);
     return true;
@@ -130,6 +150,7 @@ static bool open_next(Replay *replay, GError **error)
     replay->spare = replay->spare ?: g_new(OpenBlock, 1);
     if (!load(replay, replay->spare, g_array_index(replay->starts, Start, replay->opened++).offset, error))
         return false;
+    rk_gp_file_note(replay->file, &replay->spare->block);
     if (replay->spare->count == 0)
         return true;
     g_ptr_array_add(replay->open, g_steal_pointer(&replay->spare));
@@ -168,6 +189,8 @@ static bool merge(Replay *replay, RkGpTake take, void *context, GError **error)
         size_t first = open->next++;
         while (open->next < open->count && open->events[open->next].time <= limit)
             open->next++;
+        replay->file->is_out_of_order |= open->events[first].time < replay->time;
+        replay->time = open->events[open->next - 1].time;
         if (!take(context, open->events + first, open->next - first, error))
             return false;
         sink_first(replay);
@@ -179,7 +202,7 @@ bool rk_gp_file_replay(RkGpFile *file, const RkGpLayout *layouts, RkGpTake take,
 {
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(Start));
     g_autoptr(GPtrArray) open = g_ptr_array_new_with_free_func(g_free);
-    Replay replay = {.file = file, .layouts = layouts, .starts = starts, .open = open};
+    Replay replay = {.file = file, .layouts = layouts, .starts = starts, .open = open, .time = INT64_MIN};
     bool is_read = find_starts(&replay, error) && merge(&replay, take, context, error);
     g_free(replay.spare);
     return is_read;

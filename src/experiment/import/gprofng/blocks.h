@@ -21,6 +21,7 @@ typedef struct {
     uint64_t size;        // when it was opened
     uint64_t bad_blocks;  // whose end could not be read
     uint64_t first_fault; // an offset
+    bool is_out_of_order; // an event was found too late to take its place
 } RkGpFile;
 
 typedef struct {

@@ -39,6 +39,11 @@ void rk_gp_read_common(RkGpProcess *process, const RkGpEvent *event, int64_t *ce
 
 void rk_gp_check_file(RkGpExperiment *experiment, const RkGpFile *file)
 {
+    if (file->is_out_of_order)
+        rk_dataset_warn(
+            experiment->dataset,
+            "%s: some events were written too late to be read in order, so a leak or a file's name may be wrong",
+            file->path);
     experiment->is_partial |= file->bad_blocks > 0;
     if (file->size % RK_GP_BLOCK_SIZE != 0)
         rk_dataset_warn(experiment->dataset,

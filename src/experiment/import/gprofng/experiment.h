@@ -5,8 +5,6 @@
 #include "experiment/import/gprofng/blocks.h"
 #include "experiment/import/spool.h"
 
-enum { RK_GP_HEAP_COLUMNS = RK_HEAP_EARLY_COLUMNS + 2 };
-
 typedef struct {
     RkDataset *dataset;
     RkRecording *recording;
@@ -15,7 +13,6 @@ typedef struct {
     int64_t date;      // an original that has not changed since then is the recorded file; 0 if none can be
     GHashTable *files; // by path
     RkPacketSink *sinks[RK_GP_KINDS];
-    const char *heap_columns[RK_GP_HEAP_COLUMNS]; // which that sink borrows
     RkFates *fates;
     uint64_t chunk_change; // of heap usage, over the chunk being filled
     int64_t openings;      // of files

@@ -1,11 +1,9 @@
 // Heap calls, stored as `collect` stores its own, so that the same book settles leaks, peaks and lifetimes.
 #include "experiment/heap/book.h"
-#include "experiment/import/gprofng/experiment.h"
+#include "experiment/import/gprofng/stacks.h"
 
 enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, INTERVAL, COLUMNS };
-G_STATIC_ASSERT((int)COLUMNS == (int)RK_GP_HEAP_COLUMNS);
-
-enum { PREFETCH_DISTANCE = 8 };
+enum { BATCH = 64 };
 
 typedef struct {
     RkGpProcess *process;
@@ -87,14 +85,22 @@ static bool add_call(const Heap *heap, const RkGpEvent *event, GError **error)
     return rk_packet_sink_add(experiment->sinks[RK_GP_HEAP], cells, error);
 }
 
+// A block is fetched into the cache in two steps, the second of which needs the first to have arrived.
 static bool take_calls(void *context, const RkGpEvent *events, size_t count, GError **error)
 {
     const Heap *heap = context;
-    for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_DISTANCE < count)
-            rk_blocks_prefetch(&heap->book->blocks, rk_gp_field(&events[i + PREFETCH_DISTANCE], RK_GP_HVADDR));
-        if (!add_call(heap, &events[i], error))
-            return false;
+    const RkBlocks *blocks = &heap->book->blocks;
+    for (size_t first = 0; first < count; first += BATCH) {
+        const RkGpEvent *batch = events + first, *end = events + MIN(first + BATCH, count);
+        for (const RkGpEvent *event = batch; event < end; event++) {
+            rk_blocks_prefetch_tags(blocks, rk_gp_field(event, RK_GP_HVADDR));
+            rk_gp_stacks_prefetch(heap->process->stacks, rk_gp_field(event, RK_GP_FRINFO));
+        }
+        for (const RkGpEvent *event = batch; event < end; event++)
+            rk_blocks_prefetch(blocks, rk_gp_field(event, RK_GP_HVADDR));
+        for (const RkGpEvent *event = batch; event < end; event++)
+            if (!add_call(heap, event, error))
+                return false;
     }
     return true;
 }
@@ -102,9 +108,7 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, GEr
 bool rk_gp_import_heap(RkGpProcess *process, GError **error)
 {
     RkGpExperiment *experiment = process->experiment;
-    const char **columns = experiment->heap_columns;
-    columns[PROCESSOR] = "CPUID";
-    columns[INTERVAL] = "SAMPLE_MAP";
+    const char *columns[COLUMNS] = {[PROCESSOR] = "CPUID", [INTERVAL] = "SAMPLE_MAP"};
     for (RkHeapColumn column = 0; column < RK_HEAP_EARLY_COLUMNS; column++)
         columns[column] = rk_heap_columns[column].name;
     experiment->fates = experiment->fates ?: rk_fates_new(-1);

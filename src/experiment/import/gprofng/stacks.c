@@ -25,7 +25,15 @@ typedef struct {
     uint32_t stack;
 } Frame;
 
+// A frame whose stack is the same at all times. Every event looks one up, so they lie in the table itself.
+typedef struct {
+    uint64_t key; // 0 if the slot is empty
+    uint32_t stack;
+} Shortcut;
+
 struct RkGpStacks {
+    Shortcut *shortcuts;
+    unsigned shortcut_bits;
     RkCatalog *catalog;
     RkGpMaps *maps;
     size_t word_size;
@@ -117,6 +125,8 @@ RkGpStacks *rk_gp_stacks_read(const RkGpProcess *process)
         rk_dataset_warn(process->experiment->dataset, "%s; that process's call stacks are missing", error->message);
         process->experiment->is_partial = true;
     }
+    stacks->shortcut_bits = g_bit_storage(g_hash_table_size(stacks->frames)) + 1;
+    stacks->shortcuts = g_new0(Shortcut, (size_t)1 << stacks->shortcut_bits);
     return stacks;
 }
 
@@ -127,6 +137,7 @@ void rk_gp_stacks_free(RkGpStacks *stacks)
     g_hash_table_unref(stacks->parts);
     g_ptr_array_unref(stacks->owned);
     rk_gp_maps_free(stacks->maps);
+    g_free(stacks->shortcuts);
     g_free(stacks);
 }
 
@@ -172,8 +183,32 @@ static Part *part_of(const RkGpStacks *stacks, const Frame *frame)
     return frame ? frame->part ?: look_up(stacks->parts, frame->part_key) : NULL;
 }
 
+static size_t home_of(const RkGpStacks *stacks, uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - stacks->shortcut_bits);
+}
+
+void rk_gp_stacks_prefetch(const RkGpStacks *stacks, uint64_t key)
+{
+    __builtin_prefetch(&stacks->shortcuts[home_of(stacks, key)]);
+}
+
+// The slot that has the key, or an empty one; NULL if its few places are taken.
+static Shortcut *find_shortcut(const RkGpStacks *stacks, uint64_t key)
+{
+    for (size_t home = home_of(stacks, key), step = 0; step < 4; step++) {
+        Shortcut *slot = &stacks->shortcuts[home ^ step];
+        if (slot->key == key || slot->key == 0)
+            return slot;
+    }
+    return NULL;
+}
+
 uint32_t rk_gp_stacks_find(RkGpStacks *stacks, uint64_t key, int64_t time)
 {
+    Shortcut *shortcut = find_shortcut(stacks, key);
+    if (shortcut && shortcut->key == key)
+        return shortcut->stack;
     Frame *frame = look_up(stacks->frames, key);
     if (frame && rk_gp_period_holds(frame->period, time))
         return frame->stack;
@@ -184,7 +219,10 @@ uint32_t rk_gp_stacks_find(RkGpStacks *stacks, uint64_t key, int64_t time)
     frame->period = part->period;
     // As in gprofng, a stub's time is its caller's.
     uint32_t caller = part->has_plt_leaf ? rk_catalog_stacks(stacks->catalog, NULL)[part->stack].parent : 0;
-    return frame->stack = caller ?: part->stack;
+    frame->stack = caller ?: part->stack;
+    if (shortcut && frame->period.first == always.first && frame->period.last == always.last)
+        *shortcut = (Shortcut){key, frame->stack};
+    return frame->stack;
 }
 
 const char *rk_gp_stacks_leaf(RkGpStacks *stacks, uint64_t key, int64_t time, const char **path)

@@ -11,12 +11,24 @@ typedef struct {
     size_t line_number;
 } Parse;
 
+// The collector writes a byte that is not printable ASCII as "%e9%". 0 if `text` starts otherwise.
+static int escaped_byte(const char *text)
+{
+    if (text[0] != '%' || !g_ascii_isxdigit(text[1]) || !g_ascii_isxdigit(text[2]) || text[3] != '%')
+        return 0;
+    int byte = g_ascii_xdigit_value(text[1]) << 4 | g_ascii_xdigit_value(text[2]);
+    return g_ascii_isprint(byte) ? 0 : byte;
+}
+
 // Paths are any bytes, and GMarkup takes only UTF-8. So each byte goes in as one character, and comes out as it was.
 static char *to_bytes(const char *text)
 {
     char *bytes = g_strdup(text), *end = bytes;
-    for (; *text; text = g_utf8_next_char(text))
-        *end++ = (char)g_utf8_get_char(text);
+    while (*text) {
+        int escaped = escaped_byte(text);
+        *end++ = (char)(escaped ?: (int)g_utf8_get_char(text));
+        text = escaped ? text + strlen("%e9%") : g_utf8_next_char(text);
+    }
     *end = '\0';
     return bytes;
 }
