@@ -101,6 +101,10 @@ libexperiment_a_SOURCES = \
 	src/experiment/writer.h \
 	src/experiment/writer_files.h
 
+libexperiment_a_SOURCES += \
+	src/experiment/marks_reader.c src/experiment/marks_reader.h src/experiment/snapshot_counters.h \
+	src/experiment/stamper.c src/experiment/stamper.h src/experiment/stamps.h
+
 include src/experiment/import/perf/Makefile.inc
 include src/experiment/import/gprofng/Makefile.inc
 

@@ -3,11 +3,13 @@
 #include "experiment/dataset_builder.h"
 #include "experiment/files.h"
 #include "experiment/heap/fate_file.h"
+#include "experiment/marks_reader.h"
 
 // A stored column that some property needs.
 typedef struct {
     const char *name;
     bool is_reference; // its values index a table, and must lie below `limit`
+    bool is_stamp; // 0 throughout a chunk that lacks it
     uint64_t limit;
     const GArray *renumbering; // or NULL
     int64_t *values;
@@ -18,6 +20,7 @@ typedef struct {
     const int64_t *values; // for the current recording: an input's, `room`, or NULL
     int64_t *room;
     const RkHeapProperty *heap; // or NULL
+    bool is_interval;
 } Output;
 
 struct RkCursor {
@@ -121,6 +124,8 @@ static const int64_t *need_stored_property(RkCursor *cursor, const RkProperty *p
     size_t count = 0;
     if (property->kind == RK_VALUE_STACK) {
         input.renumbering = cursor->recording->stacks;
+        if (cursor->recording->parted_stacks && rk_dataset_parts_stacks(cursor->dataset))
+            input.renumbering = cursor->recording->parted_stacks;
         rk_catalog_stacks(catalog, &count);
     } else if (property->kind == RK_VALUE_TEXT) {
         input.renumbering = cursor->recording->texts;
@@ -131,6 +136,7 @@ static const int64_t *need_stored_property(RkCursor *cursor, const RkProperty *p
     } else {
         input.is_reference = false;
     }
+    input.is_stamp = rk_recording_has_stamp(cursor->recording, property);
     input.limit = input.renumbering ? input.renumbering->len : count;
     // A dataset's first recording usually keeps its numbers.
     if (input.renumbering && !changes_numbers(input.renumbering))
@@ -181,6 +187,12 @@ static void plan_output(RkCursor *cursor, Output *output)
     if (!rk_recording_has_property(cursor->recording, cursor->type, property)) {
         bool is_text = property->kind == RK_VALUE_TEXT && property->packet_types & 1U << cursor->type;
         output->values = is_text ? empty_texts : NULL;
+    } else if (rk_recording_has_stamp(cursor->recording, property)) {
+        output->values = need_stored_property(cursor, property);
+    } else if (rk_recording_has_interval(cursor->recording, property)) {
+        need_sources(cursor, RK_SOURCE_PROCESS_TIME);
+        output->values = output->room = borrow_buffer(cursor);
+        output->is_interval = true;
     } else if (has_fates(cursor) && rk_heap_property_find(property->name)) {
         plan_heap_output(cursor, output, rk_heap_property_find(property->name));
     } else if (property->source == RK_SOURCE_COLUMN &&
@@ -220,6 +232,10 @@ static bool enter_recording(RkCursor *cursor, const RkRecording *recording, GErr
 static bool read_input(RkCursor *cursor, const RkChunk *chunk, const Input *input, size_t first_row, GError **error)
 {
     const RkColumn *column = rk_chunk_find(chunk, input->name);
+    if (!column && input->is_stamp) {
+        memset(input->values + first_row, 0, chunk->rows * sizeof *input->values);
+        return true;
+    }
     if (!column)
         return rk_chunk_reader_fail(cursor->reader, error, "column %s is missing", input->name);
     if (input->is_reference && (column->minimum < 0 || (uint64_t)column->maximum >= input->limit))
@@ -319,6 +335,8 @@ bool rk_cursor_read(RkCursor *cursor, size_t chunk, const int64_t **columns, siz
         const Output *output = &cursor->outputs[i];
         if (output->heap)
             output->heap->derive(&cursor->heap, (uint64_t *)output->room, span->rows);
+        else if (output->is_interval)
+            rk_intervals_derive(cursor->recording, output->property, cursor->threads, cursor->times, output->room, span->rows);
         else if (output->room)
             derive(cursor, output->property->source, output->room, span->rows);
         columns[i] = output->values;

@@ -2,6 +2,7 @@
 #include "experiment/dataset_builder.h"
 #include "experiment/heap/fate_file.h"
 #include "experiment/import/spool.h"
+#include "experiment/marks_reader.h"
 
 #include <math.h>
 
@@ -39,6 +40,7 @@ struct RkDataset {
     RkSpool *spool;
     RkRunSummary summary;
     int64_t process_count;
+    bool parts_stacks;
 };
 
 static void clear_experiment(void *experiment)
@@ -61,6 +63,8 @@ static void free_recording(void *data)
     g_clear_pointer(&recording->fates, rk_fate_file_free);
     g_clear_pointer(&recording->texts, g_array_unref);
     g_clear_pointer(&recording->stacks, g_array_unref);
+    g_clear_pointer(&recording->parted_stacks, g_array_unref);
+    g_clear_pointer(&recording->intervals, g_array_unref);
     g_clear_pointer(&recording->counters, g_array_unref);
     g_array_unref(recording->threads);
     g_free(recording);
@@ -316,6 +320,9 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
     case RK_SOURCE_PROCESS_TIME:
         return has_time && has_thread;
     case RK_SOURCE_COLUMN:
+        if (rk_recording_has_stamp(recording, property) ||
+            (rk_recording_has_interval(recording, property) && has_time && has_thread))
+            return true;
         if (g_str_equal(property->name, rk_heap_columns[RK_HEAP_WEIGHT].name) ||
             (type == RK_PACKET_HEAP && recording->fates && rk_heap_property_find(property->name)))
             return true;
@@ -410,6 +417,16 @@ bool rk_dataset_has_property(const RkDataset *dataset, RkPacketType type, const 
         if (rk_recording_has_property(dataset->recordings->pdata[i], type, property))
             return true;
     return false;
+}
+
+void rk_dataset_set_parted_stacks(RkDataset *dataset, bool parted)
+{
+    dataset->parts_stacks = parted;
+}
+
+bool rk_dataset_parts_stacks(const RkDataset *dataset)
+{
+    return dataset->parts_stacks;
 }
 
 uint64_t rk_dataset_packet_count(const RkDataset *dataset, RkPacketType type)

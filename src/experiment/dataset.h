@@ -76,6 +76,9 @@ const RkProperty *rk_dataset_find_property(const RkDataset *dataset, const char 
 // Whether packets of that type have a value for the property in this dataset. Text properties of the type always do.
 bool rk_dataset_has_property(const RkDataset *dataset, RkPacketType type, const RkProperty *property);
 
+// `-async off`: whether cursors made from now on give a thread's own stack, and not that stack under its submitter's.
+void rk_dataset_set_parted_stacks(RkDataset *dataset, bool parted);
+
 uint64_t rk_dataset_packet_count(const RkDataset *dataset, RkPacketType type);
 size_t rk_dataset_chunk_count(const RkDataset *dataset, RkPacketType type);
 

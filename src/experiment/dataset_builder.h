@@ -31,6 +31,10 @@ typedef struct {
     GArray *texts;
     GArray *stacks;
     GArray *counters;
+    GArray *parted_stacks; // like `stacks`, with no thread's stack under another; NULL if none is
+
+    bool has_stamps;
+    GArray *intervals; // between snapshots, for marks_reader.c; or NULL
 
     GArray *threads; // of RkThread
     RkText host;
@@ -81,6 +85,8 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
 
 // Appends to an array of RkSpan, or lengthens its last span if the two are neighbours and small.
 void rk_spans_append(GArray *spans, const RkSpan *span);
+
+bool rk_dataset_parts_stacks(const RkDataset *dataset);
 
 // Of RkSpan.
 GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type);

@@ -12,6 +12,7 @@ struct RkPacketWriter {
     const char *table;
     RkColumnSpec *columns;
     RkRows rows;
+    bool has_stamps; // in the chunk being filled; their columns follow the others
 };
 
 RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char *folder, const char *name,
@@ -27,13 +28,14 @@ RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char
         rk_log_writer_add(log, RK_TABLE_COLUMNS,
                           &(RkColumnRow){rk_log_writer_text(log, name), rk_log_writer_text(log, columns[i].name)});
 
+    static const char *const stamp_names[RK_STAMPS] = {RK_STAMP_NAMES};
+    RkColumnSpec *all = g_new0(RkColumnSpec, column_count + RK_STAMPS);
+    for (size_t i = 0; i < column_count + RK_STAMPS; i++)
+        all[i] = i < column_count ? columns[i] : (RkColumnSpec){stamp_names[i - column_count], false};
     RkPacketWriter *writer = g_new(RkPacketWriter, 1);
-    *writer = (RkPacketWriter){log,
-                               fd,
-                               rk_chunk_writer_new(fd, path, 0),
-                               name,
-                               g_memdup2(columns, column_count * sizeof *columns),
-                               rk_rows_new(column_count)};
+    *writer = (RkPacketWriter){log, fd, rk_chunk_writer_new(fd, path, 0), name, all,
+                               .rows = rk_rows_new(column_count + RK_STAMPS)};
+    writer->rows.width = column_count;
     return writer;
 }
 
@@ -56,6 +58,19 @@ bool rk_packet_writer_is_empty(const RkPacketWriter *writer)
     return writer->rows.count == 0;
 }
 
+void rk_packet_writer_stamp(RkPacketWriter *writer, const int64_t values[RK_STAMPS])
+{
+    int64_t *cells = writer->rows.cells + writer->rows.width * RK_ROWS_SPACING;
+    for (size_t i = 0; i < RK_STAMPS; i++) {
+        if (!values[i])
+            continue;
+        if (!writer->has_stamps)
+            memset(cells, 0, sizeof *cells * RK_STAMPS * RK_ROWS_SPACING);
+        writer->has_stamps = writer->rows.varies[writer->rows.width + i] = true;
+        cells[i * RK_ROWS_SPACING + writer->rows.count] = values[i];
+    }
+}
+
 bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error)
 {
     return rk_rows_add(&writer->rows, values) || rk_packet_writer_flush(writer, error);
@@ -64,8 +79,9 @@ bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError 
 static bool write_chunk(RkPacketWriter *writer, const int64_t *cells, const bool *varies, size_t spacing, size_t rows,
                         GError **error)
 {
-    rk_chunk_writer_add_columns(writer->chunks, writer->table, writer->columns, writer->rows.width, cells, varies,
-                                spacing, rows);
+    size_t width = writer->rows.width + (writer->has_stamps ? RK_STAMPS : 0);
+    writer->has_stamps = false;
+    rk_chunk_writer_add_columns(writer->chunks, writer->table, writer->columns, width, cells, varies, spacing, rows);
     RkExtentRow extent = {rk_log_writer_text(writer->log, writer->table), rk_chunk_writer_offset(writer->chunks), rows};
     rk_log_writer_add(writer->log, RK_TABLE_EXTENTS, &extent);
     return rk_chunk_writer_flush(writer->chunks, error);

@@ -3,6 +3,7 @@
 
 #include "experiment/chunk.h"
 #include "experiment/log_writer.h"
+#include "experiment/stamps.h"
 
 typedef struct RkPacketWriter RkPacketWriter;
 
@@ -18,6 +19,9 @@ bool rk_packet_writer_is_empty(const RkPacketWriter *writer);
 
 // Takes a value for each column.
 bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error);
+
+// Gives the next row stamps other than 0.
+void rk_packet_writer_stamp(RkPacketWriter *writer, const int64_t values[RK_STAMPS]);
 
 bool rk_packet_writer_flush(RkPacketWriter *writer, GError **error);
 

@@ -3,6 +3,7 @@
 #include "experiment/chunk.h"
 #include "experiment/files.h"
 #include "experiment/heap/fate_file.h"
+#include "experiment/marks_reader.h"
 
 #include <inttypes.h>
 
@@ -173,6 +174,7 @@ RkRecording *rk_recording_load(RkDataset *dataset, RkNamer *namer, const char *e
     recording->counters = load_counters(dataset, log);
     load_threads(dataset, recording, log);
     load_declarations(dataset, recording, log);
+    rk_marks_load(catalog, recording, log);
 
     const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);
     recording->host = NUMBER(recording->texts, origin->host);

@@ -1,5 +1,6 @@
 #include "experiment/schema.h"
 
+#include "experiment/snapshot_counters.h"
 #include "experiment/source.h"
 
 #include <glib.h>
@@ -16,6 +17,7 @@ static const RkPacketInfo packets[RK_PACKET_TYPES] = {
     [RK_PACKET_SNAPSHOT] = {"snapshot", "-S on", "A reading of a process's counters"},
     [RK_PACKET_HOLDER] = {"holder", "-s on",
                           "A holder's share in one wait for a lock; its stack is that of the release"},
+    [RK_PACKET_SUBMIT] = {"submit", "PROGRAM", "A call of reckon_async_submit"},
 };
 
 // The numbers of codes are stored in experiments. Their names are unique across all properties.
@@ -53,6 +55,11 @@ static const RkCode sync_types[] = {
     {"SYNC_SEMAPHORE", 4}, {"SYNC_BARRIER", 5}, {"SYNC_JOIN", 6},   {NULL, 0},
 };
 
+static const RkCode snapshot_kinds[] = {
+    {"SNAP_PERIODIC", RK_SNAPSHOT_PERIODIC}, {"SNAP_NAMED", RK_SNAPSHOT_NAMED}, {"SNAP_SIGNAL", RK_SNAPSHOT_SIGNAL},
+    {"SNAP_EXEC", RK_SNAPSHOT_EXEC}, {"SNAP_EXIT", RK_SNAPSHOT_EXIT}, {"SNAP_LAST_SEEN", RK_SNAPSHOT_LAST_SEEN}, {NULL, 0},
+};
+
 enum {
     CLOCK = 1 << RK_PACKET_CLOCK,
     HWC = 1 << RK_PACKET_HWC,
@@ -64,6 +71,7 @@ enum {
     DEADLOCK = 1 << RK_PACKET_DEADLOCK,
     SNAPSHOT = 1 << RK_PACKET_SNAPSHOT,
     HOLDER = 1 << RK_PACKET_HOLDER,
+    SUBMIT = 1 << RK_PACKET_SUBMIT,
     LOCKING = SYNC | HOLDER | DEADLOCK,
     ALL = (1 << RK_PACKET_TYPES) - 1,
 };
@@ -72,6 +80,8 @@ enum {
 #define DERIVED(name, kind, source, help) {name, ALL, RK_VALUE_##kind, NULL, help, RK_SOURCE_##source}
 #define STORED(name, types, kind, help) {name, types, RK_VALUE_##kind, NULL, help, RK_SOURCE_COLUMN}
 #define CODED(name, types, codes, help) {name, types, RK_VALUE_NUMBER, codes, help, RK_SOURCE_COLUMN}
+#define LEVEL(property, name, heading, kind, help) STORED(#property, SNAPSHOT, kind, help "; -1 if missing"),
+#define SUM(property, name, heading, kind, help) LEVEL(property, name, heading, kind, help " since the last snapshot")
 // clang-format on
 
 static const RkProperty properties[] = {
@@ -99,7 +109,9 @@ static const RkProperty properties[] = {
     STORED("STACKID", ALL, STACK, "Call stack, as a number"),
     STORED("CPUID", ALL, NUMBER, "Processor, or -1 if unknown"),
     STORED("FREQ_MHZ", ALL, NUMBER, "Clock rate of the processor, in MHz"),
-    STORED("SAMPLE_MAP", ALL, NUMBER, "Interval between snapshots, numbered from 1"),
+    STORED("SAMPLE_MAP", ALL, NUMBER, "Interval between snapshots, numbered from 1 in each process"),
+    STORED("SAMPLE", ALL, NUMBER, "The same as SAMPLE_MAP"),
+    STORED("SNAPNAME", ALL, TEXT, "Name of the snapshot that ends the interval"),
     STORED("REGION", ALL, TEXT, "Innermost region that the thread has begun"),
     STORED("TICKET", ALL, NUMBER, "Ticket of the asynchronous work that the thread is doing, or 0"),
 
@@ -170,15 +182,15 @@ static const RkProperty properties[] = {
     STORED("DLHELDTYPE", DEADLOCK, NUMBER, "How that lock was taken, as a code of STYPE"),
     STORED("DLHELDSTACK", DEADLOCK, STACK, "Call stack that took that lock"),
 
-    STORED("SNAPNAME", SNAPSHOT, TEXT, "Name of the snapshot"),
-    STORED("VMSIZE", SNAPSHOT, BYTES, "Virtual size of the process"),
-    STORED("VMPEAK", SNAPSHOT, BYTES, "Largest virtual size so far"),
-    STORED("RSS", SNAPSHOT, BYTES, "Resident size of the process"),
-    STORED("RSSPEAK", SNAPSHOT, BYTES, "Largest resident size so far"),
-    STORED("BYTESREAD", SNAPSHOT, BYTES, "Bytes read since the last snapshot"),
-    STORED("BYTESWRITTEN", SNAPSHOT, BYTES, "Bytes written since the last snapshot"),
-    STORED("DISKREAD", SNAPSHOT, BYTES, "Bytes read from storage since the last snapshot"),
-    STORED("DISKWRITTEN", SNAPSHOT, BYTES, "Bytes written to storage since the last snapshot"),
+    STORED("SUBMITTED", SUBMIT, NUMBER, "The ticket that was made"),
+
+    CODED("SNAPKIND", SNAPSHOT, snapshot_kinds, "Why the snapshot was taken"),
+    STORED("SNAPTIME", SNAPSHOT, NANOSECONDS, "Time since the last snapshot, or since the process started"),
+    // clang-format off
+    RK_SNAPSHOT_SUMS(SUM)
+    RK_SNAPSHOT_LEVELS(LEVEL)
+    RK_SNAPSHOT_EVENTS(SUM)
+    // clang-format on
 };
 
 #define RECORD_WITH(option) "record it with `collect " option "`"
@@ -203,6 +215,10 @@ static const struct {
     {"RANK", RECORD_WITH("-m on")},
     {"FREQ_MHZ", RECORD_WITH("-h cycles")},
     {"SAMPLE_MAP", RECORD_WITH("-S on")},
+    {"SAMPLE", RECORD_WITH("-S on")},
+    {"submit", "the program must call reckon_async_submit"},
+    {"SUBMITTED", "the program must call reckon_async_submit"},
+    {"TICKET", "the program must call reckon_async_begin"},
 };
 
 const RkPacketInfo *rk_schema_packet(RkPacketType type)

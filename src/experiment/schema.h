@@ -17,6 +17,7 @@ typedef enum {
     RK_PACKET_DEADLOCK,
     RK_PACKET_SNAPSHOT,
     RK_PACKET_HOLDER,
+    RK_PACKET_SUBMIT,
     RK_PACKET_TYPES,
 } RkPacketType;
 

@@ -24,6 +24,8 @@ typedef enum {
     RK_TABLE_THREADS,
     RK_TABLE_THREAD_NAMES,
     RK_TABLE_THREAD_ENDS,
+    RK_TABLE_SEAMS,
+    RK_TABLE_INTERVALS,
     RK_TABLE_EXITS,
     RK_TABLE_EXTENTS,
     RK_TABLE_COMMITS, // last, since a commit covers what was written before it
@@ -115,6 +117,17 @@ typedef struct {
 typedef struct {
     int64_t owner, time;
 } RkEndRow;
+
+// A stack that is the outermost frame of a thread's own, and whose parent is the stack that it works for.
+typedef struct {
+    int64_t stack;
+} RkSeamRow;
+
+// A snapshot, which ends an interval of the thread's process. A recording that has them has this feature.
+#define RK_INTERVALS_FEATURE "SAMPLE_MAP"
+typedef struct {
+    int64_t thread, time, name, is_last;
+} RkIntervalRow;
 
 typedef struct {
     int64_t code, signal;

@@ -34,6 +34,9 @@ struct RkWriter {
     GHashTable *sites;       // by object and address
     GHashTable *named_sites; // by name
     GHashTable *stacks;      // by parent and site
+    GArray *stack_rows; // of RkStack
+    RkStamper *stamper;
+    size_t stack_columns[RK_PACKET_TYPES]; // the place of STACKID, plus 1; or 0
     GArray *code_sites;
     GError *failure;
 };
@@ -110,6 +113,7 @@ RkWriter *rk_writer_new(const char *experiment, int64_t start_time, RkArchiveMod
         .sites = rk_wide_pairs_new(),
         .named_sites = rk_narrow_pairs_new(),
         .stacks = rk_narrow_pairs_new(),
+        .stack_rows = g_array_set_size(g_array_new(false, true, sizeof(RkStack)), 1),
         .code_sites = g_array_new(false, false, sizeof(RkCodeSite)),
     };
     return create_recording(writer, experiment, error) ? g_steal_pointer(&writer) : NULL;
@@ -127,6 +131,8 @@ void rk_writer_free(RkWriter *writer)
     g_hash_table_unref(writer->sites);
     g_hash_table_unref(writer->named_sites);
     g_hash_table_unref(writer->stacks);
+    g_array_unref(writer->stack_rows);
+    g_clear_pointer(&writer->stamper, rk_stamper_free);
     g_array_unref(writer->code_sites);
     g_clear_error(&writer->failure);
     if (writer->folder_fd >= 0)
@@ -139,6 +145,23 @@ void rk_writer_free(RkWriter *writer)
 uint32_t rk_writer_text(RkWriter *writer, const char *text)
 {
     return rk_log_writer_text(writer->log, text);
+}
+
+static void add_row(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values,
+                    int64_t seen)
+{
+    if (writer->failure)
+        return;
+    int64_t row[RK_CHUNK_COLUMN_LIMIT], no_stack = 0;
+    size_t count = rk_packet_writer_width(writer->packets[type]) - 2;
+    memcpy(row, values, count * sizeof *values);
+    row[count] = thread;
+    row[count + 1] = elapsed(writer, time);
+    if (writer->stamper) {
+        int64_t *stack = writer->stack_columns[type] ? &row[writer->stack_columns[type] - 1] : &no_stack;
+        *stack = rk_stamper_apply(writer->stamper, writer->packets[type], thread, seen, *stack);
+    }
+    rk_packet_writer_add(writer->packets[type], row, &writer->failure);
 }
 
 static void declare_clock_packets(RkWriter *writer)
@@ -156,7 +179,7 @@ void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet)
         declare_clock_packets(writer);
     int64_t values[] = {packet->stack, packet->state, packet->microseconds, packet->contended,
                         packet->ticks, packet->cpu,   packet->syscall};
-    rk_writer_add_packet(writer, RK_PACKET_CLOCK, packet->time, packet->thread, values);
+    add_row(writer, RK_PACKET_CLOCK, packet->time, packet->thread, values, packet->seen ?: packet->time);
 }
 
 void rk_writer_add_feature(RkWriter *writer, const char *feature)
@@ -169,7 +192,7 @@ void rk_writer_add_feature(RkWriter *writer, const char *feature)
 
 RkWriterParts rk_writer_parts(RkWriter *writer)
 {
-    return (RkWriterParts){writer->folder_fd, writer->origin.clock, &writer->failure};
+    return (RkWriterParts){writer->folder_fd, writer->origin.clock, &writer->failure, &writer->stamper};
 }
 
 RkPacketWriter *rk_writer_add_file(RkWriter *writer, const char *name, const RkColumnSpec *columns, size_t count)
@@ -190,6 +213,8 @@ void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProp
     for (size_t i = 0; i < count; i++) {
         g_assert(properties[i]->source >= RK_SOURCE_COLUMN && properties[i]->packet_types & 1U << type);
         columns[i] = (RkColumnSpec){properties[i]->name, false};
+        if (g_str_equal(properties[i]->name, "STACKID"))
+            writer->stack_columns[type] = i + 1;
     }
     columns[count++] = (RkColumnSpec){RK_THREAD_COLUMN, false};
     columns[count++] = (RkColumnSpec){RK_TIME_COLUMN, false};
@@ -198,14 +223,35 @@ void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProp
 
 void rk_writer_add_packet(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values)
 {
-    if (writer->failure)
-        return;
-    int64_t row[RK_CHUNK_COLUMN_LIMIT];
-    size_t count = rk_packet_writer_width(writer->packets[type]) - 2;
-    memcpy(row, values, count * sizeof *values);
-    row[count] = thread;
-    row[count + 1] = elapsed(writer, time);
-    rk_packet_writer_add(writer->packets[type], row, &writer->failure);
+    add_row(writer, type, time, thread, values, time);
+}
+
+static RkStamper *need_stamper(RkWriter *writer)
+{
+    if (!writer->stamper)
+        writer->stamper = rk_stamper_new(writer, writer->log, writer->stack_rows);
+    return writer->stamper;
+}
+
+void rk_writer_stamp_thread(RkWriter *writer, uint32_t thread, int64_t time, const RkStamps *stamps)
+{
+    rk_stamper_set(need_stamper(writer), thread, time, stamps);
+}
+
+uint32_t rk_writer_join_stacks(RkWriter *writer, uint32_t under, uint32_t stack)
+{
+    return rk_stamper_join(need_stamper(writer), under, stack);
+}
+
+void rk_writer_declare_intervals(RkWriter *writer)
+{
+    rk_writer_add_feature(writer, RK_INTERVALS_FEATURE);
+}
+
+void rk_writer_end_interval(RkWriter *writer, uint32_t thread, int64_t time, const char *name, bool is_last)
+{
+    rk_log_writer_add(writer->log, RK_TABLE_INTERVALS,
+                      &(RkIntervalRow){thread, elapsed(writer, time), rk_writer_text(writer, name), is_last});
 }
 
 uint32_t rk_writer_add_counter(RkWriter *writer, const char *name, const char *title, RkValueKind kind)
@@ -287,7 +333,8 @@ uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site)
 {
     uint32_t stack =
         rk_intern_narrow_pair(writer->stacks, parent, site, rk_log_writer_next(writer->log, RK_TABLE_STACKS));
-    add_if_new(writer, RK_TABLE_STACKS, stack, &(RkStackRow){parent, site});
+    if (add_if_new(writer, RK_TABLE_STACKS, stack, &(RkStackRow){parent, site}))
+        g_array_append_vals(writer->stack_rows, &(RkStack){parent, site}, 1);
     return stack;
 }
 
@@ -317,6 +364,8 @@ void rk_writer_rename_thread(RkWriter *writer, uint32_t thread, const char *name
 void rk_writer_end_thread(RkWriter *writer, uint32_t thread, int64_t time)
 {
     rk_log_writer_add(writer->log, RK_TABLE_THREAD_ENDS, &(RkEndRow){thread, elapsed(writer, time)});
+    if (writer->stamper)
+        rk_stamper_end_thread(writer->stamper, thread);
 }
 
 int64_t rk_writer_size(const RkWriter *writer)
@@ -347,6 +396,8 @@ bool rk_writer_commit(RkWriter *writer, int64_t time, GError **error)
     for (size_t i = 0; i < writer->files->len && !writer->failure; i++)
         rk_packet_writer_flush(writer->files->pdata[i], &writer->failure);
     writer->commit.time = elapsed(writer, time);
+    if (writer->stamper)
+        rk_stamper_forget(writer->stamper, time);
     rk_notes_writer_flush(writer->notes, &writer->commit);
     if (!writer->failure && rk_log_writer_commit(writer->log, &writer->commit, &writer->failure))
         return true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "experiment/schema.h"
+#include "experiment/stamps.h"
 
 #include <glib.h>
 
@@ -75,6 +76,7 @@ typedef struct {
     int32_t syscall; // the one that the thread is blocked in, or -1
     int64_t microseconds;
     int64_t ticks;
+    int64_t seen; // when the thread was seen so, which decides its stamps; 0 for `time`
 } RkClockPacket;
 
 void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet);
@@ -83,6 +85,16 @@ void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet);
 // gives a value for each of them, in that order.
 void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProperty *const *properties, size_t count);
 void rk_writer_add_packet(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values);
+
+// From `time` on, the thread's packets get these stamps. Each packet must follow within about a commit of its time.
+void rk_writer_stamp_thread(RkWriter *writer, uint32_t thread, int64_t time, const RkStamps *stamps);
+
+// The stack in which `under` calls the outermost frame of `stack`, as `RkStamps.under` makes them.
+uint32_t rk_writer_join_stacks(RkWriter *writer, uint32_t under, uint32_t stack);
+
+// Says that the recording has intervals between snapshots, and ends one in the thread's process.
+void rk_writer_declare_intervals(RkWriter *writer);
+void rk_writer_end_interval(RkWriter *writer, uint32_t thread, int64_t time, const char *name, bool is_last);
 
 // Interns the value of a text property.
 uint32_t rk_writer_text(RkWriter *writer, const char *text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/packet_writer.h"
+#include "experiment/stamper.h"
 #include "experiment/writer.h"
 
 // All borrowed.
@@ -9,6 +10,7 @@ typedef struct {
     int folder_fd;
     int64_t start_time;
     GError **failure; // once it is set, nothing more may be written
+    RkStamper *const *stamper; // it is NULL until a thread has stamps
 } RkWriterParts;
 
 RkWriterParts rk_writer_parts(RkWriter *writer);

@@ -1,0 +1,18 @@
+// What a recording's log says of stamps, of stacks that stand under others, and of the intervals between snapshots.
+#pragma once
+
+#include "experiment/dataset_builder.h"
+#include "experiment/log_reader.h"
+
+// The recording's texts, stacks and threads must have been loaded.
+void rk_marks_load(RkCatalog *catalog, RkRecording *recording, const RkLog *log);
+
+// Whether the property is a stamp that the recording has; a chunk may lack its column.
+bool rk_recording_has_stamp(const RkRecording *recording, const RkProperty *property);
+
+// Whether the recording works the property out with `rk_intervals_derive`.
+bool rk_recording_has_interval(const RkRecording *recording, const RkProperty *property);
+
+// Sets each value to the number of the packet's interval, or for a text property to its name.
+void rk_intervals_derive(const RkRecording *recording, const RkProperty *property, const int64_t *threads,
+                         const int64_t *times, int64_t *values, size_t rows);

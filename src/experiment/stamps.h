@@ -1,0 +1,17 @@
+// Stamps: what a thread says of itself for a while, such as its region. The writer puts them on each of the thread's
+// packets by the packet's time, so whatever makes packets knows nothing of them.
+#pragma once
+
+#include <stdint.h>
+
+// Each is a property, stored only in those chunks in which it is not 0 throughout.
+typedef enum { RK_STAMP_REGION, RK_STAMP_TICKET, RK_STAMPS } RkStamp;
+#define RK_STAMP_NAMES "REGION", "TICKET"
+
+// The feature of a recording that has stamps.
+#define RK_STAMPS_FEATURE "stamps"
+
+typedef struct {
+    int64_t values[RK_STAMPS];
+    uint32_t under; // the stack under which the thread's own are put, or 0
+} RkStamps;
