@@ -31,5 +31,6 @@ include src/experiment/Makefile.inc
 include src/metrics/Makefile.inc
 include src/report/Makefile.inc
 include src/collect/Makefile.inc
+include src/libreckon/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc

@@ -37,6 +37,8 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) \
 	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/pause.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \
 	src/collect/agent/hazards.c src/collect/agent/sandbox.c src/collect/agent/sandbox.h \
+	src/collect/agent/trace.c src/collect/agent/trace.h \
+	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \
 	src/collect/agent/signal_stack.c src/collect/agent/x86_64.c
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.
 AGENT_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-delete-null-pointer-checks \
@@ -55,9 +57,8 @@ libreckon_agent_la_SOURCES =
 libreckon_agent_la_LIBADD = libagent.la
 libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)
 
-libreckon_trace_la_SOURCES = src/collect/agent/trace.c src/collect/agent/trace.h \
+libreckon_trace_la_SOURCES = \
 	src/collect/agent/allocator.c src/collect/agent/allocator.h src/collect/agent/mappings.c \
-	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \
 	src/collect/agent/operators.c src/collect/agent/vfork_x86_64.c
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la
@@ -68,8 +69,12 @@ include src/collect/heap/Makefile.inc
 include src/collect/io/Makefile.inc
 include src/collect/sync/Makefile.inc
 
+# These add to libcollect_a_SOURCES and libagent_la_SOURCES.
+include src/collect/marks/Makefile.inc
+include src/collect/snapshots/Makefile.inc
+
 install-exec-hook:
-	rm -f "$(DESTDIR)$(pkglibdir)"/libreckon-*.la
+	rm -f "$(DESTDIR)$(pkglibdir)"/libreckon-*.la "$(DESTDIR)$(libdir)"/libreckon.la
 
 uninstall-local:
-	rm -f "$(DESTDIR)$(pkglibdir)"/libreckon-*.so
+	rm -f "$(DESTDIR)$(pkglibdir)"/libreckon-*.so "$(DESTDIR)$(libdir)"/libreckon.so*

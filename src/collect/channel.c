@@ -29,6 +29,7 @@ struct RkChannel {
     int fd;
     int agent_fd; // -1 unless the agent's path is one that LD_PRELOAD cannot hold
     int doorbell;
+    bool has_doorman;
     RkShared *shared;
     uint32_t slot_count; // a stray write by the program could change the shared ones
     uint32_t ring_spacing;
@@ -93,6 +94,8 @@ RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GErr
     shared->period = options->period;
     shared->follow = options->follow;
     shared->trace = options->trace;
+    shared->takes_snapshots = options->snapshot_period || options->snapshot_signal;
+    shared->snapshot_signal = options->snapshot_signal;
     shared->ring_spacing = channel->ring_spacing;
     shared->slot_count = channel->slot_count;
     g_strlcpy(shared->agent_path, agent_path, sizeof shared->agent_path);
@@ -138,6 +141,14 @@ static void *answer_doorbell(void *data)
     return NULL;
 }
 
+void rk_channel_answer_doorbell(RkChannel *channel)
+{
+    pthread_t doorman;
+    if (!channel->has_doorman && pthread_create(&doorman, NULL, answer_doorbell, channel) == 0)
+        pthread_detach(doorman);
+    channel->has_doorman = true;
+}
+
 int rk_channel_doorbell(const RkChannel *channel)
 {
     return channel->doorbell;
@@ -155,10 +166,8 @@ void rk_channel_serve(RkChannel *channel)
     pthread_mutex_lock(&shared->recorder_alive);
     shared->recorder_pid = getpid();
     channel->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    // Without it, rings are still drained every few milliseconds.
-    pthread_t doorman;
-    if (shared->trace.kinds && pthread_create(&doorman, NULL, answer_doorbell, channel) == 0)
-        pthread_detach(doorman);
+    if (shared->trace.kinds)
+        rk_channel_answer_doorbell(channel);
     if (channel->agent_fd >= 0)
         g_snprintf(shared->agent_path, sizeof shared->agent_path, "/proc/%d/fd/%d", getpid(), channel->agent_fd);
 }
@@ -269,7 +278,7 @@ static void free_slots(RkChannel *channel, uint64_t image)
 void rk_channel_drain(RkChannel *channel, RkRecordHandler *handler, void *context)
 {
     eventfd_t rings;
-    if (channel->shared->trace.kinds)
+    if (channel->has_doorman)
         eventfd_read(channel->doorbell, &rings);
     if (channel->shared->has_rung)
         channel->shared->has_rung = false;

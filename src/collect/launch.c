@@ -2,6 +2,7 @@
 
 #include "collect/pause.h"
 #include "collect/preload.h"
+#include "collect/snapshots/protocol.h"
 #include "collect/syscall.h"
 
 #include <errno.h>
@@ -38,6 +39,8 @@ int rk_launch(const char *path, char **arguments, const RkShared *shared, const 
         sigaction(SIGCHLD, &original->child_action, NULL);
         if (shared->pause_signal) // until the agent listens for it
             signal(shared->pause_signal, SIG_IGN);
+        if (shared->snapshot_signal)
+            signal(shared->snapshot_signal, SIG_IGN);
         sigprocmask(SIG_SETMASK, &original->mask, NULL);
         // The path holds a slash, so nothing is searched; but a script without #! goes to the shell.
         execvpe(path, arguments, started->outcome == RK_AGENT_LOADS ? room : environ);
@@ -160,6 +163,8 @@ int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared)
             mirror_stop(&relay);
         else if (number == shared->pause_signal)
             rk_toggle_pause(shared, info.si_pid);
+        else if (number == shared->snapshot_signal)
+            rk_ask_for_snapshots(shared, info.si_pid);
         else if (number > 0)
             pass_on(&relay, &info);
     }
@@ -168,9 +173,12 @@ int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared)
 
 static RkShared *paused_by_handler;
 
-static void on_pause_signal(G_GNUC_UNUSED int number, siginfo_t *info, G_GNUC_UNUSED void *context)
+static void on_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
 {
-    rk_toggle_pause(paused_by_handler, info->si_pid);
+    if (number == paused_by_handler->pause_signal)
+        rk_toggle_pause(paused_by_handler, info->si_pid);
+    else
+        rk_ask_for_snapshots(paused_by_handler, info->si_pid);
 }
 
 void rk_give_back_signals(const RkSignalState *original, RkShared *shared)
@@ -180,9 +188,11 @@ void rk_give_back_signals(const RkSignalState *original, RkShared *shared)
     while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0) { // those were the program's
     }
     paused_by_handler = shared;
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     if (shared->pause_signal)
-        sigaction(shared->pause_signal,
-                  &(struct sigaction){.sa_sigaction = on_pause_signal, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+        sigaction(shared->pause_signal, &action, NULL);
+    if (shared->snapshot_signal)
+        sigaction(shared->snapshot_signal, &action, NULL);
     sigprocmask(SIG_SETMASK, &original->mask, NULL);
 }
 

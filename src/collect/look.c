@@ -139,7 +139,7 @@ static Finding examine_state_alone(RkTask *task)
     if (stat.state == 'R' || stat.is_exiting)
         return FOUND_RUNNING;
     note_unreadable(task->process);
-    task->place = (RkPlace){no_stack(task), is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP, false, -1, stat.cpu};
+    task->place = (RkPlace){no_stack(task), is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP, false, -1, .cpu = stat.cpu};
     return FOUND_BLOCKED;
 }
 
@@ -200,6 +200,7 @@ void rk_task_look(RkTask *task)
     else if (counters.cpu - task->cpu_at_sample > LONGEST_SILENCE)
         rk_task_stop_fine_timer(task);
     task->is_blocked = finding == FOUND_BLOCKED;
+    task->place.seen = now;
     rk_ledger_look(task->ledger, &(RkLook){now, counters.cpu, counters.wait, counters.slices,
                                            task->is_blocked ? &task->place : NULL});
     if (!task->is_blocked || counters.slices != task->counters.slices)

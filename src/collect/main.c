@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -80,6 +81,14 @@ static int start_recorder(const RkOptions *options, const char *experiment, RkCh
     return rk_message_receive(ends[0], &ready) ? ends[0] : -1;
 }
 
+// Only the system call tells a zombie's usage without reaping it.
+static int64_t resident_peak(pid_t zombie)
+{
+    struct rusage usage = {0};
+    RK_SYSCALL(waitid, P_PID, zombie, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT, &usage);
+    return usage.ru_maxrss * 1024;
+}
+
 static void await_recorder(int socket, pid_t recorder, pid_t program)
 {
     RkMessage message;
@@ -120,7 +129,7 @@ static int run(const RkOptions *options, const char *path, GError **error)
     }
     rk_message_send(socket, &started);
     int status = rk_await_program(started.pid, &witness, rk_channel_shared(channel));
-    rk_message_send(socket, &(RkMessage){.kind = RK_MESSAGE_ENDED, .time = rk_now(), .status = status});
+    rk_message_send(socket, &(RkMessage){.kind = RK_MESSAGE_ENDED, .time = rk_now(), .status = status, .resident_peak = resident_peak(started.pid)});
     rk_witness_stop(&witness);
     rk_give_back_signals(&signals, rk_channel_shared(channel));
     await_recorder(socket, recorder, started.pid);

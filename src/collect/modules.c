@@ -23,7 +23,7 @@ struct RkModule {
     uint8_t *own_build_id; // of a module without a file
     RkBinary *binary;
     bool binary_tried;
-    bool is_agent;
+    bool is_agent; // or libreckon
     int64_t object; // its number in the experiment; -1 until a stack has it
 };
 
@@ -58,6 +58,7 @@ static RkModule *add_module(RkModules *modules, char *key, const char *path, int
 {
     RkModule *module = g_new(RkModule, 1);
     *module = (RkModule){.path = g_strdup(path), .key = key, .fd = fd, .object = -1};
+    module->is_agent = g_str_has_prefix(strrchr(path, '/') ?: "", "/libreckon.so");
     module->file = fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
     size_t size;
     const uint8_t *bytes = contents(module, &size);

@@ -7,6 +7,7 @@
 
 #define SHORTEST_PERIOD (100 * RK_MICROSECOND)
 #define LONGEST_PERIOD (10 * RK_SECOND)
+#define SHORTEST_SNAPSHOT_PERIOD (10 * RK_MILLISECOND)
 #define LATEST_TIME (1e9 * RK_SECOND)
 #define LARGEST_LIMIT 1e18
 #define LONGEST_THRESHOLD (3600 * RK_SECOND)
@@ -26,6 +27,9 @@ const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n
                         "                        trace every wait for a lock, every call, or waits longer than\n"
                         "                        TIME: microseconds, or with a suffix as in 2ms\n"
                         "  -r deadlock           look for cycles in the order of locks\n"
+                        "  -S on|off|TIME        take a snapshot of each process's counters every second (the\n"
+                        "                        default) or every TIME; if given, hardware counters are among them\n"
+                        "  -l SIG                also take a snapshot on this signal\n"
                         "  -t [START-]END        record only in this part of the run: seconds, or with a suffix\n"
                         "                        as in 500ms-2m; START- records to the end\n"
                         "  -y SIG[,r]            pause and resume on this signal; start paused, unless ,r is given\n"
@@ -256,6 +260,27 @@ static bool parse_pause(const char *text, RkOptions *options, GError **error)
            refuse(error, "-y cannot use signal %s, which programs need; choose another, such as USR1", parts[0]);
 }
 
+static bool parse_snapshots(const char *text, RkOptions *options, GError **error)
+{
+    static const Choice periods[] = {{"on", RK_SECOND}, {"off", 0}, {0}};
+    if (!choose(periods, text, &options->snapshot_period) &&
+        (!parse_moment(text, &options->snapshot_period) ||
+         (options->snapshot_period && options->snapshot_period < SHORTEST_SNAPSHOT_PERIOD)))
+        return refuse(error, "-S takes on, off or a time of at least 10ms: seconds, or with a suffix; not '%s'", text);
+    options->snapshots_count_events = options->snapshot_period != 0;
+    return true;
+}
+
+static bool parse_snapshot_signal(const char *text, int *number, GError **error)
+{
+    g_autofree char *name = g_strstrip(g_strdup(text));
+    *number = find_signal(name);
+    if (!*number)
+        return refuse(error, "-l takes a signal's name or number, as in USR2; not '%s'", text);
+    return is_spare_signal(*number) ||
+           refuse(error, "-l cannot use signal %s, which programs need; choose another, such as USR2", name);
+}
+
 static bool parse_limit(const char *text, int64_t *limit, GError **error)
 {
     static const Choice words[] = {{"none", 0}, {"unlimited", 0}, {"off", 0}, {0}};
@@ -329,6 +354,10 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
         return parse_window(optarg, options, error);
     case 'y':
         return parse_pause(optarg, options, error);
+    case 'S':
+        return parse_snapshots(optarg, options, error);
+    case 'l':
+        return parse_snapshot_signal(optarg, &options->snapshot_signal, error);
     case 'L':
         return parse_limit(optarg, &options->size_limit, error);
     case 'o':
@@ -371,10 +400,13 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
         {"version", no_argument, NULL, OPTION_VERSION}, {0}};
     *options = (RkOptions){
         .period = 10 * RK_MILLISECOND, .follow = true, .archive = RK_ARCHIVE_OBJECTS, .notes = g_ptr_array_new()};
+    options->snapshot_period = RK_SECOND;
     for (int option;
-         (option = getopt_long(count, arguments, "+:p:H:i:s:r:t:y:L:o:O:F:a:C:h", long_options, NULL)) != -1;)
+         (option = getopt_long(count, arguments, "+:p:H:i:s:r:t:y:S:l:L:o:O:F:a:C:h", long_options, NULL)) != -1;)
         if (!apply(options, option, arguments, error))
             return false;
+    if (options->snapshot_signal && options->snapshot_signal == options->pause_signal)
+        return refuse(error, "-l and -y need different signals, such as USR1 and USR2");
     options->command = arguments + optind;
     return options->action != RK_ACTION_RUN || optind < count ||
            refuse(error, "name the program to run, as in: collect ./app; see collect --help");

@@ -1,4 +1,5 @@
 // One process image's life, as `collect` sees it.
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 #include "collect/watch.h"
 
@@ -97,6 +98,8 @@ static void free_process(RkProcess *process, int64_t time)
         rk_channel_release(watch->channel, process->previous_image);
     g_ptr_array_unref(process->tasks);
     g_hash_table_unref(process->known_stacks);
+    g_clear_pointer(&process->snapshots, rk_snapshot_book_free);
+    g_clear_pointer(&process->edges, g_array_unref);
     rk_remote_free(process->remote);
     g_free(process->exec.path);
     g_free(process->command_line);
@@ -126,6 +129,7 @@ void rk_process_end(RkProcess *process, int64_t time)
     rk_process_note_missing_agent(process);
     g_hash_table_insert(process->watch->departed, GINT_TO_POINTER(process->pid), GSIZE_TO_POINTER(time));
     process->watch->last_end = MAX(process->watch->last_end, time);
+    rk_snapshots_end_process(process, time, false);
     end_tasks(process, time, 0);
     free_process(process, time);
 }
@@ -148,6 +152,7 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time)
         rk_ledger_finish(task->ledger, &process->exec.usage, 0);
     }
     rk_process_note_missing_agent(process);
+    RkSnapshotBook *snapshots = rk_snapshots_end_process(process, time, true);
     RkUsage used = end_tasks(process, time, tid);
 
     // Should the exec fail after all, the old agent must not find its slots given away.
@@ -158,6 +163,7 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time)
 
     RkProcess *successor = rk_process_new(watch, old.pid, old.parent_pid, &used);
     successor->previous_image = old.image;
+    successor->snapshots = snapshots;
     if (path)
         rk_process_expect(successor, path, old.exec.outcome);
     else if (!watch->options->follow)

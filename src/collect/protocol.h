@@ -60,12 +60,19 @@ typedef struct {
     RkTraceSettings trace;
     _Atomic uint8_t paused;       // of RkPause
     int32_t pause_signal;         // or 0
+    bool takes_snapshots; // at each process's end
+    int32_t snapshot_signal; // or 0
     _Atomic uint32_t fine_timers; // RkFineTimers
     char agent_path[RK_MAX_PATH];
 
     _Atomic uint64_t last_toggle; // see pause.h
     _Atomic uint32_t toggles;
     _Atomic int64_t toggle_times[RK_TOGGLE_TIMES]; // each is 0 again once it has been read
+
+    _Atomic uint64_t last_snapshot_signal;
+    _Atomic uint32_t snapshot_requests;
+    _Atomic uint64_t last_ticket;
+    _Atomic uint64_t last_fork; // by a thread that has marks
 
     _Atomic uint64_t last_image;
     _Atomic uint64_t last_opening; // of a file, in any process
@@ -120,6 +127,8 @@ typedef enum {
     RK_RECORD_SPAWNED,      // RkLaunchRecord
     RK_RECORD_BORROWED,     // RkThreadRecord: the next records are that thread's, whose own ring is in use
     RK_RECORD_WITHDRAWN,    // RkThreadRecord: the agent says no more
+    RK_RECORD_MARK, // see marks/protocol.h
+    RK_RECORD_SNAPSHOT, // see snapshots/protocol.h
     RK_RECORD_HEAP,         // these three are for tracers
     RK_RECORD_IO,
     RK_RECORD_SYNC,

@@ -3,6 +3,7 @@
 
 #include "collect/fine_timer.h"
 #include "collect/records.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 
 #include <errno.h>
@@ -176,6 +177,7 @@ static void do_what_is_due(Recorder *recorder)
                                      : recorder->watch->look_period);
         recorder->next_look = now + MAX((int64_t)(period * g_random_double_range(0.5, 1.5)), cost * LOOK_COST_RATIO);
     }
+    rk_snapshots_take_due(recorder->watch->snapshots);
     if (commits) {
         recorder->next_commit = now + COMMIT_PERIOD;
         commit(recorder);
@@ -193,6 +195,7 @@ static void hear_from_parent(Recorder *recorder)
     recorder->end_time = message.time;
     recorder->next_look = 0;
     drain(recorder, message.time);
+    recorder->watch->root_resident_peak = message.resident_peak;
     rk_watch_end_root(recorder->watch, message.time);
     rk_writer_set_exit(recorder->writer, message.status);
     rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_REAP});
@@ -201,6 +204,7 @@ static void hear_from_parent(Recorder *recorder)
 static void wait_until_due(Recorder *recorder)
 {
     int64_t next_switch = rk_schedule_next(&recorder->watch->schedule);
+    next_switch = MIN(next_switch, rk_snapshots_next(recorder->watch->snapshots));
     int64_t delay = MIN(next_switch, MIN(recorder->next_look, recorder->next_commit)) - rk_now();
     struct timespec timeout = rk_timespec(CLAMP(delay, 0, 3 * LONGEST_DRAIN_PERIOD / 2));
     struct pollfd sources[] = {{recorder->socket, POLLIN, 0},

@@ -20,6 +20,7 @@ typedef struct {
     int64_t time;
     int status;
     RkAgentOutcome outcome;
+    int64_t resident_peak; // of a program that has ended, and of the children that it waited for
 } RkMessage;
 
 void rk_message_send(int socket, const RkMessage *message);

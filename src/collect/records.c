@@ -1,5 +1,7 @@
 #include "collect/records.h"
 
+#include "collect/marks/marks.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 
 enum { ENDED_THREADS = 1024 };
@@ -245,7 +247,10 @@ static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, 
         rk_tally_add_stack(&watch->tally, ring->frames, ring->depth);
     }
     process->last_active = MAX(process->last_active, record->time);
-    rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
+    if (record->kind == RK_RECORD_MARK)
+        rk_marks_read(process, find_task(process, ring->tid), event.thread, event.stack, (const RkMarkRecord *)record);
+    else
+        rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
 }
 
 static void read_sample(RkProcess *process, Ring *ring, const RkSampleRecord *record)
@@ -309,6 +314,8 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_EXEC] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_EXEC_FAILED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_SPAWNED] = offsetof(RkLaunchRecord, path),
+        [RK_RECORD_MARK] = sizeof(RkMarkRecord),
+        [RK_RECORD_SNAPSHOT] = sizeof(RkSnapshotRecord),
     };
     return record->kind >= G_N_ELEMENTS(sizes) || record->size >= sizes[record->kind];
 }
@@ -330,6 +337,10 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
     switch ((RkRecordKind)record->kind) {
     case RK_RECORD_IMAGE:
         break;
+    case RK_RECORD_SNAPSHOT:
+        rk_snapshots_read(process, rk_process_is_recorded(process) ? find_thread(reader, process, ring) : 0, (const RkSnapshotRecord *)record);
+        break;
+    case RK_RECORD_MARK:
     case RK_RECORD_HEAP:
     case RK_RECORD_IO:
     case RK_RECORD_SYNC:

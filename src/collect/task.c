@@ -1,5 +1,8 @@
 // One thread's record in the experiment.
 #include "collect/fine_timer.h"
+#include "collect/marks/edges.h"
+#include "collect/marks/marks.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 #include "collect/watch.h"
 
@@ -44,7 +47,8 @@ static void charge(void *owner, const RkPlace *place, int64_t time, int64_t nano
     nanoseconds += task->uncharged_nanoseconds;
     task->uncharged_nanoseconds = nanoseconds % RK_MICROSECOND;
     if (nanoseconds >= RK_MICROSECOND)
-        rk_writer_add_clock(watch->writer, &(RkClockPacket){.time = time,
+        rk_task_add_clock(task, (RkClockPacket){.time = time,
+.seen = place->seen,
                                                             .thread = rk_task_id(task),
                                                             .stack = place->stack,
                                                             .cpu = place->cpu,
@@ -107,7 +111,7 @@ static void start_fine_timer(RkTask *task)
 
 void rk_task_sample(RkTask *task, const RkSampleRecord *sample, uint32_t stack)
 {
-    RkPlace place = {.stack = stack, .cpu = sample->cpu};
+    RkPlace place = {.stack = stack, .cpu = sample->cpu, .seen = sample->usage.time};
     rk_ledger_sample(task->ledger, &sample->usage, &place, CLAMP(sample->ran_in, 0, RK_RAN_EITHER), sample->weight);
     task->cpu_at_sample = sample->usage.cpu;
     task->last_seen = MAX(task->last_seen, sample->usage.time);
@@ -125,6 +129,8 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
     RkWatch *watch = process->watch;
     time = MAX(time, task->birth);
     RkUsage used = rk_ledger_close(task->ledger, time);
+    if (task->proc.tid != process->pid)
+        rk_snapshots_end_thread(process, &used);
     if (rk_process_is_recorded(process)) {
         // libc's own helpers only ever wait, and then nothing is missing.
         watch->tally.stranger_threads +=
@@ -138,6 +144,7 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
     watch->endings++;
     rk_task_stop_fine_timer(task);
     rk_proc_thread_clear(&task->proc);
+    g_clear_pointer(&task->marks, rk_thread_marks_free);
     rk_ledger_free(task->ledger);
     g_free(task);
     return used;

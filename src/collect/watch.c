@@ -2,6 +2,8 @@
 #include "collect/watch.h"
 
 #include "collect/fine_timer.h"
+#include "collect/marks/marks.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 
 // An idle thread is looked at less often, so that many of them cost a few percent of one core, but never so seldom
@@ -31,6 +33,7 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
     watch->tracing = rk_tracing_new(&(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel)});
     rk_schedule_init(&watch->schedule, options, rk_channel_shared(channel));
     watch->walk = rk_remote_walk_new(watch->modules);
+    watch->snapshots = rk_snapshots_new(watch);
     return watch;
 }
 
@@ -41,6 +44,8 @@ void rk_watch_free(RkWatch *watch)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_clear_pointer(&watch->tracing, rk_tracing_finish);
+    rk_snapshots_free(watch->snapshots);
+    g_clear_pointer(&watch->marks, rk_marks_free);
     rk_tally_clear(&watch->tally);
     rk_modules_free(watch->modules);
     g_free(watch->walk);
@@ -167,6 +172,7 @@ void rk_watch_end_root(RkWatch *watch, int64_t time)
         return;
     if (process->exec.path)
         process = rk_process_replace(process, time);
+    rk_snapshots_see_zombie(process);
     for (size_t i = process->tasks->len; i-- > 0;) {
         RkTask *task = process->tasks->pdata[i];
         if (task->proc.tid == process->pid)

@@ -10,6 +10,10 @@
 #include "collect/tracing.h"
 
 typedef struct RkProcess RkProcess;
+typedef struct RkMarks RkMarks;
+typedef struct RkThreadMarks RkThreadMarks;
+typedef struct RkSnapshots RkSnapshots;
+typedef struct RkSnapshotBook RkSnapshotBook;
 
 typedef struct {
     const RkOptions *options;
@@ -18,6 +22,8 @@ typedef struct {
     RkModules *modules;
     RkRemoteWalk *walk;
     RkTracing *tracing;
+    RkSnapshots *snapshots;
+    RkMarks *marks; // NULL until a program calls libreckon
     RkTally tally;
     RkSchedule schedule;
     uint64_t endings; // of threads and processes: a pointer to one is good until this changes
@@ -25,6 +31,7 @@ typedef struct {
     int64_t last_end; // of any process
     int64_t look_period;
     int64_t kernel_tick;
+    int64_t root_resident_peak; // as `wait` tells it
 
     GHashTable *processes; // by pid; owns them
     GHashTable *images;    // the same, by the agent's number, for those that have one
@@ -38,6 +45,7 @@ typedef struct {
     RkProcess *process;
     RkProcThread proc;
     RkLedger *ledger;
+    RkThreadMarks *marks; // or NULL
     int64_t id; // in the experiment; -1 until it has a packet
     int64_t birth;
     char name[RK_THREAD_NAME_SIZE];
@@ -86,6 +94,9 @@ struct RkProcess {
     GPtrArray *tasks; // the main thread first
     RkTracedProcess traced[RK_MAX_TRACERS];
     RkRemote *remote;
+    RkSnapshotBook *snapshots; // or NULL
+    GArray *edges; // see marks/edges.h; or NULL
+    bool has_paused;
     GHashTable *known_stacks; // by stack pointer and program counter
     int64_t last_active;
     int64_t next_search;

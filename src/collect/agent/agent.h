@@ -92,6 +92,8 @@ typedef struct {
     uint32_t traces; // of RkTrace
     int32_t pid;
     _Atomic bool has_had_threads;
+    _Atomic bool is_paused; // by reckon_pause
+    bool has_marks; // it calls libreckon
     _Atomic uint32_t grown_rings;
     _Atomic uint64_t unused_threads; // a list's head, with a count of changes in its spare bits
 } RkAgentProcess;
@@ -156,6 +158,16 @@ void rk_take_back_signal_stack(void);
 
 // The main program's file, which the loader leaves unnamed.
 const char *rk_program_path(void);
+
+// marks.c
+
+void rk_marks_before_fork(void);
+
+// snapshots.c
+
+typedef enum { RK_ENDS_BY_EXIT, RK_ENDS_AT_ONCE, RK_ENDS_BY_EXEC } RkEnding;
+void rk_take_last_snapshot(RkEnding how);
+void rk_take_named_snapshot(const char *name, size_t size);
 
 // threads.c
 

@@ -102,7 +102,7 @@ static size_t room(const RkAgentThread *thread)
 
 bool rk_ring_has_room_for_sample(const RkAgentThread *thread)
 {
-    return room(thread) >= RK_MAX_RECORD_SIZE || rk_process->traces;
+    return room(thread) >= RK_MAX_RECORD_SIZE || rk_process->traces || rk_process->has_marks;
 }
 
 static void ring_doorbell(void)

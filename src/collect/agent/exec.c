@@ -88,6 +88,8 @@ static int start(const Launch *launch)
     record.pid = RK_SYSCALL(getpid);
     if (record.pid != rk_process->pid)
         record.birth -= rk_clock(CLOCK_THREAD_CPUTIME_ID);
+    else if (thread && RK_SYSCALL(faccessat, AT_FDCWD, launch->path, X_OK) == 0) // not each try along PATH
+        rk_take_last_snapshot(RK_ENDS_BY_EXEC);
     tell(thread, RK_RECORD_EXEC, &record, launch->path);
     int result = call_with_agent(launch, &record);
     tell(thread, RK_RECORD_EXEC_FAILED, &record, launch->path);

@@ -91,6 +91,7 @@ static void before_fork(void)
 {
     if (rk_has_withdrawn)
         return;
+    rk_marks_before_fork();
     __atomic_store_n(&fork_time, rk_now(), __ATOMIC_RELAXED);
     __atomic_store_n(&forking_pid, rk_process->pid, __ATOMIC_RELAXED);
 }
@@ -127,11 +128,12 @@ __attribute__((constructor)) static void start_agent(int count __attribute__((un
 }
 
 // Sampling goes on: the process may still flush its output, or run more destructors.
-__attribute__((destructor)) static void announce_exit(void)
+static void announce_exit(RkEnding how)
 {
     RkAgentThread *thread = rk_current_thread();
     if (!thread || RK_SYSCALL(gettid) != thread->tid)
         return;
+    rk_take_last_snapshot(how);
     uint64_t mask = rk_block_signals();
     RkAgentThread *holder = rk_hold_ring();
     if (holder) {
@@ -142,9 +144,14 @@ __attribute__((destructor)) static void announce_exit(void)
     rk_restore_signals(mask);
 }
 
+__attribute__((destructor)) static void at_exit(void)
+{
+    announce_exit(RK_ENDS_BY_EXIT);
+}
+
 RK_EXPORT void _exit(int status)
 {
-    announce_exit();
+    announce_exit(RK_ENDS_AT_ONCE);
     RK_NEXT(_exit)(status);
     __builtin_unreachable();
 }

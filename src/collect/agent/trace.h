@@ -1,5 +1,5 @@
-// What the wrappers of traced calls stand on. They are built into the tracing agent only, so that a run with clock
-// data alone pays nothing for them. All of this is async-signal-safe, is no cancellation point and leaves errno alone.
+// What libreckon's calls and the wrappers of traced calls stand on. The wrappers are built into the tracing agent only,
+// so that a run with clock data alone pays nothing for them. All of this is async-signal-safe, is no cancellation point and leaves errno alone.
 #pragma once
 
 #include "collect/agent/agent.h"
@@ -15,7 +15,8 @@ static inline bool rk_traces(unsigned kinds)
 // Call only if `rk_traces`.
 static inline bool rk_is_paused(void)
 {
-    return atomic_load_explicit(&rk_shared->paused, memory_order_relaxed);
+    return atomic_load_explicit(&rk_shared->paused, memory_order_relaxed) |
+           atomic_load_explicit(&rk_process->is_paused, memory_order_relaxed);
 }
 
 // Whether this is a vfork child: it has its parent's memory, but descriptors of its own. Its records count as the

@@ -1,0 +1,12 @@
+// What threads say that they are working on: regions and tickets. These become the stamps of experiment/stamps.h.
+#pragma once
+
+#include "collect/marks/protocol.h"
+#include "collect/watch.h"
+
+void rk_marks_free(RkMarks *marks);
+
+// `task` is NULL for a thread that has already ended.
+void rk_marks_read(RkProcess *process, RkTask *task, uint32_t thread, uint32_t stack, const RkMarkRecord *record);
+
+void rk_thread_marks_free(RkThreadMarks *marks);
