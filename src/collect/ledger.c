@@ -114,7 +114,8 @@ static int64_t off_time(const RkLedger *ledger, int64_t time, int64_t cpu, int64
 
 static void charge(RkLedger *ledger, const Entry *entry, RkThreadState state, int64_t nanoseconds)
 {
-    RkPlace place = {.stack = entry->place.stack, .state = state, .syscall = -1, .cpu = entry->place.cpu, .seen = entry->place.seen};
+    RkPlace place = {
+        .stack = entry->place.stack, .state = state, .syscall = -1, .cpu = entry->place.cpu, .seen = entry->place.seen};
     ledger->position += MAX(nanoseconds, 0);
     nanoseconds = MIN(nanoseconds, ledger->position - ledger->cut);
     if (nanoseconds > 0)
@@ -411,8 +412,8 @@ void rk_ledger_finish(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
     rk_ledger_settle(ledger);
     ledger->finished = true;
     if (stack)
-        ledger->last_sample =
-            (Entry){.place = {.stack = stack, .cpu = -1, .seen = usage->time}, .ran_in = RK_RAN_KERNEL, .time = usage->time};
+        ledger->last_sample = (Entry){
+            .place = {.stack = stack, .cpu = -1, .seen = usage->time}, .ran_in = RK_RAN_KERNEL, .time = usage->time};
 }
 
 void rk_ledger_final_counters(RkLedger *ledger, int64_t cpu, int64_t wait)

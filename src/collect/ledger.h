@@ -18,7 +18,7 @@ typedef struct {
     bool contended;
     int32_t syscall; // or -1
     int32_t cpu;     // or -1
-    int64_t seen; // when this thread was last seen there, or 0
+    int64_t seen;    // when this thread was last seen there, or 0
 } RkPlace;
 
 // A thread as /proc showed it.

@@ -139,7 +139,8 @@ static Finding examine_state_alone(RkTask *task)
     if (stat.state == 'R' || stat.is_exiting)
         return FOUND_RUNNING;
     note_unreadable(task->process);
-    task->place = (RkPlace){no_stack(task), is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP, false, -1, .cpu = stat.cpu};
+    task->place =
+        (RkPlace){no_stack(task), is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP, false, -1, .cpu = stat.cpu};
     return FOUND_BLOCKED;
 }
 

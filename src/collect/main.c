@@ -129,7 +129,10 @@ static int run(const RkOptions *options, const char *path, GError **error)
     }
     rk_message_send(socket, &started);
     int status = rk_await_program(started.pid, &witness, rk_channel_shared(channel));
-    rk_message_send(socket, &(RkMessage){.kind = RK_MESSAGE_ENDED, .time = rk_now(), .status = status, .resident_peak = resident_peak(started.pid)});
+    rk_message_send(socket, &(RkMessage){.kind = RK_MESSAGE_ENDED,
+                                         .time = rk_now(),
+                                         .status = status,
+                                         .resident_peak = resident_peak(started.pid)});
     rk_witness_stop(&witness);
     rk_give_back_signals(&signals, rk_channel_shared(channel));
     await_recorder(socket, recorder, started.pid);

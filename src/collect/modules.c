@@ -23,7 +23,7 @@ struct RkModule {
     uint8_t *own_build_id; // of a module without a file
     RkBinary *binary;
     bool binary_tried;
-    bool is_agent; // or libreckon
+    bool is_agent;  // or libreckon
     int64_t object; // its number in the experiment; -1 until a stack has it
 };
 

@@ -18,10 +18,10 @@ typedef struct {
     int64_t window_start, window_end; // nanoseconds into the run; an end of 0 is none
     int pause_signal;                 // or 0
     bool starts_paused;
-    int64_t snapshot_period; // nanoseconds; 0 for none
-    int snapshot_signal; // or 0
+    int64_t snapshot_period;     // nanoseconds; 0 for none
+    int snapshot_signal;         // or 0
     bool snapshots_count_events; // with perf events
-    int64_t size_limit; // bytes, or 0
+    int64_t size_limit;          // bytes, or 0
     const char *output;
     bool replace;
     bool follow;

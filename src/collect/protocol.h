@@ -60,8 +60,8 @@ typedef struct {
     RkTraceSettings trace;
     _Atomic uint8_t paused;       // of RkPause
     int32_t pause_signal;         // or 0
-    bool takes_snapshots; // at each process's end
-    int32_t snapshot_signal; // or 0
+    bool takes_snapshots;         // at each process's end
+    int32_t snapshot_signal;      // or 0
     _Atomic uint32_t fine_timers; // RkFineTimers
     char agent_path[RK_MAX_PATH];
 
@@ -127,8 +127,8 @@ typedef enum {
     RK_RECORD_SPAWNED,      // RkLaunchRecord
     RK_RECORD_BORROWED,     // RkThreadRecord: the next records are that thread's, whose own ring is in use
     RK_RECORD_WITHDRAWN,    // RkThreadRecord: the agent says no more
-    RK_RECORD_MARK, // see marks/protocol.h
-    RK_RECORD_SNAPSHOT, // see snapshots/protocol.h
+    RK_RECORD_MARK,         // see marks/protocol.h
+    RK_RECORD_SNAPSHOT,     // see snapshots/protocol.h
     RK_RECORD_HEAP,         // these three are for tracers
     RK_RECORD_IO,
     RK_RECORD_SYNC,

@@ -338,7 +338,8 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
     case RK_RECORD_IMAGE:
         break;
     case RK_RECORD_SNAPSHOT:
-        rk_snapshots_read(process, rk_process_is_recorded(process) ? find_thread(reader, process, ring) : 0, (const RkSnapshotRecord *)record);
+        rk_snapshots_read(process, rk_process_is_recorded(process) ? find_thread(reader, process, ring) : 0,
+                          (const RkSnapshotRecord *)record);
         break;
     case RK_RECORD_MARK:
     case RK_RECORD_HEAP:

@@ -48,15 +48,15 @@ static void charge(void *owner, const RkPlace *place, int64_t time, int64_t nano
     task->uncharged_nanoseconds = nanoseconds % RK_MICROSECOND;
     if (nanoseconds >= RK_MICROSECOND)
         rk_task_add_clock(task, (RkClockPacket){.time = time,
-.seen = place->seen,
-                                                            .thread = rk_task_id(task),
-                                                            .stack = place->stack,
-                                                            .cpu = place->cpu,
-                                                            .state = place->state,
-                                                            .contended = place->contended,
-                                                            .syscall = place->syscall,
-                                                            .microseconds = nanoseconds / RK_MICROSECOND,
-                                                            .ticks = (nanoseconds + period / 2) / period});
+                                                .seen = place->seen,
+                                                .thread = rk_task_id(task),
+                                                .stack = place->stack,
+                                                .cpu = place->cpu,
+                                                .state = place->state,
+                                                .contended = place->contended,
+                                                .syscall = place->syscall,
+                                                .microseconds = nanoseconds / RK_MICROSECOND,
+                                                .ticks = (nanoseconds + period / 2) / period});
 }
 
 RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)

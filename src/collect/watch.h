@@ -46,7 +46,7 @@ typedef struct {
     RkProcThread proc;
     RkLedger *ledger;
     RkThreadMarks *marks; // or NULL
-    int64_t id; // in the experiment; -1 until it has a packet
+    int64_t id;           // in the experiment; -1 until it has a packet
     int64_t birth;
     char name[RK_THREAD_NAME_SIZE];
     bool has_agent;
@@ -95,7 +95,7 @@ struct RkProcess {
     RkTracedProcess traced[RK_MAX_TRACERS];
     RkRemote *remote;
     RkSnapshotBook *snapshots; // or NULL
-    GArray *edges; // see marks/edges.h; or NULL
+    GArray *edges;             // see marks/edges.h; or NULL
     bool has_paused;
     GHashTable *known_stacks; // by stack pointer and program counter
     int64_t last_active;

@@ -9,7 +9,7 @@
 typedef struct {
     const char *name;
     bool is_reference; // its values index a table, and must lie below `limit`
-    bool is_stamp; // 0 throughout a chunk that lacks it
+    bool is_stamp;     // 0 throughout a chunk that lacks it
     uint64_t limit;
     const GArray *renumbering; // or NULL
     int64_t *values;
@@ -336,7 +336,8 @@ bool rk_cursor_read(RkCursor *cursor, size_t chunk, const int64_t **columns, siz
         if (output->heap)
             output->heap->derive(&cursor->heap, (uint64_t *)output->room, span->rows);
         else if (output->is_interval)
-            rk_intervals_derive(cursor->recording, output->property, cursor->threads, cursor->times, output->room, span->rows);
+            rk_intervals_derive(cursor->recording, output->property, cursor->threads, cursor->times, output->room,
+                                span->rows);
         else if (output->room)
             derive(cursor, output->property->source, output->room, span->rows);
         columns[i] = output->values;

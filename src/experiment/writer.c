@@ -34,7 +34,7 @@ struct RkWriter {
     GHashTable *sites;       // by object and address
     GHashTable *named_sites; // by name
     GHashTable *stacks;      // by parent and site
-    GArray *stack_rows; // of RkStack
+    GArray *stack_rows;      // of RkStack
     RkStamper *stamper;
     size_t stack_columns[RK_PACKET_TYPES]; // the place of STACKID, plus 1; or 0
     GArray *code_sites;

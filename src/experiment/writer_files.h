@@ -9,7 +9,7 @@
 typedef struct {
     int folder_fd;
     int64_t start_time;
-    GError **failure; // once it is set, nothing more may be written
+    GError **failure;          // once it is set, nothing more may be written
     RkStamper *const *stamper; // it is NULL until a thread has stamps
 } RkWriterParts;
 

@@ -63,7 +63,7 @@ static int64_t sum_parts(uint32_t parts, RkReadings *readings)
     if (wanted & IO)
         rk_read_io(reading, "/proc/self/io");
     if (wanted & LEVELS)
-        rk_read_status(reading, "/proc/thread-self/status");
+        rk_read_memory(reading, "/proc/thread-self/status");
     readings->taken |= (wanted & USAGE ? USAGE : 0) | (wanted & IO ? IO : 0) | (wanted & LEVELS ? LEVELS : 0);
     int64_t sum = 0;
     for (size_t i = 0; i < RK_SNAP_FIRST_EVENT; i++) {
@@ -108,8 +108,8 @@ int rk_own_counter_start(RkOwnCounter *counter)
         return counter->error = refusal;
     RkReadings readings;
     rk_readings_begin(&readings);
-    int64_t value = counter->kind ? read_migrations(&readings, &counter->lost_switches)
-                                  : sum_parts(counter->parts, &readings);
+    int64_t value =
+        counter->kind ? read_migrations(&readings, &counter->lost_switches) : sum_parts(counter->parts, &readings);
     rk_readings_end(&readings);
     if (value == RK_SNAP_MISSING)
         return counter->error = refusal ?: ENOENT;
@@ -117,7 +117,8 @@ int rk_own_counter_start(RkOwnCounter *counter)
         // Threads switch while they are read, so that is a lower bound; this makes it an upper one.
         RkReadings later;
         rk_readings_begin(&later);
-        counter->lost_switches += sum_parts(PART(NVCSW) | PART(NIVCSW), &later) - sum_parts(PART(NVCSW) | PART(NIVCSW), &readings);
+        counter->lost_switches +=
+            sum_parts(PART(NVCSW) | PART(NIVCSW), &later) - sum_parts(PART(NVCSW) | PART(NIVCSW), &readings);
     }
     if (!(counter->parts & LEVELS))
         counter->start = value - (counter->parts == PART(BYTESREAD) ? readings.earlier_bytes : 0);

@@ -8,8 +8,8 @@ typedef enum { RK_COUNTS_NUMBER, RK_COUNTS_BYTES, RK_COUNTS_NANOSECONDS } RkCoun
 typedef struct {
     const char *name; // the same pointer for every spelling
     RkCounts unit;
-    uint32_t parts;              // a bit for each RkSnapshotCounter that it is the sum of; or 0, and then
-    const RkGenericEvent *kind;  // it is this perf event
+    uint32_t parts;             // a bit for each RkSnapshotCounter that it is the sum of; or 0, and then
+    const RkGenericEvent *kind; // it is this perf event
     RkProcessEvent event;
     int error; // why it is refused, or 0
     int64_t start;

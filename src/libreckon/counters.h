@@ -5,7 +5,7 @@
 #include "libreckon/export.h"
 
 typedef struct {
-    char *name; // in the same block
+    char *name;   // in the same block
     size_t count; // of the counters that had been added by then
     int64_t values[];
 } RkOwnSnapshot;

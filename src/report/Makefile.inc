@@ -128,6 +128,7 @@ analyze_SOURCES = \
 	src/report/view_selections.c \
 	src/report/view_metrics.c \
 	src/report/view_objects.c \
+	src/report/view_snapshots.c src/report/snapshot_rows.c src/report/snapshot_rows.h \
 	src/report/view_source.c \
 	src/report/view_summary.c \
 	src/report/views.h

@@ -70,6 +70,12 @@ static const RkCommand commands[] = {
     {"describe", NULL, RK_COMMAND_REPORT, GPROFNGS, "the packets' properties, for use in expressions",
      .view = rk_view_describe},
     {"header", "[N]", RK_COMMAND_REPORT, GPROFNGS, "what was run, where and when", .view = rk_view_header},
+    {"snapshots", "[totals|differences]", RK_COMMAND_REPORT, OURS, "each process's counters, at each snapshot",
+     .view = rk_view_snapshots},
+    {"statistics", "[N]", RK_COMMAND_REPORT, GPROFNGS, "the run's use of time, memory and I/O",
+     .view = rk_view_statistics},
+    {"sample_detail", "LIST", RK_COMMAND_REPORT, GPROFNGS, "the same for each of these intervals between snapshots",
+     .view = rk_view_sample_detail},
     {"locks", NULL, RK_COMMAND_REPORT, OURS, "the locks that threads waited for, and who held them",
      .view = rk_view_locks},
     {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",
@@ -138,6 +144,8 @@ static const RkCommand commands[] = {
      .set = rk_set_name},
     {"inline", "on|off", RK_COMMAND_SETTING, OURS | RK_IN_RC, "whether inlined functions are rows of their own",
      .set = rk_set_inline},
+    {"async", "on|off", RK_COMMAND_SETTING, OURS | RK_IN_RC, "whether a ticket's work stands under its submitter",
+     .set = rk_set_async},
     {"skip", "REGEX", RK_COMMAND_SETTING, OURS | RK_IN_RC, "charge the functions that match to their callers",
      .set = rk_set_skip},
     {"plumbing", "auto|on|off", RK_COMMAND_SETTING, OURS | RK_IN_RC, "skip allocators, lock wrappers and the like",
@@ -216,9 +224,9 @@ static const char *const absent_abbreviable[] = {
 
 // Names that are kept for other reports, and are only ever written in full.
 static const char *const absent_exact[] = {
-    "async", "by", "cpus", "dataobjects", "datasize", "debugdir", "duration", "experiment_ids",
+    "by", "cpus", "dataobjects", "datasize", "debugdir", "duration", "experiment_ids",
     "export", "html", "imbalance", "interactive", "mpi", "processes", "races", "ranks",
-    "samples", "seconds", "skip", "snapshots", "summary", "threads", NULL};
+    "samples", "seconds", "skip", "summary", "threads", NULL};
 // clang-format on
 
 const RkCommand *rk_commands(size_t *count)

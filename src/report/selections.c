@@ -108,7 +108,7 @@ static char *test_of_part(const char *property, const char *part)
                                 : g_strconcat(processes, items, NULL);
 }
 
-static bool select_by(RkSession *session, RkConditionKind kind, const char *property, const char *list, GError **error)
+char *rk_selection_condition(const char *property, const char *list, GError **error)
 {
     g_autoptr(GString) condition = g_string_new(NULL);
     g_auto(GStrv) parts = g_strsplit(list, "+", -1);
@@ -119,10 +119,33 @@ static bool select_by(RkSession *session, RkConditionKind kind, const char *prop
         keeps_all |= test && !*test;
         g_string_append_printf(condition, "%s%s", condition->len > 0 ? " || " : "", test ? test : "");
     }
-    if (!is_list)
-        return rk_refuse(error, "a selection is all, or a list such as 1,3-5, or 2:1,3-5 for process 2 alone; not '%s'",
-                         list);
-    return set_condition(session, kind, keeps_all ? "" : condition->str, error);
+    if (is_list)
+        return g_strdup(keeps_all ? "" : condition->str);
+    rk_refuse(error, "a selection is all, or a list such as 1,3-5, or 2:1,3-5 for process 2 alone; not '%s'", list);
+    return NULL;
+}
+
+static bool select_by(RkSession *session, RkConditionKind kind, const char *property, const char *list, GError **error)
+{
+    g_autofree char *condition = rk_selection_condition(property, list, error);
+    return condition && set_condition(session, kind, condition, error);
+}
+
+bool rk_selections_narrow(RkSession *session, const char *condition, RkNarrowing *narrowing, GError **error)
+{
+    if (!*condition)
+        return true;
+    narrowing->session = session;
+    session->conditions[RK_CONDITION_REPORT].text = g_intern_string(condition);
+    return rk_selections_apply(session, error);
+}
+
+void rk_narrowing_clear(RkNarrowing *narrowing)
+{
+    if (!narrowing->session)
+        return;
+    narrowing->session->conditions[RK_CONDITION_REPORT] = (RkCondition){0};
+    rk_selections_apply(narrowing->session, NULL);
 }
 
 bool rk_select_threads(RkSession *session, const char *list, GError **error)

@@ -20,3 +20,14 @@ bool rk_select_samples(RkSession *session, const char *list, GError **error);
 
 // "on", "off" or "=REGEX".
 bool rk_select_descendants(RkSession *session, const char *choice, GError **error);
+
+// The expression that such a list of a property's values stands for, for the caller to free: "" for all.
+char *rk_selection_condition(const char *property, const char *list, GError **error);
+
+// Adds a condition to the session's filter for one report: it is taken back when `narrowing` is cleared.
+typedef struct {
+    RkSession *session;
+} RkNarrowing;
+bool rk_selections_narrow(RkSession *session, const char *condition, RkNarrowing *narrowing, GError **error);
+void rk_narrowing_clear(RkNarrowing *narrowing);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkNarrowing, rk_narrowing_clear)

@@ -100,6 +100,8 @@ const RkDataset *rk_session_dataset(RkSession *session, GError **error)
     g_autofree const char **paths = g_new0(const char *, session->paths->len + 1);
     memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
     session->dataset = rk_dataset_open_searching(paths, session->search, error);
+    if (session->dataset)
+        rk_dataset_set_parted_stacks(session->dataset, session->parts_async);
     if (session->dataset && !rk_selections_apply(session, error))
         rk_session_close(session);
     return session->dataset;

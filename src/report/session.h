@@ -42,6 +42,7 @@ typedef enum {
     RK_CONDITION_CPUS,
     RK_CONDITION_SAMPLES,
     RK_CONDITION_FILTER,
+    RK_CONDITION_REPORT, // only while one report is made
     RK_CONDITIONS,
 } RkConditionKind;
 
@@ -78,6 +79,7 @@ typedef struct {
     RkNameStyle name_style;
     bool name_has_object;
     bool fold_inlined;
+    bool parts_async; // `-async off`
     RkHiding *hiding;
     GPtrArray *fragment; // of GStrv: a function's name, and perhaps its number
     RkTreeShape tree;    // a depth of 0 is the default

@@ -122,6 +122,17 @@ bool rk_set_inline(RkSession *session, const char *choice, GError **error)
     return true;
 }
 
+bool rk_set_async(RkSession *session, const char *choice, GError **error)
+{
+    int parts = choice_of(choice, (const char *[]){"on", "off", NULL});
+    if (parts < 0)
+        return rk_refuse(error, "async takes on or off, not '%s'", choice);
+    session->parts_async = parts;
+    if (session->dataset)
+        rk_dataset_set_parted_stacks(session->dataset, parts);
+    return true;
+}
+
 static bool is_delimiter(const char *text)
 {
     return strlen(text) == 1 && (text[0] == '\t' || (g_ascii_isprint(text[0]) && text[0] != '"'));

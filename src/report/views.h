@@ -48,6 +48,10 @@ RkReport *rk_view_explain(RkSession *session, const char *metric, GError **error
 RkReport *rk_view_header(RkSession *session, const char *id, GError **error);
 RkReport *rk_view_describe(RkSession *session, const char *argument, GError **error);
 
+RkReport *rk_view_snapshots(RkSession *session, const char *mode, GError **error);
+RkReport *rk_view_statistics(RkSession *session, const char *experiment, GError **error);
+RkReport *rk_view_sample_detail(RkSession *session, const char *list, GError **error);
+
 RkReport *rk_view_locks(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_deadlocks(RkSession *session, const char *argument, GError **error);
 

@@ -22,7 +22,7 @@ static void read_counters(RkSnapshotRecord *record, RkSnapshotKind kind)
     if (reading->has_waited)
         rk_read_thread_io(reading, "/proc/thread-self/io");
     // Not the process's, which tells nothing once the main thread has ended.
-    rk_read_status(reading, rk_process->has_had_threads ? "/proc/thread-self/status" : "/proc/self/status");
+    rk_read_memory(reading, rk_process->has_had_threads ? "/proc/thread-self/status" : "/proc/self/status");
     RkScheduling thread;
     if (!rk_process->has_had_threads && rk_read_sched(reading, "/proc/self/sched", &thread))
         reading->values[RK_SNAP_MIGRATIONS] = thread.migrations;

@@ -1,5 +1,6 @@
 // What libreckon's calls and the wrappers of traced calls stand on. The wrappers are built into the tracing agent only,
-// so that a run with clock data alone pays nothing for them. All of this is async-signal-safe, is no cancellation point and leaves errno alone.
+// so that a run with clock data alone pays nothing for them. All of this is async-signal-safe, is no cancellation point
+// and leaves errno alone.
 #pragma once
 
 #include "collect/agent/agent.h"

@@ -85,7 +85,8 @@ static void change_thread(RkTask *task, uint32_t thread, const RkMarkRecord *rec
 {
     RkWatch *watch = task->process->watch;
     if (!task->marks)
-        task->marks = thread_marks_new(g_array_new(false, false, sizeof(uint32_t)), g_array_new(false, false, sizeof(Work)));
+        task->marks =
+            thread_marks_new(g_array_new(false, false, sizeof(uint32_t)), g_array_new(false, false, sizeof(Work)));
     RkThreadMarks *own = task->marks, *inherited = NULL;
     void *fork = GSIZE_TO_POINTER(record->number);
     switch (record->mark) {

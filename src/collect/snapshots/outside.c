@@ -109,8 +109,8 @@ static bool read_stat(pid_t pid, RkReading *reading)
     char path[PATH_SIZE];
     g_autofree char *text = NULL;
     int64_t cpu = cpu_time(pid), fields[FIELDS] = {0};
-    char *at = cpu >= 0 && g_file_get_contents(path_of(path, pid, 0, "stat"), &text, NULL, NULL) ? strrchr(text, ')')
-                                                                                                 : NULL;
+    char *at =
+        cpu >= 0 && g_file_get_contents(path_of(path, pid, 0, "stat"), &text, NULL, NULL) ? strrchr(text, ')') : NULL;
     if (!at || strlen(at) < sizeof ") S")
         return false;
     at += strlen(") S");
@@ -138,7 +138,7 @@ bool rk_outside_read(const RkOutside *outside, pid_t tid, RkReading *reading)
     reading->bytes_used = 0; // they are ours, and not the process's
     if (reading->has_waited)
         rk_read_thread_io(reading, path_of(path, outside->pid, tid, "io"));
-    rk_read_status(reading, path_of(path, outside->pid, tid, "status"));
+    rk_read_memory(reading, path_of(path, outside->pid, tid, "status"));
     RkScheduling live;
     bool has_threads = rk_read_live_threads(reading, outside->pid, &live);
     if (has_threads) {

@@ -111,7 +111,7 @@ void rk_read_own_usage(RkReading *reading)
     reading->values[RK_SNAP_NIVCSW] = own.ru_nivcsw;
 }
 
-void rk_read_status(RkReading *reading, const char *path)
+void rk_read_memory(RkReading *reading, const char *path)
 {
     int64_t *values = reading->values;
     const Field fields[] = {{"VmPeak", &values[RK_SNAP_VMPEAK], 1024},

@@ -25,7 +25,7 @@ void rk_reading_init(RkReading *reading);
 void rk_read_own_usage(RkReading *reading);
 
 // The next four take the path of a file in /proc.
-void rk_read_status(RkReading *reading, const char *path);
+void rk_read_memory(RkReading *reading, const char *path);
 void rk_read_io(RkReading *reading, const char *path);
 void rk_read_thread_io(RkReading *reading, const char *path);
 

@@ -244,7 +244,9 @@ void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotReco
     bool is_last = record->kind != RK_SNAPSHOT_NAMED;
     rk_outside_complete(&book->outside, &book->written, &reading, is_last);
     accept(process, &reading);
-    book->ending = !is_last ? RK_SNAPSHOT_LAST_SEEN : record->kind == RK_SNAPSHOT_EXEC ? RK_SNAPSHOT_EXEC : RK_SNAPSHOT_EXIT;
+    book->ending = !is_last                           ? RK_SNAPSHOT_LAST_SEEN
+                   : record->kind == RK_SNAPSHOT_EXEC ? RK_SNAPSHOT_EXEC
+                                                      : RK_SNAPSHOT_EXIT;
     book->thread = book->thread ?: thread;
     if (!is_last && thread)
         write_snapshot(process, thread, record->header.time, RK_SNAPSHOT_NAMED, record->name);
