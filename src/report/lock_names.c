@@ -18,5 +18,5 @@ bool rk_is_runtime_frame(const RkShownFrame *frame)
 {
     return strstr(frame->file, "/c++/") || g_str_has_prefix(frame->object, "libstdc++.") ||
            g_str_has_prefix(frame->object, "libc++.") || g_str_has_prefix(frame->object, "libc.so") ||
-           strcmp(frame->function, "_start") == 0;
+           g_str_has_prefix(frame->object, "libgp-") || strcmp(frame->function, "_start") == 0;
 }

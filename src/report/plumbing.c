@@ -28,6 +28,8 @@ static const Rule rules[] = {
     {RK_PLUMBING_RUNTIMES, C_LIBRARY, "(?!" C_WORK ")"},
     {RK_PLUMBING_RUNTIMES, CXX_LIBRARY, ""},
     {RK_PLUMBING_RUNTIMES, NULL, "(std|__gnu_cxx|__cxxabiv1)::|.*@plt$"},
+    // The wrappers in gprofng's experiments
+    {RK_PLUMBING_WRAPPERS, "^libgp-\\w+\\.so", ""},
     // Rust
     {RK_PLUMBING_WRAPPERS, NULL, "(__rustc.*::)?__(rust|rdl|rg)_(alloc|realloc|dealloc)|<?alloc::(alloc|raw_vec)::"},
     {RK_PLUMBING_WRAPPERS, NULL, "<?std::(alloc|sync|sys|sys_common|thread)::|<?parking_lot(_core)?::"},

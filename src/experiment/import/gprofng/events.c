@@ -65,16 +65,21 @@ void rk_gp_check_xml(RkGpExperiment *experiment, const char *folder, const char 
                     first_bad_line);
 }
 
-bool rk_gp_replay(RkGpProcess *process, RkGpKind kind, const char *const *columns, size_t column_count, RkGpTake take,
-                  void *context, GError **error)
+RkPacketSink *rk_gp_sink(RkGpExperiment *experiment, RkGpKind kind, const char *const *columns, size_t column_count)
 {
     static const RkPacketType types[RK_GP_KINDS] = {RK_PACKET_CLOCK, RK_PACKET_HWC, RK_PACKET_SYNC, RK_PACKET_IO,
                                                     RK_PACKET_HEAP};
-    RkGpExperiment *experiment = process->experiment;
     if (!experiment->sinks[kind])
         experiment->sinks[kind] =
             rk_packet_sink_new(experiment->dataset, experiment->recording, types[kind], columns, column_count);
+    return experiment->sinks[kind];
+}
 
+bool rk_gp_replay(RkGpProcess *process, RkGpKind kind, const char *const *columns, size_t column_count, RkGpTake take,
+                  void *context, GError **error)
+{
+    RkGpExperiment *experiment = process->experiment;
+    rk_gp_sink(experiment, kind, columns, column_count);
     g_autofree char *path = g_build_filename(process->folder, rk_gp_file_name(kind), NULL);
     g_auto(RkGpFile) file = {0};
     g_autoptr(GError) failure = NULL;

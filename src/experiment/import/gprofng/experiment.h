@@ -47,6 +47,9 @@ enum { RK_GP_STACK, RK_GP_THREAD, RK_GP_TIME, RK_GP_PROCESSOR, RK_GP_INTERVAL, R
 
 void rk_gp_read_common(RkGpProcess *process, const RkGpEvent *event, int64_t *cells);
 
+// Makes it on first use.
+RkPacketSink *rk_gp_sink(RkGpExperiment *experiment, RkGpKind kind, const char *const *columns, size_t column_count);
+
 // Hands the process's events of one kind to `take`, which adds packets of `columns` to that kind's sink.
 bool rk_gp_replay(RkGpProcess *process, RkGpKind kind, const char *const *columns, size_t column_count, RkGpTake take,
                   void *context, GError **error);

@@ -3,17 +3,40 @@
 #include "experiment/import/gprofng/stacks.h"
 
 enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, INTERVAL, COLUMNS };
-enum { BATCH = 64 };
+enum { BATCH_CALLS = 1 << 13, BATCHES = 4, PREFETCH_STEP = 8 };
 
 typedef struct {
+    uint64_t address, old_address;
+    int64_t size, time;
+    uint32_t stack, thread, interval;
+    int16_t processor;
+    uint8_t type;
+} Call;
+
+typedef struct {
+    size_t count;
+    Call calls[BATCH_CALLS];
+} Batch;
+
+// The bookkeeper is a thread. Until it ends, the book, the sink and the heap's counts are its alone.
+typedef struct {
     RkGpProcess *process;
+    Batch *batch; // being filled
+    GAsyncQueue *spare_batches;
+    GThreadPool *bookkeeper; // or NULL, if there can be no thread
+
     RkHeapBook *book;
     GArray *last_blocks; // of uint64_t, by thread: the row after that of its last allocation
+    uint64_t rows, blind_reallocs, lost_frees;
+    uint64_t chunk_change; // of usage, over the chunk being filled
+    RkPacketSink *sink;
+    size_t first_thread;
+    GError *failure;
 } Heap;
 
 static uint64_t *last_block_of(const Heap *heap, int64_t thread)
 {
-    size_t index = thread - heap->process->first_thread;
+    size_t index = thread - heap->first_thread;
     if (index >= heap->last_blocks->len)
         g_array_set_size(heap->last_blocks, index + 1);
     return &g_array_index(heap->last_blocks, uint64_t, index);
@@ -28,9 +51,8 @@ static int64_t release_bits(const Heap *heap, uint64_t address, int64_t thread)
 }
 
 // Sets the call's bits, and returns the address under which the book is to know its block.
-static uint64_t classify(const Heap *heap, uint64_t row, int64_t *cells)
+static uint64_t classify(Heap *heap, uint64_t row, int64_t *cells)
 {
-    RkGpExperiment *experiment = heap->process->experiment;
     RkHeapType type = cells[RK_HEAP_CALL];
     uint64_t address = cells[RK_HEAP_ADDRESS],
              old = type == RK_HTYPE_FREE ? address : (uint64_t)cells[RK_HEAP_OLD_ADDRESS];
@@ -40,67 +62,97 @@ static uint64_t classify(const Heap *heap, uint64_t row, int64_t *cells)
         return address;
     cells[RK_HEAP_CALL] |= RK_CALL_ALLOCATES;
     *last_block_of(heap, cells[RK_HEAP_THREAD]) = row + 1;
-    experiment->blind_reallocs += type == RK_HTYPE_REALLOC && !old;
+    heap->blind_reallocs += type == RK_HTYPE_REALLOC && !old;
     if ((type == RK_HTYPE_REALLOC && old == address) || !rk_blocks_find(&heap->book->blocks, address))
         return address;
     // As in gprofng, the older block keeps the address, and this one is never freed.
-    experiment->lost_frees++;
+    heap->lost_frees++;
     return UINT64_C(1) << 63 | row << 4;
 }
 
-static bool add_call(const Heap *heap, const RkGpEvent *event, GError **error)
+static void enter(Heap *heap, const Call *call)
 {
-    RkGpExperiment *experiment = heap->process->experiment;
-    int64_t common[RK_GP_COMMON];
-    int64_t type = rk_gp_field(event, RK_GP_HTYPE), size = rk_gp_field(event, RK_GP_HSIZE);
-    int64_t address = rk_gp_field(event, RK_GP_HVADDR);
-    if (type < RK_HTYPE_MALLOC || type > RK_HTYPE_MUNMAP) {
-        experiment->unusable_events++;
-        return true;
-    }
-    rk_gp_read_common(heap->process, event, common);
     int64_t cells[COLUMNS] = {
-        [RK_HEAP_CALL] = type,
-        [RK_HEAP_STACK] = common[RK_GP_STACK],
-        [RK_HEAP_SIZE] = size,
+        [RK_HEAP_CALL] = call->type,
+        [RK_HEAP_STACK] = call->stack,
+        [RK_HEAP_SIZE] = call->size,
         [RK_HEAP_WEIGHT] = 1,
-        [RK_HEAP_THREAD] = common[RK_GP_THREAD],
-        [RK_HEAP_TIME] = common[RK_GP_TIME],
-        [RK_HEAP_ADDRESS] = address = address == -1 ? 0 : address,
-        [RK_HEAP_OLD_ADDRESS] = rk_gp_field(event, RK_GP_HOVADDR),
-        [PROCESSOR] = common[RK_GP_PROCESSOR],
-        [INTERVAL] = common[RK_GP_INTERVAL],
+        [RK_HEAP_THREAD] = call->thread,
+        [RK_HEAP_TIME] = call->time,
+        [RK_HEAP_ADDRESS] = (int64_t)call->address,
+        [RK_HEAP_OLD_ADDRESS] = (int64_t)call->old_address,
+        [PROCESSOR] = call->processor,
+        [INTERVAL] = call->interval,
     };
-    uint64_t row = experiment->packets[RK_GP_HEAP]++, usage = heap->book->usage;
+    uint64_t row = heap->rows++, usage = heap->book->usage;
     cells[RK_HEAP_ADDRESS] = (int64_t)classify(heap, row, cells);
     int64_t freed = rk_heap_book_enter(heap->book, row, cells);
-    cells[RK_HEAP_ADDRESS] = address;
-    cells[type == RK_HTYPE_FREE ? RK_HEAP_SIZE : RK_HEAP_FREED] = freed;
+    cells[RK_HEAP_ADDRESS] = (int64_t)call->address;
+    cells[call->type == RK_HTYPE_FREE ? RK_HEAP_SIZE : RK_HEAP_FREED] = freed;
 
     // The column holds what the calls of its chunk do not explain.
     if (row % RK_CHUNK_ROWS == 0)
-        experiment->chunk_change = 0;
-    cells[RK_HEAP_USAGE] = (int64_t)(usage - experiment->chunk_change);
-    experiment->chunk_change += heap->book->usage - usage;
-    return rk_packet_sink_add(experiment->sinks[RK_GP_HEAP], cells, error);
+        heap->chunk_change = 0;
+    cells[RK_HEAP_USAGE] = (int64_t)(usage - heap->chunk_change);
+    heap->chunk_change += heap->book->usage - usage;
+    rk_packet_sink_add(heap->sink, cells, &heap->failure);
 }
 
 // A block is fetched into the cache in two steps, the second of which needs the first to have arrived.
-static bool take_calls(void *context, const RkGpEvent *events, size_t count, GError **error)
+static void enter_batch(void *data, void *context)
 {
-    const Heap *heap = context;
-    const RkBlocks *blocks = &heap->book->blocks;
-    for (size_t first = 0; first < count; first += BATCH) {
-        const RkGpEvent *batch = events + first, *end = events + MIN(first + BATCH, count);
-        for (const RkGpEvent *event = batch; event < end; event++) {
-            rk_blocks_prefetch_tags(blocks, rk_gp_field(event, RK_GP_HVADDR));
-            rk_gp_stacks_prefetch(heap->process->stacks, rk_gp_field(event, RK_GP_FRINFO));
+    Heap *heap = context;
+    Batch *batch = data;
+    const Call *end = batch->calls + batch->count;
+    for (const Call *call = batch->calls; call < end && !heap->failure; call++) {
+        if (end - call > 2L * PREFETCH_STEP) {
+            rk_blocks_prefetch_tags(&heap->book->blocks, call[2L * PREFETCH_STEP].address);
+            rk_blocks_prefetch(&heap->book->blocks, call[PREFETCH_STEP].address);
         }
-        for (const RkGpEvent *event = batch; event < end; event++)
-            rk_blocks_prefetch(blocks, rk_gp_field(event, RK_GP_HVADDR));
-        for (const RkGpEvent *event = batch; event < end; event++)
-            if (!add_call(heap, event, error))
-                return false;
+        enter(heap, call);
+    }
+    batch->count = 0;
+    g_async_queue_push(heap->spare_batches, batch);
+}
+
+static void hand_over(Heap *heap, Batch *batch)
+{
+    if (heap->bookkeeper)
+        g_thread_pool_push(heap->bookkeeper, batch, NULL);
+    else
+        enter_batch(batch, heap);
+}
+
+static bool take_calls(void *context, const RkGpEvent *events, size_t count, G_GNUC_UNUSED GError **error)
+{
+    Heap *heap = context;
+    RkGpProcess *process = heap->process;
+    Batch *batch = heap->batch;
+    for (const RkGpEvent *event = events; event < events + count; event++) {
+        if (events + count - event > 2L * PREFETCH_STEP)
+            rk_gp_stacks_prefetch(process->stacks, rk_gp_field(event + 2L * PREFETCH_STEP, RK_GP_FRINFO));
+        uint64_t type = rk_gp_field(event, RK_GP_HTYPE), address = rk_gp_field(event, RK_GP_HVADDR);
+        if (type > RK_HTYPE_MUNMAP) {
+            process->experiment->unusable_events++;
+            continue;
+        }
+        int64_t common[RK_GP_COMMON];
+        rk_gp_read_common(process, event, common);
+        batch->calls[batch->count++] = (Call){
+            .address = address == UINT64_MAX ? 0 : address, // mmap's way to fail
+            .old_address = rk_gp_field(event, RK_GP_HOVADDR),
+            .size = rk_gp_field(event, RK_GP_HSIZE),
+            .time = common[RK_GP_TIME],
+            .stack = common[RK_GP_STACK],
+            .thread = common[RK_GP_THREAD],
+            .interval = common[RK_GP_INTERVAL],
+            .processor = (int16_t)common[RK_GP_PROCESSOR],
+            .type = type,
+        };
+        if (batch->count == BATCH_CALLS) {
+            hand_over(heap, batch);
+            batch = heap->batch = g_async_queue_pop(heap->spare_batches);
+        }
     }
     return true;
 }
@@ -113,8 +165,33 @@ bool rk_gp_import_heap(RkGpProcess *process, GError **error)
         columns[column] = rk_heap_columns[column].name;
     experiment->fates = experiment->fates ?: rk_fates_new(-1);
     g_autoptr(GArray) last_blocks = g_array_new(false, true, sizeof(uint64_t));
-    Heap heap = {process, rk_heap_book_new(experiment->fates), last_blocks};
+    g_autoptr(GAsyncQueue) spare_batches = g_async_queue_new();
+    g_autofree Batch *batches = g_new(Batch, BATCHES);
+    for (size_t i = 0; i < BATCHES; i++) {
+        batches[i].count = 0;
+        g_async_queue_push(spare_batches, &batches[i]);
+    }
+    Heap heap = {.process = process,
+                 .batch = g_async_queue_pop(spare_batches),
+                 .spare_batches = spare_batches,
+                 .book = rk_heap_book_new(experiment->fates),
+                 .last_blocks = last_blocks,
+                 .rows = experiment->packets[RK_GP_HEAP],
+                 .chunk_change = experiment->chunk_change,
+                 .sink = rk_gp_sink(experiment, RK_GP_HEAP, columns, COLUMNS),
+                 .first_thread = process->first_thread};
+    heap.bookkeeper = g_thread_pool_new(enter_batch, &heap, 1, true, NULL);
     bool is_read = rk_gp_replay(process, RK_GP_HEAP, columns, COLUMNS, take_calls, &heap, error);
+    hand_over(&heap, heap.batch);
+    if (heap.bookkeeper)
+        g_thread_pool_free(heap.bookkeeper, false, true);
+
     rk_heap_book_end(heap.book, process->end - experiment->recording->raw_start);
-    return is_read;
+    experiment->packets[RK_GP_HEAP] = heap.rows;
+    experiment->chunk_change = heap.chunk_change;
+    experiment->blind_reallocs += heap.blind_reallocs;
+    experiment->lost_frees += heap.lost_frees;
+    if (heap.failure)
+        g_propagate_error(is_read ? error : NULL, heap.failure);
+    return is_read && !heap.failure;
 }
