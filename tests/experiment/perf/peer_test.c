@@ -11,7 +11,8 @@ static bool record(const char *flags, const char *options, const char *arguments
     g_autofree char *compiler = g_strconcat("cc -O0 -g ", flags, NULL);
     if (!build_program(compiler, SOURCE))
         return false;
-    g_autoptr(TestRun) run = test_run("perf record -q --no-bpf-event -o perf.data %s -- ./program %s", options, arguments);
+    g_autoptr(TestRun) run =
+        test_run("perf record -q --no-bpf-event -o perf.data %s -- ./program %s", options, arguments);
     if (run->status != 0) {
         g_autofree char *reason = g_strdup_printf("perf cannot record with %s: %.200s", options, g_strstrip(run->err));
         test_skip(reason);
@@ -76,8 +77,8 @@ START_TEST(the_kernel_has_the_functions_that_perf_report_gives)
 {
     if (!record("", "-e page-faults:k -c 1", ""))
         return;
-    g_autofree char *top =
-        test_output("perf report -i perf.data --stdio -q -F period,sym | awk '$2 == \"[k]\" && !seen++ { print $1, $3 }'");
+    g_autofree char *top = test_output(
+        "perf report -i perf.data --stdio -q -F period,sym | awk '$2 == \"[k]\" && !seen++ { print $1, $3 }'");
     char *name;
     double faults = g_ascii_strtod(top, &name);
     if (!*g_strstrip(name) || g_str_has_prefix(name, "0x")) {
