@@ -7,6 +7,7 @@ typedef struct {
     RkObjectIdentity identity; // its strings are the catalog's
     GPtrArray *experiments;
     const char *copy, *debug_file; // or NULL
+    RkBinary *read_ahead;          // or NULL
 } Object;
 
 struct RkLocator {
@@ -16,11 +17,20 @@ struct RkLocator {
     GArray *objects;      // by their numbers in the catalog
     GPtrArray *homes;
     GStringChunk *paths;
+    GThreadPool *reader; // or NULL
+    unsigned objects_read_ahead;
 };
 
 static void clear_object(void *data)
 {
     g_clear_pointer(&((Object *)data)->experiments, g_ptr_array_unref);
+    rk_binary_free(((Object *)data)->read_ahead);
+}
+
+static void await_reader(RkLocator *locator)
+{
+    if (locator->reader)
+        g_thread_pool_free(g_steal_pointer(&locator->reader), false, true);
 }
 
 RkLocator *rk_locator_new(const RkCatalog *catalog, RkSearch *search)
@@ -38,6 +48,7 @@ RkLocator *rk_locator_new(const RkCatalog *catalog, RkSearch *search)
 
 void rk_locator_free(RkLocator *locator)
 {
+    await_reader(locator);
     g_clear_pointer(&locator->own_search, rk_search_free);
     g_array_unref(locator->objects);
     g_ptr_array_unref(locator->homes);
@@ -167,7 +178,11 @@ static RkBinary *open_outside_archives(RkLocator *locator, const Object *object)
 
 RkBinary *rk_locator_open(RkLocator *locator, uint32_t number, GError **error)
 {
-    const Object *object = object_at(locator, number);
+    Object *object = object_at(locator, number);
+    if (object->read_ahead) {
+        await_reader(locator);
+        return g_steal_pointer(&object->read_ahead);
+    }
     g_autoptr(GError) failure = NULL;
     RkBinary *binary = NULL;
     for (size_t i = 0; !binary && i < object->experiments->len; i++) {
@@ -181,4 +196,23 @@ RkBinary *rk_locator_open(RkLocator *locator, uint32_t number, GError **error)
         rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM, "%s, and the original is missing, unreadable or changed",
                 failure ? failure->message : "there is no archive");
     return binary;
+}
+
+static void read_debug_information(void *binary, G_GNUC_UNUSED void *unused)
+{
+    rk_binary_has_debug_information(binary);
+}
+
+void rk_locator_read_ahead(RkLocator *locator, uint32_t object)
+{
+    enum { LIMIT = 16 };
+    if (locator->objects_read_ahead == LIMIT || object_at(locator, object)->read_ahead)
+        return;
+    locator->objects_read_ahead++;
+    RkBinary *binary = rk_locator_open(locator, object, NULL);
+    if (!locator->reader)
+        locator->reader = g_thread_pool_new(read_debug_information, NULL, 1, true, NULL);
+    if (binary && locator->reader)
+        g_thread_pool_push(locator->reader, binary, NULL);
+    object_at(locator, object)->read_ahead = binary;
 }

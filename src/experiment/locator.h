@@ -32,6 +32,10 @@ const char *rk_locator_experiment(RkLocator *locator, uint32_t object);
 // the result has names and lines but no code. `error` tells why the last archive was of no use.
 RkBinary *rk_locator_open(RkLocator *locator, uint32_t object, GError **error);
 
+// Starts to read an object's debug information on another thread, for the next `rk_locator_open` of it. It does so only
+// for the first few objects, since each stays open till then.
+void rk_locator_read_ahead(RkLocator *locator, uint32_t object);
+
 // Where the file recorded as `path` may be now, best first.
 GPtrArray *rk_locator_places(const RkLocator *locator, const char *path);
 

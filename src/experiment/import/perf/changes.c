@@ -21,7 +21,7 @@ static void map_in_kernel(RkPerfImport *import, RkPerfMapping *mapping, const Rk
     if (!g_str_has_prefix(identity->path, RK_KERNEL_PATH)) {
         uint64_t base = import->header->is_hiperf ? 0 : mapping->start;
         mapping->object = rk_perf_objects_add(objects, RK_OBJECT_MODULE, identity, base);
-        rk_perf_maps_add(&import->kernel_maps, mapping, &import->map_versions);
+        rk_perf_maps_add(&import->kernel_maps, mapping, &import->census);
     } else if (!objects->kernel->number) {
         // Its name ends with that of a symbol, whose address takes the place of the offset.
         const char *listed = g_hash_table_lookup(import->header->build_ids, RK_KERNEL_PATH);
@@ -49,7 +49,7 @@ static void map_in_process(RkPerfImport *import, RkPerfProcess *process, RkPerfM
         mapping->offset = 0;
     mapping->object =
         rk_perf_objects_add(&import->objects, is_generated ? RK_OBJECT_GENERATED : RK_OBJECT_FILE, &identity, 0);
-    rk_perf_maps_add(&process->maps, mapping, &import->map_versions);
+    rk_perf_maps_add(&process->maps, mapping, &import->census);
 }
 
 // Returns the build id, if that is what the record holds, for the caller to free.
@@ -105,7 +105,7 @@ static void add_kernel_symbol(RkPerfImport *import, RkFields *fields)
     if (!object->symbols)
         object->symbols = rk_symbol_list_new();
     rk_symbol_list_add(object->symbols, start, size, name);
-    rk_perf_maps_add(&import->kernel_maps, &(RkPerfMapping){start, start + size, 0, object}, &import->map_versions);
+    rk_perf_maps_add(&import->kernel_maps, &(RkPerfMapping){start, start + size, 0, object}, &import->census);
 }
 
 static void rename_thread(RkPerfImport *import, const RkPerfRecord *record, RkFields *fields)
@@ -132,11 +132,8 @@ static void fork_or_exit(RkPerfImport *import, const RkPerfRecord *record, RkFie
         rk_perf_tasks_fork(import->tasks, parent, pid, tid, !(record->misc & PERF_RECORD_MISC_FORK_EXEC), import->now);
         return;
     }
-    // It stays known, since it is still sampled while the kernel takes it apart.
     RkPerfThread *thread = rk_perf_tasks_thread(import->tasks, pid, tid, import->now);
-    thread->has_exited = true;
-    if (pid == tid)
-        thread->process->end = import->now;
+    rk_perf_tasks_exit(import->tasks, thread, import->now);
     if (!thread->process->parent_pid && parent_pid != pid)
         thread->process->parent_pid = parent_pid;
 }

@@ -20,7 +20,7 @@ typedef struct {
     RkPerfStacks *stacks;
     RkPerfCounters *counters;
     RkPerfMaps *kernel_maps;
-    uint64_t map_versions;
+    RkPerfMapsCensus census;
     int64_t now, end; // since the recording started
 
     // These wait for the first sample, by when the pipe form has told its events.

@@ -6,6 +6,7 @@ struct RkPerfMaps {
     grefcount users;
     uint64_t version;
     GTree *mappings;
+    RkPerfMapsCensus *census;
 };
 
 // Overlapping mappings are equal.
@@ -25,6 +26,7 @@ RkPerfMaps *rk_perf_maps_ref(RkPerfMaps *maps)
 void rk_perf_maps_unref(RkPerfMaps *maps)
 {
     if (maps && g_ref_count_dec(&maps->users)) {
+        maps->census->mappings -= g_tree_nnodes(maps->mappings);
         g_tree_unref(maps->mappings);
         g_free(maps);
     }
@@ -46,14 +48,18 @@ static RkPerfMaps *copy_of(const RkPerfMaps *maps)
     return copy;
 }
 
-void rk_perf_maps_add(RkPerfMaps **maps, const RkPerfMapping *mapping, uint64_t *versions)
+void rk_perf_maps_add(RkPerfMaps **maps, const RkPerfMapping *mapping, RkPerfMapsCensus *census)
 {
     if (mapping->start >= mapping->end)
         return;
     RkPerfMaps *shared = *maps;
+    uint64_t counted = 0;
     if (!shared || !g_ref_count_compare(&shared->users, 1)) {
         *maps = copy_of(shared);
+        (*maps)->census = census;
         rk_perf_maps_unref(shared);
+    } else {
+        counted = g_tree_nnodes(shared->mappings);
     }
     GTree *mappings = (*maps)->mappings;
     for (const RkPerfMapping *found; (found = g_tree_lookup(mappings, mapping));) {
@@ -66,7 +72,8 @@ void rk_perf_maps_add(RkPerfMaps **maps, const RkPerfMapping *mapping, uint64_t 
                    &(RkPerfMapping){mapping->end, old.end, old.offset + mapping->end - old.start, old.object});
     }
     insert(mappings, mapping);
-    (*maps)->version = ++*versions;
+    (*maps)->version = ++census->versions;
+    census->mappings += g_tree_nnodes(mappings) - counted;
 }
 
 uint64_t rk_perf_maps_version(const RkPerfMaps *maps)

@@ -17,8 +17,13 @@ typedef struct RkPerfMaps RkPerfMaps;
 RkPerfMaps *rk_perf_maps_ref(RkPerfMaps *maps);
 void rk_perf_maps_unref(RkPerfMaps *maps);
 
-// `versions` counts the states that any of a recording's maps have had.
-void rk_perf_maps_add(RkPerfMaps **maps, const RkPerfMapping *mapping, uint64_t *versions);
+// Of all the maps of a recording, which it must outlive.
+typedef struct {
+    uint64_t versions;
+    uint64_t mappings;
+} RkPerfMapsCensus;
+
+void rk_perf_maps_add(RkPerfMaps **maps, const RkPerfMapping *mapping, RkPerfMapsCensus *census);
 
 // Maps with equal versions have equal contents.
 uint64_t rk_perf_maps_version(const RkPerfMaps *maps);

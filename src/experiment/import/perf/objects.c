@@ -93,6 +93,8 @@ static void add_found(RkPerfObjects *objects, RkPerfObject *object, const RkElfF
     RkLocator *locator = rk_dataset_locator(objects->dataset);
     rk_locator_describe(locator, object->number, objects->input->path, &found);
     rk_locator_add_copy(locator, object->number, file->path, debug_file);
+    if (!g_str_equal(found.path, RK_VDSO_PATH))
+        rk_locator_read_ahead(locator, object->number);
 }
 
 static void activate(RkPerfObjects *objects, RkPerfObject *object)

@@ -22,6 +22,9 @@ static const struct {
 
 enum { TAG_COLUMN, WEIGHT_COLUMN };
 
+// Over all processes. A fork multiplies them at no cost in the file.
+enum { MAPPING_LIMIT = 4000000 };
+
 static void start_packets(RkPerfImport *import)
 {
     uint64_t fields = PERF_SAMPLE_IDENTIFIER;
@@ -117,7 +120,9 @@ static bool take_record(void *context, const RkPerfRecord *record, GError **erro
     if (!(is_change ? rk_perf_apply_change(import, record) : rk_perf_record_decode(record, import->header, &sample)))
         return rk_perf_record_refuse(record, import->input->path, error);
     if (is_change)
-        return true;
+        return import->census.mappings <= MAPPING_LIMIT ||
+               rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s has more mappings at one time than the limit of %d",
+                       import->input->path, MAPPING_LIMIT);
     if (!is_switch)
         return add_sample(import, record, &sample, error);
     return !import->off_cpu || !record->time ||

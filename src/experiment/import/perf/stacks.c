@@ -144,6 +144,10 @@ static uint32_t unwind(RkPerfStacks *stacks, const struct perf_event_attr *attr,
         stacks->faults->other_machine++;
         return 0;
     }
+    // Halfway through an exec, the registers are those of a program that is gone.
+    if (!sample->stack.left && stacks->frames[0].mode == PERF_RECORD_MISC_KERNEL &&
+        !rk_perf_maps_find(stacks->user, registers.value[RK_REGISTER_PC]))
+        return 0;
     if (stacks->loaded_version != rk_perf_maps_version(stacks->user) || stacks->loaded_count > LOADED_LIMIT / 4)
         stacks->loaded_count = 0;
     stacks->loaded_version = rk_perf_maps_version(stacks->user);

@@ -1,11 +1,16 @@
 #include "experiment/import/perf/tasks.h"
 
+// A process keeps its mappings for its last samples, until this many others have ended.
+enum { LINGERING = 1024 };
+
 struct RkPerfTasks {
     RkDataset *dataset;
     RkRecording *recording;
     GPtrArray *threads, *processes;
     GHashTable *threads_by_id, *processes_by_id;
     size_t processes_with_packets;
+    RkPerfProcess *ended[LINGERING];
+    size_t ended_count;
 };
 
 static void free_process(void *process)
@@ -59,6 +64,7 @@ static RkPerfThread *start_thread(RkPerfTasks *tasks, RkPerfProcess *process, in
 {
     RkPerfThread *thread = g_new(RkPerfThread, 1);
     *thread = (RkPerfThread){.process = process, .tid = tid, .name = name};
+    process->living_threads++;
     g_ptr_array_add(tasks->threads, thread);
     g_hash_table_insert(tasks->threads_by_id, GINT_TO_POINTER(tid), thread);
     return thread;
@@ -106,6 +112,20 @@ RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, int64
     return start_thread(tasks, start_process(tasks, next), thread->tid, 0);
 }
 
+void rk_perf_tasks_exit(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time)
+{
+    if (thread->has_exited)
+        return;
+    thread->has_exited = true;
+    if (--thread->process->living_threads > 0)
+        return;
+    thread->process->end = time;
+    RkPerfProcess **oldest = &tasks->ended[tasks->ended_count++ % LINGERING];
+    if (*oldest && (*oldest)->living_threads == 0)
+        g_clear_pointer(&(*oldest)->maps, rk_perf_maps_unref);
+    *oldest = thread->process;
+}
+
 int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkPerfThread *thread)
 {
     if (thread->row)
@@ -133,7 +153,7 @@ void rk_perf_tasks_finish(RkPerfTasks *tasks, int64_t end)
         values[RK_SOURCE_THREAD_NAME] = thread->name;
         values[RK_SOURCE_PID] = process->pid;
         values[RK_SOURCE_PARENT_PID] = process->parent_pid;
-        values[RK_SOURCE_PROCESS_NAME] = process->name;
+        values[RK_SOURCE_PROCESS_NAME] = values[RK_SOURCE_COMMAND_LINE] = process->name; // arguments are not recorded
         values[RK_SOURCE_PROCESS_NUMBER] = process->number;
         values[RK_SOURCE_PROCESS_START] = process->start;
         values[RK_SOURCE_PROCESS_END] = process->end ? process->end : end;

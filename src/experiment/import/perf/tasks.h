@@ -12,6 +12,7 @@ typedef struct {
     int64_t start, end; // since the recording started; `end` is 0 while it lives
     int64_t number;     // its EXPID, once it has a packet
     int64_t other_threads;
+    size_t living_threads;
 } RkPerfProcess;
 
 // The time since a thread left its processor.
@@ -53,6 +54,9 @@ void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkPerfThread *parent, int32_t 
 
 // Returns the thread as which `thread` goes on.
 RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time);
+
+// The thread stays known, since it is still sampled while the kernel takes it apart.
+void rk_perf_tasks_exit(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time);
 
 // Returns the value of its packets' RK_THREAD_COLUMN.
 int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkPerfThread *thread);
