@@ -6,3 +6,4 @@ bench_make_clock_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-clock
 EXTRA_DIST += bench/run
 EXTRA_DIST += bench/overhead bench/workload.c
+EXTRA_DIST += bench/perf-import

@@ -2,6 +2,7 @@
 #include "experiment/perf/perf_file.h"
 
 #define SCHEDULE UINT64_C(0xffffffc010001000)
+#define MODULE UINT64_C(0xffffffc008000000)
 #define MAIN 0x8010
 #define PARSE 0x8110
 
@@ -32,10 +33,12 @@ static PerfFile *start_file(void)
     put_file(symbols, "/system/bin/app", 0x4000, 0x3000, 2);
     put_symbol(symbols, 0x4101, 0x20, "parse(char const*)");
     put_symbol(symbols, 0x4001, 0x20, "main");
-    put_file(symbols, "[kernel.kallsyms]", UINT64_MAX, 0, 1);
+    put_file(symbols, "[kernel.kallsyms]", UINT64_MAX, 0, 2);
+    put_symbol(symbols, MODULE + 0x100, 0, "transmit");
     put_symbol(symbols, SCHEDULE, 0, "schedule.llvm.123");
     add_event(file, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "hw-cpu-cycles");
     add_mapping(file, PERF_RECORD_MISC_KERNEL, 0, UINT64_MAX, 0, "[kernel.kallsyms]");
+    add_mapping(file, PERF_RECORD_MISC_KERNEL, MODULE, 0x1000, 0, "usb_net");
     add_name(file, 0, "/system/bin/app");
     add_mapping(file, PERF_RECORD_MISC_USER, 0x8000, 0x1000, 0x3000, "/system/bin/app");
     return file;
@@ -46,14 +49,14 @@ START_TEST(embedded_symbols_name_the_frames_in_every_wrapping)
     static const char *const wrappings[] = {"cat", "gzip", "printf %-1024s OHOSPROF; cat"};
     g_autoptr(PerfFile) file = start_file();
     file->cpu = 2;
-    add_chain(file, 5, WORDS(KERNEL, SCHEDULE + 8, USER, 0x8100, 0x8021));
+    add_chain(file, 5, WORDS(KERNEL, SCHEDULE + 8, MODULE + 0x120, USER, 0x8100, 0x8021));
     add_chain(file, 7, WORDS(USER, 0x8120));
     g_autoptr(GByteArray) bytes = file_form(file);
     save("plain", bytes->data, bytes->len);
     g_free(test_output("{ %s; } < plain > wrapped", wrappings[_i]));
     g_autoptr(RkDataset) dataset = open_dataset("wrapped");
     assert_dump(dataset, RK_PACKET_HWC, "STACKID HWCINT CPUID MSTATE PROCNAME",
-                "main;parse(char const*);schedule 5 2 1 'app'\n<Unknown> (<app>) 7 2 0 'app'\n");
+                "main;parse(char const*);transmit;schedule 5 2 1 'app'\n<Unknown> (<app>) 7 2 0 'app'\n");
     ck_assert_str_eq(fact_of(dataset, "format"), "hiperf");
     assert_no_warning(dataset);
 }

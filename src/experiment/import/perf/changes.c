@@ -19,8 +19,7 @@ static void map_in_kernel(RkPerfImport *import, RkPerfMapping *mapping, const Rk
 {
     RkPerfObjects *objects = &import->objects;
     if (!g_str_has_prefix(identity->path, RK_KERNEL_PATH)) {
-        uint64_t base = import->header->is_hiperf ? 0 : mapping->start;
-        mapping->object = rk_perf_objects_add(objects, RK_OBJECT_MODULE, identity, base);
+        mapping->object = rk_perf_objects_add(objects, RK_OBJECT_MODULE, identity, mapping->start);
         rk_perf_maps_add(&import->kernel_maps, mapping, &import->census);
     } else if (!objects->kernel->number) {
         // Its name ends with that of a symbol, whose address takes the place of the offset.

@@ -304,7 +304,8 @@ static bool read_file_form(RkPerfHeader *header, RkPerfInput *input, uint64_t si
     for (unsigned feature = FEATURE_HIPERF_SYMBOLS; feature < FEATURES; feature++)
         header->is_hiperf |= has_feature(bits, feature);
     header->is_off_cpu = has_feature(bits, FEATURE_HIPERF_OFF_CPU);
-    if (has_feature(bits, FEATURE_FOLDER))
+    g_autofree char *sibling = g_strconcat(input->path, ".0", NULL);
+    if (has_feature(bits, FEATURE_FOLDER) && g_file_test(sibling, G_FILE_TEST_EXISTS))
         return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
                        "%s is one file of a folder that `perf record --threads` wrote; record without that option",
                        input->path);

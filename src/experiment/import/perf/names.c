@@ -51,8 +51,11 @@ static RkSymbolList *find_list(const RkPerfObjects *objects, RkPerfObject *objec
                                uint64_t *base)
 {
     *base = object->base;
-    if (object->embedded)
-        return object->embedded->symbols;
+    // hiperf lists the functions of modules among the kernel's.
+    const RkHiperfFile *embedded =
+        object->kind == RK_OBJECT_MODULE ? rk_hiperf_file(objects->tables, RK_KERNEL_PATH) : object->embedded;
+    if (embedded)
+        return embedded->symbols;
     if (object->kind == RK_OBJECT_KERNEL && kallsyms)
         return rk_kallsyms_core(kallsyms, base);
     if (object->kind == RK_OBJECT_MODULE && kallsyms)
