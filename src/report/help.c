@@ -10,9 +10,10 @@ enum { USAGE_WIDTH = 23, HELP_WIDTH = 55 };
 
 static const char introduction[] = "Usage: analyze [-COMMAND [ARG]]... [EXPERIMENT...]\n"
                                    "\n"
-                                   "Reports on experiments that collect recorded, or on folded stacks. Several are\n"
-                                   "summed; with none, it opens the newest in this folder. Commands run from left\n"
-                                   "to right, so settings go before the reports that they are for.\n";
+                                   "Reports on experiments that collect recorded, or on the recordings of other\n"
+                                   "profilers. Several are summed; with none, it opens the newest in this folder.\n"
+                                   "Commands run from left to right, so settings go before the reports that they\n"
+                                   "are for.\n";
 
 static const char conclusion[] = "\n"
                                  "In a metric list, e. is exclusive (in the function itself), i. is inclusive\n"

@@ -5,6 +5,7 @@ enum { BRANCH_HARDWARE_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19, SAMPLE_WEIGHT
 
 enum {
     WORD = sizeof(uint64_t),
+    HIPERF_LONGEST_REST = 64 * WORD, // of a sample that holds registers, but no copy of the stack
     BEFORE_TIME = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID,
     BEFORE_ID = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR,
     TRAILER_FROM_ID = PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
@@ -183,9 +184,11 @@ bool rk_perf_record_decode(const RkPerfRecord *record, const RkPerfHeader *heade
         sample->chain = rk_fields_take(&fields, rk_fields_u64(&fields), WORD);
     if (type & PERF_SAMPLE_RAW)
         sample->raw = rk_fields_take(&fields, rk_fields_u32(&fields), 1);
-    // hiperf has fields of its own among the rest, and unwinds before it writes.
+    // hiperf has fields of its own among the rest, and usually unwinds before it writes.
     if (!header->is_hiperf) {
         take_machine_state(&fields, attr, sample);
+    } else if (type & PERF_SAMPLE_STACK_USER && fields.left > HIPERF_LONGEST_REST) {
+        sample->awaits_unwinding = true;
     } else if (type & PERF_SAMPLE_CALLCHAIN && !sample->chain.left && fields.left >= WORD) {
         fields = last_words(fields, 1);
         sample->shared_stack = rk_fields_u64(&fields);

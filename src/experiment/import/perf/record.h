@@ -26,6 +26,7 @@ typedef struct {
     RkFields registers;
     RkFields stack;
     uint64_t shared_stack; // hiperf's reference into its stack table
+    bool awaits_unwinding; // hiperf has left a copy of the stack in it
 } RkPerfSample;
 
 // Sets the event and the time. The header must have an event. False if the record is too short.

@@ -241,6 +241,7 @@ uint32_t rk_perf_stacks_add(RkPerfStacks *stacks, const RkPerfRecord *record, co
         stack = add_walked(stacks, 0, RK_FRAME_UNWIND_FAILED);
     }
     size_t depth = push_chain(stacks, chain);
+    stacks->faults->other_machine += sample->awaits_unwinding;
     if (sample->registers.left && attr->sample_type & PERF_SAMPLE_STACK_USER &&
         (stack = unwind(stacks, attr, sample))) {
         drop_user_frames(stacks, 0);
