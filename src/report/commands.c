@@ -243,6 +243,11 @@ const RkCommand *rk_command_named(const char *name)
     return NULL;
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 // The names that a word in lower case may stand for.
 static GPtrArray *meanings(const char *word)
 {
@@ -257,6 +262,7 @@ static GPtrArray *meanings(const char *word)
     for (const char *const *name = absent_abbreviable; *word && *name; name++)
         if (g_str_has_prefix(*name, word) && !rk_command_named(*name))
             g_ptr_array_add(names, (char *)*name);
+    g_ptr_array_sort(names, compare_names);
     return names;
 }
 

@@ -107,6 +107,8 @@ static void start_editing(RkLineEditor *editor)
 static char *read_edited(RkLineEditor *editor)
 {
     int length = 0;
+    // Before the prompt shows, so that no key is taken by the terminal's own editing.
+    el_set(editor->line, EL_PREP_TERM, 1);
     const char *text = el_gets(editor->line, &length);
     if (!text || length <= 0) {
         fputc('\n', stderr);

@@ -12,7 +12,7 @@ static const struct {
     {"-f", "ambiguous"},
     {"-li 3", "limit, lines"},
     {"-metric samples", "ambiguous"},
-    {"-hea", "heap, heapstat, header"},
+    {"-hea", "header, heap, heapstat"},
     {"-dfu x", "this version has no -dfuncs"},
     {"-dmetrics samples", "use -metrics"},
     {"-functions=yes", "takes no argument"},
