@@ -209,25 +209,12 @@ static const RkCommand commands[] = {
     {"version", NULL, RK_COMMAND_ABOUT, GPROFNGS, "the version of Reckon", .set = rk_print_version},
 };
 
-// The rest of gprofng's commands. They count when an abbreviation is judged, so that adding one breaks no script.
-// clang-format off
-static const char *const absent_abbreviable[] = {
-    "add_exp", "addpath", "appendfile", "callers-callees", "calltree", "cappend", "cc", "cmetric_list",
-    "cprepend", "cpu_list", "cpu_select", "crmfirst", "crmlast", "csingle", "ctree", "dcc", "dfuncs",
-    "dheap", "diotrace", "disasm", "dmap", "dprofile", "drop_exp", "dsummary", "dsync", "dthresh", "en_desc", "exit",
-    "exp_list", "experiment_list", "fsingle", "fsummary", "gmetric_list", "gprof", "ifreq", "ignore_fs_warn",
-    "indx_metric_list", "indxobj", "indxobj_define", "indxobj_list", "lines", "lsummary", "lwp_list", "lwp_select",
-    "object_api", "object_hide", "object_list", "object_select", "object_show", "objects", "objects_default",
-    "open_exp", "outfile", "pathmap", "pcs", "preload_libdirs", "procstats", "psummary", "quit", "sample_detail",
-    "sample_list", "sample_select", "scc", "script", "setpath", "source", "statistics", "sthresh", "thread_list",
-    "thread_select", "viewmode", NULL};
+// gprofng's dumps, which Reckon lacks. They count when an abbreviation is judged, so that each means what it does
+// there.
+static const char *const absent_abbreviable[] = {"dfuncs", "dheap", "diotrace", "dmap", "dprofile", "dsync", NULL};
 
 // Names that are kept for other reports, and are only ever written in full.
-static const char *const absent_exact[] = {
-    "by", "cpus", "dataobjects", "datasize", "debugdir", "duration", "experiment_ids",
-    "export", "html", "imbalance", "interactive", "mpi", "processes", "races", "ranks",
-    "samples", "seconds", "skip", "summary", "threads", NULL};
-// clang-format on
+static const char *const absent_exact[] = {"dataobjects", "export", "html", "imbalance", "mpi", "races", "ranks", NULL};
 
 const RkCommand *rk_commands(size_t *count)
 {

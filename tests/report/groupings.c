@@ -32,7 +32,8 @@ static void finish(RkWriter *writer, int64_t time)
 static void spend(RkWriter *writer, uint32_t thread, int cpu, RkThreadState state, int64_t from, int64_t to)
 {
     uint32_t stack = rk_writer_stack(writer, 0, rk_writer_named_site(writer, state == RK_STATE_USER ? "work" : "rest"));
-    rk_writer_add_clock(writer, &(RkClockPacket){to, thread, stack, cpu, state, false, -1, (to - from) / 1000, 1});
+    rk_writer_add_clock(writer,
+                        &(RkClockPacket){to, thread, stack, cpu, state, false, -1, (to - from) / 1000, .ticks = 1});
 }
 
 static void read_file(RkWriter *writer, uint32_t thread, const char *file, int64_t bytes)
