@@ -7,6 +7,9 @@
 // Shares are floats, and a branch that is exactly at the threshold is kept.
 #define ROUNDING 1e-6
 
+// Evaluating a row takes far more memory than keeping its share, so many stacks are weighed in parts.
+enum { LEAST_WEIGHED_AT_ONCE = 1 << 18 };
+
 // The stacks of a branch are neighbours in the order of members.
 typedef struct {
     uint32_t function;
@@ -54,27 +57,35 @@ static void sum_weights(Growth *growth, size_t start, size_t end)
     }
 }
 
-static void add_weight(Growth *growth, const RkTallied *tallied, const RkMetric *metric)
+// Sets `sizes` for the places from `first` up to `end`, and returns their sum.
+static double weigh(const Growth *growth, const RkTallied *tallied, const RkMetric *metric, size_t first, size_t end,
+                    double *sizes)
 {
-    size_t count = growth->member_count;
     g_autoptr(RkRowSets) sets = rk_row_sets_new(growth->tree->position);
-    sets->row_count = count;
+    sets->row_count = end - first;
     sets->is_inclusive_only = true;
     bool needs_exclusive = rk_tallied_mixes_flavors(tallied);
-    for (size_t place = 0; place < count; place++) {
-        rk_row_sets_add(sets, RK_INCLUSIVE, place, place, place + 1);
+    for (size_t place = first; place < end; place++) {
+        rk_row_sets_add(sets, RK_INCLUSIVE, place - first, place, place + 1);
         if (needs_exclusive)
-            rk_row_sets_add(sets, RK_EXCLUSIVE, place, place, place + 1);
+            rk_row_sets_add(sets, RK_EXCLUSIVE, place - first, place, place + 1);
     }
     g_autoptr(RkValues) values = rk_values_new(tallied, sets, &metric, 1);
+    double sum = 0;
+    for (size_t place = first; place < end; place++)
+        sum += sizes[place] = fabs(rk_values_get(values, place - first, 0, RK_INCLUSIVE));
+    return sum;
+}
+
+static void add_weight(Growth *growth, const RkTallied *tallied, const RkMetric *metric)
+{
+    size_t count = growth->member_count, step = MAX(count / 3 + 1, LEAST_WEIGHED_AT_ONCE);
+    Weight weight = {g_new0(float, count + 1), g_new0(double, count + 1)};
     double total = 0;
-    for (size_t place = 0; place < count; place++)
-        total += fabs(rk_values_get(values, place, 0, RK_INCLUSIVE));
-    if (!(total > 0))
-        return;
-    Weight weight = {g_new(float, count), g_new0(double, count + 1)};
-    for (size_t place = 0; place < count; place++)
-        weight.shares[place] = (float)(fabs(rk_values_get(values, place, 0, RK_INCLUSIVE)) / total);
+    for (size_t first = 0; first < count; first += step)
+        total += weigh(growth, tallied, metric, first, MIN(first + step, count), weight.before + 1);
+    for (size_t place = 0; total > 0 && place < count; place++)
+        weight.shares[place] = (float)(weight.before[place + 1] / total);
     g_array_append_val(growth->weights, weight);
 }
 

@@ -1,6 +1,7 @@
 check_PROGRAMS += tests/metrics/metrics.test
 TESTS += tests/metrics/metrics.test
 tests_metrics_metrics_test_SOURCES = \
+	tests/metrics/attribution.c \
 	tests/metrics/cases.c \
 	tests/metrics/fixture.c \
 	tests/metrics/random.c \

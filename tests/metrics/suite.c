@@ -36,6 +36,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("metrics");
     add_case_tests(suite);
     add_rc_tests(suite);
+    add_attribution_tests(suite);
     add_random_tests(suite);
     return suite;
 }

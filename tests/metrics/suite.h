@@ -25,6 +25,7 @@ RkMetrics *bind_rc(const RkDataset *dataset, const char *rc, GError **error);
 double value_of(RkMetrics *metrics, const RkDataset *dataset, const char *metric, const char *function,
                 RkFlavor flavor);
 
+void add_attribution_tests(Suite *suite);
 void add_case_tests(Suite *suite);
 void add_random_tests(Suite *suite);
 void add_rc_tests(Suite *suite);
