@@ -2,6 +2,7 @@ check_PROGRAMS += tests/report/report.test
 TESTS += tests/report/report.test
 tests_report_report_test_LDADD = $(EXPERIMENT_LIBS) $(TEST_LIBS)
 tests_report_report_test_SOURCES = \
+	tests/report/callers.c \
 	tests/report/checks.c \
 	tests/report/clock.c \
 	tests/report/commands.c \

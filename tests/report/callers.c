@@ -13,10 +13,11 @@ static void assert_column(const char *arguments, const char *key, const char *ex
 START_TEST(a_fragment_grows_and_shrinks_at_both_ends)
 {
     write_app();
-    assert_prints("analyze -printmode csv -metrics e.samples -csingle add -cprepend run -cappend run -crmfirst -crmlast "
-                  "-crmlast app.folded 2>/dev/null | grep ,self, | tr -d '\\r'",
-                  "50,1,add,self,add\n50,1,run > add,self,add\n0,1,run > add > run,self,run\n"
-                  "0,1,add > run,self,run\n50,1,add,self,add\n50,1,add,self,add\n");
+    assert_prints(
+        "analyze -printmode csv -metrics e.samples -csingle add -cprepend run -cappend run -crmfirst -crmlast "
+        "-crmlast app.folded 2>/dev/null | grep ,self, | tr -d '\\r'",
+        "50,1,add,self,add\n50,1,run > add,self,add\n0,1,run > add > run,self,run\n"
+        "0,1,add > run,self,run\n50,1,add,self,add\n50,1,add,self,add\n");
     assert_refused("analyze -crmfirst app.folded", "-csingle FUNCTION starts one");
     g_autoptr(TestRun) run = test_run("analyze -csingle scan -cappend main app.folded");
     assert_contains(run->err, "scan > main is on no stack");
@@ -47,10 +48,10 @@ END_TEST
 START_TEST(skips_add_up_and_an_rc_file_may_hold_them)
 {
     write_app();
-    test_write_file(".analyzerc", "skip ^scan$\nskip nothing_here\nobject_hide libnone.so\n");
-    assert_column("-skip add app.folded", "name", "<Total> read run main");
-    assert_column("-skip '' app.folded", "name", "<Total> scan add read main run");
-    g_autoptr(TestRun) run = test_run("analyze -skip absent app.folded");
+    test_write_file("a.rc", "skip ^scan$\nskip nothing_here\nobject_hide libnone.so\n");
+    assert_column("-rc a.rc -skip add app.folded", "name", "<Total> read run main");
+    assert_column("-rc a.rc -skip '' app.folded", "name", "<Total> scan add read main run");
+    g_autoptr(TestRun) run = test_run("analyze -rc a.rc -skip absent app.folded");
     ck_assert_str_eq(run->err, "analyze: warning: -skip 'absent' matches no function\n");
     assert_refused("analyze -skip '(' app.folded", "regular expression");
 }
@@ -127,7 +128,8 @@ static void assert_objects(void)
     g_autofree char *names = column_of(cut, "name");
     ck_assert_ptr_null(strstr(names, " compare"));
     ck_assert_double_eq(test_cell(cut, "arrange", "i.total"), test_cell(hidden, "arrange", "i.total"));
-    assert_prints("analyze -object_select all -object_hide all -objects_default -object_list a.er | grep -c ^hide || :", "0\n");
+    assert_prints("analyze -object_select all -object_hide all -objects_default -object_list a.er | grep -c ^hide || :",
+                  "0\n");
 }
 
 START_TEST(costs_behind_libraries_come_home_to_the_program)

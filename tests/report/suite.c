@@ -46,6 +46,7 @@ Suite *test_suite(void)
     add_terminal_tests(suite);
     add_clock_tests(suite);
     add_trace_tests(suite);
+    add_caller_tests(suite);
     add_compare_tests(suite);
     add_noise_tests(suite);
     add_check_tests(suite);

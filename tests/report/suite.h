@@ -4,6 +4,7 @@
 #include "support/support.h"
 
 void add_check_tests(Suite *suite);
+void add_caller_tests(Suite *suite);
 void add_clock_tests(Suite *suite);
 void add_command_tests(Suite *suite);
 void add_compare_tests(Suite *suite);
