@@ -4,6 +4,6 @@ bench_make_clock_SOURCES = bench/make_clock.c
 bench_make_clock_LDADD = $(EXPERIMENT_LIBS)
 bench_make_clock_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-clock
-EXTRA_DIST += bench/run
+EXTRA_DIST += bench/run bench/views
 EXTRA_DIST += bench/overhead bench/workload.c
 EXTRA_DIST += bench/perf-import
