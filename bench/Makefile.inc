@@ -7,3 +7,4 @@ CLEANFILES += bench/make-clock
 EXTRA_DIST += bench/run bench/views
 EXTRA_DIST += bench/overhead bench/workload.c
 EXTRA_DIST += bench/perf-import
+EXTRA_DIST += bench/library bench/library.c

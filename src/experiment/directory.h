@@ -18,7 +18,7 @@
 #define RK_CHECKSUM_SUFFIX ".sum"
 #define RK_PARTIAL_SUFFIX ".part"
 
-enum { RK_FORMAT_MAJOR = 1, RK_FORMAT_MINOR = 0 };
+enum { RK_FORMAT_MAJOR = 1, RK_FORMAT_MINOR = 1 };
 
 typedef struct {
     unsigned major;

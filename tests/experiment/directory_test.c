@@ -52,7 +52,7 @@ static const struct {
     {"mkdir a.er/archive && touch a.er/archive/mine", "a.er", "archive/mine"},
     {"mkdir mine && touch mine/aa-1 && ln -s ../mine a.er/archive", "a.er", "a.er/archive"},
     {"mkdir a.er/recordings/mine", "a.er", "recordings/mine"},
-    {"sed -i s/1.0/2.0/ a.er/reckon", "a.er", "format 2.0"},
+    {"sed -i 's/^format .*/format 2.0/' a.er/reckon", "a.er", "format 2.0"},
 };
 
 START_TEST(what_is_not_wholly_ours_is_never_replaced)

@@ -15,6 +15,7 @@ struct RkSnapshotBook {
     int64_t agent_bytes;                 // read to make readings
     int64_t children_io[RK_IO_COUNTERS]; // of those that have ended, with their own children's
     int64_t whole_io[RK_IO_COUNTERS];    // as the kernel counts it, and will add it to the parent's
+    int64_t told_io[RK_IO_COUNTERS];     // the part of that which the parent knows of
     int64_t earlier_peak;                // of the programs before this one
 
     RkReading latest;  // of the program alone
@@ -235,6 +236,17 @@ void rk_snapshots_take_due(RkSnapshots *snapshots)
             visit(process, now, is_periodic, is_asked);
 }
 
+// As soon as it says that it ends, since the parent's next reading may follow at once.
+static void tell_parent(const RkProcess *process)
+{
+    RkSnapshotBook *book = process->snapshots;
+    RkProcess *parent = g_hash_table_lookup(process->watch->processes, GINT_TO_POINTER(process->parent_pid));
+    for (size_t i = 0; parent && i < RK_IO_COUNTERS; i++) {
+        book_of(parent)->children_io[i] += book->whole_io[i] - book->told_io[i];
+        book->told_io[i] = book->whole_io[i];
+    }
+}
+
 void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotRecord *record)
 {
     RkSnapshotBook *book = book_of(process);
@@ -248,6 +260,8 @@ void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotReco
                    : record->kind == RK_SNAPSHOT_EXEC ? RK_SNAPSHOT_EXEC
                                                       : RK_SNAPSHOT_EXIT;
     book->thread = book->thread ?: thread;
+    if (book->ending == RK_SNAPSHOT_EXIT)
+        tell_parent(process);
     if (!is_last && thread)
         write_snapshot(process, thread, record->header.time, RK_SNAPSHOT_NAMED, record->name);
 }
@@ -281,13 +295,6 @@ void rk_snapshots_see_zombie(RkProcess *process)
     if (ending != RK_SNAPSHOT_EXIT && !book->latest.has_waited && resident_peak > book->earlier_peak)
         values[RK_SNAP_RSSPEAK] = MAX(values[RK_SNAP_RSSPEAK], resident_peak);
     book->ending = ending == RK_SNAPSHOT_EXIT ? ending : RK_SNAPSHOT_LAST_SEEN;
-}
-
-static void tell_parent(const RkProcess *process)
-{
-    RkProcess *parent = g_hash_table_lookup(process->watch->processes, GINT_TO_POINTER(process->parent_pid));
-    for (size_t i = 0; parent && i < RK_IO_COUNTERS; i++)
-        book_of(parent)->children_io[i] += process->snapshots->whole_io[i];
 }
 
 RkSnapshotBook *rk_snapshots_end_process(RkProcess *process, int64_t time, bool by_exec)
