@@ -82,6 +82,13 @@ START_TEST(damage_is_refused_with_its_place_and_cause)
     put(feature(file = small_file(), FEATURE_SYMBOLS), UINT32_MAX, 4);
     assert_refused(file, "the table of symbols is shorter than its contents");
 
+    g_autoptr(PerfFile) counts = perf_file_new();
+    add_event(counts, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "cycles")->sample_period = 0;
+    g_autoptr(GByteArray) bytes = pipe_form(counts);
+    save("bad", bytes->data, bytes->len);
+    g_autofree char *unsampled = refusal("bad");
+    assert_contains(unsampled, "holds the counts of `perf stat`");
+
     save("bad", "2ELIFREP\0\0\0\0\0\0\0\x68", 16);
     g_autofree char *refused = refusal("bad");
     assert_contains(refused, "big-endian");

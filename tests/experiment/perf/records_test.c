@@ -51,6 +51,18 @@ START_TEST(records_apply_in_the_order_of_their_times)
 }
 END_TEST
 
+START_TEST(what_perf_found_at_the_start_applies_wherever_it_stands)
+{
+    g_autoptr(PerfFile) file = start_file();
+    sample_at(file, 100, 0x8000);
+    add_round(file);
+    file->time = 0;
+    add_mapping(file, PERF_RECORD_MISC_USER, 0x8000, 0x1000, 0, "/nowhere/old");
+    g_autoptr(RkDataset) dataset = open_perf_file(file);
+    assert_dump(dataset, RK_PACKET_HWC, "STACKID", IN("old") "\n");
+}
+END_TEST
+
 START_TEST(a_child_inherits_mappings_until_it_execs)
 {
     g_autoptr(PerfFile) file = start_file();
@@ -218,6 +230,7 @@ void add_perf_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "perf");
     tcase_add_test(tests, records_apply_in_the_order_of_their_times);
+    tcase_add_test(tests, what_perf_found_at_the_start_applies_wherever_it_stands);
     tcase_add_test(tests, a_child_inherits_mappings_until_it_execs);
     tcase_add_test(tests, a_32_bit_kernel_is_named_from_the_cache);
     tcase_add_test(tests, a_list_from_another_boot_names_the_kernel_but_no_module);

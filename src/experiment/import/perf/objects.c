@@ -78,8 +78,8 @@ static char *version_of(const RkPerfObjects *objects, const RkPerfObject *object
                                                              : "offsets";
     size_t experiment;
     rk_dataset_experiments(objects->dataset, &experiment);
-    return *object->identity.build_id ? g_strdup_printf("%s %s", object->identity.build_id, addresses)
-                                      : g_strdup_printf("%zu %s", experiment, addresses);
+    return *object->identity.build_id && *addresses ? g_strdup_printf("%s %s", object->identity.build_id, addresses)
+                                                    : g_strdup_printf("%zu %s", experiment, addresses);
 }
 
 // The locator can then open it again, for names, source and disassembly.

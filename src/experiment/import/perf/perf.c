@@ -136,6 +136,11 @@ static bool finish(RkPerfImport *import, GError **error)
     if (import->header->events->len == 0)
         return rk_fail(error, RK_EXPERIMENT_ERROR_CUT, "%s is cut short: it ends before its first event",
                        import->input->path);
+    const RkPerfEvent *first = import->header->events->pdata[0];
+    if (!import->samples && !first->attr.sample_period)
+        return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
+                       "%s holds the counts of `perf stat`, and no samples; make it with `perf record`",
+                       import->input->path);
     if (!import->sink)
         start_packets(import);
     rk_perf_counters_update(import->counters);

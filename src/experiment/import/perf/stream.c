@@ -76,10 +76,15 @@ static bool deliver_until(Reader *reader, uint64_t time, GError **error)
     return true;
 }
 
+static bool changes_have_times(const RkPerfHeader *header)
+{
+    const RkPerfEvent *event = header->events->len ? header->events->pdata[0] : NULL;
+    return event && event->attr.sample_id_all && !header->is_hiperf;
+}
+
 static Block *find_free_block(Reader *reader, GError **error)
 {
-    const RkPerfEvent *event = reader->header->events->len ? reader->header->events->pdata[0] : NULL;
-    size_t limit = event && event->attr.sample_id_all && !reader->header->is_hiperf ? BLOCK_LIMIT : UNTIMED_BLOCK_LIMIT;
+    size_t limit = changes_have_times(reader->header) ? BLOCK_LIMIT : UNTIMED_BLOCK_LIMIT;
     for (;;) {
         for (size_t i = 0; i < reader->blocks->len; i++)
             if (((Block *)reader->blocks->pdata[i])->users == 0)
@@ -125,9 +130,11 @@ static bool enqueue(Reader *reader, Feed *feed, RkPerfRecord *record, GError **e
         return rk_perf_damaged(reader->input->path, record->offset, error, "a record comes before the first event");
     if (!rk_perf_record_identify(record, reader->header))
         return rk_perf_record_refuse(record, reader->input->path, error);
-    // A record without a time keeps its place in the file.
+    // Where no change has a time, each keeps its place in the file. Otherwise one without tells how things were at the
+    // start, though `perf record --overwrite` writes it last.
     if (!record->time)
-        return (!affects_samples(record) || deliver_until(reader, UINT64_MAX, error)) &&
+        return (!affects_samples(record) || changes_have_times(reader->header) ||
+                deliver_until(reader, UINT64_MAX, error)) &&
                reader->stream->take(reader->stream->context, record, error);
     reader->stream->late_records += affects_samples(record) && record->time < reader->last_delivered;
     reader->is_sorted &= record->time >= reader->newest;
