@@ -77,7 +77,8 @@ static RkSourceFile *read_file(int fd, const char *path, GError **error)
         return NULL;
     }
     bytes[size] = '\0';
-    return g_memdup2(&(RkSourceFile){g_strdup(path), g_steal_pointer(&bytes), size, NULL}, sizeof(RkSourceFile));
+    return g_memdup2(&(RkSourceFile){g_strdup(path), .bytes = g_steal_pointer(&bytes), .size = size},
+                     sizeof(RkSourceFile));
 }
 
 // `modified` is 0 for a copy, whose own date says nothing.
@@ -183,6 +184,8 @@ RkSourceFile *rk_sources_read(const RkSources *sources, const char *path, const 
     if (quest.records)
         quest.last = &g_array_index(quest.records, RkSourceRecord, quest.records->len - 1);
     consider_copies(&quest);
+    if (quest.best)
+        quest.best->is_archived = true;
     consider_places(&quest, sources->locator);
 
     g_autoptr(GError) obstacle = quest.obstacle;

@@ -25,6 +25,7 @@ typedef struct {
 // Owns its members.
 typedef struct {
     char *found_at;
+    bool is_archived;
     char *bytes;
     size_t size;
     char *doubt; // a sentence on why its lines may not be those of the profile; or NULL

@@ -15,6 +15,7 @@ struct RkCodeFiles {
     RkBinary *binary;
     GError *failure;
     GHashTable *sources; // arrays of lines or NULL, by path
+    GHashTable *moved;   // where they were found, by path
     GStringChunk *texts;
     size_t missing;
     GString *also_missing; // beyond the first
@@ -29,9 +30,12 @@ static void free_lines(void *lines)
 RkCodeFiles *rk_code_files_new(RkSession *session)
 {
     RkCodeFiles *files = g_new(RkCodeFiles, 1);
-    *files = (RkCodeFiles){session, session->dataset,
+    *files = (RkCodeFiles){session,
+                           session->dataset,
                            .sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_lines),
-                           .texts = g_string_chunk_new(1 << 16), .also_missing = g_string_new(NULL)};
+                           .moved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                           .texts = g_string_chunk_new(1 << 16),
+                           .also_missing = g_string_new(NULL)};
     return files;
 }
 
@@ -44,6 +48,7 @@ void rk_code_files_free(RkCodeFiles *files)
     rk_binary_free(files->binary);
     g_clear_error(&files->failure);
     g_hash_table_unref(files->sources);
+    g_hash_table_unref(files->moved);
     g_string_chunk_free(files->texts);
     g_string_free(files->also_missing, TRUE);
     g_free(files);
@@ -110,6 +115,8 @@ static GPtrArray *read_source(RkCodeFiles *files, const char *path, uint32_t obj
     }
     if (file->doubt)
         rk_session_warn(files->session, "%s", file->doubt);
+    if (!file->is_archived && strcmp(file->found_at, path) != 0)
+        g_hash_table_insert(files->moved, g_strdup(path), g_strdup(file->found_at));
     return split_lines(file, files->texts);
 }
 
@@ -118,6 +125,11 @@ const GPtrArray *rk_code_files_source(RkCodeFiles *files, const char *path, uint
     if (!g_hash_table_contains(files->sources, path))
         g_hash_table_insert(files->sources, g_strdup(path), read_source(files, path, object, address));
     return g_hash_table_lookup(files->sources, path);
+}
+
+const char *rk_code_files_found_at(const RkCodeFiles *files, const char *path)
+{
+    return g_hash_table_lookup(files->moved, path);
 }
 
 const char *rk_source_line(const GPtrArray *lines, uint32_t number)

@@ -17,6 +17,9 @@ RkBinary *rk_code_files_binary(RkCodeFiles *files, uint32_t object, GError **err
 // checked against the code at `address` in `object`, which was compiled from it.
 const GPtrArray *rk_code_files_source(RkCodeFiles *files, const char *path, uint32_t object, uint64_t address);
 
+// Where a source that has been read was found, if neither at its recorded path nor in the archive; else NULL.
+const char *rk_code_files_found_at(const RkCodeFiles *files, const char *path);
+
 // Line `number`, counted from 1; NULL if there is no such line, or if `lines` is NULL.
 const char *rk_source_line(const GPtrArray *lines, uint32_t number);
 

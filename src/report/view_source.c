@@ -6,6 +6,7 @@ typedef struct {
     RkSession *session;
     RkCodeTarget target;
     RkCodeRows *rows;
+    const RkCodeFiles *files;
 
     // The row being shown.
     const RkListedLine *line;
@@ -70,10 +71,15 @@ static char *function_name(const View *view, size_t function)
 static char *section_title(const View *view)
 {
     const char *path = rk_catalog_text(view->target.catalog, view->line->file);
-    if (!view->function)
-        return g_strdup(path);
-    return g_strconcat(view->function, view->line->function == view->target.function ? "" : ", inlined",
-                       *path ? ": " : "", path, NULL);
+    const char *found_at = rk_code_files_found_at(view->files, path);
+    GString *title = g_string_new(view->function);
+    if (view->function)
+        g_string_append_printf(title, "%s%s", view->line->function == view->target.function ? "" : ", inlined",
+                               *path ? ": " : "");
+    g_string_append(title, path);
+    if (found_at)
+        g_string_append_printf(title, " (read from %s)", found_at);
+    return g_string_free(title, FALSE);
 }
 
 static char *shown_text(const RkListedLine *line)
@@ -145,6 +151,7 @@ RkReport *rk_view_source(RkSession *session, const char *const *arguments, GErro
     if (values->len == 0)
         rk_session_warn(session, "no line of %s has a value in these columns, with this filter", arguments[0]);
     g_autoptr(RkCodeFiles) files = rk_code_files_new(session);
+    view.files = files;
     g_autoptr(GArray) listing = rk_source_listing(files, &view.target, values);
     rk_metric_table_show(table, RK_ROW_TOTAL, RK_ROW_TOTAL, 0);
     show_lines(&view, table, listing);
