@@ -1,6 +1,11 @@
 #include "report/error.h"
+#include "report/shorten.h"
 #include "report/source_listing.h"
+#include "report/text.h"
 #include "report/views.h"
+
+// The lines below a title say more than a template's arguments would.
+enum { TITLE_NAME_WIDTH = 72 };
 
 typedef struct {
     RkSession *session;
@@ -72,7 +77,9 @@ static char *section_title(const View *view)
 {
     const char *path = rk_catalog_text(view->target.catalog, view->line->file);
     const char *found_at = rk_code_files_found_at(view->files, path);
-    GString *title = g_string_new(view->function);
+    g_autofree char *harmless = rk_text_harmless(view->function ? view->function : "");
+    g_autofree char *name = rk_shorten(harmless, TITLE_NAME_WIDTH);
+    GString *title = g_string_new(name);
     if (view->function)
         g_string_append_printf(title, "%s%s", view->line->function == view->target.function ? "" : ", inlined",
                                *path ? ": " : "");
