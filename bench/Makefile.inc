@@ -8,3 +8,10 @@ EXTRA_DIST += bench/run bench/views
 EXTRA_DIST += bench/overhead bench/workload.c
 EXTRA_DIST += bench/perf-import
 EXTRA_DIST += bench/library bench/library.c
+
+EXTRA_PROGRAMS += bench/make-sites
+bench_make_sites_SOURCES = bench/make_sites.c
+bench_make_sites_LDADD = $(EXPERIMENT_LIBS)
+bench_make_sites_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
+CLEANFILES += bench/make-sites
+EXTRA_DIST += bench/code
