@@ -10,8 +10,8 @@ AM_LDFLAGS = -Wl,--as-needed
 
 # Each layer with all that lies under it, in link order.
 EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm
-SYMBOLS_LIBS = libsymbols.a $(ELFUTILS_LIBS) -liberty $(ZYDIS_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
-EXPERIMENT_LIBS = libexperiment.a libunwinder.a $(SYMBOLS_LIBS) $(PROTOBUF_LIBS) $(ZSTD_LIBS) -lm
+SYMBOLS_LIBS = libsymbols.a libunwinder.a $(ELFUTILS_LIBS) -liberty $(ZYDIS_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
+EXPERIMENT_LIBS = libexperiment.a $(SYMBOLS_LIBS) $(PROTOBUF_LIBS) $(ZSTD_LIBS) -lm
 METRICS_LIBS = libmetrics.a $(EXPERIMENT_LIBS) $(EXPR_LIBS)
 
 bin_PROGRAMS =

@@ -32,6 +32,10 @@ PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
 PKG_CHECK_MODULES([EDIT], [libedit], [have_libedit=yes], [have_libedit=no])
 AS_IF([test $have_libedit = yes], [AC_DEFINE([HAVE_LIBEDIT], [1], [Lines are edited at the prompt of analyze.])])
+have_libpfm=no
+AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding], [have_libpfm=yes])])
+AS_IF([test $have_libpfm = yes],
+      [AC_SUBST([PFM_LIBS], [-lpfm]) AC_DEFINE([HAVE_LIBPFM], [1], [Events may have their makers' names.])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [RK_NEED([libiberty], [libiberty-dev])])
 AC_ARG_WITH([zydis], [AS_HELP_STRING([--without-zydis], [leave out the disassembler])])
 have_zydis=no
@@ -56,4 +60,5 @@ AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   compiler:      $CC $CFLAGS $WARNING_CFLAGS
   line editing (libedit): $have_libedit
   -disasm (Zydis): $have_zydis
+  native event names (libpfm4): $have_libpfm
   tests (Check): $have_check])

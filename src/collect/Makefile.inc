@@ -5,9 +5,11 @@ COLLECT_COMMON = \
 noinst_LIBRARIES += libcollect.a
 libcollect_a_CFLAGS = $(AM_CFLAGS) $(PACKET_CFLAGS)
 libcollect_a_SOURCES = $(COLLECT_COMMON) \
+	src/collect/attach.c src/collect/attach.h \
 	src/collect/blocked.c src/collect/blocked.h \
 	src/collect/channel.c src/collect/channel.h \
 	src/collect/fine_timer.c src/collect/fine_timer.h \
+	src/collect/jit.c src/collect/jit.h \
 	src/collect/launch.c src/collect/launch.h \
 	src/collect/ledger.c src/collect/ledger.h \
 	src/collect/look.c src/collect/message.c \
@@ -25,9 +27,11 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) \
 	src/collect/watch.c src/collect/watch.h \
 	src/collect/witness.c src/collect/witness.h
 
+include src/collect/perf/Makefile.inc
+
 bin_PROGRAMS += collect
 collect_SOURCES = src/collect/main.c
-collect_LDADD = libcollect.a $(EXPERIMENT_LIBS)
+collect_LDADD = libcollect.a $(EXPERIMENT_LIBS) $(PFM_LIBS)
 # `collect` finds the agent from where it is itself, so an install can be moved.
 collect_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DRK_AGENT_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')\""

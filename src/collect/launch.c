@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,18 +24,33 @@ void rk_take_over_signals(RkSignalState *original)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original->child_action);
 }
 
-int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original,
+// Lets the recorder open its perf events on the child, and then tells the child when it starts.
+static bool release_child(int socket, int child_socket, RkMessage *started)
+{
+    RkMessage message = *started;
+    message.kind = RK_MESSAGE_FORKED;
+    rk_message_send(socket, &message);
+    if (!rk_message_receive(socket, &message))
+        return false;
+    started->time = rk_now();
+    rk_message_send(child_socket, started);
+    return true;
+}
+
+int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original, int socket,
               RkMessage *started)
 {
     *started = (RkMessage){.kind = RK_MESSAGE_STARTED, .outcome = rk_preload_outcome(shared, path, environ)};
     int report[2], error = 0;
-    if (pipe2(report, O_CLOEXEC) != 0)
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, report) != 0)
         return errno;
     g_autofree char **room = g_new(char *, rk_preload_room(shared, environ));
-    started->time = rk_now();
-    rk_preload_environment(shared, environ, started->time, room);
     started->pid = fork();
     if (started->pid == 0) {
+        close(report[0]);
+        if (!rk_message_receive(report[1], started))
+            _exit(RK_EXIT_FAILED);
+        rk_preload_environment(shared, environ, started->time, room);
         prctl(PR_SET_PTRACER, shared->recorder_pid);
         sigaction(SIGCHLD, &original->child_action, NULL);
         if (shared->pause_signal) // until the agent listens for it
@@ -50,9 +66,13 @@ int rk_launch(const char *path, char **arguments, const RkShared *shared, const 
     if (started->pid < 0)
         error = errno;
     close(report[1]);
-    if (started->pid > 0 && read(report[0], &error, sizeof error) == sizeof error)
-        waitpid(started->pid, NULL, 0);
+    if (started->pid > 0 && !release_child(socket, report[0], started))
+        error = ECANCELED;
+    else if (started->pid > 0 && read(report[0], &error, sizeof error) != sizeof error)
+        error = 0;
     close(report[0]);
+    if (started->pid > 0 && error)
+        waitpid(started->pid, NULL, 0);
     return error;
 }
 

@@ -15,8 +15,9 @@ typedef struct {
 // Blocks every signal: from here on, `collect` takes them only when it asks.
 void rk_take_over_signals(RkSignalState *original);
 
-// Fills in `started`. Returns 0, or the errno of a failed fork or exec.
-int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original,
+// Fills in `started`. Returns 0, the errno of a failed fork or exec, or ECANCELED if the recorder, at the other end of
+// `socket`, has given up and said why.
+int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original, int socket,
               RkMessage *started);
 
 // Passes signals on until the program ends, and leaves it a zombie. Returns its status as `wait` gives it.

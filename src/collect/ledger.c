@@ -116,6 +116,8 @@ static void charge(RkLedger *ledger, const Entry *entry, RkThreadState state, in
 {
     RkPlace place = {
         .stack = entry->place.stack, .state = state, .syscall = -1, .cpu = entry->place.cpu, .seen = entry->place.seen};
+    if (state != RK_STATE_SYSTEM && entry->place.user_stack)
+        place.stack = entry->place.user_stack;
     ledger->position += MAX(nanoseconds, 0);
     nanoseconds = MIN(nanoseconds, ledger->position - ledger->cut);
     if (nanoseconds > 0)
@@ -199,6 +201,16 @@ void rk_ledger_sample(RkLedger *ledger, const RkUsage *usage, const RkPlace *pla
 {
     note_usage(ledger, usage);
     add_sample(ledger, place, ran_in, usage->time, MAX(weight, 1));
+}
+
+void rk_ledger_note_usage(RkLedger *ledger, const RkUsage *usage)
+{
+    note_usage(ledger, usage);
+}
+
+void rk_ledger_add_sample(RkLedger *ledger, int64_t time, const RkPlace *place, RkRanIn ran_in, int64_t weight)
+{
+    add_sample(ledger, place, ran_in, time, weight);
 }
 
 static void begin_block(RkLedger *ledger, const RkLook *look, int64_t weight)

@@ -19,6 +19,8 @@ typedef struct {
     int32_t syscall; // or -1
     int32_t cpu;     // or -1
     int64_t seen;    // when this thread was last seen there, or 0
+
+    uint32_t user_stack; // if `stack` may end in the kernel's frames, the part before them; else 0
 } RkPlace;
 
 // A thread as /proc showed it.
@@ -54,6 +56,11 @@ void rk_ledger_set_kin(RkLedger *ledger, RkKin *kin);
 void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack);
 
 void rk_ledger_sample(RkLedger *ledger, const RkUsage *usage, const RkPlace *place, RkRanIn ran_in, int64_t weight);
+
+// The two halves of that, for samples that are taken from outside and so come without the counters.
+void rk_ledger_note_usage(RkLedger *ledger, const RkUsage *usage);
+void rk_ledger_add_sample(RkLedger *ledger, int64_t time, const RkPlace *place, RkRanIn ran_in, int64_t weight);
+
 void rk_ledger_look(RkLedger *ledger, const RkLook *look);
 
 // The thread is about to end, or to end its process. What it uses from now on goes to `stack`, unless that is 0.

@@ -1,5 +1,6 @@
 // Looks at one thread from outside: is it running, and if not, why and where is it blocked?
 #include "collect/blocked.h"
+#include "collect/perf/perf.h"
 #include "collect/syscall.h"
 #include "collect/watch.h"
 
@@ -8,6 +9,9 @@
 
 // A thread that uses this much without a sample has the signal blocked, and the perf event's would pile up.
 #define LONGEST_SILENCE (RK_SECOND / 4)
+
+// How long an agent that is on its way may take before perf events stand in for it.
+#define LATEST_AGENT RK_SECOND
 
 enum { MAX_KNOWN_STACKS = 1 << 16 };
 
@@ -26,10 +30,11 @@ static const char *frame_symbol(void *data, size_t depth)
     return (module ? rk_module_symbol(module, rk_frame_address(frame)) : NULL) ?: "";
 }
 
-static uint32_t intern(RkWatch *watch, uint32_t stack, const RkWalkFrame *frames, size_t depth)
+static uint32_t intern(RkProcess *process, const RkWalkFrame *frames, size_t depth)
 {
+    uint32_t stack = 0;
     for (size_t i = 0; i < depth; i++)
-        stack = rk_modules_extend(watch->modules, stack, rk_remote_module(watch->walk, frames[i]), frames[i]);
+        stack = rk_process_extend(process, stack, rk_remote_module(process->watch->walk, frames[i]), frames[i]);
     return stack;
 }
 
@@ -62,7 +67,7 @@ static uint32_t choose_stack(RkTask *task, const RkSyscallState *state, const Rk
     void *by_spot = known_stack_key(state->sp, &state->pc, sizeof state->pc);
     void *by_frames = known_stack_key(state->pc, stack->frames, stack->depth * sizeof *stack->frames), *found;
     if (!moved) {
-        uint32_t sound = intern(watch, 0, stack->frames, stack->depth);
+        uint32_t sound = intern(task->process, stack->frames, stack->depth);
         if (g_hash_table_size(known) > MAX_KNOWN_STACKS)
             g_hash_table_remove_all(known);
         g_hash_table_insert(known, by_spot, GUINT_TO_POINTER(sound));
@@ -75,7 +80,7 @@ static uint32_t choose_stack(RkTask *task, const RkSyscallState *state, const Rk
         g_hash_table_lookup_extended(known, by_spot, NULL, &found))
         return GPOINTER_TO_UINT(found);
     watch->tally.moved_stacks++;
-    return intern(watch, 0, (RkWalkFrame[]){RK_FRAME_UNWIND_FAILED, stack->frames[stack->depth - 1]}, 2);
+    return intern(task->process, (RkWalkFrame[]){RK_FRAME_UNWIND_FAILED, stack->frames[stack->depth - 1]}, 2);
 }
 
 // Reads the counters again, and says whether the thread has had a CPU since they were last read.
@@ -160,21 +165,50 @@ static Finding examine(RkTask *task, int64_t now, RkSchedstat *counters)
     return (unmoved && !task->walk_again) || examine_block(task, &state, counters) ? FOUND_BLOCKED : FOUND_GONE;
 }
 
-// With no agent there are no samples, so the counters alone account for the CPU time.
+static void ask_for_samples(RkTask *task, int64_t now, const RkSchedstat *counters)
+{
+    RkProcess *process = task->process;
+    bool may_get_agent =
+        process->outcome == RK_AGENT_LOADS &&
+        (process->image ? counters->cpu < process->watch->look_period : now - task->birth < LATEST_AGENT);
+    if (task->is_sampled || task->has_asked || may_get_agent || process->outcome == RK_AGENT_OTHER_MACHINE ||
+        !rk_process_is_recorded(process))
+        return;
+    task->has_asked = true;
+    rk_perf_want(process->watch->perf, process->pid, task->proc.tid);
+}
+
+// Where perf events may not sample the kernel, nothing says which functions the time there was for.
+static void cover_system_time(RkTask *task, const RkStat *stat, int64_t time)
+{
+    RkWatch *watch = task->process->watch;
+    if (task->system_at_look >= 0 && stat->system > task->system_at_look && !rk_perf_sees_kernel(watch->perf)) {
+        RkPlace place = {.stack = rk_modules_extend_named(watch->modules, 0, "<Kernel>"), .cpu = stat->cpu};
+        rk_ledger_add_sample(task->ledger, time, &place, RK_RAN_KERNEL, stat->system - task->system_at_look);
+        watch->tally.unseen_kernel_time += watch->schedule.paused ? 0 : stat->system - task->system_at_look;
+    }
+}
+
+// With no agent to report the counters, they are read here. Without perf events either, they are all there is.
 static void sample_from_outside(RkTask *task, int64_t now, const RkSchedstat *counters)
 {
     RkStat stat;
+    task->cpu_since_look = 0;
     if (counters->cpu <= task->cpu_at_sample || rk_proc_stat(&task->proc, &stat) != 0)
         return;
-    double system_share = stat.system ? (double)stat.system / (double)(stat.user + stat.system) : 0;
     // The counter lags on a running thread. A change in `blocks` keeps that lag from counting as stolen time.
     RkUsage usage = {.time = MAX(now - task->process->watch->kernel_tick, task->birth),
                      .cpu = counters->cpu,
-                     .system = (int64_t)(system_share * (double)counters->cpu),
+                     .system = rk_stat_system_part(&stat, counters->cpu),
                      .wait = -1,
                      .blocks = now};
-    rk_ledger_sample(task->ledger, &usage, &(RkPlace){.stack = no_stack(task), .cpu = stat.cpu}, RK_RAN_EITHER,
-                     counters->cpu - task->cpu_at_sample);
+    rk_ledger_note_usage(task->ledger, &usage);
+    if (task->is_sampled)
+        cover_system_time(task, &stat, usage.time);
+    else
+        rk_ledger_add_sample(task->ledger, usage.time, &(RkPlace){.stack = no_stack(task), .cpu = stat.cpu},
+                             RK_RAN_EITHER, counters->cpu - task->cpu_at_sample);
+    task->system_at_look = stat.system;
     task->cpu_at_sample = counters->cpu;
     rk_task_rename(task, stat.name);
 }
@@ -196,10 +230,12 @@ void rk_task_look(RkTask *task)
         task->gone_by = now;
         return;
     }
-    if (!task->has_agent)
+    if (!task->has_agent) {
         sample_from_outside(task, now, &counters);
-    else if (counters.cpu - task->cpu_at_sample > LONGEST_SILENCE)
+        ask_for_samples(task, now, &counters);
+    } else if (counters.cpu - task->cpu_at_sample > LONGEST_SILENCE) {
         rk_task_stop_fine_timer(task);
+    }
     task->is_blocked = finding == FOUND_BLOCKED;
     task->place.seen = now;
     rk_ledger_look(task->ledger, &(RkLook){now, counters.cpu, counters.wait, counters.slices,

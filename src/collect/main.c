@@ -1,6 +1,8 @@
 #include "config.h"
 
+#include "collect/attach.h"
 #include "collect/launch.h"
+#include "collect/perf/probe.h"
 #include "collect/preload.h"
 #include "collect/syscall.h"
 
@@ -111,13 +113,17 @@ static int run(const RkOptions *options, const char *path, GError **error)
     if (!experiment)
         return RK_EXIT_FAILED;
 
+    if (options->attach_pid)
+        return rk_recorder_run(options, experiment, channel, -1);
+
     RkSignalState signals;
     RkMessage started;
     pid_t recorder = -1;
     rk_take_over_signals(&signals);
     int socket = start_recorder(options, experiment, channel, &recorder);
     RkWitness witness = rk_witness_start();
-    int failure = socket < 0 ? 0 : rk_launch(path, options->command, rk_channel_shared(channel), &signals, &started);
+    int failure =
+        socket < 0 ? 0 : rk_launch(path, options->command, rk_channel_shared(channel), &signals, socket, &started);
     if (socket < 0 || failure) {
         rk_witness_stop(&witness);
         if (socket >= 0)
@@ -125,7 +131,7 @@ static int run(const RkOptions *options, const char *path, GError **error)
         if (recorder > 0)
             waitpid(recorder, NULL, 0);
         rk_experiment_remove(experiment, NULL);
-        return failure ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;
+        return failure && failure != ECANCELED ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;
     }
     rk_message_send(socket, &started);
     int status = rk_await_program(started.pid, &witness, rk_channel_shared(channel));
@@ -139,21 +145,35 @@ static int run(const RkOptions *options, const char *path, GError **error)
     rk_end_like(status);
 }
 
+static int inform(RkAction action)
+{
+    fputs(action == RK_ACTION_VERSION ? "collect (Reckon) " PACKAGE_VERSION "\n" : rk_usage, stdout);
+    if (action == RK_ACTION_EVENTS)
+        rk_events_list(stdout);
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : RK_EXIT_FAILED;
+}
+
+static int record(RkOptions *options, GError **error)
+{
+    char path[RK_MAX_PATH] = "";
+    int missing = options->attach_pid ? 0 : rk_find_program(options->command[0], getenv("PATH"), path);
+    if (missing)
+        return refuse_program(options->command[0], missing, false);
+    if ((options->attach_pid && !rk_attach_check(options->attach_pid, error)) ||
+        !rk_events_check(options->events, error) ||
+        (options->chooses_events && !rk_events_choose(options->events, error)))
+        return RK_EXIT_FAILED;
+    return run(options, path, error);
+}
+
 int main(int count, char **arguments)
 {
     g_auto(RkOptions) options = {0};
     g_autoptr(GError) error = NULL;
     int status = RK_EXIT_FAILED;
     fill_standard_streams();
-    if (rk_options_parse(&options, count, arguments, &error)) {
-        if (options.action != RK_ACTION_RUN) {
-            fputs(options.action == RK_ACTION_HELP ? rk_usage : "collect (Reckon) " PACKAGE_VERSION "\n", stdout);
-            return fflush(stdout) == 0 ? EXIT_SUCCESS : RK_EXIT_FAILED;
-        }
-        char path[RK_MAX_PATH];
-        int missing = rk_find_program(options.command[0], getenv("PATH"), path);
-        status = missing ? refuse_program(options.command[0], missing, false) : run(&options, path, &error);
-    }
+    if (rk_options_parse(&options, count, arguments, &error))
+        status = options.action == RK_ACTION_RUN ? record(&options, &error) : inform(options.action);
     if (error)
         rk_say("%s", error->message);
     return status;

@@ -18,6 +18,7 @@ struct RkModule {
     char *path;
     char *key;
     int fd;
+    uint64_t inode;
     GMappedFile *file;
     RkImage image;
     uint8_t *own_build_id; // of a module without a file
@@ -31,6 +32,7 @@ struct RkModules {
     RkWriter *writer;
     GHashTable *by_key;  // owns them
     GHashTable *by_path; // the last found under each path that a process used
+    GHashTable *symbol_sites;
     RkModule *vdso;
 };
 
@@ -80,7 +82,9 @@ static RkModule *open_module(RkModules *modules, const char *route, const char *
     if (fd < 0)
         return known;
     g_autofree char *real_path = realpath(path, NULL);
-    return add_module(modules, g_steal_pointer(&key), real_path && route == path ? real_path : path, fd);
+    RkModule *module = add_module(modules, g_steal_pointer(&key), real_path && route == path ? real_path : path, fd);
+    module->inode = status.st_ino;
+    return module;
 }
 
 // Every 64-bit process of one kernel has the same vDSO, so ours serves.
@@ -101,6 +105,7 @@ RkModules *rk_modules_new(RkWriter *writer, const char *agent_path)
     modules->writer = writer;
     modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_module);
     modules->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    modules->symbol_sites = g_hash_table_new(NULL, NULL);
     modules->vdso = copy_vdso(modules);
     RkModule *agent = open_module(modules, agent_path, agent_path);
     if (agent)
@@ -110,6 +115,7 @@ RkModules *rk_modules_new(RkWriter *writer, const char *agent_path)
 
 void rk_modules_free(RkModules *modules)
 {
+    g_hash_table_unref(modules->symbol_sites);
     g_hash_table_unref(modules->by_path);
     g_hash_table_unref(modules->by_key);
     g_free(modules);
@@ -126,6 +132,9 @@ static bool matches(const RkModule *module, const RkModuleQuery *query)
 {
     if (!module)
         return false;
+    // An overlay may put the number of its layer in the upper bits.
+    if (query->inode)
+        return (uint32_t)module->inode == (uint32_t)query->inode;
     if (query->head)
         return rk_module_starts_with(module, query->head);
     return module->image.build_id_size == query->build_id_size &&
@@ -178,7 +187,7 @@ RkModule *rk_modules_find(RkModules *modules, const RkModuleQuery *query)
     if (g_str_equal(query->path, RK_VDSO_PATH))
         return modules->vdso;
     RkModule *last = g_hash_table_lookup(modules->by_path, query->path);
-    if (matches(last, query) && last->image.build_id_size && last->file)
+    if (!query->inode && matches(last, query) && last->image.build_id_size && last->file)
         return last;
     RkModule *module =
         g_str_has_prefix(query->path, "/proc/self/") ? NULL : open_module(modules, query->path, query->path);
@@ -250,6 +259,50 @@ char *rk_module_data_name(RkModule *module, uint64_t address)
     g_autofree char *name = symbol ? rk_demangle(symbol, RK_NAME_SHORT) : g_path_get_basename(module->path);
     offset = symbol ? offset : address;
     return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_steal_pointer(&name);
+}
+
+char *rk_module_variable(RkModule *module, uint64_t address)
+{
+    const char *symbol = binary_of(module) ? rk_binary_variable_at(module->binary, address, &(uint64_t){0}) : NULL;
+    return symbol ? rk_demangle(symbol, RK_NAME_SHORT) : NULL;
+}
+
+char *rk_module_code_name(RkModule *module, uint64_t address)
+{
+    g_autoptr(GArray) frames = g_array_set_size(g_array_new(false, true, sizeof(RkSourceFrame)), 1);
+    if (binary_of(module))
+        rk_binary_resolve(module->binary, address, frames);
+    const RkSourceFrame *frame = &g_array_index(frames, RkSourceFrame, 0);
+    g_autofree char *name = frame->symbol ? rk_demangle(frame->symbol, RK_NAME_SHORT) : g_strdup("<static>");
+    g_autofree char *file = g_path_get_basename(frame->line && frame->line_file ? frame->line_file : module->path);
+    return frame->line && frame->line_file ? g_strdup_printf("%s (%s:%" PRIu32 ")", name, file, frame->line)
+                                           : g_strdup_printf("%s (%s+0x%" PRIx64 ")", name, file, address);
+}
+
+RkModulePart rk_module_part(const RkModule *module, uint64_t address)
+{
+    size_t size, count = 0;
+    const uint8_t *bytes = contents(module, &size);
+    const Elf64_Phdr *headers = rk_image_program_headers(bytes, size, &count);
+    for (size_t i = 0; i < count; i++)
+        if (headers[i].p_type == PT_LOAD && address - headers[i].p_vaddr < headers[i].p_memsz)
+            return address - headers[i].p_vaddr < headers[i].p_filesz ? RK_MODULE_CONTENTS : RK_MODULE_ZEROS;
+    return RK_MODULE_OUTSIDE;
+}
+
+uint32_t rk_modules_symbol_site(RkModules *modules, const char *object, const char *symbol)
+{
+    uint64_t key = symbol ? XXH3_64bits_withSeed(symbol, strlen(symbol), g_str_hash(object))
+                          : (uint64_t)g_random_int() << 32 | g_random_int();
+    uint32_t site = GPOINTER_TO_UINT(g_hash_table_lookup(modules->symbol_sites, GSIZE_TO_POINTER(key)));
+    if (site)
+        return site;
+    site = rk_writer_add_site(modules->writer, rk_writer_add_object(modules->writer, object, "", -1), key >> 1);
+    if (symbol) {
+        rk_writer_name_site(modules->writer, site, symbol);
+        g_hash_table_insert(modules->symbol_sites, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(site));
+    }
+    return site;
 }
 
 uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name)

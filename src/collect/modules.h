@@ -21,6 +21,7 @@ typedef struct {
     const uint8_t *build_id;
     size_t build_id_size;
     const uint8_t *head; // the file's first RK_MODULE_HEAD_SIZE bytes, or NULL
+    uint64_t inode;      // or 0; if given, it alone tells the file
 } RkModuleQuery;
 
 // Borrows the writer.
@@ -44,6 +45,16 @@ const char *rk_module_symbol(RkModule *module, uint64_t address);
 // What to call the data at an address: "table+0x28", or "libz.so.1+0x1d040" if no symbol covers it. The caller frees
 // it.
 char *rk_module_data_name(RkModule *module, uint64_t address);
+
+// The variable at an address, or NULL; and the function and line there: "parse (parse.c:40)". The caller frees them.
+char *rk_module_variable(RkModule *module, uint64_t address);
+char *rk_module_code_name(RkModule *module, uint64_t address);
+
+typedef enum { RK_MODULE_OUTSIDE, RK_MODULE_CONTENTS, RK_MODULE_ZEROS } RkModulePart;
+RkModulePart rk_module_part(const RkModule *module, uint64_t address);
+
+// Interns the site of a function in an object that has no file. Without a symbol it is a new site, to be named later.
+uint32_t rk_modules_symbol_site(RkModules *modules, const char *object, const char *symbol);
 
 // The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out.
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame);

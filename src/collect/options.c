@@ -1,5 +1,6 @@
 #include "collect/options.h"
 
+#include "collect/perf/event.h"
 #include "collect/syscall.h"
 
 #include <getopt.h>
@@ -16,10 +17,15 @@ enum { DEFAULT_SAMPLE_BYTES = 512 << 10, LARGEST_SAMPLE_BYTES = 1 << 30 };
 enum { OPTION_WAIT = 256, OPTION_HELP, OPTION_VERSION };
 
 const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+                        "       collect [OPTION]... -P PID\n"
                         "Runs PROGRAM and records where the time of each of its threads goes.\n"
                         "\n"
                         "  -p on|hi|lo|off|TIME  sample every 10 ms (on, the default), 1 ms (hi), 100 ms (lo),\n"
                         "                        or every TIME: milliseconds, or with a suffix as in 500us\n"
+                        "  -h EVENT[,PERIOD][,EVENT...]\n"
+                        "                        sample counters, as in cycles,page-faults,100; auto chooses some,\n"
+                        "                        and -h alone lists those that can be opened\n"
+                        "  -P PID                attach to a running process, until Ctrl-C, the end of -t or its exit\n"
                         "  -H, --heap on|sample[=BYTES]\n"
                         "                        trace every heap block, or one in about 512KiB (or BYTES)\n"
                         "  -i, --io on           trace reads, writes and other I/O calls\n"
@@ -42,7 +48,7 @@ const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n
                         "  -a on|off|src         copy the programs and libraries into the experiment (the\n"
                         "                        default), copy nothing, or copy their source files too\n"
                         "  -C TEXT               keep a note with the experiment; may be repeated\n"
-                        "  -h, --help            print this help\n"
+                        "      --help            print this help\n"
                         "      --version         print the version\n"
                         "\n"
                         "collect ends as PROGRAM does. Its own failures exit 125, 126 if PROGRAM cannot be run,\n"
@@ -337,6 +343,37 @@ static bool parse_archive(const char *text, RkArchiveMode *mode, GError **error)
     return true;
 }
 
+static bool parse_events(const char *text, RkOptions *options, GError **error)
+{
+    static const Choice words[] = {{"auto", true}, {"on", true}, {"off", false}, {0}};
+    int64_t chooses;
+    if (!choose(words, text, &chooses))
+        return rk_events_parse(options->events, text, error);
+    options->chooses_events = chooses;
+    if (!chooses)
+        g_array_set_size(options->events, 0);
+    return true;
+}
+
+static bool parse_pid(const char *text, pid_t *pid, GError **error)
+{
+    g_autofree char *bare = g_strstrip(g_strdup(text));
+    guint64 number;
+    if (!g_ascii_string_to_unsigned(bare, 10, 1, INT32_MAX, &number, NULL))
+        return refuse(error, "-P takes the id of one process, as pgrep -n NAME prints it, not '%s'", text);
+    *pid = (pid_t)number;
+    return true;
+}
+
+static bool check_attaching(const RkOptions *options, GError **error)
+{
+    if (options->command[0])
+        return refuse(error, "-P attaches to a running process, so there is no program to name: leave out one of them");
+    return !options->trace.kinds ||
+           refuse(error, "calls cannot be traced in a process that is already running; start the program under "
+                         "collect, where -y or -t chooses when to record, or leave out -H, -i, -s, -r and -m");
+}
+
 static bool apply(RkOptions *options, int option, char **arguments, GError **error)
 {
     switch (option) {
@@ -376,14 +413,16 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
         options->wait = true;
         return true;
     case 'h':
-        options->action = RK_ACTION_HELP;
-        return !arguments[optind] || refuse(error, "this version has no counter profiling (-h); see collect --help");
+        return parse_events(optarg, options, error);
+    case 'P':
+        return parse_pid(optarg, &options->attach_pid, error);
     case OPTION_HELP:
     case OPTION_VERSION:
         options->action = option == OPTION_HELP ? RK_ACTION_HELP : RK_ACTION_VERSION;
         return true;
     case ':':
-        return refuse(error, "%s needs a value; see collect --help", arguments[optind - 1]);
+        options->action = optopt == 'h' ? RK_ACTION_EVENTS : options->action;
+        return optopt == 'h' || refuse(error, "%s needs a value; see collect --help", arguments[optind - 1]);
     default:
         if (optopt > 0 && optopt < OPTION_WAIT)
             return refuse(error, "there is no option -%c; see collect --help", optopt);
@@ -401,13 +440,16 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
     *options = (RkOptions){
         .period = 10 * RK_MILLISECOND, .follow = true, .archive = RK_ARCHIVE_OBJECTS, .notes = g_ptr_array_new()};
     options->snapshot_period = RK_SECOND;
+    options->events = rk_events_new();
     for (int option;
-         (option = getopt_long(count, arguments, "+:p:H:i:s:r:t:y:S:l:L:o:O:F:a:C:h", long_options, NULL)) != -1;)
+         (option = getopt_long(count, arguments, "+:p:H:i:s:r:t:y:S:l:L:o:O:F:a:C:h:P:", long_options, NULL)) != -1;)
         if (!apply(options, option, arguments, error))
             return false;
     if (options->snapshot_signal && options->snapshot_signal == options->pause_signal)
         return refuse(error, "-l and -y need different signals, such as USR1 and USR2");
     options->command = arguments + optind;
+    if (options->action == RK_ACTION_RUN && options->attach_pid)
+        return check_attaching(options, error);
     return options->action != RK_ACTION_RUN || optind < count ||
            refuse(error, "name the program to run, as in: collect ./app; see collect --help");
 }
@@ -415,5 +457,6 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
 void rk_options_clear(RkOptions *options)
 {
     clear_pattern(options);
+    g_clear_pointer(&options->events, g_array_unref);
     g_clear_pointer(&options->notes, g_ptr_array_unref);
 }

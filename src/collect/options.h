@@ -9,11 +9,14 @@
 // As `env` and `timeout` have them.
 enum { RK_EXIT_FAILED = 125, RK_EXIT_CANNOT_RUN = 126, RK_EXIT_NOT_FOUND = 127 };
 
-typedef enum { RK_ACTION_RUN, RK_ACTION_HELP, RK_ACTION_VERSION } RkAction;
+typedef enum { RK_ACTION_RUN, RK_ACTION_HELP, RK_ACTION_EVENTS, RK_ACTION_VERSION } RkAction;
 
 typedef struct {
     RkAction action;
     int64_t period; // nanoseconds; 0 for no clock data
+    GArray *events; // of RkEvent
+    bool chooses_events;
+    pid_t attach_pid; // or 0
     RkTraceSettings trace;
     int64_t window_start, window_end; // nanoseconds into the run; an end of 0 is none
     int pause_signal;                 // or 0

@@ -87,20 +87,41 @@ int rk_find_program(const char *name, const char *search_path, char found[RK_MAX
     }
 }
 
+// Go runs its code on tiny stacks that move, and makes its system calls itself.
+static bool has_go_note(long fd, const Elf64_Phdr *segment)
+{
+    enum { GO_BUILD_ID = 4, MAX_NOTES = 16 };
+    uint64_t offset = 0;
+    for (int i = 0; i < MAX_NOTES && offset < segment->p_filesz; i++) {
+        struct {
+            Elf64_Nhdr header;
+            char owner[4];
+        } note = {0};
+        RK_SYSCALL(pread64, fd, &note, sizeof note, segment->p_offset + offset);
+        if (note.header.n_type == GO_BUILD_ID && note.owner[0] == 'G' && note.owner[1] == 'o' && !note.owner[2])
+            return true;
+        offset += sizeof note.header + ((note.header.n_namesz + 3UL) & ~3UL) + ((note.header.n_descsz + 3UL) & ~3UL);
+    }
+    return false;
+}
+
 static RkAgentOutcome examine_elf(long fd, const Elf64_Ehdr *header, const char *path)
 {
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != RK_ELF_MACHINE)
         return RK_AGENT_OTHER_MACHINE;
+    RkAgentOutcome outcome = strstr(path, "/ld-linux") ? RK_AGENT_LOADS : RK_AGENT_STATIC;
     for (size_t i = 0; i < header->e_phnum; i++) {
         Elf64_Phdr segment = {0};
         RK_SYSCALL(pread64, fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
         if (segment.p_type == PT_INTERP) {
             char loader[HEAD_SIZE] = "";
             RK_SYSCALL(pread64, fd, loader, sizeof loader - 1, segment.p_offset);
-            return strstr(loader, "/ld-musl") ? RK_AGENT_OTHER_LIBC : RK_AGENT_LOADS;
+            outcome = strstr(loader, "/ld-musl") ? RK_AGENT_OTHER_LIBC : RK_AGENT_LOADS;
+        } else if (segment.p_type == PT_NOTE && has_go_note(fd, &segment)) {
+            return RK_AGENT_GO;
         }
     }
-    return strstr(path, "/ld-linux") ? RK_AGENT_LOADS : RK_AGENT_STATIC;
+    return outcome;
 }
 
 static bool changes_identity(const struct stat *status)

@@ -1,5 +1,6 @@
 // One process image's life, as `collect` sees it.
 #include "collect/snapshots/snapshots.h"
+#include "collect/perf/perf.h"
 #include "collect/syscall.h"
 #include "collect/watch.h"
 
@@ -51,6 +52,8 @@ void rk_process_expect(RkProcess *process, const char *path, RkAgentOutcome outc
     process->outcome = outcome;
     process->quiet_until = process->birth + (outcome == RK_AGENT_LOADS ? AGENT_PATIENCE : EXEC_PATIENCE);
     rk_process_set_name(process, name, NULL);
+    if (outcome != RK_AGENT_LOADS && outcome != RK_AGENT_OTHER_MACHINE && rk_process_is_recorded(process))
+        rk_perf_want(process->watch->perf, process->pid, process->pid);
 }
 
 bool rk_process_is_recorded(const RkProcess *process)
@@ -66,6 +69,15 @@ uint32_t rk_process_id(RkProcess *process)
         process->id = rk_writer_add_process(process->watch->writer, &info);
     }
     return process->id;
+}
+
+uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module, RkWalkFrame frame)
+{
+    RkWatch *watch = process->watch;
+    if (module || !rk_frame_is_generated(frame))
+        return rk_modules_extend(watch->modules, parent, module, frame);
+    process->jit = process->jit ?: rk_jit_new(watch->modules, watch->writer, process->pid);
+    return rk_writer_stack(watch->writer, parent, rk_jit_site(process->jit, rk_frame_address(frame)));
 }
 
 // Ends the threads. Returns what the one with id `tid` had used.
@@ -101,6 +113,7 @@ static void free_process(RkProcess *process, int64_t time)
     g_clear_pointer(&process->snapshots, rk_snapshot_book_free);
     g_clear_pointer(&process->edges, g_array_unref);
     rk_remote_free(process->remote);
+    g_clear_pointer(&process->jit, rk_jit_finish);
     g_free(process->exec.path);
     g_free(process->command_line);
     g_free(process->name);
@@ -110,8 +123,11 @@ static void free_process(RkProcess *process, int64_t time)
 void rk_process_note_missing_agent(RkProcess *process)
 {
     bool is_told = rk_process_is_recorded(process) || process->outcome == RK_AGENT_NOT_FOLLOWING;
+    RkTally *tally = &process->watch->tally;
+    bool is_sampled = process->is_sampled && rk_process_is_recorded(process);
     if (!process->image && !process->is_tallied && is_told)
-        rk_tally_add_program(&process->watch->tally.without_agent[process->outcome], process->name);
+        rk_tally_add_program(&(is_sampled ? tally->sampled_outside : tally->without_agent)[process->outcome],
+                             process->name);
     process->is_tallied |= !process->image;
 }
 
@@ -241,7 +257,7 @@ static void search_children(RkProcess *process, const RkTask *task, int64_t now)
     for (size_t i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
         RkUsage start;
-        if (!g_hash_table_contains(process->watch->processes, GINT_TO_POINTER(pid)) &&
+        if (pid != getpid() && !g_hash_table_contains(process->watch->processes, GINT_TO_POINTER(pid)) &&
             is_stranger(process, pid, pid, now, &start))
             rk_process_new(process->watch, pid, process->pid, &start);
     }

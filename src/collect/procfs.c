@@ -146,6 +146,15 @@ static char *read_whole(pid_t pid, const char *name, size_t *size)
     return text;
 }
 
+int64_t rk_proc_status_number(pid_t pid, const char *key, int64_t fallback)
+{
+    g_autofree char *text = read_whole(pid, "status", NULL), *label = g_strconcat("\n", key, ":", NULL);
+    char *at = text ? strstr(text, label) : NULL;
+    for (at = at ? at + strlen(label) : NULL; at && at[0] == '\t' && g_ascii_isdigit(at[1]);)
+        fallback = strtoll(at, &at, 10);
+    return fallback;
+}
+
 GArray *rk_proc_children(pid_t pid, pid_t tid)
 {
     GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
@@ -172,7 +181,7 @@ static void clear_mapping(void *mapping)
     g_free(((RkMapping *)mapping)->path);
 }
 
-GArray *rk_proc_mappings(pid_t pid)
+static GArray *read_mappings(pid_t pid, bool with_nameless)
 {
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(RkMapping));
     g_array_set_clear_func(mappings, clear_mapping);
@@ -181,9 +190,9 @@ GArray *rk_proc_mappings(pid_t pid)
         RkMapping mapping;
         char permissions[5];
         int path_start = 0;
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping.start, &mapping.end,
-                   permissions, &mapping.offset, &path_start) != 4 ||
-            path_start == 0 || line[path_start] == '\0')
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping.start, &mapping.end,
+                   permissions, &mapping.offset, &mapping.inode, &path_start) != 5 ||
+            path_start == 0 || (line[path_start] == '\0' && !with_nameless))
             continue;
         if (g_str_has_suffix(line, " (deleted)"))
             *strrchr(line, ' ') = '\0';
@@ -192,6 +201,16 @@ GArray *rk_proc_mappings(pid_t pid)
         g_array_append_val(mappings, mapping);
     }
     return mappings;
+}
+
+GArray *rk_proc_mappings(pid_t pid)
+{
+    return read_mappings(pid, false);
+}
+
+GArray *rk_proc_all_mappings(pid_t pid)
+{
+    return read_mappings(pid, true);
 }
 
 int rk_proc_open_memory(pid_t pid)

@@ -55,6 +55,15 @@ static inline bool rk_stat_is_dead(const RkStat *stat)
     return stat->state == 'Z' || stat->state == 'X';
 }
 
+// The part of `cpu` that was spent in the kernel. `stat` has it only to the nearest tick.
+static inline int64_t rk_stat_system_part(const RkStat *stat, int64_t cpu)
+{
+    return stat->system ? (int64_t)((double)stat->system / (double)(stat->user + stat->system) * (double)cpu) : 0;
+}
+
+// The last number on a line of /proc/PID/status.
+int64_t rk_proc_status_number(pid_t pid, const char *key, int64_t fallback);
+
 // Whether any of the process's threads has not ended.
 bool rk_proc_lives(pid_t pid);
 
@@ -70,12 +79,14 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     uint64_t offset;
+    uint64_t inode;
     bool executable;
     char *path;
 } RkMapping;
 
 // The mappings that have a name, in the order of their addresses.
 GArray *rk_proc_mappings(pid_t pid);
+GArray *rk_proc_all_mappings(pid_t pid);
 
 // Opens the process's memory, or returns -1. Reads give 0 bytes after its next exec.
 int rk_proc_open_memory(pid_t pid);

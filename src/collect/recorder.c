@@ -1,7 +1,10 @@
 // The recorder's loop: drain the rings, look at the threads, commit.
 #include "collect/recorder.h"
 
+#include "collect/attach.h"
 #include "collect/fine_timer.h"
+#include "collect/pause.h"
+#include "collect/perf/perf.h"
 #include "collect/records.h"
 #include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
@@ -40,6 +43,7 @@ typedef struct {
     int64_t next_commit;
     int64_t end_time; // of the program; 0 while it runs
     int64_t looks_since_end;
+    bool is_dismissed; // it is attached, and has been told to let go
     const char *cut_short;
     GError *error;
 } Recorder;
@@ -62,7 +66,8 @@ static bool is_pipe_of_a_library(int fd)
 // The recorder must not keep the program's pipes open, or hear the terminal's signals.
 static void leave_the_program(const Recorder *recorder)
 {
-    setsid();
+    if (!recorder->options->attach_pid)
+        setsid();
     redirect_to_null(STDIN_FILENO);
     redirect_to_null(STDOUT_FILENO);
     g_autoptr(GArray) inherited = g_array_new(FALSE, FALSE, sizeof(int));
@@ -81,13 +86,20 @@ static void leave_the_program(const Recorder *recorder)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-// Every signal is blocked already. A request to end becomes a readable descriptor.
-static int listen_for_signals(void)
+// A request to end becomes a readable descriptor. Unless the recorder is attached, every signal is blocked already.
+static int listen_for_signals(const RkOptions *options)
 {
     sigset_t endings;
     sigemptyset(&endings);
     sigaddset(&endings, SIGTERM);
     sigaddset(&endings, SIGINT);
+    if (options->attach_pid) {
+        sigaddset(&endings, SIGHUP);
+        sigaddset(&endings, options->pause_signal ?: SIGHUP);
+        sigprocmask(SIG_BLOCK, &endings, NULL);
+        signal(SIGPIPE, SIG_IGN);
+        signal(SIGXFSZ, SIG_IGN);
+    }
     return signalfd(-1, &endings, SFD_CLOEXEC);
 }
 
@@ -102,8 +114,9 @@ static int probe_fine_timer(const RkOptions *options, char **description)
     int64_t period = options->period, tick = rk_kernel_tick();
     struct rlimit pending;
     bool can_queue = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 && pending.rlim_cur >= RK_LEAST_PENDING_SIGNALS;
-    int probe = period && period < tick && can_queue ? rk_fine_timer_open(getpid(), period) : -1;
-    if (period && period < tick && probe < 0) {
+    bool is_needed = period && period < tick && !options->attach_pid;
+    int probe = is_needed && can_queue ? rk_fine_timer_open(getpid(), period) : -1;
+    if (is_needed && probe < 0) {
         *description = g_strdup_printf("every %g ms, but running threads every %g ms (perf events are refused: %s)",
                                        milliseconds(period), milliseconds(tick),
                                        can_queue ? g_strerror(errno) : "ulimit -i is too low");
@@ -122,8 +135,9 @@ static void describe_run(const Recorder *recorder, const char *sampling)
     const RkOptions *options = recorder->options;
     for (size_t i = 0; options->period && i < G_N_ELEMENTS(clock_features); i++)
         rk_writer_add_feature(recorder->writer, clock_features[i]);
-    g_autofree char *command = g_strjoinv(" ", options->command);
-    rk_writer_set_fact(recorder->writer, "command", "Command", command);
+    g_autofree char *command =
+        options->attach_pid ? rk_proc_command_line(options->attach_pid) : g_strjoinv(" ", options->command);
+    rk_writer_set_fact(recorder->writer, "command", "Command", command ?: "");
     rk_writer_set_fact(recorder->writer, "clock", "Clock samples", sampling);
     for (unsigned i = 0; i < options->notes->len; i++) {
         g_autofree char *key = i ? g_strdup_printf("note_%u", i + 1) : g_strdup("note");
@@ -133,7 +147,9 @@ static void describe_run(const Recorder *recorder, const char *sampling)
 
 static void report_tally(Recorder *recorder, GPtrArray *sentences)
 {
-    recorder->watch->tally.lost_samples = rk_channel_shared(recorder->channel)->lost_samples;
+    recorder->watch->tally.lost_samples =
+        rk_channel_shared(recorder->channel)->lost_samples + rk_perf_report(recorder->watch->perf, sentences);
+    recorder->watch->tally.traces = recorder->options->trace.kinds;
     rk_tally_report(&recorder->watch->tally, recorder->writer, sentences);
 }
 
@@ -201,6 +217,17 @@ static void hear_from_parent(Recorder *recorder)
     rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_REAP});
 }
 
+static void hear_signal(Recorder *recorder)
+{
+    struct signalfd_siginfo info;
+    if (!recorder->options->attach_pid)
+        recorder->cut_short = "collect was told to end";
+    else if (read(recorder->signals, &info, sizeof info) > 0 && (int)info.ssi_signo == recorder->options->pause_signal)
+        rk_toggle_pause(rk_channel_shared(recorder->channel), (int32_t)info.ssi_pid);
+    else
+        recorder->is_dismissed = true;
+}
+
 static void wait_until_due(Recorder *recorder)
 {
     int64_t next_switch = rk_schedule_next(&recorder->watch->schedule);
@@ -214,11 +241,22 @@ static void wait_until_due(Recorder *recorder)
     if (sources[0].revents)
         hear_from_parent(recorder);
     else if (sources[1].revents)
-        recorder->cut_short = "collect was told to end";
+        hear_signal(recorder);
+}
+
+static bool stays_attached(const Recorder *recorder)
+{
+    const RkOptions *options = recorder->options;
+    const RkWatch *watch = recorder->watch;
+    return !recorder->is_dismissed && !(options->window_end && watch->schedule.closes == INT64_MAX) &&
+           (options->wait ? g_hash_table_size(watch->processes) > 0
+                          : g_hash_table_contains(watch->processes, GINT_TO_POINTER(options->attach_pid)));
 }
 
 static bool has_more_to_record(Recorder *recorder)
 {
+    if (recorder->options->attach_pid)
+        return stays_attached(recorder);
     if (!recorder->end_time)
         return true;
     if (!recorder->options->follow)
@@ -245,6 +283,7 @@ static const char *suggested_report(const RkOptions *options)
            : traces & RK_TRACE_HEAP   ? "-heapstat -leaks"
            : traces & RK_TRACE_IO     ? "-ioactivity"
            : traces & RK_TRACE_SYNC   ? "-locks"
+           : options->events->len     ? "-metrics hwc"
            : options->period          ? "-metrics user:total"
                                       : "-header";
 }
@@ -284,10 +323,12 @@ static void record(Recorder *recorder)
         do_what_is_due(recorder);
     }
     rk_channel_hang_up(recorder->channel);
+    rk_perf_stop(recorder->watch->perf);
     rk_record_reader_drain(recorder->reader);
-    if (recorder->cut_short)
+    if (recorder->cut_short || recorder->options->attach_pid)
         rk_watch_look(recorder->watch, true);
     rk_watch_end_all(recorder->watch);
+    rk_perf_finish(recorder->watch->perf, recorder->watch->last_end);
     rk_tracing_finish(g_steal_pointer(&recorder->watch->tracing));
 }
 
@@ -315,6 +356,12 @@ static bool await_program(Recorder *recorder)
 {
     RkMessage message;
     rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
+    if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_FORKED ||
+        !rk_perf_begin(recorder->watch->perf, message.pid,
+                       message.outcome != RK_AGENT_LOADS && message.outcome != RK_AGENT_OTHER_MACHINE, true,
+                       &recorder->error))
+        return false;
+    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
     if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_STARTED)
         return false;
     rk_schedule_start(&recorder->watch->schedule, recorder->options, message.time);
@@ -326,11 +373,25 @@ static bool await_program(Recorder *recorder)
     return true;
 }
 
+static bool attach(Recorder *recorder)
+{
+    const RkOptions *options = recorder->options;
+    if (!rk_perf_begin(recorder->watch->perf, options->attach_pid, true, false, &recorder->error))
+        return false;
+    rk_schedule_start(&recorder->watch->schedule, options, rk_now());
+    rk_attach(recorder->watch, options->attach_pid);
+    drain(recorder, rk_now());
+    recorder->next_commit = rk_now() + COMMIT_PERIOD;
+    rk_say("attached to process %d; %s", options->attach_pid,
+           options->window_end ? "the recording ends with -t" : "Ctrl-C ends the recording, and not the process");
+    return true;
+}
+
 int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel *channel, int socket)
 {
     Recorder recorder = {.options = options, .experiment = experiment, .channel = channel, .socket = socket};
     leave_the_program(&recorder);
-    recorder.signals = listen_for_signals();
+    recorder.signals = listen_for_signals(options);
     rk_channel_serve(channel);
     g_autofree char *sampling = NULL;
     recorder.fine_timer_probe = probe_fine_timer(options, &sampling);
@@ -347,9 +408,14 @@ int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel 
     rk_channel_shared(channel)->fine_timers = recorder.fine_timer_probe >= 0 ? RK_FINE_TIMERS_ON : RK_FINE_TIMERS_OFF;
     recorder.reader = rk_record_reader_new(recorder.watch);
     int status = RK_EXIT_FAILED;
-    if (await_program(&recorder)) {
+    if (options->attach_pid ? attach(&recorder) : await_program(&recorder)) {
         record(&recorder);
         status = finish(&recorder);
+    } else if (recorder.error) {
+        rk_say("%s", recorder.error->message);
+        g_clear_pointer(&writer, rk_writer_free);
+        if (options->attach_pid)
+            rk_experiment_remove(experiment, NULL);
     }
     rk_record_reader_free(recorder.reader);
     rk_watch_free(recorder.watch);

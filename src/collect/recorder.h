@@ -8,6 +8,7 @@
 
 typedef enum {
     RK_MESSAGE_READY,    // from the recorder
+    RK_MESSAGE_FORKED,   // to it, with `pid` and `outcome`: the program waits for another READY before its exec
     RK_MESSAGE_STARTED,  // to it, with `pid`, `time` and `outcome`
     RK_MESSAGE_ENDED,    // to it, with `time` and `status`; the program is still a zombie
     RK_MESSAGE_REAP,     // from it: it has no more need of the zombie
@@ -31,5 +32,6 @@ bool rk_message_receive(int socket, RkMessage *message);
 // Prints "collect: " and a line on stderr, with control characters made harmless.
 void rk_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-// The recorder's `main`.
+// The recorder's `main`. To attach, it is the only process and has no socket; it then removes an experiment that it
+// could not begin.
 int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel *channel, int socket);

@@ -2,6 +2,7 @@
 
 #include "collect/marks/marks.h"
 #include "collect/snapshots/snapshots.h"
+#include "collect/perf/perf.h"
 #include "collect/syscall.h"
 
 enum { ENDED_THREADS = 1024 };
@@ -183,7 +184,8 @@ static void read_object(RkProcess *process, Ring *ring, const RkObjectRecord *re
 {
     if (record->number == 0 || record->number > RK_THREAD_OBJECTS || record->build_id_size > RK_BUILD_ID_MAX)
         return;
-    RkModuleQuery query = {process->pid, record->path, record->start, record->build_id, record->build_id_size, NULL};
+    RkModuleQuery query = {process->pid,     record->path,          record->start,
+                           record->build_id, record->build_id_size, .head = NULL};
     ring->modules[record->number] = rk_modules_find(process->watch->modules, &query);
 }
 
@@ -202,7 +204,7 @@ static void keep_under_label(Ring *ring, uint16_t label)
     memcpy(kept->stacks, ring->stacks, ring->depth * sizeof *ring->stacks);
 }
 
-static void read_stack(RkRecordReader *reader, Ring *ring, const RkStackRecord *record)
+static void read_stack(RkProcess *process, Ring *ring, const RkStackRecord *record)
 {
     size_t added = (record->header.size - sizeof *record) / sizeof(RkWalkFrame);
     ring->depth = MIN(record->kept, ring->depth);
@@ -211,7 +213,7 @@ static void read_stack(RkRecordReader *reader, Ring *ring, const RkStackRecord *
         RkWalkFrame frame = record->frames[i];
         if (rk_frame_object(frame) > RK_THREAD_OBJECTS)
             frame = RK_FRAME_UNKNOWN_CODE;
-        stack = rk_modules_extend(reader->watch->modules, stack, ring->modules[rk_frame_object(frame)], frame);
+        stack = rk_process_extend(process, stack, ring->modules[rk_frame_object(frame)], frame);
         ring->frames[ring->depth] = frame;
         ring->stacks[ring->depth++] = stack;
     }
@@ -251,6 +253,8 @@ static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, 
         rk_marks_read(process, find_task(process, ring->tid), event.thread, event.stack, (const RkMarkRecord *)record);
     else
         rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
+    if (record->kind == RK_RECORD_HEAP && watch->options->events->len)
+        rk_perf_note_heap(watch->perf, &event, process->pid, record);
 }
 
 static void read_sample(RkProcess *process, Ring *ring, const RkSampleRecord *record)
@@ -273,6 +277,8 @@ static void read_own_exec(RkProcess *process, const Ring *ring, const RkLaunchRe
     process->exec.tid = ring->tid;
     process->exec.outcome = record->outcome;
     process->exec.usage = record->usage;
+    if (record->outcome == RK_AGENT_STATIC || record->outcome == RK_AGENT_GO)
+        rk_perf_want(process->watch->perf, process->pid, process->pid);
 }
 
 // The child's own agent may have spoken already, and the child may even have ended.
@@ -286,6 +292,9 @@ static void read_child_launch(RkProcess *parent, const RkLaunchRecord *record)
             rk_process_forget(child);
     } else if (!child && departure < record->birth && record->outcome != RK_AGENT_NOT_FOLLOWING) {
         child = rk_process_new(watch, record->pid, parent->pid, &(RkUsage){.time = record->birth});
+        rk_process_expect(child, record->path, record->outcome);
+    } else if (child && !child->image && child->id < 0 && child->outcome == RK_AGENT_LOADS) {
+        child->is_tallied = false; // perf events have told of it, but not of what it runs
         rk_process_expect(child, record->path, record->outcome);
     }
 }
@@ -326,6 +335,8 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
     RkWatch *watch = reader->watch;
     if (!is_whole(record))
         return;
+    if (record->kind < RK_RECORD_HEAP || watch->options->events->len)
+        rk_perf_advance(watch->perf, record->time);
     if (record->kind < RK_RECORD_HEAP)
         rk_watch_follow_schedule(watch, record->time);
     if (record->kind == RK_RECORD_IMAGE)
@@ -367,7 +378,7 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
         break;
     case RK_RECORD_STACK:
         if (rk_process_is_recorded(process))
-            read_stack(reader, ring, (const RkStackRecord *)record);
+            read_stack(process, ring, (const RkStackRecord *)record);
         break;
     case RK_RECORD_SAMPLE:
         read_sample(process, ring, (const RkSampleRecord *)record);
@@ -382,5 +393,8 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
 
 void rk_record_reader_drain(RkRecordReader *reader)
 {
+    rk_perf_before_drain(reader->watch->perf);
+    int64_t start = rk_now();
     rk_channel_drain(reader->watch->channel, read_record, reader);
+    rk_perf_after_drain(reader->watch->perf, start);
 }

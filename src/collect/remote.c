@@ -197,7 +197,7 @@ RkRemoteStack rk_remote_walk(RkRemoteWalk *walk, int64_t since)
     walk->result.depth = rk_walk(&walk->space, &walk->registers, walk->frames);
     bool has_gap = walk->frames[0] == RK_FRAME_UNWIND_FAILED;
     for (size_t i = 0; i < walk->result.depth; i++)
-        has_gap |= walk->frames[i] == RK_FRAME_UNKNOWN_CODE;
+        has_gap |= walk->frames[i] == RK_FRAME_UNKNOWN_CODE || rk_frame_is_generated(walk->frames[i]);
     walk->result.worth_retry &= has_gap;
     return walk->result;
 }

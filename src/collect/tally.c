@@ -10,8 +10,10 @@ enum { NOTABLE_PERCENT = 1, NOTABLE_COUNT = 3 };
 
 void rk_tally_clear(RkTally *tally)
 {
-    for (size_t i = 0; i < RK_AGENT_OUTCOMES; i++)
+    for (size_t i = 0; i < RK_AGENT_OUTCOMES; i++) {
         g_free(tally->without_agent[i].first_name);
+        g_free(tally->sampled_outside[i].first_name);
+    }
     g_free(tally->unreadable.first_name);
 }
 
@@ -52,6 +54,16 @@ static char *name_programs(const RkProgramTally *programs)
     return g_strdup_printf("%s and %" PRIu64 " more", programs->first_name, programs->count - 1);
 }
 
+static void report_sampled(const RkTally *tally, const Report *report, int outcome, const char *reason)
+{
+    g_autofree char *key = g_strdup_printf("outside_%d", outcome);
+    g_autofree char *names = name_programs(&tally->sampled_outside[outcome]);
+    g_autofree char *text = g_strdup_printf("%s (%s)", names, reason);
+    rk_writer_set_fact(report->writer, key, "Sampled from outside", text);
+    if (tally->traces)
+        warn(report, key, "%s could only be sampled from outside (%s): no call there is traced", names, reason);
+}
+
 static void report_programs(const RkTally *tally, const Report *report)
 {
     static const char *const reasons[RK_AGENT_OUTCOMES] = {
@@ -62,8 +74,13 @@ static void report_programs(const RkTally *tally, const Report *report)
         [RK_AGENT_OTHER_LIBC] = "not linked with glibc",
         [RK_AGENT_OUT_OF_REACH] = "started as another user, in another namespace or past the C library",
         [RK_AGENT_SANDBOXED] = "from when it set up a seccomp filter that forbids the agent's work",
+        [RK_AGENT_GO] = "written in Go",
+        [RK_AGENT_ATTACHED] = "attached to with -P",
+        [RK_AGENT_NOT_PASSED_ON] = "started by a program that has no agent",
     };
     for (int outcome = 0; outcome < RK_AGENT_OUTCOMES; outcome++) {
+        if (tally->sampled_outside[outcome].count)
+            report_sampled(tally, report, outcome, reasons[outcome]);
         if (tally->without_agent[outcome].count == 0)
             continue;
         g_autofree char *key = g_strdup_printf("no-agent-%d", outcome);
@@ -125,6 +142,12 @@ void rk_tally_report(const RkTally *tally, RkWriter *writer, GPtrArray *sentence
     if (is_notable(tally->unsampled_cpu, tally->total_cpu, NOTABLE_TIME))
         warn(&report, "unsampled", "%.3f s of CPU time has no sample, and is under <Unsampled>",
              seconds(tally->unsampled_cpu));
+    if (is_notable(tally->unseen_kernel_time, tally->total_cpu, NOTABLE_TIME))
+        warn(
+            &report, "unseen-kernel",
+            "%.2f s of system time is under <Kernel>, without its callers; perf events may sample the kernel for root, "
+            "or with sysctl kernel.perf_event_paranoid=1",
+            seconds(tally->unseen_kernel_time));
     if (tally->borrowed_time) {
         g_autofree char *text = g_strdup_printf("%.6f s", seconds(tally->borrowed_time));
         rk_writer_set_fact(writer, "borrowed_time", "Placed by similar threads", text);

@@ -21,7 +21,10 @@ typedef struct {
     int64_t borrowed_time;
     int64_t unsampled_cpu;
     int64_t total_cpu;
+    int64_t unseen_kernel_time;
+    bool traces; // the run was to trace calls
     RkProgramTally without_agent[RK_AGENT_OUTCOMES];
+    RkProgramTally sampled_outside[RK_AGENT_OUTCOMES]; // without it too, but with perf events
     RkProgramTally unreadable;
 } RkTally;
 

@@ -3,6 +3,7 @@
 #include "collect/marks/edges.h"
 #include "collect/marks/marks.h"
 #include "collect/snapshots/snapshots.h"
+#include "collect/perf/perf.h"
 #include "collect/syscall.h"
 #include "collect/watch.h"
 
@@ -26,9 +27,10 @@ static uint32_t unseen_stack(void *owner)
     RkTask *task = owner;
     if (!rk_process_is_recorded(task->process))
         return 0;
+    bool gets_samples = task->has_agent || task->is_sampled;
     uint32_t stack = rk_modules_extend_named(task->process->watch->modules, task->origin,
-                                             task->has_agent ? "<Unsampled>" : "<No-stack>");
-    task->unsampled_stack = task->has_agent ? stack : 0;
+                                             gets_samples ? "<Unsampled>" : "<No-stack>");
+    task->unsampled_stack = gets_samples ? stack : 0;
     return stack;
 }
 
@@ -68,12 +70,14 @@ RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)
                      .birth = start->time,
                      .fine_timer = -1,
                      .cpu_at_sample = start->cpu,
+                     .system_at_look = start->cpu ? -1 : 0,
                      .last_seen = start->time,
                      .last_active = start->time,
                      .last_syscall = -1};
     rk_proc_thread_init(&task->proc, process->pid, tid);
     task->ledger = rk_ledger_new(&(RkLedgerSetup){watch->look_period, task, charge, unseen_stack}, start);
     rk_ledger_resume(task->ledger, watch->schedule.since);
+    rk_task_set_sampled(task, rk_perf_samples(watch->perf, tid));
     g_ptr_array_add(process->tasks, task);
     g_hash_table_insert(watch->tasks, GINT_TO_POINTER(tid), task);
     return task;
@@ -86,6 +90,12 @@ void rk_task_rename(RkTask *task, const char *name)
     g_snprintf(task->name, sizeof task->name, "%.*s", (int)sizeof task->name - 1, name);
     if (task->id >= 0)
         rk_writer_rename_thread(task->process->watch->writer, task->id, task->name);
+}
+
+void rk_task_set_sampled(RkTask *task, bool is_sampled)
+{
+    task->is_sampled = is_sampled;
+    task->process->is_sampled |= is_sampled;
 }
 
 void rk_task_stop_fine_timer(RkTask *task)
@@ -128,13 +138,18 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
     RkProcess *process = task->process;
     RkWatch *watch = process->watch;
     time = MAX(time, task->birth);
+    // Its counters went with it, so the samples must tell how long it ran after the last look.
+    if (task->cpu_since_look)
+        rk_ledger_final_counters(task->ledger,
+                                 task->cpu_at_sample + CLAMP(time - task->last_seen, 0, task->cpu_since_look), 0);
     RkUsage used = rk_ledger_close(task->ledger, time);
     if (task->proc.tid != process->pid)
         rk_snapshots_end_thread(process, &used);
+    rk_perf_end_task(watch->perf, task);
     if (rk_process_is_recorded(process)) {
         // libc's own helpers only ever wait, and then nothing is missing.
-        watch->tally.stranger_threads +=
-            process->outcome == RK_AGENT_LOADS && process->image && !task->has_agent && used.cpu > watch->look_period;
+        watch->tally.stranger_threads += process->outcome == RK_AGENT_LOADS && process->image && !task->has_agent &&
+                                         !task->is_sampled && used.cpu > watch->look_period;
         watch->tally.borrowed_time += rk_ledger_borrowed(task->ledger);
         rk_writer_end_thread(watch->writer, rk_task_id(task), time);
     }

@@ -4,6 +4,7 @@
 #include "collect/fine_timer.h"
 #include "collect/marks/marks.h"
 #include "collect/snapshots/snapshots.h"
+#include "collect/perf/perf.h"
 #include "collect/syscall.h"
 
 // An idle thread is looked at less often, so that many of them cost a few percent of one core, but never so seldom
@@ -34,11 +35,13 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
     rk_schedule_init(&watch->schedule, options, rk_channel_shared(channel));
     watch->walk = rk_remote_walk_new(watch->modules);
     watch->snapshots = rk_snapshots_new(watch);
+    watch->perf = rk_perf_new(watch);
     return watch;
 }
 
 void rk_watch_free(RkWatch *watch)
 {
+    rk_perf_free(watch->perf);
     GHashTable *tables[] = {watch->processes, watch->images,   watch->tasks,
                             watch->kin,       watch->departed, watch->strangers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -231,6 +234,7 @@ static void settle(RkProcess *process, int64_t now)
         if (!task->gone_by && !process->exec.path && now - task->last_active < 2 * RK_SECOND)
             rk_task_refresh_name(task);
         rk_ledger_settle(task->ledger);
+        rk_perf_flush_task(process->watch->perf, task);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/channel.h"
+#include "collect/jit.h"
 #include "collect/ledger.h"
 #include "collect/options.h"
 #include "collect/remote.h"
@@ -14,6 +15,7 @@ typedef struct RkMarks RkMarks;
 typedef struct RkThreadMarks RkThreadMarks;
 typedef struct RkSnapshots RkSnapshots;
 typedef struct RkSnapshotBook RkSnapshotBook;
+typedef struct RkPerf RkPerf;
 
 typedef struct {
     const RkOptions *options;
@@ -24,6 +26,7 @@ typedef struct {
     RkTracing *tracing;
     RkSnapshots *snapshots;
     RkMarks *marks; // NULL until a program calls libreckon
+    RkPerf *perf;
     RkTally tally;
     RkSchedule schedule;
     uint64_t endings; // of threads and processes: a pointer to one is good until this changes
@@ -56,6 +59,12 @@ typedef struct {
     int fine_timer;
     bool fine_timer_refused;
 
+    bool is_sampled; // by perf events, in place of an agent
+    bool has_asked;  // for that
+    int64_t cpu_since_look;
+    int64_t system_at_look; // -1 before the first
+    GArray *held;           // counters' packets, until the process has its name; or NULL
+
     RkSchedstat counters; // at the last look
     int64_t cpu_at_sample;
     int64_t last_seen;
@@ -84,6 +93,7 @@ struct RkProcess {
     bool is_replaced; // these two take effect once the rings have been drained again
     bool has_ended;
     bool is_tallied;
+    bool is_sampled; // some thread of it has been, by perf events
 
     uint64_t image;          // 0 while there is no agent
     uint64_t previous_image; // whose slots are still to be freed
@@ -97,6 +107,7 @@ struct RkProcess {
     RkSnapshotBook *snapshots; // or NULL
     GArray *edges;             // see marks/edges.h; or NULL
     bool has_paused;
+    RkJit *jit;               // NULL until a stack has generated code
     GHashTable *known_stacks; // by stack pointer and program counter
     int64_t last_active;
     int64_t next_search;
@@ -160,6 +171,9 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time);
 bool rk_process_is_recorded(const RkProcess *process);
 uint32_t rk_process_id(RkProcess *process);
 
+// As `rk_modules_extend`, and it also names the code that the process has generated.
+uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module, RkWalkFrame frame);
+
 typedef enum { RK_IMAGE_SAME, RK_IMAGE_REPLACED, RK_IMAGE_UNKNOWN } RkImageCheck;
 
 // Whether the agent that spoke from the process is still there.
@@ -175,6 +189,7 @@ uint32_t rk_task_id(RkTask *task);
 void rk_task_rename(RkTask *task, const char *name);
 void rk_task_sample(RkTask *task, const RkSampleRecord *sample, uint32_t stack);
 void rk_task_stop_fine_timer(RkTask *task);
+void rk_task_set_sampled(RkTask *task, bool is_sampled);
 
 // Frees the task. Returns what the thread had used.
 RkUsage rk_task_end(RkTask *task, int64_t time);

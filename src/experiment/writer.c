@@ -329,6 +329,17 @@ uint32_t rk_writer_named_site(RkWriter *writer, const char *name)
     return site;
 }
 
+uint32_t rk_writer_add_site(RkWriter *writer, uint32_t object, uint64_t key)
+{
+    return rk_log_writer_add(writer->log, RK_TABLE_SITES, &(RkSiteRow){.object = object, .address = key});
+}
+
+void rk_writer_name_site(RkWriter *writer, uint32_t site, const char *symbol)
+{
+    rk_log_writer_add(writer->log, RK_TABLE_FRAMES,
+                      &(RkFrameRow){.site = site, .symbol = rk_writer_text(writer, symbol)});
+}
+
 uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site)
 {
     uint32_t stack =

@@ -46,6 +46,11 @@ uint32_t rk_writer_site(RkWriter *writer, uint32_t object, uint64_t address);
 // Interns a frame that has a name and no address, such as "<Truncated-stack>".
 uint32_t rk_writer_named_site(RkWriter *writer, const char *name);
 
+// A new site in an object that has no file to name it from, such as the kernel. `key` stands for its address, and tells
+// it from others also across recordings. It is to be named once.
+uint32_t rk_writer_add_site(RkWriter *writer, uint32_t object, uint64_t key);
+void rk_writer_name_site(RkWriter *writer, uint32_t site, const char *symbol);
+
 // Interns the stack in which `parent` calls `site`. Stack 0 is empty.
 uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site);
 

@@ -3,6 +3,7 @@
 #include "symbols/data_symbols.h"
 #include "symbols/debug_files.h"
 #include "symbols/debug_info.h"
+#include "symbols/go_functions.h"
 #include "symbols/plt.h"
 #include "symbols/unwind_entries.h"
 
@@ -217,6 +218,8 @@ void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames)
 {
     load_debug_information(binary);
     g_array_set_size(frames, 1);
+    if (!binary->dwarf && rk_go_functions_find(binary->file, address, &g_array_index(frames, RkSourceFrame, 0)))
+        return;
     g_array_index(frames, RkSourceFrame, 0) = holding_frame(binary, address);
     if (!binary->dwarf)
         return;
@@ -302,7 +305,8 @@ const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address)
 {
     load_own_symbols(binary);
     const RkSymbol *symbol = rk_symbol_table_find(binary->own_symbols, address);
-    return symbol ? symbol->whole->name : NULL;
+    RkSourceFrame go;
+    return symbol ? symbol->whole->name : rk_go_functions_find(binary->file, address, &go) ? go.symbol : NULL;
 }
 
 bool rk_binary_defines(RkBinary *binary, const char *symbol)

@@ -2,6 +2,7 @@
 UNWIND_SOURCES = \
 	src/unwind/cfi.c src/unwind/cfi.h \
 	src/unwind/expression.c src/unwind/expression.h \
+	src/unwind/go_table.c src/unwind/go_table.h \
 	src/unwind/image.c src/unwind/image.h \
 	src/unwind/machine.h src/unwind/space.h \
 	src/unwind/rules.c src/unwind/rules.h \

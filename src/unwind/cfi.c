@@ -1,6 +1,8 @@
 // Follows DWARF 5 section 6.4, and the Linux Standard Base for .eh_frame and .eh_frame_hdr.
 #include "unwind/cfi.h"
 
+#include "unwind/go_table.h"
+
 #include <dwarf.h>
 
 enum { REMEMBERED_ROWS = 6, ENCODING_FORMAT = 0x0f, ENCODING_BASE = 0x70, PRIMARY_OPCODE = 0xc0 };
@@ -304,10 +306,29 @@ static bool find_entry(const RkImage *image, uint64_t address, RkBytes *entry, C
     return false;
 }
 
+// A Go function that has a frame keeps its caller's frame pointer just below the return address.
+static bool find_go_frame(const RkImage *image, uint64_t address, RkCfiFrame *frame)
+{
+    RkGoFunction function;
+    if (!rk_go_find(rk_image_bytes(image, image->go_table), image->go_code, address, &function))
+        return false;
+    int64_t size = rk_go_frame_size(&function, address);
+    *frame = (RkCfiFrame){.start = function.start,
+                          .end = function.end,
+                          .row = {.cfa_register = RK_REGISTER_SP, .cfa_offset = size - RK_RETURN_ADDRESS_OFFSET}};
+    frame->row.saved[RK_REGISTER_PC] =
+        (RkSavedRegister){function.is_outermost ? RK_SAVED_UNDEFINED : RK_SAVED_AT_OFFSET, RK_RETURN_ADDRESS_OFFSET};
+    if (size > 0)
+        frame->row.saved[RK_REGISTER_FP] = (RkSavedRegister){RK_SAVED_AT_OFFSET, 2L * RK_RETURN_ADDRESS_OFFSET};
+    return size >= 0;
+}
+
 bool rk_cfi_find(const RkImage *image, uint64_t address, RkCfiFrame *frame)
 {
     RkBytes entry;
     Common common;
+    if (image->go_table && find_go_frame(image, address, frame))
+        return true;
     if (!find_entry(image, address, &entry, &common, frame))
         return false;
     Interpreter state = {.common = &common, .frame = frame, .location = frame->start};

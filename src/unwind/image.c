@@ -128,10 +128,17 @@ const Elf64_Phdr *rk_image_program_headers(const uint8_t *start, size_t size, si
     return (const Elf64_Phdr *)(start + header->e_phoff);
 }
 
-// gcc links a static program without an index.
-static void find_unwind_section(RkImage *image, const uint8_t *file, size_t size)
+static bool has_text_at(const uint8_t *file, size_t size, uint64_t offset, const char *text)
 {
-    static const char wanted[] = ".eh_frame";
+    for (; offset < size && file[offset] == (uint8_t)*text; offset++, text++)
+        if (!*text)
+            return true;
+    return false;
+}
+
+// gcc links a static program without an index, and no segment tells where Go's table is.
+static void find_sections(RkImage *image, const uint8_t *file, size_t size)
+{
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)file;
     if (header->e_shoff > size || header->e_shoff % _Alignof(Elf64_Shdr) != 0 ||
         header->e_shnum > (size - header->e_shoff) / sizeof(Elf64_Shdr) || header->e_shstrndx >= header->e_shnum)
@@ -139,12 +146,14 @@ static void find_unwind_section(RkImage *image, const uint8_t *file, size_t size
     const Elf64_Shdr *sections = (const Elf64_Shdr *)(file + header->e_shoff);
     for (const Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++) {
         uint64_t name = sections[header->e_shstrndx].sh_offset + section->sh_name;
-        size_t same = 0;
-        while (name <= size - sizeof wanted && same < sizeof wanted && file[name + same] == (uint8_t)wanted[same])
-            same++;
-        if (same == sizeof wanted) {
+        if (!image->unwind_index && has_text_at(file, size, name, ".eh_frame")) {
             image->unwind_section = section->sh_addr;
             image->unwind_section_size = section->sh_size;
+        } else if (has_text_at(file, size, name, ".gopclntab") ||
+                   has_text_at(file, size, name, ".data.rel.ro.gopclntab")) {
+            image->go_table = section->sh_addr;
+        } else if (has_text_at(file, size, name, ".text")) {
+            image->go_code = section->sh_addr;
         }
     }
 }
@@ -155,7 +164,7 @@ bool rk_image_from_file(RkImage *image, const uint8_t *file, size_t size)
     const Elf64_Phdr *headers = rk_image_program_headers(file, size, &count);
     if (headers)
         describe(image, headers, count, 0, file, size);
-    if (headers && !image->unwind_index)
-        find_unwind_section(image, file, size);
+    if (headers)
+        find_sections(image, file, size);
     return headers != NULL;
 }

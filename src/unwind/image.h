@@ -22,6 +22,8 @@ typedef struct {
     uint64_t unwind_index;   // the address of .eh_frame_hdr, or 0
     uint64_t unwind_section; // that of .eh_frame, known only for a file that has no such index
     uint64_t unwind_section_size;
+    uint64_t go_table; // the address of a Go program's table of functions, or 0; known only for a file
+    uint64_t go_code;
     const uint8_t *build_id;
     size_t build_id_size;
 } RkImage;

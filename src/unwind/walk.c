@@ -122,7 +122,9 @@ static Step step_without_entry(Walk *walk, uint64_t address)
         add_frame(walk, rk_frame(object->number, address + 1));
         return STEP_OUTERMOST;
     }
-    add_frame(walk, object ? rk_frame(object->number, address) : RK_FRAME_UNKNOWN_CODE);
+    add_frame(walk, object                           ? rk_frame(object->number, address)
+                    : rk_frame_is_generated(address) ? rk_frame(0, address)
+                                                     : RK_FRAME_UNKNOWN_CODE);
     if (object && !walk->interrupted && is_entry_code(object->image, address))
         return STEP_OUTERMOST;
     bool guessed = rk_machine_guess_caller(walk->space, &walk->registers, walk->interrupted);

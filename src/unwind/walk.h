@@ -7,7 +7,7 @@
 enum { RK_WALK_MAX_FRAMES = 2048 };
 
 // A frame is its object's number above an address in that object's file; a caller's address lies within its call
-// instruction. Code in no object has the number 0.
+// instruction. Code in no object has the number 0, and its address in the process.
 typedef uint64_t RkWalkFrame;
 enum { RK_FRAME_ADDRESS_BITS = 48 };
 
@@ -34,6 +34,11 @@ static inline uint16_t rk_frame_object(RkWalkFrame frame)
 static inline uint64_t rk_frame_address(RkWalkFrame frame)
 {
     return frame & ((UINT64_C(1) << RK_FRAME_ADDRESS_BITS) - 1);
+}
+
+static inline bool rk_frame_is_generated(RkWalkFrame frame)
+{
+    return !rk_frame_object(frame) && frame > RK_FRAME_UNWIND_FAILED;
 }
 
 // Fills `frames`, outermost first, and returns how many there are. A walk that does not reach the outermost frame

@@ -1,0 +1,14 @@
+// Names generated code from /tmp/perf-PID.map, in which a runtime writes a line "START SIZE NAME" for each function.
+#pragma once
+
+#include "collect/modules.h"
+
+typedef struct RkJit RkJit;
+
+// Borrows the first two.
+RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid);
+
+// Names the code that was in no map when it ran, since some runtimes write theirs only as they end.
+void rk_jit_finish(RkJit *jit);
+
+uint32_t rk_jit_site(RkJit *jit, uint64_t address);

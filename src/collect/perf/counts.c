@@ -1,0 +1,179 @@
+#include "collect/perf/counts.h"
+
+#include "collect/syscall.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define SCALE_PERIOD (50 * RK_MILLISECOND)
+#define NOTABLE_SHARE 0.05
+
+// Less than this many periods are always left over, and no cause for a warning.
+enum { NOTABLE_PERIODS = 20 };
+
+struct RkCounts {
+    RkWriter *writer;
+    const GArray *events;
+    const GArray *cpus;
+    bool has_cycles, has_addresses;
+    int64_t next_reading;
+    uint32_t tags[RK_MAX_EVENTS];
+    RkMeter meters[RK_MAX_EVENTS];
+    int64_t unsampled[RK_MAX_EVENTS]; // once finished
+};
+
+static const RkEvent *event_at(const RkCounts *counts, size_t role)
+{
+    return &g_array_index(counts->events, RkEvent, role);
+}
+
+static void declare_packets(const RkCounts *counts)
+{
+    const char *names[] = {"STACKID", "HWCTAG", "HWCINT", "CPUID", "VADDR", "DATAKIND", "DATAOBJ", "DATAMAP", NULL};
+    const RkProperty *properties[G_N_ELEMENTS(names)];
+    size_t count = 0;
+    for (; names[count] && (counts->has_addresses || !g_str_equal(names[count], "VADDR")); count++)
+        properties[count] = rk_schema_find(names[count]);
+    if (counts->has_cycles)
+        properties[count++] = rk_schema_find("FREQ_MHZ");
+    rk_writer_add_feature(counts->writer, "hwc");
+    rk_writer_declare_packets(counts->writer, RK_PACKET_HWC, properties, count);
+}
+
+RkCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cpus)
+{
+    RkCounts *counts = g_new(RkCounts, 1);
+    *counts = (RkCounts){.writer = writer, .events = events, .cpus = cpus};
+    for (size_t role = 0; role < events->len; role++) {
+        const RkEvent *event = event_at(counts, role);
+        counts->tags[role] = rk_writer_add_counter(writer, event->metric, event->title,
+                                                   event->is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER);
+        counts->meters[role] =
+            (RkMeter){.period = (int64_t)event->attr.sample_period, .is_shared = rk_event_is_hardware(event)};
+        counts->has_cycles |= g_str_equal(event->metric, "cycles") && g_array_index(cpus, RkCpu, 0).megahertz;
+        counts->has_addresses |= event->has_addresses;
+    }
+    if (events->len)
+        declare_packets(counts);
+    rk_counts_report(counts, NULL);
+    return counts;
+}
+
+void rk_counts_free(RkCounts *counts)
+{
+    g_free(counts);
+}
+
+bool rk_counts_want_addresses(const RkCounts *counts)
+{
+    return counts->has_addresses;
+}
+
+void rk_counts_read(RkCounts *counts, const RkAnchors *anchors, bool all)
+{
+    if (!all && rk_now() < counts->next_reading)
+        return;
+    counts->next_reading = rk_now() + SCALE_PERIOD;
+    for (size_t role = 0; role < counts->events->len; role++)
+        if (all || counts->meters[role].is_shared)
+            rk_meter_read(&counts->meters[role], rk_anchors_read(anchors, role));
+}
+
+int64_t rk_counts_weigh(RkCounts *counts, unsigned role, bool is_kept)
+{
+    return rk_meter_sample(&counts->meters[role], is_kept);
+}
+
+static void write_packet(RkCounts *counts, uint32_t thread, const RkOverflow *overflow, const RkCpu *cpu)
+{
+    enum { ALWAYS = 4, WITH_ADDRESSES = 8 };
+    int64_t values[] = {overflow->stack,
+                        counts->tags[overflow->role],
+                        overflow->weight,
+                        cpu->number,
+                        (int64_t)overflow->address,
+                        overflow->kind,
+                        overflow->object,
+                        overflow->mapping,
+                        0};
+    values[counts->has_addresses ? WITH_ADDRESSES : ALWAYS] = cpu->megahertz;
+    rk_writer_add_packet(counts->writer, RK_PACKET_HWC, overflow->time, thread, values);
+}
+
+void rk_counts_write(RkCounts *counts, uint32_t thread, const RkOverflow *overflow)
+{
+    write_packet(counts, thread, overflow, &g_array_index(counts->cpus, RkCpu, overflow->cpu));
+}
+
+void rk_counts_settle(RkCounts *counts, bool is_recording)
+{
+    for (size_t role = 0; role < counts->events->len; role++)
+        rk_meter_settle(&counts->meters[role], is_recording);
+}
+
+void rk_counts_finish(RkCounts *counts, uint32_t thread, uint32_t stack, int64_t time)
+{
+    RkCpu any = {.number = -1, .megahertz = g_array_index(counts->cpus, RkCpu, 0).megahertz};
+    for (unsigned role = 0; role < counts->events->len; role++) {
+        RkOverflow rest = {time, role, llround(MAX(counts->meters[role].unsampled, 0)), .stack = stack};
+        if (event_at(counts, role)->has_addresses) {
+            rest.kind = rk_writer_text(counts->writer, "unknown");
+            rest.object = rest.mapping = rk_writer_text(counts->writer, "<Unsampled>");
+        }
+        counts->unsampled[role] = rest.weight;
+        if (rest.weight)
+            write_packet(counts, thread, &rest, &any);
+    }
+}
+
+static void warn(const RkCounts *counts, const char *key, const char *sentence, GPtrArray *sentences)
+{
+    rk_writer_set_warning(counts->writer, key, sentence);
+    if (sentences)
+        g_ptr_array_add(sentences, g_strdup(sentence));
+}
+
+static void report_event(const RkCounts *counts, size_t role, GPtrArray *sentences)
+{
+    const RkEvent *event = event_at(counts, role);
+    const RkMeter *meter = &counts->meters[role];
+    int64_t unsampled = counts->unsampled[role];
+    double coverage = rk_meter_coverage(meter);
+    const char *unit = event->is_time ? " ns" : "";
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%s, a sample every %" PRId64 "%s", event->name, meter->period, unit);
+    if (event->is_kernel_denied)
+        g_string_append(line, ", in user code only (kernel.perf_event_paranoid)");
+    if (coverage < 1)
+        g_string_append_printf(line, "; counted for %.0f%% of the time, and scaled", 100 * coverage);
+    if (unsampled)
+        g_string_append_printf(line, "; %" PRId64 "%s under <Unsampled>", unsampled, unit);
+    g_autofree char *key = g_strconcat("counter_", event->metric, NULL), *sentence = NULL;
+    rk_writer_set_fact(counts->writer, key, "Counter", line->str);
+
+    double share = unsampled ? (double)unsampled / (double)(unsampled + meter->total_kept) : 0;
+    if (coverage == 0 && sentences)
+        sentence = g_strdup_printf("%s never got a hardware counter, so its 0 means nothing; record fewer events, or "
+                                   "end whatever else uses the counters",
+                                   event->name);
+    else if (coverage > 0 && coverage < 1)
+        sentence = g_strdup_printf("%s had a hardware counter for %.0f%% of the time: its values are scaled estimates",
+                                   event->name, 100 * coverage);
+    if (sentence)
+        warn(counts, key, sentence, sentences);
+    if (share > NOTABLE_SHARE && unsampled / meter->period > NOTABLE_PERIODS) {
+        g_autofree char *other_key = g_strconcat("unsampled_", event->metric, NULL);
+        g_autofree char *other = g_strdup_printf(
+            "%.0f%% of %s has no sample, and is under <Unsampled> in the first thread: %sthreads ended within a "
+            "period, or samples were lost",
+            100 * share, event->name,
+            event->is_time && event->attr.exclude_kernel ? "the kernel may not be sampled, " : "");
+        warn(counts, other_key, other, sentences);
+    }
+}
+
+void rk_counts_report(const RkCounts *counts, GPtrArray *sentences)
+{
+    for (size_t role = 0; role < counts->events->len; role++)
+        report_event(counts, role, sentences);
+}

@@ -1,0 +1,149 @@
+#include "collect/perf/data.h"
+
+// A fault is reported before the stack has grown to meet it.
+enum { STACK_REACH = 8 << 20, RED_ZONE = 128 };
+
+typedef struct {
+    RkModule *module; // NULL if the call's place is not known
+    uint64_t address;
+} Site;
+
+typedef struct {
+    uint64_t size;
+    Site site;
+} Block;
+
+struct RkDataNamer {
+    GHashTable *sites; // their names
+    char *last_name;
+};
+
+static guint hash_site(const void *site)
+{
+    return g_int64_hash(&((const Site *)site)->address);
+}
+
+static gboolean is_same_site(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(Site)) == 0;
+}
+
+RkDataNamer *rk_data_namer_new(void)
+{
+    RkDataNamer *namer = g_new0(RkDataNamer, 1);
+    namer->sites = g_hash_table_new_full(hash_site, is_same_site, g_free, g_free);
+    return namer;
+}
+
+void rk_data_namer_free(RkDataNamer *namer)
+{
+    g_hash_table_unref(namer->sites);
+    g_free(namer->last_name);
+    g_free(namer);
+}
+
+static int compare_addresses(const void *left, const void *right, G_GNUC_UNUSED void *data)
+{
+    return (GPOINTER_TO_SIZE(left) > GPOINTER_TO_SIZE(right)) - (GPOINTER_TO_SIZE(left) < GPOINTER_TO_SIZE(right));
+}
+
+GTree *rk_data_blocks_new(void)
+{
+    return g_tree_new_full(compare_addresses, NULL, NULL, g_free);
+}
+
+static bool is_operator_new(Site site)
+{
+    const char *symbol = site.module ? rk_module_symbol(site.module, site.address) : NULL;
+    return symbol && (g_str_has_prefix(symbol, "_Znwm") || g_str_has_prefix(symbol, "_Znam"));
+}
+
+static Site find_caller(const RkTraceEvent *event)
+{
+    const RkTracedFrames *walk = event->walk;
+    for (size_t i = walk->depth; i-- > 0;) {
+        Site site = {event->modules[rk_frame_object(walk->frames[i])], rk_frame_address(walk->frames[i])};
+        bool is_agent = walk->stacks[i] == (i ? walk->stacks[i - 1] : 0);
+        if (!is_agent && !is_operator_new(site))
+            return site;
+    }
+    return (Site){0};
+}
+
+void rk_data_note_heap(GTree *blocks, const RkTraceEvent *event, const RkHeapRecord *record)
+{
+    void *key = GSIZE_TO_POINTER(record->address);
+    if (record->action == RK_HEAP_FREE || record->action == RK_HEAP_MOVING)
+        g_tree_remove(blocks, key);
+    else if ((record->action == RK_HEAP_ALLOCATE || record->action == RK_HEAP_REALLOCATE) && key && record->counts)
+        g_tree_insert(blocks, key, g_memdup2(&(Block){record->size, find_caller(event)}, sizeof(Block)));
+}
+
+static const Block *find_block(GTree *blocks, uint64_t address)
+{
+    GTreeNode *above = g_tree_upper_bound(blocks, GSIZE_TO_POINTER(address));
+    GTreeNode *node = above ? g_tree_node_previous(above) : g_tree_node_last(blocks);
+    const Block *block = node ? g_tree_node_value(node) : NULL;
+    return block && address - GPOINTER_TO_SIZE(g_tree_node_key(node)) < block->size ? block : NULL;
+}
+
+static const char *name_site(RkDataNamer *namer, const Site *site)
+{
+    char *name = g_hash_table_lookup(namer->sites, site);
+    if (!name) {
+        name = site->module ? rk_module_code_name(site->module, site->address) : g_strdup("<Heap>");
+        g_hash_table_insert(namer->sites, g_memdup2(site, sizeof *site), name);
+    }
+    return name;
+}
+
+// The part of a module that starts as zeros is anonymous memory, so only the module's headers tell what it is.
+static bool find_global(RkDataNamer *namer, RkLayout *layout, const RkRegion *region, uint64_t address, RkDatum *datum)
+{
+    uint64_t nearest = 0;
+    for (size_t i = 0; i < layout->code->len; i++) {
+        uint64_t start = g_array_index(layout->code, uint64_t, i);
+        nearest = start <= address ? MAX(nearest, start) : nearest;
+    }
+    const RkRegion *code = nearest ? rk_layout_code(layout, nearest) : NULL;
+    RkModulePart part = code ? rk_module_part(code->module, address - code->bias) : RK_MODULE_OUTSIDE;
+    if (part == RK_MODULE_OUTSIDE || (region->path != code->path && (part != RK_MODULE_ZEROS || region->inode)))
+        return false;
+    g_free(namer->last_name);
+    namer->last_name = rk_module_variable(code->module, address - code->bias);
+    *datum = (RkDatum){namer->last_name ? "global" : "file", namer->last_name ?: code->path, code->path};
+    return true;
+}
+
+static bool is_stack(const RkRegion *region, uint64_t address, uint64_t sp)
+{
+    if (g_str_equal(region->path, "[stack]"))
+        return address + STACK_REACH >= region->start;
+    return address >= region->start && sp >= region->start && sp < region->end && address + RED_ZONE >= sp &&
+           !region->inode;
+}
+
+static RkDatum name_mapping(const RkRegion *region, uint64_t address, uint64_t sp)
+{
+    if (region && is_stack(region, address, sp))
+        return (RkDatum){"stack", "<Stack>", "[stack]"};
+    if (!region || address < region->start)
+        return (RkDatum){"unknown", "<Unknown>", "<Unknown>"};
+    if (g_str_equal(region->path, "[heap]"))
+        return (RkDatum){"heap", "<Heap>", region->path};
+    if (region->path[0] == '/' && !g_str_equal(region->path, "/dev/zero"))
+        return (RkDatum){"file", region->path, region->path};
+    return (RkDatum){"anonymous", "<Anonymous>", region->path[0] == '[' ? region->path : "[anonymous]"};
+}
+
+RkDatum rk_data_name(RkDataNamer *namer, RkLayout *layout, GTree *blocks, uint64_t address, uint64_t sp)
+{
+    const RkRegion *region = rk_layout_at_or_above(layout, address);
+    RkDatum datum = name_mapping(region, address, sp);
+    const Block *block = find_block(blocks, address);
+    if (block)
+        return (RkDatum){"heap", name_site(namer, &block->site), datum.mapping};
+    if (region && address >= region->start)
+        find_global(namer, layout, region, address, &datum);
+    return datum;
+}

@@ -1,0 +1,25 @@
+// Says what lies at a data address: a variable, a block of the heap, a stack or some other mapping.
+#pragma once
+
+#include "collect/heap/protocol.h"
+#include "collect/perf/layout.h"
+#include "collect/tracer.h"
+
+// The values of DATAKIND, DATAOBJ and DATAMAP. They are borrowed until the next call.
+typedef struct {
+    const char *kind;
+    const char *object;
+    const char *mapping;
+} RkDatum;
+
+typedef struct RkDataNamer RkDataNamer;
+
+RkDataNamer *rk_data_namer_new(void);
+void rk_data_namer_free(RkDataNamer *namer);
+
+// The live blocks of one process.
+GTree *rk_data_blocks_new(void);
+void rk_data_note_heap(GTree *blocks, const RkTraceEvent *event, const RkHeapRecord *record);
+
+// `sp` is the stack pointer of the thread that touched the address.
+RkDatum rk_data_name(RkDataNamer *namer, RkLayout *layout, GTree *blocks, uint64_t address, uint64_t sp);

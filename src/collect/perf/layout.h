@@ -1,0 +1,37 @@
+// What one process image has mapped, as of the record that is being read. The process itself has moved on by then.
+#pragma once
+
+#include "collect/modules.h"
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t inode;
+    const char *path; // interned; "" for anonymous memory
+    bool executable;
+    bool is_examined; // the next two have been looked for
+    RkModule *module;
+    uint64_t bias;
+} RkRegion;
+
+typedef struct {
+    pid_t pid;
+    RkModules *modules;
+    GArray *regions; // in order, and apart
+    GArray *code;    // of uint64_t: where files were mapped as code
+} RkLayout;
+
+// Empty, or else a copy of `parent`.
+RkLayout *rk_layout_new(RkModules *modules, pid_t pid, const RkLayout *parent);
+void rk_layout_free(RkLayout *layout);
+
+// It replaces whatever was there. The kernel does not tell of unmapping.
+void rk_layout_add(RkLayout *layout, RkRegion region);
+void rk_layout_read_proc(RkLayout *layout, pid_t tid);
+
+// The region that holds the address, or else the next above it, or NULL. Valid until the layout changes.
+RkRegion *rk_layout_at_or_above(const RkLayout *layout, uint64_t address);
+
+// The region that holds the address, if that is the code of a module.
+const RkRegion *rk_layout_code(RkLayout *layout, uint64_t address);

@@ -1,0 +1,234 @@
+// Opens events where they are needed, and deals out their records.
+#include "collect/perf/probe.h"
+#include "collect/perf/state.h"
+#include "collect/syscall.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define SETTLEMENT_PERIOD RK_SECOND
+
+RkPerf *rk_perf_new(RkWatch *watch)
+{
+    RkPerf *perf = g_new(RkPerf, 1);
+    *perf = (RkPerf){.watch = watch,
+                     .processes = g_hash_table_new(NULL, NULL),
+                     .threads = g_hash_table_new(NULL, NULL),
+                     .wanted = g_array_new(false, false, sizeof(pid_t))};
+    return perf;
+}
+
+static void close_events(RkPerf *perf)
+{
+    g_autoptr(GList) threads = g_hash_table_get_values(perf->threads);
+    for (const GList *link = threads; link; link = link->next)
+        rk_perf_remove_thread(perf, link->data);
+}
+
+void rk_perf_free(RkPerf *perf)
+{
+    close_events(perf);
+    g_clear_pointer(&perf->anchors, rk_anchors_free);
+    g_clear_pointer(&perf->counts, rk_counts_free);
+    g_clear_pointer(&perf->kernel, rk_kernel_free);
+    g_clear_pointer(&perf->namer, rk_data_namer_free);
+    g_clear_pointer(&perf->cpus, g_array_unref);
+    g_hash_table_unref(perf->processes);
+    g_hash_table_unref(perf->threads);
+    g_array_unref(perf->wanted);
+    g_free(perf->walk);
+    g_free(perf);
+}
+
+static bool prepare(RkPerf *perf)
+{
+    const RkOptions *options = perf->watch->options;
+    if (perf->cpus)
+        return perf->anchors != NULL;
+    perf->cpus = rk_cpus_read("/");
+    perf->anchors = rk_anchors_new(&(RkAnchorSetup){perf->cpus, options->events, options->period, options->follow});
+    if (!perf->anchors) {
+        perf->refusal = errno;
+        return false;
+    }
+    perf->counts = rk_counts_new(perf->watch->writer, options->events, perf->cpus);
+    perf->walk = rk_dump_walk_new();
+    perf->namer = rk_data_namer_new();
+    perf->was_recording = !perf->watch->schedule.paused;
+    return true;
+}
+
+static void cover(RkPerf *perf, pid_t pid, pid_t tid, RkAnchorWish wish)
+{
+    RkPerfThread *thread = rk_perf_thread(perf, tid);
+    wish.news = !thread;
+    wish.clock &= perf->watch->options->period && !(thread && thread->clock);
+    if (!(wish.clock || (wish.news && perf->watch->options->events->len)) || !prepare(perf))
+        return;
+    RkAnchor *anchor = rk_anchor_open(perf->anchors, tid, wish);
+    if (!anchor) {
+        perf->refusal = errno == ESRCH ? perf->refusal : errno;
+        return;
+    }
+    thread = thread ?: rk_perf_add_thread(perf, pid, tid, anchor, NULL);
+    thread->process->is_launched |= wish.at_exec;
+    thread->clock = wish.clock ? anchor : NULL;
+    if (!wish.clock)
+        rk_anchor_unref(anchor);
+    RkTask *task = rk_perf_task(perf, pid, tid);
+    if (task)
+        rk_task_set_sampled(task, wish.clock);
+    if (wish.clock && !perf->has_kernel_time && (perf->has_kernel_time = rk_perf_sees_kernel(perf)))
+        rk_writer_add_feature(perf->watch->writer, "MSTATE.KERNEL_CPU");
+}
+
+bool rk_perf_begin(RkPerf *perf, pid_t pid, bool clock, bool at_exec, GError **error)
+{
+    cover(perf, pid, pid, (RkAnchorWish){.clock = clock, .at_exec = at_exec});
+    if (!perf->refusal || perf->watch->options->events->len == 0)
+        return true;
+    g_autofree char *reason = rk_perf_explain(perf->refusal);
+    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "cannot open the events of -h: %s", reason);
+    return false;
+}
+
+void rk_perf_want(RkPerf *perf, pid_t pid, pid_t tid)
+{
+    g_array_append_vals(perf->wanted, (pid_t[]){pid, tid}, 2);
+}
+
+bool rk_perf_samples(const RkPerf *perf, pid_t tid)
+{
+    const RkPerfThread *thread = rk_perf_thread(perf, tid);
+    return thread && thread->clock;
+}
+
+bool rk_perf_sees_kernel(const RkPerf *perf)
+{
+    return perf->anchors && rk_anchors_see_kernel(perf->anchors);
+}
+
+static void read_loss(RkPerf *perf, const RkPerfRecord *record, const RkSource *source)
+{
+    uint64_t count = record->body_size >= 2 * sizeof count ? record->storage[1] : 0;
+    if (!source || source->role != RK_ROLE_NEWS) {
+        perf->lost_samples += count;
+        return;
+    }
+    perf->lost_news += count;
+    GHashTableIter processes;
+    g_hash_table_iter_init(&processes, perf->processes);
+    for (RkPerfProcess *process; g_hash_table_iter_next(&processes, NULL, (void **)&process);)
+        rk_layout_read_proc(process->layout, process->pid);
+}
+
+void rk_perf_advance(RkPerf *perf, int64_t time)
+{
+    for (RkPerfRecord *record; perf->anchors && (record = rk_rings_take(rk_anchors_rings(perf->anchors), time));) {
+        const RkSource *source = rk_anchors_source(perf->anchors, record->id);
+        rk_watch_follow_schedule(perf->watch, record->time);
+        if (record->type == PERF_RECORD_LOST)
+            read_loss(perf, record, source);
+        else if (source && source->role == RK_ROLE_NEWS)
+            rk_perf_read_news(perf, record, source->anchor);
+        else if (source && record->type == PERF_RECORD_SAMPLE)
+            rk_perf_read_sample(perf, record, source);
+        g_free(record);
+    }
+}
+
+void rk_perf_before_drain(RkPerf *perf)
+{
+    if (!perf->anchors)
+        return;
+    perf->settles =
+        perf->is_stopping || rk_now() >= perf->next_settlement || perf->was_recording != !perf->watch->schedule.paused;
+    rk_counts_read(perf->counts, perf->anchors, perf->settles);
+}
+
+void rk_perf_after_drain(RkPerf *perf, int64_t time)
+{
+    rk_perf_advance(perf, time);
+    if (perf->settles) {
+        rk_counts_settle(perf->counts, perf->was_recording);
+        perf->was_recording = !perf->watch->schedule.paused;
+        perf->next_settlement = time + SETTLEMENT_PERIOD;
+    }
+    const pid_t *wanted = (const pid_t *)perf->wanted->data;
+    for (size_t i = 0; i < perf->wanted->len && !perf->is_stopping; i += 2)
+        cover(perf, wanted[i], wanted[i + 1], (RkAnchorWish){.clock = true});
+    g_array_set_size(perf->wanted, 0);
+}
+
+void rk_perf_note_heap(RkPerf *perf, const RkTraceEvent *event, pid_t pid, const RkRecord *record)
+{
+    if (!perf->counts || !rk_counts_want_addresses(perf->counts) || record->size < sizeof(RkHeapRecord))
+        return;
+    RkPerfProcess *process = g_hash_table_lookup(perf->processes, GINT_TO_POINTER(pid));
+    if (process)
+        rk_data_note_heap(process->blocks, event, (const RkHeapRecord *)record);
+}
+
+void rk_perf_end_task(RkPerf *perf, RkTask *task)
+{
+    rk_perf_flush_task(perf, task);
+    RkPerfThread *thread = rk_perf_thread(perf, task->proc.tid);
+    if (!rk_process_is_recorded(task->process))
+        return;
+    if (thread)
+        thread->ended_id = rk_task_id(task);
+    if (task->process->is_first && (!perf->first_thread || task->proc.tid == task->process->pid))
+        perf->first_thread = rk_task_id(task);
+}
+
+void rk_perf_stop(RkPerf *perf)
+{
+    perf->is_stopping = true;
+}
+
+void rk_perf_finish(RkPerf *perf, int64_t time)
+{
+    if (!perf->anchors)
+        return;
+    close_events(perf);
+    perf->lost_samples = MAX(perf->lost_samples, rk_anchors_lost(perf->anchors));
+    if (perf->first_thread && perf->watch->options->events->len)
+        rk_counts_finish(perf->counts, perf->first_thread,
+                         rk_modules_extend_named(perf->watch->modules, 0, "<Unsampled>"), time);
+}
+
+static void warn(const RkPerf *perf, const char *key, char *sentence, GPtrArray *sentences)
+{
+    rk_writer_set_warning(perf->watch->writer, key, sentence);
+    if (sentences)
+        g_ptr_array_add(sentences, sentence);
+    else
+        g_free(sentence);
+}
+
+uint64_t rk_perf_report(RkPerf *perf, GPtrArray *sentences)
+{
+    if (perf->counts)
+        rk_counts_report(perf->counts, sentences);
+    if (perf->refusal) {
+        g_autofree char *reason = rk_perf_explain(perf->refusal);
+        warn(perf, "perf-refused",
+             g_strdup_printf("perf events were refused, so running threads without the agent have only the totals "
+                             "that /proc can tell: %s",
+                             reason),
+             sentences);
+    }
+    if (perf->lost_samples)
+        warn(perf, "perf-lost",
+             g_strdup_printf("%" PRIu64 " samples of perf events came too fast and were lost: totals are right, but "
+                             "not their shares; choose a longer period, or raise ulimit -l",
+                             perf->lost_samples),
+             sentences);
+    if (perf->lost_news)
+        warn(perf, "perf-lost-news",
+             g_strdup_printf("%" PRIu64 " of the kernel's records of threads and mappings were lost, so some stacks "
+                             "and data addresses may be unknown",
+                             perf->lost_news),
+             sentences);
+    return perf->lost_samples;
+}

@@ -1,0 +1,51 @@
+// The kernel's buffers of perf records, two for each processor, merged by time. Samples have their own, so that a
+// flood of them loses no word of a new thread or mapping. A thread empties them, since the recorder may be busy.
+#pragma once
+
+#include "collect/perf/cpus.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+// What every event asks for. Records other than samples end in the first three.
+enum {
+    RK_SAMPLE_FIELDS = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
+                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER
+};
+
+// The general registers and the instruction pointer, as asm/perf_regs.h numbers them.
+enum { RK_SAMPLED_REGISTER_MASK = 0xff01ff, RK_SAMPLED_REGISTERS = 17 };
+
+typedef struct {
+    uint32_t type; // PERF_RECORD_*
+    uint16_t misc;
+    uint32_t cpu; // its place in the list of processors
+    uint64_t id;  // of the event that was opened, from which this one may be inherited
+    pid_t pid;
+    pid_t tid;
+    int64_t time;
+
+    // Of a sample, whose `body` is the top of the user stack.
+    uint64_t address;
+    const uint64_t *chain; // the kernel's walk, innermost first, with its PERF_CONTEXT marks
+    size_t chain_length;
+    const uint64_t *registers; // NULL unless it is a 64-bit thread
+
+    const uint8_t *body; // what follows the header; a zero byte follows it
+    size_t body_size;
+    uint64_t storage[];
+} RkPerfRecord;
+
+typedef struct RkRings RkRings;
+
+// Makes those for samples as large as is allowed, up to `size` each. NULL with errno set on failure.
+RkRings *rk_rings_new(const GArray *cpus, size_t size);
+void rk_rings_free(RkRings *rings);
+
+size_t rk_rings_sample_size(const RkRings *rings);
+
+// Sends an event's records to a processor's buffer.
+bool rk_rings_connect(RkRings *rings, int fd, size_t cpu, bool is_for_samples);
+
+// The next record, if it is no later than `time`, which must have passed. For g_free.
+RkPerfRecord *rk_rings_take(RkRings *rings, int64_t time);

@@ -1,0 +1,136 @@
+// Gives each sample its stack, and hands it to the thread's ledger or to a counter.
+#include "collect/perf/state.h"
+#include "collect/syscall.h"
+
+static bool is_in_kernel(const RkPerfRecord *sample)
+{
+    return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
+static uint32_t user_stack(RkPerf *perf, RkProcess *process, const RkPerfThread *thread, const RkPerfRecord *sample)
+{
+    RkWatch *watch = perf->watch;
+    RkDumpStack walked = rk_dump_walk(perf->walk, thread->process->layout, sample);
+    if (walked.depth == 0)
+        return rk_modules_extend_named(watch->modules, 0, "<No-stack>");
+    // Within exec, the registers are still those of the old program.
+    if (is_in_kernel(sample) && walked.depth == 2 && !rk_frame_object(walked.frames[1]) &&
+        walked.frames[0] == RK_FRAME_UNWIND_FAILED)
+        return rk_modules_extend_named(watch->modules, 0, "<Startup>");
+    rk_tally_add_stack(&watch->tally, walked.frames, walked.depth);
+    uint32_t stack = 0;
+    for (size_t i = 0; i < walked.depth; i++)
+        stack = rk_process_extend(process, stack, walked.modules[rk_frame_object(walked.frames[i])], walked.frames[i]);
+    return stack;
+}
+
+static uint32_t with_kernel(RkPerf *perf, uint32_t stack, const RkPerfRecord *sample)
+{
+    const uint64_t *chain;
+    size_t length = rk_dump_chain(sample, PERF_CONTEXT_KERNEL, &chain);
+    if (length && !perf->kernel)
+        perf->kernel = rk_kernel_new(perf->watch->modules, perf->watch->writer);
+    return length ? rk_kernel_extend(perf->kernel, stack, chain, length) : stack;
+}
+
+static void write_overflow(RkPerf *perf, RkTask *task, uint32_t thread, const RkOverflow *overflow)
+{
+    if (task && !rk_process_is_recorded(task->process))
+        return;
+    if (task)
+        thread = rk_task_id(task);
+    if (overflow->role != RK_ROLE_CLOCK) {
+        rk_counts_write(perf->counts, thread, overflow);
+        return;
+    }
+    rk_writer_add_clock(perf->watch->writer,
+                        &(RkClockPacket){.time = overflow->time,
+                                         .thread = thread,
+                                         .stack = overflow->stack,
+                                         .cpu = g_array_index(perf->cpus, RkCpu, overflow->cpu).number,
+                                         .state = RK_STATE_KERNEL_CPU,
+                                         .syscall = -1,
+                                         .microseconds = overflow->weight / RK_MICROSECOND,
+                                         .ticks = 1});
+}
+
+void rk_perf_flush_task(RkPerf *perf, RkTask *task)
+{
+    g_autoptr(GArray) held = g_steal_pointer(&task->held);
+    for (size_t i = 0; held && i < held->len; i++)
+        write_overflow(perf, task, 0, &g_array_index(held, RkOverflow, i));
+}
+
+// The first packet fixes the name of its process, which a new one has yet to tell.
+static void deliver(RkPerf *perf, RkTask *task, const RkPerfThread *thread, const RkOverflow *overflow)
+{
+    if (task && task->id < 0 && !task->process->image) {
+        task->held = task->held ?: g_array_new(false, false, sizeof *overflow);
+        g_array_append_vals(task->held, overflow, 1);
+    } else {
+        write_overflow(perf, task, thread->ended_id, overflow);
+    }
+}
+
+static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const RkPerfRecord *sample)
+{
+    if (task && task->has_agent) { // which was slow to start
+        rk_anchor_unref(g_steal_pointer(&thread->clock));
+        task->is_sampled = false;
+    }
+    if (!task || !task->is_sampled)
+        return;
+    RkPlace place = {.cpu = g_array_index(perf->cpus, RkCpu, sample->cpu).number};
+    int64_t period = perf->watch->options->period;
+    if (rk_process_is_recorded(task->process) && !perf->watch->schedule.paused) {
+        place.user_stack = user_stack(perf, task->process, thread, sample);
+        place.stack = with_kernel(perf, place.user_stack, sample);
+        if (is_in_kernel(sample))
+            deliver(perf, task, thread,
+                    &(RkOverflow){sample->time, RK_ROLE_CLOCK, period, place.stack, .cpu = sample->cpu});
+    }
+    rk_ledger_add_sample(task->ledger, sample->time, &place, is_in_kernel(sample) ? RK_RAN_KERNEL : RK_RAN_USER,
+                         period);
+    task->cpu_since_look += sample->time > task->last_seen ? period : 0;
+    task->last_active = MAX(task->last_active, sample->time);
+    task->process->last_active = MAX(task->process->last_active, sample->time);
+    task->next_look = 0;
+}
+
+static void describe_data(RkPerf *perf, const RkPerfThread *thread, const RkPerfRecord *sample, RkOverflow *overflow)
+{
+    RkWriter *writer = perf->watch->writer;
+    RkDatum datum = rk_data_name(perf->namer, thread->process->layout, thread->process->blocks, sample->address,
+                                 rk_dump_stack_pointer(sample));
+    overflow->address = sample->address;
+    overflow->kind = rk_writer_text(writer, datum.kind);
+    overflow->object = rk_writer_text(writer, datum.object);
+    overflow->mapping = rk_writer_text(writer, datum.mapping);
+}
+
+void rk_perf_read_sample(RkPerf *perf, const RkPerfRecord *sample, const RkSource *source)
+{
+    RkWatch *watch = perf->watch;
+    RkPerfThread *thread = rk_perf_thread(perf, sample->tid);
+    RkTask *task = rk_perf_task(perf, sample->pid, sample->tid);
+    unsigned role = source->role;
+    if (role == RK_ROLE_CLOCK) {
+        if (thread && thread->clock == source->anchor)
+            read_tick(perf, thread, task, sample);
+        return;
+    }
+    RkProcess *process = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(sample->pid));
+    bool is_own = thread && thread->news == source->anchor;
+    bool is_wanted = !watch->schedule.paused && (!process || rk_process_is_recorded(process));
+    // A sample whose thread is not known is left to the remainder, as a lost one is.
+    if (is_wanted && (!thread || (is_own && (!process || (!task && !thread->ended_id)))))
+        return;
+    RkOverflow overflow = {sample->time, role, rk_counts_weigh(perf->counts, role, is_own && is_wanted),
+                           .cpu = sample->cpu};
+    if (!is_own || !is_wanted)
+        return;
+    overflow.stack = with_kernel(perf, user_stack(perf, process, thread, sample), sample);
+    if (g_array_index(watch->options->events, RkEvent, role).has_addresses)
+        describe_data(perf, thread, sample, &overflow);
+    deliver(perf, task, thread, &overflow);
+}

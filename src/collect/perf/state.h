@@ -1,0 +1,64 @@
+// What the files behind perf.h share. The kernel's news gives a picture of its own of threads and mappings, which
+// unlike the watch's is exact at each sample.
+#pragma once
+
+#include "collect/perf/counts.h"
+#include "collect/perf/dump.h"
+#include "collect/perf/kernel.h"
+#include "collect/perf/perf.h"
+
+typedef struct {
+    pid_t pid;
+    size_t threads;
+    RkLayout *layout;
+    GTree *blocks;
+    int64_t merges_until; // an exec before this time is the start of the process, and not a second program in it
+    bool is_launched;     // by `collect`, and the watch already has the program that it is about to run
+} RkPerfProcess;
+
+typedef struct {
+    pid_t tid;
+    RkPerfProcess *process;
+    // A thread that starts while its creator's events are opened may get two sets. These are the ones that count.
+    RkAnchor *news, *clock;
+    uint32_t ended_id; // in the experiment, once an agent has said that the thread ends
+} RkPerfThread;
+
+struct RkPerf {
+    RkWatch *watch;
+    GArray *cpus;
+    RkAnchors *anchors; // NULL until needed
+    int refusal;        // the errno that kept some thread from being sampled, or 0
+    RkCounts *counts;
+    RkDumpWalk *walk;
+    RkKernel *kernel; // NULL until needed
+    RkDataNamer *namer;
+
+    GHashTable *processes; // by pid
+    GHashTable *threads;   // by tid
+    GArray *wanted;        // of pid_t: a process, then its thread
+
+    bool has_kernel_time;
+    bool is_stopping;
+    bool settles; // after this drain
+    bool was_recording;
+    int64_t next_settlement;
+    uint32_t first_thread; // in the experiment
+    uint64_t lost_samples, lost_news;
+};
+
+// news.c
+
+RkPerfThread *rk_perf_thread(const RkPerf *perf, pid_t tid);
+
+// A process that is not known yet starts with the mappings that /proc shows.
+RkPerfThread *rk_perf_add_thread(RkPerf *perf, pid_t pid, pid_t tid, RkAnchor *news, RkAnchor *clock);
+void rk_perf_remove_thread(RkPerf *perf, RkPerfThread *thread);
+void rk_perf_read_news(RkPerf *perf, const RkPerfRecord *record, RkAnchor *anchor);
+
+// The watch's task for a thread, or NULL.
+RkTask *rk_perf_task(const RkPerf *perf, pid_t pid, pid_t tid);
+
+// samples.c
+
+void rk_perf_read_sample(RkPerf *perf, const RkPerfRecord *sample, const RkSource *source);

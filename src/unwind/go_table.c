@@ -1,0 +1,98 @@
+#include "unwind/go_table.h"
+
+#define MAGIC_1_18 0xfffffff0
+#define MAGIC_1_20 0xfffffff1
+
+// The header's words. From NAMES on they are the offsets of the table's parts.
+enum { MAGIC, FUNCTION_COUNT, FILE_COUNT, CODE_START, NAMES, UNITS, FILES, VALUES, FUNCTIONS };
+
+// A function's fields of 4 bytes. Go 1.20 has one more before the last, whose second byte holds the flags.
+enum { NAME = 1, FRAME_SIZES = 4, FILE_NUMBERS, LINES, UNIT = 8, KIND };
+
+enum { WORD = 8, FIELD = 4, IS_TOP_FRAME = 1, WRITES_SP = 2 };
+
+static RkBytes from(RkBytes bytes, uint64_t offset)
+{
+    rk_bytes_take(&bytes, offset);
+    return bytes;
+}
+
+static uint64_t number_at(RkBytes bytes, uint64_t index, size_t size)
+{
+    bytes = from(bytes, index * size);
+    return rk_bytes_unsigned(&bytes, size);
+}
+
+static RkBytes part(RkBytes table, unsigned word)
+{
+    return from(table, number_at(table, word, WORD));
+}
+
+static const char *text_at(RkBytes bytes, uint64_t offset)
+{
+    bytes = from(bytes, offset);
+    const char *text = (const char *)bytes.at;
+    while (rk_bytes_unsigned(&bytes, 1)) {
+    }
+    return bytes.failed ? NULL : text;
+}
+
+bool rk_go_find(RkBytes table, uint64_t code, uint64_t address, RkGoFunction *function)
+{
+    uint64_t magic = number_at(table, MAGIC, FIELD);
+    if (magic != MAGIC_1_18 && magic != MAGIC_1_20)
+        return false;
+    code = number_at(table, CODE_START, WORD) ?: code;
+    // Each function has its start and the offset of its fields, and one more start follows the last.
+    RkBytes index = part(table, FUNCTIONS);
+    uint64_t low = 0, high = (uint32_t)number_at(table, FUNCTION_COUNT, WORD), offset = address - code;
+    if (offset < number_at(index, 0, FIELD) || offset >= number_at(index, 2 * high, FIELD))
+        return false;
+    while (high - low > 1) {
+        uint64_t middle = (low + high) / 2;
+        *(number_at(index, 2 * middle, FIELD) <= offset ? &low : &high) = middle;
+    }
+    RkBytes fields = from(index, number_at(index, 2 * low + 1, FIELD));
+    uint64_t flags = number_at(fields, KIND + (magic == MAGIC_1_20), FIELD) >> 8;
+    *function = (RkGoFunction){.start = code + number_at(index, 2 * low, FIELD),
+                               .end = code + number_at(index, 2 * high, FIELD),
+                               .name = text_at(part(table, NAMES), number_at(fields, NAME, FIELD)),
+                               .is_outermost = flags & (IS_TOP_FRAME | WRITES_SP),
+                               .table = table,
+                               .frame_sizes = number_at(fields, FRAME_SIZES, FIELD),
+                               .files = number_at(fields, FILE_NUMBERS, FIELD),
+                               .lines = number_at(fields, LINES, FIELD),
+                               .unit = number_at(fields, UNIT, FIELD)};
+    return function->name && !fields.failed;
+}
+
+// A list of values is pairs of a change, in zigzag form, and the length of the code for which the result holds.
+static int64_t value_at(const RkGoFunction *function, uint32_t list, uint64_t address)
+{
+    RkBytes bytes = from(part(function->table, VALUES), list);
+    uint32_t value = -1;
+    for (uint64_t end = function->start; list && rk_bytes_remain(&bytes);) {
+        uint32_t change = rk_bytes_uleb(&bytes);
+        if (change == 0 && end != function->start)
+            break;
+        value += change >> 1 ^ -(change & 1);
+        end += rk_bytes_uleb(&bytes);
+        if (address < end)
+            return (int32_t)value;
+    }
+    return -1;
+}
+
+int64_t rk_go_frame_size(const RkGoFunction *function, uint64_t address)
+{
+    return value_at(function, function->frame_sizes, address);
+}
+
+uint32_t rk_go_line(const RkGoFunction *function, uint64_t address, const char **file)
+{
+    int64_t number = value_at(function, function->files, address), line = value_at(function, function->lines, address);
+    *file = number < 0 ? NULL
+                       : text_at(part(function->table, FILES),
+                                 number_at(part(function->table, UNITS), function->unit + number, FIELD));
+    return *file && line > 0 ? line : 0;
+}
