@@ -24,6 +24,7 @@ include tests/gprofng/Makefile.inc
 include tests/pprof/Makefile.inc
 include tests/sync/Makefile.inc
 include tests/api/Makefile.inc
+include tests/counters/Makefile.inc
 include tests/collect/Makefile.inc
 else
 check-local:

@@ -98,6 +98,8 @@ static const RkCommand commands[] = {
      .view = rk_view_index_object, .implied = "datasize"},
     {"duration", NULL, RK_COMMAND_REPORT, OURS, "of each class of durations", .view = rk_view_index_object,
      .implied = "duration"},
+    {"dataobjects", "[objects|mappings|pages]", RK_COMMAND_REPORT, OURS, "of each variable, heap site and mapping (-h)",
+     .view = rk_view_data_objects},
     {"by", "EXPR", RK_COMMAND_REPORT, OURS, "of each value of EXPR: IOFNAME, 'THRNAME, MSTATE'", .view = rk_view_by},
     {"indxobj", "NAME", RK_COMMAND_REPORT, GPROFNGS, "of each value of a named grouping; also -NAME",
      .view = rk_view_index_object},
@@ -214,7 +216,7 @@ static const RkCommand commands[] = {
 static const char *const absent_abbreviable[] = {"dfuncs", "dheap", "diotrace", "dmap", "dprofile", "dsync", NULL};
 
 // Names that are kept for other reports, and are only ever written in full.
-static const char *const absent_exact[] = {"dataobjects", "export", "html", "imbalance", "mpi", "races", "ranks", NULL};
+static const char *const absent_exact[] = {"export", "html", "imbalance", "mpi", "races", "ranks", NULL};
 
 const RkCommand *rk_commands(size_t *count)
 {

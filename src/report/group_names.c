@@ -76,7 +76,9 @@ static void append_values(RkGroupNames *names, const RkRowId *id)
         const char *text = id->parts[0] >> i & 1 ? "<undefined>" : text_of(names, names->keys->pdata[i], value);
         g_string_append(names->name, i > 0 ? ", " : "");
         char digits[sizeof "-9223372036854775808"];
-        if (!text)
+        if (!text && names->object->naming == RK_NAME_BY_ADDRESS)
+            g_snprintf(digits, sizeof digits, "0x%" PRIx64, (uint64_t)value);
+        else if (!text)
             g_snprintf(digits, sizeof digits, "%" PRId64, value);
         g_string_append(names->name, text ? text : digits);
     }

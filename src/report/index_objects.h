@@ -10,6 +10,7 @@ typedef enum {
     RK_NAME_BY_VALUES,
     RK_NAME_AS_GPROFNG, // the object's name, and a number in hexadecimal and decimal
     RK_NAME_BY_PREFIX,
+    RK_NAME_BY_ADDRESS, // the values, with numbers in hexadecimal
     RK_NAME_SIZE_CLASS,
     RK_NAME_TIME_CLASS,
     RK_NAME_BY_DETAIL, // the first, which is a text
@@ -31,6 +32,7 @@ typedef struct {
     const char *prefix;
     RkDetail details[RK_MAX_DETAILS];
     const char *metrics[2]; // that join the default columns, if they were recorded
+    bool is_data;           // its rows are data objects
 } RkIndexObject;
 
 // The array borrows the objects: the built-in ones, and then the user's.

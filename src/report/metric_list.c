@@ -32,12 +32,13 @@ static bool parse_flavors(Spelling *spelling, size_t letters, GError **error)
 {
     const char *text = spelling->bare ? "ei" : spelling->text;
     for (size_t i = 0; i < (spelling->bare ? strlen(text) : letters); i++) {
-        if (text[i] != 'e' && text[i] != 'i')
+        // A data object has no callees, so its value is the exclusive one.
+        if (text[i] != 'e' && text[i] != 'i' && !(text[i] == 'd' && letters == 1))
             return rk_refuse(error, "'%s': a list takes the flavors e (exclusive) and i (inclusive), not %c", text,
                              text[i]);
         if (memchr(text, text[i], i))
             return rk_refuse(error, "'%s' has the flavor %c twice", text, text[i]);
-        spelling->flavors[spelling->flavor_count++] = text[i] == 'e' ? RK_EXCLUSIVE : RK_INCLUSIVE;
+        spelling->flavors[spelling->flavor_count++] = text[i] == 'i' ? RK_INCLUSIVE : RK_EXCLUSIVE;
     }
     return true;
 }

@@ -9,6 +9,7 @@ typedef enum {
     RK_TABLE_FLAVORED,   // exclusive and inclusive columns, as listed
     RK_TABLE_EXCLUSIVE,  // one column for each metric: "e.user"
     RK_TABLE_ATTRIBUTED, // one column for each metric: "a.user"
+    RK_TABLE_DATA,       // one column for each metric: "d.page_faults"
 } RkTableFlavors;
 
 #define RK_NO_FUNCTION SIZE_MAX

@@ -23,6 +23,8 @@ static FlavorNames flavor_names(const RkMetricTable *table, const RkItem *item)
 {
     if (table->source->flavors == RK_TABLE_ATTRIBUTED)
         return (FlavorNames){"a.", "Attr.", "attributed "};
+    if (table->source->flavors == RK_TABLE_DATA)
+        return (FlavorNames){"d.", "Data", "data-space "};
     return item->flavor == RK_EXCLUSIVE ? (FlavorNames){"e.", "Excl.", "exclusive "}
                                         : (FlavorNames){"i.", "Incl.", "inclusive "};
 }

@@ -154,6 +154,8 @@ static bool refuse_unrecorded(const RkIndexObject *object, const RkKey *key, GEr
 {
     if (object->naming == RK_NAME_SIZE_CLASS)
         return rk_refuse(error, "no recorded packet has a size: record them with `collect -H on` or `collect -i on`");
+    if (object->is_data)
+        return rk_refuse(error, "no data addresses were recorded: record them with `collect -h page-faults`");
     const char *subject = object->naming == RK_NAME_TIME_CLASS ? "a duration" : key->expression;
     const RkProperty *property = rk_schema_find(key->expression);
     const char *advice = property ? rk_schema_feature_advice(property->name) : NULL;
@@ -167,7 +169,7 @@ static bool check_keys(View *view, GError **error)
         return rk_refuse(error, "packets can be grouped by at most %d expressions at once", RK_MAX_GROUP_KEYS);
     for (size_t i = 0; i < view->keys->len; i++) {
         const RkKey *key = view->keys->pdata[i];
-        if (!key->packet_types && view->object->naming != RK_NAME_BY_DETAIL)
+        if (!key->packet_types && (view->object->naming != RK_NAME_BY_DETAIL || view->object->is_data))
             return refuse_unrecorded(view->object, key, error);
         view->packet_types &= key->packet_types ? key->packet_types : UINT32_MAX;
     }
@@ -190,7 +192,7 @@ static RkReport *report_on(RkSession *session, const RkIndexObject *object, cons
     RkColumn labels[RK_MAX_DETAILS];
     RkTableSource source = {view_name,
                             object->subject,
-                            RK_TABLE_EXCLUSIVE,
+                            object->is_data ? RK_TABLE_DATA : RK_TABLE_EXCLUSIVE,
                             .fill = fill,
                             .name = name_row,
                             .order = order_rows,
@@ -207,6 +209,21 @@ RkReport *rk_view_index_object(RkSession *session, const char *name, GError **er
     if (object)
         return report_on(session, object, object->name, error);
     rk_refuse(error, "there is no index object '%s'; indxobj_list shows them, and indxobj_define adds one", name);
+    return NULL;
+}
+
+RkReport *rk_view_data_objects(RkSession *session, const char *grain, GError **error)
+{
+    static const RkIndexObject objects[] = {
+        {"objects", "Data objects", "DATAOBJ, DATAKIND", RK_NAME_BY_DETAIL,
+         .details = {{.property = "DATAOBJ"}, {"DATAKIND", "kind", "Kind"}}, .is_data = true},
+        {"mappings", "Mappings", "DATAMAP", RK_NAME_BY_VALUES, .is_data = true},
+        {"pages", "Pages", "VADDR & -4096, DATAMAP", RK_NAME_BY_ADDRESS, .is_data = true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(objects); i++)
+        if (!grain || g_ascii_strcasecmp(grain, objects[i].name) == 0)
+            return report_on(session, &objects[i], "dataobjects", error);
+    rk_refuse(error, "dataobjects takes objects, mappings or pages, not '%s'", grain);
     return NULL;
 }
 

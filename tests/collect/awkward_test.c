@@ -43,7 +43,7 @@ START_TEST(a_program_without_the_agent_runs_and_is_named)
         test_skip("such a program cannot be built or run here");
         return;
     }
-    g_autoptr(TestRun) run = test_run("collect ./program");
+    g_autoptr(TestRun) run = test_run("collect -i on ./program");
     ck_assert_int_eq(run->status, 7);
     assert_contains(run->err, kinds[_i].reason);
 }

@@ -103,7 +103,7 @@ START_TEST(totals_agree_with_the_kernel)
 START_TEST(a_static_program_is_watched_from_outside)
 {
     ck_assert(build_program("cc -O2 -g -static", "collect/programs/busy.c"));
-    g_autoptr(TestRun) run = test_run("collect sh -c './program 0.3; true'");
+    g_autoptr(TestRun) run = test_run("%scollect sh -c './program 0.3; true'", lock_down());
     ck_assert_int_eq(run->status, 0);
     assert_contains(run->err, "statically linked");
     g_autoptr(json_object) report = test_report("-metrics i.totalcpu:i.sleep");

@@ -57,9 +57,11 @@ static void find_core_types(GArray *cpus, const char *root)
 // A virtual machine has no cpufreq.
 static int64_t stated_megahertz(const char *root)
 {
-    g_autofree char *text = read_text(root, "proc/cpuinfo");
+    char *text = read_text(root, "proc/cpuinfo");
     const char *line = text ? strstr(text, "cpu MHz") : NULL, *colon = line ? strchr(line, ':') : NULL;
-    return colon ? g_ascii_strtoll(colon + 1, NULL, 10) : 0;
+    int64_t megahertz = colon ? g_ascii_strtoll(colon + 1, NULL, 10) : 0;
+    g_free(text);
+    return megahertz;
 }
 
 GArray *rk_cpus_read(const char *root)

@@ -80,7 +80,7 @@ static void read_home(Tracer *tracer, Process *process, pid_t pid, const RkSyncH
 {
     if (record->sync.header.size < offsetof(RkSyncHomeRecord, path) || record->build_id_size > RK_BUILD_ID_MAX)
         return;
-    RkModuleQuery query = {pid, record->path, record->sync.home, record->build_id, record->build_id_size, NULL};
+    RkModuleQuery query = {pid, record->path, record->sync.home, record->build_id, record->build_id_size, .head = NULL};
     Home home = {rk_modules_find(tracer->context.modules, &query), record->bias};
     g_hash_table_replace(process->homes, GSIZE_TO_POINTER(record->sync.home), g_memdup2(&home, sizeof home));
     g_hash_table_remove_all(process->names);

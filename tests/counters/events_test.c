@@ -1,0 +1,182 @@
+// What needs no counters to be tested: names, hybrid processors, scaling, and the picture of a process's mappings.
+#include "config.h"
+
+#include "collect/perf/counts.h"
+#include "collect/syscall.h"
+#include "counters/suite.h"
+
+static GArray *parse(const char *text)
+{
+    GArray *events = rk_events_new();
+    g_autoptr(GError) error = NULL;
+    ck_assert_msg(rk_events_parse(events, text, &error), "%s", error ? error->message : "");
+    return events;
+}
+
+START_TEST(names_and_periods_are_understood)
+{
+    static const struct {
+        const char *text, *metric;
+        uint32_t type;
+        uint64_t config, period;
+    } cases[] = {
+        {" Page_Faults , 10 ", "page_faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 10},
+        {"insts:u,2M", "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 2000000},
+        {"cs,,cycles", "context_switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 7},
+        {"cpu-clock,hi", "cpu_clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, 1000000},
+        {"task-clock,500us", "task_clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, 500000},
+        {"LLC-load-misses,1e3", "LLC_load_misses", PERF_TYPE_HW_CACHE, 0x10002, 1000},
+        {"r01C2:pp,5k", "r01c2", PERF_TYPE_RAW, 0x1c2, 5000},
+        {"mem:0x4040/8:w:u", "mem_0x4040", PERF_TYPE_BREAKPOINT, 0, 1},
+    };
+    g_autoptr(GArray) events = parse(cases[_i].text);
+    const RkEvent *event = &g_array_index(events, RkEvent, 0);
+    ck_assert_str_eq(event->metric, cases[_i].metric);
+    ck_assert_uint_eq(event->attr.type, cases[_i].type);
+    ck_assert_uint_eq(event->attr.config, cases[_i].config);
+    ck_assert_uint_eq(event->attr.sample_period, cases[_i].period);
+    ck_assert_int_eq(event->attr.exclude_kernel, strstr(cases[_i].text, ":u") != NULL);
+}
+
+START_TEST(a_native_name_gets_the_makers_code)
+{
+#if HAVE_LIBPFM
+    g_setenv("LIBPFM_FORCE_PMU", "skl", true);
+    g_autoptr(GArray) events = parse("MEM_LOAD_RETIRED:L3_MISS:u");
+    const RkEvent *event = &g_array_index(events, RkEvent, 0);
+    ck_assert_str_eq(event->metric, "mem_load_retired_l3_miss");
+    ck_assert_uint_eq(event->attr.config & 0xffff, 0x20d1);
+    ck_assert(event->attr.exclude_kernel && !event->attr.exclude_user);
+#else
+    test_skip("built without libpfm4");
+#endif
+}
+
+START_TEST(a_bad_request_is_refused_before_the_program_starts)
+{
+    static const struct {
+        const char *options, *message;
+    } cases[] = {
+        {"-h nonsense", "collect -h alone"}, {"-h page-faults,0", "from 1 up"}, {"-h cpu-clock,10", "10us"},
+        {"-h faults,page-faults", "twice"},  {"-h 100", "must come first"},     {"-h mem:0x1001/8", "multiple"},
+        {"-h cs:u", "count nothing"},        {"-P 1 -H on", "leave out"},       {"-P one", "pgrep"},
+    };
+    g_autoptr(TestRun) run = test_run("collect %s touch ran; s=$?; ls; exit $s", cases[_i].options);
+    ck_assert_int_eq(run->status, 125);
+    assert_contains(run->err, cases[_i].message);
+    ck_assert_str_eq(run->out, "");
+}
+
+// The config with which each processor would open the event, with "-" for none.
+static char *configs_of(const char *name, const GArray *cpus)
+{
+    g_autoptr(GArray) events = parse(name);
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < cpus->len; i++) {
+        struct perf_event_attr attr;
+        if (rk_event_on_cpu(&g_array_index(events, RkEvent, 0), cpus, &g_array_index(cpus, RkCpu, i), &attr))
+            g_string_append_printf(text, "%u:%llx ", attr.type, attr.config);
+        else
+            g_string_append(text, "- ");
+    }
+    return g_string_free(text, false);
+}
+
+START_TEST(each_kind_of_core_gets_its_own_event)
+{
+    static const char *const cases[][2] = {
+        {"instructions", "0:400000001 0:400000001 0:a00000001 "},
+        {"page-faults", "1:2 1:2 1:2 "},
+        {"rc4", "4:c4 4:c4 - "},
+        {"cpu_atom/rc4/", "- - 10:c4 "},
+    };
+    g_free(test_output("d=sys/bus/event_source/devices c=sys/devices/system/cpu; "
+                       "mkdir -p proc $d/{cpu_core,cpu_atom,software} $c/cpu5/cpufreq; echo 0-1,5 >$c/online; "
+                       "echo 4 >$d/cpu_core/type; echo 0-3 >$d/cpu_core/cpus; echo 1 >$d/software/type; "
+                       "echo 10 >$d/cpu_atom/type; echo 4,5 >$d/cpu_atom/cpus; "
+                       "echo 1600000 >$c/cpu5/cpufreq/base_frequency; printf 'cpu MHz\\t: 2100.5\\n' >proc/cpuinfo"));
+    g_autoptr(GArray) cpus = rk_cpus_read(".");
+    ck_assert_uint_eq(cpus->len, 3);
+    ck_assert_int_eq(g_array_index(cpus, RkCpu, 0).megahertz, 2100);
+    ck_assert_int_eq(g_array_index(cpus, RkCpu, 2).megahertz, 1600);
+    g_autofree char *configs = configs_of(cases[_i][0], cpus);
+    ck_assert_str_eq(configs, cases[_i][1]);
+}
+
+// A thread makes one event a nanosecond, and the counter is its own for a changing part of each step.
+START_TEST(a_shared_counter_is_scaled_to_the_whole)
+{
+    enum { STEPS = 200, STEP = 50000000, PERIOD = 1000003 };
+    RkMeter meter = {.period = PERIOD, .is_shared = true};
+    RkReading reading = {0};
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    int64_t samples = 0, halves[2] = {0};
+    for (int step = 0; step < STEPS; step++) {
+        int half = step >= STEPS / 2;
+        reading.wanted += STEP;
+        reading.count = reading.counting += (int64_t)(STEP * g_rand_double_range(random, 0.3, 0.5));
+        rk_meter_read(&meter, reading);
+        for (; samples < reading.count / PERIOD; samples++)
+            halves[half] += rk_meter_sample(&meter, true);
+        rk_meter_settle(&meter, true);
+    }
+    double whole = (double)STEPS * STEP;
+    ck_assert_double_eq_tol(halves[0], whole / 2, whole / 100);
+    ck_assert_double_eq_tol(halves[0] + halves[1] + meter.unsampled, whole, whole / 100);
+    ck_assert_double_eq_tol(rk_meter_coverage(&meter), 0.4, 0.01);
+}
+
+START_TEST(cycles_give_time_and_ratios)
+{
+    static const int64_t weights[] = {6000000, 9000000, 1000, 250};
+    g_autoptr(GArray) events = parse("cycles,instructions,cache-references,cache-misses");
+    g_autoptr(GArray) cpus =
+        g_array_append_vals(g_array_new(false, false, sizeof(RkCpu)), &(RkCpu){.megahertz = 3000}, 1);
+    g_autofree char *path = rk_experiment_create(NULL, false, NULL);
+    g_autoptr(RkWriter) writer = rk_writer_new(path, 0, RK_ARCHIVE_OFF, NULL);
+    uint32_t thread =
+        rk_writer_add_thread(writer, rk_writer_add_process(writer, &(RkProcessInfo){1, 0, "p", "p", 0}), 1, "p", 0);
+    uint32_t stack = rk_writer_stack(writer, 0, rk_writer_named_site(writer, "work"));
+    RkCounts *counts = rk_counts_new(writer, events, cpus);
+    for (unsigned role = 0; role < events->len; role++)
+        rk_counts_write(counts, thread, &(RkOverflow){1, role, weights[role], .stack = stack});
+    rk_counts_free(counts);
+    ck_assert(rk_writer_finish(writer, RK_SECOND, NULL, NULL));
+    g_autoptr(json_object) report = test_report("-metrics e.cycles_time:e.ipc:e.cpi:e.cache_miss_rate");
+    ck_assert_double_eq_tol(test_cell(report, "work", "e.cycles_time"), 0.002, 1e-9);
+    ck_assert_double_eq_tol(test_cell(report, "work", "e.ipc"), 1.5, 1e-9);
+    ck_assert_double_eq_tol(test_cell(report, "work", "e.cpi"), 1 / 1.5, 1e-9);
+    ck_assert_double_eq_tol(test_cell(report, "work", "e.cache_miss_rate"), 0.25, 1e-9);
+}
+
+START_TEST(a_mapping_replaces_what_it_covers)
+{
+    enum { SPACE = 200 };
+    uint64_t offsets[SPACE] = {0}; // of each address in its file, or 0
+    RkLayout *layout = rk_layout_new(NULL, 0, NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    for (uint64_t round = 1; round <= 300; round++) {
+        uint64_t start = g_rand_int_range(random, 0, SPACE - 30), end = start + g_rand_int_range(random, 1, 30);
+        rk_layout_add(layout, (RkRegion){start, end, round * SPACE, .path = ""});
+        for (uint64_t address = 0; address < SPACE; address++) {
+            if (address >= start && address < end)
+                offsets[address] = round * SPACE + address - start;
+            const RkRegion *region = rk_layout_at_or_above(layout, address);
+            if ((region && address >= region->start ? region->offset + address - region->start : 0) != offsets[address])
+                ck_abort_msg("round %d, address %d", (int)round, (int)address);
+        }
+    }
+    rk_layout_free(layout);
+}
+
+void add_event_tests(Suite *suite)
+{
+    TCase *tests = test_case_new(suite, "events");
+    tcase_add_loop_test(tests, names_and_periods_are_understood, 0, 8);
+    tcase_add_test(tests, a_native_name_gets_the_makers_code);
+    tcase_add_loop_test(tests, a_bad_request_is_refused_before_the_program_starts, 0, 9);
+    tcase_add_loop_test(tests, each_kind_of_core_gets_its_own_event, 0, 4);
+    tcase_add_test(tests, a_shared_counter_is_scaled_to_the_whole);
+    tcase_add_test(tests, cycles_give_time_and_ratios);
+    tcase_add_test(tests, a_mapping_replaces_what_it_covers);
+}
