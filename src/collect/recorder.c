@@ -96,6 +96,7 @@ static int listen_for_signals(const RkOptions *options)
     if (options->attach_pid) {
         sigaddset(&endings, SIGHUP);
         sigaddset(&endings, options->pause_signal ?: SIGHUP);
+        sigaddset(&endings, options->snapshot_signal ?: SIGHUP);
         sigprocmask(SIG_BLOCK, &endings, NULL);
         signal(SIGPIPE, SIG_IGN);
         signal(SIGXFSZ, SIG_IGN);
@@ -219,10 +220,13 @@ static void hear_from_parent(Recorder *recorder)
 
 static void hear_signal(Recorder *recorder)
 {
-    struct signalfd_siginfo info;
+    struct signalfd_siginfo info = {0};
+    int number = read(recorder->signals, &info, sizeof info) > 0 ? (int)info.ssi_signo : SIGTERM;
     if (!recorder->options->attach_pid)
         recorder->cut_short = "collect was told to end";
-    else if (read(recorder->signals, &info, sizeof info) > 0 && (int)info.ssi_signo == recorder->options->pause_signal)
+    else if (number == recorder->options->snapshot_signal)
+        rk_ask_for_snapshots(rk_channel_shared(recorder->channel), (int32_t)info.ssi_pid);
+    else if (number == recorder->options->pause_signal)
         rk_toggle_pause(rk_channel_shared(recorder->channel), (int32_t)info.ssi_pid);
     else
         recorder->is_dismissed = true;

@@ -10,8 +10,7 @@ static char *read_text(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
 
 static int64_t read_number(const char *folder, const char *name)
@@ -57,11 +56,9 @@ static void find_core_types(GArray *cpus, const char *root)
 // A virtual machine has no cpufreq.
 static int64_t stated_megahertz(const char *root)
 {
-    char *text = read_text(root, "proc/cpuinfo");
-    const char *line = text ? strstr(text, "cpu MHz") : NULL, *colon = line ? strchr(line, ':') : NULL;
-    int64_t megahertz = colon ? g_ascii_strtoll(colon + 1, NULL, 10) : 0;
-    g_free(text);
-    return megahertz;
+    g_autofree char *text = read_text(root, "proc/cpuinfo");
+    const char *line = text ? strstr(text, "cpu MHz") : NULL;
+    return line ? g_ascii_strtoll(line + strcspn(line, "0123456789"), NULL, 10) : 0;
 }
 
 GArray *rk_cpus_read(const char *root)

@@ -1,4 +1,5 @@
 // Gives each sample its stack, and hands it to the thread's ledger or to a counter.
+#include "collect/marks/edges.h"
 #include "collect/perf/state.h"
 #include "collect/syscall.h"
 
@@ -80,12 +81,12 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
     }
     if (!task || !task->is_sampled)
         return;
-    RkPlace place = {.cpu = g_array_index(perf->cpus, RkCpu, sample->cpu).number};
+    RkPlace place = {.cpu = g_array_index(perf->cpus, RkCpu, sample->cpu).number, .seen = sample->time};
     int64_t period = perf->watch->options->period;
     if (rk_process_is_recorded(task->process) && !perf->watch->schedule.paused) {
         place.user_stack = user_stack(perf, task->process, thread, sample);
         place.stack = with_kernel(perf, place.user_stack, sample);
-        if (is_in_kernel(sample))
+        if (is_in_kernel(sample) && !rk_process_was_paused(task->process, sample->time))
             deliver(perf, task, thread,
                     &(RkOverflow){sample->time, RK_ROLE_CLOCK, period, place.stack, .cpu = sample->cpu});
     }
@@ -121,7 +122,7 @@ void rk_perf_read_sample(RkPerf *perf, const RkPerfRecord *sample, const RkSourc
     }
     RkProcess *process = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(sample->pid));
     bool is_own = thread && thread->news == source->anchor;
-    bool is_wanted = !watch->schedule.paused && (!process || rk_process_is_recorded(process));
+    bool is_wanted = !watch->schedule.paused && (!process || (rk_process_is_recorded(process) && !rk_process_was_paused(process, sample->time)));
     // A sample whose thread is not known is left to the remainder, as a lost one is.
     if (is_wanted && (!thread || (is_own && (!process || (!task && !thread->ended_id)))))
         return;
