@@ -44,7 +44,9 @@ AS_IF([test "$with_zydis" != no],
 AS_IF([test $have_zydis = yes],
       [AC_DEFINE([HAVE_ZYDIS], [1], [Zydis 4 disassembles.]) AC_SUBST([ZYDIS_LIBS], [-lZydis])],
       [test "$with_zydis" = yes], [RK_NEED([Zydis 4], [libzydis-dev])])
-AS_CASE([$host], [x86_64-*linux-gnu], [], [AC_MSG_ERROR([Reckon needs x86-64 Linux with glibc, not $host])])
+AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu], [],
+        [AC_MSG_ERROR([Reckon needs x86-64 or aarch64 Linux with glibc, not $host])])
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([the agent needs glibc 2.35 or later])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])

@@ -14,6 +14,7 @@ AM_TESTS_ENVIRONMENT = export PATH="$$PWD/stage$(bindir):$$PATH" RK_SOURCE_DIR="
 
 include tests/expr/Makefile.inc
 include tests/symbols/Makefile.inc
+include tests/unwind/Makefile.inc
 include tests/experiment/Makefile.inc
 include tests/metrics/Makefile.inc
 include tests/report/Makefile.inc

@@ -43,14 +43,14 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) \
 	src/collect/agent/hazards.c src/collect/agent/sandbox.c src/collect/agent/sandbox.h \
 	src/collect/agent/trace.c src/collect/agent/trace.h \
 	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \
-	src/collect/agent/signal_stack.c src/collect/agent/x86_64.c
+	src/collect/agent/signal_stack.c src/collect/agent/handlers.c
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.
 AGENT_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-delete-null-pointer-checks \
 	-fno-omit-frame-pointer -U_FORTIFY_SOURCE
 # Bound at load, because lazy binding is unsafe in a signal handler.
 AGENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete \
-	-Wl,--version-script=$(srcdir)/src/collect/agent/versions.map
-EXTRA_DIST += src/collect/agent/versions.map
+	-Wl,--version-script=$(srcdir)/src/collect/agent/$(host_cpu).map
+EXTRA_DIST += src/collect/agent/aarch64.map src/collect/agent/x86_64.map
 
 noinst_LTLIBRARIES = libagent.la
 libagent_la_CFLAGS = $(AGENT_CFLAGS)
@@ -63,10 +63,18 @@ libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 libreckon_trace_la_SOURCES = \
 	src/collect/agent/allocator.c src/collect/agent/allocator.h src/collect/agent/mappings.c \
-	src/collect/agent/operators.c src/collect/agent/vfork_x86_64.c
+	src/collect/agent/operators.c
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la
 libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS) -Wl,--hash-style=both
+
+if X86_64
+libagent_la_SOURCES += src/collect/agent/x86_64.c
+libreckon_trace_la_SOURCES += src/collect/agent/vfork_x86_64.c
+else
+libagent_la_SOURCES += src/collect/agent/aarch64.c
+libreckon_trace_la_SOURCES += src/collect/agent/vfork_aarch64.c
+endif
 
 # Each of these adds to libcollect_a_SOURCES and libreckon_trace_la_SOURCES.
 include src/collect/heap/Makefile.inc

@@ -225,7 +225,7 @@ bool rk_module_bias(const RkModule *module, uint64_t address, uint64_t offset, u
     const Elf64_Phdr *headers = rk_image_program_headers(bytes, size, &count);
     for (size_t i = 0; i < count; i++) {
         const Elf64_Phdr *header = &headers[i];
-        if (header->p_type == PT_LOAD && (header->p_flags & PF_X) && offset + RK_PAGE_SIZE > header->p_offset &&
+        if (header->p_type == PT_LOAD && (header->p_flags & PF_X) && offset + getpagesize() > header->p_offset &&
             offset < header->p_offset + header->p_filesz) {
             *bias = address - offset + header->p_offset - header->p_vaddr;
             return true;

@@ -15,7 +15,8 @@
 enum { RK_SAMPLE_SIGNAL = 33 };
 
 enum {
-    RK_PAGE_SIZE = 4096,
+    RK_PAGE_SIZE = 4096, // the least
+    RK_LARGEST_PAGE_SIZE = 64 << 10,
     RK_MAX_SLOTS = 1 << 15,
     RK_RING_SIZE = 128 << 10,
     RK_GROWN_RING_SIZE = 2 << 20, // for a thread whose traced calls have filled its ring
@@ -81,8 +82,8 @@ typedef struct {
     _Atomic bool has_rung;     // since the last drain began
     uint32_t ring_spacing;     // the size that a ring can grow to
     uint32_t slot_count;
-    _Atomic uint32_t slots_used;                                                // no later slot was ever taken
-    _Alignas(RK_PAGE_SIZE) _Atomic uint8_t sampled_blocks[RK_SAMPLED_COUNTERS]; // see heap/protocol.h
+    _Atomic uint32_t slots_used;                                                        // no later slot was ever taken
+    _Alignas(RK_LARGEST_PAGE_SIZE) _Atomic uint8_t sampled_blocks[RK_SAMPLED_COUNTERS]; // see heap/protocol.h
     RkSlot slots[RK_MAX_SLOTS];
 } RkShared;
 

@@ -20,6 +20,12 @@ typedef struct {
     uint32_t *stacks; // the stack that ends at each frame
 } RkTracedFrames;
 
+// Such a frame does not lengthen the stack.
+static inline bool rk_is_agent_frame(const RkTracedFrames *walk, size_t frame)
+{
+    return walk->stacks[frame] == (frame ? walk->stacks[frame - 1] : 0);
+}
+
 typedef struct {
     RkTracedProcess *process;
     pid_t tid;

@@ -6,8 +6,12 @@ UNWIND_SOURCES = \
 	src/unwind/image.c src/unwind/image.h \
 	src/unwind/machine.h src/unwind/space.h \
 	src/unwind/rules.c src/unwind/rules.h \
-	src/unwind/walk.c src/unwind/walk.h \
-	src/unwind/x86_64.c
+	src/unwind/walk.c src/unwind/walk.h
+if X86_64
+UNWIND_SOURCES += src/unwind/x86_64.c
+else
+UNWIND_SOURCES += src/unwind/aarch64.c
+endif
 
 noinst_LIBRARIES += libunwinder.a
-libunwinder_a_SOURCES = $(UNWIND_SOURCES)
+libunwinder_a_SOURCES = $(UNWIND_SOURCES) src/unwind/perf_registers.c

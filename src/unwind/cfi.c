@@ -12,6 +12,7 @@ typedef struct {
     uint64_t code_factor;
     int64_t data_factor;
     uint8_t address_encoding;
+    uint8_t return_column;
     bool has_augmentation_data;
     bool signal_frame;
     RkBytes instructions;
@@ -120,8 +121,9 @@ static bool read_common(const RkImage *image, uint64_t address, Common *common)
     common->code_factor = rk_bytes_uleb(&entry);
     common->data_factor = rk_bytes_sleb(&entry);
     uint64_t return_column = version == 1 ? rk_bytes_unsigned(&entry, 1) : rk_bytes_uleb(&entry);
-    if (return_column != RK_REGISTER_PC || !read_augmentation(letters, &entry, common))
+    if (return_column >= RK_REGISTERS || !read_augmentation(letters, &entry, common))
         return false;
+    common->return_column = return_column;
     common->instructions = entry;
     return !entry.failed;
 }
@@ -218,6 +220,7 @@ static bool run_instruction(Interpreter *state, RkBytes *code)
     uint8_t opcode = rk_bytes_unsigned(code, 1), operand = opcode & ~PRIMARY_OPCODE;
     switch (opcode & PRIMARY_OPCODE ? opcode & PRIMARY_OPCODE : opcode) {
     case DW_CFA_nop:
+    case DW_CFA_AARCH64_negate_ra_state: // return addresses lose their signatures anyway
         return true;
     case DW_CFA_advance_loc:
         state->location += operand * state->common->code_factor;
@@ -283,8 +286,11 @@ static bool open_entry(const RkImage *image, RkBytes *entry, uint64_t address, C
         rk_bytes_take(entry, rk_bytes_uleb(entry));
     if (entry->failed || address < start || address >= end)
         return false;
-    *frame = (RkCfiFrame){
-        .start = start, .end = end, .row.cfa_register = RK_REGISTERS, .signal_frame = common->signal_frame};
+    *frame = (RkCfiFrame){.start = start,
+                          .end = end,
+                          .row.cfa_register = RK_REGISTERS,
+                          .return_column = common->return_column,
+                          .signal_frame = common->signal_frame};
     return true;
 }
 
@@ -306,20 +312,24 @@ static bool find_entry(const RkImage *image, uint64_t address, RkBytes *entry, C
     return false;
 }
 
-// A Go function that has a frame keeps its caller's frame pointer just below the return address.
+// A Go function that has a frame keeps its caller's frame pointer just below the return address. That lies above the
+// frame where a call pushes it, and at the frame's low end where a call leaves it in a register.
 static bool find_go_frame(const RkImage *image, uint64_t address, RkCfiFrame *frame)
 {
+    enum { WORD = sizeof(uint64_t), CALL_PUSHES = RK_REGISTER_RETURN == RK_REGISTER_PC };
     RkGoFunction function;
     if (!rk_go_find(rk_image_bytes(image, image->go_table), image->go_code, address, &function))
         return false;
-    int64_t size = rk_go_frame_size(&function, address);
+    int64_t size = rk_go_frame_size(&function, address), return_at = CALL_PUSHES ? -WORD : -size;
     *frame = (RkCfiFrame){.start = function.start,
                           .end = function.end,
-                          .row = {.cfa_register = RK_REGISTER_SP, .cfa_offset = size - RK_RETURN_ADDRESS_OFFSET}};
-    frame->row.saved[RK_REGISTER_PC] =
-        (RkSavedRegister){function.is_outermost ? RK_SAVED_UNDEFINED : RK_SAVED_AT_OFFSET, RK_RETURN_ADDRESS_OFFSET};
+                          .return_column = RK_REGISTER_RETURN,
+                          .row = {.cfa_register = RK_REGISTER_SP, .cfa_offset = CALL_PUSHES ? size + WORD : size}};
+    if (function.is_outermost || return_at)
+        frame->row.saved[RK_REGISTER_RETURN] =
+            (RkSavedRegister){function.is_outermost ? RK_SAVED_UNDEFINED : RK_SAVED_AT_OFFSET, return_at};
     if (size > 0)
-        frame->row.saved[RK_REGISTER_FP] = (RkSavedRegister){RK_SAVED_AT_OFFSET, 2L * RK_RETURN_ADDRESS_OFFSET};
+        frame->row.saved[RK_REGISTER_FP] = (RkSavedRegister){RK_SAVED_AT_OFFSET, return_at - WORD};
     return size >= 0;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     uint64_t start; // of the function
     uint64_t end;
     uint64_t frame_pointer_set; // the address from which the frame pointer locates the CFA, or 0
+    uint8_t return_column;      // the register whose value in the caller is the return address
     bool signal_frame;
 } RkCfiFrame;
 

@@ -16,7 +16,7 @@ typedef struct {
 // `code` is where .text starts. False if no function holds the address, or the table is damaged or of another kind.
 bool rk_go_find(RkBytes table, uint64_t code, uint64_t address, RkGoFunction *function);
 
-// How far the stack pointer is below the return address, or -1.
+// How many bytes the function has put on the stack by then, or -1.
 int64_t rk_go_frame_size(const RkGoFunction *function, uint64_t address);
 
 // Returns the line, or 0; and its file, or NULL. They are those of the innermost function inlined there.

@@ -7,19 +7,21 @@
 static RkRule condense(const RkCfiFrame *frame)
 {
     const RkCfiRow *row = &frame->row;
-    RkSavedRegister fp = row->saved[RK_REGISTER_FP], pc = row->saved[RK_REGISTER_PC];
+    RkSavedRegister fp = row->saved[RK_REGISTER_FP], pc = row->saved[frame->return_column];
     if (pc.how == RK_SAVED_UNDEFINED)
         return (RkRule){.kind = RK_RULE_OUTERMOST};
     RkRule rule = {.cfa_offset = row->cfa_offset,
                    .fp_offset = fp.operand,
+                   .return_words = pc.operand / (int64_t)sizeof(uint64_t),
                    .kind = row->cfa_register == RK_REGISTER_SP ? RK_RULE_FROM_SP : RK_RULE_FROM_FP};
-    bool simple = !frame->signal_frame && rule.cfa_offset >= -RK_RETURN_ADDRESS_OFFSET &&
-                  (!fp.operand || fp.operand < RK_RETURN_ADDRESS_OFFSET) && !row->cfa_expression &&
-                  rule.cfa_offset == row->cfa_offset &&
+    bool fits =
+        rule.cfa_offset == row->cfa_offset && rule.fp_offset == fp.operand && rk_rule_return_offset(rule) == pc.operand;
+    bool is_in_frame = pc.how == RK_SAVED_AT_OFFSET && pc.operand < 0 && rule.cfa_offset >= -pc.operand &&
+                       fp.how == (fp.operand ? RK_SAVED_AT_OFFSET : RK_SAVED_UNCHANGED) &&
+                       (!fp.operand || fp.operand < pc.operand);
+    bool simple = fits && is_in_frame && !frame->signal_frame && !row->cfa_expression &&
                   (row->cfa_register == RK_REGISTER_SP || row->cfa_register == RK_REGISTER_FP) &&
-                  row->saved[RK_REGISTER_SP].how == RK_SAVED_UNCHANGED && pc.how == RK_SAVED_AT_OFFSET &&
-                  pc.operand == RK_RETURN_ADDRESS_OFFSET && rule.fp_offset == fp.operand &&
-                  fp.how == (fp.operand ? RK_SAVED_AT_OFFSET : RK_SAVED_UNCHANGED);
+                  row->saved[RK_REGISTER_SP].how == RK_SAVED_UNCHANGED;
     return simple ? rule : (RkRule){.kind = RK_RULE_COMPLEX};
 }
 

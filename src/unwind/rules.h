@@ -11,11 +11,17 @@ typedef enum { RK_RULE_MISSING = 1, RK_RULE_OUTERMOST, RK_RULE_FROM_SP, RK_RULE_
 typedef union {
     struct {
         int32_t cfa_offset;
-        int16_t fp_offset; // from the CFA; 0 if the frame pointer is unchanged
-        uint16_t kind;
+        int16_t fp_offset;         // from the CFA; 0 if the frame pointer is unchanged
+        int16_t return_words : 12; // from the CFA to the return address
+        uint16_t kind : 4;
     };
     uint64_t bits;
 } RkRule;
+
+static inline int64_t rk_rule_return_offset(RkRule rule)
+{
+    return rule.return_words * (int64_t)sizeof(uint64_t);
+}
 
 static inline RkCachedRule *rk_rule_entry(RkRuleCache *rules, uint64_t key)
 {

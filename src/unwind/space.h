@@ -5,21 +5,30 @@
 
 #if defined(__x86_64__)
 // DWARF's numbers. The last is the return address column, which holds the program counter.
-enum { RK_REGISTER_FP = 6, RK_REGISTER_SP = 7, RK_REGISTER_PC = 16, RK_REGISTERS };
-enum {
-    RK_RETURN_ADDRESS_OFFSET = -8, // from the CFA, in all but hand-written code
-    RK_ELF_MACHINE = EM_X86_64
-};
+enum { RK_REGISTER_FP = 6, RK_REGISTER_SP = 7, RK_REGISTER_PC = 16, RK_REGISTERS, RK_REGISTER_RETURN = RK_REGISTER_PC };
+enum { RK_ELF_MACHINE = EM_X86_64, RK_CODE_ADDRESS_BITS = 64 };
 #define RK_MACHINE_NAME "x86_64" // as uname says it
+#elif defined(__aarch64__)
+enum { RK_REGISTER_FP = 29, RK_REGISTER_RETURN, RK_REGISTER_SP, RK_REGISTER_PC, RK_REGISTERS };
+enum { RK_ELF_MACHINE = EM_AARCH64, RK_CODE_ADDRESS_BITS = 48 };
+#define RK_MACHINE_NAME "aarch64"
 #else
 #error "The unwinder does not know this machine."
 #endif
 
 typedef struct {
     uint64_t value[RK_REGISTERS];
-    uint32_t known;          // a bit for each
+    uint64_t known;          // a bit for each
     bool has_return_address; // in the program counter, rather than an instruction that was interrupted
 } RkRegisters;
+
+#define RK_REGISTER_BIT(number) (UINT64_C(1) << (number))
+
+// A return address without its signature, which aarch64 may keep in the high bits.
+static inline uint64_t rk_code_address(uint64_t word)
+{
+    return word & UINT64_MAX >> (64 - RK_CODE_ADDRESS_BITS);
+}
 
 static inline bool rk_register_known(const RkRegisters *registers, uint64_t number)
 {
@@ -29,7 +38,7 @@ static inline bool rk_register_known(const RkRegisters *registers, uint64_t numb
 static inline void rk_register_set(RkRegisters *registers, unsigned number, uint64_t value)
 {
     registers->value[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= RK_REGISTER_BIT(number);
 }
 
 // A load object at its place in a process.

@@ -11,8 +11,9 @@ enum {
     MAX_STEPS = 1 << 22,
     MAX_STACK_SWITCHES = 64,
     ENTRY_CODE_SIZE = 96,
-    BASIC_REGISTERS = 1U << RK_REGISTER_SP | 1U << RK_REGISTER_FP | 1U << RK_REGISTER_PC,
 };
+#define BASIC_REGISTERS \
+    (RK_REGISTER_BIT(RK_REGISTER_SP) | RK_REGISTER_BIT(RK_REGISTER_FP) | RK_REGISTER_BIT(RK_REGISTER_PC))
 
 typedef enum { STEP_TAKEN, STEP_OUTERMOST, STEP_FAILED, STEP_NEEDS_ALL_REGISTERS } Step;
 
@@ -42,10 +43,13 @@ static Step step_by_rule(Walk *walk, RkRule rule)
     if (rule.fp_offset) {
         if (!rk_space_read(walk->space, cfa + rule.fp_offset, &registers->value[RK_REGISTER_FP]))
             return STEP_FAILED;
-        registers->known |= 1U << RK_REGISTER_FP;
+        registers->known |= RK_REGISTER_BIT(RK_REGISTER_FP);
     }
-    return rk_space_read(walk->space, cfa + RK_RETURN_ADDRESS_OFFSET, &registers->value[RK_REGISTER_PC]) ? STEP_TAKEN
-                                                                                                         : STEP_FAILED;
+    uint64_t address;
+    if (!rk_space_read(walk->space, cfa + rk_rule_return_offset(rule), &address))
+        return STEP_FAILED;
+    registers->value[RK_REGISTER_PC] = rk_code_address(address);
+    return STEP_TAKEN;
 }
 
 static bool find_cfa(Walk *walk, const RkCfiFrame *frame, uint64_t *cfa)
@@ -87,6 +91,19 @@ static bool find_saved(Walk *walk, RkSavedRegister saved, unsigned number, uint6
     }
 }
 
+static Step step_without_return_address(Walk *walk, const RkCfiFrame *frame)
+{
+    RkRecovery recovery = walk->interrupted && frame->row.saved[frame->return_column].how == RK_SAVED_UNCHANGED
+                              ? rk_machine_recover_caller(walk->space, walk->object, frame, &walk->registers)
+                              : RK_RECOVERED_NOTHING;
+    if (recovery == RK_RECOVERED_NOTHING)
+        return walk->track_all ? STEP_FAILED : STEP_NEEDS_ALL_REGISTERS;
+    if (recovery == RK_RECOVERED_CALLERS_CALLER)
+        add_frame(walk, RK_FRAME_UNKNOWN_CODE);
+    walk->interrupted = false;
+    return STEP_TAKEN;
+}
+
 static Step step_by_row(Walk *walk, const RkCfiFrame *frame)
 {
     RkRegisters caller = {0};
@@ -95,8 +112,11 @@ static Step step_by_row(Walk *walk, const RkCfiFrame *frame)
         for (unsigned number = 0; number < RK_REGISTERS; number++)
             if (find_saved(walk, frame->row.saved[number], number, cfa, &value))
                 rk_register_set(&caller, number, value);
-    if (!rk_register_known(&caller, RK_REGISTER_PC) || !rk_register_known(&caller, RK_REGISTER_SP))
-        return walk->track_all ? STEP_FAILED : STEP_NEEDS_ALL_REGISTERS;
+    if (!rk_register_known(&caller, frame->return_column) || !rk_register_known(&caller, RK_REGISTER_SP))
+        return step_without_return_address(walk, frame);
+    // The call itself overwrote the caller's value of that register.
+    caller.known &= ~RK_REGISTER_BIT(frame->return_column);
+    rk_register_set(&caller, RK_REGISTER_PC, rk_code_address(caller.value[frame->return_column]));
     walk->registers = caller;
     walk->interrupted = frame->signal_frame;
     return STEP_TAKEN;
@@ -117,6 +137,11 @@ static Step step_without_entry(Walk *walk, uint64_t address)
 {
     RkCfiFrame next;
     const RkLoadedObject *object = walk->object;
+    if (!walk->interrupted && rk_machine_leave_signal_frame(walk->space, &walk->registers)) {
+        add_frame(walk, object ? rk_frame(object->number, address + 1) : RK_FRAME_UNKNOWN_CODE);
+        walk->interrupted = true;
+        return STEP_TAKEN;
+    }
     // makecontext "returns" to the first byte of a function that nothing called.
     if (object && !walk->interrupted && rk_cfi_find(object->image, address + 1, &next)) {
         add_frame(walk, rk_frame(object->number, address + 1));

@@ -34,22 +34,10 @@ void rk_machine_from_syscall(RkRegisters *registers, uint64_t sp, uint64_t pc, c
         rk_register_set(registers, argument_registers[i], arguments[i]);
 }
 
-bool rk_machine_from_perf(RkRegisters *registers, uint64_t mask, const uint8_t *words)
-{
-    static const uint8_t by_dwarf_number[RK_REGISTERS] = {
-        PERF_REG_X86_AX,  PERF_REG_X86_DX,  PERF_REG_X86_CX,  PERF_REG_X86_BX,  PERF_REG_X86_SI,  PERF_REG_X86_DI,
-        PERF_REG_X86_BP,  PERF_REG_X86_SP,  PERF_REG_X86_R8,  PERF_REG_X86_R9,  PERF_REG_X86_R10, PERF_REG_X86_R11,
-        PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15, PERF_REG_X86_IP};
-    *registers = (RkRegisters){0};
-    for (unsigned number = 0; number < RK_REGISTERS; number++) {
-        uint64_t bit = UINT64_C(1) << by_dwarf_number[number], value;
-        if (!(mask & bit))
-            continue;
-        __builtin_memcpy(&value, words + (size_t)__builtin_popcountll(mask & (bit - 1)) * WORD, WORD);
-        rk_register_set(registers, number, value);
-    }
-    return rk_register_known(registers, RK_REGISTER_SP) && rk_register_known(registers, RK_REGISTER_PC);
-}
+const uint8_t rk_machine_perf_numbers[RK_REGISTERS] = {
+    PERF_REG_X86_AX,  PERF_REG_X86_DX,  PERF_REG_X86_CX,  PERF_REG_X86_BX,  PERF_REG_X86_SI,  PERF_REG_X86_DI,
+    PERF_REG_X86_BP,  PERF_REG_X86_SP,  PERF_REG_X86_R8,  PERF_REG_X86_R9,  PERF_REG_X86_R10, PERF_REG_X86_R11,
+    PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15, PERF_REG_X86_IP};
 
 // Stores rbx, rbp, rsp, r12 to r15 and the return address, and sets their bits in `known`.
 _Static_assert(offsetof(RkRegisters, known) == 136, "the assembly below knows this layout");
@@ -69,8 +57,8 @@ __asm__(".pushsection .text\n"
         "    mov %r15, 120(%rdi)\n"
         "    mov (%rsp), %rax\n"
         "    mov %rax, 128(%rdi)\n"
-        "    movl $0x1f0c8, 136(%rdi)\n"
-        "    movb $1, 140(%rdi)\n"
+        "    movq $0x1f0c8, 136(%rdi)\n"
+        "    movb $1, 144(%rdi)\n"
         "    ret\n"
         "    .cfi_endproc\n"
         ".size rk_machine_from_here, . - rk_machine_from_here\n"
@@ -180,7 +168,7 @@ static bool holds_return_address(RkAddressSpace *space, uint64_t slot, uint64_t 
 
 static bool return_through(RkAddressSpace *space, RkRegisters *registers, uint64_t slot)
 {
-    registers->known &= 1U << RK_REGISTER_FP;
+    registers->known &= RK_REGISTER_BIT(RK_REGISTER_FP);
     rk_register_set(registers, RK_REGISTER_SP, slot + WORD);
     rk_register_set(registers, RK_REGISTER_PC, 0);
     return rk_space_read(space, slot, &registers->value[RK_REGISTER_PC]);
@@ -208,7 +196,7 @@ bool rk_machine_guess_caller(RkAddressSpace *space, RkRegisters *registers, bool
         return return_through(space, registers, sp);
     if (follow_frame_pointer(space, registers))
         return true;
-    registers->known &= ~(1U << RK_REGISTER_FP);
+    registers->known &= ~RK_REGISTER_BIT(RK_REGISTER_FP);
     return holds_return_address(space, sp + WORD, &callee) && return_through(space, registers, sp + WORD);
 }
 
@@ -279,4 +267,20 @@ bool rk_machine_recover_frame_pointer(RkAddressSpace *space, const RkLoadedObjec
     if (cfa)
         rk_register_set(registers, RK_REGISTER_FP, cfa - frame->row.cfa_offset);
     return cfa != 0;
+}
+
+// The trampoline has an unwind entry.
+bool rk_machine_leave_signal_frame(__attribute__((unused)) RkAddressSpace *space,
+                                   __attribute__((unused)) RkRegisters *registers)
+{
+    return false;
+}
+
+// A call always leaves its return address on the stack.
+RkRecovery rk_machine_recover_caller(__attribute__((unused)) RkAddressSpace *space,
+                                     __attribute__((unused)) const RkLoadedObject *object,
+                                     __attribute__((unused)) const RkCfiFrame *frame,
+                                     __attribute__((unused)) RkRegisters *registers)
+{
+    return RK_RECOVERED_NOTHING;
 }

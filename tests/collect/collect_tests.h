@@ -9,4 +9,3 @@ void add_limits_tests(Suite *suite);
 void add_profile_tests(Suite *suite);
 void add_terminal_tests(Suite *suite);
 void add_tracing_tests(Suite *suite);
-void add_unwind_tests(Suite *suite);

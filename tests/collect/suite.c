@@ -3,7 +3,6 @@
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("collect");
-    add_unwind_tests(suite);
     add_tracing_tests(suite);
     add_ledger_tests(suite);
     add_command_tests(suite);

@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 // A function of libc that the agent stands in for.
@@ -112,6 +113,11 @@ typedef struct {
 
 #define RK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 extern RK_THREAD_LOCAL RkOwn rk_own __attribute__((visibility("hidden")));
+
+static inline uintptr_t rk_page_size(void)
+{
+    return getauxval(AT_PAGESZ);
+}
 
 // Zeroed memory of the agent's own, or NULL.
 static inline void *rk_map_private(size_t size)
@@ -226,7 +232,7 @@ static inline void rk_begin_walk_at(RkAgentThread *thread, uint64_t sp)
     }
 }
 
-// Writes a stack record, as do the last two here. Needs 4 KiB of stack. `is_sp_sound` says that the stack pointer is
+// Writes a stack record, as do the last two here. Needs 8 KiB of stack. `is_sp_sound` says that the stack pointer is
 // known to point at memory. Returns the depth, or 0 if the record was lost.
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
                      uint16_t label);
@@ -251,6 +257,11 @@ void rk_sampler_stop(RkAgentThread *thread);
 // One file for each machine.
 
 void rk_call_on_stack(void (*function)(RkAgentThread *, void *), RkAgentThread *thread, void *argument, void *top);
+
+// Where a signal handler returns to; NULL if the kernel sees to that.
+extern void (*const rk_signal_restorer)(void) __attribute__((visibility("hidden")));
+
+// handlers.c
 
 typedef void RkSignalHandler(int, siginfo_t *, void *);
 

@@ -80,7 +80,7 @@ bool rk_ring_open(RkAgentThread *thread)
         return false;
     // With an old size of 0, mremap maps the same file again, which needs no descriptor.
     long ring = RK_SYSCALL(mremap, rk_shared, 0, RK_RING_SIZE, MREMAP_MAYMOVE);
-    uint64_t first_page = rk_ring_offset(slot - rk_shared->slots, rk_shared->ring_spacing) / RK_PAGE_SIZE;
+    uint64_t first_page = rk_ring_offset(slot - rk_shared->slots, rk_shared->ring_spacing) / rk_page_size();
     if (rk_syscall_failed(ring) || RK_SYSCALL(remap_file_pages, ring, RK_RING_SIZE, 0, first_page, MAP_NONBLOCK) < 0) {
         if (!rk_syscall_failed(ring))
             RK_SYSCALL(munmap, ring, RK_RING_SIZE);

@@ -27,7 +27,7 @@ static inline void mix(RkFingerprint *hash, uint64_t word, uint64_t place)
 
 static uint64_t object_at(RkAgentThread *thread, uint64_t return_address)
 {
-    const RkLoadedObject *object = thread->space.find_object(&thread->space, return_address - 1);
+    const RkLoadedObject *object = thread->space.find_object(&thread->space, rk_code_address(return_address) - 1);
     return object ? object->identity - object->bias : 0;
 }
 
@@ -101,7 +101,7 @@ static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkSh
             uint64_t cfa = sp + (uint32_t)rule.cfa_offset;
             if (UNLIKELY(rule.kind != RK_RULE_FROM_SP)) {
                 cfa = (saved_fp ? word_at(saved_fp) : registers->value[RK_REGISTER_FP]) + rule.cfa_offset;
-                if (rule.kind != RK_RULE_FROM_FP || cfa < sp - RK_RETURN_ADDRESS_OFFSET) {
+                if (rule.kind != RK_RULE_FROM_FP || cfa < sp - rk_rule_return_offset(rule)) {
                     shape->step_count = count;
                     return rule.kind == RK_RULE_OUTERMOST;
                 }
@@ -114,8 +114,8 @@ static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkSh
                 return false;
             saved_fp = rule.fp_offset ? cfa + rule.fp_offset : saved_fp;
             sp = cfa;
-            steps[count++] = sp + RK_RETURN_ADDRESS_OFFSET - bottom;
-            pc = word_at(sp + RK_RETURN_ADDRESS_OFFSET);
+            steps[count++] = sp + rk_rule_return_offset(rule) - bottom;
+            pc = rk_code_address(word_at(sp + rk_rule_return_offset(rule)));
         } while (pc - start < size);
     }
     return false;

@@ -73,4 +73,8 @@ RK_EXPORT int rk_librt_timer_create(clockid_t clock, struct sigevent *event, tim
 {
     return timer_create(clock, event, id);
 }
+#ifdef __x86_64__
 __asm__(".symver rk_librt_timer_create, timer_create@GLIBC_2.3.3");
+#else
+__asm__(".symver rk_librt_timer_create, timer_create@GLIBC_2.17");
+#endif

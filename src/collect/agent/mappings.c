@@ -14,7 +14,8 @@ RK_DECLARE_NEXT(mremap);
 static void report_unmapping(void *address, size_t size)
 {
     const uint64_t address_space = UINT64_C(1) << 56;
-    if ((uint64_t)address % RK_PAGE_SIZE == 0 && size > 0 && size < address_space && (uint64_t)address < address_space)
+    if ((uint64_t)address % rk_page_size() == 0 && size > 0 && size < address_space &&
+        (uint64_t)address < address_space)
         rk_heap_report(RK_HEAP_UNMAP, address, size, !rk_is_paused());
 }
 

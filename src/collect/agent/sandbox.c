@@ -1,6 +1,8 @@
 // Runs a program's seccomp filter, before the kernel has it, on the system calls that the agent makes.
 #include "collect/agent/sandbox.h"
 
+#include "unwind/space.h"
+
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -27,9 +29,10 @@ static uint32_t verdict(const struct sock_fprog *filter, uint32_t number)
         struct sock_filter step = filter->filter[at];
         switch (step.code) {
         case BPF_LD | BPF_W | BPF_ABS:
-            value = step.k == offsetof(struct seccomp_data, nr)     ? number
-                    : step.k == offsetof(struct seccomp_data, arch) ? AUDIT_ARCH_X86_64
-                                                                    : 0;
+            value = step.k == offsetof(struct seccomp_data, nr) ? number
+                    : step.k == offsetof(struct seccomp_data, arch)
+                        ? RK_ELF_MACHINE | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE
+                        : 0;
             break;
         case BPF_ALU | BPF_AND:
             value &= step.k;

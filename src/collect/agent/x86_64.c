@@ -1,6 +1,7 @@
 #include "collect/agent/agent.h"
 
 __attribute__((visibility("hidden"))) void rk_return_from_signal(void);
+void (*const rk_signal_restorer)(void) = rk_return_from_signal;
 
 // rk_return_from_signal has no unwind entry and the same bytes as glibc's, which is how debuggers know a signal frame.
 __asm__(".pushsection .text\n"
@@ -31,25 +32,3 @@ __asm__(".pushsection .text\n"
         "    movq $15, %rax\n"
         "    syscall\n"
         ".popsection\n");
-
-// The kernel's own form of struct sigaction.
-typedef struct {
-    RkSignalHandler *handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-} Action;
-
-RkSignalHandler *rk_signal_handler(int number)
-{
-    Action action = {0};
-    RK_SYSCALL(rt_sigaction, number, NULL, &action, sizeof action.mask);
-    return action.handler;
-}
-
-void rk_set_signal_handler(int number, RkSignalHandler *handler)
-{
-    enum { HAS_RESTORER = 0x04000000 };
-    Action action = {handler, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER, rk_return_from_signal, UINT64_MAX};
-    RK_SYSCALL(rt_sigaction, number, &action, NULL, sizeof action.mask);
-}

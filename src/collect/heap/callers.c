@@ -32,12 +32,6 @@ static RkModule *module_at(const RkTraceEvent *event, size_t frame)
     return event->modules[rk_frame_object(event->walk->frames[frame])];
 }
 
-// Such a frame does not lengthen the stack.
-static bool is_agent(const RkTraceEvent *event, size_t frame)
-{
-    return event->walk->stacks[frame] == (frame ? event->walk->stacks[frame - 1] : 0);
-}
-
 static const char *symbol_at(const RkTraceEvent *event, size_t frame)
 {
     RkModule *module = module_at(event, frame);
@@ -57,7 +51,7 @@ static bool is_runtime(RkKeepers *keepers, const RkTraceEvent *event, size_t dep
     if (depth > 0 && g_str_equal(symbol_at(event, depth - 1), "_GLOBAL__sub_I_eh_alloc.cc"))
         return true;
     for (size_t frame = depth; frame-- > 0;) {
-        if (is_agent(event, frame))
+        if (rk_is_agent_frame(event->walk, frame))
             continue;
         RkCodeRole role =
             rk_keepers_role(keepers, module_at(event, frame), rk_frame_address(event->walk->frames[frame]));
@@ -70,7 +64,8 @@ static bool is_runtime(RkKeepers *keepers, const RkTraceEvent *event, size_t dep
 static void examine(RkHeapCallers *callers, const RkTraceEvent *event)
 {
     size_t depth = event->walk->depth;
-    while (depth > 0 && (is_agent(event, depth - 1) || (depth > 1 && is_operator(symbol_at(event, depth - 1)))))
+    while (depth > 0 &&
+           (rk_is_agent_frame(event->walk, depth - 1) || (depth > 1 && is_operator(symbol_at(event, depth - 1)))))
         depth--;
     uint32_t stack = depth ? event->walk->stacks[depth - 1] : 0;
     g_array_set_size(callers->flags, MAX(callers->flags->len, event->stack + 1));

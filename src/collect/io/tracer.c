@@ -47,10 +47,12 @@ static uint32_t name_text(Tracer *tracer, uint64_t key)
 // What stdio does is exclusive to the function that called stdio. The flush after `main` has no such caller.
 static uint32_t stack_outside_libc(const RkTraceEvent *event)
 {
-    if (event->walk->depth == 0)
-        return event->stack;
-    const RkModule *libc = event->modules[rk_frame_object(event->walk->frames[event->walk->depth - 1])];
     size_t depth = event->walk->depth;
+    while (depth > 0 && rk_is_agent_frame(event->walk, depth - 1))
+        depth--;
+    if (depth == 0)
+        return event->stack;
+    const RkModule *libc = event->modules[rk_frame_object(event->walk->frames[depth - 1])];
     while (libc && depth > 0 && event->modules[rk_frame_object(event->walk->frames[depth - 1])] == libc)
         depth--;
     return depth > 1 ? event->walk->stacks[depth - 1] : event->stack;

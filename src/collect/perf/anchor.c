@@ -1,6 +1,7 @@
 #include "collect/perf/anchor.h"
 
 #include "collect/syscall.h"
+#include "unwind/machine.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -176,7 +177,7 @@ static bool open_event(RkAnchor *anchor, struct perf_event_attr attr, pid_t tid,
     RkAnchors *anchors = anchor->anchors;
     bool samples = opened.source.role != RK_ROLE_NEWS;
     attr.sample_type = samples ? RK_SAMPLE_FIELDS : PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    attr.sample_regs_user = samples ? RK_SAMPLED_REGISTER_MASK : 0;
+    attr.sample_regs_user = samples ? rk_machine_perf_mask() : 0;
     attr.sample_stack_user = samples ? anchors->dump_size : 0;
     attr.read_format = anchors->read_format;
     attr.exclude_callchain_kernel = attr.exclude_kernel;

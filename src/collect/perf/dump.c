@@ -3,7 +3,6 @@
 #include "collect/protocol.h"
 #include "unwind/machine.h"
 
-#include <asm/perf_regs.h>
 #include <sys/uio.h>
 
 enum { WALK_OBJECTS = 64, BLOCK_PAGES = 4 };
@@ -93,7 +92,8 @@ RkDumpWalk *rk_dump_walk_new(void)
 
 uint64_t rk_dump_stack_pointer(const RkPerfRecord *sample)
 {
-    return sample->registers ? sample->registers[PERF_REG_X86_SP] : 0;
+    // A sample has every register that is numbered before this one.
+    return sample->registers ? sample->registers[rk_machine_perf_numbers[RK_REGISTER_SP]] : 0;
 }
 
 size_t rk_dump_chain(const RkPerfRecord *sample, uint64_t context, const uint64_t **addresses)
@@ -141,7 +141,7 @@ RkDumpStack rk_dump_walk(RkDumpWalk *walk, RkLayout *layout, const RkPerfRecord 
     RkDumpStack stack = {.frames = walk->frames, .modules = walk->modules};
     RkRegisters registers;
     if (!sample->registers ||
-        !rk_machine_from_perf(&registers, RK_SAMPLED_REGISTER_MASK, (const uint8_t *)sample->registers))
+        !rk_machine_from_perf(&registers, rk_machine_perf_mask(), (const uint8_t *)sample->registers))
         return stack;
     walk->layout = layout;
     walk->sample = sample;

@@ -3,6 +3,7 @@
 #include "collect/perf/event.h"
 #include "collect/protocol.h"
 #include "collect/syscall.h"
+#include "unwind/machine.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -79,7 +80,7 @@ static RkPerfRecord *read_sample(const Ring *ring, uint64_t start, size_t size)
     size_t chain_length = MIN(word_at(ring, start + (size_t)CHAIN_LENGTH * WORD), size / WORD);
     size_t abi_at = CHAIN + chain_length;
     uint64_t abi = word_at(ring, start + abi_at * WORD);
-    size_t stack_at = abi_at + 1 + (abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : RK_SAMPLED_REGISTERS) + 1;
+    size_t stack_at = abi_at + 1 + (abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : RK_REGISTERS) + 1;
     if (stack_at * WORD > size)
         return NULL;
     size_t room = MIN(word_at(ring, start + (stack_at - 1) * WORD), size - stack_at * WORD);

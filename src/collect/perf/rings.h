@@ -13,9 +13,6 @@ enum {
                        PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER
 };
 
-// The general registers and the instruction pointer, as asm/perf_regs.h numbers them.
-enum { RK_SAMPLED_REGISTER_MASK = 0xff01ff, RK_SAMPLED_REGISTERS = 17 };
-
 typedef struct {
     uint32_t type; // PERF_RECORD_*
     uint16_t misc;

@@ -8,9 +8,14 @@
                                                 .mutex = (pthread_mutex_t *)mutex)                                  \
                                  : (blocking))
 
-// glibc has two layouts of a condition, and a version of these functions for each. So has the agent: see versions.map.
+// On x86-64 glibc has two layouts of a condition, and a version of these functions for each. So has the agent.
+#ifdef __x86_64__
 #define OLD_VERSION "GLIBC_2.2.5"
 #define NEW_VERSION "GLIBC_2.3.2"
+#else
+#define OLD_VERSION "GLIBC_2.17"
+#define NEW_VERSION OLD_VERSION
+#endif
 
 typedef struct {
     const char *name;
@@ -57,7 +62,9 @@ RK_AT_START(find_versions);
     }
 
 // clang-format off
+#ifdef __x86_64__
 VERSION_OF_WAITS(old, "@" OLD_VERSION)
+#endif
 VERSION_OF_WAITS(new, "@@" NEW_VERSION)
 
 RK_DECLARE_NEXT(pthread_cond_clockwait);

@@ -11,6 +11,12 @@
 #include <unistd.h>
 #include <utmp.h>
 
+// Newer machines lack these calls, and libc makes the more general ones.
+#ifndef SYS_creat
+#define SYS_creat SYS_openat
+#define SYS_dup2 SYS_dup3
+#endif
+
 #define OPENS(syscall, path, ...) \
     RK_IO_WRAP(int, __VA_ARGS__, rk_io_begin(SYS_##syscall, -1), rk_io_end_open(&call, RK_SEEN_OPENED, path, result))
 #define PIPES(...) RK_IO_WRAP(int, __VA_ARGS__, rk_io_begin(SYS_pipe2, -1), rk_io_end_pair(&call, fds, result))

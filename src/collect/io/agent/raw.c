@@ -10,13 +10,21 @@ RK_EXPORT long rk_call_by_number(long number, long a, long b, long c, long d, lo
 typedef enum { UNTRACED, READS, WRITES, OTHER, OPENS, OPENS_AT, DUPLICATES, CLOSES, CLOSES_RANGE, SENDS, COPIES } Kind;
 
 static const uint8_t kinds[] = {
-    [SYS_read] = READS,      [SYS_pread64] = READS,   [SYS_readv] = READS,      [SYS_preadv] = READS,
-    [SYS_preadv2] = READS,   [SYS_write] = WRITES,    [SYS_pwrite64] = WRITES,  [SYS_writev] = WRITES,
-    [SYS_pwritev] = WRITES,  [SYS_pwritev2] = WRITES, [SYS_fsync] = OTHER,      [SYS_fdatasync] = OTHER,
-    [SYS_open] = OPENS,      [SYS_openat] = OPENS_AT, [SYS_openat2] = OPENS_AT, [SYS_dup] = DUPLICATES,
-    [SYS_dup2] = DUPLICATES, [SYS_dup3] = DUPLICATES, [SYS_close] = CLOSES,     [SYS_close_range] = CLOSES_RANGE,
-    [SYS_sendfile] = SENDS,  [SYS_splice] = COPIES,   [SYS_sendto] = WRITES,    [SYS_copy_file_range] = COPIES,
+    [SYS_read] = READS,      [SYS_pread64] = READS,
+    [SYS_readv] = READS,     [SYS_preadv] = READS,
+    [SYS_preadv2] = READS,   [SYS_write] = WRITES,
+    [SYS_pwrite64] = WRITES, [SYS_writev] = WRITES,
+    [SYS_pwritev] = WRITES,  [SYS_pwritev2] = WRITES,
+    [SYS_fsync] = OTHER,     [SYS_fdatasync] = OTHER,
+    [SYS_openat] = OPENS_AT, [SYS_openat2] = OPENS_AT,
+    [SYS_dup] = DUPLICATES,  [SYS_dup3] = DUPLICATES,
+    [SYS_close] = CLOSES,    [SYS_close_range] = CLOSES_RANGE,
+    [SYS_sendfile] = SENDS,  [SYS_splice] = COPIES,
+    [SYS_sendto] = WRITES,   [SYS_copy_file_range] = COPIES,
     [SYS_sendmsg] = WRITES,
+#ifdef SYS_open
+    [SYS_open] = OPENS,      [SYS_dup2] = DUPLICATES,
+#endif
 };
 
 #define REAL_CALL() rk_pass_call_on(number, a, b, c, d, e, f)

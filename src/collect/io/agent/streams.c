@@ -122,8 +122,8 @@ static void divert(Slots *slots)
 // In most builds the loader has made the tables read-only: the whole pages of the RELRO segment.
 static bool divert_protected(const struct dl_find_object *libc, Slots *slots)
 {
-    const uintptr_t page_mask = ~(uintptr_t)(RK_PAGE_SIZE - 1);
-    uintptr_t start = (uintptr_t)slots & page_mask, end = ((uintptr_t)(slots + 1) + RK_PAGE_SIZE - 1) & page_mask;
+    const uintptr_t page_mask = ~(uintptr_t)(rk_page_size() - 1);
+    uintptr_t start = (uintptr_t)slots & page_mask, end = ((uintptr_t)(slots + 1) + rk_page_size() - 1) & page_mask;
     uintptr_t protected_end = find_segment(libc, PT_GNU_RELRO, (uintptr_t)slots).end & page_mask;
     end = end < protected_end ? end : protected_end;
     if (start < end && RK_SYSCALL(mprotect, start, end - start, PROT_READ | PROT_WRITE) < 0)

@@ -1,5 +1,5 @@
 // Holds the unwinder to two peers: libgcc's, through `backtrace`, and libdw's reading of the same unwind entries.
-#include "collect/collect_tests.h"
+#include "support/support.h"
 #include "unwind/machine.h"
 #include "unwind/walk.h"
 
@@ -10,7 +10,7 @@
 #include <link.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/uio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MAX_OBJECTS = 64, PEER_FRAMES = 3 * RK_WALK_MAX_FRAMES };
@@ -18,6 +18,7 @@ enum { MAX_OBJECTS = 64, PEER_FRAMES = 3 * RK_WALK_MAX_FRAMES };
 static struct {
     RkAddressSpace space;
     RkRuleCache rules;
+    int pipe[2];
     size_t count;
     RkImage images[MAX_OBJECTS];
     RkLoadedObject objects[MAX_OBJECTS];
@@ -46,21 +47,27 @@ static const RkLoadedObject *find_object(G_GNUC_UNUSED RkAddressSpace *space, ui
     return NULL;
 }
 
+// The kernel refuses to write from an address that cannot be read. Unlike process_vm_readv, this works under qemu-user.
 static bool read_word(G_GNUC_UNUSED RkAddressSpace *space, uint64_t address, uint64_t *word)
 {
-    return process_vm_readv(getpid(), &(struct iovec){word, sizeof *word}, 1,
-                            &(struct iovec){(void *)address, sizeof *word}, 1, 0) == sizeof *word;
+    return syscall(SYS_write, self.pipe[1], address, sizeof *word) == sizeof *word &&
+           read(self.pipe[0], word, sizeof *word) == sizeof *word;
 }
 
 static void describe_self(void)
 {
     self.space = (RkAddressSpace){.find_object = find_object, .read_word = read_word, .rules = &self.rules};
+    ck_assert_int_eq(pipe(self.pipe), 0);
     dl_iterate_phdr(add_object, NULL);
 }
 
 // A caller's frame is one byte before the return address, unless a signal interrupted it.
 static void assert_same_frame(RkWalkFrame frame, void *peer)
 {
+    if (frame == RK_FRAME_UNKNOWN_CODE) { // an emulator's signal trampoline
+        ck_assert_ptr_null(find_object(NULL, (uint64_t)peer));
+        return;
+    }
     ck_assert_uint_ne(rk_frame_object(frame), 0);
     ck_assert_uint_le((uint64_t)peer - (self.objects[rk_frame_object(frame) - 1].bias + rk_frame_address(frame)), 1);
 }
@@ -116,6 +123,57 @@ START_TEST(a_walk_matches_libgcc)
     for (int round = 0; round < 2; round++) // the second uses cached rules
         descend(depths[_i]);
     ck_assert_uint_eq(walks_compared, 2);
+}
+
+static size_t walks_from_outside;
+
+// /proc gives no more than this of a blocked thread.
+static void walk_from_outside(G_GNUC_UNUSED int number, G_GNUC_UNUSED siginfo_t *info, void *context)
+{
+    static RkWalkFrame frames[RK_WALK_MAX_FRAMES], peer[RK_WALK_MAX_FRAMES];
+    RkRegisters all, few;
+    rk_machine_from_context(&all, context);
+    rk_machine_from_syscall(&few, all.value[RK_REGISTER_SP], all.value[RK_REGISTER_PC], NULL);
+    size_t depth = rk_walk(&self.space, &all, peer);
+    ck_assert_uint_gt(depth, 12);
+    ck_assert_uint_ne(peer[0], RK_FRAME_UNWIND_FAILED);
+    ck_assert_uint_eq(rk_walk(&self.space, &few, frames), depth);
+    ck_assert_mem_eq(frames, peer, depth * sizeof *frames);
+    walks_from_outside++;
+}
+
+// `kill` has no frame of its own.
+__attribute__((noinline)) static void call_leaf(void)
+{
+    volatile int result = kill(getpid(), SIGUSR1);
+    ck_assert_int_eq(result, 0);
+}
+
+static void call_raise(void)
+{
+    ck_assert_int_eq(raise(SIGUSR1), 0);
+}
+
+__attribute__((noinline)) static void descend_plainly(int depth, bool to_leaf)
+{
+    volatile char varying[depth + 1];
+    varying[0] = 0;
+    if (depth > 0)
+        descend_plainly(depth - 1, to_leaf);
+    else if (to_leaf)
+        call_leaf();
+    else
+        call_raise();
+    ck_assert_int_eq(varying[0], 0);
+}
+
+START_TEST(a_blocked_thread_needs_only_its_stack_pointer)
+{
+    describe_self();
+    sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = walk_from_outside, .sa_flags = SA_SIGINFO}, NULL);
+    descend_plainly(10, true);
+    descend_plainly(10, false);
+    ck_assert_uint_eq(walks_from_outside, 2);
 }
 
 static const char *libc_path(void)
@@ -175,10 +233,13 @@ START_TEST(a_walk_through_garbage_ends_and_says_so)
     ck_assert_uint_gt(failed, walks * 9 / 10);
 }
 
-void add_unwind_tests(Suite *suite)
+Suite *test_suite(void)
 {
+    Suite *suite = suite_create("unwind");
     TCase *tests = test_case_new(suite, "unwind");
     tcase_add_loop_test(tests, a_walk_matches_libgcc, 0, 5);
     tcase_add_test(tests, every_entry_of_libc_reads_as_libdw_reads_it);
     tcase_add_test(tests, a_walk_through_garbage_ends_and_says_so);
+    tcase_add_test(tests, a_blocked_thread_needs_only_its_stack_pointer);
+    return suite;
 }
