@@ -2,7 +2,8 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_builddir)/src -I$(top_srcdir)/tests $(PROTOBUF_CFLAGS) \
-	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS) $(JSON_CFLAGS) $(EDIT_CFLAGS) $(CHECK_CFLAGS)
+	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(DEFLATE_CFLAGS) $(XXHASH_CFLAGS) \
+	$(JSON_CFLAGS) $(EDIT_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 # Loops over columns want vectors. A packet does not: loading two fields at once, just after they were stored, stalls.
 PACKET_CFLAGS = -ftree-vectorize -fno-tree-slp-vectorize
@@ -10,7 +11,7 @@ AM_LDFLAGS = -Wl,--as-needed
 
 # Each layer with all that lies under it, in link order.
 EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm
-SYMBOLS_LIBS = libsymbols.a libunwinder.a $(ELFUTILS_LIBS) -liberty $(ZYDIS_LIBS) $(ZLIB_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
+SYMBOLS_LIBS = libsymbols.a libunwinder.a $(ELFUTILS_LIBS) -liberty $(ZYDIS_LIBS) $(ZLIB_LIBS) $(DEFLATE_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
 EXPERIMENT_LIBS = libexperiment.a $(SYMBOLS_LIBS) $(PROTOBUF_LIBS) $(ZSTD_LIBS) -lm
 METRICS_LIBS = libmetrics.a $(EXPERIMENT_LIBS) $(EXPR_LIBS)
 

@@ -25,6 +25,7 @@ PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.72], [], [RK_NEED([GLib 2.72], [libglib
 PKG_CHECK_MODULES([ELFUTILS], [libdw libelf], [], [RK_NEED([elfutils], [libdw-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd], [], [RK_NEED([zstd], [libzstd-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [RK_NEED([zlib], [zlib1g-dev])])
+PKG_CHECK_MODULES([DEFLATE], [libdeflate], [], [RK_NEED([libdeflate], [libdeflate-dev])])
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c], [], [RK_NEED([protobuf-c], [libprotobuf-c-dev])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash], [], [RK_NEED([xxHash], [libxxhash-dev])])
 PKG_CHECK_MODULES([JSON], [json-c], [], [RK_NEED([json-c], [libjson-c-dev])])

@@ -8,6 +8,7 @@ libsymbols_a_SOURCES = \
 	src/symbols/demangle.c src/symbols/demangle.h \
 	src/symbols/dies.h \
 	src/symbols/disassembler.c src/symbols/disassembler.h \
+	src/symbols/dwarf_file.c src/symbols/dwarf_file.h \
 	src/symbols/elf_file.c src/symbols/elf_file.h \
 	src/symbols/elf_symbols.c src/symbols/elf_symbols.h \
 	src/symbols/go_functions.c src/symbols/go_functions.h \

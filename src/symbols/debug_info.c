@@ -2,6 +2,7 @@
 
 #include "symbols/debug_files.h"
 #include "symbols/dies.h"
+#include "symbols/dwarf_file.h"
 #include "symbols/line_table.h"
 
 #include <elfutils/libdwelf.h>
@@ -24,9 +25,9 @@ typedef struct {
 
 struct RkDebugInfo {
     const RkElfFile *file;
-    Dwarf *dwarf;
+    RkDwarfFile *own;
     RkElfFile *shared_file; // dwz's, or NULL
-    Dwarf *shared_dwarf;
+    RkDwarfFile *shared;
     Elf_Data *debug_line;
     RkRangeMap *code;
     RkRangeMap *unwind_entries;
@@ -246,15 +247,15 @@ static bool attach_shared_dwarf(RkDebugInfo *info, const RkElfFile *file, const 
 {
     const char *name;
     const void *id;
-    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->own->dwarf, &name, &id);
     if (id_size <= 0)
         return id_size == 0;
     g_autofree char *build_id = rk_build_id_text(id, id_size);
     info->shared_file = rk_shared_debug_file_find(file, name, build_id, debug_dirs);
-    info->shared_dwarf = info->shared_file ? dwarf_begin(info->shared_file->fd, DWARF_C_READ) : NULL;
-    if (info->shared_dwarf)
-        dwarf_setalt(info->dwarf, info->shared_dwarf);
-    return info->shared_dwarf != NULL;
+    info->shared = info->shared_file ? rk_dwarf_file_open(info->shared_file) : NULL;
+    if (info->shared)
+        dwarf_setalt(info->own->dwarf, info->shared->dwarf);
+    return info->shared != NULL;
 }
 
 // Each unit's own ranges are read, because clang writes no .debug_aranges.
@@ -262,7 +263,7 @@ static void list_units(RkDebugInfo *info)
 {
     Dwarf_Die die;
     uint8_t type;
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(info->dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(info->own->dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
         if (!die.addr || (type != DW_UT_compile && type != DW_UT_skeleton))
             continue;
         Unit *unit = g_new0(Unit, 1);
@@ -281,13 +282,13 @@ static Elf_Data *find_debug_line(Dwarf *dwarf)
 
 RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkRangeMap *unwind_entries, const char *const *debug_dirs)
 {
-    Dwarf *dwarf = rk_has_dwarf(file) ? dwarf_begin(file->fd, DWARF_C_READ) : NULL;
-    if (!dwarf)
+    RkDwarfFile *own = rk_has_dwarf(file) ? rk_dwarf_file_open(file) : NULL;
+    if (!own)
         return NULL;
     RkDebugInfo *info = g_new0(RkDebugInfo, 1);
     info->file = file;
-    info->dwarf = dwarf;
-    info->debug_line = find_debug_line(dwarf);
+    info->own = own;
+    info->debug_line = find_debug_line(own->dwarf);
     info->code = file->code;
     info->unwind_entries = unwind_entries;
     info->units = g_ptr_array_new_with_free_func(free_unit);
@@ -314,8 +315,8 @@ void rk_debug_info_free(RkDebugInfo *info)
     g_ptr_array_unref(info->scopes);
     rk_range_map_free(info->units_by_address);
     g_ptr_array_unref(info->units);
-    dwarf_end(info->dwarf);
-    dwarf_end(info->shared_dwarf);
+    rk_dwarf_file_free(info->own);
+    rk_dwarf_file_free(info->shared);
     rk_elf_file_free(info->shared_file);
     g_free(info);
 }
