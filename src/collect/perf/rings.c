@@ -43,7 +43,7 @@ struct RkRings {
 
 static void copy_out(const Ring *ring, uint64_t position, void *bytes, size_t size)
 {
-    const uint8_t *data = (const uint8_t *)ring->control + RK_PAGE_SIZE;
+    const uint8_t *data = (const uint8_t *)ring->control + getpagesize();
     size_t offset = position % ring->size, first = MIN(size, ring->size - offset);
     memcpy(bytes, data + offset, first);
     memcpy((uint8_t *)bytes + first, data, size - first);
@@ -157,7 +157,7 @@ static void close_rings(RkRings *rings)
 {
     for (; rings->count > 0; rings->count--) {
         const Ring *ring = &rings->rings[rings->count - 1];
-        munmap(ring->control, RK_PAGE_SIZE + ring->size);
+        munmap(ring->control, getpagesize() + ring->size);
         close(ring->fd);
     }
 }
@@ -174,7 +174,7 @@ static int open_ring(RkRings *rings, int cpu, size_t size)
     int fd = rk_perf_open(owner, 0, cpu);
     if (fd < 0)
         return errno;
-    void *control = mmap(NULL, RK_PAGE_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *control = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (control == MAP_FAILED) {
         close(fd);
         return ENOMEM;

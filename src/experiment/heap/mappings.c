@@ -1,6 +1,6 @@
 #include "experiment/heap/mappings.h"
 
-enum { PAGE_BYTES = 4096 };
+#include <unistd.h>
 
 // Its pieces own it together.
 typedef struct {
@@ -44,7 +44,7 @@ static void add_piece(RkMappings *mappings, uint64_t start, uint64_t end, Mappin
 static uint64_t end_of_pages(uint64_t address, uint64_t size)
 {
     uint64_t end;
-    return __builtin_add_overflow(address, size, &end) || __builtin_add_overflow(end, -end % PAGE_BYTES, &end)
+    return __builtin_add_overflow(address, size, &end) || __builtin_add_overflow(end, -end % getpagesize(), &end)
                ? UINT64_MAX
                : end;
 }
