@@ -253,6 +253,7 @@ void rk_watch_settle(RkWatch *watch)
 
 static void end_now(RkProcess *process, int64_t now)
 {
+    rk_snapshots_glance(process);
     rk_process_end(process, process->has_ended ? end_time(process) : now);
 }
 

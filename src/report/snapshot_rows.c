@@ -122,10 +122,11 @@ static void warn_of_gaps(RkSession *session, const GArray *rows)
         lacks_migrations |= isnan(row->totals[RK_SNAP_MIGRATIONS]) && !isnan(row->totals[RK_SNAP_UTIME]);
     }
     if (unheard)
-        rk_session_warn(session,
-                        "%zu process%s took no last snapshot, having been killed or having no agent: "
-                        "`last seen` has what could be read from outside, which may be up to a second older",
-                        unheard, unheard == 1 ? "" : "es");
+        rk_session_warn(
+            session,
+            "%zu process%s took no last snapshot, having been killed, or having no agent, or outliving the recording: "
+            "`last seen` has what could be read from outside, which may be up to a second older",
+            unheard, unheard == 1 ? "" : "es");
     if (lacks_migrations)
         rk_session_warn(session, "the kernel forgets the migrations of a thread that ends, so some are missing; "
                                  "`collect -S on` counts them where perf events may see the kernel");

@@ -98,7 +98,8 @@ static void read_events(const RkOutside *outside, const RkScheduling *live, RkRe
         reading->values[RK_SNAP_MIGRATIONS] = outside->earlier_migrations + migrations;
     else if (live && !outside->has_lost_threads)
         reading->values[RK_SNAP_MIGRATIONS] = live->migrations;
-    for (size_t i = 0; i < RK_SNAP_EVENTS && outside->uncounted_cpu * UNCOUNTED_RATIO <= total_cpu(reading); i++)
+    int64_t uncounted = outside->uncounted_cpu - outside->earlier_cpu, used = total_cpu(reading) - outside->earlier_cpu;
+    for (size_t i = 0; i < RK_SNAP_EVENTS && uncounted * UNCOUNTED_RATIO <= used; i++)
         reading->values[RK_SNAP_FIRST_EVENT + i] = rk_process_event_read(&outside->events[i], &unused);
 }
 
@@ -135,7 +136,7 @@ bool rk_outside_read(const RkOutside *outside, pid_t tid, RkReading *reading)
         rk_read_open_io(reading, outside->io_fd);
     else
         rk_read_io(reading, path_of(path, outside->pid, 0, "io"));
-    reading->bytes_used = 0; // they are ours, and not the process's
+    reading->bytes_used = 0; // those bytes were not read by the process
     if (reading->has_waited)
         rk_read_thread_io(reading, path_of(path, outside->pid, tid, "io"));
     rk_read_memory(reading, path_of(path, outside->pid, tid, "status"));

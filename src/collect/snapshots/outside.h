@@ -19,6 +19,7 @@ typedef struct {
     int64_t earlier_migrations;
     RkProcessEvent events[RK_SNAP_EVENTS];
     int64_t uncounted_cpu; // used before the events were opened
+    int64_t earlier_cpu;   // the part of that before the recording
 } RkOutside;
 
 // The counters that this machine can give, as a bit for each RkSnapshotCounter.

@@ -6,6 +6,7 @@
 // A process may die without a word, so it is also read between snapshots, less often as it grows older.
 #define FIRST_GLANCE (20 * RK_MILLISECOND)
 #define LONGEST_GLANCE_PERIOD RK_SECOND
+#define GLANCE_PERIOD_PER_THREAD (2 * RK_MILLISECOND) // each has a file to read
 
 // One process id, from its fork through every exec.
 struct RkSnapshotBook {
@@ -113,6 +114,8 @@ static void accept(RkProcess *process, RkReading *reading)
     for (size_t i = 0; i < RK_SNAP_COUNTERS; i++)
         if (reading->values[i] == RK_SNAP_MISSING && rk_snapshot_is_level(i))
             reading->values[i] = book->latest.values[i];
+    // The kernel keeps the peak by a rougher count than the size, so it can seem to fall.
+    reading->values[RK_SNAP_RSSPEAK] = MAX(reading->values[RK_SNAP_RSSPEAK], book->written.values[RK_SNAP_RSSPEAK]);
     book->latest = *reading;
 }
 
@@ -143,6 +146,8 @@ static void write_snapshot(RkProcess *process, uint32_t thread, int64_t time, Rk
             value = MAX(value - MAX(before[i], 0), 0);
             before[i] = MAX(before[i], 0) + value;
         }
+        if (rk_snapshot_is_level(i))
+            before[i] = value;
         if (snapshots->counters >> i & 1)
             *cell++ = value;
     }
@@ -202,13 +207,31 @@ static void visit(RkProcess *process, int64_t now, bool is_periodic, bool is_ask
     bool glances = now >= book->next_glance && (!process->image || now - process->birth >= FIRST_GLANCE);
     if (!(is_periodic || is_asked || glances) || !is_steady(process, now) || !read_from_outside(process))
         return;
-    book->next_glance = now + CLAMP((now - process->birth) / 2, FIRST_GLANCE / 2, LONGEST_GLANCE_PERIOD);
+    book->next_glance = now + MAX(CLAMP((now - process->birth) / 2, FIRST_GLANCE / 2, LONGEST_GLANCE_PERIOD),
+                                  process->tasks->len * GLANCE_PERIOD_PER_THREAD);
     if (!is_periodic && !is_asked)
         return;
     rk_process_identify(process);
     if (rk_process_is_recorded(process))
         write_snapshot(process, first_thread(process), rk_now(), is_asked ? RK_SNAPSHOT_SIGNAL : RK_SNAPSHOT_PERIODIC,
                        is_asked ? "signal" : "");
+}
+
+void rk_snapshots_glance(RkProcess *process)
+{
+    book_of(process);
+    if (process->watch->snapshots->is_declared && is_steady(process, INT64_MAX))
+        read_from_outside(process);
+}
+
+void rk_snapshots_skip_past(RkProcess *process)
+{
+    rk_snapshots_glance(process);
+    RkSnapshotBook *book = process->snapshots;
+    book->written = book->latest;
+    for (size_t i = RK_SNAP_FIRST_EVENT; i < RK_SNAP_COUNTERS; i++)
+        book->written.values[i] = RK_SNAP_MISSING;
+    book->outside.earlier_cpu = MAX(book->latest.values[RK_SNAP_UTIME], 0) + MAX(book->latest.values[RK_SNAP_STIME], 0);
 }
 
 int64_t rk_snapshots_next(const RkSnapshots *snapshots)
@@ -322,6 +345,7 @@ RkSnapshotBook *rk_snapshots_end_process(RkProcess *process, int64_t time, bool 
     if (!rk_process_is_recorded(process))
         book->written = book->latest;
     book->outside.has_lost_threads |= process->tasks->len > 1;
+    book->written.values[RK_SNAP_RSSPEAK] = RK_SNAP_MISSING;
     rk_reading_init(&book->latest);
     book->ending = RK_SNAPSHOT_LAST_SEEN;
     book->thread = 0;

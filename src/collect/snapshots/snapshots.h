@@ -12,6 +12,12 @@ void rk_snapshots_free(RkSnapshots *snapshots);
 int64_t rk_snapshots_next(const RkSnapshots *snapshots);
 void rk_snapshots_take_due(RkSnapshots *snapshots);
 
+// Reads the counters now, for want of a later reading.
+void rk_snapshots_glance(RkProcess *process);
+
+// For a process that was running before the recording: its sums start from now.
+void rk_snapshots_skip_past(RkProcess *process);
+
 void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotRecord *record);
 
 // A thread has ended, having used this much.
