@@ -1,6 +1,7 @@
 #include "collect/attach.h"
 
 #include "collect/perf/perf.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 
 #include <unistd.h>
@@ -52,6 +53,7 @@ static RkProcess *attach_process(RkWatch *watch, pid_t pid, bool is_first)
             rk_task_rename(rk_task_new(process, tid, &usage), stat.name);
         rk_perf_want(watch->perf, pid, tid);
     }
+    rk_snapshots_skip_past(process);
     return process;
 }
 
