@@ -1,5 +1,6 @@
 # Compiled twice: into `collect`, and into the agent.
 COLLECT_COMMON = \
+	src/collect/activity.h \
 	src/collect/pause.h src/collect/preload.c src/collect/preload.h src/collect/protocol.h src/collect/syscall.h
 
 noinst_LIBRARIES += libcollect.a

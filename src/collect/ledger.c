@@ -114,8 +114,12 @@ static int64_t off_time(const RkLedger *ledger, int64_t time, int64_t cpu, int64
 
 static void charge(RkLedger *ledger, const Entry *entry, RkThreadState state, int64_t nanoseconds)
 {
-    RkPlace place = {
-        .stack = entry->place.stack, .state = state, .syscall = -1, .cpu = entry->place.cpu, .seen = entry->place.seen};
+    RkPlace place = {.stack = entry->place.stack,
+                     .state = state,
+                     .syscall = -1,
+                     .cpu = entry->place.cpu,
+                     .seen = entry->place.seen,
+                     .activity = entry->place.activity};
     if (state != RK_STATE_SYSTEM && entry->place.user_stack)
         place.stack = entry->place.user_stack;
     ledger->position += MAX(nanoseconds, 0);
@@ -242,6 +246,12 @@ void rk_ledger_look(RkLedger *ledger, const RkLook *look)
         raise_off(ledger, off_time(ledger, look->time, look->cpu, ledger->wait), look->time);
 
     if (unmoved) {
+        // A runtime's state may change while the thread sleeps, as when its team's region ends.
+        if (!rk_same_states(&look->blocked->activity, &ledger->last_block.place.activity)) {
+            open_entry(ledger, &ledger->last_block)->certain += interval / 2;
+            interval -= interval / 2;
+            ledger->block_index = -1;
+        }
         Entry *entry = open_entry(ledger, &ledger->last_block);
         entry->certain += interval;
         entry->time = ledger->last_block.time = look->time;
@@ -400,7 +410,8 @@ static void cover_last_cpu(RkLedger *ledger, int64_t time)
     const Entry *kin =
         ledger->last_sample.time || timer_is_silent || !ledger->kin ? NULL : recall(&ledger->kin->running);
     if (kin) {
-        add_sample(ledger, &(RkPlace){.stack = kin->place.stack, .cpu = -1}, kin->ran_in, time, owed);
+        add_sample(ledger, &(RkPlace){.stack = kin->place.stack, .cpu = -1, .activity = kin->place.activity},
+                   kin->ran_in, time, owed);
         ledger->borrowed += owed;
     } else if (!ledger->last_sample.time || timer_is_silent) {
         RkPlace unseen = {.stack = ledger->setup.unseen_stack(ledger->setup.owner), .cpu = -1};

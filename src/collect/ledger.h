@@ -21,6 +21,7 @@ typedef struct {
     int64_t seen;    // when this thread was last seen there, or 0
 
     uint32_t user_stack; // if `stack` may end in the kernel's frames, the part before them; else 0
+    RkActivity activity;
 } RkPlace;
 
 // A thread as /proc showed it.

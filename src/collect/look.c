@@ -238,6 +238,8 @@ void rk_task_look(RkTask *task)
     }
     task->is_blocked = finding == FOUND_BLOCKED;
     task->place.seen = now;
+    if (task->is_blocked)
+        task->place.activity = task->has_agent ? task->slot->activity : (RkActivity){0};
     rk_ledger_look(task->ledger, &(RkLook){now, counters.cpu, counters.wait, counters.slices,
                                            task->is_blocked ? &task->place : NULL});
     if (!task->is_blocked || counters.slices != task->counters.slices)

@@ -5,6 +5,7 @@
 // its ring. The slot serves the process's later threads too, and `collect` frees it when the process has gone.
 #pragma once
 
+#include "collect/activity.h"
 #include "unwind/walk.h"
 
 #include <pthread.h>
@@ -34,6 +35,7 @@ typedef struct {
     _Atomic uint64_t head;               // bytes written; it moves last, so a crash never exposes half a record
     _Atomic uint64_t tail;               // bytes read
     _Atomic uint32_t ring_size;          // changes only while the ring is empty
+    volatile RkActivity activity;        // of the thread that owns the slot
 } RkSlot;
 
 // When a perf event's signal cannot be queued, the kernel sends SIGIO, which kills. So an agent can have them ended.
@@ -190,6 +192,7 @@ typedef struct {
     int64_t weight; // the CPU time that it stands for
     int32_t cpu;
     int32_t ran_in; // RkRanIn
+    RkActivity activity;
 } RkSampleRecord;
 
 typedef struct {

@@ -1,8 +1,8 @@
 #include "collect/records.h"
 
 #include "collect/marks/marks.h"
-#include "collect/snapshots/snapshots.h"
 #include "collect/perf/perf.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 
 enum { ENDED_THREADS = 1024 };
@@ -127,7 +127,7 @@ static void read_image(RkWatch *watch, uint64_t image, const RkImageRecord *reco
     rk_process_set_name(process, name, name + strlen(name) + 1);
 }
 
-static void read_thread_start(RkProcess *process, Ring *ring, const RkThreadRecord *record)
+static void read_thread_start(RkProcess *process, Ring *ring, uint32_t slot, const RkThreadRecord *record)
 {
     RkWatch *watch = process->watch;
     RkTask *task = g_hash_table_lookup(watch->tasks, GINT_TO_POINTER(record->tid));
@@ -140,6 +140,7 @@ static void read_thread_start(RkProcess *process, Ring *ring, const RkThreadReco
     ring->tid = record->tid;
     ring->thread = 0;
     task->has_agent = true;
+    task->slot = &rk_channel_shared(watch->channel)->slots[slot];
     task->origin = last_stack(ring);
     task->last_seen = MAX(task->last_seen, record->usage.time);
     task->cpu_at_sample = record->usage.cpu;
@@ -366,7 +367,7 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
         read_borrowed(process, ring, (const RkThreadRecord *)record);
         break;
     case RK_RECORD_THREAD_START:
-        read_thread_start(process, ring, (const RkThreadRecord *)record);
+        read_thread_start(process, ring, slot, (const RkThreadRecord *)record);
         break;
     case RK_RECORD_THREAD_END:
     case RK_RECORD_EXIT:

@@ -2,8 +2,8 @@
 #include "collect/fine_timer.h"
 #include "collect/marks/edges.h"
 #include "collect/marks/marks.h"
-#include "collect/snapshots/snapshots.h"
 #include "collect/perf/perf.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 #include "collect/watch.h"
 
@@ -48,17 +48,20 @@ static void charge(void *owner, const RkPlace *place, int64_t time, int64_t nano
     }
     nanoseconds += task->uncharged_nanoseconds;
     task->uncharged_nanoseconds = nanoseconds % RK_MICROSECOND;
-    if (nanoseconds >= RK_MICROSECOND)
-        rk_task_add_clock(task, (RkClockPacket){.time = time,
-                                                .seen = place->seen,
-                                                .thread = rk_task_id(task),
-                                                .stack = place->stack,
-                                                .cpu = place->cpu,
-                                                .state = place->state,
-                                                .contended = place->contended,
-                                                .syscall = place->syscall,
-                                                .microseconds = nanoseconds / RK_MICROSECOND,
-                                                .ticks = (nanoseconds + period / 2) / period});
+    if (nanoseconds < RK_MICROSECOND)
+        return;
+    RkClockPacket packet = {.time = time,
+                            .seen = place->seen,
+                            .thread = rk_task_id(task),
+                            .stack = place->stack,
+                            .cpu = place->cpu,
+                            .state = place->state,
+                            .contended = place->contended,
+                            .syscall = place->syscall,
+                            .microseconds = nanoseconds / RK_MICROSECOND,
+                            .ticks = (nanoseconds + period / 2) / period};
+    memcpy(packet.runtime_states, place->activity.states, sizeof packet.runtime_states);
+    rk_task_add_clock(task, packet);
 }
 
 RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)
@@ -121,7 +124,7 @@ static void start_fine_timer(RkTask *task)
 
 void rk_task_sample(RkTask *task, const RkSampleRecord *sample, uint32_t stack)
 {
-    RkPlace place = {.stack = stack, .cpu = sample->cpu, .seen = sample->usage.time};
+    RkPlace place = {.stack = stack, .cpu = sample->cpu, .seen = sample->usage.time, .activity = sample->activity};
     rk_ledger_sample(task->ledger, &sample->usage, &place, CLAMP(sample->ran_in, 0, RK_RAN_EITHER), sample->weight);
     task->cpu_at_sample = sample->usage.cpu;
     task->last_seen = MAX(task->last_seen, sample->usage.time);

@@ -81,6 +81,10 @@ const RkProperty *rk_schema_find(const char *name);
 // RK_PACKET_TYPES if there is no such type.
 RkPacketType rk_schema_find_packet(const char *name);
 
+// The parallel runtimes whose states clock packets may carry, each in a property of its own.
+typedef enum { RK_RUNTIME_OPENMP, RK_RUNTIME_MPI, RK_RUNTIMES } RkRuntime;
+#define RK_RUNTIME_PROPERTIES "OMPSTATE", "MPISTATE"
+
 // A feature is something that a recording can tell: a packet type ("clock"), one of a property's codes
 // ("MSTATE.USER"), or a property that not every recording has ("OMPSTATE").
 // Returns the end of the sentence "X was not recorded: ...", which names the option that records it or says where

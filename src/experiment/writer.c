@@ -37,6 +37,7 @@ struct RkWriter {
     GArray *stack_rows;      // of RkStack
     RkStamper *stamper;
     size_t stack_columns[RK_PACKET_TYPES]; // the place of STACKID, plus 1; or 0
+    bool has_runtime[RK_RUNTIMES];
     GArray *code_sites;
     GError *failure;
 };
@@ -164,21 +165,39 @@ static void add_row(RkWriter *writer, RkPacketType type, int64_t time, uint32_t 
     rk_packet_writer_add(writer->packets[type], row, &writer->failure);
 }
 
+enum { PLAIN_CLOCK_COLUMNS = 7 };
+static const char *const runtime_properties[RK_RUNTIMES] = {RK_RUNTIME_PROPERTIES};
+
+void rk_writer_declare_runtime(RkWriter *writer, RkRuntime runtime)
+{
+    g_assert(!writer->packets[RK_PACKET_CLOCK]);
+    writer->has_runtime[runtime] = true;
+    rk_writer_add_feature(writer, runtime_properties[runtime]);
+}
+
 static void declare_clock_packets(RkWriter *writer)
 {
-    const RkProperty *properties[] = {
+    const RkProperty *properties[PLAIN_CLOCK_COLUMNS + RK_RUNTIMES] = {
         rk_schema_find("STACKID"), rk_schema_find("MSTATE"), rk_schema_find("NTICK_USEC"), rk_schema_find("CONTENDED"),
         rk_schema_find("NTICK"),   rk_schema_find("CPUID"),  rk_schema_find("SYSCALL"),
     };
-    rk_writer_declare_packets(writer, RK_PACKET_CLOCK, properties, G_N_ELEMENTS(properties));
+    size_t count = PLAIN_CLOCK_COLUMNS;
+    for (size_t i = 0; i < RK_RUNTIMES; i++)
+        if (writer->has_runtime[i])
+            properties[count++] = rk_schema_find(runtime_properties[i]);
+    rk_writer_declare_packets(writer, RK_PACKET_CLOCK, properties, count);
 }
 
 void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet)
 {
     if (!writer->packets[RK_PACKET_CLOCK])
         declare_clock_packets(writer);
-    int64_t values[] = {packet->stack, packet->state, packet->microseconds, packet->contended,
-                        packet->ticks, packet->cpu,   packet->syscall};
+    int64_t values[PLAIN_CLOCK_COLUMNS + RK_RUNTIMES] = {packet->stack,     packet->state, packet->microseconds,
+                                                         packet->contended, packet->ticks, packet->cpu,
+                                                         packet->syscall};
+    for (size_t i = 0, count = PLAIN_CLOCK_COLUMNS; i < RK_RUNTIMES; i++)
+        if (writer->has_runtime[i])
+            values[count++] = packet->runtime_states[i];
     add_row(writer, RK_PACKET_CLOCK, packet->time, packet->thread, values, packet->seen ?: packet->time);
 }
 

@@ -82,7 +82,12 @@ typedef struct {
     int64_t microseconds;
     int64_t ticks;
     int64_t seen; // when the thread was seen so, which decides its stamps; 0 for `time`
+    uint8_t runtime_states[RK_RUNTIMES];
 } RkClockPacket;
+
+// Has clock packets keep their state in that runtime, and adds its property as a feature. Call before the feature
+// "clock" is added.
+void rk_writer_declare_runtime(RkWriter *writer, RkRuntime runtime);
 
 void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet);
 

@@ -183,6 +183,17 @@ static inline RkAgentThread *rk_current_thread(void)
     return rk_process && rk_process->image ? rk_own.thread : NULL;
 }
 
+// Sets the calling thread's code (see activity.h), and returns the one to go back to.
+static inline uint8_t rk_set_runtime_state(RkRuntime runtime, uint8_t code)
+{
+    RkAgentThread *thread = rk_current_thread();
+    if (!thread)
+        return 0;
+    uint8_t before = thread->slot->activity.states[runtime];
+    thread->slot->activity.states[runtime] = code;
+    return before;
+}
+
 // A ring for the calling thread to write to while its signals are blocked: its own, or a borrowed one if it has none or
 // was interrupted in using it. NULL if none can be had.
 RkAgentThread *rk_hold_ring(void);

@@ -175,6 +175,7 @@ static void begin_thread(RkAgentThread *thread, void (*announce)(RkAgentThread *
     uint64_t mask = rk_block_signals();
     rk_own.tid = thread->tid = RK_SYSCALL(gettid);
     rk_own.busy = 0;
+    thread->slot->activity = (RkActivity){0};
     if (announce) {
         announce(thread);
         rk_push_entry_point(thread, rk_own.entry_point);

@@ -1,0 +1,23 @@
+// What a thread is doing for a parallel runtime: a code for each kind of state, which its clock packets carry.
+//
+// States change far too often for a record each. A thread just stores its code in its slot of the shared memory. Its
+// own samples copy it from there, and so does `collect` when it finds the thread blocked.
+//
+// To add a kind of state:
+//   1. give it an entry in RkRuntime and RK_RUNTIME_PROPERTIES (experiment/schema.h), and its property in schema.c;
+//   2. have `describe_run` (recorder.c) call `rk_writer_declare_runtime` if the options ask for it;
+//   3. in the agent, put `rk_set_runtime_state` (agent/agent.h) around each wrapped call. A thread starts with code 0.
+#pragma once
+
+#include "experiment/schema.h"
+
+#include <stdint.h>
+
+typedef struct {
+    uint8_t states[RK_RUNTIMES];
+} RkActivity;
+
+static inline bool rk_same_states(const RkActivity *one, const RkActivity *other)
+{
+    return __builtin_memcmp(one->states, other->states, sizeof one->states) == 0;
+}
