@@ -34,8 +34,8 @@ typedef struct {
     uint64_t offset; // in the file, after any header of compression
     uint64_t stored_size;
     uint64_t size;
-    bool is_compressed;
     uint8_t *to;
+    bool is_compressed;
     bool is_copied;
 } Part;
 
