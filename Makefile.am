@@ -23,6 +23,7 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
+LINT_CPPFLAGS =
 EXTRA_DIST = LICENSE README.md docs examples scripts
 
 include src/expr/Makefile.inc
@@ -35,3 +36,7 @@ include src/collect/Makefile.inc
 include src/libreckon/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
+
+# For scripts/lint. A folder whose sources need more headers adds to LINT_CPPFLAGS.
+library-flags:
+	@echo $(filter-out -I$(top_srcdir)/% -I$(top_builddir)/%,$(AM_CPPFLAGS)) $(LINT_CPPFLAGS)
