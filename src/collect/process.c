@@ -1,6 +1,6 @@
 // One process image's life, as `collect` sees it.
-#include "collect/snapshots/snapshots.h"
 #include "collect/perf/perf.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 #include "collect/watch.h"
 

@@ -3,8 +3,8 @@
 
 #include "collect/fine_timer.h"
 #include "collect/marks/marks.h"
-#include "collect/snapshots/snapshots.h"
 #include "collect/perf/perf.h"
+#include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 
 // An idle thread is looked at less often, so that many of them cost a few percent of one core, but never so seldom

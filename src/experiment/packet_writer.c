@@ -33,8 +33,8 @@ RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char
     for (size_t i = 0; i < column_count + RK_STAMPS; i++)
         all[i] = i < column_count ? columns[i] : (RkColumnSpec){stamp_names[i - column_count], false};
     RkPacketWriter *writer = g_new(RkPacketWriter, 1);
-    *writer = (RkPacketWriter){log, fd, rk_chunk_writer_new(fd, path, 0), name, all,
-                               .rows = rk_rows_new(column_count + RK_STAMPS)};
+    *writer = (RkPacketWriter){log,  fd,  rk_chunk_writer_new(fd, path, 0),
+                               name, all, .rows = rk_rows_new(column_count + RK_STAMPS)};
     writer->rows.width = column_count;
     return writer;
 }

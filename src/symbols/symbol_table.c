@@ -19,7 +19,7 @@ struct RkSymbolTable {
     GArray *elf_symbols;
     GPtrArray *functions;
     RkRangeMap *by_address;
-    GHashTable *names; // a set; NULL until needed
+    GHashTable *names;   // a set; NULL until needed
     GHashTable *by_name; // lists of symbols; made on first use
 };
 

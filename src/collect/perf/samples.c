@@ -122,7 +122,8 @@ void rk_perf_read_sample(RkPerf *perf, const RkPerfRecord *sample, const RkSourc
     }
     RkProcess *process = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(sample->pid));
     bool is_own = thread && thread->news == source->anchor;
-    bool is_wanted = !watch->schedule.paused && (!process || (rk_process_is_recorded(process) && !rk_process_was_paused(process, sample->time)));
+    bool is_wanted = !watch->schedule.paused &&
+                     (!process || (rk_process_is_recorded(process) && !rk_process_was_paused(process, sample->time)));
     // A sample whose thread is not known is left to the remainder, as a lost one is.
     if (is_wanted && (!thread || (is_own && (!process || (!task && !thread->ended_id)))))
         return;
