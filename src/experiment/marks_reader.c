@@ -71,6 +71,13 @@ void rk_marks_load(RkCatalog *catalog, RkRecording *recording, const RkLog *log)
         recording->intervals = load_intervals(recording, log);
 }
 
+void rk_intervals_append(RkRecording *recording, int64_t thread, int64_t end, int64_t number, RkText name)
+{
+    if (!recording->intervals)
+        recording->intervals = g_array_new(false, false, sizeof(Interval));
+    g_array_append_vals(recording->intervals, &(Interval){process_of(recording, thread), end, number, name}, 1);
+}
+
 bool rk_recording_has_stamp(const RkRecording *recording, const RkProperty *property)
 {
     return recording->has_stamps && g_strv_contains((const char *[]){RK_STAMP_NAMES, NULL}, property->name);

@@ -7,6 +7,9 @@
 // The recording's texts, stacks and threads must have been loaded.
 void rk_marks_load(RkCatalog *catalog, RkRecording *recording, const RkLog *log);
 
+// For an importer, in the order of processes and then of times.
+void rk_intervals_append(RkRecording *recording, int64_t thread, int64_t end, int64_t number, RkText name);
+
 // Whether the property is a stamp that the recording has; a chunk may lack its column.
 bool rk_recording_has_stamp(const RkRecording *recording, const RkProperty *property);
 

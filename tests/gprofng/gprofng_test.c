@@ -80,6 +80,10 @@ START_TEST(traces_agree_and_serve_the_views)
                                                "-define 'top = max(heap: HMEM_USAGE)' -metrics heappeakbytes:top g.er");
     ck_assert_double_eq(test_cell(child, "hoard", "i.heappeakbytes"), 5000000);
     ck_assert_double_eq(test_cell(child, "<Total>", "i.top"), test_cell(child, "<Total>", "i.heappeakbytes"));
+    g_autofree char *faults = test_output("analyze -statistics g.er/_f1.er | grep 'Minor faults' | tr -dc 0-9");
+    g_autofree char *peers =
+        test_output("gprofng display text -statistics g.er/_f1.er | grep 'Minor Page' | tail -1 | tr -dc 0-9");
+    ck_assert_str_eq(faults, peers);
     g_autofree char *locks = test_output("analyze -locks g.er");
     assert_contains(locks, "mutex");
     assert_contains(locks, "wait_at_gate");

@@ -17,5 +17,6 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/gprofng/stacks.c \
 	src/experiment/import/gprofng/stacks.h \
 	src/experiment/import/gprofng/sync.c \
+	src/experiment/import/gprofng/usage.c \
 	src/experiment/import/gprofng/xml.c \
 	src/experiment/import/gprofng/xml.h

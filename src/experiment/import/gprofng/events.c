@@ -23,17 +23,12 @@ void rk_gp_read_common(RkGpProcess *process, const RkGpEvent *event, int64_t *ce
         process->tid = tid;
         process->thread = thread_of(process, tid);
     }
-    const RkGpLog *log = process->log;
-    while (process->interval < log->intervals->len &&
-           event->time >= log->start + g_array_index(log->intervals, int64_t, process->interval))
-        process->interval++;
     process->end = MAX(process->end, event->time);
 
     cells[RK_GP_STACK] = key ? rk_gp_stacks_find(process->stacks, key, event->time) : 0;
     cells[RK_GP_THREAD] = process->thread;
     cells[RK_GP_TIME] = (int64_t)((uint64_t)event->time - process->experiment->recording->raw_start);
     cells[RK_GP_PROCESSOR] = rk_gp_field(event, RK_GP_CPUID);
-    cells[RK_GP_INTERVAL] = (int64_t)MAX(process->interval, 1);
     process->experiment->stackless_events += key && !cells[RK_GP_STACK];
 }
 
@@ -88,7 +83,6 @@ bool rk_gp_replay(RkGpProcess *process, RkGpKind kind, const char *const *column
         experiment->is_partial = true;
         return true;
     }
-    process->interval = 0;
     if (!rk_gp_file_replay(&file, process->log->layouts[kind], take, context, error))
         return false;
     rk_gp_check_file(experiment, &file);

@@ -13,6 +13,7 @@ typedef struct {
     int64_t date;      // an original that has not changed since then is the recorded file; 0 if none can be
     GHashTable *files; // by path
     RkPacketSink *sinks[RK_GP_KINDS];
+    RkPacketSink *snapshots;
     RkFates *fates;
     uint64_t chunk_change; // of heap usage, over the chunk being filled
     int64_t openings;      // of files
@@ -36,14 +37,13 @@ typedef struct {
     size_t first_thread;   // in the recording
     GHashTable *threads;   // their numbers there, by id
     int64_t tid, thread;   // of the last event
-    size_t interval;       // likewise
     int64_t end;           // on the raw clock
     uint64_t sampled_time; // microseconds
 } RkGpProcess;
 
 // The columns that come first in every packet but the heap's.
-#define RK_GP_COMMON_NAMES "STACKID", RK_THREAD_COLUMN, RK_TIME_COLUMN, "CPUID", "SAMPLE_MAP"
-enum { RK_GP_STACK, RK_GP_THREAD, RK_GP_TIME, RK_GP_PROCESSOR, RK_GP_INTERVAL, RK_GP_COMMON };
+#define RK_GP_COMMON_NAMES "STACKID", RK_THREAD_COLUMN, RK_TIME_COLUMN, "CPUID"
+enum { RK_GP_STACK, RK_GP_THREAD, RK_GP_TIME, RK_GP_PROCESSOR, RK_GP_COMMON };
 
 void rk_gp_read_common(RkGpProcess *process, const RkGpEvent *event, int64_t *cells);
 

@@ -43,6 +43,7 @@ static void clear_experiment(RkGpExperiment *experiment)
 {
     for (RkGpKind kind = 0; kind < RK_GP_KINDS; kind++)
         g_clear_pointer(&experiment->sinks[kind], rk_packet_sink_free);
+    g_clear_pointer(&experiment->snapshots, rk_packet_sink_free);
     g_clear_pointer(&experiment->fates, rk_fates_free);
     g_hash_table_unref(experiment->files);
     g_free(experiment->archive);
@@ -97,6 +98,8 @@ static bool finish_packets(RkGpExperiment *experiment, GError **error)
     for (RkGpKind kind = 0; kind < RK_GP_KINDS; kind++)
         if (experiment->sinks[kind] && !rk_packet_sink_flush(experiment->sinks[kind], error))
             return false;
+    if (experiment->snapshots && !rk_packet_sink_flush(experiment->snapshots, error))
+        return false;
     if (experiment->fates)
         experiment->recording->fates =
             rk_fate_file_adopt(g_steal_pointer(&experiment->fates), experiment->packets[RK_GP_HEAP]);

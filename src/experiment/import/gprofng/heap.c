@@ -2,13 +2,13 @@
 #include "experiment/heap/book.h"
 #include "experiment/import/gprofng/stacks.h"
 
-enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, INTERVAL, COLUMNS };
+enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, COLUMNS };
 enum { BATCH_CALLS = 1 << 13, BATCHES = 4, PREFETCH_STEP = 8 };
 
 typedef struct {
     uint64_t address, old_address;
     int64_t size, time;
-    uint32_t stack, thread, interval;
+    uint32_t stack, thread;
     int16_t processor;
     uint8_t type;
 } Call;
@@ -82,7 +82,6 @@ static void enter(Heap *heap, const Call *call)
         [RK_HEAP_ADDRESS] = (int64_t)call->address,
         [RK_HEAP_OLD_ADDRESS] = (int64_t)call->old_address,
         [PROCESSOR] = call->processor,
-        [INTERVAL] = call->interval,
     };
     uint64_t row = heap->rows++, usage = heap->book->usage;
     cells[RK_HEAP_ADDRESS] = (int64_t)classify(heap, row, cells);
@@ -145,7 +144,6 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, G_G
             .time = common[RK_GP_TIME],
             .stack = common[RK_GP_STACK],
             .thread = common[RK_GP_THREAD],
-            .interval = common[RK_GP_INTERVAL],
             .processor = (int16_t)common[RK_GP_PROCESSOR],
             .type = type,
         };
@@ -160,7 +158,7 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, G_G
 bool rk_gp_import_heap(RkGpProcess *process, GError **error)
 {
     RkGpExperiment *experiment = process->experiment;
-    const char *columns[COLUMNS] = {[PROCESSOR] = "CPUID", [INTERVAL] = "SAMPLE_MAP"};
+    const char *columns[COLUMNS] = {[PROCESSOR] = "CPUID"};
     for (RkHeapColumn column = 0; column < RK_HEAP_EARLY_COLUMNS; column++)
         columns[column] = rk_heap_columns[column].name;
     experiment->fates = experiment->fates ?: rk_fates_new(-1);

@@ -85,12 +85,10 @@ static void read_event(Reader *reader, const RkXmlElement *element)
         return;
     }
     log->end = MAX(log->end, time);
-    if (g_str_equal(kind, "sample"))
-        g_array_append_val(log->intervals, time);
-    else if (g_str_equal(kind, "exit") || g_str_equal(kind, "exec_start"))
+    if (g_str_equal(kind, "exit"))
         log->has_ended = true;
-    else if (g_str_equal(kind, "exec_error"))
-        log->has_ended = false;
+    else if (g_str_equal(kind, "exec_start") || g_str_equal(kind, "exec_error"))
+        log->has_ended = log->has_execed = g_str_equal(kind, "exec_start");
     else if (g_str_equal(kind, "pause") || g_str_equal(kind, "resume"))
         log->was_paused = true;
 }
@@ -159,7 +157,6 @@ RkGpLog *rk_gp_log_read(const char *folder, GError **error)
     log->texts = g_string_chunk_new(1 << 8);
     log->version = log->collector = log->host = log->system = log->machine = log->folder = log->command = "";
     log->word_size = 8;
-    log->intervals = g_array_new(false, false, sizeof(int64_t));
     log->complaints = g_ptr_array_new();
     Reader reader = {.log = log, .kind = RK_GP_KINDS};
     RkXmlReader xml = {.element = read_element, .text = read_text, .context = &reader};
@@ -173,7 +170,6 @@ RkGpLog *rk_gp_log_read(const char *folder, GError **error)
 void rk_gp_log_free(RkGpLog *log)
 {
     g_ptr_array_unref(log->complaints);
-    g_array_unref(log->intervals);
     g_string_chunk_free(log->texts);
     g_free(log);
 }

@@ -41,11 +41,10 @@ typedef struct {
     int64_t start; // on the raw clock
     int64_t date;  // seconds since 1970
     int64_t end;   // the last time that it mentions
-    bool has_start, has_ended, was_paused;
+    bool has_start, has_ended, has_execed, was_paused;
     int64_t tick;                                   // microseconds
     const char *counters[RK_GP_COUNTER_LIMIT];      // by tag; NULL if there is none
     RkGpLayout layouts[RK_GP_KINDS][RK_GP_LAYOUTS]; // the first has no type if that kind was not recorded
-    GArray *intervals;                              // of int64_t: when each of gprofng's "samples" was taken
     GPtrArray *complaints;                          // the collector's
     size_t first_bad_line;
 } RkGpLog;

@@ -1,31 +1,6 @@
 #include "experiment/import/gprofng/process.h"
 
-#include "experiment/files.h"
 #include "experiment/import/gprofng/stacks.h"
-
-// A record of `overview` holds what the process has used so far. Its times are seconds and nanoseconds.
-enum { USAGE_SIZE = 504, USER_TIME = 72, SYSTEM_TIME = 88 };
-
-static double cpu_seconds(int fd, uint64_t record)
-{
-    uint8_t usage[USAGE_SIZE] = {0};
-    rk_read_at(fd, record * USAGE_SIZE, usage, sizeof usage);
-    return (double)(rk_gp_load(usage + USER_TIME, 8) + rk_gp_load(usage + SYSTEM_TIME, 8)) +
-           (double)(rk_gp_load(usage + USER_TIME + 8, 8) + rk_gp_load(usage + SYSTEM_TIME + 8, 8)) / 1e9;
-}
-
-// The collector counts each signal as one tick, however many the kernel merged or never sent.
-void rk_gp_weigh_ticks(RkGpExperiment *experiment, const char *folder, const RkGpLog *log, uint64_t microseconds)
-{
-    g_autofree char *path = g_build_filename(folder, "overview", NULL);
-    struct stat status;
-    g_auto(RkFd) fd = rk_open_regular(path, true, &status, NULL);
-    if (fd < 0 || status.st_size < 2L * USAGE_SIZE || log->was_paused || !log->layouts[RK_GP_CLOCK][0].type)
-        return;
-    double used = cpu_seconds(fd, status.st_size / USAGE_SIZE - 1) - cpu_seconds(fd, 0);
-    experiment->used_seconds += MAX(used, 0);
-    experiment->sampled_seconds += MIN((double)microseconds / 1e6, MAX(used, 0));
-}
 
 static RkThread main_thread(RkGpExperiment *experiment, const RkGpLog *log, const char *command)
 {
@@ -71,6 +46,8 @@ bool rk_gp_import_process(RkGpExperiment *experiment, const char *folder, const 
         if (log->layouts[kind][0].type && !importers[kind](&process, error))
             return false;
 
+    if (!rk_gp_import_usage(&process, error))
+        return false;
     rk_gp_weigh_ticks(experiment, folder, log, process.sampled_time);
     for (size_t i = process.first_thread; i < all_threads->len; i++) {
         int64_t *values = g_array_index(all_threads, RkThread, i).values;
