@@ -48,6 +48,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/heap/replay.c \
 	src/experiment/heap/replay.h \
 	src/experiment/import/folded.c \
+	src/experiment/import/folded.h \
 	src/experiment/import/gzip.c \
 	src/experiment/import/gzip.h \
 	src/experiment/import/foreign_file.c \

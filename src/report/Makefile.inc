@@ -131,4 +131,8 @@ analyze_SOURCES = \
 	src/report/view_snapshots.c src/report/snapshot_rows.c src/report/snapshot_rows.h \
 	src/report/view_source.c \
 	src/report/view_summary.c \
-	src/report/views.h
+	src/report/views.h \
+	src/report/whole_file.c \
+	src/report/whole_file.h
+
+include src/report/export/Makefile.inc

@@ -7,6 +7,7 @@
 #include "report/comparison.h"
 #include "report/controls.h"
 #include "report/error.h"
+#include "report/export/export.h"
 #include "report/help.h"
 #include "report/index_objects.h"
 #include "report/prompt.h"
@@ -82,6 +83,8 @@ static const RkCommand commands[] = {
      .view = rk_view_deadlocks},
     {"check", "EXPR", RK_COMMAND_REPORT, OURS, "exit with 1 unless EXPR holds: 'heapleakbytes == 0'",
      .view = rk_view_check},
+    {"export", "FORMAT:FILE", RK_COMMAND_REPORT, OURS, "write pprof, folded, speedscope, callgrind, trace or sqlite",
+     .view = rk_view_export},
 
     {"threads", NULL, RK_COMMAND_REPORT, OURS, "the metrics of each thread, with its name",
      .view = rk_view_index_object, .implied = "threads"},
@@ -216,7 +219,7 @@ static const RkCommand commands[] = {
 static const char *const absent_abbreviable[] = {"dfuncs", "dheap", "diotrace", "dmap", "dprofile", "dsync", NULL};
 
 // Names that are kept for other reports, and are only ever written in full.
-static const char *const absent_exact[] = {"export", "html", "imbalance", "mpi", "races", "ranks", NULL};
+static const char *const absent_exact[] = {"html", "imbalance", "mpi", "races", "ranks", NULL};
 
 const RkCommand *rk_commands(size_t *count)
 {

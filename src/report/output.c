@@ -168,6 +168,8 @@ static bool print_entry(RkOutput *output, const Entry *entry, GError **error)
 {
     if (entry->kind == REPLACE_FILE || entry->kind == APPEND_TO_FILE)
         return switch_stream(output, entry, error);
+    if (entry->report && entry->report->file)
+        return rk_whole_file_publish(entry->report->file, error);
     if (ferror(output->stream))
         return true;
     if (entry->kind == TEXT)

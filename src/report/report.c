@@ -38,6 +38,7 @@ void rk_report_free(RkReport *report)
     g_array_unref(report->column_groups);
     g_string_chunk_free(report->texts);
     g_ptr_array_unref(report->stacks);
+    g_clear_pointer(&report->file, rk_whole_file_free);
     g_free(report);
 }
 

@@ -1,6 +1,8 @@
 // What a view yields and a renderer prints: a table of typed cells, with its captions and warnings.
 #pragma once
 
+#include "report/whole_file.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -84,6 +86,7 @@ typedef struct {
     GArray *column_groups; // of size_t
     GStringChunk *texts;
     GPtrArray *stacks; // the frames of its cells
+    RkWholeFile *file; // is published in place of the table; or NULL
 } RkReport;
 
 RkReport *rk_report_new(const char *view);

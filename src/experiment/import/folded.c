@@ -1,4 +1,6 @@
 // Folded stacks: on each line, function names from the outermost in, joined by semicolons, then a count.
+#include "experiment/import/folded.h"
+
 #include "experiment/error.h"
 #include "experiment/import/importer.h"
 #include "experiment/import/spool.h"
@@ -97,12 +99,21 @@ static bool parse_count(Import *import, const char *word, int64_t *count, GError
     return true;
 }
 
+static uint32_t add_site(RkCatalog *catalog, const char *name)
+{
+    if (!strstr(name, RK_FOLDED_SEMICOLON))
+        return rk_catalog_add_named_site(catalog, name);
+    g_autoptr(GString) restored = g_string_new(name);
+    g_string_replace(restored, RK_FOLDED_SEMICOLON, ";", 0);
+    return rk_catalog_add_named_site(catalog, restored->str);
+}
+
 static uint32_t parse_stack(RkCatalog *catalog, char *names)
 {
     uint32_t stack = 0;
     for (char *name; (name = strsep(&names, ";"));)
         if (*g_strstrip(name))
-            stack = rk_catalog_add_stack(catalog, stack, rk_catalog_add_named_site(catalog, name));
+            stack = rk_catalog_add_stack(catalog, stack, add_site(catalog, name));
     return stack ? stack : rk_catalog_add_stack(catalog, 0, rk_catalog_add_named_site(catalog, "<Unknown>"));
 }
 

@@ -1,0 +1,83 @@
+#include "report/export/export.h"
+
+#include "report/comparison.h"
+#include "report/error.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const char *name;
+    bool (*write)(const RkExport *export, GError **error);
+    bool is_binary;
+} Format;
+
+static const Format formats[] = {
+    {"folded", .write = rk_export_folded},
+};
+
+static const Format *find_format(const char *argument, GError **error)
+{
+    size_t length = strcspn(argument, ":");
+    g_autofree char *name = g_strstrip(g_strndup(argument, length));
+    bool has_file = argument[length] && argument[length + 1];
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const Format *format = formats; format < formats + G_N_ELEMENTS(formats); format++) {
+        if (has_file && g_ascii_strcasecmp(format->name, name) == 0)
+            return format;
+        g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", format->name);
+    }
+    if (has_file)
+        rk_refuse(error, "-export has no format '%s'; the formats are %s", name, names->str);
+    else
+        rk_refuse(error, "-export takes FORMAT:FILE, not '%s'; the formats are %s", argument, names->str);
+    return NULL;
+}
+
+static bool spares_recordings(const RkDataset *dataset, const char *path, GError **error)
+{
+    size_t count = 0;
+    const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
+    struct stat target, read;
+    for (size_t i = 0; i < 2 * count && stat(path, &target) == 0; i++) {
+        const char *input = i < count ? experiments[i].path : experiments[i - count].group_path;
+        if (stat(input, &read) == 0 && S_ISREG(read.st_mode) && read.st_dev == target.st_dev &&
+            read.st_ino == target.st_ino)
+            return rk_refuse(error, "-export would replace %s, which is being read; name another file", input);
+    }
+    return true;
+}
+
+char *rk_export_title(const RkExport *export)
+{
+    const GPtrArray *paths = export->session->paths;
+    GString *title = g_string_new(NULL);
+    for (size_t i = 0; i < paths->len; i++)
+        g_string_append_printf(title, "%s%s", i > 0 ? ", " : "", (const char *)paths->pdata[i]);
+    return g_string_free(title, FALSE);
+}
+
+RkReport *rk_view_export(RkSession *session, const char *argument, GError **error)
+{
+    const Format *format = find_format(argument, error);
+    if (!format)
+        return NULL;
+    const char *path = strchr(argument, ':') + 1;
+    if (format->is_binary && g_str_equal(path, "-") && rk_terminal_width() > 0) {
+        rk_refuse(error, "%s is not text, so it does not go to a terminal; name a file", format->name);
+        return NULL;
+    }
+    // No shell expands a tilde in the middle of a word.
+    g_autofree char *expanded =
+        g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 1, NULL) : g_strdup(path);
+    g_autoptr(RkReport) report = rk_report_new("export");
+    report->file = rk_whole_file_new(expanded, error);
+    if (!report->file || !rk_session_metrics(session, error) || !spares_recordings(session->dataset, expanded, error))
+        return NULL;
+
+    if (session->comparison && session->comparison->parts->len > 1)
+        rk_session_warn(session, "-export does not compare: it writes all the %s together",
+                        session->comparison->is_of_runs ? "runs" : "parts");
+    RkExport export = {session, report, format->name, rk_whole_file_stream(report->file)};
+    return format->write(&export, error) && rk_whole_file_finish(report->file, error) ? g_steal_pointer(&report) : NULL;
+}

@@ -1,0 +1,20 @@
+// `-export FORMAT:FILE`, and its formats.
+#pragma once
+
+#include "report/session.h"
+
+// The report has no table, but the file, which appears when the report is printed.
+RkReport *rk_view_export(RkSession *session, const char *argument, GError **error);
+
+// What a format's writer gets. The experiments are open.
+typedef struct {
+    RkSession *session;
+    RkReport *report;   // takes the captions of queries, such as the filter
+    const char *format; // "pprof"
+    FILE *out;          // its errors are seen afterwards
+} RkExport;
+
+// The experiments' paths, to name the export by. The caller frees it.
+char *rk_export_title(const RkExport *export);
+
+bool rk_export_folded(const RkExport *export, GError **error);
