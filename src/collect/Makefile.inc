@@ -80,6 +80,7 @@ endif
 # Each of these adds to libcollect_a_SOURCES and libreckon_trace_la_SOURCES.
 include src/collect/heap/Makefile.inc
 include src/collect/io/Makefile.inc
+include src/collect/mpi/Makefile.inc
 include src/collect/sync/Makefile.inc
 
 # These add to libcollect_a_SOURCES and libagent_la_SOURCES.

@@ -2,6 +2,7 @@
 
 #include "collect/attach.h"
 #include "collect/launch.h"
+#include "collect/mpi/launcher.h"
 #include "collect/perf/probe.h"
 #include "collect/preload.h"
 #include "collect/syscall.h"
@@ -109,7 +110,8 @@ static int run(const RkOptions *options, const char *path, GError **error)
 {
     g_autofree char *agent = check_proc(error) ? find_agent(options, error) : NULL;
     g_autoptr(RkChannel) channel = agent ? rk_channel_new(agent, options, error) : NULL;
-    g_autofree char *experiment = channel ? rk_experiment_create(options->output, options->replace, error) : NULL;
+    g_autofree char *experiment =
+        channel ? rk_experiment_join(options->output, options->replace, &options->job, error) : NULL;
     if (!experiment)
         return RK_EXIT_FAILED;
 
@@ -130,7 +132,8 @@ static int run(const RkOptions *options, const char *path, GError **error)
             close(socket);
         if (recorder > 0)
             waitpid(recorder, NULL, 0);
-        rk_experiment_remove(experiment, NULL);
+        if (options->job.ranks <= 1)
+            rk_experiment_remove(experiment, NULL);
         return failure && failure != ECANCELED ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;
     }
     rk_message_send(socket, &started);
@@ -153,13 +156,30 @@ static int inform(RkAction action)
     return fflush(stdout) == 0 ? EXIT_SUCCESS : RK_EXIT_FAILED;
 }
 
+// An MPI program that no launcher started is a job of one rank. A lone task is none, unless it is traced as one.
+static bool find_job(RkOptions *options, GError **error)
+{
+    if (options->ignores_job || options->attach_pid)
+        return true;
+    bool traces = options->trace.kinds & RK_TRACE_MPI;
+    if (traces && rk_is_launcher(options->command[0]))
+        return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
+                       "each rank needs a collect of its own, so the launcher comes first: %s -n 4 collect -m on ./app",
+                       options->command[0]);
+    if (!rk_launcher_find_job(&options->job, error))
+        return false;
+    if (options->job.ranks <= 1)
+        options->job.ranks = traces;
+    return true;
+}
+
 static int record(RkOptions *options, GError **error)
 {
     char path[RK_MAX_PATH] = "";
     int missing = options->attach_pid ? 0 : rk_find_program(options->command[0], getenv("PATH"), path);
     if (missing)
         return refuse_program(options->command[0], missing, false);
-    if ((options->attach_pid && !rk_attach_check(options->attach_pid, error)) ||
+    if ((options->attach_pid && !rk_attach_check(options->attach_pid, error)) || !find_job(options, error) ||
         !rk_events_check(options->events, error) ||
         (options->chooses_events && !rk_events_choose(options->events, error)))
         return RK_EXIT_FAILED;

@@ -33,6 +33,8 @@ const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n
                         "                        trace every wait for a lock, every call, or waits longer than\n"
                         "                        TIME: microseconds, or with a suffix as in 2ms\n"
                         "  -r deadlock           look for cycles in the order of locks\n"
+                        "  -m on|off             trace MPI calls: mpirun -n 4 collect -m on ./app. The ranks of\n"
+                        "                        a job make one experiment, unless off is given\n"
                         "  -S on|off|TIME        take a snapshot of each process's counters every second (the\n"
                         "                        default) or every TIME; if given, hardware counters are among them\n"
                         "  -l SIG                also take a snapshot on this signal\n"
@@ -163,6 +165,16 @@ static bool parse_io(const char *text, RkTraceSettings *trace, GError **error)
     if (!choose(switches, text, &is_on))
         return refuse(error, "-i takes on or off, not '%s'", text);
     set_trace(trace, RK_TRACE_IO, is_on);
+    return true;
+}
+
+static bool parse_mpi(const char *text, RkOptions *options, GError **error)
+{
+    int64_t is_on;
+    if (!choose(switches, text, &is_on))
+        return refuse(error, "-m takes on or off, not '%s'", text);
+    set_trace(&options->trace, RK_TRACE_MPI, is_on);
+    options->ignores_job = !is_on;
     return true;
 }
 
@@ -383,6 +395,8 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
         return parse_heap(optarg, &options->trace, error);
     case 'i':
         return parse_io(optarg, &options->trace, error);
+    case 'm':
+        return parse_mpi(optarg, options, error);
     case 's':
         return parse_locks(optarg, &options->trace, error);
     case 'r':
@@ -442,7 +456,7 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
     options->snapshot_period = RK_SECOND;
     options->events = rk_events_new();
     for (int option;
-         (option = getopt_long(count, arguments, "+:p:H:i:s:r:t:y:S:l:L:o:O:F:a:C:h:P:", long_options, NULL)) != -1;)
+         (option = getopt_long(count, arguments, "+:p:H:i:m:s:r:t:y:S:l:L:o:O:F:a:C:h:P:", long_options, NULL)) != -1;)
         if (!apply(options, option, arguments, error))
             return false;
     if (options->snapshot_signal && options->snapshot_signal == options->pause_signal)

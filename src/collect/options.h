@@ -27,6 +27,8 @@ typedef struct {
     int64_t size_limit;          // bytes, or 0
     const char *output;
     bool replace;
+    bool ignores_job; // -m off
+    RkJob job;
     bool follow;
     regex_t *follow_pattern; // NULL for every descendant
     bool wait;

@@ -44,7 +44,13 @@ enum { RK_LEAST_PENDING_SIGNALS = 1024 };
 
 typedef enum { RK_PAUSED_BY_SIGNAL = 1, RK_PAUSED_BY_WINDOW = 2 } RkPause;
 
-typedef enum { RK_TRACE_HEAP = 1, RK_TRACE_IO = 2, RK_TRACE_SYNC = 4, RK_TRACE_DEADLOCK = 8 } RkTrace;
+typedef enum {
+    RK_TRACE_HEAP = 1,
+    RK_TRACE_IO = 2,
+    RK_TRACE_SYNC = 4,
+    RK_TRACE_DEADLOCK = 8,
+    RK_TRACE_MPI = 128
+} RkTrace;
 
 typedef struct {
     uint32_t kinds;            // of RkTrace

@@ -287,6 +287,7 @@ static const char *suggested_report(const RkOptions *options)
            : traces & RK_TRACE_HEAP   ? "-heapstat -leaks"
            : traces & RK_TRACE_IO     ? "-ioactivity"
            : traces & RK_TRACE_SYNC   ? "-locks"
+           : traces & RK_TRACE_MPI    ? "-metrics mpi"
            : options->events->len     ? "-metrics hwc"
            : options->period          ? "-metrics user:total"
                                       : "-header";
@@ -294,6 +295,8 @@ static const char *suggested_report(const RkOptions *options)
 
 static void say_what_next(const Recorder *recorder, const char *state)
 {
+    if (recorder->options->job.rank > 0)
+        return;
     const char *path = recorder->experiment;
     bool is_plain = path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/+")] == '\0';
     g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
@@ -399,7 +402,8 @@ int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel 
     rk_channel_serve(channel);
     g_autofree char *sampling = NULL;
     recorder.fine_timer_probe = probe_fine_timer(options, &sampling);
-    g_autoptr(RkWriter) writer = rk_writer_new(experiment, rk_now(), options->archive, &recorder.error);
+    g_autoptr(RkWriter) writer =
+        rk_writer_new_for_rank(experiment, &options->job, rk_now(), options->archive, &recorder.error);
     recorder.writer = writer;
     if (writer) {
         describe_run(&recorder, sampling);

@@ -67,6 +67,8 @@ libexperiment_a_SOURCES = \
 	src/experiment/instruction_starts.h \
 	src/experiment/intern.c \
 	src/experiment/intern.h \
+	src/experiment/job.c \
+	src/experiment/job.h \
 	src/experiment/locator.c \
 	src/experiment/locator.h \
 	src/experiment/labels.c \

@@ -77,17 +77,21 @@ static bool write_marker(const char *experiment, GError **error)
     return false;
 }
 
+uint64_t rk_default_number(const char *name)
+{
+    g_auto(GStrv) parts = g_strsplit(name, ".", -1);
+    uint64_t number = 0;
+    if (g_strv_length(parts) == 3 && g_str_equal(parts[0], "test") && g_str_equal(parts[2], "er"))
+        g_ascii_string_to_unsigned(parts[1], 10, 0, INT64_MAX, &number, NULL);
+    return number;
+}
+
 static uint64_t highest_default_number(void)
 {
     uint64_t highest = 0;
     g_autoptr(GPtrArray) names = rk_list_folder(".", NULL);
-    for (size_t i = 0; names && i < names->len; i++) {
-        g_auto(GStrv) parts = g_strsplit(names->pdata[i], ".", -1);
-        uint64_t number;
-        if (g_strv_length(parts) == 3 && g_str_equal(parts[0], "test") && g_str_equal(parts[2], "er") &&
-            g_ascii_string_to_unsigned(parts[1], 10, 0, INT64_MAX, &number, NULL))
-            highest = MAX(highest, number);
-    }
+    for (size_t i = 0; names && i < names->len; i++)
+        highest = MAX(highest, rk_default_number(names->pdata[i]));
     return highest;
 }
 

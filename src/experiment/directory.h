@@ -9,6 +9,7 @@
 #define RK_ARCHIVE_FOLDER "archive"
 #define RK_SOURCES_FOLDER "sources"
 #define RK_RECORDINGS_FOLDER "recordings"
+#define RK_JOB_PREFIX "job-" // and the job's id: the folder in which ranks claim their numbers
 
 // In a recording's folder, beside a file for each packet type.
 #define RK_LOG_FILE "log"
@@ -25,6 +26,9 @@ typedef struct {
     unsigned minor;
     int64_t created; // microseconds since 1970
 } RkMarker;
+
+// The N of test.N.er, or 0 for any other name.
+uint64_t rk_default_number(const char *name);
 
 // Whether the folder has a marker, valid or not.
 bool rk_marker_exists(const char *experiment);

@@ -74,6 +74,11 @@ static bool check_recording(Removal *removal, const char *path, const char *name
     return list_folder(removal, path, check_recorded, error);
 }
 
+static bool check_claim(Removal *removal, const char *path, const char *name, GError **error)
+{
+    return list_file(removal, path, name[strspn(name, G_CSET_DIGITS)] == '\0', error);
+}
+
 // The marker is not listed here: it goes last, so that a removal that fails can be repeated.
 static bool check_top(Removal *removal, const char *path, const char *name, GError **error)
 {
@@ -81,6 +86,8 @@ static bool check_top(Removal *removal, const char *path, const char *name, GErr
         return list_folder(removal, path, check_archived, error);
     if (g_str_equal(name, RK_RECORDINGS_FOLDER))
         return list_folder(removal, path, check_recording, error);
+    if (g_regex_match_simple("^" RK_JOB_PREFIX "[0-9a-f]{16}$", name, G_REGEX_RAW, 0))
+        return list_folder(removal, path, check_claim, error);
     return g_str_equal(name, RK_MARKER_FILE) || refuse_foreign(removal, path, error);
 }
 

@@ -86,7 +86,8 @@ static bool create_recording(RkWriter *writer, const char *experiment, GError **
 {
     g_autofree char *recordings = g_build_filename(experiment, RK_RECORDINGS_FOLDER, NULL);
     g_autofree char *host = g_strcanon(g_strdup(g_get_host_name()), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
-    g_autofree char *name = g_strdup_printf("%s-%d-%08x", host, getpid(), g_random_int());
+    g_autofree char *rank = writer->origin.ranks ? g_strdup_printf("rank%07d-", (int)writer->origin.rank) : NULL;
+    g_autofree char *name = g_strdup_printf("%s%s-%d-%08x", rank ?: "", host, getpid(), g_random_int());
     g_autofree char *hidden = g_strconcat(recordings, "/.", name, NULL);
     writer->folder = g_build_filename(recordings, name, NULL);
     if ((mkdir(recordings, 0777) < 0 && errno != EEXIST) || mkdir(hidden, 0777) < 0)
@@ -96,6 +97,12 @@ static bool create_recording(RkWriter *writer, const char *experiment, GError **
 }
 
 RkWriter *rk_writer_new(const char *experiment, int64_t start_time, RkArchiveMode archive, GError **error)
+{
+    return rk_writer_new_for_rank(experiment, &(RkJob){0}, start_time, archive, error);
+}
+
+RkWriter *rk_writer_new_for_rank(const char *experiment, const RkJob *job, int64_t start_time, RkArchiveMode archive,
+                                 GError **error)
 {
     int experiment_fd = open(experiment, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (experiment_fd < 0) {
@@ -109,7 +116,7 @@ RkWriter *rk_writer_new(const char *experiment, int64_t start_time, RkArchiveMod
         .archive = archive,
         .archiver = rk_archiver_new(experiment_fd, archive != RK_ARCHIVE_OFF),
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)rk_packet_writer_free),
-        .origin.clock = start_time,
+        .origin = {.clock = start_time, .rank = job->rank, .ranks = job->ranks},
         .objects = rk_narrow_pairs_new(),
         .sites = rk_wide_pairs_new(),
         .named_sites = rk_narrow_pairs_new(),

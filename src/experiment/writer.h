@@ -2,6 +2,7 @@
 // Nothing here fails by itself: the first error stops all writing, and `rk_writer_commit` returns it.
 #pragma once
 
+#include "experiment/job.h"
 #include "experiment/schema.h"
 #include "experiment/stamps.h"
 
@@ -20,6 +21,10 @@ bool rk_experiment_remove(const char *path, GError **error);
 
 // Times given to the writer are CLOCK_MONOTONIC nanoseconds; `start_time` is when the program started.
 RkWriter *rk_writer_new(const char *experiment, int64_t start_time, RkArchiveMode archive, GError **error);
+
+// The same for one rank of a parallel job. Of `job`, only the rank and the size are kept.
+RkWriter *rk_writer_new_for_rank(const char *experiment, const RkJob *job, int64_t start_time, RkArchiveMode archive,
+                                 GError **error);
 void rk_writer_free(RkWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkWriter, rk_writer_free)
 

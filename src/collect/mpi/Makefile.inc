@@ -1,0 +1,1 @@
+libcollect_a_SOURCES += src/collect/mpi/launcher.c src/collect/mpi/launcher.h

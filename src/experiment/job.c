@@ -1,0 +1,119 @@
+// Only mkdir, rename and O_EXCL are relied on: many parallel file systems have no locks.
+#include "experiment/job.h"
+
+#include "experiment/directory.h"
+#include "experiment/files.h"
+#include "experiment/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+// In microseconds. Replacing the experiment of a large job takes a while.
+enum { FIRST_PAUSE = 1000, LONGEST_PAUSE = 500 * 1000, PATIENCE = 600 * G_USEC_PER_SEC };
+
+// How long the other ranks get to finish the job's last run, before -O gives up replacing it.
+enum { FINISHING_TRIES = 100, FINISHING_PAUSE = 100 * 1000 };
+
+static char *claims_folder(const char *experiment, uint64_t id)
+{
+    return g_strdup_printf("%s/" RK_JOB_PREFIX "%016" PRIx64, experiment, id);
+}
+
+// Fails if the experiment is not there, is another job's, or has this rank already.
+static bool claim(const char *experiment, const RkJob *job)
+{
+    g_autofree char *folder = claims_folder(experiment, job->id);
+    g_autofree char *path = g_strdup_printf("%s/%u", folder, job->rank);
+    g_auto(RkFd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return fd >= 0;
+}
+
+static int compare_numbered_names(const void *a, const void *b)
+{
+    const char *first = *(const char *const *)a, *second = *(const char *const *)b;
+    return (int)strlen(first) - (int)strlen(second) ?: strcmp(first, second);
+}
+
+// The oldest comes first, so that ranks which run several programs in turn agree on each one's experiment.
+static char *claim_default(const RkJob *job)
+{
+    g_autoptr(GPtrArray) names = rk_list_folder(".", NULL);
+    if (!names)
+        return NULL;
+    g_ptr_array_sort(names, compare_numbered_names);
+    for (size_t i = 0; i < names->len; i++)
+        if (rk_default_number(names->pdata[i]) && claim(names->pdata[i], job))
+            return g_strdup(names->pdata[i]);
+    return NULL;
+}
+
+static char *find(const char *path, const RkJob *job)
+{
+    if (!path)
+        return claim_default(job);
+    return claim(path, job) ? g_strdup(path) : NULL;
+}
+
+// If this job made the experiment, its claims are put aside first: one that is being removed would look free.
+static char *create(const char *path, bool replace, const RkJob *job, GError **error)
+{
+    g_autofree char *claims = replace ? claims_folder(path, job->id) : NULL;
+    g_autofree char *aside = replace ? claims_folder(path, ~job->id) : NULL;
+    if (!replace || rename(claims, aside) < 0)
+        return rk_experiment_create(path, replace, error);
+    for (int i = 0; i < FINISHING_TRIES && !rk_experiment_remove(path, NULL); i++)
+        g_usleep(FINISHING_PAUSE);
+    char *experiment = rk_experiment_create(path, true, error);
+    if (!experiment)
+        (void)rename(aside, claims);
+    return experiment;
+}
+
+// The folder of claims comes last, since it tells the other ranks that all is ready.
+static char *create_and_claim(const char *path, bool replace, const RkJob *job, GError **error)
+{
+    g_autofree char *experiment = create(path, replace, job, error);
+    if (!experiment)
+        return NULL;
+    g_autofree char *claims = claims_folder(experiment, job->id);
+    if (mkdir(claims, 0777) == 0 && claim(experiment, job))
+        return g_steal_pointer(&experiment);
+    rk_fail_errno(error, "claim a rank in", claims);
+    return NULL;
+}
+
+// Beside the experiment, and named after the job, so that one left by a killed rank holds up no other job.
+static char *turn_folder(const char *path, const RkJob *job)
+{
+    g_autofree char *whole = g_canonicalize_filename(path ?: "test.er", NULL);
+    g_autofree char *parent = g_path_get_dirname(whole);
+    return g_strdup_printf("%s/.reckon-" RK_JOB_PREFIX "%016" PRIx64, parent, job->id);
+}
+
+char *rk_experiment_join(const char *path, bool replace, const RkJob *job, GError **error)
+{
+    if (job->ranks <= 1)
+        return rk_experiment_create(path, replace, error);
+    g_autofree char *turn = turn_folder(path, job);
+    for (int waited = 0, pause = FIRST_PAUSE; waited < PATIENCE; pause = MIN(2 * pause, LONGEST_PAUSE)) {
+        char *experiment = find(path, job);
+        if (experiment)
+            return experiment;
+        if (mkdir(turn, 0777) == 0) {
+            experiment = find(path, job) ?: create_and_claim(path, replace, job, error);
+            rmdir(turn);
+            return experiment;
+        }
+        if (errno != EEXIST) {
+            rk_fail_errno(error, "create", path ?: "an experiment here");
+            return NULL;
+        }
+        g_usleep(pause);
+        waited += pause;
+    }
+    rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
+            "another rank began to make the experiment, and has not finished; if it was killed, remove %s", turn);
+    return NULL;
+}

@@ -1,0 +1,17 @@
+// The ranks of a parallel job make one experiment, and share nothing but the file system.
+#pragma once
+
+#include "experiment/error.h"
+
+#include <stdint.h>
+
+// One process's place in its job.
+typedef struct {
+    uint64_t id; // the same for all its ranks, and for no other job
+    uint32_t rank;
+    uint32_t ranks; // 0 outside a job
+} RkJob;
+
+// `rk_experiment_create` for one rank: the first to come makes the experiment, and the others find it. A rank that
+// comes a second time belongs to the job's next run. Outside a job, it only makes one.
+char *rk_experiment_join(const char *path, bool replace, const RkJob *job, GError **error);
