@@ -24,7 +24,7 @@ TESTS =
 BUILT_SOURCES =
 CLEANFILES =
 LINT_CPPFLAGS =
-EXTRA_DIST = LICENSE README.md docs examples scripts
+EXTRA_DIST = LICENSE README.md debian docs examples scripts
 
 include src/expr/Makefile.inc
 include src/symbols/Makefile.inc
@@ -34,6 +34,8 @@ include src/metrics/Makefile.inc
 include src/report/Makefile.inc
 include src/collect/Makefile.inc
 include src/libreckon/Makefile.inc
+include man/Makefile.inc
+include completion/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
 

@@ -1,4 +1,4 @@
-AC_INIT([Reckon], [0.1.0], [], [reckon])
+AC_INIT([Reckon], [0.2.0], [], [reckon])
 AC_CONFIG_SRCDIR([src/experiment/schema.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -31,12 +31,18 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash], [], [RK_NEED([xxHash], [libxxhash-dev])
 PKG_CHECK_MODULES([JSON], [json-c], [], [RK_NEED([json-c], [libjson-c-dev])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
-PKG_CHECK_MODULES([EDIT], [libedit], [have_libedit=yes], [have_libedit=no])
-AS_IF([test $have_libedit = yes], [AC_DEFINE([HAVE_LIBEDIT], [1], [Lines are edited at the prompt of analyze.])])
+AC_ARG_WITH([libedit], [AS_HELP_STRING([--without-libedit], [leave out line editing at the prompt])])
+have_libedit=no
+AS_IF([test "$with_libedit" != no], [PKG_CHECK_MODULES([EDIT], [libedit], [have_libedit=yes], [:])])
+AS_IF([test $have_libedit = yes], [AC_DEFINE([HAVE_LIBEDIT], [1], [Lines are edited at the prompt of analyze.])],
+      [test "$with_libedit" = yes], [RK_NEED([libedit], [libedit-dev])])
+AC_ARG_WITH([libpfm], [AS_HELP_STRING([--without-libpfm], [leave out the native names of events])])
 have_libpfm=no
-AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding], [have_libpfm=yes])])
+AS_IF([test "$with_libpfm" != no],
+      [AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding], [have_libpfm=yes])])])
 AS_IF([test $have_libpfm = yes],
-      [AC_SUBST([PFM_LIBS], [-lpfm]) AC_DEFINE([HAVE_LIBPFM], [1], [Events may have their makers' names.])])
+      [AC_SUBST([PFM_LIBS], [-lpfm]) AC_DEFINE([HAVE_LIBPFM], [1], [Events may have their makers' names.])],
+      [test "$with_libpfm" = yes], [RK_NEED([libpfm4], [libpfm4-dev])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [RK_NEED([libiberty], [libiberty-dev])])
 AC_ARG_WITH([zydis], [AS_HELP_STRING([--without-zydis], [leave out the disassembler])])
 have_zydis=no
@@ -47,6 +53,7 @@ AS_IF([test $have_zydis = yes],
       [test "$with_zydis" = yes], [RK_NEED([Zydis 4], [libzydis-dev])])
 AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu], [],
         [AC_MSG_ERROR([Reckon needs x86-64 or aarch64 Linux with glibc, not $host])])
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([the agent needs glibc 2.35 or later])])
 

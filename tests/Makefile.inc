@@ -8,7 +8,7 @@ TEST_LIBS = libtestsupport.a $(CHECK_LIBS) $(JSON_LIBS) $(GLIB_LIBS) -lm
 # Tests run the commands as users get them: installed, and away from their prefix.
 check_DATA = stage/stamp
 stage/stamp: $(bin_PROGRAMS) $(pkglib_LTLIBRARIES) $(lib_LTLIBRARIES) $(include_HEADERS)
-	$(AM_V_GEN)$(MAKE) -s $(AM_MAKEFLAGS) install-exec install-includeHEADERS install-pkgconfigDATA DESTDIR="$$PWD/stage" >/dev/null 2>&1 && touch $@
+	$(AM_V_GEN)$(MAKE) -s $(AM_MAKEFLAGS) install-exec install-data DESTDIR="$$PWD/stage" >/dev/null 2>&1 && touch $@
 
 AM_TESTS_ENVIRONMENT = export PATH="$$PWD/stage$(bindir):$$PATH" RK_SOURCE_DIR="$$(cd $(top_srcdir) && pwd)";
 
@@ -26,6 +26,7 @@ include tests/pprof/Makefile.inc
 include tests/sync/Makefile.inc
 include tests/api/Makefile.inc
 include tests/counters/Makefile.inc
+include tests/install/Makefile.inc
 include tests/collect/Makefile.inc
 else
 check-local:
