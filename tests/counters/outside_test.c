@@ -74,14 +74,6 @@ START_TEST(a_process_that_cannot_be_attached_to_is_refused)
     assert_contains(traced->err, "start the program under collect");
 }
 
-static bool has_program(const char *name)
-{
-    g_autofree char *path = g_find_program_in_path(name), *reason = g_strconcat(name, " is not installed", NULL);
-    if (!path)
-        test_skip(reason);
-    return path != NULL;
-}
-
 START_TEST(a_go_program_is_walked_and_named_by_its_own_table)
 {
     if (!has_program("go") || !can_count("cpu-clock"))

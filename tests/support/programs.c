@@ -2,15 +2,19 @@
 
 #include <math.h>
 
+bool has_program(const char *name)
+{
+    g_autofree char *path = g_find_program_in_path(name), *reason = g_strconcat(name, " is not installed", NULL);
+    if (!path)
+        test_skip(reason);
+    return path != NULL;
+}
+
 bool build_program(const char *compiler_and_flags, const char *source)
 {
     g_autofree char *compiler = g_strndup(compiler_and_flags, strcspn(compiler_and_flags, " "));
-    g_autofree char *found = g_find_program_in_path(compiler);
-    if (!found) {
-        g_autofree char *reason = g_strconcat(compiler, " is not installed", NULL);
-        test_skip(reason);
+    if (!has_program(compiler))
         return false;
-    }
     g_free(test_output("%s -pthread -I\"$RK_SOURCE_DIR/tests\" \"$RK_SOURCE_DIR/tests/%s\" -o program",
                        compiler_and_flags, source));
     return true;

@@ -3,6 +3,9 @@
 
 #include "support/support.h"
 
+// False, with the test marked as skipped, if it is not in PATH.
+bool has_program(const char *name);
+
 // Compiles a file under tests/ to ./program. False, with the test marked as skipped, if the compiler is missing.
 bool build_program(const char *compiler_and_flags, const char *source);
 
