@@ -3,7 +3,8 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_builddir)/src -I$(top_srcdir)/tests $(PROTOBUF_CFLAGS) \
 	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(DEFLATE_CFLAGS) $(XXHASH_CFLAGS) \
-	$(JSON_CFLAGS) $(EDIT_CFLAGS) $(CHECK_CFLAGS)
+	$(JSON_CFLAGS) $(EDIT_CFLAGS) \
+	$(SQLITE_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 # Loops over columns want vectors. A packet does not: loading two fields at once, just after they were stored, stalls.
 PACKET_CFLAGS = -ftree-vectorize -fno-tree-slp-vectorize

@@ -37,6 +37,12 @@ AS_IF([test "$with_libedit" != no], [PKG_CHECK_MODULES([EDIT], [libedit], [have_
 AS_IF([test $have_libedit = yes], [AC_DEFINE([HAVE_LIBEDIT], [1], [Lines are edited at the prompt of analyze.])],
       [test "$with_libedit" = yes], [RK_NEED([libedit], [libedit-dev])])
 AC_ARG_WITH([libpfm], [AS_HELP_STRING([--without-libpfm], [leave out the native names of events])])
+AC_ARG_WITH([sqlite], [AS_HELP_STRING([--without-sqlite], [leave out -export sqlite])])
+have_sqlite=no
+AS_IF([test "$with_sqlite" != no],
+      [PKG_CHECK_MODULES([SQLITE], [sqlite3], [have_sqlite=yes],
+                         [AS_IF([test "$with_sqlite" = yes], [RK_NEED([SQLite], [libsqlite3-dev])])])])
+AM_CONDITIONAL([HAVE_SQLITE], [test $have_sqlite = yes])
 have_libpfm=no
 AS_IF([test "$with_libpfm" != no],
       [AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding], [have_libpfm=yes])])])
@@ -69,6 +75,7 @@ AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   prefix:        $prefix
   compiler:      $CC $CFLAGS $WARNING_CFLAGS
   line editing (libedit): $have_libedit
+  -export sqlite (SQLite): $have_sqlite
   -disasm (Zydis): $have_zydis
   native event names (libpfm4): $have_libpfm
   tests (Check): $have_check])

@@ -22,6 +22,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/keys.c src/metrics/keys.h \
 	src/metrics/metrics.c src/metrics/metrics.h \
 	src/metrics/packet_scope.h \
+	src/metrics/packet_walk.c src/metrics/packet_walk.h \
 	src/metrics/packets.c src/metrics/packets.h \
 	src/metrics/panels.c \
 	src/metrics/path_tree.c src/metrics/path_tree.h \

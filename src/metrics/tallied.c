@@ -57,8 +57,7 @@ void rk_tallied_fit_groups(RkTallied *tallied, size_t group_count)
             rk_tally_resize(tallied->tallies->pdata[i], tallied->stack_count);
 }
 
-// Fills the tables that the plan gathers, and marks the columns that it reads.
-static bool prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *columns, GError **error)
+bool rk_tallied_prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *columns, GError **error)
 {
     const GPtrArray *tables = tallied->metrics->packets->tables;
     g_autofree bool *needed = g_new0(bool, tables->len);
@@ -106,7 +105,7 @@ bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *ke
     size_t property_count;
     rk_dataset_properties(packets->dataset, &property_count);
     g_autofree bool *columns = g_new0(bool, property_count);
-    if (!prepare_inputs(tallied, plan, columns, error))
+    if (!rk_tallied_prepare_inputs(tallied, plan, columns, error))
         return false;
     RkScan scan = {.dataset = packets->dataset,
                    .plan = plan,

@@ -13,7 +13,12 @@ typedef struct {
 } Format;
 
 static const Format formats[] = {
+    {"pprof", .write = rk_export_pprof, .is_binary = true},
     {"folded", .write = rk_export_folded},
+    {"speedscope", .write = rk_export_speedscope},
+    {"callgrind", .write = rk_export_callgrind},
+    {"trace", .write = rk_export_trace},
+    {"sqlite", .write = rk_export_sqlite, .is_binary = true},
 };
 
 static const Format *find_format(const char *argument, GError **error)
@@ -78,6 +83,6 @@ RkReport *rk_view_export(RkSession *session, const char *argument, GError **erro
     if (session->comparison && session->comparison->parts->len > 1)
         rk_session_warn(session, "-export does not compare: it writes all the %s together",
                         session->comparison->is_of_runs ? "runs" : "parts");
-    RkExport export = {session, report, format->name, rk_whole_file_stream(report->file)};
+    RkExport export = {session, report, format->name, path, rk_whole_file_stream(report->file)};
     return format->write(&export, error) && rk_whole_file_finish(report->file, error) ? g_steal_pointer(&report) : NULL;
 }

@@ -11,10 +11,16 @@ typedef struct {
     RkSession *session;
     RkReport *report;   // takes the captions of queries, such as the filter
     const char *format; // "pprof"
-    FILE *out;          // its errors are seen afterwards
+    const char *path;
+    FILE *out; // its errors are seen afterwards
 } RkExport;
 
 // The experiments' paths, to name the export by. The caller frees it.
 char *rk_export_title(const RkExport *export);
 
+bool rk_export_pprof(const RkExport *export, GError **error);
 bool rk_export_folded(const RkExport *export, GError **error);
+bool rk_export_speedscope(const RkExport *export, GError **error);
+bool rk_export_callgrind(const RkExport *export, GError **error);
+bool rk_export_trace(const RkExport *export, GError **error);
+bool rk_export_sqlite(const RkExport *export, GError **error);

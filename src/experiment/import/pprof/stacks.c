@@ -128,6 +128,12 @@ static bool is_dropped(const RkPprofStacks *stacks, const RkPprof__Function *fun
            !(stacks->keep && g_regex_match(stacks->keep, name, 0, NULL));
 }
 
+// Such a mapping says that its addresses are already the file's own.
+static bool spans_all(const RkPprof__Mapping *mapping)
+{
+    return mapping->start == 0 && mapping->file_offset == 0 && mapping->limit == UINT64_MAX;
+}
+
 static void read_location(RkPprofStacks *stacks, Location *location)
 {
     const RkPprof__Location *given = location->given;
@@ -151,7 +157,7 @@ static void read_location(RkPprofStacks *stacks, Location *location)
     RkForeignFile *file = file_of(stacks, mapping);
     uint32_t object = file ? rk_foreign_file_object(file) : 0;
     uint64_t address = given->address;
-    if (file && address >= mapping->given->start && address != 0)
+    if (file && address >= mapping->given->start && address != 0 && !spans_all(mapping->given))
         address = rk_foreign_file_address(file, mapping->given->start, mapping->given->file_offset, address);
 
     const RkSourceFrame *chain = (const RkSourceFrame *)frames->data;

@@ -1,0 +1,136 @@
+// Clock packets as slices: a row of states and a flame chart for each thread.
+#include "report/export/trace.h"
+#include "report/render.h"
+
+enum { STATE = RK_TRACE_OTHERS, CONTENDED };
+enum { WIDEST_CLOSED_GAP = 1000000 };
+
+typedef struct {
+    int64_t start, length;
+    uint32_t path;
+    const char *state;
+} Span;
+
+// As their metrics are called.
+static const char *state_name(int64_t state, bool is_contended)
+{
+    static const char *const names[RK_STATES] = {
+        [RK_STATE_USER] = "user",          [RK_STATE_SYSTEM] = "system",      [RK_STATE_TRAP] = "trap",
+        [RK_STATE_TFAULT] = "textpfault",  [RK_STATE_DFAULT] = "datapfault",  [RK_STATE_KFAULT] = "kernelpfault",
+        [RK_STATE_USER_LOCK] = "condwait", [RK_STATE_SLEEP] = "sleep",        [RK_STATE_WAIT_CPU] = "wait",
+        [RK_STATE_STOPPED] = "stop",       [RK_STATE_LINUX_CPU] = "totalcpu", [RK_STATE_UNPLACED] = "unplaced",
+    };
+    if (state == RK_STATE_USER_LOCK && is_contended)
+        return "mutexwait";
+    return state >= 0 && state < RK_STATES ? names[state] : NULL;
+}
+
+// Samples of the kernel have no name here, since they cover time that is in `system` too.
+static bool add_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
+{
+    RkTrace *trace = data;
+    size_t count = rk_trace_accepts(trace, packets) ? packets->row_count : 0;
+    for (size_t i = 0; i < count; i++) {
+        Span span = {
+            .start = rk_kept_value(packets, RK_TRACE_START, i, 0),
+            .path = trace->stacks->path_of[rk_kept_value(packets, RK_TRACE_STACK, i, 0)],
+            .state = state_name(rk_kept_value(packets, STATE, i, -1), rk_kept_value(packets, CONTENDED, i, 0)),
+        };
+        if (!span.state ||
+            __builtin_sub_overflow(rk_kept_value(packets, RK_TRACE_END, i, 0), span.start, &span.length) ||
+            span.length <= 0)
+            continue;
+        RkTraceThread *thread = rk_trace_thread(trace, packets, i);
+        if (!thread->spans)
+            thread->spans = g_array_new(FALSE, FALSE, sizeof(Span));
+        g_array_append_val(thread->spans, span);
+    }
+    return true;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const Span *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+// A span's length is exact and its place is not. So one that overlaps the last, or nearly touches it, is moved there.
+static void lay_end_to_end(GArray *spans)
+{
+    g_array_sort(spans, compare_spans);
+    int64_t end = 0;
+    for (Span *span = (Span *)spans->data; span < (Span *)spans->data + spans->len; span++) {
+        if (span->start < end || span->start - end <= MIN(span->length / 10 + 1000, WIDEST_CLOSED_GAP))
+            span->start = end;
+        span->length = MIN(span->length, INT64_MAX - span->start);
+        end = span->start + span->length;
+    }
+}
+
+static bool is_joined_to_next(const GArray *spans, size_t index)
+{
+    const Span *span = &g_array_index(spans, Span, index);
+    return index + 1 < spans->len && span[1].start == span->start + span->length;
+}
+
+static void print_states(RkTrace *trace, RkTraceThread *thread)
+{
+    const Span *spans = (const Span *)thread->spans->data;
+    for (size_t first = 0, last = 0; last < thread->spans->len; last++) {
+        if (is_joined_to_next(thread->spans, last) && spans[last + 1].state == spans[last].state)
+            continue;
+        rk_trace_begin_event(trace, 'X', thread, RK_LANE_STATES, spans[first].start);
+        rk_trace_print_time(trace, "dur", spans[last].start + spans[last].length - spans[first].start);
+        fprintf(trace->out, ",\"cat\":\"state\",\"name\":\"%s\"}", spans[last].state);
+        first = last + 1;
+    }
+}
+
+// Pairs of events say which of two equally long slices is the outer one, as complete events would not.
+static void change_stack(RkTrace *trace, RkTraceThread *thread, GArray *open, const GArray *steps, int64_t time)
+{
+    size_t shared = 0;
+    while (shared < MIN(open->len, steps->len) &&
+           g_array_index(open, uint32_t, shared) == g_array_index(steps, uint32_t, shared))
+        shared++;
+    for (; open->len > shared; g_array_set_size(open, open->len - 1)) {
+        rk_trace_begin_event(trace, 'E', thread, RK_LANE_STACKS, time);
+        fprintf(trace->out, ",\"cat\":\"stack\",\"name\":%s}",
+                rk_trace_name(trace, g_array_index(open, uint32_t, open->len - 1)));
+    }
+    while (open->len < steps->len) {
+        uint32_t path = g_array_index(steps, uint32_t, open->len);
+        rk_trace_begin_event(trace, 'B', thread, RK_LANE_STACKS, time);
+        fprintf(trace->out, ",\"cat\":\"stack\",\"name\":%s}", rk_trace_name(trace, path));
+        g_array_append_val(open, path);
+    }
+}
+
+static void print_stacks(RkTrace *trace, RkTraceThread *thread)
+{
+    g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (size_t i = 0; i < thread->spans->len && rk_render_goes_on(trace->out); i++) {
+        const Span *span = &g_array_index(thread->spans, Span, i);
+        rk_export_stacks_steps(trace->stacks, span->path, steps);
+        change_stack(trace, thread, open, steps, span->start);
+        if (!is_joined_to_next(thread->spans, i))
+            change_stack(trace, thread, open, g_array_set_size(steps, 0), span->start + span->length);
+    }
+}
+
+bool rk_trace_states(RkTrace *trace, GError **error)
+{
+    static const char *const properties[] = {RK_TRACE_PROPERTIES, "MSTATE", "CONTENDED", NULL};
+    if (!rk_export_packets(trace->export, RK_PACKET_CLOCK, properties, add_spans, trace, error))
+        return false;
+    for (size_t i = 0; i < trace->threads->len; i++) {
+        RkTraceThread *thread = trace->threads->pdata[i];
+        if (thread->spans) {
+            lay_end_to_end(thread->spans);
+            print_states(trace, thread);
+            print_stacks(trace, thread);
+        }
+    }
+    return true;
+}
