@@ -15,3 +15,4 @@ bench_make_sites_LDADD = $(EXPERIMENT_LIBS)
 bench_make_sites_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-sites
 EXTRA_DIST += bench/code
+EXTRA_DIST += bench/groupings

@@ -39,6 +39,7 @@ size_t rk_arguments_most(const char *usage)
 static bool has_form(const char *usage, size_t position, const char *word)
 {
     g_auto(GStrv) words = placeholders(usage);
+    g_assert(words[position]);
     if (strcmp(words[position], "[N]") == 0)
         return strcmp(word, "all") == 0 || !word[strspn(word, G_CSET_DIGITS)];
     if (!strchr(words[position], '|'))

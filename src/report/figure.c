@@ -56,6 +56,22 @@ static RkFigure three_digits(double number, const char *unit)
     return result;
 }
 
+// As "%.1g", for a number under 0.01 that is not 0: most percentages in a long table.
+static RkFigure one_digit(double number, const char *unit)
+{
+    int decimals = 3;
+    double product = number * 1e3;
+    for (; fabs(product) < 1 && decimals < 9; decimals++)
+        product *= 10;
+    double digit = nearbyint(product);
+    if (fabs(product) < 1 || fabs(digit) > 9 || fabs(product - digit) > 0.499)
+        return figure("%.1g", number, unit);
+    RkFigure result = scaled((int64_t)digit, decimals > 4 ? 0 : decimals, unit);
+    if (decimals > 4)
+        g_strlcat(result.digits, (char[]){'e', '-', '0', (char)('0' + decimals), '\0'}, sizeof result.digits);
+    return result;
+}
+
 static RkFigure whole(double number)
 {
     return fabs(number) < (double)INT64_MAX ? scaled((int64_t)number, 0, "") : figure("%.0f", number, "");
@@ -90,7 +106,7 @@ static RkFigure real(double value)
 
 static RkFigure percent(double value, const char *unit)
 {
-    return fabs(value) >= 0.01 ? fixed(2, value, unit) : figure("%.1g", value, unit);
+    return fabs(value) >= 0.01 ? fixed(2, value, unit) : one_digit(value, unit);
 }
 
 static RkFigure with_commas(RkFigure plain)

@@ -169,7 +169,7 @@ static bool check_keys(View *view, GError **error)
         return rk_refuse(error, "packets can be grouped by at most %d expressions at once", RK_MAX_GROUP_KEYS);
     for (size_t i = 0; i < view->keys->len; i++) {
         const RkKey *key = view->keys->pdata[i];
-        if (!key->packet_types && (view->object->naming != RK_NAME_BY_DETAIL || view->object->is_data))
+        if (!key->packet_types && (!view->object->details[0].property || view->object->is_data))
             return refuse_unrecorded(view->object, key, error);
         view->packet_types &= key->packet_types ? key->packet_types : UINT32_MAX;
     }
