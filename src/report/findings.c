@@ -34,10 +34,15 @@ RkReport *rk_findings_new(bool is_for_people)
     return report;
 }
 
+bool rk_findings_are_for_people(const RkReport *report)
+{
+    return rk_report_column(report, 0)->formats == RK_IN_TEXT;
+}
+
 void rk_findings_add(RkReport *report, const RkFinding *finding)
 {
     bool has_percent = finding->value.kind != RK_CELL_EMPTY && !isnan(finding->percent);
-    if (rk_report_column(report, 0)->formats == RK_IN_TEXT) {
+    if (rk_findings_are_for_people(report)) {
         if (!finding->title)
             return;
         rk_report_add_cell(report,

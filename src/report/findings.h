@@ -17,6 +17,8 @@ typedef struct {
 
 RkReport *rk_findings_new(bool is_for_people);
 
+bool rk_findings_are_for_people(const RkReport *report);
+
 // A finding without a title is left out for people, who are told of it in another's detail.
 void rk_findings_add(RkReport *report, const RkFinding *finding);
 

@@ -19,6 +19,7 @@ typedef struct {
     const RkColumn *column;
     int width;
     int unit_width;
+    bool is_narrowed;
 } Slot;
 
 // Columns that are printed side by side. A table too wide for the terminal has several, one below the other.
@@ -172,6 +173,7 @@ static void narrow_to_fit(Panel *panel)
     int excess = span(panel->slots, 0, panel->slots->len) - GAP - panel->width;
     for (size_t i = 0; excess > 0 && i < panel->slots->len; i++) {
         Slot *slot = slot_at(panel->slots, i);
+        slot->is_narrowed = is_elastic(slot);
         if (is_elastic(slot))
             slot->width = MAX(slot->width - excess, MIN(slot->width, NARROWEST / 2));
     }
@@ -263,25 +265,38 @@ static void print_headings(Panel *panel)
     panel->colour = RK_PLAIN;
 }
 
+static bool is_too_deep(const RkCell *cell, int width)
+{
+    return cell->depth * INDENT > width / 2;
+}
+
+// Where indenting would leave no room for the name, the depth is written instead.
 static char *fitted_name(const RkCell *cell, int width, const char *mark)
 {
-    int indent = MIN(cell->depth * INDENT, width / 2);
-    int room = width - indent - (int)strlen(mark);
+    g_autofree char *indent = is_too_deep(cell, width) ? g_strdup_printf("%*d: ", width / 2, cell->depth)
+                                                       : g_strnfill((size_t)cell->depth * INDENT, ' ');
+    int room = width - (int)strlen(indent) - (int)strlen(mark);
     g_autofree char *name = rk_text_harmless(cell->text), *qualifier = qualifier_of(cell);
     g_autofree char *short_qualifier = rk_shorten(qualifier, MAX(room / 2, room - rk_text_width(name)));
     g_autofree char *short_name = rk_shorten(name, room - rk_text_width(short_qualifier));
-    return g_strdup_printf("%*s%s%s%s", indent, "", short_name, short_qualifier, mark);
+    return g_strconcat(indent, short_name, short_qualifier, mark, NULL);
 }
 
-// Names that only shortening has made equal are numbered.
-static char *name_text(Panel *panel, const RkCell *cell, int width)
+// Names that only shortening has made equal are numbered. One that recurs keeps its number.
+static char *name_text(Panel *panel, const RkCell *cell, const Slot *slot)
 {
+    int width = slot->width;
     g_autofree char *whole = whole_text(cell);
-    if (rk_text_width(whole) <= width)
+    if (rk_text_width(whole) <= width && !(slot->is_narrowed && is_too_deep(cell, width)))
         return g_steal_pointer(&whole);
-    char *fitted = fitted_name(cell, width, "");
-    int times = GPOINTER_TO_INT(g_hash_table_lookup(panel->shortened, fitted)) + 1;
-    g_hash_table_replace(panel->shortened, fitted, GINT_TO_POINTER(times));
+    g_autofree char *known = g_strconcat("\n", whole, NULL);
+    int times = GPOINTER_TO_INT(g_hash_table_lookup(panel->shortened, known));
+    if (times == 0) {
+        char *fitted = fitted_name(cell, width, "");
+        times = GPOINTER_TO_INT(g_hash_table_lookup(panel->shortened, fitted)) + 1;
+        g_hash_table_replace(panel->shortened, fitted, GINT_TO_POINTER(times));
+        g_hash_table_replace(panel->shortened, g_steal_pointer(&known), GINT_TO_POINTER(times));
+    }
     g_autofree char *mark = times > 1 ? g_strdup_printf(" #%d", times) : g_strdup("");
     return fitted_name(cell, width, mark);
 }
@@ -308,7 +323,7 @@ static void put_cell(Panel *panel, const Slot *slot, const RkCell *cell, bool la
     } else if (slot->column->layout == RK_LAYOUT_PROSE || slot->column->layout == RK_LAYOUT_LINES) {
         put_prose(panel, slot, cell);
     } else {
-        g_autofree char *text = name_text(panel, cell, slot->width);
+        g_autofree char *text = name_text(panel, cell, slot);
         put(panel, text, last ? 0 : slot->width, false);
     }
 }

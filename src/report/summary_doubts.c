@@ -125,6 +125,6 @@ void rk_summary_add_doubts(RkSummary *summary)
     const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &count);
     if (count > 0 && rk_summary_total(summary, "cpu_samples") == 0)
         doubt_stacks(&doubts, (const char *[]){counters->name, NULL}, counters->name);
-    if (doubts.count == 0 && summary->session->print_mode.format == RK_PRINT_TEXT)
+    if (doubts.count == 0 && rk_findings_are_for_people(summary->report))
         add(&doubts, NULL, "none");
 }

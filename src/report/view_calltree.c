@@ -7,7 +7,7 @@
 #include <math.h>
 
 // Every hot function heads a bottom-up tree, and all of those end in the same few callers.
-enum { TOP_DOWN_DEPTH = 200, BOTTOM_UP_DEPTH = 8 };
+enum { TOP_DOWN_DEPTH = 200, BOTTOM_UP_DEPTH = 8, ROWS_ON_A_TERMINAL = 60 };
 
 enum { PATH, IS_REST }; // the parts of a row's identity; a rest is the pruned branches of its path
 
@@ -147,7 +147,7 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 // The largest come first, so that a limit takes away twigs and not the tree's second half. A rest is worth a row only
-// if a branch of its size would be.
+// if a branch of its size would be, and not merely to say that a caller has callers.
 static GArray *list_candidates(const View *view, const RkMetricTable *table)
 {
     const RkRowSet *rows = rk_metric_table_rows(table);
@@ -156,7 +156,8 @@ static GArray *list_candidates(const View *view, const RkMetricTable *table)
         const RkRowId *id = rk_row_set_id(rows, row);
         double share = rk_metric_table_share(table, row, RK_ROW_TOTAL);
         Candidate candidate = {row, isnan(share) ? 0 : share, depth_of(view, id)};
-        if (!id->parts[IS_REST] || !(share < view->shape.threshold))
+        bool is_obvious = view->shape.is_bottom_up && candidate.depth > view->shape.max_depth;
+        if (!id->parts[IS_REST] || !(is_obvious || share < view->shape.threshold))
             g_array_append_val(candidates, candidate);
     }
     g_array_sort(candidates, compare_candidates);
@@ -230,7 +231,8 @@ static RkReport *view_tree(RkSession *session, bool is_bottom_up, GError **error
 
     g_autoptr(GArray) candidates = list_candidates(&view, table);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(size_t));
-    size_t wanted = MIN(candidates->len, rk_session_row_limit(session) - 1);
+    size_t limit = rk_session_row_limit(session);
+    size_t wanted = MIN(candidates->len, (session->limit < 0 && limit != SIZE_MAX ? ROWS_ON_A_TERMINAL : limit) - 1);
     for (size_t i = 0; i < wanted; i++)
         g_array_append_val(rows, g_array_index(candidates, Candidate, i).row);
     rk_metric_table_show(table, RK_ROW_TOTAL, RK_ROW_TOTAL, 0);

@@ -249,7 +249,7 @@ static void add_states(RkSummary *summary)
         add_metric(summary, rk_summary_find(summary, state->metric),
                    (RkFinding){"state", .percent = percent, .title = is_notable ? state->title : NULL});
     }
-    if (rest > 0 && summary->session->print_mode.format == RK_PRINT_TEXT)
+    if (rest > 0 && rk_findings_are_for_people(summary->report))
         rk_findings_add(summary->report,
                         &(RkFinding){"state", .value = {RK_CELL_SECONDS, .number = rest}, 100 * rest / total,
                                      .title = "Other states", .detail = small->str});
@@ -266,8 +266,9 @@ RkReport *rk_view_summary(RkSession *session, G_GNUC_UNUSED const char *argument
 {
     if (!rk_session_metrics(session, error))
         return NULL;
+    RkPrintFormat format = session->print_mode.format;
     g_auto(RkSummary) summary = {session, rk_dataset_catalog(session->dataset),
-                                 rk_findings_new(session->print_mode.format == RK_PRINT_TEXT),
+                                 rk_findings_new(format == RK_PRINT_TEXT || format == RK_PRINT_HTML),
                                  .metrics = g_ptr_array_new()};
     rk_hiding_suggest(session->hiding, RK_PLUMBING_RUNTIMES);
     if (!run_query(&summary, error))

@@ -82,7 +82,7 @@ START_TEST(deep_recursion_is_pruned)
         g_string_append(text, ";f;g");
     test_write_file("a.folded", g_string_append(text, " 7\n")->str);
     assert_column("-csingle f a.folded", "a.samples", "7 0 0 7");
-    assert_column("-calltree bottom-up a.folded", "name", "<Total> g f g f g f g f <1 pruned>");
+    assert_column("-calltree bottom-up a.folded", "name", "<Total> g f g f g f g f");
 }
 END_TEST
 
@@ -109,6 +109,8 @@ static void assert_summary(void)
     assert_finding(summary, "lock", "sync", "queue_up");
     assert_finding(summary, "file", "iotime", "save");
     assert_finding(summary, "leak", "heapleakbytes", "forget");
+    g_autofree char *page = test_output("analyze -printmode html -summary a.er");
+    assert_contains(page, "ledger_lock: 1 wait");
     g_autofree char *text = test_output("analyze -summary a.er");
     assert_contains(text, "ledger_lock: 1 wait");
     assert_contains(text, "saved.txt");
