@@ -16,3 +16,4 @@ bench_make_sites_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-sites
 EXTRA_DIST += bench/code
 EXTRA_DIST += bench/groupings
+EXTRA_DIST += bench/debug-file

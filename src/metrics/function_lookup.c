@@ -40,6 +40,20 @@ static bool is_called(const char *symbol, const char *name)
     return long_name && equal_but_for_spaces(long_name, name);
 }
 
+// "sort" for "sort<int>", and "<static>@0x10" for "<static>@0x10 (<libz.so>)".
+static bool is_called_loosely(const char *symbol, const char *name)
+{
+    g_autofree char *short_name = rk_demangle(symbol, RK_NAME_SHORT);
+    if (!*name || !g_str_has_prefix(short_name, name))
+        return false;
+    const char *rest = short_name + strlen(name);
+    int depth = 0;
+    size_t length = 0;
+    while (rest[length] && (depth += (rest[length] == '<') - (rest[length] == '>')) > 0)
+        length++;
+    return g_str_has_prefix(rest, " (<") || (length > 0 && g_str_equal(rest + length, ">"));
+}
+
 static bool path_ends_with(const char *path, const char *end)
 {
     size_t length = strlen(path), end_length = strlen(end);
@@ -83,6 +97,11 @@ GArray *rk_functions_named(const RkCatalog *catalog, const char *name)
         g_auto(GStrv) parts = g_strsplit(name, "`", 3);
         find(catalog, parts[0], parts[1], found);
     }
+    size_t count;
+    const RkFunction *functions = rk_catalog_functions(catalog, &count);
+    for (uint32_t i = 0, exact = found->len; exact == 0 && i < count; i++)
+        if (is_called_loosely(rk_catalog_text(catalog, functions[i].symbol), name))
+            g_array_append_val(found, i);
     g_array_sort_with_data(found, compare_functions, (void *)catalog);
     return found;
 }

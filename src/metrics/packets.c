@@ -188,6 +188,8 @@ static int64_t find_counter(RkPacketScope *scope, const char *name)
 static bool compile_call(RkScope *base, const RkNode *node, RkOperand *result, GError **error)
 {
     bool is_counter = g_ascii_strcasecmp(node->text, "COUNTER") == 0;
+    if (g_ascii_strcasecmp(node->text, "FILEIOVFD") == 0)
+        return rk_source_fail(base->source, node->span, error, "a file is chosen by its name: IOFNAME =~ \"REGEX\"");
     if (node->qualifier || (!is_counter && !rk_is_pattern_call(node->text)))
         return rk_source_fail(base->source, node->span, error,
                               "`%s` cannot be called on a packet; the functions here are FNAME, LINE, PC and COUNTER",

@@ -55,6 +55,8 @@ analyze_SOURCES = \
 	src/report/line_editor.h \
 	src/report/hiding.c \
 	src/report/hiding.h \
+	src/report/lock_changes.c \
+	src/report/lock_changes.h \
 	src/report/lock_names.c \
 	src/report/lock_names.h \
 	src/report/main.c \
@@ -109,6 +111,7 @@ analyze_SOURCES = \
 	src/report/steps.c \
 	src/report/steps.h \
 	src/report/summary.h \
+	src/report/summary_changes.c \
 	src/report/summary_doubts.c \
 	src/report/summary_worst.c \
 	src/report/text.c \

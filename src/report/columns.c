@@ -95,6 +95,11 @@ void rk_columns_free(RkColumns *columns)
     g_free(columns);
 }
 
+bool rk_columns_are_free(const RkSession *session)
+{
+    return rk_session_is_read_by_eye(session) && !session->metric_list && session->default_metrics.items->len == 0;
+}
+
 void rk_columns_drop_flavors(RkColumns *columns)
 {
     RkItem *items = (RkItem *)columns->items->data;

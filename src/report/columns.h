@@ -14,6 +14,9 @@ RkColumns *rk_columns_new(RkSession *session, GError **error);
 void rk_columns_free(RkColumns *columns);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkColumns, rk_columns_free)
 
+// Whether the report is for a terminal and nobody has chosen its columns, so that a view may leave some out.
+bool rk_columns_are_free(const RkSession *session);
+
 // For rows that have one value of each metric: makes one exclusive item of all that name the same metric.
 void rk_columns_drop_flavors(RkColumns *columns);
 

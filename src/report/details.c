@@ -26,7 +26,7 @@ static RkReport *report_one(RkSession *session, const RkTableSource *source, voi
     if (rk_row_set_find(rk_metric_table_rows(table), id, &row))
         rk_metric_table_show(table, row, RK_ROW_TOTAL, 0);
     else
-        rk_session_warn(session, "it is on no stack that is shown, so it has no values");
+        rk_session_warn(session, "the function is on no stack that is shown, so it has no values");
     return rk_metric_table_finish(table);
 }
 

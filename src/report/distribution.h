@@ -1,7 +1,7 @@
 // Reports that count packets by classes of size or duration, a section for each distribution.
 #pragma once
 
-#include "report/session.h"
+#include "report/measures.h"
 
 // The texts are packet expressions, but for `name` and `title`.
 typedef struct {
@@ -15,8 +15,9 @@ typedef struct {
     const char *time; // or NULL
 } RkDistribution;
 
-// `time_heading` stands above the column of times.
-RkReport *rk_distribution_report_new(const char *view, const char *time_heading);
+// `subject` is the caption. `time_heading` stands above the column of times; with NULL, text has none.
+RkReport *rk_distribution_report_new(RkSession *session, const char *view, const char *subject,
+                                     const char *time_heading);
 
 bool rk_distribution_add(RkReport *report, RkSession *session, const RkDistribution *distribution, GError **error);
 
@@ -31,3 +32,6 @@ typedef struct {
 } RkMoment;
 
 void rk_distribution_add_moment(RkReport *report, const RkMoment *moment);
+
+// The same for a comparison, which shows only the bytes: the total of the first of `measures`.
+void rk_distribution_add_bytes(RkReport *report, const RkMoment *moment, const RkMeasures *measures);

@@ -1,7 +1,7 @@
 // The rows of -summary. People get a line for each topic, and programs a row for each figure.
 #pragma once
 
-#include "report/report.h"
+#include "report/measures.h"
 
 // Leave what does not apply NULL. A value's kind is then RK_CELL_EMPTY.
 typedef struct {
@@ -13,9 +13,11 @@ typedef struct {
     const char *function;
     const char *title; // for people, as is `detail`
     const char *detail;
+    const RkMeasures *measures; // in a comparison, these give the numbers of `value`
+    RkMeasure measure;
 } RkFinding;
 
-RkReport *rk_findings_new(bool is_for_people);
+RkReport *rk_findings_new(RkSession *session);
 
 bool rk_findings_are_for_people(const RkReport *report);
 

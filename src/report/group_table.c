@@ -137,11 +137,10 @@ static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRow
     return true;
 }
 
-// Further keys, such as a process's id, never match those of another run.
 static bool measure(View *view, GError **error)
 {
     RkSession *session = view->session;
-    RkComparison *comparison = view->table->grouping.keys[1] ? NULL : session->comparison;
+    RkComparison *comparison = session->comparison;
     if (comparison && view->has_stacks) {
         size_t count = 0;
         rk_catalog_stacks(rk_dataset_catalog(session->dataset), &count);

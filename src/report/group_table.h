@@ -5,8 +5,7 @@
 
 enum { RK_MAX_TABLE_METRICS = 12 };
 
-// The first key, which names the rows, is a stack or a text. Up to three others are numbers; with them, runs are not
-// compared.
+// The first key, which names the rows, is a stack or a text. Up to three others are numbers.
 typedef struct {
     const char *view;
     const char *subject; // starts the caption: "Leaks by call stack"

@@ -9,6 +9,12 @@ const char *rk_lock_kind(int64_t type)
     return (uint64_t)type < G_N_ELEMENTS(kinds) ? kinds[type] : "other";
 }
 
+const char *rk_lock_section_title(bool is_idle)
+{
+    return is_idle ? "Idle waiting: for a condition, a semaphore, a barrier or a thread's end"
+                   : "Contention: waiting for a lock that another thread holds";
+}
+
 char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address)
 {
     return symbol ? g_strdup(rk_catalog_text(catalog, symbol)) : g_strdup_printf("0x%" PRIx64, address);

@@ -18,6 +18,8 @@ enum {
 // "mutex", "rwlock", "condition", "semaphore", "barrier" or "join".
 const char *rk_lock_kind(int64_t type);
 
+const char *rk_lock_section_title(bool is_idle);
+
 // Its symbol, or else its address. The caller frees it.
 char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address);
 

@@ -29,6 +29,12 @@ RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const 
 void rk_measures_free(RkMeasures *measures);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMeasures, rk_measures_free)
 
+// Measures without rows, which are enough to lay out a report.
+static inline RkMeasures rk_measures_shape(RkComparison *comparison)
+{
+    return (RkMeasures){comparison, .group_count = comparison ? comparison->groups->len : 1};
+}
+
 // One value of one row.
 typedef struct {
     size_t row; // or RK_ROW_TOTAL

@@ -120,6 +120,7 @@ RkMetricTable *rk_metric_table_new(RkSession *session, const RkTableSource *sour
                              columns,
                              metrics_to_query(columns),
                              .labels = g_new(RkCell, source->label_count),
+                             .item_ends = g_array_new(FALSE, FALSE, sizeof(size_t)),
                              .report = rk_report_new(source->view)};
     table->measures =
         rk_measures_new(session, session->comparison, table->metrics, source->fill, view, table->report, error);
@@ -141,6 +142,7 @@ void rk_metric_table_free(RkMetricTable *table)
     g_ptr_array_unref(table->metrics);
     rk_columns_free(table->columns);
     g_free(table->labels);
+    g_array_unref(table->item_ends);
     g_free(table);
 }
 
@@ -151,6 +153,7 @@ const RkRowSet *rk_metric_table_rows(const RkMetricTable *table)
 
 RkReport *rk_metric_table_finish(RkMetricTable *table)
 {
+    rk_metric_table_hide_zeros(table);
     return g_steal_pointer(&table->report);
 }
 

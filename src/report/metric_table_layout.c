@@ -108,6 +108,7 @@ static void add_columns(const RkMetricTable *table)
             add_name_columns(table, item);
         else
             add_item_columns(table, item);
+        g_array_append_vals(table->item_ends, &(size_t){table->report->columns->len}, 1);
         if (item->percent && !item->metric->adds_up)
             rk_session_warn(table->session, "%s does not add up, so it has no percentage of the total",
                             item->metric->name);
@@ -130,6 +131,45 @@ void rk_metric_table_lay_out(const RkMetricTable *table)
         g_ptr_array_insert(table->report->captions, 0, caption(table));
     rk_measures_describe(table->measures, table->session, table->report);
     add_columns(table);
+}
+
+static bool are_zero(const RkReport *report, size_t first_row, size_t first_column, size_t end_column)
+{
+    for (size_t row = first_row; row < rk_report_row_count(report); row++) {
+        for (size_t column = first_column; column < end_column; column++) {
+            const RkCell *cell = rk_report_cell(report, row, column);
+            if (cell->kind != RK_CELL_EMPTY && (cell->kind < RK_CELL_NUMBER || fabs(cell->number) > 0))
+                return false;
+        }
+    }
+    return true;
+}
+
+// The first item stays, so the columns before its own need not be told from them.
+void rk_metric_table_hide_zeros(const RkMetricTable *table)
+{
+    RkReport *report = table->report;
+    if (!rk_columns_are_free(table->session) || rk_report_row_count(report) <= table->starts_with_total)
+        return;
+    const size_t *ends = (size_t *)table->item_ends->data;
+    g_autoptr(GPtrArray) hidden = g_ptr_array_new();
+    for (size_t i = 1; i < table->columns->items->len; i++) {
+        const RkItem *item = item_at(table->columns, i);
+        bool follows_its_kin = item_at(table->columns, i - 1)->metric == item->metric;
+        size_t last = i;
+        while (last + 1 < table->columns->items->len && item_at(table->columns, last + 1)->metric == item->metric)
+            last++;
+        if (follows_its_kin || is_name(item) || item->metric == table->columns->sort.item.metric ||
+            !are_zero(report, table->starts_with_total, ends[i - 1], ends[last]))
+            continue;
+        for (size_t column = ends[i - 1]; column < ends[last]; column++)
+            g_array_index(report->columns, RkColumn, column).formats &= ~RK_IN_TEXT;
+        g_ptr_array_add(hidden, (char *)item->metric->name);
+    }
+    g_ptr_array_add(hidden, NULL);
+    g_autofree char *names = g_strjoinv(", ", (char **)hidden->pdata);
+    if (*names)
+        g_ptr_array_add(report->captions, g_strconcat("Left out, being 0 in these rows: ", names, NULL));
 }
 
 // Cells
@@ -217,6 +257,7 @@ static void add_row(const RkMetricTable *table, const Shown *shown)
 
 void rk_metric_table_show(RkMetricTable *table, size_t row, size_t whole, int depth)
 {
+    table->starts_with_total |= row == RK_ROW_TOTAL && table->report->cells->len == 0;
     add_row(table, &(Shown){row == RK_ROW_TOTAL ? NULL : rk_row_set_id(table->rows, row), false, row, whole, depth});
 }
 

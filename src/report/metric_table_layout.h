@@ -16,7 +16,9 @@ struct RkMetricTable {
     const RkCatalog *catalog;
     const RkFunction *functions;
     RkNames *names;
-    RkCell *labels; // of the row being shown
+    RkCell *labels;    // of the row being shown
+    GArray *item_ends; // of size_t: the column after each item's last
+    bool starts_with_total;
     RkReport *report;
 };
 
@@ -46,3 +48,6 @@ RkCell rk_metric_table_name(const RkMetricTable *table, const RkRowId *id);
 
 // Gives the report its captions and columns.
 void rk_metric_table_lay_out(const RkMetricTable *table);
+
+// On a terminal, default columns that hold only zeros below <Total> would crowd out the names.
+void rk_metric_table_hide_zeros(const RkMetricTable *table);

@@ -148,7 +148,7 @@ static size_t choose_slots(Panel *panel, const GArray *all, size_t first)
     for (size_t i = 0; i < all->len; i++) {
         const Slot *slot = slot_at(all, i);
         if (slot->column->layout != RK_LAYOUT_NUMBER)
-            room -= (is_elastic(slot) ? MIN(slot->width, NARROWEST) : slot->width) + GAP;
+            room -= (is_elastic(slot) ? MIN(slot->width, MAX(NARROWEST, panel->width / 4)) : slot->width) + GAP;
     }
     size_t end = first;
     for (bool any = false; end < all->len; end++) {

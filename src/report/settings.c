@@ -64,29 +64,28 @@ bool rk_set_sort(RkSession *session, const char *key, GError **error)
     return true;
 }
 
-static void add_defaults(RkDefaults *defaults, const char *list, const char *origin)
+// gprofng's own rc file ends a list with a colon.
+static bool add_defaults(RkSession *session, RkDefaults *defaults, const char *text, GError **error)
 {
-    g_auto(GStrv) texts = g_strsplit(list, ":", -1);
-    for (char **text = texts; *text; text++) {
-        RkDefault item = {g_strdup(*text), g_strdup(origin)};
+    g_autofree char *list = g_strndup(text, strlen(text) - g_str_has_suffix(text, ":"));
+    if (!rk_metric_list_check(list, defaults == &session->default_sorts, error))
+        return false;
+    g_auto(GStrv) items = g_strsplit(list, ":", -1);
+    for (char **spelt = items; *spelt; spelt++) {
+        RkDefault item = {g_strdup(*spelt), g_strdup(session->origin)};
         g_array_insert_val(defaults->items, defaults->position++, item);
     }
+    return true;
 }
 
 bool rk_set_default_metrics(RkSession *session, const char *list, GError **error)
 {
-    if (!rk_metric_list_check(list, false, error))
-        return false;
-    add_defaults(&session->default_metrics, list, session->origin);
-    return true;
+    return add_defaults(session, &session->default_metrics, list, error);
 }
 
 bool rk_set_default_sort(RkSession *session, const char *keys, GError **error)
 {
-    if (!rk_metric_list_check(keys, true, error))
-        return false;
-    add_defaults(&session->default_sorts, keys, session->origin);
-    return true;
+    return add_defaults(session, &session->default_sorts, keys, error);
 }
 
 bool rk_set_limit(RkSession *session, const char *rows, GError **error)

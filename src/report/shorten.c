@@ -86,7 +86,7 @@ static char *drop_scopes(const char *name, int width)
     return rk_text_width(rest) <= width ? g_strdup(rest) : cut_middle(rest, width);
 }
 
-char *rk_shorten(const char *name, int width)
+static char *shorten_function(const char *name, int width)
 {
     // In "<static>@0x1a40 (<libz.so.1>)" the address says most, and then the start of the object's name.
     if (g_str_has_prefix(name, "<static>@") && rk_text_width(name) > width && width > ELLIPSIS_WIDTH)
@@ -98,4 +98,35 @@ char *rk_shorten(const char *name, int width)
         current = level > 0 ? collapse(longer, '<', '>', level) : collapse(longer, '(', ')', 1);
     }
     return rk_text_width(current) <= width ? g_steal_pointer(&current) : drop_scopes(current, width);
+}
+
+// In the name of a line or an instruction, the place says at least as much as the function. NULL for other names.
+static char *shorten_place(const char *name, int width)
+{
+    enum { FUNCTION = 1, OFFSET, LINE, FILE_NAME };
+    static const char *const pattern =
+        "^(?|(.+?)(?: \\+ 0x0*(\\w+))?, line (\\d+) in \"(.*)\"|<Function: (.+), instructions without line numbers>)$";
+    g_auto(GStrv) parts = g_regex_split_simple(pattern, name, 0, 0);
+    if (g_strv_length(parts) <= FUNCTION + 1)
+        return NULL;
+    g_autoptr(GString) place = g_string_new(NULL);
+    if (*parts[OFFSET])
+        g_string_printf(place, "+0x%s", parts[OFFSET]);
+    if (g_strv_length(parts) > FILE_NAME && *parts[LINE]) {
+        int room = width / 2 - (int)strlen(parts[LINE]);
+        g_autofree char *file = rk_text_width(parts[FILE_NAME]) <= room ? g_strdup(parts[FILE_NAME])
+                                                                        : cut_middle(parts[FILE_NAME], MAX(room, 1));
+        g_string_append_printf(place, " %s:%s", file, parts[LINE]);
+    } else {
+        g_string_append(place, " <no line>");
+    }
+    int room = width - rk_text_width(place->str);
+    g_autofree char *function = room > ELLIPSIS_WIDTH ? shorten_function(parts[FUNCTION], room) : NULL;
+    return function ? g_strconcat(function, place->str, NULL) : NULL;
+}
+
+char *rk_shorten(const char *name, int width)
+{
+    char *place = rk_text_width(name) > width ? shorten_place(name, width) : NULL;
+    return place ? place : shorten_function(name, width);
 }

@@ -67,14 +67,6 @@ RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
     return (RkCell){RK_CELL_STACK, .depth = (int)cells->shown->len, .frames = (RkShownFrame *)cells->shown->data};
 }
 
-bool rk_stack_innermost(RkStackCells *cells, uint32_t stack, RkShownFrame *frame)
-{
-    if (!rk_shown_stacks_step(cells->stacks, &stack, cells->frames))
-        return false;
-    *frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, 0));
-    return true;
-}
-
 bool rk_frame_is_runtime(const RkShownFrame *frame)
 {
     return g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
@@ -82,18 +74,26 @@ bool rk_frame_is_runtime(const RkShownFrame *frame)
            g_str_has_prefix(frame->object, "libc++.so") || strcmp(frame->function, "_start") == 0;
 }
 
-const char *rk_stack_name(RkStackCells *cells, uint32_t stack)
+bool rk_stack_naming_frame(RkStackCells *cells, uint32_t stack, RkShownFrame *found)
 {
-    const char *innermost = NULL;
+    bool any = false;
     while (rk_shown_stacks_step(cells->stacks, &stack, cells->frames)) {
         for (size_t i = 0; i < cells->frames->len; i++) {
             RkShownFrame frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, i));
+            if (!any || !rk_frame_is_runtime(&frame))
+                *found = frame;
             if (!rk_frame_is_runtime(&frame))
-                return frame.function;
-            innermost = innermost ? innermost : frame.function;
+                return true;
+            any = true;
         }
     }
-    return innermost ? innermost : "<no stack>";
+    return any;
+}
+
+const char *rk_stack_name(RkStackCells *cells, uint32_t stack)
+{
+    RkShownFrame frame;
+    return rk_stack_naming_frame(cells, stack, &frame) ? frame.function : "<no stack>";
 }
 
 char *rk_frame_text(const RkShownFrame *frame)

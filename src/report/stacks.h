@@ -13,13 +13,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackCells, rk_stack_cells_free)
 // A stack of the catalog, for a column with RK_LAYOUT_STACK. It is valid until the next call.
 RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack);
 
-// False for the empty stack. The texts belong to `cells` and the catalog.
-bool rk_stack_innermost(RkStackCells *cells, uint32_t stack, RkShownFrame *frame);
-
 // Whether the frame is of the C or C++ library, or of a system header.
 bool rk_frame_is_runtime(const RkShownFrame *frame);
 
-// The innermost function that is not the runtime's, failing that the innermost. The text belongs to `cells`.
+// The innermost frame that is not the runtime's, failing that the innermost. False for the empty stack. The texts
+// belong to `cells` and the catalog.
+bool rk_stack_naming_frame(RkStackCells *cells, uint32_t stack, RkShownFrame *frame);
+
+// That frame's function.
 const char *rk_stack_name(RkStackCells *cells, uint32_t stack);
 
 // "function at file:line", or "function in <object>". The caller frees it.

@@ -13,6 +13,9 @@ typedef struct {
 enum { RK_SUMMARY_STATES = 13 };
 extern const RkSummaryState rk_summary_states[RK_SUMMARY_STATES];
 
+// These get a line where they are not 0, as do the counters. NULL ends them.
+extern const char *const rk_summary_others[];
+
 // `values` are the functions', for `metrics`. Borrows the session.
 typedef struct {
     RkSession *session;
@@ -33,6 +36,9 @@ const char *rk_summary_fact(const RkExperiment *experiment, const char *key);
 
 // summary_worst.c: the lock, the file and the leak that cost most.
 bool rk_summary_add_worst(RkSummary *summary, GError **error);
+
+// summary_changes.c: what a comparison has in place of states, metrics and the worst.
+bool rk_summary_add_changes(RkSummary *summary, GError **error);
 
 // summary_doubts.c
 void rk_summary_add_doubts(RkSummary *summary);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 // With fewer samples, a share of a half is uncertain by more than 10 points (at 95%).
 enum { ENOUGH_SAMPLES = 100 };
@@ -69,9 +70,10 @@ static void doubt_clock(Doubts *doubts)
             blocked[blocked_count++] = state->metric;
     }
     double samples = rk_summary_total(summary, "cpu_samples"), unplaced = rk_summary_total(summary, "unplaced");
-    if (samples > 0 && samples < ENOUGH_SAMPLES)
-        add(doubts, "few_samples", "only %.0f CPU sample%s, so their shares are rough (run longer, or collect -p hi)",
-            samples, samples == 1 ? "" : "s");
+    size_t columns = rk_measures_shape(summary->session->comparison).group_count;
+    if (samples > 0 && samples < ENOUGH_SAMPLES * (double)columns)
+        add(doubts, "few_samples", "only %.0f CPU sample%s%s, so their shares are rough (run longer, or collect -p hi)",
+            samples, samples == 1 ? "" : "s", columns > 1 ? " in all" : "");
     if (wait > CROWDED_SHARE * (cpu + wait) && wait > NOTABLE_SHARE * total)
         add(doubts, "crowded", "threads that could run waited for a CPU %.0f%% of the time: the CPUs were busy",
             100 * wait / (cpu + wait));
@@ -98,7 +100,8 @@ static void doubt_recording(Doubts *doubts)
     for (size_t i = 0; i < count; i++) {
         const char *heap = rk_summary_fact(&experiments[i], "heap");
         if (heap && g_str_has_prefix(heap, "a sample"))
-            add(doubts, "sampled_heap", "the heap figures of %s are estimates, from %s", experiments[i].path, heap);
+            add(doubts, "sampled_heap", "the heap figures of %s are estimates, from %.*s", experiments[i].path,
+                (int)strcspn(heap, ":"), heap);
     }
 }
 

@@ -57,7 +57,7 @@ static void find_place(Suspect *suspect, const RkValues *values, size_t stack_ke
     double most = -1;
     for (size_t row = suspect->first; row < suspect->end; row++) {
         RkShownFrame frame;
-        if (!rk_stack_innermost(stacks, rk_values_key(values, row, stack_key), &frame))
+        if (!rk_stack_naming_frame(stacks, rk_values_key(values, row, stack_key), &frame))
             continue;
         g_autofree char *name = rk_findings_brief(frame.function);
         const char *function = frame.function;

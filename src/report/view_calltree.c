@@ -7,7 +7,7 @@
 #include <math.h>
 
 // Every hot function heads a bottom-up tree, and all of those end in the same few callers.
-enum { TOP_DOWN_DEPTH = 200, BOTTOM_UP_DEPTH = 8, ROWS_ON_A_TERMINAL = 60 };
+enum { TOP_DOWN_DEPTH = 200, BOTTOM_UP_DEPTH = 8, ROWS_ON_A_TERMINAL = 60, METRICS_ON_A_TERMINAL = 2 };
 
 enum { PATH, IS_REST }; // the parts of a row's identity; a rest is the pruned branches of its path
 
@@ -18,7 +18,8 @@ typedef struct {
     size_t runs;
     bool is_uneven; // a later run kept a branch that an earlier one has no value for
     GStringChunk *texts;
-    uint32_t *depths; // by path
+    uint32_t *depths;      // by path
+    bool has_more_metrics; // than are shown
 } View;
 
 static void view_clear(View *view)
@@ -112,18 +113,27 @@ static void label(void *data, const RkRowId *id, RkCell *cells)
         (RkCell){RK_CELL_ID, .number = id && id->parts[IS_REST] ? 0 : pruned_below(view, id ? id->parts[PATH] : 0)};
 }
 
+// A tree needs the terminal's width for its names.
+static void adjust_columns(void *data, RkSession *session, RkColumns *columns)
+{
+    View *view = data;
+    for (size_t i = columns->items->len; rk_columns_are_free(session) && i-- > METRICS_ON_A_TERMINAL;) {
+        const RkMetric *metric = g_array_index(columns->items, RkItem, i).metric;
+        if (metric->unit != RK_UNIT_TEXT && metric != columns->sort.item.metric) {
+            g_array_remove_index(columns->items, i);
+            view->has_more_metrics = true;
+        }
+    }
+}
+
 static RkMetricTable *make_table(RkSession *session, View *view, GError **error)
 {
     static const RkColumn labels[] = {{RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "depth"},
                                       {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "pruned"}};
-    static const RkTableSource source = {"calltree",
-                                         .flavors = RK_TABLE_ATTRIBUTED,
-                                         .fill = fill,
-                                         .function = function_of,
-                                         .name = name_rest,
-                                         .labels = labels,
-                                         .label_count = G_N_ELEMENTS(labels),
-                                         .label = label};
+    static const RkTableSource source = {
+        "calltree",        .flavors = RK_TABLE_ATTRIBUTED,   .fill = fill,     .function = function_of,
+        .name = name_rest, .adjust_columns = adjust_columns, .labels = labels, .label_count = G_N_ELEMENTS(labels),
+        .label = label};
     RkMetricTable *table = rk_metric_table_new(session, &source, view, error);
     if (!table || !view->is_uneven)
         return table;
@@ -205,6 +215,8 @@ static void add_captions(const View *view, RkReport *report)
     size_t small = 0, deep = 0;
     for (size_t path = 0; path < view->pruned->len; path++)
         *(view->depths[path] < view->shape.max_depth ? &small : &deep) += pruned_below(view, path);
+    if (view->has_more_metrics)
+        g_ptr_array_add(report->captions, g_strdup("More was recorded: -metrics or -sort adds its columns"));
     if (small > 0)
         g_ptr_array_add(report->captions,
                         g_strdup_printf("Pruned: %zu branch%s under %g%% (-tree_threshold 0 shows all)", small,

@@ -47,10 +47,15 @@ static void adjust_columns(void *data, RkSession *session, RkColumns *columns)
         if (!has_values_in_rows(view, session, metric) && !(session->sort && metric == columns->sort.item.metric))
             g_array_remove_index(items, i);
     }
+    // Second, since on a terminal the last columns may continue in a table below.
+    size_t place = 0;
+    while (place + 1 < items->len &&
+           g_array_index(items, RkItem, place).metric == g_array_index(items, RkItem, 0).metric)
+        place++;
     for (size_t i = 0; i < G_N_ELEMENTS(view->object->metrics) && view->object->metrics[i]; i++) {
         RkItem item = {rk_metrics_find(session->metrics, view->object->metrics[i], NULL), .value = true};
         if (item.metric)
-            g_array_insert_val(items, items->len - 1, item);
+            g_array_insert_vals(items, place++, &item, 1);
     }
     if (!session->sort && !has_values_in_rows(view, session, columns->sort.item.metric)) {
         columns->sort = (RkSortKey){.item = g_array_index(items, RkItem, 0)};

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #define LEAKED "ALLOCATED && HLEAKED"
+#define PEAK "peak = max(heap: HMEM_USAGE where ALLOCATED)"
 
 // Nobody should take an estimate for a count. `report` may be NULL.
 static RkReport *noting_samples(const RkSession *session, RkReport *report)
@@ -69,12 +70,27 @@ static RkValues *query_one(RkSession *session, const char *definition, const RkG
     return rk_session_query_groups(session, metrics, grouping, report, error);
 }
 
+static bool compare_peaks(RkReport *report, RkSession *session, GError **error)
+{
+    const RkMetric *peak = rk_metrics_private(session->metrics, PEAK, error);
+    if (!peak)
+        return false;
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    g_ptr_array_add(metrics, (RkMetric *)peak);
+    g_autoptr(RkMeasures) measures =
+        rk_measures_new(session, session->comparison, metrics, rk_fill_functions, NULL, report, error);
+    if (measures)
+        rk_distribution_add_bytes(report, &(RkMoment){"peak", "Peak of live bytes", .name = "largest process"},
+                                  measures);
+    return measures != NULL;
+}
+
 // The most that any one process had live, and when it first did.
 static bool add_peak(RkReport *report, RkSession *session, GError **error)
 {
     enum { PROCESS, PID, NAME };
     RkGrouping processes = {RK_PACKET_HEAP, {[PROCESS] = "EXPID", [PID] = "PID", [NAME] = "PROCNAME"}, "ALLOCATED"};
-    g_autoptr(RkValues) peaks = query_one(session, "peak = max(heap: HMEM_USAGE)", &processes, report, error);
+    g_autoptr(RkValues) peaks = query_one(session, PEAK, &processes, report, error);
     if (!peaks)
         return false;
     double bytes = rk_values_get(peaks, RK_ROW_TOTAL, 0, RK_EXCLUSIVE);
@@ -105,9 +121,10 @@ RkReport *rk_view_heapstat(RkSession *session, G_GNUC_UNUSED const char *argumen
          NULL},
         {"leaks", "Leaks by size", RK_PACKET_HEAP, LEAKED, "HLEAKED", "HWEIGHT", "HLEAKED * HWEIGHT", NULL},
     };
-    g_autoptr(RkReport) report = rk_distribution_report_new("heapstat", "When");
-    g_ptr_array_add(report->captions, g_strdup("Heap statistics"));
-    if (!rk_session_require(session, RK_PACKET_HEAP, report, error) || !add_peak(report, session, error))
+    g_autoptr(RkReport) report =
+        rk_distribution_report_new(session, "heapstat", "Heap statistics", session->comparison ? NULL : "When");
+    if (!rk_session_require(session, RK_PACKET_HEAP, report, error) ||
+        !(session->comparison ? compare_peaks : add_peak)(report, session, error))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(distributions); i++)
         if (!rk_distribution_add(report, session, &distributions[i], error))

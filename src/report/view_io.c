@@ -20,7 +20,11 @@ RkReport *rk_view_iodetail(RkSession *session, G_GNUC_UNUSED const char *argumen
                                        {RK_PACKET_IO, .keys = {"IOFNAME", "PID", "IOVFD", "EXPGRID"}},
                                        {{"pid", "PID"}, {"opening", "Opening"}},
                                        {IO_METRICS}};
-    return rk_group_table(session, &table, error);
+    static const RkGroupTable by_name = {"iodetail",
+                                         "I/O by file, since the openings of different runs do not match",
+                                         {RK_PACKET_IO, .keys = {"IOFNAME"}},
+                                         .metrics = {IO_METRICS}};
+    return rk_group_table(session, session->comparison && session->comparison->is_of_runs ? &by_name : &table, error);
 }
 
 RkReport *rk_view_iocallstack(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
@@ -42,8 +46,7 @@ RkReport *rk_view_iostat(RkSession *session, G_GNUC_UNUSED const char *argument,
         {"error_times", "Failed calls by duration", RK_PACKET_IO, "IOTYPE >= READ_ERROR", "EVT_TIME", "1", "0",
          "EVT_TIME"},
     };
-    g_autoptr(RkReport) report = rk_distribution_report_new("iostat", "Time");
-    g_ptr_array_add(report->captions, g_strdup("I/O statistics"));
+    g_autoptr(RkReport) report = rk_distribution_report_new(session, "iostat", "I/O statistics", "Time");
     if (!rk_session_require(session, RK_PACKET_IO, report, error))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(distributions); i++)

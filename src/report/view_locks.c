@@ -1,6 +1,8 @@
 // The view of locks: for each, how long threads waited, where they did, and where it was held meanwhile.
 
 #include "report/columns.h"
+#include "report/comparison.h"
+#include "report/lock_changes.h"
 #include "report/lock_names.h"
 #include "report/stacks.h"
 #include "report/text.h"
@@ -35,8 +37,6 @@ typedef struct {
     GArray *places[ROLES];
 } Lock;
 
-typedef enum { BY_TIME, BY_COUNT, BY_NAME } Order;
-
 typedef struct {
     RkSession *session;
     const RkCatalog *catalog;
@@ -44,7 +44,7 @@ typedef struct {
     RkReport *report;
     GHashTable *locks;
     int width; // of the terminal, or 0
-    Order order;
+    RkLockOrder order;
     bool reversed;
     bool has_many_processes;
     bool is_idle; // of the section being added
@@ -169,11 +169,11 @@ static int compare_locks(const void *left, const void *right, void *data)
 {
     const View *view = data;
     const Lock *a = view->reversed ? right : left, *b = view->reversed ? left : right;
-    g_autofree char *a_name = view->order == BY_NAME ? name_of(view, a) : NULL;
-    g_autofree char *b_name = view->order == BY_NAME ? name_of(view, b) : NULL;
+    g_autofree char *a_name = view->order == RK_LOCKS_BY_NAME ? name_of(view, a) : NULL;
+    g_autofree char *b_name = view->order == RK_LOCKS_BY_NAME ? name_of(view, b) : NULL;
     if (g_strcmp0(a_name, b_name) != 0)
         return g_strcmp0(a_name, b_name);
-    if (view->order == BY_COUNT && a->figures.count != b->figures.count)
+    if (view->order == RK_LOCKS_BY_COUNT && a->figures.count != b->figures.count)
         return a->figures.count < b->figures.count ? 1 : -1;
     if (a->figures.time != b->figures.time)
         return a->figures.time < b->figures.time ? 1 : -1;
@@ -200,8 +200,7 @@ static void add_row(const View *view, Row row)
     g_autofree char *text = figures->unfinished > 0 && !row.place
                                 ? g_strdup_printf("%s (%.0f unfinished)", row.text, figures->unfinished)
                                 : g_strdup(row.text);
-    rk_report_add_text(report, view->is_idle ? "Idle waiting: for a condition, a semaphore, a barrier or a thread's end"
-                                             : "Contention: waiting for a lock that another thread holds");
+    rk_report_add_text(report, rk_lock_section_title(view->is_idle));
     rk_report_add_text(report, view->is_idle ? "idle" : "contention");
     rk_report_add_text(report, row.role);
     rk_report_add_text(report, row.name);
@@ -318,13 +317,14 @@ static void add_section(View *view, const GList *locks, bool is_idle)
 // One list and one order serve all reports, so what is about other packets is passed over.
 static bool follow_settings(View *view, GError **error)
 {
-    static const char *const keys[] = {[BY_TIME] = "sync", [BY_COUNT] = "syncn", [BY_NAME] = "name", NULL};
+    static const char *const keys[] = {
+        [RK_LOCKS_BY_TIME] = "sync", [RK_LOCKS_BY_COUNT] = "syncn", [RK_LOCKS_BY_NAME] = "name", NULL};
     static const char *const orders[] = {"the time that threads waited for them", "the number of waits", "name"};
     RkSession *session = view->session;
     g_autoptr(RkColumns) columns = NULL;
     if ((session->metric_list || session->sort) && !(columns = rk_columns_new(session, error)))
         return false;
-    for (Order order = BY_TIME; columns && session->sort && keys[order]; order++) {
+    for (RkLockOrder order = RK_LOCKS_BY_TIME; columns && session->sort && keys[order]; order++) {
         if (strcmp(columns->sort.item.metric->name, keys[order]) == 0) {
             view->order = order;
             view->reversed = columns->sort.reversed;
@@ -340,8 +340,10 @@ static bool follow_settings(View *view, GError **error)
                             "use -by SNAME",
                             metric->name);
     }
-    g_ptr_array_add(view->report->captions,
-                    g_strconcat("Locks sorted by ", orders[view->order], view->reversed ? ", reversed" : "", NULL));
+    bool by_change =
+        session->comparison && session->comparison->mode != RK_COMPARE_ON && view->order != RK_LOCKS_BY_NAME;
+    g_ptr_array_add(view->report->captions, g_strconcat("Locks sorted by ", by_change ? "the change in " : "",
+                                                        orders[view->order], view->reversed ? ", reversed" : "", NULL));
     return true;
 }
 
@@ -350,16 +352,19 @@ RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, 
     g_autoptr(RkReport) report = rk_report_new("locks");
     if (!rk_session_require(session, RK_PACKET_SYNC, report, error) || !rk_session_metrics(session, error))
         return NULL;
-    rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     g_autoptr(GHashTable) locks = g_hash_table_new_full(hash_lock, is_same_lock, free_lock, NULL);
     View view = {session,        rk_dataset_catalog(session->dataset),     stacks, report,
                  .locks = locks, .width = rk_output_width(session->output)};
     // gprofng records no holders.
     bool has_holders = rk_dataset_has_feature(session->dataset, rk_schema_packet(RK_PACKET_HOLDER)->name);
-    if (!follow_settings(&view, error) || !gather(&view, WAITER, error) ||
-        (has_holders && !gather(&view, HOLDER, error)))
+    if (!follow_settings(&view, error))
         return NULL;
+    if (session->comparison)
+        return rk_lock_changes_add(session, report, view.order, view.reversed, error) ? g_steal_pointer(&report) : NULL;
+    if (!gather(&view, WAITER, error) || (has_holders && !gather(&view, HOLDER, error)))
+        return NULL;
+    rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     g_autoptr(GList) sorted = g_list_sort_with_data(g_hash_table_get_keys(locks), compare_locks, &view);
     add_section(&view, sorted, false);
     add_section(&view, sorted, true);

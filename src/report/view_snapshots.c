@@ -1,5 +1,6 @@
 // The views of snapshots: a row for each, and the run's use of resources.
 #include "report/error.h"
+#include "report/measure_cells.h"
 #include "report/selections.h"
 #include "report/snapshot_rows.h"
 #include "report/views.h"
@@ -86,6 +87,7 @@ typedef struct {
     const char *section;
     GPtrArray *states; // the metrics that were recorded
     RkValues *times;
+    RkRowSet *lines; // where the lines go if not into the report, to be compared
 } Statistics;
 
 static void statistics_clear(Statistics *statistics)
@@ -96,17 +98,25 @@ static void statistics_clear(Statistics *statistics)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Statistics, statistics_clear)
 
-static bool begin_statistics(Statistics *statistics, RkSession *session, const char *view, GError **error)
+static RkReport *statistics_report_new(const char *view, RkComparison *comparison)
 {
     static const RkColumn layout[] = {
         {RK_IN_ALL, RK_LAYOUT_SECTION, .key = "section"},
         {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "name"},
         {RK_IN_ALL, RK_LAYOUT_LABEL, .key = "title"},
-        {RK_IN_ALL, RK_LAYOUT_NUMBER, .key = "value"},
     };
+    RkReport *report = rk_report_new(view);
+    RkMeasures shape = rk_measures_shape(comparison);
+    rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
+    rk_measures_add_columns(&shape, report,
+                            (RkColumn){RK_IN_ALL, RK_LAYOUT_NUMBER, "value", .heading = comparison ? "" : NULL});
+    return report;
+}
+
+static bool begin_statistics(Statistics *statistics, RkSession *session, const char *view, GError **error)
+{
     static const RkGrouping each_interval = {RK_PACKET_CLOCK, .keys = {"EXPID", "SAMPLE_MAP"}};
-    statistics->report = rk_report_new(view);
-    rk_report_add_columns(statistics->report, layout, G_N_ELEMENTS(layout));
+    statistics->report = statistics_report_new(view, NULL);
     if (!rk_session_require(session, RK_PACKET_SNAPSHOT, statistics->report, error))
         return false;
     statistics->states = g_ptr_array_new();
@@ -122,6 +132,11 @@ static bool begin_statistics(Statistics *statistics, RkSession *session, const c
 
 static void add_line(const Statistics *statistics, const char *name, const char *title, RkCellKind kind, double value)
 {
+    if (statistics->lines) {
+        *rk_row_set_add(statistics->lines, &(RkRowId){{g_quark_from_string(name), g_quark_from_string(title), kind}}) =
+            value;
+        return;
+    }
     rk_report_add_text(statistics->report, statistics->section);
     rk_report_add_text(statistics->report, name);
     rk_report_add_cell(statistics->report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = title});
@@ -155,6 +170,39 @@ static void add_lines(const Statistics *statistics, const RkSnapshotRows *all, c
     }
 }
 
+static bool fill_statistics(G_GNUC_UNUSED void *view, RkSession *session, G_GNUC_UNUSED const GPtrArray *metrics,
+                            RkRowSet *lines, RkReport *report, GError **error)
+{
+    g_auto(Statistics) statistics = {.lines = lines};
+    if (!begin_statistics(&statistics, session, report->view, error))
+        return false;
+    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(session, report, error);
+    if (rows)
+        add_lines(&statistics, rows, (RkSnapshotRow *)rows->rows->data, rows->rows->len, &(size_t){RK_ROW_TOTAL});
+    return rows != NULL;
+}
+
+static RkReport *compare_statistics(RkSession *session, const char *section, GError **error)
+{
+    g_autoptr(RkReport) report = statistics_report_new("statistics", session->comparison);
+    // The lines bring their own values, so the metric only says that a missing one is undefined.
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(session->metrics, "missing = 1 / 0", NULL));
+    g_autoptr(RkMeasures) measures =
+        rk_measures_new(session, session->comparison, metrics, fill_statistics, NULL, report, error);
+    if (!measures)
+        return NULL;
+    rk_measures_describe(measures, session, report);
+    for (size_t row = 0; row < rk_row_set_count(measures->rows); row++) {
+        const int64_t *parts = rk_row_set_id(measures->rows, row)->parts;
+        rk_report_add_text(report, section);
+        rk_report_add_text(report, g_quark_to_string(parts[0]));
+        rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = g_quark_to_string(parts[1])});
+        rk_measures_add_cells(measures, report, (RkMeasure){row, 0, RK_EXCLUSIVE}, parts[2]);
+    }
+    return g_steal_pointer(&report);
+}
+
 RkReport *rk_view_statistics(RkSession *session, const char *experiment, GError **error)
 {
     g_auto(Statistics) statistics = {.section = "Statistics of the selected intervals"};
@@ -169,6 +217,8 @@ RkReport *rk_view_statistics(RkSession *session, const char *experiment, GError 
                   count);
         return NULL;
     }
+    if (!chosen && session->comparison && session->comparison->is_of_runs)
+        return compare_statistics(session, statistics.section, error);
     g_autofree char *condition = chosen ? g_strdup_printf("EXPGRID == %d", (int)chosen) : g_strdup("");
     g_auto(RkNarrowing) narrowing = {0};
     if (!rk_selections_narrow(session, condition, &narrowing, error) ||

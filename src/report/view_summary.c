@@ -30,8 +30,7 @@ const RkSummaryState rk_summary_states[RK_SUMMARY_STATES] = {
     {"unplaced", "Unplaced", RK_NEITHER},
 };
 
-// These get a line where they are not 0, as do the counters.
-static const char *const others[] = {"kcpu", "ompwait", "mpitime", "heapallocbytes", "deadlocks", "raccess"};
+const char *const rk_summary_others[] = {"kcpu", "ompwait", "mpitime", "heapallocbytes", "deadlocks", "raccess", NULL};
 
 #define CPU_SAMPLES "cpu_samples = count(clock where MSTATE IN (USER, SYSTEM, TRAP, LINUX_CPU))"
 
@@ -78,8 +77,8 @@ static bool run_query(RkSummary *summary, GError **error)
     const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);
     for (size_t i = 0; i < RK_SUMMARY_STATES; i++)
         ask_for(summary, rk_summary_states[i].metric);
-    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        ask_for(summary, others[i]);
+    for (const char *const *name = rk_summary_others; *name; name++)
+        ask_for(summary, *name);
     for (size_t i = 0; i < counter_count; i++)
         ask_for(summary, counters[i].name);
     ask_for(summary, CPU_SAMPLES);
@@ -262,26 +261,29 @@ static void add_other(RkSummary *summary, const char *name)
         add_metric(summary, metric, (RkFinding){"metric", .percent = NAN, .title = metric_at(summary, metric)->title});
 }
 
+static bool add_findings(RkSummary *summary, GError **error)
+{
+    add_run(summary);
+    add_states(summary);
+    size_t counter_count;
+    const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);
+    for (size_t i = 0; i < counter_count; i++)
+        add_other(summary, counters[i].name);
+    for (const char *const *name = rk_summary_others; *name; name++)
+        add_other(summary, *name);
+    return rk_summary_add_worst(summary, error);
+}
+
 RkReport *rk_view_summary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
     if (!rk_session_metrics(session, error))
         return NULL;
-    RkPrintFormat format = session->print_mode.format;
-    g_auto(RkSummary) summary = {session, rk_dataset_catalog(session->dataset),
-                                 rk_findings_new(format == RK_PRINT_TEXT || format == RK_PRINT_HTML),
+    g_auto(RkSummary) summary = {session, rk_dataset_catalog(session->dataset), rk_findings_new(session),
                                  .metrics = g_ptr_array_new()};
     rk_hiding_suggest(session->hiding, RK_PLUMBING_RUNTIMES);
     if (!run_query(&summary, error))
         return NULL;
-    add_run(&summary);
-    add_states(&summary);
-    size_t counter_count;
-    const RkCounter *counters = rk_dataset_counters(session->dataset, &counter_count);
-    for (size_t i = 0; i < counter_count; i++)
-        add_other(&summary, counters[i].name);
-    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        add_other(&summary, others[i]);
-    if (!rk_summary_add_worst(&summary, error))
+    if (!(session->comparison ? rk_summary_add_changes : add_findings)(&summary, error))
         return NULL;
     rk_summary_add_doubts(&summary);
     return g_steal_pointer(&summary.report);

@@ -75,6 +75,15 @@ START_TEST(a_limit_takes_the_smallest_branches_of_a_tree)
 }
 END_TEST
 
+START_TEST(template_arguments_may_be_left_out_of_a_name)
+{
+    test_write_file("a.folded", "main;sort<int> 1\nmain;sort<long> 2\nmain;heap<int> 4\nmain;heap<int>::top<a> 8\n");
+    assert_column("-csingle heap a.folded", "a.samples", "4 4");
+    assert_column("-csingle sort 2 a.folded", "a.samples", "2 2");
+    assert_refused("analyze -csingle sort a.folded", "2 functions are called `sort`");
+}
+END_TEST
+
 START_TEST(deep_recursion_is_pruned)
 {
     g_autoptr(GString) text = g_string_new("main");
@@ -157,6 +166,7 @@ void add_caller_tests(Suite *suite)
     tcase_add_test(tests, skips_add_up_and_an_rc_file_may_hold_them);
     tcase_add_test(tests, a_branch_that_any_run_keeps_has_a_value_in_all);
     tcase_add_test(tests, a_limit_takes_the_smallest_branches_of_a_tree);
+    tcase_add_test(tests, template_arguments_may_be_left_out_of_a_name);
     tcase_add_test(tests, deep_recursion_is_pruned);
     tcase_add_test(tests, costs_behind_libraries_come_home_to_the_program);
 }

@@ -211,8 +211,17 @@ START_TEST(functions_match_across_a_rebuild)
     assert_column("-compare on -functions -compare off -filters 'EXPID_CMP == 2' -metrics e.heapalloccnt -limit 3 "
                   "-functions old.er new.er",
                   "e.heapalloccnt", "4 2 1");
-    g_autoptr(TestRun) summed = test_run("analyze -compare on -heapstat old.er new.er");
-    assert_contains(summed->err, "-heapstat does not compare");
+    assert_column("-compare delta -heapstat old.er new.er", "bytes",
+                  "[1107, 200] [1107, 200] [7, 0] [100, 200] [1000, 0] [1107, 200] [7, 0] [100, 200] [1000, 0]");
+    g_autoptr(json_object) summary = test_report("-compare on -summary old.er new.er");
+    ck_assert_double_eq(compared_value(summary, "heapleakbytes", "value", 1), 1307);
+    ck_assert_str_eq(json_object_get_string(json_object_object_get(test_row(summary, "heapleakbytes"), "detail")),
+                     "keep +200 B");
+    g_autoptr(json_object) both = test_report("-compare on -statistics old.er new.er"),
+                           alone = test_report("-statistics new.er");
+    ck_assert_double_eq(compared_value(both, "duration", "value", 1), test_cell(alone, "duration", "value"));
+    g_autoptr(TestRun) summed = test_run("analyze -compare on -snapshots old.er new.er");
+    assert_contains(summed->err, "-snapshots does not compare");
 
     assert_prints("analyze -check 'i.heapalloccnt(\"rare\") == 0' old.er",
                   "PASS  0  ==  0  i.heapalloccnt(\"rare\") == 0\n");
@@ -229,21 +238,40 @@ START_TEST(functions_match_across_a_rebuild)
 }
 END_TEST
 
-START_TEST(locks_follow_the_order_and_say_that_they_do_not_compare)
+START_TEST(locks_follow_the_order_and_compare_by_name)
 {
-    test_write_file("waits.c", "#define _GNU_SOURCE\n#include <semaphore.h>\n#include <time.h>\n"
-                               "sem_t often, once;\n"
-                               "void wait_for(sem_t *s) { struct timespec t; clock_gettime(CLOCK_REALTIME, &t);\n"
-                               "t.tv_nsec += 30000000; t.tv_sec += t.tv_nsec / 1000000000; t.tv_nsec %= 1000000000;\n"
-                               "sem_timedwait(s, &t); }\n"
-                               "int main(void) { wait_for(&once); wait_for(&often); wait_for(&often); }\n");
+    test_write_file("waits.c",
+                    "#define _GNU_SOURCE\n#include <semaphore.h>\n#include <time.h>\n"
+                    "sem_t often, once;\n"
+                    "void wait_for(sem_t *s) { struct timespec t; clock_gettime(CLOCK_REALTIME, &t);\n"
+                    "t.tv_nsec += 30000000; t.tv_sec += t.tv_nsec / 1000000000; t.tv_nsec %= 1000000000;\n"
+                    "sem_timedwait(s, &t); }\n"
+                    "int main(int count, char **words) { wait_for(&once); wait_for(&often); wait_for(&often);\n"
+                    "while (--count) wait_for(&once); }\n");
     g_free(test_output("cc waits.c -o waits && collect -p off -s all -o a.er ./waits"));
     assert_prints("for key in syncn -syncn name; do analyze -sort $key -printmode csv -locks a.er | "
                   "awk -F, '$2 == \"lock\" {printf \"%s \", $3}'; done",
                   "often once once often often once ");
     g_autoptr(TestRun) run = test_run("analyze -compare on -metrics syncheld -locks a.er a.er");
     assert_contains(run->err, "-locks has fixed columns");
-    assert_contains(run->err, "-locks does not compare");
+
+    g_free(test_output("collect -p off -s all -o b.er ./waits 1 2"));
+    const char *change = "-compare delta -sort syncn -locks a.er b.er";
+    assert_column(change, "name", "<Total> <Total> once wait_for often wait_for");
+    assert_column(change, "syncn", "[0, 0] [3, 2] [1, 2] [1, 2] [2, 0] [2, 0]");
+    test_write_file("both.erg", "#analyzer experiment group\na.er\nb.er\n");
+    assert_column("-compare on -sort name -limit 1 -locks a.er both.erg", "syncn", "[0, 0] [3, 4] [2, 2] [2, 2]");
+}
+END_TEST
+
+START_TEST(openings_are_compared_by_file)
+{
+    g_free(test_output("for n in 2 5; do collect -p off -i on -o $n.er dd if=/dev/zero of=out bs=100 count=$n; done"));
+    const char *filter = "-compare on -filters 'IOFNAME =~ \"/out$\" && IOTYPE == WRITE'";
+    g_autofree char *files = g_strconcat(filter, " -iodetail 2.er 5.er", NULL);
+    assert_column(files, "iowritebytes", "[200, 500] [200, 500]");
+    g_autoptr(json_object) sizes = test_report("%s -iostat 2.er 5.er", filter);
+    ck_assert_double_eq(compared_value(sizes, "up to 256 B", "count", 1), 5);
 }
 END_TEST
 
@@ -256,5 +284,6 @@ void add_compare_tests(Suite *suite)
     tcase_add_test(tests, group_files_are_read_as_people_save_them);
     tcase_add_test(tests, parts_of_one_run_are_compared);
     tcase_add_test(tests, functions_match_across_a_rebuild);
-    tcase_add_test(tests, locks_follow_the_order_and_say_that_they_do_not_compare);
+    tcase_add_test(tests, openings_are_compared_by_file);
+    tcase_add_test(tests, locks_follow_the_order_and_compare_by_name);
 }

@@ -23,7 +23,7 @@ START_TEST(default_columns_accumulate_with_later_files_first)
 {
     write_app();
     test_write_file(".analyzerc", "printmode csv\nlimit 1\ndmetrics e.samples\ndmetrics e%samples\n");
-    test_write_file("more.rc", "dmetrics i.samples:e%samples\n");
+    test_write_file("more.rc", "dmetrics i.samples:e%samples:\n");
     assert_prints("analyze app.folded", "e.samples,e%samples,name\r\n200,100,<Total>\r\n");
     assert_prints("analyze -rc more.rc -metrics size -metrics default app.folded",
                   "i.samples,e%samples,e.samples,name\r\n200,100,200,<Total>\r\n");

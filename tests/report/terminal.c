@@ -52,6 +52,9 @@ static const struct {
     int width;
     const char *shown;
 } shortenings[] = {
+    {"a_rather_long_name(int), line 1870 in \"stl_algo.h\"", 40, "a_rather_long_name(int) stl_algo.h:1870"},
+    {"fib(int) + 0x00000057, line 11 in \"p.cc\"", 30, "fib(int)+0x57 p.cc:11"},
+    {"<Function: memset, instructions without line numbers>", 30, "memset <no line>"},
     {LONG_NAME, 200, LONG_NAME},
     {LONG_NAME, 110,
      "void store::Index<std::basic_string<...>, std::vector<...>>::put<Key const&>(Key const&, unsigned long)"},
@@ -114,6 +117,20 @@ START_TEST(columns_after_wide_characters_line_up)
 }
 END_TEST
 
+START_TEST(default_columns_of_zeros_give_way)
+{
+    g_free(test_output("collect -p off -H on -i on -o a.er dd if=/dev/zero of=out count=3"));
+    const char *reads = "-filters 'IOTYPE == READ' -limit 3 a.er";
+    g_autofree char *screen = on_terminal(200, reads), *piped = test_output("analyze %s", reads);
+    assert_contains(screen, "Left out, being 0 in these rows: ");
+    ck_assert_ptr_null(strstr(screen, "Write"));
+    assert_contains(piped, "Write");
+    g_autofree char *tree = on_terminal(200, "-sort iowritebytes -calltree a.er");
+    assert_contains(tree, "Write");
+    ck_assert_ptr_null(strstr(tree, "Read"));
+}
+END_TEST
+
 START_TEST(a_terminal_gets_thirty_rows)
 {
     g_free(test_output("seq -f 'f%%03g 1' 100 >many.folded"));
@@ -134,5 +151,6 @@ void add_terminal_tests(Suite *suite)
     tcase_add_test(tests, names_that_shortening_makes_equal_are_numbered);
     tcase_add_loop_test(tests, every_report_fits, 0, G_N_ELEMENTS(widths));
     tcase_add_test(tests, columns_after_wide_characters_line_up);
+    tcase_add_test(tests, default_columns_of_zeros_give_way);
     tcase_add_test(tests, a_terminal_gets_thirty_rows);
 }
