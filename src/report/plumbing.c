@@ -25,7 +25,7 @@ static const Rule rules[] = {
     {RK_PLUMBING_WRAPPERS, NULL, "_*(GI_+)?(futex_(abstimed_)?wait|lll_\\w*lock|(internal_)?syscall_cancel)"},
     {RK_PLUMBING_WRAPPERS, C_LIBRARY, "_*(GI_+)?(pthread_|sem_|new_sem_|do_futex_|futex_|syscall$)"},
     {RK_PLUMBING_WRAPPERS, C_LIBRARY, "_*(GI_+)?(libc_|int_|sys)?(malloc|calloc|realloc|memalign|c?free$|tcache_)"},
-    {RK_PLUMBING_WRAPPERS, C_LIBRARY, "_*(GI_+)?(strn?|wcs)dup$"},
+    {RK_PLUMBING_RUNTIMES, C_LIBRARY, "_*(GI_+)?(strn?|wcs)dup$"},
     {RK_PLUMBING_RUNTIMES, C_LIBRARY, "(?!" C_WORK ")"},
     {RK_PLUMBING_RUNTIMES, CXX_LIBRARY, ""},
     {RK_PLUMBING_RUNTIMES, NULL, "(std|__gnu_cxx|__cxxabiv1)::|.*@plt$"},

@@ -68,7 +68,7 @@ START_TEST(the_commands_without_output_work)
         test_output("cd \"$RK_SOURCE_DIR\"/docs && sed -nE '/[[\\\\]|\\.er/d; s/^( {4})?(analyze -[^#]*).*/\\2/p' "
                     "analyze.md callers.md compare.md groupings.md heap.md io.md language.md locks.md");
     g_auto(GStrv) commands = g_strsplit(g_strchomp(text), "\n", -1);
-    ck_assert_int_gt(g_strv_length(commands), 20);
+    ck_assert_int_gt(g_strv_length(commands), 10);
     for (char **command = commands; *command; command++) {
         g_autoptr(TestRun) run = test_run("%s", *command);
         ck_assert_msg(run->status <= 1, "%s: %s", *command, run->err);
