@@ -65,6 +65,8 @@ AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([the agent needs glibc 2.35 o
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNING_CFLAGS="-Wall -Wextra"
+# Clang takes a variable that is only there to be cleaned up for an unused one.
+AC_CHECK_DECL([__clang__], [WARNING_CFLAGS="$WARNING_CFLAGS -Wno-unused-variable"])
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 

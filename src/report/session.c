@@ -38,7 +38,7 @@ RkSession *rk_session_new(void)
         .tree.threshold = TREE_THRESHOLD,
         .limit = -1,
         .search = rk_search_new(),
-        .listing = {HOT_PERCENT, HOT_PERCENT},
+        .listing = {HOT_PERCENT, HOT_PERCENT, .shows_bytes = false},
         .name_style = RK_NAME_LONG,
         .print_mode = {.format = RK_PRINT_TEXT},
     };
