@@ -57,6 +57,18 @@ AS_IF([test "$with_zydis" != no],
 AS_IF([test $have_zydis = yes],
       [AC_DEFINE([HAVE_ZYDIS], [1], [Zydis 4 disassembles.]) AC_SUBST([ZYDIS_LIBS], [-lZydis])],
       [test "$with_zydis" = yes], [RK_NEED([Zydis 4], [libzydis-dev])])
+AC_ARG_WITH([openmp], [AS_HELP_STRING([--without-openmp], [leave out collect --openmp])])
+have_openmp=no
+dnl omp-tools.h is among clang's own headers, the rest of which must not get ahead of this compiler's.
+AS_IF([test "$with_openmp" != no],
+      [AC_CHECK_HEADER([omp-tools.h], [have_openmp=yes],
+                       [for header in /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h /usr/lib*/clang/*/include/omp-tools.h; do
+                            AS_IF([test -f "$header"], [have_openmp=yes OMPT_CPPFLAGS="-idirafter ${header%/*}"])
+                        done])])
+AS_IF([test $have_openmp = no && test "$with_openmp" = yes], [RK_NEED([omp-tools.h], [libomp-dev])])
+AC_SUBST([OMPT_CPPFLAGS])
+AC_DEFINE_UNQUOTED([HAVE_OPENMP], [`test $have_openmp = yes && echo 1 || echo 0`], [collect takes --openmp.])
+AM_CONDITIONAL([HAVE_OPENMP], [test $have_openmp = yes])
 AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu], [],
         [AC_MSG_ERROR([Reckon needs x86-64 or aarch64 Linux with glibc, not $host])])
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
@@ -80,4 +92,5 @@ AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   -export sqlite (SQLite): $have_sqlite
   -disasm (Zydis): $have_zydis
   native event names (libpfm4): $have_libpfm
+  collect --openmp (omp-tools.h): $have_openmp
   tests (Check): $have_check])

@@ -85,6 +85,7 @@ include src/collect/sync/Makefile.inc
 
 # These add to libcollect_a_SOURCES and libagent_la_SOURCES.
 include src/collect/marks/Makefile.inc
+include src/collect/openmp/Makefile.inc
 include src/collect/snapshots/Makefile.inc
 
 install-exec-hook:

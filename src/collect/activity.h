@@ -13,7 +13,21 @@
 
 #include <stdint.h>
 
+// One run of an OpenMP region, as its workers know it. All 0 for none.
+typedef union {
+    struct {
+        uint32_t opener;     // the number of the stack that opened it
+        uint16_t leader;     // the slot of the thread that did so
+        uint16_t depth : 4;  // how many regions that thread had open before
+        uint16_t round : 12; // it is open for as long as that slot has this round at that depth
+    };
+    uint64_t word;
+} RkTeam;
+
+enum { RK_TEAM_DEPTHS = 8, RK_TEAM_ROUNDS = 1 << 12 };
+
 typedef struct {
+    RkTeam team;
     uint8_t states[RK_RUNTIMES];
 } RkActivity;
 

@@ -25,9 +25,15 @@ typedef struct {
     uint64_t tail;
 } Cursor;
 
+typedef struct {
+    char *path;
+    int fd; // as `agent_fd`
+} Companion;
+
 struct RkChannel {
     int fd;
     int agent_fd; // -1 unless the agent's path is one that LD_PRELOAD cannot hold
+    GArray *companions;
     int doorbell;
     bool has_doorman;
     RkShared *shared;
@@ -71,15 +77,45 @@ static bool make_memory(RkChannel *channel, bool traces, GError **error)
     return true;
 }
 
+static int open_if_unfit(const char *path)
+{
+    return strpbrk(path, " :$") ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+void rk_channel_add_companion(RkChannel *channel, const char *path)
+{
+    g_array_append_vals(channel->companions, &(Companion){g_strdup(path), open_if_unfit(path)}, 1);
+}
+
+static void clear_companion(void *data)
+{
+    Companion *companion = data;
+    g_free(companion->path);
+    if (companion->fd >= 0)
+        close(companion->fd);
+}
+
+static void list_companions(RkChannel *channel)
+{
+    for (size_t i = 0; i < channel->companions->len; i++) {
+        const Companion *companion = &g_array_index(channel->companions, Companion, i);
+        g_autofree char *entry = companion->fd >= 0 ? g_strdup_printf(":/proc/%d/fd/%d", getpid(), companion->fd)
+                                                    : g_strconcat(":", companion->path, NULL);
+        g_strlcat(channel->shared->companions, entry, sizeof channel->shared->companions);
+    }
+}
+
 RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GError **error)
 {
     g_autoptr(RkChannel) channel = g_new(RkChannel, 1);
     *channel = (RkChannel){.fd = -1,
-                           .agent_fd = strpbrk(agent_path, " :$") ? open(agent_path, O_RDONLY | O_CLOEXEC) : -1,
+                           .agent_fd = open_if_unfit(agent_path),
+                           .companions = g_array_new(FALSE, FALSE, sizeof(Companion)),
                            .doorbell = -1,
                            .rings = g_ptr_array_new(),
                            .cursors = g_array_new(FALSE, FALSE, sizeof(Cursor)),
                            .released = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+    g_array_set_clear_func(channel->companions, clear_companion);
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace) != 0) {
         fail(error, "read /proc, which must be mounted");
@@ -94,6 +130,8 @@ RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GErr
     shared->period = options->period;
     shared->follow = options->follow;
     shared->trace = options->trace;
+    shared->openmp.mode = options->openmp;
+    shared->openmp.announces_joins = options->trace.kinds || options->events->len;
     shared->takes_snapshots = options->snapshot_period || options->snapshot_signal;
     shared->snapshot_signal = options->snapshot_signal;
     shared->ring_spacing = channel->ring_spacing;
@@ -113,6 +151,7 @@ void rk_channel_free(RkChannel *channel)
     for (size_t i = 0; i < channel->rings->len; i++)
         if (channel->rings->pdata[i])
             munmap(channel->rings->pdata[i], channel->ring_spacing);
+    g_array_unref(channel->companions);
     g_ptr_array_unref(channel->rings);
     g_array_unref(channel->cursors);
     g_array_unref(channel->released);
@@ -126,6 +165,9 @@ RkShared *rk_channel_shared(const RkChannel *channel)
 
 bool rk_channel_uses(const RkChannel *channel, int fd)
 {
+    for (size_t i = 0; i < channel->companions->len; i++)
+        if (fd == g_array_index(channel->companions, Companion, i).fd)
+            return true;
     return fd == channel->fd || fd == channel->agent_fd;
 }
 
@@ -170,6 +212,7 @@ void rk_channel_serve(RkChannel *channel)
         rk_channel_answer_doorbell(channel);
     if (channel->agent_fd >= 0)
         g_snprintf(shared->agent_path, sizeof shared->agent_path, "/proc/%d/fd/%d", getpid(), channel->agent_fd);
+    list_companions(channel);
 }
 
 void rk_channel_hang_up(RkChannel *channel)

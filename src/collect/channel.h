@@ -12,6 +12,9 @@ RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GErr
 void rk_channel_free(RkChannel *channel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkChannel, rk_channel_free)
 
+// Has a library preloaded after the agent. Call before `rk_channel_serve`.
+void rk_channel_add_companion(RkChannel *channel, const char *path);
+
 RkShared *rk_channel_shared(const RkChannel *channel);
 
 // Makes the calling process the one that agents connect to, until it hangs up or dies.

@@ -3,6 +3,7 @@
 #include "collect/attach.h"
 #include "collect/launch.h"
 #include "collect/mpi/launcher.h"
+#include "collect/openmp/libomp.h"
 #include "collect/perf/probe.h"
 #include "collect/preload.h"
 #include "collect/syscall.h"
@@ -37,21 +38,39 @@ static bool check_proc(GError **error)
     return false;
 }
 
-static char *find_agent(const RkOptions *options, GError **error)
+static char *find_library(const char *name, GError **error)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     if (!program)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(program);
-    g_autofree char *path = g_canonicalize_filename(options->trace.kinds ? RK_AGENT_FROM_BINDIR "/libreckon-trace.so"
-                                                                         : RK_AGENT_FROM_BINDIR "/libreckon-agent.so",
-                                                    folder);
+    g_autofree char *relative = g_build_filename(RK_AGENT_FROM_BINDIR, name, NULL);
+    g_autofree char *path = g_canonicalize_filename(relative, folder);
     if (access(path, R_OK) == 0)
         return g_steal_pointer(&path);
     g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
                 "cannot read %s: %s; run an installed collect, and keep its bin and lib folders together", path,
                 g_strerror(errno));
     return NULL;
+}
+
+static char *find_agent(const RkOptions *options, GError **error)
+{
+    return find_library(options->trace.kinds ? "libreckon-trace.so" : "libreckon-agent.so", error);
+}
+
+static bool add_companion(RkChannel *channel, char *owned_path)
+{
+    g_autofree char *path = owned_path;
+    if (path)
+        rk_channel_add_companion(channel, path);
+    return path != NULL;
+}
+
+static bool add_companions(const RkOptions *options, const char *program, RkChannel *channel, GError **error)
+{
+    return (!options->openmp || add_companion(channel, find_library("libreckon-openmp.so", error))) &&
+           (options->openmp != RK_OPENMP_ON_LIBOMP || add_companion(channel, rk_find_libomp(program, error)));
 }
 
 static int refuse_program(const char *name, int error, bool exists)
@@ -110,8 +129,9 @@ static int run(const RkOptions *options, const char *path, GError **error)
 {
     g_autofree char *agent = check_proc(error) ? find_agent(options, error) : NULL;
     g_autoptr(RkChannel) channel = agent ? rk_channel_new(agent, options, error) : NULL;
-    g_autofree char *experiment =
-        channel ? rk_experiment_join(options->output, options->replace, &options->job, error) : NULL;
+    g_autofree char *experiment = channel && add_companions(options, path, channel, error)
+                                      ? rk_experiment_join(options->output, options->replace, &options->job, error)
+                                      : NULL;
     if (!experiment)
         return RK_EXIT_FAILED;
 

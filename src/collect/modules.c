@@ -33,6 +33,7 @@ struct RkModules {
     GHashTable *by_key;  // owns them
     GHashTable *by_path; // the last found under each path that a process used
     GHashTable *symbol_sites;
+    GArray *sites; // of RkModuleSite, by number
     RkModule *vdso;
 };
 
@@ -60,7 +61,8 @@ static RkModule *add_module(RkModules *modules, char *key, const char *path, int
 {
     RkModule *module = g_new(RkModule, 1);
     *module = (RkModule){.path = g_strdup(path), .key = key, .fd = fd, .object = -1};
-    module->is_agent = g_str_has_prefix(strrchr(path, '/') ?: "", "/libreckon.so");
+    const char *name = strrchr(path, '/') ?: "";
+    module->is_agent = g_str_has_prefix(name, "/libreckon.so") || g_str_has_prefix(name, "/libreckon-");
     module->file = fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
     size_t size;
     const uint8_t *bytes = contents(module, &size);
@@ -106,6 +108,7 @@ RkModules *rk_modules_new(RkWriter *writer, const char *agent_path)
     modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_module);
     modules->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     modules->symbol_sites = g_hash_table_new(NULL, NULL);
+    modules->sites = g_array_new(false, true, sizeof(RkModuleSite));
     modules->vdso = copy_vdso(modules);
     RkModule *agent = open_module(modules, agent_path, agent_path);
     if (agent)
@@ -115,6 +118,7 @@ RkModules *rk_modules_new(RkWriter *writer, const char *agent_path)
 
 void rk_modules_free(RkModules *modules)
 {
+    g_array_unref(modules->sites);
     g_hash_table_unref(modules->symbol_sites);
     g_hash_table_unref(modules->by_path);
     g_hash_table_unref(modules->by_key);
@@ -320,6 +324,15 @@ uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module
         g_autofree char *build_id = to_hex(module->image.build_id, module->image.build_id_size);
         module->object = rk_writer_add_object(modules->writer, module->path, build_id, duplicate(module->fd));
     }
-    return rk_writer_stack(modules->writer, parent,
-                           rk_writer_site(modules->writer, module->object, rk_frame_address(frame)));
+    uint32_t site = rk_writer_site(modules->writer, module->object, rk_frame_address(frame));
+    if (site >= modules->sites->len) {
+        g_array_set_size(modules->sites, site + 1);
+        g_array_index(modules->sites, RkModuleSite, site) = (RkModuleSite){module, rk_frame_address(frame)};
+    }
+    return rk_writer_stack(modules->writer, parent, site);
+}
+
+RkModuleSite rk_modules_site(const RkModules *modules, uint32_t site)
+{
+    return site < modules->sites->len ? g_array_index(modules->sites, RkModuleSite, site) : (RkModuleSite){0};
 }

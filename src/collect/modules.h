@@ -59,5 +59,12 @@ uint32_t rk_modules_symbol_site(RkModules *modules, const char *object, const ch
 // The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out.
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame);
 
+// Where a site that `rk_modules_extend` made lies. The module is NULL for any other site.
+typedef struct {
+    RkModule *module;
+    uint64_t address;
+} RkModuleSite;
+RkModuleSite rk_modules_site(const RkModules *modules, uint32_t site);
+
 // The stack in which `parent` calls a made-up frame.
 uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name);

@@ -1,3 +1,5 @@
+#include "config.h"
+
 #include "collect/options.h"
 
 #include "collect/perf/event.h"
@@ -14,7 +16,7 @@
 #define LONGEST_THRESHOLD (3600 * RK_SECOND)
 
 enum { DEFAULT_SAMPLE_BYTES = 512 << 10, LARGEST_SAMPLE_BYTES = 1 << 30 };
-enum { OPTION_WAIT = 256, OPTION_HELP, OPTION_VERSION };
+enum { OPTION_WAIT = 256, OPTION_OPENMP, OPTION_HELP, OPTION_VERSION };
 
 const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
                         "       collect [OPTION]... -P PID\n"
@@ -35,6 +37,8 @@ const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n
                         "  -r deadlock           look for cycles in the order of locks\n"
                         "  -m on|off             trace MPI calls: mpirun -n 4 collect -m on ./app. The ranks of\n"
                         "                        a job make one experiment, unless off is given\n"
+                        "      --openmp[=libomp] record OpenMP states, and put workers under the function that\n"
+                        "                        opened their region; =libomp runs gcc's code on LLVM's runtime\n"
                         "  -S on|off|TIME        take a snapshot of each process's counters every second (the\n"
                         "                        default) or every TIME; if given, hardware counters are among them\n"
                         "  -l SIG                also take a snapshot on this signal\n"
@@ -203,6 +207,19 @@ static bool parse_checks(const char *text, RkTraceSettings *trace, GError **erro
                       text);
     set_trace(trace, RK_TRACE_DEADLOCK, is_on);
     return true;
+}
+
+static bool parse_openmp(const char *text, RkOpenmpMode *mode, GError **error)
+{
+    static const Choice choices[] = {
+        {"on", RK_OPENMP_ON}, {"libomp", RK_OPENMP_ON_LIBOMP}, {"off", RK_OPENMP_OFF}, {0}};
+    int64_t value;
+    if (!choose(choices, text ?: "on", &value))
+        return refuse(error, "--openmp stands alone, or takes =libomp or =off, not '%s'", text);
+    *mode = value;
+    return HAVE_OPENMP || *mode == RK_OPENMP_OFF ||
+           refuse(error,
+                  "this collect was built without --openmp; install Debian's package libomp-dev and build it again");
 }
 
 static bool parse_moment(const char *text, int64_t *moment)
@@ -381,6 +398,9 @@ static bool check_attaching(const RkOptions *options, GError **error)
 {
     if (options->command[0])
         return refuse(error, "-P attaches to a running process, so there is no program to name: leave out one of them");
+    if (options->openmp)
+        return refuse(error, "OpenMP states cannot be had from a process that is already running; start the program "
+                             "under collect, or leave out --openmp");
     return !options->trace.kinds ||
            refuse(error, "calls cannot be traced in a process that is already running; start the program under "
                          "collect, where -y or -t chooses when to record, or leave out -H, -i, -s, -r and -m");
@@ -423,6 +443,8 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
     case 'C':
         g_ptr_array_add(options->notes, optarg);
         return true;
+    case OPTION_OPENMP:
+        return parse_openmp(optarg, &options->openmp, error);
     case OPTION_WAIT:
         options->wait = true;
         return true;
@@ -446,11 +468,15 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
 
 bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **error)
 {
-    static const struct option long_options[] = {
-        {"output", required_argument, NULL, 'o'},       {"heap", required_argument, NULL, 'H'},
-        {"io", required_argument, NULL, 'i'},           {"locks", required_argument, NULL, 's'},
-        {"wait", no_argument, NULL, OPTION_WAIT},       {"help", no_argument, NULL, OPTION_HELP},
-        {"version", no_argument, NULL, OPTION_VERSION}, {0}};
+    static const struct option long_options[] = {{"output", required_argument, NULL, 'o'},
+                                                 {"heap", required_argument, NULL, 'H'},
+                                                 {"io", required_argument, NULL, 'i'},
+                                                 {"locks", required_argument, NULL, 's'},
+                                                 {"wait", no_argument, NULL, OPTION_WAIT},
+                                                 {"help", no_argument, NULL, OPTION_HELP},
+                                                 {"version", no_argument, NULL, OPTION_VERSION},
+                                                 {"openmp", optional_argument, NULL, OPTION_OPENMP},
+                                                 {0}};
     *options = (RkOptions){
         .period = 10 * RK_MILLISECOND, .follow = true, .archive = RK_ARCHIVE_OBJECTS, .notes = g_ptr_array_new()};
     options->snapshot_period = RK_SECOND;

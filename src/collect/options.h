@@ -18,6 +18,7 @@ typedef struct {
     bool chooses_events;
     pid_t attach_pid; // or 0
     RkTraceSettings trace;
+    RkOpenmpMode openmp;
     int64_t window_start, window_end; // nanoseconds into the run; an end of 0 is none
     int pause_signal;                 // or 0
     bool starts_paused;

@@ -194,7 +194,7 @@ static size_t count_variables(char *const environment[])
 
 size_t rk_preload_room(const RkShared *shared, char *const environment[])
 {
-    size_t text_size = sizeof RK_PRELOAD_VARIABLE ":" + strlen(shared->agent_path) +
+    size_t text_size = sizeof RK_PRELOAD_VARIABLE ":" + strlen(shared->agent_path) + strlen(shared->companions) +
                        strlen(last_value(environment, RK_PRELOAD_VARIABLE) ?: "") + RK_INVITATION_SIZE;
     return count_variables(environment) + 3 + text_size / sizeof(char *) + 1;
 }
@@ -208,13 +208,17 @@ char **rk_preload_environment(const RkShared *shared, char *const environment[],
 
     added[0] = end;
     end = rk_append_text(rk_append_text(end, RK_PRELOAD_VARIABLE), shared->agent_path);
+    end = rk_append_text(end, shared->companions);
+    uint64_t companions = 0;
+    for (const char *at = shared->companions; *at; at++)
+        companions += *at == ':';
     const char *users_preload = last_value(environment, RK_PRELOAD_VARIABLE);
     if (users_preload)
         end = rk_append_text(rk_append_text(end, ":"), users_preload);
 
     added[1] = ++end;
     end = rk_append_text(end, RK_AGENT_VARIABLE);
-    const uint64_t numbers[] = {shared->recorder_pid, shared->recorder_fd, shared->token, birth};
+    const uint64_t numbers[] = {shared->recorder_pid, shared->recorder_fd, shared->token, birth, companions};
     for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; i++)
         end = rk_append_text(rk_append_number(end, numbers[i]), ":");
     added[2] = NULL;
@@ -247,11 +251,12 @@ bool rk_take_invitation(char **environment, RkInvitation *invitation)
     invitation->recorder_fd = rk_take_number(&numbers);
     invitation->token = rk_take_number(&numbers);
     invitation->birth = rk_take_number(&numbers);
+    invitation->companions = rk_take_number(&numbers);
     remove_variable(ours);
 
     char **preload = find_last(environment, RK_PRELOAD_VARIABLE);
     char *value = *preload + strlen(RK_PRELOAD_VARIABLE), *users = value, *end = value + strlen(value);
-    while (*users && *users != ':')
+    for (uint64_t colons = invitation->companions; *users && (*users != ':' || colons-- > 0);)
         users++;
     // A shell keeps one variable of each name, and then ours stands in the place of the user's.
     char *entry = *preload;

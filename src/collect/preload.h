@@ -15,10 +15,11 @@ typedef struct {
     uint64_t recorder_pid;
     uint64_t recorder_fd;
     uint64_t token;
-    uint64_t birth; // of the process, if it is new
+    uint64_t birth;      // of the process, if it is new
+    uint64_t companions; // how many libraries follow the agent in LD_PRELOAD, before the user's
 } RkInvitation;
 
-enum { RK_SHARED_PATH_SIZE = 64, RK_INVITATION_SIZE = 112 };
+enum { RK_SHARED_PATH_SIZE = 64, RK_INVITATION_SIZE = 128 };
 
 char *rk_append_text(char *end, const char *text);
 char *rk_append_number(char *end, uint64_t number);

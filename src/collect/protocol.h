@@ -31,11 +31,12 @@ enum {
 };
 
 typedef struct {
-    _Alignas(64) _Atomic uint64_t image; // the process image that owns the slot; 0 if it is free
-    _Atomic uint64_t head;               // bytes written; it moves last, so a crash never exposes half a record
-    _Atomic uint64_t tail;               // bytes read
-    _Atomic uint32_t ring_size;          // changes only while the ring is empty
-    volatile RkActivity activity;        // of the thread that owns the slot
+    _Alignas(64) _Atomic uint64_t image;      // the process image that owns the slot; 0 if it is free
+    _Atomic uint64_t head;                    // bytes written; it moves last, so a crash never exposes half a record
+    _Atomic uint64_t tail;                    // bytes read
+    _Atomic uint32_t ring_size;               // changes only while the ring is empty
+    volatile RkActivity activity;             // of the thread that owns the slot
+    volatile uint16_t rounds[RK_TEAM_DEPTHS]; // see RkTeam
 } RkSlot;
 
 // When a perf event's signal cannot be queued, the kernel sends SIGIO, which kills. So an agent can have them ended.
@@ -58,6 +59,16 @@ typedef struct {
     int64_t sync_threshold;    // nanoseconds; only longer waits count. -1 for every call
 } RkTraceSettings;
 
+typedef enum { RK_OPENMP_OFF, RK_OPENMP_ON, RK_OPENMP_ON_LIBOMP } RkOpenmpMode;
+
+// See openmp/protocol.h.
+typedef struct {
+    RkOpenmpMode mode;
+    bool announces_joins;
+    _Atomic uint32_t findings;
+    _Atomic uint32_t last_opener;
+} RkOpenmpShared;
+
 typedef struct {
     uint64_t token;                 // random: tells this run's memory from any other file
     pthread_mutex_t recorder_alive; // robust, and held for as long as anyone reads the rings
@@ -73,6 +84,8 @@ typedef struct {
     int32_t snapshot_signal;      // or 0
     _Atomic uint32_t fine_timers; // RkFineTimers
     char agent_path[RK_MAX_PATH];
+    char companions[2 * RK_MAX_PATH]; // libraries that are preloaded after the agent; a colon precedes each
+    RkOpenmpShared openmp;
 
     _Atomic uint64_t last_toggle; // see pause.h
     _Atomic uint32_t toggles;
@@ -94,6 +107,18 @@ typedef struct {
     _Alignas(RK_LARGEST_PAGE_SIZE) _Atomic uint8_t sampled_blocks[RK_SAMPLED_COUNTERS]; // see heap/protocol.h
     RkSlot slots[RK_MAX_SLOTS];
 } RkShared;
+
+// No runtime tells a worker that its region has ended: it just goes on waiting, now for the next.
+static inline RkActivity rk_slot_activity(const RkShared *shared, const RkSlot *slot)
+{
+    RkActivity activity = slot->activity;
+    RkTeam team = activity.team;
+    uint8_t *state = &activity.states[RK_RUNTIME_OPENMP];
+    if (*state == RK_OMP_IMPLICIT_BARRIER && team.word && team.depth < RK_TEAM_DEPTHS &&
+        shared->slots[team.leader % RK_MAX_SLOTS].rounds[team.depth] != team.round)
+        *state = RK_OMP_IDLE;
+    return activity;
+}
 
 static inline uint64_t rk_ring_offset(uint32_t slot, uint32_t ring_spacing)
 {
@@ -140,6 +165,7 @@ typedef enum {
     RK_RECORD_BORROWED,     // RkThreadRecord: the next records are that thread's, whose own ring is in use
     RK_RECORD_WITHDRAWN,    // RkThreadRecord: the agent says no more
     RK_RECORD_MARK,         // see marks/protocol.h
+    RK_RECORD_OPENMP,       // see openmp/protocol.h
     RK_RECORD_SNAPSHOT,     // see snapshots/protocol.h
     RK_RECORD_HEAP,         // these three are for tracers
     RK_RECORD_IO,

@@ -3,6 +3,7 @@
 
 #include "collect/attach.h"
 #include "collect/fine_timer.h"
+#include "collect/openmp/openmp.h"
 #include "collect/pause.h"
 #include "collect/perf/perf.h"
 #include "collect/records.h"
@@ -134,6 +135,8 @@ static void describe_run(const Recorder *recorder, const char *sampling)
                                                  "MSTATE.DFAULT",   "MSTATE.USER_LOCK", "MSTATE.SLEEP",
                                                  "MSTATE.WAIT_CPU", "MSTATE.STOPPED",   "MSTATE.UNPLACED"};
     const RkOptions *options = recorder->options;
+    if (options->openmp && options->period)
+        rk_writer_declare_runtime(recorder->writer, RK_RUNTIME_OPENMP);
     for (size_t i = 0; options->period && i < G_N_ELEMENTS(clock_features); i++)
         rk_writer_add_feature(recorder->writer, clock_features[i]);
     g_autofree char *command =
@@ -151,6 +154,8 @@ static void report_tally(Recorder *recorder, GPtrArray *sentences)
     recorder->watch->tally.lost_samples =
         rk_channel_shared(recorder->channel)->lost_samples + rk_perf_report(recorder->watch->perf, sentences);
     recorder->watch->tally.traces = recorder->options->trace.kinds;
+    if (recorder->watch->openmp)
+        rk_openmp_report(recorder->watch->openmp, sentences);
     rk_tally_report(&recorder->watch->tally, recorder->writer, sentences);
 }
 
@@ -283,14 +288,15 @@ static void say_warnings(Recorder *recorder)
 static const char *suggested_report(const RkOptions *options)
 {
     unsigned traces = options->trace.kinds;
-    return traces & RK_TRACE_DEADLOCK ? "-deadlocks"
-           : traces & RK_TRACE_HEAP   ? "-heapstat -leaks"
-           : traces & RK_TRACE_IO     ? "-ioactivity"
-           : traces & RK_TRACE_SYNC   ? "-locks"
-           : traces & RK_TRACE_MPI    ? "-metrics mpi"
-           : options->events->len     ? "-metrics hwc"
-           : options->period          ? "-metrics user:total"
-                                      : "-header";
+    return traces & RK_TRACE_DEADLOCK           ? "-deadlocks"
+           : traces & RK_TRACE_HEAP             ? "-heapstat -leaks"
+           : traces & RK_TRACE_IO               ? "-ioactivity"
+           : traces & RK_TRACE_SYNC             ? "-locks"
+           : traces & RK_TRACE_MPI              ? "-metrics mpi"
+           : options->events->len               ? "-metrics hwc"
+           : options->openmp && options->period ? "-metrics ompwork:ompwait"
+           : options->period                    ? "-metrics user:total"
+                                                : "-header";
 }
 
 static void say_what_next(const Recorder *recorder, const char *state)

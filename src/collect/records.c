@@ -1,6 +1,7 @@
 #include "collect/records.h"
 
 #include "collect/marks/marks.h"
+#include "collect/openmp/openmp.h"
 #include "collect/perf/perf.h"
 #include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
@@ -252,6 +253,8 @@ static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, 
     process->last_active = MAX(process->last_active, record->time);
     if (record->kind == RK_RECORD_MARK)
         rk_marks_read(process, find_task(process, ring->tid), event.thread, event.stack, (const RkMarkRecord *)record);
+    else if (record->kind == RK_RECORD_OPENMP && watch->openmp)
+        rk_openmp_read(watch->openmp, find_task(process, ring->tid), event.stack, (const RkOpenmpRecord *)record);
     else
         rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
     if (record->kind == RK_RECORD_HEAP && watch->options->events->len)
@@ -325,6 +328,7 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_EXEC_FAILED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_SPAWNED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_MARK] = sizeof(RkMarkRecord),
+        [RK_RECORD_OPENMP] = sizeof(RkOpenmpRecord),
         [RK_RECORD_SNAPSHOT] = sizeof(RkSnapshotRecord),
     };
     return record->kind >= G_N_ELEMENTS(sizes) || record->size >= sizes[record->kind];
@@ -354,6 +358,7 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
                           (const RkSnapshotRecord *)record);
         break;
     case RK_RECORD_MARK:
+    case RK_RECORD_OPENMP:
     case RK_RECORD_HEAP:
     case RK_RECORD_IO:
     case RK_RECORD_SYNC:

@@ -2,6 +2,7 @@
 #include "collect/fine_timer.h"
 #include "collect/marks/edges.h"
 #include "collect/marks/marks.h"
+#include "collect/openmp/openmp.h"
 #include "collect/perf/perf.h"
 #include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
@@ -50,6 +51,12 @@ static void charge(void *owner, const RkPlace *place, int64_t time, int64_t nano
     task->uncharged_nanoseconds = nanoseconds % RK_MICROSECOND;
     if (nanoseconds < RK_MICROSECOND)
         return;
+    RkPlace in_team;
+    if (watch->openmp) {
+        in_team = *place;
+        rk_openmp_place(watch->openmp, &in_team);
+        place = &in_team;
+    }
     RkClockPacket packet = {.time = time,
                             .seen = place->seen,
                             .thread = rk_task_id(task),

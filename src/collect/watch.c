@@ -3,6 +3,7 @@
 
 #include "collect/fine_timer.h"
 #include "collect/marks/marks.h"
+#include "collect/openmp/openmp.h"
 #include "collect/perf/perf.h"
 #include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
@@ -35,6 +36,7 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
     rk_schedule_init(&watch->schedule, options, rk_channel_shared(channel));
     watch->walk = rk_remote_walk_new(watch->modules);
     watch->snapshots = rk_snapshots_new(watch);
+    watch->openmp = options->openmp ? rk_openmp_new(watch) : NULL;
     watch->perf = rk_perf_new(watch);
     return watch;
 }
@@ -49,6 +51,7 @@ void rk_watch_free(RkWatch *watch)
     g_clear_pointer(&watch->tracing, rk_tracing_finish);
     rk_snapshots_free(watch->snapshots);
     g_clear_pointer(&watch->marks, rk_marks_free);
+    g_clear_pointer(&watch->openmp, rk_openmp_free);
     rk_tally_clear(&watch->tally);
     rk_modules_free(watch->modules);
     g_free(watch->walk);

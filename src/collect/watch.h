@@ -15,6 +15,7 @@ typedef struct RkMarks RkMarks;
 typedef struct RkThreadMarks RkThreadMarks;
 typedef struct RkSnapshots RkSnapshots;
 typedef struct RkSnapshotBook RkSnapshotBook;
+typedef struct RkOpenmp RkOpenmp;
 typedef struct RkPerf RkPerf;
 
 typedef struct {
@@ -25,7 +26,8 @@ typedef struct {
     RkRemoteWalk *walk;
     RkTracing *tracing;
     RkSnapshots *snapshots;
-    RkMarks *marks; // NULL until a program calls libreckon
+    RkMarks *marks;   // NULL until a program calls libreckon
+    RkOpenmp *openmp; // NULL without --openmp
     RkPerf *perf;
     RkTally tally;
     RkSchedule schedule;

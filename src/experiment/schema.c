@@ -32,9 +32,23 @@ static const RkCode thread_states[] = {
 };
 
 static const RkCode openmp_states[] = {
-    {"OMP_NONE", 0},   {"OMP_OVHD", 1},  {"OMP_WORK", 2},  {"OMP_IBAR", 3},  {"OMP_EBAR", 4},  {"OMP_IDLE", 5},
-    {"OMP_SERL", 6},   {"OMP_RDUC", 7},  {"OMP_LKWT", 8},  {"OMP_CTWT", 9},  {"OMP_ODWT", 10}, {"OMP_ATWT", 11},
-    {"OMP_TSKWT", 12}, {"OMP_MSTR", 13}, {"OMP_SNGL", 14}, {"OMP_ORDD", 15}, {NULL, 0},
+    {"OMP_NONE", RK_OMP_NONE},
+    {"OMP_OVHD", RK_OMP_OVERHEAD},
+    {"OMP_WORK", RK_OMP_WORK},
+    {"OMP_IBAR", RK_OMP_IMPLICIT_BARRIER},
+    {"OMP_EBAR", RK_OMP_EXPLICIT_BARRIER},
+    {"OMP_IDLE", RK_OMP_IDLE},
+    {"OMP_SERL", RK_OMP_SERIAL},
+    {"OMP_RDUC", RK_OMP_REDUCTION},
+    {"OMP_LKWT", RK_OMP_LOCK_WAIT},
+    {"OMP_CTWT", RK_OMP_CRITICAL_WAIT},
+    {"OMP_ODWT", RK_OMP_ORDERED_WAIT},
+    {"OMP_ATWT", RK_OMP_ATOMIC_WAIT},
+    {"OMP_TSKWT", RK_OMP_TASK_WAIT},
+    {"OMP_MSTR", RK_OMP_MASTER},
+    {"OMP_SNGL", RK_OMP_SINGLE},
+    {"OMP_ORDD", RK_OMP_ORDERED},
+    {NULL, 0},
 };
 
 static const RkCode mpi_states[] = {{"MPI_NONE", 0}, {"MPI_WORK", 1}, {"MPI_WAIT", 2}, {NULL, 0}};
@@ -218,6 +232,15 @@ static const struct {
      "it needs samples of the kernel, as root gets with `collect -P`; a program's time there is also in `system`"},
     {"DATAOBJ", RECORD_WITH("-h page-faults")},
     {"OMPSTATE", RECORD_WITH("--openmp")},
+    {"OMPSTATE.OMP_RDUC",
+     "it takes `collect --openmp` and a program built by clang; in gcc's code a reduction is work, "
+     "or a wait in `ompatwt`"},
+    {"OMPSTATE.OMP_MSTR", "it takes `collect --openmp` and a program built by clang; gcc's code does not tell the "
+                          "runtime of a master region, so that time is in `ompwork`"},
+    {"OMPSTATE.OMP_SNGL", "it takes `collect --openmp` and a program built by clang; gcc's code does not tell the "
+                          "runtime where a single region ends, so that time is in `ompwork`"},
+    {"OMPSTATE.OMP_ATWT", "it takes `collect --openmp` and a program built by gcc; clang's code updates atomically "
+                          "without the runtime, so that time is in `ompwork`"},
     {"MPISTATE", RECORD_WITH("-m on")},
     {"HCUR_LEAKS", "`collect` keeps no running sum of leaks; sum HLEAKED up to a TSTAMP instead"},
     {"IOFSTYPE", "`collect` does not record it; filter by IOFNAME instead"},

@@ -85,6 +85,27 @@ RkPacketType rk_schema_find_packet(const char *name);
 typedef enum { RK_RUNTIME_OPENMP, RK_RUNTIME_MPI, RK_RUNTIMES } RkRuntime;
 #define RK_RUNTIME_PROPERTIES "OMPSTATE", "MPISTATE"
 
+// The codes of OMPSTATE, which are stored in experiments.
+typedef enum {
+    RK_OMP_NONE,
+    RK_OMP_OVERHEAD,
+    RK_OMP_WORK,
+    RK_OMP_IMPLICIT_BARRIER,
+    RK_OMP_EXPLICIT_BARRIER,
+    RK_OMP_IDLE,
+    RK_OMP_SERIAL,
+    RK_OMP_REDUCTION,
+    RK_OMP_LOCK_WAIT,
+    RK_OMP_CRITICAL_WAIT,
+    RK_OMP_ORDERED_WAIT,
+    RK_OMP_ATOMIC_WAIT,
+    RK_OMP_TASK_WAIT,
+    RK_OMP_MASTER,
+    RK_OMP_SINGLE,
+    RK_OMP_ORDERED,
+    RK_OMP_STATES,
+} RkOpenmpState;
+
 // A feature is something that a recording can tell: a packet type ("clock"), one of a property's codes
 // ("MSTATE.USER"), or a property that not every recording has ("OMPSTATE").
 // Returns the end of the sentence "X was not recorded: ...", which names the option that records it or says where

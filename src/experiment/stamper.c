@@ -19,6 +19,8 @@ struct RkStamper {
     GHashTable *joined;    // by the two stacks
     uint32_t ended[KEPT_ENDED_THREADS];
     size_t endings;
+    RkStackRewriter *rewrite; // or NULL
+    void *rewriter_data;
 };
 
 RkStamper *rk_stamper_new(RkWriter *writer, RkLogWriter *log, const GArray *stacks)
@@ -46,6 +48,12 @@ void rk_stamper_set(RkStamper *stamper, uint32_t thread, int64_t time, const RkS
         g_hash_table_insert(stamper->timelines, GUINT_TO_POINTER(thread),
                             changes = g_array_new(false, false, sizeof(Change)));
     g_array_append_vals(changes, &(Change){time, *stamps}, 1);
+}
+
+void rk_stamper_set_rewriter(RkStamper *stamper, RkStackRewriter *rewrite, void *data)
+{
+    stamper->rewrite = rewrite;
+    stamper->rewriter_data = data;
 }
 
 // How many changes there have been by `time`.
@@ -86,9 +94,11 @@ uint32_t rk_stamper_apply(RkStamper *stamper, RkPacketWriter *file, uint32_t thr
 {
     const GArray *changes = g_hash_table_lookup(stamper->timelines, GUINT_TO_POINTER(thread));
     size_t count = changes ? count_until(changes, time) : 0;
-    if (count == 0)
+    const RkStamps *stamps = count ? &g_array_index(changes, Change, count - 1).stamps : NULL;
+    if (stamper->rewrite)
+        stack = stamper->rewrite(stamper->rewriter_data, stack, stamps ? stamps->team : 0);
+    if (!stamps)
         return stack;
-    const RkStamps *stamps = &g_array_index(changes, Change, count - 1).stamps;
     rk_packet_writer_stamp(file, stamps->values);
     return rk_stamper_join(stamper, stamps->under, stack);
 }

@@ -12,6 +12,7 @@ RkStamper *rk_stamper_new(RkWriter *writer, RkLogWriter *log, const GArray *stac
 void rk_stamper_free(RkStamper *stamper);
 
 void rk_stamper_set(RkStamper *stamper, uint32_t thread, int64_t time, const RkStamps *stamps);
+void rk_stamper_set_rewriter(RkStamper *stamper, RkStackRewriter *rewrite, void *data);
 uint32_t rk_stamper_join(RkStamper *stamper, uint32_t under, uint32_t stack);
 
 // Stamps the next row of `file` as the thread was at `time`, and returns the stack that the row is to have.

@@ -14,4 +14,8 @@ typedef enum { RK_STAMP_REGION, RK_STAMP_TICKET, RK_STAMPS } RkStamp;
 typedef struct {
     int64_t values[RK_STAMPS];
     uint32_t under; // the stack under which the thread's own are put, or 0
+    uint32_t team;  // the stack that opened the parallel region in which it is a worker, or 0
 } RkStamps;
+
+// Gives the stack that a packet is to have, from its own and its thread's `team`.
+typedef uint32_t RkStackRewriter(void *data, uint32_t stack, uint32_t team);

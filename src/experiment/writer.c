@@ -269,6 +269,11 @@ uint32_t rk_writer_join_stacks(RkWriter *writer, uint32_t under, uint32_t stack)
     return rk_stamper_join(need_stamper(writer), under, stack);
 }
 
+void rk_writer_rewrite_stacks(RkWriter *writer, RkStackRewriter *rewrite, void *data)
+{
+    rk_stamper_set_rewriter(need_stamper(writer), rewrite, data);
+}
+
 void rk_writer_declare_intervals(RkWriter *writer)
 {
     rk_writer_add_feature(writer, RK_INTERVALS_FEATURE);
@@ -373,6 +378,13 @@ uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site)
     if (add_if_new(writer, RK_TABLE_STACKS, stack, &(RkStackRow){parent, site}))
         g_array_append_vals(writer->stack_rows, &(RkStack){parent, site}, 1);
     return stack;
+}
+
+uint32_t rk_writer_pop_site(const RkWriter *writer, uint32_t *stack)
+{
+    RkStack row = g_array_index(writer->stack_rows, RkStack, *stack);
+    *stack = row.parent;
+    return row.site;
 }
 
 uint32_t rk_writer_add_process(RkWriter *writer, const RkProcessInfo *process)

@@ -59,6 +59,9 @@ void rk_writer_name_site(RkWriter *writer, uint32_t site, const char *symbol);
 // Interns the stack in which `parent` calls `site`. Stack 0 is empty.
 uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site);
 
+// The reverse, for any but the empty stack: returns its site, and sets `stack` to its parent.
+uint32_t rk_writer_pop_site(const RkWriter *writer, uint32_t *stack);
+
 // A process, from its fork or exec to its exit or next exec.
 typedef struct {
     int32_t pid;
@@ -106,6 +109,9 @@ void rk_writer_stamp_thread(RkWriter *writer, uint32_t thread, int64_t time, con
 
 // The stack in which `under` calls the outermost frame of `stack`, as `RkStamps.under` makes them.
 uint32_t rk_writer_join_stacks(RkWriter *writer, uint32_t under, uint32_t stack);
+
+// Has the stack of every later packet pass through `rewrite`, before it is put under another.
+void rk_writer_rewrite_stacks(RkWriter *writer, RkStackRewriter *rewrite, void *data);
 
 // Says that the recording has intervals between snapshots, and ends one in the thread's process.
 void rk_writer_declare_intervals(RkWriter *writer);

@@ -43,6 +43,7 @@ typedef struct {
 enum { RK_WORK_STACK_SIZE = 24 << 10 };
 
 typedef struct RkLabels RkLabels;
+typedef struct RkKnownOpener RkKnownOpener;
 typedef struct RkAgentThread RkAgentThread;
 struct RkAgentThread {
     RkAddressSpace space; // first, so that its callbacks find the thread
@@ -72,9 +73,12 @@ struct RkAgentThread {
         unsigned ticks_since_fine_signal;
     } sampler;
 
+    RkKnownOpener *openers; // NULL until the thread opens an OpenMP region
+
     uint64_t walks;
-    RkLabels *labels; // NULL until the first traced call
-    bool labels_hold; // if not, they are all to be given out again
+    RkLabels *labels;      // NULL until the first traced call
+    bool labels_hold;      // if not, they are all to be given out again
+    uint32_t label_rounds; // how often that has happened
     size_t object_count;
     uint64_t unannounced; // a bit for each object's number
     size_t last_depth;
@@ -94,7 +98,7 @@ typedef struct {
     int32_t pid;
     _Atomic bool has_had_threads;
     _Atomic bool is_paused; // by reckon_pause
-    bool has_marks;         // it calls libreckon
+    bool has_marks;         // it calls libreckon, or opens OpenMP regions
     _Atomic uint32_t grown_rings;
     _Atomic uint64_t unused_threads; // a list's head, with a count of changes in its spare bits
 } RkAgentProcess;

@@ -32,6 +32,7 @@ __attribute__((noinline)) static bool start_afresh(RkAgentThread *thread)
     if (labels->count >= labels->capacity / 2 && labels->capacity < MOST_CAPACITY)
         labels->capacity = labels->capacity ? 2 * labels->capacity : FIRST_CAPACITY;
     labels->count = 0;
+    thread->label_rounds++;
     atomic_signal_fence(memory_order_seq_cst);
     thread->labels_hold = true;
     return true;

@@ -58,7 +58,7 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
 {
     if (record->usage.cpu < thread->sampler.resume_cpu)
         return;
-    record->activity = thread->slot->activity;
+    record->activity = rk_slot_activity(rk_shared, thread->slot);
     RkAgentThread *holder = rk_hold_ring();
     if (holder && rk_ring_has_room_for_sample(holder))
         write_sample(&thread->sampler, holder, context, record);

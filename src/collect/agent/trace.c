@@ -93,6 +93,13 @@ __attribute__((noinline)) static void write_with_care(Call *call)
     rk_restore_signals(mask);
 }
 
+// A mark that is no higher on the stack than this call was left by a handler's longjmp.
+static inline bool can_mark_as_busy(uintptr_t frame)
+{
+    uintptr_t used = rk_own.stack_top - frame;
+    return used < rk_own.stack_size && rk_own.stack_size - used > STACK_ROOM && rk_own.busy <= frame;
+}
+
 // Blocking signals would cost more than all the rest, so the usual case marks the ring as busy instead. A handler
 // that interrupts it borrows another.
 void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size, RkTraceStack stack)
@@ -104,10 +111,8 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
 
     RkAgentThread *thread = rk_current_thread();
-    uintptr_t frame = (uintptr_t)&call, used = rk_own.stack_top - frame;
-    bool has_room = used < rk_own.stack_size && rk_own.stack_size - used > STACK_ROOM;
-    // A mark that is no higher on the stack than this call was left by a handler's longjmp.
-    if (!thread || !has_room || rk_own.busy > frame) {
+    uintptr_t frame = (uintptr_t)&call;
+    if (!thread || !can_mark_as_busy(frame)) {
         write_with_care(&call);
         return;
     }
@@ -121,4 +126,19 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     rk_ring_push(thread, record, fixed_size, rest, rest_size);
     atomic_signal_fence(memory_order_seq_cst);
     rk_own.busy = 0;
+}
+
+uint64_t rk_stack_key(void)
+{
+    RkRegisters registers;
+    rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
+    RkAgentThread *thread = rk_current_thread();
+    if (!thread || !can_mark_as_busy((uintptr_t)&registers))
+        return 0;
+    rk_own.busy = (uintptr_t)&registers;
+    atomic_signal_fence(memory_order_seq_cst);
+    uint16_t label = rk_label_stack(thread, &registers, &(int64_t){0});
+    atomic_signal_fence(memory_order_seq_cst);
+    rk_own.busy = 0;
+    return label ? (uint64_t)thread->label_rounds << 16 | label : 0;
 }

@@ -38,3 +38,6 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
 
 // For the wrapper of vfork, which cannot be written in C. Returns the real one.
 void *rk_before_vfork(void);
+
+// A number that the thread's ring gives to the caller's stack and never to another; 0 if it cannot be had quickly.
+uint64_t rk_stack_key(void);

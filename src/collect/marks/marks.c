@@ -15,6 +15,7 @@ typedef struct {
 struct RkThreadMarks {
     GArray *regions; // of uint32_t: texts
     GArray *work;    // of Work
+    uint32_t team;
 };
 
 struct RkMarks {
@@ -32,7 +33,7 @@ void rk_thread_marks_free(RkThreadMarks *marks)
 
 static RkThreadMarks *thread_marks_new(GArray *regions, GArray *work)
 {
-    return g_memdup2(&(RkThreadMarks){regions, work}, sizeof(RkThreadMarks));
+    return g_memdup2(&(RkThreadMarks){regions, work, 0}, sizeof(RkThreadMarks));
 }
 
 static RkMarks *marks_new(RkWatch *watch)
@@ -70,7 +71,7 @@ static void pop(RkWatch *watch, GArray *nest)
 
 static RkStamps stamps_of(const RkThreadMarks *marks)
 {
-    RkStamps stamps = {0};
+    RkStamps stamps = {.team = marks ? marks->team : 0};
     if (marks && marks->regions->len > 0)
         stamps.values[RK_STAMP_REGION] = g_array_index(marks->regions, uint32_t, marks->regions->len - 1);
     if (marks && marks->work->len > 0) {
@@ -81,13 +82,25 @@ static RkStamps stamps_of(const RkThreadMarks *marks)
     return stamps;
 }
 
-static void change_thread(RkTask *task, uint32_t thread, const RkMarkRecord *record)
+static RkThreadMarks *need_marks(RkTask *task)
 {
-    RkWatch *watch = task->process->watch;
     if (!task->marks)
         task->marks =
             thread_marks_new(g_array_new(false, false, sizeof(uint32_t)), g_array_new(false, false, sizeof(Work)));
-    RkThreadMarks *own = task->marks, *inherited = NULL;
+    return task->marks;
+}
+
+void rk_task_join_team(RkTask *task, int64_t time, uint32_t stack)
+{
+    need_marks(task)->team = stack;
+    RkStamps stamps = stamps_of(task->marks);
+    rk_writer_stamp_thread(task->process->watch->writer, rk_task_id(task), time, &stamps);
+}
+
+static void change_thread(RkTask *task, uint32_t thread, const RkMarkRecord *record)
+{
+    RkWatch *watch = task->process->watch;
+    RkThreadMarks *own = need_marks(task), *inherited = NULL;
     void *fork = GSIZE_TO_POINTER(record->number);
     switch (record->mark) {
     case RK_MARK_REGION_BEGIN:
