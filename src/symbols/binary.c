@@ -4,6 +4,7 @@
 #include "symbols/debug_files.h"
 #include "symbols/debug_info.h"
 #include "symbols/go_functions.h"
+#include "symbols/outlined.h"
 #include "symbols/plt.h"
 #include "symbols/unwind_entries.h"
 
@@ -11,6 +12,8 @@
 
 // Namesakes tried for an inlined function. Each may cost the index of a unit.
 enum { MAX_NAMESAKES = 32 };
+
+enum { DEEPEST_BODIES = 16 };
 
 struct RkBinary {
     RkElfFile *file;
@@ -26,6 +29,7 @@ struct RkBinary {
     RkRangeMap *plt;
     RkRangeMap *variables;
     GHashTable *slots;
+    GHashTable *bodies; // the names given to clang's OpenMP bodies, by their entries
     GHashTable *frames; // RkSourceFrame without a line, by RkSymbol or by inlined RkSourceFunction
 };
 
@@ -47,6 +51,7 @@ void rk_binary_free(RkBinary *binary)
     if (!binary)
         return;
     g_hash_table_unref(binary->frames);
+    g_clear_pointer(&binary->bodies, g_hash_table_unref);
     g_clear_pointer(&binary->slots, g_hash_table_unref);
     rk_range_map_free(binary->plt);
     rk_range_map_free(binary->variables);
@@ -214,7 +219,7 @@ static RkSourceFrame holding_frame(RkBinary *binary, uint64_t address)
     return entry ? range_frame(entry, NULL, NULL) : (RkSourceFrame){.entry = gap_start(binary, address)};
 }
 
-void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames)
+static void resolve(RkBinary *binary, uint64_t address, GArray *frames)
 {
     load_debug_information(binary);
     g_array_set_size(frames, 1);
@@ -235,6 +240,58 @@ void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames)
         frame->line = place->line;
         frame->first_line = place->function ? place->function->line : 0;
     }
+}
+
+static bool is_orphan_body(const RkSourceFrame *frame)
+{
+    return frame->symbol && frame->symbol[0] == '.' && rk_outlined_suffix(frame->symbol) == frame->symbol;
+}
+
+// The innermost function that uses the body is its parent. If that is a body too, its own parent is.
+static const char *find_parent(RkBinary *binary, uint64_t entry, uint64_t size)
+{
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RkSourceFrame));
+    for (int depth = 0; depth < DEEPEST_BODIES; depth++) {
+        uint64_t user = rk_elf_file_verify(binary->file) ? rk_outlined_find_user(binary->file, entry, entry + size) : 0;
+        if (!user)
+            break;
+        resolve(binary, user, frames);
+        const RkSourceFrame *holder = &g_array_index(frames, RkSourceFrame, 0);
+        for (guint i = frames->len; i-- > 0;)
+            if (!is_orphan_body(holder + i))
+                return holder[i].symbol;
+        entry = holder->entry;
+        size = holder->size;
+    }
+    return NULL;
+}
+
+static const char *name_after_parent(RkBinary *binary, const RkSourceFrame *body)
+{
+    if (!binary->bodies)
+        binary->bodies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    char *name = g_hash_table_lookup(binary->bodies, GSIZE_TO_POINTER(body->entry));
+    if (!name) {
+        name = g_strconcat(find_parent(binary, body->entry, body->size) ?: "", body->symbol, NULL);
+        g_hash_table_insert(binary->bodies, GSIZE_TO_POINTER(body->entry), name);
+    }
+    return name;
+}
+
+void rk_binary_resolve(RkBinary *binary, uint64_t address, GArray *frames)
+{
+    resolve(binary, address, frames);
+    RkSourceFrame *chain = (RkSourceFrame *)frames->data;
+    // clang makes one OpenMP body of several functions, and inlines them into each other.
+    for (guint i = frames->len; i-- > 1;) {
+        if (!is_orphan_body(&chain[i]))
+            continue;
+        chain[i - 1].line_file = chain[i].line_file;
+        chain[i - 1].line = chain[i].line;
+        g_array_remove_index(frames, i);
+    }
+    if (is_orphan_body(chain))
+        chain->symbol = name_after_parent(binary, chain);
 }
 
 bool rk_binary_has_debug_information(RkBinary *binary)

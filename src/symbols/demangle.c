@@ -1,5 +1,7 @@
 #include "symbols/demangle.h"
 
+#include "symbols/outlined.h"
+
 #include <glib.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
@@ -43,7 +45,7 @@ static bool demangle(const char *name, RkNameStyle style, GString *text)
     if (!run(cplus_demangle_v3_callback, name, options, text))
         return false;
 
-    // libiberty drops a suffix with the parameters, which would give an OpenMP body the name of its parent.
+    // libiberty drops a suffix with the parameters, which would give a part of a function the name of the whole.
     const char *suffix = strchr(name, '.');
     if (suffix && style == RK_NAME_SHORT)
         g_string_append_printf(text, " [clone %s]", suffix);
@@ -54,9 +56,14 @@ char *rk_demangle(const char *symbol, RkNameStyle style)
 {
     if (style == RK_NAME_MANGLED)
         return g_strdup(symbol);
-    size_t length = strcspn(symbol, "@");
+    const char *outlined = rk_outlined_suffix(symbol);
+    size_t length = outlined ? (size_t)(outlined - symbol) : strcspn(symbol, "@");
     g_autofree char *name = g_strndup(symbol, length);
     g_autoptr(GString) text = g_string_new(NULL);
+    if (outlined) {
+        g_autofree char *label = rk_outlined_label(outlined);
+        return g_strconcat(demangle(name, style, text) ? text->str : name, length ? " " : "", label, NULL);
+    }
     return demangle(name, style, text) ? g_strconcat(text->str, symbol + length, NULL) : g_strdup(symbol);
 }
 

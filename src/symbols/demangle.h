@@ -8,6 +8,7 @@ typedef enum {
 } RkNameStyle;
 
 // The caller frees the result with g_free. A name that is not mangled comes back as it is; "@plt" is kept.
+// The body of an OpenMP directive in `f` is "f [OpenMP body 0]".
 char *rk_demangle(const char *symbol, RkNameStyle style);
 
 // A C++ constructor or destructor is mangled in several variants (C1, C2, C4), and debug information picks any of them.
