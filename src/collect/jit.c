@@ -1,5 +1,6 @@
 #include "collect/jit.h"
 
+#include "collect/perf/layout.h"
 #include "collect/procfs.h"
 #include "collect/syscall.h"
 
@@ -31,6 +32,7 @@ struct RkJit {
     int fd;
     off_t offset;
     int64_t next_read;
+    RkLayout *layout;
     GString *line;
     GTree *functions;    // by start; they do not overlap
     GHashTable *pending; // the sites that have no name yet, by address
@@ -56,6 +58,7 @@ RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid)
                    .owner = rk_proc_status_number(pid, "Uid", geteuid()),
                    .birth = rk_clock(CLOCK_REALTIME) - age,
                    .fd = -1,
+                   .layout = rk_layout_new(modules, pid, NULL),
                    .line = g_string_new(NULL),
                    .functions = g_tree_new_full(compare_addresses, NULL, NULL, g_free),
                    .pending = g_hash_table_new(NULL, NULL)};
@@ -158,6 +161,16 @@ uint32_t rk_jit_site(RkJit *jit, uint64_t address)
     return site;
 }
 
+RkModule *rk_jit_original(RkJit *jit, uint64_t *address)
+{
+    const RkRegion *region = rk_layout_at_or_above(jit->layout, *address);
+    if (!region || *address < region->start)
+        rk_layout_find_moved(jit->layout, *address);
+    region = rk_layout_code(jit->layout, *address);
+    *address -= region ? region->bias : 0;
+    return region ? region->module : NULL;
+}
+
 void rk_jit_finish(RkJit *jit)
 {
     const char *fault = jit->fd < 0 ? open_map(jit) : NULL;
@@ -178,6 +191,7 @@ void rk_jit_finish(RkJit *jit)
         close(jit->fd);
     close(jit->root);
     g_hash_table_unref(jit->pending);
+    rk_layout_free(jit->layout);
     g_tree_unref(jit->functions);
     g_string_free(jit->line, true);
     g_free(jit->path);

@@ -11,4 +11,8 @@ RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid);
 // Names the code that was in no map when it ran, since some runtimes write theirs only as they end.
 void rk_jit_finish(RkJit *jit);
 
+// A runtime may map a part of its own file again, unknown to the loader, as V8 does. If that is where the address
+// lies, returns the file and makes it an address in that.
+RkModule *rk_jit_original(RkJit *jit, uint64_t *address);
+
 uint32_t rk_jit_site(RkJit *jit, uint64_t address);

@@ -13,6 +13,8 @@
 // How long an agent that is on its way may take before perf events stand in for it.
 #define LATEST_AGENT RK_SECOND
 
+#define STAT_RESOLUTION (10 * RK_MILLISECOND)
+
 enum { MAX_KNOWN_STACKS = 1 << 16 };
 
 typedef struct {
@@ -196,10 +198,13 @@ static void sample_from_outside(RkTask *task, int64_t now, const RkSchedstat *co
     task->cpu_since_look = 0;
     if (counters->cpu <= task->cpu_at_sample || rk_proc_stat(&task->proc, &stat) != 0)
         return;
+    // /proc rounds down to hundredths of a second, and the samples tell the rest.
+    int64_t system = rk_stat_system_part(&stat, counters->cpu);
+    task->sampled_system = CLAMP(task->sampled_system, system, MIN(system + STAT_RESOLUTION, counters->cpu));
     // The counter lags on a running thread. A change in `blocks` keeps that lag from counting as stolen time.
     RkUsage usage = {.time = MAX(now - task->process->watch->kernel_tick, task->birth),
                      .cpu = counters->cpu,
-                     .system = rk_stat_system_part(&stat, counters->cpu),
+                     .system = task->sampled_system,
                      .wait = -1,
                      .blocks = now};
     rk_ledger_note_usage(task->ledger, &usage);

@@ -104,11 +104,11 @@ static int start_recorder(const RkOptions *options, const char *experiment, RkCh
 }
 
 // Only the system call tells a zombie's usage without reaping it.
-static int64_t resident_peak(pid_t zombie)
+static struct rusage usage_of(pid_t zombie)
 {
     struct rusage usage = {0};
     RK_SYSCALL(waitid, P_PID, zombie, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT, &usage);
-    return usage.ru_maxrss * 1024;
+    return usage;
 }
 
 static void await_recorder(int socket, pid_t recorder, pid_t program)
@@ -158,10 +158,9 @@ static int run(const RkOptions *options, const char *path, GError **error)
     }
     rk_message_send(socket, &started);
     int status = rk_await_program(started.pid, &witness, rk_channel_shared(channel));
-    rk_message_send(socket, &(RkMessage){.kind = RK_MESSAGE_ENDED,
-                                         .time = rk_now(),
-                                         .status = status,
-                                         .resident_peak = resident_peak(started.pid)});
+    rk_message_send(
+        socket,
+        &(RkMessage){.kind = RK_MESSAGE_ENDED, .time = rk_now(), .status = status, .usage = usage_of(started.pid)});
     rk_witness_stop(&witness);
     rk_give_back_signals(&signals, rk_channel_shared(channel));
     await_recorder(socket, recorder, started.pid);

@@ -2,6 +2,7 @@
 
 #include "collect/preload.h"
 #include "collect/procfs.h"
+#include "experiment/catalog.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
 
@@ -202,6 +203,11 @@ RkModule *rk_modules_find(RkModules *modules, const RkModuleQuery *query)
     return module;
 }
 
+bool rk_module_is_agent(const RkModule *module)
+{
+    return module && module->is_agent;
+}
+
 const char *rk_module_path(const RkModule *module)
 {
     return module->path;
@@ -301,7 +307,8 @@ uint32_t rk_modules_symbol_site(RkModules *modules, const char *object, const ch
     uint32_t site = GPOINTER_TO_UINT(g_hash_table_lookup(modules->symbol_sites, GSIZE_TO_POINTER(key)));
     if (site)
         return site;
-    site = rk_writer_add_site(modules->writer, rk_writer_add_object(modules->writer, object, "", -1), key >> 1);
+    site =
+        rk_writer_add_site(modules->writer, rk_writer_add_object(modules->writer, object, "", -1), rk_site_token(key));
     if (symbol) {
         rk_writer_name_site(modules->writer, site, symbol);
         g_hash_table_insert(modules->symbol_sites, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(site));

@@ -31,6 +31,7 @@ void rk_modules_free(RkModules *modules);
 // Never fails: a module whose file cannot be had has a name and no contents.
 RkModule *rk_modules_find(RkModules *modules, const RkModuleQuery *query);
 
+bool rk_module_is_agent(const RkModule *module); // or libreckon; takes NULL
 const char *rk_module_path(const RkModule *module);
 int rk_module_fd(const RkModule *module); // borrowed; -1 if it has no file
 const RkImage *rk_module_image(const RkModule *module);

@@ -77,7 +77,10 @@ uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module
     if (module || !rk_frame_is_generated(frame))
         return rk_modules_extend(watch->modules, parent, module, frame);
     process->jit = process->jit ?: rk_jit_new(watch->modules, watch->writer, process->pid);
-    return rk_writer_stack(watch->writer, parent, rk_jit_site(process->jit, rk_frame_address(frame)));
+    uint64_t address = rk_frame_address(frame);
+    if ((module = rk_jit_original(process->jit, &address)))
+        return rk_modules_extend(watch->modules, parent, module, rk_frame(1, address));
+    return rk_writer_stack(watch->writer, parent, rk_jit_site(process->jit, address));
 }
 
 // Ends the threads. Returns what the one with id `tid` had used.
@@ -124,7 +127,7 @@ void rk_process_note_missing_agent(RkProcess *process)
 {
     bool is_told = rk_process_is_recorded(process) || process->outcome == RK_AGENT_NOT_FOLLOWING;
     RkTally *tally = &process->watch->tally;
-    bool is_sampled = process->is_sampled && rk_process_is_recorded(process);
+    bool is_sampled = (process->is_sampled || !process->watch->options->period) && rk_process_is_recorded(process);
     if (!process->image && !process->is_tallied && is_told)
         rk_tally_add_program(&(is_sampled ? tally->sampled_outside : tally->without_agent)[process->outcome],
                              process->name);

@@ -217,7 +217,7 @@ static void hear_from_parent(Recorder *recorder)
     recorder->end_time = message.time;
     recorder->next_look = 0;
     drain(recorder, message.time);
-    recorder->watch->root_resident_peak = message.resident_peak;
+    recorder->watch->root_usage = message.usage;
     rk_watch_end_root(recorder->watch, message.time);
     rk_writer_set_exit(recorder->writer, message.status);
     rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_REAP});
@@ -364,6 +364,14 @@ static int finish(Recorder *recorder)
     return EXIT_SUCCESS;
 }
 
+static int64_t time_queued(pid_t pid)
+{
+    g_auto(RkProcThread) thread;
+    RkSchedstat counters;
+    rk_proc_thread_init(&thread, pid, pid);
+    return rk_proc_schedstat(&thread, &counters) == 0 ? counters.wait : 0;
+}
+
 // Returns false if the program was not started.
 static bool await_program(Recorder *recorder)
 {
@@ -374,11 +382,14 @@ static bool await_program(Recorder *recorder)
                        message.outcome != RK_AGENT_LOADS && message.outcome != RK_AGENT_OTHER_MACHINE, true,
                        &recorder->error))
         return false;
+    int64_t earlier_wait = time_queued(message.pid);
     rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
     if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_STARTED)
         return false;
+    rk_writer_restart(recorder->writer, message.time);
     rk_schedule_start(&recorder->watch->schedule, recorder->options, message.time);
-    RkProcess *root = rk_process_new(recorder->watch, message.pid, getppid(), &(RkUsage){.time = message.time});
+    RkProcess *root =
+        rk_process_new(recorder->watch, message.pid, getppid(), &(RkUsage){.time = message.time, .wait = earlier_wait});
     root->is_first = true;
     recorder->watch->root_pid = message.pid;
     rk_process_expect(root, recorder->options->command[0], message.outcome);
@@ -392,6 +403,7 @@ static bool attach(Recorder *recorder)
     if (!rk_perf_begin(recorder->watch->perf, options->attach_pid, true, false, &recorder->error))
         return false;
     rk_schedule_start(&recorder->watch->schedule, options, rk_now());
+    rk_writer_restart(recorder->writer, recorder->watch->schedule.since);
     rk_attach(recorder->watch, options->attach_pid);
     drain(recorder, rk_now());
     recorder->next_commit = rk_now() + COMMIT_PERIOD;

@@ -6,6 +6,8 @@
 #include "collect/channel.h"
 #include "collect/options.h"
 
+#include <sys/resource.h>
+
 typedef enum {
     RK_MESSAGE_READY,    // from the recorder
     RK_MESSAGE_FORKED,   // to it, with `pid` and `outcome`: the program waits for another READY before its exec
@@ -21,7 +23,7 @@ typedef struct {
     int64_t time;
     int status;
     RkAgentOutcome outcome;
-    int64_t resident_peak; // of a program that has ended, and of the children that it waited for
+    struct rusage usage; // of a program that has ended, and of the children that it waited for
 } RkMessage;
 
 void rk_message_send(int socket, const RkMessage *message);

@@ -80,6 +80,7 @@ RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)
                      .birth = start->time,
                      .fine_timer = -1,
                      .cpu_at_sample = start->cpu,
+                     .sampled_system = start->system,
                      .system_at_look = start->cpu ? -1 : 0,
                      .last_seen = start->time,
                      .last_active = start->time,
@@ -154,7 +155,7 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
                                  task->cpu_at_sample + CLAMP(time - task->last_seen, 0, task->cpu_since_look), 0);
     RkUsage used = rk_ledger_close(task->ledger, time);
     if (task->proc.tid != process->pid)
-        rk_snapshots_end_thread(process, &used);
+        rk_snapshots_end_thread(process, task->has_agent ? &used : NULL);
     rk_perf_end_task(watch->perf, task);
     if (rk_process_is_recorded(process)) {
         // libc's own helpers only ever wait, and then nothing is missing.

@@ -10,6 +10,8 @@
 #include "collect/tally.h"
 #include "collect/tracing.h"
 
+#include <sys/resource.h>
+
 typedef struct RkProcess RkProcess;
 typedef struct RkMarks RkMarks;
 typedef struct RkThreadMarks RkThreadMarks;
@@ -36,7 +38,7 @@ typedef struct {
     int64_t last_end; // of any process
     int64_t look_period;
     int64_t kernel_tick;
-    int64_t root_resident_peak; // as `wait` tells it
+    struct rusage root_usage; // as `wait` tells it
 
     GHashTable *processes; // by pid; owns them
     GHashTable *images;    // the same, by the agent's number, for those that have one
@@ -65,6 +67,7 @@ typedef struct {
     bool is_sampled; // by perf events, in place of an agent
     bool has_asked;  // for that
     int64_t cpu_since_look;
+    int64_t sampled_system; // by the samples, within what /proc allows
     int64_t system_at_look; // -1 before the first
     GArray *held;           // counters' packets, until the process has its name; or NULL
 

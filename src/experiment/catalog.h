@@ -44,6 +44,17 @@ typedef struct {
     uint32_t frame_count;
 } RkSite;
 
+// A site that has only a name, as in the kernel or in generated code, has a token in place of an address.
+static inline uint64_t rk_site_token(uint64_t hash)
+{
+    return hash >> 2 | 1ULL << 62;
+}
+
+static inline bool rk_site_has_address(const RkSite *site)
+{
+    return site->address >> 62 != 1;
+}
+
 // A stack is its innermost site and the stack that called it. Stack 0 is empty, and has no site.
 // A parent's number is always lower than its child's.
 typedef struct {

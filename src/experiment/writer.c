@@ -218,7 +218,7 @@ void rk_writer_add_feature(RkWriter *writer, const char *feature)
 
 RkWriterParts rk_writer_parts(RkWriter *writer)
 {
-    return (RkWriterParts){writer->folder_fd, writer->origin.clock, &writer->failure, &writer->stamper};
+    return (RkWriterParts){writer->folder_fd, &writer->origin.clock, &writer->failure, &writer->stamper};
 }
 
 RkPacketWriter *rk_writer_add_file(RkWriter *writer, const char *name, const RkColumnSpec *columns, size_t count)
@@ -291,6 +291,13 @@ uint32_t rk_writer_add_counter(RkWriter *writer, const char *name, const char *t
     row.title = rk_writer_text(writer, title);
     row.unit = rk_writer_text(writer, rk_counter_unit_name(kind));
     return rk_log_writer_add(writer->log, RK_TABLE_COUNTERS, &row) - 1;
+}
+
+void rk_writer_restart(RkWriter *writer, int64_t start_time)
+{
+    writer->origin.date += elapsed(writer, start_time);
+    writer->origin.clock = start_time;
+    rk_log_writer_add(writer->log, RK_TABLE_ORIGINS, &writer->origin);
 }
 
 void rk_writer_set_rank(RkWriter *writer, uint32_t rank, uint32_t ranks)

@@ -123,6 +123,9 @@ uint32_t rk_writer_text(RkWriter *writer, const char *text);
 // Returns the HWCTAG of a kind of `hwc` packet. `kind` is that of its HWCINT.
 uint32_t rk_writer_add_counter(RkWriter *writer, const char *name, const char *title, RkValueKind kind);
 
+// Leaves the time of preparation out of the run. Nothing that has a time may have been added yet.
+void rk_writer_restart(RkWriter *writer, int64_t start_time);
+
 // Says that this recording is one of the `ranks` of a parallel job.
 void rk_writer_set_rank(RkWriter *writer, uint32_t rank, uint32_t ranks);
 

@@ -8,7 +8,7 @@
 // All borrowed.
 typedef struct {
     int folder_fd;
-    int64_t start_time;
+    const int64_t *start_time;
     GError **failure;          // once it is set, nothing more may be written
     RkStamper *const *stamper; // it is NULL until a thread has stamps
 } RkWriterParts;

@@ -116,9 +116,10 @@ static int compare_times(const void *first, const void *second)
 static void warn_of_gaps(RkSession *session, const GArray *rows)
 {
     size_t unheard = 0;
-    bool lacks_migrations = false;
+    bool lacks_migrations = false, lacks_switches = false;
     for (const RkSnapshotRow *row = (RkSnapshotRow *)rows->data; row < (RkSnapshotRow *)rows->data + rows->len; row++) {
         unheard += row->kind == RK_SNAPSHOT_LAST_SEEN;
+        lacks_switches |= isnan(row->totals[RK_SNAP_NVCSW]) && !isnan(row->totals[RK_SNAP_UTIME]);
         lacks_migrations |= isnan(row->totals[RK_SNAP_MIGRATIONS]) && !isnan(row->totals[RK_SNAP_UTIME]);
     }
     if (unheard)
@@ -127,6 +128,9 @@ static void warn_of_gaps(RkSession *session, const GArray *rows)
             "%zu process%s took no last snapshot, having been killed, or having no agent, or outliving the recording: "
             "`last seen` has what could be read from outside, which may be up to a second older",
             unheard, unheard == 1 ? "" : "es");
+    if (lacks_switches)
+        rk_session_warn(session, "threads without the agent took their context switches with them as they ended, so "
+                                 "some are missing; `collect -h context-switches` counts them");
     if (lacks_migrations)
         rk_session_warn(session, "the kernel forgets the migrations of a thread that ends, so some are missing; "
                                  "`collect -S on` counts them where perf events may see the kernel");

@@ -4,6 +4,7 @@
 #include "report/metric_table.h"
 #include "report/views.h"
 
+#include <math.h>
 #include <string.h>
 
 #define UNKNOWN INT64_MIN
@@ -32,7 +33,9 @@ static bool is_text(const RkDetail *detail)
 static bool has_values_in_rows(const View *view, RkSession *session, const RkMetric *metric)
 {
     uint32_t types = rk_metrics_packet_types(session->metrics, metric);
-    return metric->unit == RK_UNIT_TEXT || (types & view->packet_types) != 0;
+    g_autofree char *addresses = g_strconcat("VADDR.", metric->name, NULL);
+    return metric->unit == RK_UNIT_TEXT || (view->object->is_data ? rk_dataset_has_feature(session->dataset, addresses)
+                                                                  : (types & view->packet_types) != 0);
 }
 
 // The default columns are for functions, so those that no group could have give way to the object's own.
@@ -80,6 +83,15 @@ static void note_details(View *view, const RkRowId *id, const RkValues *values, 
     }
 }
 
+// As the group of the events without addresses is, unless one of those was asked for.
+static bool is_blank(const RkValues *values, size_t row, size_t metric_count)
+{
+    for (size_t i = 0; i < metric_count; i++)
+        if (fabs(rk_values_get(values, row, i, RK_EXCLUSIVE)) > 0)
+            return false;
+    return true;
+}
+
 static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
@@ -94,6 +106,8 @@ static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRow
         return false;
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
     for (size_t row = 0; row < rk_values_row_count(values); row++) {
+        if (view->object->is_data && is_blank(values, row, metrics->len))
+            continue;
         RkRowId id = {{0}};
         for (size_t i = 0; i < view->keys->len; i++) {
             id.parts[0] |= (int64_t)!rk_values_has_key(values, row, i) << i;

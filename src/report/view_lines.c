@@ -123,7 +123,7 @@ static bool instruction_id(void *data, const RkSite *site, const RkFrame *frame,
     if (site->frame_count > 0) {
         id->parts[FUNCTION] = rk_catalog_frames(view->catalog, NULL)[site->first_frame].function;
         id->parts[OBJECT] = site->object;
-        id->parts[ADDRESS] = view->starts[site - rk_catalog_sites(view->catalog, NULL)];
+        id->parts[ADDRESS] = rk_site_has_address(site) ? view->starts[site - rk_catalog_sites(view->catalog, NULL)] : 0;
     }
     return true;
 }

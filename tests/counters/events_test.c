@@ -2,8 +2,11 @@
 #include "config.h"
 
 #include "collect/perf/counts.h"
+#include "collect/snapshots/process_event.h"
 #include "collect/syscall.h"
 #include "counters/suite.h"
+
+#include <unistd.h>
 
 static GArray *parse(const char *text)
 {
@@ -101,6 +104,38 @@ START_TEST(each_kind_of_core_gets_its_own_event)
     ck_assert_int_eq(g_array_index(cpus, RkCpu, 2).megahertz, 1600);
     g_autofree char *configs = configs_of(cases[_i][0], cpus);
     ck_assert_str_eq(configs, cases[_i][1]);
+    uint32_t types[RK_MAX_CORE_TYPES];
+    ck_assert_uint_eq(rk_core_types("sys/bus/event_source/devices", types), 2);
+    ck_assert_uint_eq(1U << types[0] | 1U << types[1], 1U << 4 | 1U << 10);
+}
+
+START_TEST(arm_cores_that_are_alike_are_not_hybrid)
+{
+    g_free(test_output("d=sys/bus/event_source/devices/armv8_pmuv3 c=sys/devices/system/cpu; mkdir -p $d $c; "
+                       "echo 0-1 | tee $c/online >$d/cpus; echo 8 >$d/type"));
+    g_autoptr(GArray) cpus = rk_cpus_read(".");
+    g_autofree char *configs = configs_of("instructions", cpus);
+    ck_assert_str_eq(configs, "0:1 0:1 ");
+    ck_assert_uint_eq(rk_core_types("sys/bus/event_source/devices", (uint32_t[RK_MAX_CORE_TYPES]){0}), 0);
+}
+
+// A pipe stands in for each event of one thread: its count, its time enabled and its time on a counter.
+START_TEST(a_process_is_counted_on_both_kinds_of_core)
+{
+    static const struct {
+        uint64_t events[2][3];
+        int64_t count;
+    } cases[] = {
+        {{{900, 100, 30}, {700, 100, 70}}, 1600},
+        {{{0, 100, 0}, {700, 100, 100}}, 700},
+        {{{450, 100, 15}, {350, 100, 35}}, 1600},
+        {{{0, 100, 0}, {0, 100, 0}}, RK_SNAP_MISSING},
+    };
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    ck_assert_int_eq(write(ends[1], cases[_i].events, sizeof cases[_i].events), sizeof cases[_i].events);
+    RkProcessEvent event = {.fds = (int[]){ends[0], ends[0]}, .count = 2, .kinds = 2};
+    ck_assert_int_eq(rk_process_event_read(&event, &(RkReading){0}), cases[_i].count);
 }
 
 // A thread makes one event a nanosecond, and the counter is its own for a changing part of each step.
@@ -108,7 +143,7 @@ START_TEST(a_shared_counter_is_scaled_to_the_whole)
 {
     enum { STEPS = 200, STEP = 50000000, PERIOD = 1000003 };
     RkMeter meter = {.period = PERIOD, .is_shared = true};
-    RkReading reading = {0};
+    RkEventTotals reading = {0};
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
     int64_t samples = 0, halves[2] = {0};
     for (int step = 0; step < STEPS; step++) {
@@ -176,6 +211,8 @@ void add_event_tests(Suite *suite)
     tcase_add_test(tests, a_native_name_gets_the_makers_code);
     tcase_add_loop_test(tests, a_bad_request_is_refused_before_the_program_starts, 0, 9);
     tcase_add_loop_test(tests, each_kind_of_core_gets_its_own_event, 0, 4);
+    tcase_add_test(tests, arm_cores_that_are_alike_are_not_hybrid);
+    tcase_add_loop_test(tests, a_process_is_counted_on_both_kinds_of_core, 0, 4);
     tcase_add_test(tests, a_shared_counter_is_scaled_to_the_whole);
     tcase_add_test(tests, cycles_give_time_and_ratios);
     tcase_add_test(tests, a_mapping_replaces_what_it_covers);

@@ -14,6 +14,10 @@ START_TEST(a_static_program_has_stacks_without_being_asked)
                                 : test_run("touch go; %scollect -p 2 -o x.er ./program", drop_privilege());
     ck_assert_int_eq(run->status, 0);
     assert_expectations(run->out, "x.er");
+    if (_i == 0) {
+        ck_assert_double_lt(total_of("i.runswitches", ""), 1e4);
+        ck_assert_double_gt(total_of("i.runswitches", ""), 2);
+    }
     g_autoptr(json_object) report = test_report("-metrics i.system");
     ck_assert_double_eq_tol(test_cell(report, "reading", "i.system") + test_cell(report, "<Kernel>", "i.system"), 0.15,
                             0.06);
@@ -27,6 +31,9 @@ START_TEST(attaching_records_old_and_new_threads)
         test_output(ATTACH("./program earlier", "collect -p 2 -h cpu-clock,2ms") "wait $p && wait $c");
     assert_expectations(lines, "x.er");
     ck_assert_double_eq_tol(total_of("i.totalcpu", ""), 0.52, 0.06);
+    // Snapshots leave out what came before, and never guess the switches of threads that have gone.
+    ck_assert_double_eq_tol(total_of("i.runuser", "") + total_of("i.runsystem", ""), 0.5, 0.08);
+    ck_assert(!(total_of("i.runswitches", "") > 1e6));
     g_autoptr(json_object) report = test_report("-metrics i.cpu_clock");
     ck_assert_double_gt(test_cell(report, "new_thread", "i.cpu_clock"), 0.1);
 

@@ -65,7 +65,7 @@ START_TEST(data_addresses_find_their_objects)
 {
     if (!build_faults("", "page-faults"))
         return;
-    g_free(test_output("collect -p off -H on -h page-faults,1 ./program data"));
+    g_free(test_output("collect -p off -H on -h cpu-clock,page-faults,1 ./program data"));
     g_autofree char *site =
         test_output("printf 'make_rows (faults.c:%%d)' "
                     "$(grep -n 'return malloc' \"$RK_SOURCE_DIR\"/tests/counters/programs/faults.c | cut -d: -f1)");
@@ -76,6 +76,10 @@ START_TEST(data_addresses_find_their_objects)
     ck_assert_double_eq_tol(test_cell(objects, "<Stack>", "d.page_faults"), 405, 15);
     ck_assert_double_eq(test_cell(objects, file, "d.page_faults"), 100);
     ck_assert_double_eq_tol(test_cell(objects, "<Anonymous>", "d.page_faults"), 750, 51);
+    g_autofree char *text = test_output("analyze -norc -dataobjects 2>/dev/null");
+    ck_assert_msg(!strstr(text, "Clock") && !strstr(text, "<unknown>"), "%.500s", text);
+    g_autoptr(json_object) nodes = test_report("-filters 'DATAOBJ =~ \"^make_nodes\"' -dataobjects mappings");
+    ck_assert_double_eq_tol(test_cell(nodes, "[heap]", "d.page_faults"), 400, 4);
     g_autoptr(json_object) pages = test_report("-filters 'DATAOBJ == \"table\"' -dataobjects pages");
     ck_assert_double_eq_tol(json_object_array_length(json_object_object_get(pages, "rows")), 301, 2);
     g_autoptr(json_object) mappings = test_report("-dataobjects mappings");

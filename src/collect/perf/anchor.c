@@ -39,7 +39,7 @@ struct RkAnchors {
     bool sees_kernel;
     GHashTable *by_id; // of Opened
     GHashTable *open;  // of RkAnchor
-    RkReading closed[RK_MAX_EVENTS];
+    RkEventTotals closed[RK_MAX_EVENTS];
     uint64_t closed_lost;
 };
 
@@ -127,7 +127,7 @@ static Values read_values(const Opened *opened)
 
 // An event's own time enabled includes the time on other processors. The event for news, which needs no counter, runs
 // whenever a thread is on this one.
-static void add_reading(const RkAnchor *anchor, unsigned role, RkReading *reading)
+static void add_reading(const RkAnchor *anchor, unsigned role, RkEventTotals *reading)
 {
     const Opened *counted = NULL;
     for (size_t i = 0; i < anchor->opened->len; i++) {
@@ -152,9 +152,9 @@ static uint64_t count_lost(const RkAnchor *anchor)
     return lost;
 }
 
-RkReading rk_anchors_read(const RkAnchors *anchors, unsigned role)
+RkEventTotals rk_anchors_read(const RkAnchors *anchors, unsigned role)
 {
-    RkReading reading = anchors->closed[role];
+    RkEventTotals reading = anchors->closed[role];
     GHashTableIter open;
     g_hash_table_iter_init(&open, anchors->open);
     for (void *anchor; g_hash_table_iter_next(&open, &anchor, NULL);)

@@ -36,7 +36,7 @@ typedef struct {
     int64_t count;
     int64_t counting; // nanoseconds for which it had a counter
     int64_t wanted;   // nanoseconds for which threads ran where it could have counted
-} RkReading;
+} RkEventTotals;
 
 // Borrows what `setup` points to. NULL with errno set on failure.
 RkAnchors *rk_anchors_new(const RkAnchorSetup *setup);
@@ -50,7 +50,7 @@ bool rk_anchors_see_kernel(const RkAnchors *anchors);
 // NULL if its events have been closed.
 const RkSource *rk_anchors_source(const RkAnchors *anchors, uint64_t id);
 
-RkReading rk_anchors_read(const RkAnchors *anchors, unsigned role);
+RkEventTotals rk_anchors_read(const RkAnchors *anchors, unsigned role);
 
 // The samples that found no room, as far as the kernel tells; else 0.
 uint64_t rk_anchors_lost(const RkAnchors *anchors);

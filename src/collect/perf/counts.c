@@ -52,6 +52,9 @@ RkCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cp
             (RkMeter){.period = (int64_t)event->attr.sample_period, .is_shared = rk_event_is_hardware(event)};
         counts->has_cycles |= g_str_equal(event->metric, "cycles") && g_array_index(cpus, RkCpu, 0).megahertz;
         counts->has_addresses |= event->has_addresses;
+        g_autofree char *feature = g_strconcat("VADDR.", event->metric, NULL);
+        if (event->has_addresses)
+            rk_writer_add_feature(writer, feature);
     }
     if (events->len)
         declare_packets(counts);
@@ -133,21 +136,45 @@ static void warn(const RkCounts *counts, const char *key, const char *sentence, 
         g_ptr_array_add(sentences, g_strdup(sentence));
 }
 
+static void append_amount(GString *line, const RkEvent *event, int64_t amount)
+{
+    if (event->is_time)
+        g_string_append_printf(line, "%.6g ms", (double)amount / RK_MILLISECOND);
+    else
+        g_string_append_printf(line, "%" PRId64, amount);
+}
+
+// A code is for one kind of core, even if the user named none.
+static void warn_of_other_cores(const RkCounts *counts, const RkEvent *event, GPtrArray *sentences)
+{
+    for (size_t i = 0; !event->core_name && i < counts->cpus->len; i++) {
+        const RkCpu *cpu = &g_array_index(counts->cpus, RkCpu, i);
+        if (rk_event_on_cpu(event, counts->cpus, cpu, &(struct perf_event_attr){0}))
+            continue;
+        g_autofree char *key = g_strconcat("cores_", event->metric, NULL);
+        g_autofree char *sentence = g_strdup_printf(
+            "%s is not counted while a thread runs on a core of %s; name an event for those as %s/EVENT/", event->name,
+            cpu->core_name, cpu->core_name);
+        warn(counts, key, sentence, sentences);
+        return;
+    }
+}
+
 static void report_event(const RkCounts *counts, size_t role, GPtrArray *sentences)
 {
     const RkEvent *event = event_at(counts, role);
     const RkMeter *meter = &counts->meters[role];
     int64_t unsampled = counts->unsampled[role];
     double coverage = rk_meter_coverage(meter);
-    const char *unit = event->is_time ? " ns" : "";
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "%s, a sample every %" PRId64 "%s", event->name, meter->period, unit);
+    g_string_printf(line, "%s, a sample every ", event->name);
+    append_amount(line, event, meter->period);
     if (event->is_kernel_denied)
         g_string_append(line, ", in user code only (kernel.perf_event_paranoid)");
     if (coverage < 1)
         g_string_append_printf(line, "; counted for %.0f%% of the time, and scaled", 100 * coverage);
     if (unsampled)
-        g_string_append_printf(line, "; %" PRId64 "%s under <Unsampled>", unsampled, unit);
+        append_amount(g_string_append(line, "; under <Unsampled>: "), event, unsampled);
     g_autofree char *key = g_strconcat("counter_", event->metric, NULL), *sentence = NULL;
     rk_writer_set_fact(counts->writer, key, "Counter", line->str);
 
@@ -161,6 +188,7 @@ static void report_event(const RkCounts *counts, size_t role, GPtrArray *sentenc
                                    event->name, 100 * coverage);
     if (sentence)
         warn(counts, key, sentence, sentences);
+    warn_of_other_cores(counts, event, sentences);
     if (share > NOTABLE_SHARE && unsampled / meter->period > NOTABLE_PERIODS) {
         g_autofree char *other_key = g_strconcat("unsampled_", event->metric, NULL);
         g_autofree char *other = g_strdup_printf(

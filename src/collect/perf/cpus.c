@@ -32,7 +32,7 @@ static GArray *read_list(const char *folder, const char *name)
     return numbers;
 }
 
-// Only the PMUs of a hybrid processor's cores have a file `cpus`.
+// Only the PMUs of cores have a file `cpus`. On Arm they have it even if all are alike.
 static void find_core_types(GArray *cpus, const char *root)
 {
     g_autofree char *devices = g_build_filename(root, "sys/bus/event_source/devices", NULL);
@@ -51,6 +51,12 @@ static void find_core_types(GArray *cpus, const char *root)
             }
         }
     }
+    bool is_hybrid = false;
+    for (size_t i = 1; i < cpus->len; i++)
+        is_hybrid |= g_array_index(cpus, RkCpu, i).core_type != g_array_index(cpus, RkCpu, 0).core_type;
+    // Intel's small cores need their type even when they alone are online.
+    for (RkCpu *cpu = (RkCpu *)cpus->data; !is_hybrid && cpu < (RkCpu *)cpus->data + cpus->len; cpu++)
+        cpu->core_type = g_str_has_prefix(cpu->core_name, "cpu_") ? cpu->core_type : 0;
 }
 
 // A virtual machine has no cpufreq.

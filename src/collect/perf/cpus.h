@@ -7,7 +7,7 @@
 typedef struct {
     int number;
     uint32_t core_type; // on a hybrid processor, the type of the PMU of its kind of core; else 0
-    char core_name[32]; // "cpu_atom", likewise
+    char core_name[32]; // of its PMU, such as "cpu_atom"; or ""
     int64_t megahertz;  // its nominal rate, or 0
 } RkCpu;
 

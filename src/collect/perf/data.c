@@ -3,6 +3,10 @@
 // A fault is reported before the stack has grown to meet it.
 enum { STACK_REACH = 8 << 20, RED_ZONE = 128 };
 
+enum { DEEPEST_ALLOCATOR = 12 }; // frames
+
+#define CHANNEL_PATH "/memfd:reckon"
+
 typedef struct {
     RkModule *module; // NULL if the call's place is not known
     uint64_t address;
@@ -70,6 +74,26 @@ static Site find_caller(const RkTraceEvent *event)
     return (Site){0};
 }
 
+// The allocator itself is the first to touch many a page, before there is a block. That is for the call that it serves.
+static bool find_allocation(const RkDumpStack *stack, Site *site)
+{
+    bool allocates = false, is_outside = false;
+    for (size_t i = stack->depth; i-- > 0;) {
+        *site = (Site){stack->modules[rk_frame_object(stack->frames[i])], rk_frame_address(stack->frames[i])};
+        if (rk_module_is_agent(site->module)) {
+            is_outside = true;
+        } else if (!is_outside) {
+            const char *symbol = site->module ? rk_module_symbol(site->module, site->address) : NULL;
+            allocates |= symbol && (g_str_has_suffix(symbol, "alloc") || g_str_has_suffix(symbol, "memalign"));
+            if (stack->depth - i > DEEPEST_ALLOCATOR)
+                return false;
+        } else if (!is_operator_new(*site)) {
+            return allocates;
+        }
+    }
+    return false;
+}
+
 void rk_data_note_heap(GTree *blocks, const RkTraceEvent *event, const RkHeapRecord *record)
 {
     void *key = GSIZE_TO_POINTER(record->address);
@@ -110,7 +134,8 @@ static bool find_global(RkDataNamer *namer, RkLayout *layout, const RkRegion *re
     if (part == RK_MODULE_OUTSIDE || (region->path != code->path && (part != RK_MODULE_ZEROS || region->inode)))
         return false;
     g_free(namer->last_name);
-    namer->last_name = rk_module_variable(code->module, address - code->bias);
+    namer->last_name = rk_module_is_agent(code->module) ? g_strdup("<Reckon>")
+                                                        : rk_module_variable(code->module, address - code->bias);
     *datum = (RkDatum){namer->last_name ? "global" : "file", namer->last_name ?: code->path, code->path};
     return true;
 }
@@ -131,19 +156,29 @@ static RkDatum name_mapping(const RkRegion *region, uint64_t address, uint64_t s
         return (RkDatum){"unknown", "<Unknown>", "<Unknown>"};
     if (g_str_equal(region->path, "[heap]"))
         return (RkDatum){"heap", "<Heap>", region->path};
+    if (g_str_has_prefix(region->path, CHANNEL_PATH))
+        return (RkDatum){"anonymous", "<Reckon>", CHANNEL_PATH};
     if (region->path[0] == '/' && !g_str_equal(region->path, "/dev/zero"))
         return (RkDatum){"file", region->path, region->path};
     return (RkDatum){"anonymous", "<Anonymous>", region->path[0] == '[' ? region->path : "[anonymous]"};
 }
 
-RkDatum rk_data_name(RkDataNamer *namer, RkLayout *layout, GTree *blocks, uint64_t address, uint64_t sp)
+RkDatum rk_data_name(RkDataNamer *namer, RkLayout *layout, GTree *blocks, uint64_t address, uint64_t sp,
+                     const RkDumpStack *stack)
 {
     const RkRegion *region = rk_layout_at_or_above(layout, address);
+    if (!region || (address < region->start && !is_stack(region, address, sp))) {
+        rk_layout_find_moved(layout, address);
+        region = rk_layout_at_or_above(layout, address);
+    }
     RkDatum datum = name_mapping(region, address, sp);
     const Block *block = find_block(blocks, address);
     if (block)
         return (RkDatum){"heap", name_site(namer, &block->site), datum.mapping};
-    if (region && address >= region->start)
-        find_global(namer, layout, region, address, &datum);
+    if (region && address >= region->start && find_global(namer, layout, region, address, &datum))
+        return datum;
+    Site site;
+    if (stack && !g_str_equal(datum.kind, "stack") && datum.mapping[0] != '/' && find_allocation(stack, &site))
+        return (RkDatum){"heap", name_site(namer, &site), datum.mapping};
     return datum;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/heap/protocol.h"
-#include "collect/perf/layout.h"
+#include "collect/perf/dump.h"
 #include "collect/tracer.h"
 
 // The values of DATAKIND, DATAOBJ and DATAMAP. They are borrowed until the next call.
@@ -21,5 +21,6 @@ void rk_data_namer_free(RkDataNamer *namer);
 GTree *rk_data_blocks_new(void);
 void rk_data_note_heap(GTree *blocks, const RkTraceEvent *event, const RkHeapRecord *record);
 
-// `sp` is the stack pointer of the thread that touched the address.
-RkDatum rk_data_name(RkDataNamer *namer, RkLayout *layout, GTree *blocks, uint64_t address, uint64_t sp);
+// `sp` is the stack pointer of the thread that touched the address. `stack` is NULL unless the heap is traced.
+RkDatum rk_data_name(RkDataNamer *namer, RkLayout *layout, GTree *blocks, uint64_t address, uint64_t sp,
+                     const RkDumpStack *stack);

@@ -238,7 +238,7 @@ static bool is_core_type(const GArray *cpus, uint32_t type)
 bool rk_event_on_cpu(const RkEvent *event, const GArray *cpus, const RkCpu *cpu, struct perf_event_attr *attr)
 {
     *attr = event->attr;
-    if (event->core_name && !g_str_equal(event->core_name, cpu->core_type ? cpu->core_name : "cpu"))
+    if (event->core_name && !g_str_equal(event->core_name, cpu->core_name[0] ? cpu->core_name : "cpu"))
         return false;
     if (!cpu->core_type || !rk_event_is_hardware(event))
         return true;

@@ -2,12 +2,18 @@
 
 #include "collect/procfs.h"
 #include "collect/protocol.h"
+#include "collect/syscall.h"
+
+// Searching takes at most one part in so many of a core.
+enum { SEARCH_COST_RATIO = 20 };
+
+enum { FARTHEST_BREAK = 1 << 30 }; // from the program's end
 
 RkLayout *rk_layout_new(RkModules *modules, pid_t pid, const RkLayout *parent)
 {
     RkLayout *layout = g_new(RkLayout, 1);
     *layout = (RkLayout){pid, modules, parent ? g_array_copy(parent->regions) : g_array_new(0, 0, sizeof(RkRegion)),
-                         parent ? g_array_copy(parent->code) : g_array_new(0, 0, sizeof(uint64_t))};
+                         parent ? g_array_copy(parent->code) : g_array_new(0, 0, sizeof(uint64_t)), 0};
     return layout;
 }
 
@@ -69,14 +75,53 @@ void rk_layout_add(RkLayout *layout, RkRegion region)
         note_code(layout, region.start);
 }
 
+static RkRegion region_of(const RkMapping *mapping)
+{
+    return (RkRegion){mapping->start,
+                      mapping->end,
+                      mapping->offset,
+                      mapping->inode,
+                      g_intern_string(mapping->path),
+                      .executable = mapping->executable};
+}
+
 void rk_layout_read_proc(RkLayout *layout, pid_t tid)
 {
     g_autoptr(GArray) mappings = rk_proc_all_mappings(tid);
+    for (size_t i = 0; i < mappings->len; i++)
+        rk_layout_add(layout, region_of(&g_array_index(mappings, RkMapping, i)));
+}
+
+void rk_layout_find_moved(RkLayout *layout, uint64_t address)
+{
+    int64_t start = rk_now();
+    if (start < layout->next_search)
+        return;
+    int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
+    g_autoptr(GArray) mappings = rk_proc_all_mappings(layout->pid);
     for (size_t i = 0; i < mappings->len; i++) {
         const RkMapping *mapping = &g_array_index(mappings, RkMapping, i);
-        rk_layout_add(layout, (RkRegion){mapping->start, mapping->end, mapping->offset, mapping->inode,
-                                         g_intern_string(mapping->path), .executable = mapping->executable});
+        const RkRegion *known = rk_layout_at_or_above(layout, mapping->start);
+        if ((address >= mapping->start && address < mapping->end) || !known || known->start >= mapping->end)
+            rk_layout_add(layout, region_of(mapping));
     }
+    layout->next_search = start + (rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) * SEARCH_COST_RATIO;
+}
+
+bool rk_layout_is_first_break(const RkLayout *layout, uint64_t start)
+{
+    size_t above = first_ending_after(layout, start);
+    const RkRegion *below = above ? region_at(layout, above - 1) : NULL;
+    if (!below || !layout->code->len || start == below->end || start - below->end > FARTHEST_BREAK)
+        return false;
+    // Nothing but the program, which is mapped first, may lie below.
+    const char *program = rk_layout_at_or_above(layout, g_array_index(layout->code, uint64_t, 0))->path;
+    for (size_t i = 0; i < above; i++) {
+        const RkRegion *region = region_at(layout, i);
+        if (region->path != program && (region->path[0] || i == 0 || region->start != region[-1].end))
+            return false;
+    }
+    return true;
 }
 
 RkRegion *rk_layout_at_or_above(const RkLayout *layout, uint64_t address)

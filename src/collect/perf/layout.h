@@ -20,6 +20,7 @@ typedef struct {
     RkModules *modules;
     GArray *regions; // in order, and apart
     GArray *code;    // of uint64_t: where files were mapped as code
+    int64_t next_search;
 } RkLayout;
 
 // Empty, or else a copy of `parent`.
@@ -29,6 +30,13 @@ void rk_layout_free(RkLayout *layout);
 // It replaces whatever was there. The kernel does not tell of unmapping.
 void rk_layout_add(RkLayout *layout, RkRegion region);
 void rk_layout_read_proc(RkLayout *layout, pid_t tid);
+
+// Nor does it tell of mremap, so this asks /proc what is now at the address and in other gaps, unless it has just done
+// so.
+void rk_layout_find_moved(RkLayout *layout, uint64_t address);
+
+// Whether new anonymous memory is where the heap of brk begins. The kernel calls it that only once it grows.
+bool rk_layout_is_first_break(const RkLayout *layout, uint64_t start);
 
 // The region that holds the address, or else the next above it, or NULL. Valid until the layout changes.
 RkRegion *rk_layout_at_or_above(const RkLayout *layout, uint64_t address);

@@ -19,7 +19,7 @@ static double scale(const RkMeter *meter)
     return share > 0 ? 1 / share : 1;
 }
 
-void rk_meter_read(RkMeter *meter, RkReading reading)
+void rk_meter_read(RkMeter *meter, RkEventTotals reading)
 {
     double wanted = (double)(reading.wanted - meter->last.wanted), decay = MEMORY / (MEMORY + MAX(wanted, 0));
     meter->recent_wanted = meter->recent_wanted * decay + wanted;

@@ -7,7 +7,7 @@
 typedef struct {
     int64_t period;
     bool is_shared; // it may have to share a hardware counter
-    RkReading last;
+    RkEventTotals last;
     double recent_wanted, recent_counting;
     double counted; // scaled
     double fraction;
@@ -21,7 +21,7 @@ typedef struct {
 } RkMeter;
 
 // Takes in the event's totals.
-void rk_meter_read(RkMeter *meter, RkReading reading);
+void rk_meter_read(RkMeter *meter, RkEventTotals reading);
 
 // Returns how many events a sample stands for.
 int64_t rk_meter_sample(RkMeter *meter, bool is_kept);

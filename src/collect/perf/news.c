@@ -186,7 +186,9 @@ static void read_name(RkPerf *perf, RkPerfThread *thread, const RkPerfRecord *re
 
 static void read_mapping(const RkPerfThread *thread, const MappingNews *news)
 {
-    g_autofree char *path = g_strdup(g_str_has_prefix(news->path, "//") ? "" : news->path);
+    g_autofree char *path = g_strdup(!g_str_has_prefix(news->path, "//")                                ? news->path
+                                     : rk_layout_is_first_break(thread->process->layout, news->address) ? "[heap]"
+                                                                                                        : "");
     if (g_str_has_suffix(path, " (deleted)"))
         *strrchr(path, ' ') = '\0';
     rk_layout_add(thread->process->layout,

@@ -129,6 +129,8 @@ void rk_perf_advance(RkPerf *perf, int64_t time)
         rk_watch_follow_schedule(perf->watch, record->time);
         if (record->type == PERF_RECORD_LOST)
             read_loss(perf, record, source);
+        else if (record->type == PERF_RECORD_THROTTLE)
+            perf->throttles++;
         else if (source && source->role == RK_ROLE_NEWS)
             rk_perf_read_news(perf, record, source->anchor);
         else if (source && record->type == PERF_RECORD_SAMPLE)
@@ -223,6 +225,12 @@ uint64_t rk_perf_report(RkPerf *perf, GPtrArray *sentences)
              g_strdup_printf("%" PRIu64 " samples of perf events came too fast and were lost: totals are right, but "
                              "not their shares; choose a longer period, or raise ulimit -l",
                              perf->lost_samples),
+             sentences);
+    if (perf->throttles)
+        warn(perf, "perf-throttled",
+             g_strdup_printf("the kernel stopped events %" PRIu64 " times for sampling too fast, so their counts are "
+                             "too low; choose a longer period, or raise kernel.perf_event_max_sample_rate",
+                             perf->throttles),
              sentences);
     if (perf->lost_news)
         warn(perf, "perf-lost-news",

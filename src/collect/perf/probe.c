@@ -150,8 +150,10 @@ bool rk_events_choose(GArray *events, GError **error)
     static const char *const wanted[] = {"instructions",  "cache-references", "cache-misses",    "branches",
                                          "branch-misses", "page-faults",      "context-switches"};
     g_autoptr(GArray) cpus = rk_cpus_read("/");
-    if (!add_if_possible(events, cpus, "cycles"))
-        add_if_possible(events, cpus, "cpu-clock");
+    // Without the kernel's side, cpu-clock tells less than -p does.
+    if (!add_if_possible(events, cpus, "cycles") && add_if_possible(events, cpus, "cpu-clock") &&
+        g_array_index(events, RkEvent, events->len - 1).is_kernel_denied)
+        g_array_set_size(events, events->len - 1);
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
         add_if_possible(events, cpus, wanted[i]);
     if (events->len)

@@ -1,7 +1,6 @@
 #include "collect/perf/rings.h"
 
 #include "collect/perf/event.h"
-#include "collect/protocol.h"
 #include "collect/syscall.h"
 #include "unwind/machine.h"
 
@@ -196,7 +195,8 @@ RkRings *rk_rings_new(const GArray *cpus, size_t size)
         close_rings(rings);
         error = 0;
         for (size_t i = 0; !error && i < 2 * (size_t)cpus->len; i++)
-            error = open_ring(rings, g_array_index(cpus, RkCpu, i / 2).number, i % 2 ? size : size / NEWS_SHARE);
+            error = open_ring(rings, g_array_index(cpus, RkCpu, i / 2).number,
+                              i % 2 ? size : MAX(size / NEWS_SHARE, (size_t)getpagesize()));
     }
     if (!error && (rings->thread = g_thread_try_new("reckon-perf", pull_when_woken, rings, NULL)))
         return rings;

@@ -8,10 +8,9 @@ static bool is_in_kernel(const RkPerfRecord *sample)
     return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
-static uint32_t user_stack(RkPerf *perf, RkProcess *process, const RkPerfThread *thread, const RkPerfRecord *sample)
+static uint32_t user_stack(RkPerf *perf, RkProcess *process, RkDumpStack walked, const RkPerfRecord *sample)
 {
     RkWatch *watch = perf->watch;
-    RkDumpStack walked = rk_dump_walk(perf->walk, thread->process->layout, sample);
     if (walked.depth == 0)
         return rk_modules_extend_named(watch->modules, 0, "<No-stack>");
     // Within exec, the registers are still those of the old program.
@@ -84,7 +83,8 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
     RkPlace place = {.cpu = g_array_index(perf->cpus, RkCpu, sample->cpu).number, .seen = sample->time};
     int64_t period = perf->watch->options->period;
     if (rk_process_is_recorded(task->process) && !perf->watch->schedule.paused) {
-        place.user_stack = user_stack(perf, task->process, thread, sample);
+        place.user_stack =
+            user_stack(perf, task->process, rk_dump_walk(perf->walk, thread->process->layout, sample), sample);
         place.stack = with_kernel(perf, place.user_stack, sample);
         if (is_in_kernel(sample) && !rk_process_was_paused(task->process, sample->time))
             deliver(perf, task, thread,
@@ -92,17 +92,20 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
     }
     rk_ledger_add_sample(task->ledger, sample->time, &place, is_in_kernel(sample) ? RK_RAN_KERNEL : RK_RAN_USER,
                          period);
+    task->sampled_system += is_in_kernel(sample) ? period : 0;
     task->cpu_since_look += sample->time > task->last_seen ? period : 0;
     task->last_active = MAX(task->last_active, sample->time);
     task->process->last_active = MAX(task->process->last_active, sample->time);
     task->next_look = 0;
 }
 
-static void describe_data(RkPerf *perf, const RkPerfThread *thread, const RkPerfRecord *sample, RkOverflow *overflow)
+static void describe_data(RkPerf *perf, const RkPerfThread *thread, const RkPerfRecord *sample,
+                          const RkDumpStack *walked, RkOverflow *overflow)
 {
     RkWriter *writer = perf->watch->writer;
-    RkDatum datum = rk_data_name(perf->namer, thread->process->layout, thread->process->blocks, sample->address,
-                                 rk_dump_stack_pointer(sample));
+    RkDatum datum =
+        rk_data_name(perf->namer, thread->process->layout, thread->process->blocks, sample->address,
+                     rk_dump_stack_pointer(sample), perf->watch->options->trace.kinds & RK_TRACE_HEAP ? walked : NULL);
     overflow->address = sample->address;
     overflow->kind = rk_writer_text(writer, datum.kind);
     overflow->object = rk_writer_text(writer, datum.object);
@@ -131,8 +134,9 @@ void rk_perf_read_sample(RkPerf *perf, const RkPerfRecord *sample, const RkSourc
                            .cpu = sample->cpu};
     if (!is_own || !is_wanted)
         return;
-    overflow.stack = with_kernel(perf, user_stack(perf, process, thread, sample), sample);
+    RkDumpStack walked = rk_dump_walk(perf->walk, thread->process->layout, sample);
+    overflow.stack = with_kernel(perf, user_stack(perf, process, walked, sample), sample);
     if (g_array_index(watch->options->events, RkEvent, role).has_addresses)
-        describe_data(perf, thread, sample, &overflow);
+        describe_data(perf, thread, sample, &walked, &overflow);
     deliver(perf, task, thread, &overflow);
 }

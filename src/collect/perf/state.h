@@ -44,7 +44,7 @@ struct RkPerf {
     bool was_recording;
     int64_t next_settlement;
     uint32_t first_thread; // in the experiment
-    uint64_t lost_samples, lost_news;
+    uint64_t lost_samples, lost_news, throttles;
 };
 
 // news.c

@@ -142,7 +142,7 @@ bool rk_outside_read(const RkOutside *outside, pid_t tid, RkReading *reading)
     rk_read_memory(reading, path_of(path, outside->pid, tid, "status"));
     RkScheduling live;
     bool has_threads = rk_read_live_threads(reading, outside->pid, &live);
-    if (has_threads) {
+    if (has_threads && !outside->has_lost_switches) {
         reading->values[RK_SNAP_NVCSW] = live.voluntary_switches + outside->lost_voluntary_switches;
         reading->values[RK_SNAP_NIVCSW] = live.involuntary_switches + outside->lost_involuntary_switches;
     }

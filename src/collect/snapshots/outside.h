@@ -12,6 +12,7 @@ typedef struct {
     int io_fd; // or -1
 
     // The kernel forgets a thread's migrations when it ends, and does not show its switches.
+    bool has_lost_switches; // some ended without telling theirs
     bool has_lost_threads;
     int64_t lost_voluntary_switches, lost_involuntary_switches;
 

@@ -8,6 +8,7 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { PATH_SIZE = 64, MOST_ATTEMPTS = 8 };
 
@@ -46,11 +47,31 @@ static int list_threads(pid_t pid, Threads *threads)
     return !has_room ? ENOMEM : threads->count ? 0 : ESRCH;
 }
 
-static long open_on_thread(pid_t tid, const RkGenericEvent *kind)
+size_t rk_core_types(const char *devices, uint32_t types[RK_MAX_CORE_TYPES])
+{
+    size_t count = 0;
+    DIR *folder = opendir(devices);
+    for (struct dirent *pmu; folder && count < RK_MAX_CORE_TYPES && (pmu = readdir(folder));) {
+        char path[sizeof pmu->d_name + sizeof "/cpus"], text[16] = "";
+        snprintf(path, sizeof path, "%s/cpus", pmu->d_name);
+        if (faccessat(dirfd(folder), path, F_OK, 0) != 0)
+            continue;
+        snprintf(path, sizeof path, "%s/type", pmu->d_name);
+        long fd = RK_SYSCALL(openat, dirfd(folder), path, O_RDONLY | O_CLOEXEC);
+        if (RK_SYSCALL(read, fd, text, sizeof text - 1) > 0)
+            types[count++] = strtoul(text, NULL, 10);
+        RK_SYSCALL(close, fd);
+    }
+    if (folder)
+        closedir(folder);
+    return count > 1 ? count : 0;
+}
+
+static long open_on_thread(pid_t tid, const RkGenericEvent *kind, uint64_t core_type)
 {
     struct perf_event_attr attributes = {.type = kind->type,
                                          .size = sizeof attributes,
-                                         .config = kind->config,
+                                         .config = kind->config | core_type << PERF_PMU_TYPE_SHIFT,
                                          .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
                                          .inherit = 1,
                                          .inherit_thread = 1};
@@ -65,11 +86,15 @@ static long open_on_thread(pid_t tid, const RkGenericEvent *kind)
 
 static int open_on_threads(RkProcessEvent *event, const Threads *threads, const RkGenericEvent *kind)
 {
-    event->fds = calloc(threads->count, sizeof *event->fds);
+    // A plain event would count on one kind of core alone.
+    uint32_t types[RK_MAX_CORE_TYPES];
+    size_t type_count = kind->type == PERF_TYPE_SOFTWARE ? 0 : rk_core_types("/sys/bus/event_source/devices", types);
+    event->kinds = type_count ?: 1;
+    event->fds = calloc(threads->count * event->kinds, sizeof *event->fds);
     if (!event->fds)
         return ENOMEM;
-    for (size_t i = 0; i < threads->count; i++) {
-        long fd = open_on_thread(threads->tids[i], kind);
+    for (size_t i = 0; i < threads->count * event->kinds; i++) {
+        long fd = open_on_thread(threads->tids[i / event->kinds], kind, type_count ? types[i % type_count] : 0);
         if (fd >= 0)
             event->fds[event->count++] = (int)fd;
         else if (fd != -ESRCH)
@@ -126,6 +151,7 @@ int64_t rk_process_event_read(const RkProcessEvent *event, RkReading *reading)
     }
     if (!event->count || (sum.enabled && !sum.running))
         return RK_SNAP_MISSING;
+    sum.enabled /= event->kinds; // each kind's event is enabled on the other kinds too
     return (int64_t)(sum.running < sum.enabled ? (unsigned __int128)sum.value * sum.enabled / sum.running : sum.value);
 }
 

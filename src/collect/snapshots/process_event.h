@@ -10,7 +10,13 @@
 typedef struct {
     int *fds;
     size_t count; // 0 if it is not open
+    size_t kinds; // of core; each thread has an event for each
 } RkProcessEvent;
+
+enum { RK_MAX_CORE_TYPES = 8 };
+
+// The types of a hybrid processor's PMUs, from the folder that lists all PMUs. Returns how many: 0 if cores are alike.
+size_t rk_core_types(const char *devices, uint32_t types[RK_MAX_CORE_TYPES]);
 
 // Returns 0 or an errno. Where the kernel's side is forbidden the rest is counted, unless there is no rest.
 int rk_process_event_open(RkProcessEvent *event, pid_t pid, const RkGenericEvent *kind);

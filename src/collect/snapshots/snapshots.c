@@ -293,13 +293,15 @@ void rk_snapshots_end_thread(RkProcess *process, const RkUsage *used)
 {
     RkSnapshotBook *book = book_of(process);
     book->has_had_threads = book->outside.has_lost_threads = true;
-    book->outside.lost_voluntary_switches += used->blocks;
-    book->outside.lost_involuntary_switches += used->preemptions;
+    book->outside.has_lost_switches |= !used;
+    book->outside.lost_voluntary_switches += used ? used->blocks : 0;
+    book->outside.lost_involuntary_switches += used ? used->preemptions : 0;
 }
 
 void rk_snapshots_see_zombie(RkProcess *process)
 {
-    int64_t resident_peak = process->watch->root_resident_peak;
+    const struct rusage *usage = &process->watch->root_usage;
+    int64_t resident_peak = usage->ru_maxrss * 1024;
     if (!process->watch->snapshots->is_declared || !rk_process_is_recorded(process))
         return;
     RkSnapshotBook *book = book_of(process);
@@ -307,11 +309,16 @@ void rk_snapshots_see_zombie(RkProcess *process)
     RkReading own = book->latest;
     // Threads that died with the process have taken their counts with them.
     book->outside.has_lost_threads |= process->tasks->len > 1;
+    book->outside.has_lost_switches |= process->tasks->len > 1;
     first_thread(process);
     if (!read_from_outside(process))
         return;
     int64_t *values = book->latest.values;
     keep_cpu_growing(own.values, values);
+    if (!book->latest.has_waited && usage->ru_minflt) {
+        values[RK_SNAP_NVCSW] = usage->ru_nvcsw;
+        values[RK_SNAP_NIVCSW] = usage->ru_nivcsw;
+    }
     for (size_t i = RK_SNAP_MINFLT; i < RK_SNAP_COUNTERS; i++)
         if (ending == RK_SNAPSHOT_EXIT || values[i] != RK_SNAP_MISSING)
             values[i] = MAX(values[i], own.values[i]);

@@ -20,7 +20,7 @@ void rk_snapshots_skip_past(RkProcess *process);
 
 void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotRecord *record);
 
-// A thread has ended, having used this much.
+// A thread has ended, having used this much; NULL if it had no agent to say so.
 void rk_snapshots_end_thread(RkProcess *process, const RkUsage *used);
 
 // The program that `collect` started is a zombie.

@@ -47,7 +47,7 @@ RkHeapBook *rk_heap_writer_begin_book(RkHeapWriter *heap)
 
 void rk_heap_writer_end_book(RkHeapWriter *heap, RkHeapBook *book, int64_t time)
 {
-    rk_heap_book_end(book, time - heap->parts.start_time);
+    rk_heap_book_end(book, time - *heap->parts.start_time);
 }
 
 static int64_t call_bits(const RkHeapPacket *packet)
@@ -62,7 +62,7 @@ void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket
     int64_t cells[RK_HEAP_EARLY_COLUMNS] = {
         [RK_HEAP_CALL] = call_bits(packet),  [RK_HEAP_STACK] = packet->stack,
         [RK_HEAP_SIZE] = packet->size,       [RK_HEAP_WEIGHT] = packet->weight,
-        [RK_HEAP_THREAD] = packet->thread,   [RK_HEAP_TIME] = (packet->time - heap->parts.start_time) & -RK_HEAP_TICK,
+        [RK_HEAP_THREAD] = packet->thread,   [RK_HEAP_TIME] = (packet->time - *heap->parts.start_time) & -RK_HEAP_TICK,
         [RK_HEAP_ADDRESS] = packet->address, [RK_HEAP_OLD_ADDRESS] = packet->old_address,
     };
     uint64_t usage = book->usage;

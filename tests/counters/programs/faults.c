@@ -85,6 +85,13 @@ static void touch_data(void)
     write_pages(mmap(NULL, (size_t)100 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0), 100);
 }
 
+// Here the allocator touches each page first.
+FRAME static void make_nodes(void)
+{
+    for (int i = 0; i < 400 * PAGE / 64; i++)
+        require(malloc(56) != NULL);
+}
+
 FRAME static void write_watched(void)
 {
     for (int i = 0; i < 300; i++)
@@ -132,6 +139,7 @@ int main(int count, char **arguments)
         after_exec(NULL);
     } else if (strcmp(mode, "data") == 0) {
         touch_data();
+        make_nodes();
     } else if (strcmp(mode, "deep") == 0) {
         from_afar();
         expect_within("from_afar", "i.page_faults", 430, 50);
