@@ -7,6 +7,7 @@ CLEANFILES += bench/make-clock
 EXTRA_DIST += bench/run bench/views
 EXTRA_DIST += bench/overhead bench/workload.c
 EXTRA_DIST += bench/perf-import
+EXTRA_DIST += bench/counters bench/counted.c
 EXTRA_DIST += bench/library bench/library.c
 
 EXTRA_PROGRAMS += bench/make-sites

@@ -116,8 +116,8 @@ START_TEST(javascript_functions_call_each_other)
     g_free(test_output("pid=$(collect -a off node --perf-basic-prof --interpreted-frames-native-stack work.js) && "
                        "rm /tmp/perf-$pid.map"));
     ck_assert_double_gt(total_of("i.user",
-                                 "-filters 'FNAME(\"inner \") SOME IN STACK && FNAME(\"outer \") SOME IN STACK "
-                                 "&& FNAME(\"node::Start\") SOME IN STACK'"),
+                                 "-filters 'FNAME(\".*inner .*\") SOME IN STACK && FNAME(\".*outer .*\") SOME IN STACK "
+                                 "&& FNAME(\"node::Start.*\") SOME IN STACK'"),
                         0.15);
 }
 

@@ -189,7 +189,7 @@ static void report_event(const RkCounts *counts, size_t role, GPtrArray *sentenc
     if (sentence)
         warn(counts, key, sentence, sentences);
     warn_of_other_cores(counts, event, sentences);
-    if (share > NOTABLE_SHARE && unsampled / meter->period > NOTABLE_PERIODS) {
+    if (share > NOTABLE_SHARE && unsampled > NOTABLE_PERIODS * meter->period) {
         g_autofree char *other_key = g_strconcat("unsampled_", event->metric, NULL);
         g_autofree char *other = g_strdup_printf(
             "%.0f%% of %s has no sample, and is under <Unsampled> in the first thread: %sthreads ended within a "

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
+#include <math.h>
 #include <unistd.h>
 
 #define SHORTEST_CLOCK_PERIOD (10 * RK_MICROSECOND) // the kernel's
@@ -194,7 +195,7 @@ static const char *parse_period(const char *text, RkEvent *event)
     if (!(number >= (event->is_time ? SHORTEST_CLOCK_PERIOD : 1) && number <= LONGEST_PERIOD))
         return event->is_time ? "its period is on, hi, lo, or a time from 10us up: nanoseconds, or as in 1ms"
                               : "its period is on, hi, lo, or a number of events from 1 up, as in 5000 or 2M";
-    event->attr.sample_period = (uint64_t)(number + 0.5);
+    event->attr.sample_period = llround(number);
     return NULL;
 }
 
