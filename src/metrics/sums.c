@@ -1,5 +1,7 @@
 #include "metrics/sums.h"
 
+#include "expr/program.h"
+
 enum { MANTISSA_BITS = 52, LOWEST_EXPONENT = -1074, PLACES_IN_A_CELL = 2, PLACES_IN_A_WIDE = 4 };
 
 typedef __int128 Wide;
@@ -31,7 +33,13 @@ void rk_sums_carry(RkSums *sums, size_t place, size_t stack, int64_t addend)
     add(sums, place + PLACES_IN_A_CELL, stack, addend < 0 ? -1 : 1);
 }
 
-void rk_sums_add_real(RkSums *sums, size_t stack, double value)
+// A real number is two digits: at `place` and the next.
+typedef struct {
+    size_t place;
+    int64_t digits[2];
+} Split;
+
+static Split split(double value)
 {
     uint64_t bits = (RkScalar){.real = fabs(value)}.integer;
     int exponent = (int)(bits >> MANTISSA_BITS);
@@ -39,8 +47,27 @@ void rk_sums_add_real(RkSums *sums, size_t stack, double value)
     size_t lowest_bit = MAX(exponent - 1, 0) + LOWEST_EXPONENT + RK_SUM_UNITS_PLACE * RK_SUM_PLACE_BITS;
     size_t place = lowest_bit / RK_SUM_PLACE_BITS, shift = lowest_bit % RK_SUM_PLACE_BITS;
     int64_t sign = value < 0 ? -1 : 1;
-    add(sums, place, stack, sign * (uint32_t)(mantissa << shift));
-    add(sums, place + 1, stack, sign * (int64_t)(mantissa >> (RK_SUM_PLACE_BITS - shift)));
+    return (Split){place,
+                   {sign * (uint32_t)(mantissa << shift), sign * (int64_t)(mantissa >> (RK_SUM_PLACE_BITS - shift))}};
+}
+
+// Cells are found before any is written, so that they are fetched meanwhile.
+void rk_sums_add_reals(RkSums *sums, const RkTallyBatch *batch, const uint32_t *rows, size_t count)
+{
+    const RkReal *values = batch->values;
+    Split splits[RK_BATCH_ROWS];
+    int64_t *cells[RK_BATCH_ROWS][2];
+    for (size_t i = 0; i < count; i++) {
+        splits[i] = split(values[rows[i]]);
+        for (size_t j = 0; j < 2; j++) {
+            cells[i][j] = &rk_sums_place(sums, splits[i].place + j)[batch->stacks[rows[i]]];
+            __builtin_prefetch(cells[i][j], 1);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < 2; j++)
+            if (G_UNLIKELY(__builtin_add_overflow(*cells[i][j], splits[i].digits[j], cells[i][j])))
+                rk_sums_carry(sums, splits[i].place + j, batch->stacks[rows[i]], splits[i].digits[j]);
 }
 
 void rk_sums_merge(RkSums *into, const RkSums *from)

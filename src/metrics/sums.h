@@ -19,6 +19,7 @@ int64_t *rk_sums_place(RkSums *sums, size_t place);
 // Makes up for a cell of `place` that wrapped when `addend` was added.
 void rk_sums_carry(RkSums *sums, size_t place, size_t stack, int64_t addend);
 
-void rk_sums_add_real(RkSums *sums, size_t stack, double value);
+// Adds the values in those rows of the batch.
+void rk_sums_add_reals(RkSums *sums, const RkTallyBatch *batch, const uint32_t *rows, size_t count);
 void rk_sums_merge(RkSums *into, const RkSums *from);
 void rk_sums_roll_up(const RkSums *sums, RkRows rows, double *values);

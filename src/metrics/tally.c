@@ -95,11 +95,24 @@ static void add_integers(RkTally *const *tallies, size_t tally_count, RkTallyBat
     }
 }
 
+// Rows are chosen without a branch, which a condition on thread states would mislead. Zeros add nothing.
+static void add_reals(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch)
+{
+    const RkReal *values = batch.values;
+    uint32_t rows[RK_BATCH_ROWS];
+    for (size_t tally = 0; tally < tally_count; tally++) {
+        size_t count = 0;
+        for (size_t i = 0; i < batch.count; i++) {
+            rows[count] = i;
+            count += (batch.masks[i] >> tally & 1) & (values[i] != 0);
+        }
+        rk_sums_add_reals(&tallies[tally]->sums, &batch, rows, count);
+    }
+}
+
 static void add_real(RkTally *tally, size_t stack, double value)
 {
-    if (tally->kind == RK_TALLY_REAL_SUM)
-        rk_sums_add_real(&tally->sums, stack, value);
-    else if (tally->kind == RK_TALLY_MAXIMUM)
+    if (tally->kind == RK_TALLY_MAXIMUM)
         tally->maxima[stack] = MAX(tally->maxima[stack], rk_sort_key(value));
     else
         rk_histogram_add(tally->histogram, stack, value);
@@ -107,8 +120,8 @@ static void add_real(RkTally *tally, size_t stack, double value)
 
 void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch)
 {
-    if (tallies[0]->kind == RK_TALLY_INTEGER_SUM) {
-        add_integers(tallies, tally_count, batch);
+    if (tallies[0]->kind == RK_TALLY_INTEGER_SUM || tallies[0]->kind == RK_TALLY_REAL_SUM) {
+        (tallies[0]->kind == RK_TALLY_INTEGER_SUM ? add_integers : add_reals)(tallies, tally_count, batch);
         return;
     }
     const RkReal *values = batch.values;

@@ -121,6 +121,7 @@ RkMetricTable *rk_metric_table_new(RkSession *session, const RkTableSource *sour
                              metrics_to_query(columns),
                              .labels = g_new(RkCell, source->label_count),
                              .item_ends = g_array_new(FALSE, FALSE, sizeof(size_t)),
+                             .metrics_with_values = g_ptr_array_new(),
                              .report = rk_report_new(source->view)};
     table->measures =
         rk_measures_new(session, session->comparison, table->metrics, source->fill, view, table->report, error);
@@ -143,6 +144,7 @@ void rk_metric_table_free(RkMetricTable *table)
     rk_columns_free(table->columns);
     g_free(table->labels);
     g_array_unref(table->item_ends);
+    g_ptr_array_unref(table->metrics_with_values);
     g_free(table);
 }
 

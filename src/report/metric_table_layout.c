@@ -133,38 +133,23 @@ void rk_metric_table_lay_out(const RkMetricTable *table)
     add_columns(table);
 }
 
-static bool are_zero(const RkReport *report, size_t first_row, size_t first_column, size_t end_column)
-{
-    for (size_t row = first_row; row < rk_report_row_count(report); row++) {
-        for (size_t column = first_column; column < end_column; column++) {
-            const RkCell *cell = rk_report_cell(report, row, column);
-            if (cell->kind != RK_CELL_EMPTY && (cell->kind < RK_CELL_NUMBER || fabs(cell->number) > 0))
-                return false;
-        }
-    }
-    return true;
-}
-
 // The first item stays, so the columns before its own need not be told from them.
 void rk_metric_table_hide_zeros(const RkMetricTable *table)
 {
     RkReport *report = table->report;
-    if (!rk_columns_are_free(table->session) || rk_report_row_count(report) <= table->starts_with_total)
+    if (table->metrics_with_values->len == 0)
         return;
     const size_t *ends = (size_t *)table->item_ends->data;
     g_autoptr(GPtrArray) hidden = g_ptr_array_new();
     for (size_t i = 1; i < table->columns->items->len; i++) {
         const RkItem *item = item_at(table->columns, i);
-        bool follows_its_kin = item_at(table->columns, i - 1)->metric == item->metric;
-        size_t last = i;
-        while (last + 1 < table->columns->items->len && item_at(table->columns, last + 1)->metric == item->metric)
-            last++;
-        if (follows_its_kin || is_name(item) || item->metric == table->columns->sort.item.metric ||
-            !are_zero(report, table->starts_with_total, ends[i - 1], ends[last]))
+        if (is_name(item) || item->metric == table->columns->sort.item.metric ||
+            g_ptr_array_find(table->metrics_with_values, item->metric, NULL))
             continue;
-        for (size_t column = ends[i - 1]; column < ends[last]; column++)
+        for (size_t column = ends[i - 1]; column < ends[i]; column++)
             g_array_index(report->columns, RkColumn, column).formats &= ~RK_IN_TEXT;
-        g_ptr_array_add(hidden, (char *)item->metric->name);
+        if (!g_ptr_array_find(hidden, item->metric->name, NULL))
+            g_ptr_array_add(hidden, (char *)item->metric->name);
     }
     g_ptr_array_add(hidden, NULL);
     g_autofree char *names = g_strjoinv(", ", (char **)hidden->pdata);
@@ -255,9 +240,21 @@ static void add_row(const RkMetricTable *table, const Shown *shown)
     add_labels(table, LAST, table->labels);
 }
 
+static void note_values(const RkMetricTable *table, size_t row)
+{
+    for (size_t i = 0; i < table->columns->items->len; i++) {
+        const RkItem *item = item_at(table->columns, i);
+        for (size_t group = 0; !is_name(item) && group < table->measures->group_count; group++)
+            if (rk_measures_value(table->measures, group, measure_of(table, row, item)) != 0 &&
+                !g_ptr_array_find(table->metrics_with_values, item->metric, NULL))
+                g_ptr_array_add(table->metrics_with_values, (RkMetric *)item->metric);
+    }
+}
+
 void rk_metric_table_show(RkMetricTable *table, size_t row, size_t whole, int depth)
 {
-    table->starts_with_total |= row == RK_ROW_TOTAL && table->report->cells->len == 0;
+    if (row != RK_ROW_TOTAL && rk_columns_are_free(table->session))
+        note_values(table, row);
     add_row(table, &(Shown){row == RK_ROW_TOTAL ? NULL : rk_row_set_id(table->rows, row), false, row, whole, depth});
 }
 

@@ -16,9 +16,9 @@ struct RkMetricTable {
     const RkCatalog *catalog;
     const RkFunction *functions;
     RkNames *names;
-    RkCell *labels;    // of the row being shown
-    GArray *item_ends; // of size_t: the column after each item's last
-    bool starts_with_total;
+    RkCell *labels;                 // of the row being shown
+    GArray *item_ends;              // of size_t: the column after each item's last
+    GPtrArray *metrics_with_values; // in the rows shown so far; empty unless the columns are free
     RkReport *report;
 };
 

@@ -125,6 +125,10 @@ START_TEST(default_columns_of_zeros_give_way)
     assert_contains(screen, "Left out, being 0 in these rows: ");
     ck_assert_ptr_null(strstr(screen, "Write"));
     assert_contains(piped, "Write");
+    // A ratio to 0 is undefined, but what has appeared must show.
+    g_free(test_output("collect -p off -H on -i on -o none.er dd if=/dev/zero of=out count=0 status=none"));
+    g_autofree char *ratios = on_terminal(400, "-compare ratio none.er a.er");
+    assert_contains(ratios, "Write");
     g_autofree char *tree = on_terminal(200, "-sort iowritebytes -calltree a.er");
     assert_contains(tree, "Write");
     ck_assert_ptr_null(strstr(tree, "Read"));
