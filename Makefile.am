@@ -1,7 +1,7 @@
 # One make for the whole tree. Each folder lists its own files in a Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_builddir)/src -I$(top_srcdir)/tests $(PROTOBUF_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_builddir)/src -I$(top_srcdir)/tests $(PROTOBUF_CFLAGS) $(JVMTI_CFLAGS) \
 	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(DEFLATE_CFLAGS) $(XXHASH_CFLAGS) \
 	$(JSON_CFLAGS) $(EDIT_CFLAGS) \
 	$(SQLITE_CFLAGS) $(CHECK_CFLAGS)

@@ -69,6 +69,18 @@ AS_IF([test $have_openmp = no && test "$with_openmp" = yes], [RK_NEED([omp-tools
 AC_SUBST([OMPT_CPPFLAGS])
 AC_DEFINE_UNQUOTED([HAVE_OPENMP], [`test $have_openmp = yes && echo 1 || echo 0`], [collect takes --openmp.])
 AM_CONDITIONAL([HAVE_OPENMP], [test $have_openmp = yes])
+AC_ARG_WITH([jdk], [AS_HELP_STRING([--with-jdk=DIR], [the JDK that has jvmti.h; --without-jdk leaves Java out])])
+AS_CASE([$with_jdk], [no], [jdks=], [yes | ""],
+        [jdks="$JAVA_HOME /usr/lib/jvm/default-java /usr/lib/jvm/java"], [jdks=$with_jdk])
+have_jvmti=no
+for jdk in $jdks; do
+    AS_IF([test $have_jvmti = no && test -r "$jdk/include/jvmti.h"],
+          [have_jvmti=yes JVMTI_CFLAGS="-isystem$jdk/include -isystem$jdk/include/linux"])
+done
+AS_IF([test $have_jvmti = yes], [AC_DEFINE([HAVE_JVMTI], [1], [The agent listens to Java machines.])],
+      [test -n "$with_jdk" && test "$with_jdk" != no], [RK_NEED([jvmti.h], [default-jdk-headless])])
+AC_SUBST([JVMTI_CFLAGS])
+AM_CONDITIONAL([HAVE_JVMTI], [test $have_jvmti = yes])
 AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu], [],
         [AC_MSG_ERROR([Reckon needs x86-64 or aarch64 Linux with glibc, not $host])])
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
@@ -93,4 +105,5 @@ AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   -disasm (Zydis): $have_zydis
   native event names (libpfm4): $have_libpfm
   collect --openmp (omp-tools.h): $have_openmp
+  Java machines (JVMTI): $have_jvmti
   tests (Check): $have_check])

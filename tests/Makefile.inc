@@ -24,6 +24,8 @@ include tests/io/Makefile.inc
 include tests/gprofng/Makefile.inc
 include tests/pprof/Makefile.inc
 include tests/sync/Makefile.inc
+include tests/race/Makefile.inc
+include tests/jvm/Makefile.inc
 include tests/api/Makefile.inc
 include tests/counters/Makefile.inc
 include tests/install/Makefile.inc

@@ -84,6 +84,8 @@ include src/collect/mpi/Makefile.inc
 include src/collect/sync/Makefile.inc
 
 # These add to libcollect_a_SOURCES and libagent_la_SOURCES.
+include src/collect/jvm/Makefile.inc
+include src/collect/race/Makefile.inc
 include src/collect/marks/Makefile.inc
 include src/collect/openmp/Makefile.inc
 include src/collect/snapshots/Makefile.inc

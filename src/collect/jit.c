@@ -34,8 +34,8 @@ struct RkJit {
     int64_t next_read;
     RkLayout *layout;
     GString *line;
-    GTree *functions;    // by start; they do not overlap
-    GHashTable *pending; // the sites that have no name yet, by address
+    GTree *functions; // by start; they do not overlap
+    GTree *pending;   // the sites that have no name yet, by address
 };
 
 static int compare_addresses(const void *left, const void *right, G_GNUC_UNUSED void *data)
@@ -61,7 +61,7 @@ RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid)
                    .layout = rk_layout_new(modules, pid, NULL),
                    .line = g_string_new(NULL),
                    .functions = g_tree_new_full(compare_addresses, NULL, NULL, g_free),
-                   .pending = g_hash_table_new(NULL, NULL)};
+                   .pending = g_tree_new_full(compare_addresses, NULL, NULL, NULL)};
     if (jit->root < 0)
         jit->root = open("/", O_PATH | O_CLOEXEC);
     return jit;
@@ -105,12 +105,18 @@ static GTreeNode *find_overlap(const RkJit *jit, uint64_t start, uint64_t end)
     return node && ((Function *)g_tree_node_value(node))->end > start ? node : NULL;
 }
 
-// Later code takes the place of earlier.
-static void add_line(RkJit *jit, char *line)
+static void name_pending(RkJit *jit, uint64_t start, uint64_t end, const char *name)
 {
-    char *size_text, *name;
-    uint64_t start = g_ascii_strtoull(line, &size_text, 16), end = start + g_ascii_strtoull(size_text, &name, 16);
-    if (end <= start || !g_ascii_isspace(*name) || !*g_strstrip(name))
+    for (GTreeNode *node; (node = g_tree_lower_bound(jit->pending, GSIZE_TO_POINTER(start))) &&
+                          GPOINTER_TO_SIZE(g_tree_node_key(node)) < end;) {
+        rk_writer_name_site(jit->writer, GPOINTER_TO_UINT(g_tree_node_value(node)), name);
+        g_tree_remove(jit->pending, g_tree_node_key(node));
+    }
+}
+
+void rk_jit_add(RkJit *jit, uint64_t start, uint64_t end, const char *name)
+{
+    if (end <= start || !*name)
         return;
     for (GTreeNode *old; (old = find_overlap(jit, start, end));)
         g_tree_remove(jit->functions, g_tree_node_key(old));
@@ -118,6 +124,20 @@ static void add_line(RkJit *jit, char *line)
     *function = (Function){.end = end};
     memcpy(function->name, name, strlen(name) + 1);
     g_tree_insert(jit->functions, GSIZE_TO_POINTER(start), function);
+    name_pending(jit, start, end, name);
+}
+
+void rk_jit_remove(RkJit *jit, uint64_t start)
+{
+    g_tree_remove(jit->functions, GSIZE_TO_POINTER(start));
+}
+
+static void add_line(RkJit *jit, char *line)
+{
+    char *size_text, *name;
+    uint64_t start = g_ascii_strtoull(line, &size_text, 16), end = start + g_ascii_strtoull(size_text, &name, 16);
+    if (g_ascii_isspace(*name))
+        rk_jit_add(jit, start, end, g_strstrip(name));
 }
 
 static void read_new_lines(RkJit *jit)
@@ -153,10 +173,10 @@ uint32_t rk_jit_site(RkJit *jit, uint64_t address)
     Function *function = find_function(jit, address);
     if (function)
         return function->site = function->site ?: rk_modules_symbol_site(jit->modules, JIT_OBJECT, function->name);
-    uint32_t site = GPOINTER_TO_UINT(g_hash_table_lookup(jit->pending, GSIZE_TO_POINTER(address)));
+    uint32_t site = GPOINTER_TO_UINT(g_tree_lookup(jit->pending, GSIZE_TO_POINTER(address)));
     if (!site) {
         site = rk_modules_symbol_site(jit->modules, JIT_OBJECT, NULL);
-        g_hash_table_insert(jit->pending, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(site));
+        g_tree_insert(jit->pending, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(site));
     }
     return site;
 }
@@ -181,16 +201,11 @@ void rk_jit_finish(RkJit *jit)
     }
     read_new_lines(jit);
     add_line(jit, jit->line->str);
-    GHashTableIter pending;
-    g_hash_table_iter_init(&pending, jit->pending);
-    for (void *address, *site; g_hash_table_iter_next(&pending, &address, &site);) {
-        const Function *function = find_function(jit, GPOINTER_TO_SIZE(address));
-        rk_writer_name_site(jit->writer, GPOINTER_TO_UINT(site), function ? function->name : "<Unknown>");
-    }
+    name_pending(jit, 0, UINT64_MAX, "<Unknown>");
     if (jit->fd >= 0)
         close(jit->fd);
     close(jit->root);
-    g_hash_table_unref(jit->pending);
+    g_tree_unref(jit->pending);
     rk_layout_free(jit->layout);
     g_tree_unref(jit->functions);
     g_string_free(jit->line, true);

@@ -6,6 +6,7 @@
 #include "collect/openmp/libomp.h"
 #include "collect/perf/probe.h"
 #include "collect/preload.h"
+#include "collect/race/program.h"
 #include "collect/syscall.h"
 
 #include <errno.h>
@@ -56,7 +57,7 @@ static char *find_library(const char *name, GError **error)
 
 static char *find_agent(const RkOptions *options, GError **error)
 {
-    return find_library(options->trace.kinds ? "libreckon-trace.so" : "libreckon-agent.so", error);
+    return find_library(options->trace.kinds & ~RK_TRACE_RACE ? "libreckon-trace.so" : "libreckon-agent.so", error);
 }
 
 static bool add_companion(RkChannel *channel, char *owned_path)
@@ -199,6 +200,7 @@ static int record(RkOptions *options, GError **error)
     if (missing)
         return refuse_program(options->command[0], missing, false);
     if ((options->attach_pid && !rk_attach_check(options->attach_pid, error)) || !find_job(options, error) ||
+        ((options->trace.kinds & RK_TRACE_RACE) && !rk_race_prepare(path, error)) ||
         !rk_events_check(options->events, error) ||
         (options->chooses_events && !rk_events_choose(options->events, error)))
         return RK_EXIT_FAILED;

@@ -249,7 +249,7 @@ static int duplicate(int fd)
     return fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
-static RkBinary *binary_of(RkModule *module)
+RkBinary *rk_module_binary(RkModule *module)
 {
     if (!module->binary_tried && module->fd >= 0)
         module->binary = rk_binary_open(duplicate(module->fd), module->path, NULL, NULL);
@@ -259,13 +259,13 @@ static RkBinary *binary_of(RkModule *module)
 
 const char *rk_module_symbol(RkModule *module, uint64_t address)
 {
-    return binary_of(module) ? rk_binary_symbol_at(module->binary, address) : NULL;
+    return rk_module_binary(module) ? rk_binary_symbol_at(module->binary, address) : NULL;
 }
 
 char *rk_module_data_name(RkModule *module, uint64_t address)
 {
     uint64_t offset = 0;
-    const char *symbol = binary_of(module) ? rk_binary_variable_at(module->binary, address, &offset) : NULL;
+    const char *symbol = rk_module_binary(module) ? rk_binary_variable_at(module->binary, address, &offset) : NULL;
     g_autofree char *name = symbol ? rk_demangle(symbol, RK_NAME_SHORT) : g_path_get_basename(module->path);
     offset = symbol ? offset : address;
     return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_steal_pointer(&name);
@@ -273,14 +273,15 @@ char *rk_module_data_name(RkModule *module, uint64_t address)
 
 char *rk_module_variable(RkModule *module, uint64_t address)
 {
-    const char *symbol = binary_of(module) ? rk_binary_variable_at(module->binary, address, &(uint64_t){0}) : NULL;
+    const char *symbol =
+        rk_module_binary(module) ? rk_binary_variable_at(module->binary, address, &(uint64_t){0}) : NULL;
     return symbol ? rk_demangle(symbol, RK_NAME_SHORT) : NULL;
 }
 
 char *rk_module_code_name(RkModule *module, uint64_t address)
 {
     g_autoptr(GArray) frames = g_array_set_size(g_array_new(false, true, sizeof(RkSourceFrame)), 1);
-    if (binary_of(module))
+    if (rk_module_binary(module))
         rk_binary_resolve(module->binary, address, frames);
     const RkSourceFrame *frame = &g_array_index(frames, RkSourceFrame, 0);
     g_autofree char *name = frame->symbol ? rk_demangle(frame->symbol, RK_NAME_SHORT) : g_strdup("<static>");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/writer.h"
+#include "symbols/binary.h"
 #include "unwind/walk.h"
 
 #include <sys/types.h>
@@ -40,6 +41,9 @@ bool rk_module_starts_with(const RkModule *module, const uint8_t head[RK_MODULE_
 
 // The load bias, given that the code at `offset` in the file is mapped at `address`.
 bool rk_module_bias(const RkModule *module, uint64_t address, uint64_t offset, uint64_t *bias);
+
+// Borrowed; NULL if it has no file.
+RkBinary *rk_module_binary(RkModule *module);
 
 const char *rk_module_symbol(RkModule *module, uint64_t address);
 

@@ -34,7 +34,8 @@ const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n
                         "  -s, --locks on|all|TIME\n"
                         "                        trace every wait for a lock, every call, or waits longer than\n"
                         "                        TIME: microseconds, or with a suffix as in 2ms\n"
-                        "  -r deadlock           look for cycles in the order of locks\n"
+                        "  -r deadlock,race      look for cycles in the order of locks, for data races in a program\n"
+                        "                        built with -fsanitize=thread, or for both\n"
                         "  -m on|off             trace MPI calls: mpirun -n 4 collect -m on ./app. The ranks of\n"
                         "                        a job make one experiment, unless off is given\n"
                         "      --openmp[=libomp] record OpenMP states, and put workers under the function that\n"
@@ -198,14 +199,14 @@ static bool parse_locks(const char *text, RkTraceSettings *trace, GError **error
 
 static bool parse_checks(const char *text, RkTraceSettings *trace, GError **error)
 {
-    static const Choice checks[] = {{"deadlock", true}, {"off", false}, {0}};
-    int64_t is_on;
-    if (!choose(checks, text, &is_on))
-        return refuse(error,
-                      strstr(text, "race") ? "this version does not detect races (-r %s); -r takes deadlock or off"
-                                           : "-r takes deadlock or off, not '%s'",
-                      text);
-    set_trace(trace, RK_TRACE_DEADLOCK, is_on);
+    static const Choice checks[] = {{"deadlock", RK_TRACE_DEADLOCK}, {"race", RK_TRACE_RACE}, {"off", 0}, {0}};
+    g_auto(GStrv) words = g_strsplit(text, ",", -1);
+    for (char **word = words; *word || word == words; word++) {
+        int64_t kind;
+        if (!*word || !choose(checks, g_strstrip(*word), &kind))
+            return refuse(error, "-r takes deadlock, race, both with a comma between, or off, not '%s'", text);
+        set_trace(trace, kind ?: RK_TRACE_DEADLOCK | RK_TRACE_RACE, kind != 0);
+    }
     return true;
 }
 
@@ -487,6 +488,9 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
             return false;
     if (options->snapshot_signal && options->snapshot_signal == options->pause_signal)
         return refuse(error, "-l and -y need different signals, such as USR1 and USR2");
+    if ((options->trace.kinds & RK_TRACE_RACE) && (options->trace.kinds & RK_TRACE_HEAP))
+        return refuse(error, "-H cannot go with -r race, since ThreadSanitizer replaces the allocator; trace the heap "
+                             "of an ordinary build");
     options->command = arguments + optind;
     if (options->action == RK_ACTION_RUN && options->attach_pid)
         return check_attaching(options, error);

@@ -1,5 +1,6 @@
 #include "collect/preload.h"
 
+#include "collect/race/protocol.h"
 #include "collect/syscall.h"
 
 #include <errno.h>
@@ -192,10 +193,18 @@ static size_t count_variables(char *const environment[])
     return count;
 }
 
+static size_t padding_size(const RkShared *shared, char *const environment[])
+{
+    return shared->trace.kinds & RK_TRACE_RACE
+               ? RK_TSAN_OPTIONS_ROOM + strlen(last_value(environment, RK_TSAN_VARIABLE) ?: "")
+               : 0;
+}
+
 size_t rk_preload_room(const RkShared *shared, char *const environment[])
 {
     size_t text_size = sizeof RK_PRELOAD_VARIABLE ":" + strlen(shared->agent_path) + strlen(shared->companions) +
-                       strlen(last_value(environment, RK_PRELOAD_VARIABLE) ?: "") + RK_INVITATION_SIZE;
+                       strlen(last_value(environment, RK_PRELOAD_VARIABLE) ?: "") + RK_INVITATION_SIZE +
+                       padding_size(shared, environment);
     return count_variables(environment) + 3 + text_size / sizeof(char *) + 1;
 }
 
@@ -221,6 +230,8 @@ char **rk_preload_environment(const RkShared *shared, char *const environment[],
     const uint64_t numbers[] = {shared->recorder_pid, shared->recorder_fd, shared->token, birth, companions};
     for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; i++)
         end = rk_append_text(rk_append_number(end, numbers[i]), ":");
+    for (size_t i = padding_size(shared, environment); i > 0; i--)
+        end = rk_append_text(end, " ");
     added[2] = NULL;
     return added;
 }
@@ -252,6 +263,8 @@ bool rk_take_invitation(char **environment, RkInvitation *invitation)
     invitation->token = rk_take_number(&numbers);
     invitation->birth = rk_take_number(&numbers);
     invitation->companions = rk_take_number(&numbers);
+    invitation->room = *ours;
+    invitation->room_size = strlen(*ours);
     remove_variable(ours);
 
     char **preload = find_last(environment, RK_PRELOAD_VARIABLE);

@@ -17,6 +17,10 @@ typedef struct {
     uint64_t token;
     uint64_t birth;      // of the process, if it is new
     uint64_t companions; // how many libraries follow the agent in LD_PRELOAD, before the user's
+
+    // With `-r race`, spaces follow. Taking the invitation leaves them as zeros in /proc/self/environ.
+    char *room;
+    size_t room_size;
 } RkInvitation;
 
 enum { RK_SHARED_PATH_SIZE = 64, RK_INVITATION_SIZE = 128 };

@@ -33,6 +33,13 @@ RkProcess *rk_process_new(RkWatch *watch, pid_t pid, pid_t parent_pid, const RkU
     return process;
 }
 
+// ThreadSanitizer starts one of these, past the C library, to name the frames in its reports.
+static bool is_symbolizer(const RkProcess *process, const char *name)
+{
+    return (process->watch->options->trace.kinds & RK_TRACE_RACE) && !process->image &&
+           (g_str_has_prefix(name, "llvm-symbolizer") || g_str_has_suffix(name, "addr2line"));
+}
+
 void rk_process_set_name(RkProcess *process, const char *name, const char *command_line)
 {
     if (process->id >= 0)
@@ -42,7 +49,7 @@ void rk_process_set_name(RkProcess *process, const char *name, const char *comma
     process->name = g_strdup(name);
     process->command_line = g_strdup(command_line);
     const regex_t *pattern = process->watch->options->follow_pattern;
-    process->is_left_out = process->outcome == RK_AGENT_NOT_FOLLOWING ||
+    process->is_left_out = process->outcome == RK_AGENT_NOT_FOLLOWING || is_symbolizer(process, name) ||
                            (!process->is_first && pattern && regexec(pattern, name, 0, NULL, 0) != 0);
 }
 
@@ -71,14 +78,18 @@ uint32_t rk_process_id(RkProcess *process)
     return process->id;
 }
 
+RkJit *rk_process_jit(RkProcess *process)
+{
+    return process->jit = process->jit ?: rk_jit_new(process->watch->modules, process->watch->writer, process->pid);
+}
+
 uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module, RkWalkFrame frame)
 {
     RkWatch *watch = process->watch;
     if (module || !rk_frame_is_generated(frame))
         return rk_modules_extend(watch->modules, parent, module, frame);
-    process->jit = process->jit ?: rk_jit_new(watch->modules, watch->writer, process->pid);
     uint64_t address = rk_frame_address(frame);
-    if ((module = rk_jit_original(process->jit, &address)))
+    if ((module = rk_jit_original(rk_process_jit(process), &address)))
         return rk_modules_extend(watch->modules, parent, module, rk_frame(1, address));
     return rk_writer_stack(watch->writer, parent, rk_jit_site(process->jit, address));
 }

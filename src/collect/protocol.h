@@ -26,6 +26,7 @@ enum {
     RK_MAX_COMMAND_LINE = 32 << 10,
     RK_TOGGLE_TIMES = 1024,
     RK_MAX_PATH = 4096,
+    RK_MAX_LOG_PREFIX = 1024,
     RK_THREAD_NAME_SIZE = 16,
     RK_THREAD_OBJECTS = 32, // how many objects a thread has numbers for at a time
 };
@@ -50,6 +51,7 @@ typedef enum {
     RK_TRACE_IO = 2,
     RK_TRACE_SYNC = 4,
     RK_TRACE_DEADLOCK = 8,
+    RK_TRACE_RACE = 64, // wraps no call
     RK_TRACE_MPI = 128
 } RkTrace;
 
@@ -86,6 +88,7 @@ typedef struct {
     char agent_path[RK_MAX_PATH];
     char companions[2 * RK_MAX_PATH]; // libraries that are preloaded after the agent; a colon precedes each
     RkOpenmpShared openmp;
+    char race_logs[RK_MAX_LOG_PREFIX]; // see race/protocol.h
 
     _Atomic uint64_t last_toggle; // see pause.h
     _Atomic uint32_t toggles;
@@ -167,7 +170,9 @@ typedef enum {
     RK_RECORD_MARK,         // see marks/protocol.h
     RK_RECORD_OPENMP,       // see openmp/protocol.h
     RK_RECORD_SNAPSHOT,     // see snapshots/protocol.h
-    RK_RECORD_HEAP,         // these three are for tracers
+    RK_RECORD_JVM,          // see jvm/protocol.h
+    RK_RECORD_HEAP,         // from here on, for tracers
+    RK_RECORD_RACE,
     RK_RECORD_IO,
     RK_RECORD_SYNC,
 } RkRecordKind;

@@ -184,6 +184,7 @@ static void check_size(Recorder *recorder)
 static void do_what_is_due(Recorder *recorder)
 {
     drain(recorder, rk_now());
+    rk_tracing_after_drain(recorder->watch->tracing);
     rk_watch_end_fine_timers(recorder->watch);
     rk_watch_reap(recorder->watch);
     int64_t now = rk_now();
@@ -288,6 +289,8 @@ static void say_warnings(Recorder *recorder)
 static const char *suggested_report(const RkOptions *options)
 {
     unsigned traces = options->trace.kinds;
+    if (traces & RK_TRACE_RACE)
+        return traces & RK_TRACE_DEADLOCK ? "-races -deadlocks" : "-races";
     return traces & RK_TRACE_DEADLOCK           ? "-deadlocks"
            : traces & RK_TRACE_HEAP             ? "-heapstat -leaks"
            : traces & RK_TRACE_IO               ? "-ioactivity"

@@ -1,5 +1,6 @@
 #include "collect/records.h"
 
+#include "collect/jvm/jvm.h"
 #include "collect/marks/marks.h"
 #include "collect/openmp/openmp.h"
 #include "collect/perf/perf.h"
@@ -327,6 +328,7 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_EXEC] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_EXEC_FAILED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_SPAWNED] = offsetof(RkLaunchRecord, path),
+        [RK_RECORD_JVM] = sizeof(RkJvmRecord),
         [RK_RECORD_MARK] = sizeof(RkMarkRecord),
         [RK_RECORD_OPENMP] = sizeof(RkOpenmpRecord),
         [RK_RECORD_SNAPSHOT] = sizeof(RkSnapshotRecord),
@@ -357,8 +359,13 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
         rk_snapshots_read(process, rk_process_is_recorded(process) ? find_thread(reader, process, ring) : 0,
                           (const RkSnapshotRecord *)record);
         break;
+    case RK_RECORD_JVM:
+        if (rk_process_is_recorded(process))
+            rk_jvm_read(process, (const RkJvmRecord *)record);
+        break;
     case RK_RECORD_MARK:
     case RK_RECORD_OPENMP:
+    case RK_RECORD_RACE:
     case RK_RECORD_HEAP:
     case RK_RECORD_IO:
     case RK_RECORD_SYNC:

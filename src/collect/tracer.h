@@ -56,11 +56,13 @@ typedef struct {
     void (*read)(void *tracer, const RkTraceEvent *event, const RkRecord *record);
     // At an exit, a death or an exec, or when the recording ends. Frees `process->state`.
     void (*end_process)(void *tracer, RkTracedProcess *process, int64_t time);
+    // Every few milliseconds.
+    void (*after_drain)(void *tracer);
     void (*before_commit)(void *tracer);
     // After the last `end_process`, and before the writer finishes. Frees the tracer.
     void (*finish)(void *tracer);
 } RkTracer;
 
 // Ends with NULL.
-enum { RK_MAX_TRACERS = 4 };
+enum { RK_MAX_TRACERS = 6 };
 extern const RkTracer *const rk_tracers[RK_MAX_TRACERS + 1];

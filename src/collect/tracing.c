@@ -49,6 +49,13 @@ void rk_tracing_end_process(RkTracing *tracing, RkTracedProcess processes[RK_MAX
             tracing->classes[i]->end_process(tracing->tracers[i], &processes[i], time);
 }
 
+void rk_tracing_after_drain(RkTracing *tracing)
+{
+    for (size_t i = 0; i < tracing->count; i++)
+        if (tracing->classes[i]->after_drain)
+            tracing->classes[i]->after_drain(tracing->tracers[i]);
+}
+
 void rk_tracing_before_commit(RkTracing *tracing)
 {
     for (size_t i = 0; i < tracing->count; i++)

@@ -15,4 +15,5 @@ void rk_tracing_read(RkTracing *tracing, RkTracedProcess processes[RK_MAX_TRACER
                      RkTraceEvent *event, const RkRecord *record);
 void rk_tracing_end_process(RkTracing *tracing, RkTracedProcess processes[RK_MAX_TRACERS], int64_t time);
 
+void rk_tracing_after_drain(RkTracing *tracing);
 void rk_tracing_before_commit(RkTracing *tracing);

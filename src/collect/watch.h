@@ -113,7 +113,7 @@ struct RkProcess {
     RkSnapshotBook *snapshots; // or NULL
     GArray *edges;             // see marks/edges.h; or NULL
     bool has_paused;
-    RkJit *jit;               // NULL until a stack has generated code
+    RkJit *jit;               // NULL until needed
     GHashTable *known_stacks; // by stack pointer and program counter
     int64_t last_active;
     int64_t next_search;
@@ -176,6 +176,9 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time);
 
 bool rk_process_is_recorded(const RkProcess *process);
 uint32_t rk_process_id(RkProcess *process);
+
+// The names of the code that the process has generated.
+RkJit *rk_process_jit(RkProcess *process);
 
 // As `rk_modules_extend`, and it also names the code that the process has generated.
 uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module, RkWalkFrame frame);

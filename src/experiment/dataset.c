@@ -238,6 +238,7 @@ void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary)
     RkRunSummary *whole = &dataset->summary;
     whole->duration = sum_of_known(whole->duration, summary.duration);
     whole->lost = sum_of_known(whole->lost, summary.lost);
+    whole->gc_duration += summary.gc_duration;
     whole->partial |= summary.partial;
     if (isnan(whole->exit_status) || whole->exit_status == 0)
         whole->exit_status = sum_of_known(whole->exit_status, summary.exit_status);

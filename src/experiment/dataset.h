@@ -28,6 +28,7 @@ typedef struct {
     double exit_status; // the first that is not 0; 128 plus the signal for a killed program
     double lost;        // packets
     bool partial;       // a run crashed, lost data, or is not over
+    double gc_duration; // seconds, summed over processes; known if there is RK_COLLECTIONS_FEATURE
 } RkRunSummary;
 
 // A kind of `hwc` packet: those whose HWCTAG is its index.

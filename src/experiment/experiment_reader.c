@@ -21,6 +21,7 @@ typedef struct {
     bool has_several_recordings;
     GArray *periods;
     uint64_t processes, threads, packets, lost;
+    uint64_t gc_nanoseconds;
     int64_t ranks;
     bool has_exit;
     RkExitRow exit; // the first that tells of a failure
@@ -123,6 +124,8 @@ static bool read_recording(Experiment *experiment, const char *folder, GError **
     g_array_append_vals(experiment->periods, &(Period){recording, origin->date, commit->time}, 1);
     experiment->ranks = MAX(experiment->ranks, origin->ranks);
     experiment->lost += commit->lost;
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_COLLECTIONS); i++)
+        experiment->gc_nanoseconds += ((const RkCollectionRow *)rk_log_row(log, RK_TABLE_COLLECTIONS, i))->duration;
     experiment->processes += rk_log_size(log, RK_TABLE_PROCESSES) - 1;
     experiment->threads += rk_log_size(log, RK_TABLE_THREADS) - 1;
     return true;
@@ -206,6 +209,7 @@ static void summarise(const Experiment *experiment, const RkMarker *marker)
         .exit_status = NAN,
         .lost = experiment->lost,
         .partial = experiment->partial,
+        .gc_duration = seconds((int64_t)experiment->gc_nanoseconds),
     };
     if (experiment->has_exit)
         summary.exit_status = exit.signal ? 128.0 + exit.signal : exit.code;

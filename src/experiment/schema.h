@@ -106,6 +106,9 @@ typedef enum {
     RK_OMP_STATES,
 } RkOpenmpState;
 
+// The feature of a recording that has a Java machine.
+#define RK_COLLECTIONS_FEATURE "collections"
+
 // A feature is something that a recording can tell: a packet type ("clock"), one of a property's codes
 // ("MSTATE.USER"), or a property that not every recording has ("OMPSTATE").
 // Returns the end of the sentence "X was not recorded: ...", which names the option that records it or says where

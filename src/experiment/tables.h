@@ -26,6 +26,7 @@ typedef enum {
     RK_TABLE_THREAD_ENDS,
     RK_TABLE_SEAMS,
     RK_TABLE_INTERVALS,
+    RK_TABLE_COLLECTIONS,
     RK_TABLE_EXITS,
     RK_TABLE_EXTENTS,
     RK_TABLE_COMMITS, // last, since a commit covers what was written before it
@@ -128,6 +129,11 @@ typedef struct {
 typedef struct {
     int64_t thread, time, name, is_last;
 } RkIntervalRow;
+
+// A pause of a Java machine, which ends at `time`.
+typedef struct {
+    int64_t process, time, duration;
+} RkCollectionRow;
 
 typedef struct {
     int64_t code, signal;

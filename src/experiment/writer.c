@@ -285,6 +285,16 @@ void rk_writer_end_interval(RkWriter *writer, uint32_t thread, int64_t time, con
                       &(RkIntervalRow){thread, elapsed(writer, time), rk_writer_text(writer, name), is_last});
 }
 
+void rk_writer_declare_collections(RkWriter *writer)
+{
+    rk_writer_add_feature(writer, RK_COLLECTIONS_FEATURE);
+}
+
+void rk_writer_add_collection(RkWriter *writer, uint32_t process, int64_t time, int64_t duration)
+{
+    rk_log_writer_add(writer->log, RK_TABLE_COLLECTIONS, &(RkCollectionRow){process, elapsed(writer, time), duration});
+}
+
 uint32_t rk_writer_add_counter(RkWriter *writer, const char *name, const char *title, RkValueKind kind)
 {
     RkCounterRow row = {.name = rk_writer_text(writer, name)};

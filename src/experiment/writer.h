@@ -117,6 +117,10 @@ void rk_writer_rewrite_stacks(RkWriter *writer, RkStackRewriter *rewrite, void *
 void rk_writer_declare_intervals(RkWriter *writer);
 void rk_writer_end_interval(RkWriter *writer, uint32_t thread, int64_t time, const char *name, bool is_last);
 
+// Says that the recording has a Java machine, and adds a pause for garbage collection that ends at `time`.
+void rk_writer_declare_collections(RkWriter *writer);
+void rk_writer_add_collection(RkWriter *writer, uint32_t process, int64_t time, int64_t duration);
+
 // Interns the value of a text property.
 uint32_t rk_writer_text(RkWriter *writer, const char *text);
 

@@ -128,6 +128,7 @@ static bool compile_run_fact(RkFormulaScope *scope, const RkNode *node, RkValue 
                              GError **error)
 {
     RkRunSummary summary = rk_dataset_summary(scope->metrics->dataset);
+    bool has_java = rk_dataset_has_feature(scope->metrics->dataset, RK_COLLECTIONS_FEATURE);
     const struct {
         const char *name;
         double value;
@@ -136,7 +137,8 @@ static bool compile_run_fact(RkFormulaScope *scope, const RkNode *node, RkValue 
         {"duration", summary.duration, "this format does not keep it; an experiment of `collect` does"},
         {"exitstatus", summary.exit_status, "only a run whose end `collect` saw has it"},
         {"lost", summary.lost, "this format does not keep it; an experiment of `collect` does"},
-        {"gcduration", NAN, "the experiment holds no garbage collections of a Java machine"},
+        {"gcduration", has_java ? summary.gc_duration : NAN,
+         "only a Java machine that `collect` started has it, if Reckon was built with a JDK"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
         if (!names_fact(node, facts[i].name))

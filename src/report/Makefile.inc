@@ -75,6 +75,7 @@ analyze_SOURCES = \
 	src/report/noise.c \
 	src/report/noise.h \
 	src/report/output.c \
+	src/report/packet_rows.c src/report/packet_rows.h \
 	src/report/output.h \
 	src/report/progress.c \
 	src/report/progress.h \
@@ -120,6 +121,7 @@ analyze_SOURCES = \
 	src/report/view_callers.c \
 	src/report/view_calltree.c \
 	src/report/view_deadlocks.c \
+	src/report/view_races.c \
 	src/report/view_disassembly.c \
 	src/report/view_experiments.c \
 	src/report/view_functions.c \

@@ -81,6 +81,7 @@ static const RkCommand commands[] = {
      .view = rk_view_locks},
     {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",
      .view = rk_view_deadlocks},
+    {"races", NULL, RK_COMMAND_REPORT, OURS, "data races, with the stacks of both accesses", .view = rk_view_races},
     {"check", "EXPR", RK_COMMAND_REPORT, OURS, "exit with 1 unless EXPR holds: 'heapleakbytes == 0'",
      .view = rk_view_check},
     {"export", "FORMAT:FILE", RK_COMMAND_REPORT, OURS, "write pprof, folded, speedscope, callgrind, trace or sqlite",
@@ -219,7 +220,7 @@ static const RkCommand commands[] = {
 static const char *const absent_abbreviable[] = {"dfuncs", "dheap", "diotrace", "dmap", "dprofile", "dsync", NULL};
 
 // Names that are kept for other reports, and are only ever written in full.
-static const char *const absent_exact[] = {"html", "imbalance", "mpi", "races", "ranks", NULL};
+static const char *const absent_exact[] = {"html", "imbalance", "mpi", "ranks", NULL};
 
 const RkCommand *rk_commands(size_t *count)
 {

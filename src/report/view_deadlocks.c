@@ -1,6 +1,7 @@
 // The view of deadlocks: a row for each acquisition in each cycle, the actual ones first.
 
 #include "report/lock_names.h"
+#include "report/packet_rows.h"
 #include "report/stacks.h"
 #include "report/views.h"
 
@@ -8,7 +9,6 @@
 
 // The first three tell a step from every other.
 enum { PROCESS, CYCLE, STEP, ACTUAL, PID, PROGRAM, THREAD, THREAD_NAME, WANTED, HELD = WANTED + 4, FIELDS = HELD + 4 };
-enum { IDENTIFYING = 3, FIELDS_IN_A_QUERY = 4 };
 
 // Added to WANTED or HELD.
 enum { ADDRESS, SYMBOL, TYPE, STACK };
@@ -40,32 +40,6 @@ static const RkColumn layout[] = {
     {RK_IN_ALL, RK_LAYOUT_STACK, "stack", .heading = "asks at"},
 };
 
-// A step has more fields than a grouping has keys, so several queries each give some. Their rows agree.
-static bool read_steps(RkSession *session, RkReport *report, GArray *steps, GError **error)
-{
-    const RkMetric *count = rk_metrics_private(session->metrics, "deadlocks", error);
-    if (!count)
-        return false;
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)count);
-    for (size_t first = IDENTIFYING; first < FIELDS; first += FIELDS_IN_A_QUERY) {
-        size_t keys = IDENTIFYING + MIN(FIELDS - first, FIELDS_IN_A_QUERY), fields[RK_MAX_KEYS];
-        RkGrouping grouping = {.type = RK_PACKET_DEADLOCK};
-        for (size_t key = 0; key < keys; key++) {
-            fields[key] = key < IDENTIFYING ? key : first + key - IDENTIFYING;
-            grouping.keys[key] = properties[fields[key]];
-        }
-        g_autoptr(RkValues) values = rk_session_query_groups(session, metrics, &grouping, report, error);
-        if (!values)
-            return false;
-        g_array_set_size(steps, rk_values_row_count(values));
-        for (size_t row = 0; row < steps->len; row++)
-            for (size_t key = 0; key < keys; key++)
-                g_array_index(steps, Step, row).of[fields[key]] = rk_values_key(values, row, key);
-    }
-    return true;
-}
-
 // The sort is stable, so cycles stay together and in order.
 static int actual_first(const void *left, const void *right)
 {
@@ -89,11 +63,8 @@ static char *step_text(const RkCatalog *catalog, const Step *step)
 {
     const int64_t *of = step->of;
     g_autofree char *held = lock_text(catalog, of + HELD), *wanted = lock_text(catalog, of + WANTED);
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "Thread %" PRId64, of[THREAD]);
-    if (of[THREAD_NAME] &&
-        !g_str_has_prefix(rk_catalog_text(catalog, of[PROGRAM]), rk_catalog_text(catalog, of[THREAD_NAME])))
-        g_string_append_printf(text, " (%s)", rk_catalog_text(catalog, of[THREAD_NAME]));
+    g_autofree char *thread = rk_thread_text(catalog, of[THREAD], of[THREAD_NAME], of[PROGRAM]);
+    GString *text = g_string_new(thread);
     if (of[HELD + TYPE] == RK_LOCK_MUTEX && !of[HELD + STACK]) {
         g_string_append_printf(text, " waits for %s, whose holder has ended or was left behind by fork", wanted);
         return g_string_free(text, FALSE);
@@ -156,9 +127,9 @@ static void add_step(RkReport *report, const RkSession *session, RkStackCells *s
 RkReport *rk_view_deadlocks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
     g_autoptr(RkReport) report = rk_report_new("deadlocks");
-    g_autoptr(GArray) steps = g_array_new(FALSE, TRUE, sizeof(Step));
-    if (!rk_session_require(session, RK_PACKET_DEADLOCK, report, error) || !rk_session_metrics(session, error) ||
-        !read_steps(session, report, steps, error))
+    g_autoptr(GArray) steps = rk_packet_rows_read(
+        session, &(RkPacketRows){RK_PACKET_DEADLOCK, "deadlocks", properties, FIELDS}, report, error);
+    if (!steps)
         return NULL;
     g_array_sort(steps, actual_first);
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));

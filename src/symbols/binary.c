@@ -366,6 +366,13 @@ const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address)
     return symbol ? symbol->whole->name : rk_go_functions_find(binary->file, address, &go) ? go.symbol : NULL;
 }
 
+bool rk_binary_has_alias(RkBinary *binary, uint64_t address, const char *prefix)
+{
+    load_own_symbols(binary);
+    const RkSymbol *symbol = rk_symbol_table_find(binary->own_symbols, address);
+    return symbol && rk_symbol_has_alias(symbol, prefix);
+}
+
 bool rk_binary_defines(RkBinary *binary, const char *symbol)
 {
     load_own_symbols(binary);

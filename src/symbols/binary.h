@@ -60,6 +60,9 @@ GBytes *rk_binary_code(RkBinary *binary, uint64_t start, uint64_t end);
 // The symbol that covers `address`, or NULL. Quick: it reads the file's own symbol tables and no DWARF.
 const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address);
 
+// Whether any name of that symbol starts with `prefix`. As quick.
+bool rk_binary_has_alias(RkBinary *binary, uint64_t address, const char *prefix);
+
 // Whether its own symbol tables name such a function. As quick.
 bool rk_binary_defines(RkBinary *binary, const char *symbol);
 

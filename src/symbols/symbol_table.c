@@ -286,6 +286,15 @@ const GSList *rk_symbol_table_named(RkSymbolTable *table, const char *name)
     return g_hash_table_lookup(table->by_name, name);
 }
 
+bool rk_symbol_has_alias(const RkSymbol *symbol, const char *prefix)
+{
+    const Function *function = (const Function *)symbol;
+    for (size_t i = 0; i < function->alias_count; i++)
+        if (g_str_has_prefix(function->aliases[i].name, prefix))
+            return true;
+    return false;
+}
+
 bool rk_symbol_table_defines(RkSymbolTable *table, const char *name)
 {
     if (!table->names) {

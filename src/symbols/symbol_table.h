@@ -33,3 +33,6 @@ const GSList *rk_symbol_table_named(RkSymbolTable *table, const char *name);
 
 // Whether any symbol has that `name`.
 bool rk_symbol_table_defines(RkSymbolTable *table, const char *name);
+
+// Whether any of the names at its address starts so.
+bool rk_symbol_has_alias(const RkSymbol *symbol, const char *prefix);

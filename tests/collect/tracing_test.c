@@ -72,7 +72,7 @@ START_TEST(a_plugin_keeps_its_own_operator_new)
 START_TEST(bad_values_are_refused)
 {
     static const char *const options[] = {"-H maybe", "-H sample=0", "-H sample=1x", "-i all",
-                                          "-s -3",    "-s soon",     "-r race"};
+                                          "-s -3",    "-s soon",     "-r race,"};
     g_autoptr(TestRun) run = test_run("collect %s true", options[_i]);
     ck_assert_int_eq(run->status, 125);
     assert_contains(run->err, " takes ");

@@ -98,7 +98,7 @@ typedef struct {
     int32_t pid;
     _Atomic bool has_had_threads;
     _Atomic bool is_paused; // by reckon_pause
-    bool has_marks;         // it calls libreckon, or opens OpenMP regions
+    bool has_marks;         // it calls libreckon, opens OpenMP regions or runs Java
     _Atomic uint32_t grown_rings;
     _Atomic uint64_t unused_threads; // a list's head, with a count of changes in its spare bits
 } RkAgentProcess;

@@ -1,6 +1,7 @@
 // A process's life under the agent: its start, its forks and its end.
 #include "collect/agent/agent.h"
 #include "collect/preload.h"
+#include "collect/race/agent.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -122,6 +123,7 @@ __attribute__((constructor)) static void start_agent(int count __attribute__((un
         !rk_connect(invitation.recorder_pid, invitation.recorder_fd, invitation.token))
         return;
     remember_command(arguments);
+    rk_race_redirect_reports(arguments, environment, &invitation);
     rk_threads_init();
     pthread_atfork(before_fork, NULL, start_forked_child);
     start_image((int64_t)invitation.birth);

@@ -1,6 +1,7 @@
 // Threads, from their creation to their last destructor.
 #include "collect/agent/agent.h"
 #include "collect/preload.h"
+#include "collect/race/agent.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -209,6 +210,7 @@ static void begin_new_thread(RkAgentThread *thread, uint64_t entry_point)
     rk_own.entry_point = entry_point;
     rk_lend_signal_stack(thread);
     begin_thread(thread, NULL);
+    rk_race_announce_thread();
 }
 
 static void *run_posix_thread(void *started)

@@ -147,8 +147,8 @@ static void describe(const RkGpExperiment *experiment, const RkGpLog *log)
 {
     RkDataset *dataset = experiment->dataset;
     double duration = (double)(experiment->end - log->start) / SECOND;
-    rk_dataset_add_summary(dataset,
-                           (RkRunSummary){duration, NAN, (double)experiment->unusable_events, experiment->is_partial});
+    rk_dataset_add_summary(
+        dataset, (RkRunSummary){duration, NAN, (double)experiment->unusable_events, .partial = experiment->is_partial});
     rk_dataset_set_date(dataset, log->date);
     rk_dataset_set_fact(dataset, "folder", "Folder", "%s", log->folder);
     rk_dataset_set_fact(dataset, "host", "Host", "%s", log->host);

@@ -81,7 +81,8 @@ void rk_perf_give_account(const RkPerfImport *import)
     set_facts(import);
     bool is_cut = warn_of_ending(import);
     uint64_t lost = count_lost(import) + import->strays;
-    rk_dataset_add_summary(import->dataset, (RkRunSummary){import->end / 1e9, NAN, lost, is_cut || lost > 0});
+    rk_dataset_add_summary(import->dataset,
+                           (RkRunSummary){import->end / 1e9, NAN, lost, .partial = is_cut || lost > 0});
     if (count_lost(import))
         rk_dataset_warn(import->dataset,
                         "%s: %" PRIu64 " %s lost while recording, beside %" PRIu64 " samples that were kept",
