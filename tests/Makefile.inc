@@ -23,6 +23,7 @@ include tests/heap/Makefile.inc
 include tests/io/Makefile.inc
 include tests/gprofng/Makefile.inc
 include tests/pprof/Makefile.inc
+include tests/export/Makefile.inc
 include tests/sync/Makefile.inc
 include tests/race/Makefile.inc
 include tests/jvm/Makefile.inc
