@@ -18,3 +18,4 @@ CLEANFILES += bench/make-sites
 EXTRA_DIST += bench/code
 EXTRA_DIST += bench/groupings
 EXTRA_DIST += bench/debug-file
+EXTRA_DIST += bench/gprofng-import

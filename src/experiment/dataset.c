@@ -275,7 +275,8 @@ uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter)
 {
     g_autofree char *feature = counter_feature(counter);
     rk_dataset_add_feature(dataset, feature);
-    RkCounter kept = {keep(dataset, counter->name), keep(dataset, counter->title), counter->kind};
+    RkCounter kept = {keep(dataset, counter->name), keep(dataset, counter->title), counter->kind,
+                      counter->event ? keep(dataset, counter->event) : NULL};
     for (uint32_t tag = 0; tag < dataset->counters->len; tag++)
         if (g_array_index(dataset->counters, RkCounter, tag).name == kept.name)
             return tag;

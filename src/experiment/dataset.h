@@ -35,7 +35,8 @@ typedef struct {
 typedef struct {
     const char *name; // of its metric: "samples"
     const char *title;
-    RkValueKind kind; // of HWCINT
+    RkValueKind kind;  // of HWCINT
+    const char *event; // as another profiler names it: "hw-cpu-cycles"; or NULL
 } RkCounter;
 
 // Tells each path's format by its content. `paths` ends with NULL.

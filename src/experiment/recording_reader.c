@@ -95,7 +95,7 @@ static GArray *load_counters(RkDataset *dataset, const RkLog *log)
     for (size_t tag = 0; tag < counters->len; tag++) {
         const RkCounterRow *row = rk_log_row(log, RK_TABLE_COUNTERS, tag + 1);
         RkCounter counter = {rk_log_text(log, row->name), rk_log_text(log, row->title),
-                             rk_counter_unit_kind(rk_log_text(log, row->unit))};
+                             rk_counter_unit_kind(rk_log_text(log, row->unit)), NULL};
         NUMBER(counters, tag) = rk_dataset_add_counter(dataset, &counter);
     }
     return counters;

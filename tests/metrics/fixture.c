@@ -70,7 +70,7 @@ static void add_line(Fixture *fixture, char *line)
         for (size_t i = 1; words[i]; i++)
             rk_dataset_add_feature(fixture->dataset, words[i]);
     } else if (strcmp(words[0], "counter") == 0) {
-        rk_dataset_add_counter(fixture->dataset, &(RkCounter){words[1], words[1], RK_VALUE_NUMBER});
+        rk_dataset_add_counter(fixture->dataset, &(RkCounter){words[1], words[1], RK_VALUE_NUMBER, NULL});
     } else if (strcmp(words[0], "recording") == 0) {
         fixture->recording = rk_dataset_add_recording(fixture->dataset);
     } else if (strcmp(words[0], "packets") == 0) {

@@ -185,7 +185,7 @@ static bool import_folded(RkDataset *dataset, const RkImportFile *file, GError *
         .path = file->path,
         .catalog = rk_dataset_edit_catalog(dataset),
         .sink = sink,
-        .counter = rk_dataset_add_counter(dataset, &(RkCounter){"samples", "Samples", RK_VALUE_NUMBER}),
+        .counter = rk_dataset_add_counter(dataset, &(RkCounter){"samples", "Samples", RK_VALUE_NUMBER, NULL}),
         .line = line,
         .line_number = 1,
     };

@@ -223,7 +223,7 @@ static void add_report(const RkSqlExport *sql)
     size_t count = 0;
     const RkCounter *counters = rk_dataset_counters(dataset, &count);
     for (size_t i = 0; i < count; i++)
-        add_report_row(table, &id, "config_name", counters[i].name);
+        add_report_row(table, &id, "config_name", counters[i].event ? counters[i].event : counters[i].name);
     bool has_clock = rk_export_is_recorded(sql->export, RK_PACKET_CLOCK) &&
                      rk_dataset_has_property(dataset, RK_PACKET_CLOCK, rk_schema_find("NTICK"));
     for (size_t i = 0; has_clock && i < G_N_ELEMENTS(clock_events); i++)

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define OWN_FRAME __attribute__((noipa))
+#define OWN_FRAME __attribute__((noinline, used))
 
 static volatile unsigned long sink;
 static void *volatile block;

@@ -41,11 +41,12 @@ static uint32_t add_counter(RkDataset *dataset, const char *name)
 {
     const RkGenericEvent *generic = rk_generic_event_named(g_str_equal(name, "insts") ? "instructions" : name);
     if (generic)
-        return rk_dataset_add_counter(dataset, &(RkCounter){generic->metric, generic->title,
-                                                            generic->is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER});
+        return rk_dataset_add_counter(dataset,
+                                      &(RkCounter){generic->metric, generic->title,
+                                                   generic->is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER, NULL});
     g_autofree char *word = g_strcanon(g_strndup(name, NAME_LIMIT), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
     g_autofree char *metric = g_strconcat(g_ascii_isdigit(*word) ? "event_" : "", word, NULL);
-    return rk_dataset_add_counter(dataset, &(RkCounter){metric, metric, RK_VALUE_NUMBER});
+    return rk_dataset_add_counter(dataset, &(RkCounter){metric, metric, RK_VALUE_NUMBER, NULL});
 }
 
 static bool take_overflows(void *context, const RkGpEvent *events, size_t count, GError **error)

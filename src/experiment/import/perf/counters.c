@@ -107,8 +107,8 @@ static void add_counter(RkPerfCounters *counters, const RkPerfEvent *event)
                                                : g_strdup(counter->metric);
     bool is_time = generic ? generic->is_time : g_str_equal(counter->metric, "offcpu_time");
     const char *title = generic && !counter->namesakes ? generic->title : event->name ? event->name : name;
-    counter->tag = rk_dataset_add_counter(counters->dataset,
-                                          &(RkCounter){name, title, is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER});
+    counter->tag = rk_dataset_add_counter(
+        counters->dataset, &(RkCounter){name, title, is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER, event->name});
     if (counter->namesakes)
         rk_dataset_warn(counters->dataset, "%s: the event %s overlaps an earlier one of its name, so its metric is %s",
                         counters->path, title, name);

@@ -52,7 +52,7 @@ static void add_type(Import *import, const RkPprof__ValueType *given)
         g_free(name);
         name = g_strdup_printf("%s_%u", stem, number);
     }
-    type.tag = rk_dataset_add_counter(import->dataset, &(RkCounter){name, name, kind});
+    type.tag = rk_dataset_add_counter(import->dataset, &(RkCounter){name, name, kind, NULL});
     import->types[import->type_count++] = type;
 }
 
