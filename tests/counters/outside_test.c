@@ -32,7 +32,8 @@ START_TEST(attaching_records_old_and_new_threads)
     assert_expectations(lines, "x.er");
     ck_assert_double_eq_tol(total_of("i.totalcpu", ""), 0.52, 0.06);
     // Snapshots leave out what came before, and never guess the switches of threads that have gone.
-    ck_assert_double_eq_tol(total_of("i.runuser", "") + total_of("i.runsystem", ""), 0.5, 0.08);
+    double counted = total_of("i.runuser", "") + total_of("i.runsystem", "");
+    ck_assert_double_eq_tol(counted, total_of("i.totalcpu", ""), 0.07);
     ck_assert(!(total_of("i.runswitches", "") > 1e6));
     g_autoptr(json_object) report = test_report("-metrics i.cpu_clock");
     ck_assert_double_gt(test_cell(report, "new_thread", "i.cpu_clock"), 0.1);

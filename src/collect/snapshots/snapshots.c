@@ -8,6 +8,9 @@
 #define LONGEST_GLANCE_PERIOD RK_SECOND
 #define GLANCE_PERIOD_PER_THREAD (2 * RK_MILLISECOND) // each has a file to read
 
+// One without the agent never says that it ends, so its last reading should miss at most one part in so many.
+enum { GLANCES_WITHOUT_AGENT = 50 };
+
 // One process id, from its fork through every exec.
 struct RkSnapshotBook {
     RkOutside outside;
@@ -207,7 +210,8 @@ static void visit(RkProcess *process, int64_t now, bool is_periodic, bool is_ask
     bool glances = now >= book->next_glance && (!process->image || now - process->birth >= FIRST_GLANCE);
     if (!(is_periodic || is_asked || glances) || !is_steady(process, now) || !read_from_outside(process))
         return;
-    book->next_glance = now + MAX(CLAMP((now - process->birth) / 2, FIRST_GLANCE / 2, LONGEST_GLANCE_PERIOD),
+    int64_t period = (now - process->birth) / (process->image ? 2 : GLANCES_WITHOUT_AGENT);
+    book->next_glance = now + MAX(CLAMP(period, FIRST_GLANCE / 2, LONGEST_GLANCE_PERIOD),
                                   process->tasks->len * GLANCE_PERIOD_PER_THREAD);
     if (!is_periodic && !is_asked)
         return;
