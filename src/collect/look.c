@@ -118,7 +118,7 @@ static bool examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *coun
     if (state->number == SYS_restart_syscall && task->last_syscall >= 0)
         state->number = task->last_syscall;
     task->last_syscall = state->number;
-    task->walk_again = walked.stack.worth_retry;
+    task->walk_again = walked.stack.worth_retry || moved;
     task->place = (RkPlace){.state = RK_STATE_STOPPED, .syscall = -1, .cpu = stat.cpu};
     if (!is_stopped(&stat) || moved)
         rk_classify_block(state, frame_symbol, &walked, &task->place);
