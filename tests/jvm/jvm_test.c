@@ -8,7 +8,8 @@ static bool build(void)
 #ifdef HAVE_JVMTI
     g_autofree char *compiler = g_find_program_in_path("javac");
     if (compiler)
-        g_free(test_output("javac -J-XX:TieredStopAtLevel=1 -d . \"$RK_SOURCE_DIR/tests/jvm/programs/Work.java\""));
+        g_free(test_output("javac -J-XX:TieredStopAtLevel=1 -Xlint:all -Werror -d . "
+                           "\"$RK_SOURCE_DIR/tests/jvm/programs/Work.java\""));
     else
         test_skip("javac is not installed");
     return compiler != NULL;

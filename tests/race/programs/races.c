@@ -105,7 +105,7 @@ int main(int count, char **arguments)
         if (strcmp(step, "global") == 0) {
             race(write_deep_and_locked, read_table, "global|table+0xc");
         } else if (strcmp(step, "heap") == 0) {
-            block = malloc(block_size), snprintf(origin, sizeof origin, "heap|main (races.c:%d)", __LINE__);
+            block = calloc(1, block_size), snprintf(origin, sizeof origin, "heap|main (races.c:%d)", __LINE__);
             race(fill_block, read_block, origin);
             block = malloc(block_size);
             race(write_block, free_block, "heap|");
