@@ -28,6 +28,7 @@ include tests/sync/Makefile.inc
 include tests/race/Makefile.inc
 include tests/jvm/Makefile.inc
 include tests/api/Makefile.inc
+include tests/openmp/Makefile.inc
 include tests/counters/Makefile.inc
 include tests/install/Makefile.inc
 include tests/collect/Makefile.inc
