@@ -1,7 +1,7 @@
 // What a thread is doing for a parallel runtime: a code for each kind of state, which its clock packets carry.
 //
 // States change far too often for a record each. A thread just stores its code in its slot of the shared memory. Its
-// own samples copy it from there, and so does `collect` when it finds the thread blocked.
+// own samples copy it from there, and so does `collect` when it finds the thread blocked or queued.
 //
 // To add a kind of state:
 //   1. give it an entry in RkRuntime and RK_RUNTIME_PROPERTIES (experiment/schema.h), and its property in schema.c;
@@ -28,10 +28,11 @@ enum { RK_TEAM_DEPTHS = 8, RK_TEAM_ROUNDS = 1 << 12 };
 
 typedef struct {
     RkTeam team;
+    uint32_t innermost; // the opener of the innermost region that it is in, as a worker or as its leader
     uint8_t states[RK_RUNTIMES];
 } RkActivity;
 
-static inline bool rk_same_states(const RkActivity *one, const RkActivity *other)
+static inline bool rk_same_activity(const RkActivity *one, const RkActivity *other)
 {
-    return __builtin_memcmp(one->states, other->states, sizeof one->states) == 0;
+    return one->innermost == other->innermost && __builtin_memcmp(one->states, other->states, sizeof one->states) == 0;
 }

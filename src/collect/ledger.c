@@ -6,6 +6,7 @@ enum {
     KIN_MEMORY = 64,
     SHORT_PERIODS = 3, // a thread that ends within so many may be missed
     MAX_STRETCH = 4,   // a look stands for at most so many times its share of the clock
+    RECENT_ENTRIES = 8,
     DEBT_PERIODS = 10, // so much blocking cannot have escaped every look
 };
 
@@ -51,6 +52,7 @@ struct RkLedger {
     int64_t cpu, wait, off;
     int64_t charged_cpu, charged_system, charged_off;
     int64_t homeless_wait;
+    RkActivity homeless_activity;
 
     // The thread's life is a line on which each charge follows the last. What lies before `cut` has been dealt with.
     int64_t position, cut;
@@ -142,8 +144,38 @@ static Entry *open_entry(RkLedger *ledger, const Entry *last)
     return &g_array_index(ledger->entries, Entry, *index);
 }
 
+static Entry *find_recent(RkLedger *ledger, const RkActivity *activity)
+{
+    for (size_t back = 1; back <= MIN(ledger->entries->len, RECENT_ENTRIES); back++) {
+        Entry *entry = &g_array_index(ledger->entries, Entry, ledger->entries->len - back);
+        if (rk_same_activity(&entry->place.activity, activity))
+            return entry;
+    }
+    return NULL;
+}
+
+// A thread that waits by yielding uses so little CPU time on a busy machine that it may never be sampled there. The
+// time for which it was queued must not go to what it does `next`, so it gets a place with the state that looks saw.
+static void keep_wait_from(RkLedger *ledger, const RkActivity *next)
+{
+    if (!ledger->homeless_wait || rk_same_activity(&ledger->homeless_activity, next))
+        return;
+    Entry *entry = find_recent(ledger, &ledger->homeless_activity);
+    if (!entry) {
+        RkPlace unseen = {.stack = ledger->setup.unseen_stack(ledger->setup.owner),
+                          .cpu = -1,
+                          .seen = ledger->look.time,
+                          .activity = ledger->homeless_activity};
+        g_array_append_vals(ledger->entries, &(Entry){.place = unseen, .time = ledger->look.time}, 1);
+        entry = find_recent(ledger, &ledger->homeless_activity);
+    }
+    entry->wait += ledger->homeless_wait;
+    ledger->homeless_wait = 0;
+}
+
 static void add_sample(RkLedger *ledger, const RkPlace *place, RkRanIn ran_in, int64_t time, int64_t weight)
 {
+    keep_wait_from(ledger, &place->activity);
     ledger->last_sample = (Entry){.place = *place, .ran_in = ran_in, .time = time};
     ledger->sample_index = -1;
     Entry *entry = open_entry(ledger, &ledger->last_sample);
@@ -157,12 +189,18 @@ static void raise_wait(RkLedger *ledger, int64_t wait)
 {
     if (wait <= ledger->wait)
         return;
-    if (ledger->waking)
+    // The counter grows when the thread gets a CPU, so the look before that is the one that saw it queued.
+    const RkActivity *activity = &ledger->look.activity;
+    bool suits_last_sample = ledger->usage_is_fresh && rk_same_activity(activity, &ledger->last_sample.place.activity);
+    if (ledger->waking) {
         open_entry(ledger, &ledger->last_block)->wait += wait - ledger->wait;
-    else if (ledger->last_sample.time && (ledger->usage_is_fresh || ledger->finished))
+    } else if (ledger->last_sample.time && (suits_last_sample || ledger->finished)) {
         open_entry(ledger, &ledger->last_sample)->wait += wait - ledger->wait;
-    else
+    } else {
+        keep_wait_from(ledger, activity);
         ledger->homeless_wait += wait - ledger->wait;
+        ledger->homeless_activity = *activity;
+    }
     ledger->wait = wait;
 }
 
@@ -220,6 +258,7 @@ void rk_ledger_add_sample(RkLedger *ledger, int64_t time, const RkPlace *place, 
 static void begin_block(RkLedger *ledger, const RkLook *look, int64_t weight)
 {
     bool ran_since_last_block = ledger->last_sample.time > ledger->last_block.time;
+    keep_wait_from(ledger, ran_since_last_block ? &ledger->last_sample.place.activity : &look->blocked->activity);
     ledger->last_block = (Entry){.place = *look->blocked, .blocked = true, .time = look->time};
     ledger->block_index = -1;
     open_entry(ledger, &ledger->last_block)->weight = weight;
@@ -237,6 +276,8 @@ void rk_ledger_look(RkLedger *ledger, const RkLook *look)
     if (ledger->look.blocked && !unmoved)
         ledger->block_tail += interval / 2;
 
+    if (ledger->look.time == ledger->start.time)
+        ledger->look.activity = look->activity;
     ledger->earlier_wait = ledger->wait;
     ledger->cpu = MAX(ledger->cpu, look->cpu);
     raise_wait(ledger, look->wait);
@@ -247,7 +288,7 @@ void rk_ledger_look(RkLedger *ledger, const RkLook *look)
 
     if (unmoved) {
         // A runtime's state may change while the thread sleeps, as when its team's region ends.
-        if (!rk_same_states(&look->blocked->activity, &ledger->last_block.place.activity)) {
+        if (!rk_same_activity(&look->blocked->activity, &ledger->last_block.place.activity)) {
             open_entry(ledger, &ledger->last_block)->certain += interval / 2;
             interval -= interval / 2;
             ledger->block_index = -1;
@@ -312,6 +353,12 @@ static void share_blocked(RkLedger *ledger, Share *certain, Share *likely)
     certain->total = MIN(owed, certain->weight);
     likely->total = MIN(owed - certain->total, likely->weight * MAX_STRETCH);
     ledger->charged_off += certain->total + likely->total;
+}
+
+static const RkActivity *latest_activity(const RkLedger *ledger)
+{
+    return ledger->last_sample.time >= ledger->last_block.time ? &ledger->last_sample.place.activity
+                                                               : &ledger->last_block.place.activity;
 }
 
 static Entry latest_entry(RkLedger *ledger, int64_t time)
@@ -472,6 +519,7 @@ static void cover_last_blocks(RkLedger *ledger, int64_t time)
 
 void rk_ledger_cut(RkLedger *ledger, int64_t time)
 {
+    keep_wait_from(ledger, latest_activity(ledger));
     rk_ledger_settle(ledger);
     if (ledger->last_block.time)
         cover_last_blocks(ledger, time);
@@ -517,6 +565,7 @@ RkUsage rk_ledger_close(RkLedger *ledger, int64_t time)
     } else if (ledger->block_tail) {
         raise_off(ledger, off, time);
     }
+    keep_wait_from(ledger, latest_activity(ledger));
     rk_ledger_settle(ledger);
     cover_last_blocks(ledger, time);
     raise_off(ledger, off, time);

@@ -31,6 +31,7 @@ typedef struct {
     int64_t wait;
     int64_t slices;
     const RkPlace *blocked; // NULL if it is running or queued
+    RkActivity activity;
 } RkLook;
 
 // What short threads with the same start routine were seen to do. It stands in for those that nobody saw in time.

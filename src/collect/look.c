@@ -243,12 +243,11 @@ void rk_task_look(RkTask *task)
     }
     task->is_blocked = finding == FOUND_BLOCKED;
     task->place.seen = now;
-    if (task->is_blocked)
-        task->place.activity = task->has_agent
-                                   ? rk_slot_activity(rk_channel_shared(task->process->watch->channel), task->slot)
-                                   : (RkActivity){0};
+    task->place.activity = task->has_agent
+                               ? rk_slot_activity(rk_channel_shared(task->process->watch->channel), task->slot)
+                               : (RkActivity){0};
     rk_ledger_look(task->ledger, &(RkLook){now, counters.cpu, counters.wait, counters.slices,
-                                           task->is_blocked ? &task->place : NULL});
+                                           task->is_blocked ? &task->place : NULL, task->place.activity});
     if (!task->is_blocked || counters.slices != task->counters.slices)
         task->last_active = task->process->last_active = now;
     task->counters = counters;

@@ -39,6 +39,7 @@ typedef struct {
     volatile RkActivity activity;             // of the thread that owns the slot
     volatile uint16_t rounds[RK_TEAM_DEPTHS]; // see RkTeam
 } RkSlot;
+_Static_assert(sizeof(RkSlot) == 64, "a thread's slot is one line of the cache");
 
 // When a perf event's signal cannot be queued, the kernel sends SIGIO, which kills. So an agent can have them ended.
 typedef enum { RK_FINE_TIMERS_OFF, RK_FINE_TIMERS_ON, RK_FINE_TIMERS_UNWANTED } RkFineTimers;

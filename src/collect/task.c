@@ -54,7 +54,7 @@ static void charge(void *owner, const RkPlace *place, int64_t time, int64_t nano
     RkPlace in_team;
     if (watch->openmp) {
         in_team = *place;
-        rk_openmp_place(watch->openmp, &in_team);
+        rk_openmp_place(watch->openmp, &in_team, place->stack != task->unsampled_stack);
         place = &in_team;
     }
     RkClockPacket packet = {.time = time,

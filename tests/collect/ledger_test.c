@@ -48,7 +48,7 @@ static void pass_step(Simulation *run, const RkPlace *place)
     }
     if (usage->time >= run->next_look) {
         rk_ledger_look(run->ledger,
-                       &(RkLook){usage->time, usage->cpu, usage->wait, run->slices, blocked ? place : NULL});
+                       &(RkLook){usage->time, usage->cpu, usage->wait, run->slices, .blocked = blocked ? place : NULL});
         run->next_look = usage->time + g_rand_int_range(run->random, PERIOD / 2, 3 * PERIOD / 2);
     }
     if (usage->time % SETTLE_PERIOD == 0)

@@ -34,8 +34,10 @@ START_TEST(states_agree_with_the_programs_own_clock)
 {
     if (!build(runs[_i].compiler, runs[_i].flags, "states.c"))
         return;
-    g_autofree char *lines = test_output("OMP_WAIT_POLICY=%s %scollect -O a.er -p hi %s ./program", runs[_i].policy,
-                                         runs[_i].is_locked_down ? lock_down() : "", runs[_i].option);
+    // Left to itself, a small team would combine in critical sections.
+    g_autofree char *lines =
+        test_output("KMP_FORCE_REDUCTION=critical OMP_WAIT_POLICY=%s %scollect -O a.er -p hi %s ./program",
+                    runs[_i].policy, runs[_i].is_locked_down ? lock_down() : "", runs[_i].option);
     assert_expectations(lines, "a.er");
     g_autofree char *header = test_output("analyze -norc -header a.er");
     assert_contains(header, runs[_i].runtime);
@@ -131,8 +133,7 @@ START_TEST(what_cannot_be_seen_is_said)
 {
     if (!build("clang", "-O2", "constructs.c"))
         return;
-    g_autoptr(TestRun) run =
-        test_run("OMP_TOOL=disabled collect -O a.er --openmp ./program");
+    g_autoptr(TestRun) run = test_run("OMP_TOOL=disabled collect -O a.er --openmp ./program");
     assert_contains(run->err, "no OpenMP region was seen");
     assert_not_recorded("ompibar", "--openmp");
 }

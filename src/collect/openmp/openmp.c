@@ -95,7 +95,19 @@ void rk_openmp_read(RkOpenmp *openmp, RkTask *task, uint32_t stack, const RkOpen
     }
 }
 
-void rk_openmp_place(RkOpenmp *openmp, RkPlace *place)
+static uint32_t final_stack(RkOpenmp *openmp, const RkPlace *place, bool was_sampled)
+{
+    RkOpenmpState state = place->activity.states[RK_RUNTIME_OPENMP];
+    const char *frame = states[state].frame;
+    if (state == RK_OMP_IDLE)
+        return rk_openmp_stack(openmp->stacks, 0, 0, frame);
+    uint32_t region = was_sampled ? 0 : opener_stack(openmp, place->activity.innermost);
+    if (region)
+        return rk_openmp_stack(openmp->stacks, 0, region, frame ?: "<Unsampled>");
+    return rk_openmp_stack(openmp->stacks, place->stack, opener_stack(openmp, place->activity.team.opener), frame);
+}
+
+void rk_openmp_place(RkOpenmp *openmp, RkPlace *place, bool was_sampled)
 {
     uint8_t *state = &place->activity.states[RK_RUNTIME_OPENMP];
     *state %= RK_OMP_STATES;
@@ -104,8 +116,7 @@ void rk_openmp_place(RkOpenmp *openmp, RkPlace *place)
         openmp->has_silent_workers |= *state == RK_OMP_NONE;
         *state = RK_OMP_OVERHEAD;
     }
-    uint32_t opener = *state == RK_OMP_IDLE ? 0 : opener_stack(openmp, place->activity.team.opener);
-    place->stack = rk_openmp_stack(openmp->stacks, place->stack, opener, states[*state].frame);
+    place->stack = final_stack(openmp, place, was_sampled);
     if (place->state == RK_STATE_USER_LOCK && states[*state].frame && *state != RK_OMP_OVERHEAD)
         place->contended = *state == RK_OMP_LOCK_WAIT || *state == RK_OMP_CRITICAL_WAIT || *state == RK_OMP_ATOMIC_WAIT;
 }

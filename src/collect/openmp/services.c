@@ -13,6 +13,7 @@ struct RkKnownOpener {
 };
 
 static RK_THREAD_LOCAL uint32_t open_teams;
+static RK_THREAD_LOCAL uint32_t enclosing[RK_TEAM_DEPTHS]; // what RkActivity.innermost goes back to
 
 static void start_in_serial_code(__attribute__((unused)) bool is_forked)
 {
@@ -73,18 +74,24 @@ RkTeam rk_agent_open_team(void)
     uint32_t depth = open_teams++;
     if (!thread || !rk_recorder_lives())
         return (RkTeam){.word = 0};
-    return (RkTeam){.opener = number_opener(thread),
-                    .leader = thread->slot - rk_shared->slots,
-                    .depth = depth < RK_TEAM_DEPTHS ? depth : RK_TEAM_DEPTHS,
-                    .round = depth < RK_TEAM_DEPTHS ? thread->slot->rounds[depth] : 0};
+    RkTeam team = {.opener = number_opener(thread), .leader = thread->slot - rk_shared->slots, .depth = RK_TEAM_DEPTHS};
+    if (depth < RK_TEAM_DEPTHS) {
+        team.depth = depth;
+        team.round = thread->slot->rounds[depth];
+        enclosing[depth] = thread->slot->activity.innermost;
+        thread->slot->activity.innermost = team.opener;
+    }
+    return team;
 }
 
 void rk_agent_close_team(void)
 {
     RkAgentThread *thread = rk_current_thread();
     uint32_t depth = --open_teams;
-    if (thread && depth < RK_TEAM_DEPTHS)
-        thread->slot->rounds[depth] = (thread->slot->rounds[depth] + 1) % RK_TEAM_ROUNDS;
+    if (!thread || depth >= RK_TEAM_DEPTHS)
+        return;
+    thread->slot->rounds[depth] = (thread->slot->rounds[depth] + 1) % RK_TEAM_ROUNDS;
+    thread->slot->activity.innermost = enclosing[depth];
 }
 
 void rk_agent_join_team(RkTeam team)
@@ -95,4 +102,5 @@ void rk_agent_join_team(RkTeam team)
     if (rk_shared->openmp.announces_joins && team.opener != thread->slot->activity.team.opener && rk_recorder_lives())
         send(team.opener, 0, RK_WITHOUT_STACK);
     thread->slot->activity.team.word = team.word;
+    thread->slot->activity.innermost = team.opener;
 }

@@ -1,6 +1,5 @@
 // Runs `main` of each library, which it loads as Python does: unseen by the others, unless a + precedes its name.
 #include <dlfcn.h>
-#include <stdio.h>
 
 int main(int count, char **names)
 {
@@ -14,6 +13,5 @@ int main(int count, char **names)
     }
     for (int i = 1; i < count; i++)
         mains[i]();
-    puts(dlerror() ? "an error" : "no error");
     return 0;
 }

@@ -182,13 +182,13 @@ FRAME static void master_and_single(void)
     expect("master_and_single", "i.ompsngl", in_single);
 }
 
-#pragma omp declare reduction(slowly:double : omp_out += work() + omp_in) initializer(omp_priv = 0)
+#pragma omp declare reduction(slowly:double : omp_out += omp_in > 0 ? work() : 0) initializer(omp_priv = 0)
 
 FRAME static void reduction(void)
 {
     double combining = 0;
 #pragma omp parallel num_threads(2) reduction(slowly : combining)
-    combining = 0;
+    combining = omp_get_thread_num() == 0 ? work() : 0;
     expect("reduction", "i.omprduc", combining);
 }
 #else
