@@ -19,3 +19,4 @@ EXTRA_DIST += bench/code
 EXTRA_DIST += bench/groupings
 EXTRA_DIST += bench/debug-file
 EXTRA_DIST += bench/gprofng-import
+EXTRA_DIST += bench/openmp bench/openmp.c

@@ -90,12 +90,13 @@ uint32_t rk_stamper_join(RkStamper *stamper, uint32_t under, uint32_t stack)
     return joined;
 }
 
-uint32_t rk_stamper_apply(RkStamper *stamper, RkPacketWriter *file, uint32_t thread, int64_t time, uint32_t stack)
+uint32_t rk_stamper_apply(RkStamper *stamper, RkPacketType type, RkPacketWriter *file, uint32_t thread, int64_t time,
+                          uint32_t stack)
 {
     const GArray *changes = g_hash_table_lookup(stamper->timelines, GUINT_TO_POINTER(thread));
     size_t count = changes ? count_until(changes, time) : 0;
     const RkStamps *stamps = count ? &g_array_index(changes, Change, count - 1).stamps : NULL;
-    if (stamper->rewrite)
+    if (stamper->rewrite && type != RK_PACKET_CLOCK)
         stack = stamper->rewrite(stamper->rewriter_data, stack, stamps ? stamps->team : 0);
     if (!stamps)
         return stack;

@@ -16,7 +16,8 @@ void rk_stamper_set_rewriter(RkStamper *stamper, RkStackRewriter *rewrite, void 
 uint32_t rk_stamper_join(RkStamper *stamper, uint32_t under, uint32_t stack);
 
 // Stamps the next row of `file` as the thread was at `time`, and returns the stack that the row is to have.
-uint32_t rk_stamper_apply(RkStamper *stamper, RkPacketWriter *file, uint32_t thread, int64_t time, uint32_t stack);
+uint32_t rk_stamper_apply(RkStamper *stamper, RkPacketType type, RkPacketWriter *file, uint32_t thread, int64_t time,
+                          uint32_t stack);
 
 // All packets up to about `time` have been written.
 void rk_stamper_forget(RkStamper *stamper, int64_t time);

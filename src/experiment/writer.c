@@ -167,7 +167,7 @@ static void add_row(RkWriter *writer, RkPacketType type, int64_t time, uint32_t 
     row[count + 1] = elapsed(writer, time);
     if (writer->stamper) {
         int64_t *stack = writer->stack_columns[type] ? &row[writer->stack_columns[type] - 1] : &no_stack;
-        *stack = rk_stamper_apply(writer->stamper, writer->packets[type], thread, seen, *stack);
+        *stack = rk_stamper_apply(writer->stamper, type, writer->packets[type], thread, seen, *stack);
     }
     rk_packet_writer_add(writer->packets[type], row, &writer->failure);
 }

@@ -110,7 +110,8 @@ void rk_writer_stamp_thread(RkWriter *writer, uint32_t thread, int64_t time, con
 // The stack in which `under` calls the outermost frame of `stack`, as `RkStamps.under` makes them.
 uint32_t rk_writer_join_stacks(RkWriter *writer, uint32_t under, uint32_t stack);
 
-// Has the stack of every later packet pass through `rewrite`, before it is put under another.
+// Has the stack of every later packet pass through `rewrite`, before it is put under another. Clock packets
+// do not: their maker knows more of them.
 void rk_writer_rewrite_stacks(RkWriter *writer, RkStackRewriter *rewrite, void *data);
 
 // Says that the recording has intervals between snapshots, and ends one in the thread's process.

@@ -125,10 +125,10 @@ static bool append_metric(GArray *list, const RkMetric *metric, const Spelling *
     return all_new;
 }
 
-// `all`, `any` and `hwc` stand for several metrics, unless the user has defined one of that name.
+// `all`, `any`, `hwc` and `openmp` stand for several metrics, unless the user has defined one of that name.
 static bool is_wildcard(RkMetrics *metrics, const char *name)
 {
-    if (!g_strv_contains((const char *[]){"all", "any", "hwc", NULL}, name))
+    if (!g_strv_contains((const char *[]){"all", "any", "hwc", "openmp", NULL}, name))
         return false;
     g_autoptr(GError) error = NULL;
     return !rk_metrics_find(metrics, name, &error) && error->domain == RK_METRICS_ERROR;
@@ -136,12 +136,13 @@ static bool is_wildcard(RkMetrics *metrics, const char *name)
 
 static bool append_wildcard(GArray *list, RkMetrics *metrics, const Spelling *spelling, GError **error)
 {
-    bool counters_only = strcmp(spelling->name, "hwc") == 0, wanted = false, found = false;
+    bool is_openmp = g_str_equal(spelling->name, "openmp");
+    bool one_branch = is_openmp || g_str_equal(spelling->name, "hwc"), wanted = false, found = false;
     size_t count = 0;
     const RkMetricNode *tree = rk_metrics_tree(metrics, &count);
     for (const RkMetricNode *node = tree; node < tree + count; node++) {
         if (node->depth == 0)
-            wanted = !counters_only || strcmp(node->name, "hwc") == 0;
+            wanted = !one_branch || g_str_equal(node->name, spelling->name);
         if (!wanted || !node->metric || node->metric->unit == RK_UNIT_TEXT)
             continue;
         Spelling fitting = *spelling;
@@ -152,7 +153,8 @@ static bool append_wildcard(GArray *list, RkMetrics *metrics, const Spelling *sp
     }
     if (!found)
         g_set_error(error, RK_METRICS_ERROR, RK_METRICS_ERROR_NOT_RECORDED,
-                    "no counters were recorded: record them with collect -h EVENT");
+                    is_openmp ? "no OpenMP states were recorded: record them with collect --openmp"
+                              : "no counters were recorded: record them with collect -h EVENT");
     return found;
 }
 

@@ -86,6 +86,9 @@ START_TEST(workers_stand_under_the_function_that_opened_their_region)
     assert_path(3, "first;shared_by_callers;shared_by_callers*;allocate 20");
     assert_path(4, "second;shared_by_callers;shared_by_callers*;allocate 20");
     assert_path(5, "jumper;jumper*;allocate 2");
+    g_autofree char *by_time =
+        test_output("analyze -norc -metrics total -export folded:stacks a.er >/dev/null && cat stacks");
+    ck_assert_msg(!g_regex_match_simple(";main;.*;(main|start_thread);", by_time, 0, 0), "%.1500s", by_time);
 }
 END_TEST
 

@@ -76,8 +76,8 @@ void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket
     cells[RK_HEAP_USAGE] = usage - heap->chunk_change;
     heap->chunk_change += book->usage - usage;
     if (G_UNLIKELY(*heap->parts.stamper))
-        cells[RK_HEAP_STACK] =
-            rk_stamper_apply(*heap->parts.stamper, heap->packets, packet->thread, packet->time, packet->stack);
+        cells[RK_HEAP_STACK] = rk_stamper_apply(*heap->parts.stamper, RK_PACKET_HEAP, heap->packets, packet->thread,
+                                                packet->time, packet->stack);
     rk_packet_writer_add(heap->packets, cells, heap->parts.failure);
 }
 

@@ -101,6 +101,9 @@ static void exclusion(void)
 #pragma omp section
         sections[1] = 4;
     }
+#pragma omp teams num_teams(2)
+#pragma omp parallel num_threads(1)
+    sections[omp_get_team_num()] *= 2;
     printf("%ld %ld %ld %Lg %ld\n", members, copies, locked, wide, sections[0] * sections[1]);
 }
 

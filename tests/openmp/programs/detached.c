@@ -3,7 +3,7 @@
 
 int main(void)
 {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
     int has_run = 0;
 #pragma omp parallel num_threads(2)
 #pragma omp single

@@ -34,9 +34,10 @@ static void on_thread_begin(ompt_thread_t kind, UNUSED ompt_data_t *thread)
 }
 
 static void on_parallel_begin(ompt_data_t *task, UNUSED const ompt_frame_t *frame, ompt_data_t *region,
-                              UNUSED unsigned size, int flags, UNUSED const void *code)
+                              UNUSED unsigned size, UNUSED int flags, UNUSED const void *code)
 {
-    bool is_wrapped = flags & ompt_parallel_invoker_program && rk_state() == RK_OMP_OVERHEAD;
+    // A worker that is still idle here leads a team in a league that was wrapped.
+    bool is_wrapped = rk_state() == RK_OMP_OVERHEAD || rk_state() == RK_OMP_IDLE;
     if (is_wrapped)
         return;
     suspend(task);

@@ -16,7 +16,8 @@
     X(GOMP_parallel_loop_nonmonotonic_guided)        \
     X(GOMP_parallel_loop_nonmonotonic_runtime)       \
     X(GOMP_parallel_loop_maybe_nonmonotonic_runtime) \
-    X(GOMP_parallel_reductions)
+    X(GOMP_parallel_reductions)                      \
+    X(GOMP_teams_reg)
 
 // These take a task's body, and then up to ten integers.
 #define RK_TASK_CALLS(X)        \
