@@ -105,16 +105,24 @@ static GTreeNode *find_overlap(const RkJit *jit, uint64_t start, uint64_t end)
     return node && ((Function *)g_tree_node_value(node))->end > start ? node : NULL;
 }
 
-static void name_pending(RkJit *jit, uint64_t start, uint64_t end, const char *name)
+static Function *find_function(const RkJit *jit, uint64_t address)
+{
+    GTreeNode *node = find_overlap(jit, address, address + 1);
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+static void name_pending(RkJit *jit, uint64_t start, uint64_t end)
 {
     for (GTreeNode *node; (node = g_tree_lower_bound(jit->pending, GSIZE_TO_POINTER(start))) &&
                           GPOINTER_TO_SIZE(g_tree_node_key(node)) < end;) {
-        rk_writer_name_site(jit->writer, GPOINTER_TO_UINT(g_tree_node_value(node)), name);
+        const Function *function = find_function(jit, GPOINTER_TO_SIZE(g_tree_node_key(node)));
+        rk_writer_name_site(jit->writer, GPOINTER_TO_UINT(g_tree_node_value(node)),
+                            function ? function->name : "<Unknown>");
         g_tree_remove(jit->pending, g_tree_node_key(node));
     }
 }
 
-void rk_jit_add(RkJit *jit, uint64_t start, uint64_t end, const char *name)
+static void add_function(RkJit *jit, uint64_t start, uint64_t end, const char *name)
 {
     if (end <= start || !*name)
         return;
@@ -124,7 +132,12 @@ void rk_jit_add(RkJit *jit, uint64_t start, uint64_t end, const char *name)
     *function = (Function){.end = end};
     memcpy(function->name, name, strlen(name) + 1);
     g_tree_insert(jit->functions, GSIZE_TO_POINTER(start), function);
-    name_pending(jit, start, end, name);
+}
+
+void rk_jit_add(RkJit *jit, uint64_t start, uint64_t end, const char *name)
+{
+    add_function(jit, start, end, name);
+    name_pending(jit, start, end);
 }
 
 void rk_jit_remove(RkJit *jit, uint64_t start)
@@ -137,7 +150,7 @@ static void add_line(RkJit *jit, char *line)
     char *size_text, *name;
     uint64_t start = g_ascii_strtoull(line, &size_text, 16), end = start + g_ascii_strtoull(size_text, &name, 16);
     if (g_ascii_isspace(*name))
-        rk_jit_add(jit, start, end, g_strstrip(name));
+        add_function(jit, start, end, g_strstrip(name));
 }
 
 static void read_new_lines(RkJit *jit)
@@ -154,12 +167,6 @@ static void read_new_lines(RkJit *jit)
             }
         }
     }
-}
-
-static Function *find_function(const RkJit *jit, uint64_t address)
-{
-    GTreeNode *node = find_overlap(jit, address, address + 1);
-    return node ? g_tree_node_value(node) : NULL;
 }
 
 uint32_t rk_jit_site(RkJit *jit, uint64_t address)
@@ -201,7 +208,7 @@ void rk_jit_finish(RkJit *jit)
     }
     read_new_lines(jit);
     add_line(jit, jit->line->str);
-    name_pending(jit, 0, UINT64_MAX, "<Unknown>");
+    name_pending(jit, 0, UINT64_MAX);
     if (jit->fd >= 0)
         close(jit->fd);
     close(jit->root);

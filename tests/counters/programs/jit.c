@@ -19,9 +19,8 @@ FRAME static void callback(void)
 static void write_map(const char *path, const char *start)
 {
     FILE *map = fopen(path, "w");
-    if (!spent) // code that has already run keeps the first name that it is given
-        fprintf(map, "%lx 13 replaced\n", (long)start);
-    fprintf(map, "nonsense\n%lx b outer\r\n0x%lx 0x8 inner", (long)start, (long)start + 11);
+    fprintf(map, "%lx 13 replaced\nnonsense\n%lx b outer\r\n0x%lx 0x8 inner", (long)start, (long)start,
+            (long)start + 11);
     fputs("\n", map);
     fclose(map);
 }
