@@ -19,6 +19,7 @@ include tests/experiment/Makefile.inc
 include tests/metrics/Makefile.inc
 include tests/report/Makefile.inc
 include tests/code/Makefile.inc
+include tests/html/Makefile.inc
 include tests/heap/Makefile.inc
 include tests/io/Makefile.inc
 include tests/gprofng/Makefile.inc

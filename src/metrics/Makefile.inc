@@ -32,6 +32,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/plan.c src/metrics/plan.h \
 	src/metrics/query.c src/metrics/query.h \
 	src/metrics/rcfile.c src/metrics/rcfile.h \
+	src/metrics/recipe.c src/metrics/recipe.h \
 	src/metrics/resolve.c \
 	src/metrics/scan.c src/metrics/scan.h \
 	src/metrics/shown_stacks.c src/metrics/shown_stacks.h \

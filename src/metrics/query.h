@@ -20,6 +20,9 @@ typedef struct {
     bool fold_inlined;       // `-inline off`
     RkVisibility visibility; // `-skip`, `-object_hide`
     unsigned threads;        // 0 for one on each processor; the values do not depend on it
+
+    // By stack: the value that a grouping's key STACKID has for it. NULL to tell stacks apart as they are shown.
+    const uint32_t *stack_keys;
 } RkQuery;
 
 typedef enum { RK_EXCLUSIVE, RK_INCLUSIVE, RK_FLAVORS } RkFlavor;

@@ -57,6 +57,16 @@ void rk_tallied_fit_groups(RkTallied *tallied, size_t group_count)
             rk_tally_resize(tallied->tallies->pdata[i], tallied->stack_count);
 }
 
+static uint32_t *stack_keys(const RkTallied *tallied)
+{
+    const RkCatalog *catalog = rk_dataset_catalog(tallied->metrics->dataset);
+    const RkQuery *query = tallied->query;
+    size_t count;
+    rk_catalog_stacks(catalog, &count);
+    return query->stack_keys ? g_memdup2(query->stack_keys, count * sizeof *query->stack_keys)
+                             : rk_stacks_alike(catalog, query->fold_inlined, query->visibility);
+}
+
 bool rk_tallied_prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *columns, GError **error)
 {
     const GPtrArray *tables = tallied->metrics->packets->tables;
@@ -68,8 +78,7 @@ bool rk_tallied_prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *col
         if (!needed[i] || tallied->tables->pdata[i])
             continue;
         if (((const RkTable *)tables->pdata[i])->kind == RK_TABLE_SHOWN) {
-            tallied->tables->pdata[i] = rk_stacks_alike(rk_dataset_catalog(tallied->metrics->dataset),
-                                                        tallied->query->fold_inlined, tallied->query->visibility);
+            tallied->tables->pdata[i] = stack_keys(tallied);
             continue;
         }
         const RkTable *table = tables->pdata[i];

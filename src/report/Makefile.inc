@@ -141,3 +141,4 @@ analyze_SOURCES = \
 	src/report/whole_file.h
 
 include src/report/export/Makefile.inc
+include src/report/html/Makefile.inc

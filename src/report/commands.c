@@ -9,6 +9,7 @@
 #include "report/error.h"
 #include "report/export/export.h"
 #include "report/help.h"
+#include "report/html/html.h"
 #include "report/index_objects.h"
 #include "report/prompt.h"
 #include "report/rc.h"
@@ -84,7 +85,9 @@ static const RkCommand commands[] = {
     {"races", NULL, RK_COMMAND_REPORT, OURS, "data races, with the stacks of both accesses", .view = rk_view_races},
     {"check", "EXPR", RK_COMMAND_REPORT, OURS, "exit with 1 unless EXPR holds: 'heapleakbytes == 0'",
      .view = rk_view_check},
-    {"export", "FORMAT:FILE", RK_COMMAND_REPORT, OURS, "write pprof, folded, speedscope, callgrind, trace or sqlite",
+    {"html", "FILE", RK_COMMAND_REPORT, OURS, "write a page to explore: flame graph, timeline, source",
+     .view = rk_view_html},
+    {"export", "FORMAT:FILE", RK_COMMAND_REPORT, OURS, "write svg, pprof, folded, speedscope, callgrind, trace, sqlite",
      .view = rk_view_export},
 
     {"threads", NULL, RK_COMMAND_REPORT, OURS, "the metrics of each thread, with its name",
@@ -220,7 +223,7 @@ static const RkCommand commands[] = {
 static const char *const absent_abbreviable[] = {"dfuncs", "dheap", "diotrace", "dmap", "dprofile", "dsync", NULL};
 
 // Names that are kept for other reports, and are only ever written in full.
-static const char *const absent_exact[] = {"html", "imbalance", "mpi", "ranks", NULL};
+static const char *const absent_exact[] = {"imbalance", "mpi", "ranks", NULL};
 
 const RkCommand *rk_commands(size_t *count)
 {

@@ -2,6 +2,7 @@
 
 #include "report/comparison.h"
 #include "report/error.h"
+#include "report/html/html.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@ typedef struct {
     const char *name;
     bool (*write)(const RkExport *export, GError **error);
     bool is_binary;
+    bool compares;
 } Format;
 
 static const Format formats[] = {
@@ -19,6 +21,8 @@ static const Format formats[] = {
     {"callgrind", .write = rk_export_callgrind},
     {"trace", .write = rk_export_trace},
     {"sqlite", .write = rk_export_sqlite, .is_binary = true},
+    {"html", rk_export_html, .compares = true},
+    {"svg", rk_export_svg, .compares = true},
 };
 
 static const Format *find_format(const char *argument, GError **error)
@@ -80,7 +84,7 @@ RkReport *rk_view_export(RkSession *session, const char *argument, GError **erro
     if (!report->file || !rk_session_metrics(session, error) || !spares_recordings(session->dataset, expanded, error))
         return NULL;
 
-    if (session->comparison && session->comparison->parts->len > 1)
+    if (!format->compares && session->comparison && session->comparison->parts->len > 1)
         rk_session_warn(session, "-export does not compare: it writes all the %s together",
                         session->comparison->is_of_runs ? "runs" : "parts");
     RkExport export = {session, report, format->name, path, rk_whole_file_stream(report->file)};

@@ -1,0 +1,69 @@
+// The size of the heap over time, for each part: in each slice, the sum of every process's largest size.
+#include "report/html/page.h"
+
+#include <math.h>
+
+enum { HIGHEST, CHANGE, END, FIGURES };
+
+static const char *const definitions[FIGURES] = {
+    "highest = max(heap: HMEM_USAGE)",
+    "change = sum(heap: (HSIZE * ALLOCATED - HFREED) * HWEIGHT where HTYPE IN (MALLOC, FREE, REALLOC))",
+    "end = max(heap: TSTAMP - ETSTAMP + PROCTIME where PROCTIME > 0) unit ns",
+};
+
+// Adds the process whose rows start at `row`, and returns the row after them.
+static size_t add_process(const RkLanes *lanes, const RkValues *values, bool knows_end, size_t row, double *sizes)
+{
+    int64_t process = rk_values_key(values, row, 0);
+    double end = knows_end ? rk_values_get(values, row, END, RK_EXCLUSIVE) * 1e9 : NAN, level = 0;
+    size_t count = rk_values_row_count(values);
+    for (size_t slice = 0; slice < lanes->slice_count; slice++) {
+        double highest = (double)slice * (double)lanes->period > end ? 0 : level;
+        for (; row < count && rk_values_key(values, row, 0) == process &&
+               (rk_values_key(values, row, 1) <= (int64_t)slice || slice + 1 == lanes->slice_count);
+             row++) {
+            highest = fmax(highest, rk_values_get(values, row, HIGHEST, RK_EXCLUSIVE));
+            level += rk_values_get(values, row, CHANGE, RK_EXCLUSIVE);
+        }
+        sizes[slice] += highest;
+    }
+    return row;
+}
+
+static bool add_curve(RkPage *page, json_object *curve, GError **error)
+{
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    for (size_t i = 0; i < FIGURES; i++) {
+        const RkMetric *metric = rk_metrics_private(page->session->metrics, definitions[i], NULL);
+        if (!metric && i != END)
+            return true;
+        if (metric)
+            g_ptr_array_add(metrics, (RkMetric *)metric);
+    }
+    // A filter would part releases from their allocations.
+    RkQuery query = rk_session_new_query(page->session, metrics);
+    query.filter = NULL;
+    g_autofree char *time = rk_lanes_time_key(page->lanes, 1);
+    g_autoptr(RkValues) values =
+        rk_query_groups(page->session->metrics, &query, &(RkGrouping){RK_PACKET_HEAP, .keys = {"EXPID", time}}, error);
+    if (!values)
+        return false;
+    g_autofree double *sizes = g_new0(double, page->lanes->slice_count);
+    for (size_t row = 0; row < rk_values_row_count(values);)
+        row = add_process(page->lanes, values, metrics->len > END, row, sizes);
+    for (size_t slice = 0; slice < page->lanes->slice_count; slice++)
+        rk_json_push(curve, rk_json_number(sizes[slice]));
+    return true;
+}
+
+bool rk_page_add_heap(RkPage *page, GError **error)
+{
+    json_object *curves = rk_json_set(page->model, "heap", json_object_new_array());
+    bool is_done = true;
+    for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
+        rk_page_enter(page, part);
+        is_done = add_curve(page, rk_json_push(curves, json_object_new_array()), error);
+        rk_page_leave(page, part);
+    }
+    return is_done;
+}

@@ -1,0 +1,51 @@
+// What the parts of `-html` share while they fill the page. page/model.d.ts describes what they write.
+//
+// The page gets tallies by stack, thread and time, and the metrics' formulas, and so can work out any row of any
+// selection. A part is a run of a comparison, or else everything.
+#pragma once
+
+#include "metrics/recipe.h"
+#include "report/html/block.h"
+#include "report/html/lanes.h"
+#include "report/html/stack_tree.h"
+#include "report/measures.h"
+
+typedef struct {
+    RkSession *session;
+    RkReport *report; // gathers captions
+    json_object *model;
+    GPtrArray *blocks; // of GBytes
+    size_t size;       // of them all
+
+    GPtrArray *metrics;    // those of the tree, then some built-ins that the panes need
+    GPtrArray *recipes;    // by part. Tallies are numbered through all of them
+    RkMeasures *functions; // the page numbers functions by their rows here
+    RkStackTree *tree;
+    RkLanes *lanes;
+} RkPage;
+
+// Takes over the block, and returns its number.
+json_object *rk_page_add_block(RkPage *page, GBytes *block);
+
+size_t rk_page_part_count(const RkPage *page);
+
+// Between these the session sees that part alone.
+void rk_page_enter(const RkPage *page, size_t part);
+void rk_page_leave(const RkPage *page, size_t part);
+
+// Each of these fills some of the model, in this order.
+bool rk_page_add_metrics(RkPage *page, GError **error);
+bool rk_page_add_functions(RkPage *page, GError **error);
+bool rk_page_add_timeline(RkPage *page, GError **error);
+bool rk_page_add_heap(RkPage *page, GError **error);
+bool rk_page_add_stacks(RkPage *page, GError **error);
+bool rk_page_add_function_values(RkPage *page, GError **error);
+bool rk_page_add_sources(RkPage *page, GError **error);
+bool rk_page_add_selections(RkPage *page, GError **error);
+bool rk_page_add_summary(RkPage *page, GError **error);
+
+// The page's number for a function of the catalog that has packets.
+size_t rk_page_function(const RkPage *page, uint32_t function);
+
+// Prints the document, with the model as its last block.
+void rk_page_print(const RkPage *page, const char *title, FILE *out);

@@ -1,0 +1,207 @@
+// The flame graph's pane: its controls, and what the pointer and the keys do.
+import {CallTree, lineageOf} from './branches.js';
+import {blend, readPalette, stateColour} from './colours.js';
+import {byId, element, menu, refill} from './dom.js';
+import {changeFigure, emptyNote, figure, swatch} from './figures.js';
+import {drawFlame, FlameLayout, ROW_HEIGHT} from './flame_canvas.js';
+import {colourBranches, colourChoices, colouringMetric, statesOfMetric} from './flame_colours.js';
+import {counted, formatValue} from './format.js';
+import {EXCLUSIVE, INCLUSIVE} from './profile.js';
+import {hideTooltip, showTooltip} from './tooltip.js';
+
+/** @typedef {import('./view.js').Scene} Scene */
+/** @typedef {import('./flame_canvas.js').Box} Box */
+
+/** @type {{key: string, tree: CallTree} | null} */
+let grownTree = null;
+
+// Zooming keeps the tree that has been grown.
+/** @param {Scene} scene */
+function callTreeOf({selection, view, groups}) {
+    const weighed = view.width === 'baseline' ? [0] : view.width === 'other' ? [view.group] : groups;
+    const key = JSON.stringify([view.metric, weighed, view.isBottomUp]);
+    if (grownTree?.key !== key || grownTree.tree.selection !== selection)
+        grownTree = {key, tree: new CallTree(selection, view.metric, weighed, view.isBottomUp)};
+    return grownTree.tree;
+}
+
+class FlameGraph {
+    /** @param {Scene} scene @param {CallTree} tree @param {string} colour */
+    constructor(scene, tree, colour) {
+        this.scene = scene;
+        this.tree = tree;
+        this.colour = colour;
+        this.layout = new FlameLayout(tree, tree.follow(scene.view.zoom), byId('flame-view').clientWidth);
+        this.rows = tree.rowsOf(this.layout.boxes.map(box => box.branch));
+        this.matches = scene.profile.search(scene.view.search);
+        this.cursor = this.layout.boxes[this.layout.zoomedRow];
+    }
+
+    // Returns the legend.
+    draw() {
+        const {scene, layout, matches} = this, {profile, view} = scene, palette = readPalette();
+        const functions = layout.boxes.map(box => box.branch.function);
+        const {colours, legend} = colourBranches(scene, palette, this.colour, {rows: this.rows, functions});
+        drawFlame(/** @type {HTMLCanvasElement} */ (byId('flame-canvas')), layout, palette, ({branch, row}, index) => {
+            const isFaint = matches ? !matches[branch.function] : row < layout.zoomedRow;
+            const colour = branch.function < profile.mergedFunction || profile.compares ? colours[index] : palette.neutral;
+            const skipped = row === 0 && layout.hiddenAncestors ? ` › ${counted(layout.hiddenAncestors, 'more frame')}` : '';
+            return {
+                name: profile.functions[branch.function].name + skipped,
+                colour: isFaint ? blend(colour, palette.surface, 0.7) : colour,
+                isMarked: branch.function === view.function,
+            };
+        });
+        return legend;
+    }
+
+    // The box's value, and its share or its change.
+    /** @param {Box} box @param {number} flavor */
+    figuresOf(box, flavor) {
+        const {profile, view, groups, selection, functions} = this.scene, metric = profile.model.metrics[view.metric];
+        const row = this.layout.boxes.indexOf(box), isExact = selection.isComplete(box.branch.function);
+        const values = groups.map(group => this.rows.values(view.metric, flavor, group)[row]);
+        return [
+            ...values.map(value => figure(value, metric, isExact)),
+            profile.compares ? changeFigure(values[1] - values[0], metric, isExact) :
+                element('span', {class: 'muted'}, formatValue(values[0] / functions.total(view.metric, 0), 'fraction')),
+        ];
+    }
+
+    /** @param {Box} box */
+    describe(box) {
+        const {profile: {model, compares, functions}, view, groups} = this.scene, row = this.layout.boxes.indexOf(box);
+        const {name, object} = functions[box.branch.function], ratio = colouringMetric(model, this.colour);
+        /** @param {import('./dom.js').Child} title @param {import('./dom.js').Child[]} cells */
+        const line = (title, cells) => element('tr', {}, element('th', {}, title), ...cells.map(cell => element('td', {}, cell)));
+        /** @param {number} metric */
+        const cellsOf = metric => groups.map(group => figure(this.rows.values(metric, INCLUSIVE, group)[row],
+            model.metrics[metric], this.scene.selection.isComplete(box.branch.function)));
+        const states = this.colour === 'state' ? statesOfMetric(this.scene) : [];
+        return [
+            element('strong', {}, name),
+            element('div', {class: 'muted'}, model.objects[object]),
+            element('table', {},
+                compares && line('', [...groups.map(group => model.groups[group].label), 'Change']),
+                line(view.isBottomUp ? 'By this path' : 'Inclusive', this.figuresOf(box, INCLUSIVE)),
+                !view.isBottomUp && box.row > 0 && line('Exclusive', this.figuresOf(box, EXCLUSIVE)),
+                ratio >= 0 && line(model.metrics[ratio].title, cellsOf(ratio)),
+                ...states.filter(({metric}) => this.rows.values(metric, INCLUSIVE, view.group)[row] > 0).map(
+                    state => line(swatch(stateColour(state), state.title), cellsOf(state.metric)))),
+        ];
+    }
+
+    /** @param {Box} box */
+    pointAt(box) {
+        this.cursor = box;
+        byId('flame-cursor').style.cssText =
+            `left: ${box.left}px; width: ${box.width - 1}px; top: ${box.row * ROW_HEIGHT}px; height: ${ROW_HEIGHT - 1}px`;
+        refill(byId('flame-status'), [
+            element('span', {class: 'name'}, this.scene.profile.functions[box.branch.function].name),
+            ...this.figuresOf(box, INCLUSIVE),
+        ]);
+    }
+
+    /** @param {import('./branches.js').Branch} branch */
+    zoomTo(branch) {
+        hideTooltip();
+        const zoom = lineageOf(branch).slice(1).map(step => step.function);
+        this.scene.go(branch.parent ? {zoom, function: branch.function} : {zoom});
+    }
+
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const zoomed = this.layout.boxes[this.layout.zoomedRow].branch;
+        if (event.altKey || event.ctrlKey || event.metaKey)
+            return;
+        if (event.key.startsWith('Arrow')) {
+            this.pointAt(this.layout.neighbour(this.cursor, event.key) ?? this.cursor);
+            byId('flame-cursor').scrollIntoView({block: 'nearest'});
+        } else if (event.key === 'Enter') {
+            this.zoomTo(this.cursor.branch);
+        } else if (event.key === 'Backspace') {
+            this.zoomTo(zoomed.parent ?? zoomed);
+        } else if (event.key === 'Escape') {
+            this.zoomTo(this.tree.root);
+        } else {
+            return;
+        }
+        event.preventDefault();
+    }
+
+    listen() {
+        const canvas = byId('flame-canvas');
+        canvas.onmousemove = event => {
+            const box = this.layout.boxAt(event.offsetX, event.offsetY);
+            canvas.style.cursor = box ? 'pointer' : '';
+            if (!box) {
+                hideTooltip();
+                return;
+            }
+            if (box !== this.cursor)
+                this.pointAt(box);
+            showTooltip(event, this.describe(box));
+        };
+        canvas.onmouseleave = hideTooltip;
+        canvas.onclick = event => {
+            const box = this.layout.boxAt(event.offsetX, event.offsetY);
+            if (box)
+                this.zoomTo(box.branch);
+        };
+        byId('flame-view').onkeydown = event => this.press(event);
+    }
+
+    notes() {
+        const {layout, matches, tree} = this;
+        return [
+            layout.rests.length > 0 && element('span', {class: 'key'}, element('i', {class: 'hatched'}),
+                layout.isCutShort ? 'Too narrow or deep: zoom in' : 'Too narrow: zoom in'),
+            tree.hasNegatives && element('span', {}, 'Negative values are drawn by their size'),
+            matches && element('strong', {id: 'matched'}, `${formatValue(tree.shareOf(matches), 'fraction')} matches`),
+        ];
+    }
+}
+
+/** @param {Scene} scene @param {string} colour */
+function makeFlameControls(scene, colour) {
+    const {profile: {model, compares}, view, go} = scene;
+    const directions = ['Top-down', 'Bottom-up'].map((label, i) => element('button', {
+        'data-key': label,
+        'aria-pressed': String(view.isBottomUp === Boolean(i)),
+        'click': () => go({isBottomUp: Boolean(i), zoom: []}),
+    }, label));
+    return [
+        view.zoom.length > 0 && element('button', {class: 'button', click: () => go({zoom: []})}, 'Reset zoom'),
+        element('div', {class: 'segments', role: 'group', 'aria-label': 'Direction'}, ...directions),
+        compares && menu('Width', [['', 'Mean of both'], ['baseline', model.groups[0].label], ['other', model.groups[view.group].label]],
+            view.width, width => go({width})),
+        menu('Colour', colourChoices(scene), colour, chosen => go({colour: chosen})),
+    ];
+}
+
+// Why there is no graph, or "".
+/** @param {Scene} scene */
+function flameExcuse(scene) {
+    const {title, addsUp, hasStacks} = scene.profile.model.metrics[scene.view.metric];
+    if (!hasStacks)
+        return `${title} belongs to the run, and has no call stacks.`;
+    if (!addsUp || !scene.profile.hasFormula(scene.view.metric))
+        return `${title} does not add up, so it gives no widths. Choose a sum, and colour its graph by this metric.`;
+    return callTreeOf(scene).root.weight > 0 ? '' : `There is no ${title} in ${scene.selection.isWhole ? 'this run' : 'the selection'}.`;
+}
+
+/** @param {Scene} scene */
+export function showFlame(scene) {
+    const choices = colourChoices(scene), [colour] = choices.find(([value]) => value === scene.view.colour) ?? choices[0];
+    const excuse = flameExcuse(scene);
+    byId('flame-heading').textContent = scene.profile.compares ? 'Differential flame graph' : 'Flame graph';
+    refill(byId('flame-controls'), makeFlameControls(scene, colour));
+    refill(byId('flame-excuse'), [excuse && emptyNote(excuse)]);
+    byId('flame-body').hidden = Boolean(excuse);
+    if (excuse)
+        return;
+    const graph = new FlameGraph(scene, callTreeOf(scene), colour);
+    refill(byId('flame-legend'), [...graph.draw(), ...graph.notes()]);
+    graph.pointAt(graph.cursor);
+    graph.listen();
+}

@@ -1,0 +1,123 @@
+// Lays a call tree out as rows of boxes, the root at the top, and draws them.
+import {lineageOf} from './branches.js';
+import {blend, cssOf, inkOn} from './colours.js';
+import {brushFor} from './dom.js';
+
+/** @typedef {import('./branches.js').Branch} Branch */
+/** @typedef {{row: number, left: number, width: number}} Place */
+/** @typedef {Place & {branch: Branch}} Box */
+
+export const ROW_HEIGHT = 20;
+const NARROWEST_BOX = 2, NARROWEST_LABEL = 28, MOST_ROWS = 200, MOST_ANCESTORS = 6;
+
+export class FlameLayout {
+    /**
+     * @param {import('./branches.js').CallTree} tree
+     * @param {Branch} zoomed fills the width, below its nearest ancestors and the root
+     * @param {number} width
+     */
+    constructor(tree, zoomed, width) {
+        const lineage = lineageOf(zoomed);
+        this.hiddenAncestors = lineage.splice(1, Math.max(lineage.length - 1 - MOST_ANCESTORS, 0)).length;
+        this.width = width;
+        this.zoomedRow = lineage.length - 1;
+        this.isCutShort = false;
+        // Row by row, from left to right.
+        /** @type {Box[]} */
+        this.boxes = lineage.map((branch, row) => ({branch, row, left: 0, width}));
+        // What is too narrow or too deep to be drawn.
+        /** @type {Place[]} */
+        this.rests = [];
+        for (let i = this.zoomedRow; i < this.boxes.length; i++)
+            this.placeChildren(this.boxes[i], tree.childrenOf(this.boxes[i].branch), width / zoomed.weight);
+        this.rowCount = Math.max(...[this.boxes, this.rests].map(places => (places[places.length - 1]?.row ?? 0) + 1));
+    }
+
+    /** @param {Box} parent @param {Branch[]} children @param {number} scale */
+    placeChildren(parent, children, scale) {
+        const row = parent.row + 1;
+        let left = parent.left, rest = 0;
+        for (const branch of children) {
+            const width = branch.weight * scale;
+            if (width < NARROWEST_BOX || row >= MOST_ROWS) {
+                rest += width;
+                continue;
+            }
+            this.boxes.push({branch, row, left, width});
+            left += width;
+        }
+        this.isCutShort = this.isCutShort || (row >= MOST_ROWS && rest > 0);
+        if (rest >= 1)
+            this.rests.push({row, left, width: rest});
+    }
+
+    /** @param {number} x @param {number} y */
+    boxAt(x, y) {
+        const row = Math.floor(y / ROW_HEIGHT);
+        return this.boxes.find(box => box.row === row && x >= box.left && x < box.left + box.width);
+    }
+
+    // Where an arrow key leads.
+    /** @param {Box} box @param {string} key */
+    neighbour(box, key) {
+        const index = this.boxes.indexOf(box), middle = box.left + box.width / 2;
+        if (key === 'ArrowUp')
+            return this.boxAt(middle, (box.row - 1) * ROW_HEIGHT);
+        if (key === 'ArrowDown')
+            return this.boxAt(box.left + 0.5, (box.row + 1) * ROW_HEIGHT);
+        const next = this.boxes[key === 'ArrowLeft' ? index - 1 : index + 1];
+        return next?.row === box.row ? next : undefined;
+    }
+}
+
+/** @param {CanvasRenderingContext2D} brush @param {string} text @param {number} room */
+function fitText(brush, text, room) {
+    text = text.slice(0, room / 3);
+    for (let width, cut = text; cut.length > 1; cut = cut.slice(0, Math.min(cut.length * room / width, cut.length - 1))) {
+        const shown = cut === text ? text : `${cut}…`;
+        width = brush.measureText(shown).width;
+        if (width <= room)
+            return shown;
+    }
+    return '';
+}
+
+/** @param {CanvasRenderingContext2D} brush @param {import('./colours.js').Palette} palette */
+function hatching(brush, palette) {
+    const tile = document.createElement('canvas'), pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext('2d'));
+    tile.width = tile.height = 4;
+    pen.fillStyle = cssOf(blend(palette.surface, palette.text, 0.35));
+    for (let i = 0; i < 4; i++)
+        pen.fillRect(i, 3 - i, 1, 1);
+    return /** @type {CanvasPattern} */ (brush.createPattern(tile, 'repeat'));
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {FlameLayout} layout
+ * @param {import('./colours.js').Palette} palette
+ * @param {(box: Box, index: number) => {name: string, colour: import('./colours.js').Colour, isMarked: boolean}} looksOf
+ */
+export function drawFlame(canvas, layout, palette, looksOf) {
+    const brush = brushFor(canvas, layout.width, layout.rowCount * ROW_HEIGHT);
+    /** @param {Place} place @returns {[number, number, number, number]} */
+    const rectangle = ({row, left, width}) =>
+        [Math.round(left), row * ROW_HEIGHT, Math.max(Math.round(left + width) - Math.round(left) - 1, 1), ROW_HEIGHT - 1];
+    brush.fillStyle = hatching(brush, palette);
+    layout.rests.forEach(rest => brush.fillRect(...rectangle(rest)));
+    brush.font = palette.font;
+    brush.textBaseline = 'middle';
+    brush.strokeStyle = cssOf(palette.text);
+    brush.lineWidth = 1.5;
+    layout.boxes.forEach((box, index) => {
+        const {name, colour, isMarked} = looksOf(box, index), [x, y, width, height] = rectangle(box);
+        brush.fillStyle = cssOf(colour);
+        brush.fillRect(x, y, width, height);
+        if (isMarked)
+            brush.strokeRect(x + 0.75, y + 0.75, width - 1.5, height - 1.5);
+        if (width >= NARROWEST_LABEL) {
+            brush.fillStyle = inkOn(colour);
+            brush.fillText(fitText(brush, name, width - 8), x + 4, y + ROW_HEIGHT / 2);
+        }
+    });
+}

@@ -1,0 +1,94 @@
+// What analyze writes into the page's last block. Other blocks are named by their numbers.
+
+interface Model {
+    metrics: Metric[];
+    picker: {depth: number, title: string, metric: number | null}[];
+    columns: {metric: number, flavor: number}[]; // those of -metrics
+    firstMetric: number;
+    states: Series[];
+    io: Series[];
+
+    groups: {label: string, parts: number[]}[]; // one, unless it is a comparison; a group is the mean of its parts
+    recipes: Recipe[]; // by part
+    findings: Finding[][]; // by part: the rows of -summary
+    heap: number[][]; // by part and slice; empty without a heap trace
+
+    lanes: Lane[];
+    period: number; // of a slice, in seconds
+    sliceCount: number;
+    timeline: LayerShape;
+    layers: LayerShape[]; // the first is of the whole run; later ones tell more apart, and may keep fewer nodes
+    nodeCount: number; // before any were merged
+
+    objects: string[];
+    files: string[];
+    functions: number; // a block of [name, qualifier, object]
+    functionValues: number;
+    tree: number;
+    sources: number;
+
+    experiments: {path: string, facts: {key: string, title: string, value: string}[]}[];
+    captions: string[];
+    warnings: string[];
+}
+
+interface Metric {
+    name: string;
+    title: string;
+    help: string;
+    unit: string;
+    addsUp: boolean;
+    isBuiltIn: boolean;
+    hasStacks: boolean;
+    definition: string[];
+    origin: string;
+}
+
+interface Series {
+    name: string;
+    title: string;
+    metric: number;
+}
+
+// See metrics/recipe.h.
+interface Recipe {
+    isMaximum: boolean[]; // by tally
+    steps: {mnemonic: string, number: number | null, operands: number[]}[];
+    results: (number | null)[]; // by metric and flavor
+}
+
+interface Finding {
+    section: string;
+    metric?: string;
+    name?: string;
+    value?: number | null;
+    unit?: string;
+    detail?: string;
+}
+
+interface Lane {
+    threads: number; // more than 1 in a lane that holds all the rest
+    name: string;
+    program: string;
+    number: number;
+    pid: number;
+    tid: number;
+}
+
+// See layer.h.
+interface LayerShape {
+    block: number;
+    hasLanes: boolean;
+    step: number;
+    kept: number;
+}
+
+interface Sources {
+    functions: Record<number, {file: string, lines: [number, string][]}[] | undefined>;
+    notes: string[];
+}
+
+// Browsers have it; this version of TypeScript does not know.
+declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {
+    constructor(format: string);
+}

@@ -1,0 +1,91 @@
+// What holds for every selection: the model, the functions, and the nodes of the stack tree.
+import {decodeColumn, MODEL_BLOCK, readColumns, readJson} from './blocks.js';
+
+export const EXCLUSIVE = 0, INCLUSIVE = 1;
+
+/**
+ * @template Key, Value
+ * @param {Map<Key, Value>} cache
+ * @param {Key} key
+ * @param {() => Value} make
+ */
+export function remember(cache, key, make) {
+    if (!cache.has(key))
+        cache.set(key, make());
+    return /** @type {Value} */ (cache.get(key));
+}
+
+export class Profile {
+    /**
+     * @param {Model} model
+     * @param {[string, string, number][]} functions
+     * @param {Float64Array[]} tree the columns that stacks.c describes
+     * @param {Uint8Array[]} functionValues those of functions.c
+     */
+    constructor(model, functions, tree, functionValues) {
+        this.model = model;
+        this.functionValues = functionValues;
+        const [parentDistances, nodePlaces, placeFunctions, placeFiles, placeLines, lastNodes] = tree;
+        this.parentDistances = parentDistances;
+        this.nodePlaces = nodePlaces;
+        this.placeFiles = placeFiles;
+        this.placeLines = placeLines;
+        this.lastNodes = lastNodes;
+
+        // Two functions of the page's own follow the recorded ones, and each has one place.
+        this.mergedFunction = functions.length;
+        this.totalFunction = functions.length + 1;
+        this.functions = [...functions, ['<Merged stacks>', '', 0], ['<Total>', '', 0]].map(
+            ([name, qualifier, object]) => ({name: String(name), qualifier: String(qualifier), object: Number(object)}));
+        this.mergedPlace = placeFunctions.length;
+        this.totalPlace = placeFunctions.length + 1;
+        this.placeFunctions = new Int32Array(placeFunctions.length + 2);
+        this.placeFunctions.set(placeFunctions);
+        this.placeFunctions.set([this.mergedFunction, this.totalFunction], this.mergedPlace);
+
+        this.isMaximum = model.recipes.flatMap(recipe => recipe.isMaximum);
+        this.firstTallies = [0];
+        for (const recipe of model.recipes)
+            this.firstTallies.push(this.firstTallies[this.firstTallies.length - 1] + recipe.isMaximum.length);
+        this.compares = model.groups.length > 1;
+        this.timeStep = model.layers[model.layers.length - 1].step || 1;
+
+        /** @type {Map<number, Float64Array>} */
+        this.decoded = new Map();
+    }
+
+    /**
+     * What analyze has worked out for the whole run, by function and then for the total. `values` is empty where the
+     * page can do that itself, and `isWithinNoise` for the baseline.
+     * @param {number} metric
+     * @param {number} flavor
+     * @param {number} group
+     */
+    stored(metric, flavor, group) {
+        const first = 2 * (2 * (group * this.model.metrics.length + metric) + flavor);
+        const [values, isWithinNoise] = [first, first + 1].map(
+            column => remember(this.decoded, column, () => decodeColumn(this.functionValues[column])));
+        return {values, isWithinNoise};
+    }
+
+    // Whether the page can work the metric out for any row.
+    /** @param {number} metric */
+    hasFormula(metric) {
+        return this.model.recipes.every(recipe => recipe.results[2 * metric] !== null);
+    }
+
+    // By function, whether its name holds the text; or null if there is none.
+    /** @param {string} text */
+    search(text) {
+        const wanted = text.trim().toLowerCase();
+        return wanted ? this.functions.map(
+            ({name}, number) => number !== this.totalFunction && name.toLowerCase().includes(wanted)) : null;
+    }
+}
+
+export async function loadProfile() {
+    const model = /** @type {Model} */ (await readJson(MODEL_BLOCK));
+    const [functions, tree, functionValues] =
+        await Promise.all([readJson(model.functions), readColumns(model.tree), readColumns(model.functionValues)]);
+    return new Profile(model, functions, tree.map(decodeColumn), functionValues);
+}

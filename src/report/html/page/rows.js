@@ -1,0 +1,121 @@
+// Rows of a selection: functions, lines, callers and callees. Each is a set of stacks.
+import {evaluate} from './formulas.js';
+import {EXCLUSIVE, remember} from './profile.js';
+import {Accumulator} from './selection.js';
+
+/** @typedef {import('./selection.js').Selection} Selection */
+
+export class Rows {
+    /**
+     * @param {Selection} selection
+     * @param {number} count
+     * @param {(tally: number, isInclusive: boolean) => Float64Array} gather
+     */
+    constructor(selection, count, gather) {
+        this.selection = selection;
+        this.count = count;
+        this.gather = gather;
+        /** @type {Map<string, Float64Array>} */
+        this.cache = new Map();
+    }
+
+    /** @param {number} tally @param {string} reading */
+    read(tally, reading) {
+        return remember(this.cache, `${reading} ${tally}`, () => reading === 'overall' ?
+            new Float64Array(this.count).fill(this.selection.total(tally)) : this.gather(tally, reading === 'inclusive'));
+    }
+
+    /** @param {number} metric @param {number} flavor @param {number} group */
+    values(metric, flavor, group) {
+        return remember(this.cache, `${metric} ${flavor} ${group}`,
+            () => evaluate(this.selection.profile, this, metric, flavor, group));
+    }
+}
+
+/**
+ * A row for each key, such as a function or a place.
+ * @param {Selection} selection
+ * @param {Int32Array} keys by node
+ * @param {number} count
+ */
+export function rowsByKey(selection, keys, count) {
+    return new Rows(selection, count, (tally, isInclusive) => {
+        if (!isInclusive)
+            return selection.gather(tally, count, (_, node) => keys[node]);
+        const values = selection.subtrees(tally), sums = new Accumulator(count, selection.profile.isMaximum[tally]);
+        for (const node of selection.tree.outermost(keys, count))
+            sums.add(keys[node], values[node]);
+        return sums.values;
+    });
+}
+
+// Row N is function N. Where analyze has stored the whole run's values, those count.
+export class FunctionRows {
+    /** @param {Selection} selection */
+    constructor(selection) {
+        this.selection = selection;
+        this.rows = rowsByKey(selection, selection.tree.functions, selection.profile.functions.length);
+        this.totals = new Rows(selection, 1, tally => Float64Array.of(selection.total(tally)));
+    }
+
+    /** @param {number} metric @param {number} flavor @param {number} group */
+    stored(metric, flavor, group) {
+        const none = new Float64Array(0);
+        return this.selection.isWhole ? this.selection.profile.stored(metric, flavor, group) : {values: none, isWithinNoise: none};
+    }
+
+    /** @param {number} metric @param {number} group */
+    total(metric, group) {
+        const {values} = this.stored(metric, EXCLUSIVE, group);
+        return values.length > 0 ? values[values.length - 1] : this.totals.values(metric, EXCLUSIVE, group)[0];
+    }
+
+    /** @param {number} metric @param {number} group */
+    isTotalWithinNoise(metric, group) {
+        const {isWithinNoise} = this.stored(metric, EXCLUSIVE, group);
+        return isWithinNoise[isWithinNoise.length - 1] === 1;
+    }
+
+    // Whether the page has the metric's values for this selection.
+    /** @param {number} metric */
+    knows(metric) {
+        return this.selection.isWhole || this.selection.profile.hasFormula(metric);
+    }
+
+    /** @param {number} metric @param {number} flavor @param {number} group */
+    column(metric, flavor, group) {
+        const {mergedFunction, totalFunction} = this.selection.profile;
+        const {values: stored, isWithinNoise} = this.stored(metric, flavor, group);
+        const values = new Float64Array(this.rows.count);
+        values.set(stored.length > 0 ? stored.subarray(0, mergedFunction) : this.rows.values(metric, flavor, group));
+        values[totalFunction] = this.total(metric, group);
+        return {
+            values,
+            isExact: (/** @type {number} */ row) => stored.length > 0 || this.selection.isComplete(row),
+            isWithinNoise: (/** @type {number} */ row) => row !== mergedFunction && isWithinNoise[Math.min(row, mergedFunction)] === 1,
+        };
+    }
+}
+
+/**
+ * The function's callers and callees, each by function. As in -csingle, only its innermost occurrence on a stack is
+ * credited, and its own row among the callees is what it did itself.
+ * @param {Selection} selection
+ * @param {number} chosen
+ */
+export function callRows(selection, chosen) {
+    const {count, parents, functions} = selection.tree;
+    const NONE = selection.profile.functions.length;
+    const callers = new Int32Array(count).fill(NONE), callees = callers.slice();
+    const isChosen = (/** @type {number} */ node) => functions[node] === chosen;
+    const isCalled = (/** @type {number} */ node) => isChosen(node) || isChosen(parents[node]);
+    for (let node = 1; node < count; node++) {
+        callers[node] = isChosen(node) ? functions[parents[node]] : callers[parents[node]];
+        callees[node] = isCalled(node) ? functions[node] : callees[parents[node]];
+    }
+    return [{keys: callers, isOwn: isChosen}, {keys: callees, isOwn: isCalled}].map(({keys, isOwn}) => ({
+        functions: [...new Set(keys)].filter(key => key !== NONE),
+        rows: new Rows(selection, NONE + 1, (tally, isInclusive) =>
+            selection.gather(tally, NONE + 1, (_, node) => isInclusive || isOwn(node) ? keys[node] : NONE)),
+    }));
+}

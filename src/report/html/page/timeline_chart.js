@@ -1,0 +1,64 @@
+// Draws series over the slices of time.
+import {cssOf} from './colours.js';
+import {brushFor, element} from './dom.js';
+import {formatMoment} from './format.js';
+
+/**
+ * @typedef {object} Curve
+ * @property {string} title
+ * @property {import('./colours.js').Colour} colour
+ * @property {ArrayLike<number>} values by slice
+ */
+
+// The sum of the curves in each slice.
+/** @param {Curve[]} curves */
+export function stackedHeights(curves) {
+    return Array.from(curves[0]?.values ?? [], (_, slice) => curves.reduce((sum, {values}) => sum + (values[slice] || 0), 0));
+}
+
+// Gives neighbouring slices their mean, since bars of a pixel or two look like noise.
+/** @param {Curve[]} curves @param {number} width */
+export function smooth(curves, width) {
+    const NARROWEST_BAR = 5;
+    return curves.map(curve => {
+        const values = Array.from(curve.values), run = Math.ceil(NARROWEST_BAR * values.length / Math.max(width, 1));
+        for (let first = 0; first < values.length; first += run) {
+            const part = values.slice(first, first + run);
+            values.fill(part.reduce((sum, value) => sum + (value || 0), 0) / part.length, first, first + run);
+        }
+        return {...curve, values};
+    });
+}
+
+/**
+ * Stacks the curves. A slice that exceeds `top` is shrunk to fit.
+ * @param {HTMLCanvasElement} canvas
+ * @param {{width: number, height: number, top: number}} frame
+ * @param {Curve[]} curves
+ */
+export function drawStacked(canvas, {width, height, top}, curves) {
+    const brush = brushFor(canvas, width, height), heights = stackedHeights(curves);
+    const floors = heights.map(() => height);
+    const edge = (/** @type {number} */ slice) => Math.round(slice * canvas.width / heights.length) / devicePixelRatio;
+    for (const {colour, values} of curves) {
+        brush.fillStyle = cssOf(colour);
+        heights.forEach((sum, slice) => {
+            const size = height * values[slice] / Math.max(top, sum);
+            if (size > 0) {
+                floors[slice] -= size;
+                brush.fillRect(edge(slice), floors[slice], Math.max(edge(slice + 1) - edge(slice), 1), size);
+            }
+        });
+    }
+}
+
+// Round times, about 100 pixels apart.
+/** @param {number} seconds @param {number} width */
+export function makeTicks(seconds, width) {
+    const least = Math.max(seconds * 90 / Math.max(width, 1), 0.001), power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+    const ticks = [];
+    for (let i = 0; i * step < seconds * (1 - 40 / width); i++)
+        ticks.push(element('span', {style: `left: ${100 * i * step / seconds}%`}, `${formatMoment(i * step)} s`));
+    return ticks;
+}

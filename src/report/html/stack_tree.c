@@ -1,0 +1,93 @@
+#include "report/html/stack_tree.h"
+
+#include "experiment/intern.h"
+#include "metrics/calltree.h"
+#include "report/code_target.h"
+
+typedef struct {
+    const RkFrame *frames;
+    GHashTable *numbers;
+    GArray *places;
+} Places;
+
+static uint32_t place_of(const RkSite *site, const RkFrame *frame, void *data)
+{
+    Places *places = data;
+    RkCodePlace place = {*site, rk_frame_has_line(frame) ? *frame : (RkFrame){.function = frame->function},
+                         site->frame_count ? frame - &places->frames[site->first_frame] : 0};
+    uint32_t number = rk_intern_wide_pair(places->numbers, place.frame.function,
+                                          (uint64_t)place.frame.file << 32 | place.frame.line, places->places->len);
+    if (number == places->places->len)
+        g_array_append_val(places->places, place);
+    return number;
+}
+
+RkStackTree *rk_stack_tree_new(RkSession *session)
+{
+    const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
+    g_autoptr(GHashTable) numbers = rk_wide_pairs_new();
+    Places places = {rk_catalog_frames(catalog, NULL), numbers, g_array_new(FALSE, FALSE, sizeof(RkCodePlace))};
+    RkVisibility visibility = rk_hiding_apply(session->hiding, catalog, session->warnings);
+    g_autoptr(RkCallTree) calls =
+        rk_call_tree_new(catalog, (RkRowRules){session->fold_inlined, visibility, place_of, &places});
+
+    RkStackTree *tree = g_new(RkStackTree, 1);
+    *tree = (RkStackTree){places.places, .node_of_stack = g_new(uint32_t, calls->stack_count),
+                          .stack_count = calls->stack_count};
+    g_autoptr(RkPaths) paths = rk_call_tree_paths(calls, NULL, tree->node_of_stack);
+    tree->kept = tree->count = rk_paths_count(paths);
+    tree->nodes = g_new0(RkTreeNode, tree->count);
+    for (size_t node = 1; node < tree->count; node++)
+        tree->nodes[node] = (RkTreeNode){rk_paths_parent(paths, node), rk_paths_function(paths, node)};
+    return tree;
+}
+
+void rk_stack_tree_free(RkStackTree *tree)
+{
+    g_array_unref(tree->places);
+    g_free(tree->nodes);
+    g_free(tree->node_of_stack);
+    g_free(tree);
+}
+
+static int compare_weights(const void *left, const void *right, void *data)
+{
+    const double *weights = data;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return weights[a] != weights[b] ? (weights[a] > weights[b] ? -1 : 1) : (a > b) - (a < b);
+}
+
+uint32_t *rk_stack_tree_rank(RkStackTree *tree, const double *weights)
+{
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t node = 0; node < tree->count; node++)
+        if (node == 0 || weights[node] > 0)
+            g_array_append_val(order, node);
+    g_array_sort_with_data(order, compare_weights, (void *)weights);
+
+    uint32_t *ranks = g_new0(uint32_t, tree->count);
+    g_autofree RkTreeNode *old = tree->nodes;
+    tree->kept = tree->count = order->len;
+    tree->nodes = g_new(RkTreeNode, tree->count);
+    for (uint32_t rank = 0; rank < tree->count; rank++) {
+        uint32_t node = g_array_index(order, uint32_t, rank);
+        ranks[node] = rank;
+        tree->nodes[rank] = (RkTreeNode){ranks[old[node].parent], old[node].place};
+    }
+    for (size_t stack = 0; stack < tree->stack_count; stack++)
+        tree->node_of_stack[stack] = ranks[tree->node_of_stack[stack]];
+    return ranks;
+}
+
+uint32_t *rk_stack_tree_fold(const RkStackTree *tree, size_t kept)
+{
+    uint32_t *folded = g_new0(uint32_t, tree->count);
+    g_autofree uint32_t *first_lost = g_new0(uint32_t, kept);
+    for (uint32_t node = 0; node < tree->count; node++) {
+        uint32_t parent = tree->nodes[node].parent;
+        if (node >= kept && parent < kept && !first_lost[parent])
+            first_lost[parent] = node;
+        folded[node] = node < kept ? node : parent < kept ? first_lost[parent] : folded[parent];
+    }
+    return folded;
+}

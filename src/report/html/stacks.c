@@ -1,0 +1,171 @@
+// Chooses the layers that have stacks, and merges the lightest stacks of each until the page is small enough.
+#include "experiment/intern.h"
+#include "report/html/layer.h"
+
+#include <math.h>
+
+// Compressed bytes. Base64 makes the file a third larger.
+enum { PAGE_BYTES = 6900000, WHOLE_RUN_BYTES = 3400000, LEAST_SELECTION_BYTES = 450000 };
+
+// More nodes would slow the page down, and more groups the queries.
+enum { MOST_NODES = 400000, MOST_GROUPS = 600000, FEWEST_NODES = 16 };
+
+// Time is told apart less finely before stacks are.
+enum { COMFORTABLE_GROUPS = 250000, LONGEST_STEP = 8 };
+
+static void keep_first(RkLayer *layer, const RkStackTree *tree, size_t kept)
+{
+    g_autofree uint32_t *folded = rk_stack_tree_fold(tree, kept);
+    layer->shape.kept = kept;
+    rk_layer_renumber(layer, folded);
+}
+
+static GBytes *pack_within(RkLayer *layer, const RkPage *page, size_t budget)
+{
+    for (;;) {
+        g_autoptr(GBytes) block = rk_layer_pack(layer, page);
+        double excess = (double)g_bytes_get_size(block) / (double)budget;
+        if (excess <= 1 || layer->shape.kept <= FEWEST_NODES)
+            return g_steal_pointer(&block);
+        keep_first(layer, page->tree, MAX((size_t)(0.9 * (double)layer->shape.kept / excess), FEWEST_NODES));
+    }
+}
+
+// A node weighs the largest share that its subtree has of any sum. For a maximum, it is enough that it weighs at all.
+static double *weigh_nodes(const RkLayer *layer, const RkStackTree *tree)
+{
+    double *weights = g_new0(double, tree->count);
+    for (size_t tally = 0; tally < layer->tallies->len; tally++) {
+        const GArray *entries = layer->tallies->pdata[tally];
+        bool is_maximum = g_array_index(layer->is_maximum, bool, tally);
+        g_autofree double *sums = g_new0(double, tree->count);
+        for (size_t i = 0; i < entries->len; i++) {
+            RkLayerEntry entry = g_array_index(entries, RkLayerEntry, i);
+            sums[entry.node] += is_maximum ? 1 : fabs(entry.value);
+        }
+        for (size_t node = tree->count; node-- > 1;)
+            sums[tree->nodes[node].parent] += sums[node];
+        for (size_t node = 0; entries->len > 0 && node < tree->count; node++)
+            weights[node] = fmax(weights[node], sums[node] / sums[0]);
+    }
+    return weights;
+}
+
+// Columns: each node's distance from its parent, and its place; each place's function, file and line; and for each
+// function, the last node that is in it, which says in which layers it has lost something.
+static void add_tree(RkPage *page)
+{
+    enum { PARENTS, PLACES, FUNCTIONS, FILES, LINES, LAST_NODES, COLUMNS };
+    const RkStackTree *tree = page->tree;
+    GByteArray *columns[COLUMNS];
+    for (size_t i = 0; i < COLUMNS; i++)
+        columns[i] = g_byte_array_new();
+    g_autoptr(GHashTable) places = rk_narrow_pairs_new(), files = rk_narrow_pairs_new();
+    json_object *paths = rk_json_set(page->model, "files", json_object_new_array());
+    size_t function_count = rk_row_set_count(page->functions->rows);
+    g_autofree uint32_t *last_nodes = g_new0(uint32_t, function_count);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        const RkFrame *frame = &g_array_index(tree->places, RkCodePlace, tree->nodes[node].place).frame;
+        size_t function = rk_page_function(page, frame->function), known = g_hash_table_size(places);
+        last_nodes[function] = node;
+        if (node >= tree->kept)
+            continue;
+        uint32_t place = rk_intern_narrow_pair(places, 0, tree->nodes[node].place, known);
+        rk_column_add(columns[PARENTS], node - tree->nodes[node].parent);
+        rk_column_add(columns[PLACES], place);
+        if (place < known)
+            continue;
+        uint32_t file = rk_intern_narrow_pair(files, 0, frame->file, json_object_array_length(paths));
+        if (file == json_object_array_length(paths))
+            rk_json_push(paths, rk_json_text(rk_catalog_text(rk_dataset_catalog(page->session->dataset), frame->file)));
+        rk_column_add(columns[FUNCTIONS], (double)function);
+        rk_column_add(columns[FILES], file);
+        rk_column_add(columns[LINES], frame->line);
+    }
+    for (size_t function = 0; function < function_count; function++)
+        rk_column_add(columns[LAST_NODES], last_nodes[function]);
+    g_autoptr(GByteArray) block = g_byte_array_new();
+    for (size_t i = 0; i < COLUMNS; i++) {
+        rk_block_take_column(block, columns[i]);
+        g_byte_array_unref(columns[i]);
+    }
+    rk_json_set(page->model, "tree", rk_page_add_block(page, rk_block_pack(block)));
+    rk_json_set(page->model, "nodeCount", json_object_new_uint64(tree->count));
+}
+
+bool rk_page_add_stacks(RkPage *page, GError **error)
+{
+    RkStackTree *tree = page->tree = rk_stack_tree_new(page->session);
+    g_autoptr(RkLayer) layer = rk_layer_new(page, (RkLayerShape){.kept = tree->count}, NULL, error);
+    if (!layer)
+        return false;
+    g_autofree double *weights = weigh_nodes(layer, tree);
+    g_autofree uint32_t *ranks = rk_stack_tree_rank(tree, weights);
+    rk_layer_renumber(layer, ranks);
+    keep_first(layer, tree, MIN(tree->count, MOST_NODES));
+    GBytes *block = pack_within(layer, page, WHOLE_RUN_BYTES);
+    tree->kept = layer->shape.kept;
+    rk_json_push(rk_json_set(page->model, "layers", json_object_new_array()), rk_layer_describe(layer, page, block));
+    add_tree(page);
+    return true;
+}
+
+// Selections
+
+// How many groups a query could make at most, give or take the pieces of long spans.
+static double bound_groups(const RkPage *page, RkLayerShape shape)
+{
+    const RkLanes *lanes = page->lanes;
+    double buckets = (double)rk_page_part_count(page) * (shape.has_lanes ? lanes->lane_of->len : 1) *
+                     (shape.step ? ceil((double)lanes->slice_count / (double)shape.step) : 1);
+    return fmin(buckets * (double)shape.kept, (double)lanes->packet_count + buckets);
+}
+
+// Real programs fill few of the buckets, so it starts with as many nodes as are safe, and tries more while they fit.
+static RkLayer *gather(const RkPage *page, RkLayerShape shape, GError **error)
+{
+    for (shape.kept = page->tree->kept; shape.kept > FEWEST_NODES && bound_groups(page, shape) > MOST_GROUPS;)
+        shape.kept = shape.kept * 3 / 4;
+    for (;;) {
+        g_autofree uint32_t *folded = rk_stack_tree_fold(page->tree, shape.kept);
+        RkLayer *layer = rk_layer_new(page, shape, folded, error);
+        if (!layer || shape.kept == page->tree->kept || layer->group_count > MOST_GROUPS / 4)
+            return layer;
+        shape.kept = MIN(shape.kept * MOST_GROUPS / MAX(layer->group_count, 1), page->tree->kept);
+        rk_layer_free(layer);
+    }
+}
+
+static void add_layer(RkPage *page, const RkLayer *layer, GBytes *block)
+{
+    rk_json_push(json_object_object_get(page->model, "layers"), rk_layer_describe(layer, page, block));
+}
+
+// One layer by lane and time serves every selection. If that had to lose stacks, one by lane alone and one by time
+// alone, which lose far fewer, go before it.
+bool rk_page_add_selections(RkPage *page, GError **error)
+{
+    bool has_lanes = page->lanes->count > 1, has_time = page->lanes->slice_count > 1;
+    if (!has_lanes && !has_time)
+        return true;
+    RkLayerShape shape = {has_lanes, has_time, page->tree->kept};
+    while (has_time && shape.step < LONGEST_STEP && bound_groups(page, shape) > COMFORTABLE_GROUPS)
+        shape.step *= 2;
+    g_autoptr(RkLayer) both = gather(page, shape, error);
+    if (!both)
+        return false;
+    size_t budget = PAGE_BYTES - MIN(page->size, PAGE_BYTES - LEAST_SELECTION_BYTES);
+    g_autoptr(GBytes) block = both->shape.kept == page->tree->kept ? rk_layer_pack(both, page) : NULL;
+    bool fits = block && g_bytes_get_size(block) <= budget;
+    const RkLayerShape singles[] = {{.has_lanes = true}, {.step = shape.step}};
+    for (size_t i = 0; !fits && has_lanes && has_time && i < G_N_ELEMENTS(singles); i++) {
+        g_autoptr(RkLayer) single = gather(page, singles[i], error);
+        if (!single)
+            return false;
+        GBytes *packed = pack_within(single, page, budget / (G_N_ELEMENTS(singles) + 1 - i));
+        budget -= MIN(g_bytes_get_size(packed), budget / 2);
+        add_layer(page, single, packed);
+    }
+    add_layer(page, both, fits ? g_steal_pointer(&block) : pack_within(both, page, budget));
+    return true;
+}

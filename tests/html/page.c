@@ -1,0 +1,61 @@
+// Makes the experiments on which scenarios.js drives the page in Chromium.
+#include "html/suite.h"
+
+static bool has_browser(void)
+{
+    return has_program("chromium") && has_program("node");
+}
+
+static void drive(const char *scenarios)
+{
+    g_autoptr(TestRun) run = test_run("node \"$RK_SOURCE_DIR/tests/html/scenarios.js\" %s", scenarios);
+    ck_assert_msg(run->status == 0, "%.1800s", run->err);
+}
+
+START_TEST(the_page_shows_what_the_text_reports_show)
+{
+    if (!has_browser() || !build_program("gcc -g -O0", "html/programs/phases.c"))
+        return;
+    g_free(test_output("collect -o old.er -p hi -H on -i on ./program && collect -o again.er -p hi ./program && "
+                       "collect -o new.er -p hi -H on -i on ./program 3"));
+    test_write_file("runs.erg", "#analyzer experiment group\nold.er\nagain.er\n");
+    write_awkward_names();
+    drive("explore compare awkward");
+}
+END_TEST
+
+START_TEST(what_is_merged_is_labelled_and_totals_stay_exact)
+{
+    if (!has_browser())
+        return;
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL), *folder = g_path_get_dirname(self);
+    g_free(test_output("'%s/../../bench/make-clock' large.er 650000 100000 3000", folder));
+    drive("merged");
+}
+END_TEST
+
+START_TEST(a_failure_leaves_no_file)
+{
+    write_awkward_names();
+    g_autoptr(TestRun) run = test_run("analyze -norc -html report.html -metrics nonesuch -functions awkward.folded");
+    ck_assert_int_eq(run->status, 2);
+    ck_assert(!g_file_test("report.html", G_FILE_TEST_EXISTS));
+}
+END_TEST
+
+START_TEST(a_report_is_the_same_each_time)
+{
+    write_awkward_names();
+    g_free(test_output("analyze -norc -html a.html awkward.folded && analyze -norc -export html:- awkward.folded | "
+                       "cmp - a.html"));
+}
+END_TEST
+
+void add_page_tests(Suite *suite)
+{
+    tcase_add_test(test_case_new(suite, "page"), the_page_shows_what_the_text_reports_show);
+    tcase_add_test(test_case_new(suite, "merging"), what_is_merged_is_labelled_and_totals_stay_exact);
+    TCase *file = test_case_new(suite, "file");
+    tcase_add_test(file, a_failure_leaves_no_file);
+    tcase_add_test(file, a_report_is_the_same_each_time);
+}
