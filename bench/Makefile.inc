@@ -5,6 +5,7 @@ bench_make_clock_LDADD = $(EXPERIMENT_LIBS)
 bench_make_clock_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-clock
 EXTRA_DIST += bench/run bench/views
+EXTRA_DIST += bench/html bench/html.js
 EXTRA_DIST += bench/overhead bench/workload.c
 EXTRA_DIST += bench/perf-import
 EXTRA_DIST += bench/counters bench/counted.c

@@ -8,17 +8,35 @@ const {pathToFileURL} = require('url');
 
 // The sandbox cannot start as root or in most containers, and the only pages are Reckon's own.
 const FLAGS = [
-    '--headless', '--no-sandbox', '--disable-gpu', '--disable-dev-shm-usage', '--remote-debugging-pipe', '--no-first-run',
-    '--disable-background-networking', '--disable-component-update', '--disable-extensions', '--disable-sync',
+    '--headless',
+    '--no-sandbox',
+    '--disable-gpu',
+    '--disable-dev-shm-usage',
+    '--remote-debugging-pipe',
+    '--no-first-run',
+    '--disable-background-networking',
+    '--disable-component-update',
+    '--disable-extensions',
+    '--disable-sync',
     '--host-resolver-rules=MAP * ~NOTFOUND',
 ];
-const KEY_CODES = {Enter: 13, Tab: 9, Backspace: 8, Escape: 27, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40};
+const KEY_CODES = {
+    Enter: 13,
+    Tab: 9,
+    Backspace: 8,
+    Escape: 27,
+    ArrowLeft: 37,
+    ArrowUp: 38,
+    ArrowRight: 39,
+    ArrowDown: 40,
+};
 
 class Browser {
     constructor() {
         this.folder = fs.mkdtempSync(path.join(os.tmpdir(), 'reckon-chromium-'));
-        this.child = spawn('chromium', [...FLAGS, `--user-data-dir=${this.folder}`, 'about:blank'],
-            {stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe']});
+        this.child = spawn('chromium', [...FLAGS, `--user-data-dir=${this.folder}`, 'about:blank'], {
+            stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
+        });
         this.pending = new Map();
         this.lastId = 0;
         this.problems = []; // errors and warnings on the console, and requests for anything but the page
@@ -37,15 +55,17 @@ class Browser {
         if (id) {
             const {resolve, reject} = this.pending.get(id);
             this.pending.delete(id);
-            if (error)
-                reject(new Error(error.message));
-            else
-                resolve(result);
+            if (error) reject(new Error(error.message));
+            else resolve(result);
         } else if (method === 'Page.loadEventFired') {
             this.onLoad();
         } else if (['Runtime.exceptionThrown', 'Runtime.consoleAPICalled', 'Log.entryAdded'].includes(method)) {
             this.problems.push(JSON.stringify(params).slice(0, 900));
-        } else if (method === 'Network.requestWillBeSent' && params.type !== 'Document' && !params.request.url.startsWith('data:')) {
+        } else if (
+            method === 'Network.requestWillBeSent' &&
+            params.type !== 'Document' &&
+            !params.request.url.startsWith('data:')
+        ) {
             this.problems.push(`requested ${params.request.url}`);
         }
     }
@@ -65,10 +85,12 @@ class Browser {
 
     // Runs the function in the page.
     async run(code, ...values) {
-        const {result, exceptionDetails} = await this.send('Runtime.evaluate',
-            {expression: `(${code})(...${JSON.stringify(values)})`, awaitPromise: true, returnByValue: true});
-        if (exceptionDetails)
-            throw new Error(exceptionDetails.exception.description);
+        const {result, exceptionDetails} = await this.send('Runtime.evaluate', {
+            expression: `(${code})(...${JSON.stringify(values)})`,
+            awaitPromise: true,
+            returnByValue: true,
+        });
+        if (exceptionDetails) throw new Error(exceptionDetails.exception.description);
         return result.value;
     }
 
@@ -78,18 +100,16 @@ class Browser {
             while (document.body?.getAttribute('aria-busy') === 'true' && document.getElementById('failure').hidden)
                 await new Promise(resolve => setTimeout(resolve, 2));
         });
-        if (this.problems.length > 0)
-            throw new Error(`the page complained: ${this.problems.join('\n')}`);
+        if (this.problems.length > 0) throw new Error(`the page complained: ${this.problems.join('\n')}`);
     }
 
     async open(file, hash = '') {
         for (const url of ['about:blank', pathToFileURL(file).href + hash]) {
-            const loaded = new Promise(resolve => this.onLoad = resolve);
+            const loaded = new Promise(resolve => (this.onLoad = resolve));
             await this.send('Page.navigate', {url});
             await loaded;
         }
-        if (this.problems.length > 0)
-            throw new Error(`the page complained: ${this.problems.join('\n')}`);
+        if (this.problems.length > 0) throw new Error(`the page complained: ${this.problems.join('\n')}`);
         await this.settle();
     }
 
@@ -107,8 +127,7 @@ class Browser {
         const mouse = (type, [x, y], buttons) =>
             this.send('Input.dispatchMouseEvent', {type, x, y, buttons, button: 'left', clickCount: 1});
         await mouse('mousePressed', points[0], 1);
-        for (const point of points.slice(1))
-            await mouse('mouseMoved', point, 1);
+        for (const point of points.slice(1)) await mouse('mouseMoved', point, 1);
         await mouse('mouseReleased', points[points.length - 1], 0);
         await this.settle();
     }
@@ -121,7 +140,12 @@ class Browser {
     async press(...keys) {
         for (const key of keys) {
             const text = key === 'Enter' ? '\r' : key.length === 1 ? key : undefined;
-            await this.send('Input.dispatchKeyEvent', {type: 'keyDown', key, text, windowsVirtualKeyCode: KEY_CODES[key]});
+            await this.send('Input.dispatchKeyEvent', {
+                type: 'keyDown',
+                key,
+                text,
+                windowsVirtualKeyCode: KEY_CODES[key],
+            });
             await this.send('Input.dispatchKeyEvent', {type: 'keyUp', key, windowsVirtualKeyCode: KEY_CODES[key]});
             await this.settle();
         }

@@ -2,30 +2,45 @@
 'use strict';
 
 // Each row of a table: its name, and by column the unrounded value and the text.
-exports.readRows = (browser, selector) => browser.run(wanted => [...document.querySelectorAll(`${wanted} tbody tr:not(.file)`)].map(row => {
-    const cells = [...row.querySelectorAll('td')].map((cell, i) => [cell.dataset.column ?? i, cell.querySelector('.figure') ?? cell]);
-    return {
-        name: row.querySelector('.name')?.firstChild.textContent ?? row.dataset.line,
-        values: Object.fromEntries(cells.map(([key, cell]) => [key, cell.dataset.value])),
-        texts: Object.fromEntries(cells.map(([key, cell]) => [key, cell.textContent])),
-    };
-}), selector);
+exports.readRows = (browser, selector) =>
+    browser.run(
+        wanted =>
+            [...document.querySelectorAll(`${wanted} tbody tr:not(.file)`)].map(row => {
+                const cells = [...row.querySelectorAll('td')].map((cell, i) => [
+                    cell.dataset.column ?? i,
+                    cell.querySelector('.figure') ?? cell,
+                ]);
+                return {
+                    name: row.querySelector('.name')?.firstChild.textContent ?? row.dataset.line,
+                    values: Object.fromEntries(cells.map(([key, cell]) => [key, cell.dataset.value])),
+                    texts: Object.fromEntries(cells.map(([key, cell]) => [key, cell.textContent])),
+                };
+            }),
+        selector,
+    );
 
 exports.readFunctions = async browser => {
-    while (await browser.run(() => document.querySelector('.more') !== null))
-        await browser.click('.more');
+    while (await browser.run(() => document.querySelector('.more') !== null)) await browser.click('.more');
     return exports.readRows(browser, '#function-rows');
 };
 
-exports.readTotals = browser => browser.run(() => Object.fromEntries([...document.querySelectorAll('#metrics button')].map(
-    button => [button.dataset.key, button.querySelector('.figure').dataset.value])));
+exports.readTotals = browser =>
+    browser.run(() =>
+        Object.fromEntries(
+            [...document.querySelectorAll('#metrics button')].map(button => [
+                button.dataset.key,
+                button.querySelector('.figure').dataset.value,
+            ]),
+        ),
+    );
 
 // The box of the flame graph that is pointed at.
-exports.readBox = browser => browser.run(() => ({
-    name: document.querySelector('#flame-status .name').textContent,
-    values: [...document.querySelectorAll('#flame-status .figure')].map(figure => figure.dataset.value),
-    part: document.getElementById('flame-cursor').offsetWidth / document.getElementById('flame-canvas').offsetWidth,
-}));
+exports.readBox = browser =>
+    browser.run(() => ({
+        name: document.querySelector('#flame-status .name').textContent,
+        values: [...document.querySelectorAll('#flame-status .figure')].map(figure => figure.dataset.value),
+        part: document.getElementById('flame-cursor').offsetWidth / document.getElementById('flame-canvas').offsetWidth,
+    }));
 
 exports.readText = (browser, selector) => browser.run(wanted => document.querySelector(wanted).innerText, selector);
 
@@ -38,17 +53,22 @@ exports.pickMetric = (browser, name) => browser.click(`#metrics [data-key="${nam
 exports.pickFunction = (browser, name) => browser.click(`#function-rows .name[title="${name}"]`);
 
 exports.choose = async (browser, label, value) => {
-    await browser.run((key, chosen) => {
-        const menu = document.querySelector(`select[data-key="${key}"]`);
-        menu.value = chosen;
-        menu.dispatchEvent(new Event('change'));
-    }, label, value);
+    await browser.run(
+        (key, chosen) => {
+            const menu = document.querySelector(`select[data-key="${key}"]`);
+            menu.value = chosen;
+            menu.dispatchEvent(new Event('change'));
+        },
+        label,
+        value,
+    );
     await browser.settle();
 };
 
 // Clicks the box in that row at that part of the width.
 exports.clickFlame = async (browser, row, part) => {
-    const ROW_HEIGHT = 20, {x, y, width} = await browser.boxOf('#flame-canvas');
+    const ROW_HEIGHT = 20,
+        {x, y, width} = await browser.boxOf('#flame-canvas');
     await browser.drag([x + part * width, y + (row + 0.5) * ROW_HEIGHT]);
 };
 

@@ -7,11 +7,14 @@ export const MODEL_BLOCK = BLOCKS.length - 1;
 function inflate(number) {
     const text = atob(BLOCKS[number].textContent ?? '');
     const bytes = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++)
-        bytes[i] = text.charCodeAt(i);
-    const stream = new DecompressionStream('deflate'), writer = stream.writable.getWriter();
+    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+    const stream = new DecompressionStream('deflate'),
+        writer = stream.writable.getWriter();
     // A fault is reported to the reader as well.
-    writer.write(bytes).then(() => writer.close()).catch(() => {});
+    writer
+        .write(bytes)
+        .then(() => writer.close())
+        .catch(() => {});
     return new Response(stream.readable);
 }
 
@@ -28,7 +31,9 @@ class Codes {
     }
 
     next() {
-        let code = 0, scale = 1, byte;
+        let code = 0,
+            scale = 1,
+            byte;
         do {
             byte = this.bytes[this.at++];
             code += (byte & 0x7f) * scale;
@@ -49,26 +54,23 @@ class Codes {
 export async function readColumns(number) {
     const codes = new Codes(new Uint8Array(await inflate(number).arrayBuffer()));
     const columns = [];
-    while (codes.at < codes.bytes.length)
-        columns.push(codes.take(codes.next()));
+    while (codes.at < codes.bytes.length) columns.push(codes.take(codes.next()));
     return columns;
 }
 
 /** @param {Uint8Array} column */
 export function decodeColumn(column) {
-    const UNDEFINED = 1, MILLIONTHS = 3;
-    const codes = new Codes(column), numbers = new Float64Array(column.length);
+    const UNDEFINED = 1,
+        MILLIONTHS = 3;
+    const codes = new Codes(column),
+        numbers = new Float64Array(column.length);
     let count = 0;
     while (codes.at < column.length) {
         const code = codes.next();
-        if (Number.isInteger(code / 2))
-            numbers[count++] = code / 2;
-        else if (code === UNDEFINED)
-            numbers[count++] = NaN;
-        else if (code === MILLIONTHS)
-            numbers[count++] = codes.next() / 1e6;
-        else
-            numbers[count++] = new DataView(column.buffer, codes.take(8).byteOffset).getFloat64(0, true);
+        if (Number.isInteger(code / 2)) numbers[count++] = code / 2;
+        else if (code === UNDEFINED) numbers[count++] = NaN;
+        else if (code === MILLIONTHS) numbers[count++] = codes.next() / 1e6;
+        else numbers[count++] = new DataView(column.buffer, codes.take(8).byteOffset).getFloat64(0, true);
     }
     return numbers.slice(0, count);
 }

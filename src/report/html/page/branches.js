@@ -35,7 +35,12 @@ export class CallTree {
         this.subtrees = selection.sumUp(this.own, false);
         /** @type {Branch} */
         this.root = {
-            function: selection.profile.totalFunction, parent: null, weight: this.subtrees[0], nodes: [0], leaves: [], children: null,
+            function: selection.profile.totalFunction,
+            parent: null,
+            weight: this.subtrees[0],
+            nodes: [0],
+            leaves: [],
+            children: null,
         };
     }
 
@@ -48,11 +53,9 @@ export class CallTree {
         const {count, parents, firstChildren, siblings} = this.selection.tree;
         if (!this.isBottomUp) {
             for (const node of branch.nodes)
-                for (let child = firstChildren[node]; child; child = siblings[child])
-                    visit(child, child);
+                for (let child = firstChildren[node]; child; child = siblings[child]) visit(child, child);
         } else if (branch === this.root) {
-            for (let node = 1; node < count; node++)
-                visit(node, node);
+            for (let node = 1; node < count; node++) visit(node, node);
         } else {
             branch.nodes.forEach((node, i) => parents[node] && visit(parents[node], branch.leaves[i]));
         }
@@ -61,9 +64,9 @@ export class CallTree {
     // The heaviest first.
     /** @param {Branch} branch */
     childrenOf(branch) {
-        if (branch.children)
-            return branch.children;
-        const {functions} = this.selection.tree, weights = this.isBottomUp ? this.own : this.subtrees;
+        if (branch.children) return branch.children;
+        const {functions} = this.selection.tree,
+            weights = this.isBottomUp ? this.own : this.subtrees;
         /** @type {Map<number, Branch>} */
         const children = new Map();
         this.stepFrom(branch, (node, leaf) => {
@@ -86,8 +89,7 @@ export class CallTree {
         let branch = this.root;
         for (const number of path) {
             const child = this.childrenOf(branch).find(candidate => candidate.function === number);
-            if (!child)
-                break;
+            if (!child) break;
             branch = child;
         }
         return branch;
@@ -101,10 +103,8 @@ export class CallTree {
             const values = isInclusive && !isBottomUp ? selection.subtrees(tally) : selection.own(tally);
             const sums = new Accumulator(branches.length, selection.profile.isMaximum[tally]);
             branches.forEach((branch, row) => {
-                if (branch === this.root)
-                    sums.add(row, selection.total(tally));
-                for (const leaf of branch.leaves)
-                    sums.add(row, values[leaf]);
+                if (branch === this.root) sums.add(row, selection.total(tally));
+                for (const leaf of branch.leaves) sums.add(row, values[leaf]);
             });
             return sums.values;
         });
@@ -113,7 +113,8 @@ export class CallTree {
     // The part of the whole whose stacks hold one of these functions.
     /** @param {boolean[]} matches */
     shareOf(matches) {
-        const {count, parents, functions} = this.selection.tree, isBelow = new Uint8Array(count);
+        const {count, parents, functions} = this.selection.tree,
+            isBelow = new Uint8Array(count);
         let sum = 0;
         for (let node = 1; node < count; node++) {
             isBelow[node] = isBelow[parents[node]] | Number(matches[functions[node]]);
@@ -127,7 +128,6 @@ export class CallTree {
 /** @param {Branch} branch */
 export function lineageOf(branch) {
     const lineage = [];
-    for (let at = /** @type {Branch | null} */ (branch); at; at = at.parent)
-        lineage.push(at);
+    for (let at = /** @type {Branch | null} */ (branch); at; at = at.parent) lineage.push(at);
     return lineage.reverse();
 }

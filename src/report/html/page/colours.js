@@ -8,9 +8,15 @@ function fromHex(hex) {
     return [number >> 16, (number >> 8) & 255, number & 255];
 }
 
-const BLUE = fromHex('#0072b2'), SKY = fromHex('#56b4e9'), GREEN = fromHex('#009e73'), YELLOW = fromHex('#e6cf2e');
-const ORANGE = fromHex('#e69f00'), VERMILION = fromHex('#d55e00'), PINK = fromHex('#cc79a7');
-const INDIGO = fromHex('#7b6fd0'), BROWN = fromHex('#7a5c3e');
+const BLUE = fromHex('#0072b2'),
+    SKY = fromHex('#56b4e9'),
+    GREEN = fromHex('#009e73'),
+    YELLOW = fromHex('#e6cf2e');
+const ORANGE = fromHex('#e69f00'),
+    VERMILION = fromHex('#d55e00'),
+    PINK = fromHex('#cc79a7');
+const INDIGO = fromHex('#7b6fd0'),
+    BROWN = fromHex('#7a5c3e');
 export const GREY = fromHex('#9aa3b0');
 
 /** @type {Record<string, Colour>} */
@@ -59,7 +65,9 @@ export function inkOn([r, g, b]) {
 // The colours that depend on the theme, as it is now.
 export function readPalette() {
     const style = getComputedStyle(document.documentElement);
-    const [surface, text, neutral] = ['--surface', '--text', '--neutral'].map(name => fromHex(style.getPropertyValue(name)));
+    const [surface, text, neutral] = ['--surface', '--text', '--neutral'].map(name =>
+        fromHex(style.getPropertyValue(name)),
+    );
     const isLight = surface[0] > 128;
     return {
         surface,
@@ -70,7 +78,10 @@ export function readPalette() {
         /** @param {Colour} colour */
         soften: colour => blend(colour, surface, isLight ? 0.38 : 0.24),
         /** @param {number} part from 0 to 1 */
-        scale: part => part < 0.5 ? blend(neutral, SKY, 2 * part) : blend(SKY, isLight ? fromHex('#1d3f8f') : YELLOW, 2 * part - 1),
+        scale: part =>
+            part < 0.5
+                ? blend(neutral, SKY, 2 * part)
+                : blend(SKY, isLight ? fromHex('#1d3f8f') : YELLOW, 2 * part - 1),
         /** @param {number} change from -1 to 1 */
         diverge: change => blend(neutral, change > 0 ? fromHex('#e8802a') : fromHex('#3d97d8'), Math.abs(change)),
     };

@@ -9,23 +9,42 @@ import {loadSources, makeSource} from './source.js';
 
 const MOST_CALLS = 200;
 
-/** @param {Scene} scene @param {number} chosen @param {ReturnType<typeof callRows>[0]} calls @param {boolean} areCallees */
+/**
+ * @param {Scene} scene
+ * @param {number} chosen
+ * @param {ReturnType<typeof callRows>[0]} calls
+ * @param {boolean} areCallees
+ */
 function makeCalls(scene, chosen, {rows, functions}, areCallees) {
-    const {profile, view, groups, selection} = scene, metric = profile.model.metrics[view.metric];
+    const {profile, view, groups, selection} = scene,
+        metric = profile.model.metrics[view.metric];
     const values = groups.map(group => rows.values(view.metric, INCLUSIVE, group));
     const sizeOf = (/** @type {number} */ row) => Math.max(...values.map(column => Math.abs(column[row]) || 0));
     const shown = functions.filter(sizeOf).sort((a, b) => sizeOf(b) - sizeOf(a));
     const whole = shown.reduce((sum, row) => sum + values[0][row], 0);
-    if (shown.length === 0)
-        return [emptyNote(`No ${metric.title} here.`)];
+    if (shown.length === 0) return [emptyNote(`No ${metric.title} here.`)];
     const body = shown.slice(0, MOST_CALLS).map((row, i) => {
         const isExact = selection.isComplete(chosen) && selection.isComplete(row);
-        return element('tr', {},
-            element('th', {scope: 'row'}, areCallees && row === chosen ?
-                element('span', {class: 'name muted'}, '(itself)') : functionLink(scene, row, {tabindex: i < 2 ? 0 : -1})),
-            ...values.map(column => element('td', {}, figure(column[row], metric, isExact),
-                !profile.compares && metric.addsUp && shareBar(column[row] / whole))),
-            profile.compares && element('td', {}, changeFigure(values[1][row] - values[0][row], metric, isExact)));
+        return element(
+            'tr',
+            {},
+            element(
+                'th',
+                {scope: 'row'},
+                areCallees && row === chosen
+                    ? element('span', {class: 'name muted'}, '(itself)')
+                    : functionLink(scene, row, {tabindex: i < 2 ? 0 : -1}),
+            ),
+            ...values.map(column =>
+                element(
+                    'td',
+                    {},
+                    figure(column[row], metric, isExact),
+                    !profile.compares && metric.addsUp && shareBar(column[row] / whole),
+                ),
+            ),
+            profile.compares && element('td', {}, changeFigure(values[1][row] - values[0][row], metric, isExact)),
+        );
     });
     return [
         element('table', {class: 'grid'}, element('tbody', {}, ...body)),
@@ -35,18 +54,23 @@ function makeCalls(scene, chosen, {rows, functions}, areCallees) {
 
 /** @param {Scene} scene */
 export async function showDetail(scene) {
-    const {profile, view, selection} = scene, chosen = view.function;
+    const {profile, view, selection} = scene,
+        chosen = view.function;
     const hasValues = profile.hasFormula(view.metric);
-    const excuse = chosen === null ? 'Choose a function to see its callers, its callees and its source.' :
-        hasValues ? '' : `The page has ${profile.model.metrics[view.metric].title} only for the table of functions.`;
+    const excuse =
+        chosen === null
+            ? 'Choose a function to see its callers, its callees and its source.'
+            : hasValues
+              ? ''
+              : `The page has ${profile.model.metrics[view.metric].title} only for the table of functions.`;
     const {name, object} = chosen === null ? {name: 'Function', object: 0} : profile.functions[chosen];
     byId('detail-name').textContent = byId('detail-name').title = name;
     byId('detail-object').textContent = profile.model.objects[object];
     refill(byId('detail-excuse'), [excuse && emptyNote(excuse)]);
     byId('detail-body').hidden = Boolean(excuse);
-    if (chosen === null || excuse)
-        return;
-    const [callers, callees] = callRows(selection, chosen), source = byId('source');
+    if (chosen === null || excuse) return;
+    const [callers, callees] = callRows(selection, chosen),
+        source = byId('source');
     refill(byId('callers'), makeCalls(scene, chosen, callers, false));
     refill(byId('callees'), makeCalls(scene, chosen, callees, true));
     refill(source, makeSource(scene, await loadSources(profile.model), chosen));

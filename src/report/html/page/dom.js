@@ -13,16 +13,11 @@
 export function element(tag, attributes = {}, ...children) {
     const made = document.createElement(tag);
     for (const [name, value] of Object.entries(attributes)) {
-        if (typeof value === 'function')
-            made.addEventListener(name, value);
-        else if (name === 'style')
-            made.style.cssText = String(value);
-        else if (value !== null && value !== false)
-            made.setAttribute(name, value === true ? '' : String(value));
+        if (typeof value === 'function') made.addEventListener(name, value);
+        else if (name === 'style') made.style.cssText = String(value);
+        else if (value !== null && value !== false) made.setAttribute(name, value === true ? '' : String(value));
     }
-    for (const child of children)
-        if (child)
-            made.append(child);
+    for (const child of children) if (child) made.append(child);
     return made;
 }
 
@@ -39,13 +34,10 @@ export function byId(id) {
 export function refill(container, children) {
     const focused = container.contains(document.activeElement) && document.activeElement?.getAttribute('data-key');
     const fragment = document.createDocumentFragment();
-    for (const child of children)
-        if (child)
-            fragment.append(child);
+    for (const child of children) if (child) fragment.append(child);
     container.replaceChildren(fragment);
     const successor = focused && container.querySelector(`[data-key="${CSS.escape(focused)}"]`);
-    if (successor instanceof HTMLElement)
-        successor.focus({preventScroll: true});
+    if (successor instanceof HTMLElement) successor.focus({preventScroll: true});
 }
 
 /**
@@ -58,8 +50,7 @@ export function walkWithArrows(container, selector) {
         const items = /** @type {HTMLElement[]} */ ([...container.querySelectorAll(selector)]);
         const at = items.findIndex(item => item === event.target);
         const next = {ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: items.length - 1}[event.key];
-        if (at < 0 || next === undefined)
-            return;
+        if (at < 0 || next === undefined) return;
         event.preventDefault();
         items[next]?.focus();
     });
@@ -72,9 +63,16 @@ export function walkWithArrows(container, selector) {
  * @param {(value: string) => void} choose
  */
 export function menu(label, options, chosen, choose) {
-    return element('label', {class: 'field'}, label,
-        element('select', {'data-key': label, change: event => choose(event.target.value)},
-            ...options.map(([value, text]) => element('option', {value, selected: value === chosen}, text))));
+    return element(
+        'label',
+        {class: 'field'},
+        label,
+        element(
+            'select',
+            {'data-key': label, 'change': event => choose(event.target.value)},
+            ...options.map(([value, text]) => element('option', {value, selected: value === chosen}, text)),
+        ),
+    );
 }
 
 /**

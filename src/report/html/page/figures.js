@@ -13,26 +13,39 @@ function markOf(metric, isExact) {
 
 /** @param {number} value @param {Metric} metric @param {boolean} isExact */
 export function figure(value, metric, isExact = true) {
-    return element('span', {class: value === 0 && isExact ? 'figure zero' : 'figure', 'data-value': value},
-        markOf(metric, isExact) + formatValue(value, metric.unit));
+    return element(
+        'span',
+        {'class': value === 0 && isExact ? 'figure zero' : 'figure', 'data-value': value},
+        markOf(metric, isExact) + formatValue(value, metric.unit),
+    );
 }
 
 export function unknownFigure() {
-    return element('span', {class: 'figure zero', title: 'The page has this metric only for functions over the whole run'}, 'n/a');
+    return element(
+        'span',
+        {class: 'figure zero', title: 'The page has this metric only for functions over the whole run'},
+        'n/a',
+    );
 }
 
 /** @param {number} change @param {Metric} metric @param {boolean} isExact @param {boolean} isWithinNoise */
 export function changeFigure(change, metric, isExact = true, isWithinNoise = false) {
     const tone = isWithinNoise || !change ? 'zero' : change > 0 ? 'grown' : 'shrunk';
-    return element('span', {class: `figure ${tone}`, 'data-value': change, title: isWithinNoise && 'Within noise'},
-        (isExact ? '' : '≈ ') + (isWithinNoise ? '~' : '') + formatChange(change, metric.unit));
+    return element(
+        'span',
+        {'class': `figure ${tone}`, 'data-value': change, 'title': isWithinNoise && 'Within noise'},
+        (isExact ? '' : '≈ ') + (isWithinNoise ? '~' : '') + formatChange(change, metric.unit),
+    );
 }
 
 // A percentage on a bar of that length.
 /** @param {number} part */
 export function shareBar(part) {
-    return element('span', {class: 'share', style: `--part: ${Math.min(Math.abs(part) || 0, 1)}`},
-        part ? formatValue(part, 'fraction') : '');
+    return element(
+        'span',
+        {class: 'share', style: `--part: ${Math.min(Math.abs(part) || 0, 1)}`},
+        part ? formatValue(part, 'fraction') : '',
+    );
 }
 
 /** @param {import('./colours.js').Colour} colour @param {string} text */
@@ -43,10 +56,13 @@ export function swatch(colour, text) {
 /** @param {Scene} scene @param {number} number @param {import('./dom.js').Attributes} attributes */
 export function functionLink({profile, go}, number, attributes = {}) {
     const {name, qualifier} = profile.functions[number];
-    if (number === profile.totalFunction)
-        return element('span', {class: 'name'}, name);
-    return element('button', {class: 'name', title: name, 'data-key': number, click: () => go({function: number}), ...attributes},
-        name, qualifier && element('small', {}, ` ${qualifier}`));
+    if (number === profile.totalFunction) return element('span', {class: 'name'}, name);
+    return element(
+        'button',
+        {'class': 'name', 'title': name, 'data-key': number, 'click': () => go({function: number}), ...attributes},
+        name,
+        qualifier && element('small', {}, ` ${qualifier}`),
+    );
 }
 
 /** @param {string} text */

@@ -39,13 +39,17 @@ class FlameGraph {
 
     // Returns the legend.
     draw() {
-        const {scene, layout, matches} = this, {profile, view} = scene, palette = readPalette();
+        const {scene, layout, matches} = this,
+            {profile, view} = scene,
+            palette = readPalette();
         const functions = layout.boxes.map(box => box.branch.function);
         const {colours, legend} = colourBranches(scene, palette, this.colour, {rows: this.rows, functions});
         drawFlame(/** @type {HTMLCanvasElement} */ (byId('flame-canvas')), layout, palette, ({branch, row}, index) => {
             const isFaint = matches ? !matches[branch.function] : row < layout.zoomedRow;
-            const colour = branch.function < profile.mergedFunction || profile.compares ? colours[index] : palette.neutral;
-            const skipped = row === 0 && layout.hiddenAncestors ? ` › ${counted(layout.hiddenAncestors, 'more frame')}` : '';
+            const colour =
+                branch.function < profile.mergedFunction || profile.compares ? colours[index] : palette.neutral;
+            const skipped =
+                row === 0 && layout.hiddenAncestors ? ` › ${counted(layout.hiddenAncestors, 'more frame')}` : '';
             return {
                 name: profile.functions[branch.function].name + skipped,
                 colour: isFaint ? blend(colour, palette.surface, 0.7) : colour,
@@ -58,36 +62,60 @@ class FlameGraph {
     // The box's value, and its share or its change.
     /** @param {Box} box @param {number} flavor */
     figuresOf(box, flavor) {
-        const {profile, view, groups, selection, functions} = this.scene, metric = profile.model.metrics[view.metric];
-        const row = this.layout.boxes.indexOf(box), isExact = selection.isComplete(box.branch.function);
+        const {profile, view, groups, selection, functions} = this.scene,
+            metric = profile.model.metrics[view.metric];
+        const row = this.layout.boxes.indexOf(box),
+            isExact = selection.isComplete(box.branch.function);
         const values = groups.map(group => this.rows.values(view.metric, flavor, group)[row]);
         return [
             ...values.map(value => figure(value, metric, isExact)),
-            profile.compares ? changeFigure(values[1] - values[0], metric, isExact) :
-                element('span', {class: 'muted'}, formatValue(values[0] / functions.total(view.metric, 0), 'fraction')),
+            profile.compares
+                ? changeFigure(values[1] - values[0], metric, isExact)
+                : element(
+                      'span',
+                      {class: 'muted'},
+                      formatValue(values[0] / functions.total(view.metric, 0), 'fraction'),
+                  ),
         ];
     }
 
     /** @param {Box} box */
     describe(box) {
-        const {profile: {model, compares, functions}, view, groups} = this.scene, row = this.layout.boxes.indexOf(box);
-        const {name, object} = functions[box.branch.function], ratio = colouringMetric(model, this.colour);
+        const {
+                profile: {model, compares, functions},
+                view,
+                groups,
+            } = this.scene,
+            row = this.layout.boxes.indexOf(box);
+        const {name, object} = functions[box.branch.function],
+            ratio = colouringMetric(model, this.colour);
         /** @param {import('./dom.js').Child} title @param {import('./dom.js').Child[]} cells */
-        const line = (title, cells) => element('tr', {}, element('th', {}, title), ...cells.map(cell => element('td', {}, cell)));
+        const line = (title, cells) =>
+            element('tr', {}, element('th', {}, title), ...cells.map(cell => element('td', {}, cell)));
         /** @param {number} metric */
-        const cellsOf = metric => groups.map(group => figure(this.rows.values(metric, INCLUSIVE, group)[row],
-            model.metrics[metric], this.scene.selection.isComplete(box.branch.function)));
+        const cellsOf = metric =>
+            groups.map(group =>
+                figure(
+                    this.rows.values(metric, INCLUSIVE, group)[row],
+                    model.metrics[metric],
+                    this.scene.selection.isComplete(box.branch.function),
+                ),
+            );
         const states = this.colour === 'state' ? statesOfMetric(this.scene) : [];
         return [
             element('strong', {}, name),
             element('div', {class: 'muted'}, model.objects[object]),
-            element('table', {},
+            element(
+                'table',
+                {},
                 compares && line('', [...groups.map(group => model.groups[group].label), 'Change']),
                 line(view.isBottomUp ? 'By this path' : 'Inclusive', this.figuresOf(box, INCLUSIVE)),
                 !view.isBottomUp && box.row > 0 && line('Exclusive', this.figuresOf(box, EXCLUSIVE)),
                 ratio >= 0 && line(model.metrics[ratio].title, cellsOf(ratio)),
-                ...states.filter(({metric}) => this.rows.values(metric, INCLUSIVE, view.group)[row] > 0).map(
-                    state => line(swatch(stateColour(state), state.title), cellsOf(state.metric)))),
+                ...states
+                    .filter(({metric}) => this.rows.values(metric, INCLUSIVE, view.group)[row] > 0)
+                    .map(state => line(swatch(stateColour(state), state.title), cellsOf(state.metric))),
+            ),
         ];
     }
 
@@ -95,7 +123,8 @@ class FlameGraph {
     pointAt(box) {
         this.cursor = box;
         byId('flame-cursor').style.cssText =
-            `left: ${box.left}px; width: ${box.width - 1}px; top: ${box.row * ROW_HEIGHT}px; height: ${ROW_HEIGHT - 1}px`;
+            `left: ${box.left}px; width: ${box.width - 1}px; top: ${box.row * ROW_HEIGHT}px; ` +
+            `height: ${ROW_HEIGHT - 1}px`;
         refill(byId('flame-status'), [
             element('span', {class: 'name'}, this.scene.profile.functions[box.branch.function].name),
             ...this.figuresOf(box, INCLUSIVE),
@@ -105,15 +134,16 @@ class FlameGraph {
     /** @param {import('./branches.js').Branch} branch */
     zoomTo(branch) {
         hideTooltip();
-        const zoom = lineageOf(branch).slice(1).map(step => step.function);
+        const zoom = lineageOf(branch)
+            .slice(1)
+            .map(step => step.function);
         this.scene.go(branch.parent ? {zoom, function: branch.function} : {zoom});
     }
 
     /** @param {KeyboardEvent} event */
     press(event) {
         const zoomed = this.layout.boxes[this.layout.zoomedRow].branch;
-        if (event.altKey || event.ctrlKey || event.metaKey)
-            return;
+        if (event.altKey || event.ctrlKey || event.metaKey) return;
         if (event.key.startsWith('Arrow')) {
             this.pointAt(this.layout.neighbour(this.cursor, event.key) ?? this.cursor);
             byId('flame-cursor').scrollIntoView({block: 'nearest'});
@@ -138,15 +168,13 @@ class FlameGraph {
                 hideTooltip();
                 return;
             }
-            if (box !== this.cursor)
-                this.pointAt(box);
+            if (box !== this.cursor) this.pointAt(box);
             showTooltip(event, this.describe(box));
         };
         canvas.onmouseleave = hideTooltip;
         canvas.onclick = event => {
             const box = this.layout.boxAt(event.offsetX, event.offsetY);
-            if (box)
-                this.zoomTo(box.branch);
+            if (box) this.zoomTo(box.branch);
         };
         byId('flame-view').onkeydown = event => this.press(event);
     }
@@ -154,8 +182,13 @@ class FlameGraph {
     notes() {
         const {layout, matches, tree} = this;
         return [
-            layout.rests.length > 0 && element('span', {class: 'key'}, element('i', {class: 'hatched'}),
-                layout.isCutShort ? 'Too narrow or deep: zoom in' : 'Too narrow: zoom in'),
+            layout.rests.length > 0 &&
+                element(
+                    'span',
+                    {class: 'key'},
+                    element('i', {class: 'hatched'}),
+                    layout.isCutShort ? 'Too narrow or deep: zoom in' : 'Too narrow: zoom in',
+                ),
             tree.hasNegatives && element('span', {}, 'Negative values are drawn by their size'),
             matches && element('strong', {id: 'matched'}, `${formatValue(tree.shareOf(matches), 'fraction')} matches`),
         ];
@@ -164,17 +197,36 @@ class FlameGraph {
 
 /** @param {Scene} scene @param {string} colour */
 function makeFlameControls(scene, colour) {
-    const {profile: {model, compares}, view, go} = scene;
-    const directions = ['Top-down', 'Bottom-up'].map((label, i) => element('button', {
-        'data-key': label,
-        'aria-pressed': String(view.isBottomUp === Boolean(i)),
-        'click': () => go({isBottomUp: Boolean(i), zoom: []}),
-    }, label));
+    const {
+        profile: {model, compares},
+        view,
+        go,
+    } = scene;
+    const directions = ['Top-down', 'Bottom-up'].map((label, i) =>
+        element(
+            'button',
+            {
+                'data-key': label,
+                'aria-pressed': String(view.isBottomUp === Boolean(i)),
+                'click': () => go({isBottomUp: Boolean(i), zoom: []}),
+            },
+            label,
+        ),
+    );
     return [
         view.zoom.length > 0 && element('button', {class: 'button', click: () => go({zoom: []})}, 'Reset zoom'),
-        element('div', {class: 'segments', role: 'group', 'aria-label': 'Direction'}, ...directions),
-        compares && menu('Width', [['', 'Mean of both'], ['baseline', model.groups[0].label], ['other', model.groups[view.group].label]],
-            view.width, width => go({width})),
+        element('div', {'class': 'segments', 'role': 'group', 'aria-label': 'Direction'}, ...directions),
+        compares &&
+            menu(
+                'Width',
+                [
+                    ['', 'Mean of both'],
+                    ['baseline', model.groups[0].label],
+                    ['other', model.groups[view.group].label],
+                ],
+                view.width,
+                width => go({width}),
+            ),
         menu('Colour', colourChoices(scene), colour, chosen => go({colour: chosen})),
     ];
 }
@@ -183,23 +235,24 @@ function makeFlameControls(scene, colour) {
 /** @param {Scene} scene */
 function flameExcuse(scene) {
     const {title, addsUp, hasStacks} = scene.profile.model.metrics[scene.view.metric];
-    if (!hasStacks)
-        return `${title} belongs to the run, and has no call stacks.`;
+    if (!hasStacks) return `${title} belongs to the run, and has no call stacks.`;
     if (!addsUp || !scene.profile.hasFormula(scene.view.metric))
         return `${title} does not add up, so it gives no widths. Choose a sum, and colour its graph by this metric.`;
-    return callTreeOf(scene).root.weight > 0 ? '' : `There is no ${title} in ${scene.selection.isWhole ? 'this run' : 'the selection'}.`;
+    return callTreeOf(scene).root.weight > 0
+        ? ''
+        : `There is no ${title} in ${scene.selection.isWhole ? 'this run' : 'the selection'}.`;
 }
 
 /** @param {Scene} scene */
 export function showFlame(scene) {
-    const choices = colourChoices(scene), [colour] = choices.find(([value]) => value === scene.view.colour) ?? choices[0];
+    const choices = colourChoices(scene),
+        [colour] = choices.find(([value]) => value === scene.view.colour) ?? choices[0];
     const excuse = flameExcuse(scene);
     byId('flame-heading').textContent = scene.profile.compares ? 'Differential flame graph' : 'Flame graph';
     refill(byId('flame-controls'), makeFlameControls(scene, colour));
     refill(byId('flame-excuse'), [excuse && emptyNote(excuse)]);
     byId('flame-body').hidden = Boolean(excuse);
-    if (excuse)
-        return;
+    if (excuse) return;
     const graph = new FlameGraph(scene, callTreeOf(scene), colour);
     refill(byId('flame-legend'), [...graph.draw(), ...graph.notes()]);
     graph.pointAt(graph.cursor);

@@ -6,9 +6,13 @@ import {brushFor} from './dom.js';
 /** @typedef {import('./branches.js').Branch} Branch */
 /** @typedef {{row: number, left: number, width: number}} Place */
 /** @typedef {Place & {branch: Branch}} Box */
+/** @typedef {{name: string, colour: import('./colours.js').Colour, isMarked: boolean}} Looks */
 
 export const ROW_HEIGHT = 20;
-const NARROWEST_BOX = 2, NARROWEST_LABEL = 28, MOST_ROWS = 200, MOST_ANCESTORS = 6;
+const NARROWEST_BOX = 2,
+    NARROWEST_LABEL = 28,
+    MOST_ROWS = 200,
+    MOST_ANCESTORS = 6;
 
 export class FlameLayout {
     /**
@@ -36,7 +40,8 @@ export class FlameLayout {
     /** @param {Box} parent @param {Branch[]} children @param {number} scale */
     placeChildren(parent, children, scale) {
         const row = parent.row + 1;
-        let left = parent.left, rest = 0;
+        let left = parent.left,
+            rest = 0;
         for (const branch of children) {
             const width = branch.weight * scale;
             if (width < NARROWEST_BOX || row >= MOST_ROWS) {
@@ -47,8 +52,7 @@ export class FlameLayout {
             left += width;
         }
         this.isCutShort = this.isCutShort || (row >= MOST_ROWS && rest > 0);
-        if (rest >= 1)
-            this.rests.push({row, left, width: rest});
+        if (rest >= 1) this.rests.push({row, left, width: rest});
     }
 
     /** @param {number} x @param {number} y */
@@ -60,11 +64,10 @@ export class FlameLayout {
     // Where an arrow key leads.
     /** @param {Box} box @param {string} key */
     neighbour(box, key) {
-        const index = this.boxes.indexOf(box), middle = box.left + box.width / 2;
-        if (key === 'ArrowUp')
-            return this.boxAt(middle, (box.row - 1) * ROW_HEIGHT);
-        if (key === 'ArrowDown')
-            return this.boxAt(box.left + 0.5, (box.row + 1) * ROW_HEIGHT);
+        const index = this.boxes.indexOf(box),
+            middle = box.left + box.width / 2;
+        if (key === 'ArrowUp') return this.boxAt(middle, (box.row - 1) * ROW_HEIGHT);
+        if (key === 'ArrowDown') return this.boxAt(box.left + 0.5, (box.row + 1) * ROW_HEIGHT);
         const next = this.boxes[key === 'ArrowLeft' ? index - 1 : index + 1];
         return next?.row === box.row ? next : undefined;
     }
@@ -73,22 +76,25 @@ export class FlameLayout {
 /** @param {CanvasRenderingContext2D} brush @param {string} text @param {number} room */
 function fitText(brush, text, room) {
     text = text.slice(0, room / 3);
-    for (let width, cut = text; cut.length > 1; cut = cut.slice(0, Math.min(cut.length * room / width, cut.length - 1))) {
+    for (
+        let width, cut = text;
+        cut.length > 1;
+        cut = cut.slice(0, Math.min((cut.length * room) / width, cut.length - 1))
+    ) {
         const shown = cut === text ? text : `${cut}…`;
         width = brush.measureText(shown).width;
-        if (width <= room)
-            return shown;
+        if (width <= room) return shown;
     }
     return '';
 }
 
 /** @param {CanvasRenderingContext2D} brush @param {import('./colours.js').Palette} palette */
 function hatching(brush, palette) {
-    const tile = document.createElement('canvas'), pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext('2d'));
+    const tile = document.createElement('canvas'),
+        pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext('2d'));
     tile.width = tile.height = 4;
     pen.fillStyle = cssOf(blend(palette.surface, palette.text, 0.35));
-    for (let i = 0; i < 4; i++)
-        pen.fillRect(i, 3 - i, 1, 1);
+    for (let i = 0; i < 4; i++) pen.fillRect(i, 3 - i, 1, 1);
     return /** @type {CanvasPattern} */ (brush.createPattern(tile, 'repeat'));
 }
 
@@ -96,13 +102,17 @@ function hatching(brush, palette) {
  * @param {HTMLCanvasElement} canvas
  * @param {FlameLayout} layout
  * @param {import('./colours.js').Palette} palette
- * @param {(box: Box, index: number) => {name: string, colour: import('./colours.js').Colour, isMarked: boolean}} looksOf
+ * @param {(box: Box, index: number) => Looks} looksOf
  */
 export function drawFlame(canvas, layout, palette, looksOf) {
     const brush = brushFor(canvas, layout.width, layout.rowCount * ROW_HEIGHT);
     /** @param {Place} place @returns {[number, number, number, number]} */
-    const rectangle = ({row, left, width}) =>
-        [Math.round(left), row * ROW_HEIGHT, Math.max(Math.round(left + width) - Math.round(left) - 1, 1), ROW_HEIGHT - 1];
+    const rectangle = ({row, left, width}) => [
+        Math.round(left),
+        row * ROW_HEIGHT,
+        Math.max(Math.round(left + width) - Math.round(left) - 1, 1),
+        ROW_HEIGHT - 1,
+    ];
     brush.fillStyle = hatching(brush, palette);
     layout.rests.forEach(rest => brush.fillRect(...rectangle(rest)));
     brush.font = palette.font;
@@ -110,11 +120,11 @@ export function drawFlame(canvas, layout, palette, looksOf) {
     brush.strokeStyle = cssOf(palette.text);
     brush.lineWidth = 1.5;
     layout.boxes.forEach((box, index) => {
-        const {name, colour, isMarked} = looksOf(box, index), [x, y, width, height] = rectangle(box);
+        const {name, colour, isMarked} = looksOf(box, index),
+            [x, y, width, height] = rectangle(box);
         brush.fillStyle = cssOf(colour);
         brush.fillRect(x, y, width, height);
-        if (isMarked)
-            brush.strokeRect(x + 0.75, y + 0.75, width - 1.5, height - 1.5);
+        if (isMarked) brush.strokeRect(x + 0.75, y + 0.75, width - 1.5, height - 1.5);
         if (width >= NARROWEST_LABEL) {
             brush.fillStyle = inkOn(colour);
             brush.fillText(fitText(brush, name, width - 8), x + 4, y + ROW_HEIGHT / 2);

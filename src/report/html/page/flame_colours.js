@@ -15,7 +15,9 @@ import {INCLUSIVE} from './profile.js';
 /** @param {Scene} scene */
 export function statesOfMetric({profile, view}) {
     const tallies = talliesOf(profile, view.metric);
-    const within = profile.model.states.filter(({metric}) => talliesOf(profile, metric).every(tally => tallies.includes(tally)));
+    const within = profile.model.states.filter(({metric}) =>
+        talliesOf(profile, metric).every(tally => tallies.includes(tally)),
+    );
     return within.length > 0 ? within : profile.model.states;
 }
 
@@ -27,19 +29,25 @@ export function colourChoices({profile, view}) {
     const choices = [['library', 'Library']];
     if (model.states.length > 0)
         choices.splice(model.metrics[view.metric].name === 'total' ? 0 : 1, 0, ['state', 'Thread state']);
-    if (profile.compares)
-        choices.unshift(['change', 'Change']);
+    if (profile.compares) choices.unshift(['change', 'Change']);
     model.metrics.forEach(({name, title, addsUp, hasStacks}, metric) => {
-        if (!addsUp && hasStacks && profile.hasFormula(metric))
-            choices.push([`i.${name}`, title]);
+        if (!addsUp && hasStacks && profile.hasFormula(metric)) choices.push([`i.${name}`, title]);
     });
     return choices;
 }
 
 /** @param {string} low @param {import('./colours.js').Colour[]} stops @param {string} high */
 function gradientKey(low, stops, high) {
-    return element('span', {class: 'key'}, low,
-        element('i', {class: 'gradient', style: `background: linear-gradient(to right, ${stops.map(cssOf).join(', ')})`}), high);
+    return element(
+        'span',
+        {class: 'key'},
+        low,
+        element('i', {
+            class: 'gradient',
+            style: `background: linear-gradient(to right, ${stops.map(cssOf).join(', ')})`,
+        }),
+        high,
+    );
 }
 
 // Places come heaviest first, so a library keeps its colour in every view.
@@ -49,10 +57,13 @@ function colourByLibrary({profile}, palette, functions) {
     for (let place = 0; place < profile.mergedPlace && ranked.size < LIBRARY_COLOURS.length; place++)
         ranked.add(profile.functions[profile.placeFunctions[place]].object);
     const objects = [...ranked];
-    const ranks = functions.map(number => number < profile.mergedFunction ? objects.indexOf(profile.functions[number].object) : -1);
+    const ranks = functions.map(number =>
+        number < profile.mergedFunction ? objects.indexOf(profile.functions[number].object) : -1,
+    );
     const colourOf = (/** @type {number} */ rank) => palette.soften(LIBRARY_COLOURS[rank] ?? GREY);
     const legend = objects.flatMap((object, rank) =>
-        ranks.includes(rank) ? [swatch(colourOf(rank), profile.model.objects[object] || 'No library')] : []);
+        ranks.includes(rank) ? [swatch(colourOf(rank), profile.model.objects[object] || 'No library')] : [],
+    );
     if (ranks.some((rank, i) => rank < 0 && functions[i] < profile.mergedFunction))
         legend.push(swatch(colourOf(-1), 'Others'));
     return {colours: ranks.map(colourOf), legend};
@@ -61,12 +72,16 @@ function colourByLibrary({profile}, palette, functions) {
 // The state in which a branch spent most time.
 /** @param {Scene} scene @param {Palette} palette @param {Rows} rows */
 function colourByState(scene, palette, rows) {
-    const states = statesOfMetric(scene), times = states.map(({metric}) => rows.values(metric, INCLUSIVE, scene.view.group));
+    const states = statesOfMetric(scene),
+        times = states.map(({metric}) => rows.values(metric, INCLUSIVE, scene.view.group));
     const chief = Array.from(times[0], (_, row) =>
-        times.reduce((best, values, i) => values[row] > (times[best]?.[row] ?? 0) ? i : best, -1));
+        times.reduce((best, values, i) => (values[row] > (times[best]?.[row] ?? 0) ? i : best), -1),
+    );
     return {
-        colours: chief.map(i => i < 0 ? palette.neutral : palette.soften(stateColour(states[i]))),
-        legend: states.filter((_, i) => chief.includes(i)).map(state => swatch(palette.soften(stateColour(state)), state.title)),
+        colours: chief.map(i => (i < 0 ? palette.neutral : palette.soften(stateColour(states[i])))),
+        legend: states
+            .filter((_, i) => chief.includes(i))
+            .map(state => swatch(palette.soften(stateColour(state)), state.title)),
     };
 }
 
@@ -75,20 +90,27 @@ function colourByState(scene, palette, rows) {
 function colourByChange({view, groups}, palette, rows) {
     const [before, after] = groups.map(group => rows.values(view.metric, INCLUSIVE, group));
     return {
-        colours: Array.from(before, (value, row) => palette.diverge(
-            Math.max(Math.min(3 * (after[row] - value) / (Math.abs(after[row]) + Math.abs(value)) || 0, 1), -1))),
+        colours: Array.from(before, (value, row) =>
+            palette.diverge(
+                Math.max(Math.min((3 * (after[row] - value)) / (Math.abs(after[row]) + Math.abs(value)) || 0, 1), -1),
+            ),
+        ),
         legend: [gradientKey('Half or less', [-1, 0, 1].map(palette.diverge), 'Double or more')],
     };
 }
 
 /** @param {Scene} scene @param {Palette} palette @param {Rows} rows @param {number} metric */
 function colourByRatio({profile, view}, palette, rows, metric) {
-    const values = Array.from(rows.values(metric, INCLUSIVE, view.group)), {unit} = profile.model.metrics[metric];
+    const values = Array.from(rows.values(metric, INCLUSIVE, view.group)),
+        {unit} = profile.model.metrics[metric];
     const defined = values.filter(Number.isFinite);
-    const low = defined.reduce((a, b) => Math.min(a, b), 0), high = defined.reduce((a, b) => Math.max(a, b), Number(unit === 'fraction'));
+    const low = defined.reduce((a, b) => Math.min(a, b), 0),
+        high = defined.reduce((a, b) => Math.max(a, b), Number(unit === 'fraction'));
     const legend = [gradientKey(formatValue(low, unit), [0, 0.5, 1].map(palette.scale), formatValue(high, unit))];
     return {
-        colours: values.map(value => Number.isFinite(value) ? palette.scale((value - low) / (high - low) || 0) : palette.soften(GREY)),
+        colours: values.map(value =>
+            Number.isFinite(value) ? palette.scale((value - low) / (high - low) || 0) : palette.soften(GREY),
+        ),
         legend: defined.length < values.length ? [...legend, swatch(palette.soften(GREY), 'Undefined')] : legend,
     };
 }
@@ -107,11 +129,8 @@ export function colouringMetric(model, choice) {
  * @returns {Colouring}
  */
 export function colourBranches(scene, palette, choice, {rows, functions}) {
-    if (choice === 'library')
-        return colourByLibrary(scene, palette, functions);
-    if (choice === 'state')
-        return colourByState(scene, palette, rows);
-    if (choice === 'change')
-        return colourByChange(scene, palette, rows);
+    if (choice === 'library') return colourByLibrary(scene, palette, functions);
+    if (choice === 'state') return colourByState(scene, palette, rows);
+    if (choice === 'change') return colourByChange(scene, palette, rows);
     return colourByRatio(scene, palette, rows, colouringMetric(scene.profile.model, choice));
 }

@@ -16,12 +16,10 @@ function significant(value, digits) {
 
 /** @param {number} value */
 function formatSeconds(value) {
-    if (Math.abs(value) >= 0.009995)
-        return `${fixed(value, 3)} s`;
+    if (Math.abs(value) >= 0.009995) return `${fixed(value, 3)} s`;
     const units = ['ms', 'us', 'ns', 'ps'];
     let unit = 0;
-    for (value *= 1000; Math.abs(value) < 0.9995 && unit + 1 < units.length; unit++)
-        value *= 1000;
+    for (value *= 1000; Math.abs(value) < 0.9995 && unit + 1 < units.length; unit++) value *= 1000;
     return `${significant(value, 3)} ${units[unit]}`;
 }
 
@@ -29,8 +27,7 @@ function formatSeconds(value) {
 function formatBytes(value) {
     const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
     let unit = 0;
-    for (; Math.abs(value) >= 1023.95 && unit + 1 < units.length; unit++)
-        value /= 1024;
+    for (; Math.abs(value) >= 1023.95 && unit + 1 < units.length; unit++) value /= 1024;
     return `${unit === 0 ? significant(value, 4) : fixed(value, Math.abs(value) < 99.995 ? 2 : 1)} ${units[unit]}`;
 }
 
@@ -39,18 +36,13 @@ function formatBytes(value) {
  * @param {string} unit as in -printmode json
  */
 export function formatValue(value, unit) {
-    if (!Number.isFinite(value))
-        return '-';
-    if (value === 0)
-        return '0';
-    if (unit === 'seconds')
-        return formatSeconds(value);
-    if (unit === 'bytes')
-        return formatBytes(value);
+    if (!Number.isFinite(value)) return '-';
+    if (value === 0) return '0';
+    if (unit === 'seconds') return formatSeconds(value);
+    if (unit === 'bytes') return formatBytes(value);
     if (unit === 'fraction')
         return `${Math.abs(value) >= 0.0001 ? fixed(100 * value, 2) : significant(100 * value, 1)}%`;
-    if (unit !== 'ratio' && Number.isInteger(value))
-        return fixed(value, 0);
+    if (unit !== 'ratio' && Number.isInteger(value)) return fixed(value, 0);
     return Math.abs(value) >= 0.01 ? fixed(value, 3) : significant(value, 3);
 }
 

@@ -10,20 +10,20 @@
 
 /** @type {Record<string, (a: number, b: number) => number | boolean>} */
 const OPERATIONS = {
-    'not': a => !a,
-    'real': a => a,
-    'finite': a => Number.isFinite(a),
-    'and': (a, b) => a && b,
-    'or': (a, b) => a || b,
-    'eq': (a, b) => a === b,
-    'ne': (a, b) => a !== b,
-    'lt': (a, b) => a < b,
-    'le': (a, b) => a <= b,
-    'gt': (a, b) => a > b,
-    'ge': (a, b) => a >= b,
-    'sub': (a, b) => a - b,
-    'mul': (a, b) => a * b,
-    'rem': (a, b) => a % b,
+    not: a => !a,
+    real: a => a,
+    finite: a => Number.isFinite(a),
+    and: (a, b) => a && b,
+    or: (a, b) => a || b,
+    eq: (a, b) => a === b,
+    ne: (a, b) => a !== b,
+    lt: (a, b) => a < b,
+    le: (a, b) => a <= b,
+    gt: (a, b) => a > b,
+    ge: (a, b) => a >= b,
+    sub: (a, b) => a - b,
+    mul: (a, b) => a * b,
+    rem: (a, b) => a % b,
 };
 
 /**
@@ -34,18 +34,14 @@ const OPERATIONS = {
 function operate(operation, [a, b = a, c]) {
     const result = new Float64Array(a.length);
     if (operation === 'add') {
-        for (let i = 0; i < a.length; i++)
-            result[i] = a[i] + b[i];
+        for (let i = 0; i < a.length; i++) result[i] = a[i] + b[i];
     } else if (operation === 'div') {
-        for (let i = 0; i < a.length; i++)
-            result[i] = a[i] / b[i];
+        for (let i = 0; i < a.length; i++) result[i] = a[i] / b[i];
     } else if (operation === 'select') {
-        for (let i = 0; i < a.length; i++)
-            result[i] = a[i] ? b[i] : c[i];
+        for (let i = 0; i < a.length; i++) result[i] = a[i] ? b[i] : c[i];
     } else {
         const apply = OPERATIONS[operation];
-        for (let i = 0; i < a.length; i++)
-            result[i] = Number(apply(a[i], b[i]));
+        for (let i = 0; i < a.length; i++) result[i] = Number(apply(a[i], b[i]));
     }
     return result;
 }
@@ -54,8 +50,7 @@ function operate(operation, [a, b = a, c]) {
 /** @param {Recipe} recipe @param {number} result */
 function stepsFor(recipe, result) {
     const needed = new Set([result]);
-    for (const step of needed)
-        recipe.steps[step].operands.forEach(operand => needed.add(operand));
+    for (const step of needed) recipe.steps[step].operands.forEach(operand => needed.add(operand));
     return [...needed].sort((a, b) => a - b);
 }
 
@@ -66,19 +61,21 @@ function stepsFor(recipe, result) {
  * @param {number} output
  */
 function evaluatePart(profile, rows, part, output) {
-    const recipe = profile.model.recipes[part], result = recipe.results[output];
-    if (result === null)
-        return new Float64Array(rows.count).fill(NaN);
+    const recipe = profile.model.recipes[part],
+        result = recipe.results[output];
+    if (result === null) return new Float64Array(rows.count).fill(NaN);
     /** @type {Float64Array[]} */
     const values = [];
     for (const index of stepsFor(recipe, result)) {
         const {mnemonic, number, operands} = recipe.steps[index];
-        if (mnemonic === 'const')
-            values[index] = new Float64Array(rows.count).fill(number ?? NaN);
+        if (mnemonic === 'const') values[index] = new Float64Array(rows.count).fill(number ?? NaN);
         else if (operands.length === 0)
             values[index] = rows.read(profile.firstTallies[part] + Number(number), mnemonic);
         else
-            values[index] = operate(mnemonic.replace('.r', ''), operands.map(operand => values[operand]));
+            values[index] = operate(
+                mnemonic.replace('.r', ''),
+                operands.map(operand => values[operand]),
+            );
     }
     return values[result];
 }
@@ -93,16 +90,19 @@ function evaluatePart(profile, rows, part, output) {
  */
 export function evaluate(profile, rows, metric, flavor, group) {
     const parts = profile.model.groups[group].parts.map(part => evaluatePart(profile, rows, part, 2 * metric + flavor));
-    return parts.length === 1 ? parts[0] : parts[0].map((_, row) => {
-        const defined = parts.map(values => values[row]).filter(value => !Number.isNaN(value));
-        return defined.reduce((sum, value) => sum + value, 0) / defined.length;
-    });
+    return parts.length === 1
+        ? parts[0]
+        : parts[0].map((_, row) => {
+              const defined = parts.map(values => values[row]).filter(value => !Number.isNaN(value));
+              return defined.reduce((sum, value) => sum + value, 0) / defined.length;
+          });
 }
 
 // The tallies that a metric reads in the first part.
 /** @param {Profile} profile @param {number} metric */
 export function talliesOf(profile, metric) {
-    const [recipe] = profile.model.recipes, result = recipe.results[2 * metric];
+    const [recipe] = profile.model.recipes,
+        result = recipe.results[2 * metric];
     const steps = result === null ? [] : stepsFor(recipe, result).map(index => recipe.steps[index]);
     return steps.filter(step => step.mnemonic === 'exclusive').map(step => Number(step.number));
 }

@@ -10,10 +10,12 @@ export class Tree {
      * @param {Float64Array} mergedParents
      */
     constructor(profile, kept, mergedParents) {
-        const count = this.count = kept + mergedParents.length;
-        const parents = this.parents = new Int32Array(count), places = this.places = new Int32Array(count);
-        const functions = this.functions = new Int32Array(count);
-        const firstChildren = this.firstChildren = new Int32Array(count), siblings = this.siblings = new Int32Array(count);
+        const count = (this.count = kept + mergedParents.length);
+        const parents = (this.parents = new Int32Array(count)),
+            places = (this.places = new Int32Array(count));
+        const functions = (this.functions = new Int32Array(count));
+        const firstChildren = (this.firstChildren = new Int32Array(count)),
+            siblings = (this.siblings = new Int32Array(count));
         places[0] = profile.totalPlace;
         functions[0] = profile.totalFunction;
         for (let node = count - 1; node > 0; node--) {
@@ -34,18 +36,16 @@ export class Tree {
      */
     outermost(keys, keyCount) {
         return remember(this.entryPoints, keys, () => {
-            const open = new Int32Array(keyCount), found = [];
+            const open = new Int32Array(keyCount),
+                found = [];
             for (let node = 0; ;) {
-                if (open[keys[node]]++ === 0)
-                    found.push(node);
+                if (open[keys[node]]++ === 0) found.push(node);
                 if (this.firstChildren[node]) {
                     node = this.firstChildren[node];
                     continue;
                 }
-                for (; node !== 0 && !this.siblings[node]; node = this.parents[node])
-                    open[keys[node]]--;
-                if (node === 0)
-                    return found;
+                for (; node !== 0 && !this.siblings[node]; node = this.parents[node]) open[keys[node]]--;
+                if (node === 0) return found;
                 open[keys[node]]--;
                 node = this.siblings[node];
             }
@@ -73,8 +73,10 @@ export class Layer {
     /** @param {number} tally */
     entries(tally) {
         return remember(this.tallies, tally, () => {
-            const gaps = decodeColumn(this.columns[1 + 2 * tally]), nodeCount = this.tree.count;
-            const buckets = new Int32Array(gaps.length), nodes = new Int32Array(gaps.length);
+            const gaps = decodeColumn(this.columns[1 + 2 * tally]),
+                nodeCount = this.tree.count;
+            const buckets = new Int32Array(gaps.length),
+                nodes = new Int32Array(gaps.length);
             for (let i = 0, position = 0; i < gaps.length; i++) {
                 position += gaps[i];
                 buckets[i] = Math.floor(position / nodeCount);

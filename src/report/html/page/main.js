@@ -50,10 +50,8 @@ class Page {
     /** @param {Partial<View>} change */
     go(change, isMinor = false) {
         const hash = hashOf(this.profile, {...this.view(), ...change});
-        if (isMinor || hash === location.hash)
-            history.replaceState(null, '', hash);
-        else
-            history.pushState(null, '', hash);
+        if (isMinor || hash === location.hash) history.replaceState(null, '', hash);
+        else history.pushState(null, '', hash);
         this.update();
     }
 
@@ -61,17 +59,21 @@ class Page {
     update() {
         document.body.setAttribute('aria-busy', 'true');
         this.waiting++;
-        this.queue = this.queue.then(() => this.waiting === 1 ? this.draw() : undefined).catch(showFailure).then(() => {
-            document.body.setAttribute('aria-busy', String(--this.waiting > 0));
-        });
+        this.queue = this.queue
+            .then(() => (this.waiting === 1 ? this.draw() : undefined))
+            .catch(showFailure)
+            .then(() => {
+                document.body.setAttribute('aria-busy', String(--this.waiting > 0));
+            });
     }
 
     async draw() {
-        const {profile} = this, view = this.view(), key = JSON.stringify([view.lanes, view.range]);
+        const {profile} = this,
+            view = this.view(),
+            key = JSON.stringify([view.lanes, view.range]);
         document.documentElement.dataset.theme = isDark(view) ? 'dark' : 'light';
         const search = /** @type {HTMLInputElement} */ (byId('search'));
-        if (search.value !== view.search)
-            search.value = view.search;
+        if (search.value !== view.search) search.value = view.search;
         if (this.selected?.key !== key)
             this.selected = {key, functions: new FunctionRows(await select(profile, view.lanes, view.range))};
         const {functions} = this.selected;
@@ -87,8 +89,7 @@ class Page {
         };
         for (const [i, [show, dependencies]] of PANES.entries()) {
             const from = JSON.stringify([key, view.group, dependencies(view)]);
-            if (this.drawn[i] !== from)
-                await show(scene);
+            if (this.drawn[i] !== from) await show(scene);
             this.drawn[i] = from;
         }
     }
@@ -108,8 +109,7 @@ class Page {
         });
         walkWithArrows(byId('metrics'), 'summary, [open] button');
         walkWithArrows(byId('lanes'), 'input');
-        for (const id of ['function-rows', 'callers', 'callees'])
-            walkWithArrows(byId(id), 'button.name');
+        for (const id of ['function-rows', 'callers', 'callees']) walkWithArrows(byId(id), 'button.name');
     }
 }
 
@@ -121,13 +121,16 @@ function isDark({theme}) {
 /** @param {unknown} error */
 function showFailure(error) {
     console.error(error);
-    byId('failure').textContent = `This report cannot be shown: the file is damaged, or the browser is too old. ${error}`;
+    byId('failure').textContent =
+        `This report cannot be shown: the file is damaged, or the browser is too old. ${error}`;
     byId('failure').hidden = false;
 }
 
-loadProfile().then(profile => {
-    showHeading(profile);
-    const page = new Page(profile);
-    page.listen();
-    page.update();
-}).catch(showFailure);
+loadProfile()
+    .then(profile => {
+        showHeading(profile);
+        const page = new Page(profile);
+        page.listen();
+        page.update();
+    })
+    .catch(showFailure);

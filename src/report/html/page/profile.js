@@ -1,7 +1,8 @@
 // What holds for every selection: the model, the functions, and the nodes of the stack tree.
 import {decodeColumn, MODEL_BLOCK, readColumns, readJson} from './blocks.js';
 
-export const EXCLUSIVE = 0, INCLUSIVE = 1;
+export const EXCLUSIVE = 0,
+    INCLUSIVE = 1;
 
 /**
  * @template Key, Value
@@ -10,8 +11,7 @@ export const EXCLUSIVE = 0, INCLUSIVE = 1;
  * @param {() => Value} make
  */
 export function remember(cache, key, make) {
-    if (!cache.has(key))
-        cache.set(key, make());
+    if (!cache.has(key)) cache.set(key, make());
     return /** @type {Value} */ (cache.get(key));
 }
 
@@ -36,7 +36,8 @@ export class Profile {
         this.mergedFunction = functions.length;
         this.totalFunction = functions.length + 1;
         this.functions = [...functions, ['<Merged stacks>', '', 0], ['<Total>', '', 0]].map(
-            ([name, qualifier, object]) => ({name: String(name), qualifier: String(qualifier), object: Number(object)}));
+            ([name, qualifier, object]) => ({name: String(name), qualifier: String(qualifier), object: Number(object)}),
+        );
         this.mergedPlace = placeFunctions.length;
         this.totalPlace = placeFunctions.length + 1;
         this.placeFunctions = new Int32Array(placeFunctions.length + 2);
@@ -63,8 +64,9 @@ export class Profile {
      */
     stored(metric, flavor, group) {
         const first = 2 * (2 * (group * this.model.metrics.length + metric) + flavor);
-        const [values, isWithinNoise] = [first, first + 1].map(
-            column => remember(this.decoded, column, () => decodeColumn(this.functionValues[column])));
+        const [values, isWithinNoise] = [first, first + 1].map(column =>
+            remember(this.decoded, column, () => decodeColumn(this.functionValues[column])),
+        );
         return {values, isWithinNoise};
     }
 
@@ -78,14 +80,20 @@ export class Profile {
     /** @param {string} text */
     search(text) {
         const wanted = text.trim().toLowerCase();
-        return wanted ? this.functions.map(
-            ({name}, number) => number !== this.totalFunction && name.toLowerCase().includes(wanted)) : null;
+        return wanted
+            ? this.functions.map(
+                  ({name}, number) => number !== this.totalFunction && name.toLowerCase().includes(wanted),
+              )
+            : null;
     }
 }
 
 export async function loadProfile() {
     const model = /** @type {Model} */ (await readJson(MODEL_BLOCK));
-    const [functions, tree, functionValues] =
-        await Promise.all([readJson(model.functions), readColumns(model.tree), readColumns(model.functionValues)]);
+    const [functions, tree, functionValues] = await Promise.all([
+        readJson(model.functions),
+        readColumns(model.tree),
+        readColumns(model.functionValues),
+    ]);
     return new Profile(model, functions, tree.map(decodeColumn), functionValues);
 }

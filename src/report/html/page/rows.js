@@ -21,14 +21,18 @@ export class Rows {
 
     /** @param {number} tally @param {string} reading */
     read(tally, reading) {
-        return remember(this.cache, `${reading} ${tally}`, () => reading === 'overall' ?
-            new Float64Array(this.count).fill(this.selection.total(tally)) : this.gather(tally, reading === 'inclusive'));
+        return remember(this.cache, `${reading} ${tally}`, () =>
+            reading === 'overall'
+                ? new Float64Array(this.count).fill(this.selection.total(tally))
+                : this.gather(tally, reading === 'inclusive'),
+        );
     }
 
     /** @param {number} metric @param {number} flavor @param {number} group */
     values(metric, flavor, group) {
-        return remember(this.cache, `${metric} ${flavor} ${group}`,
-            () => evaluate(this.selection.profile, this, metric, flavor, group));
+        return remember(this.cache, `${metric} ${flavor} ${group}`, () =>
+            evaluate(this.selection.profile, this, metric, flavor, group),
+        );
     }
 }
 
@@ -40,11 +44,10 @@ export class Rows {
  */
 export function rowsByKey(selection, keys, count) {
     return new Rows(selection, count, (tally, isInclusive) => {
-        if (!isInclusive)
-            return selection.gather(tally, count, (_, node) => keys[node]);
-        const values = selection.subtrees(tally), sums = new Accumulator(count, selection.profile.isMaximum[tally]);
-        for (const node of selection.tree.outermost(keys, count))
-            sums.add(keys[node], values[node]);
+        if (!isInclusive) return selection.gather(tally, count, (_, node) => keys[node]);
+        const values = selection.subtrees(tally),
+            sums = new Accumulator(count, selection.profile.isMaximum[tally]);
+        for (const node of selection.tree.outermost(keys, count)) sums.add(keys[node], values[node]);
         return sums.values;
     });
 }
@@ -61,7 +64,9 @@ export class FunctionRows {
     /** @param {number} metric @param {number} flavor @param {number} group */
     stored(metric, flavor, group) {
         const none = new Float64Array(0);
-        return this.selection.isWhole ? this.selection.profile.stored(metric, flavor, group) : {values: none, isWithinNoise: none};
+        return this.selection.isWhole
+            ? this.selection.profile.stored(metric, flavor, group)
+            : {values: none, isWithinNoise: none};
     }
 
     /** @param {number} metric @param {number} group */
@@ -92,7 +97,8 @@ export class FunctionRows {
         return {
             values,
             isExact: (/** @type {number} */ row) => stored.length > 0 || this.selection.isComplete(row),
-            isWithinNoise: (/** @type {number} */ row) => row !== mergedFunction && isWithinNoise[Math.min(row, mergedFunction)] === 1,
+            isWithinNoise: (/** @type {number} */ row) =>
+                row !== mergedFunction && isWithinNoise[Math.min(row, mergedFunction)] === 1,
         };
     }
 }
@@ -106,16 +112,21 @@ export class FunctionRows {
 export function callRows(selection, chosen) {
     const {count, parents, functions} = selection.tree;
     const NONE = selection.profile.functions.length;
-    const callers = new Int32Array(count).fill(NONE), callees = callers.slice();
+    const callers = new Int32Array(count).fill(NONE),
+        callees = callers.slice();
     const isChosen = (/** @type {number} */ node) => functions[node] === chosen;
     const isCalled = (/** @type {number} */ node) => isChosen(node) || isChosen(parents[node]);
     for (let node = 1; node < count; node++) {
         callers[node] = isChosen(node) ? functions[parents[node]] : callers[parents[node]];
         callees[node] = isCalled(node) ? functions[node] : callees[parents[node]];
     }
-    return [{keys: callers, isOwn: isChosen}, {keys: callees, isOwn: isCalled}].map(({keys, isOwn}) => ({
+    return [
+        {keys: callers, isOwn: isChosen},
+        {keys: callees, isOwn: isCalled},
+    ].map(({keys, isOwn}) => ({
         functions: [...new Set(keys)].filter(key => key !== NONE),
         rows: new Rows(selection, NONE + 1, (tally, isInclusive) =>
-            selection.gather(tally, NONE + 1, (_, node) => isInclusive || isOwn(node) ? keys[node] : NONE)),
+            selection.gather(tally, NONE + 1, (_, node) => (isInclusive || isOwn(node) ? keys[node] : NONE)),
+        ),
     }));
 }

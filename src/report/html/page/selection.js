@@ -14,10 +14,8 @@ export class Accumulator {
 
     /** @param {number} row @param {number} value */
     add(row, value) {
-        if (!this.isMaximum)
-            this.values[row] += value;
-        else if (value > this.values[row] || Number.isNaN(this.values[row]))
-            this.values[row] = value;
+        if (!this.isMaximum) this.values[row] += value;
+        else if (value > this.values[row] || Number.isNaN(this.values[row])) this.values[row] = value;
     }
 }
 
@@ -34,7 +32,8 @@ export class Selection {
         this.tree = layer.tree;
         this.isWhole = lanes.length === 0 && !range;
         this.holds = new Uint8Array(layer.laneCount * layer.timeCount);
-        const step = layer.shape.step, [first, end] = range && step ? range.map(slice => Math.ceil(slice / step)) : [0, layer.timeCount];
+        const step = layer.shape.step,
+            [first, end] = range && step ? range.map(slice => Math.ceil(slice / step)) : [0, layer.timeCount];
         for (let lane = 0; lane < layer.laneCount; lane++)
             if (!layer.shape.hasLanes || lanes.length === 0 || lanes.includes(lane))
                 this.holds.fill(1, lane * layer.timeCount + first, lane * layer.timeCount + end);
@@ -52,8 +51,7 @@ export class Selection {
         const {buckets, nodes, values} = this.layer.entries(tally);
         const sums = new Accumulator(count, this.profile.isMaximum[tally]);
         for (let i = 0; i < values.length; i++)
-            if (this.holds[buckets[i]])
-                sums.add(rowOf(buckets[i], nodes[i]), values[i]);
+            if (this.holds[buckets[i]]) sums.add(rowOf(buckets[i], nodes[i]), values[i]);
         return sums.values;
     }
 
@@ -71,15 +69,17 @@ export class Selection {
     // By node, with all that it calls.
     /** @param {number} tally */
     subtrees(tally) {
-        return remember(this.cache, `subtrees ${tally}`, () => this.sumUp(this.own(tally), this.profile.isMaximum[tally]));
+        return remember(this.cache, `subtrees ${tally}`, () =>
+            this.sumUp(this.own(tally), this.profile.isMaximum[tally]),
+        );
     }
 
     /** @param {Float64Array} own @param {boolean} isMaximum */
     sumUp(own, isMaximum) {
-        const sums = new Accumulator(own.length, isMaximum), parents = this.tree.parents;
+        const sums = new Accumulator(own.length, isMaximum),
+            parents = this.tree.parents;
         sums.values.set(own);
-        for (let node = own.length - 1; node > 0; node--)
-            sums.add(parents[node], sums.values[node]);
+        for (let node = own.length - 1; node > 0; node--) sums.add(parents[node], sums.values[node]);
         return sums.values;
     }
 

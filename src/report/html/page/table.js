@@ -15,7 +15,9 @@ import {EXCLUSIVE, INCLUSIVE} from './profile.js';
  * @property {(row: number) => import('./dom.js').Child[]} cell
  */
 
-const FIRST_ROWS = 60, MORE_ROWS = 300, FLAVOR_NAMES = ['Exclusive', 'Inclusive'];
+const FIRST_ROWS = 60,
+    MORE_ROWS = 300,
+    FLAVOR_NAMES = ['Exclusive', 'Inclusive'];
 
 /** @param {Scene} scene @param {number} number @param {number} flavor */
 function columnKey({profile}, number, flavor) {
@@ -24,8 +26,10 @@ function columnKey({profile}, number, flavor) {
 
 /** @param {Scene} scene @param {number} number @param {number} flavor @returns {Column} */
 function plainColumn(scene, number, flavor) {
-    const {profile, functions, view} = scene, metric = profile.model.metrics[number];
-    const {values, isExact} = functions.column(number, flavor, 0), hasShare = metric.addsUp && number === view.metric;
+    const {profile, functions, view} = scene,
+        metric = profile.model.metrics[number];
+    const {values, isExact} = functions.column(number, flavor, 0),
+        hasShare = metric.addsUp && number === view.metric;
     return {
         key: columnKey(scene, number, flavor),
         title: metric.title,
@@ -41,11 +45,18 @@ function plainColumn(scene, number, flavor) {
 // A change sorts by its size, up or down.
 /** @param {Scene} scene @param {number} flavor @returns {Column[]} */
 function comparedColumns(scene, flavor) {
-    const {profile: {model}, functions, view, groups} = scene, metric = model.metrics[view.metric];
-    const key = columnKey(scene, view.metric, flavor), title = `${FLAVOR_NAMES[flavor]} ${metric.title}`;
+    const {
+            profile: {model},
+            functions,
+            view,
+            groups,
+        } = scene,
+        metric = model.metrics[view.metric];
+    const key = columnKey(scene, view.metric, flavor),
+        title = `${FLAVOR_NAMES[flavor]} ${metric.title}`;
     const [before, after] = groups.map(group => functions.column(view.metric, flavor, group));
     const changes = after.values.map((value, row) => value - before.values[row]);
-    const ratios = after.values.map((value, row) => before.values[row] ? value / before.values[row] : NaN);
+    const ratios = after.values.map((value, row) => (before.values[row] ? value / before.values[row] : NaN));
     /** @type {Column[]} */
     const columns = [
         ...[before, after].map(({values, isExact}, i) => ({
@@ -67,7 +78,11 @@ function comparedColumns(scene, flavor) {
             title,
             heading: 'Ratio',
             order: ratios,
-            cell: row => [Number.isNaN(ratios[row]) ? '-' : `${after.isExact(row) ? '' : '≈ '}×${formatValue(ratios[row], 'ratio')}`],
+            cell: row => [
+                Number.isNaN(ratios[row])
+                    ? '-'
+                    : `${after.isExact(row) ? '' : '≈ '}×${formatValue(ratios[row], 'ratio')}`,
+            ],
         },
     ];
     return functions.knows(view.metric) ? columns : columns.map(column => ({...column, cell: () => [unknownFigure()]}));
@@ -76,12 +91,14 @@ function comparedColumns(scene, flavor) {
 // The chosen metric, and then the others of -metrics.
 /** @param {Scene} scene */
 function tableColumns(scene) {
-    const {profile, view} = scene, flavors = [EXCLUSIVE, INCLUSIVE];
-    if (profile.compares)
-        return flavors.flatMap(flavor => comparedColumns(scene, flavor));
+    const {profile, view} = scene,
+        flavors = [EXCLUSIVE, INCLUSIVE];
+    if (profile.compares) return flavors.flatMap(flavor => comparedColumns(scene, flavor));
     return [
         ...flavors.map(flavor => plainColumn(scene, view.metric, flavor)),
-        ...profile.model.columns.filter(({metric}) => metric !== view.metric).map(({metric, flavor}) => plainColumn(scene, metric, flavor)),
+        ...profile.model.columns
+            .filter(({metric}) => metric !== view.metric)
+            .map(({metric, flavor}) => plainColumn(scene, metric, flavor)),
     ];
 }
 
@@ -92,18 +109,26 @@ function tableColumns(scene) {
  * @param {string} sort
  */
 function orderRows({profile, view, functions}, columns, sort) {
-    const matches = profile.search(view.search), sign = sort.startsWith('-') ? -1 : 1;
-    const rows = [], inclusive = functions.column(view.metric, INCLUSIVE, view.group).values;
+    const matches = profile.search(view.search),
+        sign = sort.startsWith('-') ? -1 : 1;
+    const rows = [],
+        inclusive = functions.column(view.metric, INCLUSIVE, view.group).values;
     for (let row = 0; row < profile.totalFunction; row++)
-        if ((!matches || matches[row]) && columns.some(({order}) => order[row]))
-            rows.push(row);
+        if ((!matches || matches[row]) && columns.some(({order}) => order[row])) rows.push(row);
     const order = columns.find(({key}) => key === sort.replace(/^-/, ''))?.order;
     /** @param {number} a @param {number} b */
-    const byName = (a, b) => profile.functions[a].name < profile.functions[b].name ? -1 : Number(profile.functions[a].name > profile.functions[b].name);
-    return rows.sort((a, b) => order ?
-        Number(Number.isNaN(order[a])) - Number(Number.isNaN(order[b])) || sign * (order[b] - order[a]) ||
-            inclusive[b] - inclusive[a] || byName(a, b) :
-        sign * byName(a, b));
+    const byName = (a, b) =>
+        profile.functions[a].name < profile.functions[b].name
+            ? -1
+            : Number(profile.functions[a].name > profile.functions[b].name);
+    return rows.sort((a, b) =>
+        order
+            ? Number(Number.isNaN(order[a])) - Number(Number.isNaN(order[b])) ||
+              sign * (order[b] - order[a]) ||
+              inclusive[b] - inclusive[a] ||
+              byName(a, b)
+            : sign * byName(a, b),
+    );
 }
 
 /** @param {Scene} scene @param {Column[]} columns @param {string} sort */
@@ -111,20 +136,31 @@ function makeTableHead({go}, columns, sort) {
     /** @param {string} key @param {string} heading */
     const sorter = (key, heading) => {
         const descends = (sort === key) !== (key === 'name');
-        return element('th', {'scope': 'col', 'aria-sort': (sort === key || sort === `-${key}`) && (descends ? 'descending' : 'ascending')},
-            element('button', {'data-key': `sort ${key}`, 'click': () => go({sort: sort === key ? `-${key}` : key})}, heading));
+        return element(
+            'th',
+            {
+                'scope': 'col',
+                'aria-sort': (sort === key || sort === `-${key}`) && (descends ? 'descending' : 'ascending'),
+            },
+            element(
+                'button',
+                {'data-key': `sort ${key}`, 'click': () => go({sort: sort === key ? `-${key}` : key})},
+                heading,
+            ),
+        );
     };
     /** @type {HTMLTableCellElement[]} */
     const titles = [];
     columns.forEach(({title}, i) => {
-        if (title === columns[i - 1]?.title)
-            titles[titles.length - 1].colSpan++;
-        else
-            titles.push(element('th', {scope: 'colgroup', class: 'title'}, title));
+        if (title === columns[i - 1]?.title) titles[titles.length - 1].colSpan++;
+        else titles.push(element('th', {scope: 'colgroup', class: 'title'}, title));
     });
-    return element('thead', {},
+    return element(
+        'thead',
+        {},
         element('tr', {}, element('td'), ...titles),
-        element('tr', {}, sorter('name', 'Function'), ...columns.map(({key, heading}) => sorter(key, heading))));
+        element('tr', {}, sorter('name', 'Function'), ...columns.map(({key, heading}) => sorter(key, heading))),
+    );
 }
 
 // Where the chosen function's pane lies below the table, it must come into sight.
@@ -147,19 +183,30 @@ export function markChosenRow({view}) {
 
 /** @param {Scene} scene @param {number} limit of rows */
 export function showTable(scene, limit = FIRST_ROWS) {
-    const {profile, view} = scene, columns = tableColumns(scene);
+    const {profile, view} = scene,
+        columns = tableColumns(scene);
     const isKnown = ['name', ...columns.map(({key}) => key)].includes(view.sort.replace(/^-/, ''));
-    const sort = isKnown ? view.sort : columns[profile.compares ? 2 : 0].key, rows = orderRows(scene, columns, sort);
+    const sort = isKnown ? view.sort : columns[profile.compares ? 2 : 0].key,
+        rows = orderRows(scene, columns, sort);
     const body = [profile.totalFunction, ...rows.slice(0, limit)].map(row =>
-        element('tr', {class: row === profile.totalFunction && 'total'},
+        element(
+            'tr',
+            {class: row === profile.totalFunction && 'total'},
             element('th', {scope: 'row', click: revealDetail}, functionLink(scene, row)),
-            ...columns.map(({key, cell}) => element('td', {'data-column': key}, ...cell(row)))));
+            ...columns.map(({key, cell}) => element('td', {'data-column': key}, ...cell(row))),
+        ),
+    );
     byId('function-count').textContent = counted(rows.length, view.search.trim() ? 'matching function' : 'function');
     refill(byId('function-rows'), [
         element('table', {class: 'grid'}, makeTableHead(scene, columns, sort), element('tbody', {}, ...body)),
-        rows.length === 0 && emptyNote(view.search.trim() ? 'No function matches the search.' : 'No function has a value.'),
-        rows.length > limit && element('button', {'class': 'button more', 'data-key': 'more', 'click': () => showTable(scene, limit + MORE_ROWS)},
-            `Show more (${formatValue(rows.length - limit, 'count')} left)`),
+        rows.length === 0 &&
+            emptyNote(view.search.trim() ? 'No function matches the search.' : 'No function has a value.'),
+        rows.length > limit &&
+            element(
+                'button',
+                {'class': 'button more', 'data-key': 'more', 'click': () => showTable(scene, limit + MORE_ROWS)},
+                `Show more (${formatValue(rows.length - limit, 'count')} left)`,
+            ),
     ]);
     markChosenRow({...scene, view: scene.now()});
 }

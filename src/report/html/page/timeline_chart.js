@@ -13,7 +13,9 @@ import {formatMoment} from './format.js';
 // The sum of the curves in each slice.
 /** @param {Curve[]} curves */
 export function stackedHeights(curves) {
-    return Array.from(curves[0]?.values ?? [], (_, slice) => curves.reduce((sum, {values}) => sum + (values[slice] || 0), 0));
+    return Array.from(curves[0]?.values ?? [], (_, slice) =>
+        curves.reduce((sum, {values}) => sum + (values[slice] || 0), 0),
+    );
 }
 
 // Gives neighbouring slices their mean, since bars of a pixel or two look like noise.
@@ -21,7 +23,8 @@ export function stackedHeights(curves) {
 export function smooth(curves, width) {
     const NARROWEST_BAR = 5;
     return curves.map(curve => {
-        const values = Array.from(curve.values), run = Math.ceil(NARROWEST_BAR * values.length / Math.max(width, 1));
+        const values = Array.from(curve.values),
+            run = Math.ceil((NARROWEST_BAR * values.length) / Math.max(width, 1));
         for (let first = 0; first < values.length; first += run) {
             const part = values.slice(first, first + run);
             values.fill(part.reduce((sum, value) => sum + (value || 0), 0) / part.length, first, first + run);
@@ -37,13 +40,15 @@ export function smooth(curves, width) {
  * @param {Curve[]} curves
  */
 export function drawStacked(canvas, {width, height, top}, curves) {
-    const brush = brushFor(canvas, width, height), heights = stackedHeights(curves);
+    const brush = brushFor(canvas, width, height),
+        heights = stackedHeights(curves);
     const floors = heights.map(() => height);
-    const edge = (/** @type {number} */ slice) => Math.round(slice * canvas.width / heights.length) / devicePixelRatio;
+    const edge = (/** @type {number} */ slice) =>
+        Math.round((slice * canvas.width) / heights.length) / devicePixelRatio;
     for (const {colour, values} of curves) {
         brush.fillStyle = cssOf(colour);
         heights.forEach((sum, slice) => {
-            const size = height * values[slice] / Math.max(top, sum);
+            const size = (height * values[slice]) / Math.max(top, sum);
             if (size > 0) {
                 floors[slice] -= size;
                 brush.fillRect(edge(slice), floors[slice], Math.max(edge(slice + 1) - edge(slice), 1), size);
@@ -55,10 +60,11 @@ export function drawStacked(canvas, {width, height, top}, curves) {
 // Round times, about 100 pixels apart.
 /** @param {number} seconds @param {number} width */
 export function makeTicks(seconds, width) {
-    const least = Math.max(seconds * 90 / Math.max(width, 1), 0.001), power = 10 ** Math.floor(Math.log10(least));
+    const least = Math.max((seconds * 90) / Math.max(width, 1), 0.001),
+        power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
     const ticks = [];
     for (let i = 0; i * step < seconds * (1 - 40 / width); i++)
-        ticks.push(element('span', {style: `left: ${100 * i * step / seconds}%`}, `${formatMoment(i * step)} s`));
+        ticks.push(element('span', {style: `left: ${(100 * i * step) / seconds}%`}, `${formatMoment(i * step)} s`));
     return ticks;
 }

@@ -13,29 +13,54 @@ function chip(text, action, click) {
 
 /** @param {Scene} scene */
 function mergingNote({profile, selection, functions, view}) {
-    const {model} = profile, {kept} = selection.layer.shape, metric = model.metrics[view.metric];
-    if (kept >= model.nodeCount)
-        return '';
-    const share = functions.rows.values(view.metric, EXCLUSIVE, view.group)[profile.mergedFunction] / functions.total(view.metric, view.group);
-    return `To keep the file small, ${selection.isWhole ? 'it' : 'this kind of selection'} tells apart only the heaviest ` +
-        `${formatValue(kept, 'count')} of ${counted(model.nodeCount, 'call path')}. The rest are in <Merged stacks>` +
+    const {model} = profile,
+        {kept} = selection.layer.shape,
+        metric = model.metrics[view.metric];
+    if (kept >= model.nodeCount) return '';
+    const share =
+        functions.rows.values(view.metric, EXCLUSIVE, view.group)[profile.mergedFunction] /
+        functions.total(view.metric, view.group);
+    return (
+        `To keep the file small, ${selection.isWhole ? 'it' : 'this selection'} tells apart only the ` +
+        `heaviest ${formatValue(kept, 'count')} of ${counted(model.nodeCount, 'call path')}. The rest are in <Merged stacks>` +
         `${metric.addsUp && share >= 0 ? `, with ${formatValue(share, 'fraction')} of ${metric.title}` : ''}. ` +
-        'Totals are exact; ≥ or ≈ marks a value that may lack a part.';
+        'Totals are exact; ≥ or ≈ marks a value that may lack a part.'
+    );
 }
 
 /** @param {Scene} scene */
 export function showToolbar(scene) {
-    const {profile: {model}, view, go} = scene;
-    const threads = view.lanes.length === 1 ? laneName(model, model.lanes[view.lanes[0]]) :
-        counted(view.lanes.reduce((sum, lane) => sum + model.lanes[lane].threads, 0), 'thread');
+    const {
+        profile: {model},
+        view,
+        go,
+    } = scene;
+    const threads =
+        view.lanes.length === 1
+            ? laneName(model, model.lanes[view.lanes[0]])
+            : counted(
+                  view.lanes.reduce((sum, lane) => sum + model.lanes[lane].threads, 0),
+                  'thread',
+              );
     refill(byId('scope'), [
         element('strong', {}, model.metrics[view.metric].title),
-        model.groups.length > 2 && menu(`Against ${model.groups[0].label}`,
-            model.groups.slice(1).map(({label}, i) => [String(i + 1), label]), String(view.group), group => go({group: Number(group)})),
-        view.range ?
-            chip(`${view.range.map(slice => formatMoment(slice * model.period)).join(' to ')} s`, 'Show the whole run', () => go({range: null})) :
-            element('span', {class: 'muted'}, 'whole run'),
-        view.lanes.length > 0 ? chip(threads, 'Show all threads', () => go({lanes: []})) : element('span', {class: 'muted'}, 'all threads'),
+        model.groups.length > 2 &&
+            menu(
+                `Against ${model.groups[0].label}`,
+                model.groups.slice(1).map(({label}, i) => [String(i + 1), label]),
+                String(view.group),
+                group => go({group: Number(group)}),
+            ),
+        view.range
+            ? chip(
+                  `${view.range.map(slice => formatMoment(slice * model.period)).join(' to ')} s`,
+                  'Show the whole run',
+                  () => go({range: null}),
+              )
+            : element('span', {class: 'muted'}, 'whole run'),
+        view.lanes.length > 0
+            ? chip(threads, 'Show all threads', () => go({lanes: []}))
+            : element('span', {class: 'muted'}, 'all threads'),
     ]);
     byId('merged').textContent = mergingNote(scene);
     byId('merged').hidden = !byId('merged').textContent;

@@ -3,7 +3,8 @@ import {byId, refill} from './dom.js';
 
 /** @param {MouseEvent} event @param {import('./dom.js').Child[]} children */
 export function showTooltip(event, children) {
-    const GAP = 14, tooltip = byId('tooltip');
+    const GAP = 14,
+        tooltip = byId('tooltip');
     refill(tooltip, children);
     tooltip.hidden = false;
     const {width, height} = tooltip.getBoundingClientRect();

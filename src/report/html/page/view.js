@@ -33,7 +33,9 @@ import {formatMoment} from './format.js';
 
 /** @param {string | null} text @param {number} end */
 function numbersBelow(text, end) {
-    return (text ? text.split('.') : []).map(Number).filter(number => Number.isInteger(number) && number >= 0 && number < end);
+    return (text ? text.split('.') : [])
+        .map(Number)
+        .filter(number => Number.isInteger(number) && number >= 0 && number < end);
 }
 
 /**
@@ -45,14 +47,18 @@ function numbersBelow(text, end) {
  */
 export function snapRange({model, timeStep}, from, to) {
     const steps = Math.ceil(model.sliceCount / timeStep);
-    const [low, high] = [Math.min(from, to), Math.max(from, to)].map(time => Math.round(time / model.period / timeStep));
-    const first = Math.min(Math.max(low, 0), steps - 1), end = Math.min(Math.max(high, first + 1), steps);
+    const [low, high] = [Math.min(from, to), Math.max(from, to)].map(time =>
+        Math.round(time / model.period / timeStep),
+    );
+    const first = Math.min(Math.max(low, 0), steps - 1),
+        end = Math.min(Math.max(high, first + 1), steps);
     return end - first < steps ? [first * timeStep, Math.min(end * timeStep, model.sliceCount)] : null;
 }
 
 /** @param {Profile} profile @param {string} hash @returns {View} */
 export function parseView(profile, hash) {
-    const {model} = profile, fields = new URLSearchParams(hash.slice(1));
+    const {model} = profile,
+        fields = new URLSearchParams(hash.slice(1));
     const metric = model.metrics.findIndex(({name}) => name === fields.get('metric'));
     const [from, to] = (fields.get('time') ?? '').split('-').map(Number);
     const lanes = [...new Set(numbersBelow(fields.get('threads'), model.lanes.length))];
