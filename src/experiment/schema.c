@@ -239,7 +239,7 @@ static const struct {
     {"MSTATE.KERNEL_CPU",
      "it needs samples of the kernel, as root gets with `collect -P`; a program's time there is also in `system`"},
     {"DATAOBJ", RECORD_WITH("-h page-faults")},
-    {"OMPSTATE", RECORD_WITH("--openmp")},
+    {"OMPSTATE", RECORD_WITH("--openmp") ", from a program that opens a parallel region"},
     {"OMPSTATE.OMP_RDUC",
      "it takes `collect --openmp` and a program built by clang; in gcc's code a reduction is work, "
      "or a wait in `ompatwt`"},

@@ -46,9 +46,9 @@ static const struct {
 struct RkOpenmp {
     RkWatch *watch;
     RkOpenmpStacks *stacks;
-    GArray *openers;   // of uint32_t: stacks, by number
-    unsigned declared; // a bit for each state
-    bool has_silent_workers;
+    GArray *openers;         // of uint32_t: stacks, by number
+    unsigned declared;       // a bit for each state
+    bool has_silent_threads; // they ran without a state, and may be the workers of a runtime that cannot be seen
 };
 
 static uint32_t rewrite_stateless(void *data, uint32_t stack, uint32_t team)
@@ -111,11 +111,10 @@ void rk_openmp_place(RkOpenmp *openmp, RkPlace *place, bool was_sampled)
 {
     uint8_t *state = &place->activity.states[RK_RUNTIME_OPENMP];
     *state %= RK_OMP_STATES;
+    openmp->has_silent_threads |= *state == RK_OMP_NONE && place->state == RK_STATE_USER && place->seen;
     // Calls that never wait, such as for a loop's next iterations, are too many to report.
-    if (!states[*state].frame && rk_openmp_ends_in_runtime(openmp->stacks, place->stack)) {
-        openmp->has_silent_workers |= *state == RK_OMP_NONE;
+    if (!states[*state].frame && rk_openmp_ends_in_runtime(openmp->stacks, place->stack))
         *state = RK_OMP_OVERHEAD;
-    }
     place->stack = final_stack(openmp, place, was_sampled);
     if (place->state == RK_STATE_USER_LOCK && states[*state].frame && *state != RK_OMP_OVERHEAD)
         place->contended = *state == RK_OMP_LOCK_WAIT || *state == RK_OMP_CRITICAL_WAIT || *state == RK_OMP_ATOMIC_WAIT;
@@ -143,7 +142,7 @@ static void report_no_region(RkOpenmp *openmp, GPtrArray *sentences)
          "no OpenMP region was seen: the program opened none, has its runtime linked in statically, or runs with "
          "OMP_TOOL=disabled",
          sentences);
-    if (!openmp->has_silent_workers) {
+    if (!openmp->has_silent_threads) {
         declare(openmp, RK_OMP_WORK);
         declare(openmp, RK_OMP_SERIAL);
     }
