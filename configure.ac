@@ -81,6 +81,10 @@ AS_IF([test $have_jvmti = yes], [AC_DEFINE([HAVE_JVMTI], [1], [The agent listens
       [test -n "$with_jdk" && test "$with_jdk" != no], [RK_NEED([jvmti.h], [default-jdk-headless])])
 AC_SUBST([JVMTI_CFLAGS])
 AM_CONDITIONAL([HAVE_JVMTI], [test $have_jvmti = yes])
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out the parts for MPI])])
+traces_mpi=yes
+AS_IF([test "$with_mpi" = no], [traces_mpi=no], [AC_DEFINE([TRACES_MPI], [1], [collect takes -m on.])])
+AM_CONDITIONAL([TRACES_MPI], [test $traces_mpi = yes])
 AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu], [],
         [AC_MSG_ERROR([Reckon needs x86-64 or aarch64 Linux with glibc, not $host])])
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
@@ -106,4 +110,5 @@ AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   native event names (libpfm4): $have_libpfm
   collect --openmp (omp-tools.h): $have_openmp
   Java machines (JVMTI): $have_jvmti
+  collect -m: $traces_mpi
   tests (Check): $have_check])

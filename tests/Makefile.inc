@@ -22,6 +22,7 @@ include tests/code/Makefile.inc
 include tests/html/Makefile.inc
 include tests/heap/Makefile.inc
 include tests/io/Makefile.inc
+include tests/mpi/Makefile.inc
 include tests/gprofng/Makefile.inc
 include tests/pprof/Makefile.inc
 include tests/export/Makefile.inc

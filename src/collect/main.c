@@ -57,6 +57,8 @@ static char *find_library(const char *name, GError **error)
 
 static char *find_agent(const RkOptions *options, GError **error)
 {
+    if (options->trace.kinds & RK_TRACE_MPI)
+        return find_library("libreckon-mpi.so", error);
     return find_library(options->trace.kinds & ~RK_TRACE_RACE ? "libreckon-trace.so" : "libreckon-agent.so", error);
 }
 

@@ -5,6 +5,7 @@
 #include "collect/perf/event.h"
 #include "collect/syscall.h"
 
+#include <config.h>
 #include <getopt.h>
 #include <signal.h>
 
@@ -178,6 +179,10 @@ static bool parse_mpi(const char *text, RkOptions *options, GError **error)
     int64_t is_on;
     if (!choose(switches, text, &is_on))
         return refuse(error, "-m takes on or off, not '%s'", text);
+#ifndef TRACES_MPI
+    if (is_on)
+        return refuse(error, "this collect cannot trace MPI: it was configured --without-mpi");
+#endif
     set_trace(&options->trace, RK_TRACE_MPI, is_on);
     options->ignores_job = !is_on;
     return true;

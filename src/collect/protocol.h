@@ -121,6 +121,11 @@ static inline RkActivity rk_slot_activity(const RkShared *shared, const RkSlot *
     if (*state == RK_OMP_IMPLICIT_BARRIER && team.word && team.depth < RK_TEAM_DEPTHS &&
         shared->slots[team.leader % RK_MAX_SLOTS].rounds[team.depth] != team.round)
         *state = RK_OMP_IDLE;
+    // A thread that waits in OpenMP does no work for its MPI rank, however busily it spins.
+    bool waits = (*state >= RK_OMP_IMPLICIT_BARRIER && *state <= RK_OMP_IDLE) ||
+                 (*state >= RK_OMP_LOCK_WAIT && *state <= RK_OMP_TASK_WAIT);
+    if (waits && activity.states[RK_RUNTIME_MPI] == RK_MPI_STATE_WORK)
+        activity.states[RK_RUNTIME_MPI] = RK_MPI_STATE_NONE;
     return activity;
 }
 
@@ -175,6 +180,7 @@ typedef enum {
     RK_RECORD_HEAP,         // from here on, for tracers
     RK_RECORD_RACE,
     RK_RECORD_IO,
+    RK_RECORD_MPI,
     RK_RECORD_SYNC,
 } RkRecordKind;
 

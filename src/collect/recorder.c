@@ -137,6 +137,8 @@ static void describe_run(const Recorder *recorder, const char *sampling)
     const RkOptions *options = recorder->options;
     if (options->openmp && options->period)
         rk_writer_declare_runtime(recorder->writer, RK_RUNTIME_OPENMP);
+    if (options->trace.kinds & RK_TRACE_MPI && options->period)
+        rk_writer_declare_runtime(recorder->writer, RK_RUNTIME_MPI);
     for (size_t i = 0; options->period && i < G_N_ELEMENTS(clock_features); i++)
         rk_writer_add_feature(recorder->writer, clock_features[i]);
     g_autofree char *command =
@@ -295,7 +297,7 @@ static const char *suggested_report(const RkOptions *options)
            : traces & RK_TRACE_HEAP             ? "-heapstat -leaks"
            : traces & RK_TRACE_IO               ? "-ioactivity"
            : traces & RK_TRACE_SYNC             ? "-locks"
-           : traces & RK_TRACE_MPI              ? "-metrics mpi"
+           : traces & RK_TRACE_MPI              ? "-metrics mpitime:mpicalls -by MPICALL"
            : options->events->len               ? "-metrics hwc"
            : options->openmp && options->period ? "-metrics ompwork:ompwait"
            : options->period                    ? "-metrics user:total"

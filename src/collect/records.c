@@ -368,6 +368,7 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
     case RK_RECORD_RACE:
     case RK_RECORD_HEAP:
     case RK_RECORD_IO:
+    case RK_RECORD_MPI:
     case RK_RECORD_SYNC:
         if (rk_process_is_recorded(process))
             read_traced(reader, process, ring, record);

@@ -51,8 +51,10 @@ static const RkCode openmp_states[] = {
     {NULL, 0},
 };
 
-static const RkCode mpi_states[] = {{"MPI_NONE", 0}, {"MPI_WORK", 1}, {"MPI_WAIT", 2}, {NULL, 0}};
-static const RkCode mpi_types[] = {{"MPI_SEND", 0}, {"MPI_RECEIVE", 1}, {"MPI_OTHER", 2}, {NULL, 0}};
+static const RkCode mpi_states[] = {
+    {"MPI_NONE", RK_MPI_STATE_NONE}, {"MPI_WORK", RK_MPI_STATE_WORK}, {"MPI_WAIT", RK_MPI_STATE_WAIT}, {NULL, 0}};
+static const RkCode mpi_types[] = {
+    {"MPI_SEND", RK_MPI_TYPE_SEND}, {"MPI_RECEIVE", RK_MPI_TYPE_RECEIVE}, {"MPI_OTHER", RK_MPI_TYPE_OTHER}, {NULL, 0}};
 
 static const RkCode heap_types[] = {
     {"MALLOC", RK_HTYPE_MALLOC}, {"FREE", RK_HTYPE_FREE},     {"REALLOC", RK_HTYPE_REALLOC},
@@ -140,7 +142,7 @@ static const RkProperty properties[] = {
     STORED("CONTENDED", CLOCK | SYNC, NUMBER, "1 if the thread waits for a lock's holder, 0 if it waits to be woken"),
     STORED("SYSCALL", CLOCK | IO, NUMBER, "Number of the system call that is made or blocked in, or -1"),
     CODED("OMPSTATE", CLOCK, openmp_states, "State of the thread in the OpenMP runtime"),
-    CODED("MPISTATE", CLOCK, mpi_states, "Whether the thread works or waits in MPI"),
+    CODED("MPISTATE", CLOCK, mpi_states, "Whether the thread works for its rank, or is inside an MPI call"),
 
     {"HWCTAG", HWC, RK_VALUE_NUMBER, NULL, "Counter, numbered from 0", RK_SOURCE_COUNTER},
     STORED("HWCINT", HWC, NUMBER, "Events that the packet stands for"),
@@ -191,7 +193,8 @@ static const RkProperty properties[] = {
 
     CODED("MPITYPE", MPI, mpi_types, "Kind of MPI call"),
     STORED("MPICALL", MPI, TEXT, "Name of the MPI function"),
-    STORED("MPIPEER", MPI, NUMBER, "Rank at the other end, or -1"),
+    STORED("MPICALLS", MPI, NUMBER, "1, or 0 for a further transfer of the same call, as MPI_Sendrecv makes"),
+    STORED("MPIPEER", MPI, NUMBER, "Rank in MPI_COMM_WORLD of the other end, or of a collective's root; or -1"),
     STORED("MPIBYTES", MPI, BYTES, "Bytes sent and received"),
     STORED("MPISENT", MPI, BYTES, "Bytes sent"),
     STORED("MPIRECEIVED", MPI, BYTES, "Bytes received"),

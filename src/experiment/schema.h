@@ -69,6 +69,10 @@ typedef enum {
     RK_STATES,
 } RkThreadState;
 
+// MPISTATE and MPITYPE.
+typedef enum { RK_MPI_STATE_NONE, RK_MPI_STATE_WORK, RK_MPI_STATE_WAIT } RkMpiState;
+typedef enum { RK_MPI_TYPE_SEND, RK_MPI_TYPE_RECEIVE, RK_MPI_TYPE_OTHER } RkMpiType;
+
 // HTYPE. The codes are gprofng's.
 typedef enum { RK_HTYPE_MALLOC, RK_HTYPE_FREE, RK_HTYPE_REALLOC, RK_HTYPE_MMAP, RK_HTYPE_MUNMAP } RkHeapType;
 

@@ -131,7 +131,7 @@ uint32_t rk_writer_add_counter(RkWriter *writer, const char *name, const char *t
 // Leaves the time of preparation out of the run. Nothing that has a time may have been added yet.
 void rk_writer_restart(RkWriter *writer, int64_t start_time);
 
-// Says that this recording is one of the `ranks` of a parallel job.
+// Says that this recording is one of the `ranks` of a parallel job, if that was not known when it began.
 void rk_writer_set_rank(RkWriter *writer, uint32_t rank, uint32_t ranks);
 
 // Makes all that was added visible to readers, and safe from the death of this process.

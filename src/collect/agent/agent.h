@@ -57,6 +57,7 @@ struct RkAgentThread {
     void *routine;
     void *argument;
     int64_t birth;
+    bool works_for_rank; // of an MPI job; a thread that MPI makes for itself does not
     size_t stack_size;
     void *signal_stack; // NULL until a thread with a small stack has needed one
 

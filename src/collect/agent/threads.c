@@ -211,6 +211,8 @@ static void begin_new_thread(RkAgentThread *thread, uint64_t entry_point)
     rk_lend_signal_stack(thread);
     begin_thread(thread, NULL);
     rk_race_announce_thread();
+    if (thread->works_for_rank)
+        rk_set_runtime_state(RK_RUNTIME_MPI, RK_MPI_STATE_WORK);
 }
 
 static void *run_posix_thread(void *started)
@@ -236,6 +238,8 @@ static RkAgentThread *prepare_thread(const pthread_attr_t *attributes, void *rou
     pthread_attr_getstacksize(attributes ?: &defaults, &thread->stack_size);
     thread->routine = routine;
     thread->argument = argument;
+    const RkAgentThread *creator = rk_current_thread();
+    thread->works_for_rank = creator && creator->slot->activity.states[RK_RUNTIME_MPI] == RK_MPI_STATE_WORK;
     rk_process->has_had_threads = true;
     thread->birth = rk_now();
     return thread;
