@@ -91,6 +91,13 @@ AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([the agent needs glibc 2.35 or later])])
 
+have_mpi=no
+AS_IF([test "$with_mpi" != no], [PKG_CHECK_MODULES([MPI], [mpi-c], [have_mpi=yes],
+                                                   [PKG_CHECK_MODULES([MPI], [ompi-c], [have_mpi=yes], [:])])])
+AS_IF([test $have_mpi = yes], [AC_DEFINE([HAVE_MPI_MODULE], [1], [analyze takes -mpi.])],
+      [test "$with_mpi" = yes], [RK_NEED([MPI], [libopenmpi-dev])])
+AM_CONDITIONAL([HAVE_MPI_MODULE], [test $have_mpi = yes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNING_CFLAGS="-Wall -Wextra"
 # Clang takes a variable that is only there to be cleaned up for an unused one.
@@ -104,6 +111,7 @@ AC_OUTPUT
 AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   prefix:        $prefix
   compiler:      $CC $CFLAGS $WARNING_CFLAGS
+  analyze -mpi (MPI): $have_mpi
   line editing (libedit): $have_libedit
   -export sqlite (SQLite): $have_sqlite
   -disasm (Zydis): $have_zydis

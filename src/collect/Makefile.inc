@@ -57,7 +57,7 @@ noinst_LTLIBRARIES = libagent.la
 libagent_la_CFLAGS = $(AGENT_CFLAGS)
 
 # The agent for clock data alone, and the one that also wraps the calls that are traced.
-pkglib_LTLIBRARIES = libreckon-agent.la libreckon-trace.la
+pkglib_LTLIBRARIES += libreckon-agent.la libreckon-trace.la
 libreckon_agent_la_SOURCES =
 libreckon_agent_la_LIBADD = libagent.la
 libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)

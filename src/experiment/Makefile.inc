@@ -69,6 +69,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/intern.h \
 	src/experiment/job.c \
 	src/experiment/job.h \
+	src/experiment/joint_log.c src/experiment/joint_log.h \
 	src/experiment/locator.c \
 	src/experiment/locator.h \
 	src/experiment/labels.c \
@@ -91,6 +92,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/recording_reader.h \
 	src/experiment/remove.c \
 	src/experiment/rows.h \
+	src/experiment/roster.c src/experiment/roster.h \
 	src/experiment/schema.c \
 	src/experiment/schema.h \
 	src/experiment/search.c \
@@ -100,6 +102,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/sources.h \
 	src/experiment/tables.c \
 	src/experiment/tables.h \
+	src/experiment/threads.c src/experiment/threads.h \
 	src/experiment/writer.c \
 	src/experiment/writer.h \
 	src/experiment/writer_files.h
@@ -108,6 +111,7 @@ libexperiment_a_SOURCES += \
 	src/experiment/marks_reader.c src/experiment/marks_reader.h src/experiment/snapshot_counters.h \
 	src/experiment/stamper.c src/experiment/stamper.h src/experiment/stamps.h
 
+include src/experiment/team/Makefile.inc
 include src/experiment/import/perf/Makefile.inc
 include src/experiment/import/gprofng/Makefile.inc
 

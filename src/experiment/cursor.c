@@ -4,6 +4,7 @@
 #include "experiment/files.h"
 #include "experiment/heap/fate_file.h"
 #include "experiment/marks_reader.h"
+#include "experiment/team/leader.h"
 
 // A stored column that some property needs.
 typedef struct {
@@ -218,6 +219,8 @@ static bool enter_recording(RkCursor *cursor, const RkRecording *recording, GErr
         if (cursor->own_fd < 0)
             return false;
     }
+    if (recording->follower != 0)
+        rk_leader_fetch(rk_dataset_leader(cursor->dataset), recording);
     cursor->recording = recording;
     for (size_t i = 0; i < cursor->output_count; i++)
         plan_output(cursor, &cursor->outputs[i]);

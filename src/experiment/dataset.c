@@ -3,6 +3,7 @@
 #include "experiment/heap/fate_file.h"
 #include "experiment/import/spool.h"
 #include "experiment/marks_reader.h"
+#include "experiment/team/leader.h"
 
 #include <math.h>
 
@@ -41,6 +42,8 @@ struct RkDataset {
     RkRunSummary summary;
     int64_t process_count;
     bool parts_stacks;
+    size_t sliced_experiment;
+    RkLeader *leader;
 };
 
 static void clear_experiment(void *experiment)
@@ -67,6 +70,7 @@ static void free_recording(void *data)
     g_clear_pointer(&recording->intervals, g_array_unref);
     g_clear_pointer(&recording->counters, g_array_unref);
     g_array_unref(recording->threads);
+    g_free(recording->folder);
     g_free(recording);
 }
 
@@ -92,6 +96,7 @@ RkDataset *rk_dataset_new(RkSearch *search)
         dataset->spans[type] = g_array_new(false, true, sizeof(RkSpan));
     dataset->spool = rk_spool_new();
     dataset->summary = unknown_summary;
+    dataset->sliced_experiment = RK_WHOLE_DATASET;
     dataset->shares = g_array_new(false, true, sizeof(Share));
     g_array_set_clear_func(dataset->shares, clear_share);
     return dataset;
@@ -101,6 +106,14 @@ RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment)
 {
     RkDataset *slice = g_memdup2(dataset, sizeof *dataset);
     slice->is_slice = true;
+    if (experiment == RK_WHOLE_DATASET) {
+        g_array_ref(slice->experiments);
+        g_ptr_array_ref(slice->recordings);
+        for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+            g_array_ref(slice->spans[type]);
+        return slice;
+    }
+    slice->sliced_experiment = experiment;
     slice->summary = g_array_index(dataset->shares, Share, experiment).summary;
     slice->features = g_array_index(dataset->shares, Share, experiment).features;
     slice->experiments = g_array_new(false, true, sizeof(RkExperiment));
@@ -131,6 +144,7 @@ void rk_dataset_free(RkDataset *dataset)
         g_free(dataset);
         return;
     }
+    g_clear_pointer(&dataset->leader, rk_leader_free);
     rk_spool_free(dataset->spool);
     g_array_unref(dataset->shares);
     g_hash_table_unref(dataset->features);
@@ -143,6 +157,21 @@ void rk_dataset_free(RkDataset *dataset)
     rk_locator_free(dataset->locator);
     rk_catalog_free(dataset->catalog);
     g_free(dataset);
+}
+
+size_t rk_dataset_sliced_experiment(const RkDataset *dataset)
+{
+    return dataset->sliced_experiment;
+}
+
+RkLeader *rk_dataset_leader(const RkDataset *dataset)
+{
+    return dataset->leader;
+}
+
+void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader)
+{
+    dataset->leader = leader;
 }
 
 static char *keep(RkDataset *dataset, const char *text)
@@ -242,6 +271,11 @@ void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary)
     whole->partial |= summary.partial;
     if (isnan(whole->exit_status) || whole->exit_status == 0)
         whole->exit_status = sum_of_known(whole->exit_status, summary.exit_status);
+}
+
+void rk_dataset_mark_partial(RkDataset *dataset, size_t experiment)
+{
+    g_array_index(dataset->shares, Share, experiment).summary.partial = dataset->summary.partial = true;
 }
 
 void rk_dataset_warn(RkDataset *dataset, const char *format, ...)

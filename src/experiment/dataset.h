@@ -47,7 +47,10 @@ RkDataset *rk_dataset_open_searching(const char *const *paths, RkSearch *search,
 void rk_dataset_free(RkDataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDataset, rk_dataset_free)
 
+#define RK_WHOLE_DATASET SIZE_MAX
+
 // One experiment, counted from 0, as a dataset of its own with the same catalog and counters. Borrows `dataset`.
+// RK_WHOLE_DATASET stands for them all.
 RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment);
 
 // False only in a slice, for a counter that just other experiments have.

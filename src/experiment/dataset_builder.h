@@ -43,6 +43,9 @@ typedef struct {
     size_t experiment; // counted from 0
     int64_t raw_start; // on the machine's monotonic clock
     int64_t delay;     // from the start of the experiment to that of the recording
+
+    char *folder; // NULL if it was imported
+    int follower; // the process that reads its packets (team/leader.h); 0 for this one
 } RkRecording;
 
 // Chunks that lie in a row in one file. Cursors read them as one, so that small chunks are not slow.
@@ -62,6 +65,9 @@ void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title,
     G_GNUC_PRINTF(4, 5);
 void rk_dataset_set_date(RkDataset *dataset, int64_t seconds); // of its start, since 1970; 0 if unknown
 void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary);
+
+// For a loss that shows only when the packets are read.
+void rk_dataset_mark_partial(RkDataset *dataset, size_t experiment);
 
 // A sentence that is there already is not repeated.
 void rk_dataset_warn(RkDataset *dataset, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -106,6 +112,14 @@ void rk_dataset_match_processes(RkDataset *dataset, bool across_experiments);
 
 // Of RkProperty.
 GArray *rk_dataset_edit_properties(const RkDataset *dataset);
+
+// The experiment that it is a slice of, or RK_WHOLE_DATASET.
+size_t rk_dataset_sliced_experiment(const RkDataset *dataset);
+
+// NULL unless a team shares the dataset. Setting hands it over.
+typedef struct RkLeader RkLeader;
+RkLeader *rk_dataset_leader(const RkDataset *dataset);
+void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader);
 
 // The rest is for `rk_dataset_open`.
 RkDataset *rk_dataset_new(RkSearch *search);

@@ -3,6 +3,7 @@
 #include "experiment/directory.h"
 #include "experiment/files.h"
 #include "experiment/recording_reader.h"
+#include "experiment/team/leader.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -45,12 +46,14 @@ static void read_facts(const Experiment *experiment, const RkLog *log)
 
 static void read_warnings(const Experiment *experiment, const RkLog *log)
 {
-    g_autofree size_t *last_rows = g_new0(size_t, log->texts->len);
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++)
-        last_rows[((const RkWarningRow *)rk_log_row(log, RK_TABLE_WARNINGS, i))->key] = i;
+    g_autoptr(GHashTable) last_rows = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++) {
+        RkWarningRow *row = (RkWarningRow *)rk_log_row(log, RK_TABLE_WARNINGS, i);
+        g_hash_table_insert(last_rows, &row->key, row);
+    }
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++) {
         const RkWarningRow *row = rk_log_row(log, RK_TABLE_WARNINGS, i);
-        if (last_rows[row->key] == i && row->sentence != 0)
+        if (g_hash_table_lookup(last_rows, &row->key) == row && row->sentence != 0)
             rk_dataset_warn(experiment->dataset, "%s: %s", experiment->path, rk_log_text(log, row->sentence));
     }
 }
@@ -97,26 +100,19 @@ static void check_ending(Experiment *experiment, const RkLog *log, const char *l
     }
 }
 
-static bool read_recording(Experiment *experiment, const char *folder, GError **error)
+static void read_recording(Experiment *experiment, const RkNumbering *common, const RkMember *member)
 {
-    if (!rk_is_real_folder(folder))
-        return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s is not a folder", folder);
-    g_autofree char *finished_path = g_build_filename(folder, RK_FINISHED_FILE, NULL);
-    bool was_finished = lstat(finished_path, &(struct stat){0}) == 0;
-    g_autofree char *log_path = g_build_filename(folder, RK_LOG_FILE, NULL);
-    g_autoptr(RkLog) log = rk_log_read(log_path, error);
-    if (!log)
-        return false;
-
+    const RkLog *log = member->log;
     if (experiment->periods->len == 0)
         read_facts(experiment, log);
-    check_ending(experiment, log, experiment->has_several_recordings ? folder : experiment->path, was_finished);
+    check_ending(experiment, log, experiment->has_several_recordings ? member->folder : experiment->path,
+                 member->was_finished);
     read_warnings(experiment, log);
     read_exit(experiment, log);
 
     uint64_t missing = 0;
-    RkRecording *recording = rk_recording_load(experiment->dataset, experiment->namer, experiment->path, log);
-    rk_recording_load_packets(experiment->dataset, recording, log, &experiment->packets, &missing);
+    RkRecording *recording = rk_recording_load(experiment->dataset, common, member);
+    rk_recording_load_packets(experiment->dataset, recording, member, &experiment->packets, &missing);
     experiment->partial |= missing > 0;
 
     const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);
@@ -128,7 +124,6 @@ static bool read_recording(Experiment *experiment, const char *folder, GError **
         experiment->gc_nanoseconds += ((const RkCollectionRow *)rk_log_row(log, RK_TABLE_COLLECTIONS, i))->duration;
     experiment->processes += rk_log_size(log, RK_TABLE_PROCESSES) - 1;
     experiment->threads += rk_log_size(log, RK_TABLE_THREADS) - 1;
-    return true;
 }
 
 // One rank's damage does not keep the others from being reported.
@@ -146,17 +141,24 @@ static bool read_recordings(Experiment *experiment, GError **error)
                        experiment->path, parent);
 
     experiment->has_several_recordings = names->len > 1;
-    g_autoptr(GError) failure = NULL;
-    for (size_t i = 0; i < names->len; i++) {
-        g_autofree char *folder = g_build_filename(parent, names->pdata[i], NULL);
-        g_clear_error(&failure);
-        if (!read_recording(experiment, folder, &failure)) {
-            rk_dataset_warn(experiment->dataset, "%s; that recording is left out", failure->message);
-            experiment->partial = true;
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < names->len; i++)
+        g_ptr_array_add(folders, g_build_filename(parent, names->pdata[i], NULL));
+    g_autoptr(RkJointLog) joint = rk_leader_read_logs(experiment->dataset, folders);
+    g_auto(RkNumbering) common =
+        rk_recordings_load_common(experiment->dataset, experiment->namer, experiment->path, joint->common);
+    for (size_t i = 0; i < joint->members->len; i++) {
+        RkMember *member = joint->members->pdata[i];
+        if (member->log) {
+            read_recording(experiment, &common, member);
+            continue;
         }
+        rk_dataset_warn(experiment->dataset, "%s; that recording is left out", member->failure->message);
+        experiment->partial = true;
+        if (experiment->periods->len == 0 && i + 1 == joint->members->len)
+            g_propagate_error(error, g_steal_pointer(&member->failure));
     }
-    if (experiment->periods->len == 0)
-        g_propagate_error(error, g_steal_pointer(&failure));
+    rk_leader_hand_out(experiment->dataset, &common);
     return experiment->periods->len > 0;
 }
 
@@ -186,6 +188,34 @@ static char *describe_ending(const Experiment *experiment)
     return name ? g_strconcat("killed by SIG", name, NULL) : g_strdup_printf("killed by signal %" PRId64, signal);
 }
 
+static int compare_ranks(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+// Such as "3, 8-11". Empty if there are none.
+static GString *list_missing_ranks(const Experiment *experiment)
+{
+    enum { LONG_ENOUGH = 400 };
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(int64_t));
+    for (size_t i = 0; i < experiment->periods->len; i++)
+        g_array_append_val(found, g_array_index(experiment->periods, Period, i).recording->rank);
+    g_array_sort(g_array_append_val(found, experiment->ranks), compare_ranks);
+    GString *list = g_string_new(NULL);
+    for (int64_t i = 0, next = 0; i < found->len && next < experiment->ranks; i++) {
+        int64_t rank = g_array_index(found, int64_t, i);
+        if (rank > next && list->len > LONG_ENOUGH)
+            return g_string_append(list, ", ...");
+        if (rank > next)
+            g_string_append_printf(list, "%s%" PRId64, list->len ? ", " : "", next);
+        if (rank > next + 1)
+            g_string_append_printf(list, "-%" PRId64, rank - 1);
+        next = MAX(next, MIN(rank, experiment->ranks - 1) + 1);
+    }
+    return list;
+}
+
 static void warn_of_losses(Experiment *experiment)
 {
     if (experiment->lost > 0) {
@@ -193,9 +223,13 @@ static void warn_of_losses(Experiment *experiment)
                         experiment->lost, experiment->lost == 1 ? "packet was" : "packets were");
         experiment->partial = true;
     }
-    if (experiment->ranks > experiment->periods->len) {
-        rk_dataset_warn(experiment->dataset, "%s: only %u of the job's %" PRId64 " ranks have a recording",
-                        experiment->path, experiment->periods->len, experiment->ranks);
+    g_autoptr(GString) missing = list_missing_ranks(experiment);
+    if (missing->len > 0) {
+        bool is_one = !strpbrk(missing->str, ",-");
+        rk_dataset_warn(experiment->dataset,
+                        "%s: only %u of the job's %" PRId64 " ranks have a recording; %s %s %s left out",
+                        experiment->path, experiment->periods->len, experiment->ranks, is_one ? "rank" : "ranks",
+                        missing->str, is_one ? "is" : "are");
         experiment->partial = true;
     }
 }

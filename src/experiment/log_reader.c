@@ -16,7 +16,7 @@ typedef struct {
     size_t committed_rows[RK_TABLES];
 } Reading;
 
-static RkLog *log_new(const char *path)
+RkLog *rk_log_new(const char *path)
 {
     RkLog *log = g_new0(RkLog, 1);
     log->path = g_strdup(path);
@@ -153,7 +153,7 @@ RkLog *rk_log_read(const char *path, GError **error)
     if (fd < 0)
         return NULL;
     // The size is taken after the lock is tested, or a run that ended between the two would look killed.
-    g_autoptr(RkLog) log = log_new(path);
+    g_autoptr(RkLog) log = rk_log_new(path);
     log->is_locked = rk_log_is_locked(fd);
     fstat(fd, &status);
 

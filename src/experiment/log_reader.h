@@ -12,6 +12,9 @@ typedef struct {
     GError *obstacle; // what stopped the reading before the end of the file, or NULL
 } RkLog;
 
+// Has no rows.
+RkLog *rk_log_new(const char *path);
+
 // Fails if not even one commit can be read.
 RkLog *rk_log_read(const char *path, GError **error);
 void rk_log_free(RkLog *log);

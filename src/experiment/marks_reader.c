@@ -18,8 +18,10 @@ static bool has_feature(const RkLog *log, const char *feature)
     return false;
 }
 
-static GArray *part_stacks(RkCatalog *catalog, GArray *joined, const RkLog *log)
+GArray *rk_marks_part_stacks(RkCatalog *catalog, GArray *joined, const RkLog *log)
 {
+    if (rk_log_size(log, RK_TABLE_SEAMS) == 1)
+        return NULL;
     g_autofree bool *is_seam = g_new0(bool, joined->len);
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_SEAMS); i++)
         is_seam[((const RkSeamRow *)rk_log_row(log, RK_TABLE_SEAMS, i))->stack] = true;
@@ -62,11 +64,9 @@ static GArray *load_intervals(const RkRecording *recording, const RkLog *log)
     return all;
 }
 
-void rk_marks_load(RkCatalog *catalog, RkRecording *recording, const RkLog *log)
+void rk_marks_load(RkRecording *recording, const RkLog *log)
 {
     recording->has_stamps = has_feature(log, RK_STAMPS_FEATURE);
-    if (rk_log_size(log, RK_TABLE_SEAMS) > 1)
-        recording->parted_stacks = part_stacks(catalog, recording->stacks, log);
     if (has_feature(log, RK_INTERVALS_FEATURE))
         recording->intervals = load_intervals(recording, log);
 }

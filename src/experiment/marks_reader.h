@@ -4,8 +4,12 @@
 #include "experiment/dataset_builder.h"
 #include "experiment/log_reader.h"
 
-// The recording's texts, stacks and threads must have been loaded.
-void rk_marks_load(RkCatalog *catalog, RkRecording *recording, const RkLog *log);
+// Like `joined`, the catalog's number for each of the log's stacks, but with no thread's stack under another. NULL if
+// none is.
+GArray *rk_marks_part_stacks(RkCatalog *catalog, GArray *joined, const RkLog *log);
+
+// The recording's texts and threads must have been loaded.
+void rk_marks_load(RkRecording *recording, const RkLog *log);
 
 // For an importer, in the order of processes and then of times.
 void rk_intervals_append(RkRecording *recording, int64_t thread, int64_t end, int64_t number, RkText name);

@@ -1,7 +1,7 @@
 #include "experiment/matching.h"
 
 #include "experiment/counterparts.h"
-#include "experiment/dataset_builder.h"
+#include "experiment/team/leader.h"
 
 struct RkMatching {
     RkDataset *dataset;
@@ -49,6 +49,7 @@ void rk_dataset_match_processes(RkDataset *dataset, bool across_experiments)
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL), matches = g_hash_table_new(NULL, NULL);
     Processes processes = {firsts, counts, matches, 0};
     const GPtrArray *recordings = rk_dataset_recordings(dataset);
+    rk_leader_note_change(rk_dataset_leader(dataset));
     for (size_t i = 0; i < recordings->len; i++) {
         const RkRecording *recording = recordings->pdata[i];
         if (i > 0 && recording->experiment != ((RkRecording *)recordings->pdata[i - 1])->experiment)

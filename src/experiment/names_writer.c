@@ -7,6 +7,7 @@
 typedef struct {
     GHashTable *seen;
     bool are_copied;
+    RkNaming naming;
 } Sources;
 
 static void warn(RkLogWriter *log, const char *sentence)
@@ -51,6 +52,9 @@ static void name_object(RkLogWriter *log, RkArchiver *archiver, const RkCodeSite
     uint32_t object = sites[0].object;
     if (rk_archiver_failure(archiver, object))
         warn(log, rk_archiver_failure(archiver, object));
+    bool is_deferred = sources->naming >= RK_NAME_UNARCHIVED && !rk_archiver_failure(archiver, object);
+    if (is_deferred && sources->naming == RK_NAME_UNARCHIVED)
+        return;
     int fd = rk_archiver_open(archiver, object);
     g_autoptr(RkBinary) binary =
         fd < 0 ? NULL : rk_binary_open(fd, rk_archiver_identity(archiver, object)->path, NULL, NULL);
@@ -59,16 +63,17 @@ static void name_object(RkLogWriter *log, RkArchiver *archiver, const RkCodeSite
         rk_binary_resolve(binary, sites[i].address, frames);
         for (size_t depth = 0; depth < frames->len; depth++) {
             const RkSourceFrame *frame = &g_array_index(frames, RkSourceFrame, depth);
-            write_frame(log, sites[i].site, frame);
+            if (!is_deferred)
+                write_frame(log, sites[i].site, frame);
             note_source(log, archiver, sources, frame->line_file);
         }
     }
 }
 
-void rk_write_names(RkLogWriter *log, RkArchiver *archiver, GArray *sites, bool copy_sources)
+void rk_write_names(RkLogWriter *log, RkArchiver *archiver, GArray *sites, RkNaming naming)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Sources sources = {seen, copy_sources};
+    Sources sources = {seen, naming == RK_NAME_ALL_AND_COPY_SOURCES, naming};
     rk_archiver_wait(archiver);
     rk_code_sites_sort(sites);
     for (size_t first = 0, count; first < sites->len; first += count) {

@@ -4,6 +4,8 @@
 #include "experiment/group_file.h"
 #include "experiment/import/gprofng/gprofng.h"
 #include "experiment/import/gzip.h"
+#include "experiment/team/leader.h"
+#include "experiment/team/sharing.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -103,7 +105,13 @@ RkDataset *rk_dataset_open(const char *const *paths, GError **error)
 
 RkDataset *rk_dataset_open_searching(const char *const *paths, RkSearch *search, GError **error)
 {
+    return rk_dataset_open_shared(paths, search, NULL, error);
+}
+
+RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, const RkTeam *team, GError **error)
+{
     g_autoptr(RkDataset) dataset = rk_dataset_new(search);
+    rk_dataset_set_leader(dataset, team && team->size > 1 ? rk_leader_new(team) : NULL);
     g_autoptr(RkNamer) namer = rk_namer_new(dataset);
     for (; *paths; paths++)
         if (!open_group(dataset, namer, *paths, error))

@@ -1,23 +1,16 @@
 #include "experiment/recording_reader.h"
 
 #include "experiment/chunk.h"
-#include "experiment/files.h"
 #include "experiment/heap/fate_file.h"
 #include "experiment/marks_reader.h"
 
 #include <inttypes.h>
 
-// A table of the dataset's numbers, by the recording's.
-static GArray *numbers_new(size_t count)
-{
-    return g_array_set_size(g_array_sized_new(false, true, sizeof(uint32_t), count), count);
-}
-
 #define NUMBER(numbers, row) g_array_index(numbers, uint32_t, row)
 
 static GArray *load_texts(RkCatalog *catalog, const RkLog *log)
 {
-    GArray *texts = numbers_new(log->texts->len);
+    GArray *texts = rk_numbers_new(log->texts->len);
     for (size_t i = 1; i < texts->len; i++)
         NUMBER(texts, i) = rk_catalog_add_text(catalog, rk_log_text(log, i));
     return texts;
@@ -25,7 +18,7 @@ static GArray *load_texts(RkCatalog *catalog, const RkLog *log)
 
 static GArray *load_objects(RkNamer *namer, const char *experiment, const RkLog *log)
 {
-    GArray *objects = numbers_new(rk_log_size(log, RK_TABLE_OBJECTS));
+    GArray *objects = rk_numbers_new(rk_log_size(log, RK_TABLE_OBJECTS));
     for (size_t i = 1; i < objects->len; i++) {
         const RkObjectRow *row = rk_log_row(log, RK_TABLE_OBJECTS, i);
         RkObjectIdentity identity = {rk_log_text(log, row->path), rk_log_text(log, row->build_id), row->size,
@@ -37,7 +30,7 @@ static GArray *load_objects(RkNamer *namer, const char *experiment, const RkLog 
 
 static GArray *load_sites(RkCatalog *catalog, const RkLog *log, const GArray *objects)
 {
-    GArray *sites = numbers_new(rk_log_size(log, RK_TABLE_SITES));
+    GArray *sites = rk_numbers_new(rk_log_size(log, RK_TABLE_SITES));
     for (size_t i = 1; i < sites->len; i++) {
         const RkSiteRow *row = rk_log_row(log, RK_TABLE_SITES, i);
         NUMBER(sites, i) = row->name ? rk_catalog_add_named_site(catalog, rk_log_text(log, row->name))
@@ -81,7 +74,7 @@ static void load_sources(RkSources *sources, const char *experiment, const RkLog
 
 static GArray *load_stacks(RkCatalog *catalog, const RkLog *log, const GArray *sites)
 {
-    GArray *stacks = numbers_new(rk_log_size(log, RK_TABLE_STACKS));
+    GArray *stacks = rk_numbers_new(rk_log_size(log, RK_TABLE_STACKS));
     for (size_t i = 1; i < stacks->len; i++) {
         const RkStackRow *row = rk_log_row(log, RK_TABLE_STACKS, i);
         NUMBER(stacks, i) = rk_catalog_add_stack(catalog, NUMBER(stacks, row->parent), NUMBER(sites, row->site));
@@ -91,7 +84,7 @@ static GArray *load_stacks(RkCatalog *catalog, const RkLog *log, const GArray *s
 
 static GArray *load_counters(RkDataset *dataset, const RkLog *log)
 {
-    GArray *counters = numbers_new(rk_log_size(log, RK_TABLE_COUNTERS) - 1);
+    GArray *counters = rk_numbers_new(rk_log_size(log, RK_TABLE_COUNTERS) - 1);
     for (size_t tag = 0; tag < counters->len; tag++) {
         const RkCounterRow *row = rk_log_row(log, RK_TABLE_COUNTERS, tag + 1);
         RkCounter counter = {rk_log_text(log, row->name), rk_log_text(log, row->title),
@@ -117,8 +110,8 @@ static int64_t *load_end_times(const RkLog *log)
 static void load_threads(RkDataset *dataset, RkRecording *recording, const RkLog *log)
 {
     g_autofree int64_t *end_times = load_end_times(log);
-    g_autoptr(GArray) thread_counts = numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
-    g_autoptr(GArray) processes = numbers_new(thread_counts->len);
+    g_autoptr(GArray) thread_counts = rk_numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
+    g_autoptr(GArray) processes = rk_numbers_new(thread_counts->len);
     for (size_t i = 1; i < processes->len; i++)
         NUMBER(processes, i) = rk_dataset_add_process(dataset);
 
@@ -161,36 +154,53 @@ static void load_declarations(RkDataset *dataset, RkRecording *recording, const 
     }
 }
 
-RkRecording *rk_recording_load(RkDataset *dataset, RkNamer *namer, const char *experiment, const RkLog *log)
+RkNumbering rk_recordings_load_common(RkDataset *dataset, RkNamer *namer, const char *experiment, const RkLog *common)
 {
     RkCatalog *catalog = rk_dataset_edit_catalog(dataset);
+    RkNumbering numbering = {.texts = load_texts(catalog, common)};
+    g_autoptr(GArray) objects = load_objects(namer, experiment, common);
+    g_autoptr(GArray) sites = load_sites(catalog, common, objects);
+    load_frames(catalog, common, sites);
+    load_sources(rk_dataset_sources(dataset), experiment, common);
+    numbering.stacks = load_stacks(catalog, common, sites);
+    numbering.parted_stacks = rk_marks_part_stacks(catalog, numbering.stacks, common);
+    return numbering;
+}
+
+RkRecording *rk_recording_load(RkDataset *dataset, const RkNumbering *common, const RkMember *member)
+{
+    const RkLog *log = member->log;
     RkRecording *recording = rk_dataset_add_recording(dataset);
-    recording->texts = load_texts(catalog, log);
-    g_autoptr(GArray) objects = load_objects(namer, experiment, log);
-    g_autoptr(GArray) sites = load_sites(catalog, log, objects);
-    load_frames(catalog, log, sites);
-    load_sources(rk_dataset_sources(dataset), experiment, log);
-    recording->stacks = load_stacks(catalog, log, sites);
+    recording->folder = g_strdup(member->folder);
+    recording->follower = member->follower;
+    // Its log refers to the common texts, and its packets to its own.
+    recording->texts = common->texts;
     recording->counters = load_counters(dataset, log);
     load_threads(dataset, recording, log);
     load_declarations(dataset, recording, log);
-    rk_marks_load(catalog, recording, log);
+    rk_marks_load(recording, log);
 
     const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);
     recording->host = NUMBER(recording->texts, origin->host);
     recording->rank = origin->ranks > 0 ? origin->rank : -1;
     recording->raw_start = origin->clock;
+    recording->texts = NULL;
+    if (member->follower == 0) {
+        recording->texts = rk_numbers_chain(member->texts, common->texts);
+        recording->stacks = rk_numbers_chain(member->stacks, common->stacks);
+        recording->parted_stacks = rk_numbers_chain(member->stacks, common->parted_stacks);
+    }
     return recording;
 }
 
-static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacketType type, const RkLog *log,
+static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacketType type, const RkMember *member,
                              uint64_t *packets, uint64_t *missing)
 {
     const char *name = rk_schema_packet(type)->name;
-    g_autofree char *folder = g_path_get_dirname(log->path);
-    const char *path = recording->files[type].path = g_build_filename(folder, name, NULL);
-    struct stat status;
-    bool exists = lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+    const RkLog *log = member->log;
+    const char *path = recording->files[type].path = g_build_filename(member->folder, name, NULL);
+    int64_t size = member->file_sizes[type];
+    bool exists = size >= 0;
 
     uint64_t offset = 0, listed = 0, found = 0;
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_EXTENTS); i++) {
@@ -198,7 +208,7 @@ static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacke
         if (!g_str_equal(rk_log_text(log, row->file), name))
             continue;
         RkSpan span = {recording, offset, row->end, CLAMP(row->rows, 1, RK_CHUNK_ROW_LIMIT), listed};
-        if (exists && found == listed && span.end <= (uint64_t)status.st_size) {
+        if (exists && found == listed && span.end <= (uint64_t)size) {
             rk_spans_append(rk_dataset_spans(dataset, type), &span);
             found += span.rows;
         }
@@ -214,16 +224,16 @@ static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacke
     if (exists)
         rk_dataset_warn(dataset,
                         "%s is cut short at offset %jd: the last %" PRIu64 " of its %" PRIu64 " packets are missing",
-                        path, (intmax_t)status.st_size, listed - found, listed);
+                        path, (intmax_t)size, listed - found, listed);
     else
         rk_dataset_warn(dataset, "%s is gone, or is not a regular file: its %" PRIu64 " packets are missing", path,
                         listed);
 }
 
-void rk_recording_load_packets(RkDataset *dataset, RkRecording *recording, const RkLog *log, uint64_t *packets,
+void rk_recording_load_packets(RkDataset *dataset, RkRecording *recording, const RkMember *member, uint64_t *packets,
                                uint64_t *missing)
 {
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         if (recording->files[type].columns)
-            load_packet_file(dataset, recording, type, log, packets, missing);
+            load_packet_file(dataset, recording, type, member, packets, missing);
 }

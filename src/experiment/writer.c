@@ -471,6 +471,17 @@ bool rk_writer_commit(RkWriter *writer, int64_t time, GError **error)
     return false;
 }
 
+// Thousands of ranks would read the same debug information, and store the same names.
+static RkNaming choose_naming(const RkWriter *writer)
+{
+    enum { MOST_RANKS_THAT_NAME = 16 };
+    if (writer->archive == RK_ARCHIVE_SOURCES)
+        return RK_NAME_ALL_AND_COPY_SOURCES;
+    if (writer->archive == RK_ARCHIVE_OFF || writer->origin.ranks <= MOST_RANKS_THAT_NAME)
+        return RK_NAME_ALL;
+    return writer->origin.rank == 0 ? RK_NAME_UNARCHIVED_AND_NOTE_SOURCES : RK_NAME_UNARCHIVED;
+}
+
 bool rk_writer_finish(RkWriter *writer, int64_t time, const char *cut_short, GError **error)
 {
     writer->commit.stage = RK_STAGE_ENDED;
@@ -478,7 +489,7 @@ bool rk_writer_finish(RkWriter *writer, int64_t time, const char *cut_short, GEr
     if (!rk_writer_commit(writer, time, error))
         return false;
 
-    rk_write_names(writer->log, writer->archiver, writer->code_sites, writer->archive == RK_ARCHIVE_SOURCES);
+    rk_write_names(writer->log, writer->archiver, writer->code_sites, choose_naming(writer));
     writer->commit.stage = RK_STAGE_NAMED;
     if (!rk_writer_commit(writer, time, error))
         return false;

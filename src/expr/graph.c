@@ -66,6 +66,14 @@ RkGraph *rk_graph_new(void)
     return graph;
 }
 
+RkGraph *rk_graph_copy_of(const RkOperation *operations, size_t count)
+{
+    RkGraph *graph = rk_graph_new();
+    for (size_t i = 0; i < count; i++)
+        intern(graph, operations[i]);
+    return graph;
+}
+
 void rk_graph_free(RkGraph *graph)
 {
     g_hash_table_unref(graph->refs);

@@ -32,6 +32,10 @@ typedef struct {
 const RkOpcodeInfo *rk_opcode_info(RkOpcode opcode);
 
 RkGraph *rk_graph_new(void);
+
+// Has the nodes of the graph whose operations these are, in its order, under the same references.
+RkGraph *rk_graph_copy_of(const RkOperation *operations, size_t count);
+
 void rk_graph_free(RkGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkGraph, rk_graph_free)
 

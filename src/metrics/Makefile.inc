@@ -10,6 +10,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/definitions.c src/metrics/definitions.h \
 	src/metrics/explain.c \
 	src/metrics/filter.c src/metrics/filter.h \
+	src/metrics/follow.c src/metrics/follow.h \
 	src/metrics/formula.c \
 	src/metrics/function_lookup.c src/metrics/function_lookup.h \
 	src/metrics/group_keys.h \
@@ -35,7 +36,10 @@ libmetrics_a_SOURCES = \
 	src/metrics/recipe.c src/metrics/recipe.h \
 	src/metrics/resolve.c \
 	src/metrics/scan.c src/metrics/scan.h \
+	src/metrics/shared_scan.c src/metrics/shared_scan.h \
 	src/metrics/shown_stacks.c src/metrics/shown_stacks.h \
+	src/metrics/spread.c src/metrics/spread.h src/metrics/spread_fold.c src/metrics/spread_fold.h \
+	src/metrics/spread_scan.c src/metrics/spread_scan.h \
 	src/metrics/stack_tests.c \
 	src/metrics/statements.h \
 	src/metrics/sums.c src/metrics/sums.h \
@@ -45,6 +49,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/traits.c \
 	src/metrics/tree.c \
 	src/metrics/variance.c \
+	src/metrics/workers.c src/metrics/workers.h \
 	src/metrics/values.c src/metrics/values.h \
 	src/metrics/visibility.h
 

@@ -84,6 +84,25 @@ void rk_histogram_merge(RkHistogram *into, const RkHistogram *from)
     put_all(into, from);
 }
 
+void rk_histogram_put(const RkHistogram *histogram, RkMessage *message)
+{
+    rk_message_put_number(message, (int64_t)histogram->used);
+    for (size_t i = 0; i < slot_count(histogram); i++)
+        if (histogram->slots[i].count)
+            rk_message_put(message, &histogram->slots[i], sizeof(Slot));
+}
+
+void rk_histogram_merge_message(RkHistogram *into, RkMessage *message, const uint32_t *stacks)
+{
+    size_t count = rk_message_take_number(message);
+    const Slot *slots = rk_message_take(message, count * sizeof *slots);
+    make_room(into, count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t stack = stacks ? stacks[slots[i].key >> BUCKET_BITS] : slots[i].key >> BUCKET_BITS;
+        put(into, (Slot){stack << BUCKET_BITS | (slots[i].key & BUCKET_MASK), slots[i].count});
+    }
+}
+
 // With the cells in the depth-first order of their stacks, a row's values are a few ranges of cells. All rows find
 // their bucket together, a bit at a time from the highest, as in a wavelet matrix: after each bit the cells are
 // parted by it, in order, so that each range's cells on the chosen side are a range again. The cost is linear in

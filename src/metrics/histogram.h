@@ -10,6 +10,8 @@ RkHistogram *rk_histogram_new(void);
 void rk_histogram_free(RkHistogram *histogram);
 void rk_histogram_add(RkHistogram *histogram, size_t stack, double value);
 void rk_histogram_merge(RkHistogram *into, const RkHistogram *from);
+void rk_histogram_put(const RkHistogram *histogram, RkMessage *message);
+void rk_histogram_merge_message(RkHistogram *into, RkMessage *message, const uint32_t *stacks);
 
 // Gives the lowest bucket that has at least `percent` of a row's values in or under it.
 void rk_histogram_roll_up(const RkHistogram *histogram, size_t stack_count, RkRows rows, double percent,

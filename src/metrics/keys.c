@@ -142,6 +142,22 @@ size_t rk_key_set_place(RkKeySet *set, RkKeyBatch batch, RkInteger *places)
     return count;
 }
 
+uint32_t *rk_key_set_add_all(RkKeySet *set, const int64_t *tuples, size_t count)
+{
+    uint32_t *places = g_new0(uint32_t, count + 1);
+    g_autofree const RkInteger **columns = g_new0(const RkInteger *, set->width);
+    RkKeyBatch batch = {columns, .count = 1};
+    for (size_t i = 0; i < count; i++) {
+        columns[0] = &tuples[i * set->width];
+        for (size_t key = 1; key < set->width; key++)
+            columns[key] = columns[0] + key;
+        uint64_t hash;
+        hash_rows(set, &batch, &hash);
+        places[i + 1] = add_row(set, hash >> 32, &batch, 0);
+    }
+    return places;
+}
+
 // The tuple's place. It is added first if `adds`.
 static uint32_t place_one(RkKeySet *set, const int64_t *tuple, bool adds)
 {

@@ -25,6 +25,9 @@ typedef struct {
 // then had. Threads may call this, and nothing else, at the same time.
 size_t rk_key_set_place(RkKeySet *set, RkKeyBatch batch, RkInteger *places);
 
+// Adds `count` tuples that lie one after the other. Returns their places, after a 0, for the caller to free.
+uint32_t *rk_key_set_add_all(RkKeySet *set, const int64_t *tuples, size_t count);
+
 // One tuple at a time, for one thread. Adding returns the tuple's number; finding returns that plus 1, or 0.
 enum { RK_MAX_SINGLE_WIDTH = 4 };
 size_t rk_key_set_add(RkKeySet *set, const int64_t *tuple);

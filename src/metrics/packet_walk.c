@@ -1,5 +1,6 @@
 #include "metrics/packet_walk.h"
 
+#include "experiment/roster.h"
 #include "metrics/binding.h"
 #include "metrics/filter.h"
 #include "metrics/interrupt.h"
@@ -47,13 +48,22 @@ static bool walk_chunks(const Sieve *sieve, const RkPacketWalk *walk, GError **e
         rk_cursor_new(dataset, walk->type, (const RkProperty *const *)sieve->properties->pdata, sieve->properties->len);
     g_autofree const int64_t **read = g_new0(const int64_t *, sieve->properties->len);
     g_autofree uint32_t *kept = g_new(uint32_t, RK_CHUNK_MAX_ROWS);
+    g_autoptr(GArray) damage = rk_damage_list_new();
     for (size_t chunk = 0, rows = 0; chunk < rk_dataset_chunk_count(dataset, walk->type); chunk++) {
-        if (!rk_check_interrupt(error) || !rk_cursor_read(cursor, chunk, read, &rows, error))
-            return false;
+        GError *problem = NULL;
+        if (!rk_check_interrupt(&problem) || !rk_cursor_read(cursor, chunk, read, &rows, &problem)) {
+            if (!rk_damage_list_add(damage, dataset, walk->type, chunk, problem)) {
+                g_propagate_error(error, problem);
+                return false;
+            }
+            g_error_free(problem);
+            continue;
+        }
         RkKeptPackets packets = {chunk, read, kept, sift(sieve, read, rows, kept)};
         if (packets.row_count > 0 && !walk->visit(&packets, walk->data, error))
             return false;
     }
+    rk_dataset_note_damage(dataset, damage);
     return true;
 }
 

@@ -1,8 +1,9 @@
+#include "experiment/roster.h"
 #include "metrics/packet_scope.h"
 
 RkPackets *rk_packets_new(const RkDataset *dataset)
 {
-    RkPackets *packets = g_new(RkPackets, 1);
+    RkPackets *packets = g_new0(RkPackets, 1);
     packets->dataset = dataset;
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         packets->graphs[type] = rk_graph_new();
@@ -21,6 +22,8 @@ void rk_packets_free(RkPackets *packets)
     g_hash_table_unref(packets->table_numbers);
     g_free(packets);
 }
+
+static const RkValue lacking = {.defined = RK_FALSE, .absent = RK_TRUE};
 
 static size_t column_of(const RkPackets *packets, const RkProperty *property)
 {
@@ -85,7 +88,9 @@ static bool compile_property(RkPacketScope *scope, const RkNode *node, const RkP
                                                              : RK_TIME_NONE;
     size_t column = column_of(scope->packets, property);
     result->value = rk_value_defined(rk_graph_column(scope->scope.graph, column, RK_TYPE_Integer));
-    if (!in_schema || !rk_dataset_has_property(scope->packets->dataset, scope->type, property)) {
+    if (scope->packets->stands_for_threads
+            ? !rk_property_is_of_thread(property)
+            : !in_schema || !rk_dataset_has_property(scope->packets->dataset, scope->type, property)) {
         result->value.defined = RK_FALSE;
         result->value.absent = RK_TRUE;
         if (scope->missing && !*scope->missing)
@@ -148,6 +153,10 @@ static bool fail_unknown_name(const RkPacketScope *scope, const RkNode *node, GE
 static bool compile_name(RkScope *base, const RkNode *node, RkOperand *result, GError **error)
 {
     RkPacketScope *scope = (RkPacketScope *)base;
+    if (rk_is_stack_name(node) && scope->packets->stands_for_threads) {
+        *result = (RkOperand){.kind = RK_OPERAND_SET, .value = lacking, .is_also_number = true};
+        return true;
+    }
     if (rk_is_stack_name(node)) {
         RkRef stack = rk_packets_stack(scope->packets, scope->type);
         RkRef leaf = rk_packet_scope_gather(scope, "LEAF", rk_table_new(RK_TABLE_LEAF, true), stack);
@@ -223,6 +232,14 @@ static RkRef text_matches(RkScope *base, RkRef text, GRegex *pattern)
     return rk_packet_scope_gather((RkPacketScope *)base, name, table, text);
 }
 
+static bool test_stack(RkScope *base, const RkNode *node, RkNodeKind kind, RkOperands left, RkOperands right,
+                       RkValue *result, GError **error)
+{
+    *result = lacking;
+    return ((RkPacketScope *)base)->packets->stands_for_threads ||
+           rk_compile_stack_test(base, node, kind, left, right, result, error);
+}
+
 // Whether the expression reads the packet. Leaves any code that is spelt like a metric in `code`.
 static bool reads_packet(const RkDataset *dataset, const RkNode *node, const RkNode **code)
 {
@@ -263,7 +280,7 @@ bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSource *s
                     .call = compile_call,
                     .text_equals = text_equals,
                     .text_matches = text_matches,
-                    .membership = rk_compile_stack_test};
+                    .membership = test_stack};
     RkPacketScope scope = {base, packets, type, missing};
     return refuse_lone_codes(packets->dataset, source, node, error) && rk_compile(&scope.scope, node, result, error);
 }

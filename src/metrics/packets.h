@@ -12,6 +12,7 @@ typedef struct {
     GPtrArray *tables;      // of RkTable, numbered as the graphs gather them
     GPtrArray *table_names; // each as it was written
     GHashTable *table_numbers;
+    bool stands_for_threads; // each row is a thread, and lacks whatever varies among its packets
 } RkPackets;
 
 RkPackets *rk_packets_new(const RkDataset *dataset);

@@ -1,9 +1,11 @@
 #include "metrics/scan.h"
 
+#include "experiment/roster.h"
+#include "experiment/team/sharing.h"
+#include "experiment/threads.h"
 #include "expr/program.h"
 #include "metrics/interrupt.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 
 // Each thread has tallies of its own, so with very many stacks fewer threads are used.
@@ -14,8 +16,10 @@ typedef struct {
     size_t schema_size;
     GPtrArray *properties; // those to read
     const RkProperty *schema;
-    size_t chunk_count;
+    const GArray *chunks;
     atomic_size_t next_chunk;
+    GArray *damage;
+    GMutex damage_lock;
 } Job;
 
 typedef struct {
@@ -83,6 +87,16 @@ static void accept_columns(Worker *worker, const int64_t *const *read, const RkI
     }
 }
 
+// Returns whether the scan can do without the chunk that failed.
+static bool leave_out(Worker *worker, size_t chunk)
+{
+    Job *job = worker->job;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&job->damage_lock);
+    if (rk_damage_list_add(job->damage, job->scan->dataset, job->scan->plan->type, chunk, worker->error))
+        g_clear_error(&worker->error);
+    return !worker->error;
+}
+
 static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
 {
     Worker *worker = data;
@@ -91,10 +105,13 @@ static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
                                                (const RkProperty *const *)job->properties->pdata, job->properties->len);
     g_autofree const int64_t **read = g_new0(const int64_t *, job->properties->len);
     g_autofree const RkInteger **columns = g_new0(const RkInteger *, job->schema_size);
-    for (size_t chunk, rows; is_within_budget(worker) && (chunk = job->next_chunk++) < job->chunk_count;) {
+    for (size_t next, rows; is_within_budget(worker) && (next = job->next_chunk++) < job->chunks->len;) {
+        size_t chunk = g_array_index(job->chunks, size_t, next);
         if (!rk_check_interrupt(&worker->error) || !rk_cursor_read(cursor, chunk, read, &rows, &worker->error)) {
+            if (leave_out(worker, chunk))
+                continue;
             worker->failed_chunk = chunk;
-            job->next_chunk = job->chunk_count;
+            job->next_chunk = job->chunks->len;
             return;
         }
         accept_columns(worker, read, columns);
@@ -143,38 +160,30 @@ static void worker_finish(Worker *worker, Worker *first, bool *seen)
     g_clear_error(&worker->error);
 }
 
-// GLib counts CPUs that `taskset` or a container forbids, and threads that share a CPU evict each other's tallies.
-static size_t usable_cpus(void)
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : g_get_num_processors();
-}
-
 static size_t count_workers(const Job *job)
 {
     const RkScan *scan = job->scan;
     size_t bytes_each = scan->stack_count * (scan->plan->aggregates->len * sizeof(int64_t) + sizeof(bool));
-    size_t wanted = scan->threads ? scan->threads : MIN(usable_cpus(), TALLY_BUDGET_BYTES / bytes_each);
-    return MAX(MIN(wanted, job->chunk_count), 1);
+    size_t wanted = scan->threads ? scan->threads : MIN(rk_usable_cpus(), TALLY_BUDGET_BYTES / bytes_each);
+    return MAX(MIN(wanted, job->chunks->len), 1);
 }
 
-// The caller is the first worker. If no thread can be started, it does all the work.
-static void run_workers(Worker *workers, size_t count)
+static GArray *list_own_chunks(const RkDataset *dataset, RkPacketType type)
 {
-    GThreadPool *pool = count > 1 ? g_thread_pool_new(work, NULL, (int)count - 1, TRUE, NULL) : NULL;
-    for (size_t i = 1; pool && i < count; i++)
-        g_thread_pool_push(pool, &workers[i], NULL);
-    work(&workers[0], NULL);
-    if (pool)
-        g_thread_pool_free(pool, TRUE, TRUE);
+    GArray *chunks = g_array_new(false, false, sizeof(size_t));
+    for (size_t chunk = 0; chunk < rk_dataset_chunk_count(dataset, type); chunk++)
+        if (rk_dataset_owns_chunk(dataset, type, chunk))
+            g_array_append_val(chunks, chunk);
+    return chunks;
 }
 
-GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GError **error)
+GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GArray *damage, GError **error)
 {
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
-    Job job = {.scan = scan, .properties = properties};
+    g_autoptr(GArray) own_chunks = scan->chunks ? NULL : list_own_chunks(scan->dataset, scan->plan->type);
+    Job job = {.scan = scan, .properties = properties, .chunks = own_chunks ?: scan->chunks, .damage = damage};
+    g_mutex_init(&job.damage_lock);
     job.schema = rk_dataset_properties(scan->dataset, &job.schema_size);
-    job.chunk_count = rk_dataset_chunk_count(scan->dataset, scan->plan->type);
     for (size_t i = 0; i < job.schema_size; i++) {
         if (scan->columns[i])
             g_ptr_array_add(properties, (gpointer)&job.schema[i]);
@@ -184,7 +193,8 @@ GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GError **error)
     g_autofree Worker *workers = g_new0(Worker, count);
     for (size_t i = 0; i < count; i++)
         worker_init(&workers[i], &job, i);
-    run_workers(workers, count);
+    rk_run_at_once(work, workers, count, sizeof *workers);
+    g_mutex_clear(&job.damage_lock);
     for (size_t i = 0; i < count; i++)
         worker_finish(&workers[i], &workers[0], seen);
     if (workers[0].error) {

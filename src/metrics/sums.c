@@ -78,6 +78,26 @@ void rk_sums_merge(RkSums *into, const RkSums *from)
     }
 }
 
+void rk_sums_put(const RkSums *sums, RkMessage *message)
+{
+    for (size_t place = 0; place < RK_SUM_PLACES; place++) {
+        size_t count = sums->places[place] ? sums->stack_count : 0;
+        rk_message_put_number(message, (int64_t)count);
+        rk_message_put(message, sums->places[place], count * sizeof(int64_t));
+    }
+}
+
+void rk_sums_merge_message(RkSums *into, RkMessage *message, const uint32_t *stacks)
+{
+    for (size_t place = 0; place < RK_SUM_PLACES; place++) {
+        size_t count = rk_message_take_number(message);
+        const int64_t *cells = rk_message_take(message, count * sizeof *cells);
+        for (size_t stack = 0; stack < count; stack++)
+            if (cells[stack])
+                add(into, place, stacks ? stacks[stack] : stack, cells[stack]);
+    }
+}
+
 // A row's sum on its way to a double, a place at a time from the lowest.
 typedef struct {
     Wide pending;

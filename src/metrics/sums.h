@@ -22,4 +22,6 @@ void rk_sums_carry(RkSums *sums, size_t place, size_t stack, int64_t addend);
 // Adds the values in those rows of the batch.
 void rk_sums_add_reals(RkSums *sums, const RkTallyBatch *batch, const uint32_t *rows, size_t count);
 void rk_sums_merge(RkSums *into, const RkSums *from);
+void rk_sums_put(const RkSums *sums, RkMessage *message);
+void rk_sums_merge_message(RkSums *into, RkMessage *message, const uint32_t *stacks);
 void rk_sums_roll_up(const RkSums *sums, RkRows rows, double *values);

@@ -3,6 +3,7 @@
 #include "metrics/binding.h"
 #include "metrics/filter.h"
 #include "metrics/places.h"
+#include "metrics/shared_scan.h"
 #include "metrics/shown_stacks.h"
 
 RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor)
@@ -28,7 +29,8 @@ RkTallied *rk_tallied_new(RkMetrics *metrics, const RkQuery *query)
                            .aggregates = rk_metrics_aggregates_of(metrics, outputs, output_count),
                            .tallies = g_ptr_array_new_with_free_func(free_tally),
                            .warnings = g_ptr_array_new_with_free_func(g_free),
-                           .tables = g_ptr_array_new_with_free_func(g_free)};
+                           .tables = g_ptr_array_new_with_free_func(g_free),
+                           .table_sizes = g_array_new(false, true, sizeof(size_t))};
     for (size_t i = 0; query->filter && i < query->filter->warnings->len; i++)
         g_ptr_array_add(tallied->warnings, g_strdup(g_ptr_array_index(query->filter->warnings, i)));
     rk_catalog_stacks(rk_dataset_catalog(metrics->dataset), &tallied->stack_count);
@@ -43,6 +45,7 @@ void rk_tallied_free(RkTallied *tallied)
     g_ptr_array_unref(tallied->tallies);
     g_ptr_array_unref(tallied->warnings);
     g_ptr_array_unref(tallied->tables);
+    g_array_unref(tallied->table_sizes);
     g_free(tallied->seen);
     g_free(tallied);
 }
@@ -73,19 +76,25 @@ bool rk_tallied_prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *col
     g_autofree bool *needed = g_new0(bool, tables->len);
     rk_graph_mark_inputs(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, columns, needed);
     g_ptr_array_set_size(tallied->tables, (int)tables->len);
+    g_array_set_size(tallied->table_sizes, tables->len);
+    const RkCatalog *catalog = rk_dataset_catalog(tallied->metrics->dataset);
     g_autoptr(RkCallTree) tree = NULL;
     for (size_t i = 0; i < tables->len; i++) {
         if (!needed[i] || tallied->tables->pdata[i])
             continue;
-        if (((const RkTable *)tables->pdata[i])->kind == RK_TABLE_SHOWN) {
+        const RkTable *table = tables->pdata[i];
+        size_t *size = &g_array_index(tallied->table_sizes, size_t, i);
+        if (table->kind == RK_TABLE_TEXT)
+            *size = rk_catalog_text_count(catalog);
+        else
+            rk_catalog_stacks(catalog, size);
+        if (table->kind == RK_TABLE_SHOWN) {
             tallied->tables->pdata[i] = stack_keys(tallied);
             continue;
         }
-        const RkTable *table = tables->pdata[i];
         bool is_of_functions = table->members == RK_MEMBERS_FUNCTIONS;
         if (!tree && is_of_functions)
-            tree = rk_call_tree_new(rk_dataset_catalog(tallied->metrics->dataset),
-                                    (RkRowRules){.fold_inlined = tallied->query->fold_inlined});
+            tree = rk_call_tree_new(catalog, (RkRowRules){.fold_inlined = tallied->query->fold_inlined});
         tallied->tables->pdata[i] = is_of_functions
                                         ? rk_table_fill(table, tree, tallied->warnings, error)
                                         : rk_table_fill_places(table, tallied->metrics->dataset,
@@ -96,34 +105,69 @@ bool rk_tallied_prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *col
     return true;
 }
 
-bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, GError **error)
+static RkPlan *make_plan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, GError **error)
 {
     RkPackets *packets = tallied->metrics->packets;
     const RkFilter *filter = tallied->query->filter;
     RkRef keep;
     if (!rk_packets_compile_filter(packets, type, filter ? filter->statement : NULL, &keep, error))
-        return false;
+        return NULL;
     keep = rk_graph_binary(packets->graphs[type], RK_OP_AND, keep, keys ? keys->nodes.where : RK_TRUE);
-    g_autoptr(RkPlan) plan = rk_plan_new(packets, type, tallied->aggregates, keep);
+    RkPlan *plan = rk_plan_new(packets, type, tallied->aggregates, keep);
     if (keys)
         rk_plan_add_keys(plan, &keys->nodes);
-    bool is_unread = tallied->aggregates->len > 0 && !keys;
-    if (plan->aggregates->len == 0 && (is_unread || rk_dataset_chunk_count(packets->dataset, type) == 0))
-        return true;
+    return plan;
+}
 
+// Returns the scan's columns, for the caller to free.
+static bool *prepare_scan(RkTallied *tallied, const RkPlan *plan, const RkScanKeys *keys, RkScan *scan, GError **error)
+{
     size_t property_count;
-    rk_dataset_properties(packets->dataset, &property_count);
+    rk_dataset_properties(tallied->metrics->dataset, &property_count);
     g_autofree bool *columns = g_new0(bool, property_count);
     if (!rk_tallied_prepare_inputs(tallied, plan, columns, error))
+        return NULL;
+    *scan = (RkScan){.dataset = tallied->metrics->dataset,
+                     .plan = plan,
+                     .columns = columns,
+                     .tables = (const uint32_t *const *)tallied->tables->pdata,
+                     .table_sizes = tallied->table_sizes,
+                     .stack_count = tallied->stack_count,
+                     .threads = tallied->query->threads,
+                     .keys = keys};
+    return g_steal_pointer(&columns);
+}
+
+bool rk_tallied_put_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, RkMessage *message,
+                         GError **error)
+{
+    g_autoptr(RkPlan) plan = make_plan(tallied, type, keys, error);
+    if (!plan)
         return false;
-    RkScan scan = {.dataset = packets->dataset,
-                   .plan = plan,
-                   .columns = columns,
-                   .tables = (const uint32_t *const *)tallied->tables->pdata,
-                   .stack_count = tallied->stack_count,
-                   .threads = tallied->query->threads,
-                   .keys = keys};
-    g_autoptr(GPtrArray) tallies = rk_scan_run(&scan, tallied->seen, error);
+    rk_message_put_number(message, plan->aggregates->len);
+    if (plan->aggregates->len == 0)
+        return true;
+    for (size_t i = 0; i < plan->aggregates->len; i++)
+        rk_message_put_number(message, (int64_t)rk_aggregate_number(tallied->metrics, plan->aggregates->pdata[i]));
+    RkScan scan;
+    g_autofree bool *columns = prepare_scan(tallied, plan, keys, &scan, error);
+    if (columns)
+        rk_scan_put(&scan, message);
+    return columns != NULL;
+}
+
+bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, GError **error)
+{
+    g_autoptr(RkPlan) plan = make_plan(tallied, type, keys, error);
+    if (!plan)
+        return false;
+    bool is_unread = tallied->aggregates->len > 0 && !keys;
+    if (plan->aggregates->len == 0 && (is_unread || rk_dataset_chunk_count(tallied->metrics->dataset, type) == 0))
+        return true;
+
+    RkScan scan;
+    g_autofree bool *columns = prepare_scan(tallied, plan, keys, &scan, error);
+    g_autoptr(GPtrArray) tallies = columns ? rk_scan_run_shared(&scan, tallied->seen, error) : NULL;
     if (!tallies)
         return false;
     g_ptr_array_set_free_func(tallies, NULL);

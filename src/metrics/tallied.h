@@ -15,6 +15,7 @@ typedef struct {
     GPtrArray *warnings;
 
     GPtrArray *tables; // their entries, by number; NULL until needed
+    GArray *table_sizes;
 } RkTallied;
 
 // Has tallied nothing yet. Borrows both.
@@ -30,6 +31,10 @@ bool rk_tallied_prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *col
 
 // `keys` is NULL to tally by stack.
 bool rk_tallied_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, GError **error);
+
+// Puts the number of the type's aggregates and, unless that is 0, their numbers and the scan that would tally them.
+bool rk_tallied_put_scan(RkTallied *tallied, RkPacketType type, const RkScanKeys *keys, RkMessage *message,
+                         GError **error);
 
 // Makes the places those of so many groups, all of which have packets.
 void rk_tallied_fit_groups(RkTallied *tallied, size_t group_count);

@@ -142,6 +142,40 @@ void rk_tally_merge(RkTally *into, const RkTally *from)
         rk_histogram_merge(into->histogram, from->histogram);
 }
 
+void rk_tally_put(const RkTally *tally, RkMessage *message)
+{
+    if (tally->kind == RK_TALLY_MAXIMUM) {
+        rk_message_put_number(message, (int64_t)tally->stack_count);
+        rk_message_put(message, tally->maxima, tally->stack_count * sizeof *tally->maxima);
+    } else if (tally->kind == RK_TALLY_HISTOGRAM) {
+        rk_histogram_put(tally->histogram, message);
+    } else {
+        rk_sums_put(&tally->sums, message);
+    }
+}
+
+static void merge_maxima(uint64_t *into, RkMessage *message, const uint32_t *places)
+{
+    size_t count = rk_message_take_number(message);
+    const uint64_t *maxima = rk_message_take(message, count * sizeof *maxima);
+    for (size_t stack = 0; stack < count; stack++) {
+        if (maxima[stack]) {
+            uint64_t *cell = &into[places ? places[stack] : stack];
+            *cell = MAX(*cell, maxima[stack]);
+        }
+    }
+}
+
+void rk_tally_merge_message(RkTally *into, RkMessage *message, const uint32_t *places)
+{
+    if (into->kind == RK_TALLY_MAXIMUM)
+        merge_maxima(into->maxima, message, places);
+    else if (into->kind == RK_TALLY_HISTOGRAM)
+        rk_histogram_merge_message(into->histogram, message, places);
+    else
+        rk_sums_merge_message(&into->sums, message, places);
+}
+
 // A segment tree: node N covers nodes 2N and 2N + 1, and the leaves are the positions.
 static void roll_up_maxima(const RkTally *tally, RkRows rows, double *values)
 {

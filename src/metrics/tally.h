@@ -2,6 +2,7 @@
 // shared among threads shows in a result. Private to src/metrics.
 #pragma once
 
+#include "experiment/team/message.h"
 #include "expr/opcodes.h"
 
 #include <glib.h>
@@ -32,6 +33,10 @@ typedef struct {
 void rk_tallies_add(RkTally *const *tallies, size_t tally_count, RkTallyBatch batch);
 
 void rk_tally_merge(RkTally *into, const RkTally *from);
+
+// The same across processes. `places` is NULL, or gives the stack of `into` for each stack that has taken anything.
+void rk_tally_put(const RkTally *tally, RkMessage *message);
+void rk_tally_merge_message(RkTally *into, RkMessage *message, const uint32_t *places);
 
 // Stacks that belong to a row: those from position `start` up to, but without, `end`.
 typedef struct {

@@ -5,6 +5,7 @@ analyze_SOURCES = \
 	src/report/arguments.h \
 	src/report/attribution_settings.c \
 	src/report/attribution_settings.h \
+	src/report/balance.c src/report/balance.h \
 	src/report/call_paths.c \
 	src/report/call_paths.h \
 	src/report/code_files.c \
@@ -115,6 +116,7 @@ analyze_SOURCES = \
 	src/report/summary_changes.c \
 	src/report/summary_doubts.c \
 	src/report/summary_worst.c \
+	src/report/terminal.c src/report/terminal.h \
 	src/report/text.c \
 	src/report/text.h \
 	src/report/view_check.c \
@@ -127,9 +129,11 @@ analyze_SOURCES = \
 	src/report/view_functions.c \
 	src/report/view_groups.c \
 	src/report/view_heap.c \
+	src/report/view_imbalance.c \
 	src/report/view_io.c \
 	src/report/view_lines.c \
 	src/report/view_locks.c \
+	src/report/view_ranks.c \
 	src/report/view_selections.c \
 	src/report/view_metrics.c \
 	src/report/view_objects.c \
@@ -142,3 +146,4 @@ analyze_SOURCES = \
 
 include src/report/export/Makefile.inc
 include src/report/html/Makefile.inc
+include src/report/mpi/Makefile.inc

@@ -1,13 +1,14 @@
 #include "report/colour.h"
 
+#include "report/terminal.h"
+
 #include <glib.h>
 #include <stdbool.h>
-#include <unistd.h>
 
 static bool wants_colour(FILE *out)
 {
     const char *refusal = g_getenv("NO_COLOR"), *terminal = g_getenv("TERM");
-    return !(refusal && *refusal) && terminal && !g_str_equal(terminal, "dumb") && isatty(fileno(out));
+    return !(refusal && *refusal) && terminal && !g_str_equal(terminal, "dumb") && rk_terminal_width_of(out) > 0;
 }
 
 void rk_colour_put(RkColour colour, const char *text, FILE *out)

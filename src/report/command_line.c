@@ -54,6 +54,8 @@ static bool parse_step(RkSession *session, GPtrArray *steps, char ***words, GErr
     if (!arguments && !(arguments = take_arguments(command, words, error)))
         return false;
 
+    if (command == rk_command_named("mpi"))
+        return true;
     // It holds for every check, wherever it stands.
     if (command->set == rk_set_partial)
         return rk_set_partial(session, NULL, error);
@@ -63,6 +65,21 @@ static bool parse_step(RkSession *session, GPtrArray *steps, char ***words, GErr
     for (char **word = first; word <= *words; word++)
         step->typed[word - first] = g_strdup(*word);
     return command->kind != RK_COMMAND_SCRIPT || rk_script_read(session, step->arguments[0], steps, error);
+}
+
+bool rk_command_line_wants_team(char **words)
+{
+    for (; *words && strcmp(*words, "--") != 0; words++) {
+        if ((*words)[0] != '-' || !(*words)[1])
+            continue;
+        g_autofree char *name = g_strndup(name_in(*words), strcspn(name_in(*words), "="));
+        const RkCommand *command = rk_command_find(name, RK_ON_COMMAND_LINE, NULL);
+        if (command == rk_command_named("mpi"))
+            return true;
+        if (command)
+            g_strfreev(take_arguments(command, &words, NULL));
+    }
+    return false;
 }
 
 static bool parse(RkSession *session, char **words, GPtrArray *steps, GError **error)

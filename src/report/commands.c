@@ -42,6 +42,8 @@ static const RkCommand commands[] = {
     {"calltree", "[top-down|bottom-up]", RK_COMMAND_REPORT, GPROFNGS, "the tree of calls, pruned",
      .view = rk_view_calltree},
     {"ctree", "[top-down|bottom-up]", RK_COMMAND_REPORT, GPROFNGS, "the same", .view = rk_view_calltree},
+    {"imbalance", "[ranks|threads]", RK_COMMAND_REPORT, OURS, "each function's minimum, mean and maximum over those",
+     .view = rk_view_imbalance},
     {"objects", NULL, RK_COMMAND_REPORT, GPROFNGS, "the load objects and their metrics", .view = rk_view_objects},
     {"object_list", NULL, RK_COMMAND_REPORT, GPROFNGS, "which load objects are shown", .view = rk_view_object_list},
     {"lines", NULL, RK_COMMAND_REPORT, GPROFNGS, "the source lines and their metrics", .view = rk_view_lines},
@@ -94,6 +96,8 @@ static const RkCommand commands[] = {
      .view = rk_view_index_object, .implied = "threads"},
     {"processes", NULL, RK_COMMAND_REPORT, OURS, "of each process, with command, wall time and memory",
      .view = rk_view_index_object, .implied = "processes"},
+    {"ranks", NULL, RK_COMMAND_REPORT, OURS, "of each rank of a parallel job, the slowest first",
+     .view = rk_view_ranks},
     {"cpus", NULL, RK_COMMAND_REPORT, OURS, "of each CPU", .view = rk_view_index_object, .implied = "cpus"},
     {"seconds", NULL, RK_COMMAND_REPORT, OURS, "of each second of the run", .view = rk_view_index_object,
      .implied = "seconds"},
@@ -190,6 +194,8 @@ static const RkCommand commands[] = {
     {"legend", "NAME,NAME", RK_COMMAND_SETTING, OURS, "the headings of a comparison's columns", .set = rk_set_legend},
     {"partial", NULL, RK_COMMAND_SETTING, OURS, "let -check accept a run that crashed or lost data",
      .set = rk_set_partial},
+    {"mpi", NULL, RK_COMMAND_SETTING, OURS | RK_NOT_IN_SCRIPT, "share the work among the processes of mpirun",
+     .set = NULL},
     {"dmetrics", "LIST", RK_COMMAND_SETTING, RK_ABBREVIABLE | RK_IN_RC, "the default columns",
      .set = rk_set_default_metrics},
     {"dsort", "LIST", RK_COMMAND_SETTING, RK_ABBREVIABLE | RK_IN_RC, "the default order", .set = rk_set_default_sort},
@@ -222,9 +228,6 @@ static const RkCommand commands[] = {
 // there.
 static const char *const absent_abbreviable[] = {"dfuncs", "dheap", "diotrace", "dmap", "dprofile", "dsync", NULL};
 
-// Names that are kept for other reports, and are only ever written in full.
-static const char *const absent_exact[] = {"imbalance", "mpi", "ranks", NULL};
-
 const RkCommand *rk_commands(size_t *count)
 {
     *count = G_N_ELEMENTS(commands);
@@ -248,7 +251,7 @@ static int compare_names(const void *a, const void *b)
 static GPtrArray *meanings(const char *word)
 {
     GPtrArray *names = g_ptr_array_new();
-    if (rk_command_named(word) || g_strv_contains(absent_abbreviable, word) || g_strv_contains(absent_exact, word)) {
+    if (rk_command_named(word) || g_strv_contains(absent_abbreviable, word)) {
         g_ptr_array_add(names, (char *)word);
         return names;
     }

@@ -1,10 +1,42 @@
+#include "metrics/follow.h"
 #include "report/command_line.h"
+#include "report/mpi/join.h"
 #include "report/text.h"
 
 #include <signal.h>
 #include <stdlib.h>
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_ERROR = 2 };
+
+static int run(char **arguments, const RkTeam *team)
+{
+    g_autoptr(RkSession) session = rk_session_new();
+    session->team = team;
+    g_autoptr(GError) error = NULL;
+    if (rk_command_line_run(session, arguments, &error) && rk_output_print(session->output, &error))
+        return session->has_failed ? EXIT_ERROR : session->check_has_failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
+    rk_say("%s", error->message);
+    return EXIT_ERROR;
+}
+
+static int run_in_team(char **arguments)
+{
+    g_autoptr(GError) error = NULL;
+    const RkTeam *team = rk_mpi_join(&error);
+    if (!team) {
+        rk_say("%s", error->message);
+        return EXIT_ERROR;
+    }
+    int status = EXIT_SUCCESS;
+    if (team->process == RK_LEADER) {
+        status = run(arguments, team);
+        rk_team_dismiss(team);
+    } else {
+        rk_team_follow(team);
+    }
+    team->leave();
+    return status;
+}
 
 // The locale is left as "C" on purpose: a report is the same everywhere.
 int main(int argc, char **argv)
@@ -13,10 +45,6 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    g_autoptr(RkSession) session = rk_session_new();
-    g_autoptr(GError) error = NULL;
-    if (rk_command_line_run(session, argv + (argc > 0), &error) && rk_output_print(session->output, &error))
-        return session->has_failed ? EXIT_ERROR : session->check_has_failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
-    rk_say("%s", error->message);
-    return EXIT_ERROR;
+    char **arguments = argv + (argc > 0);
+    return rk_command_line_wants_team(arguments) ? run_in_team(arguments) : run(arguments, NULL);
 }

@@ -4,13 +4,11 @@
 #include "report/error.h"
 #include "report/progress.h"
 #include "report/render.h"
+#include "report/terminal.h"
 #include "report/text.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
-
-enum { USUAL_WIDTH = 80 };
 
 typedef enum { REPORT, TEXT, REPLACE_FILE, APPEND_TO_FILE } EntryKind;
 
@@ -79,17 +77,9 @@ void rk_output_redirect(RkOutput *output, const char *path, bool append)
     g_array_append_val(output->entries, entry);
 }
 
-static int width_of(FILE *stream)
-{
-    struct winsize size;
-    if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0)
-        return 0;
-    return size.ws_col > 0 ? size.ws_col : USUAL_WIDTH;
-}
-
 int rk_terminal_width(void)
 {
-    return width_of(stdout);
+    return rk_terminal_width_of(stdout);
 }
 
 int rk_output_width(const RkOutput *output)
@@ -106,7 +96,7 @@ static void render(const Entry *entry, FILE *out)
 {
     switch (entry->mode.format) {
     case RK_PRINT_TEXT:
-        rk_render_text(entry->report, width_of(out), out);
+        rk_render_text(entry->report, rk_terminal_width_of(out), out);
         break;
     case RK_PRINT_CSV:
         rk_render_csv(entry->report, out);

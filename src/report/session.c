@@ -1,5 +1,6 @@
 #include "report/session.h"
 
+#include "experiment/team/sharing.h"
 #include "report/error.h"
 #include "report/selections.h"
 #include "report/text.h"
@@ -99,7 +100,7 @@ const RkDataset *rk_session_dataset(RkSession *session, GError **error)
         return NULL;
     g_autofree const char **paths = g_new0(const char *, session->paths->len + 1);
     memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
-    session->dataset = rk_dataset_open_searching(paths, session->search, error);
+    session->dataset = rk_dataset_open_shared(paths, session->search, session->team, error);
     if (session->dataset)
         rk_dataset_set_parted_stacks(session->dataset, session->parts_async);
     if (session->dataset && !rk_selections_apply(session, error))
@@ -156,10 +157,15 @@ static void add_caption(RkReport *report, char *caption)
 
 void rk_session_note_query(RkSession *session, const RkValues *values, RkReport *report)
 {
+    rk_session_note_settings(session, rk_values_warnings(values), report);
+}
+
+void rk_session_note_settings(RkSession *session, const char *const *warnings, RkReport *report)
+{
     bool is_filtered = session->filter_text && *session->filter_text;
     add_caption(report, is_filtered ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL);
     add_caption(report, rk_hiding_caption(session->hiding, rk_dataset_catalog(session->dataset)));
-    for (const char *const *warning = rk_values_warnings(values); *warning; warning++)
+    for (const char *const *warning = warnings; *warning; warning++)
         rk_session_warn(session, "%s", *warning);
 }
 

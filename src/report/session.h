@@ -1,6 +1,7 @@
 // What commands work on: the experiments, the definitions, and the settings so far.
 #pragma once
 
+#include "experiment/team/team.h"
 #include "metrics/attribution.h"
 #include "metrics/query.h"
 #include "report/hiding.h"
@@ -90,6 +91,7 @@ typedef struct {
     bool check_has_failed;
     RkSearch *search;
     RkListingSettings listing;
+    const RkTeam *team; // that it leads, under -mpi; borrowed
 } RkSession;
 
 RkSession *rk_session_new(void);
@@ -120,6 +122,7 @@ RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, 
 // captions and warnings once it has run.
 RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics);
 void rk_session_note_query(RkSession *session, const RkValues *values, RkReport *report);
+void rk_session_note_settings(RkSession *session, const char *const *warnings, RkReport *report);
 
 // Opens the experiments, and refuses the report if they lack packets of that type.
 bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error);

@@ -134,7 +134,8 @@ RkReport *rk_view_check(RkSession *session, const char *condition, GError **erro
     bool compares = session->comparison && session->comparison->groups->len > 1;
     g_autoptr(RkCheck) check = rk_check_new(session->metrics, condition, compares, error);
     g_autoptr(RkReport) report = rk_report_new("check");
-    if (!check || !refuse_partial_runs(session, error) || !measure(session, check, report, error))
+    if (!check || !refuse_partial_runs(session, error) || !measure(session, check, report, error) ||
+        !refuse_partial_runs(session, error)) // a rank's damage shows only when it is read
         return NULL;
 
     g_autoptr(GArray) verdicts = rk_check_judge(check);

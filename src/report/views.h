@@ -62,6 +62,8 @@ RkReport *rk_view_check(RkSession *session, const char *condition, GError **erro
 RkReport *rk_view_index_object(RkSession *session, const char *name, GError **error);
 RkReport *rk_view_index_object_list(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_data_objects(RkSession *session, const char *grain, GError **error);
+RkReport *rk_view_ranks(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_imbalance(RkSession *session, const char *over, GError **error);
 RkReport *rk_view_by(RkSession *session, const char *expression, GError **error);
 
 RkReport *rk_view_experiment_list(RkSession *session, const char *argument, GError **error);

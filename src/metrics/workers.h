@@ -1,0 +1,30 @@
+// The ranks or the threads among which a program's work is shared.
+#pragma once
+
+#include "metrics/query.h"
+
+typedef enum { RK_OVER_RANKS, RK_OVER_THREADS } RkWorkerKind;
+
+// A rank has the process, ids and name of its first thread.
+typedef struct {
+    uint64_t id;  // from `rk_worker_id`
+    int64_t rank; // -1 outside a job
+    RkText host;
+    int64_t pid, tid;
+    RkText name;
+} RkWorker;
+
+// From EXPID and THRID; a rank's `thread` is 0. No worker's is 0.
+static inline uint64_t rk_worker_id(int64_t process, int64_t thread)
+{
+    return (uint64_t)process << 32 | thread;
+}
+
+bool rk_dataset_has_ranks(const RkDataset *dataset);
+
+// Of RkWorker, by id, for the caller to free. They count whether or not they have packets. Only what `filter` says of
+// threads, processes, ranks and hosts can rule one out; it may be NULL.
+GArray *rk_workers_list(const RkDataset *dataset, const RkFilter *filter, RkWorkerKind kind, GError **error);
+
+// NULL if it is not in the list.
+const RkWorker *rk_workers_find(const GArray *workers, uint64_t id);
