@@ -26,6 +26,7 @@ include tests/mpi/Makefile.inc
 include tests/gprofng/Makefile.inc
 include tests/pprof/Makefile.inc
 include tests/export/Makefile.inc
+include tests/ranks/Makefile.inc
 include tests/sync/Makefile.inc
 include tests/race/Makefile.inc
 include tests/jvm/Makefile.inc
