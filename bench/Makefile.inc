@@ -21,3 +21,10 @@ EXTRA_DIST += bench/groupings
 EXTRA_DIST += bench/debug-file
 EXTRA_DIST += bench/gprofng-import
 EXTRA_DIST += bench/openmp bench/openmp.c
+
+EXTRA_PROGRAMS += bench/make-job
+bench_make_job_SOURCES = bench/make_job.c
+bench_make_job_LDADD = $(EXPERIMENT_LIBS)
+bench_make_job_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
+CLEANFILES += bench/make-job
+EXTRA_DIST += bench/ranks
