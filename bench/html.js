@@ -5,16 +5,16 @@ const panes = require('../tests/html/panes.js');
 
 const RUNS = 5;
 
-// In the page: sets `painted` to the time from the last click, or from the start, to the frame after the drawing.
+// In the page: sets `painted` to the time from the last click, or the start, to the frame with the new graph.
 function watch() {
     let start = 0;
     addEventListener('pointerup', event => (start = event.timeStamp), true);
-    new MutationObserver(() => {
-        if (document.body.getAttribute('aria-busy') === 'false')
+    new MutationObserver(changes => {
+        if (changes.some(change => change.target.id === 'flame-legend'))
             window.painted = new Promise(resolve =>
                 requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start))),
             );
-    }).observe(document, {subtree: true, attributeFilter: ['aria-busy']});
+    }).observe(document, {subtree: true, childList: true});
 }
 
 withBrowser(async browser => {
@@ -25,8 +25,8 @@ withBrowser(async browser => {
     };
     await browser.send('Page.addScriptToEvaluateOnNewDocument', {source: `(${watch})()`});
     for (let run = 0; run < RUNS; run++) {
-        await measure('first paint, all panes', () => browser.open(process.argv[2]));
-        for (const row of [2, 4, 6, 0]) await measure('zoom', () => panes.clickFlame(browser, row, 0.01));
+        await measure('first paint', () => browser.open(process.argv[2]));
+        for (const row of [6, 10, 12, 0]) await measure('zoom', () => panes.clickFlame(browser, row, 0.01));
         await measure('bottom-up', () => browser.click('[data-key="Bottom-up"]'));
         await measure('another metric', () => panes.pickMetric(browser, 'total'));
         await measure('a range of time', () => panes.dragRange(browser, 0.2, 0.7));

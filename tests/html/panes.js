@@ -68,7 +68,7 @@ exports.choose = async (browser, label, value) => {
 // Clicks the box in that row at that part of the width.
 exports.clickFlame = async (browser, row, part) => {
     const ROW_HEIGHT = 20,
-        {x, y, width} = await browser.boxOf('#flame-canvas');
+        {x, y, width} = await browser.boxOf('#flame-view');
     await browser.drag([x + part * width, y + (row + 0.5) * ROW_HEIGHT]);
 };
 

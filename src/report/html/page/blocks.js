@@ -31,14 +31,18 @@ class Codes {
     }
 
     next() {
-        let code = 0,
-            scale = 1,
-            byte;
-        do {
-            byte = this.bytes[this.at++];
-            code += (byte & 0x7f) * scale;
-            scale *= 0x80;
-        } while (byte >= 0x80);
+        const {bytes} = this;
+        let at = this.at,
+            code = 0,
+            shift = 0;
+        // Small integers are much the fastest, and most codes fit one.
+        for (; shift < 28; shift += 7) {
+            const byte = bytes[at++];
+            code |= (byte & 0x7f) << shift;
+            if (byte < 0x80) break;
+        }
+        for (let scale = 2 ** 28; bytes[at - 1] >= 0x80; scale *= 0x80) code += (bytes[at++] & 0x7f) * scale;
+        this.at = at;
         return code;
     }
 
@@ -67,7 +71,7 @@ export function decodeColumn(column) {
     let count = 0;
     while (codes.at < column.length) {
         const code = codes.next();
-        if (Number.isInteger(code / 2)) numbers[count++] = code / 2;
+        if ((code & 1) === 0) numbers[count++] = code / 2;
         else if (code === UNDEFINED) numbers[count++] = NaN;
         else if (code === MILLIONTHS) numbers[count++] = codes.next() / 1e6;
         else numbers[count++] = new DataView(column.buffer, codes.take(8).byteOffset).getFloat64(0, true);

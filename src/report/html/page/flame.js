@@ -134,6 +134,7 @@ class FlameGraph {
     /** @param {import('./branches.js').Branch} branch */
     zoomTo(branch) {
         hideTooltip();
+        byId('flame-view').scrollTop = 0;
         const zoom = lineageOf(branch)
             .slice(1)
             .map(step => step.function);

@@ -89,8 +89,10 @@ class Page {
         };
         for (const [i, [show, dependencies]] of PANES.entries()) {
             const from = JSON.stringify([key, view.group, dependencies(view)]);
-            if (this.drawn[i] !== from) await show(scene);
+            if (this.drawn[i] === from) continue;
+            await show(scene);
             this.drawn[i] = from;
+            if (show === showFlame) await nextPaint();
         }
     }
 
@@ -111,6 +113,14 @@ class Page {
         walkWithArrows(byId('lanes'), 'input');
         for (const id of ['function-rows', 'callers', 'callees']) walkWithArrows(byId(id), 'button.name');
     }
+}
+
+// So that the graph need not wait for the panes below it. A tab in the background never paints.
+function nextPaint() {
+    return new Promise(resolve => {
+        requestAnimationFrame(() => setTimeout(resolve));
+        setTimeout(resolve, 100);
+    });
 }
 
 /** @param {View} view */

@@ -53,7 +53,7 @@ function makePickerBranch(scene, [head, ...nodes]) {
     return element(
         'details',
         {open: isOpen || nodes.some(({metric}) => metric === scene.view.metric)},
-        element('summary', {'data-key': key, 'tabindex': -1}, element('h3', {}, head.title)),
+        element('summary', {'data-key': key}, element('h3', {}, head.title)),
         ...nodes.map(node => makePickerNode(scene, node)),
     );
 }

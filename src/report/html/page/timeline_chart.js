@@ -43,17 +43,25 @@ export function drawStacked(canvas, {width, height, top}, curves) {
     const brush = brushFor(canvas, width, height),
         heights = stackedHeights(curves);
     const floors = heights.map(() => height);
-    const edge = (/** @type {number} */ slice) =>
-        Math.round((slice * canvas.width) / heights.length) / devicePixelRatio;
+    const pixels = canvas.width,
+        ratio = devicePixelRatio;
+    const edge = (/** @type {number} */ slice) => Math.round((slice * pixels) / heights.length) / ratio;
     for (const {colour, values} of curves) {
         brush.fillStyle = cssOf(colour);
-        heights.forEach((sum, slice) => {
-            const size = (height * values[slice]) / Math.max(top, sum);
-            if (size > 0) {
-                floors[slice] -= size;
-                brush.fillRect(edge(slice), floors[slice], Math.max(edge(slice + 1) - edge(slice), 1), size);
-            }
-        });
+        // Equal neighbours are one bar.
+        for (let first = 0, end = 1; first < heights.length; first = end++) {
+            while (
+                end < heights.length &&
+                values[end] === values[first] &&
+                heights[end] === heights[first] &&
+                floors[end] === floors[first]
+            )
+                end++;
+            const size = (height * values[first]) / Math.max(top, heights[first]);
+            if (!(size > 0)) continue;
+            floors.fill(floors[first] - size, first, end);
+            brush.fillRect(edge(first), floors[first], Math.max(edge(end) - edge(first), 1), size);
+        }
     }
 }
 
