@@ -1,30 +1,22 @@
-# Built on demand, by bench/run.
+# Built on demand, by the benchmarks.
 EXTRA_PROGRAMS += bench/make-clock
 bench_make_clock_SOURCES = bench/make_clock.c
 bench_make_clock_LDADD = $(EXPERIMENT_LIBS)
 bench_make_clock_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-clock
-EXTRA_DIST += bench/run bench/views
-EXTRA_DIST += bench/html bench/html.js
-EXTRA_DIST += bench/overhead bench/workload.c
-EXTRA_DIST += bench/perf-import
-EXTRA_DIST += bench/counters bench/counted.c
-EXTRA_DIST += bench/library bench/library.c
 
 EXTRA_PROGRAMS += bench/make-sites
 bench_make_sites_SOURCES = bench/make_sites.c
 bench_make_sites_LDADD = $(EXPERIMENT_LIBS)
 bench_make_sites_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-sites
-EXTRA_DIST += bench/code
-EXTRA_DIST += bench/groupings
-EXTRA_DIST += bench/debug-file
-EXTRA_DIST += bench/gprofng-import
-EXTRA_DIST += bench/openmp bench/openmp.c
 
 EXTRA_PROGRAMS += bench/make-job
 bench_make_job_SOURCES = bench/make_job.c
 bench_make_job_LDADD = $(EXPERIMENT_LIBS)
 bench_make_job_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-job
-EXTRA_DIST += bench/ranks
+
+EXTRA_DIST += bench/code bench/counted.c bench/counters bench/debug-file bench/groupings bench/html \
+	bench/html.js bench/library bench/library.c bench/measure.c bench/openmp bench/openmp.c bench/peers bench/ranks \
+	bench/run bench/scaling bench/turns.bash bench/unit.cc bench/views bench/workload.c

@@ -1,4 +1,4 @@
-// The programs of bench/overhead. Each works 16 calls deep, and prints one figure.
+// The programs that bench/run profiles, each 16 calls deep: workload clock|idle|heap|io|lock [COUNT [THREADS]]
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -50,7 +50,7 @@ static void watch_the_clock(__attribute__((unused)) uint64_t bits)
 
 static void replace_a_block(uint64_t bits)
 {
-    static void *volatile blocks[LIVE_BLOCKS];
+    static _Thread_local void *volatile blocks[LIVE_BLOCKS];
     size_t index = (bits >> 12) % LIVE_BLOCKS;
     free(blocks[index]);
     blocks[index] = malloc(8 + (bits >> 28) % 400);
@@ -72,29 +72,57 @@ static void lock_and_unlock(__attribute__((unused)) uint64_t bits)
     pthread_mutex_unlock(&mutex);
 }
 
-static void time_each(Work *work, long count)
+static Work *chosen;
+static long repeats;
+
+static void *repeat(__attribute__((unused)) void *unused)
 {
     uint64_t state = 1;
-    double start = now();
-    for (long i = 0; i < count; i++) {
+    for (long i = 0; i < repeats; i++) {
         state = state * 0xd1342543de82ef95 + 1;
-        descend(DEPTH, state >> 20, work);
+        descend(DEPTH, state >> 20, chosen);
     }
-    printf("figure %f\n", (now() - start) / (double)count);
+    return NULL;
 }
 
-int main(int count, char **arguments)
+// About 10 s in all, in two spells.
+static void doze(__attribute__((unused)) uint64_t bits)
 {
-    const char *kind = count > 1 ? arguments[1] : "";
+    static _Atomic unsigned turns;
+    usleep(4750000 + turns++ * 7919 % 500000);
+}
+
+static void share_out(Work *work, long count, long threads)
+{
+    pthread_t *others = calloc(threads, sizeof *others);
+    chosen = work;
+    repeats = count / threads;
+    for (long i = 1; i < threads; i++)
+        if (!others || pthread_create(&others[i], NULL, repeat, NULL) != 0)
+            abort();
+    repeat(NULL);
+    for (long i = 1; i < threads; i++)
+        pthread_join(others[i], NULL);
+    free(others);
+}
+
+int main(int argc, char **argv)
+{
+    const char *kind = argc > 1 ? argv[1] : "";
+    long count = argc > 2 ? strtol(argv[2], NULL, 10) : 1, threads = argc > 3 ? strtol(argv[3], NULL, 10) : 1;
     zeros = open("/dev/zero", O_RDONLY);
+    if (count < 1 || threads < 1)
+        return EXIT_FAILURE;
     if (strcmp(kind, "clock") == 0)
-        descend(DEPTH, 0, watch_the_clock);
+        share_out(watch_the_clock, 1, 1);
+    else if (strcmp(kind, "idle") == 0)
+        share_out(doze, 2 * count, count);
     else if (strcmp(kind, "heap") == 0)
-        time_each(replace_a_block, 1000000);
+        share_out(replace_a_block, count, threads);
     else if (strcmp(kind, "io") == 0)
-        time_each(read_a_little, 200000);
+        share_out(read_a_little, count, threads);
     else if (strcmp(kind, "lock") == 0)
-        time_each(lock_and_unlock, 2000000);
+        share_out(lock_and_unlock, count, threads);
     else
         return EXIT_FAILURE;
     return EXIT_SUCCESS;
