@@ -37,6 +37,8 @@ START_TEST(messages_have_their_true_sizes_and_peers)
     assert_ranks_are_right(_i, 3, "./program");
     ck_assert_double_eq(total("mpicalls", "MPICALL == \"MPI_Init_thread\""), 3);
     ck_assert_double_eq(total("mpicalls", "MPICALL == \"MPI_Sendrecv_replace\" && HOST != \"\""), 3);
+    g_autoptr(TestRun) run = test_run("analyze -norc a.er");
+    assert_contains(run->err, "Rank 2 freed the requests of 1 of its receives");
     g_autofree char *copies = test_output("for f in a.er/archive/*; do ! cmp -s $f program || echo copy; done");
     ck_assert_str_eq(copies, "copy\n");
 }
@@ -89,6 +91,19 @@ START_TEST(a_library_that_is_loaded_privately_is_traced)
 }
 END_TEST
 
+START_TEST(an_unknown_library_is_timed_and_asked_nothing)
+{
+    if (!has_mpi(OPEN_MPI))
+        return;
+    test_write_file("stub.c", "int MPI_Send(char *text, int index) { return text[index]; }\n");
+    test_write_file("main.c", "int MPI_Send(char *, int); int main(void) { return MPI_Send(\"ab\", 1) != 'b'; }\n");
+    g_free(test_output("cc -shared -fPIC stub.c -o stub.so && cc main.c ./stub.so && collect -o a.er -m on ./a.out"));
+    ck_assert_double_eq(total("mpisend", "RANK == 0"), 1);
+    g_autoptr(TestRun) run = test_run("analyze -norc a.er");
+    assert_contains(run->err, "neither Open MPI nor MPICH");
+}
+END_TEST
+
 START_TEST(mistakes_are_told)
 {
     if (!has_mpi(OPEN_MPI))
@@ -111,5 +126,6 @@ void add_call_tests(Suite *suite)
     tcase_add_test(tests, waiting_and_polling_are_not_work);
     tcase_add_test(tests, a_thread_that_spins_in_openmp_does_no_work);
     tcase_add_loop_test(tests, a_library_that_is_loaded_privately_is_traced, 0, IMPLEMENTATIONS);
+    tcase_add_test(tests, an_unknown_library_is_timed_and_asked_nothing);
     tcase_add_test(tests, mistakes_are_told);
 }

@@ -146,6 +146,15 @@ static FRAME void fruitless(void)
     tally.sends = tally.receives = 2;
 }
 
+static FRAME void abandoned(void)
+{
+    MPI_Request request;
+    MPI_Irecv(inbox, ROOM, MPI_BYTE, rank, 1002, WORLD, &request);
+    MPI_Ssend(outbox, 0, MPI_BYTE, rank, 1002, WORLD);
+    MPI_Request_free(&request);
+    tally.sends = tally.receives = 1;
+}
+
 static FRAME void one_sided(void)
 {
     MPI_Win window;
@@ -205,6 +214,7 @@ int main(int count, char **arguments)
     SCENE(persistent);
     SCENE(matched);
     SCENE(fruitless);
+    SCENE(abandoned);
     SCENE(one_sided);
     if (threading == MPI_THREAD_MULTIPLE)
         converse_in_threads();

@@ -30,7 +30,7 @@ void rk_mpi_tell(RkMpiCall *call, const RkMpiTransfer *transfer, uint64_t ticket
 void rk_mpi_tell_or_keep(RkMpiCall *call, const RkMpiTransfer *transfer)
 {
     if (rk_mpi_has(call, 'p'))
-        rk_mpi_entry_add(rk_mpi_handle_at(rk_mpi_word(call, 'p'), 0), RK_MPI_PERSISTENT, transfer);
+        rk_mpi_entry_add(rk_mpi_handle_in(call, 'p', 0), RK_MPI_PERSISTENT, transfer);
     else
         rk_mpi_tell(call, transfer, 0);
 }

@@ -73,6 +73,12 @@ static inline int rk_mpi_output(const RkMpiCall *call, char role, size_t index)
     return ((const int *)call->words[rk_mpi_place(call, role)])[index];
 }
 
+// The same for a pointer to handles.
+static inline RkWord rk_mpi_handle_in(const RkMpiCall *call, char role, size_t index)
+{
+    return rk_mpi_handle_at(call->words[rk_mpi_place(call, role)], index);
+}
+
 static inline int rk_mpi_pass_on(const RkMpiCall *call)
 {
     const RkWord *w = call->words;

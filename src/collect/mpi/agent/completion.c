@@ -47,7 +47,7 @@ static void end_freed(const RkMpiCall *call, const RkMpiRequests *requests)
 {
     for (size_t i = 0; i < requests->count; i++) {
         RkMpiEntry *entry = rk_mpi_requests_find(requests, i);
-        if (entry && rk_mpi_handle_at(rk_mpi_word(call, 'r'), i) != entry->handle) {
+        if (entry && rk_mpi_handle_in(call, 'r', i) != entry->handle) {
             tell_of_end(entry, RK_MPI_ABANDONED, NULL);
             rk_mpi_entry_remove(entry);
         }

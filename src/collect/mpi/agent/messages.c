@@ -97,7 +97,7 @@ void rk_mpi_match(RkMpiCall *call)
         rk_mpi_int(call, 's') == rk_mpi.abi.no_process)
         return;
     RkMpiTransfer match = {RK_MPI_TYPE_OTHER, .peer = rk_mpi_world_rank(peers_of(call), source_of(status))};
-    rk_mpi_entry_add(rk_mpi_handle_at(rk_mpi_word(call, 'g'), 0), RK_MPI_MESSAGE, &match);
+    rk_mpi_entry_add(rk_mpi_handle_in(call, 'g', 0), RK_MPI_MESSAGE, &match);
     rk_mpi_tell(call, &match, 0);
 }
 
@@ -114,7 +114,7 @@ static void post_receive(RkMpiCall *call, const Origin *origin)
     bool is_persistent = rk_mpi_has(call, 'p');
     if (!is_persistent && (origin->is_nobody || !call->is_recorded))
         return;
-    RkMpiEntry *entry = rk_mpi_entry_add(rk_mpi_handle_at(rk_mpi_word(call, is_persistent ? 'p' : 'q'), 0),
+    RkMpiEntry *entry = rk_mpi_entry_add(rk_mpi_handle_in(call, is_persistent ? 'p' : 'q', 0),
                                          is_persistent ? RK_MPI_PERSISTENT : RK_MPI_ONCE,
                                          &(RkMpiTransfer){RK_MPI_TYPE_RECEIVE, .peer = origin->peer});
     if (!entry)
@@ -154,7 +154,7 @@ void rk_mpi_start(RkMpiCall *call)
     for (size_t i = 0; i < started; i++) {
         RkMpiEntry *entry = rk_mpi_requests_find(&requests, i);
         // Open MPI puts a new request in the place of one that it is still using.
-        RkWord handle = rk_mpi_handle_at(rk_mpi_word(call, 'r'), i);
+        RkWord handle = rk_mpi_handle_in(call, 'r', i);
         if (entry && entry->handle != handle)
             rk_mpi_entry_rename(entry, handle);
         if (entry)
