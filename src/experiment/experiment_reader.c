@@ -230,7 +230,8 @@ static void warn_of_losses(Experiment *experiment)
                         "%s: only %u of the job's %" PRId64 " ranks have a recording; %s %s %s left out",
                         experiment->path, experiment->periods->len, experiment->ranks, is_one ? "rank" : "ranks",
                         missing->str, is_one ? "is" : "are");
-        experiment->partial = true;
+        // Ranks that are each given a name of their own, and do not trace MPI, are whole runs.
+        experiment->partial |= experiment->has_several_recordings || rk_dataset_has_feature(experiment->dataset, "mpi");
     }
 }
 

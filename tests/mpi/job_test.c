@@ -125,6 +125,12 @@ START_TEST(a_batch_script_or_a_shell_is_no_rank)
 }
 END_TEST
 
+START_TEST(a_rank_with_an_experiment_of_its_own_can_be_checked)
+{
+    g_free(test_output("r=1 j=1; %s collect -o a.er true && analyze -norc -check 'total > 0' a.er", launchers[0]));
+}
+END_TEST
+
 START_TEST(a_rank_outside_its_job_is_refused)
 {
     g_autoptr(TestRun) run = test_run("PMI_RANK=4 PMI_SIZE=4 collect true");
@@ -160,6 +166,7 @@ void add_job_tests(Suite *suite)
     tcase_add_test(tests, programs_run_in_turn_by_each_rank_are_kept_apart);
     tcase_add_test(tests, a_folder_that_is_no_experiment_is_left_alone);
     tcase_add_loop_test(tests, a_batch_script_or_a_shell_is_no_rank, 0, G_N_ELEMENTS(lone_runs));
+    tcase_add_test(tests, a_rank_with_an_experiment_of_its_own_can_be_checked);
     tcase_add_test(tests, a_rank_outside_its_job_is_refused);
     tcase_add_loop_test(tests, real_launchers_tell_their_jobs_apart, 0, IMPLEMENTATIONS);
 }
