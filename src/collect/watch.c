@@ -9,8 +9,9 @@
 #include "collect/syscall.h"
 
 // An idle thread is looked at less often, so that many of them cost a few percent of one core, but never so seldom
-// that the end of its sleep is blurred by more than this fraction of the sleep.
-enum { IDLE_FRACTION = 16 };
+// that the end of its sleep is blurred by more than a fraction of the sleep. Among very many the errors average out,
+// and the fraction may be larger.
+enum { FINEST_FRACTION = 16, COARSEST_FRACTION = 4, PEERS_TIMES_FRACTION = 2048 };
 #define IDLE_INTERVAL_PER_THREAD (800 * RK_MICROSECOND)
 
 #define RECENTLY (100 * RK_MILLISECOND)
@@ -127,8 +128,9 @@ static void look_at_task(RkTask *task, int64_t now)
     RkWatch *watch = task->process->watch;
     rk_task_look(task);
     // The main thread's end shows that of its process.
-    size_t peers = g_hash_table_size(task->proc.tid == task->process->pid ? watch->processes : watch->tasks);
-    task->next_look = now + MIN((now - task->last_active) / IDLE_FRACTION, (int64_t)peers * IDLE_INTERVAL_PER_THREAD);
+    int64_t peers = g_hash_table_size(task->proc.tid == task->process->pid ? watch->processes : watch->tasks);
+    int64_t fraction = CLAMP(PEERS_TIMES_FRACTION / MAX(peers, 1), COARSEST_FRACTION, FINEST_FRACTION);
+    task->next_look = now + MIN((now - task->last_active) / fraction, peers * IDLE_INTERVAL_PER_THREAD);
 }
 
 static void look(RkProcess *process, int64_t now, bool all)

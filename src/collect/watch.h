@@ -7,6 +7,7 @@
 #include "collect/options.h"
 #include "collect/remote.h"
 #include "collect/schedule.h"
+#include "collect/snapshots/readings.h"
 #include "collect/tally.h"
 #include "collect/tracing.h"
 
@@ -71,7 +72,9 @@ typedef struct {
     int64_t system_at_look; // -1 before the first
     GArray *held;           // counters' packets, until the process has its name; or NULL
 
-    RkSchedstat counters; // at the last look
+    RkSchedstat counters;    // at the last look
+    RkScheduling scheduling; // as a snapshot last read it
+    RkSchedstat counters_at_scheduling;
     int64_t cpu_at_sample;
     int64_t last_seen;
     int64_t last_active;

@@ -80,7 +80,7 @@ static int64_t read_migrations(RkReadings *readings, int64_t *lost_switches)
 {
     int64_t switches = sum_parts(PART(NVCSW) | PART(NIVCSW), readings);
     RkScheduling live;
-    if (!rk_read_live_threads(&readings->reading, (pid_t)RK_SYSCALL(getpid), &live))
+    if (!rk_sum_live_threads((pid_t)RK_SYSCALL(getpid), rk_read_thread_sched, &readings->reading, &live))
         return RK_SNAP_MISSING;
     *lost_switches = switches - live.voluntary_switches - live.involuntary_switches;
     return live.migrations;

@@ -32,9 +32,9 @@ uint32_t rk_outside_probe(bool with_events)
     return counters;
 }
 
-void rk_outside_init(RkOutside *outside, pid_t pid)
+void rk_outside_init(RkOutside *outside, RkWatch *watch, pid_t pid)
 {
-    *outside = (RkOutside){.pid = pid, .io_fd = -1};
+    *outside = (RkOutside){.watch = watch, .pid = pid, .io_fd = -1};
 }
 
 void rk_outside_clear(RkOutside *outside)
@@ -72,10 +72,30 @@ static int64_t cpu_time(pid_t pid)
                : -1;
 }
 
+// The file is long, so it is read again only if the thread has run since.
+static bool read_sched(void *watch, pid_t pid, pid_t tid, RkScheduling *thread)
+{
+    RkTask *task = g_hash_table_lookup(((RkWatch *)watch)->tasks, GINT_TO_POINTER(tid));
+    RkSchedstat counters;
+    if (!task || rk_proc_schedstat(&task->proc, &counters) != 0 || !counters.slices)
+        return rk_read_thread_sched(&(RkReading){0}, pid, tid, thread);
+    if (memcmp(&counters, &task->counters_at_scheduling, sizeof counters) != 0 &&
+        !rk_read_thread_sched(&(RkReading){0}, pid, tid, &task->scheduling))
+        return false;
+    task->counters_at_scheduling = counters;
+    *thread = task->scheduling;
+    return true;
+}
+
+static bool read_live_threads(const RkOutside *outside, RkScheduling *sum)
+{
+    return rk_sum_live_threads(outside->pid, read_sched, outside->watch, sum);
+}
+
 void rk_outside_open_events(RkOutside *outside, uint32_t counters)
 {
     RkScheduling live;
-    if (!outside->has_lost_threads && rk_read_live_threads(&(RkReading){0}, outside->pid, &live) &&
+    if (!outside->has_lost_threads && read_live_threads(outside, &live) &&
         rk_process_event_open(&outside->migrations, outside->pid, rk_generic_event_named("cpu_migrations")) == 0)
         outside->earlier_migrations = live.migrations;
     for (size_t i = 0; i < RK_SNAP_EVENTS; i++)
@@ -141,7 +161,7 @@ bool rk_outside_read(const RkOutside *outside, pid_t tid, RkReading *reading)
         rk_read_thread_io(reading, path_of(path, outside->pid, tid, "io"));
     rk_read_memory(reading, path_of(path, outside->pid, tid, "status"));
     RkScheduling live;
-    bool has_threads = rk_read_live_threads(reading, outside->pid, &live);
+    bool has_threads = read_live_threads(outside, &live);
     if (has_threads && !outside->has_lost_switches) {
         reading->values[RK_SNAP_NVCSW] = live.voluntary_switches + outside->lost_voluntary_switches;
         reading->values[RK_SNAP_NIVCSW] = live.involuntary_switches + outside->lost_involuntary_switches;
@@ -156,7 +176,7 @@ void rk_outside_complete(const RkOutside *outside, const RkReading *before, RkRe
     int64_t migrations = reading->values[RK_SNAP_MIGRATIONS];
     RkScheduling live;
     bool has_threads = migrations == RK_SNAP_MISSING && !is_last && !outside->migrations.count &&
-                       !outside->has_lost_threads && rk_read_live_threads(&(RkReading){0}, outside->pid, &live);
+                       !outside->has_lost_threads && read_live_threads(outside, &live);
     read_events(outside, has_threads ? &live : NULL, reading);
     if (migrations != RK_SNAP_MISSING && !outside->has_lost_threads)
         reading->values[RK_SNAP_MIGRATIONS] = migrations;

@@ -155,16 +155,21 @@ int64_t rk_process_event_read(const RkProcessEvent *event, RkReading *reading)
     return (int64_t)(sum.running < sum.enabled ? (unsigned __int128)sum.value * sum.enabled / sum.running : sum.value);
 }
 
-bool rk_read_live_threads(RkReading *reading, pid_t pid, RkScheduling *sum)
+bool rk_read_thread_sched(void *reading, pid_t pid, pid_t tid, RkScheduling *thread)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/sched", pid, tid);
+    return rk_read_sched(reading, path, thread);
+}
+
+bool rk_sum_live_threads(pid_t pid, RkSchedReader *read, void *data, RkScheduling *sum)
 {
     Threads threads = {0};
     bool is_listed = list_threads(pid, &threads) == 0, has_any = false;
     *sum = (RkScheduling){0};
     for (size_t i = 0; is_listed && i < threads.count; i++) {
-        char path[PATH_SIZE];
         RkScheduling thread;
-        snprintf(path, sizeof path, "/proc/%d/task/%d/sched", pid, threads.tids[i]);
-        if (!rk_read_sched(reading, path, &thread))
+        if (!read(data, pid, threads.tids[i], &thread))
             continue;
         has_any = true;
         sum->migrations += thread.migrations;

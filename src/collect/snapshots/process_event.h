@@ -25,5 +25,10 @@ void rk_process_event_close(RkProcessEvent *event);
 // The count since it was opened, scaled if it had to share the hardware; or RK_SNAP_MISSING.
 int64_t rk_process_event_read(const RkProcessEvent *event, RkReading *reading);
 
+typedef bool RkSchedReader(void *data, pid_t pid, pid_t tid, RkScheduling *thread);
+
+// Its data is the RkReading that the bytes read are noted in.
+RkSchedReader rk_read_thread_sched;
+
 // The sum over the threads that live now.
-bool rk_read_live_threads(RkReading *reading, pid_t pid, RkScheduling *sum);
+bool rk_sum_live_threads(pid_t pid, RkSchedReader *read, void *data, RkScheduling *sum);

@@ -76,7 +76,7 @@ static RkSnapshotBook *book_of(RkProcess *process)
 {
     if (!process->snapshots) {
         RkSnapshotBook *book = process->snapshots = g_new0(RkSnapshotBook, 1);
-        rk_outside_init(&book->outside, process->pid);
+        rk_outside_init(&book->outside, process->watch, process->pid);
         rk_reading_init(&book->latest);
         rk_reading_init(&book->written);
         book->ending = RK_SNAPSHOT_LAST_SEEN;
