@@ -118,12 +118,10 @@ START_TEST(only_faulty_definitions_are_faults)
 }
 END_TEST
 
-START_TEST(the_manual_lists_every_built_in)
+START_TEST(the_reference_in_the_manual_is_current)
 {
-    g_autofree char *missing = test_output("cd \"$RK_SOURCE_DIR\" && awk '$1 == \"define\" { print $2 }' "
-                                           "src/metrics/builtins.rc | while read -r name; do "
-                                           "grep -q \"\\`$name\\`\" docs/metrics.md || echo \"$name\"; done");
-    ck_assert_str_eq(missing, "");
+    g_autoptr(TestRun) run = test_run("cd \"$RK_SOURCE_DIR\" && scripts/metric-reference | diff docs/metrics.md -");
+    ck_assert_msg(run->status == 0, "docs/metrics.md is not what scripts/metric-reference prints:\n%.2000s", run->out);
 }
 END_TEST
 
@@ -150,6 +148,6 @@ void add_rc_tests(Suite *suite)
     tcase_add_test(tests, many_sums_of_one_value_stay_apart);
     tcase_add_test(tests, an_explanation_gives_definition_place_and_bytecode);
     tcase_add_test(tests, only_faulty_definitions_are_faults);
-    tcase_add_test(tests, the_manual_lists_every_built_in);
+    tcase_add_test(tests, the_reference_in_the_manual_is_current);
     tcase_add_test(tests, the_definitions_in_the_manual_are_sound);
 }
