@@ -1,4 +1,5 @@
 #include "ranks/suite.h"
+#include "support/programs.h"
 
 #include <math.h>
 
@@ -137,6 +138,26 @@ START_TEST(every_rank_has_a_row_and_the_slowest_is_named)
 }
 END_TEST
 
+START_TEST(polling_is_not_work_in_a_real_job)
+{
+    if (!has_mpi() || !build_program("mpicc -O1 -g", "ranks/programs/uneven.c"))
+        return;
+    g_autofree char *printed = test_output(MPIRUN " -n 2 collect -o job.er -m on -H on -i on ./program");
+    double seconds = g_ascii_strtod(printed, NULL);
+    g_autoptr(json_object) report = test_report("-imbalance job.er");
+    ck_assert_double_eq(test_cell(report, "refine_mesh", "i.mpiwork.min"), 0);
+    ck_assert_double_eq_tol(test_cell(report, "refine_mesh", "i.mpiwork.max"), seconds, seconds / 3);
+    ck_assert_double_eq_tol(test_cell(report, "refine_mesh", "i.mpiwork.mean"), seconds / 2, seconds / 6);
+    ck_assert_int_eq(test_cell(report, "refine_mesh", "rank"), 1);
+    ck_assert_int_eq(test_cell(report, "<Total>", "rank"), 1);
+
+    // Real recordings have what the generated ones lack: files to be named, blocks' fates and snapshots.
+    g_free(test_output(
+        "reports='-summary -overview -lines -leaks -ioactivity -snapshots -samples -processes -ranks job.er'; "
+        "analyze $reports >alone; " MPIRUN " -n 2 analyze -mpi $reports | cmp - alone"));
+}
+END_TEST
+
 START_TEST(what_has_no_ranks_or_threads_is_refused)
 {
     static const char *const cases[][2] = {
@@ -162,5 +183,6 @@ void add_imbalance_tests(Suite *suite)
     tcase_add_loop_test(test_case, minimum_mean_and_maximum_match_a_plain_count, 0, 2 * G_N_ELEMENTS(questions));
     tcase_add_test(test_case, any_metric_varies_as_it_does_among_single_ranks);
     tcase_add_test(test_case, every_rank_has_a_row_and_the_slowest_is_named);
+    tcase_add_test(test_case, polling_is_not_work_in_a_real_job);
     tcase_add_test(test_case, what_has_no_ranks_or_threads_is_refused);
 }

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-extern const char __executable_start[]; // NOLINT
+extern const char __executable_start[]; // NOLINT: from the linker
 
 static double work_of(const Truth *truth, int rank)
 {

@@ -1,5 +1,4 @@
 #include "ranks/suite.h"
-#include "support/programs.h"
 
 // Every kind of tally, table, grouping and export.
 static const char script[] =
