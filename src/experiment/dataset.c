@@ -9,9 +9,6 @@
 
 G_STATIC_ASSERT((int)RK_CHUNK_ROW_LIMIT <= (int)RK_CHUNK_MAX_ROWS);
 
-// Small enough that the decoded columns leave most of the second-level cache to what is computed from them.
-enum { JOINED_SPAN_ROWS = 1 << 12 };
-
 // What one experiment adds to the whole.
 typedef struct {
     RkRunSummary summary;
@@ -375,7 +372,7 @@ void rk_spans_append(GArray *spans, const RkSpan *span)
 {
     RkSpan *last = spans->len ? &g_array_index(spans, RkSpan, spans->len - 1) : NULL;
     if (last && last->recording == span->recording && last->end == span->offset &&
-        last->rows + span->rows <= JOINED_SPAN_ROWS) {
+        last->rows + span->rows <= RK_JOINED_SPAN_ROWS) {
         last->end = span->end;
         last->rows += span->rows;
     } else {

@@ -220,6 +220,25 @@ static int64_t size_of_file(const char *folder, const char *name)
     return lstat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
 }
 
+// Joins the chunks that cursors would read as one. A long run has thousands, and all ranks' are held at once.
+static void join_extents(RkMember *member)
+{
+    g_autoptr(GArray) all = member->log->tables[RK_TABLE_EXTENTS];
+    GArray *joined = member->log->tables[RK_TABLE_EXTENTS] = g_array_new(false, true, sizeof(RkExtentRow));
+    g_array_set_size(joined, 1);
+    size_t lasts[RK_PACKET_TYPES + 1] = {0};
+    for (size_t i = 1; i < all->len; i++) {
+        const RkExtentRow *row = &g_array_index(all, RkExtentRow, i);
+        RkPacketType type = rk_schema_find_packet(rk_log_text(member->log, row->file));
+        RkExtentRow *last = &g_array_index(joined, RkExtentRow, lasts[type]);
+        if (type < RK_PACKET_TYPES && last->end < row->end && row->end <= member->file_sizes[type] && last->rows > 0 &&
+            row->rows > 0 && row->rows <= RK_JOINED_SPAN_ROWS - last->rows)
+            *last = (RkExtentRow){row->file, row->end, last->rows + row->rows};
+        else
+            lasts[type] = g_array_append_vals(joined, row, 1)->len - 1;
+    }
+}
+
 // The files are measured after the log is read, since a live writer makes them longer first.
 static void read_member(RkMember *member)
 {
@@ -237,6 +256,8 @@ static void read_member(RkMember *member)
         if (type < RK_PACKET_TYPES && member->file_sizes[type] == 0)
             member->file_sizes[type] = size_of_file(member->folder, rk_schema_packet(type)->name);
     }
+    if (member->log)
+        join_extents(member);
 }
 
 static RkJointLog *read_one(const char *folder)

@@ -6,6 +6,9 @@
 #include "experiment/log_reader.h"
 #include "experiment/team/message.h"
 
+// Small enough that the decoded columns leave most of the second-level cache to what is computed from them.
+enum { RK_JOINED_SPAN_ROWS = 1 << 12 };
+
 // One recording.
 typedef struct {
     char *folder;
