@@ -11,12 +11,13 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) \
 	src/collect/channel.c src/collect/channel.h \
 	src/collect/fine_timer.c src/collect/fine_timer.h \
 	src/collect/jit.c src/collect/jit.h \
+	src/collect/kin.c src/collect/kin.h \
 	src/collect/launch.c src/collect/launch.h \
 	src/collect/ledger.c src/collect/ledger.h \
 	src/collect/look.c src/collect/message.c \
 	src/collect/modules.c src/collect/modules.h \
 	src/collect/options.c src/collect/options.h \
-	src/collect/process.c \
+	src/collect/place.h src/collect/process.c \
 	src/collect/procfs.c src/collect/procfs.h \
 	src/collect/recorder.c src/collect/recorder.h \
 	src/collect/records.c src/collect/records.h \
@@ -64,10 +65,10 @@ libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 libreckon_trace_la_SOURCES = \
 	src/collect/agent/allocator.c src/collect/agent/allocator.h src/collect/agent/mappings.c \
-	src/collect/agent/operators.c
+	src/collect/agent/operators.c src/collect/agent/extensions.c src/collect/agent/linking.c src/collect/agent/linking.h
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la
-libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS) -Wl,--hash-style=both
+libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 if X86_64
 libagent_la_SOURCES += src/collect/agent/x86_64.c

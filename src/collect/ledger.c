@@ -3,7 +3,6 @@
 #include "collect/syscall.h"
 
 enum {
-    KIN_MEMORY = 64,
     SHORT_PERIODS = 3, // a thread that ends within so many may be missed
     MAX_STRETCH = 4,   // a look stands for at most so many times its share of the clock
     RECENT_ENTRIES = 8,
@@ -24,17 +23,6 @@ typedef struct {
     int64_t wait;
     int64_t stolen;
 } Entry;
-
-typedef struct {
-    Entry entries[KIN_MEMORY];
-    size_t given;
-    size_t taken;
-} Memories;
-
-struct RkKin {
-    Memories running;
-    Memories blocked;
-};
 
 // "Off" time is what is neither on a CPU nor queued for one: blocked, or stolen by a hypervisor.
 struct RkLedger {
@@ -67,11 +55,6 @@ struct RkLedger {
     bool finished;
     int64_t borrowed;
 };
-
-RkKin *rk_kin_new(void)
-{
-    return g_new0(RkKin, 1);
-}
 
 RkLedger *rk_ledger_new(const RkLedgerSetup *setup, const RkUsage *start)
 {
@@ -423,16 +406,6 @@ void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
     ledger->last_sample.time = 0;
 }
 
-static void remember(Memories *memories, const Entry *entry)
-{
-    memories->entries[memories->given++ % KIN_MEMORY] = *entry;
-}
-
-static const Entry *recall(Memories *memories)
-{
-    return memories->given ? &memories->entries[memories->taken++ % MIN(memories->given, KIN_MEMORY)] : NULL;
-}
-
 static void teach_kin(RkLedger *ledger)
 {
     int64_t brief = SHORT_PERIODS * MAX(ledger->setup.period, LONGEST_TICK);
@@ -440,7 +413,7 @@ static void teach_kin(RkLedger *ledger)
     bool lived_briefly = ledger->usage.time - ledger->start.time < brief;
     FOR_EACH_ENTRY (entry, ledger)
         if (entry->blocked ? lived_briefly : ran_briefly)
-            remember(entry->blocked ? &ledger->kin->blocked : &ledger->kin->running, entry);
+            rk_kin_remember(ledger->kin, entry->blocked, &(RkSighting){entry->place, entry->ran_in});
 }
 
 // Makes sure that there is a sample for the CPU time used since the last one.
@@ -454,8 +427,7 @@ static void cover_last_cpu(RkLedger *ledger, int64_t time)
         unsampled -= entry->blocked ? 0 : entry->weight;
     // After so long the timer would have fired, had its signal not been blocked.
     bool timer_is_silent = unsampled > DEBT_PERIODS * MAX(ledger->setup.period, LONGEST_TICK) && !ledger->finished;
-    const Entry *kin =
-        ledger->last_sample.time || timer_is_silent || !ledger->kin ? NULL : recall(&ledger->kin->running);
+    const RkSighting *kin = ledger->last_sample.time || timer_is_silent ? NULL : rk_kin_recall(ledger->kin, false);
     if (kin) {
         add_sample(ledger, &(RkPlace){.stack = kin->place.stack, .cpu = -1, .activity = kin->place.activity},
                    kin->ran_in, time, owed);
@@ -506,10 +478,10 @@ static void cover_last_blocks(RkLedger *ledger, int64_t time)
         return;
     if (!entry.time) {
         bool was_preempted = ledger->usage.preemptions != ledger->start.preemptions;
-        const Entry *kin = ledger->kin && !was_preempted ? recall(&ledger->kin->blocked) : NULL;
+        const RkSighting *kin = was_preempted ? NULL : rk_kin_recall(ledger->kin, true);
         if (!kin)
             return;
-        entry = *kin;
+        entry = (Entry){.place = kin->place, .blocked = true};
         ledger->borrowed += owed;
     }
     entry.time = time;

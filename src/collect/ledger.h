@@ -4,25 +4,11 @@
 // thread's life, time blocked. Samples and looks say only how each total is shared out among stacks.
 #pragma once
 
-#include "collect/protocol.h"
-#include "experiment/schema.h"
-#include "unwind/machine.h"
+#include "collect/kin.h"
 
 #include <glib.h>
 
 typedef struct RkLedger RkLedger;
-
-typedef struct {
-    uint32_t stack;
-    RkThreadState state;
-    bool contended;
-    int32_t syscall; // or -1
-    int32_t cpu;     // or -1
-    int64_t seen;    // when this thread was last seen there, or 0
-
-    uint32_t user_stack; // if `stack` may end in the kernel's frames, the part before them; else 0
-    RkActivity activity;
-} RkPlace;
 
 // A thread as /proc showed it.
 typedef struct {
@@ -33,10 +19,6 @@ typedef struct {
     const RkPlace *blocked; // NULL if it is running or queued
     RkActivity activity;
 } RkLook;
-
-// What short threads with the same start routine were seen to do. It stands in for those that nobody saw in time.
-typedef struct RkKin RkKin;
-RkKin *rk_kin_new(void); // for g_free
 
 typedef struct {
     int64_t period;

@@ -226,6 +226,7 @@ void rk_note_permanent_objects(void);
 
 void rk_stacks_init(RkAgentThread *thread);
 
+const Elf64_Phdr *rk_program_headers(const struct dl_find_object *found, size_t *count);
 void rk_describe_image(RkImage *image, const struct dl_find_object *found);
 
 // Forgets what may have changed since the last walk. Needed before any other use of the thread's address space.

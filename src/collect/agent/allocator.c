@@ -50,6 +50,8 @@ static void start_heap(bool is_forked)
         allocator.dlfo_map_end = NULL;
     if (!allocator.dlfo_map_end || !rk_traces(RK_TRACE_HEAP))
         rk_withdraw_operators();
+    else
+        rk_trace_extensions(allocator.dlfo_link_map);
     if (rk_traces(RK_TRACE_HEAP) && has_own_malloc())
         rk_heap_report(RK_HEAP_OWN_MALLOC, NULL, 0, false);
 }
@@ -131,31 +133,25 @@ inline void rk_heap_freeing(const void *block)
         rk_heap_report(RK_HEAP_FREE, block, block == rk_last_allocated ? RK_HEAP_LAST_ALLOCATED : 0, !rk_is_paused());
 }
 
-static inline bool is_traced(void)
+inline bool rk_heap_moving(const void *old)
 {
-    return rk_traces(RK_TRACE_HEAP) && !rk_inside_allocator;
+    bool is_known = may_be_known(old);
+    if (is_known)
+        rk_heap_report(RK_HEAP_MOVING, old, old == rk_last_allocated ? RK_HEAP_LAST_ALLOCATED : 0, !rk_is_paused());
+    return is_known;
 }
 
-#define INSIDE(call)                 \
-    ({                               \
-        rk_inside_allocator = true;  \
-        __auto_type result = call;   \
-        rk_inside_allocator = false; \
-        result;                      \
-    })
-
-#define RETURN_ALLOCATION(call, size)   \
-    do {                                \
-        if (!is_traced())               \
-            return call;                \
-        void *block = INSIDE(call);     \
-        rk_heap_allocated(block, size); \
-        return block;                   \
-    } while (0)
+inline void rk_heap_moved(bool is_known, const void *block, uint64_t size)
+{
+    rk_last_allocated = block ?: rk_last_allocated;
+    bool counts = !block && !size ? is_known && !rk_is_paused() : is_chosen(block, size);
+    if (is_known || counts)
+        rk_heap_report(RK_HEAP_REALLOCATE, block, size, counts);
+}
 
 __attribute__((noinline)) static void *traced_malloc(size_t size)
 {
-    RETURN_ALLOCATION(RK_NEXT(malloc)(size), size);
+    return RK_ALLOCATE(RK_NEXT(malloc)(size), size);
 }
 
 RK_EXPORT void *malloc(size_t size)
@@ -171,36 +167,33 @@ RK_EXPORT void *malloc(size_t size)
 
 RK_EXPORT void *calloc(size_t count, size_t size)
 {
-    uint64_t bytes;
-    RETURN_ALLOCATION(RK_NEXT(calloc)(count, size), __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes);
+    return RK_ALLOCATE(RK_NEXT(calloc)(count, size), rk_array_size(count, size));
 }
 
 RK_EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    RETURN_ALLOCATION(RK_NEXT(aligned_alloc)(alignment, size), size);
+    return RK_ALLOCATE(RK_NEXT(aligned_alloc)(alignment, size), size);
 }
 
 RK_EXPORT void *memalign(size_t alignment, size_t size)
 {
-    RETURN_ALLOCATION(RK_NEXT(memalign)(alignment, size), size);
+    return RK_ALLOCATE(RK_NEXT(memalign)(alignment, size), size);
 }
 
 RK_EXPORT void *valloc(size_t size)
 {
-    RETURN_ALLOCATION(RK_NEXT(valloc)(size), size);
+    return RK_ALLOCATE(RK_NEXT(valloc)(size), size);
 }
 
 RK_EXPORT void *pvalloc(size_t size)
 {
-    RETURN_ALLOCATION(RK_NEXT(pvalloc)(size), size);
+    return RK_ALLOCATE(RK_NEXT(pvalloc)(size), size);
 }
 
 RK_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    if (!is_traced())
-        return RK_NEXT(posix_memalign)(block, alignment, size);
-    int error = INSIDE(RK_NEXT(posix_memalign)(block, alignment, size));
-    rk_heap_allocated(error ? NULL : *block, size);
+    int error;
+    RK_ALLOCATE((error = RK_NEXT(posix_memalign)(block, alignment, size)) ? NULL : *block, size);
     return error;
 }
 
@@ -212,7 +205,7 @@ __attribute__((noinline)) static void traced_free(void *block)
 
 RK_EXPORT void free(void *block)
 {
-    if (is_traced() && may_be_known(block))
+    if (rk_traces_heap_call() && may_be_known(block))
         traced_free(block);
     else
         RK_NEXT(free)(block);
@@ -221,15 +214,5 @@ RK_EXPORT void free(void *block)
 // libc's reallocarray calls this.
 RK_EXPORT void *realloc(void *old, size_t size)
 {
-    if (!old || !is_traced())
-        RETURN_ALLOCATION(RK_NEXT(realloc)(old, size), size);
-    bool is_known = may_be_known(old);
-    if (is_known)
-        rk_heap_report(RK_HEAP_MOVING, old, old == rk_last_allocated ? RK_HEAP_LAST_ALLOCATED : 0, !rk_is_paused());
-    void *block = INSIDE(RK_NEXT(realloc)(old, size));
-    rk_last_allocated = block ?: rk_last_allocated;
-    bool counts = !block && !size ? is_known && !rk_is_paused() : is_chosen(block, size);
-    if (is_known || counts)
-        rk_heap_report(RK_HEAP_REALLOCATE, block, size, counts);
-    return block;
+    return RK_REALLOCATE(RK_NEXT(realloc)(old, size), old, size);
 }

@@ -3,11 +3,11 @@
 //
 // An exception passes through these wrappers, so they leave no state behind that it would have to undo.
 #include "collect/agent/allocator.h"
+#include "collect/agent/linking.h"
 #include "collect/preload.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 // Every form takes up to three words. What follows the size or the block is passed on unread.
 typedef void *Block;
@@ -120,35 +120,18 @@ static inline void call_delete(void *next, void *block, size_t second, size_t th
 WRAP_OPERATORS(nw, dl)
 WRAP_OPERATORS(na, da)
 
-static void *dynamic_pointer(const struct link_map *map, ElfW(Sxword) tag)
-{
-    const ElfW(Dyn) *entry = map->l_ld;
-    while (entry->d_tag != tag && entry->d_tag != DT_NULL)
-        entry++;
-    // The loader has added the bias, unless the section is read-only.
-    return entry->d_tag ? (void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0)) : NULL;
-}
-
 // The loader passes over a symbol whose value is 0. What it has bound already still comes through the wrappers.
 void rk_withdraw_operators(void)
 {
     struct dl_find_object agent;
-    size_t count = 0;
     if (_dl_find_object(&no_operator, &agent) != 0)
         return;
-    const Elf64_Phdr *first = rk_image_program_headers(agent.dlfo_map_start, RK_PAGE_SIZE, &count);
-    while (first && first->p_type != PT_LOAD)
-        first++;
-    Elf64_Sym *symbols = dynamic_pointer(agent.dlfo_link_map, DT_SYMTAB);
-    const char *names = dynamic_pointer(agent.dlfo_link_map, DT_STRTAB);
-    const uint32_t *hash = dynamic_pointer(agent.dlfo_link_map, DT_HASH); // its second word counts the symbols
-    if (!first || !symbols || !names || !hash)
-        return;
-    int protection = PROT_READ | (first->p_flags & PF_X ? PROT_EXEC : 0);
-    if (RK_SYSCALL(mprotect, agent.dlfo_map_start, first->p_memsz, protection | PROT_WRITE) != 0)
-        return;
-    for (Elf64_Sym *symbol = symbols; symbol < symbols + hash[1]; symbol++)
-        if (rk_after_prefix(names + symbol->st_name, "_Z"))
-            symbol->st_value = 0;
-    RK_SYSCALL(mprotect, agent.dlfo_map_start, first->p_memsz, protection);
+    RkSymbols symbols = rk_dynamic_symbols(agent.dlfo_link_map);
+    Elf64_Sym changed[symbols.end - symbols.first];
+    for (size_t i = 0; i < sizeof changed / sizeof changed[0]; i++) {
+        changed[i] = symbols.first[i];
+        if (rk_after_prefix(symbols.names + changed[i].st_name, "_Z"))
+            changed[i].st_value = 0;
+    }
+    rk_overwrite(symbols.first, changed, sizeof changed);
 }

@@ -57,13 +57,21 @@ static bool is_main_program(const struct link_map *map)
     return map->l_name[0] == '\0';
 }
 
-void rk_describe_image(RkImage *image, const struct dl_find_object *found)
+const Elf64_Phdr *rk_program_headers(const struct dl_find_object *found, size_t *count)
 {
-    size_t count = getauxval(AT_PHNUM);
+    *count = getauxval(AT_PHNUM);
     const Elf64_Phdr *headers = is_main_program(found->dlfo_link_map)
                                     ? (const Elf64_Phdr *)getauxval(AT_PHDR)
-                                    : rk_image_program_headers(found->dlfo_map_start, RK_PAGE_SIZE, &count);
-    rk_image_from_memory(image, headers, headers ? count : 0, found->dlfo_link_map->l_addr);
+                                    : rk_image_program_headers(found->dlfo_map_start, RK_PAGE_SIZE, count);
+    *count = headers ? *count : 0;
+    return headers;
+}
+
+void rk_describe_image(RkImage *image, const struct dl_find_object *found)
+{
+    size_t count;
+    const Elf64_Phdr *headers = rk_program_headers(found, &count);
+    rk_image_from_memory(image, headers, count, found->dlfo_link_map->l_addr);
 }
 
 // FNV-1a. An unloaded library's address and link map often go to the next one, but not its name and build id.

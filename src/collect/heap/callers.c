@@ -55,8 +55,8 @@ static bool is_runtime(RkKeepers *keepers, const RkTraceEvent *event, size_t dep
             continue;
         RkCodeRole role =
             rk_keepers_role(keepers, module_at(event, frame), rk_frame_address(event->walk->frames[frame]));
-        if (role != RK_CODE_RUNTIME)
-            return role == RK_CODE_KEEPER;
+        if (role != RK_CODE_RUNTIME && !(role == RK_CODE_OPENER && frame == depth - 1))
+            return role != RK_CODE_PROGRAM;
     }
     return false;
 }

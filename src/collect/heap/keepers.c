@@ -6,9 +6,9 @@
 
 // All their code keeps: the loader, and the modules of the name service and of iconv.
 #define KEEPING_FILES "/(ld-linux[^/]*|ld-[0-9.]+\\.so|libnss_[^/]*|gconv/[^/]*)$"
-#define RUNTIME_FILES "/lib(c|stdc\\+\\+|c\\+\\+|c\\+\\+abi|gcc_s|resolv)\\.so[.0-9]*$"
+#define RUNTIME_FILES "/lib(c|stdc\\+\\+|c\\+\\+|c\\+\\+abi|gcc_s|resolv|jemalloc|tcmalloc\\w*)\\.so[.0-9]*$"
 
-// A function that can hand a block to its caller, as fopen, getaddrinfo and iconv_open do, must not be listed.
+// A function that can hand a block to its caller, as fopen and getaddrinfo do, must not be listed.
 #define KEEPING_FUNCTIONS                                                                                         \
     "^(_IO_\\w*doalloc(ate|buf)"                                                                                  \
     "|setlocale|nl_langinfo(_l)?|d?c?n?gettext|(bind_?)?textdomain(_codeset)?"                                    \
@@ -19,13 +19,18 @@
     "|(set|put)env|register_printf_\\w+|backtrace|(f?getpw|f?getgr|getsp)(nam|uid|gid|ent)(_r)?|ttyname|getlogin" \
     "|get(host|net|proto|serv|rpc)(by\\w+|ent(_r)?)|getmntent|v?syslog"                                           \
     "|dl(m?open|v?sym|error)|_dl_catch_\\w+|__?nss_\\w+|__resolv_context_\\w+|__res_init"                         \
+    "|_ZNSt[0-9]+__(num|money)punct_cache\\w+8_M_cache\\w+"                                                       \
     "|_ZNSt8ios_base(15sync_with_stdio|4InitC)\\w+)$"
+
+// These allocate the handle that they give out. Their callees load converters and locale data, which handles share.
+#define OPENING_FUNCTIONS "^(__gconv_open|newlocale|_ZNSt6localeC[12]EPKc)$"
 
 enum { JUMP_OPCODE = 0xe9, JUMP_SIZE = 5, MOST_JUMPS = 2 };
 
 typedef struct {
     RkCodeRole role;
     GHashTable *keepers; // a set of the addresses at which they start
+    GHashTable *openers; // likewise
 } Library;
 
 struct RkKeepers {
@@ -35,6 +40,7 @@ struct RkKeepers {
 static void free_library(void *library)
 {
     g_hash_table_unref(((Library *)library)->keepers);
+    g_hash_table_unref(((Library *)library)->openers);
     g_free(library);
 }
 
@@ -52,9 +58,10 @@ void rk_keepers_free(RkKeepers *keepers)
 }
 
 // Sorts the exported functions, by their addresses, into `keeping` and `others`.
-static void read_exports(const RkModule *module, GArray *keeping, GHashTable *others)
+static void read_exports(const RkModule *module, Library *library, GArray *keeping, GHashTable *others)
 {
     g_autoptr(GRegex) names = g_regex_new(KEEPING_FUNCTIONS, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    g_autoptr(GRegex) openers = g_regex_new(OPENING_FUNCTIONS, G_REGEX_RAW, 0, NULL);
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(rk_module_fd(module), ELF_C_READ_MMAP, NULL);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -66,6 +73,8 @@ static void read_exports(const RkModule *module, GArray *keeping, GHashTable *ot
             const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
             if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
                 continue;
+            if (g_regex_match(openers, name, 0, NULL))
+                g_hash_table_add(library->openers, GSIZE_TO_POINTER(symbol.st_value));
             if (g_regex_match(names, name, 0, NULL))
                 g_array_append_val(keeping, symbol.st_value);
             else
@@ -96,15 +105,15 @@ static void add_jump_targets(const RkImage *image, uint64_t start, GHashTable *e
     }
 }
 
-static void find_keepers(const RkModule *module, GHashTable *keepers)
+static void find_keepers(const RkModule *module, Library *library)
 {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) others = g_hash_table_new(NULL, NULL);
-    read_exports(module, found, others);
+    read_exports(module, library, found, others);
     for (size_t jumps = 0, next = 0; jumps <= MOST_JUMPS; jumps++) {
         for (size_t end = found->len; next < end; next++) {
             uint64_t start = g_array_index(found, uint64_t, next);
-            if (g_hash_table_add(keepers, GSIZE_TO_POINTER(start)))
+            if (g_hash_table_add(library->keepers, GSIZE_TO_POINTER(start)))
                 add_jump_targets(rk_module_image(module), start, others, found);
         }
     }
@@ -116,12 +125,12 @@ static const Library *find_library(RkKeepers *keepers, const RkModule *module)
     if (library)
         return library;
     library = g_new(Library, 1);
-    *library = (Library){RK_CODE_PROGRAM, g_hash_table_new(NULL, NULL)};
+    *library = (Library){RK_CODE_PROGRAM, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     if (g_regex_match_simple(KEEPING_FILES, rk_module_path(module), G_REGEX_RAW, 0)) {
         library->role = RK_CODE_KEEPER;
     } else if (g_regex_match_simple(RUNTIME_FILES, rk_module_path(module), G_REGEX_RAW, 0)) {
         library->role = RK_CODE_RUNTIME;
-        find_keepers(module, library->keepers);
+        find_keepers(module, library);
     }
     g_hash_table_insert(keepers->libraries, (void *)module, library);
     return library;
@@ -133,7 +142,9 @@ RkCodeRole rk_keepers_role(RkKeepers *keepers, const RkModule *module, uint64_t 
         return RK_CODE_PROGRAM;
     const Library *library = find_library(keepers, module);
     RkCfiFrame function;
-    bool keeps = library->role == RK_CODE_RUNTIME && rk_cfi_find(rk_module_image(module), address, &function) &&
-                 g_hash_table_contains(library->keepers, GSIZE_TO_POINTER(function.start));
-    return keeps ? RK_CODE_KEEPER : library->role;
+    if (library->role != RK_CODE_RUNTIME || !rk_cfi_find(rk_module_image(module), address, &function))
+        return library->role;
+    if (g_hash_table_contains(library->openers, GSIZE_TO_POINTER(function.start)))
+        return RK_CODE_OPENER;
+    return g_hash_table_contains(library->keepers, GSIZE_TO_POINTER(function.start)) ? RK_CODE_KEEPER : RK_CODE_RUNTIME;
 }

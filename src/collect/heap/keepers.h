@@ -6,7 +6,12 @@
 
 typedef struct RkKeepers RkKeepers;
 
-typedef enum { RK_CODE_PROGRAM, RK_CODE_RUNTIME, RK_CODE_KEEPER } RkCodeRole;
+typedef enum {
+    RK_CODE_PROGRAM,
+    RK_CODE_RUNTIME,
+    RK_CODE_KEEPER,
+    RK_CODE_OPENER, // keeps what its callees allocate, and hands over what it allocates itself
+} RkCodeRole;
 
 RkKeepers *rk_keepers_new(void);
 void rk_keepers_free(RkKeepers *keepers);

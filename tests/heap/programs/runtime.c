@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <grp.h>
+#include <iconv.h>
 #include <libintl.h>
 #include <locale.h>
 #include <netdb.h>
@@ -32,6 +33,8 @@ FRAME static void kept(void)
     last = gettext(getenv("TZ"));
     strftime(text, sizeof text, "%c", localtime(&now));
     require(mbstowcs(NULL, text, 0) > 0);
+    iconv_close(iconv_open("UTF-16", "ISO-8859-2"));
+    freelocale(newlocale(LC_ALL_MASK, "C.utf8", NULL) ?: duplocale(LC_GLOBAL_LOCALE));
     last = strerror(12345);
     last = getpwuid(0);
     last = getgrnam("root");
@@ -53,6 +56,8 @@ FRAME static void handed_over(void)
     require(asprintf(&text, "%d", getpid()) > 0);
     last = realpath(".", NULL);
     last = opendir(".");
+    last = iconv_open("UTF-8", "WCHAR_T");
+    last = newlocale(LC_ALL_MASK, "C.UTF-8", NULL);
     FILE *file = fopen("/dev/null", "w");
     fputs("its buffer is the library's", file);
 }
@@ -63,7 +68,7 @@ int main(void)
     handed_over();
     expect_within("kept", "i.heapleakcnt", 0, 0);
     expect_within("kept", "i.heapheldbytes", 1e6, 1e6 - 4096);
-    expect_within("handed_over", "i.heapleakcnt", 5, 0);
-    expect_within("<Total>", "i.heapleakcnt", 5, 0);
+    expect_within("handed_over", "i.heapleakcnt", 7, 0);
+    expect_within("<Total>", "i.heapleakcnt", 7, 0);
     return 0;
 }

@@ -1,12 +1,12 @@
 // stdio. Its own system calls pass by every wrapper, and putc_unlocked is not even a call, so it is traced where it
 // meets the kernel: in the tables of functions that glibc's file streams share. They are changed in place, because
 // glibc refuses a table that lies anywhere else.
+#include "collect/agent/linking.h"
 #include "collect/io/agent/call.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/mman.h>
 
 // The end of such a table, which has been part of glibc's binary interface since 2.1.
 typedef struct {
@@ -92,46 +92,30 @@ typedef struct {
     uintptr_t start, end;
 } Range;
 
-static Range find_segment(const struct dl_find_object *libc, uint32_t type, uintptr_t address)
+static Range find_segment(const struct dl_find_object *libc, uintptr_t address)
 {
     const ElfW(Ehdr) *header = libc->dlfo_map_start;
     const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
     for (size_t i = 0; i < header->e_phnum; i++) {
         uintptr_t start = libc->dlfo_link_map->l_addr + segments[i].p_vaddr;
-        if (segments[i].p_type == type && address - start < segments[i].p_memsz)
+        if (segments[i].p_type == PT_LOAD && address - start < segments[i].p_memsz)
             return (Range){start, start + segments[i].p_memsz};
     }
     return (Range){0};
 }
 
-static void divert(Slots *slots)
+static bool divert(Slots *slots)
 {
-    slots->read = read_stream;
-    slots->write = write_stream;
-    slots->seek = seek_stream;
+    Slots traced = {read_stream, write_stream, seek_stream, slots->close, slots->stat};
     if (slots->close == real.close) {
-        slots->close = close_stream;
+        traced.close = close_stream;
     } else if (slots->close == real_close_pipe) {
-        slots->close = close_pipe;
+        traced.close = close_pipe;
     } else if (!real_close_mapped || slots->close == real_close_mapped) {
         real_close_mapped = slots->close;
-        slots->close = close_mapped;
+        traced.close = close_mapped;
     }
-}
-
-// In most builds the loader has made the tables read-only: the whole pages of the RELRO segment.
-static bool divert_protected(const struct dl_find_object *libc, Slots *slots)
-{
-    const uintptr_t page_mask = ~(uintptr_t)(rk_page_size() - 1);
-    uintptr_t start = (uintptr_t)slots & page_mask, end = ((uintptr_t)(slots + 1) + rk_page_size() - 1) & page_mask;
-    uintptr_t protected_end = find_segment(libc, PT_GNU_RELRO, (uintptr_t)slots).end & page_mask;
-    end = end < protected_end ? end : protected_end;
-    if (start < end && RK_SYSCALL(mprotect, start, end - start, PROT_READ | PROT_WRITE) < 0)
-        return false;
-    divert(slots);
-    if (start < end)
-        RK_SYSCALL(mprotect, start, end - start, PROT_READ);
-    return true;
+    return rk_overwrite(slots, &traced, sizeof traced);
 }
 
 // Only two of the tables are exported. Those for popen and for mapped files are known by their contents.
@@ -146,12 +130,11 @@ static bool divert_tables(void)
     if (real.read != dlsym(RTLD_NEXT, "_IO_file_read") || real.write != dlsym(RTLD_NEXT, "_IO_file_write"))
         return false;
     uintptr_t middle = (uintptr_t)table;
-    Range data = find_segment(&libc, PT_LOAD, middle);
+    Range data = find_segment(&libc, middle);
     for (uintptr_t at = middle - NEIGHBOURHOOD; at < middle + NEIGHBOURHOOD; at += sizeof(void *)) {
         Slots *slots = (Slots *)at;
         if (at >= data.start && at + sizeof *slots <= data.end && slots->read == real.read &&
-            slots->write == real.write && slots->seek == real.seek && slots->stat == real.stat &&
-            !divert_protected(&libc, slots))
+            slots->write == real.write && slots->seek == real.seek && slots->stat == real.stat && !divert(slots))
             return false;
     }
     return ((const Slots *)(table + FIRST_SLOT))->read == read_stream;

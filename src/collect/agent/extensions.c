@@ -1,0 +1,96 @@
+// The allocators' own interfaces, whose blocks may also pass through malloc and free. Libraries look for these names to
+// learn which allocator they have, so the agent exports none of them.
+#include "collect/agent/allocator.h"
+#include "collect/agent/linking.h"
+
+#include <sys/param.h>
+
+#define WRAP(type, name, parameters)               \
+    static type traced_##name parameters;          \
+    static __typeof__(&traced_##name) real_##name; \
+    static type traced_##name parameters
+
+#define ALLOCATES(name, parameters, arguments, bytes)     \
+    WRAP(void *, name, parameters)                        \
+    {                                                     \
+        return RK_ALLOCATE(real_##name arguments, bytes); \
+    }
+
+#define RESIZES(name, parameters, arguments)                      \
+    WRAP(void *, name, parameters)                                \
+    {                                                             \
+        return RK_REALLOCATE(real_##name arguments, block, size); \
+    }
+
+#define FREES(name, parameters, arguments) \
+    WRAP(void, name, parameters)           \
+    {                                      \
+        if (rk_traces_heap_call())         \
+            rk_heap_freeing(block);        \
+        real_##name arguments;             \
+    }
+
+// clang-format off
+ALLOCATES(mallocx, (size_t size, int flags), (size, flags), size)
+RESIZES(rallocx, (void *block, size_t size, int flags), (block, size, flags))
+FREES(dallocx, (void *block, int flags), (block, flags))
+FREES(sdallocx, (void *block, size_t size, int flags), (block, size, flags))
+FREES(free_sized, (void *block, size_t size), (block, size))
+FREES(free_aligned_sized, (void *block, size_t alignment, size_t size), (block, alignment, size))
+
+ALLOCATES(tc_malloc, (size_t size), (size), size)
+ALLOCATES(tc_malloc_skip_new_handler, (size_t size), (size), size)
+ALLOCATES(tc_calloc, (size_t count, size_t size), (count, size), rk_array_size(count, size))
+ALLOCATES(tc_memalign, (size_t alignment, size_t size), (alignment, size), size)
+ALLOCATES(tc_valloc, (size_t size), (size), size)
+ALLOCATES(tc_pvalloc, (size_t size), (size), size)
+RESIZES(tc_realloc, (void *block, size_t size), (block, size))
+FREES(tc_free, (void *block), (block))
+FREES(tc_cfree, (void *block), (block))
+FREES(tc_free_sized, (void *block, size_t size), (block, size))
+// clang-format on
+
+WRAP(int, tc_posix_memalign, (void **block, size_t alignment, size_t size))
+{
+    int error;
+    RK_ALLOCATE((error = real_tc_posix_memalign(block, alignment, size)) ? NULL : *block, size);
+    return error;
+}
+
+// Resizes in place to at least `size` and at best `extra` more, and returns the size that the block then has.
+WRAP(size_t, xallocx, (void *block, size_t size, size_t extra, int flags))
+{
+    size_t got = 0;
+    RK_REALLOCATE((got = real_xallocx(block, size, extra, flags)) < size ? NULL : block, block,
+                  got < size ? size : size + MIN(extra, got - size));
+    return got;
+}
+
+// clang-format off
+#define DIVERSION(name) {#name, (void *)traced_##name, (void **)&real_##name}
+// clang-format on
+
+void rk_trace_extensions(const struct link_map *allocator)
+{
+    static const RkDiversion diversions[] = {
+        DIVERSION(mallocx),
+        DIVERSION(rallocx),
+        DIVERSION(xallocx),
+        DIVERSION(dallocx),
+        DIVERSION(sdallocx),
+        DIVERSION(free_sized),
+        DIVERSION(free_aligned_sized),
+        DIVERSION(tc_malloc),
+        DIVERSION(tc_malloc_skip_new_handler),
+        DIVERSION(tc_calloc),
+        DIVERSION(tc_memalign),
+        DIVERSION(tc_posix_memalign),
+        DIVERSION(tc_valloc),
+        DIVERSION(tc_pvalloc),
+        DIVERSION(tc_realloc),
+        DIVERSION(tc_free),
+        DIVERSION(tc_cfree),
+        DIVERSION(tc_free_sized),
+    };
+    rk_divert(allocator, diversions, sizeof diversions / sizeof diversions[0]);
+}
