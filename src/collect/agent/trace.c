@@ -60,21 +60,11 @@ static inline void stamp(RkRecord *record)
         record->time = rk_trace_now();
 }
 
-static void push_stack(RkAgentThread *holder, const Call *call)
-{
-    rk_push_stack(holder, call->registers, true, call->record->time, 0);
-    // A few frames, such as the loader's for lazy binding, need more than the basic registers.
-    if (holder->frames[0] == RK_FRAME_UNWIND_FAILED) {
-        rk_machine_from_here(call->registers);
-        rk_push_stack(holder, call->registers, true, call->record->time, 0);
-    }
-}
-
 static void write_call(RkAgentThread *holder, void *argument)
 {
     const Call *call = argument;
     if (call->record->has_stack)
-        push_stack(holder, call);
+        rk_push_stack(holder, call->registers, true, call->record->time, 0);
     rk_ring_push(holder, call->record, call->fixed_size, call->rest, call->rest_size);
 }
 
@@ -113,6 +103,7 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     RkAgentThread *thread = rk_current_thread();
     uintptr_t frame = (uintptr_t)&call;
     if (!thread || !can_mark_as_busy(frame)) {
+        rk_machine_from_here(&registers);
         write_with_care(&call);
         return;
     }
@@ -121,8 +112,11 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     if (record->has_stack)
         record->label = rk_label_stack(thread, &registers, &record->time);
     stamp(record);
-    if (record->has_stack && !record->label)
-        push_stack(thread, &call);
+    if (record->has_stack && !record->label) {
+        // A few frames, such as the loader's for lazy binding, need more than the basic registers.
+        rk_machine_from_here(&registers);
+        rk_push_stack(thread, &registers, true, record->time, 0);
+    }
     rk_ring_push(thread, record, fixed_size, rest, rest_size);
     atomic_signal_fence(memory_order_seq_cst);
     rk_own.busy = 0;
