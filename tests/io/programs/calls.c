@@ -65,13 +65,15 @@ FRAME static void receives(void)
     struct mmsghdr two[2] = {{.msg_hdr = {.msg_iov = parts, .msg_iovlen = 2}},
                              {.msg_hdr = {.msg_iov = parts, .msg_iovlen = 2}}};
     require(recv(ends[1], data, size, MSG_PEEK) == 1 && recv(ends[1], data, size, 0) == 1);
+    require(syscall(SYS_recvfrom, ends[1], data, size, MSG_PEEK, NULL, NULL) == 2);
     require(recvfrom(ends[1], data, size, 0, NULL, NULL) == 2 && recvmsg(ends[1], &two->msg_hdr, 0) == 37);
-    require(recvmmsg(ends[1], two, 2, 0, NULL) == 2);
+    require(recvmmsg(ends[1], two, 1, 0, NULL) == 1 && syscall(SYS_recvmsg, ends[1], &two->msg_hdr, 0) == 7);
 }
 
 FRAME static void others(void)
 {
     require(fsync(file) == 0 && fdatasync(file) == 0 && lseek(file, 0, SEEK_SET) == 0 && close(dup(file)) == 0);
+    require(posix_fallocate(file, 0, 1) == 0);
 }
 
 FRAME static void failures(void)
@@ -79,7 +81,7 @@ FRAME static void failures(void)
     const char *volatile nowhere = (const char *)8;
     require(open("missing", O_RDONLY) < 0 && open(nowhere, O_RDONLY) < 0 && open(nowhere, O_TMPFILE, 0) < 0);
     require(read(-1, data, size) < 0 && write(999, data, 1) < 0 && close(999) < 0 && lseek(ends[0], 0, SEEK_SET) < 0);
-    require(sendfile(file, 999, NULL, 1) < 0);
+    require(sendfile(file, 999, NULL, 1) < 0 && posix_fallocate(file, -1, 1) > 0);
 }
 
 FRAME static void waits(void)
@@ -107,13 +109,13 @@ int main(void)
     receives();
     expect_count("receives", "i.ioreadbytes", 84);
     others();
-    expect_count("others", "i.ioothercnt", 5);
+    expect_count("others", "i.ioothercnt", 6);
     failures();
-    expect_count("failures", "i.ioerrorcnt", 8);
+    expect_count("failures", "i.ioerrorcnt", 9);
     expect_count("failures", "i.ioreadcnt", 0);
     Account waited = ACCOUNT_OF(waits());
     expect("waits", "i.ioerrortime", waited.total);
     expect("waits", "i.total", waited.total);
-    expect_count("main", "i.ioerrorcnt", 9);
+    expect_count("main", "i.ioerrorcnt", 10);
     return 0;
 }

@@ -1,6 +1,7 @@
 // The calls that move a file's data, or act on it. libc's forms of one call never reach each other's wrappers.
 #include "collect/io/agent/call.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/sendfile.h>
@@ -64,6 +65,16 @@ static int end_event(RkIoCall *call, RkIoAction action, int result)
     return result;
 }
 
+// posix_fallocate returns its error, and leaves errno alone.
+static int end_allocation(RkIoCall *call, int error)
+{
+    int saved = errno;
+    errno = error;
+    rk_io_end(call, RK_IO_OTHER, -error);
+    errno = saved;
+    return error;
+}
+
 // vmsplice goes whichever way the pipe's end does.
 static ssize_t end_vmsplice(RkIoCall *call, ssize_t result)
 {
@@ -78,6 +89,10 @@ RK_IO_WRAP(int, eventfd_read, (int fd, eventfd_t *value), (fd, value),
            rk_io_begin(SYS_read, fd), end_event(&call, RK_IO_READ, result))
 RK_IO_WRAP(int, eventfd_write, (int fd, eventfd_t value), (fd, value),
            rk_io_begin(SYS_write, fd), end_event(&call, RK_IO_WRITE, result))
+RK_IO_WRAP(int, posix_fallocate, (int fd, off_t at, off_t size), (fd, at, size),
+           rk_io_begin(SYS_fallocate, fd), end_allocation(&call, result))
+RK_IO_WRAP(int, posix_fallocate64, (int fd, off64_t at, off64_t size), (fd, at, size),
+           rk_io_begin(SYS_fallocate, fd), end_allocation(&call, result))
 RK_IO_WRAP(ssize_t, vmsplice, (int fd, Parts parts, size_t count, unsigned flags), (fd, parts, count, flags),
            rk_io_begin(SYS_vmsplice, fd), end_vmsplice(&call, result))
 // clang-format on

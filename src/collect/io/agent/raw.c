@@ -2,28 +2,43 @@
 #include "collect/io/agent/call.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 // With all six arguments spelled out, as libc reads them, the other calls leave by a jump.
 RK_EXPORT long rk_call_by_number(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 
-typedef enum { UNTRACED, READS, WRITES, OTHER, OPENS, OPENS_AT, DUPLICATES, CLOSES, CLOSES_RANGE, SENDS, COPIES } Kind;
+typedef enum {
+    UNTRACED,
+    READS,
+    RECEIVES,
+    WRITES,
+    OTHER,
+    OPENS,
+    OPENS_AT,
+    DUPLICATES,
+    CLOSES,
+    CLOSES_RANGE,
+    SENDS,
+    COPIES
+} Kind;
 
 static const uint8_t kinds[] = {
-    [SYS_read] = READS,      [SYS_pread64] = READS,
-    [SYS_readv] = READS,     [SYS_preadv] = READS,
-    [SYS_preadv2] = READS,   [SYS_write] = WRITES,
-    [SYS_pwrite64] = WRITES, [SYS_writev] = WRITES,
-    [SYS_pwritev] = WRITES,  [SYS_pwritev2] = WRITES,
-    [SYS_fsync] = OTHER,     [SYS_fdatasync] = OTHER,
-    [SYS_openat] = OPENS_AT, [SYS_openat2] = OPENS_AT,
-    [SYS_dup] = DUPLICATES,  [SYS_dup3] = DUPLICATES,
-    [SYS_close] = CLOSES,    [SYS_close_range] = CLOSES_RANGE,
-    [SYS_sendfile] = SENDS,  [SYS_splice] = COPIES,
-    [SYS_sendto] = WRITES,   [SYS_copy_file_range] = COPIES,
-    [SYS_sendmsg] = WRITES,
+    [SYS_read] = READS,       [SYS_pread64] = READS,
+    [SYS_readv] = READS,      [SYS_preadv] = READS,
+    [SYS_preadv2] = READS,    [SYS_write] = WRITES,
+    [SYS_pwrite64] = WRITES,  [SYS_writev] = WRITES,
+    [SYS_pwritev] = WRITES,   [SYS_pwritev2] = WRITES,
+    [SYS_fsync] = OTHER,      [SYS_fdatasync] = OTHER,
+    [SYS_openat] = OPENS_AT,  [SYS_openat2] = OPENS_AT,
+    [SYS_dup] = DUPLICATES,   [SYS_dup3] = DUPLICATES,
+    [SYS_close] = CLOSES,     [SYS_close_range] = CLOSES_RANGE,
+    [SYS_sendfile] = SENDS,   [SYS_splice] = COPIES,
+    [SYS_sendto] = WRITES,    [SYS_copy_file_range] = COPIES,
+    [SYS_sendmsg] = WRITES,   [SYS_recvfrom] = RECEIVES,
+    [SYS_recvmsg] = RECEIVES,
 #ifdef SYS_open
-    [SYS_open] = OPENS,      [SYS_dup2] = DUPLICATES,
+    [SYS_open] = OPENS,       [SYS_dup2] = DUPLICATES,
 #endif
 };
 
@@ -48,6 +63,8 @@ __attribute__((noinline)) static long traced_call(long number, long a, long b, l
     RkIoCall call = kind == CLOSES ? rk_io_begin_close((int)a) : rk_io_begin((int)number, (int)a);
     if (kind == DUPLICATES)
         return rk_io_end_dup(&call, (int)REAL_CALL());
+    if (kind == RECEIVES)
+        kind = (number == SYS_recvmsg ? c : d) & MSG_PEEK ? OTHER : READS;
     static const RkIoAction actions[] = {
         [READS] = RK_IO_READ, [WRITES] = RK_IO_WRITE, [OTHER] = RK_IO_OTHER, [CLOSES] = RK_IO_CLOSE};
     return rk_io_end(&call, actions[kind], REAL_CALL());
