@@ -40,12 +40,15 @@ static uint32_t intern(RkProcess *process, const RkWalkFrame *frames, size_t dep
     return stack;
 }
 
-static uint32_t no_stack(RkTask *task)
+static uint32_t stand_in(RkTask *task, const char *name)
 {
     RkProcess *process = task->process;
-    return rk_process_is_recorded(process)
-               ? rk_modules_extend_named(process->watch->modules, task->origin, "<No-stack>")
-               : 0;
+    return rk_process_is_recorded(process) ? rk_modules_extend_named(process->watch->modules, task->origin, name) : 0;
+}
+
+static uint32_t no_stack(RkTask *task)
+{
+    return stand_in(task, "<No-stack>");
 }
 
 static void note_unreadable(RkProcess *process)
@@ -122,7 +125,11 @@ static bool examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *coun
     task->place = (RkPlace){.state = RK_STATE_STOPPED, .syscall = -1, .cpu = stat.cpu};
     if (!is_stopped(&stat) || moved)
         rk_classify_block(state, frame_symbol, &walked, &task->place);
-    task->place.stack = has_stack ? choose_stack(task, state, &walked.stack, moved) : no_stack(task);
+    // An ending process may block after its memory has gone.
+    if (stat.is_exiting && task->exit_stack)
+        task->place.stack = task->exit_stack;
+    else
+        task->place.stack = has_stack ? choose_stack(task, state, &walked.stack, moved) : no_stack(task);
     return true;
 }
 
@@ -167,14 +174,20 @@ static Finding examine(RkTask *task, int64_t now, RkSchedstat *counters)
     return (unmoved && !task->walk_again) || examine_block(task, &state, counters) ? FOUND_BLOCKED : FOUND_GONE;
 }
 
+static bool may_get_agent(const RkTask *task, int64_t now, const RkSchedstat *counters)
+{
+    const RkProcess *process = task->process;
+    // The loader's work counts as the main thread's, before the agent announces its process and then itself.
+    bool is_new_thread = process->image && task->proc.tid != process->pid;
+    return process->outcome == RK_AGENT_LOADS &&
+           (is_new_thread ? counters->cpu < process->watch->look_period : now - task->birth < LATEST_AGENT);
+}
+
 static void ask_for_samples(RkTask *task, int64_t now, const RkSchedstat *counters)
 {
     RkProcess *process = task->process;
-    bool may_get_agent =
-        process->outcome == RK_AGENT_LOADS &&
-        (process->image ? counters->cpu < process->watch->look_period : now - task->birth < LATEST_AGENT);
-    if (task->is_sampled || task->has_asked || may_get_agent || process->outcome == RK_AGENT_OTHER_MACHINE ||
-        !rk_process_is_recorded(process))
+    if (task->is_sampled || task->has_asked || may_get_agent(task, now, counters) ||
+        process->outcome == RK_AGENT_OTHER_MACHINE || !rk_process_is_recorded(process))
         return;
     task->has_asked = true;
     rk_perf_want(process->watch->perf, process->pid, task->proc.tid);
@@ -211,8 +224,11 @@ static void sample_from_outside(RkTask *task, int64_t now, const RkSchedstat *co
     if (task->is_sampled)
         cover_system_time(task, &stat, usage.time);
     else
-        rk_ledger_add_sample(task->ledger, usage.time, &(RkPlace){.stack = no_stack(task), .cpu = stat.cpu},
-                             RK_RAN_EITHER, counters->cpu - task->cpu_at_sample);
+        rk_ledger_add_sample(
+            task->ledger, usage.time,
+            &(RkPlace){.stack = stand_in(task, may_get_agent(task, now, counters) ? "<Startup>" : "<No-stack>"),
+                       .cpu = stat.cpu},
+            RK_RAN_EITHER, counters->cpu - task->cpu_at_sample);
     task->system_at_look = stat.system;
     task->cpu_at_sample = counters->cpu;
     rk_task_rename(task, stat.name);

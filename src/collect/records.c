@@ -164,7 +164,8 @@ static void read_thread_end(RkRecordReader *reader, RkProcess *process, Ring *ri
         return;
     bool ends_process = record->header.kind == RK_RECORD_EXIT;
     rk_task_rename(task, record->name);
-    rk_ledger_finish(task->ledger, &record->usage, ends_process ? last_stack(ring) : 0);
+    task->exit_stack = ends_process ? last_stack(ring) : 0;
+    rk_ledger_finish(task->ledger, &record->usage, task->exit_stack);
     process->last_active = MAX(process->last_active, record->usage.time);
     if (ends_process) {
         process->exit_time = record->usage.time;

@@ -58,8 +58,9 @@ typedef struct {
     int64_t birth;
     char name[RK_THREAD_NAME_SIZE];
     bool has_agent;
-    const RkSlot *slot; // the agent's for this thread, or NULL
-    uint32_t origin;    // the stack on which it started
+    const RkSlot *slot;  // the agent's for this thread, or NULL
+    uint32_t origin;     // the stack on which it started
+    uint32_t exit_stack; // that on which it ended its process, or 0
     uint32_t unsampled_stack;
     int64_t uncharged_nanoseconds;
     int fine_timer;

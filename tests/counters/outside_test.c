@@ -23,6 +23,25 @@ START_TEST(a_static_program_has_stacks_without_being_asked)
                             0.06);
 }
 
+START_TEST(kernel_time_of_a_part_of_the_run_is_not_recorded)
+{
+    if (!can_count("cpu-clock") || !build_program("cc -O2 -static", "counters/programs/server.c"))
+        return;
+    g_autoptr(TestRun) run =
+        test_run("touch go; collect -o x.er sh -c './program; true' && analyze -metrics kcpu x.er");
+    ck_assert_int_eq(run->status, 2);
+    assert_contains(run->err, "not recorded");
+}
+
+START_TEST(the_shell_of_system_is_no_program_without_the_agent)
+{
+    if (!can_count("cpu-clock"))
+        return;
+    test_write_file("main.c", "#include <stdlib.h>\nint main(void) { return system(\"true\"); }\n");
+    g_autofree char *said = test_output("cc main.c -o program && collect -h cpu-clock -i on ./program 2>&1");
+    ck_assert_msg(!strstr(said, "from outside"), "%s", said);
+}
+
 START_TEST(attaching_records_old_and_new_threads)
 {
     if (!can_count("cpu-clock") || !build_program("cc -O2 -g", "counters/programs/server.c"))
@@ -126,6 +145,8 @@ void add_outside_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "outside");
     tcase_add_loop_test(tests, a_static_program_has_stacks_without_being_asked, 0, 2);
+    tcase_add_test(tests, kernel_time_of_a_part_of_the_run_is_not_recorded);
+    tcase_add_test(tests, the_shell_of_system_is_no_program_without_the_agent);
     tcase_add_test(tests, attaching_records_old_and_new_threads);
     tcase_add_loop_test(tests, letting_go_leaves_the_program_running, 0, 2);
     tcase_add_test(tests, without_perf_events_proc_tells_what_it_can);

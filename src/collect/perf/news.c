@@ -164,6 +164,9 @@ static void read_exec(RkPerf *perf, RkPerfThread *thread, const char *name, int6
         rk_process_replace(process, time);
         return;
     }
+    // system and popen start a shell that only passes the agent on to the next, so nothing is missing from it.
+    if (!process->image && process->outcome == RK_AGENT_LOADS && g_str_equal(process->name, "sh"))
+        merges = process->is_tallied = true;
     RkAgentOutcome outcome = perf->watch->options->follow ? outcome_after(process) : RK_AGENT_NOT_FOLLOWING;
     if (!merges || process->image || process->id >= 0) {
         outcome = process->image && perf->watch->options->follow ? RK_AGENT_OUT_OF_REACH : outcome;

@@ -78,13 +78,15 @@ static void cover(RkPerf *perf, pid_t pid, pid_t tid, RkAnchorWish wish)
     RkTask *task = rk_perf_task(perf, pid, tid);
     if (task)
         rk_task_set_sampled(task, wish.clock);
-    if (wish.clock && !perf->has_kernel_time && (perf->has_kernel_time = rk_perf_sees_kernel(perf)))
-        rk_writer_add_feature(perf->watch->writer, "MSTATE.KERNEL_CPU");
 }
 
 bool rk_perf_begin(RkPerf *perf, pid_t pid, bool clock, bool at_exec, GError **error)
 {
     cover(perf, pid, pid, (RkAnchorWish){.clock = clock, .at_exec = at_exec});
+    // The agent takes no samples in the kernel, so a run in which any thread has it would get only a part.
+    perf->has_kernel_time = rk_perf_samples(perf, pid) && rk_perf_sees_kernel(perf);
+    if (perf->has_kernel_time)
+        rk_writer_add_feature(perf->watch->writer, "MSTATE.KERNEL_CPU");
     if (!perf->refusal || perf->watch->options->events->len == 0)
         return true;
     g_autofree char *reason = rk_perf_explain(perf->refusal);

@@ -86,7 +86,7 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
         place.user_stack =
             user_stack(perf, task->process, rk_dump_walk(perf->walk, thread->process->layout, sample), sample);
         place.stack = with_kernel(perf, place.user_stack, sample);
-        if (is_in_kernel(sample) && !rk_process_was_paused(task->process, sample->time))
+        if (perf->has_kernel_time && is_in_kernel(sample) && !rk_process_was_paused(task->process, sample->time))
             deliver(perf, task, thread,
                     &(RkOverflow){sample->time, RK_ROLE_CLOCK, period, place.stack, .cpu = sample->cpu});
     }
