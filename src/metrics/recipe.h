@@ -31,6 +31,6 @@ typedef struct {
     GArray *results;
 } RkRecipe;
 
-// `list` is of RkMetric, and may hold NULL for a metric that is undefined everywhere.
+// `list` is of RkMetric.
 RkRecipe *rk_recipe_new(RkMetrics *metrics, const GPtrArray *list);
 void rk_recipe_free(RkRecipe *recipe);

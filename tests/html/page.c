@@ -30,7 +30,7 @@ START_TEST(what_is_merged_is_labelled_and_totals_stay_exact)
         return;
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL), *folder = g_path_get_dirname(self);
     g_free(test_output("'%s/../../bench/make-clock' large.er 650000 100000 3000", folder));
-    drive("merged");
+    drive("merged deep");
 }
 END_TEST
 

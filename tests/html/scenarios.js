@@ -13,7 +13,7 @@ const DEFINITIONS = [
     'own_share = e.total / i.total',
     'share = total / overall(total)',
     'largest = max(heap: HSIZE where ALLOCATED) under heap',
-    'typical = mean(heap: HSIZE * 0.1 where ALLOCATED)',
+    'typical = mean(heap: HSIZE * 0.25 where ALLOCATED)',
     'busy = user > sleep && !(lock > 0) ? user % 0.002 : -sleep',
     'median = percentile(heap: HSIZE, 50 where ALLOCATED)',
 ].flatMap(definition => ['-define', definition]);
@@ -124,16 +124,17 @@ async function checkCallsAndSource(browser) {
 }
 
 async function checkFlameGraph(browser) {
+    await panes.pickMetric(browser, 'user');
     for (const direction of ['top-down', 'bottom-up']) {
-        const tree = report('-metrics', 'total', '-tree_threshold', '0', '-calltree', direction, 'old.er');
+        const tree = report('-metrics', 'user', '-tree_threshold', '0', '-calltree', direction, 'old.er');
         await browser.click(`[data-key="${direction[0].toUpperCase()}${direction.slice(1)}"]`);
         await panes.focus(browser, '#flame-view');
         for (const row of tree.slice(1, 3)) {
             await browser.press('ArrowDown');
             const box = await panes.readBox(browser);
             assert.equal(box.name, row.name);
-            assertSame(box.values[0], row['a.total'], `${direction} ${row.name}`);
-            assert.ok(Math.abs(box.part - row['a.total'] / tree[0]['a.total']) < 0.005);
+            assertSame(box.values[0], row['a.user'], `${direction} ${row.name}`);
+            assert.ok(Math.abs(box.part - row['a.user'] / tree[0]['a.user']) < 0.005);
         }
         await browser.press('Enter');
         const zoomed = await panes.readBox(browser);
@@ -152,7 +153,7 @@ async function checkFlameGraph(browser) {
     assert.equal(pictures.size, 3);
 
     await browser.press('/', ...'desce');
-    const share = named(report('-metrics', 'i%total', 'old.er'), 'descend')['i%total'];
+    const share = named(report('-metrics', 'i%user', 'old.er'), 'descend')['i%user'];
     assert.ok(Math.abs(parseFloat(await panes.readText(browser, '#matched')) - share) < 0.006);
     assert.deepEqual(
         (await panes.readFunctions(browser)).map(row => row.name),
@@ -164,7 +165,7 @@ async function checkFlameGraph(browser) {
 async function checkSelections(browser) {
     await browser.click('#lanes [data-key="2"]');
     await assertMetric(browser, 'blocked', '-filters', 'THRID == 3', 'old.er');
-    const [from, to] = (await panes.dragRange(browser, 0.2, 0.8)).map(seconds => Math.round(seconds * 1000));
+    const [from, to] = (await panes.dragRange(browser, 0.3, 0.95)).map(seconds => Math.round(seconds * 1000));
     const inRange = `THRID == 3 && TSTAMP >= ${from}ms && TSTAMP < ${to}ms`;
     await assertMetric(browser, 'heapallocbytes', '-filters', inRange, 'old.er');
     await assertMetric(browser, 'largest', '-filters', inRange, 'old.er');
@@ -247,6 +248,19 @@ const SCENARIOS = {
         await panes.clickFlame(browser, 2, 0.5);
         assert.equal(await panes.readText(browser, '#detail-name'), '<img src=x onerror=alert(1)>');
         assert.equal(await browser.run(() => document.querySelectorAll('img, b').length), 0);
+    },
+
+    async deep(browser) {
+        const stack = i =>
+            Array.from({length: 50}, (_, depth) => `f${depth < 2 ? (i >> (7 * depth)) & 127 : (i * depth) % 997}`);
+        const lines = Array.from({length: 9000}, (_, i) => `${stack(i).join(';')} ${1 + (i % 7)}\n`);
+        fs.writeFileSync('deep.folded', lines.join(''));
+        analyze('-html', 'report.html', 'deep.folded');
+        await browser.open('report.html');
+        assert.match(await panes.readText(browser, '#merged'), /heaviest 400,000 of/);
+        const expected = report('-metrics', 'samples', 'deep.folded');
+        for (const {name, values} of await panes.readRows(browser, '#function-rows'))
+            assertSame(values['i.samples'], named(expected, name)['i.samples'], name);
     },
 
     async merged(browser) {

@@ -1,5 +1,4 @@
 // `-export svg`: a flame graph with no script. In a comparison, it sets the last group against the first.
-#include "experiment/intern.h"
 #include "report/columns.h"
 #include "report/error.h"
 #include "report/findings.h"
@@ -17,7 +16,7 @@ enum { WIDTH = 1200, MARGIN = 12, ROW = 18, HEADER_LINE = 18, FOOTER = 30, MOST_
 #define CHARACTER_WIDTH 6.7 // of a monospaced font of 11 pixels
 #define NARROWEST 0.25
 
-// Those of page/colours.js.
+// For the libraries, in the order in which they are met. Readers with any colour vision can tell them apart.
 static const char *const library_colours[] = {"#f3c178", "#9ccbec", "#8fd3bd", "#e3b4d0", "#ece58f", "#bfb8ea"};
 #define OTHER_COLOUR "#cfd4dc"
 
@@ -40,7 +39,7 @@ typedef struct {
     RkMeasures *measures;
     RkNames *names;
     GArray *boxes;
-    GHashTable *colours; // by object: its place in `library_colours`
+    GArray *libraries; // of uint32_t: the objects that have `library_colours`
     int depth;
 } Flame;
 
@@ -50,7 +49,7 @@ static void flame_clear(Flame *flame)
     g_clear_pointer(&flame->measures, rk_measures_free);
     g_clear_pointer(&flame->names, rk_names_free);
     g_array_unref(flame->boxes);
-    g_hash_table_unref(flame->colours);
+    g_array_unref(flame->libraries);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flame, flame_clear)
 
@@ -83,8 +82,10 @@ static bool measure(Flame *flame, GError **error)
     flame->metric = columns->sort.item.metric;
     for (size_t i = 0; !flame->metric->adds_up && i < columns->items->len; i++)
         flame->metric = g_array_index(columns->items, RkItem, i).metric;
-    if (!flame->metric->adds_up)
-        return rk_refuse(error, "-export svg needs a metric that adds up, and -metrics names none");
+    if (!flame->metric->adds_up) {
+        rk_refuse(error, "-export svg needs a metric that adds up, and -metrics names none");
+        return false;
+    }
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     g_ptr_array_add(metrics, (RkMetric *)flame->metric);
     do {
@@ -186,8 +187,14 @@ static char *colour_of(const Flame *flame, const Box *box)
         return g_strdup(OTHER_COLOUR);
     const RkCatalog *catalog = rk_dataset_catalog(flame->export->session->dataset);
     uint32_t object = rk_catalog_functions(catalog, NULL)[box->function].object;
-    size_t place = rk_intern_narrow_pair(flame->colours, 0, object, g_hash_table_size(flame->colours));
-    return g_strdup(place < G_N_ELEMENTS(library_colours) ? library_colours[place] : OTHER_COLOUR);
+    size_t place = 0;
+    while (place < flame->libraries->len && g_array_index(flame->libraries, uint32_t, place) != object)
+        place++;
+    if (place == G_N_ELEMENTS(library_colours))
+        return g_strdup(OTHER_COLOUR);
+    if (place == flame->libraries->len)
+        g_array_append_val(flame->libraries, object);
+    return g_strdup(library_colours[place]);
 }
 
 static char *describe_value(const Flame *flame, size_t row)
@@ -236,9 +243,9 @@ static void draw_box(const Flame *flame, const Box *box, int bottom)
     fputs("</g>\n", out);
 }
 
-static void draw_line(const char *class, int y, const char *text, FILE *out)
+static void draw_line(const char *class, int x, int y, const char *text, FILE *out)
 {
-    fprintf(out, "<text class=\"%s\" x=\"%d\" y=\"%d\">", class, MARGIN, y);
+    fprintf(out, "<text class=\"%s\" x=\"%d\" y=\"%d\">", class, x, y);
     print_text(text, out);
     fputs("</text>\n", out);
 }
@@ -254,14 +261,27 @@ static GPtrArray *gather_notes(const Flame *flame)
     return notes;
 }
 
-static char *explain_colours(const Flame *flame)
+static void draw_legend(const Flame *flame, int y)
 {
+    enum { SWATCH = 10, ENTRY = 190, LONGEST_NAME = 25 };
+    FILE *out = flame->export->out;
     const RkComparison *comparison = flame->measures->comparison;
-    if (!compares(flame))
-        return g_strdup("Callees stand on their callers. Width is the inclusive value, and each library has a colour.");
-    return g_strdup_printf("Orange has grown and blue has shrunk, from %s to %s. Width is the mean of the two.",
-                           rk_comparison_group(comparison, 0)->label,
-                           rk_comparison_group(comparison, comparison->groups->len - 1)->label);
+    if (compares(flame)) {
+        g_autofree char *text =
+            g_strdup_printf("Orange has grown and blue has shrunk, from %s to %s. Width is the mean of the two.",
+                            rk_comparison_group(comparison, 0)->label,
+                            rk_comparison_group(comparison, comparison->groups->len - 1)->label);
+        draw_line("note", MARGIN, y, text, out);
+    }
+    const RkCatalog *catalog = rk_dataset_catalog(flame->export->session->dataset);
+    for (int i = 0; i < (int)flame->libraries->len; i++) {
+        const RkObject *object = &rk_catalog_objects(catalog, NULL)[g_array_index(flame->libraries, uint32_t, i)];
+        g_autofree char *harmless = rk_text_harmless(rk_catalog_text(catalog, object->name));
+        g_autofree char *name = rk_shorten(*harmless ? harmless : "No library", LONGEST_NAME);
+        fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"/>", MARGIN + i * ENTRY, y - SWATCH,
+                SWATCH, SWATCH, library_colours[i]);
+        draw_line("note", MARGIN + i * ENTRY + SWATCH + 5, y, name, out);
+    }
 }
 
 static void draw(const Flame *flame)
@@ -278,21 +298,20 @@ static void draw(const Flame *flame)
             WIDTH, bottom + FOOTER, WIDTH, bottom + FOOTER);
     g_autofree char *paths = rk_export_title(flame->export),
                     *title = g_strdup_printf("%s: %s", flame->metric->title, paths);
-    draw_line("title", MARGIN + HEADER_LINE - 4, title, out);
+    draw_line("title", MARGIN, MARGIN + HEADER_LINE - 4, title, out);
     for (size_t i = 0; i < notes->len; i++)
-        draw_line("note", MARGIN + (int)(i + 2) * HEADER_LINE - 4, notes->pdata[i], out);
+        draw_line("note", MARGIN, MARGIN + (int)(i + 2) * HEADER_LINE - 4, notes->pdata[i], out);
     draw_box(flame, &(Box){RK_ROW_TOTAL, RK_NO_FUNCTION, "<Total>", .weight = weight_of(flame, RK_ROW_TOTAL)}, bottom);
     for (size_t i = 0; i < flame->boxes->len; i++)
         draw_box(flame, &g_array_index(flame->boxes, Box, i), bottom);
-    g_autofree char *legend = explain_colours(flame);
-    draw_line("note", bottom + FOOTER - 10, legend, out);
+    draw_legend(flame, bottom + FOOTER - 10);
     fputs("</svg>\n", out);
 }
 
 bool rk_export_svg(const RkExport *export, GError **error)
 {
     g_auto(Flame) flame = {export, .paths = rk_paths_new(), .boxes = g_array_new(FALSE, FALSE, sizeof(Box)),
-                           .colours = rk_narrow_pairs_new()};
+                           .libraries = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     if (!measure(&flame, error) || !make_boxes(&flame, error))
         return false;
     lay_out(&flame);

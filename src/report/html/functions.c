@@ -1,5 +1,6 @@
 // The functions' names, and those of their values that the page cannot work out.
 #include "report/html/page.h"
+#include "report/measure_cells.h"
 #include "report/names.h"
 
 #include <math.h>
@@ -18,6 +19,7 @@ bool rk_page_add_functions(RkPage *page, GError **error)
         rk_measures_new(session, session->comparison, page->metrics, rk_fill_functions, NULL, page->report, error);
     if (!page->functions)
         return false;
+    rk_measures_describe(page->functions, session, page->report);
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(size_t));
     for (size_t row = 0; row < rk_row_set_count(page->functions->rows); row++)
         g_array_append_vals(numbers, &(size_t){rk_row_set_id(page->functions->rows, row)->parts[0]}, 1);

@@ -136,8 +136,11 @@ static void add_recipes(RkPage *page)
     for (size_t part = 0; part < rk_page_part_count(page); part++) {
         rk_page_enter(page, part);
         g_autoptr(GPtrArray) own = g_ptr_array_new();
-        for (size_t i = 0; i < page->metrics->len; i++)
-            g_ptr_array_add(own, (RkMetric *)rk_metrics_same(session->metrics, owner, page->metrics->pdata[i], NULL));
+        const RkMetric *unrecorded = rk_metrics_private(session->metrics, "unrecorded = 1 / 0", NULL);
+        for (size_t i = 0; i < page->metrics->len; i++) {
+            const RkMetric *same = rk_metrics_same(session->metrics, owner, page->metrics->pdata[i], NULL);
+            g_ptr_array_add(own, (RkMetric *)(same ? same : unrecorded));
+        }
         g_ptr_array_add(page->recipes, rk_recipe_new(session->metrics, own));
         rk_json_push(recipes, describe_recipe(page->recipes->pdata[part]));
         rk_page_leave(page, part);

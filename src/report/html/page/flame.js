@@ -182,16 +182,18 @@ class FlameGraph {
 
     notes() {
         const {layout, matches, tree} = this;
+        const bound = matches?.some((isMatch, number) => isMatch && !tree.selection.isComplete(number)) ? '≥ ' : '';
         return [
             layout.rests.length > 0 &&
                 element(
                     'span',
                     {class: 'key'},
                     element('i', {class: 'hatched'}),
-                    layout.isCutShort ? 'Too narrow or deep: zoom in' : 'Too narrow: zoom in',
+                    layout.isCutShort ? 'Too narrow or deep to draw' : 'Too narrow to draw',
                 ),
             tree.hasNegatives && element('span', {}, 'Negative values are drawn by their size'),
-            matches && element('strong', {id: 'matched'}, `${formatValue(tree.shareOf(matches), 'fraction')} matches`),
+            matches &&
+                element('strong', {id: 'matched'}, `${bound}${formatValue(tree.shareOf(matches), 'fraction')} matches`),
         ];
     }
 }

@@ -11,6 +11,7 @@ import {brushFor} from './dom.js';
 export const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 2,
     NARROWEST_LABEL = 28,
+    LONGEST_NAME = 2000,
     MOST_ROWS = 200,
     MOST_ANCESTORS = 6;
 
@@ -73,17 +74,24 @@ export class FlameLayout {
     }
 }
 
-/** @param {CanvasRenderingContext2D} brush @param {string} text @param {number} room */
-function fitText(brush, text, room) {
-    text = text.slice(0, room / 3);
-    for (
-        let width, cut = text;
-        cut.length > 1;
-        cut = cut.slice(0, Math.min((cut.length * room) / width, cut.length - 1))
-    ) {
-        const shown = cut === text ? text : `${cut}…`;
-        width = brush.measureText(shown).width;
+// Without the arguments of templates and functions, from the innermost out.
+/** @param {string} name @returns {string} */
+function briefName(name) {
+    const brief = name.replace(/([\w…\]])(<[^<>]*>|\([^()]*\))/g, '$1…');
+    return brief === name ? name.replace(/…/g, '') : briefName(brief);
+}
+
+/** @param {CanvasRenderingContext2D} brush @param {string} name @param {number} room */
+function fitText(brush, name, room) {
+    const fits = name.length < room / 3 && brush.measureText(name).width <= room;
+    if (fits) return name;
+    const text = briefName(name.slice(0, LONGEST_NAME));
+    let length = Math.min(text.length, Math.floor(room / 3));
+    while (length > 1) {
+        const shown = length === text.length ? text : `${text.slice(0, length)}…`;
+        const {width} = brush.measureText(shown);
         if (width <= room) return shown;
+        length = Math.min(Math.floor((length * room) / width), length - 1);
     }
     return '';
 }

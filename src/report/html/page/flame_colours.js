@@ -56,6 +56,7 @@ function colourByLibrary({profile}, palette, functions) {
     const ranked = new Set();
     for (let place = 0; place < profile.mergedPlace && ranked.size < LIBRARY_COLOURS.length; place++)
         ranked.add(profile.functions[profile.placeFunctions[place]].object);
+    if (ranked.size > 1) ranked.delete(0);
     const objects = [...ranked];
     const ranks = functions.map(number =>
         number < profile.mergedFunction ? objects.indexOf(profile.functions[number].object) : -1,

@@ -3,15 +3,23 @@
 /** @type {Intl.NumberFormat[]} */
 const FIXED = [];
 
+// As printf does, it rounds an exact tie to the even digit.
+/** @param {number} value @param {number} decimals */
+function rounded(value, decimals) {
+    const isTie = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+    return isTie ? (2 * Math.round((value * 10 ** decimals) / 2)) / 10 ** decimals : Number(value.toFixed(decimals));
+}
+
 /** @param {number} value @param {number} decimals */
 function fixed(value, decimals) {
     FIXED[decimals] = FIXED[decimals] ?? new Intl.NumberFormat('en-US', {minimumFractionDigits: decimals});
-    return FIXED[decimals].format(Number(value.toFixed(decimals)));
+    return FIXED[decimals].format(rounded(value, decimals));
 }
 
 /** @param {number} value @param {number} digits */
 function significant(value, digits) {
-    return String(Number(value.toPrecision(digits)));
+    const decimals = digits - 1 - Math.floor(Math.log10(Math.abs(value)));
+    return String(decimals >= 0 && decimals < 20 ? rounded(value, decimals) : Number(value.toPrecision(digits)));
 }
 
 /** @param {number} value */

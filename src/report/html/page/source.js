@@ -43,11 +43,33 @@ function noteOnFile(sources, chosen, file, lines) {
         : 'The file was not found when the report was made; -pathmap or -setpath can say where it is.';
 }
 
+// In order. Of a long function, only the lines near those that have values.
+/** @param {Lines} lines */
+function linesToShow(lines) {
+    const LONG = 300;
+    const CONTEXT = [-3, -2, -1, 0, 1, 2, 3];
+    const isNear = (/** @type {number} */ line) => CONTEXT.some(step => lines.get(line + step)?.place !== undefined);
+    return [...lines].filter(([line]) => lines.size <= LONG || isNear(line)).sort(([a], [b]) => a - b);
+}
+
+/**
+ * @param {Lines} lines
+ * @param {(place: number | undefined) => {heat: number, cells: HTMLElement[]}} valuesAt the heat is from 0 to 1
+ */
+function makeLines(lines, valuesAt) {
+    return linesToShow(lines).map(([line, {text, place}], i, shown) => {
+        const {heat, cells} = valuesAt(place);
+        const classes = [heat === 1 && 'hottest', i > 0 && line > shown[i - 1][0] + 1 && 'after-gap'];
+        const attributes = {'class': classes.filter(Boolean).join(' '), 'style': `--heat: ${heat}`, 'data-line': line};
+        const number = element('td', {class: 'line'}, line > 0 && String(line));
+        return element('tr', attributes, ...cells, number, element('td', {class: 'code'}, text ?? ''));
+    });
+}
+
 // The hottest line has the class "hottest".
 /** @param {Scene} scene @param {Sources} sources @param {number} chosen */
 export function makeSource({profile, selection, view, groups}, sources, chosen) {
-    const files = linesOf(profile, sources, chosen),
-        metric = profile.model.metrics[view.metric];
+    const files = linesOf(profile, sources, chosen);
     if ([...files.keys()].every(file => !file))
         return [emptyNote('There are no line numbers for this function. Compile with -g, or use -debugdir.')];
     const rows = rowsByKey(selection, selection.tree.places, profile.placeFunctions.length);
@@ -57,61 +79,23 @@ export function makeSource({profile, selection, view, groups}, sources, chosen) 
             values: rows.values(view.metric, flavor, group),
         })),
     );
-    /** @param {number | undefined} place */
-    const heatOf = place =>
-        place === undefined ? 0 : Math.max(...columns.map(({values}) => Math.abs(values[place]) || 0));
-    const most = [...files.values()]
-        .flatMap(lines => [...lines.values()])
-        .reduce((high, {place}) => Math.max(high, heatOf(place)), 0);
+    const sizeAt = (place = -1) => Math.max(...columns.map(({values}) => Math.abs(values[place]) || 0));
+    const allLines = [...files.values()].flatMap(lines => [...lines.values()]);
+    const most = allLines.reduce((high, {place}) => Math.max(high, sizeAt(place)), 0);
+    const metric = profile.model.metrics[view.metric];
+    const valuesAt = (place = -1) => ({
+        heat: sizeAt(place) / most || 0,
+        cells: columns.map(({values}) =>
+            element('td', {}, sizeAt(place) > 0 && figure(values[place], metric, selection.isComplete(chosen))),
+        ),
+    });
     const sections = [...files].map(([file, lines]) => {
         const note = noteOnFile(sources, chosen, file, lines);
-        return element(
-            'tbody',
-            {},
-            element(
-                'tr',
-                {class: 'file'},
-                element(
-                    'th',
-                    {colspan: columns.length + 2, scope: 'rowgroup'},
-                    file || 'Instructions without line numbers',
-                    note && element('p', {}, note),
-                ),
-            ),
-            ...[...lines]
-                .sort(([a], [b]) => a - b)
-                .map(([line, {text, place}]) =>
-                    element(
-                        'tr',
-                        {
-                            'class': most > 0 && heatOf(place) === most && 'hottest',
-                            'style': `--heat: ${heatOf(place) / most || 0}`,
-                            'data-line': line,
-                        },
-                        ...columns.map(({values}) =>
-                            element(
-                                'td',
-                                {},
-                                place !== undefined &&
-                                    heatOf(place) > 0 &&
-                                    figure(values[place], metric, selection.isComplete(chosen)),
-                            ),
-                        ),
-                        element('td', {class: 'line'}, line > 0 && String(line)),
-                        element('td', {class: 'code'}, text ?? ''),
-                    ),
-                ),
-        );
+        const title = [file || 'Instructions without line numbers', note && element('p', {}, note)];
+        const head = element('th', {colspan: columns.length + 2, scope: 'rowgroup'}, ...title);
+        return element('tbody', {}, element('tr', {class: 'file'}, head), ...makeLines(lines, valuesAt));
     });
-    const headings = [...columns.map(({heading}) => heading), 'Line'].map(heading =>
-        element('th', {scope: 'col'}, heading),
-    );
-    return [
-        element(
-            'table',
-            {class: 'grid listing'},
-            element('thead', {}, element('tr', {}, ...headings, element('td'))),
-            ...sections,
-        ),
-    ];
+    const headings = [...columns, {heading: 'Line'}].map(({heading}) => element('th', {scope: 'col'}, heading));
+    const head = element('thead', {}, element('tr', {}, ...headings, element('td')));
+    return [element('table', {class: 'grid listing'}, head, ...sections)];
 }

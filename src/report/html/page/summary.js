@@ -212,6 +212,6 @@ export function showSummary(scene) {
         makeStates(scene),
         !profile.compares && makeFindings(profile.model, scene.selection.isWhole),
         makeWarnings(profile),
-        ...profile.model.captions.map(caption => element('p', {class: 'caption'}, caption)),
+        ...profile.model.captions.map(caption => element('p', {class: 'caption muted'}, caption)),
     ]);
 }

@@ -108,12 +108,13 @@ function tableColumns(scene) {
  * @param {Column[]} columns
  * @param {string} sort
  */
-function orderRows({profile, view, functions}, columns, sort) {
+function orderRows({profile, view, functions, selection}, columns, sort) {
     const matches = profile.search(view.search),
         sign = sort.startsWith('-') ? -1 : 1;
     const rows = [],
         inclusive = functions.column(view.metric, INCLUSIVE, view.group).values;
-    for (let row = 0; row < profile.totalFunction; row++)
+    const hasMerged = selection.layer.shape.kept < profile.model.nodeCount;
+    for (let row = 0; row < profile.mergedFunction + Number(hasMerged); row++)
         if ((!matches || matches[row]) && columns.some(({order}) => order[row])) rows.push(row);
     const order = columns.find(({key}) => key === sort.replace(/^-/, ''))?.order;
     /** @param {number} a @param {number} b */

@@ -46,7 +46,10 @@ function dragRange({profile, go}, track, start) {
     track.setPointerCapture(start.pointerId);
     track.onpointermove = event => shadeOutside(model, rangeTo(event));
     track.onlostpointercapture = () => (track.onpointermove = track.onpointerup = null);
-    track.onpointerup = event => go({range: rangeTo(event)});
+    track.onpointerup = event => {
+        hideTooltip();
+        go({range: rangeTo(event)});
+    };
 }
 
 /** @param {Model} model @param {Chart} chart @param {MouseEvent} event */
@@ -176,8 +179,10 @@ function makeLanes(scene, cells, sums, width) {
  * @param {Curve[][]} curves by group that is shown
  */
 function makeCurve(scene, width, {title, note, suffix}, curves) {
-    const {model, compares} = scene.profile,
-        peaks = curves.map(stacked => Math.max(0, ...stackedHeights(stacked)));
+    const {model, compares} = scene.profile;
+    const heights = curves.map(stackedHeights);
+    const top = Math.max(0, ...heights.flat());
+    const peaks = heights.map(sums => Math.max(0, ...sums.slice(...(scene.view.range ?? []))));
     const describe = (/** @type {number} */ value) => formatValue(value, 'bytes') + suffix;
     return element(
         'div',
@@ -189,12 +194,7 @@ function makeCurve(scene, width, {title, note, suffix}, curves) {
             ...(curves[0].length > 1 ? curves[0].map(curve => swatch(curve.colour, curve.title)) : []),
         ),
         ...curves.flatMap((stacked, i) => [
-            makeTrack(scene, width, {
-                curves: stacked,
-                top: Math.max(...peaks),
-                height: CURVE_HEIGHT / curves.length,
-                describe,
-            }),
+            makeTrack(scene, width, {curves: stacked, top, height: CURVE_HEIGHT / curves.length, describe}),
             element(
                 'div',
                 {class: 'value'},

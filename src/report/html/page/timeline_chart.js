@@ -18,10 +18,10 @@ export function stackedHeights(curves) {
     );
 }
 
-// Gives neighbouring slices their mean, since bars of a pixel or two look like noise.
+// Gives neighbouring slices their mean, since the thinnest bars look like noise.
 /** @param {Curve[]} curves @param {number} width */
 export function smooth(curves, width) {
-    const NARROWEST_BAR = 5;
+    const NARROWEST_BAR = 2;
     return curves.map(curve => {
         const values = Array.from(curve.values),
             run = Math.ceil((NARROWEST_BAR * values.length) / Math.max(width, 1));
@@ -34,7 +34,7 @@ export function smooth(curves, width) {
 }
 
 /**
- * Stacks the curves. A slice that exceeds `top` is shrunk to fit.
+ * Stacks the curves. A slice that exceeds `top` is shrunk to fit, and a tiny one stays in sight.
  * @param {HTMLCanvasElement} canvas
  * @param {{width: number, height: number, top: number}} frame
  * @param {Curve[]} curves
@@ -43,6 +43,7 @@ export function drawStacked(canvas, {width, height, top}, curves) {
     const brush = brushFor(canvas, width, height),
         heights = stackedHeights(curves);
     const floors = heights.map(() => height);
+    const LEAST_HEIGHT = 1.5;
     const pixels = canvas.width,
         ratio = devicePixelRatio;
     const edge = (/** @type {number} */ slice) => Math.round((slice * pixels) / heights.length) / ratio;
@@ -57,7 +58,8 @@ export function drawStacked(canvas, {width, height, top}, curves) {
                 floors[end] === floors[first]
             )
                 end++;
-            const size = (height * values[first]) / Math.max(top, heights[first]);
+            const total = Math.min(Math.max((height * heights[first]) / top, LEAST_HEIGHT), height);
+            const size = (total * values[first]) / heights[first];
             if (!(size > 0)) continue;
             floors.fill(floors[first] - size, first, end);
             brush.fillRect(edge(first), floors[first], Math.max(edge(end) - edge(first), 1), size);

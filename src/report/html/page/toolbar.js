@@ -21,8 +21,8 @@ function mergingNote({profile, selection, functions, view}) {
         functions.rows.values(view.metric, EXCLUSIVE, view.group)[profile.mergedFunction] /
         functions.total(view.metric, view.group);
     return (
-        `To keep the file small, ${selection.isWhole ? 'it' : 'this selection'} tells apart only the ` +
-        `heaviest ${formatValue(kept, 'count')} of ${counted(model.nodeCount, 'call path')}. The rest are in <Merged stacks>` +
+        `To keep the file small, ${selection.isWhole ? 'it' : 'this selection'} tells apart only the heaviest ` +
+        `${formatValue(kept, 'count')} of ${counted(model.nodeCount, 'call path')}. The rest are in <Merged stacks>` +
         `${metric.addsUp && share >= 0 ? `, with ${formatValue(share, 'fraction')} of ${metric.title}` : ''}. ` +
         'Totals are exact; ≥ or ≈ marks a value that may lack a part.'
     );
