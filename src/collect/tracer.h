@@ -2,6 +2,7 @@
 // order of their times, and only from processes that are recorded.
 #pragma once
 
+#include "collect/channel.h"
 #include "collect/modules.h"
 #include "collect/options.h"
 #include "collect/protocol.h"
@@ -42,6 +43,7 @@ typedef struct {
     RkWriter *writer;
     RkModules *modules;
     RkShared *shared;
+    const RkChannel *channel;
 } RkTracerContext;
 
 // Any function but the first two may be NULL.

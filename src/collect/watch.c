@@ -33,7 +33,8 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
                        .kin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .departed = g_hash_table_new(NULL, NULL),
                        .strangers = g_hash_table_new(NULL, NULL)};
-    watch->tracing = rk_tracing_new(&(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel)});
+    watch->tracing =
+        rk_tracing_new(&(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel), channel});
     rk_schedule_init(&watch->schedule, options, rk_channel_shared(channel));
     watch->walk = rk_remote_walk_new(watch->modules);
     watch->snapshots = rk_snapshots_new(watch);

@@ -41,7 +41,7 @@ static void fill_gaps(char **arguments, const char *end)
 // ThreadSanitizer reads /proc/self/environ, and the program reads `environ`. So each can be given its own.
 void rk_race_redirect_reports(char **arguments, char **environment, const RkInvitation *invitation)
 {
-    if (!(rk_shared->trace.kinds & RK_TRACE_RACE))
+    if (!(rk_shared->trace.kinds & RK_TRACE_RACE) || !*rk_shared->race_logs)
         return;
     const char *users = set_aside_options(environment);
     if (invitation->room_size < RK_TSAN_OPTIONS_ROOM + strlen(users))

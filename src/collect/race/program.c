@@ -3,7 +3,6 @@
 #include "collect/protocol.h"
 #include "symbols/elf_file.h"
 
-#include <inttypes.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -30,11 +29,17 @@ bool rk_has_thread_sanitizer(const char *path)
     return file && is_sanitized(file);
 }
 
-char *rk_race_new_log_prefix(void)
+static char *log_folder_template(void)
 {
-    g_autofree char *name = g_strdup_printf("reckon-races-%08" PRIx32 "-", g_random_int());
     g_autofree char *folder = g_canonicalize_filename(g_get_tmp_dir(), NULL);
-    return g_build_filename(folder, name, NULL);
+    return g_build_filename(folder, "reckon-races-XXXXXX", NULL);
+}
+
+// A process may change its user, so anyone may write there. Nobody else can list it, and so learn a log's random name.
+char *rk_race_make_log_folder(void)
+{
+    g_autofree char *folder = log_folder_template();
+    return g_mkdtemp(folder) && chmod(folder, S_ISVTX | 0733) == 0 ? g_steal_pointer(&folder) : NULL;
 }
 
 // ThreadSanitizer needs memory at fixed places. Where that is in doubt it gives up, or starts the program again with
@@ -59,8 +64,8 @@ bool rk_race_prepare(const char *path, GError **error)
                     path);
         return false;
     }
-    g_autofree char *prefix = rk_race_new_log_prefix();
-    if (strlen(prefix) >= RK_MAX_LOG_PREFIX || strchr(prefix, '"') ||
+    g_autofree char *folder = log_folder_template();
+    if (strlen(folder) + 1 >= RK_MAX_LOG_PREFIX || strchr(folder, '"') ||
         !g_file_test(g_get_tmp_dir(), G_FILE_TEST_IS_DIR) || access(g_get_tmp_dir(), R_OK | W_OK | X_OK) != 0) {
         g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED,
                     "-r race cannot keep ThreadSanitizer's reports in %s: set TMPDIR to a folder that you may write "

@@ -10,5 +10,5 @@ bool rk_has_thread_sanitizer(const char *path);
 // Refuses any other binary; a script may start one. Then readies the calling process for its children to inherit.
 bool rk_race_prepare(const char *path, GError **error);
 
-// Fit for RkShared.race_logs once `rk_race_prepare` has succeeded. The caller frees it.
-char *rk_race_new_log_prefix(void);
+// Returns its path, which fits RkShared.race_logs once `rk_race_prepare` has succeeded; or NULL. The caller frees it.
+char *rk_race_make_log_folder(void);

@@ -8,10 +8,11 @@
 #include "collect/syscall.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 typedef struct {
     RkTracerContext context;
-    char *log_prefix;
+    char *log_folder; // NULL if it could not be made
     GPtrArray *processes;
     bool has_met_sanitizer;
     int64_t races;
@@ -37,8 +38,12 @@ static void *create(const RkTracerContext *context)
     rk_writer_add_feature(context->writer, rk_schema_packet(RK_PACKET_RACE)->name);
     rk_writer_declare_packets(context->writer, RK_PACKET_RACE, properties, G_N_ELEMENTS(properties));
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){.context = *context, .log_prefix = rk_race_new_log_prefix(), .processes = g_ptr_array_new()};
-    g_strlcpy(context->shared->race_logs, tracer->log_prefix, sizeof context->shared->race_logs);
+    *tracer = (Tracer){.context = *context, .log_folder = rk_race_make_log_folder(), .processes = g_ptr_array_new()};
+    if (tracer->log_folder)
+        g_snprintf(context->shared->race_logs, sizeof context->shared->race_logs, "%s/", tracer->log_folder);
+    else
+        rk_writer_set_warning(context->writer, "race-no-folder",
+                              "races went to stderr and are missing here, since no folder could be made in $TMPDIR");
     return tracer;
 }
 
@@ -49,7 +54,7 @@ static void read_thread(void *state, const RkTraceEvent *event, const RkRecord *
     Process *process = event->process->state;
     if (!process) {
         g_autofree char *path =
-            g_strdup_printf("%s%" PRIu64 ".%d", tracer->log_prefix, record->log, event->process->pid);
+            g_strdup_printf("%s/%" PRIu64 ".%d", tracer->log_folder ?: "/dev/null", record->log, event->process->pid);
         event->process->state = process = g_new(Process, 1);
         *process = (Process){rk_tsan_log_new(path), rk_tsan_frames_new(tracer->context.modules, event->process->pid),
                              g_hash_table_new(NULL, NULL), event->thread};
@@ -157,12 +162,9 @@ static void end_process(void *state, RkTracedProcess *traced, int64_t time)
 // Those of processes that -F left out.
 static void pass_on_other_logs(Tracer *tracer)
 {
-    g_autofree char *folder = g_path_get_dirname(tracer->log_prefix);
-    g_autoptr(GDir) names = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) names = tracer->log_folder ? g_dir_open(tracer->log_folder, 0, NULL) : NULL;
     for (const char *name; names && (name = g_dir_read_name(names));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (!g_str_has_prefix(path, tracer->log_prefix))
-            continue;
+        g_autofree char *path = g_build_filename(tracer->log_folder, name, NULL);
         RkTsanLog *log = rk_tsan_log_new(path);
         rk_tsan_log_read(log);
         take_reports(tracer, NULL, log, true, 0);
@@ -212,7 +214,10 @@ static void finish(void *state)
              g_strdup("no race could be found, since no recorded program was built with -fsanitize=thread"), true);
     g_ptr_array_unref(tracer->processes);
     g_free(tracer->first_other_kind);
-    g_free(tracer->log_prefix);
+    // ThreadSanitizer would end a process that lives on and cannot make its log. With -F off, none is known of.
+    if (tracer->log_folder && tracer->context.options->follow && !rk_channel_has_agents(tracer->context.channel))
+        rmdir(tracer->log_folder);
+    g_free(tracer->log_folder);
     g_free(tracer);
 }
 
