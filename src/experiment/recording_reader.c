@@ -87,8 +87,10 @@ static GArray *load_counters(RkDataset *dataset, const RkLog *log)
     GArray *counters = rk_numbers_new(rk_log_size(log, RK_TABLE_COUNTERS) - 1);
     for (size_t tag = 0; tag < counters->len; tag++) {
         const RkCounterRow *row = rk_log_row(log, RK_TABLE_COUNTERS, tag + 1);
-        RkCounter counter = {rk_log_text(log, row->name), rk_log_text(log, row->title),
-                             rk_counter_unit_kind(rk_log_text(log, row->unit)), NULL};
+        // It becomes the name of a metric, which everything takes for a plain word.
+        g_autofree char *name = g_strdup(rk_log_text(log, row->name));
+        RkCounter counter = {g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_'),
+                             rk_log_text(log, row->title), rk_counter_unit_kind(rk_log_text(log, row->unit)), NULL};
         NUMBER(counters, tag) = rk_dataset_add_counter(dataset, &counter);
     }
     return counters;

@@ -64,19 +64,13 @@ static json_object *new_texts(const GPtrArray *texts)
     return array;
 }
 
-// Takes over `value`. JSON, and so json-c, lets the control characters above 31 stand in a string as they are.
+// Takes over `value`.
 static void print_after(const char *before, json_object *value, FILE *out)
 {
     fputs(before, out);
-    const char *at = json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
-    const char *unwritten = at;
-    for (; *at; at = g_utf8_next_char(at)) {
-        if (!g_ascii_isprint(*at) && rk_text_is_control(g_utf8_get_char(at))) {
-            fprintf(out, "%.*s\\u%04x", (int)(at - unwritten), unwritten, g_utf8_get_char(at));
-            unwritten = g_utf8_next_char(at);
-        }
-    }
-    fputs(unwritten, out);
+    g_autofree char *text = rk_text_harmless_json(
+        json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+    fputs(text, out);
     json_object_put(value);
 }
 

@@ -35,20 +35,30 @@ char *rk_text_valid(const char *text)
     return g_string_free(g_string_append(valid, text), FALSE);
 }
 
+static char *spell_controls(const char *valid, bool is_json)
+{
+    GString *harmless = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (rk_text_is_control(character))
+            g_string_append_printf(harmless, character < 0x80 && !is_json ? "\\x%02x" : "\\u%04x", character);
+        else
+            g_string_append_unichar(harmless, character);
+    }
+    return g_string_free(harmless, FALSE);
+}
+
 char *rk_text_harmless(const char *text)
 {
     if (is_printable_ascii(text))
         return g_strdup(text);
     g_autofree char *valid = rk_text_valid(text);
-    GString *harmless = g_string_new(NULL);
-    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        if (rk_text_is_control(character))
-            g_string_append_printf(harmless, character < 0x80 ? "\\x%02x" : "\\u%04x", character);
-        else
-            g_string_append_unichar(harmless, character);
-    }
-    return g_string_free(harmless, FALSE);
+    return spell_controls(valid, false);
+}
+
+char *rk_text_harmless_json(const char *json)
+{
+    return is_printable_ascii(json) ? g_strdup(json) : spell_controls(json, true);
 }
 
 static int character_width(const char *at)

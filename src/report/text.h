@@ -13,6 +13,9 @@ char *rk_text_valid(const char *text);
 // Spells out control characters too, as \x1b or \u202e.
 char *rk_text_harmless(const char *text);
 
+// The same for one line of JSON, which lets the control characters above 31 stand in a string as they are.
+char *rk_text_harmless_json(const char *json);
+
 // The rest take harmless text, and count in terminal columns.
 int rk_text_width(const char *text);
 
