@@ -1,6 +1,7 @@
 #include "report/line_editor.h"
 
 #include "config.h"
+#include "metrics/rcfile.h"
 #include "report/completion.h"
 
 #include <stdio.h>
@@ -27,10 +28,11 @@ static char *read_plainly(const char *prompt)
     bool on_terminal = isatty(STDIN_FILENO);
     if (on_terminal)
         fputs(prompt, stderr);
-    g_autofree char *line = NULL;
-    size_t size = 0;
-    if (getline(&line, &size, stdin) >= 0)
-        return g_steal_pointer(&line);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (int byte = 0; byte != '\n' && line->len <= RK_MAX_RC_BYTES && (byte = getchar()) != EOF;)
+        g_string_append_c(line, byte ? byte : '?');
+    if (line->len > 0)
+        return g_strdup(line->str);
     if (on_terminal) {
         clearerr(stdin);
         fputc('\n', stderr);

@@ -15,7 +15,7 @@ static int run(char **arguments, const RkTeam *team)
     g_autoptr(GError) error = NULL;
     if (rk_command_line_run(session, arguments, &error) && rk_output_print(session->output, &error))
         return session->has_failed ? EXIT_ERROR : session->check_has_failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
-    rk_say("%s", error->message);
+    rk_session_say_error(session, error);
     return EXIT_ERROR;
 }
 

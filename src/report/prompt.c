@@ -1,6 +1,8 @@
 #include "report/prompt.h"
 
 #include "metrics/interrupt.h"
+#include "metrics/rcfile.h"
+#include "report/error.h"
 #include "report/line_editor.h"
 #include "report/progress.h"
 #include "report/script.h"
@@ -16,7 +18,7 @@ static void note_interrupt(G_GNUC_UNUSED int signal_number)
 }
 
 // Reads a line and those that continue it. Ctrl-C gives an empty command, and the end of the input NULL.
-static char *read_command(RkLineEditor *editor)
+static char *read_command(RkLineEditor *editor, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     do {
@@ -25,8 +27,12 @@ static char *read_command(RkLineEditor *editor)
             return g_strdup("");
         if (!line)
             return text->len > 0 ? g_strdup(text->str) : NULL;
+        if (text->len + strlen(line) > RK_MAX_RC_BYTES) {
+            rk_refuse(error, "a command is longer than the limit of %d MiB", RK_MAX_RC_BYTES >> 20);
+            return NULL;
+        }
         g_string_append_printf(text, "%s\n", g_strchomp(line) + (g_str_has_prefix(line, "\ufeff") ? 3 : 0));
-    } while (g_str_has_suffix(text->str, "\\\n"));
+    } while (text->len > 1 && text->str[text->len - 2] == '\\');
     return g_strdup(text->str);
 }
 
@@ -44,7 +50,7 @@ static bool obey(RkSession *session, const char *text)
     if (done)
         return !rk_steps_have_ended(steps) && rk_output_has_reader(session->output);
     rk_output_discard(session->output);
-    rk_say("%s", error->message);
+    rk_session_say_error(session, error);
     return true;
 }
 
@@ -62,12 +68,13 @@ bool rk_prompt_run(RkSession *session, G_GNUC_UNUSED const char *argument, GErro
     if (isatty(STDIN_FILENO))
         rk_say("help lists the commands, and exit or Ctrl-D leaves");
     RkLineEditor *editor = rk_line_editor_new(session);
+    g_autoptr(GError) problem = NULL;
     for (bool goes_on = true; goes_on;) {
-        g_autofree char *text = read_command(editor);
+        g_autofree char *text = read_command(editor, &problem);
         goes_on = text && obey(session, text);
         rk_set_interrupted(false);
     }
     rk_line_editor_free(editor);
     sigaction(SIGINT, &before, NULL);
-    return true;
+    return !problem || rk_refuse(error, "%s", problem->message);
 }

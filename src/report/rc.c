@@ -91,5 +91,8 @@ bool rk_rc_read_usual(RkSession *session, GError **error)
     bool same = at_home && is_here && home.st_dev == here.st_dev && home.st_ino == here.st_ino;
     if (at_home && !same && !rk_rc_read(session, home_path, error))
         return false;
-    return !is_here || rk_rc_read(session, RC_NAME, error);
+    // The folder may be somebody else's, and a FIFO or one of the kernel's files, which have no size, would never end.
+    if (is_here && !same && !S_ISREG(here.st_mode))
+        return rk_refuse(error, "./" RC_NAME " is not a regular file; remove it, or give -norc");
+    return !is_here || (!same && here.st_size == 0) || rk_rc_read(session, RC_NAME, error);
 }

@@ -212,6 +212,15 @@ void rk_session_warn(RkSession *session, const char *format, ...)
         g_ptr_array_add(session->warnings, g_steal_pointer(&warning));
 }
 
+void rk_session_say_error(const RkSession *session, const GError *error)
+{
+    rk_say("%s", error->message);
+    if (!session->dataset || session->has_failed || !rk_dataset_summary(session->dataset).partial)
+        return;
+    for (const char *const *warning = rk_dataset_warnings(session->dataset); *warning; warning++)
+        rk_say("warning: %s", *warning);
+}
+
 void rk_session_report(RkSession *session, RkReport *report)
 {
     const char *const *warning = session->dataset ? rk_dataset_warnings(session->dataset) : NULL;

@@ -138,5 +138,8 @@ size_t rk_session_stack_limit(const RkSession *session);
 
 void rk_session_warn(RkSession *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+// Prints it, and after a first failure what the experiments have lost, which may be the true cause.
+void rk_session_say_error(const RkSession *session, const GError *error);
+
 // Takes over the report, adds the warnings that apply, and queues it for printing.
 void rk_session_report(RkSession *session, RkReport *report);

@@ -4,7 +4,6 @@
 #include "report/index_objects.h"
 #include "report/progress.h"
 #include "report/rc.h"
-#include "report/text.h"
 
 #include <string.h>
 
@@ -95,7 +94,7 @@ static bool run_step(RkSession *session, const RkStep *step, GError **error)
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
     }
-    rk_say("%s", problem->message);
+    rk_session_say_error(session, problem);
     session->has_failed = true;
     return true;
 }
