@@ -33,6 +33,7 @@ include tests/jvm/Makefile.inc
 include tests/api/Makefile.inc
 include tests/openmp/Makefile.inc
 include tests/counters/Makefile.inc
+include tests/faults/Makefile.inc
 include tests/install/Makefile.inc
 include tests/collect/Makefile.inc
 else

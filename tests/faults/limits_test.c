@@ -1,0 +1,56 @@
+// Input past a limit of docs/limits.md is refused by name, in little memory, however much of it there is.
+#include "faults/suite.h"
+
+#define CAP "ulimit -d 131072; "
+#define ENDLESS_LINE "tr '\\0' a </dev/zero"
+#define HELPERS                                                                                 \
+    "set +o pipefail; echo 'main;f 1' >f; times() { yes \"$2\" | head -n $1 | tr -d '\\n'; }; " \
+    "chain() { seq $1 | awk -v line=\"$2\" '{ printf line \"\\n\", $1, $1 - 1 }'; }; "
+
+static const struct {
+    const char *command, *message;
+} cases[] = {
+    {"analyze -rc /dev/zero f", "limit of 4 MiB"},
+    {"yes '# more' | analyze -script - f", "limit of 4 MiB"},
+    {ENDLESS_LINE " | analyze -interactive f", "limit of 4 MiB"},
+    {"yes 'more \\' | analyze -interactive f", "limit of 4 MiB"},
+    {"yes 'limit 1' | head -n 100001 | analyze -script - f", "limit of 100000"},
+    {"echo 'script s' >s; analyze -script s f", "more than 16 deep"},
+    {"echo \"define x = $(times 3000000 1)\" >rc; analyze -rc rc f", "limit of 65536"},
+    {"analyze -filters \"$(times 30000 '(')1$(times 30000 ')')\" f", "limit of 1000"},
+    {"analyze -filters \"$(times 60000 '!')1\" f", "limit of 1000"},
+    {"analyze -define \"x = 1$(times 30000 +1)\" f", "limit of 1000"},
+    {"chain 20000 'define m%d = m%d' >rc; analyze -rc rc -define 'm0 = samples' -metrics m20000 f", "limit of 1000"},
+    {"chain 40 'define m%d = samples under m%d' >rc; analyze -rc rc -define 'm0 = samples' -metrics m40 f", "32"},
+    {"list=\"(TID$(times 5000 ,PID))\"; analyze -filters \"$list SOME IN $list\" f", "limit of 65536 pairs"},
+    {"analyze -filters \"($(seq -s, 65)) ORDERED IN STACK\" f", "limit of 64 functions"},
+    {"analyze -by 'HWCINT, HWCINT + 1, HWCINT + 2, HWCINT + 3' f", "at most 3"},
+    {"seq 17 | sed 's/^/f /' | analyze -compare_by HWCINT -functions -", "16"},
+    {"{ echo '#analyzer experiment group'; yes f; } | analyze -", "64 KiB"},
+    {"{ cat f; " ENDLESS_LINE "; } | analyze -", "16 MiB"},
+    {"{ cat f; " ENDLESS_LINE "; } | gzip -1 | analyze -", "16 MiB"},
+    // A pprof profile, and then a string that declares 2 GiB.
+    {"analyze -export pprof:p f; { zcat p; printf '\\x32\\x80\\x80\\x80\\x80\\x08'; cat /dev/zero; } | analyze -",
+     "16 MiB"},
+    // The header of the log's first chunk declares 4 GiB, in a file that has them.
+    {"log=$(echo x.er/*/*/log); printf 'RKch\\xff\\xff\\xff\\xff' >$log; truncate -s 5G $log; analyze x.er",
+     "log is damaged at offset 0"},
+};
+
+START_TEST(too_much_is_refused_under_a_memory_cap)
+{
+    if (!can_run(CAP "analyze -version", "a sanitizer needs more memory than the cap"))
+        return;
+    if (strstr(cases[_i].command, "x.er"))
+        copy_fixture("1.0/traces");
+    g_autoptr(TestRun) run = test_run(CAP HELPERS "%s", cases[_i].command);
+    ck_assert_msg(run->status == 2 && !*run->out && strstr(run->err, cases[_i].message), "%s: status %d, %.600s",
+                  cases[_i].command, run->status, run->err);
+    ck_assert_uint_lt(strlen(run->err), 1000);
+}
+
+void add_limits_tests(Suite *suite)
+{
+    TCase *tests = test_case_new(suite, "limits");
+    tcase_add_loop_test(tests, too_much_is_refused_under_a_memory_cap, 0, G_N_ELEMENTS(cases));
+}
