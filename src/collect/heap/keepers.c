@@ -17,7 +17,8 @@
     "|tzset|(local|gm|c)time(_r)?|mktime|timegm|(str|wcs)[fp]time(_l)?"                                           \
     "|__cxa_(atexit|at_quick_exit|thread_atexit(_impl)?)|on_exit|__register_atfork|pthread_setspecific"           \
     "|(set|put)env|register_printf_\\w+|backtrace|(f?getpw|f?getgr|getsp)(nam|uid|gid|ent)(_r)?|ttyname|getlogin" \
-    "|get(host|net|proto|serv|rpc)(by\\w+|ent(_r)?)|getmntent|v?syslog"                                           \
+    "|get(host|net|proto|serv|rpc)(by\\w+|ent(_r)?)|getmntent|v?syslog|[gs]etusershell"                           \
+    "|(aio_(read|write|fsync)|lio_listio)(64)?"                                                                   \
     "|dl(m?open|v?sym|error)|_dl_catch_\\w+|__?nss_\\w+|__resolv_context_\\w+|__res_init"                         \
     "|_ZNSt[0-9]+__(num|money)punct_cache\\w+8_M_cache\\w+"                                                       \
     "|_ZNSt8ios_base(15sync_with_stdio|4InitC)\\w+)$"

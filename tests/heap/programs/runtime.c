@@ -1,6 +1,7 @@
 // What libc keeps for itself is no leak, and what it hands to the program is.
 #include "blocks.h"
 
+#include <aio.h>
 #include <dirent.h>
 #include <dlfcn.h>
 #include <grp.h>
@@ -46,6 +47,11 @@ FRAME static void kept(void)
         atexit(do_nothing);
     pthread_create(&thread, NULL, idle, NULL);
     pthread_join(thread, NULL);
+    last = getusershell();
+    struct aiocb request = {.aio_fildes = STDIN_FILENO, .aio_buf = text, .aio_nbytes = 1};
+    require(aio_read(&request) == 0);
+    while (aio_suspend(&(const struct aiocb *){&request}, 1, NULL) != 0) {
+    }
     ungetc(getchar(), stdin);
 }
 
