@@ -87,8 +87,7 @@ static const RkCommand commands[] = {
     {"races", NULL, RK_COMMAND_REPORT, OURS, "data races, with the stacks of both accesses", .view = rk_view_races},
     {"check", "EXPR", RK_COMMAND_REPORT, OURS, "exit with 1 unless EXPR holds: 'heapleakbytes == 0'",
      .view = rk_view_check},
-    {"html", "FILE", RK_COMMAND_REPORT, OURS, "write a page to explore: flame graph, timeline, source",
-     .view = rk_view_html},
+    {"html", "FILE", RK_COMMAND_REPORT, OURS, "a page to explore: flame graph, timeline, source", .view = rk_view_html},
     {"export", "FORMAT:FILE", RK_COMMAND_REPORT, OURS, "write svg, pprof, folded, speedscope, callgrind, trace, sqlite",
      .view = rk_view_export},
 
