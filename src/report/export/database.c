@@ -5,6 +5,7 @@
 #include "report/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <sqlite3.h>
 
@@ -47,7 +48,7 @@ RkDatabase *rk_database_new(GError **error)
          sqlite3_open_v2(path, &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK);
     unlink(path);
     // Only a journal would need the name.
-    rk_database_run(database, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    rk_database_run(database, "PRAGMA page_size = 32768; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
     return database;
 }
 
@@ -78,8 +79,11 @@ bool rk_database_write(RkDatabase *database, FILE *out, GError **error)
     g_autofree char *block = g_malloc(BLOCK_SIZE);
     ssize_t size = 0;
     for (uint64_t offset = 0; !database->failure && (size = rk_read_at(database->fd, offset, block, BLOCK_SIZE)) > 0;
-         offset += size)
+         offset += size) {
         fwrite(block, 1, size, out);
+        // What has been copied need never reach the disk.
+        fallocate(database->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, size);
+    }
     if (size < 0)
         database->failure = g_strdup(g_strerror(errno));
     return rk_database_check(database, error);
@@ -111,15 +115,22 @@ RkSqlTable *rk_database_add_table(RkDatabase *database, const char *name, const 
     return table;
 }
 
-static void end_cell(RkSqlTable *table, int status)
+// A statement keeps its values from one row to the next.
+void rk_sql_repeat(RkSqlTable *table, size_t count)
 {
-    note(table->database, status == SQLITE_OK);
-    if (++table->filled < table->width)
+    table->filled += (int)count;
+    if (table->filled < table->width)
         return;
     if (!table->database->failure)
         note(table->database, sqlite3_step(table->insert) == SQLITE_DONE);
     sqlite3_reset(table->insert);
     table->filled = 0;
+}
+
+static void end_cell(RkSqlTable *table, int status)
+{
+    note(table->database, status == SQLITE_OK);
+    rk_sql_repeat(table, 1);
 }
 
 void rk_sql_add_null(RkSqlTable *table)

@@ -34,6 +34,9 @@ void rk_sql_add_integers(RkSqlTable *table, const int64_t *values, size_t count)
 void rk_sql_add_real(RkSqlTable *table, double value);
 void rk_sql_add_text(RkSqlTable *table, const char *text);
 
+// Adds cells that equal those above them, which costs nearly nothing.
+void rk_sql_repeat(RkSqlTable *table, size_t count);
+
 // The values are evaluated once.
 #define RK_SQL_ADD_INTEGERS(table, ...) \
     rk_sql_add_integers(table, (int64_t[]){__VA_ARGS__}, G_N_ELEMENTS(((int64_t[]){__VA_ARGS__})))

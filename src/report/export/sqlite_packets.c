@@ -52,14 +52,32 @@ static void add_cell(const Tables *tables, const RkKeptPackets *packets, size_t 
         rk_sql_add_integer(table, kind == RK_VALUE_STACK ? tables->sql->stacks->path_of[value] : value);
 }
 
+// Most cells equal those above them.
+static void add_row(const Tables *tables, const RkKeptPackets *packets, size_t packet)
+{
+    size_t row = packets->rows[packet], above = packets->rows[packet - (packet > 0)], repeated = 0;
+    for (size_t property = THREAD_PROPERTIES, count = tables->properties->len; property < count; property++) {
+        const int64_t *column = packets->columns[property];
+        if (packet > 0 && (!column || column[row] == column[above])) {
+            repeated++;
+            continue;
+        }
+        rk_sql_repeat(tables->packets, repeated);
+        repeated = 0;
+        add_cell(tables, packets, property, packet);
+    }
+    rk_sql_repeat(tables->packets, repeated);
+}
+
 static bool add_rows(const RkKeptPackets *packets, void *data, GError **error)
 {
     const Tables *tables = data;
     for (size_t i = 0; i < packets->row_count; i++) {
         uint64_t thread = (uint64_t)rk_kept_value(packets, 0, i, 0) << 32 | (uint32_t)rk_kept_value(packets, 1, i, 0);
         bool is_new = thread && g_hash_table_add(tables->known_threads, GSIZE_TO_POINTER(thread));
-        for (size_t property = is_new ? 0 : THREAD_PROPERTIES; property < tables->properties->len; property++)
+        for (size_t property = 0; is_new && property < THREAD_PROPERTIES; property++)
             add_cell(tables, packets, property, i);
+        add_row(tables, packets, i);
     }
     return rk_database_check(tables->sql->database, error);
 }

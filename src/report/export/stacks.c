@@ -84,14 +84,13 @@ char *rk_export_stacks_label(const RkExportStacks *stacks, uint32_t function)
 
 RkExportFunction rk_export_stacks_function(const RkExportStacks *stacks, uint32_t function)
 {
-    size_t unused = 0;
     const RkCatalog *catalog = stacks->catalog;
-    const RkFunction *known = &rk_catalog_functions(catalog, &unused)[function];
+    const RkFunction *known = &rk_catalog_functions(catalog, NULL)[function];
     return (RkExportFunction){
         .name = rk_names_name(stacks->names, function),
         .symbol = rk_catalog_text(catalog, known->symbol),
         .file = rk_catalog_text(catalog, known->file),
-        .object_path = rk_catalog_text(catalog, rk_catalog_objects(catalog, &unused)[known->object].path),
+        .object_path = rk_catalog_text(catalog, rk_catalog_objects(catalog, NULL)[known->object].path),
         .object = known->object,
         .address = known->address,
         .size = known->size,
