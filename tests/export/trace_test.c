@@ -27,6 +27,7 @@ static void replay(GHashTable *sums, Row *row, json_object *event)
         add_to(sums, event, number_member(event, "dur") / 1e6);
     } else if (*text_member(event, "ph") == 'B') {
         g_queue_push_tail(&row->open, event);
+        ck_assert_uint_le(row->open.length, 255);
     } else {
         json_object *begin = g_queue_pop_tail(&row->open);
         ck_assert_str_eq(text_member(begin, "name"), text_member(event, "name"));
@@ -90,7 +91,30 @@ START_TEST(slices_add_up_to_the_metrics)
 }
 END_TEST
 
+START_TEST(a_counter_of_cpu_time_gives_a_flame_chart_that_perfetto_can_nest)
+{
+    if (!record_relay() || !has_program("perf"))
+        return;
+    g_autoptr(TestRun) perf = test_run("perf record -o perf.data -q --no-bpf-event -e cpu-clock:u,page-faults:u -F 200 "
+                                       "--call-graph dwarf,16384 ./program 300");
+    if (perf->status != 0) {
+        test_skip("perf cannot record here");
+        return;
+    }
+    g_autofree char *warnings = test_output("analyze -export trace:x perf.data 2>&1");
+    assert_contains(warnings, "only the outer 255 frames");
+    g_autoptr(json_object) trace = read_json("x");
+    g_autoptr(GHashTable) sums = sum_trace(trace);
+    g_autoptr(json_object) report = test_report("-metrics cpu_clock perf.data");
+    ck_assert_double_gt(test_cell(report, "serve", "i.cpu_clock"), 0);
+    assert_sum(sums, "state user", test_cell(report, "<Total>", "e.cpu_clock"));
+    assert_sum(sums, "stack serve", test_cell(report, "serve", "i.cpu_clock"));
+}
+END_TEST
+
 void add_trace_tests(Suite *suite)
 {
-    tcase_add_test(test_case_new(suite, "trace"), slices_add_up_to_the_metrics);
+    TCase *tests = test_case_new(suite, "trace");
+    tcase_add_test(tests, slices_add_up_to_the_metrics);
+    tcase_add_test(tests, a_counter_of_cpu_time_gives_a_flame_chart_that_perfetto_can_nest);
 }

@@ -39,8 +39,9 @@ typedef struct {
     GHashTable *process_ids, *thread_ids;
     int64_t spare_id;
     bool has_event;
-    int64_t end;      // of the last packet
-    uint64_t untimed; // packets that were left out
+    int64_t end;       // of the last packet
+    uint64_t untimed;  // packets that were left out
+    uint64_t too_deep; // samples whose stacks the flame chart cuts
 } RkTrace;
 
 // Every walk reads these first.

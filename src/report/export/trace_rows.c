@@ -188,7 +188,7 @@ void rk_trace_finish(RkTrace *trace)
         for (RkLane lane = 0; lane < RK_LANES; lane++)
             if (((const RkTraceThread *)trace->threads->pdata[i])->lanes[lane])
                 name_lane(trace, i, lane);
-    fputs("\n],\"displayTimeUnit\":\"ms\",\"stackFrames\":{", trace->out);
+    fputs("\n],\"stackFrames\":{", trace->out);
     const RkPaths *paths = trace->stacks->paths;
     for (size_t path = 0; path < rk_paths_count(paths); path++) {
         fprintf(trace->out, "%s\n\"%zu\":{\"name\":%s", path > 0 ? "," : "", path, rk_trace_name(trace, path));

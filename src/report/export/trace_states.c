@@ -1,9 +1,14 @@
-// Clock packets as slices: a row of states and a flame chart for each thread.
+// Samples of time as slices: a row of states and a flame chart for each thread.
 #include "report/export/trace.h"
 #include "report/render.h"
 
-enum { STATE = RK_TRACE_OTHERS, CONTENDED };
+#include <inttypes.h>
+
+enum { STATE = RK_TRACE_OTHERS, CONTENDED, TAG = CONTENDED, WEIGHT };
 enum { WIDEST_CLOSED_GAP = 1000000 };
+
+// Some versions of Perfetto drop the start of a deeper slice, and its end then closes another.
+enum { DEEPEST_SLICE = 255 };
 
 typedef struct {
     int64_t start, length;
@@ -25,27 +30,66 @@ static const char *state_name(int64_t state, bool is_contended)
     return state >= 0 && state < RK_STATES ? names[state] : NULL;
 }
 
+static void add_span(RkTrace *trace, const RkKeptPackets *packets, size_t packet, int64_t length, const char *state)
+{
+    Span span = {.length = length, .state = state};
+    if (!state || length <= 0 ||
+        __builtin_sub_overflow(rk_kept_value(packets, RK_TRACE_END, packet, 0), length, &span.start))
+        return;
+    span.path = trace->stacks->path_of[rk_kept_value(packets, RK_TRACE_STACK, packet, 0)];
+    RkTraceThread *thread = rk_trace_thread(trace, packets, packet);
+    if (!thread->spans)
+        thread->spans = g_array_new(FALSE, FALSE, sizeof(Span));
+    g_array_append_val(thread->spans, span);
+}
+
 // Samples of the kernel have no name here, since they cover time that is in `system` too.
-static bool add_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
+static bool add_clock_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
 {
     RkTrace *trace = data;
     size_t count = rk_trace_accepts(trace, packets) ? packets->row_count : 0;
     for (size_t i = 0; i < count; i++) {
-        Span span = {
-            .start = rk_kept_value(packets, RK_TRACE_START, i, 0),
-            .path = trace->stacks->path_of[rk_kept_value(packets, RK_TRACE_STACK, i, 0)],
-            .state = state_name(rk_kept_value(packets, STATE, i, -1), rk_kept_value(packets, CONTENDED, i, 0)),
-        };
-        if (!span.state ||
-            __builtin_sub_overflow(rk_kept_value(packets, RK_TRACE_END, i, 0), span.start, &span.length) ||
-            span.length <= 0)
-            continue;
-        RkTraceThread *thread = rk_trace_thread(trace, packets, i);
-        if (!thread->spans)
-            thread->spans = g_array_new(FALSE, FALSE, sizeof(Span));
-        g_array_append_val(thread->spans, span);
+        int64_t length = 0;
+        if (!__builtin_sub_overflow(rk_kept_value(packets, RK_TRACE_END, i, 0),
+                                    rk_kept_value(packets, RK_TRACE_START, i, 0), &length))
+            add_span(trace, packets, i, length,
+                     state_name(rk_kept_value(packets, STATE, i, -1), rk_kept_value(packets, CONTENDED, i, 0)));
     }
     return true;
+}
+
+// The tag of the first counter of CPU time, or -1.
+static int64_t find_cpu_counter(const RkDataset *dataset)
+{
+    size_t count = 0;
+    const RkCounter *counters = rk_dataset_counters(dataset, &count);
+    for (size_t i = 0; i < count; i++)
+        if (g_str_equal(counters[i].name, "cpu_clock") || g_str_equal(counters[i].name, "task_clock"))
+            return (int64_t)i;
+    return -1;
+}
+
+// Thread 0 is idle on many processors at once, which one row cannot show.
+static bool add_counter_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
+{
+    RkTrace *trace = data;
+    int64_t tag = find_cpu_counter(trace->export->session->dataset);
+    for (size_t i = 0; packets->columns[RK_TRACE_END] && i < packets->row_count; i++)
+        if (rk_kept_value(packets, TAG, i, -1) == tag && rk_kept_value(packets, RK_TRACE_TID, i, 0) != 0)
+            add_span(trace, packets, i, rk_kept_value(packets, WEIGHT, i, 0),
+                     state_name(rk_kept_value(packets, STATE, i, RK_STATE_LINUX_CPU), false));
+    return true;
+}
+
+// Without clock packets, a counter of CPU time tells when a thread ran.
+static bool find_spans(RkTrace *trace, GError **error)
+{
+    static const char *const of_clock[] = {RK_TRACE_PROPERTIES, "MSTATE", "CONTENDED", NULL};
+    static const char *const of_counter[] = {RK_TRACE_PROPERTIES, "MSTATE", "HWCTAG", "HWCINT", NULL};
+    const RkExport *export = trace->export;
+    if (rk_export_is_recorded(export, RK_PACKET_CLOCK) || find_cpu_counter(export->session->dataset) < 0)
+        return rk_export_packets(export, RK_PACKET_CLOCK, of_clock, add_clock_spans, trace, error);
+    return rk_export_packets(export, RK_PACKET_HWC, of_counter, add_counter_spans, trace, error);
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -113,6 +157,8 @@ static void print_stacks(RkTrace *trace, RkTraceThread *thread)
     for (size_t i = 0; i < thread->spans->len && rk_render_goes_on(trace->out); i++) {
         const Span *span = &g_array_index(thread->spans, Span, i);
         rk_export_stacks_steps(trace->stacks, span->path, steps);
+        trace->too_deep += steps->len > DEEPEST_SLICE;
+        g_array_set_size(steps, MIN(steps->len, DEEPEST_SLICE));
         change_stack(trace, thread, open, steps, span->start);
         if (!is_joined_to_next(thread->spans, i))
             change_stack(trace, thread, open, g_array_set_size(steps, 0), span->start + span->length);
@@ -121,8 +167,7 @@ static void print_stacks(RkTrace *trace, RkTraceThread *thread)
 
 bool rk_trace_states(RkTrace *trace, GError **error)
 {
-    static const char *const properties[] = {RK_TRACE_PROPERTIES, "MSTATE", "CONTENDED", NULL};
-    if (!rk_export_packets(trace->export, RK_PACKET_CLOCK, properties, add_spans, trace, error))
+    if (!find_spans(trace, error))
         return false;
     for (size_t i = 0; i < trace->threads->len; i++) {
         RkTraceThread *thread = trace->threads->pdata[i];
@@ -132,5 +177,10 @@ bool rk_trace_states(RkTrace *trace, GError **error)
             print_stacks(trace, thread);
         }
     }
+    if (trace->too_deep > 0)
+        rk_session_warn(trace->export->session,
+                        "the trace's flame chart has only the outer %d frames of %" PRIu64
+                        " samples, since Perfetto nests no deeper",
+                        DEEPEST_SLICE, trace->too_deep);
     return true;
 }

@@ -45,13 +45,13 @@ static OWN_FRAME void submit(uint64_t *ticket)
     *ticket = reckon_async_submit();
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     uint64_t ticket = 0;
     pthread_t worker;
     submit(&ticket);
     pthread_create(&worker, NULL, serve, &ticket);
-    descend(3);
+    descend(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 3);
     usleep(100000);
     int fd = open("out \"1\";é", O_WRONLY | O_CREAT, 0600);
     for (int i = 0; i < 7; i++) {
