@@ -31,6 +31,8 @@ static const Rule rules[] = {
     {RK_PLUMBING_RUNTIMES, NULL, "(std|__gnu_cxx|__cxxabiv1)::|.*@plt$"},
     // The wrappers in gprofng's experiments
     {RK_PLUMBING_WRAPPERS, "^libgp-\\w+\\.so", ""},
+    // The kernel's scheduler, which ends the stack of every context switch that perf samples
+    {RK_PLUMBING_WRAPPERS, "^\\[kernel", "_*(io_|preempt_)?schedule(_\\w+)?$|_*cond_resched$|perf_trace_sched_switch$"},
     // Rust
     {RK_PLUMBING_WRAPPERS, NULL, "(__rustc.*::)?__(rust|rdl|rg)_(alloc|realloc|dealloc)|<?alloc::(alloc|raw_vec)::"},
     {RK_PLUMBING_WRAPPERS, NULL, "<?std::(alloc|sync|sys|sys_common|thread)::|<?parking_lot(_core)?::"},
