@@ -188,9 +188,13 @@ static void plan_output(RkCursor *cursor, Output *output)
     if (!rk_recording_has_property(cursor->recording, cursor->type, property)) {
         bool is_text = property->kind == RK_VALUE_TEXT && property->packet_types & 1U << cursor->type;
         output->values = is_text ? empty_texts : NULL;
-    } else if (rk_recording_has_stamp(cursor->recording, property)) {
+        return;
+    }
+    if (rk_recording_has_stamp(cursor->recording, property)) {
         output->values = need_stored_property(cursor, property);
-    } else if (rk_recording_has_interval(cursor->recording, property)) {
+        return;
+    }
+    if (rk_recording_has_interval(cursor->recording, property)) {
         need_sources(cursor, RK_SOURCE_PROCESS_TIME);
         output->values = output->room = borrow_buffer(cursor);
         output->is_interval = true;

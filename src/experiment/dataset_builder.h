@@ -74,6 +74,10 @@ void rk_dataset_warn(RkDataset *dataset, const char *format, ...) G_GNUC_PRINTF(
 
 void rk_dataset_add_feature(RkDataset *dataset, const char *feature);
 
+// Another profiler's name as the metric language can spell it: `_` for punctuation, and `prefix` before one that is
+// empty or starts with a digit. The caller frees it.
+char *rk_spell_name(const char *name, const char *prefix);
+
 // Returns its HWCTAG. Counters of one name are the same counter.
 uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter);
 

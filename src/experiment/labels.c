@@ -34,7 +34,7 @@ const char *rk_property_column(const RkProperty *property)
 // Built-in metrics spell properties and codes in capitals, and a label must not change what they mean.
 static bool is_reserved(const char *name)
 {
-    if (g_regex_match_simple("^(\\d.*|leaf|[umx]?stack|true|false|)$", name, G_REGEX_CASELESS, 0))
+    if (g_regex_match_simple("^(leaf|[umx]?stack|true|false)$", name, G_REGEX_CASELESS, 0))
         return true;
     size_t count;
     const RkProperty *schema = rk_schema_properties(&count);
@@ -48,9 +48,15 @@ static bool is_reserved(const char *name)
     return false;
 }
 
+char *rk_spell_name(const char *name, const char *prefix)
+{
+    g_autofree char *word = g_strcanon(g_strndup(name, NAME_LIMIT), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+    return g_strconcat(!*word || g_ascii_isdigit(*word) ? prefix : "", word, NULL);
+}
+
 const char *rk_dataset_add_label(RkDataset *dataset, const char *key, RkValueKind kind)
 {
-    g_autofree char *word = g_strcanon(g_strndup(key, NAME_LIMIT), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+    g_autofree char *word = rk_spell_name(key, "label_");
     g_autofree char *stem = g_strconcat(is_reserved(word) ? "label_" : "", word, NULL);
     g_autofree char *help = g_strdup_printf("The sample's label \"%s\"", key);
     for (unsigned number = 1;; number++) {

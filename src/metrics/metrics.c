@@ -183,11 +183,23 @@ char *rk_entry_missing_text(const RkEntry *entry)
     return g_strdup_printf("`%s` was not recorded: %s", entry->metric.name, entry->missing);
 }
 
-static const RkMetric *if_recorded(const RkEntry *entry, GError **error)
+// Other profilers' samples are counters, which their users look for under the clock's names.
+static char *offer_counter(const RkDataset *dataset, const RkEntry *entry)
+{
+    size_t count = 0;
+    const RkCounter *counters = rk_dataset_counters(dataset, &count);
+    bool needs_clock = g_str_equal(entry->missing, rk_schema_feature_advice("clock"));
+    for (size_t i = 0; needs_clock && i < count; i++)
+        if (rk_dataset_has_counter(dataset, &counters[i]))
+            return g_strdup_printf(", or use this recording's `%s`", counters[i].name);
+    return g_strdup("");
+}
+
+static const RkMetric *if_recorded(const RkMetrics *metrics, const RkEntry *entry, GError **error)
 {
     if (entry && entry->missing) {
-        g_autofree char *message = rk_entry_missing_text(entry);
-        g_set_error_literal(error, RK_METRICS_ERROR, RK_METRICS_ERROR_NOT_RECORDED, message);
+        g_autofree char *message = rk_entry_missing_text(entry), *offer = offer_counter(metrics->dataset, entry);
+        g_set_error(error, RK_METRICS_ERROR, RK_METRICS_ERROR_NOT_RECORDED, "%s%s", message, offer);
         return NULL;
     }
     return entry ? &entry->metric : NULL;
@@ -195,12 +207,12 @@ static const RkMetric *if_recorded(const RkEntry *entry, GError **error)
 
 const RkMetric *rk_metrics_find(RkMetrics *metrics, const char *name, GError **error)
 {
-    return if_recorded(rk_metrics_find_entry(metrics, name, error), error);
+    return if_recorded(metrics, rk_metrics_find_entry(metrics, name, error), error);
 }
 
 const RkMetric *rk_entry_if_usable(RkMetrics *metrics, RkEntry *entry, GError **error)
 {
-    return if_recorded(checked(metrics, entry, error), error);
+    return if_recorded(metrics, checked(metrics, entry, error), error);
 }
 
 RkEntry *rk_metrics_add_private(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)

@@ -1,8 +1,6 @@
 // The formats of weighted stacks, as their own readers and ours see them.
 #include "export/suite.h"
 
-#define GO "GOCACHE=${TMPDIR:-/tmp}/reckon-test-go-$UID go"
-
 // Where scripts/test puts it.
 #define SPEEDSCOPE "build/peers/node_modules/speedscope/dist/release/index.html"
 

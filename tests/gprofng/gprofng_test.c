@@ -8,12 +8,7 @@
 
 static bool record(const char *options, const char *arguments)
 {
-    g_autofree char *gprofng = g_find_program_in_path("gprofng");
-    if (!gprofng) {
-        test_skip("gprofng is not installed");
-        return false;
-    }
-    if (!build_program("cc -O1 -g -pthread", "gprofng/programs/mixed.c"))
+    if (!has_program("gprofng") || !build_program("cc -O1 -g -pthread", "gprofng/programs/mixed.c"))
         return false;
     g_free(test_output("mkdir $'r&d\\xe9' && mv program " PROGRAM " && gprofng collect app -O g.er %s " PROGRAM
                        " %s 2>&1",
@@ -54,6 +49,10 @@ START_TEST(clock_data_agrees_and_has_only_cpu_time)
     assert_like_gprofng("totalcpu", 0.001);
     g_autoptr(TestRun) total = test_run("analyze -metrics total g.er");
     ck_assert_int_eq(total->status, 2);
+
+    // A shell blocks all signals while it waits.
+    g_autofree char *shell = test_output("gprofng collect app -O sh.er /bin/sh -c ': & wait' && analyze sh.er 2>&1");
+    ck_assert_msg(!strstr(shell, "SIGPROF"), "%s", shell);
 
     g_autoptr(json_object) emptied =
         (g_free(test_output("truncate -s 0 g.er/profile g.er/_f1.er/profile")), test_report("g.er"));

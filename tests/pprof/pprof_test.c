@@ -1,12 +1,9 @@
 // Profiles that Go writes, against `go tool pprof`; and made-up ones for what Go never writes.
 #include "experiment/import/pprof/profile.pb-c.h"
-#include "support/support.h"
+#include "support/programs.h"
 
 #include <math.h>
 #include <stdio.h>
-
-// Go keeps what it has compiled under HOME, which is new for each test.
-#define GO "GOCACHE=${TMPDIR:-/tmp}/reckon-test-go-$UID go"
 
 static void assert_like_pprof(const char *file, const char *metric, const char *options, const char *filter)
 {
@@ -31,11 +28,8 @@ static void assert_like_pprof(const char *file, const char *metric, const char *
 
 START_TEST(go_profiles_agree_with_pprof)
 {
-    g_autofree char *go = g_find_program_in_path("go");
-    if (!go) {
-        test_skip("Go is not installed");
+    if (!has_program("go"))
         return;
-    }
     g_free(test_output(GO " build -o work $RK_SOURCE_DIR/tests/pprof/programs/work.go && ./work"));
     assert_like_pprof("cpu.pprof", "cpu", "", "1");
     assert_like_pprof("cpu.pprof", "cpu", "-tagfocus=user=ann", "user == \"ann\" && thread == \"worker\"");
@@ -46,6 +40,11 @@ START_TEST(go_profiles_agree_with_pprof)
                                               "COUNTER(\"alloc_objects\"))' -metrics inuse_space:big heap.pprof");
     ck_assert_double_eq(test_cell(heap, "main.keep", "e.inuse_space"), 30 * 4096 + 7 * 16384);
     ck_assert_double_eq(test_cell(heap, "main.keep", "e.big"), 7);
+    g_autofree char *chief =
+        test_output("for file in cpu heap; do analyze -norc $file.pprof | sed -n '1s/.* /Type: /p'; done");
+    g_autofree char *peers =
+        test_output("for file in cpu heap; do " GO " tool pprof -top $file.pprof | grep ^Type; done");
+    ck_assert_str_eq(chief, peers);
     g_autoptr(json_object) routes = test_report("-metrics e.cpu -by http_route cpu.pprof");
     g_autoptr(json_object) ann = test_report("-metrics e.cpu -filters 'user == \"ann\"' -functions cpu.pprof");
     ck_assert_double_eq_tol(test_cell(routes, "/ann", "e.cpu"), test_cell(ann, "<Total>", "e.cpu"), 1e-9);
@@ -94,6 +93,8 @@ START_TEST(bare_addresses_are_named_by_the_same_build_only)
     write_bare_profile(path, "aabbaabb", g_ascii_strtoull(offset, NULL, 16));
     g_autoptr(json_object) named = test_report("-metrics wall bare");
     ck_assert_double_eq(test_cell(named, "first", "e.wall"), 0.005);
+    g_autoptr(TestRun) clock = test_run("analyze -metrics totalcpu bare");
+    assert_contains(clock->err, "this recording's `wall`");
 
     g_free(test_output("mkdir old && mv lib.so old"));
     g_free(test_output(build, "other", "ccddccdd"));

@@ -6,6 +6,9 @@
 // False, with the test marked as skipped, if it is not in PATH.
 bool has_program(const char *name);
 
+// Go keeps what it has compiled under HOME, which is new for each test.
+#define GO "GOCACHE=${TMPDIR:-/tmp}/reckon-test-go-$UID go"
+
 // Compiles a file under tests/ to ./program. False, with the test marked as skipped, if the compiler is missing.
 bool build_program(const char *compiler_and_flags, const char *source);
 

@@ -158,7 +158,8 @@ START_TEST(sampled_switches_give_the_time_blocked)
     if (!record("", "-e context-switches:k -c 1 --switch-events --call-graph dwarf", "sleep >slept"))
         return;
     g_autofree char *slept = test_output("cat slept");
-    g_autoptr(json_object) report = test_report("-metrics i.total:i.sleep perf.data");
+    g_autoptr(json_object) report = test_report("-metrics i.total:i.sleep:i.walltime perf.data");
+    ck_assert_double_ge(test_cell(report, "<Total>", "i.walltime"), 0.09);
     ck_assert_double_ge(test_cell(report, "work_sleep", "i.sleep"), 0.09);
     ck_assert_double_eq_tol(test_cell(report, "work_sleep", "i.total"), g_ascii_strtod(slept, NULL), 0.05);
 }

@@ -86,6 +86,19 @@ START_TEST(a_child_inherits_mappings_until_it_execs)
 }
 END_TEST
 
+START_TEST(samples_before_an_old_kernels_exec_keep_their_name)
+{
+    g_autoptr(PerfFile) file = start_file();
+    g_array_index(file->attrs, struct perf_event_attr, 0).mmap2 = false;
+    sample_at(file, 1, 0x1000);
+    add_name(file, 0, "tool");
+    sample_at(file, 2, 0x1000);
+    g_autoptr(RkDataset) dataset = open_perf_file(file);
+    assert_dump(dataset, RK_PACKET_HWC, "PROCNAME THRNAME STACKID",
+                "'app' 'app' " IN("app") "\n'tool' 'tool' " IN("app") "\n");
+}
+END_TEST
+
 static RkDataset *open_kernel_recording(uint64_t text)
 {
     shell("mkdir -p .debug/.build-id/00/112233445566778899aabbccddeeff00112233 && cd $_ && printf '%s\\n' "
@@ -232,6 +245,7 @@ void add_perf_tests(Suite *suite)
     tcase_add_test(tests, records_apply_in_the_order_of_their_times);
     tcase_add_test(tests, what_perf_found_at_the_start_applies_wherever_it_stands);
     tcase_add_test(tests, a_child_inherits_mappings_until_it_execs);
+    tcase_add_test(tests, samples_before_an_old_kernels_exec_keep_their_name);
     tcase_add_test(tests, a_32_bit_kernel_is_named_from_the_cache);
     tcase_add_test(tests, a_list_from_another_boot_names_the_kernel_but_no_module);
     tcase_add_loop_test(tests, losses_are_counted_once, 0, 2);

@@ -2,12 +2,13 @@
 // reallocs.
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noipa))
+#define KEEP __attribute__((noinline, used))
 
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 static void *_Atomic slots[64];
@@ -26,7 +27,7 @@ KEEP static void burn(int depth)
 KEEP static void *trade(void *unused)
 {
     for (int i = 0; i < 4000; i++)
-        free(__atomic_exchange_n(&slots[i * 7 % 64], malloc(16 + i % 100), __ATOMIC_SEQ_CST));
+        free(atomic_exchange(&slots[i * 7 % 64], malloc(16 + i % 100)));
     return unused;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
     RkText unnamed, other;
 } Calls;
 
-static Opening bind(const Calls *calls, int64_t fd, Opening opening)
+static Opening bind_descriptor(const Calls *calls, int64_t fd, Opening opening)
 {
     if (fd >= 0)
         g_hash_table_insert(calls->descriptors, GSIZE_TO_POINTER(fd), g_memdup2(&opening, sizeof opening));
@@ -29,7 +29,8 @@ static Opening bind(const Calls *calls, int64_t fd, Opening opening)
 
 static Opening open_anew(const Calls *calls, int64_t fd, RkText name)
 {
-    return bind(calls, fd, (Opening){name ?: calls->unnamed, FIRST_OPENING + calls->process->experiment->openings++});
+    return bind_descriptor(calls, fd,
+                           (Opening){name ?: calls->unnamed, FIRST_OPENING + calls->process->experiment->openings++});
 }
 
 static RkText stated_name(const Calls *calls, const RkGpEvent *event)
@@ -98,6 +99,6 @@ bool rk_gp_import_io(RkGpProcess *process, GError **error)
     Calls calls = {process, catalog, descriptors, rk_catalog_add_text(catalog, "<pipe(), socket(), or other fds>"),
                    rk_catalog_add_text(catalog, "<Other IO activity>")};
     for (int64_t fd = 0; fd < (int64_t)G_N_ELEMENTS(streams); fd++)
-        bind(&calls, fd, (Opening){rk_catalog_add_text(catalog, streams[fd]), fd + 1});
+        bind_descriptor(&calls, fd, (Opening){rk_catalog_add_text(catalog, streams[fd]), fd + 1});
     return rk_gp_replay(process, RK_GP_IO, columns, COLUMNS, take_calls, &calls, error);
 }

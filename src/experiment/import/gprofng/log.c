@@ -7,6 +7,9 @@ enum { MAJOR_VERSION = 12, COMPLAINT_LIMIT = 16 };
 // It comes at the end of most runs on today's kernels. Whether ticks were lost is measured instead.
 enum { TIMER_CHANGED = 207 };
 
+// The collector kept the program from blocking its signal, which costs no data.
+enum { BLOCKING_IGNORED = 216 };
+
 typedef struct {
     RkGpLog *log;
     RkGpKind kind;      // of the open <profile>, or RK_GP_KINDS
@@ -76,8 +79,9 @@ static void read_event(Reader *reader, const RkXmlElement *element)
     RkGpLog *log = reader->log;
     const char *kind = rk_xml_text(element, "kind");
     int64_t time = rk_xml_time(element);
+    uint64_t id = rk_xml_number(element, "id");
     reader->is_complaint =
-        g_str_equal(kind, "cerror") || (g_str_equal(kind, "cwarn") && rk_xml_number(element, "id") != TIMER_CHANGED);
+        g_str_equal(kind, "cerror") || (g_str_equal(kind, "cwarn") && id != TIMER_CHANGED && id != BLOCKING_IGNORED);
     if (g_str_equal(kind, "run")) {
         log->start = time;
         log->date = rk_xml_number(element, "time") & UINT32_MAX;

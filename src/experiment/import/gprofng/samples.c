@@ -2,8 +2,6 @@
 #include "experiment/events.h"
 #include "experiment/import/gprofng/experiment.h"
 
-enum { NAME_LIMIT = 100 };
-
 static bool take_ticks(void *context, const RkGpEvent *events, size_t count, GError **error)
 {
     RkGpProcess *process = context;
@@ -44,8 +42,7 @@ static uint32_t add_counter(RkDataset *dataset, const char *name)
         return rk_dataset_add_counter(dataset,
                                       &(RkCounter){generic->metric, generic->title,
                                                    generic->is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER, NULL});
-    g_autofree char *word = g_strcanon(g_strndup(name, NAME_LIMIT), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
-    g_autofree char *metric = g_strconcat(g_ascii_isdigit(*word) ? "event_" : "", word, NULL);
+    g_autofree char *metric = rk_spell_name(name, "event_");
     return rk_dataset_add_counter(dataset, &(RkCounter){metric, metric, RK_VALUE_NUMBER, NULL});
 }
 

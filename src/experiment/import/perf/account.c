@@ -91,7 +91,11 @@ void rk_perf_give_account(const RkPerfImport *import)
     if (!import->samples)
         rk_dataset_warn(import->dataset, "%s holds no samples", import->input->path);
     warn_of_count(import, import->strays, "samples left out, since their event is not in the header");
-    warn_of_count(import, import->throttles, "times that the kernel paused sampling, which came too fast");
+    if (import->throttles)
+        rk_dataset_warn(import->dataset,
+                        "%s: samples came too fast, and the kernel paused them %" PRIu64 " %s, so "
+                        "the counts may be too low; record at a lower rate",
+                        import->input->path, import->throttles, import->throttles == 1 ? "time" : "times");
     warn_of_count(import, import->stream.late_records,
                   "changes of mappings or threads that lie too far out of order to apply to all their samples");
     warn_of_count(import, import->stream.trace_bytes, "bytes of hardware trace that Reckon does not decode");

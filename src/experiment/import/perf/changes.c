@@ -112,13 +112,18 @@ static void rename_thread(RkPerfImport *import, const RkPerfRecord *record, RkFi
     int32_t pid = rk_fields_u32(fields), tid = rk_fields_u32(fields);
     const char *name = rk_fields_text(fields);
     RkPerfThread *thread = rk_perf_tasks_thread(import->tasks, pid, tid, import->now);
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        thread = rk_perf_tasks_exec(import->tasks, thread, import->now);
     RkCatalog *catalog = rk_dataset_edit_catalog(import->dataset);
-    thread->name = rk_catalog_add_text(catalog, name);
-    // Old kernels do not tell an exec from a change of name. hiperf gives a program's whole path.
+    RkText text = rk_catalog_add_text(catalog, name);
+    // Old kernels do not tell an exec from a change of name. Either way, earlier samples keep the earlier name.
     const RkPerfEvent *first = import->header->events->pdata[0];
-    if (pid == tid && (!thread->process->name || !first->attr.mmap2))
+    bool may_be_exec = pid == tid && !first->attr.mmap2;
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        thread = rk_perf_tasks_exec(import->tasks, thread, false, import->now);
+    else if (may_be_exec && thread->row && thread->name && thread->name != text && thread->process->living_threads == 1)
+        thread = rk_perf_tasks_exec(import->tasks, thread, true, import->now);
+    thread->name = text;
+    // hiperf gives a program's whole path.
+    if (may_be_exec || (pid == tid && !thread->process->name))
         thread->process->name = rk_catalog_add_text(catalog, *name == '/' ? strrchr(name, '/') + 1 : name);
 }
 

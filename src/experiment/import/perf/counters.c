@@ -73,8 +73,7 @@ static char *metric_of(const RkPerfEvent *event)
         return attr->type == PERF_TYPE_RAW ? g_strdup_printf("r%" PRIx64, (uint64_t)attr->config)
                                            : g_strdup_printf("event_%u_%" PRIx64, attr->type, (uint64_t)attr->config);
     const RkGenericEvent *generic = rk_generic_event_named(name);
-    g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
-    return generic ? g_strdup(generic->metric) : g_strconcat(g_ascii_isdigit(*name) ? "event_" : "", name, NULL);
+    return generic ? g_strdup(generic->metric) : rk_spell_name(name, "event_");
 }
 
 // Events of one name add up if they count in different modes, or on different kinds of core.

@@ -106,9 +106,13 @@ void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkPerfThread *parent, int32_t 
         start_thread(tasks, process, tid, parent->name);
 }
 
-RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time)
+RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, bool keeps_maps, int64_t time)
 {
-    RkPerfProcess next = {.pid = thread->process->pid, .parent_pid = thread->process->parent_pid, .start = time};
+    const RkPerfProcess *last = thread->process;
+    RkPerfProcess next = {.pid = last->pid,
+                          .parent_pid = last->parent_pid,
+                          .maps = keeps_maps ? rk_perf_maps_ref(last->maps) : NULL,
+                          .start = time};
     return start_thread(tasks, start_process(tasks, next), thread->tid, 0);
 }
 
@@ -157,6 +161,7 @@ void rk_perf_tasks_finish(RkPerfTasks *tasks, int64_t end)
         values[RK_SOURCE_PROCESS_NUMBER] = process->number;
         values[RK_SOURCE_PROCESS_START] = process->start;
         values[RK_SOURCE_PROCESS_END] = process->end ? process->end : end;
+        values[RK_SOURCE_PROCESS_LIFE] = values[RK_SOURCE_PROCESS_END] - process->start;
     }
     rk_dataset_set_fact(tasks->dataset, "processes", "Processes", "%zu", tasks->processes_with_packets);
     rk_dataset_set_fact(tasks->dataset, "threads", "Threads", "%u", tasks->recording->threads->len - 1);

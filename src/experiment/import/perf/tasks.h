@@ -53,7 +53,7 @@ void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkPerfThread *parent, int32_t 
                         int64_t time);
 
 // Returns the thread as which `thread` goes on.
-RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time);
+RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, bool keeps_maps, int64_t time);
 
 // The thread stays known, since it is still sampled while the kernel takes it apart.
 void rk_perf_tasks_exit(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time);

@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum { STACK, TAG, VALUE, LABELS, COLUMN_LIMIT = LABELS + RK_PPROF_LABEL_LIMIT };
-enum { TYPE_LIMIT = 256, NAME_LIMIT = 100, COMMENTS_LIMIT = 1 << 12 };
+enum { TYPE_LIMIT = 256, COMMENTS_LIMIT = 1 << 12 };
 
 typedef struct {
     uint32_t tag;
@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     RkDataset *dataset;
     RkPprofReader *reader;
-    SampleType types[TYPE_LIMIT];
+    SampleType types[TYPE_LIMIT]; // in the order of a sample's values
     size_t type_count;
     RkPprofLabels *labels;
     RkPprofStacks *stacks;
@@ -45,8 +45,7 @@ static void add_type(Import *import, const RkPprof__ValueType *given)
     const char *title = rk_pprof_text(import->reader, given->type_text);
     SampleType type = {0};
     RkValueKind kind = rk_pprof_unit(rk_pprof_text(import->reader, given->unit_text), &type.scale);
-    g_autofree char *word = g_strcanon(g_strndup(title, NAME_LIMIT), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
-    g_autofree char *stem = g_strconcat(!*word || g_ascii_isdigit(*word) ? "value" : "", word, NULL);
+    g_autofree char *stem = rk_spell_name(title, "value");
     g_autofree char *name = g_strdup(stem);
     for (unsigned number = 2; is_name_taken(import, name, kind); number++) {
         g_free(name);
@@ -54,6 +53,32 @@ static void add_type(Import *import, const RkPprof__ValueType *given)
     }
     type.tag = rk_dataset_add_counter(import->dataset, &(RkCounter){name, name, kind, NULL});
     import->types[import->type_count++] = type;
+}
+
+// The one that pprof shows unless it is told otherwise.
+static size_t find_default_type(const RkPprofReader *reader)
+{
+    const RkPprof__Profile *tables = reader->tables;
+    const char *wanted = rk_pprof_text(reader, tables->default_sample_type_text);
+    size_t index = 0;
+    while (index + 1 < tables->n_sample_types &&
+           !(*wanted && g_str_equal(rk_pprof_text(reader, tables->sample_types[index]->type_text), wanted)))
+        index++;
+    return index;
+}
+
+// Reports are sorted by the first counter.
+static void add_types(Import *import)
+{
+    const RkPprof__Profile *tables = import->reader->tables;
+    size_t chief = find_default_type(import->reader);
+    add_type(import, tables->sample_types[chief]);
+    for (size_t i = 0; i < tables->n_sample_types; i++)
+        if (i != chief)
+            add_type(import, tables->sample_types[i]);
+    SampleType first = import->types[0];
+    memmove(import->types, import->types + 1, chief * sizeof first);
+    import->types[chief] = first;
 }
 
 static bool add_sample(void *context, const RkPprof__Sample *sample, GError **error)
@@ -145,8 +170,7 @@ static bool import_pprof(RkDataset *dataset, const RkImportFile *file, GError **
                            LABELS + rk_pprof_labels_columns(labels, columns + LABELS));
     g_autoptr(RkPprofStacks) stacks = rk_pprof_stacks_new(dataset, reader);
     Import import = {.dataset = dataset, .reader = reader, .labels = labels, .stacks = stacks, .sink = sink};
-    for (size_t i = 0; i < type_count; i++)
-        add_type(&import, reader->tables->sample_types[i]);
+    add_types(&import);
     if (!rk_pprof_each_sample(reader, add_sample, &import, error) || !rk_packet_sink_flush(sink, error))
         return false;
     describe(&import);
