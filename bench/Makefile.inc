@@ -23,6 +23,5 @@ EXTRA_DIST += bench/code bench/counted.c bench/counters bench/debug-file bench/g
 EXTRA_DIST += bench/code
 EXTRA_DIST += bench/groupings
 EXTRA_DIST += bench/debug-file
-EXTRA_DIST += bench/gprofng-import
 EXTRA_DIST += bench/openmp bench/openmp.c
 EXTRA_DIST += bench/mpi bench/mpi.c
