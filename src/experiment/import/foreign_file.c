@@ -1,7 +1,6 @@
 #include "experiment/import/foreign_file.h"
 
 #include "experiment/files.h"
-#include "symbols/elf_file.h"
 
 enum { SEGMENT_LIMIT = 256, PAGE_BYTES = 4096 };
 
@@ -13,28 +12,31 @@ struct RkForeignFile {
     RkBinary *binary; // NULL until a symbol is asked for
 };
 
-static RkElfFile *open_elf(const char *path)
+RkElfFile *rk_foreign_open_elf(const char *path)
 {
     int fd = rk_open_regular(path, true, &(struct stat){0}, NULL);
     return fd < 0 ? NULL : rk_elf_file_new(fd, path, NULL);
 }
 
 // A file's date of change, unlike that of modification, is not kept by `cp -p` or by a package manager.
+bool rk_foreign_is_older(const RkElfFile *elf, int64_t date)
+{
+    return elf->opened.st_ctim.tv_sec * INT64_C(1000000000) + elf->opened.st_ctim.tv_nsec <= date;
+}
+
 static RkElfFile *open_if_older(const RkForeignOrigin *origin)
 {
-    g_autoptr(RkElfFile) elf = g_path_is_absolute(origin->path) ? open_elf(origin->path) : NULL;
-    bool is_older =
-        elf && elf->opened.st_ctim.tv_sec * INT64_C(1000000000) + elf->opened.st_ctim.tv_nsec <= origin->date;
-    return is_older ? g_steal_pointer(&elf) : NULL;
+    g_autoptr(RkElfFile) elf = g_path_is_absolute(origin->path) ? rk_foreign_open_elf(origin->path) : NULL;
+    return elf && rk_foreign_is_older(elf, origin->date) ? g_steal_pointer(&elf) : NULL;
 }
 
 static RkElfFile *find_file(const RkLocator *locator, const RkForeignOrigin *origin)
 {
     if (!*origin->build_id)
-        return (origin->copy ? open_elf(origin->copy) : NULL) ?: open_if_older(origin);
+        return (origin->copy ? rk_foreign_open_elf(origin->copy) : NULL) ?: open_if_older(origin);
     g_autoptr(GPtrArray) places = rk_locator_candidates(locator, origin->path, origin->build_id);
     for (size_t i = 0; i < places->len; i++) {
-        g_autoptr(RkElfFile) elf = open_elf(places->pdata[i]);
+        g_autoptr(RkElfFile) elf = rk_foreign_open_elf(places->pdata[i]);
         if (elf && g_ascii_strcasecmp(elf->build_id, origin->build_id) == 0)
             return g_steal_pointer(&elf);
     }

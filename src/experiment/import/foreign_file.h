@@ -1,7 +1,14 @@
-// A program or library that a pprof or gprofng recording had mapped. Its sites are left for the namer.
+// A program or library that another profiler's recording had mapped. Its sites are left for the namer.
 #pragma once
 
 #include "experiment/dataset_builder.h"
+#include "symbols/elf_file.h"
+
+// NULL unless it is a regular file in ELF.
+RkElfFile *rk_foreign_open_elf(const char *path);
+
+// Whether it has not changed since `date`, in nanoseconds since 1970.
+bool rk_foreign_is_older(const RkElfFile *elf, int64_t date);
 
 typedef struct {
     const char *experiment;

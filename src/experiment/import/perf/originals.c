@@ -1,6 +1,7 @@
 #include "experiment/import/perf/originals.h"
 
 #include "experiment/files.h"
+#include "experiment/import/foreign_file.h"
 
 #include <linux/fs.h>
 #include <sys/auxv.h>
@@ -20,12 +21,6 @@ char *rk_perf_cache_path(const char *build_id, const char *name)
     g_autofree char *cache = chosen ? g_strdup(chosen) : g_build_filename(g_get_home_dir(), ".debug", NULL);
     g_autofree char *start = g_strndup(build_id, 2);
     return g_build_filename(cache, ".build-id", start, build_id + strlen(start), name, NULL);
-}
-
-static RkElfFile *open_elf(const char *path)
-{
-    int fd = rk_open_regular(path, true, &(struct stat){0}, NULL);
-    return fd < 0 ? NULL : rk_elf_file_new(fd, path, NULL);
 }
 
 static RkElfFile *copy_own_vdso(void)
@@ -52,8 +47,7 @@ static bool is_unchanged(const RkElfFile *file, const RkPerfFileIdentity *identi
         return status->st_ino == identity->inode && rk_modified_time(status) <= recorded &&
                !has_other_generation(file, identity->generation) && (!*header->host || rk_perf_is_from_here(header));
     // Under an overlay, or in an old recording, the numbers prove nothing.
-    return rk_perf_is_from_here(header) &&
-           status->st_ctim.tv_sec * INT64_C(1000000000) + status->st_ctim.tv_nsec <= recorded;
+    return rk_perf_is_from_here(header) && rk_foreign_is_older(file, recorded);
 }
 
 static bool has_code(const RkElfFile *file)
@@ -70,7 +64,7 @@ static RkElfFile *find_by_build_id(const RkPerfFileIdentity *identity, const RkL
         g_ptr_array_add(places, rk_perf_cache_path(identity->build_id, cached[i]));
     g_autoptr(RkElfFile) without_code = NULL;
     for (size_t i = 0; i < places->len; i++) {
-        g_autoptr(RkElfFile) file = open_elf(places->pdata[i]);
+        g_autoptr(RkElfFile) file = rk_foreign_open_elf(places->pdata[i]);
         if (!file || !rk_perf_build_id_matches(identity->build_id, file->build_id))
             continue;
         if (has_code(file))
@@ -93,7 +87,7 @@ RkElfFile *rk_perf_find_original(const RkPerfFileIdentity *identity, const RkPer
     }
     if (has_build_id)
         return find_by_build_id(identity, locator);
-    g_autoptr(RkElfFile) file = g_path_is_absolute(identity->path) ? open_elf(identity->path) : NULL;
+    g_autoptr(RkElfFile) file = g_path_is_absolute(identity->path) ? rk_foreign_open_elf(identity->path) : NULL;
     return file && is_unchanged(file, identity, header, recorded) ? g_steal_pointer(&file) : NULL;
 }
 
