@@ -19,7 +19,7 @@ typedef struct {
     GArray *workers;
     RkSpreads *spreads;
     RkNames *names;
-    double *excesses; // by function
+    double *excesses, *maxima; // by function; the second breaks ties
     RkReport *report;
 } View;
 
@@ -32,6 +32,7 @@ static void view_clear(View *view)
     g_clear_pointer(&view->workers, g_array_unref);
     g_clear_pointer(&view->names, rk_names_free);
     g_free(view->excesses);
+    g_free(view->maxima);
     g_clear_pointer(&view->report, rk_report_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
@@ -128,6 +129,10 @@ static int compare_rows(const void *left, const void *right, void *data)
     if (sort->item.metric->unit == RK_UNIT_TEXT)
         return sort->reversed ? compare_names(view, b, a) : compare_names(view, a, b);
     double first = view->excesses[a], second = view->excesses[b];
+    if (first == second) {
+        first = view->maxima[a];
+        second = view->maxima[b];
+    }
     if (first == second || (isnan(first) && isnan(second)))
         return compare_names(view, a, b);
     if (isnan(first) || isnan(second))
@@ -139,10 +144,12 @@ static GArray *order_functions(View *view, const RkSession *session)
 {
     GArray *functions = g_array_new(FALSE, FALSE, sizeof(size_t));
     view->excesses = g_new0(double, rk_spreads_row_count(view->spreads));
+    view->maxima = g_new0(double, rk_spreads_row_count(view->spreads));
     for (size_t function = 0; function < rk_spreads_row_count(view->spreads); function++) {
         if (rk_spreads_presence(view->spreads, function) > 0) {
             g_array_append_val(functions, function);
             view->excesses[function] = excess_of(view, function);
+            view->maxima[function] = telling_variation(view, function).maximum;
         }
     }
     view->names = rk_names_new(view->catalog, functions, session->name_style, session->name_has_object);
@@ -198,15 +205,16 @@ static void add_columns(const View *view, const RkSession *session)
     }
 
     RkFormats of_ranks = view->has_ranks ? RK_IN_ALL : 0, of_threads = view->kind == RK_OVER_THREADS ? RK_IN_ALL : 0;
+    RkFormats optional = is_tight && of_ranks && of_threads ? RK_IN_DATA : RK_IN_ALL;
     const char *title = view->key.metric->unit == RK_UNIT_SECONDS ? "Slowest" : "Highest";
     const RkColumn columns[] = {
         {RK_IN_ALL, RK_LAYOUT_NUMBER, "excess", "Excess", .unit = rk_metric_cell_kind(view->key.metric)},
-        {RK_IN_ALL, RK_LAYOUT_NUMBER, "seen_in", "Seen in", .unit = RK_CELL_COUNT},
+        {optional, RK_LAYOUT_NUMBER, "seen_in", "Seen in", .unit = RK_CELL_COUNT},
         {of_ranks, RK_LAYOUT_NUMBER, "rank", "Rank", .title = title},
         {of_ranks | RK_IN_DATA, RK_LAYOUT_LABEL, "host", "Host", .title = title},
         {of_threads & RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "pid"},
         {of_threads, RK_LAYOUT_NUMBER, "tid", "TID", .title = title},
-        {of_threads, RK_LAYOUT_LABEL, "thread_name", "Thread", .title = title},
+        {of_threads & optional, RK_LAYOUT_LABEL, "thread_name", "Thread", .title = title},
         {RK_IN_TEXT | RK_IN_CSV, RK_LAYOUT_NAME, "name", .heading = "Name"},
     };
     rk_report_add_columns(view->report, columns, G_N_ELEMENTS(columns));
