@@ -198,23 +198,23 @@ static void add_columns(const View *view, const RkSession *session)
     // Columns that nobody asked for must not crowd out the names.
     int width = rk_output_width(session->output);
     bool is_tight = !session->metric_list && width > 0 && width < ROOMY_WIDTH;
+    RkFormats optional = is_tight ? RK_IN_DATA : RK_IN_ALL;
     for (size_t i = 0; i < view->items->len; i++) {
         const RkItem *item = &g_array_index(view->items, RkItem, i);
         bool is_key = item->metric == view->key.metric && item->flavor == view->key.flavor;
-        add_item_columns(view->report, item, is_tight && !is_key ? RK_IN_DATA : RK_IN_ALL);
+        add_item_columns(view->report, item, is_key ? RK_IN_ALL : optional);
     }
 
     RkFormats of_ranks = view->has_ranks ? RK_IN_ALL : 0, of_threads = view->kind == RK_OVER_THREADS ? RK_IN_ALL : 0;
-    RkFormats optional = is_tight && of_ranks && of_threads ? RK_IN_DATA : RK_IN_ALL;
     const char *title = view->key.metric->unit == RK_UNIT_SECONDS ? "Slowest" : "Highest";
     const RkColumn columns[] = {
         {RK_IN_ALL, RK_LAYOUT_NUMBER, "excess", "Excess", .unit = rk_metric_cell_kind(view->key.metric)},
         {optional, RK_LAYOUT_NUMBER, "seen_in", "Seen in", .unit = RK_CELL_COUNT},
-        {of_ranks, RK_LAYOUT_NUMBER, "rank", "Rank", .title = title},
+        {of_ranks, RK_LAYOUT_LABEL, "rank", "Rank", .title = title},
         {of_ranks | RK_IN_DATA, RK_LAYOUT_LABEL, "host", "Host", .title = title},
         {of_threads & RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "pid"},
-        {of_threads, RK_LAYOUT_NUMBER, "tid", "TID", .title = title},
-        {of_threads & optional, RK_LAYOUT_LABEL, "thread_name", "Thread", .title = title},
+        {of_threads, RK_LAYOUT_LABEL, "tid", "TID", .title = title},
+        {of_threads & (of_ranks ? optional : RK_IN_ALL), RK_LAYOUT_LABEL, "thread_name", "Thread", .title = title},
         {RK_IN_TEXT | RK_IN_CSV, RK_LAYOUT_NAME, "name", .heading = "Name"},
     };
     rk_report_add_columns(view->report, columns, G_N_ELEMENTS(columns));
