@@ -1,11 +1,21 @@
 // Input past a limit of docs/limits.md is refused by name, in little memory, however much of it there is.
+#include "experiment/chunk.h"
+#include "experiment/files.h"
 #include "faults/suite.h"
 
+#include <fcntl.h>
+
 #define CAP "ulimit -d 131072; "
+#define NEEDS_MEMORY "a sanitizer needs more memory than the cap"
 #define ENDLESS_LINE "tr '\\0' a </dev/zero"
 #define HELPERS                                                                                 \
     "set +o pipefail; echo 'main;f 1' >f; times() { yes \"$2\" | head -n $1 | tr -d '\\n'; }; " \
     "chain() { seq $1 | awk -v line=\"$2\" '{ printf line \"\\n\", $1, $1 - 1 }'; }; "
+
+// A perf.data of 3 GiB whose header gives its list of events a size with this as the highest of four bytes.
+#define PERF_WITH_EVENTS_OF(byte)                                                             \
+    "{ printf PERFILE2; printf '%b\\0\\0\\0\\0\\0\\0\\0' h '\\x80' h; printf '\\0\\0\\0" byte \
+    "\\0\\0\\0\\0h'; } >p; truncate -s 3G p; "
 
 static const struct {
     const char *command, *message;
@@ -32,6 +42,8 @@ static const struct {
     // A pprof profile, and then a string that declares 2 GiB.
     {"analyze -export pprof:p f; { zcat p; printf '\\x32\\x80\\x80\\x80\\x80\\x08'; cat /dev/zero; } | analyze -",
      "16 MiB"},
+    {PERF_WITH_EVENTS_OF("\\x80") "analyze p", "limit of 1024 MiB"},
+    {PERF_WITH_EVENTS_OF("\\x30") "analyze p", "no memory for its list of events, of 768 MiB"},
     // The header of the log's first chunk declares 4 GiB, in a file that has them.
     {"log=$(echo x.er/*/*/log); printf 'RKch\\xff\\xff\\xff\\xff' >$log; truncate -s 5G $log; analyze x.er",
      "log is damaged at offset 0"},
@@ -39,7 +51,7 @@ static const struct {
 
 START_TEST(too_much_is_refused_under_a_memory_cap)
 {
-    if (!can_run(CAP "analyze -version", "a sanitizer needs more memory than the cap"))
+    if (!can_run(CAP "analyze -version", NEEDS_MEMORY))
         return;
     if (strstr(cases[_i].command, "x.er"))
         copy_fixture("1.0/traces");
@@ -49,8 +61,28 @@ START_TEST(too_much_is_refused_under_a_memory_cap)
     ck_assert_uint_lt(strlen(run->err), 1000);
 }
 
+// A column that is constant takes no room, however many rows it has.
+START_TEST(a_log_that_unpacks_without_end_is_read_up_to_there)
+{
+    if (!can_run(CAP "analyze -version", NEEDS_MEMORY))
+        return;
+    copy_fixture("1.0/traces");
+    g_autofree char *before = test_output("analyze x.er");
+    g_auto(GStrv) log = lines_of("ls x.er/*/*/log");
+    g_auto(RkFd) fd = open(log[0], O_WRONLY);
+    g_autoptr(RkChunkWriter) writer = rk_chunk_writer_new(fd, log[0], lseek(fd, 0, SEEK_END));
+    for (int i = 0; i < 2000; i++)
+        rk_chunk_writer_add_columns(writer, "sites", &(RkColumnSpec){.name = "address"}, 1, &(int64_t){1},
+                                    &(bool){false}, 1, RK_CHUNK_ROWS);
+    ck_assert(rk_chunk_writer_flush(writer, NULL));
+    g_autoptr(TestRun) run = test_run("ulimit -d 262144; analyze x.er");
+    ck_assert_str_eq(run->out, before);
+    assert_contains(run->err, "unpacks to more than 256 times its size");
+}
+
 void add_limits_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "limits");
     tcase_add_loop_test(tests, too_much_is_refused_under_a_memory_cap, 0, G_N_ELEMENTS(cases));
+    tcase_add_test(tests, a_log_that_unpacks_without_end_is_read_up_to_there);
 }

@@ -168,7 +168,12 @@ GBytes *rk_perf_input_section(RkPerfInput *input, uint64_t offset, uint64_t size
                         SECTION_LIMIT_MIB);
         return NULL;
     }
-    g_autofree void *bytes = fits ? g_malloc(size + 1) : NULL;
+    g_autofree void *bytes = fits ? g_try_malloc(size + 1) : NULL;
+    if (fits && !bytes) {
+        rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM, "%s: there is no memory for %s, of %" PRIu64 " MiB", input->path,
+                what, size >> 20);
+        return NULL;
+    }
     ssize_t count = 0;
     if (fits &&
         (!rk_perf_input_seek(input, offset, error) || (count = rk_perf_input_read(input, bytes, size, error)) < 0))
