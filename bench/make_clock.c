@@ -1,5 +1,5 @@
 // Writes a large clock experiment that looks like a busy server's: make-clock EXPERIMENT PACKETS [PER_COMMIT [STACKS]]
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 // Writes the experiment of a parallel job whose ranks run this very program: make-job EXPERIMENT RANKS SECONDS
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 
 #include <fcntl.h>
 #include <stdio.h>

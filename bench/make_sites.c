@@ -1,5 +1,5 @@
 // Writes an experiment with one packet at each of many addresses, spread evenly over a binary's code.
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 #include "symbols/elf_file.h"
 
 #include <fcntl.h>

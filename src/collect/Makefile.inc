@@ -5,30 +5,27 @@ COLLECT_COMMON = \
 
 noinst_LIBRARIES += libcollect.a
 libcollect_a_CFLAGS = $(AM_CFLAGS) $(PACKET_CFLAGS)
-libcollect_a_SOURCES = $(COLLECT_COMMON) \
+libcollect_a_SOURCES = \
+	$(COLLECT_COMMON) \
 	src/collect/attach.c src/collect/attach.h \
-	src/collect/blocked.c src/collect/blocked.h \
 	src/collect/channel.c src/collect/channel.h \
 	src/collect/fine_timer.c src/collect/fine_timer.h \
 	src/collect/jit.c src/collect/jit.h \
-	src/collect/kin.c src/collect/kin.h \
 	src/collect/launch.c src/collect/launch.h \
-	src/collect/ledger.c src/collect/ledger.h \
-	src/collect/look.c src/collect/message.c \
+	src/collect/message.c \
 	src/collect/modules.c src/collect/modules.h \
 	src/collect/options.c src/collect/options.h \
-	src/collect/place.h src/collect/process.c \
-	src/collect/procfs.c src/collect/procfs.h \
+	src/collect/place.h \
 	src/collect/recorder.c src/collect/recorder.h \
 	src/collect/records.c src/collect/records.h \
-	src/collect/remote.c src/collect/remote.h \
 	src/collect/schedule.c src/collect/schedule.h \
 	src/collect/tally.c src/collect/tally.h \
-	src/collect/task.c \
-	src/collect/tracer.h src/collect/tracers.c src/collect/tracing.c src/collect/tracing.h \
-	src/collect/watch.c src/collect/watch.h \
+	src/collect/tracer.h \
+	src/collect/tracers.c \
+	src/collect/tracing.c src/collect/tracing.h \
 	src/collect/witness.c src/collect/witness.h
 
+include src/collect/watch/Makefile.inc
 include src/collect/perf/Makefile.inc
 
 bin_PROGRAMS += collect

@@ -1,7 +1,7 @@
 // Recording a process that is already running (-P). Nothing is loaded into it, and it is never stopped or signalled.
 #pragma once
 
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 // Whether there is such a process to attach to.
 bool rk_attach_check(pid_t pid, GError **error);

@@ -1,8 +1,8 @@
 #include "collect/jit.h"
 
 #include "collect/perf/layout.h"
-#include "collect/procfs.h"
 #include "collect/syscall.h"
+#include "collect/watch/procfs.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

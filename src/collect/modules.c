@@ -1,7 +1,7 @@
 #include "collect/modules.h"
 
 #include "collect/preload.h"
-#include "collect/procfs.h"
+#include "collect/watch/procfs.h"
 #include "experiment/catalog.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"

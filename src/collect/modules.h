@@ -1,7 +1,7 @@
 // The files that the profiled processes have loaded, and the stacks made of addresses in them.
 #pragma once
 
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 #include "symbols/binary.h"
 #include "unwind/walk.h"
 

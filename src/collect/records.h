@@ -1,7 +1,7 @@
 // Acts on what the agents write.
 #pragma once
 
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 typedef struct RkRecordReader RkRecordReader;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/protocol.h"
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 
 typedef struct {
     uint64_t count;

@@ -1,6 +1,6 @@
 #include "collect/witness.h"
 
-#include "collect/procfs.h"
+#include "collect/watch/procfs.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 
 #include "experiment/dataset.h"
 #include "experiment/files.h"
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 
 #include "experiment/directory.h"
 #include "experiment/files.h"
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>

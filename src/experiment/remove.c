@@ -2,7 +2,7 @@
 #include "experiment/directory.h"
 #include "experiment/files.h"
 #include "experiment/heap/columns.h"
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 
 #include <stdio.h>
 

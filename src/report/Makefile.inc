@@ -1,149 +1,27 @@
 bin_PROGRAMS += analyze
 analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS) $(EDIT_LIBS)
 analyze_SOURCES = \
-	src/report/arguments.c \
-	src/report/arguments.h \
-	src/report/attribution_settings.c \
-	src/report/attribution_settings.h \
-	src/report/balance.c src/report/balance.h \
-	src/report/call_paths.c \
-	src/report/call_paths.h \
-	src/report/code_files.c \
-	src/report/code_files.h \
-	src/report/code_listing.c \
-	src/report/code_listing.h \
-	src/report/code_rows.c \
-	src/report/code_rows.h \
-	src/report/code_settings.c \
-	src/report/code_settings.h \
-	src/report/colour.c \
-	src/report/colour.h \
-	src/report/code_target.c \
-	src/report/code_target.h \
-	src/report/columns.c \
-	src/report/columns.h \
-	src/report/command_line.c \
-	src/report/command_line.h \
-	src/report/commands.c \
-	src/report/commands.h \
-	src/report/compare_settings.c \
-	src/report/compare_settings.h \
-	src/report/comparison.c \
-	src/report/comparison.h \
-	src/report/completion.c \
-	src/report/completion.h \
-	src/report/controls.c \
-	src/report/controls.h \
-	src/report/details.c \
-	src/report/details.h \
-	src/report/distribution.c \
-	src/report/distribution.h \
-	src/report/error.c \
-	src/report/error.h \
-	src/report/figure.c \
-	src/report/figure.h \
-	src/report/group_names.c \
-	src/report/group_names.h \
-	src/report/findings.c \
-	src/report/findings.h \
-	src/report/group_table.c \
-	src/report/group_table.h \
-	src/report/help.c \
-	src/report/help.h \
-	src/report/index_objects.c \
-	src/report/index_objects.h \
-	src/report/line_editor.c \
-	src/report/line_editor.h \
-	src/report/hiding.c \
-	src/report/hiding.h \
-	src/report/lock_changes.c \
-	src/report/lock_changes.h \
-	src/report/lock_names.c \
-	src/report/lock_names.h \
+	src/report/columns.c src/report/columns.h \
+	src/report/error.c src/report/error.h \
+	src/report/group_names.c src/report/group_names.h \
+	src/report/group_table.c src/report/group_table.h \
+	src/report/hiding.c src/report/hiding.h \
+	src/report/index_objects.c src/report/index_objects.h \
 	src/report/main.c \
-	src/report/measure_cells.c \
-	src/report/measure_cells.h \
-	src/report/measures.c \
-	src/report/measures.h \
-	src/report/metric_list.c \
-	src/report/metric_list.h \
-	src/report/metric_table.c \
-	src/report/metric_table.h \
-	src/report/metric_table_layout.c \
-	src/report/metric_table_layout.h \
-	src/report/names.c \
-	src/report/names.h \
-	src/report/noise.c \
-	src/report/noise.h \
-	src/report/output.c \
-	src/report/packet_rows.c src/report/packet_rows.h \
-	src/report/output.h \
-	src/report/progress.c \
-	src/report/progress.h \
-	src/report/prompt.c \
-	src/report/prompt.h \
-	src/report/plumbing.c \
-	src/report/plumbing.h \
-	src/report/rc.c \
-	src/report/rc.h \
-	src/report/render.h \
-	src/report/render_csv.c \
-	src/report/render_html.c \
-	src/report/render_json.c \
-	src/report/render_stack.c \
-	src/report/render_text.c \
-	src/report/report.c \
-	src/report/report.h \
-	src/report/row_set.c \
-	src/report/row_set.h \
-	src/report/script.c \
-	src/report/script.h \
-	src/report/selections.c \
-	src/report/selections.h \
-	src/report/session.c \
-	src/report/session.h \
-	src/report/settings.c \
-	src/report/settings.h \
-	src/report/shorten.c \
-	src/report/shorten.h \
-	src/report/source_listing.c \
-	src/report/source_listing.h \
-	src/report/stacks.c \
-	src/report/stacks.h \
-	src/report/steps.c \
-	src/report/steps.h \
-	src/report/summary.h \
-	src/report/summary_changes.c \
-	src/report/summary_doubts.c \
-	src/report/summary_worst.c \
-	src/report/terminal.c src/report/terminal.h \
-	src/report/text.c \
-	src/report/text.h \
-	src/report/view_check.c \
-	src/report/view_callers.c \
-	src/report/view_calltree.c \
-	src/report/view_deadlocks.c \
-	src/report/view_races.c \
-	src/report/view_disassembly.c \
-	src/report/view_experiments.c \
-	src/report/view_functions.c \
-	src/report/view_groups.c \
-	src/report/view_heap.c \
-	src/report/view_imbalance.c \
-	src/report/view_io.c \
-	src/report/view_lines.c \
-	src/report/view_locks.c \
-	src/report/view_ranks.c \
-	src/report/view_selections.c \
-	src/report/view_metrics.c \
-	src/report/view_objects.c \
-	src/report/view_snapshots.c src/report/snapshot_rows.c src/report/snapshot_rows.h \
-	src/report/view_source.c \
-	src/report/view_summary.c \
-	src/report/views.h \
-	src/report/whole_file.c \
-	src/report/whole_file.h
+	src/report/metric_list.c src/report/metric_list.h \
+	src/report/metric_table.c src/report/metric_table.h \
+	src/report/metric_table_layout.c src/report/metric_table_layout.h \
+	src/report/names.c src/report/names.h \
+	src/report/plumbing.c src/report/plumbing.h \
+	src/report/selections.c src/report/selections.h \
+	src/report/session.c src/report/session.h \
+	src/report/stacks.c src/report/stacks.h
 
+include src/report/code/Makefile.inc
+include src/report/commands/Makefile.inc
+include src/report/compare/Makefile.inc
+include src/report/render/Makefile.inc
+include src/report/views/Makefile.inc
 include src/report/export/Makefile.inc
 include src/report/html/Makefile.inc
 include src/report/mpi/Makefile.inc

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "metrics/group_keys.h"
+#include "report/compare/row_set.h"
 #include "report/index_objects.h"
-#include "report/row_set.h"
 
 // A group's RkRowId is a bit for each key that is undefined, the first key's lowest, and then the keys' values.
 enum { RK_MAX_GROUP_KEYS = 3 };

@@ -1,8 +1,8 @@
 #include "report/group_table.h"
 
-#include "report/call_paths.h"
 #include "report/columns.h"
-#include "report/measure_cells.h"
+#include "report/compare/call_paths.h"
+#include "report/compare/measure_cells.h"
 #include "report/stacks.h"
 
 #include <math.h>

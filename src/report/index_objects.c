@@ -1,7 +1,7 @@
 #include "report/index_objects.h"
 
 #include "metrics/group_keys.h"
-#include "report/commands.h"
+#include "report/commands/commands.h"
 #include "report/error.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "metrics/follow.h"
-#include "report/command_line.h"
+#include "report/commands/command_line.h"
 #include "report/mpi/join.h"
-#include "report/text.h"
+#include "report/render/text.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 // A table of the chosen metrics. A view supplies rows and their names, and gets the columns, percentages, order, limit,
-// <Total> and comparison. view_functions.c is the simplest example.
+// <Total> and comparison. views/functions.c is the simplest example.
 #pragma once
 
 #include "report/columns.h"
-#include "report/measures.h"
+#include "report/compare/measures.h"
 
 typedef enum {
     RK_TABLE_FLAVORED,   // exclusive and inclusive columns, as listed

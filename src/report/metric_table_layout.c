@@ -1,6 +1,6 @@
 #include "report/metric_table_layout.h"
 
-#include "report/measure_cells.h"
+#include "report/compare/measure_cells.h"
 
 #include <math.h>
 

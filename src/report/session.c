@@ -2,8 +2,8 @@
 
 #include "experiment/team/sharing.h"
 #include "report/error.h"
+#include "report/render/text.h"
 #include "report/selections.h"
-#include "report/text.h"
 
 enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10, HOT_PERCENT = 75 };
 #define TREE_THRESHOLD 0.005

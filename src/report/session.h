@@ -5,7 +5,7 @@
 #include "metrics/attribution.h"
 #include "metrics/query.h"
 #include "report/hiding.h"
-#include "report/output.h"
+#include "report/render/output.h"
 #include "symbols/demangle.h"
 
 // An item of a `dmetrics` or `dsort` line, which can be understood only once the experiments are open.

@@ -1,7 +1,7 @@
 // Simulates a thread whose every microsecond is known, shows the ledger what Linux would show, and compares.
 #include "collect/collect_tests.h"
-#include "collect/ledger.h"
 #include "collect/syscall.h"
+#include "collect/watch/ledger.h"
 
 enum { STACKS = 4, UNSEEN = STACKS, SEEDS = 24 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/dataset.h"
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 #include "support/support.h"
 
 #define START_TIME INT64_C(5000000000)

@@ -1,4 +1,4 @@
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 #include "ranks/suite.h"
 
 #include <fcntl.h>

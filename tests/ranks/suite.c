@@ -1,7 +1,7 @@
 #include "ranks/suite.h"
 
 #include "config.h"
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 
 #include <stdio.h>
 

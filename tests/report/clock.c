@@ -1,6 +1,6 @@
 // Experiments with thread states and real load objects.
 
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 #include "report/suite.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 // Groupings and selections.
 
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 #include "report/suite.h"
 
 #define MS INT64_C(1000000)

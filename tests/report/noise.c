@@ -1,6 +1,6 @@
 // How often a comparison calls equal things different, and whether it finds a real change.
 
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 #include "report/suite.h"
 #include "support/programs.h"
 

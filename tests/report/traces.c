@@ -1,6 +1,6 @@
 // The heap and I/O reports.
 
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 #include "report/suite.h"
 #include "support/programs.h"
 

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "collect/jvm/protocol.h"
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 void rk_jvm_read(RkProcess *process, const RkJvmRecord *record);

@@ -1,7 +1,7 @@
 // The moments at which a process paused, resumed or had a snapshot, and how its clock data falls between them.
 #pragma once
 
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 void rk_process_add_edge(RkProcess *process, int64_t time);
 void rk_process_set_paused(RkProcess *process, int64_t time, bool is_paused);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/marks/protocol.h"
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 void rk_marks_free(RkMarks *marks);
 

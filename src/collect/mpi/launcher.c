@@ -1,6 +1,6 @@
 #include "collect/mpi/launcher.h"
 
-#include "collect/procfs.h"
+#include "collect/watch/procfs.h"
 
 #include <unistd.h>
 #include <xxhash.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collect/openmp/protocol.h"
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 RkOpenmp *rk_openmp_new(RkWatch *watch);
 void rk_openmp_free(RkOpenmp *openmp);

@@ -1,8 +1,8 @@
 #include "collect/perf/layout.h"
 
-#include "collect/procfs.h"
 #include "collect/protocol.h"
 #include "collect/syscall.h"
+#include "collect/watch/procfs.h"
 
 // Searching takes at most one part in so many of a core.
 enum { SEARCH_COST_RATIO = 20 };

@@ -2,7 +2,7 @@
 // agent. Nothing is opened until one of them is needed.
 #pragma once
 
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 // Borrows the watch.
 RkPerf *rk_perf_new(RkWatch *watch);

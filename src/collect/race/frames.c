@@ -1,6 +1,6 @@
 #include "collect/race/frames.h"
 
-#include "collect/procfs.h"
+#include "collect/watch/procfs.h"
 #include "symbols/demangle.h"
 
 #include <inttypes.h>

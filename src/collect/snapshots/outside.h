@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/snapshots/process_event.h"
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 enum { RK_SNAP_EVENTS = RK_SNAP_COUNTERS - RK_SNAP_FIRST_EVENT };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/snapshots/protocol.h"
-#include "collect/watch.h"
+#include "collect/watch/watch.h"
 
 // Borrows the watch.
 RkSnapshots *rk_snapshots_new(RkWatch *watch);

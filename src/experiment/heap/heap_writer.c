@@ -1,6 +1,6 @@
 #include "experiment/heap/heap_writer.h"
 
-#include "experiment/writer_files.h"
+#include "experiment/write/writer_files.h"
 
 struct RkHeapWriter {
     RkWriter *writer;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/heap/book.h"
-#include "experiment/writer.h"
+#include "experiment/write/writer.h"
 
 typedef struct RkHeapWriter RkHeapWriter;
 

@@ -1,7 +1,7 @@
 #include "experiment/import/spool.h"
 
 #include "experiment/files.h"
-#include "experiment/rows.h"
+#include "experiment/write/rows.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -4,8 +4,8 @@
 // and a call of a function that is already on the stack costs nothing.
 #include "config.h"
 #include "report/export/profile.h"
-#include "report/render.h"
-#include "report/text.h"
+#include "report/render/render.h"
+#include "report/render/text.h"
 
 #include <math.h>
 

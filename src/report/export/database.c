@@ -2,7 +2,7 @@
 
 #include "experiment/files.h"
 #include "report/error.h"
-#include "report/text.h"
+#include "report/render/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "report/export/export.h"
 
-#include "report/comparison.h"
+#include "report/compare/comparison.h"
 #include "report/error.h"
 #include "report/html/html.h"
 

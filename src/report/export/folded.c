@@ -1,8 +1,8 @@
 // Folded stacks: on each line, function names from the outermost in, joined by semicolons, then a count.
 #include "experiment/import/folded.h"
 #include "report/export/profile.h"
-#include "report/render.h"
-#include "report/text.h"
+#include "report/render/render.h"
+#include "report/render/text.h"
 
 static char *spell(const RkExportStacks *stacks, uint32_t function)
 {

@@ -1,6 +1,6 @@
 #include "report/export/json_text.h"
 
-#include "report/text.h"
+#include "report/render/text.h"
 
 #include <json.h>
 

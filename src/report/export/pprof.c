@@ -3,7 +3,7 @@
 #include "metrics/interrupt.h"
 #include "report/error.h"
 #include "report/export/profile.h"
-#include "report/text.h"
+#include "report/render/text.h"
 
 #include <errno.h>
 #include <math.h>

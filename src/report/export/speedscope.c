@@ -2,8 +2,8 @@
 #include "config.h"
 #include "report/export/json_text.h"
 #include "report/export/profile.h"
-#include "report/figure.h"
-#include "report/render.h"
+#include "report/render/figure.h"
+#include "report/render/render.h"
 
 // Returns each function's place among the frames. The last frame is for packets without a stack.
 static uint32_t *print_frames(const RkExportStacks *stacks, FILE *out)

@@ -3,7 +3,7 @@
 
 #include "report/error.h"
 #include "report/export/json_text.h"
-#include "report/render.h"
+#include "report/render/render.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 // The chosen metrics as counter tracks of each process.
 #include "report/export/json_text.h"
 #include "report/export/trace.h"
-#include "report/figure.h"
+#include "report/render/figure.h"
 
 #include <inttypes.h>
 #include <math.h>

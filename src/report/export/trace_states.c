@@ -1,6 +1,6 @@
 // Samples of time as slices: a row of states and a flame chart for each thread.
 #include "report/export/trace.h"
-#include "report/render.h"
+#include "report/render/render.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "report/html/block.h"
 
-#include "report/figure.h"
-#include "report/text.h"
+#include "report/render/figure.h"
+#include "report/render/text.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // The file itself. Users' text is only ever inside the blocks, in base64, and in the title.
 #include "report/html/page.h"
-#include "report/text.h"
+#include "report/render/text.h"
 
 static const char body[] =
 #include "report/html/body.inc"

@@ -1,12 +1,12 @@
 // `-export svg`: a flame graph with no script. In a comparison, it sets the last group against the first.
 #include "report/columns.h"
 #include "report/error.h"
-#include "report/findings.h"
 #include "report/html/html.h"
 #include "report/metric_table.h"
 #include "report/names.h"
-#include "report/shorten.h"
-#include "report/text.h"
+#include "report/render/shorten.h"
+#include "report/render/text.h"
+#include "report/views/findings.h"
 
 #include <math.h>
 

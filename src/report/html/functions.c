@@ -1,6 +1,6 @@
 // The functions' names, and those of their values that the page cannot work out.
+#include "report/compare/measure_cells.h"
 #include "report/html/page.h"
-#include "report/measure_cells.h"
 #include "report/names.h"
 
 #include <math.h>

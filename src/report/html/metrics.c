@@ -1,8 +1,8 @@
 // The metric tree, the columns that were asked for, and how each part works its metrics out.
 #include "report/columns.h"
-#include "report/figure.h"
 #include "report/html/page.h"
-#include "report/summary.h"
+#include "report/render/figure.h"
+#include "report/views/summary.h"
 
 static json_object *new_lines(const char *text)
 {

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "metrics/recipe.h"
+#include "report/compare/measures.h"
 #include "report/html/block.h"
 #include "report/html/lanes.h"
 #include "report/html/stack_tree.h"
-#include "report/measures.h"
 
 typedef struct {
     RkSession *session;

@@ -1,6 +1,6 @@
 // The source text of the heaviest functions.
+#include "report/code/source_listing.h"
 #include "report/html/page.h"
-#include "report/source_listing.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "experiment/intern.h"
 #include "metrics/calltree.h"
-#include "report/code_target.h"
+#include "report/code/target.h"
 
 typedef struct {
     const RkFrame *frames;

@@ -1,7 +1,7 @@
 // The stacks as the page has them: a tree of source lines, as the settings show them. Node 0 is the empty stack.
 #pragma once
 
-#include "report/code_rows.h"
+#include "report/code/rows.h"
 
 typedef struct {
     uint32_t parent; // a lower number

@@ -1,6 +1,6 @@
 // What ran, what `-summary` finds in each part, and the warnings.
 #include "report/html/page.h"
-#include "report/views.h"
+#include "report/views/views.h"
 
 static json_object *describe_findings(const RkReport *report)
 {

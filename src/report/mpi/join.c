@@ -2,7 +2,7 @@
 
 #include "config.h"
 #include "report/error.h"
-#include "report/terminal.h"
+#include "report/render/terminal.h"
 
 #include <dlfcn.h>
 

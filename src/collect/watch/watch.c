@@ -1,0 +1,269 @@
+// Decides when each thread is looked at, and notices what has ended.
+#include "collect/watch/watch.h"
+
+#include "collect/fine_timer.h"
+#include "collect/marks/marks.h"
+#include "collect/openmp/openmp.h"
+#include "collect/perf/perf.h"
+#include "collect/snapshots/snapshots.h"
+#include "collect/syscall.h"
+
+// An idle thread is looked at less often, so that many of them cost a few percent of one core, but never so seldom
+// that the end of its sleep is blurred by more than a fraction of the sleep. Among very many the errors average out,
+// and the fraction may be larger.
+enum { FINEST_FRACTION = 16, COARSEST_FRACTION = 4, PEERS_TIMES_FRACTION = 2048 };
+#define IDLE_INTERVAL_PER_THREAD (800 * RK_MICROSECOND)
+
+#define RECENTLY (100 * RK_MILLISECOND)
+#define LONG_AGO (5 * RK_SECOND)
+#define LONGEST_EXEC RK_SECOND
+
+RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *channel)
+{
+    RkWatch *watch = g_new(RkWatch, 1);
+    *watch = (RkWatch){.options = options,
+                       .writer = writer,
+                       .channel = channel,
+                       .modules = rk_modules_new(writer, rk_channel_shared(channel)->agent_path),
+                       .look_period = options->period ? MAX(options->period, RK_MILLISECOND) : RECENTLY,
+                       .kernel_tick = rk_kernel_tick(),
+                       .processes = g_hash_table_new(NULL, NULL),
+                       .images = g_hash_table_new(NULL, NULL),
+                       .tasks = g_hash_table_new(NULL, NULL),
+                       .kin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                       .departed = g_hash_table_new(NULL, NULL),
+                       .strangers = g_hash_table_new(NULL, NULL)};
+    watch->tracing =
+        rk_tracing_new(&(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel), channel});
+    rk_schedule_init(&watch->schedule, options, rk_channel_shared(channel));
+    watch->walk = rk_remote_walk_new(watch->modules);
+    watch->snapshots = rk_snapshots_new(watch);
+    watch->openmp = options->openmp ? rk_openmp_new(watch) : NULL;
+    watch->perf = rk_perf_new(watch);
+    return watch;
+}
+
+void rk_watch_free(RkWatch *watch)
+{
+    rk_perf_free(watch->perf);
+    GHashTable *tables[] = {watch->processes, watch->images,   watch->tasks,
+                            watch->kin,       watch->departed, watch->strangers};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_hash_table_unref(tables[i]);
+    g_clear_pointer(&watch->tracing, rk_tracing_finish);
+    rk_snapshots_free(watch->snapshots);
+    g_clear_pointer(&watch->marks, rk_marks_free);
+    g_clear_pointer(&watch->openmp, rk_openmp_free);
+    rk_tally_clear(&watch->tally);
+    rk_modules_free(watch->modules);
+    g_free(watch->walk);
+    g_free(watch);
+}
+
+// `visit` may end the process that it is given, and start others.
+static void for_each_process(RkWatch *watch, void (*visit)(RkProcess *, int64_t now))
+{
+    int64_t now = rk_now();
+    g_autoptr(GList) processes = g_hash_table_get_values(watch->processes);
+    for (GList *link = processes; link; link = link->next)
+        visit(link->data, now);
+}
+
+static int64_t midway(const RkTask *task)
+{
+    return task->last_seen + (task->gone_by - task->last_seen) / 2;
+}
+
+// When a process whose threads have all gone most likely ended.
+static int64_t end_time(const RkProcess *process)
+{
+    int64_t last_seen = MAX(process->exit_time, process->last_active), gone_by = INT64_MAX;
+    for (size_t i = 0; i < process->tasks->len; i++) {
+        const RkTask *task = process->tasks->pdata[i];
+        last_seen = MAX(last_seen, task->last_seen);
+        gone_by = MIN(gone_by, task->gone_by);
+    }
+    // One that was never seen has no known length.
+    bool is_known = process->exit_time || last_seen == process->birth || gone_by == INT64_MAX;
+    return is_known ? last_seen : MAX(last_seen, last_seen + (gone_by - last_seen) / 2);
+}
+
+static void check_exec(RkProcess *process, int64_t now)
+{
+    RkImageCheck check = rk_process_check_image(process);
+    process->is_replaced =
+        check == RK_IMAGE_REPLACED ||
+        (check == RK_IMAGE_UNKNOWN && (process->exec.outcome == RK_AGENT_SETUID ||
+                                       now - process->exec.usage.time > LONGEST_EXEC || !rk_proc_lives(process->pid)));
+}
+
+static void reap(RkProcess *process, int64_t now)
+{
+    RkWatch *watch = process->watch;
+    if (process->is_replaced) {
+        rk_process_replace(process, now);
+        return;
+    }
+    // The root's parent tells exactly when it ended.
+    if (process->exec.path || (process->has_ended && process->pid == watch->root_pid))
+        return;
+    if (process->has_ended) {
+        rk_process_end(process, end_time(process));
+        return;
+    }
+    for (size_t i = process->tasks->len; i-- > 0;) {
+        RkTask *task = process->tasks->pdata[i];
+        // While a process ends, its threads go one by one. They all end with it.
+        if (task->gone_by && now - task->gone_by > RECENTLY && task->proc.tid != process->pid)
+            rk_task_end(task, process->exit_time ? MAX(process->exit_time, task->last_seen) : midway(task));
+    }
+}
+
+void rk_watch_reap(RkWatch *watch)
+{
+    for_each_process(watch, reap);
+}
+
+static void look_at_task(RkTask *task, int64_t now)
+{
+    RkWatch *watch = task->process->watch;
+    rk_task_look(task);
+    // The main thread's end shows that of its process.
+    int64_t peers = g_hash_table_size(task->proc.tid == task->process->pid ? watch->processes : watch->tasks);
+    int64_t fraction = CLAMP(PEERS_TIMES_FRACTION / MAX(peers, 1), COARSEST_FRACTION, FINEST_FRACTION);
+    task->next_look = now + MIN((now - task->last_active) / fraction, peers * IDLE_INTERVAL_PER_THREAD);
+}
+
+static void look(RkProcess *process, int64_t now, bool all)
+{
+    if (process->exec.path) {
+        check_exec(process, now);
+        return;
+    }
+    if (now < process->quiet_until || process->has_ended)
+        return;
+    rk_process_identify(process);
+    bool any_lives = false;
+    for (size_t i = 0; i < process->tasks->len; i++) {
+        RkTask *task = process->tasks->pdata[i];
+        if (!task->gone_by && (now >= task->next_look || (all && now - task->last_seen > RECENTLY))) {
+            look_at_task(task, now);
+            for (size_t other = 1; i == 0 && task->gone_by && other < process->tasks->len; other++)
+                ((RkTask *)process->tasks->pdata[other])->next_look = 0;
+        }
+        any_lives |= !task->gone_by;
+    }
+    process->has_ended = !any_lives && !rk_proc_lives(process->pid);
+    if (!process->has_ended)
+        rk_process_search(process, now);
+}
+
+static void look_if_due(RkProcess *process, int64_t now)
+{
+    look(process, now, false);
+}
+
+static void look_at_all(RkProcess *process, int64_t now)
+{
+    look(process, now, true);
+}
+
+void rk_watch_look(RkWatch *watch, bool all)
+{
+    for_each_process(watch, all ? look_at_all : look_if_due);
+}
+
+void rk_watch_end_root(RkWatch *watch, int64_t time)
+{
+    RkProcess *process = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(watch->root_pid));
+    watch->root_pid = 0;
+    if (!process)
+        return;
+    if (process->exec.path)
+        process = rk_process_replace(process, time);
+    rk_snapshots_see_zombie(process);
+    for (size_t i = process->tasks->len; i-- > 0;) {
+        RkTask *task = process->tasks->pdata[i];
+        if (task->proc.tid == process->pid)
+            rk_task_look(task);
+        if (!process->exit_time)
+            continue;
+        // The parent may have had to wait for a CPU before it could read the clock.
+        int64_t end = MAX(rk_ledger_earliest_end(task->ledger), MAX(process->exit_time, task->last_seen));
+        rk_task_end(task, MIN(end, time));
+    }
+    rk_process_end(process, time);
+}
+
+void rk_watch_follow_schedule(RkWatch *watch, int64_t time)
+{
+    while (rk_schedule_next(&watch->schedule) <= time) {
+        RkSchedule after = watch->schedule;
+        rk_schedule_take_next(&after);
+        GHashTableIter tasks;
+        g_hash_table_iter_init(&tasks, watch->tasks);
+        for (RkTask *task;
+             !after.paused != !watch->schedule.paused && g_hash_table_iter_next(&tasks, NULL, (void **)&task);) {
+            rk_ledger_cut(task->ledger, task->gone_by ? MIN(after.since, task->last_seen) : after.since);
+            if (!after.paused)
+                rk_ledger_resume(task->ledger, after.since);
+            task->next_look = 0;
+        }
+        watch->schedule = after;
+    }
+}
+
+void rk_watch_end_fine_timers(RkWatch *watch)
+{
+    RkShared *shared = rk_channel_shared(watch->channel);
+    if (shared->fine_timers != RK_FINE_TIMERS_UNWANTED)
+        return;
+    GHashTableIter tasks;
+    g_hash_table_iter_init(&tasks, watch->tasks);
+    for (RkTask *task; g_hash_table_iter_next(&tasks, NULL, (void **)&task);)
+        rk_task_stop_fine_timer(task);
+    shared->fine_timers = RK_FINE_TIMERS_OFF;
+    rk_writer_set_warning(watch->writer, "fine-timers",
+                          "running threads were sampled only once a kernel tick after the program restricted its "
+                          "signals or system calls");
+}
+
+static void settle(RkProcess *process, int64_t now)
+{
+    if (now < process->quiet_until)
+        return;
+    if (now - process->birth > LONGEST_EXEC || process->outcome != RK_AGENT_LOADS)
+        rk_process_note_missing_agent(process);
+    for (size_t i = 0; i < process->tasks->len; i++) {
+        RkTask *task = process->tasks->pdata[i];
+        // A thread is named by itself, or by its creator soon after it starts.
+        if (!task->gone_by && !process->exec.path && now - task->last_active < 2 * RK_SECOND)
+            rk_task_refresh_name(task);
+        rk_ledger_settle(task->ledger);
+        rk_perf_flush_task(process->watch->perf, task);
+    }
+}
+
+static gboolean is_long_ago(G_GNUC_UNUSED void *id, void *time, void *now)
+{
+    return *(int64_t *)now - (int64_t)GPOINTER_TO_SIZE(time) > LONG_AGO;
+}
+
+void rk_watch_settle(RkWatch *watch)
+{
+    int64_t now = rk_now();
+    for_each_process(watch, settle);
+    g_hash_table_foreach_remove(watch->departed, is_long_ago, &now);
+    g_hash_table_foreach_remove(watch->strangers, is_long_ago, &now);
+}
+
+static void end_now(RkProcess *process, int64_t now)
+{
+    rk_snapshots_glance(process);
+    rk_process_end(process, process->has_ended ? end_time(process) : now);
+}
+
+void rk_watch_end_all(RkWatch *watch)
+{
+    for_each_process(watch, end_now);
+}

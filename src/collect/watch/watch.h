@@ -1,0 +1,213 @@
+// The processes and threads that are being recorded. A process here is one program image: an exec starts another.
+#pragma once
+
+#include "collect/channel.h"
+#include "collect/jit.h"
+#include "collect/options.h"
+#include "collect/schedule.h"
+#include "collect/snapshots/readings.h"
+#include "collect/tally.h"
+#include "collect/tracing.h"
+#include "collect/watch/ledger.h"
+#include "collect/watch/remote.h"
+
+#include <sys/resource.h>
+
+typedef struct RkProcess RkProcess;
+typedef struct RkMarks RkMarks;
+typedef struct RkThreadMarks RkThreadMarks;
+typedef struct RkSnapshots RkSnapshots;
+typedef struct RkSnapshotBook RkSnapshotBook;
+typedef struct RkOpenmp RkOpenmp;
+typedef struct RkPerf RkPerf;
+
+typedef struct {
+    const RkOptions *options;
+    RkWriter *writer;
+    RkChannel *channel;
+    RkModules *modules;
+    RkRemoteWalk *walk;
+    RkTracing *tracing;
+    RkSnapshots *snapshots;
+    RkMarks *marks;   // NULL until a program calls libreckon
+    RkOpenmp *openmp; // NULL without --openmp
+    RkPerf *perf;
+    RkTally tally;
+    RkSchedule schedule;
+    uint64_t endings; // of threads and processes: a pointer to one is good until this changes
+    pid_t root_pid;   // 0 once it has ended
+    int64_t last_end; // of any process
+    int64_t look_period;
+    int64_t kernel_tick;
+    struct rusage root_usage; // as `wait` tells it
+
+    GHashTable *processes; // by pid; owns them
+    GHashTable *images;    // the same, by the agent's number, for those that have one
+    GHashTable *tasks;     // by tid
+    GHashTable *kin;       // by the stack on which a thread starts
+    GHashTable *departed;  // when the last process of each pid ended
+    GHashTable *strangers; // when each unannounced thread or process was first seen
+} RkWatch;
+
+typedef struct {
+    RkProcess *process;
+    RkProcThread proc;
+    RkLedger *ledger;
+    RkThreadMarks *marks; // or NULL
+    int64_t id;           // in the experiment; -1 until it has a packet
+    int64_t birth;
+    char name[RK_THREAD_NAME_SIZE];
+    bool has_agent;
+    const RkSlot *slot;  // the agent's for this thread, or NULL
+    uint32_t origin;     // the stack on which it started
+    uint32_t exit_stack; // that on which it ended its process, or 0
+    uint32_t unsampled_stack;
+    int64_t uncharged_nanoseconds;
+    int fine_timer;
+    bool fine_timer_refused;
+
+    bool is_sampled; // by perf events, in place of an agent
+    bool has_asked;  // for that
+    int64_t cpu_since_look;
+    int64_t sampled_system; // by the samples, within what /proc allows
+    int64_t system_at_look; // -1 before the first
+    GArray *held;           // counters' packets, until the process has its name; or NULL
+
+    RkSchedstat counters;    // at the last look
+    RkScheduling scheduling; // as a snapshot last read it
+    RkSchedstat counters_at_scheduling;
+    int64_t cpu_at_sample;
+    int64_t last_seen;
+    int64_t last_active;
+    int64_t next_look;
+    int64_t gone_by; // 0 while it lives
+
+    bool is_blocked;
+    bool walk_again;
+    int64_t blocked_since;
+    RkPlace place;
+    int64_t last_syscall;
+} RkTask;
+
+struct RkProcess {
+    RkWatch *watch;
+    pid_t pid;
+    pid_t parent_pid;
+    int64_t id; // in the experiment; -1 until it has a thread there
+    int64_t birth;
+    char *name;
+    char *command_line;
+    bool is_first;    // the program that `collect` started
+    bool is_left_out; // by -F
+    bool is_unreadable;
+    bool is_replaced; // these two take effect once the rings have been drained again
+    bool has_ended;
+    bool is_tallied;
+    bool is_sampled; // some thread of it has been, by perf events
+
+    uint64_t image;          // 0 while there is no agent
+    uint64_t previous_image; // whose slots are still to be freed
+    uint64_t token_address;
+    RkAgentOutcome outcome;
+    int64_t quiet_until; // the agent is expected to speak first
+
+    GPtrArray *tasks; // the main thread first
+    RkTracedProcess traced[RK_MAX_TRACERS];
+    RkRemote *remote;
+    RkSnapshotBook *snapshots; // or NULL
+    GArray *edges;             // see marks/edges.h; or NULL
+    bool has_paused;
+    RkJit *jit;               // NULL until needed
+    GHashTable *known_stacks; // by stack pointer and program counter
+    int64_t last_active;
+    int64_t next_search;
+    int64_t exit_time; // when it said that it would end, or 0
+
+    struct {
+        char *path; // NULL unless an exec is under way
+        pid_t tid;
+        RkAgentOutcome outcome;
+        RkUsage usage;
+    } exec;
+};
+
+// watch.c: the whole set
+
+// Borrows all three.
+RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *channel);
+void rk_watch_free(RkWatch *watch);
+
+// Ends what has gone. The rings must have been drained since the last looks.
+void rk_watch_reap(RkWatch *watch);
+
+// Looks at each thread that is due; with `all`, also at those that have long been idle.
+void rk_watch_look(RkWatch *watch, bool all);
+
+// The program that `collect` started has ended, and is still a zombie.
+void rk_watch_end_root(RkWatch *watch, int64_t time);
+
+// Pauses and resumes clock data as was due by `time`. No later sample or look may have been taken in yet.
+void rk_watch_follow_schedule(RkWatch *watch, int64_t time);
+
+// If an agent has asked for that.
+void rk_watch_end_fine_timers(RkWatch *watch);
+
+void rk_watch_settle(RkWatch *watch);
+void rk_watch_end_all(RkWatch *watch);
+
+// process.c
+
+// Starts watching a process that has no agent yet. What its main thread had used at `start->time` is not its own.
+RkProcess *rk_process_new(RkWatch *watch, pid_t pid, pid_t parent_pid, const RkUsage *start);
+
+// Says what the process is about to run, and whether an agent will speak from there.
+void rk_process_expect(RkProcess *process, const char *path, RkAgentOutcome outcome);
+void rk_process_set_name(RkProcess *process, const char *name, const char *command_line);
+
+// Asks /proc what a process is, if no agent has said.
+void rk_process_identify(RkProcess *process);
+
+// Counts the process among those without an agent, if it is one.
+void rk_process_note_missing_agent(RkProcess *process);
+
+// The process goes on, and its agent has gone quiet.
+void rk_process_lose_agent(RkProcess *process);
+
+// Each of these frees the process. `rk_process_replace` returns the one that its exec has started.
+void rk_process_end(RkProcess *process, int64_t time);
+void rk_process_forget(RkProcess *process);
+RkProcess *rk_process_replace(RkProcess *process, int64_t time);
+
+bool rk_process_is_recorded(const RkProcess *process);
+uint32_t rk_process_id(RkProcess *process);
+
+// The names of the code that the process has generated.
+RkJit *rk_process_jit(RkProcess *process);
+
+// As `rk_modules_extend`, and it also names the code that the process has generated.
+uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module, RkWalkFrame frame);
+
+typedef enum { RK_IMAGE_SAME, RK_IMAGE_REPLACED, RK_IMAGE_UNKNOWN } RkImageCheck;
+
+// Whether the agent that spoke from the process is still there.
+RkImageCheck rk_process_check_image(const RkProcess *process);
+
+// Finds threads and children that no agent has announced.
+void rk_process_search(RkProcess *process, int64_t now);
+
+// task.c
+
+RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start);
+uint32_t rk_task_id(RkTask *task);
+void rk_task_rename(RkTask *task, const char *name);
+void rk_task_sample(RkTask *task, const RkSampleRecord *sample, uint32_t stack);
+void rk_task_stop_fine_timer(RkTask *task);
+void rk_task_set_sampled(RkTask *task, bool is_sampled);
+
+// Frees the task. Returns what the thread had used.
+RkUsage rk_task_end(RkTask *task, int64_t time);
+
+// look.c
+
+void rk_task_look(RkTask *task);
+void rk_task_refresh_name(RkTask *task);

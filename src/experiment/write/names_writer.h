@@ -1,0 +1,17 @@
+// The last step of a recording: stores the function, inline chain and line of each address, and a checksum of each
+// source file.
+#pragma once
+
+#include "experiment/archive.h"
+#include "experiment/write/log_writer.h"
+
+typedef enum {
+    RK_NAME_ALL,
+    RK_NAME_ALL_AND_COPY_SOURCES,
+    // These two leave the objects in the archive to `analyze`, which names each once for a whole job.
+    RK_NAME_UNARCHIVED,
+    RK_NAME_UNARCHIVED_AND_NOTE_SOURCES,
+} RkNaming;
+
+// `sites` (of RkCodeSite) are those of the log that have an object. Also warns of the copies that could not be made.
+void rk_write_names(RkLogWriter *log, RkArchiver *archiver, GArray *sites, RkNaming naming);

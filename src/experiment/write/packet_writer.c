@@ -1,0 +1,103 @@
+#include "experiment/write/packet_writer.h"
+
+#include "experiment/write/rows.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+struct RkPacketWriter {
+    RkLogWriter *log;
+    int fd;
+    RkChunkWriter *chunks;
+    const char *table;
+    RkColumnSpec *columns;
+    RkRows rows;
+    bool has_stamps; // in the chunk being filled; their columns follow the others
+};
+
+RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char *folder, const char *name,
+                                     const RkColumnSpec *columns, size_t column_count, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        rk_fail_errno(error, "create", path);
+        return NULL;
+    }
+    for (size_t i = 0; i < column_count; i++)
+        rk_log_writer_add(log, RK_TABLE_COLUMNS,
+                          &(RkColumnRow){rk_log_writer_text(log, name), rk_log_writer_text(log, columns[i].name)});
+
+    static const char *const stamp_names[RK_STAMPS] = {RK_STAMP_NAMES};
+    RkColumnSpec *all = g_new0(RkColumnSpec, column_count + RK_STAMPS);
+    for (size_t i = 0; i < column_count + RK_STAMPS; i++)
+        all[i] = i < column_count ? columns[i] : (RkColumnSpec){stamp_names[i - column_count], false};
+    RkPacketWriter *writer = g_new(RkPacketWriter, 1);
+    *writer = (RkPacketWriter){log,  fd,  rk_chunk_writer_new(fd, path, 0),
+                               name, all, .rows = rk_rows_new(column_count + RK_STAMPS)};
+    writer->rows.width = column_count;
+    return writer;
+}
+
+void rk_packet_writer_free(RkPacketWriter *writer)
+{
+    rk_chunk_writer_free(writer->chunks);
+    close(writer->fd);
+    g_free(writer->rows.cells);
+    g_free(writer->columns);
+    g_free(writer);
+}
+
+size_t rk_packet_writer_width(const RkPacketWriter *writer)
+{
+    return writer->rows.width;
+}
+
+bool rk_packet_writer_is_empty(const RkPacketWriter *writer)
+{
+    return writer->rows.count == 0;
+}
+
+void rk_packet_writer_stamp(RkPacketWriter *writer, const int64_t values[RK_STAMPS])
+{
+    int64_t *cells = writer->rows.cells + writer->rows.width * RK_ROWS_SPACING;
+    for (size_t i = 0; i < RK_STAMPS; i++) {
+        if (!values[i])
+            continue;
+        if (!writer->has_stamps)
+            memset(cells, 0, sizeof *cells * RK_STAMPS * RK_ROWS_SPACING);
+        writer->has_stamps = writer->rows.varies[writer->rows.width + i] = true;
+        cells[i * RK_ROWS_SPACING + writer->rows.count] = values[i];
+    }
+}
+
+bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error)
+{
+    return rk_rows_add(&writer->rows, values) || rk_packet_writer_flush(writer, error);
+}
+
+static bool write_chunk(RkPacketWriter *writer, const int64_t *cells, const bool *varies, size_t spacing, size_t rows,
+                        GError **error)
+{
+    size_t width = writer->rows.width + (writer->has_stamps ? RK_STAMPS : 0);
+    writer->has_stamps = false;
+    rk_chunk_writer_add_columns(writer->chunks, writer->table, writer->columns, width, cells, varies, spacing, rows);
+    RkExtentRow extent = {rk_log_writer_text(writer->log, writer->table), rk_chunk_writer_offset(writer->chunks), rows};
+    rk_log_writer_add(writer->log, RK_TABLE_EXTENTS, &extent);
+    return rk_chunk_writer_flush(writer->chunks, error);
+}
+
+bool rk_packet_writer_add_chunk(RkPacketWriter *writer, const int64_t *cells, size_t spacing, size_t rows,
+                                GError **error)
+{
+    return write_chunk(writer, cells, NULL, spacing, rows, error);
+}
+
+bool rk_packet_writer_flush(RkPacketWriter *writer, GError **error)
+{
+    RkRows *rows = &writer->rows;
+    bool is_written =
+        rows->count == 0 || write_chunk(writer, rows->cells, rows->varies, RK_ROWS_SPACING, rows->count, error);
+    rk_rows_empty(rows);
+    return is_written;
+}

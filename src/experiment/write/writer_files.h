@@ -1,0 +1,19 @@
+// What the writers of single packet types, within this folder, need of a recording's writer.
+#pragma once
+
+#include "experiment/write/packet_writer.h"
+#include "experiment/write/stamper.h"
+#include "experiment/write/writer.h"
+
+// All borrowed.
+typedef struct {
+    int folder_fd;
+    const int64_t *start_time;
+    GError **failure;          // once it is set, nothing more may be written
+    RkStamper *const *stamper; // it is NULL until a thread has stamps
+} RkWriterParts;
+
+RkWriterParts rk_writer_parts(RkWriter *writer);
+
+// Creates a packet file, which the writer owns and flushes at each commit. NULL after a failure.
+RkPacketWriter *rk_writer_add_file(RkWriter *writer, const char *name, const RkColumnSpec *columns, size_t count);

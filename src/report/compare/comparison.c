@@ -1,0 +1,264 @@
+#include "report/compare/comparison.h"
+
+#include "expr/source.h"
+#include "report/error.h"
+#include "report/render/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_PARTS = 16 };
+
+static RkPart *part_at(const RkComparison *comparison, size_t part)
+{
+    return &g_array_index(comparison->parts, RkPart, part);
+}
+
+static void add_group(RkComparison *comparison, const char *label)
+{
+    RkGroup group = {rk_text_harmless(label), comparison->parts->len, 0};
+    g_array_append_val(comparison->groups, group);
+}
+
+// Adds to the last group. `condition` may be NULL.
+static bool add_part(RkSession *session, size_t experiment, const char *condition, GError **error)
+{
+    RkComparison *comparison = session->comparison;
+    const char *own = session->filter ? session->filter_text : NULL;
+    g_autofree char *text =
+        own && condition ? g_strdup_printf("(%s\n) && %s", own, condition) : g_strdup(own ? own : condition);
+    RkPart part = {.experiment = experiment};
+    if (text && !(part.filter = rk_filter_new(session->dataset, "-compare_by", text, error)))
+        return false;
+    part.dataset = experiment == RK_ALL_EXPERIMENTS ? session->dataset : rk_dataset_slice(session->dataset, experiment);
+    part.metrics = rk_metrics_new(session->definitions, part.dataset);
+    g_array_append_val(comparison->parts, part);
+    g_array_index(comparison->groups, RkGroup, comparison->groups->len - 1).part_count++;
+    return true;
+}
+
+// Runs
+
+// The last part of the path, unless another group's is the same.
+static char *label_of_run(const RkExperiment *experiments, size_t count, const RkExperiment *experiment)
+{
+    g_autofree char *name = g_path_get_basename(experiment->group_path);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *other = g_path_get_basename(experiments[i].group_path);
+        if (experiments[i].group != experiment->group && strcmp(name, other) == 0)
+            return g_strdup(experiment->group_path);
+    }
+    return g_steal_pointer(&name);
+}
+
+static bool add_runs(RkSession *session, GError **error)
+{
+    size_t count = 0;
+    const RkExperiment *experiments = rk_dataset_experiments(session->dataset, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || experiments[i].group != experiments[i - 1].group) {
+            g_autofree char *label = label_of_run(experiments, count, &experiments[i]);
+            add_group(session->comparison, label);
+        }
+        if (!add_part(session, i, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+// Parts of the packets
+
+static int compare_keys(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+// Adds the values that the expression has for packets of one type.
+static bool find_keys(RkSession *session, RkPacketType type, GArray *keys, GError **error)
+{
+    const char *expression = session->compare.by;
+    g_autoptr(GPtrArray) nothing = g_ptr_array_new();
+    g_autoptr(RkReport) unused = rk_report_new("compare_by");
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(RkValues) values =
+        rk_session_query_groups(session, nothing, &(RkGrouping){type, .keys = {expression}}, unused, &problem);
+    // The expression has been checked, so a fault in it is a property that this type lacks.
+    if (!values && problem->domain != RK_SOURCE_ERROR) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return false;
+    }
+    if (!values || (rk_values_row_count(values) == 1 && !rk_values_has_key(values, 0, 0)))
+        session->comparison->unparted_types |= 1U << type;
+    for (size_t row = 0; values && row < rk_values_row_count(values); row++) {
+        int64_t key = rk_values_key(values, row, 0);
+        if (!rk_values_has_key(values, row, 0) || g_array_binary_search(keys, &key, compare_keys, NULL))
+            continue;
+        if (keys->len == MOST_PARTS)
+            return rk_refuse(error,
+                             "-compare_by %s makes more than %d parts, which is the limit; narrow them with -filters, "
+                             "or use -by, which gives each a row",
+                             expression, MOST_PARTS);
+        g_array_sort(g_array_append_val(keys, key), compare_keys);
+    }
+    return true;
+}
+
+static char *quoted(const char *text)
+{
+    GString *result = g_string_new(text);
+    g_string_replace(result, "\\", "\\\\", 0);
+    g_string_replace(result, "\"", "\\\"", 0);
+    return g_string_free(g_string_append_c(g_string_prepend_c(result, '"'), '"'), FALSE);
+}
+
+// A string cannot hold a line break, but a pattern can spell one.
+static char *test_of_text(const char *property, const char *text)
+{
+    if (!strchr(text, '\n')) {
+        g_autofree char *string = quoted(text);
+        return g_strdup_printf("%s == %s", property, string);
+    }
+    GString *test = g_string_new(NULL);
+    g_string_printf(test, "%s =~ \"\\A", property);
+    for (; *text; text++)
+        g_string_append_printf(test, "\\x%02x", (unsigned char)*text);
+    return g_string_free(g_string_append(test, "\\z\""), FALSE);
+}
+
+static bool add_keyed_part(RkSession *session, int64_t key, GError **error)
+{
+    const char *expression = session->compare.by;
+    const RkProperty *property = rk_dataset_find_property(session->dataset, expression);
+    g_autofree char *label = NULL, *condition = NULL;
+    if (property && property->kind == RK_VALUE_TEXT) {
+        const char *text = rk_catalog_text(rk_dataset_catalog(session->dataset), key);
+        label = g_strdup(*text ? text : "<none>");
+        condition = test_of_text(expression, text);
+    } else {
+        const RkCode *code = property ? property->codes : NULL;
+        while (code && code->name && code->value != key)
+            code++;
+        label = code && code->name ? g_strdup(code->name) : g_strdup_printf("%" PRId64, key);
+        // A key has no fraction.
+        condition = g_strdup_printf("(%s\n) - (%s\n) %% 1 == 0x%" PRIx64, expression, expression, (uint64_t)key);
+    }
+    add_group(session->comparison, label);
+    return add_part(session, RK_ALL_EXPERIMENTS, condition, error);
+}
+
+static bool add_parts(RkSession *session, GError **error)
+{
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        if (rk_dataset_chunk_count(session->dataset, type) > 0 && !find_keys(session, type, keys, error))
+            return false;
+    if (keys->len == 0)
+        return rk_refuse(error,
+                         "-compare_by %s has no value for any packet%s; `analyze -describe` lists their properties",
+                         session->compare.by, session->filter ? " that passes the filter" : "");
+    for (size_t i = 0; i < keys->len; i++)
+        if (!add_keyed_part(session, g_array_index(keys, int64_t, i), error))
+            return false;
+    return true;
+}
+
+// The comparison
+
+static bool name_groups(RkSession *session, GError **error)
+{
+    GArray *groups = session->comparison->groups;
+    g_auto(GStrv) names = g_strsplit(session->compare.legend ? session->compare.legend : "", ",", -1);
+    if (g_strv_length(names) > groups->len)
+        return rk_refuse(error, "-legend has %u names, but the comparison has %u column%s", g_strv_length(names),
+                         groups->len, groups->len == 1 ? "" : "s");
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < groups->len; i++) {
+        char **label = &g_array_index(groups, RkGroup, i).label;
+        g_autofree char *own = *label;
+        *label = rk_text_harmless(i < g_strv_length(names) && *g_strstrip(names[i]) ? names[i] : own);
+        if (g_hash_table_contains(seen, *label)) {
+            g_autofree char *repeated = *label;
+            *label = g_strdup_printf("%s #%zu", repeated, i + 1);
+        }
+        g_hash_table_add(seen, *label);
+    }
+    return true;
+}
+
+bool rk_comparison_begin(RkSession *session, GError **error)
+{
+    const RkCompareSettings *settings = &session->compare;
+    if (settings->mode == RK_COMPARE_OFF && !settings->by) {
+        if (settings->legend)
+            rk_session_warn(session, "-legend names the columns of a comparison, and there is none: add -compare on");
+        return true;
+    }
+    if (!rk_session_has_experiment(session))
+        return true;
+    if (!rk_session_metrics(session, error))
+        return false;
+    session->comparison = g_new(RkComparison, 1);
+    *session->comparison = (RkComparison){
+        settings->mode == RK_COMPARE_OFF ? RK_COMPARE_ON : settings->mode, g_array_new(FALSE, FALSE, sizeof(RkGroup)),
+        g_array_new(FALSE, FALSE, sizeof(RkPart)), rk_matching_new(session->dataset), .is_of_runs = !settings->by};
+    if ((settings->by ? add_parts(session, error) : add_runs(session, error)) && name_groups(session, error))
+        return true;
+    rk_comparison_end(session, NULL);
+    return false;
+}
+
+static bool shows_measures(const RkReport *report)
+{
+    for (size_t i = 0; i < report->cells->len; i++) {
+        RkCellKind kind = g_array_index(report->cells, RkCell, i).kind;
+        if (kind == RK_CELL_SECONDS || kind == RK_CELL_BYTES || kind == RK_CELL_PERCENT ||
+            rk_report_column(report, i % report->columns->len)->unit == RK_CELL_COUNT)
+            return true;
+    }
+    return false;
+}
+
+void rk_comparison_end(RkSession *session, RkReport *report)
+{
+    RkComparison *comparison = g_steal_pointer(&session->comparison);
+    if (!comparison)
+        return;
+    if (report && !comparison->was_shown && comparison->parts->len > 1 && shows_measures(report))
+        rk_session_warn(session, "-%s does not compare: it shows all the %s together", report->view,
+                        comparison->is_of_runs ? "runs" : "parts");
+    for (size_t i = 0; i < comparison->parts->len; i++) {
+        RkPart *part = part_at(comparison, i);
+        g_clear_pointer(&part->filter, rk_filter_free);
+        rk_metrics_free(part->metrics);
+        if (part->experiment != RK_ALL_EXPERIMENTS)
+            rk_dataset_free(part->dataset);
+    }
+    for (size_t i = 0; i < comparison->groups->len; i++)
+        g_free(rk_comparison_group(comparison, i)->label);
+    rk_matching_free(comparison->matching);
+    g_array_unref(comparison->parts);
+    g_array_unref(comparison->groups);
+    g_free(comparison);
+}
+
+static void exchange(RkSession *session, RkPart *part)
+{
+    RkPart whole = {session->dataset, session->metrics, session->filter, part->experiment};
+    session->dataset = part->dataset;
+    session->metrics = part->metrics;
+    session->filter = part->filter;
+    *part = whole;
+}
+
+void rk_comparison_enter(RkSession *session, size_t part)
+{
+    exchange(session, part_at(session->comparison, part));
+    rk_matching_show(session->comparison->matching, part_at(session->comparison, part)->experiment);
+}
+
+void rk_comparison_leave(RkSession *session, size_t part)
+{
+    exchange(session, part_at(session->comparison, part));
+    rk_matching_show(session->comparison->matching, RK_ALL_EXPERIMENTS);
+}

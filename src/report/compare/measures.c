@@ -1,0 +1,134 @@
+// In a comparison each part is a layer of the rows, which holds the metrics and then their variances.
+#include "report/compare/measures.h"
+
+#include "report/compare/noise.h"
+
+#include <math.h>
+
+bool rk_fill_functions(G_GNUC_UNUSED void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows,
+                       RkReport *report, GError **error)
+{
+    g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
+    if (!values)
+        return false;
+    rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
+    for (size_t function = 0; function < rk_values_row_count(values); function++)
+        if (rk_values_has_packets(values, function))
+            rk_row_set_copy(rows, &(RkRowId){{(int64_t)function}}, values, function);
+    return true;
+}
+
+// The session has entered the part, and `owner` is the whole's.
+static GPtrArray *metrics_of_part(RkMeasures *measures, RkSession *session, const RkMetrics *owner,
+                                  const GPtrArray *metrics)
+{
+    GPtrArray *own = g_ptr_array_new();
+    bool has_warned = false;
+    for (size_t i = 0; i < metrics->len; i++) {
+        g_autoptr(GError) problem = NULL;
+        const RkMetric *metric = rk_metrics_same(session->metrics, owner, metrics->pdata[i], &problem);
+        if (!metric) {
+            size_t count = 0;
+            g_prefix_error(&problem, "%s: ", rk_dataset_experiments(session->dataset, &count)->path);
+            if (!has_warned)
+                rk_session_warn(session, "%s; what a run lacks is undefined there", problem->message);
+            has_warned = true;
+            if (!measures->unrecorded)
+                measures->unrecorded = g_steal_pointer(&problem);
+            metric = rk_metrics_private(session->metrics, "unrecorded = 1 / 0", NULL);
+        }
+        g_ptr_array_add(own, (RkMetric *)metric);
+    }
+    for (size_t i = 0; i < metrics->len; i++)
+        g_ptr_array_add(own, (RkMetric *)rk_metrics_variance(session->metrics, own->pdata[i]));
+    return own;
+}
+
+static void warn_of_unparted(RkSession *session, const RkComparison *comparison, const GPtrArray *metrics)
+{
+    uint32_t types = 0;
+    for (size_t i = 0; i < metrics->len; i++)
+        types |= rk_metrics_packet_types(session->metrics, metrics->pdata[i]);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        if ((types & comparison->unparted_types) >> type & 1)
+            rk_session_warn(session, "%s has no value for `%s` packets, so their metrics are the same in every column",
+                            session->compare.by, rk_schema_packet(type)->name);
+}
+
+RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const GPtrArray *metrics, RkFill fill,
+                            void *view, RkReport *report, GError **error)
+{
+    size_t part_count = comparison ? comparison->parts->len : 1;
+    g_autoptr(RkMeasures) measures = g_new(RkMeasures, 1);
+    *measures = (RkMeasures){comparison, comparison ? comparison->groups->len : 1,
+                             rk_row_set_new((size_t)metrics->len * (comparison ? 2 : 1)), metrics->len,
+                             .empty_values = g_new(double, part_count * metrics->len)};
+    const RkMetrics *owner = session->metrics;
+    bool is_filled = true;
+    for (size_t part = 0; is_filled && part < part_count; part++) {
+        if (comparison)
+            rk_comparison_enter(session, part);
+        g_autoptr(GPtrArray) own =
+            comparison ? metrics_of_part(measures, session, owner, metrics) : g_ptr_array_ref((GPtrArray *)metrics);
+        for (size_t i = 0; i < metrics->len; i++)
+            measures->empty_values[part * metrics->len + i] = rk_metrics_empty_value(session->metrics, own->pdata[i]);
+        rk_row_set_begin_layer(measures->rows);
+        is_filled = fill(view, session, own, measures->rows, report, error);
+        if (comparison)
+            rk_comparison_leave(session, part);
+    }
+    if (comparison) {
+        comparison->was_shown = true;
+        warn_of_unparted(session, comparison, metrics);
+    }
+    return is_filled ? g_steal_pointer(&measures) : NULL;
+}
+
+void rk_measures_free(RkMeasures *measures)
+{
+    g_clear_error(&measures->unrecorded);
+    g_free(measures->empty_values);
+    rk_row_set_free(measures->rows);
+    g_free(measures);
+}
+
+static RkGroup group_at(const RkMeasures *measures, size_t group)
+{
+    return measures->comparison ? *rk_comparison_group(measures->comparison, group) : (RkGroup){.part_count = 1};
+}
+
+static RkSpread spread_of(const RkMeasures *measures, size_t number, RkMeasure measure)
+{
+    RkGroup group = group_at(measures, number);
+    size_t at = measure.metric * RK_FLAVORS + measure.flavor, variance_at = at + measures->metric_count * RK_FLAVORS;
+    RkSpread spread = {0};
+    for (size_t part = group.first_part; part < group.first_part + group.part_count; part++) {
+        const double *values = rk_row_set_values(measures->rows, part, measure.row);
+        if (values)
+            rk_spread_add(&spread, values[at], measures->comparison ? values[variance_at] : NAN);
+        else
+            rk_spread_add(&spread, measures->empty_values[part * measures->metric_count + measure.metric], 0);
+    }
+    return spread;
+}
+
+double rk_measures_value(const RkMeasures *measures, size_t group, RkMeasure measure)
+{
+    RkSpread spread = spread_of(measures, group, measure);
+    return rk_spread_mean(&spread);
+}
+
+double rk_measures_noise(const RkMeasures *measures, size_t group, RkMeasure measure)
+{
+    RkSpread baseline = spread_of(measures, 0, measure), other = spread_of(measures, group, measure);
+    return rk_noise_margin(&baseline, &other);
+}
+
+bool rk_measures_has_row(const RkMeasures *measures, size_t number, size_t row)
+{
+    RkGroup group = group_at(measures, number);
+    for (size_t part = group.first_part; part < group.first_part + group.part_count; part++)
+        if (rk_row_set_values(measures->rows, part, row))
+            return true;
+    return false;
+}

@@ -1,0 +1,137 @@
+#include "report/compare/row_set.h"
+
+#include <string.h>
+
+typedef struct {
+    RkRowId id; // first, so that an entry is its own key
+    size_t number;
+} Entry;
+
+typedef struct {
+    GArray *places; // for the total and then each row: 0, or its place in `values` counted from 1
+    GArray *values;
+} Layer;
+
+struct RkRowSet {
+    size_t metric_count;
+    GPtrArray *entries;
+    GHashTable *index;
+    GArray *layers;
+};
+
+unsigned rk_row_id_hash(const void *key)
+{
+    const RkRowId *id = key;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(id->parts); i++) {
+        hash = (hash ^ (uint64_t)id->parts[i]) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return (unsigned)hash;
+}
+
+int rk_row_id_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(RkRowId)) == 0;
+}
+
+static void clear_layer(void *data)
+{
+    Layer *layer = data;
+    g_array_unref(layer->places);
+    g_array_unref(layer->values);
+}
+
+RkRowSet *rk_row_set_new(size_t metric_count)
+{
+    RkRowSet *rows = g_new(RkRowSet, 1);
+    *rows = (RkRowSet){metric_count, g_ptr_array_new_with_free_func(g_free),
+                       g_hash_table_new(rk_row_id_hash, rk_row_id_equal), g_array_new(FALSE, FALSE, sizeof(Layer))};
+    g_array_set_clear_func(rows->layers, clear_layer);
+    return rows;
+}
+
+void rk_row_set_free(RkRowSet *rows)
+{
+    g_array_unref(rows->layers);
+    g_hash_table_unref(rows->index);
+    g_ptr_array_unref(rows->entries);
+    g_free(rows);
+}
+
+static size_t row_width(const RkRowSet *rows)
+{
+    return MAX(rows->metric_count, 1) * RK_FLAVORS;
+}
+
+void rk_row_set_begin_layer(RkRowSet *rows)
+{
+    Layer layer = {g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+                   g_array_new(FALSE, TRUE, row_width(rows) * sizeof(double))};
+    g_array_append_val(rows->layers, layer);
+}
+
+static size_t intern(RkRowSet *rows, const RkRowId *id)
+{
+    size_t row = rows->entries->len;
+    if (!rk_row_set_find(rows, id, &row)) {
+        Entry *entry = g_memdup2(&(Entry){*id, row}, sizeof *entry);
+        g_ptr_array_add(rows->entries, entry);
+        g_hash_table_add(rows->index, entry);
+    }
+    return row;
+}
+
+static size_t position(size_t row)
+{
+    return row == RK_ROW_TOTAL ? 0 : row + 1;
+}
+
+static double *values_at(const RkRowSet *rows, const Layer *layer, uint32_t place)
+{
+    return &g_array_index(layer->values, double, (place - 1) * row_width(rows));
+}
+
+double *rk_row_set_add(RkRowSet *rows, const RkRowId *id)
+{
+    const Layer *layer = &g_array_index(rows->layers, Layer, rows->layers->len - 1);
+    size_t at = position(id ? intern(rows, id) : RK_ROW_TOTAL);
+    if (at >= layer->places->len)
+        g_array_set_size(layer->places, at + 1);
+    uint32_t *place = &g_array_index(layer->places, uint32_t, at);
+    if (*place == 0)
+        *place = g_array_set_size(layer->values, layer->values->len + 1)->len;
+    return values_at(rows, layer, *place);
+}
+
+void rk_row_set_copy(RkRowSet *rows, const RkRowId *id, const RkValues *values, size_t row)
+{
+    double *copy = rk_row_set_add(rows, id);
+    for (size_t i = 0; i < rows->metric_count * RK_FLAVORS; i++)
+        copy[i] = rk_values_get(values, row, i / RK_FLAVORS, i % RK_FLAVORS);
+}
+
+size_t rk_row_set_count(const RkRowSet *rows)
+{
+    return rows->entries->len;
+}
+
+const RkRowId *rk_row_set_id(const RkRowSet *rows, size_t row)
+{
+    return rows->entries->pdata[row];
+}
+
+bool rk_row_set_find(const RkRowSet *rows, const RkRowId *id, size_t *row)
+{
+    const Entry *entry = g_hash_table_lookup(rows->index, id);
+    if (entry)
+        *row = entry->number;
+    return entry != NULL;
+}
+
+const double *rk_row_set_values(const RkRowSet *rows, size_t layer, size_t row)
+{
+    const Layer *found = &g_array_index(rows->layers, Layer, layer);
+    uint32_t place = position(row) < found->places->len ? g_array_index(found->places, uint32_t, position(row)) : 0;
+    return place ? values_at(rows, found, place) : NULL;
+}

@@ -1,0 +1,42 @@
+// Reports wait here until every command has run, so that a mistake in a later one leaves no half of an answer.
+#pragma once
+
+#include "report/render/report.h"
+
+typedef enum { RK_PRINT_TEXT, RK_PRINT_CSV, RK_PRINT_JSON, RK_PRINT_HTML, RK_PRINT_DELIMITED } RkPrintFormat;
+
+typedef struct {
+    RkPrintFormat format;
+    char delimiter;
+} RkPrintMode;
+
+typedef struct RkOutput RkOutput;
+
+RkOutput *rk_output_new(void);
+void rk_output_free(RkOutput *output);
+
+// Takes over the report.
+void rk_output_add(RkOutput *output, RkReport *report, RkPrintMode mode);
+
+// Copies the text, which is printed as it is.
+void rk_output_add_text(RkOutput *output, const char *text);
+
+// What is added from now on goes to this file, or for "-" to stdout. It is not opened until printing gets there.
+void rk_output_redirect(RkOutput *output, const char *path, bool append);
+
+// Prints the reports, and then each of their warnings once on stderr. Fails if anything was lost, unless that is
+// because its reader has gone.
+bool rk_output_print(RkOutput *output, GError **error);
+
+void rk_output_discard(RkOutput *output);
+
+// The next report on stdout needs no empty line before it.
+void rk_output_start_afresh(RkOutput *output);
+
+bool rk_output_has_reader(const RkOutput *output);
+
+// 0 unless what is added now will go to a terminal.
+int rk_output_width(const RkOutput *output);
+
+// 0 unless stdout is a terminal.
+int rk_terminal_width(void);

@@ -1,0 +1,162 @@
+// The view of `-check`: measures the terms of a condition, and shows its verdict with both sides.
+#include "metrics/check.h"
+#include "experiment/locator.h"
+#include "metrics/function_lookup.h"
+#include "report/columns.h"
+#include "report/compare/measures.h"
+#include "report/error.h"
+#include "report/render/figure.h"
+#include "report/views/views.h"
+
+#define NO_PACKETS UINT32_MAX
+
+// The row of each term that names a function has the term's number for its identity.
+typedef struct {
+    RkTerm *terms;
+    size_t count;
+    uint32_t *functions; // by term; or NO_PACKETS
+} Terms;
+
+static bool refuse_partial_runs(const RkSession *session, GError **error)
+{
+    size_t count = 0;
+    const RkExperiment *experiments = rk_dataset_experiments(session->dataset, &count);
+    for (size_t i = 0; !session->accepts_partial && i < count; i++) {
+        g_autoptr(RkDataset) run = rk_dataset_slice(session->dataset, i);
+        if (rk_dataset_summary(run).partial)
+            return rk_refuse(error,
+                             "%s crashed, lost data or is not over (`analyze -header` tells), so a check of it proves "
+                             "nothing; -partial accepts it",
+                             experiments[i].path);
+    }
+    return true;
+}
+
+static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+                 GError **error)
+{
+    const Terms *terms = view;
+    g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
+    if (!values)
+        return false;
+    for (size_t i = 0; i < terms->count; i++) {
+        RkRowId id = {{(int64_t)i}};
+        if (terms->functions[i] != NO_PACKETS) {
+            rk_row_set_copy(rows, &id, values, terms->terms[i].function ? terms->functions[i] : RK_ROW_TOTAL);
+            continue;
+        }
+        rk_row_set_add(rows, &id)[i * RK_FLAVORS + terms->terms[i].flavor] =
+            rk_metrics_empty_value(session->metrics, metrics->pdata[i]);
+    }
+    return true;
+}
+
+static bool is_defined_anywhere(const RkDataset *dataset, const char *symbol)
+{
+    size_t count = 0;
+    rk_catalog_objects(rk_dataset_catalog(dataset), &count);
+    for (uint32_t object = 1; object < count; object++) {
+        g_autoptr(GError) ignored = NULL;
+        g_autoptr(RkBinary) binary = rk_locator_open(rk_dataset_locator(dataset), object, &ignored);
+        if (binary && rk_binary_defines(binary, symbol))
+            return true;
+    }
+    return false;
+}
+
+// A function that has stopped allocating has no packets, and its budget must then hold.
+static bool find_function(const RkDataset *dataset, const char *name, uint32_t *function, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    if (rk_function_look_up(rk_dataset_catalog(dataset), name, NULL, function, &problem))
+        return true;
+    *function = NO_PACKETS;
+    if (problem->code == RK_LOOKUP_UNKNOWN && is_defined_anywhere(dataset, name))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return false;
+}
+
+static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError **error)
+{
+    Terms terms = {0};
+    terms.terms = rk_check_terms(check, &terms.count);
+    g_autofree uint32_t *functions = terms.functions = g_new0(uint32_t, terms.count);
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    for (size_t i = 0; i < terms.count; i++) {
+        const char *name = terms.terms[i].function;
+        if (name && !find_function(session->dataset, name, &functions[i], error))
+            return false;
+        g_ptr_array_add(metrics, (RkMetric *)terms.terms[i].metric);
+    }
+    g_autoptr(RkMeasures) measures =
+        rk_measures_new(session, session->comparison, metrics, fill, &terms, report, error);
+    if (!measures)
+        return false;
+    if (measures->unrecorded) {
+        g_propagate_error(error, g_steal_pointer(&measures->unrecorded));
+        return false;
+    }
+    size_t last = measures->group_count - 1;
+    for (size_t i = 0; i < terms.count; i++) {
+        RkTerm *term = &terms.terms[i];
+        RkMeasure own = {i, i, term->flavor};
+        term->value = term->kind == RK_TERM_NOISE
+                          ? rk_measures_noise(measures, last, own)
+                          : rk_measures_value(measures, term->kind == RK_TERM_BASE ? 0 : last, own);
+    }
+    return true;
+}
+
+static RkCellKind side_kind(const RkVerdict *verdict, int side)
+{
+    RkCellKind kind = rk_metric_cell_kind(&(RkMetric){.unit = verdict->units[side]});
+    return side >= verdict->side_count ? RK_CELL_EMPTY : kind == RK_CELL_ADDRESS ? RK_CELL_NUMBER : kind;
+}
+
+static void add_verdict(RkReport *report, const RkVerdict *verdict, bool is_whole)
+{
+    const char *result = verdict->holds ? "pass" : "fail";
+    rk_report_add_text(report, is_whole ? (verdict->holds ? "PASS" : "FAIL") : verdict->holds ? "  yes" : "  no");
+    rk_report_add_text(report, is_whole ? "check" : "part");
+    rk_report_add_text(report, result);
+    rk_report_add_number(report, side_kind(verdict, 0), verdict->sides[0]);
+    rk_report_add_text(report, verdict->relation);
+    rk_report_add_number(report, side_kind(verdict, 1), verdict->sides[1]);
+    rk_report_add_text(report, rk_figure_unit_name(side_kind(verdict, 0)));
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, !is_whole, .text = verdict->text});
+}
+
+RkReport *rk_view_check(RkSession *session, const char *condition, GError **error)
+{
+    if (!rk_session_metrics(session, error))
+        return NULL;
+    bool compares = session->comparison && session->comparison->groups->len > 1;
+    g_autoptr(RkCheck) check = rk_check_new(session->metrics, condition, compares, error);
+    g_autoptr(RkReport) report = rk_report_new("check");
+    if (!check || !refuse_partial_runs(session, error) || !measure(session, check, report, error) ||
+        !refuse_partial_runs(session, error)) // a rank's damage shows only when it is read
+        return NULL;
+
+    g_autoptr(GArray) verdicts = rk_check_judge(check);
+    const RkVerdict *whole = &g_array_index(verdicts, RkVerdict, 0);
+    const RkColumn columns[] = {
+        {RK_IN_TEXT, RK_LAYOUT_LABEL, .key = NULL},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "role"},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "result"},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, "left", .unit = side_kind(whole, 0)},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, .key = "relation"},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, "right", .unit = side_kind(whole, 1)},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "unit"},
+        {RK_IN_ALL, RK_LAYOUT_PROSE, .key = "name"},
+    };
+    rk_report_add_columns(report, columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < verdicts->len; i++)
+        add_verdict(report, &whole[i], i == 0);
+    if (!whole->is_defined)
+        rk_session_warn(session,
+                        "%s is undefined, which fails: it divides by zero, or needs a value that no packet gives",
+                        whole->text);
+    session->check_has_failed |= !whole->holds;
+    return g_steal_pointer(&report);
+}

@@ -1,0 +1,104 @@
+// The views of what was recorded.
+
+#include "report/error.h"
+#include "report/views/views.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+RkReport *rk_view_header(RkSession *session, const char *id, GError **error)
+{
+    static const RkColumn layout[] = {
+        {RK_IN_ALL, RK_LAYOUT_SECTION, .key = "experiment"},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "name"},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, .key = "title"},
+        {RK_IN_ALL, RK_LAYOUT_PROSE, .key = "value"},
+    };
+    const RkDataset *dataset = rk_session_dataset(session, error);
+    if (!dataset)
+        return NULL;
+    size_t count = 0;
+    const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
+    guint64 chosen = 0;
+    if (id && strcmp(id, "all") != 0 && !g_ascii_string_to_unsigned(id, 10, 1, count, &chosen, NULL)) {
+        rk_refuse(error, "there is no experiment %s: -header takes a number from 1 to %zu, or all", id, count);
+        return NULL;
+    }
+
+    RkReport *report = rk_report_new("header");
+    rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
+    for (size_t i = chosen > 0 ? chosen - 1 : 0; i < (chosen > 0 ? chosen : count); i++) {
+        for (size_t j = 0; j < experiments[i].facts->len; j++) {
+            const RkFact *fact = &g_array_index(experiments[i].facts, RkFact, j);
+            rk_report_add_text(report, experiments[i].path);
+            rk_report_add_text(report, fact->key);
+            rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = fact->title});
+            rk_report_add_text(report, fact->value);
+        }
+    }
+    return report;
+}
+
+static const char *kind_name(RkValueKind kind)
+{
+    static const char *const names[] = {
+        [RK_VALUE_NUMBER] = "number",   [RK_VALUE_BYTES] = "bytes", [RK_VALUE_NANOSECONDS] = "ns",
+        [RK_VALUE_MICROSECONDS] = "us", [RK_VALUE_TEXT] = "text",   [RK_VALUE_STACK] = "stack",
+    };
+    return names[kind];
+}
+
+static char *codes_text(const RkProperty *property)
+{
+    GString *text = g_string_new(NULL);
+    for (const RkCode *code = property->codes; code && code->name; code++)
+        g_string_append_printf(text, "%s%s=%" PRId64, text->len > 0 ? " " : "", code->name, code->value);
+    return g_string_free(text, FALSE);
+}
+
+static void add_properties(RkReport *report, const RkDataset *dataset, RkPacketType type)
+{
+    const RkPacketInfo *packet = rk_schema_packet(type);
+    uint64_t packets = rk_dataset_packet_count(dataset, type);
+    g_autofree char *section =
+        g_strdup_printf("%s (%" PRIu64 " packet%s): %s", packet->name, packets, packets == 1 ? "" : "s", packet->help);
+    size_t count = 0;
+    const RkProperty *properties = rk_dataset_properties(dataset, &count);
+    for (const RkProperty *property = properties; property < properties + count; property++) {
+        if (!(property->packet_types & 1U << type) || !rk_dataset_has_property(dataset, type, property))
+            continue;
+        g_autofree char *codes = codes_text(property);
+        g_autofree char *meaning = g_strconcat(property->help, *codes ? ": " : "", codes, NULL);
+        rk_report_add_text(report, section);
+        rk_report_add_text(report, packet->name);
+        rk_report_add_number(report, RK_CELL_COUNT, packets);
+        rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = property->name});
+        rk_report_add_text(report, kind_name(property->kind));
+        rk_report_add_text(report, property->help);
+        rk_report_add_text(report, codes);
+        rk_report_add_text(report, meaning);
+    }
+}
+
+RkReport *rk_view_describe(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkColumn layout[] = {
+        {RK_IN_TEXT, RK_LAYOUT_SECTION, .key = NULL},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "packet"},
+        {RK_IN_DATA, RK_LAYOUT_NUMBER, "packets", .unit = RK_CELL_COUNT},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, .key = "name"},
+        {RK_IN_ALL, RK_LAYOUT_LABEL, .key = "kind"},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "help"},
+        {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "codes"},
+        {RK_IN_TEXT, RK_LAYOUT_PROSE, .key = NULL},
+    };
+    const RkDataset *dataset = rk_session_dataset(session, error);
+    if (!dataset)
+        return NULL;
+    RkReport *report = rk_report_new("describe");
+    rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        if (rk_dataset_has_feature(dataset, rk_schema_packet(type)->name))
+            add_properties(report, dataset, type);
+    return report;
+}

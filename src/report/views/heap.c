@@ -1,0 +1,133 @@
+#include "report/group_table.h"
+#include "report/views/distribution.h"
+#include "report/views/views.h"
+
+#include <inttypes.h>
+
+#define LEAKED "ALLOCATED && HLEAKED"
+#define PEAK "peak = max(heap: HMEM_USAGE where ALLOCATED)"
+
+// Nobody should take an estimate for a count. `report` may be NULL.
+static RkReport *noting_samples(const RkSession *session, RkReport *report)
+{
+    size_t count = 0;
+    const RkExperiment *experiments = report ? rk_dataset_experiments(session->dataset, &count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < experiments[i].facts->len; j++) {
+            const RkFact *fact = &g_array_index(experiments[i].facts, RkFact, j);
+            if (g_str_equal(fact->key, "heap") && g_str_has_prefix(fact->value, "a sample"))
+                g_ptr_array_add(report->captions, g_strdup_printf("%s holds %s", experiments[i].path, fact->value));
+        }
+    }
+    return report;
+}
+
+// Every block comes from an allocator, so its frames tell no stack from another.
+static RkReport *by_stack(RkSession *session, const RkGroupTable *table, GError **error)
+{
+    rk_hiding_suggest(session->hiding, RK_PLUMBING_WRAPPERS);
+    RkReport *report = rk_group_table(session, table, error);
+    rk_hiding_suggest(session->hiding, RK_PLUMBING_NONE);
+    return noting_samples(session, report);
+}
+
+RkReport *rk_view_allocs(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkGroupTable table = {"allocs",
+                                       "Allocations by call stack",
+                                       {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
+                                       .metrics = {"heapallocbytes", "heapalloccnt"}};
+    return by_stack(session, &table, error);
+}
+
+RkReport *rk_view_leaks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkGroupTable table = {"leaks",
+                                       "Leaks by call stack",
+                                       {RK_PACKET_HEAP, {"STACKID"}, LEAKED},
+                                       .metrics = {"heapleakbytes", "heapleakcnt"}};
+    return by_stack(session, &table, error);
+}
+
+RkReport *rk_view_heap(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkGroupTable table = {
+        "heap",
+        "Allocations and leaks by call stack",
+        {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
+        .metrics = {"heapallocbytes", "heapalloccnt", "heapleakbytes", "heapleakcnt", "heappeakbytes"}};
+    return by_stack(session, &table, error);
+}
+
+static RkValues *query_one(RkSession *session, const char *definition, const RkGrouping *grouping, RkReport *report,
+                           GError **error)
+{
+    const RkMetric *metric = rk_metrics_private(session->metrics, definition, error);
+    if (!metric)
+        return NULL;
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    g_ptr_array_add(metrics, (RkMetric *)metric);
+    return rk_session_query_groups(session, metrics, grouping, report, error);
+}
+
+static bool compare_peaks(RkReport *report, RkSession *session, GError **error)
+{
+    const RkMetric *peak = rk_metrics_private(session->metrics, PEAK, error);
+    if (!peak)
+        return false;
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    g_ptr_array_add(metrics, (RkMetric *)peak);
+    g_autoptr(RkMeasures) measures =
+        rk_measures_new(session, session->comparison, metrics, rk_fill_functions, NULL, report, error);
+    if (measures)
+        rk_distribution_add_bytes(report, &(RkMoment){"peak", "Peak of live bytes", .name = "largest process"},
+                                  measures);
+    return measures != NULL;
+}
+
+// The most that any one process had live, and when it first did.
+static bool add_peak(RkReport *report, RkSession *session, GError **error)
+{
+    enum { PROCESS, PID, NAME };
+    RkGrouping processes = {RK_PACKET_HEAP, {[PROCESS] = "EXPID", [PID] = "PID", [NAME] = "PROCNAME"}, "ALLOCATED"};
+    g_autoptr(RkValues) peaks = query_one(session, PEAK, &processes, report, error);
+    if (!peaks)
+        return false;
+    double bytes = rk_values_get(peaks, RK_ROW_TOTAL, 0, RK_EXCLUSIVE);
+    size_t row = 0;
+    while (row < rk_values_row_count(peaks) && rk_values_get(peaks, row, 0, RK_EXCLUSIVE) != bytes)
+        row++;
+    if (row == rk_values_row_count(peaks))
+        return true;
+
+    g_autofree char *first =
+        g_strdup_printf("first = min(heap: TSTAMP where ALLOCATED && EXPID == %" PRId64 " && HMEM_USAGE >= %.0f)",
+                        rk_values_key(peaks, row, PROCESS), bytes);
+    g_autoptr(RkValues) times = query_one(session, first, NULL, report, error);
+    if (!times)
+        return false;
+    int64_t pid = rk_values_key(peaks, row, PID);
+    const char *program = rk_catalog_text(rk_dataset_catalog(session->dataset), rk_values_key(peaks, row, NAME));
+    g_autofree char *name = g_strdup_printf("%s (pid %" PRId64 ")", program, pid);
+    rk_distribution_add_moment(report, &(RkMoment){"peak", "Peak of live bytes", name, bytes,
+                                                   rk_values_get(times, RK_ROW_TOTAL, 0, RK_EXCLUSIVE), pid});
+    return true;
+}
+
+RkReport *rk_view_heapstat(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    static const RkDistribution distributions[] = {
+        {"allocations", "Allocations by size", RK_PACKET_HEAP, "ALLOCATED", "HSIZE", "HWEIGHT", "HSIZE * HWEIGHT",
+         NULL},
+        {"leaks", "Leaks by size", RK_PACKET_HEAP, LEAKED, "HLEAKED", "HWEIGHT", "HLEAKED * HWEIGHT", NULL},
+    };
+    g_autoptr(RkReport) report =
+        rk_distribution_report_new(session, "heapstat", "Heap statistics", session->comparison ? NULL : "When");
+    if (!rk_session_require(session, RK_PACKET_HEAP, report, error) ||
+        !(session->comparison ? compare_peaks : add_peak)(report, session, error))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(distributions); i++)
+        if (!rk_distribution_add(report, session, &distributions[i], error))
+            return NULL;
+    return noting_samples(session, g_steal_pointer(&report));
+}
