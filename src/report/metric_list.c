@@ -125,10 +125,19 @@ static bool append_metric(GArray *list, const RkMetric *metric, const Spelling *
     return all_new;
 }
 
-// `all`, `any`, `hwc` and `openmp` stand for several metrics, unless the user has defined one of that name.
+// NULL unless the name is a branch of the tree that may be asked for as a whole.
+static const char *empty_branch_text(const char *name)
+{
+    return g_str_equal(name, "hwc")      ? "no counters were recorded: record them with collect -h EVENT"
+           : g_str_equal(name, "openmp") ? "no OpenMP states were recorded: record them with collect --openmp"
+           : g_str_equal(name, "mpi")    ? "no MPI calls were recorded: record them with collect -m on"
+                                         : NULL;
+}
+
+// `all`, `any` and those branches stand for several metrics, unless the user has defined one of that name.
 static bool is_wildcard(RkMetrics *metrics, const char *name)
 {
-    if (!g_strv_contains((const char *[]){"all", "any", "hwc", "openmp", NULL}, name))
+    if (!g_str_equal(name, "all") && !g_str_equal(name, "any") && !empty_branch_text(name))
         return false;
     g_autoptr(GError) error = NULL;
     return !rk_metrics_find(metrics, name, &error) && error->domain == RK_METRICS_ERROR;
@@ -136,8 +145,8 @@ static bool is_wildcard(RkMetrics *metrics, const char *name)
 
 static bool append_wildcard(GArray *list, RkMetrics *metrics, const Spelling *spelling, GError **error)
 {
-    bool is_openmp = g_str_equal(spelling->name, "openmp");
-    bool one_branch = is_openmp || g_str_equal(spelling->name, "hwc"), wanted = false, found = false;
+    const char *if_empty = empty_branch_text(spelling->name);
+    bool one_branch = if_empty != NULL, wanted = false, found = false;
     size_t count = 0;
     const RkMetricNode *tree = rk_metrics_tree(metrics, &count);
     for (const RkMetricNode *node = tree; node < tree + count; node++) {
@@ -152,9 +161,7 @@ static bool append_wildcard(GArray *list, RkMetrics *metrics, const Spelling *sp
         found = true;
     }
     if (!found)
-        g_set_error(error, RK_METRICS_ERROR, RK_METRICS_ERROR_NOT_RECORDED,
-                    is_openmp ? "no OpenMP states were recorded: record them with collect --openmp"
-                              : "no counters were recorded: record them with collect -h EVENT");
+        g_set_error_literal(error, RK_METRICS_ERROR, RK_METRICS_ERROR_NOT_RECORDED, if_empty ?: "nothing was recorded");
     return found;
 }
 
