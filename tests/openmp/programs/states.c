@@ -167,6 +167,48 @@ FRAME static void tasks(void)
     expect("work", "i.omptskwt", 0);
 }
 
+FRAME static void dependences(void)
+{
+    double waited = 0;
+    volatile int has_begun = 0;
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) {
+#pragma omp task depend(out : waited)
+        {
+            has_begun = 1;
+            work();
+        }
+        await(&has_begun);
+        double arrived = now();
+#pragma omp task depend(in : waited) if (0)
+        waited = now() - arrived;
+    }
+    expect("dependences", "i.omptskwt", waited);
+}
+
+// The worker takes one of the two tasks, and is the longer about it.
+FRAME static void taskloop(void)
+{
+    double done = 0, waited = 0;
+    volatile int has_begun = 0;
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) {
+        done = now();
+#pragma omp taskloop num_tasks(2)
+        for (int i = 0; i < 2; i++) {
+            if (omp_get_thread_num() == 0) {
+                await(&has_begun);
+                done = now();
+            } else {
+                has_begun = 1;
+                work();
+            }
+        }
+        waited = now() - done;
+    }
+    expect("taskloop", "i.omptskwt", waited);
+}
+
 #ifdef __clang__
 FRAME static void master_and_single(void)
 {
@@ -216,6 +258,8 @@ int main(void)
     lock();
     ordered();
     tasks();
+    dependences();
+    taskloop();
 #ifdef __clang__
     master_and_single();
 #endif

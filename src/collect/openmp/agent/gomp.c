@@ -63,24 +63,41 @@ RK_OPENING_CALLS(WRAP_OPENING)
 
 typedef void Submitting(RkBody *body, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
-#define WRAP_TASK(name, state)                                                                                        \
-    RK_EXPORT void name(RkBody *body, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j) \
-    {                                                                                                                 \
-        RkNest before = rk_enter_state(RK_OMP_##state);                                                               \
-        ((Submitting *)NEXT(name, (const void *)body))(rk_task_stand_in(body), a, b, c, d, e, f, g, h, i, j);         \
-        rk_set_nest(before);                                                                                          \
+// Of the flags that gcc passes with a task or a loop of them.
+enum { HAS_DEPENDENCES = 1 << 3, HAS_NO_GROUP = 1 << 11 };
+
+// A task that may not be deferred first waits for those that it depends on.
+static RkOpenmpState state_of_task(uint8_t may_defer, unsigned flags)
+{
+    return !may_defer && flags & HAS_DEPENDENCES ? RK_OMP_TASK_WAIT : RK_OMP_OVERHEAD;
+}
+
+// The call makes the tasks and then waits for them. Only LLVM's runtime says when the one turns into the other.
+static RkOpenmpState state_of_taskloop(const RkRuntimeCalls *runtime, unsigned flags)
+{
+    return flags & HAS_NO_GROUP || runtime == rk_tooled_runtime ? RK_OMP_OVERHEAD : RK_OMP_TASK_WAIT;
+}
+
+#define WRAP_TASK(name)                                                                                                \
+    RK_EXPORT void name(RkBody *body, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j)  \
+    {                                                                                                                  \
+        const RkRuntimeCalls *runtime = rk_find_runtime(RK_CALL_##name, (const void *)body);                           \
+        RkNest before =                                                                                                \
+            rk_enter_state(RK_CALL_##name == RK_CALL_GOMP_task ? state_of_task(e, f) : state_of_taskloop(runtime, e)); \
+        ((Submitting *)runtime->functions[RK_CALL_##name])(rk_task_stand_in(body), a, b, c, d, e, f, g, h, i, j);      \
+        rk_set_nest(before);                                                                                           \
     }
 RK_TASK_CALLS(WRAP_TASK)
 
-typedef Word Waiting(Word, Word, Word);
+typedef Word Waiting(Word, Word, Word, Word, Word, Word, Word);
 
-#define WRAP_WAITING(name, state)                                                    \
-    RK_EXPORT Word name(Word a, Word b, Word c)                                      \
-    {                                                                                \
-        RkNest before = rk_enter_state(RK_OMP_##state);                              \
-        Word result = ((Waiting *)NEXT(name, __builtin_return_address(0)))(a, b, c); \
-        rk_set_nest(before);                                                         \
-        return result;                                                               \
+#define WRAP_WAITING(name, state)                                                                \
+    RK_EXPORT Word name(Word a, Word b, Word c, Word d, Word e, Word f, Word g)                  \
+    {                                                                                            \
+        RkNest before = rk_enter_state(RK_OMP_##state);                                          \
+        Word result = ((Waiting *)NEXT(name, __builtin_return_address(0)))(a, b, c, d, e, f, g); \
+        rk_set_nest(before);                                                                     \
+        return result;                                                                           \
     }
 RK_WAITING_CALLS(WRAP_WAITING)
 

@@ -14,7 +14,7 @@
 // Tells the nest that a task has put aside from the 0 of one that has not begun.
 #define SUSPENDED (UINT64_C(1) << 63)
 
-static const RkRuntimeCalls *runtime;
+const RkRuntimeCalls *rk_tooled_runtime;
 
 static void suspend(ompt_data_t *task)
 {
@@ -65,7 +65,7 @@ static void on_implicit_task(ompt_scope_endpoint_t point, ompt_data_t *region, U
     } else if (region && region->value) {
         if (index)
             rk_agent_join_team((RkTeam){.word = region->value});
-        rk_region_runtime = runtime;
+        rk_region_runtime = rk_tooled_runtime;
         rk_set_nest(RK_OMP_WORK);
     }
 }
@@ -154,7 +154,7 @@ static void on_released(ompt_mutex_t kind, UNUSED ompt_wait_id_t lock, UNUSED co
 static int initialize(ompt_function_lookup_t look_up, UNUSED int device, UNUSED ompt_data_t *tool)
 {
     ompt_set_callback_t set = (ompt_set_callback_t)look_up("ompt_set_callback");
-    runtime = rk_find_runtime(RK_CALL_omp_set_lock, (const void *)look_up);
+    rk_tooled_runtime = rk_find_runtime(RK_CALL_omp_set_lock, (const void *)look_up);
     SET(thread_begin, thread_begin, on_thread_begin);
     SET(parallel_begin, parallel_begin, on_parallel_begin);
     SET(parallel_end, parallel_end, on_parallel_end);

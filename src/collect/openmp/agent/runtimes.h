@@ -20,12 +20,9 @@
     X(GOMP_teams_reg)
 
 // These take a task's body, and then up to ten integers.
-#define RK_TASK_CALLS(X)        \
-    X(GOMP_task, OVERHEAD)      \
-    X(GOMP_taskloop, TASK_WAIT) \
-    X(GOMP_taskloop_ull, TASK_WAIT)
+#define RK_TASK_CALLS(X) X(GOMP_task) X(GOMP_taskloop) X(GOMP_taskloop_ull)
 
-// These take up to three integers, and the thread is in one state until they return.
+// These take up to seven integers, and the thread is in one state until they return.
 #define RK_WAITING_CALLS(X)                                       \
     X(GOMP_barrier, EXPLICIT_BARRIER)                             \
     X(GOMP_barrier_cancel, EXPLICIT_BARRIER)                      \
@@ -52,6 +49,8 @@
     X(GOMP_loop_ull_ordered_guided_next, ORDERED_WAIT)            \
     X(GOMP_loop_ull_ordered_runtime_next, ORDERED_WAIT)           \
     X(__kmpc_doacross_wait, ORDERED_WAIT)                         \
+    X(__kmpc_omp_wait_deps, TASK_WAIT)                            \
+    X(__kmpc_omp_taskwait_deps_51, TASK_WAIT)                     \
     X(omp_set_lock, LOCK_WAIT)                                    \
     X(omp_set_lock_, LOCK_WAIT)                                   \
     X(omp_set_nest_lock, LOCK_WAIT)                               \
@@ -77,6 +76,9 @@ typedef struct {
 
 // The runtime of the region that the thread is in, or NULL.
 extern RK_THREAD_LOCAL const RkRuntimeCalls *rk_region_runtime __attribute__((visibility("hidden")));
+
+// The runtime that tells the tool of its waits, or NULL.
+extern const RkRuntimeCalls *rk_tooled_runtime __attribute__((visibility("hidden")));
 
 // One that has `call`, for the code at `caller`. The first time for a library takes the loader's lock.
 const RkRuntimeCalls *rk_find_runtime(RkCall call, const void *caller);
