@@ -155,8 +155,7 @@ static int run(const RkOptions *options, const char *path, GError **error)
             close(socket);
         if (recorder > 0)
             waitpid(recorder, NULL, 0);
-        if (options->job.ranks <= 1)
-            rk_experiment_remove(experiment, NULL);
+        rk_experiment_withdraw(experiment, &options->job);
         return failure && failure != ECANCELED ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;
     }
     rk_message_send(socket, &started);

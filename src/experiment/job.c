@@ -16,16 +16,24 @@ enum { FIRST_PAUSE = 1000, LONGEST_PAUSE = 500 * 1000, PATIENCE = 600 * G_USEC_P
 // How long the other ranks get to finish the job's last run, before -O gives up replacing it.
 enum { FINISHING_TRIES = 100, FINISHING_PAUSE = 100 * 1000 };
 
+// How long a rank whose program could not be started waits for the others to find the same.
+enum { WITHDRAWING_TRIES = 50, WITHDRAWING_PAUSE = 20 * 1000 };
+
 static char *claims_folder(const char *experiment, uint64_t id)
 {
     return g_strdup_printf("%s/" RK_JOB_PREFIX "%016" PRIx64, experiment, id);
 }
 
+static char *claim_file(const char *experiment, uint64_t id, uint32_t rank)
+{
+    g_autofree char *folder = claims_folder(experiment, id);
+    return g_strdup_printf("%s/%u", folder, rank);
+}
+
 // Fails if the experiment is not there, is another job's, or has this rank already.
 static bool claim(const char *experiment, const RkJob *job)
 {
-    g_autofree char *folder = claims_folder(experiment, job->id);
-    g_autofree char *path = g_strdup_printf("%s/%u", folder, job->rank);
+    g_autofree char *path = claim_file(experiment, job->id, job->rank);
     g_auto(RkFd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     return fd >= 0;
 }
@@ -116,4 +124,46 @@ char *rk_experiment_join(const char *path, bool replace, const RkJob *job, GErro
     rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
             "another rank began to make the experiment, and has not finished; if it was killed, remove %s", turn);
     return NULL;
+}
+
+static bool has_withdrawn(const char *experiment, const RkJob *job, uint32_t rank)
+{
+    g_autofree char *path = claim_file(experiment, job->id, rank);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_size > 0;
+}
+
+// Each rank starts with its neighbour, so that they do not all ask about the same files.
+static bool have_all_withdrawn(const char *experiment, const RkJob *job)
+{
+    for (uint32_t i = 1; i <= job->ranks; i++)
+        if (!has_withdrawn(experiment, job, (job->rank + i) % job->ranks))
+            return false;
+    return true;
+}
+
+static void remove_if_all_have_withdrawn(const char *experiment, const RkJob *job)
+{
+    g_autofree char *turn = turn_folder(experiment, job);
+    if (!have_all_withdrawn(experiment, job) || mkdir(turn, 0777) < 0)
+        return;
+    // The name may have passed to the job's next run in the meantime.
+    if (have_all_withdrawn(experiment, job))
+        rk_experiment_remove(experiment, NULL);
+    rmdir(turn);
+}
+
+void rk_experiment_withdraw(const char *experiment, const RkJob *job)
+{
+    if (job->ranks <= 1) {
+        rk_experiment_remove(experiment, NULL);
+        return;
+    }
+    g_autofree char *own = claim_file(experiment, job->id, job->rank);
+    if (truncate(own, 1) < 0)
+        return;
+    remove_if_all_have_withdrawn(experiment, job);
+    // Once one rank has failed, the launcher kills the rest.
+    for (int i = 0; i < WITHDRAWING_TRIES && rk_is_real_folder(experiment); i++)
+        g_usleep(WITHDRAWING_PAUSE);
 }

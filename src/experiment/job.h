@@ -15,3 +15,6 @@ typedef struct {
 // `rk_experiment_create` for one rank: the first to come makes the experiment, and the others find it. A rank that
 // comes a second time belongs to the job's next run. Outside a job, it only makes one.
 char *rk_experiment_join(const char *path, bool replace, const RkJob *job, GError **error);
+
+// For a rank whose program could not be started. If no rank's could, the last of them removes the experiment.
+void rk_experiment_withdraw(const char *experiment, const RkJob *job);

@@ -110,6 +110,22 @@ START_TEST(a_folder_that_is_no_experiment_is_left_alone)
 }
 END_TEST
 
+START_TEST(a_job_leaves_an_experiment_only_if_a_rank_ran)
+{
+    test_write_file("broken", "#!/no/such/shell\n");
+    g_autoptr(TestRun) run = test_run("chmod +x broken; j=1; for r in 0 1 2 3; do "
+                                      "(%s collect -p off ./broken; echo $?) & done; wait",
+                                      launchers[0]);
+    ck_assert_str_eq(run->out, "127\n127\n127\n127\n");
+    assert_folder_holds("broken");
+
+    g_free(test_output("j=2 r=0; for p in ./broken true ./broken ./broken; do "
+                       "%s collect -p off $p & r=$((r + 1)); done; wait",
+                       launchers[0]));
+    assert_folder_holds("broken test.1.er");
+}
+END_TEST
+
 static const char *const lone_runs[] = {
     "SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_JOB_ID=7 collect",
     "SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_JOB_ID=7 SLURM_STEP_ID=4294967290 collect",
@@ -165,6 +181,7 @@ void add_job_tests(Suite *suite)
     tcase_add_test(tests, a_late_rank_joins_and_replaces_nothing);
     tcase_add_test(tests, programs_run_in_turn_by_each_rank_are_kept_apart);
     tcase_add_test(tests, a_folder_that_is_no_experiment_is_left_alone);
+    tcase_add_test(tests, a_job_leaves_an_experiment_only_if_a_rank_ran);
     tcase_add_loop_test(tests, a_batch_script_or_a_shell_is_no_rank, 0, G_N_ELEMENTS(lone_runs));
     tcase_add_test(tests, a_rank_with_an_experiment_of_its_own_can_be_checked);
     tcase_add_test(tests, a_rank_outside_its_job_is_refused);
