@@ -150,9 +150,21 @@ static FRAME void abandoned(void)
 {
     MPI_Request request;
     MPI_Irecv(inbox, ROOM, MPI_BYTE, rank, 1002, WORLD, &request);
-    MPI_Ssend(outbox, 0, MPI_BYTE, rank, 1002, WORLD);
     MPI_Request_free(&request);
+    MPI_Ssend(outbox, 0, MPI_BYTE, rank, 1002, WORLD);
     tally.sends = tally.receives = 1;
+}
+
+static FRAME void freed_when_complete(void)
+{
+    MPI_Request request;
+    MPI_Irecv(inbox, ROOM, MPI_BYTE, MPI_ANY_SOURCE, 1003, WORLD, &request);
+    MPI_Send(outbox, 13, MPI_BYTE, right, 1003, WORLD);
+    gave(right, 13);
+    for (int is_complete = 0; !is_complete;)
+        MPI_Request_get_status(request, &is_complete, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    got(left);
 }
 
 static FRAME void one_sided(void)
@@ -215,6 +227,7 @@ int main(int count, char **arguments)
     SCENE(matched);
     SCENE(fruitless);
     SCENE(abandoned);
+    SCENE(freed_when_complete);
     SCENE(one_sided);
     if (threading == MPI_THREAD_MULTIPLE)
         converse_in_threads();

@@ -70,10 +70,21 @@ void rk_mpi_complete(RkMpiCall *call)
     rk_mpi_requests_clear(&requests);
 }
 
+// A receive may be freed because the program knows that it is complete. This is the last chance to ask what came.
+static void end_if_arrived(const RkMpiRequests *requests)
+{
+    RkMpiEntry *entry = requests->count > 0 ? rk_mpi_requests_find(requests, 0) : NULL;
+    int has_arrived = false;
+    if (entry && entry->ticket && rk_mpi.Request_get_status(entry->handle, &has_arrived, requests->statuses) == 0 &&
+        has_arrived)
+        tell_of_end(entry, RK_MPI_ARRIVED, requests->statuses);
+}
+
 void rk_mpi_free_request(RkMpiCall *call)
 {
     RkMpiRequests requests;
     rk_mpi_requests_note(&requests, rk_mpi_word(call, 'r'), rk_mpi_request_count(call));
+    end_if_arrived(&requests);
     rk_mpi_run(call);
     rk_mpi_tell(call, &(RkMpiTransfer){RK_MPI_TYPE_OTHER, .peer = RK_MPI_NO_PEER}, 0);
     end_freed(call, &requests);

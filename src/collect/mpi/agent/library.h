@@ -27,14 +27,14 @@ typedef struct {
 
 enum { RK_MPI_LARGEST_STATUS = 24 };
 
-// The functions that the agent asks its questions with. None of them is wrapped.
+// The functions that the agent asks its questions with. None of these calls is traced.
 // clang-format off
 #define RK_MPI_QUERIES(X)                                                                                             \
     X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Comm_group) X(Comm_remote_group)               \
     X(Comm_create_keyval) X(Comm_get_attr) X(Comm_set_attr) X(Win_get_group) X(Win_create_keyval) X(Win_get_attr)     \
     X(Win_set_attr) X(Group_size) X(Group_translate_ranks) X(Group_free) X(Type_size_x) X(Get_elements_x)             \
     X(Test_cancelled) X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count)                              \
-    X(Dist_graph_neighbors_count)
+    X(Dist_graph_neighbors_count) X(Request_get_status)
 // clang-format on
 
 // Takes handles, pointers and `int`s.
