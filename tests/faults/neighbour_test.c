@@ -32,7 +32,9 @@ START_TEST(another_user_cannot_reach_a_running_collection)
         test_output("chmod a+rx program look; mkdir -m 1777 tmp; umask %s; TMPDIR=tmp "
                     "OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 collect -a off -r race -o x.er ./program",
                     _i ? "077" : "022");
-    ck_assert_str_eq(seen, _i ? "looked\n" : "read the log\nlooked\n");
+    ck_assert_str_eq(seen, "looked\n");
+    g_autoptr(TestRun) afterwards = test_run(AS_NOBODY "cat x.er/recordings/*/log >/dev/null");
+    ck_assert_int_eq(afterwards->status, _i);
 }
 
 START_TEST(nor_name_its_generated_code)

@@ -21,6 +21,7 @@ struct RkWriter {
     // Files are made through descriptors, so that the experiment may be moved during the run.
     int experiment_fd;
     int folder_fd;
+    mode_t final_mode; // of the folder, or 0
     char *folder;
     RkArchiveMode archive;
     RkArchiver *archiver;
@@ -66,6 +67,14 @@ static void describe_machine(RkWriter *writer)
     rk_writer_set_fact(writer, "version", "Recorded by", "Reckon " PACKAGE_VERSION);
 }
 
+// Until rk_writer_free. A file system that has no permissions is no reason to fail.
+static void keep_others_out(RkWriter *writer, const char *folder)
+{
+    struct stat status;
+    if (stat(folder, &status) == 0 && chmod(folder, status.st_mode & ~(S_IRWXG | S_IRWXO)) == 0)
+        writer->final_mode = status.st_mode;
+}
+
 static bool start_log(RkWriter *writer, const char *hidden, GError **error)
 {
     g_autofree char *path = g_build_filename(writer->folder, RK_LOG_FILE, NULL);
@@ -92,6 +101,7 @@ static bool create_recording(RkWriter *writer, const char *experiment, GError **
     writer->folder = g_build_filename(recordings, name, NULL);
     if ((mkdir(recordings, 0777) < 0 && errno != EEXIST) || mkdir(hidden, 0777) < 0)
         return rk_fail_errno(error, "create", writer->folder);
+    keep_others_out(writer, hidden);
     return start_log(writer, hidden, error) &&
            (rename(hidden, writer->folder) == 0 || rk_fail_errno(error, "create", writer->folder));
 }
@@ -131,6 +141,8 @@ void rk_writer_free(RkWriter *writer)
 {
     if (!writer)
         return;
+    if (writer->final_mode)
+        fchmodat(writer->folder_fd, ".", writer->final_mode, 0);
     rk_archiver_free(writer->archiver);
     g_ptr_array_unref(writer->files);
     g_clear_pointer(&writer->notes, rk_notes_writer_free);
