@@ -252,8 +252,9 @@ static void read_remapping(const Call *call)
 
 static void warn_of_own_malloc(const Tracer *tracer, const char *program)
 {
-    g_autofree char *sentence = g_strdup_printf(
-        "%s has a malloc of its own, whose blocks cannot be traced; link its allocator as a shared library", program);
+    g_autofree char *sentence = g_strdup_printf("%s has a malloc of its own, whose blocks cannot be traced; link its "
+                                                "allocator as a shared library, or build it without a sanitizer",
+                                                program);
     rk_writer_set_warning(tracer->context->writer, "own_malloc", sentence);
 }
 
