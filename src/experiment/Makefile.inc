@@ -15,6 +15,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/error.c src/experiment/error.h \
 	src/experiment/events.c src/experiment/events.h \
 	src/experiment/experiment_reader.c src/experiment/experiment_reader.h \
+	src/experiment/job_warnings.c src/experiment/job_warnings.h \
 	src/experiment/files.c src/experiment/files.h \
 	src/experiment/group_file.c src/experiment/group_file.h \
 	src/experiment/heap/blocks.c src/experiment/heap/blocks.h \

@@ -2,6 +2,7 @@
 
 #include "experiment/directory.h"
 #include "experiment/files.h"
+#include "experiment/job_warnings.h"
 #include "experiment/recording_reader.h"
 #include "experiment/team/leader.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     uint64_t processes, threads, packets, lost;
     uint64_t gc_nanoseconds;
     int64_t ranks;
+    RkJobWarnings *job_warnings;
     bool has_exit;
     RkExitRow exit; // the first that tells of a failure
     bool is_running;
@@ -46,6 +48,7 @@ static void read_facts(const Experiment *experiment, const RkLog *log)
 
 static void read_warnings(const Experiment *experiment, const RkLog *log)
 {
+    const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);
     g_autoptr(GHashTable) last_rows = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++) {
         RkWarningRow *row = (RkWarningRow *)rk_log_row(log, RK_TABLE_WARNINGS, i);
@@ -53,8 +56,13 @@ static void read_warnings(const Experiment *experiment, const RkLog *log)
     }
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++) {
         const RkWarningRow *row = rk_log_row(log, RK_TABLE_WARNINGS, i);
-        if (g_hash_table_lookup(last_rows, &row->key) == row && row->sentence != 0)
-            rk_dataset_warn(experiment->dataset, "%s: %s", experiment->path, rk_log_text(log, row->sentence));
+        if (g_hash_table_lookup(last_rows, &row->key) != row || row->sentence == 0)
+            continue;
+        const char *sentence = rk_log_text(log, row->sentence);
+        if (origin->ranks > 1)
+            rk_job_warnings_add(experiment->job_warnings, origin->rank, rk_log_text(log, row->key), sentence);
+        else
+            rk_dataset_warn(experiment->dataset, "%s: %s", experiment->path, sentence);
     }
 }
 
@@ -264,10 +272,13 @@ static void summarise(const Experiment *experiment, const RkMarker *marker)
 bool rk_experiment_read(RkDataset *dataset, RkNamer *namer, const char *path, GError **error)
 {
     g_autoptr(GArray) periods = g_array_new(false, false, sizeof(Period));
-    Experiment experiment = {.dataset = dataset, .namer = namer, .path = path, .periods = periods};
+    g_autoptr(RkJobWarnings) job_warnings = rk_job_warnings_new();
+    Experiment experiment = {
+        .dataset = dataset, .namer = namer, .path = path, .periods = periods, .job_warnings = job_warnings};
     RkMarker marker;
     if (!rk_marker_read(path, &marker, error) || !read_recordings(&experiment, error))
         return false;
+    rk_job_warnings_tell(job_warnings, dataset, path, experiment.ranks);
     warn_of_losses(&experiment);
     summarise(&experiment, &marker);
     return true;

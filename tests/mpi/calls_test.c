@@ -39,7 +39,7 @@ START_TEST(messages_have_their_true_sizes_and_peers)
     ck_assert_double_eq(total("mpicalls", "MPICALL == \"MPI_Sendrecv_replace\" && HOST != \"\""), 3);
     g_autoptr(TestRun) run = test_run("analyze -norc -printmode json -metrics e.mpi a.er");
     assert_contains(run->out, "e.mpibytesrecv");
-    assert_contains(run->err, "Rank 2 freed the requests of 1 of its receives");
+    assert_contains(run->err, "a.er, each rank: The bytes of 1 of the receives are missing");
     g_autofree char *copies = test_output("for f in a.er/archive/*; do ! cmp -s $f program || echo copy; done");
     ck_assert_str_eq(copies, "copy\n");
 }

@@ -126,6 +126,19 @@ START_TEST(a_job_leaves_an_experiment_only_if_a_rank_ran)
 }
 END_TEST
 
+START_TEST(a_warning_names_its_ranks_in_a_few_lines)
+{
+    if (!has_mpi(OPEN_MPI))
+        return;
+    g_free(test_output("for r in 0 1 2 3 4 5; do PMI_RANK=$r PMI_SIZE=6 "
+                       "collect -o a.er -p off $([ $r = 0 ] || echo -m on) true & done; wait"));
+    g_autoptr(TestRun) run = test_run("analyze -norc -header a.er");
+    ck_assert_uint_eq(count_of(run->err, "No MPI call was seen"), 3);
+    assert_contains(run->err, "a.er, rank 1: No MPI call");
+    assert_contains(run->err, "a.er, rank 3 (and likewise 2 more): No MPI call");
+}
+END_TEST
+
 static const char *const lone_runs[] = {
     "SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_JOB_ID=7 collect",
     "SLURM_PROCID=0 SLURM_NTASKS=4 SLURM_JOB_ID=7 SLURM_STEP_ID=4294967290 collect",
@@ -182,6 +195,7 @@ void add_job_tests(Suite *suite)
     tcase_add_test(tests, programs_run_in_turn_by_each_rank_are_kept_apart);
     tcase_add_test(tests, a_folder_that_is_no_experiment_is_left_alone);
     tcase_add_test(tests, a_job_leaves_an_experiment_only_if_a_rank_ran);
+    tcase_add_test(tests, a_warning_names_its_ranks_in_a_few_lines);
     tcase_add_loop_test(tests, a_batch_script_or_a_shell_is_no_rank, 0, G_N_ELEMENTS(lone_runs));
     tcase_add_test(tests, a_rank_with_an_experiment_of_its_own_can_be_checked);
     tcase_add_test(tests, a_rank_outside_its_job_is_refused);

@@ -107,9 +107,8 @@ static void read_arrival(Tracer *tracer, RkTracedProcess *process, const RkMpiRe
 static void warn_of_abandoned(Tracer *tracer)
 {
     g_autofree char *sentence =
-        g_strdup_printf("Rank %u freed the requests of %" PRIu64
-                        " of its receives before they were complete, so their bytes are missing.",
-                        tracer->job.rank, ++tracer->abandoned);
+        g_strdup_printf("The bytes of %" PRIu64 " of the receives are missing: their requests were freed too early.",
+                        ++tracer->abandoned);
     rk_writer_set_warning(tracer->writer, "mpi-abandoned", sentence);
 }
 
