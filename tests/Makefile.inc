@@ -2,7 +2,7 @@ if HAVE_CHECK
 check_LIBRARIES += libtestsupport.a
 libtestsupport_a_SOURCES = tests/support/support.c tests/support/support.h tests/support/programs.c \
 	tests/support/programs.h
-EXTRA_DIST += tests/support/lockdown.c tests/support/measure.h
+EXTRA_DIST += tests/support/glib_order.c tests/support/lockdown.c tests/support/measure.h
 TEST_LIBS = libtestsupport.a $(CHECK_LIBS) $(JSON_LIBS) $(GLIB_LIBS) -lm
 
 # Tests run the commands as users get them: installed, and away from their prefix.
@@ -15,6 +15,7 @@ AM_TESTS_ENVIRONMENT = export PATH="$$PWD/stage$(bindir):$$PATH" RK_SOURCE_DIR="
 include tests/expr/Makefile.inc
 include tests/symbols/Makefile.inc
 include tests/unwind/Makefile.inc
+include tests/fuzz/Makefile.inc
 include tests/experiment/Makefile.inc
 include tests/metrics/Makefile.inc
 include tests/report/Makefile.inc
@@ -43,3 +44,6 @@ endif
 
 clean-local:
 	rm -rf stage
+
+# For scripts/sanitize, which gives these other flags than the rest.
+shared-libraries: $(pkglib_LTLIBRARIES) $(lib_LTLIBRARIES)

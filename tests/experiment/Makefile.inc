@@ -14,6 +14,7 @@ tests_experiment_experiment_test_SOURCES = \
 	tests/experiment/perf/perf_file.c \
 	tests/experiment/perf/perf_file.h \
 	tests/experiment/perf/records_test.c \
+	tests/experiment/perf/saving.c \
 	tests/experiment/recording_test.c \
 	tests/experiment/schema_test.c
 tests_experiment_experiment_test_LDADD = $(EXPERIMENT_LIBS) $(TEST_LIBS)

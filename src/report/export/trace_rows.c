@@ -9,7 +9,7 @@ enum { FIRST_SPARE_ID = 5000000 };
 static unsigned hash_process(const void *data)
 {
     const RkTraceProcessKey *key = data;
-    return key->number * 1000003U + key->pid;
+    return (unsigned)key->number * 1000003U + (unsigned)key->pid;
 }
 
 static gboolean are_same_process(const void *a, const void *b)
@@ -20,7 +20,7 @@ static gboolean are_same_process(const void *a, const void *b)
 static unsigned hash_thread(const void *data)
 {
     const RkTraceThread *thread = data;
-    return g_direct_hash(thread->process) + thread->tid;
+    return g_direct_hash(thread->process) + (unsigned)thread->tid;
 }
 
 static gboolean are_same_thread(const void *left, const void *right)

@@ -1,6 +1,5 @@
 #include "experiment/perf/perf_file.h"
 
-#include <stdio.h>
 #include <zstd.h>
 
 enum { FEATURE_BUILD_IDS = 2, FEATURE_EVENTS = 12, HEADER_SIZE = 104, SECTION_SIZE = 16 };
@@ -226,17 +225,4 @@ GByteArray *pipe_form(PerfFile *file)
         }
     }
     return g_byte_array_append(bytes, file->records->data, file->records->len);
-}
-
-void save(const char *path, const void *bytes, size_t size)
-{
-    remove(path); // some file systems flush a file that is overwritten
-    ck_assert(g_file_set_contents_full(path, bytes, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-}
-
-RkDataset *open_perf_file(PerfFile *file)
-{
-    g_autoptr(GByteArray) bytes = file_form(file);
-    save("perf.data", bytes->data, bytes->len);
-    return open_dataset("perf.data");
 }
