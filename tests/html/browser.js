@@ -80,7 +80,13 @@ class Browser {
         const {targetId} = await this.send('Target.createTarget', {url: 'about:blank'});
         this.sessionId = (await this.send('Target.attachToTarget', {targetId, flatten: true})).sessionId;
         await Promise.all(['Page', 'Runtime', 'Log', 'Network'].map(domain => this.send(`${domain}.enable`)));
+        await this.resize(width, height);
+    }
+
+    async resize(width, height) {
         await this.send('Emulation.setDeviceMetricsOverride', {width, height, deviceScaleFactor: 1, mobile: false});
+        await this.run(() => new Promise(resolve => requestAnimationFrame(resolve)));
+        await this.settle();
     }
 
     // Runs the function in the page.

@@ -34,6 +34,16 @@ exports.readTotals = browser =>
         ),
     );
 
+// A row of the summary. `kind` is "state" or "finding".
+exports.readFinding = (browser, kind, metric) =>
+    browser.run(selector => {
+        const row = document.querySelector(selector);
+        return {
+            values: [...row.querySelectorAll('.figure')].map(figure => figure.dataset.value),
+            detail: row.querySelector('.detail').textContent,
+        };
+    }, `[data-${kind}="${metric}"]`);
+
 // The box of the flame graph that is pointed at.
 exports.readBox = browser =>
     browser.run(() => ({

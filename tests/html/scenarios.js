@@ -95,6 +95,46 @@ async function checkTotalsAndFunctions(browser) {
     );
 }
 
+// `words` make the summary that the page must show.
+async function checkSummary(browser, ...words) {
+    const rows = report(...words),
+        text = await panes.readText(browser, '#summary');
+    const found = rows.filter(({section}) => ['state', 'metric', 'file', 'leak'].includes(section));
+    assert.ok(found.some(({section}) => section === 'file'));
+    for (const {section, metric, value, detail} of found) {
+        const row = await panes.readFinding(browser, section === 'state' ? 'state' : 'finding', metric);
+        [value].flat().forEach((expected, i) => assertSame(row.values[i], expected, `${metric} in the summary`));
+        assert.equal(row.detail, detail ?? '');
+    }
+    for (const {section, detail} of rows)
+        if (['doubt', 'unrecorded'].includes(section)) assert.ok(text.includes(detail), detail);
+    assert.match(text, /In this summary only. Charged to callers: plumbing/);
+}
+
+// A control that goes when it is used must not take the focus with it.
+async function checkKeyboard(browser) {
+    const focusIsIn = selector => browser.run(wanted => document.activeElement.closest(wanted) !== null, selector);
+    await panes.pickMetric(browser, 'total');
+    await panes.pickFunction(browser, 'save');
+    await panes.focus(browser, '#callers button');
+    await browser.press('Enter', 'Enter');
+    assert.match(await panes.readText(browser, '#detail-name'), /start_thread/);
+    for (const pane of ['#scope', '#flame-controls']) {
+        await panes.focus(browser, `${pane} button`);
+        await browser.press('Enter');
+        assert.ok(await focusIsIn(pane), pane);
+    }
+    await panes.focus(browser, '#flame-view');
+    await browser.press('ArrowDown');
+    assert.ok((await panes.readText(browser, '#tooltip')).startsWith((await panes.readBox(browser)).name));
+}
+
+async function checkNarrowScreen(browser) {
+    await browser.resize(400, 800);
+    assert.ok(await browser.run(() => document.documentElement.scrollWidth <= document.documentElement.clientWidth));
+    await browser.resize(1400, 1000);
+}
+
 async function checkCallsAndSource(browser) {
     await panes.pickFunction(browser, 'descend');
     const panel = report('-metrics', 'total', '-csingle', 'descend', 'old.er');
@@ -200,15 +240,26 @@ const SCENARIOS = {
         analyze(...DEFINITIONS, '-html', 'report.html', 'old.er');
         await browser.open('report.html');
         assert.equal(await panes.readText(browser, '#title'), './program');
-        for (const check of [checkTotalsAndFunctions, checkCallsAndSource, checkFlameGraph, checkSelections, checkUrl])
+        await checkSummary(browser, '-summary', 'old.er');
+        for (const check of [
+            checkTotalsAndFunctions,
+            checkCallsAndSource,
+            checkNarrowScreen,
+            checkFlameGraph,
+            checkSelections,
+            checkKeyboard,
+            checkUrl,
+        ])
             await check(browser);
     },
 
     // The baseline is the mean of two runs, of which one has no heap trace.
     async compare(browser) {
         const compared = (mode, ...words) => ['-compare', mode, ...words, 'runs.erg', 'new.er'];
-        analyze(...compared('on', '-html', 'report.html'));
+        analyze(...compared('delta', '-html', 'report.html'));
         await browser.open('report.html');
+        await checkSummary(browser, ...compared('on', '-summary'));
+        assert.doesNotMatch(await panes.readText(browser, '#captions'), /, as /);
         for (const name of ['heapallocbytes', 'user']) {
             await panes.pickMetric(browser, name);
             const key = `i.${name}`,

@@ -39,7 +39,7 @@ static void page_clear(RkPage *page)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkPage, page_clear)
 
-bool rk_export_html(const RkExport *export, GError **error)
+static bool write_page(const RkExport *export, GError **error)
 {
     static bool (*const steps[])(RkPage *, GError **) = {
         rk_page_add_metrics, rk_page_add_functions,  rk_page_add_timeline,
@@ -59,6 +59,19 @@ bool rk_export_html(const RkExport *export, GError **error)
     g_autofree char *title = rk_export_title(export);
     rk_page_print(&page, title, export->out);
     return true;
+}
+
+// The page has differences and ratios whichever was asked for, and works them out from each group's own values.
+bool rk_export_html(const RkExport *export, GError **error)
+{
+    RkComparison *comparison = export->session->comparison;
+    if (!comparison)
+        return write_page(export, error);
+    RkCompareMode mode = comparison->mode;
+    comparison->mode = RK_COMPARE_ON;
+    bool is_written = write_page(export, error);
+    comparison->mode = mode;
+    return is_written;
 }
 
 RkReport *rk_view_html(RkSession *session, const char *path, GError **error)

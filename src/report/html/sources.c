@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_FUNCTIONS = 2000, MOST_BYTES = 2500000, LONGEST_LINE = 1000 };
+enum { MOST_FUNCTIONS = 2000, FUNCTIONS_IN_A_ROUND = 250, MOST_BYTES = 2500000, LONGEST_LINE = 1000 };
 
 typedef struct {
     uint32_t function;
@@ -42,7 +42,7 @@ static GPtrArray *gather_lines(const RkStackTree *tree)
 }
 
 // Only one binary is open at a time.
-static int compare_objects(const void *left, const void *right)
+static int compare_objects(const void *left, const void *right, G_GNUC_UNUSED void *data)
 {
     uint32_t a = g_array_index((*(Listing *const *)left)->lines, RkLineValues, 0).place.site.object;
     uint32_t b = g_array_index((*(Listing *const *)right)->lines, RkLineValues, 0).place.site.object;
@@ -83,7 +83,10 @@ static void list_functions(const RkPage *page, json_object *functions)
 {
     g_autoptr(GPtrArray) listings = gather_lines(page->tree);
     g_ptr_array_set_size(listings, (int)MIN(listings->len, MOST_FUNCTIONS));
-    g_ptr_array_sort(listings, compare_objects);
+    // In rounds, or the light functions of one binary could take the room of the heavy ones of the next.
+    for (size_t first = 0; first < listings->len; first += FUNCTIONS_IN_A_ROUND)
+        g_qsort_with_data(listings->pdata + first, (int)MIN(listings->len - first, FUNCTIONS_IN_A_ROUND),
+                          sizeof(void *), compare_objects, NULL);
     g_autoptr(RkCodeFiles) files = rk_code_files_new(page->session);
     for (size_t i = 0, size = 0; i < listings->len && size < MOST_BYTES; i++) {
         const Listing *listing = listings->pdata[i];

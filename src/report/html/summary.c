@@ -1,38 +1,33 @@
-// What ran, what `-summary` finds in each part, and the warnings.
+// What ran, what `-summary` finds, and the warnings.
 #include "report/html/page.h"
 #include "report/views/views.h"
 
+// A finding has a value for each group.
 static json_object *describe_findings(const RkReport *report)
 {
     json_object *rows = json_object_new_array();
     for (size_t row = 0; row < rk_report_row_count(report); row++) {
         json_object *object = rk_json_push(rows, json_object_new_object());
+        json_object *values = rk_json_set(object, "values", json_object_new_array());
         for (size_t column = 0; column < report->columns->len; column++) {
             const RkCell *cell = rk_report_cell(report, row, column);
-            if (cell->kind != RK_CELL_EMPTY)
-                rk_json_set(object, rk_report_column(report, column)->key,
-                            cell->kind == RK_CELL_TEXT ? rk_json_text(cell->text) : rk_json_number(cell->number));
+            const char *key = rk_report_column(report, column)->key;
+            if (g_strcmp0(key, "value") == 0)
+                rk_json_push(values, cell->kind == RK_CELL_EMPTY ? NULL : rk_json_number(cell->number));
+            else if (cell->kind == RK_CELL_TEXT)
+                rk_json_set(object, key, rk_json_text(cell->text));
         }
     }
     return rows;
 }
 
-static bool add_findings(RkPage *page, GError **error)
+static RkReport *run_summary(RkSession *session, GError **error)
 {
-    RkSession *session = page->session;
     RkPrintMode mode = session->print_mode;
     session->print_mode.format = RK_PRINT_JSON;
-    json_object *findings = rk_json_set(page->model, "findings", json_object_new_array());
-    bool is_done = true;
-    for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
-        rk_page_enter(page, part);
-        g_autoptr(RkReport) report = rk_view_summary(session, NULL, error);
-        if ((is_done = report != NULL))
-            rk_json_push(findings, describe_findings(report));
-        rk_page_leave(page, part);
-    }
+    RkReport *report = rk_view_summary(session, NULL, error);
     session->print_mode = mode;
-    return is_done;
+    return report;
 }
 
 static void add_experiments(RkPage *page)
@@ -66,8 +61,11 @@ static json_object *new_texts(const GPtrArray *texts)
 
 bool rk_page_add_summary(RkPage *page, GError **error)
 {
-    if (!add_findings(page, error))
+    g_autoptr(RkReport) summary = run_summary(page->session, error);
+    if (!summary)
         return false;
+    rk_json_set(page->model, "findings", describe_findings(summary));
+    rk_json_set(page->model, "summaryCaptions", new_texts(summary->captions));
     add_experiments(page);
     rk_json_set(page->model, "captions", new_texts(page->report->captions));
     rk_json_set(page->model, "warnings", new_texts(page->session->warnings));

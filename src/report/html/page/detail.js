@@ -23,7 +23,8 @@ function makeCalls(scene, chosen, {rows, functions}, areCallees) {
     const shown = functions.filter(sizeOf).sort((a, b) => sizeOf(b) - sizeOf(a));
     const whole = shown.reduce((sum, row) => sum + values[0][row], 0);
     if (shown.length === 0) return [emptyNote(`No ${metric.title} here.`)];
-    const body = shown.slice(0, MOST_CALLS).map((row, i) => {
+    const firstLink = shown.find(row => row !== profile.totalFunction && !(areCallees && row === chosen));
+    const body = shown.slice(0, MOST_CALLS).map(row => {
         const isExact = selection.isComplete(chosen) && selection.isComplete(row);
         return element(
             'tr',
@@ -33,7 +34,7 @@ function makeCalls(scene, chosen, {rows, functions}, areCallees) {
                 {scope: 'row'},
                 areCallees && row === chosen
                     ? element('span', {class: 'name muted'}, '(itself)')
-                    : functionLink(scene, row, {tabindex: i < 2 ? 0 : -1}),
+                    : functionLink(scene, row, {tabindex: row === firstLink ? 0 : -1}),
             ),
             ...values.map(column =>
                 element(

@@ -27,17 +27,23 @@ export function byId(id) {
 }
 
 /**
- * Replaces what a container holds. The focus moves to the new element with the same `data-key`.
+ * Replaces what a container holds. If that had the focus, it moves to the new element with the same `data-key`, or else
+ * to the first stop for Tab, so that the keyboard stays where it was.
  * @param {HTMLElement} container
  * @param {Child[]} children
  */
 export function refill(container, children) {
-    const focused = container.contains(document.activeElement) && document.activeElement?.getAttribute('data-key');
+    const focused = document.activeElement !== container && container.contains(document.activeElement);
+    const key = document.activeElement?.getAttribute('data-key') ?? '';
     const fragment = document.createDocumentFragment();
     for (const child of children) if (child) fragment.append(child);
     container.replaceChildren(fragment);
-    const successor = focused && container.querySelector(`[data-key="${CSS.escape(focused)}"]`);
-    if (successor instanceof HTMLElement) successor.focus({preventScroll: true});
+    if (!focused) return;
+    const successor =
+        container.querySelector(`[data-key="${CSS.escape(key)}"]`) ??
+        container.querySelector(':is(button, select, input):not([tabindex="-1"])');
+    if (!successor && !container.hasAttribute('tabindex')) container.tabIndex = -1;
+    /** @type {HTMLElement} */ (successor ?? container).focus({preventScroll: true});
 }
 
 /**

@@ -148,6 +148,8 @@ class FlameGraph {
         if (event.key.startsWith('Arrow')) {
             this.pointAt(this.layout.neighbour(this.cursor, event.key) ?? this.cursor);
             byId('flame-cursor').scrollIntoView({block: 'nearest'});
+            const {left, bottom} = byId('flame-cursor').getBoundingClientRect();
+            showTooltip({clientX: left, clientY: bottom}, this.describe(this.cursor));
         } else if (event.key === 'Enter') {
             this.zoomTo(this.cursor.branch);
         } else if (event.key === 'Backspace') {
@@ -172,7 +174,7 @@ class FlameGraph {
             if (box !== this.cursor) this.pointAt(box);
             showTooltip(event, this.describe(box));
         };
-        canvas.onmouseleave = hideTooltip;
+        canvas.onmouseleave = byId('flame-view').onblur = hideTooltip;
         canvas.onclick = event => {
             const box = this.layout.boxAt(event.offsetX, event.offsetY);
             if (box) this.zoomTo(box.branch);

@@ -10,7 +10,8 @@ interface Model {
 
     groups: {label: string, parts: number[]}[]; // one, unless it is a comparison; a group is the mean of its parts
     recipes: Recipe[]; // by part
-    findings: Finding[][]; // by part: the rows of -summary
+    findings: Finding[]; // the rows of -summary
+    summaryCaptions: string[];
     heap: number[][]; // by part and slice; empty without a heap trace
 
     lanes: Lane[];
@@ -61,7 +62,7 @@ interface Finding {
     section: string;
     metric?: string;
     name?: string;
-    value?: number | null;
+    values: (number | null)[]; // by group
     unit?: string;
     detail?: string;
 }

@@ -2,13 +2,14 @@
 import {cssOf, stateColour} from './colours.js';
 import {byId, element, refill} from './dom.js';
 import {changeFigure, figure, swatch} from './figures.js';
-import {formatChange, formatValue} from './format.js';
-import {EXCLUSIVE} from './profile.js';
+import {formatValue} from './format.js';
 
 /** @typedef {import('./view.js').Scene} Scene */
 
 /** @type {Record<string, string | undefined>} */
 const WORST_TITLES = {lock: 'Worst lock', file: 'Worst file', leak: 'Worst leak'};
+/** @type {Record<string, string | undefined>} */
+const COMPARED_TITLES = {lock: 'Waits for locks', file: 'Time in I/O', leak: 'Leaked'};
 
 /** @param {Model['experiments'][0]} experiment @param {string} key */
 function factOf(experiment, key) {
@@ -72,30 +73,28 @@ function makeTiles(scene) {
         'div',
         {class: 'tiles'},
         ...shown.map(metric => {
-            const {figures, change} = totalsOf(scene, metric);
+            const {figures, change} = totalsOf(scene, metric),
+                {name, title} = metrics[metric];
             return element(
                 'div',
                 {},
-                element('span', {class: 'muted'}, metrics[metric].title),
+                element(
+                    'span',
+                    {class: 'muted'},
+                    title,
+                    name === 'duration' && !scene.selection.isWhole && ', whole run',
+                ),
                 element('strong', {}, figures[figures.length - 1], change),
             );
         }),
     );
 }
 
-/** @param {Scene} scene @param {number} metric one in seconds */
-function largestChanges({profile, functions, groups}, metric) {
-    const MOST_NAMED = 3,
-        [before, after] = groups.map(group => functions.column(metric, EXCLUSIVE, group));
-    const changes = profile.functions.slice(0, profile.mergedFunction).flatMap(({name}, row) => {
-        const change = after.values[row] - before.values[row];
-        return change && after.isExact(row) && !after.isWithinNoise(row) ? [{name, change}] : [];
-    });
-    return changes
-        .sort((a, b) => Math.abs(b.change) - Math.abs(a.change))
-        .slice(0, MOST_NAMED)
-        .map(({name, change}) => `${name} ${formatChange(change, 'seconds')}`)
-        .join(', ');
+// -summary names functions for the whole run, and in a comparison for the last group.
+/** @param {Scene} scene @param {Finding | undefined} finding */
+function detailCell({profile: {model}, view}, finding) {
+    const detail = (view.group === model.groups.length - 1 && finding?.detail) || '';
+    return element('td', {class: 'detail', title: detail}, detail);
 }
 
 /** @param {Scene} scene @param {Series[]} states @param {number} group @param {number} longest in seconds */
@@ -115,84 +114,91 @@ function makeStateBar({profile, functions}, states, group, longest) {
 /** @param {Scene} scene */
 function makeStates(scene) {
     const {
-        profile: {model, compares},
+        profile: {model},
         functions,
         groups,
         selection,
     } = scene;
-    const findings = model.findings.flat().filter(({section}) => section === 'state');
-    const wholeOf = (/** @type {Series} */ state) =>
-        findings.reduce((sum, {metric, value}) => sum + (metric === state.name ? (value ?? 0) : 0), 0);
+    const findings = model.findings.filter(({section}) => section === 'state');
+    const findingOf = (/** @type {Series} */ state) => findings.find(({metric}) => metric === state.name);
+    const wholeOf = (/** @type {Series} */ state) => Math.max(0, ...(findingOf(state)?.values ?? []).map(Number));
     const states = model.states.filter(wholeOf).sort((a, b) => wholeOf(b) - wholeOf(a));
-    if (states.length === 0) return null;
+    if (states.length === 0) return {bars: [], rows: []};
     const sums = groups.map(group =>
         states.reduce((sum, state) => sum + (functions.total(state.metric, group) || 0), 0),
     );
     const bars = groups.map(group => makeStateBar(scene, states, group, Math.max(...sums)));
     const rows = states.map(state => {
         const {figures, change} = totalsOf(scene, state.metric);
-        const found = selection.isWhole && findings.find(({metric}) => metric === state.name)?.detail;
-        const detail = compares ? largestChanges(scene, state.metric) : found || '';
         return element(
             'tr',
             {'data-state': state.name},
             element('th', {scope: 'row'}, swatch(stateColour(state), state.title)),
             ...figures.map(value => element('td', {}, value)),
             element('td', {}, change || formatValue(functions.total(state.metric, 0) / sums[0], 'fraction')),
-            element('td', {class: 'detail', title: detail}, detail),
+            detailCell(scene, selection.isWhole ? findingOf(state) : undefined),
         );
     });
-    const head =
-        compares &&
+    return {bars, rows};
+}
+
+// It is of the whole run, and says so beside a selection.
+/** @param {Scene} scene @param {Finding} finding */
+function makeFinding(scene, finding) {
+    const {profile, groups, functions, selection} = scene,
+        {metrics} = profile.model;
+    const number = metrics.findIndex(({name}) => name === finding.metric),
+        metric = {...metrics[number], unit: finding.unit ?? ''};
+    const values = groups.map(group => finding.values[group] ?? NaN);
+    const isWithinNoise = profile.compares && number >= 0 && functions.isTotalWithinNoise(number, groups[1]);
+    const last = selection.isWhole
+        ? profile.compares && changeFigure(values[1] - values[0], metric, true, isWithinNoise)
+        : element('span', {class: 'muted'}, 'whole run');
+    return element(
+        'tr',
+        {'data-finding': finding.metric ?? ''},
         element(
-            'thead',
-            {},
-            element(
-                'tr',
-                {},
-                ...['', ...groups.map(group => model.groups[group].label), 'Change'].map(text =>
-                    element('td', {}, text),
-                ),
-                element('td', {class: 'detail'}, 'Functions that changed most'),
-            ),
-        );
-    return element('div', {}, ...bars, element('table', {class: 'findings'}, head, ...rows));
+            'th',
+            {scope: 'row'},
+            (profile.compares ? COMPARED_TITLES : WORST_TITLES)[finding.section] ?? metric.title,
+        ),
+        ...values.map(value => element('td', {}, figure(value, metric))),
+        element('td', {}, last),
+        detailCell(scene, finding),
+    );
 }
 
-// They are of the whole run, and say so beside a selection.
-/** @param {Model} model @param {boolean} isWhole */
-function makeFindings(model, isWhole) {
-    const rows = model.findings[0]
+/** @param {Scene} scene */
+function makeFindings(scene) {
+    const {model, compares} = scene.profile,
+        {bars, rows} = makeStates(scene);
+    const others = model.findings
         .filter(({section}) => section === 'metric' || WORST_TITLES[section])
-        .map(finding =>
-            element(
-                'tr',
-                {},
-                element(
-                    'th',
-                    {scope: 'row'},
-                    WORST_TITLES[finding.section] ??
-                        model.metrics.find(({name}) => name === finding.metric)?.title ??
-                        '',
-                ),
-                element('td', {}, formatValue(finding.value ?? NaN, finding.unit ?? '')),
-                element('td', {class: 'muted'}, !isWhole && 'whole run'),
-                element('td', {class: 'detail', title: finding.detail ?? ''}, finding.detail ?? ''),
-            ),
-        );
-    return rows.length > 0 && element('table', {class: 'findings'}, ...rows);
-}
-
-/** @param {import('./profile.js').Profile} profile */
-function makeWarnings({model, compares}) {
-    const doubts = model.groups.flatMap(({label, parts}) =>
-        parts.flatMap(part =>
-            model.findings[part]
-                .filter(({section}) => section === 'doubt')
-                .map(({name, detail}) => (compares && name !== 'warning' ? `${label}: ${detail}` : (detail ?? ''))),
+        .map(finding => makeFinding(scene, finding));
+    const headings = ['', ...scene.groups.map(group => model.groups[group].label), 'Change'];
+    const head = element(
+        'tr',
+        {},
+        ...headings.map(text => element('td', {}, text)),
+        element(
+            'td',
+            {class: 'detail'},
+            scene.view.group === model.groups.length - 1 && 'Largest changes beyond noise',
         ),
     );
-    const warnings = [...new Set([...doubts, ...model.warnings])];
+    const bodies = [rows, others].filter(part => part.length > 0).map(part => element('tbody', {}, ...part));
+    const table = element('table', {class: 'findings'}, compares && element('thead', {}, head), ...bodies);
+    return bodies.length > 0 && element('div', {}, ...bars, table);
+}
+
+/** @param {Model} model @param {string} wanted */
+function detailsOf(model, wanted) {
+    return model.findings.filter(({section}) => section === wanted).map(({detail}) => detail ?? '');
+}
+
+/** @param {Model} model */
+function makeWarnings(model) {
+    const warnings = [...new Set([...detailsOf(model, 'doubt'), ...model.warnings])];
     return (
         warnings.length > 0 &&
         element(
@@ -203,15 +209,29 @@ function makeWarnings({model, compares}) {
     );
 }
 
+// The first caption of -summary is its title.
+/** @param {Model} model */
+function captionsOf(model) {
+    const own = model.summaryCaptions.slice(1).filter(caption => !model.captions.includes(caption));
+    return [
+        ...model.captions,
+        ...own.map(caption => `In this summary only. ${caption}`),
+        ...detailsOf(model, 'unrecorded').map(detail => `Not recorded: ${detail}`),
+    ];
+}
+
 /** @param {Scene} scene */
 export function showSummary(scene) {
     const {profile} = scene;
     byId('summary-note').textContent = scene.selection.isWhole ? '' : 'of the selection';
     refill(byId('summary-body'), [
         makeTiles(scene),
-        makeStates(scene),
-        !profile.compares && makeFindings(profile.model, scene.selection.isWhole),
-        makeWarnings(profile),
-        ...profile.model.captions.map(caption => element('p', {class: 'caption muted'}, caption)),
+        makeFindings(scene),
+        makeWarnings(profile.model),
+        element(
+            'div',
+            {id: 'captions'},
+            ...captionsOf(profile.model).map(text => element('p', {class: 'muted'}, text)),
+        ),
     ]);
 }

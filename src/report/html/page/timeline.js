@@ -7,7 +7,7 @@ import {loadLayer} from './layers.js';
 import {EXCLUSIVE} from './profile.js';
 import {Rows} from './rows.js';
 import {Selection} from './selection.js';
-import {drawStacked, makeTicks, smooth, stackedHeights} from './timeline_chart.js';
+import {drawStacked, makeTicks, smooth, spillBack, stackedHeights} from './timeline_chart.js';
 import {hideTooltip, showTooltip} from './tooltip.js';
 import {snapRange} from './view.js';
 
@@ -110,7 +110,7 @@ function laneSeries({profile: {model}, view}) {
 }
 
 /** @param {Scene} scene @param {number} number */
-function laneChoice({profile: {model}, view, go}, number) {
+function laneChoice({profile: {model, compares}, view, go}, number) {
     const lane = model.lanes[number],
         isChosen = view.lanes.includes(number),
         name = laneName(model, lane);
@@ -127,7 +127,7 @@ function laneChoice({profile: {model}, view, go}, number) {
                 go({lanes: isChosen ? view.lanes.filter(other => other !== number) : [...view.lanes, number]}),
         }),
         element('span', {class: 'text'}, name),
-        lane.threads === 1 && lane.tid > 0 && element('small', {}, String(lane.tid)),
+        !compares && lane.threads === 1 && lane.tid > 0 && element('small', {}, String(lane.tid)),
     );
 }
 
@@ -148,6 +148,7 @@ function makeLanes(scene, cells, sums, width) {
                           .reduce((most, value) => (value > most ? value : most), 0),
                   ),
               );
+    const waiting = model.states.findIndex(({name}) => name === 'wait');
     return model.lanes.map((lane, number) => {
         const tracks = groups.flatMap(group => {
             const curves = series.map(({title, colour, metric}) => ({
@@ -155,8 +156,9 @@ function makeLanes(scene, cells, sums, width) {
                 colour,
                 values: slicesOf(model, cells.values(metric, EXCLUSIVE, group), number),
             }));
+            const drawn = lane.threads === 1 ? spillBack(curves, waiting, top) : curves;
             return [
-                makeTrack(scene, width, {curves, top, height, describe}, smooth(curves, width)),
+                makeTrack(scene, width, {curves, top, height, describe}, smooth(drawn, width)),
                 element(
                     'div',
                     {class: 'value'},
@@ -295,6 +297,7 @@ export async function showTimeline(scene) {
     );
     const width = byId('axis').clientWidth;
     byId('tracks').dataset.compares = String(profile.compares);
+    byId('timeline-hint').textContent = `Drag over a range${model.lanes.length > 1 ? ', or tick threads' : ''}`;
     byId('lane-metric').textContent = model.metrics[view.metric].title;
     refill(byId('axis'), makeTicks(model.sliceCount * model.period, width));
     refill(byId('lanes'), makeLanes(scene, cells, sums, width));

@@ -18,6 +18,26 @@ export function stackedHeights(curves) {
     );
 }
 
+/**
+ * Waits for a CPU are recorded in a lump after the fact, which overfills one slice and leaves holes in earlier ones.
+ * This moves what does not fit back into them.
+ * @param {Curve[]} curves
+ * @param {number} waiting the curve of those waits, or -1
+ * @param {number} top
+ */
+export function spillBack(curves, waiting, top) {
+    if (waiting < 0) return curves;
+    const heights = stackedHeights(curves),
+        values = Array.from(curves[waiting].values, value => value || 0);
+    for (let slice = values.length - 1, carried = 0; slice >= 0; slice--) {
+        const room = Math.max(top - (heights[slice] - values[slice]), 0);
+        carried += values[slice];
+        values[slice] = Math.min(carried, room);
+        carried -= values[slice];
+    }
+    return curves.map((curve, i) => (i === waiting ? {...curve, values} : curve));
+}
+
 // Gives neighbouring slices their mean, since the thinnest bars look like noise.
 /** @param {Curve[]} curves @param {number} width */
 export function smooth(curves, width) {
