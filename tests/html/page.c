@@ -20,7 +20,7 @@ START_TEST(the_page_shows_what_the_text_reports_show)
                        "collect -o new.er -p hi -H on -i on ./program 3"));
     test_write_file("runs.erg", "#analyzer experiment group\nold.er\nagain.er\n");
     write_awkward_names();
-    drive("explore compare awkward");
+    drive("explore compare lacking awkward");
 }
 END_TEST
 
@@ -43,6 +43,18 @@ START_TEST(a_failure_leaves_no_file)
 }
 END_TEST
 
+START_TEST(a_recording_is_not_taken_for_the_name_of_the_report)
+{
+    test_write_file("old.folded", "main 1\n");
+    test_write_file("new.folded", "main 2\n");
+    g_autoptr(TestRun) run = test_run("analyze -norc -html old.folded new.folded");
+    ck_assert_int_eq(run->status, 2);
+    assert_contains(run->err, "would replace old.folded");
+    g_free(test_output("grep -x 'main 1' old.folded && analyze -norc -html report old.folded && "
+                       "analyze -norc -html report new.folded"));
+}
+END_TEST
+
 START_TEST(a_report_is_the_same_each_time)
 {
     write_awkward_names();
@@ -57,5 +69,6 @@ void add_page_tests(Suite *suite)
     tcase_add_test(test_case_new(suite, "merging"), what_is_merged_is_labelled_and_totals_stay_exact);
     TCase *file = test_case_new(suite, "file");
     tcase_add_test(file, a_failure_leaves_no_file);
+    tcase_add_test(file, a_recording_is_not_taken_for_the_name_of_the_report);
     tcase_add_test(file, a_report_is_the_same_each_time);
 }

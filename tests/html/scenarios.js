@@ -125,6 +125,10 @@ async function checkKeyboard(browser) {
         assert.ok(await focusIsIn(pane), pane);
     }
     await panes.focus(browser, '#flame-view');
+    await browser.press('Tab', 'ArrowRight', 'Enter', 'Tab');
+    assert.equal((await panes.readUrl(browser)).get('sort'), 'i.total');
+    assert.ok(await focusIsIn('#function-rows tbody'));
+    await panes.focus(browser, '#flame-view');
     await browser.press('ArrowDown');
     assert.ok((await panes.readText(browser, '#tooltip')).startsWith((await panes.readBox(browser)).name));
 }
@@ -282,6 +286,15 @@ const SCENARIOS = {
         const box = await panes.readBox(browser);
         assert.equal(box.name, 'spin');
         [before, after, after - before].forEach((value, i) => assertSame(box.values[i], value, 'spin in the graph'));
+    },
+
+    // The second run has no traces.
+    async lacking(browser) {
+        analyze('-compare', 'on', '-filters', 'THRID > 1', '-html', 'report.html', 'old.er', 'again.er');
+        await browser.open('report.html');
+        assert.match(await panes.readText(browser, '#scope'), /Filtered$/);
+        for (const curve of ['Heap size', 'I/O rate'])
+            assert.match(await panes.readText(browser, `[data-curve="${curve}"]`), /old.er\s+\d[^]*again.er\s+-$/);
     },
 
     async awkward(browser) {

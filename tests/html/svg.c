@@ -84,6 +84,14 @@ START_TEST(narrow_branches_are_merged_and_named_so)
 }
 END_TEST
 
+START_TEST(the_heading_has_the_total)
+{
+    test_write_file("two.folded", "main;a 30\nmain;b 12\n");
+    g_autofree char *svg = test_output("analyze -norc -export svg:- two.folded");
+    assert_contains(svg, ">Samples of two.folded: 42<");
+}
+END_TEST
+
 START_TEST(a_comparison_shows_what_came_and_what_went)
 {
     test_write_file("old.folded", "main;gone 30\nmain;same 50\n");
@@ -112,6 +120,7 @@ void add_svg_tests(Suite *suite)
     TCase *tests = test_case_new(suite, "svg");
     tcase_add_test(tests, boxes_are_as_wide_as_their_values_and_stand_on_their_callers);
     tcase_add_test(tests, narrow_branches_are_merged_and_named_so);
+    tcase_add_test(tests, the_heading_has_the_total);
     tcase_add_test(tests, a_comparison_shows_what_came_and_what_went);
     tcase_add_test(tests, a_ratio_is_refused);
 }

@@ -15,6 +15,7 @@ enum { WIDTH = 1200, MARGIN = 12, ROW = 18, HEADER_LINE = 18, FOOTER = 30, MOST_
 #define INNER_WIDTH (WIDTH - 2.0 * MARGIN)
 #define CHARACTER_WIDTH 6.7 // of a monospaced font of 11 pixels
 #define NARROWEST 0.25
+#define NARROWEST_IN_LEGEND 3.0 // a narrower box earns its library no colour
 
 // For the libraries, in the order in which they are met. Readers with any colour vision can tell them apart.
 static const char *const library_colours[] = {"#f3c178", "#9ccbec", "#8fd3bd", "#e3b4d0", "#ece58f", "#bfb8ea"};
@@ -172,7 +173,7 @@ static void lay_out(Flame *flame)
 
 // Drawing
 
-static char *colour_of(const Flame *flame, const Box *box)
+static char *colour_of(const Flame *flame, const Box *box, double width)
 {
     if (compares(flame) && box->weight > 0) {
         static const int ends[2][3] = {{0x5a, 0xa7, 0xe0}, {0xf0, 0x8a, 0x3c}}, middle = 0xe4;
@@ -190,7 +191,7 @@ static char *colour_of(const Flame *flame, const Box *box)
     size_t place = 0;
     while (place < flame->libraries->len && g_array_index(flame->libraries, uint32_t, place) != object)
         place++;
-    if (place == G_N_ELEMENTS(library_colours))
+    if (place == G_N_ELEMENTS(library_colours) || (place == flame->libraries->len && width < NARROWEST_IN_LEGEND))
         return g_strdup(OTHER_COLOUR);
     if (place == flame->libraries->len)
         g_array_append_val(flame->libraries, object);
@@ -229,7 +230,7 @@ static void draw_box(const Flame *flame, const Box *box, int bottom)
     double left = MARGIN + box->left * scale, width = box->depth > 0 ? box->weight * scale : INNER_WIDTH;
     int top = bottom - (box->depth + 1) * ROW, room = (int)((width - 6) / CHARACTER_WIDTH);
     char x[G_ASCII_DTOSTR_BUF_SIZE], size[G_ASCII_DTOSTR_BUF_SIZE];
-    g_autofree char *colour = colour_of(flame, box), *value = describe_value(flame, box->row);
+    g_autofree char *colour = colour_of(flame, box, width), *value = describe_value(flame, box->row);
     fputs("<g><title>", out);
     print_text(box->name, out);
     fprintf(out, " (%s)</title><rect x=\"%s\" y=\"%d\" width=\"%s\" height=\"%d\" fill=\"%s\"/>", value,
@@ -296,8 +297,11 @@ static void draw(const Flame *flame)
             " .title{font:600 15px sans-serif} .note{font:12px sans-serif;fill:#555d6b}</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
             WIDTH, bottom + FOOTER, WIDTH, bottom + FOOTER);
-    g_autofree char *paths = rk_export_title(flame->export),
-                    *title = g_strdup_printf("%s: %s", flame->metric->title, paths);
+    g_autofree char *paths = rk_export_title(flame->export);
+    g_autofree char *total =
+        compares(flame) ? describe_value(flame, RK_ROW_TOTAL)
+                        : rk_findings_figure(rk_metric_cell_kind(flame->metric), value_of(flame, RK_ROW_TOTAL, false));
+    g_autofree char *title = g_strdup_printf("%s of %s: %s", flame->metric->title, paths, total);
     draw_line("title", MARGIN, MARGIN + HEADER_LINE - 4, title, out);
     for (size_t i = 0; i < notes->len; i++)
         draw_line("note", MARGIN, MARGIN + (int)(i + 2) * HEADER_LINE - 4, notes->pdata[i], out);

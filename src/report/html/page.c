@@ -3,6 +3,8 @@
 #include "report/error.h"
 #include "report/html/html.h"
 
+#include <string.h>
+
 json_object *rk_page_add_block(RkPage *page, GBytes *block)
 {
     page->size += g_bytes_get_size(block);
@@ -74,10 +76,26 @@ bool rk_export_html(const RkExport *export, GError **error)
     return is_written;
 }
 
+// With the report's name left out, `-html old.data new.data` would destroy a recording.
+static bool may_replace(const char *path)
+{
+    g_autofree char *name = g_ascii_strdown(path, -1);
+    if (g_str_has_suffix(name, ".html") || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    size_t size = file ? g_mapped_file_get_length(file) : 0;
+    return size == 0 || (size > 1 && memcmp(g_mapped_file_get_contents(file), "<!", 2) == 0);
+}
+
 RkReport *rk_view_html(RkSession *session, const char *path, GError **error)
 {
     if (!*path) {
         rk_refuse(error, "-html needs the name of a file");
+        return NULL;
+    }
+    if (!may_replace(path)) {
+        rk_refuse(error, "-html would replace %s, which is no web page; the report's name goes before the experiments",
+                  path);
         return NULL;
     }
     g_autofree char *argument = g_strconcat("html:", path, NULL);

@@ -67,6 +67,7 @@ bool rk_page_add_summary(RkPage *page, GError **error)
     rk_json_set(page->model, "findings", describe_findings(summary));
     rk_json_set(page->model, "summaryCaptions", new_texts(summary->captions));
     add_experiments(page);
+    rk_json_set(page->model, "isFiltered", json_object_new_boolean(page->session->filter != NULL));
     rk_json_set(page->model, "captions", new_texts(page->report->captions));
     rk_json_set(page->model, "warnings", new_texts(page->session->warnings));
     return true;

@@ -47,15 +47,15 @@ export function refill(container, children) {
 }
 
 /**
- * Lets the up and down keys walk through the container's items, so that the list is one stop for Tab.
+ * Lets two arrow keys walk through the container's items, so that the list is one stop for Tab.
  * @param {HTMLElement} container
  * @param {string} selector
  */
-export function walkWithArrows(container, selector) {
+export function walkWithArrows(container, selector, [back, on] = ['ArrowUp', 'ArrowDown']) {
     container.addEventListener('keydown', event => {
         const items = /** @type {HTMLElement[]} */ ([...container.querySelectorAll(selector)]);
         const at = items.findIndex(item => item === event.target);
-        const next = {ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: items.length - 1}[event.key];
+        const next = {[on]: at + 1, [back]: at - 1, Home: 0, End: items.length - 1}[event.key];
         if (at < 0 || next === undefined) return;
         event.preventDefault();
         items[next]?.focus();

@@ -243,9 +243,10 @@ function flameExcuse(scene) {
     if (!hasStacks) return `${title} belongs to the run, and has no call stacks.`;
     if (!addsUp || !scene.profile.hasFormula(scene.view.metric))
         return `${title} does not add up, so it gives no widths. Choose a sum, and colour its graph by this metric.`;
+    const isWhole = scene.selection.isWhole && !scene.profile.model.isFiltered;
     return callTreeOf(scene).root.weight > 0
         ? ''
-        : `There is no ${title} in ${scene.selection.isWhole ? 'this run' : 'the selection'}.`;
+        : `There is no ${title} in ${isWhole ? 'this run' : 'the selection'}.`;
 }
 
 /** @param {Scene} scene */

@@ -111,6 +111,7 @@ class Page {
         });
         walkWithArrows(byId('metrics'), 'summary, [open] button');
         walkWithArrows(byId('lanes'), 'input');
+        walkWithArrows(byId('function-rows'), 'thead button', ['ArrowLeft', 'ArrowRight']);
         for (const id of ['function-rows', 'callers', 'callees']) walkWithArrows(byId(id), 'button.name');
     }
 }

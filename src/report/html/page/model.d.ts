@@ -29,6 +29,7 @@ interface Model {
     sources: number;
 
     experiments: {path: string, facts: {key: string, title: string, value: string}[]}[];
+    isFiltered: boolean; // by -filters or a selection, which the captions name
     captions: string[];
     warnings: string[];
 }

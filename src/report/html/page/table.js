@@ -136,16 +136,21 @@ function orderRows({profile, view, functions, selection}, columns, sort) {
 function makeTableHead({go}, columns, sort) {
     /** @param {string} key @param {string} heading */
     const sorter = (key, heading) => {
-        const descends = (sort === key) !== (key === 'name');
+        const descends = (sort === key) !== (key === 'name'),
+            isSorted = sort === key || sort === `-${key}`;
         return element(
             'th',
             {
                 'scope': 'col',
-                'aria-sort': (sort === key || sort === `-${key}`) && (descends ? 'descending' : 'ascending'),
+                'aria-sort': isSorted && (descends ? 'descending' : 'ascending'),
             },
             element(
                 'button',
-                {'data-key': `sort ${key}`, 'click': () => go({sort: sort === key ? `-${key}` : key})},
+                {
+                    'data-key': `sort ${key}`,
+                    'tabindex': isSorted ? 0 : -1,
+                    'click': () => go({sort: sort === key ? `-${key}` : key}),
+                },
                 heading,
             ),
         );

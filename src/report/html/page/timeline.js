@@ -184,8 +184,11 @@ function makeCurve(scene, width, {title, note, suffix}, curves) {
     const {model, compares} = scene.profile;
     const heights = curves.map(stackedHeights);
     const top = Math.max(0, ...heights.flat());
-    const peaks = heights.map(sums => Math.max(0, ...sums.slice(...(scene.view.range ?? []))));
-    const describe = (/** @type {number} */ value) => formatValue(value, 'bytes') + suffix;
+    const isTraced = (/** @type {Curve[]} */ stacked) => Number.isFinite(stacked[0].values[0]);
+    const peaks = heights.map((sums, i) =>
+        isTraced(curves[i]) ? Math.max(0, ...sums.slice(...(scene.view.range ?? []))) : NaN,
+    );
+    const describe = (/** @type {number} */ value) => formatValue(value, 'bytes') + (value > 0 ? suffix : '');
     return element(
         'div',
         {'class': 'lane', 'data-curve': title},

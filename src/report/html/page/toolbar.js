@@ -46,21 +46,22 @@ export function showToolbar(scene) {
         element('strong', {}, model.metrics[view.metric].title),
         model.groups.length > 2 &&
             menu(
-                `Against ${model.groups[0].label}`,
-                model.groups.slice(1).map(({label}, i) => [String(i + 1), label]),
+                'Compare',
+                model.groups.slice(1).map(({label}, i) => [String(i + 1), `${label} against ${model.groups[0].label}`]),
                 String(view.group),
                 group => go({group: Number(group)}),
             ),
+        model.isFiltered && element('span', {class: 'notice', title: model.captions.join('\n')}, 'Filtered'),
         view.range
             ? chip(
                   `${view.range.map(slice => formatMoment(slice * model.period)).join(' to ')} s`,
                   'Show the whole run',
                   () => go({range: null}),
               )
-            : element('span', {class: 'muted'}, 'whole run'),
+            : !model.isFiltered && element('span', {class: 'muted'}, 'whole run'),
         view.lanes.length > 0
             ? chip(threads, 'Show all threads', () => go({lanes: []}))
-            : element('span', {class: 'muted'}, 'all threads'),
+            : !model.isFiltered && element('span', {class: 'muted'}, 'all threads'),
     ]);
     byId('merged').textContent = mergingNote(scene);
     byId('merged').hidden = !byId('merged').textContent;
