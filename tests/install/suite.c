@@ -14,7 +14,8 @@ START_TEST(a_manual_page_has_every_word_of_the_options)
         test_run("LC_ALL=C MANWIDTH=500 man --warnings --no-hyphenation -l " SHARE "/man/man1/%s.1 | tr -s ' \\n' ' '",
                  commands[_i]);
     ck_assert_str_eq(page->err, "");
-    g_autofree char *help = test_output("%s --help | sed '1,2d; /^Examples/,$d' | grep '^  ' | tr -s ' '", commands[_i]);
+    g_autofree char *help =
+        test_output("%s --help | sed '1,2d; /^Examples/,$d' | grep '^  ' | tr -s ' '", commands[_i]);
     g_auto(GStrv) lines = g_strsplit(help, "\n", -1);
     ck_assert_uint_gt(g_strv_length(lines), 20);
     for (char **line = lines; *line; line++)

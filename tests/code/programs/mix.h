@@ -4,7 +4,7 @@
 
 __attribute__((always_inline)) static inline unsigned long mix(unsigned long x)
 {
-    for (long i = 0; i < 10000000; i++) {
+    for (long i = 0; i < 60000000; i++) {
         x = x * 5 + i;
         __asm__ volatile("" : "+r"(x));
     }

@@ -117,6 +117,7 @@ static void family(char *program)
     run_thread(in_thread);
     if (fork() == 0) {
         in_child(NULL);
+        usleep(30000); // or it would be one process with the program that it runs
         execl(program, program, "exec", NULL);
     }
     wait(NULL);
