@@ -12,6 +12,8 @@ stage/stamp: $(bin_PROGRAMS) $(pkglib_LTLIBRARIES) $(lib_LTLIBRARIES) $(include_
 
 AM_TESTS_ENVIRONMENT = export PATH="$$PWD/stage$(bindir):$$PATH" RK_SOURCE_DIR="$$(cd $(top_srcdir) && pwd)";
 
+# The longest starts first.
+include tests/collect/Makefile.inc
 include tests/expr/Makefile.inc
 include tests/symbols/Makefile.inc
 include tests/unwind/Makefile.inc
@@ -36,7 +38,6 @@ include tests/openmp/Makefile.inc
 include tests/counters/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/install/Makefile.inc
-include tests/collect/Makefile.inc
 else
 check-local:
 	@echo "The tests need the Check library: install Debian's package check, or run scripts/test." >&2; exit 1
