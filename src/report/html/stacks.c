@@ -122,16 +122,16 @@ static double bound_groups(const RkPage *page, RkLayerShape shape)
 }
 
 // Real programs fill few of the buckets, so it starts with as many nodes as are safe, and tries more while they fit.
-static RkLayer *gather(const RkPage *page, RkLayerShape shape, GError **error)
+static RkLayer *gather(const RkPage *page, RkLayerShape shape, size_t most_groups, GError **error)
 {
-    for (shape.kept = page->tree->kept; shape.kept > FEWEST_NODES && bound_groups(page, shape) > MOST_GROUPS;)
+    for (shape.kept = page->tree->kept; shape.kept > FEWEST_NODES && bound_groups(page, shape) > (double)most_groups;)
         shape.kept = shape.kept * 3 / 4;
     for (;;) {
         g_autofree uint32_t *folded = rk_stack_tree_fold(page->tree, shape.kept);
         RkLayer *layer = rk_layer_new(page, shape, folded, error);
-        if (!layer || shape.kept == page->tree->kept || layer->group_count > MOST_GROUPS / 4)
+        if (!layer || shape.kept == page->tree->kept || layer->group_count > MIN(most_groups / 2, MOST_GROUPS / 4))
             return layer;
-        shape.kept = MIN(shape.kept * MOST_GROUPS / MAX(layer->group_count, 1), page->tree->kept);
+        shape.kept = MIN(shape.kept * most_groups / MAX(layer->group_count, 1), page->tree->kept);
         rk_layer_free(layer);
     }
 }
@@ -151,18 +151,22 @@ bool rk_page_add_selections(RkPage *page, GError **error)
     RkLayerShape shape = {has_lanes, has_time, page->tree->kept};
     while (has_time && shape.step < LONGEST_STEP && bound_groups(page, shape) > COMFORTABLE_GROUPS)
         shape.step *= 2;
-    g_autoptr(RkLayer) both = gather(page, shape, error);
+    g_autoptr(RkLayer) both = gather(page, shape, MOST_GROUPS, error);
     if (!both)
         return false;
     size_t budget = PAGE_BYTES - MIN(page->size, PAGE_BYTES - LEAST_SELECTION_BYTES);
-    g_autoptr(GBytes) block = both->shape.kept == page->tree->kept ? rk_layer_pack(both, page) : NULL;
-    bool fits = block && g_bytes_get_size(block) <= budget;
+    g_autoptr(GBytes) block = rk_layer_pack(both, page);
+    double group_bytes = (double)g_bytes_get_size(block) / (double)MAX(both->group_count, 1);
+    bool fits = both->shape.kept == page->tree->kept && g_bytes_get_size(block) <= budget;
     const RkLayerShape singles[] = {{.has_lanes = true}, {.step = shape.step}};
     for (size_t i = 0; !fits && has_lanes && has_time && i < G_N_ELEMENTS(singles); i++) {
-        g_autoptr(RkLayer) single = gather(page, singles[i], error);
+        size_t share = budget / (G_N_ELEMENTS(singles) + 1 - i);
+        // Groups that could never fit are not worth gathering.
+        size_t most_groups = (size_t)fmin((double)share / group_bytes, MOST_GROUPS);
+        g_autoptr(RkLayer) single = gather(page, singles[i], most_groups, error);
         if (!single)
             return false;
-        GBytes *packed = pack_within(single, page, budget / (G_N_ELEMENTS(singles) + 1 - i));
+        GBytes *packed = pack_within(single, page, share);
         budget -= MIN(g_bytes_get_size(packed), budget / 2);
         add_layer(page, single, packed);
     }
