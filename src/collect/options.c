@@ -5,7 +5,6 @@
 #include "collect/perf/event.h"
 #include "collect/syscall.h"
 
-#include <config.h>
 #include <getopt.h>
 #include <signal.h>
 

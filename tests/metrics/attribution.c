@@ -113,8 +113,9 @@ static void assert_row(const RkValues *values, size_t row, Tally *tally, const c
     int count = tally->count;
     qsort(tally->values, count, sizeof(int), compare_ints);
     double sum = sum_of(tally);
+    size_t middle = (count - 1) / 2;
     double expected[METRICS] = {sum, count ? (double)tally->values[count - 1] : NAN, sum / count,
-                                count ? (double)tally->values[(count - 1) / 2] : NAN, tally->exclusive / sum};
+                                count ? (double)tally->values[middle] : NAN, tally->exclusive / sum};
     for (int i = 0; i < METRICS; i++) {
         double got = rk_values_get(values, row, i, RK_INCLUSIVE);
         if (!(isnan(expected[i]) ? isnan(got) : fabs(got - expected[i]) < 1e-9))
