@@ -27,7 +27,10 @@ void rk_take_over_signals(RkSignalState *original)
 // Lets the recorder open its perf events on the child, and then tells the child when it starts.
 static bool release_child(int socket, int child_socket, RkMessage *started)
 {
-    RkMessage message = *started;
+    // The kernel counts a wait for a CPU only when it is over, and this one is no part of the run.
+    RkMessage message;
+    rk_message_receive(child_socket, &message);
+    message = *started;
     message.kind = RK_MESSAGE_FORKED;
     rk_message_send(socket, &message);
     if (!rk_message_receive(socket, &message))
@@ -48,6 +51,7 @@ int rk_launch(const char *path, char **arguments, const RkShared *shared, const 
     started->pid = fork();
     if (started->pid == 0) {
         close(report[0]);
+        rk_message_send(report[1], &(RkMessage){.kind = RK_MESSAGE_READY});
         if (!rk_message_receive(report[1], started))
             _exit(RK_EXIT_FAILED);
         rk_preload_environment(shared, environ, started->time, room);
