@@ -34,8 +34,9 @@ void write_seeds(void);
 // A recording's folder as the text that `fuzz_tables` takes. The caller frees it.
 char *tables_text(const char *recording);
 
-// Opens `path` and prints reports of it: a few that depend on `input`, or all if `wants_all_reports`.
-void report_on(const char *path, FuzzInput input);
+// Opens `path`. For that share of inputs it prints a few reports, which depend on `input`; or else, if
+// `wants_all_reports`, all for each.
+void report_on(const char *path, FuzzInput input, double share);
 extern bool wants_all_reports;
 
 // The input up to its first zero byte. The caller frees it.

@@ -6,10 +6,13 @@
 #define FOLDER "gprofng.er"
 #define NEXT_FILE "\n@@@"
 
+// Reports take many times as long as importing.
+#define REPORTED_SHARE 0.1
+
 void fuzz_file(FuzzInput input)
 {
     write_file("input", input.data, input.size);
-    report_on("input", input);
+    report_on("input", input, REPORTED_SHARE);
 }
 
 // The input is the files of a folder in this order, with NEXT_FILE between them. A descendant has the same.
@@ -28,5 +31,5 @@ void fuzz_gprofng(FuzzInput input)
             g_error("cannot make %s", descendants);
         at = next == end ? end : next + strlen(NEXT_FILE);
     }
-    report_on(FOLDER, input);
+    report_on(FOLDER, input, REPORTED_SHARE);
 }

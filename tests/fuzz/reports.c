@@ -64,18 +64,17 @@ static void run_script(RkSession *session, const char *script)
     g_assert(is_done == !error);
 }
 
-void report_on(const char *path, FuzzInput input)
+void report_on(const char *path, FuzzInput input, double share)
 {
-    // Most inputs are refused, and a session costs more than that.
     g_autoptr(GError) error = NULL;
     g_autoptr(RkDataset) dataset = rk_dataset_open((const char *const[]){path, NULL}, &error);
     g_assert(dataset ? !error : strstr(error->message, path) != NULL);
-    if (!dataset)
+    g_autoptr(GRand) random = g_rand_new_with_seed(XXH3_64bits(input.data, input.size));
+    if (!dataset || (!wants_all_reports && g_rand_double(random) >= share))
         return;
 
     g_autoptr(RkSession) session = rk_session_new();
     g_ptr_array_add(session->paths, g_strdup(path));
-    g_autoptr(GRand) random = g_rand_new_with_seed(XXH3_64bits(input.data, input.size));
     const GPtrArray *all = all_scripts();
     for (size_t i = 0; i < (wants_all_reports ? all->len : REPORTS_FOR_EACH_INPUT); i++) {
         RkPrintFormat format = g_rand_int_range(random, RK_PRINT_TEXT, RK_PRINT_DELIMITED + 1);

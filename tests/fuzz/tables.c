@@ -114,7 +114,7 @@ void fuzz_tables(FuzzInput input)
     empty_folder(RECORDING);
     write_file(EXPERIMENT "/" RK_MARKER_FILE, marker, strlen(marker));
     write_recording(lines);
-    report_on(EXPERIMENT, input);
+    report_on(EXPERIMENT, input, 1);
 }
 
 static void spell_numbers(RkChunkReader *reader, const RkChunk *chunk, size_t rows, GString *text)
