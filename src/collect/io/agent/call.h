@@ -43,6 +43,7 @@ long rk_io_end_copy(RkIoCopy *copy, long result);
 
 // Defines the wrapper of a function, whose result is `end`: an expression that has `call`, made by `begin`, and the
 // real function's `result`.
+// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` has its own
 #define RK_IO_WRAP(type, function, parameters, arguments, begin, end) \
     RK_EXPORT type function parameters;                               \
     RK_DECLARE_NEXT(function);                                        \
@@ -52,6 +53,7 @@ long rk_io_end_copy(RkIoCopy *copy, long result);
         type result = RK_NEXT(function) arguments;                    \
         return end;                                                   \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The same for a function that only acts on its parameter `fd`.
 #define RK_IO_WRAP_USE(action, syscall, type, function, parameters, arguments)        \
