@@ -105,6 +105,9 @@ AC_CHECK_DECL([__clang__], [WARNING_CFLAGS="$WARNING_CFLAGS -Wno-unused-variable
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+# Distributions turn on link-time optimisation, which breaks the agents' assembly code and gains the commands nothing.
+AS_CASE([$CFLAGS], [*-flto*], [CFLAGS="$CFLAGS -fno-lto"])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
