@@ -30,6 +30,15 @@ typedef void RkStarter(bool is_forked);
 #define RK_AT_START(function) \
     static RkStarter *at_start_##function __attribute__((used, section("rk_at_start"))) = function
 
+// The number at that place in the random sequence SplitMix64.
+static inline uint64_t rk_split_mix(uint64_t place)
+{
+    uint64_t mixed = place * 0x9e3779b97f4a7c15;
+    mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+    return mixed ^ mixed >> 31;
+}
+
 // A load object that a thread has met, and told `collect` of.
 typedef struct {
     RkLoadedObject loaded; // first, so that it leads to the rest

@@ -79,10 +79,7 @@ static double natural_log(uint64_t value)
 static int64_t next_gap(void)
 {
     const uint64_t range = UINT64_C(1) << 53;
-    uint64_t mixed = random_state += 0x9e3779b97f4a7c15; // SplitMix64
-    mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
-    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
-    return (int64_t)((natural_log(range) - natural_log((mixed ^ mixed >> 31) % range + 1)) * (double)sample_bytes) + 1;
+    return (int64_t)((natural_log(range) - natural_log(rk_split_mix(++random_state) % range + 1)) * (double)sample_bytes) + 1;
 }
 
 __attribute__((noinline)) static bool reach_sample(int64_t size)

@@ -9,7 +9,7 @@
 // A step is a word's distance from the stack pointer. Another library may take the place of one that dlopen loaded, so
 // a return address that leads into such a one is marked, and the library's identity is hashed too.
 #define ENTERS_PLUG_IN (UINT32_C(1) << 31)
-enum { MOST_STEPS = RK_WALK_MAX_FRAMES - 2 };
+enum { FIRST_STEP_KEY = 2, MOST_STEPS = RK_WALK_MAX_FRAMES - FIRST_STEP_KEY };
 
 static inline uint64_t word_at(uintptr_t address)
 {
@@ -18,11 +18,10 @@ static inline uint64_t word_at(uintptr_t address)
     return word;
 }
 
-static inline void mix(RkFingerprint *hash, uint64_t word, uint64_t place)
+// A term of the hash NH. No term waits for another.
+static inline RkFingerprint term(RkHashKey key, uint64_t first, uint64_t second)
 {
-    uint64_t low = (hash->low ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    hash->low = low << 29 | low >> 35;
-    hash->high = (hash->high + (hash->low + place)) * UINT64_C(0xbf58476d1ce4e5b9);
+    return (RkFingerprint)(first + key.first) * (second + key.second);
 }
 
 static uint64_t object_at(RkAgentThread *thread, uint64_t return_address)
@@ -43,20 +42,20 @@ static inline bool hash_shape(RkAgentThread *thread, const RkShapes *shapes, RkS
 {
     uint64_t sp = registers->value[RK_REGISTER_SP], pc = registers->value[RK_REGISTER_PC];
     uint64_t last_word = MIN(thread->space.window_size, ENTERS_PLUG_IN) - sizeof(uint64_t);
-    RkFingerprint hash = {sp * UINT64_C(0x94d049bb133111eb), sp};
-    mix(&hash, pc, shape.uses_frame_pointer ? registers->value[RK_REGISTER_FP] : 0);
-    if (shape.starts_in_plug_in)
-        mix(&hash, object_at(thread, pc), 0);
-    for (const uint32_t *step = shapes->steps + shape.first_step % RK_SHAPE_STEPS, *end = step + shape.step_count;
-         step < end; step++) {
-        uint32_t distance = *step;
+    RkFingerprint hash = term(shapes->keys[0], pc, sp);
+    if (shape.uses_frame_pointer || shape.starts_in_plug_in)
+        hash += term(shapes->keys[1], shape.uses_frame_pointer ? registers->value[RK_REGISTER_FP] : 0,
+                     shape.starts_in_plug_in ? object_at(thread, pc) : 0);
+    const uint32_t *steps = shapes->steps + shape.first_step % RK_SHAPE_STEPS;
+    for (size_t i = 0; i < shape.step_count; i++) {
+        uint64_t distance = steps[i], place = distance;
         if (UNLIKELY(distance > last_word)) {
             distance &= ~ENTERS_PLUG_IN;
             if (distance > last_word)
                 return false;
-            mix(&hash, object_at(thread, word_at(sp + distance)), 0);
+            place ^= object_at(thread, word_at(sp + distance));
         }
-        mix(&hash, word_at(sp + distance), distance);
+        hash += term(shapes->keys[FIRST_STEP_KEY + i], word_at(sp + distance), place);
     }
     *fingerprint = hash;
     return true;
@@ -121,6 +120,15 @@ static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkSh
     return false;
 }
 
+static void make_keys(RkShapes *shapes, size_t count)
+{
+    for (size_t i = shapes->key_count; i < count; i++) {
+        shapes->keys[i] = (RkHashKey){rk_split_mix(2 * i + 1), rk_split_mix(2 * i + 2)};
+        atomic_signal_fence(memory_order_seq_cst);
+        shapes->key_count = i + 1;
+    }
+}
+
 bool rk_fingerprint(RkAgentThread *thread, RkShapes *shapes, const RkRegisters *registers, RkFingerprint *fingerprint)
 {
     uint32_t room = RK_SHAPE_STEPS - shapes->next_step % RK_SHAPE_STEPS;
@@ -128,6 +136,7 @@ bool rk_fingerprint(RkAgentThread *thread, RkShapes *shapes, const RkRegisters *
     if (!is_in_window(thread) ||
         !find_shape(&thread->space, registers, &shape, shapes->steps + shape.first_step % RK_SHAPE_STEPS))
         return false;
+    make_keys(shapes, FIRST_STEP_KEY + shape.step_count);
     shapes->next_step = shape.first_step + shape.step_count;
     shapes->shapes[shape.caller % RK_SHAPES] = shape;
     return hash_shape(thread, shapes, shape, registers, fingerprint);

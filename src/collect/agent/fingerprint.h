@@ -7,10 +7,12 @@
 
 #include "collect/agent/agent.h"
 
+typedef unsigned __int128 RkFingerprint;
+
 typedef struct {
-    uint64_t low;
-    uint64_t high;
-} RkFingerprint;
+    uint64_t first;
+    uint64_t second;
+} RkHashKey;
 
 enum { RK_SHAPES = 2048, RK_SHAPE_STEPS = 1 << 15 };
 
@@ -25,7 +27,9 @@ typedef struct {
 // One thread's last shape for each caller. They are only guesses, so any contents will do.
 typedef struct {
     uint32_t next_step; // counts on past the end of `steps`
+    uint32_t key_count;
     RkShape shapes[RK_SHAPES];
+    RkHashKey keys[RK_WALK_MAX_FRAMES];
     uint32_t steps[RK_SHAPE_STEPS];
 } RkShapes;
 

@@ -6,7 +6,7 @@
 // A thread with few stacks touches little memory, so the table starts small.
 enum { FIRST_CAPACITY = 256, MOST_CAPACITY = 1 << 15 };
 
-// The label, which is never 0, takes the place of the fingerprint's weakest bits.
+// The label, which is never 0, takes the place of the fingerprint's highest bits.
 typedef struct {
     uint64_t low;
     uint64_t high_and_label;
@@ -40,7 +40,12 @@ __attribute__((noinline)) static bool start_afresh(RkAgentThread *thread)
 
 static inline size_t home_of(const RkLabels *labels, RkFingerprint stack)
 {
-    return stack.high >> 48 & (labels->capacity - 1);
+    return (uint64_t)stack >> 48 & (labels->capacity - 1);
+}
+
+static inline uint64_t high_of(RkFingerprint stack)
+{
+    return (uint64_t)(stack >> 64) << 16;
 }
 
 // The stack's entry, or else the empty one where it belongs.
@@ -48,7 +53,7 @@ static inline Entry *find(RkLabels *labels, RkFingerprint stack)
 {
     for (size_t i = home_of(labels, stack);; i = (i + 1) & (labels->capacity - 1)) {
         Entry *entry = &labels->entries[i];
-        if (!entry->high_and_label || !((entry->low ^ stack.low) | (entry->high_and_label ^ stack.high) >> 16))
+        if (!entry->high_and_label || !((entry->low ^ (uint64_t)stack) | (entry->high_and_label ^ high_of(stack)) >> 16))
             return entry;
     }
 }
@@ -68,9 +73,9 @@ __attribute__((noinline)) static uint16_t walk_and_label(RkAgentThread *thread, 
         thread->labels_hold = false;
     if (!rk_push_stack(thread, registers, true, time, label))
         return 0;
-    entry->low = stack.low;
+    entry->low = stack;
     atomic_signal_fence(memory_order_seq_cst); // a signal handler may leave by longjmp
-    entry->high_and_label = stack.high >> 16 << 16 | label;
+    entry->high_and_label = high_of(stack) | label;
     return label;
 }
 
@@ -79,7 +84,7 @@ uint16_t rk_label_stack(RkAgentThread *thread, const RkRegisters *registers, int
     if (!thread->labels_hold && !start_afresh(thread))
         return 0;
     RkLabels *labels = thread->labels;
-    RkFingerprint stack = {0};
+    RkFingerprint stack = 0;
     rk_begin_walk_at(thread, registers->value[RK_REGISTER_SP]);
     bool has_guess = rk_guess_fingerprint(thread, &labels->shapes, registers, &stack);
     __builtin_prefetch(&labels->entries[home_of(labels, stack)]); // reading the clock hides a miss in the cache
