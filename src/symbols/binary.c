@@ -72,30 +72,41 @@ const char *rk_binary_build_id(RkBinary *binary)
     return binary->file->build_id;
 }
 
+static RkSymbolTable *read_symbols(RkBinary *binary, const RkElfFile *debug_file)
+{
+    rk_elf_file_verify(binary->file);
+    if (!binary->unwind_entries)
+        binary->unwind_entries = rk_unwind_entries_read(binary->file);
+    return rk_symbol_table_new(binary->file, debug_file, binary->unwind_entries);
+}
+
 static void load_own_symbols(RkBinary *binary)
 {
-    if (binary->own_symbols)
-        return;
-    rk_elf_file_verify(binary->file);
-    binary->unwind_entries = rk_unwind_entries_read(binary->file);
-    binary->own_symbols = rk_symbol_table_new(binary->file, NULL, binary->unwind_entries);
+    if (!binary->own_symbols)
+        binary->own_symbols = read_symbols(binary, NULL);
 }
 
 static void load_debug_information(RkBinary *binary)
 {
     if (binary->symbols)
         return;
-    load_own_symbols(binary);
     RkElfFile *file = binary->file;
     const char *const *dirs = (const char *const *)binary->debug_dirs;
-    if (rk_elf_file_verify(file))
-        binary->dwarf = rk_debug_info_open(file, binary->unwind_entries, dirs);
+    // Symbols are read while the DWARF inflates.
+    if (rk_elf_file_verify(file) && rk_has_dwarf(file)) {
+        RkDwarfFile *dwarf = rk_dwarf_file_open(file);
+        load_own_symbols(binary);
+        binary->dwarf = rk_debug_info_open(file, dwarf, binary->unwind_entries, dirs);
+    }
     if (!binary->dwarf)
         binary->debug_file = rk_debug_file_find(file, dirs);
-    binary->symbols = binary->own_symbols;
     if (binary->debug_file) {
-        binary->dwarf = rk_debug_info_open(binary->debug_file, binary->unwind_entries, dirs);
-        binary->symbols = rk_symbol_table_new(file, binary->debug_file, binary->unwind_entries);
+        RkDwarfFile *dwarf = rk_dwarf_file_open(binary->debug_file);
+        binary->symbols = read_symbols(binary, binary->debug_file);
+        binary->dwarf = rk_debug_info_open(binary->debug_file, dwarf, binary->unwind_entries, dirs);
+    } else {
+        load_own_symbols(binary);
+        binary->symbols = binary->own_symbols;
     }
 }
 

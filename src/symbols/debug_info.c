@@ -2,7 +2,6 @@
 
 #include "symbols/debug_files.h"
 #include "symbols/dies.h"
-#include "symbols/dwarf_file.h"
 #include "symbols/line_table.h"
 
 #include <elfutils/libdwelf.h>
@@ -247,15 +246,16 @@ static bool attach_shared_dwarf(RkDebugInfo *info, const RkElfFile *file, const 
 {
     const char *name;
     const void *id;
-    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->own->dwarf, &name, &id);
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(rk_dwarf_file_read(info->own), &name, &id);
     if (id_size <= 0)
         return id_size == 0;
     g_autofree char *build_id = rk_build_id_text(id, id_size);
     info->shared_file = rk_shared_debug_file_find(file, name, build_id, debug_dirs);
     info->shared = info->shared_file ? rk_dwarf_file_open(info->shared_file) : NULL;
-    if (info->shared)
-        dwarf_setalt(info->own->dwarf, info->shared->dwarf);
-    return info->shared != NULL;
+    Dwarf *shared = info->shared ? rk_dwarf_file_read(info->shared) : NULL;
+    if (shared)
+        dwarf_setalt(rk_dwarf_file_read(info->own), shared);
+    return shared != NULL;
 }
 
 // Each unit's own ranges are read, because clang writes no .debug_aranges.
@@ -263,7 +263,8 @@ static void list_units(RkDebugInfo *info)
 {
     Dwarf_Die die;
     uint8_t type;
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(info->own->dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
+    Dwarf *dwarf = rk_dwarf_file_read(info->own);
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
         if (!die.addr || (type != DW_UT_compile && type != DW_UT_skeleton))
             continue;
         Unit *unit = g_new0(Unit, 1);
@@ -280,15 +281,18 @@ static Elf_Data *find_debug_line(Dwarf *dwarf)
     return elf_getdata(section ? section : rk_elf_section_named(dwarf_getelf(dwarf), ".zdebug_line", NULL), NULL);
 }
 
-RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkRangeMap *unwind_entries, const char *const *debug_dirs)
+RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRangeMap *unwind_entries,
+                                const char *const *debug_dirs)
 {
-    RkDwarfFile *own = rk_has_dwarf(file) ? rk_dwarf_file_open(file) : NULL;
-    if (!own)
+    Dwarf *dwarf = rk_has_dwarf(file) ? rk_dwarf_file_read(own) : NULL;
+    if (!dwarf) {
+        rk_dwarf_file_free(own);
         return NULL;
+    }
     RkDebugInfo *info = g_new0(RkDebugInfo, 1);
     info->file = file;
     info->own = own;
-    info->debug_line = find_debug_line(own->dwarf);
+    info->debug_line = find_debug_line(dwarf);
     info->code = file->code;
     info->unwind_entries = unwind_entries;
     info->units = g_ptr_array_new_with_free_func(free_unit);

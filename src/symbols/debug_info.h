@@ -2,7 +2,7 @@
 // A unit is indexed when an address first falls in it, and so is a function or an inlined call.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/dwarf_file.h"
 #include "symbols/source_functions.h"
 
 typedef struct RkDebugInfo RkDebugInfo;
@@ -13,8 +13,10 @@ typedef struct {
     uint32_t line;
 } RkDebugFrame;
 
-// NULL if `file` has no DWARF that can be read. Borrows `file` and `unwind_entries` for as long as it lives.
-RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkRangeMap *unwind_entries, const char *const *debug_dirs);
+// NULL if `file` has no DWARF that can be read. Takes over `own`, which was opened on it. Borrows `file` and
+// `unwind_entries` for as long as it lives.
+RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRangeMap *unwind_entries,
+                                const char *const *debug_dirs);
 void rk_debug_info_free(RkDebugInfo *info);
 
 // The out-of-line function that holds `address`, or NULL. Fills `code` with the stretch of it that does, unless NULL.

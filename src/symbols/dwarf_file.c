@@ -39,6 +39,17 @@ typedef struct {
     bool is_copied;
 } Part;
 
+struct RkDwarfFile {
+    const RkElfFile *file;
+    Part parts[SECTIONS];
+    GThreadPool *copier; // while the image is being made
+    void *mapping;
+    Headers *image; // within the mapping
+    size_t size;
+    Elf *elf; // of the image, or NULL where libdw reads the file itself
+    Dwarf *dwarf;
+};
+
 static bool read_exactly(int fd, uint64_t offset, void *to, size_t size)
 {
     for (ssize_t got; size > 0; size -= got, offset += got, to = (char *)to + got)
@@ -84,22 +95,6 @@ static void copy_part(void *task, void *context)
     libdeflate_free_decompressor(inflater);
 }
 
-// The first part is by far the largest, so one other thread is enough for the rest.
-static bool copy_parts(const RkElfFile *file, Part parts[SECTIONS])
-{
-    GThreadPool *pool = g_thread_pool_new(copy_part, (void *)file, 1, true, NULL);
-    if (!pool)
-        return false;
-    for (size_t i = FIRST_COPIED + 1; i < SECTIONS; i++)
-        g_thread_pool_push(pool, &parts[i], NULL);
-    copy_part(&parts[FIRST_COPIED], (void *)file);
-    g_thread_pool_free(pool, false, true);
-    for (size_t i = FIRST_COPIED; i < SECTIONS; i++)
-        if (!parts[i].is_copied)
-            return false;
-    return true;
-}
-
 static void lay_out(Headers *headers, const RkElfFile *file, Part parts[SECTIONS])
 {
     headers->file = file->header;
@@ -118,44 +113,69 @@ static void lay_out(Headers *headers, const RkElfFile *file, Part parts[SECTIONS
     }
 }
 
-static Elf *inflate_sections(RkDwarfFile *opened, const RkElfFile *file)
+static void start_copying(RkDwarfFile *opened)
 {
-    Part parts[SECTIONS] = {0};
+    const RkElfFile *file = opened->file;
+    Part *parts = opened->parts;
     size_t size = sizeof(Headers);
     if (file->header.e_ident[EI_CLASS] != ELFCLASS64 || file->header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return NULL;
+        return;
     for (size_t i = FIRST_COPIED; i < SECTIONS; size += parts[i++].size)
         if (!find_part(file, wanted[i], &parts[i]) || !parts[FIRST_COPIED].is_compressed)
-            return NULL;
-    void *image = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (image == MAP_FAILED)
-        return NULL;
-    opened->image = image;
-    opened->size = size + HUGE_PAGE;
+            return;
+    void *mapping = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return;
+    opened->mapping = mapping;
+    opened->size = size;
 
     // Faulting in small pages would take as long as inflating.
-    Headers *headers = (Headers *)((char *)image + -(uintptr_t)image % HUGE_PAGE);
-    madvise(headers, size, MADV_HUGEPAGE);
-    lay_out(headers, file, parts);
-    return copy_parts(file, parts) ? elf_memory((char *)headers, size) : NULL;
+    opened->image = (Headers *)((char *)mapping + -(uintptr_t)mapping % HUGE_PAGE);
+    madvise(opened->image, size, MADV_HUGEPAGE);
+    lay_out(opened->image, file, parts);
+    opened->copier = g_thread_pool_new(copy_part, (void *)file, 1, true, NULL);
+    for (size_t i = FIRST_COPIED; opened->copier && i < SECTIONS; i++)
+        g_thread_pool_push(opened->copier, &parts[i], NULL);
+}
+
+// The first part is by far the largest, so one more thread is enough for the rest.
+static bool finish_copying(RkDwarfFile *opened)
+{
+    g_thread_pool_set_max_threads(opened->copier, 2, NULL);
+    g_thread_pool_free(g_steal_pointer(&opened->copier), false, true);
+    for (size_t i = FIRST_COPIED; i < SECTIONS; i++)
+        if (!opened->parts[i].is_copied)
+            return false;
+    return true;
 }
 
 RkDwarfFile *rk_dwarf_file_open(const RkElfFile *file)
 {
-    g_autoptr(RkDwarfFile) opened = g_new0(RkDwarfFile, 1);
-    opened->elf = inflate_sections(opened, file);
-    opened->dwarf =
-        opened->elf ? dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL) : dwarf_begin(file->fd, DWARF_C_READ);
-    return opened->dwarf ? g_steal_pointer(&opened) : NULL;
+    RkDwarfFile *opened = g_new0(RkDwarfFile, 1);
+    opened->file = file;
+    start_copying(opened);
+    return opened;
+}
+
+Dwarf *rk_dwarf_file_read(RkDwarfFile *opened)
+{
+    if (opened->copier && finish_copying(opened))
+        opened->elf = elf_memory((char *)opened->image, opened->size);
+    if (!opened->dwarf)
+        opened->dwarf = opened->elf ? dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL)
+                                    : dwarf_begin(opened->file->fd, DWARF_C_READ);
+    return opened->dwarf;
 }
 
 void rk_dwarf_file_free(RkDwarfFile *file)
 {
     if (!file)
         return;
+    if (file->copier)
+        g_thread_pool_free(file->copier, true, true);
     dwarf_end(file->dwarf);
     elf_end(file->elf);
-    if (file->image)
-        munmap(file->image, file->size);
+    if (file->mapping)
+        munmap(file->mapping, file->size + HUGE_PAGE);
     g_free(file);
 }

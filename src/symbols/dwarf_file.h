@@ -6,14 +6,13 @@
 
 #include <elfutils/libdw.h>
 
-typedef struct {
-    Dwarf *dwarf;
-    Elf *elf; // the image, or NULL where libdw reads the file itself
-    void *image;
-    size_t size;
-} RkDwarfFile;
+typedef struct RkDwarfFile RkDwarfFile;
 
-// `file` must outlive the result. NULL if it has no DWARF, or that is damaged.
+// Starts to inflate on another thread. `file` must outlive the result.
 RkDwarfFile *rk_dwarf_file_open(const RkElfFile *file);
+
+// Waits for that. NULL if the file has no DWARF, or that is damaged.
+Dwarf *rk_dwarf_file_read(RkDwarfFile *file);
+
 void rk_dwarf_file_free(RkDwarfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDwarfFile, rk_dwarf_file_free)

@@ -79,7 +79,9 @@ static double natural_log(uint64_t value)
 static int64_t next_gap(void)
 {
     const uint64_t range = UINT64_C(1) << 53;
-    return (int64_t)((natural_log(range) - natural_log(rk_split_mix(++random_state) % range + 1)) * (double)sample_bytes) + 1;
+    return (int64_t)((natural_log(range) - natural_log(rk_split_mix(++random_state) % range + 1)) *
+                     (double)sample_bytes) +
+           1;
 }
 
 __attribute__((noinline)) static bool reach_sample(int64_t size)

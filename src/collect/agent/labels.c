@@ -53,7 +53,8 @@ static inline Entry *find(RkLabels *labels, RkFingerprint stack)
 {
     for (size_t i = home_of(labels, stack);; i = (i + 1) & (labels->capacity - 1)) {
         Entry *entry = &labels->entries[i];
-        if (!entry->high_and_label || !((entry->low ^ (uint64_t)stack) | (entry->high_and_label ^ high_of(stack)) >> 16))
+        if (!entry->high_and_label ||
+            !((entry->low ^ (uint64_t)stack) | (entry->high_and_label ^ high_of(stack)) >> 16))
             return entry;
     }
 }

@@ -4,11 +4,17 @@
 #include "experiment/files.h"
 #include "experiment/sources.h"
 
+// Each thread may hold the debug information of a large object.
+enum { NAMING_THREADS = 2 };
+
 typedef struct {
-    GHashTable *seen;
-    bool are_copied;
+    const GArray *sites;
     RkNaming naming;
-} Sources;
+    GMutex lock; // over the rest
+    RkLogWriter *log;
+    RkArchiver *archiver;
+    GHashTable *seen_sources;
+} Work;
 
 static void warn(RkLogWriter *log, const char *sentence)
 {
@@ -17,9 +23,11 @@ static void warn(RkLogWriter *log, const char *sentence)
 }
 
 // Sources that are not on this machine, such as those of the system's libraries, are passed over.
-static void note_source(RkLogWriter *log, RkArchiver *archiver, Sources *sources, const char *path)
+static void note_source(Work *work, const char *path)
 {
-    if (!path || !g_hash_table_add(sources->seen, GUINT_TO_POINTER(rk_log_writer_text(log, path))) ||
+    RkLogWriter *log = work->log;
+    bool are_copied = work->naming == RK_NAME_ALL_AND_COPY_SOURCES;
+    if (!path || !g_hash_table_add(work->seen_sources, GUINT_TO_POINTER(rk_log_writer_text(log, path))) ||
         !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return;
     g_autoptr(GError) error = NULL;
@@ -28,12 +36,12 @@ static void note_source(RkLogWriter *log, RkArchiver *archiver, Sources *sources
     uint64_t checksum;
     if (fd >= 0 && status.st_size > 0 && status.st_size <= RK_SOURCE_SIZE_LIMIT && rk_file_checksum(fd, &checksum)) {
         RkObjectIdentity identity = {path, "", status.st_size, rk_modified_time(&status)};
-        g_autofree char *copy = sources->are_copied ? rk_archiver_copy_source(archiver, &identity, fd, &error) : NULL;
+        g_autofree char *copy = are_copied ? rk_archiver_copy_source(work->archiver, &identity, fd, &error) : NULL;
         RkSourceRow row = {rk_log_writer_text(log, path), rk_log_writer_text(log, copy), identity.size,
                            identity.modified, checksum};
         rk_log_writer_add(log, RK_TABLE_SOURCES, &row);
     }
-    if (error && sources->are_copied)
+    if (error && are_copied)
         warn(log, error->message);
 }
 
@@ -46,38 +54,54 @@ static void write_frame(RkLogWriter *log, uint32_t site, const RkSourceFrame *fr
     rk_log_writer_add(log, RK_TABLE_FRAMES, &row);
 }
 
-// An object that cannot be read leaves its sites without frames: the reader then tries again, and tells the user.
-static void name_object(RkLogWriter *log, RkArchiver *archiver, const RkCodeSite *sites, size_t count, Sources *sources)
+// NULL if the object needs no names, or cannot be read. The reader then tries again, and tells the user.
+static RkBinary *open_object(Work *work, uint32_t object, bool *is_deferred)
 {
-    uint32_t object = sites[0].object;
-    if (rk_archiver_failure(archiver, object))
-        warn(log, rk_archiver_failure(archiver, object));
-    bool is_deferred = sources->naming >= RK_NAME_UNARCHIVED && !rk_archiver_failure(archiver, object);
-    if (is_deferred && sources->naming == RK_NAME_UNARCHIVED)
-        return;
-    int fd = rk_archiver_open(archiver, object);
-    g_autoptr(RkBinary) binary =
-        fd < 0 ? NULL : rk_binary_open(fd, rk_archiver_identity(archiver, object)->path, NULL, NULL);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&work->lock);
+    const char *failure = rk_archiver_failure(work->archiver, object);
+    if (failure)
+        warn(work->log, failure);
+    *is_deferred = work->naming >= RK_NAME_UNARCHIVED && !failure;
+    int fd = *is_deferred && work->naming == RK_NAME_UNARCHIVED ? -1 : rk_archiver_open(work->archiver, object);
+    return fd < 0 ? NULL : rk_binary_open(fd, rk_archiver_identity(work->archiver, object)->path, NULL, NULL);
+}
+
+static void name_object(void *first_site, void *context)
+{
+    Work *work = context;
+    const RkCodeSite *sites = first_site;
+    size_t count = rk_code_sites_run(work->sites, sites - (const RkCodeSite *)work->sites->data);
+    bool is_deferred;
+    g_autoptr(RkBinary) binary = open_object(work, sites->object, &is_deferred);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RkSourceFrame));
     for (size_t i = 0; binary && i < count; i++) {
         rk_binary_resolve(binary, sites[i].address, frames);
+        g_mutex_lock(&work->lock);
         for (size_t depth = 0; depth < frames->len; depth++) {
             const RkSourceFrame *frame = &g_array_index(frames, RkSourceFrame, depth);
             if (!is_deferred)
-                write_frame(log, sites[i].site, frame);
-            note_source(log, archiver, sources, frame->line_file);
+                write_frame(work->log, sites[i].site, frame);
+            note_source(work, frame->line_file);
         }
+        g_mutex_unlock(&work->lock);
     }
 }
 
 void rk_write_names(RkLogWriter *log, RkArchiver *archiver, GArray *sites, RkNaming naming)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Sources sources = {seen, naming == RK_NAME_ALL_AND_COPY_SOURCES, naming};
+    Work work = {sites, naming, .log = log, archiver, seen};
+    g_mutex_init(&work.lock);
     rk_archiver_wait(archiver);
     rk_code_sites_sort(sites);
-    for (size_t first = 0, count; first < sites->len; first += count) {
-        count = rk_code_sites_run(sites, first);
-        name_object(log, archiver, &g_array_index(sites, RkCodeSite, first), count, &sources);
+    GThreadPool *pool = g_thread_pool_new(name_object, &work, NAMING_THREADS, true, NULL);
+    for (size_t first = 0; first < sites->len; first += rk_code_sites_run(sites, first)) {
+        if (pool)
+            g_thread_pool_push(pool, &g_array_index(sites, RkCodeSite, first), NULL);
+        else
+            name_object(&g_array_index(sites, RkCodeSite, first), &work);
     }
+    if (pool)
+        g_thread_pool_free(pool, false, true);
+    g_mutex_clear(&work.lock);
 }
