@@ -7,6 +7,7 @@
 enum {
     ZSTD_LEVEL = 1,
     ZSTD_MIN_MATCH = 7,       // short matches in noisy planes save little, and are slow to unpack
+    ZSTD_PLANE_HASH_LOG = 6,  // a larger table finds 3% more in them, for half as much time again
     ZSTD_MIN_SAVING = 1024,   // bytes: each frame costs a reader microseconds
     DELTA_MIN_SAVED_BITS = 3, // for each value: deltas are slower to decode than offsets
     MOST_PROBES = 512,        // rows by which a column's encoding is chosen
@@ -80,9 +81,11 @@ static void put_name(GByteArray *out, const char *name)
 }
 
 // Unpacking costs every report time, so bytes stay as they are unless zstd halves them, or few reports need them.
-static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size)
+// A `hash_log` of 0 is zstd's own choice.
+static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size, int hash_log)
 {
     if (writer->compresses && size > ZSTD_MIN_SAVING) {
+        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_hashLog, hash_log);
         g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
         size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
         if (!ZSTD_isError(packed) && packed <= MIN(writer->is_seldom_read ? size : size / 2, size - ZSTD_MIN_SAVING)) {
@@ -107,7 +110,7 @@ static void put_plane(RkChunkWriter *writer, const uint64_t *values, size_t rows
     for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
         for (size_t i = 0, count = MIN(size, rows - first); i < count; i++)
             plane[i] |= values[first + i] >> shift << position;
-    put_block(writer, plane, size);
+    put_block(writer, plane, size, ZSTD_PLANE_HASH_LOG);
 }
 
 // The lowest bytes of all values, then the next, and so on: noisy low bytes then do not spoil the high ones.
@@ -247,7 +250,7 @@ void rk_chunk_writer_add_texts(RkChunkWriter *writer, const char *table, const c
     begin_chunk(writer, table, rows, 1);
     writer->is_seldom_read = false;
     put_varint(writer->data, texts->len);
-    put_block(writer, (const uint8_t *)texts->str, texts->len);
+    put_block(writer, (const uint8_t *)texts->str, texts->len, 0);
     describe_column(writer, &(RkColumn){.name = name, .encoding = RK_ENCODING_TEXTS});
     end_chunk(writer);
 }
