@@ -34,17 +34,14 @@ typedef struct {
     RkHeapPacket packet; // what all its packets share
 } Call;
 
-// A call waits this many others while its block is fetched from memory, in two steps.
-enum { QUEUE_SIZE = 16, TAGS_AHEAD = 6 };
-
 struct Tracer {
     const RkTracerContext *context;
     int64_t sample_bytes;
     RkHeapWriter *writer;
     RkHeapCallers *callers;
     GRand *random;
-    size_t queued, done;
-    Call queue[QUEUE_SIZE];
+    size_t queued;
+    Call queue[RK_BLOCKS_AT_ONCE]; // calls wait here, for their blocks to be fetched from memory together
 };
 
 static void *create(const RkTracerContext *context)
@@ -52,7 +49,7 @@ static void *create(const RkTracerContext *context)
     Tracer *tracer = g_new(Tracer, 1);
     *tracer = (Tracer){context, context->options->trace.heap_sample_bytes, rk_heap_writer_new(context->writer),
                        rk_heap_callers_new(), .random = g_rand_new()};
-    for (size_t i = 0; i < QUEUE_SIZE; i++)
+    for (size_t i = 0; i < RK_BLOCKS_AT_ONCE; i++)
         tracer->queue[i] = (Call){tracer, .packet.weight = 1};
     g_autofree char *sample = g_strdup_printf("a sample, one block in about every %" PRId64
                                               " bytes: heap metrics are estimates, and mappings are exact",
@@ -295,6 +292,21 @@ static void read_call(const Call *call)
     }
 }
 
+static void empty_queue(void *state)
+{
+    Tracer *tracer = state;
+    uint64_t addresses[RK_BLOCKS_AT_ONCE];
+    for (const Call *call = tracer->queue, *end = call + tracer->queued; call < end;) {
+        size_t count = 0;
+        for (; call + count < end && call[count].process == call->process; count++)
+            addresses[count] = call[count].record.address;
+        rk_blocks_prefetch(&call->process->book->blocks, addresses, count);
+        for (; count > 0; count--)
+            read_call(call++);
+    }
+    tracer->queued = 0;
+}
+
 static void read_record(void *state, const RkTraceEvent *event, const RkRecord *header)
 {
     Tracer *tracer = state;
@@ -303,31 +315,18 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
         warn_of_own_malloc(tracer, event->process->name);
     if (!event->process->state)
         event->process->state = process_new(tracer);
-    Process *process = event->process->state;
-    rk_blocks_prefetch_tags(&process->book->blocks, record->address);
-    if (tracer->queued - tracer->done >= TAGS_AHEAD) {
-        const Call *waiting = &tracer->queue[(tracer->queued - TAGS_AHEAD) % QUEUE_SIZE];
-        rk_blocks_prefetch(&waiting->process->book->blocks, waiting->record.address);
-    }
-    if (tracer->queued - tracer->done == QUEUE_SIZE)
-        read_call(&tracer->queue[tracer->done++ % QUEUE_SIZE]);
+    if (tracer->queued == RK_BLOCKS_AT_ONCE)
+        empty_queue(tracer);
 
     RkHeapCaller caller = rk_heap_caller(tracer->callers, event);
-    Call *call = &tracer->queue[tracer->queued++ % QUEUE_SIZE];
-    call->process = process;
+    Call *call = &tracer->queue[tracer->queued++];
+    call->process = event->process->state;
     call->tid = event->tid;
     call->record = *record;
     call->packet.time = header->time;
     call->packet.thread = event->thread;
     call->packet.stack = caller.stack;
     call->packet.is_runtime = caller.is_runtime;
-}
-
-static void empty_queue(void *state)
-{
-    Tracer *tracer = state;
-    while (tracer->done < tracer->queued)
-        read_call(&tracer->queue[tracer->done++ % QUEUE_SIZE]);
 }
 
 static void end_process(void *state, RkTracedProcess *traced, int64_t time)

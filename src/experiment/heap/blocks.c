@@ -24,7 +24,7 @@ void rk_blocks_clear(RkBlocks *blocks)
 
 static inline Home home_of(const RkBlocks *blocks, uint64_t address)
 {
-    uint64_t hash = (address >> 3) * UINT64_C(0x9e3779b97f4a7c15) >> (__builtin_clzll(blocks->group_count) - 6);
+    uint64_t hash = (address >> 3) * UINT64_C(0x9e3779b97f4a7c15) >> blocks->hash_shift;
     return (Home){hash >> 7, (hash & 0x7f) | 0x80};
 }
 
@@ -59,21 +59,22 @@ RkBlock *rk_blocks_find(const RkBlocks *blocks, uint64_t address)
     return NULL;
 }
 
-void rk_blocks_prefetch_tags(const RkBlocks *blocks, uint64_t address)
+// Misses of the TLB overlap only if they stand close together. Slots are loaded, since so many prefetches get dropped.
+void rk_blocks_prefetch(const RkBlocks *blocks, const uint64_t *addresses, size_t count)
 {
-    if (blocks->count > 0)
-        __builtin_prefetch(&blocks->groups[home_of(blocks, address).group], 1);
-}
-
-void rk_blocks_prefetch(const RkBlocks *blocks, uint64_t address)
-{
-    if (blocks->count == 0)
-        return;
-    Home home = home_of(blocks, address);
-    uint64_t group = blocks->groups[home.group], found = matches(group, home.tag);
-    const RkBlock *slot = first_slot(blocks, home.group, (found ?: ~group & HIGH_BITS) | ONE_PASSED >> 1);
-    __builtin_prefetch(slot, 1);
-    __builtin_prefetch(&slot->thread, 1);
+    const RkBlock *slots[RK_BLOCKS_AT_ONCE];
+    count = blocks->count > 0 ? count : 0;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&blocks->groups[home_of(blocks, addresses[i]).group]);
+    for (size_t i = 0; i < count; i++) {
+        Home home = home_of(blocks, addresses[i]);
+        uint64_t group = blocks->groups[home.group], found = matches(group, home.tag);
+        slots[i] = first_slot(blocks, home.group, found | (~group & HIGH_BITS & -(uint64_t)!found) | ONE_PASSED >> 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        (void)*(const volatile uint64_t *)&slots[i]->address;
+        (void)*(const volatile uint32_t *)&slots[i]->thread;
+    }
 }
 
 // Look-ups land anywhere, so in small pages nearly each would miss the TLB.
@@ -101,6 +102,7 @@ static void grow(RkBlocks *blocks)
 {
     RkBlocks old = *blocks;
     blocks->group_count = MAX(2 * old.group_count, FIRST_GROUPS);
+    blocks->hash_shift = __builtin_clzll(blocks->group_count) - 6;
     blocks->groups = g_new0(uint64_t, blocks->group_count);
     blocks->slots = new_slots(blocks->group_count * GROUP_SLOTS);
     for (const RkBlock *block = NULL; (block = rk_blocks_next(&old, block));)

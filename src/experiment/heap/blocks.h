@@ -20,6 +20,7 @@ typedef struct {
     RkBlock *slots;
     size_t group_count; // a power of two
     size_t count;
+    unsigned hash_shift; // leaves the bits of a group and a tag
 } RkBlocks;
 
 void rk_blocks_clear(RkBlocks *blocks);
@@ -27,9 +28,9 @@ void rk_blocks_clear(RkBlocks *blocks);
 // NULL if there is none. Valid until the table changes.
 RkBlock *rk_blocks_find(const RkBlocks *blocks, uint64_t address);
 
-// Hints that the address will soon be looked up: the first well ahead, the second once that has had time to act.
-void rk_blocks_prefetch_tags(const RkBlocks *blocks, uint64_t address);
-void rk_blocks_prefetch(const RkBlocks *blocks, uint64_t address);
+// Hints that the addresses, RK_BLOCKS_AT_ONCE at most, will soon be looked up.
+enum { RK_BLOCKS_AT_ONCE = 64 };
+void rk_blocks_prefetch(const RkBlocks *blocks, const uint64_t *addresses, size_t count);
 
 // Its address must not be in the table.
 void rk_blocks_add(RkBlocks *blocks, const RkBlock *block);

@@ -3,7 +3,7 @@
 #include "experiment/import/gprofng/stacks.h"
 
 enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, COLUMNS };
-enum { BATCH_CALLS = 1 << 13, BATCHES = 4, PREFETCH_STEP = 8 };
+enum { BATCH_CALLS = 1 << 13, BATCHES = 4, PREFETCH_DISTANCE = 16 };
 
 typedef struct {
     uint64_t address, old_address;
@@ -97,18 +97,18 @@ static void enter(Heap *heap, const Call *call)
     rk_packet_sink_add(heap->sink, cells, &heap->failure);
 }
 
-// A block is fetched into the cache in two steps, the second of which needs the first to have arrived.
 static void enter_batch(void *data, void *context)
 {
     Heap *heap = context;
     Batch *batch = data;
-    const Call *end = batch->calls + batch->count;
-    for (const Call *call = batch->calls; call < end && !heap->failure; call++) {
-        if (end - call > 2L * PREFETCH_STEP) {
-            rk_blocks_prefetch_tags(&heap->book->blocks, call[2L * PREFETCH_STEP].address);
-            rk_blocks_prefetch(&heap->book->blocks, call[PREFETCH_STEP].address);
-        }
-        enter(heap, call);
+    for (size_t first = 0; first < batch->count && !heap->failure; first += RK_BLOCKS_AT_ONCE) {
+        size_t count = MIN(batch->count - first, RK_BLOCKS_AT_ONCE);
+        uint64_t addresses[RK_BLOCKS_AT_ONCE];
+        for (size_t i = 0; i < count; i++)
+            addresses[i] = batch->calls[first + i].address;
+        rk_blocks_prefetch(&heap->book->blocks, addresses, count);
+        for (size_t i = 0; i < count && !heap->failure; i++)
+            enter(heap, &batch->calls[first + i]);
     }
     batch->count = 0;
     g_async_queue_push(heap->spare_batches, batch);
@@ -128,8 +128,8 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, G_G
     RkGpProcess *process = heap->process;
     Batch *batch = heap->batch;
     for (const RkGpEvent *event = events; event < events + count; event++) {
-        if (events + count - event > 2L * PREFETCH_STEP)
-            rk_gp_stacks_prefetch(process->stacks, rk_gp_field(event + 2L * PREFETCH_STEP, RK_GP_FRINFO));
+        if (events + count - event > PREFETCH_DISTANCE)
+            rk_gp_stacks_prefetch(process->stacks, rk_gp_field(event + PREFETCH_DISTANCE, RK_GP_FRINFO));
         uint64_t type = rk_gp_field(event, RK_GP_HTYPE), address = rk_gp_field(event, RK_GP_HVADDR);
         if (type > RK_HTYPE_MUNMAP) {
             process->experiment->unusable_events++;

@@ -130,6 +130,7 @@ static RkForeignFile *file_of(RkGpExperiment *experiment, const Mapping *mapping
         file = rk_foreign_file_new(experiment->dataset,
                                    &(RkForeignOrigin){experiment->path, mapping->path, "", copy, experiment->date});
         g_hash_table_insert(experiment->files, g_strdup(mapping->path), file);
+        rk_locator_read_ahead(rk_dataset_locator(experiment->dataset), rk_foreign_file_object(file));
     }
     return file;
 }
