@@ -3,14 +3,15 @@
 #include "experiment/import/gprofng/stacks.h"
 
 enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, COLUMNS };
-enum { BATCH_CALLS = 1 << 13, BATCHES = 4, PREFETCH_DISTANCE = 16 };
+enum { BATCH_CALLS = 1 << 13, BATCHES = 6, PREFETCH_DISTANCE = 16 };
 
 typedef struct {
     uint64_t address, old_address;
     int64_t size, time;
     uint32_t stack, thread;
     int16_t processor;
-    uint8_t type;
+    uint8_t type; // and, once the book has seen it, the other bits of RK_HEAP_CALL
+    int64_t freed, usage;
 } Call;
 
 typedef struct {
@@ -18,19 +19,22 @@ typedef struct {
     Call calls[BATCH_CALLS];
 } Batch;
 
-// The bookkeeper is a thread. Until it ends, the book, the sink and the heap's counts are its alone.
+// A batch goes from the reader to the bookkeeper, to the packer and back. Each is a thread, or else NULL.
 typedef struct {
     RkGpProcess *process;
     Batch *batch; // being filled
     GAsyncQueue *spare_batches;
-    GThreadPool *bookkeeper; // or NULL, if there can be no thread
+    GThreadPool *bookkeeper, *packer;
 
+    // The bookkeeper's.
     RkHeapBook *book;
     GArray *last_blocks; // of uint64_t, by thread: the row after that of its last allocation
     uint64_t rows, blind_reallocs, lost_frees;
     uint64_t chunk_change; // of usage, over the chunk being filled
-    RkPacketSink *sink;
     size_t first_thread;
+
+    // The packer's.
+    RkPacketSink *sink;
     GError *failure;
 } Heap;
 
@@ -70,9 +74,9 @@ static uint64_t classify(Heap *heap, uint64_t row, int64_t *cells)
     return UINT64_C(1) << 63 | row << 4;
 }
 
-static void enter(Heap *heap, const Call *call)
+static inline void fill_cells(const Call *call, int64_t *cells)
 {
-    int64_t cells[COLUMNS] = {
+    const int64_t all[COLUMNS] = {
         [RK_HEAP_CALL] = call->type,
         [RK_HEAP_STACK] = call->stack,
         [RK_HEAP_SIZE] = call->size,
@@ -81,45 +85,65 @@ static void enter(Heap *heap, const Call *call)
         [RK_HEAP_TIME] = call->time,
         [RK_HEAP_ADDRESS] = (int64_t)call->address,
         [RK_HEAP_OLD_ADDRESS] = (int64_t)call->old_address,
+        [RK_HEAP_FREED] = call->freed,
+        [RK_HEAP_USAGE] = call->usage,
         [PROCESSOR] = call->processor,
     };
+    memcpy(cells, all, sizeof all);
+}
+
+static void enter(Heap *heap, Call *call)
+{
+    int64_t cells[COLUMNS];
+    fill_cells(call, cells);
     uint64_t row = heap->rows++, usage = heap->book->usage;
     cells[RK_HEAP_ADDRESS] = (int64_t)classify(heap, row, cells);
     int64_t freed = rk_heap_book_enter(heap->book, row, cells);
-    cells[RK_HEAP_ADDRESS] = (int64_t)call->address;
-    cells[call->type == RK_HTYPE_FREE ? RK_HEAP_SIZE : RK_HEAP_FREED] = freed;
+    *(call->type == RK_HTYPE_FREE ? &call->size : &call->freed) = freed;
+    call->type = cells[RK_HEAP_CALL];
 
     // The column holds what the calls of its chunk do not explain.
     if (row % RK_CHUNK_ROWS == 0)
         heap->chunk_change = 0;
-    cells[RK_HEAP_USAGE] = (int64_t)(usage - heap->chunk_change);
+    call->usage = (int64_t)(usage - heap->chunk_change);
     heap->chunk_change += heap->book->usage - usage;
-    rk_packet_sink_add(heap->sink, cells, &heap->failure);
+}
+
+static void hand_over(Heap *heap, Batch *batch, GThreadPool *thread, GFunc work)
+{
+    if (thread)
+        g_thread_pool_push(thread, batch, NULL);
+    else
+        work(batch, heap);
+}
+
+static void pack_batch(void *data, void *context)
+{
+    Heap *heap = context;
+    Batch *batch = data;
+    for (size_t i = 0; i < batch->count && !heap->failure; i++) {
+        int64_t cells[COLUMNS];
+        fill_cells(&batch->calls[i], cells);
+        rk_packet_sink_add(heap->sink, cells, &heap->failure);
+    }
+    batch->count = 0;
+    g_async_queue_push(heap->spare_batches, batch);
 }
 
 static void enter_batch(void *data, void *context)
 {
     Heap *heap = context;
     Batch *batch = data;
-    for (size_t first = 0; first < batch->count && !heap->failure; first += RK_BLOCKS_AT_ONCE) {
+    for (size_t first = 0; first < batch->count; first += RK_BLOCKS_AT_ONCE) {
         size_t count = MIN(batch->count - first, RK_BLOCKS_AT_ONCE);
         uint64_t addresses[RK_BLOCKS_AT_ONCE];
         for (size_t i = 0; i < count; i++)
             addresses[i] = batch->calls[first + i].address;
         rk_blocks_prefetch(&heap->book->blocks, addresses, count);
-        for (size_t i = 0; i < count && !heap->failure; i++)
+        for (size_t i = 0; i < count; i++)
             enter(heap, &batch->calls[first + i]);
     }
-    batch->count = 0;
-    g_async_queue_push(heap->spare_batches, batch);
-}
-
-static void hand_over(Heap *heap, Batch *batch)
-{
-    if (heap->bookkeeper)
-        g_thread_pool_push(heap->bookkeeper, batch, NULL);
-    else
-        enter_batch(batch, heap);
+    hand_over(heap, batch, heap->packer, pack_batch);
 }
 
 static bool take_calls(void *context, const RkGpEvent *events, size_t count, G_GNUC_UNUSED GError **error)
@@ -148,7 +172,7 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, G_G
             .type = type,
         };
         if (batch->count == BATCH_CALLS) {
-            hand_over(heap, batch);
+            hand_over(heap, batch, heap->bookkeeper, enter_batch);
             batch = heap->batch = g_async_queue_pop(heap->spare_batches);
         }
     }
@@ -179,10 +203,13 @@ bool rk_gp_import_heap(RkGpProcess *process, GError **error)
                  .sink = rk_gp_sink(experiment, RK_GP_HEAP, columns, COLUMNS),
                  .first_thread = process->first_thread};
     heap.bookkeeper = g_thread_pool_new(enter_batch, &heap, 1, true, NULL);
+    heap.packer = g_thread_pool_new(pack_batch, &heap, 1, true, NULL);
     bool is_read = rk_gp_replay(process, RK_GP_HEAP, columns, COLUMNS, take_calls, &heap, error);
-    hand_over(&heap, heap.batch);
+    hand_over(&heap, heap.batch, heap.bookkeeper, enter_batch);
     if (heap.bookkeeper)
         g_thread_pool_free(heap.bookkeeper, false, true);
+    if (heap.packer)
+        g_thread_pool_free(heap.packer, false, true);
 
     rk_heap_book_end(heap.book, process->end - experiment->recording->raw_start);
     experiment->packets[RK_GP_HEAP] = heap.rows;
