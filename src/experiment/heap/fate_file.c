@@ -3,28 +3,24 @@
 #include "experiment/files.h"
 #include "experiment/heap/replay.h"
 
-#define REBUILT_NAME "the temporary file of heap blocks' fates"
-
 struct RkFateFile {
-    GMutex lock;      // over the rebuilding
-    char *path;       // NULL unless the recording's own file serves
-    RkFates *adopted; // or NULL
-    int rebuilt_fd;
-    GArray *ends; // of uint64_t: of each chunk
-    uint64_t rows;
+    GMutex lock;    // over the replaying
+    char *path;     // NULL unless the recording's own file serves
+    RkFates *fates; // else these, once they are known
+    GArray *ends;   // of uint64_t: of each chunk
 };
 
 struct RkFateReader {
     const RkFateFile *file;
-    int own_fd;
+    int fd;
     RkChunkReader *chunks;
-    int64_t values[RK_FATE_ROWS];
+    int64_t values[RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS];
 };
 
 RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows)
 {
     RkFateFile *file = g_new(RkFateFile, 1);
-    *file = (RkFateFile){.rebuilt_fd = -1, .ends = g_array_new(false, false, sizeof(uint64_t)), .rows = rows};
+    *file = (RkFateFile){.ends = g_array_new(false, false, sizeof(uint64_t))};
     g_mutex_init(&file->lock);
     uint64_t end = 0;
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_EXTENTS); i++) {
@@ -43,91 +39,76 @@ RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows)
     return file;
 }
 
-RkFateFile *rk_fate_file_adopt(RkFates *fates, uint64_t rows)
+RkFateFile *rk_fate_file_adopt(RkFates *fates)
 {
     RkFateFile *file = g_new(RkFateFile, 1);
-    *file = (RkFateFile){
-        .adopted = fates, .rebuilt_fd = -1, .ends = g_array_new(false, false, sizeof(uint64_t)), .rows = rows};
+    *file = (RkFateFile){.fates = fates, .ends = g_array_new(false, false, sizeof(uint64_t))};
     g_mutex_init(&file->lock);
     return file;
 }
 
 void rk_fate_file_free(RkFateFile *file)
 {
-    g_clear_pointer(&file->adopted, rk_fates_free);
-    if (file->rebuilt_fd >= 0)
-        close(file->rebuilt_fd);
+    g_clear_pointer(&file->fates, rk_fates_free);
     g_mutex_clear(&file->lock);
     g_array_unref(file->ends);
     g_free(file->path);
     g_free(file);
 }
 
-static bool rebuild(RkFateFile *file, const RkDataset *dataset, const RkRecording *recording, GError **error)
+static bool replay(RkFateFile *file, const RkDataset *dataset, const RkRecording *recording, GError **error)
 {
-    g_autoptr(RkFates) replayed = file->adopted ? NULL : rk_fates_new(-1);
-    RkFates *fates = file->adopted ?: replayed;
-    if (replayed && !rk_heap_replay(dataset, recording, replayed, error))
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
+    if (file->fates)
+        return true;
+    g_autoptr(RkFates) fates = rk_fates_new(-1);
+    if (!rk_heap_replay(dataset, recording, fates, error))
         return false;
-    g_auto(RkFd) fd = rk_open_nameless(-1);
-    if (fd < 0)
-        return rk_fail_errno(error, "create a file in", g_get_tmp_dir());
-
-    g_autoptr(RkChunkWriter) chunks = rk_chunk_writer_new(fd, REBUILT_NAME, 0);
-    rk_chunk_writer_favour_speed(chunks);
-    g_autofree int64_t *cells = g_new(int64_t, (size_t)RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS);
-    g_array_set_size(file->ends, 0);
-    for (uint64_t row = 0; row < file->rows; row += RK_FATE_ROWS) {
-        if (!rk_fates_get_chunk(fates, row / RK_FATE_ROWS, cells, error))
-            return false;
-        rk_chunk_writer_add_columns(chunks, RK_FATES_FILE, rk_heap_columns + RK_HEAP_EARLY_COLUMNS,
-                                    RK_HEAP_LATE_COLUMNS, cells, NULL, RK_FATE_ROWS,
-                                    MIN(file->rows - row, RK_FATE_ROWS));
-        g_array_append_vals(file->ends, &(uint64_t){rk_chunk_writer_offset(chunks)}, 1);
-        if (!rk_chunk_writer_flush(chunks, error))
-            return false;
-    }
-    file->rebuilt_fd = g_steal_fd(&fd);
+    file->fates = g_steal_pointer(&fates);
     return true;
 }
 
 RkFateReader *rk_fate_reader_new(const RkDataset *dataset, const RkRecording *recording, GError **error)
 {
     RkFateFile *file = recording->fates;
-    int own_fd = -1;
-    if (file->path) {
-        own_fd = rk_open_regular(file->path, false, &(struct stat){0}, error);
-        if (own_fd < 0)
-            return NULL;
-    } else {
-        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->lock);
-        if (file->rebuilt_fd < 0 && !rebuild(file, dataset, recording, error))
-            return NULL;
-    }
+    int fd = file->path ? rk_open_regular(file->path, false, &(struct stat){0}, error) : -1;
+    if (file->path ? fd < 0 : !replay(file, dataset, recording, error))
+        return NULL;
     RkFateReader *reader = g_new(RkFateReader, 1);
     reader->file = file;
-    reader->own_fd = own_fd;
+    reader->fd = fd;
     reader->chunks = rk_chunk_reader_new();
     return reader;
 }
 
 void rk_fate_reader_free(RkFateReader *reader)
 {
-    if (reader->own_fd >= 0)
-        close(reader->own_fd);
+    if (reader->fd >= 0)
+        close(reader->fd);
     rk_chunk_reader_free(reader->chunks);
     g_free(reader);
 }
 
-// Copies `count` rows from `row` of the file, which lie in one chunk, to the columns at `place`.
+// These two copy `count` rows from `row` on, which lie in one chunk, to the columns at `place`.
+static bool gather_part(RkFateReader *reader, uint64_t row, size_t count, const RkHeapRows *heap, size_t place,
+                        GError **error)
+{
+    if (!rk_fates_get_chunk(reader->file->fates, row / RK_FATE_ROWS, reader->values, error))
+        return false;
+    const int64_t *values = reader->values + row % RK_FATE_ROWS;
+    for (RkHeapColumn late = RK_HEAP_EARLY_COLUMNS; late < RK_HEAP_COLUMNS; late++, values += RK_FATE_ROWS)
+        if (heap->columns[late])
+            memcpy(heap->columns[late] + place, values, count * sizeof *values);
+    return true;
+}
+
 static bool read_part(RkFateReader *reader, uint64_t row, size_t count, const RkHeapRows *heap, size_t place,
                       GError **error)
 {
     const RkFateFile *file = reader->file;
     const uint64_t *ends = (const uint64_t *)file->ends->data;
     size_t index = row / RK_FATE_ROWS, first = row % RK_FATE_ROWS;
-    rk_chunk_reader_use(reader->chunks, file->path ? reader->own_fd : file->rebuilt_fd, file->path ?: REBUILT_NAME,
-                        ends[index]);
+    rk_chunk_reader_use(reader->chunks, reader->fd, file->path, ends[index]);
     const RkChunk *chunk = rk_chunk_reader_seek(reader->chunks, index ? ends[index - 1] : 0, error);
     if (!chunk)
         return false;
@@ -155,7 +136,7 @@ bool rk_fate_reader_read(RkFateReader *reader, const RkSpan *span, const RkHeapR
     for (size_t done = 0; done < span->rows;) {
         uint64_t row = span->first_row + done;
         size_t count = MIN(span->rows - done, RK_FATE_ROWS - row % RK_FATE_ROWS);
-        if (!read_part(reader, row, count, heap, done, error))
+        if (!(reader->file->path ? read_part : gather_part)(reader, row, count, heap, done, error))
             return false;
         done += count;
     }

@@ -1,5 +1,5 @@
-// Where a recording's fates are read from: its own file, or else a temporary one that is made from its packets when a
-// report first needs it.
+// Where a recording's fates are read from: its own file, or else they are worked out from its packets when a
+// report first needs them.
 #pragma once
 
 #include "experiment/dataset_builder.h"
@@ -11,7 +11,7 @@
 RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows);
 
 // For an importer that has kept the books itself. Takes over `fates`.
-RkFateFile *rk_fate_file_adopt(RkFates *fates, uint64_t rows);
+RkFateFile *rk_fate_file_adopt(RkFates *fates);
 void rk_fate_file_free(RkFateFile *file);
 
 // For one thread, and one recording.

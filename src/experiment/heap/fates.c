@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     Link last;
     Entry *entries; // not yet in a batch
+    GSList *unmapped;
     uint16_t count;
     uint16_t open;
 } Chunk;
@@ -30,8 +31,6 @@ typedef struct {
 
 struct RkFates {
     GArray *chunks;
-    GArray *unmapped;
-    size_t unmapped_given;
     int folder_fd;
     int fd;
     uint64_t written;
@@ -42,6 +41,7 @@ struct RkFates {
 static void clear_chunk(void *chunk)
 {
     g_free(((Chunk *)chunk)->entries);
+    g_slist_free_full(((Chunk *)chunk)->unmapped, g_free);
 }
 
 RkFates *rk_fates_new(int folder_fd)
@@ -49,7 +49,6 @@ RkFates *rk_fates_new(int folder_fd)
     RkFates *fates = g_new0(RkFates, 1);
     fates->chunks = g_array_new(false, true, sizeof(Chunk));
     g_array_set_clear_func(fates->chunks, clear_chunk);
-    fates->unmapped = g_array_new(false, false, sizeof(Unmapped));
     fates->folder_fd = folder_fd;
     fates->fd = -1;
     fates->buffer = g_byte_array_new();
@@ -62,7 +61,6 @@ void rk_fates_free(RkFates *fates)
         close(fates->fd);
     g_clear_error(&fates->failure);
     g_byte_array_unref(fates->buffer);
-    g_array_unref(fates->unmapped);
     g_array_unref(fates->chunks);
     g_free(fates);
 }
@@ -119,7 +117,8 @@ void rk_fates_settle(RkFates *fates, uint64_t row, unsigned fate, uint32_t life)
 
 void rk_fates_set_unmapped(RkFates *fates, uint64_t row, int64_t bytes)
 {
-    g_array_append_vals(fates->unmapped, &(Unmapped){row, bytes}, 1);
+    Chunk *chunk = &g_array_index(fates->chunks, Chunk, row / RK_FATE_ROWS);
+    chunk->unmapped = g_slist_prepend(chunk->unmapped, g_memdup2(&(Unmapped){row, bytes}, sizeof(Unmapped)));
 }
 
 static int64_t *late_column(int64_t *cells, RkHeapColumn column)
@@ -153,30 +152,20 @@ static bool scatter_batches(const RkFates *fates, Link link, int64_t *cells, GEr
     return true;
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-    uint64_t first = ((const Unmapped *)a)->row, second = ((const Unmapped *)b)->row;
-    return (first > second) - (first < second);
-}
-
-bool rk_fates_get_chunk(RkFates *fates, size_t index, int64_t *cells, GError **error)
+bool rk_fates_get_chunk(const RkFates *fates, size_t index, int64_t *cells, GError **error)
 {
     if (fates->failure) {
         g_propagate_error(error, g_error_copy(fates->failure));
         return false;
     }
     memset(cells, 0, sizeof *cells * RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS);
-    if (index == 0)
-        g_array_sort(fates->unmapped, compare_rows);
-    for (; fates->unmapped_given < fates->unmapped->len; fates->unmapped_given++) {
-        Unmapped unmapped = g_array_index(fates->unmapped, Unmapped, fates->unmapped_given);
-        if (unmapped.row / RK_FATE_ROWS != index)
-            break;
-        late_column(cells, RK_HEAP_UNMAPPED)[unmapped.row % RK_FATE_ROWS] = unmapped.bytes;
-    }
     if (index >= fates->chunks->len)
         return true;
     const Chunk *chunk = &g_array_index(fates->chunks, Chunk, index);
+    for (const GSList *link = chunk->unmapped; link; link = link->next) {
+        const Unmapped *unmapped = link->data;
+        late_column(cells, RK_HEAP_UNMAPPED)[unmapped->row % RK_FATE_ROWS] = unmapped->bytes;
+    }
     scatter(chunk->entries, chunk->count, cells);
     return scatter_batches(fates, chunk->last, cells, error);
 }

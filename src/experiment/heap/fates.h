@@ -17,8 +17,9 @@ void rk_fates_open(RkFates *fates, uint64_t row);
 // Once for each opened row.
 void rk_fates_settle(RkFates *fates, uint64_t row, unsigned fate, uint32_t life);
 
-// For a mapping of which only a part is live.
+// Once for an opened row, if it made a mapping of which only a part is live.
 void rk_fates_set_unmapped(RkFates *fates, uint64_t row, int64_t bytes);
 
-// Fills the late columns, one after another, of the RK_FATE_ROWS rows of a chunk. For each chunk in turn, at the end.
-bool rk_fates_get_chunk(RkFates *fates, size_t chunk, int64_t *cells, GError **error);
+// Fills the late columns, one after another, of the RK_FATE_ROWS rows of a chunk. Once all are settled, any threads may
+// call this at once.
+bool rk_fates_get_chunk(const RkFates *fates, size_t chunk, int64_t *cells, GError **error);

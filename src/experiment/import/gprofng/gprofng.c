@@ -101,8 +101,7 @@ static bool finish_packets(RkGpExperiment *experiment, GError **error)
     if (experiment->snapshots && !rk_packet_sink_flush(experiment->snapshots, error))
         return false;
     if (experiment->fates)
-        experiment->recording->fates =
-            rk_fate_file_adopt(g_steal_pointer(&experiment->fates), experiment->packets[RK_GP_HEAP]);
+        experiment->recording->fates = rk_fate_file_adopt(g_steal_pointer(&experiment->fates));
     return true;
 }
 
