@@ -9,7 +9,10 @@
 // A step is a word's distance from the stack pointer. Another library may take the place of one that dlopen loaded, so
 // a return address that leads into such a one is marked, and the library's identity is hashed too.
 #define ENTERS_PLUG_IN (UINT32_C(1) << 31)
-enum { FIRST_STEP_KEY = 2, MOST_STEPS = RK_WALK_MAX_FRAMES - FIRST_STEP_KEY };
+enum { MOST_STEPS = RK_WALK_MAX_FRAMES - 2, SHAPE_ROOM = 2 * MOST_STEPS, FIRST_STEP_KEY = 3 };
+
+// A walk may skip a shape's room at the end of the steps and fill another, even if it fails.
+enum { INTACT_STEPS = RK_SHAPE_STEPS - 2 * SHAPE_ROOM };
 
 static inline uint64_t word_at(uintptr_t address)
 {
@@ -37,43 +40,39 @@ static inline uint32_t hash_caller(const RkRegisters *registers)
            32;
 }
 
-static inline bool hash_shape(RkAgentThread *thread, const RkShapes *shapes, RkShape shape,
-                              const RkRegisters *registers, RkFingerprint *fingerprint)
+static inline RkFingerprint hash_shape(RkAgentThread *thread, const RkShapes *shapes, const RkShape *shape,
+                                       const RkRegisters *registers)
 {
     uint64_t sp = registers->value[RK_REGISTER_SP], pc = registers->value[RK_REGISTER_PC];
-    uint64_t last_word = MIN(thread->space.window_size, ENTERS_PLUG_IN) - sizeof(uint64_t);
-    RkFingerprint hash = term(shapes->keys[0], pc, sp);
-    if (shape.uses_frame_pointer || shape.starts_in_plug_in)
-        hash += term(shapes->keys[1], shape.uses_frame_pointer ? registers->value[RK_REGISTER_FP] : 0,
-                     shape.starts_in_plug_in ? object_at(thread, pc) : 0);
-    const uint32_t *steps = shapes->steps + shape.first_step % RK_SHAPE_STEPS;
-    for (size_t i = 0; i < shape.step_count; i++) {
-        uint64_t distance = steps[i], place = distance;
-        if (UNLIKELY(distance > last_word)) {
-            distance &= ~ENTERS_PLUG_IN;
-            if (distance > last_word)
-                return false;
-            place ^= object_at(thread, word_at(sp + distance));
-        }
-        hash += term(shapes->keys[FIRST_STEP_KEY + i], word_at(sp + distance), place);
-    }
-    *fingerprint = hash;
-    return true;
+    RkFingerprint hash =
+        term(shapes->keys[0], pc, sp) +
+        term(shapes->keys[1], shape->hash, shape->uses_frame_pointer ? registers->value[RK_REGISTER_FP] : 0);
+    const uint32_t *step = shapes->steps + shape->first_step % RK_SHAPE_STEPS;
+    const RkHashKey *key = shapes->keys + FIRST_STEP_KEY;
+    for (const uint32_t *end = step + shape->step_count; step < end; step += 2)
+        hash += term(*key++, word_at(sp + step[0]), word_at(sp + step[1]));
+    if (UNLIKELY(shape->starts_in_plug_in))
+        hash += term(shapes->keys[2], object_at(thread, pc), 0);
+    for (size_t i = 0; UNLIKELY(i < shape->plug_in_count); i++)
+        hash += term(*key++, object_at(thread, word_at(sp + step[i])), 0);
+    return hash;
 }
 
-static inline bool is_in_window(const RkAgentThread *thread)
+static inline bool is_in_window(const RkAgentThread *thread, uint32_t distance)
 {
-    return thread->space.window_size >= sizeof(uint64_t);
+    return distance + sizeof(uint64_t) <= MIN(thread->space.window_size, ENTERS_PLUG_IN);
 }
 
 bool rk_guess_fingerprint(RkAgentThread *thread, const RkShapes *shapes, const RkRegisters *registers,
                           RkFingerprint *fingerprint)
 {
     uint32_t caller = hash_caller(registers);
-    RkShape shape = shapes->shapes[caller % RK_SHAPES];
-    return shape.caller == caller && shapes->next_step - shape.first_step <= RK_SHAPE_STEPS &&
-           shape.first_step % RK_SHAPE_STEPS + shape.step_count <= RK_SHAPE_STEPS && is_in_window(thread) &&
-           hash_shape(thread, shapes, shape, registers, fingerprint);
+    const RkShape *shape = &shapes->shapes[caller % RK_SHAPES];
+    if (shape->caller != caller || shapes->next_step - shape->first_step > INTACT_STEPS ||
+        !is_in_window(thread, shape->farthest))
+        return false;
+    *fingerprint = hash_shape(thread, shapes, shape, registers);
+    return true;
 }
 
 // Writes at most MOST_STEPS steps.
@@ -120,6 +119,19 @@ static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkSh
     return false;
 }
 
+// Steps are hashed in pairs. Those that enter a plug-in are listed again after the others.
+static void arrange_steps(RkShape *shape, uint32_t *steps)
+{
+    if (shape->step_count % 2 != 0)
+        steps[shape->step_count++] = steps[0] & ~ENTERS_PLUG_IN;
+    for (size_t i = 0; i < shape->step_count; i++) {
+        shape->hash = rk_split_mix(shape->hash + steps[i] + 1);
+        if (steps[i] & ENTERS_PLUG_IN)
+            steps[shape->step_count + shape->plug_in_count++] = steps[i] &= ~ENTERS_PLUG_IN;
+        shape->farthest = MAX(shape->farthest, steps[i]);
+    }
+}
+
 static void make_keys(RkShapes *shapes, size_t count)
 {
     for (size_t i = shapes->key_count; i < count; i++) {
@@ -129,15 +141,28 @@ static void make_keys(RkShapes *shapes, size_t count)
     }
 }
 
+// A signal handler may leave by longjmp, and half of a shape would lead outside the stack.
+static void remember(RkShape *place, RkShape shape)
+{
+    uint32_t farthest = shape.farthest;
+    place->farthest = shape.farthest = UINT32_MAX;
+    atomic_signal_fence(memory_order_seq_cst);
+    *place = shape;
+    atomic_signal_fence(memory_order_seq_cst);
+    place->farthest = farthest;
+}
+
 bool rk_fingerprint(RkAgentThread *thread, RkShapes *shapes, const RkRegisters *registers, RkFingerprint *fingerprint)
 {
     uint32_t room = RK_SHAPE_STEPS - shapes->next_step % RK_SHAPE_STEPS;
-    RkShape shape = {hash_caller(registers), .first_step = shapes->next_step + (room < MOST_STEPS ? room : 0)};
-    if (!is_in_window(thread) ||
-        !find_shape(&thread->space, registers, &shape, shapes->steps + shape.first_step % RK_SHAPE_STEPS))
+    RkShape shape = {hash_caller(registers), .first_step = shapes->next_step + (room < SHAPE_ROOM ? room : 0)};
+    uint32_t *steps = shapes->steps + shape.first_step % RK_SHAPE_STEPS;
+    if (!is_in_window(thread, 0) || !find_shape(&thread->space, registers, &shape, steps))
         return false;
-    make_keys(shapes, FIRST_STEP_KEY + shape.step_count);
-    shapes->next_step = shape.first_step + shape.step_count;
-    shapes->shapes[shape.caller % RK_SHAPES] = shape;
-    return hash_shape(thread, shapes, shape, registers, fingerprint);
+    arrange_steps(&shape, steps);
+    make_keys(shapes, FIRST_STEP_KEY + shape.step_count / 2 + shape.plug_in_count);
+    shapes->next_step = shape.first_step + shape.step_count + shape.plug_in_count;
+    remember(&shapes->shapes[shape.caller % RK_SHAPES], shape);
+    *fingerprint = hash_shape(thread, shapes, &shape, registers);
+    return true;
 }

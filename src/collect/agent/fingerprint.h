@@ -17,19 +17,22 @@ typedef struct {
 enum { RK_SHAPES = 2048, RK_SHAPE_STEPS = 1 << 15 };
 
 typedef struct {
-    uint32_t caller; // a hash of the innermost frame's address and place
-    uint32_t first_step;
+    uint32_t caller;   // a hash of the innermost frame's address and place
+    uint32_t farthest; // of its steps
+    uint64_t first_step;
+    uint64_t hash; // of its steps
     uint16_t step_count;
+    uint16_t plug_in_count;
     bool uses_frame_pointer; // the innermost frame's
     bool starts_in_plug_in;
 } RkShape;
 
-// One thread's last shape for each caller. They are only guesses, so any contents will do.
+// One thread's last shape for each caller. Starts as all zeros.
 typedef struct {
-    uint32_t next_step; // counts on past the end of `steps`
+    uint64_t next_step; // counts on past the end of `steps`
     uint32_t key_count;
     RkShape shapes[RK_SHAPES];
-    RkHashKey keys[RK_WALK_MAX_FRAMES];
+    RkHashKey keys[2 * RK_WALK_MAX_FRAMES];
     uint32_t steps[RK_SHAPE_STEPS];
 } RkShapes;
 
