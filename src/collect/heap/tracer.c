@@ -61,8 +61,6 @@ static void *create(const RkTracerContext *context)
 static void finish(void *state)
 {
     Tracer *tracer = state;
-    rk_heap_writer_write_fates(tracer->writer);
-    rk_heap_writer_free(tracer->writer);
     rk_heap_callers_free(tracer->callers);
     g_rand_free(tracer->random);
     g_free(tracer);

@@ -11,6 +11,25 @@ struct RkHeapWriter {
     uint64_t chunk_change; // of usage, over the packets of the chunk being filled
 };
 
+static void free_heap_writer(void *data)
+{
+    RkHeapWriter *heap = data;
+    rk_fates_free(heap->fates);
+    g_free(heap);
+}
+
+static void write_fates(void *data)
+{
+    RkHeapWriter *heap = data;
+    GError **failure = heap->parts.failure;
+    RkPacketWriter *file =
+        rk_writer_add_file(heap->writer, RK_FATES_FILE, rk_heap_columns + RK_HEAP_EARLY_COLUMNS, RK_HEAP_LATE_COLUMNS);
+    g_autofree int64_t *cells = g_new(int64_t, (size_t)RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS);
+    for (uint64_t row = 0; row < heap->rows && !*failure; row += RK_FATE_ROWS)
+        if (rk_fates_get_chunk(heap->fates, row / RK_FATE_ROWS, cells, failure))
+            rk_packet_writer_add_chunk(file, cells, RK_FATE_ROWS, MIN(heap->rows - row, RK_FATE_ROWS), failure);
+}
+
 RkHeapWriter *rk_heap_writer_new(RkWriter *writer)
 {
     RkHeapWriter *heap = g_new0(RkHeapWriter, 1);
@@ -20,24 +39,8 @@ RkHeapWriter *rk_heap_writer_new(RkWriter *writer)
     const char *name = rk_schema_packet(RK_PACKET_HEAP)->name;
     rk_writer_add_feature(writer, name);
     heap->packets = rk_writer_add_file(writer, name, rk_heap_columns, RK_HEAP_EARLY_COLUMNS);
+    rk_writer_set_last_job(writer, (RkLastJob){write_fates, free_heap_writer, heap});
     return heap;
-}
-
-void rk_heap_writer_free(RkHeapWriter *heap)
-{
-    rk_fates_free(heap->fates);
-    g_free(heap);
-}
-
-void rk_heap_writer_write_fates(RkHeapWriter *heap)
-{
-    GError **failure = heap->parts.failure;
-    RkPacketWriter *file =
-        rk_writer_add_file(heap->writer, RK_FATES_FILE, rk_heap_columns + RK_HEAP_EARLY_COLUMNS, RK_HEAP_LATE_COLUMNS);
-    g_autofree int64_t *cells = g_new(int64_t, (size_t)RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS);
-    for (uint64_t row = 0; row < heap->rows && !*failure; row += RK_FATE_ROWS)
-        if (rk_fates_get_chunk(heap->fates, row / RK_FATE_ROWS, cells, failure))
-            rk_packet_writer_add_chunk(file, cells, RK_FATE_ROWS, MIN(heap->rows - row, RK_FATE_ROWS), failure);
 }
 
 RkHeapBook *rk_heap_writer_begin_book(RkHeapWriter *heap)

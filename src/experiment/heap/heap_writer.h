@@ -20,12 +20,9 @@ typedef struct {
     bool is_runtime;      // the allocated block is no leak if it is never freed
 } RkHeapPacket;
 
-// Adds the feature. Borrows `writer`, whose commits tell of any error.
+// Adds the feature. The result belongs to `writer`, whose commits tell of any error. All books must end before it
+// finishes.
 RkHeapWriter *rk_heap_writer_new(RkWriter *writer);
-
-// For after all books have ended, and before `rk_writer_finish`.
-void rk_heap_writer_write_fates(RkHeapWriter *heap);
-void rk_heap_writer_free(RkHeapWriter *heap);
 
 // A process's book is for the caller to read, and for the writer to change.
 RkHeapBook *rk_heap_writer_begin_book(RkHeapWriter *heap);

@@ -8,13 +8,23 @@
 enum { NAMING_THREADS = 2 };
 
 typedef struct {
-    const GArray *sites;
-    RkNaming naming;
-    GMutex lock; // over the rest
-    RkLogWriter *log;
+    uint32_t site;
+    RkSourceFrame frame;
+} Name;
+
+typedef struct {
+    const RkCodeSite *sites;
+    size_t site_count;
+    GArray *names; // none if the object cannot be read: the reader then tries again, and tells the user
+    GStringChunk *strings;
+} Object;
+
+struct RkNames {
     RkArchiver *archiver;
-    GHashTable *seen_sources;
-} Work;
+    RkNaming naming;
+    GPtrArray *objects;
+    GThreadPool *pool; // NULL if there can be no threads
+};
 
 static void warn(RkLogWriter *log, const char *sentence)
 {
@@ -23,11 +33,10 @@ static void warn(RkLogWriter *log, const char *sentence)
 }
 
 // Sources that are not on this machine, such as those of the system's libraries, are passed over.
-static void note_source(Work *work, const char *path)
+static void note_source(const RkNames *names, RkLogWriter *log, GHashTable *seen, const char *path)
 {
-    RkLogWriter *log = work->log;
-    bool are_copied = work->naming == RK_NAME_ALL_AND_COPY_SOURCES;
-    if (!path || !g_hash_table_add(work->seen_sources, GUINT_TO_POINTER(rk_log_writer_text(log, path))) ||
+    bool are_copied = names->naming == RK_NAME_ALL_AND_COPY_SOURCES;
+    if (!path || !g_hash_table_add(seen, GUINT_TO_POINTER(rk_log_writer_text(log, path))) ||
         !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return;
     g_autoptr(GError) error = NULL;
@@ -36,7 +45,7 @@ static void note_source(Work *work, const char *path)
     uint64_t checksum;
     if (fd >= 0 && status.st_size > 0 && status.st_size <= RK_SOURCE_SIZE_LIMIT && rk_file_checksum(fd, &checksum)) {
         RkObjectIdentity identity = {path, "", status.st_size, rk_modified_time(&status)};
-        g_autofree char *copy = are_copied ? rk_archiver_copy_source(work->archiver, &identity, fd, &error) : NULL;
+        g_autofree char *copy = are_copied ? rk_archiver_copy_source(names->archiver, &identity, fd, &error) : NULL;
         RkSourceRow row = {rk_log_writer_text(log, path), rk_log_writer_text(log, copy), identity.size,
                            identity.modified, checksum};
         rk_log_writer_add(log, RK_TABLE_SOURCES, &row);
@@ -54,54 +63,85 @@ static void write_frame(RkLogWriter *log, uint32_t site, const RkSourceFrame *fr
     rk_log_writer_add(log, RK_TABLE_FRAMES, &row);
 }
 
-// NULL if the object needs no names, or cannot be read. The reader then tries again, and tells the user.
-static RkBinary *open_object(Work *work, uint32_t object, bool *is_deferred)
+static bool is_left_to_reader(const RkNames *names, uint32_t object)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&work->lock);
-    const char *failure = rk_archiver_failure(work->archiver, object);
-    if (failure)
-        warn(work->log, failure);
-    *is_deferred = work->naming >= RK_NAME_UNARCHIVED && !failure;
-    int fd = *is_deferred && work->naming == RK_NAME_UNARCHIVED ? -1 : rk_archiver_open(work->archiver, object);
-    return fd < 0 ? NULL : rk_binary_open(fd, rk_archiver_identity(work->archiver, object)->path, NULL, NULL);
+    return names->naming >= RK_NAME_UNARCHIVED && !rk_archiver_failure(names->archiver, object);
 }
 
-static void name_object(void *first_site, void *context)
+static void keep_string(Object *object, const char **string)
 {
-    Work *work = context;
-    const RkCodeSite *sites = first_site;
-    size_t count = rk_code_sites_run(work->sites, sites - (const RkCodeSite *)work->sites->data);
-    bool is_deferred;
-    g_autoptr(RkBinary) binary = open_object(work, sites->object, &is_deferred);
+    *string = *string ? g_string_chunk_insert_const(object->strings, *string) : NULL;
+}
+
+static void look_up(void *task, void *context)
+{
+    Object *object = task;
+    const RkNames *names = context;
+    uint32_t number = object->sites->object;
+    if (names->naming == RK_NAME_UNARCHIVED && is_left_to_reader(names, number))
+        return;
+    int fd = rk_archiver_open(names->archiver, number);
+    g_autoptr(RkBinary) binary =
+        fd < 0 ? NULL : rk_binary_open(fd, rk_archiver_identity(names->archiver, number)->path, NULL, NULL);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RkSourceFrame));
-    for (size_t i = 0; binary && i < count; i++) {
-        rk_binary_resolve(binary, sites[i].address, frames);
-        g_mutex_lock(&work->lock);
+    for (size_t i = 0; binary && i < object->site_count; i++) {
+        rk_binary_resolve(binary, object->sites[i].address, frames);
         for (size_t depth = 0; depth < frames->len; depth++) {
-            const RkSourceFrame *frame = &g_array_index(frames, RkSourceFrame, depth);
-            if (!is_deferred)
-                write_frame(work->log, sites[i].site, frame);
-            note_source(work, frame->line_file);
+            Name name = {object->sites[i].site, g_array_index(frames, RkSourceFrame, depth)};
+            keep_string(object, &name.frame.symbol);
+            keep_string(object, &name.frame.file);
+            keep_string(object, &name.frame.line_file);
+            g_array_append_val(object->names, name);
         }
-        g_mutex_unlock(&work->lock);
     }
 }
 
-void rk_write_names(RkLogWriter *log, RkArchiver *archiver, GArray *sites, RkNaming naming)
+static void free_object(void *data)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Work work = {sites, naming, .log = log, archiver, seen};
-    g_mutex_init(&work.lock);
+    Object *object = data;
+    g_array_unref(object->names);
+    g_string_chunk_free(object->strings);
+    g_free(object);
+}
+
+RkNames *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming)
+{
     rk_archiver_wait(archiver);
     rk_code_sites_sort(sites);
-    GThreadPool *pool = g_thread_pool_new(name_object, &work, NAMING_THREADS, true, NULL);
-    for (size_t first = 0; first < sites->len; first += rk_code_sites_run(sites, first)) {
-        if (pool)
-            g_thread_pool_push(pool, &g_array_index(sites, RkCodeSite, first), NULL);
+    RkNames *names = g_new(RkNames, 1);
+    *names = (RkNames){archiver, naming, g_ptr_array_new_with_free_func(free_object), NULL};
+    names->pool = g_thread_pool_new(look_up, names, NAMING_THREADS, true, NULL);
+    for (size_t first = 0, count; first < sites->len; first += count) {
+        count = rk_code_sites_run(sites, first);
+        Object *object = g_new(Object, 1);
+        *object = (Object){&g_array_index(sites, RkCodeSite, first), count, g_array_new(false, false, sizeof(Name)),
+                           g_string_chunk_new(1 << 12)};
+        g_ptr_array_add(names->objects, object);
+        if (names->pool)
+            g_thread_pool_push(names->pool, object, NULL);
         else
-            name_object(&g_array_index(sites, RkCodeSite, first), &work);
+            look_up(object, names);
     }
-    if (pool)
-        g_thread_pool_free(pool, false, true);
-    g_mutex_clear(&work.lock);
+    return names;
+}
+
+void rk_names_write(RkNames *names, RkLogWriter *log)
+{
+    if (names->pool)
+        g_thread_pool_free(names->pool, false, true);
+    g_autoptr(GHashTable) seen_sources = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < names->objects->len; i++) {
+        const Object *object = names->objects->pdata[i];
+        const char *failure = rk_archiver_failure(names->archiver, object->sites->object);
+        if (failure)
+            warn(log, failure);
+        for (size_t at = 0; at < object->names->len; at++) {
+            const Name *name = &g_array_index(object->names, Name, at);
+            if (!is_left_to_reader(names, object->sites->object))
+                write_frame(log, name->site, &name->frame);
+            note_source(names, log, seen_sources, name->frame.line_file);
+        }
+    }
+    g_ptr_array_unref(names->objects);
+    g_free(names);
 }

@@ -13,5 +13,10 @@ typedef enum {
     RK_NAME_UNARCHIVED_AND_NOTE_SOURCES,
 } RkNaming;
 
-// `sites` (of RkCodeSite) are those of the log that have an object. Also warns of the copies that could not be made.
-void rk_write_names(RkLogWriter *log, RkArchiver *archiver, GArray *sites, RkNaming naming);
+typedef struct RkNames RkNames;
+
+// Starts the work on other threads. Borrows `sites` (of RkCodeSite), which are those of the log that have an object.
+RkNames *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming);
+
+// Waits for it, and frees `names`. Also warns of the copies that could not be made.
+void rk_names_write(RkNames *names, RkLogWriter *log);

@@ -40,6 +40,7 @@ struct RkWriter {
     size_t stack_columns[RK_PACKET_TYPES]; // the place of STACKID, plus 1; or 0
     bool has_runtime[RK_RUNTIMES];
     GArray *code_sites;
+    RkLastJob last_job;
     GError *failure;
 };
 
@@ -143,6 +144,8 @@ void rk_writer_free(RkWriter *writer)
         return;
     if (writer->final_mode)
         fchmodat(writer->folder_fd, ".", writer->final_mode, 0);
+    if (writer->last_job.run)
+        writer->last_job.free(writer->last_job.data);
     rk_archiver_free(writer->archiver);
     g_ptr_array_unref(writer->files);
     g_clear_pointer(&writer->notes, rk_notes_writer_free);
@@ -494,6 +497,12 @@ static RkNaming choose_naming(const RkWriter *writer)
     return writer->origin.rank == 0 ? RK_NAME_UNARCHIVED_AND_NOTE_SOURCES : RK_NAME_UNARCHIVED;
 }
 
+void rk_writer_set_last_job(RkWriter *writer, RkLastJob job)
+{
+    g_assert(!writer->last_job.run);
+    writer->last_job = job;
+}
+
 bool rk_writer_finish(RkWriter *writer, int64_t time, const char *cut_short, GError **error)
 {
     writer->commit.stage = RK_STAGE_ENDED;
@@ -501,7 +510,10 @@ bool rk_writer_finish(RkWriter *writer, int64_t time, const char *cut_short, GEr
     if (!rk_writer_commit(writer, time, error))
         return false;
 
-    rk_write_names(writer->log, writer->archiver, writer->code_sites, choose_naming(writer));
+    RkNames *names = rk_names_look_up(writer->archiver, writer->code_sites, choose_naming(writer));
+    if (writer->last_job.run)
+        writer->last_job.run(writer->last_job.data);
+    rk_names_write(names, writer->log);
     writer->commit.stage = RK_STAGE_NAMED;
     if (!rk_writer_commit(writer, time, error))
         return false;

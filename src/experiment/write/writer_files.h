@@ -17,3 +17,11 @@ RkWriterParts rk_writer_parts(RkWriter *writer);
 
 // Creates a packet file, which the writer owns and flushes at each commit. NULL after a failure.
 RkPacketWriter *rk_writer_add_file(RkWriter *writer, const char *name, const RkColumnSpec *columns, size_t count);
+
+// What `rk_writer_finish` does while other threads look up names. It may add files, but no sites.
+typedef struct {
+    void (*run)(void *data);
+    GDestroyNotify free;
+    void *data;
+} RkLastJob;
+void rk_writer_set_last_job(RkWriter *writer, RkLastJob job);
