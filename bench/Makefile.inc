@@ -17,11 +17,6 @@ bench_make_job_LDADD = $(EXPERIMENT_LIBS)
 bench_make_job_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-job
 
-EXTRA_DIST += bench/code bench/counted.c bench/counters bench/debug-file bench/groupings bench/html \
-	bench/html.js bench/library bench/library.c bench/measure.c bench/openmp bench/openmp.c bench/peers bench/ranks \
-	bench/run bench/scaling bench/turns.bash bench/unit.cc bench/views bench/workload.c
-EXTRA_DIST += bench/code
-EXTRA_DIST += bench/groupings
-EXTRA_DIST += bench/debug-file
-EXTRA_DIST += bench/openmp bench/openmp.c
-EXTRA_DIST += bench/mpi bench/mpi.c
+EXTRA_DIST += bench/code bench/counted.c bench/counters bench/debug-file bench/groupings bench/html bench/html.js \
+	bench/library bench/library.c bench/measure.c bench/mpi bench/mpi.c bench/openmp bench/openmp.c bench/peers \
+	bench/ranks bench/run bench/scaling bench/turns.bash bench/unit.cc bench/views bench/workload.c
