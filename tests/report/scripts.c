@@ -73,6 +73,16 @@ static const struct {
     {"outfile /dev/full\n", "cannot write to /dev/full: No space left"},
 };
 
+START_TEST(outfile_spares_a_member_of_a_group_and_may_follow_standard_input)
+{
+    write_app();
+    test_write_file("runs.erg", "#analyzer experiment group\napp.folded\n");
+    assert_refused("analyze -outfile app.folded runs.erg", "is being read");
+    g_autofree char *piped = test_output("analyze -outfile - - <app.folded");
+    assert_contains(piped, "<Total>");
+}
+END_TEST
+
 START_TEST(a_mistake_in_a_script_names_its_place)
 {
     write_app();
@@ -149,6 +159,7 @@ void add_script_tests(Suite *suite)
     TCase *tests = test_case_new(suite, "scripts");
     tcase_add_loop_test(tests, a_script_may_be_written_in_many_ways, 0, G_N_ELEMENTS(spellings));
     tcase_add_loop_test(tests, an_expression_takes_the_rest_of_its_line, 0, G_N_ELEMENTS(filters));
+    tcase_add_test(tests, outfile_spares_a_member_of_a_group_and_may_follow_standard_input);
     tcase_add_loop_test(tests, a_mistake_in_a_script_names_its_place, 0, G_N_ELEMENTS(mistakes));
     tcase_add_test(tests, a_script_goes_on_after_a_report_that_it_cannot_make);
     tcase_add_test(tests, nothing_on_the_command_line_is_passed_over_in_silence);

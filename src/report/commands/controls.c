@@ -68,8 +68,8 @@ static bool redirect(RkSession *session, const char *path, bool append, GError *
 {
     if (!*path)
         return rk_refuse(error, "the name of the file for reports is empty; - is standard output");
-    if (g_ptr_array_find_with_equal_func(session->paths, path, is_same_file, NULL))
-        return rk_refuse(error, "%s is an experiment that is being read, so reports are not written to it", path);
+    if (!rk_session_may_write(session, path, error))
+        return false;
     rk_output_redirect(session->output, path, append);
     return true;
 }

@@ -5,7 +5,6 @@
 #include "report/html/html.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct {
     const char *name;
@@ -43,20 +42,6 @@ static const Format *find_format(const char *argument, GError **error)
     return NULL;
 }
 
-static bool spares_recordings(const RkDataset *dataset, const char *path, GError **error)
-{
-    size_t count = 0;
-    const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
-    struct stat target, read;
-    for (size_t i = 0; i < 2 * count && stat(path, &target) == 0; i++) {
-        const char *input = i < count ? experiments[i].path : experiments[i - count].group_path;
-        if (stat(input, &read) == 0 && S_ISREG(read.st_mode) && read.st_dev == target.st_dev &&
-            read.st_ino == target.st_ino)
-            return rk_refuse(error, "-export would replace %s, which is being read; name another file", input);
-    }
-    return true;
-}
-
 char *rk_export_title(const RkExport *export)
 {
     const GPtrArray *paths = export->session->paths;
@@ -81,7 +66,7 @@ RkReport *rk_view_export(RkSession *session, const char *argument, GError **erro
         g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 1, NULL) : g_strdup(path);
     g_autoptr(RkReport) report = rk_report_new("export");
     report->file = rk_whole_file_new(expanded, error);
-    if (!report->file || !rk_session_metrics(session, error) || !spares_recordings(session->dataset, expanded, error))
+    if (!report->file || !rk_session_metrics(session, error) || !rk_session_may_write(session, expanded, error))
         return NULL;
 
     if (!format->compares && session->comparison && session->comparison->parts->len > 1)
