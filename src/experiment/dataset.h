@@ -41,9 +41,6 @@ typedef struct {
 
 // Tells each path's format by its content. `paths` ends with NULL.
 RkDataset *rk_dataset_open(const char *const *paths, GError **error);
-
-// The same, with the user's word on where files are. Borrows `search` for as long as the dataset lives.
-RkDataset *rk_dataset_open_searching(const char *const *paths, RkSearch *search, GError **error);
 void rk_dataset_free(RkDataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDataset, rk_dataset_free)
 

@@ -100,12 +100,7 @@ static bool open_group(RkDataset *dataset, RkNamer *namer, const char *path, GEr
 
 RkDataset *rk_dataset_open(const char *const *paths, GError **error)
 {
-    return rk_dataset_open_searching(paths, NULL, error);
-}
-
-RkDataset *rk_dataset_open_searching(const char *const *paths, RkSearch *search, GError **error)
-{
-    return rk_dataset_open_shared(paths, search, NULL, error);
+    return rk_dataset_open_shared(paths, NULL, NULL, error);
 }
 
 RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, const RkTeam *team, GError **error)

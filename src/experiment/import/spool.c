@@ -42,17 +42,15 @@ void rk_spool_free(RkSpool *spool)
 // The descriptor keeps its number, which recordings have borrowed.
 static bool move_to_disk(RkSpool *spool, GError **error)
 {
-    g_autofree char *path = NULL;
-    g_auto(RkFd) fd = g_file_open_tmp("reckon-XXXXXX", &path, error);
+    g_auto(RkFd) fd = rk_open_nameless(-1);
     if (fd < 0)
-        return false;
-    unlink(path);
+        return rk_fail_errno(error, "create a file in", g_get_tmp_dir());
     g_autoptr(GMappedFile) contents = g_mapped_file_new_from_fd(spool->fd, false, error);
     if (!contents)
         return false;
     if (!rk_write_at(fd, 0, g_mapped_file_get_contents(contents), g_mapped_file_get_length(contents)) ||
         dup3(fd, spool->fd, O_CLOEXEC) < 0)
-        return rk_fail_errno(error, "write", path);
+        return rk_fail_errno(error, "write a file in", g_get_tmp_dir());
     spool->on_disk = true;
     return true;
 }

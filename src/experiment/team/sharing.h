@@ -4,7 +4,8 @@
 #include "experiment/dataset.h"
 #include "experiment/team/team.h"
 
-// For the leader. A team serves one dataset at a time: the last that was opened. `team` may be NULL.
+// For the leader. A team serves one dataset at a time: the last that was opened. Borrows `search`, the user's word
+// on where files are, for as long as the dataset lives. It and `team` may be NULL.
 RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, const RkTeam *team, GError **error);
 
 // Adds to the request what `rk_follower_dataset` takes from it. NULL if no follower has any part in the dataset.

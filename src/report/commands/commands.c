@@ -258,7 +258,7 @@ static GPtrArray *meanings(const char *word)
         if ((commands[i].traits & RK_ABBREVIABLE) && g_str_has_prefix(commands[i].name, word))
             g_ptr_array_add(names, (char *)commands[i].name);
     for (const char *const *name = absent_abbreviable; *word && *name; name++)
-        if (g_str_has_prefix(*name, word) && !rk_command_named(*name))
+        if (g_str_has_prefix(*name, word))
             g_ptr_array_add(names, (char *)*name);
     g_ptr_array_sort(names, compare_names);
     return names;

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-bool rk_text_is_control(gunichar character)
+// Whether a terminal would act on the character, or reorder the text around it, instead of showing it.
+static bool is_control(gunichar character)
 {
     if (character < 0x80)
         return g_ascii_iscntrl(character);
@@ -40,7 +41,7 @@ static char *spell_controls(const char *valid, bool is_json)
     GString *harmless = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
-        if (rk_text_is_control(character))
+        if (is_control(character))
             g_string_append_printf(harmless, character < 0x80 && !is_json ? "\\x%02x" : "\\u%04x", character);
         else
             g_string_append_unichar(harmless, character);

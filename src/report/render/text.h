@@ -4,9 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-// Whether a terminal would act on the character, or reorder the text around it, instead of showing it.
-bool rk_text_is_control(gunichar character);
-
 // Spells out the bytes that are not UTF-8, as \xff.
 char *rk_text_valid(const char *text);
 
