@@ -13,7 +13,7 @@ static const struct {
     {"-li 3", "limit, lines"},
     {"-metric samples", "ambiguous"},
     {"-hea", "header, heap, heapstat"},
-    {"-dfu x", "this version has no -dfuncs"},
+    {"-dfu x", "Reckon has no -dfuncs"},
     {"-dmetrics samples", "use -metrics"},
     {"-functions=yes", "takes no argument"},
     {"-limit", "-limit needs an argument"},

@@ -293,7 +293,8 @@ const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError
 
     const char *nearest = nearest_name(lower, place);
     if (names->len == 1) {
-        rk_refuse(error, "this version has no %s%s; analyze --help lists what it has", dash, (char *)names->pdata[0]);
+        rk_refuse(error, "Reckon has no %s%s, nor gprofng's other dumps: -export sqlite:FILE gives every packet", dash,
+                  (char *)names->pdata[0]);
     } else if (names->len > 1) {
         g_ptr_array_add(names, NULL);
         g_autofree char *choices = g_strjoinv(", ", (char **)names->pdata);
