@@ -258,7 +258,7 @@ static GPtrArray *meanings(const char *word)
         if ((commands[i].traits & RK_ABBREVIABLE) && g_str_has_prefix(commands[i].name, word))
             g_ptr_array_add(names, (char *)commands[i].name);
     for (const char *const *name = absent_abbreviable; *word && *name; name++)
-        if (g_str_has_prefix(*name, word) && !rk_command_named(*name))
+        if (g_str_has_prefix(*name, word))
             g_ptr_array_add(names, (char *)*name);
     g_ptr_array_sort(names, compare_names);
     return names;
@@ -293,7 +293,8 @@ const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError
 
     const char *nearest = nearest_name(lower, place);
     if (names->len == 1) {
-        rk_refuse(error, "this version has no %s%s; analyze --help lists what it has", dash, (char *)names->pdata[0]);
+        rk_refuse(error, "Reckon has no %s%s, nor gprofng's other dumps: -export sqlite:FILE gives every packet", dash,
+                  (char *)names->pdata[0]);
     } else if (names->len > 1) {
         g_ptr_array_add(names, NULL);
         g_autofree char *choices = g_strjoinv(", ", (char **)names->pdata);
