@@ -118,7 +118,9 @@ typedef struct {
     RkAgentThread *thread;
     int32_t tid; // 0 if the agent never saw it start
     uint64_t stack_top;
-    size_t stack_size; // no more than it really has; 0 if unknown
+    size_t stack_size;     // no more than it really has; 0 if unknown
+    uint64_t signal_stack; // the last that the program set, which may lie within the thread's own
+    size_t signal_stack_size;
     uint64_t entry_point;
     // The frame of a traced call that is writing to the ring with signals unblocked, or 0.
     volatile uintptr_t busy;

@@ -35,6 +35,10 @@ void rk_take_back_signal_stack(void)
 RK_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
     int result = RK_NEXT(sigaltstack)(stack, old);
+    if (result == 0 && stack) {
+        rk_own.signal_stack = (uint64_t)stack->ss_sp;
+        rk_own.signal_stack_size = stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size;
+    }
     if (result == 0 && old && lent && old->ss_sp == lent)
         *old = (stack_t){.ss_flags = SS_DISABLE};
     return result;

@@ -83,11 +83,13 @@ __attribute__((noinline)) static void write_with_care(Call *call)
     rk_restore_signals(mask);
 }
 
-// A mark that is no higher on the stack than this call was left by a handler's longjmp.
+// A mark that is no higher on the stack than this call was left by a handler's longjmp. That does not hold on a
+// signal stack, which may also be small.
 static inline bool can_mark_as_busy(uintptr_t frame)
 {
     uintptr_t used = rk_own.stack_top - frame;
-    return used < rk_own.stack_size && rk_own.stack_size - used > STACK_ROOM && rk_own.busy <= frame;
+    return used < rk_own.stack_size && rk_own.stack_size - used > STACK_ROOM && rk_own.busy <= frame &&
+           frame - rk_own.signal_stack >= rk_own.signal_stack_size;
 }
 
 // Blocking signals would cost more than all the rest, so the usual case marks the ring as busy instead. A handler

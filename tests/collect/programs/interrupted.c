@@ -27,7 +27,7 @@ FRAME static void in_handler(__attribute__((unused)) int number)
 
 static void start_alarms(void (*handler)(int), int microseconds)
 {
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
 }
 
@@ -100,8 +100,12 @@ static void *set_key(void *unused)
     return unused;
 }
 
-int main(void)
+// With an argument, handlers run on a signal stack that lies above the frames that they interrupt.
+int main(int count, __attribute__((unused)) char **arguments)
 {
+    char signal_stack[1 << 16];
+    if (count > 1)
+        sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
     start_alarms(in_handler, 200);
     for (unsigned i = 0; i < ROUNDS; i++)
         branch(i * 40503, LEVELS);
