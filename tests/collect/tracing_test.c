@@ -3,9 +3,11 @@
 
 START_TEST(calls_are_counted_once_from_any_place)
 {
-    if (!build_program(_i ? "clang -O2 -g -fno-omit-frame-pointer" : "gcc -O2 -g", "collect/programs/interrupted.c"))
+    if (!build_program(_i == 1 ? "clang -O2 -g -fno-omit-frame-pointer" : "gcc -O2 -g",
+                       "collect/programs/interrupted.c"))
         return;
-    g_autofree char *lines = test_output("%scollect -o x.er -p hi -H on ./program", _i ? lock_down() : "");
+    g_autofree char *lines = test_output("%scollect -o x.er -p hi -H on ./program %s", _i == 1 ? lock_down() : "",
+                                         _i == 2 ? "local-signal-stack" : "");
     assert_expectations(lines, "x.er");
     g_autoptr(json_object) report = test_report("-metrics lost x.er");
     ck_assert_double_eq(test_cell(report, "<Total>", "e.lost"), 0);
@@ -21,6 +23,15 @@ START_TEST(stacks_that_look_alike_are_told_apart)
     g_autofree char *lines =
         test_output("for name in in_one in_two; do cc -shared -fPIC -DNAME=$name take.c -o $name.so; "
                     "done; collect -o x.er -p off -H on ./program");
+    assert_expectations(lines, "x.er");
+}
+
+START_TEST(a_stale_address_in_an_unloading_library_is_harmless)
+{
+    ck_assert(build_program("gcc -O2 -g", "collect/programs/unloading.c"));
+    test_write_file("plugin.c", "void enter(void (*next)(void)) { next(); __asm__ volatile(\"\"); }");
+    g_autofree char *lines =
+        test_output("cc -O2 -shared -fPIC plugin.c -o plugin.so && collect -o x.er -p off -H on ./program");
     assert_expectations(lines, "x.er");
 }
 
@@ -81,8 +92,9 @@ START_TEST(bad_values_are_refused)
 void add_tracing_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "tracing");
-    tcase_add_loop_test(tests, calls_are_counted_once_from_any_place, 0, 2);
+    tcase_add_loop_test(tests, calls_are_counted_once_from_any_place, 0, 3);
     tcase_add_loop_test(tests, stacks_that_look_alike_are_told_apart, 0, 2);
+    tcase_add_test(tests, a_stale_address_in_an_unloading_library_is_harmless);
     tcase_add_test(tests, a_full_ring_waits_for_a_slow_recorder);
     tcase_add_test(tests, the_program_runs_on_without_a_recorder);
     tcase_add_test(tests, a_library_constructor_has_a_whole_stack);

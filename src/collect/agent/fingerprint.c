@@ -9,7 +9,10 @@
 // A step is a word's distance from the stack pointer. Another library may take the place of one that dlopen loaded, so
 // a return address that leads into such a one is marked, and the library's identity is hashed too.
 #define ENTERS_PLUG_IN (UINT32_C(1) << 31)
-enum { MOST_STEPS = RK_WALK_MAX_FRAMES - 2, SHAPE_ROOM = 2 * MOST_STEPS, FIRST_STEP_KEY = 3 };
+enum { MOST_STEPS = RK_WALK_MAX_FRAMES - 2, FIRST_STEP_KEY = 3 };
+
+// After its steps a shape lists those that enter a plug-in, innermost first.
+enum { PLUG_IN_STEP, IDENTITY_LOW, IDENTITY_HIGH, PLUG_IN_FIELDS, SHAPE_ROOM = (1 + PLUG_IN_FIELDS) * MOST_STEPS };
 
 // A walk may skip a shape's room at the end of the steps and fill another, even if it fails.
 enum { INTACT_STEPS = RK_SHAPE_STEPS - 2 * SHAPE_ROOM };
@@ -53,8 +56,6 @@ static inline RkFingerprint hash_shape(RkAgentThread *thread, const RkShapes *sh
         hash += term(*key++, word_at(sp + step[0]), word_at(sp + step[1]));
     if (UNLIKELY(shape->starts_in_plug_in))
         hash += term(shapes->keys[2], object_at(thread, pc), 0);
-    for (size_t i = 0; UNLIKELY(i < shape->plug_in_count); i++)
-        hash += term(*key++, object_at(thread, word_at(sp + step[i])), 0);
     return hash;
 }
 
@@ -72,6 +73,19 @@ bool rk_guess_fingerprint(RkAgentThread *thread, const RkShapes *shapes, const R
         !is_in_window(thread, shape->farthest))
         return false;
     *fingerprint = hash_shape(thread, shapes, shape, registers);
+    return true;
+}
+
+// A word is sure to be a return address only while the plug-ins within it are the expected ones. Any other might lead
+// into a library that is being unloaded.
+bool rk_confirm_guess(RkAgentThread *thread, const RkShapes *shapes, const RkRegisters *registers)
+{
+    const RkShape *shape = &shapes->shapes[hash_caller(registers) % RK_SHAPES];
+    const uint32_t *plug_in = shapes->steps + shape->first_step % RK_SHAPE_STEPS + shape->step_count;
+    for (size_t i = 0; i < shape->plug_in_count; i++, plug_in += PLUG_IN_FIELDS)
+        if (object_at(thread, word_at(registers->value[RK_REGISTER_SP] + plug_in[PLUG_IN_STEP])) !=
+            ((uint64_t)plug_in[IDENTITY_HIGH] << 32 | plug_in[IDENTITY_LOW]))
+            return false;
     return true;
 }
 
@@ -119,15 +133,21 @@ static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkSh
     return false;
 }
 
-// Steps are hashed in pairs. Those that enter a plug-in are listed again after the others.
-static void arrange_steps(RkShape *shape, uint32_t *steps)
+// Steps are hashed in pairs.
+static void arrange_steps(RkAgentThread *thread, uint64_t sp, RkShape *shape, uint32_t *steps)
 {
     if (shape->step_count % 2 != 0)
         steps[shape->step_count++] = steps[0] & ~ENTERS_PLUG_IN;
     for (size_t i = 0; i < shape->step_count; i++) {
         shape->hash = rk_split_mix(shape->hash + steps[i] + 1);
-        if (steps[i] & ENTERS_PLUG_IN)
-            steps[shape->step_count + shape->plug_in_count++] = steps[i] &= ~ENTERS_PLUG_IN;
+        if (steps[i] & ENTERS_PLUG_IN) {
+            uint32_t *plug_in = steps + shape->step_count + (size_t)PLUG_IN_FIELDS * shape->plug_in_count++;
+            plug_in[PLUG_IN_STEP] = steps[i] &= ~ENTERS_PLUG_IN;
+            uint64_t identity = object_at(thread, word_at(sp + steps[i]));
+            plug_in[IDENTITY_LOW] = identity;
+            plug_in[IDENTITY_HIGH] = identity >> 32;
+            shape->hash ^= identity;
+        }
         shape->farthest = MAX(shape->farthest, steps[i]);
     }
 }
@@ -159,9 +179,9 @@ bool rk_fingerprint(RkAgentThread *thread, RkShapes *shapes, const RkRegisters *
     uint32_t *steps = shapes->steps + shape.first_step % RK_SHAPE_STEPS;
     if (!is_in_window(thread, 0) || !find_shape(&thread->space, registers, &shape, steps))
         return false;
-    arrange_steps(&shape, steps);
-    make_keys(shapes, FIRST_STEP_KEY + shape.step_count / 2 + shape.plug_in_count);
-    shapes->next_step = shape.first_step + shape.step_count + shape.plug_in_count;
+    arrange_steps(thread, registers->value[RK_REGISTER_SP], &shape, steps);
+    make_keys(shapes, FIRST_STEP_KEY + shape.step_count / 2);
+    shapes->next_step = shape.first_step + shape.step_count + (size_t)PLUG_IN_FIELDS * shape.plug_in_count;
     remember(&shapes->shapes[shape.caller % RK_SHAPES], shape);
     *fingerprint = hash_shape(thread, shapes, &shape, registers);
     return true;

@@ -92,5 +92,6 @@ uint16_t rk_label_stack(RkAgentThread *thread, const RkRegisters *registers, int
     if (!*time)
         *time = rk_trace_now();
     uint16_t label = has_guess && thread->labels_hold ? find(labels, stack)->high_and_label : 0;
-    return label ?: walk_and_label(thread, registers, *time);
+    return label && rk_confirm_guess(thread, &labels->shapes, registers) ? label
+                                                                         : walk_and_label(thread, registers, *time);
 }
