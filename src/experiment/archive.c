@@ -2,6 +2,7 @@
 
 #include "experiment/directory.h"
 #include "experiment/files.h"
+#include "symbols/pool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -184,12 +185,12 @@ void rk_archiver_free(RkArchiver *archiver)
 }
 
 // The thread takes no signal: those are for the caller to handle.
-static GThreadPool *start_copier(RkArchiver *archiver, GError **error)
+static GThreadPool *start_copier(RkArchiver *archiver)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    GThreadPool *copier = g_thread_pool_new(copy_object, archiver, 1, true, error);
+    GThreadPool *copier = rk_pool_new(copy_object, archiver, 1);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return copier;
 }
@@ -204,9 +205,11 @@ void rk_archiver_add(RkArchiver *archiver, const RkObjectIdentity *identity, int
     if (fd < 0 || !archiver->copies)
         return;
     if (!archiver->copier)
-        archiver->copier = start_copier(archiver, &object->failure);
+        archiver->copier = start_copier(archiver);
     if (archiver->copier)
         g_thread_pool_push(archiver->copier, object, NULL);
+    else
+        copy_object(object, archiver);
 }
 
 void rk_archiver_wait(RkArchiver *archiver)

@@ -2,6 +2,7 @@
 
 #include "experiment/files.h"
 #include "symbols/debug_files.h"
+#include "symbols/pool.h"
 
 typedef struct {
     RkObjectIdentity identity; // its strings are the catalog's
@@ -211,7 +212,7 @@ void rk_locator_read_ahead(RkLocator *locator, uint32_t object)
     locator->objects_read_ahead++;
     RkBinary *binary = rk_locator_open(locator, object, NULL);
     if (!locator->reader)
-        locator->reader = g_thread_pool_new(read_debug_information, NULL, 1, true, NULL);
+        locator->reader = rk_pool_new(read_debug_information, NULL, 1);
     if (binary && locator->reader)
         g_thread_pool_push(locator->reader, binary, NULL);
     object_at(locator, object)->read_ahead = binary;

@@ -1,5 +1,7 @@
 #include "experiment/threads.h"
 
+#include "symbols/pool.h"
+
 #include <sched.h>
 
 // GLib counts CPUs that `taskset`, `mpirun` or a container forbids, and threads that share a CPU evict each other's
@@ -13,7 +15,7 @@ size_t rk_usable_cpus(void)
 // If no thread can be started, the caller does all the work.
 void rk_run_at_once(GFunc work, void *items, size_t count, size_t size)
 {
-    GThreadPool *pool = count > 1 ? g_thread_pool_new(work, NULL, (int)count - 1, TRUE, NULL) : NULL;
+    GThreadPool *pool = count > 1 ? rk_pool_new(work, NULL, (int)count - 1) : NULL;
     for (size_t i = 1; pool && i < count; i++)
         g_thread_pool_push(pool, (char *)items + i * size, NULL);
     for (size_t i = 0; i < (pool ? 1 : count); i++)

@@ -15,6 +15,7 @@ libsymbols_a_SOURCES = \
 	src/symbols/line_table.c src/symbols/line_table.h \
 	src/symbols/outlined.c src/symbols/outlined.h \
 	src/symbols/plt.c src/symbols/plt.h \
+	src/symbols/pool.h \
 	src/symbols/range_map.c src/symbols/range_map.h \
 	src/symbols/source_files.c src/symbols/source_files.h \
 	src/symbols/source_functions.c src/symbols/source_functions.h \

@@ -1,5 +1,7 @@
 #include "symbols/dwarf_file.h"
 
+#include "symbols/pool.h"
+
 #include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -133,7 +135,7 @@ static void start_copying(RkDwarfFile *opened)
     opened->image = (Headers *)((char *)mapping + -(uintptr_t)mapping % HUGE_PAGE);
     madvise(opened->image, size, MADV_HUGEPAGE);
     lay_out(opened->image, file, parts);
-    opened->copier = g_thread_pool_new(copy_part, (void *)file, 1, true, NULL);
+    opened->copier = rk_pool_new(copy_part, (void *)file, 1);
     for (size_t i = FIRST_COPIED; opened->copier && i < SECTIONS; i++)
         g_thread_pool_push(opened->copier, &parts[i], NULL);
 }

@@ -80,9 +80,24 @@ START_TEST(a_log_that_unpacks_without_end_is_read_up_to_there)
     assert_contains(run->err, "unpacks to more than 256 times its size");
 }
 
+// Each thread's stack would be larger than the address space.
+START_TEST(both_commands_work_without_threads)
+{
+#define NO_THREADS "ulimit -s 4000000; ulimit -v 3000000; "
+    if (!can_run(NO_THREADS "analyze -version", "the limits cannot be set, or a sanitizer needs more"))
+        return;
+    g_free(test_output("(" NO_THREADS
+                       "collect -o without.er -H on cat /dev/null); collect -o with.er -H on cat /dev/null"));
+    g_autofree char *without = test_output(NO_THREADS "analyze -metrics i.heapalloccnt without.er 2>&1");
+    g_autofree char *with = test_output("analyze -metrics i.heapalloccnt with.er 2>&1");
+    assert_contains(with, "<Total>");
+    ck_assert_str_eq(without, with);
+}
+
 void add_limits_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "limits");
     tcase_add_loop_test(tests, too_much_is_refused_under_a_memory_cap, 0, G_N_ELEMENTS(cases));
+    tcase_add_test(tests, both_commands_work_without_threads);
     tcase_add_test(tests, a_log_that_unpacks_without_end_is_read_up_to_there);
 }

@@ -3,6 +3,7 @@
 #include "experiment/code_sites.h"
 #include "experiment/files.h"
 #include "experiment/sources.h"
+#include "symbols/pool.h"
 
 // Each thread may hold the debug information of a large object.
 enum { NAMING_THREADS = 2 };
@@ -110,7 +111,7 @@ RkNames *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming)
     rk_code_sites_sort(sites);
     RkNames *names = g_new(RkNames, 1);
     *names = (RkNames){archiver, naming, g_ptr_array_new_with_free_func(free_object), NULL};
-    names->pool = g_thread_pool_new(look_up, names, NAMING_THREADS, true, NULL);
+    names->pool = rk_pool_new(look_up, names, NAMING_THREADS);
     for (size_t first = 0, count; first < sites->len; first += count) {
         count = rk_code_sites_run(sites, first);
         Object *object = g_new(Object, 1);

@@ -1,6 +1,7 @@
 // Heap calls, stored as `collect` stores its own, so that the same book settles leaks, peaks and lifetimes.
 #include "experiment/heap/book.h"
 #include "experiment/import/gprofng/stacks.h"
+#include "symbols/pool.h"
 
 enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, COLUMNS };
 enum { BATCH_CALLS = 1 << 13, BATCHES = 6, PREFETCH_DISTANCE = 16 };
@@ -202,8 +203,8 @@ bool rk_gp_import_heap(RkGpProcess *process, GError **error)
                  .chunk_change = experiment->chunk_change,
                  .sink = rk_gp_sink(experiment, RK_GP_HEAP, columns, COLUMNS),
                  .first_thread = process->first_thread};
-    heap.bookkeeper = g_thread_pool_new(enter_batch, &heap, 1, true, NULL);
-    heap.packer = g_thread_pool_new(pack_batch, &heap, 1, true, NULL);
+    heap.bookkeeper = rk_pool_new(enter_batch, &heap, 1);
+    heap.packer = rk_pool_new(pack_batch, &heap, 1);
     bool is_read = rk_gp_replay(process, RK_GP_HEAP, columns, COLUMNS, take_calls, &heap, error);
     hand_over(&heap, heap.batch, heap.bookkeeper, enter_batch);
     if (heap.bookkeeper)
