@@ -14,7 +14,7 @@ gcc -O2 -gdwarf-4 -pthread "$root/bench/workload.c" -o workload
 
 # in_turn ROUNDS NAME COMMAND [NAME COMMAND]...
 # Runs the commands one after another, ROUNDS times, so that noise falls on all alike. Sets the medians NAME_wall,
-# NAME_cpu, NAME_mib, and NAME_figure for what the workload says of itself. They are NaN for a command that fails.
+# NAME_cpu, NAME_mib, and NAME_figure for what the workload says of itself. They are NaN for a command that ever fails.
 declare -A medians
 in_turn() {
     local rounds=$1 round at name field
@@ -25,11 +25,12 @@ in_turn() {
         for ((at = 0; at < $#; at += 2)); do
             eval "measure ${pairs[at + 1]}" 2>errors </dev/null |
                 awk '$1 == "figure" { figure = $2 } $1 == "cost" { print $2, $3, $4, figure + 0 }' >>"${pairs[at]}.turns" ||
-                { ((round)) || echo "This cannot run here: ${pairs[at + 1]}: $(tail -1 errors)" >&2; }
+                { echo "This failed: ${pairs[at + 1]}: $(tail -1 errors)" >&2 && : >"${pairs[at]}.failed.turns"; }
         done
     done
     for ((at = 0; at < $#; at += 2)); do
         field=0
+        [[ ! -e ${pairs[at]}.failed.turns ]] || : >"${pairs[at]}.turns"
         for name in "${pairs[at]}"_{wall,cpu,mib,figure}; do
             medians[$name]=$(cut -d' ' -f$((field + 1)) "${pairs[at]}.turns" | sort -g |
                 awk '{ values[NR] = $1 } END { print NR ? values[int((NR + 1) / 2)] : "+nan" }')

@@ -81,8 +81,8 @@ END_TEST
 
 // Each puts the debug information of ./full in ./debug.
 static const char *const layouts[] = {
-    "id=$(readelf -n full | sed -n 's/.*Build ID: //p') && mkdir -p debug/.build-id/${id:0:2} && "
-    "objcopy --only-keep-debug full debug/.build-id/${id:0:2}/${id:2}.debug",
+    ("id=$(readelf -n full | sed -n 's/.*Build ID: //p') && mkdir -p debug/.build-id/${id:0:2} && "
+     "objcopy --only-keep-debug full debug/.build-id/${id:0:2}/${id:2}.debug"),
     "objcopy --only-keep-debug --compress-debug-sections full debug/any-name.sym",
     "cp full debug/hot",
     "objcopy --only-keep-debug full debug/hot.debug && rm -r hot a.er/archive",
