@@ -55,8 +55,8 @@ static uint32_t slots_within_limit(uint32_t ring_spacing)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
-    return limit.rlim_cur < sizeof(RkShared) ? 0
-                                             : MIN((limit.rlim_cur - sizeof(RkShared)) / ring_spacing, RK_MAX_SLOTS);
+    uint64_t start = rk_ring_offset(0, ring_spacing);
+    return limit.rlim_cur < start ? 0 : MIN((limit.rlim_cur - start) / ring_spacing, RK_MAX_SLOTS);
 }
 
 static bool make_memory(RkChannel *channel, bool traces, GError **error)

@@ -107,8 +107,8 @@ typedef struct {
     _Atomic bool has_rung;     // since the last drain began
     uint32_t ring_spacing;     // the size that a ring can grow to
     uint32_t slot_count;
-    _Atomic uint32_t slots_used;                                                        // no later slot was ever taken
-    _Alignas(RK_LARGEST_PAGE_SIZE) _Atomic uint8_t sampled_blocks[RK_SAMPLED_COUNTERS]; // see heap/protocol.h
+    _Atomic uint32_t slots_used;                                                // no later slot was ever taken
+    _Alignas(RK_PAGE_SIZE) _Atomic uint8_t sampled_blocks[RK_SAMPLED_COUNTERS]; // see heap/protocol.h
     RkSlot slots[RK_MAX_SLOTS];
 } RkShared;
 
@@ -131,7 +131,7 @@ static inline RkActivity rk_slot_activity(const RkShared *shared, const RkSlot *
 
 static inline uint64_t rk_ring_offset(uint32_t slot, uint32_t ring_spacing)
 {
-    return sizeof(RkShared) + (uint64_t)slot * ring_spacing;
+    return ((sizeof(RkShared) - 1) | (RK_LARGEST_PAGE_SIZE - 1)) + 1 + (uint64_t)slot * ring_spacing;
 }
 
 // What a thread has used since it was made, which may be before its last exec. Times are nanoseconds.

@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <execinfo.h>
 #include <link.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -74,13 +73,16 @@ static void assert_same_frame(RkWalkFrame frame, void *peer)
 
 static size_t walks_compared;
 
+// Under this name a sanitizer adds no frame of its own.
+int libc_backtrace(void **frames, int room) __asm__("__backtrace");
+
 __attribute__((noinline)) static void compare_walks(void)
 {
     static void *peer[PEER_FRAMES];
     static RkWalkFrame frames[RK_WALK_MAX_FRAMES];
     RkRegisters registers = {0};
     rk_machine_from_here(&registers);
-    size_t depth = rk_walk(&self.space, &registers, frames), peer_depth = backtrace(peer, PEER_FRAMES);
+    size_t depth = rk_walk(&self.space, &registers, frames), peer_depth = libc_backtrace(peer, PEER_FRAMES);
     ck_assert_uint_eq(depth, MIN(peer_depth, RK_WALK_MAX_FRAMES));
     for (size_t i = 0; i + 1 < depth; i++) {
         if (peer_depth > depth && i == depth / 2 - 1)
@@ -221,7 +223,8 @@ START_TEST(a_walk_through_garbage_ends_and_says_so)
     describe_self();
     for (size_t walk = 0; walk < walks; walk++) {
         for (size_t i = 0; i < G_N_ELEMENTS(stack); i++) {
-            const RkLoadedObject *object = &self.objects[g_rand_int_range(random, 0, self.count)];
+            // Not the program itself, where a sanitizer forbids reading between the variables.
+            const RkLoadedObject *object = &self.objects[g_rand_int_range(random, 1, self.count)];
             stack[i] = i % 3 ? object->start + g_rand_int(random) % (object->end - object->start)
                              : (uint64_t)&stack[g_rand_int(random) % G_N_ELEMENTS(stack)];
         }

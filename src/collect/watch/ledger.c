@@ -61,7 +61,7 @@ RkLedger *rk_ledger_new(const RkLedgerSetup *setup, const RkUsage *start)
     RkLedger *ledger = g_new(RkLedger, 1);
     *ledger = (RkLedger){.setup = *setup,
                          .start = *start,
-                         .entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
+                         .entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), 1),
                          .usage = *start,
                          .position = start->time,
                          .cut = start->time,

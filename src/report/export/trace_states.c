@@ -103,7 +103,8 @@ static void lay_end_to_end(GArray *spans)
 {
     g_array_sort(spans, compare_spans);
     int64_t end = 0;
-    for (Span *span = (Span *)spans->data; span < (Span *)spans->data + spans->len; span++) {
+    for (size_t at = 0; at < spans->len; at++) {
+        Span *span = &g_array_index(spans, Span, at);
         if (span->start < end || span->start - end <= MIN(span->length / 10 + 1000, WIDEST_CLOSED_GAP))
             span->start = end;
         span->length = MIN(span->length, INT64_MAX - span->start);

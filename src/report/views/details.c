@@ -101,7 +101,8 @@ static void add_block(RkReport *tall, const RkReport *wide, size_t row, const GA
     const RkCell *name = find_text(wide, row, "name");
     g_autofree char *title = name && name->qualifier ? g_strdup_printf("%s [%s]", name->text, name->qualifier)
                                                      : g_strdup(name ? name->text : "");
-    for (const Line *line = (Line *)lines->data; line < (Line *)lines->data + lines->len; line++) {
+    for (size_t at = 0; at < lines->len; at++) {
+        const Line *line = &g_array_index(lines, Line, at);
         const RkCell *cell = rk_report_cell(wide, row, line->first);
         if (!has_flavor(rk_report_column(wide, line->first)) && cell->kind != RK_CELL_ADDRESS && isnan(cell->number))
             continue;

@@ -117,7 +117,8 @@ static void warn_of_gaps(RkSession *session, const GArray *rows)
 {
     size_t unheard = 0;
     bool lacks_migrations = false, lacks_switches = false;
-    for (const RkSnapshotRow *row = (RkSnapshotRow *)rows->data; row < (RkSnapshotRow *)rows->data + rows->len; row++) {
+    for (size_t i = 0; i < rows->len; i++) {
+        const RkSnapshotRow *row = &g_array_index(rows, RkSnapshotRow, i);
         unheard += row->kind == RK_SNAPSHOT_LAST_SEEN;
         lacks_switches |= isnan(row->totals[RK_SNAP_NVCSW]) && !isnan(row->totals[RK_SNAP_UTIME]);
         lacks_migrations |= isnan(row->totals[RK_SNAP_MIGRATIONS]) && !isnan(row->totals[RK_SNAP_UTIME]);
