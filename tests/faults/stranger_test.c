@@ -86,6 +86,7 @@ static void assert_safe(const char *experiments)
                  "strace -f --seccomp-bpf -o calls -e trace=%%file,%%process,%%network analyze -script script %s 2>&1",
                  experiments);
     ck_assert_msg(piped->status <= 2, "status %d", piped->status);
+    ck_assert_msg(!strstr(piped->out, "SUMMARY: "), "%.300s", strstr(piped->out, "SUMMARY: ")); // a sanitizer's
     assert_harmless(piped->out, "analyze");
     assert_contains(piped->out, "]0;x\\x07\\x7f\\u009b\\u202e");
     assert_contains(piped->out, "\"view\":\"functions\"");

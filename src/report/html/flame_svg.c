@@ -162,7 +162,8 @@ static void lay_out(Flame *flame)
             boxes[i].name = rk_names_name(flame->names, boxes[i].function);
     g_array_sort(flame->boxes, compare_boxes);
     g_autofree double *next_left = g_new0(double, rk_paths_count(flame->paths));
-    for (Box *box = boxes; box < boxes + flame->boxes->len; box++) {
+    for (size_t i = 0; i < flame->boxes->len; i++) {
+        Box *box = &boxes[i];
         box->left = next_left[box->parent];
         next_left[box->parent] += box->weight;
         if (box->function != RK_NO_FUNCTION)
