@@ -58,7 +58,7 @@ heading() {
     echo '|'
 }
 
-# A fast recording counts only if it is whole: require EXPERIMENT CHECK
+# A fast recording counts only if it is whole: require EXPERIMENT CHECK [OPTION...]
 require() {
-    analyze -check "$2" "$1" >checked 2>&1 || { cat checked >&2 && exit 1; }
+    analyze "${@:3}" -check "$2" "$1" >checked 2>&1 || { cat checked >&2 && exit 1; }
 }

@@ -129,7 +129,8 @@ static void family(char *program)
     getrusage(RUSAGE_SELF, &own);
     getrusage(RUSAGE_CHILDREN, &children);
     double faults = (double)(own.ru_minflt + own.ru_majflt + children.ru_minflt + children.ru_majflt);
-    expect_within("<Total>", "i.page_faults", faults, faults * 0.02);
+    // These include the faults before the exec, which are `collect`'s own, and over a hundred under a sanitizer.
+    expect_within("<Total>", "i.page_faults", faults - 50, faults * 0.02);
 }
 
 int main(int count, char **arguments)
