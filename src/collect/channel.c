@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { TAIL_STEP = 32 << 10, PREFETCH_DISTANCE = 1024 };
+enum { TAIL_STEP = 32 << 10, PREFETCH_DISTANCE = 1024, USUAL_RECORD_SIZE = 64 };
 
 // A ring that is being drained.
 typedef struct {
@@ -240,22 +240,28 @@ static const uint8_t *ring_of(RkChannel *channel, uint32_t slot)
     return channel->rings->pdata[slot];
 }
 
-static inline void copy_out(const Cursor *cursor, void *bytes, size_t size)
+// `bytes` has room for `usual_size` too: a copy of a constant size takes few instructions.
+static inline void copy_out(const Cursor *cursor, void *bytes, size_t size, size_t usual_size)
 {
+    size_t start = cursor->tail & (cursor->size - 1);
+    if (size <= usual_size && start + usual_size <= cursor->size) {
+        memcpy(bytes, cursor->bytes + start, usual_size);
+        return;
+    }
     for (size_t done = 0; done < size; done += sizeof(uint64_t))
         memcpy((uint8_t *)bytes + done, cursor->bytes + ((cursor->tail + done) & (cursor->size - 1) & ~UINT64_C(7)),
                sizeof(uint64_t));
 }
 
 // Reads the next record's header. False if the ring has no more up to `until`.
-static bool advance(RkChannel *channel, Cursor *cursor, int64_t until)
+static inline bool advance(RkChannel *channel, Cursor *cursor, int64_t until)
 {
     if (cursor->tail == cursor->head)
         return false;
     RkRecord *next = &cursor->next;
     uint64_t unread = cursor->head - cursor->tail;
     __builtin_prefetch(cursor->bytes + ((cursor->tail + PREFETCH_DISTANCE) & (cursor->size - 1)));
-    copy_out(cursor, next, sizeof *next);
+    copy_out(cursor, next, sizeof *next, sizeof *next);
     if (unread > cursor->size || next->size < sizeof *next || next->size > MIN(unread, RK_MAX_RECORD_SIZE) ||
         next->size % 8 != 0 || (next->time > until && next->time > rk_now())) {
         // The program has written over the ring.
@@ -335,7 +341,7 @@ void rk_channel_drain(RkChannel *channel, RkRecordHandler *handler, void *contex
         sift_down(heap, count, at);
     while (count > 0) {
         size_t size = heap->next.size;
-        copy_out(heap, channel->record, size);
+        copy_out(heap, channel->record, size, USUAL_RECORD_SIZE);
         memcpy(channel->record, &heap->next, sizeof heap->next); // as it was checked
         channel->record[size / sizeof(uint64_t)] = 0;
         handler(context, heap->image, heap->slot - channel->shared->slots, (const RkRecord *)channel->record);
@@ -345,7 +351,8 @@ void rk_channel_drain(RkChannel *channel, RkRecordHandler *handler, void *contex
             give_back_room(heap);
         if (!has_more)
             *heap = heap[--count];
-        sift_down(heap, count, 0);
+        if (count > 1)
+            sift_down(heap, count, 0);
     }
     g_array_set_size(channel->cursors, 0);
     for (size_t i = 0; i < channel->released->len; i++)

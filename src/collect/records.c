@@ -235,6 +235,21 @@ static uint32_t find_thread(RkRecordReader *reader, RkProcess *process, const Ri
     return task ? rk_task_id(task) : process->tasks->len ? rk_task_id(process->tasks->pdata[0]) : 0;
 }
 
+static inline bool is_labelled(const Ring *ring, const RkRecord *record)
+{
+    return record->has_stack && record->label && record->label < ring->labelled->len;
+}
+
+static inline RkTraceEvent labelled_event(RkWatch *watch, const Ring *ring, const RkRecord *record)
+{
+    watch->tally.stacks++; // only whole stacks get labels
+    return (RkTraceEvent){.tid = ring->tid,
+                          .thread = ring->thread,
+                          .stack = g_array_index(ring->labelled_stacks, uint32_t, record->label),
+                          .walk = &g_array_index(ring->labelled, RkTracedFrames, record->label),
+                          .modules = ring->modules};
+}
+
 static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, const RkRecord *record)
 {
     RkWatch *watch = reader->watch;
@@ -244,10 +259,8 @@ static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, 
     }
     RkTracedFrames last = {record->has_stack ? ring->depth : 0, ring->frames, ring->stacks};
     RkTraceEvent event = {.tid = ring->tid, .thread = ring->thread, .walk = &last, .modules = ring->modules};
-    if (record->has_stack && record->label && record->label < ring->labelled->len) {
-        event.stack = g_array_index(ring->labelled_stacks, uint32_t, record->label);
-        event.walk = &g_array_index(ring->labelled, RkTracedFrames, record->label);
-        rk_tally_add_stack(&watch->tally, NULL, 0); // only whole stacks get labels
+    if (is_labelled(ring, record)) {
+        event = labelled_event(watch, ring, record);
     } else if (record->has_stack) {
         event.stack = last_stack(ring);
         rk_tally_add_stack(&watch->tally, ring->frames, ring->depth);
@@ -337,9 +350,9 @@ static bool is_whole(const RkRecord *record)
     return record->kind >= G_N_ELEMENTS(sizes) || record->size >= sizes[record->kind];
 }
 
-static void read_record(void *context, uint64_t image, uint32_t slot, const RkRecord *record)
+__attribute__((noinline)) static void read_any(RkRecordReader *reader, uint64_t image, uint32_t slot,
+                                               const RkRecord *record)
 {
-    RkRecordReader *reader = context;
     RkWatch *watch = reader->watch;
     if (!is_whole(record))
         return;
@@ -404,6 +417,23 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
         read_launch(process, ring, (const RkLaunchRecord *)record);
         break;
     }
+}
+
+// Nearly all records are traced calls with a known stack, from a thread that has made one before.
+static void read_record(void *context, uint64_t image, uint32_t slot, const RkRecord *record)
+{
+    RkRecordReader *reader = context;
+    RkWatch *watch = reader->watch;
+    Ring *ring = slot < reader->rings->len ? reader->rings->pdata[slot] : NULL;
+    if (record->kind < RK_RECORD_HEAP || !ring || ring->image != image || ring->endings != watch->endings ||
+        !ring->thread || ring->process->is_left_out || !is_labelled(ring, record) || watch->options->events->len) {
+        read_any(reader, image, slot, record);
+        return;
+    }
+    RkProcess *process = ring->process;
+    RkTraceEvent event = labelled_event(watch, ring, record);
+    process->last_active = MAX(process->last_active, record->time);
+    rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
 }
 
 void rk_record_reader_drain(RkRecordReader *reader)

@@ -39,6 +39,7 @@ void rk_tracing_read(RkTracing *tracing, RkTracedProcess processes[RK_MAX_TRACER
         processes[i].name = name;
         event->process = &processes[i];
         class->read(tracing->tracers[i], event, record);
+        return;
     }
 }
 

@@ -61,7 +61,7 @@ static bool is_runtime(RkKeepers *keepers, const RkTraceEvent *event, size_t dep
     return false;
 }
 
-static void examine(RkHeapCallers *callers, const RkTraceEvent *event)
+__attribute__((noinline)) static void examine(RkHeapCallers *callers, const RkTraceEvent *event)
 {
     size_t depth = event->walk->depth;
     while (depth > 0 &&

@@ -86,20 +86,20 @@ static void add(const Call *call, const RkHeapPacket *packet)
     rk_heap_writer_add(call->tracer->writer, call->process->book, packet);
 }
 
-static const RkBlock *find_block(const Call *call, uint64_t address)
+static RkBlock *find_block(const Call *call, uint64_t address)
 {
     return rk_blocks_find(&call->process->book->blocks, address);
 }
 
 // `block` is NULL if it is not known: inherited, or allocated while recording was paused.
-static void add_free(const Call *call, uint64_t address, const RkBlock *block, bool is_temporary)
+static void add_free(const Call *call, uint64_t address, RkBlock *block, bool is_temporary)
 {
     RkHeapPacket packet = call->packet;
     packet.type = RK_HTYPE_FREE;
     packet.address = address;
     if (block) {
         packet.weight = block->weight;
-        packet.releases = true;
+        packet.released = block;
         packet.is_temporary = is_temporary;
         forget_sampled(call->tracer, address);
     }
@@ -109,11 +109,9 @@ static void add_free(const Call *call, uint64_t address, const RkBlock *block, b
 
 // The address of a live block has been given out again. So another thread's realloc has moved that block and is yet to
 // return, or it was freed by a call that the agent does not see.
-static void vacate(const Call *call, uint64_t address)
+static void free_unseen(const Call *call, RkBlock *block)
 {
-    const RkBlock *block = find_block(call, address);
-    if (!block)
-        return;
+    uint64_t address = block->address;
     Call unseen = *call;
     unseen.packet.stack = 0;
     bool is_temporary = false;
@@ -125,6 +123,13 @@ static void vacate(const Call *call, uint64_t address)
         }
     }
     add_free(&unseen, address, block, is_temporary);
+}
+
+static inline void vacate(const Call *call, uint64_t address)
+{
+    RkBlock *block = find_block(call, address);
+    if (block)
+        free_unseen(call, block);
 }
 
 static RkHeapPacket describe_allocation(const Call *call, RkHeapType type)
@@ -153,7 +158,7 @@ static bool is_temporary(const Call *call, const RkBlock *block)
 
 static void read_free(const Call *call)
 {
-    const RkBlock *block = find_block(call, call->record.address);
+    RkBlock *block = find_block(call, call->record.address);
     add_free(call, call->record.address, block, is_temporary(call, block));
 }
 
@@ -196,7 +201,7 @@ static void read_reallocation(const Call *call)
     bool only_frees = !record->address && !record->size, has_failed = !record->address && !only_frees;
     if (record->address != move.address)
         vacate(call, record->address);
-    const RkBlock *old = has_failed ? NULL : find_block(call, move.address);
+    RkBlock *old = has_failed ? NULL : find_block(call, move.address);
     if (old && old->row >= move.rows && record->address != move.address)
         old = NULL;
 
@@ -204,7 +209,7 @@ static void read_reallocation(const Call *call)
     packet.old_address = move.address;
     bool is_allocation = record->counts && !only_frees;
     if (old && is_allocation && old->weight == packet.weight) {
-        packet.releases = true;
+        packet.released = old;
         packet.is_temporary = move.is_temporary;
         forget_sampled(call->tracer, move.address);
     } else if (old) {

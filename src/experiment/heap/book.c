@@ -38,11 +38,8 @@ void rk_heap_book_end(RkHeapBook *book, int64_t time)
     g_free(book);
 }
 
-static int64_t release(RkHeapBook *book, uint64_t address, int64_t time, unsigned fate)
+static int64_t release(RkHeapBook *book, RkBlock *block, int64_t time, unsigned fate)
 {
-    RkBlock *block = rk_blocks_find(&book->blocks, address);
-    if (!block)
-        return 0;
     uint32_t life = rk_life_encode(block->time, time);
     if (block->row < book->rows_at_peak)
         g_array_append_vals(book->freed_since_peak, &(Waiting){block->row, fate, life}, 1);
@@ -56,7 +53,6 @@ static int64_t release(RkHeapBook *book, uint64_t address, int64_t time, unsigne
 
 static void allocate(RkHeapBook *book, const RkBlock *block)
 {
-    release(book, block->address, block->time, 0);
     rk_blocks_add(&book->blocks, block);
     rk_fates_open(book->fates, block->row);
     book->usage += (uint64_t)block->size * block->weight;
@@ -68,14 +64,13 @@ static void allocate(RkHeapBook *book, const RkBlock *block)
     }
 }
 
-int64_t rk_heap_book_enter(RkHeapBook *book, uint64_t row, const int64_t *cells)
+int64_t rk_heap_book_enter(RkHeapBook *book, uint64_t row, const int64_t *cells, RkBlock *released)
 {
     int64_t call = cells[RK_HEAP_CALL], time = cells[RK_HEAP_TIME], size = cells[RK_HEAP_SIZE], freed = 0;
     uint64_t address = cells[RK_HEAP_ADDRESS];
     RkHeapType type = call & RK_CALL_TYPE;
-    if (call & RK_CALL_RELEASES)
-        freed = release(book, type == RK_HTYPE_REALLOC ? (uint64_t)cells[RK_HEAP_OLD_ADDRESS] : address, time,
-                        call & RK_CALL_TEMPORARY ? RK_FATE_TEMPORARY : 0);
+    if (released)
+        freed = release(book, released, time, call & RK_CALL_TEMPORARY ? RK_FATE_TEMPORARY : 0);
     if (call & RK_CALL_ALLOCATES && address)
         allocate(book, &(RkBlock){address, row, time, size, cells[RK_HEAP_WEIGHT], cells[RK_HEAP_THREAD]});
     else if (type == RK_HTYPE_MMAP && address)
@@ -83,4 +78,18 @@ int64_t rk_heap_book_enter(RkHeapBook *book, uint64_t row, const int64_t *cells)
     else if (type == RK_HTYPE_MUNMAP)
         freed = rk_mappings_remove(book->mappings, address, size, time);
     return freed;
+}
+
+void rk_heap_book_replay(RkHeapBook *book, uint64_t row, const int64_t *cells)
+{
+    int64_t call = cells[RK_HEAP_CALL];
+    uint64_t address = cells[RK_HEAP_ADDRESS];
+    uint64_t old = (call & RK_CALL_TYPE) == RK_HTYPE_REALLOC ? (uint64_t)cells[RK_HEAP_OLD_ADDRESS] : address;
+    bool releases = call & RK_CALL_RELEASES;
+    // The packet that freed it may be missing.
+    RkBlock *stale =
+        call & RK_CALL_ALLOCATES && !(releases && old == address) ? rk_blocks_find(&book->blocks, address) : NULL;
+    if (stale)
+        release(book, stale, cells[RK_HEAP_TIME], 0);
+    rk_heap_book_enter(book, row, cells, releases ? rk_blocks_find(&book->blocks, old) : NULL);
 }

@@ -20,5 +20,9 @@ RkHeapBook *rk_heap_book_new(RkFates *fates);
 // Settles all that is open, and frees the book.
 void rk_heap_book_end(RkHeapBook *book, int64_t time);
 
-// `cells` has the packet's early columns, but for usage. Returns the bytes that it releases.
-int64_t rk_heap_book_enter(RkHeapBook *book, uint64_t row, const int64_t *cells);
+// `cells` has the packet's early columns, but for usage. `released` is the book's block that it ends, or NULL; no other
+// may have the address that it allocates. Returns the bytes that it releases.
+int64_t rk_heap_book_enter(RkHeapBook *book, uint64_t row, const int64_t *cells, RkBlock *released);
+
+// The same for a packet from a file, whose blocks are yet to be looked up.
+void rk_heap_book_replay(RkHeapBook *book, uint64_t row, const int64_t *cells);

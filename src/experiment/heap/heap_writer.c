@@ -56,7 +56,7 @@ void rk_heap_writer_end_book(RkHeapWriter *heap, RkHeapBook *book, int64_t time)
 static int64_t call_bits(const RkHeapPacket *packet)
 {
     bool allocates = packet->address && (packet->type == RK_HTYPE_MALLOC || packet->type == RK_HTYPE_REALLOC);
-    return packet->type | allocates * RK_CALL_ALLOCATES | packet->releases * RK_CALL_RELEASES |
+    return packet->type | allocates * RK_CALL_ALLOCATES | (packet->released ? RK_CALL_RELEASES : 0) |
            packet->is_temporary * RK_CALL_TEMPORARY | (allocates && packet->is_runtime) * RK_CALL_RUNTIME;
 }
 
@@ -69,19 +69,21 @@ void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket
         [RK_HEAP_ADDRESS] = packet->address, [RK_HEAP_OLD_ADDRESS] = packet->old_address,
     };
     uint64_t usage = book->usage;
-    int64_t freed = rk_heap_book_enter(book, heap->rows++, cells);
+    int64_t freed = rk_heap_book_enter(book, heap->rows++, cells, packet->released);
     if (*heap->parts.failure)
         return;
     // Where a program only calls malloc and free, `freed` and `usage` are thus constant and take no room.
     cells[packet->type == RK_HTYPE_FREE ? RK_HEAP_SIZE : RK_HEAP_FREED] = freed;
-    if (rk_packet_writer_is_empty(heap->packets))
+    RkRows *chunk = rk_packet_writer_rows(heap->packets);
+    if (chunk->count == 0)
         heap->chunk_change = 0;
     cells[RK_HEAP_USAGE] = usage - heap->chunk_change;
     heap->chunk_change += book->usage - usage;
     if (G_UNLIKELY(*heap->parts.stamper))
         cells[RK_HEAP_STACK] = rk_stamper_apply(*heap->parts.stamper, RK_PACKET_HEAP, heap->packets, packet->thread,
                                                 packet->time, packet->stack);
-    rk_packet_writer_add(heap->packets, cells, heap->parts.failure);
+    if (!rk_rows_add(chunk, cells, RK_HEAP_EARLY_COLUMNS))
+        rk_packet_writer_flush(heap->packets, heap->parts.failure);
 }
 
 uint64_t rk_heap_writer_rows(const RkHeapWriter *heap)

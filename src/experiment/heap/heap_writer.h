@@ -15,7 +15,7 @@ typedef struct {
     uint64_t old_address; // of a realloc
     int64_t size;         // not for a free
     uint32_t weight;      // that of the block which it allocates or releases; a realloc's two must be equal
-    bool releases;        // a free or a realloc ends the life of a block that is in the book
+    RkBlock *released;    // the book's block whose life a free or a realloc ends, or NULL
     bool is_temporary;    // the released block
     bool is_runtime;      // the allocated block is no leak if it is never freed
 } RkHeapPacket;

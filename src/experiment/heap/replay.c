@@ -54,7 +54,7 @@ static bool replay_span(Replay *replay, const RkSpan *span, const int64_t *const
             cells[needed[column]] = columns[column][row];
         if ((!replay->book || cells[RK_HEAP_THREAD] != replay->thread) && !enter_thread(replay, cells[RK_HEAP_THREAD]))
             return false;
-        rk_heap_book_enter(replay->book, span->first_row + row, cells);
+        rk_heap_book_replay(replay->book, span->first_row + row, cells);
     }
     return true;
 }

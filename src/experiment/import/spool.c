@@ -92,7 +92,7 @@ void rk_packet_sink_free(RkPacketSink *sink)
 
 bool rk_packet_sink_add(RkPacketSink *sink, const int64_t *values, GError **error)
 {
-    return rk_rows_add(&sink->rows, values) || rk_packet_sink_flush(sink, error);
+    return rk_rows_add(&sink->rows, values, sink->rows.width) || rk_packet_sink_flush(sink, error);
 }
 
 bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)

@@ -10,7 +10,9 @@ enum {
     ZSTD_PLANE_HASH_LOG = 6,  // a larger table finds 3% more in them, for half as much time again
     ZSTD_MIN_SAVING = 1024,   // bytes: each frame costs a reader microseconds
     DELTA_MIN_SAVED_BITS = 3, // for each value: deltas are slower to decode than offsets
-    MOST_PROBES = 512,        // rows by which a column's encoding is chosen
+    ZSTD_REST = 3,            // chunks for which a plane is not tried again, after zstd did nothing for it
+    RESTING_COLUMNS = 32,
+    MOST_PROBES = 512, // rows by which a column's encoding is chosen
 };
 
 struct RkChunkWriter {
@@ -23,7 +25,9 @@ struct RkChunkWriter {
     GByteArray *packed;
     ZSTD_CCtx *zstd;
     bool compresses;
-    bool is_seldom_read; // the column being made
+    size_t column;                                    // the one being made
+    bool is_seldom_read;                              // likewise
+    uint8_t rests[RESTING_COLUMNS][sizeof(uint64_t)]; // by column and plane
     int64_t gathered[RK_CHUNK_ROW_LIMIT];
     uint64_t numbers[RK_CHUNK_ROW_LIMIT];
     uint8_t plane[RK_CHUNK_ROW_LIMIT];
@@ -40,6 +44,7 @@ RkChunkWriter *rk_chunk_writer_new(int fd, const char *path, uint64_t offset)
     writer->data = g_byte_array_new();
     writer->packed = g_byte_array_new();
     writer->compresses = true;
+    memset(writer->rests, 0, sizeof writer->rests);
     writer->zstd = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
     ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, ZSTD_MIN_MATCH);
@@ -81,16 +86,20 @@ static void put_name(GByteArray *out, const char *name)
 }
 
 // Unpacking costs every report time, so bytes stay as they are unless zstd halves them, or few reports need them.
-// A `hash_log` of 0 is zstd's own choice.
-static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size, int hash_log)
+// `rest` is a plane's, and NULL for texts.
+static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size, uint8_t *rest)
 {
-    if (writer->compresses && size > ZSTD_MIN_SAVING) {
-        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_hashLog, hash_log);
+    if (rest && *rest > 0) {
+        --*rest;
+    } else if (writer->compresses && size > ZSTD_MIN_SAVING) {
+        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_hashLog, rest ? ZSTD_PLANE_HASH_LOG : 0);
         g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
         size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
         if (!ZSTD_isError(packed) && packed <= MIN(writer->is_seldom_read ? size : size / 2, size - ZSTD_MIN_SAVING)) {
             bytes = writer->packed->data;
             size = packed;
+        } else if (rest && size == RK_CHUNK_ROWS) {
+            *rest = ZSTD_REST;
         }
     }
     put_varint(writer->data, size);
@@ -110,7 +119,7 @@ static void put_plane(RkChunkWriter *writer, const uint64_t *values, size_t rows
     for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
         for (size_t i = 0, count = MIN(size, rows - first); i < count; i++)
             plane[i] |= values[first + i] >> shift << position;
-    put_block(writer, plane, size, ZSTD_PLANE_HASH_LOG);
+    put_block(writer, plane, size, &writer->rests[writer->column % RESTING_COLUMNS][shift / 8]);
 }
 
 // The lowest bytes of all values, then the next, and so on: noisy low bytes then do not spoil the high ones.
@@ -198,11 +207,13 @@ static void put_column(RkChunkWriter *writer, RkColumnSpec spec, const int64_t *
     if (memcmp(values, values + 1, (rows - 1) * sizeof *values) != 0)
         put(writer, &column, values, rows);
     describe_column(writer, &column);
+    writer->column++;
 }
 
 static void begin_chunk(RkChunkWriter *writer, const char *table, size_t rows, size_t columns)
 {
     g_assert(rows > 0 && rows <= RK_CHUNK_ROW_LIMIT && columns <= RK_CHUNK_COLUMN_LIMIT);
+    writer->column = 0;
     g_byte_array_set_size(writer->header, 0);
     g_byte_array_set_size(writer->data, 0);
     put_name(writer->header, table);
@@ -250,7 +261,7 @@ void rk_chunk_writer_add_texts(RkChunkWriter *writer, const char *table, const c
     begin_chunk(writer, table, rows, 1);
     writer->is_seldom_read = false;
     put_varint(writer->data, texts->len);
-    put_block(writer, (const uint8_t *)texts->str, texts->len, 0);
+    put_block(writer, (const uint8_t *)texts->str, texts->len, NULL);
     describe_column(writer, &(RkColumn){.name = name, .encoding = RK_ENCODING_TEXTS});
     end_chunk(writer);
 }

@@ -1,7 +1,5 @@
 #include "experiment/write/packet_writer.h"
 
-#include "experiment/write/rows.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -53,9 +51,9 @@ size_t rk_packet_writer_width(const RkPacketWriter *writer)
     return writer->rows.width;
 }
 
-bool rk_packet_writer_is_empty(const RkPacketWriter *writer)
+RkRows *rk_packet_writer_rows(RkPacketWriter *writer)
 {
-    return writer->rows.count == 0;
+    return &writer->rows;
 }
 
 void rk_packet_writer_stamp(RkPacketWriter *writer, const int64_t values[RK_STAMPS])
@@ -73,7 +71,7 @@ void rk_packet_writer_stamp(RkPacketWriter *writer, const int64_t values[RK_STAM
 
 bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error)
 {
-    return rk_rows_add(&writer->rows, values) || rk_packet_writer_flush(writer, error);
+    return rk_rows_add(&writer->rows, values, writer->rows.width) || rk_packet_writer_flush(writer, error);
 }
 
 static bool write_chunk(RkPacketWriter *writer, const int64_t *cells, const bool *varies, size_t spacing, size_t rows,

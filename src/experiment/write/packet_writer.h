@@ -4,6 +4,7 @@
 #include "experiment/chunk.h"
 #include "experiment/stamps.h"
 #include "experiment/write/log_writer.h"
+#include "experiment/write/rows.h"
 
 typedef struct RkPacketWriter RkPacketWriter;
 
@@ -14,8 +15,8 @@ void rk_packet_writer_free(RkPacketWriter *writer);
 
 size_t rk_packet_writer_width(const RkPacketWriter *writer);
 
-// Whether the next row starts a chunk.
-bool rk_packet_writer_is_empty(const RkPacketWriter *writer);
+// The chunk that is being filled, for a caller that adds rows itself and flushes it when it is full.
+RkRows *rk_packet_writer_rows(RkPacketWriter *writer);
 
 // Takes a value for each column.
 bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error);

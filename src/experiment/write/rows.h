@@ -24,19 +24,27 @@ static inline void rk_rows_empty(RkRows *rows)
     *rows = (RkRows){.cells = rows->cells, .width = rows->width};
 }
 
-// Returns whether there is room for another.
-static inline bool rk_rows_add(RkRows *rows, const int64_t *values)
+__attribute__((cold)) static inline void rk_rows_start_varying(RkRows *rows, size_t index)
 {
-    int64_t *column = rows->cells;
-    for (size_t i = 0, width = rows->width, row = rows->count; i < width; i++, column += RK_ROWS_SPACING) {
-        if (!rows->varies[i] && row > 0) {
-            if (values[i] == column[0])
+    int64_t *column = rows->cells + index * RK_ROWS_SPACING;
+    for (size_t row = 1; row < rows->count; row++)
+        column[row] = column[0];
+    rows->varies[index] = rows->count > 0;
+}
+
+// Returns whether there is room for another. `width` is that of `rows`, and is faster as a constant.
+static inline bool rk_rows_add(RkRows *rows, const int64_t *values, size_t width)
+{
+    size_t row = rows->count;
+    int64_t *cells = rows->cells;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < width; i++) {
+        if (!rows->varies[i]) {
+            if (row > 0 && values[i] == cells[i * RK_ROWS_SPACING])
                 continue;
-            for (size_t earlier = 1; earlier < row; earlier++)
-                column[earlier] = column[0];
-            rows->varies[i] = true;
+            rk_rows_start_varying(rows, i);
         }
-        column[row] = values[i];
+        cells[i * RK_ROWS_SPACING + row] = values[i];
     }
     return ++rows->count < RK_CHUNK_ROWS;
 }

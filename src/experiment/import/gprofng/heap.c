@@ -47,22 +47,23 @@ static uint64_t *last_block_of(const Heap *heap, int64_t thread)
     return &g_array_index(heap->last_blocks, uint64_t, index);
 }
 
-static int64_t release_bits(const Heap *heap, uint64_t address, int64_t thread)
+static int64_t release_bits(const Heap *heap, const RkBlock *block, int64_t thread)
 {
-    const RkBlock *block = address ? rk_blocks_find(&heap->book->blocks, address) : NULL;
     if (!block)
         return 0;
     return RK_CALL_RELEASES | (*last_block_of(heap, thread) == block->row + 1 ? RK_CALL_TEMPORARY : 0);
 }
 
-// Sets the call's bits, and returns the address under which the book is to know its block.
-static uint64_t classify(Heap *heap, uint64_t row, int64_t *cells)
+// Sets the call's bits and the block that it releases, and returns the address under which the book is to know its
+// block.
+static uint64_t classify(Heap *heap, uint64_t row, int64_t *cells, RkBlock **released)
 {
     RkHeapType type = cells[RK_HEAP_CALL];
     uint64_t address = cells[RK_HEAP_ADDRESS],
              old = type == RK_HTYPE_FREE ? address : (uint64_t)cells[RK_HEAP_OLD_ADDRESS];
-    if (type == RK_HTYPE_FREE || type == RK_HTYPE_REALLOC)
-        cells[RK_HEAP_CALL] |= release_bits(heap, old, cells[RK_HEAP_THREAD]);
+    bool may_release = old && (type == RK_HTYPE_FREE || type == RK_HTYPE_REALLOC);
+    *released = may_release ? rk_blocks_find(&heap->book->blocks, old) : NULL;
+    cells[RK_HEAP_CALL] |= release_bits(heap, *released, cells[RK_HEAP_THREAD]);
     if (!address || (type != RK_HTYPE_MALLOC && type != RK_HTYPE_REALLOC))
         return address;
     cells[RK_HEAP_CALL] |= RK_CALL_ALLOCATES;
@@ -98,8 +99,9 @@ static void enter(Heap *heap, Call *call)
     int64_t cells[COLUMNS];
     fill_cells(call, cells);
     uint64_t row = heap->rows++, usage = heap->book->usage;
-    cells[RK_HEAP_ADDRESS] = (int64_t)classify(heap, row, cells);
-    int64_t freed = rk_heap_book_enter(heap->book, row, cells);
+    RkBlock *released;
+    cells[RK_HEAP_ADDRESS] = (int64_t)classify(heap, row, cells, &released);
+    int64_t freed = rk_heap_book_enter(heap->book, row, cells, released);
     *(call->type == RK_HTYPE_FREE ? &call->size : &call->freed) = freed;
     call->type = cells[RK_HEAP_CALL];
 
