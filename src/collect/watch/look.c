@@ -249,6 +249,7 @@ void rk_task_look(RkTask *task)
             rk_ledger_final_counters(task->ledger, counters.cpu, counters.wait);
         }
         task->gone_by = now;
+        task->process->has_gone_tasks = true;
         return;
     }
     if (!task->has_agent) {

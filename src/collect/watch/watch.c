@@ -111,11 +111,18 @@ static void reap(RkProcess *process, int64_t now)
         rk_process_end(process, end_time(process));
         return;
     }
+    if (!process->has_gone_tasks)
+        return;
+    process->has_gone_tasks = false;
     for (size_t i = process->tasks->len; i-- > 0;) {
         RkTask *task = process->tasks->pdata[i];
+        if (!task->gone_by || task->proc.tid == process->pid)
+            continue;
         // While a process ends, its threads go one by one. They all end with it.
-        if (task->gone_by && now - task->gone_by > RECENTLY && task->proc.tid != process->pid)
+        if (now - task->gone_by > RECENTLY)
             rk_task_end(task, process->exit_time ? MAX(process->exit_time, task->last_seen) : midway(task));
+        else
+            process->has_gone_tasks = true;
     }
 }
 

@@ -102,6 +102,7 @@ struct RkProcess {
     bool is_unreadable;
     bool is_replaced; // these two take effect once the rings have been drained again
     bool has_ended;
+    bool has_gone_tasks; // so that a thousand live ones need not be searched for them
     bool is_tallied;
     bool is_sampled; // some thread of it has been, by perf events
 
