@@ -1,4 +1,5 @@
 // The programs that bench/run profiles, each 16 calls deep: workload clock|idle|heap|io|lock [COUNT [THREADS]]
+// For idle, COUNT is in seconds.
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -85,11 +86,13 @@ static void *repeat(__attribute__((unused)) void *unused)
     return NULL;
 }
 
-// About 10 s in all, in two spells.
+static long doze_seconds;
+
+// Half of that time, give or take a quarter of a second.
 static void doze(__attribute__((unused)) uint64_t bits)
 {
     static _Atomic unsigned turns;
-    usleep(4750000 + turns++ * 7919 % 500000);
+    usleep(doze_seconds * 500000 - 250000 + turns++ * 7919 % 500000);
 }
 
 static void share_out(Work *work, long count, long threads)
@@ -113,10 +116,11 @@ int main(int argc, char **argv)
     zeros = open("/dev/zero", O_RDONLY);
     if (count < 1 || threads < 1)
         return EXIT_FAILURE;
+    doze_seconds = count;
     if (strcmp(kind, "clock") == 0)
         share_out(watch_the_clock, 1, 1);
     else if (strcmp(kind, "idle") == 0)
-        share_out(doze, 2 * count, count);
+        share_out(doze, 2 * threads, threads);
     else if (strcmp(kind, "heap") == 0)
         share_out(replace_a_block, count, threads);
     else if (strcmp(kind, "io") == 0)
