@@ -26,6 +26,8 @@ int main(void)
     fsync(fd);
     Account account = ACCOUNT_OF(read_cold_file(fd));
     expect("read_cold_file", "i.total", account.total);
-    expect_within("read_cold_file", "i.datapfault", account.blocked, 0.03 + account.blocked / 4);
+    // Where the recorder must wait for a CPU too, it misses some of these short blocks. They are unplaced, not sleep.
+    expect_within("read_cold_file", "i.datapfault", account.blocked, 0.03 + account.blocked / 4 + account.wait);
+    expect_within("read_cold_file", "i.sleep", 0, 0.03);
     return 0;
 }
