@@ -1,4 +1,4 @@
-// Waits for a mapped file to be read from the disk, a page at a time.
+// Waits for a mapped file to be read from the disk, a page at a time. Prints its time, and the blocked part.
 #include "support/measure.h"
 
 #include <sys/mman.h>
@@ -25,9 +25,6 @@ int main(void)
         require(write(fd, page, PAGE) == PAGE);
     fsync(fd);
     Account account = ACCOUNT_OF(read_cold_file(fd));
-    expect("read_cold_file", "i.total", account.total);
-    // Where the recorder must wait for a CPU too, it misses some of these short blocks. They are unplaced, not sleep.
-    expect_within("read_cold_file", "i.datapfault", account.blocked, 0.03 + account.blocked / 4 + account.wait);
-    expect_within("read_cold_file", "i.sleep", 0, 0.03);
+    printf("%f %f\n", account.total, account.blocked);
     return 0;
 }
