@@ -164,10 +164,33 @@ START_TEST(stolen_time_is_not_taken_for_sleep)
     ck_assert_int_le(ABS(run.charged[0][RK_STATE_UNPLACED] - run.truth[0][RK_STATE_UNPLACED]), 20 * PERIOD);
 }
 
+START_TEST(blocks_that_no_look_sees_are_noticed)
+{
+    Simulation run;
+    begin(&run, 1);
+    for (int i = 0; i < 100; i++) {
+        pass(&run, 0, RK_STATE_USER, 10 * RK_MILLISECOND);
+        pass(&run, 0, RK_STATE_UNPLACED, 2 * RK_MILLISECOND);
+    }
+    ck_assert(!rk_ledger_misses_blocks_on(run.ledger, 0));
+    for (int i = 0; i < 1000; i++) {
+        pass(&run, 0, RK_STATE_USER, STEP);
+        run.next_look = MAX(run.next_look, run.usage.time + 2 * STEP);
+        block(&run, 1, RK_STATE_SLEEP, STEP);
+    }
+    ck_assert(rk_ledger_misses_blocks_on(run.ledger, 0));
+    ck_assert(!rk_ledger_misses_blocks_on(run.ledger, 1));
+    run.next_look = 0;
+    block(&run, 1, RK_STATE_SLEEP, STEP);
+    ck_assert(!rk_ledger_misses_blocks_on(run.ledger, 0));
+    end(&run, false);
+}
+
 void add_ledger_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "ledger");
     tcase_add_loop_test(tests, totals_are_exact_for_any_life, 0, SEEDS);
     tcase_add_loop_test(tests, shares_approach_the_truth, 0, 3);
     tcase_add_test(tests, stolen_time_is_not_taken_for_sleep);
+    tcase_add_test(tests, blocks_that_no_look_sees_are_noticed);
 }

@@ -31,25 +31,9 @@ START_TEST(each_state_lands_under_its_function)
     check_program("collect/programs/states.c", &variants[_i], "-F off");
 }
 
-// A recorder that shares the program's CPU misses most of these brief blocks, and must leave their time unplaced.
-// That lasts for a whole run, so it takes a few to be sure of one in which they are seen.
 START_TEST(waiting_for_the_disk_is_page_fault_time)
 {
-    enum { MOST_RUNS = 12 };
-    if (!build_program(variants[0].build, "collect/programs/faults.c"))
-        return;
-    bool were_seen = false;
-    for (int run = 0; run < MOST_RUNS && !were_seen; run++) {
-        g_autofree char *out = test_output("collect -O x.er ./program");
-        char *rest;
-        double total = g_ascii_strtod(out, &rest), blocked = g_ascii_strtod(rest, NULL), slack = 0.03 + blocked / 4;
-        g_autoptr(json_object) report = test_report("-metrics i.total:i.datapfault:i.unplaced x.er");
-        double faulting = test_cell(report, "read_cold_file", "i.datapfault");
-        ck_assert_double_eq_tol(test_cell(report, "read_cold_file", "i.total"), total, 0.03 + total / 10);
-        ck_assert_double_eq_tol(faulting + test_cell(report, "read_cold_file", "i.unplaced"), blocked, slack);
-        were_seen = faulting > blocked - slack;
-    }
-    ck_assert(were_seen);
+    check_program("collect/programs/faults.c", &variants[0], "");
 }
 
 START_TEST(stacks_are_whole_on_and_off_the_cpu)

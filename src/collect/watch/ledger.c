@@ -6,7 +6,8 @@ enum {
     SHORT_PERIODS = 3, // a thread that ends within so many may be missed
     MAX_STRETCH = 4,   // a look stands for at most so many times its share of the clock
     RECENT_ENTRIES = 8,
-    DEBT_PERIODS = 10, // so much blocking cannot have escaped every look
+    DEBT_PERIODS = 10,  // so much blocking cannot have escaped every look
+    MISSED_PERIODS = 2, // so much blocking seldom does
 };
 
 // No timer fires between the kernel's ticks, which may be this far apart.
@@ -47,6 +48,9 @@ struct RkLedger {
 
     // While the thread does not block, off time above this level is stolen.
     int64_t quiet_level;
+
+    // Off time above this level is neither known to be stolen, nor has a look found the thread blocked since.
+    int64_t explained_level;
 
     Entry last_sample, last_block; // their times are 0 until there is one
     int sample_index, block_index; // in `entries`, or -1
@@ -217,6 +221,7 @@ static void reconcile_usage(RkLedger *ledger)
     if (stolen > ledger->setup.period / 4 && ledger->last_sample.time) {
         open_entry(ledger, &ledger->last_sample)->stolen += stolen;
         ledger->charged_off += stolen;
+        ledger->explained_level += stolen;
         ledger->quiet_level = off;
     }
     ledger->usage_is_fresh = false;
@@ -266,8 +271,10 @@ void rk_ledger_look(RkLedger *ledger, const RkLook *look)
     raise_wait(ledger, look->wait);
     if (ledger->usage_is_fresh)
         reconcile_usage(ledger);
-    if (look->blocked)
+    if (look->blocked) {
         raise_off(ledger, off_time(ledger, look->time, look->cpu, ledger->wait), look->time);
+        ledger->explained_level = ledger->off;
+    }
 
     if (unmoved) {
         // A runtime's state may change while the thread sleeps, as when its team's region ends.
@@ -285,6 +292,12 @@ void rk_ledger_look(RkLedger *ledger, const RkLook *look)
     }
     ledger->waking = look->blocked || (ledger->waking && !has_run);
     ledger->look = *look;
+}
+
+bool rk_ledger_misses_blocks_on(const RkLedger *ledger, int cpu)
+{
+    return ledger->last_sample.time && ledger->last_sample.place.cpu == cpu &&
+           ledger->off - ledger->explained_level > MISSED_PERIODS * ledger->setup.period;
 }
 
 // Hands out `total` in proportion to weights, so that the parts add up to it exactly.

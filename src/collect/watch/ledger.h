@@ -47,6 +47,9 @@ void rk_ledger_add_sample(RkLedger *ledger, int64_t time, const RkPlace *place, 
 
 void rk_ledger_look(RkLedger *ledger, const RkLook *look);
 
+// Whether the thread was last sampled on that CPU, and has been blocking where no look saw it.
+bool rk_ledger_misses_blocks_on(const RkLedger *ledger, int cpu);
+
 // The thread is about to end, or to end its process. What it uses from now on goes to `stack`, unless that is 0.
 void rk_ledger_finish(RkLedger *ledger, const RkUsage *usage, uint32_t stack);
 

@@ -15,7 +15,7 @@
 
 #define STAT_RESOLUTION (10 * RK_MILLISECOND)
 
-enum { MAX_KNOWN_STACKS = 1 << 16 };
+enum { MAX_KNOWN_STACKS = 1 << 16, MOST_RETAKES = 16 };
 
 typedef struct {
     RkRemoteWalk *walk;
@@ -63,13 +63,18 @@ static void *known_stack_key(uint64_t seed, const void *bytes, size_t size)
     return GSIZE_TO_POINTER(XXH3_64bits_withSeed(bytes, size, seed));
 }
 
+static void *spot_key(const RkSyscallState *state)
+{
+    return known_stack_key(state->sp, &state->pc, sizeof state->pc);
+}
+
 // A stack that was read while the thread moved may be torn. It is believed if a sound walk once gave the same frames;
 // otherwise the last sound one from the same stack pointer and instruction stands in.
 static uint32_t choose_stack(RkTask *task, const RkSyscallState *state, const RkRemoteStack *stack, bool moved)
 {
     RkWatch *watch = task->process->watch;
     GHashTable *known = task->process->known_stacks;
-    void *by_spot = known_stack_key(state->sp, &state->pc, sizeof state->pc);
+    void *by_spot = spot_key(state);
     void *by_frames = known_stack_key(state->pc, stack->frames, stack->depth * sizeof *stack->frames), *found;
     if (!moved) {
         uint32_t sound = intern(task->process, stack->frames, stack->depth);
@@ -95,6 +100,26 @@ static bool has_moved(RkTask *task, RkSchedstat *counters)
     return rk_proc_schedstat(&task->proc, counters) != 0 || counters->slices != slices;
 }
 
+// A brief block is over before a first, slow reading is done. A thread often blocks there again at once, and then a
+// quicker one may succeed. Returns whether it did.
+static bool retake_snapshot(RkTask *task, RkSyscallState *state, RkSchedstat *counters)
+{
+    RkProcess *process = task->process;
+    for (int i = 0; i < MOST_RETAKES; i++) {
+        RkSyscallState again;
+        if (rk_proc_syscall(&task->proc, &again) != 0)
+            return false;
+        bool is_there = !again.running && again.sp == state->sp && again.pc == state->pc;
+        if (is_there && !rk_remote_snapshot(process->watch->walk, process->remote, task->proc.tid, &again))
+            return false;
+        if (!has_moved(task, counters) && is_there) {
+            *state = again;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_stopped(const RkStat *stat)
 {
     return stat->state == 'T' || stat->state == 't';
@@ -108,6 +133,8 @@ static bool examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *coun
     bool wanted = rk_process_is_recorded(process) && process->watch->options->period;
     bool has_stack = wanted && rk_remote_snapshot(walked.walk, process->remote, task->proc.tid, state);
     bool moved = has_moved(task, counters);
+    if (has_stack && moved && !g_hash_table_contains(process->known_stacks, spot_key(state)))
+        moved = !retake_snapshot(task, state, counters);
     if (has_stack)
         walked.stack = rk_remote_walk(walked.walk, task->blocked_since);
     if (walked.stack.read_more && !moved)

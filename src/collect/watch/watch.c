@@ -8,6 +8,8 @@
 #include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 
+#include <sched.h>
+
 // An idle thread is looked at less often, so that many of them cost a few percent of one core, but never so seldom
 // that the end of its sleep is blurred by more than a fraction of the sleep. Among very many the errors average out,
 // and the fraction may be larger.
@@ -17,6 +19,7 @@ enum { FINEST_FRACTION = 16, COARSEST_FRACTION = 4, PEERS_TIMES_FRACTION = 2048 
 #define RECENTLY (100 * RK_MILLISECOND)
 #define LONG_AGO (5 * RK_SECOND)
 #define LONGEST_EXEC RK_SECOND
+#define SHORTEST_STAY (10 * RK_MILLISECOND)
 
 RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *channel)
 {
@@ -131,9 +134,26 @@ void rk_watch_reap(RkWatch *watch)
     for_each_process(watch, reap);
 }
 
+// Seen from its own CPU, a thread that blocks for microseconds has always woken again, and is queued behind us.
+static void step_aside(RkTask *task, int64_t now)
+{
+    RkWatch *watch = task->process->watch;
+    int cpu = sched_getcpu();
+    cpu_set_t allowed;
+    if (now < watch->next_move || !rk_ledger_misses_blocks_on(task->ledger, cpu) ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    watch->next_move = now + SHORTEST_STAY;
+    cpu_set_t others = allowed;
+    CPU_CLR(cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void look_at_task(RkTask *task, int64_t now)
 {
     RkWatch *watch = task->process->watch;
+    step_aside(task, now);
     rk_task_look(task);
     // The main thread's end shows that of its process.
     int64_t peers = g_hash_table_size(task->proc.tid == task->process->pid ? watch->processes : watch->tasks);

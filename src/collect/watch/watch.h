@@ -38,6 +38,7 @@ typedef struct {
     pid_t root_pid;   // 0 once it has ended
     int64_t last_end; // of any process
     int64_t look_period;
+    int64_t next_move; // of the recorder to another CPU
     int64_t kernel_tick;
     struct rusage root_usage; // as `wait` tells it
 

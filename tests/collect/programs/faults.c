@@ -1,4 +1,4 @@
-// Waits for a mapped file to be read from the disk, a page at a time. Prints its time, and the blocked part.
+// Waits for a mapped file to be read from the disk, a page at a time.
 #include "support/measure.h"
 
 #include <sys/mman.h>
@@ -25,6 +25,7 @@ int main(void)
         require(write(fd, page, PAGE) == PAGE);
     fsync(fd);
     Account account = ACCOUNT_OF(read_cold_file(fd));
-    printf("%f %f\n", account.total, account.blocked);
+    expect("read_cold_file", "i.total", account.total);
+    expect_within("read_cold_file", "i.datapfault", account.blocked, 0.03 + account.blocked / 4);
     return 0;
 }
