@@ -139,6 +139,7 @@ static const RkProperty properties[] = {
     CODED("MSTATE", CLOCK | HWC, thread_states, "State of the thread"),
     STORED("NTICK", CLOCK, NUMBER, "Ticks of the profiling clock"),
     STORED("NTICK_USEC", CLOCK, MICROSECONDS, "Time that the packet stands for"),
+    STORED("MEASURED", CLOCK, NUMBER, "1 if the span's start and end were timed, 0 if it is a sample's share"),
     STORED("CONTENDED", CLOCK | SYNC, NUMBER, "1 if the thread waits for a lock's holder, 0 if it waits to be woken"),
     STORED("SYSCALL", CLOCK | IO, NUMBER, "Number of the system call that is made or blocked in, or -1"),
     CODED("OMPSTATE", CLOCK, openmp_states, "State of the thread in the OpenMP runtime"),

@@ -86,6 +86,7 @@ typedef struct {
     int32_t cpu; // -1 if unknown
     RkThreadState state;
     bool contended;  // in RK_STATE_USER_LOCK: it waits for a lock's holder, not to be woken
+    bool measured;   // its start and end were timed; otherwise it is a sample's share of a total
     int32_t syscall; // the one that the thread is blocked in, or -1
     int64_t microseconds;
     int64_t ticks;
