@@ -86,12 +86,12 @@ typedef struct {
     int32_t cpu; // -1 if unknown
     RkThreadState state;
     bool contended;  // in RK_STATE_USER_LOCK: it waits for a lock's holder, not to be woken
-    bool measured;   // its start and end were timed; otherwise it is a sample's share of a total
     int32_t syscall; // the one that the thread is blocked in, or -1
     int64_t microseconds;
     int64_t ticks;
     int64_t seen; // when the thread was seen so, which decides its stamps; 0 for `time`
     uint8_t runtime_states[RK_RUNTIMES];
+    bool measured; // its start and end were timed; otherwise it is a sample's share of a total
 } RkClockPacket;
 
 // Has clock packets keep their state in that runtime, and adds its property as a feature. Call before the feature
