@@ -135,6 +135,7 @@ static void describe_run(const Recorder *recorder, const char *sampling)
                                                  "MSTATE.DFAULT",   "MSTATE.USER_LOCK", "MSTATE.SLEEP",
                                                  "MSTATE.WAIT_CPU", "MSTATE.STOPPED",   "MSTATE.UNPLACED"};
     const RkOptions *options = recorder->options;
+    rk_writer_declare_gaps(recorder->writer);
     if (options->openmp && options->period)
         rk_writer_declare_runtime(recorder->writer, RK_RUNTIME_OPENMP);
     if (options->trace.kinds & RK_TRACE_MPI && options->period)

@@ -54,17 +54,7 @@ static char *name_programs(const RkProgramTally *programs)
     return g_strdup_printf("%s and %" PRIu64 " more", programs->first_name, programs->count - 1);
 }
 
-static void report_sampled(const RkTally *tally, const Report *report, int outcome, const char *reason)
-{
-    g_autofree char *key = g_strdup_printf("outside_%d", outcome);
-    g_autofree char *names = name_programs(&tally->sampled_outside[outcome]);
-    g_autofree char *text = g_strdup_printf("%s (%s)", names, reason);
-    rk_writer_set_fact(report->writer, key, "Sampled from outside", text);
-    if (tally->traces)
-        warn(report, key, "%s could only be sampled from outside (%s): no call there is traced", names, reason);
-}
-
-static void report_programs(const RkTally *tally, const Report *report)
+const char *rk_agent_outcome_reason(RkAgentOutcome outcome)
 {
     static const char *const reasons[RK_AGENT_OUTCOMES] = {
         [RK_AGENT_LOADS] = "the agent did not start",
@@ -78,9 +68,24 @@ static void report_programs(const RkTally *tally, const Report *report)
         [RK_AGENT_ATTACHED] = "attached to with -P",
         [RK_AGENT_NOT_PASSED_ON] = "started by a program that has no agent",
     };
+    return reasons[outcome];
+}
+
+static void report_sampled(const RkTally *tally, const Report *report, int outcome, const char *reason)
+{
+    g_autofree char *key = g_strdup_printf("outside_%d", outcome);
+    g_autofree char *names = name_programs(&tally->sampled_outside[outcome]);
+    g_autofree char *text = g_strdup_printf("%s (%s)", names, reason);
+    rk_writer_set_fact(report->writer, key, "Sampled from outside", text);
+    if (tally->traces)
+        warn(report, key, "%s could only be sampled from outside (%s): no call there is traced", names, reason);
+}
+
+static void report_programs(const RkTally *tally, const Report *report)
+{
     for (int outcome = 0; outcome < RK_AGENT_OUTCOMES; outcome++) {
         if (tally->sampled_outside[outcome].count)
-            report_sampled(tally, report, outcome, reasons[outcome]);
+            report_sampled(tally, report, outcome, rk_agent_outcome_reason(outcome));
         if (tally->without_agent[outcome].count == 0)
             continue;
         g_autofree char *key = g_strdup_printf("no-agent-%d", outcome);
@@ -91,7 +96,7 @@ static void report_programs(const RkTally *tally, const Report *report)
             warn(
                 report, key,
                 "%s could only be watched from outside (%s): CPU time there is under <No-stack>, and no call is traced",
-                names, reasons[outcome]);
+                names, rk_agent_outcome_reason(outcome));
     }
     if (tally->unreadable.count) {
         g_autofree char *names = name_programs(&tally->unreadable);

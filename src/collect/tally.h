@@ -28,6 +28,9 @@ typedef struct {
     RkProgramTally unreadable;
 } RkTally;
 
+// Why a program has no agent: "statically linked".
+const char *rk_agent_outcome_reason(RkAgentOutcome outcome);
+
 void rk_tally_clear(RkTally *tally);
 void rk_tally_add_program(RkProgramTally *programs, const char *name);
 void rk_tally_add_stack(RkTally *tally, const RkWalkFrame *frames, size_t depth);

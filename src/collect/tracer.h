@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/channel.h"
+#include "collect/gaps.h"
 #include "collect/modules.h"
 #include "collect/options.h"
 #include "collect/protocol.h"
@@ -10,6 +11,7 @@
 // One process image. It stays valid until `end_process`.
 typedef struct {
     pid_t pid;
+    uint32_t id; // in the experiment
     const char *name;
     void *state; // the tracer's own; NULL at first
 } RkTracedProcess;
@@ -45,6 +47,11 @@ typedef struct {
     RkShared *shared;
     const RkChannel *channel;
 } RkTracerContext;
+
+// Says that the process's traces of these RkTrace kinds are incomplete, so that no check passes on them, and warns of
+// it. `reason` is a clause, such as "it loaded a library with dlmopen". Kinds that are not traced are passed over.
+void rk_mark_partial(const RkTracerContext *context, const RkTracedProcess *process, unsigned traces,
+                     const char *reason);
 
 // Any function but the first two may be NULL.
 typedef struct {

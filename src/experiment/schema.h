@@ -21,6 +21,15 @@ typedef enum {
     RK_PACKET_TYPES,
 } RkPacketType;
 
+// What a process's packets of one type lack. The numbers are stored.
+typedef enum {
+    RK_GAP_SOME,       // some of the packets, or of their values
+    RK_GAP_ALL,        // it could not be traced at all
+    RK_GAP_CPU_STACKS, // of clock packets: the stacks of CPU time
+    RK_GAP_BLOCKS,     // of clock packets: the stacks of blocked time, and which of it was on a lock
+    RK_GAP_EXTENTS,
+} RkGapExtent;
+
 // Every value is a signed 64-bit integer; this says what it stands for.
 typedef enum {
     RK_VALUE_NUMBER,

@@ -33,6 +33,7 @@ const RkTable rk_tables[RK_TABLES] = {
     [RK_TABLE_SEAMS] = {"seams", {"stack"}, {RK_TABLE_STACKS}},
     [RK_TABLE_INTERVALS] = {"intervals", {"thread", "time", "name", "last"}, {RK_TABLE_THREADS, NUMBER, TEXT, NUMBER}},
     [RK_TABLE_COLLECTIONS] = {"collections", {"process", "time", "duration"}, {RK_TABLE_PROCESSES, NUMBER, NUMBER}},
+    [RK_TABLE_GAPS] = {"gaps", {"process", "type", "extent", "reason"}, {RK_TABLE_PROCESSES, TEXT, NUMBER, TEXT}},
     [RK_TABLE_EXITS] = {"exits", {"code", "signal"}, {NUMBER, NUMBER}},
     [RK_TABLE_EXTENTS] = {"extents", {"file", "end", "rows"}, {TEXT, NUMBER, NUMBER}},
     [RK_TABLE_COMMITS] = {"commits", {"time", "lost", "stage", "cut_short"}, {NUMBER, NUMBER, NUMBER, TEXT}},

@@ -27,6 +27,7 @@ typedef enum {
     RK_TABLE_SEAMS,
     RK_TABLE_INTERVALS,
     RK_TABLE_COLLECTIONS,
+    RK_TABLE_GAPS,
     RK_TABLE_EXITS,
     RK_TABLE_EXTENTS,
     RK_TABLE_COMMITS, // last, since a commit covers what was written before it
@@ -134,6 +135,12 @@ typedef struct {
 typedef struct {
     int64_t process, time, duration;
 } RkCollectionRow;
+
+// What is missing from a process, or from all if that is 0. A recording that would have such rows has this feature.
+#define RK_GAPS_FEATURE "gaps"
+typedef struct {
+    int64_t process, type, extent, reason;
+} RkGapRow;
 
 typedef struct {
     int64_t code, signal;

@@ -250,11 +250,12 @@ static void read_remapping(const Call *call)
         add_mapping(call);
 }
 
-static void warn_of_own_malloc(const Tracer *tracer, const char *program)
+static void warn_of_own_malloc(const Tracer *tracer, const RkTracedProcess *process)
 {
+    rk_gaps_add(tracer->context->writer, process->id, RK_TRACE_HEAP, RK_GAP_ALL, "it has a malloc of its own");
     g_autofree char *sentence = g_strdup_printf("%s has a malloc of its own, whose blocks cannot be traced; link its "
                                                 "allocator as a shared library, or build it without a sanitizer",
-                                                program);
+                                                process->name);
     rk_writer_set_warning(tracer->context->writer, "own_malloc", sentence);
 }
 
@@ -315,7 +316,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
     Tracer *tracer = state;
     const RkHeapRecord *record = (const RkHeapRecord *)header;
     if (record->action == RK_HEAP_OWN_MALLOC)
-        warn_of_own_malloc(tracer, event->process->name);
+        warn_of_own_malloc(tracer, event->process);
     if (!event->process->state)
         event->process->state = process_new(tracer);
     if (tracer->queued == RK_BLOCKS_AT_ONCE)

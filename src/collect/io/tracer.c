@@ -87,6 +87,14 @@ static void warn_of_replacement(Tracer *tracer, const RkTracedProcess *process)
     rk_writer_set_warning(tracer->writer, "io-replaced", sentence);
 }
 
+static void warn_of_streams(Tracer *tracer, const RkTracedProcess *process)
+{
+    rk_gaps_add(tracer->writer, process->id, RK_TRACE_IO, RK_GAP_SOME, "stdio could not be traced");
+    rk_writer_set_warning(tracer->writer, "io-streams",
+                          "What stdio (printf, fread and the like) reads and writes is missing, because the C "
+                          "library's tables of stream functions could not be found or changed.");
+}
+
 static void read_record(void *state, const RkTraceEvent *event, const RkRecord *record)
 {
     Tracer *tracer = state;
@@ -98,9 +106,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
     else if (action == RK_IO_REPLACED_UNSEEN)
         warn_of_replacement(tracer, event->process);
     else if (action == RK_IO_NO_STREAMS)
-        rk_writer_set_warning(tracer->writer, "io-streams",
-                              "What stdio (printf, fread and the like) reads and writes is missing, because the C "
-                              "library's tables of stream functions could not be found or changed.");
+        warn_of_streams(tracer, event->process);
 }
 
 static void finish(void *state)

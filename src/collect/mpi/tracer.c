@@ -140,6 +140,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
         break;
     case RK_MPI_ABANDONED:
         warn_of_abandoned(tracer);
+        rk_gaps_add(tracer->writer, event->process->id, RK_TRACE_MPI, RK_GAP_SOME, "it freed a pending receive");
         read_arrival(tracer, event->process, record);
         break;
     case RK_MPI_ARRIVED:
@@ -149,6 +150,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
         read_world(tracer, record->peer, record->sent);
         break;
     case RK_MPI_FOREIGN:
+        rk_gaps_add(tracer->writer, event->process->id, RK_TRACE_MPI, RK_GAP_SOME, "its MPI gives no bytes or peers");
         rk_writer_set_warning(tracer->writer, "mpi-foreign",
                               "The MPI library is built on neither Open MPI nor MPICH, so its calls have their times "
                               "and counts, but no bytes or peers.");
@@ -170,8 +172,10 @@ static void finish(void *state)
     static const char unseen[] = "No MPI call was seen. Calls are traced only in a program that is linked with a "
                                  "shared MPI library.";
     Tracer *tracer = state;
-    if (!tracer->has_seen_mpi)
+    if (!tracer->has_seen_mpi) {
+        rk_gaps_add(tracer->writer, 0, RK_TRACE_MPI, RK_GAP_ALL, "no call to a shared MPI library");
         rk_writer_set_warning(tracer->writer, "mpi-unseen", unseen);
+    }
     if (!tracer->has_seen_mpi && tracer->job.rank == 0)
         rk_say("warning: %s", unseen);
     g_hash_table_unref(tracer->bindings);

@@ -212,6 +212,9 @@ static void finish(void *state)
     else if (!tracer->has_met_sanitizer)
         warn(tracer, "race-no-sanitizer",
              g_strdup("no race could be found, since no recorded program was built with -fsanitize=thread"), true);
+    if (!tracer->races && (!tracer->has_met_sanitizer || !tracer->log_folder))
+        rk_gaps_add(tracer->context.writer, 0, RK_TRACE_RACE, RK_GAP_ALL,
+                    tracer->log_folder ? "not built with -fsanitize=thread" : "no folder could be made in $TMPDIR");
     g_ptr_array_unref(tracer->processes);
     g_free(tracer->first_other_kind);
     // ThreadSanitizer would end a process that lives on and cannot make its log. With -F off, none is known of.

@@ -136,7 +136,7 @@ static void report(Search *search)
     if (repeats < MAX_REPEATS)
         rk_cycle_log_write(search->log, search->cycle, search->length, false);
     else if (repeats == MAX_REPEATS)
-        rk_writer_set_warning(search->log->writer, "lock_cycles_repeated",
+        rk_writer_set_warning(search->log->context->writer, "lock_cycles_repeated",
                               "The same call stacks form cycles among many locks; only 10 of each kind were recorded");
 }
 
@@ -160,7 +160,8 @@ static int by_age(const void *a, const void *b)
     return ((const RkOrderLock *)a)->serial < ((const RkOrderLock *)b)->serial ? -1 : 1;
 }
 
-void rk_find_potential_deadlocks(RkCycleLog *log, GHashTable *locks, GHashTable *repeats)
+void rk_find_potential_deadlocks(RkCycleLog *log, const RkTracedProcess *process, GHashTable *locks,
+                                 GHashTable *repeats)
 {
     g_autoptr(GList) list = g_list_sort(g_hash_table_get_keys(locks), by_age);
     exclude_loose_ends(list);
@@ -179,7 +180,6 @@ void rk_find_potential_deadlocks(RkCycleLog *log, GHashTable *locks, GHashTable 
         }
     }
     if (search->is_incomplete)
-        rk_writer_set_warning(
-            log->writer, "lock_cycles_incomplete",
-            "The order of locks is too tangled to search in full; potential deadlocks may be missing");
+        rk_mark_partial(log->context, process, RK_TRACE_DEADLOCK,
+                        "its order of locks is too tangled to search in full");
 }

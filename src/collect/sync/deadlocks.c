@@ -1,12 +1,12 @@
 // Writes cycles as `deadlock` packets, and finds those among threads that are blocked now.
 #include "collect/sync/state.h"
 
-void rk_cycle_log_start(RkCycleLog *log, RkWriter *writer)
+void rk_cycle_log_start(RkCycleLog *log, const RkTracerContext *context)
 {
     static const char *const names[] = {"STACKID", "SOBJ",   "SNAME",      "STYPE",      "DEADLOCKID",  "DLACTUAL",
                                         "DLSTEP",  "DLHELD", "DLHELDNAME", "DLHELDTYPE", "DLHELDSTACK", NULL};
-    *log = (RkCycleLog){.writer = writer};
-    rk_sync_declare(writer, RK_PACKET_DEADLOCK, names);
+    *log = (RkCycleLog){.context = context};
+    rk_sync_declare(context->writer, RK_PACKET_DEADLOCK, names);
 }
 
 void rk_cycle_log_write(RkCycleLog *log, const RkCycleStep *steps, size_t count, bool is_actual)
@@ -21,7 +21,7 @@ void rk_cycle_log_write(RkCycleLog *log, const RkCycleStep *steps, size_t count,
         int64_t values[] = {step->stack,     (int64_t)wanted->address, wanted->name,           wanted->type, log->count,
                             is_actual,       (int64_t)i + 1,           (int64_t)held->address, held->name,   held->type,
                             step->held_stack};
-        rk_writer_add_packet(log->writer, RK_PACKET_DEADLOCK, step->time, step->thread, values);
+        rk_writer_add_packet(log->context->writer, RK_PACKET_DEADLOCK, step->time, step->thread, values);
     }
 }
 

@@ -41,4 +41,5 @@ typedef struct {
 
 // Writes a cycle through each way that lies on one which could deadlock, unless it has been reported. `locks` is a set
 // of RkOrderLock; `repeats` counts the cycles written so far by their code.
-void rk_find_potential_deadlocks(RkCycleLog *log, GHashTable *locks, GHashTable *repeats);
+void rk_find_potential_deadlocks(RkCycleLog *log, const RkTracedProcess *process, GHashTable *locks,
+                                 GHashTable *repeats);

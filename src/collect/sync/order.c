@@ -12,6 +12,7 @@ typedef struct {
 
 struct RkLockOrder {
     RkCycleLog *log;
+    const RkTracedProcess *process;
     GHashTable *locks;      // all of them, owned
     GHashTable *by_address; // those that still exist
     GPtrArray *retired;     // destroyed, but perhaps on a cycle
@@ -39,10 +40,11 @@ static void free_lock(void *data)
     g_free(lock);
 }
 
-RkLockOrder *rk_lock_order_new(RkCycleLog *log)
+RkLockOrder *rk_lock_order_new(RkCycleLog *log, const RkTracedProcess *process)
 {
     RkLockOrder *order = g_new(RkLockOrder, 1);
     *order = (RkLockOrder){.log = log,
+                           .process = process,
                            .locks = g_hash_table_new_full(NULL, NULL, free_lock, NULL),
                            .by_address = g_hash_table_new(NULL, NULL),
                            .retired = g_ptr_array_new(),
@@ -53,7 +55,7 @@ RkLockOrder *rk_lock_order_new(RkCycleLog *log)
 
 void rk_lock_order_finish(RkLockOrder *order)
 {
-    rk_find_potential_deadlocks(order->log, order->locks, order->repeats);
+    rk_find_potential_deadlocks(order->log, order->process, order->locks, order->repeats);
     g_hash_table_unref(order->locks);
     g_hash_table_unref(order->by_address);
     g_ptr_array_unref(order->retired);
@@ -132,7 +134,7 @@ void rk_lock_order_destroy_lock(RkLockOrder *order, uint64_t address)
     // A search takes as long as the graph is large, so a larger graph waits for more.
     if (order->retired->len < RETIRED_BEFORE_SEARCH + (order->edges + g_hash_table_size(order->locks)) / 64)
         return;
-    rk_find_potential_deadlocks(order->log, order->locks, order->repeats);
+    rk_find_potential_deadlocks(order->log, order->process, order->locks, order->repeats);
     for (size_t i = 0; i < order->retired->len; i++)
         remove_lock(order, order->retired->pdata[i]);
     g_ptr_array_set_size(order->retired, 0);
@@ -190,9 +192,8 @@ static void add_way(RkOrderEdge *edge, const RkCycleStep *step, const RkGate *ga
 static void add_edges(RkLockOrder *order, const GArray *holds, RkOrderLock *to, RkCycleStep step)
 {
     if (holds->len > MAX_HELD) {
-        rk_writer_set_warning(
-            order->log->writer, "locks_held",
-            "A thread held more than 32 locks at once; the order of its further locks was not checked");
+        rk_mark_partial(order->log->context, order->process, RK_TRACE_DEADLOCK,
+                        "a thread held more than 32 locks at once, and the order of its further locks was not checked");
         return;
     }
     RkGate gates[MAX_HELD];

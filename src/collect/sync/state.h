@@ -39,7 +39,7 @@ typedef struct {
 
 // Where the cycles of all processes go.
 typedef struct {
-    RkWriter *writer;
+    const RkTracerContext *context;
     int64_t count;
 } RkCycleLog;
 
@@ -48,7 +48,8 @@ typedef struct {
 // Which locks each thread holds, and in what order they have been taken.
 typedef struct RkLockOrder RkLockOrder;
 
-RkLockOrder *rk_lock_order_new(RkCycleLog *log);
+// Borrows both.
+RkLockOrder *rk_lock_order_new(RkCycleLog *log, const RkTracedProcess *process);
 
 // Writes the potential deadlocks, and frees the order.
 void rk_lock_order_finish(RkLockOrder *order);
@@ -68,7 +69,7 @@ void rk_lock_order_note_reported(RkLockOrder *order, const RkCycleStep *step);
 
 // deadlocks.c
 
-void rk_cycle_log_start(RkCycleLog *log, RkWriter *writer);
+void rk_cycle_log_start(RkCycleLog *log, const RkTracerContext *context);
 void rk_cycle_log_write(RkCycleLog *log, const RkCycleStep *steps, size_t count, bool is_actual);
 
 // Writes the cycles among those of `waits` (RkWait by thread) that began no later than `latest`.

@@ -11,7 +11,7 @@ typedef struct {
     RkTracerContext context;
     bool records_waits;
     int64_t threshold;
-    RkCycleLog cycles; // without a writer, unless deadlocks are looked for
+    RkCycleLog cycles; // without a context, unless deadlocks are looked for
     GHashTable *processes;
 } Tracer;
 
@@ -60,18 +60,18 @@ static void *create(const RkTracerContext *context)
         rk_sync_declare(context->writer, RK_PACKET_HOLDER, of_holders);
     }
     if (settings->kinds & RK_TRACE_DEADLOCK)
-        rk_cycle_log_start(&tracer->cycles, context->writer);
+        rk_cycle_log_start(&tracer->cycles, context);
     return tracer;
 }
 
-static Process *new_process(Tracer *tracer)
+static Process *new_process(Tracer *tracer, const RkTracedProcess *traced)
 {
     Process *process = g_new(Process, 1);
     *process = (Process){.waits = g_hash_table_new(NULL, NULL),
                          .waiters = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free),
                          .homes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                          .names = g_hash_table_new(NULL, NULL),
-                         .order = tracer->cycles.writer ? rk_lock_order_new(&tracer->cycles) : NULL};
+                         .order = tracer->cycles.context ? rk_lock_order_new(&tracer->cycles, traced) : NULL};
     g_hash_table_add(tracer->processes, process);
     return process;
 }
@@ -231,7 +231,7 @@ static void read_record(void *tracer, const RkTraceEvent *event, const RkRecord 
 {
     const RkSyncRecord *record = (const RkSyncRecord *)header;
     if (!event->process->state)
-        event->process->state = new_process(tracer);
+        event->process->state = new_process(tracer, event->process);
     Process *process = event->process->state;
     switch ((RkSyncAction)record->action) {
     case RK_SYNC_BEGIN:
@@ -283,7 +283,7 @@ static void before_commit(void *data)
 {
     Tracer *tracer = data;
     int64_t latest = rk_now() - AGE_OF_A_HANG;
-    g_autoptr(GList) processes = tracer->cycles.writer ? g_hash_table_get_keys(tracer->processes) : NULL;
+    g_autoptr(GList) processes = tracer->cycles.context ? g_hash_table_get_keys(tracer->processes) : NULL;
     for (const GList *link = processes; link; link = link->next) {
         Process *process = link->data;
         if (process->has_new_waits)

@@ -74,6 +74,8 @@ uint32_t rk_process_id(RkProcess *process)
         RkProcessInfo info = {process->pid, process->parent_pid, process->name, process->command_line ?: process->name,
                               process->birth};
         process->id = rk_writer_add_process(process->watch->writer, &info);
+        for (size_t i = 0; i < RK_MAX_TRACERS; i++)
+            process->traced[i].id = process->id;
     }
     return process->id;
 }
@@ -142,6 +144,7 @@ void rk_process_note_missing_agent(RkProcess *process)
     if (!process->image && !process->is_tallied && is_told)
         rk_tally_add_program(&(is_sampled ? tally->sampled_outside : tally->without_agent)[process->outcome],
                              process->name);
+    process->was_missed |= !process->image && !process->is_tallied;
     process->is_tallied |= !process->image;
 }
 
@@ -157,6 +160,7 @@ void rk_process_lose_agent(RkProcess *process)
 void rk_process_end(RkProcess *process, int64_t time)
 {
     rk_process_note_missing_agent(process);
+    rk_gaps_note_process(process);
     g_hash_table_insert(process->watch->departed, GINT_TO_POINTER(process->pid), GSIZE_TO_POINTER(time));
     process->watch->last_end = MAX(process->watch->last_end, time);
     rk_snapshots_end_process(process, time, false);
@@ -182,6 +186,7 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time)
         rk_ledger_finish(task->ledger, &process->exec.usage, 0);
     }
     rk_process_note_missing_agent(process);
+    rk_gaps_note_process(process);
     RkSnapshotBook *snapshots = rk_snapshots_end_process(process, time, true);
     RkUsage used = end_tasks(process, time, tid);
 

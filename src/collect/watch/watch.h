@@ -105,6 +105,7 @@ struct RkProcess {
     bool has_ended;
     bool has_gone_tasks; // so that a thousand live ones need not be searched for them
     bool is_tallied;
+    bool was_missed; // its agent was expected, and had not spoken in time
     bool is_sampled; // some thread of it has been, by perf events
 
     uint64_t image;          // 0 while there is no agent

@@ -35,6 +35,7 @@ struct RkWriter {
     GHashTable *sites;       // by object and address
     GHashTable *named_sites; // by name
     GHashTable *stacks;      // by parent and site
+    GHashTable *gaps;        // by process and type, and reason
     GArray *stack_rows;      // of RkStack
     RkStamper *stamper;
     size_t stack_columns[RK_PACKET_TYPES]; // the place of STACKID, plus 1; or 0
@@ -132,6 +133,7 @@ RkWriter *rk_writer_new_for_rank(const char *experiment, const RkJob *job, int64
         .sites = rk_wide_pairs_new(),
         .named_sites = rk_narrow_pairs_new(),
         .stacks = rk_narrow_pairs_new(),
+        .gaps = rk_wide_pairs_new(),
         .stack_rows = g_array_set_size(g_array_new(false, true, sizeof(RkStack)), 1),
         .code_sites = g_array_new(false, false, sizeof(RkCodeSite)),
     };
@@ -154,6 +156,7 @@ void rk_writer_free(RkWriter *writer)
     g_hash_table_unref(writer->sites);
     g_hash_table_unref(writer->named_sites);
     g_hash_table_unref(writer->stacks);
+    g_hash_table_unref(writer->gaps);
     g_array_unref(writer->stack_rows);
     g_clear_pointer(&writer->stamper, rk_stamper_free);
     g_array_unref(writer->code_sites);
@@ -354,6 +357,20 @@ static bool add_if_new(RkWriter *writer, RkTableId table, uint32_t number, const
     if (is_new)
         rk_log_writer_add(writer->log, table, row);
     return is_new;
+}
+
+void rk_writer_declare_gaps(RkWriter *writer)
+{
+    rk_writer_add_feature(writer, RK_GAPS_FEATURE);
+}
+
+bool rk_writer_add_gap(RkWriter *writer, uint32_t process, RkPacketType type, RkGapExtent extent, const char *reason)
+{
+    RkGapRow row = {process, rk_writer_text(writer, rk_schema_packet(type)->name), extent,
+                    rk_writer_text(writer, reason)};
+    uint32_t gap = rk_intern_wide_pair(writer->gaps, row.reason, (uint64_t)process << 32 | type << 8 | extent,
+                                       rk_log_writer_next(writer->log, RK_TABLE_GAPS));
+    return add_if_new(writer, RK_TABLE_GAPS, gap, &row);
 }
 
 uint32_t rk_writer_add_object(RkWriter *writer, const char *path, const char *build_id, int fd)

@@ -38,6 +38,12 @@ void rk_writer_set_fact(RkWriter *writer, const char *key, const char *title, co
 // A sentence that every report repeats. Setting a key again replaces it.
 void rk_writer_set_warning(RkWriter *writer, const char *key, const char *sentence);
 
+// Says that the recording tells of its gaps, and adds one: the packets of that type lack something in the process, or
+// in every one if that is 0. `reason` follows the program's name in brackets: "statically linked". A repeat is dropped,
+// and gives false.
+void rk_writer_declare_gaps(RkWriter *writer);
+bool rk_writer_add_gap(RkWriter *writer, uint32_t process, RkPacketType type, RkGapExtent extent, const char *reason);
+
 // How many packets have been lost so far.
 void rk_writer_set_lost(RkWriter *writer, uint64_t packets);
 
