@@ -41,7 +41,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) \
 	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/pause.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \
 	src/collect/agent/hazards.c src/collect/agent/sandbox.c src/collect/agent/sandbox.h \
-	src/collect/agent/trace.c src/collect/agent/trace.h \
+	src/collect/agent/trace.c src/collect/agent/trace.h src/collect/agent/pending.c src/collect/agent/pending.h \
 	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \
 	src/collect/agent/signal_stack.c src/collect/agent/handlers.c
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.

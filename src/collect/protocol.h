@@ -41,6 +41,12 @@ typedef struct {
 } RkSlot;
 _Static_assert(sizeof(RkSlot) == 64, "a thread's slot is one line of the cache");
 
+// The record of the call that a slot's thread is in, for `collect` to read should the thread end there. It starts with
+// an RkRecord, whose time is the call's start and whose size is 0 between calls.
+typedef struct {
+    _Alignas(64) uint64_t words[8];
+} RkPendingCall;
+
 // When a perf event's signal cannot be queued, the kernel sends SIGIO, which kills. So an agent can have them ended.
 typedef enum { RK_FINE_TIMERS_OFF, RK_FINE_TIMERS_ON, RK_FINE_TIMERS_UNWANTED } RkFineTimers;
 enum { RK_LEAST_PENDING_SIGNALS = 1024 };
@@ -110,6 +116,7 @@ typedef struct {
     _Atomic uint32_t slots_used;                                                // no later slot was ever taken
     _Alignas(RK_PAGE_SIZE) _Atomic uint8_t sampled_blocks[RK_SAMPLED_COUNTERS]; // see heap/protocol.h
     RkSlot slots[RK_MAX_SLOTS];
+    RkPendingCall pending_calls[RK_MAX_SLOTS];
 } RkShared;
 
 // No runtime tells a worker that its region has ended: it just goes on waiting, now for the next.

@@ -60,11 +60,13 @@ RkRecordReader *rk_record_reader_new(RkWatch *watch)
     RkRecordReader *reader = g_new0(RkRecordReader, 1);
     reader->watch = watch;
     reader->rings = g_ptr_array_new_with_free_func(free_ring);
+    watch->reader = reader;
     return reader;
 }
 
 void rk_record_reader_free(RkRecordReader *reader)
 {
+    reader->watch->reader = NULL;
     g_ptr_array_unref(reader->rings);
     g_free(reader);
 }
@@ -442,4 +444,34 @@ void rk_record_reader_drain(RkRecordReader *reader)
     int64_t start = rk_now();
     rk_channel_drain(reader->watch->channel, read_record, reader);
     rk_perf_after_drain(reader->watch->perf, start);
+}
+
+void rk_record_reader_end_task(RkRecordReader *reader, RkTask *task, int64_t time)
+{
+    RkWatch *watch = reader->watch;
+    RkShared *shared = rk_channel_shared(watch->channel);
+    if (!task->slot || !task->has_agent || !(watch->options->trace.kinds & RK_TRACE_IO) ||
+        !rk_process_is_recorded(task->process))
+        return;
+    size_t slot = task->slot - shared->slots;
+    Ring *ring = slot < reader->rings->len ? reader->rings->pdata[slot] : NULL;
+    const volatile RkRecord *place = (const RkRecord *)&shared->pending_calls[slot];
+    int64_t start = place->time;
+    // The slot may have had another thread before, or have one by now.
+    if (!ring || ring->image != task->process->image || ring->tid != task->proc.tid ||
+        __atomic_load_n(&place->size, __ATOMIC_ACQUIRE) != sizeof(RkPendingCall) || start < task->birth || start > time)
+        return;
+    union {
+        RkRecord header;
+        uint64_t words[sizeof(RkPendingCall) / sizeof(uint64_t) + 1];
+    } record = {.words = {0}};
+    memcpy(&record, &shared->pending_calls[slot], sizeof(RkPendingCall));
+    atomic_thread_fence(memory_order_acquire);
+    if (place->time != start || !place->size || record.header.size != sizeof(RkPendingCall)) // it still runs
+        return;
+    record.header.time = time;
+    record.header.has_stack = record.header.label && record.header.label < ring->labelled->len;
+    ring->thread = rk_task_id(task);
+    if (record.header.kind == RK_RECORD_IO)
+        read_traced(reader, task->process, ring, &record.header);
 }

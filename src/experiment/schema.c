@@ -182,6 +182,7 @@ static const RkProperty properties[] = {
     STORED("IOFNAME", IO, TEXT, "Name of the file"),
     STORED("IOFSTYPE", IO, NUMBER, "Type of the file system"),
     STORED("IORQST", IO, NANOSECONDS, "ATSTAMP when the call began"),
+    STORED("IOUNFINISHED", IO, NUMBER, "1 if the call never returned: it was left, or still waiting at the end"),
     STORED("ERRNO", IO, NUMBER, "Error number of a failed call, or 0"),
     STORED("EVT_TIME", IO | SYNC | MPI, NANOSECONDS, "Time that the call took"),
 

@@ -38,6 +38,21 @@ START_TEST(disturbed_calls_stay_exact)
 }
 END_TEST
 
+START_TEST(a_call_that_never_returns_counts)
+{
+    if (!build_program(builds[_i], "io/programs/unfinished.c"))
+        return;
+    g_autofree char *lines = test_output("collect -O a.er -i on ./program %s", _i ? "killed || true" : "");
+    assert_expectations(lines, "-define 'unfinished = count(io where IOUNFINISHED)' a.er");
+}
+END_TEST
+
+START_TEST(what_is_cut_off_a_datagram_is_not_read)
+{
+    assert_program_is_right("gcc -O2 -g", "io/programs/truncated.c", "");
+}
+END_TEST
+
 START_TEST(names_follow_descriptors)
 {
     if (!build_program("gcc -O2 -g", "io/programs/names.c"))
@@ -130,6 +145,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(known, every_form_of_call_is_counted_once, 0, G_N_ELEMENTS(builds));
     tcase_add_loop_test(known, stdio_is_counted_where_it_meets_the_kernel, 0, G_N_ELEMENTS(builds));
     tcase_add_test(known, disturbed_calls_stay_exact);
+    tcase_add_loop_test(known, a_call_that_never_returns_counts, 0, 2);
+    tcase_add_test(known, what_is_cut_off_a_datagram_is_not_read);
     TCase *names = test_case_new(suite, "names");
     tcase_add_test(names, names_follow_descriptors);
     tcase_add_test(names, an_opening_keeps_its_number_through_dup_and_fork);

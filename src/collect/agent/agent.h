@@ -124,6 +124,7 @@ typedef struct {
     uint64_t entry_point;
     // The frame of a traced call that is writing to the ring with signals unblocked, or 0.
     volatile uintptr_t busy;
+    RkRecord *pending_call; // see pending.h; NULL between calls
     int destructor_rounds;
 } RkOwn;
 

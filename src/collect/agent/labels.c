@@ -33,6 +33,8 @@ __attribute__((noinline)) static bool start_afresh(RkAgentThread *thread)
         labels->capacity = labels->capacity ? 2 * labels->capacity : FIRST_CAPACITY;
     labels->count = 0;
     thread->label_rounds++;
+    if (rk_own.pending_call)
+        rk_own.pending_call->label = 0;
     atomic_signal_fence(memory_order_seq_cst);
     thread->labels_hold = true;
     return true;
@@ -89,9 +91,10 @@ uint16_t rk_label_stack(RkAgentThread *thread, const RkRegisters *registers, int
     rk_begin_walk_at(thread, registers->value[RK_REGISTER_SP]);
     bool has_guess = rk_guess_fingerprint(thread, &labels->shapes, registers, &stack);
     __builtin_prefetch(&labels->entries[home_of(labels, stack)]); // reading the clock hides a miss in the cache
-    if (!*time)
+    if (time && !*time)
         *time = rk_trace_now();
     uint16_t label = has_guess && thread->labels_hold ? find(labels, stack)->high_and_label : 0;
-    return label && rk_confirm_guess(thread, &labels->shapes, registers) ? label
-                                                                         : walk_and_label(thread, registers, *time);
+    if (label && rk_confirm_guess(thread, &labels->shapes, registers))
+        return label;
+    return walk_and_label(thread, registers, time ? *time : rk_trace_now());
 }

@@ -1,5 +1,6 @@
 // Threads, from their creation to their last destructor.
 #include "collect/agent/agent.h"
+#include "collect/agent/pending.h"
 #include "collect/preload.h"
 #include "collect/race/agent.h"
 
@@ -149,6 +150,7 @@ static void end_thread(void *value)
         pthread_setspecific(exit_key, value);
         return;
     }
+    rk_abandon_pending_call();
     uint64_t mask = rk_block_signals();
     rk_own.thread = NULL;
     rk_sampler_stop(thread);
@@ -176,6 +178,7 @@ static void begin_thread(RkAgentThread *thread, void (*announce)(RkAgentThread *
     uint64_t mask = rk_block_signals();
     rk_own.tid = thread->tid = RK_SYSCALL(gettid);
     rk_own.busy = 0;
+    rk_own.pending_call = NULL;
     thread->slot->activity = (RkActivity){0};
     if (announce) {
         announce(thread);

@@ -63,7 +63,9 @@ static inline void stamp(RkRecord *record)
 static void write_call(RkAgentThread *holder, void *argument)
 {
     const Call *call = argument;
-    if (call->record->has_stack)
+    if (holder != rk_current_thread())
+        call->record->label = 0;
+    if (call->record->has_stack && !call->record->label)
         rk_push_stack(holder, call->registers, true, call->record->time, 0);
     rk_ring_push(holder, call->record, call->fixed_size, call->rest, call->rest_size);
 }
@@ -98,8 +100,8 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
 {
     RkRegisters registers;
     Call call = {record, fixed_size, rest, rest_size, &registers};
-    record->label = 0;
-    record->has_stack = stack == RK_WITH_STACK;
+    record->label = stack == RK_WITH_LABEL ? record->label : 0;
+    record->has_stack = stack != RK_WITHOUT_STACK;
     rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
 
     RkAgentThread *thread = rk_current_thread();
@@ -111,7 +113,7 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     }
     rk_own.busy = frame;
     atomic_signal_fence(memory_order_seq_cst);
-    if (record->has_stack)
+    if (record->has_stack && !record->label)
         record->label = rk_label_stack(thread, &registers, &record->time);
     stamp(record);
     if (record->has_stack && !record->label) {
@@ -133,7 +135,7 @@ uint64_t rk_stack_key(void)
         return 0;
     rk_own.busy = (uintptr_t)&registers;
     atomic_signal_fence(memory_order_seq_cst);
-    uint16_t label = rk_label_stack(thread, &registers, &(int64_t){0});
+    uint16_t label = rk_label_stack(thread, &registers, NULL);
     atomic_signal_fence(memory_order_seq_cst);
     rk_own.busy = 0;
     return label ? (uint64_t)thread->label_rounds << 16 | label : 0;

@@ -27,7 +27,8 @@ bool rk_in_vfork_child(void);
 // CLOCK_MONOTONIC, without a system call.
 int64_t rk_trace_now(void);
 
-typedef enum { RK_WITHOUT_STACK, RK_WITH_STACK } RkTraceStack;
+// RK_WITH_LABEL is for a record whose `label` the thread's own ring has given to its stack already, or is 0.
+typedef enum { RK_WITHOUT_STACK, RK_WITH_STACK, RK_WITH_LABEL } RkTraceStack;
 
 // Sends `fixed_size` bytes at `record`, whose kind is set, and then `rest`. Any thread may call it at any time, and
 // nothing is dropped while `collect` lives.
@@ -40,4 +41,5 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
 void *rk_before_vfork(void);
 
 // A number that the thread's ring gives to the caller's stack and never to another; 0 if it cannot be had quickly.
+// Its lowest 16 bits are the stack's label.
 uint64_t rk_stack_key(void);

@@ -14,9 +14,13 @@ typedef enum {
     RK_IO_CLOSE,
     RK_IO_OTHER,
 
+    // An RkIoCallRecord too, of a call that never returned. Its system call tells what it was.
+    RK_IO_UNFINISHED,
+
     RK_IO_NAME, // an RkIoNameRecord
 
     // A plain RkIoRecord.
+    RK_IO_BEGIN,           // has the stack of the thread's pending call, which could not be given a label
     RK_IO_NO_STREAMS,      // stdio cannot be traced
     RK_IO_REPLACED_UNSEEN, // a descriptor has turned out to be another file than it was
 } RkIoAction;
@@ -26,19 +30,21 @@ typedef struct {
     uint8_t action;
     bool in_stream; // stdio made the call
     int16_t syscall;
-    int32_t error;
+    int16_t error;
+    bool has_begun; // the stack is that of the thread's last RK_IO_BEGIN
 } RkIoRecord;
 
 // Its time is the call's end.
 typedef struct {
     RkIoRecord io;
-    int64_t duration;
+    int64_t start;
     int64_t bytes;
     uint64_t name;    // 0 for no open descriptor
     uint64_t opening; // likewise
     int32_t fd;
     int32_t old_fd; // the one that was duplicated, or -1
 } RkIoCallRecord;
+_Static_assert(sizeof(RkIoCallRecord) == sizeof(RkPendingCall), "a pending call is one record");
 
 typedef enum {
     RK_NAME_TEXT,          // a path, or what the kernel calls a file that has none

@@ -3,24 +3,42 @@
 
 #include "collect/io/names.h"
 
+#include <sys/syscall.h>
+
 // The code of IOTYPE for a failed call is this much higher.
 enum { FAILED = RK_IO_OTHER + 1 };
 
-enum { STACKID, IOTYPE, IONBYTE, IOHEAPBYTES, IOFD, IOOFD, IOVFD, IOFNAME, IORQST, ERRNO, EVT_TIME, SYSCALL, COLUMNS };
+enum {
+    STACKID,
+    IOTYPE,
+    IONBYTE,
+    IOHEAPBYTES,
+    IOFD,
+    IOOFD,
+    IOVFD,
+    IOFNAME,
+    IORQST,
+    ERRNO,
+    EVT_TIME,
+    SYSCALL,
+    IOUNFINISHED,
+    COLUMNS
+};
 
-static const char *const column_names[COLUMNS] = {"STACKID", "IOTYPE", "IONBYTE",  "IOHEAPBYTES",
-                                                  "IOFD",    "IOOFD",  "IOVFD",    "IOFNAME",
-                                                  "IORQST",  "ERRNO",  "EVT_TIME", "SYSCALL"};
+static const char *const column_names[COLUMNS] = {"STACKID",  "IOTYPE",  "IONBYTE",     "IOHEAPBYTES", "IOFD",
+                                                  "IOOFD",    "IOVFD",   "IOFNAME",     "IORQST",      "ERRNO",
+                                                  "EVT_TIME", "SYSCALL", "IOUNFINISHED"};
 
 typedef struct {
     RkWriter *writer;
     GHashTable *texts; // by a name's key
+    GHashTable *begun; // the stack of each thread's last RK_IO_BEGIN
 } Tracer;
 
 static void *create(const RkTracerContext *context)
 {
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context->writer, g_hash_table_new(NULL, NULL)};
+    *tracer = (Tracer){context->writer, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     const RkProperty *properties[COLUMNS];
     for (size_t i = 0; i < COLUMNS; i++)
         properties[i] = rk_schema_find(column_names[i]);
@@ -58,22 +76,70 @@ static uint32_t stack_outside_libc(const RkTraceEvent *event)
     return depth > 1 ? event->walk->stacks[depth - 1] : event->stack;
 }
 
+static uint32_t caller_stack(const Tracer *tracer, const RkTraceEvent *event, const RkIoRecord *record)
+{
+    if (record->has_begun)
+        return GPOINTER_TO_UINT(g_hash_table_lookup(tracer->begun, GUINT_TO_POINTER(event->thread)));
+    return record->in_stream ? stack_outside_libc(event) : event->stack;
+}
+
+static int unfinished_action(int syscall)
+{
+    switch (syscall) {
+    case SYS_read:
+    case SYS_pread64:
+    case SYS_readv:
+    case SYS_preadv:
+    case SYS_preadv2:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+        return RK_IO_READ;
+    case SYS_write:
+    case SYS_pwrite64:
+    case SYS_writev:
+    case SYS_pwritev:
+    case SYS_pwritev2:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+    case SYS_copy_file_range:
+    case SYS_splice:
+    case SYS_tee:
+    case SYS_vmsplice:
+        return RK_IO_WRITE;
+    case SYS_openat:
+    case SYS_openat2:
+    case SYS_accept:
+    case SYS_accept4:
+        return RK_IO_OPEN;
+    case SYS_close:
+        return RK_IO_CLOSE;
+    default:
+        return RK_IO_OTHER;
+    }
+}
+
 static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkIoCallRecord *call)
 {
     int64_t end = call->io.header.time;
+    bool is_unfinished = call->io.action == RK_IO_UNFINISHED;
     const int64_t values[COLUMNS] = {
-        [STACKID] = call->io.in_stream ? stack_outside_libc(event) : event->stack,
-        [IOTYPE] = call->io.action + (call->io.error ? FAILED : 0),
+        [STACKID] = caller_stack(tracer, event, &call->io),
+        [IOTYPE] =
+            is_unfinished ? unfinished_action(call->io.syscall) : call->io.action + (call->io.error ? FAILED : 0),
         [IONBYTE] = call->bytes,
         [IOHEAPBYTES] = call->bytes,
         [IOFD] = call->fd,
         [IOOFD] = call->old_fd,
         [IOVFD] = (int64_t)call->opening,
         [IOFNAME] = name_text(tracer, call->name),
-        [IORQST] = end - call->duration,
+        [IORQST] = call->start,
         [ERRNO] = call->io.error,
-        [EVT_TIME] = call->duration,
+        [EVT_TIME] = end - call->start,
         [SYSCALL] = call->io.syscall,
+        [IOUNFINISHED] = is_unfinished,
     };
     rk_writer_add_packet(tracer->writer, RK_PACKET_IO, end, event->thread, values);
 }
@@ -99,10 +165,13 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
 {
     Tracer *tracer = state;
     RkIoAction action = ((const RkIoRecord *)record)->action;
-    if (action <= RK_IO_OTHER && record->size >= sizeof(RkIoCallRecord))
+    if (action <= RK_IO_UNFINISHED && record->size >= sizeof(RkIoCallRecord))
         read_call(tracer, event, (const RkIoCallRecord *)record);
     else if (action == RK_IO_NAME && record->size >= sizeof(RkIoNameRecord))
         read_name(tracer, (const RkIoNameRecord *)record);
+    else if (action == RK_IO_BEGIN)
+        g_hash_table_insert(tracer->begun, GUINT_TO_POINTER(event->thread),
+                            GUINT_TO_POINTER(caller_stack(tracer, event, (const RkIoRecord *)record)));
     else if (action == RK_IO_REPLACED_UNSEEN)
         warn_of_replacement(tracer, event->process);
     else if (action == RK_IO_NO_STREAMS)
@@ -113,6 +182,7 @@ static void finish(void *state)
 {
     Tracer *tracer = state;
     g_hash_table_unref(tracer->texts);
+    g_hash_table_unref(tracer->begun);
     g_free(tracer);
 }
 

@@ -4,6 +4,7 @@
 #include "collect/marks/marks.h"
 #include "collect/openmp/openmp.h"
 #include "collect/perf/perf.h"
+#include "collect/records.h"
 #include "collect/snapshots/snapshots.h"
 #include "collect/syscall.h"
 #include "collect/watch/watch.h"
@@ -149,6 +150,8 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
     RkProcess *process = task->process;
     RkWatch *watch = process->watch;
     time = MAX(time, task->birth);
+    if (watch->reader)
+        rk_record_reader_end_task(watch->reader, task, time);
     // Its counters went with it, so the samples must tell how long it ran after the last look.
     if (task->cpu_since_look)
         rk_ledger_final_counters(task->ledger,

@@ -20,6 +20,7 @@ typedef struct RkSnapshots RkSnapshots;
 typedef struct RkSnapshotBook RkSnapshotBook;
 typedef struct RkOpenmp RkOpenmp;
 typedef struct RkPerf RkPerf;
+typedef struct RkRecordReader RkRecordReader;
 
 typedef struct {
     const RkOptions *options;
@@ -28,6 +29,7 @@ typedef struct {
     RkModules *modules;
     RkRemoteWalk *walk;
     RkTracing *tracing;
+    RkRecordReader *reader; // or NULL
     RkSnapshots *snapshots;
     RkMarks *marks;   // NULL until a program calls libreckon
     RkOpenmp *openmp; // NULL without --openmp

@@ -1,34 +1,79 @@
 #include "collect/io/agent/call.h"
 
+#include "collect/agent/pending.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-RkIoCall rk_io_begin(int syscall, int fd)
+// All but the header, the outcome and the bytes.
+static inline void describe_call(RkIoCallRecord *record, const RkIoCall *call)
 {
-    RkIoCall call = {.fd = fd, .old_fd = -1, .syscall = syscall};
+    record->io.in_stream = call->in_stream;
+    record->io.has_begun = call->has_begun;
+    record->io.syscall = (int16_t)call->syscall;
+    record->start = call->start;
+    record->name = call->file.name;
+    record->opening = call->file.opening;
+    record->fd = call->fd;
+    record->old_fd = call->old_fd;
+}
+
+RkIoCall rk_io_begin_as(unsigned manner, int syscall, int fd)
+{
+    RkIoCall call = {.fd = fd, .old_fd = -1, .syscall = syscall, .in_stream = manner & RK_IO_IN_STREAM};
     if (!rk_io_is_recorded())
         return call;
+    RkIoCallRecord *pending = manner & RK_IO_NEVER_PENDING ? NULL : (RkIoCallRecord *)rk_claim_pending_call();
+    if (pending && !pending->io.header.label) {
+        RkIoRecord record = {.header.kind = RK_RECORD_IO, .action = RK_IO_BEGIN, .in_stream = call.in_stream};
+        rk_trace(&record.header, sizeof record, NULL, 0, RK_WITH_STACK);
+        call.has_begun = true;
+    }
     call.start = rk_trace_now();
     if (fd >= 0)
         call.file = rk_descriptor_find(fd, &call.start);
+    if (pending) {
+        call.pending_since = call.start;
+        describe_call(pending, &call);
+        pending->io.header.kind = RK_RECORD_IO;
+        pending->io.header.time = call.start;
+        pending->io.action = RK_IO_UNFINISHED;
+        rk_publish_pending_call(&pending->io.header, sizeof *pending);
+    }
     return call;
 }
 
 // This is the last chance to notice that the descriptor was replaced. It is forgotten before the call, because its
 // number is another thread's to take as soon as the kernel has freed it.
-RkIoCall rk_io_begin_close(int fd)
+RkIoCall rk_io_begin_close_as(unsigned manner, int fd)
 {
     rk_descriptor_distrust(fd);
-    RkIoCall call = rk_io_begin(SYS_close, fd);
+    RkIoCall call = rk_io_begin_as(manner, SYS_close, fd);
     rk_descriptor_forget(fd);
     return call;
 }
 
+// Returns the label of the call's stack, or 0. A jump within a signal handler may have taken it for abandoned.
+static inline uint16_t stop_pending(RkIoCall *call)
+{
+    bool is_pending = call->pending_since && rk_own.pending_call && rk_own.pending_call->time == call->pending_since;
+    call->pending_since = 0;
+    call->has_begun &= is_pending;
+    return is_pending && rk_current_thread() ? rk_release_pending_call() : 0;
+}
+
+void rk_io_drop(RkIoCall *call)
+{
+    stop_pending(call);
+}
+
 bool rk_io_stop(RkIoCall *call)
 {
-    if (!call->start || !rk_io_is_recorded())
+    if (!call->start || !rk_io_is_recorded()) {
+        rk_io_drop(call);
         return false;
+    }
     call->end = call->end ?: rk_trace_now();
     return true;
 }
@@ -38,19 +83,13 @@ long rk_io_end(RkIoCall *call, RkIoAction action, long result)
     if (!rk_io_stop(call))
         return result;
     RkIoCallRecord record = {
-        .io = {.header = {.kind = RK_RECORD_IO, .time = call->end},
+        .io = {.header = {.kind = RK_RECORD_IO, .label = stop_pending(call), .time = call->end},
                .action = action,
-               .in_stream = call->in_stream,
-               .syscall = (int16_t)call->syscall,
-               .error = result < 0 ? errno ?: EIO : 0},
-        .duration = call->end - call->start,
+               .error = (int16_t)(result < 0 ? errno ?: EIO : 0)},
         .bytes = action <= RK_IO_WRITE && result > 0 ? result : 0,
-        .name = call->file.name,
-        .opening = call->file.opening,
-        .fd = call->fd,
-        .old_fd = call->old_fd,
     };
-    rk_trace(&record.io.header, sizeof record, NULL, 0, RK_WITH_STACK);
+    describe_call(&record, call);
+    rk_trace(&record.io.header, sizeof record, NULL, 0, call->has_begun ? RK_WITHOUT_STACK : RK_WITH_LABEL);
     return result;
 }
 
@@ -99,7 +138,7 @@ int rk_io_end_dup(RkIoCall *call, int result)
 RkIoCopy rk_io_begin_copy(int syscall, int from, int to)
 {
     RkIoCopy copy;
-    copy.from = rk_io_begin(syscall, from);
+    copy.from = rk_io_begin_as(RK_IO_NEVER_PENDING, syscall, from);
     copy.to = rk_io_begin(syscall, to);
     return copy;
 }

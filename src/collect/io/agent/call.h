@@ -1,6 +1,6 @@
-// One traced call, from just before the real function to just after it. It lives in the wrapper's frame alone, so a
-// cancellation or a longjmp leaves nothing behind. All of this may be used whether or not I/O is being recorded, is
-// async-signal-safe, and leaves errno alone.
+// One traced call, from just before the real function to just after it. A thread's outermost one is also its
+// pending call (see pending.h). All of this may be used whether or not I/O is being recorded, is async-signal-safe,
+// and leaves errno alone.
 #pragma once
 
 #include "collect/agent/trace.h"
@@ -9,11 +9,13 @@
 typedef struct {
     int64_t start; // 0 if the call is not recorded
     int64_t end;
-    RkIoFile file; // as it was at the start: another thread may close it meanwhile
+    int64_t pending_since; // 0 unless it is the thread's pending call
+    RkIoFile file;         // as it was at the start: another thread may close it meanwhile
     int fd;
     int old_fd;
     int syscall;
     bool in_stream;
+    bool has_begun; // its stack has been sent with RK_IO_BEGIN
 } RkIoCall;
 
 static inline bool rk_io_is_recorded(void)
@@ -21,11 +23,29 @@ static inline bool rk_io_is_recorded(void)
     return rk_traces(RK_TRACE_IO) && !rk_is_paused();
 }
 
-// `fd` is -1 for a call that opens one.
-RkIoCall rk_io_begin(int syscall, int fd);
-RkIoCall rk_io_begin_close(int fd);
+typedef enum {
+    RK_IO_IN_STREAM = 1, // stdio makes the call
+    RK_IO_NEVER_PENDING = 2,
+} RkIoManner;
 
-// Stops the call's clock. False if the call is not recorded.
+// `fd` is -1 for a call that opens one. A call that has begun must be ended or dropped.
+RkIoCall rk_io_begin_as(unsigned manner, int syscall, int fd);
+RkIoCall rk_io_begin_close_as(unsigned manner, int fd);
+
+static inline RkIoCall rk_io_begin(int syscall, int fd)
+{
+    return rk_io_begin_as(0, syscall, fd);
+}
+
+static inline RkIoCall rk_io_begin_close(int fd)
+{
+    return rk_io_begin_close_as(0, fd);
+}
+
+// Ends a call, if it has not ended, without a record.
+void rk_io_drop(RkIoCall *call);
+
+// Stops the call's clock. False if the call is not recorded, and is thus dropped.
 bool rk_io_stop(RkIoCall *call);
 
 // These end a call, and return its result. A negative one is a failure, with its cause in errno.

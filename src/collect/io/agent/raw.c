@@ -1,5 +1,5 @@
 // System calls that are made by number, through libc's `syscall`.
-#include "collect/io/agent/call.h"
+#include "collect/io/agent/received.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -63,8 +63,10 @@ __attribute__((noinline)) static long traced_call(long number, long a, long b, l
     RkIoCall call = kind == CLOSES ? rk_io_begin_close((int)a) : rk_io_begin((int)number, (int)a);
     if (kind == DUPLICATES)
         return rk_io_end_dup(&call, (int)REAL_CALL());
+    if (number == SYS_recvmsg)
+        return rk_io_end_message(&call, (int)c, (const struct msghdr *)b, REAL_CALL());
     if (kind == RECEIVES)
-        kind = (number == SYS_recvmsg ? c : d) & MSG_PEEK ? OTHER : READS;
+        return rk_io_end_receive(&call, (int)d, c, REAL_CALL());
     static const RkIoAction actions[] = {
         [READS] = RK_IO_READ, [WRITES] = RK_IO_WRITE, [OTHER] = RK_IO_OTHER, [CLOSES] = RK_IO_CLOSE};
     return rk_io_end(&call, actions[kind], REAL_CALL());

@@ -1,22 +1,20 @@
 // The calls that only sockets have.
-#include "collect/io/agent/call.h"
+#include "collect/io/agent/received.h"
 
 #include <errno.h>
 
-// What a peek sees will be read again, and is counted then.
-#define RECEIVING (flags & MSG_PEEK ? RK_IO_OTHER : RK_IO_READ)
-
-#define RECEIVES(syscall, ...) RK_IO_WRAP_USE(RECEIVING, syscall, ssize_t, __VA_ARGS__)
+#define RECEIVES(syscall, ...) \
+    RK_IO_WRAP(ssize_t, __VA_ARGS__, rk_io_begin(SYS_##syscall, fd), rk_io_end_receive(&call, flags, size, result))
 #define SENDS(syscall, ...) RK_IO_WRAP_USE(RK_IO_WRITE, syscall, ssize_t, __VA_ARGS__)
 #define ACCEPTS(function, ...)                                              \
     RK_IO_WRAP(int, function, __VA_ARGS__, rk_io_begin(SYS_##function, fd), \
                rk_io_end_open(&call, RK_SERVING, NULL, result))
 
-static int end_messages(RkIoCall *call, RkIoAction action, const struct mmsghdr *messages, int result)
+static int end_messages(RkIoCall *call, RkIoAction action, int flags, const struct mmsghdr *messages, int result)
 {
     long bytes = result < 0 ? -1 : 0;
     for (int i = 0; call->start && i < result; i++)
-        bytes += messages[i].msg_len;
+        bytes += rk_io_message_bytes(&messages[i].msg_hdr, flags, messages[i].msg_len);
     rk_io_end(call, action, bytes);
     return result;
 }
@@ -52,17 +50,18 @@ RECEIVES(recvfrom, recvfrom, (int fd, void *data, size_t size, int flags, Addres
 RECEIVES(recvfrom, __recvfrom_chk,
          (int fd, void *data, size_t size, size_t room, int flags, Address from, socklen_t *from_size),
          (fd, data, size, room, flags, from, from_size))
-RECEIVES(recvmsg, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
+RK_IO_WRAP(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags),
+           rk_io_begin(SYS_recvmsg, fd), rk_io_end_message(&call, flags, message, result))
 RK_IO_WRAP(int, recvmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout),
            (fd, messages, count, flags, timeout),
-           rk_io_begin(SYS_recvmmsg, fd), end_messages(&call, RECEIVING, messages, result))
+           rk_io_begin(SYS_recvmmsg, fd), end_messages(&call, rk_io_receiving(flags), flags, messages, result))
 
 SENDS(sendto, send, (int fd, const void *data, size_t size, int flags), (fd, data, size, flags))
 SENDS(sendto, sendto, (int fd, const void *data, size_t size, int flags, GivenAddress to, socklen_t to_size),
       (fd, data, size, flags, to, to_size))
 SENDS(sendmsg, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags))
 RK_IO_WRAP(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags), (fd, messages, count, flags),
-           rk_io_begin(SYS_sendmmsg, fd), end_messages(&call, RK_IO_WRITE, messages, result))
+           rk_io_begin(SYS_sendmmsg, fd), end_messages(&call, RK_IO_WRITE, 0, messages, result))
 
 RK_IO_WRAP(int, socket, (int family, int type, int protocol), (family, type, protocol),
            rk_io_begin(SYS_socket, -1), rk_io_end_open(&call, RK_SEEN_OPENED, NULL, result))

@@ -26,22 +26,16 @@ static int (*real_close_mapped)(FILE *);
 
 static RK_THREAD_LOCAL unsigned stream_writes;
 
-static inline RkIoCall in_stream(RkIoCall call)
-{
-    call.in_stream = true;
-    return call;
-}
-
 static ssize_t read_stream(FILE *stream, void *data, ssize_t size)
 {
-    RkIoCall call = in_stream(rk_io_begin(SYS_read, stream->_fileno));
+    RkIoCall call = rk_io_begin_as(RK_IO_IN_STREAM, SYS_read, stream->_fileno);
     return rk_io_end(&call, RK_IO_READ, real.read(stream, data, size));
 }
 
 // glibc writes until all is written, so less means a failure, perhaps after some success.
 static ssize_t write_stream(FILE *stream, const void *data, ssize_t size)
 {
-    RkIoCall call = in_stream(rk_io_begin(SYS_write, stream->_fileno));
+    RkIoCall call = rk_io_begin_as(RK_IO_IN_STREAM, SYS_write, stream->_fileno);
     ssize_t written = real.write(stream, data, size);
     stream_writes++;
     if (written > 0) {
@@ -50,13 +44,14 @@ static ssize_t write_stream(FILE *stream, const void *data, ssize_t size)
     }
     if (written < size)
         rk_io_end(&call, RK_IO_WRITE, -1);
+    rk_io_drop(&call);
     return written;
 }
 
 // fopen and freopen seek before their wrappers have seen the descriptor, which may be a passing one.
 static off64_t seek_stream(FILE *stream, off64_t offset, int whence)
 {
-    RkIoCall call = in_stream(rk_io_begin(SYS_lseek, -1));
+    RkIoCall call = rk_io_begin_as(RK_IO_IN_STREAM | RK_IO_NEVER_PENDING, SYS_lseek, -1);
     call.fd = stream->_fileno;
     if (call.start)
         call.file = rk_descriptor_peek(call.fd, &call.start);
@@ -69,7 +64,7 @@ static off64_t seek_stream(FILE *stream, off64_t offset, int whence)
 
 static int close_with(int (*function)(FILE *), FILE *stream)
 {
-    RkIoCall call = in_stream(rk_io_begin_close(stream->_fileno));
+    RkIoCall call = rk_io_begin_close_as(RK_IO_IN_STREAM, stream->_fileno);
     return (int)rk_io_end(&call, RK_IO_CLOSE, function(stream));
 }
 
@@ -174,6 +169,7 @@ static int end_print(RkIoCall *call, unsigned writes_before, int result)
 {
     if (stream_writes == writes_before && result != 0)
         rk_io_end(call, RK_IO_WRITE, result);
+    rk_io_drop(call);
     return result;
 }
 
