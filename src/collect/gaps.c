@@ -1,6 +1,6 @@
 #include "collect/gaps.h"
 
-#include "collect/watch/watch.h"
+#include "collect/tracer.h"
 
 bool rk_gaps_add(RkWriter *writer, uint32_t process, unsigned traces, RkGapExtent extent, const char *reason)
 {
@@ -17,29 +17,11 @@ bool rk_gaps_add(RkWriter *writer, uint32_t process, unsigned traces, RkGapExten
     return is_new;
 }
 
-// Filters choose threads, so a process with a gap gets one even if it has no packet.
-static uint32_t enrol(RkProcess *process)
+void rk_mark_partial(const RkTracerContext *context, const RkTracedProcess *process, unsigned traces,
+                     const char *reason)
 {
-    if (process->tasks->len > 0)
-        rk_task_id(process->tasks->pdata[0]);
-    return rk_process_id(process);
-}
-
-void rk_gaps_note_process(RkProcess *process)
-{
-    const RkOptions *options = process->watch->options;
-    RkWriter *writer = process->watch->writer;
-    if (!rk_process_is_recorded(process))
+    if (!rk_gaps_add(context->writer, process->id, traces & context->options->trace.kinds, RK_GAP_SOME, reason))
         return;
-    if (process->is_unreadable && options->period)
-        rk_writer_add_gap(writer, enrol(process), RK_PACKET_CLOCK, RK_GAP_BLOCKS, "no ptrace access");
-    if (process->outcome == RK_AGENT_LOADS && (process->image || !process->was_missed))
-        return;
-    const char *reason = rk_agent_outcome_reason(process->outcome);
-    // Races are sought only in programs that ThreadSanitizer is linked to, and those can take the agent.
-    unsigned traces = options->trace.kinds & ~RK_TRACE_RACE;
-    if (traces)
-        rk_gaps_add(writer, enrol(process), traces, process->image ? RK_GAP_SOME : RK_GAP_ALL, reason);
-    if (options->period && !process->is_sampled)
-        rk_writer_add_gap(writer, enrol(process), RK_PACKET_CLOCK, RK_GAP_CPU_STACKS, reason);
+    g_autofree char *sentence = g_strdup_printf("the trace of %s is incomplete: %s", process->name, reason);
+    rk_writer_set_warning(context->writer, reason, sentence);
 }

@@ -5,7 +5,3 @@
 
 // As `rk_writer_add_gap`, for the packets that these RkTrace kinds make. Returns whether any gap is new.
 bool rk_gaps_add(RkWriter *writer, uint32_t process, unsigned traces, RkGapExtent extent, const char *reason);
-
-// The gaps that come from a missing agent or missing access. Call as the process ends, since an agent may be late.
-struct RkProcess;
-void rk_gaps_note_process(struct RkProcess *process);

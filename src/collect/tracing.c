@@ -63,12 +63,3 @@ void rk_tracing_before_commit(RkTracing *tracing)
         if (tracing->classes[i]->before_commit)
             tracing->classes[i]->before_commit(tracing->tracers[i]);
 }
-
-void rk_mark_partial(const RkTracerContext *context, const RkTracedProcess *process, unsigned traces,
-                     const char *reason)
-{
-    if (!rk_gaps_add(context->writer, process->id, traces & context->options->trace.kinds, RK_GAP_SOME, reason))
-        return;
-    g_autofree char *sentence = g_strdup_printf("the trace of %s is incomplete: %s", process->name, reason);
-    rk_writer_set_warning(context->writer, reason, sentence);
-}

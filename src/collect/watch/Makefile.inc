@@ -1,5 +1,6 @@
 libcollect_a_SOURCES += \
 	src/collect/watch/blocked.c src/collect/watch/blocked.h \
+	src/collect/watch/coverage.c \
 	src/collect/watch/kin.c src/collect/watch/kin.h \
 	src/collect/watch/ledger.c src/collect/watch/ledger.h \
 	src/collect/watch/look.c \

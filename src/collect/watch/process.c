@@ -160,7 +160,7 @@ void rk_process_lose_agent(RkProcess *process)
 void rk_process_end(RkProcess *process, int64_t time)
 {
     rk_process_note_missing_agent(process);
-    rk_gaps_note_process(process);
+    rk_process_note_gaps(process);
     g_hash_table_insert(process->watch->departed, GINT_TO_POINTER(process->pid), GSIZE_TO_POINTER(time));
     process->watch->last_end = MAX(process->watch->last_end, time);
     rk_snapshots_end_process(process, time, false);
@@ -186,7 +186,7 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time)
         rk_ledger_finish(task->ledger, &process->exec.usage, 0);
     }
     rk_process_note_missing_agent(process);
-    rk_gaps_note_process(process);
+    rk_process_note_gaps(process);
     RkSnapshotBook *snapshots = rk_snapshots_end_process(process, time, true);
     RkUsage used = end_tasks(process, time, tid);
 

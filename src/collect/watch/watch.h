@@ -200,6 +200,11 @@ RkImageCheck rk_process_check_image(const RkProcess *process);
 // Finds threads and children that no agent has announced.
 void rk_process_search(RkProcess *process, int64_t now);
 
+// coverage.c
+
+// Call as the process ends, since an agent may be late.
+void rk_process_note_gaps(RkProcess *process);
+
 // task.c
 
 RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start);
