@@ -24,6 +24,26 @@ START_TEST(each_kind_of_wait_is_timed)
 }
 END_TEST
 
+static const char *const optimisations[] = {"cc -O2 -g", "cc -O2 -fno-omit-frame-pointer -fno-plt", "cc -O0"};
+
+START_TEST(a_holder_is_the_function_that_held_the_lock)
+{
+    static const char *const locks[] = {"plain", "nested", "wrapped", "paired", "tried", "recursive", "shared", "c11"};
+    if (!build_program(optimisations[_i], "sync/programs/holders.c"))
+        return;
+    g_free(test_output("collect -s on -p off -o x.er ./program"));
+    g_autoptr(json_object) waits = test_report("-locks x.er");
+    g_autoptr(json_object) functions = test_report("-metrics i.syncheld x.er");
+    for (size_t i = 0; i < G_N_ELEMENTS(locks); i++) {
+        g_autofree char *holder = g_strconcat("hold_", locks[i], NULL);
+        ck_assert_double_gt(test_cell(waits, locks[i], "sync"), 0);
+        ck_assert_double_eq_tol(test_cell(functions, holder, "i.syncheld"), test_cell(waits, locks[i], "sync"), 1e-8);
+    }
+    ck_assert_double_eq(test_cell(functions, "enter", "i.syncheld"), 0);
+    ck_assert_double_eq(test_cell(functions, "take_again", "i.syncheld"), 0);
+}
+END_TEST
+
 START_TEST(shorter_waits_are_left_out)
 {
     if (!build_program("cc -O2 -g", "sync/programs/twins.c"))
@@ -80,6 +100,7 @@ void add_wait_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "waits");
     tcase_add_loop_test(tests, each_kind_of_wait_is_timed, 0, G_N_ELEMENTS(modes));
+    tcase_add_loop_test(tests, a_holder_is_the_function_that_held_the_lock, 0, G_N_ELEMENTS(optimisations));
     tcase_add_test(tests, shorter_waits_are_left_out);
     tcase_add_test(tests, equal_addresses_in_two_processes_are_two_locks);
     tcase_add_loop_test(tests, results_are_as_unprofiled, 0, G_N_ELEMENTS(modes));

@@ -1,5 +1,7 @@
 #include "collect/sync/calls.h"
 
+#include "collect/sync/holds.h"
+
 #include <string.h>
 
 enum { TABLE_BITS = 10 };
@@ -111,6 +113,16 @@ void rk_sync_pass(void *object, RkSyncType type, unsigned flags, int64_t start, 
     send(&record, true);
 }
 
+static void send_handover(RkSyncRecord release, const RkHold *hold)
+{
+    RkSyncHandoverRecord record = {.sync = release};
+    for (size_t i = 0; hold && i < RK_HOLD_CALLS && hold->returns[i]; i++) {
+        record.calls[i].return_address = hold->returns[i];
+        record.calls[i].home = find_home((void *)hold->returns[i]);
+    }
+    rk_trace(&record.sync.header, sizeof record, NULL, 0, RK_WITH_STACK);
+}
+
 void rk_sync_release(void *lock, RkSyncType type)
 {
     const pthread_mutex_t *mutex = lock;
@@ -125,8 +137,10 @@ void rk_sync_release(void *lock, RkSyncType type)
             flags &= ~RK_SYNC_HAS_WAITERS;
     }
     RkSyncRecord record = new_record(RK_SYNC_RELEASE, lock, type, flags);
-    if ((flags & RK_SYNC_HAS_WAITERS) || rk_traces(RK_TRACE_DEADLOCK))
-        send(&record, flags & RK_SYNC_HAS_WAITERS);
+    if (flags & RK_SYNC_HAS_WAITERS)
+        send_handover(record, rk_find_hold(lock));
+    else if (rk_traces(RK_TRACE_DEADLOCK))
+        send(&record, false);
 }
 
 void rk_sync_destroy(void *lock)

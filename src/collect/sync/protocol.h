@@ -52,6 +52,16 @@ typedef struct {
     };
 } RkSyncRecord;
 
+// A RELEASE that finds waiters, with the innermost calls that led to taking the lock.
+enum { RK_HOLD_CALLS = 3 };
+typedef struct {
+    RkSyncRecord sync;
+    struct {
+        uint64_t return_address;
+        uint64_t home; // 0 if the call is not known
+    } calls[RK_HOLD_CALLS];
+} RkSyncHandoverRecord;
+
 // Says which file is loaded at `sync.home`, before any other record names that.
 typedef struct {
     RkSyncRecord sync;

@@ -75,6 +75,11 @@ void rk_cycle_log_write(RkCycleLog *log, const RkCycleStep *steps, size_t count,
 // Writes the cycles among those of `waits` (RkWait by thread) that began no later than `latest`.
 void rk_find_actual_deadlocks(RkCycleLog *log, RkLockOrder *order, GHashTable *waits, int64_t latest);
 
+// holders.c
+
+// The stack of a release, with the function that held the lock. `calls` led to taking it, innermost first.
+uint32_t rk_holder_stack(RkModules *modules, const RkTraceEvent *release, const RkModuleSite *calls, size_t count);
+
 // tracer.c
 
 // `names` ends with NULL.

@@ -195,11 +195,11 @@ static void pass(Tracer *tracer, Process *process, const RkTraceEvent *event, co
 }
 
 // A release answers for the time that each waiter has spent since the one before.
-static void blame(RkWait *wait, const RkTraceEvent *event, int64_t time)
+static void blame(RkWait *wait, uint32_t thread, uint32_t stack, int64_t time)
 {
     if (time <= wait->blamed_until)
         return;
-    Holder holder = {event->thread, event->stack, time, time - wait->blamed_until};
+    Holder holder = {thread, stack, time, time - wait->blamed_until};
     wait->blamed_until = time;
     if (!wait->holders)
         wait->holders = g_array_new(FALSE, FALSE, sizeof(Holder));
@@ -214,16 +214,32 @@ static void blame(RkWait *wait, const RkTraceEvent *event, int64_t time)
     g_array_append_val(wait->holders, holder);
 }
 
-static void release(Process *process, const RkTraceEvent *event, const RkSyncRecord *record)
+static uint32_t find_holder(const Tracer *tracer, const Process *process, const RkTraceEvent *event,
+                            const RkSyncRecord *record)
+{
+    const RkSyncHandoverRecord *handover = (const RkSyncHandoverRecord *)record;
+    RkModuleSite calls[RK_HOLD_CALLS];
+    size_t count = 0;
+    for (; record->header.size >= sizeof *handover && count < RK_HOLD_CALLS; count++) {
+        const Home *home = g_hash_table_lookup(process->homes, GSIZE_TO_POINTER(handover->calls[count].home));
+        if (!home)
+            break;
+        calls[count] = (RkModuleSite){home->module, handover->calls[count].return_address - 1 - home->bias};
+    }
+    return rk_holder_stack(tracer->context.modules, event, calls, count);
+}
+
+static void release(const Tracer *tracer, Process *process, const RkTraceEvent *event, const RkSyncRecord *record)
 {
     if (process->order)
         rk_lock_order_release(process->order, record->object, event->thread, record->flags);
     const GQueue *waiters = g_hash_table_lookup(process->waiters, GSIZE_TO_POINTER(record->object));
+    uint32_t stack = waiters ? find_holder(tracer, process, event, record) : 0;
     for (const GList *link = waiters ? waiters->head : NULL; link; link = link->next) {
         RkWait *wait = link->data;
         wait->flags &= ~RK_SYNC_ORPHANED;
         if (record->flags & RK_SYNC_HAS_WAITERS)
-            blame(wait, event, record->header.time);
+            blame(wait, event->thread, stack, record->header.time);
     }
 }
 
@@ -244,7 +260,7 @@ static void read_record(void *tracer, const RkTraceEvent *event, const RkRecord 
         pass(tracer, process, event, record);
         break;
     case RK_SYNC_RELEASE:
-        release(process, event, record);
+        release(tracer, process, event, record);
         break;
     case RK_SYNC_DESTROY:
         if (process->order)

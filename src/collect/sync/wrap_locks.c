@@ -1,5 +1,6 @@
 // The wrappers of mutexes and read-write locks.
 #include "collect/sync/calls.h"
+#include "collect/sync/holds.h"
 
 #include <limits.h>
 
@@ -10,30 +11,41 @@ static inline int try_mutex(int (*trylock)(pthread_mutex_t *), pthread_mutex_t *
     return __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) >= INT_MAX - 1 ? EBUSY : trylock(mutex);
 }
 
+// The result of `taking`. The hold is noted first, so that the lock is not held any longer for it.
+#define NOTE_HOLD(error_of, taking)                                \
+    ({                                                             \
+        if (rk_traces(RK_TRACE_SYNC))                              \
+            RK_PUSH_HOLD(lock);                                    \
+        int taken = (taking);                                      \
+        if (error_of(taken) != 0 && error_of(taken) != EOWNERDEAD) \
+            rk_pop_hold(lock);                                     \
+        taken;                                                     \
+    })
+
 #define TRY(function, Lock, type, error_of)                                      \
     RK_DECLARE_NEXT(function);                                                   \
     RK_EXPORT int function(__typeof__(Lock) *lock)                               \
     {                                                                            \
-        int result = RK_NEXT(function)(lock);                                    \
+        int result = NOTE_HOLD(error_of, RK_NEXT(function)(lock));               \
         int error = error_of(result);                                            \
         if (rk_traces(RK_TRACE_DEADLOCK) && (error == 0 || error == EOWNERDEAD)) \
             rk_sync_pass(lock, type, RK_SYNC_GIVES_UP, 0, error);                \
         return result;                                                           \
     }
 
-#define ACQUIRE(function, parameters, arguments, is_valid, attempt, type, flags, error_of)  \
-    RK_DECLARE_NEXT(function);                                                              \
-    RK_EXPORT int function parameters                                                       \
-    {                                                                                       \
-        __auto_type next = RK_NEXT(function);                                               \
-        if (!rk_traces(RK_TRACE_LOCKING))                                                   \
-            return next arguments;                                                          \
-        if (is_valid)                                                                       \
-            return RK_SYNC_TRY_FIRST(error_of, attempt, next arguments, lock, type, flags); \
-        int result = next arguments;                                                        \
-        if (rk_traces(RK_TRACE_DEADLOCK))                                                   \
-            rk_sync_pass(lock, type, flags, 0, error_of(result));                           \
-        return result;                                                                      \
+#define ACQUIRE(function, parameters, arguments, is_valid, attempt, type, flags, error_of)                       \
+    RK_DECLARE_NEXT(function);                                                                                   \
+    RK_EXPORT int function parameters                                                                            \
+    {                                                                                                            \
+        __auto_type next = RK_NEXT(function);                                                                    \
+        if (!rk_traces(RK_TRACE_LOCKING))                                                                        \
+            return next arguments;                                                                               \
+        if (is_valid)                                                                                            \
+            return NOTE_HOLD(error_of, RK_SYNC_TRY_FIRST(error_of, attempt, next arguments, lock, type, flags)); \
+        int result = next arguments;                                                                             \
+        if (rk_traces(RK_TRACE_DEADLOCK))                                                                        \
+            rk_sync_pass(lock, type, flags, 0, error_of(result));                                                \
+        return result;                                                                                           \
     }
 
 #define LOCK(function, Lock, attempt, type, error_of) \
@@ -53,6 +65,7 @@ static inline int try_mutex(int (*trylock)(pthread_mutex_t *), pthread_mutex_t *
     {                                                                                                \
         if (rk_traces(RK_TRACE_DEADLOCK) || (rk_traces(RK_TRACE_SYNC) && has_waiters((void *)lock))) \
             rk_sync_release(lock, type);                                                             \
+        rk_pop_hold(lock);                                                                           \
         return RK_NEXT(function)(lock);                                                              \
     }
 
