@@ -64,7 +64,7 @@ static void send(Model *model, RkHeapAction action, uint64_t address, uint64_t s
         size = RK_HEAP_LAST_ALLOCATED;
     if ((action == RK_HEAP_ALLOCATE || action == RK_HEAP_REALLOCATE) && address)
         model->last_address[model->thread] = address;
-    RkHeapRecord record = {{.time = START + model->time}, address, size, action, counts};
+    RkHeapRecord record = {{.time = START + model->time}, address, size, action, .counts = counts};
     RkTraceEvent event = {.process = &current(model)->traced,
                           .tid = model->thread,
                           .thread = model->thread + 1,

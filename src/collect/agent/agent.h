@@ -186,6 +186,10 @@ const char *rk_program_path(void);
 
 void rk_marks_before_fork(void);
 
+// heap/agent/forks.c, which only the tracing agents have
+
+void rk_heap_before_exit(void) __attribute__((weak, visibility("hidden")));
+
 // snapshots.c
 
 typedef enum { RK_ENDS_BY_EXIT, RK_ENDS_AT_ONCE, RK_ENDS_BY_EXEC } RkEnding;

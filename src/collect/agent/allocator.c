@@ -17,6 +17,7 @@ RK_DECLARE_NEXT(pvalloc);
 RK_THREAD_LOCAL const void *rk_last_allocated;
 RK_THREAD_LOCAL const void *rk_being_freed;
 RK_THREAD_LOCAL bool rk_inside_allocator;
+RK_THREAD_LOCAL RkHeapOwner rk_heap_owner;
 
 static RK_THREAD_LOCAL int64_t bytes_until_sample;
 static RK_THREAD_LOCAL uint64_t random_state;
@@ -59,7 +60,7 @@ RK_AT_START(start_heap);
 
 void rk_heap_report(RkHeapAction action, const void *address, uint64_t size, bool counts)
 {
-    RkHeapRecord record = {{.kind = RK_RECORD_HEAP}, (uint64_t)address, size, action, counts};
+    RkHeapRecord record = {{.kind = RK_RECORD_HEAP}, (uint64_t)address, size, action, rk_heap_owner, counts};
     bool has_stack = counts && action != RK_HEAP_MOVING && action != RK_HEAP_MOVING_MAP;
     rk_trace(&record.header, sizeof record, NULL, 0, has_stack ? RK_WITH_STACK : RK_WITHOUT_STACK);
 }

@@ -19,6 +19,9 @@ extern RK_THREAD_LOCAL const void *rk_being_freed __attribute__((visibility("hid
 // Some allocators build calloc and realloc on their own malloc and free, which are the wrappers again.
 extern RK_THREAD_LOCAL bool rk_inside_allocator __attribute__((visibility("hidden")));
 
+// Of what the thread allocates now.
+extern RK_THREAD_LOCAL RkHeapOwner rk_heap_owner __attribute__((visibility("hidden")));
+
 static inline bool rk_traces_heap_call(void)
 {
     return rk_traces(RK_TRACE_HEAP) && !rk_inside_allocator;

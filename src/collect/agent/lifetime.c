@@ -135,6 +135,8 @@ static void announce_exit(RkEnding how)
     RkAgentThread *thread = rk_current_thread();
     if (!thread || RK_SYSCALL(gettid) != thread->tid)
         return;
+    if (rk_heap_before_exit)
+        rk_heap_before_exit();
     rk_take_last_snapshot(how);
     uint64_t mask = rk_block_signals();
     RkAgentThread *holder = rk_hold_ring();

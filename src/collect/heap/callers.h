@@ -1,6 +1,7 @@
 // What a heap call's stack tells: whose call it is, and whether the C or C++ runtime made it for its own use.
 #pragma once
 
+#include "collect/heap/protocol.h"
 #include "collect/tracer.h"
 
 typedef struct RkHeapCallers RkHeapCallers;
@@ -13,4 +14,4 @@ typedef struct {
 RkHeapCallers *rk_heap_callers_new(void);
 void rk_heap_callers_free(RkHeapCallers *callers);
 
-RkHeapCaller rk_heap_caller(RkHeapCallers *callers, const RkTraceEvent *event);
+RkHeapCaller rk_heap_caller(RkHeapCallers *callers, const RkTraceEvent *event, const RkHeapRecord *record);

@@ -8,9 +8,10 @@
 #define KEEPING_FILES "/(ld-linux[^/]*|ld-[0-9.]+\\.so|libnss_[^/]*|gconv/[^/]*)$"
 #define RUNTIME_FILES "/lib(c|stdc\\+\\+|c\\+\\+|c\\+\\+abi|gcc_s|resolv|jemalloc|tcmalloc\\w*)\\.so[.0-9]*$"
 
-// A function that can hand a block to its caller, as fopen and getaddrinfo do, must not be listed.
+// A function that can hand a block to its caller, as fopen and getaddrinfo do, must not be listed. _IO_file_fopen
+// allocates only the converters for "ccs=".
 #define KEEPING_FUNCTIONS                                                                                         \
-    "^(_IO_\\w*doalloc(ate|buf)"                                                                                  \
+    "^(_IO_file_fopen|getutx?(ent|id|line)|pututx?line|utmpx?name|getdate(_r)?|getpass"                           \
     "|setlocale|nl_langinfo(_l)?|d?c?n?gettext|(bind_?)?textdomain(_codeset)?"                                    \
     "|str(error(_[lr])?|signal)|perror|q?fcvt"                                                                    \
     "|(mb|wc)\\w*to(mb|wc)s?|btowc|wctob|fwide"                                                                   \
@@ -30,8 +31,7 @@ enum { JUMP_OPCODE = 0xe9, JUMP_SIZE = 5, MOST_JUMPS = 2 };
 
 typedef struct {
     RkCodeRole role;
-    GHashTable *keepers; // a set of the addresses at which they start
-    GHashTable *openers; // likewise
+    GHashTable *roles; // of the functions that have another, by the addresses at which they start
 } Library;
 
 struct RkKeepers {
@@ -40,8 +40,7 @@ struct RkKeepers {
 
 static void free_library(void *library)
 {
-    g_hash_table_unref(((Library *)library)->keepers);
-    g_hash_table_unref(((Library *)library)->openers);
+    g_hash_table_unref(((Library *)library)->roles);
     g_free(library);
 }
 
@@ -74,8 +73,12 @@ static void read_exports(const RkModule *module, Library *library, GArray *keepi
             const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
             if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
                 continue;
-            if (g_regex_match(openers, name, 0, NULL))
-                g_hash_table_add(library->openers, GSIZE_TO_POINTER(symbol.st_value));
+            RkCodeRole role = g_regex_match(openers, name, 0, NULL) ? RK_CODE_OPENER
+                              : g_str_equal(name, "getaddrinfo")    ? RK_CODE_RESOLVER
+                              : g_str_equal(name, "strdup")         ? RK_CODE_COPIER
+                                                                    : RK_CODE_RUNTIME;
+            if (role != RK_CODE_RUNTIME)
+                g_hash_table_insert(library->roles, GSIZE_TO_POINTER(symbol.st_value), GINT_TO_POINTER(role));
             if (g_regex_match(names, name, 0, NULL))
                 g_array_append_val(keeping, symbol.st_value);
             else
@@ -114,8 +117,10 @@ static void find_keepers(const RkModule *module, Library *library)
     for (size_t jumps = 0, next = 0; jumps <= MOST_JUMPS; jumps++) {
         for (size_t end = found->len; next < end; next++) {
             uint64_t start = g_array_index(found, uint64_t, next);
-            if (g_hash_table_add(library->keepers, GSIZE_TO_POINTER(start)))
-                add_jump_targets(rk_module_image(module), start, others, found);
+            if (g_hash_table_contains(library->roles, GSIZE_TO_POINTER(start)))
+                continue;
+            g_hash_table_insert(library->roles, GSIZE_TO_POINTER(start), GINT_TO_POINTER(RK_CODE_KEEPER));
+            add_jump_targets(rk_module_image(module), start, others, found);
         }
     }
 }
@@ -126,7 +131,7 @@ static const Library *find_library(RkKeepers *keepers, const RkModule *module)
     if (library)
         return library;
     library = g_new(Library, 1);
-    *library = (Library){RK_CODE_PROGRAM, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    *library = (Library){RK_CODE_PROGRAM, g_hash_table_new(NULL, NULL)};
     if (g_regex_match_simple(KEEPING_FILES, rk_module_path(module), G_REGEX_RAW, 0)) {
         library->role = RK_CODE_KEEPER;
     } else if (g_regex_match_simple(RUNTIME_FILES, rk_module_path(module), G_REGEX_RAW, 0)) {
@@ -145,7 +150,5 @@ RkCodeRole rk_keepers_role(RkKeepers *keepers, const RkModule *module, uint64_t 
     RkCfiFrame function;
     if (library->role != RK_CODE_RUNTIME || !rk_cfi_find(rk_module_image(module), address, &function))
         return library->role;
-    if (g_hash_table_contains(library->openers, GSIZE_TO_POINTER(function.start)))
-        return RK_CODE_OPENER;
-    return g_hash_table_contains(library->keepers, GSIZE_TO_POINTER(function.start)) ? RK_CODE_KEEPER : RK_CODE_RUNTIME;
+    return GPOINTER_TO_INT(g_hash_table_lookup(library->roles, GSIZE_TO_POINTER(function.start))) ?: RK_CODE_RUNTIME;
 }

@@ -10,7 +10,9 @@ typedef enum {
     RK_CODE_PROGRAM,
     RK_CODE_RUNTIME,
     RK_CODE_KEEPER,
-    RK_CODE_OPENER, // keeps what its callees allocate, and hands over what it allocates itself
+    RK_CODE_OPENER,   // keeps what its callees allocate, and hands over what it allocates itself
+    RK_CODE_RESOLVER, // getaddrinfo: hands over its results, and keeps the rest
+    RK_CODE_COPIER,   // strdup
 } RkCodeRole;
 
 RkKeepers *rk_keepers_new(void);

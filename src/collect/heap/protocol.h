@@ -15,7 +15,13 @@ typedef enum {
     RK_HEAP_MOVING_MAP, // `address` and `size` are the old range, which may be a file's
     RK_HEAP_REMAP,      // `address` is 0 if it failed
     RK_HEAP_OWN_MALLOC, // the executable has a malloc of its own, which the agent cannot see
+    RK_HEAP_FORKING,    // `address` is a number for the fork, unique in the recording
+    RK_HEAP_FORKED,     // from the child, with that number
+    RK_HEAP_DESERTING,  // the process is about to end, and has waited for no child since its last fork
 } RkHeapAction;
+
+// Whose a new block is, where its stack does not tell.
+typedef enum { RK_OWNER_BY_STACK, RK_OWNER_RUNTIME, RK_OWNER_PROGRAM } RkHeapOwner;
 
 // The `size` of a FREE or a MOVING whose block has the address of the last that its thread allocated, reported or not.
 enum { RK_HEAP_LAST_ALLOCATED = 1 };
@@ -24,7 +30,8 @@ typedef struct {
     RkRecord header;
     uint64_t address;
     uint64_t size; // as asked for; UINT64_MAX if calloc's product overflows
-    uint32_t action;
+    uint16_t action;
+    uint16_t owner; // RkHeapOwner; only an ALLOCATE can be made the program's
     // False while recording is paused, and for a realloc whose new block is not sampled: the record has no stack, and
     // its new block is to be ignored. A block that it gives up is still freed.
     uint32_t counts;

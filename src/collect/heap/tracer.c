@@ -1,7 +1,7 @@
 // Turns the agents' heap records into packets that can be matched by address alone.
 #include "collect/heap/callers.h"
-#include "collect/heap/protocol.h"
-#include "experiment/heap/heap_writer.h"
+#include "collect/heap/heirs.h"
+#include "collect/syscall.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -19,7 +19,8 @@ typedef struct {
 } Move;
 
 typedef struct {
-    RkHeapBook *book;
+    RkEstate *estate;
+    RkHeapBook *book; // the estate's
     GArray *moves;
 } Process;
 
@@ -39,6 +40,7 @@ struct Tracer {
     int64_t sample_bytes;
     RkHeapWriter *writer;
     RkHeapCallers *callers;
+    RkHeirs *heirs;
     GRand *random;
     size_t queued;
     Call queue[RK_BLOCKS_AT_ONCE]; // calls wait here, for their blocks to be fetched from memory together
@@ -49,6 +51,7 @@ static void *create(const RkTracerContext *context)
     Tracer *tracer = g_new(Tracer, 1);
     *tracer = (Tracer){context, context->options->trace.heap_sample_bytes, rk_heap_writer_new(context->writer),
                        rk_heap_callers_new(), .random = g_rand_new()};
+    tracer->heirs = rk_heirs_new(tracer->writer, tracer->sample_bytes ? context->shared : NULL);
     for (size_t i = 0; i < RK_BLOCKS_AT_ONCE; i++)
         tracer->queue[i] = (Call){tracer, .packet.weight = 1};
     g_autofree char *sample = g_strdup_printf("a sample, one block in about every %" PRId64
@@ -61,6 +64,7 @@ static void *create(const RkTracerContext *context)
 static void finish(void *state)
 {
     Tracer *tracer = state;
+    rk_heirs_finish(tracer->heirs);
     rk_heap_callers_free(tracer->callers);
     g_rand_free(tracer->random);
     g_free(tracer);
@@ -91,6 +95,11 @@ static RkBlock *find_block(const Call *call, uint64_t address)
     return rk_blocks_find(&call->process->book->blocks, address);
 }
 
+static void release_inherited(const Call *call, uint64_t address, uint64_t size)
+{
+    rk_estate_release(call->tracer->heirs, call->process->estate, address, size, call->packet.time);
+}
+
 // `block` is NULL if it is not known: inherited, or allocated while recording was paused.
 static void add_free(const Call *call, uint64_t address, RkBlock *block, bool is_temporary)
 {
@@ -102,6 +111,8 @@ static void add_free(const Call *call, uint64_t address, RkBlock *block, bool is
         packet.released = block;
         packet.is_temporary = is_temporary;
         forget_sampled(call->tracer, address);
+    } else {
+        release_inherited(call, address, 0);
     }
     if (block || (call->record.counts && !call->tracer->sample_bytes))
         add(call, &packet);
@@ -138,6 +149,8 @@ static RkHeapPacket describe_allocation(const Call *call, RkHeapType type)
     packet.type = type;
     packet.address = call->record.address;
     packet.size = MIN(call->record.size, INT64_MAX);
+    if (!packet.is_runtime)
+        call->process->estate->last_allocation = packet.time;
     if (type != RK_HTYPE_MMAP)
         packet.weight = weigh(call->tracer, packet.size);
     return packet;
@@ -214,6 +227,8 @@ static void read_reallocation(const Call *call)
         forget_sampled(call->tracer, move.address);
     } else if (old) {
         add_free(call, move.address, old, move.is_temporary);
+    } else if (move.address && !has_failed) {
+        release_inherited(call, move.address, 0);
     }
     if (is_allocation)
         add(call, &packet);
@@ -238,6 +253,8 @@ static void add_mapping(const Call *call)
 static void read_remapping(const Call *call)
 {
     Move move = take_move(call, true);
+    if (call->record.address && move.size)
+        release_inherited(call, move.address, move.size);
     if (!move.is_known || !call->record.address)
         return;
     RkMappedRange range;
@@ -262,7 +279,8 @@ static void warn_of_own_malloc(const Tracer *tracer, const RkTracedProcess *proc
 static Process *process_new(const Tracer *tracer)
 {
     Process *process = g_new(Process, 1);
-    *process = (Process){rk_heap_writer_begin_book(tracer->writer), g_array_new(false, false, sizeof(Move))};
+    RkEstate *estate = rk_estate_new(tracer->heirs);
+    *process = (Process){estate, estate->book, g_array_new(false, false, sizeof(Move))};
     return process;
 }
 
@@ -287,9 +305,20 @@ static void read_call(const Call *call)
         break;
     case RK_HEAP_UNMAP:
         add_unmapping(call, call->record.address, call->record.size);
+        release_inherited(call, call->record.address, call->record.size);
         break;
     case RK_HEAP_REMAP:
         read_remapping(call);
+        break;
+    case RK_HEAP_FORKING:
+        rk_estate_fork(call->tracer->heirs, call->process->estate, call->record.address, call->packet.thread,
+                       call->packet.time);
+        break;
+    case RK_HEAP_FORKED:
+        rk_estate_inherit(call->tracer->heirs, call->process->estate, call->record.address);
+        break;
+    case RK_HEAP_DESERTING:
+        call->process->estate->is_deserting = true;
         break;
     case RK_HEAP_OWN_MALLOC:
         break;
@@ -322,7 +351,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
     if (tracer->queued == RK_BLOCKS_AT_ONCE)
         empty_queue(tracer);
 
-    RkHeapCaller caller = rk_heap_caller(tracer->callers, event);
+    RkHeapCaller caller = rk_heap_caller(tracer->callers, event, record);
     Call *call = &tracer->queue[tracer->queued++];
     call->process = event->process->state;
     call->tid = event->tid;
@@ -340,11 +369,16 @@ static void end_process(void *state, RkTracedProcess *traced, int64_t time)
     if (!process)
         return;
     empty_queue(tracer);
-    for (const RkBlock *block = NULL; tracer->sample_bytes && (block = rk_blocks_next(&process->book->blocks, block));)
-        forget_sampled(tracer, block->address);
-    rk_heap_writer_end_book(tracer->writer, process->book, time);
+    rk_estate_end(tracer->heirs, process->estate, time);
     g_array_unref(process->moves);
     g_free(process);
+}
+
+static void before_commit(void *state)
+{
+    Tracer *tracer = state;
+    empty_queue(tracer);
+    rk_heirs_review(tracer->heirs, rk_now());
 }
 
 const RkTracer rk_heap_tracer = {
@@ -354,6 +388,6 @@ const RkTracer rk_heap_tracer = {
     .create = create,
     .read = read_record,
     .end_process = end_process,
-    .before_commit = empty_queue,
+    .before_commit = before_commit,
     .finish = finish,
 };

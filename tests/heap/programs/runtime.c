@@ -41,6 +41,10 @@ FRAME static void kept(void)
     last = getgrnam("root");
     if (getaddrinfo("127.0.0.1", "ssh", &(struct addrinfo){.ai_flags = AI_NUMERICHOST}, &addresses) == 0)
         freeaddrinfo(addresses);
+    for (int flags = 0; flags <= AI_ADDRCONFIG; flags += AI_ADDRCONFIG)
+        if (getaddrinfo(NULL, "22", &(struct addrinfo){.ai_flags = flags}, &addresses) == 0)
+            freeaddrinfo(addresses);
+    fclose(fopen("/dev/null", "w,ccs=EUC-JP") ?: tmpfile());
     last = dlopen("libm.so.6", RTLD_NOW);
     last = dlopen("no such library", RTLD_NOW);
     for (int i = 0; i < 100; i++)
@@ -53,6 +57,9 @@ FRAME static void kept(void)
     while (aio_suspend(&(const struct aiocb *){&request}, 1, NULL) != 0) {
     }
     ungetc(getchar(), stdin);
+    ungetc('x', stdin);
+    setvbuf(stderr, NULL, _IOFBF, 0);
+    fwprintf(stderr, L"\n");
 }
 
 FRAME static void handed_over(void)
@@ -65,16 +72,31 @@ FRAME static void handed_over(void)
     last = iconv_open("UTF-8", "WCHAR_T");
     last = newlocale(LC_ALL_MASK, "C.UTF-8", NULL);
     FILE *file = fopen("/dev/null", "w");
-    fputs("its buffer is the library's", file);
+    fputs("its buffer goes with it", file);
+    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_CANONNAME, .ai_socktype = SOCK_STREAM}, *addresses;
+    require(getaddrinfo("127.0.0.1", "22", &hints, &addresses) == 0); // an address and a name
+}
+
+enum { VALUES = 1000, VALUE_SIZE = 1000, TREE_NODE_SIZE = 3 * sizeof(void *) };
+
+FRAME static void set_again_and_again(void)
+{
+    char value[VALUE_SIZE];
+    for (int i = 0; i < VALUES; i++) {
+        snprintf(value, sizeof value, "%0*d", (int)(VALUE_SIZE - sizeof "COUNT="), i);
+        setenv("COUNT", value, true);
+    }
 }
 
 int main(void)
 {
     kept();
     handed_over();
+    set_again_and_again();
+    expect_within("set_again_and_again", "i.heapleakbytes", (VALUES - 1) * (VALUE_SIZE + TREE_NODE_SIZE), 0);
     expect_within("kept", "i.heapleakcnt", 0, 0);
     expect_within("kept", "i.heapheldbytes", 1e6, 1e6 - 4096);
-    expect_within("handed_over", "i.heapleakcnt", 7, 0);
-    expect_within("<Total>", "i.heapleakcnt", 7, 0);
+    expect_within("handed_over", "i.heapleakcnt", 10, 0);
+    expect_within("<Total>", "i.heapleakcnt", 10 + 2 * (VALUES - 1), 0);
     return 0;
 }
