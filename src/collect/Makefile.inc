@@ -36,7 +36,10 @@ collect_LDADD = libcollect.a $(EXPERIMENT_LIBS) $(PFM_LIBS)
 collect_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DRK_AGENT_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')\""
 
-libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) \
+# What lets a preloaded library load on any glibc.
+ANY_LIBC_SOURCES = src/collect/agent/find_object.c src/collect/agent/newer_libc.c src/collect/agent/next.c
+
+libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/agent.h src/collect/agent/connection.c src/collect/agent/exec.c \
 	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/pause.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \

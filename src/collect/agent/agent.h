@@ -14,15 +14,15 @@
 // A function of libc that the agent stands in for.
 #define RK_EXPORT __attribute__((visibility("default")))
 
-// The definition that a wrapper hides. The constructor looks each one up, because dlsym is unsafe in a signal handler
-// and after vfork; only a wrapper that runs earlier still does so itself.
+// The definition that a wrapper hides, in its default version. The constructor looks each one up; a wrapper that runs
+// earlier, or whose library comes later, does so itself. Where no library has one, the call gives -1 and ENOSYS.
 typedef struct {
     const char *name;
     void *address;
 } RkNext;
 #define RK_DECLARE_NEXT(function) \
     static RkNext next_##function __attribute__((used, section("rk_next"), aligned(16))) = {#function, NULL}
-#define RK_NEXT(function) ((__typeof__(&(function)))(next_##function.address ?: dlsym(RTLD_NEXT, #function)))
+#define RK_NEXT(function) ((__typeof__(&(function)))(next_##function.address ?: rk_resolve_next(&next_##function)))
 
 // Has `function` run when the agent has started in a new program, before any other library's constructor, and again
 // in each forked child.
@@ -163,6 +163,25 @@ bool rk_ring_has_room_for_sample(const RkAgentThread *thread);
 // exec.c
 
 int rk_exec_path(const char *path, char *const arguments[], char *const environment[]);
+
+// next.c
+
+// The head of a DT_GNU_HASH table. The buckets follow the filter, and the chains follow those.
+typedef struct {
+    uint32_t bucket_count, first_symbol, filter_size, filter_shift;
+    uint64_t filter[];
+} RkGnuHash;
+
+// An entry of the object's dynamic section, or 0.
+uint64_t rk_dynamic_value(const struct link_map *object, Elf64_Sxword tag);
+void *rk_dynamic_pointer(const struct link_map *object, Elf64_Sxword tag);
+
+// A definition in one object, or in the first after this library that has one; else NULL. A `version` of NULL asks
+// for the default one.
+void *rk_find_symbol(const struct link_map *object, const char *name, const char *version);
+void *rk_find_next(const char *name, const char *version);
+
+void *rk_resolve_next(RkNext *next);
 
 // hazards.c
 

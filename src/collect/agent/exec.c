@@ -226,8 +226,8 @@ WRAP_SPAWN(posix_spawnp, RK_NEXT(posix_spawnp), search_and_start)
 
 #ifdef __x86_64__
 // Programs built for an old glibc get the ones that give a script without #! to the shell.
-WRAP_SPAWN(rk_old_spawn, dlvsym(RTLD_NEXT, "posix_spawn", "GLIBC_2.2.5"), start)
-WRAP_SPAWN(rk_old_spawnp, dlvsym(RTLD_NEXT, "posix_spawnp", "GLIBC_2.2.5"), search_and_start)
+WRAP_SPAWN(rk_old_spawn, rk_find_next("posix_spawn", "GLIBC_2.2.5"), start)
+WRAP_SPAWN(rk_old_spawnp, rk_find_next("posix_spawnp", "GLIBC_2.2.5"), search_and_start)
 __asm__(".symver rk_old_spawn, posix_spawn@GLIBC_2.2.5\n"
         ".symver rk_old_spawnp, posix_spawnp@GLIBC_2.2.5");
 #endif

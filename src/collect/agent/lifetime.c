@@ -117,9 +117,10 @@ __attribute__((constructor)) static void start_agent(int count __attribute__((un
                                                      char **environment)
 {
     for (RkNext *next = __start_rk_next; next < __stop_rk_next; next++)
-        next->address = dlsym(RTLD_NEXT, next->name);
+        rk_resolve_next(next);
     RkInvitation invitation;
-    if (!rk_take_invitation(environment, &invitation) ||
+    // Before glibc 2.16 there is no getauxval, and the agent stays idle.
+    if (!rk_take_invitation(environment, &invitation) || !rk_page_size() ||
         !rk_connect(invitation.recorder_pid, invitation.recorder_fd, invitation.token))
         return;
     remember_command(arguments);

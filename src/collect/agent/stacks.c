@@ -52,9 +52,10 @@ static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
     return true;
 }
 
+// An old glibc leaves the vDSO without a name too.
 static bool is_main_program(const struct link_map *map)
 {
-    return map->l_name[0] == '\0';
+    return map->l_name[0] == '\0' && !map->l_prev;
 }
 
 const Elf64_Phdr *rk_program_headers(const struct dl_find_object *found, size_t *count)

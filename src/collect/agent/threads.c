@@ -27,6 +27,7 @@ RK_DECLARE_NEXT(thrd_create);
 
 RK_THREAD_LOCAL RkOwn rk_own;
 static pthread_key_t exit_key;
+static bool has_exit_key;
 
 uint64_t rk_block_signals(void)
 {
@@ -160,6 +161,13 @@ static void end_thread(void *value)
     rk_restore_signals(mask);
 }
 
+// Before glibc 2.34 there are no keys until libpthread is loaded, which is before the first thread at the latest.
+static void make_exit_key(void)
+{
+    if (!has_exit_key)
+        has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
+}
+
 void rk_threads_init(void)
 {
     struct rlimit limit = {0};
@@ -167,7 +175,7 @@ void rk_threads_init(void)
     rk_own.stack_top = (uint64_t)__libc_stack_end;
     rk_own.stack_size = limit.rlim_cur < MAIN_STACK_GAP ? limit.rlim_cur : MAIN_STACK_GAP;
     rk_own.entry_point = getauxval(AT_ENTRY);
-    pthread_key_create(&exit_key, end_thread);
+    make_exit_key();
     rk_claim_sample_signal();
     rk_note_permanent_objects();
 }
@@ -188,7 +196,8 @@ static void begin_thread(RkAgentThread *thread, void (*announce)(RkAgentThread *
     }
     rk_push_thread_record(thread, RK_RECORD_THREAD_START);
     rk_own.thread = thread;
-    pthread_setspecific(exit_key, &exit_key);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, &exit_key);
     rk_sampler_start(thread);
     rk_restore_signals(mask & ~(UINT64_C(1) << (RK_SAMPLE_SIGNAL - 1)));
 }
@@ -237,6 +246,7 @@ static RkAgentThread *prepare_thread(const pthread_attr_t *attributes, void *rou
     RkAgentThread *thread = acquire();
     if (!thread)
         return NULL;
+    make_exit_key();
     pthread_attr_t defaults = {0};
     pthread_attr_getstacksize(attributes ?: &defaults, &thread->stack_size);
     thread->routine = routine;

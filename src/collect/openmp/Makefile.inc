@@ -6,7 +6,7 @@ libagent_la_SOURCES += src/collect/openmp/services.c src/collect/openmp/services
 # A library of its own, so that no other run has these wrappers. It is preloaded after either agent, and calls it.
 if HAVE_OPENMP
 pkglib_LTLIBRARIES += libreckon-openmp.la
-libreckon_openmp_la_SOURCES = \
+libreckon_openmp_la_SOURCES = $(ANY_LIBC_SOURCES) \
 	src/collect/openmp/agent/gomp.c src/collect/openmp/agent/ompt.c \
 	src/collect/openmp/agent/runtimes.c src/collect/openmp/agent/runtimes.h src/collect/openmp/agent/states.h \
 	src/collect/openmp/agent/tasks.c src/collect/openmp/agent/tasks.h

@@ -25,14 +25,11 @@ typedef struct {
 
 static Versions waits = {.name = "pthread_cond_wait"}, timed_waits = {.name = "pthread_cond_timedwait"};
 
-// Only dlsym finds another library's wrapper, but before glibc 2.36 it finds libc's old version.
 static const Versions *find(Versions *versions)
 {
     if (!__atomic_load_n(&versions->new, __ATOMIC_ACQUIRE)) {
-        void *next = dlsym(RTLD_NEXT, versions->name);
-        versions->old = dlvsym(RTLD_NEXT, versions->name, OLD_VERSION);
-        __atomic_store_n(&versions->new, next == versions->old ? dlvsym(RTLD_NEXT, versions->name, NEW_VERSION) : next,
-                         __ATOMIC_RELEASE);
+        versions->old = rk_find_next(versions->name, OLD_VERSION);
+        __atomic_store_n(&versions->new, rk_find_next(versions->name, NULL), __ATOMIC_RELEASE);
     }
     return versions;
 }
