@@ -9,6 +9,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/code_sites.c src/experiment/code_sites.h \
 	src/experiment/counterparts.c src/experiment/counterparts.h \
 	src/experiment/cursor.c \
+	src/experiment/pieces.c src/experiment/pieces.h \
 	src/experiment/dataset.c src/experiment/dataset.h \
 	src/experiment/dataset_builder.h \
 	src/experiment/directory.c src/experiment/directory.h \

@@ -352,3 +352,8 @@ bool rk_cursor_read(RkCursor *cursor, size_t chunk, const int64_t **columns, siz
     *rows = span->rows;
     return true;
 }
+
+const int64_t *rk_cursor_threads(const RkCursor *cursor)
+{
+    return cursor->threads;
+}

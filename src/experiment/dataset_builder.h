@@ -96,6 +96,9 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
 // Appends to an array of RkSpan, or lengthens its last span if the two are neighbours and small.
 void rk_spans_append(GArray *spans, const RkSpan *span);
 
+// The recording's thread for each packet that was last read, or NULL if no property needed it.
+const int64_t *rk_cursor_threads(const RkCursor *cursor);
+
 bool rk_dataset_parts_stacks(const RkDataset *dataset);
 
 // Of RkSpan.

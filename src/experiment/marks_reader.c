@@ -1,5 +1,6 @@
 #include "experiment/marks_reader.h"
 
+#include "experiment/pieces.h"
 #include "experiment/stamps.h"
 
 // The time up to a snapshot.
@@ -85,8 +86,7 @@ bool rk_recording_has_stamp(const RkRecording *recording, const RkProperty *prop
 
 bool rk_recording_has_interval(const RkRecording *recording, const RkProperty *property)
 {
-    return recording->intervals &&
-           g_strv_contains((const char *[]){"SAMPLE_MAP", "SAMPLE", "SNAPNAME", NULL}, property->name);
+    return recording->intervals && rk_property_is_of_interval(property);
 }
 
 // An interval with the times that it holds: those after `start`, up to its end.
@@ -123,4 +123,9 @@ void rk_intervals_derive(const RkRecording *recording, const RkProperty *propert
             found = find_interval(recording->intervals, process, times[i]);
         values[i] = property->kind == RK_VALUE_TEXT ? found.interval.name : found.interval.number;
     }
+}
+
+int64_t rk_intervals_start(const RkRecording *recording, int64_t thread, int64_t time)
+{
+    return find_interval(recording->intervals, process_of(recording, thread), time).start;
 }

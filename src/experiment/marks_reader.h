@@ -23,3 +23,6 @@ bool rk_recording_has_interval(const RkRecording *recording, const RkProperty *p
 // Sets each value to the number of the packet's interval, or for a text property to its name.
 void rk_intervals_derive(const RkRecording *recording, const RkProperty *property, const int64_t *threads,
                          const int64_t *times, int64_t *values, size_t rows);
+
+// The time of the last snapshot before `time` in the thread's process, or INT64_MIN.
+int64_t rk_intervals_start(const RkRecording *recording, int64_t thread, int64_t time);

@@ -7,6 +7,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/calltree.c src/metrics/calltree.h \
 	src/metrics/check.c \
 	src/metrics/check.h \
+	src/metrics/cuts.c src/metrics/cuts.h \
 	src/metrics/definitions.c src/metrics/definitions.h \
 	src/metrics/explain.c \
 	src/metrics/filter.c src/metrics/filter.h \
@@ -38,6 +39,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/scan.c src/metrics/scan.h \
 	src/metrics/shared_scan.c src/metrics/shared_scan.h \
 	src/metrics/shown_stacks.c src/metrics/shown_stacks.h \
+	src/metrics/spans.c src/metrics/spans.h \
 	src/metrics/spread.c src/metrics/spread.h src/metrics/spread_fold.c src/metrics/spread_fold.h \
 	src/metrics/spread_scan.c src/metrics/spread_scan.h \
 	src/metrics/stack_tests.c \

@@ -123,7 +123,12 @@ RkRef rk_aggregate_column(RkMetrics *metrics, const RkAggregate *aggregate, RkRe
 static RkValue tally(const Call *call, RkTallyKind kind, RkRef value)
 {
     RkMetrics *metrics = call->scope->metrics;
-    RkAggregate aggregate = {call->type, kind, value, call->condition, kind == RK_TALLY_HISTOGRAM ? call->percent : 0};
+    RkAggregate aggregate = {call->type,
+                             kind,
+                             value,
+                             call->condition,
+                             kind == RK_TALLY_HISTOGRAM ? call->percent : 0,
+                             call->function == MEAN ? RK_TAKES_UNCUT : RK_TAKES_KEPT};
     RkRef ref = rk_aggregate_column(metrics, &aggregate, call->scope->reading);
     return kind == RK_TALLY_INTEGER_SUM ? rk_value_defined(ref) : rk_value_finite(metrics->formulas, ref);
 }

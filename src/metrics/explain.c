@@ -70,12 +70,13 @@ static void append_tallies(GString *text, const RkPlan *plan, const RkProgram *p
 
 static void append_packet_program(GString *text, RkMetrics *metrics, RkPacketType type, GPtrArray *aggregates)
 {
-    g_autoptr(RkPlan) plan = rk_plan_new(metrics->packets, type, aggregates, RK_TRUE);
+    g_autoptr(RkPlan) plan = rk_plan_new(metrics->packets, type, aggregates, RK_TRUE, false);
     if (plan->aggregates->len == 0)
         return;
     size_t count;
     const RkProperty *properties = rk_dataset_properties(metrics->dataset, &count);
-    g_autofree const char **columns = g_new(const char *, count);
+    g_autofree const char **columns = g_new(const char *, count + 1);
+    columns[rk_piece_column(metrics->dataset)] = "NTICK_USEC";
     for (size_t i = 0; i < count; i++)
         columns[i] = properties[i].name;
     g_autoptr(RkProgram) program = rk_program_new(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, NULL);

@@ -12,10 +12,10 @@ typedef struct {
     RkKeySet *groups;
 } RkScanKeys;
 
-// Makes the plan compute what `rk_tally_groups` needs, in place of the packets' stacks.
+// Makes the plan compute what `rk_place_groups` needs, in place of the packets' stacks.
 void rk_plan_add_keys(RkPlan *plan, const RkGroupNodes *nodes);
 
-// Adds the `count` packets that `machine` last ran to `tallies`, one for each of the plan's aggregates. They have room
-// for `*room` stacks, and are given more as groups appear.
-void rk_tally_groups(const RkScanKeys *keys, const RkPlan *plan, const RkMachine *machine, size_t count,
-                     GPtrArray *tallies, size_t *room);
+// Finds the place in `tallies` of each of the `count` packets that `machine` last ran; 0 for one that is not kept.
+// The tallies have room for `*room` stacks, and are given more as groups appear.
+void rk_place_groups(const RkScanKeys *keys, const RkPlan *plan, const RkMachine *machine, size_t count,
+                     GPtrArray *tallies, size_t *room, RkInteger *places);

@@ -3,9 +3,6 @@
 #include "metrics/group_keys.h"
 #include "metrics/packet_scope.h"
 
-// Finer classes of time serve to tell packets apart, not to share out their spans.
-enum { SHORTEST_PERIOD_NS = 1000000 };
-
 typedef struct {
     RkPackets *packets;
     RkPacketType type;
@@ -17,13 +14,6 @@ static const RkProperty *property_named(const RkPackets *packets, const RkNode *
 {
     return node->kind == RK_NODE_NAME && !node->qualifier ? rk_dataset_find_property(packets->dataset, node->text)
                                                           : NULL;
-}
-
-static RkRef column_of(const RkPackets *packets, RkGraph *graph, const char *name)
-{
-    size_t count;
-    const RkProperty *property = rk_dataset_find_property(packets->dataset, name);
-    return rk_graph_column(graph, property - rk_dataset_properties(packets->dataset, &count), RK_TYPE_Integer);
 }
 
 static bool chooses_strings(const RkNode *node)
@@ -57,7 +47,7 @@ static bool compile_key(const Compiler *compiler, const RkNode *node, RkValue *v
     RkGraph *graph = compiler->packets->graphs[compiler->type];
     const RkProperty *property = property_named(compiler->packets, node);
     if (property && property->kind == RK_VALUE_TEXT) {
-        *value = rk_value_defined(column_of(compiler->packets, graph, property->name));
+        *value = rk_value_defined(rk_packets_column(compiler->packets, compiler->type, property->name));
         value->defined = property->packet_types >> compiler->type & 1 ? RK_TRUE : RK_FALSE;
     } else if (node->kind == RK_NODE_STRING) {
         *value = rk_value_defined(rk_graph_integer(graph, number_string(compiler->strings, node->text)));
@@ -93,23 +83,6 @@ static bool compile_text(RkPackets *packets, RkPacketType type, const char *text
            compile_key(&(Compiler){packets, type, &statement->source, strings}, statement->expression, value, error);
 }
 
-static void look_for_period(const RkPackets *packets, RkGraph *graph, RkRef key, RkGroupNodes *nodes)
-{
-    RkRef time = column_of(packets, graph, "TSTAMP");
-    RkOperation division = *rk_graph_operation(graph, key);
-    if (division.opcode != RK_OP_DIVIDE || division.operands[0] != time ||
-        !rk_graph_is_constant(graph, division.operands[1]))
-        return;
-    int64_t period = rk_graph_operation(graph, division.operands[1])->immediate.integer;
-    if (period < SHORTEST_PERIOD_NS)
-        return;
-    // With a second key of time, a piece of a span would get a tuple that contradicts itself.
-    nodes->period = nodes->time_key ? 0 : period;
-    nodes->time_key = nodes->width;
-    nodes->time = time;
-    nodes->length = column_of(packets, graph, "NTICK_USEC");
-}
-
 // Stacks that differ only in frames which are left out are one group.
 static RkRef shown_stack(RkPackets *packets, RkPacketType type)
 {
@@ -133,8 +106,6 @@ bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, RkPacke
         value = rk_value_to_integer(graph, value);
         if (value.number == rk_packets_stack(packets, type))
             value.number = shown_stack(packets, type);
-        if (type == RK_PACKET_CLOCK)
-            look_for_period(packets, graph, value.number, nodes);
         nodes->tuple[nodes->width++] = rk_graph_select(graph, value.defined, value.number, RK_FALSE);
         RkRef lacking = rk_graph_binary(graph, RK_OP_EQUAL, value.defined, RK_FALSE);
         nodes->tuple[0] = rk_graph_binary(graph, RK_OP_PUSH_BIT, nodes->tuple[0], lacking);

@@ -10,11 +10,6 @@ typedef struct {
     RkRef tuple[RK_MAX_KEYS + 1];
     size_t width;
     RkRef where;
-
-    // If the packets are clock packets and `tuple[time_key]` is TSTAMP divided by `period`; otherwise 0.
-    int64_t period;
-    size_t time_key;
-    RkRef time, length; // TSTAMP and NTICK_USEC
 } RkGroupNodes;
 
 bool rk_grouping_compile(const RkGrouping *grouping, RkPackets *packets, RkPacketType type, RkGroupNodes *nodes,

@@ -86,7 +86,7 @@ static gboolean aggregate_equal(gconstpointer left, gconstpointer right)
 {
     const RkAggregate *a = left, *b = right;
     return a->type == b->type && a->kind == b->kind && a->value == b->value && a->condition == b->condition &&
-           a->percent == b->percent;
+           a->percent == b->percent && a->takes == b->takes;
 }
 
 RkMetrics *rk_metrics_new(const RkDefinitions *definitions, const RkDataset *dataset)

@@ -2,6 +2,7 @@
 
 #include "experiment/roster.h"
 #include "metrics/binding.h"
+#include "metrics/cuts.h"
 #include "metrics/filter.h"
 #include "metrics/interrupt.h"
 #include "metrics/tallied.h"
@@ -11,8 +12,9 @@ typedef struct {
     const RkPlan *plan;
     const RkProperty *schema;
     size_t schema_size;
-    GPtrArray *properties; // the caller's, and from `first_tested` on the filter's
+    GPtrArray *properties; // the caller's, TSTAMP if spans are cut, and from `first_tested` on the filter's
     size_t first_tested;
+    const GArray *cuts; // NULL if no span is cut
 } Sieve;
 
 // Experiments differ in the columns that they lack, so each chunk gets a program of its own.
@@ -41,17 +43,49 @@ static size_t sift(const Sieve *sieve, const int64_t *const *read, size_t rows, 
     return kept_count;
 }
 
+// The column that a property has for pieces which stand as packets, or NULL if it is the cutter's. `ends` are the
+// pieces' TSTAMP.
+static int64_t *column_of_pieces(const RkProperty *property, const RkPieces *pieces, const int64_t *ends)
+{
+    bool is_start = g_str_equal(property->name, "TSTAMP_LO");
+    if (g_str_equal(property->name, "NTICK_USEC"))
+        return g_memdup2(pieces->microseconds, pieces->count * sizeof(int64_t));
+    if (g_str_equal(property->name, "NTICK") && pieces->packets)
+        return g_new0(int64_t, pieces->count);
+    if (!is_start && !g_str_equal(property->name, "TSTAMP_HI"))
+        return NULL;
+    int64_t *times = g_new(int64_t, pieces->count);
+    for (size_t i = 0; i < pieces->count; i++)
+        times[i] = RK_WRAP(ends[i], -, RK_WRAP(pieces->microseconds[i], *, is_start ? 1000 : 0));
+    return times;
+}
+
+static bool visit_pieces(const Sieve *sieve, const RkPacketWalk *walk, size_t chunk, const RkPieces *pieces,
+                         GError **error)
+{
+    g_autofree uint32_t *kept = g_new(uint32_t, pieces->count);
+    g_autofree const int64_t **columns = g_new0(const int64_t *, walk->property_count);
+    g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
+    const int64_t *ends = sieve->cuts && pieces->microseconds ? pieces->columns[walk->property_count] : NULL;
+    for (size_t i = 0; i < walk->property_count; i++) {
+        int64_t *own = ends && pieces->columns[i] ? column_of_pieces(walk->properties[i], pieces, ends) : NULL;
+        g_ptr_array_add(made, own);
+        columns[i] = own ?: pieces->columns[i];
+    }
+    RkKeptPackets packets = {chunk, columns, kept, sift(sieve, pieces->columns, pieces->count, kept), pieces->packets};
+    return packets.row_count == 0 || walk->visit(&packets, walk->data, error);
+}
+
 static bool walk_chunks(const Sieve *sieve, const RkPacketWalk *walk, GError **error)
 {
     const RkDataset *dataset = sieve->tallied->metrics->dataset;
-    g_autoptr(RkCursor) cursor =
-        rk_cursor_new(dataset, walk->type, (const RkProperty *const *)sieve->properties->pdata, sieve->properties->len);
-    g_autofree const int64_t **read = g_new0(const int64_t *, sieve->properties->len);
-    g_autofree uint32_t *kept = g_new(uint32_t, RK_CHUNK_MAX_ROWS);
+    g_autoptr(RkCutter) cutter = rk_cutter_new(dataset, walk->type, (const RkProperty *const *)sieve->properties->pdata,
+                                               sieve->properties->len, sieve->cuts);
     g_autoptr(GArray) damage = rk_damage_list_new();
-    for (size_t chunk = 0, rows = 0; chunk < rk_dataset_chunk_count(dataset, walk->type); chunk++) {
+    for (size_t chunk = 0; chunk < rk_dataset_chunk_count(dataset, walk->type); chunk++) {
         GError *problem = NULL;
-        if (!rk_check_interrupt(&problem) || !rk_cursor_read(cursor, chunk, read, &rows, &problem)) {
+        RkPieces pieces;
+        if (!rk_check_interrupt(&problem) || !rk_cutter_read(cutter, chunk, &pieces, &problem)) {
             if (!rk_damage_list_add(damage, dataset, walk->type, chunk, problem)) {
                 g_propagate_error(error, problem);
                 return false;
@@ -59,9 +93,10 @@ static bool walk_chunks(const Sieve *sieve, const RkPacketWalk *walk, GError **e
             g_error_free(problem);
             continue;
         }
-        RkKeptPackets packets = {chunk, read, kept, sift(sieve, read, rows, kept)};
-        if (packets.row_count > 0 && !walk->visit(&packets, walk->data, error))
-            return false;
+        do {
+            if (!visit_pieces(sieve, walk, chunk, &pieces, error))
+                return false;
+        } while (rk_cutter_next(cutter, &pieces));
     }
     rk_dataset_note_damage(dataset, damage);
     return true;
@@ -76,15 +111,24 @@ bool rk_query_packets(RkMetrics *metrics, const RkQuery *query, const RkPacketWa
     if (!rk_packets_compile_filter(metrics->packets, walk->type, query->filter ? query->filter->statement : NULL, &keep,
                                    error))
         return false;
-    g_autoptr(RkPlan) plan = rk_plan_new(metrics->packets, walk->type, tallied->aggregates, keep);
+    g_autoptr(RkPlan) plan = rk_plan_new(metrics->packets, walk->type, tallied->aggregates, keep, false);
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
-    Sieve sieve = {tallied, plan, .properties = properties, .first_tested = walk->property_count};
+    Sieve sieve = {tallied, plan, .properties = properties};
     sieve.schema = rk_dataset_properties(metrics->dataset, &sieve.schema_size);
-    g_autofree bool *is_tested = g_new0(bool, sieve.schema_size);
+    g_autofree bool *is_tested = g_new0(bool, sieve.schema_size + 1);
     if (!rk_tallied_prepare_inputs(tallied, plan, is_tested, error))
         return false;
     for (size_t i = 0; i < walk->property_count; i++)
         g_ptr_array_add(properties, (void *)walk->properties[i]);
+    g_autoptr(GArray) cuts = rk_plan_cuts(plan, metrics->dataset);
+    bool is_cut = cuts->len > 0;
+    for (size_t i = 0; i < sieve.schema_size; i++)
+        is_cut |= is_tested[i] && rk_property_is_of_interval(&sieve.schema[i]);
+    if (is_cut) {
+        sieve.cuts = cuts;
+        g_ptr_array_add(properties, (void *)rk_dataset_find_property(metrics->dataset, "TSTAMP"));
+    }
+    sieve.first_tested = properties->len;
     for (size_t i = 0; i < sieve.schema_size; i++)
         if (is_tested[i])
             g_ptr_array_add(properties, (void *)&sieve.schema[i]);

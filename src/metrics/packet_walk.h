@@ -1,4 +1,5 @@
 // The packets that pass a query's filter, one chunk at a time, for those who need each of them.
+// A clock packet whose span the filter cuts comes as its pieces, each a packet of its own.
 #pragma once
 
 #include "metrics/query.h"
@@ -8,13 +9,14 @@ typedef struct {
     const int64_t *const *columns; // by property; NULL for one that this chunk's experiment lacks
     const uint32_t *rows;          // those that passed
     size_t row_count;
+    const uint32_t *origins; // by row: its packet's in the chunk; NULL if they are the same
 } RkKeptPackets;
 
 typedef struct {
     RkPacketType type;
     const RkProperty *const *properties;
     size_t property_count;
-    bool (*visit)(const RkKeptPackets *packets, void *data, GError **error); // on the caller's thread, in order
+    bool (*visit)(const RkKeptPackets *packets, void *data, GError **error); // on the caller's thread, by chunks
     void *data;
 } RkPacketWalk;
 

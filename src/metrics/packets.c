@@ -31,10 +31,22 @@ static size_t column_of(const RkPackets *packets, const RkProperty *property)
     return property - rk_dataset_properties(packets->dataset, &count);
 }
 
+size_t rk_piece_column(const RkDataset *dataset)
+{
+    size_t count;
+    rk_dataset_properties(dataset, &count);
+    return count;
+}
+
+RkRef rk_packets_column(RkPackets *packets, RkPacketType type, const char *name)
+{
+    const RkProperty *property = rk_dataset_find_property(packets->dataset, name);
+    return rk_graph_column(packets->graphs[type], column_of(packets, property), RK_TYPE_Integer);
+}
+
 RkRef rk_packets_stack(RkPackets *packets, RkPacketType type)
 {
-    const RkProperty *stack = rk_dataset_find_property(packets->dataset, "STACKID");
-    return rk_graph_column(packets->graphs[type], column_of(packets, stack), RK_TYPE_Integer);
+    return rk_packets_column(packets, type, "STACKID");
 }
 
 RkRef rk_packet_scope_gather(RkPacketScope *scope, const char *name, RkTable *table, RkRef index)

@@ -19,6 +19,12 @@ RkPackets *rk_packets_new(const RkDataset *dataset);
 void rk_packets_free(RkPackets *packets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPackets, rk_packets_free)
 
+// After the properties' columns comes one with a piece's part of NTICK_USEC (experiment/pieces.h).
+size_t rk_piece_column(const RkDataset *dataset);
+
+// The column of the property with that name.
+RkRef rk_packets_column(RkPackets *packets, RkPacketType type, const char *name);
+
 // The column of each packet's stack.
 RkRef rk_packets_stack(RkPackets *packets, RkPacketType type);
 

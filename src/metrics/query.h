@@ -59,8 +59,8 @@ enum { RK_MAX_KEYS = 8 };
 // Every type that the query's metrics read, or all if they read none. A key is undefined for a type that lacks it.
 #define RK_EVERY_PACKET_TYPE RK_PACKET_TYPES
 
-// Parts packets into groups that agree in every key. With a key such as "TSTAMP / 1s", the sums of NTICK_USEC give
-// each period its own part of a clock packet's span.
+// Parts packets into groups that agree in every key. A key such as "TSTAMP / 1s" cuts the spans of clock packets,
+// as a filter on time does (cuts.h).
 typedef struct {
     RkPacketType type;
     const char *keys[RK_MAX_KEYS]; // packet expressions, such as "STACKID", "IOFNAME" or "HSIZE / 1024"; then NULL

@@ -4,6 +4,7 @@
 #include "experiment/team/sharing.h"
 #include "experiment/threads.h"
 #include "expr/program.h"
+#include "metrics/cuts.h"
 #include "metrics/interrupt.h"
 
 #include <stdatomic.h>
@@ -17,6 +18,7 @@ typedef struct {
     GPtrArray *properties; // those to read
     const RkProperty *schema;
     const GArray *chunks;
+    const GArray *cuts;
     atomic_size_t next_chunk;
     GArray *damage;
     GMutex damage_lock;
@@ -37,11 +39,13 @@ typedef struct {
     RkMachine *machine;
 } Worker;
 
-static void tally_batch(Worker *worker, size_t count)
+static void tally_batch(Worker *worker, size_t count, bool are_earlier)
 {
     const RkScan *scan = worker->job->scan;
     if (scan->keys) {
-        rk_tally_groups(scan->keys, scan->plan, worker->machine, count, worker->tallies, &worker->room);
+        RkInteger places[RK_BATCH_ROWS];
+        rk_place_groups(scan->keys, scan->plan, worker->machine, count, worker->tallies, &worker->room, places);
+        rk_plan_tally(scan->plan, worker->machine, places, count, are_earlier, worker->tallies);
         return;
     }
     const RkInteger *stacks = rk_machine_output(worker->machine, RK_OUTPUT_STACK);
@@ -52,7 +56,7 @@ static void tally_batch(Worker *worker, size_t count)
         if (!seen[stacks[i]])
             seen[stacks[i]] = keep[i];
     }
-    rk_plan_tally(scan->plan, worker->machine, stacks, count, worker->tallies);
+    rk_plan_tally(scan->plan, worker->machine, stacks, count, are_earlier, worker->tallies);
 }
 
 // The number of groups is not known in advance, so the later threads leave off as it grows.
@@ -68,22 +72,34 @@ static void drop_program(Worker *worker)
     g_clear_pointer(&worker->program, rk_program_free);
 }
 
-// Files what the cursor read under the properties' numbers, and makes the program fit it.
-static void accept_columns(Worker *worker, const int64_t *const *read, const RkInteger **columns)
+// Files what the cutter read under the columns' numbers, and makes the program fit it.
+static void accept_columns(Worker *worker, const RkPieces *pieces, const RkInteger **columns)
 {
     const Job *job = worker->job;
-    for (size_t i = 0; i < job->properties->len; i++) {
-        size_t column = (const RkProperty *)g_ptr_array_index(job->properties, i) - job->schema;
-        columns[column] = read[i];
-        if (worker->missing[column] != !read[i])
+    for (size_t i = 0; i <= job->properties->len; i++) {
+        bool is_property = i < job->properties->len;
+        size_t column = is_property ? (size_t)((const RkProperty *)job->properties->pdata[i] - job->schema)
+                                    : rk_piece_column(job->scan->dataset);
+        columns[column] = is_property ? pieces->columns[i] : pieces->microseconds;
+        if (worker->missing[column] != !columns[column])
             drop_program(worker);
-        worker->missing[column] = !read[i];
+        worker->missing[column] = !columns[column];
     }
     if (!worker->program) {
         const RkPlan *plan = job->scan->plan;
         worker->program =
             rk_program_new(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, worker->missing);
         worker->machine = rk_machine_new(worker->program);
+    }
+}
+
+static void tally_pieces(Worker *worker, const RkPieces *pieces, const RkInteger **columns)
+{
+    accept_columns(worker, pieces, columns);
+    for (size_t first = 0; first < pieces->count; first += RK_BATCH_ROWS) {
+        size_t count = MIN(pieces->count - first, RK_BATCH_ROWS);
+        rk_machine_run(worker->machine, (RkInput){columns, worker->job->scan->tables}, first, count);
+        tally_batch(worker, count, pieces->packets != NULL);
     }
 }
 
@@ -101,25 +117,23 @@ static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
 {
     Worker *worker = data;
     Job *job = worker->job;
-    g_autoptr(RkCursor) cursor = rk_cursor_new(job->scan->dataset, job->scan->plan->type,
-                                               (const RkProperty *const *)job->properties->pdata, job->properties->len);
-    g_autofree const int64_t **read = g_new0(const int64_t *, job->properties->len);
-    g_autofree const RkInteger **columns = g_new0(const RkInteger *, job->schema_size);
-    for (size_t next, rows; is_within_budget(worker) && (next = job->next_chunk++) < job->chunks->len;) {
+    g_autoptr(RkCutter) cutter =
+        rk_cutter_new(job->scan->dataset, job->scan->plan->type, (const RkProperty *const *)job->properties->pdata,
+                      job->properties->len, job->cuts);
+    g_autofree const RkInteger **columns = g_new0(const RkInteger *, job->schema_size + 1);
+    for (size_t next; is_within_budget(worker) && (next = job->next_chunk++) < job->chunks->len;) {
+        RkPieces pieces;
         size_t chunk = g_array_index(job->chunks, size_t, next);
-        if (!rk_check_interrupt(&worker->error) || !rk_cursor_read(cursor, chunk, read, &rows, &worker->error)) {
+        if (!rk_check_interrupt(&worker->error) || !rk_cutter_read(cutter, chunk, &pieces, &worker->error)) {
             if (leave_out(worker, chunk))
                 continue;
             worker->failed_chunk = chunk;
             job->next_chunk = job->chunks->len;
             return;
         }
-        accept_columns(worker, read, columns);
-        for (size_t first = 0; first < rows; first += RK_BATCH_ROWS) {
-            size_t count = MIN(rows - first, RK_BATCH_ROWS);
-            rk_machine_run(worker->machine, (RkInput){columns, job->scan->tables}, first, count);
-            tally_batch(worker, count);
-        }
+        do
+            tally_pieces(worker, &pieces, columns);
+        while (rk_cutter_next(cutter, &pieces));
     }
 }
 
@@ -132,7 +146,7 @@ static void worker_init(Worker *worker, Job *job, size_t number)
                        .room = scan->stack_count,
                        .number = number,
                        .failed_chunk = SIZE_MAX,
-                       .missing = g_new0(bool, job->schema_size)};
+                       .missing = g_new0(bool, job->schema_size + 1)};
     for (size_t i = 0; i < scan->plan->aggregates->len; i++) {
         const RkAggregate *aggregate = g_ptr_array_index(scan->plan->aggregates, i);
         g_ptr_array_add(worker->tallies, rk_tally_new(aggregate->kind, scan->stack_count));
@@ -181,7 +195,9 @@ GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GArray *damage, GError **
 {
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
     g_autoptr(GArray) own_chunks = scan->chunks ? NULL : list_own_chunks(scan->dataset, scan->plan->type);
-    Job job = {.scan = scan, .properties = properties, .chunks = own_chunks ?: scan->chunks, .damage = damage};
+    g_autoptr(GArray) cuts = rk_plan_cuts(scan->plan, scan->dataset);
+    Job job = {
+        .scan = scan, .cuts = cuts, .properties = properties, .chunks = own_chunks ?: scan->chunks, .damage = damage};
     g_mutex_init(&job.damage_lock);
     job.schema = rk_dataset_properties(scan->dataset, &job.schema_size);
     for (size_t i = 0; i < job.schema_size; i++) {

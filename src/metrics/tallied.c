@@ -5,6 +5,7 @@
 #include "metrics/places.h"
 #include "metrics/shared_scan.h"
 #include "metrics/shown_stacks.h"
+#include "metrics/spans.h"
 
 RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor)
 {
@@ -113,7 +114,10 @@ static RkPlan *make_plan(RkTallied *tallied, RkPacketType type, const RkScanKeys
     if (!rk_packets_compile_filter(packets, type, filter ? filter->statement : NULL, &keep, error))
         return NULL;
     keep = rk_graph_binary(packets->graphs[type], RK_OP_AND, keep, keys ? keys->nodes.where : RK_TRUE);
-    RkPlan *plan = rk_plan_new(packets, type, tallied->aggregates, keep);
+    bool is_by_thread = keys && type == RK_PACKET_CLOCK;
+    for (size_t i = 0; is_by_thread && i < keys->nodes.width; i++)
+        is_by_thread = rk_spans_is_of_thread(packets, keys->nodes.tuple[i]);
+    RkPlan *plan = rk_plan_new(packets, type, tallied->aggregates, keep, is_by_thread);
     if (keys)
         rk_plan_add_keys(plan, &keys->nodes);
     return plan;
@@ -122,9 +126,7 @@ static RkPlan *make_plan(RkTallied *tallied, RkPacketType type, const RkScanKeys
 // Returns the scan's columns, for the caller to free.
 static bool *prepare_scan(RkTallied *tallied, const RkPlan *plan, const RkScanKeys *keys, RkScan *scan, GError **error)
 {
-    size_t property_count;
-    rk_dataset_properties(tallied->metrics->dataset, &property_count);
-    g_autofree bool *columns = g_new0(bool, property_count);
+    g_autofree bool *columns = g_new0(bool, rk_piece_column(tallied->metrics->dataset) + 1);
     if (!rk_tallied_prepare_inputs(tallied, plan, columns, error))
         return NULL;
     *scan = (RkScan){.dataset = tallied->metrics->dataset,

@@ -26,7 +26,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTallied, rk_tallied_free)
 // Tallies the packets of every type by their stacks.
 RkTallied *rk_tallied_by_stack(RkMetrics *metrics, const RkQuery *query, GError **error);
 
-// Fills the tables that the plan gathers, and marks the columns that it reads.
+// Fills the tables that the plan gathers, and marks the columns that it reads, `rk_piece_column` included.
 bool rk_tallied_prepare_inputs(RkTallied *tallied, const RkPlan *plan, bool *columns, GError **error);
 
 // `keys` is NULL to tally by stack.

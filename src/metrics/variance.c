@@ -146,7 +146,7 @@ static RkRef covariance(RkMetrics *metrics, const Term *a, const Term *b)
     RkGraph *packets = metrics->packets->graphs[a->type];
     RkRef product = times(packets, times(packets, a->value, b->value), factor_of(metrics->packets, a->type));
     RkRef counts = rk_graph_binary(packets, RK_OP_REAL_NOT_EQUAL, product, rk_graph_real(packets, 0));
-    RkAggregate aggregate = {a->type, RK_TALLY_REAL_SUM, product, counts, 0};
+    RkAggregate aggregate = {a->type, RK_TALLY_REAL_SUM, product, .condition = counts};
     RkRef sum = rk_aggregate_column(metrics, &aggregate, MIN(a->reading, b->reading));
     return times(metrics->formulas, times(metrics->formulas, a->slope, b->slope), sum);
 }

@@ -12,6 +12,7 @@ tests_report_report_test_SOURCES = \
 	tests/report/groupings.c \
 	tests/report/manual.c \
 	tests/report/noise.c \
+	tests/report/spans.c \
 	tests/report/prompt.c \
 	tests/report/rc.c \
 	tests/report/scripts.c \

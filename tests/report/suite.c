@@ -49,6 +49,7 @@ Suite *test_suite(void)
     add_caller_tests(suite);
     add_compare_tests(suite);
     add_noise_tests(suite);
+    add_span_tests(suite);
     add_check_tests(suite);
     add_manual_tests(suite);
     return suite;

@@ -16,6 +16,7 @@ void add_noise_tests(Suite *suite);
 void add_prompt_tests(Suite *suite);
 void add_rc_tests(Suite *suite);
 void add_script_tests(Suite *suite);
+void add_span_tests(Suite *suite);
 void add_terminal_tests(Suite *suite);
 void add_trace_tests(Suite *suite);
 

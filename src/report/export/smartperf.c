@@ -117,8 +117,8 @@ static bool visit_samples(const RkKeptPackets *packets, void *data, GError **err
     bool is_read = rk_cursor_read(walk->own_stacks, packets->chunk, &own_stacks, &(size_t){0}, error);
     rk_dataset_set_parted_stacks(session->dataset, session->parts_async);
     for (size_t i = 0; is_read && i < packets->row_count; i++) {
-        Sample sample = {.stack = own_stacks ? own_stacks[packets->rows[i]] : 0,
-                         .submitter = find_submitter(walk, packets, i)};
+        size_t row = packets->origins ? packets->origins[packets->rows[i]] : packets->rows[i];
+        Sample sample = {.stack = own_stacks ? own_stacks[row] : 0, .submitter = find_submitter(walk, packets, i)};
         if (describe(walk, packets, i, &sample))
             walk->take(walk, packets, i, &sample);
     }
