@@ -268,6 +268,20 @@ GArray *rk_graph_schedule(const RkGraph *graph, const RkRef *outputs, size_t cou
     return order;
 }
 
+RkRef rk_graph_replace(RkGraph *graph, RkRef root, RkRef old, RkRef replacement)
+{
+    g_autofree RkRef *copies = g_new0(RkRef, rk_graph_size(graph));
+    g_autoptr(GArray) order = rk_graph_schedule(graph, &root, 1);
+    for (size_t i = 0; i < order->len; i++) {
+        RkRef ref = g_array_index(order, RkRef, i);
+        RkOperation operation = *rk_graph_operation(graph, ref);
+        for (size_t j = 0; j < G_N_ELEMENTS(operation.operands); j++)
+            operation.operands[j] = copies[operation.operands[j]];
+        copies[ref] = ref == old ? replacement : rk_graph_add(graph, operation);
+    }
+    return copies[root];
+}
+
 void rk_graph_mark_inputs(const RkGraph *graph, const RkRef *outputs, size_t count, bool *columns, bool *tables)
 {
     g_autoptr(GArray) order = rk_graph_schedule(graph, outputs, count);

@@ -57,5 +57,8 @@ bool rk_graph_is_real(const RkGraph *graph, RkRef ref);
 // The nodes (RkRef) that `outputs` depend on, each after its operands and soon after them. The caller frees it.
 GArray *rk_graph_schedule(const RkGraph *graph, const RkRef *outputs, size_t count);
 
+// The node that `root` would be with `replacement` in the place of `old`, which is of the same type.
+RkRef rk_graph_replace(RkGraph *graph, RkRef root, RkRef old, RkRef replacement);
+
 // Sets `columns[n]` and `tables[n]` for each that `outputs` depend on. `tables` may be NULL if there are none.
 void rk_graph_mark_inputs(const RkGraph *graph, const RkRef *outputs, size_t count, bool *columns, bool *tables);

@@ -102,6 +102,62 @@ START_TEST(so_do_weighted_samples_and_formulas_of_them)
 }
 END_TEST
 
+// Two threads, of `samples` samples each. One in four is in `rare`. Each thread also has one wait that was timed.
+static void write_threads(const char *path, int samples)
+{
+    g_autofree char *made = rk_experiment_create(path, false, NULL);
+    RkWriter *writer = rk_writer_new(made, 0, RK_ARCHIVE_OFF, NULL);
+    static const char *const features[] = {"clock", "MSTATE.USER", "MSTATE.SLEEP"};
+    for (size_t i = 0; i < G_N_ELEMENTS(features); i++)
+        rk_writer_add_feature(writer, features[i]);
+    uint32_t process = rk_writer_add_process(writer, &(RkProcessInfo){10, 1, "app", "./app", 0});
+    for (int tid = 10; tid < 12; tid++) {
+        const char *name = tid == 10 ? "first" : "second";
+        RkClockPacket packet = {
+            .thread = rk_writer_add_thread(writer, process, tid, name, 0), .microseconds = 10000, .ticks = 1};
+        for (int i = 0; i < samples; i++) {
+            packet.stack = rk_writer_stack(writer, 0, rk_writer_named_site(writer, i % 4 ? "common" : "rare"));
+            rk_writer_add_clock(writer, &packet);
+        }
+        packet.stack = rk_writer_stack(writer, 0, rk_writer_named_site(writer, name));
+        packet.state = RK_STATE_SLEEP;
+        packet.measured = true;
+        rk_writer_add_clock(writer, &packet);
+    }
+    rk_writer_set_exit(writer, 0);
+    ck_assert(rk_writer_finish(writer, 1, NULL, NULL));
+    rk_writer_free(writer);
+}
+
+// Each variance is in squares of a sample, for both runs together: N p (1 - p), where N is 200 in all, or 100 a thread.
+static const struct {
+    const char *arguments, *row, *key;
+    double variance;
+} shares[] = {
+    {"-metrics e.total", "<Total>", "e.total", 0},
+    {"-metrics e.totalcpu", "<Total>", "e.totalcpu", 0},
+    {"-metrics e.totalcpu", "rare", "e.totalcpu", 200 * 0.25 * 0.75},
+    {"-metrics e.totalcpu", "common", "e.totalcpu", 200 * 0.25 * 0.75},
+    {"-metrics e.sleep", "first", "e.sleep", 0},
+    {"-metrics e.masterthread", "<Total>", "e.masterthread", 0},
+    {"-metrics totalcpu -threads", "first", "e.totalcpu", 0},
+    {"-thread_select 2 -metrics e.totalcpu", "<Total>", "e.totalcpu", 0},
+    {"-filters 'FNAME(\"rare\") IN STACK' -metrics e.totalcpu", "<Total>", "e.totalcpu", 200 * 0.25 * 0.75},
+    {"-filters 'FNAME(\"rare\") IN STACK && TID == 10' -metrics totalcpu -threads", "first", "e.totalcpu",
+     100 * 0.25 * 0.75},
+};
+
+START_TEST(samples_only_share_out_exact_totals)
+{
+    write_threads("a.er", 40);
+    write_threads("b.er", 60);
+    g_autoptr(json_object) report = test_report("-compare on %s a.er b.er", shares[_i].arguments);
+    g_autofree char *key = g_strdup_printf("noise(%s)", shares[_i].key);
+    ck_assert_double_eq_tol(compared_value(report, shares[_i].row, key, 1), 1.96 * 0.01 * sqrt(shares[_i].variance),
+                            1e-12);
+}
+END_TEST
+
 static void write_group(GRand *random, const char *name, int runs, double mean)
 {
     g_autoptr(GString) text = g_string_new("#analyzer experiment group\n");
@@ -157,6 +213,7 @@ void add_noise_tests(Suite *suite)
     TCase *tests = test_case_new(suite, "noise");
     tcase_add_test(tests, counts_of_samples_differ_by_chance_one_time_in_twenty);
     tcase_add_test(tests, so_do_weighted_samples_and_formulas_of_them);
+    tcase_add_loop_test(tests, samples_only_share_out_exact_totals, 0, G_N_ELEMENTS(shares));
     tcase_add_test(tests, several_runs_reveal_what_one_cannot);
     tcase_add_test(tests, the_margin_of_groups_is_welchs);
     tcase_add_test(tests, a_real_program_differs_only_where_it_changed);

@@ -61,7 +61,8 @@ RkThreadState rk_perf_sample_state(const RkPerfRecord *record, const RkPerfSampl
 
 RkOffCpu *rk_off_cpu_new(RkDataset *dataset, RkRecording *recording, const RkPerfHeader *header, RkPerfTasks *tasks)
 {
-    static const char *const columns[] = {RK_TIME_COLUMN, RK_THREAD_COLUMN, "STACKID", "CPUID", "MSTATE", "NTICK_USEC"};
+    static const char *const columns[] = {RK_TIME_COLUMN, RK_THREAD_COLUMN, "STACKID", "CPUID",
+                                          "MSTATE",       "NTICK_USEC",     "MEASURED"};
     RkOffCpu off_cpu = {.dataset = dataset, .tasks = tasks};
     for (size_t i = 0; i < header->events->len; i++) {
         const RkPerfEvent *event = header->events->pdata[i];
@@ -99,10 +100,12 @@ void rk_off_cpu_free(RkOffCpu *off_cpu)
 static bool add_span(RkOffCpu *off_cpu, RkPerfThread *thread, const RkPerfAbsence *span, int64_t end, GError **error)
 {
     int64_t microseconds = end / 1000 - span->since / 1000;
-    return microseconds <= 0 || rk_packet_sink_add(off_cpu->sink,
-                                                   (int64_t[]){end, rk_perf_tasks_row(off_cpu->tasks, thread),
-                                                               span->stack, span->cpu, span->state, microseconds},
-                                                   error);
+    bool is_measured = span == &thread->absence;
+    return microseconds <= 0 ||
+           rk_packet_sink_add(off_cpu->sink,
+                              (int64_t[]){end, rk_perf_tasks_row(off_cpu->tasks, thread), span->stack, span->cpu,
+                                          span->state, microseconds, is_measured},
+                              error);
 }
 
 static bool come_back(RkOffCpu *off_cpu, RkPerfThread *thread, int64_t time, GError **error)
