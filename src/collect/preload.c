@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { MAX_INTERPRETERS = 5, HEAD_SIZE = 256 }; // the kernel's limits for #!
+enum { NOTES_SIZE = 512 };
 
 char *rk_append_text(char *end, const char *text)
 {
@@ -88,22 +89,28 @@ int rk_find_program(const char *name, const char *search_path, char found[RK_MAX
     }
 }
 
-// Go runs its code on tiny stacks that move, and makes its system calls itself.
-static bool has_go_note(long fd, const Elf64_Phdr *segment)
+bool rk_has_go_note(const char *notes, size_t size)
 {
-    enum { GO_BUILD_ID = 4, MAX_NOTES = 16 };
-    uint64_t offset = 0;
-    for (int i = 0; i < MAX_NOTES && offset < segment->p_filesz; i++) {
-        struct {
-            Elf64_Nhdr header;
-            char owner[4];
-        } note = {0};
-        RK_SYSCALL(pread64, fd, &note, sizeof note, segment->p_offset + offset);
+    enum { GO_BUILD_ID = 4 };
+    struct {
+        Elf64_Nhdr header;
+        char owner[4];
+    } note;
+    for (size_t offset = 0; offset + sizeof note <= size;) {
+        memcpy(&note, notes + offset, sizeof note);
         if (note.header.n_type == GO_BUILD_ID && note.owner[0] == 'G' && note.owner[1] == 'o' && !note.owner[2])
             return true;
         offset += sizeof note.header + ((note.header.n_namesz + 3UL) & ~3UL) + ((note.header.n_descsz + 3UL) & ~3UL);
     }
     return false;
+}
+
+// Go runs its code on tiny stacks that move, and makes its system calls itself.
+static bool has_go_note(long fd, const Elf64_Phdr *segment)
+{
+    char notes[NOTES_SIZE] = "";
+    RK_SYSCALL(pread64, fd, notes, sizeof notes, segment->p_offset);
+    return rk_has_go_note(notes, segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes);
 }
 
 static RkAgentOutcome examine_elf(long fd, const Elf64_Ehdr *header, const char *path)

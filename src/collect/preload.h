@@ -37,6 +37,9 @@ void rk_shared_path(char path[RK_SHARED_PATH_SIZE], uint64_t recorder_pid, uint6
 // Finds the file that execvp would run. Returns 0, ENOENT or EACCES.
 int rk_find_program(const char *name, const char *search_path, char found[RK_MAX_PATH]);
 
+// Whether the contents of a PT_NOTE segment have Go's build id.
+bool rk_has_go_note(const char *notes, size_t size);
+
 // Whether the agent can be loaded into the program at `path`, and could reach `collect` from here.
 RkAgentOutcome rk_preload_outcome(const RkShared *shared, const char *path, char *const environment[]);
 

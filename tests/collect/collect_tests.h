@@ -8,5 +8,6 @@ void add_ledger_tests(Suite *suite);
 void add_limits_tests(Suite *suite);
 void add_old_libc_tests(Suite *suite);
 void add_profile_tests(Suite *suite);
+void add_signal_stack_tests(Suite *suite);
 void add_terminal_tests(Suite *suite);
 void add_tracing_tests(Suite *suite);

@@ -38,6 +38,8 @@ static void withdraw(void)
     if (holder)
         rk_push_thread_record(holder, RK_RECORD_WITHDRAWN);
     rk_release_ring(holder);
+    rk_give_back_handlers();
+    rk_take_back_signal_stack();
     rk_has_withdrawn = true;
     rk_process->traces = 0;
     rk_process->image = 0;
@@ -91,6 +93,8 @@ long rk_pass_call_on(long number, long a, long b, long c, long d, long e, long f
 {
     if (number == SYS_execve)
         return rk_exec_path((const char *)a, (char **)b, (char **)c);
+    if (number == SYS_sigaltstack)
+        return rk_set_signal_stack((const stack_t *)a, (stack_t *)b);
     if (number == SYS_seccomp)
         before_sandbox(a == SECCOMP_SET_MODE_STRICT && !b, a == SECCOMP_SET_MODE_FILTER ? (void *)c : NULL);
     // Some launchers reset every signal by number. The next sample would then kill.

@@ -109,7 +109,6 @@ static void on_tick(RkAgentThread *thread, void *context)
     push_sample(thread, context, &record);
 }
 
-// Runs on the program's stack, so it must stay tiny.
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     RkAgentThread *thread = rk_current_thread();

@@ -195,6 +195,7 @@ static void begin_thread(RkAgentThread *thread, void (*announce)(RkAgentThread *
         rk_push_own_stack(thread, rk_own.entry_point);
     }
     rk_push_thread_record(thread, RK_RECORD_THREAD_START);
+    rk_lend_signal_stack(thread);
     rk_own.thread = thread;
     if (has_exit_key)
         pthread_setspecific(exit_key, &exit_key);
@@ -220,7 +221,6 @@ static void begin_new_thread(RkAgentThread *thread, uint64_t entry_point)
     rk_own.stack_top = (uint64_t)pthread_self();
     rk_own.stack_size = thread->stack_size > DESCRIPTOR_BYTES ? thread->stack_size - DESCRIPTOR_BYTES : 0;
     rk_own.entry_point = entry_point;
-    rk_lend_signal_stack(thread);
     begin_thread(thread, NULL);
     rk_race_announce_thread();
     if (thread->works_for_rank)

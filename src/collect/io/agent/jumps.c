@@ -18,7 +18,13 @@
 JUMPS(longjmp)
 JUMPS(_longjmp)
 JUMPS(siglongjmp)
-JUMPS(__longjmp_chk)
+
+RK_EXPORT void __longjmp_chk(sigjmp_buf target, int value);
+RK_EXPORT void __longjmp_chk(sigjmp_buf target, int value)
+{
+    rk_abandon_pending_call();
+    rk_jump_with_check(target, value);
+}
 
 RK_DECLARE_NEXT(setcontext);
 
