@@ -47,6 +47,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/matching.c src/experiment/matching.h \
 	src/experiment/namer.c src/experiment/namer.h \
 	src/experiment/open.c \
+	src/experiment/recognise.c src/experiment/recognise.h \
 	src/experiment/recording_reader.c src/experiment/recording_reader.h \
 	src/experiment/remove.c \
 	src/experiment/roster.c src/experiment/roster.h \

@@ -26,11 +26,19 @@ static bool refuse(const char *path, const char *problem, GError **error)
     return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s %s; Reckon reads %s", path, problem, formats->str);
 }
 
-static bool import_contents(RkDataset *dataset, const RkImportFile *file, GError **error)
+const RkImporter *rk_importer_for(const RkImportFile *file)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(importers); i++)
         if (importers[i]->recognises(file))
-            return importers[i]->import(dataset, file, error);
+            return importers[i];
+    return NULL;
+}
+
+static bool import_contents(RkDataset *dataset, const RkImportFile *file, GError **error)
+{
+    const RkImporter *importer = rk_importer_for(file);
+    if (importer)
+        return importer->import(dataset, file, error);
     bool is_empty = strspn(file->head, " \t\r\n") == file->head_size;
     return refuse(file->path, is_empty ? "is empty" : "is in no known format", error);
 }

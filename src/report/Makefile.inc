@@ -12,6 +12,7 @@ analyze_SOURCES = \
 	src/report/metric_table.c src/report/metric_table.h \
 	src/report/metric_table_layout.c src/report/metric_table_layout.h \
 	src/report/names.c src/report/names.h \
+	src/report/output_guard.c src/report/output_guard.h \
 	src/report/plumbing.c src/report/plumbing.h \
 	src/report/selections.c src/report/selections.h \
 	src/report/session.c src/report/session.h \

@@ -13,7 +13,8 @@ static int run(char **arguments, const RkTeam *team)
     g_autoptr(RkSession) session = rk_session_new();
     session->team = team;
     g_autoptr(GError) error = NULL;
-    if (rk_command_line_run(session, arguments, &error) && rk_output_print(session->output, &error))
+    if (rk_command_line_run(session, arguments, &error) && rk_output_print(session->output, &error) &&
+        rk_output_close(session->output, &error))
         return session->has_failed ? EXIT_ERROR : session->check_has_failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
     rk_session_say_error(session, error);
     return EXIT_ERROR;

@@ -5,8 +5,6 @@
 #include "report/render/text.h"
 #include "report/selections.h"
 
-#include <sys/stat.h>
-
 enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10, HOT_PERCENT = 75 };
 #define TREE_THRESHOLD 0.005
 
@@ -108,27 +106,6 @@ const RkDataset *rk_session_dataset(RkSession *session, GError **error)
     if (session->dataset && !rk_selections_apply(session, error))
         rk_session_close(session);
     return session->dataset;
-}
-
-static bool is_file(const char *path, const struct stat *file)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino;
-}
-
-bool rk_session_may_write(RkSession *session, const char *path, GError **error)
-{
-    struct stat target;
-    if (session->paths->len == 0 || g_str_equal(path, "-") || stat(path, &target) != 0 || !S_ISREG(target.st_mode))
-        return true;
-    if (!rk_session_dataset(session, error))
-        return false;
-    size_t count = 0;
-    const RkExperiment *experiments = rk_dataset_experiments(session->dataset, &count);
-    for (size_t i = 0; i < count; i++)
-        if (is_file(experiments[i].path, &target) || is_file(experiments[i].group_path, &target))
-            return rk_refuse(error, "%s is an experiment that is being read, so reports are not written to it", path);
-    return true;
 }
 
 RkMetrics *rk_session_metrics(RkSession *session, GError **error)

@@ -104,9 +104,6 @@ bool rk_session_has_experiment(const RkSession *session);
 // Opens the experiments on first use; if none was named, the newest in the current folder.
 const RkDataset *rk_session_dataset(RkSession *session, GError **error);
 
-// Refuses a file that is one of the experiments, or a group file. It may open them to find out.
-bool rk_session_may_write(RkSession *session, const char *path, GError **error);
-
 // Forgets all that came from the experiments, so that `paths` may change.
 void rk_session_close(RkSession *session);
 

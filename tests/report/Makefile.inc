@@ -13,6 +13,7 @@ tests_report_report_test_SOURCES = \
 	tests/report/manual.c \
 	tests/report/noise.c \
 	tests/report/spans.c \
+	tests/report/outputs.c \
 	tests/report/prompt.c \
 	tests/report/rc.c \
 	tests/report/scripts.c \

@@ -39,6 +39,7 @@ Suite *test_suite(void)
     add_function_tests(suite);
     add_command_tests(suite);
     add_script_tests(suite);
+    add_output_tests(suite);
     add_prompt_tests(suite);
     add_grouping_tests(suite);
     add_rc_tests(suite);

@@ -13,6 +13,7 @@ void add_function_tests(Suite *suite);
 void add_grouping_tests(Suite *suite);
 void add_manual_tests(Suite *suite);
 void add_noise_tests(Suite *suite);
+void add_output_tests(Suite *suite);
 void add_prompt_tests(Suite *suite);
 void add_rc_tests(Suite *suite);
 void add_script_tests(Suite *suite);

@@ -21,6 +21,9 @@ typedef struct {
     bool (*import)(RkDataset *dataset, const RkImportFile *file, GError **error);
 } RkImporter;
 
+// The one that would read the file, or NULL.
+const RkImporter *rk_importer_for(const RkImportFile *file);
+
 extern const RkImporter rk_folded_importer;
 extern const RkImporter rk_perf_importer;
 extern const RkImporter rk_pprof_importer;

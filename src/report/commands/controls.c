@@ -1,6 +1,7 @@
 #include "report/commands/controls.h"
 
 #include "report/error.h"
+#include "report/output_guard.h"
 #include "report/render/text.h"
 
 #include <string.h>
@@ -64,24 +65,25 @@ bool rk_drop_experiment(RkSession *session, const char *path, GError **error)
     return change_experiments(session, paths, error);
 }
 
-static bool redirect(RkSession *session, const char *path, bool append, GError **error)
+static bool redirect(RkSession *session, const char *path, RkWriteMode mode, GError **error)
 {
     if (!*path)
         return rk_refuse(error, "the name of the file for reports is empty; - is standard output");
-    if (!rk_session_may_write(session, path, error))
+    RkWholeFile *file = NULL;
+    if (!g_str_equal(path, "-") && !(file = rk_guarded_file_new(session, path, mode | RK_WRITE_LIVE, NULL, error)))
         return false;
-    rk_output_redirect(session->output, path, append);
+    rk_output_redirect(session->output, file);
     return true;
 }
 
 bool rk_set_output_file(RkSession *session, const char *path, GError **error)
 {
-    return redirect(session, path, false, error);
+    return redirect(session, path, RK_WRITE_REPLACE, error);
 }
 
 bool rk_set_append_file(RkSession *session, const char *path, GError **error)
 {
-    return redirect(session, path, true, error);
+    return redirect(session, path, RK_WRITE_APPEND, error);
 }
 
 static bool note(const RkSession *session, const char *text)

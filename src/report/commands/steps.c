@@ -95,6 +95,7 @@ static bool run_step(RkSession *session, const RkStep *step, GError **error)
         return false;
     }
     rk_session_say_error(session, problem);
+    rk_output_note_missing_report(session->output);
     session->has_failed = true;
     return true;
 }

@@ -3,6 +3,7 @@
 #include "report/compare/comparison.h"
 #include "report/error.h"
 #include "report/html/html.h"
+#include "report/output_guard.h"
 
 #include <string.h>
 
@@ -65,13 +66,14 @@ RkReport *rk_view_export(RkSession *session, const char *argument, GError **erro
     g_autofree char *expanded =
         g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 1, NULL) : g_strdup(path);
     g_autoptr(RkReport) report = rk_report_new("export");
-    report->file = rk_whole_file_new(expanded, error);
-    if (!report->file || !rk_session_metrics(session, error) || !rk_session_may_write(session, expanded, error))
+    report->file = rk_guarded_file_new(session, expanded, RK_WRITE_REPLACE, format->name, error);
+    FILE *out = report->file ? rk_whole_file_open(report->file, error) : NULL;
+    if (!out || !rk_session_metrics(session, error))
         return NULL;
 
     if (!format->compares && session->comparison && session->comparison->parts->len > 1)
         rk_session_warn(session, "-export does not compare: it writes all the %s together",
                         session->comparison->is_of_runs ? "runs" : "parts");
-    RkExport export = {session, report, format->name, path, rk_whole_file_stream(report->file)};
+    RkExport export = {session, report, format->name, path, out};
     return format->write(&export, error) && rk_whole_file_finish(report->file, error) ? g_steal_pointer(&report) : NULL;
 }

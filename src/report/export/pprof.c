@@ -199,6 +199,7 @@ static void put_mappings(const Writer *writer)
 static void put_header(const Writer *writer, const RkExport *export, const char *const *units)
 {
     const RkMetric *const *metrics = (const RkMetric *const *)writer->profile->metrics->pdata;
+    // By this start, rk_file_kind tells an export from a recording.
     PUT(writer, .n_texts = 1, .texts = &(ProtobufCBinaryData){0});
     g_hash_table_insert(writer->texts, g_strdup(""), NULL);
     for (size_t i = 0; i < writer->profile->metrics->len; i++) {

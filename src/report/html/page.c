@@ -76,7 +76,7 @@ bool rk_export_html(const RkExport *export, GError **error)
     return is_written;
 }
 
-// With the report's name left out, `-html old.data new.data` would destroy a recording.
+// Beyond what output_guard.h refuses, a page is not put in the place of something else.
 static bool may_replace(const char *path)
 {
     g_autofree char *name = g_ascii_strdown(path, -1);

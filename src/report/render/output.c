@@ -10,23 +10,29 @@
 #include <errno.h>
 #include <unistd.h>
 
-typedef enum { REPORT, TEXT, REPLACE_FILE, APPEND_TO_FILE } EntryKind;
+typedef enum { REPORT, TEXT, MISSING_REPORT, REDIRECTION } EntryKind;
 
 typedef struct {
     EntryKind kind;
     RkReport *report;
     RkPrintMode mode;
-    char *text; // or the file's path
+    char *text;
+    RkWholeFile *file; // NULL for stdout
 } Entry;
+
+// Where reports are being printed.
+typedef struct {
+    RkWholeFile *file; // NULL for stdout
+    bool has_report;   // so that the next needs an empty line before it
+    bool has_news;     // that are yet to be published
+    bool is_settled;   // it was published, or is to stay as it was unless it gets a report
+} Target;
 
 struct RkOutput {
     GArray *entries;
     bool ends_on_stdout; // once the entries are printed
     GHashTable *said;    // warnings
-
-    FILE *stream;
-    char *path; // NULL for stdout
-    bool has_report;
+    Target target;
     bool stdout_has_report;
 };
 
@@ -34,6 +40,7 @@ static void clear_entry(void *data)
 {
     Entry *entry = data;
     g_clear_pointer(&entry->report, rk_report_free);
+    g_clear_pointer(&entry->file, rk_whole_file_free);
     g_free(entry->text);
 }
 
@@ -42,17 +49,14 @@ RkOutput *rk_output_new(void)
     RkOutput *output = g_new(RkOutput, 1);
     *output = (RkOutput){.entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
                          .ends_on_stdout = true,
-                         .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                         .stream = stdout};
+                         .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     g_array_set_clear_func(output->entries, clear_entry);
     return output;
 }
 
 void rk_output_free(RkOutput *output)
 {
-    if (output->path)
-        fclose(output->stream);
-    g_free(output->path);
+    g_clear_pointer(&output->target.file, rk_whole_file_free);
     g_hash_table_unref(output->said);
     g_array_unref(output->entries);
     g_free(output);
@@ -60,7 +64,7 @@ void rk_output_free(RkOutput *output)
 
 void rk_output_add(RkOutput *output, RkReport *report, RkPrintMode mode)
 {
-    Entry entry = {REPORT, report, mode, NULL};
+    Entry entry = {REPORT, report, .mode = mode};
     g_array_append_val(output->entries, entry);
 }
 
@@ -70,11 +74,15 @@ void rk_output_add_text(RkOutput *output, const char *text)
     g_array_append_val(output->entries, entry);
 }
 
-void rk_output_redirect(RkOutput *output, const char *path, bool append)
+void rk_output_redirect(RkOutput *output, RkWholeFile *file)
 {
-    output->ends_on_stdout = g_str_equal(path, "-");
-    Entry entry = {append ? APPEND_TO_FILE : REPLACE_FILE, .text = output->ends_on_stdout ? NULL : g_strdup(path)};
-    g_array_append_val(output->entries, entry);
+    output->ends_on_stdout = !file;
+    g_array_append_vals(output->entries, &(Entry){REDIRECTION, .file = file}, 1);
+}
+
+void rk_output_note_missing_report(RkOutput *output)
+{
+    g_array_append_vals(output->entries, &(Entry){.kind = MISSING_REPORT}, 1);
 }
 
 int rk_terminal_width(void)
@@ -113,60 +121,84 @@ static void render(const Entry *entry, FILE *out)
     }
 }
 
-static void print_report(RkOutput *output, const Entry *entry)
+static void print_report(RkOutput *output, const Entry *entry, FILE *out)
 {
-    bool *has_report = output->path ? &output->has_report : &output->stdout_has_report;
-    if (*has_report && entry->mode.format != RK_PRINT_JSON)
-        fputs(entry->mode.format == RK_PRINT_CSV ? "\r\n" : "\n", output->stream);
+    Target *target = &output->target;
+    bool *has_report = target->file ? &target->has_report : &output->stdout_has_report;
+    if ((*has_report || (target->file && rk_whole_file_continues(target->file))) && entry->mode.format != RK_PRINT_JSON)
+        fputs(entry->mode.format == RK_PRINT_CSV ? "\r\n" : "\n", out);
     *has_report = true;
     // Whatever reads a pipe may be writing to the terminal.
-    if (lseek(fileno(output->stream), 0, SEEK_CUR) >= 0)
+    if (lseek(fileno(out), 0, SEEK_CUR) >= 0)
         rk_progress_begin("printing");
-    render(entry, output->stream);
+    render(entry, out);
     int cause = errno;
     rk_progress_end();
     errno = cause;
 }
 
 // A reader that has gone, or a user who has seen enough, is no error.
-static bool flush(const RkOutput *output, GError **error)
+static bool flush(const Target *target, FILE *out, GError **error)
 {
-    if ((fflush(output->stream) == 0 && !ferror(output->stream)) || errno == EPIPE)
+    if ((fflush(out) == 0 && !ferror(out)) || errno == EPIPE)
         return true;
     int cause = errno;
-    clearerr(output->stream);
-    return rk_check_interrupt(error) && rk_refuse(error, "cannot write to %s: %s",
-                                                  output->path ? output->path : "standard output", g_strerror(cause));
+    clearerr(out);
+    const char *name = target->file ? rk_whole_file_destination(target->file)->name : "standard output";
+    return rk_check_interrupt(error) && rk_refuse(error, "cannot write to %s: %s", name, g_strerror(cause));
 }
 
-static bool switch_stream(RkOutput *output, const Entry *entry, GError **error)
+static bool publish(Target *target, GError **error)
 {
-    bool appends = entry->kind == APPEND_TO_FILE;
-    FILE *stream = entry->text ? fopen(entry->text, appends ? "ae" : "we") : stdout;
-    if (!stream)
-        return rk_refuse(error, "cannot write to %s: %s", entry->text, g_strerror(errno));
-    g_autofree char *old_path = output->path;
-    FILE *old_stream = output->stream;
-    output->path = g_strdup(entry->text);
-    output->stream = stream;
-    output->has_report = appends && ftell(stream) > 0;
-    return !old_path || fclose(old_stream) == 0 ||
-           rk_refuse(error, "cannot write to %s: %s", old_path, g_strerror(errno));
+    target->has_news = false;
+    target->is_settled = true;
+    return !target->file || rk_whole_file_publish(target->file, error);
 }
 
-static bool print_entry(RkOutput *output, const Entry *entry, GError **error)
+bool rk_output_close(RkOutput *output, GError **error)
 {
-    if (entry->kind == REPLACE_FILE || entry->kind == APPEND_TO_FILE)
-        return switch_stream(output, entry, error);
-    if (entry->report && entry->report->file)
-        return rk_whole_file_publish(entry->report->file, error);
-    if (ferror(output->stream))
+    Target *target = &output->target;
+    return (target->is_settled && !target->has_news) || publish(target, error);
+}
+
+static bool redirect(RkOutput *output, Entry *entry, GError **error)
+{
+    if (!rk_output_close(output, error))
+        return false;
+    g_clear_pointer(&output->target.file, rk_whole_file_free);
+    output->target = (Target){.file = g_steal_pointer(&entry->file)};
+    return true;
+}
+
+static bool publish_export(const Target *target, RkWholeFile *file, GError **error)
+{
+    const RkDestination *own = rk_whole_file_destination(file);
+    if (target->file && own->kind == RK_DESTINATION_FILE &&
+        g_strcmp0(own->path, rk_whole_file_destination(target->file)->path) == 0)
+        return rk_refuse(error, "%s cannot take both reports and an export", own->name);
+    return rk_whole_file_publish(file, error);
+}
+
+static bool print_entry(RkOutput *output, Entry *entry, GError **error)
+{
+    Target *target = &output->target;
+    if (entry->kind == REDIRECTION)
+        return redirect(output, entry, error);
+    if (entry->kind == MISSING_REPORT) {
+        target->is_settled = true;
         return true;
+    }
+    if (entry->report && entry->report->file)
+        return publish_export(target, entry->report->file, error);
+    FILE *out = target->file ? rk_whole_file_open(target->file, error) : stdout;
+    if (!out || ferror(out))
+        return out != NULL;
+    target->has_news = true;
     if (entry->kind == TEXT)
-        fputs(entry->text, output->stream);
+        fputs(entry->text, out);
     else
-        print_report(output, entry);
-    return flush(output, error) && rk_check_interrupt(error);
+        print_report(output, entry, out);
+    return flush(target, out, error) && rk_check_interrupt(error);
 }
 
 static void print_warnings(const RkOutput *output)
@@ -184,6 +216,11 @@ bool rk_output_print(RkOutput *output, GError **error)
     bool written = true;
     for (size_t i = 0; written && i < output->entries->len; i++)
         written = print_entry(output, &g_array_index(output->entries, Entry, i), error);
+    written = written && (!output->target.has_news || publish(&output->target, error));
+    if (!written && output->target.file) {
+        rk_whole_file_discard(output->target.file);
+        output->target = (Target){output->target.file, .is_settled = true};
+    }
     // Below the tables, warnings do not scroll out of sight.
     print_warnings(output);
     rk_output_discard(output);
@@ -194,7 +231,7 @@ void rk_output_discard(RkOutput *output)
 {
     g_array_set_size(output->entries, 0);
     g_hash_table_remove_all(output->said);
-    output->ends_on_stdout = !output->path;
+    output->ends_on_stdout = !output->target.file;
 }
 
 void rk_output_start_afresh(RkOutput *output)
@@ -204,5 +241,5 @@ void rk_output_start_afresh(RkOutput *output)
 
 bool rk_output_has_reader(const RkOutput *output)
 {
-    return output->path || !ferror(stdout);
+    return output->target.file || !ferror(stdout);
 }

@@ -21,12 +21,18 @@ void rk_output_add(RkOutput *output, RkReport *report, RkPrintMode mode);
 // Copies the text, which is printed as it is.
 void rk_output_add_text(RkOutput *output, const char *text);
 
-// What is added from now on goes to this file, or for "-" to stdout. It is not opened until printing gets there.
-void rk_output_redirect(RkOutput *output, const char *path, bool append);
+// What is added from now on goes to this file, which is taken over; for NULL, to stdout.
+void rk_output_redirect(RkOutput *output, RkWholeFile *file);
+
+// A report could not be made, and the work goes on. A file that gets no other then stays as it was.
+void rk_output_note_missing_report(RkOutput *output);
 
 // Prints the reports, and then each of their warnings once on stderr. Fails if anything was lost, unless that is
 // because its reader has gone.
 bool rk_output_print(RkOutput *output, GError **error);
+
+// After the last printing: makes the current file even if it got nothing.
+bool rk_output_close(RkOutput *output, GError **error);
 
 void rk_output_discard(RkOutput *output);
 
