@@ -50,6 +50,7 @@ static bool obey(RkSession *session, const char *text)
     if (done)
         return !rk_steps_have_ended(steps) && rk_output_has_reader(session->output);
     rk_output_discard(session->output);
+    rk_output_note_missing_report(session->output);
     rk_session_say_error(session, error);
     return true;
 }
