@@ -165,3 +165,15 @@ RkPaths *rk_call_tree_paths(const RkCallTree *tree, const bool *wanted, uint32_t
     }
     return paths;
 }
+
+uint32_t *rk_call_tree_first_alike(const RkCallTree *tree)
+{
+    uint32_t *alike = g_new0(uint32_t, tree->stack_count);
+    g_autoptr(RkPaths) paths = rk_call_tree_paths(tree, NULL, alike);
+    g_autofree uint32_t *first = g_new0(uint32_t, rk_paths_count(paths));
+    for (size_t stack = tree->stack_count; stack-- > 0;)
+        first[alike[stack]] = stack;
+    for (size_t stack = 0; stack < tree->stack_count; stack++)
+        alike[stack] = first[alike[stack]];
+    return alike;
+}

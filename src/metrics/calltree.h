@@ -49,6 +49,9 @@ GArray *rk_call_tree_entries(const RkCallTree *tree);
 // Numbers the distinct paths of rows, and fills in `path_of` for the stacks that are `wanted` (NULL for all).
 RkPaths *rk_call_tree_paths(const RkCallTree *tree, const bool *wanted, uint32_t *path_of);
 
+// For each stack, the first that has the same path of rows. The caller frees it.
+uint32_t *rk_call_tree_first_alike(const RkCallTree *tree);
+
 // The rows that a stack adds to its parent, outermost first; perhaps none. Not for stack 0.
 static inline const uint32_t *rk_call_tree_rows(const RkCallTree *tree, size_t stack, size_t *count)
 {

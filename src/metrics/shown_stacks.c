@@ -50,20 +50,14 @@ bool rk_shown_stacks_step(const RkShownStacks *stacks, uint32_t *stack, GArray *
 
 uint32_t *rk_stacks_alike(const RkCatalog *catalog, bool fold_inlined, RkVisibility visibility)
 {
+    if (visibility.skipped || visibility.objects) {
+        g_autoptr(RkShownStacks) shown = rk_shown_stacks_new(catalog, fold_inlined, visibility);
+        return rk_call_tree_first_alike(shown->tree);
+    }
     size_t count;
     rk_catalog_stacks(catalog, &count);
-    uint32_t *alike = g_new0(uint32_t, count);
-    if (!visibility.skipped && !visibility.objects) {
-        for (size_t stack = 0; stack < count; stack++)
-            alike[stack] = stack;
-        return alike;
-    }
-    g_autoptr(RkShownStacks) shown = rk_shown_stacks_new(catalog, fold_inlined, visibility);
-    g_autoptr(RkPaths) paths = rk_call_tree_paths(shown->tree, NULL, alike);
-    g_autofree uint32_t *first = g_new0(uint32_t, rk_paths_count(paths));
-    for (size_t stack = count; stack-- > 0;)
-        first[alike[stack]] = stack;
+    uint32_t *alike = g_new(uint32_t, count);
     for (size_t stack = 0; stack < count; stack++)
-        alike[stack] = first[alike[stack]];
+        alike[stack] = stack;
     return alike;
 }

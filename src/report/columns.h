@@ -8,6 +8,7 @@
 typedef struct {
     GArray *items; // of RkItem
     RkSortKey sort;
+    bool hides_zeros; // they are a view's defaults, and text leaves out those whose total is 0
 } RkColumns;
 
 RkColumns *rk_columns_new(RkSession *session, GError **error);

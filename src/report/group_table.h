@@ -1,4 +1,4 @@
-// A table with a row for each group of packets, largest first, under the current settings.
+// The RkTableSource of the heap and I/O reports: a row for each call stack or file, with metrics of one packet type.
 #pragma once
 
 #include "report/session.h"

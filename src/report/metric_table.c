@@ -106,7 +106,7 @@ double rk_metric_table_share(const RkMetricTable *table, size_t row, size_t whol
 
 RkMetricTable *rk_metric_table_new(RkSession *session, const RkTableSource *source, void *view, GError **error)
 {
-    RkColumns *columns = rk_columns_new(session, error);
+    RkColumns *columns = source->columns ? source->columns(view, session, error) : rk_columns_new(session, error);
     if (!columns)
         return NULL;
     if (source->flavors != RK_TABLE_FLAVORED)
@@ -169,7 +169,7 @@ RkReport *rk_metric_table_report(RkSession *session, const RkTableSource *source
         g_array_append_val(rows, row);
     rk_metric_table_sort(table, rows);
     rk_metric_table_show(table, RK_ROW_TOTAL, RK_ROW_TOTAL, 0);
-    size_t shown = MIN(rows->len, rk_session_row_limit(session) - 1);
+    size_t shown = MIN(rows->len, (source->row_limit ?: rk_session_row_limit)(session)-1);
     for (size_t i = 0; i < shown; i++)
         rk_metric_table_show(table, g_array_index(rows, size_t, i), RK_ROW_TOTAL, 0);
     table->report->rows_left_out = rows->len - shown;

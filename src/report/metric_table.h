@@ -10,6 +10,7 @@ typedef enum {
     RK_TABLE_EXCLUSIVE,  // one column for each metric: "e.user"
     RK_TABLE_ATTRIBUTED, // one column for each metric: "a.user"
     RK_TABLE_DATA,       // one column for each metric: "d.page_faults"
+    RK_TABLE_PLAIN,      // one column for each metric, whose key is its name: "heapleakbytes", "%heapleakbytes"
 } RkTableFlavors;
 
 #define RK_NO_FUNCTION SIZE_MAX
@@ -33,8 +34,14 @@ typedef struct {
     // Optional: compares rows in place of their names.
     int (*order)(void *view, const RkRowId *a, const RkRowId *b);
 
+    // Optional: makes the columns and the order, in place of rk_columns_new.
+    RkColumns *(*columns)(void *view, RkSession *session, GError **error);
+
     // Optional: changes the columns and the order that the settings ask for.
     void (*adjust_columns)(void *view, RkSession *session, RkColumns *columns);
+
+    // Optional: in place of rk_session_row_limit.
+    size_t (*row_limit)(const RkSession *session);
 
     // Optional: further columns. They stand before the name, except for the first `leading_labels`, which start the
     // row, and stacks, which end it. `label` sets the cells, which come empty; `id` is NULL for the total.

@@ -3,6 +3,7 @@
 #include "report/compare/measure_cells.h"
 
 #include <math.h>
+#include <string.h>
 
 // A row that is being shown.
 typedef struct {
@@ -23,6 +24,8 @@ static FlavorNames flavor_names(const RkMetricTable *table, const RkItem *item)
 {
     if (table->source->flavors == RK_TABLE_ATTRIBUTED)
         return (FlavorNames){"a.", "Attr.", "attributed "};
+    if (table->source->flavors == RK_TABLE_PLAIN)
+        return (FlavorNames){"", NULL, ""};
     if (table->source->flavors == RK_TABLE_DATA)
         return (FlavorNames){"d.", "Data", "data-space "};
     return item->flavor == RK_EXCLUSIVE ? (FlavorNames){"e.", "Excl.", "exclusive "}
@@ -35,12 +38,30 @@ static char *key_of(const RkMetricTable *table, const RkItem *item)
                        NULL);
 }
 
+// A default column of zeros would only crowd out the names. Programs always get the same columns.
+static bool is_idle(const RkMetricTable *table, const RkItem *item)
+{
+    bool is_zero = table->columns->hides_zeros && item != item_at(table->columns, 0) &&
+                   item->metric != table->columns->sort.item.metric;
+    for (size_t group = 0; is_zero && group < table->measures->group_count; group++)
+        is_zero = rk_measures_value(table->measures, group, measure_of(table, RK_ROW_TOTAL, item)) == 0;
+    return is_zero;
+}
+
 static void add_item_columns(const RkMetricTable *table, const RkItem *item)
 {
     const RkMetric *metric = item->metric;
+    bool compares = table->measures->comparison, is_plain = table->source->flavors == RK_TABLE_PLAIN;
     g_autofree char *key = key_of(table, item);
-    RkColumn column = {RK_IN_ALL, RK_LAYOUT_NUMBER, key, metric->title, .unit = rk_metric_cell_kind(metric)};
-    if (rk_metric_has_flavors(metric)) {
+    RkColumn column = {is_idle(table, item) ? RK_IN_DATA : RK_IN_ALL, RK_LAYOUT_NUMBER, key, metric->title,
+                       .unit = rk_metric_cell_kind(metric)};
+    // With no flavor to head it, the title's last word does, so "Read Bytes" and "Read Count" stand under "Read".
+    const char *blank = is_plain && !compares ? strrchr(metric->title, ' ') : NULL;
+    g_autofree char *first_words = blank ? g_strndup(metric->title, blank - metric->title) : NULL;
+    if (blank) {
+        column.title = first_words;
+        column.heading = blank + 1;
+    } else if (!is_plain && rk_metric_has_flavors(metric)) {
         column.title = metric->title;
         column.heading = flavor_names(table, item).heading;
     }
@@ -48,11 +69,12 @@ static void add_item_columns(const RkMetricTable *table, const RkItem *item)
         rk_measures_add_columns(table->measures, table->report, column);
     if (item->percent) {
         g_autofree char *share = g_strconcat(column.heading, " %", NULL);
-        key[1] = '%';
-        column.heading = item->value && !table->measures->comparison ? "%" : share;
+        g_autofree char *share_key = g_strdup_printf("%.1s%%%s", flavor_names(table, item).key, metric->name);
+        column.key = share_key;
+        column.heading = item->value && !compares ? "%" : share;
         column.unit = RK_CELL_PERCENT;
         // With a column for each group, percentages that nobody asked for would crowd out the names.
-        if (item->value && table->measures->comparison && !table->session->metric_list)
+        if (item->value && compares && (!table->session->metric_list || table->columns->hides_zeros))
             column.formats = RK_IN_DATA;
         rk_measures_add_columns(table->measures, table->report, column);
     }
@@ -121,7 +143,8 @@ static char *caption(const RkMetricTable *table)
     const RkSortKey *key = &table->columns->sort;
     const char *flavor = rk_metric_has_flavors(key->item.metric) ? flavor_names(table, &key->item).word : "";
     const char *change = rk_measures_sort_by_change(table->measures) && !is_name(&key->item) ? "the change in " : "";
-    return g_strconcat(table->source->subject, " sorted by ", change, flavor, key->item.metric->title,
+    const char *comma = table->source->flavors == RK_TABLE_PLAIN ? "," : "";
+    return g_strconcat(table->source->subject, comma, " sorted by ", change, flavor, key->item.metric->title,
                        key->reversed ? ", reversed" : "", NULL);
 }
 
@@ -253,7 +276,7 @@ static void note_values(const RkMetricTable *table, size_t row)
 
 void rk_metric_table_show(RkMetricTable *table, size_t row, size_t whole, int depth)
 {
-    if (row != RK_ROW_TOTAL && rk_columns_are_free(table->session))
+    if (row != RK_ROW_TOTAL && rk_columns_are_free(table->session) && !table->columns->hides_zeros)
         note_values(table, row);
     add_row(table, &(Shown){row == RK_ROW_TOTAL ? NULL : rk_row_set_id(table->rows, row), false, row, whole, depth});
 }

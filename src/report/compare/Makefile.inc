@@ -1,5 +1,4 @@
 analyze_SOURCES += \
-	src/report/compare/call_paths.c src/report/compare/call_paths.h \
 	src/report/compare/comparison.c src/report/compare/comparison.h \
 	src/report/compare/measure_cells.c src/report/compare/measure_cells.h \
 	src/report/compare/measures.c src/report/compare/measures.h \
