@@ -16,6 +16,12 @@ static size_t aggregate_of(const RkOperation *column)
     return (column->immediate.integer - RK_COLUMN_AGGREGATES) / RK_READINGS;
 }
 
+// The page can add, and take a maximum.
+static bool can_be_merged(RkTallyKind kind)
+{
+    return kind == RK_TALLY_INTEGER_SUM || kind == RK_TALLY_REAL_SUM || kind == RK_TALLY_MAXIMUM;
+}
+
 static bool is_plain(const RkMetrics *metrics, const RkOperation *operation)
 {
     if (operation->opcode == RK_OP_TO_INTEGER)
@@ -24,7 +30,7 @@ static bool is_plain(const RkMetrics *metrics, const RkOperation *operation)
         return operation->type != RK_TYPE_Integer || operation->opcode == RK_OP_CONSTANT ||
                operation->opcode == RK_OP_SELECT;
     return operation->immediate.integer >= RK_COLUMN_AGGREGATES &&
-           ((const RkAggregate *)metrics->aggregates->pdata[aggregate_of(operation)])->kind != RK_TALLY_HISTOGRAM;
+           can_be_merged(((const RkAggregate *)metrics->aggregates->pdata[aggregate_of(operation)])->kind);
 }
 
 static uint32_t tally_of(const Writer *writer, size_t number, const RkEntry *user)
