@@ -36,6 +36,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/rcfile.c src/metrics/rcfile.h \
 	src/metrics/recipe.c src/metrics/recipe.h \
 	src/metrics/resolve.c \
+	src/metrics/row_formulas.c src/metrics/row_formulas.h \
 	src/metrics/scan.c src/metrics/scan.h \
 	src/metrics/shared_scan.c src/metrics/shared_scan.h \
 	src/metrics/shown_stacks.c src/metrics/shown_stacks.h \

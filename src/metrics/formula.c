@@ -1,6 +1,7 @@
 // Expressions over metrics: what their names and calls mean.
 #include "expr/program.h"
 #include "metrics/binding.h"
+#include "metrics/row_formulas.h"
 
 static const RkValue undefined = {RK_FALSE, RK_FALSE, RK_FALSE};
 
@@ -299,6 +300,11 @@ double rk_formula_evaluate(RkGraph *graph, RkValue value, const double *const *c
 
 double rk_metrics_empty_value(RkMetrics *metrics, const RkMetric *metric)
 {
+    return rk_metrics_empty_value_in(metrics, metric, NULL);
+}
+
+double rk_metrics_empty_value_in(RkMetrics *metrics, const RkMetric *metric, const RkFunction *function)
+{
     static const double zero = 0, unknown = NAN;
     if (metric->adds_up)
         return 0;
@@ -306,6 +312,10 @@ double rk_metrics_empty_value(RkMetrics *metrics, const RkMetric *metric)
     g_autofree const double **columns = g_new(const double *, count);
     for (size_t i = 0; i < count; i++)
         columns[i] = &unknown;
+    const double size = rk_static_value(function, RK_COLUMN_SIZE),
+                 address = rk_static_value(function, RK_COLUMN_ADDRESS);
+    columns[RK_COLUMN_SIZE] = &size;
+    columns[RK_COLUMN_ADDRESS] = &address;
     for (size_t i = 0; i < metrics->aggregates->len; i++) {
         RkTallyKind kind = ((const RkAggregate *)metrics->aggregates->pdata[i])->kind;
         for (RkFlavor flavor = 0; flavor < RK_FLAVORS; flavor++)

@@ -67,6 +67,9 @@ const RkMetric *rk_metrics_variance(RkMetrics *metrics, const RkMetric *metric);
 // The metric's value in a row that has no packets; NAN if that depends on the row or on the total.
 double rk_metrics_empty_value(RkMetrics *metrics, const RkMetric *metric);
 
+// The same in the row of a function, whose size and address are known.
+double rk_metrics_empty_value_in(RkMetrics *metrics, const RkMetric *metric, const RkFunction *function);
+
 // A bit for each RkPacketType that the metric is computed from.
 uint32_t rk_metrics_packet_types(RkMetrics *metrics, const RkMetric *metric);
 

@@ -3,7 +3,7 @@
 
 #include "experiment/roster.h"
 #include "experiment/threads.h"
-#include "metrics/binding.h"
+#include "metrics/row_formulas.h"
 #include "metrics/shared_scan.h"
 
 #include <stdatomic.h>
@@ -62,6 +62,18 @@ static void put_formulas(const RkTallied *tallied, RkMessage *request)
     rk_message_put_number(request, tallied->tallies->len);
 }
 
+// Followers have no functions in their catalog. The total's row comes last.
+static void put_static_values(const RkCatalog *catalog, RkMessage *request)
+{
+    size_t count = 0;
+    const RkFunction *functions = rk_catalog_functions(catalog, &count);
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+    for (size_t row = 0; row <= count; row++)
+        for (size_t column = 0; column < RK_COLUMN_AGGREGATES; column++)
+            g_array_append_vals(values, &(double){rk_static_value(row < count ? &functions[row] : NULL, column)}, 1);
+    rk_message_put_array(request, values);
+}
+
 static bool put_task(RkTallied *tallied, RkWorkerKind kind, RkMessage *request, GError **error)
 {
     static const RkGrouping groupings[] = {
@@ -71,6 +83,7 @@ static bool put_task(RkTallied *tallied, RkWorkerKind kind, RkMessage *request, 
                                                   (RkRowRules){query->fold_inlined, query->visibility, NULL, NULL});
     rk_message_put_number(request, kind);
     put_tree(tree, request);
+    put_static_values(tree->catalog, request);
     put_formulas(tallied, request);
     rk_tallied_fit_groups(tallied, 0);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
@@ -90,9 +103,9 @@ typedef struct {
     RkWorkerKind kind;
     size_t total_row;
     GArray *stacks, *entries;
-    RkProgram *formulas;
-    size_t aggregate_count, column_count;
-    bool *is_read; // by column of the formulas
+    GArray *static_values; // by row, then column
+    RkRowFormulas *formulas;
+    size_t output_count, aggregate_count;
     struct {
         RkTakenScan *taken;     // NULL if no metric reads the type
         const int64_t *numbers; // of its aggregates
@@ -110,13 +123,12 @@ static void take_task(Task *task, RkMessage *request)
     task->total_row = rk_message_take_number(request);
     task->stacks = rk_message_take_array(request);
     task->entries = rk_message_take_array(request);
+    task->static_values = rk_message_take_array(request);
     g_autoptr(GArray) outputs = rk_message_take_array(request);
     g_autoptr(RkGraph) formulas = rk_graph_take(request);
-    task->formulas = rk_program_new(formulas, (RkRef *)outputs->data, outputs->len, NULL);
+    task->output_count = outputs->len;
     task->aggregate_count = rk_message_take_number(request);
-    task->column_count = RK_COLUMN_AGGREGATES + task->aggregate_count * RK_READINGS;
-    task->is_read = g_new0(bool, task->column_count);
-    rk_graph_mark_inputs(formulas, (RkRef *)outputs->data, outputs->len, task->is_read, NULL);
+    task->formulas = rk_row_formulas_new(formulas, (RkRef *)outputs->data, outputs->len, task->aggregate_count);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
         size_t count = rk_message_take_number(request);
         if (count == 0)
@@ -138,8 +150,8 @@ static void task_clear(Task *task)
 {
     g_array_unref(task->stacks);
     g_array_unref(task->entries);
-    rk_program_free(task->formulas);
-    g_free(task->is_read);
+    g_array_unref(task->static_values);
+    rk_row_formulas_free(task->formulas);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
         g_clear_pointer(&task->scans[type].taken, rk_taken_scan_free);
         g_clear_pointer(&task->scans[type].chunks, g_ptr_array_unref);
@@ -171,7 +183,6 @@ typedef struct {
     RkFold *fold;
     GArray *damage;
     GError *error;
-    RkMachine *machine;
     uint64_t *entered_by; // for each entry, the last worker that was seen under it
     uint32_t *cell_of;    // for each row, its latest cell
 
@@ -287,20 +298,19 @@ static void add_worker_ranges(Hand *hand, size_t first, size_t end)
     }
 }
 
-static double *make_column(const Hand *hand, size_t number, const uint32_t *position)
+static double static_value(const void *data, size_t cell, size_t column)
 {
-    double *column = g_new(double, hand->cells->len);
-    size_t aggregate = (number - RK_COLUMN_AGGREGATES) / RK_READINGS;
-    RkTally *tally = number < RK_COLUMN_AGGREGATES ? NULL : hand->tallies->pdata[aggregate];
-    for (size_t i = 0; !tally && i < hand->cells->len; i++)
-        column[i] = NAN;
-    if (tally) {
-        const GArray *ranges = hand->ranges[(number - RK_COLUMN_AGGREGATES) % RK_READINGS];
-        rk_tally_resize(tally, hand->groups->len + 1);
-        rk_tally_roll_up(tally, (RkRows){position, (const RkStackRange *)ranges->data, ranges->len, hand->cells->len},
-                         hand->percents[aggregate], column);
-    }
-    return column;
+    const Hand *hand = data;
+    size_t row = g_array_index(hand->cells, Cell, cell).row;
+    return g_array_index(hand->task->static_values, double, row *RK_COLUMN_AGGREGATES + column);
+}
+
+static void fold_values(void *data, size_t output, size_t first, size_t count, const RkReal *values)
+{
+    Hand *hand = data;
+    const Cell *cells = &g_array_index(hand->cells, Cell, first);
+    for (size_t i = 0; i < count; i++)
+        rk_fold_add(hand->fold, output, cells[i].row, cells[i].worker, values[i]);
 }
 
 static void fold_cells(Hand *hand)
@@ -308,20 +318,16 @@ static void fold_cells(Hand *hand)
     g_autofree uint32_t *position = g_new0(uint32_t, hand->groups->len + 1);
     for (size_t i = 0; i < hand->groups->len; i++)
         position[g_array_index(hand->groups, Group, i).place] = i + 1;
-    g_autoptr(GPtrArray) columns = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < hand->task->column_count; i++)
-        g_ptr_array_add(columns, hand->task->is_read[i] ? make_column(hand, i, position) : NULL);
-
-    for (size_t first = 0; first < hand->cells->len; first += RK_BATCH_ROWS) {
-        size_t count = MIN(hand->cells->len - first, RK_BATCH_ROWS);
-        rk_machine_run(hand->machine, (RkInput){(const RkInteger *const *)columns->pdata, NULL}, first, count);
-        const Cell *cells = &g_array_index(hand->cells, Cell, first);
-        for (size_t output = 0; output < hand->fold->output_count; output++) {
-            const RkReal *values = rk_machine_output(hand->machine, output);
-            for (size_t i = 0; i < count; i++)
-                rk_fold_add(hand->fold, output, cells[i].row, cells[i].worker, values[i]);
-        }
+    for (size_t i = 0; i < hand->tallies->len; i++)
+        if (hand->tallies->pdata[i])
+            rk_tally_resize(hand->tallies->pdata[i], hand->groups->len + 1);
+    RkRowInputs inputs = {hand->cells->len, (RkTally *const *)hand->tallies->pdata, hand->percents,
+                          .static_value = static_value, .data = hand};
+    for (RkReading reading = 0; reading < RK_READINGS; reading++) {
+        const GArray *ranges = hand->ranges[reading];
+        inputs.rows[reading] = (RkRows){position, (const RkStackRange *)ranges->data, ranges->len, hand->cells->len};
     }
+    rk_row_formulas_run(hand->task->formulas, &inputs, fold_values, hand);
 }
 
 static void do_recording(Hand *hand, size_t participant)
@@ -357,7 +363,6 @@ static void work(void *data, G_GNUC_UNUSED void *unused)
 {
     Hand *hand = data;
     Task *task = hand->task;
-    g_autoptr(RkMachine) machine = hand->machine = rk_machine_new(task->formulas);
     g_autofree uint64_t *entered_by = hand->entered_by = g_new0(uint64_t, task->entries->len);
     g_autofree uint32_t *cell_of = hand->cell_of = g_new0(uint32_t, task->total_row + 1);
     g_autofree double *percents = hand->percents = g_new0(double, task->aggregate_count);
@@ -394,7 +399,7 @@ static RkFold *run(const RkDataset *dataset, RkMessage *request, const RkTeam *t
     task.threads_each = rk_usable_cpus() / count;
     g_autofree Hand *hands = g_new0(Hand, count);
     for (size_t i = 0; i < count; i++)
-        hands[i] = (Hand){&task, rk_fold_new(task.total_row + 1, task.formulas->output_count),
+        hands[i] = (Hand){&task, rk_fold_new(task.total_row + 1, task.output_count),
                           .damage = i == 0 ? damage : rk_damage_list_new()};
     rk_run_at_once(work, hands, count, sizeof *hands);
     for (size_t i = 1; i < count; i++)

@@ -1,7 +1,6 @@
 #include "metrics/values.h"
 
-#include "expr/program.h"
-#include "metrics/binding.h"
+#include "metrics/row_formulas.h"
 
 RkRowSets *rk_row_sets_new(const uint32_t *position)
 {
@@ -32,70 +31,47 @@ static RkRows rows_of(const RkRowSets *sets, RkFlavor flavor)
     return (RkRows){sets->position, (const RkStackRange *)ranges->data, ranges->len, sets->row_count + 1};
 }
 
-static double *filled_column(size_t row_count, double value)
+typedef struct {
+    const RkRowSets *sets;
+    const RkFunction *functions;
+} Statics;
+
+static double static_value(const void *data, size_t row, size_t column)
 {
-    double *column = g_new(double, row_count);
-    for (size_t i = 0; i < row_count; i++)
-        column[i] = value;
-    return column;
+    const Statics *statics = data;
+    const RkRowSets *sets = statics->sets;
+    if (row == sets->row_count || (!sets->are_functions && !sets->functions))
+        return NAN;
+    size_t function = sets->functions ? sets->functions[row] : row;
+    return function == RK_NO_ROW ? NAN : rk_static_value(&statics->functions[function], column);
 }
 
-static double *static_column(const RkTallied *tallied, const RkRowSets *sets, size_t number)
+static void take_cells(void *data, size_t output, size_t first, size_t count, const RkReal *results)
 {
-    const RkFunction *functions = rk_catalog_functions(rk_dataset_catalog(tallied->metrics->dataset), NULL);
-    double *column = filled_column(sets->row_count + 1, NAN);
-    for (size_t row = 0; (sets->are_functions || sets->functions) && row < sets->row_count; row++) {
-        size_t function = sets->functions ? sets->functions[row] : row;
-        if (function == RK_NO_ROW)
-            continue;
-        uint64_t value = number == RK_COLUMN_SIZE ? functions[function].size : functions[function].address;
-        column[row] = value ? (double)value : NAN;
-    }
-    return column;
-}
-
-static double *make_column(const RkTallied *tallied, const RkRowSets *sets, size_t number)
-{
-    if (number < RK_COLUMN_AGGREGATES)
-        return static_column(tallied, sets, number);
-    size_t index = (number - RK_COLUMN_AGGREGATES) / RK_READINGS, row_count = sets->row_count + 1;
-    RkReading reading = (number - RK_COLUMN_AGGREGATES) % RK_READINGS;
-    const RkAggregate *aggregate = g_ptr_array_index(tallied->metrics->aggregates, index);
-    const RkTally *tally = g_ptr_array_index(tallied->tallies, index);
-    if (!tally)
-        return filled_column(row_count, NAN);
-    if (reading == RK_READ_OVERALL) {
-        double total = NAN;
-        RkStackRange everything = {0, 0, tallied->stack_count};
-        rk_tally_roll_up(tally, (RkRows){sets->position, &everything, 1, 1}, aggregate->percent, &total);
-        return filled_column(row_count, total);
-    }
-    double *column = g_new(double, row_count);
-    rk_tally_roll_up(tally, rows_of(sets, (RkFlavor)reading), aggregate->percent, column);
-    return column;
+    RkValues *values = data;
+    for (size_t i = 0; i < count; i++)
+        values->cells[output * values->row_count + first + i] = results[i] + 0.0; // never -0
 }
 
 static void evaluate_formulas(const RkTallied *tallied, const RkRowSets *sets, const RkRef *outputs,
-                              size_t output_count, double *cells)
+                              size_t output_count, RkValues *values)
 {
-    size_t column_count = RK_COLUMN_AGGREGATES + tallied->tallies->len * RK_READINGS, row_count = sets->row_count + 1;
-    g_autofree bool *needed = g_new0(bool, column_count);
-    rk_graph_mark_inputs(tallied->metrics->formulas, outputs, output_count, needed, NULL);
-    g_autoptr(GPtrArray) columns = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < column_count; i++)
-        g_ptr_array_add(columns, needed[i] ? make_column(tallied, sets, i) : NULL);
-
-    g_autoptr(RkProgram) program = rk_program_new(tallied->metrics->formulas, outputs, output_count, NULL);
-    g_autoptr(RkMachine) machine = rk_machine_new(program);
-    for (size_t first = 0; first < row_count; first += RK_BATCH_ROWS) {
-        size_t count = MIN(row_count - first, RK_BATCH_ROWS);
-        rk_machine_run(machine, (RkInput){(const RkInteger *const *)columns->pdata, NULL}, first, count);
-        for (size_t output = 0; output < output_count; output++) {
-            const RkReal *results = rk_machine_output(machine, output);
-            for (size_t i = 0; i < count; i++)
-                cells[output * row_count + first + i] = results[i] + 0.0; // never -0
-        }
-    }
+    const RkMetrics *metrics = tallied->metrics;
+    g_autofree double *percents = g_new(double, tallied->tallies->len);
+    for (size_t i = 0; i < tallied->tallies->len; i++)
+        percents[i] = ((const RkAggregate *)metrics->aggregates->pdata[i])->percent;
+    RkStackRange everything = {0, 0, tallied->stack_count};
+    Statics statics = {sets, rk_catalog_functions(rk_dataset_catalog(metrics->dataset), NULL)};
+    RkRowInputs inputs = {
+        values->row_count,
+        (RkTally *const *)tallied->tallies->pdata,
+        percents,
+        {rows_of(sets, RK_EXCLUSIVE), rows_of(sets, RK_INCLUSIVE), {sets->position, &everything, 1, 1}},
+        static_value,
+        &statics};
+    g_autoptr(RkRowFormulas) formulas =
+        rk_row_formulas_new(metrics->formulas, outputs, output_count, tallied->tallies->len);
+    rk_row_formulas_run(formulas, &inputs, take_cells, values);
 }
 
 static bool *find_rows_with_packets(const RkTallied *tallied, const RkRowSets *sets)
@@ -129,7 +105,7 @@ RkValues *rk_values_new(const RkTallied *tallied, RkRowSets *sets, const RkMetri
     for (size_t i = 0; i < tallied->warnings->len; i++)
         g_ptr_array_add(values->warnings, g_strdup(tallied->warnings->pdata[i]));
     g_ptr_array_add(values->warnings, NULL);
-    evaluate_formulas(tallied, sets, outputs, output_count, values->cells);
+    evaluate_formulas(tallied, sets, outputs, output_count, values);
     return values;
 }
 
