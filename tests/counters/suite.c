@@ -5,9 +5,12 @@
 bool can_count(const char *event)
 {
     g_autoptr(TestRun) run = test_run("collect -p off -a off -O probe.er -h %s true && rm -r probe.er", event);
-    if (run->status != 0)
-        test_skip(g_strchomp(run->err));
-    return run->status == 0;
+    if (run->status == 0)
+        return true;
+    ck_assert_msg(run->status < 128 && strstr(run->err, "collect: cannot count "), "status %d: %s", run->status,
+                  run->err);
+    test_skip(g_strchomp(run->err));
+    return false;
 }
 
 const char *drop_privilege(void)
