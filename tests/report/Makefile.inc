@@ -7,6 +7,7 @@ tests_report_report_test_SOURCES = \
 	tests/report/clock.c \
 	tests/report/commands.c \
 	tests/report/compare.c \
+	tests/report/every_view.c \
 	tests/report/formats.c \
 	tests/report/functions.c \
 	tests/report/groupings.c \

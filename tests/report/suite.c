@@ -52,6 +52,7 @@ Suite *test_suite(void)
     add_noise_tests(suite);
     add_span_tests(suite);
     add_check_tests(suite);
+    add_every_view_tests(suite);
     add_manual_tests(suite);
     return suite;
 }

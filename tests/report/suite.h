@@ -8,6 +8,7 @@ void add_caller_tests(Suite *suite);
 void add_clock_tests(Suite *suite);
 void add_command_tests(Suite *suite);
 void add_compare_tests(Suite *suite);
+void add_every_view_tests(Suite *suite);
 void add_format_tests(Suite *suite);
 void add_function_tests(Suite *suite);
 void add_grouping_tests(Suite *suite);
