@@ -1,6 +1,7 @@
 #include "collect/channel.h"
 
 #include "collect/syscall.h"
+#include "experiment/out_of_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -235,6 +236,8 @@ static const uint8_t *ring_of(RkChannel *channel, uint32_t slot)
     if (!channel->rings->pdata[slot]) {
         void *ring = mmap(NULL, channel->ring_spacing, PROT_READ, MAP_SHARED, channel->fd,
                           rk_ring_offset(slot, channel->ring_spacing));
+        if (ring == MAP_FAILED && errno == ENOMEM)
+            rk_end_out_of_memory();
         channel->rings->pdata[slot] = ring == MAP_FAILED ? NULL : ring;
     }
     return channel->rings->pdata[slot];

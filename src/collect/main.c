@@ -8,6 +8,7 @@
 #include "collect/preload.h"
 #include "collect/race/program.h"
 #include "collect/syscall.h"
+#include "experiment/out_of_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,6 +18,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+// Once the program runs it is the recorder that allocates, and its end does the program no harm.
+void rk_end_out_of_memory(void)
+{
+    fputs("collect: out of memory, so the recording stops here; allow it more (see ulimit -a)\n", stderr);
+    _exit(RK_EXIT_FAILED);
+}
 
 // A standard stream that is closed stays so for the program, but none of our files may take its number.
 static void fill_standard_streams(void)

@@ -1,6 +1,9 @@
 #include "experiment/error.h"
 
+#include "experiment/out_of_memory.h"
+
 #include <errno.h>
+#include <stdlib.h>
 
 GQuark rk_experiment_error_quark(void)
 {
@@ -19,4 +22,10 @@ bool rk_fail(GError **error, RkExperimentError code, const char *format, ...)
 bool rk_fail_errno(GError **error, const char *action, const char *path)
 {
     return rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM, "cannot %s %s: %s", action, path, g_strerror(errno));
+}
+
+// For programs that define none, such as the tests.
+__attribute__((weak)) void rk_end_out_of_memory(void)
+{
+    abort();
 }

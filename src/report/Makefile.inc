@@ -1,6 +1,7 @@
 bin_PROGRAMS += analyze
 analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS) $(EDIT_LIBS)
 analyze_SOURCES = \
+	src/experiment/out_of_memory.c src/experiment/out_of_memory.h \
 	src/report/columns.c src/report/columns.h \
 	src/report/error.c src/report/error.h \
 	src/report/group_names.c src/report/group_names.h \

@@ -1,3 +1,4 @@
+#include "experiment/out_of_memory.h"
 #include "metrics/follow.h"
 #include "report/commands/command_line.h"
 #include "report/mpi/join.h"
@@ -5,8 +6,15 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_ERROR = 2 };
+
+void rk_end_out_of_memory(void)
+{
+    fputs("analyze: out of memory; allow it more (see ulimit -a), or read fewer experiments at once\n", stderr);
+    _exit(EXIT_ERROR);
+}
 
 static int run(char **arguments, const RkTeam *team)
 {

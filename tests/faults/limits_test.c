@@ -43,7 +43,7 @@ static const struct {
     {"analyze -export pprof:p f; { zcat p; printf '\\x32\\x80\\x80\\x80\\x80\\x08'; cat /dev/zero; } | analyze -",
      "16 MiB"},
     {PERF_WITH_EVENTS_OF("\\x80") "analyze p", "limit of 1024 MiB"},
-    {PERF_WITH_EVENTS_OF("\\x30") "analyze p", "no memory for its list of events, of 768 MiB"},
+    {PERF_WITH_EVENTS_OF("\\x30") "analyze p", "out of memory"},
     // The header of the log's first chunk declares 4 GiB, in a file that has them.
     {"log=$(echo x.er/*/*/log); printf 'RKch\\xff\\xff\\xff\\xff' >$log; truncate -s 5G $log; analyze x.er",
      "log is damaged at offset 0"},
@@ -94,10 +94,54 @@ START_TEST(both_commands_work_without_threads)
     ck_assert_str_eq(without, with);
 }
 
+// Wherever the memory ends, there is the whole answer or a refusal: no crash, and no report that lacks a name.
+START_TEST(running_out_of_memory_is_an_error_like_any_other)
+{
+    static const char *const arguments[] = {"-calltree -export pprof:- many.folded", "-lines -leaks -summary x.er",
+                                            "-html - x.er"};
+    if (!can_run(CAP "analyze -version", NEEDS_MEMORY))
+        return;
+    g_free(test_output("seq -f 'main;f%%g;g 1' 5000 >many.folded; collect -H on -o x.er ls"));
+    g_autofree char *whole = test_output("analyze %s 2>&1 | md5sum", arguments[_i]);
+    int refusals = 0;
+    for (int kib = 1024, status = 2; status != 0; kib += kib / 4) {
+        g_autoptr(TestRun) run =
+            test_run("(ulimit -d %d; analyze %s) >out 2>&1; status=$?; md5sum <out; tail -n 1 out >&2; exit $status",
+                     kib, arguments[_i]);
+        status = run->status;
+        refusals += status == 2;
+        // 127 is the loader's, before analyze runs.
+        ck_assert_msg(status == 0 ? g_str_equal(run->out, whole)
+                                  : status == 127 || (status == 2 && strstr(run->err, "out of memory")),
+                      "%d KiB: status %d, %.300s", kib, status, run->err);
+        ck_assert_int_lt(kib, 1 << 22);
+    }
+    ck_assert_int_gt(refusals, 0);
+}
+END_TEST
+
+START_TEST(a_recorder_without_memory_leaves_the_program_running)
+{
+    if (!can_run(CAP "collect --version", NEEDS_MEMORY))
+        return;
+    test_write_file("hoard.c",
+                    "#include <stdlib.h>\n"
+                    "int main(void) { for (int i = 0; i < 3000000; i++) if (!malloc(8)) return 1; return 7; }");
+    g_autoptr(TestRun) run = test_run("cc -fno-builtin hoard.c -o hoard; ulimit -S -s 1024; ulimit -S -d 32768; "
+                                      "collect -H on -o x.er bash -c 'ulimit -S -d hard; exec ./hoard'");
+    ck_assert_int_eq(run->status, 7);
+    assert_contains(run->err, "collect: out of memory");
+    g_autoptr(TestRun) check = test_run("analyze -check 'heapleakbytes == 0' x.er");
+    ck_assert_int_eq(check->status, 2);
+}
+END_TEST
+
 void add_limits_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "limits");
     tcase_add_loop_test(tests, too_much_is_refused_under_a_memory_cap, 0, G_N_ELEMENTS(cases));
+    tcase_add_loop_test(tests, running_out_of_memory_is_an_error_like_any_other, 0, 3);
+    tcase_add_test(tests, a_recorder_without_memory_leaves_the_program_running);
     tcase_add_test(tests, both_commands_work_without_threads);
     tcase_add_test(tests, a_log_that_unpacks_without_end_is_read_up_to_there);
 }

@@ -11,7 +11,7 @@ tests_fuzz_fuzz_SOURCES = \
 	tests/fuzz/seeds.c \
 	tests/fuzz/tables.c \
 	tests/experiment/perf/perf_file.c
-FUZZED_OBJECTS = $(filter-out %/main.o,$(analyze_OBJECTS))
+FUZZED_OBJECTS = $(filter-out %/main.o %/out_of_memory.o,$(analyze_OBJECTS))
 tests_fuzz_fuzz_LDADD = $(FUZZED_OBJECTS) $(analyze_LDADD)
 tests_fuzz_fuzz_DEPENDENCIES = $(FUZZED_OBJECTS) $(analyze_DEPENDENCIES)
 tests_fuzz_fuzz_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer

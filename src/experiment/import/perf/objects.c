@@ -1,6 +1,7 @@
 #include "experiment/import/perf/objects.h"
 
 #include "experiment/files.h"
+#include "experiment/out_of_memory.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -162,8 +163,11 @@ uint32_t rk_perf_objects_site(RkPerfObjects *objects, RkPerfObject *object, uint
 static void map_image(RkPerfObjects *objects, RkPerfObject *object)
 {
     g_autoptr(RkElfFile) file = object->segments ? rk_perf_objects_open(objects, object) : NULL;
+    g_autoptr(GError) problem = NULL;
     if (file && file->header.e_machine == RK_ELF_MACHINE)
-        object->contents = g_mapped_file_new_from_fd(file->fd, false, NULL);
+        object->contents = g_mapped_file_new_from_fd(file->fd, false, &problem);
+    if (g_error_matches(problem, G_FILE_ERROR, G_FILE_ERROR_NOMEM))
+        rk_end_out_of_memory();
     if (object->contents)
         rk_image_from_file(&object->image, (const uint8_t *)g_mapped_file_get_contents(object->contents),
                            g_mapped_file_get_length(object->contents));
