@@ -165,12 +165,25 @@ START_TEST(sampled_switches_give_the_time_blocked)
 }
 END_TEST
 
+START_TEST(descendants_can_be_left_out)
+{
+    if (!record("", EVENTS, ""))
+        return;
+    g_autofree char *pid = test_output("perf record -q --no-bpf-event -o perf.data -e page-faults/period=1/u -- "
+                                       "sh -c 'echo -n $$; ls >/dev/null; exec ls >/dev/null'");
+    g_autofree char *faults = test_output("perf script -i perf.data -F comm,pid | grep -c '^ *sh  *%s *$'", pid);
+    g_autoptr(json_object) first = test_report("-en_desc off -metrics e.page_faults perf.data");
+    ck_assert_double_eq(test_cell(first, "<Total>", "e.page_faults"), g_ascii_strtod(faults, NULL));
+}
+END_TEST
+
 void add_perf_peer_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "perf peer");
     tcase_add_loop_test(tests, each_function_has_the_values_that_perf_script_gives, 0, G_N_ELEMENTS(recordings));
     tcase_add_test(tests, the_kernel_has_the_functions_that_perf_report_gives);
     tcase_add_test(tests, samples_can_be_filtered_by_address_and_thread);
+    tcase_add_test(tests, descendants_can_be_left_out);
     tcase_add_test(tests, another_build_never_gives_names);
     tcase_add_test(tests, a_rebuilt_program_is_noticed_without_build_ids);
     tcase_add_test(tests, generated_code_is_named_by_its_map);

@@ -100,6 +100,7 @@ void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkPerfThread *parent, int32_t 
                                                        .parent_pid = process->pid,
                                                        .name = shares_maps ? process->name : 0,
                                                        .maps = shares_maps ? rk_perf_maps_ref(process->maps) : NULL,
+                                                       .is_descendant = shares_maps,
                                                        .start = time});
     const RkPerfThread *known = rk_perf_tasks_find(tasks, tid);
     if (!known || known->process != process || known->has_exited)
@@ -112,6 +113,8 @@ RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, bool 
     RkPerfProcess next = {.pid = last->pid,
                           .parent_pid = last->parent_pid,
                           .maps = keeps_maps ? rk_perf_maps_ref(last->maps) : NULL,
+                          .began_with_exec = true,
+                          .is_descendant = last->is_descendant || last->began_with_exec,
                           .start = time};
     return start_thread(tasks, start_process(tasks, next), thread->tid, 0);
 }
@@ -159,6 +162,7 @@ void rk_perf_tasks_finish(RkPerfTasks *tasks, int64_t end)
         values[RK_SOURCE_PARENT_PID] = process->parent_pid;
         values[RK_SOURCE_PROCESS_NAME] = values[RK_SOURCE_COMMAND_LINE] = process->name; // arguments are not recorded
         values[RK_SOURCE_PROCESS_NUMBER] = process->number;
+        values[RK_SOURCE_IS_DESCENDANT] = process->is_descendant;
         values[RK_SOURCE_PROCESS_START] = process->start;
         values[RK_SOURCE_PROCESS_END] = process->end ? process->end : end;
         values[RK_SOURCE_PROCESS_LIFE] = values[RK_SOURCE_PROCESS_END] - process->start;

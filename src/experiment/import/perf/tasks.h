@@ -13,6 +13,8 @@ typedef struct {
     int64_t number;     // its EXPID, once it has a packet
     int64_t other_threads;
     size_t living_threads;
+    bool began_with_exec;
+    bool is_descendant; // by a fork or an exec during the recording. The first exec is that of the program itself
 } RkPerfProcess;
 
 // The time since a thread left its processor.
