@@ -22,6 +22,7 @@ libcollect_a_SOURCES = \
 	src/collect/tally.c src/collect/tally.h \
 	src/collect/tracer.h \
 	src/collect/tracers.c \
+	src/collect/futex_wait.h src/collect/futexes.c src/collect/futexes.h \
 	src/collect/gaps.c src/collect/gaps.h \
 	src/collect/tracing.c src/collect/tracing.h \
 	src/collect/witness.c src/collect/witness.h

@@ -70,6 +70,8 @@ RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
 bool rk_frame_is_runtime(const RkShownFrame *frame)
 {
     return g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
+           g_str_has_prefix(frame->file, "/rustc/") ||
+           g_str_has_prefix(frame->function + (*frame->function == '<'), "std::sys::") ||
            g_str_has_prefix(frame->object, "libc.so") || g_str_has_prefix(frame->object, "libstdc++.so") ||
            g_str_has_prefix(frame->object, "libc++.so") || strcmp(frame->function, "_start") == 0;
 }

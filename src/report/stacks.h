@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackCells, rk_stack_cells_free)
 // A stack of the catalog, for a column with RK_LAYOUT_STACK. It is valid until the next call.
 RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack);
 
-// Whether the frame is of the C or C++ library, or of a system header.
+// Whether the frame is of the C, C++ or Rust library, or of a system header.
 bool rk_frame_is_runtime(const RkShownFrame *frame);
 
 // The innermost frame that is not the runtime's, failing that the innermost. False for the empty stack. The texts

@@ -21,6 +21,7 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("sync");
     add_wait_tests(suite);
+    add_contention_tests(suite);
     add_deadlock_tests(suite);
     return suite;
 }

@@ -3,6 +3,7 @@
 #include "support/programs.h"
 
 void add_wait_tests(Suite *suite);
+void add_contention_tests(Suite *suite);
 void add_deadlock_tests(Suite *suite);
 
 // How many rows have both these texts.

@@ -4,4 +4,4 @@ libcollect_a_SOURCES += \
 
 libreckon_trace_la_SOURCES += \
 	src/collect/sync/calls.c src/collect/sync/calls.h src/collect/sync/holds.c src/collect/sync/holds.h \
-	src/collect/sync/wrap_locks.c src/collect/sync/wrap_waits.c
+	src/collect/sync/wrap_futex.c src/collect/sync/wrap_locks.c src/collect/sync/wrap_waits.c

@@ -143,6 +143,12 @@ void rk_sync_release(void *lock, RkSyncType type)
         send(&record, false);
 }
 
+void rk_sync_wake(void *futex)
+{
+    RkSyncRecord record = new_record(RK_SYNC_RELEASE, futex, RK_SYNC_MUTEX, RK_SYNC_HAS_WAITERS | RK_SYNC_FUTEX);
+    send(&record, true);
+}
+
 void rk_sync_destroy(void *lock)
 {
     RkSyncRecord record = new_record(RK_SYNC_DESTROY, lock, RK_SYNC_MUTEX, 0);
@@ -201,7 +207,7 @@ void rk_sync_begin(RkSyncCall *call)
     record.self = (uint64_t)pthread_self();
     record.header.time = call->start = rk_trace_now();
     count_waiter(call, 1);
-    send(&record, true);
+    rk_trace(&record.header, sizeof record, call->futex, call->futex ? sizeof *call->futex : 0, RK_WITH_STACK);
     if (call->mutex && rk_traces(RK_TRACE_DEADLOCK))
         begin_retaking(call);
     _pthread_cleanup_push(&call->cleanup, abandon, call);

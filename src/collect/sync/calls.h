@@ -15,7 +15,8 @@ typedef struct {
     void *object;
     RkSyncType type;
     unsigned flags;
-    pthread_mutex_t *mutex; // the one that a condition's wait lets go of
+    pthread_mutex_t *mutex;   // the one that a condition's wait lets go of
+    const RkFutexWait *futex; // or NULL
     int64_t start;
     struct _pthread_cleanup_buffer cleanup;
 } RkSyncCall;
@@ -31,10 +32,14 @@ void rk_sync_pass(void *object, RkSyncType type, unsigned flags, int64_t start, 
 void rk_sync_begin(RkSyncCall *call);
 void rk_sync_end(RkSyncCall *call, int error);
 
-// Comes before the call.
+// These come before the call.
 void rk_sync_release(void *lock, RkSyncType type);
+void rk_sync_wake(void *futex);
 
 void rk_sync_destroy(void *lock);
+
+// What `syscall(SYS_futex, ...)` comes down to while RK_TRACE_LOCKING is traced.
+long rk_sync_futex(long address, long operation, long value, long timeout, long other, long bitset);
 
 // glibc's bits in a mutex's kind. They are fixed, since its static initializers and shared mutexes have them.
 enum { RK_MUTEX_TYPE = 3, RK_MUTEX_ROBUST = 16, RK_MUTEX_INHERITS = 32, RK_MUTEX_SHARED = 128 };

@@ -1,6 +1,7 @@
 // What the agent says of locks and waits.
 #pragma once
 
+#include "collect/futex_wait.h"
 #include "collect/protocol.h"
 
 // STYPE: the numbers are stored in experiments.
@@ -37,6 +38,7 @@ typedef enum {
     RK_SYNC_FOR_ANYONE = 1 << 5,  // the release works even if another thread is the holder
     RK_SYNC_HAS_WAITERS = 1 << 6, // of a release
     RK_SYNC_ORPHANED = 1 << 7,    // of a BEGIN: the mutex's holder has ended, or was left behind by a fork
+    RK_SYNC_FUTEX = 1 << 8,       // the program uses a futex itself; a BEGIN is then an RkSyncFutexRecord
 } RkSyncFlags;
 
 typedef struct {
@@ -51,6 +53,11 @@ typedef struct {
         uint64_t self; // of a BEGIN: the thread's pthread_t
     };
 } RkSyncRecord;
+
+typedef struct {
+    RkSyncRecord sync;
+    RkFutexWait wait;
+} RkSyncFutexRecord;
 
 // A RELEASE that finds waiters, with the innermost calls that led to taking the lock.
 enum { RK_HOLD_CALLS = 3 };

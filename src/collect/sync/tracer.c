@@ -1,4 +1,5 @@
 // Turns the records of waits into `sync` packets, and the releases that end them into `holder` packets.
+#include "collect/futexes.h"
 #include "collect/sync/state.h"
 #include "collect/syscall.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     int64_t threshold;
     RkCycleLog cycles; // without a context, unless deadlocks are looked for
     GHashTable *processes;
+    GHashTable *futex_hints; // an RkFutexHint for each stack
 } Tracer;
 
 typedef struct {
@@ -54,7 +56,7 @@ static void *create(const RkTracerContext *context)
     const RkTraceSettings *settings = &context->options->trace;
     Tracer *tracer = g_new(Tracer, 1);
     *tracer = (Tracer){*context, settings->kinds & RK_TRACE_SYNC, settings->sync_threshold,
-                       .processes = g_hash_table_new(NULL, NULL)};
+                       .processes = g_hash_table_new(NULL, NULL), .futex_hints = g_hash_table_new(NULL, NULL)};
     if (tracer->records_waits) {
         rk_sync_declare(context->writer, RK_PACKET_SYNC, of_waits);
         rk_sync_declare(context->writer, RK_PACKET_HOLDER, of_holders);
@@ -127,6 +129,31 @@ static void write_wait(Tracer *tracer, const RkWait *wait, int64_t end, bool is_
     }
 }
 
+static const char *frame_symbol(void *data, size_t depth)
+{
+    const RkTraceEvent *event = data;
+    size_t end = event->walk->depth;
+    while (end > 0 && rk_is_agent_frame(event->walk, end - 1))
+        end--;
+    if (depth >= end)
+        return NULL;
+    RkWalkFrame frame = event->walk->frames[end - 1 - depth];
+    RkModule *module = event->modules[rk_frame_object(frame)];
+    return (module ? rk_module_symbol(module, rk_frame_address(frame)) : NULL) ?: "";
+}
+
+static bool waits_for_futex_lock(Tracer *tracer, const RkTraceEvent *event, const RkSyncRecord *record)
+{
+    if (!(record->flags & RK_SYNC_FUTEX) || record->header.size < sizeof(RkSyncFutexRecord))
+        return false;
+    void *stack = GUINT_TO_POINTER(event->stack), *hint;
+    if (!g_hash_table_lookup_extended(tracer->futex_hints, stack, NULL, &hint))
+        g_hash_table_insert(tracer->futex_hints, stack,
+                            hint = GUINT_TO_POINTER(rk_futex_caller(frame_symbol, (void *)event).hint));
+    return rk_futex_is_contended(&((const RkSyncFutexRecord *)record)->wait,
+                                 (RkFutexCaller){GPOINTER_TO_UINT(hint), .is_by_number = true});
+}
+
 static void begin_wait(Tracer *tracer, Process *process, const RkTraceEvent *event, const RkSyncRecord *record)
 {
     RkWait *wait = g_new(RkWait, 1);
@@ -142,7 +169,12 @@ static void begin_wait(Tracer *tracer, Process *process, const RkTraceEvent *eve
     g_hash_table_insert(process->waits, GUINT_TO_POINTER(event->thread), wait);
     process->has_new_waits = true;
     process->last_begin = wait->start;
-    if (!rk_sync_is_lock(record->type))
+    if (waits_for_futex_lock(tracer, event, record)) {
+        wait->object.type = RK_SYNC_MUTEX;
+        rk_mark_partial(&tracer->context, event->process, RK_TRACE_DEADLOCK,
+                        "it has locks that are built directly on futexes, whose order cannot be seen");
+    }
+    if (!rk_sync_is_lock(wait->object.type))
         return;
     GQueue *waiters = g_hash_table_lookup(process->waiters, GSIZE_TO_POINTER(record->object));
     if (!waiters)
@@ -231,7 +263,7 @@ static uint32_t find_holder(const Tracer *tracer, const Process *process, const 
 
 static void release(const Tracer *tracer, Process *process, const RkTraceEvent *event, const RkSyncRecord *record)
 {
-    if (process->order)
+    if (process->order && !(record->flags & RK_SYNC_FUTEX))
         rk_lock_order_release(process->order, record->object, event->thread, record->flags);
     const GQueue *waiters = g_hash_table_lookup(process->waiters, GSIZE_TO_POINTER(record->object));
     uint32_t stack = waiters ? find_holder(tracer, process, event, record) : 0;
@@ -312,6 +344,7 @@ static void finish(void *data)
 {
     Tracer *tracer = data;
     g_hash_table_unref(tracer->processes);
+    g_hash_table_unref(tracer->futex_hints);
     g_free(tracer);
 }
 

@@ -1,70 +1,31 @@
 #include "collect/watch/blocked.h"
 
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 // Numbers that older headers lack. They are the same on every machine.
-enum { SYSCALL_FUTEX_WAITV = 449, SYSCALL_FUTEX_WAIT = 455, FUTEX_OPERATION_LOCK_PI2 = 13 };
+enum { SYSCALL_FUTEX_WAITV = 449, SYSCALL_FUTEX_WAIT = 455 };
 
-// What nearly every futex mutex, glibc's and Rust's among them, holds while it has waiters.
-enum { LOCKED_WITH_WAITERS = 2 };
-
-enum { FRAMES_EXAMINED = 4 };
-
-typedef enum { HINT_NONE, HINT_IDLE, HINT_CONTENDED } Hint;
-
-static Hint hint_from_name(const char *symbol)
+static uint32_t read_word(pid_t pid, uint64_t address)
 {
-    // The first that matches decides: `std::sync::Condvar` lives in a module of locks.
-    static const struct {
-        const char *part;
-        Hint hint;
-    } hints[] = {
-        {"pthread_cond_", HINT_IDLE},
-        {"condvar", HINT_IDLE},
-        {"condition_variable", HINT_IDLE},
-        {"latch", HINT_IDLE},
-        {"atomic_wait", HINT_IDLE},
-        {"platform_wait", HINT_IDLE},
-        {"barrier", HINT_IDLE},
-        {"pthread_mutex_", HINT_CONTENDED},
-        {"rwlock", HINT_CONTENDED},
-        {"lock_contended", HINT_CONTENDED},
-        {"lock_slow", HINT_CONTENDED},
-        {"lockslow", HINT_CONTENDED},
-        {"lll_lock", HINT_CONTENDED},
-        {"gomp_mutex", HINT_CONTENDED},
-        {"gomp_critical", HINT_CONTENDED},
-        {"sem_wait", HINT_IDLE},
-        {"sem_timedwait", HINT_IDLE},
-        {"sem_clockwait", HINT_IDLE},
-        {"join", HINT_IDLE},
-    };
-    g_autofree char *name = g_ascii_strdown(symbol, -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(hints); i++)
-        if (strstr(name, hints[i].part))
-            return hints[i].hint;
-    return HINT_NONE;
+    uint32_t word = 0;
+    int memory = pid ? rk_proc_open_memory(pid) : -1;
+    if (memory < 0)
+        return 0;
+    ssize_t size = pread(memory, &word, sizeof word, (off_t)address);
+    close(memory);
+    return size == sizeof word ? word : 0;
 }
 
 static bool is_contended_futex(const RkSyscallState *state, RkFrameSymbol *symbol, void *stack)
 {
-    int operation = (int)state->arguments[1] & FUTEX_CMD_MASK;
-    uint32_t value = state->arguments[2];
-    if (operation == FUTEX_LOCK_PI || operation == FUTEX_OPERATION_LOCK_PI2)
-        return true;
-    // glibc's mutexes wait like this, also when a condition variable takes its mutex back.
-    const char *name = symbol(stack, 0) ?: "";
-    if (operation == FUTEX_WAIT && value == LOCKED_WITH_WAITERS && !g_str_equal(name, "syscall"))
-        return hint_from_name(name) != HINT_IDLE;
-    // Conditions, semaphores, joins and read-write locks all make the same call, so only the caller tells.
-    for (size_t depth = 0; depth < FRAMES_EXAMINED && (name = symbol(stack, depth)); depth++) {
-        Hint hint = hint_from_name(name);
-        if (hint != HINT_NONE)
-            return hint == HINT_CONTENDED;
-    }
-    return value == LOCKED_WITH_WAITERS;
+    RkFutexCaller caller = rk_futex_caller(symbol, stack);
+    RkFutexWait wait = {state->arguments[0], state->arguments[1], state->arguments[2],
+                        .has_timeout = state->arguments[3] != 0};
+    if (caller.hint == RK_HINT_NONE && rk_futex_may_be_rusts(&wait))
+        wait.word_before = read_word(state->pid, wait.address - sizeof wait.word_before);
+    return rk_futex_is_contended(&wait, caller);
 }
 
 void rk_classify_block(const RkSyscallState *state, RkFrameSymbol *symbol, void *stack, RkPlace *place)

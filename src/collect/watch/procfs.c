@@ -75,7 +75,7 @@ int rk_proc_syscall(RkProcThread *thread, RkSyscallState *state)
     int error = read_text(thread, RK_PROC_SYSCALL, text);
     if (error)
         return error;
-    *state = (RkSyscallState){.running = text[0] == 'r'};
+    *state = (RkSyscallState){.running = text[0] == 'r', .pid = thread->pid};
     if (state->running)
         return 0;
     state->number = strtoll(at, &at, 10);

@@ -31,6 +31,7 @@ typedef struct {
     uint64_t arguments[6];
     uint64_t sp;
     uint64_t pc;
+    pid_t pid; // whose memory the arguments point into; 0 if it is not to be read
 } RkSyscallState;
 
 typedef struct {

@@ -1,5 +1,6 @@
 // System calls that are made by number, through libc's `syscall`.
 #include "collect/io/agent/received.h"
+#include "collect/sync/calls.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -74,6 +75,8 @@ __attribute__((noinline)) static long traced_call(long number, long a, long b, l
 
 RK_EXPORT long rk_call_by_number(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (number == SYS_futex && rk_traces(RK_TRACE_LOCKING))
+        return rk_sync_futex(a, b, c, d, e, f);
     if ((unsigned long)number < sizeof kinds && kinds[number] != UNTRACED && rk_traces(RK_TRACE_IO))
         return traced_call(number, a, b, c, d, e, f);
     return REAL_CALL();
