@@ -31,6 +31,7 @@ include tests/pprof/Makefile.inc
 include tests/export/Makefile.inc
 include tests/ranks/Makefile.inc
 include tests/sync/Makefile.inc
+include tests/gaps/Makefile.inc
 include tests/race/Makefile.inc
 include tests/jvm/Makefile.inc
 include tests/api/Makefile.inc

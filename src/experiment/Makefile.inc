@@ -61,6 +61,7 @@ libexperiment_a_SOURCES = \
 include src/experiment/write/Makefile.inc
 
 libexperiment_a_SOURCES += \
+	src/experiment/gaps.c src/experiment/gaps.h src/experiment/gaps_reader.c src/experiment/gaps_reader.h \
 	src/experiment/marks_reader.c src/experiment/marks_reader.h src/experiment/snapshot_counters.h \
 	src/experiment/write/stamper.c src/experiment/write/stamper.h src/experiment/stamps.h
 

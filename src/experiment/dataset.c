@@ -66,6 +66,7 @@ static void free_recording(void *data)
     g_clear_pointer(&recording->parted_stacks, g_array_unref);
     g_clear_pointer(&recording->intervals, g_array_unref);
     g_clear_pointer(&recording->counters, g_array_unref);
+    g_clear_pointer(&recording->gaps, g_array_unref);
     g_array_unref(recording->threads);
     g_free(recording->folder);
     g_free(recording);

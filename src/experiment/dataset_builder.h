@@ -37,6 +37,7 @@ typedef struct {
     GArray *intervals; // between snapshots, for marks_reader.c; or NULL
 
     GArray *threads; // of RkThread
+    GArray *gaps;    // of RkGap; or NULL
     RkText host;
     int64_t rank; // -1 if none
     int64_t group;

@@ -1,6 +1,7 @@
 #include "experiment/recording_reader.h"
 
 #include "experiment/chunk.h"
+#include "experiment/gaps_reader.h"
 #include "experiment/heap/fate_file.h"
 #include "experiment/marks_reader.h"
 
@@ -109,14 +110,18 @@ static int64_t *load_end_times(const RkLog *log)
     return times;
 }
 
-static void load_threads(RkDataset *dataset, RkRecording *recording, const RkLog *log)
+static GArray *load_processes(RkDataset *dataset, const RkLog *log)
+{
+    GArray *processes = rk_numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
+    for (size_t i = 1; i < processes->len; i++)
+        NUMBER(processes, i) = rk_dataset_add_process(dataset);
+    return processes;
+}
+
+static void load_threads(RkRecording *recording, const RkLog *log, const GArray *processes)
 {
     g_autofree int64_t *end_times = load_end_times(log);
     g_autoptr(GArray) thread_counts = rk_numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
-    g_autoptr(GArray) processes = rk_numbers_new(thread_counts->len);
-    for (size_t i = 1; i < processes->len; i++)
-        NUMBER(processes, i) = rk_dataset_add_process(dataset);
-
     RkThread *threads = (RkThread *)g_array_set_size(recording->threads, rk_log_size(log, RK_TABLE_THREADS))->data;
     for (size_t i = 1; i < recording->threads->len; i++) {
         const RkThreadRow *thread = rk_log_row(log, RK_TABLE_THREADS, i);
@@ -142,17 +147,19 @@ static void load_threads(RkDataset *dataset, RkRecording *recording, const RkLog
     }
 }
 
-static void load_declarations(RkDataset *dataset, RkRecording *recording, const RkLog *log)
+static void load_declarations(RkDataset *dataset, RkRecording *recording, const RkLog *log, const GArray *processes)
 {
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FEATURES); i++) {
-        const RkFeatureRow *row = rk_log_row(log, RK_TABLE_FEATURES, i);
-        rk_dataset_add_feature(dataset, rk_log_text(log, row->name));
-    }
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_COLUMNS); i++) {
         const RkColumnRow *row = rk_log_row(log, RK_TABLE_COLUMNS, i);
         RkPacketType type = rk_schema_find_packet(rk_log_text(log, row->file));
         if (type < RK_PACKET_TYPES)
             rk_recording_add_column(recording, type, rk_log_text(log, row->name));
+    }
+    uint32_t untraced = rk_gaps_load(rk_dataset_edit_catalog(dataset), recording, log, processes);
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FEATURES); i++) {
+        const char *feature = rk_log_text(log, ((const RkFeatureRow *)rk_log_row(log, RK_TABLE_FEATURES, i))->name);
+        if (!(untraced >> rk_schema_find_packet(feature) & 1))
+            rk_dataset_add_feature(dataset, feature);
     }
 }
 
@@ -178,8 +185,9 @@ RkRecording *rk_recording_load(RkDataset *dataset, const RkNumbering *common, co
     // Its log refers to the common texts, and its packets to its own.
     recording->texts = common->texts;
     recording->counters = load_counters(dataset, log);
-    load_threads(dataset, recording, log);
-    load_declarations(dataset, recording, log);
+    g_autoptr(GArray) processes = load_processes(dataset, log);
+    load_threads(recording, log, processes);
+    load_declarations(dataset, recording, log, processes);
     rk_marks_load(recording, log);
 
     const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);

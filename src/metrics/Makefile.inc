@@ -10,6 +10,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/cuts.c src/metrics/cuts.h \
 	src/metrics/definitions.c src/metrics/definitions.h \
 	src/metrics/explain.c \
+	src/metrics/coverage.c src/metrics/coverage.h \
 	src/metrics/filter.c src/metrics/filter.h \
 	src/metrics/follow.c src/metrics/follow.h \
 	src/metrics/formula.c \

@@ -1,4 +1,5 @@
 // The six aggregates, as formulas of tallies.
+#include "experiment/gaps.h"
 #include "metrics/binding.h"
 
 typedef enum { SUM, COUNT, MINIMUM, MAXIMUM, MEAN, PERCENTILE, FUNCTIONS } Function;
@@ -91,7 +92,7 @@ static bool read_arguments(Call *call, GError **error)
     const char *type_name = rk_schema_packet(call->type)->name;
     g_autofree char *missing = NULL;
     if (!rk_dataset_has_feature(metrics->dataset, type_name))
-        missing = g_strdup(rk_schema_feature_advice(type_name));
+        missing = g_strdup(rk_dataset_feature_advice(metrics->dataset, type_name));
 
     RkOperand where = {.value = rk_value_defined(RK_TRUE)};
     call->value = where;

@@ -1,4 +1,5 @@
 // Expressions over metrics: what their names and calls mean.
+#include "experiment/gaps.h"
 #include "expr/program.h"
 #include "metrics/binding.h"
 #include "metrics/row_formulas.h"
@@ -246,7 +247,7 @@ static bool check_needs(const RkMetrics *metrics, RkEntry *entry, GError **error
         recorded = recorded || (rk_dataset_has_feature(metrics->dataset, rk_schema_packet(type)->name) &&
                                 rk_dataset_has_property(metrics->dataset, type, property));
     if (!recorded)
-        note_missing(entry, rk_schema_feature_advice(feature), NULL);
+        note_missing(entry, rk_dataset_feature_advice(metrics->dataset, feature), NULL);
     return true;
 }
 

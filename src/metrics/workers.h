@@ -20,6 +20,11 @@ static inline uint64_t rk_worker_id(int64_t process, int64_t thread)
     return (uint64_t)process << 32 | thread;
 }
 
+static inline int64_t rk_worker_process(uint64_t id)
+{
+    return (int64_t)(id >> 32);
+}
+
 bool rk_dataset_has_ranks(const RkDataset *dataset);
 
 // Of RkWorker, by id, for the caller to free. They count whether or not they have packets. Only what `filter` says of

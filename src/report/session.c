@@ -1,5 +1,6 @@
 #include "report/session.h"
 
+#include "experiment/gaps.h"
 #include "experiment/team/sharing.h"
 #include "report/error.h"
 #include "report/render/text.h"
@@ -127,7 +128,7 @@ bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *r
         return false;
     return rk_dataset_has_feature(session->dataset, name) ||
            rk_refuse(error, "-%s needs `%s` data, which was not recorded: %s", report->view, name,
-                     rk_schema_feature_advice(name));
+                     rk_dataset_feature_advice(session->dataset, name));
 }
 
 RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkReport *report, GError **error)

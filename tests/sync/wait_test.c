@@ -39,6 +39,9 @@ START_TEST(a_holder_is_the_function_that_held_the_lock)
         ck_assert_double_gt(test_cell(waits, locks[i], "sync"), 0);
         ck_assert_double_eq_tol(test_cell(functions, holder, "i.syncheld"), test_cell(waits, locks[i], "sync"), 1e-8);
     }
+    g_autoptr(json_object) summary = test_report("-filters 'SNAME == \"plain\"' -summary x.er");
+    ck_assert_uint_eq(count_rows(summary, "section", "holder", "function", "hold_plain"), 1);
+    ck_assert_uint_eq(count_rows(summary, "section", "waiter", "function", "wait_for"), 1);
     ck_assert_double_eq(test_cell(functions, "enter", "i.syncheld"), 0);
     ck_assert_double_eq(test_cell(functions, "take_again", "i.syncheld"), 0);
 }

@@ -30,5 +30,6 @@ analyze_SOURCES += \
 	src/report/views/summary.c src/report/views/summary.h \
 	src/report/views/summary_changes.c \
 	src/report/views/summary_doubts.c \
+	src/report/views/summary_gaps.c \
 	src/report/views/summary_worst.c \
 	src/report/views/views.h

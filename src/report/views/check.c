@@ -1,6 +1,7 @@
 // The view of `-check`: measures the terms of a condition, and shows its verdict with both sides.
 #include "metrics/check.h"
 #include "experiment/locator.h"
+#include "metrics/coverage.h"
 #include "metrics/function_lookup.h"
 #include "report/columns.h"
 #include "report/compare/measures.h"
@@ -32,6 +33,41 @@ static bool refuse_partial_runs(const RkSession *session, GError **error)
     return true;
 }
 
+// Where clock packets only lack stacks, totals are still right, but for the part of blocked time that was on a lock.
+static unsigned harmful_gaps(const RkTerm *term)
+{
+    static const char *const of_blocks[] = {"lock", "mutexwait", "condwait", "sleep", NULL};
+    static const char *const of_cpu[] = {"totalcpu", "user", "system", NULL};
+    const RkMetric *metric = term->metric;
+    const char *name = strchr(metric->name, '.') ? strchr(metric->name, '.') + 1 : metric->name;
+    if (g_strv_contains(of_blocks, name))
+        return RK_MISSING_PACKETS | 1 << RK_GAP_BLOCKS;
+    if (!term->function)
+        return RK_MISSING_PACKETS;
+    return RK_MISSING_PACKETS | 1 << RK_GAP_CPU_STACKS | (g_strv_contains(of_cpu, name) ? 0 : 1 << RK_GAP_BLOCKS);
+}
+
+static bool refuse_gaps(RkSession *session, const RkTerm *term, const RkMetric *metric, GError **error)
+{
+    uint32_t types = rk_metrics_packet_types(session->metrics, metric);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        g_auto(RkCoverage) coverage = {0};
+        if (types >> type & 1 &&
+            !rk_coverage_find(session->dataset, session->filter, type, harmful_gaps(term), &coverage, error))
+            return false;
+        if (coverage.is_empty)
+            return rk_refuse(error, "`%s` was not recorded: nothing could be traced in %s", metric->name,
+                             coverage.missing);
+        if (coverage.missing && !session->accepts_partial)
+            return rk_refuse(
+                error,
+                "`%s` was recorded only in part, so a check of it proves nothing: data is missing from %s; "
+                "-filters can leave that out, and -partial accepts it",
+                metric->name, coverage.missing);
+    }
+    return true;
+}
+
 static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
@@ -40,6 +76,8 @@ static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRow
     if (!values)
         return false;
     for (size_t i = 0; i < terms->count; i++) {
+        if (!refuse_gaps(session, &terms->terms[i], metrics->pdata[i], error))
+            return false;
         RkRowId id = {{(int64_t)i}};
         if (terms->functions[i] != NO_PACKETS) {
             rk_row_set_copy(rows, &id, values, terms->terms[i].function ? terms->functions[i] : RK_ROW_TOTAL);
@@ -85,8 +123,12 @@ static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (size_t i = 0; i < terms.count; i++) {
         const char *name = terms.terms[i].function;
-        if (name && !find_function(session->dataset, name, &functions[i], error))
+        g_autoptr(GError) unknown = NULL;
+        if (name && !find_function(session->dataset, name, &functions[i], &unknown)) {
+            if (refuse_gaps(session, &terms.terms[i], terms.terms[i].metric, error)) // which would be the cause
+                g_propagate_error(error, g_steal_pointer(&unknown));
             return false;
+        }
         g_ptr_array_add(metrics, (RkMetric *)terms.terms[i].metric);
     }
     g_autoptr(RkMeasures) measures =

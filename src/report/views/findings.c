@@ -60,8 +60,9 @@ void rk_findings_add(RkReport *report, const RkFinding *finding)
     if (rk_findings_are_for_people(report)) {
         if (!finding->title)
             return;
+        static const char *const indented[] = {"state", "waiter", "holder", NULL};
         rk_report_add_cell(report,
-                           (RkCell){RK_CELL_TEXT, g_strcmp0(finding->section, "state") == 0, .text = finding->title});
+                           (RkCell){RK_CELL_TEXT, g_strv_contains(indented, finding->section), .text = finding->title});
         add_value(report, finding);
         if (report->compare_mode == RK_COMPARE_OFF)
             rk_report_add_number(report, has_percent ? RK_CELL_FRACTION : RK_CELL_EMPTY, finding->percent / 100);

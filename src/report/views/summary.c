@@ -283,7 +283,8 @@ RkReport *rk_view_summary(RkSession *session, G_GNUC_UNUSED const char *argument
     rk_hiding_suggest(session->hiding, RK_PLUMBING_RUNTIMES);
     if (!run_query(&summary, error))
         return NULL;
-    if (!(session->comparison ? rk_summary_add_changes : add_findings)(&summary, error))
+    if (!(session->comparison ? rk_summary_add_changes : add_findings)(&summary, error) ||
+        !rk_summary_add_gaps(&summary, error))
         return NULL;
     rk_summary_add_doubts(&summary);
     return g_steal_pointer(&summary.report);

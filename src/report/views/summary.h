@@ -40,5 +40,8 @@ bool rk_summary_add_worst(RkSummary *summary, GError **error);
 // summary_changes.c: what a comparison has in place of states, metrics and the worst.
 bool rk_summary_add_changes(RkSummary *summary, GError **error);
 
+// summary_gaps.c: the traces that are missing, wholly or in part.
+bool rk_summary_add_gaps(const RkSummary *summary, GError **error);
+
 // summary_doubts.c
 void rk_summary_add_doubts(RkSummary *summary);

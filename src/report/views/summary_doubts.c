@@ -105,23 +105,9 @@ static void doubt_recording(Doubts *doubts)
     }
 }
 
-// Silence about locks must not be taken to mean that there was no contention.
-static void add_unrecorded(const RkSummary *summary)
-{
-    static const char *const traces[][2] = {
-        {"sync", "locks (-s on)"}, {"io", "files (-i on)"}, {"heap", "leaks (-H on)"}};
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(traces); i++)
-        if (!rk_dataset_has_feature(summary->session->dataset, traces[i][0]))
-            g_string_append_printf(text, "%s%s", text->len ? ", " : "collect can add ", traces[i][1]);
-    if (text->len > 0 && rk_dataset_has_feature(summary->session->dataset, "clock"))
-        rk_findings_add(summary->report, &(RkFinding){"unrecorded", .title = "Not recorded", .detail = text->str});
-}
-
 void rk_summary_add_doubts(RkSummary *summary)
 {
     Doubts doubts = {summary, 0};
-    add_unrecorded(summary);
     doubt_recording(&doubts);
     doubt_clock(&doubts);
     size_t count;

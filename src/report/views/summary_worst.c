@@ -1,5 +1,6 @@
 // The lock, the file and the leak that cost most, each with the place in the program that had most of that.
 
+#include "metrics/coverage.h"
 #include "report/columns.h"
 #include "report/stacks.h"
 #include "report/views/lock_names.h"
@@ -12,7 +13,7 @@ enum { MOST_METRICS = 4 };
 // Groups that agree in all keys but the last, which is the stack, are one suspect. The first metric is its cost.
 typedef struct {
     const char *section, *title;
-    const char *absent; // said where nothing was found
+    const char *absent; // said where nothing was found, and nothing is missing
     RkGrouping grouping;
     size_t name_keys; // how many tell the suspects apart
     const char *metrics[MOST_METRICS];
@@ -24,6 +25,7 @@ typedef struct {
     double total; // of all suspects' costs
     const char *function;
     char *place;
+    double place_cost;
 } Suspect;
 
 static bool is_same_suspect(const Search *search, const RkValues *values, size_t a, size_t b)
@@ -67,7 +69,7 @@ static void find_place(Suspect *suspect, const RkValues *values, size_t stack_ke
         if (!cost)
             g_hash_table_insert(costs, g_strdup(place), cost = g_new0(double, 1));
         if ((*cost += rk_values_get(values, row, 0, RK_EXCLUSIVE)) > most) {
-            most = *cost;
+            suspect->place_cost = most = *cost;
             suspect->function = function;
             g_free(suspect->place);
             suspect->place = g_steal_pointer(&place);
@@ -115,12 +117,78 @@ static char *describe_leak(G_GNUC_UNUSED const RkSummary *summary, G_GNUC_UNUSED
     return g_strdup(leak->function ? leak->function : "<no stack>");
 }
 
+// What to say where nothing was found.
+static const char *explain_absence(const RkSummary *summary, const Search *search, const RkCoverage *coverage)
+{
+    if (coverage->missing || rk_dataset_summary(summary->session->dataset).partial)
+        return "none in the part that was recorded";
+    if (search->grouping.type == RK_PACKET_SYNC && rk_summary_total(summary, "mutexwait") > 0)
+        return "the contention above is in no traced wait for a lock";
+    return search->absent;
+}
+
+// Where the lock was released from, of those places that kept others waiting.
+static bool add_holder(RkSummary *summary, const RkValues *waits, const Suspect *lock, const char *name,
+                       RkStackCells *stacks, GError **error)
+{
+    static const RkGrouping grouping = {RK_PACKET_HOLDER, .keys = {"EXPID", "SOBJ", "STACKID"}};
+    enum { LOCK_KEYS = 2 };
+    RkSession *session = summary->session;
+    const RkMetric *held = rk_metrics_private(session->metrics, "syncheld", NULL);
+    if (!held)
+        return true;
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    g_ptr_array_add(metrics, (RkMetric *)held);
+    g_autoptr(RkValues) values = rk_session_query_groups(session, metrics, &grouping, summary->report, error);
+    if (!values)
+        return false;
+    Suspect holder = {0};
+    for (size_t row = 0; row < rk_values_row_count(values); row++) {
+        if (rk_values_key(values, row, 0) != rk_values_key(waits, lock->first, 0) ||
+            rk_values_key(values, row, 1) != rk_values_key(waits, lock->first, 1))
+            continue;
+        holder.first = holder.end ? holder.first : row;
+        holder.end = row + 1;
+    }
+    find_place(&holder, values, LOCK_KEYS, stacks);
+    if (holder.place)
+        rk_findings_add(summary->report, &(RkFinding){"holder",
+                                                      held->name,
+                                                      name,
+                                                      {RK_CELL_SECONDS, .number = holder.place_cost},
+                                                      NAN,
+                                                      holder.function,
+                                                      .title = "holder",
+                                                      .detail = holder.place});
+    g_free(holder.place);
+    return true;
+}
+
+static bool add_parties(RkSummary *summary, const RkValues *waits, const Suspect *lock, const char *name,
+                        RkStackCells *stacks, GError **error)
+{
+    if (lock->place)
+        rk_findings_add(summary->report, &(RkFinding){"waiter",
+                                                      "sync",
+                                                      name,
+                                                      {RK_CELL_SECONDS, .number = lock->place_cost},
+                                                      NAN,
+                                                      lock->function,
+                                                      .title = "waiter",
+                                                      .detail = lock->place});
+    return add_holder(summary, waits, lock, name, stacks, error);
+}
+
 static bool add_worst(RkSummary *summary, const Search *search, Describe describe, RkStackCells **stacks,
                       GError **error)
 {
     RkSession *session = summary->session;
     if (!rk_dataset_has_feature(session->dataset, rk_schema_packet(search->grouping.type)->name))
         return true;
+    g_auto(RkCoverage) coverage = {0};
+    if (!rk_coverage_find(session->dataset, session->filter, search->grouping.type, RK_MISSING_PACKETS, &coverage,
+                          error))
+        return false;
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (size_t i = 0; i < MOST_METRICS && search->metrics[i]; i++) {
         const RkMetric *metric = rk_metrics_private(session->metrics, search->metrics[i], error);
@@ -133,12 +201,15 @@ static bool add_worst(RkSummary *summary, const Search *search, Describe describ
         return false;
     const RkMetric *cost = metrics->pdata[0];
     Suspect worst = find_worst(search, values);
+    if (worst.end == 0 && coverage.is_empty)
+        return true;
+    bool is_lock = search->grouping.type == RK_PACKET_SYNC;
     RkFinding finding = {search->section,
                          cost->name,
                          .value = {rk_metric_cell_kind(cost), .number = worst.values[0]},
                          NAN,
                          .title = search->title,
-                         .detail = search->absent};
+                         .detail = explain_absence(summary, search, &coverage)};
     g_autoptr(GString) detail = g_string_new(NULL);
     g_autofree char *name = NULL;
     if (worst.end > 0) {
@@ -148,14 +219,15 @@ static bool add_worst(RkSummary *summary, const Search *search, Describe describ
         *stacks = *stacks ? *stacks : rk_stack_cells_new(session);
         find_place(&worst, values, stack_key, *stacks);
         finding.name = name = describe(summary, values, &worst, detail);
-        if (worst.place)
+        if (worst.place && !is_lock)
             g_string_append_printf(detail, "; %sin %s", worst.end - worst.first > 1 ? "most " : "", worst.place);
-        g_free(worst.place);
         finding.function = worst.function;
         finding.detail = detail->str;
     }
     rk_findings_add(summary->report, &finding);
-    return true;
+    bool is_done = !is_lock || worst.end == 0 || add_parties(summary, values, &worst, name, *stacks, error);
+    g_free(worst.place);
+    return is_done;
 }
 
 bool rk_summary_add_worst(RkSummary *summary, GError **error)

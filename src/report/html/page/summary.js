@@ -7,7 +7,13 @@ import {formatValue} from './format.js';
 /** @typedef {import('./view.js').Scene} Scene */
 
 /** @type {Record<string, string | undefined>} */
-const WORST_TITLES = {lock: 'Worst lock', file: 'Worst file', leak: 'Worst leak'};
+const WORST_TITLES = {
+    lock: 'Worst lock',
+    waiter: 'Its waiter',
+    holder: 'Its holder',
+    file: 'Worst file',
+    leak: 'Worst leak',
+};
 /** @type {Record<string, string | undefined>} */
 const COMPARED_TITLES = {lock: 'Waits for locks', file: 'Time in I/O', leak: 'Leaked'};
 
@@ -198,7 +204,8 @@ function detailsOf(model, wanted) {
 
 /** @param {Model} model */
 function makeWarnings(model) {
-    const warnings = [...new Set([...detailsOf(model, 'doubt'), ...model.warnings])];
+    const gaps = detailsOf(model, 'incomplete').map(detail => `Partly recorded: ${detail}`);
+    const warnings = [...new Set([...gaps, ...detailsOf(model, 'doubt'), ...model.warnings])];
     return (
         warnings.length > 0 &&
         element(

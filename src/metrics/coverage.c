@@ -1,0 +1,97 @@
+#include "metrics/coverage.h"
+
+#include "experiment/gaps.h"
+#include "experiment/roster.h"
+#include "metrics/workers.h"
+
+void rk_coverage_clear(RkCoverage *coverage)
+{
+    g_clear_pointer(&coverage->missing, g_free);
+}
+
+typedef struct {
+    const RkDataset *dataset;
+    RkPacketType type;
+    unsigned extents;
+    GHashTable *selected; // a set of EXPID; NULL for all
+    GPtrArray *gaps;
+    const char *bystander; // the path of an experiment that was not asked for such packets; or NULL
+    bool has_traced_process;
+} Search;
+
+static bool is_selected(const Search *search, int64_t process)
+{
+    return !search->selected || g_hash_table_contains(search->selected, GSIZE_TO_POINTER(process));
+}
+
+// Each process of a recording that traces a kind of call is meant to have it. Other packets are not like that.
+static bool is_trace(RkPacketType type)
+{
+    return type != RK_PACKET_CLOCK && type != RK_PACKET_HWC && type != RK_PACKET_SNAPSHOT && type != RK_PACKET_SUBMIT;
+}
+
+static void search_participant(Search *search, size_t participant)
+{
+    const RkProperty *expid = rk_schema_find("EXPID");
+    RkParticipant whole = rk_roster_participant(search->dataset, participant);
+    g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
+    for (size_t thread = 0; thread < whole.thread_count; thread++) {
+        int64_t process = rk_roster_value(search->dataset, participant, thread, expid);
+        if (is_selected(search, process))
+            g_hash_table_add(traced, GSIZE_TO_POINTER(process));
+    }
+    if (g_hash_table_size(traced) == 0 && whole.thread_count > 0)
+        return;
+    if (is_trace(search->type) && !rk_roster_records(search->dataset, participant, search->type)) {
+        size_t count;
+        const RkExperiment *experiments = rk_dataset_experiments(search->dataset, &count);
+        search->bystander = experiments[count > 1 ? whole.experiment : 0].path;
+        return;
+    }
+    size_t count;
+    const RkGap *gaps = rk_roster_gaps(search->dataset, participant, &count);
+    for (size_t i = 0; i < count; i++) {
+        const RkGap *gap = &gaps[i];
+        if (gap->type != search->type || !(search->extents >> gap->extent & 1) ||
+            (gap->process && !is_selected(search, gap->process)))
+            continue;
+        g_ptr_array_add(search->gaps, (void *)gap);
+        if (gap->extent == RK_GAP_ALL && gap->process)
+            g_hash_table_remove(traced, GSIZE_TO_POINTER(gap->process));
+        else if (gap->extent == RK_GAP_ALL)
+            g_hash_table_remove_all(traced);
+    }
+    search->has_traced_process |= g_hash_table_size(traced) > 0;
+}
+
+static GHashTable *select_processes(const RkDataset *dataset, const RkFilter *filter, GError **error)
+{
+    g_autoptr(GArray) threads = rk_workers_list(dataset, filter, RK_OVER_THREADS, error);
+    if (!threads)
+        return NULL;
+    GHashTable *processes = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < threads->len; i++)
+        g_hash_table_add(processes, GSIZE_TO_POINTER(rk_worker_process(g_array_index(threads, RkWorker, i).id)));
+    return processes;
+}
+
+bool rk_coverage_find(const RkDataset *dataset, const RkFilter *filter, RkPacketType type, unsigned extents,
+                      RkCoverage *coverage, GError **error)
+{
+    g_autoptr(GHashTable) selected = filter ? select_processes(dataset, filter, error) : NULL;
+    if (filter && !selected)
+        return false;
+    g_autoptr(GPtrArray) gaps = g_ptr_array_new();
+    Search search = {dataset, type, extents, selected, .gaps = gaps};
+    for (size_t participant = 0; participant < rk_roster_size(dataset); participant++)
+        search_participant(&search, participant);
+
+    g_autofree char *programs = rk_gaps_describe(dataset, gaps);
+    GString *missing = g_string_new(programs);
+    if (search.bystander)
+        g_string_append_printf(missing, "%s%s (recorded without %s)", missing->len ? "; " : "", search.bystander,
+                               rk_schema_packet(type)->option);
+    bool is_whole = missing->len == 0;
+    *coverage = (RkCoverage){g_string_free(missing, is_whole), !is_whole && !search.has_traced_process};
+    return true;
+}
