@@ -60,12 +60,32 @@ START_TEST(clock_data_agrees_and_has_only_cpu_time)
 }
 END_TEST
 
+// The C library grows the last block in place, and gives a block that was just released to the next request of its
+// size.
+START_TEST(a_block_whose_address_is_used_again_is_no_leak)
+{
+    if (!record("-p off -H on", ""))
+        return;
+    assert_like_gprofng("heapleakcnt", 0);
+    assert_like_gprofng("heapleakbytes", 0);
+    test_write_file("reuse.c", "#include <stdlib.h>\n"
+                               "void *volatile p, *volatile q;\n"
+                               "void tidy(void) { p = malloc(5000); p = realloc(p, 5008); q = malloc(5000);\n"
+                               "    p = realloc(p, 50000); free(malloc(5008)); free(p); free(q); }\n"
+                               "int main(void) { tidy(); p = malloc(7); }\n");
+    g_free(test_output("cc -g -fno-builtin reuse.c -o reuse && gprofng collect app -O reuse.er -p off -H on ./reuse"));
+    g_autoptr(json_object) report = test_report("-metrics i.heapleakbytes reuse.er");
+    ck_assert_double_eq(test_cell(report, "tidy", "i.heapleakbytes"), 0);
+    ck_assert_double_eq(test_cell(report, "main", "i.heapleakbytes"), 7);
+}
+END_TEST
+
 START_TEST(traces_agree_and_serve_the_views)
 {
     if (!record("-p off -H on -i on -s all", "grow"))
         return;
-    static const char *const exact[] = {"heapalloccnt", "heapallocbytes", "heapleakcnt", "heapleakbytes",
-                                        "ioreadbytes",  "ioothercnt",     "ioerrorcnt",  "syncn"};
+    static const char *const exact[] = {"heapalloccnt", "heapallocbytes", "ioreadbytes",
+                                        "ioothercnt",   "ioerrorcnt",     "syncn"};
     for (size_t i = 0; i < G_N_ELEMENTS(exact); i++)
         assert_like_gprofng(exact[i], 0);
     assert_like_gprofng("sync", 0.001);
@@ -157,6 +177,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("gprofng");
     TCase *tests = test_case_new(suite, "gprofng");
     tcase_add_test(tests, clock_data_agrees_and_has_only_cpu_time);
+    tcase_add_test(tests, a_block_whose_address_is_used_again_is_no_leak);
     tcase_add_test(tests, traces_agree_and_serve_the_views);
     tcase_add_test(tests, a_changed_program_gives_no_wrong_names);
     tcase_add_test(tests, counters_are_read_by_their_stated_layout);

@@ -121,12 +121,12 @@ static void warn_of_faults(RkGpExperiment *experiment, const RkGpLog *log)
     if (experiment->blind_reallocs > 0)
         rk_dataset_warn(dataset,
                         "%s: gprofng does not record which block a realloc replaces, so up to %" PRIu64
-                        " such blocks count as leaks; leaks, peaks and lifetimes may be too high, as in gprofng",
+                        " such blocks count as leaks; leaks, peaks and lifetimes may be too high",
                         path, experiment->blind_reallocs);
-    if (experiment->lost_frees > experiment->blind_reallocs)
+    if (experiment->lost_frees > 0)
         rk_dataset_warn(dataset,
                         "%s: %" PRIu64 " blocks got an address whose release gprofng did not record; they count as "
-                        "leaks, as in gprofng",
+                        "leaks",
                         path, experiment->lost_frees);
     if (experiment->stackless_events > 0)
         rk_dataset_warn(dataset, "%s: the call stacks of %" PRIu64 " events are missing; they count only in <Total>",

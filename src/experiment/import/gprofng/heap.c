@@ -68,10 +68,16 @@ static uint64_t classify(Heap *heap, uint64_t row, int64_t *cells, RkBlock **rel
         return address;
     cells[RK_HEAP_CALL] |= RK_CALL_ALLOCATES;
     *last_block_of(heap, cells[RK_HEAP_THREAD]) = row + 1;
-    heap->blind_reallocs += type == RK_HTYPE_REALLOC && !old;
-    if ((type == RK_HTYPE_REALLOC && old == address) || !rk_blocks_find(&heap->book->blocks, address))
+    RkBlock *older = rk_blocks_find(&heap->book->blocks, address);
+    heap->blind_reallocs += type == RK_HTYPE_REALLOC && !old && !older;
+    // The block that had the address has gone: this realloc grew it in place, or an earlier one moved it.
+    if (older && !*released) {
+        *released = older;
+        cells[RK_HEAP_CALL] |= RK_CALL_RELEASES;
+    }
+    if (!older || older == *released)
         return address;
-    // As in gprofng, the older block keeps the address, and this one is never freed.
+    // A call ends at most one block, so the older keeps the address, and this one is never freed.
     heap->lost_frees++;
     return UINT64_C(1) << 63 | row << 4;
 }
