@@ -117,6 +117,11 @@ GPtrArray *rk_locator_places(const RkLocator *locator, const char *path)
     return rk_search_places(locator->search, path, locator->homes);
 }
 
+const RkSearch *rk_locator_search(const RkLocator *locator)
+{
+    return locator->search;
+}
+
 const char *const *rk_locator_debug_dirs(const RkLocator *locator)
 {
     return rk_search_debug_dirs(locator->search);

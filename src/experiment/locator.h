@@ -42,5 +42,7 @@ GPtrArray *rk_locator_places(const RkLocator *locator, const char *path);
 // Those places, and the debug folders' files that may be the object or its debug file.
 GPtrArray *rk_locator_candidates(const RkLocator *locator, const char *path, const char *build_id);
 
+const RkSearch *rk_locator_search(const RkLocator *locator);
+
 // Ends with NULL.
 const char *const *rk_locator_debug_dirs(const RkLocator *locator);

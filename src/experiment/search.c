@@ -124,7 +124,7 @@ static void add_endings(GPtrArray *places, const char *folder, const char *path)
             g_ptr_array_add(places, g_build_filename(folder, at, NULL));
 }
 
-GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtrArray *homes)
+static GPtrArray *mapped_places(const RkSearch *search, const char *path)
 {
     GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < search->prefixes->len; i += 2) {
@@ -132,6 +132,31 @@ GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtr
         if (place)
             g_ptr_array_add(places, place);
     }
+    return places;
+}
+
+GPtrArray *rk_search_named_places(const RkSearch *search, const char *path)
+{
+    GPtrArray *places = mapped_places(search, path);
+    g_autofree char *name = g_path_get_basename(path), *debug_name = g_strconcat(name, ".debug", NULL);
+    for (const char *const *dir = rk_search_debug_dirs(search); *dir; dir++) {
+        g_autofree char *own_name = g_path_get_basename(*dir);
+        if (g_str_equal(own_name, name) || g_str_equal(own_name, debug_name))
+            g_ptr_array_add(places, g_strdup(*dir));
+        add_endings(places, *dir, path);
+        g_ptr_array_add(places, g_build_filename(*dir, debug_name, NULL));
+    }
+    return places;
+}
+
+bool rk_search_is_directed(const RkSearch *search)
+{
+    return search->prefixes->len > 0 || *rk_search_debug_dirs(search);
+}
+
+GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtrArray *homes)
+{
+    GPtrArray *places = mapped_places(search, path);
     if (g_path_is_absolute(path))
         g_ptr_array_add(places, g_strdup(path));
     for (size_t i = 0; i < search->folders->len; i++) {

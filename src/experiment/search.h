@@ -29,3 +29,9 @@ const char *rk_search_debug_file(RkSearch *search, const char *build_id);
 // The places where the file recorded as `path` may be, best first: as mapped, as recorded, and under each folder of the
 // search path. `homes` are the folders that hold the experiments.
 GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtrArray *homes);
+
+// Only the places that the user has named for it: as mapped, and under its own name or path in the debug folders.
+GPtrArray *rk_search_named_places(const RkSearch *search, const char *path);
+
+// Whether there is any -pathmap or -debugdir.
+bool rk_search_is_directed(const RkSearch *search);

@@ -2,7 +2,7 @@
 
 #include "experiment/files.h"
 
-enum { SEGMENT_LIMIT = 256, PAGE_BYTES = 4096 };
+enum { SEGMENT_LIMIT = 256, PAGE_BYTES = 4096, PADDED_DIGITS = 40 };
 
 struct RkForeignFile {
     RkLocator *locator;
@@ -30,14 +30,67 @@ static RkElfFile *open_if_older(const RkForeignOrigin *origin)
     return elf && rk_foreign_is_older(elf, origin->date) ? g_steal_pointer(&elf) : NULL;
 }
 
-static RkElfFile *find_file(const RkLocator *locator, const RkForeignOrigin *origin)
+bool rk_foreign_build_id_matches(const char *recorded, const char *actual)
 {
-    if (!*origin->build_id)
-        return (origin->copy ? rk_foreign_open_elf(origin->copy) : NULL) ?: open_if_older(origin);
-    g_autoptr(GPtrArray) places = rk_locator_candidates(locator, origin->path, origin->build_id);
+    size_t length = MIN(strlen(actual), MAX(strlen(recorded), PADDED_DIGITS));
+    return length > 0 && g_ascii_strncasecmp(recorded, actual, length) == 0 &&
+           !recorded[length + strspn(recorded + length, "0")];
+}
+
+GPtrArray *rk_foreign_candidates(const RkLocator *locator, const char *path, const char *build_id)
+{
+    // Those of MD5 or a UUID, and of lld's fast hash.
+    static const size_t short_lengths[] = {32, 16};
+    g_autofree char *digits = g_ascii_strdown(build_id, -1);
+    GPtrArray *places = rk_locator_candidates(locator, path, digits);
+    for (size_t i = 0; strlen(build_id) == PADDED_DIGITS && i < G_N_ELEMENTS(short_lengths); i++) {
+        digits[short_lengths[i]] = '\0';
+        if (rk_foreign_build_id_matches(build_id, digits))
+            g_ptr_array_extend_and_steal(places, rk_locator_candidates(locator, path, digits));
+    }
+    return places;
+}
+
+GPtrArray *rk_foreign_stand_ins(const RkLocator *locator, const char *path)
+{
+    struct stat changed = {0};
+    stat(path, &changed);
+    g_autoptr(GPtrArray) places = rk_search_named_places(rk_locator_search(locator), path);
+    GPtrArray *files = g_ptr_array_new_with_free_func((GDestroyNotify)rk_elf_file_free);
     for (size_t i = 0; i < places->len; i++) {
         g_autoptr(RkElfFile) elf = rk_foreign_open_elf(places->pdata[i]);
-        if (elf && g_ascii_strcasecmp(elf->build_id, origin->build_id) == 0)
+        if (elf && (elf->opened.st_dev != changed.st_dev || elf->opened.st_ino != changed.st_ino))
+            g_ptr_array_add(files, g_steal_pointer(&elf));
+    }
+    return files;
+}
+
+void rk_foreign_warn_of_stand_in(RkDataset *dataset, const char *experiment, const char *path, const RkElfFile *file)
+{
+    rk_dataset_warn(dataset, "%s has no build id for %s, so its names are right only if %s is the same build",
+                    experiment, path, file->path);
+}
+
+static RkElfFile *find_without_build_id(RkDataset *dataset, const RkForeignOrigin *origin)
+{
+    RkElfFile *elf = (origin->copy ? rk_foreign_open_elf(origin->copy) : NULL) ?: open_if_older(origin);
+    if (elf)
+        return elf;
+    g_autoptr(GPtrArray) files = rk_foreign_stand_ins(rk_dataset_locator(dataset), origin->path);
+    if (files->len == 0)
+        return NULL;
+    rk_foreign_warn_of_stand_in(dataset, origin->experiment, origin->path, files->pdata[0]);
+    return g_ptr_array_steal_index(files, 0);
+}
+
+static RkElfFile *find_file(RkDataset *dataset, const RkForeignOrigin *origin)
+{
+    if (!*origin->build_id)
+        return find_without_build_id(dataset, origin);
+    g_autoptr(GPtrArray) places = rk_foreign_candidates(rk_dataset_locator(dataset), origin->path, origin->build_id);
+    for (size_t i = 0; i < places->len; i++) {
+        g_autoptr(RkElfFile) elf = rk_foreign_open_elf(places->pdata[i]);
+        if (elf && rk_foreign_build_id_matches(origin->build_id, elf->build_id))
             return g_steal_pointer(&elf);
     }
     return NULL;
@@ -48,7 +101,7 @@ RkForeignFile *rk_foreign_file_new(RkDataset *dataset, const RkForeignOrigin *or
     RkForeignFile *file = g_new0(RkForeignFile, 1);
     file->locator = rk_dataset_locator(dataset);
     file->segments = g_array_new(false, false, sizeof(GElf_Phdr));
-    g_autoptr(RkElfFile) elf = find_file(file->locator, origin);
+    g_autoptr(RkElfFile) elf = find_file(dataset, origin);
     RkObjectIdentity identity = {.path = origin->path, .build_id = origin->build_id};
     if (elf)
         identity = (RkObjectIdentity){origin->path, elf->build_id, elf->opened.st_size, rk_modified_time(&elf->opened)};

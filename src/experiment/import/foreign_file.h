@@ -10,6 +10,20 @@ RkElfFile *rk_foreign_open_elf(const char *path);
 // Whether it has not changed since `date`, in nanoseconds since 1970.
 bool rk_foreign_is_older(const RkElfFile *elf, int64_t date);
 
+// Whether a recorded build id is that of a file. perf cuts a long one to 20 bytes, and may fill a short one up to that
+// with zeros, which tools that convert its recordings then keep.
+bool rk_foreign_build_id_matches(const char *recorded, const char *actual);
+
+// The paths where a file with that recorded build id may be, best first.
+GPtrArray *rk_foreign_candidates(const RkLocator *locator, const char *path, const char *build_id);
+
+// Of RkElfFile: the files that -pathmap and -debugdir offer for one whose build id was not recorded, best first. The
+// file at `path` itself is not among them, since it has been found to be another.
+GPtrArray *rk_foreign_stand_ins(const RkLocator *locator, const char *path);
+
+// Says that one of those is used, though nothing proves it to be the recorded file.
+void rk_foreign_warn_of_stand_in(RkDataset *dataset, const char *experiment, const char *path, const RkElfFile *file);
+
 typedef struct {
     const char *experiment;
     const char *path;     // as recorded

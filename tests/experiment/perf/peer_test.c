@@ -134,9 +134,16 @@ START_TEST(a_rebuilt_program_is_noticed_without_build_ids)
     if (!record("", EVENTS "-o - >perf.data", ""))
         return;
     double spin = time_in("", "work_spin");
-    shell(REBUILD);
+    shell("mkdir moved larger && cp program moved && " REBUILD);
     ck_assert_double_gt(spin, 0);
     ck_assert_double_ge(time_in("", "<Unknown> (<program>)"), spin);
+    ck_assert_double_eq(time_in("-pathmap \"$PWD\" moved", "work_spin"), spin);
+    ck_assert_double_eq(time_in("-debugdir moved", "work_spin"), spin);
+    ck_assert_double_ge(time_in("-debugdir .", "<Unknown> (<program>)"), spin);
+
+    shell("cp /bin/bash larger/program");
+    g_autoptr(TestRun) misfit = test_run("analyze -debugdir larger -functions perf.data");
+    assert_contains(misfit->err, "nor the places given");
 }
 END_TEST
 
@@ -150,6 +157,13 @@ START_TEST(generated_code_is_named_by_its_map)
     double generated = test_cell(report, "JS:hot loop", "e.cpu_clock");
     ck_assert_double_gt(generated, 0);
     ck_assert_double_ge(test_cell(report, "work_generate", "i.cpu_clock"), generated);
+
+    // Only root can give a file away.
+    g_autofree char *doubted =
+        test_output("read -r map entry <line; echo \"$entry\" >$map; trap 'rm -f $map $map.2' EXIT; "
+                    "chown 12345 $map || ln $map $map.2; analyze -norc -functions perf.data 2>&1");
+    ck_assert_ptr_null(strstr(doubted, "JS:hot loop"));
+    assert_contains(doubted, "belongs to you or to root");
 }
 END_TEST
 

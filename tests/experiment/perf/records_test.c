@@ -63,6 +63,27 @@ START_TEST(what_perf_found_at_the_start_applies_wherever_it_stands)
 }
 END_TEST
 
+START_TEST(simpleperfs_own_records_are_understood)
+{
+    enum { FACTS = 129, TRACING_DATA = 66, IDS = 32774 };
+    static const char facts[] = "clockid\0perf\0event_type_info\0sched:sched_waking,2,47\ncpu-cycles,0,0";
+    g_autoptr(PerfFile) file = perf_file_new();
+    add_event(file, PERF_TYPE_TRACEPOINT, 47, "");
+    add_event(file, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "");
+    g_byte_array_append(feature(file, FACTS), (const uint8_t *)facts, sizeof facts);
+    add_record(file, TRACING_DATA, 0, WORDS(20, 1, 2));
+    add_record(file, IDS, 0, WORDS(1, 0, 2)); // the id of the second event now stands for the first
+    file->time = 5;
+    add_mapping(file, PERF_RECORD_MISC_USER, 0x1000, 0x1000, 0, "/nowhere/compiled");
+    file->event = 1;
+    sample_at(file, 1000000, 0x1000);
+    sample_at(file, 1000100, 0x1000);
+    g_autoptr(RkDataset) dataset = open_perf_file(file);
+    assert_counters(dataset, "sched_sched_waking cycles");
+    assert_dump(dataset, RK_PACKET_HWC, "TSTAMP HWCTAG STACKID", "0 0 " IN("compiled") "\n100 0 " IN("compiled") "\n");
+}
+END_TEST
+
 START_TEST(a_child_inherits_mappings_until_it_execs)
 {
     g_autoptr(PerfFile) file = start_file();
@@ -244,6 +265,7 @@ void add_perf_tests(Suite *suite)
     TCase *tests = test_case_new(suite, "perf");
     tcase_add_test(tests, records_apply_in_the_order_of_their_times);
     tcase_add_test(tests, what_perf_found_at_the_start_applies_wherever_it_stands);
+    tcase_add_test(tests, simpleperfs_own_records_are_understood);
     tcase_add_test(tests, a_child_inherits_mappings_until_it_execs);
     tcase_add_test(tests, samples_before_an_old_kernels_exec_keep_their_name);
     tcase_add_test(tests, a_32_bit_kernel_is_named_from_the_cache);

@@ -13,7 +13,14 @@ enum {
     EVENT_LIMIT = 1 << 14
 };
 
-enum { RECORD_ATTR = 64, RECORD_EVENT_TYPE = 65, RECORD_BUILD_ID = 67, RECORD_EVENT_UPDATE = 78, RECORD_FEATURE = 80 };
+enum {
+    RECORD_ATTR = 64,
+    RECORD_EVENT_TYPE = 65,
+    RECORD_BUILD_ID = 67,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_FEATURE = 80,
+    RECORD_SIMPLEPERF_IDS = 32774
+};
 
 enum {
     FEATURE_BUILD_IDS = 2,
@@ -25,6 +32,7 @@ enum {
     FEATURE_COMMAND = 11,
     FEATURE_EVENTS = 12,
     FEATURE_FOLDER = 24,
+    FEATURE_SIMPLEPERF_FACTS = 129,
     FEATURE_HIPERF_SYMBOLS = 192,
     FEATURE_HIPERF_DATE = 194,
     FEATURE_HIPERF_OFF_CPU = 195,
@@ -68,13 +76,6 @@ static bool add_event(RkPerfHeader *header, RkFields attr, RkFields ids)
     while (ids.left >= sizeof(uint64_t))
         g_hash_table_insert(header->events_by_id, GSIZE_TO_POINTER(rk_fields_u64(&ids)), event);
     return true;
-}
-
-bool rk_perf_build_id_matches(const char *recorded, const char *actual)
-{
-    enum { RECORDED_DIGITS = 40 }; // and a longer one is cut
-    size_t length = MIN(strlen(actual), MAX(strlen(recorded), RECORDED_DIGITS));
-    return length > 0 && strncmp(recorded, actual, length) == 0 && !recorded[length + strspn(recorded + length, "0")];
 }
 
 static bool add_build_id(RkPerfHeader *header, uint16_t misc, RkFields body)
@@ -125,6 +126,31 @@ static void read_event_names(RkPerfHeader *header, RkFields *fields)
     }
 }
 
+// A line for each event: its name, type and config, joined by commas.
+static void name_events(RkPerfHeader *header, const char *list)
+{
+    for (size_t i = 0; i < header->events->len && *list; i++) {
+        g_autofree char *name = g_strndup(list, strcspn(list, ",\n"));
+        if (*name)
+            ((RkPerfEvent *)header->events->pdata[i])->name = keep(header, name);
+        list += strcspn(list, "\n");
+        list += *list != '\0';
+    }
+}
+
+// Keys and values in turn, each ended by a zero byte.
+static void read_simpleperf_facts(RkPerfHeader *header, RkFields *fields)
+{
+    while (fields->left && !fields->failed) {
+        const char *key = rk_fields_text(fields);
+        rk_fields_take(fields, strlen(key) + 1, 1);
+        const char *value = rk_fields_text(fields);
+        rk_fields_take(fields, strlen(value) + 1, 1);
+        if (g_str_equal(key, "event_type_info"))
+            name_events(header, value);
+    }
+}
+
 static const char **text_of_feature(RkPerfHeader *header, uint64_t feature)
 {
     switch (feature) {
@@ -158,6 +184,8 @@ static bool add_feature(RkPerfHeader *header, uint64_t feature, RkFields fields)
         read_command(header, &fields);
     else if (feature == FEATURE_EVENTS)
         read_event_names(header, &fields);
+    else if (feature == FEATURE_SIMPLEPERF_FACTS)
+        read_simpleperf_facts(header, &fields);
     return !fields.failed;
 }
 
@@ -193,6 +221,17 @@ static bool update_event(RkPerfHeader *header, RkFields body)
     return !body.failed;
 }
 
+// The ids of events that were opened after the header was written, each with its event's index.
+static bool add_ids(RkPerfHeader *header, RkFields body)
+{
+    for (uint64_t count = rk_fields_u64(&body); count > 0 && !body.failed; count--) {
+        uint64_t index = rk_fields_u64(&body), id = rk_fields_u64(&body);
+        if (index < header->events->len)
+            g_hash_table_insert(header->events_by_id, GSIZE_TO_POINTER(id), header->events->pdata[index]);
+    }
+    return !body.failed;
+}
+
 bool rk_perf_header_add_record(RkPerfHeader *header, uint32_t type, uint16_t misc, RkFields body)
 {
     switch (type) {
@@ -204,6 +243,8 @@ bool rk_perf_header_add_record(RkPerfHeader *header, uint32_t type, uint16_t mis
         return add_build_id(header, misc, body);
     case RECORD_EVENT_UPDATE:
         return update_event(header, body);
+    case RECORD_SIMPLEPERF_IDS:
+        return add_ids(header, body);
     case RECORD_FEATURE: {
         uint64_t feature = rk_fields_u64(&body);
         return add_feature(header, feature, body);
@@ -245,7 +286,8 @@ static bool has_feature(const uint8_t *bits, unsigned feature)
 static bool read_feature(RkPerfHeader *header, RkPerfInput *input, unsigned feature, Section place, GError **error)
 {
     bool is_wanted = text_of_feature(header, feature) || feature == FEATURE_BUILD_IDS || feature == FEATURE_COMMAND ||
-                     feature == FEATURE_EVENTS || feature == FEATURE_HIPERF_SYMBOLS || feature == FEATURE_HIPERF_STACKS;
+                     feature == FEATURE_EVENTS || feature == FEATURE_SIMPLEPERF_FACTS ||
+                     feature == FEATURE_HIPERF_SYMBOLS || feature == FEATURE_HIPERF_STACKS;
     if (!is_wanted)
         return true;
     g_autoptr(GBytes) bytes = rk_perf_input_section(input, place.offset, place.size, "a part of its header", error);

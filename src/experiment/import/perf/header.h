@@ -48,6 +48,3 @@ static inline bool rk_perf_header_is_arm(const RkPerfHeader *header)
 {
     return g_str_has_prefix(header->machine, "arm") || g_str_has_prefix(header->machine, "aarch64");
 }
-
-// Whether a recorded build id is that of a file. Old versions of perf fill a short one up with zeros.
-bool rk_perf_build_id_matches(const char *recorded, const char *actual);

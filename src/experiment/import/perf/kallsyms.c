@@ -1,6 +1,7 @@
 #include "experiment/import/perf/kallsyms.h"
 
 #include "experiment/files.h"
+#include "experiment/import/foreign_file.h"
 #include "experiment/import/perf/originals.h"
 
 struct RkKallsyms {
@@ -94,7 +95,7 @@ static bool is_running(const RkKernelIdentity *kernel, const RkPerfHeader *heade
         RkFields content = rk_fields_take(&notes, (content_size + 3) / 4, 4);
         if (!notes.failed && type == NT_GNU_BUILD_ID && g_str_equal(rk_fields_text(&owner), ELF_NOTE_GNU)) {
             g_autofree char *build_id = rk_build_id_text(content.at, content_size);
-            return rk_perf_build_id_matches(kernel->build_id, build_id);
+            return rk_foreign_build_id_matches(kernel->build_id, build_id);
         }
     }
     return false;

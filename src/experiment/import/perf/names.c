@@ -121,10 +121,14 @@ void rk_perf_objects_name(RkPerfObjects *objects)
                  object);
     }
     warn(objects, &files,
-         "the file is missing or has changed, and perf's build-id cache has no copy; -pathmap or -debugdir can say "
-         "where it is");
+         rk_search_is_directed(rk_locator_search(rk_dataset_locator(objects->dataset)))
+             ? "the file is missing or has changed, and neither perf's build-id cache nor the places given have that "
+               "build"
+             : "the file is missing or has changed, and perf's build-id cache has no copy; -pathmap or -debugdir can "
+               "say where it is");
     warn(objects, &kernel, "neither /proc/kallsyms nor perf's build-id cache lists the kernel as it was recorded");
-    warn(objects, &generated, "it was made at run time, and this machine has no such list of it");
+    warn(objects, &generated,
+         "it was made at run time, and this machine has no such list of it that belongs to you or to root");
     g_string_free(files.paths, true);
     g_string_free(kernel.paths, true);
     g_string_free(generated.paths, true);

@@ -1,6 +1,7 @@
 #include "experiment/import/perf/objects.h"
 
 #include "experiment/files.h"
+#include "experiment/import/foreign_file.h"
 #include "experiment/out_of_memory.h"
 
 #include <inttypes.h>
@@ -56,6 +57,8 @@ RkPerfObject *rk_perf_objects_add(RkPerfObjects *objects, RkPerfObjectKind kind,
 
 RkElfFile *rk_perf_objects_open(const RkPerfObjects *objects, const RkPerfObject *object)
 {
+    if (object->stand_in)
+        return rk_foreign_open_elf(object->stand_in);
     return object->kind == RK_OBJECT_FILE
                ? rk_perf_find_original(&object->identity, objects->header, objects->input->modified,
                                        rk_dataset_locator(objects->dataset))
@@ -98,26 +101,6 @@ static void add_found(RkPerfObjects *objects, RkPerfObject *object, const RkElfF
         rk_locator_read_ahead(locator, object->number);
 }
 
-static void activate(RkPerfObjects *objects, RkPerfObject *object)
-{
-    RkPerfFileIdentity *identity = &object->identity;
-    object->embedded = rk_hiperf_file(objects->tables, identity->path);
-    const char *listed =
-        object->embedded ? object->embedded->build_id : g_hash_table_lookup(objects->header->build_ids, identity->path);
-    if (!*identity->build_id && listed)
-        identity->build_id = listed;
-    g_autoptr(RkElfFile) file = rk_perf_objects_open(objects, object);
-    if (file) {
-        add_found(objects, object, file);
-    } else {
-        // A module's sites are offsets into its memory, which its file would name wrongly.
-        g_autofree char *version = version_of(objects, object);
-        object->number = rk_catalog_add_object(rk_dataset_edit_catalog(objects->dataset), identity->path,
-                                               object->kind == RK_OBJECT_MODULE ? "" : identity->build_id, version);
-    }
-    object->new_sites = g_array_new(false, false, sizeof(uint32_t));
-}
-
 // A debug file has lost its offsets, but a mapping of a segment's whole pages tells where that lies.
 static bool fills_mapping(const GElf_Phdr *segment, const RkPerfMapping *mapping, uint64_t *first_page)
 {
@@ -129,11 +112,60 @@ static bool fills_mapping(const GElf_Phdr *segment, const RkPerfMapping *mapping
     return false;
 }
 
+// The loader's first mapping of a file may span all of it, and then tells nothing.
+static bool may_be_mapped_so(const RkElfFile *file, const RkPerfMapping *mapping)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+            (mapping->offset == 0 || fills_mapping(&segment, mapping, &(uint64_t){0})))
+            return true;
+    return false;
+}
+
+static RkElfFile *find_stand_in(RkPerfObjects *objects, const RkPerfMapping *mapping)
+{
+    RkPerfObject *object = mapping->object;
+    g_autoptr(GPtrArray) files = rk_foreign_stand_ins(rk_dataset_locator(objects->dataset), object->identity.path);
+    for (size_t i = 0; i < files->len; i++) {
+        const RkElfFile *file = files->pdata[i];
+        if (!may_be_mapped_so(file, mapping))
+            continue;
+        object->stand_in = g_string_chunk_insert(objects->texts, file->path);
+        rk_foreign_warn_of_stand_in(objects->dataset, objects->input->path, object->identity.path, file);
+        return g_ptr_array_steal_index(files, i);
+    }
+    return NULL;
+}
+
+static void activate(RkPerfObjects *objects, const RkPerfMapping *mapping)
+{
+    RkPerfObject *object = mapping->object;
+    RkPerfFileIdentity *identity = &object->identity;
+    object->embedded = rk_hiperf_file(objects->tables, identity->path);
+    const char *listed =
+        object->embedded ? object->embedded->build_id : g_hash_table_lookup(objects->header->build_ids, identity->path);
+    if (!*identity->build_id && listed)
+        identity->build_id = listed;
+    g_autoptr(RkElfFile) file = rk_perf_objects_open(objects, object);
+    if (!file && object->kind == RK_OBJECT_FILE && !*identity->build_id)
+        file = find_stand_in(objects, mapping);
+    if (file) {
+        add_found(objects, object, file);
+    } else {
+        // A module's sites are offsets into its memory, which its file would name wrongly.
+        g_autofree char *version = version_of(objects, object);
+        object->number = rk_catalog_add_object(rk_dataset_edit_catalog(objects->dataset), identity->path,
+                                               object->kind == RK_OBJECT_MODULE ? "" : identity->build_id, version);
+    }
+    object->new_sites = g_array_new(false, false, sizeof(uint32_t));
+}
+
 uint64_t rk_perf_objects_address(RkPerfObjects *objects, const RkPerfMapping *mapping, uint64_t address)
 {
     RkPerfObject *object = mapping->object;
     if (!object->number)
-        activate(objects, object);
+        activate(objects, mapping);
     if (object->kind != RK_OBJECT_FILE)
         return address - object->base;
     uint64_t offset = address - mapping->start + mapping->offset;

@@ -22,8 +22,9 @@ struct RkPerfObject {
     // The rest is set once it has been sampled.
     uint32_t number; // in the catalog
     const RkHiperfFile *embedded;
-    GArray *segments;  // of GElf_Phdr; NULL if it was not found
-    GArray *new_sites; // of uint32_t: those that still need names
+    const char *stand_in; // the path of the file that is taken for it on the user's word, or NULL
+    GArray *segments;     // of GElf_Phdr; NULL if it was not found
+    GArray *new_sites;    // of uint32_t: those that still need names
     GMappedFile *contents;
     RkImage image;
     uint16_t walk_number; // 0 until a stack is unwound through it

@@ -59,13 +59,13 @@ static RkElfFile *find_by_build_id(const RkPerfFileIdentity *identity, const RkL
 {
     // Old versions of perf keep the file in place of a folder.
     static const char *const cached[] = {"elf", "vdso", NULL, "debug"};
-    g_autoptr(GPtrArray) places = rk_locator_candidates(locator, identity->path, identity->build_id);
+    g_autoptr(GPtrArray) places = rk_foreign_candidates(locator, identity->path, identity->build_id);
     for (size_t i = 0; i < G_N_ELEMENTS(cached); i++)
         g_ptr_array_add(places, rk_perf_cache_path(identity->build_id, cached[i]));
     g_autoptr(RkElfFile) without_code = NULL;
     for (size_t i = 0; i < places->len; i++) {
         g_autoptr(RkElfFile) file = rk_foreign_open_elf(places->pdata[i]);
-        if (!file || !rk_perf_build_id_matches(identity->build_id, file->build_id))
+        if (!file || !rk_foreign_build_id_matches(identity->build_id, file->build_id))
             continue;
         if (has_code(file))
             return g_steal_pointer(&file);
@@ -81,8 +81,8 @@ RkElfFile *rk_perf_find_original(const RkPerfFileIdentity *identity, const RkPer
     bool has_build_id = *identity->build_id;
     if (g_str_equal(identity->path, RK_VDSO_PATH)) {
         g_autoptr(RkElfFile) own = copy_own_vdso();
-        if (own &&
-            (has_build_id ? rk_perf_build_id_matches(identity->build_id, own->build_id) : rk_perf_is_from_here(header)))
+        if (own && (has_build_id ? rk_foreign_build_id_matches(identity->build_id, own->build_id)
+                                 : rk_perf_is_from_here(header)))
             return g_steal_pointer(&own);
     }
     if (has_build_id)
@@ -91,13 +91,13 @@ RkElfFile *rk_perf_find_original(const RkPerfFileIdentity *identity, const RkPer
     return file && is_unchanged(file, identity, header, recorded) ? g_steal_pointer(&file) : NULL;
 }
 
-// Anybody can write to /tmp, and on another machine the process id was another program's.
+// Anybody can write to /tmp, or link another's file there. On another machine the process id was another program's.
 FILE *rk_perf_open_jit_map(const char *path, const RkPerfHeader *header)
 {
     struct stat status;
     g_auto(RkFd) fd = rk_perf_is_from_here(header) ? rk_open_regular(path, false, &status, NULL) : -1;
     FILE *file =
-        fd >= 0 && (geteuid() == 0 || status.st_uid == 0 || status.st_uid == geteuid()) ? fdopen(fd, "r") : NULL;
+        fd >= 0 && status.st_nlink == 1 && (status.st_uid == 0 || status.st_uid == geteuid()) ? fdopen(fd, "r") : NULL;
     if (file)
         g_steal_fd(&fd);
     return file;

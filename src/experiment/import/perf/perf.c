@@ -112,7 +112,9 @@ static bool take_record(void *context, const RkPerfRecord *record, GError **erro
         import->strays++;
         return true;
     }
-    if (record->time)
+    // simpleperf dates a mapping of a JIT compiler's code by its compilation, which may be days before the recording.
+    bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+    if (record->time && (import->recording->raw_start || !is_mapping))
         set_time(import, record->time);
     bool is_switch = record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
     bool is_change = record->type != PERF_RECORD_SAMPLE && !is_switch;

@@ -154,12 +154,15 @@ static bool take_record(Reader *reader, Feed *feed, RkPerfRecord *record, GError
         reader->newest_of_last_round = reader->newest;
         return deliver_until(reader, limit, error);
     }
-    if (record->type == RECORD_TRACING_DATA)
-        feed->skip = rk_fields_u32(&body);
-    else if (record->type == RECORD_HARDWARE_TRACE)
+    if (record->type == RECORD_TRACING_DATA) {
+        // perf puts the data after the record, and simpleperf inside it.
+        uint32_t size = rk_fields_u32(&body);
+        feed->skip = size > body.left ? size : 0;
+    } else if (record->type == RECORD_HARDWARE_TRACE) {
         reader->stream->trace_bytes += feed->skip = rk_fields_u64(&body);
-    else if (!rk_perf_header_add_record(reader->header, record->type, record->misc, body))
+    } else if (!rk_perf_header_add_record(reader->header, record->type, record->misc, body)) {
         body.failed = true;
+    }
     return !body.failed || rk_perf_record_refuse(record, reader->input->path, error);
 }
 
