@@ -35,6 +35,7 @@ struct RkDataset {
     GHashTable *warned;
     GHashTable *features;
     GArray *spans[RK_PACKET_TYPES];
+    GArray *baseline_spans;
     RkSpool *spool;
     RkRunSummary summary;
     int64_t process_count;
@@ -92,6 +93,7 @@ RkDataset *rk_dataset_new(RkSearch *search)
     dataset->features = g_hash_table_new(g_str_hash, g_str_equal);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         dataset->spans[type] = g_array_new(false, true, sizeof(RkSpan));
+    dataset->baseline_spans = g_array_new(false, true, sizeof(RkSpan));
     dataset->spool = rk_spool_new();
     dataset->summary = unknown_summary;
     dataset->sliced_experiment = RK_WHOLE_DATASET;
@@ -130,6 +132,43 @@ RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment)
     return slice;
 }
 
+RkDataset *rk_dataset_slice_run(const RkDataset *dataset, size_t experiment, bool earlier)
+{
+    RkDataset *slice = rk_dataset_slice(dataset, experiment);
+    RkSide side = earlier ? RK_SIDE_BASELINE : RK_SIDE_OWN;
+    for (size_t i = slice->recordings->len; i-- > 0;)
+        if (((RkRecording *)slice->recordings->pdata[i])->side != side)
+            g_ptr_array_remove_index(slice->recordings, i);
+    const GArray *all = earlier ? dataset->baseline_spans : dataset->spans[RK_PACKET_HWC];
+    g_array_set_size(slice->spans[RK_PACKET_HWC], 0);
+    for (size_t i = 0; i < all->len; i++) {
+        const RkSpan *span = &g_array_index(all, RkSpan, i);
+        if (span->recording->experiment == experiment && span->recording->side == side)
+            g_array_append_vals(slice->spans[RK_PACKET_HWC], span, 1);
+    }
+    return slice;
+}
+
+static bool has_side(const RkDataset *dataset, size_t experiment, RkSide side)
+{
+    for (size_t i = 0; i < dataset->recordings->len; i++) {
+        const RkRecording *recording = dataset->recordings->pdata[i];
+        if (recording->side == side && (experiment == RK_WHOLE_DATASET || recording->experiment == experiment))
+            return true;
+    }
+    return false;
+}
+
+bool rk_dataset_has_baseline(const RkDataset *dataset, size_t experiment)
+{
+    return has_side(dataset, experiment, RK_SIDE_BASELINE);
+}
+
+bool rk_dataset_is_difference(const RkDataset *dataset)
+{
+    return has_side(dataset, RK_WHOLE_DATASET, RK_SIDE_SUBTRACTED);
+}
+
 void rk_dataset_free(RkDataset *dataset)
 {
     if (!dataset)
@@ -143,6 +182,7 @@ void rk_dataset_free(RkDataset *dataset)
         return;
     }
     g_clear_pointer(&dataset->leader, rk_leader_free);
+    g_array_unref(dataset->baseline_spans);
     rk_spool_free(dataset->spool);
     g_array_unref(dataset->shares);
     g_hash_table_unref(dataset->features);
@@ -384,6 +424,11 @@ void rk_spans_append(GArray *spans, const RkSpan *span)
 GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type)
 {
     return dataset->spans[type];
+}
+
+GArray *rk_dataset_baseline_spans(const RkDataset *dataset)
+{
+    return dataset->baseline_spans;
 }
 
 GArray *rk_dataset_edit_properties(const RkDataset *dataset)

@@ -50,6 +50,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDataset, rk_dataset_free)
 // RK_WHOLE_DATASET stands for them all.
 RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment);
 
+// Whether the experiment is a differential profile, which holds the run that it is to be compared with.
+// RK_WHOLE_DATASET stands for any.
+bool rk_dataset_has_baseline(const RkDataset *dataset, size_t experiment);
+
+// A slice with one of those two runs alone. For any other experiment, the later run is all of it.
+RkDataset *rk_dataset_slice_run(const RkDataset *dataset, size_t experiment, bool earlier);
+
+// Whether some packets are those of a baseline, with a negative HWCINT, so that sums are differences.
+bool rk_dataset_is_difference(const RkDataset *dataset);
+
 // False only in a slice, for a counter that just other experiments have.
 bool rk_dataset_has_counter(const RkDataset *dataset, const RkCounter *counter);
 

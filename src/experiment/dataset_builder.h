@@ -22,6 +22,13 @@ typedef struct {
 
 typedef struct RkFateFile RkFateFile;
 
+// A differential profile holds two runs in one experiment. Its recordings say which of them they are part of.
+typedef enum {
+    RK_SIDE_OWN,        // the later run, or the only one
+    RK_SIDE_BASELINE,   // the earlier run, which only a comparison sees
+    RK_SIDE_SUBTRACTED, // the earlier run with its values negated, which a comparison does not see
+} RkSide;
+
 // Packets that share their numbering of texts, stacks, counters and threads. The dataset owns it.
 typedef struct {
     RkPacketFile files[RK_PACKET_TYPES];
@@ -45,6 +52,7 @@ typedef struct {
     int64_t raw_start; // on the machine's monotonic clock
     int64_t delay;     // from the start of the experiment to that of the recording
 
+    RkSide side;
     char *folder; // NULL if it was imported
     int follower; // the process that reads its packets (team/leader.h); 0 for this one
 } RkRecording;
@@ -104,6 +112,9 @@ bool rk_dataset_parts_stacks(const RkDataset *dataset);
 
 // Of RkSpan.
 GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type);
+
+// The same for the packets of RK_SIDE_BASELINE, which are all `hwc` packets.
+GArray *rk_dataset_baseline_spans(const RkDataset *dataset);
 
 // The nameless file in which importers keep their chunks.
 typedef struct RkSpool RkSpool;

@@ -147,6 +147,7 @@ static const RkProperty properties[] = {
 
     {"HWCTAG", HWC, RK_VALUE_NUMBER, NULL, "Counter, numbered from 0", RK_SOURCE_COUNTER},
     STORED("HWCINT", HWC, NUMBER, "Events that the packet stands for"),
+    STORED("HWCSAMPLES", HWC, NUMBER, "Samples that the packet stands for, in a pprof profile"),
     STORED("VADDR", HWC | RACE, NUMBER, "Virtual address of the data"),
     STORED("DATAKIND", HWC | RACE, TEXT, "What is at VADDR: global, heap, stack, file, anonymous or unknown"),
     STORED("DATAOBJ", HWC | RACE, TEXT,

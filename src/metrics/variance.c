@@ -158,6 +158,10 @@ static RkRef factor_of(RkPackets *packets, RkPacketType type)
     RkValue value = compile(packets, type, sampled[type].factor);
     RkRef factor = rk_graph_select(graph, value.defined, rk_value_to_real(graph, value).number,
                                    rk_graph_real(graph, sampled[type].otherwise));
+    if (type == RK_PACKET_HWC) {
+        RkValue known = compile(packets, type, "1.0 / HWCSAMPLES");
+        return rk_graph_select(graph, known.defined, known.number, factor);
+    }
     if (type != RK_PACKET_CLOCK)
         return factor;
     return rk_graph_select(graph, rk_value_holds(graph, compile(packets, type, "MEASURED")), rk_graph_real(graph, 0),

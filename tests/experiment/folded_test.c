@@ -29,6 +29,7 @@ static const struct {
     {"printf 'a;b 1\\r\\n\\r\\na;c\\r\\n'", "bad:3: the line ends in \"a;c\", not in a count"},
     {"printf 'a;b\\na;c 1\\n'", "bad:1: the line ends in \"a;b\""},
     {"printf 'a;b 1\\na -4\\n'", "bad:2: the line ends in \"-4\""},
+    {"printf 'a 1 2\\n%.0s' {1..20000}; echo b 3", "bad:20001: the line has one count, but those before it have two"},
     {"printf 'a;b 1.5\\n'", "bad:1: the line ends in \"1.5\""},
     {"printf 'a;b 1\\na \\033[2J\\n'", "\"\\033[2J\""},
     {"printf 'a 9223372036854775807\\nb 1\\n'", "bad:2: the counts add up to more"},
@@ -46,6 +47,23 @@ START_TEST(a_bad_file_is_refused_with_its_place_and_cause)
     g_free(test_output("{ %s; } > bad", bad_files[_i].command));
     g_autofree char *message = refusal("bad");
     assert_contains(message, bad_files[_i].message);
+}
+END_TEST
+
+START_TEST(two_counts_on_every_line_are_two_runs)
+{
+    test_write_file("both", "# from difffolded\r\nmain;work 10 30\r\nmain;gone  5\t0\r\nmain;pass 2 0 7");
+    g_autoptr(RkDataset) dataset = open_dataset("both");
+    assert_dump(dataset, RK_PACKET_HWC, "STACKID HWCINT", "main;work 30\nmain;pass 2 7\n");
+    g_autoptr(json_object) later = test_report("-functions both"), compared = test_report("-compare delta both");
+    assert_contains(json_object_to_json_string(later), "-compare on shows both");
+    assert_contains(json_object_to_json_string(json_object_object_get(test_row(compared, "work"), "e.samples")),
+                    "[ 10, 20 ]");
+    assert_contains(json_object_to_json_string(test_row(compared, "gone")), "removed");
+
+    test_write_file("one", "thread 1 30\nthread 2;main 5\n");
+    g_autoptr(RkDataset) plain = open_dataset("one");
+    assert_dump(plain, RK_PACKET_HWC, "STACKID HWCINT", "thread 1 30\nthread 2;main 5\n");
 }
 END_TEST
 
@@ -85,6 +103,7 @@ void add_folded_tests(Suite *suite)
     TCase *tests = test_case_new(suite, "folded stacks");
     tcase_add_loop_test(tests, files_as_people_save_them_read_alike, 0, G_N_ELEMENTS(variants));
     tcase_add_loop_test(tests, a_bad_file_is_refused_with_its_place_and_cause, 0, G_N_ELEMENTS(bad_files));
+    tcase_add_test(tests, two_counts_on_every_line_are_two_runs);
     tcase_add_test(tests, equal_names_in_several_files_are_one_function);
     tcase_add_test(tests, a_large_file_reads_back_line_for_line);
 }

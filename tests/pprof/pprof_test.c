@@ -26,6 +26,12 @@ static void assert_like_pprof(const char *file, const char *metric, const char *
     ck_assert_uint_gt(g_strv_length(lines), 1);
 }
 
+static double in_column(json_object *report, const char *name, const char *key, size_t column)
+{
+    return json_object_get_double(
+        json_object_array_get_idx(json_object_object_get(test_row(report, name), key), column));
+}
+
 START_TEST(go_profiles_agree_with_pprof)
 {
     if (!has_program("go"))
@@ -45,9 +51,30 @@ START_TEST(go_profiles_agree_with_pprof)
     g_autofree char *peers =
         test_output("for file in cpu heap; do " GO " tool pprof -top $file.pprof | grep ^Type; done");
     ck_assert_str_eq(chief, peers);
+    g_autoptr(json_object) twice = test_report("-compare on -metrics e.cpu:e.samples cpu.pprof cpu.pprof");
+    ck_assert_double_eq_tol(in_column(twice, "<Total>", "noise(e.cpu)", 1),
+                            0.01 * 1.96 * sqrt(2 * in_column(twice, "<Total>", "e.samples", 0)), 1e-9);
     g_autoptr(json_object) routes = test_report("-metrics e.cpu -by http_route cpu.pprof");
     g_autoptr(json_object) ann = test_report("-metrics e.cpu -filters 'user == \"ann\"' -functions cpu.pprof");
     ck_assert_double_eq_tol(test_cell(routes, "/ann", "e.cpu"), test_cell(ann, "<Total>", "e.cpu"), 1e-9);
+}
+END_TEST
+
+START_TEST(a_difference_has_percentages_of_its_base)
+{
+    if (!has_program("go"))
+        return;
+    g_free(test_output("printf 'main;f 25\\nmain;gone 50\\n' | analyze -export pprof:old.pb - && "
+                       "printf 'main;f 50\\nmain;fresh 26\\n' | analyze -export pprof:new.pb - && " GO
+                       " tool pprof -proto -output d.pb -diff_base old.pb new.pb"));
+    assert_like_pprof("d.pb", "samples", "", "1");
+    g_autoptr(json_object) difference = test_report("-metrics e.%%samples d.pb");
+    ck_assert_double_eq_tol(test_cell(difference, "f", "e%samples"), 100.0 * 25 / 75, 1e-9);
+    ck_assert_double_eq_tol(test_cell(difference, "gone", "e%samples"), 100.0 * -50 / 75, 1e-9);
+    g_autoptr(json_object) both = test_report("-compare on -metrics e.samples d.pb");
+    ck_assert_double_eq(in_column(both, "f", "e.samples", 0), 25);
+    ck_assert_double_eq(in_column(both, "f", "e.samples", 1), 50);
+    ck_assert_double_eq(in_column(both, "<Total>", "e.samples", 1), 76);
 }
 END_TEST
 
@@ -106,6 +133,24 @@ START_TEST(bare_addresses_are_named_by_the_same_build_only)
 }
 END_TEST
 
+START_TEST(a_padded_or_missing_build_id_still_finds_its_file)
+{
+#define SHORT_ID "00112233445566778899aabbccddeeff"
+    g_free(test_output("mkdir moved debug && echo 'int first(void) { return 1; }' | "
+                       "cc -g -shared -x c - -o moved/lib.so -Wl,--build-id=0x" SHORT_ID
+                       " && cp moved/lib.so debug/any"));
+    g_autofree char *offset = test_output("nm moved/lib.so | grep ' first$'");
+    static const char *const ways[][2] = {{SHORT_ID "00000000", "-pathmap /nowhere moved"},
+                                          {SHORT_ID "00000000", "-debugdir debug"},
+                                          {"", "-pathmap /nowhere moved"},
+                                          {"", "-debugdir moved"}};
+    write_bare_profile("/nowhere/lib.so", ways[_i][0], g_ascii_strtoull(offset, NULL, 16));
+    g_autoptr(json_object) report = test_report("%s -metrics wall -functions bare", ways[_i][1]);
+    ck_assert_double_eq(test_cell(report, "first", "e.wall"), 0.005);
+    ck_assert_int_eq(strstr(json_object_to_json_string(report), "has no build id") != NULL, !*ways[_i][0]);
+}
+END_TEST
+
 START_TEST(a_cut_profile_warns_and_a_damaged_one_is_refused)
 {
     write_bare_profile("[jit]", "aabbaabb", 16);
@@ -130,6 +175,8 @@ Suite *test_suite(void)
     TCase *tests = test_case_new(suite, "pprof");
     tcase_add_test(tests, go_profiles_agree_with_pprof);
     tcase_add_test(tests, bare_addresses_are_named_by_the_same_build_only);
+    tcase_add_test(tests, a_difference_has_percentages_of_its_base);
+    tcase_add_loop_test(tests, a_padded_or_missing_build_id_still_finds_its_file, 0, 4);
     tcase_add_test(tests, a_cut_profile_warns_and_a_damaged_one_is_refused);
     return suite;
 }

@@ -1,4 +1,5 @@
 // Folded stacks: on each line, function names from the outermost in, joined by semicolons, then a count.
+// Differential ones have two counts: that of an earlier run, and that of a later.
 #include "experiment/import/folded.h"
 
 #include "experiment/error.h"
@@ -15,6 +16,7 @@ typedef struct {
     const char *path;
     RkCatalog *catalog;
     RkPacketSink *sink;
+    RkPacketSink *baseline; // NULL unless the stacks are differential
     int64_t counter;
     GString *line; // as much of it as has been read
     size_t line_number;
@@ -74,6 +76,29 @@ static bool recognises(const RkImportFile *file)
     return is_text && lines[0] && !lines[1] && strchr(lines[0], ';');
 }
 
+// Cuts off the line's last word, and returns the one before it.
+static char *previous_word(char *line, char *last)
+{
+    *last = '\0';
+    return last_word(g_strchomp(line));
+}
+
+// A name may end in a number too, but not that of every stack.
+static bool is_differential(const RkImportFile *file)
+{
+    g_auto(GStrv) lines = g_strsplit_set(file->head, "\r\n", -1);
+    bool has_two_counts = false;
+    for (size_t i = 0; lines[i] && (lines[i + 1] || feof(file->rest)); i++) {
+        char *line = trim(lines[i]);
+        if (!*line || is_comment(line))
+            continue;
+        has_two_counts = is_count(last_word(line)) && is_count(previous_word(line, last_word(line)));
+        if (!has_two_counts)
+            break;
+    }
+    return has_two_counts;
+}
+
 static G_GNUC_PRINTF(3, 4) bool fail(const Import *import, GError **error, const char *format, ...)
 {
     va_list arguments;
@@ -117,6 +142,22 @@ static uint32_t parse_stack(RkCatalog *catalog, char *names)
     return stack ? stack : rk_catalog_add_stack(catalog, 0, rk_catalog_add_named_site(catalog, "<Unknown>"));
 }
 
+// A run lacks a stack whose count in it is 0.
+static bool add_two_counts(Import *import, char *line, char *last, int64_t later, GError **error)
+{
+    char *word = previous_word(line, last);
+    int64_t earlier = 0;
+    if (!is_count(word))
+        return fail(import, error, "the line has one count, but those before it have two, as differential stacks do");
+    if (!parse_count(import, word, &earlier, error))
+        return false;
+    *word = '\0';
+    int64_t stack = parse_stack(import->catalog, line);
+    import->packets += later > 0;
+    return (!earlier || rk_packet_sink_add(import->baseline, (int64_t[]){stack, import->counter, earlier}, error)) &&
+           (!later || rk_packet_sink_add(import->sink, (int64_t[]){stack, import->counter, later}, error));
+}
+
 static bool parse_line(Import *import, GError **error)
 {
     char *line = trim(import->line->str);
@@ -126,6 +167,8 @@ static bool parse_line(Import *import, GError **error)
     int64_t count = 0;
     if (!parse_count(import, word, &count, error))
         return false;
+    if (import->baseline)
+        return add_two_counts(import, line, word, count, error);
     *word = '\0';
     import->packets++;
     return rk_packet_sink_add(import->sink, (int64_t[]){parse_stack(import->catalog, line), import->counter, count},
@@ -172,26 +215,35 @@ static bool parse_file(Import *import, const RkImportFile *file, GError **error)
     }
     if (ferror(file->rest))
         return rk_fail_errno(error, "read", file->path);
-    return parse_line(import, error) && rk_packet_sink_flush(import->sink, error);
+    return parse_line(import, error) && rk_packet_sink_flush(import->sink, error) &&
+           (!import->baseline || rk_packet_sink_flush(import->baseline, error));
+}
+
+static RkPacketSink *new_sink(RkDataset *dataset, RkSide side)
+{
+    static const char *const columns[] = {"STACKID", "HWCTAG", "HWCINT"};
+    RkRecording *recording = rk_dataset_add_recording(dataset);
+    recording->side = side;
+    return rk_packet_sink_new(dataset, recording, RK_PACKET_HWC, columns, G_N_ELEMENTS(columns));
 }
 
 static bool import_folded(RkDataset *dataset, const RkImportFile *file, GError **error)
 {
-    static const char *const columns[] = {"STACKID", "HWCTAG", "HWCINT"};
-    g_autoptr(RkPacketSink) sink =
-        rk_packet_sink_new(dataset, rk_dataset_add_recording(dataset), RK_PACKET_HWC, columns, G_N_ELEMENTS(columns));
+    g_autoptr(RkPacketSink) sink = new_sink(dataset, RK_SIDE_OWN);
+    g_autoptr(RkPacketSink) baseline = is_differential(file) ? new_sink(dataset, RK_SIDE_BASELINE) : NULL;
     g_autoptr(GString) line = g_string_new(NULL);
     Import import = {
         .path = file->path,
         .catalog = rk_dataset_edit_catalog(dataset),
         .sink = sink,
+        .baseline = baseline,
         .counter = rk_dataset_add_counter(dataset, &(RkCounter){"samples", "Samples", RK_VALUE_NUMBER, NULL}),
         .line = line,
         .line_number = 1,
     };
     if (!parse_file(&import, file, error))
         return false;
-    rk_dataset_set_fact(dataset, "format", "Format", "folded stacks");
+    rk_dataset_set_fact(dataset, "format", "Format", "%sfolded stacks", baseline ? "differential " : "");
     rk_dataset_set_fact(dataset, "packets", "Packets", "%" PRIu64, import.packets);
     return true;
 }

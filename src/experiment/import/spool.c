@@ -107,7 +107,9 @@ bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
     rk_chunk_writer_add_columns(spool->chunks, rk_schema_packet(sink->type)->name, sink->columns, sink->rows.width,
                                 sink->rows.cells, sink->rows.varies, RK_ROWS_SPACING, span.rows);
     span.end = rk_chunk_writer_offset(spool->chunks);
-    rk_spans_append(rk_dataset_spans(sink->dataset, sink->type), &span);
+    rk_spans_append(sink->recording->side == RK_SIDE_BASELINE ? rk_dataset_baseline_spans(sink->dataset)
+                                                              : rk_dataset_spans(sink->dataset, sink->type),
+                    &span);
     sink->recording->files[sink->type].fd = spool->fd;
     sink->flushed_rows += span.rows;
     rk_rows_empty(&sink->rows);

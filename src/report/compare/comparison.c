@@ -20,8 +20,8 @@ static void add_group(RkComparison *comparison, const char *label)
     g_array_append_val(comparison->groups, group);
 }
 
-// Adds to the last group. `condition` may be NULL.
-static bool add_part(RkSession *session, size_t experiment, const char *condition, GError **error)
+// Adds to the last group. `earlier` asks for a differential profile's baseline. `condition` may be NULL.
+static bool add_part(RkSession *session, size_t experiment, bool earlier, const char *condition, GError **error)
 {
     RkComparison *comparison = session->comparison;
     const char *own = session->filter ? session->filter_text : NULL;
@@ -30,7 +30,8 @@ static bool add_part(RkSession *session, size_t experiment, const char *conditio
     RkPart part = {.experiment = experiment};
     if (text && !(part.filter = rk_filter_new(session->dataset, "-compare_by", text, error)))
         return false;
-    part.dataset = experiment == RK_ALL_EXPERIMENTS ? session->dataset : rk_dataset_slice(session->dataset, experiment);
+    part.dataset = experiment == RK_ALL_EXPERIMENTS ? session->dataset
+                                                    : rk_dataset_slice_run(session->dataset, experiment, earlier);
     part.metrics = rk_metrics_new(session->definitions, part.dataset);
     g_array_append_val(comparison->parts, part);
     g_array_index(comparison->groups, RkGroup, comparison->groups->len - 1).part_count++;
@@ -51,16 +52,31 @@ static char *label_of_run(const RkExperiment *experiments, size_t count, const R
     return g_steal_pointer(&name);
 }
 
+// Adds the experiments from `first` up to `end` as one group, or as two if they are differential profiles.
+static bool add_group_of_runs(RkSession *session, const char *label, size_t first, size_t end, GError **error)
+{
+    bool is_differential = true;
+    for (size_t i = first; i < end; i++)
+        is_differential &= rk_dataset_has_baseline(session->dataset, i);
+    for (int earlier = is_differential; earlier >= 0; earlier--) {
+        g_autofree char *heading = g_strconcat(label, !is_differential ? "" : earlier ? ":before" : ":after", NULL);
+        add_group(session->comparison, heading);
+        for (size_t i = first; i < end; i++)
+            if (!add_part(session, i, earlier, NULL, error))
+                return false;
+    }
+    return true;
+}
+
 static bool add_runs(RkSession *session, GError **error)
 {
     size_t count = 0;
     const RkExperiment *experiments = rk_dataset_experiments(session->dataset, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || experiments[i].group != experiments[i - 1].group) {
-            g_autofree char *label = label_of_run(experiments, count, &experiments[i]);
-            add_group(session->comparison, label);
-        }
-        if (!add_part(session, i, NULL, error))
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && experiments[end].group == experiments[first].group)
+            end++;
+        g_autofree char *label = label_of_run(experiments, count, &experiments[first]);
+        if (!add_group_of_runs(session, label, first, end, error))
             return false;
     }
     return true;
@@ -144,7 +160,7 @@ static bool add_keyed_part(RkSession *session, int64_t key, GError **error)
         condition = g_strdup_printf("(%s\n) - (%s\n) %% 1 == 0x%" PRIx64, expression, expression, (uint64_t)key);
     }
     add_group(session->comparison, label);
-    return add_part(session, RK_ALL_EXPERIMENTS, condition, error);
+    return add_part(session, RK_ALL_EXPERIMENTS, false, condition, error);
 }
 
 static bool add_parts(RkSession *session, GError **error)
@@ -222,6 +238,10 @@ static bool shows_measures(const RkReport *report)
 void rk_comparison_end(RkSession *session, RkReport *report)
 {
     RkComparison *comparison = g_steal_pointer(&session->comparison);
+    if (report && session->dataset && !(comparison && comparison->is_of_runs) && shows_measures(report) &&
+        rk_dataset_has_baseline(session->dataset, RK_WHOLE_DATASET))
+        rk_session_warn(session, "a differential profile holds two runs, and this is %s; -compare on shows both",
+                        rk_dataset_is_difference(session->dataset) ? "the later less the earlier" : "the later");
     if (!comparison)
         return;
     if (report && !comparison->was_shown && comparison->parts->len > 1 && shows_measures(report))

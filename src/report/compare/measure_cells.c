@@ -74,7 +74,7 @@ void rk_measures_add_cells(const RkMeasures *measures, RkReport *report, RkMeasu
 static double percentage(const RkMeasures *measures, size_t group, RkMeasure measure, RkMeasure whole)
 {
     double value = rk_measures_value(measures, group, measure);
-    double total = rk_measures_value(measures, group, whole);
+    double total = rk_measures_whole(measures, group, whole);
     return value == total && total != 0 ? 100 : 100 * value / total;
 }
 

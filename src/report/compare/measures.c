@@ -55,6 +55,20 @@ static void warn_of_unparted(RkSession *session, const RkComparison *comparison,
                             session->compare.by, rk_schema_packet(type)->name);
 }
 
+// The baseline's packets are those with a negative value.
+static bool find_base_totals(RkMeasures *measures, RkSession *session, const GPtrArray *metrics, GError **error)
+{
+    g_autofree char *text = g_strdup_printf("(%s\n) && HWCINT < 0", session->filter ? session->filter_text : "1");
+    g_autoptr(RkFilter) filter = rk_filter_new(session->dataset, "-filters", text, error);
+    RkQuery query = rk_session_new_query(session, metrics);
+    query.filter = filter;
+    g_autoptr(RkValues) values = filter ? rk_query_functions(session->metrics, &query, error) : NULL;
+    measures->base_totals = g_new0(double, metrics->len);
+    for (size_t i = 0; values && i < metrics->len; i++)
+        measures->base_totals[i] = fabs(rk_values_get(values, RK_ROW_TOTAL, i, RK_EXCLUSIVE));
+    return values != NULL;
+}
+
 RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const GPtrArray *metrics, RkFill fill,
                             void *view, RkReport *report, GError **error)
 {
@@ -64,7 +78,8 @@ RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const 
                              rk_row_set_new((size_t)metrics->len * (comparison ? 2 : 1)), metrics->len,
                              .empty_values = g_new(double, part_count * metrics->len)};
     const RkMetrics *owner = session->metrics;
-    bool is_filled = true;
+    bool is_filled = comparison || !rk_dataset_is_difference(session->dataset) ||
+                     find_base_totals(measures, session, metrics, error);
     for (size_t part = 0; is_filled && part < part_count; part++) {
         if (comparison)
             rk_comparison_enter(session, part);
@@ -88,6 +103,7 @@ void rk_measures_free(RkMeasures *measures)
 {
     g_clear_error(&measures->unrecorded);
     g_free(measures->empty_values);
+    g_free(measures->base_totals);
     rk_row_set_free(measures->rows);
     g_free(measures);
 }
@@ -116,6 +132,12 @@ double rk_measures_value(const RkMeasures *measures, size_t group, RkMeasure mea
 {
     RkSpread spread = spread_of(measures, group, measure);
     return rk_spread_mean(&spread);
+}
+
+double rk_measures_whole(const RkMeasures *measures, size_t group, RkMeasure whole)
+{
+    return measures->base_totals && whole.row == RK_ROW_TOTAL ? measures->base_totals[whole.metric]
+                                                              : rk_measures_value(measures, group, whole);
 }
 
 double rk_measures_noise(const RkMeasures *measures, size_t group, RkMeasure measure)

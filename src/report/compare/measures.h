@@ -20,6 +20,7 @@ typedef struct {
     RkRowSet *rows;
     size_t metric_count;
     double *empty_values; // by part and metric
+    double *base_totals;  // by metric, if the values are differences from a baseline; or NULL
     GError *unrecorded;   // about the first metric that a run lacks, where it is then undefined; or NULL
 } RkMeasures;
 
@@ -44,6 +45,9 @@ typedef struct {
 
 // The mean of the group's runs in which it is defined.
 double rk_measures_value(const RkMeasures *measures, size_t group, RkMeasure measure);
+
+// What a percentage is of, given the value of its whole. For <Total> in a difference of runs, that is the baseline's.
+double rk_measures_whole(const RkMeasures *measures, size_t group, RkMeasure whole);
 
 // The 95% margin of the group's difference from the baseline.
 double rk_measures_noise(const RkMeasures *measures, size_t group, RkMeasure measure);

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { STACK, TAG, VALUE, LABELS, COLUMN_LIMIT = LABELS + RK_PPROF_LABEL_LIMIT };
+enum { STACK, TAG, VALUE, SAMPLES, LABELS, COLUMN_LIMIT = LABELS + RK_PPROF_LABEL_LIMIT };
 enum { TYPE_LIMIT = 256, COMMENTS_LIMIT = 1 << 12 };
 
 typedef struct {
@@ -23,7 +23,9 @@ typedef struct {
     size_t type_count;
     RkPprofLabels *labels;
     RkPprofStacks *stacks;
-    RkPacketSink *sink;
+    const char *columns[COLUMN_LIMIT];
+    size_t column_count;
+    RkPacketSink *sinks[RK_SIDE_SUBTRACTED + 1]; // each NULL until it is needed
     uint64_t samples, packets;
 } Import;
 
@@ -81,6 +83,57 @@ static void add_types(Import *import)
     import->types[chief] = first;
 }
 
+static RkPacketSink *sink_of(Import *import, RkSide side)
+{
+    if (!import->sinks[side]) {
+        RkRecording *recording = rk_dataset_add_recording(import->dataset);
+        recording->side = side;
+        import->sinks[side] =
+            rk_packet_sink_new(import->dataset, recording, RK_PACKET_HWC, import->columns, import->column_count);
+    }
+    return import->sinks[side];
+}
+
+// `pprof -diff_base` negates the values of the baseline's samples, and gives them this label.
+static bool is_of_base(const RkPprofReader *reader, const RkPprof__Sample *sample)
+{
+    for (size_t i = 0; i < sample->n_labels; i++)
+        if (g_str_equal(rk_pprof_text(reader, sample->labels[i]->key_text), "pprof::base") &&
+            g_str_equal(rk_pprof_text(reader, sample->labels[i]->value_text), "true"))
+            return true;
+    return false;
+}
+
+static bool add_packet(Import *import, int64_t *cells, bool is_subtracted, GError **error)
+{
+    import->packets++;
+    if (!rk_packet_sink_add(sink_of(import, is_subtracted ? RK_SIDE_SUBTRACTED : RK_SIDE_OWN), cells, error))
+        return false;
+    cells[VALUE] = -cells[VALUE];
+    return !is_subtracted || rk_packet_sink_add(sink_of(import, RK_SIDE_BASELINE), cells, error);
+}
+
+static bool has_unit(const RkPprofReader *reader, size_t type, const char *unit)
+{
+    return type < reader->tables->n_sample_types &&
+           g_str_equal(rk_pprof_text(reader, reader->tables->sample_types[type]->unit_text), unit);
+}
+
+// How many samples lie behind a value. Types come in pairs, such as a count of objects and then their bytes, of which
+// one is sampled once in each period. No more can have been sampled than were counted.
+static int64_t count_samples(const RkPprofReader *reader, const RkPprof__Sample *sample, size_t type)
+{
+    const RkPprof__Profile *tables = reader->tables;
+    size_t counted = has_unit(reader, type, "count") ? type : type - 1;
+    bool is_counted = has_unit(reader, counted, "count");
+    double samples = is_counted ? fabs((double)sample->values[counted]) : INFINITY;
+    const char *unit = tables->period_type ? rk_pprof_text(reader, tables->period_type->unit_text) : "";
+    size_t sampled = has_unit(reader, type, unit) || !is_counted ? type : counted + !has_unit(reader, counted, unit);
+    if (tables->period > 0 && has_unit(reader, sampled, unit))
+        samples = fmin(samples, fabs((double)sample->values[sampled]) / (double)tables->period);
+    return samples >= 1 && samples < 0x1p62 ? llround(samples) : 1;
+}
+
 static bool add_sample(void *context, const RkPprof__Sample *sample, GError **error)
 {
     Import *import = context;
@@ -99,8 +152,8 @@ static bool add_sample(void *context, const RkPprof__Sample *sample, GError **er
             __builtin_add_overflow(type->magnitude, ABS(cells[VALUE]), &type->magnitude))
             return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "the values add up to more than %" PRId64, INT64_MAX);
         cells[TAG] = type->tag;
-        import->packets++;
-        if (!rk_packet_sink_add(import->sink, cells, error))
+        cells[SAMPLES] = count_samples(import->reader, sample, i);
+        if (!add_packet(import, cells, is_of_base(import->reader, sample), error))
             return false;
     }
     return true;
@@ -164,14 +217,21 @@ static bool import_pprof(RkDataset *dataset, const RkImportFile *file, GError **
     g_autoptr(RkPprofLabels) labels = rk_pprof_labels_new(dataset, reader, error);
     if (!labels)
         return false;
-    const char *columns[COLUMN_LIMIT] = {[STACK] = "STACKID", [TAG] = "HWCTAG", [VALUE] = "HWCINT"};
-    g_autoptr(RkPacketSink) sink =
-        rk_packet_sink_new(dataset, rk_dataset_add_recording(dataset), RK_PACKET_HWC, columns,
-                           LABELS + rk_pprof_labels_columns(labels, columns + LABELS));
     g_autoptr(RkPprofStacks) stacks = rk_pprof_stacks_new(dataset, reader);
-    Import import = {.dataset = dataset, .reader = reader, .labels = labels, .stacks = stacks, .sink = sink};
+    Import import = {.dataset = dataset,
+                     .reader = reader,
+                     .labels = labels,
+                     .stacks = stacks,
+                     .columns = {[STACK] = "STACKID", [TAG] = "HWCTAG", [VALUE] = "HWCINT", [SAMPLES] = "HWCSAMPLES"}};
+    import.column_count = LABELS + rk_pprof_labels_columns(labels, import.columns + LABELS);
+    sink_of(&import, RK_SIDE_OWN);
     add_types(&import);
-    if (!rk_pprof_each_sample(reader, add_sample, &import, error) || !rk_packet_sink_flush(sink, error))
+    bool is_read = rk_pprof_each_sample(reader, add_sample, &import, error);
+    for (size_t side = 0; side < G_N_ELEMENTS(import.sinks); side++) {
+        is_read = is_read && (!import.sinks[side] || rk_packet_sink_flush(import.sinks[side], error));
+        g_clear_pointer(&import.sinks[side], rk_packet_sink_free);
+    }
+    if (!is_read)
         return false;
     describe(&import);
     summarise(&import);
