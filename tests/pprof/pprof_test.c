@@ -71,6 +71,9 @@ START_TEST(a_difference_has_percentages_of_its_base)
     g_autoptr(json_object) difference = test_report("-metrics e.%%samples d.pb");
     ck_assert_double_eq_tol(test_cell(difference, "f", "e%samples"), 100.0 * 25 / 75, 1e-9);
     ck_assert_double_eq_tol(test_cell(difference, "gone", "e%samples"), 100.0 * -50 / 75, 1e-9);
+    g_autofree char *others = test_output("analyze -summary -callers-callees -export svg:- d.pb");
+    assert_contains(others, "gone -50, fresh +26, f +25");
+    ck_assert_ptr_null(strstr(others, "2500"));
     g_autoptr(json_object) both = test_report("-compare on -metrics e.samples d.pb");
     ck_assert_double_eq(in_column(both, "f", "e.samples", 0), 25);
     ck_assert_double_eq(in_column(both, "f", "e.samples", 1), 50);

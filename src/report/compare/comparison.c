@@ -202,6 +202,19 @@ static bool name_groups(RkSession *session, GError **error)
     return true;
 }
 
+static bool begin(RkSession *session, RkCompareMode mode, GError **error)
+{
+    const RkCompareSettings *settings = &session->compare;
+    session->comparison = g_new(RkComparison, 1);
+    *session->comparison =
+        (RkComparison){mode, g_array_new(FALSE, FALSE, sizeof(RkGroup)), g_array_new(FALSE, FALSE, sizeof(RkPart)),
+                       rk_matching_new(session->dataset), .is_of_runs = !settings->by};
+    if ((settings->by ? add_parts(session, error) : add_runs(session, error)) && name_groups(session, error))
+        return true;
+    rk_comparison_end(session, NULL);
+    return false;
+}
+
 bool rk_comparison_begin(RkSession *session, GError **error)
 {
     const RkCompareSettings *settings = &session->compare;
@@ -214,14 +227,13 @@ bool rk_comparison_begin(RkSession *session, GError **error)
         return true;
     if (!rk_session_metrics(session, error))
         return false;
-    session->comparison = g_new(RkComparison, 1);
-    *session->comparison = (RkComparison){
-        settings->mode == RK_COMPARE_OFF ? RK_COMPARE_ON : settings->mode, g_array_new(FALSE, FALSE, sizeof(RkGroup)),
-        g_array_new(FALSE, FALSE, sizeof(RkPart)), rk_matching_new(session->dataset), .is_of_runs = !settings->by};
-    if ((settings->by ? add_parts(session, error) : add_runs(session, error)) && name_groups(session, error))
-        return true;
-    rk_comparison_end(session, NULL);
-    return false;
+    return begin(session, settings->mode == RK_COMPARE_OFF ? RK_COMPARE_ON : settings->mode, error);
+}
+
+bool rk_comparison_split_difference(RkSession *session, GError **error)
+{
+    return session->comparison || !rk_dataset_is_difference(session->dataset) ||
+           begin(session, RK_COMPARE_DELTA, error);
 }
 
 static bool shows_measures(const RkReport *report)

@@ -42,3 +42,7 @@ void rk_comparison_leave(RkSession *session, size_t part);
 // These surround a view. The first sets `session->comparison` if the settings ask for one. `report` may be NULL.
 bool rk_comparison_begin(RkSession *session, GError **error);
 void rk_comparison_end(RkSession *session, RkReport *report);
+
+// For a view that needs parts of a whole, which a difference of runs lacks: it is then a comparison of those runs.
+// The session's dataset must be open.
+bool rk_comparison_split_difference(RkSession *session, GError **error);

@@ -136,8 +136,7 @@ double rk_measures_value(const RkMeasures *measures, size_t group, RkMeasure mea
 
 double rk_measures_whole(const RkMeasures *measures, size_t group, RkMeasure whole)
 {
-    return measures->base_totals && whole.row == RK_ROW_TOTAL ? measures->base_totals[whole.metric]
-                                                              : rk_measures_value(measures, group, whole);
+    return measures->base_totals ? measures->base_totals[whole.metric] : rk_measures_value(measures, group, whole);
 }
 
 double rk_measures_noise(const RkMeasures *measures, size_t group, RkMeasure measure)

@@ -46,7 +46,7 @@ typedef struct {
 // The mean of the group's runs in which it is defined.
 double rk_measures_value(const RkMeasures *measures, size_t group, RkMeasure measure);
 
-// What a percentage is of, given the value of its whole. For <Total> in a difference of runs, that is the baseline's.
+// What a percentage is of, given its whole. In a difference of runs, that is always the baseline's total.
 double rk_measures_whole(const RkMeasures *measures, size_t group, RkMeasure whole);
 
 // The 95% margin of the group's difference from the baseline.

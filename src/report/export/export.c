@@ -68,7 +68,8 @@ RkReport *rk_view_export(RkSession *session, const char *argument, GError **erro
     g_autoptr(RkReport) report = rk_report_new("export");
     report->file = rk_guarded_file_new(session, expanded, RK_WRITE_REPLACE, format->name, error);
     FILE *out = report->file ? rk_whole_file_open(report->file, error) : NULL;
-    if (!out || !rk_session_metrics(session, error))
+    if (!out || !rk_session_metrics(session, error) ||
+        (format->compares && !rk_comparison_split_difference(session, error)))
         return NULL;
 
     if (!format->compares && session->comparison && session->comparison->parts->len > 1)

@@ -276,7 +276,7 @@ static bool add_findings(RkSummary *summary, GError **error)
 
 RkReport *rk_view_summary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
-    if (!rk_session_metrics(session, error))
+    if (!rk_session_metrics(session, error) || !rk_comparison_split_difference(session, error))
         return NULL;
     g_auto(RkSummary) summary = {session, rk_dataset_catalog(session->dataset), rk_findings_new(session),
                                  .metrics = g_ptr_array_new()};
