@@ -6,6 +6,7 @@
 //   o  root            S  statuses    g  message      f  flag       _  of no interest
 //   q  request made    p  persistent request made     r  requests given    k  their number
 //   i  index of the one that completed                j  indices           K  their number
+//   O  operation       x  partitions, each of `n`
 #pragma once
 
 typedef enum {
@@ -15,6 +16,7 @@ typedef enum {
     RK_MPI_RECEIVING,
     RK_MPI_EXCHANGE,
     RK_MPI_FETCHING,
+    RK_MPI_UPDATING,
     RK_MPI_MATCHING,
     RK_MPI_STARTING,
     RK_MPI_COMPLETING,
@@ -56,6 +58,10 @@ typedef enum {
     RK_MPI_COUNTED(X, Imrecv, RECEIVING, "___gq")                 \
     RK_MPI_COUNTED(X, Sendrecv, EXCHANGE, "_ntd____s_cS")         \
     RK_MPI_COUNTED(X, Sendrecv_replace, EXCHANGE, "_ntd_s_cS")    \
+    RK_MPI_COUNTED(X, Isendrecv, EXCHANGE, "_ntd____s_cq")        \
+    RK_MPI_COUNTED(X, Isendrecv_replace, EXCHANGE, "_ntd_s_cq")   \
+    X(Psend_init, SENDING, "_xntd_c_p")                           \
+    X(Precv_init, RECEIVING, "____s_c_p")                         \
     X(Mprobe, MATCHING, "s_cgS") X(Improbe, MATCHING, "s_cfgS")   \
     X(Start, STARTING, "r") X(Startall, STARTING, "kr")           \
     X(Wait, COMPLETING, "rS") X(Test, COMPLETING, "rfS")          \
@@ -90,24 +96,26 @@ typedef enum {
 #define RK_MPI_ONE_SIDED(X)                                                                                  \
     RK_MPI_COUNTED(X, Put, SENDING, "_ntd___w") RK_MPI_COUNTED(X, Rput, SENDING, "_ntd___w")                 \
     RK_MPI_COUNTED(X, Get, FETCHING, "_mus___w") RK_MPI_COUNTED(X, Rget, FETCHING, "_mus___w")               \
-    RK_MPI_COUNTED(X, Accumulate, SENDING, "_ntd____w") RK_MPI_COUNTED(X, Raccumulate, SENDING, "_ntd____w")
+    RK_MPI_COUNTED(X, Accumulate, SENDING, "_ntd____w") RK_MPI_COUNTED(X, Raccumulate, SENDING, "_ntd____w") \
+    RK_MPI_COUNTED(X, Get_accumulate, UPDATING, "_nt_mud___Ow")                                              \
+    RK_MPI_COUNTED(X, Rget_accumulate, UPDATING, "_nt_mud___Ow")                                             \
+    X(Fetch_and_op, UPDATING, "__td_Ow") X(Compare_and_swap, UPDATING, "___td_w")
 
 // Only the time of these is taken.
 #define RK_MPI_TIMED(T, X)                                                                                          \
     T(X, Finalize) T(X, Session_init) T(X, Session_finalize) T(X, Barrier) T(X, Ibarrier) T(X, Barrier_init)        \
-    T(X, Probe) T(X, Iprobe) T(X, Cancel) T(X, Request_get_status) T(X, Buffer_detach) T(X, Isendrecv)              \
-    T(X, Isendrecv_replace) T(X, Psend_init) T(X, Precv_init) T(X, Pready) T(X, Pready_list) T(X, Pready_range)     \
-    T(X, Parrived) T(X, Comm_create) T(X, Comm_create_group) T(X, Comm_create_from_group) T(X, Comm_dup)            \
-    T(X, Comm_dup_with_info) T(X, Comm_idup) T(X, Comm_split) T(X, Comm_split_type) T(X, Comm_free)                 \
-    T(X, Comm_accept) T(X, Comm_connect) T(X, Comm_disconnect) T(X, Comm_join) T(X, Comm_spawn)                     \
-    T(X, Comm_spawn_multiple) T(X, Intercomm_create) T(X, Intercomm_merge) T(X, Cart_create) T(X, Cart_sub)         \
-    T(X, Graph_create) T(X, Dist_graph_create) T(X, Dist_graph_create_adjacent) T(X, Get_accumulate)                \
-    T(X, Rget_accumulate) T(X, Fetch_and_op) T(X, Compare_and_swap) T(X, Win_create) T(X, Win_create_dynamic)       \
-    T(X, Win_allocate) T(X, Win_allocate_shared) T(X, Win_free) T(X, Win_fence) T(X, Win_start) T(X, Win_complete)  \
-    T(X, Win_post) T(X, Win_wait) T(X, Win_test) T(X, Win_lock) T(X, Win_lock_all) T(X, Win_unlock)                 \
-    T(X, Win_unlock_all) T(X, Win_flush) T(X, Win_flush_all) T(X, Win_flush_local) T(X, Win_flush_local_all)        \
-    T(X, Win_sync) T(X, File_open) T(X, File_close) T(X, File_delete) T(X, File_sync) T(X, File_preallocate)        \
-    T(X, File_set_size) T(X, File_set_view) T(X, File_set_info) T(X, File_set_atomicity) T(X, File_seek_shared)     \
+    T(X, Probe) T(X, Iprobe) T(X, Cancel) T(X, Request_get_status) T(X, Buffer_detach) T(X, Pready)                 \
+    T(X, Pready_list) T(X, Pready_range) T(X, Parrived) T(X, Comm_create) T(X, Comm_create_group)                   \
+    T(X, Comm_create_from_group) T(X, Comm_dup) T(X, Comm_dup_with_info) T(X, Comm_idup) T(X, Comm_split)           \
+    T(X, Comm_split_type) T(X, Comm_free) T(X, Comm_accept) T(X, Comm_connect) T(X, Comm_disconnect)                \
+    T(X, Comm_join) T(X, Comm_spawn) T(X, Comm_spawn_multiple) T(X, Intercomm_create) T(X, Intercomm_merge)         \
+    T(X, Cart_create) T(X, Cart_sub) T(X, Graph_create) T(X, Dist_graph_create) T(X, Dist_graph_create_adjacent)    \
+    T(X, Win_create) T(X, Win_create_dynamic) T(X, Win_allocate) T(X, Win_allocate_shared) T(X, Win_free)           \
+    T(X, Win_fence) T(X, Win_start) T(X, Win_complete) T(X, Win_post) T(X, Win_wait) T(X, Win_test) T(X, Win_lock)  \
+    T(X, Win_lock_all) T(X, Win_unlock) T(X, Win_unlock_all) T(X, Win_flush) T(X, Win_flush_all)                    \
+    T(X, Win_flush_local) T(X, Win_flush_local_all) T(X, Win_sync) T(X, File_open) T(X, File_close)                 \
+    T(X, File_delete) T(X, File_sync) T(X, File_preallocate) T(X, File_set_size) T(X, File_set_view)                \
+    T(X, File_set_info) T(X, File_set_atomicity) T(X, File_seek_shared)                                             \
     RK_MPI_FILE_ACCESS(T, X, read) RK_MPI_FILE_ACCESS(T, X, write)
 
 #define RK_MPI_FILE_ACCESS(T, X, verb)                                                                              \

@@ -15,6 +15,7 @@ static const char *const column_names[COLUMNS] = {"STACKID",  "MPITYPE", "MPICAL
 static const char *const call_names[RK_MPI_CALL_COUNT] = {RK_MPI_CALLS(NAME)};
 
 typedef struct {
+    const RkTracerContext *context;
     RkWriter *writer;
     RkJob job;
     uint32_t texts[RK_MPI_CALL_COUNT]; // 0 until the call is first made
@@ -33,7 +34,7 @@ typedef struct {
 static void *create(const RkTracerContext *context)
 {
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context->writer, context->options->job, .bindings = g_hash_table_new(NULL, NULL)};
+    *tracer = (Tracer){context, context->writer, context->options->job, .bindings = g_hash_table_new(NULL, NULL)};
     const RkProperty *properties[COLUMNS];
     for (size_t i = 0; i < COLUMNS; i++)
         properties[i] = rk_schema_find(column_names[i]);
@@ -86,6 +87,9 @@ static GHashTable *posted_receives(RkTracedProcess *process)
 static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkMpiRecord *record)
 {
     Transfer transfer = {*record, event->thread, stack_of_caller(tracer, event)};
+    if (record->call == RK_MPI_CALL_Comm_spawn || record->call == RK_MPI_CALL_Comm_spawn_multiple)
+        rk_mark_partial(tracer->context, event->process, ~0U,
+                        "the processes that MPI_Comm_spawn starts are not recorded");
     if (record->ticket)
         g_hash_table_insert(posted_receives(event->process), GSIZE_TO_POINTER(record->ticket),
                             g_memdup2(&transfer, sizeof transfer));
@@ -98,6 +102,9 @@ static void read_arrival(Tracer *tracer, RkTracedProcess *process, const RkMpiRe
     Transfer *transfer = g_hash_table_lookup(posted_receives(process), GSIZE_TO_POINTER(record->ticket));
     if (!transfer)
         return;
+    // MPICH leaves the status of these empty.
+    if (!record->received && g_str_has_prefix(call_names[transfer->record.call], "MPI_Isendrecv"))
+        rk_mark_partial(tracer->context, process, RK_TRACE_MPI, "its MPI did not tell what MPI_Isendrecv received");
     transfer->record.peer = record->peer;
     transfer->record.received = record->received;
     write_transfer(tracer, transfer);

@@ -228,6 +228,8 @@ uint64_t rk_perf_report(RkPerf *perf, GPtrArray *sentences)
                              "not their shares; choose a longer period, or raise ulimit -l",
                              perf->lost_samples),
              sentences);
+    if (perf->throttles && perf->counts)
+        rk_writer_add_gap(perf->watch->writer, 0, RK_PACKET_HWC, RK_GAP_SOME, "the kernel throttled its events");
     if (perf->throttles)
         warn(perf, "perf-throttled",
              g_strdup_printf("the kernel stopped events %" PRIu64 " times for sampling too fast, so their counts are "

@@ -182,6 +182,56 @@ static FRAME void one_sided(void)
     got(left);
 }
 
+static FRAME void atomics(void)
+{
+    MPI_Win window;
+    char *base;
+    int old[9];
+    MPI_Win_allocate(ROOM, 1, MPI_INFO_NULL, WORLD, &base, &window);
+    MPI_Win_fence(0, window);
+    MPI_Get_accumulate(outbox, 3, MPI_INT, old, 3, MPI_INT, right, 0, 3, MPI_INT, MPI_SUM, window);
+    moved(right, 3 * sizeof(int), 3 * sizeof(int));
+    MPI_Get_accumulate(NULL, 0, MPI_DATATYPE_NULL, old + 3, 2, MPI_INT, left, 64, 2, MPI_INT, MPI_NO_OP, window);
+    moved(left, 0, 2 * sizeof(int));
+    MPI_Fetch_and_op(outbox, old + 5, MPI_INT, right, 128, MPI_SUM, window);
+    moved(right, sizeof(int), sizeof(int));
+    MPI_Fetch_and_op(outbox, old + 6, MPI_INT, right, 192, MPI_NO_OP, window);
+    moved(right, 0, sizeof(int));
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
+// Not every library tells what it received.
+static FRAME void exchange_later(void)
+{
+#if MPI_VERSION >= 4
+    MPI_Request request;
+    MPI_Isendrecv(outbox, 20 + rank, MPI_BYTE, right, 0, inbox, ROOM, MPI_BYTE, left, 0, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    require(bytes_in(inbox, ROOM) == 20 + left);
+    expect_within("exchange_later", "e.mpibytessent", 20 + rank, 0);
+    expect_within("exchange_later", "e.mpireceive", 1, 0);
+#endif
+}
+
+static FRAME void partitioned(void)
+{
+#if MPI_VERSION >= 4
+    MPI_Request requests[2];
+    MPI_Psend_init(outbox, 4, 3, MPI_INT, right, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(inbox, 2, 6, MPI_INT, left, 0, WORLD, MPI_INFO_NULL, &requests[1]);
+    for (int round = 0; round < 2; round++) {
+        MPI_Startall(2, requests);
+        MPI_Pready_range(0, 3, requests[0]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        gave(right, 12 * sizeof(int));
+        got(left);
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+#endif
+}
+
 // Threads are given each other's freed handles.
 static FRAME void *converse(void *tag)
 {
@@ -229,6 +279,9 @@ int main(int count, char **arguments)
     SCENE(abandoned);
     SCENE(freed_when_complete);
     SCENE(one_sided);
+    SCENE(atomics);
+    SCENE(partitioned);
+    exchange_later();
     if (threading == MPI_THREAD_MULTIPLE)
         converse_in_threads();
     return MPI_Finalize();

@@ -76,6 +76,7 @@ static const struct {
     [RK_MPI_RECEIVING] = {rk_mpi_receive, RK_MPI_TYPE_RECEIVE},
     [RK_MPI_EXCHANGE] = {rk_mpi_receive, RK_MPI_TYPE_RECEIVE},
     [RK_MPI_FETCHING] = {rk_mpi_fetch, RK_MPI_TYPE_RECEIVE},
+    [RK_MPI_UPDATING] = {rk_mpi_update, RK_MPI_TYPE_OTHER},
     [RK_MPI_MATCHING] = {rk_mpi_match, RK_MPI_TYPE_OTHER},
     [RK_MPI_STARTING] = {rk_mpi_start, RK_MPI_TYPE_OTHER},
     [RK_MPI_COMPLETING] = {rk_mpi_complete, RK_MPI_TYPE_OTHER},

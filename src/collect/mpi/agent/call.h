@@ -103,6 +103,7 @@ void rk_mpi_trace(RkMpiCall *call);
 
 void rk_mpi_send(RkMpiCall *call);
 void rk_mpi_fetch(RkMpiCall *call);
+void rk_mpi_update(RkMpiCall *call);
 void rk_mpi_receive(RkMpiCall *call);
 void rk_mpi_match(RkMpiCall *call);
 void rk_mpi_start(RkMpiCall *call);

@@ -29,6 +29,7 @@ static const RkMpiAbi mpich = {
     .in_place = -1,
     .world = 0x44000000,
     .byte = 0x4c00010d,
+    .no_operation = 0x5800000e,
     .no_process = -1,
     .any_source = -2,
     .root = -3,
@@ -101,6 +102,7 @@ static bool identify(void)
         rk_mpi.abi = open_mpi;
         rk_mpi.abi.world = find_variable("ompi_mpi_comm_world");
         rk_mpi.abi.byte = find_variable("ompi_mpi_byte");
+        rk_mpi.abi.no_operation = find_variable("ompi_mpi_op_no_op");
     }
     bool is_whole = rk_mpi.abi.world && rk_mpi.abi.byte;
 #define FIND(name) is_whole = is_whole && (rk_mpi.name = rk_mpi_find("PMPI_" #name));

@@ -18,6 +18,7 @@ typedef struct {
     RkWord in_place;
     RkWord world;
     RkWord byte;
+    RkWord no_operation;
     int no_process;
     int any_source;
     int root;

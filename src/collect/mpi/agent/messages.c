@@ -18,9 +18,9 @@ static int64_t bytes_for(const RkMpiCall *call, int peer, char count, char type)
 
 static void tell_of_sending(RkMpiCall *call)
 {
-    int destination = rk_mpi_int(call, 'd');
+    int destination = rk_mpi_int(call, 'd'), partitions = rk_mpi_has(call, 'x') ? rk_mpi_int(call, 'x') : 1;
     rk_mpi_tell_or_keep(call, &(RkMpiTransfer){RK_MPI_TYPE_SEND, rk_mpi_world_rank(peers_of(call), destination),
-                                               .sent = bytes_for(call, destination, 'n', 't')});
+                                               .sent = partitions * bytes_for(call, destination, 'n', 't')});
 }
 
 void rk_mpi_send(RkMpiCall *call)
@@ -35,6 +35,25 @@ void rk_mpi_fetch(RkMpiCall *call)
     if (rk_mpi_run(call))
         rk_mpi_tell_or_keep(call, &(RkMpiTransfer){RK_MPI_TYPE_RECEIVE, rk_mpi_world_rank(peers_of(call), source),
                                                    .received = bytes_for(call, source, 'm', 'u')});
+}
+
+// MPI_NO_OP only reads, and its origin's type may be null. The forms without counts move one element each way.
+void rk_mpi_update(RkMpiCall *call)
+{
+    if (!rk_mpi_run(call))
+        return;
+    int target = rk_mpi_int(call, 'd');
+    RkMpiTransfer transfer = {RK_MPI_TYPE_OTHER, .peer = rk_mpi_world_rank(peers_of(call), target)};
+    RkWord operation = rk_mpi.abi.handle_size == sizeof(int) ? rk_mpi_int(call, 'O') : rk_mpi_word(call, 'O');
+    bool only_reads = rk_mpi_has(call, 'O') && operation == rk_mpi.abi.no_operation;
+    if (rk_mpi_has(call, 'n')) {
+        transfer.received = bytes_for(call, target, 'm', 'u');
+        transfer.sent = only_reads ? 0 : bytes_for(call, target, 'n', 't');
+    } else if (target != rk_mpi.abi.no_process) {
+        transfer.received = rk_mpi_bytes(1, rk_mpi_word(call, 't'));
+        transfer.sent = only_reads ? 0 : transfer.received;
+    }
+    rk_mpi_tell(call, &transfer, 0);
 }
 
 static int source_of(const void *status)
@@ -134,14 +153,14 @@ void rk_mpi_receive(RkMpiCall *call)
         return;
     if (!rk_mpi_has(call, 'g'))
         origin = named_origin(call);
-    if (!status) {
+    if (status) {
+        RkMpiTransfer transfer = {RK_MPI_TYPE_RECEIVE, .peer = origin.peer};
+        if (!origin.is_nobody)
+            rk_mpi_read_status(status, origin.senders, &transfer);
+        rk_mpi_tell(call, &transfer, 0);
+    } else {
         post_receive(call, &origin);
-        return;
     }
-    RkMpiTransfer transfer = {RK_MPI_TYPE_RECEIVE, .peer = origin.peer};
-    if (!origin.is_nobody)
-        rk_mpi_read_status(status, origin.senders, &transfer);
-    rk_mpi_tell(call, &transfer, 0);
     if (call->symbol->shape == RK_MPI_EXCHANGE)
         tell_of_sending(call);
 }

@@ -32,6 +32,7 @@ static bool prepare(unsigned index)
     symbol->number = index / 2;
     symbol->shape = functions[index / 2].shape;
     symbol->has_large_counts = name[length - 2] == '_' && name[length - 1] == 'c';
+    symbol->has_large_counts |= index / 2 == RK_MPI_CALL_Psend_init;
     for (size_t i = 0; roles[i]; i++)
         symbol->places[roles[i] - 'A'] = i + 1;
     int error = errno;
