@@ -44,6 +44,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/agent.h src/collect/agent/connection.c src/collect/agent/exec.c \
 	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/pause.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \
+	src/collect/agent/deep_binding.c src/collect/agent/fleeting.c src/collect/agent/linking.c src/collect/agent/linking.h \
 	src/collect/agent/hazards.c src/collect/agent/sandbox.c src/collect/agent/sandbox.h \
 	src/collect/agent/trace.c src/collect/agent/trace.h src/collect/agent/pending.c src/collect/agent/pending.h \
 	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \
@@ -67,16 +68,16 @@ libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 libreckon_trace_la_SOURCES = \
 	src/collect/agent/allocator.c src/collect/agent/allocator.h src/collect/agent/mappings.c \
-	src/collect/agent/operators.c src/collect/agent/extensions.c src/collect/agent/linking.c src/collect/agent/linking.h
+	src/collect/agent/operators.c src/collect/agent/extensions.c
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la
 libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 if X86_64
-libagent_la_SOURCES += src/collect/agent/x86_64.c
+libagent_la_SOURCES += src/collect/agent/x86_64.c src/collect/agent/dlopen_x86_64.c
 libreckon_trace_la_SOURCES += src/collect/agent/vfork_x86_64.c
 else
-libagent_la_SOURCES += src/collect/agent/aarch64.c
+libagent_la_SOURCES += src/collect/agent/aarch64.c src/collect/agent/dlopen_aarch64.c
 libreckon_trace_la_SOURCES += src/collect/agent/vfork_aarch64.c
 endif
 

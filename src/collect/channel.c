@@ -31,12 +31,13 @@ typedef struct {
     int fd; // as `agent_fd`
 } Companion;
 
+enum { EXPECTED_DESCRIPTORS = 1024 };
+
 struct RkChannel {
     int fd;
     int agent_fd; // -1 unless the agent's path is one that LD_PRELOAD cannot hold
     GArray *companions;
     int doorbell;
-    bool has_doorman;
     RkShared *shared;
     uint32_t slot_count; // a stray write by the program could change the shared ones
     uint32_t ring_spacing;
@@ -128,6 +129,7 @@ RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GErr
     shared->token = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
     shared->recorder_fd = channel->fd;
     shared->pid_namespace = namespace.st_ino;
+    shared->start_date = rk_clock(CLOCK_REALTIME_COARSE);
     shared->period = options->period;
     shared->follow = options->follow;
     shared->trace = options->trace;
@@ -184,12 +186,15 @@ static void *answer_doorbell(void *data)
     return NULL;
 }
 
-void rk_channel_answer_doorbell(RkChannel *channel)
+static void answer_doorbell_from_now(RkChannel *channel)
 {
+    // Once there are two threads, each doubling of the table of descriptors waits milliseconds for RCU.
+    int far = fcntl(channel->doorbell, F_DUPFD_CLOEXEC, EXPECTED_DESCRIPTORS - 1);
+    if (far >= 0)
+        close(far);
     pthread_t doorman;
-    if (!channel->has_doorman && pthread_create(&doorman, NULL, answer_doorbell, channel) == 0)
+    if (pthread_create(&doorman, NULL, answer_doorbell, channel) == 0)
         pthread_detach(doorman);
-    channel->has_doorman = true;
 }
 
 int rk_channel_doorbell(const RkChannel *channel)
@@ -209,8 +214,7 @@ void rk_channel_serve(RkChannel *channel)
     pthread_mutex_lock(&shared->recorder_alive);
     shared->recorder_pid = getpid();
     channel->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (shared->trace.kinds)
-        rk_channel_answer_doorbell(channel);
+    answer_doorbell_from_now(channel);
     if (channel->agent_fd >= 0)
         g_snprintf(shared->agent_path, sizeof shared->agent_path, "/proc/%d/fd/%d", getpid(), channel->agent_fd);
     list_companions(channel);
@@ -330,8 +334,7 @@ static void free_slots(RkChannel *channel, uint64_t image)
 void rk_channel_drain(RkChannel *channel, RkRecordHandler *handler, void *context)
 {
     eventfd_t rings;
-    if (channel->has_doorman)
-        eventfd_read(channel->doorbell, &rings);
+    eventfd_read(channel->doorbell, &rings);
     if (channel->shared->has_rung)
         channel->shared->has_rung = false;
     // Whatever led to a record stamped before this moment is already in its ring, so causes come before effects.

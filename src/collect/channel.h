@@ -38,6 +38,3 @@ void rk_channel_drain(RkChannel *channel, RkRecordHandler *handler, void *contex
 
 // Frees the slots of an image that can write no more.
 void rk_channel_release(RkChannel *channel, uint64_t image);
-
-// Lets a ring that is filling ring the doorbell. Otherwise rings are drained every few milliseconds.
-void rk_channel_answer_doorbell(RkChannel *channel);

@@ -146,11 +146,30 @@ static bool matches(const RkModule *module, const RkModuleQuery *query)
            (query->build_id_size == 0 || memcmp(module->image.build_id, query->build_id, query->build_id_size) == 0);
 }
 
+// What follows a process's name for its own folder in /proc, or NULL if the path has no such start.
+static const char *within_own_proc(const char *path)
+{
+    return g_str_has_prefix(path, "/dev/fd/") ? path + strlen("/dev/")
+                                              : rk_after_prefix(path, "/proc/self/") ?: rk_after_prefix(path, "/proc/thread-self/");
+}
+
+// A file that has gone may have been opened under another of its names, as a memfd always is.
+static RkModule *find_among_open(RkModules *modules, const RkModuleQuery *query)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, modules->by_key);
+    for (RkModule *module; g_hash_table_iter_next(&all, NULL, (void **)&module);)
+        if (module->file && matches(module, query) &&
+            (query->inode ? g_str_equal(module->path, query->path) : query->head || query->build_id_size))
+            return module;
+    return NULL;
+}
+
 // The path may be relative, replaced by now, or meant for another root folder.
 static RkModule *open_through_process(RkModules *modules, const RkModuleQuery *query)
 {
     g_autoptr(GArray) mappings = rk_proc_mappings(query->pid);
-    const char *path = query->path, *own = rk_after_prefix(query->path, "/proc/self/");
+    const char *path = query->path, *own = within_own_proc(query->path);
     for (size_t i = 0; i < mappings->len; i++) {
         const RkMapping *mapping = &g_array_index(mappings, RkMapping, i);
         if (query->address >= mapping->start && query->address < mapping->end)
@@ -194,10 +213,11 @@ RkModule *rk_modules_find(RkModules *modules, const RkModuleQuery *query)
     RkModule *last = g_hash_table_lookup(modules->by_path, query->path);
     if (!query->inode && matches(last, query) && last->image.build_id_size && last->file)
         return last;
-    RkModule *module =
-        g_str_has_prefix(query->path, "/proc/self/") ? NULL : open_module(modules, query->path, query->path);
+    RkModule *module = within_own_proc(query->path) ? NULL : open_module(modules, query->path, query->path);
     if (!matches(module, query))
-        module = open_through_process(modules, query) ?: matches(last, query) ? last : without_file(modules, query);
+        module = open_through_process(modules, query) ?: matches(last, query) ? last : NULL;
+    if (!module)
+        module = find_among_open(modules, query) ?: without_file(modules, query);
     if (module->file)
         g_hash_table_replace(modules->by_path, g_strdup(query->path), module);
     return module;

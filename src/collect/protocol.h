@@ -25,10 +25,11 @@ enum {
     RK_MAX_RECORD_SIZE = 48 << 10,
     RK_MAX_COMMAND_LINE = 32 << 10,
     RK_TOGGLE_TIMES = 1024,
+    RK_SECURED_FILES = 256,
     RK_MAX_PATH = 4096,
     RK_MAX_LOG_PREFIX = 1024,
     RK_THREAD_NAME_SIZE = 16,
-    RK_THREAD_OBJECTS = 32, // how many objects a thread has numbers for at a time
+    RK_THREAD_OBJECTS = RK_WALK_MAX_FRAMES, // how many objects a thread has numbers for at a time
 };
 
 typedef struct {
@@ -84,7 +85,8 @@ typedef struct {
     int32_t recorder_pid;
     int32_t recorder_fd; // the memfd, as the recorder has it
     uint64_t pid_namespace;
-    int64_t period; // between samples, in nanoseconds; 0 for none
+    int64_t start_date; // CLOCK_REALTIME_COARSE, as files have it
+    int64_t period;     // between samples, in nanoseconds; 0 for none
     bool follow;
     RkTraceSettings trace;
     _Atomic uint8_t paused;       // of RkPause
@@ -105,6 +107,8 @@ typedef struct {
     _Atomic uint32_t snapshot_requests;
     _Atomic uint64_t last_ticket;
     _Atomic uint64_t last_fork; // by a thread that has marks
+
+    _Atomic uint64_t secured_files[RK_SECURED_FILES]; // see agent/fleeting.c
 
     _Atomic uint64_t last_image;
     _Atomic uint64_t last_opening; // of a file, in any process
@@ -180,6 +184,7 @@ typedef enum {
     RK_RECORD_SPAWNED,      // RkLaunchRecord
     RK_RECORD_BORROWED,     // RkThreadRecord: the next records are that thread's, whose own ring is in use
     RK_RECORD_WITHDRAWN,    // RkThreadRecord: the agent says no more
+    RK_RECORD_BYPASS,       // RkBypassRecord
     RK_RECORD_MARK,         // see marks/protocol.h
     RK_RECORD_OPENMP,       // see openmp/protocol.h
     RK_RECORD_SNAPSHOT,     // see snapshots/protocol.h
@@ -217,6 +222,15 @@ typedef struct {
     int32_t tid;
     char name[RK_THREAD_NAME_SIZE];
 } RkThreadRecord;
+
+typedef enum { RK_BYPASS_NAMESPACE, RK_BYPASS_DEEP_BINDING } RkBypass;
+
+// The process loads a library whose calls of these RkTrace kinds go round the agent.
+typedef struct {
+    RkRecord header;
+    uint32_t traces;
+    uint32_t how; // RkBypass
+} RkBypassRecord;
 
 #define RK_VDSO_PATH "[vdso]"
 

@@ -1,5 +1,6 @@
 #include "collect/records.h"
 
+#include "collect/gaps.h"
 #include "collect/jvm/jvm.h"
 #include "collect/marks/marks.h"
 #include "collect/openmp/openmp.h"
@@ -330,6 +331,16 @@ static void read_launch(RkProcess *process, const Ring *ring, const RkLaunchReco
         read_child_launch(process, record);
 }
 
+static void read_bypass(RkProcess *process, const RkBypassRecord *record)
+{
+    const char *reason = record->how == RK_BYPASS_NAMESPACE
+                             ? "it loaded a library with dlmopen"
+                             : "it loaded a library with RTLD_DEEPBIND, past another wrapper";
+    RkWatch *watch = process->watch;
+    rk_gaps_add(watch->writer, rk_process_id(process), record->traces & watch->options->trace.kinds, RK_GAP_SOME,
+                reason);
+}
+
 static bool is_whole(const RkRecord *record)
 {
     static const size_t sizes[] = {
@@ -344,6 +355,7 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_EXEC] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_EXEC_FAILED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_SPAWNED] = offsetof(RkLaunchRecord, path),
+        [RK_RECORD_BYPASS] = sizeof(RkBypassRecord),
         [RK_RECORD_JVM] = sizeof(RkJvmRecord),
         [RK_RECORD_MARK] = sizeof(RkMarkRecord),
         [RK_RECORD_OPENMP] = sizeof(RkOpenmpRecord),
@@ -388,6 +400,10 @@ __attribute__((noinline)) static void read_any(RkRecordReader *reader, uint64_t 
     case RK_RECORD_SYNC:
         if (rk_process_is_recorded(process))
             read_traced(reader, process, ring, record);
+        break;
+    case RK_RECORD_BYPASS:
+        if (rk_process_is_recorded(process))
+            read_bypass(process, (const RkBypassRecord *)record);
         break;
     case RK_RECORD_WITHDRAWN:
         rk_process_lose_agent(process);

@@ -11,6 +11,7 @@ Suite *test_suite(void)
     add_old_libc_tests(suite);
     add_signal_stack_tests(suite);
     add_terminal_tests(suite);
+    add_plug_in_tests(suite);
     add_profile_tests(suite);
     return suite;
 }

@@ -47,8 +47,11 @@ typedef struct {
     const struct link_map *link_map;
     uint64_t last_walk; // the last in which it was found to be still there
     bool is_permanent;  // loaded with the program, so never unloaded
+    bool is_announced;
     uint64_t build_id_start;
 } RkKnownObject;
+
+enum { RK_FIRST_OBJECTS = 32, RK_OBJECT_HINTS = 1024 };
 
 enum { RK_WORK_STACK_SIZE = 24 << 10 };
 
@@ -91,9 +94,10 @@ struct RkAgentThread {
     bool labels_hold;      // if not, they are all to be given out again
     uint32_t label_rounds; // how often that has happened
     size_t object_count;
-    uint64_t unannounced; // a bit for each object's number
     size_t last_depth;
-    RkKnownObject objects[RK_THREAD_OBJECTS];
+    RkKnownObject *objects;                 // `first_objects`, or room for all once those are in use
+    uint16_t object_hints[RK_OBJECT_HINTS]; // by page: the index of the object that was last found there
+    RkKnownObject first_objects[RK_FIRST_OBJECTS];
     RkWalkFrame last_frames[RK_WALK_MAX_FRAMES];
     RkWalkFrame frames[RK_WALK_MAX_FRAMES];
     char path[RK_MAX_PATH];
@@ -158,6 +162,9 @@ bool rk_ring_open(RkAgentThread *thread);
 // size is filled in here, followed by `rest`. Waits for room while `collect` lives; a record that is lost is counted.
 bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size);
 
+// Waits, for a second at most, until `collect` has read all that is in the ring.
+bool rk_ring_flush(RkAgentThread *thread);
+
 // Whether a sample of any depth would fit without waiting, or is to wait as traced calls do.
 bool rk_ring_has_room_for_sample(const RkAgentThread *thread);
 
@@ -177,12 +184,25 @@ typedef struct {
 uint64_t rk_dynamic_value(const struct link_map *object, Elf64_Sxword tag);
 void *rk_dynamic_pointer(const struct link_map *object, Elf64_Sxword tag);
 
+// The name of a dynamic symbol's version, or NULL.
+const char *rk_symbol_version(const struct link_map *object, size_t index);
+
 // A definition in one object, or in the first after this library that has one; else NULL. A `version` of NULL asks
 // for the default one.
 void *rk_find_symbol(const struct link_map *object, const char *name, const char *version);
 void *rk_find_next(const char *name, const char *version);
 
 void *rk_resolve_next(RkNext *next);
+
+// deep_binding.c, which the library for OpenMP lacks
+
+// A library's symbol may have been pointed at the agent's wrapper. This gives what it was, and any other address as it
+// is.
+void *rk_wrapped_function(void *address) __attribute__((weak, visibility("hidden")));
+
+// For the wrappers of dlopen and dlmopen. Each returns the real function.
+void *rk_before_dlopen(const char *path, int flags);
+void *rk_before_dlmopen(Lmid_t namespace, const char *path, int flags);
 
 // hazards.c
 
@@ -300,6 +320,16 @@ static inline void rk_begin_walk_at(RkAgentThread *thread, uint64_t sp)
 // known to point at memory. Returns the depth, or 0 if the record was lost.
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
                      uint16_t label);
+
+// The object that the address is in, or NULL. Call `rk_begin_walk` first.
+RkKnownObject *rk_known_object(RkAgentThread *thread, uint64_t address);
+
+// Its file's name, which may be in `thread->path`.
+const char *rk_object_path(RkAgentThread *thread, const RkKnownObject *object);
+void rk_announce_object(RkAgentThread *thread, RkKnownObject *object, int64_t time);
+
+// Whether it was loaded with the program.
+bool rk_is_permanent_object(const struct link_map *object);
 
 // Builds on nothing that `collect` has been sent.
 void rk_forget_stacks(RkAgentThread *thread);

@@ -113,14 +113,14 @@ static void ring_doorbell(void)
     RK_SYSCALL(futex, &rk_shared->doorbell, FUTEX_WAKE, 1);
 }
 
-static bool wait_for_room(RkAgentThread *thread, size_t size)
+static bool wait_for_room(RkAgentThread *thread, size_t size, int64_t longest)
 {
     struct timespec step = rk_timespec(WAIT_STEP);
     for (int64_t start = rk_now(); room(thread) < size; RK_SYSCALL(nanosleep, &step, NULL)) {
         uint64_t tail = atomic_load(&thread->slot->tail);
         if (!rk_recorder_lives())
             rk_process->traces = 0;
-        if (!rk_recorder_lives() || thread->stalled_tail == tail + 1 || rk_now() - start > LONGEST_WAIT) {
+        if (!rk_recorder_lives() || thread->stalled_tail == tail + 1 || rk_now() - start > longest) {
             thread->stalled_tail = tail + 1;
             return false;
         }
@@ -129,12 +129,20 @@ static bool wait_for_room(RkAgentThread *thread, size_t size)
     return true;
 }
 
+bool rk_ring_flush(RkAgentThread *thread)
+{
+    uint64_t stalled_tail = thread->stalled_tail;
+    bool is_empty = wait_for_room(thread, thread->ring_size, RK_SECOND);
+    thread->stalled_tail = stalled_tail; // so short a wait is no reason to drop records
+    return is_empty;
+}
+
 // A larger ring lets the thread run on while `collect` compresses a chunk.
 static void grow(RkAgentThread *thread)
 {
     size_t size = rk_shared->ring_spacing;
     if (thread->ring_size == size || rk_process->grown_rings >= MAX_GROWN_RINGS ||
-        !wait_for_room(thread, thread->ring_size))
+        !wait_for_room(thread, thread->ring_size, LONGEST_WAIT))
         return;
     uint64_t mask = rk_block_signals(); // a handler that never returns must not find this half done
     long ring = RK_SYSCALL(mremap, thread->ring, thread->ring_size, size, MREMAP_MAYMOVE);
@@ -149,13 +157,14 @@ static void grow(RkAgentThread *thread)
 __attribute__((noinline)) static bool make_room(RkAgentThread *thread, size_t size)
 {
     grow(thread);
-    if (wait_for_room(thread, size))
+    if (wait_for_room(thread, size, LONGEST_WAIT))
         return true;
     // What comes after the end of the recording is not missing from it.
     atomic_fetch_add(&rk_shared->lost_samples, rk_recorder_lives());
     // What `collect` has missed must not be built on.
     rk_forget_stacks(thread);
-    thread->unannounced = (UINT64_C(2) << thread->object_count) - 2;
+    for (size_t i = 0; i < thread->object_count; i++)
+        thread->objects[i].is_announced = false;
     return false;
 }
 

@@ -2,34 +2,15 @@
 
 #include "collect/preload.h"
 
-#include <string.h>
 #include <sys/param.h>
-
-static uint64_t dynamic_value(const struct link_map *object, Elf64_Sxword tag)
-{
-    for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
-// The loader has added the bias, unless the section is read-only.
-static void *dynamic_pointer(const struct link_map *object, Elf64_Sxword tag)
-{
-    uint64_t address = dynamic_value(object, tag);
-    return (void *)(address + (address && address < object->l_addr ? object->l_addr : 0));
-}
 
 // GNU's table does not say how many there are. They end with its last chain, whose last word is odd.
 static size_t count_symbols(const struct link_map *object)
 {
-    const uint32_t *hash = dynamic_pointer(object, DT_HASH);
+    const uint32_t *hash = rk_dynamic_pointer(object, DT_HASH);
     if (hash)
         return hash[1];
-    const struct {
-        uint32_t bucket_count, first_symbol, filter_size, filter_shift;
-        uint64_t filter[];
-    } *table = dynamic_pointer(object, DT_GNU_HASH);
+    const RkGnuHash *table = rk_dynamic_pointer(object, DT_GNU_HASH);
     if (!table)
         return 0;
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_size);
@@ -44,8 +25,8 @@ static size_t count_symbols(const struct link_map *object)
 
 RkSymbols rk_dynamic_symbols(const struct link_map *object)
 {
-    Elf64_Sym *first = dynamic_pointer(object, DT_SYMTAB);
-    return (RkSymbols){first, first + count_symbols(object), dynamic_pointer(object, DT_STRTAB)};
+    Elf64_Sym *first = rk_dynamic_pointer(object, DT_SYMTAB);
+    return (RkSymbols){first, first + count_symbols(object), rk_dynamic_pointer(object, DT_STRTAB)};
 }
 
 // PROT_NONE if the address is in no object.
@@ -77,7 +58,10 @@ bool rk_overwrite(void *target, const void *source, size_t size)
         int protection = protection_at(at);
         if (protection == PROT_NONE || RK_SYSCALL(mprotect, start, rk_page_size(), protection | PROT_WRITE) != 0)
             return false;
-        memcpy((void *)at, (const char *)source + (at - (uintptr_t)target), part);
+        for (uintptr_t word, place = at; place < at + part; place += sizeof word) {
+            __builtin_memcpy(&word, (const char *)source + (place - (uintptr_t)target), sizeof word);
+            __atomic_store_n((uintptr_t *)place, word, __ATOMIC_RELEASE);
+        }
         RK_SYSCALL(mprotect, start, rk_page_size(), protection);
         at += part;
     }
@@ -94,10 +78,10 @@ static bool is_named(const char *name, const RkDiversion *diversion)
 static void rebind(const struct link_map *object, Elf64_Sxword table_tag, Elf64_Sxword size_tag,
                    const RkDiversion *diversions, size_t count)
 {
-    const Elf64_Rela *relocations = dynamic_pointer(object, table_tag);
-    const Elf64_Sym *symbols = dynamic_pointer(object, DT_SYMTAB);
-    const char *names = dynamic_pointer(object, DT_STRTAB);
-    size_t relocation_count = relocations ? dynamic_value(object, size_tag) / sizeof *relocations : 0;
+    const Elf64_Rela *relocations = rk_dynamic_pointer(object, table_tag);
+    const Elf64_Sym *symbols = rk_dynamic_pointer(object, DT_SYMTAB);
+    const char *names = rk_dynamic_pointer(object, DT_STRTAB);
+    size_t relocation_count = relocations ? rk_dynamic_value(object, size_tag) / sizeof *relocations : 0;
     for (size_t i = 0; i < relocation_count; i++) {
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
         void **slot = (void **)(object->l_addr + relocations[i].r_offset);

@@ -1,4 +1,4 @@
-// The tables of loaded objects, and ways to change them. Only for the agent's start, when there is no other thread.
+// The tables of loaded objects, and ways to change them. Only one thread at a time may make a change.
 #pragma once
 
 #include "collect/agent/agent.h"
@@ -12,7 +12,8 @@ typedef struct {
 // The object's dynamic symbols; none if it has no hash table.
 RkSymbols rk_dynamic_symbols(const struct link_map *object);
 
-// Copies into any part of a loaded object, and leaves its pages protected as they were. False if that is refused.
+// Copies aligned words, each at one stroke, into any part of a loaded object, and leaves its pages protected as they
+// were. False if that is refused.
 bool rk_overwrite(void *target, const void *source, size_t size);
 
 typedef struct {

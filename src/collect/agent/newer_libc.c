@@ -38,7 +38,6 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 // clang-format off
 STAND_IN(unsigned long, getauxval, (unsigned long type), (type), 0)
 STAND_IN(void *, dlsym, (void *handle, const char *name), (handle, name), find_without_libdl(handle, name))
-STAND_IN(void *, dlopen, (const char *path, int flags), (path, flags), NULL)
 STAND_IN(int, dlclose, (void *handle), (handle), -1)
 STAND_IN(char *, dlerror, (void), (), NULL)
 STAND_IN(int, dladdr, (const void *address, Dl_info *info), (address, info), 0)

@@ -30,19 +30,25 @@ static bool is_same(const char *a, const char *b)
     return *a == *b;
 }
 
-static bool has_version(const struct link_map *object, size_t index, const char *version)
+const char *rk_symbol_version(const struct link_map *object, size_t index)
 {
     const Elf64_Versym *numbers = rk_dynamic_pointer(object, DT_VERSYM);
-    if (!version)
-        return !numbers || !(numbers[index] & VERSION_IS_HIDDEN);
     const char *names = rk_dynamic_pointer(object, DT_STRTAB);
     for (const char *at = numbers ? rk_dynamic_pointer(object, DT_VERDEF) : NULL; at;) {
         const Elf64_Verdef *definition = (const Elf64_Verdef *)at;
         if (definition->vd_ndx == (numbers[index] & ~VERSION_IS_HIDDEN))
-            return is_same(names + ((const Elf64_Verdaux *)(at + definition->vd_aux))->vda_name, version);
+            return names + ((const Elf64_Verdaux *)(at + definition->vd_aux))->vda_name;
         at = definition->vd_next ? at + definition->vd_next : NULL;
     }
-    return false;
+    return NULL;
+}
+
+static bool has_version(const struct link_map *object, size_t index, const char *version)
+{
+    if (version)
+        return is_same(rk_symbol_version(object, index) ?: "", version);
+    const Elf64_Versym *numbers = rk_dynamic_pointer(object, DT_VERSYM);
+    return !numbers || !(numbers[index] & VERSION_IS_HIDDEN);
 }
 
 static void *address_if_named(const struct link_map *object, size_t index, const char *name, const char *version)
@@ -94,7 +100,7 @@ void *rk_find_next(const char *name, const char *version)
     void *address = NULL;
     while (object && !address && (object = object->l_next))
         address = rk_find_symbol(object, name, version);
-    return address;
+    return rk_wrapped_function ? rk_wrapped_function(address) : address;
 }
 
 // A program that looks for a function which its libc is too old to have finds the wrapper.

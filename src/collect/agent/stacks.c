@@ -25,7 +25,7 @@ void rk_note_permanent_objects(void)
         permanent_objects[permanent_count++] = map;
 }
 
-static bool is_permanent(const struct link_map *map)
+bool rk_is_permanent_object(const struct link_map *map)
 {
     for (size_t i = 0; i < permanent_count; i++)
         if (permanent_objects[i] == map)
@@ -89,6 +89,24 @@ static uint64_t identify(const struct link_map *map, const RkImage *image)
     return hash;
 }
 
+// Few threads need more than their first objects. Those stay as they are, since a walk may have pointers to them.
+static bool has_room_for_object(RkAgentThread *thread)
+{
+    if (thread->objects != thread->first_objects || thread->object_count < RK_FIRST_OBJECTS)
+        return thread->object_count < RK_THREAD_OBJECTS;
+    RkKnownObject *objects = rk_map_private(RK_THREAD_OBJECTS * sizeof *objects);
+    if (!objects)
+        return false;
+    RK_SYSCALL(madvise, objects, RK_THREAD_OBJECTS * sizeof *objects, MADV_DONTFORK);
+    for (size_t i = 0; i < RK_FIRST_OBJECTS; i++) {
+        objects[i] = thread->first_objects[i];
+        objects[i].loaded.image = &objects[i].image;
+    }
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->objects = objects;
+    return true;
+}
+
 // An object with that identity, else a new one, else the one unused for longest; NULL if this walk needs them all.
 static RkKnownObject *place_for(RkAgentThread *thread, uint64_t identity, uint64_t bias)
 {
@@ -99,13 +117,13 @@ static RkKnownObject *place_for(RkAgentThread *thread, uint64_t identity, uint64
         if (object->last_walk < oldest->last_walk)
             oldest = object;
     }
-    if (thread->object_count < RK_THREAD_OBJECTS)
+    if (has_room_for_object(thread))
         oldest = &thread->objects[thread->object_count++];
     else if (oldest->last_walk == thread->walks)
         return NULL;
     else
         rk_forget_stacks(thread);
-    thread->unannounced |= UINT64_C(2) << (oldest - thread->objects);
+    oldest->is_announced = false;
     return oldest;
 }
 
@@ -119,23 +137,30 @@ static uint64_t build_id_start(const RkKnownObject *object)
     return start;
 }
 
-// A library loaded with dlopen, if the same one is still there.
-static RkKnownObject *recognise(RkAgentThread *thread, const struct dl_find_object *found)
+static bool is_same_library(const RkKnownObject *object, const struct dl_find_object *found)
 {
+    return object->link_map == found->dlfo_link_map && object->loaded.start == (uint64_t)found->dlfo_map_start &&
+           object->loaded.end == (uint64_t)found->dlfo_map_end && object->build_id_start &&
+           object->build_id_start == build_id_start(object);
+}
+
+// A library loaded with dlopen, if the same one is still there.
+static RkKnownObject *recognise(RkAgentThread *thread, RkKnownObject *hinted, const struct dl_find_object *found)
+{
+    if (is_same_library(hinted, found))
+        return hinted;
     for (RkKnownObject *object = thread->objects; object < thread->objects + thread->object_count; object++)
-        if (object->link_map == found->dlfo_link_map && object->loaded.start == (uint64_t)found->dlfo_map_start &&
-            object->loaded.end == (uint64_t)found->dlfo_map_end && object->build_id_start &&
-            object->build_id_start == build_id_start(object))
+        if (is_same_library(object, found))
             return object;
     return NULL;
 }
 
-static RkKnownObject *meet_object(RkAgentThread *thread, uint64_t address)
+static RkKnownObject *meet_object(RkAgentThread *thread, RkKnownObject *hinted, uint64_t address)
 {
     struct dl_find_object found; // unlike dl_iterate_phdr, this takes no lock
     if (_dl_find_object((void *)address, &found) != 0 || !found.dlfo_link_map)
         return NULL;
-    RkKnownObject *object = recognise(thread, &found);
+    RkKnownObject *object = recognise(thread, hinted, &found);
     if (object)
         return object;
     RkImage image;
@@ -146,7 +171,7 @@ static RkKnownObject *meet_object(RkAgentThread *thread, uint64_t address)
         return NULL;
     object->loaded.end = 0; // should a signal handler leave this half done
     atomic_signal_fence(memory_order_seq_cst);
-    object->is_permanent = is_permanent(found.dlfo_link_map);
+    object->is_permanent = rk_is_permanent_object(found.dlfo_link_map);
     object->image = image;
     object->link_map = found.dlfo_link_map;
     object->loaded = (RkLoadedObject){.image = &object->image,
@@ -159,26 +184,52 @@ static RkKnownObject *meet_object(RkAgentThread *thread, uint64_t address)
     return object;
 }
 
+static inline bool covers(const RkKnownObject *object, uint64_t address)
+{
+    return address >= object->loaded.start && address < object->loaded.end;
+}
+
+static inline bool is_current(const RkAgentThread *thread, const RkKnownObject *object)
+{
+    return object->is_permanent || object->last_walk == thread->walks;
+}
+
+__attribute__((noinline)) static RkKnownObject *search_objects(RkAgentThread *thread, RkKnownObject *hinted,
+                                                               uint64_t address)
+{
+    for (size_t i = 0; !covers(hinted, address) && i < thread->object_count; i++)
+        if (covers(&thread->objects[i], address) && is_current(thread, &thread->objects[i]))
+            return &thread->objects[i];
+    return meet_object(thread, hinted, address);
+}
+
+inline RkKnownObject *rk_known_object(RkAgentThread *thread, uint64_t address)
+{
+    uint16_t *hint = &thread->object_hints[address / RK_PAGE_SIZE % RK_OBJECT_HINTS];
+    RkKnownObject *object = &thread->objects[*hint];
+    if (!covers(object, address) || !is_current(thread, object)) {
+        if (!(object = search_objects(thread, object, address)))
+            return NULL;
+        *hint = object - thread->objects;
+    }
+    object->last_walk = thread->walks;
+    return object;
+}
+
 static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address)
 {
-    RkAgentThread *thread = (RkAgentThread *)space;
-    RkKnownObject *object = thread->objects, *end = thread->objects + thread->object_count;
-    while (object < end && !(address >= object->loaded.start && address < object->loaded.end &&
-                             (object->is_permanent || object->last_walk == thread->walks)))
-        object++;
-    if (object == end && !(object = meet_object(thread, address)))
-        return NULL;
-    object->last_walk = thread->walks;
-    return &object->loaded;
+    return (const RkLoadedObject *)rk_known_object((RkAgentThread *)space, address);
 }
 
 void rk_stacks_init(RkAgentThread *thread)
 {
     thread->space = (RkAddressSpace){.find_object = find_object, .read_word = read_word, .rules = &rules};
+    thread->objects = thread->first_objects;
 }
 
-static const char *object_path(const RkKnownObject *object, char buffer[RK_MAX_PATH])
+const char *rk_object_path(RkAgentThread *thread, const RkKnownObject *object)
 {
+    char *buffer = thread->path;
     if (object->loaded.start == getauxval(AT_SYSINFO_EHDR))
         return RK_VDSO_PATH;
     const char *path = is_main_program(object->link_map) ? rk_program_path() : object->link_map->l_name;
@@ -192,9 +243,9 @@ static const char *object_path(const RkKnownObject *object, char buffer[RK_MAX_P
     return buffer;
 }
 
-__attribute__((noinline)) static void announce(RkAgentThread *thread, RkKnownObject *object, int64_t time)
+__attribute__((noinline)) void rk_announce_object(RkAgentThread *thread, RkKnownObject *object, int64_t time)
 {
-    const char *path = object_path(object, thread->path);
+    const char *path = rk_object_path(thread, object);
     RkObjectRecord record = {.header = {.kind = RK_RECORD_OBJECT, .time = time},
                              .start = object->loaded.start,
                              .number = object->loaded.number,
@@ -202,7 +253,7 @@ __attribute__((noinline)) static void announce(RkAgentThread *thread, RkKnownObj
     for (size_t i = 0; i < record.build_id_size; i++)
         record.build_id[i] = object->image.build_id[i];
     if (rk_ring_push(thread, &record.header, offsetof(RkObjectRecord, path), path, strlen(path) + 1))
-        thread->unannounced &= ~(UINT64_C(1) << record.number);
+        object->is_announced = true;
 }
 
 void rk_forget_stacks(RkAgentThread *thread)
@@ -220,8 +271,8 @@ static bool push_frames(RkAgentThread *thread, size_t depth, int64_t time, uint1
     thread->last_depth = 0; // until it is true again
     for (size_t i = kept; i < depth; i++) {
         uint16_t number = rk_frame_object(thread->frames[i]);
-        if (thread->unannounced >> number & 1)
-            announce(thread, &thread->objects[number - 1], time);
+        if (number && !thread->objects[number - 1].is_announced)
+            rk_announce_object(thread, &thread->objects[number - 1], time);
         thread->last_frames[i] = thread->frames[i];
     }
     RkStackRecord record = {.header = {.kind = RK_RECORD_STACK, .label = label, .time = time}, .kept = kept};

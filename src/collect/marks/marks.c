@@ -41,7 +41,6 @@ static RkMarks *marks_new(RkWatch *watch)
     RkMarks *marks = g_new0(RkMarks, 1);
     marks->tickets = rk_tickets_new(watch->writer, watch->modules);
     marks->forking = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_thread_marks_free);
-    rk_channel_answer_doorbell(watch->channel);
     return marks;
 }
 

@@ -65,7 +65,6 @@ RkOpenmp *rk_openmp_new(RkWatch *watch)
                          .openers = g_array_new(false, true, sizeof(uint32_t))};
     if (rk_channel_shared(watch->channel)->openmp.announces_joins)
         rk_writer_rewrite_stacks(watch->writer, rewrite_stateless, openmp);
-    rk_channel_answer_doorbell(watch->channel);
     return openmp;
 }
 

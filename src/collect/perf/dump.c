@@ -5,7 +5,7 @@
 
 #include <sys/uio.h>
 
-enum { WALK_OBJECTS = 64, BLOCK_PAGES = 4 };
+enum { WALK_OBJECTS = RK_WALK_MAX_FRAMES, BLOCK_PAGES = 4 };
 
 typedef enum { LIVE_UNCHECKED, LIVE_SAME, LIVE_CHANGED } Live;
 

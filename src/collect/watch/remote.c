@@ -9,7 +9,7 @@
 enum {
     SNAPSHOT_SIZE = 2 * RK_PAGE_SIZE,
     BLOCK_SIZE = 8 * RK_PAGE_SIZE,
-    WALK_OBJECTS = 64,
+    WALK_OBJECTS = RK_WALK_MAX_FRAMES,
     MAPS_COST_RATIO = 50, // a process can have very many mappings, and generated code always looks new
 };
 

@@ -70,7 +70,7 @@ static void *find_in_private_objects(const char *symbol)
 
 void *rk_mpi_find(const char *symbol)
 {
-    return dlsym(RTLD_NEXT, symbol) ?: find_in_private_objects(symbol);
+    return rk_wrapped_function(dlsym(RTLD_NEXT, symbol) ?: find_in_private_objects(symbol));
 }
 
 // The program's own copy of a variable is the one that the library uses.

@@ -158,3 +158,10 @@ const RkRuntimeCalls *rk_find_runtime(RkCall call, const void *caller)
         return rk_region_runtime;
     return recall(call, &object) ?: meet_caller(call, &object);
 }
+
+// A hidden stand-in, like those in newer_libc.c. The agents have a wrapper instead.
+void *dlopen(const char *path, int flags)
+{
+    __typeof__(&dlopen) next = rk_find_next("dlopen", NULL);
+    return next ? next(path, flags) : NULL;
+}

@@ -1,0 +1,31 @@
+// dlopen searches for its caller, which it knows by its return address, so the wrapper must end by a jump.
+#define WRAP_BY_JUMP(function)                                 \
+    __asm__(".pushsection .text\n"                             \
+            ".balign 4\n"                                      \
+            ".globl " #function "\n"                           \
+            ".type " #function ", %function\n" #function ":\n" \
+            "    .cfi_startproc\n"                             \
+            "    endbr64\n"                                    \
+            "    push %rbp\n"                                  \
+            "    .cfi_def_cfa_offset 16\n"                     \
+            "    .cfi_offset %rbp, -16\n"                      \
+            "    mov %rsp, %rbp\n"                             \
+            "    .cfi_def_cfa_register %rbp\n"                 \
+            "    push %rdi\n"                                  \
+            "    push %rsi\n"                                  \
+            "    push %rdx\n"                                  \
+            "    sub $8, %rsp\n"                               \
+            "    call rk_before_" #function "\n"               \
+            "    mov -8(%rbp), %rdi\n"                         \
+            "    mov -16(%rbp), %rsi\n"                        \
+            "    mov -24(%rbp), %rdx\n"                        \
+            "    leave\n"                                      \
+            "    .cfi_def_cfa %rsp, 8\n"                       \
+            "    .cfi_restore %rbp\n"                          \
+            "    jmp *%rax\n"                                  \
+            "    .cfi_endproc\n"                               \
+            ".size " #function ", . - " #function "\n"         \
+            ".popsection\n")
+
+WRAP_BY_JUMP(dlopen);
+WRAP_BY_JUMP(dlmopen);
