@@ -1,6 +1,5 @@
-// `collect` is two processes. The first is the program's parent, and ends as the program does. The second, the
-// recorder, does the work, and may outlive the first for the sake of descendants. They talk over a socket.
-// (A third only waits: see witness.h.)
+// `collect` is three processes. The first is the program's parent, and ends as the program does. The recorder does the
+// work, and may outlive the first for the sake of descendants; these two talk over a socket. The third is in witness.h.
 #pragma once
 
 #include "collect/channel.h"

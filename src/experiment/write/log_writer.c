@@ -90,3 +90,8 @@ bool rk_log_writer_commit(RkLogWriter *log, const RkCommitRow *commit, GError **
         put_table(log, table);
     return rk_chunk_writer_flush(log->chunks, error);
 }
+
+int64_t rk_log_writer_size(const RkLogWriter *log)
+{
+    return (int64_t)rk_chunk_writer_offset(log->chunks);
+}

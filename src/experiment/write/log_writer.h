@@ -21,3 +21,6 @@ uint32_t rk_log_writer_next(const RkLogWriter *log, RkTableId table);
 
 // Writes the rows added since the last commit, and then this one.
 bool rk_log_writer_commit(RkLogWriter *log, const RkCommitRow *commit, GError **error);
+
+// The bytes written so far.
+int64_t rk_log_writer_size(const RkLogWriter *log);

@@ -51,6 +51,11 @@ size_t rk_packet_writer_width(const RkPacketWriter *writer)
     return writer->rows.width;
 }
 
+int64_t rk_packet_writer_size(const RkPacketWriter *writer)
+{
+    return (int64_t)rk_chunk_writer_offset(writer->chunks);
+}
+
 RkRows *rk_packet_writer_rows(RkPacketWriter *writer)
 {
     return &writer->rows;

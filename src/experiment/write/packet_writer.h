@@ -15,6 +15,9 @@ void rk_packet_writer_free(RkPacketWriter *writer);
 
 size_t rk_packet_writer_width(const RkPacketWriter *writer);
 
+// The bytes written so far.
+int64_t rk_packet_writer_size(const RkPacketWriter *writer);
+
 // The chunk that is being filled, for a caller that adds rows itself and flushes it when it is full.
 RkRows *rk_packet_writer_rows(RkPacketWriter *writer);
 

@@ -10,7 +10,6 @@
 #include "experiment/write/writer_files.h"
 
 #include <config.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -468,14 +467,9 @@ void rk_writer_end_thread(RkWriter *writer, uint32_t thread, int64_t time)
 
 int64_t rk_writer_size(const RkWriter *writer)
 {
-    struct dirent **entries = NULL;
-    int64_t size = 0;
-    for (int count = scandirat(writer->folder_fd, ".", &entries, NULL, NULL); count-- > 0; free(entries[count])) {
-        struct stat status;
-        if (fstatat(writer->folder_fd, entries[count]->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
-            size += status.st_size;
-    }
-    free(entries);
+    int64_t size = rk_log_writer_size(writer->log);
+    for (size_t i = 0; i < writer->files->len; i++)
+        size += rk_packet_writer_size(writer->files->pdata[i]);
     return size;
 }
 
