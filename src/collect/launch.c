@@ -43,7 +43,7 @@ static bool release_child(int socket, int child_socket, RkMessage *started)
 int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original, int socket,
               RkMessage *started)
 {
-    *started = (RkMessage){.kind = RK_MESSAGE_STARTED, .outcome = rk_preload_outcome(shared, path, environ)};
+    *started = (RkMessage){.kind = RK_MESSAGE_STARTED, .outcome = rk_preload_outcome(shared, path, arguments, environ)};
     int report[2], error = 0;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, report) != 0)
         return errno;

@@ -6,11 +6,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_INTERPRETERS = 5, HEAD_SIZE = 256 }; // the kernel's limits for #!
 enum { NOTES_SIZE = 512 };
+enum { LEAST_ADDRESS_SPACE = 32 << 20 }; // under a lower `ulimit -v` the agent would take what the program needs
 
 char *rk_append_text(char *end, const char *text)
 {
@@ -113,11 +116,16 @@ static bool has_go_note(long fd, const Elf64_Phdr *segment)
     return rk_has_go_note(notes, segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes);
 }
 
+static bool is_loader(const char *path)
+{
+    return strstr(path, "/ld-linux");
+}
+
 static RkAgentOutcome examine_elf(long fd, const Elf64_Ehdr *header, const char *path)
 {
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != RK_ELF_MACHINE)
         return RK_AGENT_OTHER_MACHINE;
-    RkAgentOutcome outcome = strstr(path, "/ld-linux") ? RK_AGENT_LOADS : RK_AGENT_STATIC;
+    RkAgentOutcome outcome = is_loader(path) ? RK_AGENT_LOADS : RK_AGENT_STATIC;
     for (size_t i = 0; i < header->e_phnum; i++) {
         Elf64_Phdr segment = {0};
         RK_SYSCALL(pread64, fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
@@ -172,6 +180,43 @@ static const char *last_value(char *const environment[], const char *variable)
     return value;
 }
 
+// As the loader will, which complains on the program's stderr if it cannot. `access` knows nothing of a noexec mount or
+// of a security module.
+static bool can_map(const char *library)
+{
+    long fd = RK_SYSCALL(openat, AT_FDCWD, library, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    char magic[SELFMAG + 1] = "";
+    RK_SYSCALL(read, fd, magic, SELFMAG);
+    long address = RK_SYSCALL(mmap, NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+    RK_SYSCALL(close, fd);
+    if (!rk_syscall_failed(address))
+        RK_SYSCALL(munmap, address, 1);
+    return rk_after_prefix(magic, ELFMAG) && (!rk_syscall_failed(address) || address == -ENOMEM);
+}
+
+static bool can_map_companions(const char *list)
+{
+    for (size_t length; *list == ':'; list += length) {
+        length = strcspn(++list, ":");
+        char path[length + 1];
+        memcpy(path, list, length);
+        path[length] = '\0';
+        if (!can_map(path))
+            return false;
+    }
+    return true;
+}
+
+static bool can_load_agent(const RkShared *shared)
+{
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    RK_SYSCALL(prlimit64, 0, RLIMIT_AS, NULL, &space);
+    return space.rlim_cur >= LEAST_ADDRESS_SPACE && can_map(shared->agent_path) &&
+           can_map_companions(shared->companions);
+}
+
 static bool is_within_reach(const RkShared *shared)
 {
     char path[RK_SHARED_PATH_SIZE];
@@ -180,16 +225,40 @@ static bool is_within_reach(const RkShared *shared)
     RK_SYSCALL(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace, 0);
     // faccessat goes by the real user; where the effective one differs, the loader ignores LD_PRELOAD.
     return namespace.st_ino == shared->pid_namespace && RK_SYSCALL(getuid) == RK_SYSCALL(geteuid) &&
-           RK_SYSCALL(getgid) == RK_SYSCALL(getegid) && RK_SYSCALL(faccessat, AT_FDCWD, path, R_OK | W_OK) == 0 &&
-           RK_SYSCALL(faccessat, AT_FDCWD, shared->agent_path, R_OK) == 0;
+           RK_SYSCALL(getgid) == RK_SYSCALL(getegid) && RK_SYSCALL(faccessat, AT_FDCWD, path, R_OK | W_OK) == 0;
 }
 
-RkAgentOutcome rk_preload_outcome(const RkShared *shared, const char *path, char *const environment[])
+static bool is_option(const char *argument, const char *option)
+{
+    const char *rest = rk_after_prefix(argument, option);
+    return rest && !*rest;
+}
+
+// As for ldd. Of the loader's options that can precede a program, all but one take a value.
+static bool only_lists(const char *path, char *const arguments[], char *const environment[])
+{
+    if (last_value(environment, "LD_TRACE_LOADED_OBJECTS="))
+        return true;
+    if (!is_loader(path) || !arguments || !*arguments)
+        return false;
+    for (arguments++; *arguments && rk_after_prefix(*arguments, "--"); arguments++) {
+        if (is_option(*arguments, "--list") || is_option(*arguments, "--verify"))
+            return true;
+        arguments += arguments[1] && !is_option(*arguments, "--inhibit-cache");
+    }
+    return !*arguments;
+}
+
+RkAgentOutcome rk_preload_outcome(const RkShared *shared, const char *path, char *const arguments[],
+                                  char *const environment[])
 {
     // The variable is there already when the program is itself `collect`.
     if (last_value(environment, RK_AGENT_VARIABLE) || !is_within_reach(shared))
         return RK_AGENT_OUT_OF_REACH;
-    return examine_program(path, 0);
+    RkAgentOutcome outcome = examine_program(path, 0);
+    if ((outcome == RK_AGENT_LOADS || is_loader(path)) && only_lists(path, arguments, environment))
+        return RK_AGENT_ONLY_LISTED;
+    return outcome == RK_AGENT_LOADS && !can_load_agent(shared) ? RK_AGENT_CANNOT_LOAD : outcome;
 }
 
 static size_t count_variables(char *const environment[])

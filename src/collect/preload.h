@@ -40,8 +40,10 @@ int rk_find_program(const char *name, const char *search_path, char found[RK_MAX
 // Whether the contents of a PT_NOTE segment have Go's build id.
 bool rk_has_go_note(const char *notes, size_t size);
 
-// Whether the agent can be loaded into the program at `path`, and could reach `collect` from here.
-RkAgentOutcome rk_preload_outcome(const RkShared *shared, const char *path, char *const environment[]);
+// Whether the agent can be loaded into the program at `path`, and could reach `collect` from here. `arguments` may
+// be NULL.
+RkAgentOutcome rk_preload_outcome(const RkShared *shared, const char *path, char *const arguments[],
+                                  char *const environment[]);
 
 // How many pointers' worth of room `rk_preload_environment` needs.
 size_t rk_preload_room(const RkShared *shared, char *const environment[]);

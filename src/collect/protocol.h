@@ -168,6 +168,8 @@ typedef enum {
     RK_AGENT_GO,
     RK_AGENT_ATTACHED,
     RK_AGENT_NOT_PASSED_ON,
+    RK_AGENT_CANNOT_LOAD,
+    RK_AGENT_ONLY_LISTED, // the loader lists its libraries, and none of its code runs
     RK_AGENT_OUTCOMES,
 } RkAgentOutcome;
 

@@ -64,6 +64,8 @@ const char *rk_agent_outcome_reason(RkAgentOutcome outcome)
         [RK_AGENT_OTHER_LIBC] = "not linked with glibc",
         [RK_AGENT_OUT_OF_REACH] = "started as another user, in another namespace or past the C library",
         [RK_AGENT_SANDBOXED] = "from when it set up a seccomp filter that forbids the agent's work",
+        [RK_AGENT_CANNOT_LOAD] = "the agent cannot be loaded there, or ulimit -v leaves no room for it",
+        [RK_AGENT_ONLY_LISTED] = "its libraries were only listed",
         [RK_AGENT_GO] = "written in Go",
         [RK_AGENT_ATTACHED] = "attached to with -P",
         [RK_AGENT_NOT_PASSED_ON] = "started by a program that has no agent",
@@ -84,6 +86,8 @@ static void report_sampled(const RkTally *tally, const Report *report, int outco
 static void report_programs(const RkTally *tally, const Report *report)
 {
     for (int outcome = 0; outcome < RK_AGENT_OUTCOMES; outcome++) {
+        if (outcome == RK_AGENT_ONLY_LISTED)
+            continue;
         if (tally->sampled_outside[outcome].count)
             report_sampled(tally, report, outcome, rk_agent_outcome_reason(outcome));
         if (tally->without_agent[outcome].count == 0)

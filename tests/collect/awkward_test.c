@@ -48,6 +48,17 @@ START_TEST(a_program_without_the_agent_runs_and_is_named)
     assert_contains(run->err, kinds[_i].reason);
 }
 
+START_TEST(the_loader_lists_the_same_libraries)
+{
+    static const char *const commands[] = {"ldd /bin/sh", "env LD_TRACE_LOADED_OBJECTS=1 /bin/sh",
+                                           "$(ldd /bin/sh | grep -o '/lib.*/ld-linux[^ ]*') --argv0 x --list /bin/sh"};
+    g_autofree char *alone = test_output("%s | cut -d'(' -f1", commands[_i]);
+    g_autoptr(TestRun) run = test_run("collect -H on %s | cut -d'(' -f1", commands[_i]);
+    assert_contains(alone, "libc.so");
+    ck_assert_str_eq(run->out, alone);
+    ck_assert_msg(!strstr(run->err, "warning"), "%s", run->err);
+}
+
 START_TEST(a_sandbox_that_ends_the_sampling_is_named)
 {
     ck_assert(build_program("cc -O2 -g", "collect/programs/awkward.c"));
@@ -81,6 +92,7 @@ void add_awkward_tests(Suite *suite)
     tcase_add_loop_test(tests, an_awkward_program_behaves_as_it_does_alone, 0, 2);
     tcase_add_test(tests, closed_standard_streams_stay_closed);
     tcase_add_loop_test(tests, a_program_without_the_agent_runs_and_is_named, 0, 4);
+    tcase_add_loop_test(tests, the_loader_lists_the_same_libraries, 0, 3);
     tcase_add_test(tests, a_sandbox_that_ends_the_sampling_is_named);
     tests = test_case_new(suite, "shapes");
     tcase_add_loop_test(tests, time_is_placed_whatever_the_shape, 0, G_N_ELEMENTS(shapes));

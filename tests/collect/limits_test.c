@@ -81,6 +81,20 @@ START_TEST(it_can_be_a_containers_first_process)
     assert_contains(foreign->err, "--mount-proc");
 }
 
+START_TEST(a_descendant_that_cannot_load_the_agent_runs_in_silence)
+{
+    static const char *const obstacles[] = {"mount -o remount,bind,noexec copy", "mount -t tmpfs none copy",
+                                            "mount --bind empty copy/lib*/reckon/libreckon-agent.so", "ulimit -v 4000"};
+    if (!can_unshare())
+        return;
+    g_autofree char *script = g_strdup_printf("%s && sh -c 'sleep 0.1; echo ran' 2>&1", obstacles[_i]);
+    test_write_file("script", script);
+    g_autoptr(TestRun) run = test_run("cp -r \"$(dirname \"$(command -v collect)\")/..\" copy; touch empty; "
+                                      "unshare -rm sh -c 'mount --bind copy copy; copy/bin/collect sh script'");
+    ck_assert_str_eq(run->out, "ran\n");
+    assert_contains(run->err, "wrote");
+}
+
 void add_limits_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "limits");
@@ -89,5 +103,6 @@ void add_limits_tests(Suite *suite)
     tcase_add_loop_test(tests, a_recording_that_never_starts_says_so, 0, 2);
     tcase_add_test(tests, the_size_limit_stops_the_recording_alone);
     tcase_add_test(tests, a_full_disk_stops_the_recording_alone);
+    tcase_add_loop_test(tests, a_descendant_that_cannot_load_the_agent_runs_in_silence, 0, 4);
     tcase_add_test(tests, it_can_be_a_containers_first_process);
 }

@@ -34,9 +34,10 @@ struct Launch {
     __typeof__(posix_spawn) *spawn;
 };
 
-static RkAgentOutcome outcome_for(const char *path, char *const environment[])
+static RkAgentOutcome outcome_for(const Launch *launch)
 {
-    return rk_shared->follow ? rk_preload_outcome(rk_shared, path, environment) : RK_AGENT_NOT_FOLLOWING;
+    return rk_shared->follow ? rk_preload_outcome(rk_shared, launch->path, launch->arguments, launch->environment)
+                             : RK_AGENT_NOT_FOLLOWING;
 }
 
 static int call_with_agent(const Launch *launch, const RkLaunchRecord *record)
@@ -76,7 +77,7 @@ static int start(const Launch *launch)
         strlen(launch->path) >= RK_MAX_PATH)
         return launch->call(launch, launch->environment);
     RkAgentThread *thread = rk_current_thread();
-    RkLaunchRecord record = {.outcome = outcome_for(launch->path, launch->environment), .birth = rk_now()};
+    RkLaunchRecord record = {.outcome = outcome_for(launch), .birth = rk_now()};
     if (launch->spawned) {
         int error = call_with_agent(launch, &record);
         if (error == 0) {

@@ -39,7 +39,7 @@ static Command with_agent(const char *text)
 {
     Command plain = {text, 0};
     if (!text || !rk_recorder_lives() || !rk_shared->follow ||
-        rk_preload_outcome(rk_shared, _PATH_BSHELL, environ) != RK_AGENT_LOADS)
+        rk_preload_outcome(rk_shared, _PATH_BSHELL, NULL, environ) != RK_AGENT_LOADS)
         return plain;
     char *room[rk_preload_room(rk_shared, environ)];
     char **added = rk_preload_environment(rk_shared, environ, rk_now(), room);

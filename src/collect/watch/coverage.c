@@ -13,7 +13,7 @@ void rk_process_note_gaps(RkProcess *process)
 {
     const RkOptions *options = process->watch->options;
     RkWriter *writer = process->watch->writer;
-    if (!rk_process_is_recorded(process))
+    if (!rk_process_is_recorded(process) || process->outcome == RK_AGENT_ONLY_LISTED)
         return;
     if (process->is_unreadable && options->period)
         rk_writer_add_gap(writer, enrol(process), RK_PACKET_CLOCK, RK_GAP_BLOCKS, "no ptrace access");
