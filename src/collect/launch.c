@@ -4,6 +4,7 @@
 #include "collect/preload.h"
 #include "collect/snapshots/protocol.h"
 #include "collect/syscall.h"
+#include "collect/watch/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -95,6 +96,8 @@ static void take_default_action(int number)
 
 typedef struct {
     pid_t program;
+    pid_t starter; // of `collect`, which would have been the program's parent; 0 in another PID namespace
+    bool has_lent_terminal;
     const RkWitness *witness;
     int64_t asked_to_stop; // when a stop signal of the terminal's kind last came, or 0
 } Relay;
@@ -102,6 +105,22 @@ typedef struct {
 static bool is_terminal_stop(int number)
 {
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+static bool move_terminal(pid_t from_group, pid_t to_group)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (terminal < 0)
+        return false;
+    bool is_moved = tcgetpgrp(terminal) == from_group && tcsetpgrp(terminal, to_group) == 0;
+    close(terminal);
+    return is_moved;
+}
+
+// A program that made a group of its own would have been this group's leader, and so still in it.
+static bool has_left_our_group(const Relay *relay)
+{
+    return getpgrp() == getpid() && getpgid(relay->program) == relay->program;
 }
 
 // The shell must see a stop from the terminal, also if the program tidies up first and then stops itself. A program
@@ -112,6 +131,12 @@ static void mirror_stop(Relay *relay)
     sigset_t pending;
     if (waitid(P_PID, relay->program, &info, WSTOPPED | WNOHANG) != 0 || info.si_pid != relay->program)
         return;
+    if ((info.si_status == SIGTTIN || info.si_status == SIGTTOU) && has_left_our_group(relay) &&
+        move_terminal(getpid(), relay->program)) {
+        relay->has_lent_terminal = true;
+        kill(-relay->program, SIGCONT);
+        return;
+    }
     sigpending(&pending);
     bool was_asked =
         sigismember(&pending, SIGTSTP) || (relay->asked_to_stop && rk_now() - relay->asked_to_stop < LONGEST_TIDYING);
@@ -137,6 +162,23 @@ static bool was_sent_to_group(const Relay *relay, const siginfo_t *info)
     return true;
 }
 
+static void repeat_to(pid_t pid, const siginfo_t *info)
+{
+    if (info->si_code == SI_QUEUE)
+        sigqueue(pid, info->si_signo, info->si_value);
+    else
+        kill(pid, info->si_signo);
+}
+
+// A descendant knows `collect` as the program's parent too, as a subshell does by $PPID.
+static bool is_meant_for_starter(const Relay *relay, const siginfo_t *info)
+{
+    pid_t sender = info->si_code <= 0 ? info->si_pid : 0;
+    while (sender > 0 && sender != relay->program)
+        sender = (pid_t)rk_proc_status_number(sender, "PPid", 0);
+    return sender > 0;
+}
+
 static void pass_on(Relay *relay, const siginfo_t *info)
 {
     int number = info->si_signo;
@@ -145,19 +187,30 @@ static void pass_on(Relay *relay, const siginfo_t *info)
         return;
     if (is_terminal_stop(number))
         relay->asked_to_stop = rk_now();
+    bool goes_up = is_meant_for_starter(relay, info); // at once, since the sender may be about to end
     if (was_sent_to_group(relay, info)) {
-        // A program that made a group of its own would have been this group's leader, and so still in it.
-        if (getpgrp() == getpid() && getpgid(relay->program) == relay->program)
+        if (has_left_our_group(relay))
             kill(-relay->program, number);
-    } else if (is_from_process && info->si_pid == relay->program) {
-        return;
-    } else if (info->si_code == SI_QUEUE) {
-        sigqueue(relay->program, number, info->si_value);
+    } else if (goes_up) {
+        if (relay->starter > 0 && getppid() == relay->starter)
+            repeat_to(relay->starter, info);
     } else if (is_from_process || number == SIGALRM ||
                ((number == SIGHUP || number == SIGCONT) && getsid(0) == getpid())) {
         // An alarm is inherited through exec, and a hang-up goes to a session's leader alone.
-        kill(relay->program, number);
+        repeat_to(relay->program, info);
     }
+}
+
+static void take_signal(Relay *relay, RkShared *shared, const siginfo_t *info)
+{
+    if (info->si_signo == shared->pause_signal)
+        rk_toggle_pause(shared, info->si_pid);
+    else if (info->si_signo == shared->snapshot_signal)
+        rk_ask_for_snapshots(shared, info->si_pid);
+    else if (info->si_signo != SIGCHLD || info->si_code <= 0)
+        pass_on(relay, info);
+    if (info->si_signo == SIGCHLD)
+        mirror_stop(relay);
 }
 
 static bool has_ended(pid_t pid, int *status)
@@ -176,22 +229,20 @@ static bool has_ended(pid_t pid, int *status)
 
 int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared)
 {
-    Relay relay = {.program = pid, .witness = witness};
+    Relay relay = {.program = pid, .starter = getppid(), .witness = witness};
     sigset_t all;
     sigfillset(&all);
     int status = 0;
-    while (!has_ended(pid, &status)) {
-        siginfo_t info;
-        int number = sigwaitinfo(&all, &info);
-        if (number == SIGCHLD)
-            mirror_stop(&relay);
-        else if (number == shared->pause_signal)
-            rk_toggle_pause(shared, info.si_pid);
-        else if (number == shared->snapshot_signal)
-            rk_ask_for_snapshots(shared, info.si_pid);
-        else if (number > 0)
-            pass_on(&relay, &info);
-    }
+    siginfo_t info;
+    while (!has_ended(pid, &status))
+        if (sigwaitinfo(&all, &info) > 0)
+            take_signal(&relay, shared, &info);
+    // Its last act may have been to signal its parent.
+    while (sigtimedwait(&all, &info, &(struct timespec){0}) > 0)
+        if (info.si_pid == pid)
+            take_signal(&relay, shared, &info);
+    if (relay.has_lent_terminal)
+        move_terminal(pid, getpid());
     return status;
 }
 

@@ -107,6 +107,13 @@ START_TEST(a_stopped_program_that_is_killed_ends_the_job)
     assert_ends_with(&job, W_EXITCODE(0, SIGKILL));
 }
 
+START_TEST(a_program_in_a_group_of_its_own_reads_the_terminal)
+{
+    Job job = start_job("reader");
+    type(&job, 'J');
+    assert_ends_with(&job, W_EXITCODE('\n', 0));
+}
+
 // Real-time signals queue, so a second copy cannot hide in the first.
 START_TEST(each_signal_arrives_once)
 {
@@ -126,5 +133,6 @@ void add_terminal_tests(Suite *suite)
     tcase_add_loop_test(tests, sigterm_ends_the_program, 0, 2);
     tcase_add_loop_test(tests, control_z_stops_the_job_until_it_is_continued, 0, 3);
     tcase_add_test(tests, a_stopped_program_that_is_killed_ends_the_job);
+    tcase_add_test(tests, a_program_in_a_group_of_its_own_reads_the_terminal);
     tcase_add_loop_test(tests, each_signal_arrives_once, 0, 2);
 }

@@ -20,10 +20,12 @@ int main(int count, char **arguments)
     sigprocmask(SIG_BLOCK, &heard, NULL);
     if (strcmp(manner, "tidy") == 0)
         signal(SIGTSTP, stop_tidily);
-    if (strcmp(manner, "leader") == 0)
+    if (strcmp(manner, "leader") == 0 || strcmp(manner, "reader") == 0)
         setpgid(0, 0);
     spin(0.02);
     dprintf(STDOUT_FILENO, "%d\n", getpid());
+    if (strcmp(manner, "reader") == 0)
+        return getchar();
     int times = 0;
     for (int number; (number = sigwaitinfo(&heard, NULL)) != SIGRTMIN + 1;)
         times += number == SIGRTMIN;
