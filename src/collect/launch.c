@@ -16,6 +16,8 @@
 #include <unistd.h>
 
 #define LONGEST_TIDYING (5 * RK_SECOND)
+#define LONGEST_LOADING (5 * RK_SECOND)
+#define LOADING_STEP (200 * RK_MICROSECOND)
 
 void rk_take_over_signals(RkSignalState *original)
 {
@@ -223,6 +225,19 @@ static bool has_ended(pid_t pid, int *status)
             return true;
         }
         waitpid(info.si_pid, NULL, 0);
+    }
+    return false;
+}
+
+// The agent is the first code to run after the loader, which gives up with status 127, or 1 for a missing version.
+bool rk_fails_to_load(const RkMessage *started, const RkShared *shared, int *status)
+{
+    struct timespec step = rk_timespec(LOADING_STEP);
+    while (started->outcome == RK_AGENT_LOADS && !shared->last_image && rk_now() - started->time < LONGEST_LOADING) {
+        if (has_ended(started->pid, status))
+            return !shared->last_image &&
+                   (WIFSIGNALED(*status) || WEXITSTATUS(*status) == RK_EXIT_NOT_FOUND || WEXITSTATUS(*status) == 1);
+        nanosleep(&step, NULL);
     }
     return false;
 }

@@ -20,6 +20,10 @@ void rk_take_over_signals(RkSignalState *original);
 int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original, int socket,
               RkMessage *started);
 
+// Waits until the program is past the loader. If it ends there, it is left a zombie, and `status` is as `wait` gives
+// it.
+bool rk_fails_to_load(const RkMessage *started, const RkShared *shared, int *status);
+
 // Passes signals on until the program ends, and leaves it a zombie. Returns its status as `wait` gives it.
 int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared);
 

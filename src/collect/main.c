@@ -136,6 +136,24 @@ static void await_recorder(int socket, pid_t recorder, pid_t program)
         rk_say("the recorder died (%s): the experiment ends early", g_strsignal(WTERMSIG(status)));
 }
 
+static int record_attached(const RkOptions *options, const char *experiment, RkChannel *channel)
+{
+    int status = rk_recorder_run(options, experiment, channel, -1);
+    if (rk_experiment_is_provisional(experiment, &options->job))
+        rk_experiment_withdraw(experiment, &options->job);
+    return status;
+}
+
+static void give_up(const RkOptions *options, const char *experiment, RkWitness *witness, int socket, pid_t recorder)
+{
+    rk_witness_stop(witness);
+    if (socket >= 0)
+        close(socket);
+    if (recorder > 0)
+        waitpid(recorder, NULL, 0);
+    rk_experiment_withdraw(experiment, &options->job);
+}
+
 static int run(const RkOptions *options, const char *path, GError **error)
 {
     g_autofree char *agent = check_proc(error) ? find_agent(options, error) : NULL;
@@ -147,27 +165,31 @@ static int run(const RkOptions *options, const char *path, GError **error)
         return RK_EXIT_FAILED;
 
     if (options->attach_pid)
-        return rk_recorder_run(options, experiment, channel, -1);
+        return record_attached(options, experiment, channel);
 
     RkSignalState signals;
     RkMessage started;
     pid_t recorder = -1;
+    int status = 0;
     rk_take_over_signals(&signals);
     int socket = start_recorder(options, experiment, channel, &recorder);
     RkWitness witness = rk_witness_start();
     int failure =
         socket < 0 ? 0 : rk_launch(path, options->command, rk_channel_shared(channel), &signals, socket, &started);
     if (socket < 0 || failure) {
-        rk_witness_stop(&witness);
-        if (socket >= 0)
-            close(socket);
-        if (recorder > 0)
-            waitpid(recorder, NULL, 0);
-        rk_experiment_withdraw(experiment, &options->job);
+        give_up(options, experiment, &witness, socket, recorder);
         return failure && failure != ECANCELED ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;
     }
+    if (rk_experiment_is_provisional(experiment, &options->job) &&
+        rk_fails_to_load(&started, rk_channel_shared(channel), &status)) {
+        waitpid(started.pid, NULL, 0);
+        give_up(options, experiment, &witness, socket, recorder);
+        rk_say("%s did not start, so nothing was recorded", options->command[0]);
+        rk_end_like(status);
+    }
     rk_message_send(socket, &started);
-    int status = rk_await_program(started.pid, &witness, rk_channel_shared(channel));
+    rk_confirm_experiment(options, experiment);
+    status = rk_await_program(started.pid, &witness, rk_channel_shared(channel));
     rk_message_send(
         socket,
         &(RkMessage){.kind = RK_MESSAGE_ENDED, .time = rk_now(), .status = status, .usage = usage_of(started.pid)});

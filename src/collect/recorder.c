@@ -403,11 +403,19 @@ static bool await_program(Recorder *recorder)
     return true;
 }
 
+void rk_confirm_experiment(const RkOptions *options, const char *experiment)
+{
+    g_autoptr(GError) error = NULL;
+    if (options->replace && !rk_experiment_confirm(experiment, &options->job, &error))
+        rk_say("warning: some of the old %s is left: %s", experiment, error->message);
+}
+
 static bool attach(Recorder *recorder)
 {
     const RkOptions *options = recorder->options;
     if (!rk_perf_begin(recorder->watch->perf, options->attach_pid, true, false, &recorder->error))
         return false;
+    rk_confirm_experiment(options, recorder->experiment);
     rk_schedule_start(&recorder->watch->schedule, options, rk_now());
     rk_writer_restart(recorder->writer, recorder->watch->schedule.since);
     rk_attach(recorder->watch, options->attach_pid);
@@ -447,7 +455,7 @@ int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel 
         rk_say("%s", recorder.error->message);
         g_clear_pointer(&writer, rk_writer_free);
         if (options->attach_pid)
-            rk_experiment_remove(experiment, NULL);
+            rk_experiment_withdraw(experiment, &options->job);
     }
     rk_record_reader_free(recorder.reader);
     rk_watch_free(recorder.watch);

@@ -33,6 +33,9 @@ bool rk_message_receive(int socket, RkMessage *message);
 // Prints "collect: " and a line on stderr, with control characters made harmless.
 void rk_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+// The recording has begun, so the experiment that -O replaces can go.
+void rk_confirm_experiment(const RkOptions *options, const char *experiment);
+
 // The recorder's `main`. To attach, it is the only process and has no socket; it then removes an experiment that it
 // could not begin.
 int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel *channel, int socket);

@@ -30,6 +30,12 @@ typedef struct {
 // The N of test.N.er, or 0 for any other name.
 uint64_t rk_default_number(const char *name);
 
+// With a slash at its end, a link would pass for the folder that it points to. The caller frees the result.
+char *rk_without_last_slashes(const char *path);
+
+// Whether `rk_experiment_remove` would accept it.
+bool rk_experiment_is_removable(const char *path, GError **error);
+
 // Whether the folder has a marker, valid or not.
 bool rk_marker_exists(const char *experiment);
 

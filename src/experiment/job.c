@@ -64,19 +64,45 @@ static char *find(const char *path, const RkJob *job)
     return claim(path, job) ? g_strdup(path) : NULL;
 }
 
-// If this job made the experiment, its claims are put aside first: one that is being removed would look free.
+// Where the experiment that is being replaced waits until a program has started.
+static char *old_experiment(const char *path, const RkJob *job)
+{
+    g_autofree char *bare = rk_without_last_slashes(path);
+    g_autofree char *parent = g_path_get_dirname(bare), *name = g_path_get_basename(bare);
+    uint64_t id = job->ranks > 1 ? job->id : (uint64_t)getpid();
+    return g_strdup_printf("%s/.reckon-replaced-%08x-%" PRIx64, parent, g_str_hash(name), id);
+}
+
+static void bring_back_old(const char *path, const RkJob *job)
+{
+    g_autofree char *old = old_experiment(path, job);
+    (void)rename(old, path);
+}
+
 static char *create(const char *path, bool replace, const RkJob *job, GError **error)
 {
-    g_autofree char *claims = replace ? claims_folder(path, job->id) : NULL;
-    g_autofree char *aside = replace ? claims_folder(path, ~job->id) : NULL;
-    if (!replace || rename(claims, aside) < 0)
-        return rk_experiment_create(path, replace, error);
-    for (int i = 0; i < FINISHING_TRIES && !rk_experiment_remove(path, NULL); i++)
+    g_autofree char *bare = replace ? rk_without_last_slashes(path) : NULL;
+    if (!replace || lstat(bare, &(struct stat){0}) < 0)
+        return rk_experiment_create(path, false, error);
+    g_autofree char *claims = claims_folder(path, job->id), *old = old_experiment(path, job);
+    for (int i = 0; i < FINISHING_TRIES && rk_is_real_folder(claims) && !rk_experiment_is_removable(path, NULL); i++)
         g_usleep(FINISHING_PAUSE);
-    char *experiment = rk_experiment_create(path, true, error);
+    if (!rk_experiment_is_removable(path, error))
+        return NULL;
+    if (rename(bare, old) < 0) {
+        rk_fail_errno(error, "replace", path);
+        return NULL;
+    }
+    char *experiment = rk_experiment_create(path, false, error);
     if (!experiment)
-        (void)rename(aside, claims);
+        bring_back_old(path, job);
     return experiment;
+}
+
+static void undo(const char *experiment, const RkJob *job)
+{
+    if (rk_experiment_remove(experiment, NULL))
+        bring_back_old(experiment, job);
 }
 
 // The folder of claims comes last, since it tells the other ranks that all is ready.
@@ -89,6 +115,7 @@ static char *create_and_claim(const char *path, bool replace, const RkJob *job, 
     if (mkdir(claims, 0777) == 0 && claim(experiment, job))
         return g_steal_pointer(&experiment);
     rk_fail_errno(error, "claim a rank in", claims);
+    undo(experiment, job);
     return NULL;
 }
 
@@ -103,7 +130,7 @@ static char *turn_folder(const char *path, const RkJob *job)
 char *rk_experiment_join(const char *path, bool replace, const RkJob *job, GError **error)
 {
     if (job->ranks <= 1)
-        return rk_experiment_create(path, replace, error);
+        return create(path, replace, job, error);
     g_autofree char *turn = turn_folder(path, job);
     for (int waited = 0, pause = FIRST_PAUSE; waited < PATIENCE; pause = MIN(2 * pause, LONGEST_PAUSE)) {
         char *experiment = find(path, job);
@@ -126,44 +153,65 @@ char *rk_experiment_join(const char *path, bool replace, const RkJob *job, GErro
     return NULL;
 }
 
-static bool has_withdrawn(const char *experiment, const RkJob *job, uint32_t rank)
+bool rk_experiment_is_provisional(const char *experiment, const RkJob *job)
+{
+    g_autofree char *old = old_experiment(experiment, job);
+    return rk_is_real_folder(old);
+}
+
+bool rk_experiment_confirm(const char *experiment, const RkJob *job, GError **error)
+{
+    // Of the ranks that try, one succeeds in renaming it.
+    g_autofree char *old = old_experiment(experiment, job);
+    g_autofree char *going = g_strdup_printf("%s-%08x", old, g_random_int());
+    return rename(old, going) < 0 || rk_experiment_remove(going, error);
+}
+
+typedef enum { AWAIT_ABSENT_RANKS, IGNORE_ABSENT_RANKS } Absence;
+
+static bool has_withdrawn(const char *experiment, const RkJob *job, uint32_t rank, Absence absence)
 {
     g_autofree char *path = claim_file(experiment, job->id, rank);
     struct stat status;
-    return stat(path, &status) == 0 && status.st_size > 0;
+    return stat(path, &status) == 0 ? status.st_size > 0 : absence == IGNORE_ABSENT_RANKS && rank != job->rank;
 }
 
 // Each rank starts with its neighbour, so that they do not all ask about the same files.
-static bool have_all_withdrawn(const char *experiment, const RkJob *job)
+static bool have_all_withdrawn(const char *experiment, const RkJob *job, Absence absence)
 {
     for (uint32_t i = 1; i <= job->ranks; i++)
-        if (!has_withdrawn(experiment, job, (job->rank + i) % job->ranks))
+        if (!has_withdrawn(experiment, job, (job->rank + i) % job->ranks, absence))
             return false;
     return true;
 }
 
-static void remove_if_all_have_withdrawn(const char *experiment, const RkJob *job)
+// The name may have passed to the job's next run before the turn comes.
+static void undo_if_all_have_withdrawn(const char *experiment, const RkJob *job, Absence absence)
 {
     g_autofree char *turn = turn_folder(experiment, job);
-    if (!have_all_withdrawn(experiment, job) || mkdir(turn, 0777) < 0)
+    if (mkdir(turn, 0777) < 0)
         return;
-    // The name may have passed to the job's next run in the meantime.
-    if (have_all_withdrawn(experiment, job))
-        rk_experiment_remove(experiment, NULL);
+    if (have_all_withdrawn(experiment, job, absence))
+        undo(experiment, job);
     rmdir(turn);
 }
 
 void rk_experiment_withdraw(const char *experiment, const RkJob *job)
 {
     if (job->ranks <= 1) {
-        rk_experiment_remove(experiment, NULL);
+        undo(experiment, job);
         return;
     }
     g_autofree char *own = claim_file(experiment, job->id, job->rank);
     if (truncate(own, 1) < 0)
         return;
-    remove_if_all_have_withdrawn(experiment, job);
-    // Once one rank has failed, the launcher kills the rest.
-    for (int i = 0; i < WITHDRAWING_TRIES && rk_is_real_folder(experiment); i++)
+    if (have_all_withdrawn(experiment, job, AWAIT_ABSENT_RANKS))
+        undo_if_all_have_withdrawn(experiment, job, AWAIT_ABSENT_RANKS);
+    // Once one rank has failed, the launcher kills the rest, so a late one may never come.
+    for (int i = 0; i < WITHDRAWING_TRIES && (has_withdrawn(experiment, job, job->rank, AWAIT_ABSENT_RANKS) ||
+                                              rk_experiment_is_provisional(experiment, job));
+         i++)
         g_usleep(WITHDRAWING_PAUSE);
+    if (rk_experiment_is_provisional(experiment, job))
+        undo_if_all_have_withdrawn(experiment, job, IGNORE_ABSENT_RANKS);
 }

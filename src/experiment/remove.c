@@ -107,20 +107,37 @@ static bool check_experiment(const char *path, GError **error)
     return rk_marker_read(path, &(RkMarker){0}, error);
 }
 
-bool rk_experiment_remove(const char *path, GError **error)
+char *rk_without_last_slashes(const char *path)
 {
-    // With a slash at its end, a link would pass for the folder that it points to.
-    g_autofree char *experiment = g_strdup(path);
-    for (size_t length = strlen(experiment); length > 1 && experiment[length - 1] == '/';)
-        experiment[--length] = '\0';
+    char *bare = g_strdup(path);
+    for (size_t length = strlen(bare); length > 1 && bare[length - 1] == '/';)
+        bare[--length] = '\0';
+    return bare;
+}
 
+// NULL if it is not to be removed.
+static GPtrArray *list_experiment(const char *path, GError **error)
+{
+    g_autofree char *experiment = rk_without_last_slashes(path);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     if (!check_experiment(experiment, error) ||
         !list_folder(&(Removal){experiment, paths}, experiment, check_top, error))
-        return false;
+        return NULL;
     g_ptr_array_insert(paths, paths->len - 1, g_build_filename(experiment, RK_MARKER_FILE, NULL));
-    for (size_t i = 0; i < paths->len; i++)
+    return g_steal_pointer(&paths);
+}
+
+bool rk_experiment_is_removable(const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) paths = list_experiment(path, error);
+    return paths != NULL;
+}
+
+bool rk_experiment_remove(const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) paths = list_experiment(path, error);
+    for (size_t i = 0; paths && i < paths->len; i++)
         if (remove(paths->pdata[i]) < 0)
             return rk_fail_errno(error, "remove", paths->pdata[i]);
-    return true;
+    return paths != NULL;
 }

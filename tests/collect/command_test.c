@@ -96,6 +96,32 @@ START_TEST(nothing_is_overwritten_without_capital_o)
     ck_assert(!strstr(replaced, "first") && strstr(replaced, "second") && strstr(replaced, "third"));
 }
 
+// Ranks of a job are told so by their launcher's variables.
+#define RANK(number) "OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK=" #number " "
+
+START_TEST(capital_o_keeps_the_old_experiment_until_a_program_starts)
+{
+    static const struct {
+        const char *command;
+        bool keeps;
+    } runs[] = {
+        {"collect -O x.er ./no-interpreter", true},
+        {"collect -O x.er/ ./no-library", true},
+        {RANK(0) "collect -O x.er ./no-library & " RANK(1) "collect -O x.er ./no-interpreter; wait $!", true},
+        {RANK(0) "collect -O x.er ./no-interpreter", true}, // the other rank never comes
+        {RANK(0) "collect -O x.er ./no-library & " RANK(1) "collect -O x.er true; wait $!", false},
+        {"collect -O x.er sh -c 'exit 127'", false},
+    };
+    g_free(test_output("collect -o x.er -C old-note true; echo '#!/no/such' >no-interpreter; chmod +x no-interpreter; "
+                       "echo 'int main(void) {}' | cc -xc -c - -o main.o && cc -shared main.o -o gone.so && "
+                       "cc main.o -Wl,--no-as-needed ./gone.so -o no-library && rm main.o gone.so"));
+    g_autoptr(TestRun) run = test_run("%s", runs[_i].command);
+    ck_assert_int_eq(run->status, 127);
+    g_autofree char *header = test_output("analyze -header x.er"), *files = test_output("LC_ALL=C ls -A");
+    ck_assert_int_eq(strstr(header, "old-note") != NULL, runs[_i].keeps);
+    ck_assert_str_eq(files, "no-interpreter\nno-library\nx.er\n");
+}
+
 START_TEST(descendants_can_be_chosen)
 {
     static const struct {
@@ -192,6 +218,7 @@ void add_command_tests(Suite *suite)
     tcase_add_test(tests, a_signal_to_collect_reaches_the_program);
     tcase_add_loop_test(tests, a_signal_to_the_programs_parent_arrives, 0, 3);
     tcase_add_test(tests, nothing_is_overwritten_without_capital_o);
+    tcase_add_loop_test(tests, capital_o_keeps_the_old_experiment_until_a_program_starts, 0, 6);
     tcase_add_loop_test(tests, descendants_can_be_chosen, 0, 3);
     tcase_add_test(tests, a_descendant_that_lives_on_is_still_recorded);
     tcase_add_test(tests, a_killed_program_loses_nothing);
