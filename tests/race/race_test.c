@@ -145,7 +145,8 @@ START_TEST(what_cannot_show_races_says_so)
 
     test_write_file("script", "#!/bin/sh\n");
     g_autoptr(TestRun) script = test_run("chmod +x script; collect -r race ./script 2>/dev/null; analyze -races");
-    assert_contains(script->err, "no recorded program was built with -fsanitize=thread");
+    ck_assert_int_eq(script->status, 2);
+    assert_contains(script->err, "not built with -fsanitize=thread");
     g_autoptr(TestRun) folder = test_run("TMPDIR=missing collect -r race ./script");
     ck_assert_int_eq(folder->status, 125);
     assert_contains(folder->err, "TMPDIR");
