@@ -1,5 +1,7 @@
 #include "report/views/lock_names.h"
 
+#include "report/stacks.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -22,7 +24,5 @@ char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address)
 
 bool rk_is_runtime_frame(const RkShownFrame *frame)
 {
-    return strstr(frame->file, "/c++/") || g_str_has_prefix(frame->object, "libstdc++.") ||
-           g_str_has_prefix(frame->object, "libc++.") || g_str_has_prefix(frame->object, "libc.so") ||
-           g_str_has_prefix(frame->object, "libgp-") || strcmp(frame->function, "_start") == 0;
+    return rk_frame_is_runtime(frame) || strstr(frame->file, "/c++/") || g_str_has_prefix(frame->object, "libgp-");
 }
