@@ -48,7 +48,8 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/hazards.c src/collect/agent/sandbox.c src/collect/agent/sandbox.h \
 	src/collect/agent/trace.c src/collect/agent/trace.h src/collect/agent/pending.c src/collect/agent/pending.h \
 	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \
-	src/collect/agent/signal_stack.c src/collect/agent/handlers.c src/collect/agent/program_handlers.c
+	src/collect/agent/signal_stack.c src/collect/agent/handlers.c src/collect/agent/program_handlers.c \
+	src/collect/agent/parent.c
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.
 AGENT_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-delete-null-pointer-checks \
 	-fno-omit-frame-pointer -U_FORTIFY_SOURCE

@@ -127,6 +127,7 @@ RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GErr
         return NULL;
     RkShared *shared = channel->shared;
     shared->token = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+    shared->parent_pid = getpid();
     shared->recorder_fd = channel->fd;
     shared->pid_namespace = namespace.st_ino;
     shared->start_date = rk_clock(CLOCK_REALTIME_COARSE);

@@ -101,6 +101,7 @@ typedef struct {
     pid_t starter; // of `collect`, which would have been the program's parent; 0 in another PID namespace
     bool has_lent_terminal;
     const RkWitness *witness;
+    RkShared *shared;
     int64_t asked_to_stop; // when a stop signal of the terminal's kind last came, or 0
 } Relay;
 
@@ -176,6 +177,8 @@ static void repeat_to(pid_t pid, const siginfo_t *info)
 static bool is_meant_for_starter(const Relay *relay, const siginfo_t *info)
 {
     pid_t sender = info->si_code <= 0 ? info->si_pid : 0;
+    if (sender > 0 && sender == relay->shared->signalled_parent[info->si_signo])
+        return true;
     while (sender > 0 && sender != relay->program)
         sender = (pid_t)rk_proc_status_number(sender, "PPid", 0);
     return sender > 0;
@@ -203,8 +206,9 @@ static void pass_on(Relay *relay, const siginfo_t *info)
     }
 }
 
-static void take_signal(Relay *relay, RkShared *shared, const siginfo_t *info)
+static void take_signal(Relay *relay, const siginfo_t *info)
 {
+    RkShared *shared = relay->shared;
     if (info->si_signo == shared->pause_signal)
         rk_toggle_pause(shared, info->si_pid);
     else if (info->si_signo == shared->snapshot_signal)
@@ -244,18 +248,18 @@ bool rk_fails_to_load(const RkMessage *started, const RkShared *shared, int *sta
 
 int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared)
 {
-    Relay relay = {.program = pid, .starter = getppid(), .witness = witness};
+    Relay relay = {.program = pid, .starter = getppid(), .witness = witness, .shared = shared};
     sigset_t all;
     sigfillset(&all);
     int status = 0;
     siginfo_t info;
     while (!has_ended(pid, &status))
         if (sigwaitinfo(&all, &info) > 0)
-            take_signal(&relay, shared, &info);
+            take_signal(&relay, &info);
     // Its last act may have been to signal its parent.
     while (sigtimedwait(&all, &info, &(struct timespec){0}) > 0)
-        if (info.si_pid == pid)
-            take_signal(&relay, shared, &info);
+        if (is_meant_for_starter(&relay, &info))
+            take_signal(&relay, &info);
     if (relay.has_lent_terminal)
         move_terminal(pid, getpid());
     return status;

@@ -9,6 +9,7 @@
 #include "unwind/walk.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 // glibc keeps this signal for setuid in threaded programs. Its functions refuse to block, catch, reset or wait for
@@ -102,6 +103,9 @@ typedef struct {
     _Atomic uint64_t last_toggle; // see pause.h
     _Atomic uint32_t toggles;
     _Atomic int64_t toggle_times[RK_TOGGLE_TIMES]; // each is 0 again once it has been read
+
+    int32_t parent_pid;                     // the program's
+    _Atomic int32_t signalled_parent[NSIG]; // by signal: the last descendant that sent it there
 
     _Atomic uint64_t last_snapshot_signal;
     _Atomic uint32_t snapshot_requests;

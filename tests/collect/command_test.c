@@ -71,8 +71,9 @@ START_TEST(a_signal_to_collect_reaches_the_program)
 
 START_TEST(a_signal_to_the_programs_parent_arrives)
 {
-    static const char *const scripts[] = {"kill -USR1 $PPID; read line <go", "(kill -USR1 $PPID; read line <go)",
-                                          "kill -USR1 $PPID"};
+    static const char *const scripts[] = {
+        "kill -USR1 $PPID; read line <go", "(kill -USR1 $PPID; read line <go)", "kill -USR1 $PPID",
+        "echo \"kill -STOP $PPID; kill -USR1 $PPID\" | sh; kill -CONT $PPID; read line <go"};
     g_autofree char *lines = test_output("mkfifo go; exec 3<>go; trap 'echo ready; echo >go' USR1; "
                                          "collect sh -c '%s' & until wait $!; do test $? = 138 || exit; done",
                                          scripts[_i]);
@@ -216,7 +217,7 @@ void add_command_tests(Suite *suite)
     tcase_add_loop_test(tests, bad_input_is_refused_and_leaves_nothing, 0, G_N_ELEMENTS(refusals));
     tcase_add_test(tests, it_ends_as_the_program_ends);
     tcase_add_test(tests, a_signal_to_collect_reaches_the_program);
-    tcase_add_loop_test(tests, a_signal_to_the_programs_parent_arrives, 0, 3);
+    tcase_add_loop_test(tests, a_signal_to_the_programs_parent_arrives, 0, 4);
     tcase_add_test(tests, nothing_is_overwritten_without_capital_o);
     tcase_add_loop_test(tests, capital_o_keeps_the_old_experiment_until_a_program_starts, 0, 6);
     tcase_add_loop_test(tests, descendants_can_be_chosen, 0, 3);
