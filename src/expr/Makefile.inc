@@ -15,7 +15,7 @@ nodist_libexpr_a_SOURCES = src/expr/parser.c src/expr/parser.h src/expr/scanner.
 # At -O2 alone, gcc leaves loops of unknown length scalar.
 libexpr_a_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 
-EXTRA_DIST += src/expr/parser.y src/expr/scanner.l
+EXTRA_DIST += src/expr/layers.txt src/expr/parser.y src/expr/scanner.l
 BUILT_SOURCES += $(nodist_libexpr_a_SOURCES)
 CLEANFILES += $(nodist_libexpr_a_SOURCES)
 
