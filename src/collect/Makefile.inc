@@ -44,7 +44,8 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/agent.h src/collect/agent/connection.c src/collect/agent/exec.c \
 	src/collect/agent/libc_threads.c src/collect/agent/lifetime.c src/collect/agent/pause.c src/collect/agent/sampler.c \
 	src/collect/agent/shell.c src/collect/agent/stacks.c src/collect/agent/strings.c src/collect/agent/threads.c \
-	src/collect/agent/deep_binding.c src/collect/agent/fleeting.c src/collect/agent/linking.c src/collect/agent/linking.h \
+	src/collect/agent/bypass.h src/collect/agent/deep_binding.c src/collect/agent/fleeting.c \
+	src/collect/agent/linking.c src/collect/agent/linking.h \
 	src/collect/agent/hazards.c src/collect/agent/sandbox.c src/collect/agent/sandbox.h \
 	src/collect/agent/trace.c src/collect/agent/trace.h src/collect/agent/pending.c src/collect/agent/pending.h \
 	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \

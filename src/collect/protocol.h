@@ -229,9 +229,9 @@ typedef struct {
     char name[RK_THREAD_NAME_SIZE];
 } RkThreadRecord;
 
-typedef enum { RK_BYPASS_NAMESPACE, RK_BYPASS_DEEP_BINDING } RkBypass;
+typedef enum { RK_BYPASS_NAMESPACE, RK_BYPASS_DEEP_BINDING, RK_BYPASS_ASYNCHRONOUS, RK_BYPASSES } RkBypass;
 
-// The process loads a library whose calls of these RkTrace kinds go round the agent.
+// Some of the process's work of these RkTrace kinds goes round the agent.
 typedef struct {
     RkRecord header;
     uint32_t traces;

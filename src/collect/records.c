@@ -333,12 +333,15 @@ static void read_launch(RkProcess *process, const Ring *ring, const RkLaunchReco
 
 static void read_bypass(RkProcess *process, const RkBypassRecord *record)
 {
-    const char *reason = record->how == RK_BYPASS_NAMESPACE
-                             ? "it loaded a library with dlmopen"
-                             : "it loaded a library with RTLD_DEEPBIND, past another wrapper";
+    static const char *const reasons[RK_BYPASSES] = {
+        [RK_BYPASS_NAMESPACE] = "it loaded a library with dlmopen",
+        [RK_BYPASS_DEEP_BINDING] = "it loaded a library with RTLD_DEEPBIND, past another wrapper",
+        [RK_BYPASS_ASYNCHRONOUS] = "it uses io_uring or asynchronous I/O",
+    };
     RkWatch *watch = process->watch;
-    rk_gaps_add(watch->writer, rk_process_id(process), record->traces & watch->options->trace.kinds, RK_GAP_SOME,
-                reason);
+    if (record->how < RK_BYPASSES)
+        rk_gaps_add(watch->writer, rk_process_id(process), record->traces & watch->options->trace.kinds, RK_GAP_SOME,
+                    reasons[record->how]);
 }
 
 static bool is_whole(const RkRecord *record)

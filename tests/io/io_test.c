@@ -53,6 +53,17 @@ START_TEST(what_is_cut_off_a_datagram_is_not_read)
 }
 END_TEST
 
+START_TEST(asynchronous_calls_make_the_data_partial)
+{
+    if (!build_program("gcc -O2", "io/programs/asynchronous.c"))
+        return;
+    g_autoptr(TestRun) check =
+        test_run("collect -O a.er -i on ./program && analyze -norc -check 'ioreadbytes == 0' a.er");
+    ck_assert_int_ne(check->status, 0);
+    assert_contains(check->err, "asynchronous");
+}
+END_TEST
+
 START_TEST(names_follow_descriptors)
 {
     if (!build_program("gcc -O2 -g", "io/programs/names.c"))
@@ -147,6 +158,7 @@ Suite *test_suite(void)
     tcase_add_test(known, disturbed_calls_stay_exact);
     tcase_add_loop_test(known, a_call_that_never_returns_counts, 0, 2);
     tcase_add_test(known, what_is_cut_off_a_datagram_is_not_read);
+    tcase_add_test(known, asynchronous_calls_make_the_data_partial);
     TCase *names = test_case_new(suite, "names");
     tcase_add_test(names, names_follow_descriptors);
     tcase_add_test(names, an_opening_keeps_its_number_through_dup_and_fork);

@@ -115,6 +115,7 @@ typedef struct {
     _Atomic bool is_paused; // by reckon_pause
     bool has_marks;         // it calls libreckon, opens OpenMP regions or runs Java
     _Atomic uint32_t grown_rings;
+    _Atomic uint32_t bypasses;       // a bit for each RkBypass that has been reported
     _Atomic uint64_t unused_threads; // a list's head, with a count of changes in its spare bits
 } RkAgentProcess;
 

@@ -216,3 +216,29 @@ RK_EXPORT void *realloc(void *old, size_t size)
 {
     return RK_REALLOCATE(RK_NEXT(realloc)(old, size), old, size);
 }
+
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmissing-attributes"
+#endif
+
+// libc's other names for these. Another allocator may be built on them, and then its own call has been reported. The
+// alias passes over a wrapper in the program, which may be the caller.
+#define OTHER_NAME(type, function, parameters, arguments)                                     \
+    static __typeof__(function) own_##function __attribute__((alias(#function)));             \
+    RK_EXPORT type __libc_##function parameters;                                              \
+    RK_DECLARE_NEXT(__libc_##function);                                                       \
+    RK_EXPORT type __libc_##function parameters                                               \
+    {                                                                                         \
+        __auto_type next = RK_NEXT(__libc_##function);                                        \
+        return ((void *)next == (void *)RK_NEXT(function) ? own_##function : next) arguments; \
+    }
+
+// clang-format off
+OTHER_NAME(void *, malloc, (size_t size), (size))
+OTHER_NAME(void *, calloc, (size_t count, size_t size), (count, size))
+OTHER_NAME(void *, realloc, (void *old, size_t size), (old, size))
+OTHER_NAME(void *, memalign, (size_t alignment, size_t size), (alignment, size))
+OTHER_NAME(void *, valloc, (size_t size), (size))
+OTHER_NAME(void *, pvalloc, (size_t size), (size))
+OTHER_NAME(void, free, (void *block), (block))
+// clang-format on

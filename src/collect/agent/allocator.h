@@ -65,3 +65,7 @@ void rk_withdraw_operators(void);
 
 // Also traces what that library has of mallocx, tc_malloc and their kin.
 void rk_trace_extensions(const struct link_map *allocator);
+
+// For mmap, munmap and mremap through `syscall`.
+bool rk_traces_mapping_by_number(const void *caller);
+long rk_map_by_number(long number, long a, long b, long c, long d, long e, long f);

@@ -1,8 +1,8 @@
 // A library that is loaded with RTLD_DEEPBIND looks in its own dependencies first, and so finds libc's functions rather
 // than the agent's. So does dlsym with a handle for libc. Before either can happen, the symbols of the functions that
 // the agent wraps are pointed at the wrappers, in the tables of the libraries that define them.
+#include "collect/agent/bypass.h"
 #include "collect/agent/linking.h"
-#include "collect/agent/trace.h"
 #include "collect/preload.h"
 
 enum { MOST_DIVERSIONS = 2048, MOST_LIBRARIES = 16 };
@@ -95,13 +95,6 @@ static int divert_all(struct dl_phdr_info *first __attribute__((unused)), size_t
     return 1;
 }
 
-static void report_bypass(RkBypass how, unsigned traces)
-{
-    RkBypassRecord record = {{.kind = RK_RECORD_BYPASS}, traces & ~RK_TRACE_RACE, how};
-    if (rk_traces(record.traces))
-        rk_trace(&record.header, sizeof record, NULL, 0, RK_WITHOUT_STACK);
-}
-
 // The kinds of call that have another wrapper, such as jemalloc's malloc, between the agent and libc.
 static unsigned traces_left_out(void)
 {
@@ -132,7 +125,7 @@ static void before_loading(const char *path, int flags)
     if (!is_diverted)
         dl_iterate_phdr(divert_all, NULL);
     if ((flags & RTLD_DEEPBIND) && rk_process->traces)
-        report_bypass(RK_BYPASS_DEEP_BINDING, traces_left_out());
+        rk_report_bypass(RK_BYPASS_DEEP_BINDING, traces_left_out());
 }
 
 // Before glibc 2.34, a program may lack libdl.
@@ -153,6 +146,6 @@ void *rk_before_dlmopen(Lmid_t namespace, const char *path, int flags)
     if (namespace == LM_ID_BASE)
         before_loading(path, flags);
     else
-        report_bypass(RK_BYPASS_NAMESPACE, ~0U);
+        rk_report_bypass(RK_BYPASS_NAMESPACE, ~0U);
     return RK_NEXT(dlmopen) && next_dlmopen.address ? next_dlmopen.address : (void *)load_nothing;
 }

@@ -1,5 +1,5 @@
 // Functions for which libc makes threads of its own, without a call that the agent could wrap.
-#include "collect/agent/agent.h"
+#include "collect/agent/bypass.h"
 
 #include <aio.h>
 #include <mqueue.h>
@@ -51,21 +51,24 @@ static struct sigevent *with_stand_in(const struct sigevent *event, struct sigev
         return result;                                \
     }
 
+// Those threads' reads and writes pass by the wrappers too.
+#define UNTRACED(requests) (rk_report_bypass(RK_BYPASS_ASYNCHRONOUS, RK_TRACE_IO), requests)
+
 // clang-format off
 WRAP(timer_create, (clockid_t clock, struct sigevent *event, timer_t *id), (clock, with_stand_in(event, &copy), id))
 WRAP(mq_notify, (mqd_t queue, const struct sigevent *event), (queue, with_stand_in(event, &copy)))
 WRAP(getaddrinfo_a, (int mode, struct gaicb *list[], int count, struct sigevent *event),
      (mode, list, count, with_stand_in(event, &copy)))
 WRAP(lio_listio, (int mode, struct aiocb *const list[], int count, struct sigevent *event),
-     (mode, list, count, with_stand_in(event, &copy)))
+     (mode, UNTRACED(list), count, with_stand_in(event, &copy)))
 WRAP(lio_listio64, (int mode, struct aiocb64 *const list[], int count, struct sigevent *event),
-     (mode, list, count, with_stand_in(event, &copy)))
-WRAP(aio_read, (struct aiocb *request), (request))
-WRAP(aio_read64, (struct aiocb64 *request), (request))
-WRAP(aio_write, (struct aiocb *request), (request))
-WRAP(aio_write64, (struct aiocb64 *request), (request))
-WRAP(aio_fsync, (int operation, struct aiocb *request), (operation, request))
-WRAP(aio_fsync64, (int operation, struct aiocb64 *request), (operation, request))
+     (mode, UNTRACED(list), count, with_stand_in(event, &copy)))
+WRAP(aio_read, (struct aiocb *request), (UNTRACED(request)))
+WRAP(aio_read64, (struct aiocb64 *request), (UNTRACED(request)))
+WRAP(aio_write, (struct aiocb *request), (UNTRACED(request)))
+WRAP(aio_write64, (struct aiocb64 *request), (UNTRACED(request)))
+WRAP(aio_fsync, (int operation, struct aiocb *request), (operation, UNTRACED(request)))
+WRAP(aio_fsync64, (int operation, struct aiocb64 *request), (operation, UNTRACED(request)))
 // clang-format on
 
 // The same function under the version that it had in librt.

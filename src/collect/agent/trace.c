@@ -102,7 +102,8 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     Call call = {record, fixed_size, rest, rest_size, &registers};
     record->label = stack == RK_WITH_LABEL ? record->label : 0;
     record->has_stack = stack != RK_WITHOUT_STACK;
-    rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
+    if (record->has_stack && !record->label)
+        rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
 
     RkAgentThread *thread = rk_current_thread();
     uintptr_t frame = (uintptr_t)&call;

@@ -18,6 +18,8 @@ OPTIONAL void *tc_malloc(size_t size);
 OPTIONAL void *tc_calloc(size_t count, size_t size);
 OPTIONAL void *tc_realloc(void *block, size_t size);
 OPTIONAL int tc_posix_memalign(void **block, size_t alignment, size_t size);
+OPTIONAL void *tc_newarray(size_t size);
+OPTIONAL void tc_deletearray(void *block);
 OPTIONAL void tc_free(void *block);
 
 FRAME static void mixed(void)
@@ -34,6 +36,7 @@ FRAME static void mixed(void)
     void *aligned;
     free(last = tc_malloc(1));
     tc_free(last = malloc(20));
+    tc_deletearray(last = tc_newarray(600000));
     last = tc_realloc(last = tc_calloc(3, 100), 4000);
     require(tc_posix_memalign(&aligned, 64, 50000) == 0);
 #else
@@ -48,7 +51,7 @@ int main(void)
     expect_heap("mixed", 7, 1 + 20 + 300 + 4000 + 50000 + 50001 + 8, 50001 + 8);
     expect_within("<Total>", "i.heapleakcnt", 2, 0);
 #elif defined(TCMALLOC)
-    expect_heap("mixed", 5, 1 + 20 + 300 + 4000 + 50000, 4000 + 50000);
+    expect_heap("mixed", 6, 1 + 20 + 300 + 4000 + 50000 + 600000, 4000 + 50000);
     expect_within("<Total>", "i.heapleakcnt", 2, 0);
 #else
     expect_within("<Total>", "i.heapleakcnt", 0, 0);

@@ -2,6 +2,7 @@
 #include "blocks.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 static const size_t page = 4096;
 
@@ -45,8 +46,19 @@ static void expect_pages(const char *function, size_t made, size_t left)
     expect_heap(function, 0, 0, 0);
 }
 
+FRAME static void by_number(void)
+{
+    const long page = getpagesize();
+    long address = syscall(SYS_mmap, NULL, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    address = syscall(SYS_mremap, address, 2 * page, 4 * page, MREMAP_MAYMOVE);
+    require(syscall(SYS_munmap, address, page) == 0);
+    expect_within("by_number", "i.mmapbytes", 6.0 * (double)page, 0);
+    expect_within("by_number", "i.mapped", 3.0 * (double)page, 0);
+}
+
 int main(void)
 {
+    by_number();
     holed();
     moved();
     replaced();

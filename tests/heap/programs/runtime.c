@@ -77,6 +77,15 @@ FRAME static void handed_over(void)
     require(getaddrinfo("127.0.0.1", "22", &hints, &addresses) == 0); // an address and a name
 }
 
+void *__libc_malloc(size_t size);
+void __libc_free(void *block);
+
+FRAME static void by_other_names(void)
+{
+    __libc_free(last = malloc(10));
+    free(last = __libc_malloc(20));
+}
+
 enum { VALUES = 1000, VALUE_SIZE = 1000, TREE_NODE_SIZE = 3 * sizeof(void *) };
 
 FRAME static void set_again_and_again(void)
@@ -92,6 +101,8 @@ int main(void)
 {
     kept();
     handed_over();
+    by_other_names();
+    expect_heap("by_other_names", 2, 30, 0);
     set_again_and_again();
     expect_within("set_again_and_again", "i.heapleakbytes", (VALUES - 1) * (VALUE_SIZE + TREE_NODE_SIZE), 0);
     expect_within("kept", "i.heapleakcnt", 0, 0);
