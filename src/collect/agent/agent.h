@@ -132,6 +132,7 @@ typedef struct {
     volatile uintptr_t busy;
     RkRecord *pending_call; // see pending.h; NULL between calls
     int destructor_rounds;
+    bool has_vforked; // see rk_in_vfork_child
 } RkOwn;
 
 #define RK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

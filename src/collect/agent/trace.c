@@ -16,7 +16,6 @@ extern const char __etext __attribute__((visibility("hidden")));
 RK_DECLARE_NEXT(vfork);
 
 static int (*vdso_clock)(clockid_t, struct timespec *);
-static RK_THREAD_LOCAL bool has_vforked;
 
 // Straight from the vDSO, since the program may have been given a clock_gettime that lies.
 static void find_clock(bool is_forked)
@@ -35,15 +34,8 @@ int64_t rk_trace_now(void)
 
 void *rk_before_vfork(void)
 {
-    has_vforked = true;
+    rk_own.has_vforked = true;
     return (void *)RK_NEXT(vfork);
-}
-
-bool rk_in_vfork_child(void)
-{
-    if (has_vforked)
-        has_vforked = RK_SYSCALL(getpid) != rk_process->pid;
-    return has_vforked;
 }
 
 typedef struct {

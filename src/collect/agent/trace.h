@@ -22,7 +22,12 @@ static inline bool rk_is_paused(void)
 
 // Whether this is a vfork child: it has its parent's memory, but descriptors of its own. Its records count as the
 // parent thread's.
-bool rk_in_vfork_child(void);
+static inline bool rk_in_vfork_child(void)
+{
+    if (rk_own.has_vforked)
+        rk_own.has_vforked = RK_SYSCALL(getpid) != rk_process->pid;
+    return rk_own.has_vforked;
+}
 
 // CLOCK_MONOTONIC, without a system call.
 int64_t rk_trace_now(void);

@@ -6,42 +6,38 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-// All but the header, the outcome and the bytes.
-static inline void describe_call(RkIoCallRecord *record, const RkIoCall *call)
+__attribute__((noinline)) static void send_stack(bool in_stream)
 {
-    record->io.in_stream = call->in_stream;
-    record->io.has_begun = call->has_begun;
-    record->io.syscall = (int16_t)call->syscall;
-    record->start = call->start;
-    record->name = call->file.name;
-    record->opening = call->file.opening;
-    record->fd = call->fd;
-    record->old_fd = call->old_fd;
+    RkIoRecord record = {.header.kind = RK_RECORD_IO, .action = RK_IO_BEGIN, .in_stream = in_stream};
+    rk_trace(&record.header, sizeof record, NULL, 0, RK_WITH_STACK);
 }
 
 RkIoCall rk_io_begin_as(unsigned manner, int syscall, int fd)
 {
-    RkIoCall call = {.fd = fd, .old_fd = -1, .syscall = syscall, .in_stream = manner & RK_IO_IN_STREAM};
+    bool in_stream = manner & RK_IO_IN_STREAM;
     if (!rk_io_is_recorded())
-        return call;
-    RkIoCallRecord *pending = manner & RK_IO_NEVER_PENDING ? NULL : (RkIoCallRecord *)rk_claim_pending_call();
-    if (pending && !pending->io.header.label) {
-        RkIoRecord record = {.header.kind = RK_RECORD_IO, .action = RK_IO_BEGIN, .in_stream = call.in_stream};
-        rk_trace(&record.header, sizeof record, NULL, 0, RK_WITH_STACK);
-        call.has_begun = true;
-    }
-    call.start = rk_trace_now();
-    if (fd >= 0)
-        call.file = rk_descriptor_find(fd, &call.start);
+        return (RkIoCall){.fd = fd, .old_fd = -1};
+    RkRecord *pending = manner & RK_IO_NEVER_PENDING ? NULL : rk_claim_pending_call();
+    bool has_begun = pending && !pending->label;
+    if (has_begun)
+        send_stack(in_stream);
+    int64_t start = rk_trace_now();
+    RkIoFile file = fd >= 0 ? rk_descriptor_find(fd, &start) : (RkIoFile){0};
     if (pending) {
-        call.pending_since = call.start;
-        describe_call(pending, &call);
-        pending->io.header.kind = RK_RECORD_IO;
-        pending->io.header.time = call.start;
-        pending->io.action = RK_IO_UNFINISHED;
-        rk_publish_pending_call(&pending->io.header, sizeof *pending);
+        RkIoCallRecord *record = (RkIoCallRecord *)pending;
+        pending->kind = RK_RECORD_IO;
+        pending->time = record->start = start;
+        record->io.action = RK_IO_UNFINISHED;
+        record->io.in_stream = in_stream;
+        record->io.has_begun = has_begun;
+        record->io.syscall = (int16_t)syscall;
+        record->name = file.name;
+        record->opening = file.opening;
+        record->fd = fd;
+        record->old_fd = -1;
+        rk_publish_pending_call(pending, sizeof *record);
     }
-    return call;
+    return (RkIoCall){start, .pending_since = pending ? start : 0, file, fd, -1, syscall, in_stream, has_begun};
 }
 
 // This is the last chance to notice that the descriptor was replaced. It is forgotten before the call, because its
@@ -68,7 +64,7 @@ void rk_io_drop(RkIoCall *call)
     stop_pending(call);
 }
 
-bool rk_io_stop(RkIoCall *call)
+inline bool rk_io_stop(RkIoCall *call)
 {
     if (!call->start || !rk_io_is_recorded()) {
         rk_io_drop(call);
@@ -82,13 +78,21 @@ long rk_io_end(RkIoCall *call, RkIoAction action, long result)
 {
     if (!rk_io_stop(call))
         return result;
+    uint16_t label = stop_pending(call);
     RkIoCallRecord record = {
-        .io = {.header = {.kind = RK_RECORD_IO, .label = stop_pending(call), .time = call->end},
+        .io = {.header = {.kind = RK_RECORD_IO, .label = label, .time = call->end},
                .action = action,
-               .error = (int16_t)(result < 0 ? errno ?: EIO : 0)},
+               .in_stream = call->in_stream,
+               .syscall = (int16_t)call->syscall,
+               .error = (int16_t)(result < 0 ? errno ?: EIO : 0),
+               .has_begun = call->has_begun},
+        .start = call->start,
         .bytes = action <= RK_IO_WRITE && result > 0 ? result : 0,
+        .name = call->file.name,
+        .opening = call->file.opening,
+        .fd = call->fd,
+        .old_fd = call->old_fd,
     };
-    describe_call(&record, call);
     rk_trace(&record.io.header, sizeof record, NULL, 0, call->has_begun ? RK_WITHOUT_STACK : RK_WITH_LABEL);
     return result;
 }
