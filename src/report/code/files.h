@@ -1,7 +1,7 @@
 // The binaries and source texts that a listing reads. Tells the session of sources that are missing or have changed.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 typedef struct RkCodeFiles RkCodeFiles;
 

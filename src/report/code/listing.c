@@ -1,7 +1,7 @@
 #include "report/code/listing.h"
 
 #include "experiment/code_sites.h"
-#include "report/error.h"
+#include "report/base/error.h"
 #include "symbols/disassembler.h"
 
 #include <inttypes.h>

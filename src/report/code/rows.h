@@ -1,7 +1,7 @@
 // Rows that are places in the code: lines or instructions. Fills a metric table with them, and finds the hot ones.
 #pragma once
 
-#include "report/metric_table.h"
+#include "report/table/metric_table.h"
 
 // A frame that belongs to a row.
 typedef struct {

@@ -1,7 +1,7 @@
 #include "report/code/target.h"
 
 #include "metrics/function_lookup.h"
-#include "report/error.h"
+#include "report/base/error.h"
 
 #include <string.h>
 

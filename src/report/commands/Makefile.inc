@@ -1,16 +1,11 @@
 analyze_SOURCES += \
 	src/report/commands/arguments.c src/report/commands/arguments.h \
-	src/report/commands/attribution_settings.c src/report/commands/attribution_settings.h \
-	src/report/commands/code_settings.c src/report/commands/code_settings.h \
 	src/report/commands/command_line.c src/report/commands/command_line.h \
 	src/report/commands/commands.c src/report/commands/commands.h \
-	src/report/commands/compare_settings.c src/report/commands/compare_settings.h \
 	src/report/commands/completion.c src/report/commands/completion.h \
-	src/report/commands/controls.c src/report/commands/controls.h \
 	src/report/commands/help.c src/report/commands/help.h \
 	src/report/commands/line_editor.c src/report/commands/line_editor.h \
 	src/report/commands/prompt.c src/report/commands/prompt.h \
 	src/report/commands/rc.c src/report/commands/rc.h \
 	src/report/commands/script.c src/report/commands/script.h \
-	src/report/commands/settings.c src/report/commands/settings.h \
 	src/report/commands/steps.c src/report/commands/steps.h

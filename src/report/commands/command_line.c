@@ -1,10 +1,10 @@
 #include "report/commands/command_line.h"
 
+#include "report/base/error.h"
 #include "report/commands/arguments.h"
-#include "report/commands/compare_settings.h"
 #include "report/commands/rc.h"
 #include "report/commands/script.h"
-#include "report/error.h"
+#include "report/commands/settings/compare_settings.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // The arguments of `analyze`.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 // Checks all of `arguments`, which ends with NULL, and then runs their commands. The reports are left in the
 // session's output.

@@ -1,7 +1,7 @@
 // The one table of commands, which drives the command line, rc files and the help.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 typedef enum {
     RK_COMMAND_REPORT,

@@ -1,8 +1,8 @@
 #include "report/commands/completion.h"
 
 #include "report/commands/commands.h"
-#include "report/index_objects.h"
 #include "report/render/text.h"
+#include "report/session/index_objects.h"
 
 #include <string.h>
 

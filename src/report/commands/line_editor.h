@@ -1,7 +1,7 @@
 // Lines from standard input. On a terminal, and if libedit was found, with editing, history and completion.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 typedef struct RkLineEditor RkLineEditor;
 

@@ -2,9 +2,9 @@
 
 #include "metrics/interrupt.h"
 #include "metrics/rcfile.h"
+#include "report/base/error.h"
 #include "report/commands/line_editor.h"
 #include "report/commands/script.h"
-#include "report/error.h"
 #include "report/render/progress.h"
 #include "report/render/text.h"
 

@@ -1,8 +1,8 @@
 #include "report/commands/rc.h"
 
+#include "report/base/error.h"
 #include "report/commands/arguments.h"
 #include "report/commands/commands.h"
-#include "report/error.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 // Rc files: definitions, and the settings that the command table allows there.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 bool rk_rc_read(RkSession *session, const char *path, GError **error);
 

@@ -1,8 +1,8 @@
 #include "report/commands/script.h"
 
 #include "metrics/rcfile.h"
+#include "report/base/error.h"
 #include "report/commands/arguments.h"
-#include "report/error.h"
 #include "report/render/text.h"
 
 #include <string.h>

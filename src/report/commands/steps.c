@@ -2,8 +2,8 @@
 
 #include "metrics/interrupt.h"
 #include "report/commands/rc.h"
-#include "report/index_objects.h"
 #include "report/render/progress.h"
+#include "report/session/index_objects.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "report/compare/comparison.h"
 
 #include "expr/source.h"
-#include "report/error.h"
+#include "report/base/error.h"
 #include "report/render/text.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/matching.h"
-#include "report/session.h"
+#include "report/session/session.h"
 
 // One run, or the packets for which `-compare_by` has one value. It owns all but a dataset that is the session's.
 typedef struct {

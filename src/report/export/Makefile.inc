@@ -1,20 +1,14 @@
 analyze_SOURCES += \
 	src/report/export/callgrind.c \
-	src/report/export/export.c \
-	src/report/export/export.h \
+	src/report/export/export.c src/report/export/export.h \
+	src/report/export/export_packets.c src/report/export/export_packets.h \
+	src/report/export/export_stacks.c src/report/export/export_stacks.h \
 	src/report/export/folded.c \
-	src/report/export/json_text.c \
-	src/report/export/json_text.h \
-	src/report/export/packets.c \
-	src/report/export/packets.h \
+	src/report/export/json_text.c src/report/export/json_text.h \
 	src/report/export/pprof.c \
-	src/report/export/profile.c \
-	src/report/export/profile.h \
+	src/report/export/profile.c src/report/export/profile.h \
 	src/report/export/speedscope.c \
-	src/report/export/stacks.c \
-	src/report/export/stacks.h \
-	src/report/export/trace.c \
-	src/report/export/trace.h \
+	src/report/export/trace.c src/report/export/trace.h \
 	src/report/export/trace_metrics.c \
 	src/report/export/trace_rows.c \
 	src/report/export/trace_states.c

@@ -1,7 +1,7 @@
 #include "report/export/database.h"
 
 #include "experiment/files.h"
-#include "report/error.h"
+#include "report/base/error.h"
 #include "report/render/text.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "report/export/export.h"
 
+#include "report/base/error.h"
 #include "report/compare/comparison.h"
-#include "report/error.h"
 #include "report/html/html.h"
-#include "report/output_guard.h"
+#include "report/session/output_guard.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // `-export FORMAT:FILE`, and its formats.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 // The report has no table, but the file, which appears when the report is printed.
 RkReport *rk_view_export(RkSession *session, const char *argument, GError **error);

@@ -1,4 +1,4 @@
-#include "report/error.h"
+#include "report/base/error.h"
 #include "report/export/export.h"
 
 bool rk_export_sqlite(G_GNUC_UNUSED const RkExport *export, GError **error)

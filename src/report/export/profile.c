@@ -1,7 +1,7 @@
 #include "report/export/profile.h"
 
-#include "report/columns.h"
-#include "report/error.h"
+#include "report/base/error.h"
+#include "report/table/columns.h"
 
 #include <math.h>
 

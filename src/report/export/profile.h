@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/export/export.h"
-#include "report/export/stacks.h"
+#include "report/export/export_stacks.h"
 
 // Leave unnamed fields zero.
 typedef struct {

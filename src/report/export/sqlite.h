@@ -2,8 +2,8 @@
 #pragma once
 
 #include "report/export/database.h"
-#include "report/export/packets.h"
-#include "report/export/stacks.h"
+#include "report/export/export_packets.h"
+#include "report/export/export_stacks.h"
 
 typedef struct {
     const RkExport *export;

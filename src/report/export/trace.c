@@ -1,7 +1,7 @@
 // Chrome's trace JSON, which Perfetto opens.
 #include "report/export/trace.h"
 
-#include "report/error.h"
+#include "report/base/error.h"
 #include "report/export/json_text.h"
 #include "report/render/render.h"
 

@@ -1,8 +1,8 @@
 // What the parts of the Chrome trace share: its rows, and the printing of events.
 #pragma once
 
-#include "report/export/packets.h"
-#include "report/export/stacks.h"
+#include "report/export/export_packets.h"
+#include "report/export/export_stacks.h"
 
 // Events in one row must nest, so a thread has several. Only the first has the thread's own id.
 typedef enum { RK_LANE_STATES, RK_LANE_STACKS, RK_LANE_CALLS, RK_LANES } RkLane;

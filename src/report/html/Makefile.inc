@@ -1,23 +1,18 @@
 analyze_SOURCES += \
-	src/report/html/block.c \
-	src/report/html/block.h \
+	src/report/html/block.c src/report/html/block.h \
 	src/report/html/document.c \
 	src/report/html/flame_svg.c \
-	src/report/html/functions.c \
 	src/report/html/heap_curve.c \
 	src/report/html/html.h \
-	src/report/html/lanes.c \
-	src/report/html/lanes.h \
-	src/report/html/layer.c \
-	src/report/html/layer.h \
-	src/report/html/metrics.c \
-	src/report/html/page.c \
-	src/report/html/page.h \
-	src/report/html/sources.c \
-	src/report/html/stack_tree.c \
-	src/report/html/stack_tree.h \
-	src/report/html/stacks.c \
-	src/report/html/summary.c
+	src/report/html/lanes.c src/report/html/lanes.h \
+	src/report/html/layer.c src/report/html/layer.h \
+	src/report/html/page.c src/report/html/page.h \
+	src/report/html/page_functions.c \
+	src/report/html/page_metrics.c \
+	src/report/html/page_sources.c \
+	src/report/html/page_stacks.c \
+	src/report/html/page_summary.c \
+	src/report/html/stack_tree.c src/report/html/stack_tree.h
 
 # Each module comes after those that it imports.
 PAGE_MODULES = \
@@ -47,10 +42,10 @@ PAGE_MODULES = \
 	$(srcdir)/src/report/html/page/toolbar.js \
 	$(srcdir)/src/report/html/page/main.js
 PAGE_STYLES = \
-	$(srcdir)/src/report/html/page/theme.css \
-	$(srcdir)/src/report/html/page/layout.css \
-	$(srcdir)/src/report/html/page/controls.css \
-	$(srcdir)/src/report/html/page/panes.css
+	$(srcdir)/src/report/html/page/style/theme.css \
+	$(srcdir)/src/report/html/page/style/layout.css \
+	$(srcdir)/src/report/html/page/style/controls.css \
+	$(srcdir)/src/report/html/page/style/panes.css
 PAGE_INCLUDES = src/report/html/body.inc src/report/html/script.inc src/report/html/style.inc
 
 EXTRA_DIST += src/report/html/page

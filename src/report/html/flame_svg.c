@@ -1,11 +1,11 @@
 // `-export svg`: a flame graph with no script. In a comparison, it sets the last group against the first.
-#include "report/columns.h"
-#include "report/error.h"
+#include "report/base/error.h"
+#include "report/base/names.h"
 #include "report/html/html.h"
-#include "report/metric_table.h"
-#include "report/names.h"
 #include "report/render/shorten.h"
 #include "report/render/text.h"
+#include "report/table/columns.h"
+#include "report/table/metric_table.h"
 #include "report/views/findings.h"
 
 #include <math.h>

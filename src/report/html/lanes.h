@@ -1,7 +1,7 @@
 // The rows and columns of the timeline: a lane for each thread, and equal slices of time.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 // A grouping's keys for a thread. In a comparison, matching threads of different runs share a lane.
 #define RK_LANE_KEYS "EXPID_CMP", "THRID"

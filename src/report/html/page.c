@@ -1,6 +1,6 @@
 #include "report/html/page.h"
 
-#include "report/error.h"
+#include "report/base/error.h"
 #include "report/html/html.h"
 
 #include <string.h>

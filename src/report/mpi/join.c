@@ -1,7 +1,7 @@
 #include "report/mpi/join.h"
 
 #include "config.h"
-#include "report/error.h"
+#include "report/base/error.h"
 #include "report/render/terminal.h"
 
 #include <dlfcn.h>

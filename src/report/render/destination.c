@@ -1,6 +1,6 @@
 #include "report/render/destination.h"
 
-#include "report/error.h"
+#include "report/base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #include "report/render/render.h"
 #include "report/render/shorten.h"
 #include "report/render/text.h"
-#include "report/stacks.h"
+#include "report/session/stack_cells.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "report/views/balance.h"
 
-#include "report/error.h"
+#include "report/base/error.h"
 #include "report/render/figure.h"
 
 #include <inttypes.h>

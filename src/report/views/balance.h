@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metrics/spread.h"
-#include "report/columns.h"
+#include "report/table/columns.h"
 
 // The best recorded measure of work, which leaves out polling and spinning where it can; or NULL.
 const RkMetric *rk_work_metric(RkMetrics *metrics, RkWorkerKind kind);

@@ -2,8 +2,8 @@
 
 #include "metrics/attribution.h"
 #include "metrics/function_lookup.h"
-#include "report/error.h"
-#include "report/metric_table.h"
+#include "report/base/error.h"
+#include "report/table/metric_table.h"
 #include "report/views/views.h"
 
 #define TOTAL_NAME "<Total>"

@@ -1,7 +1,7 @@
 // The call tree, top-down or bottom-up, pruned so that it can be read.
 
-#include "report/error.h"
-#include "report/metric_table.h"
+#include "report/base/error.h"
+#include "report/table/metric_table.h"
 #include "report/views/views.h"
 
 #include <math.h>

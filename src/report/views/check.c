@@ -3,10 +3,10 @@
 #include "experiment/locator.h"
 #include "metrics/coverage.h"
 #include "metrics/function_lookup.h"
-#include "report/columns.h"
+#include "report/base/error.h"
 #include "report/compare/measures.h"
-#include "report/error.h"
 #include "report/render/figure.h"
+#include "report/table/columns.h"
 #include "report/views/views.h"
 
 #define NO_PACKETS UINT32_MAX

@@ -1,7 +1,7 @@
 // Every recorded metric of a table's rows: what -fsummary and its kin show.
 #pragma once
 
-#include "report/metric_table.h"
+#include "report/table/metric_table.h"
 
 // Like rk_metric_table_report, whatever columns were chosen. As text, a row is a block with a line for each metric.
 // With `only`, that row is the only one.

@@ -1,6 +1,6 @@
 // The views of what was recorded.
 
-#include "report/error.h"
+#include "report/base/error.h"
 #include "report/views/views.h"
 
 #include <inttypes.h>

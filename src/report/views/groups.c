@@ -1,7 +1,7 @@
 // Tables with a row for each group of packets, of all types at once: -threads, -seconds, -by EXPR and the like.
-#include "report/error.h"
-#include "report/group_names.h"
-#include "report/metric_table.h"
+#include "report/base/error.h"
+#include "report/table/group_names.h"
+#include "report/table/metric_table.h"
 #include "report/views/views.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 // -imbalance: each function's minimum, mean and maximum over the ranks or the threads.
-#include "report/error.h"
-#include "report/names.h"
+#include "report/base/error.h"
+#include "report/base/names.h"
 #include "report/views/balance.h"
 #include "report/views/views.h"
 

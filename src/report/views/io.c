@@ -1,4 +1,4 @@
-#include "report/group_table.h"
+#include "report/table/group_table.h"
 #include "report/views/distribution.h"
 #include "report/views/views.h"
 

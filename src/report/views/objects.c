@@ -1,6 +1,6 @@
 // The load objects: their metrics, and which of them are hidden.
 
-#include "report/metric_table.h"
+#include "report/table/metric_table.h"
 #include "report/views/views.h"
 
 #define NO_OBJECT "<Unknown>"

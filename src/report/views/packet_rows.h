@@ -1,7 +1,7 @@
 // Single packets, for the views that list findings rather than sum them.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 typedef struct {
     RkPacketType type;

@@ -1,5 +1,5 @@
 // -ranks: a row for each rank of a parallel job, the slowest first.
-#include "report/metric_table.h"
+#include "report/table/metric_table.h"
 #include "report/views/balance.h"
 #include "report/views/views.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/snapshot_counters.h"
-#include "report/session.h"
+#include "report/session/session.h"
 
 // The counters that packets have, and then two sums of them.
 enum { RK_SHOWN_FAULTS = RK_SNAP_COUNTERS, RK_SHOWN_SWITCHES, RK_SHOWN_COUNTERS };

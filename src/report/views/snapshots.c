@@ -1,7 +1,7 @@
 // The views of snapshots: a row for each, and the run's use of resources.
+#include "report/base/error.h"
 #include "report/compare/measure_cells.h"
-#include "report/error.h"
-#include "report/selections.h"
+#include "report/session/selections.h"
 #include "report/views/snapshot_rows.h"
 #include "report/views/views.h"
 

@@ -1,5 +1,5 @@
+#include "report/base/error.h"
 #include "report/code/source_listing.h"
-#include "report/error.h"
 #include "report/render/shorten.h"
 #include "report/render/text.h"
 #include "report/views/views.h"

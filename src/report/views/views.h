@@ -1,7 +1,7 @@
 // Each view yields a report, which the caller owns, and prints nothing.
 #pragma once
 
-#include "report/session.h"
+#include "report/session/session.h"
 
 RkReport *rk_view_summary(RkSession *session, const char *argument, GError **error);
 

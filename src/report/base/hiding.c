@@ -1,0 +1,231 @@
+#include "report/base/hiding.h"
+
+#include "report/base/error.h"
+#include "symbols/demangle.h"
+
+#include <string.h>
+
+enum { OBJECTS_IN_A_CAPTION = 6 };
+
+typedef struct {
+    char *text;
+    bool is_default;
+    GRegex *regex;     // of -skip
+    RkObjectMode mode; // of an object
+} Rule;
+
+struct RkHiding {
+    GArray *skips;
+    GArray *object_rules; // the last that matches wins
+    RkPlumbingChoice choice;
+    RkPlumbingLevel suggested;
+
+    // As last applied.
+    bool *skipped;
+    RkObjectMode *modes;
+    bool has_skipped_plumbing;
+};
+
+static void clear_rule(void *data)
+{
+    Rule *rule = data;
+    g_free(rule->text);
+    g_clear_pointer(&rule->regex, g_regex_unref);
+}
+
+static GArray *new_rules(void)
+{
+    GArray *rules = g_array_new(FALSE, FALSE, sizeof(Rule));
+    g_array_set_clear_func(rules, clear_rule);
+    return rules;
+}
+
+static const Rule *rule_at(const GArray *rules, size_t i)
+{
+    return &g_array_index(rules, Rule, i);
+}
+
+RkHiding *rk_hiding_new(void)
+{
+    RkHiding *hiding = g_new(RkHiding, 1);
+    *hiding = (RkHiding){.skips = new_rules(), .object_rules = new_rules()};
+    return hiding;
+}
+
+void rk_hiding_free(RkHiding *hiding)
+{
+    g_array_unref(hiding->skips);
+    g_array_unref(hiding->object_rules);
+    g_free(hiding->skipped);
+    g_free(hiding->modes);
+    g_free(hiding);
+}
+
+bool rk_hiding_skip(RkHiding *hiding, const char *pattern, bool is_default, GError **error)
+{
+    if (!*pattern) {
+        g_array_set_size(hiding->skips, 0);
+        return true;
+    }
+    g_autoptr(GError) fault = NULL;
+    GRegex *regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, &fault);
+    if (!regex) {
+        const char *cause = g_strrstr(fault->message, ": ");
+        return rk_refuse(error, "skip takes a regular expression, which '%s' is not: %s", pattern,
+                         cause ? cause + 2 : fault->message);
+    }
+    g_array_append_vals(hiding->skips, &(Rule){g_strdup(pattern), is_default, .regex = regex}, 1);
+    return true;
+}
+
+void rk_hiding_set_objects(RkHiding *hiding, const char *names, RkObjectMode mode, bool is_default)
+{
+    g_auto(GStrv) list = g_strsplit(names, ",", -1);
+    for (char **name = list; *name; name++) {
+        size_t length = strlen(g_strstrip(*name));
+        bool is_bracketed = **name == '<' && (*name)[length - 1] == '>';
+        if (length == 0)
+            continue;
+        Rule rule = {g_strndup(*name + is_bracketed, is_bracketed ? length - 2 : length), is_default, .mode = mode};
+        g_array_append_val(hiding->object_rules, rule);
+    }
+}
+
+void rk_hiding_restore_objects(RkHiding *hiding)
+{
+    for (size_t i = hiding->object_rules->len; i-- > 0;)
+        if (!rule_at(hiding->object_rules, i)->is_default)
+            g_array_remove_index(hiding->object_rules, i);
+}
+
+void rk_hiding_set_plumbing(RkHiding *hiding, RkPlumbingChoice choice)
+{
+    hiding->choice = choice;
+}
+
+void rk_hiding_suggest(RkHiding *hiding, RkPlumbingLevel level)
+{
+    hiding->suggested = level;
+}
+
+// Takes over the warning.
+static void warn(GPtrArray *warnings, char *warning)
+{
+    if (g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))
+        g_free(warning);
+    else
+        g_ptr_array_add(warnings, warning);
+}
+
+// Parameters are not searched, or "std::" would take every function that is given a string.
+static void apply_skip(RkHiding *hiding, const Rule *rule, const RkCatalog *catalog, const GPtrArray *short_names,
+                       GPtrArray *warnings)
+{
+    const RkFunction *functions = rk_catalog_functions(catalog, NULL);
+    g_autoptr(GError) failure = NULL;
+    bool is_used = rule->is_default;
+    for (size_t i = 0; i < short_names->len && !failure; i++) {
+        const char *symbol = rk_catalog_text(catalog, functions[i].symbol), *name = short_names->pdata[i];
+        g_autofree char *long_name = strchr(rule->text, '(') ? rk_demangle(symbol, RK_NAME_LONG) : NULL;
+        if (g_str_equal(rule->text, name) || g_str_equal(rule->text, symbol) || g_strcmp0(rule->text, long_name) == 0 ||
+            g_regex_match_full(rule->regex, name, -1, 0, 0, NULL, &failure))
+            hiding->skipped[i] = is_used = true;
+    }
+    if (failure)
+        warn(warnings, g_strdup_printf("-skip '%s' was given up part of the way: %s", rule->text, failure->message));
+    else if (!is_used)
+        warn(warnings, g_strdup_printf("-skip '%s' matches no function", rule->text));
+}
+
+static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLevel level, GPtrArray *warnings)
+{
+    size_t count;
+    const RkFunction *functions = rk_catalog_functions(catalog, &count);
+    const RkObject *objects = rk_catalog_objects(catalog, NULL);
+    g_autoptr(RkPlumbing) plumbing = rk_plumbing_new(level);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    hiding->skipped = g_new0(bool, count);
+    for (size_t i = 0; i < count; i++) {
+        const RkObject *object = &objects[functions[i].object];
+        g_ptr_array_add(names, rk_demangle(rk_catalog_text(catalog, functions[i].symbol), RK_NAME_SHORT));
+        bool is_stand_in = functions[i].object != 0 && object->stand_in == i;
+        hiding->skipped[i] =
+            !is_stand_in && rk_plumbing_holds(plumbing, names->pdata[i], rk_catalog_text(catalog, object->name));
+        hiding->has_skipped_plumbing |= hiding->skipped[i];
+    }
+    for (size_t i = 0; i < hiding->skips->len; i++)
+        apply_skip(hiding, rule_at(hiding->skips, i), catalog, names, warnings);
+}
+
+static bool names_object(const char *text, const RkCatalog *catalog, const RkObject *object)
+{
+    const char *name = rk_catalog_text(catalog, object->name);
+    return g_ascii_strcasecmp(text, "all") == 0 || g_str_equal(text, name) ||
+           g_str_equal(text, rk_catalog_text(catalog, object->path)) ||
+           (g_str_has_prefix(name, text) && strstr(name, ".so") &&
+            (g_str_has_prefix(name + strlen(text), ".so") || (strstr(text, ".so") && name[strlen(text)] == '.')));
+}
+
+static void apply_object_rules(RkHiding *hiding, const RkCatalog *catalog, GPtrArray *warnings)
+{
+    size_t count;
+    const RkObject *objects = rk_catalog_objects(catalog, &count);
+    hiding->modes = g_new0(RkObjectMode, count);
+    for (size_t i = 0; i < hiding->object_rules->len; i++) {
+        const Rule *rule = rule_at(hiding->object_rules, i);
+        bool is_used = rule->is_default || g_ascii_strcasecmp(rule->text, "all") == 0;
+        for (size_t object = 1; object < count; object++) {
+            if (names_object(rule->text, catalog, &objects[object])) {
+                hiding->modes[object] = rule->mode;
+                is_used = true;
+            }
+        }
+        if (!is_used)
+            warn(warnings, g_strdup_printf("no load object is called '%s'; -object_list lists them", rule->text));
+    }
+}
+
+RkVisibility rk_hiding_apply(RkHiding *hiding, const RkCatalog *catalog, GPtrArray *warnings)
+{
+    RkPlumbingLevel level = hiding->choice == RK_PLUMBING_AUTO ? hiding->suggested
+                            : hiding->choice == RK_PLUMBING_ON ? RK_PLUMBING_RUNTIMES
+                                                               : RK_PLUMBING_NONE;
+    g_clear_pointer(&hiding->skipped, g_free);
+    g_clear_pointer(&hiding->modes, g_free);
+    hiding->has_skipped_plumbing = false;
+    if (level != RK_PLUMBING_NONE || hiding->skips->len > 0)
+        apply_skips(hiding, catalog, level, warnings);
+    if (hiding->object_rules->len > 0)
+        apply_object_rules(hiding, catalog, warnings);
+    bool skips_any = hiding->has_skipped_plumbing || hiding->skips->len > 0;
+    return (RkVisibility){skips_any ? hiding->skipped : NULL, hiding->modes};
+}
+
+static void list_objects(GString *caption, const RkHiding *hiding, const RkCatalog *catalog, RkObjectMode mode)
+{
+    size_t count, listed = 0;
+    const RkObject *objects = rk_catalog_objects(catalog, &count);
+    for (size_t i = 0; hiding->modes && i < count; i++) {
+        if (hiding->modes[i] != mode || listed++ >= OBJECTS_IN_A_CAPTION)
+            continue;
+        const char *title = mode == RK_OBJECT_HIDDEN ? "Hidden: " : "Entry points only: ";
+        g_string_append_printf(caption, "%s%s%s", listed == 1 && caption->len ? ". " : "", listed == 1 ? title : ", ",
+                               rk_catalog_text(catalog, objects[i].name));
+    }
+    if (listed > OBJECTS_IN_A_CAPTION)
+        g_string_append_printf(caption, " and %zu more", listed - OBJECTS_IN_A_CAPTION);
+}
+
+char *rk_hiding_caption(const RkHiding *hiding, const RkCatalog *catalog)
+{
+    GString *caption = g_string_new(NULL);
+    for (size_t i = 0; i < hiding->skips->len; i++)
+        g_string_append_printf(caption, "%s%s", i > 0 ? ", " : "", rule_at(hiding->skips, i)->text);
+    if (hiding->has_skipped_plumbing)
+        g_string_append_printf(caption, "%splumbing (-plumbing off shows it)", caption->len ? ", " : "");
+    if (caption->len)
+        g_string_prepend(caption, "Charged to callers: ");
+    list_objects(caption, hiding, catalog, RK_OBJECT_HIDDEN);
+    list_objects(caption, hiding, catalog, RK_OBJECT_API);
+    return g_string_free(caption, caption->len == 0);
+}

@@ -1,0 +1,159 @@
+#include "report/commands/settings/settings.h"
+
+#include "report/base/error.h"
+#include "report/table/columns.h"
+
+#include <string.h>
+
+// The word's place among `choices`, in any letter case; or -1.
+static int choice_of(const char *word, const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++)
+        if (g_ascii_strcasecmp(word, choices[i]) == 0)
+            return i;
+    return -1;
+}
+
+static char *unless_default(const char *text)
+{
+    return strcmp(text, "default") == 0 ? NULL : g_strdup(text);
+}
+
+static void swap(char **a, char **b)
+{
+    char *first = *a;
+    *a = *b;
+    *b = first;
+}
+
+// Takes over `list` and `sort`, and keeps them if they give columns.
+static bool try_columns(RkSession *session, char *list, char *sort, bool sort_by_default, GError **error)
+{
+    bool was_by_default = session->sort_by_default;
+    swap(&session->metric_list, &list);
+    swap(&session->sort, &sort);
+    session->sort_by_default = sort_by_default;
+    g_autoptr(RkColumns) columns = rk_columns_new(session, error);
+    if (!columns) {
+        swap(&session->metric_list, &list);
+        swap(&session->sort, &sort);
+        session->sort_by_default = was_by_default;
+    }
+    g_free(list);
+    g_free(sort);
+    return columns != NULL;
+}
+
+bool rk_set_metrics(RkSession *session, const char *list, GError **error)
+{
+    g_autofree char *lost_sort = session->sort_is_new ? g_strdup(session->sort) : NULL;
+    char *chosen = unless_default(list);
+    if (!try_columns(session, chosen, NULL, chosen == NULL, error))
+        return false;
+    if (lost_sort)
+        rk_session_warn(session, "-metrics resets the order, so -sort %s had no effect: put it after -metrics",
+                        lost_sort);
+    return true;
+}
+
+bool rk_set_sort(RkSession *session, const char *key, GError **error)
+{
+    if (!try_columns(session, g_strdup(session->metric_list), unless_default(key), true, error))
+        return false;
+    session->sort_is_new = true;
+    return true;
+}
+
+// gprofng's own rc file ends a list with a colon.
+static bool add_defaults(RkSession *session, RkDefaults *defaults, const char *text, GError **error)
+{
+    g_autofree char *list = g_strndup(text, strlen(text) - g_str_has_suffix(text, ":"));
+    if (!rk_metric_list_check(list, defaults == &session->default_sorts, error))
+        return false;
+    g_auto(GStrv) items = g_strsplit(list, ":", -1);
+    for (char **spelt = items; *spelt; spelt++) {
+        RkDefault item = {g_strdup(*spelt), g_strdup(session->origin)};
+        g_array_insert_val(defaults->items, defaults->position++, item);
+    }
+    return true;
+}
+
+bool rk_set_default_metrics(RkSession *session, const char *list, GError **error)
+{
+    return add_defaults(session, &session->default_metrics, list, error);
+}
+
+bool rk_set_default_sort(RkSession *session, const char *keys, GError **error)
+{
+    return add_defaults(session, &session->default_sorts, keys, error);
+}
+
+bool rk_set_limit(RkSession *session, const char *rows, GError **error)
+{
+    gint64 limit = 0;
+    if (!g_ascii_string_to_signed(rows, 10, 0, G_MAXINT64, &limit, NULL))
+        return rk_refuse(error, "limit takes a number of rows, or 0 for all, not '%s'", rows);
+    session->limit = limit;
+    return true;
+}
+
+bool rk_set_name(RkSession *session, const char *style, GError **error)
+{
+    static const char *const styles[] = {
+        [RK_NAME_LONG] = "long", [RK_NAME_SHORT] = "short", [RK_NAME_MANGLED] = "mangled", NULL};
+    g_auto(GStrv) parts = g_strsplit(style, ":", 2);
+    int chosen = parts[0] ? choice_of(parts[0], styles) : -1;
+    int object = chosen >= 0 && parts[1] ? choice_of(parts[1], (const char *[]){"nosoname", "soname", NULL}) : 0;
+    if (chosen < 0 || object < 0)
+        return rk_refuse(error, "name takes long, short or mangled, and then perhaps :soname or :nosoname, not '%s'",
+                         style);
+    session->name_style = chosen;
+    session->name_has_object = object;
+    return true;
+}
+
+bool rk_set_inline(RkSession *session, const char *choice, GError **error)
+{
+    int fold = choice_of(choice, (const char *[]){"on", "off", NULL});
+    if (fold < 0)
+        return rk_refuse(error, "inline takes on or off, not '%s'", choice);
+    session->fold_inlined = fold;
+    return true;
+}
+
+bool rk_set_async(RkSession *session, const char *choice, GError **error)
+{
+    int parts = choice_of(choice, (const char *[]){"on", "off", NULL});
+    if (parts < 0)
+        return rk_refuse(error, "async takes on or off, not '%s'", choice);
+    session->parts_async = parts;
+    if (session->dataset)
+        rk_dataset_set_parted_stacks(session->dataset, parts);
+    return true;
+}
+
+static bool is_delimiter(const char *text)
+{
+    return strlen(text) == 1 && (text[0] == '\t' || (g_ascii_isprint(text[0]) && text[0] != '"'));
+}
+
+bool rk_set_print_mode(RkSession *session, const char *mode, GError **error)
+{
+    static const char *const formats[] = {[RK_PRINT_TEXT] = "text",
+                                          [RK_PRINT_CSV] = "csv",
+                                          [RK_PRINT_JSON] = "json",
+                                          [RK_PRINT_HTML] = "html",
+                                          [RK_PRINT_DELIMITED] = NULL};
+    int format = is_delimiter(mode) ? RK_PRINT_DELIMITED : choice_of(mode, formats);
+    if (format < 0)
+        return rk_refuse(
+            error, "printmode takes text, csv, json, html or one character to put between fields, not '%s'", mode);
+    session->print_mode = (RkPrintMode){format, mode[0]};
+    return true;
+}
+
+bool rk_set_definition(RkSession *session, const char *definition, GError **error)
+{
+    rk_session_definitions_changed(session);
+    return rk_definitions_add(session->definitions, definition, error);
+}

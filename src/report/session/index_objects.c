@@ -1,0 +1,106 @@
+#include "report/session/index_objects.h"
+
+#include "metrics/group_keys.h"
+#include "report/base/error.h"
+#include "report/commands/commands.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// Class 0 is zero. Each later one reaches `factor` times as far as the one before, and the last has no bound.
+typedef struct {
+    const char *measure;
+    int64_t first_bound;
+    int64_t factor;
+    int bound_count;
+    int64_t step; // from one unit to the next
+    const char *units[4];
+} Scale;
+
+static const Scale sizes = {"IOHEAPBYTES", 1, 4, 20, 1024, {"B", "KiB", "MiB", "GiB"}};
+static const Scale times = {"TSTAMP_HI - TSTAMP_LO", 1000, 10, 11, 1000, {"ns", "us", "ms", "s"}};
+
+// The expressions of classes are filled in on first use.
+static RkIndexObject built_in[] = {
+    {"threads", "Threads", "EXPID_CMP, THRID", RK_NAME_BY_DETAIL,
+     .details = {{.property = "THRNAME"}, {"PID", "pid", "PID"}, {"TID", "tid", "TID"}, {"THRID", "thread", "Thread"}}},
+    {"processes", "Processes", "EXPID_CMP", RK_NAME_COMMAND,
+     .details = {{.property = "CMDLINE"}, {"PID", "pid", "PID"}, {"PPID", "ppid", NULL}, {"PROCNAME", "program", NULL}},
+     .metrics = {"walltime", "rsspeak"}},
+    {"experiment_ids", "Processes of each experiment", "EXPGRID, EXPID", RK_NAME_BY_DETAIL,
+     .details = {{.property = "PROCNAME"},
+                 {"EXPGRID", "experiment", "Experiment"},
+                 {"EXPID", "process", "Process"},
+                 {"PID", "pid", "PID"}}},
+    {"cpus", "CPUs", "CPUID", RK_NAME_BY_PREFIX, .prefix = "CPU"},
+    {"seconds", "Seconds", "TSTAMP / 1s", RK_NAME_BY_PREFIX, .prefix = "Second of execution"},
+    {"samples", "Intervals between snapshots", "SAMPLE_MAP", RK_NAME_BY_PREFIX, .prefix = "Sample"},
+    {"datasize", "Sizes", .naming = RK_NAME_SIZE_CLASS},
+    {"duration", "Durations", .naming = RK_NAME_TIME_CLASS},
+};
+
+static int64_t bound_of(const Scale *scale, int64_t class)
+{
+    int64_t bound = class > 0 ? scale->first_bound : 0;
+    for (int64_t i = 1; i < class; i++)
+        bound *= scale->factor;
+    return bound;
+}
+
+static const char *class_expression(const Scale *scale)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int i = 0; i <= scale->bound_count; i++)
+        g_string_append_printf(text, "%s(%s > %" PRId64 ")", i > 0 ? " + " : "", scale->measure, bound_of(scale, i));
+    return g_intern_string(text->str);
+}
+
+char *rk_class_name(RkRowNaming naming, int64_t class)
+{
+    const Scale *scale = naming == RK_NAME_SIZE_CLASS ? &sizes : &times;
+    int64_t bound = bound_of(scale, MIN(class, scale->bound_count));
+    size_t unit = 0;
+    for (; bound >= scale->step && unit + 1 < G_N_ELEMENTS(scale->units); unit++)
+        bound /= scale->step;
+    const char *relation = class > scale->bound_count ? "over " : class > 0 ? "up to " : "";
+    return g_strdup_printf("%s%" PRId64 " %s", relation, bound, scale->units[unit]);
+}
+
+GPtrArray *rk_index_objects(const RkSession *session)
+{
+    GPtrArray *objects = g_ptr_array_new();
+    for (RkIndexObject *object = built_in; object < built_in + G_N_ELEMENTS(built_in); object++) {
+        if (!object->expression)
+            object->expression = class_expression(object->naming == RK_NAME_SIZE_CLASS ? &sizes : &times);
+        g_ptr_array_add(objects, object);
+    }
+    g_ptr_array_extend(objects, session->index_objects, NULL, NULL);
+    return objects;
+}
+
+const RkIndexObject *rk_index_object_find(const RkSession *session, const char *name)
+{
+    g_autoptr(GPtrArray) objects = rk_index_objects(session);
+    for (size_t i = 0; i < objects->len; i++) {
+        const RkIndexObject *object = objects->pdata[i];
+        if (g_ascii_strcasecmp(object->name, name) == 0)
+            return object;
+    }
+    return NULL;
+}
+
+bool rk_index_object_define(RkSession *session, const char *const *arguments, GError **error)
+{
+    const char *name = arguments[0];
+    if (!g_ascii_isalpha(name[0]) || name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")])
+        return rk_refuse(error, "an index object's name is a letter, then letters, digits and _; not '%s'", name);
+    if (rk_command_named(name))
+        return rk_refuse(error, "%s is a command, so an index object cannot have that name", name);
+    if (!rk_keys_check(name, arguments[1], error))
+        return false;
+    g_ptr_array_remove(session->index_objects, (void *)rk_index_object_find(session, name));
+    RkIndexObject object = {g_intern_string(name), g_intern_string(name), g_intern_string(arguments[1]),
+                            .naming = RK_NAME_AS_GPROFNG};
+    g_ptr_array_add(session->index_objects, g_memdup2(&object, sizeof object));
+    return true;
+}

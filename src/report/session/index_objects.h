@@ -1,0 +1,48 @@
+// Named groupings, which gprofng calls index objects: the built-in ones, and those of `indxobj_define`.
+#pragma once
+
+#include "report/session/session.h"
+
+enum { RK_MAX_DETAILS = 4 };
+
+// How a row is named.
+typedef enum {
+    RK_NAME_BY_VALUES,
+    RK_NAME_AS_GPROFNG, // the object's name, and a number in hexadecimal and decimal
+    RK_NAME_BY_PREFIX,
+    RK_NAME_BY_ADDRESS, // the values, with numbers in hexadecimal
+    RK_NAME_SIZE_CLASS,
+    RK_NAME_TIME_CLASS,
+    RK_NAME_BY_DETAIL, // the first, which is a text
+    RK_NAME_COMMAND,   // likewise, and a command line
+} RkRowNaming;
+
+// Something to show beside a row, which does not tell it from others.
+typedef struct {
+    const char *property;
+    const char *key; // NULL for no column
+    const char *heading;
+} RkDetail;
+
+typedef struct {
+    const char *name;
+    const char *subject; // starts the caption: "Threads"
+    const char *expression;
+    RkRowNaming naming;
+    const char *prefix;
+    RkDetail details[RK_MAX_DETAILS];
+    const char *metrics[2]; // that join the default columns, if they were recorded
+    bool is_data;           // its rows are data objects
+} RkIndexObject;
+
+// The array borrows the objects: the built-in ones, and then the user's.
+GPtrArray *rk_index_objects(const RkSession *session);
+
+// In any letter case; or NULL.
+const RkIndexObject *rk_index_object_find(const RkSession *session, const char *name);
+
+// The arguments are a name and an expression.
+bool rk_index_object_define(RkSession *session, const char *const *arguments, GError **error);
+
+// The name of class number `class` of RK_NAME_SIZE_CLASS or RK_NAME_TIME_CLASS. The caller frees it.
+char *rk_class_name(RkRowNaming naming, int64_t class);

@@ -1,0 +1,237 @@
+#include "report/session/session.h"
+
+#include "experiment/gaps.h"
+#include "experiment/team/sharing.h"
+#include "report/base/error.h"
+#include "report/render/text.h"
+#include "report/session/selections.h"
+
+enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10, HOT_PERCENT = 75 };
+#define TREE_THRESHOLD 0.005
+
+static void clear_default(void *data)
+{
+    RkDefault *item = data;
+    g_free(item->text);
+    g_free(item->origin);
+}
+
+static RkDefaults new_defaults(void)
+{
+    GArray *items = g_array_new(FALSE, FALSE, sizeof(RkDefault));
+    g_array_set_clear_func(items, clear_default);
+    return (RkDefaults){.items = items};
+}
+
+RkSession *rk_session_new(void)
+{
+    RkSession *session = g_new(RkSession, 1);
+    *session = (RkSession){
+        .paths = g_ptr_array_new_with_free_func(g_free),
+        .definitions = rk_definitions_new(),
+        .output = rk_output_new(),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .index_objects = g_ptr_array_new_with_free_func(g_free),
+        .sort_by_default = true,
+        .default_metrics = new_defaults(),
+        .default_sorts = new_defaults(),
+        .hiding = rk_hiding_new(),
+        .fragment = g_ptr_array_new(),
+        .tree.threshold = TREE_THRESHOLD,
+        .limit = -1,
+        .search = rk_search_new(),
+        .listing = {HOT_PERCENT, HOT_PERCENT, .shows_bytes = false},
+        .name_style = RK_NAME_LONG,
+        .print_mode = {.format = RK_PRINT_TEXT},
+    };
+    return session;
+}
+
+void rk_session_close(RkSession *session)
+{
+    g_clear_pointer(&session->filter, rk_filter_free);
+    g_clear_pointer(&session->metrics, rk_metrics_free);
+    g_clear_pointer(&session->dataset, rk_dataset_free);
+}
+
+void rk_session_free(RkSession *session)
+{
+    rk_session_close(session);
+    rk_search_free(session->search);
+    rk_definitions_free(session->definitions);
+    rk_output_free(session->output);
+    rk_hiding_free(session->hiding);
+    g_ptr_array_unref(session->fragment);
+    g_ptr_array_unref(session->paths);
+    g_ptr_array_unref(session->warnings);
+    g_ptr_array_unref(session->index_objects);
+    g_array_unref(session->default_metrics.items);
+    g_array_unref(session->default_sorts.items);
+    g_free(session->origin);
+    g_free(session->metric_list);
+    g_free(session->sort);
+    g_free(session->filter_text);
+    g_free(session);
+}
+
+bool rk_session_has_experiment(const RkSession *session)
+{
+    g_autofree char *newest = session->paths->len == 0 ? rk_dataset_find_newest(".") : NULL;
+    return session->paths->len > 0 || newest;
+}
+
+static bool choose_newest(RkSession *session, GError **error)
+{
+    if (session->has_dropped_all)
+        return rk_refuse(error, "no experiment is left: open_exp opens one");
+    g_autofree char *path = rk_dataset_find_newest(".");
+    if (!path)
+        return rk_refuse(error, "there is no experiment in this folder: name one, or record one with collect PROGRAM");
+    const char *name = g_str_has_prefix(path, "./") ? path + 2 : path;
+    rk_say("reading %s, the newest experiment in this folder", name);
+    g_ptr_array_add(session->paths, g_strdup(name));
+    return true;
+}
+
+const RkDataset *rk_session_dataset(RkSession *session, GError **error)
+{
+    if (session->dataset)
+        return session->dataset;
+    if (session->paths->len == 0 && !choose_newest(session, error))
+        return NULL;
+    g_autofree const char **paths = g_new0(const char *, session->paths->len + 1);
+    memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
+    session->dataset = rk_dataset_open_shared(paths, session->search, session->team, error);
+    if (session->dataset)
+        rk_dataset_set_parted_stacks(session->dataset, session->parts_async);
+    if (session->dataset && !rk_selections_apply(session, error))
+        rk_session_close(session);
+    return session->dataset;
+}
+
+RkMetrics *rk_session_metrics(RkSession *session, GError **error)
+{
+    if (!session->metrics && rk_session_dataset(session, error))
+        session->metrics = rk_metrics_new(session->definitions, session->dataset);
+    return session->metrics;
+}
+
+void rk_session_definitions_changed(RkSession *session)
+{
+    g_clear_pointer(&session->metrics, rk_metrics_free);
+}
+
+bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error)
+{
+    const char *name = rk_schema_packet(type)->name;
+    if (!rk_session_metrics(session, error))
+        return false;
+    return rk_dataset_has_feature(session->dataset, name) ||
+           rk_refuse(error, "-%s needs `%s` data, which was not recorded: %s", report->view, name,
+                     rk_dataset_feature_advice(session->dataset, name));
+}
+
+RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkReport *report, GError **error)
+{
+    return rk_session_query_groups(session, metrics, NULL, report, error);
+}
+
+RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics)
+{
+    return (RkQuery){
+        .metrics = (const RkMetric *const *)metrics->pdata,
+        .metric_count = metrics->len,
+        .filter = session->filter,
+        .fold_inlined = session->fold_inlined,
+        .visibility = rk_hiding_apply(session->hiding, rk_dataset_catalog(session->dataset), session->warnings),
+    };
+}
+
+// Takes over the caption, which may be NULL.
+static void add_caption(RkReport *report, char *caption)
+{
+    if (caption && !g_ptr_array_find_with_equal_func(report->captions, caption, g_str_equal, NULL))
+        g_ptr_array_add(report->captions, caption);
+    else
+        g_free(caption);
+}
+
+void rk_session_note_query(RkSession *session, const RkValues *values, RkReport *report)
+{
+    rk_session_note_settings(session, rk_values_warnings(values), report);
+}
+
+void rk_session_note_settings(RkSession *session, const char *const *warnings, RkReport *report)
+{
+    bool is_filtered = session->filter_text && *session->filter_text;
+    add_caption(report, is_filtered ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL);
+    add_caption(report, rk_hiding_caption(session->hiding, rk_dataset_catalog(session->dataset)));
+    for (const char *const *warning = warnings; *warning; warning++)
+        rk_session_warn(session, "%s", *warning);
+}
+
+RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
+                                  RkReport *report, GError **error)
+{
+    RkQuery query = rk_session_new_query(session, metrics);
+    RkValues *values = grouping ? rk_query_groups(session->metrics, &query, grouping, error)
+                                : rk_query_functions(session->metrics, &query, error);
+    if (!values)
+        return NULL;
+    rk_session_note_query(session, values, report);
+    bool reads_all = !session->comparison && (!grouping || grouping->type == RK_EVERY_PACKET_TYPE);
+    if (reads_all && rk_selections_are_made(session) && !rk_values_has_packets(values, RK_ROW_TOTAL))
+        rk_session_warn(session, "no packet is selected; thread_list, cpu_list and sample_list show what there is");
+    return values;
+}
+
+bool rk_session_is_read_by_eye(const RkSession *session)
+{
+    return session->print_mode.format == RK_PRINT_TEXT && rk_output_width(session->output) > 0;
+}
+
+size_t rk_session_row_limit(const RkSession *session)
+{
+    if (session->limit > 0)
+        return session->limit;
+    return session->limit < 0 && rk_session_is_read_by_eye(session) ? ROWS_ON_A_TERMINAL : SIZE_MAX;
+}
+
+size_t rk_session_stack_limit(const RkSession *session)
+{
+    size_t limit = rk_session_row_limit(session);
+    return session->limit < 0 && limit != SIZE_MAX ? STACKS_ON_A_TERMINAL + 1 : limit;
+}
+
+void rk_session_warn(RkSession *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *warning = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(session->warnings, warning, g_str_equal, NULL))
+        g_ptr_array_add(session->warnings, g_steal_pointer(&warning));
+}
+
+void rk_session_say_error(const RkSession *session, const GError *error)
+{
+    rk_say("%s", error->message);
+    if (!session->dataset || session->has_failed || !rk_dataset_summary(session->dataset).partial)
+        return;
+    for (const char *const *warning = rk_dataset_warnings(session->dataset); *warning; warning++)
+        rk_say("warning: %s", *warning);
+}
+
+void rk_session_report(RkSession *session, RkReport *report)
+{
+    const char *const *warning = session->dataset ? rk_dataset_warnings(session->dataset) : NULL;
+    for (; warning && *warning; warning++)
+        g_ptr_array_add(report->warnings, g_strdup(*warning));
+    for (size_t i = 0; i < session->warnings->len; i++)
+        g_ptr_array_add(report->warnings, g_strdup(session->warnings->pdata[i]));
+    g_ptr_array_set_size(session->warnings, 0);
+    session->sort_is_new = false;
+    for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++)
+        session->conditions[kind].is_used = true;
+    rk_output_add(session->output, report, session->print_mode);
+}

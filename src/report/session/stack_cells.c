@@ -1,0 +1,111 @@
+#include "report/session/stack_cells.h"
+
+#include "metrics/shown_stacks.h"
+
+#include <string.h>
+
+struct RkStackCells {
+    const RkSession *session;
+    const RkCatalog *catalog;
+    RkShownStacks *stacks;
+    GArray *frames; // of RkFrame
+    const RkFunction *functions;
+    const RkObject *objects;
+    GPtrArray *names; // by function; NULL until needed
+    GArray *shown;    // of RkShownFrame
+};
+
+RkStackCells *rk_stack_cells_new(const RkSession *session)
+{
+    const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
+    size_t unused = 0, function_count = 0;
+    RkStackCells *cells = g_new(RkStackCells, 1);
+    *cells = (RkStackCells){.session = session,
+                            .catalog = catalog,
+                            .names = g_ptr_array_new_with_free_func(g_free),
+                            .shown = g_array_new(FALSE, FALSE, sizeof(RkShownFrame))};
+    cells->stacks = rk_shown_stacks_new(catalog, session->fold_inlined,
+                                        rk_hiding_apply(session->hiding, catalog, session->warnings));
+    cells->frames = g_array_new(FALSE, FALSE, sizeof(RkFrame));
+    cells->objects = rk_catalog_objects(catalog, &unused);
+    cells->functions = rk_catalog_functions(catalog, &function_count);
+    g_ptr_array_set_size(cells->names, (int)function_count);
+    return cells;
+}
+
+void rk_stack_cells_free(RkStackCells *cells)
+{
+    g_ptr_array_unref(cells->names);
+    g_array_unref(cells->shown);
+    g_array_unref(cells->frames);
+    rk_shown_stacks_free(cells->stacks);
+    g_free(cells);
+}
+
+static RkShownFrame show_frame(RkStackCells *cells, const RkFrame *frame)
+{
+    const RkFunction *function = &cells->functions[frame->function];
+    gpointer *name = &cells->names->pdata[frame->function];
+    if (!*name)
+        *name = rk_demangle(rk_catalog_text(cells->catalog, function->symbol), cells->session->name_style);
+    return (RkShownFrame){.function = *name,
+                          .object = rk_catalog_text(cells->catalog, cells->objects[function->object].name),
+                          .file = rk_catalog_text(cells->catalog, frame->file),
+                          .line = frame->line,
+                          .names_object = cells->session->name_has_object};
+}
+
+RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
+{
+    g_array_set_size(cells->shown, 0);
+    while (rk_shown_stacks_step(cells->stacks, &stack, cells->frames)) {
+        for (size_t i = 0; i < cells->frames->len; i++) {
+            RkShownFrame frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, i));
+            g_array_append_val(cells->shown, frame);
+        }
+    }
+    return (RkCell){RK_CELL_STACK, .depth = (int)cells->shown->len, .frames = (RkShownFrame *)cells->shown->data};
+}
+
+bool rk_frame_is_runtime(const RkShownFrame *frame)
+{
+    return g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
+           g_str_has_prefix(frame->file, "/rustc/") ||
+           g_str_has_prefix(frame->function + (*frame->function == '<'), "std::sys::") ||
+           g_str_has_prefix(frame->object, "libc.so") || g_str_has_prefix(frame->object, "libstdc++.so") ||
+           g_str_has_prefix(frame->object, "libc++.so") || strcmp(frame->function, "_start") == 0;
+}
+
+bool rk_stack_naming_frame(RkStackCells *cells, uint32_t stack, RkShownFrame *found)
+{
+    bool any = false;
+    while (rk_shown_stacks_step(cells->stacks, &stack, cells->frames)) {
+        for (size_t i = 0; i < cells->frames->len; i++) {
+            RkShownFrame frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, i));
+            if (!any || !rk_frame_is_runtime(&frame))
+                *found = frame;
+            if (!rk_frame_is_runtime(&frame))
+                return true;
+            any = true;
+        }
+    }
+    return any;
+}
+
+const char *rk_stack_name(RkStackCells *cells, uint32_t stack)
+{
+    RkShownFrame frame;
+    return rk_stack_naming_frame(cells, stack, &frame) ? frame.function : "<no stack>";
+}
+
+char *rk_frame_text(const RkShownFrame *frame)
+{
+    GString *text = g_string_new(frame->function);
+    bool has_line = *frame->file && frame->line > 0;
+    if (*frame->object && (frame->names_object || !has_line) && !strstr(frame->function, frame->object))
+        g_string_append_printf(text, " in <%s>", frame->object);
+    const char *slash = strrchr(frame->file, '/');
+    if (has_line)
+        g_string_append_printf(text, " at %s:%u", slash ? slash + 1 : frame->file, frame->line);
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,372 @@
+// The view of locks: for each, how long threads waited, where they did, and where it was held meanwhile.
+
+#include "report/compare/comparison.h"
+#include "report/render/text.h"
+#include "report/session/stack_cells.h"
+#include "report/table/columns.h"
+#include "report/views/locks/lock_changes.h"
+#include "report/views/locks/lock_names.h"
+#include "report/views/views.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { PLACES_IN_TEXT = 3, FRAMES_IN_A_PLACE = 3, LOCKS_ON_A_TERMINAL = 8, WIDTH_OF_FIGURES = 50 };
+
+// The first two tell a lock.
+enum { PROCESS, ADDRESS, SYMBOL, TYPE, STACK, PID, PROGRAM };
+
+typedef struct {
+    double time, count, longest, unfinished;
+} Figures;
+
+// A stack at which a lock was waited for, or released.
+typedef struct {
+    Figures figures;
+    uint32_t stack;
+} Place;
+
+typedef enum { WAITER, HOLDER, ROLES } Role;
+
+typedef struct {
+    Figures figures;
+    int64_t process, pid;
+    RkText program, symbol;
+    uint64_t address;
+    int64_t type;
+    GArray *places[ROLES];
+} Lock;
+
+typedef struct {
+    RkSession *session;
+    const RkCatalog *catalog;
+    RkStackCells *stacks;
+    RkReport *report;
+    GHashTable *locks;
+    int width; // of the terminal, or 0
+    RkLockOrder order;
+    bool reversed;
+    bool has_many_processes;
+    bool is_idle; // of the section being added
+    double total; // its time
+} View;
+
+static const RkColumn layout[] = {
+    {RK_IN_TEXT, RK_LAYOUT_SECTION, .key = NULL},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "section"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "role"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "name"},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "lock"},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "address"},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "process"},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, .key = "pid"},
+    {RK_IN_ALL, RK_LAYOUT_NUMBER, "sync", "Wait Time", .unit = RK_CELL_SECONDS},
+    {RK_IN_ALL, RK_LAYOUT_NUMBER, "%sync", "%", .unit = RK_CELL_PERCENT},
+    {RK_IN_ALL, RK_LAYOUT_NUMBER, "syncn", "Waits", .unit = RK_CELL_COUNT},
+    {RK_IN_ALL, RK_LAYOUT_NUMBER, "longest", "Longest", .unit = RK_CELL_SECONDS},
+    {RK_IN_DATA, RK_LAYOUT_NUMBER, "unfinished", .unit = RK_CELL_COUNT},
+    {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "kind"},
+    {RK_IN_TEXT, RK_LAYOUT_LABEL, NULL, .heading = "Kind"},
+    {RK_IN_TEXT, RK_LAYOUT_NAME, NULL, .heading = "Name"},
+    {RK_IN_DATA, RK_LAYOUT_STACK, .key = "stack"},
+};
+
+// Gathering
+
+static guint hash_lock(const void *data)
+{
+    const Lock *lock = data;
+    return g_int64_hash(&lock->address) * 31 + (guint)lock->process;
+}
+
+static gboolean is_same_lock(const void *left, const void *right)
+{
+    const Lock *a = left, *b = right;
+    return a->process == b->process && a->address == b->address && a->symbol == b->symbol && a->type == b->type;
+}
+
+static void free_lock(void *data)
+{
+    Lock *lock = data;
+    for (Role role = WAITER; role < ROLES; role++)
+        g_array_unref(lock->places[role]);
+    g_free(lock);
+}
+
+static void add_figures(Figures *sum, const Figures *more)
+{
+    *sum = (Figures){sum->time + more->time, sum->count + more->count, MAX(sum->longest, more->longest),
+                     sum->unfinished + more->unfinished};
+}
+
+static void add_group(View *view, const RkValues *values, size_t row, Role role)
+{
+    Lock wanted = {.process = rk_values_key(values, row, PROCESS),
+                   .pid = rk_values_key(values, row, PID),
+                   .program = rk_values_key(values, row, PROGRAM),
+                   .symbol = rk_values_key(values, row, SYMBOL),
+                   .address = rk_values_key(values, row, ADDRESS),
+                   .type = rk_values_key(values, row, TYPE)};
+    Lock *lock = g_hash_table_lookup(view->locks, &wanted);
+    if (!lock && role == HOLDER)
+        return;
+    if (!lock) {
+        lock = g_memdup2(&wanted, sizeof wanted);
+        for (Role each = WAITER; each < ROLES; each++)
+            lock->places[each] = g_array_new(FALSE, FALSE, sizeof(Place));
+        g_hash_table_add(view->locks, lock);
+    }
+    Place place = {{rk_values_get(values, row, 0, RK_EXCLUSIVE), rk_values_get(values, row, 1, RK_EXCLUSIVE),
+                    rk_values_get(values, row, 2, RK_EXCLUSIVE),
+                    role == WAITER ? rk_values_get(values, row, 3, RK_EXCLUSIVE) : 0},
+                   rk_values_key(values, row, STACK)};
+    g_array_append_val(lock->places[role], place);
+    if (role == WAITER)
+        add_figures(&lock->figures, &place.figures);
+}
+
+static bool gather(View *view, Role role, GError **error)
+{
+    static const char *const definitions[ROLES][5] = {
+        [WAITER] = {"sync", "syncn", "longest = max(sync: EVT_TIME)", "unfinished = count(sync where SUNFINISHED)"},
+        [HOLDER] = {"syncheld", "waits = count(holder)", "longest = max(holder: SCAUSED)"},
+    };
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
+    for (const char *const *text = definitions[role]; *text; text++) {
+        const RkMetric *metric = rk_metrics_private(view->session->metrics, *text, error);
+        if (!metric)
+            return false;
+        g_ptr_array_add(metrics, (RkMetric *)metric);
+    }
+    // A process's joins are one row, and so are both sides of a read-write lock.
+    RkGrouping grouping = {role == WAITER ? RK_PACKET_SYNC : RK_PACKET_HOLDER,
+                           {"EXPID", "STYPE == SYNC_JOIN ? 0 : SOBJ", "SNAME",
+                            "STYPE == SYNC_WRLOCK ? SYNC_RDLOCK : STYPE", "STACKID", "PID", "PROCNAME"},
+                           role == WAITER ? "CONTENDED || STYPE > SYNC_WRLOCK" : NULL};
+    g_autoptr(RkValues) values = rk_session_query_groups(view->session, metrics, &grouping, view->report, error);
+    for (size_t row = 0; values && row < rk_values_row_count(values); row++) {
+        add_group(view, values, row, role);
+        view->has_many_processes |= rk_values_key(values, row, PROCESS) != rk_values_key(values, 0, PROCESS);
+    }
+    return values != NULL;
+}
+
+// Rows
+
+static int compare_places(const void *left, const void *right)
+{
+    const Place *a = left, *b = right;
+    return (a->figures.time < b->figures.time) - (a->figures.time > b->figures.time);
+}
+
+static char *name_of(const View *view, const Lock *lock)
+{
+    return lock->type == RK_LOCK_JOIN ? g_strdup("<threads>")
+                                      : rk_lock_name(view->catalog, lock->symbol, lock->address);
+}
+
+static int compare_locks(const void *left, const void *right, void *data)
+{
+    const View *view = data;
+    const Lock *a = view->reversed ? right : left, *b = view->reversed ? left : right;
+    g_autofree char *a_name = view->order == RK_LOCKS_BY_NAME ? name_of(view, a) : NULL;
+    g_autofree char *b_name = view->order == RK_LOCKS_BY_NAME ? name_of(view, b) : NULL;
+    if (g_strcmp0(a_name, b_name) != 0)
+        return g_strcmp0(a_name, b_name);
+    if (view->order == RK_LOCKS_BY_COUNT && a->figures.count != b->figures.count)
+        return a->figures.count < b->figures.count ? 1 : -1;
+    if (a->figures.time != b->figures.time)
+        return a->figures.time < b->figures.time ? 1 : -1;
+    if (a->process != b->process)
+        return a->process < b->process ? -1 : 1;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+typedef struct {
+    const char *role;
+    const char *name;
+    const char *text;
+    const Lock *lock;   // NULL for a total
+    const Place *place; // or NULL
+    const Figures *figures;
+} Row;
+
+static void add_row(const View *view, Row row)
+{
+    RkReport *report = view->report;
+    const Figures *figures = row.figures;
+    const Lock *lock = row.lock;
+    g_autofree char *lock_name = lock ? name_of(view, lock) : NULL;
+    g_autofree char *text = figures->unfinished > 0 && !row.place
+                                ? g_strdup_printf("%s (%.0f unfinished)", row.text, figures->unfinished)
+                                : g_strdup(row.text);
+    rk_report_add_text(report, rk_lock_section_title(view->is_idle));
+    rk_report_add_text(report, view->is_idle ? "idle" : "contention");
+    rk_report_add_text(report, row.role);
+    rk_report_add_text(report, row.name);
+    rk_report_add_text(report, lock_name);
+    rk_report_add_cell(
+        report, (RkCell){lock && lock->address ? RK_CELL_ADDRESS : RK_CELL_EMPTY, .address = lock ? lock->address : 0});
+    rk_report_add_number(report, lock ? RK_CELL_NUMBER : RK_CELL_EMPTY, lock ? (double)lock->process : 0);
+    rk_report_add_number(report, lock ? RK_CELL_NUMBER : RK_CELL_EMPTY, lock ? (double)lock->pid : 0);
+    rk_report_add_number(report, RK_CELL_SECONDS, figures->time);
+    rk_report_add_number(report, RK_CELL_PERCENT, 100 * (figures->time / view->total));
+    rk_report_add_number(report, RK_CELL_COUNT, figures->count);
+    rk_report_add_number(report, RK_CELL_SECONDS, figures->longest);
+    rk_report_add_number(report, RK_CELL_COUNT, figures->unfinished);
+    rk_report_add_text(report, lock ? rk_lock_kind(lock->type) : NULL);
+    const char *label = row.place ? row.role : lock ? rk_lock_kind(lock->type) : "";
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.place != NULL, .text = label});
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.place != NULL, .text = text});
+    rk_report_add_cell(report,
+                       row.place ? rk_stack_cell(view->stacks, row.place->stack) : (RkCell){.kind = RK_CELL_EMPTY});
+}
+
+// "insert at table.c:31 from worker", with the callers that fit a terminal.
+static char *place_text(const View *view, const Place *place)
+{
+    RkCell stack = rk_stack_cell(view->stacks, place->stack);
+    GString *text = g_string_new(NULL);
+    for (int i = 0, shown = 0; i < stack.depth && shown < FRAMES_IN_A_PLACE; i++) {
+        const RkShownFrame *frame = &stack.frames[i];
+        if (rk_is_runtime_frame(frame))
+            continue;
+        g_autofree char *part = shown == 0 ? rk_frame_text(frame) : g_strconcat(" from ", frame->function, NULL);
+        if (shown++ > 0 && view->width > 0 && (int)(text->len + strlen(part)) > view->width - WIDTH_OF_FIGURES)
+            break;
+        g_string_append(text, part);
+    }
+    return g_string_free(text->len ? text : g_string_append(text, rk_stack_name(view->stacks, place->stack)), FALSE);
+}
+
+// Stacks that would read the same are one line.
+static void merge_alike(const View *view, GArray *places)
+{
+    g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t kept = 0;
+    for (size_t i = 0; i < places->len; i++) {
+        Place place = g_array_index(places, Place, i);
+        g_autofree char *text = place_text(view, &place);
+        Place *same = g_hash_table_lookup(by_text, text);
+        if (same) {
+            add_figures(&same->figures, &place.figures);
+        } else {
+            g_array_index(places, Place, kept) = place;
+            g_hash_table_insert(by_text, g_steal_pointer(&text), &g_array_index(places, Place, kept++));
+        }
+    }
+    g_array_set_size(places, kept);
+}
+
+static void add_places(const View *view, const Lock *lock, Role role)
+{
+    GArray *places = lock->places[role];
+    bool is_text = view->session->print_mode.format == RK_PRINT_TEXT;
+    if (is_text)
+        merge_alike(view, places);
+    g_array_sort(places, compare_places);
+    bool shows_all = !is_text || view->session->limit == 0 || places->len <= PLACES_IN_TEXT + 1;
+    size_t shown = shows_all ? places->len : PLACES_IN_TEXT;
+    const char *role_name = role == WAITER ? "waiter" : "holder";
+    for (size_t i = 0; i < shown; i++) {
+        const Place *place = &g_array_index(places, Place, i);
+        g_autofree char *text = place_text(view, place);
+        add_row(view, (Row){role_name, rk_stack_name(view->stacks, place->stack), text, lock, place, &place->figures});
+    }
+    Place rest = {0};
+    for (size_t i = shown; i < places->len; i++)
+        add_figures(&rest.figures, &g_array_index(places, Place, i).figures);
+    g_autofree char *text = g_strdup_printf("<%zu more places>", places->len - shown);
+    if (shown < places->len)
+        add_row(view, (Row){role_name, text, text, lock, &rest, &rest.figures});
+}
+
+static void add_lock(const View *view, const Lock *lock)
+{
+    g_autofree char *name = name_of(view, lock);
+    g_autoptr(GString) text = g_string_new(name);
+    if (view->has_many_processes)
+        g_string_append_printf(text, " [%s, pid %" PRId64 "]", rk_catalog_text(view->catalog, lock->program),
+                               lock->pid);
+    add_row(view, (Row){"lock", name, text->str, lock, NULL, &lock->figures});
+    for (Role role = WAITER; role < ROLES; role++)
+        add_places(view, lock, role);
+}
+
+static void add_section(View *view, const GList *locks, bool is_idle)
+{
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    Figures total = {0};
+    for (const GList *link = locks; link; link = link->next) {
+        const Lock *lock = link->data;
+        if ((lock->type > RK_LOCK_WRITE) == is_idle) {
+            g_ptr_array_add(chosen, link->data);
+            add_figures(&total, &lock->figures);
+        }
+    }
+    view->is_idle = is_idle;
+    view->total = total.time;
+    add_row(view, (Row){"total", "<Total>", "<Total>", .figures = &total});
+    size_t limit = rk_session_row_limit(view->session);
+    size_t shown = MIN(chosen->len, view->session->limit < 0 && limit != SIZE_MAX ? LOCKS_ON_A_TERMINAL : limit);
+    for (size_t i = 0; i < shown; i++)
+        add_lock(view, chosen->pdata[i]);
+    view->report->rows_left_out += chosen->len - shown;
+}
+
+// One list and one order serve all reports, so what is about other packets is passed over.
+static bool follow_settings(View *view, GError **error)
+{
+    static const char *const keys[] = {
+        [RK_LOCKS_BY_TIME] = "sync", [RK_LOCKS_BY_COUNT] = "syncn", [RK_LOCKS_BY_NAME] = "name", NULL};
+    static const char *const orders[] = {"the time that threads waited for them", "the number of waits", "name"};
+    RkSession *session = view->session;
+    g_autoptr(RkColumns) columns = NULL;
+    if ((session->metric_list || session->sort) && !(columns = rk_columns_new(session, error)))
+        return false;
+    for (RkLockOrder order = RK_LOCKS_BY_TIME; columns && session->sort && keys[order]; order++) {
+        if (strcmp(columns->sort.item.metric->name, keys[order]) == 0) {
+            view->order = order;
+            view->reversed = columns->sort.reversed;
+        }
+    }
+    for (size_t i = 0; columns && i <= columns->items->len; i++) {
+        bool is_key = i == columns->items->len;
+        const RkMetric *metric = (is_key ? columns->sort.item : g_array_index(columns->items, RkItem, i)).metric;
+        if ((is_key ? session->sort : session->metric_list) && !g_strv_contains(keys, metric->name) &&
+            rk_metrics_packet_types(session->metrics, metric) & (1U << RK_PACKET_SYNC | 1U << RK_PACKET_HOLDER))
+            rk_session_warn(session,
+                            "-locks has fixed columns and sorts by sync, syncn or name; for %s of each lock, "
+                            "use -by SNAME",
+                            metric->name);
+    }
+    bool by_change =
+        session->comparison && session->comparison->mode != RK_COMPARE_ON && view->order != RK_LOCKS_BY_NAME;
+    g_ptr_array_add(view->report->captions, g_strconcat("Locks sorted by ", by_change ? "the change in " : "",
+                                                        orders[view->order], view->reversed ? ", reversed" : "", NULL));
+    return true;
+}
+
+RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new("locks");
+    if (!rk_session_require(session, RK_PACKET_SYNC, report, error) || !rk_session_metrics(session, error))
+        return NULL;
+    g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
+    g_autoptr(GHashTable) locks = g_hash_table_new_full(hash_lock, is_same_lock, free_lock, NULL);
+    View view = {session,        rk_dataset_catalog(session->dataset),     stacks, report,
+                 .locks = locks, .width = rk_output_width(session->output)};
+    // gprofng records no holders.
+    bool has_holders = rk_dataset_has_feature(session->dataset, rk_schema_packet(RK_PACKET_HOLDER)->name);
+    if (!follow_settings(&view, error))
+        return NULL;
+    if (session->comparison)
+        return rk_lock_changes_add(session, report, view.order, view.reversed, error) ? g_steal_pointer(&report) : NULL;
+    if (!gather(&view, WAITER, error) || (has_holders && !gather(&view, HOLDER, error)))
+        return NULL;
+    rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
+    g_autoptr(GList) sorted = g_list_sort_with_data(g_hash_table_get_keys(locks), compare_locks, &view);
+    add_section(&view, sorted, false);
+    add_section(&view, sorted, true);
+    return g_steal_pointer(&report);
+}

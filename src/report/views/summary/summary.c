@@ -1,0 +1,291 @@
+// A first answer: the run, where its time went by state, and the top functions for each.
+
+#include "report/views/summary/summary.h"
+#include "report/base/names.h"
+#include "report/render/text.h"
+#include "report/table/columns.h"
+#include "report/views/views.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { TOP_FUNCTIONS = 3, COMMAND_WIDTH = 100 };
+
+// Smaller states share a line, and smaller functions are not named.
+#define NOTABLE_PERCENT 1.0
+
+const RkSummaryState rk_summary_states[RK_SUMMARY_STATES] = {
+    {"user", "User CPU", RK_ON_CPU},
+    {"system", "System CPU", RK_ON_CPU},
+    {"trap", "Trap CPU", RK_ON_CPU},
+    {"undividedcpu", "CPU", RK_ON_CPU},
+    {"wait", "Waiting for CPU", RK_NEITHER},
+    {"mutexwait", "Lock contention", RK_BLOCKED},
+    {"condwait", "Condition wait", RK_BLOCKED},
+    {"sleep", "Sleep and I/O", RK_BLOCKED},
+    {"stop", "Stopped", RK_NEITHER},
+    {"textpfault", "Code faults", RK_BLOCKED},
+    {"datapfault", "Data faults", RK_BLOCKED},
+    {"kernelpfault", "Kernel faults", RK_BLOCKED},
+    {"unplaced", "Unplaced", RK_NEITHER},
+};
+
+const char *const rk_summary_others[] = {"kcpu", "ompwait", "mpitime", "heapallocbytes", "deadlocks", "raccess", NULL};
+
+#define CPU_SAMPLES "cpu_samples = count(clock where MSTATE IN (USER, SYSTEM, TRAP, LINUX_CPU))"
+
+static void summary_clear(RkSummary *summary)
+{
+    rk_hiding_suggest(summary->session->hiding, RK_PLUMBING_NONE);
+    g_clear_pointer(&summary->report, rk_report_free);
+    g_clear_pointer(&summary->values, rk_values_free);
+    g_ptr_array_unref(summary->metrics);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkSummary, summary_clear)
+
+static const RkMetric *metric_at(const RkSummary *summary, size_t index)
+{
+    return summary->metrics->pdata[index];
+}
+
+int rk_summary_find(const RkSummary *summary, const char *name)
+{
+    for (size_t i = 0; i < summary->metrics->len; i++)
+        if (g_str_equal(metric_at(summary, i)->name, name))
+            return (int)i;
+    return -1;
+}
+
+double rk_summary_total(const RkSummary *summary, const char *name)
+{
+    int index = rk_summary_find(summary, name);
+    double total = index < 0 ? 0 : rk_values_get(summary->values, RK_ROW_TOTAL, index, RK_EXCLUSIVE);
+    return isnan(total) ? 0 : total;
+}
+
+// What was not recorded is passed over.
+static void ask_for(RkSummary *summary, const char *text)
+{
+    const RkMetric *metric = rk_metrics_private(summary->session->metrics, text, NULL);
+    if (metric)
+        g_ptr_array_add(summary->metrics, (RkMetric *)metric);
+}
+
+static bool run_query(RkSummary *summary, GError **error)
+{
+    size_t counter_count;
+    const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);
+    for (size_t i = 0; i < RK_SUMMARY_STATES; i++)
+        ask_for(summary, rk_summary_states[i].metric);
+    for (const char *const *name = rk_summary_others; *name; name++)
+        ask_for(summary, *name);
+    for (size_t i = 0; i < counter_count; i++)
+        ask_for(summary, counters[i].name);
+    ask_for(summary, CPU_SAMPLES);
+    ask_for(summary, "rsspeak");
+    summary->values = rk_session_query(summary->session, summary->metrics, summary->report, error);
+    return summary->values != NULL;
+}
+
+// The run
+
+const char *rk_summary_fact(const RkExperiment *experiment, const char *key)
+{
+    for (size_t i = 0; i < experiment->facts->len; i++)
+        if (g_str_equal(g_array_index(experiment->facts, RkFact, i).key, key))
+            return g_array_index(experiment->facts, RkFact, i).value;
+    return NULL;
+}
+
+static void add_count(GPtrArray *parts, const char *count, const char *things)
+{
+    if (count && !g_str_equal(count, "1") && !g_str_equal(count, "0"))
+        g_ptr_array_add(parts, g_strdup_printf("%s %s", count, things));
+}
+
+static void add_run(RkSummary *summary)
+{
+    size_t count;
+    const RkExperiment *experiment = rk_dataset_experiments(summary->session->dataset, &count);
+    const char *command = count == 1 ? rk_summary_fact(experiment, "command") : NULL;
+    g_autofree char *name = count == 1 ? g_strdup(experiment->path) : g_strdup_printf("%zu experiments, summed", count);
+    g_autofree char *line = g_strdelimit(g_strdup(command ? command : ""), "\t\n", ' '),
+                    *harmless = rk_text_harmless(line);
+    int shown = (int)(rk_text_head_end(harmless, COMMAND_WIDTH) - harmless);
+    g_ptr_array_insert(summary->report->captions, 0,
+                       g_strdup_printf("Summary of %s%s%.*s%s", name, command ? ": " : "", shown, harmless,
+                                       harmless[shown] ? "..." : ""));
+
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+    if (count == 1) {
+        add_count(parts, rk_summary_fact(experiment, "processes"), "processes");
+        add_count(parts, rk_summary_fact(experiment, "threads"), "threads");
+    }
+    g_autofree char *peak = rk_findings_figure(RK_CELL_BYTES, rk_summary_total(summary, "rsspeak"));
+    if (rk_summary_total(summary, "rsspeak") > 0)
+        g_ptr_array_add(parts, g_strdup_printf("peak memory %s", peak));
+    g_ptr_array_add(parts, count == 1 ? g_strdup(rk_summary_fact(experiment, "ending")) : NULL);
+    g_ptr_array_add(parts, NULL);
+    g_autofree char *detail = g_strjoinv(", ", (char **)parts->pdata);
+    double duration = rk_dataset_summary(summary->session->dataset).duration;
+    if (!isnan(duration))
+        rk_findings_add(summary->report, &(RkFinding){"run",
+                                                      "duration",
+                                                      name,
+                                                      {RK_CELL_SECONDS, .number = duration},
+                                                      NAN,
+                                                      .title = "Wall time",
+                                                      .detail = detail});
+}
+
+// Metrics and their functions
+
+static double exclusive(const RkSummary *summary, size_t function, size_t metric)
+{
+    return rk_values_get(summary->values, function, metric, RK_EXCLUSIVE);
+}
+
+// Equal values go by symbol, so that the order of packets does not show.
+static bool outranks(const RkSummary *summary, size_t metric, size_t a, size_t b)
+{
+    const RkFunction *functions = rk_catalog_functions(summary->catalog, NULL);
+    if (exclusive(summary, a, metric) != exclusive(summary, b, metric))
+        return exclusive(summary, a, metric) > exclusive(summary, b, metric);
+    return strcmp(rk_catalog_text(summary->catalog, functions[a].symbol),
+                  rk_catalog_text(summary->catalog, functions[b].symbol)) < 0;
+}
+
+static GArray *find_top(const RkSummary *summary, size_t metric)
+{
+    GArray *top = g_array_new(FALSE, FALSE, sizeof(size_t));
+    for (size_t function = 0; function < rk_values_row_count(summary->values); function++) {
+        if (!(exclusive(summary, function, metric) > 0))
+            continue;
+        size_t place = top->len;
+        while (place > 0 && outranks(summary, metric, function, g_array_index(top, size_t, place - 1)))
+            place--;
+        g_array_insert_val(top, place, function);
+        g_array_set_size(top, MIN(top->len, TOP_FUNCTIONS));
+    }
+    return top;
+}
+
+static char *list_functions(const RkSummary *summary, size_t metric, const GArray *top)
+{
+    RkNameStyle style = summary->session->name_style == RK_NAME_LONG ? RK_NAME_SHORT : summary->session->name_style;
+    g_autoptr(RkNames) names = rk_names_new(summary->catalog, top, style, false);
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < top->len; i++) {
+        size_t function = g_array_index(top, size_t, i);
+        double percent = 100 * exclusive(summary, function, metric) / exclusive(summary, RK_ROW_TOTAL, metric);
+        g_autofree char *name = rk_findings_brief(rk_names_name(names, function));
+        if (i == 0 || percent >= NOTABLE_PERCENT)
+            g_string_append_printf(list, "%s%s %.*f%%", i > 0 ? ", " : "", name, percent < NOTABLE_PERCENT, percent);
+    }
+    return g_string_free(list, FALSE);
+}
+
+// Fills in the rest of `finding`.
+static void add_metric(RkSummary *summary, size_t metric, RkFinding finding)
+{
+    g_autoptr(GArray) top = find_top(summary, metric);
+    g_autofree char *detail = list_functions(summary, metric, top);
+    double total = exclusive(summary, RK_ROW_TOTAL, metric);
+    finding.metric = finding.name = metric_at(summary, metric)->name;
+    finding.value = (RkCell){rk_metric_cell_kind(metric_at(summary, metric)), .number = total};
+    finding.detail = top->len > 0 ? detail : "no stack";
+    rk_findings_add(summary->report, &finding);
+
+    g_autoptr(RkNames) names = rk_names_new(summary->catalog, top, summary->session->name_style, false);
+    for (size_t i = 0; i < top->len; i++) {
+        size_t function = g_array_index(top, size_t, i);
+        finding.value.number = exclusive(summary, function, metric);
+        const char *name = rk_names_name(names, function);
+        rk_findings_add(summary->report, &(RkFinding){"function", finding.metric, name, finding.value,
+                                                      100 * (finding.value.number / total), .function = name});
+    }
+}
+
+static double time_in(const RkSummary *summary, const RkSummaryState *state)
+{
+    return rk_summary_total(summary, state->metric);
+}
+
+static int compare_states(const void *a, const void *b, void *summary)
+{
+    return (time_in(summary, a) < time_in(summary, b)) - (time_in(summary, a) > time_in(summary, b));
+}
+
+static void add_states(RkSummary *summary)
+{
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(RkSummaryState));
+    double total = 0, rest = 0, cpu = 0;
+    for (const RkSummaryState *state = rk_summary_states; state < rk_summary_states + RK_SUMMARY_STATES; state++) {
+        if (time_in(summary, state) > 0)
+            g_array_append_vals(order, state, 1);
+        total += time_in(summary, state);
+        cpu += state->kind == RK_ON_CPU ? time_in(summary, state) : 0;
+    }
+    if (order->len > 1)
+        rk_findings_add(summary->report, &(RkFinding){"run",
+                                                      "total",
+                                                      "total",
+                                                      {RK_CELL_SECONDS, .number = total},
+                                                      100,
+                                                      .title = "Thread time",
+                                                      .detail = "by state, with the top functions of each:"});
+    g_array_sort_with_data(order, compare_states, summary);
+    g_autoptr(GString) small = g_string_new(NULL);
+    for (size_t i = 0; i < order->len; i++) {
+        const RkSummaryState *state = &g_array_index(order, RkSummaryState, i);
+        double percent = 100 * (time_in(summary, state) / total);
+        // However many threads idle, the work that is done stays in sight.
+        bool is_notable = percent >= NOTABLE_PERCENT || (state->kind == RK_ON_CPU && time_in(summary, state) > cpu / 4);
+        if (!is_notable) {
+            g_string_append_printf(small, "%s%s", small->len ? ", " : "", state->metric);
+            rest += time_in(summary, state);
+        }
+        add_metric(summary, rk_summary_find(summary, state->metric),
+                   (RkFinding){"state", .percent = percent, .title = is_notable ? state->title : NULL});
+    }
+    if (rest > 0 && rk_findings_are_for_people(summary->report))
+        rk_findings_add(summary->report,
+                        &(RkFinding){"state", .value = {RK_CELL_SECONDS, .number = rest}, 100 * rest / total,
+                                     .title = "Other states", .detail = small->str});
+}
+
+static void add_other(RkSummary *summary, const char *name)
+{
+    int metric = rk_summary_find(summary, name);
+    if (rk_summary_total(summary, name) > 0)
+        add_metric(summary, metric, (RkFinding){"metric", .percent = NAN, .title = metric_at(summary, metric)->title});
+}
+
+static bool add_findings(RkSummary *summary, GError **error)
+{
+    add_run(summary);
+    add_states(summary);
+    size_t counter_count;
+    const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);
+    for (size_t i = 0; i < counter_count; i++)
+        add_other(summary, counters[i].name);
+    for (const char *const *name = rk_summary_others; *name; name++)
+        add_other(summary, *name);
+    return rk_summary_add_worst(summary, error);
+}
+
+RkReport *rk_view_summary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
+{
+    if (!rk_session_metrics(session, error) || !rk_comparison_split_difference(session, error))
+        return NULL;
+    g_auto(RkSummary) summary = {session, rk_dataset_catalog(session->dataset), rk_findings_new(session),
+                                 .metrics = g_ptr_array_new()};
+    rk_hiding_suggest(session->hiding, RK_PLUMBING_RUNTIMES);
+    if (!run_query(&summary, error))
+        return NULL;
+    if (!(session->comparison ? rk_summary_add_changes : add_findings)(&summary, error) ||
+        !rk_summary_add_gaps(&summary, error))
+        return NULL;
+    rk_summary_add_doubts(&summary);
+    return g_steal_pointer(&summary.report);
+}

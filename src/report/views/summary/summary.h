@@ -1,0 +1,47 @@
+// What the parts of -summary share.
+#pragma once
+
+#include "report/session/session.h"
+#include "report/views/findings.h"
+
+typedef struct {
+    const char *metric, *title;
+    enum { RK_ON_CPU, RK_BLOCKED, RK_NEITHER } kind;
+} RkSummaryState;
+
+// Together they are `total`.
+enum { RK_SUMMARY_STATES = 13 };
+extern const RkSummaryState rk_summary_states[RK_SUMMARY_STATES];
+
+// These get a line where they are not 0, as do the counters. NULL ends them.
+extern const char *const rk_summary_others[];
+
+// `values` are the functions', for `metrics`. Borrows the session.
+typedef struct {
+    RkSession *session;
+    const RkCatalog *catalog;
+    RkReport *report;
+    GPtrArray *metrics;
+    RkValues *values;
+} RkSummary;
+
+// A built-in's total, or 0 if it was not recorded or not asked for.
+double rk_summary_total(const RkSummary *summary, const char *name);
+
+// The metric's place in the query, or -1.
+int rk_summary_find(const RkSummary *summary, const char *name);
+
+// A line of -header, or NULL.
+const char *rk_summary_fact(const RkExperiment *experiment, const char *key);
+
+// worst.c: the lock, the file and the leak that cost most.
+bool rk_summary_add_worst(RkSummary *summary, GError **error);
+
+// changes.c: what a comparison has in place of states, metrics and the worst.
+bool rk_summary_add_changes(RkSummary *summary, GError **error);
+
+// missing_traces.c: the traces that are missing, wholly or in part.
+bool rk_summary_add_gaps(const RkSummary *summary, GError **error);
+
+// caveats.c
+void rk_summary_add_doubts(RkSummary *summary);
