@@ -2,6 +2,7 @@
 
 #include "expr/source.h"
 #include "report/base/error.h"
+#include "report/commands/export_command.h"
 #include "report/commands/help.h"
 #include "report/commands/prompt.h"
 #include "report/commands/rc.h"
@@ -11,8 +12,6 @@
 #include "report/commands/settings/controls.h"
 #include "report/commands/settings/settings.h"
 #include "report/compare/comparison.h"
-#include "report/export/export.h"
-#include "report/html/html.h"
 #include "report/session/index_objects.h"
 #include "report/session/selections.h"
 #include "report/views/views.h"
@@ -210,7 +209,7 @@ static const RkCommand commands[] = {
     {"addpath", "DIR:DIR", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "add to those folders",
      .set = rk_add_search_path},
     {"indxobj_define", "NAME EXPR", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "name a grouping",
-     .set_with = rk_index_object_define},
+     .set_with = rk_define_index_object},
     {"open_exp", "EXPERIMENT", RK_COMMAND_DEFINITION, GPROFNGS, "report on this experiment instead",
      .set = rk_open_experiment},
     {"add_exp", "EXPERIMENT", RK_COMMAND_DEFINITION, GPROFNGS, "on this one too", .set = rk_add_experiment},
@@ -322,4 +321,9 @@ bool rk_command_run(const RkCommand *command, RkSession *session, const char *co
     if (report)
         rk_session_report(session, report);
     return report != NULL;
+}
+
+bool rk_define_index_object(RkSession *session, const char *const *arguments, GError **error)
+{
+    return rk_index_object_define(session, arguments[0], arguments[1], rk_command_named(arguments[0]), error);
 }

@@ -46,3 +46,6 @@ const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError
 
 // `arguments` ends with NULL.
 bool rk_command_run(const RkCommand *command, RkSession *session, const char *const *arguments, GError **error);
+
+// `indxobj_define NAME EXPRESSION`
+bool rk_define_index_object(RkSession *session, const char *const *arguments, GError **error);

@@ -60,7 +60,7 @@ static bool names_index_object(const RkSession *session, const GPtrArray *steps,
             continue;
         if (is_rc)
             rk_rc_read(trial, step->arguments[0], NULL);
-        else if (step->command->set_with == rk_index_object_define && g_ascii_strcasecmp(step->arguments[0], word) == 0)
+        else if (step->command->set_with == rk_define_index_object && g_ascii_strcasecmp(step->arguments[0], word) == 0)
             return true;
     }
     return rk_index_object_find(trial, word);

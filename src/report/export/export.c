@@ -1,48 +1,5 @@
 #include "report/export/export.h"
 
-#include "report/base/error.h"
-#include "report/compare/comparison.h"
-#include "report/html/html.h"
-#include "report/session/output_guard.h"
-
-#include <string.h>
-
-typedef struct {
-    const char *name;
-    bool (*write)(const RkExport *export, GError **error);
-    bool is_binary;
-    bool compares;
-} Format;
-
-static const Format formats[] = {
-    {"pprof", .write = rk_export_pprof, .is_binary = true},
-    {"folded", .write = rk_export_folded},
-    {"speedscope", .write = rk_export_speedscope},
-    {"callgrind", .write = rk_export_callgrind},
-    {"trace", .write = rk_export_trace},
-    {"sqlite", .write = rk_export_sqlite, .is_binary = true},
-    {"html", rk_export_html, .compares = true},
-    {"svg", rk_export_svg, .compares = true},
-};
-
-static const Format *find_format(const char *argument, GError **error)
-{
-    size_t length = strcspn(argument, ":");
-    g_autofree char *name = g_strstrip(g_strndup(argument, length));
-    bool has_file = argument[length] && argument[length + 1];
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (const Format *format = formats; format < formats + G_N_ELEMENTS(formats); format++) {
-        if (has_file && g_ascii_strcasecmp(format->name, name) == 0)
-            return format;
-        g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", format->name);
-    }
-    if (has_file)
-        rk_refuse(error, "-export has no format '%s'; the formats are %s", name, names->str);
-    else
-        rk_refuse(error, "-export takes FORMAT:FILE, not '%s'; the formats are %s", argument, names->str);
-    return NULL;
-}
-
 char *rk_export_title(const RkExport *export)
 {
     const GPtrArray *paths = export->session->paths;
@@ -50,31 +7,4 @@ char *rk_export_title(const RkExport *export)
     for (size_t i = 0; i < paths->len; i++)
         g_string_append_printf(title, "%s%s", i > 0 ? ", " : "", (const char *)paths->pdata[i]);
     return g_string_free(title, FALSE);
-}
-
-RkReport *rk_view_export(RkSession *session, const char *argument, GError **error)
-{
-    const Format *format = find_format(argument, error);
-    if (!format)
-        return NULL;
-    const char *path = strchr(argument, ':') + 1;
-    if (format->is_binary && g_str_equal(path, "-") && rk_terminal_width() > 0) {
-        rk_refuse(error, "%s is not text, so it does not go to a terminal; name a file", format->name);
-        return NULL;
-    }
-    // No shell expands a tilde in the middle of a word.
-    g_autofree char *expanded =
-        g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 1, NULL) : g_strdup(path);
-    g_autoptr(RkReport) report = rk_report_new("export");
-    report->file = rk_guarded_file_new(session, expanded, RK_WRITE_REPLACE, format->name, error);
-    FILE *out = report->file ? rk_whole_file_open(report->file, error) : NULL;
-    if (!out || !rk_session_metrics(session, error) ||
-        (format->compares && !rk_comparison_split_difference(session, error)))
-        return NULL;
-
-    if (!format->compares && session->comparison && session->comparison->parts->len > 1)
-        rk_session_warn(session, "-export does not compare: it writes all the %s together",
-                        session->comparison->is_of_runs ? "runs" : "parts");
-    RkExport export = {session, report, format->name, path, out};
-    return format->write(&export, error) && rk_whole_file_finish(report->file, error) ? g_steal_pointer(&report) : NULL;
 }

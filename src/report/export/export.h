@@ -1,10 +1,7 @@
-// `-export FORMAT:FILE`, and its formats.
+// The writers of `-export`, whose table is in commands/export_command.c.
 #pragma once
 
 #include "report/session/session.h"
-
-// The report has no table, but the file, which appears when the report is printed.
-RkReport *rk_view_export(RkSession *session, const char *argument, GError **error);
 
 // What a format's writer gets. The experiments are open.
 typedef struct {

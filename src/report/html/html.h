@@ -3,8 +3,5 @@
 
 #include "report/export/export.h"
 
-// `-html FILE` is `-export html:FILE`.
-RkReport *rk_view_html(RkSession *session, const char *path, GError **error);
-
 bool rk_export_html(const RkExport *export, GError **error);
 bool rk_export_svg(const RkExport *export, GError **error);

@@ -95,11 +95,6 @@ int rk_output_width(const RkOutput *output)
     return output->ends_on_stdout ? rk_terminal_width() : 0;
 }
 
-bool rk_render_goes_on(FILE *out)
-{
-    return !ferror(out) && !rk_is_interrupted();
-}
-
 static void render(const Entry *entry, FILE *out)
 {
     switch (entry->mode.format) {

@@ -1,6 +1,7 @@
 // Renderers print any report, and compute nothing. The caller looks for write errors on `out`.
 #pragma once
 
+#include "metrics/interrupt.h"
 #include "report/render/report.h"
 
 #include <stdio.h>
@@ -21,7 +22,10 @@ void rk_render_json(const RkReport *report, FILE *out);
 void rk_render_html(const RkReport *report, FILE *out);
 
 // False once writing has failed, or the user has seen enough.
-bool rk_render_goes_on(FILE *out);
+static inline bool rk_render_goes_on(FILE *out)
+{
+    return !ferror(out) && !rk_is_interrupted();
+}
 
 // The lines of an RK_CELL_STACK, for `rk_render_text`. `heading` may be NULL.
 void rk_render_stack(const RkCell *cell, const char *heading, int width, FILE *out);

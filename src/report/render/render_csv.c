@@ -1,7 +1,6 @@
 #include "report/render/figure.h"
 #include "report/render/render.h"
 #include "report/render/text.h"
-#include "report/session/stack_cells.h"
 
 #include <math.h>
 #include <string.h>

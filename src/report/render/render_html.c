@@ -2,7 +2,6 @@
 #include "report/render/figure.h"
 #include "report/render/render.h"
 #include "report/render/text.h"
-#include "report/session/stack_cells.h"
 
 static void put_text(const char *text, FILE *out)
 {

@@ -2,7 +2,6 @@
 #include "report/render/render.h"
 #include "report/render/shorten.h"
 #include "report/render/text.h"
-#include "report/session/stack_cells.h"
 
 #include <string.h>
 

@@ -1,5 +1,7 @@
 #include "report/render/report.h"
 
+#include <string.h>
+
 enum { TEXT_CHUNK_BYTES = 4096 };
 
 static const char *keep(RkReport *report, const char *text)
@@ -113,4 +115,25 @@ const RkColumn *rk_report_column(const RkReport *report, size_t column)
 const RkCell *rk_report_cell(const RkReport *report, size_t row, size_t column)
 {
     return &g_array_index(report->cells, RkCell, row * report->columns->len + column);
+}
+
+bool rk_frame_is_runtime(const RkShownFrame *frame)
+{
+    return g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
+           g_str_has_prefix(frame->file, "/rustc/") ||
+           g_str_has_prefix(frame->function + (*frame->function == '<'), "std::sys::") ||
+           g_str_has_prefix(frame->object, "libc.so") || g_str_has_prefix(frame->object, "libstdc++.so") ||
+           g_str_has_prefix(frame->object, "libc++.so") || strcmp(frame->function, "_start") == 0;
+}
+
+char *rk_frame_text(const RkShownFrame *frame)
+{
+    GString *text = g_string_new(frame->function);
+    bool has_line = *frame->file && frame->line > 0;
+    if (*frame->object && (frame->names_object || !has_line) && !strstr(frame->function, frame->object))
+        g_string_append_printf(text, " in <%s>", frame->object);
+    const char *slash = strrchr(frame->file, '/');
+    if (has_line)
+        g_string_append_printf(text, " at %s:%u", slash ? slash + 1 : frame->file, frame->line);
+    return g_string_free(text, FALSE);
 }

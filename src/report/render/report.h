@@ -111,3 +111,9 @@ void rk_report_add_number(RkReport *report, RkCellKind kind, double number);
 size_t rk_report_row_count(const RkReport *report);
 const RkColumn *rk_report_column(const RkReport *report, size_t column);
 const RkCell *rk_report_cell(const RkReport *report, size_t row, size_t column);
+
+// Whether the frame is of the C, C++ or Rust library, or of a system header.
+bool rk_frame_is_runtime(const RkShownFrame *frame);
+
+// "function at file:line", or "function in <object>". The caller frees it.
+char *rk_frame_text(const RkShownFrame *frame);

@@ -2,7 +2,6 @@
 
 #include "metrics/group_keys.h"
 #include "report/base/error.h"
-#include "report/commands/commands.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -89,17 +88,17 @@ const RkIndexObject *rk_index_object_find(const RkSession *session, const char *
     return NULL;
 }
 
-bool rk_index_object_define(RkSession *session, const char *const *arguments, GError **error)
+bool rk_index_object_define(RkSession *session, const char *name, const char *expression, bool is_command,
+                            GError **error)
 {
-    const char *name = arguments[0];
     if (!g_ascii_isalpha(name[0]) || name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")])
         return rk_refuse(error, "an index object's name is a letter, then letters, digits and _; not '%s'", name);
-    if (rk_command_named(name))
+    if (is_command)
         return rk_refuse(error, "%s is a command, so an index object cannot have that name", name);
-    if (!rk_keys_check(name, arguments[1], error))
+    if (!rk_keys_check(name, expression, error))
         return false;
     g_ptr_array_remove(session->index_objects, (void *)rk_index_object_find(session, name));
-    RkIndexObject object = {g_intern_string(name), g_intern_string(name), g_intern_string(arguments[1]),
+    RkIndexObject object = {g_intern_string(name), g_intern_string(name), g_intern_string(expression),
                             .naming = RK_NAME_AS_GPROFNG};
     g_ptr_array_add(session->index_objects, g_memdup2(&object, sizeof object));
     return true;

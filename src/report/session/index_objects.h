@@ -41,8 +41,9 @@ GPtrArray *rk_index_objects(const RkSession *session);
 // In any letter case; or NULL.
 const RkIndexObject *rk_index_object_find(const RkSession *session, const char *name);
 
-// The arguments are a name and an expression.
-bool rk_index_object_define(RkSession *session, const char *const *arguments, GError **error);
+// `is_command` says that a command has this name, which is then refused.
+bool rk_index_object_define(RkSession *session, const char *name, const char *expression, bool is_command,
+                            GError **error);
 
 // The name of class number `class` of RK_NAME_SIZE_CLASS or RK_NAME_TIME_CLASS. The caller frees it.
 char *rk_class_name(RkRowNaming naming, int64_t class);

@@ -2,8 +2,6 @@
 
 #include "metrics/shown_stacks.h"
 
-#include <string.h>
-
 struct RkStackCells {
     const RkSession *session;
     const RkCatalog *catalog;
@@ -67,15 +65,6 @@ RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
     return (RkCell){RK_CELL_STACK, .depth = (int)cells->shown->len, .frames = (RkShownFrame *)cells->shown->data};
 }
 
-bool rk_frame_is_runtime(const RkShownFrame *frame)
-{
-    return g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
-           g_str_has_prefix(frame->file, "/rustc/") ||
-           g_str_has_prefix(frame->function + (*frame->function == '<'), "std::sys::") ||
-           g_str_has_prefix(frame->object, "libc.so") || g_str_has_prefix(frame->object, "libstdc++.so") ||
-           g_str_has_prefix(frame->object, "libc++.so") || strcmp(frame->function, "_start") == 0;
-}
-
 bool rk_stack_naming_frame(RkStackCells *cells, uint32_t stack, RkShownFrame *found)
 {
     bool any = false;
@@ -96,16 +85,4 @@ const char *rk_stack_name(RkStackCells *cells, uint32_t stack)
 {
     RkShownFrame frame;
     return rk_stack_naming_frame(cells, stack, &frame) ? frame.function : "<no stack>";
-}
-
-char *rk_frame_text(const RkShownFrame *frame)
-{
-    GString *text = g_string_new(frame->function);
-    bool has_line = *frame->file && frame->line > 0;
-    if (*frame->object && (frame->names_object || !has_line) && !strstr(frame->function, frame->object))
-        g_string_append_printf(text, " in <%s>", frame->object);
-    const char *slash = strrchr(frame->file, '/');
-    if (has_line)
-        g_string_append_printf(text, " at %s:%u", slash ? slash + 1 : frame->file, frame->line);
-    return g_string_free(text, FALSE);
 }

@@ -13,15 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStackCells, rk_stack_cells_free)
 // A stack of the catalog, for a column with RK_LAYOUT_STACK. It is valid until the next call.
 RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack);
 
-// Whether the frame is of the C, C++ or Rust library, or of a system header.
-bool rk_frame_is_runtime(const RkShownFrame *frame);
-
 // The innermost frame that is not the runtime's, failing that the innermost. False for the empty stack. The texts
 // belong to `cells` and the catalog.
 bool rk_stack_naming_frame(RkStackCells *cells, uint32_t stack, RkShownFrame *frame);
 
 // That frame's function.
 const char *rk_stack_name(RkStackCells *cells, uint32_t stack);
-
-// "function at file:line", or "function in <object>". The caller frees it.
-char *rk_frame_text(const RkShownFrame *frame);

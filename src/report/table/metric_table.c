@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-#define TOTAL_NAME "<Total>"
-
 static GPtrArray *metrics_to_query(const RkColumns *columns)
 {
     GPtrArray *metrics = g_ptr_array_new();
@@ -17,19 +15,6 @@ static GPtrArray *metrics_to_query(const RkColumns *columns)
             g_ptr_array_add(metrics, (RkMetric *)item->metric);
     }
     return metrics;
-}
-
-RkCell rk_metric_table_name(const RkMetricTable *table, const RkRowId *id)
-{
-    RkCell name = {RK_CELL_TEXT, .text = id ? "" : TOTAL_NAME};
-    size_t function = function_of(table, id);
-    if (function != RK_NO_FUNCTION && rk_names_name(table->names, function)) {
-        name.text = rk_names_name(table->names, function);
-        name.qualifier = rk_names_qualifier(table->names, function);
-    }
-    if (id && table->source->name)
-        table->source->name(table->view, id, &name);
-    return name;
 }
 
 static void name_functions(RkMetricTable *table)

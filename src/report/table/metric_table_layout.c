@@ -285,3 +285,16 @@ void rk_metric_table_show_blank(RkMetricTable *table, const RkRowId *id)
 {
     add_row(table, &(Shown){.id = id, .is_blank = true});
 }
+
+RkCell rk_metric_table_name(const RkMetricTable *table, const RkRowId *id)
+{
+    RkCell name = {RK_CELL_TEXT, .text = id ? "" : "<Total>"};
+    size_t function = function_of(table, id);
+    if (function != RK_NO_FUNCTION && rk_names_name(table->names, function)) {
+        name.text = rk_names_name(table->names, function);
+        name.qualifier = rk_names_qualifier(table->names, function);
+    }
+    if (id && table->source->name)
+        table->source->name(table->view, id, &name);
+    return name;
+}

@@ -14,24 +14,6 @@ enum { TOP_FUNCTIONS = 3, COMMAND_WIDTH = 100 };
 // Smaller states share a line, and smaller functions are not named.
 #define NOTABLE_PERCENT 1.0
 
-const RkSummaryState rk_summary_states[RK_SUMMARY_STATES] = {
-    {"user", "User CPU", RK_ON_CPU},
-    {"system", "System CPU", RK_ON_CPU},
-    {"trap", "Trap CPU", RK_ON_CPU},
-    {"undividedcpu", "CPU", RK_ON_CPU},
-    {"wait", "Waiting for CPU", RK_NEITHER},
-    {"mutexwait", "Lock contention", RK_BLOCKED},
-    {"condwait", "Condition wait", RK_BLOCKED},
-    {"sleep", "Sleep and I/O", RK_BLOCKED},
-    {"stop", "Stopped", RK_NEITHER},
-    {"textpfault", "Code faults", RK_BLOCKED},
-    {"datapfault", "Data faults", RK_BLOCKED},
-    {"kernelpfault", "Kernel faults", RK_BLOCKED},
-    {"unplaced", "Unplaced", RK_NEITHER},
-};
-
-const char *const rk_summary_others[] = {"kcpu", "ompwait", "mpitime", "heapallocbytes", "deadlocks", "raccess", NULL};
-
 #define CPU_SAMPLES "cpu_samples = count(clock where MSTATE IN (USER, SYSTEM, TRAP, LINUX_CPU))"
 
 static void summary_clear(RkSummary *summary)
@@ -46,21 +28,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkSummary, summary_clear)
 static const RkMetric *metric_at(const RkSummary *summary, size_t index)
 {
     return summary->metrics->pdata[index];
-}
-
-int rk_summary_find(const RkSummary *summary, const char *name)
-{
-    for (size_t i = 0; i < summary->metrics->len; i++)
-        if (g_str_equal(metric_at(summary, i)->name, name))
-            return (int)i;
-    return -1;
-}
-
-double rk_summary_total(const RkSummary *summary, const char *name)
-{
-    int index = rk_summary_find(summary, name);
-    double total = index < 0 ? 0 : rk_values_get(summary->values, RK_ROW_TOTAL, index, RK_EXCLUSIVE);
-    return isnan(total) ? 0 : total;
 }
 
 // What was not recorded is passed over.
@@ -88,14 +55,6 @@ static bool run_query(RkSummary *summary, GError **error)
 }
 
 // The run
-
-const char *rk_summary_fact(const RkExperiment *experiment, const char *key)
-{
-    for (size_t i = 0; i < experiment->facts->len; i++)
-        if (g_str_equal(g_array_index(experiment->facts, RkFact, i).key, key))
-            return g_array_index(experiment->facts, RkFact, i).value;
-    return NULL;
-}
 
 static void add_count(GPtrArray *parts, const char *count, const char *things)
 {
