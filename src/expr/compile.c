@@ -133,7 +133,7 @@ static bool equality(RkScope *scope, const RkOperand *a, const RkOperand *b, RkV
     return true;
 }
 
-GRegex *rk_compile_pattern(const RkSource *source, const RkNode *node, bool whole, GError **error)
+GRegex *rk_compile_pattern(const RkSourceText *source, const RkNode *node, bool whole, GError **error)
 {
     if (node->kind != RK_NODE_STRING) {
         rk_source_fail(source, node->span, error, "a pattern in double quotes is needed here");

@@ -37,7 +37,7 @@ typedef struct {
 typedef struct RkScope RkScope;
 struct RkScope {
     RkGraph *graph;
-    const RkSource *source;
+    const RkSourceText *source;
     bool all_real; // 7 / 2 is 3.5, and a time literal is in seconds
 
     bool (*name)(RkScope *scope, const RkNode *node, RkOperand *result, GError **error);
@@ -55,4 +55,4 @@ struct RkScope {
 bool rk_compile(RkScope *scope, const RkNode *node, RkOperand *result, GError **error);
 
 // Compiles a string node as a regular expression on bytes. `whole` anchors it at both ends.
-GRegex *rk_compile_pattern(const RkSource *source, const RkNode *node, bool whole, GError **error);
+GRegex *rk_compile_pattern(const RkSourceText *source, const RkNode *node, bool whole, GError **error);

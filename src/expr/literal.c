@@ -79,7 +79,7 @@ static const char *read_decimal(const char *text, RkLiteral *literal)
     return NULL;
 }
 
-RkNode *rk_parsing_number(RkParsing *parsing, RkSpan span)
+RkNode *rk_parsing_number(RkParsing *parsing, RkTextRange span)
 {
     RkNode *node = rk_parsing_node(parsing, RK_NODE_NUMBER, span);
     g_autofree char *text = rk_node_source(&parsing->statement->source, node);

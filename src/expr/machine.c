@@ -68,7 +68,8 @@ KERNEL run_select(RkInteger *restrict target, const RkTruth *restrict condition,
         target[i] = (a[i] & -condition[i]) | (b[i] & (condition[i] - 1));
 }
 
-KERNEL run_instruction(RkMachine *machine, const RkInstruction *instruction, RkInput input, size_t first, size_t count)
+KERNEL run_instruction(RkMachine *machine, const RkVmInstruction *instruction, RkInput input, size_t first,
+                       size_t count)
 {
     void *target = machine->storage[instruction->target];
     const void *a = machine->registers[instruction->operands[0]];
@@ -113,7 +114,7 @@ KERNEL run_program(RkMachine *machine, RkInput input, size_t first, size_t count
 {
     const GArray *instructions = machine->program->instructions;
     for (size_t i = 0; i < instructions->len; i++)
-        run_instruction(machine, &g_array_index(instructions, RkInstruction, i), input, first, count);
+        run_instruction(machine, &g_array_index(instructions, RkVmInstruction, i), input, first, count);
 }
 
 static void run_baseline(RkMachine *machine, RkInput input, size_t first, size_t count)

@@ -4,7 +4,7 @@
 %define api.prefix {rk_yy}
 %define api.token.prefix {TOKEN_}
 %define api.value.type {RkNode *}
-%define api.location.type {RkSpan}
+%define api.location.type {RkTextRange}
 %define parse.error custom
 %define parse.lac full
 %locations
@@ -20,7 +20,7 @@
 int rk_yylex(RK_YYSTYPE *value, RK_YYLTYPE *span, void *scanner);
 
 #define YYLLOC_DEFAULT(span, parts, count) \
-    ((span) = (RkSpan){(count) ? YYRHSLOC(parts, 1).start : YYRHSLOC(parts, 0).end, YYRHSLOC(parts, count).end})
+    ((span) = (RkTextRange){(count) ? YYRHSLOC(parts, 1).start : YYRHSLOC(parts, 0).end, YYRHSLOC(parts, count).end})
 
 #define CHECK(success) \
     do {               \
@@ -33,7 +33,7 @@ int rk_yylex(RK_YYSTYPE *value, RK_YYLTYPE *span, void *scanner);
 #define CLAUSE(clause, span, argument) CHECK(rk_parsing_clause(parsing, RK_CLAUSE_##clause, span, argument))
 
 // Syntax errors go to yyreport_syntax_error, so this is called only when the parser's stack is full.
-static void rk_yyerror(const RkSpan *span, G_GNUC_UNUSED void *scanner, RkParsing *parsing,
+static void rk_yyerror(const RkTextRange *span, G_GNUC_UNUSED void *scanner, RkParsing *parsing,
                        G_GNUC_UNUSED const char *message)
 {
     rk_parsing_fail_nesting(parsing, *span);

@@ -11,23 +11,23 @@ typedef struct {
     GError *error;   // the first
 } RkParsing;
 
-void rk_parsing_fail(RkParsing *parsing, RkSpan span, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void rk_parsing_fail_nesting(RkParsing *parsing, RkSpan span);
+void rk_parsing_fail(RkParsing *parsing, RkTextRange span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void rk_parsing_fail_nesting(RkParsing *parsing, RkTextRange span);
 
 // The statement owns every node. Those that can fail return NULL or false, with the error set.
-RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkSpan span);
-RkNode *rk_parsing_name(RkParsing *parsing, RkSpan span);
-RkNode *rk_parsing_string(RkParsing *parsing, RkSpan span);
-RkNode *rk_parsing_number(RkParsing *parsing, RkSpan span);
-RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkSpan span, RkNode *a, RkNode *b, RkNode *c);
+RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkTextRange span);
+RkNode *rk_parsing_name(RkParsing *parsing, RkTextRange span);
+RkNode *rk_parsing_string(RkParsing *parsing, RkTextRange span);
+RkNode *rk_parsing_number(RkParsing *parsing, RkTextRange span);
+RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkTextRange span, RkNode *a, RkNode *b, RkNode *c);
 bool rk_parsing_nest(RkParsing *parsing, RkNode *parent, const RkNode *child);
 bool rk_parsing_append(RkParsing *parsing, RkNode *parent, RkNode *child);
-bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkSpan span, const RkNode *argument);
+bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkTextRange span, const RkNode *argument);
 
 // Whether a `%` that touches a number, and is followed by `rest`, makes it a percentage.
 bool rk_is_percent_sign(const char *rest);
 
-void rk_parsing_fail_character(RkParsing *parsing, RkSpan span);
+void rk_parsing_fail_character(RkParsing *parsing, RkTextRange span);
 
 // What the grammar would have taken in place of a token.
 typedef struct {
@@ -42,4 +42,4 @@ typedef struct {
     bool operator_;
 } RkExpected;
 
-void rk_parsing_fail_token(RkParsing *parsing, RkSpan span, RkExpected expected);
+void rk_parsing_fail_token(RkParsing *parsing, RkTextRange span, RkExpected expected);

@@ -66,7 +66,7 @@ static uint32_t take_register(Assembler *assembler)
 static void emit(Assembler *assembler, RkRef ref)
 {
     const RkOperation *operation = rk_graph_operation(assembler->graph, ref);
-    RkInstruction instruction = {
+    RkVmInstruction instruction = {
         .opcode = operation->opcode, .type = operation->type, .immediate = operation->immediate};
     instruction.target = assembler->registers[ref] = take_register(assembler);
     int count = register_operands(assembler->graph, operation);
@@ -99,7 +99,7 @@ RkProgram *rk_program_new(const RkGraph *general, const RkRef *outputs, size_t c
     }
 
     RkProgram *program = g_new0(RkProgram, 1);
-    program->instructions = g_array_new(FALSE, FALSE, sizeof(RkInstruction));
+    program->instructions = g_array_new(FALSE, FALSE, sizeof(RkVmInstruction));
     g_autofree uint32_t *registers = g_new0(uint32_t, rk_graph_size(graph));
     g_autoptr(GArray) free_registers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     Assembler assembler = {graph, program, readers, registers, free_registers};
@@ -121,7 +121,7 @@ void rk_program_free(RkProgram *program)
     g_free(program);
 }
 
-static void print_immediate(const RkInstruction *instruction, GString *text)
+static void print_immediate(const RkVmInstruction *instruction, GString *text)
 {
     if (instruction->type == RK_TYPE_Real || instruction->opcode >= RK_OP_REAL_ADD)
         g_string_append_printf(text, "%.15g", instruction->immediate.real);
@@ -132,7 +132,7 @@ static void print_immediate(const RkInstruction *instruction, GString *text)
 void rk_program_print(const RkProgram *program, const char *const *columns, const char *const *tables, GString *text)
 {
     for (size_t i = 0; i < program->instructions->len; i++) {
-        const RkInstruction *instruction = &g_array_index(program->instructions, RkInstruction, i);
+        const RkVmInstruction *instruction = &g_array_index(program->instructions, RkVmInstruction, i);
         const RkOpcodeInfo *info = rk_opcode_info(instruction->opcode);
         g_string_append_printf(text, "  r%-2u = %-7s ", instruction->target, info->mnemonic);
         for (int j = 0; j < info->arity - instruction->has_immediate; j++)

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t operands[3];
     bool has_immediate; // it stands for the second operand of a binary instruction
     RkScalar immediate;
-} RkInstruction;
+} RkVmInstruction;
 
 // Immutable, so threads may share it.
 typedef struct {

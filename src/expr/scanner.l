@@ -12,7 +12,7 @@
 #define YYLTYPE RK_YYLTYPE
 
 #define YY_USER_ACTION                                                 \
-    *yylloc = (RkSpan){yyextra->offset, yyextra->offset + yyleng};     \
+    *yylloc = (RkTextRange){yyextra->offset, yyextra->offset + yyleng};     \
     yyextra->offset += yyleng;
 
 #define EMIT(token)                          \
@@ -39,7 +39,7 @@ DECIMAL ([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?
     if (yyextra->first_token) {
         int token = yyextra->first_token;
         yyextra->first_token = 0;
-        *yylloc = (RkSpan){0, 0};
+        *yylloc = (RkTextRange){0, 0};
         return token;
     }
 %}
@@ -91,6 +91,6 @@ ordered             EMIT_WORD(ORDERED);
                         return TOKEN_RK_YYerror;
                     }
 <<EOF>>             {
-                        *yylloc = (RkSpan){yyextra->last_end, yyextra->last_end};
+                        *yylloc = (RkTextRange){yyextra->last_end, yyextra->last_end};
                         return TOKEN_YYEOF;
                     }

@@ -33,7 +33,7 @@ static void append_excerpt(GString *message, const char *before, const char *res
         g_string_append_c(message, '~');
 }
 
-bool rk_source_fail(const RkSource *source, RkSpan span, GError **error, const char *format, ...)
+bool rk_source_fail(const RkSourceText *source, RkTextRange span, GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -12,16 +12,17 @@ typedef struct {
     char *text;
     int line; // of the text's first byte, counted from 1
     int column;
-} RkSource;
+} RkSourceText;
 
 // Bytes of a source's text.
 typedef struct {
     size_t start;
     size_t end;
-} RkSpan;
+} RkTextRange;
 
 // Sets `error` to "origin:line:column: message", the line and a caret. Returns false, for the caller to return.
-bool rk_source_fail(const RkSource *source, RkSpan span, GError **error, const char *format, ...) G_GNUC_PRINTF(4, 5);
+bool rk_source_fail(const RkSourceText *source, RkTextRange span, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
 
 // Finds the known name that a wrong one was most likely meant to be. Set `wanted` and leave the rest zero.
 typedef struct {

@@ -33,16 +33,16 @@ void rk_statement_unref(RkStatement *statement)
     g_rc_box_release_full(statement, statement_clear);
 }
 
-RkStatement *rk_statement_parse(const RkSource *source, RkSyntax syntax, GError **error)
+RkStatement *rk_statement_parse(const RkSourceText *source, RkSyntax syntax, GError **error)
 {
     static const int first_tokens[] = {TOKEN_START_EXPRESSION, TOKEN_START_DEFINITION, TOKEN_START_STATEMENT};
     if (strlen(source->text) > RK_MAX_STATEMENT_BYTES) {
-        rk_source_fail(source, (RkSpan){0, 0}, error, "this is longer than the limit of %d bytes; split it up",
+        rk_source_fail(source, (RkTextRange){0, 0}, error, "this is longer than the limit of %d bytes; split it up",
                        RK_MAX_STATEMENT_BYTES);
         return NULL;
     }
     g_autoptr(RkStatement) statement = g_rc_box_new0(RkStatement);
-    statement->source = (RkSource){g_strdup(source->origin), g_strdup(source->text), source->line, source->column};
+    statement->source = (RkSourceText){g_strdup(source->origin), g_strdup(source->text), source->line, source->column};
     statement->nodes = g_ptr_array_new_with_free_func(node_free);
 
     RkParsing parsing = {.statement = statement, .first_token = first_tokens[syntax]};
@@ -59,12 +59,12 @@ RkStatement *rk_statement_parse(const RkSource *source, RkSyntax syntax, GError 
     return g_steal_pointer(&statement);
 }
 
-char *rk_node_source(const RkSource *source, const RkNode *node)
+char *rk_node_source(const RkSourceText *source, const RkNode *node)
 {
     return g_strndup(source->text + node->span.start, node->span.end - node->span.start);
 }
 
-RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkSpan span)
+RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkTextRange span)
 {
     RkNode *node = g_new(RkNode, 1);
     *node = (RkNode){.kind = kind, .span = span};
@@ -72,7 +72,7 @@ RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkSpan span)
     return node;
 }
 
-RkNode *rk_parsing_name(RkParsing *parsing, RkSpan span)
+RkNode *rk_parsing_name(RkParsing *parsing, RkTextRange span)
 {
     RkNode *node = rk_parsing_node(parsing, RK_NODE_NAME, span);
     node->text = rk_node_source(&parsing->statement->source, node);
@@ -86,7 +86,7 @@ RkNode *rk_parsing_name(RkParsing *parsing, RkSpan span)
 }
 
 // Only \" and \\ are escapes, so that a pattern's backslashes need no doubling.
-RkNode *rk_parsing_string(RkParsing *parsing, RkSpan span)
+RkNode *rk_parsing_string(RkParsing *parsing, RkTextRange span)
 {
     const char *text = parsing->statement->source.text;
     GString *contents = g_string_new(NULL);
@@ -116,7 +116,7 @@ bool rk_parsing_append(RkParsing *parsing, RkNode *parent, RkNode *child)
     return rk_parsing_nest(parsing, parent, child);
 }
 
-RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkSpan span, RkNode *a, RkNode *b, RkNode *c)
+RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkTextRange span, RkNode *a, RkNode *b, RkNode *c)
 {
     RkNode *node = rk_parsing_node(parsing, kind, span);
     RkNode *operands[] = {a, b, c};
@@ -127,7 +127,7 @@ RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkSpan span, Rk
     return node;
 }
 
-bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkSpan span, const RkNode *argument)
+bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkTextRange span, const RkNode *argument)
 {
     if (parsing->statement->clauses[clause]) {
         rk_parsing_fail(parsing, span, "this clause was given already");

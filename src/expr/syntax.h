@@ -55,7 +55,7 @@ typedef struct {
 typedef struct RkNode RkNode;
 struct RkNode {
     RkNodeKind kind;
-    RkSpan span;
+    RkTextRange span;
     int depth;
     RkLiteral number;
     char *text;          // a name, a called name, or a string's contents
@@ -94,7 +94,7 @@ typedef enum {
 
 // Immutable and reference-counted. It owns its source and all its nodes.
 typedef struct {
-    RkSource source;
+    RkSourceText source;
     const RkNode *name;                // NULL for an expression
     const RkNode *expression;          // NULL for a group, or for a blank expression
     const RkNode *clauses[RK_CLAUSES]; // each one's argument, or its keyword if it takes none; NULL if not given
@@ -103,10 +103,10 @@ typedef struct {
 } RkStatement;
 
 // Copies `source`.
-RkStatement *rk_statement_parse(const RkSource *source, RkSyntax syntax, GError **error);
+RkStatement *rk_statement_parse(const RkSourceText *source, RkSyntax syntax, GError **error);
 RkStatement *rk_statement_ref(RkStatement *statement);
 void rk_statement_unref(RkStatement *statement);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkStatement, rk_statement_unref)
 
 // A node as it was written. The caller frees it.
-char *rk_node_source(const RkSource *source, const RkNode *node);
+char *rk_node_source(const RkSourceText *source, const RkNode *node);

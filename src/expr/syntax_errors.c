@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-void rk_parsing_fail(RkParsing *parsing, RkSpan span, const char *format, ...)
+void rk_parsing_fail(RkParsing *parsing, RkTextRange span, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -13,12 +13,12 @@ void rk_parsing_fail(RkParsing *parsing, RkSpan span, const char *format, ...)
         rk_source_fail(&parsing->statement->source, span, &parsing->error, "%s", message);
 }
 
-void rk_parsing_fail_nesting(RkParsing *parsing, RkSpan span)
+void rk_parsing_fail_nesting(RkParsing *parsing, RkTextRange span)
 {
     rk_parsing_fail(parsing, span, "this is nested deeper than the limit of %d levels; split it up", RK_MAX_NESTING);
 }
 
-void rk_parsing_fail_character(RkParsing *parsing, RkSpan span)
+void rk_parsing_fail_character(RkParsing *parsing, RkTextRange span)
 {
     gunichar character = g_utf8_get_char_validated(parsing->statement->source.text + span.start, -1);
     GUnicodeType type = g_unichar_type(character);
@@ -74,7 +74,7 @@ static char *advise(const char *token, RkExpected expected)
     return rk_suggestion_text(&suggestion, "");
 }
 
-void rk_parsing_fail_token(RkParsing *parsing, RkSpan span, RkExpected expected)
+void rk_parsing_fail_token(RkParsing *parsing, RkTextRange span, RkExpected expected)
 {
     if (span.start == span.end) {
         rk_parsing_fail(parsing, span, "expected %s, but the line ends here", describe(expected));

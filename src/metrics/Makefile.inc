@@ -1,67 +1,66 @@
 noinst_LIBRARIES += libmetrics.a
 libmetrics_a_SOURCES = \
-	src/metrics/aggregates.c \
-	src/metrics/attribution.h \
-	src/metrics/binding.h \
-	src/metrics/branches.c \
-	src/metrics/calltree.c src/metrics/calltree.h \
-	src/metrics/check.c \
-	src/metrics/check.h \
-	src/metrics/cuts.c src/metrics/cuts.h \
-	src/metrics/definitions.c src/metrics/definitions.h \
-	src/metrics/explain.c \
 	src/metrics/coverage.c src/metrics/coverage.h \
-	src/metrics/filter.c src/metrics/filter.h \
+	src/metrics/define/aggregates.c \
+	src/metrics/define/binding.h \
+	src/metrics/define/definitions.c src/metrics/define/definitions.h \
+	src/metrics/define/entry_lookup.c \
+	src/metrics/define/explain.c \
+	src/metrics/define/formula.c \
+	src/metrics/define/metrics.c src/metrics/define/metrics.h \
+	src/metrics/define/rcfile.c src/metrics/define/rcfile.h \
+	src/metrics/define/resolve.c \
+	src/metrics/define/statements.h \
+	src/metrics/define/traits.c \
+	src/metrics/define/tree.c \
+	src/metrics/define/variance.c \
 	src/metrics/follow.c src/metrics/follow.h \
-	src/metrics/formula.c \
-	src/metrics/function_lookup.c src/metrics/function_lookup.h \
-	src/metrics/group_keys.h \
-	src/metrics/group_tally.c \
-	src/metrics/group_tally.h \
-	src/metrics/grouping.c src/metrics/grouping.h \
-	src/metrics/histogram.c src/metrics/histogram.h \
-	src/metrics/interrupt.c \
-	src/metrics/interrupt.h \
-	src/metrics/keys.c src/metrics/keys.h \
-	src/metrics/metrics.c src/metrics/metrics.h \
-	src/metrics/packet_scope.h \
-	src/metrics/packet_walk.c src/metrics/packet_walk.h \
-	src/metrics/packets.c src/metrics/packets.h \
-	src/metrics/panels.c \
-	src/metrics/path_tree.c src/metrics/path_tree.h \
-	src/metrics/paths.c src/metrics/paths.h \
-	src/metrics/places.c \
-	src/metrics/places.h \
-	src/metrics/plan.c src/metrics/plan.h \
-	src/metrics/query.c src/metrics/query.h \
-	src/metrics/rcfile.c src/metrics/rcfile.h \
-	src/metrics/recipe.c src/metrics/recipe.h \
-	src/metrics/resolve.c \
-	src/metrics/row_formulas.c src/metrics/row_formulas.h \
-	src/metrics/scan.c src/metrics/scan.h \
-	src/metrics/shared_scan.c src/metrics/shared_scan.h \
-	src/metrics/shown_stacks.c src/metrics/shown_stacks.h \
-	src/metrics/spans.c src/metrics/spans.h \
-	src/metrics/spread.c src/metrics/spread.h src/metrics/spread_fold.c src/metrics/spread_fold.h \
-	src/metrics/spread_scan.c src/metrics/spread_scan.h \
-	src/metrics/stack_tests.c \
-	src/metrics/statements.h \
-	src/metrics/sums.c src/metrics/sums.h \
-	src/metrics/tables.c src/metrics/tables.h \
-	src/metrics/tallied.c src/metrics/tallied.h \
-	src/metrics/tally.c src/metrics/tally.h \
-	src/metrics/traits.c \
-	src/metrics/tree.c \
-	src/metrics/variance.c \
-	src/metrics/workers.c src/metrics/workers.h \
-	src/metrics/values.c src/metrics/values.h \
-	src/metrics/visibility.h
+	src/metrics/imbalance/imbalance.c src/metrics/imbalance/imbalance.h \
+	src/metrics/imbalance/imbalance_scan.c src/metrics/imbalance/imbalance_scan.h \
+	src/metrics/imbalance/ranks_or_threads.c src/metrics/imbalance/ranks_or_threads.h \
+	src/metrics/imbalance/reduction.c src/metrics/imbalance/reduction.h \
+	src/metrics/packets/filter.c src/metrics/packets/filter.h \
+	src/metrics/packets/group_keys.h \
+	src/metrics/packets/grouping.c src/metrics/packets/grouping.h \
+	src/metrics/packets/location_tables.c src/metrics/packets/location_tables.h \
+	src/metrics/packets/lookup_tables.c src/metrics/packets/lookup_tables.h \
+	src/metrics/packets/packet_names.c \
+	src/metrics/packets/packet_scope.h \
+	src/metrics/packets/packets.c src/metrics/packets/packets.h \
+	src/metrics/packets/spans.c src/metrics/packets/spans.h \
+	src/metrics/packets/stack_tests.c \
+	src/metrics/query/attribution.h \
+	src/metrics/query/branches.c \
+	src/metrics/query/check.c src/metrics/query/check.h \
+	src/metrics/query/exported_formulas.c src/metrics/query/exported_formulas.h \
+	src/metrics/query/packet_walk.c src/metrics/query/packet_walk.h \
+	src/metrics/query/panels.c \
+	src/metrics/query/path_tree.c src/metrics/query/path_tree.h \
+	src/metrics/query/query.c src/metrics/query/query.h \
+	src/metrics/query/row_formulas.c src/metrics/query/row_formulas.h \
+	src/metrics/query/scan_result.c src/metrics/query/scan_result.h \
+	src/metrics/query/values.c src/metrics/query/values.h \
+	src/metrics/scan/accumulator.c src/metrics/scan/accumulator.h \
+	src/metrics/scan/cuts.c src/metrics/scan/cuts.h \
+	src/metrics/scan/group_indices.c src/metrics/scan/group_indices.h \
+	src/metrics/scan/histogram.c src/metrics/scan/histogram.h \
+	src/metrics/scan/interrupt.c src/metrics/scan/interrupt.h \
+	src/metrics/scan/plan.c src/metrics/scan/plan.h \
+	src/metrics/scan/scan.c src/metrics/scan/scan.h \
+	src/metrics/scan/shared_scan.c src/metrics/scan/shared_scan.h \
+	src/metrics/scan/sums.c src/metrics/scan/sums.h \
+	src/metrics/stacks/calltree.c src/metrics/stacks/calltree.h \
+	src/metrics/stacks/function_lookup.c src/metrics/stacks/function_lookup.h \
+	src/metrics/stacks/keys.c src/metrics/stacks/keys.h \
+	src/metrics/stacks/paths.c src/metrics/stacks/paths.h \
+	src/metrics/stacks/shown_stacks.c src/metrics/stacks/shown_stacks.h \
+	src/metrics/stacks/visibility.h
 
-EXTRA_DIST += src/metrics/builtins.rc
-BUILT_SOURCES += src/metrics/builtins.inc
-CLEANFILES += src/metrics/builtins.inc
+EXTRA_DIST += src/metrics/layers.txt src/metrics/define/builtins.rc
+BUILT_SOURCES += src/metrics/define/builtins.inc
+CLEANFILES += src/metrics/define/builtins.inc
 
 # Each line becomes a C string.
-src/metrics/builtins.inc: $(srcdir)/src/metrics/builtins.rc
-	$(AM_V_GEN)$(MKDIR_P) src/metrics && \
-	sed -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $(srcdir)/src/metrics/builtins.rc > $@
+src/metrics/define/builtins.inc: $(srcdir)/src/metrics/define/builtins.rc
+	$(AM_V_GEN)$(MKDIR_P) src/metrics/define && \
+	sed -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $(srcdir)/src/metrics/define/builtins.rc > $@

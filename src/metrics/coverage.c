@@ -2,7 +2,7 @@
 
 #include "experiment/gaps.h"
 #include "experiment/roster.h"
-#include "metrics/workers.h"
+#include "metrics/imbalance/ranks_or_threads.h"
 
 void rk_coverage_clear(RkCoverage *coverage)
 {
@@ -66,12 +66,12 @@ static void search_participant(Search *search, size_t participant)
 
 static GHashTable *select_processes(const RkDataset *dataset, const RkFilter *filter, GError **error)
 {
-    g_autoptr(GArray) threads = rk_workers_list(dataset, filter, RK_OVER_THREADS, error);
+    g_autoptr(GArray) threads = rk_ranks_or_threads_list(dataset, filter, RK_OVER_THREADS, error);
     if (!threads)
         return NULL;
     GHashTable *processes = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < threads->len; i++)
-        g_hash_table_add(processes, GSIZE_TO_POINTER(rk_worker_process(g_array_index(threads, RkWorker, i).id)));
+        g_hash_table_add(processes, GSIZE_TO_POINTER(rk_owner_process(g_array_index(threads, RkRankOrThread, i).id)));
     return processes;
 }
 

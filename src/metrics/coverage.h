@@ -1,7 +1,7 @@
 // How much of what a filter selects was really recorded.
 #pragma once
 
-#include "metrics/query.h"
+#include "metrics/query/query.h"
 
 typedef struct {
     char *missing; // the programs that lack something, and why; NULL if none does

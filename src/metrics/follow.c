@@ -1,7 +1,7 @@
 #include "metrics/follow.h"
 
-#include "metrics/shared_scan.h"
-#include "metrics/spread_scan.h"
+#include "metrics/imbalance/imbalance_scan.h"
+#include "metrics/scan/shared_scan.h"
 
 void rk_team_follow(const RkTeam *team)
 {
@@ -20,7 +20,7 @@ void rk_team_follow(const RkTeam *team)
         if (kind == RK_REQUEST_SCAN)
             rk_scan_answer(team, dataset, request);
         else
-            rk_spread_answer(team, dataset, request);
+            rk_imbalance_answer(team, dataset, request);
     }
 }
 

@@ -17,7 +17,7 @@ static bool compile_name(RkScope *scope, const RkNode *node, RkOperand *result, 
 
 RkProgram *evaluate(const char *text, const RkInteger *const *columns, size_t rows, Result *results, GError **error)
 {
-    RkSource source = {"test", (char *)text, 1, 1};
+    RkSourceText source = {"test", (char *)text, 1, 1};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
     g_autoptr(RkGraph) graph = rk_graph_new();
     RkScope scope = {.graph = graph, .source = &source, .name = compile_name, .call = compile_name};

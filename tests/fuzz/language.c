@@ -31,7 +31,7 @@ void fuzz_expression(FuzzInput input)
     g_autofree char *text = input_text(input), *definition = g_strconcat("x = ", text, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(RkStatement) statement =
-        rk_statement_parse(&(RkSource){"input", definition, 1, 1}, RK_SYNTAX_DEFINITION, &error);
+        rk_statement_parse(&(RkSourceText){"input", definition, 1, 1}, RK_SYNTAX_DEFINITION, &error);
     g_assert(!statement != !error);
     if (!statement)
         return;

@@ -45,7 +45,7 @@ one_each() {
     sed -n 's/^expression = //p' "$root/tests/expr/cases.ini" |
         sed -E 's/\b(a|ns)\b/TSTAMP/g; s/\b(b|us)\b/NTICK_USEC/g; s/\bc\b/THRID/g'
     sed -n 's/^filter = //p; s/^rc = define x = //p' "$root/tests/metrics/cases.ini" | sed 's/samples/user/g; s/hwc/clock/g'
-    sed -n 's/^define [^=]*= //p' "$root/src/metrics/builtins.rc"
+    sed -n 's/^define [^=]*= //p' "$root/src/metrics/define/builtins.rc"
 } | sort -u | awk 'NR % 5 == 0' | one_each expression
 
 cp "$root/examples/pipeline.rc" seeds/rc/example

@@ -1,6 +1,6 @@
 // Callers, callees and trees of random stacks with much recursion, against a reference that looks at each packet.
 
-#include "metrics/attribution.h"
+#include "metrics/query/attribution.h"
 
 #include "metrics/suite.h"
 

@@ -1,7 +1,7 @@
 // Datasets that tests describe as text, and short ways to query them.
 #pragma once
 
-#include "metrics/query.h"
+#include "metrics/query/query.h"
 #include "support/support.h"
 
 // Each line of `text` is blank, a comment, or one of:

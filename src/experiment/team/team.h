@@ -24,7 +24,7 @@ typedef enum {
     RK_REQUEST_UPDATE,
     RK_REQUEST_NUMBERS,
     RK_REQUEST_SCAN,
-    RK_REQUEST_SPREAD,
+    RK_REQUEST_IMBALANCE,
     RK_REQUEST_END,
 } RkRequestKind;
 

@@ -1,7 +1,7 @@
 // The settings that leave frames out of reports: -skip, -plumbing, and -object_hide and its kin.
 #pragma once
 
-#include "metrics/visibility.h"
+#include "metrics/stacks/visibility.h"
 #include "report/base/plumbing.h"
 
 typedef struct RkHiding RkHiding;

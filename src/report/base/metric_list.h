@@ -1,7 +1,7 @@
 // Metric lists, such as "e.%user:i.total:name", and sort keys.
 #pragma once
 
-#include "metrics/query.h"
+#include "metrics/query/query.h"
 
 // One flavor of one metric: a column of values, of percentages, both, or neither if it is hidden.
 typedef struct {

@@ -1,6 +1,6 @@
 #include "report/code/target.h"
 
-#include "metrics/function_lookup.h"
+#include "metrics/stacks/function_lookup.h"
 #include "report/base/error.h"
 
 #include <string.h>

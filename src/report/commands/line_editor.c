@@ -1,7 +1,7 @@
 #include "report/commands/line_editor.h"
 
 #include "config.h"
-#include "metrics/rcfile.h"
+#include "metrics/define/rcfile.h"
 #include "report/commands/completion.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "report/commands/prompt.h"
 
-#include "metrics/interrupt.h"
-#include "metrics/rcfile.h"
+#include "metrics/define/rcfile.h"
+#include "metrics/scan/interrupt.h"
 #include "report/base/error.h"
 #include "report/commands/line_editor.h"
 #include "report/commands/script.h"

@@ -1,6 +1,6 @@
 #include "report/commands/script.h"
 
-#include "metrics/rcfile.h"
+#include "metrics/define/rcfile.h"
 #include "report/base/error.h"
 #include "report/commands/arguments.h"
 #include "report/render/text.h"

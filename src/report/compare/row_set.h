@@ -1,7 +1,7 @@
 // Rows of values that are known by an identity, so that the results of several queries can be matched.
 #pragma once
 
-#include "metrics/query.h"
+#include "metrics/query/query.h"
 
 // A row's identity: numbers that mean the same under any filter, such as a function's or a text's number in the
 // catalog, or a key's value. Leave the rest 0.

@@ -1,7 +1,7 @@
 // For formats that hold single packets.
 #pragma once
 
-#include "metrics/packet_walk.h"
+#include "metrics/query/packet_walk.h"
 #include "report/export/export.h"
 
 typedef bool (*RkPacketVisit)(const RkKeptPackets *packets, void *data, GError **error);

@@ -1,6 +1,6 @@
 #include "report/export/export_stacks.h"
 
-#include "metrics/calltree.h"
+#include "metrics/stacks/calltree.h"
 
 typedef struct {
     GArray *frames;

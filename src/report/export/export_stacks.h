@@ -1,7 +1,7 @@
 // Stacks as an export has them: a tree of paths, under the settings of -name, -inline and those that hide frames.
 #pragma once
 
-#include "metrics/paths.h"
+#include "metrics/stacks/paths.h"
 #include "report/base/names.h"
 #include "report/session/session.h"
 

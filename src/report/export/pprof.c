@@ -1,6 +1,6 @@
 // pprof's gzipped protocol buffer. Messages that follow each other merge, so it is written one entry at a time.
 #include "experiment/import/pprof/profile.pb-c.h"
-#include "metrics/interrupt.h"
+#include "metrics/scan/interrupt.h"
 #include "report/base/error.h"
 #include "report/export/profile.h"
 #include "report/render/text.h"

@@ -27,7 +27,7 @@ static bool write_page(const RkExport *export, GError **error)
                            json_object_new_object(),
                            g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
                            .metrics = g_ptr_array_new(),
-                           .recipes = g_ptr_array_new_with_free_func((GDestroyNotify)rk_recipe_free)};
+                           .recipes = g_ptr_array_new_with_free_func((GDestroyNotify)rk_exported_formulas_free)};
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
         if (!steps[i](&page, error))
             return false;

@@ -44,14 +44,14 @@ static RkLayerEntry place_row(const RkLanes *lanes, RkLayerShape shape, const Rk
                           .node = shape.kept ? rk_values_key(values, row, key) : 0};
 }
 
-static void add_entries(RkLayer *layer, const RkPage *page, const RkRecipe *recipe, const RkValues *values)
+static void add_entries(RkLayer *layer, const RkPage *page, const RkExportedFormulas *recipe, const RkValues *values)
 {
     size_t row_count = rk_values_row_count(values);
     g_autofree RkLayerEntry *rows = g_new(RkLayerEntry, row_count);
     for (size_t row = 0; row < row_count; row++)
         rows[row] = place_row(page->lanes, layer->shape, values, row);
-    for (size_t tally = 0; tally < recipe->tallies->len; tally++) {
-        bool is_maximum = g_array_index(recipe->tallies, RkRecipeTally, tally).is_maximum;
+    for (size_t tally = 0; tally < recipe->accumulators->len; tally++) {
+        bool is_maximum = g_array_index(recipe->accumulators, RkExportedAccumulator, tally).is_maximum;
         GArray *entries = g_array_new(FALSE, FALSE, sizeof(RkLayerEntry));
         for (size_t row = 0; row < row_count; row++) {
             rows[row].value = rk_values_get(values, row, tally, RK_EXCLUSIVE);
@@ -65,14 +65,14 @@ static void add_entries(RkLayer *layer, const RkPage *page, const RkRecipe *reci
     layer->group_count += row_count;
 }
 
-static bool add_part(RkLayer *layer, const RkPage *page, const RkRecipe *recipe, const uint32_t *stack_keys,
+static bool add_part(RkLayer *layer, const RkPage *page, const RkExportedFormulas *recipe, const uint32_t *stack_keys,
                      GError **error)
 {
-    if (recipe->tallies->len == 0)
+    if (recipe->accumulators->len == 0)
         return true;
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    for (size_t i = 0; i < recipe->tallies->len; i++)
-        g_ptr_array_add(metrics, (RkMetric *)g_array_index(recipe->tallies, RkRecipeTally, i).metric);
+    for (size_t i = 0; i < recipe->accumulators->len; i++)
+        g_ptr_array_add(metrics, (RkMetric *)g_array_index(recipe->accumulators, RkExportedAccumulator, i).metric);
     RkQuery query = rk_session_new_query(page->session, metrics);
     query.stack_keys = stack_keys;
 

@@ -4,7 +4,7 @@
 // selection. A part is a run of a comparison, or else everything.
 #pragma once
 
-#include "metrics/recipe.h"
+#include "metrics/query/exported_formulas.h"
 #include "report/compare/measures.h"
 #include "report/html/block.h"
 #include "report/html/lanes.h"

@@ -104,15 +104,16 @@ static json_object *describe_metric(RkMetrics *metrics, const RkMetric *metric)
     return object;
 }
 
-static json_object *describe_recipe(const RkRecipe *recipe)
+static json_object *describe_recipe(const RkExportedFormulas *recipe)
 {
     json_object *object = json_object_new_object();
     json_object *maxima = rk_json_set(object, "isMaximum", json_object_new_array());
-    for (size_t i = 0; i < recipe->tallies->len; i++)
-        rk_json_push(maxima, json_object_new_boolean(g_array_index(recipe->tallies, RkRecipeTally, i).is_maximum));
+    for (size_t i = 0; i < recipe->accumulators->len; i++)
+        rk_json_push(maxima,
+                     json_object_new_boolean(g_array_index(recipe->accumulators, RkExportedAccumulator, i).is_maximum));
     json_object *steps = rk_json_set(object, "steps", json_object_new_array());
     for (size_t i = 0; i < recipe->steps->len; i++) {
-        const RkRecipeStep *step = &g_array_index(recipe->steps, RkRecipeStep, i);
+        const RkExportedStep *step = &g_array_index(recipe->steps, RkExportedStep, i);
         json_object *written = rk_json_push(steps, json_object_new_object());
         rk_json_set(written, "mnemonic", rk_json_text(step->mnemonic));
         rk_json_set(written, "number", rk_json_number(step->number));
@@ -141,7 +142,7 @@ static void add_recipes(RkPage *page)
             const RkMetric *same = rk_metrics_same(session->metrics, owner, page->metrics->pdata[i], NULL);
             g_ptr_array_add(own, (RkMetric *)(same ? same : unrecorded));
         }
-        g_ptr_array_add(page->recipes, rk_recipe_new(session->metrics, own));
+        g_ptr_array_add(page->recipes, rk_exported_formulas_new(session->metrics, own));
         rk_json_push(recipes, describe_recipe(page->recipes->pdata[part]));
         rk_page_leave(page, part);
     }

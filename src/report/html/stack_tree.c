@@ -1,7 +1,7 @@
 #include "report/html/stack_tree.h"
 
 #include "experiment/intern.h"
-#include "metrics/calltree.h"
+#include "metrics/stacks/calltree.h"
 #include "report/code/target.h"
 
 typedef struct {

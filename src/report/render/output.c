@@ -1,6 +1,6 @@
 #include "report/render/output.h"
 
-#include "metrics/interrupt.h"
+#include "metrics/scan/interrupt.h"
 #include "report/base/error.h"
 #include "report/render/progress.h"
 #include "report/render/render.h"

@@ -1,6 +1,6 @@
 #include "report/session/index_objects.h"
 
-#include "metrics/group_keys.h"
+#include "metrics/packets/group_keys.h"
 #include "report/base/error.h"
 
 #include <inttypes.h>

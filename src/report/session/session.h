@@ -2,8 +2,8 @@
 #pragma once
 
 #include "experiment/team/team.h"
-#include "metrics/attribution.h"
-#include "metrics/query.h"
+#include "metrics/query/attribution.h"
+#include "metrics/query/query.h"
 #include "report/base/hiding.h"
 #include "report/render/output.h"
 #include "symbols/demangle.h"

@@ -1,6 +1,6 @@
 #include "report/session/stack_cells.h"
 
-#include "metrics/shown_stacks.h"
+#include "metrics/stacks/shown_stacks.h"
 
 struct RkStackCells {
     const RkSession *session;

@@ -1,7 +1,7 @@
 // What groups of packets are called in a report.
 #pragma once
 
-#include "metrics/group_keys.h"
+#include "metrics/packets/group_keys.h"
 #include "report/compare/row_set.h"
 #include "report/session/index_objects.h"
 

@@ -1,6 +1,6 @@
 #include "report/table/group_table.h"
 
-#include "metrics/calltree.h"
+#include "metrics/stacks/calltree.h"
 #include "report/session/stack_cells.h"
 #include "report/table/metric_table.h"
 

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-const RkMetric *rk_work_metric(RkMetrics *metrics, RkWorkerKind kind)
+const RkMetric *rk_work_metric(RkMetrics *metrics, RkImbalanceOver kind)
 {
     static const char *const choices[][3] = {
         [RK_OVER_RANKS] = {"mpiwork", "ompwork", "totalcpu"},
@@ -45,7 +45,7 @@ bool rk_session_require_ranks(RkSession *session, const char *command, GError **
                      command);
 }
 
-static char *describe(const RkWorker *worker, RkWorkerKind kind, const RkCatalog *catalog)
+static char *describe(const RkRankOrThread *worker, RkImbalanceOver kind, const RkCatalog *catalog)
 {
     GString *text = g_string_new(NULL);
     if (kind == RK_OVER_THREADS)
@@ -56,7 +56,7 @@ static char *describe(const RkWorker *worker, RkWorkerKind kind, const RkCatalog
     return g_string_free(text, FALSE);
 }
 
-void rk_balance_add_captions(RkReport *report, const RkMetric *metric, RkVariation whole, RkWorkerKind kind,
+void rk_balance_add_captions(RkReport *report, const RkMetric *metric, RkVariation whole, RkImbalanceOver kind,
                              const RkCatalog *catalog)
 {
     const double values[] = {whole.minimum, whole.mean, whole.maximum};

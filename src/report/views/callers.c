@@ -1,7 +1,7 @@
 // Panels of callers and callees: for every function, for one, or for a fragment of a stack.
 
-#include "metrics/attribution.h"
-#include "metrics/function_lookup.h"
+#include "metrics/query/attribution.h"
+#include "metrics/stacks/function_lookup.h"
 #include "report/base/error.h"
 #include "report/table/metric_table.h"
 #include "report/views/views.h"

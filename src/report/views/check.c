@@ -1,8 +1,8 @@
 // The view of `-check`: measures the terms of a condition, and shows its verdict with both sides.
-#include "metrics/check.h"
+#include "metrics/query/check.h"
 #include "experiment/locator.h"
 #include "metrics/coverage.h"
-#include "metrics/function_lookup.h"
+#include "metrics/stacks/function_lookup.h"
 #include "report/base/error.h"
 #include "report/compare/measures.h"
 #include "report/render/figure.h"

@@ -1,4 +1,4 @@
-#include "metrics/function_lookup.h"
+#include "metrics/stacks/function_lookup.h"
 #include "report/views/details.h"
 #include "report/views/views.h"
 

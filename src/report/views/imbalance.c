@@ -9,7 +9,7 @@
 enum { ROOMY_WIDTH = 120 };
 
 typedef struct {
-    RkWorkerKind kind;
+    RkImbalanceOver kind;
     bool has_ranks;
     const RkCatalog *catalog;
     RkColumns *columns;
@@ -17,7 +17,7 @@ typedef struct {
     RkItem key;         // whose excess is shown, and orders the rows unless their names do
     GPtrArray *metrics; // of both
     GArray *workers;
-    RkSpreads *spreads;
+    RkImbalance *spreads;
     RkNames *names;
     double *excesses, *maxima; // by function; the second breaks ties
     RkReport *report;
@@ -28,7 +28,7 @@ static void view_clear(View *view)
     g_clear_pointer(&view->columns, rk_columns_free);
     g_array_unref(view->items);
     g_ptr_array_unref(view->metrics);
-    g_clear_pointer(&view->spreads, rk_spreads_free);
+    g_clear_pointer(&view->spreads, rk_imbalance_free);
     g_clear_pointer(&view->workers, g_array_unref);
     g_clear_pointer(&view->names, rk_names_free);
     g_free(view->excesses);
@@ -50,7 +50,7 @@ static bool choose_workers(View *view, RkSession *session, const char *word, GEr
     view->catalog = rk_dataset_catalog(session->dataset);
     view->has_ranks = rk_dataset_has_ranks(session->dataset);
     view->kind = (word ? wants_ranks : view->has_ranks) ? RK_OVER_RANKS : RK_OVER_THREADS;
-    view->workers = rk_workers_list(session->dataset, session->filter, view->kind, error);
+    view->workers = rk_ranks_or_threads_list(session->dataset, session->filter, view->kind, error);
     if (view->workers && view->workers->len == 0)
         return rk_refuse(error, "-imbalance has no %s to compare: %s",
                          view->kind == RK_OVER_RANKS ? "ranks" : "threads",
@@ -95,7 +95,7 @@ static RkVariation variation_of(const View *view, size_t row, const RkItem *item
 {
     unsigned metric = 0;
     g_ptr_array_find(view->metrics, item->metric, &metric);
-    return rk_spreads_get(view->spreads, row, metric, item->flavor);
+    return rk_imbalance_get(view->spreads, row, metric, item->flavor);
 }
 
 // A function that only calls others has no exclusive value, so then the first column that has one tells.
@@ -143,10 +143,10 @@ static int compare_rows(const void *left, const void *right, void *data)
 static GArray *order_functions(View *view, const RkSession *session)
 {
     GArray *functions = g_array_new(FALSE, FALSE, sizeof(size_t));
-    view->excesses = g_new0(double, rk_spreads_row_count(view->spreads));
-    view->maxima = g_new0(double, rk_spreads_row_count(view->spreads));
-    for (size_t function = 0; function < rk_spreads_row_count(view->spreads); function++) {
-        if (rk_spreads_presence(view->spreads, function) > 0) {
+    view->excesses = g_new0(double, rk_imbalance_row_count(view->spreads));
+    view->maxima = g_new0(double, rk_imbalance_row_count(view->spreads));
+    for (size_t function = 0; function < rk_imbalance_row_count(view->spreads); function++) {
+        if (rk_imbalance_presence(view->spreads, function) > 0) {
             g_array_append_val(functions, function);
             view->excesses[function] = excess_of(view, function);
             view->maxima[function] = telling_variation(view, function).maximum;
@@ -229,7 +229,7 @@ static void add_id(RkReport *report, int64_t id)
 static void add_slowest(const View *view, size_t row)
 {
     RkVariation variation = telling_variation(view, row);
-    const RkWorker *worker = variation.maximum > variation.minimum ? variation.highest : NULL;
+    const RkRankOrThread *worker = variation.maximum > variation.minimum ? variation.highest : NULL;
     add_id(view->report, worker ? worker->rank : -1);
     rk_report_add_text(view->report, worker ? rk_catalog_text(view->catalog, worker->host) : NULL);
     add_id(view->report, worker ? worker->pid : -1);
@@ -257,7 +257,7 @@ static void add_row(const View *view, size_t row)
         rk_report_add_number(view->report, rk_metric_cell_kind(item->metric), variation.maximum);
     }
     rk_report_add_number(view->report, rk_metric_cell_kind(view->key.metric), excess_of(view, row));
-    rk_report_add_number(view->report, RK_CELL_COUNT, (double)rk_spreads_presence(view->spreads, row));
+    rk_report_add_number(view->report, RK_CELL_COUNT, (double)rk_imbalance_presence(view->spreads, row));
     add_slowest(view, row);
     rk_report_add_cell(view->report, name);
 }
@@ -269,10 +269,10 @@ RkReport *rk_view_imbalance(RkSession *session, const char *over, GError **error
     if (!choose_workers(&view, session, over, error) || !choose_items(&view, session, error))
         return NULL;
     RkQuery query = rk_session_new_query(session, view.metrics);
-    view.spreads = rk_query_spreads(session->metrics, &query, view.kind, view.workers, error);
+    view.spreads = rk_query_imbalance(session->metrics, &query, view.kind, view.workers, error);
     if (!view.spreads)
         return NULL;
-    rk_session_note_settings(session, rk_spreads_warnings(view.spreads), view.report);
+    rk_session_note_settings(session, rk_imbalance_warnings(view.spreads), view.report);
     g_autoptr(GArray) functions = order_functions(&view, session);
     add_captions(&view);
     add_columns(&view, session);

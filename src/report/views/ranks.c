@@ -7,7 +7,7 @@
 #include <math.h>
 
 typedef struct {
-    RkWorker worker;
+    RkRankOrThread worker;
     char name[sizeof "Rank -9223372036854775808"];
     double value; // of the metric that orders the rows
 } Rank;
@@ -44,7 +44,7 @@ static void adjust_columns(void *data, RkSession *session, RkColumns *columns)
 static void add_ranks(View *view, const GArray *workers, RkSession *session, const GPtrArray *metrics, RkRowSet *rows)
 {
     for (size_t i = 0; i < workers->len; i++) {
-        const RkWorker *worker = &g_array_index(workers, RkWorker, i);
+        const RkRankOrThread *worker = &g_array_index(workers, RkRankOrThread, i);
         if (!find_rank(view, worker->rank)) {
             Rank *rank = g_memdup2(&(Rank){.worker = *worker}, sizeof *rank);
             g_snprintf(rank->name, sizeof rank->name, "Rank %" PRId64, worker->rank);
@@ -55,7 +55,7 @@ static void add_ranks(View *view, const GArray *workers, RkSession *session, con
     for (size_t i = 0; i < (size_t)metrics->len * RK_FLAVORS; i++)
         empty[i] = rk_metrics_empty_value(session->metrics, metrics->pdata[i / RK_FLAVORS]);
     for (size_t i = 0; i < workers->len; i++)
-        memcpy(rk_row_set_add(rows, &(RkRowId){{g_array_index(workers, RkWorker, i).rank}}), empty,
+        memcpy(rk_row_set_add(rows, &(RkRowId){{g_array_index(workers, RkRankOrThread, i).rank}}), empty,
                (size_t)metrics->len * RK_FLAVORS * sizeof *empty);
 }
 
@@ -84,7 +84,7 @@ static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRow
 {
     static const RkGrouping by_rank = {RK_EVERY_PACKET_TYPE, .keys = {"RANK"}, .where = "RANK >= 0"};
     View *view = data;
-    g_autoptr(GArray) workers = rk_workers_list(session->dataset, session->filter, RK_OVER_RANKS, error);
+    g_autoptr(GArray) workers = rk_ranks_or_threads_list(session->dataset, session->filter, RK_OVER_RANKS, error);
     g_autoptr(RkValues) values = workers ? rk_session_query_groups(session, metrics, &by_rank, report, error) : NULL;
     if (!values)
         return false;

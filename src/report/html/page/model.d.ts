@@ -52,7 +52,7 @@ interface Series {
     metric: number;
 }
 
-// See metrics/recipe.h.
+// See metrics/query/exported_formulas.h.
 interface Recipe {
     isMaximum: boolean[]; // by tally
     steps: {mnemonic: string, number: number | null, operands: number[]}[];

@@ -1,0 +1,212 @@
+// The six aggregates, as formulas of accumulators.
+#include "experiment/gaps.h"
+#include "metrics/define/binding.h"
+
+typedef enum { SUM, COUNT, MINIMUM, MAXIMUM, MEAN, PERCENTILE, FUNCTIONS } Function;
+
+static const struct {
+    const char *name;
+    const char *example;
+} functions[FUNCTIONS] = {
+    [SUM] = {"sum", "sum(heap: HSIZE where ALLOCATED)"},
+    [COUNT] = {"count", "count(heap where ALLOCATED)"},
+    [MINIMUM] = {"min", "min(heap: HSIZE where ALLOCATED)"},
+    [MAXIMUM] = {"max", "max(heap: HSIZE where ALLOCATED)"},
+    [MEAN] = {"mean", "mean(heap: HSIZE where ALLOCATED)"},
+    [PERCENTILE] = {"percentile", "percentile(heap: HSIZE, 99 where ALLOCATED)"},
+};
+
+// One use of an aggregate.
+typedef struct {
+    RkFormulaScope *scope;
+    const RkNode *node;
+    Function function;
+    RkPacketType type;
+    RkGraph *graph; // of that type
+    RkOperand value;
+    RkRef condition;
+    double percent;
+} Call;
+
+static Function find_function(const char *name)
+{
+    Function function = 0;
+    while (function < FUNCTIONS && g_ascii_strcasecmp(functions[function].name, name) != 0)
+        function++;
+    return function;
+}
+
+bool rk_is_aggregate(const char *name)
+{
+    return find_function(name) < FUNCTIONS;
+}
+
+void rk_suggest_aggregates(RkSuggestion *suggestion)
+{
+    for (Function function = 0; function < FUNCTIONS; function++)
+        rk_suggestion_offer(suggestion, functions[function].name);
+}
+
+size_t rk_aggregate_number(const RkMetrics *metrics, const RkAggregate *aggregate)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(metrics->aggregate_numbers, aggregate));
+}
+
+static bool read_packet_type(Call *call, GError **error)
+{
+    const RkNode *node = call->node, *type = node->label;
+    const RkSourceText *source = call->scope->scope.source;
+    bool fits = rk_node_child_count(node) == (call->function == PERCENTILE ? 2 : 1);
+    if (fits && !type && call->function == COUNT && rk_node_child(node, 0)->kind == RK_NODE_NAME)
+        type = rk_node_child(node, 0);
+    if (!fits || !type || type->qualifier)
+        return rk_source_fail(source, node->span, error, "`%s` aggregates packets of one type, as in %s",
+                              functions[call->function].name, functions[call->function].example);
+
+    RkSuggestion suggestion = {.wanted = type->text};
+    for (call->type = 0; call->type < RK_PACKET_TYPES; call->type++) {
+        if (g_ascii_strcasecmp(rk_schema_packet(call->type)->name, type->text) == 0)
+            return true;
+        rk_suggestion_offer(&suggestion, rk_schema_packet(call->type)->name);
+    }
+    g_autofree char *advice =
+        rk_suggestion_text(&suggestion, "; there are clock, hwc, heap, io, sync, mpi, race, deadlock and snapshot");
+    return rk_source_fail(source, type->span, error, "unknown packet type `%s`%s", type->text, advice);
+}
+
+static bool read_percent(Call *call, GError **error)
+{
+    const RkSourceText *source = call->scope->scope.source;
+    const RkNode *node = rk_node_child(call->node, 1);
+    call->percent = node->number.real * (source->text[node->span.end - 1] == '%' ? 100 : 1);
+    if (node->kind != RK_NODE_NUMBER || node->number.unit != RK_LITERAL_PLAIN || call->percent > 100)
+        return rk_source_fail(source, node->span, error, "a percentile is a number from 0 to 100");
+    return true;
+}
+
+static bool read_arguments(Call *call, GError **error)
+{
+    RkMetrics *metrics = call->scope->metrics;
+    const RkSourceText *source = call->scope->scope.source;
+    const RkNode *node = call->node;
+    const char *type_name = rk_schema_packet(call->type)->name;
+    g_autofree char *missing = NULL;
+    if (!rk_dataset_has_feature(metrics->dataset, type_name))
+        missing = g_strdup(rk_dataset_feature_advice(metrics->dataset, type_name));
+
+    RkOperand where = {.value = rk_value_defined(RK_TRUE)};
+    call->value = where;
+    if (node->label && !rk_packets_compile(metrics->packets, call->type, source, rk_node_child(node, 0), &call->value,
+                                           &missing, error))
+        return false;
+    if (node->where && !rk_packets_compile(metrics->packets, call->type, source, node->where, &where, &missing, error))
+        return false;
+    if (!call->scope->entry->missing)
+        call->scope->entry->missing = g_steal_pointer(&missing);
+    call->graph = metrics->packets->graphs[call->type];
+    call->condition =
+        rk_graph_binary(call->graph, RK_OP_AND, call->value.value.defined, rk_value_holds(call->graph, where.value));
+    return call->function != PERCENTILE || read_percent(call, error);
+}
+
+RkRef rk_aggregate_column(RkMetrics *metrics, const RkAggregate *aggregate, RkAggregateReading reading)
+{
+    if (!g_hash_table_contains(metrics->aggregate_numbers, aggregate)) {
+        RkAggregate *copy = g_memdup2(aggregate, sizeof *aggregate);
+        g_hash_table_insert(metrics->aggregate_numbers, copy, GSIZE_TO_POINTER(metrics->aggregates->len));
+        g_ptr_array_add(metrics->aggregates, copy);
+    }
+    size_t column = RK_COLUMN_AGGREGATES + rk_aggregate_number(metrics, aggregate) * RK_READINGS + reading;
+    return rk_graph_column(metrics->formulas, column, RK_TYPE_Real);
+}
+
+// The formulas' column for an accumulator of `value`.
+static RkValue accumulator(const Call *call, RkAccumulatorKind kind, RkRef value)
+{
+    RkMetrics *metrics = call->scope->metrics;
+    RkAggregate aggregate = {call->type,
+                             kind,
+                             value,
+                             call->condition,
+                             kind == RK_ACCUMULATOR_HISTOGRAM ? call->percent : 0,
+                             call->function == MEAN ? RK_TAKES_UNCUT : RK_TAKES_KEPT};
+    RkRef ref = rk_aggregate_column(metrics, &aggregate, call->scope->reading);
+    return kind == RK_ACCUMULATOR_INTEGER_SUM ? rk_value_defined(ref) : rk_value_finite(metrics->formulas, ref);
+}
+
+static RkValue sum(const Call *call)
+{
+    RkRef value = call->value.value.number;
+    return accumulator(
+        call, rk_graph_is_real(call->graph, value) ? RK_ACCUMULATOR_REAL_SUM : RK_ACCUMULATOR_INTEGER_SUM, value);
+}
+
+static RkValue maximum(const Call *call)
+{
+    return accumulator(call, RK_ACCUMULATOR_MAXIMUM, rk_value_to_real(call->graph, call->value.value).number);
+}
+
+static RkValue minimum(const Call *call)
+{
+    RkValue negated = rk_value_unary(call->graph, RK_NODE_NEGATE, rk_value_to_real(call->graph, call->value.value));
+    RkValue highest = accumulator(call, RK_ACCUMULATOR_MAXIMUM, negated.number);
+    return rk_value_unary(call->scope->scope.graph, RK_NODE_NEGATE, highest);
+}
+
+// A bucket may reach past the values in it, so the exact extremes bound it.
+static RkValue percentile(const Call *call)
+{
+    RkGraph *graph = call->scope->scope.graph;
+    RkValue low = minimum(call), high = maximum(call);
+    if (call->percent == 0 || call->percent == 100)
+        return call->percent == 0 ? low : high;
+    RkValue bucket =
+        accumulator(call, RK_ACCUMULATOR_HISTOGRAM, rk_value_to_real(call->graph, call->value.value).number);
+    bucket = rk_value_choose(graph, rk_value_binary(graph, RK_NODE_LESS, bucket, low), low, bucket);
+    return rk_value_choose(graph, rk_value_binary(graph, RK_NODE_GREATER, bucket, high), high, bucket);
+}
+
+static RkValue aggregate(const Call *call)
+{
+    switch (call->function) {
+    case SUM:
+        return sum(call);
+    case COUNT:
+        return accumulator(call, RK_ACCUMULATOR_INTEGER_SUM, RK_TRUE);
+    case MINIMUM:
+        return minimum(call);
+    case MAXIMUM:
+        return maximum(call);
+    case MEAN: {
+        RkValue total = sum(call), count = accumulator(call, RK_ACCUMULATOR_INTEGER_SUM, RK_TRUE);
+        return rk_value_binary(call->scope->scope.graph, RK_NODE_DIVIDE, total, count);
+    }
+    default:
+        return percentile(call);
+    }
+}
+
+bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *result, RkTraits *traits, GError **error)
+{
+    Call call = {.scope = scope, .node = node, .function = find_function(node->text)};
+    if (!read_packet_type(&call, error) || !read_arguments(&call, error))
+        return false;
+    *result = aggregate(&call);
+    *traits = (RkTraits){.shape = call.function == SUM || call.function == COUNT ? RK_SHAPE_ADDITIVE : RK_SHAPE_OTHER};
+    if (call.function == COUNT) {
+        traits->unit = RK_UNIT_COUNT;
+        return true;
+    }
+    const RkNode *value = rk_node_child(node, 0);
+    const RkProperty *bare =
+        value->kind == RK_NODE_NAME ? rk_dataset_find_property(scope->metrics->dataset, value->text) : NULL;
+    if (bare && bare->kind == RK_VALUE_BYTES)
+        traits->unit = RK_UNIT_BYTES;
+    if ((bare && call.value.time) || call.value.time == RK_TIME_LITERAL) {
+        RkRef per_second = rk_graph_real(scope->scope.graph, call.value.time == RK_TIME_MICROSECONDS ? 1e6 : 1e9);
+        result->number = rk_graph_binary(scope->scope.graph, RK_OP_REAL_DIVIDE, result->number, per_second);
+        traits->unit = RK_UNIT_SECONDS;
+        traits->in_seconds = true;
+    }
+    return true;
+}

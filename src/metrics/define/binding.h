@@ -1,0 +1,148 @@
+// The inside of RkMetrics. Private to src/metrics.
+//
+// All metrics are compiled into one graph of formulas, whose rows are functions and whose columns are aggregates.
+// An aggregate in turn points into the graph of its packet type. A query runs whatever its metrics reach.
+#pragma once
+
+#include "metrics/define/statements.h"
+#include "metrics/scan/plan.h"
+
+enum { RK_MAX_CHAIN = 1000, RK_MAX_TREE_DEPTH = 32 };
+
+// Which value of an aggregate a formula reads: a flavor's, or the total.
+typedef enum {
+    RK_READ_EXCLUSIVE = RK_EXCLUSIVE,
+    RK_READ_INCLUSIVE = RK_INCLUSIVE,
+    RK_READ_OVERALL,
+    RK_READINGS,
+} RkAggregateReading;
+
+// The columns of formulas. Each aggregate has one for each reading.
+enum { RK_COLUMN_SIZE, RK_COLUMN_ADDRESS, RK_COLUMN_AGGREGATES };
+
+// RK_COLUMN_SIZE or RK_COLUMN_ADDRESS of a function, which may be NULL; NAN if it is unknown.
+static inline double rk_static_value(const RkFunction *function, size_t column)
+{
+    uint64_t value = !function ? 0 : column == RK_COLUMN_SIZE ? function->size : function->address;
+    return value ? (double)value : NAN;
+}
+
+// How a value varies from row to row.
+typedef enum {
+    RK_SHAPE_LITERAL,
+    RK_SHAPE_STATIC,   // by the function alone
+    RK_SHAPE_OVERALL,  // not at all, but it comes from the run
+    RK_SHAPE_ADDITIVE, // exclusive values sum to the total
+    RK_SHAPE_OTHER,
+} RkValueShape;
+
+typedef struct {
+    RkValueShape shape;
+    RkUnit unit;
+    bool in_seconds; // a time that no factor has touched, which a `unit` clause must not convert again
+} RkTraits;
+
+typedef enum { RK_UNCHECKED, RK_CHECKING, RK_CHECKED } RkCheckState;
+
+// A metric or a group.
+typedef struct RkEntry RkEntry;
+struct RkEntry {
+    RkMetric metric;
+    RkStatement *statement;
+
+    RkCheckState state;
+    GPtrArray *uses;     // the name nodes of its formula that stand for metrics
+    size_t uses_checked; // how many of them
+    int chain;           // the length of the longest chain of definitions that starts here
+    GError *fault;       // or NULL
+    char *missing;       // NULL, or why it was not recorded
+    const char *lacks;   // the metric that `missing` is about, if it is another
+    RkTraits traits;
+    RkValue values[RK_READINGS];
+};
+
+struct RkMetrics {
+    const RkDataset *dataset;
+    GPtrArray *entries; // in the order of definition
+    GPtrArray *private_entries;
+    GHashTable *built_ins; // name to RkEntry, for built-ins to refer to
+    GHashTable *visible;   // the same for users, with theirs on top
+    GHashTable *groups;
+
+    RkPackets *packets;
+    RkGraph *formulas;
+    GPtrArray *aggregates;
+    GHashTable *aggregate_numbers;
+
+    GArray *tree; // NULL until it is asked for
+    GPtrArray *tree_faults;
+};
+
+// entry_lookup.c
+
+// What `name` means in the definition of `user`; NULL if nothing.
+RkEntry *rk_metrics_look_up(const RkMetrics *metrics, const RkEntry *user, const char *name);
+
+// Offers the metrics' names, recorded counters first.
+void rk_metrics_suggest(const RkMetrics *metrics, RkSuggestion *suggestion);
+
+// Fills `ancestors`, nearest first, and returns how many there are; -1 if an `under` clause is faulty.
+int rk_entry_ancestors(const RkMetrics *metrics, const RkEntry *entry, RkEntry *ancestors[RK_MAX_TREE_DEPTH],
+                       GError **error);
+
+// metrics.c
+
+// A metric that is known and not faulty, whether recorded or not.
+RkEntry *rk_metrics_find_entry(RkMetrics *metrics, const char *name, GError **error);
+
+// An entry that nothing else can refer to. `name` must last as long as the statement.
+RkEntry *rk_metrics_add_private(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in);
+
+// Fails as `rk_metrics_find` does.
+const RkMetric *rk_entry_if_usable(RkMetrics *metrics, RkEntry *entry, GError **error);
+
+// The sentence that says why the entry was not recorded. The caller frees it.
+char *rk_entry_missing_text(const RkEntry *entry);
+
+// The aggregates that formulas' `outputs` read, in order.
+GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkRef *outputs, size_t count);
+
+// resolve.c
+
+// Checks and compiles a metric and all that it uses, unless that has been done. Its `fault` says how that went.
+void rk_entry_resolve(RkMetrics *metrics, RkEntry *entry);
+
+// formula.c
+
+typedef struct {
+    RkScope scope;
+    RkMetrics *metrics;
+    RkEntry *entry;
+    RkAggregateReading reading;
+    GHashTable *traits; // of the names and calls compiled so far, by node
+} RkFormulaScope;
+
+// The metrics that it uses must have been compiled.
+bool rk_entry_compile(RkMetrics *metrics, RkEntry *entry, GError **error);
+
+// Whether the names among a call's arguments are metrics.
+bool rk_call_takes_metrics(const RkNode *call);
+
+// The value in one row, whose `columns` each have one number; NAN if it is undefined.
+double rk_formula_evaluate(RkGraph *graph, RkValue value, const double *const *columns);
+
+// aggregates.c
+
+bool rk_is_aggregate(const char *name);
+void rk_suggest_aggregates(RkSuggestion *suggestion);
+bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *result, RkTraits *traits, GError **error);
+size_t rk_aggregate_number(const RkMetrics *metrics, const RkAggregate *aggregate);
+
+// The formulas' column for an aggregate, which is added unless an equal one is there.
+RkRef rk_aggregate_column(RkMetrics *metrics, const RkAggregate *aggregate, RkAggregateReading reading);
+
+// traits.c
+
+// `leaves` has the traits of every name and call in the formula.
+RkTraits rk_traits_of(const RkNode *node, GHashTable *leaves);
+RkTraits rk_traits_of_sum(RkTraits a, RkTraits b);

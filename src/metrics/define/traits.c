@@ -1,0 +1,105 @@
+// What a formula's form tells about its values: their unit, and whether they add up.
+#include "metrics/define/binding.h"
+
+static bool is_constant(RkTraits traits)
+{
+    return traits.shape == RK_SHAPE_LITERAL || traits.shape == RK_SHAPE_OVERALL;
+}
+
+static bool is_plain_literal(RkTraits traits)
+{
+    return traits.shape == RK_SHAPE_LITERAL && traits.unit == RK_UNIT_NONE;
+}
+
+static bool is_dimensionless(RkTraits traits)
+{
+    return traits.unit != RK_UNIT_SECONDS && traits.unit != RK_UNIT_BYTES && traits.unit != RK_UNIT_ADDRESS;
+}
+
+// The shape of any function of the two.
+static RkValueShape mix(RkValueShape a, RkValueShape b)
+{
+    if (a != b && MIN(a, b) != RK_SHAPE_LITERAL)
+        return RK_SHAPE_OTHER;
+    return MAX(a, b) == RK_SHAPE_ADDITIVE ? RK_SHAPE_OTHER : MAX(a, b);
+}
+
+RkTraits rk_traits_of_sum(RkTraits a, RkTraits b)
+{
+    RkTraits sum = is_plain_literal(a) ? b : a;
+    if (!is_plain_literal(a) && !is_plain_literal(b)) {
+        sum.unit = a.unit == b.unit ? a.unit : RK_UNIT_NONE;
+        sum.in_seconds = a.in_seconds && b.in_seconds;
+    }
+    sum.shape = a.shape == b.shape ? a.shape : mix(a.shape, b.shape);
+    return sum;
+}
+
+// `value` times or over a dimensionless `factor`. A scaled count need not be whole, so it is a plain number.
+static RkTraits scaled(RkTraits value, RkTraits factor)
+{
+    bool keeps_unit = value.unit == RK_UNIT_SECONDS || value.unit == RK_UNIT_BYTES;
+    return (RkTraits){.unit = keeps_unit ? value.unit : RK_UNIT_NONE,
+                      .in_seconds = value.in_seconds && factor.shape != RK_SHAPE_LITERAL};
+}
+
+static RkTraits product(RkTraits a, RkTraits b)
+{
+    RkTraits result = is_dimensionless(b) ? scaled(a, b) : is_dimensionless(a) ? scaled(b, a) : (RkTraits){0};
+    bool linear = MAX(a.shape, b.shape) == RK_SHAPE_ADDITIVE && (is_constant(a) || is_constant(b));
+    result.shape = linear ? RK_SHAPE_ADDITIVE : mix(a.shape, b.shape);
+    return result;
+}
+
+static RkTraits quotient(RkTraits a, RkTraits b)
+{
+    RkTraits result = is_dimensionless(b) ? scaled(a, b) : (RkTraits){0};
+    if (a.unit == b.unit && b.shape != RK_SHAPE_LITERAL)
+        result.unit = RK_UNIT_RATIO;
+    result.shape = a.shape == RK_SHAPE_ADDITIVE && is_constant(b) ? RK_SHAPE_ADDITIVE : mix(a.shape, b.shape);
+    return result;
+}
+
+static RkTraits literal(RkLiteralUnit unit)
+{
+    bool is_time = unit == RK_LITERAL_NANOSECONDS;
+    return (RkTraits){RK_SHAPE_LITERAL,
+                      is_time                    ? RK_UNIT_SECONDS
+                      : unit == RK_LITERAL_BYTES ? RK_UNIT_BYTES
+                                                 : 0,
+                      is_time};
+}
+
+RkTraits rk_traits_of(const RkNode *node, GHashTable *leaves)
+{
+    if (node->kind == RK_NODE_NUMBER)
+        return literal(node->number.unit);
+    if (node->kind == RK_NODE_NAME || node->kind == RK_NODE_CALL)
+        return *(RkTraits *)g_hash_table_lookup(leaves, node);
+
+    RkTraits operands[3] = {{0}};
+    RkValueShape mixed = RK_SHAPE_LITERAL;
+    for (size_t i = 0; i < rk_node_child_count(node); i++) {
+        RkTraits operand = rk_traits_of(rk_node_child(node, i), leaves);
+        operands[MIN(i, G_N_ELEMENTS(operands) - 1)] = operand;
+        mixed = mix(mixed, operand.shape);
+    }
+    switch (node->kind) {
+    case RK_NODE_NEGATE:
+        return operands[0];
+    case RK_NODE_ADD:
+    case RK_NODE_SUBTRACT:
+        return rk_traits_of_sum(operands[0], operands[1]);
+    case RK_NODE_MULTIPLY:
+        return product(operands[0], operands[1]);
+    case RK_NODE_DIVIDE:
+        return quotient(operands[0], operands[1]);
+    case RK_NODE_CHOICE: {
+        RkTraits either = rk_traits_of_sum(operands[1], operands[2]);
+        either.shape = mixed;
+        return either;
+    }
+    default:
+        return (RkTraits){.shape = mixed};
+    }
+}

@@ -1,0 +1,45 @@
+// Expressions over packets: what their names mean, and the graphs they are compiled into. Private to src/metrics.
+#pragma once
+
+#include "experiment/dataset.h"
+#include "expr/compile.h"
+#include "metrics/packets/filter.h"
+#include "metrics/packets/lookup_tables.h"
+
+// Each query compiles the statement into its own graphs, where it shares subexpressions with the metrics.
+struct RkFilter {
+    RkStatement *statement;
+    GPtrArray *warnings;
+};
+
+// Column N of a graph is property N of the schema. Borrows the dataset.
+typedef struct {
+    const RkDataset *dataset;
+    RkGraph *graphs[RK_PACKET_TYPES];
+    GPtrArray *tables;      // of RkLookupTable, numbered as the graphs gather them
+    GPtrArray *table_names; // each as it was written
+    GHashTable *table_numbers;
+    bool stands_for_threads; // each row is a thread, and lacks whatever varies among its packets
+} RkPackets;
+
+RkPackets *rk_packets_new(const RkDataset *dataset);
+void rk_packets_free(RkPackets *packets);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPackets, rk_packets_free)
+
+// After the properties' columns comes one with a piece's part of NTICK_USEC (experiment/pieces.h).
+size_t rk_piece_column(const RkDataset *dataset);
+
+// The column of the property with that name.
+RkRef rk_packets_column(RkPackets *packets, RkPacketType type, const char *name);
+
+// The column of each packet's stack.
+RkRef rk_packets_stack(RkPackets *packets, RkPacketType type);
+
+// Compiles part of an aggregate. If it needs what was not recorded, sets `*missing` to the reason, which the caller
+// frees, unless a better one is there.
+bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSourceText *source, const RkNode *node,
+                        RkOperand *result, char **missing, GError **error);
+
+// Compiles a filter to a truth. A test of a property that the type lacks does not drop a packet.
+bool rk_packets_compile_filter(RkPackets *packets, RkPacketType type, const RkStatement *filter, RkRef *keep,
+                               GError **error);

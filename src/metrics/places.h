@@ -1,9 +1,0 @@
-// A catalog's stacks as stacks of source lines or of instructions, for STACKL and STACKI. Private to src/metrics.
-#pragma once
-
-#include "experiment/dataset.h"
-#include "metrics/tables.h"
-
-// Fills a table whose members are not functions, as `rk_table_fill` does.
-uint32_t *rk_table_fill_places(const RkTable *table, const RkDataset *dataset, bool fold_inlined, GPtrArray *warnings,
-                               GError **error);

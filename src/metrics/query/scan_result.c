@@ -1,0 +1,215 @@
+#include "metrics/query/scan_result.h"
+
+#include "metrics/define/binding.h"
+#include "metrics/packets/filter.h"
+#include "metrics/packets/location_tables.h"
+#include "metrics/packets/spans.h"
+#include "metrics/scan/shared_scan.h"
+#include "metrics/stacks/shown_stacks.h"
+
+RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor)
+{
+    return rk_value_or_nan(metrics->formulas, ((const RkEntry *)metric)->values[flavor]);
+}
+
+static void free_accumulator(gpointer accumulator)
+{
+    if (accumulator)
+        rk_accumulator_free(accumulator);
+}
+
+RkScanResult *rk_scan_result_new(RkMetrics *metrics, const RkQuery *query)
+{
+    size_t output_count = query->metric_count * RK_FLAVORS;
+    g_autofree RkRef *outputs = g_new0(RkRef, output_count);
+    for (size_t i = 0; i < output_count; i++)
+        outputs[i] = rk_metric_output(metrics, query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
+    RkScanResult *scanned = g_new(RkScanResult, 1);
+    *scanned = (RkScanResult){.metrics = metrics,
+                              .query = query,
+                              .aggregates = rk_metrics_aggregates_of(metrics, outputs, output_count),
+                              .accumulators = g_ptr_array_new_with_free_func(free_accumulator),
+                              .warnings = g_ptr_array_new_with_free_func(g_free),
+                              .tables = g_ptr_array_new_with_free_func(g_free),
+                              .table_sizes = g_array_new(false, true, sizeof(size_t))};
+    for (size_t i = 0; query->filter && i < query->filter->warnings->len; i++)
+        g_ptr_array_add(scanned->warnings, g_strdup(g_ptr_array_index(query->filter->warnings, i)));
+    rk_catalog_stacks(rk_dataset_catalog(metrics->dataset), &scanned->stack_count);
+    scanned->seen = g_new0(bool, scanned->stack_count);
+    g_ptr_array_set_size(scanned->accumulators, (int)metrics->aggregates->len);
+    return scanned;
+}
+
+void rk_scan_result_free(RkScanResult *scanned)
+{
+    g_ptr_array_unref(scanned->aggregates);
+    g_ptr_array_unref(scanned->accumulators);
+    g_ptr_array_unref(scanned->warnings);
+    g_ptr_array_unref(scanned->tables);
+    g_array_unref(scanned->table_sizes);
+    g_free(scanned->seen);
+    g_free(scanned);
+}
+
+void rk_scan_result_fit_groups(RkScanResult *scanned, size_t group_count)
+{
+    scanned->stack_count = group_count + 1;
+    scanned->seen = memset(g_renew(bool, scanned->seen, scanned->stack_count), true, scanned->stack_count);
+    scanned->seen[0] = false;
+    for (size_t i = 0; i < scanned->accumulators->len; i++)
+        if (scanned->accumulators->pdata[i])
+            rk_accumulator_resize(scanned->accumulators->pdata[i], scanned->stack_count);
+}
+
+static uint32_t *stack_keys(const RkScanResult *scanned)
+{
+    const RkCatalog *catalog = rk_dataset_catalog(scanned->metrics->dataset);
+    const RkQuery *query = scanned->query;
+    size_t count;
+    rk_catalog_stacks(catalog, &count);
+    return query->stack_keys ? g_memdup2(query->stack_keys, count * sizeof *query->stack_keys)
+                             : rk_stacks_alike(catalog, query->fold_inlined, query->visibility);
+}
+
+bool rk_scan_result_prepare_inputs(RkScanResult *scanned, const RkPlan *plan, bool *columns, GError **error)
+{
+    const GPtrArray *tables = scanned->metrics->packets->tables;
+    g_autofree bool *needed = g_new0(bool, tables->len);
+    rk_graph_mark_inputs(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, columns, needed);
+    g_ptr_array_set_size(scanned->tables, (int)tables->len);
+    g_array_set_size(scanned->table_sizes, tables->len);
+    const RkCatalog *catalog = rk_dataset_catalog(scanned->metrics->dataset);
+    g_autoptr(RkCallTree) tree = NULL;
+    for (size_t i = 0; i < tables->len; i++) {
+        if (!needed[i] || scanned->tables->pdata[i])
+            continue;
+        const RkLookupTable *table = tables->pdata[i];
+        size_t *size = &g_array_index(scanned->table_sizes, size_t, i);
+        if (table->kind == RK_TABLE_TEXT)
+            *size = rk_catalog_text_count(catalog);
+        else
+            rk_catalog_stacks(catalog, size);
+        if (table->kind == RK_TABLE_SHOWN) {
+            scanned->tables->pdata[i] = stack_keys(scanned);
+            continue;
+        }
+        bool is_of_functions = table->members == RK_MEMBERS_FUNCTIONS;
+        if (!tree && is_of_functions)
+            tree = rk_call_tree_new(catalog, (RkRowRules){.fold_inlined = scanned->query->fold_inlined});
+        scanned->tables->pdata[i] =
+            is_of_functions ? rk_lookup_table_fill(table, tree, scanned->warnings, error)
+                            : rk_lookup_table_fill_locations(table, scanned->metrics->dataset,
+                                                             scanned->query->fold_inlined, scanned->warnings, error);
+        if (!scanned->tables->pdata[i])
+            return false;
+    }
+    return true;
+}
+
+static RkPlan *make_plan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error)
+{
+    RkPackets *packets = scanned->metrics->packets;
+    const RkFilter *filter = scanned->query->filter;
+    RkRef keep;
+    if (!rk_packets_compile_filter(packets, type, filter ? filter->statement : NULL, &keep, error))
+        return NULL;
+    keep = rk_graph_binary(packets->graphs[type], RK_OP_AND, keep, keys ? keys->nodes.where : RK_TRUE);
+    bool is_by_thread = keys && type == RK_PACKET_CLOCK;
+    for (size_t i = 0; is_by_thread && i < keys->nodes.width; i++)
+        is_by_thread = rk_spans_is_of_thread(packets, keys->nodes.tuple[i]);
+    RkPlan *plan = rk_plan_new(packets, type, scanned->aggregates, keep, is_by_thread);
+    if (keys)
+        rk_plan_add_keys(plan, &keys->nodes);
+    return plan;
+}
+
+// Returns the scan's columns, for the caller to free.
+static bool *prepare_scan(RkScanResult *scanned, const RkPlan *plan, const RkScanKeys *keys, RkScan *scan,
+                          GError **error)
+{
+    g_autofree bool *columns = g_new0(bool, rk_piece_column(scanned->metrics->dataset) + 1);
+    if (!rk_scan_result_prepare_inputs(scanned, plan, columns, error))
+        return NULL;
+    *scan = (RkScan){.dataset = scanned->metrics->dataset,
+                     .plan = plan,
+                     .columns = columns,
+                     .tables = (const uint32_t *const *)scanned->tables->pdata,
+                     .table_sizes = scanned->table_sizes,
+                     .stack_count = scanned->stack_count,
+                     .threads = scanned->query->threads,
+                     .keys = keys};
+    return g_steal_pointer(&columns);
+}
+
+bool rk_scan_result_put_scan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, RkMessage *message,
+                             GError **error)
+{
+    g_autoptr(RkPlan) plan = make_plan(scanned, type, keys, error);
+    if (!plan)
+        return false;
+    rk_message_put_number(message, plan->aggregates->len);
+    if (plan->aggregates->len == 0)
+        return true;
+    for (size_t i = 0; i < plan->aggregates->len; i++)
+        rk_message_put_number(message, (int64_t)rk_aggregate_number(scanned->metrics, plan->aggregates->pdata[i]));
+    RkScan scan;
+    g_autofree bool *columns = prepare_scan(scanned, plan, keys, &scan, error);
+    if (columns)
+        rk_scan_put(&scan, message);
+    return columns != NULL;
+}
+
+bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error)
+{
+    g_autoptr(RkPlan) plan = make_plan(scanned, type, keys, error);
+    if (!plan)
+        return false;
+    bool is_unread = scanned->aggregates->len > 0 && !keys;
+    if (plan->aggregates->len == 0 && (is_unread || rk_dataset_chunk_count(scanned->metrics->dataset, type) == 0))
+        return true;
+
+    RkScan scan;
+    g_autofree bool *columns = prepare_scan(scanned, plan, keys, &scan, error);
+    g_autoptr(GPtrArray) accumulators = columns ? rk_scan_run_shared(&scan, scanned->seen, error) : NULL;
+    if (!accumulators)
+        return false;
+    g_ptr_array_set_free_func(accumulators, NULL);
+    for (size_t i = 0; i < accumulators->len; i++)
+        scanned->accumulators->pdata[rk_aggregate_number(scanned->metrics, plan->aggregates->pdata[i])] =
+            accumulators->pdata[i];
+    return true;
+}
+
+RkScanResult *rk_scan_result_by_stack(RkMetrics *metrics, const RkQuery *query, GError **error)
+{
+    g_autoptr(RkScanResult) scanned = rk_scan_result_new(metrics, query);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        if (!rk_scan_result_add_type(scanned, type, NULL, error))
+            return NULL;
+    }
+    g_ptr_array_set_size(scanned->tables, 0);
+    return g_steal_pointer(&scanned);
+}
+
+uint32_t *rk_scan_result_count_seen(const RkScanResult *scanned, const uint32_t *position)
+{
+    uint32_t *before = g_new0(uint32_t, scanned->stack_count + 1);
+    for (size_t stack = 0; stack < scanned->stack_count; stack++)
+        before[position[stack] + 1] = scanned->seen[stack];
+    for (size_t i = 0; i < scanned->stack_count; i++)
+        before[i + 1] += before[i];
+    return before;
+}
+
+bool rk_scan_result_mixes_flavors(const RkScanResult *scanned)
+{
+    g_autofree bool *read = g_new0(bool, RK_COLUMN_AGGREGATES + scanned->accumulators->len * RK_READINGS);
+    for (size_t i = 0; i < scanned->query->metric_count; i++) {
+        RkRef output = rk_metric_output(scanned->metrics, scanned->query->metrics[i], RK_INCLUSIVE);
+        rk_graph_mark_inputs(scanned->metrics->formulas, &output, 1, read, NULL);
+    }
+    bool mixes = false;
+    for (size_t i = 0; i < scanned->accumulators->len; i++)
+        mixes |= read[RK_COLUMN_AGGREGATES + i * RK_READINGS + RK_READ_EXCLUSIVE];
+    return mixes;
+}

@@ -1,0 +1,211 @@
+#include "metrics/scan/accumulator.h"
+
+#include "expr/program.h"
+#include "metrics/scan/histogram.h"
+#include "metrics/scan/sums.h"
+
+struct RkAccumulator {
+    RkAccumulatorKind kind;
+    size_t stack_count;
+    RkSums sums;
+    uint64_t *maxima; // sort keys; 0 for none
+    RkHistogram *histogram;
+};
+
+RkAccumulator *rk_accumulator_new(RkAccumulatorKind kind, size_t stack_count)
+{
+    RkAccumulator *accumulator = g_new(RkAccumulator, 1);
+    *accumulator = (RkAccumulator){.kind = kind, .stack_count = stack_count, .sums = {.stack_count = stack_count}};
+    if (kind == RK_ACCUMULATOR_MAXIMUM)
+        accumulator->maxima = g_new0(uint64_t, stack_count);
+    if (kind == RK_ACCUMULATOR_HISTOGRAM)
+        accumulator->histogram = rk_histogram_new();
+    return accumulator;
+}
+
+void rk_accumulator_free(RkAccumulator *accumulator)
+{
+    rk_sums_clear(&accumulator->sums);
+    g_free(accumulator->maxima);
+    g_clear_pointer(&accumulator->histogram, rk_histogram_free);
+    g_free(accumulator);
+}
+
+static void *resized(void *cells, size_t old_count, size_t count)
+{
+    int64_t *result = cells ? g_renew(int64_t, cells, count) : NULL;
+    if (result && count > old_count)
+        memset(result + old_count, 0, (count - old_count) * sizeof *result);
+    return result;
+}
+
+void rk_accumulator_resize(RkAccumulator *accumulator, size_t stack_count)
+{
+    for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++)
+        accumulator->sums.limbs[limb] = resized(accumulator->sums.limbs[limb], accumulator->stack_count, stack_count);
+    accumulator->maxima = resized(accumulator->maxima, accumulator->stack_count, stack_count);
+    accumulator->stack_count = accumulator->sums.stack_count = stack_count;
+}
+
+// Makes up for the cell of the first accumulator in `mask`, which row `i` of the batch made wrap.
+static void carry(RkAccumulator *const *accumulators, uint64_t mask, const RkAccumulatorBatch *batch, size_t i)
+{
+    const RkInteger *values = batch->values;
+    rk_sums_carry(&accumulators[__builtin_ctzll(mask)]->sums, RK_SUM_UNITS_LIMB, batch->stacks[i], values[i]);
+}
+
+// Adds each value to the first accumulator that takes it, without a branch, and returns whether any has a second.
+// Cells are found before any is written: they are fetched meanwhile, and no load waits to learn where a store goes.
+static bool add_to_first_takers(RkAccumulator *const *accumulators, int64_t *const *units, RkAccumulatorBatch batch)
+{
+    int64_t *cells[RK_BATCH_ROWS];
+    uint64_t others = 0;
+    size_t count = batch.count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t mask = batch.masks[i], stack = batch.stacks[i];
+        cells[i] = &units[__builtin_ctzll(mask | UINT64_C(1) << RK_MAX_ACCUMULATORS_AT_ONCE)][mask ? stack : i];
+        __builtin_prefetch(cells[i], 1);
+        others |= mask & (mask - 1);
+    }
+    const RkInteger *values = batch.values;
+    for (size_t i = 0; i < count; i++) {
+        if (G_UNLIKELY(__builtin_add_overflow(*cells[i], values[i], cells[i])))
+            carry(accumulators, batch.masks[i], &batch, i);
+    }
+    return others != 0;
+}
+
+// Where conditions exclude each other, as thread states do, a packet costs one addition however many sums there are.
+static void add_integers(RkAccumulator *const *accumulators, size_t accumulator_count, RkAccumulatorBatch batch)
+{
+    // A value that no accumulator takes goes to a cell of its own, which therefore cannot overflow.
+    int64_t discarded[RK_BATCH_ROWS] = {0};
+    int64_t *units[RK_MAX_ACCUMULATORS_AT_ONCE + 1] = {[RK_MAX_ACCUMULATORS_AT_ONCE] = discarded};
+    for (size_t i = 0; i < accumulator_count; i++)
+        units[i] = rk_sums_limb(&accumulators[i]->sums, RK_SUM_UNITS_LIMB);
+    if (!add_to_first_takers(accumulators, units, batch))
+        return;
+    const RkInteger *values = batch.values;
+    for (size_t i = 0; i < batch.count; i++) {
+        for (uint64_t mask = batch.masks[i] & (batch.masks[i] - 1); mask; mask &= mask - 1) {
+            int64_t *cell = &units[__builtin_ctzll(mask)][batch.stacks[i]];
+            if (G_UNLIKELY(__builtin_add_overflow(*cell, values[i], cell)))
+                carry(accumulators, mask, &batch, i);
+        }
+    }
+}
+
+// Rows are chosen without a branch, which a condition on thread states would mislead. Zeros add nothing.
+static void add_reals(RkAccumulator *const *accumulators, size_t accumulator_count, RkAccumulatorBatch batch)
+{
+    const RkReal *values = batch.values;
+    uint32_t rows[RK_BATCH_ROWS];
+    for (size_t accumulator = 0; accumulator < accumulator_count; accumulator++) {
+        size_t count = 0;
+        for (size_t i = 0; i < batch.count; i++) {
+            rows[count] = i;
+            count += (batch.masks[i] >> accumulator & 1) & (values[i] != 0);
+        }
+        rk_sums_add_reals(&accumulators[accumulator]->sums, &batch, rows, count);
+    }
+}
+
+static void add_real(RkAccumulator *accumulator, size_t stack, double value)
+{
+    if (accumulator->kind == RK_ACCUMULATOR_MAXIMUM)
+        accumulator->maxima[stack] = MAX(accumulator->maxima[stack], rk_sort_key(value));
+    else
+        rk_histogram_add(accumulator->histogram, stack, value);
+}
+
+void rk_accumulators_add(RkAccumulator *const *accumulators, size_t accumulator_count, RkAccumulatorBatch batch)
+{
+    if (accumulators[0]->kind == RK_ACCUMULATOR_INTEGER_SUM || accumulators[0]->kind == RK_ACCUMULATOR_REAL_SUM) {
+        (accumulators[0]->kind == RK_ACCUMULATOR_INTEGER_SUM ? add_integers : add_reals)(accumulators,
+                                                                                         accumulator_count, batch);
+        return;
+    }
+    const RkReal *values = batch.values;
+    for (size_t i = 0; i < batch.count; i++) {
+        for (uint64_t mask = batch.masks[i]; mask; mask &= mask - 1)
+            add_real(accumulators[__builtin_ctzll(mask)], batch.stacks[i], values[i]);
+    }
+}
+
+void rk_accumulator_merge(RkAccumulator *into, const RkAccumulator *from)
+{
+    if (from->stack_count > into->stack_count)
+        rk_accumulator_resize(into, from->stack_count);
+    rk_sums_merge(&into->sums, &from->sums);
+    for (size_t stack = 0; into->maxima && stack < from->stack_count; stack++)
+        into->maxima[stack] = MAX(into->maxima[stack], from->maxima[stack]);
+    if (into->histogram)
+        rk_histogram_merge(into->histogram, from->histogram);
+}
+
+void rk_accumulator_put(const RkAccumulator *accumulator, RkMessage *message)
+{
+    if (accumulator->kind == RK_ACCUMULATOR_MAXIMUM) {
+        rk_message_put_number(message, (int64_t)accumulator->stack_count);
+        rk_message_put(message, accumulator->maxima, accumulator->stack_count * sizeof *accumulator->maxima);
+    } else if (accumulator->kind == RK_ACCUMULATOR_HISTOGRAM) {
+        rk_histogram_put(accumulator->histogram, message);
+    } else {
+        rk_sums_put(&accumulator->sums, message);
+    }
+}
+
+static void merge_maxima(uint64_t *into, RkMessage *message, const uint32_t *indices)
+{
+    size_t count = rk_message_take_number(message);
+    const uint64_t *maxima = rk_message_take(message, count * sizeof *maxima);
+    for (size_t stack = 0; stack < count; stack++) {
+        if (maxima[stack]) {
+            uint64_t *cell = &into[indices ? indices[stack] : stack];
+            *cell = MAX(*cell, maxima[stack]);
+        }
+    }
+}
+
+void rk_accumulator_merge_message(RkAccumulator *into, RkMessage *message, const uint32_t *indices)
+{
+    if (into->kind == RK_ACCUMULATOR_MAXIMUM)
+        merge_maxima(into->maxima, message, indices);
+    else if (into->kind == RK_ACCUMULATOR_HISTOGRAM)
+        rk_histogram_merge_message(into->histogram, message, indices);
+    else
+        rk_sums_merge_message(&into->sums, message, indices);
+}
+
+// A segment tree: node N covers nodes 2N and 2N + 1, and the leaves are the positions.
+static void roll_up_maxima(const RkAccumulator *accumulator, RkRowRanges rows, double *values)
+{
+    size_t count = accumulator->stack_count;
+    g_autofree uint64_t *nodes = g_new0(uint64_t, 2 * count);
+    for (size_t stack = 0; stack < count; stack++)
+        nodes[count + rows.position[stack]] = accumulator->maxima[stack];
+    for (size_t node = count - 1; node > 0; node--)
+        nodes[node] = MAX(nodes[2 * node], nodes[2 * node + 1]);
+
+    for (size_t row = 0; row < rows.row_count; row++)
+        values[row] = NAN;
+    for (const RkStackRange *range = rows.ranges; range < rows.ranges + rows.range_count; range++) {
+        uint64_t key = 0;
+        for (size_t start = count + range->start, end = count + range->end; start < end; end /= 2) {
+            key = MAX(key, MAX(nodes[start], nodes[end - 1]));
+            start = (start + 1) / 2;
+        }
+        if (key)
+            values[range->row] = fmax(values[range->row], rk_sort_key_value(key));
+    }
+}
+
+void rk_accumulator_roll_up(const RkAccumulator *accumulator, RkRowRanges rows, double percent, double *values)
+{
+    if (accumulator->kind == RK_ACCUMULATOR_MAXIMUM)
+        roll_up_maxima(accumulator, rows, values);
+    else if (accumulator->kind == RK_ACCUMULATOR_HISTOGRAM)
+        rk_histogram_roll_up(accumulator->histogram, accumulator->stack_count, rows, percent, values);
+    else
+        rk_sums_roll_up(&accumulator->sums, rows, values);
+}

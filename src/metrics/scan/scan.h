@@ -1,0 +1,21 @@
+// Runs a plan over a dataset's chunks, on several threads. Private to src/metrics.
+#pragma once
+
+#include "metrics/scan/group_indices.h"
+
+typedef struct {
+    const RkDataset *dataset;
+    const RkPlan *plan;
+    const bool *columns;           // for each property of the schema, whether the plan reads it
+    const uint32_t *const *tables; // by number; at least those that the plan gathers
+    const GArray *table_sizes;     // of size_t
+    size_t stack_count;
+    unsigned threads; // 0 to choose
+    const RkScanKeys
+        *keys; // NULL to accumulate by stack; otherwise the accumulators grow from `stack_count` as groups appear
+    const GArray *chunks; // of size_t; NULL for all that this process owns
+} RkScan;
+
+// Returns an RkAccumulator for each of the plan's aggregates. Sets `seen[stack]` if a packet with that stack was kept.
+// Adds the chunks of ranks that cannot be read to `damage` (experiment/roster.h).
+GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GArray *damage, GError **error);

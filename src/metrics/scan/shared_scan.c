@@ -1,0 +1,204 @@
+#include "metrics/scan/shared_scan.h"
+
+#include "experiment/roster.h"
+
+// Requests
+
+void rk_graph_put(const RkGraph *graph, RkMessage *message)
+{
+    G_STATIC_ASSERT(sizeof(RkOperation) % sizeof(int64_t) == 0);
+    rk_message_put_number(message, (int64_t)rk_graph_size(graph));
+    for (RkRef ref = 0; ref < rk_graph_size(graph); ref++)
+        rk_message_put(message, rk_graph_operation(graph, ref), sizeof(RkOperation));
+}
+
+RkGraph *rk_graph_take(RkMessage *message)
+{
+    size_t count = rk_message_take_number(message);
+    return rk_graph_copy_of(rk_message_take(message, count * sizeof(RkOperation)), count);
+}
+
+static void put_plan(const RkPlan *plan, RkMessage *message)
+{
+    rk_graph_put(plan->graph, message);
+    rk_message_put_number(message, plan->type);
+    rk_message_put_number(message, plan->aggregates->len);
+    for (size_t i = 0; i < plan->aggregates->len; i++)
+        rk_message_put(message, plan->aggregates->pdata[i], sizeof(RkAggregate));
+    rk_message_put_array(message, plan->groups);
+    rk_message_put_array(message, plan->outputs);
+}
+
+static RkPlan *take_plan(RkMessage *message, const RkGraph *graph)
+{
+    RkPlan *plan = g_new(RkPlan, 1);
+    *plan = (RkPlan){rk_message_take_number(message), graph, .aggregates = g_ptr_array_new()};
+    for (size_t count = rk_message_take_number(message); plan->aggregates->len < count;)
+        g_ptr_array_add(plan->aggregates, (void *)rk_message_take(message, sizeof(RkAggregate)));
+    plan->groups = rk_message_take_array(message);
+    plan->outputs = rk_message_take_array(message);
+    return plan;
+}
+
+void rk_scan_put(const RkScan *scan, RkMessage *message)
+{
+    put_plan(scan->plan, message);
+    size_t property_count;
+    rk_dataset_properties(scan->dataset, &property_count);
+    rk_message_put_number(message, (int64_t)property_count);
+    rk_message_put(message, scan->columns, property_count * sizeof(bool));
+    rk_message_put_array(message, scan->table_sizes);
+    for (size_t i = 0; i < scan->table_sizes->len; i++)
+        rk_message_put(message, scan->tables[i], g_array_index(scan->table_sizes, size_t, i) * sizeof(uint32_t));
+    rk_message_put_number(message, (int64_t)scan->stack_count);
+    rk_message_put_number(message, scan->threads);
+    rk_message_put_number(message, scan->keys != NULL);
+    if (scan->keys)
+        rk_message_put(message, &scan->keys->nodes, sizeof(RkGroupNodes));
+}
+
+RkTakenScan *rk_scan_take(RkMessage *message, const RkDataset *dataset)
+{
+    RkTakenScan *taken = g_new0(RkTakenScan, 1);
+    RkScan *scan = &taken->scan;
+    taken->graph = rk_graph_take(message);
+    *scan = (RkScan){dataset, .plan = take_plan(message, taken->graph)};
+    scan->columns = rk_message_take(message, rk_message_take_number(message) * sizeof(bool));
+    scan->table_sizes = rk_message_take_array(message);
+    const uint32_t **tables = g_new0(const uint32_t *, scan->table_sizes->len);
+    for (size_t i = 0; i < scan->table_sizes->len; i++)
+        tables[i] = rk_message_take(message, g_array_index(scan->table_sizes, size_t, i) * sizeof(uint32_t));
+    scan->tables = tables;
+    scan->stack_count = rk_message_take_number(message);
+    scan->threads = rk_message_take_number(message);
+    if (rk_message_take_number(message)) {
+        taken->keys.nodes = *(const RkGroupNodes *)rk_message_take(message, sizeof(RkGroupNodes));
+        scan->keys = &taken->keys;
+    }
+    return taken;
+}
+
+void rk_taken_scan_free(RkTakenScan *taken)
+{
+    rk_plan_free((RkPlan *)taken->scan.plan);
+    rk_graph_free(taken->graph);
+    g_array_unref((GArray *)taken->scan.table_sizes);
+    g_free((void *)taken->scan.tables);
+    g_free(taken);
+}
+
+// Answers
+
+void rk_errors_put(const GArray *damage, const GError *error, RkMessage *answer)
+{
+    rk_message_put_array(answer, damage);
+    for (size_t i = 0; i < damage->len; i++)
+        rk_message_put_text(answer, g_array_index(damage, RkDamage, i).cause);
+    rk_message_put_error(answer, error);
+}
+
+bool rk_errors_take(GArray *damage, GError **error, RkMessage *answer)
+{
+    g_autoptr(GArray) more = rk_message_take_array(answer);
+    for (size_t i = 0; i < more->len; i++)
+        g_array_index(more, RkDamage, i).cause = g_strdup(rk_message_take_text(answer));
+    g_array_append_vals(damage, more->data, more->len);
+    g_autoptr(GError) problem = rk_message_take_error(answer);
+    if (!*error)
+        *error = g_steal_pointer(&problem);
+    return !*error;
+}
+
+// What one process and those below it have found.
+typedef struct {
+    GPtrArray *accumulators; // NULL after an error of its own
+    GArray *damage;
+    GError *error;
+} Result;
+
+static void result_clear(Result *result)
+{
+    g_clear_pointer(&result->accumulators, g_ptr_array_unref);
+    g_array_unref(result->damage);
+    g_clear_error(&result->error);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Result, result_clear)
+
+static void put_result(const RkScan *scan, const Result *result, const bool *seen, RkMessage *answer)
+{
+    rk_errors_put(result->damage, result->error, answer);
+    if (result->error)
+        return;
+    if (scan->keys) {
+        size_t count = rk_key_set_count(scan->keys->groups);
+        rk_message_put_number(answer, (int64_t)count);
+        rk_message_put(answer, count ? rk_key_set_tuple(scan->keys->groups, 0) : NULL,
+                       count * scan->keys->nodes.width * sizeof(int64_t));
+    } else {
+        rk_message_put(answer, seen, scan->stack_count * sizeof *seen);
+    }
+    for (size_t i = 0; i < result->accumulators->len; i++)
+        rk_accumulator_put(result->accumulators->pdata[i], answer);
+}
+
+// Each process numbers the groups as it meets them. Returns this one's index for each of the other's.
+static uint32_t *merge_groups(const RkScanKeys *keys, const GPtrArray *accumulators, RkMessage *answer)
+{
+    size_t count = rk_message_take_number(answer);
+    const int64_t *tuples = rk_message_take(answer, count * keys->nodes.width * sizeof *tuples);
+    uint32_t *indices = rk_key_set_add_all(keys->groups, tuples, count);
+    for (size_t i = 0; i < accumulators->len; i++)
+        rk_accumulator_resize(accumulators->pdata[i], rk_key_set_count(keys->groups) + 1);
+    return indices;
+}
+
+static void merge_result(const RkScan *scan, Result *result, bool *seen, RkMessage *answer)
+{
+    if (!rk_errors_take(result->damage, &result->error, answer))
+        return;
+    g_autofree uint32_t *indices = scan->keys ? merge_groups(scan->keys, result->accumulators, answer) : NULL;
+    const bool *also_seen = scan->keys ? NULL : rk_message_take(answer, scan->stack_count * sizeof *seen);
+    for (size_t stack = 0; also_seen && stack < scan->stack_count; stack++)
+        seen[stack] |= also_seen[stack];
+    for (size_t i = 0; i < result->accumulators->len; i++)
+        rk_accumulator_merge_message(result->accumulators->pdata[i], answer, indices);
+}
+
+static Result run(const RkScan *scan, bool *seen, const RkTeam *team)
+{
+    Result result = {.damage = rk_damage_list_new()};
+    result.accumulators = rk_scan_run(scan, seen, result.damage, &result.error);
+    g_autoptr(GPtrArray) answers = team ? rk_team_gather(team) : NULL;
+    for (size_t i = 0; answers && i < answers->len; i++)
+        merge_result(scan, &result, seen, answers->pdata[i]);
+    return result;
+}
+
+GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error)
+{
+    g_autoptr(RkMessage) request = rk_request_new(RK_REQUEST_SCAN);
+    const RkTeam *team = rk_dataset_begin_request(scan->dataset, request);
+    if (team) {
+        rk_scan_put(scan, request);
+        rk_team_pass_down(team, request);
+    }
+    g_auto(Result) result = run(scan, seen, team);
+    if (result.error) {
+        g_propagate_error(error, g_steal_pointer(&result.error));
+        return NULL;
+    }
+    rk_dataset_note_damage(scan->dataset, result.damage);
+    return g_steal_pointer(&result.accumulators);
+}
+
+void rk_scan_answer(const RkTeam *team, const RkDataset *dataset, RkMessage *request)
+{
+    g_autoptr(RkTakenScan) taken = rk_scan_take(request, dataset);
+    g_autoptr(RkKeySet) groups = taken->scan.keys ? rk_key_set_new(taken->keys.nodes.width) : NULL;
+    taken->keys.groups = groups;
+    g_autofree bool *seen = g_new0(bool, taken->scan.stack_count);
+    g_auto(Result) result = run(&taken->scan, seen, team);
+    g_autoptr(RkMessage) answer = rk_message_new();
+    put_result(&taken->scan, &result, seen, answer);
+    rk_team_pass_up(team, answer);
+}

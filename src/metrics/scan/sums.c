@@ -1,0 +1,145 @@
+#include "metrics/scan/sums.h"
+
+#include "expr/program.h"
+
+enum { MANTISSA_BITS = 52, LOWEST_EXPONENT = -1074, LIMBS_IN_A_CELL = 2, LIMBS_IN_A_WIDE = 4 };
+
+typedef __int128 Wide;
+
+void rk_sums_clear(RkSums *sums)
+{
+    for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++)
+        g_clear_pointer(&sums->limbs[limb], g_free);
+}
+
+int64_t *rk_sums_limb(RkSums *sums, size_t limb)
+{
+    if (G_UNLIKELY(!sums->limbs[limb]))
+        sums->limbs[limb] = g_new0(int64_t, sums->stack_count);
+    return sums->limbs[limb];
+}
+
+static void add(RkSums *sums, size_t limb, size_t stack, int64_t addend)
+{
+    while (addend) {
+        int64_t *cell = &rk_sums_limb(sums, limb)[stack];
+        addend = !__builtin_add_overflow(*cell, addend, cell) ? 0 : addend < 0 ? -1 : 1;
+        limb += LIMBS_IN_A_CELL;
+    }
+}
+
+void rk_sums_carry(RkSums *sums, size_t limb, size_t stack, int64_t addend)
+{
+    add(sums, limb + LIMBS_IN_A_CELL, stack, addend < 0 ? -1 : 1);
+}
+
+// A real number is two digits: at `limb` and the next.
+typedef struct {
+    size_t limb;
+    int64_t digits[2];
+} Split;
+
+static Split split(double value)
+{
+    uint64_t bits = (RkScalar){.real = fabs(value)}.integer;
+    int exponent = (int)(bits >> MANTISSA_BITS);
+    uint64_t mantissa = (bits & ((UINT64_C(1) << MANTISSA_BITS) - 1)) | (uint64_t)(exponent > 0) << MANTISSA_BITS;
+    size_t lowest_bit = MAX(exponent - 1, 0) + LOWEST_EXPONENT + RK_SUM_UNITS_LIMB * RK_SUM_LIMB_BITS;
+    size_t limb = lowest_bit / RK_SUM_LIMB_BITS, shift = lowest_bit % RK_SUM_LIMB_BITS;
+    int64_t sign = value < 0 ? -1 : 1;
+    return (Split){limb,
+                   {sign * (uint32_t)(mantissa << shift), sign * (int64_t)(mantissa >> (RK_SUM_LIMB_BITS - shift))}};
+}
+
+// Cells are found before any is written, so that they are fetched meanwhile.
+void rk_sums_add_reals(RkSums *sums, const RkAccumulatorBatch *batch, const uint32_t *rows, size_t count)
+{
+    const RkReal *values = batch->values;
+    Split splits[RK_BATCH_ROWS];
+    int64_t *cells[RK_BATCH_ROWS][2];
+    for (size_t i = 0; i < count; i++) {
+        splits[i] = split(values[rows[i]]);
+        for (size_t j = 0; j < 2; j++) {
+            cells[i][j] = &rk_sums_limb(sums, splits[i].limb + j)[batch->stacks[rows[i]]];
+            __builtin_prefetch(cells[i][j], 1);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < 2; j++)
+            if (G_UNLIKELY(__builtin_add_overflow(*cells[i][j], splits[i].digits[j], cells[i][j])))
+                rk_sums_carry(sums, splits[i].limb + j, batch->stacks[rows[i]], splits[i].digits[j]);
+}
+
+void rk_sums_merge(RkSums *into, const RkSums *from)
+{
+    for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++) {
+        for (size_t stack = 0; from->limbs[limb] && stack < from->stack_count; stack++)
+            add(into, limb, stack, from->limbs[limb][stack]);
+    }
+}
+
+void rk_sums_put(const RkSums *sums, RkMessage *message)
+{
+    for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++) {
+        size_t count = sums->limbs[limb] ? sums->stack_count : 0;
+        rk_message_put_number(message, (int64_t)count);
+        rk_message_put(message, sums->limbs[limb], count * sizeof(int64_t));
+    }
+}
+
+void rk_sums_merge_message(RkSums *into, RkMessage *message, const uint32_t *stacks)
+{
+    for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++) {
+        size_t count = rk_message_take_number(message);
+        const int64_t *cells = rk_message_take(message, count * sizeof *cells);
+        for (size_t stack = 0; stack < count; stack++)
+            if (cells[stack])
+                add(into, limb, stacks ? stacks[stack] : stack, cells[stack]);
+    }
+}
+
+// A row's sum on its way to a double, a limb at a time from the lowest.
+typedef struct {
+    Wide pending;
+    long double done;
+} Row;
+
+static void add_limb(const int64_t *cells, size_t stack_count, RkRowRanges rows, Row *sums)
+{
+    g_autofree Wide *before = g_new0(Wide, stack_count + 1);
+    for (size_t stack = 0; stack < stack_count; stack++)
+        before[rows.position[stack] + 1] = cells[stack];
+    for (size_t position = 0; position < stack_count; position++)
+        before[position + 1] += before[position];
+    for (const RkStackRange *range = rows.ranges; range < rows.ranges + rows.range_count; range++)
+        sums[range->row].pending += before[range->end] - before[range->start];
+}
+
+// Digits are signed, so that the high ones never cancel. They depend on nothing but the exact sum.
+static void take_digits(Row *rows, size_t count, int limb)
+{
+    long double weight = ldexpl(1, (limb - RK_SUM_UNITS_LIMB) * RK_SUM_LIMB_BITS);
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].pending == 0)
+            continue;
+        int32_t digit = (int32_t)rows[i].pending;
+        rows[i].pending = (rows[i].pending - digit) >> RK_SUM_LIMB_BITS;
+        rows[i].done += digit * weight;
+    }
+}
+
+void rk_sums_roll_up(const RkSums *sums, RkRowRanges rows, double *values)
+{
+    g_autofree Row *partial = g_new0(Row, rows.row_count);
+    int pending_until = -1;
+    for (int limb = 0; limb < RK_SUM_LIMBS || limb <= pending_until; limb++) {
+        if (limb < RK_SUM_LIMBS && sums->limbs[limb]) {
+            add_limb(sums->limbs[limb], sums->stack_count, rows, partial);
+            pending_until = limb + LIMBS_IN_A_WIDE;
+        }
+        if (limb <= pending_until)
+            take_digits(partial, rows.row_count, limb);
+    }
+    for (size_t i = 0; i < rows.row_count; i++)
+        values[i] = (double)partial[i].done;
+}

@@ -1,0 +1,179 @@
+#include "metrics/stacks/calltree.h"
+
+// Parents are numbered before their children, so one pass each way orders the tree.
+static void lay_out(RkCallTree *tree)
+{
+    tree->size = g_new0(uint32_t, tree->stack_count);
+    tree->position = g_new0(uint32_t, tree->stack_count);
+    for (size_t stack = tree->stack_count - 1; stack > 0; stack--)
+        tree->size[tree->stacks[stack].parent] += ++tree->size[stack];
+    tree->size[0]++;
+
+    g_autofree uint32_t *placed_below = g_new0(uint32_t, tree->stack_count);
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        uint32_t parent = tree->stacks[stack].parent;
+        tree->position[stack] = tree->position[parent] + 1 + placed_below[parent];
+        placed_below[parent] += tree->size[stack];
+    }
+}
+
+static RkObjectMode mode_of(const RkRowRules *rules, const RkSite *site)
+{
+    return rules->visibility.objects ? rules->visibility.objects[site->object] : RK_OBJECT_SHOWN;
+}
+
+static uint32_t row_of(const RkCatalog *catalog, const RkRowRules *rules, const RkSite *site, const RkFrame *frame)
+{
+    RkSite whole_object = {.object = site->object};
+    RkFrame stand_in = {.function = rk_catalog_objects(catalog, NULL)[site->object].stand_in};
+    if (mode_of(rules, site) == RK_OBJECT_HIDDEN) {
+        site = &whole_object;
+        frame = &stand_in;
+    }
+    return rules->row_of ? rules->row_of(site, frame, rules->data) : frame->function;
+}
+
+static RkSiteRows map_site(const RkCatalog *catalog, const RkRowRules *rules, const RkSite *site, GArray *rows)
+{
+    const RkFrame *frames = &rk_catalog_frames(catalog, NULL)[site->first_frame];
+    RkSiteRows mapped = {rows->len, 0};
+    size_t count = rules->fold_inlined ? 1 : site->frame_count;
+    size_t most = mode_of(rules, site) == RK_OBJECT_SHOWN ? count : 1;
+    const bool *skipped = rules->visibility.skipped;
+    for (size_t i = 0; i < count && mapped.count < most; i++) {
+        uint32_t row = skipped && skipped[frames[i].function] ? RK_NO_ROW : row_of(catalog, rules, site, &frames[i]);
+        if (row != RK_NO_ROW) {
+            g_array_append_val(rows, row);
+            mapped.count++;
+        }
+    }
+    if (mapped.count == 0) {
+        uint32_t row = skipped && skipped[frames->function] ? row_of(catalog, rules, site, frames) : RK_NO_ROW;
+        g_array_append_val(rows, row);
+    }
+    return mapped;
+}
+
+static void map_sites(RkCallTree *tree, const RkRowRules *rules)
+{
+    size_t site_count;
+    const RkSite *sites = rk_catalog_sites(tree->catalog, &site_count);
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    tree->sites = g_new0(RkSiteRows, site_count);
+    for (size_t i = 0; i < site_count; i++)
+        tree->sites[i] = map_site(tree->catalog, rules, &sites[i], rows);
+
+    if (!rules->row_of)
+        rk_catalog_functions(tree->catalog, &tree->row_count);
+    for (size_t i = 0; i < rows->len; i++) {
+        uint32_t row = g_array_index(rows, uint32_t, i);
+        tree->row_count = MAX(tree->row_count, row == RK_NO_ROW ? 0 : row + 1);
+    }
+    tree->rows = g_array_steal(rows, NULL);
+}
+
+static bool is_program(const RkCallTree *tree, const RkRowRules *rules, const RkSite *site)
+{
+    uint32_t function = rk_catalog_frames(tree->catalog, NULL)[site->first_frame].function;
+    return mode_of(rules, site) != RK_OBJECT_API &&
+           !g_str_equal(rk_catalog_text(tree->catalog, rk_catalog_functions(tree->catalog, NULL)[function].symbol),
+                        "_start");
+}
+
+static void find_shown(RkCallTree *tree, const RkRowRules *rules)
+{
+    const RkSite *sites = rk_catalog_sites(tree->catalog, NULL);
+    tree->shown = g_new0(uint32_t, tree->stack_count);
+    g_autofree bool *holds_program = g_new0(bool, tree->stack_count);
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        uint32_t parent = tree->stacks[stack].parent, caller = tree->shown[parent];
+        const RkSite *site = &sites[tree->stacks[stack].site], *calling = &sites[tree->stacks[caller].site];
+        bool is_left_out = caller && tree->sites[tree->stacks[stack].site].count == 0;
+        if (rules->visibility.objects && caller && !rk_call_tree_is_bare(tree, caller)) {
+            RkObjectMode mode = mode_of(rules, calling);
+            is_left_out |= mode != RK_OBJECT_SHOWN && calling->object == site->object;
+            is_left_out |= mode == RK_OBJECT_API && holds_program[caller];
+        }
+        tree->shown[stack] = is_left_out ? caller : stack;
+        holds_program[stack] = holds_program[parent] || (rules->visibility.objects && is_program(tree, rules, site));
+    }
+}
+
+RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules)
+{
+    RkCallTree *tree = g_new0(RkCallTree, 1);
+    tree->catalog = catalog;
+    tree->stacks = rk_catalog_stacks(catalog, &tree->stack_count);
+    map_sites(tree, &rules);
+    find_shown(tree, &rules);
+    lay_out(tree);
+    return tree;
+}
+
+void rk_call_tree_free(RkCallTree *tree)
+{
+    g_free(tree->sites);
+    g_free(tree->rows);
+    g_free(tree->shown);
+    g_free(tree->position);
+    g_free(tree->size);
+    g_free(tree);
+}
+
+GArray *rk_call_tree_entries(const RkCallTree *tree)
+{
+    g_autofree uint32_t *stack_at = g_new0(uint32_t, tree->stack_count);
+    for (size_t stack = 0; stack < tree->stack_count; stack++)
+        stack_at[tree->position[stack]] = stack;
+
+    // For each row, the position at which the subtree of its latest entry ends.
+    g_autofree uint32_t *active_until = g_new0(uint32_t, tree->row_count);
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(RkEntryPoint));
+    for (size_t position = 1; position < tree->stack_count; position++) {
+        size_t count;
+        const uint32_t *rows = rk_call_tree_rows(tree, stack_at[position], &count);
+        for (size_t i = 0; i < count; i++) {
+            RkEntryPoint entry = {stack_at[position], rows[i]};
+            if (position >= active_until[entry.row]) {
+                active_until[entry.row] = position + tree->size[entry.stack];
+                g_array_append_val(entries, entry);
+            }
+        }
+    }
+    return entries;
+}
+
+RkPaths *rk_call_tree_paths(const RkCallTree *tree, const bool *wanted, uint32_t *path_of)
+{
+    g_autofree bool *needed = g_new0(bool, tree->stack_count);
+    for (size_t stack = tree->stack_count - 1; stack > 0; stack--) {
+        needed[stack] |= !wanted || wanted[stack];
+        needed[tree->stacks[stack].parent] |= needed[stack];
+    }
+    RkPaths *paths = rk_paths_new();
+    path_of[0] = 0;
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        size_t count;
+        const uint32_t *rows = rk_call_tree_rows(tree, stack, &count);
+        path_of[stack] = path_of[tree->stacks[stack].parent];
+        for (size_t i = 0; needed[stack] && i < count; i++)
+            path_of[stack] = rk_paths_add(paths, path_of[stack], rows[i]);
+    }
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        if ((!wanted || wanted[stack]) && rk_call_tree_is_bare(tree, stack))
+            path_of[stack] = rk_paths_add(paths, 0, rk_call_tree_leaf(tree, stack));
+    }
+    return paths;
+}
+
+uint32_t *rk_call_tree_first_alike(const RkCallTree *tree)
+{
+    uint32_t *alike = g_new0(uint32_t, tree->stack_count);
+    g_autoptr(RkPaths) paths = rk_call_tree_paths(tree, NULL, alike);
+    g_autofree uint32_t *first = g_new0(uint32_t, rk_paths_count(paths));
+    for (size_t stack = tree->stack_count; stack-- > 0;)
+        first[alike[stack]] = stack;
+    for (size_t stack = 0; stack < tree->stack_count; stack++)
+        alike[stack] = first[alike[stack]];
+    return alike;
+}

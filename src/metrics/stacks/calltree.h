@@ -1,0 +1,74 @@
+// A catalog's stacks as a tree of rows, such as functions, laid out so that nothing has to recurse over it.
+#pragma once
+
+#include "metrics/stacks/paths.h"
+#include "metrics/stacks/visibility.h"
+
+// A row's outermost frame on a stack. The subtrees at a row's entries are disjoint, and together they are the stacks
+// that hold it: so a sum over them counts recursion once.
+typedef struct {
+    uint32_t stack;
+    uint32_t row;
+} RkEntryPoint;
+
+// A site's part of `rows`. Where `count` is 0, the row at `first` is for a stack that would otherwise have none.
+typedef struct {
+    uint32_t first;
+    uint32_t count;
+} RkSiteRows;
+
+// Immutable. Borrows the catalog.
+typedef struct {
+    const RkCatalog *catalog;
+    const RkStack *stacks;
+    size_t stack_count;
+    size_t row_count;
+    RkSiteRows *sites;
+    uint32_t *rows;
+
+    uint32_t *shown;    // for each stack, the nearest of itself and its callers that adds rows; else the outermost
+    uint32_t *position; // of each stack, in depth-first order
+    uint32_t *size;     // of each stack's subtree, which fills the positions from its own on
+} RkCallTree;
+
+// Zero stands for every function, as a row of its number.
+typedef struct {
+    bool fold_inlined;
+    RkVisibility visibility;
+    RkRowOfFrame row_of;
+    void *data;
+} RkRowRules;
+
+RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules);
+void rk_call_tree_free(RkCallTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCallTree, rk_call_tree_free)
+
+// Of RkEntryPoint, for the caller to free.
+GArray *rk_call_tree_entries(const RkCallTree *tree);
+
+// Numbers the distinct paths of rows, and fills in `path_of` for the stacks that are `wanted` (NULL for all).
+RkPaths *rk_call_tree_paths(const RkCallTree *tree, const bool *wanted, uint32_t *path_of);
+
+// For each stack, the first that has the same path of rows. The caller frees it.
+uint32_t *rk_call_tree_first_alike(const RkCallTree *tree);
+
+// The rows that a stack adds to its parent, outermost first; perhaps none. Not for stack 0.
+static inline const uint32_t *rk_call_tree_rows(const RkCallTree *tree, size_t stack, size_t *count)
+{
+    RkSiteRows site = tree->sites[tree->stacks[stack].site];
+    *count = tree->shown[stack] == stack ? site.count : 0;
+    return &tree->rows[site.first];
+}
+
+// Whether all of a stack's frames are skipped, so that it is shown as its leaf alone. Not for stack 0.
+static inline bool rk_call_tree_is_bare(const RkCallTree *tree, size_t stack)
+{
+    return tree->sites[tree->stacks[tree->shown[stack]].site].count == 0;
+}
+
+// The innermost row, or RK_NO_ROW. Not for stack 0.
+static inline uint32_t rk_call_tree_leaf(const RkCallTree *tree, size_t stack)
+{
+    RkSiteRows site = tree->sites[tree->stacks[tree->shown[stack]].site];
+    return tree->rows[site.first + MAX(site.count, 1) - 1];
+}
