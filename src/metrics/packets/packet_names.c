@@ -1,1 +1,248 @@
 // What names and calls mean in an expression over packets.
+#include "experiment/roster.h"
+#include "metrics/packets/packet_scope.h"
+
+static const RkValue lacking = {.defined = RK_FALSE, .absent = RK_TRUE};
+
+static bool fail_foreign_property(const RkPacketScope *scope, const RkNode *node, const RkProperty *property,
+                                  GError **error)
+{
+    g_autoptr(GString) owners = g_string_new(NULL);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        if (property->packet_types >> type & 1)
+            g_string_append_printf(owners, "%s`%s`", owners->len ? " and " : "", rk_schema_packet(type)->name);
+    }
+    return rk_source_fail(scope->scope.source, node->span, error, "`%s` packets have no %s; %s packets do",
+                          rk_schema_packet(scope->type)->name, property->name, owners->str);
+}
+
+static char *explain_missing(const RkProperty *property, RkPacketType type)
+{
+    // The option that records the packets themselves is no help, since they are there.
+    const char *advice = rk_schema_feature_advice(property->name);
+    const char *general = rk_schema_feature_advice(rk_schema_packet(g_bit_nth_lsf(property->packet_types, -1))->name);
+    bool helps = g_strcmp0(advice, general) != 0;
+    return g_strdup_printf("this experiment's `%s` packets have no %s%s%s", rk_schema_packet(type)->name,
+                           property->name, helps ? "; " : "", helps ? advice : "");
+}
+
+static bool compile_property(RkPacketScope *scope, const RkNode *node, const RkProperty *property, RkOperand *result,
+                             GError **error)
+{
+    bool in_schema = property->packet_types >> scope->type & 1;
+    if (!in_schema && scope->missing)
+        return fail_foreign_property(scope, node, property, error);
+    result->kind = property->kind == RK_VALUE_TEXT ? RK_OPERAND_TEXT : RK_OPERAND_NUMBER;
+    result->time = property->kind == RK_VALUE_NANOSECONDS    ? RK_TIME_NANOSECONDS
+                   : property->kind == RK_VALUE_MICROSECONDS ? RK_TIME_MICROSECONDS
+                                                             : RK_TIME_NONE;
+    size_t column = rk_packets_column_number(scope->packets, property);
+    result->value = rk_value_defined(rk_graph_column(scope->scope.graph, column, RK_TYPE_Integer));
+    if (scope->packets->stands_for_threads
+            ? !rk_property_is_of_thread(property)
+            : !in_schema || !rk_dataset_has_property(scope->packets->dataset, scope->type, property)) {
+        result->value.defined = RK_FALSE;
+        result->value.absent = RK_TRUE;
+        if (scope->missing && !*scope->missing)
+            *scope->missing = explain_missing(property, scope->type);
+    } else if (property->kind != RK_VALUE_TEXT && property->kind != RK_VALUE_STACK) {
+        result->value.defined = rk_graph_present(scope->scope.graph, column);
+    }
+    return true;
+}
+
+static const RkCode *find_in(const RkCode *codes, const char *name)
+{
+    for (const RkCode *code = codes; code && code->name; code++) {
+        if (g_ascii_strcasecmp(code->name, name) == 0)
+            return code;
+    }
+    return NULL;
+}
+
+// The property that has this code, or NULL. A code may be qualified by it: MSTATE.USER.
+static const RkProperty *find_owner(const RkNode *node)
+{
+    size_t count;
+    const RkProperty *properties = rk_schema_properties(&count);
+    for (size_t i = 0; i < count; i++) {
+        if ((!node->qualifier || g_ascii_strcasecmp(properties[i].name, node->qualifier) == 0) &&
+            find_in(properties[i].codes, node->text))
+            return &properties[i];
+    }
+    return NULL;
+}
+
+static const RkCode *find_code(const RkNode *node)
+{
+    static const RkCode truths[] = {{"FALSE", 0}, {"TRUE", 1}, {NULL, 0}};
+    const RkProperty *owner = find_owner(node);
+    return find_in(owner ? owner->codes : node->qualifier ? NULL : truths, node->text);
+}
+
+static bool fail_unknown_name(const RkPacketScope *scope, const RkNode *node, GError **error)
+{
+    g_autofree char *name = rk_node_source(scope->scope.source, node);
+    RkSuggestion suggestion = {.wanted = name};
+    size_t count;
+    const RkProperty *properties = rk_dataset_properties(scope->packets->dataset, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (scope->missing && !(properties[i].packet_types >> scope->type & 1))
+            continue;
+        rk_suggestion_offer(&suggestion, properties[i].name);
+        for (const RkCode *code = properties[i].codes; code && code->name; code++)
+            rk_suggestion_offer(&suggestion, code->name);
+    }
+    rk_suggestion_offer(&suggestion, "STACK");
+    rk_suggestion_offer(&suggestion, "LEAF");
+    g_autofree char *advice = rk_suggestion_text(
+        &suggestion, "; names here are those that `analyze -describe` lists, not metrics, and text needs quotes");
+    return rk_source_fail(scope->scope.source, node->span, error, "unknown property `%s`%s", name, advice);
+}
+
+static bool compile_name(RkScope *base, const RkNode *node, RkOperand *result, GError **error)
+{
+    RkPacketScope *scope = (RkPacketScope *)base;
+    if (rk_is_stack_name(node) && scope->packets->stands_for_threads) {
+        *result = (RkOperand){.kind = RK_OPERAND_SET, .value = lacking, .is_also_number = true};
+        return true;
+    }
+    if (rk_is_stack_name(node)) {
+        RkRef stack = rk_packets_stack(scope->packets, scope->type);
+        RkRef leaf = rk_packet_scope_gather(scope, "LEAF", rk_lookup_table_new(RK_TABLE_LEAF, true), stack);
+        *result = (RkOperand){
+            .kind = RK_OPERAND_SET, .value = rk_value_defined(leaf), .is_also_number = rk_is_stack_of_functions(node)};
+        return true;
+    }
+    const RkProperty *property = node->qualifier ? NULL : rk_dataset_find_property(scope->packets->dataset, node->text);
+    if (property)
+        return compile_property(scope, node, property, result, error);
+    const RkCode *code = find_code(node);
+    if (!code)
+        return fail_unknown_name(scope, node, error);
+    result->value = rk_value_defined(rk_graph_integer(base->graph, code->value));
+    return true;
+}
+
+// The HWCTAG of the counter with that name, or -1.
+static int64_t find_counter(RkPacketScope *scope, const char *name)
+{
+    size_t count;
+    const RkCounter *counters = rk_dataset_counters(scope->packets->dataset, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(counters[i].name, name) == 0)
+            return (int64_t)i;
+    }
+    if (scope->missing) {
+        g_autofree char *event = g_strdelimit(g_strdup(name), "_", '-');
+        g_free(*scope->missing);
+        *scope->missing =
+            strcmp(name, "samples") == 0
+                ? g_strdup("only folded stacks and pprof profiles have it; `collect -p on` records `totalcpu`")
+                : g_strdup_printf("record it with `collect -h %s`", event);
+    }
+    return -1;
+}
+
+static bool compile_call(RkScope *base, const RkNode *node, RkOperand *result, GError **error)
+{
+    bool is_counter = g_ascii_strcasecmp(node->text, "COUNTER") == 0;
+    if (g_ascii_strcasecmp(node->text, "FILEIOVFD") == 0)
+        return rk_source_fail(base->source, node->span, error, "a file is chosen by its name: IOFNAME =~ \"REGEX\"");
+    if (node->qualifier || (!is_counter && !rk_is_pattern_call(node->text)))
+        return rk_source_fail(base->source, node->span, error,
+                              "`%s` cannot be called on a packet; the functions here are FNAME, LINE, PC and COUNTER",
+                              node->text);
+    if (rk_node_child_count(node) != 1 || node->label || node->where || rk_node_child(node, 0)->kind != RK_NODE_STRING)
+        return rk_source_fail(base->source, node->span, error, "%s takes one text in double quotes", node->text);
+    if (is_counter) {
+        int64_t tag = find_counter((RkPacketScope *)base, rk_node_child(node, 0)->text);
+        result->value = rk_value_defined(rk_graph_integer(base->graph, tag));
+    } else {
+        result->kind = RK_OPERAND_SET;
+    }
+    return true;
+}
+
+static RkRef text_equals(RkScope *base, RkRef text, const char *string)
+{
+    const RkCatalog *catalog = rk_dataset_catalog(((RkPacketScope *)base)->packets->dataset);
+    for (size_t i = 0, count = rk_catalog_text_count(catalog); i < count; i++) {
+        if (strcmp(rk_catalog_text(catalog, i), string) == 0)
+            return rk_graph_binary(base->graph, RK_OP_EQUAL, text, rk_graph_integer(base->graph, (int64_t)i));
+    }
+    return RK_FALSE;
+}
+
+static RkRef text_matches(RkScope *base, RkRef text, GRegex *pattern)
+{
+    RkLookupTable *table = rk_lookup_table_new(RK_TABLE_TEXT, false);
+    rk_lookup_table_add_pattern(table, pattern, NULL, 0);
+    g_autofree char *name = g_strdup_printf("=~ \"%s\"", g_regex_get_pattern(pattern));
+    return rk_packet_scope_gather((RkPacketScope *)base, name, table, text);
+}
+
+static bool test_stack(RkScope *base, const RkNode *node, RkNodeKind kind, RkOperands left, RkOperands right,
+                       RkValue *result, GError **error)
+{
+    *result = lacking;
+    return ((RkPacketScope *)base)->packets->stands_for_threads ||
+           rk_compile_stack_test(base, node, kind, left, right, result, error);
+}
+
+// Whether the expression reads the packet. Leaves any code that is spelt like a metric in `code`.
+static bool reads_packet(const RkDataset *dataset, const RkNode *node, const RkNode **code)
+{
+    if (node->kind == RK_NODE_NAME && !rk_is_stack_name(node) &&
+        (node->qualifier || !rk_dataset_find_property(dataset, node->text))) {
+        if (!node->qualifier && g_ascii_islower(node->text[0]) && find_owner(node))
+            *code = node;
+        return false;
+    }
+    bool reads = node->kind == RK_NODE_NAME;
+    for (size_t i = 0; !reads && i < rk_node_child_count(node); i++)
+        reads = reads_packet(dataset, rk_node_child(node, i), code);
+    return reads;
+}
+
+// In `where sleep > 5ms` the user means the metric, but it would be the code 7, and so hold for all packets or none.
+static bool refuse_lone_codes(const RkDataset *dataset, const RkSourceText *source, const RkNode *node, GError **error)
+{
+    if (node->kind == RK_NODE_AND || node->kind == RK_NODE_OR) {
+        return refuse_lone_codes(dataset, source, rk_node_child(node, 0), error) &&
+               refuse_lone_codes(dataset, source, rk_node_child(node, 1), error);
+    }
+    const RkNode *code = NULL;
+    if (reads_packet(dataset, node, &code) || !code)
+        return true;
+    g_autofree char *upper = g_ascii_strup(code->text, -1);
+    return rk_source_fail(source, code->span, error,
+                          "here `%s` is a code, the same for every packet, and not a metric; test it as in %s == %s",
+                          code->text, find_owner(code)->name, upper);
+}
+
+bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSourceText *source, const RkNode *node,
+                        RkOperand *result, char **missing, GError **error)
+{
+    RkScope base = {.graph = packets->graphs[type],
+                    .source = source,
+                    .name = compile_name,
+                    .call = compile_call,
+                    .text_equals = text_equals,
+                    .text_matches = text_matches,
+                    .membership = test_stack};
+    RkPacketScope scope = {base, packets, type, missing};
+    return refuse_lone_codes(packets->dataset, source, node, error) && rk_compile(&scope.scope, node, result, error);
+}
+
+bool rk_packets_compile_filter(RkPackets *packets, RkPacketType type, const RkStatement *filter, RkRef *keep,
+                               GError **error)
+{
+    RkOperand condition = {.value = rk_value_defined(RK_TRUE)};
+    if (filter && filter->expression &&
+        !rk_packets_compile(packets, type, &filter->source, filter->expression, &condition, NULL, error))
+        return false;
+    RkGraph *graph = packets->graphs[type];
+    *keep = rk_graph_binary(graph, RK_OP_OR, rk_value_holds(graph, condition.value), condition.value.absent);
+    return true;
+}

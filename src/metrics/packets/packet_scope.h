@@ -10,7 +10,7 @@ typedef struct {
     char **missing; // NULL in a filter
 } RkPacketScope;
 
-size_t rk_property_column(const RkPackets *packets, const RkProperty *property);
+size_t rk_packets_column_number(const RkPackets *packets, const RkProperty *property);
 
 // Takes over `table`. Tables of one name are one table.
 RkRef rk_packet_scope_gather(RkPacketScope *scope, const char *name, RkLookupTable *table, RkRef index);

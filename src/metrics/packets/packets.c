@@ -22,7 +22,7 @@ void rk_packets_free(RkPackets *packets)
     g_free(packets);
 }
 
-size_t rk_property_column(const RkPackets *packets, const RkProperty *property)
+size_t rk_packets_column_number(const RkPackets *packets, const RkProperty *property)
 {
     size_t count;
     return property - rk_dataset_properties(packets->dataset, &count);
@@ -38,7 +38,7 @@ size_t rk_piece_column(const RkDataset *dataset)
 RkRef rk_packets_column(RkPackets *packets, RkPacketType type, const char *name)
 {
     const RkProperty *property = rk_dataset_find_property(packets->dataset, name);
-    return rk_graph_column(packets->graphs[type], rk_property_column(packets, property), RK_TYPE_Integer);
+    return rk_graph_column(packets->graphs[type], rk_packets_column_number(packets, property), RK_TYPE_Integer);
 }
 
 RkRef rk_packets_stack(RkPackets *packets, RkPacketType type)
