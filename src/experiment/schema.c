@@ -167,6 +167,7 @@ static const RkProperty properties[] = {
     STORED("HHELD", HEAP, BYTES, "Bytes that were not freed, and are no leak: the C or C++ runtime keeps them"),
     STORED("HFREED", HEAP, BYTES, "Bytes that the call freed"),
     STORED("HPEAK", HEAP, BYTES, "Bytes of the block that were live at the process's peak"),
+    STORED("HLEAK", HEAP, NUMBER, "1 if the block leaked, even one of 0 bytes"),
     STORED("HTEMPORARY", HEAP, NUMBER, "1 if the block's thread freed it before allocating another"),
     STORED("HLIFETIME", HEAP, NANOSECONDS, "Time from the block's allocation to its release, or to the process's end"),
     STORED("HMEM_USAGE", HEAP, BYTES, "Bytes live in the process after the call"),

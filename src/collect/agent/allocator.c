@@ -223,6 +223,7 @@ RK_EXPORT void *realloc(void *old, size_t size)
 
 // libc's other names for these. Another allocator may be built on them, and then its own call has been reported. The
 // alias passes over a wrapper in the program, which may be the caller.
+// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` has its own
 #define OTHER_NAME(type, function, parameters, arguments)                                     \
     static __typeof__(function) own_##function __attribute__((alias(#function)));             \
     RK_EXPORT type __libc_##function parameters;                                              \
@@ -232,6 +233,7 @@ RK_EXPORT void *realloc(void *old, size_t size)
         __auto_type next = RK_NEXT(__libc_##function);                                        \
         return ((void *)next == (void *)RK_NEXT(function) ? own_##function : next) arguments; \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 OTHER_NAME(void *, malloc, (size_t size), (size))

@@ -24,6 +24,7 @@ DERIVE(size, CELL(SIZE) & ~IF_FREE)
 DERIVE(freed, FREED_BYTES)
 DERIVE(usage, CELL(USAGE))
 DERIVE(leaked, (CELL(SIZE) - CELL(UNMAPPED)) & IF(FATE, RK_FATE_LIVE) & ~IF(CALL, RK_CALL_RUNTIME))
+DERIVE(is_leak, HAS(FATE, RK_FATE_LIVE) & HAS(CALL, RK_CALL_ALLOCATES) & ~IF(CALL, RK_CALL_RUNTIME))
 DERIVE(held, CELL(SIZE) & IF(FATE, RK_FATE_LIVE) & IF(CALL, RK_CALL_RUNTIME))
 DERIVE(at_peak, CELL(SIZE) & IF(FATE, RK_FATE_PEAK))
 DERIVE(temporary, HAS(FATE, RK_FATE_TEMPORARY))
@@ -55,6 +56,7 @@ static const RkHeapProperty properties[] = {
     {"HMEM_USAGE", CALL | SIZE | FREED | WEIGHT | USAGE, usage},
     {"HCUR_ALLOCS", CALL | SIZE | FREED | WEIGHT | USAGE, usage},
     {"HLEAKED", CALL | SIZE | FATE | UNMAPPED, leaked},
+    {"HLEAK", CALL | FATE, is_leak},
     {"HHELD", CALL | SIZE | FATE, held},
     {"HPEAK", SIZE | FATE, at_peak},
     {"HTEMPORARY", FATE, temporary},

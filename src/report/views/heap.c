@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#define LEAKED "ALLOCATED && HLEAKED"
+#define LEAKED "HLEAK"
 #define PEAK "peak = max(heap: HMEM_USAGE where ALLOCATED)"
 
 // Nobody should take an estimate for a count. `report` may be NULL.

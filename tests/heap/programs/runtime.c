@@ -86,6 +86,11 @@ FRAME static void by_other_names(void)
     free(last = __libc_malloc(20));
 }
 
+FRAME static void empty(void)
+{
+    last = malloc(0); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
+}
+
 enum { VALUES = 1000, VALUE_SIZE = 1000, TREE_NODE_SIZE = 3 * sizeof(void *) };
 
 FRAME static void set_again_and_again(void)
@@ -101,6 +106,8 @@ int main(void)
 {
     kept();
     handed_over();
+    empty();
+    expect_within("empty", "i.heapleakcnt", 1, 0);
     by_other_names();
     expect_heap("by_other_names", 2, 30, 0);
     set_again_and_again();
@@ -108,6 +115,6 @@ int main(void)
     expect_within("kept", "i.heapleakcnt", 0, 0);
     expect_within("kept", "i.heapheldbytes", 1e6, 1e6 - 4096);
     expect_within("handed_over", "i.heapleakcnt", 10, 0);
-    expect_within("<Total>", "i.heapleakcnt", 10 + 2 * (VALUES - 1), 0);
+    expect_within("<Total>", "i.heapleakcnt", 11 + 2 * (VALUES - 1), 0);
     return 0;
 }

@@ -248,7 +248,7 @@ bool rk_summary_add_worst(RkSummary *summary, GError **error)
     static const Search leak = {"leak",
                                 "Worst leak",
                                 "nothing leaked",
-                                {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED && HLEAKED"},
+                                {RK_PACKET_HEAP, {"STACKID"}, "HLEAK"},
                                 1,
                                 {"heapleakbytes", "heapleakcnt"}};
     g_autoptr(RkStackCells) stacks = NULL;
