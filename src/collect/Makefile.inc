@@ -47,6 +47,8 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/bypass.h src/collect/agent/deep_binding.c src/collect/agent/fleeting.c \
 	src/collect/agent/linking.c src/collect/agent/linking.h \
 	src/collect/agent/hazards.c src/collect/agent/sandbox.c src/collect/agent/sandbox.h \
+	src/collect/agent/streams.c src/collect/agent/streams.h \
+	src/collect/agent/blocking_calls.c src/collect/agent/call_timer.c src/collect/agent/call_timer.h \
 	src/collect/agent/trace.c src/collect/agent/trace.h src/collect/agent/pending.c src/collect/agent/pending.h \
 	src/collect/agent/fingerprint.c src/collect/agent/fingerprint.h src/collect/agent/labels.c src/collect/agent/labels.h \
 	src/collect/agent/signal_stack.c src/collect/agent/handlers.c src/collect/agent/program_handlers.c \

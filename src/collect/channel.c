@@ -1,5 +1,6 @@
 #include "collect/channel.h"
 
+#include "collect/fine_timer.h"
 #include "collect/syscall.h"
 #include "experiment/out_of_memory.h"
 
@@ -132,6 +133,7 @@ RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GErr
     shared->pid_namespace = namespace.st_ino;
     shared->start_date = rk_clock(CLOCK_REALTIME_COARSE);
     shared->period = options->period;
+    shared->kernel_tick = rk_kernel_tick();
     shared->follow = options->follow;
     shared->trace = options->trace;
     shared->openmp.mode = options->openmp;

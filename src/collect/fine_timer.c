@@ -39,3 +39,8 @@ bool rk_fine_timer_start(int fd)
 {
     return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
+
+void rk_fine_timer_restart(int fd, int64_t period)
+{
+    ioctl(fd, PERF_EVENT_IOC_PERIOD, &period);
+}

@@ -1,5 +1,5 @@
-// A perf event that signals a thread after each period of its time in user code, for periods shorter than the
-// kernel's tick. `collect` holds it, so the program has no descriptor for it.
+// A perf event that signals a thread after each period of its time in user code, wherever the kernel's
+// tick falls. `collect` holds it, so the program has no descriptor for it.
 #pragma once
 
 #include <stdbool.h>
@@ -12,3 +12,6 @@ int64_t rk_kernel_tick(void);
 // Returns a descriptor for an event that has not started, or -1 with errno set. An exec removes the event.
 int rk_fine_timer_open(pid_t tid, int64_t period);
 bool rk_fine_timer_start(int fd);
+
+// The next signal comes a whole `period` from now.
+void rk_fine_timer_restart(int fd, int64_t period);

@@ -5,6 +5,7 @@
 #include "experiment/catalog.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
+#include "unwind/cfi.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -36,6 +37,7 @@ struct RkModules {
     GHashTable *symbol_sites;
     GArray *sites; // of RkModuleSite, by number
     RkModule *vdso;
+    uint32_t overhead_stack; // 0 until it is needed
 };
 
 static void free_module(void *data)
@@ -104,7 +106,7 @@ static RkModule *copy_vdso(RkModules *modules)
 
 RkModules *rk_modules_new(RkWriter *writer, const char *agent_path)
 {
-    RkModules *modules = g_new(RkModules, 1);
+    RkModules *modules = g_new0(RkModules, 1);
     modules->writer = writer;
     modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_module);
     modules->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -363,4 +365,46 @@ uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module
 RkModuleSite rk_modules_site(const RkModules *modules, uint32_t site)
 {
     return site < modules->sites->len ? g_array_index(modules->sites, RkModuleSite, site) : (RkModuleSite){0};
+}
+
+uint32_t rk_modules_overhead_stack(RkModules *modules)
+{
+    return modules->overhead_stack = modules->overhead_stack ?: rk_modules_extend_named(modules, 0, RK_OVERHEAD_NAME);
+}
+
+bool rk_modules_is_overhead(const RkModules *modules, uint32_t stack)
+{
+    return stack && stack == modules->overhead_stack;
+}
+
+// Outermost first.
+static GArray *sites_of(const RkModules *modules, uint32_t stack)
+{
+    GArray *sites = g_array_new(false, false, sizeof(uint32_t));
+    while (stack)
+        g_array_prepend_vals(sites, &(uint32_t){rk_writer_pop_site(modules->writer, &stack)}, 1);
+    return sites;
+}
+
+static bool is_same_function(RkModuleSite one, RkModuleSite other)
+{
+    RkCfiFrame function;
+    return one.module && one.module == other.module && rk_cfi_find(&one.module->image, one.address, &function) &&
+           other.address >= function.start && other.address < function.end;
+}
+
+uint32_t rk_modules_common_stack(RkModules *modules, uint32_t stack, uint32_t other)
+{
+    g_autoptr(GArray) sites = sites_of(modules, stack);
+    g_autoptr(GArray) other_sites = sites_of(modules, other);
+    uint32_t common = 0;
+    for (size_t i = 0; i < MIN(sites->len, other_sites->len); i++) {
+        uint32_t site = g_array_index(sites, uint32_t, i), other_site = g_array_index(other_sites, uint32_t, i);
+        if (site == other_site ||
+            is_same_function(rk_modules_site(modules, site), rk_modules_site(modules, other_site)))
+            common = rk_writer_stack(modules->writer, common, site);
+        if (site != other_site)
+            break;
+    }
+    return common;
 }

@@ -73,3 +73,10 @@ RkModuleSite rk_modules_site(const RkModules *modules, uint32_t site);
 
 // The stack in which `parent` calls a made-up frame.
 uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name);
+
+// The stack for the agent's own time.
+uint32_t rk_modules_overhead_stack(RkModules *modules);
+bool rk_modules_is_overhead(const RkModules *modules, uint32_t stack);
+
+// The part of `stack` down to the last function that it shares with `other`.
+uint32_t rk_modules_common_stack(RkModules *modules, uint32_t stack, uint32_t other);

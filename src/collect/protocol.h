@@ -33,15 +33,44 @@ enum {
     RK_THREAD_OBJECTS = RK_WALK_MAX_FRAMES, // how many objects a thread has numbers for at a time
 };
 
+// Parts of a thread's time that the agent has summed since it started there, in nanoseconds.
+typedef struct {
+    int64_t call_cpu;     // on the CPU in wrapped calls (see agent/call_timer.h)
+    int64_t brief_waits;  // off the CPU in those that are not reported one by one
+    int64_t overhead_cpu; // the agent's own, where no sample can hit it
+    int64_t stalls;       // waiting for room in a ring
+} RkSpent;
+
+// The wrapped call that a thread is in. A longjmp or a cancellation may have left it behind.
+typedef struct {
+    int64_t start;  // 0 if there is none
+    int64_t cpu;    // the thread's CPU clock then
+    uint64_t frame; // the wrapper's frame pointer
+    uint64_t function;
+} RkOpenCall;
+
+// A wrapped call of this length is reported with its start and end.
+enum { RK_SHORTEST_TIMED_WAIT = 1000000 };
+
+// libc's frames under a wrapper are smaller than this, and a signal's frame is larger.
+static inline bool rk_is_near_call(const volatile RkOpenCall *call, uint64_t sp)
+{
+    return call->start && call->frame - sp < 1024;
+}
+
 typedef struct {
     _Alignas(64) _Atomic uint64_t image;      // the process image that owns the slot; 0 if it is free
     _Atomic uint64_t head;                    // bytes written; it moves last, so a crash never exposes half a record
     _Atomic uint64_t tail;                    // bytes read
     _Atomic uint32_t ring_size;               // changes only while the ring is empty
+    volatile bool keeps_step;                 // its wake-ups keep step with the kernel's tick
+    volatile bool has_fine_timer;             // set by `collect`
     volatile RkActivity activity;             // of the thread that owns the slot
     volatile uint16_t rounds[RK_TEAM_DEPTHS]; // see RkTeam
+    volatile RkOpenCall call;
+    volatile RkSpent spent;
 } RkSlot;
-_Static_assert(sizeof(RkSlot) == 64, "a thread's slot is one line of the cache");
+_Static_assert(sizeof(RkSlot) == 128, "no two threads' slots share a line of the cache");
 
 // The record of the call that a slot's thread is in, for `collect` to read should the thread end there. It starts with
 // an RkRecord, whose time is the call's start and whose size is 0 between calls.
@@ -88,6 +117,7 @@ typedef struct {
     uint64_t pid_namespace;
     int64_t start_date; // CLOCK_REALTIME_COARSE, as files have it
     int64_t period;     // between samples, in nanoseconds; 0 for none
+    int64_t kernel_tick;
     bool follow;
     RkTraceSettings trace;
     _Atomic uint8_t paused;       // of RkPause
@@ -157,6 +187,7 @@ typedef struct {
     int64_t wait;   // for a CPU; -1 if not known
     int64_t blocks; // how often it gave up the CPU
     int64_t preemptions;
+    RkSpent spent;
 } RkUsage;
 
 // Why a program gets no agent.
@@ -184,6 +215,7 @@ typedef enum {
     RK_RECORD_OBJECT,       // RkObjectRecord
     RK_RECORD_STACK,        // RkStackRecord
     RK_RECORD_SAMPLE,       // RkSampleRecord
+    RK_RECORD_CALL,         // RkCallRecord
     RK_RECORD_EXIT,         // RkThreadRecord: the process is about to end
     RK_RECORD_EXEC,         // RkLaunchRecord: this process or a vfork child is about to exec
     RK_RECORD_EXEC_FAILED,  // RkLaunchRecord
@@ -260,11 +292,33 @@ typedef struct {
 typedef struct {
     RkRecord header;
     RkUsage usage;
-    int64_t weight; // the CPU time that it stands for
+    int64_t weight;  // the CPU time that it stands for
+    int64_t held_up; // more, for which the signal was blocked
     int32_t cpu;
-    int32_t ran_in; // RkRanIn
+    uint8_t ran_in;    // RkRanIn
+    bool is_fine;      // from the perf event, which sees only user code
+    bool is_near_call; // see rk_is_near_call
+    bool is_in_agent;  // in a traced call's report
     RkActivity activity;
 } RkSampleRecord;
+
+// Why a thread may be off the CPU in a wrapped call.
+typedef enum { RK_WAIT_BY_SYSCALL, RK_WAIT_IDLE, RK_WAIT_CONTENDED, RK_WAIT_QUEUED } RkWaitKind;
+
+// A wrapped call has returned that was a long wait, or was picked as a sample, or both.
+typedef struct {
+    RkRecord header;
+    RkUsage usage; // at its end
+    int64_t start; // 0 unless it was a long wait
+    int64_t cpu_at_start;
+    int64_t cpu_weight;  // the part of RkSpent.call_cpu that it stands for
+    int64_t wait_weight; // and of RkSpent.brief_waits
+    uint64_t arguments[4];
+    int32_t syscall;
+    uint32_t kind; // RkWaitKind
+    int32_t cpu;
+    RkActivity activity;
+} RkCallRecord;
 
 typedef struct {
     RkRecord header;

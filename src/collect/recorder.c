@@ -39,7 +39,6 @@ typedef struct {
     RkRecordReader *reader;
     int socket; // -1 once detached
     int signals;
-    int fine_timer_probe;
     int64_t next_look;
     int64_t next_commit;
     int64_t end_time; // of the program; 0 while it runs
@@ -110,30 +109,32 @@ static double milliseconds(int64_t nanoseconds)
     return (double)nanoseconds / RK_MILLISECOND;
 }
 
-// Opening the machine's first perf event takes many milliseconds, so one is opened before the program starts.
-static int probe_fine_timer(const RkOptions *options, char **description)
+// Opening the machine's first perf event takes many milliseconds. Where the period cannot be kept without one, it is
+// opened before the program starts; otherwise when a thread has run for long enough to need it.
+static char *prepare_fine_timers(const RkOptions *options, RkShared *shared, int *probe)
 {
-    int64_t period = options->period, tick = rk_kernel_tick();
+    int64_t period = options->period, tick = shared->kernel_tick;
     struct rlimit pending;
     bool can_queue = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 && pending.rlim_cur >= RK_LEAST_PENDING_SIGNALS;
-    bool is_needed = period && period < tick && !options->attach_pid;
-    int probe = is_needed && can_queue ? rk_fine_timer_open(getpid(), period) : -1;
-    if (is_needed && probe < 0) {
-        *description = g_strdup_printf("every %g ms, but running threads every %g ms (perf events are refused: %s)",
-                                       milliseconds(period), milliseconds(tick),
-                                       can_queue ? g_strerror(errno) : "ulimit -i is too low");
-        rk_say("sampling %s", *description);
-    } else {
-        *description = period ? g_strdup_printf("every %g ms", milliseconds(period)) : g_strdup("off");
+    bool is_wanted = period && !options->attach_pid, is_needed = is_wanted && period < tick;
+    if (is_needed && can_queue)
+        *probe = rk_fine_timer_open(getpid(), period);
+    if (is_needed && *probe < 0) {
+        char *description = g_strdup_printf(
+            "every %g ms, but running threads every %g ms (perf events are refused: %s)", milliseconds(period),
+            milliseconds(tick), can_queue ? g_strerror(errno) : "ulimit -i is too low");
+        rk_say("sampling %s", description);
+        return description;
     }
-    return probe;
+    shared->fine_timers = is_wanted && can_queue ? RK_FINE_TIMERS_ON : RK_FINE_TIMERS_OFF;
+    return period ? g_strdup_printf("every %g ms", milliseconds(period)) : g_strdup("off");
 }
 
 static void describe_run(const Recorder *recorder, const char *sampling)
 {
-    static const char *const clock_features[] = {"clock",           "MSTATE.USER",      "MSTATE.SYSTEM",
-                                                 "MSTATE.DFAULT",   "MSTATE.USER_LOCK", "MSTATE.SLEEP",
-                                                 "MSTATE.WAIT_CPU", "MSTATE.STOPPED",   "MSTATE.UNPLACED"};
+    static const char *const clock_features[] = {
+        "clock",        "MSTATE.USER",     "MSTATE.SYSTEM",  "MSTATE.DFAULT",   "MSTATE.USER_LOCK",
+        "MSTATE.SLEEP", "MSTATE.WAIT_CPU", "MSTATE.STOPPED", "MSTATE.UNPLACED", "TICK_USEC"};
     const RkOptions *options = recorder->options;
     rk_writer_declare_gaps(recorder->writer);
     if (options->openmp && options->period)
@@ -162,19 +163,21 @@ static void report_tally(Recorder *recorder, GPtrArray *sentences)
     rk_tally_report(&recorder->watch->tally, recorder->writer, sentences);
 }
 
-static void commit(Recorder *recorder)
-{
-    rk_watch_settle(recorder->watch);
-    rk_tracing_before_commit(recorder->watch->tracing);
-    report_tally(recorder, NULL);
-    if (!rk_writer_commit(recorder->writer, rk_now(), &recorder->error))
-        recorder->cut_short = "it could not be written";
-}
-
 static void drain(Recorder *recorder, int64_t time)
 {
     rk_record_reader_drain(recorder->reader);
     rk_watch_follow_schedule(recorder->watch, time);
+}
+
+static void commit(Recorder *recorder)
+{
+    int64_t horizon = rk_now();
+    drain(recorder, horizon);
+    rk_watch_settle(recorder->watch, horizon);
+    rk_tracing_before_commit(recorder->watch->tracing);
+    report_tally(recorder, NULL);
+    if (!rk_writer_commit(recorder->writer, rk_now(), &recorder->error))
+        recorder->cut_short = "it could not be written";
 }
 
 static void check_size(Recorder *recorder)
@@ -194,13 +197,13 @@ static void do_what_is_due(Recorder *recorder)
     bool commits = now >= recorder->next_commit;
     if (commits || now >= recorder->next_look) {
         int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
-        rk_watch_look(recorder->watch, commits);
+        rk_watch_poll(recorder->watch, commits);
         recorder->looks_since_end += recorder->end_time != 0;
         int64_t cost = rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
         // The jitter keeps the looks from falling in step with a periodic program.
         double period = (double)(recorder->end_time && recorder->socket >= 0 && !recorder->options->wait
                                      ? RK_MILLISECOND
-                                     : recorder->watch->look_period);
+                                     : recorder->watch->poll_period);
         recorder->next_look = now + MAX((int64_t)(period * g_random_double_range(0.5, 1.5)), cost * LOOK_COST_RATIO);
     }
     rk_snapshots_take_due(recorder->watch->snapshots);
@@ -343,9 +346,9 @@ static void record(Recorder *recorder)
     }
     rk_channel_hang_up(recorder->channel);
     rk_perf_stop(recorder->watch->perf);
-    rk_record_reader_drain(recorder->reader);
+    drain(recorder, rk_now());
     if (recorder->cut_short || recorder->options->attach_pid)
-        rk_watch_look(recorder->watch, true);
+        rk_watch_poll(recorder->watch, true);
     rk_watch_end_all(recorder->watch);
     rk_perf_finish(recorder->watch->perf, recorder->watch->last_end);
     rk_tracing_finish(g_steal_pointer(&recorder->watch->tracing));
@@ -392,8 +395,7 @@ static bool await_program(Recorder *recorder)
     rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
     if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_STARTED)
         return false;
-    rk_writer_restart(recorder->writer, message.time);
-    rk_schedule_start(&recorder->watch->schedule, recorder->options, message.time);
+    rk_watch_start(recorder->watch, message.time);
     RkProcess *root =
         rk_process_new(recorder->watch, message.pid, getppid(), &(RkUsage){.time = message.time, .wait = earlier_wait});
     root->is_first = true;
@@ -416,8 +418,7 @@ static bool attach(Recorder *recorder)
     if (!rk_perf_begin(recorder->watch->perf, options->attach_pid, true, false, &recorder->error))
         return false;
     rk_confirm_experiment(options, recorder->experiment);
-    rk_schedule_start(&recorder->watch->schedule, options, rk_now());
-    rk_writer_restart(recorder->writer, recorder->watch->schedule.since);
+    rk_watch_start(recorder->watch, rk_now());
     rk_attach(recorder->watch, options->attach_pid);
     drain(recorder, rk_now());
     recorder->next_commit = rk_now() + COMMIT_PERIOD;
@@ -432,20 +433,20 @@ int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel 
     leave_the_program(&recorder);
     recorder.signals = listen_for_signals(options);
     rk_channel_serve(channel);
-    g_autofree char *sampling = NULL;
-    recorder.fine_timer_probe = probe_fine_timer(options, &sampling);
+    int probe = -1;
+    g_autofree char *sampling = prepare_fine_timers(options, rk_channel_shared(channel), &probe);
     g_autoptr(RkWriter) writer =
         rk_writer_new_for_rank(experiment, &options->job, rk_now(), options->archive, &recorder.error);
     recorder.writer = writer;
     if (writer) {
         describe_run(&recorder, sampling);
         recorder.watch = rk_watch_new(options, writer, channel);
+        recorder.watch->fine_timer_probe = probe;
     }
     if (!writer || !rk_writer_commit(writer, rk_now(), &recorder.error)) {
         rk_say("%s", recorder.error->message);
         return RK_EXIT_FAILED;
     }
-    rk_channel_shared(channel)->fine_timers = recorder.fine_timer_probe >= 0 ? RK_FINE_TIMERS_ON : RK_FINE_TIMERS_OFF;
     recorder.reader = rk_record_reader_new(recorder.watch);
     int status = RK_EXIT_FAILED;
     if (options->attach_pid ? attach(&recorder) : await_program(&recorder)) {

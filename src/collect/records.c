@@ -151,10 +151,10 @@ static void read_thread_start(RkProcess *process, Ring *ring, uint32_t slot, con
     task->cpu_at_sample = record->usage.cpu;
     rk_task_rename(task, record->name);
 
-    RkKin *kin = g_hash_table_lookup(watch->kin, GUINT_TO_POINTER(task->origin));
-    if (!kin)
-        g_hash_table_insert(watch->kin, GUINT_TO_POINTER(task->origin), kin = rk_kin_new());
-    rk_ledger_set_kin(task->ledger, kin);
+    RkSiblings *siblings = g_hash_table_lookup(watch->siblings, GUINT_TO_POINTER(task->origin));
+    if (!siblings)
+        g_hash_table_insert(watch->siblings, GUINT_TO_POINTER(task->origin), siblings = rk_siblings_new());
+    rk_ledger_set_siblings(task->ledger, siblings);
     uint32_t start =
         rk_process_is_recorded(process) ? rk_modules_extend_named(watch->modules, task->origin, "<Startup>") : 0;
     rk_ledger_start(task->ledger, &record->usage, start);
@@ -279,14 +279,18 @@ static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, 
         rk_perf_note_heap(watch->perf, &event, process->pid, record);
 }
 
-static void read_sample(RkProcess *process, Ring *ring, const RkSampleRecord *record)
+static void read_sample(RkProcess *process, Ring *ring, const RkRecord *record)
 {
     RkTask *task = find_task(process, ring->tid);
     if (!task)
         return;
     if (rk_process_is_recorded(process))
         rk_tally_add_stack(&process->watch->tally, ring->frames, ring->depth);
-    rk_task_sample(task, record, last_stack(ring));
+    RkAgentStack stack = {{ring->depth, ring->frames, ring->stacks}, ring->modules};
+    if (record->kind == RK_RECORD_SAMPLE)
+        rk_task_read_sample(task, (const RkSampleRecord *)record, &stack);
+    else
+        rk_task_read_call(task, (const RkCallRecord *)record, &stack);
 }
 
 static void read_own_exec(RkProcess *process, const Ring *ring, const RkLaunchRecord *record)
@@ -355,6 +359,7 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_OBJECT] = offsetof(RkObjectRecord, path),
         [RK_RECORD_STACK] = sizeof(RkStackRecord),
         [RK_RECORD_SAMPLE] = sizeof(RkSampleRecord),
+        [RK_RECORD_CALL] = sizeof(RkCallRecord),
         [RK_RECORD_EXEC] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_EXEC_FAILED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_SPAWNED] = offsetof(RkLaunchRecord, path),
@@ -430,7 +435,8 @@ __attribute__((noinline)) static void read_any(RkRecordReader *reader, uint64_t 
             read_stack(process, ring, (const RkStackRecord *)record);
         break;
     case RK_RECORD_SAMPLE:
-        read_sample(process, ring, (const RkSampleRecord *)record);
+    case RK_RECORD_CALL:
+        read_sample(process, ring, record);
         break;
     case RK_RECORD_EXEC:
     case RK_RECORD_EXEC_FAILED:

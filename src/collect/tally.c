@@ -151,6 +151,11 @@ void rk_tally_report(const RkTally *tally, RkWriter *writer, GPtrArray *sentence
     if (is_notable(tally->unsampled_cpu, tally->total_cpu, NOTABLE_TIME))
         warn(&report, "unsampled", "%.3f s of CPU time has no sample, and is under <Unsampled>",
              seconds(tally->unsampled_cpu));
+    if (is_notable(tally->in_step_cpu, tally->total_cpu, NOTABLE_TIME))
+        warn(&report, "in-step",
+             "%.3f s of CPU time is under <Unsampled>: its threads wake in step with the kernel's tick, so samples at "
+             "the tick cannot divide it among functions; where perf events are allowed, others can",
+             seconds(tally->in_step_cpu));
     if (is_notable(tally->unseen_kernel_time, tally->total_cpu, NOTABLE_TIME))
         warn(
             &report, "unseen-kernel",

@@ -20,6 +20,7 @@ typedef struct {
     int64_t total_time;
     int64_t borrowed_time;
     int64_t unsampled_cpu;
+    int64_t in_step_cpu; // in threads that keep step with the kernel's tick, and were sampled at the tick alone
     int64_t total_cpu;
     int64_t unseen_kernel_time;
     bool traces; // the run was to trace calls

@@ -138,6 +138,7 @@ static const RkProperty properties[] = {
 
     CODED("MSTATE", CLOCK | HWC, thread_states, "State of the thread"),
     STORED("NTICK", CLOCK, NUMBER, "Ticks of the profiling clock"),
+    STORED("TICK_USEC", CLOCK, MICROSECONDS, "The period of the profiling clock"),
     STORED("NTICK_USEC", CLOCK, MICROSECONDS, "Time that the packet stands for"),
     STORED("MEASURED", CLOCK, NUMBER, "1 if the span's start and end were timed, 0 if it is a sample's share"),
     STORED("CONTENDED", CLOCK | SYNC, NUMBER, "1 if the thread waits for a lock's holder, 0 if it waits to be woken"),
@@ -245,6 +246,7 @@ static const struct {
     {"MSTATE.LINUX_CPU", "only gprofng leaves CPU time undivided; `collect -p on` counts it in `user` and `system`"},
     {"MSTATE.KERNEL_CPU",
      "it needs samples of the kernel, as root gets with `collect -P`; a program's time there is also in `system`"},
+    {"TICK_USEC", "it takes the clock data of this version of `collect`"},
     {"DATAOBJ", RECORD_WITH("-h page-faults")},
     {"OMPSTATE", RECORD_WITH("--openmp") ", from a program that opens a parallel region"},
     {"OMPSTATE.OMP_RDUC",

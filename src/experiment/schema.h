@@ -119,6 +119,9 @@ typedef enum {
     RK_OMP_STATES,
 } RkOpenmpState;
 
+// The function that the agent's own time is charged to. It has no callers.
+#define RK_OVERHEAD_NAME "<Profiling-overhead>"
+
 // The feature of a recording that has a Java machine.
 #define RK_COLLECTIONS_FEATURE "collections"
 

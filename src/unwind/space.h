@@ -47,8 +47,9 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     uint64_t bias;
-    uint64_t identity; // a hash that tells its file from all others; rules are cached under it
-    uint16_t number;   // what a walk's frames call it; never 0
+    uint64_t identity;      // a hash that tells its file from all others; rules are cached under it
+    uint16_t number;        // what a walk's frames call it; never 0
+    uint64_t frame_pointer; // that of its innermost frame on this stack, if a walk from outside is told it; else 0
 } RkLoadedObject;
 
 enum { RK_RULE_CACHE_BITS = 13 };

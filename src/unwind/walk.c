@@ -58,8 +58,12 @@ static bool find_cfa(Walk *walk, const RkCfiFrame *frame, uint64_t *cfa)
     RkRegisters *registers = &walk->registers;
     if (row->cfa_expression)
         return rk_expression_evaluate(walk->space, walk->object->image, row->cfa_expression, registers, NULL, cfa);
-    if (row->cfa_register == RK_REGISTER_FP && !rk_register_known(registers, RK_REGISTER_FP))
-        rk_machine_recover_frame_pointer(walk->space, walk->object, frame, registers);
+    if (row->cfa_register == RK_REGISTER_FP && !rk_register_known(registers, RK_REGISTER_FP)) {
+        if (walk->object->frame_pointer >= registers->value[RK_REGISTER_SP])
+            rk_register_set(registers, RK_REGISTER_FP, walk->object->frame_pointer);
+        else
+            rk_machine_recover_frame_pointer(walk->space, walk->object, frame, registers);
+    }
     if (!rk_register_known(registers, row->cfa_register))
         return false;
     *cfa = registers->value[row->cfa_register] + row->cfa_offset;

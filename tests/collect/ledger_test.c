@@ -1,9 +1,12 @@
-// Simulates a thread whose every microsecond is known, shows the ledger what Linux would show, and compares.
+// Simulates a thread whose every microsecond is known, shows the ledger what Linux and the agent would show, and
+// compares.
 #include "collect/collect_tests.h"
 #include "collect/syscall.h"
 #include "collect/watch/ledger.h"
 
-enum { STACKS = 4, UNSEEN = STACKS, SEEDS = 24 };
+#include <inttypes.h>
+
+enum { COMPUTES, CALLS_KERNEL, SLEEPS, LOCKS, STACKS, UNSEEN = STACKS, SEEDS = 48 };
 
 #define STEP (50 * RK_MICROSECOND)
 #define PERIOD (2 * RK_MILLISECOND)
@@ -14,19 +17,42 @@ typedef int64_t Table[STACKS + 1][RK_STATES];
 typedef struct {
     GRand *random;
     RkLedger *ledger;
+    bool has_wrappers;
     Table truth, charged;
-    RkUsage usage;
-    int64_t slices, queued, cpu_at_sample, next_look;
+    GArray *spans;      // of RkClockSpan, as charged
+    GArray *long_waits; // as they were
+    RkUsage usage, call;
+    int64_t slices, queued, cpu_at_sample, next_poll, until_brief_sample;
 } Simulation;
 
-static void charge(void *owner, const RkPlace *place, G_GNUC_UNUSED int64_t time, int64_t nanoseconds)
+static void charge(void *owner, const RkClockSpan *span)
 {
-    ((Simulation *)owner)->charged[place->stack][place->state] += nanoseconds;
+    Simulation *run = owner;
+    run->charged[span->place.stack][span->place.state] += span->end - span->start;
+    g_array_append_vals(run->spans, span, 1);
 }
 
-static uint32_t unseen_stack(G_GNUC_UNUSED void *owner)
+static uint32_t stand_in(G_GNUC_UNUSED void *owner, G_GNUC_UNUSED RkStandIn what)
 {
     return UNSEEN;
+}
+
+// The agent cannot read the queue's counter, and a poll does not read the counts of switches.
+static RkUsage seen_by_agent(const Simulation *run)
+{
+    RkUsage usage = run->usage;
+    usage.wait = -1;
+    return usage;
+}
+
+static void poll_thread(Simulation *run, const RkPlace *blocked)
+{
+    RkPoll poll = {run->usage, run->slices, .blocked = blocked, .call = run->call.time ? &run->call : NULL};
+    poll.usage.blocks = poll.usage.system = -1;
+    if (run->call.time && run->usage.time - run->call.time < PERIOD)
+        poll.blocked = NULL;
+    rk_ledger_add_poll(run->ledger, &poll);
+    run->next_poll = run->usage.time + g_rand_int_range(run->random, PERIOD / 2, 3 * PERIOD / 2);
 }
 
 static void pass_step(Simulation *run, const RkPlace *place)
@@ -40,62 +66,110 @@ static void pass_step(Simulation *run, const RkPlace *place)
     usage->system += place->state == RK_STATE_SYSTEM ? STEP : 0;
     run->queued += place->state == RK_STATE_WAIT_CPU ? STEP : 0;
     if (usage->cpu - run->cpu_at_sample >= PERIOD) {
-        RkUsage seen = *usage;
-        seen.wait = -1;
-        rk_ledger_sample(run->ledger, &seen, place, place->state == RK_STATE_SYSTEM ? RK_RAN_KERNEL : RK_RAN_USER,
-                         PERIOD);
+        RkUsage seen = seen_by_agent(run);
+        rk_ledger_add_checkpoint(run->ledger, &seen);
+        rk_ledger_add_sample(run->ledger, &(RkSample){RK_POOL_CODE, usage->time, PERIOD, *place,
+                                                      place->state == RK_STATE_SYSTEM ? RK_RAN_KERNEL : RK_RAN_USER});
         run->cpu_at_sample = usage->cpu;
     }
-    if (usage->time >= run->next_look) {
-        rk_ledger_look(run->ledger,
-                       &(RkLook){usage->time, usage->cpu, usage->wait, run->slices, .blocked = blocked ? place : NULL});
-        run->next_look = usage->time + g_rand_int_range(run->random, PERIOD / 2, 3 * PERIOD / 2);
-    }
+    if (usage->time >= run->next_poll)
+        poll_thread(run, blocked ? place : NULL);
     if (usage->time % SETTLE_PERIOD == 0)
-        rk_ledger_settle(run->ledger);
+        rk_ledger_settle(run->ledger, usage->time);
 }
 
 static void pass(Simulation *run, uint32_t stack, RkThreadState state, int64_t longest)
 {
     for (int steps = g_rand_int_range(run->random, 1, longest / STEP + 1); steps > 0; steps--)
-        pass_step(run, &(RkPlace){.stack = stack, .state = state});
+        pass_step(run, &(RkPlace){.stack = stack, .state = state, .seen = run->usage.time});
 }
 
-static void queue_then_run(Simulation *run, uint32_t stack, int64_t longest)
+static void queue(Simulation *run, uint32_t stack, int64_t longest)
 {
     pass(run, stack, RK_STATE_WAIT_CPU, longest);
     run->usage.wait = run->queued; // the kernel counts it only now
     run->slices++;
-    pass(run, stack, RK_STATE_SYSTEM, STEP);
+}
+
+static void leave_wrapper(Simulation *run, const RkPlace *place)
+{
+    int64_t length = run->usage.time - run->call.time;
+    run->usage.spent.brief_waits += length < RK_SHORTEST_TIMED_WAIT ? length : 0;
+    RkUsage end = seen_by_agent(run);
+    if (length >= RK_SHORTEST_TIMED_WAIT) {
+        rk_ledger_add_wait(run->ledger, &run->call, &end, place);
+        g_array_append_vals(run->long_waits, &(RkClockSpan){*place, run->call.time, end.time, true}, 1);
+    } else if ((run->until_brief_sample -= length) < 0) {
+        run->until_brief_sample += PERIOD;
+        rk_ledger_add_checkpoint(run->ledger, &end);
+        rk_ledger_add_sample(run->ledger, &(RkSample){RK_POOL_BRIEF_WAITS, end.time, PERIOD, *place, RK_RAN_EITHER});
+    }
+    run->call.time = 0;
 }
 
 static void block(Simulation *run, uint32_t stack, RkThreadState state, int64_t longest)
 {
+    if (run->has_wrappers) {
+        run->call = seen_by_agent(run);
+        run->call.blocks = run->call.system = -1;
+    }
     run->usage.blocks++;
     pass(run, stack, state, longest);
-    queue_then_run(run, stack, 4 * STEP);
+    queue(run, stack, 4 * STEP);
+    if (run->has_wrappers)
+        leave_wrapper(run, &(RkPlace){.stack = stack, .state = state});
+    pass(run, stack, RK_STATE_SYSTEM, STEP);
 }
 
-// Each stack has a habit of its own. The short waits on a lock are the ones that most looks miss.
+// Each stack has a habit of its own. The short waits on a lock are the ones that most polls miss.
 static void act(Simulation *run, int64_t scale)
 {
     uint32_t stack = g_rand_int_range(run->random, 0, STACKS);
-    if (stack == 0) {
+    if (stack == COMPUTES) {
         pass(run, stack, RK_STATE_USER, scale);
         run->usage.preemptions++;
-        queue_then_run(run, stack, scale / 2);
+        queue(run, stack, scale / 2);
         pass(run, stack, RK_STATE_USER, scale);
-    } else if (stack == 1) {
+    } else if (stack == CALLS_KERNEL) {
         pass(run, stack, RK_STATE_SYSTEM, scale);
     } else {
-        block(run, stack, stack == 2 ? RK_STATE_SLEEP : RK_STATE_USER_LOCK, stack == 2 ? 3 * scale : scale / 3);
+        block(run, stack, stack == SLEEPS ? RK_STATE_SLEEP : RK_STATE_USER_LOCK,
+              stack == SLEEPS ? 3 * scale : scale / 3);
     }
 }
 
-static void begin(Simulation *run, guint32 seed)
+static void begin(Simulation *run, guint32 seed, bool has_wrappers)
 {
-    *run = (Simulation){.random = g_rand_new_with_seed(seed), .usage.time = RK_SECOND};
-    run->ledger = rk_ledger_new(&(RkLedgerSetup){PERIOD, run, charge, unseen_stack}, &run->usage);
+    *run = (Simulation){.random = g_rand_new_with_seed(seed),
+                        .has_wrappers = has_wrappers,
+                        .spans = g_array_new(false, false, sizeof(RkClockSpan)),
+                        .long_waits = g_array_new(false, false, sizeof(RkClockSpan)),
+                        .usage.time = RK_SECOND};
+    run->ledger = rk_ledger_new(&(RkLedgerSetup){PERIOD, run, charge, stand_in}, &run->usage);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    int64_t first = ((const RkClockSpan *)a)->start, second = ((const RkClockSpan *)b)->start;
+    return (first > second) - (first < second);
+}
+
+// The spans lie end to end over the whole life, and each long wait is exactly a run of measured ones with its stack.
+static void check_spans(Simulation *run)
+{
+    g_array_sort(run->spans, compare_starts);
+    const RkClockSpan *wait = (RkClockSpan *)run->long_waits->data;
+    int64_t time = RK_SECOND;
+    for (size_t i = 0, waits = 0; i < run->spans->len; i++) {
+        const RkClockSpan *span = &g_array_index(run->spans, RkClockSpan, i);
+        bool in_wait = waits < run->long_waits->len && span->end > wait[waits].start;
+        if (span->start != time || (in_wait && (!span->is_measured || span->place.stack != wait[waits].place.stack ||
+                                                span->start < wait[waits].start || span->end > wait[waits].end)))
+            ck_abort_msg("span %zu, from %" PRId64 " to %" PRId64 ", is out of place", i, span->start, span->end);
+        waits += in_wait && span->end == wait[waits].end;
+        time = span->end;
+    }
+    ck_assert_int_eq(time, run->usage.time);
 }
 
 static void end(Simulation *run, bool is_killed)
@@ -105,7 +179,10 @@ static void end(Simulation *run, bool is_killed)
     else
         rk_ledger_finish(run->ledger, &run->usage, 0);
     rk_ledger_close(run->ledger, run->usage.time);
+    check_spans(run);
     rk_ledger_free(run->ledger);
+    g_array_unref(run->spans);
+    g_array_unref(run->long_waits);
     g_rand_free(run->random);
 }
 
@@ -121,11 +198,10 @@ static int64_t sum(Table table, uint32_t states)
 START_TEST(totals_are_exact_for_any_life)
 {
     Simulation run;
-    begin(&run, _i);
+    begin(&run, _i, _i >= SEEDS / 2);
     for (int acts = g_rand_int_range(run.random, 1, 2 << _i % 12); acts > 0; acts--)
         act(&run, (int64_t)RK_MILLISECOND << _i % 5);
     end(&run, _i % 2);
-    ck_assert_int_eq(sum(run.charged, UINT32_MAX), run.usage.time - RK_SECOND);
     ck_assert_int_eq(sum(run.charged, 1 << RK_STATE_USER | 1 << RK_STATE_SYSTEM), run.usage.cpu);
     ck_assert_int_eq(sum(run.charged, 1 << RK_STATE_WAIT_CPU), run.usage.wait);
 }
@@ -133,16 +209,16 @@ START_TEST(totals_are_exact_for_any_life)
 START_TEST(shares_approach_the_truth)
 {
     Simulation run;
-    begin(&run, _i);
+    begin(&run, _i, _i >= 3);
     int64_t life = 120 * RK_SECOND;
     while (run.usage.time < life)
-        act(&run, (int64_t)(3 * RK_MILLISECOND) << 2 * _i);
+        act(&run, (int64_t)(3 * RK_MILLISECOND) << 2 * (_i % 3));
     end(&run, false);
     for (size_t stack = 0; stack <= STACKS; stack++)
         for (size_t state = 0; state < RK_STATES; state++) {
             int64_t truth = run.truth[stack][state], charged = run.charged[stack][state];
-            // Queued time goes to the next stack that is seen, which in a quick succession may be a later one.
-            int64_t tolerance = truth / 20 + life / (state == RK_STATE_WAIT_CPU ? 25 : 200);
+            // A preemption goes to the next stack that is seen, which in a quick succession may be a later one.
+            int64_t tolerance = truth / 20 + life / (state == RK_STATE_WAIT_CPU ? 50 : 200);
             ck_assert_msg(ABS(charged - truth) <= tolerance, "stack %zu, state %zu: %.3f s, not %.3f s", stack, state,
                           (double)charged / RK_SECOND, (double)truth / RK_SECOND);
         }
@@ -151,37 +227,38 @@ START_TEST(shares_approach_the_truth)
 START_TEST(stolen_time_is_not_taken_for_sleep)
 {
     Simulation run;
-    begin(&run, 1);
+    begin(&run, 1, _i);
     for (int round = 0; round < 10; round++) {
         for (int i = 0; i < 100; i++) {
-            pass(&run, 0, RK_STATE_USER, 10 * RK_MILLISECOND);
-            pass(&run, 0, RK_STATE_UNPLACED, 2 * RK_MILLISECOND);
+            pass(&run, COMPUTES, RK_STATE_USER, 10 * RK_MILLISECOND);
+            pass(&run, COMPUTES, RK_STATE_UNPLACED, 2 * RK_MILLISECOND);
         }
-        block(&run, 1, RK_STATE_SLEEP, 40 * RK_MILLISECOND);
+        block(&run, SLEEPS, RK_STATE_SLEEP, 40 * RK_MILLISECOND);
     }
     end(&run, false);
-    ck_assert_int_le(ABS(run.charged[1][RK_STATE_SLEEP] - run.truth[1][RK_STATE_SLEEP]), 20 * PERIOD);
-    ck_assert_int_le(ABS(run.charged[0][RK_STATE_UNPLACED] - run.truth[0][RK_STATE_UNPLACED]), 20 * PERIOD);
+    ck_assert_int_le(ABS(run.charged[SLEEPS][RK_STATE_SLEEP] - run.truth[SLEEPS][RK_STATE_SLEEP]), 20 * PERIOD);
+    ck_assert_int_le(ABS(run.charged[COMPUTES][RK_STATE_UNPLACED] - run.truth[COMPUTES][RK_STATE_UNPLACED]),
+                     20 * PERIOD);
 }
 
-START_TEST(blocks_that_no_look_sees_are_noticed)
+START_TEST(blocks_that_no_poll_sees_are_noticed)
 {
     Simulation run;
-    begin(&run, 1);
+    begin(&run, 1, false);
     for (int i = 0; i < 100; i++) {
-        pass(&run, 0, RK_STATE_USER, 10 * RK_MILLISECOND);
-        pass(&run, 0, RK_STATE_UNPLACED, 2 * RK_MILLISECOND);
+        pass(&run, COMPUTES, RK_STATE_USER, 10 * RK_MILLISECOND);
+        pass(&run, COMPUTES, RK_STATE_UNPLACED, 2 * RK_MILLISECOND);
     }
     ck_assert(!rk_ledger_misses_blocks_on(run.ledger, 0));
     for (int i = 0; i < 1000; i++) {
-        pass(&run, 0, RK_STATE_USER, STEP);
-        run.next_look = MAX(run.next_look, run.usage.time + 2 * STEP);
-        block(&run, 1, RK_STATE_SLEEP, STEP);
+        pass(&run, COMPUTES, RK_STATE_USER, STEP);
+        run.next_poll = MAX(run.next_poll, run.usage.time + 2 * STEP);
+        block(&run, SLEEPS, RK_STATE_SLEEP, STEP);
     }
     ck_assert(rk_ledger_misses_blocks_on(run.ledger, 0));
     ck_assert(!rk_ledger_misses_blocks_on(run.ledger, 1));
-    run.next_look = 0;
-    block(&run, 1, RK_STATE_SLEEP, STEP);
+    run.next_poll = 0;
+    block(&run, SLEEPS, RK_STATE_SLEEP, STEP);
     ck_assert(!rk_ledger_misses_blocks_on(run.ledger, 0));
     end(&run, false);
 }
@@ -190,7 +267,7 @@ void add_ledger_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "ledger");
     tcase_add_loop_test(tests, totals_are_exact_for_any_life, 0, SEEDS);
-    tcase_add_loop_test(tests, shares_approach_the_truth, 0, 3);
-    tcase_add_test(tests, stolen_time_is_not_taken_for_sleep);
-    tcase_add_test(tests, blocks_that_no_look_sees_are_noticed);
+    tcase_add_loop_test(tests, shares_approach_the_truth, 0, 6);
+    tcase_add_loop_test(tests, stolen_time_is_not_taken_for_sleep, 0, 2);
+    tcase_add_test(tests, blocks_that_no_poll_sees_are_noticed);
 }

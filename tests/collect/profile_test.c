@@ -31,6 +31,40 @@ START_TEST(each_state_lands_under_its_function)
     check_program("collect/programs/states.c", &variants[_i], "-F off");
 }
 
+// Every other one has no perf events.
+START_TEST(any_mixture_of_periods_pools_and_loads_is_divided_rightly)
+{
+    ck_assert(build_program("cc -O2 -g -Wl,--no-as-needed -lm", "collect/programs/mixture.c"));
+    int probe = rk_fine_timer_open(getpid(), RK_MILLISECOND);
+    close(probe);
+    g_autofree char *out = test_output("%scollect -p 4 -o x.er ./program %d %s", _i % 2 ? lock_down() : "", _i,
+                                       _i % 2 || probe < 0 ? "tick" : "");
+    assert_expectations(out, "x.er");
+    // No thread has more time in a range than the range is long.
+    g_autoptr(json_object) report =
+        test_report("-filters 'TSTAMP > 700ms && TSTAMP <= 703ms && THRID == 1' -metrics i.total x.er");
+    ck_assert_double_eq_tol(test_cell(report, "<Total>", "i.total"), 0.003, 1e-9);
+}
+
+START_TEST(time_with_the_signal_blocked_goes_to_no_other_function)
+{
+    ck_assert(build_program("cc -O2 -g -I\"$RK_SOURCE_DIR/src\"", "collect/programs/masked.c"));
+    g_autofree char *out = test_output("%scollect -o x.er ./program", _i ? lock_down() : "");
+    assert_expectations(out, "x.er");
+}
+
+START_TEST(the_cost_of_tracing_is_not_the_programs)
+{
+    ck_assert(build_program("cc -O2 -g", "collect/programs/churning.c"));
+    g_autofree char *out = test_output("collect -p hi -H on -o x.er ./program");
+    assert_expectations(out, "x.er");
+    g_autoptr(json_object) report = test_report("-metrics i.overhead:i.total:e.total x.er");
+    double overhead = test_cell(report, "<Total>", "i.overhead");
+    ck_assert_double_gt(overhead, test_cell(report, "main", "i.total"));
+    ck_assert_double_eq_tol(test_cell(report, "<Profiling-overhead>", "e.total"), overhead, 1e-9);
+    ck_assert_double_eq(test_cell(report, "_start", "i.overhead"), 0);
+}
+
 START_TEST(waiting_for_the_disk_is_page_fault_time)
 {
     check_program("collect/programs/faults.c", &variants[0], "");
@@ -131,6 +165,9 @@ void add_profile_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "profiles");
     tcase_add_loop_test(tests, each_state_lands_under_its_function, 0, G_N_ELEMENTS(variants));
+    tcase_add_loop_test(tests, any_mixture_of_periods_pools_and_loads_is_divided_rightly, 0, 8);
+    tcase_add_loop_test(tests, time_with_the_signal_blocked_goes_to_no_other_function, 0, 2);
+    tcase_add_test(tests, the_cost_of_tracing_is_not_the_programs);
     tcase_add_test(tests, waiting_for_the_disk_is_page_fault_time);
     tcase_add_loop_test(tests, stacks_are_whole_on_and_off_the_cpu, 0, G_N_ELEMENTS(variants));
     tcase_add_loop_test(tests, every_thread_is_accounted_for, 0, 2);

@@ -65,6 +65,8 @@ START_TEST(waiting_and_polling_are_not_work)
         return;
     assert_ranks_are_right(OPEN_MPI, 2, "sh -c './program; true'");
     ck_assert_double_eq(total("mpiwork", "PROCNAME == \"sh\""), 0);
+    const char *polling = "FNAME(\"poll_for_message\") SOME IN STACK";
+    ck_assert_double_gt(total("mpiwait", polling), 0.8 * total("total", polling));
     // These threads are the library's own.
     ck_assert_double_gt(total("total", "RANK == 1 && THRID > 1"), 0.3);
     ck_assert_double_eq(total("mpiwork", "RANK == 1 && THRID > 1"), 0);

@@ -34,7 +34,7 @@ static int add_object(struct dl_phdr_info *info, G_GNUC_UNUSED size_t size, G_GN
                                            (uint64_t)last->bytes + last->size,
                                            info->dlpi_addr,
                                            info->dlpi_addr,
-                                           index + 1};
+                                           .number = index + 1};
     return self.count == MAX_OBJECTS;
 }
 

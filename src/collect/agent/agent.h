@@ -17,12 +17,15 @@
 
 // The definition that a wrapper hides, in its default version. The constructor looks each one up; a wrapper that runs
 // earlier, or whose library comes later, does so itself. Where no library has one, the call gives -1 and ENOSYS.
+// For a function of blocking_calls.c it is the wrapper there, which leads on.
 typedef struct {
     const char *name;
     void *address;
 } RkNext;
-#define RK_DECLARE_NEXT(function) \
-    static RkNext next_##function __attribute__((used, section("rk_next"), aligned(16))) = {#function, NULL}
+#define RK_DECLARE_NEXT(function)                                                                                    \
+    extern long rk_timed_##function(long, long, long, long, long, long) __attribute__((weak, visibility("hidden"))); \
+    static RkNext next_##function                                                                                    \
+        __attribute__((used, section("rk_next"), aligned(16))) = {#function, rk_timed_##function}
 #define RK_NEXT(function) ((__typeof__(&(function)))(next_##function.address ?: rk_resolve_next(&next_##function)))
 
 // Has `function` run when the agent has started in a new program, before any other library's constructor, and again
@@ -53,7 +56,15 @@ typedef struct {
 
 enum { RK_FIRST_OBJECTS = 32, RK_OBJECT_HINTS = 1024 };
 
-enum { RK_WORK_STACK_SIZE = 24 << 10 };
+enum { RK_TICK_PHASES = 32, RK_WORK_STACK_SIZE = 24 << 10 };
+
+// Where the next sample of a sum will fall. See call_timer.c.
+typedef struct {
+    int64_t passed;
+    int64_t cell;
+    int64_t until_point;
+    int64_t after_point;
+} RkStrata;
 
 typedef struct RkLabels RkLabels;
 typedef struct RkKnownOpener RkKnownOpener;
@@ -78,14 +89,31 @@ struct RkAgentThread {
     uint64_t readable_page; // the last one probed in this walk
 
     struct RkSampler {
-        int timer; // -1 if there is none
-        bool settled;
+        int timer;        // -1 if there is none
+        uint32_t samples; // outside wrapped calls
+        uint64_t random;
         int64_t first_cpu;
-        int64_t cpu_at_tick;
+        int64_t cpu_at_tick, system_at_tick;
+        int64_t tick_time; // of the last that hit user code
+        int64_t cpu_at_fine_signal;
         int64_t resume_cpu;
-        int64_t weight;
-        unsigned ticks_since_fine_signal;
+        int64_t weight; // of samples that were skipped
     } sampler;
+
+    struct RkCallTimer {
+        int64_t read_time, read_cpu; // the last reading of the CPU clock
+        int64_t reading_cost;
+        int64_t unmeasured; // the length of the calls since then
+        uint64_t random;
+        uint32_t calls; // since then
+        uint32_t odds;  // a power of 2
+        RkStrata on_cpu, off_cpu;
+
+        // Since the last judgement of whether the thread keeps step with the tick.
+        uint8_t phases[RK_TICK_PHASES]; // how many wake-ups fell into each part of a tick
+        uint32_t wakeups, coincidences;
+        int64_t time_at_judgement, cpu_at_judgement;
+    } call_timer;
 
     RkKnownOpener *openers; // NULL until the thread opens an OpenMP region
 
@@ -132,7 +160,9 @@ typedef struct {
     volatile uintptr_t busy;
     RkRecord *pending_call; // see pending.h; NULL between calls
     int destructor_rounds;
-    bool has_vforked; // see rk_in_vfork_child
+    bool has_vforked;         // see rk_in_vfork_child
+    RkSlot *slot;             // for as long as the thread is recorded, which is longer than it has `thread`
+    bool masks_sample_signal; // as far as the program knows
 } RkOwn;
 
 #define RK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -275,13 +305,15 @@ void rk_release_ring(RkAgentThread *holder);
 
 void rk_threads_init(void);
 
-// Makes the caller a new image's only thread. `announce` writes the ring's first record.
-void rk_start_main_thread(int64_t birth, void (*announce)(RkAgentThread *));
+// Makes the caller a new image's only thread. `announce` writes the ring's first record. The agent has been at
+// work since the thread's CPU clock read `cpu`.
+void rk_start_main_thread(int64_t birth, int64_t cpu, void (*announce)(RkAgentThread *));
 
 // Starts recording a thread that libc has made to call `routine`.
 void rk_adopt_thread(void *routine);
 
 void rk_read_usage(RkUsage *usage, bool with_wait);
+void rk_read_counters(RkUsage *usage); // all but the clocks and the wait
 void rk_push_thread_record(RkAgentThread *thread, RkRecordKind kind);
 
 // Blocks every signal, and returns the mask to restore.

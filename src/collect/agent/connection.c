@@ -113,10 +113,18 @@ static void ring_doorbell(void)
     RK_SYSCALL(futex, &rk_shared->doorbell, FUTEX_WAKE, 1);
 }
 
-static bool wait_for_room(RkAgentThread *thread, size_t size, int64_t longest)
+static void stall(void)
 {
     struct timespec step = rk_timespec(WAIT_STEP);
-    for (int64_t start = rk_now(); room(thread) < size; RK_SYSCALL(nanosleep, &step, NULL)) {
+    int64_t off_cpu = rk_now() - rk_clock(CLOCK_THREAD_CPUTIME_ID);
+    RK_SYSCALL(nanosleep, &step, NULL);
+    if (rk_current_thread())
+        rk_own.slot->spent.stalls += rk_now() - rk_clock(CLOCK_THREAD_CPUTIME_ID) - off_cpu;
+}
+
+static bool wait_for_room(RkAgentThread *thread, size_t size, int64_t longest)
+{
+    for (int64_t start = rk_now(); room(thread) < size; stall()) {
         uint64_t tail = atomic_load(&thread->slot->tail);
         if (!rk_recorder_lives())
             rk_process->traces = 0;

@@ -1,5 +1,5 @@
 // Calls by which a program would make the agent's work fatal to itself, or shake the agent off.
-#include "collect/agent/agent.h"
+#include "collect/agent/call_timer.h"
 #include "collect/agent/sandbox.h"
 
 #include <linux/seccomp.h>
@@ -12,7 +12,6 @@
 RK_DECLARE_NEXT(prctl);
 RK_DECLARE_NEXT(prlimit);
 RK_DECLARE_NEXT(setrlimit);
-RK_DECLARE_NEXT(syscall);
 
 bool rk_has_withdrawn;
 
@@ -89,6 +88,23 @@ RK_EXPORT int prlimit64(pid_t pid, enum __rlimit_resource resource, const struct
     return prlimit(pid, resource, (const struct rlimit *)limit, (struct rlimit *)old);
 }
 
+// A thread that blocked the sample signal would go unsampled, so it is only told that it has. The kernel does the
+// program's bidding first, and so finds any fault in the arguments.
+__attribute__((noinline)) static long change_mask(int how, const uint64_t *mask, uint64_t *old)
+{
+    const uint64_t ours = UINT64_C(1) << (RK_SAMPLE_SIGNAL - 1);
+    long result = rk_timed_syscall(SYS_rt_sigprocmask, how, (long)mask, (long)old, sizeof ours, 0, 0);
+    if (result != 0)
+        return result;
+    uint64_t now = 0;
+    RK_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &ours, &now, sizeof ours);
+    bool keeps = !mask || how == SIG_BLOCK || (how == SIG_UNBLOCK && (mask == old || !(*mask & ours)));
+    if (old && rk_own.masks_sample_signal)
+        *old |= ours;
+    rk_own.masks_sample_signal = now & ours || (keeps && rk_own.masks_sample_signal);
+    return 0;
+}
+
 long rk_pass_call_on(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_execve)
@@ -100,7 +116,9 @@ long rk_pass_call_on(long number, long a, long b, long c, long d, long e, long f
     // Some launchers reset every signal by number. The next sample would then kill.
     if (number == SYS_rt_sigaction && (int)a == RK_SAMPLE_SIGNAL && rk_current_thread())
         b = 0;
-    return RK_NEXT(syscall)(number, a, b, c, d, e, f);
+    if (number == SYS_rt_sigprocmask && d == sizeof(uint64_t) && rk_current_thread())
+        return change_mask((int)a, (const uint64_t *)b, (uint64_t *)c);
+    return rk_timed_syscall(number, a, b, c, d, e, f);
 }
 
 // The tracing agent has one of its own.

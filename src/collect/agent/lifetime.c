@@ -77,15 +77,18 @@ static void announce_image(RkAgentThread *thread)
                  name_and_command_line_size);
 }
 
-static void start_image(int64_t birth)
+// The agent has been at work since the thread's CPU clock read `cpu`.
+static void start_image(int64_t birth, int64_t cpu)
 {
     // Under Yama, only an ancestor may otherwise see where a blocked thread is.
     RK_SYSCALL(prctl, PR_SET_PTRACER, rk_shared->recorder_pid);
     rk_process->pid = RK_SYSCALL(getpid);
     rk_process->image = atomic_fetch_add(&rk_shared->last_image, 1) + 1;
-    rk_start_main_thread(birth, announce_image);
+    rk_start_main_thread(birth, cpu, announce_image);
     for (RkStarter *const *start = __start_rk_at_start; start < __stop_rk_at_start; start++)
         (*start)(is_forked);
+    if (rk_current_thread())
+        rk_own.slot->spent.overhead_cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
 }
 
 static void before_fork(void)
@@ -105,7 +108,7 @@ static void start_forked_child(void)
     // The first process of a new PID namespace has no parent there, and its ids mean nothing to `collect`.
     in_other_namespace |= RK_SYSCALL(getppid) == 0;
     if (rk_shared && rk_shared->follow && rk_recorder_lives() && !in_other_namespace) {
-        start_image(fork_time);
+        start_image(fork_time, rk_clock(CLOCK_THREAD_CPUTIME_ID));
     } else if (rk_shared) {
         RK_SYSCALL(munmap, rk_shared, sizeof *rk_shared);
         rk_shared = NULL;
@@ -116,8 +119,10 @@ static void start_forked_child(void)
 __attribute__((constructor)) static void start_agent(int count __attribute__((unused)), char **arguments,
                                                      char **environment)
 {
+    int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
     for (RkNext *next = __start_rk_next; next < __stop_rk_next; next++)
-        rk_resolve_next(next);
+        if (!next->address)
+            rk_resolve_next(next);
     RkInvitation invitation;
     // Before glibc 2.16 there is no getauxval, and the agent stays idle.
     if (!rk_take_invitation(environment, &invitation) || !rk_page_size() ||
@@ -127,7 +132,7 @@ __attribute__((constructor)) static void start_agent(int count __attribute__((un
     rk_race_redirect_reports(arguments, environment, &invitation);
     rk_threads_init();
     pthread_atfork(before_fork, NULL, start_forked_child);
-    start_image((int64_t)invitation.birth);
+    start_image((int64_t)invitation.birth, cpu);
 }
 
 // Sampling goes on: the process may still flush its output, or run more destructors.

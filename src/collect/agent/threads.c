@@ -1,6 +1,7 @@
 // Threads, from their creation to their last destructor.
-#include "collect/agent/agent.h"
+#include "collect/agent/call_timer.h"
 #include "collect/agent/pending.h"
+#include "collect/agent/trace.h"
 #include "collect/preload.h"
 #include "collect/race/agent.h"
 
@@ -54,15 +55,21 @@ static int64_t read_own_wait(void)
     return size > 0 ? (int64_t)rk_take_number(&at) : -1;
 }
 
-void rk_read_usage(RkUsage *usage, bool with_wait)
+void rk_read_counters(RkUsage *usage)
 {
     struct rusage used = {0};
-    usage->time = rk_now();
-    usage->cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
     RK_SYSCALL(getrusage, RUSAGE_THREAD, &used);
     usage->system = used.ru_stime.tv_sec * RK_SECOND + used.ru_stime.tv_usec * RK_MICROSECOND;
     usage->blocks = used.ru_nvcsw;
     usage->preemptions = used.ru_nivcsw;
+    usage->spent = rk_own.slot && rk_process->image ? rk_own.slot->spent : (RkSpent){0};
+}
+
+void rk_read_usage(RkUsage *usage, bool with_wait)
+{
+    usage->cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
+    usage->time = rk_trace_now();
+    rk_read_counters(usage);
     // Reading it takes a descriptor for a moment, which another thread could notice.
     usage->wait = with_wait && !rk_process->has_had_threads ? read_own_wait() : -1;
 }
@@ -157,6 +164,7 @@ static void end_thread(void *value)
     rk_sampler_stop(thread);
     rk_take_back_signal_stack();
     rk_push_thread_record(thread, RK_RECORD_THREAD_END);
+    rk_own.slot = NULL;
     release(thread);
     rk_restore_signals(mask);
 }
@@ -181,47 +189,54 @@ void rk_threads_init(void)
 }
 
 // `announce` is NULL for any but a process's first thread.
-static void begin_thread(RkAgentThread *thread, void (*announce)(RkAgentThread *))
+static void begin_thread(RkAgentThread *thread, int64_t cpu, void (*announce)(RkAgentThread *))
 {
     uint64_t mask = rk_block_signals();
     rk_own.tid = thread->tid = RK_SYSCALL(gettid);
     rk_own.busy = 0;
     rk_own.pending_call = NULL;
-    thread->slot->activity = (RkActivity){0};
+    RkSlot *slot = rk_own.slot = thread->slot;
+    slot->activity = (RkActivity){0};
+    slot->call.start = 0;
+    slot->keeps_step = slot->has_fine_timer = false;
     if (announce) {
         announce(thread);
         rk_push_entry_point(thread, rk_own.entry_point);
     } else {
         rk_push_own_stack(thread, rk_own.entry_point);
     }
+    rk_sampler_start(thread);
+    rk_call_timer_start(thread);
+    slot->spent = (RkSpent){.overhead_cpu = thread->call_timer.read_cpu - cpu};
     rk_push_thread_record(thread, RK_RECORD_THREAD_START);
     rk_lend_signal_stack(thread);
     rk_own.thread = thread;
     if (has_exit_key)
         pthread_setspecific(exit_key, &exit_key);
-    rk_sampler_start(thread);
     rk_restore_signals(mask & ~(UINT64_C(1) << (RK_SAMPLE_SIGNAL - 1)));
 }
 
-void rk_start_main_thread(int64_t birth, void (*announce)(RkAgentThread *))
+void rk_start_main_thread(int64_t birth, int64_t cpu, void (*announce)(RkAgentThread *))
 {
     rk_own.thread = NULL;
+    rk_own.slot = NULL;
     RkAgentThread *thread = acquire();
     if (!thread) {
         rk_process->image = 0;
         return;
     }
     thread->birth = birth;
-    begin_thread(thread, announce);
+    begin_thread(thread, cpu, announce);
     rk_process->traces = rk_shared->trace.kinds;
 }
 
 static void begin_new_thread(RkAgentThread *thread, uint64_t entry_point)
 {
+    int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
     rk_own.stack_top = (uint64_t)pthread_self();
     rk_own.stack_size = thread->stack_size > DESCRIPTOR_BYTES ? thread->stack_size - DESCRIPTOR_BYTES : 0;
     rk_own.entry_point = entry_point;
-    begin_thread(thread, NULL);
+    begin_thread(thread, cpu, NULL);
     rk_race_announce_thread();
     if (thread->works_for_rank)
         rk_set_runtime_state(RK_RUNTIME_MPI, RK_MPI_STATE_WORK);

@@ -16,13 +16,17 @@ extern const char __etext __attribute__((visibility("hidden")));
 RK_DECLARE_NEXT(vfork);
 
 static int (*vdso_clock)(clockid_t, struct timespec *);
+static int (*vdso_getcpu)(unsigned *, unsigned *, void *);
 
 // Straight from the vDSO, since the program may have been given a clock_gettime that lies.
 static void find_clock(bool is_forked)
 {
     struct dl_find_object vdso;
-    if (!is_forked && _dl_find_object((void *)getauxval(AT_SYSINFO_EHDR), &vdso) == 0)
-        vdso_clock = dlsym(vdso.dlfo_link_map, "__vdso_clock_gettime");
+    if (is_forked || _dl_find_object((void *)getauxval(AT_SYSINFO_EHDR), &vdso) != 0)
+        return;
+    vdso_clock = rk_find_symbol(vdso.dlfo_link_map, "__vdso_clock_gettime", NULL)
+                     ?: rk_find_symbol(vdso.dlfo_link_map, "__kernel_clock_gettime", NULL);
+    vdso_getcpu = rk_find_symbol(vdso.dlfo_link_map, "__vdso_getcpu", NULL);
 }
 RK_AT_START(find_clock);
 
@@ -30,6 +34,13 @@ int64_t rk_trace_now(void)
 {
     struct timespec time;
     return vdso_clock && vdso_clock(CLOCK_MONOTONIC, &time) == 0 ? time.tv_sec * RK_SECOND + time.tv_nsec : rk_now();
+}
+
+// Not sched_getcpu, which in an old glibc crashes until libc has been initialised.
+int32_t rk_current_cpu(void)
+{
+    unsigned cpu = 0;
+    return (vdso_getcpu ? vdso_getcpu(&cpu, NULL, NULL) : RK_SYSCALL(getcpu, &cpu)) == 0 ? (int32_t)cpu : -1;
 }
 
 void *rk_before_vfork(void)

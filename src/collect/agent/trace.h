@@ -31,6 +31,7 @@ static inline bool rk_in_vfork_child(void)
 
 // CLOCK_MONOTONIC, without a system call.
 int64_t rk_trace_now(void);
+int32_t rk_current_cpu(void);
 
 // RK_WITH_LABEL is for a record whose `label` the thread's own ring has given to its stack already, or is 0.
 typedef enum { RK_WITHOUT_STACK, RK_WITH_STACK, RK_WITH_LABEL } RkTraceStack;

@@ -78,8 +78,8 @@ static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address
         return NULL;
     size_t index = walk->object_count++;
     walk->modules[index + 1] = code->module;
-    walk->objects[index] = (RkLoadedObject){rk_module_image(code->module),    code->start, code->end, code->bias,
-                                            rk_module_identity(code->module), index + 1};
+    walk->objects[index] = (RkLoadedObject){rk_module_image(code->module),    code->start,        code->end, code->bias,
+                                            rk_module_identity(code->module), .number = index + 1};
     return &walk->objects[index];
 }
 

@@ -46,7 +46,9 @@ static bool prepare(RkPerf *perf)
     if (perf->cpus)
         return perf->anchors != NULL;
     perf->cpus = rk_cpus_read("/");
-    perf->anchors = rk_anchors_new(&(RkAnchorSetup){perf->cpus, options->events, options->period, options->follow});
+    // An inherited event's period cannot be changed. One that is no round number keeps step with no program's loop.
+    perf->clock_period = (int64_t)((double)options->period * g_random_double_range(0.97, 1));
+    perf->anchors = rk_anchors_new(&(RkAnchorSetup){perf->cpus, options->events, perf->clock_period, options->follow});
     if (!perf->anchors) {
         perf->refusal = errno;
         return false;

@@ -81,7 +81,7 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
     if (!task || !task->is_sampled)
         return;
     RkPlace place = {.cpu = g_array_index(perf->cpus, RkCpu, sample->cpu).number, .seen = sample->time};
-    int64_t period = perf->watch->options->period;
+    int64_t period = perf->clock_period;
     if (rk_process_is_recorded(task->process) && !perf->watch->schedule.paused) {
         place.user_stack =
             user_stack(perf, task->process, rk_dump_walk(perf->walk, thread->process->layout, sample), sample);
@@ -90,13 +90,11 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
             deliver(perf, task, thread,
                     &(RkOverflow){sample->time, RK_ROLE_CLOCK, period, place.stack, .cpu = sample->cpu});
     }
-    rk_ledger_add_sample(task->ledger, sample->time, &place, is_in_kernel(sample) ? RK_RAN_KERNEL : RK_RAN_USER,
-                         period);
+    rk_ledger_add_sample(task->ledger, &(RkSample){RK_POOL_CODE, sample->time, period, place,
+                                                   is_in_kernel(sample) ? RK_RAN_KERNEL : RK_RAN_USER});
     task->sampled_system += is_in_kernel(sample) ? period : 0;
-    task->cpu_since_look += sample->time > task->last_seen ? period : 0;
-    task->last_active = MAX(task->last_active, sample->time);
-    task->process->last_active = MAX(task->process->last_active, sample->time);
-    task->next_look = 0;
+    task->cpu_since_poll += sample->time > task->last_seen ? period : 0;
+    rk_task_note_activity(task, sample->time);
 }
 
 static void describe_data(RkPerf *perf, const RkPerfThread *thread, const RkPerfRecord *sample,

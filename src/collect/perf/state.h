@@ -38,6 +38,7 @@ struct RkPerf {
     GHashTable *threads;   // by tid
     GArray *wanted;        // of pid_t: a process, then its thread
 
+    int64_t clock_period;
     bool has_kernel_time;
     bool is_stopping;
     bool settles; // after this drain

@@ -16,8 +16,7 @@ static uint32_t word_before(uintptr_t address)
     return is_readable ? __atomic_load_n(word, __ATOMIC_RELAXED) : 0;
 }
 
-// libc's `syscall` saves no frame pointer. A walk from outside finds this frame by the direct call to it.
-__attribute__((noinline)) static int wait_on(long address, long operation, long value, long timeout, long bitset)
+static int wait_on(long address, long operation, long value, long timeout, long bitset)
 {
     RkFutexWait wait = {address, operation, value, .has_timeout = timeout != 0};
     wait.word_before = rk_futex_may_be_rusts(&wait) ? word_before(address) : 0;

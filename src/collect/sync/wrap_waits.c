@@ -23,14 +23,15 @@ typedef struct {
     void *new;
 } Versions;
 
-static Versions waits = {.name = "pthread_cond_wait"}, timed_waits = {.name = "pthread_cond_timedwait"};
+long rk_timed_pthread_cond_wait(long, long, long, long, long, long);
+long rk_timed_pthread_cond_timedwait(long, long, long, long, long, long);
+static Versions waits = {"pthread_cond_wait", .new = rk_timed_pthread_cond_wait};
+static Versions timed_waits = {"pthread_cond_timedwait", .new = rk_timed_pthread_cond_timedwait};
 
 static const Versions *find(Versions *versions)
 {
-    if (!__atomic_load_n(&versions->new, __ATOMIC_ACQUIRE)) {
+    if (!versions->old)
         versions->old = rk_find_next(versions->name, OLD_VERSION);
-        __atomic_store_n(&versions->new, rk_find_next(versions->name, NULL), __ATOMIC_RELEASE);
-    }
     return versions;
 }
 

@@ -1,62 +1,62 @@
 #include "collect/watch/ledger.h"
 
 #include "collect/syscall.h"
+#include "collect/watch/share.h"
+#include "collect/watch/timeline.h"
 
 enum {
-    SHORT_PERIODS = 3, // a thread that ends within so many may be missed
-    MAX_STRETCH = 4,   // a look stands for at most so many times its share of the clock
-    RECENT_ENTRIES = 8,
-    DEBT_PERIODS = 10,  // so much blocking cannot have escaped every look
-    MISSED_PERIODS = 2, // so much blocking seldom does
+    SHORT_PERIODS = 3,   // a thread that ends within so many may be missed
+    MAX_STRETCH = 4,     // a poll stands for at most so many times its share of the clock
+    SILENT_PERIODS = 10, // so much time cannot have escaped every sample or poll by chance
+    MISSED_PERIODS = 2,  // so much blocking seldom does
 };
 
 // No timer fires between the kernel's ticks, which may be this far apart.
 #define LONGEST_TICK (10 * RK_MILLISECOND)
 
-// A sample, or a stretch in which the thread was seen blocked.
+// A sample that has yet to be paid in full.
 typedef struct {
-    RkPlace place;
-    bool blocked;
-    RkRanIn ran_in;
-    int64_t time;
-    int64_t weight;  // its claim on the total that is shared out
-    int64_t certain; // blocked between two looks that found the thread unmoved
-    int64_t wait;
-    int64_t stolen;
-} Entry;
+    RkSample sample;
+    bool is_new;
+    bool is_firm; // it is an end of a long block, which no poll can miss, so it must not make up for missed ones
+    int64_t preempted, stolen; // since the thread's last sample of its own code
+    int64_t share;             // in this settlement
+} Claim;
 
-// "Off" time is what is neither on a CPU nor queued for one: blocked, or stolen by a hypervisor.
+typedef struct {
+    int64_t owed;   // to its samples
+    int64_t queued; // the part of that in which the thread was queued
+    RkSample last;  // its time is 0 until there is one
+} Pool;
+
+typedef struct {
+    int64_t start, end;
+} Range;
+
 struct RkLedger {
     RkLedgerSetup setup;
     RkUsage start;
-    RkKin *kin;
-    GArray *entries; // since the last settlement
+    RkSiblings *siblings;
+    RkTimeline *timeline;
+    GArray *claims; // by time
+    Pool pools[RK_POOLS];
+    int64_t preempted, stolen; // until the next sample of the thread's own code
+    int64_t charged_system;
 
-    RkUsage usage;       // the last from the thread itself
-    bool usage_is_fresh; // no look has followed it
-    RkLook look;         // the last; its `blocked` is only a flag
-    int64_t earlier_wait;
+    GArray *free; // of Range: the time that is neither a wait nor charged yet
+    size_t first_free;
+    GArray *waits; // of RkClockSpan, by time; only within a settlement
+    size_t first_wait;
 
-    // Counters are the kernel's own; `off` counts from the start.
-    int64_t cpu, wait, off;
-    int64_t charged_cpu, charged_system, charged_off;
-    int64_t homeless_wait;
-    RkActivity homeless_activity;
-
-    // The thread's life is a line on which each charge follows the last. What lies before `cut` has been dealt with.
-    int64_t position, cut;
-
-    // While the thread does not block, off time above this level is stolen.
-    int64_t quiet_level;
-
-    // Off time above this level is neither known to be stolen, nor has a look found the thread blocked since.
-    int64_t explained_level;
-
-    Entry last_sample, last_block; // their times are 0 until there is one
-    int sample_index, block_index; // in `entries`, or -1
-    int64_t block_tail;            // the last block's claim on the time after its last look
-    bool waking;                   // from the last block, and it has not had a CPU since
-    bool finished;
+    int64_t cpu, wait;  // the latest counters
+    RkPoll poll;        // the last, whose pointers are only flags
+    RkPlace block;      // where a poll last found the thread
+    bool is_waking;     // from a block in no wrapped call, and it has not had a CPU since
+    bool is_block_long; // two polls have found it there
+    int sampled_cpu;
+    int64_t explained_off; // time off the CPU, when a poll last found the thread blocked
+    int64_t unseen_off;    // more since then
+    bool has_finished;
     int64_t borrowed;
 };
 
@@ -65,30 +65,30 @@ RkLedger *rk_ledger_new(const RkLedgerSetup *setup, const RkUsage *start)
     RkLedger *ledger = g_new(RkLedger, 1);
     *ledger = (RkLedger){.setup = *setup,
                          .start = *start,
-                         .entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), 1),
-                         .usage = *start,
-                         .position = start->time,
-                         .cut = start->time,
-                         .look = {.time = start->time, .wait = start->wait},
-                         .earlier_wait = start->wait,
+                         .timeline = rk_timeline_new(start),
+                         .claims = g_array_new(false, false, sizeof(Claim)),
+                         .charged_system = start->system,
+                         .free = g_array_new(false, false, sizeof(Range)),
+                         .waits = g_array_new(false, false, sizeof(RkClockSpan)),
                          .cpu = start->cpu,
                          .wait = start->wait,
-                         .charged_cpu = start->cpu,
-                         .charged_system = start->system,
-                         .sample_index = -1,
-                         .block_index = -1};
+                         .poll.usage = *start,
+                         .sampled_cpu = -1};
     return ledger;
 }
 
 void rk_ledger_free(RkLedger *ledger)
 {
-    g_array_unref(ledger->entries);
+    rk_timeline_free(ledger->timeline);
+    g_array_unref(ledger->claims);
+    g_array_unref(ledger->free);
+    g_array_unref(ledger->waits);
     g_free(ledger);
 }
 
-void rk_ledger_set_kin(RkLedger *ledger, RkKin *kin)
+void rk_ledger_set_siblings(RkLedger *ledger, RkSiblings *siblings)
 {
-    ledger->kin = kin;
+    ledger->siblings = siblings;
 }
 
 int64_t rk_ledger_borrowed(const RkLedger *ledger)
@@ -96,471 +96,509 @@ int64_t rk_ledger_borrowed(const RkLedger *ledger)
     return ledger->borrowed;
 }
 
-static int64_t off_time(const RkLedger *ledger, int64_t time, int64_t cpu, int64_t wait)
+static Claim *claim_at(const RkLedger *ledger, size_t index)
 {
-    return (time - ledger->start.time) - (cpu - ledger->start.cpu) - (wait - ledger->start.wait);
+    return &g_array_index(ledger->claims, Claim, index);
 }
 
-static void charge(RkLedger *ledger, const Entry *entry, RkThreadState state, int64_t nanoseconds)
+static size_t count_claims(const RkLedger *ledger, int64_t time)
 {
-    RkPlace place = {.stack = entry->place.stack,
-                     .state = state,
-                     .syscall = -1,
-                     .cpu = entry->place.cpu,
-                     .seen = entry->place.seen,
-                     .activity = entry->place.activity};
-    if (state != RK_STATE_SYSTEM && entry->place.user_stack)
-        place.stack = entry->place.user_stack;
-    ledger->position += MAX(nanoseconds, 0);
-    nanoseconds = MIN(nanoseconds, ledger->position - ledger->cut);
-    if (nanoseconds > 0)
-        ledger->setup.charge(ledger->setup.owner,
-                             entry->blocked && state == entry->place.state ? &entry->place : &place, entry->time,
-                             nanoseconds);
+    size_t count = ledger->claims->len;
+    while (count > 0 && claim_at(ledger, count - 1)->sample.time > time)
+        count--;
+    return count;
 }
 
-// The entry for the last sample or block, which is made again if it has been settled.
-static Entry *open_entry(RkLedger *ledger, const Entry *last)
+static void add_claim(RkLedger *ledger, const RkSample *sample)
 {
-    int *index = last->blocked ? &ledger->block_index : &ledger->sample_index;
-    if (*index < 0) {
-        Entry entry = {.place = last->place, .blocked = last->blocked, .ran_in = last->ran_in, .time = last->time};
-        *index = (int)ledger->entries->len;
-        g_array_append_val(ledger->entries, entry);
-    }
-    return &g_array_index(ledger->entries, Entry, *index);
+    g_array_insert_vals(ledger->claims, count_claims(ledger, sample->time), &(Claim){*sample, .is_new = true}, 1);
 }
 
-static Entry *find_recent(RkLedger *ledger, const RkActivity *activity)
+void rk_ledger_add_sample(RkLedger *ledger, const RkSample *sample)
 {
-    for (size_t back = 1; back <= MIN(ledger->entries->len, RECENT_ENTRIES); back++) {
-        Entry *entry = &g_array_index(ledger->entries, Entry, ledger->entries->len - back);
-        if (rk_same_activity(&entry->place.activity, activity))
-            return entry;
-    }
-    return NULL;
+    if (sample->weight > 0)
+        add_claim(ledger, sample);
+    if (sample->pool == RK_POOL_CODE)
+        ledger->sampled_cpu = sample->place.cpu;
 }
 
-// A thread that waits by yielding uses so little CPU time on a busy machine that it may never be sampled there. The
-// time for which it was queued must not go to what it does `next`, so it gets a place with the state that looks saw.
-static void keep_wait_from(RkLedger *ledger, const RkActivity *next)
+static int64_t off_time(const RkLedger *ledger, const RkUsage *usage)
 {
-    if (!ledger->homeless_wait || rk_same_activity(&ledger->homeless_activity, next))
-        return;
-    Entry *entry = find_recent(ledger, &ledger->homeless_activity);
-    if (!entry) {
-        RkPlace unseen = {.stack = ledger->setup.unseen_stack(ledger->setup.owner),
-                          .cpu = -1,
-                          .seen = ledger->look.time,
-                          .activity = ledger->homeless_activity};
-        g_array_append_vals(ledger->entries, &(Entry){.place = unseen, .time = ledger->look.time}, 1);
-        entry = find_recent(ledger, &ledger->homeless_activity);
-    }
-    entry->wait += ledger->homeless_wait;
-    ledger->homeless_wait = 0;
+    return (usage->time - ledger->start.time) - (usage->cpu - ledger->start.cpu) - (ledger->wait - ledger->start.wait) -
+           usage->spent.brief_waits - usage->spent.stalls;
 }
 
-static void add_sample(RkLedger *ledger, const RkPlace *place, RkRanIn ran_in, int64_t time, int64_t weight)
+void rk_ledger_add_checkpoint(RkLedger *ledger, const RkUsage *usage)
 {
-    keep_wait_from(ledger, &place->activity);
-    ledger->last_sample = (Entry){.place = *place, .ran_in = ran_in, .time = time};
-    ledger->sample_index = -1;
-    Entry *entry = open_entry(ledger, &ledger->last_sample);
-    entry->weight = weight;
-    entry->wait = ledger->homeless_wait;
-    ledger->homeless_wait = 0;
-}
-
-// Queued time goes to the stack on which the thread next runs.
-static void raise_wait(RkLedger *ledger, int64_t wait)
-{
-    if (wait <= ledger->wait)
-        return;
-    // The counter grows when the thread gets a CPU, so the look before that is the one that saw it queued.
-    const RkActivity *activity = &ledger->look.activity;
-    bool suits_last_sample = ledger->usage_is_fresh && rk_same_activity(activity, &ledger->last_sample.place.activity);
-    if (ledger->waking) {
-        open_entry(ledger, &ledger->last_block)->wait += wait - ledger->wait;
-    } else if (ledger->last_sample.time && (suits_last_sample || ledger->finished)) {
-        open_entry(ledger, &ledger->last_sample)->wait += wait - ledger->wait;
-    } else {
-        keep_wait_from(ledger, activity);
-        ledger->homeless_wait += wait - ledger->wait;
-        ledger->homeless_activity = *activity;
-    }
-    ledger->wait = wait;
-}
-
-// Once the off time is known past the end of the last block, that block can claim its part.
-static void raise_off(RkLedger *ledger, int64_t off, int64_t time)
-{
-    ledger->off = MAX(ledger->off, off);
-    if (ledger->block_tail && time > ledger->last_block.time) {
-        open_entry(ledger, &ledger->last_block)->weight += ledger->block_tail;
-        ledger->block_tail = 0;
-    }
-}
-
-static void note_usage(RkLedger *ledger, const RkUsage *usage)
-{
-    if (usage->blocks != ledger->usage.blocks) {
-        int64_t wait_before = ledger->look.time < usage->time ? ledger->wait : ledger->earlier_wait;
-        ledger->quiet_level = off_time(ledger, usage->time, usage->cpu, MAX(usage->wait, wait_before));
-    }
-    ledger->usage = *usage;
-    ledger->usage_is_fresh = true;
+    rk_timeline_add_checkpoint(ledger->timeline, usage);
     ledger->cpu = MAX(ledger->cpu, usage->cpu);
+    ledger->wait = MAX(ledger->wait, usage->wait);
+    bool has_blocked = usage->blocks > rk_timeline_taken(ledger->timeline)->blocks;
+    ledger->unseen_off = has_blocked ? off_time(ledger, usage) - ledger->explained_off : 0;
 }
 
-// Needs a wait that was read after the usage, which makes the off time a lower bound.
-static void reconcile_usage(RkLedger *ledger)
+void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkPlace *place)
 {
-    int64_t off = off_time(ledger, ledger->usage.time, ledger->usage.cpu, ledger->wait);
-    int64_t stolen = off - ledger->quiet_level;
-    raise_off(ledger, off, ledger->usage.time);
-    if (stolen > ledger->setup.period / 4 && ledger->last_sample.time) {
-        open_entry(ledger, &ledger->last_sample)->stolen += stolen;
-        ledger->charged_off += stolen;
-        ledger->explained_level += stolen;
-        ledger->quiet_level = off;
-    }
-    ledger->usage_is_fresh = false;
-}
-
-void rk_ledger_sample(RkLedger *ledger, const RkUsage *usage, const RkPlace *place, RkRanIn ran_in, int64_t weight)
-{
-    note_usage(ledger, usage);
-    add_sample(ledger, place, ran_in, usage->time, MAX(weight, 1));
-}
-
-void rk_ledger_note_usage(RkLedger *ledger, const RkUsage *usage)
-{
-    note_usage(ledger, usage);
-}
-
-void rk_ledger_add_sample(RkLedger *ledger, int64_t time, const RkPlace *place, RkRanIn ran_in, int64_t weight)
-{
-    add_sample(ledger, place, ran_in, time, weight);
-}
-
-static void begin_block(RkLedger *ledger, const RkLook *look, int64_t weight)
-{
-    bool ran_since_last_block = ledger->last_sample.time > ledger->last_block.time;
-    keep_wait_from(ledger, ran_since_last_block ? &ledger->last_sample.place.activity : &look->blocked->activity);
-    ledger->last_block = (Entry){.place = *look->blocked, .blocked = true, .time = look->time};
-    ledger->block_index = -1;
-    open_entry(ledger, &ledger->last_block)->weight = weight;
-    if (ledger->homeless_wait)
-        open_entry(ledger, ran_since_last_block ? &ledger->last_sample : &ledger->last_block)->wait +=
-            ledger->homeless_wait;
-    ledger->homeless_wait = 0;
-}
-
-void rk_ledger_look(RkLedger *ledger, const RkLook *look)
-{
-    int64_t interval = MAX(look->time - ledger->look.time, 2);
-    bool has_run = look->slices != ledger->look.slices || look->cpu != ledger->look.cpu;
-    bool unmoved = look->blocked && ledger->look.blocked && !has_run;
-    if (ledger->look.blocked && !unmoved)
-        ledger->block_tail += interval / 2;
-
-    if (ledger->look.time == ledger->start.time)
-        ledger->look.activity = look->activity;
-    ledger->earlier_wait = ledger->wait;
-    ledger->cpu = MAX(ledger->cpu, look->cpu);
-    raise_wait(ledger, look->wait);
-    if (ledger->usage_is_fresh)
-        reconcile_usage(ledger);
-    if (look->blocked) {
-        raise_off(ledger, off_time(ledger, look->time, look->cpu, ledger->wait), look->time);
-        ledger->explained_level = ledger->off;
-    }
-
-    if (unmoved) {
-        // A runtime's state may change while the thread sleeps, as when its team's region ends.
-        if (!rk_same_activity(&look->blocked->activity, &ledger->last_block.place.activity)) {
-            open_entry(ledger, &ledger->last_block)->certain += interval / 2;
-            interval -= interval / 2;
-            ledger->block_index = -1;
-        }
-        Entry *entry = open_entry(ledger, &ledger->last_block);
-        entry->certain += interval;
-        entry->time = ledger->last_block.time = look->time;
-        entry->place = ledger->last_block.place = *look->blocked; // a second walk may have done better
-    } else if (look->blocked) {
-        begin_block(ledger, look, interval / 2);
-    }
-    ledger->waking = look->blocked || (ledger->waking && !has_run);
-    ledger->look = *look;
+    rk_timeline_add_wait(ledger->timeline, start, end, place, false);
+    ledger->cpu = MAX(ledger->cpu, end->cpu);
+    ledger->explained_off = off_time(ledger, end);
 }
 
 bool rk_ledger_misses_blocks_on(const RkLedger *ledger, int cpu)
 {
-    return ledger->last_sample.time && ledger->last_sample.place.cpu == cpu &&
-           ledger->off - ledger->explained_level > MISSED_PERIODS * ledger->setup.period;
+    return ledger->sampled_cpu == cpu && ledger->unseen_off > MISSED_PERIODS * ledger->setup.period;
 }
 
-// Hands out `total` in proportion to weights, so that the parts add up to it exactly.
-typedef struct {
-    int64_t total;
-    int64_t weight;
-} Share;
-
-static int64_t take_share(Share *share, int64_t weight)
+static void claim_for_block(RkLedger *ledger, int64_t time, int64_t weight)
 {
-    int64_t part = weight > 0 && share->weight > 0 ? (int64_t)((__int128)share->total * weight / share->weight) : 0;
-    share->total -= part;
-    share->weight -= weight;
-    return part;
+    Claim claim = {
+        {RK_POOL_BLOCKS, time, weight, ledger->block, RK_RAN_EITHER}, true, .is_firm = ledger->is_block_long};
+    if (weight > 0)
+        g_array_insert_vals(ledger->claims, count_claims(ledger, time), &claim, 1);
 }
 
-#define FOR_EACH_ENTRY(entry, ledger)                        \
-    for (Entry * (entry) = (Entry *)(ledger)->entries->data; \
-         (entry) < (Entry *)(ledger)->entries->data + (ledger)->entries->len; (entry)++)
-
-// Turns the samples' weights into CPU time. System time goes first to those that were taken in the kernel.
-static void share_cpu(RkLedger *ledger, Share system[RK_RAN_EITHER + 1])
+static void note_long_block(RkLedger *ledger, int64_t first_poll)
 {
-    Share cpu = {MAX(ledger->usage.cpu - ledger->charged_cpu, 0), 0};
-    FOR_EACH_ENTRY (entry, ledger)
-        cpu.weight += entry->blocked ? 0 : entry->weight;
-    FOR_EACH_ENTRY (entry, ledger) {
-        if (entry->blocked)
-            continue;
-        entry->weight = take_share(&cpu, entry->weight);
-        system[entry->ran_in].weight += entry->weight;
-        ledger->charged_cpu += entry->weight;
+    size_t count = count_claims(ledger, first_poll);
+    if (count && claim_at(ledger, count - 1)->sample.time == first_poll)
+        claim_at(ledger, count - 1)->is_firm = true;
+}
+
+void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll)
+{
+    const RkUsage *usage = &poll->usage;
+    int64_t last = ledger->poll.usage.time, time = MAX(usage->time, last);
+    int64_t since = poll->since ? CLAMP(poll->since, last, time) : last + (time - last) / 2;
+    bool has_run = poll->slices != ledger->poll.slices || usage->cpu != ledger->poll.usage.cpu;
+    bool is_unmoved = poll->blocked && ledger->poll.blocked && !has_run;
+    if (ledger->is_waking && !is_unmoved)
+        claim_for_block(ledger, time, (has_run ? since : time) - last);
+    ledger->is_waking = poll->blocked ? !poll->call : ledger->is_waking && !has_run;
+    ledger->poll = *poll;
+    ledger->cpu = MAX(ledger->cpu, usage->cpu);
+    ledger->wait = MAX(ledger->wait, usage->wait);
+    rk_timeline_add_queue_reading(ledger->timeline, time, usage->wait);
+    if (!poll->blocked && poll->lag) {
+        RkUsage earlier = *usage;
+        earlier.time -= poll->lag;
+        rk_timeline_add_lagging_checkpoint(ledger->timeline, &earlier);
+        ledger->unseen_off = off_time(ledger, &earlier) - ledger->explained_off;
     }
-    static const RkRanIn order[] = {RK_RAN_KERNEL, RK_RAN_EITHER, RK_RAN_USER};
-    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        Share *share = &system[order[i]];
-        share->total = CLAMP(ledger->usage.system - ledger->charged_system, 0, share->weight);
-        ledger->charged_system += share->total;
-    }
-}
-
-static void share_blocked(RkLedger *ledger, Share *certain, Share *likely)
-{
-    FOR_EACH_ENTRY (entry, ledger) {
-        certain->weight += entry->certain;
-        likely->weight += entry->blocked ? entry->weight : 0;
-    }
-    int64_t owed = MAX(ledger->off - ledger->charged_off, 0);
-    certain->total = MIN(owed, certain->weight);
-    likely->total = MIN(owed - certain->total, likely->weight * MAX_STRETCH);
-    ledger->charged_off += certain->total + likely->total;
-}
-
-static const RkActivity *latest_activity(const RkLedger *ledger)
-{
-    return ledger->last_sample.time >= ledger->last_block.time ? &ledger->last_sample.place.activity
-                                                               : &ledger->last_block.place.activity;
-}
-
-static Entry latest_entry(RkLedger *ledger, int64_t time)
-{
-    Entry entry = ledger->last_sample.time >= ledger->last_block.time ? ledger->last_sample : ledger->last_block;
-    if (!entry.time)
-        entry.place = (RkPlace){.stack = ledger->setup.unseen_stack(ledger->setup.owner), .cpu = -1};
-    entry.time = time;
-    return entry;
-}
-
-static void charge_off_as_unplaced(RkLedger *ledger, int64_t time)
-{
-    if (ledger->off <= ledger->charged_off)
+    if (!poll->blocked)
         return;
-    Entry entry = latest_entry(ledger, time);
-    charge(ledger, &entry, RK_STATE_UNPLACED, ledger->off - ledger->charged_off);
-    ledger->charged_off = ledger->off;
+    if (is_unmoved && !ledger->is_block_long)
+        note_long_block(ledger, last);
+    ledger->block = *poll->blocked;
+    ledger->is_block_long = is_unmoved;
+    ledger->explained_off = off_time(ledger, usage);
+    ledger->unseen_off = 0;
+    if (poll->call)
+        rk_timeline_add_wait(ledger->timeline, poll->call, usage, poll->blocked, true);
+    else
+        rk_timeline_add_block(ledger->timeline, usage, is_unmoved ? poll->blocked : NULL);
+    if (!poll->call && !is_unmoved)
+        claim_for_block(ledger, time, time - since);
 }
 
-void rk_ledger_settle(RkLedger *ledger)
+// Spans go out in the order of their times, which is the order in which they take the least room.
+static void charge_waits(RkLedger *ledger, int64_t until)
 {
-    Share system[RK_RAN_EITHER + 1] = {0}, certain = {0}, likely = {0};
-    share_cpu(ledger, system);
-    share_blocked(ledger, &certain, &likely);
-    FOR_EACH_ENTRY (entry, ledger) {
-        if (entry->blocked) {
-            int64_t blocked = take_share(&certain, entry->certain) + take_share(&likely, entry->weight);
-            charge(ledger, entry, entry->place.state, blocked);
-        } else {
-            int64_t in_kernel = take_share(&system[entry->ran_in], entry->weight);
-            charge(ledger, entry, RK_STATE_USER, entry->weight - in_kernel);
-            charge(ledger, entry, RK_STATE_SYSTEM, in_kernel);
-        }
-        charge(ledger, entry, RK_STATE_WAIT_CPU, entry->wait);
-        charge(ledger, entry, RK_STATE_UNPLACED, entry->stolen);
+    const RkClockSpan *waits = (const RkClockSpan *)ledger->waits->data;
+    for (; ledger->first_wait < ledger->waits->len && waits[ledger->first_wait].start < until; ledger->first_wait++)
+        ledger->setup.charge(ledger->setup.owner, &waits[ledger->first_wait]);
+}
+
+// `place` in a state that need not be its own.
+static RkPlace in_state(const RkPlace *place, RkThreadState state)
+{
+    RkPlace changed = *place;
+    if (state != RK_STATE_SYSTEM && place->user_stack)
+        changed.stack = place->user_stack;
+    if (state != place->state || state == RK_STATE_USER || state == RK_STATE_WAIT_CPU)
+        changed.syscall = -1;
+    changed.contended &= state == place->state;
+    changed.state = state;
+    return changed;
+}
+
+// The polls of one wait make one span.
+static void add_wait(RkLedger *ledger, const RkPlace *seen, RkThreadState state, int64_t start, int64_t length)
+{
+    RkClockSpan span = {in_state(seen, state), start, start + length, true};
+    RkClockSpan *last = ledger->waits->len ? &g_array_index(ledger->waits, RkClockSpan, ledger->waits->len - 1) : NULL;
+    span.place.seen = span.end;
+    if (last && last->end == start && last->place.stack == span.place.stack && last->place.state == state &&
+        last->place.contended == span.place.contended && rk_same_activity(&last->place.activity, &seen->activity))
+        last->end = last->place.seen = span.end;
+    else if (length > 0)
+        g_array_append_val(ledger->waits, span);
+}
+
+static void charge_share(RkLedger *ledger, const RkPlace *seen, RkThreadState state, int64_t length)
+{
+    RkClockSpan span = {in_state(seen, state), .is_measured = false};
+    while (length > 0 && ledger->first_free < ledger->free->len) {
+        Range *range = &g_array_index(ledger->free, Range, ledger->first_free);
+        span.start = range->start;
+        span.end = range->start = MIN(range->end, range->start + length);
+        charge_waits(ledger, span.start);
+        ledger->setup.charge(ledger->setup.owner, &span);
+        length -= span.end - span.start;
+        ledger->first_free += range->start == range->end;
     }
-    g_array_set_size(ledger->entries, 0);
-    ledger->sample_index = ledger->block_index = -1;
-    // A little is left over for the next look that finds the thread blocked: short blocks are seldom seen.
-    if (ledger->off - ledger->charged_off > DEBT_PERIODS * ledger->setup.period + ledger->block_tail * MAX_STRETCH)
-        charge_off_as_unplaced(ledger, ledger->look.time);
 }
 
-// Without a reading of the queue's counter, the time since the last one is known to be queued only if the thread did
-// not block.
-static void note_last_usage(RkLedger *ledger, const RkUsage *usage)
+static void add_free_time(RkLedger *ledger, int64_t start, int64_t end)
 {
-    bool has_blocked = usage->blocks != ledger->usage.blocks;
-    note_usage(ledger, usage);
-    int64_t unexplained = off_time(ledger, usage->time, usage->cpu, ledger->wait) - ledger->quiet_level;
-    raise_wait(ledger, usage->wait >= 0 || has_blocked ? usage->wait : ledger->wait + unexplained);
-    reconcile_usage(ledger);
+    Range *last = ledger->free->len ? &g_array_index(ledger->free, Range, ledger->free->len - 1) : NULL;
+    if (last && last->end == start)
+        last->end = end;
+    else if (end > start)
+        g_array_append_vals(ledger->free, &(Range){start, end}, 1);
+}
+
+static RkSample stand_in(const RkLedger *ledger, RkPool pool, RkStandIn what, int64_t time, int64_t weight)
+{
+    RkPlace place = {ledger->setup.stand_in(ledger->setup.owner, what), .cpu = -1, .syscall = -1};
+    place.state = pool == RK_POOL_STALLS ? RK_STATE_SLEEP : RK_STATE_UNPLACED;
+    place.seen = what == RK_STACK_OVERHEAD ? time : 0;
+    return (RkSample){pool, time, weight, place, RK_RAN_EITHER};
+}
+
+// The agent's own time needs no samples. It gets a span whenever a period of it has gathered.
+static void add_overhead(RkLedger *ledger, RkPool pool, int64_t time, int64_t amount)
+{
+    Pool *account = &ledger->pools[pool];
+    account->owed += amount;
+    account->last.weight += amount;
+    if (account->last.weight < ledger->setup.period)
+        return;
+    RkSample sample = stand_in(ledger, pool, RK_STACK_OVERHEAD, time, account->last.weight);
+    add_claim(ledger, &sample);
+    account->last.weight = 0;
+}
+
+static void take_stretch(RkLedger *ledger, const RkStretch *stretch)
+{
+    Pool *pools = ledger->pools;
+    pools[RK_POOL_CODE].owed += stretch->code_cpu;
+    pools[RK_POOL_CALL_CPU].owed += stretch->call_cpu;
+    pools[RK_POOL_BRIEF_WAITS].owed += stretch->brief_waits + stretch->brief_queued;
+    pools[RK_POOL_BRIEF_WAITS].queued += stretch->brief_queued;
+    pools[RK_POOL_BLOCKS].owed += stretch->other_blocked + stretch->other_queued;
+    pools[RK_POOL_BLOCKS].queued += stretch->other_queued;
+    add_overhead(ledger, RK_POOL_OVERHEAD, stretch->end, stretch->overhead_cpu);
+    add_overhead(ledger, RK_POOL_STALLS, stretch->end, stretch->stalled);
+    if (!stretch->is_wait) {
+        add_free_time(ledger, stretch->start, stretch->end);
+        return;
+    }
+    // A call that cannot block was queued, or else a hypervisor took its time.
+    RkThreadState state = stretch->place.state == RK_STATE_WAIT_CPU ? RK_STATE_UNPLACED : stretch->place.state;
+    int64_t woken = stretch->wait_start + stretch->blocked;
+    add_free_time(ledger, stretch->start, stretch->wait_start);
+    add_wait(ledger, &stretch->place, state, stretch->wait_start, stretch->blocked);
+    add_wait(ledger, &stretch->place, RK_STATE_WAIT_CPU, woken, stretch->queued);
+    add_free_time(ledger, woken + stretch->queued, stretch->end);
+}
+
+// Time for which the thread was preempted goes to the stack on which it is next seen to run.
+static void give_preemptions(RkLedger *ledger, const GArray *stretches, int64_t time)
+{
+    size_t next = 0;
+    for (size_t i = 0; i <= ledger->claims->len; i++) {
+        Claim *claim = i < ledger->claims->len ? claim_at(ledger, i) : NULL;
+        if (claim && (claim->sample.pool != RK_POOL_CODE || claim->sample.time > time))
+            continue;
+        for (;
+             next < stretches->len && (!claim || g_array_index(stretches, RkStretch, next).start < claim->sample.time);
+             next++) {
+            ledger->preempted += g_array_index(stretches, RkStretch, next).preempted;
+            ledger->stolen += g_array_index(stretches, RkStretch, next).stolen;
+        }
+        if (claim) {
+            claim->preempted += ledger->preempted;
+            claim->stolen += ledger->stolen;
+            ledger->preempted = ledger->stolen = 0;
+        }
+    }
+}
+
+static int64_t claimed(const RkLedger *ledger, RkPool pool, int64_t time)
+{
+    int64_t weight = 0;
+    for (size_t i = 0, count = count_claims(ledger, time); i < count; i++)
+        weight += claim_at(ledger, i)->sample.pool == pool ? claim_at(ledger, i)->sample.weight : 0;
+    return weight;
+}
+
+static void remember_samples(RkLedger *ledger, int64_t time, bool ends)
+{
+    int64_t brief = SHORT_PERIODS * MAX(ledger->setup.period, LONGEST_TICK);
+    bool ran_briefly = ledger->cpu - ledger->start.cpu < brief, lived_briefly = time - ledger->start.time < brief;
+    for (size_t i = 0, count = count_claims(ledger, time); i < count; i++) {
+        Claim *claim = claim_at(ledger, i);
+        RkPool pool = claim->sample.pool;
+        if (!claim->is_new || pool >= RK_POOL_OVERHEAD)
+            continue;
+        claim->is_new = false;
+        ledger->pools[pool].last = claim->sample;
+        if (ends && ledger->siblings && (pool == RK_POOL_BLOCKS ? lived_briefly : ran_briefly))
+            rk_siblings_remember(ledger->siblings, &claim->sample);
+    }
+}
+
+// The sample that is to take a pool's last time: its own latest, or else a sibling's. Its time is 0 if there is none.
+static RkSample last_resort(RkLedger *ledger, RkPool pool, int64_t amount)
+{
+    RkSample sample = ledger->pools[pool].last;
+    const RkUsage *used = rk_timeline_taken(ledger->timeline);
+    if (pool == RK_POOL_BLOCKS && !sample.time && ledger->block.seen)
+        sample = (RkSample){pool, ledger->block.seen, .place = ledger->block};
+    // What a thread that was preempted or never blocked has left over is no block.
+    bool may_borrow = pool != RK_POOL_BLOCKS ||
+                      (used->blocks != ledger->start.blocks && used->preemptions == ledger->start.preemptions);
+    const RkSample *sibling = !sample.time && may_borrow ? rk_siblings_recall(ledger->siblings, pool) : NULL;
+    if (sibling) {
+        sample = *sibling;
+        sample.place.cpu = -1;
+        sample.place.seen = 0;
+        ledger->borrowed += amount;
+    }
+    return sample;
+}
+
+static void spill(RkLedger *ledger, RkPool from, RkPool to)
+{
+    ledger->pools[to].owed += ledger->pools[from].owed;
+    ledger->pools[to].queued += ledger->pools[from].queued;
+    ledger->pools[from].owed = ledger->pools[from].queued = 0;
+}
+
+// Blocking that no poll saw stays on the stack on which the thread last ran.
+static RkSample unexplained(const RkLedger *ledger, RkPool pool)
+{
+    RkSample sample = ledger->pools[RK_POOL_CODE].last;
+    if (pool == RK_POOL_CODE || !sample.time)
+        return stand_in(ledger, pool, RK_STACK_UNSEEN, 0, 0);
+    sample.pool = pool;
+    sample.place.state = RK_STATE_UNPLACED;
+    return sample;
+}
+
+// The most of a pool that samples of so much weight can stand for. No poll sees a queued thread's stack.
+static int64_t reach(const RkLedger *ledger, RkPool pool, int64_t weight)
+{
+    return pool == RK_POOL_BLOCKS && weight  ? weight * MAX_STRETCH + ledger->pools[pool].queued
+           : pool == RK_POOL_CODE || !weight ? weight * MAX_STRETCH
+                                             : INT64_MAX;
+}
+
+// Adds a claim for the time that the pool's own samples cannot stand for.
+static void cover(RkLedger *ledger, RkPool pool, int64_t time, bool all)
+{
+    int64_t weight = claimed(ledger, pool, time), owed = ledger->pools[pool].owed;
+    int64_t silence =
+        SILENT_PERIODS * (pool == RK_POOL_CODE ? MAX(ledger->setup.period, LONGEST_TICK) : ledger->setup.period);
+    bool has_off_time = pool == RK_POOL_CODE && !weight && ledger->preempted + ledger->stolen > 0;
+    bool is_silent = (pool == RK_POOL_CODE || pool == RK_POOL_BLOCKS) && owed - reach(ledger, pool, weight) > silence &&
+                     !ledger->has_finished;
+    // The last of the thread's own code is most like its last sample.
+    int64_t covered = pool == RK_POOL_CODE || pool >= RK_POOL_OVERHEAD ? weight : reach(ledger, pool, weight);
+    if (!is_silent && !(all && (owed > covered || has_off_time)))
+        return;
+    RkSample sample = {0};
+    if (pool >= RK_POOL_OVERHEAD)
+        sample = stand_in(ledger, pool, RK_STACK_OVERHEAD, time, 0);
+    else if (!is_silent && (pool == RK_POOL_CODE || !weight))
+        sample = last_resort(ledger, pool, owed - weight);
+    if (!sample.time && (pool == RK_POOL_CALL_CPU || pool == RK_POOL_BRIEF_WAITS)) {
+        spill(ledger, pool, pool == RK_POOL_CALL_CPU ? RK_POOL_CODE : RK_POOL_BLOCKS);
+        return;
+    }
+    if (!sample.time)
+        sample = unexplained(ledger, pool);
+    sample.time = time;
+    sample.weight = MAX(owed - weight, 0);
+    g_array_insert_vals(ledger->claims, count_claims(ledger, time), &(Claim){sample, .is_new = false}, 1);
+}
+
+// Weights are estimates. They stand while they are within a period of what is owed, since the next samples or the next
+// time may make up the difference; scaling the few samples of a thread that seldom runs would favour the commonest.
+static void share_pool(RkLedger *ledger, RkPool pool, size_t count, bool all)
+{
+    int64_t *owed = &ledger->pools[pool].owed, slack = all ? 0 : ledger->setup.period;
+    RkShare share = {0};
+    int64_t firm = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Claim *claim = claim_at(ledger, i);
+        share.weight += claim->sample.pool == pool ? claim->sample.weight : 0;
+        firm += claim->sample.pool == pool && claim->is_firm ? claim->sample.weight : 0;
+    }
+    share.total = CLAMP(share.weight, *owed - slack, *owed + slack);
+    if (pool == RK_POOL_BLOCKS && !all)
+        share.total = MIN(share.total, reach(ledger, pool, share.weight));
+    bool spares_firm = share.total > share.weight && share.weight > firm;
+    if (spares_firm)
+        share = (RkShare){share.total - firm, share.weight - firm};
+    for (size_t i = 0; i < count; i++) {
+        Claim *claim = claim_at(ledger, i);
+        if (claim->sample.pool != pool)
+            continue;
+        int64_t weight =
+            spares_firm && claim->is_firm ? claim->sample.weight : rk_share_take(&share, claim->sample.weight);
+        claim->share = MIN(weight, *owed);
+        claim->sample.weight = weight - claim->share;
+        *owed -= claim->share;
+    }
+}
+
+static bool is_on_cpu(RkPool pool)
+{
+    return pool == RK_POOL_CODE || pool == RK_POOL_CALL_CPU || pool == RK_POOL_OVERHEAD;
+}
+
+// The counters give a second state for a part of each pool: system time on the CPU, and queued time off it. That part
+// goes first to the claims that are known to have been in the state.
+enum { SURELY, PERHAPS, SURELY_NOT, LIKELIHOODS };
+typedef RkShare Split[LIKELIHOODS];
+
+static RkShare *second_state(Split splits[RK_POOLS], const RkSample *sample)
+{
+    if (is_on_cpu(sample->pool))
+        return &splits[RK_POOL_CODE][sample->ran_in == RK_RAN_KERNEL   ? SURELY
+                                     : sample->ran_in == RK_RAN_EITHER ? PERHAPS
+                                                                       : SURELY_NOT];
+    return &splits[sample->pool][sample->place.state == RK_STATE_WAIT_CPU ? SURELY : PERHAPS];
+}
+
+// `held` is the time of the pool that is still to be charged, and may turn out to be in the second state.
+static int64_t fill_split(Split split, int64_t amount, int64_t held)
+{
+    int64_t given = 0;
+    for (size_t i = 0; i < LIKELIHOODS; i++) {
+        split[i].total = CLAMP(amount - given - (i == SURELY_NOT ? held : 0), 0, split[i].weight);
+        given += split[i].total;
+    }
+    return given;
+}
+
+static void pay_claims(RkLedger *ledger, size_t count, bool all)
+{
+    Split splits[RK_POOLS] = {0};
+    for (size_t i = 0; i < count; i++)
+        second_state(splits, &claim_at(ledger, i)->sample)->weight += claim_at(ledger, i)->share;
+    int64_t system = rk_timeline_taken(ledger->timeline)->system - ledger->charged_system;
+    ledger->charged_system += fill_split(splits[RK_POOL_CODE], system, all ? 0 : ledger->setup.period);
+    for (RkPool pool = RK_POOL_BRIEF_WAITS; pool <= RK_POOL_BLOCKS; pool++)
+        ledger->pools[pool].queued -= fill_split(splits[pool], ledger->pools[pool].queued, 0);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        Claim claim = *claim_at(ledger, i);
+        const RkPlace *place = &claim.sample.place;
+        int64_t second = rk_share_take(second_state(splits, &claim.sample), claim.share);
+        bool ran = is_on_cpu(claim.sample.pool);
+        RkThreadState first = ran                                 ? RK_STATE_USER
+                              : place->state == RK_STATE_WAIT_CPU ? RK_STATE_UNPLACED
+                                                                  : place->state;
+        charge_share(ledger, place, first, claim.share - second);
+        charge_share(ledger, place, RK_STATE_SYSTEM, ran ? second : 0);
+        charge_share(ledger, place, RK_STATE_WAIT_CPU, claim.preempted + (ran ? 0 : second));
+        charge_share(ledger, place, RK_STATE_UNPLACED, claim.stolen);
+        if (claim.sample.weight > 0)
+            *claim_at(ledger, kept++) = (Claim){claim.sample, .is_new = false};
+    }
+    g_array_remove_range(ledger->claims, kept, count - kept);
+    g_array_remove_range(ledger->free, 0, ledger->first_free);
+    ledger->first_free = 0;
+}
+
+// With `all`, nothing from before `horizon` is left over.
+static void settle(RkLedger *ledger, int64_t horizon, bool all, bool ends)
+{
+    g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(RkStretch));
+    rk_timeline_take(ledger->timeline, horizon, all, stretches);
+    int64_t time = all ? horizon : rk_timeline_taken(ledger->timeline)->time;
+    for (size_t i = 0; i < stretches->len; i++)
+        take_stretch(ledger, &g_array_index(stretches, RkStretch, i));
+    give_preemptions(ledger, stretches, time);
+    remember_samples(ledger, time, ends);
+    for (RkPool pool = 0; pool < RK_POOLS; pool++)
+        cover(ledger, pool, time, all);
+    size_t count = count_claims(ledger, time);
+    for (size_t i = count; all && i-- > 0;) {
+        Claim *claim = claim_at(ledger, i);
+        if (claim->sample.pool == RK_POOL_CODE) {
+            claim->preempted += ledger->preempted;
+            claim->stolen += ledger->stolen;
+            ledger->preempted = ledger->stolen = 0;
+        }
+    }
+    if (all)
+        ledger->pools[RK_POOL_OVERHEAD].last.weight = ledger->pools[RK_POOL_STALLS].last.weight = 0;
+    for (RkPool pool = 0; pool < RK_POOLS; pool++)
+        share_pool(ledger, pool, count, all);
+    pay_claims(ledger, count, all);
+    charge_waits(ledger, INT64_MAX);
+    g_array_set_size(ledger->waits, ledger->first_wait = 0);
+}
+
+void rk_ledger_settle(RkLedger *ledger, int64_t horizon)
+{
+    settle(ledger, horizon, false, false);
 }
 
 void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
 {
-    note_last_usage(ledger, usage);
-    add_sample(ledger, &(RkPlace){.stack = stack, .cpu = -1}, RK_RAN_EITHER, usage->time, 1);
-    rk_ledger_settle(ledger);
-    charge_off_as_unplaced(ledger, usage->time);
-    ledger->last_sample.time = 0;
-}
-
-static void teach_kin(RkLedger *ledger)
-{
-    int64_t brief = SHORT_PERIODS * MAX(ledger->setup.period, LONGEST_TICK);
-    bool ran_briefly = ledger->cpu - ledger->start.cpu < brief;
-    bool lived_briefly = ledger->usage.time - ledger->start.time < brief;
-    FOR_EACH_ENTRY (entry, ledger)
-        if (entry->blocked ? lived_briefly : ran_briefly)
-            rk_kin_remember(ledger->kin, entry->blocked, &(RkSighting){entry->place, entry->ran_in});
-}
-
-// Makes sure that there is a sample for the CPU time used since the last one.
-static void cover_last_cpu(RkLedger *ledger, int64_t time)
-{
-    int64_t owed = ledger->usage.cpu - ledger->charged_cpu;
-    if (owed <= 0)
-        return;
-    int64_t unsampled = owed;
-    FOR_EACH_ENTRY (entry, ledger)
-        unsampled -= entry->blocked ? 0 : entry->weight;
-    // After so long the timer would have fired, had its signal not been blocked.
-    bool timer_is_silent = unsampled > DEBT_PERIODS * MAX(ledger->setup.period, LONGEST_TICK) && !ledger->finished;
-    const RkSighting *kin = ledger->last_sample.time || timer_is_silent ? NULL : rk_kin_recall(ledger->kin, false);
-    if (kin) {
-        add_sample(ledger, &(RkPlace){.stack = kin->place.stack, .cpu = -1, .activity = kin->place.activity},
-                   kin->ran_in, time, owed);
-        ledger->borrowed += owed;
-    } else if (!ledger->last_sample.time || timer_is_silent) {
-        RkPlace unseen = {.stack = ledger->setup.unseen_stack(ledger->setup.owner), .cpu = -1};
-        add_sample(ledger, &unseen, RK_RAN_EITHER, time, unsampled);
-    } else {
-        open_entry(ledger, &ledger->last_sample)->weight += MAX(unsampled, 1);
-    }
+    RkSample *last = &ledger->pools[RK_POOL_CODE].last;
+    RkSample startup = {RK_POOL_CODE, usage->time, 1, {.stack = stack, .cpu = -1}, RK_RAN_EITHER};
+    RkSiblings *siblings = g_steal_pointer(&ledger->siblings);
+    rk_ledger_add_checkpoint(ledger, usage);
+    add_claim(ledger, &startup);
+    settle(ledger, usage->time, true, false);
+    ledger->siblings = siblings;
+    last->time = 0;
 }
 
 void rk_ledger_finish(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
 {
-    if (ledger->look.blocked && ledger->look.time < usage->time) {
-        ledger->block_tail += (usage->time - ledger->look.time) / 2 + 1;
-        ledger->look.blocked = NULL;
+    if (ledger->is_waking && ledger->poll.usage.time < usage->time) {
+        claim_for_block(ledger, usage->time, (usage->time - ledger->poll.usage.time) / 2);
+        ledger->is_waking = false;
     }
-    note_last_usage(ledger, usage);
-    ledger->waking = false;
-    if (ledger->kin)
-        teach_kin(ledger);
-    cover_last_cpu(ledger, usage->time);
-    rk_ledger_settle(ledger);
-    ledger->finished = true;
+    rk_ledger_add_checkpoint(ledger, usage);
+    settle(ledger, usage->time, true, true);
+    ledger->has_finished = true;
     if (stack)
-        ledger->last_sample = (Entry){
-            .place = {.stack = stack, .cpu = -1, .seen = usage->time}, .ran_in = RK_RAN_KERNEL, .time = usage->time};
+        ledger->pools[RK_POOL_CODE].last =
+            (RkSample){RK_POOL_CODE, usage->time, 0, {.stack = stack, .cpu = -1, .seen = usage->time}, RK_RAN_KERNEL};
 }
 
 void rk_ledger_final_counters(RkLedger *ledger, int64_t cpu, int64_t wait)
 {
     ledger->cpu = MAX(ledger->cpu, cpu);
-    raise_wait(ledger, wait);
+    ledger->wait = MAX(ledger->wait, wait);
 }
 
 int64_t rk_ledger_earliest_end(const RkLedger *ledger)
 {
-    return ledger->off - off_time(ledger, 0, ledger->cpu, ledger->wait);
-}
-
-// Blocking that no look saw goes to the thread's last block, or to one of its kin's if it cannot have been queued.
-static void cover_last_blocks(RkLedger *ledger, int64_t time)
-{
-    int64_t owed = ledger->off - ledger->charged_off;
-    Entry entry = ledger->last_block;
-    if (owed <= 0 || ledger->usage.blocks == ledger->start.blocks)
-        return;
-    if (!entry.time) {
-        bool was_preempted = ledger->usage.preemptions != ledger->start.preemptions;
-        const RkSighting *kin = was_preempted ? NULL : rk_kin_recall(ledger->kin, true);
-        if (!kin)
-            return;
-        entry = (Entry){.place = kin->place, .blocked = true};
-        ledger->borrowed += owed;
-    }
-    entry.time = time;
-    charge(ledger, &entry, entry.place.state, owed);
-    ledger->charged_off = ledger->off;
-}
-
-void rk_ledger_cut(RkLedger *ledger, int64_t time)
-{
-    keep_wait_from(ledger, latest_activity(ledger));
-    rk_ledger_settle(ledger);
-    if (ledger->last_block.time)
-        cover_last_blocks(ledger, time);
-    charge_off_as_unplaced(ledger, time);
-    Entry entry = latest_entry(ledger, time);
-    charge(ledger, &entry, RK_STATE_WAIT_CPU, ledger->homeless_wait);
-    ledger->homeless_wait = 0;
-
-    RkThreadState state = entry.blocked                   ? entry.place.state
-                          : !ledger->last_sample.time     ? RK_STATE_UNPLACED
-                          : entry.ran_in == RK_RAN_KERNEL ? RK_STATE_SYSTEM
-                                                          : RK_STATE_USER;
-    int64_t position = ledger->position;
-    charge(ledger, &entry, state, time - position);
-    ledger->position = position;
-    ledger->cut = MAX(ledger->cut, time);
-}
-
-void rk_ledger_resume(RkLedger *ledger, int64_t time)
-{
-    ledger->cut = MAX(ledger->cut, time);
-    ledger->last_sample.time = ledger->last_block.time = ledger->block_tail = 0;
-    ledger->look.blocked = NULL;
-    ledger->waking = false;
+    return rk_timeline_extrapolate(ledger->timeline, ledger->cpu, ledger->wait);
 }
 
 RkUsage rk_ledger_close(RkLedger *ledger, int64_t time)
 {
-    if (ledger->usage_is_fresh)
-        reconcile_usage(ledger);
-    // The kernel does not say how the last bit was split, so it is like the last sample.
-    if (ledger->last_sample.time && ledger->last_sample.ran_in == RK_RAN_KERNEL)
-        ledger->usage.system += ledger->cpu - ledger->usage.cpu;
-    ledger->usage.cpu = ledger->cpu;
-    cover_last_cpu(ledger, time);
-
-    int64_t off = off_time(ledger, time, ledger->cpu, ledger->wait);
-    if (ledger->look.blocked && ledger->look.time > ledger->usage.time) {
-        Entry *entry = open_entry(ledger, &ledger->last_block);
-        entry->certain += MAX(time - ledger->look.time, 0);
-        entry->time = time;
-        raise_off(ledger, off, time);
-    } else if (ledger->block_tail) {
-        raise_off(ledger, off, time);
-    }
-    keep_wait_from(ledger, latest_activity(ledger));
-    rk_ledger_settle(ledger);
-    cover_last_blocks(ledger, time);
-    raise_off(ledger, off, time);
-    charge_off_as_unplaced(ledger, time);
-    if (ledger->homeless_wait) {
-        Entry entry = latest_entry(ledger, time);
-        charge(ledger, &entry, RK_STATE_WAIT_CPU, ledger->homeless_wait);
-    }
-    RkUsage used = ledger->usage;
-    used.time = time;
-    used.wait = ledger->wait;
-    return used;
+    const RkUsage *taken = rk_timeline_taken(ledger->timeline);
+    time = MAX(time, taken->time);
+    for (size_t i = count_claims(ledger, time); i < ledger->claims->len; i++)
+        claim_at(ledger, i)->sample.time = time;
+    if (ledger->is_waking)
+        claim_for_block(ledger, time, time - ledger->poll.usage.time);
+    RkUsage end = {time, ledger->cpu, .system = -1, ledger->wait, .blocks = -1};
+    // The kernel does not say how its own work to end the thread was split.
+    if (ledger->has_finished && ledger->pools[RK_POOL_CODE].last.ran_in == RK_RAN_KERNEL)
+        end.system = taken->system + ledger->cpu - taken->cpu;
+    rk_timeline_end(ledger->timeline, &end);
+    settle(ledger, time, true, false);
+    return *taken;
 }

@@ -1,53 +1,62 @@
-// One thread's account: turns samples, looks from outside and the kernel's counters into time by state and stack.
+// One thread's time account. It lays spans of time, each with a state and a stack, end to end over the thread's life.
 //
-// The counters give the totals exactly: time on a CPU, its system part, time queued, and, as what is left of the
-// thread's life, time blocked. Samples and looks say only how each total is shared out among stacks.
+// A wait whose ends are known keeps its own place in time. All other time is known as sums (timeline.h), each of which
+// is shared among its samples by their weights. Those spans then fill, in order, the time that the waits leave free:
+//
+//   ms      0        6                  26      32            42       50
+//   known   | 6 CPU  | read, timed      | 6 CPU | poll, timed | 8 CPU  |     samples: parse at 30, print at 50
+//   spans   | parse  | read: sleep,wait | parse |pr| poll     | print  |
+//
+// The two samples weigh 10 ms each and share the 20 ms of CPU time, so `parse` fills 0 to 6 and 26 to 30.
 #pragma once
 
-#include "collect/watch/kin.h"
+#include "collect/watch/siblings.h"
 
 #include <glib.h>
 
 typedef struct RkLedger RkLedger;
 
-// A thread as /proc showed it.
 typedef struct {
-    int64_t time; // just before the counters were read
-    int64_t cpu;
-    int64_t wait;
-    int64_t slices;
-    const RkPlace *blocked; // NULL if it is running or queued
-    RkActivity activity;
-} RkLook;
+    RkPlace place;
+    int64_t start, end;
+    bool is_measured; // a wait in its own place, rather than a sample's share
+} RkClockSpan;
+
+typedef enum { RK_STACK_UNSEEN, RK_STACK_OVERHEAD } RkStandIn;
 
 typedef struct {
     int64_t period;
     void *owner;
-    // Given a span of time that ended at about `time`.
-    void (*charge)(void *owner, const RkPlace *place, int64_t time, int64_t nanoseconds);
-    // The stack for time about which nothing is known.
-    uint32_t (*unseen_stack)(void *owner);
+    void (*charge)(void *owner, const RkClockSpan *span);
+    uint32_t (*stand_in)(void *owner, RkStandIn what);
 } RkLedgerSetup;
+
+// A thread as /proc showed it.
+typedef struct {
+    RkUsage usage;          // its time is from just before the counters were read
+    int64_t slices;         // how often it has had a CPU
+    int64_t lag;            // if the poll is to stand in for an agent's checkpoint, how old `usage.cpu` may be
+    int64_t since;          // the poll stands for the time from here on; 0 for half way from the last
+    const RkPlace *blocked; // NULL if it is running or queued
+    const RkUsage *call;    // at the start of the wrapped call that it is blocked in, or NULL
+} RkPoll;
 
 // The account starts at `start->time`, when the thread had already used what `start` says.
 RkLedger *rk_ledger_new(const RkLedgerSetup *setup, const RkUsage *start);
 void rk_ledger_free(RkLedger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkLedger, rk_ledger_free)
 
-void rk_ledger_set_kin(RkLedger *ledger, RkKin *kin);
+void rk_ledger_set_siblings(RkLedger *ledger, RkSiblings *siblings);
 
 // The agent has started in the thread. What it used until then goes to `stack`.
 void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack);
 
-void rk_ledger_sample(RkLedger *ledger, const RkUsage *usage, const RkPlace *place, RkRanIn ran_in, int64_t weight);
+void rk_ledger_add_checkpoint(RkLedger *ledger, const RkUsage *usage);
+void rk_ledger_add_sample(RkLedger *ledger, const RkSample *sample);
+void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkPlace *place);
+void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll);
 
-// The two halves of that, for samples that are taken from outside and so come without the counters.
-void rk_ledger_note_usage(RkLedger *ledger, const RkUsage *usage);
-void rk_ledger_add_sample(RkLedger *ledger, int64_t time, const RkPlace *place, RkRanIn ran_in, int64_t weight);
-
-void rk_ledger_look(RkLedger *ledger, const RkLook *look);
-
-// Whether the thread was last sampled on that CPU, and has been blocking where no look saw it.
+// Whether the thread was last sampled on that CPU, and has been blocking where no poll saw it.
 bool rk_ledger_misses_blocks_on(const RkLedger *ledger, int cpu);
 
 // The thread is about to end, or to end its process. What it uses from now on goes to `stack`, unless that is 0.
@@ -59,18 +68,11 @@ void rk_ledger_final_counters(RkLedger *ledger, int64_t cpu, int64_t wait);
 // When the thread ended, if it has not blocked since it was last heard of.
 int64_t rk_ledger_earliest_end(const RkLedger *ledger);
 
-// Charges all that is known so far.
-void rk_ledger_settle(RkLedger *ledger);
-
-// Charges everything up to `time` exactly. What is not known yet is taken to be like what was last seen, and as much is
-// left out of the next charges.
-void rk_ledger_cut(RkLedger *ledger, int64_t time);
-
-// Nothing before `time` is charged from now on, and no stack that was seen before.
-void rk_ledger_resume(RkLedger *ledger, int64_t time);
+// Charges what it can. All that happened before `horizon` must have been added.
+void rk_ledger_settle(RkLedger *ledger, int64_t horizon);
 
 // Charges all the rest, up to `time`. Returns what the thread had used by then.
 RkUsage rk_ledger_close(RkLedger *ledger, int64_t time);
 
-// How much time was placed by the thread's kin.
+// How much time was placed by the samples of the thread's siblings.
 int64_t rk_ledger_borrowed(const RkLedger *ledger);

@@ -284,7 +284,7 @@ static void search_children(RkProcess *process, const RkTask *task, int64_t now)
 
 void rk_process_search(RkProcess *process, int64_t now)
 {
-    int64_t recently = now - 3 * MAX(SEARCH_PERIOD, process->watch->look_period);
+    int64_t recently = now - 3 * MAX(SEARCH_PERIOD, process->watch->poll_period);
     if (now < process->next_search || process->last_active < recently)
         return;
     process->next_search = now + (process->image ? SEARCH_PERIOD : SEARCH_PERIOD / 10);

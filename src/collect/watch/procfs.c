@@ -11,14 +11,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 64, TEXT_SIZE = 1024, FLAG_EXITING = 4 };
+enum { PATH_SIZE = 64, TEXT_SIZE = 4096, FLAG_EXITING = 4 };
 
 // Fields of `stat`, numbered as in proc(5).
 enum { STATE = 3, PPID = 4, FLAGS = 9, UTIME = 14, STIME = 15, NUM_THREADS = 20, STARTTIME = 22, PROCESSOR = 39 };
 
 void rk_proc_thread_init(RkProcThread *thread, pid_t pid, pid_t tid)
 {
-    *thread = (RkProcThread){pid, tid, {-1, -1, -1}};
+    *thread = (RkProcThread){pid, tid, {-1, -1, -1, -1}};
 }
 
 void rk_proc_thread_clear(RkProcThread *thread)
@@ -37,7 +37,7 @@ static bool can_keep(int fd)
 
 static int read_text(RkProcThread *thread, RkProcFile file, char text[TEXT_SIZE])
 {
-    static const char *const names[RK_PROC_FILES] = {"schedstat", "syscall", "stat"};
+    static const char *const names[RK_PROC_FILES] = {"schedstat", "syscall", "stat", "status"};
     int fd = thread->fds[file];
     if (fd < 0) {
         char path[PATH_SIZE];
@@ -109,6 +109,19 @@ int rk_proc_stat(RkProcThread *thread, RkStat *stat)
     stat->user = fields[UTIME] * tick;
     stat->system = fields[STIME] * tick;
     stat->birth = fields[STARTTIME] * tick;
+    return 0;
+}
+
+int rk_proc_switches(RkProcThread *thread, int64_t *blocks, int64_t *preemptions)
+{
+    char text[TEXT_SIZE];
+    int error = read_text(thread, RK_PROC_STATUS, text);
+    const char *lines = error ? NULL : strstr(text, "\nvoluntary_ctxt_switches:");
+    const char *next = lines ? strchr(lines + 1, '\n') : NULL;
+    if (!next || !strchr(next, ':'))
+        return error ?: EINVAL;
+    *blocks = strtoll(strchr(lines, ':') + 1, NULL, 10);
+    *preemptions = strtoll(strchr(next, ':') + 1, NULL, 10);
     return 0;
 }
 

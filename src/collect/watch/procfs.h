@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-typedef enum { RK_PROC_SCHEDSTAT, RK_PROC_SYSCALL, RK_PROC_STAT, RK_PROC_FILES } RkProcFile;
+typedef enum { RK_PROC_SCHEDSTAT, RK_PROC_SYSCALL, RK_PROC_STAT, RK_PROC_STATUS, RK_PROC_FILES } RkProcFile;
 
 // One thread's files, kept open while descriptors are plentiful.
 typedef struct {
@@ -50,6 +50,7 @@ typedef struct {
 int rk_proc_schedstat(RkProcThread *thread, RkSchedstat *counters);
 int rk_proc_syscall(RkProcThread *thread, RkSyscallState *state);
 int rk_proc_stat(RkProcThread *thread, RkStat *stat);
+int rk_proc_switches(RkProcThread *thread, int64_t *blocks, int64_t *preemptions);
 
 static inline bool rk_stat_is_dead(const RkStat *stat)
 {

@@ -38,6 +38,7 @@ struct RkRemoteWalk {
     RkRemote *remote;
     RkRegisters registers;
     int64_t since;
+    uint64_t wrapper_frame;
     RkRemoteStack result;
 
     size_t object_count;
@@ -160,8 +161,13 @@ static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address
         return NULL;
     size_t index = walk->object_count++;
     walk->object_modules[index] = code->module;
-    walk->objects[index] = (RkLoadedObject){rk_module_image(code->module),    code->start, code->end, bias,
-                                            rk_module_identity(code->module), index + 1};
+    walk->objects[index] = (RkLoadedObject){rk_module_image(code->module),
+                                            code->start,
+                                            code->end,
+                                            bias,
+                                            rk_module_identity(code->module),
+                                            index + 1,
+                                            rk_module_is_agent(code->module) ? walk->wrapper_frame : 0};
     return &walk->objects[index];
 }
 
@@ -188,8 +194,9 @@ bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, pid_t tid, const R
     return remote->memory >= 0 && state->pc != 0;
 }
 
-RkRemoteStack rk_remote_walk(RkRemoteWalk *walk, int64_t since)
+RkRemoteStack rk_remote_walk(RkRemoteWalk *walk, int64_t since, uint64_t wrapper_frame)
 {
+    walk->wrapper_frame = wrapper_frame;
     walk->since = since;
     walk->object_count = 0;
     walk->block_size = 0;
@@ -205,4 +212,10 @@ RkRemoteStack rk_remote_walk(RkRemoteWalk *walk, int64_t since)
 RkModule *rk_remote_module(const RkRemoteWalk *walk, RkWalkFrame frame)
 {
     return rk_frame_object(frame) ? walk->object_modules[rk_frame_object(frame) - 1] : NULL;
+}
+
+RkWalkFrame rk_remote_frame(RkRemoteWalk *walk, uint64_t address)
+{
+    const RkLoadedObject *object = find_object(&walk->space, address);
+    return object ? rk_frame(object->number, address - object->bias) : RK_FRAME_UNKNOWN_CODE;
 }

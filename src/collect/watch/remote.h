@@ -30,8 +30,11 @@ typedef struct {
 } RkRemoteStack;
 
 // Walks from the last snapshot, which shows the thread as it has been since `since`. The result is valid until the
-// next snapshot.
-RkRemoteStack rk_remote_walk(RkRemoteWalk *walk, int64_t since);
+// next snapshot. `wrapper_frame` is the frame pointer of the wrapper that the thread is in, or 0.
+RkRemoteStack rk_remote_walk(RkRemoteWalk *walk, int64_t since, uint64_t wrapper_frame);
 
 // The module of one of its frames, or NULL.
 RkModule *rk_remote_module(const RkRemoteWalk *walk, RkWalkFrame frame);
+
+// The frame of an address in the process that was just walked.
+RkWalkFrame rk_remote_frame(RkRemoteWalk *walk, uint64_t address);

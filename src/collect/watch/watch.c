@@ -2,6 +2,7 @@
 #include "collect/watch/watch.h"
 
 #include "collect/fine_timer.h"
+#include "collect/marks/edges.h"
 #include "collect/marks/marks.h"
 #include "collect/openmp/openmp.h"
 #include "collect/perf/perf.h"
@@ -9,10 +10,11 @@
 #include "collect/syscall.h"
 
 #include <sched.h>
+#include <unistd.h>
 
-// An idle thread is looked at less often, so that many of them cost a few percent of one core, but never so seldom
-// that the end of its sleep is blurred by more than a fraction of the sleep. Among very many the errors average out,
-// and the fraction may be larger.
+// An idle thread is polled less often, so that many of them cost a few percent of one core, but never so seldom that
+// the end of its sleep is blurred by more than a fraction of the sleep. Among very many the errors average out, and the
+// fraction may be larger. So it may in a wrapped call, which reports its own end.
 enum { FINEST_FRACTION = 16, COARSEST_FRACTION = 4, PEERS_TIMES_FRACTION = 2048 };
 #define IDLE_INTERVAL_PER_THREAD (800 * RK_MICROSECOND)
 
@@ -28,12 +30,13 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
                        .writer = writer,
                        .channel = channel,
                        .modules = rk_modules_new(writer, rk_channel_shared(channel)->agent_path),
-                       .look_period = options->period ? MAX(options->period, RK_MILLISECOND) : RECENTLY,
+                       .poll_period = options->period ? MAX(options->period, RK_MILLISECOND) : RECENTLY,
                        .kernel_tick = rk_kernel_tick(),
+                       .fine_timer_probe = -1,
                        .processes = g_hash_table_new(NULL, NULL),
                        .images = g_hash_table_new(NULL, NULL),
                        .tasks = g_hash_table_new(NULL, NULL),
-                       .kin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                       .siblings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .departed = g_hash_table_new(NULL, NULL),
                        .strangers = g_hash_table_new(NULL, NULL)};
     watch->tracing =
@@ -50,13 +53,16 @@ void rk_watch_free(RkWatch *watch)
 {
     rk_perf_free(watch->perf);
     GHashTable *tables[] = {watch->processes, watch->images,   watch->tasks,
-                            watch->kin,       watch->departed, watch->strangers};
+                            watch->siblings,  watch->departed, watch->strangers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_clear_pointer(&watch->tracing, rk_tracing_finish);
     rk_snapshots_free(watch->snapshots);
     g_clear_pointer(&watch->marks, rk_marks_free);
     g_clear_pointer(&watch->openmp, rk_openmp_free);
+    g_clear_pointer(&watch->edges, g_array_unref);
+    if (watch->fine_timer_probe >= 0)
+        close(watch->fine_timer_probe);
     rk_tally_clear(&watch->tally);
     rk_modules_free(watch->modules);
     g_free(watch->walk);
@@ -64,9 +70,8 @@ void rk_watch_free(RkWatch *watch)
 }
 
 // `visit` may end the process that it is given, and start others.
-static void for_each_process(RkWatch *watch, void (*visit)(RkProcess *, int64_t now))
+static void for_each_process(RkWatch *watch, void (*visit)(RkProcess *, int64_t now), int64_t now)
 {
-    int64_t now = rk_now();
     g_autoptr(GList) processes = g_hash_table_get_values(watch->processes);
     for (GList *link = processes; link; link = link->next)
         visit(link->data, now);
@@ -131,7 +136,7 @@ static void reap(RkProcess *process, int64_t now)
 
 void rk_watch_reap(RkWatch *watch)
 {
-    for_each_process(watch, reap);
+    for_each_process(watch, reap, rk_now());
 }
 
 // Seen from its own CPU, a thread that blocks for microseconds has always woken again, and is queued behind us.
@@ -154,11 +159,19 @@ static void look_at_task(RkTask *task, int64_t now)
 {
     RkWatch *watch = task->process->watch;
     step_aside(task, now);
-    rk_task_look(task);
+    rk_task_poll(task);
     // The main thread's end shows that of its process.
     int64_t peers = g_hash_table_size(task->proc.tid == task->process->pid ? watch->processes : watch->tasks);
     int64_t fraction = CLAMP(PEERS_TIMES_FRACTION / MAX(peers, 1), COARSEST_FRACTION, FINEST_FRACTION);
-    task->next_look = now + MIN((now - task->last_active) / fraction, peers * IDLE_INTERVAL_PER_THREAD);
+    if (task->call.time && task->proc.tid != task->process->pid && !watch->openmp)
+        fraction = 1;
+    int64_t cell = MIN((now - task->last_active) / fraction, peers * IDLE_INTERVAL_PER_THREAD);
+    // A poll at a random point stands for its whole cell. Halving the gaps between polls would underrate a brief wait
+    // that follows a long one.
+    bool is_sparse = cell > watch->poll_period;
+    task->cell_start = task->cell_end > now ? task->cell_end : is_sparse ? now : 0;
+    task->cell_end = is_sparse ? task->cell_start + cell : 0;
+    task->next_poll = task->cell_start + (is_sparse ? (int64_t)(g_random_double() * (double)cell) : 0);
 }
 
 static void look(RkProcess *process, int64_t now, bool all)
@@ -173,10 +186,10 @@ static void look(RkProcess *process, int64_t now, bool all)
     bool any_lives = false;
     for (size_t i = 0; i < process->tasks->len; i++) {
         RkTask *task = process->tasks->pdata[i];
-        if (!task->gone_by && (now >= task->next_look || (all && now - task->last_seen > RECENTLY))) {
+        if (!task->gone_by && (now >= task->next_poll || (all && now - task->last_seen > RECENTLY))) {
             look_at_task(task, now);
             for (size_t other = 1; i == 0 && task->gone_by && other < process->tasks->len; other++)
-                ((RkTask *)process->tasks->pdata[other])->next_look = 0;
+                ((RkTask *)process->tasks->pdata[other])->next_poll = 0;
         }
         any_lives |= !task->gone_by;
     }
@@ -195,9 +208,9 @@ static void look_at_all(RkProcess *process, int64_t now)
     look(process, now, true);
 }
 
-void rk_watch_look(RkWatch *watch, bool all)
+void rk_watch_poll(RkWatch *watch, bool all)
 {
-    for_each_process(watch, all ? look_at_all : look_if_due);
+    for_each_process(watch, all ? look_at_all : look_if_due, rk_now());
 }
 
 void rk_watch_end_root(RkWatch *watch, int64_t time)
@@ -212,7 +225,7 @@ void rk_watch_end_root(RkWatch *watch, int64_t time)
     for (size_t i = process->tasks->len; i-- > 0;) {
         RkTask *task = process->tasks->pdata[i];
         if (task->proc.tid == process->pid)
-            rk_task_look(task);
+            rk_task_poll(task);
         if (!process->exit_time)
             continue;
         // The parent may have had to wait for a CPU before it could read the clock.
@@ -222,21 +235,20 @@ void rk_watch_end_root(RkWatch *watch, int64_t time)
     rk_process_end(process, time);
 }
 
+void rk_watch_start(RkWatch *watch, int64_t time)
+{
+    watch->origin = time;
+    rk_schedule_start(&watch->schedule, watch->options, time);
+    rk_writer_restart(watch->writer, time);
+    if (watch->schedule.paused)
+        rk_watch_set_paused(watch, 0, true);
+}
+
 void rk_watch_follow_schedule(RkWatch *watch, int64_t time)
 {
     while (rk_schedule_next(&watch->schedule) <= time) {
-        RkSchedule after = watch->schedule;
-        rk_schedule_take_next(&after);
-        GHashTableIter tasks;
-        g_hash_table_iter_init(&tasks, watch->tasks);
-        for (RkTask *task;
-             !after.paused != !watch->schedule.paused && g_hash_table_iter_next(&tasks, NULL, (void **)&task);) {
-            rk_ledger_cut(task->ledger, task->gone_by ? MIN(after.since, task->last_seen) : after.since);
-            if (!after.paused)
-                rk_ledger_resume(task->ledger, after.since);
-            task->next_look = 0;
-        }
-        watch->schedule = after;
+        rk_schedule_take_next(&watch->schedule);
+        rk_watch_set_paused(watch, watch->schedule.since, watch->schedule.paused);
     }
 }
 
@@ -250,9 +262,10 @@ void rk_watch_end_fine_timers(RkWatch *watch)
     for (RkTask *task; g_hash_table_iter_next(&tasks, NULL, (void **)&task);)
         rk_task_stop_fine_timer(task);
     shared->fine_timers = RK_FINE_TIMERS_OFF;
-    rk_writer_set_warning(watch->writer, "fine-timers",
-                          "running threads were sampled only once a kernel tick after the program restricted its "
-                          "signals or system calls");
+    if (watch->options->period < watch->kernel_tick)
+        rk_writer_set_warning(watch->writer, "fine-timers",
+                              "running threads were sampled only once a kernel tick after the program restricted its "
+                              "signals or system calls");
 }
 
 static void settle(RkProcess *process, int64_t now)
@@ -266,7 +279,7 @@ static void settle(RkProcess *process, int64_t now)
         // A thread is named by itself, or by its creator soon after it starts.
         if (!task->gone_by && !process->exec.path && now - task->last_active < 2 * RK_SECOND)
             rk_task_refresh_name(task);
-        rk_ledger_settle(task->ledger);
+        rk_ledger_settle(task->ledger, now);
         rk_perf_flush_task(process->watch->perf, task);
     }
 }
@@ -276,10 +289,10 @@ static gboolean is_long_ago(G_GNUC_UNUSED void *id, void *time, void *now)
     return *(int64_t *)now - (int64_t)GPOINTER_TO_SIZE(time) > LONG_AGO;
 }
 
-void rk_watch_settle(RkWatch *watch)
+void rk_watch_settle(RkWatch *watch, int64_t horizon)
 {
     int64_t now = rk_now();
-    for_each_process(watch, settle);
+    for_each_process(watch, settle, horizon);
     g_hash_table_foreach_remove(watch->departed, is_long_ago, &now);
     g_hash_table_foreach_remove(watch->strangers, is_long_ago, &now);
 }
@@ -292,5 +305,5 @@ static void end_now(RkProcess *process, int64_t now)
 
 void rk_watch_end_all(RkWatch *watch)
 {
-    for_each_process(watch, end_now);
+    for_each_process(watch, end_now, rk_now());
 }

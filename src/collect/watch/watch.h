@@ -39,15 +39,18 @@ typedef struct {
     uint64_t endings; // of threads and processes: a pointer to one is good until this changes
     pid_t root_pid;   // 0 once it has ended
     int64_t last_end; // of any process
-    int64_t look_period;
+    int64_t poll_period;
     int64_t next_move; // of the recorder to another CPU
     int64_t kernel_tick;
+    int64_t origin;           // when the recording began
+    GArray *edges;            // of the schedule; see marks/edges.h
+    int fine_timer_probe;     // while it is open, opening another is quick
     struct rusage root_usage; // as `wait` tells it
 
     GHashTable *processes; // by pid; owns them
     GHashTable *images;    // the same, by the agent's number, for those that have one
     GHashTable *tasks;     // by tid
-    GHashTable *kin;       // by the stack on which a thread starts
+    GHashTable *siblings;  // by the stack on which a thread starts
     GHashTable *departed;  // when the last process of each pid ended
     GHashTable *strangers; // when each unannounced thread or process was first seen
 } RkWatch;
@@ -61,19 +64,28 @@ typedef struct {
     int64_t birth;
     char name[RK_THREAD_NAME_SIZE];
     bool has_agent;
-    const RkSlot *slot;  // the agent's for this thread, or NULL
+    RkSlot *slot;        // the agent's for this thread, or NULL
     uint32_t origin;     // the stack on which it started
     uint32_t exit_stack; // that on which it ended its process, or 0
     uint32_t unsampled_stack;
-    int64_t uncharged_nanoseconds;
-    int fine_timer;
-    bool fine_timer_refused;
+    uint32_t loop_stack;    // what all its samples and waits share, while it keeps step with the kernel's tick
+    RkPlace last_recorded;  // of a sample, outside any pause
+    int64_t untallied_time; // less than a tick of NTICK
+
+    struct {
+        int fd; // or -1
+        bool is_refused;
+        int64_t period, earlier_period;
+        int64_t changed;      // when; 0 once a sample has followed
+        int samples;          // since then
+        RkSchedstat counters; // when it was last judged worth its cost
+    } fine_timer;
 
     bool is_sampled; // by perf events, in place of an agent
     bool has_asked;  // for that
-    int64_t cpu_since_look;
+    int64_t cpu_since_poll;
     int64_t sampled_system; // by the samples, within what /proc allows
-    int64_t system_at_look; // -1 before the first
+    int64_t system_at_poll; // -1 before the first
     GArray *held;           // counters' packets, until the process has its name; or NULL
 
     RkSchedstat counters;    // at the last look
@@ -82,11 +94,13 @@ typedef struct {
     int64_t cpu_at_sample;
     int64_t last_seen;
     int64_t last_active;
-    int64_t next_look;
-    int64_t gone_by; // 0 while it lives
+    int64_t next_poll;
+    int64_t cell_start, cell_end; // the time that the next poll stands for; 0 while every round polls it
+    int64_t gone_by;              // 0 while it lives
 
     bool is_blocked;
     bool walk_again;
+    RkUsage call; // at the start of the wrapped call that it is blocked in; its time is 0 if there is none
     int64_t blocked_since;
     RkPlace place;
     int64_t last_syscall;
@@ -146,18 +160,22 @@ void rk_watch_free(RkWatch *watch);
 void rk_watch_reap(RkWatch *watch);
 
 // Looks at each thread that is due; with `all`, also at those that have long been idle.
-void rk_watch_look(RkWatch *watch, bool all);
+void rk_watch_poll(RkWatch *watch, bool all);
 
 // The program that `collect` started has ended, and is still a zombie.
 void rk_watch_end_root(RkWatch *watch, int64_t time);
 
-// Pauses and resumes clock data as was due by `time`. No later sample or look may have been taken in yet.
+// The recording begins.
+void rk_watch_start(RkWatch *watch, int64_t time);
+
+// Pauses and resumes as was due by `time`.
 void rk_watch_follow_schedule(RkWatch *watch, int64_t time);
 
 // If an agent has asked for that.
 void rk_watch_end_fine_timers(RkWatch *watch);
 
-void rk_watch_settle(RkWatch *watch);
+// The rings must have been drained since `horizon`.
+void rk_watch_settle(RkWatch *watch, int64_t horizon);
 void rk_watch_end_all(RkWatch *watch);
 
 // process.c
@@ -210,14 +228,36 @@ void rk_process_note_gaps(RkProcess *process);
 RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start);
 uint32_t rk_task_id(RkTask *task);
 void rk_task_rename(RkTask *task, const char *name);
-void rk_task_sample(RkTask *task, const RkSampleRecord *sample, uint32_t stack);
-void rk_task_stop_fine_timer(RkTask *task);
+uint32_t rk_task_unsampled_stack(RkTask *task);
+
+// The thread has run, so the next round polls it.
+void rk_task_note_activity(RkTask *task, int64_t time);
 void rk_task_set_sampled(RkTask *task, bool is_sampled);
 
 // Frees the task. Returns what the thread had used.
 RkUsage rk_task_end(RkTask *task, int64_t time);
 
-// look.c
+// task_samples.c: what the agent in a thread has sent
 
-void rk_task_look(RkTask *task);
+// A stack that an agent has walked, and the objects that its frames refer to.
+typedef struct {
+    RkTracedFrames walk;
+    RkModule *const *modules;
+} RkAgentStack;
+
+void rk_task_read_sample(RkTask *task, const RkSampleRecord *record, const RkAgentStack *stack);
+void rk_task_read_call(RkTask *task, const RkCallRecord *record, const RkAgentStack *stack);
+
+// task_timer.c
+
+// Starts or stops the thread's fine timer, by what it would cost and gain.
+void rk_task_judge_fine_timer(RkTask *task, const RkSchedstat *counters);
+void rk_task_stop_fine_timer(RkTask *task);
+
+// What a sample of that timer stands for, given the CPU time since the one before.
+int64_t rk_task_weigh_fine_sample(RkTask *task, int64_t time, int64_t cpu);
+
+// poll.c
+
+void rk_task_poll(RkTask *task);
 void rk_task_refresh_name(RkTask *task);

@@ -189,7 +189,7 @@ static void add_row(RkWriter *writer, RkPacketType type, int64_t time, uint32_t 
     rk_packet_writer_add(writer->packets[type], row, &writer->failure);
 }
 
-enum { PLAIN_CLOCK_COLUMNS = 8 };
+enum { PLAIN_CLOCK_COLUMNS = 9 };
 static const char *const runtime_properties[RK_RUNTIMES] = {RK_RUNTIME_PROPERTIES};
 
 void rk_writer_declare_runtime(RkWriter *writer, RkRuntime runtime)
@@ -202,8 +202,9 @@ void rk_writer_declare_runtime(RkWriter *writer, RkRuntime runtime)
 static void declare_clock_packets(RkWriter *writer)
 {
     const RkProperty *properties[PLAIN_CLOCK_COLUMNS + RK_RUNTIMES] = {
-        rk_schema_find("STACKID"), rk_schema_find("MSTATE"), rk_schema_find("NTICK_USEC"), rk_schema_find("CONTENDED"),
-        rk_schema_find("NTICK"),   rk_schema_find("CPUID"),  rk_schema_find("SYSCALL"),    rk_schema_find("MEASURED"),
+        rk_schema_find("STACKID"),   rk_schema_find("MSTATE"),   rk_schema_find("NTICK_USEC"),
+        rk_schema_find("CONTENDED"), rk_schema_find("NTICK"),    rk_schema_find("CPUID"),
+        rk_schema_find("SYSCALL"),   rk_schema_find("MEASURED"), rk_schema_find("TICK_USEC"),
     };
     size_t count = PLAIN_CLOCK_COLUMNS;
     for (size_t i = 0; i < RK_RUNTIMES; i++)
@@ -216,9 +217,9 @@ void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet)
 {
     if (!writer->packets[RK_PACKET_CLOCK])
         declare_clock_packets(writer);
-    int64_t values[PLAIN_CLOCK_COLUMNS + RK_RUNTIMES] = {packet->stack,     packet->state,   packet->microseconds,
-                                                         packet->contended, packet->ticks,   packet->cpu,
-                                                         packet->syscall,   packet->measured};
+    int64_t values[PLAIN_CLOCK_COLUMNS + RK_RUNTIMES] = {
+        packet->stack, packet->state,   packet->microseconds, packet->contended,        packet->ticks,
+        packet->cpu,   packet->syscall, packet->measured,     packet->tick_microseconds};
     for (size_t i = 0, count = PLAIN_CLOCK_COLUMNS; i < RK_RUNTIMES; i++)
         if (writer->has_runtime[i])
             values[count++] = packet->runtime_states[i];

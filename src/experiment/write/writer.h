@@ -98,6 +98,7 @@ typedef struct {
     int64_t seen; // when the thread was seen so, which decides its stamps; 0 for `time`
     uint8_t runtime_states[RK_RUNTIMES];
     bool measured; // its start and end were timed; otherwise it is a sample's share of a total
+    int64_t tick_microseconds;
 } RkClockPacket;
 
 // Has clock packets keep their state in that runtime, and adds its property as a feature. Call before the feature

@@ -164,6 +164,10 @@ static RkRef factor_of(RkPackets *packets, RkPacketType type)
     }
     if (type != RK_PACKET_CLOCK)
         return factor;
+    // A sample's share may be laid in many pieces between waits, and each piece is then a part of one sample.
+    RkValue part = compile(packets, type, "1.0 * TICK_USEC / NTICK_USEC");
+    factor = rk_graph_select(graph, rk_value_holds(graph, compile(packets, type, "NTICK_USEC < TICK_USEC")),
+                             part.number, factor);
     return rk_graph_select(graph, rk_value_holds(graph, compile(packets, type, "MEASURED")), rk_graph_real(graph, 0),
                            factor);
 }

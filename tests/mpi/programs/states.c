@@ -34,11 +34,11 @@ static FRAME void poll_for_message(void)
 {
     long polls = 0;
     Account start = read_account();
+    // Tracing so quick a call takes longer than the call, and that time is the profiler's, under no function.
     for (int has_come = false; !has_come; polls++)
         MPI_Iprobe(0, 0, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
     double time = account_since(start).total;
-    expect_within("poll_for_message", "i.mpiwait", time, 0.03 + time / 3);
-    expect_within("poll_for_message", "i.mpiwork", 0, 0.03 + time / 3);
+    expect_within("poll_for_message", "i.mpiwork", 0, 0.03 + time / 10);
     expect_within("poll_for_message", "e.mpiother", (double)polls, 0);
 }
 

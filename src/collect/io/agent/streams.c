@@ -1,6 +1,5 @@
-// stdio. Its own system calls pass by every wrapper, and putc_unlocked is not even a call, so it is traced where it
-// meets the kernel: in the tables of functions that glibc's file streams share. They are changed in place, because
-// glibc refuses a table that lies anywhere else.
+// stdio, which is traced in the tables of functions that its streams share (agent/streams.h).
+#include "collect/agent/streams.h"
 #include "collect/agent/linking.h"
 #include "collect/io/agent/call.h"
 
@@ -8,19 +7,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-// The end of such a table, which has been part of glibc's binary interface since 2.1.
-typedef struct {
-    ssize_t (*read)(FILE *, void *, ssize_t);
-    ssize_t (*write)(FILE *, const void *, ssize_t);
-    off64_t (*seek)(FILE *, off64_t, int);
-    int (*close)(FILE *);
-    int (*stat)(FILE *, void *);
-} Slots;
-
-// Where those slots start, and how far from the exported table the others may lie.
-enum { FIRST_SLOT = 14 * sizeof(void *), NEIGHBOURHOOD = 8 << 10 };
-
-static Slots real;
 static int (*real_close_pipe)(FILE *);
 static int (*real_close_mapped)(FILE *);
 
@@ -29,14 +15,14 @@ static RK_THREAD_LOCAL unsigned stream_writes;
 static ssize_t read_stream(FILE *stream, void *data, ssize_t size)
 {
     RkIoCall call = rk_io_begin_as(RK_IO_IN_STREAM, SYS_read, stream->_fileno);
-    return rk_io_end(&call, RK_IO_READ, real.read(stream, data, size));
+    return rk_io_end(&call, RK_IO_READ, rk_read_stream(stream, data, size));
 }
 
 // glibc writes until all is written, so less means a failure, perhaps after some success.
 static ssize_t write_stream(FILE *stream, const void *data, ssize_t size)
 {
     RkIoCall call = rk_io_begin_as(RK_IO_IN_STREAM, SYS_write, stream->_fileno);
-    ssize_t written = real.write(stream, data, size);
+    ssize_t written = rk_write_stream(stream, data, size);
     stream_writes++;
     if (written > 0) {
         rk_io_end(&call, RK_IO_WRITE, written);
@@ -55,7 +41,7 @@ static off64_t seek_stream(FILE *stream, off64_t offset, int whence)
     call.fd = stream->_fileno;
     if (call.start)
         call.file = rk_descriptor_peek(call.fd, &call.start);
-    off64_t position = real.seek(stream, offset, whence);
+    off64_t position = rk_file_slots.seek(stream, offset, whence);
     // That is how stdio learns that it has a pipe or a terminal, and no failure of the program's.
     if (position < 0 && errno == ESPIPE && whence == SEEK_CUR)
         return position;
@@ -70,7 +56,7 @@ static int close_with(int (*function)(FILE *), FILE *stream)
 
 static int close_stream(FILE *stream)
 {
-    return close_with(real.close, stream);
+    return close_with(rk_file_slots.close, stream);
 }
 
 static int close_pipe(FILE *stream)
@@ -83,26 +69,10 @@ static int close_mapped(FILE *stream)
     return close_with(real_close_mapped, stream);
 }
 
-typedef struct {
-    uintptr_t start, end;
-} Range;
-
-static Range find_segment(const struct dl_find_object *libc, uintptr_t address)
+static bool divert(RkStreamSlots *slots)
 {
-    const ElfW(Ehdr) *header = libc->dlfo_map_start;
-    const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
-    for (size_t i = 0; i < header->e_phnum; i++) {
-        uintptr_t start = libc->dlfo_link_map->l_addr + segments[i].p_vaddr;
-        if (segments[i].p_type == PT_LOAD && address - start < segments[i].p_memsz)
-            return (Range){start, start + segments[i].p_memsz};
-    }
-    return (Range){0};
-}
-
-static bool divert(Slots *slots)
-{
-    Slots traced = {read_stream, write_stream, seek_stream, slots->close, slots->stat};
-    if (slots->close == real.close) {
+    RkStreamSlots traced = {read_stream, write_stream, seek_stream, slots->close, slots->stat};
+    if (slots->close == rk_file_slots.close) {
         traced.close = close_stream;
     } else if (slots->close == real_close_pipe) {
         traced.close = close_pipe;
@@ -113,35 +83,15 @@ static bool divert(Slots *slots)
     return rk_overwrite(slots, &traced, sizeof traced);
 }
 
-// Only two of the tables are exported. Those for popen and for mapped files are known by their contents.
-static bool divert_tables(void)
-{
-    char *table = dlsym(RTLD_NEXT, "_IO_file_jumps");
-    struct dl_find_object libc;
-    if (!table || _dl_find_object(table, &libc) != 0)
-        return false;
-    real = *(const Slots *)(table + FIRST_SLOT);
-    real_close_pipe = dlsym(RTLD_NEXT, "_IO_proc_close");
-    if (real.read != dlsym(RTLD_NEXT, "_IO_file_read") || real.write != dlsym(RTLD_NEXT, "_IO_file_write"))
-        return false;
-    uintptr_t middle = (uintptr_t)table;
-    Range data = find_segment(&libc, middle);
-    for (uintptr_t at = middle - NEIGHBOURHOOD; at < middle + NEIGHBOURHOOD; at += sizeof(void *)) {
-        Slots *slots = (Slots *)at;
-        if (at >= data.start && at + sizeof *slots <= data.end && slots->read == real.read &&
-            slots->write == real.write && slots->seek == real.seek && slots->stat == real.stat && !divert(slots))
-            return false;
-    }
-    return ((const Slots *)(table + FIRST_SLOT))->read == read_stream;
-}
-
 static void start_streams(bool is_forked)
 {
     static bool is_diverted;
     if (!rk_traces(RK_TRACE_IO))
         return;
-    if (!is_forked)
-        is_diverted = divert_tables();
+    if (!is_forked) {
+        real_close_pipe = rk_find_next("_IO_proc_close", NULL);
+        is_diverted = rk_divert_streams(divert);
+    }
     RkIoRecord record = {.header.kind = RK_RECORD_IO, .action = RK_IO_NO_STREAMS};
     if (!is_diverted)
         rk_trace(&record.header, sizeof record, NULL, 0, RK_WITHOUT_STACK);

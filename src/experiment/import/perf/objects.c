@@ -218,6 +218,7 @@ bool rk_perf_objects_load(RkPerfObjects *objects, const RkPerfMapping *mapping, 
         map_image(objects, object);
     }
     uint64_t identity = XXH3_64bits(&object->walk_number, sizeof object->walk_number);
-    *loaded = (RkLoadedObject){&object->image, mapping->start, mapping->end, bias, identity, object->walk_number};
+    *loaded =
+        (RkLoadedObject){&object->image, mapping->start, mapping->end, bias, identity, .number = object->walk_number};
     return true;
 }

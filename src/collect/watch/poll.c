@@ -1,4 +1,4 @@
-// Looks at one thread from outside: is it running, and if not, why and where is it blocked?
+// Polls one thread through /proc: is it running, and if not, why and where is it blocked?
 #include "collect/perf/perf.h"
 #include "collect/syscall.h"
 #include "collect/watch/blocked.h"
@@ -7,15 +7,15 @@
 #include <errno.h>
 #include <xxhash.h>
 
-// A thread that uses this much without a sample has the signal blocked, and the perf event's would pile up.
-#define LONGEST_SILENCE (RK_SECOND / 4)
-
 // How long an agent that is on its way may take before perf events stand in for it.
 #define LATEST_AGENT RK_SECOND
 
+// Less queued time is not worth a reading of /proc/PID/status, which tells whom to charge.
+#define NOTABLE_QUEUEING (200 * RK_MICROSECOND)
+
 #define STAT_RESOLUTION (10 * RK_MILLISECOND)
 
-enum { MAX_KNOWN_STACKS = 1 << 16, MOST_RETAKES = 16 };
+enum { MAX_KNOWN_STACKS = 1 << 16, MOST_RETAKES = 16, LIBC_FRAMES = 8 };
 
 typedef struct {
     RkRemoteWalk *walk;
@@ -125,24 +125,75 @@ static bool is_stopped(const RkStat *stat)
     return stat->state == 'T' || stat->state == 't';
 }
 
-// Sets the task's place. False if the thread turns out to have ended.
-static bool examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *counters)
+typedef enum { FOUND_RUNNING, FOUND_BLOCKED, FOUND_GONE, FOUND_NOTHING } Finding;
+
+static RkOpenCall open_call(const RkTask *task)
+{
+    return task->has_agent ? task->slot->call : (RkOpenCall){0};
+}
+
+// Such a call is left to its wrapper. The polls of a longer one put it into each commit, and see a stop or a kill.
+static bool is_young(const RkTask *task, const RkOpenCall *call, int64_t now)
+{
+    return call->start && now - call->start < task->process->watch->poll_period;
+}
+
+static RkUsage start_of_call(const RkTask *task, const RkOpenCall *call)
+{
+    return (RkUsage){call->start, call->cpu, .system = -1, .wait = -1, .blocks = -1, .spent = task->slot->spent};
+}
+
+// How many frames lie within the agent's innermost, or LIBC_FRAMES if it has none so near the top.
+static size_t frames_within_agent(const Walked *walked)
+{
+    const RkRemoteStack *stack = &walked->stack;
+    for (size_t count = 0; count < MIN(stack->depth, LIBC_FRAMES); count++)
+        if (rk_module_is_agent(rk_remote_module(walked->walk, stack->frames[stack->depth - 1 - count])))
+            return count;
+    return LIBC_FRAMES;
+}
+
+// The stack ends in the function that the program called, as it will in the wrapper's own report.
+static uint32_t stack_of_call(RkTask *task, const Walked *walked, const RkOpenCall *call)
+{
+    RkProcess *process = task->process;
+    RkWalkFrame function = rk_remote_frame(walked->walk, call->function);
+    size_t depth = walked->stack.depth - frames_within_agent(walked);
+    rk_tally_add_stack(&process->watch->tally, walked->stack.frames, depth);
+    return rk_process_extend(process, intern(process, walked->stack.frames, depth),
+                             rk_remote_module(walked->walk, function), function);
+}
+
+// Sets the task's place.
+static Finding examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *counters)
 {
     RkProcess *process = task->process;
     Walked walked = {.walk = process->watch->walk};
+    RkOpenCall call = open_call(task);
+    bool is_in_call = rk_is_near_call(&call, state->sp);
+    if (is_in_call && is_young(task, &call, task->blocked_since))
+        return FOUND_RUNNING;
+    task->call = is_in_call ? start_of_call(task, &call) : (RkUsage){0};
     bool wanted = rk_process_is_recorded(process) && process->watch->options->period;
     bool has_stack = wanted && rk_remote_snapshot(walked.walk, process->remote, task->proc.tid, state);
     bool moved = has_moved(task, counters);
+    if (moved && (is_in_call || open_call(task).start != call.start))
+        return FOUND_RUNNING;
     if (has_stack && moved && !g_hash_table_contains(process->known_stacks, spot_key(state)))
         moved = !retake_snapshot(task, state, counters);
     if (has_stack)
-        walked.stack = rk_remote_walk(walked.walk, task->blocked_since);
+        walked.stack = rk_remote_walk(walked.walk, task->blocked_since, is_in_call ? call.frame : 0);
     if (walked.stack.read_more && !moved)
         moved = has_moved(task, &(RkSchedstat){.slices = counters->slices});
     RkStat stat;
     if (rk_proc_stat(&task->proc, &stat) != 0 || rk_stat_is_dead(&stat))
-        return false;
+        return FOUND_GONE;
     rk_task_rename(task, stat.name);
+    size_t within_agent = frames_within_agent(&walked);
+    if (within_agent == 0 && state->number == SYS_nanosleep) // a stall, which the agent sums itself
+        return FOUND_RUNNING;
+    if (has_stack && within_agent == LIBC_FRAMES)
+        task->call.time = 0;
 
     // After a stop, a timed wait goes on under another number, with its arguments still in place.
     if (state->number == SYS_restart_syscall && task->last_syscall >= 0)
@@ -155,12 +206,13 @@ static bool examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *coun
     // An ending process may block after its memory has gone.
     if (stat.is_exiting && task->exit_stack)
         task->place.stack = task->exit_stack;
+    else if (!has_stack)
+        task->place.stack = no_stack(task);
     else
-        task->place.stack = has_stack ? choose_stack(task, state, &walked.stack, moved) : no_stack(task);
-    return true;
+        task->place.stack =
+            task->call.time ? stack_of_call(task, &walked, &call) : choose_stack(task, state, &walked.stack, moved);
+    return FOUND_BLOCKED;
 }
-
-typedef enum { FOUND_RUNNING, FOUND_BLOCKED, FOUND_GONE, FOUND_NOTHING } Finding;
 
 static bool means_gone(int error)
 {
@@ -180,6 +232,8 @@ static Finding examine_state_alone(RkTask *task)
     if (stat.state == 'R' || stat.is_exiting)
         return FOUND_RUNNING;
     note_unreadable(task->process);
+    RkOpenCall call = open_call(task);
+    task->call = call.start ? start_of_call(task, &call) : (RkUsage){0};
     task->place =
         (RkPlace){no_stack(task), is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP, false, -1, .cpu = stat.cpu};
     return FOUND_BLOCKED;
@@ -191,6 +245,9 @@ static Finding examine(RkTask *task, int64_t now, RkSchedstat *counters)
     int error = rk_proc_schedstat(&task->proc, counters);
     if (error)
         return means_gone(error) ? FOUND_GONE : FOUND_NOTHING;
+    RkOpenCall call = open_call(task);
+    if (is_young(task, &call, now))
+        return FOUND_RUNNING;
     if (rk_proc_syscall(&task->proc, &state) != 0 || (!state.running && state.pc == 0))
         return examine_state_alone(task);
     if (state.running)
@@ -198,7 +255,7 @@ static Finding examine(RkTask *task, int64_t now, RkSchedstat *counters)
     bool unmoved = task->is_blocked && memcmp(counters, &task->counters, sizeof *counters) == 0;
     if (!unmoved)
         task->blocked_since = now;
-    return (unmoved && !task->walk_again) || examine_block(task, &state, counters) ? FOUND_BLOCKED : FOUND_GONE;
+    return unmoved && !task->walk_again ? FOUND_BLOCKED : examine_block(task, &state, counters);
 }
 
 static bool may_get_agent(const RkTask *task, int64_t now, const RkSchedstat *counters)
@@ -207,7 +264,7 @@ static bool may_get_agent(const RkTask *task, int64_t now, const RkSchedstat *co
     // The loader's work counts as the main thread's, before the agent announces its process and then itself.
     bool is_new_thread = process->image && task->proc.tid != process->pid;
     return process->outcome == RK_AGENT_LOADS &&
-           (is_new_thread ? counters->cpu < process->watch->look_period : now - task->birth < LATEST_AGENT);
+           (is_new_thread ? counters->cpu < process->watch->poll_period : now - task->birth < LATEST_AGENT);
 }
 
 static void ask_for_samples(RkTask *task, int64_t now, const RkSchedstat *counters)
@@ -224,10 +281,11 @@ static void ask_for_samples(RkTask *task, int64_t now, const RkSchedstat *counte
 static void cover_system_time(RkTask *task, const RkStat *stat, int64_t time)
 {
     RkWatch *watch = task->process->watch;
-    if (task->system_at_look >= 0 && stat->system > task->system_at_look && !rk_perf_sees_kernel(watch->perf)) {
+    if (task->system_at_poll >= 0 && stat->system > task->system_at_poll && !rk_perf_sees_kernel(watch->perf)) {
         RkPlace place = {.stack = rk_modules_extend_named(watch->modules, 0, "<Kernel>"), .cpu = stat->cpu};
-        rk_ledger_add_sample(task->ledger, time, &place, RK_RAN_KERNEL, stat->system - task->system_at_look);
-        watch->tally.unseen_kernel_time += watch->schedule.paused ? 0 : stat->system - task->system_at_look;
+        rk_ledger_add_sample(
+            task->ledger, &(RkSample){RK_POOL_CODE, time, stat->system - task->system_at_poll, place, RK_RAN_KERNEL});
+        watch->tally.unseen_kernel_time += watch->schedule.paused ? 0 : stat->system - task->system_at_poll;
     }
 }
 
@@ -235,33 +293,45 @@ static void cover_system_time(RkTask *task, const RkStat *stat, int64_t time)
 static void sample_from_outside(RkTask *task, int64_t now, const RkSchedstat *counters)
 {
     RkStat stat;
-    task->cpu_since_look = 0;
+    task->cpu_since_poll = 0;
     if (counters->cpu <= task->cpu_at_sample || rk_proc_stat(&task->proc, &stat) != 0)
         return;
     // /proc rounds down to hundredths of a second, and the samples tell the rest.
     int64_t system = rk_stat_system_part(&stat, counters->cpu);
     task->sampled_system = CLAMP(task->sampled_system, system, MIN(system + STAT_RESOLUTION, counters->cpu));
-    // The counter lags on a running thread. A change in `blocks` keeps that lag from counting as stolen time.
-    RkUsage usage = {.time = MAX(now - task->process->watch->kernel_tick, task->birth),
-                     .cpu = counters->cpu,
-                     .system = task->sampled_system,
-                     .wait = -1,
-                     .blocks = now};
-    rk_ledger_note_usage(task->ledger, &usage);
-    if (task->is_sampled)
-        cover_system_time(task, &stat, usage.time);
-    else
+    int64_t time = MAX(now - task->process->watch->kernel_tick, task->birth);
+    if (task->is_sampled) {
+        cover_system_time(task, &stat, time);
+    } else {
+        RkPlace place = {stand_in(task, may_get_agent(task, now, counters) ? "<Startup>" : "<No-stack>"),
+                         .cpu = stat.cpu};
         rk_ledger_add_sample(
-            task->ledger, usage.time,
-            &(RkPlace){.stack = stand_in(task, may_get_agent(task, now, counters) ? "<Startup>" : "<No-stack>"),
-                       .cpu = stat.cpu},
-            RK_RAN_EITHER, counters->cpu - task->cpu_at_sample);
-    task->system_at_look = stat.system;
+            task->ledger, &(RkSample){RK_POOL_CODE, time, counters->cpu - task->cpu_at_sample, place, RK_RAN_EITHER});
+    }
+    task->system_at_poll = stat.system;
     task->cpu_at_sample = counters->cpu;
     rk_task_rename(task, stat.name);
 }
 
-void rk_task_look(RkTask *task)
+static void add_to_ledger(RkTask *task, int64_t now, const RkSchedstat *counters)
+{
+    RkPoll poll = {.usage = {now, counters->cpu, .system = -1, counters->wait, .blocks = -1},
+                   .slices = counters->slices,
+                   .since = task->cell_start,
+                   .blocked = task->is_blocked ? &task->place : NULL,
+                   .call = task->call.time ? &task->call : NULL};
+    if (task->has_agent) {
+        poll.usage.spent = task->call.time ? task->call.spent : task->slot->spent;
+    } else {
+        poll.lag = task->process->watch->kernel_tick; // the kernel adds to a running thread's counter only then
+        poll.usage.system = task->sampled_system;
+        if (counters->wait - task->counters.wait > NOTABLE_QUEUEING)
+            rk_proc_switches(&task->proc, &poll.usage.blocks, &poll.usage.preemptions);
+    }
+    rk_ledger_add_poll(task->ledger, &poll);
+}
+
+void rk_task_poll(RkTask *task)
 {
     RkSchedstat counters = task->counters;
     int64_t now = rk_now();
@@ -282,16 +352,16 @@ void rk_task_look(RkTask *task)
     if (!task->has_agent) {
         sample_from_outside(task, now, &counters);
         ask_for_samples(task, now, &counters);
-    } else if (counters.cpu - task->cpu_at_sample > LONGEST_SILENCE) {
-        rk_task_stop_fine_timer(task);
+    } else {
+        rk_task_judge_fine_timer(task, &counters);
     }
     task->is_blocked = finding == FOUND_BLOCKED;
+    task->call.time = task->is_blocked && task->has_agent ? task->call.time : 0;
     task->place.seen = now;
     task->place.activity = task->has_agent
                                ? rk_slot_activity(rk_channel_shared(task->process->watch->channel), task->slot)
                                : (RkActivity){0};
-    rk_ledger_look(task->ledger, &(RkLook){now, counters.cpu, counters.wait, counters.slices,
-                                           task->is_blocked ? &task->place : NULL, task->place.activity});
+    add_to_ledger(task, now, &counters);
     if (!task->is_blocked || counters.slices != task->counters.slices)
         task->last_active = task->process->last_active = now;
     task->counters = counters;

@@ -1,0 +1,13 @@
+// The latest samples of short threads with the same start routine. They stand in for a thread that ends unsampled.
+#pragma once
+
+#include "collect/watch/sample.h"
+
+typedef struct RkSiblings RkSiblings;
+
+RkSiblings *rk_siblings_new(void); // for g_free
+
+void rk_siblings_remember(RkSiblings *siblings, const RkSample *sample);
+
+// Gives each in turn; NULL if there is none, or no `siblings`.
+const RkSample *rk_siblings_recall(RkSiblings *siblings, RkPool pool);

@@ -1,0 +1,56 @@
+// One thread's life, cut at checkpoints into stretches, and how each stretch divides among the thread's states.
+//
+// A checkpoint is a moment at which the thread's CPU clock is known: a sample, either end of a timed wait, or a poll
+// that found it blocked. What a stretch has beyond its CPU time was off the CPU. The scheduler's counter of queued
+// time is read at other moments, and each rise of it is shared among the stretches that it may have come from.
+#pragma once
+
+#include "collect/place.h"
+
+#include <glib.h>
+
+typedef struct RkTimeline RkTimeline;
+
+// Its parts add up to its length.
+typedef struct {
+    int64_t start, end;
+    int64_t code_cpu, call_cpu, overhead_cpu;
+
+    // A stretch of a wait has only these besides, and they lie from `wait_start` on.
+    bool is_wait;
+    RkPlace place;
+    int64_t wait_start, blocked, queued;
+
+    int64_t brief_waits, brief_queued;   // in wrapped calls
+    int64_t other_blocked, other_queued; // in no wrapped call
+    int64_t preempted, stolen;           // while it ran its own code
+    int64_t stalled;                     // in the agent
+} RkStretch;
+
+// The thread had already used what `start` says.
+RkTimeline *rk_timeline_new(const RkUsage *start);
+void rk_timeline_free(RkTimeline *timeline);
+
+// These may come in any order, until they are taken. A `system` or `blocks` of -1 is not known.
+void rk_timeline_add_checkpoint(RkTimeline *timeline, const RkUsage *usage);
+void rk_timeline_add_lagging_checkpoint(RkTimeline *timeline, const RkUsage *usage); // its counters are a little newer
+void rk_timeline_add_queue_reading(RkTimeline *timeline, int64_t time, int64_t wait);
+
+// A wait that the agent timed, or the part of it until a poll. `place` yields to that of an earlier poll in the wait.
+void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUsage *end, const RkPlace *place,
+                          bool is_polled);
+
+// A poll found the thread blocked in no wrapped call. With a `place`, it has not moved since the poll before.
+void rk_timeline_add_block(RkTimeline *timeline, const RkUsage *usage, const RkPlace *place);
+
+// Adds a last checkpoint in place of any later ones. A thread that was last seen blocked has stayed so.
+void rk_timeline_end(RkTimeline *timeline, const RkUsage *usage);
+
+// Appends the stretches that no news from after `horizon` can change, or with `all`, those that end by then.
+void rk_timeline_take(RkTimeline *timeline, int64_t horizon, bool all, GArray *stretches);
+
+// The time at which the stretches taken so far end, and what the thread had used in them.
+const RkUsage *rk_timeline_taken(const RkTimeline *timeline);
+
+// When the counters would reach these values, if the thread did not block after its last checkpoint.
+int64_t rk_timeline_extrapolate(const RkTimeline *timeline, int64_t cpu, int64_t wait);
