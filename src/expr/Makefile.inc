@@ -5,6 +5,7 @@ libexpr_a_SOURCES = \
 	src/expr/literal.c \
 	src/expr/machine.c \
 	src/expr/opcodes.h \
+	src/expr/operators.h \
 	src/expr/parsing.h \
 	src/expr/program.c src/expr/program.h \
 	src/expr/source.c src/expr/source.h \

@@ -77,31 +77,33 @@ static bool unify_times(RkScope *scope, RkOperand *a, RkOperand *b, RkTimeUnit *
     return true;
 }
 
+static bool time_of_result(RkScope *scope, RkUnitRule rule, RkOperand *a, RkOperand *b, RkTimeUnit *time,
+                           GError **error)
+{
+    *time = RK_TIME_NONE;
+    if ((rule == RK_UNITS_PRODUCT && (!a->time || !b->time)) || (rule == RK_UNITS_QUOTIENT && !b->time)) {
+        *time = MAX(a->time, b->time);
+        return true;
+    }
+    bool is_kept = rule == RK_UNITS_SHARED || rule == RK_UNITS_SUM || rule == RK_UNITS_REMAINDER;
+    RkTimeUnit dropped;
+    return rule == RK_UNITS_NONE || unify_times(scope, a, b, is_kept ? time : &dropped, error);
+}
+
+static bool need_operands(RkScope *scope, RkNodeKind kind, RkOperand *a, RkOperand *b, RkTimeUnit *time, GError **error)
+{
+    const RkOperator *row = rk_operator(kind);
+    return need_number(scope, a, error) && need_number(scope, b, error) &&
+           (row->operands != RK_OPERANDS_INTEGERS ||
+            (need_integer(scope, a, error) && need_integer(scope, b, error))) &&
+           time_of_result(scope, row->units, a, b, time, error);
+}
+
 static bool arithmetic(RkScope *scope, RkNodeKind kind, RkOperand a, RkOperand b, RkOperand *result, GError **error)
 {
-    RkTimeUnit time = RK_TIME_NONE, common;
-    if (!need_number(scope, &a, error) || !need_number(scope, &b, error))
+    RkTimeUnit time;
+    if (!need_operands(scope, kind, &a, &b, &time, error))
         return false;
-    switch (kind) {
-    case RK_NODE_AND:
-    case RK_NODE_OR:
-        break;
-    case RK_NODE_SHIFT_LEFT:
-    case RK_NODE_SHIFT_RIGHT:
-    case RK_NODE_BIT_AND:
-    case RK_NODE_BIT_XOR:
-    case RK_NODE_BIT_OR:
-        if (!need_integer(scope, &a, error) || !need_integer(scope, &b, error))
-            return false;
-        break;
-    default:
-        if ((kind == RK_NODE_MULTIPLY && (!a.time || !b.time)) || (kind == RK_NODE_DIVIDE && !b.time))
-            time = MAX(a.time, b.time);
-        else if (!unify_times(scope, &a, &b, &common, error))
-            return false;
-        else if (kind == RK_NODE_ADD || kind == RK_NODE_SUBTRACT || kind == RK_NODE_REMAINDER)
-            time = common;
-    }
     *result = number(rk_value_binary(scope->graph, kind, a.value, b.value), time);
     return true;
 }
@@ -252,7 +254,8 @@ static bool binary(RkScope *scope, const RkNode *node, RkOperand *result, GError
     if (!compile_any(scope, rk_node_child(node, 0), &a, error) ||
         !compile_any(scope, rk_node_child(node, 1), &b, error))
         return false;
-    if (node->kind >= RK_NODE_EQUAL && node->kind <= RK_NODE_NOT_MATCH)
+    if (node->kind == RK_NODE_EQUAL || node->kind == RK_NODE_NOT_EQUAL || node->kind == RK_NODE_MATCH ||
+        node->kind == RK_NODE_NOT_MATCH)
         return likeness(scope, node, &a, &b, &result->value, error);
     return arithmetic(scope, node->kind, a, b, result, error);
 }
@@ -267,9 +270,10 @@ static bool unary(RkScope *scope, const RkNode *node, RkOperand *result, GError 
         return true;
     }
     RkOperand a;
-    if (!rk_compile(scope, operand, &a, error) || (node->kind == RK_NODE_COMPLEMENT && !need_integer(scope, &a, error)))
+    RkTimeUnit time;
+    if (!compile_any(scope, operand, &a, error) || !need_operands(scope, node->kind, &a, &a, &time, error))
         return false;
-    *result = number(rk_value_unary(scope->graph, node->kind, a.value), node->kind == RK_NODE_NEGATE ? a.time : 0);
+    *result = number(rk_value_unary(scope->graph, node->kind, a.value), time);
     return true;
 }
 
@@ -301,16 +305,12 @@ static bool compile_node(RkScope *scope, const RkNode *node, RkOperand *result, 
         return rk_source_fail(scope->source, node->span, error, "a list can stand only beside `IN`");
     case RK_NODE_CHOICE:
         return choice(scope, node, result, error);
-    case RK_NODE_NEGATE:
-    case RK_NODE_NOT:
-    case RK_NODE_COMPLEMENT:
-        return unary(scope, node, result, error);
     case RK_NODE_IN:
     case RK_NODE_SOME_IN:
     case RK_NODE_ORDERED_IN:
         return membership(scope, node, &result->value, error);
     default:
-        return binary(scope, node, result, error);
+        return (rk_node_child_count(node) == 1 ? unary : binary)(scope, node, result, error);
     }
 }
 

@@ -5,15 +5,15 @@ struct RkGraph {
     GHashTable *refs; // RkOperation to RkRef
 };
 
-static const RkOpcodeInfo opcodes[] = {
-    [RK_OP_CONSTANT] = {"const", 0, RK_TYPE_Integer},     [RK_OP_COLUMN] = {"column", 0, RK_TYPE_Integer},
-    [RK_OP_PRESENT] = {"present", 0, RK_TYPE_Truth},      [RK_OP_GATHER] = {"gather", 1, RK_TYPE_Integer},
-    [RK_OP_PUSH_EQUAL] = {"push.eq", 2, RK_TYPE_Integer}, [RK_OP_SELECT] = {"select", 3, RK_TYPE_Integer},
-#define UNARY(opcode, mnemonic, In, Out, result) [RK_OP_##opcode] = {mnemonic, 1, RK_TYPE_##Out},
-#define BINARY(opcode, mnemonic, In, Out, result) [RK_OP_##opcode] = {mnemonic, 2, RK_TYPE_##Out},
-    RK_UNARY_OPCODES(UNARY) RK_BINARY_OPCODES(BINARY)
-#undef UNARY
-#undef BINARY
+static const RkOpcodeInfo opcodes[] = {[RK_OP_CONSTANT] = {"const", 0, RK_TYPE_Integer},
+                                       [RK_OP_COLUMN] = {"column", 0, RK_TYPE_Integer},
+                                       [RK_OP_PRESENT] = {"present", 0, RK_TYPE_Truth},
+                                       [RK_OP_GATHER] = {"gather", 1, RK_TYPE_Integer},
+                                       [RK_OP_PUSH_EQUAL] = {"push.eq", 2, RK_TYPE_Integer},
+                                       [RK_OP_SELECT] = {"select", 3, RK_TYPE_Integer},
+#define RK_KERNEL(opcode, mnemonic, arity, In, Out, result) [RK_OP_##opcode] = {mnemonic, arity, RK_TYPE_##Out},
+                                       RK_KERNELS
+#undef RK_KERNEL
 };
 
 const RkOpcodeInfo *rk_opcode_info(RkOpcode opcode)
@@ -85,15 +85,14 @@ static RkScalar evaluate(RkOpcode opcode, RkScalar first, RkScalar second)
 {
     RkScalar value = {0};
     switch (opcode) {
-#define X(opcode, mnemonic, In, Out, result)                                \
+#define RK_KERNEL(opcode, mnemonic, arity, In, Out, result)                 \
     case RK_OP_##opcode: {                                                  \
         G_GNUC_UNUSED Rk##In a = *(Rk##In *)&first, b = *(Rk##In *)&second; \
         *(Rk##Out *)&value = (result);                                      \
         break;                                                              \
     }
-        RK_UNARY_OPCODES(X)
-        RK_BINARY_OPCODES(X)
-#undef X
+        RK_KERNELS
+#undef RK_KERNEL
     default:
         g_assert_not_reached();
     }

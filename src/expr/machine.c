@@ -15,30 +15,19 @@ struct RkMachine {
 // Kernels are inlined so that each runner compiles them for its own instruction set.
 #define KERNEL static inline __attribute__((always_inline)) void
 
-#define UNARY(opcode, mnemonic, In, Out, result)                                              \
-    KERNEL run_##opcode(Rk##Out *restrict target, const Rk##In *restrict first, size_t count) \
-    {                                                                                         \
-        for (size_t i = 0; i < count; i++) {                                                  \
-            Rk##In a = first[i];                                                              \
-            target[i] = (result);                                                             \
-        }                                                                                     \
-    }
-
-#define BINARY(opcode, mnemonic, In, Out, result)                                                              \
+#define RK_KERNEL(opcode, mnemonic, arity, In, Out, result)                                                    \
     KERNEL run_##opcode(Rk##Out *restrict target, const Rk##In *restrict first, const Rk##In *restrict second, \
                         size_t stride, size_t count)                                                           \
     {                                                                                                          \
         _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)                                             \
         {                                                                                                      \
-            Rk##In a = first[i], b = second[i * stride];                                                       \
+            G_GNUC_UNUSED Rk##In a = first[i], b = second[i * stride];                                         \
             target[i] = (result);                                                                              \
         }                                                                                                      \
     }
 
-RK_UNARY_OPCODES(UNARY)
-RK_BINARY_OPCODES(BINARY)
-#undef UNARY
-#undef BINARY
+RK_KERNELS
+#undef RK_KERNEL
 
 KERNEL run_constant(RkInteger *restrict target, int64_t value, size_t count)
 {
@@ -94,19 +83,15 @@ KERNEL run_instruction(RkMachine *machine, const RkVmInstruction *instruction, R
     case RK_OP_SELECT:
         run_select(target, a, b, machine->registers[instruction->operands[2]], count);
         break;
-#define UNARY(opcode, ...)              \
-    case RK_OP_##opcode:                \
-        run_##opcode(target, a, count); \
-        break;
-#define BINARY(opcode, ...)                                              \
+#define RK_KERNEL(opcode, mnemonic, arity, ...)                          \
     case RK_OP_##opcode:                                                 \
-        if (instruction->has_immediate)                                  \
+        if ((arity) == 1 || instruction->has_immediate)                  \
             run_##opcode(target, a, (const void *)&immediate, 0, count); \
         else                                                             \
             run_##opcode(target, a, b, 1, count);                        \
         break;
-        RK_UNARY_OPCODES(UNARY)
-        RK_BINARY_OPCODES(BINARY)
+        RK_KERNELS
+#undef RK_KERNEL
     }
 }
 

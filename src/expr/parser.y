@@ -28,8 +28,8 @@ int rk_yylex(RK_YYSTYPE *value, RK_YYLTYPE *span, void *scanner);
             YYABORT;   \
     } while (0)
 
-#define UNARY(result, kind, span, a) CHECK(result = rk_parsing_operator(parsing, RK_NODE_##kind, span, a, NULL, NULL))
-#define BINARY(result, kind, span, a, b) CHECK(result = rk_parsing_operator(parsing, RK_NODE_##kind, span, a, b, NULL))
+#define APPLY(result, node, span, a, b, c) CHECK(result = rk_parsing_apply(parsing, node, span, a, b, c))
+#define MAKE(result, kind, span, a, b, c) APPLY(result, rk_parsing_node(parsing, RK_NODE_##kind, span), span, a, b, c)
 #define CLAUSE(clause, span, argument) CHECK(rk_parsing_clause(parsing, RK_CLAUSE_##clause, span, argument))
 
 // Syntax errors go to yyreport_syntax_error, so this is called only when the parser's stack is full.
@@ -44,17 +44,21 @@ static void rk_yyerror(const RkTextRange *span, G_GNUC_UNUSED void *scanner, RkP
 %token NUMBER STRING WORD QUALIFIED
 %token DEFINE GROUP WHERE UNIT TITLE HELP UNDER NEEDS HIDDEN CHIEF
 
+/* One for each RkForm of operators.h, numbered in its order. The value is the operator's node. */
+%token OR 300 AND 301 BIT_OR 302 BIT_XOR 303 BIT_AND 304 EQUALITY 305 ORDER 306 SHIFT 307 SUM 308 PRODUCT 309 PREFIX 310
+%token SIGN /* `+` or `-`, which may also be a prefix */
+
 %right '?' ':'
 %left OR
 %left AND
-%left '|'
-%left '^'
-%left '&'
-%left EQUAL NOT_EQUAL MATCH NOT_MATCH
-%left '<' '>' LESS_EQUAL GREATER_EQUAL IN SOME ORDERED
-%left SHIFT_LEFT SHIFT_RIGHT
-%left '+' '-'
-%left '*' '/' '%'
+%left BIT_OR
+%left BIT_XOR
+%left BIT_AND
+%left EQUALITY
+%left ORDER IN SOME ORDERED
+%left SHIFT
+%left SUM SIGN
+%left PRODUCT
 %precedence PREFIX
 
 %%
@@ -104,46 +108,38 @@ expression
         $$->span = @$;
         $$->text = g_steal_pointer(&$1->text);
         $$->qualifier = g_steal_pointer(&$1->qualifier);
+        rk_recognize_function($$);
     }
     | '(' list ')' {
         $2->span = @$;
         $$ = $2->children->len == 1 ? g_ptr_array_index($2->children, 0) : $2;
         $$->depth = $2->depth;
     }
-    | '+' expression %prec PREFIX         { $$ = $2; }
-    | '-' expression %prec PREFIX         { UNARY($$, NEGATE, @$, $2); }
-    | '!' expression %prec PREFIX         { UNARY($$, NOT, @$, $2); }
-    | '~' expression %prec PREFIX         { UNARY($$, COMPLEMENT, @$, $2); }
-    | expression '*' expression           { BINARY($$, MULTIPLY, @$, $1, $3); }
-    | expression '/' expression           { BINARY($$, DIVIDE, @$, $1, $3); }
-    | expression '%' expression           { BINARY($$, REMAINDER, @$, $1, $3); }
-    | expression '+' expression           { BINARY($$, ADD, @$, $1, $3); }
-    | expression '-' expression           { BINARY($$, SUBTRACT, @$, $1, $3); }
-    | expression SHIFT_LEFT expression    { BINARY($$, SHIFT_LEFT, @$, $1, $3); }
-    | expression SHIFT_RIGHT expression   { BINARY($$, SHIFT_RIGHT, @$, $1, $3); }
-    | expression '<' expression           { BINARY($$, LESS, @$, $1, $3); }
-    | expression LESS_EQUAL expression    { BINARY($$, LESS_EQUAL, @$, $1, $3); }
-    | expression '>' expression           { BINARY($$, GREATER, @$, $1, $3); }
-    | expression GREATER_EQUAL expression { BINARY($$, GREATER_EQUAL, @$, $1, $3); }
-    | expression IN expression            { BINARY($$, IN, @$, $1, $3); }
-    | expression SOME IN expression       { BINARY($$, SOME_IN, @$, $1, $4); }
-    | expression ORDERED IN expression    { BINARY($$, ORDERED_IN, @$, $1, $4); }
-    | expression EQUAL expression         { BINARY($$, EQUAL, @$, $1, $3); }
-    | expression NOT_EQUAL expression     { BINARY($$, NOT_EQUAL, @$, $1, $3); }
-    | expression MATCH expression         { BINARY($$, MATCH, @$, $1, $3); }
-    | expression NOT_MATCH expression     { BINARY($$, NOT_MATCH, @$, $1, $3); }
-    | expression '&' expression           { BINARY($$, BIT_AND, @$, $1, $3); }
-    | expression '^' expression           { BINARY($$, BIT_XOR, @$, $1, $3); }
-    | expression '|' expression           { BINARY($$, BIT_OR, @$, $1, $3); }
-    | expression AND expression           { BINARY($$, AND, @$, $1, $3); }
-    | expression OR expression            { BINARY($$, OR, @$, $1, $3); }
-    | expression '?' expression ':' expression {
-        CHECK($$ = rk_parsing_operator(parsing, RK_NODE_CHOICE, @$, $1, $3, $5));
+    | SIGN expression %prec PREFIX {
+        $$ = $2;
+        if ($1->kind == RK_NODE_SUBTRACT)
+            MAKE($$, NEGATE, @$, $2, NULL, NULL);
     }
+    | PREFIX expression                        { APPLY($$, $1, @$, $2, NULL, NULL); }
+    | expression PRODUCT expression            { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression SIGN expression               { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression SUM expression                { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression SHIFT expression              { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression ORDER expression              { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression EQUALITY expression           { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression BIT_AND expression            { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression BIT_XOR expression            { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression BIT_OR expression             { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression AND expression                { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression OR expression                 { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression IN expression                 { MAKE($$, IN, @$, $1, $3, NULL); }
+    | expression SOME IN expression            { MAKE($$, SOME_IN, @$, $1, $4, NULL); }
+    | expression ORDERED IN expression         { MAKE($$, ORDERED_IN, @$, $1, $4, NULL); }
+    | expression '?' expression ':' expression { MAKE($$, CHOICE, @$, $1, $3, $5); }
     ;
 
 list
-    : expression          { UNARY($$, LIST, @$, $1); }
+    : expression          { MAKE($$, LIST, @$, $1, NULL, NULL); }
     | list ',' expression { $$ = $1; CHECK(rk_parsing_append(parsing, $$, $3)); }
     ;
 

@@ -19,10 +19,17 @@ RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkTextRange span);
 RkNode *rk_parsing_name(RkParsing *parsing, RkTextRange span);
 RkNode *rk_parsing_string(RkParsing *parsing, RkTextRange span);
 RkNode *rk_parsing_number(RkParsing *parsing, RkTextRange span);
-RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkTextRange span, RkNode *a, RkNode *b, RkNode *c);
+// Gives `node` its span and its operands, of which the later ones may be NULL.
+RkNode *rk_parsing_apply(RkParsing *parsing, RkNode *node, RkTextRange span, RkNode *a, RkNode *b, RkNode *c);
 bool rk_parsing_nest(RkParsing *parsing, RkNode *parent, const RkNode *child);
 bool rk_parsing_append(RkParsing *parsing, RkNode *parent, RkNode *child);
 bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkTextRange span, const RkNode *argument);
+
+// The longest operator that `text` starts with, infix rather than prefix. Returns its length, or 0.
+size_t rk_find_operator(const char *text, RkNodeKind *kind, RkForm *form);
+
+// Makes a call that fits a scalar function a node of that function's kind.
+void rk_recognize_function(RkNode *call);
 
 // Whether a `%` that touches a number, and is followed by `rest`, makes it a percentage.
 bool rk_is_percent_sign(const char *rest);

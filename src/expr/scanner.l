@@ -28,6 +28,15 @@
     } while (0)
 
 #define EMIT_WORD(token) EMIT_NODE(token, rk_parsing_name)
+
+// Gives back all but the first `length` bytes of the match.
+#define KEEP(length)                                              \
+    do {                                                          \
+        yylloc->end = yyextra->offset = yylloc->start + (length); \
+        yyless((int)(yylloc->end - yylloc->start));               \
+    } while (0)
+
+G_STATIC_ASSERT(TOKEN_OR + RK_FORM_PREFIX == TOKEN_PREFIX);
 %}
 
 WORD    [a-z_][a-z0-9_]*
@@ -66,25 +75,23 @@ ordered             EMIT_WORD(ORDERED);
 
 {DECIMAL}{WORD}?    EMIT_NODE(NUMBER, rk_parsing_number);
 {DECIMAL}%          {
-                        if (!rk_is_percent_sign(yyextra->statement->source.text + yyextra->offset)) {
-                            yyless(yyleng - 1);
-                            yylloc->end = --yyextra->offset;
-                        }
+                        if (!rk_is_percent_sign(yyextra->statement->source.text + yyextra->offset))
+                            KEEP(yyleng - 1);
                         EMIT_NODE(NUMBER, rk_parsing_number);
                     }
 \"([^"\\\n]|\\.)*\" EMIT_NODE(STRING, rk_parsing_string);
 
-"<<"                EMIT(TOKEN_SHIFT_LEFT);
-">>"                EMIT(TOKEN_SHIFT_RIGHT);
-"<="                EMIT(TOKEN_LESS_EQUAL);
-">="                EMIT(TOKEN_GREATER_EQUAL);
-"=="                EMIT(TOKEN_EQUAL);
-"!="                EMIT(TOKEN_NOT_EQUAL);
-"=~"                EMIT(TOKEN_MATCH);
-"!~"                EMIT(TOKEN_NOT_MATCH);
-"&&"                EMIT(TOKEN_AND);
-"||"                EMIT(TOKEN_OR);
-[-+*/%<>&^|!~?:,()=] EMIT(yytext[0]);
+[-+*/%<>&^|!~?:=]{1,3} {
+                        RkNodeKind kind;
+                        RkForm form;
+                        size_t length = rk_find_operator(yytext, &kind, &form);
+                        KEEP(MAX(length, 1));
+                        if (length == 0)
+                            EMIT(yytext[0]);
+                        *yylval = rk_parsing_node(yyextra, kind, *yylloc);
+                        EMIT(kind == RK_NODE_ADD || kind == RK_NODE_SUBTRACT ? TOKEN_SIGN : TOKEN_OR + (int)form);
+                    }
+[,()]               EMIT(yytext[0]);
 
 .                   {
                         rk_parsing_fail_character(yyextra, *yylloc);

@@ -116,9 +116,42 @@ bool rk_parsing_append(RkParsing *parsing, RkNode *parent, RkNode *child)
     return rk_parsing_nest(parsing, parent, child);
 }
 
-RkNode *rk_parsing_operator(RkParsing *parsing, RkNodeKind kind, RkTextRange span, RkNode *a, RkNode *b, RkNode *c)
+static const struct {
+    const char *spelling;
+    RkNodeKind kind;
+    RkForm form;
+} spellings[] = {
+#define X(kind, spelling, form, ...) {spelling, RK_NODE_##kind, RK_FORM_##form},
+    RK_OPERATORS(X, X, X, X, X)
+#undef X
+};
+
+size_t rk_find_operator(const char *text, RkNodeKind *kind, RkForm *form)
 {
-    RkNode *node = rk_parsing_node(parsing, kind, span);
+    size_t longest = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        size_t length = strlen(spellings[i].spelling);
+        if (strncmp(text, spellings[i].spelling, length) == 0 &&
+            (length > longest || (length == longest && spellings[i].form < RK_FORM_PREFIX))) {
+            longest = length;
+            *kind = spellings[i].kind;
+            *form = spellings[i].form;
+        }
+    }
+    return longest;
+}
+
+void rk_recognize_function(RkNode *call)
+{
+    for (size_t i = 0; !call->qualifier && !call->label && !call->where && i < G_N_ELEMENTS(spellings); i++)
+        if (spellings[i].form == RK_FORM_PREFIX + rk_node_child_count(call) &&
+            g_ascii_strcasecmp(spellings[i].spelling, call->text) == 0)
+            call->kind = spellings[i].kind;
+}
+
+RkNode *rk_parsing_apply(RkParsing *parsing, RkNode *node, RkTextRange span, RkNode *a, RkNode *b, RkNode *c)
+{
+    node->span = span;
     RkNode *operands[] = {a, b, c};
     for (size_t i = 0; i < G_N_ELEMENTS(operands) && operands[i]; i++) {
         if (!rk_parsing_append(parsing, node, operands[i]))

@@ -1,6 +1,7 @@
 // The syntax trees of expressions and definitions. Nothing here knows what a name means.
 #pragma once
 
+#include "expr/operators.h"
 #include "expr/source.h"
 
 #include <stdint.h>
@@ -15,32 +16,12 @@ typedef enum {
     RK_NODE_CALL,
     RK_NODE_LIST,
     RK_NODE_CHOICE, // a ? b : c
-    RK_NODE_NEGATE,
-    RK_NODE_NOT,
-    RK_NODE_COMPLEMENT,
-    RK_NODE_MULTIPLY,
-    RK_NODE_DIVIDE,
-    RK_NODE_REMAINDER,
-    RK_NODE_ADD,
-    RK_NODE_SUBTRACT,
-    RK_NODE_SHIFT_LEFT,
-    RK_NODE_SHIFT_RIGHT,
-    RK_NODE_LESS,
-    RK_NODE_LESS_EQUAL,
-    RK_NODE_GREATER,
-    RK_NODE_GREATER_EQUAL,
     RK_NODE_IN,
     RK_NODE_SOME_IN,
     RK_NODE_ORDERED_IN,
-    RK_NODE_EQUAL,
-    RK_NODE_NOT_EQUAL,
-    RK_NODE_MATCH,
-    RK_NODE_NOT_MATCH,
-    RK_NODE_BIT_AND,
-    RK_NODE_BIT_XOR,
-    RK_NODE_BIT_OR,
-    RK_NODE_AND,
-    RK_NODE_OR,
+#define X(kind, ...) RK_NODE_##kind,
+    RK_OPERATORS(X, X, X, X, X)
+#undef X
 } RkNodeKind;
 
 typedef enum { RK_LITERAL_PLAIN, RK_LITERAL_BYTES, RK_LITERAL_NANOSECONDS } RkLiteralUnit;

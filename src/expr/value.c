@@ -54,12 +54,18 @@ RkRef rk_value_or_nan(RkGraph *graph, RkValue value)
     return rk_graph_select(graph, value.defined, rk_value_to_real(graph, value).number, rk_graph_real(graph, NAN));
 }
 
-RkValue rk_value_unary(RkGraph *graph, RkNodeKind kind, RkValue a)
+static RkValue negate(RkGraph *graph, RkValue a, G_GNUC_UNUSED RkValue b)
 {
-    if (kind == RK_NODE_NEGATE)
-        return rk_value_binary(graph, RK_NODE_SUBTRACT, rk_value_defined(RK_FALSE), a);
-    if (kind == RK_NODE_COMPLEMENT)
-        return rk_value_binary(graph, RK_NODE_BIT_XOR, a, rk_value_defined(rk_graph_integer(graph, -1)));
+    return rk_value_binary(graph, RK_NODE_SUBTRACT, rk_value_defined(RK_FALSE), a);
+}
+
+static RkValue complement(RkGraph *graph, RkValue a, G_GNUC_UNUSED RkValue b)
+{
+    return rk_value_binary(graph, RK_NODE_BIT_XOR, a, rk_value_defined(rk_graph_integer(graph, -1)));
+}
+
+static RkValue logical_not(RkGraph *graph, RkValue a, G_GNUC_UNUSED RkValue b)
+{
     return (RkValue){negation(graph, is_not_zero(graph, a.number)), a.defined, a.absent};
 }
 
@@ -78,40 +84,63 @@ static RkValue logical(RkGraph *graph, bool is_and, RkValue a, RkValue b)
     return (RkValue){both(graph, a_true, b_true), defined, both(graph, absent, sound)};
 }
 
+static RkValue logical_and(RkGraph *graph, RkValue a, RkValue b)
+{
+    return logical(graph, true, a, b);
+}
+
+static RkValue logical_or(RkGraph *graph, RkValue a, RkValue b)
+{
+    return logical(graph, false, a, b);
+}
+
+// clang-format off
+#define ARITHMETIC(kind, spelling, form, units, mnemonic, integer, real, ...) \
+    [RK_NODE_##kind] = {spelling, RK_UNITS_##units, RK_OPERANDS_ANY, RK_OP_##kind, RK_OP_REAL_##kind, .slopes = {__VA_ARGS__}},
+#define REAL(kind, spelling, form, units, mnemonic, kernel, ...) \
+    [RK_NODE_##kind] = {spelling, RK_UNITS_##units, RK_OPERANDS_REALS, .real = RK_OP_REAL_##kind, .slopes = {__VA_ARGS__}},
+#define COMPARISON(kind, spelling, ...) \
+    [RK_NODE_##kind] = {spelling, RK_UNITS_COMPARED, RK_OPERANDS_ANY, RK_OP_##kind, .real = RK_OP_REAL_##kind},
+#define BITWISE(kind, spelling, ...) \
+    [RK_NODE_##kind] = {spelling, RK_UNITS_NONE, RK_OPERANDS_INTEGERS, .integer = RK_OP_##kind},
+#define COMPOSED(kind, spelling, form, units, operands, function) \
+    [RK_NODE_##kind] = {spelling, RK_UNITS_##units, RK_OPERANDS_##operands, .compose = (function)},
+// clang-format on
+static const RkOperator operators[] = {RK_OPERATORS(ARITHMETIC, REAL, COMPARISON, BITWISE, COMPOSED)};
+
+const RkOperator *rk_operator(RkNodeKind kind)
+{
+    return &operators[kind];
+}
+
+const RkOperator *rk_operator_of_opcode(RkOpcode opcode)
+{
+    for (size_t i = 0; opcode != RK_OP_CONSTANT && i < G_N_ELEMENTS(operators); i++)
+        if (operators[i].real == opcode)
+            return &operators[i];
+    return NULL;
+}
+
+RkValue rk_value_unary(RkGraph *graph, RkNodeKind kind, RkValue a)
+{
+    return rk_value_binary(graph, kind, a, rk_value_defined(RK_FALSE));
+}
+
 RkValue rk_value_binary(RkGraph *graph, RkNodeKind kind, RkValue a, RkValue b)
 {
-    static const struct {
-        RkOpcode integer, real;
-    } opcodes[] = {
-        [RK_NODE_MULTIPLY] = {RK_OP_MULTIPLY, RK_OP_REAL_MULTIPLY},
-        [RK_NODE_DIVIDE] = {RK_OP_DIVIDE, RK_OP_REAL_DIVIDE},
-        [RK_NODE_REMAINDER] = {RK_OP_REMAINDER, RK_OP_REAL_REMAINDER},
-        [RK_NODE_ADD] = {RK_OP_ADD, RK_OP_REAL_ADD},
-        [RK_NODE_SUBTRACT] = {RK_OP_SUBTRACT, RK_OP_REAL_SUBTRACT},
-        [RK_NODE_LESS] = {RK_OP_LESS, RK_OP_REAL_LESS},
-        [RK_NODE_LESS_EQUAL] = {RK_OP_LESS_EQUAL, RK_OP_REAL_LESS_EQUAL},
-        [RK_NODE_GREATER] = {RK_OP_GREATER, RK_OP_REAL_GREATER},
-        [RK_NODE_GREATER_EQUAL] = {RK_OP_GREATER_EQUAL, RK_OP_REAL_GREATER_EQUAL},
-        [RK_NODE_EQUAL] = {RK_OP_EQUAL, RK_OP_REAL_EQUAL},
-        [RK_NODE_NOT_EQUAL] = {RK_OP_NOT_EQUAL, RK_OP_REAL_NOT_EQUAL},
-        [RK_NODE_SHIFT_LEFT] = {.integer = RK_OP_SHIFT_LEFT},
-        [RK_NODE_SHIFT_RIGHT] = {.integer = RK_OP_SHIFT_RIGHT},
-        [RK_NODE_BIT_AND] = {.integer = RK_OP_BIT_AND},
-        [RK_NODE_BIT_XOR] = {.integer = RK_OP_BIT_XOR},
-        [RK_NODE_BIT_OR] = {.integer = RK_OP_BIT_OR},
-    };
-    if (kind == RK_NODE_AND || kind == RK_NODE_OR)
-        return logical(graph, kind == RK_NODE_AND, a, b);
+    const RkOperator *row = &operators[kind];
+    if (row->compose)
+        return row->compose(graph, a, b);
 
     RkRef number, valid = RK_TRUE;
-    if (rk_graph_is_real(graph, a.number) || rk_graph_is_real(graph, b.number)) {
-        g_assert(opcodes[kind].real != RK_OP_CONSTANT);
-        number = rk_graph_binary(graph, opcodes[kind].real, rk_value_to_real(graph, a).number,
-                                 rk_value_to_real(graph, b).number);
+    if (row->operands == RK_OPERANDS_REALS || rk_graph_is_real(graph, a.number) || rk_graph_is_real(graph, b.number)) {
+        g_assert(row->real != RK_OP_CONSTANT);
+        RkRef second = rk_opcode_info(row->real)->arity == 2 ? rk_value_to_real(graph, b).number : RK_FALSE;
+        number = rk_graph_binary(graph, row->real, rk_value_to_real(graph, a).number, second);
         if (rk_graph_is_real(graph, number))
             valid = rk_graph_unary(graph, RK_OP_IS_FINITE, number);
     } else {
-        number = rk_graph_binary(graph, opcodes[kind].integer, a.number, b.number);
+        number = rk_graph_binary(graph, row->integer, a.number, b.number);
         if (kind == RK_NODE_DIVIDE || kind == RK_NODE_REMAINDER)
             valid = is_not_zero(graph, b.number);
     }

@@ -24,7 +24,23 @@ RkValue rk_value_to_real(RkGraph *graph, RkValue value);
 // Cuts off the fraction. Undefined if the rest does not fit.
 RkValue rk_value_to_integer(RkGraph *graph, RkValue value);
 
-// The operands of `~`, shifts and bitwise operators must be integers.
+// A row of operators.h.
+typedef struct {
+    const char *spelling;
+    RkUnitRule units;
+    RkOperandRule operands;
+    RkOpcode integer, real;
+    const char *slopes[2];
+    RkValue (*compose)(RkGraph *graph, RkValue a, RkValue b);
+} RkOperator;
+
+// All zero for a kind of node that has no row.
+const RkOperator *rk_operator(RkNodeKind kind);
+
+// The one whose real opcode this is, or NULL.
+const RkOperator *rk_operator_of_opcode(RkOpcode opcode);
+
+// Under RK_OPERANDS_INTEGERS, they must be integers already.
 RkValue rk_value_unary(RkGraph *graph, RkNodeKind kind, RkValue a);
 RkValue rk_value_binary(RkGraph *graph, RkNodeKind kind, RkValue a, RkValue b);
 RkValue rk_value_choose(RkGraph *graph, RkValue condition, RkValue a, RkValue b);

@@ -1,51 +1,31 @@
-// The six aggregates, as formulas of accumulators.
+// The aggregates, as formulas of accumulators.
 #include "experiment/gaps.h"
 #include "metrics/define/binding.h"
 
-typedef enum { SUM, COUNT, MINIMUM, MAXIMUM, MEAN, PERCENTILE, FUNCTIONS } Function;
+typedef struct Call Call;
 
-static const struct {
+// A row of `functions`.
+typedef struct {
     const char *name;
     const char *example;
-} functions[FUNCTIONS] = {
-    [SUM] = {"sum", "sum(heap: HSIZE where ALLOCATED)"},
-    [COUNT] = {"count", "count(heap where ALLOCATED)"},
-    [MINIMUM] = {"min", "min(heap: HSIZE where ALLOCATED)"},
-    [MAXIMUM] = {"max", "max(heap: HSIZE where ALLOCATED)"},
-    [MEAN] = {"mean", "mean(heap: HSIZE where ALLOCATED)"},
-    [PERCENTILE] = {"percentile", "percentile(heap: HSIZE, 99 where ALLOCATED)"},
-};
+    RkValue (*compile)(const Call *call);
+    bool adds_up;
+    bool counts;        // it needs no value, and its unit is a count and not the value's
+    bool takes_percent; // as a second argument
+    RkTakes takes;
+} Function;
 
 // One use of an aggregate.
-typedef struct {
+struct Call {
     RkFormulaScope *scope;
     const RkNode *node;
-    Function function;
+    const Function *function;
     RkPacketType type;
     RkGraph *graph; // of that type
     RkOperand value;
     RkRef condition;
     double percent;
-} Call;
-
-static Function find_function(const char *name)
-{
-    Function function = 0;
-    while (function < FUNCTIONS && g_ascii_strcasecmp(functions[function].name, name) != 0)
-        function++;
-    return function;
-}
-
-bool rk_is_aggregate(const char *name)
-{
-    return find_function(name) < FUNCTIONS;
-}
-
-void rk_suggest_aggregates(RkSuggestion *suggestion)
-{
-    for (Function function = 0; function < FUNCTIONS; function++)
-        rk_suggestion_offer(suggestion, functions[function].name);
-}
+};
 
 size_t rk_aggregate_number(const RkMetrics *metrics, const RkAggregate *aggregate)
 {
@@ -56,12 +36,12 @@ static bool read_packet_type(Call *call, GError **error)
 {
     const RkNode *node = call->node, *type = node->label;
     const RkSourceText *source = call->scope->scope.source;
-    bool fits = rk_node_child_count(node) == (call->function == PERCENTILE ? 2 : 1);
-    if (fits && !type && call->function == COUNT && rk_node_child(node, 0)->kind == RK_NODE_NAME)
+    bool fits = rk_node_child_count(node) == (call->function->takes_percent ? 2 : 1);
+    if (fits && !type && call->function->counts && rk_node_child(node, 0)->kind == RK_NODE_NAME)
         type = rk_node_child(node, 0);
     if (!fits || !type || type->qualifier)
         return rk_source_fail(source, node->span, error, "`%s` aggregates packets of one type, as in %s",
-                              functions[call->function].name, functions[call->function].example);
+                              call->function->name, call->function->example);
 
     RkSuggestion suggestion = {.wanted = type->text};
     for (call->type = 0; call->type < RK_PACKET_TYPES; call->type++) {
@@ -106,7 +86,7 @@ static bool read_arguments(Call *call, GError **error)
     call->graph = metrics->packets->graphs[call->type];
     call->condition =
         rk_graph_binary(call->graph, RK_OP_AND, call->value.value.defined, rk_value_holds(call->graph, where.value));
-    return call->function != PERCENTILE || read_percent(call, error);
+    return !call->function->takes_percent || read_percent(call, error);
 }
 
 RkRef rk_aggregate_column(RkMetrics *metrics, const RkAggregate *aggregate, RkAggregateReading reading)
@@ -124,12 +104,9 @@ RkRef rk_aggregate_column(RkMetrics *metrics, const RkAggregate *aggregate, RkAg
 static RkValue accumulator(const Call *call, RkAccumulatorKind kind, RkRef value)
 {
     RkMetrics *metrics = call->scope->metrics;
-    RkAggregate aggregate = {call->type,
-                             kind,
-                             value,
-                             call->condition,
-                             kind == RK_ACCUMULATOR_HISTOGRAM ? call->percent : 0,
-                             call->function == MEAN ? RK_TAKES_UNCUT : RK_TAKES_KEPT};
+    RkAggregate aggregate = {
+        call->type,           kind, value, call->condition, kind == RK_ACCUMULATOR_HISTOGRAM ? call->percent : 0,
+        call->function->takes};
     RkRef ref = rk_aggregate_column(metrics, &aggregate, call->scope->reading);
     return kind == RK_ACCUMULATOR_INTEGER_SUM ? rk_value_defined(ref) : rk_value_finite(metrics->formulas, ref);
 }
@@ -166,24 +143,42 @@ static RkValue percentile(const Call *call)
     return rk_value_choose(graph, rk_value_binary(graph, RK_NODE_GREATER, bucket, high), high, bucket);
 }
 
-static RkValue aggregate(const Call *call)
+static RkValue count(const Call *call)
 {
-    switch (call->function) {
-    case SUM:
-        return sum(call);
-    case COUNT:
-        return accumulator(call, RK_ACCUMULATOR_INTEGER_SUM, RK_TRUE);
-    case MINIMUM:
-        return minimum(call);
-    case MAXIMUM:
-        return maximum(call);
-    case MEAN: {
-        RkValue total = sum(call), count = accumulator(call, RK_ACCUMULATOR_INTEGER_SUM, RK_TRUE);
-        return rk_value_binary(call->scope->scope.graph, RK_NODE_DIVIDE, total, count);
-    }
-    default:
-        return percentile(call);
-    }
+    return accumulator(call, RK_ACCUMULATOR_INTEGER_SUM, RK_TRUE);
+}
+
+static RkValue mean(const Call *call)
+{
+    RkValue total = sum(call);
+    return rk_value_binary(call->scope->scope.graph, RK_NODE_DIVIDE, total, count(call));
+}
+
+static const Function functions[] = {
+    {"sum", "sum(heap: HSIZE where ALLOCATED)", sum, .adds_up = true},
+    {"count", "count(heap where ALLOCATED)", count, .adds_up = true, .counts = true},
+    {"min", "min(heap: HSIZE where ALLOCATED)", .compile = minimum},
+    {"max", "max(heap: HSIZE where ALLOCATED)", .compile = maximum},
+    {"mean", "mean(heap: HSIZE where ALLOCATED)", mean, .takes = RK_TAKES_UNCUT},
+    {"percentile", "percentile(heap: HSIZE, 99 where ALLOCATED)", percentile, .takes_percent = true},
+};
+
+const char *rk_aggregate_name(size_t index)
+{
+    return index < G_N_ELEMENTS(functions) ? functions[index].name : NULL;
+}
+
+static const Function *find_function(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        if (g_ascii_strcasecmp(functions[i].name, name) == 0)
+            return &functions[i];
+    return NULL;
+}
+
+bool rk_is_aggregate(const char *name)
+{
+    return find_function(name) != NULL;
 }
 
 bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *result, RkTraits *traits, GError **error)
@@ -191,9 +186,9 @@ bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *re
     Call call = {.scope = scope, .node = node, .function = find_function(node->text)};
     if (!read_packet_type(&call, error) || !read_arguments(&call, error))
         return false;
-    *result = aggregate(&call);
-    *traits = (RkTraits){.shape = call.function == SUM || call.function == COUNT ? RK_SHAPE_ADDITIVE : RK_SHAPE_OTHER};
-    if (call.function == COUNT) {
+    *result = call.function->compile(&call);
+    *traits = (RkTraits){.shape = call.function->adds_up ? RK_SHAPE_ADDITIVE : RK_SHAPE_OTHER};
+    if (call.function->counts) {
         traits->unit = RK_UNIT_COUNT;
         return true;
     }

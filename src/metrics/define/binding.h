@@ -134,7 +134,7 @@ double rk_formula_evaluate(RkGraph *graph, RkValue value, const double *const *c
 // aggregates.c
 
 bool rk_is_aggregate(const char *name);
-void rk_suggest_aggregates(RkSuggestion *suggestion);
+const char *rk_aggregate_name(size_t index); // NULL after the last
 bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *result, RkTraits *traits, GError **error);
 size_t rk_aggregate_number(const RkMetrics *metrics, const RkAggregate *aggregate);
 

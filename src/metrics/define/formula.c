@@ -194,11 +194,14 @@ static bool fail_unknown_call(const RkFormulaScope *scope, const RkNode *node, G
     if (is_call(node, "FNAME"))
         return rk_source_fail(source, node->span, error, "FNAME tests packets, so it can stand only in an aggregate");
     RkSuggestion suggestion = {.wanted = is_call(node, "avg") || is_call(node, "average") ? "mean" : node->text};
-    rk_suggest_aggregates(&suggestion);
+    g_autoptr(GString) known = g_string_new("; there are ");
+    for (size_t i = 0; rk_aggregate_name(i); i++) {
+        rk_suggestion_offer(&suggestion, rk_aggregate_name(i));
+        g_string_append_printf(known, "%s, ", rk_aggregate_name(i));
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         rk_suggestion_offer(&suggestion, functions[i].name);
-    g_autofree char *advice =
-        rk_suggestion_text(&suggestion, "; there are sum, count, min, max, mean, percentile, overall and parts");
+    g_autofree char *advice = rk_suggestion_text(&suggestion, g_string_append(known, "overall and parts")->str);
     return rk_source_fail(source, node->span, error, "unknown function `%s`%s", node->text, advice);
 }
 

@@ -84,18 +84,17 @@ RkTraits rk_traits_of(const RkNode *node, GHashTable *leaves)
         operands[MIN(i, G_N_ELEMENTS(operands) - 1)] = operand;
         mixed = mix(mixed, operand.shape);
     }
-    switch (node->kind) {
-    case RK_NODE_NEGATE:
-        return operands[0];
-    case RK_NODE_ADD:
-    case RK_NODE_SUBTRACT:
-        return rk_traits_of_sum(operands[0], operands[1]);
-    case RK_NODE_MULTIPLY:
-        return product(operands[0], operands[1]);
-    case RK_NODE_DIVIDE:
-        return quotient(operands[0], operands[1]);
-    case RK_NODE_CHOICE: {
-        RkTraits either = rk_traits_of_sum(operands[1], operands[2]);
+    size_t last = CLAMP(rk_node_child_count(node), 1, G_N_ELEMENTS(operands)) - 1;
+    RkTraits a = operands[last ? last - 1 : 0], b = operands[last];
+    switch (node->kind == RK_NODE_CHOICE ? RK_UNITS_SHARED : rk_operator(node->kind)->units) {
+    case RK_UNITS_SUM:
+        return rk_traits_of_sum(a, b);
+    case RK_UNITS_PRODUCT:
+        return product(a, b);
+    case RK_UNITS_QUOTIENT:
+        return quotient(a, b);
+    case RK_UNITS_SHARED: {
+        RkTraits either = rk_traits_of_sum(a, b);
         either.shape = mixed;
         return either;
     }

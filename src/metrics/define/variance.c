@@ -108,37 +108,46 @@ static void add_column_term(const Derivation *derivation, GArray *terms, size_t 
                     rk_graph_select(packets, aggregate->condition, value, rk_graph_real(packets, 0))});
 }
 
+typedef struct {
+    RkScope scope;
+    RkRef a, b, y;
+} SlopeScope;
+
+static bool compile_slope_name(RkScope *base, const RkNode *node, RkOperand *result, G_GNUC_UNUSED GError **error)
+{
+    const SlopeScope *scope = (SlopeScope *)base;
+    result->value = rk_value_defined(node->text[0] == 'a' ? scope->a : node->text[0] == 'b' ? scope->b : scope->y);
+    return true;
+}
+
+// `text` is a slope of expr/operators.h.
+static RkRef slope_at(RkGraph *graph, RkRef node, const char *text)
+{
+    RkSourceText source = {"operators.h", (char *)text, 1, 1};
+    g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, NULL);
+    const RkRef *operands = rk_graph_operation(graph, node)->operands;
+    SlopeScope scope = {{graph, &source, .all_real = true, .name = compile_slope_name}, operands[0], operands[1], node};
+    RkOperand slope;
+    rk_compile(&scope.scope, statement->expression, &slope, NULL);
+    return slope.value.number;
+}
+
 static GArray *terms_of(const Derivation *derivation, RkRef node)
 {
     RkGraph *graph = derivation->graph;
-    RkOperation operation = *rk_graph_operation(graph, node);
-    RkRef a = operation.operands[0], b = operation.operands[1], one = derivation->one;
-    RkRef minus_one = rk_graph_real(graph, -1);
+    const RkOperation *operation = rk_graph_operation(graph, node);
+    const RkRef *operands = operation->operands;
     GArray *terms = g_array_new(FALSE, FALSE, sizeof(Term));
-    switch (operation.opcode) {
-    case RK_OP_COLUMN:
-        add_column_term(derivation, terms, operation.immediate.integer);
-        break;
-    case RK_OP_REAL_ADD:
-    case RK_OP_REAL_SUBTRACT:
-        add_terms(derivation, terms, a, one, RK_TRUE);
-        add_terms(derivation, terms, b, operation.opcode == RK_OP_REAL_ADD ? one : minus_one, RK_TRUE);
-        break;
-    case RK_OP_REAL_MULTIPLY:
-        add_terms(derivation, terms, a, b, RK_TRUE);
-        add_terms(derivation, terms, b, a, RK_TRUE);
-        break;
-    case RK_OP_REAL_DIVIDE:
-        add_terms(derivation, terms, a, over(graph, one, b), RK_TRUE);
-        add_terms(derivation, terms, b, times(graph, minus_one, over(graph, node, b)), RK_TRUE);
-        break;
-    case RK_OP_SELECT:
-        add_terms(derivation, terms, b, one, a);
-        add_terms(derivation, terms, operation.operands[2], one, rk_graph_unary(graph, RK_OP_NOT, a));
-        break;
-    default:
-        break;
+    if (operation->opcode == RK_OP_COLUMN)
+        add_column_term(derivation, terms, operation->immediate.integer);
+    if (operation->opcode == RK_OP_SELECT) {
+        add_terms(derivation, terms, operands[1], derivation->one, operands[0]);
+        add_terms(derivation, terms, operands[2], derivation->one, rk_graph_unary(graph, RK_OP_NOT, operands[0]));
     }
+    const RkOperator *row = rk_operator_of_opcode(operation->opcode);
+    for (size_t i = 0; row && i < G_N_ELEMENTS(row->slopes); i++)
+        if (row->slopes[i])
+            add_terms(derivation, terms, operands[i], slope_at(graph, node, row->slopes[i]), RK_TRUE);
     return terms;
 }
 

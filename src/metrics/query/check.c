@@ -163,12 +163,8 @@ RkTerm *rk_check_terms(RkCheck *check, size_t *count)
 
 static const char *relation_of(const RkNode *node)
 {
-    static const char *const relations[RK_NODE_OR + 1] = {
-        [RK_NODE_LESS] = "<",           [RK_NODE_LESS_EQUAL] = "<=", [RK_NODE_GREATER] = ">",
-        [RK_NODE_GREATER_EQUAL] = ">=", [RK_NODE_EQUAL] = "==",      [RK_NODE_NOT_EQUAL] = "!=",
-    };
-    const char *relation = relations[node->kind];
-    return relation && rk_node_child(node, 0)->kind != RK_NODE_STRING ? relation : NULL;
+    const RkOperator *row = rk_operator(node->kind);
+    return row->units == RK_UNITS_COMPARED && rk_node_child(node, 0)->kind != RK_NODE_STRING ? row->spelling : NULL;
 }
 
 static bool combines(const RkNode *node)

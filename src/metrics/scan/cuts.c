@@ -59,8 +59,8 @@ static Course whole_part(GArray *cuts, Course line)
 
 static bool is_comparison(RkOpcode opcode)
 {
-    return (opcode >= RK_OP_EQUAL && opcode <= RK_OP_GREATER_EQUAL) ||
-           (opcode >= RK_OP_REAL_EQUAL && opcode <= RK_OP_REAL_GREATER_EQUAL);
+    const RkOpcodeInfo *info = rk_opcode_info(opcode);
+    return info->result == RK_TYPE_Truth && opcode != RK_OP_AND && opcode != RK_OP_OR;
 }
 
 // The course of `a OPCODE constant`.

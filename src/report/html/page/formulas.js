@@ -8,6 +8,7 @@
  * @property {(tally: number, reading: string) => Float64Array} read "exclusive", "inclusive" or "overall"
  */
 
+// By the mnemonics of expr/opcodes.h and expr/operators.h.
 /** @type {Record<string, (a: number, b: number) => number | boolean>} */
 const OPERATIONS = {
     not: a => !a,
