@@ -74,6 +74,14 @@ RkGraph *rk_graph_copy_of(const RkOperation *operations, size_t count)
     return graph;
 }
 
+RkGraph *rk_graph_copy(const RkGraph *graph)
+{
+    RkGraph *copy = rk_graph_new();
+    for (RkRef ref = 0; ref < rk_graph_size(graph); ref++)
+        intern(copy, *rk_graph_operation(graph, ref));
+    return copy;
+}
+
 void rk_graph_free(RkGraph *graph)
 {
     g_hash_table_unref(graph->refs);

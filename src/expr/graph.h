@@ -35,6 +35,7 @@ RkGraph *rk_graph_new(void);
 
 // Has the nodes of the graph whose operations these are, in its order, under the same references.
 RkGraph *rk_graph_copy_of(const RkOperation *operations, size_t count);
+RkGraph *rk_graph_copy(const RkGraph *graph);
 
 void rk_graph_free(RkGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkGraph, rk_graph_free)

@@ -41,10 +41,12 @@ libmetrics_a_SOURCES = \
 	src/metrics/query/scan_result.c src/metrics/query/scan_result.h \
 	src/metrics/query/values.c src/metrics/query/values.h \
 	src/metrics/scan/accumulator.c src/metrics/scan/accumulator.h \
+	src/metrics/scan/accumulator_messages.c src/metrics/scan/accumulator_messages.h \
+	src/metrics/scan/accumulator_types.h \
+	src/metrics/scan/chunks.c src/metrics/scan/chunks.h \
 	src/metrics/scan/cuts.c src/metrics/scan/cuts.h \
 	src/metrics/scan/group_indices.c src/metrics/scan/group_indices.h \
 	src/metrics/scan/histogram.c src/metrics/scan/histogram.h \
-	src/metrics/scan/interrupt.c src/metrics/scan/interrupt.h \
 	src/metrics/scan/plan.c src/metrics/scan/plan.h \
 	src/metrics/scan/scan.c src/metrics/scan/scan.h \
 	src/metrics/scan/shared_scan.c src/metrics/scan/shared_scan.h \

@@ -104,8 +104,9 @@ const RkMetric *rk_entry_if_usable(RkMetrics *metrics, RkEntry *entry, GError **
 // The sentence that says why the entry was not recorded. The caller frees it.
 char *rk_entry_missing_text(const RkEntry *entry);
 
-// The aggregates that formulas' `outputs` read, in order.
-GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkRef *outputs, size_t count);
+// The aggregates that `outputs` read, in order. `formulas` is the metrics' graph, or a copy.
+GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkGraph *formulas, const RkRef *outputs,
+                                    size_t count);
 
 // resolve.c
 
@@ -128,8 +129,8 @@ bool rk_entry_compile(RkMetrics *metrics, RkEntry *entry, GError **error);
 // Whether the names among a call's arguments are metrics.
 bool rk_call_takes_metrics(const RkNode *call);
 
-// The value in one row, whose `columns` each have one number; NAN if it is undefined.
-double rk_formula_evaluate(RkGraph *graph, RkValue value, const double *const *columns);
+// A real value in one row, whose `columns` each have one number; NAN if it is undefined.
+double rk_formula_evaluate(const RkGraph *graph, RkValue value, const double *const *columns);
 
 // aggregates.c
 

@@ -110,7 +110,8 @@ static char *list_bytecode(RkMetrics *metrics, const RkEntry *entry)
 {
     GString *text = g_string_new(NULL);
     RkValue value = entry->values[RK_READ_EXCLUSIVE];
-    g_autoptr(GPtrArray) aggregates = rk_metrics_aggregates_of(metrics, (RkRef[]){value.number, value.defined}, 2);
+    g_autoptr(GPtrArray) aggregates =
+        rk_metrics_aggregates_of(metrics, metrics->formulas, (RkRef[]){value.number, value.defined}, 2);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         append_packet_program(text, metrics, type, aggregates);
     append_row_program(text, metrics, value, aggregates);

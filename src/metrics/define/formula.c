@@ -292,21 +292,21 @@ bool rk_entry_compile(RkMetrics *metrics, RkEntry *entry, GError **error)
     return true;
 }
 
-double rk_formula_evaluate(RkGraph *graph, RkValue value, const double *const *columns)
+double rk_formula_evaluate(const RkGraph *graph, RkValue value, const double *const *columns)
 {
-    RkRef output = rk_value_or_nan(graph, value);
-    g_autoptr(RkProgram) program = rk_program_new(graph, &output, 1, NULL);
+    g_autoptr(RkProgram) program = rk_program_new(graph, (RkRef[]){value.number, value.defined}, 2, NULL);
     g_autoptr(RkMachine) machine = rk_machine_new(program);
     rk_machine_run(machine, (RkInput){(const RkInteger *const *)columns, NULL}, 0, 1);
-    return *(const RkReal *)rk_machine_output(machine, 0) + 0.0; // never -0
+    const RkReal *number = rk_machine_output(machine, 0);
+    return *(const RkTruth *)rk_machine_output(machine, 1) ? *number + 0.0 : NAN; // never -0
 }
 
-double rk_metrics_empty_value(RkMetrics *metrics, const RkMetric *metric)
+double rk_metrics_empty_value(const RkMetrics *metrics, const RkMetric *metric)
 {
     return rk_metrics_empty_value_in(metrics, metric, NULL);
 }
 
-double rk_metrics_empty_value_in(RkMetrics *metrics, const RkMetric *metric, const RkFunction *function)
+double rk_metrics_empty_value_in(const RkMetrics *metrics, const RkMetric *metric, const RkFunction *function)
 {
     static const double zero = 0, unknown = NAN;
     if (metric->adds_up)

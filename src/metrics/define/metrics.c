@@ -227,10 +227,11 @@ const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError 
     return rk_entry_if_usable(metrics, entry, error);
 }
 
-GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkRef *outputs, size_t count)
+GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkGraph *formulas, const RkRef *outputs,
+                                    size_t count)
 {
     g_autofree bool *columns = g_new0(bool, RK_COLUMN_AGGREGATES + metrics->aggregates->len * RK_READINGS);
-    rk_graph_mark_inputs(metrics->formulas, outputs, count, columns, NULL);
+    rk_graph_mark_inputs(formulas, outputs, count, columns, NULL);
     GPtrArray *aggregates = g_ptr_array_new();
     for (size_t i = 0; i < metrics->aggregates->len; i++) {
         if (memchr(&columns[RK_COLUMN_AGGREGATES + i * RK_READINGS], true, RK_READINGS))
@@ -239,12 +240,13 @@ GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkRef *outpu
     return aggregates;
 }
 
-uint32_t rk_metrics_packet_types(RkMetrics *metrics, const RkMetric *metric)
+uint32_t rk_metrics_packet_types(const RkMetrics *metrics, const RkMetric *metric)
 {
-    if (metric->is_static)
+    RkValue value = ((const RkEntry *)metric)->values[RK_EXCLUSIVE];
+    if (metric->is_static || value.defined == RK_FALSE)
         return 0;
-    RkRef output = rk_value_or_nan(metrics->formulas, ((const RkEntry *)metric)->values[RK_EXCLUSIVE]);
-    g_autoptr(GPtrArray) aggregates = rk_metrics_aggregates_of(metrics, &output, 1);
+    g_autoptr(GPtrArray) aggregates =
+        rk_metrics_aggregates_of(metrics, metrics->formulas, (RkRef[]){value.number, value.defined}, 2);
     uint32_t types = 0;
     for (size_t i = 0; i < aggregates->len; i++)
         types |= 1U << ((const RkAggregate *)g_ptr_array_index(aggregates, i))->type;

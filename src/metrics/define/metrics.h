@@ -1,4 +1,6 @@
-// Definitions bound to a dataset: which metrics there are, what each is, and their tree. For use by one thread.
+// Definitions bound to a dataset: which metrics there are, what each is, and their tree.
+// Functions that take it as const, queries among them, may run on several threads at once. The others compile
+// definitions on first use, and need it to themselves.
 #pragma once
 
 #include "experiment/dataset.h"
@@ -67,13 +69,13 @@ const RkMetric *rk_metrics_same(RkMetrics *metrics, const RkMetrics *owner, cons
 const RkMetric *rk_metrics_variance(RkMetrics *metrics, const RkMetric *metric);
 
 // The metric's value in a row that has no packets; NAN if that depends on the row or on the total.
-double rk_metrics_empty_value(RkMetrics *metrics, const RkMetric *metric);
+double rk_metrics_empty_value(const RkMetrics *metrics, const RkMetric *metric);
 
 // The same in the row of a function, whose size and address are known.
-double rk_metrics_empty_value_in(RkMetrics *metrics, const RkMetric *metric, const RkFunction *function);
+double rk_metrics_empty_value_in(const RkMetrics *metrics, const RkMetric *metric, const RkFunction *function);
 
 // A bit for each RkPacketType that the metric is computed from.
-uint32_t rk_metrics_packet_types(RkMetrics *metrics, const RkMetric *metric);
+uint32_t rk_metrics_packet_types(const RkMetrics *metrics, const RkMetric *metric);
 
 // A node of the metric tree.
 typedef struct {

@@ -245,7 +245,7 @@ static RkRef explained_by_total(RkMetrics *metrics, const GArray *terms, RkRef c
 // A condition for the threads and times that the formula's clock packets can come from.
 static RkRef threads_read(RkMetrics *metrics, RkRef formula)
 {
-    g_autoptr(GPtrArray) aggregates = rk_metrics_aggregates_of(metrics, &formula, 1);
+    g_autoptr(GPtrArray) aggregates = rk_metrics_aggregates_of(metrics, metrics->formulas, &formula, 1);
     RkRef threads = RK_FALSE;
     for (size_t i = 0; i < aggregates->len; i++) {
         const RkAggregate *aggregate = aggregates->pdata[i];

@@ -11,7 +11,7 @@ struct RkImbalance {
     GPtrArray *warnings;
 };
 
-static double *find_empty_values(RkMetrics *metrics, const RkQuery *query, const RkReduction *reduction,
+static double *find_empty_values(const RkMetrics *metrics, const RkQuery *query, const RkReduction *reduction,
                                  size_t owner_count)
 {
     const RkFunction *functions = rk_catalog_functions(rk_dataset_catalog(metrics->dataset), NULL);
@@ -29,8 +29,8 @@ static double *find_empty_values(RkMetrics *metrics, const RkQuery *query, const
     return values;
 }
 
-RkImbalance *rk_query_imbalance(RkMetrics *metrics, const RkQuery *query, RkImbalanceOver kind, const GArray *owners,
-                                GError **error)
+RkImbalance *rk_query_imbalance(const RkMetrics *metrics, const RkQuery *query, RkImbalanceOver kind,
+                                const GArray *owners, GError **error)
 {
     g_autoptr(RkScanResult) scanned = rk_scan_result_new(metrics, query);
     RkReduction *reduction = rk_imbalance_run(scanned, kind, error);

@@ -14,8 +14,8 @@ typedef struct {
 typedef struct RkImbalance RkImbalance;
 
 // `owners` is from `rk_ranks_or_threads_list`, for the query's filter and this kind. Borrows it.
-RkImbalance *rk_query_imbalance(RkMetrics *metrics, const RkQuery *query, RkImbalanceOver kind, const GArray *owners,
-                                GError **error);
+RkImbalance *rk_query_imbalance(const RkMetrics *metrics, const RkQuery *query, RkImbalanceOver kind,
+                                const GArray *owners, GError **error);
 void rk_imbalance_free(RkImbalance *imbalance);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkImbalance, rk_imbalance_free)
 

@@ -54,11 +54,11 @@ static void put_formulas(const RkScanResult *scanned, RkMessage *request)
 {
     g_autoptr(GArray) outputs = g_array_new(false, false, sizeof(RkRef));
     for (size_t i = 0; i < scanned->query->metric_count * RK_FLAVORS; i++) {
-        RkRef output = rk_metric_output(scanned->metrics, scanned->query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
+        RkRef output = rk_metric_output(scanned->formulas, scanned->query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
         g_array_append_val(outputs, output);
     }
     rk_message_put_array(request, outputs);
-    rk_graph_put(scanned->metrics->formulas, request);
+    rk_graph_put(scanned->formulas, request);
     rk_message_put_number(request, scanned->accumulators->len);
 }
 
@@ -72,6 +72,26 @@ static void put_static_values(const RkCatalog *catalog, RkMessage *request)
         for (size_t column = 0; column < RK_COLUMN_AGGREGATES; column++)
             g_array_append_vals(values, &(double){rk_static_value(row < count ? &functions[row] : NULL, column)}, 1);
     rk_message_put_array(request, values);
+}
+
+// Puts the number of the type's aggregates and, unless that is 0, their numbers and the scan that would accumulate
+// them.
+static bool put_scan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, RkMessage *message,
+                     GError **error)
+{
+    g_autoptr(RkPlan) plan = rk_scan_result_plan(scanned, type, keys, error);
+    if (!plan)
+        return false;
+    rk_message_put_number(message, plan->aggregates->len);
+    if (plan->aggregates->len == 0)
+        return true;
+    for (size_t i = 0; i < plan->aggregates->len; i++)
+        rk_message_put_number(message, (int64_t)rk_aggregate_number(scanned->metrics, plan->aggregates->pdata[i]));
+    RkScan scan;
+    g_autofree bool *columns = rk_scan_result_prepare(scanned, plan, keys, &scan, error);
+    if (columns)
+        rk_scan_put(&scan, message);
+    return columns != NULL;
 }
 
 static bool put_task(RkScanResult *scanned, RkImbalanceOver kind, RkMessage *request, GError **error)
@@ -88,8 +108,8 @@ static bool put_task(RkScanResult *scanned, RkImbalanceOver kind, RkMessage *req
     rk_scan_result_fit_groups(scanned, 0);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
         RkScanKeys keys = {0};
-        if (!rk_grouping_compile(&groupings[kind], scanned->metrics->packets, type, &keys.nodes, error) ||
-            !rk_scan_result_put_scan(scanned, type, &keys, request, error))
+        if (!rk_grouping_compile(&groupings[kind], scanned->packets, type, &keys.nodes, error) ||
+            !put_scan(scanned, type, &keys, request, error))
             return false;
     }
     return true;
@@ -100,6 +120,7 @@ enum { KEY_STACK = 1, KEY_PROCESS, KEY_THREAD };
 
 typedef struct {
     const RkDataset *dataset;
+    const atomic_bool *cancel;
     RkImbalanceOver kind;
     size_t total_row;
     GArray *stacks, *entries;
@@ -203,6 +224,7 @@ static bool scan_recording(Worker *worker, size_t participant, RkKeySet *set)
         scan.keys = &keys;
         scan.chunks = task->scans[type].chunks->pdata[participant];
         scan.threads = task->threads_each;
+        scan.cancel = task->cancel;
         bool seen = false;
         g_autoptr(GPtrArray) accumulators = rk_scan_run(&scan, &seen, worker->damage, &worker->error);
         if (!accumulators)
@@ -392,10 +414,10 @@ static void merge_workers(Worker *into, Worker *from)
 }
 
 // Adds to `damage`. The reduction is of no use after an error.
-static RkReduction *run(const RkDataset *dataset, RkMessage *request, const RkTeam *team, GArray *damage,
-                        GError **error)
+static RkReduction *run(const RkDataset *dataset, const atomic_bool *cancel, RkMessage *request, const RkTeam *team,
+                        GArray *damage, GError **error)
 {
-    g_auto(Task) task = {.dataset = dataset};
+    g_auto(Task) task = {.dataset = dataset, .cancel = cancel};
     take_task(&task, request);
     size_t count = CLAMP(task.participants->len, 1, rk_usable_cpus());
     task.threads_each = rk_usable_cpus() / count;
@@ -427,7 +449,7 @@ RkReduction *rk_imbalance_run(RkScanResult *scanned, RkImbalanceOver kind, GErro
         rk_team_pass_down(team, request);
     g_autoptr(GArray) damage = rk_damage_list_new();
     GError *problem = NULL;
-    g_autoptr(RkReduction) reduction = run(dataset, request, team, damage, &problem);
+    g_autoptr(RkReduction) reduction = run(dataset, scanned->query->cancel, request, team, damage, &problem);
     if (problem) {
         g_propagate_error(error, problem);
         return NULL;
@@ -440,7 +462,7 @@ void rk_imbalance_answer(const RkTeam *team, const RkDataset *dataset, RkMessage
 {
     g_autoptr(GArray) damage = rk_damage_list_new();
     g_autoptr(GError) error = NULL;
-    g_autoptr(RkReduction) reduction = run(dataset, request, team, damage, &error);
+    g_autoptr(RkReduction) reduction = run(dataset, NULL, request, team, damage, &error);
     g_autoptr(RkMessage) answer = rk_message_new();
     rk_errors_put(damage, error, answer);
     rk_reduction_put(reduction, answer);

@@ -39,8 +39,8 @@ void rk_reduction_add(RkReduction *reduction, size_t output, size_t row, uint64_
     size_t cell = output * reduction->row_count + row;
     value += 0.0; // never -0
     widen(&reduction->extremes[cell], &(RkExtremes){1, value, value, owner});
-    rk_sums_add_reals(&reduction->sums, &(RkAccumulatorBatch){&(RkInteger){(RkInteger)cell}, .values = &value},
-                      &(uint32_t){0}, 1);
+    rk_sums_add_reals(&(RkSums *){&reduction->sums},
+                      (RkAccumulatorBatch){&(RkInteger){(RkInteger)cell}, &(RkInteger){1}, &value, 1});
 }
 
 static void merge_counts(RkReduction *into, const uint64_t *presence, const RkExtremes *extremes)

@@ -2,7 +2,7 @@
 // owners are added does not show. Private to src/metrics.
 #pragma once
 
-#include "metrics/scan/sums.h"
+#include "metrics/scan/accumulator_messages.h"
 
 typedef struct {
     uint64_t count; // of defined values; the rest means nothing while it is 0

@@ -22,14 +22,27 @@ static bool chooses_strings(const RkNode *node)
                                             chooses_strings(rk_node_child(node, 2)));
 }
 
+static void clear_code(void *code)
+{
+    g_free((char *)((RkCode *)code)->name);
+}
+
+// Of RkCode, whose names it owns.
+static GArray *codes_new(void)
+{
+    GArray *codes = g_array_new(FALSE, FALSE, sizeof(RkCode));
+    g_array_set_clear_func(codes, clear_code);
+    return codes;
+}
+
 static int64_t number_string(GArray *strings, const char *text)
 {
-    RkCode code = {g_intern_string(text), 0};
-    while (code.value < strings->len && g_array_index(strings, RkCode, code.value).name != code.name)
-        code.value++;
-    if (code.value == strings->len)
-        g_array_append_val(strings, code);
-    return code.value;
+    int64_t number = 0;
+    while (number < strings->len && !g_str_equal(g_array_index(strings, RkCode, number).name, text))
+        number++;
+    if (number == strings->len)
+        g_array_append_vals(strings, &(RkCode){g_strdup(text), number}, 1);
+    return number;
 }
 
 static bool compile_number(const Compiler *compiler, const RkNode *node, RkValue *value, GError **error)
@@ -78,7 +91,7 @@ static RkStatement *parse(const char *origin, const char *text, GError **error)
 static bool compile_text(RkPackets *packets, RkPacketType type, const char *text, RkValue *value, GError **error)
 {
     g_autoptr(RkStatement) statement = parse("grouping", text, error);
-    g_autoptr(GArray) strings = g_array_new(FALSE, FALSE, sizeof(RkCode));
+    g_autoptr(GArray) strings = codes_new();
     return statement &&
            compile_key(&(Compiler){packets, type, &statement->source, strings}, statement->expression, value, error);
 }
@@ -144,7 +157,7 @@ static bool describe(RkKey *key, RkPackets *packets, const RkSourceText *source,
     }
     const RkProperty *property = property_named(packets, node);
     for (const RkCode *code = property ? property->codes : NULL; code && code->name; code++)
-        g_array_append_vals(key->names, code, 1);
+        g_array_append_vals(key->names, &(RkCode){g_strdup(code->name), code->value}, 1);
     key->kind = kind_of(packets, node, key->names);
     return true;
 }
@@ -172,7 +185,7 @@ GPtrArray *rk_keys_parse(const RkDataset *dataset, const char *origin, const cha
         RkKey *key = g_new(RkKey, 1);
         *key =
             (RkKey){is_list ? rk_node_source(&statement->source, node) : g_strstrip(g_strdup(statement->source.text)),
-                    .names = g_array_new(FALSE, FALSE, sizeof(RkCode))};
+                    .names = codes_new()};
         g_ptr_array_add(keys, key);
         if (!describe(key, scratch, &statement->source, node, error))
             return NULL;

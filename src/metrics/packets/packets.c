@@ -6,19 +6,32 @@ RkPackets *rk_packets_new(const RkDataset *dataset)
     packets->dataset = dataset;
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         packets->graphs[type] = rk_graph_new();
-    packets->tables = g_ptr_array_new_with_free_func((GDestroyNotify)rk_lookup_table_free);
-    packets->table_names = g_ptr_array_new_with_free_func(g_free);
-    packets->table_numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    packets->tables = g_ptr_array_new();
+    packets->table_names = g_ptr_array_new();
     return packets;
+}
+
+RkPackets *rk_packets_copy(const RkPackets *packets)
+{
+    RkPackets *copy = g_memdup2(packets, sizeof *packets);
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        copy->graphs[type] = rk_graph_copy(packets->graphs[type]);
+    copy->tables = g_ptr_array_copy(packets->tables, NULL, NULL);
+    copy->table_names = g_ptr_array_copy(packets->table_names, NULL, NULL);
+    copy->borrowed_tables = packets->tables->len;
+    return copy;
 }
 
 void rk_packets_free(RkPackets *packets)
 {
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         rk_graph_free(packets->graphs[type]);
+    for (size_t i = packets->borrowed_tables; i < packets->tables->len; i++) {
+        rk_lookup_table_free(packets->tables->pdata[i]);
+        g_free(packets->table_names->pdata[i]);
+    }
     g_ptr_array_unref(packets->tables);
     g_ptr_array_unref(packets->table_names);
-    g_hash_table_unref(packets->table_numbers);
     g_free(packets);
 }
 
@@ -50,15 +63,12 @@ RkRef rk_packet_scope_gather(RkPacketScope *scope, const char *name, RkLookupTab
 {
     RkPackets *packets = scope->packets;
     RkType type = table->kind == RK_TABLE_LEAF || table->kind == RK_TABLE_SHOWN ? RK_TYPE_Integer : RK_TYPE_Truth;
-    gpointer number = GUINT_TO_POINTER(packets->tables->len);
-    if (g_hash_table_contains(packets->table_numbers, name)) {
-        number = g_hash_table_lookup(packets->table_numbers, name);
+    guint number = packets->tables->len;
+    if (g_ptr_array_find_with_equal_func(packets->table_names, name, g_str_equal, &number)) {
         rk_lookup_table_free(table);
     } else {
-        char *key = g_strdup(name);
-        g_hash_table_insert(packets->table_numbers, key, number);
-        g_ptr_array_add(packets->table_names, key);
+        g_ptr_array_add(packets->table_names, g_strdup(name));
         g_ptr_array_add(packets->tables, table);
     }
-    return rk_graph_gather(scope->scope.graph, GPOINTER_TO_UINT(number), index, type);
+    return rk_graph_gather(scope->scope.graph, number, index, type);
 }

@@ -16,13 +16,17 @@ struct RkFilter {
 typedef struct {
     const RkDataset *dataset;
     RkGraph *graphs[RK_PACKET_TYPES];
-    GPtrArray *tables;      // of RkLookupTable, numbered as the graphs gather them
-    GPtrArray *table_names; // each as it was written
-    GHashTable *table_numbers;
+    GPtrArray *tables;       // of RkLookupTable, numbered as the graphs gather them
+    GPtrArray *table_names;  // each as it was written
+    size_t borrowed_tables;  // the first so many belong to the RkPackets that this is a copy of
     bool stands_for_threads; // each row is a thread, and lacks whatever varies among its packets
 } RkPackets;
 
 RkPackets *rk_packets_new(const RkDataset *dataset);
+
+// For a query to compile its filter and keys into. Nodes and tables keep their numbers. Borrows `packets`.
+RkPackets *rk_packets_copy(const RkPackets *packets);
+
 void rk_packets_free(RkPackets *packets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPackets, rk_packets_free)
 

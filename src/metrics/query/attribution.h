@@ -28,7 +28,8 @@ typedef struct {
 
 // Only the innermost occurrence on a stack is credited, so a call that recursion always follows has a row without
 // packets. Appends an RkPanelRow to `rows` for each row of the result.
-RkValues *rk_query_panels(RkMetrics *metrics, const RkQuery *query, RkPanels panels, GArray *rows, GError **error);
+RkValues *rk_query_panels(const RkMetrics *metrics, const RkQuery *query, RkPanels panels, GArray *rows,
+                          GError **error);
 
 typedef struct {
     bool is_bottom_up; // paths start at the innermost function, and go on to callers
@@ -39,5 +40,5 @@ typedef struct {
 // Adds the branches that are worth keeping to `paths`, and evaluates all that are there: row 2N is path N, and row
 // 2N + 1 those of its branches that are not. Sets `pruned` (of uint32_t, cleared as it grows) to how many these are,
 // for each path.
-RkValues *rk_query_tree(RkMetrics *metrics, const RkQuery *query, RkTreeShape shape, RkPaths *paths, GArray *pruned,
-                        GError **error);
+RkValues *rk_query_tree(const RkMetrics *metrics, const RkQuery *query, RkTreeShape shape, RkPaths *paths,
+                        GArray *pruned, GError **error);

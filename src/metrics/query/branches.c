@@ -212,8 +212,8 @@ static void add_tree_rows(Growth growth, const RkScanResult *scanned)
     follow_members(&growth, scanned->stack_count);
 }
 
-RkValues *rk_query_tree(RkMetrics *metrics, const RkQuery *query, RkTreeShape shape, RkPaths *paths, GArray *pruned,
-                        GError **error)
+RkValues *rk_query_tree(const RkMetrics *metrics, const RkQuery *query, RkTreeShape shape, RkPaths *paths,
+                        GArray *pruned, GError **error)
 {
     g_autoptr(RkScanResult) scanned = rk_scan_result_by_stack(metrics, query, error);
     if (!scanned)

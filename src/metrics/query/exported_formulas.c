@@ -75,7 +75,7 @@ static void add_metric(const Writer *writer, const RkMetric *metric, uint32_t *r
     RkGraph *graph = writer->metrics->formulas;
     RkRef outputs[RK_FLAVORS];
     for (RkFlavor flavor = 0; flavor < RK_FLAVORS; flavor++) {
-        outputs[flavor] = rk_metric_output(writer->metrics, metric, flavor);
+        outputs[flavor] = rk_metric_output(graph, metric, flavor);
         results[flavor] = RK_NO_STEP;
     }
     g_autoptr(GArray) schedule = rk_graph_schedule(graph, outputs, RK_FLAVORS);

@@ -21,7 +21,7 @@ typedef struct {
 } RkPacketWalk;
 
 // The query's metrics do not matter. Stops at the first visit that fails.
-bool rk_query_packets(RkMetrics *metrics, const RkQuery *query, const RkPacketWalk *walk, GError **error);
+bool rk_query_packets(const RkMetrics *metrics, const RkQuery *query, const RkPacketWalk *walk, GError **error);
 
 static inline int64_t rk_kept_value(const RkKeptPackets *packets, size_t property, size_t packet, int64_t if_missing)
 {

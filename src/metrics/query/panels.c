@@ -155,7 +155,7 @@ static void add_panel_rows(Walk walk)
     walk.sets->row_count = rk_key_set_count(numbers);
 }
 
-RkValues *rk_query_panels(RkMetrics *metrics, const RkQuery *query, RkPanels panels, GArray *rows, GError **error)
+RkValues *rk_query_panels(const RkMetrics *metrics, const RkQuery *query, RkPanels panels, GArray *rows, GError **error)
 {
     g_autoptr(RkScanResult) scanned = rk_scan_result_by_stack(metrics, query, error);
     if (!scanned)

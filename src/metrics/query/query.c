@@ -22,7 +22,7 @@ static void add_tree_rows(RkRowSets *sets, const RkCallTree *tree, const bool *s
     }
 }
 
-RkValues *rk_query_rows(RkMetrics *metrics, const RkQuery *query, RkRowOfFrame row_of, void *data, GError **error)
+RkValues *rk_query_rows(const RkMetrics *metrics, const RkQuery *query, RkRowOfFrame row_of, void *data, GError **error)
 {
     g_autoptr(RkScanResult) scanned = rk_scan_result_by_stack(metrics, query, error);
     if (!scanned)
@@ -35,7 +35,7 @@ RkValues *rk_query_rows(RkMetrics *metrics, const RkQuery *query, RkRowOfFrame r
     return rk_values_new(scanned, sets, query->metrics, query->metric_count);
 }
 
-RkValues *rk_query_functions(RkMetrics *metrics, const RkQuery *query, GError **error)
+RkValues *rk_query_functions(const RkMetrics *metrics, const RkQuery *query, GError **error)
 {
     return rk_query_rows(metrics, query, NULL, NULL, error);
 }
@@ -64,7 +64,7 @@ static bool is_grouped(const RkScanResult *scanned, const RkGrouping *grouping, 
     return scanned->aggregates->len == 0;
 }
 
-RkValues *rk_query_groups(RkMetrics *metrics, const RkQuery *query, const RkGrouping *grouping, GError **error)
+RkValues *rk_query_groups(const RkMetrics *metrics, const RkQuery *query, const RkGrouping *grouping, GError **error)
 {
     size_t key_count = 0;
     while (key_count < RK_MAX_KEYS && grouping->keys[key_count])
@@ -75,7 +75,7 @@ RkValues *rk_query_groups(RkMetrics *metrics, const RkQuery *query, const RkGrou
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
         RkScanKeys keys = {.groups = groups};
         if (is_grouped(scanned, grouping, type) &&
-            (!rk_grouping_compile(grouping, metrics->packets, type, &keys.nodes, error) ||
+            (!rk_grouping_compile(grouping, scanned->packets, type, &keys.nodes, error) ||
              !rk_scan_result_add_type(scanned, type, &keys, error)))
             return NULL;
     }

@@ -6,6 +6,8 @@
 #include "metrics/packets/group_keys.h"
 #include "metrics/stacks/visibility.h"
 
+#include <stdatomic.h>
+
 // Leave unnamed fields zero: later ones will default to that.
 typedef struct {
     const RkMetric *const *metrics; // all from the RkMetrics that runs the query
@@ -17,6 +19,7 @@ typedef struct {
 
     // By stack: the value that a grouping's key STACKID has for it. NULL to tell stacks apart as they are shown.
     const uint32_t *stack_keys;
+    const atomic_bool *cancel; // or NULL. Once it is set, the query fails with G_FILE_ERROR_INTR
 } RkQuery;
 
 // A query's values. Row N is function N of the catalog.
@@ -26,12 +29,13 @@ typedef struct RkValues RkValues;
 #define RK_ROW_TOTAL SIZE_MAX
 
 // Fails on damaged data, or on a faulty pattern.
-RkValues *rk_query_functions(RkMetrics *metrics, const RkQuery *query, GError **error);
+RkValues *rk_query_functions(const RkMetrics *metrics, const RkQuery *query, GError **error);
 
 // The same for rows of the caller's own, such as source lines, instructions or load objects. A packet is exclusive to
 // the row of its innermost frame, and inclusive, once, to the row of every frame of its stack. There are as many rows
 // as `row_of` named, and they have no size or address. The query's `fold_inlined` and `visibility` are applied first.
-RkValues *rk_query_rows(RkMetrics *metrics, const RkQuery *query, RkRowOfFrame row_of, void *data, GError **error);
+RkValues *rk_query_rows(const RkMetrics *metrics, const RkQuery *query, RkRowOfFrame row_of, void *data,
+                        GError **error);
 
 void rk_values_free(RkValues *values);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkValues, rk_values_free)
@@ -48,7 +52,7 @@ const char *const *rk_values_warnings(const RkValues *values);
 
 // Row N is the Nth group that has packets, in the order of the keys' values. Both flavors are equal, and metrics of
 // other packet types are undefined.
-RkValues *rk_query_groups(RkMetrics *metrics, const RkQuery *query, const RkGrouping *grouping, GError **error);
+RkValues *rk_query_groups(const RkMetrics *metrics, const RkQuery *query, const RkGrouping *grouping, GError **error);
 
 // Without the total.
 size_t rk_values_row_count(const RkValues *values);

@@ -7,9 +7,9 @@
 #include "metrics/scan/shared_scan.h"
 #include "metrics/stacks/shown_stacks.h"
 
-RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor)
+RkRef rk_metric_output(RkGraph *formulas, const RkMetric *metric, RkFlavor flavor)
 {
-    return rk_value_or_nan(metrics->formulas, ((const RkEntry *)metric)->values[flavor]);
+    return rk_value_or_nan(formulas, ((const RkEntry *)metric)->values[flavor]);
 }
 
 static void free_accumulator(gpointer accumulator)
@@ -18,16 +18,19 @@ static void free_accumulator(gpointer accumulator)
         rk_accumulator_free(accumulator);
 }
 
-RkScanResult *rk_scan_result_new(RkMetrics *metrics, const RkQuery *query)
+RkScanResult *rk_scan_result_new(const RkMetrics *metrics, const RkQuery *query)
 {
+    RkGraph *formulas = rk_graph_copy(metrics->formulas);
     size_t output_count = query->metric_count * RK_FLAVORS;
     g_autofree RkRef *outputs = g_new0(RkRef, output_count);
     for (size_t i = 0; i < output_count; i++)
-        outputs[i] = rk_metric_output(metrics, query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
+        outputs[i] = rk_metric_output(formulas, query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
     RkScanResult *scanned = g_new(RkScanResult, 1);
     *scanned = (RkScanResult){.metrics = metrics,
                               .query = query,
-                              .aggregates = rk_metrics_aggregates_of(metrics, outputs, output_count),
+                              .packets = rk_packets_copy(metrics->packets),
+                              .formulas = formulas,
+                              .aggregates = rk_metrics_aggregates_of(metrics, formulas, outputs, output_count),
                               .accumulators = g_ptr_array_new_with_free_func(free_accumulator),
                               .warnings = g_ptr_array_new_with_free_func(g_free),
                               .tables = g_ptr_array_new_with_free_func(g_free),
@@ -42,6 +45,8 @@ RkScanResult *rk_scan_result_new(RkMetrics *metrics, const RkQuery *query)
 
 void rk_scan_result_free(RkScanResult *scanned)
 {
+    rk_packets_free(scanned->packets);
+    rk_graph_free(scanned->formulas);
     g_ptr_array_unref(scanned->aggregates);
     g_ptr_array_unref(scanned->accumulators);
     g_ptr_array_unref(scanned->warnings);
@@ -71,9 +76,9 @@ static uint32_t *stack_keys(const RkScanResult *scanned)
                              : rk_stacks_alike(catalog, query->fold_inlined, query->visibility);
 }
 
-bool rk_scan_result_prepare_inputs(RkScanResult *scanned, const RkPlan *plan, bool *columns, GError **error)
+static bool prepare_inputs(RkScanResult *scanned, const RkPlan *plan, bool *columns, GError **error)
 {
-    const GPtrArray *tables = scanned->metrics->packets->tables;
+    const GPtrArray *tables = scanned->packets->tables;
     g_autofree bool *needed = g_new0(bool, tables->len);
     rk_graph_mark_inputs(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, columns, needed);
     g_ptr_array_set_size(scanned->tables, (int)tables->len);
@@ -106,9 +111,9 @@ bool rk_scan_result_prepare_inputs(RkScanResult *scanned, const RkPlan *plan, bo
     return true;
 }
 
-static RkPlan *make_plan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error)
+RkPlan *rk_scan_result_plan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error)
 {
-    RkPackets *packets = scanned->metrics->packets;
+    RkPackets *packets = scanned->packets;
     const RkFilter *filter = scanned->query->filter;
     RkRef keep;
     if (!rk_packets_compile_filter(packets, type, filter ? filter->statement : NULL, &keep, error))
@@ -123,12 +128,11 @@ static RkPlan *make_plan(RkScanResult *scanned, RkPacketType type, const RkScanK
     return plan;
 }
 
-// Returns the scan's columns, for the caller to free.
-static bool *prepare_scan(RkScanResult *scanned, const RkPlan *plan, const RkScanKeys *keys, RkScan *scan,
-                          GError **error)
+bool *rk_scan_result_prepare(RkScanResult *scanned, const RkPlan *plan, const RkScanKeys *keys, RkScan *scan,
+                             GError **error)
 {
     g_autofree bool *columns = g_new0(bool, rk_piece_column(scanned->metrics->dataset) + 1);
-    if (!rk_scan_result_prepare_inputs(scanned, plan, columns, error))
+    if (!prepare_inputs(scanned, plan, columns, error))
         return NULL;
     *scan = (RkScan){.dataset = scanned->metrics->dataset,
                      .plan = plan,
@@ -137,31 +141,14 @@ static bool *prepare_scan(RkScanResult *scanned, const RkPlan *plan, const RkSca
                      .table_sizes = scanned->table_sizes,
                      .stack_count = scanned->stack_count,
                      .threads = scanned->query->threads,
-                     .keys = keys};
+                     .keys = keys,
+                     .cancel = scanned->query->cancel};
     return g_steal_pointer(&columns);
-}
-
-bool rk_scan_result_put_scan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, RkMessage *message,
-                             GError **error)
-{
-    g_autoptr(RkPlan) plan = make_plan(scanned, type, keys, error);
-    if (!plan)
-        return false;
-    rk_message_put_number(message, plan->aggregates->len);
-    if (plan->aggregates->len == 0)
-        return true;
-    for (size_t i = 0; i < plan->aggregates->len; i++)
-        rk_message_put_number(message, (int64_t)rk_aggregate_number(scanned->metrics, plan->aggregates->pdata[i]));
-    RkScan scan;
-    g_autofree bool *columns = prepare_scan(scanned, plan, keys, &scan, error);
-    if (columns)
-        rk_scan_put(&scan, message);
-    return columns != NULL;
 }
 
 bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error)
 {
-    g_autoptr(RkPlan) plan = make_plan(scanned, type, keys, error);
+    g_autoptr(RkPlan) plan = rk_scan_result_plan(scanned, type, keys, error);
     if (!plan)
         return false;
     bool is_unread = scanned->aggregates->len > 0 && !keys;
@@ -169,7 +156,7 @@ bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkS
         return true;
 
     RkScan scan;
-    g_autofree bool *columns = prepare_scan(scanned, plan, keys, &scan, error);
+    g_autofree bool *columns = rk_scan_result_prepare(scanned, plan, keys, &scan, error);
     g_autoptr(GPtrArray) accumulators = columns ? rk_scan_run_shared(&scan, scanned->seen, error) : NULL;
     if (!accumulators)
         return false;
@@ -180,7 +167,7 @@ bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkS
     return true;
 }
 
-RkScanResult *rk_scan_result_by_stack(RkMetrics *metrics, const RkQuery *query, GError **error)
+RkScanResult *rk_scan_result_by_stack(const RkMetrics *metrics, const RkQuery *query, GError **error)
 {
     g_autoptr(RkScanResult) scanned = rk_scan_result_new(metrics, query);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
@@ -205,8 +192,8 @@ bool rk_scan_result_mixes_flavors(const RkScanResult *scanned)
 {
     g_autofree bool *read = g_new0(bool, RK_COLUMN_AGGREGATES + scanned->accumulators->len * RK_READINGS);
     for (size_t i = 0; i < scanned->query->metric_count; i++) {
-        RkRef output = rk_metric_output(scanned->metrics, scanned->query->metrics[i], RK_INCLUSIVE);
-        rk_graph_mark_inputs(scanned->metrics->formulas, &output, 1, read, NULL);
+        RkRef output = rk_metric_output(scanned->formulas, scanned->query->metrics[i], RK_INCLUSIVE);
+        rk_graph_mark_inputs(scanned->formulas, &output, 1, read, NULL);
     }
     bool mixes = false;
     for (size_t i = 0; i < scanned->accumulators->len; i++)

@@ -6,8 +6,11 @@
 #include "metrics/stacks/calltree.h"
 
 typedef struct {
-    RkMetrics *metrics;
+    const RkMetrics *metrics;
     const RkQuery *query;
+    // Copies of those of `metrics`, since a query adds nodes for its filter, keys and outputs.
+    RkPackets *packets;
+    RkGraph *formulas;
     GPtrArray *aggregates;   // that the query's metrics read
     GPtrArray *accumulators; // by aggregate's number; NULL where there is none, which is undefined
     size_t stack_count;
@@ -19,25 +22,24 @@ typedef struct {
 } RkScanResult;
 
 // Has scanned nothing yet. Borrows both.
-RkScanResult *rk_scan_result_new(RkMetrics *metrics, const RkQuery *query);
+RkScanResult *rk_scan_result_new(const RkMetrics *metrics, const RkQuery *query);
 void rk_scan_result_free(RkScanResult *scanned);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkScanResult, rk_scan_result_free)
 
 // Accumulates the packets of every type by their stacks.
-RkScanResult *rk_scan_result_by_stack(RkMetrics *metrics, const RkQuery *query, GError **error);
+RkScanResult *rk_scan_result_by_stack(const RkMetrics *metrics, const RkQuery *query, GError **error);
 
-// Fills the tables that the plan gathers, and marks the columns that it reads, `rk_piece_column` included.
-bool rk_scan_result_prepare_inputs(RkScanResult *scanned, const RkPlan *plan, bool *columns, GError **error);
+// Plans the type's aggregates under the query's filter. `keys` is NULL to accumulate by stack.
+RkPlan *rk_scan_result_plan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error);
+
+// Fills the look-up tables that the plan gathers, and sets `scan`. Returns its columns, for the caller to free.
+bool *rk_scan_result_prepare(RkScanResult *scanned, const RkPlan *plan, const RkScanKeys *keys, RkScan *scan,
+                             GError **error);
 
 // `keys` is NULL to accumulate by stack.
 bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error);
 
-// Puts the number of the type's aggregates and, unless that is 0, their numbers and the scan that would accumulate
-// them.
-bool rk_scan_result_put_scan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, RkMessage *message,
-                             GError **error);
-
-// Makes the places those of so many groups, all of which have packets.
+// Resizes each accumulator to `group_count` + 1 indices, and marks all as seen but index 0, which no group has.
 void rk_scan_result_fit_groups(RkScanResult *scanned, size_t group_count);
 
 // For each position and for the end, how many stacks before it were seen. The caller frees it.
@@ -47,4 +49,4 @@ uint32_t *rk_scan_result_count_seen(const RkScanResult *scanned, const uint32_t 
 bool rk_scan_result_mixes_flavors(const RkScanResult *scanned);
 
 // The node of the formulas that gives the metric.
-RkRef rk_metric_output(RkMetrics *metrics, const RkMetric *metric, RkFlavor flavor);
+RkRef rk_metric_output(RkGraph *formulas, const RkMetric *metric, RkFlavor flavor);

@@ -70,7 +70,7 @@ static void evaluate_formulas(const RkScanResult *scanned, const RkRowSets *sets
         static_value,
         &statics};
     g_autoptr(RkRowFormulas) formulas =
-        rk_row_formulas_new(metrics->formulas, outputs, output_count, scanned->accumulators->len);
+        rk_row_formulas_new(scanned->formulas, outputs, output_count, scanned->accumulators->len);
     rk_row_formulas_run(formulas, &inputs, take_cells, values);
 }
 
@@ -92,7 +92,7 @@ RkValues *rk_values_new(const RkScanResult *scanned, RkRowSets *sets, const RkMe
     g_autofree RkRef *outputs = g_new0(RkRef, output_count);
     for (size_t i = 0; i < output_count; i++) {
         RkFlavor flavor = sets->is_inclusive_only ? RK_INCLUSIVE : i % RK_FLAVORS;
-        outputs[i] = rk_metric_output(scanned->metrics, metrics[i / flavor_count], flavor);
+        outputs[i] = rk_metric_output(scanned->formulas, metrics[i / flavor_count], flavor);
     }
 
     RkValues *values = g_new(RkValues, 1);

@@ -1,17 +1,5 @@
 #include "metrics/scan/accumulator.h"
 
-#include "expr/program.h"
-#include "metrics/scan/histogram.h"
-#include "metrics/scan/sums.h"
-
-struct RkAccumulator {
-    RkAccumulatorKind kind;
-    size_t stack_count;
-    RkSums sums;
-    uint64_t *maxima; // sort keys; 0 for none
-    RkHistogram *histogram;
-};
-
 RkAccumulator *rk_accumulator_new(RkAccumulatorKind kind, size_t stack_count)
 {
     RkAccumulator *accumulator = g_new(RkAccumulator, 1);
@@ -95,19 +83,12 @@ static void add_integers(RkAccumulator *const *accumulators, size_t accumulator_
     }
 }
 
-// Rows are chosen without a branch, which a condition on thread states would mislead. Zeros add nothing.
 static void add_reals(RkAccumulator *const *accumulators, size_t accumulator_count, RkAccumulatorBatch batch)
 {
-    const RkReal *values = batch.values;
-    uint32_t rows[RK_BATCH_ROWS];
-    for (size_t accumulator = 0; accumulator < accumulator_count; accumulator++) {
-        size_t count = 0;
-        for (size_t i = 0; i < batch.count; i++) {
-            rows[count] = i;
-            count += (batch.masks[i] >> accumulator & 1) & (values[i] != 0);
-        }
-        rk_sums_add_reals(&accumulators[accumulator]->sums, &batch, rows, count);
-    }
+    RkSums *sums[RK_MAX_ACCUMULATORS_AT_ONCE];
+    for (size_t i = 0; i < accumulator_count; i++)
+        sums[i] = &accumulators[i]->sums;
+    rk_sums_add_reals(sums, batch);
 }
 
 static void add_real(RkAccumulator *accumulator, size_t stack, double value)
@@ -141,40 +122,6 @@ void rk_accumulator_merge(RkAccumulator *into, const RkAccumulator *from)
         into->maxima[stack] = MAX(into->maxima[stack], from->maxima[stack]);
     if (into->histogram)
         rk_histogram_merge(into->histogram, from->histogram);
-}
-
-void rk_accumulator_put(const RkAccumulator *accumulator, RkMessage *message)
-{
-    if (accumulator->kind == RK_ACCUMULATOR_MAXIMUM) {
-        rk_message_put_number(message, (int64_t)accumulator->stack_count);
-        rk_message_put(message, accumulator->maxima, accumulator->stack_count * sizeof *accumulator->maxima);
-    } else if (accumulator->kind == RK_ACCUMULATOR_HISTOGRAM) {
-        rk_histogram_put(accumulator->histogram, message);
-    } else {
-        rk_sums_put(&accumulator->sums, message);
-    }
-}
-
-static void merge_maxima(uint64_t *into, RkMessage *message, const uint32_t *indices)
-{
-    size_t count = rk_message_take_number(message);
-    const uint64_t *maxima = rk_message_take(message, count * sizeof *maxima);
-    for (size_t stack = 0; stack < count; stack++) {
-        if (maxima[stack]) {
-            uint64_t *cell = &into[indices ? indices[stack] : stack];
-            *cell = MAX(*cell, maxima[stack]);
-        }
-    }
-}
-
-void rk_accumulator_merge_message(RkAccumulator *into, RkMessage *message, const uint32_t *indices)
-{
-    if (into->kind == RK_ACCUMULATOR_MAXIMUM)
-        merge_maxima(into->maxima, message, indices);
-    else if (into->kind == RK_ACCUMULATOR_HISTOGRAM)
-        rk_histogram_merge_message(into->histogram, message, indices);
-    else
-        rk_sums_merge_message(&into->sums, message, indices);
 }
 
 // A segment tree: node N covers nodes 2N and 2N + 1, and the leaves are the positions.

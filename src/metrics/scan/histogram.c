@@ -84,20 +84,20 @@ void rk_histogram_merge(RkHistogram *into, const RkHistogram *from)
     put_all(into, from);
 }
 
-void rk_histogram_put(const RkHistogram *histogram, RkMessage *message)
+GArray *rk_histogram_counts(const RkHistogram *histogram)
 {
-    rk_message_put_number(message, (int64_t)histogram->used);
+    GArray *counts = g_array_sized_new(FALSE, FALSE, sizeof(Slot), histogram->used);
     for (size_t i = 0; i < slot_count(histogram); i++)
         if (histogram->slots[i].count)
-            rk_message_put(message, &histogram->slots[i], sizeof(Slot));
+            g_array_append_val(counts, histogram->slots[i]);
+    return counts;
 }
 
-void rk_histogram_merge_message(RkHistogram *into, RkMessage *message, const uint32_t *stacks)
+void rk_histogram_add_counts(RkHistogram *into, const GArray *counts, const uint32_t *stacks)
 {
-    size_t count = rk_message_take_number(message);
-    const Slot *slots = rk_message_take(message, count * sizeof *slots);
-    make_room(into, count);
-    for (size_t i = 0; i < count; i++) {
+    const Slot *slots = (const Slot *)counts->data;
+    make_room(into, counts->len);
+    for (size_t i = 0; i < counts->len; i++) {
         uint64_t stack = stacks ? stacks[slots[i].key >> BUCKET_BITS] : slots[i].key >> BUCKET_BITS;
         put(into, (Slot){stack << BUCKET_BITS | (slots[i].key & BUCKET_MASK), slots[i].count});
     }

@@ -1,7 +1,7 @@
 // For each stack, how many values fell into each of a fixed set of buckets. Private to src/metrics.
 #pragma once
 
-#include "metrics/scan/accumulator.h"
+#include "metrics/scan/accumulator_types.h"
 
 // Only buckets in use take memory. A bucket stands for values within 0.4% of it; integers up to 256 are exact.
 typedef struct RkHistogram RkHistogram;
@@ -10,8 +10,10 @@ RkHistogram *rk_histogram_new(void);
 void rk_histogram_free(RkHistogram *histogram);
 void rk_histogram_add(RkHistogram *histogram, size_t stack, double value);
 void rk_histogram_merge(RkHistogram *into, const RkHistogram *from);
-void rk_histogram_put(const RkHistogram *histogram, RkMessage *message);
-void rk_histogram_merge_message(RkHistogram *into, RkMessage *message, const uint32_t *stacks);
+
+// The buckets in use as plain bytes, for the caller to free. `stacks` is NULL, or renumbers the stacks.
+GArray *rk_histogram_counts(const RkHistogram *histogram);
+void rk_histogram_add_counts(RkHistogram *into, const GArray *counts, const uint32_t *stacks);
 
 // Gives the lowest bucket that has at least `percent` of a row's values in or under it.
 void rk_histogram_roll_up(const RkHistogram *histogram, size_t stack_count, RkRowRanges rows, double percent,

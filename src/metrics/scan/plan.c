@@ -77,7 +77,8 @@ void rk_plan_accumulate(const RkPlan *plan, const RkMachine *machine, const RkIn
 {
     for (size_t i = 0; i < plan->groups->len; i++) {
         RkAggregateGroup group = g_array_index(plan->groups, RkAggregateGroup, i);
-        if (are_earlier && !group.takes_pieces)
+        if ((are_earlier && !group.takes_pieces) ||
+            g_array_index(plan->outputs, RkRef, RK_OUTPUT_GROUPS + 2 * i) == RK_FALSE)
             continue;
         RkAccumulatorBatch batch = {stacks, rk_machine_output(machine, RK_OUTPUT_GROUPS + 2 * i),
                                     rk_machine_output(machine, RK_OUTPUT_GROUPS + 2 * i + 1), count};

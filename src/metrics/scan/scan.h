@@ -3,6 +3,8 @@
 
 #include "metrics/scan/group_indices.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const RkDataset *dataset;
     const RkPlan *plan;
@@ -13,7 +15,8 @@ typedef struct {
     unsigned threads; // 0 to choose
     const RkScanKeys
         *keys; // NULL to accumulate by stack; otherwise the accumulators grow from `stack_count` as groups appear
-    const GArray *chunks; // of size_t; NULL for all that this process owns
+    const GArray *chunks;      // of size_t; NULL for all that this process owns
+    const atomic_bool *cancel; // as in RkQuery
 } RkScan;
 
 // Returns an RkAccumulator for each of the plan's aggregates. Sets `seen[stack]` if a packet with that stack was kept.

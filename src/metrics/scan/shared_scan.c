@@ -1,6 +1,7 @@
 #include "metrics/scan/shared_scan.h"
 
 #include "experiment/roster.h"
+#include "metrics/scan/accumulator_messages.h"
 
 // Requests
 

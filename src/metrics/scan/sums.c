@@ -1,7 +1,5 @@
 #include "metrics/scan/sums.h"
 
-#include "expr/program.h"
-
 enum { MANTISSA_BITS = 52, LOWEST_EXPONENT = -1074, LIMBS_IN_A_CELL = 2, LIMBS_IN_A_WIDE = 4 };
 
 typedef __int128 Wide;
@@ -19,7 +17,7 @@ int64_t *rk_sums_limb(RkSums *sums, size_t limb)
     return sums->limbs[limb];
 }
 
-static void add(RkSums *sums, size_t limb, size_t stack, int64_t addend)
+void rk_sums_add(RkSums *sums, size_t limb, size_t stack, int64_t addend)
 {
     while (addend) {
         int64_t *cell = &rk_sums_limb(sums, limb)[stack];
@@ -30,7 +28,7 @@ static void add(RkSums *sums, size_t limb, size_t stack, int64_t addend)
 
 void rk_sums_carry(RkSums *sums, size_t limb, size_t stack, int64_t addend)
 {
-    add(sums, limb + LIMBS_IN_A_CELL, stack, addend < 0 ? -1 : 1);
+    rk_sums_add(sums, limb + LIMBS_IN_A_CELL, stack, addend < 0 ? -1 : 1);
 }
 
 // A real number is two digits: at `limb` and the next.
@@ -51,50 +49,60 @@ static Split split(double value)
                    {sign * (uint32_t)(mantissa << shift), sign * (int64_t)(mantissa >> (RK_SUM_LIMB_BITS - shift))}};
 }
 
+// A row of a batch, and the sums that have yet to take it.
+typedef struct {
+    size_t row;
+    uint64_t mask;
+} Pending;
+
 // Cells are found before any is written, so that they are fetched meanwhile.
-void rk_sums_add_reals(RkSums *sums, const RkAccumulatorBatch *batch, const uint32_t *rows, size_t count)
+static void add_to_first_takers(RkSums *const *sums, const RkAccumulatorBatch *batch, const Pending *pending,
+                                size_t count)
 {
     const RkReal *values = batch->values;
     Split splits[RK_BATCH_ROWS];
     int64_t *cells[RK_BATCH_ROWS][2];
     for (size_t i = 0; i < count; i++) {
-        splits[i] = split(values[rows[i]]);
+        splits[i] = split(values[pending[i].row]);
         for (size_t j = 0; j < 2; j++) {
-            cells[i][j] = &rk_sums_limb(sums, splits[i].limb + j)[batch->stacks[rows[i]]];
+            cells[i][j] = &rk_sums_limb(sums[__builtin_ctzll(pending[i].mask)],
+                                        splits[i].limb + j)[batch->stacks[pending[i].row]];
             __builtin_prefetch(cells[i][j], 1);
         }
     }
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < 2; j++)
             if (G_UNLIKELY(__builtin_add_overflow(*cells[i][j], splits[i].digits[j], cells[i][j])))
-                rk_sums_carry(sums, splits[i].limb + j, batch->stacks[rows[i]], splits[i].digits[j]);
+                rk_sums_carry(sums[__builtin_ctzll(pending[i].mask)], splits[i].limb + j, batch->stacks[pending[i].row],
+                              splits[i].digits[j]);
+}
+
+// Rows are chosen without a branch, which a condition on thread states would mislead. Zeros add nothing.
+void rk_sums_add_reals(RkSums *const *sums, RkAccumulatorBatch batch)
+{
+    const RkReal *values = batch.values;
+    Pending pending[RK_BATCH_ROWS];
+    size_t count = 0;
+    for (size_t row = 0; row < batch.count; row++) {
+        pending[count] = (Pending){row, batch.masks[row]};
+        count += (batch.masks[row] != 0) & (values[row] != 0);
+    }
+    while (count > 0) {
+        add_to_first_takers(sums, &batch, pending, count);
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++) {
+            pending[left] = (Pending){pending[i].row, pending[i].mask & (pending[i].mask - 1)};
+            left += pending[left].mask != 0;
+        }
+        count = left;
+    }
 }
 
 void rk_sums_merge(RkSums *into, const RkSums *from)
 {
     for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++) {
         for (size_t stack = 0; from->limbs[limb] && stack < from->stack_count; stack++)
-            add(into, limb, stack, from->limbs[limb][stack]);
-    }
-}
-
-void rk_sums_put(const RkSums *sums, RkMessage *message)
-{
-    for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++) {
-        size_t count = sums->limbs[limb] ? sums->stack_count : 0;
-        rk_message_put_number(message, (int64_t)count);
-        rk_message_put(message, sums->limbs[limb], count * sizeof(int64_t));
-    }
-}
-
-void rk_sums_merge_message(RkSums *into, RkMessage *message, const uint32_t *stacks)
-{
-    for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++) {
-        size_t count = rk_message_take_number(message);
-        const int64_t *cells = rk_message_take(message, count * sizeof *cells);
-        for (size_t stack = 0; stack < count; stack++)
-            if (cells[stack])
-                add(into, limb, stacks ? stacks[stack] : stack, cells[stack]);
+            rk_sums_add(into, limb, stack, from->limbs[limb][stack]);
     }
 }
 

@@ -1,7 +1,7 @@
 // An exact sum for each stack, of integers or of real numbers of any size. Private to src/metrics.
 #pragma once
 
-#include "metrics/scan/accumulator.h"
+#include "metrics/scan/accumulator_types.h"
 
 // A sum is a number in base 2^32 that spans the whole range of doubles. Each limb is a column of 64-bit cells, one
 // for each stack, made on first use: integers need one column, and real numbers of like size two or three.
@@ -16,12 +16,13 @@ typedef struct {
 void rk_sums_clear(RkSums *sums);
 int64_t *rk_sums_limb(RkSums *sums, size_t limb);
 
+void rk_sums_add(RkSums *sums, size_t limb, size_t stack, int64_t addend);
+
 // Makes up for a cell of `limb` that wrapped when `addend` was added.
 void rk_sums_carry(RkSums *sums, size_t limb, size_t stack, int64_t addend);
 
-// Adds the values in those rows of the batch.
-void rk_sums_add_reals(RkSums *sums, const RkAccumulatorBatch *batch, const uint32_t *rows, size_t count);
+// Bit N of a row's mask says whether `sums[N]` takes its value.
+void rk_sums_add_reals(RkSums *const *sums, RkAccumulatorBatch batch);
+
 void rk_sums_merge(RkSums *into, const RkSums *from);
-void rk_sums_put(const RkSums *sums, RkMessage *message);
-void rk_sums_merge_message(RkSums *into, RkMessage *message, const uint32_t *stacks);
 void rk_sums_roll_up(const RkSums *sums, RkRowRanges rows, double *values);

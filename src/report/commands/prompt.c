@@ -1,8 +1,8 @@
 #include "report/commands/prompt.h"
 
 #include "metrics/define/rcfile.h"
-#include "metrics/scan/interrupt.h"
 #include "report/base/error.h"
+#include "report/base/interrupt.h"
 #include "report/commands/line_editor.h"
 #include "report/commands/script.h"
 #include "report/render/progress.h"

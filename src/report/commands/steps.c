@@ -1,6 +1,6 @@
 #include "report/commands/steps.h"
 
-#include "metrics/scan/interrupt.h"
+#include "report/base/interrupt.h"
 #include "report/commands/rc.h"
 #include "report/render/progress.h"
 #include "report/session/index_objects.h"

@@ -1,5 +1,6 @@
 #include "report/export/export_packets.h"
 
+#include "report/base/interrupt.h"
 #include "report/table/columns.h"
 
 static bool walk(const RkExport *export, const RkQuery *query, const char *const *names, RkPacketWalk walk,
@@ -16,14 +17,17 @@ static bool walk(const RkExport *export, const RkQuery *query, const char *const
 bool rk_export_packets(const RkExport *export, RkPacketType type, const char *const *properties, RkPacketVisit visit,
                        void *data, GError **error)
 {
-    RkQuery query = {.filter = export->session->filter, .fold_inlined = export->session->fold_inlined};
+    RkQuery query = {.filter = export->session->filter,
+                     .fold_inlined = export->session->fold_inlined,
+                     .cancel = rk_interrupt_flag()};
     return walk(export, &query, properties, (RkPacketWalk){type, .visit = visit, .data = data}, error);
 }
 
 bool rk_export_unfiltered_packets(const RkExport *export, RkPacketType type, const char *const *properties,
                                   RkPacketVisit visit, void *data, GError **error)
 {
-    return walk(export, &(RkQuery){0}, properties, (RkPacketWalk){type, .visit = visit, .data = data}, error);
+    return walk(export, &(RkQuery){.cancel = rk_interrupt_flag()}, properties,
+                (RkPacketWalk){type, .visit = visit, .data = data}, error);
 }
 
 static bool mark_stacks(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)

@@ -1,7 +1,7 @@
 // pprof's gzipped protocol buffer. Messages that follow each other merge, so it is written one entry at a time.
 #include "experiment/import/pprof/profile.pb-c.h"
-#include "metrics/scan/interrupt.h"
 #include "report/base/error.h"
+#include "report/base/interrupt.h"
 #include "report/export/profile.h"
 #include "report/render/text.h"
 

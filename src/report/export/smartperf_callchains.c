@@ -1,5 +1,5 @@
 // SmartPerf's tables of frames, symbols and texts.
-#include "metrics/scan/interrupt.h"
+#include "report/base/interrupt.h"
 #include "report/export/sqlite.h"
 
 // What `perf_callchain` says of a function.

@@ -1,7 +1,7 @@
 #include "report/render/output.h"
 
-#include "metrics/scan/interrupt.h"
 #include "report/base/error.h"
+#include "report/base/interrupt.h"
 #include "report/render/progress.h"
 #include "report/render/render.h"
 #include "report/render/terminal.h"

@@ -1,7 +1,7 @@
 // Renderers print any report, and compute nothing. The caller looks for write errors on `out`.
 #pragma once
 
-#include "metrics/scan/interrupt.h"
+#include "report/base/interrupt.h"
 #include "report/render/report.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "report/render/whole_file.h"
 
 #include "experiment/files.h"
-#include "metrics/scan/interrupt.h"
+#include "report/base/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 #include "experiment/gaps.h"
 #include "experiment/team/sharing.h"
 #include "report/base/error.h"
+#include "report/base/interrupt.h"
 #include "report/render/text.h"
 #include "report/session/selections.h"
 
@@ -141,6 +142,7 @@ RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics)
     return (RkQuery){
         .metrics = (const RkMetric *const *)metrics->pdata,
         .metric_count = metrics->len,
+        .cancel = rk_interrupt_flag(),
         .filter = session->filter,
         .fold_inlined = session->fold_inlined,
         .visibility = rk_hiding_apply(session->hiding, rk_dataset_catalog(session->dataset), session->warnings),

@@ -1,6 +1,4 @@
-#include "metrics/scan/interrupt.h"
-
-#include <stdatomic.h>
+#include "report/base/interrupt.h"
 
 static atomic_bool is_interrupted;
 
@@ -12,6 +10,11 @@ void rk_set_interrupted(bool interrupted)
 bool rk_is_interrupted(void)
 {
     return is_interrupted;
+}
+
+const atomic_bool *rk_interrupt_flag(void)
+{
+    return &is_interrupted;
 }
 
 bool rk_check_interrupt(GError **error)

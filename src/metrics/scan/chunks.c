@@ -1,0 +1,109 @@
+#include "metrics/scan/chunks.h"
+
+#include "experiment/roster.h"
+
+void rk_chunk_queue_init(RkChunkQueue *queue)
+{
+    size_t count;
+    const RkProperty *schema = rk_dataset_properties(queue->scan->dataset, &count);
+    queue->first_input = queue->properties->len;
+    for (size_t i = 0; i < count; i++)
+        if (queue->scan->columns[i])
+            g_ptr_array_add(queue->properties, (void *)&schema[i]);
+    g_mutex_init(&queue->damage_lock);
+}
+
+void rk_chunk_queue_clear(RkChunkQueue *queue)
+{
+    g_mutex_clear(&queue->damage_lock);
+}
+
+RkChunkIterator rk_chunk_iterator(RkChunkQueue *queue)
+{
+    const RkScan *scan = queue->scan;
+    size_t column_count = rk_piece_column(scan->dataset) + 1;
+    return (RkChunkIterator){
+        .queue = queue,
+        .cutter = rk_cutter_new(scan->dataset, scan->plan->type, (const RkProperty *const *)queue->properties->pdata,
+                                queue->properties->len, queue->cuts),
+        .columns = g_new0(const RkInteger *, column_count),
+        .missing = g_new0(bool, column_count),
+    };
+}
+
+static void drop_program(RkChunkIterator *iterator)
+{
+    g_clear_pointer(&iterator->machine, rk_machine_free);
+    g_clear_pointer(&iterator->program, rk_program_free);
+}
+
+void rk_chunk_iterator_clear(RkChunkIterator *iterator)
+{
+    drop_program(iterator);
+    rk_cutter_free(iterator->cutter);
+    g_free(iterator->columns);
+    g_free(iterator->missing);
+}
+
+static void set_column(RkChunkIterator *iterator, size_t column, const RkInteger *values)
+{
+    if (iterator->missing[column] != !values)
+        drop_program(iterator);
+    iterator->columns[column] = values;
+    iterator->missing[column] = !values;
+}
+
+// Experiments differ in the columns that they lack, so the program may have to be compiled again.
+static void accept_pieces(RkChunkIterator *iterator)
+{
+    const RkChunkQueue *queue = iterator->queue;
+    size_t count;
+    const RkProperty *schema = rk_dataset_properties(queue->scan->dataset, &count);
+    for (size_t i = queue->first_input; i < queue->properties->len; i++)
+        set_column(iterator, (const RkProperty *)queue->properties->pdata[i] - schema, iterator->pieces.columns[i]);
+    set_column(iterator, rk_piece_column(queue->scan->dataset), iterator->pieces.microseconds);
+    if (!iterator->program) {
+        const RkPlan *plan = queue->scan->plan;
+        iterator->program =
+            rk_program_new(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, iterator->missing);
+        iterator->machine = rk_machine_new(iterator->program);
+    }
+}
+
+bool rk_chunk_iterator_next(RkChunkIterator *iterator, GError **error)
+{
+    RkChunkQueue *queue = iterator->queue;
+    const RkScan *scan = queue->scan;
+    for (size_t next; (next = queue->next++) < queue->chunks->len;) {
+        g_autoptr(GError) problem = NULL;
+        iterator->chunk = g_array_index(queue->chunks, size_t, next);
+        if (scan->cancel && *scan->cancel) {
+            problem = g_error_new_literal(G_FILE_ERROR, G_FILE_ERROR_INTR, "interrupted");
+        } else if (rk_cutter_read(iterator->cutter, iterator->chunk, &iterator->pieces, &problem)) {
+            accept_pieces(iterator);
+            return true;
+        }
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->damage_lock);
+        if (!rk_damage_list_add(queue->damage, scan->dataset, scan->plan->type, iterator->chunk, problem)) {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            queue->next = queue->chunks->len;
+        }
+    }
+    return false;
+}
+
+bool rk_chunk_iterator_next_pieces(RkChunkIterator *iterator)
+{
+    if (!rk_cutter_next(iterator->cutter, &iterator->pieces))
+        return false;
+    accept_pieces(iterator);
+    return true;
+}
+
+size_t rk_chunk_iterator_run(RkChunkIterator *iterator, size_t first)
+{
+    size_t count = MIN(iterator->pieces.count - first, RK_BATCH_ROWS);
+    if (count > 0)
+        rk_machine_run(iterator->machine, (RkInput){iterator->columns, iterator->queue->scan->tables}, first, count);
+    return count;
+}
