@@ -1,5 +1,5 @@
 AC_INIT([Reckon], [0.2.0], [], [reckon])
-AC_CONFIG_SRCDIR([src/experiment/schema.h])
+AC_CONFIG_SRCDIR([src/experiment/format/schema.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])

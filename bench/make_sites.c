@@ -1,6 +1,6 @@
 // Writes an experiment with one packet at each of many addresses, spread evenly over a binary's code.
 #include "experiment/write/writer.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -31,7 +31,7 @@ include src/collect/watch/Makefile.inc
 include src/collect/perf/Makefile.inc
 
 bin_PROGRAMS += collect
-collect_SOURCES = src/collect/main.c src/experiment/out_of_memory.c src/experiment/out_of_memory.h
+collect_SOURCES = src/collect/main.c src/experiment/base/out_of_memory.c src/experiment/base/out_of_memory.h
 collect_LDADD = libcollect.a $(EXPERIMENT_LIBS) $(PFM_LIBS)
 # `collect` finds the agent from where it is itself, so an install can be moved.
 collect_CPPFLAGS = $(AM_CPPFLAGS) \

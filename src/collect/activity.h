@@ -9,7 +9,7 @@
 //   3. in the agent, put `rk_set_runtime_state` (agent/agent.h) around each wrapped call. A thread starts with code 0.
 #pragma once
 
-#include "experiment/schema.h"
+#include "experiment/format/schema.h"
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
 
 #include "collect/fine_timer.h"
 #include "collect/syscall.h"
-#include "experiment/out_of_memory.h"
+#include "experiment/base/out_of_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

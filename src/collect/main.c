@@ -8,7 +8,7 @@
 #include "collect/preload.h"
 #include "collect/race/program.h"
 #include "collect/syscall.h"
-#include "experiment/out_of_memory.h"
+#include "experiment/base/out_of_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,9 +2,9 @@
 
 #include "collect/preload.h"
 #include "collect/watch/procfs.h"
-#include "experiment/catalog.h"
+#include "experiment/catalog/catalog.h"
 #include "symbols/binary.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 #include "unwind/cfi.h"
 
 #include <fcntl.h>

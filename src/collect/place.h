@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/protocol.h"
-#include "experiment/schema.h"
+#include "experiment/format/schema.h"
 
 typedef struct {
     uint32_t stack;

@@ -1,10 +1,10 @@
 #include "experiment/experiment_reader.h"
 
-#include "experiment/directory.h"
-#include "experiment/files.h"
+#include "experiment/base/files.h"
+#include "experiment/cluster/leader.h"
+#include "experiment/format/directory.h"
 #include "experiment/job_warnings.h"
-#include "experiment/recording_reader.h"
-#include "experiment/team/leader.h"
+#include "experiment/read/recording_reader.h"
 
 #include <inttypes.h>
 #include <math.h>

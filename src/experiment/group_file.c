@@ -1,6 +1,6 @@
 #include "experiment/group_file.h"
 
-#include "experiment/error.h"
+#include "experiment/base/error.h"
 
 #include <string.h>
 

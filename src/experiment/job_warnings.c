@@ -1,6 +1,6 @@
 #include "experiment/job_warnings.h"
 
-#include "experiment/dataset_builder.h"
+#include "experiment/dataset/dataset_builder.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 // The warnings of a job's ranks. Each speaks of one rank only, and a thousand ranks may have much the same one.
 #pragma once
 
-#include "experiment/dataset.h"
+#include "experiment/dataset/dataset.h"
 
 typedef struct RkJobWarnings RkJobWarnings;
 

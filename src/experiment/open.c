@@ -1,11 +1,11 @@
 // Tells each path's format, and hands it to its reader.
-#include "experiment/directory.h"
+#include "experiment/cluster/leader.h"
+#include "experiment/cluster/sharing.h"
 #include "experiment/experiment_reader.h"
+#include "experiment/format/directory.h"
 #include "experiment/group_file.h"
 #include "experiment/import/gprofng/gprofng.h"
 #include "experiment/import/gzip.h"
-#include "experiment/team/leader.h"
-#include "experiment/team/sharing.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -111,10 +111,10 @@ RkDataset *rk_dataset_open(const char *const *paths, GError **error)
     return rk_dataset_open_shared(paths, NULL, NULL, error);
 }
 
-RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, const RkTeam *team, GError **error)
+RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, const RkCluster *cluster, GError **error)
 {
     g_autoptr(RkDataset) dataset = rk_dataset_new(search);
-    rk_dataset_set_leader(dataset, team && team->size > 1 ? rk_leader_new(team) : NULL);
+    rk_dataset_set_leader(dataset, cluster && cluster->size > 1 ? rk_leader_new(cluster) : NULL);
     g_autoptr(RkNamer) namer = rk_namer_new(dataset);
     for (; *paths; paths++)
         if (!open_group(dataset, namer, *paths, error))

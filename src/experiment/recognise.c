@@ -1,6 +1,6 @@
 #include "experiment/recognise.h"
 
-#include "experiment/directory.h"
+#include "experiment/format/directory.h"
 #include "experiment/group_file.h"
 #include "experiment/import/gprofng/gprofng.h"
 #include "experiment/import/gzip.h"

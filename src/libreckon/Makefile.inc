@@ -1,7 +1,7 @@
 include_HEADERS = include/reckon.h
 
 lib_LTLIBRARIES = libreckon.la
-libreckon_la_SOURCES = $(READING_SOURCES) $(PROCESS_EVENT_SOURCES) src/experiment/events.c \
+libreckon_la_SOURCES = $(READING_SOURCES) $(PROCESS_EVENT_SOURCES) src/experiment/format/events.c \
 	src/libreckon/counter.c src/libreckon/counter.h src/libreckon/counters.c src/libreckon/counters.h \
 	src/libreckon/export.h src/libreckon/markers.c src/libreckon/table.c
 libreckon_la_CFLAGS = $(AM_CFLAGS) -I$(top_srcdir)/include -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt

@@ -1,7 +1,7 @@
 #include "metrics/coverage.h"
 
-#include "experiment/gaps.h"
-#include "experiment/roster.h"
+#include "experiment/dataset/gaps.h"
+#include "experiment/dataset/recordings.h"
 #include "metrics/imbalance/ranks_or_threads.h"
 
 void rk_coverage_clear(RkCoverage *coverage)
@@ -33,23 +33,23 @@ static bool is_trace(RkPacketType type)
 static void search_participant(Search *search, size_t participant)
 {
     const RkProperty *expid = rk_schema_find("EXPID");
-    RkParticipant whole = rk_roster_participant(search->dataset, participant);
+    RkRecordingInfo whole = rk_recordings_info(search->dataset, participant);
     g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
     for (size_t thread = 0; thread < whole.thread_count; thread++) {
-        int64_t process = rk_roster_value(search->dataset, participant, thread, expid);
+        int64_t process = rk_recordings_value(search->dataset, participant, thread, expid);
         if (is_selected(search, process))
             g_hash_table_add(traced, GSIZE_TO_POINTER(process));
     }
     if (g_hash_table_size(traced) == 0 && whole.thread_count > 0)
         return;
-    if (is_trace(search->type) && !rk_roster_records(search->dataset, participant, search->type)) {
+    if (is_trace(search->type) && !rk_recordings_asked_for(search->dataset, participant, search->type)) {
         size_t count;
         const RkExperiment *experiments = rk_dataset_experiments(search->dataset, &count);
         search->bystander = experiments[count > 1 ? whole.experiment : 0].path;
         return;
     }
     size_t count;
-    const RkGap *gaps = rk_roster_gaps(search->dataset, participant, &count);
+    const RkGap *gaps = rk_recordings_gaps(search->dataset, participant, &count);
     for (size_t i = 0; i < count; i++) {
         const RkGap *gap = &gaps[i];
         if (gap->type != search->type || !(search->extents >> gap->extent & 1) ||
@@ -83,7 +83,7 @@ bool rk_coverage_find(const RkDataset *dataset, const RkFilter *filter, RkPacket
         return false;
     g_autoptr(GPtrArray) gaps = g_ptr_array_new();
     Search search = {dataset, type, extents, selected, .gaps = gaps};
-    for (size_t participant = 0; participant < rk_roster_size(dataset); participant++)
+    for (size_t participant = 0; participant < rk_recordings_count(dataset); participant++)
         search_participant(&search, participant);
 
     g_autofree char *programs = rk_gaps_describe(dataset, gaps);

@@ -1,8 +1,8 @@
 // The life of a process that is not its team's leader.
 #pragma once
 
-#include "experiment/team/team.h"
+#include "experiment/cluster/cluster.h"
 
 // Serves requests until the leader dismisses the team.
-void rk_team_follow(const RkTeam *team);
-void rk_team_dismiss(const RkTeam *team);
+void rk_cluster_follow(const RkCluster *team);
+void rk_cluster_dismiss(const RkCluster *team);

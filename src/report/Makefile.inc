@@ -1,7 +1,7 @@
 bin_PROGRAMS += analyze
 analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS) $(EDIT_LIBS)
 analyze_SOURCES = \
-	src/experiment/out_of_memory.c src/experiment/out_of_memory.h \
+	src/experiment/base/out_of_memory.c src/experiment/base/out_of_memory.h \
 	src/report/main.c
 
 EXTRA_DIST += src/report/layers.txt

@@ -1,4 +1,4 @@
-#include "experiment/out_of_memory.h"
+#include "experiment/base/out_of_memory.h"
 #include "metrics/follow.h"
 #include "report/commands/command_line.h"
 #include "report/mpi/join.h"
@@ -16,7 +16,7 @@ void rk_end_out_of_memory(void)
     _exit(EXIT_ERROR);
 }
 
-static int run(char **arguments, const RkTeam *team)
+static int run(char **arguments, const RkCluster *team)
 {
     g_autoptr(RkSession) session = rk_session_new();
     session->team = team;
@@ -31,7 +31,7 @@ static int run(char **arguments, const RkTeam *team)
 static int run_in_team(char **arguments)
 {
     g_autoptr(GError) error = NULL;
-    const RkTeam *team = rk_mpi_join(&error);
+    const RkCluster *team = rk_mpi_join(&error);
     if (!team) {
         rk_say("%s", error->message);
         return EXIT_ERROR;
@@ -39,9 +39,9 @@ static int run_in_team(char **arguments)
     int status = EXIT_SUCCESS;
     if (team->process == RK_LEADER) {
         status = run(arguments, team);
-        rk_team_dismiss(team);
+        rk_cluster_dismiss(team);
     } else {
-        rk_team_follow(team);
+        rk_cluster_follow(team);
     }
     team->leave();
     return status;
@@ -55,5 +55,5 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
 
     char **arguments = argv + (argc > 0);
-    return rk_command_line_wants_team(arguments) ? run_in_team(arguments) : run(arguments, NULL);
+    return rk_command_line_wants_cluster(arguments) ? run_in_team(arguments) : run(arguments, NULL);
 }

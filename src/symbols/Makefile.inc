@@ -1,25 +1,26 @@
 noinst_LIBRARIES += libsymbols.a
 libsymbols_a_SOURCES = \
+	src/symbols/base/byte_cursor.h \
+	src/symbols/base/pool.h \
+	src/symbols/base/range_map.c src/symbols/base/range_map.h \
+	src/symbols/base/suffixes.c src/symbols/base/suffixes.h \
 	src/symbols/binary.c src/symbols/binary.h \
-	src/symbols/cursor.h \
-	src/symbols/data_symbols.c src/symbols/data_symbols.h \
-	src/symbols/debug_files.c src/symbols/debug_files.h \
-	src/symbols/debug_info.c src/symbols/debug_info.h \
-	src/symbols/demangle.c src/symbols/demangle.h \
-	src/symbols/dies.h \
 	src/symbols/disassembler.c src/symbols/disassembler.h \
-	src/symbols/dwarf_file.c src/symbols/dwarf_file.h \
-	src/symbols/elf_file.c src/symbols/elf_file.h \
-	src/symbols/elf_symbols.c src/symbols/elf_symbols.h \
-	src/symbols/go_functions.c src/symbols/go_functions.h \
-	src/symbols/line_table.c src/symbols/line_table.h \
-	src/symbols/outlined.c src/symbols/outlined.h \
-	src/symbols/plt.c src/symbols/plt.h \
-	src/symbols/pool.h \
-	src/symbols/range_map.c src/symbols/range_map.h \
-	src/symbols/source_files.c src/symbols/source_files.h \
-	src/symbols/source_functions.c src/symbols/source_functions.h \
-	src/symbols/stubs.c src/symbols/stubs.h \
-	src/symbols/suffixes.c src/symbols/suffixes.h \
-	src/symbols/symbol_table.c src/symbols/symbol_table.h \
-	src/symbols/unwind_entries.c src/symbols/unwind_entries.h
+	src/symbols/dwarf/debug_info.c src/symbols/dwarf/debug_info.h \
+	src/symbols/dwarf/dies.h \
+	src/symbols/dwarf/dwarf_file.c src/symbols/dwarf/dwarf_file.h \
+	src/symbols/dwarf/line_table.c src/symbols/dwarf/line_table.h \
+	src/symbols/dwarf/source_files.c src/symbols/dwarf/source_files.h \
+	src/symbols/dwarf/source_functions.c src/symbols/dwarf/source_functions.h \
+	src/symbols/elf/data_symbols.c src/symbols/elf/data_symbols.h \
+	src/symbols/elf/debug_files.c src/symbols/elf/debug_files.h \
+	src/symbols/elf/demangle.c src/symbols/elf/demangle.h \
+	src/symbols/elf/elf_file.c src/symbols/elf/elf_file.h \
+	src/symbols/elf/elf_symbols.c src/symbols/elf/elf_symbols.h \
+	src/symbols/elf/outlined.c src/symbols/elf/outlined.h \
+	src/symbols/elf/plt.c src/symbols/elf/plt.h \
+	src/symbols/elf/stubs.c src/symbols/elf/stubs.h \
+	src/symbols/elf/symbol_table.c src/symbols/elf/symbol_table.h \
+	src/symbols/elf/unwind_entries.c src/symbols/elf/unwind_entries.h \
+	src/symbols/go_functions.c src/symbols/go_functions.h
+EXTRA_DIST += src/symbols/layers.txt

@@ -1,12 +1,12 @@
 #include "symbols/binary.h"
 
-#include "symbols/data_symbols.h"
-#include "symbols/debug_files.h"
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
+#include "symbols/elf/data_symbols.h"
+#include "symbols/elf/debug_files.h"
+#include "symbols/elf/outlined.h"
+#include "symbols/elf/plt.h"
+#include "symbols/elf/unwind_entries.h"
 #include "symbols/go_functions.h"
-#include "symbols/outlined.h"
-#include "symbols/plt.h"
-#include "symbols/unwind_entries.h"
 
 #include <string.h>
 

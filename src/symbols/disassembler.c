@@ -4,11 +4,11 @@
 #include <elf.h>
 #include <string.h>
 
-static RkInstruction bad_byte(uint64_t address, GString *text)
+static RkMachineInstruction bad_byte(uint64_t address, GString *text)
 {
     if (text)
         g_string_assign(text, "(bad)");
-    return (RkInstruction){.address = address, .size = 1};
+    return (RkMachineInstruction){.address = address, .size = 1};
 }
 
 #ifdef HAVE_ZYDIS
@@ -33,7 +33,7 @@ static void init_formatter(ZydisFormatter *formatter)
 }
 
 static void find_target(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
-                        RkInstruction *instruction)
+                        RkMachineInstruction *instruction)
 {
     for (const ZydisDecodedOperand *operand = operands; operand < operands + decoded->operand_count_visible;
          operand++) {
@@ -65,7 +65,7 @@ static void rename_condition(GString *line, const char *mnemonic)
 }
 
 static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
-                   const RkInstruction *instruction, GString *text)
+                   const RkMachineInstruction *instruction, GString *text)
 {
     ZydisFormatter formatter;
     init_formatter(&formatter);
@@ -86,7 +86,7 @@ static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOpe
         g_string_insert_c(text, blank + 1 - text->str, '*');
 }
 
-RkInstruction rk_disassemble(const uint8_t *bytes, size_t size, uint64_t address, GString *text)
+RkMachineInstruction rk_disassemble(const uint8_t *bytes, size_t size, uint64_t address, GString *text)
 {
     ZydisDecoder decoder;
     ZydisDecoderContext context;
@@ -95,7 +95,7 @@ RkInstruction rk_disassemble(const uint8_t *bytes, size_t size, uint64_t address
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size, &decoded)))
         return bad_byte(address, text);
 
-    RkInstruction instruction = {.address = address, .size = decoded.length};
+    RkMachineInstruction instruction = {.address = address, .size = decoded.length};
     instruction.calls = decoded.mnemonic == ZYDIS_MNEMONIC_CALL || decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
     if (!text)
         return instruction;
@@ -114,8 +114,8 @@ const char *rk_disassembler_obstacle(G_GNUC_UNUSED unsigned machine)
     return "this Reckon was built without Zydis: install Debian's package libzydis-dev, and build it again";
 }
 
-RkInstruction rk_disassemble(G_GNUC_UNUSED const uint8_t *bytes, G_GNUC_UNUSED size_t size, uint64_t address,
-                             GString *text)
+RkMachineInstruction rk_disassemble(G_GNUC_UNUSED const uint8_t *bytes, G_GNUC_UNUSED size_t size, uint64_t address,
+                                    GString *text)
 {
     return bad_byte(address, text);
 }

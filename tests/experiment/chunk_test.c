@@ -1,6 +1,6 @@
-#include "experiment/chunk.h"
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 #include "experiment/fixtures.h"
+#include "experiment/format/chunk.h"
 
 #include <fcntl.h>
 #include <xxhash.h>

@@ -1,7 +1,7 @@
 // Whatever happens to a file, the result is right packets, a warning of what is missing, or a refusal.
-#include "experiment/chunk.h"
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 #include "experiment/fixtures.h"
+#include "experiment/format/chunk.h"
 
 #include <fcntl.h>
 

@@ -1,4 +1,5 @@
 #include "experiment/fixtures.h"
+#include "experiment/format/directory.h"
 
 #include <sys/wait.h>
 
@@ -82,11 +83,11 @@ END_TEST
 
 START_TEST(the_newest_experiment_is_the_last_started_whatever_its_name_or_date)
 {
-    ck_assert_ptr_null(rk_dataset_find_newest("."));
+    ck_assert_ptr_null(rk_experiment_find_newest("."));
     make_experiment("z.er");
     make_experiment("latest");
     shell("touch -d tomorrow z.er z.er/reckon && mkdir zz.er tool && echo text > tool/reckon");
-    g_autofree char *newest = rk_dataset_find_newest(".");
+    g_autofree char *newest = rk_experiment_find_newest(".");
     ck_assert_str_eq(newest, "latest");
 }
 END_TEST

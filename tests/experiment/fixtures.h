@@ -1,7 +1,7 @@
 // What the tests of the experiment layer share: small recordings, and a plain way to read them back.
 #pragma once
 
-#include "experiment/dataset.h"
+#include "experiment/dataset/dataset.h"
 #include "experiment/write/writer.h"
 #include "support/support.h"
 

@@ -1,6 +1,6 @@
 // Every version reads the experiments in fixtures/ as the version that recorded them did. See scripts/fixtures.
-#include "experiment/directory.h"
-#include "experiment/schema.h"
+#include "experiment/format/directory.h"
+#include "experiment/format/schema.h"
 #include "faults/suite.h"
 
 #include <math.h>

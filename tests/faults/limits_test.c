@@ -1,6 +1,6 @@
 // Input past a limit of docs/limits.md is refused by name, in little memory, however much of it there is.
-#include "experiment/chunk.h"
-#include "experiment/files.h"
+#include "experiment/base/files.h"
+#include "experiment/format/chunk.h"
 #include "faults/suite.h"
 
 #include <fcntl.h>

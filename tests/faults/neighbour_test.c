@@ -1,5 +1,5 @@
 // What another user of the machine can get at while `collect` runs, and what an experiment gives away.
-#include "experiment/log_reader.h"
+#include "experiment/format/log_reader.h"
 #include "faults/suite.h"
 
 #define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "

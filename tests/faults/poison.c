@@ -1,8 +1,8 @@
 #include "faults/poison.h"
 
-#include "experiment/chunk.h"
-#include "experiment/files.h"
-#include "experiment/log_reader.h"
+#include "experiment/base/files.h"
+#include "experiment/format/chunk.h"
+#include "experiment/format/log_reader.h"
 #include "support/support.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 // What we parse of a program's file: unwind data, Go's table of functions and line programs.
 #include "fuzz/fuzz.h"
-#include "symbols/line_table.h"
+#include "symbols/dwarf/line_table.h"
 #include "unwind/go_table.h"
 #include "unwind/machine.h"
 #include "unwind/walk.h"

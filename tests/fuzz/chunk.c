@@ -1,6 +1,6 @@
 // The codec of our format. The input is one chunk, whose checksums are put right so that the decoders are reached.
-#include "experiment/chunk.h"
-#include "experiment/files.h"
+#include "experiment/format/chunk.h"
+#include "experiment/base/files.h"
 #include "fuzz/fuzz.h"
 
 #include <sys/mman.h>
@@ -16,7 +16,7 @@ static void seal_header(uint8_t *bytes, size_t size)
     memcpy(bytes + CHECKSUM_AT, &checksum, sizeof checksum);
 }
 
-static void decode(RkChunkReader *reader, size_t rows, const RkColumn *column)
+static void decode(RkChunkReader *reader, size_t rows, const RkChunkColumn *column)
 {
     g_autofree int64_t *values = g_new(int64_t, rows);
     if (rk_chunk_reader_decode(reader, column, values, NULL))
@@ -42,7 +42,7 @@ void fuzz_chunk(FuzzInput input)
     rk_chunk_reader_use(reader, fd, "input", input.size);
     const RkChunk *chunk = rk_chunk_reader_seek(reader, 0, NULL);
     for (size_t i = 0; chunk && i < chunk->column_count; i++) {
-        RkColumn column = chunk->columns[i];
+        RkChunkColumn column = chunk->columns[i];
         column.checksum = XXH3_64bits(bytes + column.offset, column.size);
         decode(reader, chunk->rows, &column);
     }

@@ -1,6 +1,6 @@
 // The seeds that no command makes: perf's and hiperf's files, a labelled pprof profile, a chunk and Go's table.
-#include "experiment/chunk.h"
-#include "experiment/files.h"
+#include "experiment/base/files.h"
+#include "experiment/format/chunk.h"
 #include "experiment/import/pprof/profile.pb-c.h"
 #include "experiment/perf/perf_file.h"
 #include "fuzz/fuzz.h"

@@ -3,10 +3,10 @@
 //   'clock            a row of `texts`
 //   [threads          starts a chunk; one of packets goes to its own file, and gets a row of `extents`
 //   tid 70 71         a column; the last value of a short one is repeated
-#include "experiment/tables.h"
-#include "experiment/chunk.h"
-#include "experiment/directory.h"
-#include "experiment/files.h"
+#include "experiment/base/files.h"
+#include "experiment/format/chunk.h"
+#include "experiment/format/directory.h"
+#include "experiment/format/log_tables.h"
 #include "fuzz/fuzz.h"
 
 #include <fcntl.h>
@@ -88,7 +88,7 @@ static size_t add_chunk(Recording *recording, char **lines)
     rk_chunk_writer_add(writer, table, names, width, cells, rows);
     unsigned text;
     if (is_packets && g_ptr_array_find_with_equal_func(recording->texts, table, g_str_equal, &text)) {
-        const RkTable *extents = &rk_tables[RK_TABLE_EXTENTS];
+        const RkLogTable *extents = &rk_tables[RK_TABLE_EXTENTS];
         const int64_t extent[] = {text + 1, rk_chunk_writer_offset(writer), rows};
         rk_chunk_writer_add(writer_of(recording, RK_LOG_FILE), extents->name, extents->columns, G_N_ELEMENTS(extent),
                             extent, 1);
@@ -121,7 +121,7 @@ static void spell_numbers(RkChunkReader *reader, const RkChunk *chunk, size_t ro
 {
     g_autofree int64_t *values = g_new(int64_t, chunk->rows);
     g_string_append_printf(text, "[%s\n", chunk->table);
-    for (const RkColumn *column = chunk->columns; column < chunk->columns + chunk->column_count; column++) {
+    for (const RkChunkColumn *column = chunk->columns; column < chunk->columns + chunk->column_count; column++) {
         if (!rk_chunk_reader_decode(reader, column, values, NULL))
             g_error("cannot decode %s", column->name);
         g_string_append(text, column->name);

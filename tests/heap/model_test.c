@@ -1,7 +1,7 @@
 // Gives the tracer random records, and holds every packet to a naive account of the same calls.
 #include "collect/heap/protocol.h"
 #include "collect/tracer.h"
-#include "experiment/dataset.h"
+#include "experiment/dataset/dataset.h"
 #include "heap/heap_tests.h"
 
 extern const RkTracer rk_heap_tracer;

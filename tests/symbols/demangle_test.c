@@ -1,4 +1,4 @@
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 #include "symbols/fixtures.h"
 
 static const struct {

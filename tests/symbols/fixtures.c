@@ -1,6 +1,6 @@
 #include "symbols/fixtures.h"
 
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

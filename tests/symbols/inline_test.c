@@ -1,5 +1,5 @@
 // Inlined frames and lines, from DWARF.
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 #include "symbols/fixtures.h"
 
 // The program prints an address inside `leaf`, then the line of each call on the way there.

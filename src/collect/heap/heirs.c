@@ -41,7 +41,7 @@ RkHeirs *rk_heirs_new(RkHeapWriter *writer, RkShared *sampling)
 RkEstate *rk_estate_new(RkHeirs *heirs)
 {
     RkEstate *estate = g_new(RkEstate, 1);
-    *estate = (RkEstate){.book = rk_heap_writer_begin_book(heirs->writer), .forks = g_ptr_array_new()};
+    *estate = (RkEstate){.book = rk_heap_writer_begin_process(heirs->writer), .forks = g_ptr_array_new()};
     return estate;
 }
 
@@ -91,7 +91,7 @@ static bool free_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address,
 
 static void unmap_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address, uint64_t size, int64_t time)
 {
-    RkHeapBook *book = fork->parent->book;
+    RkLiveHeap *book = fork->parent->book;
     RkMappedRange range;
     for (uint64_t from = address, end = address + size;
          from < end && rk_mappings_find(book->mappings, from, end - from, &range); from = range.end)
@@ -104,7 +104,7 @@ static void unmap_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address
 static bool is_inherited(const RkFork *fork, uint64_t address, uint64_t size)
 {
     for (; fork; fork = fork->parent->origin) {
-        const RkHeapBook *book = fork->parent->book;
+        const RkLiveHeap *book = fork->parent->book;
         if (size ? rk_mappings_find(book->mappings, address, size, &(RkMappedRange){0})
                  : rk_blocks_find(&book->blocks, address) != NULL)
             return true;
@@ -196,7 +196,7 @@ static void close_if_settled(RkHeirs *heirs, RkEstate *estate, int64_t now)
     while (estate->end && estate->forks->len == 0) {
         for (const RkBlock *block = NULL; heirs->sampling && (block = rk_blocks_next(&estate->book->blocks, block));)
             forget_sampled(heirs, block->address);
-        rk_heap_writer_end_book(heirs->writer, estate->book, estate->end);
+        rk_heap_writer_end_process(heirs->writer, estate->book, estate->end);
         RkFork *origin = estate->origin;
         int64_t end = MAX(estate->end, estate->last_heir_end);
         g_ptr_array_unref(estate->forks);

@@ -11,7 +11,7 @@ typedef struct RkFork RkFork;
 
 // One process's blocks.
 typedef struct {
-    RkHeapBook *book;
+    RkLiveHeap *book;
     int64_t last_allocation; // the time of the last that was not the runtime's; for the caller to set
     bool is_deserting;       // likewise; see RK_HEAP_DESERTING
     RkFork *origin;          // NULL unless it may be an heir

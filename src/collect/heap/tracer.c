@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     RkEstate *estate;
-    RkHeapBook *book; // the estate's
+    RkLiveHeap *book; // the estate's
     GArray *moves;
 } Process;
 

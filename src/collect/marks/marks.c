@@ -68,14 +68,14 @@ static void pop(RkWatch *watch, GArray *nest)
                               "belongs on the thread that began");
 }
 
-static RkStamps stamps_of(const RkThreadMarks *marks)
+static RkTags stamps_of(const RkThreadMarks *marks)
 {
-    RkStamps stamps = {.team = marks ? marks->team : 0};
+    RkTags stamps = {.team = marks ? marks->team : 0};
     if (marks && marks->regions->len > 0)
-        stamps.values[RK_STAMP_REGION] = g_array_index(marks->regions, uint32_t, marks->regions->len - 1);
+        stamps.values[RK_TAG_REGION] = g_array_index(marks->regions, uint32_t, marks->regions->len - 1);
     if (marks && marks->work->len > 0) {
         Work work = g_array_index(marks->work, Work, marks->work->len - 1);
-        stamps.values[RK_STAMP_TICKET] = (int64_t)work.ticket;
+        stamps.values[RK_TAG_TICKET] = (int64_t)work.ticket;
         stamps.under = work.under;
     }
     return stamps;
@@ -92,8 +92,8 @@ static RkThreadMarks *need_marks(RkTask *task)
 void rk_task_join_team(RkTask *task, int64_t time, uint32_t stack)
 {
     need_marks(task)->team = stack;
-    RkStamps stamps = stamps_of(task->marks);
-    rk_writer_stamp_thread(task->process->watch->writer, rk_task_id(task), time, &stamps);
+    RkTags stamps = stamps_of(task->marks);
+    rk_writer_tag_thread(task->process->watch->writer, rk_task_id(task), time, &stamps);
 }
 
 static void change_thread(RkTask *task, uint32_t thread, const RkMarkRecord *record)
@@ -127,8 +127,8 @@ static void change_thread(RkTask *task, uint32_t thread, const RkMarkRecord *rec
     default:
         return;
     }
-    RkStamps stamps = stamps_of(task->marks);
-    rk_writer_stamp_thread(watch->writer, thread, inherited ? task->birth : record->header.time, &stamps);
+    RkTags stamps = stamps_of(task->marks);
+    rk_writer_tag_thread(watch->writer, thread, inherited ? task->birth : record->header.time, &stamps);
 }
 
 void rk_marks_read(RkProcess *process, RkTask *task, uint32_t thread, uint32_t stack, const RkMarkRecord *record)

@@ -1,7 +1,7 @@
 // What the launchers of parallel jobs tell the processes that they start.
 #pragma once
 
-#include "experiment/job.h"
+#include "experiment/format/job.h"
 
 // Leaves `job` alone if no launcher started this process. Fails if the launcher's variables make no sense.
 bool rk_launcher_find_job(RkJob *job, GError **error);

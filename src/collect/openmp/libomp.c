@@ -1,6 +1,6 @@
 #include "collect/openmp/libomp.h"
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,15 +1,15 @@
 libcollect_a_SOURCES += \
-	src/collect/perf/anchor.c src/collect/perf/anchor.h \
+	src/collect/perf/event_set.c src/collect/perf/event_set.h \
 	src/collect/perf/counts.c src/collect/perf/counts.h \
 	src/collect/perf/cpus.c src/collect/perf/cpus.h \
 	src/collect/perf/data.c src/collect/perf/data.h \
-	src/collect/perf/dump.c src/collect/perf/dump.h \
+	src/collect/perf/user_stack.c src/collect/perf/user_stack.h \
 	src/collect/perf/event.c src/collect/perf/event.h \
 	src/collect/perf/kernel.c src/collect/perf/kernel.h \
 	src/collect/perf/layout.c src/collect/perf/layout.h \
-	src/collect/perf/meter.c src/collect/perf/meter.h \
+	src/collect/perf/multiplexing.c src/collect/perf/multiplexing.h \
 	src/collect/perf/native.c src/collect/perf/native.h \
-	src/collect/perf/news.c src/collect/perf/samples.c src/collect/perf/state.h \
+	src/collect/perf/sideband.c src/collect/perf/samples.c src/collect/perf/state.h \
 	src/collect/perf/perf.c src/collect/perf/perf.h \
 	src/collect/perf/probe.c src/collect/perf/probe.h \
 	src/collect/perf/rings.c src/collect/perf/rings.h

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/perf/data.h"
-#include "collect/perf/meter.h"
+#include "collect/perf/multiplexing.h"
 #include "collect/tally.h"
 
 typedef struct RkCounts RkCounts;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/heap/protocol.h"
-#include "collect/perf/dump.h"
+#include "collect/perf/user_stack.h"
 #include "collect/tracer.h"
 
 // The values of DATAKIND, DATAOBJ and DATAMAP. They are borrowed until the next call.

@@ -2,7 +2,7 @@
 
 #include "collect/perf/native.h"
 #include "collect/syscall.h"
-#include "experiment/events.h"
+#include "experiment/format/events.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>

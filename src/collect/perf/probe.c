@@ -1,7 +1,7 @@
 #include "collect/perf/probe.h"
 
 #include "collect/perf/native.h"
-#include "experiment/events.h"
+#include "experiment/format/events.h"
 
 #include <errno.h>
 #include <inttypes.h>

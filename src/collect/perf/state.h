@@ -3,9 +3,9 @@
 #pragma once
 
 #include "collect/perf/counts.h"
-#include "collect/perf/dump.h"
 #include "collect/perf/kernel.h"
 #include "collect/perf/perf.h"
+#include "collect/perf/user_stack.h"
 
 typedef struct {
     pid_t pid;

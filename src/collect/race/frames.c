@@ -1,7 +1,7 @@
 #include "collect/race/frames.h"
 
 #include "collect/watch/procfs.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "collect/race/program.h"
 
 #include "collect/protocol.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 #include <sys/personality.h>
 #include <sys/resource.h>

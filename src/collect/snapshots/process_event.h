@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/snapshots/readings.h"
-#include "experiment/events.h"
+#include "experiment/format/events.h"
 
 #include <sys/types.h>
 

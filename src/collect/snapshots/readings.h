@@ -2,7 +2,7 @@
 // async-signal-safe, and leaves errno alone.
 #pragma once
 
-#include "experiment/snapshot_counters.h"
+#include "experiment/format/snapshot_counters.h"
 
 #include <stdbool.h>
 #include <stdint.h>

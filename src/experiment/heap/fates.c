@@ -1,6 +1,6 @@
 #include "experiment/heap/fates.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 
 #define SCRATCH_NAME "the temporary file of heap blocks' fates"
 

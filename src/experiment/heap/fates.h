@@ -2,7 +2,7 @@
 // Its memory follows the blocks whose fate is open; settled ones wait in a nameless file.
 #pragma once
 
-#include "experiment/heap/columns.h"
+#include "experiment/format/heap_columns.h"
 
 typedef struct RkFates RkFates;
 

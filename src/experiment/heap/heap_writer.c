@@ -43,14 +43,14 @@ RkHeapWriter *rk_heap_writer_new(RkWriter *writer)
     return heap;
 }
 
-RkHeapBook *rk_heap_writer_begin_book(RkHeapWriter *heap)
+RkLiveHeap *rk_heap_writer_begin_process(RkHeapWriter *heap)
 {
-    return rk_heap_book_new(heap->fates);
+    return rk_live_heap_new(heap->fates);
 }
 
-void rk_heap_writer_end_book(RkHeapWriter *heap, RkHeapBook *book, int64_t time)
+void rk_heap_writer_end_process(RkHeapWriter *heap, RkLiveHeap *book, int64_t time)
 {
-    rk_heap_book_end(book, time - *heap->parts.start_time);
+    rk_live_heap_end(book, time - *heap->parts.start_time);
 }
 
 static int64_t call_bits(const RkHeapPacket *packet)
@@ -60,7 +60,7 @@ static int64_t call_bits(const RkHeapPacket *packet)
            packet->is_temporary * RK_CALL_TEMPORARY | (allocates && packet->is_runtime) * RK_CALL_RUNTIME;
 }
 
-void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket *packet)
+void rk_heap_writer_add(RkHeapWriter *heap, RkLiveHeap *book, const RkHeapPacket *packet)
 {
     int64_t cells[RK_HEAP_EARLY_COLUMNS] = {
         [RK_HEAP_CALL] = call_bits(packet),  [RK_HEAP_STACK] = packet->stack,
@@ -69,12 +69,12 @@ void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket
         [RK_HEAP_ADDRESS] = packet->address, [RK_HEAP_OLD_ADDRESS] = packet->old_address,
     };
     uint64_t usage = book->usage;
-    int64_t freed = rk_heap_book_enter(book, heap->rows++, cells, packet->released);
+    int64_t freed = rk_live_heap_enter(book, heap->rows++, cells, packet->released);
     if (*heap->parts.failure)
         return;
     // Where a program only calls malloc and free, `freed` and `usage` are thus constant and take no room.
     cells[packet->type == RK_HTYPE_FREE ? RK_HEAP_SIZE : RK_HEAP_FREED] = freed;
-    RkRows *chunk = rk_packet_writer_rows(heap->packets);
+    RkRowBuffer *chunk = rk_packet_writer_rows(heap->packets);
     if (chunk->count == 0)
         heap->chunk_change = 0;
     cells[RK_HEAP_USAGE] = usage - heap->chunk_change;
@@ -82,7 +82,7 @@ void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket
     if (G_UNLIKELY(*heap->parts.stamper))
         cells[RK_HEAP_STACK] = rk_stamper_apply(*heap->parts.stamper, RK_PACKET_HEAP, heap->packets, packet->thread,
                                                 packet->time, packet->stack);
-    if (!rk_rows_add(chunk, cells, RK_HEAP_EARLY_COLUMNS))
+    if (!rk_row_buffer_add(chunk, cells, RK_HEAP_EARLY_COLUMNS))
         rk_packet_writer_flush(heap->packets, heap->parts.failure);
 }
 

@@ -1,7 +1,7 @@
 // Writes a recording's heap packets, and at the end the fates of their blocks.
 #pragma once
 
-#include "experiment/heap/book.h"
+#include "experiment/heap/live_heap.h"
 #include "experiment/write/writer.h"
 
 typedef struct RkHeapWriter RkHeapWriter;
@@ -25,10 +25,10 @@ typedef struct {
 RkHeapWriter *rk_heap_writer_new(RkWriter *writer);
 
 // A process's book is for the caller to read, and for the writer to change.
-RkHeapBook *rk_heap_writer_begin_book(RkHeapWriter *heap);
-void rk_heap_writer_end_book(RkHeapWriter *heap, RkHeapBook *book, int64_t time);
+RkLiveHeap *rk_heap_writer_begin_process(RkHeapWriter *heap);
+void rk_heap_writer_end_process(RkHeapWriter *heap, RkLiveHeap *book, int64_t time);
 
-void rk_heap_writer_add(RkHeapWriter *heap, RkHeapBook *book, const RkHeapPacket *packet);
+void rk_heap_writer_add(RkHeapWriter *heap, RkLiveHeap *book, const RkHeapPacket *packet);
 
 // The row that the next packet will get.
 uint64_t rk_heap_writer_rows(const RkHeapWriter *heap);

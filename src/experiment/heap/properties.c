@@ -1,6 +1,6 @@
 #include "experiment/heap/properties.h"
 
-#include "experiment/schema.h"
+#include "experiment/format/schema.h"
 
 // Masks take the place of branches and comparisons, so that the loops run in vectors on any processor.
 #define CELL(column) ((uint64_t)heap->columns[RK_HEAP_##column][i])

@@ -1,7 +1,7 @@
 // The heap properties that are worked out from the stored columns.
 #pragma once
 
-#include "experiment/heap/columns.h"
+#include "experiment/format/heap_columns.h"
 
 // Some rows. A column that is not needed is NULL.
 typedef struct {

@@ -2,7 +2,7 @@
 // Differential ones have two counts: that of an earlier run, and that of a later.
 #include "experiment/import/folded.h"
 
-#include "experiment/error.h"
+#include "experiment/base/error.h"
 #include "experiment/import/importer.h"
 #include "experiment/import/spool.h"
 

@@ -1,6 +1,6 @@
 #include "experiment/import/foreign_file.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 
 enum { SEGMENT_LIMIT = 256, PAGE_BYTES = 4096, PADDED_DIGITS = 40 };
 

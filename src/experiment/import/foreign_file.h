@@ -1,8 +1,8 @@
 // A program or library that another profiler's recording had mapped. Its sites are left for the namer.
 #pragma once
 
-#include "experiment/dataset_builder.h"
-#include "symbols/elf_file.h"
+#include "experiment/dataset/dataset_builder.h"
+#include "symbols/elf/elf_file.h"
 
 // NULL unless it is a regular file in ELF.
 RkElfFile *rk_foreign_open_elf(const char *path);

@@ -1,6 +1,6 @@
 #include "experiment/import/gzip.h"
 
-#include "experiment/error.h"
+#include "experiment/base/error.h"
 
 #include <errno.h>
 #define ZLIB_CONST

@@ -1,7 +1,7 @@
 // A reader of one foreign format. To add one, write its file in this folder and list it in open.c.
 #pragma once
 
-#include "experiment/dataset_builder.h"
+#include "experiment/dataset/dataset_builder.h"
 
 #include <stdio.h>
 

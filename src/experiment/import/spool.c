@@ -1,7 +1,7 @@
 #include "experiment/import/spool.h"
 
-#include "experiment/files.h"
-#include "experiment/write/rows.h"
+#include "experiment/base/files.h"
+#include "experiment/format/row_buffer.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -21,7 +21,7 @@ struct RkPacketSink {
     RkRecording *recording;
     RkPacketType type;
     RkColumnSpec *columns;
-    RkRows rows;
+    RkRowBuffer rows;
     uint64_t flushed_rows;
 };
 
@@ -71,7 +71,8 @@ RkPacketSink *rk_packet_sink_new(RkDataset *dataset, RkRecording *recording, RkP
                                  const char *const *columns, size_t column_count)
 {
     RkPacketSink *sink = g_new(RkPacketSink, 1);
-    *sink = (RkPacketSink){dataset, recording, type, g_new0(RkColumnSpec, column_count), rk_rows_new(column_count), 0};
+    *sink = (RkPacketSink){
+        dataset, recording, type, g_new0(RkColumnSpec, column_count), rk_row_buffer_new(column_count), 0};
     recording->files[type].path = g_strdup(SPOOL_NAME);
     for (size_t i = 0; i < column_count; i++) {
         sink->columns[i].name = columns[i];
@@ -92,7 +93,7 @@ void rk_packet_sink_free(RkPacketSink *sink)
 
 bool rk_packet_sink_add(RkPacketSink *sink, const int64_t *values, GError **error)
 {
-    return rk_rows_add(&sink->rows, values, sink->rows.width) || rk_packet_sink_flush(sink, error);
+    return rk_row_buffer_add(&sink->rows, values, sink->rows.width) || rk_packet_sink_flush(sink, error);
 }
 
 bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
@@ -102,16 +103,16 @@ bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
         return true;
     if (!make_room(spool, error))
         return false;
-    RkSpan span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows.count,
-                   .first_row = sink->flushed_rows};
+    RkChunkRun span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows.count,
+                       .first_row = sink->flushed_rows};
     rk_chunk_writer_add_columns(spool->chunks, rk_schema_packet(sink->type)->name, sink->columns, sink->rows.width,
-                                sink->rows.cells, sink->rows.varies, RK_ROWS_SPACING, span.rows);
+                                sink->rows.cells, sink->rows.varies, RK_ROW_BUFFER_SPACING, span.rows);
     span.end = rk_chunk_writer_offset(spool->chunks);
     rk_spans_append(sink->recording->side == RK_SIDE_BASELINE ? rk_dataset_baseline_spans(sink->dataset)
                                                               : rk_dataset_spans(sink->dataset, sink->type),
                     &span);
     sink->recording->files[sink->type].fd = spool->fd;
     sink->flushed_rows += span.rows;
-    rk_rows_empty(&sink->rows);
+    rk_row_buffer_empty(&sink->rows);
     return rk_chunk_writer_flush(spool->chunks, error);
 }

@@ -2,7 +2,7 @@
 // It starts in memory, and moves to the temporary folder once it is large.
 #pragma once
 
-#include "experiment/dataset_builder.h"
+#include "experiment/dataset/dataset_builder.h"
 
 RkSpool *rk_spool_new(void);
 void rk_spool_free(RkSpool *spool);

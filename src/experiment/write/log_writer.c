@@ -1,8 +1,8 @@
 #include "experiment/write/log_writer.h"
 
-#include "experiment/chunk.h"
-#include "experiment/directory.h"
-#include "experiment/intern.h"
+#include "experiment/base/intern.h"
+#include "experiment/format/chunk.h"
+#include "experiment/format/directory.h"
 
 #include <unistd.h>
 

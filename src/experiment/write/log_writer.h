@@ -1,8 +1,8 @@
 // Appends rows to the tables of a recording's log.
 #pragma once
 
-#include "experiment/error.h"
-#include "experiment/tables.h"
+#include "experiment/base/error.h"
+#include "experiment/format/log_tables.h"
 
 typedef struct RkLogWriter RkLogWriter;
 

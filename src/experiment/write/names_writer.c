@@ -1,9 +1,9 @@
 #include "experiment/write/names_writer.h"
 
-#include "experiment/code_sites.h"
-#include "experiment/files.h"
-#include "experiment/sources.h"
-#include "symbols/pool.h"
+#include "experiment/base/files.h"
+#include "experiment/catalog/code_sites.h"
+#include "experiment/catalog/sources.h"
+#include "symbols/base/pool.h"
 
 // Each thread may hold the debug information of a large object.
 enum { NAMING_THREADS = 2 };
@@ -20,7 +20,7 @@ typedef struct {
     GStringChunk *strings;
 } Object;
 
-struct RkNames {
+struct RkNamesWriter {
     RkArchiver *archiver;
     RkNaming naming;
     GPtrArray *objects;
@@ -34,7 +34,7 @@ static void warn(RkLogWriter *log, const char *sentence)
 }
 
 // Sources that are not on this machine, such as those of the system's libraries, are passed over.
-static void note_source(const RkNames *names, RkLogWriter *log, GHashTable *seen, const char *path)
+static void note_source(const RkNamesWriter *names, RkLogWriter *log, GHashTable *seen, const char *path)
 {
     bool are_copied = names->naming == RK_NAME_ALL_AND_COPY_SOURCES;
     if (!path || !g_hash_table_add(seen, GUINT_TO_POINTER(rk_log_writer_text(log, path))) ||
@@ -64,7 +64,7 @@ static void write_frame(RkLogWriter *log, uint32_t site, const RkSourceFrame *fr
     rk_log_writer_add(log, RK_TABLE_FRAMES, &row);
 }
 
-static bool is_left_to_reader(const RkNames *names, uint32_t object)
+static bool is_left_to_reader(const RkNamesWriter *names, uint32_t object)
 {
     return names->naming >= RK_NAME_UNARCHIVED && !rk_archiver_failure(names->archiver, object);
 }
@@ -77,7 +77,7 @@ static void keep_string(Object *object, const char **string)
 static void look_up(void *task, void *context)
 {
     Object *object = task;
-    const RkNames *names = context;
+    const RkNamesWriter *names = context;
     uint32_t number = object->sites->object;
     if (names->naming == RK_NAME_UNARCHIVED && is_left_to_reader(names, number))
         return;
@@ -105,12 +105,12 @@ static void free_object(void *data)
     g_free(object);
 }
 
-RkNames *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming)
+RkNamesWriter *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming)
 {
     rk_archiver_wait(archiver);
     rk_code_sites_sort(sites);
-    RkNames *names = g_new(RkNames, 1);
-    *names = (RkNames){archiver, naming, g_ptr_array_new_with_free_func(free_object), NULL};
+    RkNamesWriter *names = g_new(RkNamesWriter, 1);
+    *names = (RkNamesWriter){archiver, naming, g_ptr_array_new_with_free_func(free_object), NULL};
     names->pool = rk_pool_new(look_up, names, NAMING_THREADS);
     for (size_t first = 0, count; first < sites->len; first += count) {
         count = rk_code_sites_run(sites, first);
@@ -126,7 +126,7 @@ RkNames *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming)
     return names;
 }
 
-void rk_names_write(RkNames *names, RkLogWriter *log)
+void rk_names_write(RkNamesWriter *names, RkLogWriter *log)
 {
     if (names->pool)
         g_thread_pool_free(names->pool, false, true);

@@ -2,7 +2,7 @@
 // source file.
 #pragma once
 
-#include "experiment/archive.h"
+#include "experiment/format/archive.h"
 #include "experiment/write/log_writer.h"
 
 typedef enum {
@@ -13,10 +13,10 @@ typedef enum {
     RK_NAME_UNARCHIVED_AND_NOTE_SOURCES,
 } RkNaming;
 
-typedef struct RkNames RkNames;
+typedef struct RkNamesWriter RkNamesWriter;
 
 // Starts the work on other threads. Borrows `sites` (of RkCodeSite), which are those of the log that have an object.
-RkNames *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming);
+RkNamesWriter *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming);
 
 // Waits for it, and frees `names`. Also warns of the copies that could not be made.
-void rk_names_write(RkNames *names, RkLogWriter *log);
+void rk_names_write(RkNamesWriter *names, RkLogWriter *log);

@@ -9,8 +9,8 @@ struct RkPacketWriter {
     RkChunkWriter *chunks;
     const char *table;
     RkColumnSpec *columns;
-    RkRows rows;
-    bool has_stamps; // in the chunk being filled; their columns follow the others
+    RkRowBuffer rows;
+    bool has_tags; // in the chunk being filled; their columns follow the others
 };
 
 RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char *folder, const char *name,
@@ -26,13 +26,13 @@ RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char
         rk_log_writer_add(log, RK_TABLE_COLUMNS,
                           &(RkColumnRow){rk_log_writer_text(log, name), rk_log_writer_text(log, columns[i].name)});
 
-    static const char *const stamp_names[RK_STAMPS] = {RK_STAMP_NAMES};
-    RkColumnSpec *all = g_new0(RkColumnSpec, column_count + RK_STAMPS);
-    for (size_t i = 0; i < column_count + RK_STAMPS; i++)
+    static const char *const stamp_names[RK_TAGS] = {RK_TAG_NAMES};
+    RkColumnSpec *all = g_new0(RkColumnSpec, column_count + RK_TAGS);
+    for (size_t i = 0; i < column_count + RK_TAGS; i++)
         all[i] = i < column_count ? columns[i] : (RkColumnSpec){stamp_names[i - column_count], false};
     RkPacketWriter *writer = g_new(RkPacketWriter, 1);
     *writer = (RkPacketWriter){log,  fd,  rk_chunk_writer_new(fd, path, 0),
-                               name, all, .rows = rk_rows_new(column_count + RK_STAMPS)};
+                               name, all, .rows = rk_row_buffer_new(column_count + RK_TAGS)};
     writer->rows.width = column_count;
     return writer;
 }
@@ -56,34 +56,34 @@ int64_t rk_packet_writer_size(const RkPacketWriter *writer)
     return (int64_t)rk_chunk_writer_offset(writer->chunks);
 }
 
-RkRows *rk_packet_writer_rows(RkPacketWriter *writer)
+RkRowBuffer *rk_packet_writer_rows(RkPacketWriter *writer)
 {
     return &writer->rows;
 }
 
-void rk_packet_writer_stamp(RkPacketWriter *writer, const int64_t values[RK_STAMPS])
+void rk_packet_writer_tag(RkPacketWriter *writer, const int64_t values[RK_TAGS])
 {
-    int64_t *cells = writer->rows.cells + writer->rows.width * RK_ROWS_SPACING;
-    for (size_t i = 0; i < RK_STAMPS; i++) {
+    int64_t *cells = writer->rows.cells + writer->rows.width * RK_ROW_BUFFER_SPACING;
+    for (size_t i = 0; i < RK_TAGS; i++) {
         if (!values[i])
             continue;
-        if (!writer->has_stamps)
-            memset(cells, 0, sizeof *cells * RK_STAMPS * RK_ROWS_SPACING);
-        writer->has_stamps = writer->rows.varies[writer->rows.width + i] = true;
-        cells[i * RK_ROWS_SPACING + writer->rows.count] = values[i];
+        if (!writer->has_tags)
+            memset(cells, 0, sizeof *cells * RK_TAGS * RK_ROW_BUFFER_SPACING);
+        writer->has_tags = writer->rows.varies[writer->rows.width + i] = true;
+        cells[i * RK_ROW_BUFFER_SPACING + writer->rows.count] = values[i];
     }
 }
 
 bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error)
 {
-    return rk_rows_add(&writer->rows, values, writer->rows.width) || rk_packet_writer_flush(writer, error);
+    return rk_row_buffer_add(&writer->rows, values, writer->rows.width) || rk_packet_writer_flush(writer, error);
 }
 
 static bool write_chunk(RkPacketWriter *writer, const int64_t *cells, const bool *varies, size_t spacing, size_t rows,
                         GError **error)
 {
-    size_t width = writer->rows.width + (writer->has_stamps ? RK_STAMPS : 0);
-    writer->has_stamps = false;
+    size_t width = writer->rows.width + (writer->has_tags ? RK_TAGS : 0);
+    writer->has_tags = false;
     rk_chunk_writer_add_columns(writer->chunks, writer->table, writer->columns, width, cells, varies, spacing, rows);
     RkExtentRow extent = {rk_log_writer_text(writer->log, writer->table), rk_chunk_writer_offset(writer->chunks), rows};
     rk_log_writer_add(writer->log, RK_TABLE_EXTENTS, &extent);
@@ -98,9 +98,9 @@ bool rk_packet_writer_add_chunk(RkPacketWriter *writer, const int64_t *cells, si
 
 bool rk_packet_writer_flush(RkPacketWriter *writer, GError **error)
 {
-    RkRows *rows = &writer->rows;
+    RkRowBuffer *rows = &writer->rows;
     bool is_written =
-        rows->count == 0 || write_chunk(writer, rows->cells, rows->varies, RK_ROWS_SPACING, rows->count, error);
-    rk_rows_empty(rows);
+        rows->count == 0 || write_chunk(writer, rows->cells, rows->varies, RK_ROW_BUFFER_SPACING, rows->count, error);
+    rk_row_buffer_empty(rows);
     return is_written;
 }

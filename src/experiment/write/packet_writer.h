@@ -1,10 +1,10 @@
 // Appends rows to a packet file, and lists each chunk in the log.
 #pragma once
 
-#include "experiment/chunk.h"
-#include "experiment/stamps.h"
+#include "experiment/format/chunk.h"
+#include "experiment/format/row_buffer.h"
+#include "experiment/format/tags.h"
 #include "experiment/write/log_writer.h"
-#include "experiment/write/rows.h"
 
 typedef struct RkPacketWriter RkPacketWriter;
 
@@ -19,13 +19,13 @@ size_t rk_packet_writer_width(const RkPacketWriter *writer);
 int64_t rk_packet_writer_size(const RkPacketWriter *writer);
 
 // The chunk that is being filled, for a caller that adds rows itself and flushes it when it is full.
-RkRows *rk_packet_writer_rows(RkPacketWriter *writer);
+RkRowBuffer *rk_packet_writer_rows(RkPacketWriter *writer);
 
 // Takes a value for each column.
 bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error);
 
 // Gives the next row stamps other than 0.
-void rk_packet_writer_stamp(RkPacketWriter *writer, const int64_t values[RK_STAMPS]);
+void rk_packet_writer_tag(RkPacketWriter *writer, const int64_t values[RK_TAGS]);
 
 bool rk_packet_writer_flush(RkPacketWriter *writer, GError **error);
 

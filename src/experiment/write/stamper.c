@@ -1,6 +1,6 @@
 #include "experiment/write/stamper.h"
 
-#include "experiment/catalog.h"
+#include "experiment/catalog/catalog.h"
 
 // A few packets come late, such as a lock's holder's. So many changes are kept for them however old.
 enum { KEPT_CHANGES = 1024, KEPT_ENDED_THREADS = 1024 };
@@ -8,7 +8,7 @@ enum { KEPT_CHANGES = 1024, KEPT_ENDED_THREADS = 1024 };
 
 typedef struct {
     int64_t time;
-    RkStamps stamps;
+    RkTags stamps;
 } Change;
 
 struct RkStamper {
@@ -28,7 +28,7 @@ RkStamper *rk_stamper_new(RkWriter *writer, RkLogWriter *log, const GArray *stac
     RkStamper *stamper = g_new(RkStamper, 1);
     *stamper = (RkStamper){writer, log, stacks, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
                            .joined = g_hash_table_new(NULL, NULL)};
-    rk_writer_add_feature(writer, RK_STAMPS_FEATURE);
+    rk_writer_add_feature(writer, RK_TAGS_FEATURE);
     return stamper;
 }
 
@@ -39,7 +39,7 @@ void rk_stamper_free(RkStamper *stamper)
     g_free(stamper);
 }
 
-void rk_stamper_set(RkStamper *stamper, uint32_t thread, int64_t time, const RkStamps *stamps)
+void rk_stamper_set(RkStamper *stamper, uint32_t thread, int64_t time, const RkTags *stamps)
 {
     GArray *changes = g_hash_table_lookup(stamper->timelines, GUINT_TO_POINTER(thread));
     if (changes)
@@ -85,7 +85,7 @@ uint32_t rk_stamper_join(RkStamper *stamper, uint32_t under, uint32_t stack)
     RkStack own = g_array_index(stamper->stacks, RkStack, stack);
     joined = rk_writer_stack(stamper->writer, rk_stamper_join(stamper, under, own.parent) ?: under, own.site);
     if (!own.parent)
-        rk_log_writer_add(stamper->log, RK_TABLE_SEAMS, &(RkSeamRow){joined});
+        rk_log_writer_add(stamper->log, RK_TABLE_SPLICES, &(RkSpliceRow){joined});
     g_hash_table_insert(stamper->joined, key, GUINT_TO_POINTER(joined));
     return joined;
 }
@@ -95,12 +95,12 @@ uint32_t rk_stamper_apply(RkStamper *stamper, RkPacketType type, RkPacketWriter 
 {
     const GArray *changes = g_hash_table_lookup(stamper->timelines, GUINT_TO_POINTER(thread));
     size_t count = changes ? count_until(changes, time) : 0;
-    const RkStamps *stamps = count ? &g_array_index(changes, Change, count - 1).stamps : NULL;
+    const RkTags *stamps = count ? &g_array_index(changes, Change, count - 1).stamps : NULL;
     if (stamper->rewrite && type != RK_PACKET_CLOCK)
         stack = stamper->rewrite(stamper->rewriter_data, stack, stamps ? stamps->team : 0);
     if (!stamps)
         return stack;
-    rk_packet_writer_stamp(file, stamps->values);
+    rk_packet_writer_tag(file, stamps->values);
     return rk_stamper_join(stamper, stamps->under, stack);
 }
 

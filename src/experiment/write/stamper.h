@@ -11,7 +11,7 @@ typedef struct RkStamper RkStamper;
 RkStamper *rk_stamper_new(RkWriter *writer, RkLogWriter *log, const GArray *stacks);
 void rk_stamper_free(RkStamper *stamper);
 
-void rk_stamper_set(RkStamper *stamper, uint32_t thread, int64_t time, const RkStamps *stamps);
+void rk_stamper_set(RkStamper *stamper, uint32_t thread, int64_t time, const RkTags *stamps);
 void rk_stamper_set_rewriter(RkStamper *stamper, RkStackRewriter *rewrite, void *data);
 uint32_t rk_stamper_join(RkStamper *stamper, uint32_t under, uint32_t stack);
 

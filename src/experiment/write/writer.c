@@ -1,10 +1,11 @@
 #include "experiment/write/writer.h"
 
-#include "experiment/code_sites.h"
-#include "experiment/dataset_builder.h"
-#include "experiment/directory.h"
-#include "experiment/files.h"
-#include "experiment/intern.h"
+#include "experiment/base/files.h"
+#include "experiment/base/intern.h"
+#include "experiment/catalog/catalog.h"
+#include "experiment/catalog/code_sites.h"
+#include "experiment/format/directory.h"
+#include "experiment/format/property_source.h"
 #include "experiment/write/names_writer.h"
 #include "experiment/write/notes_writer.h"
 #include "experiment/write/writer_files.h"
@@ -277,7 +278,7 @@ static RkStamper *need_stamper(RkWriter *writer)
     return writer->stamper;
 }
 
-void rk_writer_stamp_thread(RkWriter *writer, uint32_t thread, int64_t time, const RkStamps *stamps)
+void rk_writer_tag_thread(RkWriter *writer, uint32_t thread, int64_t time, const RkTags *stamps)
 {
     rk_stamper_set(need_stamper(writer), thread, time, stamps);
 }
@@ -522,7 +523,7 @@ bool rk_writer_finish(RkWriter *writer, int64_t time, const char *cut_short, GEr
     if (!rk_writer_commit(writer, time, error))
         return false;
 
-    RkNames *names = rk_names_look_up(writer->archiver, writer->code_sites, choose_naming(writer));
+    RkNamesWriter *names = rk_names_look_up(writer->archiver, writer->code_sites, choose_naming(writer));
     if (writer->last_job.run)
         writer->last_job.run(writer->last_job.data);
     rk_names_write(names, writer->log);

@@ -2,22 +2,16 @@
 // Nothing here fails by itself: the first error stops all writing, and `rk_writer_commit` returns it.
 #pragma once
 
-#include "experiment/job.h"
-#include "experiment/schema.h"
-#include "experiment/stamps.h"
+#include "experiment/format/directory.h"
+#include "experiment/format/job.h"
+#include "experiment/format/schema.h"
+#include "experiment/format/tags.h"
 
 #include <glib.h>
 
 typedef struct RkWriter RkWriter;
 
 typedef enum { RK_ARCHIVE_OFF, RK_ARCHIVE_OBJECTS, RK_ARCHIVE_SOURCES } RkArchiveMode;
-
-// Makes an empty experiment directory and returns its path, which the caller frees. With no `path` it is the next
-// free test.N.er. `replace` lets it take the place of a finished experiment, and never of anything else.
-char *rk_experiment_create(const char *path, bool replace, GError **error);
-
-// Removes an experiment, and refuses anything else.
-bool rk_experiment_remove(const char *path, GError **error);
 
 // Times given to the writer are CLOCK_MONOTONIC nanoseconds; `start_time` is when the program started.
 RkWriter *rk_writer_new(const char *experiment, int64_t start_time, RkArchiveMode archive, GError **error);
@@ -113,9 +107,9 @@ void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProp
 void rk_writer_add_packet(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values);
 
 // From `time` on, the thread's packets get these stamps. Each packet must follow within about a commit of its time.
-void rk_writer_stamp_thread(RkWriter *writer, uint32_t thread, int64_t time, const RkStamps *stamps);
+void rk_writer_tag_thread(RkWriter *writer, uint32_t thread, int64_t time, const RkTags *stamps);
 
-// The stack in which `under` calls the outermost frame of `stack`, as `RkStamps.under` makes them.
+// The stack in which `under` calls the outermost frame of `stack`, as `RkTags.under` makes them.
 uint32_t rk_writer_join_stacks(RkWriter *writer, uint32_t under, uint32_t stack);
 
 // Has the stack of every later packet pass through `rewrite`, before it is put under another. Clock packets

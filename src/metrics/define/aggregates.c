@@ -1,5 +1,5 @@
 // The aggregates, as formulas of accumulators.
-#include "experiment/gaps.h"
+#include "experiment/dataset/gaps.h"
 #include "metrics/define/binding.h"
 
 typedef struct Call Call;

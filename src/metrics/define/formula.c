@@ -1,5 +1,5 @@
 // Expressions over metrics: what their names and calls mean.
-#include "experiment/gaps.h"
+#include "experiment/dataset/gaps.h"
 #include "expr/program.h"
 #include "metrics/define/binding.h"
 

@@ -3,7 +3,7 @@
 // definitions on first use, and need it to themselves.
 #pragma once
 
-#include "experiment/dataset.h"
+#include "experiment/dataset/dataset.h"
 #include "metrics/define/definitions.h"
 
 typedef struct RkMetrics RkMetrics;

@@ -1,8 +1,8 @@
 // The leader writes the whole task into a request, and every process, itself too, works from that.
 #include "metrics/imbalance/imbalance_scan.h"
 
-#include "experiment/roster.h"
-#include "experiment/threads.h"
+#include "experiment/base/parallel.h"
+#include "experiment/dataset/recordings.h"
 #include "metrics/query/row_formulas.h"
 #include "metrics/scan/shared_scan.h"
 
@@ -156,11 +156,11 @@ static void take_task(Task *task, RkMessage *request)
             continue;
         task->scans[type].numbers = rk_message_take(request, count * sizeof(int64_t));
         task->scans[type].taken = rk_scan_take(request, task->dataset);
-        task->scans[type].chunks = rk_roster_chunks(task->dataset, type);
+        task->scans[type].chunks = rk_recordings_chunks(task->dataset, type);
     }
     task->participants = g_array_new(false, false, sizeof(size_t));
-    for (size_t i = 0; i < rk_roster_size(task->dataset); i++) {
-        RkParticipant participant = rk_roster_participant(task->dataset, i);
+    for (size_t i = 0; i < rk_recordings_count(task->dataset); i++) {
+        RkRecordingInfo participant = rk_recordings_info(task->dataset, i);
         if (participant.is_own && participant.thread_count > 0 &&
             (task->kind == RK_OVER_THREADS || participant.rank >= 0))
             g_array_append_val(task->participants, i);
@@ -249,7 +249,7 @@ static int compare_groups(const void *left, const void *right)
 static void order_groups(Worker *worker, size_t participant, const RkKeySet *set)
 {
     const Task *task = worker->task;
-    uint64_t rank = rk_owner_id(rk_roster_value(task->dataset, participant, 0, rk_schema_find("EXPID")), 0);
+    uint64_t rank = rk_owner_id(rk_recordings_value(task->dataset, participant, 0, rk_schema_find("EXPID")), 0);
     Group *groups = (Group *)g_array_set_size(worker->groups, rk_key_set_count(set))->data;
     for (size_t i = 0; i < worker->groups->len; i++) {
         const int64_t *tuple = rk_key_set_tuple(set, i);
@@ -414,7 +414,7 @@ static void merge_workers(Worker *into, Worker *from)
 }
 
 // Adds to `damage`. The reduction is of no use after an error.
-static RkReduction *run(const RkDataset *dataset, const atomic_bool *cancel, RkMessage *request, const RkTeam *team,
+static RkReduction *run(const RkDataset *dataset, const atomic_bool *cancel, RkMessage *request, const RkCluster *team,
                         GArray *damage, GError **error)
 {
     g_auto(Task) task = {.dataset = dataset, .cancel = cancel};
@@ -430,7 +430,7 @@ static RkReduction *run(const RkDataset *dataset, const atomic_bool *cancel, RkM
         merge_workers(&workers[0], &workers[i]);
 
     *error = workers[0].error;
-    g_autoptr(GPtrArray) answers = team ? rk_team_gather(team) : NULL;
+    g_autoptr(GPtrArray) answers = team ? rk_cluster_gather(team) : NULL;
     for (size_t i = 0; answers && i < answers->len; i++)
         if (rk_errors_take(damage, error, answers->pdata[i]))
             rk_reduction_merge_message(workers[0].reduction, answers->pdata[i]);
@@ -441,12 +441,12 @@ RkReduction *rk_imbalance_run(RkScanResult *scanned, RkImbalanceOver kind, GErro
 {
     const RkDataset *dataset = scanned->metrics->dataset;
     g_autoptr(RkMessage) request = rk_request_new(RK_REQUEST_IMBALANCE);
-    const RkTeam *team = rk_dataset_begin_request(dataset, request);
+    const RkCluster *team = rk_dataset_begin_request(dataset, request);
     request->taken = request->bytes->len;
     if (!put_task(scanned, kind, request, error))
         return NULL;
     if (team)
-        rk_team_pass_down(team, request);
+        rk_cluster_pass_down(team, request);
     g_autoptr(GArray) damage = rk_damage_list_new();
     GError *problem = NULL;
     g_autoptr(RkReduction) reduction = run(dataset, scanned->query->cancel, request, team, damage, &problem);
@@ -458,7 +458,7 @@ RkReduction *rk_imbalance_run(RkScanResult *scanned, RkImbalanceOver kind, GErro
     return g_steal_pointer(&reduction);
 }
 
-void rk_imbalance_answer(const RkTeam *team, const RkDataset *dataset, RkMessage *request)
+void rk_imbalance_answer(const RkCluster *team, const RkDataset *dataset, RkMessage *request)
 {
     g_autoptr(GArray) damage = rk_damage_list_new();
     g_autoptr(GError) error = NULL;
@@ -466,5 +466,5 @@ void rk_imbalance_answer(const RkTeam *team, const RkDataset *dataset, RkMessage
     g_autoptr(RkMessage) answer = rk_message_new();
     rk_errors_put(damage, error, answer);
     rk_reduction_put(reduction, answer);
-    rk_team_pass_up(team, answer);
+    rk_cluster_pass_up(team, answer);
 }

@@ -3,7 +3,7 @@
 // catalog's. Private to src/metrics.
 #pragma once
 
-#include "experiment/team/sharing.h"
+#include "experiment/cluster/sharing.h"
 #include "metrics/imbalance/ranks_or_threads.h"
 #include "metrics/imbalance/reduction.h"
 #include "metrics/query/scan_result.h"
@@ -13,4 +13,4 @@
 RkReduction *rk_imbalance_run(RkScanResult *scanned, RkImbalanceOver kind, GError **error);
 
 // A follower's part of that.
-void rk_imbalance_answer(const RkTeam *team, const RkDataset *dataset, RkMessage *request);
+void rk_imbalance_answer(const RkCluster *team, const RkDataset *dataset, RkMessage *request);

@@ -1,6 +1,6 @@
 #include "metrics/imbalance/ranks_or_threads.h"
 
-#include "experiment/roster.h"
+#include "experiment/dataset/recordings.h"
 #include "expr/program.h"
 #include "metrics/packets/filter.h"
 #include "metrics/packets/packets.h"
@@ -62,7 +62,7 @@ static bool passes(const Test *test, size_t participant, size_t thread)
 {
     for (size_t i = 0; i < test->property_count; i++)
         if (test->is_read[i] && rk_property_is_of_thread(&test->properties[i]))
-            test->values[i] = rk_roster_value(test->dataset, participant, thread, &test->properties[i]);
+            test->values[i] = rk_recordings_value(test->dataset, participant, thread, &test->properties[i]);
     rk_machine_run(test->machine, (RkInput){test->columns, (const uint32_t *const *)test->tables->pdata}, 0, 1);
     return *(const RkTruth *)rk_machine_output(test->machine, 0);
 }
@@ -74,8 +74,8 @@ static RkRankOrThread describe(const RkDataset *dataset, const RkProperty *const
 {
     int64_t values[DETAILS];
     for (size_t i = 0; i < DETAILS; i++)
-        values[i] = rk_roster_value(dataset, participant, kind == RK_OVER_RANKS ? 0 : thread, details[i]);
-    RkParticipant whole = rk_roster_participant(dataset, participant);
+        values[i] = rk_recordings_value(dataset, participant, kind == RK_OVER_RANKS ? 0 : thread, details[i]);
+    RkRecordingInfo whole = rk_recordings_info(dataset, participant);
     return (RkRankOrThread){rk_owner_id(values[PROCESS], kind == RK_OVER_RANKS ? 0 : values[THREAD]),
                             whole.rank,
                             whole.host,
@@ -92,8 +92,8 @@ static int compare_owners(const void *left, const void *right)
 
 bool rk_dataset_has_ranks(const RkDataset *dataset)
 {
-    for (size_t i = 0; i < rk_roster_size(dataset); i++)
-        if (rk_roster_participant(dataset, i).rank >= 0)
+    for (size_t i = 0; i < rk_recordings_count(dataset); i++)
+        if (rk_recordings_info(dataset, i).rank >= 0)
             return true;
     return false;
 }
@@ -106,8 +106,8 @@ GArray *rk_ranks_or_threads_list(const RkDataset *dataset, const RkFilter *filte
     const RkProperty *details[DETAILS] = {rk_schema_find("EXPID"), rk_schema_find("THRID"), rk_schema_find("PID"),
                                           rk_schema_find("TID"), rk_schema_find("THRNAME")};
     GArray *owners = g_array_new(false, false, sizeof(RkRankOrThread));
-    for (size_t i = 0; i < rk_roster_size(dataset); i++) {
-        RkParticipant participant = rk_roster_participant(dataset, i);
+    for (size_t i = 0; i < rk_recordings_count(dataset); i++) {
+        RkRecordingInfo participant = rk_recordings_info(dataset, i);
         bool is_wanted = kind == RK_OVER_THREADS || participant.rank >= 0;
         for (size_t thread = 0; is_wanted && thread < participant.thread_count; thread++) {
             if (!passes(&test, i, thread))

@@ -1,7 +1,7 @@
 // The condition that a query's packets must meet.
 #pragma once
 
-#include "experiment/dataset.h"
+#include "experiment/dataset/dataset.h"
 
 // A checked condition on packets. It stays valid when definitions are bound again.
 typedef struct RkFilter RkFilter;

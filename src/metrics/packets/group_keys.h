@@ -1,7 +1,7 @@
 // How packets are grouped, and what a user's expression for that says about its values.
 #pragma once
 
-#include "experiment/dataset.h"
+#include "experiment/dataset/dataset.h"
 
 enum { RK_MAX_KEYS = 8 };
 

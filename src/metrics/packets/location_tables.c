@@ -1,8 +1,8 @@
 #include "metrics/packets/location_tables.h"
 
-#include "experiment/instruction_starts.h"
-#include "experiment/intern.h"
-#include "symbols/demangle.h"
+#include "experiment/base/intern.h"
+#include "experiment/dataset/instruction_starts.h"
+#include "symbols/elf/demangle.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // A catalog's stacks as stacks of source lines or of instructions, for STACKL and STACKI. Private to src/metrics.
 #pragma once
 
-#include "experiment/dataset.h"
+#include "experiment/dataset/dataset.h"
 #include "metrics/packets/lookup_tables.h"
 
 // Fills a table whose members are not functions, as `rk_lookup_table_fill` does.

@@ -1,6 +1,6 @@
 #include "metrics/packets/lookup_tables.h"
 
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 const RkMemberWords rk_member_words[RK_MEMBER_KINDS] = {
     [RK_MEMBERS_FUNCTIONS] = {"STACK", "LEAF", "FNAME", "function", "parse"},

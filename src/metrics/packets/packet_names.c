@@ -1,5 +1,5 @@
 // What names and calls mean in an expression over packets.
-#include "experiment/roster.h"
+#include "experiment/dataset/recordings.h"
 #include "metrics/packets/packet_scope.h"
 
 static const RkValue lacking = {.defined = RK_FALSE, .absent = RK_TRUE};

@@ -1,7 +1,7 @@
 // Expressions over packets: what their names mean, and the graphs they are compiled into. Private to src/metrics.
 #pragma once
 
-#include "experiment/dataset.h"
+#include "experiment/dataset/dataset.h"
 #include "expr/compile.h"
 #include "metrics/packets/filter.h"
 #include "metrics/packets/lookup_tables.h"

@@ -1,7 +1,7 @@
 #include "metrics/packets/spans.h"
 
-#include "experiment/pieces.h"
-#include "experiment/roster.h"
+#include "experiment/dataset/pieces.h"
+#include "experiment/dataset/recordings.h"
 
 static bool is_zero(const RkGraph *graph, RkRef node)
 {

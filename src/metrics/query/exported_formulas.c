@@ -1,6 +1,6 @@
 #include "metrics/query/exported_formulas.h"
 
-#include "experiment/intern.h"
+#include "experiment/base/intern.h"
 #include "metrics/define/binding.h"
 #include "metrics/query/scan_result.h"
 

@@ -1,6 +1,6 @@
 #include "metrics/query/packet_walk.h"
 
-#include "experiment/roster.h"
+#include "experiment/dataset/recordings.h"
 #include "metrics/define/binding.h"
 #include "metrics/query/scan_result.h"
 #include "metrics/scan/chunks.h"

@@ -1,7 +1,7 @@
 // Accumulators on their way from one process of `analyze -mpi` to another. Private to src/metrics.
 #pragma once
 
-#include "experiment/team/message.h"
+#include "experiment/base/message.h"
 #include "metrics/scan/accumulator.h"
 
 // `indices` is NULL, or gives the stack of `into` for each stack that has taken anything.

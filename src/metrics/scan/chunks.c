@@ -1,6 +1,6 @@
 #include "metrics/scan/chunks.h"
 
-#include "experiment/roster.h"
+#include "experiment/dataset/recordings.h"
 
 void rk_chunk_queue_init(RkChunkQueue *queue)
 {

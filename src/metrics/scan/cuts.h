@@ -2,7 +2,7 @@
 // Private to src/metrics.
 #pragma once
 
-#include "experiment/pieces.h"
+#include "experiment/dataset/pieces.h"
 #include "metrics/scan/plan.h"
 
 // Of RkCut: the constants that the plan compares a time with, and the periods that it divides one by.

@@ -1,7 +1,7 @@
 #include "metrics/scan/scan.h"
 
-#include "experiment/team/sharing.h"
-#include "experiment/threads.h"
+#include "experiment/base/parallel.h"
+#include "experiment/cluster/sharing.h"
 #include "metrics/scan/chunks.h"
 
 // Each thread has accumulators of its own, so with very many stacks fewer threads are used.

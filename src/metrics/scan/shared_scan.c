@@ -1,6 +1,6 @@
 #include "metrics/scan/shared_scan.h"
 
-#include "experiment/roster.h"
+#include "experiment/dataset/recordings.h"
 #include "metrics/scan/accumulator_messages.h"
 
 // Requests
@@ -165,11 +165,11 @@ static void merge_result(const RkScan *scan, Result *result, bool *seen, RkMessa
         rk_accumulator_merge_message(result->accumulators->pdata[i], answer, indices);
 }
 
-static Result run(const RkScan *scan, bool *seen, const RkTeam *team)
+static Result run(const RkScan *scan, bool *seen, const RkCluster *team)
 {
     Result result = {.damage = rk_damage_list_new()};
     result.accumulators = rk_scan_run(scan, seen, result.damage, &result.error);
-    g_autoptr(GPtrArray) answers = team ? rk_team_gather(team) : NULL;
+    g_autoptr(GPtrArray) answers = team ? rk_cluster_gather(team) : NULL;
     for (size_t i = 0; answers && i < answers->len; i++)
         merge_result(scan, &result, seen, answers->pdata[i]);
     return result;
@@ -178,10 +178,10 @@ static Result run(const RkScan *scan, bool *seen, const RkTeam *team)
 GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error)
 {
     g_autoptr(RkMessage) request = rk_request_new(RK_REQUEST_SCAN);
-    const RkTeam *team = rk_dataset_begin_request(scan->dataset, request);
+    const RkCluster *team = rk_dataset_begin_request(scan->dataset, request);
     if (team) {
         rk_scan_put(scan, request);
-        rk_team_pass_down(team, request);
+        rk_cluster_pass_down(team, request);
     }
     g_auto(Result) result = run(scan, seen, team);
     if (result.error) {
@@ -192,7 +192,7 @@ GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error)
     return g_steal_pointer(&result.accumulators);
 }
 
-void rk_scan_answer(const RkTeam *team, const RkDataset *dataset, RkMessage *request)
+void rk_scan_answer(const RkCluster *team, const RkDataset *dataset, RkMessage *request)
 {
     g_autoptr(RkTakenScan) taken = rk_scan_take(request, dataset);
     g_autoptr(RkKeySet) groups = taken->scan.keys ? rk_key_set_new(taken->keys.nodes.width) : NULL;
@@ -201,5 +201,5 @@ void rk_scan_answer(const RkTeam *team, const RkDataset *dataset, RkMessage *req
     g_auto(Result) result = run(&taken->scan, seen, team);
     g_autoptr(RkMessage) answer = rk_message_new();
     put_result(&taken->scan, &result, seen, answer);
-    rk_team_pass_up(team, answer);
+    rk_cluster_pass_up(team, answer);
 }

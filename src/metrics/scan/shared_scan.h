@@ -2,14 +2,14 @@
 // the accumulators of those below it, and passes the sum up. Private to src/metrics.
 #pragma once
 
-#include "experiment/team/sharing.h"
+#include "experiment/cluster/sharing.h"
 #include "metrics/scan/scan.h"
 
 // `rk_scan_run` over the whole dataset, with or without a team. Damage to ranks becomes the dataset's warnings.
 GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error);
 
 // A follower's part of that.
-void rk_scan_answer(const RkTeam *team, const RkDataset *dataset, RkMessage *request);
+void rk_scan_answer(const RkCluster *team, const RkDataset *dataset, RkMessage *request);
 
 void rk_graph_put(const RkGraph *graph, RkMessage *message);
 RkGraph *rk_graph_take(RkMessage *message);

@@ -1,7 +1,7 @@
 #include "metrics/stacks/function_lookup.h"
 
 #include "expr/source.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 #include <string.h>
 

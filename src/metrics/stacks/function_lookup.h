@@ -1,7 +1,7 @@
 // Finds the function that a user names.
 #pragma once
 
-#include "experiment/catalog.h"
+#include "experiment/catalog/catalog.h"
 
 #define RK_LOOKUP_ERROR rk_lookup_error_quark()
 GQuark rk_lookup_error_quark(void);

@@ -1,7 +1,7 @@
 // Which frames of a stack a report shows. Filters and definitions always see the whole stack.
 #pragma once
 
-#include "experiment/catalog.h"
+#include "experiment/catalog/catalog.h"
 
 typedef enum {
     RK_OBJECT_SHOWN,

@@ -1,7 +1,7 @@
 #include "report/base/hiding.h"
 
 #include "report/base/error.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 #include <string.h>
 

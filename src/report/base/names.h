@@ -1,8 +1,8 @@
 // What functions are called in a report.
 #pragma once
 
-#include "experiment/catalog.h"
-#include "symbols/demangle.h"
+#include "experiment/catalog/catalog.h"
+#include "symbols/elf/demangle.h"
 
 typedef struct RkNames RkNames;
 

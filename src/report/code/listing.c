@@ -1,6 +1,6 @@
 #include "report/code/listing.h"
 
-#include "experiment/code_sites.h"
+#include "experiment/catalog/code_sites.h"
 #include "report/base/error.h"
 #include "symbols/disassembler.h"
 
@@ -49,7 +49,7 @@ static void append_name(GString *text, const char *name, uint64_t address, uint6
     g_string_append_c(text, '>');
 }
 
-static void append_target(const Lister *lister, const RkInstruction *instruction, GString *text)
+static void append_target(const Lister *lister, const RkMachineInstruction *instruction, GString *text)
 {
     uint64_t target = instruction->target, offset = 0, start, end;
     if (!instruction->branches)
@@ -104,7 +104,7 @@ static void list_stretch(const Lister *lister, uint64_t start, GBytes *code, con
     size_t size;
     const uint8_t *bytes = g_bytes_get_data(code, &size);
     g_autoptr(GString) text = g_string_new(NULL);
-    RkInstruction instruction;
+    RkMachineInstruction instruction;
     for (size_t offset = 0; offset < size; offset += instruction.size) {
         instruction = rk_disassemble(bytes + offset, size - offset, start + offset, text);
         const RkSourceFrame *frames = resolve(lister, instruction.address);

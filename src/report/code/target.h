@@ -1,7 +1,7 @@
 // What -source and -disasm list: a function, or a source file.
 #pragma once
 
-#include "experiment/catalog.h"
+#include "experiment/catalog/catalog.h"
 
 #define RK_LINES_ADVICE "compile with -g, or name the folder of the debug files with -debugdir"
 

@@ -67,7 +67,7 @@ static bool parse_step(RkSession *session, GPtrArray *steps, char ***words, GErr
     return command->kind != RK_COMMAND_SCRIPT || rk_script_read(session, step->arguments[0], steps, error);
 }
 
-bool rk_command_line_wants_team(char **words)
+bool rk_command_line_wants_cluster(char **words)
 {
     for (; *words && strcmp(*words, "--") != 0; words++) {
         if ((*words)[0] != '-' || !(*words)[1])

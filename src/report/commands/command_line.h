@@ -8,4 +8,4 @@
 bool rk_command_line_run(RkSession *session, char **arguments, GError **error);
 
 // Whether -mpi is among the commands. Has no effect, so every process of a team can ask.
-bool rk_command_line_wants_team(char **words);
+bool rk_command_line_wants_cluster(char **words);

@@ -1,7 +1,7 @@
 // What `-compare` sets side by side: groups of runs, or parts of the packets.
 #pragma once
 
-#include "experiment/matching.h"
+#include "experiment/match/matching.h"
 #include "report/session/session.h"
 
 // One run, or the packets for which `-compare_by` has one value. It owns all but a dataset that is the session's.

@@ -1,6 +1,6 @@
 #include "report/export/database.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 #include "report/base/error.h"
 #include "report/render/text.h"
 

@@ -1,4 +1,4 @@
-#include "experiment/intern.h"
+#include "experiment/base/intern.h"
 #include "report/html/layer.h"
 
 #include <inttypes.h>

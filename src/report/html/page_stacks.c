@@ -1,5 +1,5 @@
 // Chooses the layers that have stacks, and merges the lightest stacks of each until the page is small enough.
-#include "experiment/intern.h"
+#include "experiment/base/intern.h"
 #include "report/html/layer.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "report/html/stack_tree.h"
 
-#include "experiment/intern.h"
+#include "experiment/base/intern.h"
 #include "metrics/stacks/calltree.h"
 #include "report/code/target.h"
 

@@ -28,20 +28,20 @@ static void *load_entry(GError **error)
 }
 
 // Under another implementation's launcher each process takes itself to be alone, and all would print.
-static bool is_stray(const RkTeam *team)
+static bool is_stray(const RkCluster *team)
 {
     const char *size = g_getenv("PMI_SIZE");
     return team->size == 1 && size && g_ascii_strtoll(size, NULL, 10) > 1;
 }
 
-const RkTeam *rk_mpi_join(GError **error)
+const RkCluster *rk_mpi_join(GError **error)
 {
     if (!is_built) {
         rk_refuse(error, "this analyze was built without MPI, so it has no -mpi; it reads a job's experiment without");
         return NULL;
     }
-    const RkTeam *(*start)(void) = load_entry(error);
-    const RkTeam *team = start ? start() : NULL;
+    const RkCluster *(*start)(void) = load_entry(error);
+    const RkCluster *team = start ? start() : NULL;
     if (team && is_stray(team)) {
         team->leave();
         rk_refuse(error, "-mpi cannot reach the other processes: use the mpirun of the MPI that Reckon was built with");

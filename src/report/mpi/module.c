@@ -46,9 +46,9 @@ static void leave(void)
     MPI_Finalize();
 }
 
-const RkTeam *rk_mpi_start(void)
+const RkCluster *rk_mpi_start(void)
 {
-    static RkTeam team = {.send = send_message, .receive = receive_message, .leave = leave};
+    static RkCluster team = {.send = send_message, .receive = receive_message, .leave = leave};
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &team.process);

@@ -1,6 +1,6 @@
 #include "report/render/whole_file.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 #include "report/base/interrupt.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "report/session/output_guard.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 #include "experiment/recognise.h"
 #include "report/base/error.h"
 

@@ -1,7 +1,8 @@
 #include "report/session/session.h"
 
-#include "experiment/gaps.h"
-#include "experiment/team/sharing.h"
+#include "experiment/cluster/sharing.h"
+#include "experiment/dataset/gaps.h"
+#include "experiment/format/directory.h"
 #include "report/base/error.h"
 #include "report/base/interrupt.h"
 #include "report/render/text.h"
@@ -77,7 +78,7 @@ void rk_session_free(RkSession *session)
 
 bool rk_session_has_experiment(const RkSession *session)
 {
-    g_autofree char *newest = session->paths->len == 0 ? rk_dataset_find_newest(".") : NULL;
+    g_autofree char *newest = session->paths->len == 0 ? rk_experiment_find_newest(".") : NULL;
     return session->paths->len > 0 || newest;
 }
 
@@ -85,7 +86,7 @@ static bool choose_newest(RkSession *session, GError **error)
 {
     if (session->has_dropped_all)
         return rk_refuse(error, "no experiment is left: open_exp opens one");
-    g_autofree char *path = rk_dataset_find_newest(".");
+    g_autofree char *path = rk_experiment_find_newest(".");
     if (!path)
         return rk_refuse(error, "there is no experiment in this folder: name one, or record one with collect PROGRAM");
     const char *name = g_str_has_prefix(path, "./") ? path + 2 : path;

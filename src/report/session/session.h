@@ -1,12 +1,12 @@
 // What commands work on: the experiments, the definitions, and the settings so far.
 #pragma once
 
-#include "experiment/team/team.h"
+#include "experiment/cluster/cluster.h"
 #include "metrics/query/attribution.h"
 #include "metrics/query/query.h"
 #include "report/base/hiding.h"
 #include "report/render/output.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 // An item of a `dmetrics` or `dsort` line, which can be understood only once the experiments are open.
 typedef struct {
@@ -91,7 +91,7 @@ typedef struct {
     bool check_has_failed;
     RkSearch *search;
     RkListingSettings listing;
-    const RkTeam *team; // that it leads, under -mpi; borrowed
+    const RkCluster *team; // that it leads, under -mpi; borrowed
 } RkSession;
 
 RkSession *rk_session_new(void);

@@ -1,6 +1,6 @@
 // The view of `-check`: measures the terms of a condition, and shows its verdict with both sides.
 #include "metrics/query/check.h"
-#include "experiment/locator.h"
+#include "experiment/catalog/locator.h"
 #include "metrics/coverage.h"
 #include "metrics/stacks/function_lookup.h"
 #include "report/base/error.h"

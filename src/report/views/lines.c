@@ -1,5 +1,5 @@
 // -lines, -pcs and their summaries: flat tables by source line and by instruction.
-#include "experiment/instruction_starts.h"
+#include "experiment/dataset/instruction_starts.h"
 #include "report/code/rows.h"
 #include "report/code/target.h"
 #include "report/views/details.h"

@@ -1,7 +1,7 @@
 // The snapshots of the experiments, in the order of their times.
 #pragma once
 
-#include "experiment/snapshot_counters.h"
+#include "experiment/format/snapshot_counters.h"
 #include "report/session/session.h"
 
 // The counters that packets have, and then two sums of them.

@@ -1,22 +1,15 @@
 libexperiment_a_SOURCES += \
-	src/experiment/import/gprofng/blocks.c \
-	src/experiment/import/gprofng/blocks.h \
+	src/experiment/import/gprofng/blocks.c src/experiment/import/gprofng/blocks.h \
 	src/experiment/import/gprofng/events.c \
 	src/experiment/import/gprofng/experiment.h \
-	src/experiment/import/gprofng/gprofng.c \
-	src/experiment/import/gprofng/gprofng.h \
+	src/experiment/import/gprofng/frame_info.c src/experiment/import/gprofng/frame_info.h \
+	src/experiment/import/gprofng/gprofng.c src/experiment/import/gprofng/gprofng.h \
 	src/experiment/import/gprofng/heap.c \
 	src/experiment/import/gprofng/io.c \
-	src/experiment/import/gprofng/log.c \
-	src/experiment/import/gprofng/log.h \
-	src/experiment/import/gprofng/maps.c \
-	src/experiment/import/gprofng/maps.h \
-	src/experiment/import/gprofng/process.c \
-	src/experiment/import/gprofng/process.h \
+	src/experiment/import/gprofng/log.c src/experiment/import/gprofng/log.h \
+	src/experiment/import/gprofng/maps.c src/experiment/import/gprofng/maps.h \
+	src/experiment/import/gprofng/process.c src/experiment/import/gprofng/process.h \
 	src/experiment/import/gprofng/samples.c \
-	src/experiment/import/gprofng/stacks.c \
-	src/experiment/import/gprofng/stacks.h \
 	src/experiment/import/gprofng/sync.c \
 	src/experiment/import/gprofng/usage.c \
-	src/experiment/import/gprofng/xml.c \
-	src/experiment/import/gprofng/xml.h
+	src/experiment/import/gprofng/xml.c src/experiment/import/gprofng/xml.h

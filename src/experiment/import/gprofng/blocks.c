@@ -1,6 +1,6 @@
 #include "experiment/import/gprofng/blocks.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 
 enum { EVENT_LIMIT = RK_GP_BLOCK_SIZE / 16, PEEK_SIZE = 128, PEEK_FROM = 1 << 22 };
 

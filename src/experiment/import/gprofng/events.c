@@ -1,5 +1,5 @@
 // What all kinds of event have in common: their files, threads, times and stacks.
-#include "experiment/import/gprofng/stacks.h"
+#include "experiment/import/gprofng/frame_info.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 #include "experiment/import/gprofng/gprofng.h"
 
-#include "experiment/files.h"
-#include "experiment/heap/fate_file.h"
+#include "experiment/base/files.h"
+#include "experiment/dataset/fate_file.h"
 #include "experiment/import/foreign_file.h"
+#include "experiment/import/gprofng/frame_info.h"
 #include "experiment/import/gprofng/process.h"
-#include "experiment/import/gprofng/stacks.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // Heap calls, stored as `collect` stores its own, so that the same book settles leaks, peaks and lifetimes.
-#include "experiment/heap/book.h"
-#include "experiment/import/gprofng/stacks.h"
-#include "symbols/pool.h"
+#include "experiment/heap/live_heap.h"
+#include "experiment/import/gprofng/frame_info.h"
+#include "symbols/base/pool.h"
 
 enum { PROCESSOR = RK_HEAP_EARLY_COLUMNS, COLUMNS };
 enum { BATCH_CALLS = 1 << 13, BATCHES = 6, PREFETCH_DISTANCE = 16 };
@@ -28,7 +28,7 @@ typedef struct {
     GThreadPool *bookkeeper, *packer;
 
     // The bookkeeper's.
-    RkHeapBook *book;
+    RkLiveHeap *book;
     GArray *last_blocks; // of uint64_t, by thread: the row after that of its last allocation
     uint64_t rows, blind_reallocs, lost_frees;
     uint64_t chunk_change; // of usage, over the chunk being filled
@@ -107,7 +107,7 @@ static void enter(Heap *heap, Call *call)
     uint64_t row = heap->rows++, usage = heap->book->usage;
     RkBlock *released;
     cells[RK_HEAP_ADDRESS] = (int64_t)classify(heap, row, cells, &released);
-    int64_t freed = rk_heap_book_enter(heap->book, row, cells, released);
+    int64_t freed = rk_live_heap_enter(heap->book, row, cells, released);
     *(call->type == RK_HTYPE_FREE ? &call->size : &call->freed) = freed;
     call->type = cells[RK_HEAP_CALL];
 
@@ -205,7 +205,7 @@ bool rk_gp_import_heap(RkGpProcess *process, GError **error)
     Heap heap = {.process = process,
                  .batch = g_async_queue_pop(spare_batches),
                  .spare_batches = spare_batches,
-                 .book = rk_heap_book_new(experiment->fates),
+                 .book = rk_live_heap_new(experiment->fates),
                  .last_blocks = last_blocks,
                  .rows = experiment->packets[RK_GP_HEAP],
                  .chunk_change = experiment->chunk_change,
@@ -220,7 +220,7 @@ bool rk_gp_import_heap(RkGpProcess *process, GError **error)
     if (heap.packer)
         g_thread_pool_free(heap.packer, false, true);
 
-    rk_heap_book_end(heap.book, process->end - experiment->recording->raw_start);
+    rk_live_heap_end(heap.book, process->end - experiment->recording->raw_start);
     experiment->packets[RK_GP_HEAP] = heap.rows;
     experiment->chunk_change = heap.chunk_change;
     experiment->blind_reallocs += heap.blind_reallocs;

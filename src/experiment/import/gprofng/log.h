@@ -1,7 +1,7 @@
 // What log.xml says about one process: its run, and the layout of its packets.
 #pragma once
 
-#include "experiment/error.h"
+#include "experiment/base/error.h"
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 #include "experiment/import/gprofng/process.h"
 
-#include "experiment/import/gprofng/stacks.h"
+#include "experiment/import/gprofng/frame_info.h"
 
 static RkThread main_thread(RkGpExperiment *experiment, const RkGpLog *log, const char *command)
 {

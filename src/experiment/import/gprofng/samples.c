@@ -1,5 +1,5 @@
 // Ticks of the clock, and overflows of counters.
-#include "experiment/events.h"
+#include "experiment/format/events.h"
 #include "experiment/import/gprofng/experiment.h"
 
 static bool take_ticks(void *context, const RkGpEvent *events, size_t count, GError **error)

@@ -1,5 +1,5 @@
 // Waits. An event does not say which call waited, but its stack does.
-#include "experiment/import/gprofng/stacks.h"
+#include "experiment/import/gprofng/frame_info.h"
 
 // Codes of STYPE.
 enum { MUTEX = 0, CONDITION = 3, SEMAPHORE = 4, JOIN = 6, UNKNOWN = 7 };

@@ -1,8 +1,8 @@
 // The file `overview`: what a process had used so far at each of gprofng's "samples", which are our snapshots.
-#include "experiment/files.h"
+#include "experiment/base/files.h"
+#include "experiment/dataset/marks_reader.h"
+#include "experiment/format/snapshot_counters.h"
 #include "experiment/import/gprofng/process.h"
-#include "experiment/marks_reader.h"
-#include "experiment/snapshot_counters.h"
 
 enum { RECORD_SIZE = 504, TIME_OFFSET = 8, SECOND = 1000000000, DISK_BLOCK = 512 };
 

@@ -1,6 +1,6 @@
 #include "experiment/import/gprofng/xml.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 
 enum { BLOCK_SIZE = 1 << 16, LINE_LIMIT = 1 << 22, SECOND = 1000000000 };
 

@@ -1,7 +1,7 @@
 // Reads log.xml and map.xml, which are XML but for their padding, their lack of a root and their encoding.
 #pragma once
 
-#include "experiment/error.h"
+#include "experiment/base/error.h"
 
 #include <stdint.h>
 

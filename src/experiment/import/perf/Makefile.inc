@@ -1,12 +1,14 @@
 libexperiment_a_SOURCES += \
 	src/experiment/import/perf/account.c \
-	src/experiment/import/perf/changes.c \
+	src/experiment/import/perf/call_chains.c src/experiment/import/perf/call_chains.h \
 	src/experiment/import/perf/counters.c src/experiment/import/perf/counters.h \
-	src/experiment/import/perf/fields.h \
-	src/experiment/import/perf/header.c src/experiment/import/perf/header.h \
+	src/experiment/import/perf/file/fields.h \
+	src/experiment/import/perf/file/header.c src/experiment/import/perf/file/header.h \
+	src/experiment/import/perf/file/input.c src/experiment/import/perf/file/input.h \
+	src/experiment/import/perf/file/record.c src/experiment/import/perf/file/record.h \
+	src/experiment/import/perf/file/stream.c src/experiment/import/perf/file/stream.h \
 	src/experiment/import/perf/hiperf.c src/experiment/import/perf/hiperf.h \
 	src/experiment/import/perf/import.h \
-	src/experiment/import/perf/input.c src/experiment/import/perf/input.h \
 	src/experiment/import/perf/kallsyms.c src/experiment/import/perf/kallsyms.h \
 	src/experiment/import/perf/maps.c src/experiment/import/perf/maps.h \
 	src/experiment/import/perf/names.c \
@@ -14,8 +16,6 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/perf/off_cpu.c src/experiment/import/perf/off_cpu.h \
 	src/experiment/import/perf/originals.c src/experiment/import/perf/originals.h \
 	src/experiment/import/perf/perf.c \
-	src/experiment/import/perf/record.c src/experiment/import/perf/record.h \
-	src/experiment/import/perf/stacks.c src/experiment/import/perf/stacks.h \
-	src/experiment/import/perf/stream.c src/experiment/import/perf/stream.h \
+	src/experiment/import/perf/sideband.c \
 	src/experiment/import/perf/symbol_list.c src/experiment/import/perf/symbol_list.h \
 	src/experiment/import/perf/tasks.c src/experiment/import/perf/tasks.h

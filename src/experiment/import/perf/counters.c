@@ -1,7 +1,7 @@
 #include "experiment/import/perf/counters.h"
 
-#include "experiment/events.h"
-#include "experiment/intern.h"
+#include "experiment/base/intern.h"
+#include "experiment/format/events.h"
 
 #include <inttypes.h>
 

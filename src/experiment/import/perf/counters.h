@@ -1,7 +1,7 @@
 // The dataset's counter for each event of a recording, and what a sample adds to it.
 #pragma once
 
-#include "experiment/import/perf/record.h"
+#include "experiment/import/perf/file/record.h"
 
 typedef struct RkPerfCounters RkPerfCounters;
 

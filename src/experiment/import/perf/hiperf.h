@@ -1,7 +1,7 @@
 // The two tables that OpenHarmony's hiperf adds to perf's format: symbols, and call stacks that samples share.
 #pragma once
 
-#include "experiment/import/perf/header.h"
+#include "experiment/import/perf/file/header.h"
 #include "experiment/import/perf/symbol_list.h"
 
 // Only the functions that were sampled are listed.

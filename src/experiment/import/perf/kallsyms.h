@@ -1,7 +1,7 @@
 // The names of a recorded kernel's functions, from /proc/kallsyms or the copy of it in perf's build-id cache.
 #pragma once
 
-#include "experiment/import/perf/header.h"
+#include "experiment/import/perf/file/header.h"
 #include "experiment/import/perf/symbol_list.h"
 
 // A kernel is loaded elsewhere at each boot, so perf records where one of its symbols was.

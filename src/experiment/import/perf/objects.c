@@ -1,8 +1,8 @@
 #include "experiment/import/perf/objects.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
+#include "experiment/base/out_of_memory.h"
 #include "experiment/import/foreign_file.h"
-#include "experiment/out_of_memory.h"
 
 #include <inttypes.h>
 #include <xxhash.h>

@@ -97,7 +97,8 @@ void rk_off_cpu_free(RkOffCpu *off_cpu)
 }
 
 // Both ends are rounded, so that errors do not add up.
-static bool add_span(RkOffCpu *off_cpu, RkPerfThread *thread, const RkPerfAbsence *span, int64_t end, GError **error)
+static bool add_span(RkOffCpu *off_cpu, RkImportedThread *thread, const RkPerfAbsence *span, int64_t end,
+                     GError **error)
 {
     int64_t microseconds = end / 1000 - span->since / 1000;
     bool is_measured = span == &thread->absence;
@@ -108,7 +109,7 @@ static bool add_span(RkOffCpu *off_cpu, RkPerfThread *thread, const RkPerfAbsenc
                               error);
 }
 
-static bool come_back(RkOffCpu *off_cpu, RkPerfThread *thread, int64_t time, GError **error)
+static bool come_back(RkOffCpu *off_cpu, RkImportedThread *thread, int64_t time, GError **error)
 {
     if (!thread || !thread->absence.is_open)
         return true;
@@ -116,8 +117,8 @@ static bool come_back(RkOffCpu *off_cpu, RkPerfThread *thread, int64_t time, GEr
     return add_span(off_cpu, thread, &thread->absence, time, error);
 }
 
-bool rk_off_cpu_sample(RkOffCpu *off_cpu, const RkPerfRecord *record, const RkPerfSample *sample, RkPerfThread *thread,
-                       uint32_t stack, int64_t time, GError **error)
+bool rk_off_cpu_sample(RkOffCpu *off_cpu, const RkPerfRecord *record, const RkPerfSample *sample,
+                       RkImportedThread *thread, uint32_t stack, int64_t time, GError **error)
 {
     Switch change = read_switch(record, sample);
     if (change.is_known && !come_back(off_cpu, rk_perf_tasks_find(off_cpu->tasks, change.next_tid), time, error))
@@ -138,7 +139,7 @@ bool rk_off_cpu_sample(RkOffCpu *off_cpu, const RkPerfRecord *record, const RkPe
     return add_span(off_cpu, thread, &span, time, error);
 }
 
-bool rk_off_cpu_switch(RkOffCpu *off_cpu, uint16_t misc, RkPerfThread *thread, int64_t time, GError **error)
+bool rk_off_cpu_switch(RkOffCpu *off_cpu, uint16_t misc, RkImportedThread *thread, int64_t time, GError **error)
 {
     off_cpu->has_switch_records = true;
     if (!(misc & PERF_RECORD_MISC_SWITCH_OUT))
@@ -152,7 +153,7 @@ bool rk_off_cpu_finish(RkOffCpu *off_cpu, const char *path, int64_t end, GError 
 {
     const GPtrArray *threads = rk_perf_tasks_threads(off_cpu->tasks);
     for (size_t i = 0; i < threads->len; i++) {
-        RkPerfThread *thread = threads->pdata[i];
+        RkImportedThread *thread = threads->pdata[i];
         int64_t ended = thread->process->end;
         if (!thread->has_exited && !come_back(off_cpu, thread, ended > thread->absence.since ? ended : end, error))
             return false;

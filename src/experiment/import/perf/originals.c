@@ -1,6 +1,6 @@
 #include "experiment/import/perf/originals.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 #include "experiment/import/foreign_file.h"
 
 #include <linux/fs.h>

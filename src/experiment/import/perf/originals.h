@@ -2,8 +2,8 @@
 // prove to be the one that was recorded.
 #pragma once
 
-#include "experiment/import/perf/header.h"
-#include "symbols/elf_file.h"
+#include "experiment/import/perf/file/header.h"
+#include "symbols/elf/elf_file.h"
 
 #define RK_VDSO_PATH "[vdso]"
 

@@ -1,7 +1,7 @@
 // perf.data, as Linux's perf and OpenHarmony's hiperf write it. Each sample becomes an `hwc` packet for each event.
 #include "experiment/import/perf/import.h"
 
-#include "experiment/error.h"
+#include "experiment/base/error.h"
 
 // A column is there if some event has one of its sample fields.
 static const struct {
@@ -71,7 +71,7 @@ static bool add_sample(RkPerfImport *import, const RkPerfRecord *record, RkPerfS
     if (!import->sink)
         start_packets(import);
     import->samples++;
-    RkPerfThread *thread = rk_perf_tasks_thread(import->tasks, sample->pid, sample->tid, import->now);
+    RkImportedThread *thread = rk_perf_tasks_thread(import->tasks, sample->pid, sample->tid, import->now);
     int64_t row = rk_perf_tasks_row(import->tasks, thread);
     uint32_t stack = rk_perf_stacks_add(import->stacks, record, sample, thread->process->maps, import->kernel_maps);
     if (import->off_cpu && !rk_off_cpu_sample(import->off_cpu, record, sample, thread, stack, import->now, error))

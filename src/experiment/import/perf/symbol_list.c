@@ -1,6 +1,6 @@
 #include "experiment/import/perf/symbol_list.h"
 
-#include "symbols/suffixes.h"
+#include "symbols/base/suffixes.h"
 
 #include <string.h>
 

@@ -9,13 +9,13 @@ struct RkPerfTasks {
     GPtrArray *threads, *processes;
     GHashTable *threads_by_id, *processes_by_id;
     size_t processes_with_packets;
-    RkPerfProcess *ended[LINGERING];
+    RkImportedProcess *ended[LINGERING];
     size_t ended_count;
 };
 
 static void free_process(void *process)
 {
-    rk_perf_maps_unref(((RkPerfProcess *)process)->maps);
+    rk_perf_maps_unref(((RkImportedProcess *)process)->maps);
     g_free(process);
 }
 
@@ -43,14 +43,14 @@ void rk_perf_tasks_free(RkPerfTasks *tasks)
     g_free(tasks);
 }
 
-static RkPerfProcess *find_process(const RkPerfTasks *tasks, int32_t pid)
+static RkImportedProcess *find_process(const RkPerfTasks *tasks, int32_t pid)
 {
     return g_hash_table_lookup(tasks->processes_by_id, GINT_TO_POINTER(pid));
 }
 
-static RkPerfProcess *start_process(RkPerfTasks *tasks, RkPerfProcess process)
+static RkImportedProcess *start_process(RkPerfTasks *tasks, RkImportedProcess process)
 {
-    RkPerfProcess *last = find_process(tasks, process.pid), *started = g_memdup2(&process, sizeof process);
+    RkImportedProcess *last = find_process(tasks, process.pid), *started = g_memdup2(&process, sizeof process);
     if (last) {
         g_clear_pointer(&last->maps, rk_perf_maps_unref);
         last->end = last->end ? last->end : process.start;
@@ -60,29 +60,29 @@ static RkPerfProcess *start_process(RkPerfTasks *tasks, RkPerfProcess process)
     return started;
 }
 
-static RkPerfThread *start_thread(RkPerfTasks *tasks, RkPerfProcess *process, int32_t tid, RkText name)
+static RkImportedThread *start_thread(RkPerfTasks *tasks, RkImportedProcess *process, int32_t tid, RkText name)
 {
-    RkPerfThread *thread = g_new(RkPerfThread, 1);
-    *thread = (RkPerfThread){.process = process, .tid = tid, .name = name};
+    RkImportedThread *thread = g_new(RkImportedThread, 1);
+    *thread = (RkImportedThread){.process = process, .tid = tid, .name = name};
     process->living_threads++;
     g_ptr_array_add(tasks->threads, thread);
     g_hash_table_insert(tasks->threads_by_id, GINT_TO_POINTER(tid), thread);
     return thread;
 }
 
-RkPerfThread *rk_perf_tasks_find(const RkPerfTasks *tasks, int32_t tid)
+RkImportedThread *rk_perf_tasks_find(const RkPerfTasks *tasks, int32_t tid)
 {
     return g_hash_table_lookup(tasks->threads_by_id, GINT_TO_POINTER(tid));
 }
 
-RkPerfThread *rk_perf_tasks_thread(RkPerfTasks *tasks, int32_t pid, int32_t tid, int64_t time)
+RkImportedThread *rk_perf_tasks_thread(RkPerfTasks *tasks, int32_t pid, int32_t tid, int64_t time)
 {
-    RkPerfProcess *process = find_process(tasks, pid);
+    RkImportedProcess *process = find_process(tasks, pid);
     if (!process) {
         RkText name = pid == 0 ? rk_catalog_add_text(rk_dataset_edit_catalog(tasks->dataset), "swapper") : 0;
-        process = start_process(tasks, (RkPerfProcess){.pid = pid, .name = name, .start = time});
+        process = start_process(tasks, (RkImportedProcess){.pid = pid, .name = name, .start = time});
     }
-    RkPerfThread *thread = rk_perf_tasks_find(tasks, tid);
+    RkImportedThread *thread = rk_perf_tasks_find(tasks, tid);
     return thread && thread->process == process ? thread : start_thread(tasks, process, tid, process->name);
 }
 
@@ -91,35 +91,35 @@ const GPtrArray *rk_perf_tasks_threads(const RkPerfTasks *tasks)
     return tasks->threads;
 }
 
-void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkPerfThread *parent, int32_t pid, int32_t tid, bool shares_maps,
+void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkImportedThread *parent, int32_t pid, int32_t tid, bool shares_maps,
                         int64_t time)
 {
-    RkPerfProcess *process = parent->process;
+    RkImportedProcess *process = parent->process;
     if (pid != process->pid)
-        process = start_process(tasks, (RkPerfProcess){.pid = pid,
-                                                       .parent_pid = process->pid,
-                                                       .name = shares_maps ? process->name : 0,
-                                                       .maps = shares_maps ? rk_perf_maps_ref(process->maps) : NULL,
-                                                       .is_descendant = shares_maps,
-                                                       .start = time});
-    const RkPerfThread *known = rk_perf_tasks_find(tasks, tid);
+        process = start_process(tasks, (RkImportedProcess){.pid = pid,
+                                                           .parent_pid = process->pid,
+                                                           .name = shares_maps ? process->name : 0,
+                                                           .maps = shares_maps ? rk_perf_maps_ref(process->maps) : NULL,
+                                                           .is_descendant = shares_maps,
+                                                           .start = time});
+    const RkImportedThread *known = rk_perf_tasks_find(tasks, tid);
     if (!known || known->process != process || known->has_exited)
         start_thread(tasks, process, tid, parent->name);
 }
 
-RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, bool keeps_maps, int64_t time)
+RkImportedThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkImportedThread *thread, bool keeps_maps, int64_t time)
 {
-    const RkPerfProcess *last = thread->process;
-    RkPerfProcess next = {.pid = last->pid,
-                          .parent_pid = last->parent_pid,
-                          .maps = keeps_maps ? rk_perf_maps_ref(last->maps) : NULL,
-                          .began_with_exec = true,
-                          .is_descendant = last->is_descendant || last->began_with_exec,
-                          .start = time};
+    const RkImportedProcess *last = thread->process;
+    RkImportedProcess next = {.pid = last->pid,
+                              .parent_pid = last->parent_pid,
+                              .maps = keeps_maps ? rk_perf_maps_ref(last->maps) : NULL,
+                              .began_with_exec = true,
+                              .is_descendant = last->is_descendant || last->began_with_exec,
+                              .start = time};
     return start_thread(tasks, start_process(tasks, next), thread->tid, 0);
 }
 
-void rk_perf_tasks_exit(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time)
+void rk_perf_tasks_exit(RkPerfTasks *tasks, RkImportedThread *thread, int64_t time)
 {
     if (thread->has_exited)
         return;
@@ -127,17 +127,17 @@ void rk_perf_tasks_exit(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time)
     if (--thread->process->living_threads > 0)
         return;
     thread->process->end = time;
-    RkPerfProcess **oldest = &tasks->ended[tasks->ended_count++ % LINGERING];
+    RkImportedProcess **oldest = &tasks->ended[tasks->ended_count++ % LINGERING];
     if (*oldest && (*oldest)->living_threads == 0)
         g_clear_pointer(&(*oldest)->maps, rk_perf_maps_unref);
     *oldest = thread->process;
 }
 
-int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkPerfThread *thread)
+int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkImportedThread *thread)
 {
     if (thread->row)
         return thread->row;
-    RkPerfProcess *process = thread->process;
+    RkImportedProcess *process = thread->process;
     if (!process->number) {
         process->number = rk_dataset_add_process(tasks->dataset);
         tasks->processes_with_packets++;
@@ -151,8 +151,8 @@ int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkPerfThread *thread)
 void rk_perf_tasks_finish(RkPerfTasks *tasks, int64_t end)
 {
     for (size_t i = 0; i < tasks->threads->len; i++) {
-        const RkPerfThread *thread = tasks->threads->pdata[i];
-        const RkPerfProcess *process = thread->process;
+        const RkImportedThread *thread = tasks->threads->pdata[i];
+        const RkImportedProcess *process = thread->process;
         if (!thread->row)
             continue;
         int64_t *values = g_array_index(tasks->recording->threads, RkThread, thread->row).values;

@@ -1,7 +1,7 @@
 // The processes and threads of a recording, as they are at the record that is being read.
 #pragma once
 
-#include "experiment/dataset_builder.h"
+#include "experiment/dataset/dataset_builder.h"
 #include "experiment/import/perf/maps.h"
 
 // An exec starts a new one.
@@ -15,7 +15,7 @@ typedef struct {
     size_t living_threads;
     bool began_with_exec;
     bool is_descendant; // by a fork or an exec during the recording. The first exec is that of the program itself
-} RkPerfProcess;
+} RkImportedProcess;
 
 // The time since a thread left its processor.
 typedef struct {
@@ -27,13 +27,13 @@ typedef struct {
 } RkPerfAbsence;
 
 typedef struct {
-    RkPerfProcess *process;
+    RkImportedProcess *process;
     int32_t tid;
     RkText name;
     bool has_exited;
     size_t row; // in the recording's threads, once it has a packet
     RkPerfAbsence absence;
-} RkPerfThread;
+} RkImportedThread;
 
 // It owns all threads and processes, which stay valid to its end.
 typedef struct RkPerfTasks RkPerfTasks;
@@ -42,26 +42,26 @@ RkPerfTasks *rk_perf_tasks_new(RkDataset *dataset, RkRecording *recording);
 void rk_perf_tasks_free(RkPerfTasks *tasks);
 
 // Makes one up if it has not been heard of.
-RkPerfThread *rk_perf_tasks_thread(RkPerfTasks *tasks, int32_t pid, int32_t tid, int64_t time);
+RkImportedThread *rk_perf_tasks_thread(RkPerfTasks *tasks, int32_t pid, int32_t tid, int64_t time);
 
 // The last thread that had this id, or NULL.
-RkPerfThread *rk_perf_tasks_find(const RkPerfTasks *tasks, int32_t tid);
+RkImportedThread *rk_perf_tasks_find(const RkPerfTasks *tasks, int32_t tid);
 
-// Of RkPerfThread.
+// Of RkImportedThread.
 const GPtrArray *rk_perf_tasks_threads(const RkPerfTasks *tasks);
 
 // `parent` made a thread or a process. A process that perf found running has not got its parent's mappings.
-void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkPerfThread *parent, int32_t pid, int32_t tid, bool shares_maps,
+void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkImportedThread *parent, int32_t pid, int32_t tid, bool shares_maps,
                         int64_t time);
 
 // Returns the thread as which `thread` goes on.
-RkPerfThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkPerfThread *thread, bool keeps_maps, int64_t time);
+RkImportedThread *rk_perf_tasks_exec(RkPerfTasks *tasks, RkImportedThread *thread, bool keeps_maps, int64_t time);
 
 // The thread stays known, since it is still sampled while the kernel takes it apart.
-void rk_perf_tasks_exit(RkPerfTasks *tasks, RkPerfThread *thread, int64_t time);
+void rk_perf_tasks_exit(RkPerfTasks *tasks, RkImportedThread *thread, int64_t time);
 
 // Returns the value of its packets' RK_THREAD_COLUMN.
-int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkPerfThread *thread);
+int64_t rk_perf_tasks_row(RkPerfTasks *tasks, RkImportedThread *thread);
 
 // Completes the recording's threads, and tells the header how many had packets.
 void rk_perf_tasks_finish(RkPerfTasks *tasks, int64_t end);

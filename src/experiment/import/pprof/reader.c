@@ -1,7 +1,7 @@
 // protobuf-c unpacks only whole messages, so the profile's outermost fields are taken apart here.
 #include "experiment/import/pprof/reader.h"
 
-#include "experiment/files.h"
+#include "experiment/base/files.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 // What the views of locks call a lock, and which frames they show.
 #pragma once
 
-#include "experiment/catalog.h"
+#include "experiment/catalog/catalog.h"
 #include "report/render/report.h"
 
 // The codes of STYPE.

@@ -1,7 +1,7 @@
 // What the summary cannot tell. Silence about locks must not be taken to mean that there was no contention.
 
-#include "experiment/gaps.h"
-#include "experiment/roster.h"
+#include "experiment/dataset/gaps.h"
+#include "experiment/dataset/recordings.h"
 #include "metrics/coverage.h"
 #include "report/views/summary/summary.h"
 
@@ -16,8 +16,8 @@ static const struct {
 
 static bool was_asked_for(const RkDataset *dataset, RkPacketType type)
 {
-    for (size_t participant = 0; participant < rk_roster_size(dataset); participant++)
-        if (rk_roster_records(dataset, participant, type))
+    for (size_t participant = 0; participant < rk_recordings_count(dataset); participant++)
+        if (rk_recordings_asked_for(dataset, participant, type))
             return true;
     return rk_dataset_has_feature(dataset, rk_schema_packet(type)->name);
 }

@@ -1,0 +1,74 @@
+// Interposes malloc(3) and its kin for the whole process, since most libraries have no hook for their allocations.
+#include "experiment/base/out_of_memory.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+// A sanitizer's malloc has to come first.
+#if !defined __SANITIZE_ADDRESS__ && !defined __SANITIZE_THREAD__ && !__has_feature(address_sanitizer) && \
+    !__has_feature(thread_sanitizer)
+
+// The next definition may be a preloaded allocator's, or a profiler's.
+#define NEXT(name)                                              \
+    ({                                                          \
+        static __typeof__(name) *_Atomic next;                  \
+        if (!next)                                              \
+            next = (__typeof__(name) *)dlsym(RTLD_NEXT, #name); \
+        atomic_load_explicit(&next, memory_order_relaxed);      \
+    })
+
+static _Noreturn void give_up(void)
+{
+    // Threads that run out together give one message.
+    static atomic_flag is_ending;
+    while (atomic_flag_test_and_set(&is_ending))
+        pause();
+    rk_end_out_of_memory();
+}
+
+static void *checked(void *block, bool may_be_null)
+{
+    if (!block && !may_be_null)
+        give_up();
+    return block;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+void *malloc(size_t size)
+{
+    return checked(NEXT(malloc)(size), size == 0);
+}
+
+void *calloc(size_t count, size_t size)
+{
+    return checked(NEXT(calloc)(count, size), count == 0 || size == 0);
+}
+
+void *realloc(void *block, size_t size)
+{
+    return checked(NEXT(realloc)(block, size), size == 0);
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+    return checked(NEXT(aligned_alloc)(alignment, size), size == 0);
+}
+
+int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    int cause = NEXT(posix_memalign)(block, alignment, size);
+    if (cause == ENOMEM)
+        give_up();
+    return cause;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+#endif

@@ -1,0 +1,24 @@
+// How the leader of a cluster shares out the recordings of a dataset. Each follower reads the logs of some, and from
+// then on their packets. The leader's dataset has every recording, but not the tables that renumber the followers'
+// packets.
+#pragma once
+
+#include "experiment/cluster/cluster.h"
+#include "experiment/dataset/dataset_builder.h"
+#include "experiment/read/joint_log.h"
+
+RkLeader *rk_leader_new(const RkCluster *cluster);
+void rk_leader_free(RkLeader *leader);
+
+// Reads the logs in those folders, with the cluster's help if the dataset has one.
+RkJointLog *rk_leader_read_logs(RkDataset *dataset, const GPtrArray *folders);
+
+// Once the members have become recordings, has the followers load theirs. `numbering` is from common rows to the
+// catalog.
+void rk_leader_hand_out(RkDataset *dataset, const RkNumbering *numbering);
+
+// Says that the recordings' threads have changed. `leader` may be NULL.
+void rk_leader_note_change(RkLeader *leader);
+
+// Gets a follower's recording ready to be read here, for what wants the packets themselves and not their sums.
+void rk_leader_fetch(RkLeader *leader, const RkRecording *recording);

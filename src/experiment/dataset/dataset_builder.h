@@ -1,0 +1,142 @@
+// How the native reader and the importers fill a dataset, and what cursors then find in it.
+#pragma once
+
+#include "experiment/catalog/catalog_builder.h"
+#include "experiment/dataset/dataset.h"
+#include "experiment/format/property_source.h"
+
+typedef struct {
+    int64_t values[RK_THREAD_SOURCES];
+} RkThread;
+
+// The packets of one type in a recording.
+typedef struct {
+    char *path;
+    int fd;              // borrowed; -1 if the file is opened when it is needed
+    GHashTable *columns; // a set of names; NULL if there are no such packets
+} RkPacketFile;
+
+typedef struct RkFateFile RkFateFile;
+
+// A differential profile holds two runs in one experiment. Its recordings say which of them they are part of.
+typedef enum {
+    RK_SIDE_OWN,        // the later run, or the only one
+    RK_SIDE_BASELINE,   // the earlier run, which only a comparison sees
+    RK_SIDE_SUBTRACTED, // the earlier run with its values negated, which a comparison does not see
+} RkSide;
+
+// Packets that share their numbering of texts, stacks, counters and threads. The dataset owns it.
+typedef struct {
+    RkPacketFile files[RK_PACKET_TYPES];
+    RkFateFile *fates; // NULL unless its heap packets are stored as heap_columns.h says
+
+    // Of uint32_t: the dataset's number for each of the recording's. NULL if the numbers are the dataset's already.
+    GArray *texts;
+    GArray *stacks;
+    GArray *counters;
+    GArray *parted_stacks; // like `stacks`, with no thread's stack under another; NULL if none is
+
+    bool has_tags;
+    GArray *intervals; // between snapshots, for marks_reader.c; or NULL
+
+    GArray *threads; // of RkThread
+    GArray *gaps;    // of RkGap; or NULL
+    RkText host;
+    int64_t rank; // -1 if none
+    int64_t group;
+    size_t experiment; // counted from 0
+    int64_t raw_start; // on the machine's monotonic clock
+    int64_t delay;     // from the start of the experiment to that of the recording
+
+    RkSide side;
+    char *folder; // NULL if it was imported
+    int follower; // the process that reads its packets (cluster/leader.h); 0 for this one
+} RkRecording;
+
+// Chunks that lie in a row in one file. Cursors read them as one, so that small chunks are not slow.
+typedef struct {
+    const RkRecording *recording;
+    uint64_t offset;
+    uint64_t end;
+    size_t rows;
+    uint64_t first_row; // within a recording's own file
+} RkChunkRun;
+
+RkCatalog *rk_dataset_edit_catalog(RkDataset *dataset);
+
+// These add to the experiment that is being opened.
+RkRecording *rk_dataset_add_recording(RkDataset *dataset);
+void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+void rk_dataset_set_date(RkDataset *dataset, int64_t seconds); // of its start, since 1970; 0 if unknown
+void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary);
+
+// For a loss that shows only when the packets are read.
+void rk_dataset_mark_partial(RkDataset *dataset, size_t experiment);
+
+// A sentence that is there already is not repeated.
+void rk_dataset_warn(RkDataset *dataset, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void rk_dataset_add_feature(RkDataset *dataset, const char *feature);
+
+// Another profiler's name as the metric language can spell it: `_` for punctuation, and `prefix` before one that is
+// empty or starts with a digit. The caller frees it.
+char *rk_spell_name(const char *name, const char *prefix);
+
+// Returns its HWCTAG. Counters of one name are the same counter.
+uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter);
+
+// Makes a property of `hwc` packets, under a name that the language can spell, and returns the name of its column.
+// Labels of one key and kind are the same property.
+const char *rk_dataset_add_label(RkDataset *dataset, const char *key, RkValueKind kind);
+const char *rk_property_column(const RkProperty *property);
+
+// Returns the next EXPID.
+int64_t rk_dataset_add_process(RkDataset *dataset);
+
+void rk_recording_add_column(RkRecording *recording, RkPacketType type, const char *name);
+bool rk_recording_has_column(const RkRecording *recording, RkPacketType type, const char *name);
+bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, const RkProperty *property);
+
+// Appends to an array of RkChunkRun, or lengthens its last span if the two are neighbours and small.
+void rk_spans_append(GArray *spans, const RkChunkRun *span);
+
+// The recording's thread for each packet that was last read, or NULL if no property needed it.
+const int64_t *rk_cursor_threads(const RkCursor *cursor);
+
+bool rk_dataset_parts_stacks(const RkDataset *dataset);
+
+// Of RkChunkRun.
+GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type);
+
+// The same for the packets of RK_SIDE_BASELINE, which are all `hwc` packets.
+GArray *rk_dataset_baseline_spans(const RkDataset *dataset);
+
+// The nameless file in which importers keep their chunks.
+typedef struct RkSpool RkSpool;
+RkSpool *rk_dataset_spool(RkDataset *dataset);
+
+// Of RkRecording.
+const GPtrArray *rk_dataset_recordings(const RkDataset *dataset);
+
+// The numbers of the objects that one experiment names, perhaps several times.
+const uint32_t *rk_dataset_objects_of(const RkDataset *dataset, size_t experiment, size_t *count);
+
+// Sets EXPID_CMP.
+void rk_dataset_match_processes(RkDataset *dataset, bool across_experiments);
+
+// Of RkProperty.
+GArray *rk_dataset_edit_properties(const RkDataset *dataset);
+
+// The experiment that it is a slice of, or RK_WHOLE_DATASET.
+size_t rk_dataset_sliced_experiment(const RkDataset *dataset);
+
+// NULL unless a cluster shares the dataset. Setting hands it over.
+typedef struct RkLeader RkLeader;
+RkLeader *rk_dataset_leader(const RkDataset *dataset);
+void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader);
+
+// The rest is for `rk_dataset_open`.
+RkDataset *rk_dataset_new(RkSearch *search);
+void rk_dataset_begin_group(RkDataset *dataset, const char *path);
+void rk_dataset_begin_experiment(RkDataset *dataset, const char *path);

@@ -1,0 +1,24 @@
+// Where a recording's fates are read from: its own file, or else they are worked out from its packets when a
+// report first needs them.
+#pragma once
+
+#include "experiment/dataset/dataset_builder.h"
+#include "experiment/format/log_reader.h"
+#include "experiment/heap/fates.h"
+#include "experiment/heap/properties.h"
+
+// `rows` is the number of heap packets that were found.
+RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows);
+
+// For an importer that has kept the books itself. Takes over `fates`.
+RkFateFile *rk_fate_file_adopt(RkFates *fates);
+void rk_fate_file_free(RkFateFile *file);
+
+// For one thread, and one recording.
+typedef struct RkFateReader RkFateReader;
+
+RkFateReader *rk_fate_reader_new(const RkDataset *dataset, const RkRecording *recording, GError **error);
+void rk_fate_reader_free(RkFateReader *reader);
+
+// Fills those late columns of `heap` that are not NULL.
+bool rk_fate_reader_read(RkFateReader *reader, const RkChunkRun *span, const RkHeapRows *heap, GError **error);

@@ -1,0 +1,114 @@
+#include "experiment/dataset/recordings.h"
+
+#include "experiment/base/error.h"
+#include "experiment/cluster/sharing.h"
+#include "experiment/dataset/dataset_builder.h"
+
+#include <inttypes.h>
+
+size_t rk_recordings_count(const RkDataset *dataset)
+{
+    return rk_dataset_recordings(dataset)->len;
+}
+
+// Thread 0 of a recording stands for none.
+static RkRecordingInfo describe(const RkRecording *recording)
+{
+    return (RkRecordingInfo){recording->rank, recording->host, recording->experiment,
+                             MAX(recording->threads->len, 1) - 1, recording->follower == 0};
+}
+
+RkRecordingInfo rk_recordings_info(const RkDataset *dataset, size_t participant)
+{
+    return describe(rk_dataset_recordings(dataset)->pdata[participant]);
+}
+
+bool rk_property_is_of_thread(const RkProperty *property)
+{
+    return property->source <= RK_SOURCE_GROUP;
+}
+
+int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t thread, const RkProperty *property)
+{
+    const RkRecording *recording = rk_dataset_recordings(dataset)->pdata[participant];
+    if (property->source < RK_THREAD_SOURCES)
+        return g_array_index(recording->threads, RkThread, thread + 1).values[property->source];
+    return property->source == RK_SOURCE_HOST   ? recording->host
+           : property->source == RK_SOURCE_RANK ? recording->rank
+                                                : recording->group;
+}
+
+static const RkChunkRun *span_of(const RkDataset *dataset, RkPacketType type, size_t chunk)
+{
+    return &g_array_index(rk_dataset_spans(dataset, type), RkChunkRun, chunk);
+}
+
+bool rk_dataset_owns_chunk(const RkDataset *dataset, RkPacketType type, size_t chunk)
+{
+    return span_of(dataset, type, chunk)->recording->follower == 0;
+}
+
+GPtrArray *rk_recordings_chunks(const RkDataset *dataset, RkPacketType type)
+{
+    const GPtrArray *recordings = rk_dataset_recordings(dataset);
+    GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) by_recording = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < recordings->len; i++) {
+        g_ptr_array_add(lists, g_array_new(false, false, sizeof(size_t)));
+        g_hash_table_insert(by_recording, recordings->pdata[i], lists->pdata[i]);
+    }
+    for (size_t chunk = 0; chunk < rk_dataset_chunk_count(dataset, type); chunk++)
+        g_array_append_val(g_hash_table_lookup(by_recording, span_of(dataset, type, chunk)->recording), chunk);
+    return lists;
+}
+
+static void clear_damage(void *damage)
+{
+    g_free(((RkDamage *)damage)->cause);
+}
+
+GArray *rk_damage_list_new(void)
+{
+    GArray *list = g_array_new(false, true, sizeof(RkDamage));
+    g_array_set_clear_func(list, clear_damage);
+    return list;
+}
+
+bool rk_damage_list_add(GArray *list, const RkDataset *dataset, RkPacketType type, size_t chunk, const GError *error)
+{
+    const RkChunkRun *span = span_of(dataset, type, chunk);
+    if (span->recording->rank < 0 || error->domain != RK_EXPERIMENT_ERROR)
+        return false;
+    RkDamage damage = {describe(span->recording), type, chunk, span->rows, g_strdup(error->message)};
+    g_array_append_val(list, damage);
+    return true;
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_files(const RkDamage *a, const RkDamage *b)
+{
+    return COMPARE(a->participant.experiment, b->participant.experiment)
+               ?: COMPARE(a->participant.rank, b->participant.rank) ?: COMPARE(a->type, b->type);
+}
+
+static int compare_damage(const void *a, const void *b)
+{
+    return compare_files(a, b) ?: COMPARE(((const RkDamage *)a)->chunk, ((const RkDamage *)b)->chunk);
+}
+
+void rk_dataset_note_damage(const RkDataset *dataset, GArray *list)
+{
+    g_array_sort(list, compare_damage);
+    const RkDamage *all = (const RkDamage *)list->data;
+    for (size_t first = 0, end = 0; first < list->len; first = end) {
+        uint64_t packets = 0;
+        for (; end < list->len && compare_files(&all[first], &all[end]) == 0; end++)
+            packets += all[end].packets;
+        RkRecordingInfo participant = all[first].participant;
+        rk_dataset_warn((RkDataset *)dataset, "rank %" PRId64 " on %s: %s; %" PRIu64 " of its packets %s left out",
+                        participant.rank, rk_catalog_text(rk_dataset_catalog(dataset), participant.host),
+                        all[first].cause, packets, packets == 1 ? "is" : "are");
+        rk_dataset_mark_partial((RkDataset *)dataset, participant.experiment);
+    }
+}

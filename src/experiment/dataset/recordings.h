@@ -1,0 +1,42 @@
+// Who took part in a dataset: its recordings, which in a parallel job are the ranks, and their threads.
+#pragma once
+
+#include "experiment/dataset/dataset.h"
+
+typedef struct {
+    int64_t rank; // -1 outside a parallel job
+    RkText host;
+    size_t experiment;
+    size_t thread_count;
+    bool is_own; // this process tallies its packets
+} RkRecordingInfo;
+
+size_t rk_recordings_count(const RkDataset *dataset);
+RkRecordingInfo rk_recordings_info(const RkDataset *dataset, size_t participant);
+
+// Whether all packets of a thread have the same value of the property.
+bool rk_property_is_of_thread(const RkProperty *property);
+
+// That value, for a thread counted from 0.
+int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t thread, const RkProperty *property);
+
+// For each participant, a GArray of size_t with the numbers of its chunks. The caller frees it.
+GPtrArray *rk_recordings_chunks(const RkDataset *dataset, RkPacketType type);
+
+// Packets that could not be read. One rank's damage does not keep the rest of a job from being reported.
+typedef struct {
+    RkRecordingInfo participant;
+    RkPacketType type;
+    size_t chunk; // as the process that met it numbers them
+    uint64_t packets;
+    char *cause;
+} RkDamage;
+
+// A list is a GArray of RkDamage.
+GArray *rk_damage_list_new(void);
+
+// Adds a chunk that failed with `error`, if it is a rank's. Otherwise returns false, and the query has to fail.
+bool rk_damage_list_add(GArray *list, const RkDataset *dataset, RkPacketType type, size_t chunk, const GError *error);
+
+// Gives the dataset a warning for each rank and type of packet, and marks those experiments as partial.
+void rk_dataset_note_damage(const RkDataset *dataset, GArray *list);

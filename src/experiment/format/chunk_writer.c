@@ -1,0 +1,281 @@
+#include "experiment/base/files.h"
+#include "experiment/format/chunk.h"
+
+#include <xxhash.h>
+#include <zstd.h>
+
+enum {
+    ZSTD_LEVEL = 1,
+    ZSTD_MIN_MATCH = 7,       // short matches in noisy planes save little, and are slow to unpack
+    ZSTD_PLANE_HASH_LOG = 6,  // a larger table finds 3% more in them, for half as much time again
+    ZSTD_MIN_SAVING = 1024,   // bytes: each frame costs a reader microseconds
+    DELTA_MIN_SAVED_BITS = 3, // for each value: deltas are slower to decode than offsets
+    ZSTD_REST = 3,            // chunks for which a plane is not tried again, after zstd did nothing for it
+    RESTING_COLUMNS = 32,
+    MOST_PROBES = 512, // rows by which a column's encoding is chosen
+};
+
+struct RkChunkWriter {
+    int fd;
+    char *path;
+    uint64_t flushed; // the offset at which `pending` goes
+    GByteArray *pending;
+    GByteArray *header; // of the chunk being made
+    GByteArray *data;
+    GByteArray *packed;
+    ZSTD_CCtx *zstd;
+    bool compresses;
+    size_t column;                                    // the one being made
+    bool is_seldom_read;                              // likewise
+    uint8_t rests[RESTING_COLUMNS][sizeof(uint64_t)]; // by column and plane
+    int64_t gathered[RK_CHUNK_ROW_LIMIT];
+    uint64_t numbers[RK_CHUNK_ROW_LIMIT];
+    uint8_t plane[RK_CHUNK_ROW_LIMIT];
+};
+
+RkChunkWriter *rk_chunk_writer_new(int fd, const char *path, uint64_t offset)
+{
+    RkChunkWriter *writer = g_new(RkChunkWriter, 1);
+    writer->fd = fd;
+    writer->path = g_strdup(path);
+    writer->flushed = offset;
+    writer->pending = g_byte_array_new();
+    writer->header = g_byte_array_new();
+    writer->data = g_byte_array_new();
+    writer->packed = g_byte_array_new();
+    writer->compresses = true;
+    memset(writer->rests, 0, sizeof writer->rests);
+    writer->zstd = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, ZSTD_MIN_MATCH);
+    return writer;
+}
+
+void rk_chunk_writer_free(RkChunkWriter *writer)
+{
+    ZSTD_freeCCtx(writer->zstd);
+    g_byte_array_unref(writer->packed);
+    g_byte_array_unref(writer->data);
+    g_byte_array_unref(writer->header);
+    g_byte_array_unref(writer->pending);
+    g_free(writer->path);
+    g_free(writer);
+}
+
+void rk_chunk_writer_favour_speed(RkChunkWriter *writer)
+{
+    writer->compresses = false;
+}
+
+static void put_fixed(GByteArray *out, uint64_t value, size_t size)
+{
+    uint64_t little_endian = GUINT64_TO_LE(value);
+    g_byte_array_append(out, (const uint8_t *)&little_endian, size);
+}
+
+static void put_varint(GByteArray *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        put_fixed(out, value | 0x80, 1);
+    put_fixed(out, value, 1);
+}
+
+static void put_name(GByteArray *out, const char *name)
+{
+    g_byte_array_append(out, (const uint8_t *)name, strlen(name) + 1);
+}
+
+// Unpacking costs every report time, so bytes stay as they are unless zstd halves them, or few reports need them.
+// `rest` is a plane's, and NULL for texts.
+static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size, uint8_t *rest)
+{
+    if (rest && *rest > 0) {
+        --*rest;
+    } else if (writer->compresses && size > ZSTD_MIN_SAVING) {
+        ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_hashLog, rest ? ZSTD_PLANE_HASH_LOG : 0);
+        g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
+        size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
+        if (!ZSTD_isError(packed) && packed <= MIN(writer->is_seldom_read ? size : size / 2, size - ZSTD_MIN_SAVING)) {
+            bytes = writer->packed->data;
+            size = packed;
+        } else if (rest && size == RK_CHUNK_ROWS) {
+            *rest = ZSTD_REST;
+        }
+    }
+    put_varint(writer->data, size);
+    g_byte_array_append(writer->data, bytes, size);
+}
+
+static unsigned bit_length(uint64_t value)
+{
+    return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+// The first values take the lowest bits of the bytes, the next ones the bits above, and so on: that unpacks in vectors.
+static void put_plane(RkChunkWriter *writer, const uint64_t *values, size_t rows, unsigned shift, unsigned bits)
+{
+    size_t size = rk_plane_size(rows, bits);
+    uint8_t *restrict plane = memset(writer->plane, 0, size);
+    for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
+        for (size_t i = 0, count = MIN(size, rows - first); i < count; i++)
+            plane[i] |= values[first + i] >> shift << position;
+    put_block(writer, plane, size, &writer->rests[writer->column % RESTING_COLUMNS][shift / 8]);
+}
+
+// The lowest bytes of all values, then the next, and so on: noisy low bytes then do not spoil the high ones.
+static void put_planes(RkChunkWriter *writer, const uint64_t *values, size_t rows)
+{
+    uint64_t used_bits = 0;
+    for (size_t i = 0; i < rows; i++)
+        used_bits |= values[i];
+    unsigned width = bit_length(used_bits);
+    put_varint(writer->data, width);
+    for (unsigned shift = 0; shift < width; shift += 8)
+        put_plane(writer, values, rows, shift, rk_plane_bits(width - shift));
+}
+
+// The step is odd, since rows often alternate between two kinds.
+static bool favours_deltas(const uint64_t *values, size_t rows, uint64_t minimum)
+{
+    size_t offset_bits = 0, delta_bits = 0;
+    for (size_t i = 0; i < rows; i += rows / MOST_PROBES | 1) {
+        offset_bits += bit_length(values[i] - minimum);
+        delta_bits += DELTA_MIN_SAVED_BITS + bit_length(rk_zigzag(values[i] - values[i ? i - 1 : 0]));
+    }
+    return delta_bits <= offset_bits;
+}
+
+static RkEncoding put_numbers(RkChunkWriter *writer, const uint64_t *values, size_t rows, uint64_t minimum)
+{
+    uint64_t *restrict numbers = writer->numbers;
+    if (!favours_deltas(values, rows, minimum)) {
+        for (size_t i = 0; i < rows; i++)
+            numbers[i] = values[i] - minimum;
+        put_planes(writer, numbers, rows);
+        return RK_ENCODING_OFFSETS;
+    }
+    numbers[0] = 0;
+    for (size_t i = 1; i < rows; i++)
+        numbers[i] = rk_zigzag(values[i] - values[i - 1]);
+    put_varint(writer->data, values[0] - minimum);
+    put_planes(writer, numbers, rows);
+    return RK_ENCODING_DELTAS;
+}
+
+// Describes the column whose data was put from `column->offset` on.
+static void describe_column(RkChunkWriter *writer, const RkChunkColumn *column)
+{
+    size_t size = writer->data->len - column->offset;
+    put_name(writer->header, column->name);
+    put_varint(writer->header, column->encoding);
+    put_varint(writer->header, rk_zigzag(column->minimum));
+    put_varint(writer->header, (uint64_t)column->maximum - column->minimum);
+    put_varint(writer->header, size);
+    if (size > 0)
+        put_fixed(writer->header, XXH3_64bits(writer->data->data + column->offset, size), 8);
+}
+
+static inline void put_varying(RkChunkWriter *writer, RkChunkColumn *column, const int64_t *values, size_t rows)
+{
+    int64_t minimum = values[0], maximum = values[0];
+    for (size_t i = 0; i < rows; i++) {
+        minimum = MIN(minimum, values[i]);
+        maximum = MAX(maximum, values[i]);
+    }
+    column->minimum = minimum;
+    column->maximum = maximum;
+    column->encoding = put_numbers(writer, (const uint64_t *)values, rows, minimum);
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"), flatten)) static void put_varying_avx2(RkChunkWriter *writer, RkChunkColumn *column,
+                                                                      const int64_t *values, size_t rows)
+{
+    put_varying(writer, column, values, rows);
+}
+#endif
+
+static void put_column(RkChunkWriter *writer, RkColumnSpec spec, const int64_t *values, size_t rows)
+{
+    RkChunkColumn column = {spec.name, RK_ENCODING_CONSTANT, values[0], values[0], .offset = writer->data->len};
+    __typeof__(&put_varying) put = put_varying;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        put = put_varying_avx2;
+#endif
+    writer->is_seldom_read = spec.is_seldom_read;
+    if (memcmp(values, values + 1, (rows - 1) * sizeof *values) != 0)
+        put(writer, &column, values, rows);
+    describe_column(writer, &column);
+    writer->column++;
+}
+
+static void begin_chunk(RkChunkWriter *writer, const char *table, size_t rows, size_t columns)
+{
+    g_assert(rows > 0 && rows <= RK_CHUNK_ROW_LIMIT && columns <= RK_CHUNK_COLUMN_LIMIT);
+    writer->column = 0;
+    g_byte_array_set_size(writer->header, 0);
+    g_byte_array_set_size(writer->data, 0);
+    put_name(writer->header, table);
+    put_varint(writer->header, rows);
+    put_varint(writer->header, columns);
+}
+
+// The offset seeds the checksum, so that a chunk in the wrong place counts as damaged.
+static void end_chunk(RkChunkWriter *writer)
+{
+    const GByteArray *header = writer->header;
+    uint64_t checksum = XXH3_64bits_withSeed(header->data, header->len, rk_chunk_writer_offset(writer));
+    g_byte_array_append(writer->pending, (const uint8_t *)RK_CHUNK_MAGIC, strlen(RK_CHUNK_MAGIC));
+    put_fixed(writer->pending, header->len, 4);
+    put_fixed(writer->pending, checksum, 8);
+    g_byte_array_append(writer->pending, header->data, header->len);
+    if (writer->data->len > 0)
+        g_byte_array_append(writer->pending, writer->data->data, writer->data->len);
+}
+
+void rk_chunk_writer_add(RkChunkWriter *writer, const char *table, const char *const *names, size_t name_count,
+                         const int64_t *cells, size_t rows)
+{
+    begin_chunk(writer, table, rows, name_count);
+    for (size_t i = 0; i < name_count; i++) {
+        for (size_t row = 0; row < rows; row++)
+            writer->gathered[row] = cells[row * name_count + i];
+        put_column(writer, (RkColumnSpec){names[i], false}, writer->gathered, rows);
+    }
+    end_chunk(writer);
+}
+
+void rk_chunk_writer_add_columns(RkChunkWriter *writer, const char *table, const RkColumnSpec *columns, size_t count,
+                                 const int64_t *cells, const bool *varies, size_t spacing, size_t rows)
+{
+    begin_chunk(writer, table, rows, count);
+    for (size_t i = 0; i < count; i++)
+        put_column(writer, columns[i], cells + i * spacing, !varies || varies[i] ? rows : 1);
+    end_chunk(writer);
+}
+
+void rk_chunk_writer_add_texts(RkChunkWriter *writer, const char *table, const char *name, const GString *texts,
+                               size_t rows)
+{
+    begin_chunk(writer, table, rows, 1);
+    writer->is_seldom_read = false;
+    put_varint(writer->data, texts->len);
+    put_block(writer, (const uint8_t *)texts->str, texts->len, NULL);
+    describe_column(writer, &(RkChunkColumn){.name = name, .encoding = RK_ENCODING_TEXTS});
+    end_chunk(writer);
+}
+
+bool rk_chunk_writer_flush(RkChunkWriter *writer, GError **error)
+{
+    if (!rk_write_at(writer->fd, writer->flushed, writer->pending->data, writer->pending->len))
+        return rk_fail_errno(error, "write", writer->path);
+    writer->flushed += writer->pending->len;
+    g_byte_array_set_size(writer->pending, 0);
+    return true;
+}
+
+uint64_t rk_chunk_writer_offset(const RkChunkWriter *writer)
+{
+    return writer->flushed + writer->pending->len;
+}

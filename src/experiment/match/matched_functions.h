@@ -1,0 +1,20 @@
+// Decides which functions of different builds are the same function. Private to src/experiment.
+#pragma once
+
+#include "experiment/dataset/dataset.h"
+
+#define RK_NO_MATCH UINT32_MAX
+
+// The arrays are by function.
+typedef struct {
+    uint32_t *first; // the lowest number among its counterparts and itself
+    uint32_t *next;  // chains them all, from the first on
+    RkText *symbols; // without what a compiler added
+    GPtrArray *uses; // by object: a GArray of the experiments (uint32_t) that have it, in order
+} RkMatchedFunctions;
+
+// May add texts to the catalog.
+RkMatchedFunctions *rk_matched_functions_new(RkDataset *dataset);
+void rk_matched_functions_free(RkMatchedFunctions *counterparts);
+
+bool rk_matched_functions_has_object(const RkMatchedFunctions *counterparts, uint32_t object, size_t experiment);

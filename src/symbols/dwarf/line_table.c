@@ -1,0 +1,227 @@
+#include "symbols/dwarf/line_table.h"
+
+#include "symbols/base/byte_cursor.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+struct RkLineTable {
+    GPtrArray *sequences; // each an array of RkLine, by address
+    RkRangeMap *by_address;
+};
+
+// The state machine of DWARF 5, section 6.2, with only the registers that we need.
+typedef struct {
+    RkByteCursor program;
+    uint8_t instruction_size;
+    int8_t line_base;
+    uint8_t line_range;
+    uint8_t opcode_base;
+    const uint8_t *operand_counts; // of the standard opcodes, from 1
+    uint8_t offset_size;
+    RkByteCursor entries; // DWARF 5's tables of folders and files
+    RkLine row;
+    GArray *sequence;
+} Machine;
+
+static const RkLine first_row = {.file = 1, .line = 1};
+
+static bool read_header(RkByteCursor section, Machine *machine)
+{
+    uint64_t length = rk_byte_cursor_unsigned(&section, 4);
+    bool is_64_bit = length == UINT32_MAX;
+    RkByteCursor unit = rk_byte_cursor_take(&section, is_64_bit ? rk_byte_cursor_unsigned(&section, 8) : length);
+    uint64_t version = rk_byte_cursor_unsigned(&unit, 2);
+    if (version >= 5)
+        rk_byte_cursor_take(&unit, 2); // address_size, segment_selector_size
+    RkByteCursor header = rk_byte_cursor_take(&unit, rk_byte_cursor_unsigned(&unit, is_64_bit ? 8 : 4));
+    machine->program = unit;
+    machine->instruction_size = rk_byte_cursor_unsigned(&header, 1);
+    rk_byte_cursor_take(&header, version >= 4 ? 2 : 1); // maximum_operations_per_instruction, default_is_stmt
+    machine->line_base = (int8_t)rk_byte_cursor_unsigned(&header, 1);
+    machine->line_range = rk_byte_cursor_unsigned(&header, 1);
+    machine->opcode_base = rk_byte_cursor_unsigned(&header, 1);
+    machine->operand_counts = rk_byte_cursor_take(&header, machine->opcode_base - 1).at;
+    machine->offset_size = is_64_bit ? 8 : 4;
+    machine->entries = version >= 5 ? header : rk_cursor(header.end, 0);
+    return !header.failed && version >= 2 && version <= 5 && machine->line_range > 0;
+}
+
+// Of several rows at one address, the last describes the instruction.
+static void add_row(Machine *machine)
+{
+    GArray *rows = machine->sequence;
+    RkLine *last = rows->len ? &g_array_index(rows, RkLine, rows->len - 1) : NULL;
+    if (last && last->address == machine->row.address)
+        *last = machine->row;
+    else
+        g_array_append_val(rows, machine->row);
+}
+
+static void end_sequence(Machine *machine, RkLineTable *table, RkRangeMap *code)
+{
+    uint64_t start = machine->sequence->len ? g_array_index(machine->sequence, RkLine, 0).address : 0;
+    if (start && rk_range_map_find(code, start)) {
+        GArray *rows = g_array_copy(machine->sequence);
+        g_ptr_array_add(table->sequences, rows);
+        rk_range_map_add(table->by_address, start, machine->row.address, rows);
+    }
+    g_array_set_size(machine->sequence, 0);
+    machine->row = first_row;
+}
+
+static void run_extended(Machine *machine, RkLineTable *table, RkRangeMap *code)
+{
+    RkByteCursor operation = rk_byte_cursor_take(&machine->program, rk_byte_cursor_leb128(&machine->program, false));
+    uint8_t opcode = rk_byte_cursor_unsigned(&operation, 1);
+    if (opcode == DW_LNE_end_sequence)
+        end_sequence(machine, table, code);
+    else if (opcode == DW_LNE_set_address)
+        machine->row.address = rk_byte_cursor_unsigned(&operation, operation.end - operation.at);
+}
+
+static void run_standard(Machine *machine, uint8_t opcode)
+{
+    RkByteCursor *program = &machine->program;
+    RkLine *row = &machine->row;
+    switch (opcode) {
+    case DW_LNS_copy:
+        add_row(machine);
+        break;
+    case DW_LNS_advance_pc:
+        row->address += rk_byte_cursor_leb128(program, false) * machine->instruction_size;
+        break;
+    case DW_LNS_advance_line:
+        row->line += rk_byte_cursor_leb128(program, true);
+        break;
+    case DW_LNS_set_file:
+        row->file = rk_byte_cursor_leb128(program, false);
+        break;
+    case DW_LNS_const_add_pc:
+        row->address += (255 - machine->opcode_base) / machine->line_range * machine->instruction_size;
+        break;
+    case DW_LNS_fixed_advance_pc:
+        row->address += rk_byte_cursor_unsigned(program, 2);
+        break;
+    default:
+        for (int i = 0; i < machine->operand_counts[opcode - 1]; i++)
+            rk_byte_cursor_leb128(program, false);
+    }
+}
+
+static void run_special(Machine *machine, uint8_t opcode)
+{
+    int step = opcode - machine->opcode_base;
+    machine->row.address += step / machine->line_range * machine->instruction_size;
+    machine->row.line += machine->line_base + step % machine->line_range;
+    add_row(machine);
+}
+
+RkLineTable *rk_line_table_read(const Elf_Data *debug_line, uint64_t offset, RkRangeMap *code)
+{
+    RkLineTable *table = g_new0(RkLineTable, 1);
+    table->sequences = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    table->by_address = rk_range_map_new();
+    if (!debug_line || !debug_line->d_buf)
+        return table;
+
+    RkByteCursor section = rk_cursor(debug_line->d_buf, debug_line->d_size);
+    rk_byte_cursor_take(&section, offset);
+    g_autoptr(GArray) sequence = g_array_new(false, false, sizeof(RkLine));
+    Machine machine = {.row = first_row, .sequence = sequence};
+    if (!read_header(section, &machine))
+        return table;
+    while (machine.program.at < machine.program.end) {
+        uint8_t opcode = *machine.program.at++;
+        if (opcode == 0)
+            run_extended(&machine, table, code);
+        else if (opcode < machine.opcode_base)
+            run_standard(&machine, opcode);
+        else
+            run_special(&machine, opcode);
+    }
+    return table;
+}
+
+void rk_line_table_free(RkLineTable *table)
+{
+    if (!table)
+        return;
+    rk_range_map_free(table->by_address);
+    g_ptr_array_unref(table->sequences);
+    g_free(table);
+}
+
+const RkLine *rk_line_table_find(RkLineTable *table, uint64_t address)
+{
+    GArray *rows = rk_range_map_value(table->by_address, address);
+    if (!rows)
+        return NULL;
+    guint low = 0, high = rows->len;
+    while (high - low > 1) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(rows, RkLine, middle).address <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &g_array_index(rows, RkLine, low);
+}
+
+// Steps over a value. Returns where it starts.
+static const uint8_t *take_value(RkByteCursor *entries, uint64_t form, uint8_t offset_size)
+{
+    static const uint8_t sizes[] = {
+        [DW_FORM_data1] = 1, [DW_FORM_data2] = 2, [DW_FORM_data4] = 4, [DW_FORM_data8] = 8, [DW_FORM_data16] = 16,
+        [DW_FORM_strx1] = 1, [DW_FORM_strx2] = 2, [DW_FORM_strx3] = 3, [DW_FORM_strx4] = 4,
+    };
+    const uint8_t *start = entries->at;
+    if (form == DW_FORM_string)
+        rk_byte_cursor_take(entries, strnlen((const char *)start, entries->end - start) + 1);
+    else if (form == DW_FORM_strp || form == DW_FORM_line_strp || form == DW_FORM_strp_sup)
+        rk_byte_cursor_take(entries, offset_size);
+    else if (form == DW_FORM_udata || form == DW_FORM_strx)
+        rk_byte_cursor_leb128(entries, false);
+    else if (form == DW_FORM_block)
+        rk_byte_cursor_take(entries, rk_byte_cursor_leb128(entries, false));
+    else
+        rk_byte_cursor_take(entries, form < G_N_ELEMENTS(sizes) && sizes[form] ? sizes[form] : UINT64_MAX);
+    return start;
+}
+
+// A table of folders or files (DWARF 5, section 6.2.4) says what an entry holds, and then lists the entries.
+static GPtrArray *read_entry_md5s(RkByteCursor *entries, uint8_t offset_size)
+{
+    static const uint8_t unknown[16];
+    GPtrArray *sums = g_ptr_array_new();
+    uint64_t field_count = rk_byte_cursor_unsigned(entries, 1);
+    const RkByteCursor format = *entries;
+    for (uint64_t i = 0; i < 2 * field_count; i++)
+        rk_byte_cursor_leb128(entries, false);
+    for (uint64_t count = rk_byte_cursor_leb128(entries, false); count > 0 && field_count > 0 && !entries->failed;
+         count--) {
+        RkByteCursor fields = format;
+        const uint8_t *md5 = NULL;
+        for (uint64_t i = 0; i < field_count; i++) {
+            uint64_t content = rk_byte_cursor_leb128(&fields, false), form = rk_byte_cursor_leb128(&fields, false);
+            const uint8_t *value = take_value(entries, form, offset_size);
+            if (content == DW_LNCT_MD5 && form == DW_FORM_data16 && !entries->failed)
+                md5 = memcmp(value, unknown, sizeof unknown) != 0 ? value : NULL;
+        }
+        g_ptr_array_add(sums, (void *)md5);
+    }
+    return sums;
+}
+
+GPtrArray *rk_line_table_md5s(const Elf_Data *debug_line, uint64_t offset)
+{
+    if (!debug_line || !debug_line->d_buf)
+        return g_ptr_array_new();
+    RkByteCursor section = rk_cursor(debug_line->d_buf, debug_line->d_size);
+    rk_byte_cursor_take(&section, offset);
+    Machine machine;
+    if (!read_header(section, &machine))
+        return g_ptr_array_new();
+    g_ptr_array_unref(read_entry_md5s(&machine.entries, machine.offset_size)); // the folders
+    return read_entry_md5s(&machine.entries, machine.offset_size);
+}
