@@ -10,7 +10,7 @@ libexperiment_a_SOURCES = \
 	src/experiment/import/foreign_file.c src/experiment/import/foreign_file.h \
 	src/experiment/import/gzip.c src/experiment/import/gzip.h \
 	src/experiment/import/importer.h \
-	src/experiment/import/spool.c src/experiment/import/spool.h \
+	src/experiment/import/packet_sink.c src/experiment/import/packet_sink.h \
 	src/experiment/import/pprof/labels.c src/experiment/import/pprof/labels.h \
 	src/experiment/import/pprof/locations.c src/experiment/import/pprof/locations.h \
 	src/experiment/import/pprof/pprof.c \

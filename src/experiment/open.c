@@ -114,7 +114,8 @@ RkDataset *rk_dataset_open(const char *const *paths, GError **error)
 RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, const RkCluster *cluster, GError **error)
 {
     g_autoptr(RkDataset) dataset = rk_dataset_new(search);
-    rk_dataset_set_leader(dataset, cluster && cluster->size > 1 ? rk_leader_new(cluster) : NULL);
+    if (cluster && cluster->size > 1)
+        rk_leader_share(dataset, cluster);
     g_autoptr(RkNamer) namer = rk_namer_new(dataset);
     for (; *paths; paths++)
         if (!open_group(dataset, namer, *paths, error))

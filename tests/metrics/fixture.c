@@ -1,5 +1,5 @@
 // Builds a dataset from its description, the way an importer does.
-#include "experiment/import/spool.h"
+#include "experiment/import/packet_sink.h"
 #include "metrics/suite.h"
 
 enum { MAX_COLUMNS = 16, FIRST_ADDRESS = 0x1000 };

@@ -17,17 +17,7 @@ struct RkLeader {
     GMutex lock;
 };
 
-RkLeader *rk_leader_new(const RkCluster *cluster)
-{
-    RkLeader *leader = g_new(RkLeader, 1);
-    *leader = (RkLeader){cluster, .followers = g_new0(Follower, cluster->size)};
-    for (int process = 1; process < cluster->size; process++)
-        leader->followers[process].recordings = g_ptr_array_new();
-    g_mutex_init(&leader->lock);
-    return leader;
-}
-
-void rk_leader_free(RkLeader *leader)
+static void free_leader(RkLeader *leader)
 {
     for (int process = 1; process < leader->cluster->size; process++) {
         rk_numbering_clear(&leader->followers[process].moves);
@@ -156,7 +146,7 @@ const RkCluster *rk_dataset_begin_request(const RkDataset *dataset, RkMessage *r
     return leader->cluster;
 }
 
-void rk_leader_fetch(RkLeader *leader, const RkRecording *recording)
+static void fetch(RkLeader *leader, const RkRecording *recording)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&leader->lock);
     unsigned index;
@@ -171,4 +161,14 @@ void rk_leader_fetch(RkLeader *leader, const RkRecording *recording)
     own->texts = rk_message_take_array(answer);
     own->stacks = rk_message_take_array(answer);
     own->parted_stacks = rk_message_take_array(answer);
+}
+
+void rk_leader_share(RkDataset *dataset, const RkCluster *cluster)
+{
+    RkLeader *leader = g_new(RkLeader, 1);
+    *leader = (RkLeader){cluster, .followers = g_new0(Follower, cluster->size)};
+    for (int process = 1; process < cluster->size; process++)
+        leader->followers[process].recordings = g_ptr_array_new();
+    g_mutex_init(&leader->lock);
+    rk_dataset_set_leader(dataset, leader, (RkLeaderCalls){fetch, free_leader});
 }

@@ -7,8 +7,8 @@
 #include "experiment/dataset/dataset_builder.h"
 #include "experiment/read/joint_log.h"
 
-RkLeader *rk_leader_new(const RkCluster *cluster);
-void rk_leader_free(RkLeader *leader);
+// Gives a new dataset its leader.
+void rk_leader_share(RkDataset *dataset, const RkCluster *cluster);
 
 // Reads the logs in those folders, with the cluster's help if the dataset has one.
 RkJointLog *rk_leader_read_logs(RkDataset *dataset, const GPtrArray *folders);
@@ -19,6 +19,3 @@ void rk_leader_hand_out(RkDataset *dataset, const RkNumbering *numbering);
 
 // Says that the recordings' threads have changed. `leader` may be NULL.
 void rk_leader_note_change(RkLeader *leader);
-
-// Gets a follower's recording ready to be read here, for what wants the packets themselves and not their sums.
-void rk_leader_fetch(RkLeader *leader, const RkRecording *recording);

@@ -11,9 +11,6 @@ RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, co
 // Adds to the request what `rk_follower_dataset` takes from it. NULL if no follower has any part in the dataset.
 const RkCluster *rk_dataset_begin_request(const RkDataset *dataset, RkMessage *request);
 
-// Whether it is this process's job to tally the chunk.
-bool rk_dataset_owns_chunk(const RkDataset *dataset, RkPacketType type, size_t chunk);
-
 // What a follower holds.
 typedef struct RkFollower RkFollower;
 

@@ -1,6 +1,5 @@
 // Reads the stored columns of a span, and works out properties from them.
 #include "experiment/base/files.h"
-#include "experiment/cluster/leader.h"
 #include "experiment/dataset/dataset_builder.h"
 #include "experiment/dataset/fate_file.h"
 #include "experiment/dataset/marks_reader.h"
@@ -223,8 +222,7 @@ static bool enter_recording(RkCursor *cursor, const RkRecording *recording, GErr
         if (cursor->own_fd < 0)
             return false;
     }
-    if (recording->follower != 0)
-        rk_leader_fetch(rk_dataset_leader(cursor->dataset), recording);
+    rk_dataset_fetch(cursor->dataset, recording);
     cursor->recording = recording;
     for (size_t i = 0; i < cursor->output_count; i++)
         plan_output(cursor, &cursor->outputs[i]);

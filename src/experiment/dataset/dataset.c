@@ -1,9 +1,7 @@
-#include "experiment/cluster/leader.h"
 #include "experiment/dataset/dataset_builder.h"
 #include "experiment/dataset/fate_file.h"
 #include "experiment/dataset/marks_reader.h"
 #include "experiment/format/chunk.h"
-#include "experiment/import/spool.h"
 
 #include <math.h>
 
@@ -36,12 +34,13 @@ struct RkDataset {
     GHashTable *features;
     GArray *spans[RK_PACKET_TYPES];
     GArray *baseline_spans;
-    RkSpool *spool;
+    RkSpool spool;
     RkRunSummary summary;
     int64_t process_count;
     bool parts_stacks;
     size_t sliced_experiment;
     RkLeader *leader;
+    RkLeaderCalls leader_calls;
 };
 
 static void clear_experiment(void *experiment)
@@ -94,7 +93,6 @@ RkDataset *rk_dataset_new(RkSearch *search)
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         dataset->spans[type] = g_array_new(false, true, sizeof(RkChunkRun));
     dataset->baseline_spans = g_array_new(false, true, sizeof(RkChunkRun));
-    dataset->spool = rk_spool_new();
     dataset->summary = unknown_summary;
     dataset->sliced_experiment = RK_WHOLE_DATASET;
     dataset->shares = g_array_new(false, true, sizeof(Share));
@@ -181,9 +179,10 @@ void rk_dataset_free(RkDataset *dataset)
         g_free(dataset);
         return;
     }
-    g_clear_pointer(&dataset->leader, rk_leader_free);
+    if (dataset->leader)
+        dataset->leader_calls.free(dataset->leader);
     g_array_unref(dataset->baseline_spans);
-    rk_spool_free(dataset->spool);
+    rk_spool_clear(&dataset->spool);
     g_array_unref(dataset->shares);
     g_hash_table_unref(dataset->features);
     g_hash_table_unref(dataset->warned);
@@ -207,9 +206,16 @@ RkLeader *rk_dataset_leader(const RkDataset *dataset)
     return dataset->leader;
 }
 
-void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader)
+void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader, RkLeaderCalls calls)
 {
     dataset->leader = leader;
+    dataset->leader_calls = calls;
+}
+
+void rk_dataset_fetch(const RkDataset *dataset, const RkRecording *recording)
+{
+    if (recording->follower != 0)
+        dataset->leader_calls.fetch(dataset->leader, recording);
 }
 
 static char *keep(RkDataset *dataset, const char *text)
@@ -438,7 +444,7 @@ GArray *rk_dataset_edit_properties(const RkDataset *dataset)
 
 RkSpool *rk_dataset_spool(RkDataset *dataset)
 {
-    return dataset->spool;
+    return &dataset->spool;
 }
 
 RkCatalog *rk_dataset_edit_catalog(RkDataset *dataset)

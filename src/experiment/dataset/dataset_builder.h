@@ -4,6 +4,7 @@
 #include "experiment/catalog/catalog_builder.h"
 #include "experiment/dataset/dataset.h"
 #include "experiment/format/property_source.h"
+#include "experiment/format/spool.h"
 
 typedef struct {
     int64_t values[RK_THREAD_SOURCES];
@@ -89,7 +90,6 @@ uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter);
 // Makes a property of `hwc` packets, under a name that the language can spell, and returns the name of its column.
 // Labels of one key and kind are the same property.
 const char *rk_dataset_add_label(RkDataset *dataset, const char *key, RkValueKind kind);
-const char *rk_property_column(const RkProperty *property);
 
 // Returns the next EXPID.
 int64_t rk_dataset_add_process(RkDataset *dataset);
@@ -112,8 +112,6 @@ GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type);
 // The same for the packets of RK_SIDE_BASELINE, which are all `hwc` packets.
 GArray *rk_dataset_baseline_spans(const RkDataset *dataset);
 
-// The nameless file in which importers keep their chunks.
-typedef struct RkSpool RkSpool;
 RkSpool *rk_dataset_spool(RkDataset *dataset);
 
 // Of RkRecording.
@@ -131,10 +129,18 @@ GArray *rk_dataset_edit_properties(const RkDataset *dataset);
 // The experiment that it is a slice of, or RK_WHOLE_DATASET.
 size_t rk_dataset_sliced_experiment(const RkDataset *dataset);
 
-// NULL unless a cluster shares the dataset. Setting hands it over.
+// What a dataset that a cluster shares asks of its leader (cluster/leader.h).
 typedef struct RkLeader RkLeader;
+typedef struct {
+    // Gets a follower's recording ready to be read here, for what wants the packets themselves and not their sums.
+    void (*fetch)(RkLeader *leader, const RkRecording *recording);
+    void (*free)(RkLeader *leader);
+} RkLeaderCalls;
+
+// NULL unless a cluster shares the dataset. Setting hands it over.
 RkLeader *rk_dataset_leader(const RkDataset *dataset);
-void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader);
+void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader, RkLeaderCalls calls);
+void rk_dataset_fetch(const RkDataset *dataset, const RkRecording *recording);
 
 // The rest is for `rk_dataset_open`.
 RkDataset *rk_dataset_new(RkSearch *search);

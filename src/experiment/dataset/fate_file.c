@@ -1,9 +1,9 @@
 #include "experiment/dataset/fate_file.h"
 
 #include "experiment/base/files.h"
-#include "experiment/read/heap_replay.h"
 
 struct RkFateFile {
+    RkHeapReplay *replay;
     GMutex lock;    // over the replaying
     char *path;     // NULL unless the recording's own file serves
     RkFates *fates; // else these, once they are known
@@ -17,10 +17,10 @@ struct RkFateReader {
     int64_t values[RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS];
 };
 
-RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows)
+RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows, RkHeapReplay *replay)
 {
     RkFateFile *file = g_new(RkFateFile, 1);
-    *file = (RkFateFile){.ends = g_array_new(false, false, sizeof(uint64_t))};
+    *file = (RkFateFile){replay, .ends = g_array_new(false, false, sizeof(uint64_t))};
     g_mutex_init(&file->lock);
     uint64_t end = 0;
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_EXTENTS); i++) {
@@ -62,7 +62,7 @@ static bool replay(RkFateFile *file, const RkDataset *dataset, const RkRecording
     if (file->fates)
         return true;
     g_autoptr(RkFates) fates = rk_fates_new(-1);
-    if (!rk_heap_replay(dataset, recording, fates, error))
+    if (!file->replay(dataset, recording, fates, error))
         return false;
     file->fates = g_steal_pointer(&fates);
     return true;

@@ -7,8 +7,10 @@
 #include "experiment/heap/fates.h"
 #include "experiment/heap/properties.h"
 
-// `rows` is the number of heap packets that were found.
-RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows);
+typedef bool RkHeapReplay(const RkDataset *dataset, const RkRecording *recording, RkFates *fates, GError **error);
+
+// `rows` is the number of heap packets that were found. `replay` is called if the file does not cover them.
+RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows, RkHeapReplay *replay);
 
 // For an importer that has kept the books itself. Takes over `fates`.
 RkFateFile *rk_fate_file_adopt(RkFates *fates);

@@ -22,15 +22,6 @@ const RkProperty *rk_dataset_find_property(const RkDataset *dataset, const char 
     return NULL;
 }
 
-// The prefix keeps a label named "thread" or "time" apart from the columns of those names.
-const char *rk_property_column(const RkProperty *property)
-{
-    if (property->source != RK_SOURCE_LABEL)
-        return property->name;
-    g_autofree char *column = g_strconcat("label:", property->name, NULL);
-    return g_intern_string(column);
-}
-
 // Built-in metrics spell properties and codes in capitals, and a label must not change what they mean.
 static bool is_reserved(const char *name)
 {

@@ -1,6 +1,5 @@
 #include "experiment/dataset/marks_reader.h"
 
-#include "experiment/dataset/pieces.h"
 #include "experiment/format/tags.h"
 
 // The time up to a snapshot.

@@ -43,11 +43,6 @@ bool rk_property_is_instant(const RkProperty *property)
     return property->source >= RK_SOURCE_TIME && property->source <= RK_SOURCE_RAW_TIME;
 }
 
-bool rk_property_is_of_interval(const RkProperty *property)
-{
-    return g_strv_contains((const char *[]){"SAMPLE_MAP", "SAMPLE", "SNAPNAME", NULL}, property->name);
-}
-
 static size_t need_column(RkCutter *cutter, const RkProperty *property)
 {
     unsigned column = cutter->properties->len;

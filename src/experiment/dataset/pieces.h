@@ -19,9 +19,6 @@ typedef struct {
 // Whether it is TSTAMP, ETSTAMP or ATSTAMP.
 bool rk_property_is_instant(const RkProperty *property);
 
-// Whether it tells the intervals between snapshots apart.
-bool rk_property_is_of_interval(const RkProperty *property);
-
 typedef struct {
     size_t count;
     const int64_t *const *columns; // as in `rk_cursor_read`

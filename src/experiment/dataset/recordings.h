@@ -23,6 +23,9 @@ int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t
 // For each participant, a GArray of size_t with the numbers of its chunks. The caller frees it.
 GPtrArray *rk_recordings_chunks(const RkDataset *dataset, RkPacketType type);
 
+// Whether it is this process's job to tally the chunk.
+bool rk_dataset_owns_chunk(const RkDataset *dataset, RkPacketType type, size_t chunk);
+
 // Packets that could not be read. One rank's damage does not keep the rest of a job from being reported.
 typedef struct {
     RkRecordingInfo participant;

@@ -121,3 +121,6 @@ const char *rk_chunk_reader_decode_texts(RkChunkReader *reader, const RkChunkCol
 
 // Says what is wrong with the current chunk, naming the file and the offset. Returns false.
 bool rk_chunk_reader_fail(const RkChunkReader *reader, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+// Small enough that the decoded columns leave most of the second-level cache to what is computed from them.
+enum { RK_JOINED_SPAN_ROWS = 1 << 12 };

@@ -62,8 +62,7 @@ bool rk_log_is_locked(int fd)
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-// Removes the new folder if it cannot be marked.
-static bool write_marker(const char *experiment, GError **error)
+bool rk_marker_write(const char *experiment, GError **error)
 {
     g_autofree char *path = g_build_filename(experiment, RK_MARKER_FILE, NULL);
     g_autofree char *text = g_strdup_printf(MARKER_TITLE "\nformat %d.%d\ncreated %" PRId64 "\n", RK_FORMAT_MAJOR,
@@ -82,50 +81,6 @@ uint64_t rk_default_number(const char *name)
     if (g_strv_length(parts) == 3 && g_str_equal(parts[0], "test") && g_str_equal(parts[2], "er"))
         g_ascii_string_to_unsigned(parts[1], 10, 0, INT64_MAX, &number, NULL);
     return number;
-}
-
-static uint64_t highest_default_number(void)
-{
-    uint64_t highest = 0;
-    g_autoptr(GPtrArray) names = rk_list_folder(".", NULL);
-    for (size_t i = 0; names && i < names->len; i++)
-        highest = MAX(highest, rk_default_number(names->pdata[i]));
-    return highest;
-}
-
-// Whoever makes the folder has the name, so that runs which start together get one each.
-static char *make_default_folder(GError **error)
-{
-    for (uint64_t number = highest_default_number() + 1;; number++) {
-        g_autofree char *path = g_strdup_printf("test.%" PRIu64 ".er", number);
-        if (mkdir(path, 0777) == 0)
-            return g_steal_pointer(&path);
-        if (errno != EEXIST) {
-            rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM, "cannot create %s here: %s; name another place with -o", path,
-                    g_strerror(errno));
-            return NULL;
-        }
-    }
-}
-
-static bool make_named_folder(const char *path, bool replace, GError **error)
-{
-    if (mkdir(path, 0777) == 0)
-        return true;
-    if (errno != EEXIST)
-        return rk_fail_errno(error, "create", path);
-    if (replace)
-        return rk_experiment_remove(path, error) && make_named_folder(path, false, error);
-    return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s already exists; choose another name%s", path,
-                   rk_marker_exists(path) ? ", or replace it with -O" : " (-O replaces only experiments)");
-}
-
-char *rk_experiment_create(const char *path, bool replace, GError **error)
-{
-    if (path && !make_named_folder(path, replace, error))
-        return NULL;
-    g_autofree char *made = path ? g_strdup(path) : make_default_folder(error);
-    return made && write_marker(made, error) ? g_steal_pointer(&made) : NULL;
 }
 
 // An experiment that cannot be read still counts, by its marker's date: opening it then says what is wrong, where

@@ -49,6 +49,9 @@ bool rk_experiment_is_removable(const char *path, GError **error);
 // Whether the folder has a marker, valid or not.
 bool rk_marker_exists(const char *experiment);
 
+// Removes the new folder if it cannot be marked.
+bool rk_marker_write(const char *experiment, GError **error);
+
 // Refuses a format that is too new.
 bool rk_marker_read(const char *experiment, RkMarker *marker, GError **error);
 

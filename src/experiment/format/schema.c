@@ -289,6 +289,20 @@ const RkProperty *rk_schema_find(const char *name)
     return NULL;
 }
 
+// The prefix keeps a label named "thread" or "time" apart from the columns of those names.
+const char *rk_property_column(const RkProperty *property)
+{
+    if (property->source != RK_SOURCE_LABEL)
+        return property->name;
+    g_autofree char *column = g_strconcat("label:", property->name, NULL);
+    return g_intern_string(column);
+}
+
+bool rk_property_is_of_interval(const RkProperty *property)
+{
+    return g_strv_contains((const char *[]){"SAMPLE_MAP", "SAMPLE", "SNAPNAME", NULL}, property->name);
+}
+
 RkPacketType rk_schema_find_packet(const char *name)
 {
     RkPacketType type = 0;

@@ -95,6 +95,12 @@ const RkProperty *rk_schema_properties(size_t *count);
 // Ignores letter case. NULL if there is no such property.
 const RkProperty *rk_schema_find(const char *name);
 
+// Whether it tells the intervals between snapshots apart.
+bool rk_property_is_of_interval(const RkProperty *property);
+
+// The name of the column that stores the property.
+const char *rk_property_column(const RkProperty *property);
+
 // RK_PACKET_TYPES if there is no such type.
 RkPacketType rk_schema_find_packet(const char *name);
 

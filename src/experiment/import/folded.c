@@ -4,7 +4,7 @@
 
 #include "experiment/base/error.h"
 #include "experiment/import/importer.h"
-#include "experiment/import/spool.h"
+#include "experiment/import/packet_sink.h"
 
 #include <inttypes.h>
 

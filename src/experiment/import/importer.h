@@ -17,7 +17,7 @@ typedef struct {
     const char *description; // for the list of formats that we read
     bool (*recognises)(const RkImportFile *file);
 
-    // Adds a recording and the header's facts to the dataset, and its packets through spool.h.
+    // Adds a recording and the header's facts to the dataset, and its packets through packet_sink.h.
     bool (*import)(RkDataset *dataset, const RkImportFile *file, GError **error);
 } RkImporter;
 

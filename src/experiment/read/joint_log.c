@@ -3,6 +3,7 @@
 #include "experiment/base/files.h"
 #include "experiment/base/intern.h"
 #include "experiment/base/parallel.h"
+#include "experiment/format/chunk.h"
 #include "experiment/format/directory.h"
 
 // Fewer are not worth a thread.

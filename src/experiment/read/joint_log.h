@@ -6,9 +6,6 @@
 #include "experiment/base/message.h"
 #include "experiment/format/log_reader.h"
 
-// Small enough that the decoded columns leave most of the second-level cache to what is computed from them.
-enum { RK_JOINED_SPAN_ROWS = 1 << 12 };
-
 // One recording.
 typedef struct {
     char *folder;

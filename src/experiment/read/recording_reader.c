@@ -4,6 +4,7 @@
 #include "experiment/dataset/marks_reader.h"
 #include "experiment/format/chunk.h"
 #include "experiment/read/gaps_reader.h"
+#include "experiment/read/heap_replay.h"
 
 #include <inttypes.h>
 
@@ -226,7 +227,7 @@ static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacke
         offset = span.end;
     }
     if (type == RK_PACKET_HEAP && rk_recording_has_column(recording, type, rk_heap_columns[RK_HEAP_CALL].name))
-        recording->fates = rk_fate_file_new(log, found);
+        recording->fates = rk_fate_file_new(log, found, rk_heap_replay);
     *packets += found;
     *missing += listed - found;
     if (found == listed)

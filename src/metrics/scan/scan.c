@@ -2,6 +2,7 @@
 
 #include "experiment/base/parallel.h"
 #include "experiment/cluster/sharing.h"
+#include "experiment/dataset/recordings.h"
 #include "metrics/scan/chunks.h"
 
 // Each thread has accumulators of its own, so with very many stacks fewer threads are used.

@@ -1,5 +1,6 @@
 libexperiment_a_SOURCES += \
 	src/experiment/import/gprofng/blocks.c src/experiment/import/gprofng/blocks.h \
+	src/experiment/import/gprofng/damage.c \
 	src/experiment/import/gprofng/events.c \
 	src/experiment/import/gprofng/experiment.h \
 	src/experiment/import/gprofng/frame_info.c src/experiment/import/gprofng/frame_info.h \

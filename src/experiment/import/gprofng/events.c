@@ -1,8 +1,6 @@
 // What all kinds of event have in common: their files, threads, times and stacks.
 #include "experiment/import/gprofng/frame_info.h"
 
-#include <inttypes.h>
-
 static int64_t thread_of(RkGpProcess *process, int64_t tid)
 {
     void *number;
@@ -30,34 +28,6 @@ void rk_gp_read_common(RkGpProcess *process, const RkGpEvent *event, int64_t *ce
     cells[RK_GP_TIME] = (int64_t)((uint64_t)event->time - process->experiment->recording->raw_start);
     cells[RK_GP_PROCESSOR] = rk_gp_field(event, RK_GP_CPUID);
     process->experiment->stackless_events += key && !cells[RK_GP_STACK];
-}
-
-void rk_gp_check_file(RkGpExperiment *experiment, const RkGpFile *file)
-{
-    if (file->is_out_of_order)
-        rk_dataset_warn(
-            experiment->dataset,
-            "%s: some events were written too late to be read in order, so a leak or a file's name may be wrong",
-            file->path);
-    experiment->is_partial |= file->bad_blocks > 0;
-    if (file->size % RK_GP_BLOCK_SIZE != 0)
-        rk_dataset_warn(experiment->dataset,
-                        "%s is cut short at offset %" PRIu64 ": the packets after that are missing", file->path,
-                        file->size);
-    if (file->bad_blocks > (file->size % RK_GP_BLOCK_SIZE != 0))
-        rk_dataset_warn(experiment->dataset,
-                        "%s is damaged at offset %" PRIu64 ": packets are missing from %" PRIu64 " of its blocks",
-                        file->path, file->first_fault, file->bad_blocks);
-}
-
-void rk_gp_check_xml(RkGpExperiment *experiment, const char *folder, const char *name, size_t first_bad_line)
-{
-    if (first_bad_line == 0)
-        return;
-    experiment->is_partial = true;
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    rk_dataset_warn(experiment->dataset, "%s:%zu: the XML is damaged or cut short; what is whole has been read", path,
-                    first_bad_line);
 }
 
 RkPacketSink *rk_gp_sink(RkGpExperiment *experiment, RkGpKind kind, const char *const *columns, size_t column_count)

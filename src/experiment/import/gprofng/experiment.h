@@ -3,7 +3,7 @@
 
 #include "experiment/heap/fates.h"
 #include "experiment/import/gprofng/blocks.h"
-#include "experiment/import/spool.h"
+#include "experiment/import/packet_sink.h"
 
 typedef struct {
     RkDataset *dataset;

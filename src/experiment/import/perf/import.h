@@ -1,11 +1,11 @@
 // The state of one import, which perf.c drives.
 #pragma once
 
+#include "experiment/import/packet_sink.h"
 #include "experiment/import/perf/call_chains.h"
 #include "experiment/import/perf/counters.h"
 #include "experiment/import/perf/file/stream.h"
 #include "experiment/import/perf/off_cpu.h"
-#include "experiment/import/spool.h"
 
 enum { RK_PERF_COLUMNS = 10 };
 

@@ -1,6 +1,6 @@
 #include "experiment/import/perf/off_cpu.h"
 
-#include "experiment/import/spool.h"
+#include "experiment/import/packet_sink.h"
 
 // A thread goes on running for a moment after its switch is sampled. A sample in that time is no sign of its return.
 enum { SWITCH_NANOSECONDS = 50000 };

@@ -1,9 +1,11 @@
-// Removes an experiment. Everything in it is listed and checked first, and only what was listed is deleted.
+// Makes and removes experiments. Everything in one is listed and checked first, and only what was listed is deleted.
 #include "experiment/base/files.h"
 #include "experiment/format/directory.h"
 #include "experiment/format/heap_columns.h"
 #include "experiment/format/schema.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 typedef struct {
@@ -140,4 +142,48 @@ bool rk_experiment_remove(const char *path, GError **error)
         if (remove(paths->pdata[i]) < 0)
             return rk_fail_errno(error, "remove", paths->pdata[i]);
     return paths != NULL;
+}
+
+static uint64_t highest_default_number(void)
+{
+    uint64_t highest = 0;
+    g_autoptr(GPtrArray) names = rk_list_folder(".", NULL);
+    for (size_t i = 0; names && i < names->len; i++)
+        highest = MAX(highest, rk_default_number(names->pdata[i]));
+    return highest;
+}
+
+// Whoever makes the folder has the name, so that runs which start together get one each.
+static char *make_default_folder(GError **error)
+{
+    for (uint64_t number = highest_default_number() + 1;; number++) {
+        g_autofree char *path = g_strdup_printf("test.%" PRIu64 ".er", number);
+        if (mkdir(path, 0777) == 0)
+            return g_steal_pointer(&path);
+        if (errno != EEXIST) {
+            rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM, "cannot create %s here: %s; name another place with -o", path,
+                    g_strerror(errno));
+            return NULL;
+        }
+    }
+}
+
+static bool make_named_folder(const char *path, bool replace, GError **error)
+{
+    if (mkdir(path, 0777) == 0)
+        return true;
+    if (errno != EEXIST)
+        return rk_fail_errno(error, "create", path);
+    if (replace)
+        return rk_experiment_remove(path, error) && make_named_folder(path, false, error);
+    return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s already exists; choose another name%s", path,
+                   rk_marker_exists(path) ? ", or replace it with -O" : " (-O replaces only experiments)");
+}
+
+char *rk_experiment_create(const char *path, bool replace, GError **error)
+{
+    if (path && !make_named_folder(path, replace, error))
+        return NULL;
+    g_autofree char *made = path ? g_strdup(path) : make_default_folder(error);
+    return made && rk_marker_write(made, error) ? g_steal_pointer(&made) : NULL;
 }

@@ -1,20 +1,6 @@
-#include "experiment/import/spool.h"
+#include "experiment/import/packet_sink.h"
 
-#include "experiment/base/files.h"
 #include "experiment/format/row_buffer.h"
-
-#include <fcntl.h>
-#include <sys/mman.h>
-
-#define SPOOL_NAME "the temporary file of imported packets"
-
-enum { MEMORY_LIMIT = 1 << 20 };
-
-struct RkSpool {
-    int fd;
-    RkChunkWriter *chunks;
-    bool on_disk;
-};
 
 struct RkPacketSink {
     RkDataset *dataset;
@@ -25,55 +11,13 @@ struct RkPacketSink {
     uint64_t flushed_rows;
 };
 
-RkSpool *rk_spool_new(void)
-{
-    return g_new0(RkSpool, 1);
-}
-
-void rk_spool_free(RkSpool *spool)
-{
-    if (spool->chunks) {
-        rk_chunk_writer_free(spool->chunks);
-        close(spool->fd);
-    }
-    g_free(spool);
-}
-
-// The descriptor keeps its number, which recordings have borrowed.
-static bool move_to_disk(RkSpool *spool, GError **error)
-{
-    g_auto(RkFd) fd = rk_open_nameless(-1);
-    if (fd < 0)
-        return rk_fail_errno(error, "create a file in", g_get_tmp_dir());
-    g_autoptr(GMappedFile) contents = g_mapped_file_new_from_fd(spool->fd, false, error);
-    if (!contents)
-        return false;
-    if (!rk_write_at(fd, 0, g_mapped_file_get_contents(contents), g_mapped_file_get_length(contents)) ||
-        dup3(fd, spool->fd, O_CLOEXEC) < 0)
-        return rk_fail_errno(error, "write a file in", g_get_tmp_dir());
-    spool->on_disk = true;
-    return true;
-}
-
-static bool make_room(RkSpool *spool, GError **error)
-{
-    if (!spool->chunks) {
-        spool->fd = memfd_create("reckon-import", MFD_CLOEXEC);
-        if (spool->fd < 0)
-            return rk_fail_errno(error, "create", SPOOL_NAME);
-        spool->chunks = rk_chunk_writer_new(spool->fd, SPOOL_NAME, 0);
-        rk_chunk_writer_favour_speed(spool->chunks);
-    }
-    return spool->on_disk || rk_chunk_writer_offset(spool->chunks) < MEMORY_LIMIT || move_to_disk(spool, error);
-}
-
 RkPacketSink *rk_packet_sink_new(RkDataset *dataset, RkRecording *recording, RkPacketType type,
                                  const char *const *columns, size_t column_count)
 {
     RkPacketSink *sink = g_new(RkPacketSink, 1);
     *sink = (RkPacketSink){
         dataset, recording, type, g_new0(RkColumnSpec, column_count), rk_row_buffer_new(column_count), 0};
-    recording->files[type].path = g_strdup(SPOOL_NAME);
+    recording->files[type].path = g_strdup(RK_SPOOL_NAME);
     for (size_t i = 0; i < column_count; i++) {
         sink->columns[i].name = columns[i];
         rk_recording_add_column(recording, type, columns[i]);
@@ -101,7 +45,7 @@ bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
     RkSpool *spool = rk_dataset_spool(sink->dataset);
     if (sink->rows.count == 0)
         return true;
-    if (!make_room(spool, error))
+    if (!rk_spool_make_room(spool, error))
         return false;
     RkChunkRun span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows.count,
                        .first_row = sink->flushed_rows};

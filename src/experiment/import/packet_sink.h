@@ -1,11 +1,7 @@
-// Where importers put their packets: a nameless file of chunks, which cursors read as they do an experiment's.
-// It starts in memory, and moves to the temporary folder once it is large.
+// Where importers put their packets, which go to the dataset's spool.
 #pragma once
 
 #include "experiment/dataset/dataset_builder.h"
-
-RkSpool *rk_spool_new(void);
-void rk_spool_free(RkSpool *spool);
 
 // The packets of one type that an importer adds to a recording.
 typedef struct RkPacketSink RkPacketSink;
