@@ -4,15 +4,9 @@
 
 bool rk_gaps_add(RkWriter *writer, uint32_t process, unsigned traces, RkGapExtent extent, const char *reason)
 {
-    static const unsigned makers[RK_PACKET_TYPES] = {
-        [RK_PACKET_HEAP] = RK_TRACE_HEAP,         [RK_PACKET_IO] = RK_TRACE_IO,
-        [RK_PACKET_SYNC] = RK_TRACE_SYNC,         [RK_PACKET_HOLDER] = RK_TRACE_SYNC,
-        [RK_PACKET_DEADLOCK] = RK_TRACE_DEADLOCK, [RK_PACKET_MPI] = RK_TRACE_MPI,
-        [RK_PACKET_RACE] = RK_TRACE_RACE,
-    };
     bool is_new = false;
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
-        if (makers[type] & traces)
+        if (rk_schema_packet(type)->trace & traces)
             is_new |= rk_writer_add_gap(writer, process, type, extent, reason);
     return is_new;
 }

@@ -3,5 +3,5 @@
 
 #include "experiment/write/writer.h"
 
-// As `rk_writer_add_gap`, for the packets that these RkTrace kinds make. Returns whether any gap is new.
+// As `rk_writer_add_gap`, for the packets that these RkTraceKind bits make. Returns whether any gap is new.
 bool rk_gaps_add(RkWriter *writer, uint32_t process, unsigned traces, RkGapExtent extent, const char *reason);

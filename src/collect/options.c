@@ -137,7 +137,7 @@ static bool parse_period(const char *text, int64_t *period, GError **error)
     return true;
 }
 
-static void set_trace(RkTraceSettings *trace, RkTrace kind, bool is_on)
+static void set_trace(RkTraceSettings *trace, RkTraceKind kind, bool is_on)
 {
     trace->kinds = is_on ? trace->kinds | kind : trace->kinds & ~kind;
 }

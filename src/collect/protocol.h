@@ -6,6 +6,7 @@
 #pragma once
 
 #include "collect/activity.h"
+#include "experiment/format/schema.h"
 #include "unwind/walk.h"
 
 #include <pthread.h>
@@ -84,17 +85,8 @@ enum { RK_LEAST_PENDING_SIGNALS = 1024 };
 
 typedef enum { RK_PAUSED_BY_SIGNAL = 1, RK_PAUSED_BY_WINDOW = 2 } RkPause;
 
-typedef enum {
-    RK_TRACE_HEAP = 1,
-    RK_TRACE_IO = 2,
-    RK_TRACE_SYNC = 4,
-    RK_TRACE_DEADLOCK = 8,
-    RK_TRACE_RACE = 64, // wraps no call
-    RK_TRACE_MPI = 128
-} RkTrace;
-
 typedef struct {
-    uint32_t kinds;            // of RkTrace
+    uint32_t kinds;            // of RkTraceKind
     int64_t heap_sample_bytes; // 0 for every block
     int64_t sync_threshold;    // nanoseconds; only longer waits count. -1 for every call
 } RkTraceSettings;
@@ -263,7 +255,7 @@ typedef struct {
 
 typedef enum { RK_BYPASS_NAMESPACE, RK_BYPASS_DEEP_BINDING, RK_BYPASS_ASYNCHRONOUS, RK_BYPASSES } RkBypass;
 
-// Some of the process's work of these RkTrace kinds goes round the agent.
+// Some of the process's work of these RkTraceKind bits goes round the agent.
 typedef struct {
     RkRecord header;
     uint32_t traces;

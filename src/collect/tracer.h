@@ -48,14 +48,14 @@ typedef struct {
     const RkChannel *channel;
 } RkTracerContext;
 
-// Says that the process's traces of these RkTrace kinds are incomplete, so that no check passes on them, and warns of
-// it. `reason` is a clause, such as "it loaded a library with dlmopen". Kinds that are not traced are passed over.
+// Says that the process's traces of these RkTraceKind bits are incomplete, so that no check passes on them, and warns
+// of it. `reason` is a clause, such as "it loaded a library with dlmopen". Kinds that are not traced are passed over.
 void rk_mark_partial(const RkTracerContext *context, const RkTracedProcess *process, unsigned traces,
                      const char *reason);
 
 // Any function but the first two may be NULL.
 typedef struct {
-    unsigned traces; // the RkTrace kinds that call for it
+    unsigned traces; // the RkTraceKind bits that call for it
     RkRecordKind kind;
     size_t least_record_size;
 

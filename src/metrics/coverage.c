@@ -24,12 +24,6 @@ static bool is_selected(const Search *search, int64_t process)
     return !search->selected || g_hash_table_contains(search->selected, GSIZE_TO_POINTER(process));
 }
 
-// Each process of a recording that traces a kind of call is meant to have it. Other packets are not like that.
-static bool is_trace(RkPacketType type)
-{
-    return type != RK_PACKET_CLOCK && type != RK_PACKET_HWC && type != RK_PACKET_SNAPSHOT && type != RK_PACKET_SUBMIT;
-}
-
 static void search_participant(Search *search, size_t participant)
 {
     const RkProperty *expid = rk_schema_find("EXPID");
@@ -42,7 +36,7 @@ static void search_participant(Search *search, size_t participant)
     }
     if (g_hash_table_size(traced) == 0 && whole.thread_count > 0)
         return;
-    if (is_trace(search->type) && !rk_recordings_asked_for(search->dataset, participant, search->type)) {
+    if (rk_schema_packet(search->type)->trace && !rk_recordings_asked_for(search->dataset, participant, search->type)) {
         size_t count;
         const RkExperiment *experiments = rk_dataset_experiments(search->dataset, &count);
         search->bystander = experiments[count > 1 ? whole.experiment : 0].path;

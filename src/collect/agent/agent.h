@@ -137,7 +137,7 @@ struct RkAgentThread {
 // The kernel zeroes this in a forked child, so the agent is idle there until it is started again.
 typedef struct {
     uint64_t image;
-    uint32_t traces; // of RkTrace
+    uint32_t traces; // of RkTraceKind
     int32_t pid;
     _Atomic bool has_had_threads;
     _Atomic bool is_paused; // by reckon_pause

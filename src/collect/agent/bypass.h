@@ -3,7 +3,7 @@
 
 #include "collect/agent/trace.h"
 
-// Once for each cause in a process. `traces` are RkTrace kinds.
+// Once for each cause in a process. `traces` are RkTraceKind bits.
 static inline void rk_report_bypass(RkBypass how, unsigned traces)
 {
     RkBypassRecord record = {{.kind = RK_RECORD_BYPASS}, traces & ~RK_TRACE_RACE, how};

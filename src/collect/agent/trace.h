@@ -5,7 +5,7 @@
 
 #include "collect/agent/agent.h"
 
-// Whether any of these RkTrace kinds is being recorded in this process. False before the agent has started, in a
+// Whether any of these RkTraceKind bits is being recorded in this process. False before the agent has started, in a
 // child that is not followed, and once `collect` has gone.
 static inline bool rk_traces(unsigned kinds)
 {

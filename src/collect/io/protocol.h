@@ -7,12 +7,12 @@
 #include "collect/protocol.h"
 
 typedef enum {
-    // An RkIoCallRecord. These five are also the codes of IOTYPE.
-    RK_IO_READ,
-    RK_IO_WRITE,
-    RK_IO_OPEN,
-    RK_IO_CLOSE,
-    RK_IO_OTHER,
+    // An RkIoCallRecord.
+    RK_IO_READ = RK_IOTYPE_READ,
+    RK_IO_WRITE = RK_IOTYPE_WRITE,
+    RK_IO_OPEN = RK_IOTYPE_OPEN,
+    RK_IO_CLOSE = RK_IOTYPE_CLOSE,
+    RK_IO_OTHER = RK_IOTYPE_OTHER,
 
     // An RkIoCallRecord too, of a call that never returned. Its system call tells what it was.
     RK_IO_UNFINISHED,

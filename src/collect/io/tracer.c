@@ -5,9 +5,6 @@
 
 #include <sys/syscall.h>
 
-// The code of IOTYPE for a failed call is this much higher.
-enum { FAILED = RK_IO_OTHER + 1 };
-
 enum {
     STACKID,
     IOTYPE,
@@ -127,8 +124,8 @@ static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkIoCallR
     bool is_unfinished = call->io.action == RK_IO_UNFINISHED;
     const int64_t values[COLUMNS] = {
         [STACKID] = caller_stack(tracer, event, &call->io),
-        [IOTYPE] =
-            is_unfinished ? unfinished_action(call->io.syscall) : call->io.action + (call->io.error ? FAILED : 0),
+        [IOTYPE] = is_unfinished ? unfinished_action(call->io.syscall)
+                                 : call->io.action + (call->io.error ? RK_IOTYPE_FAILED : 0),
         [IONBYTE] = call->bytes,
         [IOHEAPBYTES] = call->bytes,
         [IOFD] = call->fd,

@@ -4,17 +4,6 @@
 #include "collect/futex_wait.h"
 #include "collect/protocol.h"
 
-// STYPE: the numbers are stored in experiments.
-typedef enum {
-    RK_SYNC_MUTEX,
-    RK_SYNC_READ_LOCK,
-    RK_SYNC_WRITE_LOCK,
-    RK_SYNC_CONDITION,
-    RK_SYNC_SEMAPHORE,
-    RK_SYNC_BARRIER,
-    RK_SYNC_JOIN,
-} RkSyncType;
-
 static inline bool rk_sync_is_lock(RkSyncType type)
 {
     return type <= RK_SYNC_WRITE_LOCK;

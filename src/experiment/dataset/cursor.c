@@ -44,12 +44,6 @@ struct RkCursor {
     Output lifetimes; // a heap packet's length
 };
 
-// The property that says how long a packet lasts. A block's life follows its packet; the others end at theirs.
-static const char *const length_columns[RK_PACKET_TYPES] = {
-    [RK_PACKET_CLOCK] = "NTICK_USEC", [RK_PACKET_HEAP] = "HLIFETIME", [RK_PACKET_IO] = "EVT_TIME",
-    [RK_PACKET_SYNC] = "EVT_TIME",    [RK_PACKET_MPI] = "EVT_TIME",
-};
-
 RkCursor *rk_cursor_new(const RkDataset *dataset, RkPacketType type, const RkProperty *const *properties,
                         size_t property_count)
 {
@@ -163,7 +157,7 @@ static void plan_heap_output(RkCursor *cursor, Output *output, const RkHeapPrope
 
 static void need_sources(RkCursor *cursor, RkPropertySource source)
 {
-    const char *length = length_columns[cursor->type];
+    const char *length = rk_schema_packet(cursor->type)->length;
     if (source < RK_THREAD_SOURCES || source == RK_SOURCE_PROCESS_TIME)
         cursor->threads = need_input(
             cursor, (Input){.name = RK_THREAD_COLUMN, .is_reference = true, .limit = cursor->recording->threads->len});
@@ -301,12 +295,10 @@ static void derive_time(const RkCursor *cursor, RkPropertySource source, uint64_
     for (size_t i = 0; i < rows; i++)
         values[i] = origin + cursor->times[i];
 
-    bool looks_ahead = cursor->type == RK_PACKET_HEAP;
-    if (cursor->lengths && source == (looks_ahead ? RK_SOURCE_SPAN_END : RK_SOURCE_SPAN_START)) {
-        uint64_t scale = looks_ahead ? 1 : cursor->type == RK_PACKET_CLOCK ? -1000 : -1;
+    int64_t unit = rk_schema_packet(cursor->type)->unit;
+    if (cursor->lengths && source == (unit > 0 ? RK_SOURCE_SPAN_END : RK_SOURCE_SPAN_START))
         for (size_t i = 0; i < rows; i++)
-            values[i] += scale * cursor->lengths[i];
-    }
+            values[i] += (uint64_t)unit * cursor->lengths[i];
 }
 
 static void derive(const RkCursor *cursor, RkPropertySource source, int64_t *values, size_t rows)

@@ -5,20 +5,20 @@
 
 #include <glib.h>
 
-static const RkPacketInfo packets[RK_PACKET_TYPES] = {
-    [RK_PACKET_CLOCK] = {"clock", "-p on", "A span of one thread's time, in one state"},
-    [RK_PACKET_HWC] = {"hwc", "-h EVENT", "A counter's overflow, or an imported sample"},
-    [RK_PACKET_HEAP] = {"heap", "-H on", "An allocation or a release of memory"},
-    [RK_PACKET_IO] = {"io", "-i on", "A call that does input or output"},
-    [RK_PACKET_SYNC] = {"sync", "-s on", "A wait for a lock, a condition or another thread"},
-    [RK_PACKET_MPI] = {"mpi", "-m on", "An MPI call"},
-    [RK_PACKET_RACE] = {"race", "-r race", "One access in a data race"},
-    [RK_PACKET_DEADLOCK] = {"deadlock", "-r deadlock", "One acquisition in a cycle of locks"},
-    [RK_PACKET_SNAPSHOT] = {"snapshot", "-S on", "A reading of a process's counters"},
-    [RK_PACKET_HOLDER] = {"holder", "-s on",
-                          "A holder's share in one wait for a lock; its stack is that of the release"},
-    [RK_PACKET_SUBMIT] = {"submit", "PROGRAM", "A call of reckon_async_submit"},
-};
+#define UNTRACED .trace = 0
+#define TRACED(kind, words) .trace = RK_TRACE_##kind, .topic = words
+#define OFFERED(kind, words) .trace = RK_TRACE_##kind, .topic = words, .is_offered = true
+#define INSTANT .length = NULL
+#define LASTED(property, nanoseconds) .length = property, .unit = -(nanoseconds)
+#define WILL_LAST(property, nanoseconds) .length = property, .unit = (nanoseconds)
+#define EXACT .variance = NULL
+#define SAMPLED(factor, otherwise) .variance = factor, .variance_otherwise = (otherwise)
+#define NO_EVENTS .event = {NULL}
+#define EVENTS(...) .event = {__VA_ARGS__}
+#define INFO(id, name, help, option, tracing, report, span, sampling, events) \
+    {name, help, option, report, tracing, span, sampling, events},
+
+static const RkPacketInfo packets[] = {RK_PACKET_ROWS(INFO)};
 
 // The numbers of codes are stored in experiments. Their names are unique across all properties.
 static const RkCode thread_states[] = {
@@ -61,14 +61,21 @@ static const RkCode heap_types[] = {
     {"MMAP", RK_HTYPE_MMAP},     {"MUNMAP", RK_HTYPE_MUNMAP}, {NULL, 0},
 };
 
+// clang-format off
+#define IO_CODE(kind) {#kind, RK_IOTYPE_##kind}
+#define IO_ERROR_CODE(kind) {#kind "_ERROR", RK_IOTYPE_##kind + RK_IOTYPE_FAILED}
+// clang-format on
 static const RkCode io_types[] = {
-    {"READ", 0},        {"WRITE", 1},      {"OPEN", 2},        {"CLOSE", 3},       {"OTHER", 4}, {"READ_ERROR", 5},
-    {"WRITE_ERROR", 6}, {"OPEN_ERROR", 7}, {"CLOSE_ERROR", 8}, {"OTHER_ERROR", 9}, {NULL, 0},
+    IO_CODE(READ),       IO_CODE(WRITE),       IO_CODE(OPEN),       IO_CODE(CLOSE),       IO_CODE(OTHER),
+    IO_ERROR_CODE(READ), IO_ERROR_CODE(WRITE), IO_ERROR_CODE(OPEN), IO_ERROR_CODE(CLOSE), IO_ERROR_CODE(OTHER),
+    {NULL, 0},
 };
 
 static const RkCode sync_types[] = {
-    {"SYNC_MUTEX", 0},     {"SYNC_RDLOCK", 1},  {"SYNC_WRLOCK", 2}, {"SYNC_CONDITION", 3},
-    {"SYNC_SEMAPHORE", 4}, {"SYNC_BARRIER", 5}, {"SYNC_JOIN", 6},   {NULL, 0},
+    {"SYNC_MUTEX", RK_SYNC_MUTEX},         {"SYNC_RDLOCK", RK_SYNC_READ_LOCK},
+    {"SYNC_WRLOCK", RK_SYNC_WRITE_LOCK},   {"SYNC_CONDITION", RK_SYNC_CONDITION},
+    {"SYNC_SEMAPHORE", RK_SYNC_SEMAPHORE}, {"SYNC_BARRIER", RK_SYNC_BARRIER},
+    {"SYNC_JOIN", RK_SYNC_JOIN},           {NULL, 0},
 };
 
 static const RkCode snapshot_kinds[] = {
@@ -81,18 +88,9 @@ static const RkCode snapshot_kinds[] = {
     {NULL, 0},
 };
 
+#define TYPE_BIT(id, ...) id = 1 << RK_PACKET_##id,
 enum {
-    CLOCK = 1 << RK_PACKET_CLOCK,
-    HWC = 1 << RK_PACKET_HWC,
-    HEAP = 1 << RK_PACKET_HEAP,
-    IO = 1 << RK_PACKET_IO,
-    SYNC = 1 << RK_PACKET_SYNC,
-    MPI = 1 << RK_PACKET_MPI,
-    RACE = 1 << RK_PACKET_RACE,
-    DEADLOCK = 1 << RK_PACKET_DEADLOCK,
-    SNAPSHOT = 1 << RK_PACKET_SNAPSHOT,
-    HOLDER = 1 << RK_PACKET_HOLDER,
-    SUBMIT = 1 << RK_PACKET_SUBMIT,
+    RK_PACKET_ROWS(TYPE_BIT) // CLOCK, HWC and so on
     LOCKING = SYNC | HOLDER | DEADLOCK,
     ALL = (1 << RK_PACKET_TYPES) - 1,
 };

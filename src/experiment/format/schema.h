@@ -1,25 +1,64 @@
 // The packet schema: which packet types there are, and the properties of each.
-// Only names reach the disk, so the numbers of these enums may change.
+// This header needs libc alone, so the agents can use its enums. Packet types reach the disk by name; codes by number.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum {
-    RK_PACKET_CLOCK,
-    RK_PACKET_HWC,
-    RK_PACKET_HEAP,
-    RK_PACKET_IO,
-    RK_PACKET_SYNC,
-    RK_PACKET_MPI,
-    RK_PACKET_RACE,
-    RK_PACKET_DEADLOCK,
-    RK_PACKET_SNAPSHOT,
-    RK_PACKET_HOLDER,
-    RK_PACKET_SUBMIT,
-    RK_PACKET_TYPES,
-} RkPacketType;
+#define RK_BLOCKED_STATES "(USER_LOCK, SLEEP, STOPPED, TFAULT, DFAULT, KFAULT)"
+
+// All that is known of a packet type. No argument may be left out. Each fills the fields of RkPacketInfo that explain
+// it:
+//
+//   X(ID, name, help, option, tracing, report, span, sampling, events)
+//
+//   tracing    UNTRACED, TRACED(trace, topic) or OFFERED(trace, topic)
+//   span       INSTANT, LASTED(length, unit) or WILL_LAST(length, unit)
+//   sampling   EXACT or SAMPLED(variance, variance_otherwise)
+//   events     NO_EVENTS or EVENTS(property, ...)
+//
+// The type's own properties are listed in schema.c.
+// clang-format off
+#define RK_PACKET_ROWS(X)                                                                                         \
+    X(CLOCK, "clock", "A span of one thread's time, in one state", "-p on",                                       \
+      UNTRACED, "-metrics user:total", LASTED("NTICK_USEC", 1000),                                                \
+      /* A blocked thread is seen at each tick. Other time, however much of it, was placed by one sample. */      \
+      SAMPLED("MSTATE IN " RK_BLOCKED_STATES " ? 1.0 / NTICK : 1.0", 1), NO_EVENTS)                               \
+    X(HWC, "hwc", "A counter's overflow, or an imported sample", "-h EVENT",                                      \
+      UNTRACED, "-metrics hwc", INSTANT,                                                                          \
+      SAMPLED("HWCTAG == COUNTER(\"samples\") ? 1.0 / HWCINT : 1.0", 1), EVENTS("HWCTAG", "HWCINT"))              \
+    X(HEAP, "heap", "An allocation or a release of memory", "-H on",                                              \
+      OFFERED(HEAP, "leaks"), "-heapstat -leaks", WILL_LAST("HLIFETIME", 1),                                      \
+      /* A block is picked with the chance 1 / HWEIGHT, and so a weight of 1 is exact. */                         \
+      SAMPLED("1 - 1.0 / HWEIGHT", 0), NO_EVENTS)                                                                 \
+    X(IO, "io", "A call that does input or output", "-i on",                                                      \
+      OFFERED(IO, "files"), "-ioactivity", LASTED("EVT_TIME", 1),                                                 \
+      EXACT, EVENTS("IOTYPE", "IOFNAME", "IONBYTE", "IOFD", "ERRNO"))                                             \
+    X(SYNC, "sync", "A wait for a lock, a condition or another thread", "-s on",                                  \
+      OFFERED(SYNC, "locks"), "-locks", LASTED("EVT_TIME", 1),                                                    \
+      EXACT, EVENTS("STYPE", "SNAME", "SOBJ"))                                                                    \
+    X(MPI, "mpi", "An MPI call", "-m on",                                                                         \
+      TRACED(MPI, "MPI calls"), "-metrics mpitime:mpicalls -by MPICALL", LASTED("EVT_TIME", 1),                   \
+      EXACT, EVENTS("MPICALL", "MPIPEER", "MPIBYTES"))                                                            \
+    X(RACE, "race", "One access in a data race", "-r race",                                                       \
+      TRACED(RACE, "races"), "-races", INSTANT, EXACT, NO_EVENTS)                                                 \
+    X(DEADLOCK, "deadlock", "One acquisition in a cycle of locks", "-r deadlock",                                 \
+      TRACED(DEADLOCK, "deadlocks"), "-deadlocks", INSTANT, EXACT, NO_EVENTS)                                     \
+    X(SNAPSHOT, "snapshot", "A reading of a process's counters", "-S on",                                         \
+      UNTRACED, NULL, INSTANT, EXACT, NO_EVENTS)                                                                  \
+    X(HOLDER, "holder", "A holder's share in one wait for a lock; its stack is that of the release", "-s on",     \
+      TRACED(SYNC, NULL), NULL, INSTANT, EXACT, NO_EVENTS)                                                        \
+    X(SUBMIT, "submit", "A call of reckon_async_submit", "PROGRAM",                                               \
+      UNTRACED, NULL, INSTANT, EXACT, NO_EVENTS)
+// clang-format on
+
+#define RK_PACKET_NUMBER(id, ...) RK_PACKET_##id,
+typedef enum { RK_PACKET_ROWS(RK_PACKET_NUMBER) RK_PACKET_TYPES } RkPacketType;
+
+// A trace is what one option of `collect` turns on. Its bit is that of the packet type that it is named after.
+#define RK_TRACE_BIT(id, ...) RK_TRACE_##id = 1 << RK_PACKET_##id,
+typedef enum { RK_PACKET_ROWS(RK_TRACE_BIT) } RkTraceKind;
 
 // The packet columns that are no property: the time since the recording started, and the recording's thread.
 #define RK_TIME_COLUMN "time"
@@ -58,10 +97,28 @@ typedef struct {
     int source; // where the reader gets it; private to src/experiment
 } RkProperty;
 
+enum { RK_MOST_EVENT_PROPERTIES = 5 };
+
 typedef struct {
-    const char *name;   // "clock"
-    const char *option; // the option of `collect` that records it: "-p on"
+    const char *name; // "clock"
     const char *help;
+    const char *option; // of `collect`, which records it: "-p on"
+    const char *report; // the options of `analyze` that `collect` then suggests; or NULL
+
+    unsigned trace;    // the RkTraceKind under which every process is meant to have these packets; or 0
+    const char *topic; // what the summary says is missing where they are: "locks". NULL if another type speaks for it
+    bool is_offered;   // by the summary, to a run that did not ask for it
+
+    // TSTAMP_LO and TSTAMP_HI: one is the packet's time, and the other is `length` times `unit` nanoseconds from that.
+    const char *length; // a property; NULL for an instant
+    int64_t unit;       // negative if the span ends at the packet's time
+
+    // What a packet's squared value is multiplied by in a sum's sampling variance (src/metrics, variance.c).
+    const char *variance;      // an expression; NULL if every event has a packet
+    double variance_otherwise; // where that is undefined
+
+    // If each packet is an event in an exported trace: the property that names it, and then its arguments.
+    const char *event[RK_MOST_EVENT_PROPERTIES + 1];
 } RkPacketInfo;
 
 // MSTATE. The codes up to 11 are gprofng's.
@@ -88,6 +145,27 @@ typedef enum { RK_MPI_TYPE_SEND, RK_MPI_TYPE_RECEIVE, RK_MPI_TYPE_OTHER } RkMpiT
 
 // HTYPE. The codes are gprofng's.
 typedef enum { RK_HTYPE_MALLOC, RK_HTYPE_FREE, RK_HTYPE_REALLOC, RK_HTYPE_MMAP, RK_HTYPE_MUNMAP } RkHeapType;
+
+// IOTYPE. The codes are gprofng's. A failed call has its kind's code plus RK_IOTYPE_FAILED.
+typedef enum {
+    RK_IOTYPE_READ,
+    RK_IOTYPE_WRITE,
+    RK_IOTYPE_OPEN,
+    RK_IOTYPE_CLOSE,
+    RK_IOTYPE_OTHER,
+    RK_IOTYPE_FAILED,
+} RkIoType;
+
+// STYPE.
+typedef enum {
+    RK_SYNC_MUTEX,
+    RK_SYNC_READ_LOCK,
+    RK_SYNC_WRITE_LOCK,
+    RK_SYNC_CONDITION,
+    RK_SYNC_SEMAPHORE,
+    RK_SYNC_BARRIER,
+    RK_SYNC_JOIN,
+} RkSyncType;
 
 const RkPacketInfo *rk_schema_packet(RkPacketType type);
 const RkProperty *rk_schema_properties(size_t *count);

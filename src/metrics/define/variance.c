@@ -10,24 +10,13 @@
 #include "metrics/define/binding.h"
 #include "metrics/packets/spans.h"
 
-#define BLOCKED "(USER_LOCK, SLEEP, STOPPED, TFAULT, DFAULT, KFAULT)"
-
 // The packets that share each exact total. Imported ones, which share none, have no NTICK.
 static const char *const exact_totals[] = {
-    "MSTATE == USER && NTICK >= 0",     "MSTATE == SYSTEM && NTICK >= 0",        "MSTATE == WAIT_CPU && NTICK >= 0",
-    "MSTATE == UNPLACED && NTICK >= 0", ("MSTATE IN " BLOCKED " && NTICK >= 0"),
-};
-
-// What a packet's squared value is multiplied by, and what if that is undefined. Other types are exact.
-static const struct {
-    const char *factor;
-    double otherwise;
-} sampled[RK_PACKET_TYPES] = {
-    // A blocked thread is seen at each tick. Other time, however much of it, was placed by one sample.
-    [RK_PACKET_CLOCK] = {"MSTATE IN " BLOCKED " ? 1.0 / NTICK : 1.0", 1},
-    [RK_PACKET_HWC] = {"HWCTAG == COUNTER(\"samples\") ? 1.0 / HWCINT : 1.0", 1},
-    // A block is picked with the chance 1 / HWEIGHT, and so a weight of 1 is exact.
-    [RK_PACKET_HEAP] = {"1 - 1.0 / HWEIGHT", 0},
+    "MSTATE == USER && NTICK >= 0",
+    "MSTATE == SYSTEM && NTICK >= 0",
+    "MSTATE == WAIT_CPU && NTICK >= 0",
+    "MSTATE == UNPLACED && NTICK >= 0",
+    ("MSTATE IN " RK_BLOCKED_STATES " && NTICK >= 0"),
 };
 
 // One packet changes a formula by `slope` (of the formulas' graph) times `value` (of its type's graph).
@@ -98,7 +87,7 @@ static void add_column_term(const Derivation *derivation, GArray *terms, size_t 
     column -= RK_COLUMN_AGGREGATES;
     const RkAggregate *aggregate = derivation->metrics->aggregates->pdata[column / RK_READINGS];
     bool is_sum = aggregate->kind == RK_ACCUMULATOR_INTEGER_SUM || aggregate->kind == RK_ACCUMULATOR_REAL_SUM;
-    if (!sampled[aggregate->type].factor || (!is_sum && aggregate->type == RK_PACKET_HEAP))
+    if (!rk_schema_packet(aggregate->type)->variance || (!is_sum && aggregate->type == RK_PACKET_HEAP))
         return;
     RkGraph *packets = derivation->metrics->packets->graphs[aggregate->type];
     RkRef value = rk_value_to_real(packets, rk_value_defined(aggregate->value)).number;
@@ -164,9 +153,9 @@ static RkValue compile(RkPackets *packets, RkPacketType type, const char *text)
 static RkRef factor_of(RkPackets *packets, RkPacketType type)
 {
     RkGraph *graph = packets->graphs[type];
-    RkValue value = compile(packets, type, sampled[type].factor);
+    RkValue value = compile(packets, type, rk_schema_packet(type)->variance);
     RkRef factor = rk_graph_select(graph, value.defined, rk_value_to_real(graph, value).number,
-                                   rk_graph_real(graph, sampled[type].otherwise));
+                                   rk_graph_real(graph, rk_schema_packet(type)->variance_otherwise));
     if (type == RK_PACKET_HWC) {
         RkValue known = compile(packets, type, "1.0 / HWCSAMPLES");
         return rk_graph_select(graph, known.defined, known.number, factor);

@@ -7,25 +7,11 @@
 
 #include <inttypes.h>
 
-enum { MOST_DETAILS = 5 };
-
-// Packets that are events of their own. The first detail names the event, and the others are its arguments.
-typedef struct {
-    RkPacketType type;
-    const char *properties[RK_TRACE_OTHERS + MOST_DETAILS + 1];
-} Kind;
-
-static const Kind kinds[] = {
-    {RK_PACKET_HWC, {RK_TRACE_PROPERTIES, "HWCTAG", "HWCINT"}},
-    {RK_PACKET_IO, {RK_TRACE_PROPERTIES, "IOTYPE", "IOFNAME", "IONBYTE", "IOFD", "ERRNO"}},
-    {RK_PACKET_SYNC, {RK_TRACE_PROPERTIES, "STYPE", "SNAME", "SOBJ"}},
-    {RK_PACKET_MPI, {RK_TRACE_PROPERTIES, "MPICALL", "MPIPEER", "MPIBYTES"}},
-};
-
+// The packets of a type that are events of their own.
 typedef struct {
     RkTrace *trace;
-    const Kind *kind;
-    const RkProperty *details[MOST_DETAILS + 1];
+    RkPacketType type;
+    const RkProperty *details[RK_MOST_EVENT_PROPERTIES + 1];
 } Events;
 
 // NULL for a plain number.
@@ -43,7 +29,7 @@ static const char *value_name(const RkDataset *dataset, const RkProperty *proper
 static void print_details(const Events *events, const RkKeptPackets *packets, size_t packet, uint32_t path)
 {
     const RkTrace *trace = events->trace;
-    const char *type = rk_schema_packet(events->kind->type)->name;
+    const char *type = rk_schema_packet(events->type)->name;
     for (size_t i = 0; events->details[i]; i++) {
         int64_t value = rk_kept_value(packets, RK_TRACE_OTHERS + i, packet, 0);
         bool is_there = packets->columns[RK_TRACE_OTHERS + i] != NULL;
@@ -70,7 +56,7 @@ static bool print_events(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED
     for (size_t i = 0; i < count && rk_render_goes_on(trace->out); i++) {
         RkTraceThread *thread = rk_trace_thread(trace, packets, i);
         int64_t start = rk_kept_value(packets, RK_TRACE_START, i, 0), end = rk_kept_value(packets, RK_TRACE_END, i, 0);
-        if (events->kind->type == RK_PACKET_HWC) {
+        if (!rk_schema_packet(events->type)->length) {
             rk_trace_begin_event(trace, 'i', thread, RK_LANE_STATES, start);
             fputs(",\"s\":\"t\"", trace->out);
         } else {
@@ -82,12 +68,16 @@ static bool print_events(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED
     return true;
 }
 
-static bool print_kind(RkTrace *trace, const Kind *kind, GError **error)
+static bool print_type(RkTrace *trace, RkPacketType type, GError **error)
 {
-    Events events = {.trace = trace, .kind = kind};
-    for (size_t i = 0; kind->properties[RK_TRACE_OTHERS + i]; i++)
-        events.details[i] = rk_schema_find(kind->properties[RK_TRACE_OTHERS + i]);
-    return rk_export_packets(trace->export, kind->type, kind->properties, print_events, &events, error);
+    const char *const *event = rk_schema_packet(type)->event;
+    const char *properties[RK_TRACE_OTHERS + RK_MOST_EVENT_PROPERTIES + 1] = {RK_TRACE_PROPERTIES};
+    Events events = {.trace = trace, .type = type};
+    for (size_t i = 0; event[i]; i++) {
+        properties[RK_TRACE_OTHERS + i] = event[i];
+        events.details[i] = rk_schema_find(event[i]);
+    }
+    return !event[0] || rk_export_packets(trace->export, type, properties, print_events, &events, error);
 }
 
 static bool has_times(const RkExport *export)
@@ -108,13 +98,13 @@ bool rk_export_trace(const RkExport *export, GError **error)
     rk_catalog_stacks(rk_dataset_catalog(export->session->dataset), &stack_count);
     g_autofree bool *wanted = g_new0(bool, stack_count);
     bool done = rk_export_mark_stacks(export, RK_PACKET_CLOCK, wanted, error);
-    for (size_t i = 0; done && i < G_N_ELEMENTS(kinds); i++)
-        done = rk_export_mark_stacks(export, kinds[i].type, wanted, error);
+    for (RkPacketType type = 0; done && type < RK_PACKET_TYPES; type++)
+        done = !rk_schema_packet(type)->event[0] || rk_export_mark_stacks(export, type, wanted, error);
 
     g_autoptr(RkTrace) trace = rk_trace_new(export, wanted);
     done = done && rk_trace_states(trace, error);
-    for (size_t i = 0; done && i < G_N_ELEMENTS(kinds); i++)
-        done = print_kind(trace, &kinds[i], error);
+    for (RkPacketType type = 0; done && type < RK_PACKET_TYPES; type++)
+        done = print_type(trace, type, error);
     if (!done || !rk_trace_metrics(trace, error))
         return false;
     rk_trace_finish(trace);

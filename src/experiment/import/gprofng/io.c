@@ -1,9 +1,6 @@
 // I/O calls. Only an open names its file, so descriptors are followed through time. The names are gprofng's.
 #include "experiment/import/gprofng/experiment.h"
 
-// Codes of IOTYPE.
-enum { OPEN = 2, CLOSE = 3, OTHER = 4, FAILED = 5, TYPES = 10 };
-
 enum { OTHER_OPENING = 4, FIRST_OPENING = 10 };
 
 enum { TYPE = RK_GP_COMMON, BYTES, SAME_BYTES, FD, OLD_FD, OPENING, NAME, FILE_SYSTEM, BEGAN, DURATION, COLUMNS };
@@ -43,17 +40,17 @@ static RkText stated_name(const Calls *calls, const RkGpEvent *event)
 
 static Opening follow(const Calls *calls, const RkGpEvent *event, const int64_t *cells)
 {
-    int64_t call = cells[TYPE] % FAILED, fd = cells[FD];
-    if (call == OPEN) {
+    int64_t call = cells[TYPE] % RK_IOTYPE_FAILED, fd = cells[FD];
+    if (call == RK_IOTYPE_OPEN) {
         const Opening *old = g_hash_table_lookup(calls->descriptors, GSIZE_TO_POINTER(cells[OLD_FD]));
         RkText name = stated_name(calls, event) ?: old && cells[OLD_FD] > 0 ? old->name : 0;
-        return open_anew(calls, cells[TYPE] == OPEN ? fd : -1, name);
+        return open_anew(calls, cells[TYPE] == RK_IOTYPE_OPEN ? fd : -1, name);
     }
     const Opening *bound = g_hash_table_lookup(calls->descriptors, GSIZE_TO_POINTER(fd));
-    if (call == OTHER || fd < 0)
+    if (call == RK_IOTYPE_OTHER || fd < 0)
         return (Opening){calls->other, OTHER_OPENING};
     Opening opening = bound ? *bound : open_anew(calls, fd, 0);
-    if (cells[TYPE] == CLOSE)
+    if (cells[TYPE] == RK_IOTYPE_CLOSE)
         g_hash_table_remove(calls->descriptors, GSIZE_TO_POINTER(fd));
     return opening;
 }
@@ -72,7 +69,7 @@ static bool take_calls(void *context, const RkGpEvent *events, size_t count, GEr
             [FILE_SYSTEM] = rk_gp_field(event, RK_GP_IOFSTYPE),
             [DURATION] = rk_gp_duration(event, RK_GP_IORQST),
         };
-        if (cells[TYPE] < 0 || cells[TYPE] >= TYPES) {
+        if (cells[TYPE] < 0 || cells[TYPE] >= 2 * RK_IOTYPE_FAILED) {
             experiment->unusable_events++;
             continue;
         }

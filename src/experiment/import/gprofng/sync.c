@@ -1,8 +1,7 @@
 // Waits. An event does not say which call waited, but its stack does.
 #include "experiment/import/gprofng/frame_info.h"
 
-// Codes of STYPE.
-enum { MUTEX = 0, CONDITION = 3, SEMAPHORE = 4, JOIN = 6, UNKNOWN = 7 };
+enum { UNKNOWN = RK_SYNC_JOIN + 1 }; // as STYPE
 
 typedef struct {
     RkGpProcess *process;
@@ -17,10 +16,10 @@ static int64_t find_type(RkGpStacks *stacks, const RkGpEvent *event)
     if (!*path)
         return UNKNOWN;
     if (!strstr(path, "/libgp-sync.so") || strstr(symbol, "cond"))
-        return CONDITION;
-    return strstr(symbol, "mutex")  ? MUTEX
-           : strstr(symbol, "sem_") ? SEMAPHORE
-           : strstr(symbol, "join") ? JOIN
+        return RK_SYNC_CONDITION;
+    return strstr(symbol, "mutex")  ? RK_SYNC_MUTEX
+           : strstr(symbol, "sem_") ? RK_SYNC_SEMAPHORE
+           : strstr(symbol, "join") ? RK_SYNC_JOIN
                                     : UNKNOWN;
 }
 
@@ -46,7 +45,7 @@ static bool take_waits(void *context, const RkGpEvent *events, size_t count, GEr
                                   [DURATION] = rk_gp_duration(event, RK_GP_SRQST)};
         rk_gp_read_common(waits->process, event, cells);
         cells[TYPE] = type_of(waits, event, cells[RK_GP_STACK]);
-        cells[CONTENDED] = cells[TYPE] == MUTEX;
+        cells[CONTENDED] = cells[TYPE] == RK_SYNC_MUTEX;
         experiment->packets[RK_GP_SYNC]++;
         if (!rk_packet_sink_add(experiment->sinks[RK_GP_SYNC], cells, error))
             return false;

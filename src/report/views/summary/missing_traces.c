@@ -5,14 +5,21 @@
 #include "metrics/coverage.h"
 #include "report/views/summary/summary.h"
 
-static const struct {
-    RkPacketType type;
-    bool is_offered; // to a run that did not ask for it
-    const char *topic;
-} traces[] = {
-    {RK_PACKET_SYNC, true, "locks"},          {RK_PACKET_IO, true, "files"},    {RK_PACKET_HEAP, true, "leaks"},
-    {RK_PACKET_DEADLOCK, false, "deadlocks"}, {RK_PACKET_RACE, false, "races"}, {RK_PACKET_MPI, false, "MPI calls"},
-};
+// The traced types that have a topic, those that are offered first.
+typedef struct {
+    RkPacketType types[RK_PACKET_TYPES];
+    size_t count;
+} Traces;
+
+static Traces list_traces(void)
+{
+    Traces traces = {0};
+    for (int is_offered = 1; is_offered >= 0; is_offered--)
+        for (RkPacketType type = RK_PACKET_TYPES; type-- > 0;)
+            if (rk_schema_packet(type)->topic && rk_schema_packet(type)->is_offered == is_offered)
+                traces.types[traces.count++] = type;
+    return traces;
+}
 
 static bool was_asked_for(const RkDataset *dataset, RkPacketType type)
 {
@@ -24,12 +31,13 @@ static bool was_asked_for(const RkDataset *dataset, RkPacketType type)
 
 static void add_offers(const RkSummary *summary)
 {
+    Traces traces = list_traces();
     const RkDataset *dataset = summary->session->dataset;
     g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(traces); i++)
-        if (traces[i].is_offered && !was_asked_for(dataset, traces[i].type))
-            g_string_append_printf(text, "%s%s (%s)", text->len ? ", " : "collect can add ", traces[i].topic,
-                                   rk_schema_packet(traces[i].type)->option);
+    for (size_t i = 0; i < traces.count; i++)
+        if (rk_schema_packet(traces.types[i])->is_offered && !was_asked_for(dataset, traces.types[i]))
+            g_string_append_printf(text, "%s%s (%s)", text->len ? ", " : "collect can add ",
+                                   rk_schema_packet(traces.types[i])->topic, rk_schema_packet(traces.types[i])->option);
     if (text->len > 0 && rk_dataset_has_feature(dataset, "clock"))
         rk_findings_add(summary->report, &(RkFinding){"unrecorded", .title = "Not recorded", .detail = text->str});
 }
@@ -42,36 +50,38 @@ static bool is_alike(const RkCoverage *a, const RkCoverage *b)
 // People get one line for the traces that lack the same.
 static void add_gap(const RkSummary *summary, const RkCoverage *coverages, size_t first)
 {
+    Traces traces = list_traces();
     const RkCoverage *own = &coverages[first];
     bool joins = rk_findings_are_for_people(summary->report);
-    g_autoptr(GString) text = g_string_new(traces[first].topic);
-    for (size_t i = 0; joins && i < G_N_ELEMENTS(traces); i++) {
+    g_autoptr(GString) text = g_string_new(rk_schema_packet(traces.types[first])->topic);
+    for (size_t i = 0; joins && i < traces.count; i++) {
         if (i < first && is_alike(own, &coverages[i]))
             return;
         if (i > first && is_alike(own, &coverages[i]))
-            g_string_append_printf(text, ", %s", traces[i].topic);
+            g_string_append_printf(text, ", %s", rk_schema_packet(traces.types[i])->topic);
     }
     g_string_append_printf(text, ": %s %s", own->is_empty ? "nothing could be traced in" : "data is missing from",
                            own->missing);
     rk_findings_add(summary->report,
                     &(RkFinding){own->is_empty ? "unrecorded" : "incomplete",
-                                 .name = rk_schema_packet(traces[first].type)->name,
+                                 .name = rk_schema_packet(traces.types[first])->name,
                                  .title = own->is_empty ? "Not recorded" : "Partly recorded", .detail = text->str});
 }
 
 bool rk_summary_add_gaps(const RkSummary *summary, GError **error)
 {
+    Traces traces = list_traces();
     const RkSession *session = summary->session;
-    RkCoverage coverages[G_N_ELEMENTS(traces)] = {0};
+    RkCoverage coverages[RK_PACKET_TYPES] = {0};
     bool is_sound = true;
-    for (size_t i = 0; is_sound && i < G_N_ELEMENTS(traces); i++)
-        is_sound = !was_asked_for(session->dataset, traces[i].type) ||
-                   rk_coverage_find(session->dataset, session->filter, traces[i].type, RK_MISSING_PACKETS,
+    for (size_t i = 0; is_sound && i < traces.count; i++)
+        is_sound = !was_asked_for(session->dataset, traces.types[i]) ||
+                   rk_coverage_find(session->dataset, session->filter, traces.types[i], RK_MISSING_PACKETS,
                                     &coverages[i], error);
-    for (size_t i = 0; i < G_N_ELEMENTS(traces); i++)
+    for (size_t i = 0; i < traces.count; i++)
         if (coverages[i].missing)
             add_gap(summary, coverages, i);
-    for (size_t i = 0; i < G_N_ELEMENTS(traces); i++)
+    for (size_t i = 0; i < traces.count; i++)
         rk_coverage_clear(&coverages[i]);
     add_offers(summary);
     return is_sound;
