@@ -1,6 +1,6 @@
 #include "collect/jit.h"
 
-#include "collect/perf/layout.h"
+#include "collect/perf/process_map.h"
 #include "collect/syscall.h"
 #include "collect/watch/procfs.h"
 
@@ -32,7 +32,7 @@ struct RkJit {
     int fd;
     off_t offset;
     int64_t next_read;
-    RkLayout *layout;
+    RkProcessMap *map;
     GString *line;
     GTree *functions; // by start; they do not overlap
     GTree *pending;   // the sites that have no name yet, by address
@@ -58,7 +58,7 @@ RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid)
                    .owner = rk_proc_status_number(pid, "Uid", geteuid()),
                    .birth = rk_clock(CLOCK_REALTIME) - age,
                    .fd = -1,
-                   .layout = rk_layout_new(modules, pid, NULL),
+                   .map = rk_process_map_new(modules, pid, NULL),
                    .line = g_string_new(NULL),
                    .functions = g_tree_new_full(compare_addresses, NULL, NULL, g_free),
                    .pending = g_tree_new_full(compare_addresses, NULL, NULL, NULL)};
@@ -190,10 +190,10 @@ uint32_t rk_jit_site(RkJit *jit, uint64_t address)
 
 RkModule *rk_jit_original(RkJit *jit, uint64_t *address)
 {
-    const RkRegion *region = rk_layout_at_or_above(jit->layout, *address);
+    const RkRegion *region = rk_process_map_at_or_above(jit->map, *address);
     if (!region || *address < region->start)
-        rk_layout_find_moved(jit->layout, *address);
-    region = rk_layout_code(jit->layout, *address);
+        rk_process_map_find_moved(jit->map, *address);
+    region = rk_process_map_code(jit->map, *address);
     *address -= region ? region->bias : 0;
     return region ? region->module : NULL;
 }
@@ -213,7 +213,7 @@ void rk_jit_finish(RkJit *jit)
         close(jit->fd);
     close(jit->root);
     g_tree_unref(jit->pending);
-    rk_layout_free(jit->layout);
+    rk_process_map_free(jit->map);
     g_tree_unref(jit->functions);
     g_string_free(jit->line, true);
     g_free(jit->path);

@@ -142,7 +142,7 @@ START_TEST(a_process_is_counted_on_both_kinds_of_core)
 START_TEST(a_shared_counter_is_scaled_to_the_whole)
 {
     enum { STEPS = 200, STEP = 50000000, PERIOD = 1000003 };
-    RkMeter meter = {.period = PERIOD, .is_shared = true};
+    RkMultiplexing scaling = {.period = PERIOD, .is_shared = true};
     RkEventTotals reading = {0};
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
     int64_t samples = 0, halves[2] = {0};
@@ -150,15 +150,15 @@ START_TEST(a_shared_counter_is_scaled_to_the_whole)
         int half = step >= STEPS / 2;
         reading.wanted += STEP;
         reading.count = reading.counting += (int64_t)(STEP * g_rand_double_range(random, 0.3, 0.5));
-        rk_meter_read(&meter, reading);
+        rk_multiplexing_read(&scaling, reading);
         for (; samples < reading.count / PERIOD; samples++)
-            halves[half] += rk_meter_sample(&meter, true);
-        rk_meter_settle(&meter, true);
+            halves[half] += rk_multiplexing_sample(&scaling, true);
+        rk_multiplexing_settle(&scaling, true);
     }
     double whole = (double)STEPS * STEP;
     ck_assert_double_eq_tol(halves[0], whole / 2, whole / 100);
-    ck_assert_double_eq_tol(halves[0] + halves[1] + meter.unsampled, whole, whole / 100);
-    ck_assert_double_eq_tol(rk_meter_coverage(&meter), 0.4, 0.01);
+    ck_assert_double_eq_tol(halves[0] + halves[1] + scaling.unsampled, whole, whole / 100);
+    ck_assert_double_eq_tol(rk_multiplexing_coverage(&scaling), 0.4, 0.01);
 }
 
 START_TEST(cycles_give_time_and_ratios)
@@ -172,7 +172,7 @@ START_TEST(cycles_give_time_and_ratios)
     uint32_t thread =
         rk_writer_add_thread(writer, rk_writer_add_process(writer, &(RkProcessInfo){1, 0, "p", "p", 0}), 1, "p", 0);
     uint32_t stack = rk_writer_stack(writer, 0, rk_writer_named_site(writer, "work"));
-    RkCounts *counts = rk_counts_new(writer, events, cpus);
+    RkEventCounts *counts = rk_counts_new(writer, events, cpus);
     for (unsigned role = 0; role < events->len; role++)
         rk_counts_write(counts, thread, &(RkOverflow){1, role, weights[role], .stack = stack});
     rk_counts_free(counts);
@@ -188,20 +188,20 @@ START_TEST(a_mapping_replaces_what_it_covers)
 {
     enum { SPACE = 200 };
     uint64_t offsets[SPACE] = {0}; // of each address in its file, or 0
-    RkLayout *layout = rk_layout_new(NULL, 0, NULL);
+    RkProcessMap *map = rk_process_map_new(NULL, 0, NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (uint64_t round = 1; round <= 300; round++) {
         uint64_t start = g_rand_int_range(random, 0, SPACE - 30), end = start + g_rand_int_range(random, 1, 30);
-        rk_layout_add(layout, (RkRegion){start, end, round * SPACE, .path = ""});
+        rk_process_map_add(map, (RkRegion){start, end, round * SPACE, .path = ""});
         for (uint64_t address = 0; address < SPACE; address++) {
             if (address >= start && address < end)
                 offsets[address] = round * SPACE + address - start;
-            const RkRegion *region = rk_layout_at_or_above(layout, address);
+            const RkRegion *region = rk_process_map_at_or_above(map, address);
             if ((region && address >= region->start ? region->offset + address - region->start : 0) != offsets[address])
                 ck_abort_msg("round %d, address %d", (int)round, (int)address);
         }
     }
-    rk_layout_free(layout);
+    rk_process_map_free(map);
 }
 
 void add_event_tests(Suite *suite)

@@ -11,23 +11,23 @@
 // Less than this many periods are always left over, and no cause for a warning.
 enum { NOTABLE_PERIODS = 20 };
 
-struct RkCounts {
+struct RkEventCounts {
     RkWriter *writer;
     const GArray *events;
     const GArray *cpus;
     bool has_cycles, has_addresses;
     int64_t next_reading;
     uint32_t tags[RK_MAX_EVENTS];
-    RkMeter meters[RK_MAX_EVENTS];
+    RkMultiplexing scalings[RK_MAX_EVENTS];
     int64_t unsampled[RK_MAX_EVENTS]; // once finished
 };
 
-static const RkEvent *event_at(const RkCounts *counts, size_t role)
+static const RkEvent *event_at(const RkEventCounts *counts, size_t role)
 {
     return &g_array_index(counts->events, RkEvent, role);
 }
 
-static void declare_packets(const RkCounts *counts)
+static void declare_packets(const RkEventCounts *counts)
 {
     const char *names[] = {"STACKID", "HWCTAG", "HWCINT", "CPUID", "VADDR", "DATAKIND", "DATAOBJ", "DATAMAP", NULL};
     const RkProperty *properties[G_N_ELEMENTS(names)];
@@ -40,16 +40,16 @@ static void declare_packets(const RkCounts *counts)
     rk_writer_declare_packets(counts->writer, RK_PACKET_HWC, properties, count);
 }
 
-RkCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cpus)
+RkEventCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cpus)
 {
-    RkCounts *counts = g_new(RkCounts, 1);
-    *counts = (RkCounts){.writer = writer, .events = events, .cpus = cpus};
+    RkEventCounts *counts = g_new(RkEventCounts, 1);
+    *counts = (RkEventCounts){.writer = writer, .events = events, .cpus = cpus};
     for (size_t role = 0; role < events->len; role++) {
         const RkEvent *event = event_at(counts, role);
         counts->tags[role] = rk_writer_add_counter(writer, event->metric, event->title,
                                                    event->is_time ? RK_VALUE_NANOSECONDS : RK_VALUE_NUMBER);
-        counts->meters[role] =
-            (RkMeter){.period = (int64_t)event->attr.sample_period, .is_shared = rk_event_is_hardware(event)};
+        counts->scalings[role] =
+            (RkMultiplexing){.period = (int64_t)event->attr.sample_period, .is_shared = rk_event_is_hardware(event)};
         counts->has_cycles |= g_str_equal(event->metric, "cycles") && g_array_index(cpus, RkCpu, 0).megahertz;
         counts->has_addresses |= event->has_addresses;
         g_autofree char *feature = g_strconcat("VADDR.", event->metric, NULL);
@@ -62,32 +62,32 @@ RkCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cp
     return counts;
 }
 
-void rk_counts_free(RkCounts *counts)
+void rk_counts_free(RkEventCounts *counts)
 {
     g_free(counts);
 }
 
-bool rk_counts_want_addresses(const RkCounts *counts)
+bool rk_counts_want_addresses(const RkEventCounts *counts)
 {
     return counts->has_addresses;
 }
 
-void rk_counts_read(RkCounts *counts, const RkAnchors *anchors, bool all)
+void rk_counts_read(RkEventCounts *counts, const RkEventSets *sets, bool all)
 {
     if (!all && rk_now() < counts->next_reading)
         return;
     counts->next_reading = rk_now() + SCALE_PERIOD;
     for (size_t role = 0; role < counts->events->len; role++)
-        if (all || counts->meters[role].is_shared)
-            rk_meter_read(&counts->meters[role], rk_anchors_read(anchors, role));
+        if (all || counts->scalings[role].is_shared)
+            rk_multiplexing_read(&counts->scalings[role], rk_event_sets_read(sets, role));
 }
 
-int64_t rk_counts_weigh(RkCounts *counts, unsigned role, bool is_kept)
+int64_t rk_counts_weigh(RkEventCounts *counts, unsigned role, bool is_kept)
 {
-    return rk_meter_sample(&counts->meters[role], is_kept);
+    return rk_multiplexing_sample(&counts->scalings[role], is_kept);
 }
 
-static void write_packet(RkCounts *counts, uint32_t thread, const RkOverflow *overflow, const RkCpu *cpu)
+static void write_packet(RkEventCounts *counts, uint32_t thread, const RkOverflow *overflow, const RkCpu *cpu)
 {
     enum { ALWAYS = 4, WITH_ADDRESSES = 8 };
     int64_t values[] = {overflow->stack,
@@ -103,22 +103,22 @@ static void write_packet(RkCounts *counts, uint32_t thread, const RkOverflow *ov
     rk_writer_add_packet(counts->writer, RK_PACKET_HWC, overflow->time, thread, values);
 }
 
-void rk_counts_write(RkCounts *counts, uint32_t thread, const RkOverflow *overflow)
+void rk_counts_write(RkEventCounts *counts, uint32_t thread, const RkOverflow *overflow)
 {
     write_packet(counts, thread, overflow, &g_array_index(counts->cpus, RkCpu, overflow->cpu));
 }
 
-void rk_counts_settle(RkCounts *counts, bool is_recording)
+void rk_counts_settle(RkEventCounts *counts, bool is_recording)
 {
     for (size_t role = 0; role < counts->events->len; role++)
-        rk_meter_settle(&counts->meters[role], is_recording);
+        rk_multiplexing_settle(&counts->scalings[role], is_recording);
 }
 
-void rk_counts_finish(RkCounts *counts, uint32_t thread, uint32_t stack, int64_t time)
+void rk_counts_finish(RkEventCounts *counts, uint32_t thread, uint32_t stack, int64_t time)
 {
     RkCpu any = {.number = -1, .megahertz = g_array_index(counts->cpus, RkCpu, 0).megahertz};
     for (unsigned role = 0; role < counts->events->len; role++) {
-        RkOverflow rest = {time, role, llround(MAX(counts->meters[role].unsampled, 0)), .stack = stack};
+        RkOverflow rest = {time, role, llround(MAX(counts->scalings[role].unsampled, 0)), .stack = stack};
         if (event_at(counts, role)->has_addresses) {
             rest.kind = rk_writer_text(counts->writer, "unknown");
             rest.object = rest.mapping = rk_writer_text(counts->writer, "<Unsampled>");
@@ -129,7 +129,7 @@ void rk_counts_finish(RkCounts *counts, uint32_t thread, uint32_t stack, int64_t
     }
 }
 
-static void warn(const RkCounts *counts, const char *key, const char *sentence, GPtrArray *sentences)
+static void warn(const RkEventCounts *counts, const char *key, const char *sentence, GPtrArray *sentences)
 {
     rk_writer_set_warning(counts->writer, key, sentence);
     if (sentences)
@@ -145,7 +145,7 @@ static void append_amount(GString *line, const RkEvent *event, int64_t amount)
 }
 
 // A code is for one kind of core, even if the user named none.
-static void warn_of_other_cores(const RkCounts *counts, const RkEvent *event, GPtrArray *sentences)
+static void warn_of_other_cores(const RkEventCounts *counts, const RkEvent *event, GPtrArray *sentences)
 {
     for (size_t i = 0; !event->core_name && i < counts->cpus->len; i++) {
         const RkCpu *cpu = &g_array_index(counts->cpus, RkCpu, i);
@@ -160,15 +160,15 @@ static void warn_of_other_cores(const RkCounts *counts, const RkEvent *event, GP
     }
 }
 
-static void report_event(const RkCounts *counts, size_t role, GPtrArray *sentences)
+static void report_event(const RkEventCounts *counts, size_t role, GPtrArray *sentences)
 {
     const RkEvent *event = event_at(counts, role);
-    const RkMeter *meter = &counts->meters[role];
+    const RkMultiplexing *scaling = &counts->scalings[role];
     int64_t unsampled = counts->unsampled[role];
-    double coverage = rk_meter_coverage(meter);
+    double coverage = rk_multiplexing_coverage(scaling);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s, a sample every ", event->name);
-    append_amount(line, event, meter->period);
+    append_amount(line, event, scaling->period);
     if (event->is_kernel_denied)
         g_string_append(line, ", in user code only (kernel.perf_event_paranoid)");
     if (coverage < 1)
@@ -178,7 +178,7 @@ static void report_event(const RkCounts *counts, size_t role, GPtrArray *sentenc
     g_autofree char *key = g_strconcat("counter_", event->metric, NULL), *sentence = NULL;
     rk_writer_set_fact(counts->writer, key, "Counter", line->str);
 
-    double share = unsampled ? (double)unsampled / (double)(unsampled + meter->total_kept) : 0;
+    double share = unsampled ? (double)unsampled / (double)(unsampled + scaling->total_kept) : 0;
     if (coverage == 0 && sentences)
         sentence = g_strdup_printf("%s never got a hardware counter, so its 0 means nothing; record fewer events, or "
                                    "end whatever else uses the counters",
@@ -189,7 +189,7 @@ static void report_event(const RkCounts *counts, size_t role, GPtrArray *sentenc
     if (sentence)
         warn(counts, key, sentence, sentences);
     warn_of_other_cores(counts, event, sentences);
-    if (share > NOTABLE_SHARE && unsampled > NOTABLE_PERIODS * meter->period) {
+    if (share > NOTABLE_SHARE && unsampled > NOTABLE_PERIODS * scaling->period) {
         g_autofree char *other_key = g_strconcat("unsampled_", event->metric, NULL);
         g_autofree char *other = g_strdup_printf(
             "%.0f%% of %s has no sample, and is under <Unsampled> in the first thread: %sthreads ended within a "
@@ -200,7 +200,7 @@ static void report_event(const RkCounts *counts, size_t role, GPtrArray *sentenc
     }
 }
 
-void rk_counts_report(const RkCounts *counts, GPtrArray *sentences)
+void rk_counts_report(const RkEventCounts *counts, GPtrArray *sentences)
 {
     for (size_t role = 0; role < counts->events->len; role++)
         report_event(counts, role, sentences);

@@ -5,7 +5,7 @@
 #include "collect/perf/multiplexing.h"
 #include "collect/tally.h"
 
-typedef struct RkCounts RkCounts;
+typedef struct RkEventCounts RkEventCounts;
 
 // A packet, but for its thread.
 typedef struct {
@@ -19,23 +19,23 @@ typedef struct {
 } RkOverflow;
 
 // Borrows all three. Declares the counters and the packets.
-RkCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cpus);
-void rk_counts_free(RkCounts *counts);
+RkEventCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cpus);
+void rk_counts_free(RkEventCounts *counts);
 
-bool rk_counts_want_addresses(const RkCounts *counts);
+bool rk_counts_want_addresses(const RkEventCounts *counts);
 
 // Keeps the scales of shared counters fresh; with `all`, reads every event now.
-void rk_counts_read(RkCounts *counts, const RkAnchors *anchors, bool all);
+void rk_counts_read(RkEventCounts *counts, const RkEventSets *sets, bool all);
 
 // How many events a sample stands for.
-int64_t rk_counts_weigh(RkCounts *counts, unsigned role, bool is_kept);
-void rk_counts_write(RkCounts *counts, uint32_t thread, const RkOverflow *overflow);
+int64_t rk_counts_weigh(RkEventCounts *counts, unsigned role, bool is_kept);
+void rk_counts_write(RkEventCounts *counts, uint32_t thread, const RkOverflow *overflow);
 
 // For when all events have been read, and then the samples up to that time.
-void rk_counts_settle(RkCounts *counts, bool is_recording);
+void rk_counts_settle(RkEventCounts *counts, bool is_recording);
 
 // Charges to the thread what no sample stands for.
-void rk_counts_finish(RkCounts *counts, uint32_t thread, uint32_t stack, int64_t time);
+void rk_counts_finish(RkEventCounts *counts, uint32_t thread, uint32_t stack, int64_t time);
 
 // Brings the header and the warnings up to date. Adds each warning to `sentences`, unless that is NULL.
-void rk_counts_report(const RkCounts *counts, GPtrArray *sentences);
+void rk_counts_report(const RkEventCounts *counts, GPtrArray *sentences);

@@ -75,7 +75,7 @@ static Site find_caller(const RkTraceEvent *event)
 }
 
 // The allocator itself is the first to touch many a page, before there is a block. That is for the call that it serves.
-static bool find_allocation(const RkDumpStack *stack, Site *site)
+static bool find_allocation(const RkUserStack *stack, Site *site)
 {
     bool allocates = false, is_outside = false;
     for (size_t i = stack->depth; i-- > 0;) {
@@ -122,14 +122,14 @@ static const char *name_site(RkDataNamer *namer, const Site *site)
 }
 
 // The part of a module that starts as zeros is anonymous memory, so only the module's headers tell what it is.
-static bool find_global(RkDataNamer *namer, RkLayout *layout, const RkRegion *region, uint64_t address, RkDatum *datum)
+static bool find_global(RkDataNamer *namer, RkProcessMap *map, const RkRegion *region, uint64_t address, RkDatum *datum)
 {
     uint64_t nearest = 0;
-    for (size_t i = 0; i < layout->code->len; i++) {
-        uint64_t start = g_array_index(layout->code, uint64_t, i);
+    for (size_t i = 0; i < map->code->len; i++) {
+        uint64_t start = g_array_index(map->code, uint64_t, i);
         nearest = start <= address ? MAX(nearest, start) : nearest;
     }
-    const RkRegion *code = nearest ? rk_layout_code(layout, nearest) : NULL;
+    const RkRegion *code = nearest ? rk_process_map_code(map, nearest) : NULL;
     RkModulePart part = code ? rk_module_part(code->module, address - code->bias) : RK_MODULE_OUTSIDE;
     if (part == RK_MODULE_OUTSIDE || (region->path != code->path && (part != RK_MODULE_ZEROS || region->inode)))
         return false;
@@ -163,19 +163,19 @@ static RkDatum name_mapping(const RkRegion *region, uint64_t address, uint64_t s
     return (RkDatum){"anonymous", "<Anonymous>", region->path[0] == '[' ? region->path : "[anonymous]"};
 }
 
-RkDatum rk_data_name(RkDataNamer *namer, RkLayout *layout, GTree *blocks, uint64_t address, uint64_t sp,
-                     const RkDumpStack *stack)
+RkDatum rk_data_name(RkDataNamer *namer, RkProcessMap *map, GTree *blocks, uint64_t address, uint64_t sp,
+                     const RkUserStack *stack)
 {
-    const RkRegion *region = rk_layout_at_or_above(layout, address);
+    const RkRegion *region = rk_process_map_at_or_above(map, address);
     if (!region || (address < region->start && !is_stack(region, address, sp))) {
-        rk_layout_find_moved(layout, address);
-        region = rk_layout_at_or_above(layout, address);
+        rk_process_map_find_moved(map, address);
+        region = rk_process_map_at_or_above(map, address);
     }
     RkDatum datum = name_mapping(region, address, sp);
     const Block *block = find_block(blocks, address);
     if (block)
         return (RkDatum){"heap", name_site(namer, &block->site), datum.mapping};
-    if (region && address >= region->start && find_global(namer, layout, region, address, &datum))
+    if (region && address >= region->start && find_global(namer, map, region, address, &datum))
         return datum;
     Site site;
     if (stack && !g_str_equal(datum.kind, "stack") && datum.mapping[0] != '/' && find_allocation(stack, &site))

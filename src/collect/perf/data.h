@@ -22,5 +22,5 @@ GTree *rk_data_blocks_new(void);
 void rk_data_note_heap(GTree *blocks, const RkTraceEvent *event, const RkHeapRecord *record);
 
 // `sp` is the stack pointer of the thread that touched the address. `stack` is NULL unless the heap is traced.
-RkDatum rk_data_name(RkDataNamer *namer, RkLayout *layout, GTree *blocks, uint64_t address, uint64_t sp,
-                     const RkDumpStack *stack);
+RkDatum rk_data_name(RkDataNamer *namer, RkProcessMap *map, GTree *blocks, uint64_t address, uint64_t sp,
+                     const RkUserStack *stack);

@@ -1,35 +1,35 @@
-// The events that are opened on one thread. The threads and processes that it starts inherit them, and closing them
-// ends those too.
+// An event set is the events that perf_event_open has opened on one thread, on every processor. The threads and
+// processes that it starts inherit them, and closing them ends those too.
 #pragma once
 
 #include "collect/perf/event.h"
 #include "collect/perf/rings.h"
 
 // What an event is for: one of -h's, by its place among them, or one of these.
-enum { RK_ROLE_NEWS = RK_MAX_EVENTS, RK_ROLE_CLOCK };
+enum { RK_ROLE_SIDEBAND = RK_MAX_EVENTS, RK_ROLE_CLOCK };
 
 // All the open events, and what they have counted.
-typedef struct RkAnchors RkAnchors;
+typedef struct RkEventSets RkEventSets;
 
 typedef struct {
     const GArray *cpus;
     const GArray *events;
     int64_t clock_period;
     bool follows; // into other processes
-} RkAnchorSetup;
+} RkEventSetSetup;
 
 typedef struct {
-    bool news; // of threads, programs and mappings; and with that, the events of -h
+    bool sideband; // records of threads, programs and mappings; and with those, the events of -h
     bool clock;
     bool at_exec; // rather than at once
-} RkAnchorWish;
+} RkEventSetWish;
 
-typedef struct RkAnchor RkAnchor;
+typedef struct RkEventSet RkEventSet;
 
 typedef struct {
-    RkAnchor *anchor;
+    RkEventSet *set;
     unsigned role;
-} RkSource;
+} RkEventSource;
 
 // The totals of one of -h's events.
 typedef struct {
@@ -39,28 +39,28 @@ typedef struct {
 } RkEventTotals;
 
 // Borrows what `setup` points to. NULL with errno set on failure.
-RkAnchors *rk_anchors_new(const RkAnchorSetup *setup);
-void rk_anchors_free(RkAnchors *anchors);
+RkEventSets *rk_event_sets_new(const RkEventSetSetup *setup);
+void rk_event_sets_free(RkEventSets *sets);
 
-RkRings *rk_anchors_rings(const RkAnchors *anchors);
+RkRings *rk_event_sets_rings(const RkEventSets *sets);
 
 // Whether clock samples are taken in the kernel too.
-bool rk_anchors_see_kernel(const RkAnchors *anchors);
+bool rk_event_sets_see_kernel(const RkEventSets *sets);
 
 // NULL if its events have been closed.
-const RkSource *rk_anchors_source(const RkAnchors *anchors, uint64_t id);
+const RkEventSource *rk_event_sets_source(const RkEventSets *sets, uint64_t id);
 
-RkEventTotals rk_anchors_read(const RkAnchors *anchors, unsigned role);
+RkEventTotals rk_event_sets_read(const RkEventSets *sets, unsigned role);
 
 // The samples that found no room, as far as the kernel tells; else 0.
-uint64_t rk_anchors_lost(const RkAnchors *anchors);
+uint64_t rk_event_sets_lost(const RkEventSets *sets);
 
 // Returns one reference, or NULL with errno set.
-RkAnchor *rk_anchor_open(RkAnchors *anchors, pid_t tid, RkAnchorWish wish);
+RkEventSet *rk_event_set_open(RkEventSets *sets, pid_t tid, RkEventSetWish wish);
 
 // Both take NULL. The events are closed with the last reference.
-RkAnchor *rk_anchor_ref(RkAnchor *anchor);
-void rk_anchor_unref(RkAnchor *anchor);
+RkEventSet *rk_event_set_ref(RkEventSet *set);
+void rk_event_set_unref(RkEventSet *set);
 
 // Whether a thread that was started at `time` has inherited the events.
-bool rk_anchor_precedes(const RkAnchor *anchor, int64_t time);
+bool rk_event_set_precedes(const RkEventSet *set, int64_t time);

@@ -8,46 +8,46 @@
 // The two times are read one after the other, so they differ a little in any case.
 #define FULL_COVERAGE 0.99
 
-static double coverage(const RkMeter *meter, double counting, double wanted)
+static double coverage(const RkMultiplexing *scaling, double counting, double wanted)
 {
-    return meter->is_shared && counting < FULL_COVERAGE * wanted ? counting / wanted : 1;
+    return scaling->is_shared && counting < FULL_COVERAGE * wanted ? counting / wanted : 1;
 }
 
-static double scale(const RkMeter *meter)
+static double scale(const RkMultiplexing *scaling)
 {
-    double share = coverage(meter, meter->recent_counting, meter->recent_wanted);
+    double share = coverage(scaling, scaling->recent_counting, scaling->recent_wanted);
     return share > 0 ? 1 / share : 1;
 }
 
-void rk_meter_read(RkMeter *meter, RkEventTotals reading)
+void rk_multiplexing_read(RkMultiplexing *scaling, RkEventTotals reading)
 {
-    double wanted = (double)(reading.wanted - meter->last.wanted), decay = MEMORY / (MEMORY + MAX(wanted, 0));
-    meter->recent_wanted = meter->recent_wanted * decay + wanted;
-    meter->recent_counting = meter->recent_counting * decay + (double)(reading.counting - meter->last.counting);
-    meter->counted += (double)(reading.count - meter->last.count) * scale(meter);
-    meter->last = reading;
+    double wanted = (double)(reading.wanted - scaling->last.wanted), decay = MEMORY / (MEMORY + MAX(wanted, 0));
+    scaling->recent_wanted = scaling->recent_wanted * decay + wanted;
+    scaling->recent_counting = scaling->recent_counting * decay + (double)(reading.counting - scaling->last.counting);
+    scaling->counted += (double)(reading.count - scaling->last.count) * scale(scaling);
+    scaling->last = reading;
 }
 
-int64_t rk_meter_sample(RkMeter *meter, bool is_kept)
+int64_t rk_multiplexing_sample(RkMultiplexing *scaling, bool is_kept)
 {
-    double exact = (double)meter->period * scale(meter) + meter->fraction;
+    double exact = (double)scaling->period * scale(scaling) + scaling->fraction;
     int64_t weight = (int64_t)exact;
-    meter->fraction = exact - (double)weight;
-    meter->sampled += weight;
-    meter->kept += is_kept ? weight : 0;
-    meter->total_kept += is_kept ? weight : 0;
+    scaling->fraction = exact - (double)weight;
+    scaling->sampled += weight;
+    scaling->kept += is_kept ? weight : 0;
+    scaling->total_kept += is_kept ? weight : 0;
     return weight;
 }
 
-void rk_meter_settle(RkMeter *meter, bool is_recording)
+void rk_multiplexing_settle(RkMultiplexing *scaling, bool is_recording)
 {
-    double share = meter->sampled ? (double)meter->kept / (double)meter->sampled : is_recording;
-    meter->unsampled += (meter->counted - meter->settled - (double)meter->sampled) * share;
-    meter->settled = meter->counted;
-    meter->sampled = meter->kept = 0;
+    double share = scaling->sampled ? (double)scaling->kept / (double)scaling->sampled : is_recording;
+    scaling->unsampled += (scaling->counted - scaling->settled - (double)scaling->sampled) * share;
+    scaling->settled = scaling->counted;
+    scaling->sampled = scaling->kept = 0;
 }
 
-double rk_meter_coverage(const RkMeter *meter)
+double rk_multiplexing_coverage(const RkMultiplexing *scaling)
 {
-    return coverage(meter, (double)meter->last.counting, (double)meter->last.wanted);
+    return coverage(scaling, (double)scaling->last.counting, (double)scaling->last.wanted);
 }

@@ -1,4 +1,5 @@
-// One event's account: what a sample stands for when the event shares a counter, and how much no sample stands for.
+// Scales one event's counts for the time in which the kernel gave its hardware counter to other events, and keeps
+// account of the part of the count that no sample stands for.
 #pragma once
 
 #include "collect/perf/event_set.h"
@@ -18,17 +19,17 @@ typedef struct {
 
     int64_t total_kept;
     double unsampled;
-} RkMeter;
+} RkMultiplexing;
 
 // Takes in the event's totals.
-void rk_meter_read(RkMeter *meter, RkEventTotals reading);
+void rk_multiplexing_read(RkMultiplexing *scaling, RkEventTotals reading);
 
 // Returns how many events a sample stands for.
-int64_t rk_meter_sample(RkMeter *meter, bool is_kept);
+int64_t rk_multiplexing_sample(RkMultiplexing *scaling, bool is_kept);
 
-// Books what was counted beyond the samples since the last call. That part of it counts as recorded which the samples
-// say; if there were none, `is_recording` decides.
-void rk_meter_settle(RkMeter *meter, bool is_recording);
+// Adds to `unsampled` what was counted beyond the samples since the last call, times `kept` / `sampled`, which leaves
+// out pauses. If there were no samples, `is_recording` decides between all and nothing.
+void rk_multiplexing_settle(RkMultiplexing *scaling, bool is_recording);
 
 // The part of the time for which the event had a counter: 1 unless it was multiplexed.
-double rk_meter_coverage(const RkMeter *meter);
+double rk_multiplexing_coverage(const RkMultiplexing *scaling);

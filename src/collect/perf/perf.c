@@ -28,7 +28,7 @@ static void close_events(RkPerf *perf)
 void rk_perf_free(RkPerf *perf)
 {
     close_events(perf);
-    g_clear_pointer(&perf->anchors, rk_anchors_free);
+    g_clear_pointer(&perf->sets, rk_event_sets_free);
     g_clear_pointer(&perf->counts, rk_counts_free);
     g_clear_pointer(&perf->kernel, rk_kernel_free);
     g_clear_pointer(&perf->namer, rk_data_namer_free);
@@ -44,39 +44,40 @@ static bool prepare(RkPerf *perf)
 {
     const RkOptions *options = perf->watch->options;
     if (perf->cpus)
-        return perf->anchors != NULL;
+        return perf->sets != NULL;
     perf->cpus = rk_cpus_read("/");
     // An inherited event's period cannot be changed. One that is no round number keeps step with no program's loop.
     perf->clock_period = (int64_t)((double)options->period * g_random_double_range(0.97, 1));
-    perf->anchors = rk_anchors_new(&(RkAnchorSetup){perf->cpus, options->events, perf->clock_period, options->follow});
-    if (!perf->anchors) {
+    perf->sets =
+        rk_event_sets_new(&(RkEventSetSetup){perf->cpus, options->events, perf->clock_period, options->follow});
+    if (!perf->sets) {
         perf->refusal = errno;
         return false;
     }
     perf->counts = rk_counts_new(perf->watch->writer, options->events, perf->cpus);
-    perf->walk = rk_dump_walk_new();
+    perf->walk = rk_user_stack_walk_new();
     perf->namer = rk_data_namer_new();
     perf->was_recording = !perf->watch->schedule.paused;
     return true;
 }
 
-static void cover(RkPerf *perf, pid_t pid, pid_t tid, RkAnchorWish wish)
+static void cover(RkPerf *perf, pid_t pid, pid_t tid, RkEventSetWish wish)
 {
     RkPerfThread *thread = rk_perf_thread(perf, tid);
-    wish.news = !thread;
+    wish.sideband = !thread;
     wish.clock &= perf->watch->options->period && !(thread && thread->clock);
-    if (!(wish.clock || (wish.news && perf->watch->options->events->len)) || !prepare(perf))
+    if (!(wish.clock || (wish.sideband && perf->watch->options->events->len)) || !prepare(perf))
         return;
-    RkAnchor *anchor = rk_anchor_open(perf->anchors, tid, wish);
-    if (!anchor) {
+    RkEventSet *set = rk_event_set_open(perf->sets, tid, wish);
+    if (!set) {
         perf->refusal = errno == ESRCH ? perf->refusal : errno;
         return;
     }
-    thread = thread ?: rk_perf_add_thread(perf, pid, tid, anchor, NULL);
+    thread = thread ?: rk_perf_add_thread(perf, pid, tid, set, NULL);
     thread->process->is_launched |= wish.at_exec;
-    thread->clock = wish.clock ? anchor : NULL;
+    thread->clock = wish.clock ? set : NULL;
     if (!wish.clock)
-        rk_anchor_unref(anchor);
+        rk_event_set_unref(set);
     RkTask *task = rk_perf_task(perf, pid, tid);
     if (task)
         rk_task_set_sampled(task, wish.clock);
@@ -84,7 +85,7 @@ static void cover(RkPerf *perf, pid_t pid, pid_t tid, RkAnchorWish wish)
 
 bool rk_perf_begin(RkPerf *perf, pid_t pid, bool clock, bool at_exec, GError **error)
 {
-    cover(perf, pid, pid, (RkAnchorWish){.clock = clock, .at_exec = at_exec});
+    cover(perf, pid, pid, (RkEventSetWish){.clock = clock, .at_exec = at_exec});
     // The agent takes no samples in the kernel, so a run in which any thread has it would get only a part.
     perf->has_kernel_time = rk_perf_samples(perf, pid) && rk_perf_sees_kernel(perf);
     if (perf->has_kernel_time)
@@ -109,34 +110,34 @@ bool rk_perf_samples(const RkPerf *perf, pid_t tid)
 
 bool rk_perf_sees_kernel(const RkPerf *perf)
 {
-    return perf->anchors && rk_anchors_see_kernel(perf->anchors);
+    return perf->sets && rk_event_sets_see_kernel(perf->sets);
 }
 
-static void read_loss(RkPerf *perf, const RkPerfRecord *record, const RkSource *source)
+static void read_loss(RkPerf *perf, const RkRingRecord *record, const RkEventSource *source)
 {
     uint64_t count = record->body_size >= 2 * sizeof count ? record->storage[1] : 0;
-    if (!source || source->role != RK_ROLE_NEWS) {
+    if (!source || source->role != RK_ROLE_SIDEBAND) {
         perf->lost_samples += count;
         return;
     }
-    perf->lost_news += count;
+    perf->lost_sideband += count;
     GHashTableIter processes;
     g_hash_table_iter_init(&processes, perf->processes);
     for (RkPerfProcess *process; g_hash_table_iter_next(&processes, NULL, (void **)&process);)
-        rk_layout_read_proc(process->layout, process->pid);
+        rk_process_map_read_proc(process->map, process->pid);
 }
 
 void rk_perf_advance(RkPerf *perf, int64_t time)
 {
-    for (RkPerfRecord *record; perf->anchors && (record = rk_rings_take(rk_anchors_rings(perf->anchors), time));) {
-        const RkSource *source = rk_anchors_source(perf->anchors, record->id);
+    for (RkRingRecord *record; perf->sets && (record = rk_rings_take(rk_event_sets_rings(perf->sets), time));) {
+        const RkEventSource *source = rk_event_sets_source(perf->sets, record->id);
         rk_watch_follow_schedule(perf->watch, record->time);
         if (record->type == PERF_RECORD_LOST)
             read_loss(perf, record, source);
         else if (record->type == PERF_RECORD_THROTTLE)
             perf->throttles++;
-        else if (source && source->role == RK_ROLE_NEWS)
-            rk_perf_read_news(perf, record, source->anchor);
+        else if (source && source->role == RK_ROLE_SIDEBAND)
+            rk_perf_read_sideband(perf, record, source->set);
         else if (source && record->type == PERF_RECORD_SAMPLE)
             rk_perf_read_sample(perf, record, source);
         g_free(record);
@@ -145,11 +146,11 @@ void rk_perf_advance(RkPerf *perf, int64_t time)
 
 void rk_perf_before_drain(RkPerf *perf)
 {
-    if (!perf->anchors)
+    if (!perf->sets)
         return;
     perf->settles =
         perf->is_stopping || rk_now() >= perf->next_settlement || perf->was_recording != !perf->watch->schedule.paused;
-    rk_counts_read(perf->counts, perf->anchors, perf->settles);
+    rk_counts_read(perf->counts, perf->sets, perf->settles);
 }
 
 void rk_perf_after_drain(RkPerf *perf, int64_t time)
@@ -162,7 +163,7 @@ void rk_perf_after_drain(RkPerf *perf, int64_t time)
     }
     const pid_t *wanted = (const pid_t *)perf->wanted->data;
     for (size_t i = 0; i < perf->wanted->len && !perf->is_stopping; i += 2)
-        cover(perf, wanted[i], wanted[i + 1], (RkAnchorWish){.clock = true});
+        cover(perf, wanted[i], wanted[i + 1], (RkEventSetWish){.clock = true});
     g_array_set_size(perf->wanted, 0);
 }
 
@@ -194,10 +195,10 @@ void rk_perf_stop(RkPerf *perf)
 
 void rk_perf_finish(RkPerf *perf, int64_t time)
 {
-    if (!perf->anchors)
+    if (!perf->sets)
         return;
     close_events(perf);
-    perf->lost_samples = MAX(perf->lost_samples, rk_anchors_lost(perf->anchors));
+    perf->lost_samples = MAX(perf->lost_samples, rk_event_sets_lost(perf->sets));
     if (perf->first_thread && perf->watch->options->events->len)
         rk_counts_finish(perf->counts, perf->first_thread,
                          rk_modules_extend_named(perf->watch->modules, 0, "<Unsampled>"), time);
@@ -238,11 +239,11 @@ uint64_t rk_perf_report(RkPerf *perf, GPtrArray *sentences)
                              "too low; choose a longer period, or raise kernel.perf_event_max_sample_rate",
                              perf->throttles),
              sentences);
-    if (perf->lost_news)
+    if (perf->lost_sideband)
         warn(perf, "perf-lost-news",
              g_strdup_printf("%" PRIu64 " of the kernel's records of threads and mappings were lost, so some stacks "
                              "and data addresses may be unknown",
-                             perf->lost_news),
+                             perf->lost_sideband),
              sentences);
     return perf->lost_samples;
 }

@@ -13,7 +13,7 @@
 
 enum {
     LEAST_SIZE = 128 << 10,
-    NEWS_SHARE = 16, // a buffer for news is so many times smaller
+    SIDEBAND_SHARE = 16, // a buffer for sideband records is so many times smaller
     WAKE_SHARE = 8,
     LONGEST_QUEUE = 256 << 20, // bytes; beyond them, the kernel drops records and counts those
     WORD = sizeof(uint64_t),
@@ -27,12 +27,12 @@ typedef struct {
 
 struct RkRings {
     size_t count;
-    Ring *rings; // of each processor, that for news and then that for samples
+    Ring *rings; // of each processor, that for sideband records and then that for samples
     int stop;
     GThread *thread;
 
     GMutex lock;       // for the buffers' tails, and `pulled`
-    GPtrArray *pulled; // of RkPerfRecord
+    GPtrArray *pulled; // of RkRingRecord
     size_t pulled_bytes;
 
     GPtrArray *ready; // in order, from `next` on
@@ -55,16 +55,16 @@ static uint64_t word_at(const Ring *ring, uint64_t position)
     return word;
 }
 
-static RkPerfRecord *copy_record(const Ring *ring, uint64_t position, size_t size)
+static RkRingRecord *copy_record(const Ring *ring, uint64_t position, size_t size)
 {
-    RkPerfRecord *record = g_malloc(sizeof *record + size + 1);
-    *record = (RkPerfRecord){.body = (const uint8_t *)record->storage, .body_size = size};
+    RkRingRecord *record = g_malloc(sizeof *record + size + 1);
+    *record = (RkRingRecord){.body = (const uint8_t *)record->storage, .body_size = size};
     copy_out(ring, position, record->storage, size);
     ((uint8_t *)record->storage)[size] = 0;
     return record;
 }
 
-static void set_origin(RkPerfRecord *record, uint64_t id, uint64_t thread, uint64_t time)
+static void set_origin(RkRingRecord *record, uint64_t id, uint64_t thread, uint64_t time)
 {
     record->id = id;
     record->pid = (pid_t)(uint32_t)thread;
@@ -73,7 +73,7 @@ static void set_origin(RkPerfRecord *record, uint64_t id, uint64_t thread, uint6
 }
 
 // Copies only as much of the room for the stack as the kernel filled.
-static RkPerfRecord *read_sample(const Ring *ring, uint64_t start, size_t size)
+static RkRingRecord *read_sample(const Ring *ring, uint64_t start, size_t size)
 {
     enum { ID, THREAD, TIME, ADDRESS, CHAIN_LENGTH, CHAIN };
     size_t chain_length = MIN(word_at(ring, start + (size_t)CHAIN_LENGTH * WORD), size / WORD);
@@ -85,7 +85,7 @@ static RkPerfRecord *read_sample(const Ring *ring, uint64_t start, size_t size)
     size_t room = MIN(word_at(ring, start + (stack_at - 1) * WORD), size - stack_at * WORD);
     size_t filled = room ? MIN(word_at(ring, start + stack_at * WORD + room), room) : 0;
 
-    RkPerfRecord *record = copy_record(ring, start, stack_at * WORD + filled);
+    RkRingRecord *record = copy_record(ring, start, stack_at * WORD + filled);
     const uint64_t *words = record->storage;
     set_origin(record, words[ID], words[THREAD], words[TIME]);
     record->address = words[ADDRESS];
@@ -97,12 +97,12 @@ static RkPerfRecord *read_sample(const Ring *ring, uint64_t start, size_t size)
     return record;
 }
 
-static RkPerfRecord *read_news(const Ring *ring, uint64_t start, size_t size)
+static RkRingRecord *read_sideband(const Ring *ring, uint64_t start, size_t size)
 {
     enum { THREAD, TIME, ID, TRAILER };
     if (size / WORD < TRAILER)
         return NULL;
-    RkPerfRecord *record = copy_record(ring, start, size);
+    RkRingRecord *record = copy_record(ring, start, size);
     const uint64_t *trailer = record->storage + size / WORD - TRAILER;
     set_origin(record, trailer[ID], trailer[THREAD], trailer[TIME]);
     record->body_size -= (size_t)TRAILER * WORD;
@@ -120,7 +120,7 @@ static void pull_ring(RkRings *rings, size_t index)
             tail = head;
             break;
         }
-        RkPerfRecord *record = (header.type == PERF_RECORD_SAMPLE ? read_sample : read_news)(
+        RkRingRecord *record = (header.type == PERF_RECORD_SAMPLE ? read_sample : read_sideband)(
             ring, tail + sizeof header, header.size - sizeof header);
         tail += header.size;
         __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
@@ -196,7 +196,7 @@ RkRings *rk_rings_new(const GArray *cpus, size_t size)
         error = 0;
         for (size_t i = 0; !error && i < 2 * (size_t)cpus->len; i++)
             error = open_ring(rings, g_array_index(cpus, RkCpu, i / 2).number,
-                              i % 2 ? size : MAX(size / NEWS_SHARE, (size_t)getpagesize()));
+                              i % 2 ? size : MAX(size / SIDEBAND_SHARE, (size_t)getpagesize()));
     }
     if (!error && (rings->thread = g_thread_try_new("reckon-perf", pull_when_woken, rings, NULL)))
         return rings;
@@ -234,11 +234,11 @@ bool rk_rings_connect(RkRings *rings, int fd, size_t cpu, bool is_for_samples)
 
 static int compare_times(const void *left, const void *right)
 {
-    int64_t a = (*(RkPerfRecord *const *)left)->time, b = (*(RkPerfRecord *const *)right)->time;
+    int64_t a = (*(RkRingRecord *const *)left)->time, b = (*(RkRingRecord *const *)right)->time;
     return (a > b) - (a < b);
 }
 
-// Whatever led to a record is in a buffer before that record is stamped, so causes come before their effects.
+// Whatever led to a record is in a buffer before that record gets its time, so causes come before their effects.
 static void refill(RkRings *rings)
 {
     rings->complete_until = rk_now();
@@ -254,11 +254,11 @@ static void refill(RkRings *rings)
     g_ptr_array_sort(rings->ready, compare_times);
 }
 
-RkPerfRecord *rk_rings_take(RkRings *rings, int64_t time)
+RkRingRecord *rk_rings_take(RkRings *rings, int64_t time)
 {
     if (time > rings->complete_until)
         refill(rings);
-    RkPerfRecord *record = rings->next < rings->ready->len ? rings->ready->pdata[rings->next] : NULL;
+    RkRingRecord *record = rings->next < rings->ready->len ? rings->ready->pdata[rings->next] : NULL;
     if (!record || record->time > time)
         return NULL;
     rings->next++;

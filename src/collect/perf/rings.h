@@ -1,5 +1,5 @@
 // The kernel's buffers of perf records, two for each processor, merged by time. Samples have their own, so that a
-// flood of them loses no word of a new thread or mapping. A thread empties them, since the recorder may be busy.
+// flood of them loses no sideband record of a thread or mapping. A thread empties them, since the recorder may be busy.
 #pragma once
 
 #include "collect/perf/cpus.h"
@@ -31,7 +31,7 @@ typedef struct {
     const uint8_t *body; // what follows the header; a zero byte follows it
     size_t body_size;
     uint64_t storage[];
-} RkPerfRecord;
+} RkRingRecord;
 
 typedef struct RkRings RkRings;
 
@@ -45,4 +45,4 @@ size_t rk_rings_sample_size(const RkRings *rings);
 bool rk_rings_connect(RkRings *rings, int fd, size_t cpu, bool is_for_samples);
 
 // The next record, if it is no later than `time`, which must have passed. For g_free.
-RkPerfRecord *rk_rings_take(RkRings *rings, int64_t time);
+RkRingRecord *rk_rings_take(RkRings *rings, int64_t time);

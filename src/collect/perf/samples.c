@@ -3,12 +3,12 @@
 #include "collect/perf/state.h"
 #include "collect/syscall.h"
 
-static bool is_in_kernel(const RkPerfRecord *sample)
+static bool is_in_kernel(const RkRingRecord *sample)
 {
     return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
-static uint32_t user_stack(RkPerf *perf, RkProcess *process, RkDumpStack walked, const RkPerfRecord *sample)
+static uint32_t user_stack(RkPerf *perf, RkProcess *process, RkUserStack walked, const RkRingRecord *sample)
 {
     RkWatch *watch = perf->watch;
     if (walked.depth == 0)
@@ -24,7 +24,7 @@ static uint32_t user_stack(RkPerf *perf, RkProcess *process, RkDumpStack walked,
     return stack;
 }
 
-static uint32_t with_kernel(RkPerf *perf, uint32_t stack, const RkPerfRecord *sample)
+static uint32_t with_kernel(RkPerf *perf, uint32_t stack, const RkRingRecord *sample)
 {
     const uint64_t *chain;
     size_t length = rk_dump_chain(sample, PERF_CONTEXT_KERNEL, &chain);
@@ -72,10 +72,10 @@ static void deliver(RkPerf *perf, RkTask *task, const RkPerfThread *thread, cons
     }
 }
 
-static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const RkPerfRecord *sample)
+static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const RkRingRecord *sample)
 {
     if (task && task->has_agent) { // which was slow to start
-        rk_anchor_unref(g_steal_pointer(&thread->clock));
+        rk_event_set_unref(g_steal_pointer(&thread->clock));
         task->is_sampled = false;
     }
     if (!task || !task->is_sampled)
@@ -84,7 +84,7 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
     int64_t period = perf->clock_period;
     if (rk_process_is_recorded(task->process) && !perf->watch->schedule.paused) {
         place.user_stack =
-            user_stack(perf, task->process, rk_dump_walk(perf->walk, thread->process->layout, sample), sample);
+            user_stack(perf, task->process, rk_user_stack_walk(perf->walk, thread->process->map, sample), sample);
         place.stack = with_kernel(perf, place.user_stack, sample);
         if (perf->has_kernel_time && is_in_kernel(sample) && !rk_process_was_paused(task->process, sample->time))
             deliver(perf, task, thread,
@@ -97,32 +97,32 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
     rk_task_note_activity(task, sample->time);
 }
 
-static void describe_data(RkPerf *perf, const RkPerfThread *thread, const RkPerfRecord *sample,
-                          const RkDumpStack *walked, RkOverflow *overflow)
+static void describe_data(RkPerf *perf, const RkPerfThread *thread, const RkRingRecord *sample,
+                          const RkUserStack *walked, RkOverflow *overflow)
 {
     RkWriter *writer = perf->watch->writer;
     RkDatum datum =
-        rk_data_name(perf->namer, thread->process->layout, thread->process->blocks, sample->address,
-                     rk_dump_stack_pointer(sample), perf->watch->options->trace.kinds & RK_TRACE_HEAP ? walked : NULL);
+        rk_data_name(perf->namer, thread->process->map, thread->process->blocks, sample->address,
+                     rk_user_stack_pointer(sample), perf->watch->options->trace.kinds & RK_TRACE_HEAP ? walked : NULL);
     overflow->address = sample->address;
     overflow->kind = rk_writer_text(writer, datum.kind);
     overflow->object = rk_writer_text(writer, datum.object);
     overflow->mapping = rk_writer_text(writer, datum.mapping);
 }
 
-void rk_perf_read_sample(RkPerf *perf, const RkPerfRecord *sample, const RkSource *source)
+void rk_perf_read_sample(RkPerf *perf, const RkRingRecord *sample, const RkEventSource *source)
 {
     RkWatch *watch = perf->watch;
     RkPerfThread *thread = rk_perf_thread(perf, sample->tid);
     RkTask *task = rk_perf_task(perf, sample->pid, sample->tid);
     unsigned role = source->role;
     if (role == RK_ROLE_CLOCK) {
-        if (thread && thread->clock == source->anchor)
+        if (thread && thread->clock == source->set)
             read_tick(perf, thread, task, sample);
         return;
     }
     RkProcess *process = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(sample->pid));
-    bool is_own = thread && thread->news == source->anchor;
+    bool is_own = thread && thread->sideband == source->set;
     bool is_wanted = !watch->schedule.paused &&
                      (!process || (rk_process_is_recorded(process) && !rk_process_was_paused(process, sample->time)));
     // A sample whose thread is not known is left to the remainder, as a lost one is.
@@ -132,7 +132,7 @@ void rk_perf_read_sample(RkPerf *perf, const RkPerfRecord *sample, const RkSourc
                            .cpu = sample->cpu};
     if (!is_own || !is_wanted)
         return;
-    RkDumpStack walked = rk_dump_walk(perf->walk, thread->process->layout, sample);
+    RkUserStack walked = rk_user_stack_walk(perf->walk, thread->process->map, sample);
     overflow.stack = with_kernel(perf, user_stack(perf, process, walked, sample), sample);
     if (g_array_index(watch->options->events, RkEvent, role).has_addresses)
         describe_data(perf, thread, sample, &walked, &overflow);

@@ -1,4 +1,4 @@
-// Follows the kernel's news of threads, programs and mappings, and tells the watch of what no agent will.
+// Follows the kernel's sideband records of threads, programs and mappings, and tells the watch of what no agent will.
 #include "collect/perf/state.h"
 #include "collect/syscall.h"
 
@@ -41,23 +41,23 @@ static RkProcess *watched(const RkPerf *perf, pid_t pid)
     return g_hash_table_lookup(perf->watch->processes, GINT_TO_POINTER(pid));
 }
 
-static RkPerfProcess *add_process(RkPerf *perf, pid_t pid, const RkLayout *parent)
+static RkPerfProcess *add_process(RkPerf *perf, pid_t pid, const RkProcessMap *parent)
 {
     RkPerfProcess *process = g_new(RkPerfProcess, 1);
     *process = (RkPerfProcess){
-        .pid = pid, .layout = rk_layout_new(perf->watch->modules, pid, parent), .blocks = rk_data_blocks_new()};
+        .pid = pid, .map = rk_process_map_new(perf->watch->modules, pid, parent), .blocks = rk_data_blocks_new()};
     g_hash_table_insert(perf->processes, GINT_TO_POINTER(pid), process);
     return process;
 }
 
-RkPerfThread *rk_perf_add_thread(RkPerf *perf, pid_t pid, pid_t tid, RkAnchor *news, RkAnchor *clock)
+RkPerfThread *rk_perf_add_thread(RkPerf *perf, pid_t pid, pid_t tid, RkEventSet *sideband, RkEventSet *clock)
 {
     RkPerfProcess *process = g_hash_table_lookup(perf->processes, GINT_TO_POINTER(pid));
     if (!process)
-        rk_layout_read_proc((process = add_process(perf, pid, NULL))->layout, tid);
+        rk_process_map_read_proc((process = add_process(perf, pid, NULL))->map, tid);
     process->threads++;
     RkPerfThread *thread = g_new(RkPerfThread, 1);
-    *thread = (RkPerfThread){tid, process, rk_anchor_ref(news), rk_anchor_ref(clock), 0};
+    *thread = (RkPerfThread){tid, process, rk_event_set_ref(sideband), rk_event_set_ref(clock), 0};
     g_hash_table_insert(perf->threads, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -66,13 +66,13 @@ void rk_perf_remove_thread(RkPerf *perf, RkPerfThread *thread)
 {
     RkPerfProcess *process = thread->process;
     g_hash_table_remove(perf->threads, GINT_TO_POINTER(thread->tid));
-    rk_anchor_unref(thread->news);
-    rk_anchor_unref(thread->clock);
+    rk_event_set_unref(thread->sideband);
+    rk_event_set_unref(thread->clock);
     g_free(thread);
     if (--process->threads > 0)
         return;
     g_hash_table_remove(perf->processes, GINT_TO_POINTER(process->pid));
-    rk_layout_free(process->layout);
+    rk_process_map_free(process->map);
     g_tree_unref(process->blocks);
     g_free(process);
 }
@@ -95,18 +95,19 @@ static void announce_child(RkPerf *perf, pid_t pid, const RkProcess *parent, int
     child->is_tallied = true; // until it runs a program of its own
 }
 
-static void read_fork(RkPerf *perf, const RkPerfThread *creator, const TaskNews *news, int64_t time)
+static void read_fork(RkPerf *perf, const RkPerfThread *creator, const TaskNews *sideband, int64_t time)
 {
-    pid_t pid = (pid_t)news->pid, tid = (pid_t)news->tid;
+    pid_t pid = (pid_t)sideband->pid, tid = (pid_t)sideband->tid;
     bool is_process = pid != creator->process->pid;
     if (rk_perf_thread(perf, tid) || (is_process && !perf->watch->options->follow) ||
-        !rk_anchor_precedes(creator->news, time))
+        !rk_event_set_precedes(creator->sideband, time))
         return;
     RkProcess *parent = watched(perf, creator->process->pid);
     if (is_process && !g_hash_table_contains(perf->processes, GINT_TO_POINTER(pid)))
-        add_process(perf, pid, creator->process->layout)->merges_until =
+        add_process(perf, pid, creator->process->map)->merges_until =
             parent && parent->image ? INT64_MAX : time + PROMPT_EXEC;
-    rk_perf_add_thread(perf, pid, tid, creator->news, rk_anchor_precedes(creator->clock, time) ? creator->clock : NULL);
+    rk_perf_add_thread(perf, pid, tid, creator->sideband,
+                       rk_event_set_precedes(creator->clock, time) ? creator->clock : NULL);
     if (parent && is_process)
         announce_child(perf, pid, parent, time);
     else if (parent && !g_hash_table_contains(perf->watch->tasks, GINT_TO_POINTER(tid)))
@@ -140,7 +141,7 @@ static void keep_one_thread(RkPerf *perf, RkPerfThread *thread)
         RkPerfThread *other = link->data;
         if (other == thread || other->process != thread->process)
             continue;
-        thread->clock = thread->clock ?: rk_anchor_ref(other->clock);
+        thread->clock = thread->clock ?: rk_event_set_ref(other->clock);
         rk_perf_remove_thread(perf, other);
     }
 }
@@ -150,8 +151,8 @@ static void read_exec(RkPerf *perf, RkPerfThread *thread, const char *name, int6
     keep_one_thread(perf, thread);
     RkPerfProcess *image = thread->process;
     bool merges = time < image->merges_until, is_launch = image->is_launched;
-    rk_layout_free(image->layout);
-    image->layout = rk_layout_new(perf->watch->modules, image->pid, NULL);
+    rk_process_map_free(image->map);
+    image->map = rk_process_map_new(perf->watch->modules, image->pid, NULL);
     g_tree_remove_all(image->blocks);
     image->merges_until = 0;
     image->is_launched = false;
@@ -177,34 +178,35 @@ static void read_exec(RkPerf *perf, RkPerfThread *thread, const char *name, int6
     }
 }
 
-static void read_name(RkPerf *perf, RkPerfThread *thread, const RkPerfRecord *record)
+static void read_name(RkPerf *perf, RkPerfThread *thread, const RkRingRecord *record)
 {
-    const NameNews *news = (const NameNews *)record->body;
+    const NameNews *sideband = (const NameNews *)record->body;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        read_exec(perf, thread, news->name, record->time);
-    RkTask *task = rk_perf_task(perf, (pid_t)news->pid, (pid_t)news->tid);
+        read_exec(perf, thread, sideband->name, record->time);
+    RkTask *task = rk_perf_task(perf, (pid_t)sideband->pid, (pid_t)sideband->tid);
     if (task && !task->has_agent)
-        rk_task_rename(task, news->name);
+        rk_task_rename(task, sideband->name);
 }
 
-static void read_mapping(const RkPerfThread *thread, const MappingNews *news)
+static void read_mapping(const RkPerfThread *thread, const MappingNews *sideband)
 {
-    g_autofree char *path = g_strdup(!g_str_has_prefix(news->path, "//")                                ? news->path
-                                     : rk_layout_is_first_break(thread->process->layout, news->address) ? "[heap]"
-                                                                                                        : "");
+    g_autofree char *path = g_strdup(!g_str_has_prefix(sideband->path, "//") ? sideband->path
+                                     : rk_process_map_is_first_break(thread->process->map, sideband->address) ? "[heap]"
+                                                                                                              : "");
     if (g_str_has_suffix(path, " (deleted)"))
         *strrchr(path, ' ') = '\0';
-    rk_layout_add(thread->process->layout,
-                  (RkRegion){news->address, news->address + news->size, news->inode ? news->offset : 0, news->inode,
-                             g_intern_string(path), .executable = news->protection & PROT_EXEC});
+    rk_process_map_add(thread->process->map,
+                       (RkRegion){sideband->address, sideband->address + sideband->size,
+                                  sideband->inode ? sideband->offset : 0, sideband->inode, g_intern_string(path),
+                                  .executable = sideband->protection & PROT_EXEC});
 }
 
-void rk_perf_read_news(RkPerf *perf, const RkPerfRecord *record, RkAnchor *anchor)
+void rk_perf_read_sideband(RkPerf *perf, const RkRingRecord *record, RkEventSet *set)
 {
     RkPerfThread *thread = rk_perf_thread(perf, record->tid);
     if (!thread && record->type != PERF_RECORD_EXIT && record->tid > 0)
-        thread = rk_perf_add_thread(perf, record->pid, record->tid, anchor, NULL);
-    if (!thread || thread->news != anchor)
+        thread = rk_perf_add_thread(perf, record->pid, record->tid, set, NULL);
+    if (!thread || thread->sideband != set)
         return;
     if (record->type == PERF_RECORD_FORK && record->body_size >= sizeof(TaskNews))
         read_fork(perf, thread, (const TaskNews *)record->body, record->time);

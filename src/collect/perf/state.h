@@ -1,5 +1,5 @@
-// What the files behind perf.h share. The kernel's news gives a picture of its own of threads and mappings, which
-// unlike the watch's is exact at each sample.
+// What the files behind perf.h share. Sideband records (PERF_RECORD_FORK, _EXIT, _COMM and _MMAP2) give a picture of
+// threads and mappings which, unlike the watch's, is exact at each sample.
 #pragma once
 
 #include "collect/perf/counts.h"
@@ -10,7 +10,7 @@
 typedef struct {
     pid_t pid;
     size_t threads;
-    RkLayout *layout;
+    RkProcessMap *map;
     GTree *blocks;
     int64_t merges_until; // an exec before this time is the start of the process, and not a second program in it
     bool is_launched;     // by `collect`, and the watch already has the program that it is about to run
@@ -20,17 +20,17 @@ typedef struct {
     pid_t tid;
     RkPerfProcess *process;
     // A thread that starts while its creator's events are opened may get two sets. These are the ones that count.
-    RkAnchor *news, *clock;
+    RkEventSet *sideband, *clock;
     uint32_t ended_id; // in the experiment, once an agent has said that the thread ends
 } RkPerfThread;
 
 struct RkPerf {
     RkWatch *watch;
     GArray *cpus;
-    RkAnchors *anchors; // NULL until needed
-    int refusal;        // the errno that kept some thread from being sampled, or 0
-    RkCounts *counts;
-    RkDumpWalk *walk;
+    RkEventSets *sets; // NULL until needed
+    int refusal;       // the errno that kept some thread from being sampled, or 0
+    RkEventCounts *counts;
+    RkUserStackWalk *walk;
     RkKernel *kernel; // NULL until needed
     RkDataNamer *namer;
 
@@ -45,21 +45,21 @@ struct RkPerf {
     bool was_recording;
     int64_t next_settlement;
     uint32_t first_thread; // in the experiment
-    uint64_t lost_samples, lost_news, throttles;
+    uint64_t lost_samples, lost_sideband, throttles;
 };
 
-// news.c
+// sideband.c
 
 RkPerfThread *rk_perf_thread(const RkPerf *perf, pid_t tid);
 
 // A process that is not known yet starts with the mappings that /proc shows.
-RkPerfThread *rk_perf_add_thread(RkPerf *perf, pid_t pid, pid_t tid, RkAnchor *news, RkAnchor *clock);
+RkPerfThread *rk_perf_add_thread(RkPerf *perf, pid_t pid, pid_t tid, RkEventSet *sideband, RkEventSet *clock);
 void rk_perf_remove_thread(RkPerf *perf, RkPerfThread *thread);
-void rk_perf_read_news(RkPerf *perf, const RkPerfRecord *record, RkAnchor *anchor);
+void rk_perf_read_sideband(RkPerf *perf, const RkRingRecord *record, RkEventSet *set);
 
 // The watch's task for a thread, or NULL.
 RkTask *rk_perf_task(const RkPerf *perf, pid_t pid, pid_t tid);
 
 // samples.c
 
-void rk_perf_read_sample(RkPerf *perf, const RkPerfRecord *sample, const RkSource *source);
+void rk_perf_read_sample(RkPerf *perf, const RkRingRecord *sample, const RkEventSource *source);

@@ -9,10 +9,10 @@ enum { WALK_OBJECTS = RK_WALK_MAX_FRAMES, BLOCK_PAGES = 4 };
 
 typedef enum { LIVE_UNCHECKED, LIVE_SAME, LIVE_CHANGED } Live;
 
-struct RkDumpWalk {
+struct RkUserStackWalk {
     RkAddressSpace space; // first, so that its callbacks find the walk
-    RkLayout *layout;
-    const RkPerfRecord *sample;
+    RkProcessMap *map;
+    const RkRingRecord *sample;
     uint64_t sp;
     uint64_t outermost_read; // the highest address read from the copy, or 0
     Live live;
@@ -28,7 +28,7 @@ struct RkDumpWalk {
     RkRuleCache rules;
 };
 
-static bool read_live(RkDumpWalk *walk, uint64_t address, uint64_t *word)
+static bool read_live(RkUserStackWalk *walk, uint64_t address, uint64_t *word)
 {
     if (address < walk->block_address || address - walk->block_address + sizeof *word > walk->block_size) {
         walk->block_address = address & ~(uint64_t)(RK_PAGE_SIZE - 1);
@@ -49,8 +49,8 @@ static bool read_live(RkDumpWalk *walk, uint64_t address, uint64_t *word)
 // its place.
 static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
 {
-    RkDumpWalk *walk = (RkDumpWalk *)space;
-    const RkPerfRecord *sample = walk->sample;
+    RkUserStackWalk *walk = (RkUserStackWalk *)space;
+    const RkRingRecord *sample = walk->sample;
     uint64_t offset = address - walk->sp, now;
     if (offset < sample->body_size && sample->body_size - offset >= sizeof *word) {
         memcpy(word, sample->body + offset, sizeof *word);
@@ -69,11 +69,11 @@ static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
 
 static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address)
 {
-    RkDumpWalk *walk = (RkDumpWalk *)space;
+    RkUserStackWalk *walk = (RkUserStackWalk *)space;
     for (size_t i = 0; i < walk->object_count; i++)
         if (address >= walk->objects[i].start && address < walk->objects[i].end)
             return &walk->objects[i];
-    const RkRegion *code = rk_layout_code(walk->layout, address);
+    const RkRegion *code = rk_process_map_code(walk->map, address);
     if (!code || walk->object_count == WALK_OBJECTS)
         return NULL;
     size_t index = walk->object_count++;
@@ -83,20 +83,20 @@ static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address
     return &walk->objects[index];
 }
 
-RkDumpWalk *rk_dump_walk_new(void)
+RkUserStackWalk *rk_user_stack_walk_new(void)
 {
-    RkDumpWalk *walk = g_new0(RkDumpWalk, 1);
+    RkUserStackWalk *walk = g_new0(RkUserStackWalk, 1);
     walk->space = (RkAddressSpace){.find_object = find_object, .read_word = read_word, .rules = &walk->rules};
     return walk;
 }
 
-uint64_t rk_dump_stack_pointer(const RkPerfRecord *sample)
+uint64_t rk_user_stack_pointer(const RkRingRecord *sample)
 {
     // A sample has every register that is numbered before this one.
     return sample->registers ? sample->registers[rk_machine_perf_numbers[RK_REGISTER_SP]] : 0;
 }
 
-size_t rk_dump_chain(const RkPerfRecord *sample, uint64_t context, const uint64_t **addresses)
+size_t rk_dump_chain(const RkRingRecord *sample, uint64_t context, const uint64_t **addresses)
 {
     const uint64_t *at = sample->chain, *end = at + sample->chain_length;
     while (at < end && *at++ != context) {
@@ -106,7 +106,7 @@ size_t rk_dump_chain(const RkPerfRecord *sample, uint64_t context, const uint64_
     return at - *addresses;
 }
 
-static RkWalkFrame caller_frame(RkDumpWalk *walk, uint64_t return_address)
+static RkWalkFrame caller_frame(RkUserStackWalk *walk, uint64_t return_address)
 {
     const RkLoadedObject *object = find_object(&walk->space, return_address - 1);
     return object ? rk_frame(object->number, return_address - 1 - object->bias) : RK_FRAME_UNKNOWN_CODE;
@@ -114,7 +114,7 @@ static RkWalkFrame caller_frame(RkDumpWalk *walk, uint64_t return_address)
 
 // Go does some work for a goroutine on another stack, and the copy shows only that one. The kernel's walk by frame
 // pointers crosses over.
-static size_t add_goroutine(RkDumpWalk *walk, size_t depth)
+static size_t add_goroutine(RkUserStackWalk *walk, size_t depth)
 {
     RkModule *module = walk->modules[rk_frame_object(walk->frames[0])];
     if (!module || !rk_module_image(module)->go_table)
@@ -136,16 +136,16 @@ static size_t add_goroutine(RkDumpWalk *walk, size_t depth)
     return depth + added;
 }
 
-RkDumpStack rk_dump_walk(RkDumpWalk *walk, RkLayout *layout, const RkPerfRecord *sample)
+RkUserStack rk_user_stack_walk(RkUserStackWalk *walk, RkProcessMap *map, const RkRingRecord *sample)
 {
-    RkDumpStack stack = {.frames = walk->frames, .modules = walk->modules};
+    RkUserStack stack = {.frames = walk->frames, .modules = walk->modules};
     RkRegisters registers;
     if (!sample->registers ||
         !rk_machine_from_perf(&registers, rk_machine_perf_mask(), (const uint8_t *)sample->registers))
         return stack;
-    walk->layout = layout;
+    walk->map = map;
     walk->sample = sample;
-    walk->sp = rk_dump_stack_pointer(sample);
+    walk->sp = rk_user_stack_pointer(sample);
     walk->outermost_read = walk->object_count = walk->block_size = 0;
     walk->live = LIVE_UNCHECKED;
     stack.depth = add_goroutine(walk, rk_walk(&walk->space, &registers, walk->frames));

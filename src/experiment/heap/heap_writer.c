@@ -48,9 +48,9 @@ RkLiveHeap *rk_heap_writer_begin_process(RkHeapWriter *heap)
     return rk_live_heap_new(heap->fates);
 }
 
-void rk_heap_writer_end_process(RkHeapWriter *heap, RkLiveHeap *book, int64_t time)
+void rk_heap_writer_end_process(RkHeapWriter *heap, RkLiveHeap *live, int64_t time)
 {
-    rk_live_heap_end(book, time - *heap->parts.start_time);
+    rk_live_heap_end(live, time - *heap->parts.start_time);
 }
 
 static int64_t call_bits(const RkHeapPacket *packet)
@@ -60,7 +60,7 @@ static int64_t call_bits(const RkHeapPacket *packet)
            packet->is_temporary * RK_CALL_TEMPORARY | (allocates && packet->is_runtime) * RK_CALL_RUNTIME;
 }
 
-void rk_heap_writer_add(RkHeapWriter *heap, RkLiveHeap *book, const RkHeapPacket *packet)
+void rk_heap_writer_add(RkHeapWriter *heap, RkLiveHeap *live, const RkHeapPacket *packet)
 {
     int64_t cells[RK_HEAP_EARLY_COLUMNS] = {
         [RK_HEAP_CALL] = call_bits(packet),  [RK_HEAP_STACK] = packet->stack,
@@ -68,8 +68,8 @@ void rk_heap_writer_add(RkHeapWriter *heap, RkLiveHeap *book, const RkHeapPacket
         [RK_HEAP_THREAD] = packet->thread,   [RK_HEAP_TIME] = (packet->time - *heap->parts.start_time) & -RK_HEAP_TICK,
         [RK_HEAP_ADDRESS] = packet->address, [RK_HEAP_OLD_ADDRESS] = packet->old_address,
     };
-    uint64_t usage = book->usage;
-    int64_t freed = rk_live_heap_enter(book, heap->rows++, cells, packet->released);
+    uint64_t usage = live->usage;
+    int64_t freed = rk_live_heap_enter(live, heap->rows++, cells, packet->released);
     if (*heap->parts.failure)
         return;
     // Where a program only calls malloc and free, `freed` and `usage` are thus constant and take no room.
@@ -78,7 +78,7 @@ void rk_heap_writer_add(RkHeapWriter *heap, RkLiveHeap *book, const RkHeapPacket
     if (chunk->count == 0)
         heap->chunk_change = 0;
     cells[RK_HEAP_USAGE] = usage - heap->chunk_change;
-    heap->chunk_change += book->usage - usage;
+    heap->chunk_change += live->usage - usage;
     if (G_UNLIKELY(*heap->parts.stamper))
         cells[RK_HEAP_STACK] = rk_stamper_apply(*heap->parts.stamper, RK_PACKET_HEAP, heap->packets, packet->thread,
                                                 packet->time, packet->stack);

@@ -3,7 +3,7 @@
 #include "experiment/heap/live_heap.h"
 
 typedef struct {
-    RkLiveHeap *book;
+    RkLiveHeap *live;
     int64_t end_time;
 } Process;
 
@@ -12,7 +12,7 @@ typedef struct {
     RkFates *fates;
     GHashTable *processes; // by number
     int64_t thread;        // of the last packet
-    RkLiveHeap *book;
+    RkLiveHeap *live;
 } Replay;
 
 static const RkHeapColumn needed[] = {RK_HEAP_CALL, RK_HEAP_SIZE,    RK_HEAP_WEIGHT,     RK_HEAP_THREAD,
@@ -22,7 +22,7 @@ enum { NEEDED = G_N_ELEMENTS(needed) };
 static void end_process(void *data)
 {
     Process *process = data;
-    rk_live_heap_end(process->book, process->end_time);
+    rk_live_heap_end(process->live, process->end_time);
     g_free(process);
 }
 
@@ -39,7 +39,7 @@ static bool enter_thread(Replay *replay, int64_t thread)
         g_hash_table_insert(replay->processes, key, process);
     }
     replay->thread = thread;
-    replay->book = process->book;
+    replay->live = process->live;
     return true;
 }
 
@@ -52,9 +52,9 @@ static bool replay_span(Replay *replay, const RkChunkRun *span, const int64_t *c
     for (size_t row = 0; row < span->rows; row++) {
         for (size_t column = 0; column < NEEDED; column++)
             cells[needed[column]] = columns[column][row];
-        if ((!replay->book || cells[RK_HEAP_THREAD] != replay->thread) && !enter_thread(replay, cells[RK_HEAP_THREAD]))
+        if ((!replay->live || cells[RK_HEAP_THREAD] != replay->thread) && !enter_thread(replay, cells[RK_HEAP_THREAD]))
             return false;
-        rk_live_heap_replay(replay->book, span->first_row + row, cells);
+        rk_live_heap_replay(replay->live, span->first_row + row, cells);
     }
     return true;
 }

@@ -1,4 +1,4 @@
-// Heap calls, stored as `collect` stores its own, so that the same book settles leaks, peaks and lifetimes.
+// Heap calls, stored as `collect` stores its own, so that the same live settles leaks, peaks and lifetimes.
 #include "experiment/heap/live_heap.h"
 #include "experiment/import/gprofng/frame_info.h"
 #include "symbols/base/pool.h"
@@ -11,7 +11,7 @@ typedef struct {
     int64_t size, time;
     uint32_t stack, thread;
     int16_t processor;
-    uint8_t type; // and, once the book has seen it, the other bits of RK_HEAP_CALL
+    uint8_t type; // and, once the live has seen it, the other bits of RK_HEAP_CALL
     int64_t freed, usage;
 } Call;
 
@@ -28,7 +28,7 @@ typedef struct {
     GThreadPool *bookkeeper, *packer;
 
     // The bookkeeper's.
-    RkLiveHeap *book;
+    RkLiveHeap *live;
     GArray *last_blocks; // of uint64_t, by thread: the row after that of its last allocation
     uint64_t rows, blind_reallocs, lost_frees;
     uint64_t chunk_change; // of usage, over the chunk being filled
@@ -54,7 +54,7 @@ static int64_t release_bits(const Heap *heap, const RkBlock *block, int64_t thre
     return RK_CALL_RELEASES | (*last_block_of(heap, thread) == block->row + 1 ? RK_CALL_TEMPORARY : 0);
 }
 
-// Sets the call's bits and the block that it releases, and returns the address under which the book is to know its
+// Sets the call's bits and the block that it releases, and returns the address under which the live is to know its
 // block.
 static uint64_t classify(Heap *heap, uint64_t row, int64_t *cells, RkBlock **released)
 {
@@ -62,13 +62,13 @@ static uint64_t classify(Heap *heap, uint64_t row, int64_t *cells, RkBlock **rel
     uint64_t address = cells[RK_HEAP_ADDRESS],
              old = type == RK_HTYPE_FREE ? address : (uint64_t)cells[RK_HEAP_OLD_ADDRESS];
     bool may_release = old && (type == RK_HTYPE_FREE || type == RK_HTYPE_REALLOC);
-    *released = may_release ? rk_blocks_find(&heap->book->blocks, old) : NULL;
+    *released = may_release ? rk_blocks_find(&heap->live->blocks, old) : NULL;
     cells[RK_HEAP_CALL] |= release_bits(heap, *released, cells[RK_HEAP_THREAD]);
     if (!address || (type != RK_HTYPE_MALLOC && type != RK_HTYPE_REALLOC))
         return address;
     cells[RK_HEAP_CALL] |= RK_CALL_ALLOCATES;
     *last_block_of(heap, cells[RK_HEAP_THREAD]) = row + 1;
-    RkBlock *older = rk_blocks_find(&heap->book->blocks, address);
+    RkBlock *older = rk_blocks_find(&heap->live->blocks, address);
     heap->blind_reallocs += type == RK_HTYPE_REALLOC && !old && !older;
     // The block that had the address has gone: this realloc grew it in place, or an earlier one moved it.
     if (older && !*released) {
@@ -104,10 +104,10 @@ static void enter(Heap *heap, Call *call)
 {
     int64_t cells[COLUMNS];
     fill_cells(call, cells);
-    uint64_t row = heap->rows++, usage = heap->book->usage;
+    uint64_t row = heap->rows++, usage = heap->live->usage;
     RkBlock *released;
     cells[RK_HEAP_ADDRESS] = (int64_t)classify(heap, row, cells, &released);
-    int64_t freed = rk_live_heap_enter(heap->book, row, cells, released);
+    int64_t freed = rk_live_heap_enter(heap->live, row, cells, released);
     *(call->type == RK_HTYPE_FREE ? &call->size : &call->freed) = freed;
     call->type = cells[RK_HEAP_CALL];
 
@@ -115,7 +115,7 @@ static void enter(Heap *heap, Call *call)
     if (row % RK_CHUNK_ROWS == 0)
         heap->chunk_change = 0;
     call->usage = (int64_t)(usage - heap->chunk_change);
-    heap->chunk_change += heap->book->usage - usage;
+    heap->chunk_change += heap->live->usage - usage;
 }
 
 static void hand_over(Heap *heap, Batch *batch, GThreadPool *thread, GFunc work)
@@ -148,7 +148,7 @@ static void enter_batch(void *data, void *context)
         uint64_t addresses[RK_BLOCKS_AT_ONCE];
         for (size_t i = 0; i < count; i++)
             addresses[i] = batch->calls[first + i].address;
-        rk_blocks_prefetch(&heap->book->blocks, addresses, count);
+        rk_blocks_prefetch(&heap->live->blocks, addresses, count);
         for (size_t i = 0; i < count; i++)
             enter(heap, &batch->calls[first + i]);
     }
@@ -205,7 +205,7 @@ bool rk_gp_import_heap(RkGpProcess *process, GError **error)
     Heap heap = {.process = process,
                  .batch = g_async_queue_pop(spare_batches),
                  .spare_batches = spare_batches,
-                 .book = rk_live_heap_new(experiment->fates),
+                 .live = rk_live_heap_new(experiment->fates),
                  .last_blocks = last_blocks,
                  .rows = experiment->packets[RK_GP_HEAP],
                  .chunk_change = experiment->chunk_change,
@@ -220,7 +220,7 @@ bool rk_gp_import_heap(RkGpProcess *process, GError **error)
     if (heap.packer)
         g_thread_pool_free(heap.packer, false, true);
 
-    rk_live_heap_end(heap.book, process->end - experiment->recording->raw_start);
+    rk_live_heap_end(heap.live, process->end - experiment->recording->raw_start);
     experiment->packets[RK_GP_HEAP] = heap.rows;
     experiment->chunk_change = heap.chunk_change;
     experiment->blind_reallocs += heap.blind_reallocs;

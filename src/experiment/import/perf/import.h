@@ -35,7 +35,7 @@ typedef struct {
 } RkPerfImport;
 
 // changes.c: takes a record that tells of a mapping, a thread or a loss. False if it is damaged.
-bool rk_perf_apply_change(RkPerfImport *import, const RkPerfRecord *record);
+bool rk_perf_apply_sideband(RkPerfImport *import, const RkPerfRecord *record);
 
 // account.c: sets the header's facts, and warns of all that is missing.
 void rk_perf_give_account(const RkPerfImport *import);

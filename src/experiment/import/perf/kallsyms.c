@@ -7,7 +7,7 @@
 struct RkKallsyms {
     RkSymbolList *core;
     GHashTable *modules; // of RkSymbolList, by name
-    uint64_t anchor_address;
+    uint64_t reference_address;
 };
 
 void rk_kallsyms_free(RkKallsyms *kallsyms)
@@ -36,7 +36,7 @@ static RkSymbolList *list_for_module(RkKallsyms *kallsyms, const char *bracketed
 }
 
 // A line is "ADDRESS TYPE NAME", and for a module then a tab and "[MODULE]". Returns the address of the kernel's own.
-static uint64_t read_line(RkKallsyms *kallsyms, char *line, const char *anchor)
+static uint64_t read_line(RkKallsyms *kallsyms, char *line, const char *reference)
 {
     uint64_t address = 0;
     for (; g_ascii_isxdigit(*line); line++)
@@ -46,8 +46,8 @@ static uint64_t read_line(RkKallsyms *kallsyms, char *line, const char *anchor)
     char type = g_ascii_tolower(line[1]), *name = line + 3, *end = name + strcspn(name, "\t\n");
     RkSymbolList *list = *end == '\t' ? list_for_module(kallsyms, end + 1) : kallsyms->core;
     *end = '\0';
-    if (list == kallsyms->core && g_str_equal(name, anchor))
-        kallsyms->anchor_address = address;
+    if (list == kallsyms->core && g_str_equal(name, reference))
+        kallsyms->reference_address = address;
     // Arm marks its kinds of code with symbols, and padding before a function has one on x86.
     if (*name == '$' || strncmp(name, "__pfx_", strlen("__pfx_")) == 0)
         return 0;
@@ -71,15 +71,15 @@ static RkKallsyms *read_list(const char *path, const RkKernelIdentity *kernel)
     g_autofree char *line = NULL;
     uint64_t last = 0;
     for (size_t room = 0; getline(&line, &room, file) > 0;) {
-        uint64_t address = read_line(kallsyms, line, kernel->anchor);
+        uint64_t address = read_line(kallsyms, line, kernel->reference);
         last = MAX(last, address);
     }
     fclose(file);
     rk_symbol_list_add(kallsyms->core, last + 1, 0, "");
-    if (kallsyms->anchor_address != kernel->anchor_address)
+    if (kallsyms->reference_address != kernel->reference_address)
         g_hash_table_remove_all(kallsyms->modules);
     // The kernel shows zeros to those who may not know.
-    return kallsyms->anchor_address ? g_steal_pointer(&kallsyms) : NULL;
+    return kallsyms->reference_address ? g_steal_pointer(&kallsyms) : NULL;
 }
 
 static bool is_running(const RkKernelIdentity *kernel, const RkPerfHeader *header)
@@ -104,20 +104,20 @@ static bool is_running(const RkKernelIdentity *kernel, const RkPerfHeader *heade
 // The cache is quicker to read, but dates from the first boot that perf saw.
 RkKallsyms *rk_kallsyms_find(const RkKernelIdentity *kernel, const RkPerfHeader *header, bool needs_modules)
 {
-    if (!kernel->anchor_address)
+    if (!kernel->reference_address)
         return NULL;
     g_autofree char *path = rk_perf_cache_path(kernel->build_id, "kallsyms");
     g_autoptr(RkKallsyms) cached = *kernel->build_id ? read_list(path, kernel) : NULL;
     if ((cached && !needs_modules) || !is_running(kernel, header))
         return g_steal_pointer(&cached);
     g_autoptr(RkKallsyms) live = read_list("/proc/kallsyms", kernel);
-    bool is_same_boot = live && live->anchor_address == kernel->anchor_address;
+    bool is_same_boot = live && live->reference_address == kernel->reference_address;
     return is_same_boot || (!cached && *kernel->build_id) ? g_steal_pointer(&live) : g_steal_pointer(&cached);
 }
 
-RkSymbolList *rk_kallsyms_core(const RkKallsyms *kallsyms, uint64_t *anchor_address)
+RkSymbolList *rk_kallsyms_core(const RkKallsyms *kallsyms, uint64_t *reference_address)
 {
-    *anchor_address = kallsyms->anchor_address;
+    *reference_address = kallsyms->reference_address;
     return kallsyms->core;
 }
 

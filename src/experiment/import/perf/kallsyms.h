@@ -7,8 +7,8 @@
 // A kernel is loaded elsewhere at each boot, so perf records where one of its symbols was.
 typedef struct {
     const char *build_id;
-    const char *anchor; // "_text"
-    uint64_t anchor_address;
+    const char *reference; // "_text"
+    uint64_t reference_address;
 } RkKernelIdentity;
 
 typedef struct RkKallsyms RkKallsyms;
@@ -18,8 +18,8 @@ RkKallsyms *rk_kallsyms_find(const RkKernelIdentity *kernel, const RkPerfHeader 
 void rk_kallsyms_free(RkKallsyms *kallsyms);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkKallsyms, rk_kallsyms_free)
 
-// The kernel's own functions. `anchor_address` is set to where this list has the anchor.
-RkSymbolList *rk_kallsyms_core(const RkKallsyms *kallsyms, uint64_t *anchor_address);
+// The kernel's own functions. `reference_address` is set to where this list has the reference symbol.
+RkSymbolList *rk_kallsyms_core(const RkKallsyms *kallsyms, uint64_t *reference_address);
 
 // Those of the module with that path or name, where the recording has them. NULL if the list is of another boot.
 RkSymbolList *rk_kallsyms_module(const RkKallsyms *kallsyms, const char *path);

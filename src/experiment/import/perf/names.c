@@ -78,7 +78,7 @@ static RkKallsyms *find_kallsyms(const RkPerfObjects *objects)
         needs_modules |= object->kind == RK_OBJECT_MODULE && has_new_sites(object);
     }
     const RkPerfObject *kernel = objects->kernel;
-    RkKernelIdentity identity = {kernel->identity.build_id, objects->kernel_anchor, kernel->base};
+    RkKernelIdentity identity = {kernel->identity.build_id, objects->kernel_reference, kernel->base};
     return needs_modules || has_new_sites(kernel) ? rk_kallsyms_find(&identity, objects->header, needs_modules) : NULL;
 }
 

@@ -26,7 +26,7 @@ void rk_perf_objects_init(RkPerfObjects *objects)
     g_ptr_array_add(objects->by_walk_number, NULL);
     objects->kernel = rk_perf_objects_add(objects, RK_OBJECT_KERNEL,
                                           &(RkPerfFileIdentity){.path = RK_KERNEL_PATH, .build_id = ""}, 0);
-    objects->kernel_anchor = "";
+    objects->kernel_reference = "";
 }
 
 void rk_perf_objects_clear(RkPerfObjects *objects)
@@ -77,7 +77,7 @@ static void read_segments(RkPerfObject *object, const RkElfFile *file)
 // Two experiments share an object, and so its sites' names, only if its addresses must mean the same in both.
 static char *version_of(const RkPerfObjects *objects, const RkPerfObject *object)
 {
-    const char *addresses = object->kind == RK_OBJECT_KERNEL ? objects->kernel_anchor
+    const char *addresses = object->kind == RK_OBJECT_KERNEL ? objects->kernel_reference
                             : object->embedded               ? "own"
                                                              : "offsets";
     size_t experiment;

@@ -41,7 +41,7 @@ typedef struct {
     GHashTable *by_identity;
     GPtrArray *by_walk_number;
     RkPerfObject *kernel;
-    const char *kernel_anchor;
+    const char *kernel_reference;
 } RkPerfObjects;
 
 // The first four members are borrowed, and the caller's to set beforehand.

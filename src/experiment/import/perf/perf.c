@@ -119,7 +119,7 @@ static bool take_record(void *context, const RkPerfRecord *record, GError **erro
     bool is_switch = record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
     bool is_change = record->type != PERF_RECORD_SAMPLE && !is_switch;
     RkPerfSample sample;
-    if (!(is_change ? rk_perf_apply_change(import, record) : rk_perf_record_decode(record, import->header, &sample)))
+    if (!(is_change ? rk_perf_apply_sideband(import, record) : rk_perf_record_decode(record, import->header, &sample)))
         return rk_perf_record_refuse(record, import->input->path, error);
     if (is_change)
         return import->census.mappings <= MAPPING_LIMIT ||

@@ -24,8 +24,8 @@ static void map_in_kernel(RkPerfImport *import, RkPerfMapping *mapping, const Rk
     } else if (!objects->kernel->number) {
         // Its name ends with that of a symbol, whose address takes the place of the offset.
         const char *listed = g_hash_table_lookup(import->header->build_ids, RK_KERNEL_PATH);
-        objects->kernel_anchor = g_string_chunk_insert(objects->texts, identity->path + strlen(RK_KERNEL_PATH));
-        objects->kernel->base = *objects->kernel_anchor ? mapping->offset : 0;
+        objects->kernel_reference = g_string_chunk_insert(objects->texts, identity->path + strlen(RK_KERNEL_PATH));
+        objects->kernel->base = *objects->kernel_reference ? mapping->offset : 0;
         objects->kernel->identity.build_id =
             g_string_chunk_insert(objects->texts, listed && !*identity->build_id ? listed : identity->build_id);
     }
@@ -147,7 +147,7 @@ static void add_up(uint64_t *total, uint64_t count)
     *total += MIN(count, INT64_MAX - *total);
 }
 
-bool rk_perf_apply_change(RkPerfImport *import, const RkPerfRecord *record)
+bool rk_perf_apply_sideband(RkPerfImport *import, const RkPerfRecord *record)
 {
     enum { DROPPED_BY_FILTER = 1 << 15 };
     RkFields fields = record->body;

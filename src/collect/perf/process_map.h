@@ -21,25 +21,25 @@ typedef struct {
     GArray *regions; // in order, and apart
     GArray *code;    // of uint64_t: where files were mapped as code
     int64_t next_search;
-} RkLayout;
+} RkProcessMap;
 
 // Empty, or else a copy of `parent`.
-RkLayout *rk_layout_new(RkModules *modules, pid_t pid, const RkLayout *parent);
-void rk_layout_free(RkLayout *layout);
+RkProcessMap *rk_process_map_new(RkModules *modules, pid_t pid, const RkProcessMap *parent);
+void rk_process_map_free(RkProcessMap *map);
 
 // It replaces whatever was there. The kernel does not tell of unmapping.
-void rk_layout_add(RkLayout *layout, RkRegion region);
-void rk_layout_read_proc(RkLayout *layout, pid_t tid);
+void rk_process_map_add(RkProcessMap *map, RkRegion region);
+void rk_process_map_read_proc(RkProcessMap *map, pid_t tid);
 
 // Nor does it tell of mremap, so this asks /proc what is now at the address and in other gaps, unless it has just done
 // so.
-void rk_layout_find_moved(RkLayout *layout, uint64_t address);
+void rk_process_map_find_moved(RkProcessMap *map, uint64_t address);
 
 // Whether new anonymous memory is where the heap of brk begins. The kernel calls it that only once it grows.
-bool rk_layout_is_first_break(const RkLayout *layout, uint64_t start);
+bool rk_process_map_is_first_break(const RkProcessMap *map, uint64_t start);
 
-// The region that holds the address, or else the next above it, or NULL. Valid until the layout changes.
-RkRegion *rk_layout_at_or_above(const RkLayout *layout, uint64_t address);
+// The region that holds the address, or else the next above it, or NULL. Valid until the map changes.
+RkRegion *rk_process_map_at_or_above(const RkProcessMap *map, uint64_t address);
 
 // The region that holds the address, if that is the code of a module.
-const RkRegion *rk_layout_code(RkLayout *layout, uint64_t address);
+const RkRegion *rk_process_map_code(RkProcessMap *map, uint64_t address);
