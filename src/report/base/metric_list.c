@@ -2,6 +2,7 @@
 
 #include "report/base/error.h"
 
+#include <math.h>
 #include <string.h>
 
 #define FLAVOR_LETTERS "eiad"
@@ -311,4 +312,18 @@ char *rk_metric_list_text(const GArray *list)
         g_string_append_printf(text, "%s%s", i > 0 ? ":" : "", item);
     }
     return g_string_free(text, FALSE);
+}
+
+int rk_sort_key_compare(const RkSortKey *key, double a, double b)
+{
+    if (key->item.metric->unit == RK_UNIT_TEXT || a == b)
+        return 0;
+    if (isnan(a) || isnan(b))
+        return !!isnan(a) - !!isnan(b);
+    return (a > b) != key->reversed ? -1 : 1;
+}
+
+int rk_sort_key_name_sign(const RkSortKey *key)
+{
+    return key->reversed && key->item.metric->unit == RK_UNIT_TEXT ? -1 : 1;
 }

@@ -46,3 +46,8 @@ bool rk_metric_has_flavors(const RkMetric *metric);
 // As the user would type them. The caller frees the results.
 char *rk_item_text(const RkItem *item);
 char *rk_metric_list_text(const GArray *list);
+
+// The order of two rows that have these values: they descend, and undefined ones come last even if the key is reversed.
+// 0 leaves it to the names, whose order is to be multiplied by `rk_sort_key_name_sign`.
+int rk_sort_key_compare(const RkSortKey *key, double a, double b);
+int rk_sort_key_name_sign(const RkSortKey *key);

@@ -28,7 +28,7 @@ static const char *keep(const Lister *lister, const char *text)
 static const char *name_of(const Lister *lister, const char *symbol)
 {
     if (symbol && !g_hash_table_contains(lister->names, symbol)) {
-        g_autofree char *name = rk_demangle(symbol, lister->session->name_style);
+        g_autofree char *name = rk_demangle(symbol, lister->session->settings.name_style);
         g_hash_table_insert(lister->names, (char *)symbol, (char *)keep(lister, name));
     }
     return g_hash_table_lookup(lister->names, symbol);
@@ -80,13 +80,13 @@ static bool is_wanted(const Lister *lister, const RkSourceFrame *frames, const c
 
 static void set_line(const Lister *lister, const RkSourceFrame *frames, RkListedInstruction *listed)
 {
-    const RkSourceFrame *frame = &frames[lister->session->fold_inlined ? 0 : lister->frames->len - 1];
+    const RkSourceFrame *frame = &frames[lister->session->settings.fold_inlined ? 0 : lister->frames->len - 1];
     listed->function = name_of(lister, frame->symbol);
     if (!frame->line_file || frame->line == 0)
         return;
     listed->file = keep(lister, frame->line_file);
     listed->line = frame->line;
-    if (!lister->session->listing.hides_source)
+    if (!lister->session->settings.listing.hides_source)
         listed->source = rk_source_line(
             rk_code_files_source(lister->files, listed->file, lister->object, listed->address), listed->line);
 }

@@ -107,15 +107,15 @@ static void mark_hot_rows(RkCodeRows *rows, const GArray *items, const GPtrArray
     }
 }
 
-bool rk_code_rows_fill(RkCodeRows *code, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
-                       GError **error)
+bool rk_code_rows_fill(RkCodeRows *code, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
+                       RkReport *report, GError **error)
 {
-    code->frames = rk_catalog_frames(rk_dataset_catalog(session->dataset), NULL);
-    RkQuery query = rk_session_new_query(session, metrics);
-    g_autoptr(RkValues) values = rk_query_rows(session->metrics, &query, row_of, code, error);
+    code->frames = rk_catalog_frames(rk_dataset_catalog(slice->dataset), NULL);
+    RkQuery query = rk_slice_new_query(slice, metrics);
+    g_autoptr(RkValues) values = rk_query_rows(slice->metrics, &query, row_of, code, error);
     if (!values)
         return false;
-    rk_session_note_query(session, values, report);
+    rk_session_note_query(slice->session, values, report);
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
     for (size_t row = 1; row < rk_values_row_count(values); row++) {
         if (!rk_values_has_packets(values, row))

@@ -26,8 +26,8 @@ bool rk_code_rows_watch(RkCodeRows *rows, RkSession *session, double threshold, 
 void rk_code_rows_give_addresses(RkCodeRows *rows, size_t part);
 
 // The body of an RkTableSource's `fill`.
-bool rk_code_rows_fill(RkCodeRows *code, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
-                       GError **error);
+bool rk_code_rows_fill(RkCodeRows *code, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
+                       RkReport *report, GError **error);
 
 // These take the identity of a row that was filled.
 const RkCodePlace *rk_code_rows_place(const RkCodeRows *rows, const RkRowId *id);

@@ -50,7 +50,7 @@ static bool names_index_object(const RkSession *session, const GPtrArray *steps,
     if (rk_index_object_find(session, word))
         return true;
     g_autoptr(RkSession) trial = rk_session_new();
-    trial->is_quiet = true;
+    trial->settings.is_quiet = true;
     rk_rc_read_usual(trial, NULL);
     for (size_t i = 0; i < steps->len; i++) {
         const RkStep *step = steps->pdata[i];

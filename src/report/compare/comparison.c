@@ -27,12 +27,12 @@ static bool add_part(RkSession *session, size_t experiment, bool earlier, const 
     const char *own = session->filter ? session->filter_text : NULL;
     g_autofree char *text =
         own && condition ? g_strdup_printf("(%s\n) && %s", own, condition) : g_strdup(own ? own : condition);
-    RkPart part = {.experiment = experiment};
-    if (text && !(part.filter = rk_filter_new(session->dataset, "-compare_by", text, error)))
+    RkPart part = {.slice.session = session, .experiment = experiment};
+    if (text && !(part.slice.filter = rk_filter_new(session->dataset, "-compare_by", text, error)))
         return false;
-    part.dataset = experiment == RK_ALL_EXPERIMENTS ? session->dataset
-                                                    : rk_dataset_slice_run(session->dataset, experiment, earlier);
-    part.metrics = rk_metrics_new(session->definitions, part.dataset);
+    part.slice.dataset = experiment == RK_ALL_EXPERIMENTS ? session->dataset
+                                                          : rk_dataset_slice_run(session->dataset, experiment, earlier);
+    part.slice.metrics = rk_metrics_new(session->definitions, part.slice.dataset);
     g_array_append_val(comparison->parts, part);
     g_array_index(comparison->groups, RkGroup, comparison->groups->len - 1).part_count++;
     return true;
@@ -93,7 +93,7 @@ static int compare_keys(const void *left, const void *right)
 // Adds the values that the expression has for packets of one type.
 static bool find_keys(RkSession *session, RkPacketType type, GArray *keys, GError **error)
 {
-    const char *expression = session->compare.by;
+    const char *expression = session->settings.compare.by;
     g_autoptr(GPtrArray) nothing = g_ptr_array_new();
     g_autoptr(RkReport) unused = rk_report_new("compare_by");
     g_autoptr(GError) problem = NULL;
@@ -144,7 +144,7 @@ static char *test_of_text(const char *property, const char *text)
 
 static bool add_keyed_part(RkSession *session, int64_t key, GError **error)
 {
-    const char *expression = session->compare.by;
+    const char *expression = session->settings.compare.by;
     const RkProperty *property = rk_dataset_find_property(session->dataset, expression);
     g_autofree char *label = NULL, *condition = NULL;
     if (property && property->kind == RK_VALUE_TEXT) {
@@ -172,7 +172,7 @@ static bool add_parts(RkSession *session, GError **error)
     if (keys->len == 0)
         return rk_refuse(error,
                          "-compare_by %s has no value for any packet%s; `analyze -describe` lists their properties",
-                         session->compare.by, session->filter ? " that passes the filter" : "");
+                         session->settings.compare.by, session->filter ? " that passes the filter" : "");
     for (size_t i = 0; i < keys->len; i++)
         if (!add_keyed_part(session, g_array_index(keys, int64_t, i), error))
             return false;
@@ -184,7 +184,7 @@ static bool add_parts(RkSession *session, GError **error)
 static bool name_groups(RkSession *session, GError **error)
 {
     GArray *groups = session->comparison->groups;
-    g_auto(GStrv) names = g_strsplit(session->compare.legend ? session->compare.legend : "", ",", -1);
+    g_auto(GStrv) names = g_strsplit(session->settings.compare.legend ? session->settings.compare.legend : "", ",", -1);
     if (g_strv_length(names) > groups->len)
         return rk_refuse(error, "-legend has %u names, but the comparison has %u column%s", g_strv_length(names),
                          groups->len, groups->len == 1 ? "" : "s");
@@ -204,7 +204,7 @@ static bool name_groups(RkSession *session, GError **error)
 
 static bool begin(RkSession *session, RkCompareMode mode, GError **error)
 {
-    const RkCompareSettings *settings = &session->compare;
+    const RkCompareSettings *settings = &session->settings.compare;
     session->comparison = g_new(RkComparison, 1);
     *session->comparison =
         (RkComparison){mode, g_array_new(FALSE, FALSE, sizeof(RkGroup)), g_array_new(FALSE, FALSE, sizeof(RkPart)),
@@ -217,7 +217,7 @@ static bool begin(RkSession *session, RkCompareMode mode, GError **error)
 
 bool rk_comparison_begin(RkSession *session, GError **error)
 {
-    const RkCompareSettings *settings = &session->compare;
+    const RkCompareSettings *settings = &session->settings.compare;
     if (settings->mode == RK_COMPARE_OFF && !settings->by) {
         if (settings->legend)
             rk_session_warn(session, "-legend names the columns of a comparison, and there is none: add -compare on");
@@ -261,10 +261,10 @@ void rk_comparison_end(RkSession *session, RkReport *report)
                         comparison->is_of_runs ? "runs" : "parts");
     for (size_t i = 0; i < comparison->parts->len; i++) {
         RkPart *part = part_at(comparison, i);
-        g_clear_pointer(&part->filter, rk_filter_free);
-        rk_metrics_free(part->metrics);
+        g_clear_pointer(&part->slice.filter, rk_filter_free);
+        rk_metrics_free(part->slice.metrics);
         if (part->experiment != RK_ALL_EXPERIMENTS)
-            rk_dataset_free(part->dataset);
+            rk_dataset_free(part->slice.dataset);
     }
     for (size_t i = 0; i < comparison->groups->len; i++)
         g_free(rk_comparison_group(comparison, i)->label);
@@ -274,23 +274,7 @@ void rk_comparison_end(RkSession *session, RkReport *report)
     g_free(comparison);
 }
 
-static void exchange(RkSession *session, RkPart *part)
+RkSlice rk_comparison_slice(RkSession *session, const RkComparison *comparison, size_t part)
 {
-    RkPart whole = {session->dataset, session->metrics, session->filter, part->experiment};
-    session->dataset = part->dataset;
-    session->metrics = part->metrics;
-    session->filter = part->filter;
-    *part = whole;
-}
-
-void rk_comparison_enter(RkSession *session, size_t part)
-{
-    exchange(session, part_at(session->comparison, part));
-    rk_matching_show(session->comparison->matching, part_at(session->comparison, part)->experiment);
-}
-
-void rk_comparison_leave(RkSession *session, size_t part)
-{
-    exchange(session, part_at(session->comparison, part));
-    rk_matching_show(session->comparison->matching, RK_ALL_EXPERIMENTS);
+    return comparison ? part_at(comparison, part)->slice : rk_session_slice(session);
 }

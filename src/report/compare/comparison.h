@@ -6,10 +6,8 @@
 
 // One run, or the packets for which `-compare_by` has one value. It owns all but a dataset that is the session's.
 typedef struct {
-    RkDataset *dataset;
-    RkMetrics *metrics; // bound to that dataset
-    RkFilter *filter;   // the session's, and the part's own condition; or NULL
-    size_t experiment;  // or RK_ALL_EXPERIMENTS
+    RkSlice slice;     // its filter is the session's and the part's own condition
+    size_t experiment; // or RK_ALL_EXPERIMENTS
 } RkPart;
 
 // Its values are the means of its parts', so each has the weight 1 / `part_count`. The first group is the baseline.
@@ -35,9 +33,8 @@ static inline const RkGroup *rk_comparison_group(const RkComparison *comparison,
     return &g_array_index(comparison->groups, RkGroup, group);
 }
 
-// Exchanges the session's dataset, metrics and filter with the part's, so that queries see that part alone.
-void rk_comparison_enter(RkSession *session, size_t part);
-void rk_comparison_leave(RkSession *session, size_t part);
+// What queries of that part read; or, if `comparison` is NULL, the whole of the session.
+RkSlice rk_comparison_slice(RkSession *session, const RkComparison *comparison, size_t part);
 
 // These surround a view. The first sets `session->comparison` if the settings ask for one. `report` may be NULL.
 bool rk_comparison_begin(RkSession *session, GError **error);

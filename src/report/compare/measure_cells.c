@@ -29,7 +29,7 @@ void rk_measures_describe(const RkMeasures *measures, RkSession *session, RkRepo
     for (size_t i = 0; i < measures->group_count; i++)
         g_ptr_array_add(report->groups, g_strdup(rk_comparison_group(comparison, i)->label));
     if (!comparison->is_of_runs)
-        g_ptr_array_add(report->captions, g_strconcat("Columns by the value of ", session->compare.by, NULL));
+        g_ptr_array_add(report->captions, g_strconcat("Columns by the value of ", session->settings.compare.by, NULL));
     g_autofree char *baseline = list_groups(comparison, 0, 1),
                     *rest = list_groups(comparison, 1, measures->group_count);
     if (measures->group_count > 1)

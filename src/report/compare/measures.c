@@ -5,10 +5,10 @@
 
 #include <math.h>
 
-bool rk_fill_functions(G_GNUC_UNUSED void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows,
+bool rk_fill_functions(G_GNUC_UNUSED void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
                        RkReport *report, GError **error)
 {
-    g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
+    g_autoptr(RkValues) values = rk_slice_query(slice, metrics, report, error);
     if (!values)
         return false;
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
@@ -18,29 +18,28 @@ bool rk_fill_functions(G_GNUC_UNUSED void *view, RkSession *session, const GPtrA
     return true;
 }
 
-// The session has entered the part, and `owner` is the whole's.
-static GPtrArray *metrics_of_part(RkMeasures *measures, RkSession *session, const RkMetrics *owner,
-                                  const GPtrArray *metrics)
+// `metrics` are bound to the session's whole dataset. Returns them as bound to the slice, and then their variances.
+static GPtrArray *metrics_of_part(RkMeasures *measures, const RkSlice *slice, const GPtrArray *metrics)
 {
     GPtrArray *own = g_ptr_array_new();
     bool has_warned = false;
     for (size_t i = 0; i < metrics->len; i++) {
         g_autoptr(GError) problem = NULL;
-        const RkMetric *metric = rk_metrics_same(session->metrics, owner, metrics->pdata[i], &problem);
+        const RkMetric *metric = rk_metrics_same(slice->metrics, slice->session->metrics, metrics->pdata[i], &problem);
         if (!metric) {
             size_t count = 0;
-            g_prefix_error(&problem, "%s: ", rk_dataset_experiments(session->dataset, &count)->path);
+            g_prefix_error(&problem, "%s: ", rk_dataset_experiments(slice->dataset, &count)->path);
             if (!has_warned)
-                rk_session_warn(session, "%s; what a run lacks is undefined there", problem->message);
+                rk_session_warn(slice->session, "%s; what a run lacks is undefined there", problem->message);
             has_warned = true;
             if (!measures->unrecorded)
                 measures->unrecorded = g_steal_pointer(&problem);
-            metric = rk_metrics_private(session->metrics, "unrecorded = 1 / 0", NULL);
+            metric = rk_metrics_private(slice->metrics, "unrecorded = 1 / 0", NULL);
         }
         g_ptr_array_add(own, (RkMetric *)metric);
     }
     for (size_t i = 0; i < metrics->len; i++)
-        g_ptr_array_add(own, (RkMetric *)rk_metrics_variance(session->metrics, own->pdata[i]));
+        g_ptr_array_add(own, (RkMetric *)rk_metrics_variance(slice->metrics, own->pdata[i]));
     return own;
 }
 
@@ -52,7 +51,7 @@ static void warn_of_unparted(RkSession *session, const RkComparison *comparison,
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         if ((types & comparison->unparted_types) >> type & 1)
             rk_session_warn(session, "%s has no value for `%s` packets, so their metrics are the same in every column",
-                            session->compare.by, rk_schema_packet(type)->name);
+                            session->settings.compare.by, rk_schema_packet(type)->name);
 }
 
 // The baseline's packets are those with a negative value.
@@ -77,20 +76,16 @@ RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const 
     *measures = (RkMeasures){comparison, comparison ? comparison->groups->len : 1,
                              rk_row_set_new((size_t)metrics->len * (comparison ? 2 : 1)), metrics->len,
                              .empty_values = g_new(double, part_count * metrics->len)};
-    const RkMetrics *owner = session->metrics;
     bool is_filled = comparison || !rk_dataset_is_difference(session->dataset) ||
                      find_base_totals(measures, session, metrics, error);
     for (size_t part = 0; is_filled && part < part_count; part++) {
-        if (comparison)
-            rk_comparison_enter(session, part);
+        RkSlice slice = rk_comparison_slice(session, comparison, part);
         g_autoptr(GPtrArray) own =
-            comparison ? metrics_of_part(measures, session, owner, metrics) : g_ptr_array_ref((GPtrArray *)metrics);
+            comparison ? metrics_of_part(measures, &slice, metrics) : g_ptr_array_ref((GPtrArray *)metrics);
         for (size_t i = 0; i < metrics->len; i++)
-            measures->empty_values[part * metrics->len + i] = rk_metrics_empty_value(session->metrics, own->pdata[i]);
+            measures->empty_values[part * metrics->len + i] = rk_metrics_empty_value(slice.metrics, own->pdata[i]);
         rk_row_set_begin_layer(measures->rows);
-        is_filled = fill(view, session, own, measures->rows, report, error);
-        if (comparison)
-            rk_comparison_leave(session, part);
+        is_filled = fill(view, &slice, own, measures->rows, report, error);
     }
     if (comparison) {
         comparison->was_shown = true;

@@ -4,14 +4,14 @@
 #include "report/compare/comparison.h"
 #include "report/compare/row_set.h"
 
-// Queries `metrics` (of RkMetric) through the session, and adds the total and the rows, with a value for each of them.
-// A comparison calls it for each run, with the session's dataset, metrics and filter narrowed to that run and with
-// metrics of its own added, so keep none of these. The catalog is the same throughout.
-typedef bool (*RkFill)(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+// Queries `metrics` (of RkMetric) in `slice`, and adds the total and the rows, with a value for each of them. A
+// comparison calls it for each part, with metrics of its own added, so keep neither. Numbers in the catalog hold for
+// all slices.
+typedef bool (*RkFill)(void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                        GError **error);
 
 // Rows are the functions that have packets, and the first part of their identity is the function's number.
-bool rk_fill_functions(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+bool rk_fill_functions(void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                        GError **error);
 
 typedef struct {

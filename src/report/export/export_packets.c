@@ -18,7 +18,7 @@ bool rk_export_packets(const RkExport *export, RkPacketType type, const char *co
                        void *data, GError **error)
 {
     RkQuery query = {.filter = export->session->filter,
-                     .fold_inlined = export->session->fold_inlined,
+                     .fold_inlined = export->session->settings.fold_inlined,
                      .cancel = rk_interrupt_flag()};
     return walk(export, &query, properties, (RkPacketWalk){type, .visit = visit, .data = data}, error);
 }

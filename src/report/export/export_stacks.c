@@ -41,13 +41,15 @@ RkExportStacks *rk_export_stacks_new(RkSession *session, RkFrameGrain grain, con
         g_array_append_vals(stacks->frames, &(RkExportFrame){.function = i, .file = functions[i].file}, 1);
 
     Numbering numbering = {.frames = stacks->frames};
-    RkRowRules rules = {session->fold_inlined, rk_hiding_apply(session->hiding, stacks->catalog, session->warnings),
+    RkRowRules rules = {session->settings.fold_inlined,
+                        rk_hiding_apply(session->hiding, stacks->catalog, session->warnings),
                         grain == RK_BY_ADDRESS ? number_frame : NULL, &numbering};
     g_autoptr(RkCallTree) tree = rk_call_tree_new(stacks->catalog, rules);
     stacks->path_of = g_new0(uint32_t, tree->stack_count);
     stacks->paths = rk_call_tree_paths(tree, wanted, stacks->path_of);
     stacks->functions = list_functions(stacks, count);
-    stacks->names = rk_names_new(stacks->catalog, stacks->functions, session->name_style, session->name_has_object);
+    stacks->names = rk_names_new(stacks->catalog, stacks->functions, session->settings.name_style,
+                                 session->settings.name_has_object);
     return stacks;
 }
 

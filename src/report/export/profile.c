@@ -15,7 +15,7 @@ static GPtrArray *choose_metrics(const RkExport *export, const RkProfileShape *s
     g_autoptr(RkColumns) columns = rk_columns_new(session, error);
     if (!columns)
         return NULL;
-    if (shape->has_one_metric || session->sort)
+    if (shape->has_one_metric || session->settings.sort)
         g_array_prepend_val(columns->items, columns->sort.item);
     rk_columns_drop_flavors(columns);
 
@@ -23,7 +23,7 @@ static GPtrArray *choose_metrics(const RkExport *export, const RkProfileShape *s
     const char *unfit = NULL;
     for (size_t i = 0; i < columns->items->len; i++) {
         const RkMetric *metric = g_array_index(columns->items, RkItem, i).metric;
-        bool is_asked_for = session->metric_list && metric->unit != RK_UNIT_TEXT;
+        bool is_asked_for = session->settings.metric_list && metric->unit != RK_UNIT_TEXT;
         if (metric->adds_up && (!shape->has_one_metric || metrics->len == 0))
             g_ptr_array_add(metrics, (void *)metric);
         else if (is_asked_for && metric->adds_up)

@@ -115,7 +115,7 @@ static bool visit_samples(const RkKeptPackets *packets, void *data, GError **err
     const int64_t *own_stacks = NULL;
     rk_dataset_set_parted_stacks(session->dataset, true);
     bool is_read = rk_cursor_read(walk->own_stacks, packets->chunk, &own_stacks, &(size_t){0}, error);
-    rk_dataset_set_parted_stacks(session->dataset, session->parts_async);
+    rk_dataset_set_parted_stacks(session->dataset, session->settings.unspliced_stacks);
     for (size_t i = 0; is_read && i < packets->row_count; i++) {
         size_t row = packets->origins ? packets->origins[packets->rows[i]] : packets->rows[i];
         Sample sample = {.stack = own_stacks ? own_stacks[row] : 0, .submitter = find_submitter(walk, packets, i)};

@@ -49,7 +49,8 @@ static bool add_metrics(const RkSqlExport *sql, GError **error)
 {
     const RkExport *export = sql->export;
     g_autoptr(GPtrArray) metrics = rk_export_metrics(export, error);
-    g_autoptr(RkValues) values = metrics ? rk_session_query(export->session, metrics, export->report, error) : NULL;
+    g_autoptr(RkValues) values =
+        metrics ? rk_session_query_groups(export->session, metrics, NULL, export->report, error) : NULL;
     if (!values)
         return false;
     RkSqlTable *table =

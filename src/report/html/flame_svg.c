@@ -54,17 +54,17 @@ static void flame_clear(Flame *flame)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flame, flame_clear)
 
-static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
     Flame *flame = data;
-    RkQuery query = rk_session_new_query(session, metrics);
+    RkQuery query = rk_slice_new_query(slice, metrics);
     RkTreeShape shape = {.threshold = NARROWEST / INNER_WIDTH, .max_depth = MOST_ROWS};
     g_autoptr(GArray) pruned = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    g_autoptr(RkValues) values = rk_query_tree(session->metrics, &query, shape, flame->paths, pruned, error);
+    g_autoptr(RkValues) values = rk_query_tree(slice->metrics, &query, shape, flame->paths, pruned, error);
     if (!values)
         return false;
-    rk_session_note_query(session, values, report);
+    rk_session_note_query(slice->session, values, report);
     flame->known = flame->known ? flame->known : rk_paths_count(flame->paths);
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
     for (size_t row = 1; row < rk_values_row_count(values); row++)
@@ -149,8 +149,8 @@ static bool make_boxes(Flame *flame, GError **error)
             g_array_append_val(flame->boxes, box);
     }
     const RkSession *session = flame->export->session;
-    flame->names =
-        rk_names_new(rk_dataset_catalog(session->dataset), functions, session->name_style, session->name_has_object);
+    flame->names = rk_names_new(rk_dataset_catalog(session->dataset), functions, session->settings.name_style,
+                                session->settings.name_has_object);
     return true;
 }
 

@@ -30,22 +30,22 @@ static size_t add_process(const RkLanes *lanes, const RkValues *values, bool kno
     return row;
 }
 
-static bool add_curve(RkPage *page, json_object *curve, GError **error)
+static bool add_curve(RkPage *page, const RkSlice *slice, json_object *curve, GError **error)
 {
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (size_t i = 0; i < FIGURES; i++) {
-        const RkMetric *metric = rk_metrics_private(page->session->metrics, definitions[i], NULL);
+        const RkMetric *metric = rk_metrics_private(slice->metrics, definitions[i], NULL);
         if (!metric && i != END)
             return true;
         if (metric)
             g_ptr_array_add(metrics, (RkMetric *)metric);
     }
     // A filter would part releases from their allocations.
-    RkQuery query = rk_session_new_query(page->session, metrics);
+    RkQuery query = rk_slice_new_query(slice, metrics);
     query.filter = NULL;
     g_autofree char *time = rk_lanes_time_key(page->lanes, 1);
     g_autoptr(RkValues) values =
-        rk_query_groups(page->session->metrics, &query, &(RkGrouping){RK_PACKET_HEAP, .keys = {"EXPID", time}}, error);
+        rk_query_groups(slice->metrics, &query, &(RkGrouping){RK_PACKET_HEAP, .keys = {"EXPID", time}}, error);
     if (!values)
         return false;
     g_autofree double *sizes = g_new0(double, page->lanes->slice_count);
@@ -61,9 +61,8 @@ bool rk_page_add_heap(RkPage *page, GError **error)
     json_object *curves = rk_json_set(page->model, "heap", json_object_new_array());
     bool is_done = true;
     for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
-        rk_page_enter(page, part);
-        is_done = add_curve(page, rk_json_push(curves, json_object_new_array()), error);
-        rk_page_leave(page, part);
+        RkSlice slice = rk_page_slice(page, part);
+        is_done = add_curve(page, &slice, rk_json_push(curves, json_object_new_array()), error);
     }
     return is_done;
 }

@@ -41,22 +41,21 @@ char *rk_lanes_time_key(const RkLanes *lanes, size_t step)
     return g_strdup_printf("TSTAMP / %" PRId64, lanes->period * (int64_t)step);
 }
 
-static bool count_type(RkPage *page, RkPacketType type, Census *census, GError **error)
+static bool count_type(RkPage *page, const RkSlice *slice, RkPacketType type, Census *census, GError **error)
 {
-    RkSession *session = page->session;
     const char *name = rk_schema_packet(type)->name;
     g_autofree char *end = g_strdup_printf("end = max(%s: TSTAMP)", name),
                     *work = g_strdup_printf("work = count(%s)", name);
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(session->metrics, work, NULL));
-    const RkMetric *latest = rk_metrics_private(session->metrics, end, NULL);
+    g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(slice->metrics, work, NULL));
+    const RkMetric *latest = rk_metrics_private(slice->metrics, end, NULL);
     if (!metrics->pdata[0])
         return true;
     if (latest)
         g_ptr_array_add(metrics, (RkMetric *)latest);
-    RkQuery query = rk_session_new_query(session, metrics);
+    RkQuery query = rk_slice_new_query(slice, metrics);
     RkGrouping grouping = {type, .keys = {RK_LANE_KEYS, "PID", "TID", "THRNAME", "PROCNAME"}};
-    g_autoptr(RkValues) values = rk_query_groups(session->metrics, &query, &grouping, error);
+    g_autoptr(RkValues) values = rk_query_groups(slice->metrics, &query, &grouping, error);
     if (!values)
         return false;
     for (size_t row = 0; row < rk_values_row_count(values); row++) {
@@ -77,11 +76,10 @@ static bool count_threads(RkPage *page, Census *census, GError **error)
 {
     bool is_done = true;
     for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
-        rk_page_enter(page, part);
+        RkSlice slice = rk_page_slice(page, part);
         for (RkPacketType type = 0; is_done && type < RK_PACKET_TYPES; type++)
-            if (rk_dataset_chunk_count(page->session->dataset, type) > 0)
-                is_done = count_type(page, type, census, error);
-        rk_page_leave(page, part);
+            if (rk_dataset_chunk_count(slice.dataset, type) > 0)
+                is_done = count_type(page, &slice, type, census, error);
     }
     return is_done;
 }

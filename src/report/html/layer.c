@@ -65,15 +65,15 @@ static void add_entries(RkLayer *layer, const RkPage *page, const RkExportedForm
     layer->group_count += row_count;
 }
 
-static bool add_part(RkLayer *layer, const RkPage *page, const RkExportedFormulas *recipe, const uint32_t *stack_keys,
-                     GError **error)
+static bool add_part(RkLayer *layer, const RkPage *page, const RkSlice *slice, const RkExportedFormulas *recipe,
+                     const uint32_t *stack_keys, GError **error)
 {
     if (recipe->accumulators->len == 0)
         return true;
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (size_t i = 0; i < recipe->accumulators->len; i++)
         g_ptr_array_add(metrics, (RkMetric *)g_array_index(recipe->accumulators, RkExportedAccumulator, i).metric);
-    RkQuery query = rk_session_new_query(page->session, metrics);
+    RkQuery query = rk_slice_new_query(slice, metrics);
     query.stack_keys = stack_keys;
 
     g_autofree char *time = rk_lanes_time_key(page->lanes, layer->shape.step);
@@ -84,7 +84,7 @@ static bool add_part(RkLayer *layer, const RkPage *page, const RkExportedFormula
     if (layer->shape.kept)
         grouping.keys[key++] = "STACKID";
     grouping.keys[key] = NULL;
-    g_autoptr(RkValues) values = rk_query_groups(page->session->metrics, &query, &grouping, error);
+    g_autoptr(RkValues) values = rk_query_groups(slice->metrics, &query, &grouping, error);
     if (values)
         add_entries(layer, page, recipe, values);
     return values != NULL;
@@ -102,9 +102,8 @@ RkLayer *rk_layer_new(const RkPage *page, RkLayerShape shape, const uint32_t *fo
                        .is_maximum = g_array_new(FALSE, FALSE, sizeof(bool))};
     bool is_done = true;
     for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
-        rk_page_enter(page, part);
-        is_done = add_part(layer, page, page->recipes->pdata[part], stack_keys, error);
-        rk_page_leave(page, part);
+        RkSlice slice = rk_page_slice(page, part);
+        is_done = add_part(layer, page, &slice, page->recipes->pdata[part], stack_keys, error);
     }
     return is_done ? g_steal_pointer(&layer) : NULL;
 }

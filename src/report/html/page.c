@@ -12,14 +12,7 @@ size_t rk_page_part_count(const RkPage *page)
     return page->session->comparison ? page->session->comparison->parts->len : 1;
 }
 
-void rk_page_enter(const RkPage *page, size_t part)
+RkSlice rk_page_slice(const RkPage *page, size_t part)
 {
-    if (page->session->comparison)
-        rk_comparison_enter(page->session, part);
-}
-
-void rk_page_leave(const RkPage *page, size_t part)
-{
-    if (page->session->comparison)
-        rk_comparison_leave(page->session, part);
+    return rk_comparison_slice(page->session, page->session->comparison, part);
 }

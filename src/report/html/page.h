@@ -29,9 +29,7 @@ json_object *rk_page_add_block(RkPage *page, GBytes *block);
 
 size_t rk_page_part_count(const RkPage *page);
 
-// Between these the session sees that part alone.
-void rk_page_enter(const RkPage *page, size_t part);
-void rk_page_leave(const RkPage *page, size_t part);
+RkSlice rk_page_slice(const RkPage *page, size_t part);
 
 // Each of these fills some of the model, in this order.
 bool rk_page_add_metrics(RkPage *page, GError **error);

@@ -131,20 +131,18 @@ static json_object *describe_recipe(const RkExportedFormulas *recipe)
 
 static void add_recipes(RkPage *page)
 {
-    RkSession *session = page->session;
-    const RkMetrics *owner = session->metrics;
     json_object *recipes = rk_json_set(page->model, "recipes", json_object_new_array());
     for (size_t part = 0; part < rk_page_part_count(page); part++) {
-        rk_page_enter(page, part);
+        RkSlice slice = rk_page_slice(page, part);
         g_autoptr(GPtrArray) own = g_ptr_array_new();
-        const RkMetric *unrecorded = rk_metrics_private(session->metrics, "unrecorded = 1 / 0", NULL);
+        const RkMetric *unrecorded = rk_metrics_private(slice.metrics, "unrecorded = 1 / 0", NULL);
         for (size_t i = 0; i < page->metrics->len; i++) {
-            const RkMetric *same = rk_metrics_same(session->metrics, owner, page->metrics->pdata[i], NULL);
+            const RkMetric *same =
+                rk_metrics_same(slice.metrics, page->session->metrics, page->metrics->pdata[i], NULL);
             g_ptr_array_add(own, (RkMetric *)(same ? same : unrecorded));
         }
-        g_ptr_array_add(page->recipes, rk_exported_formulas_new(session->metrics, own));
+        g_ptr_array_add(page->recipes, rk_exported_formulas_new(slice.metrics, own));
         rk_json_push(recipes, describe_recipe(page->recipes->pdata[part]));
-        rk_page_leave(page, part);
     }
 }
 

@@ -23,10 +23,10 @@ static json_object *describe_findings(const RkReport *report)
 
 static RkReport *run_summary(RkSession *session, GError **error)
 {
-    RkPrintMode mode = session->print_mode;
-    session->print_mode.format = RK_PRINT_JSON;
+    RkPrintMode mode = session->settings.print_mode;
+    session->settings.print_mode.format = RK_PRINT_JSON;
     RkReport *report = rk_view_summary(session, NULL, error);
-    session->print_mode = mode;
+    session->settings.print_mode = mode;
     return report;
 }
 

@@ -29,7 +29,7 @@ RkStackTree *rk_stack_tree_new(RkSession *session)
     Places places = {rk_catalog_frames(catalog, NULL), numbers, g_array_new(FALSE, FALSE, sizeof(RkCodePlace))};
     RkVisibility visibility = rk_hiding_apply(session->hiding, catalog, session->warnings);
     g_autoptr(RkCallTree) calls =
-        rk_call_tree_new(catalog, (RkRowRules){session->fold_inlined, visibility, place_of, &places});
+        rk_call_tree_new(catalog, (RkRowRules){session->settings.fold_inlined, visibility, place_of, &places});
 
     RkStackTree *tree = g_new(RkStackTree, 1);
     *tree = (RkStackTree){places.places, .node_of_stack = g_new(uint32_t, calls->stack_count),

@@ -5,40 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static char *join_conditions(const RkCondition *conditions)
-{
-    size_t count = 0;
-    for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++)
-        count += conditions[kind].text != NULL;
-    GString *whole = g_string_new(NULL);
-    for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++) {
-        const char *text = conditions[kind].text;
-        if (text)
-            g_string_append_printf(whole, count > 1 ? "%s(%s)" : "%s%s", whole->len > 0 ? " && " : "", text);
-    }
-    return g_string_free(whole, FALSE);
-}
-
-bool rk_selections_apply(RkSession *session, GError **error)
-{
-    g_autofree char *text = join_conditions(session->conditions);
-    RkFilter *filter = NULL;
-    if (session->dataset && *text && !(filter = rk_filter_new(session->dataset, "-filters", text, error)))
-        return false;
-    g_clear_pointer(&session->filter, rk_filter_free);
-    g_free(session->filter_text);
-    session->filter = filter;
-    session->filter_text = g_steal_pointer(&text);
-    return true;
-}
-
-bool rk_selections_are_made(const RkSession *session)
-{
-    const RkCondition *conditions = session->conditions;
-    return conditions[RK_CONDITION_THREADS].text || conditions[RK_CONDITION_CPUS].text ||
-           conditions[RK_CONDITION_SAMPLES].text;
-}
-
 // In gprofng a filter and selections replace each other. Here those that lead up to the same report combine.
 static bool is_replaced(const RkSession *session, RkConditionKind old, RkConditionKind new)
 {
@@ -54,11 +20,16 @@ static bool set_condition(RkSession *session, RkConditionKind kind, const char *
     for (RkConditionKind other = 0; other < RK_CONDITIONS; other++)
         if (is_replaced(session, other, kind))
             session->conditions[other] = (RkCondition){0};
-    session->conditions[kind] = (RkCondition){.text = *text ? g_intern_string(text) : NULL};
-    if (rk_selections_apply(session, error))
-        return true;
-    memcpy(session->conditions, before, sizeof before);
-    return false;
+    session->conditions[kind] = (RkCondition){.text = *text ? g_strdup(text) : NULL};
+    if (!rk_session_apply_conditions(session, error)) {
+        g_free(session->conditions[kind].text);
+        memcpy(session->conditions, before, sizeof before);
+        return false;
+    }
+    for (RkConditionKind other = 0; other < RK_CONDITIONS; other++)
+        if (before[other].text != session->conditions[other].text)
+            g_free(before[other].text);
+    return true;
 }
 
 bool rk_set_filter(RkSession *session, const char *expression, GError **error)
@@ -136,16 +107,16 @@ bool rk_selections_narrow(RkSession *session, const char *condition, RkNarrowing
     if (!*condition)
         return true;
     narrowing->session = session;
-    session->conditions[RK_CONDITION_REPORT].text = g_intern_string(condition);
-    return rk_selections_apply(session, error);
+    session->conditions[RK_CONDITION_REPORT].text = g_strdup(condition);
+    return rk_session_apply_conditions(session, error);
 }
 
 void rk_narrowing_clear(RkNarrowing *narrowing)
 {
     if (!narrowing->session)
         return;
-    narrowing->session->conditions[RK_CONDITION_REPORT] = (RkCondition){0};
-    rk_selections_apply(narrowing->session, NULL);
+    g_clear_pointer(&narrowing->session->conditions[RK_CONDITION_REPORT].text, g_free);
+    rk_session_apply_conditions(narrowing->session, NULL);
 }
 
 bool rk_select_threads(RkSession *session, const char *list, GError **error)

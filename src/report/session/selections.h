@@ -4,12 +4,6 @@
 
 #include "report/session/session.h"
 
-// Makes the filter anew, if the experiments are open.
-bool rk_selections_apply(RkSession *session, GError **error);
-
-// Of threads, CPUs or samples.
-bool rk_selections_are_made(const RkSession *session);
-
 // `expression` is the user's filter.
 bool rk_set_filter(RkSession *session, const char *expression, GError **error);
 

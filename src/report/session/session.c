@@ -6,7 +6,6 @@
 #include "report/base/error.h"
 #include "report/base/interrupt.h"
 #include "report/render/text.h"
-#include "report/session/selections.h"
 
 enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10, HOT_PERCENT = 75 };
 #define TREE_THRESHOLD 0.005
@@ -29,22 +28,22 @@ RkSession *rk_session_new(void)
 {
     RkSession *session = g_new(RkSession, 1);
     *session = (RkSession){
+        .settings = {.sort_by_default = true,
+                     .limit = -1,
+                     .name_style = RK_NAME_LONG,
+                     .tree.threshold = TREE_THRESHOLD,
+                     .print_mode.format = RK_PRINT_TEXT,
+                     .listing = {HOT_PERCENT, HOT_PERCENT, .shows_bytes = false}},
         .paths = g_ptr_array_new_with_free_func(g_free),
         .definitions = rk_definitions_new(),
         .output = rk_output_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .index_objects = g_ptr_array_new_with_free_func(g_free),
-        .sort_by_default = true,
         .default_metrics = new_defaults(),
         .default_sorts = new_defaults(),
         .hiding = rk_hiding_new(),
         .fragment = g_ptr_array_new(),
-        .tree.threshold = TREE_THRESHOLD,
-        .limit = -1,
         .search = rk_search_new(),
-        .listing = {HOT_PERCENT, HOT_PERCENT, .shows_bytes = false},
-        .name_style = RK_NAME_LONG,
-        .print_mode = {.format = RK_PRINT_TEXT},
     };
     return session;
 }
@@ -70,8 +69,8 @@ void rk_session_free(RkSession *session)
     g_array_unref(session->default_metrics.items);
     g_array_unref(session->default_sorts.items);
     g_free(session->origin);
-    g_free(session->metric_list);
-    g_free(session->sort);
+    for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++)
+        g_free(session->conditions[kind].text);
     g_free(session->filter_text);
     g_free(session);
 }
@@ -95,6 +94,33 @@ static bool choose_newest(RkSession *session, GError **error)
     return true;
 }
 
+static char *join_conditions(const RkCondition *conditions)
+{
+    size_t count = 0;
+    for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++)
+        count += conditions[kind].text != NULL;
+    GString *whole = g_string_new(NULL);
+    for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++) {
+        const char *text = conditions[kind].text;
+        if (text)
+            g_string_append_printf(whole, count > 1 ? "%s(%s)" : "%s%s", whole->len > 0 ? " && " : "", text);
+    }
+    return g_string_free(whole, FALSE);
+}
+
+bool rk_session_apply_conditions(RkSession *session, GError **error)
+{
+    g_autofree char *text = join_conditions(session->conditions);
+    RkFilter *filter = NULL;
+    if (session->dataset && *text && !(filter = rk_filter_new(session->dataset, "-filters", text, error)))
+        return false;
+    g_clear_pointer(&session->filter, rk_filter_free);
+    g_free(session->filter_text);
+    session->filter = filter;
+    session->filter_text = g_steal_pointer(&text);
+    return true;
+}
+
 const RkDataset *rk_session_dataset(RkSession *session, GError **error)
 {
     if (session->dataset)
@@ -105,8 +131,8 @@ const RkDataset *rk_session_dataset(RkSession *session, GError **error)
     memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
     session->dataset = rk_dataset_open_shared(paths, session->search, session->team, error);
     if (session->dataset)
-        rk_dataset_set_parted_stacks(session->dataset, session->parts_async);
-    if (session->dataset && !rk_selections_apply(session, error))
+        rk_dataset_set_parted_stacks(session->dataset, session->settings.unspliced_stacks);
+    if (session->dataset && !rk_session_apply_conditions(session, error))
         rk_session_close(session);
     return session->dataset;
 }
@@ -123,31 +149,44 @@ void rk_session_definitions_changed(RkSession *session)
     g_clear_pointer(&session->metrics, rk_metrics_free);
 }
 
-bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error)
+RkSlice rk_session_slice(RkSession *session)
+{
+    return (RkSlice){session, session->dataset, session->metrics, session->filter};
+}
+
+bool rk_slice_require(const RkSlice *slice, RkPacketType type, const RkReport *report, GError **error)
 {
     const char *name = rk_schema_packet(type)->name;
+    return rk_dataset_has_feature(slice->dataset, name) ||
+           rk_refuse(error, "-%s needs `%s` data, which was not recorded: %s", report->view, name,
+                     rk_dataset_feature_advice(slice->dataset, name));
+}
+
+bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error)
+{
     if (!rk_session_metrics(session, error))
         return false;
-    return rk_dataset_has_feature(session->dataset, name) ||
-           rk_refuse(error, "-%s needs `%s` data, which was not recorded: %s", report->view, name,
-                     rk_dataset_feature_advice(session->dataset, name));
+    RkSlice whole = rk_session_slice(session);
+    return rk_slice_require(&whole, type, report, error);
 }
 
-RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkReport *report, GError **error)
+RkQuery rk_slice_new_query(const RkSlice *slice, const GPtrArray *metrics)
 {
-    return rk_session_query_groups(session, metrics, NULL, report, error);
-}
-
-RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics)
-{
+    RkSession *session = slice->session;
     return (RkQuery){
         .metrics = (const RkMetric *const *)metrics->pdata,
         .metric_count = metrics->len,
         .cancel = rk_interrupt_flag(),
-        .filter = session->filter,
-        .fold_inlined = session->fold_inlined,
-        .visibility = rk_hiding_apply(session->hiding, rk_dataset_catalog(session->dataset), session->warnings),
+        .filter = slice->filter,
+        .fold_inlined = session->settings.fold_inlined,
+        .visibility = rk_hiding_apply(session->hiding, rk_dataset_catalog(slice->dataset), session->warnings),
     };
+}
+
+RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics)
+{
+    RkSlice whole = rk_session_slice(session);
+    return rk_slice_new_query(&whole, metrics);
 }
 
 // Takes over the caption, which may be NULL.
@@ -173,37 +212,57 @@ void rk_session_note_settings(RkSession *session, const char *const *warnings, R
         rk_session_warn(session, "%s", *warning);
 }
 
+static bool has_selections(const RkSession *session)
+{
+    const RkCondition *conditions = session->conditions;
+    return conditions[RK_CONDITION_THREADS].text || conditions[RK_CONDITION_CPUS].text ||
+           conditions[RK_CONDITION_SAMPLES].text;
+}
+
+RkValues *rk_slice_query_groups(const RkSlice *slice, const GPtrArray *metrics, const RkGrouping *grouping,
+                                RkReport *report, GError **error)
+{
+    RkQuery query = rk_slice_new_query(slice, metrics);
+    RkValues *values = grouping ? rk_query_groups(slice->metrics, &query, grouping, error)
+                                : rk_query_functions(slice->metrics, &query, error);
+    if (!values)
+        return NULL;
+    rk_session_note_query(slice->session, values, report);
+    bool reads_all = !slice->session->comparison && (!grouping || grouping->type == RK_EVERY_PACKET_TYPE);
+    if (reads_all && has_selections(slice->session) && !rk_values_has_packets(values, RK_ROW_TOTAL))
+        rk_session_warn(slice->session,
+                        "no packet is selected; thread_list, cpu_list and sample_list show what there is");
+    return values;
+}
+
+RkValues *rk_slice_query(const RkSlice *slice, const GPtrArray *metrics, RkReport *report, GError **error)
+{
+    return rk_slice_query_groups(slice, metrics, NULL, report, error);
+}
+
 RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
                                   RkReport *report, GError **error)
 {
-    RkQuery query = rk_session_new_query(session, metrics);
-    RkValues *values = grouping ? rk_query_groups(session->metrics, &query, grouping, error)
-                                : rk_query_functions(session->metrics, &query, error);
-    if (!values)
-        return NULL;
-    rk_session_note_query(session, values, report);
-    bool reads_all = !session->comparison && (!grouping || grouping->type == RK_EVERY_PACKET_TYPE);
-    if (reads_all && rk_selections_are_made(session) && !rk_values_has_packets(values, RK_ROW_TOTAL))
-        rk_session_warn(session, "no packet is selected; thread_list, cpu_list and sample_list show what there is");
-    return values;
+    RkSlice whole = rk_session_slice(session);
+    return rk_slice_query_groups(&whole, metrics, grouping, report, error);
 }
 
 bool rk_session_is_read_by_eye(const RkSession *session)
 {
-    return session->print_mode.format == RK_PRINT_TEXT && rk_output_width(session->output) > 0;
+    return session->settings.print_mode.format == RK_PRINT_TEXT && rk_output_width(session->output) > 0;
 }
 
 size_t rk_session_row_limit(const RkSession *session)
 {
-    if (session->limit > 0)
-        return session->limit;
-    return session->limit < 0 && rk_session_is_read_by_eye(session) ? ROWS_ON_A_TERMINAL : SIZE_MAX;
+    if (session->settings.limit > 0)
+        return session->settings.limit;
+    return session->settings.limit < 0 && rk_session_is_read_by_eye(session) ? ROWS_ON_A_TERMINAL : SIZE_MAX;
 }
 
 size_t rk_session_stack_limit(const RkSession *session)
 {
     size_t limit = rk_session_row_limit(session);
-    return session->limit < 0 && limit != SIZE_MAX ? STACKS_ON_A_TERMINAL + 1 : limit;
+    return session->settings.limit < 0 && limit != SIZE_MAX ? STACKS_ON_A_TERMINAL + 1 : limit;
 }
 
 void rk_session_warn(RkSession *session, const char *format, ...)
@@ -236,5 +295,5 @@ void rk_session_report(RkSession *session, RkReport *report)
     session->sort_is_new = false;
     for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++)
         session->conditions[kind].is_used = true;
-    rk_output_add(session->output, report, session->print_mode);
+    rk_output_add(session->output, report, session->settings.print_mode);
 }

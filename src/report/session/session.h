@@ -1,12 +1,11 @@
-// What commands work on: the experiments, the definitions, and the settings so far.
+// What commands work on: the experiments that are open, the definitions, and the settings so far.
 #pragma once
 
 #include "experiment/cluster/cluster.h"
-#include "metrics/query/attribution.h"
 #include "metrics/query/query.h"
 #include "report/base/hiding.h"
 #include "report/render/output.h"
-#include "symbols/elf/demangle.h"
+#include "report/session/settings.h"
 
 // An item of a `dmetrics` or `dsort` line, which can be understood only once the experiments are open.
 typedef struct {
@@ -18,21 +17,6 @@ typedef struct {
     GArray *items;   // of RkDefault, those of later files first
     size_t position; // where the file being read adds its next
 } RkDefaults;
-
-// How -source and -disasm look.
-typedef struct {
-    double source_threshold; // the percentage of the hottest line's value at which a line is marked
-    double disassembly_threshold;
-    bool shows_bytes;
-    bool hides_source; // between instructions
-} RkListingSettings;
-
-// The texts are interned, and NULL unless they were set.
-typedef struct {
-    RkCompareMode mode;
-    const char *by;
-    const char *legend;
-} RkCompareSettings;
 
 typedef struct RkComparison RkComparison;
 
@@ -48,12 +32,13 @@ typedef enum {
 } RkConditionKind;
 
 typedef struct {
-    const char *text; // an interned expression; NULL keeps all
-    bool is_used;     // by a report
+    char *text;   // an expression; NULL keeps all
+    bool is_used; // by a report
 } RkCondition;
 
 // A session owns everything in it.
 typedef struct {
+    RkSettings settings;
     GPtrArray *paths; // of the experiments
     RkDefinitions *definitions;
     RkDataset *dataset; // use rk_session_dataset
@@ -65,34 +50,28 @@ typedef struct {
     GPtrArray *index_objects; // the user's, of RkIndexObject
     bool has_dropped_all;     // so that no other experiment is sought
     bool has_failed;          // an error has been told, and the work went on
-    bool is_quiet;
 
-    char *metric_list;    // NULL for the default
-    char *sort;           // NULL for the list's first metric
-    bool sort_by_default; // `dsort` applies
-    bool sort_is_new;     // no report has come since `-sort`
+    bool sort_is_new; // no report has come since `-sort`
     RkDefaults default_metrics;
     RkDefaults default_sorts;
     RkCondition conditions[RK_CONDITIONS];
     char *filter_text; // of them all
     RkFilter *filter;
-    int64_t limit; // 0 for none, -1 if it was not set
-    RkNameStyle name_style;
-    bool name_has_object;
-    bool fold_inlined;
-    bool parts_async; // `-async off`
     RkHiding *hiding;
-    GPtrArray *fragment; // of GStrv: a function's name, and perhaps its number
-    RkTreeShape tree;    // a depth of 0 is the default
-    RkPrintMode print_mode;
-    RkCompareSettings compare;
+    GPtrArray *fragment;      // of GStrv: a function's name, and perhaps its number
     RkComparison *comparison; // while a view runs under those settings; or NULL
-    bool accepts_partial;
     bool check_has_failed;
     RkSearch *search;
-    RkListingSettings listing;
-    const RkCluster *team; // that it leads, under -mpi; borrowed
+    const RkCluster *cluster; // that it leads, under -mpi; borrowed
 } RkSession;
+
+// What a query reads: all of a session's packets, or one part of a comparison. Borrows it all.
+typedef struct {
+    RkSession *session; // for its settings and warnings alone
+    RkDataset *dataset;
+    RkMetrics *metrics; // bound to `dataset`
+    RkFilter *filter;   // or NULL
+} RkSlice;
 
 RkSession *rk_session_new(void);
 void rk_session_free(RkSession *session);
@@ -111,20 +90,30 @@ void rk_session_close(RkSession *session);
 RkMetrics *rk_session_metrics(RkSession *session, GError **error);
 void rk_session_definitions_changed(RkSession *session);
 
-// Evaluates `metrics` (of RkMetric) under the current settings. Adds the filter and any warnings to `table`.
-RkValues *rk_session_query(RkSession *session, const GPtrArray *metrics, RkReport *report, GError **error);
+// Makes the filter anew from `conditions`, if the experiments are open.
+bool rk_session_apply_conditions(RkSession *session, GError **error);
+
+// The metrics must have been bound.
+RkSlice rk_session_slice(RkSession *session);
+
+// Evaluates `metrics` (of RkMetric) under the current settings. Adds the filter and any warnings to `report`.
+RkValues *rk_slice_query(const RkSlice *slice, const GPtrArray *metrics, RkReport *report, GError **error);
 
 // The same for groups of packets. `grouping` is NULL for functions.
+RkValues *rk_slice_query_groups(const RkSlice *slice, const GPtrArray *metrics, const RkGrouping *grouping,
+                                RkReport *report, GError **error);
 RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
                                   RkReport *report, GError **error);
 
 // For other kinds of rows: the query of the current settings, which is valid until the next is made; and what adds its
 // captions and warnings once it has run.
+RkQuery rk_slice_new_query(const RkSlice *slice, const GPtrArray *metrics);
 RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics);
 void rk_session_note_query(RkSession *session, const RkValues *values, RkReport *report);
 void rk_session_note_settings(RkSession *session, const char *const *warnings, RkReport *report);
 
-// Opens the experiments, and refuses the report if they lack packets of that type.
+// Refuses the report if packets of that type were not recorded. The second opens the experiments first.
+bool rk_slice_require(const RkSlice *slice, RkPacketType type, const RkReport *report, GError **error);
 bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error);
 
 // Whether the next report goes to a terminal, as text.

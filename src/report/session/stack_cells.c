@@ -22,7 +22,7 @@ RkStackCells *rk_stack_cells_new(const RkSession *session)
                             .catalog = catalog,
                             .names = g_ptr_array_new_with_free_func(g_free),
                             .shown = g_array_new(FALSE, FALSE, sizeof(RkShownFrame))};
-    cells->stacks = rk_shown_stacks_new(catalog, session->fold_inlined,
+    cells->stacks = rk_shown_stacks_new(catalog, session->settings.fold_inlined,
                                         rk_hiding_apply(session->hiding, catalog, session->warnings));
     cells->frames = g_array_new(FALSE, FALSE, sizeof(RkFrame));
     cells->objects = rk_catalog_objects(catalog, &unused);
@@ -45,12 +45,12 @@ static RkShownFrame show_frame(RkStackCells *cells, const RkFrame *frame)
     const RkFunction *function = &cells->functions[frame->function];
     gpointer *name = &cells->names->pdata[frame->function];
     if (!*name)
-        *name = rk_demangle(rk_catalog_text(cells->catalog, function->symbol), cells->session->name_style);
+        *name = rk_demangle(rk_catalog_text(cells->catalog, function->symbol), cells->session->settings.name_style);
     return (RkShownFrame){.function = *name,
                           .object = rk_catalog_text(cells->catalog, cells->objects[function->object].name),
                           .file = rk_catalog_text(cells->catalog, frame->file),
                           .line = frame->line,
-                          .names_object = cells->session->name_has_object};
+                          .names_object = cells->session->settings.name_has_object};
 }
 
 RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)

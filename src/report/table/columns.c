@@ -45,11 +45,11 @@ static bool add_default_items(GArray *list, RkSession *session, GError **error)
 
 static bool choose_sort(RkColumns *columns, RkSession *session, GError **error)
 {
-    if (session->sort)
-        return rk_sort_key_parse(&columns->sort, columns->items, session->metrics, session->sort, error);
+    if (session->settings.sort)
+        return rk_sort_key_parse(&columns->sort, columns->items, session->metrics, session->settings.sort, error);
     columns->sort = rk_sort_key_default(columns->items);
     const GArray *defaults = session->default_sorts.items;
-    for (size_t i = 0; session->sort_by_default && i < defaults->len; i++) {
+    for (size_t i = 0; session->settings.sort_by_default && i < defaults->len; i++) {
         const RkDefault *item = &g_array_index(defaults, RkDefault, i);
         GError *problem = NULL;
         if (rk_sort_key_parse(&columns->sort, columns->items, session->metrics, item->text, &problem))
@@ -80,11 +80,12 @@ RkColumns *rk_columns_new(RkSession *session, GError **error)
         return NULL;
     g_autoptr(RkColumns) columns = g_new0(RkColumns, 1);
     columns->items = rk_metric_list_new();
-    bool listed = session->metric_list ? rk_metric_list_add(columns->items, metrics, session->metric_list, false, error)
-                                       : add_default_items(columns->items, session, error);
+    bool listed = session->settings.metric_list
+                      ? rk_metric_list_add(columns->items, metrics, session->settings.metric_list, false, error)
+                      : add_default_items(columns->items, session, error);
     if (!listed || !rk_metric_list_finish(columns->items, error) || !choose_sort(columns, session, error))
         return NULL;
-    if (!session->metric_list)
+    if (!session->settings.metric_list)
         show_sort_key(columns);
     return g_steal_pointer(&columns);
 }
@@ -97,7 +98,8 @@ void rk_columns_free(RkColumns *columns)
 
 bool rk_columns_are_free(const RkSession *session)
 {
-    return rk_session_is_read_by_eye(session) && !session->metric_list && session->default_metrics.items->len == 0;
+    return rk_session_is_read_by_eye(session) && !session->settings.metric_list &&
+           session->default_metrics.items->len == 0;
 }
 
 void rk_columns_drop_flavors(RkColumns *columns)

@@ -24,7 +24,7 @@ RkGroupNames *rk_group_names_new(const RkSession *session, const RkIndexObject *
     *names = (RkGroupNames){object,
                             keys,
                             rk_dataset_catalog(session->dataset),
-                            session->name_style,
+                            session->settings.name_style,
                             rk_session_is_read_by_eye(session),
                             rk_stack_cells_new(session),
                             g_hash_table_new_full(NULL, NULL, NULL, g_free),

@@ -59,16 +59,16 @@ static RkColumns *choose_columns(void *data, RkSession *session, GError **error)
     const View *view = data;
     g_autoptr(RkColumns) asked = NULL, columns = g_new0(RkColumns, 1);
     columns->items = rk_metric_list_new();
-    if ((session->metric_list || session->sort) && !(asked = rk_columns_new(session, error)))
+    if ((session->settings.metric_list || session->settings.sort) && !(asked = rk_columns_new(session, error)))
         return NULL;
-    for (size_t i = 0; asked && session->metric_list && i < asked->items->len; i++)
+    for (size_t i = 0; asked && session->settings.metric_list && i < asked->items->len; i++)
         if (applies(view, g_array_index(asked->items, RkItem, i).metric))
             g_array_append_val(columns->items, g_array_index(asked->items, RkItem, i));
     bool by_default = columns->items->len == 0;
     if (by_default && !add_default_items(view, columns, error))
         return NULL;
     columns->sort.item = g_array_index(columns->items, RkItem, 0);
-    const RkMetric *key = asked && session->sort ? asked->sort.item.metric : NULL;
+    const RkMetric *key = asked && session->settings.sort ? asked->sort.item.metric : NULL;
     if (key && (key->unit == RK_UNIT_TEXT || applies(view, key)))
         columns->sort = asked->sort;
     if (key && by_default && applies(view, key))
@@ -82,17 +82,17 @@ static void match_stacks(View *view)
 {
     const RkSession *session = view->session;
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
-    RkRowRules rules = {session->fold_inlined,
+    RkRowRules rules = {session->settings.fold_inlined,
                         .visibility = rk_hiding_apply(session->hiding, catalog, session->warnings)};
     g_autoptr(RkCallTree) tree = rk_call_tree_new(catalog, rules);
     view->first_alike = rk_call_tree_first_alike(tree);
     view->paths = g_new0(Path, tree->stack_count);
 }
 
-static bool choose_shown_stacks(View *view, RkSession *session, RkReport *report, GError **error)
+static bool choose_shown_stacks(View *view, const RkSlice *slice, RkReport *report, GError **error)
 {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
-    g_autoptr(RkValues) stacks = rk_session_query_groups(session, none, &view->table->grouping, report, error);
+    g_autoptr(RkValues) stacks = rk_slice_query_groups(slice, none, &view->table->grouping, report, error);
     view->fills++;
     for (size_t row = 0; stacks && row < rk_values_row_count(stacks); row++) {
         uint32_t stack = rk_values_key(stacks, row, 0);
@@ -102,19 +102,19 @@ static bool choose_shown_stacks(View *view, RkSession *session, RkReport *report
     return stacks != NULL;
 }
 
-static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
     View *view = data;
     const RkGrouping *grouping = &view->table->grouping;
-    if (view->paths && !choose_shown_stacks(view, session, report, error))
+    if (view->paths && !choose_shown_stacks(view, slice, report, error))
         return false;
-    RkQuery query = rk_session_new_query(session, metrics);
+    RkQuery query = rk_slice_new_query(slice, metrics);
     query.stack_keys = view->first_alike;
-    g_autoptr(RkValues) values = rk_query_groups(session->metrics, &query, grouping, error);
+    g_autoptr(RkValues) values = rk_query_groups(slice->metrics, &query, grouping, error);
     if (!values)
         return false;
-    rk_session_note_query(session, values, report);
+    rk_session_note_query(slice->session, values, report);
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
     for (size_t row = 0; row < rk_values_row_count(values); row++) {
         RkRowId id = {{rk_values_key(values, row, 0)}};

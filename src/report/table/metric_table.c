@@ -31,7 +31,8 @@ static void name_functions(RkMetricTable *table)
             g_array_append_val(functions, function);
         }
     }
-    table->names = rk_names_new(table->catalog, functions, table->session->name_style, table->session->name_has_object);
+    table->names = rk_names_new(table->catalog, functions, table->session->settings.name_style,
+                                table->session->settings.name_has_object);
 }
 
 // Ordering
@@ -46,26 +47,19 @@ static int compare_names(const RkMetricTable *table, size_t a, size_t b)
     return order != 0 ? order : g_strcmp0(first.qualifier, second.qualifier);
 }
 
-// Values descend and names ascend. Undefined values come last either way.
 static int compare_rows(const void *left, const void *right, void *data)
 {
     const RkMetricTable *table = data;
     const RkSortKey *key = &table->columns->sort;
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    if (is_name(&key->item))
-        return key->reversed ? compare_names(table, b, a) : compare_names(table, a, b);
-    double first = table->sort_values[a], second = table->sort_values[b];
-    if (first == second || (isnan(first) && isnan(second)))
-        return compare_names(table, a, b);
-    if (isnan(first) || isnan(second))
-        return isnan(first) ? 1 : -1;
-    return (first > second) != key->reversed ? -1 : 1;
+    return rk_sort_key_compare(key, table->sort_values[a], table->sort_values[b])
+               ?: rk_sort_key_name_sign(key) * compare_names(table, a, b);
 }
 
 static void find_sort_values(RkMetricTable *table)
 {
     const RkItem *key = &table->columns->sort.item;
-    table->sort_values = g_new(double, rk_row_set_count(table->rows));
+    table->sort_values = g_new0(double, rk_row_set_count(table->rows));
     for (size_t row = 0; !is_name(key) && row < rk_row_set_count(table->rows); row++)
         table->sort_values[row] = rk_measures_sort_value(table->measures, measure_of(table, row, key));
 }

@@ -74,7 +74,7 @@ static void add_item_columns(const RkMetricTable *table, const RkItem *item)
         column.heading = item->value && !compares ? "%" : share;
         column.unit = RK_CELL_PERCENT;
         // With a column for each group, percentages that nobody asked for would crowd out the names.
-        if (item->value && compares && (!table->session->metric_list || table->columns->hides_zeros))
+        if (item->value && compares && (!table->session->settings.metric_list || table->columns->hides_zeros))
             column.formats = RK_IN_DATA;
         rk_measures_add_columns(table->measures, table->report, column);
     }

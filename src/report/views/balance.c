@@ -19,9 +19,9 @@ const RkMetric *rk_work_metric(RkMetrics *metrics, RkImbalanceOver kind)
 
 void rk_columns_prefer(RkColumns *columns, const RkSession *session, const RkItem *items, size_t count)
 {
-    if (session->metric_list)
+    if (session->settings.metric_list)
         return;
-    if (!session->sort)
+    if (!session->settings.sort)
         columns->sort = (RkSortKey){.item = items[0]};
     const RkItem *key = &columns->sort.item;
     bool shows_key = key->metric->unit == RK_UNIT_TEXT;

@@ -25,16 +25,16 @@ static void view_clear(View *view)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
 
-static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
     const View *view = data;
-    RkQuery query = rk_session_new_query(session, metrics);
+    RkQuery query = rk_slice_new_query(slice, metrics);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(RkPanelRow));
-    g_autoptr(RkValues) values = rk_query_panels(session->metrics, &query, view->panels, found, error);
+    g_autoptr(RkValues) values = rk_query_panels(slice->metrics, &query, view->panels, found, error);
     if (!values)
         return false;
-    rk_session_note_query(session, values, report);
+    rk_session_note_query(slice->session, values, report);
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
     for (size_t i = 0; i < found->len; i++) {
         RkPanelRow row = g_array_index(found, RkPanelRow, i);
@@ -95,7 +95,7 @@ static void start_panel(View *view, uint32_t function)
 {
     size_t length = view->panels.fragment_length;
     const uint32_t *path = length ? view->panels.fragment : &function;
-    RkNameStyle style = view->session->name_style;
+    RkNameStyle style = view->session->settings.name_style;
     view_clear(view);
     view->number++;
     view->subject = path_text(view->session, path, MAX(length, 1), style);

@@ -32,19 +32,19 @@ static void view_clear(View *view)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
 
 // Where no metric has shares, the number of packets says what is small.
-static bool add_weights(RkSession *session, GPtrArray *metrics, GError **error)
+static bool add_weights(const RkSlice *slice, GPtrArray *metrics, GError **error)
 {
     uint32_t types = 0;
     for (size_t i = 0; i < metrics->len; i++) {
         if (((const RkMetric *)metrics->pdata[i])->adds_up)
             return true;
-        types |= rk_metrics_packet_types(session->metrics, metrics->pdata[i]);
+        types |= rk_metrics_packet_types(slice->metrics, metrics->pdata[i]);
     }
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
-        if (types ? !(types >> type & 1) : rk_dataset_packet_count(session->dataset, type) == 0)
+        if (types ? !(types >> type & 1) : rk_dataset_packet_count(slice->dataset, type) == 0)
             continue;
         g_autofree char *definition = g_strdup_printf("packets = count(%s)", rk_schema_packet(type)->name);
-        const RkMetric *count = rk_metrics_private(session->metrics, definition, error);
+        const RkMetric *count = rk_metrics_private(slice->metrics, definition, error);
         if (!count)
             return false;
         g_ptr_array_add(metrics, (RkMetric *)count);
@@ -52,21 +52,21 @@ static bool add_weights(RkSession *session, GPtrArray *metrics, GError **error)
     return true;
 }
 
-static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
     View *view = data;
     g_autoptr(GPtrArray) weighed = g_ptr_array_copy((GPtrArray *)metrics, NULL, NULL);
     g_ptr_array_set_free_func(weighed, NULL);
-    if (!add_weights(session, weighed, error))
+    if (!add_weights(slice, weighed, error))
         return false;
-    RkQuery query = rk_session_new_query(session, weighed);
+    RkQuery query = rk_slice_new_query(slice, weighed);
     size_t known = rk_paths_count(view->paths);
     g_autoptr(GArray) pruned = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    g_autoptr(RkValues) values = rk_query_tree(session->metrics, &query, view->shape, view->paths, pruned, error);
+    g_autoptr(RkValues) values = rk_query_tree(slice->metrics, &query, view->shape, view->paths, pruned, error);
     if (!values)
         return false;
-    rk_session_note_query(session, values, report);
+    rk_session_note_query(slice->session, values, report);
     view->is_uneven |= view->runs++ > 0 && rk_paths_count(view->paths) > known;
     g_array_set_size(view->pruned, pruned->len);
     for (size_t path = 0; path < pruned->len; path++) {
@@ -229,7 +229,7 @@ static void add_captions(const View *view, RkReport *report)
 
 static RkReport *view_tree(RkSession *session, bool is_bottom_up, GError **error)
 {
-    g_auto(View) view = {session->tree, rk_paths_new(), g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+    g_auto(View) view = {session->settings.tree, rk_paths_new(), g_array_new(FALSE, TRUE, sizeof(uint32_t)),
                          .texts = g_string_chunk_new(1024)};
     view.shape.is_bottom_up = is_bottom_up;
     if (view.shape.max_depth == 0)
@@ -244,7 +244,8 @@ static RkReport *view_tree(RkSession *session, bool is_bottom_up, GError **error
     g_autoptr(GArray) candidates = list_candidates(&view, table);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(size_t));
     size_t limit = rk_session_row_limit(session);
-    size_t wanted = MIN(candidates->len, (session->limit < 0 && limit != SIZE_MAX ? ROWS_ON_A_TERMINAL : limit) - 1);
+    size_t wanted =
+        MIN(candidates->len, (session->settings.limit < 0 && limit != SIZE_MAX ? ROWS_ON_A_TERMINAL : limit) - 1);
     for (size_t i = 0; i < wanted; i++)
         g_array_append_val(rows, g_array_index(candidates, Candidate, i).row);
     rk_metric_table_show(table, RK_ROW_TOTAL, RK_ROW_TOTAL, 0);

@@ -22,7 +22,7 @@ static bool refuse_partial_runs(const RkSession *session, GError **error)
 {
     size_t count = 0;
     const RkExperiment *experiments = rk_dataset_experiments(session->dataset, &count);
-    for (size_t i = 0; !session->accepts_partial && i < count; i++) {
+    for (size_t i = 0; !session->settings.accepts_partial && i < count; i++) {
         g_autoptr(RkDataset) run = rk_dataset_slice(session->dataset, i);
         if (rk_dataset_summary(run).partial)
             return rk_refuse(error,
@@ -47,18 +47,18 @@ static unsigned harmful_gaps(const RkTerm *term)
     return RK_MISSING_PACKETS | 1 << RK_GAP_CPU_STACKS | (g_strv_contains(of_cpu, name) ? 0 : 1 << RK_GAP_BLOCKS);
 }
 
-static bool refuse_gaps(RkSession *session, const RkTerm *term, const RkMetric *metric, GError **error)
+static bool refuse_gaps(const RkSlice *slice, const RkTerm *term, const RkMetric *metric, GError **error)
 {
-    uint32_t types = rk_metrics_packet_types(session->metrics, metric);
+    uint32_t types = rk_metrics_packet_types(slice->metrics, metric);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
         g_auto(RkCoverage) coverage = {0};
         if (types >> type & 1 &&
-            !rk_coverage_find(session->dataset, session->filter, type, harmful_gaps(term), &coverage, error))
+            !rk_coverage_find(slice->dataset, slice->filter, type, harmful_gaps(term), &coverage, error))
             return false;
         if (coverage.is_empty)
             return rk_refuse(error, "`%s` was not recorded: nothing could be traced in %s", metric->name,
                              coverage.missing);
-        if (coverage.missing && !session->accepts_partial)
+        if (coverage.missing && !slice->session->settings.accepts_partial)
             return rk_refuse(
                 error,
                 "`%s` was recorded only in part, so a check of it proves nothing: data is missing from %s; "
@@ -68,15 +68,15 @@ static bool refuse_gaps(RkSession *session, const RkTerm *term, const RkMetric *
     return true;
 }
 
-static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
     const Terms *terms = view;
-    g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
+    g_autoptr(RkValues) values = rk_slice_query(slice, metrics, report, error);
     if (!values)
         return false;
     for (size_t i = 0; i < terms->count; i++) {
-        if (!refuse_gaps(session, &terms->terms[i], metrics->pdata[i], error))
+        if (!refuse_gaps(slice, &terms->terms[i], metrics->pdata[i], error))
             return false;
         RkRowId id = {{(int64_t)i}};
         if (terms->functions[i] != NO_PACKETS) {
@@ -84,7 +84,7 @@ static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRow
             continue;
         }
         rk_row_set_add(rows, &id)[i * RK_FLAVORS + terms->terms[i].flavor] =
-            rk_metrics_empty_value(session->metrics, metrics->pdata[i]);
+            rk_metrics_empty_value(slice->metrics, metrics->pdata[i]);
     }
     return true;
 }
@@ -117,6 +117,7 @@ static bool find_function(const RkDataset *dataset, const char *name, uint32_t *
 
 static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError **error)
 {
+    RkSlice whole = rk_session_slice(session);
     Terms terms = {0};
     terms.terms = rk_check_terms(check, &terms.count);
     g_autofree uint32_t *functions = terms.functions = g_new0(uint32_t, terms.count);
@@ -125,7 +126,7 @@ static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError
         const char *name = terms.terms[i].function;
         g_autoptr(GError) unknown = NULL;
         if (name && !find_function(session->dataset, name, &functions[i], &unknown)) {
-            if (refuse_gaps(session, &terms.terms[i], terms.terms[i].metric, error)) // which would be the cause
+            if (refuse_gaps(&whole, &terms.terms[i], terms.terms[i].metric, error)) // which would be the cause
                 g_propagate_error(error, g_steal_pointer(&unknown));
             return false;
         }

@@ -153,12 +153,11 @@ RkReport *rk_details_report(RkSession *session, const RkTableSource *source, voi
         return NULL;
     g_autofree char *list = list_every_metric(session), *key = rk_item_text(&chosen->sort.item);
     g_autofree char *order = g_strconcat(chosen->sort.reversed ? "-" : "", key, NULL);
-    char *metric_list = session->metric_list, *sort = session->sort;
-    session->metric_list = list;
-    session->sort = sort ? sort : order;
+    RkSettings before = session->settings;
+    session->settings.metric_list = list;
+    session->settings.sort = before.sort ? before.sort : order;
     g_autoptr(RkReport) wide =
         only ? report_one(session, source, view, only, error) : rk_metric_table_report(session, source, view, error);
-    session->metric_list = metric_list;
-    session->sort = sort;
-    return wide && session->print_mode.format == RK_PRINT_TEXT ? as_blocks(wide) : g_steal_pointer(&wide);
+    session->settings = before;
+    return wide && session->settings.print_mode.format == RK_PRINT_TEXT ? as_blocks(wide) : g_steal_pointer(&wide);
 }

@@ -25,10 +25,10 @@ static bool instruction_id(void *data, const RkSite *site, G_GNUC_UNUSED const R
     return is_listed;
 }
 
-static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
-    return rk_code_rows_fill(((View *)data)->rows, session, metrics, rows, report, error);
+    return rk_code_rows_fill(((View *)data)->rows, slice, metrics, rows, report, error);
 }
 
 static void name(void *data, G_GNUC_UNUSED const RkRowId *id, RkCell *cell)
@@ -106,9 +106,9 @@ static void show_instructions(View *view, RkMetricTable *table, bool with_source
 
 RkReport *rk_view_disassembly(RkSession *session, const char *const *arguments, GError **error)
 {
-    View view = {.shows_bytes = session->listing.shows_bytes};
+    View view = {.shows_bytes = session->settings.listing.shows_bytes};
     g_autoptr(RkCodeRows) rows = view.rows = rk_code_rows_new(instruction_id, &view);
-    if (!rk_code_rows_watch(rows, session, session->listing.disassembly_threshold, error) ||
+    if (!rk_code_rows_watch(rows, session, session->settings.listing.disassembly_threshold, error) ||
         !rk_code_target_find(rk_dataset_catalog(session->dataset), arguments[0], arguments[1], &view.target, error))
         return NULL;
     g_autoptr(RkCodeFiles) files = rk_code_files_new(session);
@@ -127,6 +127,6 @@ RkReport *rk_view_disassembly(RkSession *session, const char *const *arguments, 
     if (!table)
         return NULL;
     rk_metric_table_show(table, RK_ROW_TOTAL, RK_ROW_TOTAL, 0);
-    show_instructions(&view, table, !session->listing.hides_source);
+    show_instructions(&view, table, !session->settings.listing.hides_source);
     return rk_listing_finish(table);
 }

@@ -100,10 +100,10 @@ static void add_row(RkReport *report, const RkDistribution *distribution, const 
     rk_report_add_text(report, NULL);
 }
 
-static bool fill(void *grouping, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *grouping, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
-    g_autoptr(RkValues) values = rk_session_query_groups(session, metrics, grouping, report, error);
+    g_autoptr(RkValues) values = rk_slice_query_groups(slice, metrics, grouping, report, error);
     if (!values)
         return false;
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);

@@ -25,7 +25,7 @@ RkReport *rk_findings_new(RkSession *session)
     RkReport *report = rk_report_new("summary");
     RkMeasures shape = rk_measures_shape(session->comparison);
     rk_measures_describe(&shape, session, report);
-    if (session->print_mode.format == RK_PRINT_TEXT || session->print_mode.format == RK_PRINT_HTML) {
+    if (session->settings.print_mode.format == RK_PRINT_TEXT || session->settings.print_mode.format == RK_PRINT_HTML) {
         rk_report_add_column(report, (RkColumn){RK_IN_TEXT, RK_LAYOUT_LABEL, .key = NULL});
         rk_measures_add_columns(&shape, report,
                                 (RkColumn){RK_IN_TEXT, RK_LAYOUT_NUMBER, .heading = shape.comparison ? "" : NULL});

@@ -43,11 +43,12 @@ static void adjust_columns(void *data, RkSession *session, RkColumns *columns)
 {
     const View *view = data;
     GArray *items = columns->items;
-    if (session->metric_list)
+    if (session->settings.metric_list)
         return;
     for (size_t i = items->len; i-- > 0;) {
         const RkMetric *metric = g_array_index(items, RkItem, i).metric;
-        if (!has_values_in_rows(view, session, metric) && !(session->sort && metric == columns->sort.item.metric))
+        if (!has_values_in_rows(view, session, metric) &&
+            !(session->settings.sort && metric == columns->sort.item.metric))
             g_array_remove_index(items, i);
     }
     // Second, since on a terminal the last columns may continue in a table below.
@@ -60,7 +61,7 @@ static void adjust_columns(void *data, RkSession *session, RkColumns *columns)
         if (item.metric)
             g_array_insert_vals(items, place++, &item, 1);
     }
-    if (!session->sort && !has_values_in_rows(view, session, columns->sort.item.metric)) {
+    if (!session->settings.sort && !has_values_in_rows(view, session, columns->sort.item.metric)) {
         columns->sort = (RkSortKey){.item = g_array_index(items, RkItem, 0)};
         g_array_index(items, RkItem, 0).percent = columns->sort.item.metric->adds_up;
     }
@@ -92,7 +93,7 @@ static bool is_blank(const RkValues *values, size_t row, size_t metric_count)
     return true;
 }
 
-static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
     View *view = data;
@@ -101,7 +102,7 @@ static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRow
         grouping.keys[i] = ((const RkKey *)view->keys->pdata[i])->expression;
     for (size_t i = 0; i < view->detail_count; i++)
         grouping.keys[view->keys->len + i] = view->object->details[i].property;
-    g_autoptr(RkValues) values = rk_session_query_groups(session, metrics, &grouping, report, error);
+    g_autoptr(RkValues) values = rk_slice_query_groups(slice, metrics, &grouping, report, error);
     if (!values)
         return false;
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);

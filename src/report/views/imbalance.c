@@ -120,24 +120,14 @@ static int compare_names(const View *view, size_t a, size_t b)
                ?: g_strcmp0(rk_names_qualifier(view->names, a), rk_names_qualifier(view->names, b));
 }
 
-// Excesses descend and names ascend. Undefined values come last either way.
+// By excess, then by maximum, then by name.
 static int compare_rows(const void *left, const void *right, void *data)
 {
     const View *view = data;
     const RkSortKey *sort = &view->columns->sort;
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    if (sort->item.metric->unit == RK_UNIT_TEXT)
-        return sort->reversed ? compare_names(view, b, a) : compare_names(view, a, b);
-    double first = view->excesses[a], second = view->excesses[b];
-    if (first == second) {
-        first = view->maxima[a];
-        second = view->maxima[b];
-    }
-    if (first == second || (isnan(first) && isnan(second)))
-        return compare_names(view, a, b);
-    if (isnan(first) || isnan(second))
-        return isnan(first) ? 1 : -1;
-    return (first > second) != sort->reversed ? -1 : 1;
+    const double *values = view->excesses[a] == view->excesses[b] ? view->maxima : view->excesses;
+    return rk_sort_key_compare(sort, values[a], values[b]) ?: rk_sort_key_name_sign(sort) * compare_names(view, a, b);
 }
 
 static GArray *order_functions(View *view, const RkSession *session)
@@ -152,7 +142,8 @@ static GArray *order_functions(View *view, const RkSession *session)
             view->maxima[function] = telling_variation(view, function).maximum;
         }
     }
-    view->names = rk_names_new(view->catalog, functions, session->name_style, session->name_has_object);
+    view->names =
+        rk_names_new(view->catalog, functions, session->settings.name_style, session->settings.name_has_object);
     g_array_sort_with_data(functions, compare_rows, view);
     return functions;
 }
@@ -197,7 +188,7 @@ static void add_columns(const View *view, const RkSession *session)
         rk_report_add_column(view->report, (RkColumn){RK_IN_JSON, RK_LAYOUT_LABEL, .key = identity[i]});
     // Columns that nobody asked for must not crowd out the names.
     int width = rk_output_width(session->output);
-    bool is_tight = !session->metric_list && width > 0 && width < ROOMY_WIDTH;
+    bool is_tight = !session->settings.metric_list && width > 0 && width < ROOMY_WIDTH;
     RkFormats optional = is_tight ? RK_IN_DATA : RK_IN_ALL;
     for (size_t i = 0; i < view->items->len; i++) {
         const RkItem *item = &g_array_index(view->items, RkItem, i);

@@ -47,10 +47,10 @@ static int order(void *view, const RkRowId *a, const RkRowId *b)
     return result;
 }
 
-static bool fill(void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
-    return rk_code_rows_fill(((View *)view)->rows, session, metrics, rows, report, error);
+    return rk_code_rows_fill(((View *)view)->rows, slice, metrics, rows, report, error);
 }
 
 // `line 12 in "parse.c"`, as gprofng has it.
@@ -201,7 +201,7 @@ static RkReport *report_on(RkSession *session, RkTableSource source, const char 
     g_ptr_array_set_size(function_names, (int)function_count);
     g_autofree uint64_t *starts = is_by_line ? NULL : rk_instruction_starts(dataset);
     g_autoptr(GString) name = g_string_new(NULL);
-    View view = {catalog, NULL, starts, session->name_style, function_names, name};
+    View view = {catalog, NULL, starts, session->settings.name_style, function_names, name};
     g_autoptr(RkCodeRows) rows = view.rows = rk_code_rows_new(is_by_line ? line_id : instruction_id, &view);
     if (!is_by_line)
         rk_code_rows_give_addresses(rows, ADDRESS);

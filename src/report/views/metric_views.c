@@ -61,10 +61,10 @@ static const RkMetricNode *whole_of(const RkMetricNode *node, const RkMetricNode
     return node;
 }
 
-static bool fill_totals(G_GNUC_UNUSED void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows,
+static bool fill_totals(G_GNUC_UNUSED void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
                         RkReport *report, GError **error)
 {
-    g_autoptr(RkValues) values = rk_session_query(session, metrics, report, error);
+    g_autoptr(RkValues) values = rk_slice_query(slice, metrics, report, error);
     if (values)
         rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
     return values != NULL;

@@ -24,15 +24,15 @@ static uint32_t *number_rows(const RkCatalog *catalog)
     return rows;
 }
 
-static bool fill(G_GNUC_UNUSED void *view, RkSession *session, const GPtrArray *metrics, RkRowSet *rows,
+static bool fill(G_GNUC_UNUSED void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
                  RkReport *report, GError **error)
 {
-    RkQuery query = rk_session_new_query(session, metrics);
-    g_autofree uint32_t *numbers = number_rows(rk_dataset_catalog(session->dataset));
-    g_autoptr(RkValues) values = rk_query_rows(session->metrics, &query, object_of, numbers, error);
+    RkQuery query = rk_slice_new_query(slice, metrics);
+    g_autofree uint32_t *numbers = number_rows(rk_dataset_catalog(slice->dataset));
+    g_autoptr(RkValues) values = rk_query_rows(slice->metrics, &query, object_of, numbers, error);
     if (!values)
         return false;
-    rk_session_note_query(session, values, report);
+    rk_session_note_query(slice->session, values, report);
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
     for (size_t object = 0; object < rk_values_row_count(values); object++)
         if (rk_values_has_packets(values, object))

@@ -41,7 +41,7 @@ static void adjust_columns(void *data, RkSession *session, RkColumns *columns)
 }
 
 // A rank that has no packets still has a row. Of several runs, the first gives the host.
-static void add_ranks(View *view, const GArray *workers, RkSession *session, const GPtrArray *metrics, RkRowSet *rows)
+static void add_ranks(View *view, const GArray *workers, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows)
 {
     for (size_t i = 0; i < workers->len; i++) {
         const RkRankOrThread *worker = &g_array_index(workers, RkRankOrThread, i);
@@ -53,7 +53,7 @@ static void add_ranks(View *view, const GArray *workers, RkSession *session, con
     }
     g_autofree double *empty = g_new(double, (size_t)metrics->len *RK_FLAVORS);
     for (size_t i = 0; i < (size_t)metrics->len * RK_FLAVORS; i++)
-        empty[i] = rk_metrics_empty_value(session->metrics, metrics->pdata[i / RK_FLAVORS]);
+        empty[i] = rk_metrics_empty_value(slice->metrics, metrics->pdata[i / RK_FLAVORS]);
     for (size_t i = 0; i < workers->len; i++)
         memcpy(rk_row_set_add(rows, &(RkRowId){{g_array_index(workers, RkRankOrThread, i).rank}}), empty,
                (size_t)metrics->len * RK_FLAVORS * sizeof *empty);
@@ -79,16 +79,16 @@ static void find_variation(View *view, const RkRowSet *rows, size_t metric)
     view->whole = whole;
 }
 
-static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
     static const RkGrouping by_rank = {RK_EVERY_PACKET_TYPE, .keys = {"RANK"}, .where = "RANK >= 0"};
     View *view = data;
-    g_autoptr(GArray) workers = rk_ranks_or_threads_list(session->dataset, session->filter, RK_OVER_RANKS, error);
-    g_autoptr(RkValues) values = workers ? rk_session_query_groups(session, metrics, &by_rank, report, error) : NULL;
+    g_autoptr(GArray) workers = rk_ranks_or_threads_list(slice->dataset, slice->filter, RK_OVER_RANKS, error);
+    g_autoptr(RkValues) values = workers ? rk_slice_query_groups(slice, metrics, &by_rank, report, error) : NULL;
     if (!values)
         return false;
-    add_ranks(view, workers, session, metrics, rows);
+    add_ranks(view, workers, slice, metrics, rows);
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
     for (size_t row = 0; row < rk_values_row_count(values); row++)
         if (find_rank(view, rk_values_key(values, row, 0)))

@@ -33,15 +33,15 @@ void rk_snapshot_rows_free(RkSnapshotRows *rows)
 }
 
 // One for each counter that was recorded.
-static GPtrArray *choose_metrics(RkSession *session, bool *has, GError **error)
+static GPtrArray *choose_metrics(const RkSlice *slice, bool *has, GError **error)
 {
     static const char *const properties[] = {RK_SNAPSHOT_COUNTERS(PROPERTY_NAME)};
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (size_t i = 0; i < RK_SNAP_COUNTERS; i++) {
-        has[i] = rk_dataset_has_property(session->dataset, RK_PACKET_SNAPSHOT, rk_schema_find(properties[i]));
+        has[i] = rk_dataset_has_property(slice->dataset, RK_PACKET_SNAPSHOT, rk_schema_find(properties[i]));
         g_autofree char *text =
             g_strdup_printf("value = max(snapshot: %s where %s >= 0)", properties[i], properties[i]);
-        const RkMetric *metric = has[i] ? rk_metrics_private(session->metrics, text, error) : NULL;
+        const RkMetric *metric = has[i] ? rk_metrics_private(slice->metrics, text, error) : NULL;
         if (has[i] && !metric)
             return NULL;
         if (has[i])
@@ -137,26 +137,26 @@ static void warn_of_gaps(RkSession *session, const GArray *rows)
                                  "`collect -S on` counts them where perf events may see the kernel");
 }
 
-RkSnapshotRows *rk_snapshot_rows_new(RkSession *session, RkReport *report, GError **error)
+RkSnapshotRows *rk_snapshot_rows_new(const RkSlice *slice, RkReport *report, GError **error)
 {
-    if (!rk_session_require(session, RK_PACKET_SNAPSHOT, report, error))
+    if (!rk_slice_require(slice, RK_PACKET_SNAPSHOT, report, error))
         return NULL;
     g_autoptr(RkSnapshotRows) rows = g_new0(RkSnapshotRows, 1);
     rows->rows = g_array_new(false, false, sizeof(RkSnapshotRow));
-    g_autoptr(GPtrArray) metrics = choose_metrics(session, rows->has, error);
+    g_autoptr(GPtrArray) metrics = choose_metrics(slice, rows->has, error);
     if (!metrics)
         return NULL;
-    RkQuery query = rk_session_new_query(session, metrics);
-    g_autoptr(RkValues) chosen = rk_query_groups(session->metrics, &query, &each_snapshot, error);
+    RkQuery query = rk_slice_new_query(slice, metrics);
+    g_autoptr(RkValues) chosen = rk_query_groups(slice->metrics, &query, &each_snapshot, error);
     query.filter = NULL;
     g_autoptr(RkValues) all =
-        chosen && session->filter ? rk_query_groups(session->metrics, &query, &each_snapshot, error) : NULL;
-    if (!chosen || (session->filter && !all))
+        chosen && slice->filter ? rk_query_groups(slice->metrics, &query, &each_snapshot, error) : NULL;
+    if (!chosen || (slice->filter && !all))
         return NULL;
-    rk_session_note_query(session, chosen, report);
-    read_rows(rows, rk_dataset_catalog(session->dataset), all ?: chosen, chosen);
+    rk_session_note_query(slice->session, chosen, report);
+    read_rows(rows, rk_dataset_catalog(slice->dataset), all ?: chosen, chosen);
     g_array_sort(rows->rows, compare_times);
-    warn_of_gaps(session, rows->rows);
+    warn_of_gaps(slice->session, rows->rows);
     return g_steal_pointer(&rows);
 }
 

@@ -33,7 +33,7 @@ typedef struct {
 } RkSnapshotRows;
 
 // Adds the filter's caption to the report, and warns of what is missing.
-RkSnapshotRows *rk_snapshot_rows_new(RkSession *session, RkReport *report, GError **error);
+RkSnapshotRows *rk_snapshot_rows_new(const RkSlice *slice, RkReport *report, GError **error);
 void rk_snapshot_rows_free(RkSnapshotRows *rows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkSnapshotRows, rk_snapshot_rows_free)
 

@@ -64,7 +64,10 @@ RkReport *rk_view_snapshots(RkSession *session, const char *mode, GError **error
     g_autoptr(RkReport) report = rk_report_new("snapshots");
     g_ptr_array_add(report->captions, g_strdup(shows_differences ? "Snapshots: differences from each process's last"
                                                                  : "Snapshots: totals since each process started"));
-    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(session, report, error);
+    if (!rk_session_metrics(session, error))
+        return NULL;
+    RkSlice whole = rk_session_slice(session);
+    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(&whole, report, error);
     if (!rows)
         return NULL;
     add_columns(report, rows);
@@ -83,6 +86,7 @@ static const char *const state_metrics[] = {"total", "totalcpu", "wait",       "
                                             "sleep", "stop",     "datapfault", "unplaced"};
 
 typedef struct {
+    RkSlice slice;
     RkReport *report;
     const char *section;
     GPtrArray *states; // the metrics that were recorded
@@ -113,21 +117,30 @@ static RkReport *statistics_report_new(const char *view, RkComparison *compariso
     return report;
 }
 
-static bool begin_statistics(Statistics *statistics, RkSession *session, const char *view, GError **error)
+static bool begin_statistics(Statistics *statistics, const RkSlice *slice, const char *view, GError **error)
 {
     static const RkGrouping each_interval = {RK_PACKET_CLOCK, .keys = {"EXPID", "SAMPLE_MAP"}};
+    statistics->slice = *slice;
     statistics->report = statistics_report_new(view, NULL);
-    if (!rk_session_require(session, RK_PACKET_SNAPSHOT, statistics->report, error))
+    if (!rk_slice_require(slice, RK_PACKET_SNAPSHOT, statistics->report, error))
         return false;
     statistics->states = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(state_metrics); i++) {
-        const RkMetric *metric = rk_metrics_private(session->metrics, state_metrics[i], NULL);
+        const RkMetric *metric = rk_metrics_private(slice->metrics, state_metrics[i], NULL);
         if (metric)
             g_ptr_array_add(statistics->states, (RkMetric *)metric);
     }
-    RkQuery query = rk_session_new_query(session, statistics->states);
+    RkQuery query = rk_slice_new_query(slice, statistics->states);
     return statistics->states->len == 0 ||
-           (statistics->times = rk_query_groups(session->metrics, &query, &each_interval, error));
+           (statistics->times = rk_query_groups(slice->metrics, &query, &each_interval, error));
+}
+
+static bool begin_whole(Statistics *statistics, RkSession *session, const char *view, GError **error)
+{
+    if (!rk_session_metrics(session, error))
+        return false;
+    RkSlice whole = rk_session_slice(session);
+    return begin_statistics(statistics, &whole, view, error);
 }
 
 static void add_line(const Statistics *statistics, const char *name, const char *title, RkCellKind kind, double value)
@@ -170,13 +183,13 @@ static void add_lines(const Statistics *statistics, const RkSnapshotRows *all, c
     }
 }
 
-static bool fill_statistics(G_GNUC_UNUSED void *view, RkSession *session, G_GNUC_UNUSED const GPtrArray *metrics,
+static bool fill_statistics(G_GNUC_UNUSED void *view, const RkSlice *slice, G_GNUC_UNUSED const GPtrArray *metrics,
                             RkRowSet *lines, RkReport *report, GError **error)
 {
     g_auto(Statistics) statistics = {.lines = lines};
-    if (!begin_statistics(&statistics, session, report->view, error))
+    if (!begin_statistics(&statistics, slice, report->view, error))
         return false;
-    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(session, report, error);
+    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(slice, report, error);
     if (rows)
         add_lines(&statistics, rows, (RkSnapshotRow *)rows->rows->data, rows->rows->len, &(size_t){RK_ROW_TOTAL});
     return rows != NULL;
@@ -222,9 +235,9 @@ RkReport *rk_view_statistics(RkSession *session, const char *experiment, GError 
     g_autofree char *condition = chosen ? g_strdup_printf("EXPGRID == %d", (int)chosen) : g_strdup("");
     g_auto(RkNarrowing) narrowing = {0};
     if (!rk_selections_narrow(session, condition, &narrowing, error) ||
-        !begin_statistics(&statistics, session, "statistics", error))
+        !begin_whole(&statistics, session, "statistics", error))
         return NULL;
-    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(session, statistics.report, error);
+    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(&statistics.slice, statistics.report, error);
     if (!rows)
         return NULL;
     add_lines(&statistics, rows, (RkSnapshotRow *)rows->rows->data, rows->rows->len, &(size_t){RK_ROW_TOTAL});
@@ -256,9 +269,9 @@ RkReport *rk_view_sample_detail(RkSession *session, const char *list, GError **e
     g_autofree char *condition = rk_selection_condition("SAMPLE_MAP", list, error);
     if (!condition || !rk_session_dataset(session, error) ||
         !rk_selections_narrow(session, condition, &narrowing, error) ||
-        !begin_statistics(&statistics, session, "sample_detail", error))
+        !begin_whole(&statistics, session, "sample_detail", error))
         return NULL;
-    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(session, statistics.report, error);
+    g_autoptr(RkSnapshotRows) rows = rk_snapshot_rows_new(&statistics.slice, statistics.report, error);
     for (size_t i = 0, group = 0; rows && i < rows->rows->len; i++) {
         const RkSnapshotRow *row = &g_array_index(rows->rows, RkSnapshotRow, i);
         g_autofree char *section =

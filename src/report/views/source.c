@@ -29,10 +29,10 @@ static bool line_id(void *data, const RkSite *site, const RkFrame *frame, RkRowI
     return rk_code_target_holds(&view->target, site, frame);
 }
 
-static bool fill(void *data, RkSession *session, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
-    return rk_code_rows_fill(((View *)data)->rows, session, metrics, rows, report, error);
+    return rk_code_rows_fill(((View *)data)->rows, slice, metrics, rows, report, error);
 }
 
 static void name(void *data, G_GNUC_UNUSED const RkRowId *id, RkCell *cell)
@@ -70,7 +70,7 @@ static char *function_name(const View *view, size_t function)
         return NULL;
     const RkCatalog *catalog = view->target.catalog;
     return rk_demangle(rk_catalog_text(catalog, rk_catalog_functions(catalog, NULL)[function].symbol),
-                       view->session->name_style);
+                       view->session->settings.name_style);
 }
 
 static char *section_title(const View *view)
@@ -146,7 +146,7 @@ RkReport *rk_view_source(RkSession *session, const char *const *arguments, GErro
                                          .label = label};
     View view = {.session = session};
     g_autoptr(RkCodeRows) rows = view.rows = rk_code_rows_new(line_id, &view);
-    if (!rk_code_rows_watch(rows, session, session->listing.source_threshold, error) ||
+    if (!rk_code_rows_watch(rows, session, session->settings.listing.source_threshold, error) ||
         !rk_code_target_find(rk_dataset_catalog(session->dataset), arguments[0], arguments[1], &view.target, error) ||
         !require_lines(&view, arguments[0], error))
         return NULL;

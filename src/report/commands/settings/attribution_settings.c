@@ -58,7 +58,7 @@ bool rk_set_tree_threshold(RkSession *session, const char *percent, GError **err
     double value = g_ascii_strtod(percent, &end);
     if (end == percent || (*end && !g_str_equal(end, "%")) || !(value >= 0 && value <= 100))
         return rk_refuse(error, "tree_threshold takes a percentage from 0 to 100, not '%s'", percent);
-    session->tree.threshold = value / 100;
+    session->settings.tree.threshold = value / 100;
     return true;
 }
 
@@ -67,6 +67,6 @@ bool rk_set_tree_depth(RkSession *session, const char *depth, GError **error)
     guint64 value = 0;
     if (!g_ascii_string_to_unsigned(depth, 10, 0, G_MAXINT, &value, NULL))
         return rk_refuse(error, "tree_depth takes a number of levels, or 0 for all, not '%s'", depth);
-    session->tree.max_depth = value ? value : SIZE_MAX;
+    session->settings.tree.max_depth = value ? value : SIZE_MAX;
     return true;
 }

@@ -55,12 +55,12 @@ static bool parse_threshold(const char *text, double *threshold, GError **error)
 
 bool rk_set_source_threshold(RkSession *session, const char *percent, GError **error)
 {
-    return parse_threshold(percent, &session->listing.source_threshold, error);
+    return parse_threshold(percent, &session->settings.listing.source_threshold, error);
 }
 
 bool rk_set_disassembly_threshold(RkSession *session, const char *percent, GError **error)
 {
-    return parse_threshold(percent, &session->listing.disassembly_threshold, error);
+    return parse_threshold(percent, &session->settings.listing.disassembly_threshold, error);
 }
 
 static bool is_class(const char *word, const char *name, size_t shortest)
@@ -81,7 +81,7 @@ static bool is_commentary(const char *word)
 
 static bool set_classes(RkSession *session, const char *classes, bool of_source, bool of_disassembly, GError **error)
 {
-    RkListingSettings listing = session->listing;
+    RkListingSettings listing = session->settings.listing;
     g_autofree char *lower = g_ascii_strdown(classes, -1);
     g_auto(GStrv) words = g_strsplit(lower, ":", -1);
     for (char **word = words; *word; word++) {
@@ -103,7 +103,7 @@ static bool set_classes(RkSession *session, const char *classes, bool of_source,
                              *word);
         }
     }
-    session->listing = listing;
+    session->settings.listing = listing;
     return true;
 }
 

@@ -9,9 +9,9 @@ bool rk_set_compare(RkSession *session, const char *mode, GError **error)
         chosen++;
     if (chosen == RK_COMPARE_MODES)
         return rk_refuse(error, "compare takes on, delta, ratio or off, not '%s'", mode);
-    session->compare.mode = chosen;
+    session->settings.compare.mode = chosen;
     if (chosen == RK_COMPARE_OFF)
-        session->compare.by = session->compare.legend = NULL;
+        session->settings.compare.by = session->settings.compare.legend = NULL;
     return true;
 }
 
@@ -31,18 +31,18 @@ bool rk_set_compare_by(RkSession *session, const char *expression, GError **erro
     bool is_text = property && property->kind == RK_VALUE_TEXT;
     g_autoptr(RkFilter) trial = rk_filter_new(dataset, "-compare_by", is_text ? "" : expression, error);
     if (trial)
-        session->compare.by = kept;
+        session->settings.compare.by = kept;
     return trial != NULL;
 }
 
 bool rk_set_legend(RkSession *session, const char *names, G_GNUC_UNUSED GError **error)
 {
-    session->compare.legend = kept_unless_blank(names);
+    session->settings.compare.legend = kept_unless_blank(names);
     return true;
 }
 
 bool rk_set_partial(RkSession *session, G_GNUC_UNUSED const char *argument, G_GNUC_UNUSED GError **error)
 {
-    session->accepts_partial = true;
+    session->settings.accepts_partial = true;
     return true;
 }

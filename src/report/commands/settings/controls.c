@@ -88,7 +88,7 @@ bool rk_set_append_file(RkSession *session, const char *path, GError **error)
 
 static bool note(const RkSession *session, const char *text)
 {
-    if (!session->is_quiet)
+    if (!session->settings.is_quiet)
         rk_say("note: %s", text);
     return true;
 }

@@ -14,40 +14,28 @@ static int choice_of(const char *word, const char *const *choices)
     return -1;
 }
 
-static char *unless_default(const char *text)
+static const char *unless_default(const char *text)
 {
-    return strcmp(text, "default") == 0 ? NULL : g_strdup(text);
+    return strcmp(text, "default") == 0 ? NULL : g_intern_string(text);
 }
 
-static void swap(char **a, char **b)
+// Keeps `list` and `sort` if they give columns.
+static bool try_columns(RkSession *session, const char *list, const char *sort, bool sort_by_default, GError **error)
 {
-    char *first = *a;
-    *a = *b;
-    *b = first;
-}
-
-// Takes over `list` and `sort`, and keeps them if they give columns.
-static bool try_columns(RkSession *session, char *list, char *sort, bool sort_by_default, GError **error)
-{
-    bool was_by_default = session->sort_by_default;
-    swap(&session->metric_list, &list);
-    swap(&session->sort, &sort);
-    session->sort_by_default = sort_by_default;
+    RkSettings before = session->settings;
+    session->settings.metric_list = list;
+    session->settings.sort = sort;
+    session->settings.sort_by_default = sort_by_default;
     g_autoptr(RkColumns) columns = rk_columns_new(session, error);
-    if (!columns) {
-        swap(&session->metric_list, &list);
-        swap(&session->sort, &sort);
-        session->sort_by_default = was_by_default;
-    }
-    g_free(list);
-    g_free(sort);
+    if (!columns)
+        session->settings = before;
     return columns != NULL;
 }
 
 bool rk_set_metrics(RkSession *session, const char *list, GError **error)
 {
-    g_autofree char *lost_sort = session->sort_is_new ? g_strdup(session->sort) : NULL;
-    char *chosen = unless_default(list);
+    const char *lost_sort = session->sort_is_new ? session->settings.sort : NULL;
+    const char *chosen = unless_default(list);
     if (!try_columns(session, chosen, NULL, chosen == NULL, error))
         return false;
     if (lost_sort)
@@ -58,7 +46,7 @@ bool rk_set_metrics(RkSession *session, const char *list, GError **error)
 
 bool rk_set_sort(RkSession *session, const char *key, GError **error)
 {
-    if (!try_columns(session, g_strdup(session->metric_list), unless_default(key), true, error))
+    if (!try_columns(session, session->settings.metric_list, unless_default(key), true, error))
         return false;
     session->sort_is_new = true;
     return true;
@@ -93,7 +81,7 @@ bool rk_set_limit(RkSession *session, const char *rows, GError **error)
     gint64 limit = 0;
     if (!g_ascii_string_to_signed(rows, 10, 0, G_MAXINT64, &limit, NULL))
         return rk_refuse(error, "limit takes a number of rows, or 0 for all, not '%s'", rows);
-    session->limit = limit;
+    session->settings.limit = limit;
     return true;
 }
 
@@ -107,8 +95,8 @@ bool rk_set_name(RkSession *session, const char *style, GError **error)
     if (chosen < 0 || object < 0)
         return rk_refuse(error, "name takes long, short or mangled, and then perhaps :soname or :nosoname, not '%s'",
                          style);
-    session->name_style = chosen;
-    session->name_has_object = object;
+    session->settings.name_style = chosen;
+    session->settings.name_has_object = object;
     return true;
 }
 
@@ -117,18 +105,18 @@ bool rk_set_inline(RkSession *session, const char *choice, GError **error)
     int fold = choice_of(choice, (const char *[]){"on", "off", NULL});
     if (fold < 0)
         return rk_refuse(error, "inline takes on or off, not '%s'", choice);
-    session->fold_inlined = fold;
+    session->settings.fold_inlined = fold;
     return true;
 }
 
 bool rk_set_async(RkSession *session, const char *choice, GError **error)
 {
-    int parts = choice_of(choice, (const char *[]){"on", "off", NULL});
-    if (parts < 0)
+    int is_off = choice_of(choice, (const char *[]){"on", "off", NULL});
+    if (is_off < 0)
         return rk_refuse(error, "async takes on or off, not '%s'", choice);
-    session->parts_async = parts;
+    session->settings.unspliced_stacks = is_off;
     if (session->dataset)
-        rk_dataset_set_parted_stacks(session->dataset, parts);
+        rk_dataset_set_parted_stacks(session->dataset, is_off);
     return true;
 }
 
@@ -148,7 +136,7 @@ bool rk_set_print_mode(RkSession *session, const char *mode, GError **error)
     if (format < 0)
         return rk_refuse(
             error, "printmode takes text, csv, json, html or one character to put between fields, not '%s'", mode);
-    session->print_mode = (RkPrintMode){format, mode[0]};
+    session->settings.print_mode = (RkPrintMode){format, mode[0]};
     return true;
 }
 

@@ -101,7 +101,7 @@ static void add_lock(RkReport *report, const RkSession *session, RkStackCells *s
     rk_report_add_text(report, name);
     rk_report_add_text(report, rk_lock_kind(lock[TYPE]));
     rk_report_add_cell(report, (RkCell){RK_CELL_ADDRESS, .address = lock[ADDRESS]});
-    add_stack(report, rk_stack_cell(stacks, lock[STACK]), session->print_mode.format == RK_PRINT_TEXT);
+    add_stack(report, rk_stack_cell(stacks, lock[STACK]), session->settings.print_mode.format == RK_PRINT_TEXT);
 }
 
 static void add_step(RkReport *report, const RkSession *session, RkStackCells *stacks, const Step *step, size_t number)

@@ -46,30 +46,29 @@ static void add_figures(RkRowSet *rows, RkRowId id, const RkValues *values, size
         sums[i * RK_FLAVORS] += rk_values_get(values, row, i, RK_EXCLUSIVE);
 }
 
-static GPtrArray *metrics_of(RkSession *session, Role role, GError **error)
+static GPtrArray *metrics_of(const RkSlice *slice, Role role, GError **error)
 {
     const char *const definitions[FIGURES] = {role == WAITER ? "sync" : "syncheld",
                                               role == WAITER ? "syncn" : "waits = count(holder)"};
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (size_t i = 0; i < FIGURES; i++) {
-        g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(session->metrics, definitions[i], error));
+        g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(slice->metrics, definitions[i], error));
         if (!metrics->pdata[i])
             return NULL;
     }
     return g_steal_pointer(&metrics);
 }
 
-static bool gather(const View *view, Role role, RkRowSet *rows, RkReport *report, GError **error)
+static bool gather(const View *view, const RkSlice *slice, Role role, RkRowSet *rows, RkReport *report, GError **error)
 {
     enum { STACK = SYMBOL + 1 };
     RkGrouping grouping = {role == WAITER ? RK_PACKET_SYNC : RK_PACKET_HOLDER,
                            {"STYPE == SYNC_WRLOCK ? SYNC_RDLOCK : STYPE", "SNAME", "STACKID"},
                            role == WAITER ? "CONTENDED || STYPE > SYNC_WRLOCK" : NULL};
-    if (!rk_dataset_has_feature(view->session->dataset, rk_schema_packet(grouping.type)->name))
+    if (!rk_dataset_has_feature(slice->dataset, rk_schema_packet(grouping.type)->name))
         return true;
-    g_autoptr(GPtrArray) metrics = metrics_of(view->session, role, error);
-    g_autoptr(RkValues) values =
-        metrics ? rk_session_query_groups(view->session, metrics, &grouping, report, error) : NULL;
+    g_autoptr(GPtrArray) metrics = metrics_of(slice, role, error);
+    g_autoptr(RkValues) values = metrics ? rk_slice_query_groups(slice, metrics, &grouping, report, error) : NULL;
     if (!values)
         return false;
     for (int idle = 0; idle <= 1; idle++) {
@@ -92,10 +91,10 @@ static bool gather(const View *view, Role role, RkRowSet *rows, RkReport *report
 }
 
 // Waits are exact, so their variances stay 0.
-static bool fill(void *view, G_GNUC_UNUSED RkSession *session, G_GNUC_UNUSED const GPtrArray *metrics, RkRowSet *rows,
+static bool fill(void *view, const RkSlice *slice, G_GNUC_UNUSED const GPtrArray *metrics, RkRowSet *rows,
                  RkReport *report, GError **error)
 {
-    return gather(view, WAITER, rows, report, error) && gather(view, HOLDER, rows, report, error);
+    return gather(view, slice, WAITER, rows, report, error) && gather(view, slice, HOLDER, rows, report, error);
 }
 
 // Ordering
@@ -179,8 +178,10 @@ static void add_rows(const View *view, RkReport *report, const GArray *rows)
 {
     const RkSession *session = view->session;
     size_t limit = rk_session_row_limit(session), seen[HOLDER + 1] = {0};
-    size_t most_locks = session->limit < 0 && limit != SIZE_MAX ? LOCKS_ON_A_TERMINAL : limit;
-    size_t most_places = session->print_mode.format == RK_PRINT_TEXT && session->limit != 0 ? PLACES_IN_TEXT : SIZE_MAX;
+    size_t most_locks = session->settings.limit < 0 && limit != SIZE_MAX ? LOCKS_ON_A_TERMINAL : limit;
+    size_t most_places = session->settings.print_mode.format == RK_PRINT_TEXT && session->settings.limit != 0
+                             ? PLACES_IN_TEXT
+                             : SIZE_MAX;
     for (size_t i = 0; i < rows->len; i++) {
         size_t row = g_array_index(rows, size_t, i);
         Role role = rk_row_set_id(view->measures->rows, row)->parts[ROLE];
@@ -198,7 +199,8 @@ bool rk_lock_changes_add(RkSession *session, RkReport *report, RkLockOrder order
 {
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     View view = {session, stacks, .order = order, .reversed = reversed};
-    g_autoptr(GPtrArray) metrics = metrics_of(session, WAITER, error);
+    RkSlice whole = rk_session_slice(session);
+    g_autoptr(GPtrArray) metrics = metrics_of(&whole, WAITER, error);
     g_autoptr(RkMeasures) measures = view.measures =
         metrics ? rk_measures_new(session, session->comparison, metrics, fill, &view, report, error) : NULL;
     if (!measures)

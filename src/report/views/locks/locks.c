@@ -261,11 +261,11 @@ static void merge_alike(const View *view, GArray *places)
 static void add_places(const View *view, const Lock *lock, Role role)
 {
     GArray *places = lock->places[role];
-    bool is_text = view->session->print_mode.format == RK_PRINT_TEXT;
+    bool is_text = view->session->settings.print_mode.format == RK_PRINT_TEXT;
     if (is_text)
         merge_alike(view, places);
     g_array_sort(places, compare_places);
-    bool shows_all = !is_text || view->session->limit == 0 || places->len <= PLACES_IN_TEXT + 1;
+    bool shows_all = !is_text || view->session->settings.limit == 0 || places->len <= PLACES_IN_TEXT + 1;
     size_t shown = shows_all ? places->len : PLACES_IN_TEXT;
     const char *role_name = role == WAITER ? "waiter" : "holder";
     for (size_t i = 0; i < shown; i++) {
@@ -308,7 +308,8 @@ static void add_section(View *view, const GList *locks, bool is_idle)
     view->total = total.time;
     add_row(view, (Row){"total", "<Total>", "<Total>", .figures = &total});
     size_t limit = rk_session_row_limit(view->session);
-    size_t shown = MIN(chosen->len, view->session->limit < 0 && limit != SIZE_MAX ? LOCKS_ON_A_TERMINAL : limit);
+    size_t shown =
+        MIN(chosen->len, view->session->settings.limit < 0 && limit != SIZE_MAX ? LOCKS_ON_A_TERMINAL : limit);
     for (size_t i = 0; i < shown; i++)
         add_lock(view, chosen->pdata[i]);
     view->report->rows_left_out += chosen->len - shown;
@@ -322,9 +323,9 @@ static bool follow_settings(View *view, GError **error)
     static const char *const orders[] = {"the time that threads waited for them", "the number of waits", "name"};
     RkSession *session = view->session;
     g_autoptr(RkColumns) columns = NULL;
-    if ((session->metric_list || session->sort) && !(columns = rk_columns_new(session, error)))
+    if ((session->settings.metric_list || session->settings.sort) && !(columns = rk_columns_new(session, error)))
         return false;
-    for (RkLockOrder order = RK_LOCKS_BY_TIME; columns && session->sort && keys[order]; order++) {
+    for (RkLockOrder order = RK_LOCKS_BY_TIME; columns && session->settings.sort && keys[order]; order++) {
         if (strcmp(columns->sort.item.metric->name, keys[order]) == 0) {
             view->order = order;
             view->reversed = columns->sort.reversed;
@@ -333,7 +334,7 @@ static bool follow_settings(View *view, GError **error)
     for (size_t i = 0; columns && i <= columns->items->len; i++) {
         bool is_key = i == columns->items->len;
         const RkMetric *metric = (is_key ? columns->sort.item : g_array_index(columns->items, RkItem, i)).metric;
-        if ((is_key ? session->sort : session->metric_list) && !g_strv_contains(keys, metric->name) &&
+        if ((is_key ? session->settings.sort : session->settings.metric_list) && !g_strv_contains(keys, metric->name) &&
             rk_metrics_packet_types(session->metrics, metric) & (1U << RK_PACKET_SYNC | 1U << RK_PACKET_HOLDER))
             rk_session_warn(session,
                             "-locks has fixed columns and sorts by sync, syncn or name; for %s of each lock, "

@@ -105,7 +105,7 @@ static void add_access(RkReport *report, const RkSession *session, RkStackCells 
     rk_report_add_text(report, rk_catalog_text(catalog, of[DATA_KIND]));
     rk_report_add_text(report, rk_catalog_text(catalog, of[DATA]));
     RkCell stack = rk_stack_cell(stacks, of[STACK]);
-    rk_report_add_cell(report, session->print_mode.format == RK_PRINT_TEXT ? without_start(stack) : stack);
+    rk_report_add_cell(report, session->settings.print_mode.format == RK_PRINT_TEXT ? without_start(stack) : stack);
     rk_report_add_cell(report, rk_stack_cell(stacks, of[ORIGIN]));
 }
 

@@ -105,7 +105,7 @@ static void add_line(const View *view, size_t index, bool is_notable)
     for (size_t i = 0; i < top->len; i++)
         g_array_append_vals(functions,
                             &(size_t){rk_row_set_id(view->measures->rows, g_array_index(top, size_t, i))->parts[0]}, 1);
-    RkNameStyle style = summary->session->name_style;
+    RkNameStyle style = summary->session->settings.name_style;
     g_autoptr(RkNames) names = rk_names_new(summary->catalog, functions, style, false);
     g_autoptr(RkNames) short_names =
         rk_names_new(summary->catalog, functions, style == RK_NAME_LONG ? RK_NAME_SHORT : style, false);

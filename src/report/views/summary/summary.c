@@ -50,7 +50,7 @@ static bool run_query(RkSummary *summary, GError **error)
         ask_for(summary, counters[i].name);
     ask_for(summary, CPU_SAMPLES);
     ask_for(summary, "rsspeak");
-    summary->values = rk_session_query(summary->session, summary->metrics, summary->report, error);
+    summary->values = rk_session_query_groups(summary->session, summary->metrics, NULL, summary->report, error);
     return summary->values != NULL;
 }
 
@@ -131,7 +131,8 @@ static GArray *find_top(const RkSummary *summary, size_t metric)
 
 static char *list_functions(const RkSummary *summary, size_t metric, const GArray *top)
 {
-    RkNameStyle style = summary->session->name_style == RK_NAME_LONG ? RK_NAME_SHORT : summary->session->name_style;
+    RkNameStyle style =
+        summary->session->settings.name_style == RK_NAME_LONG ? RK_NAME_SHORT : summary->session->settings.name_style;
     g_autoptr(RkNames) names = rk_names_new(summary->catalog, top, style, false);
     GString *list = g_string_new(NULL);
     for (size_t i = 0; i < top->len; i++) {
@@ -155,7 +156,7 @@ static void add_metric(RkSummary *summary, size_t metric, RkFinding finding)
     finding.detail = top->len > 0 ? detail : "no stack";
     rk_findings_add(summary->report, &finding);
 
-    g_autoptr(RkNames) names = rk_names_new(summary->catalog, top, summary->session->name_style, false);
+    g_autoptr(RkNames) names = rk_names_new(summary->catalog, top, summary->session->settings.name_style, false);
     for (size_t i = 0; i < top->len; i++) {
         size_t function = g_array_index(top, size_t, i);
         finding.value.number = exclusive(summary, function, metric);
