@@ -1,4 +1,4 @@
-// The settings that leave frames out of reports: -skip, -plumbing, and -object_hide and its kin.
+// The settings that leave frames out of reports: -skip, -plumbing, -object_hide, -object_api and -object_show.
 #pragma once
 
 #include "metrics/stacks/visibility.h"

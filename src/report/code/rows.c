@@ -7,7 +7,7 @@
 enum { ELSEWHERE };
 
 typedef struct {
-    RkCodePlace place;
+    RkCodeLocation location;
     bool is_hot;
 } Row;
 
@@ -73,7 +73,7 @@ static uint32_t row_of(const RkSite *site, const RkFrame *frame, void *data)
         g_array_set_size(rows->rows, number + 1);
     }
     uint32_t depth = site->frame_count ? frame - &rows->frames[site->first_frame] : 0;
-    g_array_index(rows->rows, Row, number).place = (RkCodePlace){*site, *frame, depth};
+    g_array_index(rows->rows, Row, number).location = (RkCodeLocation){*site, *frame, depth};
     return number + 1;
 }
 
@@ -137,9 +137,9 @@ static Row *find(const RkCodeRows *rows, const RkRowId *id)
     return &g_array_index(rows->rows, Row, number);
 }
 
-const RkCodePlace *rk_code_rows_place(const RkCodeRows *rows, const RkRowId *id)
+const RkCodeLocation *rk_code_rows_location(const RkCodeRows *rows, const RkRowId *id)
 {
-    return &find(rows, id)->place;
+    return &find(rows, id)->location;
 }
 
 bool rk_code_rows_is_hot(const RkCodeRows *rows, const RkRowId *id)

@@ -1,4 +1,4 @@
-// Rows that are places in the code: lines or instructions. Fills a metric table with them, and finds the hot ones.
+// Rows that are locations in the code: lines or instructions. Fills a metric table with them, and finds the hot ones.
 #pragma once
 
 #include "report/table/metric_table.h"
@@ -8,7 +8,7 @@ typedef struct {
     RkSite site; // without frames if it stands for a hidden object
     RkFrame frame;
     uint32_t depth; // of the frame in its site
-} RkCodePlace;
+} RkCodeLocation;
 
 // False for a frame that is in no row of the view. Its costs are then not shown, rather than charged to its caller.
 typedef bool (*RkIdOfFrame)(void *view, const RkSite *site, const RkFrame *frame, RkRowId *id);
@@ -30,7 +30,7 @@ bool rk_code_rows_fill(RkCodeRows *code, const RkSlice *slice, const GPtrArray *
                        RkReport *report, GError **error);
 
 // These take the identity of a row that was filled.
-const RkCodePlace *rk_code_rows_place(const RkCodeRows *rows, const RkRowId *id);
+const RkCodeLocation *rk_code_rows_location(const RkCodeRows *rows, const RkRowId *id);
 bool rk_code_rows_is_hot(const RkCodeRows *rows, const RkRowId *id);
 
 // The columns that every listing starts with, and their cells. `section` is the heading that the row stands under.

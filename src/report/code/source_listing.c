@@ -20,7 +20,7 @@ typedef struct {
 
 static RkText file_of(const RkLineValues *line)
 {
-    return rk_frame_has_line(&line->place.frame) ? line->place.frame.file : 0;
+    return rk_frame_has_line(&line->location.frame) ? line->location.frame.file : 0;
 }
 
 static int compare_numbers(uint32_t a, uint32_t b)
@@ -31,7 +31,7 @@ static int compare_numbers(uint32_t a, uint32_t b)
 // The target's own file comes first, then its other lines, then what is inlined in it.
 static int rank(const RkCodeTarget *target, const RkLineValues *line)
 {
-    if (line->place.frame.function != target->function)
+    if (line->location.frame.function != target->function)
         return 3;
     if (file_of(line) == 0)
         return 2;
@@ -44,18 +44,18 @@ static int compare_sections(const RkCodeTarget *target, const RkLineValues *a, c
         return 0;
     const RkFunction *functions = rk_catalog_functions(target->catalog, NULL);
     RkText texts[][2] = {{file_of(a), file_of(b)},
-                         {functions[a->place.frame.function].symbol, functions[b->place.frame.function].symbol}};
+                         {functions[a->location.frame.function].symbol, functions[b->location.frame.function].symbol}};
     int order = rank(target, a) - rank(target, b);
     for (size_t i = 0; i < G_N_ELEMENTS(texts) && order == 0; i++)
         order = strcmp(rk_catalog_text(target->catalog, texts[i][0]), rk_catalog_text(target->catalog, texts[i][1]));
-    return order ? order : compare_numbers(a->place.frame.function, b->place.frame.function);
+    return order ? order : compare_numbers(a->location.frame.function, b->location.frame.function);
 }
 
 static int compare_lines(const void *left, const void *right, void *target)
 {
     const RkLineValues *a = left, *b = right;
     int order = compare_sections(target, a, b);
-    return order ? order : compare_numbers(a->place.frame.line, b->place.frame.line);
+    return order ? order : compare_numbers(a->location.frame.line, b->location.frame.line);
 }
 
 static void extend_over_stretch(RkBinary *binary, uint64_t address, const RkSourceFrame *function, Span *span)
@@ -78,21 +78,21 @@ static void extend_over_stretch(RkBinary *binary, uint64_t address, const RkSour
 // False if the debug information is out of reach. The span is empty if the function is defined in another file.
 static bool find_definition(RkCodeFiles *files, const Section *section, Span *span)
 {
-    const RkCodePlace *place = &section->lines->place;
+    const RkCodeLocation *location = &section->lines->location;
     for (size_t i = 1; i < section->count; i++)
-        if (section->lines[i].place.depth < place->depth)
-            place = &section->lines[i].place;
-    RkBinary *binary = rk_code_files_binary(files, place->site.object, NULL);
+        if (section->lines[i].location.depth < location->depth)
+            location = &section->lines[i].location;
+    RkBinary *binary = rk_code_files_binary(files, location->site.object, NULL);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(RkSourceFrame));
     if (binary)
-        rk_binary_resolve(binary, place->site.address, frames);
+        rk_binary_resolve(binary, location->site.address, frames);
     const RkSourceFrame *function =
-        place->depth < frames->len ? &g_array_index(frames, RkSourceFrame, place->depth) : NULL;
+        location->depth < frames->len ? &g_array_index(frames, RkSourceFrame, location->depth) : NULL;
     if (!function || function->first_line == 0)
         return false;
     if (g_strcmp0(function->file, section->path) == 0) {
         *span = (Span){function->first_line, function->first_line};
-        extend_over_stretch(binary, place->site.address, function, span);
+        extend_over_stretch(binary, location->site.address, function, span);
         if (function->entry)
             extend_over_stretch(binary, function->entry, function, span);
     }
@@ -120,9 +120,9 @@ static uint32_t closing_line(const GPtrArray *text, Span span)
 static Span span_to_list(RkCodeFiles *files, const RkCodeTarget *target, const Section *section)
 {
     Span span = {0};
-    if (!section->text || (!target->file && section->lines->place.frame.function != target->function))
+    if (!section->text || (!target->file && section->lines->location.frame.function != target->function))
         return span;
-    uint32_t first = section->lines->place.frame.line, last = section->lines[section->count - 1].place.frame.line;
+    uint32_t first = section->lines->location.frame.line, last = section->lines[section->count - 1].location.frame.line;
     if (target->file)
         span = (Span){1, section->text->len};
     else if (!find_definition(files, section, &span))
@@ -135,18 +135,18 @@ static Span span_to_list(RkCodeFiles *files, const RkCodeTarget *target, const S
 
 static void list_section(RkCodeFiles *files, const RkCodeTarget *target, Section *section, GArray *listing)
 {
-    const RkCodePlace *place = &section->lines->place;
-    RkListedLine listed = {target->file ? RK_NO_FUNCTION : place->frame.function, .file = file_of(section->lines)};
+    const RkCodeLocation *location = &section->lines->location;
+    RkListedLine listed = {target->file ? RK_NO_FUNCTION : location->frame.function, .file = file_of(section->lines)};
     section->path = rk_catalog_text(target->catalog, listed.file);
     if (listed.file)
-        section->text = rk_code_files_source(files, section->path, place->site.object, place->site.address);
+        section->text = rk_code_files_source(files, section->path, location->site.object, location->site.address);
 
     Span span = span_to_list(files, target, section);
     const RkLineValues *next = section->lines, *end = next + section->count;
     for (uint32_t line = span.first; next < end || (line != 0 && line <= span.last);) {
         bool is_in_span = line != 0 && line <= span.last;
-        bool has_values = next < end && (!is_in_span || next->place.frame.line <= line);
-        listed.line = !listed.file ? 0 : has_values ? next->place.frame.line : line;
+        bool has_values = next < end && (!is_in_span || next->location.frame.line <= line);
+        listed.line = !listed.file ? 0 : has_values ? next->location.frame.line : line;
         listed.row = has_values ? next++->row : RK_NO_VALUES;
         listed.text = rk_source_line(section->text, listed.line);
         g_array_append_val(listing, listed);

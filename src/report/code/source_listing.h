@@ -10,8 +10,8 @@
 
 // A line that has values.
 typedef struct {
-    RkCodePlace place; // any frame at that line
-    size_t row;        // the caller's number for the values
+    RkCodeLocation location; // any frame at that line
+    size_t row;              // the caller's number for the values
 } RkLineValues;
 
 typedef struct {

@@ -263,13 +263,13 @@ static GPtrArray *meanings(const char *word)
     return names;
 }
 
-static const char *nearest_name(const char *word, RkCommandTraits place)
+static const char *nearest_name(const char *word, RkCommandTraits context)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i].traits & place)
+        if (commands[i].traits & context)
             g_ptr_array_add(names, (char *)commands[i].name);
-    if (place == RK_IN_RC) {
+    if (context == RK_IN_RC) {
         g_ptr_array_add(names, "define");
         g_ptr_array_add(names, "group");
     }
@@ -282,15 +282,15 @@ static const char *nearest_name(const char *word, RkCommandTraits place)
     return suggestion.best;
 }
 
-const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError **error)
+const RkCommand *rk_command_find(const char *word, RkCommandTraits context, GError **error)
 {
-    const char *dash = place == RK_ON_COMMAND_LINE ? "-" : "";
+    const char *dash = context == RK_ON_COMMAND_LINE ? "-" : "";
     g_autofree char *lower = g_ascii_strdown(word, -1);
     g_autoptr(GPtrArray) names = meanings(lower);
     if (names->len == 1 && rk_command_named(names->pdata[0]))
         return rk_command_named(names->pdata[0]);
 
-    const char *nearest = nearest_name(lower, place);
+    const char *nearest = nearest_name(lower, context);
     if (names->len == 1) {
         rk_refuse(error, "Reckon has no %s%s, nor gprofng's other dumps: -export sqlite:FILE gives every packet", dash,
                   (char *)names->pdata[0]);

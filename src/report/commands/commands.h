@@ -18,7 +18,7 @@ typedef enum {
     RK_IN_RC = 2,       // only for settings that can neither write a file nor run a program
     RK_ABBREVIABLE = 4, // gprofng has it too
     RK_NOT_IN_SCRIPT = 8,
-    RK_IN_SCRIPT = RK_ON_COMMAND_LINE | RK_IN_RC, // as a place
+    RK_IN_SCRIPT = RK_ON_COMMAND_LINE | RK_IN_RC, // as the `context` of rk_command_find
 } RkCommandTraits;
 
 // A command has one handler. `set` and `view` get the first argument; `set_with` and `view_with` get all, and then
@@ -41,8 +41,8 @@ const RkCommand *rk_commands(size_t *count);
 // By its full name, in any letter case; or NULL.
 const RkCommand *rk_command_named(const char *name);
 
-// Also by a prefix that no other command of gprofng's has. `place` is where the word stands, for the message.
-const RkCommand *rk_command_find(const char *word, RkCommandTraits place, GError **error);
+// Also by a prefix that no other command of gprofng's has. `context` is where the word stands, for the message.
+const RkCommand *rk_command_find(const char *word, RkCommandTraits context, GError **error);
 
 // `arguments` ends with NULL.
 bool rk_command_run(const RkCommand *command, RkSession *session, const char *const *arguments, GError **error);

@@ -67,9 +67,9 @@ static bool names_index_object(const RkSession *session, const GPtrArray *steps,
 }
 
 const RkCommand *rk_steps_find_command(const RkSession *session, const GPtrArray *steps, const char *word,
-                                       RkCommandTraits place, GStrv *arguments, GError **error)
+                                       RkCommandTraits context, GStrv *arguments, GError **error)
 {
-    const RkCommand *command = rk_command_find(word, place, error);
+    const RkCommand *command = rk_command_find(word, context, error);
     if (command || !names_index_object(session, steps, word))
         return command;
     g_clear_error(error);

@@ -24,7 +24,7 @@ bool rk_steps_have_ended(const GPtrArray *steps);
 // The command that `word` stands for after `steps`. If it is the name of an index object, that is `indxobj`, and
 // `*arguments` is set.
 const RkCommand *rk_steps_find_command(const RkSession *session, const GPtrArray *steps, const char *word,
-                                       RkCommandTraits place, GStrv *arguments, GError **error);
+                                       RkCommandTraits context, GStrv *arguments, GError **error);
 
 // Stops at the first error, except that a script goes on after a report that it cannot make: that error is told, and
 // noted in the session.

@@ -105,7 +105,7 @@ static bool find_keys(RkSession *session, RkPacketType type, GArray *keys, GErro
         return false;
     }
     if (!values || (rk_values_row_count(values) == 1 && !rk_values_has_key(values, 0, 0)))
-        session->comparison->unparted_types |= 1U << type;
+        session->comparison->unsplit_types |= 1U << type;
     for (size_t row = 0; values && row < rk_values_row_count(values); row++) {
         int64_t key = rk_values_key(values, row, 0);
         if (!rk_values_has_key(values, row, 0) || g_array_binary_search(keys, &key, compare_keys, NULL))
@@ -276,5 +276,7 @@ void rk_comparison_end(RkSession *session, RkReport *report)
 
 RkSlice rk_comparison_slice(RkSession *session, const RkComparison *comparison, size_t part)
 {
+    if (comparison)
+        rk_matching_show(comparison->matching, part_at(comparison, part)->experiment);
     return comparison ? part_at(comparison, part)->slice : rk_session_slice(session);
 }

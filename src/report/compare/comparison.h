@@ -23,9 +23,9 @@ struct RkComparison {
     GArray *groups;
     GArray *parts;
     RkMatching *matching;
-    bool is_of_runs;         // not `-compare_by`
-    uint32_t unparted_types; // a bit for each type of packets that its expression has no value for
-    bool was_shown;          // the report has set the groups side by side, so it needs no warning that it does not
+    bool is_of_runs;        // not `-compare_by`
+    uint32_t unsplit_types; // a bit for each type of packets that its expression has no value for
+    bool was_shown;         // the report has set the groups side by side, so it needs no warning that it does not
 };
 
 static inline const RkGroup *rk_comparison_group(const RkComparison *comparison, size_t group)

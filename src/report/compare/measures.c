@@ -43,13 +43,13 @@ static GPtrArray *metrics_of_part(RkMeasures *measures, const RkSlice *slice, co
     return own;
 }
 
-static void warn_of_unparted(RkSession *session, const RkComparison *comparison, const GPtrArray *metrics)
+static void warn_of_unsplit(RkSession *session, const RkComparison *comparison, const GPtrArray *metrics)
 {
     uint32_t types = 0;
     for (size_t i = 0; i < metrics->len; i++)
         types |= rk_metrics_packet_types(session->metrics, metrics->pdata[i]);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
-        if ((types & comparison->unparted_types) >> type & 1)
+        if ((types & comparison->unsplit_types) >> type & 1)
             rk_session_warn(session, "%s has no value for `%s` packets, so their metrics are the same in every column",
                             session->settings.compare.by, rk_schema_packet(type)->name);
 }
@@ -88,8 +88,9 @@ RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const 
         is_filled = fill(view, &slice, own, measures->rows, report, error);
     }
     if (comparison) {
+        rk_matching_show(comparison->matching, RK_ALL_EXPERIMENTS);
         comparison->was_shown = true;
-        warn_of_unparted(session, comparison, metrics);
+        warn_of_unsplit(session, comparison, metrics);
     }
     return is_filled ? g_steal_pointer(&measures) : NULL;
 }
@@ -108,25 +109,25 @@ static RkGroup group_at(const RkMeasures *measures, size_t group)
     return measures->comparison ? *rk_comparison_group(measures->comparison, group) : (RkGroup){.part_count = 1};
 }
 
-static RkSpread spread_of(const RkMeasures *measures, size_t number, RkMeasure measure)
+static RkMoments moments_of(const RkMeasures *measures, size_t number, RkMeasure measure)
 {
     RkGroup group = group_at(measures, number);
     size_t at = measure.metric * RK_FLAVORS + measure.flavor, variance_at = at + measures->metric_count * RK_FLAVORS;
-    RkSpread spread = {0};
+    RkMoments moments = {0};
     for (size_t part = group.first_part; part < group.first_part + group.part_count; part++) {
         const double *values = rk_row_set_values(measures->rows, part, measure.row);
         if (values)
-            rk_spread_add(&spread, values[at], measures->comparison ? values[variance_at] : NAN);
+            rk_moments_add(&moments, values[at], measures->comparison ? values[variance_at] : NAN);
         else
-            rk_spread_add(&spread, measures->empty_values[part * measures->metric_count + measure.metric], 0);
+            rk_moments_add(&moments, measures->empty_values[part * measures->metric_count + measure.metric], 0);
     }
-    return spread;
+    return moments;
 }
 
 double rk_measures_value(const RkMeasures *measures, size_t group, RkMeasure measure)
 {
-    RkSpread spread = spread_of(measures, group, measure);
-    return rk_spread_mean(&spread);
+    RkMoments moments = moments_of(measures, group, measure);
+    return rk_moments_mean(&moments);
 }
 
 double rk_measures_whole(const RkMeasures *measures, size_t group, RkMeasure whole)
@@ -136,7 +137,7 @@ double rk_measures_whole(const RkMeasures *measures, size_t group, RkMeasure who
 
 double rk_measures_noise(const RkMeasures *measures, size_t group, RkMeasure measure)
 {
-    RkSpread baseline = spread_of(measures, 0, measure), other = spread_of(measures, group, measure);
+    RkMoments baseline = moments_of(measures, 0, measure), other = moments_of(measures, group, measure);
     return rk_noise_margin(&baseline, &other);
 }
 

@@ -7,7 +7,7 @@ static const struct {
     double freedom, t;
 } quantiles[] = {{1, 12.706}, {1.5, 6.017}, {2, 4.303}, {3, 3.182}, {5, 2.571}, {10, 2.228}, {INFINITY, 1.960}};
 
-// Its logarithm is nearly linear in 1 / freedom.
+// The logarithm of Student's t is nearly linear in 1 / freedom.
 static double student_t(double freedom)
 {
     size_t i = 1;
@@ -17,20 +17,20 @@ static double student_t(double freedom)
     return quantiles[i - 1].t * pow(quantiles[i].t / quantiles[i - 1].t, (low - 1 / freedom) / (low - high));
 }
 
-double rk_spread_mean(const RkSpread *spread)
+double rk_moments_mean(const RkMoments *moments)
 {
-    return spread->count > 0 ? spread->sum / (double)spread->count : NAN;
+    return moments->count > 0 ? moments->sum / (double)moments->count : NAN;
 }
 
-void rk_spread_add(RkSpread *spread, double value, double sampling_variance)
+void rk_moments_add(RkMoments *moments, double value, double sampling_variance)
 {
     if (isnan(value))
         return;
-    double before = spread->count > 0 ? rk_spread_mean(spread) : value;
-    spread->count++;
-    spread->sum += value;
-    spread->squares += (value - before) * (value - rk_spread_mean(spread));
-    spread->sampling += sampling_variance < 0 ? 0 : sampling_variance; // rounding can leave a ratio's just below 0
+    double before = moments->count > 0 ? rk_moments_mean(moments) : value;
+    moments->count++;
+    moments->sum += value;
+    moments->squares += (value - before) * (value - rk_moments_mean(moments));
+    moments->sampling += sampling_variance < 0 ? 0 : sampling_variance; // rounding can leave a ratio's just below 0
 }
 
 typedef struct {
@@ -39,15 +39,15 @@ typedef struct {
 } Estimate;
 
 // Runs that agree exactly, as small counts often do, do not show that there is no noise.
-static Estimate estimate(const RkSpread *spread)
+static Estimate estimate(const RkMoments *moments)
 {
-    double count = (double)spread->count, rounding = 1e-12 * rk_spread_mean(spread);
-    if (spread->squares > rounding * rounding)
-        return (Estimate){spread->squares / (count - 1), count - 1};
-    return (Estimate){spread->sampling / count, INFINITY};
+    double count = (double)moments->count, rounding = 1e-12 * rk_moments_mean(moments);
+    if (moments->squares > rounding * rounding)
+        return (Estimate){moments->squares / (count - 1), count - 1};
+    return (Estimate){moments->sampling / count, INFINITY};
 }
 
-double rk_noise_margin(const RkSpread *a, const RkSpread *b)
+double rk_noise_margin(const RkMoments *a, const RkMoments *b)
 {
     if (a->count == 0 || b->count == 0)
         return NAN;

@@ -9,13 +9,13 @@ typedef struct {
     double sum;
     double squares;  // of the deviations from the mean
     double sampling; // the sum of the variances that sampling gives the values
-} RkSpread;
+} RkMoments;
 
 // An undefined value is left out.
-void rk_spread_add(RkSpread *spread, double value, double sampling_variance);
+void rk_moments_add(RkMoments *moments, double value, double sampling_variance);
 
 // NAN if it has no values.
-double rk_spread_mean(const RkSpread *spread);
+double rk_moments_mean(const RkMoments *moments);
 
 // The difference of the means exceeds this by chance in 5% of comparisons. NAN if that is unknown.
-double rk_noise_margin(const RkSpread *a, const RkSpread *b);
+double rk_noise_margin(const RkMoments *a, const RkMoments *b);

@@ -8,7 +8,7 @@ typedef struct {
 } Entry;
 
 typedef struct {
-    GArray *places; // for the total and then each row: 0, or its place in `values` counted from 1
+    GArray *slots; // for the total and then each row: 0, or its slot in `values` counted from 1
     GArray *values;
 } Layer;
 
@@ -38,7 +38,7 @@ int rk_row_id_equal(const void *a, const void *b)
 static void clear_layer(void *data)
 {
     Layer *layer = data;
-    g_array_unref(layer->places);
+    g_array_unref(layer->slots);
     g_array_unref(layer->values);
 }
 
@@ -87,21 +87,21 @@ static size_t position(size_t row)
     return row == RK_ROW_TOTAL ? 0 : row + 1;
 }
 
-static double *values_at(const RkRowSet *rows, const Layer *layer, uint32_t place)
+static double *values_at(const RkRowSet *rows, const Layer *layer, uint32_t slot)
 {
-    return &g_array_index(layer->values, double, (place - 1) * row_width(rows));
+    return &g_array_index(layer->values, double, (slot - 1) * row_width(rows));
 }
 
 double *rk_row_set_add(RkRowSet *rows, const RkRowId *id)
 {
     const Layer *layer = &g_array_index(rows->layers, Layer, rows->layers->len - 1);
     size_t at = position(id ? intern(rows, id) : RK_ROW_TOTAL);
-    if (at >= layer->places->len)
-        g_array_set_size(layer->places, at + 1);
-    uint32_t *place = &g_array_index(layer->places, uint32_t, at);
-    if (*place == 0)
-        *place = g_array_set_size(layer->values, layer->values->len + 1)->len;
-    return values_at(rows, layer, *place);
+    if (at >= layer->slots->len)
+        g_array_set_size(layer->slots, at + 1);
+    uint32_t *slot = &g_array_index(layer->slots, uint32_t, at);
+    if (*slot == 0)
+        *slot = g_array_set_size(layer->values, layer->values->len + 1)->len;
+    return values_at(rows, layer, *slot);
 }
 
 void rk_row_set_copy(RkRowSet *rows, const RkRowId *id, const RkValues *values, size_t row)
@@ -132,6 +132,6 @@ bool rk_row_set_find(const RkRowSet *rows, const RkRowId *id, size_t *row)
 const double *rk_row_set_values(const RkRowSet *rows, size_t layer, size_t row)
 {
     const Layer *found = &g_array_index(rows->layers, Layer, layer);
-    uint32_t place = position(row) < found->places->len ? g_array_index(found->places, uint32_t, position(row)) : 0;
-    return place ? values_at(rows, found, place) : NULL;
+    uint32_t slot = position(row) < found->slots->len ? g_array_index(found->slots, uint32_t, position(row)) : 0;
+    return slot ? values_at(rows, found, slot) : NULL;
 }

@@ -24,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkRowSet, rk_row_set_free)
 void rk_row_set_begin_layer(RkRowSet *rows);
 
 // The row's values, at [metric * RK_FLAVORS + flavor], for the caller to set before it adds another row. They start as
-// 0. An attributed value, like any that has no flavors, goes in the exclusive place. A NULL `id` is the total's.
+// 0. An attributed value, like any that has no flavors, goes under RK_EXCLUSIVE. A NULL `id` is the total's.
 double *rk_row_set_add(RkRowSet *rows, const RkRowId *id);
 
 // Adds a row with the values that a query gave for its row `row`, which may be RK_ROW_TOTAL.

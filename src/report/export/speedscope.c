@@ -5,14 +5,14 @@
 #include "report/render/figure.h"
 #include "report/render/render.h"
 
-// Returns each function's place among the frames. The last frame is for packets without a stack.
+// Returns each function's index among the frames. The last frame is for packets without a stack.
 static uint32_t *print_frames(const RkExportStacks *stacks, FILE *out)
 {
-    uint32_t *places = g_new0(uint32_t, stacks->frames->len + 1);
+    uint32_t *indices = g_new0(uint32_t, stacks->frames->len + 1);
     fputs("\"shared\":{\"frames\":[\n", out);
     for (size_t i = 0; i < stacks->functions->len; i++) {
         size_t function = g_array_index(stacks->functions, size_t, i);
-        places[function] = i;
+        indices[function] = i;
         g_autofree char *label = rk_export_stacks_label(stacks, function);
         fputs("{\"name\":", out);
         rk_json_print_string(label, out);
@@ -24,10 +24,10 @@ static uint32_t *print_frames(const RkExportStacks *stacks, FILE *out)
         fputs("},\n", out);
     }
     fputs("{\"name\":\"" RK_NO_STACK_NAME "\"}]}", out);
-    return places;
+    return indices;
 }
 
-static void print_samples(const RkProfile *profile, size_t metric, const uint32_t *places, FILE *out)
+static void print_samples(const RkProfile *profile, size_t metric, const uint32_t *indices, FILE *out)
 {
     const RkExportStacks *stacks = profile->stacks;
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -39,7 +39,7 @@ static void print_samples(const RkProfile *profile, size_t metric, const uint32_
         fprintf(out, "%s\n[", separator);
         for (size_t i = 0; i < steps->len; i++)
             fprintf(out, i > 0 ? ",%u" : "%u",
-                    places[rk_paths_function(stacks->paths, g_array_index(steps, uint32_t, i))]);
+                    indices[rk_paths_function(stacks->paths, g_array_index(steps, uint32_t, i))]);
         if (steps->len == 0)
             fprintf(out, "%u", stacks->functions->len);
         fputc(']', out);
@@ -60,14 +60,14 @@ static double print_weights(const RkProfile *profile, size_t metric, FILE *out)
     return sum;
 }
 
-static void print_profile(const RkProfile *profile, size_t index, const uint32_t *places, FILE *out)
+static void print_profile(const RkProfile *profile, size_t index, const uint32_t *indices, FILE *out)
 {
     const RkMetric *metric = profile->metrics->pdata[index];
     bool has_unit = metric->unit == RK_UNIT_SECONDS || metric->unit == RK_UNIT_BYTES;
     fputs("{\"type\":\"sampled\",\"name\":", out);
     rk_json_print_string(metric->name, out);
     fprintf(out, ",\"unit\":\"%s\",\"samples\":[", has_unit ? rk_unit_name(metric->unit) : "none");
-    print_samples(profile, index, places, out);
+    print_samples(profile, index, indices, out);
     fputs("],\n\"weights\":[", out);
     double sum = print_weights(profile, index, out);
     fprintf(out, "],\"startValue\":0,\"endValue\":%s}", rk_figure_exact(sum).digits);
@@ -85,11 +85,11 @@ bool rk_export_speedscope(const RkExport *export, GError **error)
           out);
     rk_json_print_string(title, out);
     fputs(",\n", out);
-    g_autofree uint32_t *places = print_frames(profile->stacks, out);
+    g_autofree uint32_t *indices = print_frames(profile->stacks, out);
     fputs(",\n\"profiles\":[", out);
     for (size_t metric = 0; metric < profile->metrics->len; metric++) {
         fputs(metric > 0 ? ",\n" : "\n", out);
-        print_profile(profile, metric, places, out);
+        print_profile(profile, metric, indices, out);
     }
     fputs("]}\n", out);
     return true;

@@ -9,7 +9,7 @@
 
 // The packets of a type that are events of their own.
 typedef struct {
-    RkTrace *trace;
+    RkTraceExport *trace;
     RkPacketType type;
     const RkProperty *details[RK_MOST_EVENT_PROPERTIES + 1];
 } Events;
@@ -28,7 +28,7 @@ static const char *value_name(const RkDataset *dataset, const RkProperty *proper
 
 static void print_details(const Events *events, const RkKeptPackets *packets, size_t packet, uint32_t path)
 {
-    const RkTrace *trace = events->trace;
+    const RkTraceExport *trace = events->trace;
     const char *type = rk_schema_packet(events->type)->name;
     for (size_t i = 0; events->details[i]; i++) {
         int64_t value = rk_kept_value(packets, RK_TRACE_OTHERS + i, packet, 0);
@@ -51,7 +51,7 @@ static void print_details(const Events *events, const RkKeptPackets *packets, si
 static bool print_events(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
 {
     const Events *events = data;
-    RkTrace *trace = events->trace;
+    RkTraceExport *trace = events->trace;
     size_t count = rk_trace_accepts(trace, packets) ? packets->row_count : 0;
     for (size_t i = 0; i < count && rk_render_goes_on(trace->out); i++) {
         RkTraceThread *thread = rk_trace_thread(trace, packets, i);
@@ -68,7 +68,7 @@ static bool print_events(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED
     return true;
 }
 
-static bool print_type(RkTrace *trace, RkPacketType type, GError **error)
+static bool print_type(RkTraceExport *trace, RkPacketType type, GError **error)
 {
     const char *const *event = rk_schema_packet(type)->event;
     const char *properties[RK_TRACE_OTHERS + RK_MOST_EVENT_PROPERTIES + 1] = {RK_TRACE_PROPERTIES};
@@ -101,7 +101,7 @@ bool rk_export_trace(const RkExport *export, GError **error)
     for (RkPacketType type = 0; done && type < RK_PACKET_TYPES; type++)
         done = !rk_schema_packet(type)->event[0] || rk_export_mark_stacks(export, type, wanted, error);
 
-    g_autoptr(RkTrace) trace = rk_trace_new(export, wanted);
+    g_autoptr(RkTraceExport) trace = rk_trace_new(export, wanted);
     done = done && rk_trace_states(trace, error);
     for (RkPacketType type = 0; done && type < RK_PACKET_TYPES; type++)
         done = print_type(trace, type, error);

@@ -42,7 +42,7 @@ typedef struct {
     int64_t end;       // of the last packet
     uint64_t untimed;  // packets that were left out
     uint64_t too_deep; // samples whose stacks the flame chart cuts
-} RkTrace;
+} RkTraceExport;
 
 // Every walk reads these first.
 #define RK_TRACE_PROPERTIES "TSTAMP_LO", "TSTAMP_HI", "STACKID", "EXPID", "HOST", "PID", "TID", "PROCNAME", "THRNAME"
@@ -60,31 +60,31 @@ enum {
 };
 
 // Prints the start of the file. `wanted` is by stack.
-RkTrace *rk_trace_new(const RkExport *export, const bool *wanted);
-void rk_trace_free(RkTrace *trace);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTrace, rk_trace_free)
+RkTraceExport *rk_trace_new(const RkExport *export, const bool *wanted);
+void rk_trace_free(RkTraceExport *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkTraceExport, rk_trace_free)
 
 // Prints the names of the rows, and the end of the file.
-void rk_trace_finish(RkTrace *trace);
+void rk_trace_finish(RkTraceExport *trace);
 
 // False for packets that have no time, which are then counted as left out.
-bool rk_trace_accepts(RkTrace *trace, const RkKeptPackets *packets);
+bool rk_trace_accepts(RkTraceExport *trace, const RkKeptPackets *packets);
 
-RkTraceProcess *rk_trace_process(RkTrace *trace, RkTraceProcessKey key);
-RkTraceThread *rk_trace_thread(RkTrace *trace, const RkKeptPackets *packets, size_t packet);
+RkTraceProcess *rk_trace_process(RkTraceExport *trace, RkTraceProcessKey key);
+RkTraceThread *rk_trace_thread(RkTraceExport *trace, const RkKeptPackets *packets, size_t packet);
 
 // Each prints an event up to its time. The caller adds the other members, and the closing brace.
-void rk_trace_begin_event(RkTrace *trace, char phase, RkTraceThread *thread, RkLane lane, int64_t time);
-void rk_trace_begin_process_event(RkTrace *trace, char phase, const RkTraceProcess *process, int64_t time);
+void rk_trace_begin_event(RkTraceExport *trace, char phase, RkTraceThread *thread, RkLane lane, int64_t time);
+void rk_trace_begin_process_event(RkTraceExport *trace, char phase, const RkTraceProcess *process, int64_t time);
 
 // Prints nanoseconds as a member in microseconds.
-void rk_trace_print_time(const RkTrace *trace, const char *key, int64_t time);
+void rk_trace_print_time(const RkTraceExport *trace, const char *key, int64_t time);
 
 // The innermost function of a path, as JSON.
-const char *rk_trace_name(const RkTrace *trace, uint32_t path);
+const char *rk_trace_name(const RkTraceExport *trace, uint32_t path);
 
 // Each thread's states, and its stacks as a flame chart.
-bool rk_trace_states(RkTrace *trace, GError **error);
+bool rk_trace_states(RkTraceExport *trace, GError **error);
 
 // The chosen metrics of each process, period by period. Comes after all packets.
-bool rk_trace_metrics(RkTrace *trace, GError **error);
+bool rk_trace_metrics(RkTraceExport *trace, GError **error);

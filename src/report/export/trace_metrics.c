@@ -9,7 +9,7 @@
 enum { NUMBER, HOST, PID, PERIOD };
 enum { MILLISECOND = 1000000, SHORTEST_PERIOD_MS = 10, MOST_PERIODS = 1000 };
 
-static int64_t choose_period_ms(const RkTrace *trace)
+static int64_t choose_period_ms(const RkTraceExport *trace)
 {
     double duration = rk_dataset_summary(trace->export->session->dataset).duration;
     double run_ms = trace->end > 0 ? (double)trace->end / MILLISECOND : duration * 1e3;
@@ -36,7 +36,7 @@ static bool is_followed(const RkValues *values, size_t row)
 }
 
 // A track keeps its value until the next, so it is set to 0 where the process has no packets.
-static void print_track(RkTrace *trace, const RkValues *values, const GPtrArray *metrics, size_t index,
+static void print_track(RkTraceExport *trace, const RkValues *values, const GPtrArray *metrics, size_t index,
                         int64_t period_ms)
 {
     const RkMetric *metric = metrics->pdata[index];
@@ -58,7 +58,7 @@ static void print_track(RkTrace *trace, const RkValues *values, const GPtrArray 
     }
 }
 
-bool rk_trace_metrics(RkTrace *trace, GError **error)
+bool rk_trace_metrics(RkTraceExport *trace, GError **error)
 {
     const RkExport *export = trace->export;
     g_autoptr(GPtrArray) metrics = rk_export_metrics(export, error);

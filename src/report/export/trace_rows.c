@@ -35,12 +35,12 @@ static void free_thread(void *thread)
     g_free(thread);
 }
 
-RkTrace *rk_trace_new(const RkExport *export, const bool *wanted)
+RkTraceExport *rk_trace_new(const RkExport *export, const bool *wanted)
 {
     size_t experiment_count = 0;
     rk_dataset_experiments(export->session->dataset, &experiment_count);
-    RkTrace *trace = g_new(RkTrace, 1);
-    *trace = (RkTrace){
+    RkTraceExport *trace = g_new(RkTraceExport, 1);
+    *trace = (RkTraceExport){
         .export = export,
         .out = export->out,
         .stacks = rk_export_stacks_new(export->session, RK_BY_FUNCTION, wanted),
@@ -59,7 +59,7 @@ RkTrace *rk_trace_new(const RkExport *export, const bool *wanted)
     return trace;
 }
 
-void rk_trace_free(RkTrace *trace)
+void rk_trace_free(RkTraceExport *trace)
 {
     rk_export_stacks_free(trace->stacks);
     g_ptr_array_unref(trace->names);
@@ -72,7 +72,7 @@ void rk_trace_free(RkTrace *trace)
     g_free(trace);
 }
 
-bool rk_trace_accepts(RkTrace *trace, const RkKeptPackets *packets)
+bool rk_trace_accepts(RkTraceExport *trace, const RkKeptPackets *packets)
 {
     bool has_times = packets->columns[RK_TRACE_START] && packets->columns[RK_TRACE_END];
     trace->untimed += has_times ? 0 : packets->row_count;
@@ -80,12 +80,12 @@ bool rk_trace_accepts(RkTrace *trace, const RkKeptPackets *packets)
 }
 
 // Another run or machine may have had the same id.
-static int64_t claim_id(RkTrace *trace, GHashTable *taken, int64_t id)
+static int64_t claim_id(RkTraceExport *trace, GHashTable *taken, int64_t id)
 {
     return id > 0 && id < FIRST_SPARE_ID && g_hash_table_add(taken, GINT_TO_POINTER(id)) ? id : trace->spare_id++;
 }
 
-RkTraceProcess *rk_trace_process(RkTrace *trace, RkTraceProcessKey key)
+RkTraceProcess *rk_trace_process(RkTraceExport *trace, RkTraceProcessKey key)
 {
     key.number = trace->has_several_experiments ? key.number : 0;
     RkTraceProcess *process = g_hash_table_lookup(trace->known_processes, &key);
@@ -98,7 +98,7 @@ RkTraceProcess *rk_trace_process(RkTrace *trace, RkTraceProcessKey key)
     return process;
 }
 
-RkTraceThread *rk_trace_thread(RkTrace *trace, const RkKeptPackets *packets, size_t packet)
+RkTraceThread *rk_trace_thread(RkTraceExport *trace, const RkKeptPackets *packets, size_t packet)
 {
     RkTraceProcessKey key = {rk_kept_value(packets, RK_TRACE_EXPID, packet, 0),
                              rk_kept_value(packets, RK_TRACE_HOST, packet, 0),
@@ -124,20 +124,20 @@ RkTraceThread *rk_trace_thread(RkTrace *trace, const RkKeptPackets *packets, siz
     return thread;
 }
 
-void rk_trace_print_time(const RkTrace *trace, const char *key, int64_t time)
+void rk_trace_print_time(const RkTraceExport *trace, const char *key, int64_t time)
 {
     time = MAX(time, 0);
     fprintf(trace->out, ",\"%s\":%" PRId64 ".%03d", key, time / 1000, (int)(time % 1000));
 }
 
-void rk_trace_begin_process_event(RkTrace *trace, char phase, const RkTraceProcess *process, int64_t time)
+void rk_trace_begin_process_event(RkTraceExport *trace, char phase, const RkTraceProcess *process, int64_t time)
 {
     fprintf(trace->out, "%s\n{\"ph\":\"%c\",\"pid\":%" PRId64, trace->has_event ? "," : "", phase, process->id);
     rk_trace_print_time(trace, "ts", time);
     trace->has_event = true;
 }
 
-void rk_trace_begin_event(RkTrace *trace, char phase, RkTraceThread *thread, RkLane lane, int64_t time)
+void rk_trace_begin_event(RkTraceExport *trace, char phase, RkTraceThread *thread, RkLane lane, int64_t time)
 {
     if (!thread->lanes[lane])
         thread->lanes[lane] = claim_id(trace, trace->thread_ids, lane == RK_LANE_STATES ? thread->tid : 0);
@@ -145,7 +145,7 @@ void rk_trace_begin_event(RkTrace *trace, char phase, RkTraceThread *thread, RkL
     fprintf(trace->out, ",\"tid\":%" PRId64, thread->lanes[lane]);
 }
 
-const char *rk_trace_name(const RkTrace *trace, uint32_t path)
+const char *rk_trace_name(const RkTraceExport *trace, uint32_t path)
 {
     if (path == 0)
         return "\"" RK_NO_STACK_NAME "\"";
@@ -157,14 +157,14 @@ const char *rk_trace_name(const RkTrace *trace, uint32_t path)
     return trace->names->pdata[function];
 }
 
-static void print_row_name(const RkTrace *trace, const char *kind, const char *name)
+static void print_row_name(const RkTraceExport *trace, const char *kind, const char *name)
 {
     fprintf(trace->out, ",\"name\":\"%s_name\",\"args\":{\"name\":", kind);
     rk_json_print_string(name, trace->out);
     fputs("}}", trace->out);
 }
 
-static void name_lane(RkTrace *trace, size_t number, RkLane lane)
+static void name_lane(RkTraceExport *trace, size_t number, RkLane lane)
 {
     static const char *const contents[RK_LANES] = {[RK_LANE_STACKS] = "stacks", [RK_LANE_CALLS] = "calls"};
     RkTraceThread *thread = trace->threads->pdata[number];
@@ -177,7 +177,7 @@ static void name_lane(RkTrace *trace, size_t number, RkLane lane)
     fprintf(trace->out, ",\"name\":\"thread_sort_index\",\"args\":{\"sort_index\":%zu}}", number * RK_LANES + lane);
 }
 
-void rk_trace_finish(RkTrace *trace)
+void rk_trace_finish(RkTraceExport *trace)
 {
     for (size_t i = 0; i < trace->processes->len; i++) {
         const RkTraceProcess *process = trace->processes->pdata[i];

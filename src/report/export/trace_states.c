@@ -30,7 +30,8 @@ static const char *state_name(int64_t state, bool is_contended)
     return state >= 0 && state < RK_STATES ? names[state] : NULL;
 }
 
-static void add_span(RkTrace *trace, const RkKeptPackets *packets, size_t packet, int64_t length, const char *state)
+static void add_span(RkTraceExport *trace, const RkKeptPackets *packets, size_t packet, int64_t length,
+                     const char *state)
 {
     Span span = {.length = length, .state = state};
     if (!state || length <= 0 ||
@@ -46,7 +47,7 @@ static void add_span(RkTrace *trace, const RkKeptPackets *packets, size_t packet
 // Samples of the kernel have no name here, since they cover time that is in `system` too.
 static bool add_clock_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
 {
-    RkTrace *trace = data;
+    RkTraceExport *trace = data;
     size_t count = rk_trace_accepts(trace, packets) ? packets->row_count : 0;
     for (size_t i = 0; i < count; i++) {
         int64_t length = 0;
@@ -72,7 +73,7 @@ static int64_t find_cpu_counter(const RkDataset *dataset)
 // Thread 0 is idle on many processors at once, which one row cannot show.
 static bool add_counter_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
 {
-    RkTrace *trace = data;
+    RkTraceExport *trace = data;
     int64_t tag = find_cpu_counter(trace->export->session->dataset);
     for (size_t i = 0; packets->columns[RK_TRACE_END] && i < packets->row_count; i++)
         if (rk_kept_value(packets, TAG, i, -1) == tag && rk_kept_value(packets, RK_TRACE_TID, i, 0) != 0)
@@ -82,7 +83,7 @@ static bool add_counter_spans(const RkKeptPackets *packets, void *data, G_GNUC_U
 }
 
 // Without clock packets, a counter of CPU time tells when a thread ran.
-static bool find_spans(RkTrace *trace, GError **error)
+static bool find_spans(RkTraceExport *trace, GError **error)
 {
     static const char *const of_clock[] = {RK_TRACE_PROPERTIES, "MSTATE", "CONTENDED", NULL};
     static const char *const of_counter[] = {RK_TRACE_PROPERTIES, "MSTATE", "HWCTAG", "HWCINT", NULL};
@@ -98,7 +99,7 @@ static int compare_spans(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-// A span's length is exact and its place is not. So one that overlaps the last, or nearly touches it, is moved there.
+// A span's length is exact and its start is not. So one that overlaps the last, or nearly touches it, is moved there.
 static void lay_end_to_end(GArray *spans)
 {
     g_array_sort(spans, compare_spans);
@@ -118,7 +119,7 @@ static bool is_joined_to_next(const GArray *spans, size_t index)
     return index + 1 < spans->len && span[1].start == span->start + span->length;
 }
 
-static void print_states(RkTrace *trace, RkTraceThread *thread)
+static void print_states(RkTraceExport *trace, RkTraceThread *thread)
 {
     const Span *spans = (const Span *)thread->spans->data;
     for (size_t first = 0, last = 0; last < thread->spans->len; last++) {
@@ -132,7 +133,7 @@ static void print_states(RkTrace *trace, RkTraceThread *thread)
 }
 
 // Pairs of events say which of two equally long slices is the outer one, as complete events would not.
-static void change_stack(RkTrace *trace, RkTraceThread *thread, GArray *open, const GArray *steps, int64_t time)
+static void change_stack(RkTraceExport *trace, RkTraceThread *thread, GArray *open, const GArray *steps, int64_t time)
 {
     size_t shared = 0;
     while (shared < MIN(open->len, steps->len) &&
@@ -151,7 +152,7 @@ static void change_stack(RkTrace *trace, RkTraceThread *thread, GArray *open, co
     }
 }
 
-static void print_stacks(RkTrace *trace, RkTraceThread *thread)
+static void print_stacks(RkTraceExport *trace, RkTraceThread *thread)
 {
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -166,7 +167,7 @@ static void print_stacks(RkTrace *trace, RkTraceThread *thread)
     }
 }
 
-bool rk_trace_states(RkTrace *trace, GError **error)
+bool rk_trace_states(RkTraceExport *trace, GError **error)
 {
     if (!find_spans(trace, error))
         return false;

@@ -189,14 +189,14 @@ static char *colour_of(const Flame *flame, const Box *box, double width)
         return g_strdup(OTHER_COLOUR);
     const RkCatalog *catalog = rk_dataset_catalog(flame->export->session->dataset);
     uint32_t object = rk_catalog_functions(catalog, NULL)[box->function].object;
-    size_t place = 0;
-    while (place < flame->libraries->len && g_array_index(flame->libraries, uint32_t, place) != object)
-        place++;
-    if (place == G_N_ELEMENTS(library_colours) || (place == flame->libraries->len && width < NARROWEST_IN_LEGEND))
+    size_t position = 0;
+    while (position < flame->libraries->len && g_array_index(flame->libraries, uint32_t, position) != object)
+        position++;
+    if (position == G_N_ELEMENTS(library_colours) || (position == flame->libraries->len && width < NARROWEST_IN_LEGEND))
         return g_strdup(OTHER_COLOUR);
-    if (place == flame->libraries->len)
+    if (position == flame->libraries->len)
         g_array_append_val(flame->libraries, object);
-    return g_strdup(library_colours[place]);
+    return g_strdup(library_colours[position]);
 }
 
 static char *describe_value(const Flame *flame, size_t row)

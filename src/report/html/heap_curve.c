@@ -40,7 +40,7 @@ static bool add_curve(RkPage *page, const RkSlice *slice, json_object *curve, GE
         if (metric)
             g_ptr_array_add(metrics, (RkMetric *)metric);
     }
-    // A filter would part releases from their allocations.
+    // No filter: it could keep a free() and drop its malloc().
     RkQuery query = rk_slice_new_query(slice, metrics);
     query.filter = NULL;
     g_autofree char *time = rk_lanes_time_key(page->lanes, 1);

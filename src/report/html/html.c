@@ -8,7 +8,7 @@ static void page_clear(RkPage *page)
     json_object_put(page->model);
     g_ptr_array_unref(page->blocks);
     g_ptr_array_unref(page->metrics);
-    g_ptr_array_unref(page->recipes);
+    g_ptr_array_unref(page->formulas);
     g_clear_pointer(&page->functions, rk_measures_free);
     g_clear_pointer(&page->tree, rk_stack_tree_free);
     g_clear_pointer(&page->lanes, rk_lanes_free);
@@ -27,10 +27,13 @@ static bool write_page(const RkExport *export, GError **error)
                            json_object_new_object(),
                            g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
                            .metrics = g_ptr_array_new(),
-                           .recipes = g_ptr_array_new_with_free_func((GDestroyNotify)rk_exported_formulas_free)};
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+                           .formulas = g_ptr_array_new_with_free_func((GDestroyNotify)rk_exported_formulas_free)};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         if (!steps[i](&page, error))
             return false;
+        if (page.session->comparison)
+            rk_matching_show(page.session->comparison->matching, RK_ALL_EXPERIMENTS);
+    }
     g_ptr_array_add(page.blocks, rk_block_pack_json(page.model));
     g_autofree char *title = rk_export_title(export);
     rk_page_print(&page, title, export->out);

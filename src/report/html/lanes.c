@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     GArray *threads;
     double end; // in nanoseconds
-} Census;
+} ThreadList;
 
 void rk_lanes_free(RkLanes *lanes)
 {
@@ -41,7 +41,7 @@ char *rk_lanes_time_key(const RkLanes *lanes, size_t step)
     return g_strdup_printf("TSTAMP / %" PRId64, lanes->period * (int64_t)step);
 }
 
-static bool count_type(RkPage *page, const RkSlice *slice, RkPacketType type, Census *census, GError **error)
+static bool count_type(RkPage *page, const RkSlice *slice, RkPacketType type, ThreadList *found, GError **error)
 {
     const char *name = rk_schema_packet(type)->name;
     g_autofree char *end = g_strdup_printf("end = max(%s: TSTAMP)", name),
@@ -59,27 +59,27 @@ static bool count_type(RkPage *page, const RkSlice *slice, RkPacketType type, Ce
     if (!values)
         return false;
     for (size_t row = 0; row < rk_values_row_count(values); row++) {
-        Thread thread = {.number = number_thread(page->lanes, values, row, 0, census->threads->len)};
+        Thread thread = {.number = number_thread(page->lanes, values, row, 0, found->threads->len)};
         for (size_t key = 0; key < KEYS; key++)
             thread.keys[key] = rk_values_key(values, row, key);
-        if (thread.number == census->threads->len)
-            g_array_append_val(census->threads, thread);
-        g_array_index(census->threads, Thread, thread.number).work += rk_values_get(values, row, 0, RK_EXCLUSIVE);
+        if (thread.number == found->threads->len)
+            g_array_append_val(found->threads, thread);
+        g_array_index(found->threads, Thread, thread.number).work += rk_values_get(values, row, 0, RK_EXCLUSIVE);
     }
     page->lanes->packet_count += (uint64_t)rk_values_get(values, RK_ROW_TOTAL, 0, RK_EXCLUSIVE);
     if (latest)
-        census->end = fmax(census->end, 1e9 * rk_values_get(values, RK_ROW_TOTAL, 1, RK_EXCLUSIVE));
+        found->end = fmax(found->end, 1e9 * rk_values_get(values, RK_ROW_TOTAL, 1, RK_EXCLUSIVE));
     return true;
 }
 
-static bool count_threads(RkPage *page, Census *census, GError **error)
+static bool count_threads(RkPage *page, ThreadList *found, GError **error)
 {
     bool is_done = true;
     for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
         RkSlice slice = rk_page_slice(page, part);
         for (RkPacketType type = 0; is_done && type < RK_PACKET_TYPES; type++)
             if (rk_dataset_chunk_count(slice.dataset, type) > 0)
-                is_done = count_type(page, &slice, type, census, error);
+                is_done = count_type(page, &slice, type, found, error);
     }
     return is_done;
 }
@@ -131,15 +131,15 @@ static void assign_lanes(RkPage *page, GArray *threads)
 }
 
 // The period is 1, 2 or 5 times a power of ten.
-static void slice_time(RkPage *page, const Census *census)
+static void slice_time(RkPage *page, const ThreadList *found)
 {
     RkLanes *lanes = page->lanes;
-    size_t rows = MAX(census->threads->len, 1) * rk_page_part_count(page);
+    size_t rows = MAX(found->threads->len, 1) * rk_page_part_count(page);
     double most = CLAMP(MOST_CELLS / rows, FEWEST_SLICES, MOST_SLICES);
     lanes->period = SHORTEST_PERIOD_NS;
-    for (int i = 0; census->end / (double)lanes->period >= most; i++)
+    for (int i = 0; found->end / (double)lanes->period >= most; i++)
         lanes->period = i % 3 == 1 ? lanes->period / 2 * 5 : lanes->period * 2;
-    lanes->slice_count = (size_t)(census->end / (double)lanes->period) + 1;
+    lanes->slice_count = (size_t)(found->end / (double)lanes->period) + 1;
     rk_json_set(page->model, "period", rk_json_number((double)lanes->period / 1e9));
     rk_json_set(page->model, "sliceCount", json_object_new_uint64(lanes->slice_count));
 }
@@ -149,11 +149,11 @@ bool rk_page_add_timeline(RkPage *page, GError **error)
     page->lanes = g_new(RkLanes, 1);
     *page->lanes = (RkLanes){rk_wide_pairs_new(), .lane_of = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
     g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(Thread));
-    Census census = {threads, 0};
-    if (!count_threads(page, &census, error))
+    ThreadList found = {threads, 0};
+    if (!count_threads(page, &found, error))
         return false;
     assign_lanes(page, threads);
-    slice_time(page, &census);
+    slice_time(page, &found);
     g_autoptr(RkLayer) layer = rk_layer_new(page, (RkLayerShape){.has_lanes = true, .step = 1}, NULL, error);
     if (layer)
         rk_json_set(page->model, "timeline", rk_layer_describe(layer, page, rk_layer_pack(layer, page)));

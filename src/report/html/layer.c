@@ -44,14 +44,14 @@ static RkLayerEntry place_row(const RkLanes *lanes, RkLayerShape shape, const Rk
                           .node = shape.kept ? rk_values_key(values, row, key) : 0};
 }
 
-static void add_entries(RkLayer *layer, const RkPage *page, const RkExportedFormulas *recipe, const RkValues *values)
+static void add_entries(RkLayer *layer, const RkPage *page, const RkExportedFormulas *formulas, const RkValues *values)
 {
     size_t row_count = rk_values_row_count(values);
     g_autofree RkLayerEntry *rows = g_new(RkLayerEntry, row_count);
     for (size_t row = 0; row < row_count; row++)
         rows[row] = place_row(page->lanes, layer->shape, values, row);
-    for (size_t tally = 0; tally < recipe->accumulators->len; tally++) {
-        bool is_maximum = g_array_index(recipe->accumulators, RkExportedAccumulator, tally).is_maximum;
+    for (size_t tally = 0; tally < formulas->accumulators->len; tally++) {
+        bool is_maximum = g_array_index(formulas->accumulators, RkExportedAccumulator, tally).is_maximum;
         GArray *entries = g_array_new(FALSE, FALSE, sizeof(RkLayerEntry));
         for (size_t row = 0; row < row_count; row++) {
             rows[row].value = rk_values_get(values, row, tally, RK_EXCLUSIVE);
@@ -65,14 +65,14 @@ static void add_entries(RkLayer *layer, const RkPage *page, const RkExportedForm
     layer->group_count += row_count;
 }
 
-static bool add_part(RkLayer *layer, const RkPage *page, const RkSlice *slice, const RkExportedFormulas *recipe,
+static bool add_part(RkLayer *layer, const RkPage *page, const RkSlice *slice, const RkExportedFormulas *formulas,
                      const uint32_t *stack_keys, GError **error)
 {
-    if (recipe->accumulators->len == 0)
+    if (formulas->accumulators->len == 0)
         return true;
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    for (size_t i = 0; i < recipe->accumulators->len; i++)
-        g_ptr_array_add(metrics, (RkMetric *)g_array_index(recipe->accumulators, RkExportedAccumulator, i).metric);
+    for (size_t i = 0; i < formulas->accumulators->len; i++)
+        g_ptr_array_add(metrics, (RkMetric *)g_array_index(formulas->accumulators, RkExportedAccumulator, i).metric);
     RkQuery query = rk_slice_new_query(slice, metrics);
     query.stack_keys = stack_keys;
 
@@ -86,7 +86,7 @@ static bool add_part(RkLayer *layer, const RkPage *page, const RkSlice *slice, c
     grouping.keys[key] = NULL;
     g_autoptr(RkValues) values = rk_query_groups(slice->metrics, &query, &grouping, error);
     if (values)
-        add_entries(layer, page, recipe, values);
+        add_entries(layer, page, formulas, values);
     return values != NULL;
 }
 
@@ -103,7 +103,7 @@ RkLayer *rk_layer_new(const RkPage *page, RkLayerShape shape, const uint32_t *fo
     bool is_done = true;
     for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
         RkSlice slice = rk_page_slice(page, part);
-        is_done = add_part(layer, page, &slice, page->recipes->pdata[part], stack_keys, error);
+        is_done = add_part(layer, page, &slice, page->formulas->pdata[part], stack_keys, error);
     }
     return is_done ? g_steal_pointer(&layer) : NULL;
 }

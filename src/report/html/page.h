@@ -18,7 +18,7 @@ typedef struct {
     size_t size;       // of them all
 
     GPtrArray *metrics;    // those of the tree, then some built-ins that the panes need
-    GPtrArray *recipes;    // by part. Tallies are numbered through all of them
+    GPtrArray *formulas;   // by part. Tallies are numbered through all of them
     RkMeasures *functions; // the page numbers functions by their rows here
     RkStackTree *tree;
     RkLanes *lanes;

@@ -47,8 +47,8 @@ bool rk_page_add_functions(RkPage *page, GError **error)
 
 static bool is_worked_out(const RkPage *page, size_t metric)
 {
-    for (size_t part = 0; part < page->recipes->len; part++)
-        if (g_array_index(((const RkExportedFormulas *)page->recipes->pdata[part])->results, uint32_t,
+    for (size_t part = 0; part < page->formulas->len; part++)
+        if (g_array_index(((const RkExportedFormulas *)page->formulas->pdata[part])->results, uint32_t,
                           metric * RK_FLAVORS) == RK_NO_STEP)
             return false;
     return page->tree->kept == page->tree->count;

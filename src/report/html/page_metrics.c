@@ -104,16 +104,16 @@ static json_object *describe_metric(RkMetrics *metrics, const RkMetric *metric)
     return object;
 }
 
-static json_object *describe_recipe(const RkExportedFormulas *recipe)
+static json_object *describe_formulas(const RkExportedFormulas *formulas)
 {
     json_object *object = json_object_new_object();
     json_object *maxima = rk_json_set(object, "isMaximum", json_object_new_array());
-    for (size_t i = 0; i < recipe->accumulators->len; i++)
-        rk_json_push(maxima,
-                     json_object_new_boolean(g_array_index(recipe->accumulators, RkExportedAccumulator, i).is_maximum));
+    for (size_t i = 0; i < formulas->accumulators->len; i++)
+        rk_json_push(maxima, json_object_new_boolean(
+                                 g_array_index(formulas->accumulators, RkExportedAccumulator, i).is_maximum));
     json_object *steps = rk_json_set(object, "steps", json_object_new_array());
-    for (size_t i = 0; i < recipe->steps->len; i++) {
-        const RkExportedStep *step = &g_array_index(recipe->steps, RkExportedStep, i);
+    for (size_t i = 0; i < formulas->steps->len; i++) {
+        const RkExportedStep *step = &g_array_index(formulas->steps, RkExportedStep, i);
         json_object *written = rk_json_push(steps, json_object_new_object());
         rk_json_set(written, "mnemonic", rk_json_text(step->mnemonic));
         rk_json_set(written, "number", rk_json_number(step->number));
@@ -122,16 +122,16 @@ static json_object *describe_recipe(const RkExportedFormulas *recipe)
             rk_json_push(operands, json_object_new_uint64(step->operands[operand]));
     }
     json_object *results = rk_json_set(object, "results", json_object_new_array());
-    for (size_t i = 0; i < recipe->results->len; i++) {
-        uint32_t step = g_array_index(recipe->results, uint32_t, i);
+    for (size_t i = 0; i < formulas->results->len; i++) {
+        uint32_t step = g_array_index(formulas->results, uint32_t, i);
         rk_json_push(results, step == RK_NO_STEP ? NULL : json_object_new_uint64(step));
     }
     return object;
 }
 
-static void add_recipes(RkPage *page)
+static void add_formulas(RkPage *page)
 {
-    json_object *recipes = rk_json_set(page->model, "recipes", json_object_new_array());
+    json_object *formulas = rk_json_set(page->model, "recipes", json_object_new_array());
     for (size_t part = 0; part < rk_page_part_count(page); part++) {
         RkSlice slice = rk_page_slice(page, part);
         g_autoptr(GPtrArray) own = g_ptr_array_new();
@@ -141,8 +141,8 @@ static void add_recipes(RkPage *page)
                 rk_metrics_same(slice.metrics, page->session->metrics, page->metrics->pdata[i], NULL);
             g_ptr_array_add(own, (RkMetric *)(same ? same : unrecorded));
         }
-        g_ptr_array_add(page->recipes, rk_exported_formulas_new(slice.metrics, own));
-        rk_json_push(recipes, describe_recipe(page->recipes->pdata[part]));
+        g_ptr_array_add(page->formulas, rk_exported_formulas_new(slice.metrics, own));
+        rk_json_push(formulas, describe_formulas(page->formulas->pdata[part]));
     }
 }
 
@@ -169,7 +169,7 @@ bool rk_page_add_metrics(RkPage *page, GError **error)
     json_object *metrics = rk_json_set(page->model, "metrics", json_object_new_array());
     for (size_t i = 0; i < page->metrics->len; i++)
         rk_json_push(metrics, describe_metric(page->session->metrics, page->metrics->pdata[i]));
-    add_recipes(page);
+    add_formulas(page);
     add_groups(page);
     return true;
 }

@@ -22,21 +22,21 @@ static GPtrArray *gather_lines(const RkStackTree *tree)
 {
     GPtrArray *listings = g_ptr_array_new_with_free_func(listing_free);
     g_autoptr(GHashTable) by_function = g_hash_table_new(NULL, NULL);
-    g_autofree bool *seen = g_new0(bool, tree->places->len);
+    g_autofree bool *seen = g_new0(bool, tree->locations->len);
     for (size_t node = 1; node < tree->kept; node++) {
-        uint32_t number = tree->nodes[node].place;
-        const RkCodePlace *place = &g_array_index(tree->places, RkCodePlace, number);
-        if (seen[number] || !rk_frame_has_line(&place->frame))
+        uint32_t number = tree->nodes[node].location;
+        const RkCodeLocation *location = &g_array_index(tree->locations, RkCodeLocation, number);
+        if (seen[number] || !rk_frame_has_line(&location->frame))
             continue;
         seen[number] = true;
-        Listing *listing = g_hash_table_lookup(by_function, GUINT_TO_POINTER(place->frame.function));
+        Listing *listing = g_hash_table_lookup(by_function, GUINT_TO_POINTER(location->frame.function));
         if (!listing) {
             listing = g_new(Listing, 1);
-            *listing = (Listing){place->frame.function, g_array_new(FALSE, FALSE, sizeof(RkLineValues))};
+            *listing = (Listing){location->frame.function, g_array_new(FALSE, FALSE, sizeof(RkLineValues))};
             g_hash_table_insert(by_function, GUINT_TO_POINTER(listing->function), listing);
             g_ptr_array_add(listings, listing);
         }
-        g_array_append_vals(listing->lines, &(RkLineValues){*place, number}, 1);
+        g_array_append_vals(listing->lines, &(RkLineValues){*location, number}, 1);
     }
     return listings;
 }
@@ -44,8 +44,8 @@ static GPtrArray *gather_lines(const RkStackTree *tree)
 // Only one binary is open at a time.
 static int compare_objects(const void *left, const void *right, G_GNUC_UNUSED void *data)
 {
-    uint32_t a = g_array_index((*(Listing *const *)left)->lines, RkLineValues, 0).place.site.object;
-    uint32_t b = g_array_index((*(Listing *const *)right)->lines, RkLineValues, 0).place.site.object;
+    uint32_t a = g_array_index((*(Listing *const *)left)->lines, RkLineValues, 0).location.site.object;
+    uint32_t b = g_array_index((*(Listing *const *)right)->lines, RkLineValues, 0).location.site.object;
     return (a > b) - (a < b);
 }
 

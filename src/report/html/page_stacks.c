@@ -10,7 +10,7 @@ enum { PAGE_BYTES = 6900000, WHOLE_RUN_BYTES = 3400000, LEAST_SELECTION_BYTES = 
 // More nodes would slow the page down, and more groups the queries.
 enum { MOST_NODES = 400000, MOST_GROUPS = 600000, FEWEST_NODES = 16 };
 
-// Time is told apart less finely before stacks are.
+// To make a layer smaller, its time steps are widened before its stacks are merged.
 enum { COMFORTABLE_GROUPS = 250000, LONGEST_STEP = 8 };
 
 static void keep_first(RkLayer *layer, const RkStackTree *tree, size_t kept)
@@ -31,7 +31,7 @@ static GBytes *pack_within(RkLayer *layer, const RkPage *page, size_t budget)
     }
 }
 
-// A node weighs the largest share that its subtree has of any sum. For a maximum, it is enough that it weighs at all.
+// A node's weight is its subtree's largest share of any sum. A maximum only makes the weight more than 0.
 static double *weigh_nodes(const RkLayer *layer, const RkStackTree *tree)
 {
     double *weights = g_new0(double, tree->count);
@@ -51,29 +51,29 @@ static double *weigh_nodes(const RkLayer *layer, const RkStackTree *tree)
     return weights;
 }
 
-// Columns: each node's distance from its parent, and its place; each place's function, file and line; and for each
-// function, the last node that is in it, which says in which layers it has lost something.
+// Columns: each node's distance from its parent, and its location; each location's function, file and line; and for
+// each function, the last node that is in it, which tells the layers that merged some of its nodes.
 static void add_tree(RkPage *page)
 {
-    enum { PARENTS, PLACES, FUNCTIONS, FILES, LINES, LAST_NODES, COLUMNS };
+    enum { PARENTS, LOCATIONS, FUNCTIONS, FILES, LINES, LAST_NODES, COLUMNS };
     const RkStackTree *tree = page->tree;
     GByteArray *columns[COLUMNS];
     for (size_t i = 0; i < COLUMNS; i++)
         columns[i] = g_byte_array_new();
-    g_autoptr(GHashTable) places = rk_narrow_pairs_new(), files = rk_narrow_pairs_new();
+    g_autoptr(GHashTable) locations = rk_narrow_pairs_new(), files = rk_narrow_pairs_new();
     json_object *paths = rk_json_set(page->model, "files", json_object_new_array());
     size_t function_count = rk_row_set_count(page->functions->rows);
     g_autofree uint32_t *last_nodes = g_new0(uint32_t, function_count);
     for (uint32_t node = 1; node < tree->count; node++) {
-        const RkFrame *frame = &g_array_index(tree->places, RkCodePlace, tree->nodes[node].place).frame;
-        size_t function = rk_page_function(page, frame->function), known = g_hash_table_size(places);
+        const RkFrame *frame = &g_array_index(tree->locations, RkCodeLocation, tree->nodes[node].location).frame;
+        size_t function = rk_page_function(page, frame->function), known = g_hash_table_size(locations);
         last_nodes[function] = node;
         if (node >= tree->kept)
             continue;
-        uint32_t place = rk_intern_narrow_pair(places, 0, tree->nodes[node].place, known);
+        uint32_t location = rk_intern_narrow_pair(locations, 0, tree->nodes[node].location, known);
         rk_column_add(columns[PARENTS], node - tree->nodes[node].parent);
-        rk_column_add(columns[PLACES], place);
-        if (place < known)
+        rk_column_add(columns[LOCATIONS], location);
+        if (location < known)
             continue;
         uint32_t file = rk_intern_narrow_pair(files, 0, frame->file, json_object_array_length(paths));
         if (file == json_object_array_length(paths))

@@ -7,18 +7,19 @@
 typedef struct {
     const RkFrame *frames;
     GHashTable *numbers;
-    GArray *places;
-} Places;
+    GArray *locations;
+} Locations;
 
-static uint32_t place_of(const RkSite *site, const RkFrame *frame, void *data)
+static uint32_t location_of(const RkSite *site, const RkFrame *frame, void *data)
 {
-    Places *places = data;
-    RkCodePlace place = {*site, rk_frame_has_line(frame) ? *frame : (RkFrame){.function = frame->function},
-                         site->frame_count ? frame - &places->frames[site->first_frame] : 0};
-    uint32_t number = rk_intern_wide_pair(places->numbers, place.frame.function,
-                                          (uint64_t)place.frame.file << 32 | place.frame.line, places->places->len);
-    if (number == places->places->len)
-        g_array_append_val(places->places, place);
+    Locations *locations = data;
+    RkCodeLocation location = {*site, rk_frame_has_line(frame) ? *frame : (RkFrame){.function = frame->function},
+                               site->frame_count ? frame - &locations->frames[site->first_frame] : 0};
+    uint32_t number =
+        rk_intern_wide_pair(locations->numbers, location.frame.function,
+                            (uint64_t)location.frame.file << 32 | location.frame.line, locations->locations->len);
+    if (number == locations->locations->len)
+        g_array_append_val(locations->locations, location);
     return number;
 }
 
@@ -26,13 +27,14 @@ RkStackTree *rk_stack_tree_new(RkSession *session)
 {
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
     g_autoptr(GHashTable) numbers = rk_wide_pairs_new();
-    Places places = {rk_catalog_frames(catalog, NULL), numbers, g_array_new(FALSE, FALSE, sizeof(RkCodePlace))};
+    Locations locations = {rk_catalog_frames(catalog, NULL), numbers,
+                           g_array_new(FALSE, FALSE, sizeof(RkCodeLocation))};
     RkVisibility visibility = rk_hiding_apply(session->hiding, catalog, session->warnings);
     g_autoptr(RkCallTree) calls =
-        rk_call_tree_new(catalog, (RkRowRules){session->settings.fold_inlined, visibility, place_of, &places});
+        rk_call_tree_new(catalog, (RkRowRules){session->settings.fold_inlined, visibility, location_of, &locations});
 
     RkStackTree *tree = g_new(RkStackTree, 1);
-    *tree = (RkStackTree){places.places, .node_of_stack = g_new(uint32_t, calls->stack_count),
+    *tree = (RkStackTree){locations.locations, .node_of_stack = g_new(uint32_t, calls->stack_count),
                           .stack_count = calls->stack_count};
     g_autoptr(RkPaths) paths = rk_call_tree_paths(calls, NULL, tree->node_of_stack);
     tree->kept = tree->count = rk_paths_count(paths);
@@ -44,7 +46,7 @@ RkStackTree *rk_stack_tree_new(RkSession *session)
 
 void rk_stack_tree_free(RkStackTree *tree)
 {
-    g_array_unref(tree->places);
+    g_array_unref(tree->locations);
     g_free(tree->nodes);
     g_free(tree->node_of_stack);
     g_free(tree);
@@ -72,7 +74,7 @@ uint32_t *rk_stack_tree_rank(RkStackTree *tree, const double *weights)
     for (uint32_t rank = 0; rank < tree->count; rank++) {
         uint32_t node = g_array_index(order, uint32_t, rank);
         ranks[node] = rank;
-        tree->nodes[rank] = (RkTreeNode){ranks[old[node].parent], old[node].place};
+        tree->nodes[rank] = (RkTreeNode){ranks[old[node].parent], old[node].location};
     }
     for (size_t stack = 0; stack < tree->stack_count; stack++)
         tree->node_of_stack[stack] = ranks[tree->node_of_stack[stack]];

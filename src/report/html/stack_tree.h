@@ -5,11 +5,11 @@
 
 typedef struct {
     uint32_t parent; // a lower number
-    uint32_t place;
+    uint32_t location;
 } RkTreeNode;
 
 typedef struct {
-    GArray *places; // of RkCodePlace: a function's line, or its code that has none
+    GArray *locations; // of RkCodeLocation: a function's line, or its code that has none
     RkTreeNode *nodes;
     size_t count;
     size_t kept; // the first so many are in the page

@@ -21,8 +21,8 @@ static RkFigure scaled(int64_t number, int decimals, const char *unit)
 {
     RkFigure result = {.unit = unit};
     char reversed[sizeof result.digits], *end = reversed, *out = result.digits;
-    for (int64_t rest = ABS(number), place = 0; rest > 0 || place <= decimals; rest /= 10, place++) {
-        if (place == decimals && place > 0)
+    for (int64_t rest = ABS(number), digit = 0; rest > 0 || digit <= decimals; rest /= 10, digit++) {
+        if (digit == decimals && digit > 0)
             *end++ = '.';
         *end++ = (char)('0' + rest % 10);
     }

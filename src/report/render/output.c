@@ -22,10 +22,10 @@ typedef struct {
 
 // Where reports are being printed.
 typedef struct {
-    RkWholeFile *file; // NULL for stdout
-    bool has_report;   // so that the next needs an empty line before it
-    bool has_news;     // that are yet to be published
-    bool is_settled;   // it was published, or is to stay as it was unless it gets a report
+    RkWholeFile *file;    // NULL for stdout
+    bool has_report;      // so that the next needs an empty line before it
+    bool has_unpublished; // reports were printed since the last rk_whole_file_publish
+    bool is_settled;      // it was published, or is to stay as it was unless it gets a report
 } Target;
 
 struct RkOutput {
@@ -145,7 +145,7 @@ static bool flush(const Target *target, FILE *out, GError **error)
 
 static bool publish(Target *target, GError **error)
 {
-    target->has_news = false;
+    target->has_unpublished = false;
     target->is_settled = true;
     return !target->file || rk_whole_file_publish(target->file, error);
 }
@@ -153,7 +153,7 @@ static bool publish(Target *target, GError **error)
 bool rk_output_close(RkOutput *output, GError **error)
 {
     Target *target = &output->target;
-    return (target->is_settled && !target->has_news) || publish(target, error);
+    return (target->is_settled && !target->has_unpublished) || publish(target, error);
 }
 
 static bool redirect(RkOutput *output, Entry *entry, GError **error)
@@ -188,7 +188,7 @@ static bool print_entry(RkOutput *output, Entry *entry, GError **error)
     FILE *out = target->file ? rk_whole_file_open(target->file, error) : stdout;
     if (!out || ferror(out))
         return out != NULL;
-    target->has_news = true;
+    target->has_unpublished = true;
     if (entry->kind == TEXT)
         fputs(entry->text, out);
     else
@@ -211,7 +211,7 @@ bool rk_output_print(RkOutput *output, GError **error)
     bool written = true;
     for (size_t i = 0; written && i < output->entries->len; i++)
         written = print_entry(output, &g_array_index(output->entries, Entry, i), error);
-    written = written && (!output->target.has_news || publish(&output->target, error));
+    written = written && (!output->target.has_unpublished || publish(&output->target, error));
     if (!written && output->target.file) {
         rk_whole_file_discard(output->target.file);
         output->target = (Target){output->target.file, .is_settled = true};

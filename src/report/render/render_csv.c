@@ -11,7 +11,7 @@ typedef struct {
     const char *line_end;
 } Dialect;
 
-static char *text_field(const RkCell *cell, RkLayout layout)
+static char *text_field(const RkCell *cell, RkColumnLayout layout)
 {
     // A spreadsheet would run a text that starts with one of these as a formula.
     const char *guard = cell->text[0] && strchr("=+-@", cell->text[0]) ? "'" : "";
@@ -37,7 +37,7 @@ static char *stack_field(const RkCell *cell)
     return text_field(&(RkCell){RK_CELL_TEXT, .text = text->str}, RK_LAYOUT_LABEL);
 }
 
-static char *field(const RkCell *cell, RkLayout layout)
+static char *field(const RkCell *cell, RkColumnLayout layout)
 {
     if (cell->kind == RK_CELL_STACK)
         return stack_field(cell);

@@ -60,13 +60,13 @@ typedef enum {
     RK_LAYOUT_LINES,   // prose whose line breaks are kept
     RK_LAYOUT_SECTION, // a line above each run of rows that agree in it
     RK_LAYOUT_STACK,   // lines below the row, under the column's heading if it has one
-} RkLayout;
+} RkColumnLayout;
 
 typedef enum { RK_IN_TEXT = 1, RK_IN_CSV = 2, RK_IN_JSON = 4, RK_IN_DATA = 6, RK_IN_ALL = 7 } RkFormats;
 
 typedef struct {
     RkFormats formats;
-    RkLayout layout;
+    RkColumnLayout layout;
     const char *key;     // in CSV and JSON: "e.user"
     const char *heading; // in text: "Excl."; or NULL
     const char *title;   // above the headings of all neighbours that have the same: "User CPU Time"; or NULL

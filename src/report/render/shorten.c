@@ -100,8 +100,8 @@ static char *shorten_function(const char *name, int width)
     return rk_text_width(current) <= width ? g_steal_pointer(&current) : drop_scopes(current, width);
 }
 
-// In the name of a line or an instruction, the place says at least as much as the function. NULL for other names.
-static char *shorten_place(const char *name, int width)
+// In the name of a line or an instruction, the location says at least as much as the function. NULL for other names.
+static char *shorten_location(const char *name, int width)
 {
     enum { FUNCTION = 1, OFFSET, LINE, FILE_NAME };
     static const char *const pattern =
@@ -109,24 +109,24 @@ static char *shorten_place(const char *name, int width)
     g_auto(GStrv) parts = g_regex_split_simple(pattern, name, 0, 0);
     if (g_strv_length(parts) <= FUNCTION + 1)
         return NULL;
-    g_autoptr(GString) place = g_string_new(NULL);
+    g_autoptr(GString) location = g_string_new(NULL);
     if (*parts[OFFSET])
-        g_string_printf(place, "+0x%s", parts[OFFSET]);
+        g_string_printf(location, "+0x%s", parts[OFFSET]);
     if (g_strv_length(parts) > FILE_NAME && *parts[LINE]) {
         int room = width / 2 - (int)strlen(parts[LINE]);
         g_autofree char *file = rk_text_width(parts[FILE_NAME]) <= room ? g_strdup(parts[FILE_NAME])
                                                                         : cut_middle(parts[FILE_NAME], MAX(room, 1));
-        g_string_append_printf(place, " %s:%s", file, parts[LINE]);
+        g_string_append_printf(location, " %s:%s", file, parts[LINE]);
     } else {
-        g_string_append(place, " <no line>");
+        g_string_append(location, " <no line>");
     }
-    int room = width - rk_text_width(place->str);
+    int room = width - rk_text_width(location->str);
     g_autofree char *function = room > ELLIPSIS_WIDTH ? shorten_function(parts[FUNCTION], room) : NULL;
-    return function ? g_strconcat(function, place->str, NULL) : NULL;
+    return function ? g_strconcat(function, location->str, NULL) : NULL;
 }
 
 char *rk_shorten(const char *name, int width)
 {
-    char *place = rk_text_width(name) > width ? shorten_place(name, width) : NULL;
-    return place ? place : shorten_function(name, width);
+    char *location = rk_text_width(name) > width ? shorten_location(name, width) : NULL;
+    return location ? location : shorten_function(name, width);
 }

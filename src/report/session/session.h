@@ -62,7 +62,7 @@ typedef struct {
     RkComparison *comparison; // while a view runs under those settings; or NULL
     bool check_has_failed;
     RkSearch *search;
-    const RkCluster *cluster; // that it leads, under -mpi; borrowed
+    const RkCluster *team; // that it leads, under -mpi; borrowed
 } RkSession;
 
 // What a query reads: all of a session's packets, or one part of a comparison. Borrows it all.

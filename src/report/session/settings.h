@@ -3,7 +3,7 @@
 
 #include "metrics/query/attribution.h"
 #include "report/render/output.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 // How -source and -disasm look.
 typedef struct {

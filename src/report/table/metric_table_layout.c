@@ -85,15 +85,15 @@ static bool has_noise(const RkItem *item)
     return item->value && rk_metric_has_flavors(item->metric) && item->metric->unit != RK_UNIT_ADDRESS;
 }
 
-typedef enum { LEADING, BEFORE_NAME, LAST } LabelPlace;
+typedef enum { LEADING, BEFORE_NAME, LAST } LabelPosition;
 
-// Adds the columns of the labels that stand at `place`, or with `cells` their cells.
-static void add_labels(const RkMetricTable *table, LabelPlace place, const RkCell *cells)
+// Adds the columns of the labels that stand at `position`, or with `cells` their cells.
+static void add_labels(const RkMetricTable *table, LabelPosition position, const RkCell *cells)
 {
     const RkTableSource *source = table->source;
     for (size_t i = 0; i < source->label_count; i++) {
         bool is_stack = source->labels[i].layout == RK_LAYOUT_STACK;
-        if (place != (i < source->leading_labels ? LEADING : is_stack ? LAST : BEFORE_NAME))
+        if (position != (i < source->leading_labels ? LEADING : is_stack ? LAST : BEFORE_NAME))
             continue;
         if (cells)
             rk_report_add_cell(table->report, cells[i]);

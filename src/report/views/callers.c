@@ -211,15 +211,15 @@ static RkReport *show_fragment(RkSession *session, GPtrArray *fragment, GError *
     return rk_metric_table_finish(table);
 }
 
-// The session's fragment from `first` up to `end`, with `arguments` (if any) inserted at `place`.
-static RkReport *edit_fragment(RkSession *session, size_t first, size_t end, const char *const *arguments, int place,
+// The session's fragment from `first` up to `end`, with `arguments` (if any) inserted at `position`.
+static RkReport *edit_fragment(RkSession *session, size_t first, size_t end, const char *const *arguments, int position,
                                GError **error)
 {
     GPtrArray *fragment = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     for (size_t i = first; i < end; i++)
         g_ptr_array_add(fragment, g_strdupv(session->fragment->pdata[i]));
     if (arguments)
-        g_ptr_array_insert(fragment, place, g_strdupv((char **)arguments));
+        g_ptr_array_insert(fragment, position, g_strdupv((char **)arguments));
     return show_fragment(session, fragment, error);
 }
 

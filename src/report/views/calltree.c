@@ -156,8 +156,8 @@ static int compare_candidates(const void *left, const void *right)
     return (a->depth > b->depth) - (a->depth < b->depth);
 }
 
-// The largest come first, so that a limit takes away twigs and not the tree's second half. A rest is worth a row only
-// if a branch of its size would be, and not merely to say that a caller has callers.
+// The largest come first, so that -limit drops the smallest branches and not the tree's second half. The sum of a row's
+// pruned branches is shown only if a branch of its size would be, and not merely to say that a caller has callers.
 static GArray *list_candidates(const View *view, const RkMetricTable *table)
 {
     const RkRowSet *rows = rk_metric_table_rows(table);
@@ -177,29 +177,29 @@ static GArray *list_candidates(const View *view, const RkMetricTable *table)
 // Shows those of `rows` whose ancestors are among them, and returns how many they are.
 static size_t show_branches(const View *view, RkMetricTable *table, GArray *rows)
 {
-    // Lists of children, linked by places in `rows` plus 1. A rest comes last.
+    // Lists of children, linked by indices in `rows` plus 1. The row that sums up pruned branches comes last.
     const RkRowSet *set = rk_metric_table_rows(table);
     g_autofree size_t *first = g_new0(size_t, rk_paths_count(view->paths)), *next = g_new0(size_t, rows->len + 1);
     rk_metric_table_sort(table, rows);
     for (int is_rest = 1; is_rest >= 0; is_rest--) {
-        for (size_t place = rows->len; place > 0; place--) {
-            const RkRowId *id = rk_row_set_id(set, g_array_index(rows, size_t, place - 1));
+        for (size_t position = rows->len; position > 0; position--) {
+            const RkRowId *id = rk_row_set_id(set, g_array_index(rows, size_t, position - 1));
             size_t parent = is_rest ? id->parts[PATH] : rk_paths_parent(view->paths, id->parts[PATH]);
             if (id->parts[IS_REST] == is_rest) {
-                next[place] = first[parent];
-                first[parent] = place;
+                next[position] = first[parent];
+                first[parent] = position;
             }
         }
     }
     size_t shown = 0;
     for (size_t path = 0; path != 0 || first[0];) {
-        size_t place = first[path];
-        if (!place) {
+        size_t position = first[path];
+        if (!position) {
             path = rk_paths_parent(view->paths, path);
             continue;
         }
-        first[path] = next[place];
-        size_t row = g_array_index(rows, size_t, place - 1);
+        first[path] = next[position];
+        size_t row = g_array_index(rows, size_t, position - 1);
         rk_metric_table_show(table, row, RK_ROW_TOTAL, (int)depth_of(view, rk_row_set_id(set, row)));
         shown++;
         path = rk_row_set_id(set, row)->parts[PATH];

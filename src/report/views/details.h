@@ -1,4 +1,4 @@
-// Every recorded metric of a table's rows: what -fsummary and its kin show.
+// Every recorded metric of a table's rows: what -fsummary, -lsummary and -psummary show.
 #pragma once
 
 #include "report/table/metric_table.h"

@@ -52,14 +52,14 @@ static void adjust_columns(void *data, RkSession *session, RkColumns *columns)
             g_array_remove_index(items, i);
     }
     // Second, since on a terminal the last columns may continue in a table below.
-    size_t place = 0;
-    while (place + 1 < items->len &&
-           g_array_index(items, RkItem, place).metric == g_array_index(items, RkItem, 0).metric)
-        place++;
+    size_t position = 0;
+    while (position + 1 < items->len &&
+           g_array_index(items, RkItem, position).metric == g_array_index(items, RkItem, 0).metric)
+        position++;
     for (size_t i = 0; i < G_N_ELEMENTS(view->object->metrics) && view->object->metrics[i]; i++) {
         RkItem item = {rk_metrics_find(session->metrics, view->object->metrics[i], NULL), .value = true};
         if (item.metric)
-            g_array_insert_vals(items, place++, &item, 1);
+            g_array_insert_vals(items, position++, &item, 1);
     }
     if (!session->settings.sort && !has_values_in_rows(view, session, columns->sort.item.metric)) {
         columns->sort = (RkSortKey){.item = g_array_index(items, RkItem, 0)};
@@ -84,7 +84,7 @@ static void note_details(View *view, const RkRowId *id, const RkValues *values, 
     }
 }
 
-// As the group of the events without addresses is, unless one of those was asked for.
+// The group of events without an address is blank, unless a metric of such events was asked for.
 static bool is_blank(const RkValues *values, size_t row, size_t metric_count)
 {
     for (size_t i = 0; i < metric_count; i++)

@@ -98,8 +98,8 @@ static RkVariation variation_of(const View *view, size_t row, const RkItem *item
     return rk_imbalance_get(view->spreads, row, metric, item->flavor);
 }
 
-// A function that only calls others has no exclusive value, so then the first column that has one tells.
-static RkVariation telling_variation(const View *view, size_t row)
+// A function that only calls others has no exclusive value, so the first column that has one is then used.
+static RkVariation deciding_variation(const View *view, size_t row)
 {
     RkVariation variation = variation_of(view, row, &view->key);
     for (size_t i = 0; i < view->items->len && (isnan(variation.mean) || (!variation.minimum && !variation.maximum));
@@ -139,7 +139,7 @@ static GArray *order_functions(View *view, const RkSession *session)
         if (rk_imbalance_presence(view->spreads, function) > 0) {
             g_array_append_val(functions, function);
             view->excesses[function] = excess_of(view, function);
-            view->maxima[function] = telling_variation(view, function).maximum;
+            view->maxima[function] = deciding_variation(view, function).maximum;
         }
     }
     view->names =
@@ -219,7 +219,7 @@ static void add_id(RkReport *report, int64_t id)
 // Where all are equal, none is slowest.
 static void add_slowest(const View *view, size_t row)
 {
-    RkVariation variation = telling_variation(view, row);
+    RkVariation variation = deciding_variation(view, row);
     const RkRankOrThread *worker = variation.maximum > variation.minimum ? variation.highest : NULL;
     add_id(view->report, worker ? worker->rank : -1);
     rk_report_add_text(view->report, worker ? rk_catalog_text(view->catalog, worker->host) : NULL);

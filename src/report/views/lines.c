@@ -86,7 +86,7 @@ static void name_line(void *data, const RkRowId *id, RkCell *cell)
     const View *view = data;
     g_string_assign(view->name, cell->text);
     if (id->parts[LINE])
-        append_line(view->name, view, &rk_code_rows_place(view->rows, id)->frame);
+        append_line(view->name, view, &rk_code_rows_location(view->rows, id)->frame);
     else if (cell->text[0] != '<') // a name that Reckon made up has no lines to miss
         g_string_printf(view->name, "<Function: %s, instructions without line numbers>", cell->text);
     cell->text = view->name->str;
@@ -96,7 +96,7 @@ static void label_line(void *data, const RkRowId *id, RkCell *cells)
 {
     const View *view = data;
     if (id)
-        set_line_cells(view, &rk_code_rows_place(view->rows, id)->frame, cells);
+        set_line_cells(view, &rk_code_rows_location(view->rows, id)->frame, cells);
 }
 
 static const RkColumn line_labels[] = {
@@ -142,7 +142,7 @@ static void name_instruction(void *data, const RkRowId *id, RkCell *cell)
         g_string_printf(view->name, "%s - 0x%08" PRIX64, cell->text, function->address - address);
     else
         g_string_printf(view->name, "%s + 0x%08" PRIX64, cell->text, address - function->address);
-    const RkFrame *frame = &rk_code_rows_place(view->rows, id)->frame;
+    const RkFrame *frame = &rk_code_rows_location(view->rows, id)->frame;
     if (rk_frame_has_line(frame))
         append_line(view->name, view, frame);
     cell->text = view->name->str;
@@ -153,11 +153,11 @@ static void label_instruction(void *data, const RkRowId *id, RkCell *cells)
     const View *view = data;
     if (!id || id->parts[ADDRESS] == 0)
         return;
-    const RkCodePlace *place = rk_code_rows_place(view->rows, id);
-    set_line_cells(view, &place->frame, cells);
+    const RkCodeLocation *location = rk_code_rows_location(view->rows, id);
+    set_line_cells(view, &location->frame, cells);
     cells[2] = (RkCell){RK_CELL_ADDRESS, .address = id->parts[ADDRESS]};
-    if (place->depth > 0)
-        cells[3] = rk_text_cell(function_name(view, place->frame.function));
+    if (location->depth > 0)
+        cells[3] = rk_text_cell(function_name(view, location->frame.function));
 }
 
 static const RkColumn instruction_labels[] = {

@@ -69,7 +69,7 @@ static RkReport *report_list(RkSession *session, const List *list, GError **erro
     RkGrouping grouping = {RK_EVERY_PACKET_TYPE, .where = list->where};
     size_t count = 0;
     for (const Field *field = list->fields; field->property; field++) {
-        RkLayout layout = field[1].property ? RK_LAYOUT_LABEL : RK_LAYOUT_NAME;
+        RkColumnLayout layout = field[1].property ? RK_LAYOUT_LABEL : RK_LAYOUT_NAME;
         rk_report_add_column(report, (RkColumn){RK_IN_ALL, layout, field->key, .heading = field->heading});
         grouping.keys[count++] = field->property;
     }

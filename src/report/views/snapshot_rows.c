@@ -160,7 +160,7 @@ RkSnapshotRows *rk_snapshot_rows_new(const RkSlice *slice, RkReport *report, GEr
     return g_steal_pointer(&rows);
 }
 
-// What a row misses is in its process's next row that has the counter, if there is one.
+// A row that lacks a counter leaves that growth to its process's next row that has the counter, if there is one.
 double rk_snapshot_rows_total(const RkSnapshotRow *rows, size_t count, size_t counter)
 {
     double total = NAN;

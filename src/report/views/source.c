@@ -120,7 +120,8 @@ static GArray *lines_with_values(const View *view, const RkRowSet *rows)
 {
     GArray *values = g_array_new(FALSE, FALSE, sizeof(RkLineValues));
     for (size_t row = 0; row < rk_row_set_count(rows); row++)
-        g_array_append_vals(values, &(RkLineValues){*rk_code_rows_place(view->rows, rk_row_set_id(rows, row)), row}, 1);
+        g_array_append_vals(values, &(RkLineValues){*rk_code_rows_location(view->rows, rk_row_set_id(rows, row)), row},
+                            1);
     return values;
 }
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-// The word's place among `choices`, in any letter case; or -1.
+// The word's index among `choices`, in any letter case; or -1.
 static int choice_of(const char *word, const char *const *choices)
 {
     for (int i = 0; choices[i]; i++)

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { PLACES_IN_TEXT = 3, LOCKS_ON_A_TERMINAL = 8 };
+enum { LOCATIONS_IN_TEXT = 3, LOCKS_ON_A_TERMINAL = 8 };
 
 // The parts of a row's identity, and the metrics. A total's KIND is the first of its section.
 enum { KIND, SYMBOL, ROLE, FUNCTION };
@@ -18,7 +18,7 @@ typedef struct {
     RkSession *session;
     RkStackCells *stacks;
     RkMeasures *measures;
-    RkLockOrder order;
+    RkLockSort order;
     bool reversed;
 } View;
 
@@ -77,15 +77,15 @@ static bool gather(const View *view, const RkSlice *slice, Role role, RkRowSet *
     }
     for (size_t row = 0, known = 0; row < rk_values_row_count(values); row++) {
         const char *function = rk_stack_name(view->stacks, rk_values_key(values, row, STACK));
-        RkRowId place = {{rk_values_key(values, row, KIND), rk_values_key(values, row, SYMBOL), role,
-                          g_quark_from_string(function)}};
-        RkRowId lock = lock_of(&place);
+        RkRowId location = {{rk_values_key(values, row, KIND), rk_values_key(values, row, SYMBOL), role,
+                             g_quark_from_string(function)}};
+        RkRowId lock = lock_of(&location);
         if (role == WAITER) {
             add_figures(rows, total_of(is_idle(&lock)), values, row);
             add_figures(rows, lock, values, row);
         }
         if (rk_row_set_find(rows, &lock, &known))
-            add_figures(rows, place, values, row);
+            add_figures(rows, location, values, row);
     }
     return true;
 }
@@ -179,23 +179,23 @@ static void add_rows(const View *view, RkReport *report, const GArray *rows)
     const RkSession *session = view->session;
     size_t limit = rk_session_row_limit(session), seen[HOLDER + 1] = {0};
     size_t most_locks = session->settings.limit < 0 && limit != SIZE_MAX ? LOCKS_ON_A_TERMINAL : limit;
-    size_t most_places = session->settings.print_mode.format == RK_PRINT_TEXT && session->settings.limit != 0
-                             ? PLACES_IN_TEXT
-                             : SIZE_MAX;
+    size_t most_locations = session->settings.print_mode.format == RK_PRINT_TEXT && session->settings.limit != 0
+                                ? LOCATIONS_IN_TEXT
+                                : SIZE_MAX;
     for (size_t i = 0; i < rows->len; i++) {
         size_t row = g_array_index(rows, size_t, i);
         Role role = rk_row_set_id(view->measures->rows, row)->parts[ROLE];
         seen[role]++;
         for (Role lower = role + 1; lower <= HOLDER; lower++)
             seen[lower] = 0;
-        if (seen[LOCK] <= most_locks && (role <= LOCK || seen[role] <= most_places))
+        if (seen[LOCK] <= most_locks && (role <= LOCK || seen[role] <= most_locations))
             add_row(view, report, row);
         else
             report->rows_left_out++;
     }
 }
 
-bool rk_lock_changes_add(RkSession *session, RkReport *report, RkLockOrder order, bool reversed, GError **error)
+bool rk_lock_changes_add(RkSession *session, RkReport *report, RkLockSort order, bool reversed, GError **error)
 {
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     View view = {session, stacks, .order = order, .reversed = reversed};

@@ -4,7 +4,7 @@
 
 #include "report/session/session.h"
 
-typedef enum { RK_LOCKS_BY_TIME, RK_LOCKS_BY_COUNT, RK_LOCKS_BY_NAME } RkLockOrder;
+typedef enum { RK_LOCKS_BY_TIME, RK_LOCKS_BY_COUNT, RK_LOCKS_BY_NAME } RkLockSort;
 
 // Adds the columns and the rows.
-bool rk_lock_changes_add(RkSession *session, RkReport *report, RkLockOrder order, bool reversed, GError **error);
+bool rk_lock_changes_add(RkSession *session, RkReport *report, RkLockSort order, bool reversed, GError **error);

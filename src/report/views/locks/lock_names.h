@@ -23,5 +23,5 @@ const char *rk_lock_section_title(bool is_idle);
 // Its symbol, or else its address. The caller frees it.
 char *rk_lock_name(const RkCatalog *catalog, RkText symbol, uint64_t address);
 
-// std::lock_guard and its kin say nothing of where a lock is used, nor does the code that starts a thread.
+// Wrappers such as std::lock_guard say nothing of where a lock is used, nor does the code that starts a thread.
 bool rk_is_runtime_frame(const RkShownFrame *frame);

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { PLACES_IN_TEXT = 3, FRAMES_IN_A_PLACE = 3, LOCKS_ON_A_TERMINAL = 8, WIDTH_OF_FIGURES = 50 };
+enum { LOCATIONS_IN_TEXT = 3, FRAMES_IN_A_LOCATION = 3, LOCKS_ON_A_TERMINAL = 8, WIDTH_OF_FIGURES = 50 };
 
 // The first two tell a lock.
 enum { PROCESS, ADDRESS, SYMBOL, TYPE, STACK, PID, PROGRAM };
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     Figures figures;
     uint32_t stack;
-} Place;
+} Location;
 
 typedef enum { WAITER, HOLDER, ROLES } Role;
 
@@ -34,7 +34,7 @@ typedef struct {
     RkText program, symbol;
     uint64_t address;
     int64_t type;
-    GArray *places[ROLES];
+    GArray *locations[ROLES];
 } Lock;
 
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
     RkReport *report;
     GHashTable *locks;
     int width; // of the terminal, or 0
-    RkLockOrder order;
+    RkLockSort order;
     bool reversed;
     bool has_many_processes;
     bool is_idle; // of the section being added
@@ -89,7 +89,7 @@ static void free_lock(void *data)
 {
     Lock *lock = data;
     for (Role role = WAITER; role < ROLES; role++)
-        g_array_unref(lock->places[role]);
+        g_array_unref(lock->locations[role]);
     g_free(lock);
 }
 
@@ -113,16 +113,16 @@ static void add_group(View *view, const RkValues *values, size_t row, Role role)
     if (!lock) {
         lock = g_memdup2(&wanted, sizeof wanted);
         for (Role each = WAITER; each < ROLES; each++)
-            lock->places[each] = g_array_new(FALSE, FALSE, sizeof(Place));
+            lock->locations[each] = g_array_new(FALSE, FALSE, sizeof(Location));
         g_hash_table_add(view->locks, lock);
     }
-    Place place = {{rk_values_get(values, row, 0, RK_EXCLUSIVE), rk_values_get(values, row, 1, RK_EXCLUSIVE),
-                    rk_values_get(values, row, 2, RK_EXCLUSIVE),
-                    role == WAITER ? rk_values_get(values, row, 3, RK_EXCLUSIVE) : 0},
-                   rk_values_key(values, row, STACK)};
-    g_array_append_val(lock->places[role], place);
+    Location location = {{rk_values_get(values, row, 0, RK_EXCLUSIVE), rk_values_get(values, row, 1, RK_EXCLUSIVE),
+                          rk_values_get(values, row, 2, RK_EXCLUSIVE),
+                          role == WAITER ? rk_values_get(values, row, 3, RK_EXCLUSIVE) : 0},
+                         rk_values_key(values, row, STACK)};
+    g_array_append_val(lock->locations[role], location);
     if (role == WAITER)
-        add_figures(&lock->figures, &place.figures);
+        add_figures(&lock->figures, &location.figures);
 }
 
 static bool gather(View *view, Role role, GError **error)
@@ -153,9 +153,9 @@ static bool gather(View *view, Role role, GError **error)
 
 // Rows
 
-static int compare_places(const void *left, const void *right)
+static int compare_locations(const void *left, const void *right)
 {
-    const Place *a = left, *b = right;
+    const Location *a = left, *b = right;
     return (a->figures.time < b->figures.time) - (a->figures.time > b->figures.time);
 }
 
@@ -186,8 +186,8 @@ typedef struct {
     const char *role;
     const char *name;
     const char *text;
-    const Lock *lock;   // NULL for a total
-    const Place *place; // or NULL
+    const Lock *lock;         // NULL for a total
+    const Location *location; // or NULL
     const Figures *figures;
 } Row;
 
@@ -197,7 +197,7 @@ static void add_row(const View *view, Row row)
     const Figures *figures = row.figures;
     const Lock *lock = row.lock;
     g_autofree char *lock_name = lock ? name_of(view, lock) : NULL;
-    g_autofree char *text = figures->unfinished > 0 && !row.place
+    g_autofree char *text = figures->unfinished > 0 && !row.location
                                 ? g_strdup_printf("%s (%.0f unfinished)", row.text, figures->unfinished)
                                 : g_strdup(row.text);
     rk_report_add_text(report, rk_lock_section_title(view->is_idle));
@@ -215,19 +215,19 @@ static void add_row(const View *view, Row row)
     rk_report_add_number(report, RK_CELL_SECONDS, figures->longest);
     rk_report_add_number(report, RK_CELL_COUNT, figures->unfinished);
     rk_report_add_text(report, lock ? rk_lock_kind(lock->type) : NULL);
-    const char *label = row.place ? row.role : lock ? rk_lock_kind(lock->type) : "";
-    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.place != NULL, .text = label});
-    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.place != NULL, .text = text});
-    rk_report_add_cell(report,
-                       row.place ? rk_stack_cell(view->stacks, row.place->stack) : (RkCell){.kind = RK_CELL_EMPTY});
+    const char *label = row.location ? row.role : lock ? rk_lock_kind(lock->type) : "";
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.location != NULL, .text = label});
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = row.location != NULL, .text = text});
+    rk_report_add_cell(report, row.location ? rk_stack_cell(view->stacks, row.location->stack)
+                                            : (RkCell){.kind = RK_CELL_EMPTY});
 }
 
 // "insert at table.c:31 from worker", with the callers that fit a terminal.
-static char *place_text(const View *view, const Place *place)
+static char *location_text(const View *view, const Location *location)
 {
-    RkCell stack = rk_stack_cell(view->stacks, place->stack);
+    RkCell stack = rk_stack_cell(view->stacks, location->stack);
     GString *text = g_string_new(NULL);
-    for (int i = 0, shown = 0; i < stack.depth && shown < FRAMES_IN_A_PLACE; i++) {
+    for (int i = 0, shown = 0; i < stack.depth && shown < FRAMES_IN_A_LOCATION; i++) {
         const RkShownFrame *frame = &stack.frames[i];
         if (rk_is_runtime_frame(frame))
             continue;
@@ -236,48 +236,49 @@ static char *place_text(const View *view, const Place *place)
             break;
         g_string_append(text, part);
     }
-    return g_string_free(text->len ? text : g_string_append(text, rk_stack_name(view->stacks, place->stack)), FALSE);
+    return g_string_free(text->len ? text : g_string_append(text, rk_stack_name(view->stacks, location->stack)), FALSE);
 }
 
 // Stacks that would read the same are one line.
-static void merge_alike(const View *view, GArray *places)
+static void merge_alike(const View *view, GArray *locations)
 {
     g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     size_t kept = 0;
-    for (size_t i = 0; i < places->len; i++) {
-        Place place = g_array_index(places, Place, i);
-        g_autofree char *text = place_text(view, &place);
-        Place *same = g_hash_table_lookup(by_text, text);
+    for (size_t i = 0; i < locations->len; i++) {
+        Location location = g_array_index(locations, Location, i);
+        g_autofree char *text = location_text(view, &location);
+        Location *same = g_hash_table_lookup(by_text, text);
         if (same) {
-            add_figures(&same->figures, &place.figures);
+            add_figures(&same->figures, &location.figures);
         } else {
-            g_array_index(places, Place, kept) = place;
-            g_hash_table_insert(by_text, g_steal_pointer(&text), &g_array_index(places, Place, kept++));
+            g_array_index(locations, Location, kept) = location;
+            g_hash_table_insert(by_text, g_steal_pointer(&text), &g_array_index(locations, Location, kept++));
         }
     }
-    g_array_set_size(places, kept);
+    g_array_set_size(locations, kept);
 }
 
-static void add_places(const View *view, const Lock *lock, Role role)
+static void add_locations(const View *view, const Lock *lock, Role role)
 {
-    GArray *places = lock->places[role];
+    GArray *locations = lock->locations[role];
     bool is_text = view->session->settings.print_mode.format == RK_PRINT_TEXT;
     if (is_text)
-        merge_alike(view, places);
-    g_array_sort(places, compare_places);
-    bool shows_all = !is_text || view->session->settings.limit == 0 || places->len <= PLACES_IN_TEXT + 1;
-    size_t shown = shows_all ? places->len : PLACES_IN_TEXT;
+        merge_alike(view, locations);
+    g_array_sort(locations, compare_locations);
+    bool shows_all = !is_text || view->session->settings.limit == 0 || locations->len <= LOCATIONS_IN_TEXT + 1;
+    size_t shown = shows_all ? locations->len : LOCATIONS_IN_TEXT;
     const char *role_name = role == WAITER ? "waiter" : "holder";
     for (size_t i = 0; i < shown; i++) {
-        const Place *place = &g_array_index(places, Place, i);
-        g_autofree char *text = place_text(view, place);
-        add_row(view, (Row){role_name, rk_stack_name(view->stacks, place->stack), text, lock, place, &place->figures});
+        const Location *location = &g_array_index(locations, Location, i);
+        g_autofree char *text = location_text(view, location);
+        add_row(view, (Row){role_name, rk_stack_name(view->stacks, location->stack), text, lock, location,
+                            &location->figures});
     }
-    Place rest = {0};
-    for (size_t i = shown; i < places->len; i++)
-        add_figures(&rest.figures, &g_array_index(places, Place, i).figures);
-    g_autofree char *text = g_strdup_printf("<%zu more places>", places->len - shown);
-    if (shown < places->len)
+    Location rest = {0};
+    for (size_t i = shown; i < locations->len; i++)
+        add_figures(&rest.figures, &g_array_index(locations, Location, i).figures);
+    g_autofree char *text = g_strdup_printf("<%zu more places>", locations->len - shown);
+    if (shown < locations->len)
         add_row(view, (Row){role_name, text, text, lock, &rest, &rest.figures});
 }
 
@@ -290,7 +291,7 @@ static void add_lock(const View *view, const Lock *lock)
                                lock->pid);
     add_row(view, (Row){"lock", name, text->str, lock, NULL, &lock->figures});
     for (Role role = WAITER; role < ROLES; role++)
-        add_places(view, lock, role);
+        add_locations(view, lock, role);
 }
 
 static void add_section(View *view, const GList *locks, bool is_idle)
@@ -325,7 +326,7 @@ static bool follow_settings(View *view, GError **error)
     g_autoptr(RkColumns) columns = NULL;
     if ((session->settings.metric_list || session->settings.sort) && !(columns = rk_columns_new(session, error)))
         return false;
-    for (RkLockOrder order = RK_LOCKS_BY_TIME; columns && session->settings.sort && keys[order]; order++) {
+    for (RkLockSort order = RK_LOCKS_BY_TIME; columns && session->settings.sort && keys[order]; order++) {
         if (strcmp(columns->sort.item.metric->name, keys[order]) == 0) {
             view->order = order;
             view->reversed = columns->sort.reversed;

@@ -45,9 +45,9 @@ static char *data_text(const RkCatalog *catalog, RkStackCells *stacks, const int
     int own = 0;
     while (own < origin.depth - 1 && rk_frame_is_runtime(&origin.frames[own]))
         own++;
-    g_autofree char *place = origin.depth ? rk_frame_text(&origin.frames[own]) : NULL;
-    if (place)
-        return g_strconcat("a heap block from ", place, NULL);
+    g_autofree char *location = origin.depth ? rk_frame_text(&origin.frames[own]) : NULL;
+    if (location)
+        return g_strconcat("a heap block from ", location, NULL);
     return g_str_equal(kind, "unknown") ? g_strdup_printf("memory at 0x%" PRIx64, of[ADDRESS])
                                         : g_strdup_printf("%s memory at 0x%" PRIx64, kind, of[ADDRESS]);
 }

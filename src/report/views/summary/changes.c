@@ -85,10 +85,10 @@ static GArray *find_top(const View *view, size_t metric)
         double size = fabs(change(view, row, metric));
         if (size <= least)
             continue;
-        size_t place = top->len;
-        while (place > 0 && size > fabs(change(view, g_array_index(top, size_t, place - 1), metric)))
-            place--;
-        g_array_insert_val(top, place, row);
+        size_t position = top->len;
+        while (position > 0 && size > fabs(change(view, g_array_index(top, size_t, position - 1), metric)))
+            position--;
+        g_array_insert_val(top, position, row);
         g_array_set_size(top, MIN(top->len, TOP_FUNCTIONS));
     }
     return top;

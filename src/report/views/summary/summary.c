@@ -120,10 +120,10 @@ static GArray *find_top(const RkSummary *summary, size_t metric)
     for (size_t function = 0; function < rk_values_row_count(summary->values); function++) {
         if (!(exclusive(summary, function, metric) > 0))
             continue;
-        size_t place = top->len;
-        while (place > 0 && outranks(summary, metric, function, g_array_index(top, size_t, place - 1)))
-            place--;
-        g_array_insert_val(top, place, function);
+        size_t position = top->len;
+        while (position > 0 && outranks(summary, metric, function, g_array_index(top, size_t, position - 1)))
+            position--;
+        g_array_insert_val(top, position, function);
         g_array_set_size(top, MIN(top->len, TOP_FUNCTIONS));
     }
     return top;
@@ -246,6 +246,6 @@ RkReport *rk_view_summary(RkSession *session, G_GNUC_UNUSED const char *argument
     if (!(session->comparison ? rk_summary_add_changes : add_findings)(&summary, error) ||
         !rk_summary_add_gaps(&summary, error))
         return NULL;
-    rk_summary_add_doubts(&summary);
+    rk_summary_add_caveats(&summary);
     return g_steal_pointer(&summary.report);
 }

@@ -28,7 +28,7 @@ typedef struct {
 // A built-in's total, or 0 if it was not recorded or not asked for.
 double rk_summary_total(const RkSummary *summary, const char *name);
 
-// The metric's place in the query, or -1.
+// The metric's index in the query, or -1.
 int rk_summary_find(const RkSummary *summary, const char *name);
 
 // A line of -header, or NULL.
@@ -44,4 +44,4 @@ bool rk_summary_add_changes(RkSummary *summary, GError **error);
 bool rk_summary_add_gaps(const RkSummary *summary, GError **error);
 
 // caveats.c
-void rk_summary_add_doubts(RkSummary *summary);
+void rk_summary_add_caveats(RkSummary *summary);

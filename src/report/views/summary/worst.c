@@ -1,4 +1,4 @@
-// The lock, the file and the leak that cost most, each with the place in the program that had most of that.
+// The lock, the file and the leak that cost most, each with the source location in the program that had most of that.
 
 #include "metrics/coverage.h"
 #include "report/session/stack_cells.h"
@@ -24,8 +24,8 @@ typedef struct {
     double values[MOST_METRICS];
     double total; // of all suspects' costs
     const char *function;
-    char *place;
-    double place_cost;
+    char *location;
+    double location_cost;
 } Suspect;
 
 static bool is_same_suspect(const Search *search, const RkValues *values, size_t a, size_t b)
@@ -53,7 +53,7 @@ static Suspect find_worst(const Search *search, const RkValues *values)
 }
 
 // Finds the line that has most of the suspect's cost, by whatever stacks it was reached.
-static void find_place(Suspect *suspect, const RkValues *values, size_t stack_key, RkStackCells *stacks)
+static void find_location(Suspect *suspect, const RkValues *values, size_t stack_key, RkStackCells *stacks)
 {
     g_autoptr(GHashTable) costs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     double most = -1;
@@ -64,15 +64,15 @@ static void find_place(Suspect *suspect, const RkValues *values, size_t stack_ke
         g_autofree char *name = rk_findings_brief(frame.function);
         const char *function = frame.function;
         frame.function = name;
-        g_autofree char *place = rk_frame_text(&frame);
-        double *cost = g_hash_table_lookup(costs, place);
+        g_autofree char *location = rk_frame_text(&frame);
+        double *cost = g_hash_table_lookup(costs, location);
         if (!cost)
-            g_hash_table_insert(costs, g_strdup(place), cost = g_new0(double, 1));
+            g_hash_table_insert(costs, g_strdup(location), cost = g_new0(double, 1));
         if ((*cost += rk_values_get(values, row, 0, RK_EXCLUSIVE)) > most) {
-            suspect->place_cost = most = *cost;
+            suspect->location_cost = most = *cost;
             suspect->function = function;
-            g_free(suspect->place);
-            suspect->place = g_steal_pointer(&place);
+            g_free(suspect->location);
+            suspect->location = g_steal_pointer(&location);
         }
     }
 }
@@ -127,7 +127,7 @@ static const char *explain_absence(const RkSummary *summary, const Search *searc
     return search->absent;
 }
 
-// Where the lock was released from, of those places that kept others waiting.
+// Where the lock was released from, of those locations that kept others waiting.
 static bool add_holder(RkSummary *summary, const RkValues *waits, const Suspect *lock, const char *name,
                        RkStackCells *stacks, GError **error)
 {
@@ -150,32 +150,32 @@ static bool add_holder(RkSummary *summary, const RkValues *waits, const Suspect 
         holder.first = holder.end ? holder.first : row;
         holder.end = row + 1;
     }
-    find_place(&holder, values, LOCK_KEYS, stacks);
-    if (holder.place)
+    find_location(&holder, values, LOCK_KEYS, stacks);
+    if (holder.location)
         rk_findings_add(summary->report, &(RkFinding){"holder",
                                                       held->name,
                                                       name,
-                                                      {RK_CELL_SECONDS, .number = holder.place_cost},
+                                                      {RK_CELL_SECONDS, .number = holder.location_cost},
                                                       NAN,
                                                       holder.function,
                                                       .title = "holder",
-                                                      .detail = holder.place});
-    g_free(holder.place);
+                                                      .detail = holder.location});
+    g_free(holder.location);
     return true;
 }
 
 static bool add_parties(RkSummary *summary, const RkValues *waits, const Suspect *lock, const char *name,
                         RkStackCells *stacks, GError **error)
 {
-    if (lock->place)
+    if (lock->location)
         rk_findings_add(summary->report, &(RkFinding){"waiter",
                                                       "sync",
                                                       name,
-                                                      {RK_CELL_SECONDS, .number = lock->place_cost},
+                                                      {RK_CELL_SECONDS, .number = lock->location_cost},
                                                       NAN,
                                                       lock->function,
                                                       .title = "waiter",
-                                                      .detail = lock->place});
+                                                      .detail = lock->location});
     return add_holder(summary, waits, lock, name, stacks, error);
 }
 
@@ -217,16 +217,16 @@ static bool add_worst(RkSummary *summary, const Search *search, Describe describ
         while (search->grouping.keys[stack_key + 1])
             stack_key++;
         *stacks = *stacks ? *stacks : rk_stack_cells_new(session);
-        find_place(&worst, values, stack_key, *stacks);
+        find_location(&worst, values, stack_key, *stacks);
         finding.name = name = describe(summary, values, &worst, detail);
-        if (worst.place && !is_lock)
-            g_string_append_printf(detail, "; %sin %s", worst.end - worst.first > 1 ? "most " : "", worst.place);
+        if (worst.location && !is_lock)
+            g_string_append_printf(detail, "; %sin %s", worst.end - worst.first > 1 ? "most " : "", worst.location);
         finding.function = worst.function;
         finding.detail = detail->str;
     }
     rk_findings_add(summary->report, &finding);
     bool is_done = !is_lock || worst.end == 0 || add_parties(summary, values, &worst, name, *stacks, error);
-    g_free(worst.place);
+    g_free(worst.location);
     return is_done;
 }
 
