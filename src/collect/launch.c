@@ -1,10 +1,10 @@
 #include "collect/launch.h"
 
-#include "collect/pause.h"
-#include "collect/preload.h"
-#include "collect/snapshots/protocol.h"
-#include "collect/syscall.h"
-#include "collect/watch/procfs.h"
+#include "collect/base/procfs.h"
+#include "collect/shared/pause.h"
+#include "collect/shared/preload.h"
+#include "collect/shared/snapshot_records.h"
+#include "collect/shared/syscall.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 // Starts the program, stands in for it towards the shell, and ends as it ends.
 #pragma once
 
-#include "collect/recorder.h"
-#include "collect/witness.h"
+#include "collect/recorder/recorder.h"
+#include "collect/sentinel.h"
 
 #include <signal.h>
 

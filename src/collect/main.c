@@ -1,13 +1,13 @@
 #include "config.h"
 
-#include "collect/attach.h"
 #include "collect/launch.h"
-#include "collect/mpi/launcher.h"
-#include "collect/openmp/libomp.h"
 #include "collect/perf/probe.h"
-#include "collect/preload.h"
-#include "collect/race/program.h"
-#include "collect/syscall.h"
+#include "collect/recorder/attach.h"
+#include "collect/shared/preload.h"
+#include "collect/shared/syscall.h"
+#include "collect/tracers/mpi/launcher.h"
+#include "collect/tracers/openmp/libomp.h"
+#include "collect/tracers/race/tsan_program.h"
 #include "experiment/base/out_of_memory.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "libreckon/counter.h"
 
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 // One counter of a ReckonCounters: where it comes from, and what it stood at when it was added.
 #pragma once
 
-#include "collect/snapshots/process_event.h"
+#include "collect/shared/process_event.h"
 
 typedef enum { RK_COUNTS_NUMBER, RK_COUNTS_BYTES, RK_COUNTS_NANOSECONDS } RkCounts;
 

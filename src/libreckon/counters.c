@@ -1,6 +1,6 @@
 #include "libreckon/counters.h"
 
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 // The markers only pass their calls on to the agent, if `collect` has loaded one.
-#include "collect/marks/hook.h"
+#include "collect/shared/marks_hook.h"
 #include "libreckon/export.h"
 
 #pragma weak rk_agent_hook

@@ -1,5 +1,5 @@
 // Prints a ReckonCounters. Numbers are whole or have a point, whatever the program's locale.
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 #include "libreckon/counters.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // Simulates a thread whose every microsecond is known, shows the ledger what Linux and the agent would show, and
 // compares.
 #include "collect/collect_tests.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 #include "collect/watch/ledger.h"
 
 #include <inttypes.h>

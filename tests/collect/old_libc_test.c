@@ -50,7 +50,7 @@ START_TEST(a_program_on_too_old_a_glibc_still_runs)
     assert_contains(run->err, "the agent did not start");
 }
 
-// This needs no old library. A new import that fails it wants a stand-in, in agent/newer_libc.c.
+// This needs no old library. A new import that fails it wants a stand-in, in agent/base/newer_libc.c.
 START_TEST(the_agents_import_no_new_symbol_version)
 {
     if (!has_program("objdump"))

@@ -1,7 +1,7 @@
 // Profiles of programs that measure themselves.
+#include "collect/base/hires_timer.h"
 #include "collect/collect_tests.h"
-#include "collect/fine_timer.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
 #include "config.h"
 
 #include "collect/perf/counts.h"
-#include "collect/snapshots/process_event.h"
-#include "collect/syscall.h"
+#include "collect/shared/process_event.h"
+#include "collect/shared/syscall.h"
 #include "counters/suite.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // Gives the tracer random records, and holds every packet to a naive account of the same calls.
-#include "collect/heap/protocol.h"
-#include "collect/tracer.h"
+#include "collect/shared/heap_records.h"
+#include "collect/watch/tracer.h"
 #include "experiment/dataset/dataset.h"
 #include "heap/heap_tests.h"
 

@@ -1,5 +1,5 @@
 // Which blocked time is contention.
-#include "collect/futexes.h"
+#include "collect/code/futexes.h"
 #include "sync/suite.h"
 
 #include <linux/futex.h>

@@ -1,7 +1,7 @@
 // The calls of libreckon. Each becomes a record in the thread's ring, and `collect` keeps the books.
-#include "collect/agent/trace.h"
-#include "collect/marks/hook.h"
-#include "collect/marks/protocol.h"
+#include "collect/agent/threads/traced_call.h"
+#include "collect/shared/mark_records.h"
+#include "collect/shared/marks_hook.h"
 
 // Unlike `rk_process`, these reach a forked child.
 static bool is_paused;

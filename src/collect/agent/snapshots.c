@@ -1,6 +1,6 @@
 // The readings of a process's counters that only the process itself can take at the right moment.
-#include "collect/agent/trace.h"
-#include "collect/snapshots/protocol.h"
+#include "collect/agent/threads/traced_call.h"
+#include "collect/shared/snapshot_records.h"
 
 #include <stdio.h>
 

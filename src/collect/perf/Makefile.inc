@@ -5,8 +5,6 @@ libcollect_a_SOURCES += \
 	src/collect/perf/data.c src/collect/perf/data.h \
 	src/collect/perf/user_stack.c src/collect/perf/user_stack.h \
 	src/collect/perf/event.c src/collect/perf/event.h \
-	src/collect/perf/kernel.c src/collect/perf/kernel.h \
-	src/collect/perf/process_map.c src/collect/perf/process_map.h \
 	src/collect/perf/multiplexing.c src/collect/perf/multiplexing.h \
 	src/collect/perf/native.c src/collect/perf/native.h \
 	src/collect/perf/sideband.c src/collect/perf/samples.c src/collect/perf/state.h \

@@ -1,6 +1,6 @@
 #include "collect/perf/counts.h"
 
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 
 #include <inttypes.h>
 #include <math.h>

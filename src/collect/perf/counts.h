@@ -3,7 +3,7 @@
 
 #include "collect/perf/data.h"
 #include "collect/perf/multiplexing.h"
-#include "collect/tally.h"
+#include "collect/watch/losses.h"
 
 typedef struct RkEventCounts RkEventCounts;
 

@@ -1,9 +1,9 @@
 // Says what lies at a data address: a variable, a block of the heap, a stack or some other mapping.
 #pragma once
 
-#include "collect/heap/protocol.h"
 #include "collect/perf/user_stack.h"
-#include "collect/tracer.h"
+#include "collect/shared/heap_records.h"
+#include "collect/watch/tracer.h"
 
 // The values of DATAKIND, DATAOBJ and DATAMAP. They are borrowed until the next call.
 typedef struct {

@@ -1,7 +1,7 @@
 #include "collect/perf/event.h"
 
 #include "collect/perf/native.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 #include "experiment/format/events.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "collect/perf/event_set.h"
 
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 #include "unwind/machine.h"
 
 #include <errno.h>

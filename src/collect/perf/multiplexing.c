@@ -1,6 +1,6 @@
 #include "collect/perf/multiplexing.h"
 
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 
 // The kernel rotates counters every few milliseconds, so the scale is taken over about this much running time.
 #define MEMORY (250.0 * RK_MILLISECOND)

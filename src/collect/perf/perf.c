@@ -1,7 +1,7 @@
 // Opens events where they are needed, and deals out their records.
 #include "collect/perf/probe.h"
 #include "collect/perf/state.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "collect/perf/rings.h"
 
 #include "collect/perf/event.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 #include "unwind/machine.h"
 
 #include <errno.h>

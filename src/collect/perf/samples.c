@@ -1,7 +1,7 @@
 // Gives each sample its stack, and hands it to the thread's ledger or to a counter.
-#include "collect/marks/edges.h"
 #include "collect/perf/state.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
+#include "collect/watch/boundaries.h"
 
 static bool is_in_kernel(const RkRingRecord *sample)
 {

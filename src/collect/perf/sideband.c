@@ -1,6 +1,6 @@
 // Follows the kernel's sideband records of threads, programs and mappings, and tells the watch of what no agent will.
 #include "collect/perf/state.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 
 #include <sys/mman.h>
 

@@ -2,8 +2,8 @@
 // threads and mappings which, unlike the watch's, is exact at each sample.
 #pragma once
 
+#include "collect/code/kernel.h"
 #include "collect/perf/counts.h"
-#include "collect/perf/kernel.h"
 #include "collect/perf/perf.h"
 #include "collect/perf/user_stack.h"
 

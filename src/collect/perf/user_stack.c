@@ -1,6 +1,6 @@
 #include "collect/perf/user_stack.h"
 
-#include "collect/protocol.h"
+#include "collect/shared/protocol.h"
 #include "unwind/machine.h"
 
 #include <sys/uio.h>

@@ -1,7 +1,7 @@
 // Walks the stack of a sample, from the registers and the top of the stack that the kernel copied.
 #pragma once
 
-#include "collect/perf/process_map.h"
+#include "collect/code/process_map.h"
 #include "collect/perf/rings.h"
 
 typedef struct RkUserStackWalk RkUserStackWalk;

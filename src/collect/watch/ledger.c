@@ -1,6 +1,6 @@
 #include "collect/watch/ledger.h"
 
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 #include "collect/watch/share.h"
 #include "collect/watch/timeline.h"
 

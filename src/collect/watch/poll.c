@@ -1,6 +1,6 @@
 // Polls one thread through /proc: is it running, and if not, why and where is it blocked?
 #include "collect/perf/perf.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 #include "collect/watch/blocked.h"
 #include "collect/watch/watch.h"
 

@@ -1,7 +1,7 @@
 // One process image's life, as `collect` sees it.
 #include "collect/perf/perf.h"
-#include "collect/snapshots/snapshots.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
+#include "collect/tracers/snapshots/snapshot_tracer.h"
 #include "collect/watch/watch.h"
 
 #include <unistd.h>

@@ -1,11 +1,11 @@
 // One thread's record in the experiment.
-#include "collect/marks/edges.h"
-#include "collect/marks/marks.h"
-#include "collect/openmp/openmp.h"
 #include "collect/perf/perf.h"
-#include "collect/records.h"
-#include "collect/snapshots/snapshots.h"
-#include "collect/syscall.h"
+#include "collect/recorder/records.h"
+#include "collect/shared/syscall.h"
+#include "collect/tracers/marks/marks_tracer.h"
+#include "collect/tracers/openmp/openmp_tracer.h"
+#include "collect/tracers/snapshots/snapshot_tracer.h"
+#include "collect/watch/boundaries.h"
 #include "collect/watch/watch.h"
 
 uint32_t rk_task_id(RkTask *task)

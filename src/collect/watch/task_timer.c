@@ -1,6 +1,6 @@
 // When a thread with the agent has a fine timer (fine_timer.h), and at what period.
-#include "collect/fine_timer.h"
-#include "collect/syscall.h"
+#include "collect/base/hires_timer.h"
+#include "collect/shared/syscall.h"
 #include "collect/watch/watch.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "collect/watch/timeline.h"
 
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 #include "collect/watch/share.h"
 
 // For so long after a poll has found a block in no wrapped call, there may be others that none found.

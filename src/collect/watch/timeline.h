@@ -5,7 +5,7 @@
 // time is read at other moments, and each rise of it is shared among the stretches that it may have come from.
 #pragma once
 
-#include "collect/place.h"
+#include "collect/watch/observation.h"
 
 #include <glib.h>
 

@@ -1,13 +1,13 @@
 // Decides when each thread is looked at, and notices what has ended.
 #include "collect/watch/watch.h"
 
-#include "collect/fine_timer.h"
-#include "collect/marks/edges.h"
-#include "collect/marks/marks.h"
-#include "collect/openmp/openmp.h"
+#include "collect/base/hires_timer.h"
 #include "collect/perf/perf.h"
-#include "collect/snapshots/snapshots.h"
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
+#include "collect/tracers/marks/marks_tracer.h"
+#include "collect/tracers/openmp/openmp_tracer.h"
+#include "collect/tracers/snapshots/snapshot_tracer.h"
+#include "collect/watch/boundaries.h"
 
 #include <sched.h>
 #include <unistd.h>

@@ -1,15 +1,15 @@
 // The processes and threads that are being recorded. A process here is one program image: an exec starts another.
 #pragma once
 
-#include "collect/channel.h"
-#include "collect/jit.h"
-#include "collect/options.h"
-#include "collect/schedule.h"
-#include "collect/snapshots/readings.h"
-#include "collect/tally.h"
-#include "collect/tracing.h"
+#include "collect/base/channel.h"
+#include "collect/base/options.h"
+#include "collect/code/jit.h"
+#include "collect/code/remote.h"
+#include "collect/shared/readings.h"
 #include "collect/watch/ledger.h"
-#include "collect/watch/remote.h"
+#include "collect/watch/losses.h"
+#include "collect/watch/schedule.h"
+#include "collect/watch/tracing.h"
 
 #include <sys/resource.h>
 
@@ -43,7 +43,7 @@ typedef struct {
     int64_t next_move; // of the recorder to another CPU
     int64_t kernel_tick;
     int64_t origin;           // when the recording began
-    GArray *edges;            // of the schedule; see marks/edges.h
+    GArray *edges;            // of the schedule; see watch/boundaries.h
     int fine_timer_probe;     // while it is open, opening another is quick
     struct rusage root_usage; // as `wait` tells it
 
@@ -134,7 +134,7 @@ struct RkProcess {
     RkTracedProcess traced[RK_MAX_TRACERS];
     RkRemote *remote;
     RkSnapshotBook *snapshots; // or NULL
-    GArray *edges;             // see marks/edges.h; or NULL
+    GArray *edges;             // see watch/boundaries.h; or NULL
     bool has_paused;
     RkJit *jit;               // NULL until needed
     GHashTable *known_stacks; // by stack pointer and program counter

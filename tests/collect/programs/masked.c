@@ -2,7 +2,7 @@
 #include "support/measure.h"
 
 // After that one, which asks for GNU extensions.
-#include "collect/syscall.h"
+#include "collect/shared/syscall.h"
 
 #include <signal.h>
 

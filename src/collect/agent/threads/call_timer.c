@@ -1,0 +1,199 @@
+#include "collect/agent/threads/call_timer.h"
+
+#include "collect/agent/threads/traced_call.h"
+
+#include <sys/param.h>
+
+// The CPU clock is read once this much time has passed, which keeps its cost under 1%.
+#define READING_INTERVAL (400 * RK_MICROSECOND)
+
+// Less time off the CPU is an interrupt, or the jitter of the two clocks.
+#define SHORTEST_SWITCH (RK_MICROSECOND / 2)
+#define SHORTEST_SLEEP (20 * RK_MICROSECOND)
+
+enum {
+    LONGEST_ODDS = 256,
+    FIRST_CELLS = 32, // in a period: a short thread is sampled more finely
+    FEWEST_WAKEUPS = 8,
+    WAKEUPS_JUDGED = 32,
+    LONG_RUN_TICKS = 4,
+};
+
+static inline uint64_t draw(struct RkCallTimer *timer)
+{
+    return rk_split_mix(++timer->random);
+}
+
+void rk_call_timer_start(RkAgentThread *thread)
+{
+    int64_t now = rk_trace_now(), cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
+    thread->call_timer = (struct RkCallTimer){.read_time = now,
+                                              .read_cpu = cpu,
+                                              .reading_cost = rk_trace_now() - now,
+                                              .odds = 1,
+                                              .random = (uint64_t)now << 20,
+                                              .time_at_judgement = now,
+                                              .cpu_at_judgement = cpu};
+}
+
+// Shares what the thread has been off the CPU since the last reading among the calls that were not measured.
+static void note_reading(RkAgentThread *thread, int64_t time, int64_t cpu, int64_t measured_off)
+{
+    struct RkCallTimer *timer = &thread->call_timer;
+    int64_t off = (time - timer->read_time) - (cpu - timer->read_cpu) - measured_off;
+    off = off < SHORTEST_SWITCH ? 0 : MIN(off, timer->unmeasured);
+    thread->slot->spent.brief_waits += off;
+    thread->slot->spent.call_cpu += timer->unmeasured - off;
+    timer->unmeasured = 0;
+    timer->read_time = time;
+    timer->read_cpu = cpu;
+}
+
+// The odds depend on earlier calls alone, so weighing a call by them is unbiased.
+__attribute__((noinline)) static uint32_t read_before_call(RkAgentThread *thread, int64_t now, bool is_due)
+{
+    struct RkCallTimer *timer = &thread->call_timer;
+    uint32_t odds = is_due ? 1 : timer->odds;
+    int64_t calls_in_interval = timer->calls * READING_INTERVAL / MAX(now - timer->read_time, 1);
+    note_reading(thread, now, rk_clock(CLOCK_THREAD_CPUTIME_ID), 0);
+    if (is_due || calls_in_interval > 2 * (int64_t)timer->odds)
+        timer->odds = 1U << (63 - __builtin_clzll(MIN(calls_in_interval, LONGEST_ODDS) | 2));
+    timer->calls = 0;
+    return odds;
+}
+
+void rk_begin_call(RkTimedCall *call, const void *function, const void *frame)
+{
+    RkAgentThread *thread = call->thread = rk_own.thread;
+    struct RkCallTimer *timer = &thread->call_timer;
+    volatile RkOpenCall *open = &thread->slot->call;
+    int64_t now = call->start = rk_trace_now();
+    bool is_due = now - timer->read_time > READING_INTERVAL;
+    timer->calls++;
+    call->odds = is_due || !(draw(timer) & (timer->odds - 1)) ? read_before_call(thread, now, is_due) : 0;
+    call->cpu = timer->read_cpu + (now - timer->read_time);
+    call->samples = thread->sampler.samples;
+    // One that is no higher on the stack was left by longjmp.
+    call->outer = open->start && open->frame > (uint64_t)frame ? *open : (RkOpenCall){0};
+    open->start = 0;
+    open->cpu = call->cpu;
+    open->frame = (uint64_t)frame;
+    open->function = call->function = (uint64_t)function;
+    open->start = now;
+}
+
+// Stratified sampling: the sum is cut into cells, and a random point in each picks the call that stands for the whole
+// cell. Returns the weight of the points within `amount`.
+static int64_t pass_points(struct RkCallTimer *timer, RkStrata *strata, int64_t amount)
+{
+    int64_t weight = 0, period = rk_shared->period;
+    while (amount >= strata->until_point) {
+        amount -= strata->until_point;
+        weight += strata->cell;
+        strata->passed += strata->cell;
+        strata->cell = MIN(MAX(strata->passed / 4, period / FIRST_CELLS), period);
+        int64_t point = (int64_t)(draw(timer) % strata->cell);
+        strata->until_point = strata->after_point + point;
+        strata->after_point = strata->cell - point;
+    }
+    strata->until_point -= amount;
+    return weight;
+}
+
+// A timer on CPU time fires only at the kernel's tick. If the thread keeps waking at the same phases of the tick, and
+// runs for few ticks, that timer keeps hitting the same few places. Of 32 random wake-ups, 15.5 pairs share a phase,
+// give or take 3.9.
+static void note_wakeup(RkAgentThread *thread, int64_t time, int64_t cpu)
+{
+    struct RkCallTimer *timer = &thread->call_timer;
+    int64_t tick = rk_shared->kernel_tick, width = tick / RK_TICK_PHASES;
+    // On a busy CPU the tick itself ends many waits, and that has nothing to do with the program's period.
+    if (thread->sampler.tick_time && (time - thread->sampler.tick_time + width / 2) % tick < 2 * width)
+        return;
+    timer->coincidences += timer->phases[time % tick * RK_TICK_PHASES / tick]++;
+    timer->wakeups++;
+    // Wake-ups that all fall within a few ticks share phases whatever their period.
+    bool keeps_step = timer->wakeups >= FEWEST_WAKEUPS && 5 * timer->coincidences >= 6 * timer->wakeups &&
+                      time - timer->time_at_judgement > LONG_RUN_TICKS * tick &&
+                      cpu - timer->cpu_at_judgement < tick * LONG_RUN_TICKS * timer->wakeups;
+    if (keeps_step || timer->wakeups >= WAKEUPS_JUDGED)
+        thread->slot->keeps_step = keeps_step;
+    if (timer->wakeups < WAKEUPS_JUDGED)
+        return;
+    __builtin_memset(timer->phases, 0, sizeof timer->phases);
+    timer->coincidences = timer->wakeups = 0;
+    timer->cpu_at_judgement = cpu;
+    timer->time_at_judgement = time;
+}
+
+static void send(RkAgentThread *thread, RkCallRecord *record, uint64_t function)
+{
+    // A vfork child has its parent's memory, but counters of its own.
+    if (!rk_recorder_lives() || RK_SYSCALL(gettid) != thread->tid)
+        return;
+    uint64_t mask = rk_block_signals();
+    rk_read_counters(&record->usage);
+    record->activity = rk_slot_activity(rk_shared, thread->slot);
+    record->cpu = rk_current_cpu();
+    RkAgentThread *holder = rk_hold_ring();
+    if (holder && rk_ring_has_room_for_sample(holder)) {
+        rk_push_own_stack(holder, function);
+        record->header = (RkRecord){.kind = RK_RECORD_CALL, .time = rk_trace_now()};
+        rk_ring_push(holder, &record->header, sizeof *record, NULL, 0);
+    } else {
+        atomic_fetch_add(&rk_shared->lost_samples, 1);
+    }
+    rk_release_ring(holder);
+    rk_restore_signals(mask);
+}
+
+__attribute__((noinline)) static void measure(const RkTimedCall *call, int64_t returned, RkCallType type)
+{
+    RkAgentThread *thread = call->thread;
+    struct RkCallTimer *timer = &thread->call_timer;
+    volatile RkSpent *spent = &thread->slot->spent;
+    // Reading the CPU clock may itself end the thread's time slice, so the call ends after that.
+    int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID), end = rk_trace_now();
+    timer->reading_cost = MIN(timer->reading_cost, end - returned);
+    int64_t readings = timer->reading_cost * (call->odds ? 2 : 1), length = MAX(end - call->start - readings, 0);
+    int64_t off = MIN(end - call->start - (cpu - call->cpu) - timer->reading_cost, length);
+    off = off < SHORTEST_SWITCH ? 0 : off;
+    // A sample that was not in the call was in a signal handler, and stands for its time.
+    int64_t on = thread->sampler.samples == call->samples ? length - off : 0;
+    bool is_timed = length >= RK_SHORTEST_TIMED_WAIT && off >= RK_SHORTEST_TIMED_WAIT / 2;
+    note_reading(thread, end - timer->reading_cost, cpu, off);
+    spent->overhead_cpu += readings;
+    spent->call_cpu += on;
+    spent->brief_waits += is_timed ? 0 : off;
+    if (off >= SHORTEST_SLEEP)
+        note_wakeup(thread, end, cpu);
+
+    int64_t odds = returned - call->start >= READING_INTERVAL ? 1 : call->odds;
+    RkCallRecord record = {.cpu_weight = pass_points(timer, &timer->on_cpu, on * odds),
+                           .wait_weight = is_timed ? 0 : pass_points(timer, &timer->off_cpu, off * odds)};
+    if (!is_timed && !record.cpu_weight && !record.wait_weight)
+        return;
+    record.usage = (RkUsage){.time = end, .cpu = cpu, .wait = -1};
+    record.start = is_timed ? call->start : 0;
+    record.cpu_at_start = MIN(call->cpu, cpu);
+    record.syscall = type.syscall;
+    record.kind = type.kind;
+    __builtin_memcpy(record.arguments, call->arguments, sizeof record.arguments);
+    send(thread, &record, call->function);
+}
+
+void rk_end_call(RkTimedCall *call, RkCallType type)
+{
+    RkAgentThread *thread = call->thread;
+    if (!thread || rk_current_thread() != thread) // a signal handler has forked, or set up a sandbox
+        return;
+    volatile RkOpenCall *open = &thread->slot->call;
+    int64_t now = rk_trace_now();
+    open->start = 0;
+    if (call->odds || now - call->start >= READING_INTERVAL)
+        measure(call, now, type);
+    else
+        thread->call_timer.unmeasured += now - call->start;
+    if (call->outer.start)
+        *open = call->outer;
+}

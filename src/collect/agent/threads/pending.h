@@ -1,0 +1,40 @@
+// A traced call that may never return keeps its record in the thread's RkPendingCall meanwhile. That costs a few
+// stores, where a record of its start would double the traffic in the ring.
+#pragma once
+
+#include "collect/agent/threads/traced_call.h"
+
+// Takes the thread's place for a record, and puts the label of the caller's stack there, or 0. NULL if the thread has
+// no place, or an outer call has it.
+static inline RkRecord *rk_claim_pending_call(void)
+{
+    RkAgentThread *thread = rk_current_thread();
+    if (!thread || rk_own.pending_call || rk_in_vfork_child())
+        return NULL;
+    RkRecord *place = (RkRecord *)&rk_shared->pending_calls[thread->slot - rk_shared->slots];
+    place->size = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    rk_own.pending_call = place;
+    place->label = (uint16_t)rk_stack_key();
+    return place;
+}
+
+// For when the rest of the record is there.
+static inline void rk_publish_pending_call(RkRecord *place, uint32_t size)
+{
+    __atomic_store_n(&place->size, size, __ATOMIC_RELEASE);
+}
+
+// Gives the place back. Returns the label, or 0 if that no longer holds.
+static inline uint16_t rk_release_pending_call(void)
+{
+    RkRecord *place = rk_own.pending_call;
+    uint16_t label = place->label;
+    place->size = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    rk_own.pending_call = NULL;
+    return label;
+}
+
+// The thread has left its pending call, if it has one, other than by a return. Sends the record as ending now.
+void rk_abandon_pending_call(void);

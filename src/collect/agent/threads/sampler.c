@@ -1,0 +1,155 @@
+// Samples of a running thread. They come from a timer on the thread's CPU time, which fires only on the way back to
+// user code and so interrupts no system call. That timer fires only at the kernel's tick. Where it may, `collect` adds
+// a perf event that sends the same signal at any moment but sees only user code; the timer then covers the kernel.
+#include "collect/agent/threads/traced_call.h"
+#include "unwind/machine.h"
+
+#include <sys/param.h>
+
+enum {
+    EARLY_SAMPLES = 4, // in a thread's first period, so that short threads are not judged by their start alone
+    COST_RATIO = 20,   // a very deep stack is sampled so seldom that walking it takes a twentieth of the time
+    LATE_PERIODS = 2,
+    REPORT_STACK_BYTES = 16 << 10, // the most that reporting a traced call takes
+};
+
+// A handler that took longer may have been preempted.
+#define USUAL_COST (50 * RK_MICROSECOND)
+
+static RkSignalHandler *libc_handler;
+
+// The period is drawn afresh each time, so that no loop of the program can keep step with it.
+static void arm(struct RkSampler *sampler, int64_t first, int64_t period)
+{
+    first = first ?: period / 2 + (int64_t)(rk_split_mix(++sampler->random) % period);
+    struct itimerspec times = {rk_timespec(period), rk_timespec(first)};
+    RK_SYSCALL(timer_settime, sampler->timer, 0, &times, NULL);
+}
+
+void rk_sampler_start(RkAgentThread *thread)
+{
+    int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
+    struct RkSampler *sampler = &thread->sampler;
+    *sampler = (struct RkSampler){.timer = -1, .random = (uint64_t)cpu << 20, .first_cpu = cpu, .cpu_at_tick = cpu};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = RK_SAMPLE_SIGNAL};
+    event._sigev_un._tid = thread->tid;
+    if (rk_shared->period && RK_SYSCALL(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) == 0)
+        // Soon, but not so soon that it fires within the call that arms it.
+        arm(sampler, 20 * RK_MICROSECOND, rk_shared->period / EARLY_SAMPLES);
+}
+
+void rk_sampler_stop(RkAgentThread *thread)
+{
+    if (thread->sampler.timer >= 0)
+        RK_SYSCALL(timer_delete, thread->sampler.timer);
+    thread->sampler.timer = -1;
+}
+
+static void write_sample(struct RkSampler *sampler, RkAgentThread *holder, const RkRegisters *registers,
+                         RkSampleRecord *record)
+{
+    if (rk_push_stack(holder, registers, false, record->usage.time, 0) == RK_WALK_MAX_FRAMES) {
+        int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
+        sampler->resume_cpu = cpu + (cpu - record->usage.cpu) * COST_RATIO;
+    }
+    record->header = (RkRecord){.kind = RK_RECORD_SAMPLE, .time = record->usage.time};
+    record->weight = sampler->weight;
+    record->cpu = rk_current_cpu();
+    sampler->weight = 0;
+    rk_ring_push(holder, &record->header, sizeof *record, NULL, 0);
+}
+
+static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSampleRecord *record)
+{
+    RkRegisters registers;
+    rk_machine_from_context(&registers, context);
+    uint64_t sp = registers.value[RK_REGISTER_SP];
+    record->is_near_call = rk_is_near_call(&thread->slot->call, sp);
+    record->is_in_agent = rk_own.busy && rk_own.busy - sp < REPORT_STACK_BYTES;
+    thread->sampler.samples += !record->is_near_call;
+    if (record->usage.cpu < thread->sampler.resume_cpu)
+        return;
+    record->activity = rk_slot_activity(rk_shared, thread->slot);
+    RkAgentThread *holder = rk_hold_ring();
+    if (holder && rk_ring_has_room_for_sample(holder))
+        write_sample(&thread->sampler, holder, &registers, record);
+    else
+        atomic_fetch_add(&rk_shared->lost_samples, 1);
+    rk_release_ring(holder);
+
+    int64_t cost = rk_trace_now() - record->usage.time;
+    cost = cost < USUAL_COST ? cost : rk_clock(CLOCK_THREAD_CPUTIME_ID) - record->usage.cpu;
+    thread->slot->spent.overhead_cpu += record->is_near_call ? 0 : cost + thread->call_timer.reading_cost;
+}
+
+static void on_fine_signal(RkAgentThread *thread, void *context)
+{
+    struct RkSampler *sampler = &thread->sampler;
+    RkSampleRecord record = {.ran_in = RK_RAN_USER, .is_fine = true};
+    rk_read_usage(&record.usage, false);
+    sampler->weight += record.usage.cpu - sampler->cpu_at_fine_signal;
+    sampler->cpu_at_fine_signal = record.usage.cpu;
+    push_sample(thread, context, &record);
+}
+
+// A traced call that was interrupted is using the thread's address space, and is in the agent's own code anyway.
+static RkRanIn ran_in(RkAgentThread *thread, const ucontext_t *context)
+{
+    if (rk_own.busy)
+        return RK_RAN_EITHER;
+    rk_begin_walk(thread);
+    return rk_machine_ran_in(&thread->space, context);
+}
+
+static void on_tick(RkAgentThread *thread, void *context)
+{
+    struct RkSampler *sampler = &thread->sampler;
+    if (!rk_recorder_lives()) {
+        rk_sampler_stop(thread);
+        return;
+    }
+    RkSampleRecord record = {.ran_in = ran_in(thread, context)};
+    rk_read_usage(&record.usage, false);
+    int64_t period = rk_shared->period, tick = rk_shared->kernel_tick, used = record.usage.cpu - sampler->cpu_at_tick;
+    int64_t system = MIN(record.usage.system - sampler->system_at_tick, used);
+    sampler->cpu_at_tick = record.usage.cpu;
+    sampler->system_at_tick = record.usage.system;
+    sampler->tick_time = record.ran_in == RK_RAN_USER ? record.usage.time : sampler->tick_time;
+    if (period > tick && record.usage.cpu - sampler->first_cpu >= period)
+        arm(sampler, 0, period);
+    // So much user time ends in a system call only if that call unblocked the signal.
+    if (record.ran_in == RK_RAN_KERNEL && used - system > LATE_PERIODS * (period + tick)) {
+        record.held_up = used - system;
+        used = system;
+    }
+    if (thread->slot->has_fine_timer && record.ran_in != RK_RAN_KERNEL)
+        used = record.ran_in == RK_RAN_EITHER ? system : 0;
+    if (!used && !record.held_up)
+        return;
+    sampler->weight += used;
+    push_sample(thread, context, &record);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    RkAgentThread *thread = rk_current_thread();
+    if (info->si_code == SI_TKILL) {
+        if (libc_handler)
+            libc_handler(number, info, context);
+    } else if (thread && rk_shared->period) {
+        rk_call_on_work_stack(info->si_code == SI_TIMER ? on_tick : on_fine_signal, thread, context);
+    }
+}
+
+// glibc installs its handler when the process makes its first thread. It ignores our signals.
+void rk_claim_sample_signal(void)
+{
+    if (!rk_shared || libc_handler || rk_has_withdrawn)
+        return;
+    RkSignalHandler *found = rk_signal_handler(RK_SAMPLE_SIGNAL);
+    if (found == on_signal)
+        return;
+    if ((uintptr_t)found != (uintptr_t)SIG_DFL && (uintptr_t)found != (uintptr_t)SIG_IGN)
+        libc_handler = found;
+    rk_set_signal_handler(RK_SAMPLE_SIGNAL, on_signal);
+}

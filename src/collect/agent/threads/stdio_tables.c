@@ -1,0 +1,83 @@
+#include "collect/agent/threads/stdio_tables.h"
+
+#include "collect/agent/base/linking.h"
+#include "collect/agent/threads/call_timer.h"
+#include "collect/agent/threads/traced_call.h"
+
+// Where the slots start, and how far from the exported table the others may lie.
+enum { FIRST_SLOT = 14 * sizeof(void *), NEIGHBOURHOOD = 8 << 10 };
+
+RkStreamSlots rk_file_slots;
+static const void *libc_read, *libc_write;
+
+#define TIME_STREAM(function, number, call)                        \
+    if (!rk_times_calls())                                         \
+        return call;                                               \
+    RkTimedCall timed = {0};                                       \
+    rk_begin_call(&timed, function, __builtin_frame_address(0));   \
+    ssize_t result = call;                                         \
+    rk_end_call(&timed, (RkCallType){number, RK_WAIT_BY_SYSCALL}); \
+    return result
+
+ssize_t rk_read_stream(FILE *stream, void *data, ssize_t size)
+{
+    TIME_STREAM(libc_read, SYS_read, rk_file_slots.read(stream, data, size));
+}
+
+ssize_t rk_write_stream(FILE *stream, const void *data, ssize_t size)
+{
+    TIME_STREAM(libc_write, SYS_write, rk_file_slots.write(stream, data, size));
+}
+
+typedef struct {
+    uintptr_t start, end;
+} Range;
+
+static Range find_segment(const struct dl_find_object *libc, uintptr_t address)
+{
+    const ElfW(Ehdr) *header = libc->dlfo_map_start;
+    const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
+    for (size_t i = 0; i < header->e_phnum; i++) {
+        uintptr_t start = libc->dlfo_link_map->l_addr + segments[i].p_vaddr;
+        if (segments[i].p_type == PT_LOAD && address - start < segments[i].p_memsz)
+            return (Range){start, start + segments[i].p_memsz};
+    }
+    return (Range){0};
+}
+
+// Only two of the tables are exported. Those for popen and for mapped files are known by their contents.
+bool rk_divert_streams(bool (*divert)(RkStreamSlots *slots))
+{
+    char *table = rk_find_next("_IO_file_jumps", NULL);
+    struct dl_find_object libc;
+    if (!table || _dl_find_object(table, &libc) != 0)
+        return false;
+    RkStreamSlots real = rk_file_slots = *(const RkStreamSlots *)(table + FIRST_SLOT);
+    if (real.read != rk_find_next("_IO_file_read", NULL) || real.write != rk_find_next("_IO_file_write", NULL))
+        return false;
+    libc_read = rk_find_symbol(libc.dlfo_link_map, "read", NULL);
+    libc_write = rk_find_symbol(libc.dlfo_link_map, "write", NULL);
+    uintptr_t middle = (uintptr_t)table;
+    Range data = find_segment(&libc, middle);
+    for (uintptr_t at = middle - NEIGHBOURHOOD; at < middle + NEIGHBOURHOOD; at += sizeof(void *)) {
+        RkStreamSlots *slots = (RkStreamSlots *)at;
+        if (at >= data.start && at + sizeof *slots <= data.end && slots->read == real.read &&
+            slots->write == real.write && slots->seek == real.seek && slots->stat == real.stat && !divert(slots))
+            return false;
+    }
+    return ((const RkStreamSlots *)(table + FIRST_SLOT))->read != real.read;
+}
+
+static bool time_stream(RkStreamSlots *slots)
+{
+    RkStreamSlots timed = {rk_read_stream, rk_write_stream, slots->seek, slots->close, slots->stat};
+    return rk_overwrite(slots, &timed, sizeof timed);
+}
+
+// The I/O tracer diverts them itself, and leads on to the same two.
+static void start_streams(bool is_forked)
+{
+    if (!is_forked && rk_times_calls() && !rk_traces(RK_TRACE_IO))
+        rk_divert_streams(time_stream);
+}
+RK_AT_START(start_streams);

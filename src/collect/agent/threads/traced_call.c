@@ -1,0 +1,146 @@
+#include "collect/agent/threads/traced_call.h"
+
+#include "collect/agent/stacks/stack_ids.h"
+#include "unwind/machine.h"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+// The least that a thread must have left of its own stack for a walk to run there.
+enum { STACK_ROOM = 16 << 10 };
+
+// The linker's bounds of the agent's code.
+extern const char __ehdr_start __attribute__((visibility("hidden")));
+extern const char __etext __attribute__((visibility("hidden")));
+
+RK_DECLARE_NEXT(vfork);
+
+static int (*vdso_clock)(clockid_t, struct timespec *);
+static int (*vdso_getcpu)(unsigned *, unsigned *, void *);
+
+// Straight from the vDSO, since the program may have been given a clock_gettime that lies.
+static void find_clock(bool is_forked)
+{
+    struct dl_find_object vdso;
+    if (is_forked || _dl_find_object((void *)getauxval(AT_SYSINFO_EHDR), &vdso) != 0)
+        return;
+    vdso_clock = rk_find_symbol(vdso.dlfo_link_map, "__vdso_clock_gettime", NULL)
+                     ?: rk_find_symbol(vdso.dlfo_link_map, "__kernel_clock_gettime", NULL);
+    vdso_getcpu = rk_find_symbol(vdso.dlfo_link_map, "__vdso_getcpu", NULL);
+}
+RK_AT_START(find_clock);
+
+int64_t rk_trace_now(void)
+{
+    struct timespec time;
+    return vdso_clock && vdso_clock(CLOCK_MONOTONIC, &time) == 0 ? time.tv_sec * RK_SECOND + time.tv_nsec : rk_now();
+}
+
+// Not sched_getcpu, which in an old glibc crashes until libc has been initialised.
+int32_t rk_current_cpu(void)
+{
+    unsigned cpu = 0;
+    return (vdso_getcpu ? vdso_getcpu(&cpu, NULL, NULL) : RK_SYSCALL(getcpu, &cpu)) == 0 ? (int32_t)cpu : -1;
+}
+
+void *rk_before_vfork(void)
+{
+    rk_own.has_vforked = true;
+    return (void *)RK_NEXT(vfork);
+}
+
+typedef struct {
+    RkRecord *record;
+    size_t fixed_size;
+    const void *rest;
+    size_t rest_size;
+    RkRegisters *registers;
+} Call;
+
+static inline void stamp(RkRecord *record)
+{
+    if (!record->time)
+        record->time = rk_trace_now();
+}
+
+static void write_call(RkAgentThread *holder, void *argument)
+{
+    const Call *call = argument;
+    if (holder != rk_current_thread())
+        call->record->label = 0;
+    if (call->record->has_stack && !call->record->label)
+        rk_push_stack(holder, call->registers, true, call->record->time, 0);
+    rk_ring_push(holder, call->record, call->fixed_size, call->rest, call->rest_size);
+}
+
+__attribute__((noinline)) static void write_with_care(Call *call)
+{
+    uint64_t mask = rk_block_signals();
+    RkAgentThread *holder = rk_hold_ring();
+    stamp(call->record);
+    if (holder)
+        rk_call_on_work_stack(write_call, holder, call);
+    else if (rk_recorder_lives())
+        atomic_fetch_add(&rk_shared->lost_samples, 1);
+    else
+        rk_process->traces = 0;
+    rk_release_ring(holder);
+    rk_restore_signals(mask);
+}
+
+// A mark that is no higher on the stack than this call was left by a handler's longjmp. That does not hold on a
+// signal stack, which may also be small.
+static inline bool can_mark_as_busy(uintptr_t frame)
+{
+    uintptr_t used = rk_own.stack_top - frame;
+    return used < rk_own.stack_size && rk_own.stack_size - used > STACK_ROOM && rk_own.busy <= frame &&
+           frame - rk_own.signal_stack >= rk_own.signal_stack_size;
+}
+
+// Blocking signals would cost more than all the rest, so the usual case marks the ring as busy instead. A handler
+// that interrupts it borrows another.
+void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size, RkTraceStack stack)
+{
+    RkRegisters registers;
+    Call call = {record, fixed_size, rest, rest_size, &registers};
+    record->label = stack == RK_WITH_LABEL ? record->label : 0;
+    record->has_stack = stack != RK_WITHOUT_STACK;
+    if (record->has_stack && !record->label)
+        rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
+
+    RkAgentThread *thread = rk_current_thread();
+    uintptr_t frame = (uintptr_t)&call;
+    if (!thread || !can_mark_as_busy(frame)) {
+        rk_machine_from_here(&registers);
+        write_with_care(&call);
+        return;
+    }
+    rk_own.busy = frame;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (record->has_stack && !record->label)
+        record->label = rk_label_stack(thread, &registers, &record->time);
+    stamp(record);
+    if (record->has_stack && !record->label) {
+        // A few frames, such as the loader's for lazy binding, need more than the basic registers.
+        rk_machine_from_here(&registers);
+        rk_push_stack(thread, &registers, true, record->time, 0);
+    }
+    rk_ring_push(thread, record, fixed_size, rest, rest_size);
+    atomic_signal_fence(memory_order_seq_cst);
+    rk_own.busy = 0;
+}
+
+uint64_t rk_stack_key(void)
+{
+    RkRegisters registers;
+    rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
+    RkAgentThread *thread = rk_current_thread();
+    if (!thread || !can_mark_as_busy((uintptr_t)&registers))
+        return 0;
+    rk_own.busy = (uintptr_t)&registers;
+    atomic_signal_fence(memory_order_seq_cst);
+    uint16_t label = rk_label_stack(thread, &registers, NULL);
+    atomic_signal_fence(memory_order_seq_cst);
+    rk_own.busy = 0;
+    return label ? (uint64_t)thread->label_rounds << 16 | label : 0;
+}

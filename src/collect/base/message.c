@@ -1,0 +1,28 @@
+#include "collect/recorder/recorder.h"
+
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+void rk_message_send(int socket, const RkMessage *message)
+{
+    TEMP_FAILURE_RETRY(send(socket, message, sizeof *message, MSG_NOSIGNAL));
+}
+
+bool rk_message_receive(int socket, RkMessage *message)
+{
+    return TEMP_FAILURE_RETRY(recv(socket, message, sizeof *message, 0)) == sizeof *message;
+}
+
+void rk_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *text = g_utf8_make_valid(raw, -1);
+    g_autoptr(GString) line = g_string_new("collect: ");
+    for (const char *at = text; *at; at = g_utf8_next_char(at))
+        g_string_append_unichar(line, g_unichar_iscntrl(g_utf8_get_char(at)) ? '?' : g_utf8_get_char(at));
+    fprintf(stderr, "%s\n", line->str);
+}

@@ -1,0 +1,221 @@
+#include "collect/code/jit.h"
+
+#include "collect/base/procfs.h"
+#include "collect/code/process_map.h"
+#include "collect/shared/syscall.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define JIT_OBJECT "[jit]"
+#define READ_PERIOD (5 * RK_MILLISECOND)
+#define SEARCH_PERIOD (100 * RK_MILLISECOND)
+#define CLOCK_SLACK (2 * RK_SECOND)
+
+enum { BLOCK_SIZE = 64 << 10, LONGEST_LINE = 64 << 10, LARGEST_MAP = 1 << 30 };
+
+typedef struct {
+    uint64_t end;
+    uint32_t site; // 0 until a stack has it
+    char name[];
+} Function;
+
+struct RkJit {
+    RkModules *modules;
+    RkWriter *writer;
+    int root;      // the process's, so that its /tmp can be found after its end
+    char *path;    // within that, by the id that the process has there
+    uid_t owner;   // of the process
+    int64_t birth; // on the real-time clock
+    int fd;
+    off_t offset;
+    int64_t next_read;
+    RkProcessMap *map;
+    GString *line;
+    GTree *functions; // by start; they do not overlap
+    GTree *pending;   // the sites that have no name yet, by address
+};
+
+static int compare_addresses(const void *left, const void *right, G_GNUC_UNUSED void *data)
+{
+    return (GPOINTER_TO_SIZE(left) > GPOINTER_TO_SIZE(right)) - (GPOINTER_TO_SIZE(left) < GPOINTER_TO_SIZE(right));
+}
+
+RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid)
+{
+    g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
+    g_auto(RkProcThread) leader;
+    RkStat stat;
+    rk_proc_thread_init(&leader, pid, pid);
+    int64_t age = rk_proc_stat(&leader, &stat) == 0 ? rk_clock(CLOCK_BOOTTIME) - stat.birth : CLOCK_SLACK;
+    RkJit *jit = g_new(RkJit, 1);
+    *jit = (RkJit){.modules = modules,
+                   .writer = writer,
+                   .root = open(root, O_PATH | O_CLOEXEC),
+                   .path = g_strdup_printf("tmp/perf-%d.map", (pid_t)rk_proc_status_number(pid, "NSpid", pid)),
+                   .owner = rk_proc_status_number(pid, "Uid", geteuid()),
+                   .birth = rk_clock(CLOCK_REALTIME) - age,
+                   .fd = -1,
+                   .map = rk_process_map_new(modules, pid, NULL),
+                   .line = g_string_new(NULL),
+                   .functions = g_tree_new_full(compare_addresses, NULL, NULL, g_free),
+                   .pending = g_tree_new_full(compare_addresses, NULL, NULL, NULL)};
+    if (jit->root < 0)
+        jit->root = open("/", O_PATH | O_CLOEXEC);
+    return jit;
+}
+
+// Anyone may write in /tmp, and an earlier process with the same id may have left a map there.
+static const char *find_fault(const RkJit *jit, const struct stat *status)
+{
+    if (!S_ISREG(status->st_mode) || status->st_nlink > 1)
+        return "it is a link, or no regular file";
+    if (status->st_uid != jit->owner && status->st_uid != 0)
+        return "it belongs to another user than the process";
+    if (status->st_mtim.tv_sec * RK_SECOND + status->st_mtim.tv_nsec < jit->birth - CLOCK_SLACK)
+        return "it is older than the process";
+    return status->st_size > LARGEST_MAP ? "it is larger than 1 GiB" : NULL;
+}
+
+// Returns why a map that is there cannot be used, or NULL.
+static const char *open_map(RkJit *jit)
+{
+    struct stat status;
+    if (fstatat(jit->root, jit->path, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return NULL;
+    const char *fault = find_fault(jit, &status);
+    int fd = fault ? -1 : openat(jit->root, jit->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return fault ?: "it cannot be read";
+    fault = fstat(fd, &status) == 0 ? find_fault(jit, &status) : "it cannot be read";
+    if (fault)
+        close(fd);
+    else
+        jit->fd = fd;
+    return fault;
+}
+
+// The last function that starts below `end`, if it reaches past `start`.
+static GTreeNode *find_overlap(const RkJit *jit, uint64_t start, uint64_t end)
+{
+    GTreeNode *above = g_tree_lower_bound(jit->functions, GSIZE_TO_POINTER(end));
+    GTreeNode *node = above ? g_tree_node_previous(above) : g_tree_node_last(jit->functions);
+    return node && ((Function *)g_tree_node_value(node))->end > start ? node : NULL;
+}
+
+static Function *find_function(const RkJit *jit, uint64_t address)
+{
+    GTreeNode *node = find_overlap(jit, address, address + 1);
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+static void name_pending(RkJit *jit, uint64_t start, uint64_t end)
+{
+    for (GTreeNode *node; (node = g_tree_lower_bound(jit->pending, GSIZE_TO_POINTER(start))) &&
+                          GPOINTER_TO_SIZE(g_tree_node_key(node)) < end;) {
+        const Function *function = find_function(jit, GPOINTER_TO_SIZE(g_tree_node_key(node)));
+        rk_writer_name_site(jit->writer, GPOINTER_TO_UINT(g_tree_node_value(node)),
+                            function ? function->name : "<Unknown>");
+        g_tree_remove(jit->pending, g_tree_node_key(node));
+    }
+}
+
+static void add_function(RkJit *jit, uint64_t start, uint64_t end, const char *name)
+{
+    if (end <= start || !*name)
+        return;
+    for (GTreeNode *old; (old = find_overlap(jit, start, end));)
+        g_tree_remove(jit->functions, g_tree_node_key(old));
+    Function *function = g_malloc(sizeof *function + strlen(name) + 1);
+    *function = (Function){.end = end};
+    memcpy(function->name, name, strlen(name) + 1);
+    g_tree_insert(jit->functions, GSIZE_TO_POINTER(start), function);
+}
+
+void rk_jit_add(RkJit *jit, uint64_t start, uint64_t end, const char *name)
+{
+    add_function(jit, start, end, name);
+    name_pending(jit, start, end);
+}
+
+void rk_jit_remove(RkJit *jit, uint64_t start)
+{
+    g_tree_remove(jit->functions, GSIZE_TO_POINTER(start));
+}
+
+static void add_line(RkJit *jit, char *line)
+{
+    char *size_text, *name;
+    uint64_t start = g_ascii_strtoull(line, &size_text, 16), end = start + g_ascii_strtoull(size_text, &name, 16);
+    if (g_ascii_isspace(*name))
+        add_function(jit, start, end, g_strstrip(name));
+}
+
+static void read_new_lines(RkJit *jit)
+{
+    char block[BLOCK_SIZE];
+    for (ssize_t size; jit->offset < LARGEST_MAP && (size = pread(jit->fd, block, sizeof block, jit->offset)) > 0;) {
+        jit->offset += size;
+        for (const char *at = block; at < block + size; at++) {
+            if (*at == '\n') {
+                add_line(jit, jit->line->str);
+                g_string_truncate(jit->line, 0);
+            } else if (jit->line->len < LONGEST_LINE) {
+                g_string_append_c(jit->line, *at);
+            }
+        }
+    }
+}
+
+uint32_t rk_jit_site(RkJit *jit, uint64_t address)
+{
+    if (rk_now() >= jit->next_read) {
+        if (jit->fd < 0)
+            open_map(jit);
+        read_new_lines(jit);
+        jit->next_read = rk_now() + (jit->fd < 0 ? SEARCH_PERIOD : READ_PERIOD);
+    }
+    Function *function = find_function(jit, address);
+    if (function)
+        return function->site = function->site ?: rk_modules_symbol_site(jit->modules, JIT_OBJECT, function->name);
+    uint32_t site = GPOINTER_TO_UINT(g_tree_lookup(jit->pending, GSIZE_TO_POINTER(address)));
+    if (!site) {
+        site = rk_modules_symbol_site(jit->modules, JIT_OBJECT, NULL);
+        g_tree_insert(jit->pending, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(site));
+    }
+    return site;
+}
+
+RkModule *rk_jit_original(RkJit *jit, uint64_t *address)
+{
+    const RkRegion *region = rk_process_map_at_or_above(jit->map, *address);
+    if (!region || *address < region->start)
+        rk_process_map_find_moved(jit->map, *address);
+    region = rk_process_map_code(jit->map, *address);
+    *address -= region ? region->bias : 0;
+    return region ? region->module : NULL;
+}
+
+void rk_jit_finish(RkJit *jit)
+{
+    const char *fault = jit->fd < 0 ? open_map(jit) : NULL;
+    if (fault) {
+        g_autofree char *sentence =
+            g_strdup_printf("/%s was not used, so generated code is <Unknown>: %s", jit->path, fault);
+        rk_writer_set_warning(jit->writer, "jit-map", sentence);
+    }
+    read_new_lines(jit);
+    add_line(jit, jit->line->str);
+    name_pending(jit, 0, UINT64_MAX);
+    if (jit->fd >= 0)
+        close(jit->fd);
+    close(jit->root);
+    g_tree_unref(jit->pending);
+    rk_process_map_free(jit->map);
+    g_tree_unref(jit->functions);
+    g_string_free(jit->line, true);
+    g_free(jit->path);
+    g_free(jit);
+}

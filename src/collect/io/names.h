@@ -1,7 +1,0 @@
-// The names that reports give to files, pipes and sockets.
-#pragma once
-
-#include "collect/io/protocol.h"
-
-// The record must be whole. The caller frees the name.
-char *rk_io_name(const RkIoNameRecord *record);

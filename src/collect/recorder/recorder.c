@@ -1,0 +1,465 @@
+// The recorder's loop: drain the rings, look at the threads, commit.
+#include "collect/recorder/recorder.h"
+
+#include "collect/base/hires_timer.h"
+#include "collect/perf/perf.h"
+#include "collect/recorder/attach.h"
+#include "collect/recorder/records.h"
+#include "collect/shared/pause.h"
+#include "collect/shared/syscall.h"
+#include "collect/tracers/openmp/openmp_tracer.h"
+#include "collect/tracers/snapshots/snapshot_tracer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define COMMIT_PERIOD (800 * RK_MILLISECOND)
+#define LONGEST_DRAIN_PERIOD (10 * RK_MILLISECOND)
+
+// Descendants often end just after the program. This counts looks, a millisecond apart, rather than time, of which a
+// busy recorder may have spent plenty without seeing that they have gone.
+enum { LINGERING_LOOKS = 50 };
+
+// Looking at very many busy threads takes at most a quarter of a core.
+enum { LOOK_COST_RATIO = 4 };
+
+typedef struct {
+    const RkOptions *options;
+    const char *experiment;
+    RkChannel *channel;
+    RkWriter *writer;
+    RkWatch *watch;
+    RkRecordReader *reader;
+    int socket; // -1 once detached
+    int signals;
+    int64_t next_look;
+    int64_t next_commit;
+    int64_t end_time; // of the program; 0 while it runs
+    int64_t looks_since_end;
+    bool is_dismissed; // it is attached, and has been told to let go
+    const char *cut_short;
+    GError *error;
+} Recorder;
+
+static void redirect_to_null(int fd)
+{
+    int null = open("/dev/null", O_RDWR);
+    dup2(null, fd);
+    close(null);
+}
+
+// No exec passed such a pipe on, so a preloaded library made it. libunwind, which tcmalloc brings, would close whatever
+// took its numbers.
+static bool is_pipe_of_a_library(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) && (fcntl(fd, F_GETFD) & FD_CLOEXEC);
+}
+
+// The recorder must not keep the program's pipes open, or hear the terminal's signals.
+static void leave_the_program(const Recorder *recorder)
+{
+    if (!recorder->options->attach_pid)
+        setsid();
+    redirect_to_null(STDIN_FILENO);
+    redirect_to_null(STDOUT_FILENO);
+    g_autoptr(GArray) inherited = g_array_new(FALSE, FALSE, sizeof(int));
+    GDir *folder = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_array_append_vals(inherited, &(int){strtol(name, NULL, 10)}, 1);
+    g_clear_pointer(&folder, g_dir_close);
+    for (size_t i = 0; i < inherited->len; i++) {
+        int fd = g_array_index(inherited, int, i);
+        if (fd > STDERR_FILENO && fd != recorder->socket && !rk_channel_uses(recorder->channel, fd) &&
+            !is_pipe_of_a_library(fd))
+            close(fd);
+    }
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+// A request to end becomes a readable descriptor. Unless the recorder is attached, every signal is blocked already.
+static int listen_for_signals(const RkOptions *options)
+{
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGINT);
+    if (options->attach_pid) {
+        sigaddset(&endings, SIGHUP);
+        sigaddset(&endings, options->pause_signal ?: SIGHUP);
+        sigaddset(&endings, options->snapshot_signal ?: SIGHUP);
+        sigprocmask(SIG_BLOCK, &endings, NULL);
+        signal(SIGPIPE, SIG_IGN);
+        signal(SIGXFSZ, SIG_IGN);
+    }
+    return signalfd(-1, &endings, SFD_CLOEXEC);
+}
+
+static double milliseconds(int64_t nanoseconds)
+{
+    return (double)nanoseconds / RK_MILLISECOND;
+}
+
+// Opening the machine's first perf event takes many milliseconds. Where the period cannot be kept without one, it is
+// opened before the program starts; otherwise when a thread has run for long enough to need it.
+static char *prepare_fine_timers(const RkOptions *options, RkShared *shared, int *probe)
+{
+    int64_t period = options->period, tick = shared->kernel_tick;
+    struct rlimit pending;
+    bool can_queue = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 && pending.rlim_cur >= RK_LEAST_PENDING_SIGNALS;
+    bool is_wanted = period && !options->attach_pid, is_needed = is_wanted && period < tick;
+    if (is_needed && can_queue)
+        *probe = rk_fine_timer_open(getpid(), period);
+    if (is_needed && *probe < 0) {
+        char *description = g_strdup_printf(
+            "every %g ms, but running threads every %g ms (perf events are refused: %s)", milliseconds(period),
+            milliseconds(tick), can_queue ? g_strerror(errno) : "ulimit -i is too low");
+        rk_say("sampling %s", description);
+        return description;
+    }
+    shared->fine_timers = is_wanted && can_queue ? RK_FINE_TIMERS_ON : RK_FINE_TIMERS_OFF;
+    return period ? g_strdup_printf("every %g ms", milliseconds(period)) : g_strdup("off");
+}
+
+static void describe_run(const Recorder *recorder, const char *sampling)
+{
+    static const char *const clock_features[] = {
+        "clock",        "MSTATE.USER",     "MSTATE.SYSTEM",  "MSTATE.DFAULT",   "MSTATE.USER_LOCK",
+        "MSTATE.SLEEP", "MSTATE.WAIT_CPU", "MSTATE.STOPPED", "MSTATE.UNPLACED", "TICK_USEC"};
+    const RkOptions *options = recorder->options;
+    rk_writer_declare_gaps(recorder->writer);
+    if (options->openmp && options->period)
+        rk_writer_declare_runtime(recorder->writer, RK_RUNTIME_OPENMP);
+    if (options->trace.kinds & RK_TRACE_MPI && options->period)
+        rk_writer_declare_runtime(recorder->writer, RK_RUNTIME_MPI);
+    for (size_t i = 0; options->period && i < G_N_ELEMENTS(clock_features); i++)
+        rk_writer_add_feature(recorder->writer, clock_features[i]);
+    g_autofree char *command =
+        options->attach_pid ? rk_proc_command_line(options->attach_pid) : g_strjoinv(" ", options->command);
+    rk_writer_set_fact(recorder->writer, "command", "Command", command ?: "");
+    rk_writer_set_fact(recorder->writer, "clock", "Clock samples", sampling);
+    for (unsigned i = 0; i < options->notes->len; i++) {
+        g_autofree char *key = i ? g_strdup_printf("note_%u", i + 1) : g_strdup("note");
+        rk_writer_set_fact(recorder->writer, key, "Note", options->notes->pdata[i]);
+    }
+}
+
+static void report_tally(Recorder *recorder, GPtrArray *sentences)
+{
+    recorder->watch->tally.lost_samples =
+        rk_channel_shared(recorder->channel)->lost_samples + rk_perf_report(recorder->watch->perf, sentences);
+    recorder->watch->tally.traces = recorder->options->trace.kinds;
+    if (recorder->watch->openmp)
+        rk_openmp_report(recorder->watch->openmp, sentences);
+    rk_tally_report(&recorder->watch->tally, recorder->writer, sentences);
+}
+
+static void drain(Recorder *recorder, int64_t time)
+{
+    rk_record_reader_drain(recorder->reader);
+    rk_watch_follow_schedule(recorder->watch, time);
+}
+
+static void commit(Recorder *recorder)
+{
+    int64_t horizon = rk_now();
+    drain(recorder, horizon);
+    rk_watch_settle(recorder->watch, horizon);
+    rk_tracing_before_commit(recorder->watch->tracing);
+    report_tally(recorder, NULL);
+    if (!rk_writer_commit(recorder->writer, rk_now(), &recorder->error))
+        recorder->cut_short = "it could not be written";
+}
+
+static void check_size(Recorder *recorder)
+{
+    int64_t limit = recorder->options->size_limit;
+    if (limit && !recorder->cut_short && rk_writer_size(recorder->writer) >= limit)
+        recorder->cut_short = "it reached the size limit of -L";
+}
+
+static void do_what_is_due(Recorder *recorder)
+{
+    drain(recorder, rk_now());
+    rk_tracing_after_drain(recorder->watch->tracing);
+    rk_watch_end_fine_timers(recorder->watch);
+    rk_watch_reap(recorder->watch);
+    int64_t now = rk_now();
+    bool commits = now >= recorder->next_commit;
+    if (commits || now >= recorder->next_look) {
+        int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
+        rk_watch_poll(recorder->watch, commits);
+        recorder->looks_since_end += recorder->end_time != 0;
+        int64_t cost = rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
+        // The jitter keeps the looks from falling in step with a periodic program.
+        double period = (double)(recorder->end_time && recorder->socket >= 0 && !recorder->options->wait
+                                     ? RK_MILLISECOND
+                                     : recorder->watch->poll_period);
+        recorder->next_look = now + MAX((int64_t)(period * g_random_double_range(0.5, 1.5)), cost * LOOK_COST_RATIO);
+    }
+    rk_snapshots_take_due(recorder->watch->snapshots);
+    if (commits) {
+        recorder->next_commit = now + COMMIT_PERIOD;
+        commit(recorder);
+    }
+    check_size(recorder);
+}
+
+static void hear_from_parent(Recorder *recorder)
+{
+    RkMessage message;
+    if (!rk_message_receive(recorder->socket, &message)) {
+        recorder->cut_short = "collect was killed";
+        return;
+    }
+    recorder->end_time = message.time;
+    recorder->next_look = 0;
+    drain(recorder, message.time);
+    recorder->watch->root_usage = message.usage;
+    rk_watch_end_root(recorder->watch, message.time);
+    rk_writer_set_exit(recorder->writer, message.status);
+    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_REAP});
+}
+
+static void hear_signal(Recorder *recorder)
+{
+    struct signalfd_siginfo info = {0};
+    int number = read(recorder->signals, &info, sizeof info) > 0 ? (int)info.ssi_signo : SIGTERM;
+    if (!recorder->options->attach_pid)
+        recorder->cut_short = "collect was told to end";
+    else if (number == recorder->options->snapshot_signal)
+        rk_ask_for_snapshots(rk_channel_shared(recorder->channel), (int32_t)info.ssi_pid);
+    else if (number == recorder->options->pause_signal)
+        rk_toggle_pause(rk_channel_shared(recorder->channel), (int32_t)info.ssi_pid);
+    else
+        recorder->is_dismissed = true;
+}
+
+static void wait_until_due(Recorder *recorder)
+{
+    int64_t next_switch = rk_schedule_next(&recorder->watch->schedule);
+    next_switch = MIN(next_switch, rk_snapshots_next(recorder->watch->snapshots));
+    int64_t delay = MIN(next_switch, MIN(recorder->next_look, recorder->next_commit)) - rk_now();
+    struct timespec timeout = rk_timespec(CLAMP(delay, 0, 3 * LONGEST_DRAIN_PERIOD / 2));
+    struct pollfd sources[] = {{recorder->socket, POLLIN, 0},
+                               {recorder->signals, POLLIN, 0},
+                               {rk_channel_doorbell(recorder->channel), POLLIN, 0}};
+    ppoll(sources, G_N_ELEMENTS(sources), &timeout, NULL);
+    if (sources[0].revents)
+        hear_from_parent(recorder);
+    else if (sources[1].revents)
+        hear_signal(recorder);
+}
+
+static bool stays_attached(const Recorder *recorder)
+{
+    const RkOptions *options = recorder->options;
+    const RkWatch *watch = recorder->watch;
+    return !recorder->is_dismissed && !(options->window_end && watch->schedule.closes == INT64_MAX) &&
+           (options->wait ? g_hash_table_size(watch->processes) > 0
+                          : g_hash_table_contains(watch->processes, GINT_TO_POINTER(options->attach_pid)));
+}
+
+static bool has_more_to_record(Recorder *recorder)
+{
+    if (recorder->options->attach_pid)
+        return stays_attached(recorder);
+    if (!recorder->end_time)
+        return true;
+    if (!recorder->options->follow)
+        return false;
+    // In this order, a process that is just starting shows in one or the other.
+    if (g_hash_table_size(recorder->watch->processes) > 0 || rk_channel_has_agents(recorder->channel))
+        return true;
+    rk_record_reader_drain(recorder->reader);
+    return g_hash_table_size(recorder->watch->processes) > 0;
+}
+
+static void say_warnings(Recorder *recorder)
+{
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    report_tally(recorder, sentences);
+    for (size_t i = 0; i < sentences->len; i++)
+        rk_say("warning: %s", (const char *)sentences->pdata[i]);
+}
+
+static const char *suggested_report(const RkOptions *options)
+{
+    unsigned traces = options->trace.kinds;
+    if (traces & RK_TRACE_RACE)
+        return traces & RK_TRACE_DEADLOCK ? "-races -deadlocks" : "-races";
+    return traces & RK_TRACE_DEADLOCK           ? "-deadlocks"
+           : traces & RK_TRACE_HEAP             ? "-heapstat -leaks"
+           : traces & RK_TRACE_IO               ? "-ioactivity"
+           : traces & RK_TRACE_SYNC             ? "-locks"
+           : traces & RK_TRACE_MPI              ? "-metrics mpitime:mpicalls -by MPICALL"
+           : options->events->len               ? "-metrics hwc"
+           : options->openmp && options->period ? "-metrics ompwork:ompwait"
+           : options->period                    ? "-metrics user:total"
+                                                : "-header";
+}
+
+static void say_what_next(const Recorder *recorder, const char *state)
+{
+    if (recorder->options->job.rank > 0)
+        return;
+    const char *path = recorder->experiment;
+    bool is_plain = path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/+")] == '\0';
+    g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
+    rk_say("%s %s. Next: analyze %s %s%s", state, path, suggested_report(recorder->options), path[0] == '-' ? "./" : "",
+           quoted);
+}
+
+static void detach(Recorder *recorder)
+{
+    commit(recorder);
+    say_warnings(recorder);
+    rk_say("descendants of the program still run, and their recording continues (--wait waits for them)");
+    say_what_next(recorder, "still writing");
+    redirect_to_null(STDERR_FILENO);
+    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_DETACHED});
+    close(recorder->socket);
+    recorder->socket = -1;
+}
+
+static void record(Recorder *recorder)
+{
+    while (!recorder->cut_short && has_more_to_record(recorder)) {
+        if (recorder->end_time && recorder->socket >= 0 && !recorder->options->wait &&
+            recorder->looks_since_end > LINGERING_LOOKS) {
+            // When a container's first process ends, the kernel kills all the others, and the recorder too.
+            if (getppid() == 1)
+                break;
+            detach(recorder);
+        }
+        wait_until_due(recorder);
+        do_what_is_due(recorder);
+    }
+    rk_channel_hang_up(recorder->channel);
+    rk_perf_stop(recorder->watch->perf);
+    drain(recorder, rk_now());
+    if (recorder->cut_short || recorder->options->attach_pid)
+        rk_watch_poll(recorder->watch, true);
+    rk_watch_end_all(recorder->watch);
+    rk_perf_finish(recorder->watch->perf, recorder->watch->last_end);
+    rk_tracing_finish(g_steal_pointer(&recorder->watch->tracing));
+}
+
+static int finish(Recorder *recorder)
+{
+    say_warnings(recorder);
+    int64_t end = recorder->cut_short ? rk_now() : MAX(recorder->end_time, recorder->watch->last_end);
+    const char *warning = rk_schedule_report(&recorder->watch->schedule, recorder->options, recorder->writer, end);
+    if (warning) {
+        rk_writer_set_warning(recorder->writer, "never-resumed", warning);
+        rk_say("warning: %s", warning);
+    }
+    if (recorder->error || !rk_writer_finish(recorder->writer, end, recorder->cut_short, &recorder->error)) {
+        rk_say("the recording stops here: %s", recorder->error->message);
+        return RK_EXIT_FAILED;
+    }
+    if (recorder->cut_short)
+        rk_say("warning: the recording stops here: %s", recorder->cut_short);
+    say_what_next(recorder, "wrote");
+    return EXIT_SUCCESS;
+}
+
+static int64_t time_queued(pid_t pid)
+{
+    g_auto(RkProcThread) thread;
+    RkSchedstat counters;
+    rk_proc_thread_init(&thread, pid, pid);
+    return rk_proc_schedstat(&thread, &counters) == 0 ? counters.wait : 0;
+}
+
+// Returns false if the program was not started.
+static bool await_program(Recorder *recorder)
+{
+    RkMessage message;
+    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
+    if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_FORKED ||
+        !rk_perf_begin(recorder->watch->perf, message.pid,
+                       message.outcome != RK_AGENT_LOADS && message.outcome != RK_AGENT_OTHER_MACHINE, true,
+                       &recorder->error))
+        return false;
+    int64_t earlier_wait = time_queued(message.pid);
+    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
+    if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_STARTED)
+        return false;
+    rk_watch_start(recorder->watch, message.time);
+    RkProcess *root =
+        rk_process_new(recorder->watch, message.pid, getppid(), &(RkUsage){.time = message.time, .wait = earlier_wait});
+    root->is_first = true;
+    recorder->watch->root_pid = message.pid;
+    rk_process_expect(root, recorder->options->command[0], message.outcome);
+    recorder->next_commit = message.time + COMMIT_PERIOD;
+    return true;
+}
+
+void rk_confirm_experiment(const RkOptions *options, const char *experiment)
+{
+    g_autoptr(GError) error = NULL;
+    if (options->replace && !rk_experiment_confirm(experiment, &options->job, &error))
+        rk_say("warning: some of the old %s is left: %s", experiment, error->message);
+}
+
+static bool attach(Recorder *recorder)
+{
+    const RkOptions *options = recorder->options;
+    if (!rk_perf_begin(recorder->watch->perf, options->attach_pid, true, false, &recorder->error))
+        return false;
+    rk_confirm_experiment(options, recorder->experiment);
+    rk_watch_start(recorder->watch, rk_now());
+    rk_attach(recorder->watch, options->attach_pid);
+    drain(recorder, rk_now());
+    recorder->next_commit = rk_now() + COMMIT_PERIOD;
+    rk_say("attached to process %d; %s", options->attach_pid,
+           options->window_end ? "the recording ends with -t" : "Ctrl-C ends the recording, and not the process");
+    return true;
+}
+
+int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel *channel, int socket)
+{
+    Recorder recorder = {.options = options, .experiment = experiment, .channel = channel, .socket = socket};
+    leave_the_program(&recorder);
+    recorder.signals = listen_for_signals(options);
+    rk_channel_serve(channel);
+    int probe = -1;
+    g_autofree char *sampling = prepare_fine_timers(options, rk_channel_shared(channel), &probe);
+    g_autoptr(RkWriter) writer =
+        rk_writer_new_for_rank(experiment, &options->job, rk_now(), options->archive, &recorder.error);
+    recorder.writer = writer;
+    if (writer) {
+        describe_run(&recorder, sampling);
+        recorder.watch = rk_watch_new(options, writer, channel);
+        recorder.watch->fine_timer_probe = probe;
+    }
+    if (!writer || !rk_writer_commit(writer, rk_now(), &recorder.error)) {
+        rk_say("%s", recorder.error->message);
+        return RK_EXIT_FAILED;
+    }
+    recorder.reader = rk_record_reader_new(recorder.watch);
+    int status = RK_EXIT_FAILED;
+    if (options->attach_pid ? attach(&recorder) : await_program(&recorder)) {
+        record(&recorder);
+        status = finish(&recorder);
+    } else if (recorder.error) {
+        rk_say("%s", recorder.error->message);
+        g_clear_pointer(&writer, rk_writer_free);
+        if (options->attach_pid)
+            rk_experiment_withdraw(experiment, &options->job);
+    }
+    rk_record_reader_free(recorder.reader);
+    rk_watch_free(recorder.watch);
+    g_clear_error(&recorder.error);
+    return status;
+}

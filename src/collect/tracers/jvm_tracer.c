@@ -1,0 +1,36 @@
+#include "collect/tracers/jvm_tracer.h"
+
+#define FRAME_POINTER_OPTION "-XX:+PreserveFramePointer"
+
+// The option may also come from JAVA_TOOL_OPTIONS and its kin.
+static bool keeps_frame_pointers(const RkProcess *process)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", process->pid), *environment = NULL;
+    size_t size = 0;
+    return strstr(process->command_line ?: "", FRAME_POINTER_OPTION) ||
+           (g_file_get_contents(path, &environment, &size, NULL) &&
+            memmem(environment, size, FRAME_POINTER_OPTION, strlen(FRAME_POINTER_OPTION)));
+}
+
+void rk_jvm_read(RkProcess *process, const RkJvmRecord *record)
+{
+    RkWriter *writer = process->watch->writer;
+    switch ((RkJvmEvent)record->event) {
+    case RK_JVM_STARTED:
+        rk_writer_declare_collections(writer);
+        if (!keeps_frame_pointers(process))
+            rk_writer_set_warning(writer, "java-frames",
+                                  "unless Java runs with " FRAME_POINTER_OPTION
+                                  ", stacks lack its compiled callers, whose inclusive values are then too low");
+        break;
+    case RK_JVM_COLLECTED:
+        rk_writer_add_collection(writer, rk_process_id(process), record->header.time, (int64_t)record->size);
+        break;
+    case RK_JVM_CODE_LOADED:
+        rk_jit_add(rk_process_jit(process), record->address, record->address + record->size, record->name);
+        break;
+    case RK_JVM_CODE_UNLOADED:
+        rk_jit_remove(rk_process_jit(process), record->address);
+        break;
+    }
+}

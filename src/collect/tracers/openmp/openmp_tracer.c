@@ -1,0 +1,165 @@
+#include "collect/tracers/openmp/openmp_tracer.h"
+
+#include "collect/tracers/marks/marks_tracer.h"
+#include "collect/tracers/openmp/region_stacks.h"
+
+enum { ANY_CODE = RK_FOUND_GCC_CODE | RK_FOUND_LLVM_CODE };
+
+static const struct {
+    unsigned revealed_by; // any of these findings
+    const char *frame;    // for time in the runtime; NULL for the program's own work
+} states[RK_OMP_STATES] = {
+    [RK_OMP_NONE] = {ANY_CODE, NULL},
+    [RK_OMP_OVERHEAD] = {ANY_CODE, "<OMP-overhead>"},
+    [RK_OMP_WORK] = {ANY_CODE, NULL},
+    [RK_OMP_IMPLICIT_BARRIER] = {ANY_CODE, "<OMP-implicit_barrier>"},
+    [RK_OMP_EXPLICIT_BARRIER] = {ANY_CODE, "<OMP-explicit_barrier>"},
+    [RK_OMP_IDLE] = {ANY_CODE, "<OMP-idle>"},
+    [RK_OMP_SERIAL] = {ANY_CODE, NULL},
+    [RK_OMP_REDUCTION] = {RK_FOUND_LLVM_CODE, NULL},
+    [RK_OMP_LOCK_WAIT] = {ANY_CODE, "<OMP-lock_wait>"},
+    [RK_OMP_CRITICAL_WAIT] = {ANY_CODE, "<OMP-critical_section_wait>"},
+    [RK_OMP_ORDERED_WAIT] = {ANY_CODE, "<OMP-ordered_section_wait>"},
+    [RK_OMP_ATOMIC_WAIT] = {RK_FOUND_GCC_CODE | RK_FOUND_ATOMIC_CALL, "<OMP-atomic_wait>"},
+    [RK_OMP_TASK_WAIT] = {ANY_CODE, "<OMP-task_wait>"},
+    [RK_OMP_MASTER] = {RK_FOUND_LLVM_CODE, NULL},
+    [RK_OMP_SINGLE] = {RK_FOUND_LLVM_CODE, NULL},
+    [RK_OMP_ORDERED] = {ANY_CODE, NULL},
+};
+
+static const struct {
+    unsigned findings; // all of them
+    const char *key;
+    const char *sentence;
+} warnings[] = {
+    {ANY_CODE, "openmp-mixed",
+     "the OpenMP code came from both gcc and clang: omprduc, ompmstr and ompsngl cover only clang's, and ompatwt "
+     "only gcc's"},
+    {RK_FOUND_OTHER_TOOL, "openmp-tool",
+     "LLVM's OpenMP runtime takes one tool, and the program has its own, so code built by clang has no OpenMP states"},
+    {RK_FOUND_OLD_CODE, "openmp-old",
+     "some regions were built by a gcc older than 4.9, and their OpenMP states and stacks are incomplete"},
+    {RK_FOUND_TOO_MANY_TASKS, "openmp-tasks",
+     "a process has over 512 task directives; the work of the others counts as the wait during which they ran"},
+};
+
+struct RkOpenmp {
+    RkWatch *watch;
+    RkOpenmpStacks *stacks;
+    GArray *openers;         // of uint32_t: stacks, by number
+    unsigned declared;       // a bit for each state
+    bool has_silent_threads; // they ran without a state, and may be the workers of a runtime that cannot be seen
+};
+
+static uint32_t rewrite_stateless(void *data, uint32_t stack, uint32_t team)
+{
+    RkOpenmp *openmp = data;
+    return rk_openmp_stack(openmp->stacks, stack, team,
+                           rk_openmp_ends_in_runtime(openmp->stacks, stack) ? "<OMP-runtime>" : NULL);
+}
+
+RkOpenmp *rk_openmp_new(RkWatch *watch)
+{
+    RkOpenmp *openmp = g_new(RkOpenmp, 1);
+    *openmp = (RkOpenmp){watch, rk_openmp_stacks_new(watch->writer, watch->modules),
+                         .openers = g_array_new(false, true, sizeof(uint32_t))};
+    if (rk_channel_shared(watch->channel)->openmp.announces_joins)
+        rk_writer_rewrite_stacks(watch->writer, rewrite_stateless, openmp);
+    return openmp;
+}
+
+void rk_openmp_free(RkOpenmp *openmp)
+{
+    rk_openmp_stacks_free(openmp->stacks);
+    g_array_unref(openmp->openers);
+    g_free(openmp);
+}
+
+static uint32_t opener_stack(const RkOpenmp *openmp, uint32_t number)
+{
+    uint32_t place = number % RK_OPENERS;
+    return number && place < openmp->openers->len ? g_array_index(openmp->openers, uint32_t, place) : 0;
+}
+
+void rk_openmp_read(RkOpenmp *openmp, RkTask *task, uint32_t stack, const RkOpenmpRecord *record)
+{
+    if (record->header.has_stack) {
+        uint32_t place = record->opener % RK_OPENERS;
+        if (place >= openmp->openers->len)
+            g_array_set_size(openmp->openers, place + 1);
+        g_array_index(openmp->openers, uint32_t, place) =
+            rk_openmp_stack(openmp->stacks, stack, opener_stack(openmp, record->outer), "");
+    } else if (task) {
+        rk_task_join_team(task, record->header.time, opener_stack(openmp, record->opener));
+    }
+}
+
+static uint32_t final_stack(RkOpenmp *openmp, const RkPlace *place, bool was_sampled)
+{
+    RkOpenmpState state = place->activity.states[RK_RUNTIME_OPENMP];
+    const char *frame = states[state].frame;
+    if (state == RK_OMP_IDLE)
+        return rk_openmp_stack(openmp->stacks, 0, 0, frame);
+    uint32_t region = was_sampled ? 0 : opener_stack(openmp, place->activity.innermost);
+    if (region)
+        return rk_openmp_stack(openmp->stacks, 0, region, frame ?: "<Unsampled>");
+    return rk_openmp_stack(openmp->stacks, place->stack, opener_stack(openmp, place->activity.team.opener), frame);
+}
+
+void rk_openmp_place(RkOpenmp *openmp, RkPlace *place, bool was_sampled)
+{
+    uint8_t *state = &place->activity.states[RK_RUNTIME_OPENMP];
+    *state %= RK_OMP_STATES;
+    openmp->has_silent_threads |= *state == RK_OMP_NONE && place->state == RK_STATE_USER && place->seen;
+    // Calls that never wait, such as for a loop's next iterations, are too many to report.
+    if (!states[*state].frame && rk_openmp_ends_in_runtime(openmp->stacks, place->stack))
+        *state = RK_OMP_OVERHEAD;
+    place->stack = final_stack(openmp, place, was_sampled);
+    if (place->state == RK_STATE_USER_LOCK && states[*state].frame && *state != RK_OMP_OVERHEAD)
+        place->contended = *state == RK_OMP_LOCK_WAIT || *state == RK_OMP_CRITICAL_WAIT || *state == RK_OMP_ATOMIC_WAIT;
+}
+
+static void declare(RkOpenmp *openmp, RkOpenmpState state)
+{
+    if (openmp->declared >> state & 1 || !openmp->watch->options->period)
+        return;
+    openmp->declared |= 1U << state;
+    g_autofree char *feature = g_strconcat("OMPSTATE.", rk_schema_find("OMPSTATE")->codes[state].name, NULL);
+    rk_writer_add_feature(openmp->watch->writer, feature);
+}
+
+static void warn(const RkOpenmp *openmp, const char *key, const char *sentence, GPtrArray *sentences)
+{
+    rk_writer_set_warning(openmp->watch->writer, key, sentence);
+    if (sentences)
+        g_ptr_array_add(sentences, g_strdup(sentence));
+}
+
+static void report_no_region(RkOpenmp *openmp, GPtrArray *sentences)
+{
+    warn(openmp, "openmp-none",
+         "no OpenMP region was seen: the program opened none, has its runtime linked in statically, or runs with "
+         "OMP_TOOL=disabled",
+         sentences);
+    if (!openmp->has_silent_threads) {
+        declare(openmp, RK_OMP_WORK);
+        declare(openmp, RK_OMP_SERIAL);
+    }
+}
+
+void rk_openmp_report(RkOpenmp *openmp, GPtrArray *sentences)
+{
+    unsigned found = rk_channel_shared(openmp->watch->channel)->openmp.findings;
+    for (RkOpenmpState state = 0; state < RK_OMP_STATES; state++)
+        if (found & states[state].revealed_by)
+            declare(openmp, state);
+    for (size_t i = 0; i < G_N_ELEMENTS(warnings); i++)
+        if ((found & warnings[i].findings) == warnings[i].findings)
+            warn(openmp, warnings[i].key, warnings[i].sentence, sentences);
+    if (sentences && !(found & (ANY_CODE | RK_FOUND_OTHER_TOOL | RK_FOUND_OLD_CODE)))
+        report_no_region(openmp, sentences);
+    static const char *const runtimes[] = {"no runtime seen", "on GNU libgomp", "on LLVM libomp",
+                                           "on GNU libgomp and LLVM libomp"};
+    rk_writer_set_fact(openmp->watch->writer, "openmp", "OpenMP states",
+                       runtimes[!!(found & RK_FOUND_LIBGOMP) + 2 * !!(found & RK_FOUND_LIBOMP)]);
+}

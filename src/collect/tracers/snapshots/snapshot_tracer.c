@@ -1,0 +1,366 @@
+#include "collect/tracers/snapshots/snapshot_tracer.h"
+
+#include "collect/tracers/snapshots/outside.h"
+#include "collect/watch/boundaries.h"
+
+// A process may die without a word, so it is also read between snapshots, less often as it grows older.
+#define FIRST_GLANCE (20 * RK_MILLISECOND)
+#define LONGEST_GLANCE_PERIOD RK_SECOND
+#define GLANCE_PERIOD_PER_THREAD (2 * RK_MILLISECOND) // each has a file to read
+
+// One without the agent never says that it ends, so its last reading should miss at most one part in so many.
+enum { GLANCES_WITHOUT_AGENT = 50 };
+
+// One process id, from its fork through every exec.
+struct RkSnapshotBook {
+    RkOutside outside;
+    bool has_opened_events;
+    bool has_had_threads;
+    int64_t agent_bytes;                 // read to make readings
+    int64_t children_io[RK_IO_COUNTERS]; // of those that have ended, with their own children's
+    int64_t whole_io[RK_IO_COUNTERS];    // as the kernel counts it, and will add it to the parent's
+    int64_t told_io[RK_IO_COUNTERS];     // the part of that which the parent knows of
+    int64_t earlier_peak;                // of the programs before this one
+
+    RkReading latest;  // of the program alone
+    RkReading written; // as of the last snapshot
+    int64_t written_time;
+    RkSnapshotKind ending; // why `latest` would be the last
+    uint32_t thread;       // 0 until it is known
+    bool has_snapshot;
+    int64_t next_glance;
+};
+
+struct RkSnapshots {
+    RkWatch *watch;
+    uint32_t counters; // a bit for each that packets have
+    bool is_declared;
+    int64_t next_periodic;
+    uint32_t requests; // that have been met
+};
+
+static void declare(RkSnapshots *snapshots)
+{
+#define PROPERTY_NAME(property, ...) #property,
+    static const char *const names[] = {RK_SNAPSHOT_COUNTERS(PROPERTY_NAME)};
+    const RkProperty *properties[RK_SNAP_COUNTERS + 2] = {rk_schema_find("SNAPKIND"), rk_schema_find("SNAPTIME")};
+    size_t count = 2;
+    for (size_t i = 0; i < RK_SNAP_COUNTERS; i++)
+        if (snapshots->counters >> i & 1)
+            properties[count++] = rk_schema_find(names[i]);
+    RkWriter *writer = snapshots->watch->writer;
+    rk_writer_add_feature(writer, rk_schema_packet(RK_PACKET_SNAPSHOT)->name);
+    rk_writer_declare_packets(writer, RK_PACKET_SNAPSHOT, properties, count);
+    rk_writer_declare_intervals(writer);
+    snapshots->is_declared = true;
+}
+
+RkSnapshots *rk_snapshots_new(RkWatch *watch)
+{
+    const RkOptions *options = watch->options;
+    RkSnapshots *snapshots = g_new(RkSnapshots, 1);
+    *snapshots = (RkSnapshots){.watch = watch, .counters = rk_outside_probe(options->snapshots_count_events)};
+    g_autofree char *period = g_strdup_printf("every %g s", (double)options->snapshot_period / RK_SECOND);
+    rk_writer_set_fact(watch->writer, "snapshots", "Snapshots", options->snapshot_period ? period : "off");
+    if (options->snapshot_period || options->snapshot_signal)
+        declare(snapshots);
+    return snapshots;
+}
+
+void rk_snapshots_free(RkSnapshots *snapshots)
+{
+    g_free(snapshots);
+}
+
+static RkSnapshotBook *book_of(RkProcess *process)
+{
+    if (!process->snapshots) {
+        RkSnapshotBook *book = process->snapshots = g_new0(RkSnapshotBook, 1);
+        rk_outside_init(&book->outside, process->watch, process->pid);
+        rk_reading_init(&book->latest);
+        rk_reading_init(&book->written);
+        book->ending = RK_SNAPSHOT_LAST_SEEN;
+    }
+    return process->snapshots;
+}
+
+void rk_snapshot_book_free(RkSnapshotBook *book)
+{
+    rk_outside_clear(&book->outside);
+    g_free(book);
+}
+
+// Leaves out the I/O of the agent, and that of children, which have snapshots of their own. A child that has ended is
+// taken to have been waited for; until it is, too much is left out, and the next reading makes up for that.
+static void keep_own_io(RkSnapshotBook *book, RkReading *reading)
+{
+    for (size_t i = 0; i < RK_IO_COUNTERS; i++) {
+        int64_t *value = &reading->values[RK_SNAP_BYTESREAD + i];
+        if (*value == RK_SNAP_MISSING)
+            continue;
+        book->whole_io[i] = *value + (i == 0 ? reading->bytes_used : 0);
+        if (reading->has_waited && (book->has_had_threads || reading->thread_io[i] == RK_SNAP_MISSING))
+            *value = MAX(*value - book->children_io[i], reading->thread_io[i]);
+        else if (reading->has_waited)
+            *value = reading->thread_io[i];
+        *value = MAX(*value - (i == 0 ? book->agent_bytes : 0), 0);
+    }
+    book->agent_bytes += reading->bytes_used;
+}
+
+static void accept(RkProcess *process, RkReading *reading)
+{
+    RkSnapshotBook *book = process->snapshots;
+    book->has_had_threads |= process->tasks->len > 1;
+    keep_own_io(book, reading);
+    // A process that is ending has no memory left to tell of.
+    for (size_t i = 0; i < RK_SNAP_COUNTERS; i++)
+        if (reading->values[i] == RK_SNAP_MISSING && rk_snapshot_is_level(i))
+            reading->values[i] = book->latest.values[i];
+    // The kernel keeps the peak by a rougher count than the size, so it can seem to fall.
+    reading->values[RK_SNAP_RSSPEAK] = MAX(reading->values[RK_SNAP_RSSPEAK], book->written.values[RK_SNAP_RSSPEAK]);
+    book->latest = *reading;
+}
+
+// Readings from outside split the CPU time roughly, so one part may seem to shrink. Their sum stays exact.
+static void keep_cpu_growing(const int64_t *before, int64_t *now)
+{
+    int64_t user = MAX(before[RK_SNAP_UTIME], 0), system = MAX(before[RK_SNAP_STIME], 0);
+    int64_t total = MAX(now[RK_SNAP_UTIME] + now[RK_SNAP_STIME], user + system);
+    if (now[RK_SNAP_UTIME] == RK_SNAP_MISSING)
+        return;
+    now[RK_SNAP_STIME] = CLAMP(now[RK_SNAP_STIME], system, total - user);
+    now[RK_SNAP_UTIME] = total - now[RK_SNAP_STIME];
+}
+
+static void write_snapshot(RkProcess *process, uint32_t thread, int64_t time, RkSnapshotKind kind, const char *name)
+{
+    RkSnapshots *snapshots = process->watch->snapshots;
+    RkSnapshotBook *book = process->snapshots;
+    if (!snapshots->is_declared)
+        declare(snapshots);
+    int64_t start = book->has_snapshot ? book->written_time : process->birth, *before = book->written.values;
+    time = MAX(time, start + 1);
+    keep_cpu_growing(before, book->latest.values);
+    int64_t values[RK_SNAP_COUNTERS + 2] = {kind, time - start}, *cell = values + 2;
+    for (size_t i = 0; i < RK_SNAP_COUNTERS; i++) {
+        int64_t value = book->latest.values[i];
+        if (value != RK_SNAP_MISSING && !rk_snapshot_is_level(i)) {
+            value = MAX(value - MAX(before[i], 0), 0);
+            before[i] = MAX(before[i], 0) + value;
+        }
+        if (rk_snapshot_is_level(i))
+            before[i] = value;
+        if (snapshots->counters >> i & 1)
+            *cell++ = value;
+    }
+    rk_writer_add_packet(process->watch->writer, RK_PACKET_SNAPSHOT, time, thread, values);
+    rk_writer_end_interval(process->watch->writer, thread, time, name, kind >= RK_SNAPSHOT_EXEC);
+    if (kind < RK_SNAPSHOT_EXEC)
+        rk_process_add_edge(process, time);
+    book->written_time = time;
+    book->has_snapshot = true;
+    book->thread = book->thread ?: thread;
+}
+
+// 0 if there is none.
+static uint32_t first_thread(RkProcess *process)
+{
+    RkSnapshotBook *book = book_of(process);
+    return book->thread = process->tasks->len ? rk_task_id(process->tasks->pdata[0]) : book->thread;
+}
+
+static bool read_from_outside(RkProcess *process)
+{
+    pid_t tid = process->pid;
+    for (size_t i = process->tasks->len; i-- > 0;) {
+        const RkTask *task = process->tasks->pdata[i];
+        tid = task->gone_by ? tid : task->proc.tid;
+    }
+    RkReading reading;
+    if (!rk_outside_read(&book_of(process)->outside, tid, &reading))
+        return false;
+    accept(process, &reading);
+    process->snapshots->ending = RK_SNAPSHOT_LAST_SEEN;
+    return true;
+}
+
+static void prepare(RkProcess *process)
+{
+    RkWatch *watch = process->watch;
+    RkSnapshotBook *book = book_of(process);
+    if (process->pid == watch->root_pid)
+        rk_outside_hold_io(&book->outside);
+    if (watch->options->snapshots_count_events && !book->has_opened_events)
+        rk_outside_open_events(&book->outside, watch->snapshots->counters);
+    book->has_opened_events = true;
+}
+
+// While a process changes its program or ends, /proc may tell of either side.
+static bool is_steady(const RkProcess *process, int64_t now)
+{
+    return now >= process->quiet_until && process->tasks->len > 0 && !process->exec.path && !process->exit_time &&
+           !process->is_replaced && !process->has_ended && process->snapshots->ending != RK_SNAPSHOT_EXIT;
+}
+
+static void visit(RkProcess *process, int64_t now, bool is_periodic, bool is_asked)
+{
+    prepare(process);
+    RkSnapshotBook *book = process->snapshots;
+    bool glances = now >= book->next_glance && (!process->image || now - process->birth >= FIRST_GLANCE);
+    if (!(is_periodic || is_asked || glances) || !is_steady(process, now) || !read_from_outside(process))
+        return;
+    int64_t period = (now - process->birth) / (process->image ? 2 : GLANCES_WITHOUT_AGENT);
+    book->next_glance = now + MAX(CLAMP(period, FIRST_GLANCE / 2, LONGEST_GLANCE_PERIOD),
+                                  process->tasks->len * GLANCE_PERIOD_PER_THREAD);
+    if (!is_periodic && !is_asked)
+        return;
+    rk_process_identify(process);
+    if (rk_process_is_recorded(process))
+        write_snapshot(process, first_thread(process), rk_now(), is_asked ? RK_SNAPSHOT_SIGNAL : RK_SNAPSHOT_PERIODIC,
+                       is_asked ? "signal" : "");
+}
+
+void rk_snapshots_glance(RkProcess *process)
+{
+    book_of(process);
+    if (process->watch->snapshots->is_declared && is_steady(process, INT64_MAX))
+        read_from_outside(process);
+}
+
+void rk_snapshots_skip_past(RkProcess *process)
+{
+    rk_snapshots_glance(process);
+    RkSnapshotBook *book = process->snapshots;
+    book->written = book->latest;
+    for (size_t i = RK_SNAP_FIRST_EVENT; i < RK_SNAP_COUNTERS; i++)
+        book->written.values[i] = RK_SNAP_MISSING;
+    book->outside.earlier_cpu = MAX(book->latest.values[RK_SNAP_UTIME], 0) + MAX(book->latest.values[RK_SNAP_STIME], 0);
+}
+
+int64_t rk_snapshots_next(const RkSnapshots *snapshots)
+{
+    return snapshots->next_periodic ?: INT64_MAX;
+}
+
+void rk_snapshots_take_due(RkSnapshots *snapshots)
+{
+    RkWatch *watch = snapshots->watch;
+    if (!snapshots->is_declared)
+        return;
+    int64_t now = rk_now(), period = watch->options->snapshot_period;
+    uint32_t requests = rk_channel_shared(watch->channel)->snapshot_requests;
+    bool is_periodic = now >= rk_snapshots_next(snapshots), is_asked = requests != snapshots->requests;
+    snapshots->requests = requests;
+    if (period && !snapshots->next_periodic)
+        snapshots->next_periodic = watch->schedule.since + period;
+    else if (period && is_periodic)
+        snapshots->next_periodic += ((now - snapshots->next_periodic) / period + 1) * period;
+    GHashTableIter processes;
+    g_hash_table_iter_init(&processes, watch->processes);
+    for (RkProcess *process; g_hash_table_iter_next(&processes, NULL, (void **)&process);)
+        if (rk_process_is_recorded(process))
+            visit(process, now, is_periodic, is_asked);
+}
+
+// As soon as it says that it ends, since the parent's next reading may follow at once.
+static void tell_parent(const RkProcess *process)
+{
+    RkSnapshotBook *book = process->snapshots;
+    RkProcess *parent = g_hash_table_lookup(process->watch->processes, GINT_TO_POINTER(process->parent_pid));
+    for (size_t i = 0; parent && i < RK_IO_COUNTERS; i++) {
+        book_of(parent)->children_io[i] += book->whole_io[i] - book->told_io[i];
+        book->told_io[i] = book->whole_io[i];
+    }
+}
+
+void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotRecord *record)
+{
+    RkSnapshotBook *book = book_of(process);
+    RkReading reading = record->reading;
+    for (size_t i = 0; i < RK_SNAP_COUNTERS; i++) // the program may have written over it
+        reading.values[i] = CLAMP(reading.values[i], RK_SNAP_MISSING, INT64_MAX / 4);
+    bool is_last = record->kind != RK_SNAPSHOT_NAMED;
+    rk_outside_complete(&book->outside, &book->written, &reading, is_last);
+    accept(process, &reading);
+    book->ending = !is_last                           ? RK_SNAPSHOT_LAST_SEEN
+                   : record->kind == RK_SNAPSHOT_EXEC ? RK_SNAPSHOT_EXEC
+                                                      : RK_SNAPSHOT_EXIT;
+    book->thread = book->thread ?: thread;
+    if (book->ending == RK_SNAPSHOT_EXIT)
+        tell_parent(process);
+    if (!is_last && thread)
+        write_snapshot(process, thread, record->header.time, RK_SNAPSHOT_NAMED, record->name);
+}
+
+void rk_snapshots_end_thread(RkProcess *process, const RkUsage *used)
+{
+    RkSnapshotBook *book = book_of(process);
+    book->has_had_threads = book->outside.has_lost_threads = true;
+    book->outside.has_lost_switches |= !used;
+    book->outside.lost_voluntary_switches += used ? used->blocks : 0;
+    book->outside.lost_involuntary_switches += used ? used->preemptions : 0;
+}
+
+void rk_snapshots_see_zombie(RkProcess *process)
+{
+    const struct rusage *usage = &process->watch->root_usage;
+    int64_t resident_peak = usage->ru_maxrss * 1024;
+    if (!process->watch->snapshots->is_declared || !rk_process_is_recorded(process))
+        return;
+    RkSnapshotBook *book = book_of(process);
+    RkSnapshotKind ending = book->ending;
+    RkReading own = book->latest;
+    // Threads that died with the process have taken their counts with them.
+    book->outside.has_lost_threads |= process->tasks->len > 1;
+    book->outside.has_lost_switches |= process->tasks->len > 1;
+    first_thread(process);
+    if (!read_from_outside(process))
+        return;
+    int64_t *values = book->latest.values;
+    keep_cpu_growing(own.values, values);
+    if (!book->latest.has_waited && usage->ru_minflt) {
+        values[RK_SNAP_NVCSW] = usage->ru_nvcsw;
+        values[RK_SNAP_NIVCSW] = usage->ru_nivcsw;
+    }
+    for (size_t i = RK_SNAP_MINFLT; i < RK_SNAP_COUNTERS; i++)
+        if (ending == RK_SNAPSHOT_EXIT || values[i] != RK_SNAP_MISSING)
+            values[i] = MAX(values[i], own.values[i]);
+    if (ending != RK_SNAPSHOT_EXIT && !book->latest.has_waited && resident_peak > book->earlier_peak)
+        values[RK_SNAP_RSSPEAK] = MAX(values[RK_SNAP_RSSPEAK], resident_peak);
+    book->ending = ending == RK_SNAPSHOT_EXIT ? ending : RK_SNAPSHOT_LAST_SEEN;
+}
+
+RkSnapshotBook *rk_snapshots_end_process(RkProcess *process, int64_t time, bool by_exec)
+{
+    static const char *const names[] = {
+        [RK_SNAPSHOT_EXEC] = "exec", [RK_SNAPSHOT_EXIT] = "exit", [RK_SNAPSHOT_LAST_SEEN] = "last seen"};
+    RkSnapshots *snapshots = process->watch->snapshots;
+    RkSnapshotBook *book = book_of(process);
+    if (book->ending == RK_SNAPSHOT_EXEC && !by_exec) // one that failed
+        book->ending = RK_SNAPSHOT_LAST_SEEN;
+    if (snapshots->is_declared && rk_process_is_recorded(process) && first_thread(process)) {
+        write_snapshot(process, book->thread, time, book->ending, names[book->ending]);
+        if (snapshots->counters >> RK_SNAP_BYTESREAD & 1 && book->latest.values[RK_SNAP_UTIME] != RK_SNAP_MISSING &&
+            book->written.values[RK_SNAP_BYTESREAD] == RK_SNAP_MISSING && process->is_unreadable)
+            rk_writer_set_warning(process->watch->writer, "snapshot-io",
+                                  "the kernel refused the I/O counters of some processes, which bytesread, "
+                                  "byteswritten, diskread and diskwritten leave out");
+    }
+    if (!by_exec) {
+        tell_parent(process);
+        return NULL;
+    }
+    // The sums go on. Those of a program that is left out are nobody's.
+    book->earlier_peak = MAX(book->earlier_peak, book->latest.values[RK_SNAP_RSSPEAK]);
+    if (!rk_process_is_recorded(process))
+        book->written = book->latest;
+    book->outside.has_lost_threads |= process->tasks->len > 1;
+    book->written.values[RK_SNAP_RSSPEAK] = RK_SNAP_MISSING;
+    rk_reading_init(&book->latest);
+    book->ending = RK_SNAPSHOT_LAST_SEEN;
+    book->thread = 0;
+    book->has_snapshot = false;
+    book->next_glance = 0;
+    return g_steal_pointer(&process->snapshots);
+}

@@ -1,0 +1,174 @@
+#include "collect/watch/losses.h"
+
+#include "collect/shared/syscall.h"
+
+#include <inttypes.h>
+
+// The header always has the counts; a warning is for what could change a conclusion.
+enum { NOTABLE_PERCENT = 1, NOTABLE_COUNT = 3 };
+#define NOTABLE_TIME (50 * RK_MILLISECOND)
+
+void rk_tally_clear(RkTally *tally)
+{
+    for (size_t i = 0; i < RK_AGENT_OUTCOMES; i++) {
+        g_free(tally->without_agent[i].first_name);
+        g_free(tally->sampled_outside[i].first_name);
+    }
+    g_free(tally->unreadable.first_name);
+}
+
+void rk_tally_add_program(RkProgramTally *programs, const char *name)
+{
+    if (programs->count++ == 0)
+        programs->first_name = g_strdup(name);
+}
+
+void rk_tally_add_stack(RkTally *tally, const RkWalkFrame *frames, size_t depth)
+{
+    tally->stacks++;
+    tally->failed_stacks += depth > 0 && frames[0] == RK_FRAME_UNWIND_FAILED;
+    tally->deep_stacks += depth == RK_WALK_MAX_FRAMES && frames[RK_WALK_MAX_FRAMES / 2 - 1] == RK_FRAME_TRUNCATED;
+}
+
+typedef struct {
+    RkWriter *writer;
+    GPtrArray *sentences;
+} Report;
+
+static void warn(const Report *report, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
+static void warn(const Report *report, const char *key, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    rk_writer_set_warning(report->writer, key, sentence);
+    if (report->sentences)
+        g_ptr_array_add(report->sentences, g_steal_pointer(&sentence));
+}
+
+static char *name_programs(const RkProgramTally *programs)
+{
+    if (programs->count == 1)
+        return g_strdup(programs->first_name);
+    return g_strdup_printf("%s and %" PRIu64 " more", programs->first_name, programs->count - 1);
+}
+
+const char *rk_agent_outcome_reason(RkAgentOutcome outcome)
+{
+    static const char *const reasons[RK_AGENT_OUTCOMES] = {
+        [RK_AGENT_LOADS] = "the agent did not start",
+        [RK_AGENT_STATIC] = "statically linked",
+        [RK_AGENT_SETUID] = "setuid or setgid",
+        [RK_AGENT_OTHER_MACHINE] = "not 64-bit code for this machine",
+        [RK_AGENT_OTHER_LIBC] = "not linked with glibc",
+        [RK_AGENT_OUT_OF_REACH] = "started as another user, in another namespace or past the C library",
+        [RK_AGENT_SANDBOXED] = "from when it set up a seccomp filter that forbids the agent's work",
+        [RK_AGENT_CANNOT_LOAD] = "the agent cannot be loaded there, or ulimit -v leaves no room for it",
+        [RK_AGENT_ONLY_LISTED] = "its libraries were only listed",
+        [RK_AGENT_GO] = "written in Go",
+        [RK_AGENT_ATTACHED] = "attached to with -P",
+        [RK_AGENT_NOT_PASSED_ON] = "started by a program that has no agent",
+    };
+    return reasons[outcome];
+}
+
+static void report_sampled(const RkTally *tally, const Report *report, int outcome, const char *reason)
+{
+    g_autofree char *key = g_strdup_printf("outside_%d", outcome);
+    g_autofree char *names = name_programs(&tally->sampled_outside[outcome]);
+    g_autofree char *text = g_strdup_printf("%s (%s)", names, reason);
+    rk_writer_set_fact(report->writer, key, "Sampled from outside", text);
+    if (tally->traces)
+        warn(report, key, "%s could only be sampled from outside (%s): no call there is traced", names, reason);
+}
+
+static void report_programs(const RkTally *tally, const Report *report)
+{
+    for (int outcome = 0; outcome < RK_AGENT_OUTCOMES; outcome++) {
+        if (outcome == RK_AGENT_ONLY_LISTED)
+            continue;
+        if (tally->sampled_outside[outcome].count)
+            report_sampled(tally, report, outcome, rk_agent_outcome_reason(outcome));
+        if (tally->without_agent[outcome].count == 0)
+            continue;
+        g_autofree char *key = g_strdup_printf("no-agent-%d", outcome);
+        g_autofree char *names = name_programs(&tally->without_agent[outcome]);
+        if (outcome == RK_AGENT_NOT_FOLLOWING)
+            warn(report, key, "the recording ends where the program ran %s by exec; -F on follows it", names);
+        else
+            warn(
+                report, key,
+                "%s could only be watched from outside (%s): CPU time there is under <No-stack>, and no call is traced",
+                names, rk_agent_outcome_reason(outcome));
+    }
+    if (tally->unreadable.count) {
+        g_autofree char *names = name_programs(&tally->unreadable);
+        warn(report, "unreadable",
+             "the kernel would not say where %s was blocked (no ptrace access): that time is under <No-stack>, and "
+             "counts as sleep even on a lock",
+             names);
+    }
+}
+
+static bool is_notable(uint64_t part, uint64_t whole, uint64_t least)
+{
+    return part >= least && part >= whole / 100 * NOTABLE_PERCENT;
+}
+
+static double seconds(int64_t nanoseconds)
+{
+    return (double)nanoseconds / RK_SECOND;
+}
+
+static void report_stacks(const RkTally *tally, const Report *report)
+{
+    g_autofree char *counts =
+        g_strdup_printf("%" PRIu64 " walked, %" PRIu64 " incomplete, %" PRIu64 " too deep, %" PRIu64 " caught moving",
+                        tally->stacks, tally->failed_stacks, tally->deep_stacks, tally->moved_stacks);
+    rk_writer_set_fact(report->writer, "stack_walks", "Stack walks", counts);
+    if (is_notable(tally->failed_stacks + tally->moved_stacks, tally->stacks, NOTABLE_COUNT))
+        warn(report, "incomplete-stacks",
+             "%" PRIu64 " of %" PRIu64 " stacks could not be walked to their start: they are under "
+             "<Stack-unwind-failed>, and their callers' inclusive values are too low",
+             tally->failed_stacks + tally->moved_stacks, tally->stacks);
+    if (tally->deep_stacks)
+        warn(report, "deep-stacks",
+             "%" PRIu64 " of %" PRIu64 " stacks were deeper than %d frames: <Truncated-stack> stands for their middle",
+             tally->deep_stacks, tally->stacks, RK_WALK_MAX_FRAMES);
+}
+
+void rk_tally_report(const RkTally *tally, RkWriter *writer, GPtrArray *sentences)
+{
+    Report report = {writer, sentences};
+    rk_writer_set_lost(writer, tally->lost_samples);
+    report_programs(tally, &report);
+    report_stacks(tally, &report);
+    if (tally->stranger_threads)
+        warn(&report, "stranger-threads",
+             "%" PRIu64 " threads were not made by pthread_create: their CPU time is under <No-stack>",
+             tally->stranger_threads);
+    if (is_notable(tally->unsampled_cpu, tally->total_cpu, NOTABLE_TIME))
+        warn(&report, "unsampled", "%.3f s of CPU time has no sample, and is under <Unsampled>",
+             seconds(tally->unsampled_cpu));
+    if (is_notable(tally->in_step_cpu, tally->total_cpu, NOTABLE_TIME))
+        warn(&report, "in-step",
+             "%.3f s of CPU time is under <Unsampled>: its threads wake in step with the kernel's tick, so samples at "
+             "the tick cannot divide it among functions; where perf events are allowed, others can",
+             seconds(tally->in_step_cpu));
+    if (is_notable(tally->unseen_kernel_time, tally->total_cpu, NOTABLE_TIME))
+        warn(
+            &report, "unseen-kernel",
+            "%.2f s of system time is under <Kernel>, without its callers; perf events may sample the kernel for root, "
+            "or with sysctl kernel.perf_event_paranoid=1",
+            seconds(tally->unseen_kernel_time));
+    if (tally->borrowed_time) {
+        g_autofree char *text = g_strdup_printf("%.6f s", seconds(tally->borrowed_time));
+        rk_writer_set_fact(writer, "borrowed_time", "Placed by similar threads", text);
+    }
+    if (is_notable(tally->borrowed_time, tally->total_time, NOTABLE_TIME))
+        warn(&report, "short-threads",
+             "%.3f s was spent by threads too short to be sampled: it is on stacks sampled in others that started the "
+             "same way",
+             seconds(tally->borrowed_time));
+}

@@ -1,0 +1,40 @@
+// Counts whatever is missing from a recording, and puts it into words.
+#pragma once
+
+#include "collect/shared/protocol.h"
+#include "experiment/write/writer.h"
+
+typedef struct {
+    uint64_t count;
+    char *first_name;
+} RkProgramTally;
+
+// All zeros to begin with.
+typedef struct {
+    uint64_t stacks;
+    uint64_t failed_stacks;
+    uint64_t deep_stacks;
+    uint64_t moved_stacks; // the thread went on while its stack was being read
+    uint64_t stranger_threads;
+    uint64_t lost_samples;
+    int64_t total_time;
+    int64_t borrowed_time;
+    int64_t unsampled_cpu;
+    int64_t in_step_cpu; // in threads that keep step with the kernel's tick, and were sampled at the tick alone
+    int64_t total_cpu;
+    int64_t unseen_kernel_time;
+    bool traces; // the run was to trace calls
+    RkProgramTally without_agent[RK_AGENT_OUTCOMES];
+    RkProgramTally sampled_outside[RK_AGENT_OUTCOMES]; // without it too, but with perf events
+    RkProgramTally unreadable;
+} RkTally;
+
+// Why a program has no agent: "statically linked".
+const char *rk_agent_outcome_reason(RkAgentOutcome outcome);
+
+void rk_tally_clear(RkTally *tally);
+void rk_tally_add_program(RkProgramTally *programs, const char *name);
+void rk_tally_add_stack(RkTally *tally, const RkWalkFrame *frames, size_t depth);
+
+// Brings the experiment's facts and warnings up to date. Adds each warning to `sentences`, unless that is NULL.
+void rk_tally_report(const RkTally *tally, RkWriter *writer, GPtrArray *sentences);
