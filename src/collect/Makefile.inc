@@ -21,13 +21,13 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/code/kernel.c src/collect/code/kernel.h src/collect/code/modules.c src/collect/code/modules.h \
 	src/collect/code/process_map.c src/collect/code/process_map.h \
 	src/collect/code/remote.c src/collect/code/remote.h \
-	src/collect/command_line.c src/collect/launch.c src/collect/launch.h \
+	src/collect/arguments.c src/collect/launch.c src/collect/launch.h \
 	src/collect/recorder/attach.c src/collect/recorder/attach.h \
 	src/collect/recorder/recorder.c src/collect/recorder/recorder.h \
 	src/collect/recorder/records.c src/collect/recorder/records.h \
 	src/collect/sentinel.c src/collect/sentinel.h \
 	src/collect/watch/blocked.c src/collect/watch/blocked.h \
-	src/collect/watch/boundaries.c src/collect/watch/boundaries.h src/collect/watch/coverage.c \
+	src/collect/watch/clock_path.c src/collect/watch/clock_path.h src/collect/watch/coverage.c \
 	src/collect/watch/gaps.c src/collect/watch/gaps.h src/collect/watch/ledger.c src/collect/watch/ledger.h \
 	src/collect/watch/losses.c src/collect/watch/losses.h src/collect/watch/observation.h src/collect/watch/poll.c \
 	src/collect/watch/process.c src/collect/watch/sample.h src/collect/watch/schedule.c src/collect/watch/schedule.h \

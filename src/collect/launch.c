@@ -28,25 +28,26 @@ void rk_take_over_signals(RkSignalState *original)
 }
 
 // Lets the recorder open its perf events on the child, and then tells the child when it starts.
-static bool release_child(int socket, int child_socket, RkMessage *started)
+static bool release_child(int socket, int child_socket, RkControlMessage *started)
 {
     // The kernel counts a wait for a CPU only when it is over, and this one is no part of the run.
-    RkMessage message;
-    rk_message_receive(child_socket, &message);
+    RkControlMessage message;
+    rk_control_receive(child_socket, &message);
     message = *started;
-    message.kind = RK_MESSAGE_FORKED;
-    rk_message_send(socket, &message);
-    if (!rk_message_receive(socket, &message))
+    message.kind = RK_CONTROL_FORKED;
+    rk_control_send(socket, &message);
+    if (!rk_control_receive(socket, &message))
         return false;
     started->time = rk_now();
-    rk_message_send(child_socket, started);
+    rk_control_send(child_socket, started);
     return true;
 }
 
 int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original, int socket,
-              RkMessage *started)
+              RkControlMessage *started)
 {
-    *started = (RkMessage){.kind = RK_MESSAGE_STARTED, .outcome = rk_preload_outcome(shared, path, arguments, environ)};
+    *started =
+        (RkControlMessage){.kind = RK_CONTROL_STARTED, .outcome = rk_preload_outcome(shared, path, arguments, environ)};
     int report[2], error = 0;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, report) != 0)
         return errno;
@@ -54,8 +55,8 @@ int rk_launch(const char *path, char **arguments, const RkShared *shared, const 
     started->pid = fork();
     if (started->pid == 0) {
         close(report[0]);
-        rk_message_send(report[1], &(RkMessage){.kind = RK_MESSAGE_READY});
-        if (!rk_message_receive(report[1], started))
+        rk_control_send(report[1], &(RkControlMessage){.kind = RK_CONTROL_READY});
+        if (!rk_control_receive(report[1], started))
             _exit(RK_EXIT_FAILED);
         rk_preload_environment(shared, environ, started->time, room);
         prctl(PR_SET_PTRACER, shared->recorder_pid);
@@ -100,7 +101,7 @@ typedef struct {
     pid_t program;
     pid_t starter; // of `collect`, which would have been the program's parent; 0 in another PID namespace
     bool has_lent_terminal;
-    const RkWitness *witness;
+    const RkSentinel *sentinel;
     RkShared *shared;
     int64_t asked_to_stop; // when a stop signal of the terminal's kind last came, or 0
 } Relay;
@@ -146,22 +147,22 @@ static void mirror_stop(Relay *relay)
     if (!is_terminal_stop(info.si_status) && !was_asked)
         return;
     relay->asked_to_stop = 0;
-    rk_witness_watch(relay->witness, relay->program);
+    rk_sentinel_watch(relay->sentinel, relay->program);
     take_default_action(is_terminal_stop(info.si_status) ? info.si_status : SIGTSTP);
-    rk_witness_watch(relay->witness, 0);
+    rk_sentinel_watch(relay->sentinel, 0);
 }
 
 static bool was_sent_to_group(const Relay *relay, const siginfo_t *info)
 {
-    if (!rk_witness_saw(relay->witness, info))
+    if (!rk_sentinel_saw(relay->sentinel, info))
         return false;
-    // A repeat that came meanwhile may have merged with the first in the witness.
+    // A repeat that came meanwhile may have merged with the first in the sentinel.
     sigset_t only;
     siginfo_t repeat;
     sigemptyset(&only);
     sigaddset(&only, info->si_signo);
     while (info->si_signo < SIGRTMIN && sigtimedwait(&only, &repeat, &(struct timespec){0}) > 0)
-        rk_witness_saw(relay->witness, &repeat);
+        rk_sentinel_saw(relay->sentinel, &repeat);
     return true;
 }
 
@@ -188,7 +189,7 @@ static void pass_on(Relay *relay, const siginfo_t *info)
 {
     int number = info->si_signo;
     bool is_from_process = info->si_code <= 0;
-    if (is_from_process && (info->si_pid == getpid() || info->si_pid == relay->witness->pid))
+    if (is_from_process && (info->si_pid == getpid() || info->si_pid == relay->sentinel->pid))
         return;
     if (is_terminal_stop(number))
         relay->asked_to_stop = rk_now();
@@ -234,7 +235,7 @@ static bool has_ended(pid_t pid, int *status)
 }
 
 // The agent is the first code to run after the loader, which gives up with status 127, or 1 for a missing version.
-bool rk_fails_to_load(const RkMessage *started, const RkShared *shared, int *status)
+bool rk_fails_to_load(const RkControlMessage *started, const RkShared *shared, int *status)
 {
     struct timespec step = rk_timespec(LOADING_STEP);
     while (started->outcome == RK_AGENT_LOADS && !shared->last_image && rk_now() - started->time < LONGEST_LOADING) {
@@ -246,9 +247,9 @@ bool rk_fails_to_load(const RkMessage *started, const RkShared *shared, int *sta
     return false;
 }
 
-int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared)
+int rk_await_program(pid_t pid, const RkSentinel *sentinel, RkShared *shared)
 {
-    Relay relay = {.program = pid, .starter = getppid(), .witness = witness, .shared = shared};
+    Relay relay = {.program = pid, .starter = getppid(), .sentinel = sentinel, .shared = shared};
     sigset_t all;
     sigfillset(&all);
     int status = 0;

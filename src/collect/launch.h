@@ -18,14 +18,14 @@ void rk_take_over_signals(RkSignalState *original);
 // Fills in `started`. Returns 0, the errno of a failed fork or exec, or ECANCELED if the recorder, at the other end of
 // `socket`, has given up and said why.
 int rk_launch(const char *path, char **arguments, const RkShared *shared, const RkSignalState *original, int socket,
-              RkMessage *started);
+              RkControlMessage *started);
 
 // Waits until the program is past the loader. If it ends there, it is left a zombie, and `status` is as `wait` gives
 // it.
-bool rk_fails_to_load(const RkMessage *started, const RkShared *shared, int *status);
+bool rk_fails_to_load(const RkControlMessage *started, const RkShared *shared, int *status);
 
 // Passes signals on until the program ends, and leaves it a zombie. Returns its status as `wait` gives it.
-int rk_await_program(pid_t pid, const RkWitness *witness, RkShared *shared);
+int rk_await_program(pid_t pid, const RkSentinel *sentinel, RkShared *shared);
 
 // Signals work as usual again, so that a user need not wait for a daemon or for a huge program's symbols.
 void rk_give_back_signals(const RkSignalState *original, RkShared *shared);

@@ -110,8 +110,8 @@ static int start_recorder(const RkOptions *options, const char *experiment, RkCh
     if (*pid == 0)
         exit(rk_recorder_run(options, experiment, channel, ends[1]));
     close(ends[1]);
-    RkMessage ready;
-    return rk_message_receive(ends[0], &ready) ? ends[0] : -1;
+    RkControlMessage ready;
+    return rk_control_receive(ends[0], &ready) ? ends[0] : -1;
 }
 
 // Only the system call tells a zombie's usage without reaping it.
@@ -124,9 +124,9 @@ static struct rusage usage_of(pid_t zombie)
 
 static void await_recorder(int socket, pid_t recorder, pid_t program)
 {
-    RkMessage message;
-    while (rk_message_receive(socket, &message)) {
-        if (message.kind == RK_MESSAGE_DETACHED)
+    RkControlMessage message;
+    while (rk_control_receive(socket, &message)) {
+        if (message.kind == RK_CONTROL_DETACHED)
             return;
         waitpid(program, NULL, 0);
     }
@@ -144,9 +144,9 @@ static int record_attached(const RkOptions *options, const char *experiment, RkC
     return status;
 }
 
-static void give_up(const RkOptions *options, const char *experiment, RkWitness *witness, int socket, pid_t recorder)
+static void give_up(const RkOptions *options, const char *experiment, RkSentinel *sentinel, int socket, pid_t recorder)
 {
-    rk_witness_stop(witness);
+    rk_sentinel_stop(sentinel);
     if (socket >= 0)
         close(socket);
     if (recorder > 0)
@@ -168,32 +168,32 @@ static int run(const RkOptions *options, const char *path, GError **error)
         return record_attached(options, experiment, channel);
 
     RkSignalState signals;
-    RkMessage started;
+    RkControlMessage started;
     pid_t recorder = -1;
     int status = 0;
     rk_take_over_signals(&signals);
     int socket = start_recorder(options, experiment, channel, &recorder);
-    RkWitness witness = rk_witness_start();
+    RkSentinel sentinel = rk_sentinel_start();
     int failure =
         socket < 0 ? 0 : rk_launch(path, options->command, rk_channel_shared(channel), &signals, socket, &started);
     if (socket < 0 || failure) {
-        give_up(options, experiment, &witness, socket, recorder);
+        give_up(options, experiment, &sentinel, socket, recorder);
         return failure && failure != ECANCELED ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;
     }
     if (rk_experiment_is_provisional(experiment, &options->job) &&
         rk_fails_to_load(&started, rk_channel_shared(channel), &status)) {
         waitpid(started.pid, NULL, 0);
-        give_up(options, experiment, &witness, socket, recorder);
+        give_up(options, experiment, &sentinel, socket, recorder);
         rk_say("%s did not start, so nothing was recorded", options->command[0]);
         rk_end_like(status);
     }
-    rk_message_send(socket, &started);
+    rk_control_send(socket, &started);
     rk_confirm_experiment(options, experiment);
-    status = rk_await_program(started.pid, &witness, rk_channel_shared(channel));
-    rk_message_send(
-        socket,
-        &(RkMessage){.kind = RK_MESSAGE_ENDED, .time = rk_now(), .status = status, .usage = usage_of(started.pid)});
-    rk_witness_stop(&witness);
+    status = rk_await_program(started.pid, &sentinel, rk_channel_shared(channel));
+    rk_control_send(socket,
+                    &(RkControlMessage){
+                        .kind = RK_CONTROL_ENDED, .time = rk_now(), .status = status, .usage = usage_of(started.pid)});
+    rk_sentinel_stop(&sentinel);
     rk_give_back_signals(&signals, rk_channel_shared(channel));
     await_recorder(socket, recorder, started.pid);
     rk_end_like(status);

@@ -56,46 +56,46 @@ static G_GNUC_NORETURN void serve(int socket, pid_t parent)
     }
 }
 
-RkWitness rk_witness_start(void)
+RkSentinel rk_sentinel_start(void)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return (RkWitness){-1, -1};
+        return (RkSentinel){-1, -1};
     pid_t parent = getpid(), pid = fork();
     if (pid == 0)
         serve(ends[1], parent);
     close(ends[1]);
-    return (RkWitness){pid, ends[0]};
+    return (RkSentinel){pid, ends[0]};
 }
 
-void rk_witness_stop(RkWitness *witness)
+void rk_sentinel_stop(RkSentinel *sentinel)
 {
     // It may have been killed and reaped, and then its id is no longer ours.
-    if (witness->pid > 0 && waitpid(witness->pid, NULL, WNOHANG) == 0 && kill(witness->pid, SIGKILL) == 0)
-        waitpid(witness->pid, NULL, 0);
-    if (witness->socket >= 0)
-        close(witness->socket);
-    *witness = (RkWitness){-1, -1};
+    if (sentinel->pid > 0 && waitpid(sentinel->pid, NULL, WNOHANG) == 0 && kill(sentinel->pid, SIGKILL) == 0)
+        waitpid(sentinel->pid, NULL, 0);
+    if (sentinel->socket >= 0)
+        close(sentinel->socket);
+    *sentinel = (RkSentinel){-1, -1};
 }
 
-static bool ask(const RkWitness *witness, Request request)
+static bool ask(const RkSentinel *sentinel, Request request)
 {
-    return send(witness->socket, &request, sizeof request, MSG_NOSIGNAL) == sizeof request;
+    return send(sentinel->socket, &request, sizeof request, MSG_NOSIGNAL) == sizeof request;
 }
 
-// The kernel signals a group's youngest process first, so the witness has the signal by now if it ever will.
-bool rk_witness_saw(const RkWitness *witness, const siginfo_t *info)
+// The kernel signals a group's youngest process first, so the sentinel has the signal by now if it ever will.
+bool rk_sentinel_saw(const RkSentinel *sentinel, const siginfo_t *info)
 {
-    if (!ask(witness, (Request){.signal = info->si_signo}))
+    if (!ask(sentinel, (Request){.signal = info->si_signo}))
         return false;
-    while (poll(&(struct pollfd){witness->socket, POLLIN, 0}, 1, WATCH_PERIOD_MS) <= 0)
-        if (is_stopped(witness->pid))
-            kill(witness->pid, SIGCONT);
+    while (poll(&(struct pollfd){sentinel->socket, POLLIN, 0}, 1, WATCH_PERIOD_MS) <= 0)
+        if (is_stopped(sentinel->pid))
+            kill(sentinel->pid, SIGCONT);
     pid_t sender;
-    return recv(witness->socket, &sender, sizeof sender, 0) == sizeof sender && sender == info->si_pid;
+    return recv(sentinel->socket, &sender, sizeof sender, 0) == sizeof sender && sender == info->si_pid;
 }
 
-void rk_witness_watch(const RkWitness *witness, pid_t program)
+void rk_sentinel_watch(const RkSentinel *sentinel, pid_t program)
 {
-    ask(witness, (Request){.watched = program});
+    ask(sentinel, (Request){.watched = program});
 }

@@ -8,14 +8,14 @@
 typedef struct {
     pid_t pid; // -1 if it could not be started; it then has seen nothing
     int socket;
-} RkWitness;
+} RkSentinel;
 
-// Every signal must be blocked. The witness ends with this process at the latest.
-RkWitness rk_witness_start(void);
-void rk_witness_stop(RkWitness *witness);
+// Every signal must be blocked. The sentinel ends with this process at the latest.
+RkSentinel rk_sentinel_start(void);
+void rk_sentinel_stop(RkSentinel *sentinel);
 
 // Ask once for each signal received.
-bool rk_witness_saw(const RkWitness *witness, const siginfo_t *info);
+bool rk_sentinel_saw(const RkSentinel *sentinel, const siginfo_t *info);
 
-// Until it is asked something else, the witness continues this process whenever `program` is not stopped. 0 ends that.
-void rk_witness_watch(const RkWitness *witness, pid_t program);
+// Until it is asked something else, the sentinel continues this process whenever `program` is not stopped. 0 ends that.
+void rk_sentinel_watch(const RkSentinel *sentinel, pid_t program);

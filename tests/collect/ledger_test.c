@@ -28,7 +28,7 @@ typedef struct {
 static void charge(void *owner, const RkClockSpan *span)
 {
     Simulation *run = owner;
-    run->charged[span->place.stack][span->place.state] += span->end - span->start;
+    run->charged[span->observed.stack][span->observed.state] += span->end - span->start;
     g_array_append_vals(run->spans, span, 1);
 }
 
@@ -45,7 +45,7 @@ static RkUsage seen_by_agent(const Simulation *run)
     return usage;
 }
 
-static void poll_thread(Simulation *run, const RkPlace *blocked)
+static void poll_thread(Simulation *run, const RkObservation *blocked)
 {
     RkPoll poll = {run->usage, run->slices, .blocked = blocked, .call = run->call.time ? &run->call : NULL};
     poll.usage.blocks = poll.usage.system = -1;
@@ -55,25 +55,26 @@ static void poll_thread(Simulation *run, const RkPlace *blocked)
     run->next_poll = run->usage.time + g_rand_int_range(run->random, PERIOD / 2, 3 * PERIOD / 2);
 }
 
-static void pass_step(Simulation *run, const RkPlace *place)
+static void pass_step(Simulation *run, const RkObservation *observed)
 {
     RkUsage *usage = &run->usage;
-    bool on_cpu = place->state == RK_STATE_USER || place->state == RK_STATE_SYSTEM;
-    bool blocked = !on_cpu && place->state != RK_STATE_WAIT_CPU && place->state != RK_STATE_UNPLACED;
-    run->truth[place->stack][place->state] += STEP;
+    bool on_cpu = observed->state == RK_STATE_USER || observed->state == RK_STATE_SYSTEM;
+    bool blocked = !on_cpu && observed->state != RK_STATE_WAIT_CPU && observed->state != RK_STATE_UNPLACED;
+    run->truth[observed->stack][observed->state] += STEP;
     usage->time += STEP;
     usage->cpu += on_cpu ? STEP : 0;
-    usage->system += place->state == RK_STATE_SYSTEM ? STEP : 0;
-    run->queued += place->state == RK_STATE_WAIT_CPU ? STEP : 0;
+    usage->system += observed->state == RK_STATE_SYSTEM ? STEP : 0;
+    run->queued += observed->state == RK_STATE_WAIT_CPU ? STEP : 0;
     if (usage->cpu - run->cpu_at_sample >= PERIOD) {
         RkUsage seen = seen_by_agent(run);
         rk_ledger_add_checkpoint(run->ledger, &seen);
-        rk_ledger_add_sample(run->ledger, &(RkSample){RK_POOL_CODE, usage->time, PERIOD, *place,
-                                                      place->state == RK_STATE_SYSTEM ? RK_RAN_KERNEL : RK_RAN_USER});
+        rk_ledger_add_sample(run->ledger,
+                             &(RkThreadSample){RK_POOL_CODE, usage->time, PERIOD, *observed,
+                                               observed->state == RK_STATE_SYSTEM ? RK_RAN_KERNEL : RK_RAN_USER});
         run->cpu_at_sample = usage->cpu;
     }
     if (usage->time >= run->next_poll)
-        poll_thread(run, blocked ? place : NULL);
+        poll_thread(run, blocked ? observed : NULL);
     if (usage->time % SETTLE_PERIOD == 0)
         rk_ledger_settle(run->ledger, usage->time);
 }
@@ -81,7 +82,7 @@ static void pass_step(Simulation *run, const RkPlace *place)
 static void pass(Simulation *run, uint32_t stack, RkThreadState state, int64_t longest)
 {
     for (int steps = g_rand_int_range(run->random, 1, longest / STEP + 1); steps > 0; steps--)
-        pass_step(run, &(RkPlace){.stack = stack, .state = state, .seen = run->usage.time});
+        pass_step(run, &(RkObservation){.stack = stack, .state = state, .seen = run->usage.time});
 }
 
 static void queue(Simulation *run, uint32_t stack, int64_t longest)
@@ -91,18 +92,19 @@ static void queue(Simulation *run, uint32_t stack, int64_t longest)
     run->slices++;
 }
 
-static void leave_wrapper(Simulation *run, const RkPlace *place)
+static void leave_wrapper(Simulation *run, const RkObservation *observed)
 {
     int64_t length = run->usage.time - run->call.time;
     run->usage.spent.brief_waits += length < RK_SHORTEST_TIMED_WAIT ? length : 0;
     RkUsage end = seen_by_agent(run);
     if (length >= RK_SHORTEST_TIMED_WAIT) {
-        rk_ledger_add_wait(run->ledger, &run->call, &end, place);
-        g_array_append_vals(run->long_waits, &(RkClockSpan){*place, run->call.time, end.time, true}, 1);
+        rk_ledger_add_wait(run->ledger, &run->call, &end, observed);
+        g_array_append_vals(run->long_waits, &(RkClockSpan){*observed, run->call.time, end.time, true}, 1);
     } else if ((run->until_brief_sample -= length) < 0) {
         run->until_brief_sample += PERIOD;
         rk_ledger_add_checkpoint(run->ledger, &end);
-        rk_ledger_add_sample(run->ledger, &(RkSample){RK_POOL_BRIEF_WAITS, end.time, PERIOD, *place, RK_RAN_EITHER});
+        rk_ledger_add_sample(run->ledger,
+                             &(RkThreadSample){RK_POOL_BRIEF_WAITS, end.time, PERIOD, *observed, RK_RAN_EITHER});
     }
     run->call.time = 0;
 }
@@ -117,7 +119,7 @@ static void block(Simulation *run, uint32_t stack, RkThreadState state, int64_t 
     pass(run, stack, state, longest);
     queue(run, stack, 4 * STEP);
     if (run->has_wrappers)
-        leave_wrapper(run, &(RkPlace){.stack = stack, .state = state});
+        leave_wrapper(run, &(RkObservation){.stack = stack, .state = state});
     pass(run, stack, RK_STATE_SYSTEM, STEP);
 }
 
@@ -163,8 +165,9 @@ static void check_spans(Simulation *run)
     for (size_t i = 0, waits = 0; i < run->spans->len; i++) {
         const RkClockSpan *span = &g_array_index(run->spans, RkClockSpan, i);
         bool in_wait = waits < run->long_waits->len && span->end > wait[waits].start;
-        if (span->start != time || (in_wait && (!span->is_measured || span->place.stack != wait[waits].place.stack ||
-                                                span->start < wait[waits].start || span->end > wait[waits].end)))
+        if (span->start != time ||
+            (in_wait && (!span->is_measured || span->observed.stack != wait[waits].observed.stack ||
+                         span->start < wait[waits].start || span->end > wait[waits].end)))
             ck_abort_msg("span %zu, from %" PRId64 " to %" PRId64 ", is out of place", i, span->start, span->end);
         waits += in_wait && span->end == wait[waits].end;
         time = span->end;

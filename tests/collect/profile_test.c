@@ -35,7 +35,7 @@ START_TEST(each_state_lands_under_its_function)
 START_TEST(any_mixture_of_periods_pools_and_loads_is_divided_rightly)
 {
     ck_assert(build_program("cc -O2 -g -Wl,--no-as-needed -lm", "collect/programs/mixture.c"));
-    int probe = rk_fine_timer_open(getpid(), RK_MILLISECOND);
+    int probe = rk_hires_timer_open(getpid(), RK_MILLISECOND);
     close(probe);
     g_autofree char *out = test_output("%scollect -p 4 -o x.er ./program %d %s", _i % 2 ? lock_down() : "", _i,
                                        _i % 2 || probe < 0 ? "tick" : "");
@@ -111,7 +111,7 @@ START_TEST(the_program_notices_nothing)
 
 START_TEST(a_perf_event_gives_the_full_rate)
 {
-    int probe = rk_fine_timer_open(getpid(), RK_MILLISECOND);
+    int probe = rk_hires_timer_open(getpid(), RK_MILLISECOND);
     if (probe < 0) {
         test_skip("perf_event_open is refused here");
         return;

@@ -14,7 +14,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/race.c src/collect/agent/race.h \
 	src/collect/agent/signals/handlers.c src/collect/agent/signals/program_handlers.c \
 	src/collect/agent/signals/signal_stack.c \
-	src/collect/agent/snapshots.c \
+	src/collect/agent/own_snapshots.c \
 	src/collect/agent/stacks/fingerprint.c src/collect/agent/stacks/fingerprint.h \
 	src/collect/agent/stacks/fleeting.c src/collect/agent/stacks/own_stack.c \
 	src/collect/agent/stacks/stack_ids.c src/collect/agent/stacks/stack_ids.h \
@@ -74,7 +74,7 @@ endif
 if TRACES_MPI
 pkglib_LTLIBRARIES += libreckon-mpi.la
 libreckon_mpi_la_SOURCES = \
-	src/collect/agent/mpi/collectives.c src/collect/agent/mpi/completion.c \
+	src/collect/agent/mpi/collectives.c src/collect/agent/mpi/request_completion.c \
 	src/collect/agent/mpi/library.c src/collect/agent/mpi/library.h src/collect/agent/mpi/messages.c \
 	src/collect/agent/mpi/mpi_call.c src/collect/agent/mpi/mpi_call.h \
 	src/collect/agent/mpi/peers.c src/collect/agent/mpi/peers.h \
@@ -91,7 +91,7 @@ pkglib_LTLIBRARIES += libreckon-openmp.la
 libreckon_openmp_la_SOURCES = $(ANY_LIBC_SOURCES) \
 	src/collect/agent/openmp/gomp.c src/collect/agent/openmp/ompt.c \
 	src/collect/agent/openmp/runtimes.c src/collect/agent/openmp/runtimes.h src/collect/agent/openmp/states.h \
-	src/collect/agent/openmp/tasks.c src/collect/agent/openmp/tasks.h
+	src/collect/agent/openmp/gomp_tasks.c src/collect/agent/openmp/gomp_tasks.h
 libreckon_openmp_la_CPPFLAGS = $(AM_CPPFLAGS) $(OMPT_CPPFLAGS)
 libreckon_openmp_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_openmp_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,nodelete

@@ -1,4 +1,4 @@
-// The calls of libreckon. Each becomes a record in the thread's ring, and `collect` keeps the books.
+// The calls of libreckon. Each becomes a record in the thread's ring, and `collect` keeps track of them.
 #include "collect/agent/threads/traced_call.h"
 #include "collect/shared/mark_records.h"
 #include "collect/shared/marks_hook.h"

@@ -15,7 +15,7 @@ int64_t rk_kernel_tick(void)
     return tick.tv_nsec;
 }
 
-int rk_fine_timer_open(pid_t tid, int64_t period)
+int rk_hires_timer_open(pid_t tid, int64_t period)
 {
     // A signal raised in the kernel could interrupt a system call, so the kernel is left out even for root.
     struct perf_event_attr event = {.size = sizeof event,
@@ -35,12 +35,12 @@ int rk_fine_timer_open(pid_t tid, int64_t period)
     return fd;
 }
 
-bool rk_fine_timer_start(int fd)
+bool rk_hires_timer_start(int fd)
 {
     return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
-void rk_fine_timer_restart(int fd, int64_t period)
+void rk_hires_timer_restart(int fd, int64_t period)
 {
     ioctl(fd, PERF_EVENT_IOC_PERIOD, &period);
 }

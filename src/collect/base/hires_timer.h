@@ -10,8 +10,8 @@
 int64_t rk_kernel_tick(void);
 
 // Returns a descriptor for an event that has not started, or -1 with errno set. An exec removes the event.
-int rk_fine_timer_open(pid_t tid, int64_t period);
-bool rk_fine_timer_start(int fd);
+int rk_hires_timer_open(pid_t tid, int64_t period);
+bool rk_hires_timer_start(int fd);
 
 // The next signal comes a whole `period` from now.
-void rk_fine_timer_restart(int fd, int64_t period);
+void rk_hires_timer_restart(int fd, int64_t period);

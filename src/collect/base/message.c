@@ -4,12 +4,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-void rk_message_send(int socket, const RkMessage *message)
+void rk_control_send(int socket, const RkControlMessage *message)
 {
     TEMP_FAILURE_RETRY(send(socket, message, sizeof *message, MSG_NOSIGNAL));
 }
 
-bool rk_message_receive(int socket, RkMessage *message)
+bool rk_control_receive(int socket, RkControlMessage *message)
 {
     return TEMP_FAILURE_RETRY(recv(socket, message, sizeof *message, 0)) == sizeof *message;
 }

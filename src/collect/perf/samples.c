@@ -1,7 +1,7 @@
 // Gives each sample its stack, and hands it to the thread's ledger or to a counter.
 #include "collect/perf/state.h"
 #include "collect/shared/syscall.h"
-#include "collect/watch/boundaries.h"
+#include "collect/watch/clock_path.h"
 
 static bool is_in_kernel(const RkRingRecord *sample)
 {
@@ -17,7 +17,7 @@ static uint32_t user_stack(RkPerf *perf, RkProcess *process, RkUserStack walked,
     if (is_in_kernel(sample) && walked.depth == 2 && !rk_frame_object(walked.frames[1]) &&
         walked.frames[0] == RK_FRAME_UNWIND_FAILED)
         return rk_modules_extend_named(watch->modules, 0, "<Startup>");
-    rk_tally_add_stack(&watch->tally, walked.frames, walked.depth);
+    rk_losses_add_stack(&watch->losses, walked.frames, walked.depth);
     uint32_t stack = 0;
     for (size_t i = 0; i < walked.depth; i++)
         stack = rk_process_extend(process, stack, walked.modules[rk_frame_object(walked.frames[i])], walked.frames[i]);
@@ -80,18 +80,18 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
     }
     if (!task || !task->is_sampled)
         return;
-    RkPlace place = {.cpu = g_array_index(perf->cpus, RkCpu, sample->cpu).number, .seen = sample->time};
+    RkObservation observed = {.cpu = g_array_index(perf->cpus, RkCpu, sample->cpu).number, .seen = sample->time};
     int64_t period = perf->clock_period;
     if (rk_process_is_recorded(task->process) && !perf->watch->schedule.paused) {
-        place.user_stack =
+        observed.user_stack =
             user_stack(perf, task->process, rk_user_stack_walk(perf->walk, thread->process->map, sample), sample);
-        place.stack = with_kernel(perf, place.user_stack, sample);
+        observed.stack = with_kernel(perf, observed.user_stack, sample);
         if (perf->has_kernel_time && is_in_kernel(sample) && !rk_process_was_paused(task->process, sample->time))
             deliver(perf, task, thread,
-                    &(RkOverflow){sample->time, RK_ROLE_CLOCK, period, place.stack, .cpu = sample->cpu});
+                    &(RkOverflow){sample->time, RK_ROLE_CLOCK, period, observed.stack, .cpu = sample->cpu});
     }
-    rk_ledger_add_sample(task->ledger, &(RkSample){RK_POOL_CODE, sample->time, period, place,
-                                                   is_in_kernel(sample) ? RK_RAN_KERNEL : RK_RAN_USER});
+    rk_ledger_add_sample(task->ledger, &(RkThreadSample){RK_POOL_CODE, sample->time, period, observed,
+                                                         is_in_kernel(sample) ? RK_RAN_KERNEL : RK_RAN_USER});
     task->sampled_system += is_in_kernel(sample) ? period : 0;
     task->cpu_since_poll += sample->time > task->last_seen ? period : 0;
     rk_task_note_activity(task, sample->time);

@@ -92,7 +92,7 @@ static void announce_child(RkPerf *perf, pid_t pid, const RkProcess *parent, int
         return;
     RkProcess *child = rk_process_new(perf->watch, pid, parent->pid, &(RkUsage){.time = time});
     rk_process_expect(child, parent->name, outcome_after(parent));
-    child->is_tallied = true; // until it runs a program of its own
+    child->is_counted = true; // until it runs a program of its own
 }
 
 static void read_fork(RkPerf *perf, const RkPerfThread *creator, const TaskNews *sideband, int64_t time)
@@ -167,13 +167,13 @@ static void read_exec(RkPerf *perf, RkPerfThread *thread, const char *name, int6
     }
     // system and popen start a shell that only passes the agent on to the next, so nothing is missing from it.
     if (!process->image && process->outcome == RK_AGENT_LOADS && g_str_equal(process->name, "sh"))
-        merges = process->is_tallied = true;
+        merges = process->is_counted = true;
     RkAgentOutcome outcome = perf->watch->options->follow ? outcome_after(process) : RK_AGENT_NOT_FOLLOWING;
     if (!merges || process->image || process->id >= 0) {
         outcome = process->image && perf->watch->options->follow ? RK_AGENT_OUT_OF_REACH : outcome;
         rk_process_expect(rk_process_replace(process, time), name, outcome);
-    } else if (process->is_tallied) { // else an agent has said what it runs
-        process->is_tallied = false;
+    } else if (process->is_counted) { // else an agent has said what it runs
+        process->is_counted = false;
         rk_process_expect(process, name, outcome);
     }
 }

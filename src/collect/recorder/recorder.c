@@ -1,4 +1,4 @@
-// The recorder's loop: drain the rings, look at the threads, commit.
+// The recorder's loop: drain the rings, poll the threads, commit.
 #include "collect/recorder/recorder.h"
 
 #include "collect/base/hires_timer.h"
@@ -23,12 +23,12 @@
 #define COMMIT_PERIOD (800 * RK_MILLISECOND)
 #define LONGEST_DRAIN_PERIOD (10 * RK_MILLISECOND)
 
-// Descendants often end just after the program. This counts looks, a millisecond apart, rather than time, of which a
+// Descendants often end just after the program. This counts polls, a millisecond apart, rather than time, of which a
 // busy recorder may have spent plenty without seeing that they have gone.
-enum { LINGERING_LOOKS = 50 };
+enum { LINGERING_POLLS = 50 };
 
-// Looking at very many busy threads takes at most a quarter of a core.
-enum { LOOK_COST_RATIO = 4 };
+// Polling very many busy threads takes at most a quarter of a core.
+enum { POLL_COST_RATIO = 4 };
 
 typedef struct {
     const RkOptions *options;
@@ -39,10 +39,10 @@ typedef struct {
     RkRecordReader *reader;
     int socket; // -1 once detached
     int signals;
-    int64_t next_look;
+    int64_t next_poll;
     int64_t next_commit;
     int64_t end_time; // of the program; 0 while it runs
-    int64_t looks_since_end;
+    int64_t polls_since_end;
     bool is_dismissed; // it is attached, and has been told to let go
     const char *cut_short;
     GError *error;
@@ -111,14 +111,14 @@ static double milliseconds(int64_t nanoseconds)
 
 // Opening the machine's first perf event takes many milliseconds. Where the period cannot be kept without one, it is
 // opened before the program starts; otherwise when a thread has run for long enough to need it.
-static char *prepare_fine_timers(const RkOptions *options, RkShared *shared, int *probe)
+static char *prepare_hires_timers(const RkOptions *options, RkShared *shared, int *probe)
 {
     int64_t period = options->period, tick = shared->kernel_tick;
     struct rlimit pending;
     bool can_queue = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 && pending.rlim_cur >= RK_LEAST_PENDING_SIGNALS;
     bool is_wanted = period && !options->attach_pid, is_needed = is_wanted && period < tick;
     if (is_needed && can_queue)
-        *probe = rk_fine_timer_open(getpid(), period);
+        *probe = rk_hires_timer_open(getpid(), period);
     if (is_needed && *probe < 0) {
         char *description = g_strdup_printf(
             "every %g ms, but running threads every %g ms (perf events are refused: %s)", milliseconds(period),
@@ -126,7 +126,7 @@ static char *prepare_fine_timers(const RkOptions *options, RkShared *shared, int
         rk_say("sampling %s", description);
         return description;
     }
-    shared->fine_timers = is_wanted && can_queue ? RK_FINE_TIMERS_ON : RK_FINE_TIMERS_OFF;
+    shared->hires_timers = is_wanted && can_queue ? RK_HIRES_TIMERS_ON : RK_HIRES_TIMERS_OFF;
     return period ? g_strdup_printf("every %g ms", milliseconds(period)) : g_strdup("off");
 }
 
@@ -153,14 +153,14 @@ static void describe_run(const Recorder *recorder, const char *sampling)
     }
 }
 
-static void report_tally(Recorder *recorder, GPtrArray *sentences)
+static void report_losses(Recorder *recorder, GPtrArray *sentences)
 {
-    recorder->watch->tally.lost_samples =
+    recorder->watch->losses.lost_samples =
         rk_channel_shared(recorder->channel)->lost_samples + rk_perf_report(recorder->watch->perf, sentences);
-    recorder->watch->tally.traces = recorder->options->trace.kinds;
+    recorder->watch->losses.traces = recorder->options->trace.kinds;
     if (recorder->watch->openmp)
         rk_openmp_report(recorder->watch->openmp, sentences);
-    rk_tally_report(&recorder->watch->tally, recorder->writer, sentences);
+    rk_losses_report(&recorder->watch->losses, recorder->writer, sentences);
 }
 
 static void drain(Recorder *recorder, int64_t time)
@@ -175,7 +175,7 @@ static void commit(Recorder *recorder)
     drain(recorder, horizon);
     rk_watch_settle(recorder->watch, horizon);
     rk_tracing_before_commit(recorder->watch->tracing);
-    report_tally(recorder, NULL);
+    report_losses(recorder, NULL);
     if (!rk_writer_commit(recorder->writer, rk_now(), &recorder->error))
         recorder->cut_short = "it could not be written";
 }
@@ -191,20 +191,20 @@ static void do_what_is_due(Recorder *recorder)
 {
     drain(recorder, rk_now());
     rk_tracing_after_drain(recorder->watch->tracing);
-    rk_watch_end_fine_timers(recorder->watch);
+    rk_watch_end_hires_timers(recorder->watch);
     rk_watch_reap(recorder->watch);
     int64_t now = rk_now();
     bool commits = now >= recorder->next_commit;
-    if (commits || now >= recorder->next_look) {
+    if (commits || now >= recorder->next_poll) {
         int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
         rk_watch_poll(recorder->watch, commits);
-        recorder->looks_since_end += recorder->end_time != 0;
+        recorder->polls_since_end += recorder->end_time != 0;
         int64_t cost = rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
-        // The jitter keeps the looks from falling in step with a periodic program.
+        // The jitter keeps the polls from falling in step with a periodic program.
         double period = (double)(recorder->end_time && recorder->socket >= 0 && !recorder->options->wait
                                      ? RK_MILLISECOND
                                      : recorder->watch->poll_period);
-        recorder->next_look = now + MAX((int64_t)(period * g_random_double_range(0.5, 1.5)), cost * LOOK_COST_RATIO);
+        recorder->next_poll = now + MAX((int64_t)(period * g_random_double_range(0.5, 1.5)), cost * POLL_COST_RATIO);
     }
     rk_snapshots_take_due(recorder->watch->snapshots);
     if (commits) {
@@ -216,18 +216,18 @@ static void do_what_is_due(Recorder *recorder)
 
 static void hear_from_parent(Recorder *recorder)
 {
-    RkMessage message;
-    if (!rk_message_receive(recorder->socket, &message)) {
+    RkControlMessage message;
+    if (!rk_control_receive(recorder->socket, &message)) {
         recorder->cut_short = "collect was killed";
         return;
     }
     recorder->end_time = message.time;
-    recorder->next_look = 0;
+    recorder->next_poll = 0;
     drain(recorder, message.time);
     recorder->watch->root_usage = message.usage;
     rk_watch_end_root(recorder->watch, message.time);
     rk_writer_set_exit(recorder->writer, message.status);
-    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_REAP});
+    rk_control_send(recorder->socket, &(RkControlMessage){.kind = RK_CONTROL_REAP});
 }
 
 static void hear_signal(Recorder *recorder)
@@ -248,7 +248,7 @@ static void wait_until_due(Recorder *recorder)
 {
     int64_t next_switch = rk_schedule_next(&recorder->watch->schedule);
     next_switch = MIN(next_switch, rk_snapshots_next(recorder->watch->snapshots));
-    int64_t delay = MIN(next_switch, MIN(recorder->next_look, recorder->next_commit)) - rk_now();
+    int64_t delay = MIN(next_switch, MIN(recorder->next_poll, recorder->next_commit)) - rk_now();
     struct timespec timeout = rk_timespec(CLAMP(delay, 0, 3 * LONGEST_DRAIN_PERIOD / 2));
     struct pollfd sources[] = {{recorder->socket, POLLIN, 0},
                                {recorder->signals, POLLIN, 0},
@@ -287,7 +287,7 @@ static bool has_more_to_record(Recorder *recorder)
 static void say_warnings(Recorder *recorder)
 {
     g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
-    report_tally(recorder, sentences);
+    report_losses(recorder, sentences);
     for (size_t i = 0; i < sentences->len; i++)
         rk_say("warning: %s", (const char *)sentences->pdata[i]);
 }
@@ -326,7 +326,7 @@ static void detach(Recorder *recorder)
     rk_say("descendants of the program still run, and their recording continues (--wait waits for them)");
     say_what_next(recorder, "still writing");
     redirect_to_null(STDERR_FILENO);
-    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_DETACHED});
+    rk_control_send(recorder->socket, &(RkControlMessage){.kind = RK_CONTROL_DETACHED});
     close(recorder->socket);
     recorder->socket = -1;
 }
@@ -335,7 +335,7 @@ static void record(Recorder *recorder)
 {
     while (!recorder->cut_short && has_more_to_record(recorder)) {
         if (recorder->end_time && recorder->socket >= 0 && !recorder->options->wait &&
-            recorder->looks_since_end > LINGERING_LOOKS) {
+            recorder->polls_since_end > LINGERING_POLLS) {
             // When a container's first process ends, the kernel kills all the others, and the recorder too.
             if (getppid() == 1)
                 break;
@@ -384,16 +384,16 @@ static int64_t time_queued(pid_t pid)
 // Returns false if the program was not started.
 static bool await_program(Recorder *recorder)
 {
-    RkMessage message;
-    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
-    if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_FORKED ||
+    RkControlMessage message;
+    rk_control_send(recorder->socket, &(RkControlMessage){.kind = RK_CONTROL_READY});
+    if (!rk_control_receive(recorder->socket, &message) || message.kind != RK_CONTROL_FORKED ||
         !rk_perf_begin(recorder->watch->perf, message.pid,
                        message.outcome != RK_AGENT_LOADS && message.outcome != RK_AGENT_OTHER_MACHINE, true,
                        &recorder->error))
         return false;
     int64_t earlier_wait = time_queued(message.pid);
-    rk_message_send(recorder->socket, &(RkMessage){.kind = RK_MESSAGE_READY});
-    if (!rk_message_receive(recorder->socket, &message) || message.kind != RK_MESSAGE_STARTED)
+    rk_control_send(recorder->socket, &(RkControlMessage){.kind = RK_CONTROL_READY});
+    if (!rk_control_receive(recorder->socket, &message) || message.kind != RK_CONTROL_STARTED)
         return false;
     rk_watch_start(recorder->watch, message.time);
     RkProcess *root =
@@ -434,14 +434,14 @@ int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel 
     recorder.signals = listen_for_signals(options);
     rk_channel_serve(channel);
     int probe = -1;
-    g_autofree char *sampling = prepare_fine_timers(options, rk_channel_shared(channel), &probe);
+    g_autofree char *sampling = prepare_hires_timers(options, rk_channel_shared(channel), &probe);
     g_autoptr(RkWriter) writer =
         rk_writer_new_for_rank(experiment, &options->job, rk_now(), options->archive, &recorder.error);
     recorder.writer = writer;
     if (writer) {
         describe_run(&recorder, sampling);
         recorder.watch = rk_watch_new(options, writer, channel);
-        recorder.watch->fine_timer_probe = probe;
+        recorder.watch->hires_timer_probe = probe;
     }
     if (!writer || !rk_writer_commit(writer, rk_now(), &recorder.error)) {
         rk_say("%s", recorder.error->message);

@@ -1,5 +1,6 @@
 // `collect` is three processes. The first is the program's parent, and ends as the program does. The recorder does the
-// work, and may outlive the first for the sake of descendants; these two talk over a socket. The third is in witness.h.
+// work, and may outlive the first for the sake of descendants; these two talk over a socket. The third is in
+// sentinel.h.
 #pragma once
 
 #include "collect/base/channel.h"
@@ -8,27 +9,27 @@
 #include <sys/resource.h>
 
 typedef enum {
-    RK_MESSAGE_READY,    // from the recorder
-    RK_MESSAGE_FORKED,   // to it, with `pid` and `outcome`: the program waits for another READY before its exec
-    RK_MESSAGE_STARTED,  // to it, with `pid`, `time` and `outcome`
-    RK_MESSAGE_ENDED,    // to it, with `time` and `status`; the program is still a zombie
-    RK_MESSAGE_REAP,     // from it: it has no more need of the zombie
-    RK_MESSAGE_DETACHED, // from it: it goes on alone
-} RkMessageKind;
+    RK_CONTROL_READY,    // from the recorder
+    RK_CONTROL_FORKED,   // to it, with `pid` and `outcome`: the program waits for another READY before its exec
+    RK_CONTROL_STARTED,  // to it, with `pid`, `time` and `outcome`
+    RK_CONTROL_ENDED,    // to it, with `time` and `status`; the program is still a zombie
+    RK_CONTROL_REAP,     // from it: it has no more need of the zombie
+    RK_CONTROL_DETACHED, // from it: it goes on alone
+} RkControlKind;
 
 typedef struct {
-    RkMessageKind kind;
+    RkControlKind kind;
     pid_t pid;
     int64_t time;
     int status;
     RkAgentOutcome outcome;
     struct rusage usage; // of a program that has ended, and of the children that it waited for
-} RkMessage;
+} RkControlMessage;
 
-void rk_message_send(int socket, const RkMessage *message);
+void rk_control_send(int socket, const RkControlMessage *message);
 
 // Waits. False once the other process has gone.
-bool rk_message_receive(int socket, RkMessage *message);
+bool rk_control_receive(int socket, RkControlMessage *message);
 
 // Prints "collect: " and a line on stderr, with control characters made harmless.
 void rk_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

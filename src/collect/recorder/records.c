@@ -21,9 +21,9 @@ typedef struct {
     RkProcess *process;
     uint32_t thread; // in the experiment; 0 until a traced call needs it
 
-    // By label. Every traced call needs its stack and few need its frames, so they are kept apart.
-    GArray *labelled_stacks; // of uint32_t
-    GArray *labelled;        // of RkTracedFrames
+    // By stack id. Every traced call needs its stack and few need its frames, so they are kept apart.
+    GArray *known_stacks; // of uint32_t
+    GArray *known_frames; // of RkTracedFrames
     size_t depth;
     RkWalkFrame frames[RK_WALK_MAX_FRAMES]; // outermost first
     uint32_t stacks[RK_WALK_MAX_FRAMES];    // the stack that ends at each frame
@@ -42,17 +42,17 @@ struct RkRecordReader {
     EndedThread ended[ENDED_THREADS];
 };
 
-static void clear_labelled(void *labelled)
+static void clear_known_frames(void *known_frames)
 {
-    g_free(((RkTracedFrames *)labelled)->frames);
+    g_free(((RkTracedFrames *)known_frames)->frames);
 }
 
 static void free_ring(void *ring)
 {
     if (!ring)
         return;
-    g_array_unref(((Ring *)ring)->labelled_stacks);
-    g_array_unref(((Ring *)ring)->labelled);
+    g_array_unref(((Ring *)ring)->known_stacks);
+    g_array_unref(((Ring *)ring)->known_frames);
     g_free(ring);
 }
 
@@ -82,9 +82,9 @@ static Ring *find_ring(RkRecordReader *reader, uint32_t slot, uint64_t image)
         reader->rings->pdata[slot] = ring = g_new(Ring, 1);
         memset(ring, 0, offsetof(Ring, frames));
         ring->image = image;
-        ring->labelled_stacks = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-        ring->labelled = g_array_new(FALSE, TRUE, sizeof(RkTracedFrames));
-        g_array_set_clear_func(ring->labelled, clear_labelled);
+        ring->known_stacks = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+        ring->known_frames = g_array_new(FALSE, TRUE, sizeof(RkTracedFrames));
+        g_array_set_clear_func(ring->known_frames, clear_known_frames);
     }
     if (!ring->process || ring->endings != reader->watch->endings) {
         ring->process = g_hash_table_lookup(reader->watch->images, GSIZE_TO_POINTER(image));
@@ -196,14 +196,14 @@ static void read_object(RkProcess *process, Ring *ring, const RkObjectRecord *re
     ring->modules[record->number] = rk_modules_find(process->watch->modules, &query);
 }
 
-static void keep_under_label(Ring *ring, uint16_t label)
+static void keep_under_id(Ring *ring, uint16_t stack_id)
 {
-    if (label >= ring->labelled->len) {
-        g_array_set_size(ring->labelled_stacks, label + 1);
-        g_array_set_size(ring->labelled, label + 1);
+    if (stack_id >= ring->known_frames->len) {
+        g_array_set_size(ring->known_stacks, stack_id + 1);
+        g_array_set_size(ring->known_frames, stack_id + 1);
     }
-    g_array_index(ring->labelled_stacks, uint32_t, label) = last_stack(ring);
-    RkTracedFrames *kept = &g_array_index(ring->labelled, RkTracedFrames, label);
+    g_array_index(ring->known_stacks, uint32_t, stack_id) = last_stack(ring);
+    RkTracedFrames *kept = &g_array_index(ring->known_frames, RkTracedFrames, stack_id);
     kept->depth = ring->depth;
     kept->frames = g_realloc_n(kept->frames, ring->depth + 1, sizeof *ring->frames + sizeof *ring->stacks);
     kept->stacks = (uint32_t *)(kept->frames + ring->depth);
@@ -224,8 +224,8 @@ static void read_stack(RkProcess *process, Ring *ring, const RkStackRecord *reco
         ring->frames[ring->depth] = frame;
         ring->stacks[ring->depth++] = stack;
     }
-    if (record->header.label)
-        keep_under_label(ring, record->header.label);
+    if (record->header.stack_id)
+        keep_under_id(ring, record->header.stack_id);
 }
 
 // 0 if the process has no thread left to stand in for one that is no longer known.
@@ -238,18 +238,18 @@ static uint32_t find_thread(RkRecordReader *reader, RkProcess *process, const Ri
     return task ? rk_task_id(task) : process->tasks->len ? rk_task_id(process->tasks->pdata[0]) : 0;
 }
 
-static inline bool is_labelled(const Ring *ring, const RkRecord *record)
+static inline bool has_known_stack(const Ring *ring, const RkRecord *record)
 {
-    return record->has_stack && record->label && record->label < ring->labelled->len;
+    return record->has_stack && record->stack_id && record->stack_id < ring->known_frames->len;
 }
 
-static inline RkTraceEvent labelled_event(RkWatch *watch, const Ring *ring, const RkRecord *record)
+static inline RkTraceEvent known_stack_event(RkWatch *watch, const Ring *ring, const RkRecord *record)
 {
-    watch->tally.stacks++; // only whole stacks get labels
+    watch->losses.stacks++; // only whole stacks get stack ids
     return (RkTraceEvent){.tid = ring->tid,
                           .thread = ring->thread,
-                          .stack = g_array_index(ring->labelled_stacks, uint32_t, record->label),
-                          .walk = &g_array_index(ring->labelled, RkTracedFrames, record->label),
+                          .stack = g_array_index(ring->known_stacks, uint32_t, record->stack_id),
+                          .walk = &g_array_index(ring->known_frames, RkTracedFrames, record->stack_id),
                           .modules = ring->modules};
 }
 
@@ -262,11 +262,11 @@ static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, 
     }
     RkTracedFrames last = {record->has_stack ? ring->depth : 0, ring->frames, ring->stacks};
     RkTraceEvent event = {.tid = ring->tid, .thread = ring->thread, .walk = &last, .modules = ring->modules};
-    if (is_labelled(ring, record)) {
-        event = labelled_event(watch, ring, record);
+    if (has_known_stack(ring, record)) {
+        event = known_stack_event(watch, ring, record);
     } else if (record->has_stack) {
         event.stack = last_stack(ring);
-        rk_tally_add_stack(&watch->tally, ring->frames, ring->depth);
+        rk_losses_add_stack(&watch->losses, ring->frames, ring->depth);
     }
     process->last_active = MAX(process->last_active, record->time);
     if (record->kind == RK_RECORD_MARK)
@@ -285,7 +285,7 @@ static void read_sample(RkProcess *process, Ring *ring, const RkRecord *record)
     if (!task)
         return;
     if (rk_process_is_recorded(process))
-        rk_tally_add_stack(&process->watch->tally, ring->frames, ring->depth);
+        rk_losses_add_stack(&process->watch->losses, ring->frames, ring->depth);
     RkAgentStack stack = {{ring->depth, ring->frames, ring->stacks}, ring->modules};
     if (record->kind == RK_RECORD_SAMPLE)
         rk_task_read_sample(task, (const RkSampleRecord *)record, &stack);
@@ -320,7 +320,7 @@ static void read_child_launch(RkProcess *parent, const RkLaunchRecord *record)
         child = rk_process_new(watch, record->pid, parent->pid, &(RkUsage){.time = record->birth});
         rk_process_expect(child, record->path, record->outcome);
     } else if (child && !child->image && child->id < 0 && child->outcome == RK_AGENT_LOADS) {
-        child->is_tallied = false; // perf events have told of it, but not of what it runs
+        child->is_counted = false; // perf events have told of it, but not of what it runs
         rk_process_expect(child, record->path, record->outcome);
     }
 }
@@ -453,12 +453,12 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
     RkWatch *watch = reader->watch;
     Ring *ring = slot < reader->rings->len ? reader->rings->pdata[slot] : NULL;
     if (record->kind < RK_RECORD_HEAP || !ring || ring->image != image || ring->endings != watch->endings ||
-        !ring->thread || ring->process->is_left_out || !is_labelled(ring, record) || watch->options->events->len) {
+        !ring->thread || ring->process->is_left_out || !has_known_stack(ring, record) || watch->options->events->len) {
         read_any(reader, image, slot, record);
         return;
     }
     RkProcess *process = ring->process;
-    RkTraceEvent event = labelled_event(watch, ring, record);
+    RkTraceEvent event = known_stack_event(watch, ring, record);
     process->last_active = MAX(process->last_active, record->time);
     rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
 }
@@ -495,7 +495,7 @@ void rk_record_reader_end_task(RkRecordReader *reader, RkTask *task, int64_t tim
     if (place->time != start || !place->size || record.header.size != sizeof(RkPendingCall)) // it still runs
         return;
     record.header.time = time;
-    record.header.has_stack = record.header.label && record.header.label < ring->labelled->len;
+    record.header.has_stack = record.header.stack_id && record.header.stack_id < ring->known_frames->len;
     ring->thread = rk_task_id(task);
     if (record.header.kind == RK_RECORD_IO)
         read_traced(reader, task->process, ring, &record.header);

@@ -17,19 +17,19 @@
 // One run of an OpenMP region, as its workers know it. All 0 for none.
 typedef union {
     struct {
-        uint32_t opener;     // the number of the stack that opened it
-        uint16_t leader;     // the slot of the thread that did so
-        uint16_t depth : 4;  // how many regions that thread had open before
-        uint16_t round : 12; // it is open for as long as that slot has this round at that depth
+        uint32_t region_site; // the number of the stack that opened it
+        uint16_t leader;      // the slot of the thread that did so
+        uint16_t depth : 4;   // how many regions that thread had open before
+        uint16_t round : 12;  // it is open for as long as that slot has this round at that depth
     };
     uint64_t word;
-} RkTeam;
+} RkOpenmpTeam;
 
 enum { RK_TEAM_DEPTHS = 8, RK_TEAM_ROUNDS = 1 << 12 };
 
 typedef struct {
-    RkTeam team;
-    uint32_t innermost; // the opener of the innermost region that it is in, as a worker or as its leader
+    RkOpenmpTeam team;
+    uint32_t innermost; // the region site of the innermost region that it is in, as a worker or as its leader
     uint8_t states[RK_RUNTIMES];
 } RkActivity;
 

@@ -20,7 +20,7 @@ typedef enum {
     RK_IO_NAME, // an RkIoNameRecord
 
     // A plain RkIoRecord.
-    RK_IO_BEGIN,           // has the stack of the thread's pending call, which could not be given a label
+    RK_IO_BEGIN,           // has the stack of the thread's pending call, which could not be given a stack id
     RK_IO_NO_STREAMS,      // stdio cannot be traced
     RK_IO_REPLACED_UNSEEN, // a descriptor has turned out to be another file than it was
 } RkIoAction;

@@ -1,4 +1,4 @@
-// The MPI functions that are traced: all that communicate or may wait. Each has a shape, and a letter for each
+// The MPI functions that are traced: all that communicate or may wait. Each has a pattern, and a letter for each
 // parameter up to the last that matters:
 //
 //   b  send buffer     n  its count   N  its counts   t  its type   T  its types    d  destination   c  communicator
@@ -33,18 +33,18 @@ typedef enum {
     RK_MPI_ALL_TO_ALL,
     RK_MPI_NEIGHBOUR_GATHER,
     RK_MPI_NEIGHBOUR_TO_ALL,
-} RkMpiShape;
+} RkMpiPattern;
 
 // clang-format off
 
 // With its form for 64-bit counts.
-#define RK_MPI_COUNTED(X, name, shape, roles) X(name, shape, roles) X(name##_c, shape, roles)
+#define RK_MPI_COUNTED(X, name, pattern, roles) X(name, pattern, roles) X(name##_c, pattern, roles)
 
 // With its non-blocking and persistent forms. `info` is the parameter that only the last may have.
-#define RK_MPI_FAMILY(X, name, immediate, shape, roles, info) \
-    RK_MPI_COUNTED(X, name, shape, roles)                     \
-    RK_MPI_COUNTED(X, immediate, shape, roles "q")            \
-    RK_MPI_COUNTED(X, name##_init, shape, roles info "p")
+#define RK_MPI_FAMILY(X, name, immediate, pattern, roles, info) \
+    RK_MPI_COUNTED(X, name, pattern, roles)                     \
+    RK_MPI_COUNTED(X, immediate, pattern, roles "q")            \
+    RK_MPI_COUNTED(X, name##_init, pattern, roles info "p")
 
 #define RK_MPI_POINT_TO_POINT(X)                                  \
     RK_MPI_FAMILY(X, Send, Isend, SENDING, "_ntd_c", "")          \
@@ -127,7 +127,7 @@ typedef enum {
 
 #define RK_MPI_WITHOUT_ROLES(X, name) X(name, PLAIN, "")
 
-// X(name without "MPI_", shape without "RK_MPI_", roles)
+// X(name without "MPI_", pattern without "RK_MPI_", roles)
 #define RK_MPI_CALLS(X)                                                  \
     X(Init, INIT, "") X(Init_thread, INIT, "")                           \
     RK_MPI_POINT_TO_POINT(X) RK_MPI_COLLECTIVES(X) RK_MPI_ONE_SIDED(X)   \
@@ -135,5 +135,5 @@ typedef enum {
 
 // clang-format on
 
-#define RK_MPI_NUMBER(name, shape, roles) RK_MPI_CALL_##name,
+#define RK_MPI_NUMBER(name, pattern, roles) RK_MPI_CALL_##name,
 enum { RK_MPI_CALLS(RK_MPI_NUMBER) RK_MPI_CALL_COUNT };

@@ -5,9 +5,9 @@
 #include "collect/shared/protocol.h"
 
 typedef enum {
-    RK_MPI_MADE,      // a call, or one of its transfers. With a ticket it is a receive whose message is yet to come
-    RK_MPI_ARRIVED,   // that ticket's `peer` and `received`
-    RK_MPI_ABANDONED, // that ticket's request was freed, so nothing will tell what came
+    RK_MPI_MADE,      // a call, or one of its transfers. With a receive id it is a receive whose message is yet to come
+    RK_MPI_ARRIVED,   // that receive id's `peer` and `received`
+    RK_MPI_ABANDONED, // that receive id's request was freed, so nothing will tell what came
     RK_MPI_WORLD,     // MPI has started: `peer` is the rank, and `sent` the number of ranks
     RK_MPI_FOREIGN,   // the library's binary interface is unknown
 } RkMpiAction;
@@ -23,7 +23,7 @@ typedef struct {
     int64_t duration;
     int64_t sent;
     int64_t received;
-    uint64_t ticket;
+    uint64_t receive_id;
 } RkMpiRecord;
 
 enum { RK_MPI_NO_PEER = -1 };

@@ -3,8 +3,9 @@
 
 #include "collect/shared/protocol.h"
 
-// Numbers of openers wrap around at this; an agent announces an opener again before its number is half that old.
-enum { RK_OPENERS = 1 << 22 };
+// Numbers of region sites wrap around at this; an agent announces a region site again before its number is half that
+// old.
+enum { RK_REGION_SITES = 1 << 22 };
 
 // What agents have come across: the bits of RkOpenmpShared.findings.
 typedef enum {
@@ -18,11 +19,11 @@ typedef enum {
     RK_FOUND_TOO_MANY_TASKS = 1 << 7,
 } RkOpenmpFinding;
 
-// With a stack, it gives that stack the number `opener`; `outer` is the opener that the thread is working for, or 0.
-// Without one, the thread works for `opener` from now on. Only packets other than clock packets need to be told that,
-// so it is sent only if RkOpenmpShared.announces_joins.
+// With a stack, it gives that stack the number `region_site`; `outer` is the region site that the thread is working
+// for, or 0. Without one, the thread works for `region_site` from now on. Only packets other than clock packets need to
+// be told that, so it is sent only if RkOpenmpShared.announces_joins.
 typedef struct {
     RkRecord header;
-    uint32_t opener;
+    uint32_t region_site;
     uint32_t outer;
 } RkOpenmpRecord;

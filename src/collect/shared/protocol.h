@@ -65,9 +65,9 @@ typedef struct {
     _Atomic uint64_t tail;                    // bytes read
     _Atomic uint32_t ring_size;               // changes only while the ring is empty
     volatile bool keeps_step;                 // its wake-ups keep step with the kernel's tick
-    volatile bool has_fine_timer;             // set by `collect`
+    volatile bool has_hires_timer;            // set by `collect`
     volatile RkActivity activity;             // of the thread that owns the slot
-    volatile uint16_t rounds[RK_TEAM_DEPTHS]; // see RkTeam
+    volatile uint16_t rounds[RK_TEAM_DEPTHS]; // see RkOpenmpTeam
     volatile RkOpenCall call;
     volatile RkSpent spent;
 } RkSlot;
@@ -80,7 +80,7 @@ typedef struct {
 } RkPendingCall;
 
 // When a perf event's signal cannot be queued, the kernel sends SIGIO, which kills. So an agent can have them ended.
-typedef enum { RK_FINE_TIMERS_OFF, RK_FINE_TIMERS_ON, RK_FINE_TIMERS_UNWANTED } RkFineTimers;
+typedef enum { RK_HIRES_TIMERS_OFF, RK_HIRES_TIMERS_ON, RK_HIRES_TIMERS_UNWANTED } RkHiresTimers;
 enum { RK_LEAST_PENDING_SIGNALS = 1024 };
 
 typedef enum { RK_PAUSED_BY_SIGNAL = 1, RK_PAUSED_BY_WINDOW = 2 } RkPause;
@@ -98,7 +98,7 @@ typedef struct {
     RkOpenmpMode mode;
     bool announces_joins;
     _Atomic uint32_t findings;
-    _Atomic uint32_t last_opener;
+    _Atomic uint32_t last_region_site;
 } RkOpenmpShared;
 
 typedef struct {
@@ -112,11 +112,11 @@ typedef struct {
     int64_t kernel_tick;
     bool follow;
     RkTraceSettings trace;
-    _Atomic uint8_t paused;       // of RkPause
-    int32_t pause_signal;         // or 0
-    bool takes_snapshots;         // at each process's end
-    int32_t snapshot_signal;      // or 0
-    _Atomic uint32_t fine_timers; // RkFineTimers
+    _Atomic uint8_t paused;        // of RkPause
+    int32_t pause_signal;          // or 0
+    bool takes_snapshots;          // at each process's end
+    int32_t snapshot_signal;       // or 0
+    _Atomic uint32_t hires_timers; // RkHiresTimers
     char agent_path[RK_MAX_PATH];
     char companions[2 * RK_MAX_PATH]; // libraries that are preloaded after the agent; a colon precedes each
     RkOpenmpShared openmp;
@@ -153,7 +153,7 @@ typedef struct {
 static inline RkActivity rk_slot_activity(const RkShared *shared, const RkSlot *slot)
 {
     RkActivity activity = slot->activity;
-    RkTeam team = activity.team;
+    RkOpenmpTeam team = activity.team;
     uint8_t *state = &activity.states[RK_RUNTIME_OPENMP];
     if (*state == RK_OMP_IMPLICIT_BARRIER && team.word && team.depth < RK_TEAM_DEPTHS &&
         shared->slots[team.leader % RK_MAX_SLOTS].rounds[team.depth] != team.round)
@@ -229,8 +229,8 @@ typedef enum {
 typedef struct {
     uint32_t size; // with this header; a multiple of 8
     uint8_t kind;
-    bool has_stack; // of a traced call: it is the one under `label`, or else the ring's last
-    uint16_t label; // of a stack record: unless it is 0, the stack is to be kept under it
+    bool has_stack;    // of a traced call: it is the one under `stack_id`, or else the ring's last
+    uint16_t stack_id; // of a stack record: unless it is 0, the stack is to be kept under it
     int64_t time;
 } RkRecord;
 
@@ -288,7 +288,7 @@ typedef struct {
     int64_t held_up; // more, for which the signal was blocked
     int32_t cpu;
     uint8_t ran_in;    // RkRanIn
-    bool is_fine;      // from the perf event, which sees only user code
+    bool is_hires;     // from the perf event, which sees only user code
     bool is_near_call; // see rk_is_near_call
     bool is_in_agent;  // in a traced call's report
     RkActivity activity;

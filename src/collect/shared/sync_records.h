@@ -10,12 +10,12 @@ static inline bool rk_sync_is_lock(RkSyncType type)
 }
 
 typedef enum {
-    RK_SYNC_BEGIN,   // the thread is about to block
-    RK_SYNC_END,     // of the wait that began at `start`
-    RK_SYNC_PASS,    // a call that did not block; only under `-s all` or `-r deadlock`
-    RK_SYNC_RELEASE, // under `-r deadlock` every one, and otherwise those that find waiters
-    RK_SYNC_DESTROY, // only under `-r deadlock`
-    RK_SYNC_HOME,    // an RkSyncHomeRecord
+    RK_SYNC_BEGIN,     // the thread is about to block
+    RK_SYNC_END,       // of the wait that began at `start`
+    RK_SYNC_PASS,      // a call that did not block; only under `-s all` or `-r deadlock`
+    RK_SYNC_RELEASE,   // under `-r deadlock` every one, and otherwise those that find waiters
+    RK_SYNC_DESTROY,   // only under `-r deadlock`
+    RK_SYNC_CONTAINER, // an RkSyncContainerRecord
 } RkSyncAction;
 
 typedef enum {
@@ -35,8 +35,8 @@ typedef struct {
     uint8_t action;
     uint8_t type;
     uint16_t flags;
-    uint64_t object; // its address; for a join, the pthread_t
-    uint64_t home;   // where the load object that contains it starts, or 0
+    uint64_t object;    // its address; for a join, the pthread_t
+    uint64_t container; // where the load object that contains it starts, or 0
     union {
         int64_t start; // of an END; of a PASS that counts as a call, or else 0
         uint64_t self; // of a BEGIN: the thread's pthread_t
@@ -54,15 +54,15 @@ typedef struct {
     RkSyncRecord sync;
     struct {
         uint64_t return_address;
-        uint64_t home; // 0 if the call is not known
+        uint64_t container; // 0 if the call is not known
     } calls[RK_HOLD_CALLS];
 } RkSyncHandoverRecord;
 
-// Says which file is loaded at `sync.home`, before any other record names that.
+// Says which file is loaded at `sync.container`, before any other record names that.
 typedef struct {
     RkSyncRecord sync;
     uint64_t bias;
     uint8_t build_id_size;
     uint8_t build_id[RK_BUILD_ID_MAX];
     char path[];
-} RkSyncHomeRecord;
+} RkSyncContainerRecord;

@@ -2,7 +2,7 @@
 
 #define FRAME_POINTER_OPTION "-XX:+PreserveFramePointer"
 
-// The option may also come from JAVA_TOOL_OPTIONS and its kin.
+// The option may also come from JAVA_TOOL_OPTIONS and the like.
 static bool keeps_frame_pointers(const RkProcess *process)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/environ", process->pid), *environment = NULL;

@@ -28,31 +28,31 @@ static bool is_contended_futex(const RkSyscallState *state, RkFrameSymbol *symbo
     return rk_futex_is_contended(&wait, caller);
 }
 
-void rk_classify_block(const RkSyscallState *state, RkFrameSymbol *symbol, void *stack, RkPlace *place)
+void rk_classify_block(const RkSyscallState *state, RkFrameSymbol *symbol, void *stack, RkObservation *observed)
 {
-    place->syscall = state->number;
-    place->state = RK_STATE_USER_LOCK;
-    place->contended = false;
+    observed->syscall = state->number;
+    observed->state = RK_STATE_USER_LOCK;
+    observed->contended = false;
     switch (state->number) {
     case -1:
-        place->state = RK_STATE_DFAULT;
+        observed->state = RK_STATE_DFAULT;
         return;
     case SYS_futex:
-        place->contended = is_contended_futex(state, symbol, stack);
+        observed->contended = is_contended_futex(state, symbol, stack);
         return;
     case SYSCALL_FUTEX_WAITV:
     case SYSCALL_FUTEX_WAIT:
         return;
     case SYS_flock:
-        place->contended = true;
+        observed->contended = true;
         return;
     case SYS_fcntl:
-        place->contended = (int)state->arguments[1] == F_SETLKW || (int)state->arguments[1] == F_OFD_SETLKW;
-        if (place->contended)
+        observed->contended = (int)state->arguments[1] == F_SETLKW || (int)state->arguments[1] == F_OFD_SETLKW;
+        if (observed->contended)
             return;
         break;
     default:
         break;
     }
-    place->state = RK_STATE_SLEEP;
+    observed->state = RK_STATE_SLEEP;
 }

@@ -6,4 +6,4 @@
 #include "collect/watch/ledger.h"
 
 // Sets the state, the system call and whether a lock is contended, for a thread that is not stopped.
-void rk_classify_block(const RkSyscallState *state, RkFrameSymbol *symbol, void *stack, RkPlace *place);
+void rk_classify_block(const RkSyscallState *state, RkFrameSymbol *symbol, void *stack, RkObservation *observed);

@@ -16,7 +16,7 @@ enum {
 
 // A sample that has yet to be paid in full.
 typedef struct {
-    RkSample sample;
+    RkThreadSample sample;
     bool is_new;
     bool is_firm; // it is an end of a long block, which no poll can miss, so it must not make up for missed ones
     int64_t preempted, stolen; // since the thread's last sample of its own code
@@ -24,9 +24,9 @@ typedef struct {
 } Claim;
 
 typedef struct {
-    int64_t owed;   // to its samples
-    int64_t queued; // the part of that in which the thread was queued
-    RkSample last;  // its time is 0 until there is one
+    int64_t owed;        // to its samples
+    int64_t queued;      // the part of that in which the thread was queued
+    RkThreadSample last; // its time is 0 until there is one
 } Pool;
 
 typedef struct {
@@ -48,11 +48,11 @@ struct RkLedger {
     GArray *waits; // of RkClockSpan, by time; only within a settlement
     size_t first_wait;
 
-    int64_t cpu, wait;  // the latest counters
-    RkPoll poll;        // the last, whose pointers are only flags
-    RkPlace block;      // where a poll last found the thread
-    bool is_waking;     // from a block in no wrapped call, and it has not had a CPU since
-    bool is_block_long; // two polls have found it there
+    int64_t cpu, wait;   // the latest counters
+    RkPoll poll;         // the last, whose pointers are only flags
+    RkObservation block; // where a poll last found the thread
+    bool is_waking;      // from a block in no wrapped call, and it has not had a CPU since
+    bool is_block_long;  // two polls have found it there
     int sampled_cpu;
     int64_t explained_off; // time off the CPU, when a poll last found the thread blocked
     int64_t unseen_off;    // more since then
@@ -109,17 +109,17 @@ static size_t count_claims(const RkLedger *ledger, int64_t time)
     return count;
 }
 
-static void add_claim(RkLedger *ledger, const RkSample *sample)
+static void add_claim(RkLedger *ledger, const RkThreadSample *sample)
 {
     g_array_insert_vals(ledger->claims, count_claims(ledger, sample->time), &(Claim){*sample, .is_new = true}, 1);
 }
 
-void rk_ledger_add_sample(RkLedger *ledger, const RkSample *sample)
+void rk_ledger_add_sample(RkLedger *ledger, const RkThreadSample *sample)
 {
     if (sample->weight > 0)
         add_claim(ledger, sample);
     if (sample->pool == RK_POOL_CODE)
-        ledger->sampled_cpu = sample->place.cpu;
+        ledger->sampled_cpu = sample->observed.cpu;
 }
 
 static int64_t off_time(const RkLedger *ledger, const RkUsage *usage)
@@ -137,9 +137,9 @@ void rk_ledger_add_checkpoint(RkLedger *ledger, const RkUsage *usage)
     ledger->unseen_off = has_blocked ? off_time(ledger, usage) - ledger->explained_off : 0;
 }
 
-void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkPlace *place)
+void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkObservation *observed)
 {
-    rk_timeline_add_wait(ledger->timeline, start, end, place, false);
+    rk_timeline_add_wait(ledger->timeline, start, end, observed, false);
     ledger->cpu = MAX(ledger->cpu, end->cpu);
     ledger->explained_off = off_time(ledger, end);
 }
@@ -208,33 +208,34 @@ static void charge_waits(RkLedger *ledger, int64_t until)
         ledger->setup.charge(ledger->setup.owner, &waits[ledger->first_wait]);
 }
 
-// `place` in a state that need not be its own.
-static RkPlace in_state(const RkPlace *place, RkThreadState state)
+// `observed` in a state that need not be its own.
+static RkObservation in_state(const RkObservation *observed, RkThreadState state)
 {
-    RkPlace changed = *place;
-    if (state != RK_STATE_SYSTEM && place->user_stack)
-        changed.stack = place->user_stack;
-    if (state != place->state || state == RK_STATE_USER || state == RK_STATE_WAIT_CPU)
+    RkObservation changed = *observed;
+    if (state != RK_STATE_SYSTEM && observed->user_stack)
+        changed.stack = observed->user_stack;
+    if (state != observed->state || state == RK_STATE_USER || state == RK_STATE_WAIT_CPU)
         changed.syscall = -1;
-    changed.contended &= state == place->state;
+    changed.contended &= state == observed->state;
     changed.state = state;
     return changed;
 }
 
 // The polls of one wait make one span.
-static void add_wait(RkLedger *ledger, const RkPlace *seen, RkThreadState state, int64_t start, int64_t length)
+static void add_wait(RkLedger *ledger, const RkObservation *seen, RkThreadState state, int64_t start, int64_t length)
 {
     RkClockSpan span = {in_state(seen, state), start, start + length, true};
     RkClockSpan *last = ledger->waits->len ? &g_array_index(ledger->waits, RkClockSpan, ledger->waits->len - 1) : NULL;
-    span.place.seen = span.end;
-    if (last && last->end == start && last->place.stack == span.place.stack && last->place.state == state &&
-        last->place.contended == span.place.contended && rk_same_activity(&last->place.activity, &seen->activity))
-        last->end = last->place.seen = span.end;
+    span.observed.seen = span.end;
+    if (last && last->end == start && last->observed.stack == span.observed.stack && last->observed.state == state &&
+        last->observed.contended == span.observed.contended &&
+        rk_same_activity(&last->observed.activity, &seen->activity))
+        last->end = last->observed.seen = span.end;
     else if (length > 0)
         g_array_append_val(ledger->waits, span);
 }
 
-static void charge_share(RkLedger *ledger, const RkPlace *seen, RkThreadState state, int64_t length)
+static void charge_share(RkLedger *ledger, const RkObservation *seen, RkThreadState state, int64_t length)
 {
     RkClockSpan span = {in_state(seen, state), .is_measured = false};
     while (length > 0 && ledger->first_free < ledger->free->len) {
@@ -257,12 +258,12 @@ static void add_free_time(RkLedger *ledger, int64_t start, int64_t end)
         g_array_append_vals(ledger->free, &(Range){start, end}, 1);
 }
 
-static RkSample stand_in(const RkLedger *ledger, RkPool pool, RkStandIn what, int64_t time, int64_t weight)
+static RkThreadSample stand_in(const RkLedger *ledger, RkPool pool, RkStandIn what, int64_t time, int64_t weight)
 {
-    RkPlace place = {ledger->setup.stand_in(ledger->setup.owner, what), .cpu = -1, .syscall = -1};
-    place.state = pool == RK_POOL_STALLS ? RK_STATE_SLEEP : RK_STATE_UNPLACED;
-    place.seen = what == RK_STACK_OVERHEAD ? time : 0;
-    return (RkSample){pool, time, weight, place, RK_RAN_EITHER};
+    RkObservation observed = {ledger->setup.stand_in(ledger->setup.owner, what), .cpu = -1, .syscall = -1};
+    observed.state = pool == RK_POOL_STALLS ? RK_STATE_SLEEP : RK_STATE_UNPLACED;
+    observed.seen = what == RK_STACK_OVERHEAD ? time : 0;
+    return (RkThreadSample){pool, time, weight, observed, RK_RAN_EITHER};
 }
 
 // The agent's own time needs no samples. It gets a span whenever a period of it has gathered.
@@ -273,7 +274,7 @@ static void add_overhead(RkLedger *ledger, RkPool pool, int64_t time, int64_t am
     account->last.weight += amount;
     if (account->last.weight < ledger->setup.period)
         return;
-    RkSample sample = stand_in(ledger, pool, RK_STACK_OVERHEAD, time, account->last.weight);
+    RkThreadSample sample = stand_in(ledger, pool, RK_STACK_OVERHEAD, time, account->last.weight);
     add_claim(ledger, &sample);
     account->last.weight = 0;
 }
@@ -294,11 +295,11 @@ static void take_stretch(RkLedger *ledger, const RkStretch *stretch)
         return;
     }
     // A call that cannot block was queued, or else a hypervisor took its time.
-    RkThreadState state = stretch->place.state == RK_STATE_WAIT_CPU ? RK_STATE_UNPLACED : stretch->place.state;
+    RkThreadState state = stretch->observed.state == RK_STATE_WAIT_CPU ? RK_STATE_UNPLACED : stretch->observed.state;
     int64_t woken = stretch->wait_start + stretch->blocked;
     add_free_time(ledger, stretch->start, stretch->wait_start);
-    add_wait(ledger, &stretch->place, state, stretch->wait_start, stretch->blocked);
-    add_wait(ledger, &stretch->place, RK_STATE_WAIT_CPU, woken, stretch->queued);
+    add_wait(ledger, &stretch->observed, state, stretch->wait_start, stretch->blocked);
+    add_wait(ledger, &stretch->observed, RK_STATE_WAIT_CPU, woken, stretch->queued);
     add_free_time(ledger, woken + stretch->queued, stretch->end);
 }
 
@@ -349,20 +350,20 @@ static void remember_samples(RkLedger *ledger, int64_t time, bool ends)
 }
 
 // The sample that is to take a pool's last time: its own latest, or else a sibling's. Its time is 0 if there is none.
-static RkSample last_resort(RkLedger *ledger, RkPool pool, int64_t amount)
+static RkThreadSample last_resort(RkLedger *ledger, RkPool pool, int64_t amount)
 {
-    RkSample sample = ledger->pools[pool].last;
+    RkThreadSample sample = ledger->pools[pool].last;
     const RkUsage *used = rk_timeline_taken(ledger->timeline);
     if (pool == RK_POOL_BLOCKS && !sample.time && ledger->block.seen)
-        sample = (RkSample){pool, ledger->block.seen, .place = ledger->block};
+        sample = (RkThreadSample){pool, ledger->block.seen, .observed = ledger->block};
     // What a thread that was preempted or never blocked has left over is no block.
     bool may_borrow = pool != RK_POOL_BLOCKS ||
                       (used->blocks != ledger->start.blocks && used->preemptions == ledger->start.preemptions);
-    const RkSample *sibling = !sample.time && may_borrow ? rk_siblings_recall(ledger->siblings, pool) : NULL;
+    const RkThreadSample *sibling = !sample.time && may_borrow ? rk_siblings_recall(ledger->siblings, pool) : NULL;
     if (sibling) {
         sample = *sibling;
-        sample.place.cpu = -1;
-        sample.place.seen = 0;
+        sample.observed.cpu = -1;
+        sample.observed.seen = 0;
         ledger->borrowed += amount;
     }
     return sample;
@@ -376,13 +377,13 @@ static void spill(RkLedger *ledger, RkPool from, RkPool to)
 }
 
 // Blocking that no poll saw stays on the stack on which the thread last ran.
-static RkSample unexplained(const RkLedger *ledger, RkPool pool)
+static RkThreadSample unexplained(const RkLedger *ledger, RkPool pool)
 {
-    RkSample sample = ledger->pools[RK_POOL_CODE].last;
+    RkThreadSample sample = ledger->pools[RK_POOL_CODE].last;
     if (pool == RK_POOL_CODE || !sample.time)
         return stand_in(ledger, pool, RK_STACK_UNSEEN, 0, 0);
     sample.pool = pool;
-    sample.place.state = RK_STATE_UNPLACED;
+    sample.observed.state = RK_STATE_UNPLACED;
     return sample;
 }
 
@@ -407,7 +408,7 @@ static void cover(RkLedger *ledger, RkPool pool, int64_t time, bool all)
     int64_t covered = pool == RK_POOL_CODE || pool >= RK_POOL_OVERHEAD ? weight : reach(ledger, pool, weight);
     if (!is_silent && !(all && (owed > covered || has_off_time)))
         return;
-    RkSample sample = {0};
+    RkThreadSample sample = {0};
     if (pool >= RK_POOL_OVERHEAD)
         sample = stand_in(ledger, pool, RK_STACK_OVERHEAD, time, 0);
     else if (!is_silent && (pool == RK_POOL_CODE || !weight))
@@ -463,13 +464,13 @@ static bool is_on_cpu(RkPool pool)
 enum { SURELY, PERHAPS, SURELY_NOT, LIKELIHOODS };
 typedef RkShare Split[LIKELIHOODS];
 
-static RkShare *second_state(Split splits[RK_POOLS], const RkSample *sample)
+static RkShare *second_state(Split splits[RK_POOLS], const RkThreadSample *sample)
 {
     if (is_on_cpu(sample->pool))
         return &splits[RK_POOL_CODE][sample->ran_in == RK_RAN_KERNEL   ? SURELY
                                      : sample->ran_in == RK_RAN_EITHER ? PERHAPS
                                                                        : SURELY_NOT];
-    return &splits[sample->pool][sample->place.state == RK_STATE_WAIT_CPU ? SURELY : PERHAPS];
+    return &splits[sample->pool][sample->observed.state == RK_STATE_WAIT_CPU ? SURELY : PERHAPS];
 }
 
 // `held` is the time of the pool that is still to be charged, and may turn out to be in the second state.
@@ -496,16 +497,16 @@ static void pay_claims(RkLedger *ledger, size_t count, bool all)
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         Claim claim = *claim_at(ledger, i);
-        const RkPlace *place = &claim.sample.place;
+        const RkObservation *observed = &claim.sample.observed;
         int64_t second = rk_share_take(second_state(splits, &claim.sample), claim.share);
         bool ran = is_on_cpu(claim.sample.pool);
-        RkThreadState first = ran                                 ? RK_STATE_USER
-                              : place->state == RK_STATE_WAIT_CPU ? RK_STATE_UNPLACED
-                                                                  : place->state;
-        charge_share(ledger, place, first, claim.share - second);
-        charge_share(ledger, place, RK_STATE_SYSTEM, ran ? second : 0);
-        charge_share(ledger, place, RK_STATE_WAIT_CPU, claim.preempted + (ran ? 0 : second));
-        charge_share(ledger, place, RK_STATE_UNPLACED, claim.stolen);
+        RkThreadState first = ran                                    ? RK_STATE_USER
+                              : observed->state == RK_STATE_WAIT_CPU ? RK_STATE_UNPLACED
+                                                                     : observed->state;
+        charge_share(ledger, observed, first, claim.share - second);
+        charge_share(ledger, observed, RK_STATE_SYSTEM, ran ? second : 0);
+        charge_share(ledger, observed, RK_STATE_WAIT_CPU, claim.preempted + (ran ? 0 : second));
+        charge_share(ledger, observed, RK_STATE_UNPLACED, claim.stolen);
         if (claim.sample.weight > 0)
             *claim_at(ledger, kept++) = (Claim){claim.sample, .is_new = false};
     }
@@ -551,8 +552,8 @@ void rk_ledger_settle(RkLedger *ledger, int64_t horizon)
 
 void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
 {
-    RkSample *last = &ledger->pools[RK_POOL_CODE].last;
-    RkSample startup = {RK_POOL_CODE, usage->time, 1, {.stack = stack, .cpu = -1}, RK_RAN_EITHER};
+    RkThreadSample *last = &ledger->pools[RK_POOL_CODE].last;
+    RkThreadSample startup = {RK_POOL_CODE, usage->time, 1, {.stack = stack, .cpu = -1}, RK_RAN_EITHER};
     RkSiblings *siblings = g_steal_pointer(&ledger->siblings);
     rk_ledger_add_checkpoint(ledger, usage);
     add_claim(ledger, &startup);
@@ -571,8 +572,8 @@ void rk_ledger_finish(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
     settle(ledger, usage->time, true, true);
     ledger->has_finished = true;
     if (stack)
-        ledger->pools[RK_POOL_CODE].last =
-            (RkSample){RK_POOL_CODE, usage->time, 0, {.stack = stack, .cpu = -1, .seen = usage->time}, RK_RAN_KERNEL};
+        ledger->pools[RK_POOL_CODE].last = (RkThreadSample){
+            RK_POOL_CODE, usage->time, 0, {.stack = stack, .cpu = -1, .seen = usage->time}, RK_RAN_KERNEL};
 }
 
 void rk_ledger_final_counters(RkLedger *ledger, int64_t cpu, int64_t wait)

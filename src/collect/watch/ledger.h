@@ -17,7 +17,7 @@
 typedef struct RkLedger RkLedger;
 
 typedef struct {
-    RkPlace place;
+    RkObservation observed;
     int64_t start, end;
     bool is_measured; // a wait in its own place, rather than a sample's share
 } RkClockSpan;
@@ -33,12 +33,12 @@ typedef struct {
 
 // A thread as /proc showed it.
 typedef struct {
-    RkUsage usage;          // its time is from just before the counters were read
-    int64_t slices;         // how often it has had a CPU
-    int64_t lag;            // if the poll is to stand in for an agent's checkpoint, how old `usage.cpu` may be
-    int64_t since;          // the poll stands for the time from here on; 0 for half way from the last
-    const RkPlace *blocked; // NULL if it is running or queued
-    const RkUsage *call;    // at the start of the wrapped call that it is blocked in, or NULL
+    RkUsage usage;                // its time is from just before the counters were read
+    int64_t slices;               // how often it has had a CPU
+    int64_t lag;                  // if the poll is to stand in for an agent's checkpoint, how old `usage.cpu` may be
+    int64_t since;                // the poll stands for the time from here on; 0 for half way from the last
+    const RkObservation *blocked; // NULL if it is running or queued
+    const RkUsage *call;          // at the start of the wrapped call that it is blocked in, or NULL
 } RkPoll;
 
 // The account starts at `start->time`, when the thread had already used what `start` says.
@@ -52,8 +52,8 @@ void rk_ledger_set_siblings(RkLedger *ledger, RkSiblings *siblings);
 void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack);
 
 void rk_ledger_add_checkpoint(RkLedger *ledger, const RkUsage *usage);
-void rk_ledger_add_sample(RkLedger *ledger, const RkSample *sample);
-void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkPlace *place);
+void rk_ledger_add_sample(RkLedger *ledger, const RkThreadSample *sample);
+void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkObservation *observed);
 void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll);
 
 // Whether the thread was last sampled on that CPU, and has been blocking where no poll saw it.

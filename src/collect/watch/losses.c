@@ -8,26 +8,26 @@
 enum { NOTABLE_PERCENT = 1, NOTABLE_COUNT = 3 };
 #define NOTABLE_TIME (50 * RK_MILLISECOND)
 
-void rk_tally_clear(RkTally *tally)
+void rk_losses_clear(RkLosses *losses)
 {
     for (size_t i = 0; i < RK_AGENT_OUTCOMES; i++) {
-        g_free(tally->without_agent[i].first_name);
-        g_free(tally->sampled_outside[i].first_name);
+        g_free(losses->without_agent[i].first_name);
+        g_free(losses->sampled_outside[i].first_name);
     }
-    g_free(tally->unreadable.first_name);
+    g_free(losses->unreadable.first_name);
 }
 
-void rk_tally_add_program(RkProgramTally *programs, const char *name)
+void rk_losses_add_program(RkProgramCount *programs, const char *name)
 {
     if (programs->count++ == 0)
         programs->first_name = g_strdup(name);
 }
 
-void rk_tally_add_stack(RkTally *tally, const RkWalkFrame *frames, size_t depth)
+void rk_losses_add_stack(RkLosses *losses, const RkWalkFrame *frames, size_t depth)
 {
-    tally->stacks++;
-    tally->failed_stacks += depth > 0 && frames[0] == RK_FRAME_UNWIND_FAILED;
-    tally->deep_stacks += depth == RK_WALK_MAX_FRAMES && frames[RK_WALK_MAX_FRAMES / 2 - 1] == RK_FRAME_TRUNCATED;
+    losses->stacks++;
+    losses->failed_stacks += depth > 0 && frames[0] == RK_FRAME_UNWIND_FAILED;
+    losses->deep_stacks += depth == RK_WALK_MAX_FRAMES && frames[RK_WALK_MAX_FRAMES / 2 - 1] == RK_FRAME_TRUNCATED;
 }
 
 typedef struct {
@@ -47,7 +47,7 @@ static void warn(const Report *report, const char *key, const char *format, ...)
         g_ptr_array_add(report->sentences, g_steal_pointer(&sentence));
 }
 
-static char *name_programs(const RkProgramTally *programs)
+static char *name_programs(const RkProgramCount *programs)
 {
     if (programs->count == 1)
         return g_strdup(programs->first_name);
@@ -73,27 +73,27 @@ const char *rk_agent_outcome_reason(RkAgentOutcome outcome)
     return reasons[outcome];
 }
 
-static void report_sampled(const RkTally *tally, const Report *report, int outcome, const char *reason)
+static void report_sampled(const RkLosses *losses, const Report *report, int outcome, const char *reason)
 {
     g_autofree char *key = g_strdup_printf("outside_%d", outcome);
-    g_autofree char *names = name_programs(&tally->sampled_outside[outcome]);
+    g_autofree char *names = name_programs(&losses->sampled_outside[outcome]);
     g_autofree char *text = g_strdup_printf("%s (%s)", names, reason);
     rk_writer_set_fact(report->writer, key, "Sampled from outside", text);
-    if (tally->traces)
+    if (losses->traces)
         warn(report, key, "%s could only be sampled from outside (%s): no call there is traced", names, reason);
 }
 
-static void report_programs(const RkTally *tally, const Report *report)
+static void report_programs(const RkLosses *losses, const Report *report)
 {
     for (int outcome = 0; outcome < RK_AGENT_OUTCOMES; outcome++) {
         if (outcome == RK_AGENT_ONLY_LISTED)
             continue;
-        if (tally->sampled_outside[outcome].count)
-            report_sampled(tally, report, outcome, rk_agent_outcome_reason(outcome));
-        if (tally->without_agent[outcome].count == 0)
+        if (losses->sampled_outside[outcome].count)
+            report_sampled(losses, report, outcome, rk_agent_outcome_reason(outcome));
+        if (losses->without_agent[outcome].count == 0)
             continue;
         g_autofree char *key = g_strdup_printf("no-agent-%d", outcome);
-        g_autofree char *names = name_programs(&tally->without_agent[outcome]);
+        g_autofree char *names = name_programs(&losses->without_agent[outcome]);
         if (outcome == RK_AGENT_NOT_FOLLOWING)
             warn(report, key, "the recording ends where the program ran %s by exec; -F on follows it", names);
         else
@@ -102,8 +102,8 @@ static void report_programs(const RkTally *tally, const Report *report)
                 "%s could only be watched from outside (%s): CPU time there is under <No-stack>, and no call is traced",
                 names, rk_agent_outcome_reason(outcome));
     }
-    if (tally->unreadable.count) {
-        g_autofree char *names = name_programs(&tally->unreadable);
+    if (losses->unreadable.count) {
+        g_autofree char *names = name_programs(&losses->unreadable);
         warn(report, "unreadable",
              "the kernel would not say where %s was blocked (no ptrace access): that time is under <No-stack>, and "
              "counts as sleep even on a lock",
@@ -121,54 +121,54 @@ static double seconds(int64_t nanoseconds)
     return (double)nanoseconds / RK_SECOND;
 }
 
-static void report_stacks(const RkTally *tally, const Report *report)
+static void report_stacks(const RkLosses *losses, const Report *report)
 {
     g_autofree char *counts =
         g_strdup_printf("%" PRIu64 " walked, %" PRIu64 " incomplete, %" PRIu64 " too deep, %" PRIu64 " caught moving",
-                        tally->stacks, tally->failed_stacks, tally->deep_stacks, tally->moved_stacks);
+                        losses->stacks, losses->failed_stacks, losses->deep_stacks, losses->moved_stacks);
     rk_writer_set_fact(report->writer, "stack_walks", "Stack walks", counts);
-    if (is_notable(tally->failed_stacks + tally->moved_stacks, tally->stacks, NOTABLE_COUNT))
+    if (is_notable(losses->failed_stacks + losses->moved_stacks, losses->stacks, NOTABLE_COUNT))
         warn(report, "incomplete-stacks",
              "%" PRIu64 " of %" PRIu64 " stacks could not be walked to their start: they are under "
              "<Stack-unwind-failed>, and their callers' inclusive values are too low",
-             tally->failed_stacks + tally->moved_stacks, tally->stacks);
-    if (tally->deep_stacks)
+             losses->failed_stacks + losses->moved_stacks, losses->stacks);
+    if (losses->deep_stacks)
         warn(report, "deep-stacks",
              "%" PRIu64 " of %" PRIu64 " stacks were deeper than %d frames: <Truncated-stack> stands for their middle",
-             tally->deep_stacks, tally->stacks, RK_WALK_MAX_FRAMES);
+             losses->deep_stacks, losses->stacks, RK_WALK_MAX_FRAMES);
 }
 
-void rk_tally_report(const RkTally *tally, RkWriter *writer, GPtrArray *sentences)
+void rk_losses_report(const RkLosses *losses, RkWriter *writer, GPtrArray *sentences)
 {
     Report report = {writer, sentences};
-    rk_writer_set_lost(writer, tally->lost_samples);
-    report_programs(tally, &report);
-    report_stacks(tally, &report);
-    if (tally->stranger_threads)
+    rk_writer_set_lost(writer, losses->lost_samples);
+    report_programs(losses, &report);
+    report_stacks(losses, &report);
+    if (losses->stranger_threads)
         warn(&report, "stranger-threads",
              "%" PRIu64 " threads were not made by pthread_create: their CPU time is under <No-stack>",
-             tally->stranger_threads);
-    if (is_notable(tally->unsampled_cpu, tally->total_cpu, NOTABLE_TIME))
+             losses->stranger_threads);
+    if (is_notable(losses->unsampled_cpu, losses->total_cpu, NOTABLE_TIME))
         warn(&report, "unsampled", "%.3f s of CPU time has no sample, and is under <Unsampled>",
-             seconds(tally->unsampled_cpu));
-    if (is_notable(tally->in_step_cpu, tally->total_cpu, NOTABLE_TIME))
+             seconds(losses->unsampled_cpu));
+    if (is_notable(losses->in_step_cpu, losses->total_cpu, NOTABLE_TIME))
         warn(&report, "in-step",
              "%.3f s of CPU time is under <Unsampled>: its threads wake in step with the kernel's tick, so samples at "
              "the tick cannot divide it among functions; where perf events are allowed, others can",
-             seconds(tally->in_step_cpu));
-    if (is_notable(tally->unseen_kernel_time, tally->total_cpu, NOTABLE_TIME))
+             seconds(losses->in_step_cpu));
+    if (is_notable(losses->unseen_kernel_time, losses->total_cpu, NOTABLE_TIME))
         warn(
             &report, "unseen-kernel",
             "%.2f s of system time is under <Kernel>, without its callers; perf events may sample the kernel for root, "
             "or with sysctl kernel.perf_event_paranoid=1",
-            seconds(tally->unseen_kernel_time));
-    if (tally->borrowed_time) {
-        g_autofree char *text = g_strdup_printf("%.6f s", seconds(tally->borrowed_time));
+            seconds(losses->unseen_kernel_time));
+    if (losses->borrowed_time) {
+        g_autofree char *text = g_strdup_printf("%.6f s", seconds(losses->borrowed_time));
         rk_writer_set_fact(writer, "borrowed_time", "Placed by similar threads", text);
     }
-    if (is_notable(tally->borrowed_time, tally->total_time, NOTABLE_TIME))
+    if (is_notable(losses->borrowed_time, losses->total_time, NOTABLE_TIME))
         warn(&report, "short-threads",
              "%.3f s was spent by threads too short to be sampled: it is on stacks sampled in others that started the "
              "same way",
-             seconds(tally->borrowed_time));
+             seconds(losses->borrowed_time));
 }

@@ -7,7 +7,7 @@
 typedef struct {
     uint64_t count;
     char *first_name;
-} RkProgramTally;
+} RkProgramCount;
 
 // All zeros to begin with.
 typedef struct {
@@ -24,17 +24,17 @@ typedef struct {
     int64_t total_cpu;
     int64_t unseen_kernel_time;
     bool traces; // the run was to trace calls
-    RkProgramTally without_agent[RK_AGENT_OUTCOMES];
-    RkProgramTally sampled_outside[RK_AGENT_OUTCOMES]; // without it too, but with perf events
-    RkProgramTally unreadable;
-} RkTally;
+    RkProgramCount without_agent[RK_AGENT_OUTCOMES];
+    RkProgramCount sampled_outside[RK_AGENT_OUTCOMES]; // without it too, but with perf events
+    RkProgramCount unreadable;
+} RkLosses;
 
 // Why a program has no agent: "statically linked".
 const char *rk_agent_outcome_reason(RkAgentOutcome outcome);
 
-void rk_tally_clear(RkTally *tally);
-void rk_tally_add_program(RkProgramTally *programs, const char *name);
-void rk_tally_add_stack(RkTally *tally, const RkWalkFrame *frames, size_t depth);
+void rk_losses_clear(RkLosses *losses);
+void rk_losses_add_program(RkProgramCount *programs, const char *name);
+void rk_losses_add_stack(RkLosses *losses, const RkWalkFrame *frames, size_t depth);
 
 // Brings the experiment's facts and warnings up to date. Adds each warning to `sentences`, unless that is NULL.
-void rk_tally_report(const RkTally *tally, RkWriter *writer, GPtrArray *sentences);
+void rk_losses_report(const RkLosses *losses, RkWriter *writer, GPtrArray *sentences);

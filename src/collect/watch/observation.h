@@ -14,4 +14,4 @@ typedef struct {
 
     uint32_t user_stack; // if `stack` may end in the kernel's frames, the part before them; else 0
     RkActivity activity;
-} RkPlace;
+} RkObservation;

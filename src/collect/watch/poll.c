@@ -54,7 +54,7 @@ static uint32_t no_stack(RkTask *task)
 static void note_unreadable(RkProcess *process)
 {
     if (!process->is_unreadable && rk_process_is_recorded(process))
-        rk_tally_add_program(&process->watch->tally.unreadable, process->name);
+        rk_losses_add_program(&process->watch->losses.unreadable, process->name);
     process->is_unreadable = true;
 }
 
@@ -82,14 +82,14 @@ static uint32_t choose_stack(RkTask *task, const RkSyscallState *state, const Rk
             g_hash_table_remove_all(known);
         g_hash_table_insert(known, by_spot, GUINT_TO_POINTER(sound));
         g_hash_table_insert(known, by_frames, GUINT_TO_POINTER(sound));
-        rk_tally_add_stack(&watch->tally, stack->frames, stack->depth);
+        rk_losses_add_stack(&watch->losses, stack->frames, stack->depth);
         return sound;
     }
-    watch->tally.stacks++;
+    watch->losses.stacks++;
     if (g_hash_table_lookup_extended(known, by_frames, NULL, &found) ||
         g_hash_table_lookup_extended(known, by_spot, NULL, &found))
         return GPOINTER_TO_UINT(found);
-    watch->tally.moved_stacks++;
+    watch->losses.moved_stacks++;
     return intern(task->process, (RkWalkFrame[]){RK_FRAME_UNWIND_FAILED, stack->frames[stack->depth - 1]}, 2);
 }
 
@@ -159,7 +159,7 @@ static uint32_t stack_of_call(RkTask *task, const Walked *walked, const RkOpenCa
     RkProcess *process = task->process;
     RkWalkFrame function = rk_remote_frame(walked->walk, call->function);
     size_t depth = walked->stack.depth - frames_within_agent(walked);
-    rk_tally_add_stack(&process->watch->tally, walked->stack.frames, depth);
+    rk_losses_add_stack(&process->watch->losses, walked->stack.frames, depth);
     return rk_process_extend(process, intern(process, walked->stack.frames, depth),
                              rk_remote_module(walked->walk, function), function);
 }
@@ -200,16 +200,16 @@ static Finding examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *c
         state->number = task->last_syscall;
     task->last_syscall = state->number;
     task->walk_again = walked.stack.worth_retry || moved;
-    task->place = (RkPlace){.state = RK_STATE_STOPPED, .syscall = -1, .cpu = stat.cpu};
+    task->observed = (RkObservation){.state = RK_STATE_STOPPED, .syscall = -1, .cpu = stat.cpu};
     if (!is_stopped(&stat) || moved)
-        rk_classify_block(state, frame_symbol, &walked, &task->place);
+        rk_classify_block(state, frame_symbol, &walked, &task->observed);
     // An ending process may block after its memory has gone.
     if (stat.is_exiting && task->exit_stack)
-        task->place.stack = task->exit_stack;
+        task->observed.stack = task->exit_stack;
     else if (!has_stack)
-        task->place.stack = no_stack(task);
+        task->observed.stack = no_stack(task);
     else
-        task->place.stack =
+        task->observed.stack =
             task->call.time ? stack_of_call(task, &walked, &call) : choose_stack(task, state, &walked.stack, moved);
     return FOUND_BLOCKED;
 }
@@ -234,8 +234,8 @@ static Finding examine_state_alone(RkTask *task)
     note_unreadable(task->process);
     RkOpenCall call = open_call(task);
     task->call = call.start ? start_of_call(task, &call) : (RkUsage){0};
-    task->place =
-        (RkPlace){no_stack(task), is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP, false, -1, .cpu = stat.cpu};
+    task->observed = (RkObservation){no_stack(task), is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP, false, -1,
+                                     .cpu = stat.cpu};
     return FOUND_BLOCKED;
 }
 
@@ -282,10 +282,10 @@ static void cover_system_time(RkTask *task, const RkStat *stat, int64_t time)
 {
     RkWatch *watch = task->process->watch;
     if (task->system_at_poll >= 0 && stat->system > task->system_at_poll && !rk_perf_sees_kernel(watch->perf)) {
-        RkPlace place = {.stack = rk_modules_extend_named(watch->modules, 0, "<Kernel>"), .cpu = stat->cpu};
-        rk_ledger_add_sample(
-            task->ledger, &(RkSample){RK_POOL_CODE, time, stat->system - task->system_at_poll, place, RK_RAN_KERNEL});
-        watch->tally.unseen_kernel_time += watch->schedule.paused ? 0 : stat->system - task->system_at_poll;
+        RkObservation observed = {.stack = rk_modules_extend_named(watch->modules, 0, "<Kernel>"), .cpu = stat->cpu};
+        rk_ledger_add_sample(task->ledger, &(RkThreadSample){RK_POOL_CODE, time, stat->system - task->system_at_poll,
+                                                             observed, RK_RAN_KERNEL});
+        watch->losses.unseen_kernel_time += watch->schedule.paused ? 0 : stat->system - task->system_at_poll;
     }
 }
 
@@ -303,10 +303,10 @@ static void sample_from_outside(RkTask *task, int64_t now, const RkSchedstat *co
     if (task->is_sampled) {
         cover_system_time(task, &stat, time);
     } else {
-        RkPlace place = {stand_in(task, may_get_agent(task, now, counters) ? "<Startup>" : "<No-stack>"),
-                         .cpu = stat.cpu};
-        rk_ledger_add_sample(
-            task->ledger, &(RkSample){RK_POOL_CODE, time, counters->cpu - task->cpu_at_sample, place, RK_RAN_EITHER});
+        RkObservation observed = {stand_in(task, may_get_agent(task, now, counters) ? "<Startup>" : "<No-stack>"),
+                                  .cpu = stat.cpu};
+        rk_ledger_add_sample(task->ledger, &(RkThreadSample){RK_POOL_CODE, time, counters->cpu - task->cpu_at_sample,
+                                                             observed, RK_RAN_EITHER});
     }
     task->system_at_poll = stat.system;
     task->cpu_at_sample = counters->cpu;
@@ -318,7 +318,7 @@ static void add_to_ledger(RkTask *task, int64_t now, const RkSchedstat *counters
     RkPoll poll = {.usage = {now, counters->cpu, .system = -1, counters->wait, .blocks = -1},
                    .slices = counters->slices,
                    .since = task->cell_start,
-                   .blocked = task->is_blocked ? &task->place : NULL,
+                   .blocked = task->is_blocked ? &task->observed : NULL,
                    .call = task->call.time ? &task->call : NULL};
     if (task->has_agent) {
         poll.usage.spent = task->call.time ? task->call.spent : task->slot->spent;
@@ -353,14 +353,14 @@ void rk_task_poll(RkTask *task)
         sample_from_outside(task, now, &counters);
         ask_for_samples(task, now, &counters);
     } else {
-        rk_task_judge_fine_timer(task, &counters);
+        rk_task_judge_hires_timer(task, &counters);
     }
     task->is_blocked = finding == FOUND_BLOCKED;
     task->call.time = task->is_blocked && task->has_agent ? task->call.time : 0;
-    task->place.seen = now;
-    task->place.activity = task->has_agent
-                               ? rk_slot_activity(rk_channel_shared(task->process->watch->channel), task->slot)
-                               : (RkActivity){0};
+    task->observed.seen = now;
+    task->observed.activity = task->has_agent
+                                  ? rk_slot_activity(rk_channel_shared(task->process->watch->channel), task->slot)
+                                  : (RkActivity){0};
     add_to_ledger(task, now, &counters);
     if (!task->is_blocked || counters.slices != task->counters.slices)
         task->last_active = task->process->last_active = now;

@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-// How long a new program has to load its libraries and speak before it is looked at from outside.
+// How long a new program has to load its libraries and speak before it is polled from outside.
 #define AGENT_PATIENCE (100 * RK_MILLISECOND)
 #define EXEC_PATIENCE (2 * RK_MILLISECOND)
 
@@ -126,8 +126,8 @@ static void free_process(RkProcess *process, int64_t time)
         rk_channel_release(watch->channel, process->previous_image);
     g_ptr_array_unref(process->tasks);
     g_hash_table_unref(process->known_stacks);
-    g_clear_pointer(&process->snapshots, rk_snapshot_book_free);
-    g_clear_pointer(&process->edges, g_array_unref);
+    g_clear_pointer(&process->snapshots, rk_snapshot_history_free);
+    g_clear_pointer(&process->boundaries, g_array_unref);
     rk_remote_free(process->remote);
     g_clear_pointer(&process->jit, rk_jit_finish);
     g_free(process->exec.path);
@@ -139,13 +139,13 @@ static void free_process(RkProcess *process, int64_t time)
 void rk_process_note_missing_agent(RkProcess *process)
 {
     bool is_told = rk_process_is_recorded(process) || process->outcome == RK_AGENT_NOT_FOLLOWING;
-    RkTally *tally = &process->watch->tally;
+    RkLosses *losses = &process->watch->losses;
     bool is_sampled = (process->is_sampled || !process->watch->options->period) && rk_process_is_recorded(process);
-    if (!process->image && !process->is_tallied && is_told)
-        rk_tally_add_program(&(is_sampled ? tally->sampled_outside : tally->without_agent)[process->outcome],
-                             process->name);
-    process->was_missed |= !process->image && !process->is_tallied;
-    process->is_tallied |= !process->image;
+    if (!process->image && !process->is_counted && is_told)
+        rk_losses_add_program(&(is_sampled ? losses->sampled_outside : losses->without_agent)[process->outcome],
+                              process->name);
+    process->was_missed |= !process->image && !process->is_counted;
+    process->is_counted |= !process->image;
 }
 
 void rk_process_lose_agent(RkProcess *process)
@@ -154,7 +154,7 @@ void rk_process_lose_agent(RkProcess *process)
     for (size_t i = 0; i < process->tasks->len; i++)
         ((RkTask *)process->tasks->pdata[i])->has_agent = false;
     if (rk_process_is_recorded(process))
-        rk_tally_add_program(&process->watch->tally.without_agent[RK_AGENT_SANDBOXED], process->name);
+        rk_losses_add_program(&process->watch->losses.without_agent[RK_AGENT_SANDBOXED], process->name);
 }
 
 void rk_process_end(RkProcess *process, int64_t time)
@@ -187,7 +187,7 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time)
     }
     rk_process_note_missing_agent(process);
     rk_process_note_gaps(process);
-    RkSnapshotBook *snapshots = rk_snapshots_end_process(process, time, true);
+    RkSnapshotHistory *snapshots = rk_snapshots_end_process(process, time, true);
     RkUsage used = end_tasks(process, time, tid);
 
     // Should the exec fail after all, the old agent must not find its slots given away.

@@ -19,6 +19,6 @@ typedef struct {
     RkPool pool;
     int64_t time;
     int64_t weight;
-    RkPlace place;
+    RkObservation observed;
     RkRanIn ran_in;
-} RkSample;
+} RkThreadSample;

@@ -6,7 +6,7 @@
 
 typedef struct {
     RkShared *shared;
-    int64_t opens, closes; // the window's edges that are still to come, or INT64_MAX
+    int64_t opens, closes; // the window's boundaries that are still to come, or INT64_MAX
     uint32_t toggles;      // how many of the signal's have been followed
     unsigned paused;       // of RkPause
     int64_t since;         // the last switch

@@ -5,7 +5,7 @@
 enum { CAPACITY = 64 };
 
 typedef struct {
-    RkSample samples[CAPACITY];
+    RkThreadSample samples[CAPACITY];
     size_t given;
     size_t taken;
 } Memory;
@@ -19,13 +19,13 @@ RkSiblings *rk_siblings_new(void)
     return g_new0(RkSiblings, 1);
 }
 
-void rk_siblings_remember(RkSiblings *siblings, const RkSample *sample)
+void rk_siblings_remember(RkSiblings *siblings, const RkThreadSample *sample)
 {
     Memory *memory = &siblings->pools[sample->pool];
     memory->samples[memory->given++ % CAPACITY] = *sample;
 }
 
-const RkSample *rk_siblings_recall(RkSiblings *siblings, RkPool pool)
+const RkThreadSample *rk_siblings_recall(RkSiblings *siblings, RkPool pool)
 {
     Memory *memory = siblings ? &siblings->pools[pool] : NULL;
     return memory && memory->given ? &memory->samples[memory->taken++ % MIN(memory->given, CAPACITY)] : NULL;

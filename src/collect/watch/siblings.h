@@ -7,7 +7,7 @@ typedef struct RkSiblings RkSiblings;
 
 RkSiblings *rk_siblings_new(void); // for g_free
 
-void rk_siblings_remember(RkSiblings *siblings, const RkSample *sample);
+void rk_siblings_remember(RkSiblings *siblings, const RkThreadSample *sample);
 
 // Gives each in turn; NULL if there is none, or no `siblings`.
-const RkSample *rk_siblings_recall(RkSiblings *siblings, RkPool pool);
+const RkThreadSample *rk_siblings_recall(RkSiblings *siblings, RkPool pool);

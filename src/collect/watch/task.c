@@ -5,7 +5,7 @@
 #include "collect/tracers/marks/marks_tracer.h"
 #include "collect/tracers/openmp/openmp_tracer.h"
 #include "collect/tracers/snapshots/snapshot_tracer.h"
-#include "collect/watch/boundaries.h"
+#include "collect/watch/clock_path.h"
 #include "collect/watch/watch.h"
 
 uint32_t rk_task_id(RkTask *task)
@@ -48,36 +48,36 @@ static int64_t on_grid(const RkWatch *watch, int64_t time)
 static void write_span(RkTask *task, const RkClockSpan *span)
 {
     RkWatch *watch = task->process->watch;
-    RkPlace place = span->place;
+    RkObservation observed = span->observed;
     int64_t end = on_grid(watch, span->end), length = end - on_grid(watch, span->start);
     if (length <= 0)
         return;
-    watch->tally.total_time += length;
-    if (place.state == RK_STATE_USER || place.state == RK_STATE_SYSTEM) {
-        watch->tally.total_cpu += length;
-        watch->tally.unsampled_cpu += place.stack && place.stack == task->unsampled_stack ? length : 0;
+    watch->losses.total_time += length;
+    if (observed.state == RK_STATE_USER || observed.state == RK_STATE_SYSTEM) {
+        watch->losses.total_cpu += length;
+        watch->losses.unsampled_cpu += observed.stack && observed.stack == task->unsampled_stack ? length : 0;
     }
-    bool is_overhead = rk_modules_is_overhead(watch->modules, place.stack);
+    bool is_overhead = rk_modules_is_overhead(watch->modules, observed.stack);
     if (watch->openmp && !is_overhead)
-        rk_openmp_place(watch->openmp, &place, place.stack != task->unsampled_stack);
-    int64_t period = watch->options->period, ticks = (task->untallied_time + length + period / 2) / period;
-    task->untallied_time += length - ticks * period;
+        rk_openmp_place(watch->openmp, &observed, observed.stack != task->unsampled_stack);
+    int64_t period = watch->options->period, ticks = (task->tick_remainder + length + period / 2) / period;
+    task->tick_remainder += length - ticks * period;
     RkClockPacket packet = {.time = end,
                             // No thread has a region or a ticket before its birth.
-                            .seen = is_overhead                 ? task->birth
-                                    : place.seen >= task->birth ? place.seen
-                                                                : end - length / 2,
+                            .seen = is_overhead                    ? task->birth
+                                    : observed.seen >= task->birth ? observed.seen
+                                                                   : end - length / 2,
                             .thread = rk_task_id(task),
-                            .stack = place.stack,
-                            .cpu = place.cpu,
-                            .state = place.state,
-                            .contended = place.contended,
-                            .syscall = place.syscall,
+                            .stack = observed.stack,
+                            .cpu = observed.cpu,
+                            .state = observed.state,
+                            .contended = observed.contended,
+                            .syscall = observed.syscall,
                             .microseconds = length / RK_MICROSECOND,
                             .ticks = ticks,
                             .measured = span->is_measured,
                             .tick_microseconds = period / RK_MICROSECOND};
-    memcpy(packet.runtime_states, place.activity.states, sizeof packet.runtime_states);
+    memcpy(packet.runtime_states, observed.activity.states, sizeof packet.runtime_states);
     rk_writer_add_clock(watch->writer, &packet);
 }
 
@@ -85,7 +85,7 @@ static void charge(void *owner, const RkClockSpan *span)
 {
     RkTask *task = owner;
     if (task->process->watch->options->period && rk_process_is_recorded(task->process))
-        rk_task_cut_at_edges(task, *span, write_span);
+        rk_task_cut_at_boundaries(task, *span, write_span);
 }
 
 RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)
@@ -95,7 +95,7 @@ RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)
     *task = (RkTask){.process = process,
                      .id = -1,
                      .birth = start->time,
-                     .fine_timer = {.fd = -1, .counters.cpu = start->cpu},
+                     .hires_timer = {.fd = -1, .counters.cpu = start->cpu},
                      .cpu_at_sample = start->cpu,
                      .sampled_system = start->system,
                      .system_at_poll = start->cpu ? -1 : 0,
@@ -139,7 +139,7 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
     time = MAX(time, task->birth);
     if (watch->reader)
         rk_record_reader_end_task(watch->reader, task, time);
-    // Its counters went with it, so the samples must tell how long it ran after the last look.
+    // Its counters went with it, so the samples must tell how long it ran after the last poll.
     if (task->cpu_since_poll)
         rk_ledger_final_counters(task->ledger,
                                  task->cpu_at_sample + CLAMP(time - task->last_seen, 0, task->cpu_since_poll), 0);
@@ -149,16 +149,16 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
     rk_perf_end_task(watch->perf, task);
     if (rk_process_is_recorded(process)) {
         // libc's own helpers only ever wait, and then nothing is missing.
-        watch->tally.stranger_threads += process->outcome == RK_AGENT_LOADS && process->image && !task->has_agent &&
-                                         !task->is_sampled && used.cpu > watch->poll_period;
-        watch->tally.borrowed_time += rk_ledger_borrowed(task->ledger);
+        watch->losses.stranger_threads += process->outcome == RK_AGENT_LOADS && process->image && !task->has_agent &&
+                                          !task->is_sampled && used.cpu > watch->poll_period;
+        watch->losses.borrowed_time += rk_ledger_borrowed(task->ledger);
         rk_writer_end_thread(watch->writer, rk_task_id(task), time);
     }
     if (g_hash_table_lookup(watch->tasks, GINT_TO_POINTER(task->proc.tid)) == task)
         g_hash_table_remove(watch->tasks, GINT_TO_POINTER(task->proc.tid));
     g_ptr_array_remove(process->tasks, task);
     watch->endings++;
-    rk_task_stop_fine_timer(task);
+    rk_task_stop_hires_timer(task);
     rk_proc_thread_clear(&task->proc);
     g_clear_pointer(&task->marks, rk_thread_marks_free);
     rk_ledger_free(task->ledger);

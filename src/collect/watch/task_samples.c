@@ -35,7 +35,7 @@ static bool is_under_wrapper(const RkAgentStack *stack)
 // The functions that all samples and waits have in common are all that is known of a thread in step with the tick.
 static bool keeps_step(RkTask *task, uint32_t stack)
 {
-    bool keeps = task->slot->keeps_step && task->fine_timer.fd < 0 && rk_process_is_recorded(task->process);
+    bool keeps = task->slot->keeps_step && task->hires_timer.fd < 0 && rk_process_is_recorded(task->process);
     task->loop_stack =
         keeps ? rk_modules_common_stack(task->process->watch->modules, task->loop_stack ?: stack, stack) : 0;
     return keeps;
@@ -51,11 +51,12 @@ void rk_task_read_sample(RkTask *task, const RkSampleRecord *record, const RkAge
 {
     RkWatch *watch = task->process->watch;
     int64_t time = record->usage.time;
-    RkSample sample = {RK_POOL_CODE, time, record->weight,
-                       .place = {innermost(stack), .cpu = record->cpu, .seen = time, .activity = record->activity},
-                       .ran_in = MIN(record->ran_in, RK_RAN_EITHER)};
-    if (record->is_fine && stack->walk.depth < RK_WALK_MAX_FRAMES) // the deepest are sampled more seldom
-        sample.weight = rk_task_weigh_fine_sample(task, time, record->weight);
+    RkThreadSample sample = {
+        RK_POOL_CODE, time, record->weight,
+        .observed = {innermost(stack), .cpu = record->cpu, .seen = time, .activity = record->activity},
+        .ran_in = MIN(record->ran_in, RK_RAN_EITHER)};
+    if (record->is_hires && stack->walk.depth < RK_WALK_MAX_FRAMES) // the deepest are sampled more seldom
+        sample.weight = rk_task_weigh_hires_sample(task, time, record->weight);
     task->cpu_at_sample = record->usage.cpu;
     note_record(task, &record->usage);
     if (record->is_near_call && is_under_wrapper(stack)) // the wrapper accounts for that time
@@ -66,13 +67,14 @@ void rk_task_read_sample(RkTask *task, const RkSampleRecord *record, const RkAge
     if (record->held_up > 0)
         rk_ledger_add_sample(
             task->ledger,
-            &(RkSample){RK_POOL_CODE, time, record->held_up, {rk_task_unsampled_stack(task), .cpu = -1}, RK_RAN_USER});
+            &(RkThreadSample){
+                RK_POOL_CODE, time, record->held_up, {rk_task_unsampled_stack(task), .cpu = -1}, RK_RAN_USER});
     if (record->is_in_agent || ends_in_agent(stack)) {
-        sample.place.stack = rk_modules_overhead_stack(watch->modules);
-    } else if (!record->is_fine && keeps_step(task, sample.place.stack)) {
-        sample.place.stack = rk_modules_extend_named(watch->modules, task->loop_stack, "<Unsampled>");
+        sample.observed.stack = rk_modules_overhead_stack(watch->modules);
+    } else if (!record->is_hires && keeps_step(task, sample.observed.stack)) {
+        sample.observed.stack = rk_modules_extend_named(watch->modules, task->loop_stack, "<Unsampled>");
         sample.ran_in = RK_RAN_EITHER;
-        watch->tally.in_step_cpu += watch->schedule.paused ? 0 : sample.weight;
+        watch->losses.in_step_cpu += watch->schedule.paused ? 0 : sample.weight;
     }
     rk_ledger_add_sample(task->ledger, &sample);
 }
@@ -90,38 +92,40 @@ static const char *frame_symbol(void *data, size_t depth)
     return (module ? rk_module_symbol(module, address) : NULL) ?: "";
 }
 
-static RkPlace place_of_call(const RkTask *task, const RkCallRecord *record, const RkAgentStack *stack)
+static RkObservation observe_call(const RkTask *task, const RkCallRecord *record, const RkAgentStack *stack)
 {
-    RkPlace place = {innermost(stack),
-                     record->kind == RK_WAIT_QUEUED ? RK_STATE_WAIT_CPU : RK_STATE_USER_LOCK,
-                     record->kind == RK_WAIT_CONTENDED,
-                     record->syscall,
-                     record->cpu,
-                     record->usage.time,
-                     .activity = record->activity};
+    RkObservation observed = {innermost(stack),
+                              record->kind == RK_WAIT_QUEUED ? RK_STATE_WAIT_CPU : RK_STATE_USER_LOCK,
+                              record->kind == RK_WAIT_CONTENDED,
+                              record->syscall,
+                              record->cpu,
+                              record->usage.time,
+                              .activity = record->activity};
     RkSyscallState state = {.number = record->syscall, .pid = task->process->pid};
     memcpy(state.arguments, record->arguments, sizeof record->arguments);
     if (record->kind == RK_WAIT_BY_SYSCALL)
-        rk_classify_block(&state, frame_symbol, (void *)stack, &place);
-    return place;
+        rk_classify_block(&state, frame_symbol, (void *)stack, &observed);
+    return observed;
 }
 
 void rk_task_read_call(RkTask *task, const RkCallRecord *record, const RkAgentStack *stack)
 {
     const RkUsage *end = &record->usage;
-    RkPlace place = place_of_call(task, record, stack);
+    RkObservation observed = observe_call(task, record, stack);
     note_record(task, end);
-    keeps_step(task, place.stack);
+    keeps_step(task, observed.stack);
     if (record->start) {
         RkUsage start = {record->start, record->cpu_at_start, .system = -1,
                          .wait = -1,    .blocks = -1,         .spent = end->spent};
         start.spent.call_cpu -= end->cpu - record->cpu_at_start;
-        rk_ledger_add_wait(task->ledger, &start, end, &place);
+        rk_ledger_add_wait(task->ledger, &start, end, &observed);
     } else {
         rk_ledger_add_checkpoint(task->ledger, end);
     }
     // A lock or a condition may spin in libc before it calls the kernel.
     RkRanIn ran_in = record->kind == RK_WAIT_BY_SYSCALL ? RK_RAN_KERNEL : RK_RAN_EITHER;
-    rk_ledger_add_sample(task->ledger, &(RkSample){RK_POOL_CALL_CPU, end->time, record->cpu_weight, place, ran_in});
-    rk_ledger_add_sample(task->ledger, &(RkSample){RK_POOL_BRIEF_WAITS, end->time, record->wait_weight, place, ran_in});
+    rk_ledger_add_sample(task->ledger,
+                         &(RkThreadSample){RK_POOL_CALL_CPU, end->time, record->cpu_weight, observed, ran_in});
+    rk_ledger_add_sample(task->ledger,
+                         &(RkThreadSample){RK_POOL_BRIEF_WAITS, end->time, record->wait_weight, observed, ran_in});
 }

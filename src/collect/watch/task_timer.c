@@ -1,4 +1,4 @@
-// When a thread with the agent has a fine timer (fine_timer.h), and at what period.
+// When a thread with the agent has a high-resolution timer (hires_timer.h), and at what period.
 #include "collect/base/hires_timer.h"
 #include "collect/shared/syscall.h"
 #include "collect/watch/watch.h"
@@ -16,12 +16,12 @@
 // Each change interrupts the thread's CPU.
 enum { SAMPLES_A_PERIOD = 16 };
 
-void rk_task_stop_fine_timer(RkTask *task)
+void rk_task_stop_hires_timer(RkTask *task)
 {
-    if (task->fine_timer.fd < 0)
+    if (task->hires_timer.fd < 0)
         return;
-    close(task->fine_timer.fd);
-    task->fine_timer.fd = -1;
+    close(task->hires_timer.fd);
+    task->hires_timer.fd = -1;
 }
 
 static int64_t draw_period(const RkWatch *watch)
@@ -32,10 +32,10 @@ static int64_t draw_period(const RkWatch *watch)
 static bool may_open(RkWatch *watch)
 {
     RkShared *shared = rk_channel_shared(watch->channel);
-    if (shared->fine_timers == RK_FINE_TIMERS_ON && watch->fine_timer_probe < 0 &&
-        (watch->fine_timer_probe = rk_fine_timer_open(getpid(), watch->options->period)) < 0)
-        shared->fine_timers = RK_FINE_TIMERS_OFF;
-    return shared->fine_timers == RK_FINE_TIMERS_ON;
+    if (shared->hires_timers == RK_HIRES_TIMERS_ON && watch->hires_timer_probe < 0 &&
+        (watch->hires_timer_probe = rk_hires_timer_open(getpid(), watch->options->period)) < 0)
+        shared->hires_timers = RK_HIRES_TIMERS_OFF;
+    return shared->hires_timers == RK_HIRES_TIMERS_ON;
 }
 
 // The signal kills a process that has no agent. An exec after the event is opened removes it, and the check finds
@@ -43,50 +43,50 @@ static bool may_open(RkWatch *watch)
 static void start(RkTask *task)
 {
     RkProcess *process = task->process;
-    task->fine_timer.period = draw_period(process->watch);
-    task->fine_timer.changed = task->fine_timer.samples = 0;
-    task->fine_timer.fd = rk_fine_timer_open(task->proc.tid, task->fine_timer.period);
+    task->hires_timer.period = draw_period(process->watch);
+    task->hires_timer.changed = task->hires_timer.samples = 0;
+    task->hires_timer.fd = rk_hires_timer_open(task->proc.tid, task->hires_timer.period);
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d", process->pid, task->proc.tid);
-    if (task->fine_timer.fd < 0 || access(path, F_OK) != 0 || rk_process_check_image(process) != RK_IMAGE_SAME ||
-        !rk_fine_timer_start(task->fine_timer.fd)) {
-        rk_task_stop_fine_timer(task);
-        task->fine_timer.is_refused = true;
+    if (task->hires_timer.fd < 0 || access(path, F_OK) != 0 || rk_process_check_image(process) != RK_IMAGE_SAME ||
+        !rk_hires_timer_start(task->hires_timer.fd)) {
+        rk_task_stop_hires_timer(task);
+        task->hires_timer.is_refused = true;
     }
 }
 
-void rk_task_judge_fine_timer(RkTask *task, const RkSchedstat *counters)
+void rk_task_judge_hires_timer(RkTask *task, const RkSchedstat *counters)
 {
     RkWatch *watch = task->process->watch;
-    int64_t period = watch->options->period, cpu = counters->cpu - task->fine_timer.counters.cpu;
-    bool has_timer = task->fine_timer.fd >= 0, is_needed = period < watch->kernel_tick || task->slot->keeps_step;
-    if (!period || task->fine_timer.is_refused || cpu < (is_needed ? MIN(period, JUDGED_CPU) : JUDGED_CPU) ||
+    int64_t period = watch->options->period, cpu = counters->cpu - task->hires_timer.counters.cpu;
+    bool has_timer = task->hires_timer.fd >= 0, is_needed = period < watch->kernel_tick || task->slot->keeps_step;
+    if (!period || task->hires_timer.is_refused || cpu < (is_needed ? MIN(period, JUDGED_CPU) : JUDGED_CPU) ||
         !rk_process_is_recorded(task->process))
         return;
-    int64_t run = cpu / MAX(counters->slices - task->fine_timer.counters.slices, 1);
-    task->fine_timer.counters = *counters;
+    int64_t run = cpu / MAX(counters->slices - task->hires_timer.counters.slices, 1);
+    task->hires_timer.counters = *counters;
     bool is_silent = counters->cpu - task->cpu_at_sample > LONGEST_SILENCE + 2 * period;
     if ((is_silent && has_timer) || (!is_needed && run < SHORTEST_RUN / (1 + has_timer)))
-        rk_task_stop_fine_timer(task);
-    else if (!has_timer && !(is_silent && task->fine_timer.period) && may_open(watch))
+        rk_task_stop_hires_timer(task);
+    else if (!has_timer && !(is_silent && task->hires_timer.period) && may_open(watch))
         start(task);
-    task->slot->has_fine_timer = task->fine_timer.fd >= 0;
+    task->slot->has_hires_timer = task->hires_timer.fd >= 0;
 }
 
-int64_t rk_task_weigh_fine_sample(RkTask *task, int64_t time, int64_t cpu)
+int64_t rk_task_weigh_hires_sample(RkTask *task, int64_t time, int64_t cpu)
 {
     // Any more was spent in the kernel, where the event sends no signal. A change cuts the old period short.
-    int64_t longest = task->fine_timer.period;
-    if (task->fine_timer.changed && time < task->fine_timer.changed)
-        return MIN(cpu, task->fine_timer.earlier_period);
-    if (task->fine_timer.changed)
-        longest += task->fine_timer.earlier_period;
-    task->fine_timer.changed = 0;
-    if (++task->fine_timer.samples == SAMPLES_A_PERIOD && task->fine_timer.fd >= 0) {
-        task->fine_timer.earlier_period = task->fine_timer.period;
-        task->fine_timer.period = draw_period(task->process->watch);
-        task->fine_timer.samples = 0;
-        rk_fine_timer_restart(task->fine_timer.fd, task->fine_timer.period);
-        task->fine_timer.changed = rk_now();
+    int64_t longest = task->hires_timer.period;
+    if (task->hires_timer.changed && time < task->hires_timer.changed)
+        return MIN(cpu, task->hires_timer.earlier_period);
+    if (task->hires_timer.changed)
+        longest += task->hires_timer.earlier_period;
+    task->hires_timer.changed = 0;
+    if (++task->hires_timer.samples == SAMPLES_A_PERIOD && task->hires_timer.fd >= 0) {
+        task->hires_timer.earlier_period = task->hires_timer.period;
+        task->hires_timer.period = draw_period(task->process->watch);
+        task->hires_timer.samples = 0;
+        rk_hires_timer_restart(task->hires_timer.fd, task->hires_timer.period);
+        task->hires_timer.changed = rk_now();
     }
     return MIN(cpu, longest);
 }

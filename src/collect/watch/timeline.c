@@ -14,7 +14,7 @@ typedef struct {
     bool is_unmoved; // blocked throughout
     bool is_timed;   // the agent has reported its wait
     bool lags;
-    RkPlace place;
+    RkObservation observed;
     int64_t queued; // its part of the queue's counter so far
 
     // Worked out afresh by `divide`.
@@ -121,7 +121,7 @@ void rk_timeline_add_lagging_checkpoint(RkTimeline *timeline, const RkUsage *usa
         insert(timeline, &(Checkpoint){.usage = *usage, .lags = true});
 }
 
-void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUsage *end, const RkPlace *place,
+void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUsage *end, const RkObservation *observed,
                           bool is_polled)
 {
     size_t first = insert(timeline, &(Checkpoint){.usage = *start});
@@ -134,21 +134,22 @@ void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUs
             continue;
         if (!checkpoint->is_wait) {
             checkpoint->is_unmoved = is_polled && follows_poll && before->usage.cpu == end->cpu;
-            checkpoint->place = follows_poll && !is_polled ? before->place : *place;
+            checkpoint->observed = follows_poll && !is_polled ? before->observed : *observed;
         }
         // Without ptrace access a poll tells no more than that the thread sleeps.
-        if (checkpoint->place.state == RK_STATE_SLEEP && checkpoint->place.syscall < 0)
-            checkpoint->place = *place;
-        checkpoint->place.stack = place->stack;
+        if (checkpoint->observed.state == RK_STATE_SLEEP && checkpoint->observed.syscall < 0)
+            checkpoint->observed = *observed;
+        checkpoint->observed.stack = observed->stack;
         checkpoint->is_wait = true;
         checkpoint->is_timed = !is_polled;
     }
 }
 
-void rk_timeline_add_block(RkTimeline *timeline, const RkUsage *usage, const RkPlace *place)
+void rk_timeline_add_block(RkTimeline *timeline, const RkUsage *usage, const RkObservation *observed)
 {
-    insert(timeline, &(Checkpoint){*usage, .is_blocked = true, .is_wait = place != NULL, .is_unmoved = place != NULL,
-                                   .place = place ? *place : (RkPlace){0}});
+    insert(timeline,
+           &(Checkpoint){*usage, .is_blocked = true, .is_wait = observed != NULL, .is_unmoved = observed != NULL,
+                         .observed = observed ? *observed : (RkObservation){0}});
     timeline->last_other_block = usage->time;
 }
 
@@ -158,7 +159,7 @@ void rk_timeline_end(RkTimeline *timeline, const RkUsage *usage)
     const Checkpoint *known = checkpoint_before(timeline, timeline->checkpoints->len);
     const Checkpoint *model = count < timeline->checkpoints->len ? checkpoint_at(timeline, count) : known;
     Checkpoint last = {*usage, .is_wait = model->is_wait && (model != known || model->is_blocked),
-                       .place = model->place};
+                       .observed = model->observed};
     last.usage.spent = known->usage.spent;
     g_array_set_size(timeline->checkpoints, count);
     insert(timeline, &last);
@@ -223,7 +224,7 @@ static int64_t surely_queued(const RkTimeline *timeline, const Checkpoint *stret
     if (stretch->is_unmoved)
         return 0;
     if (stretch->is_wait)
-        return !stretch->blocks || stretch->place.state == RK_STATE_WAIT_CPU ? stretch->rest : 0;
+        return !stretch->blocks || stretch->observed.state == RK_STATE_WAIT_CPU ? stretch->rest : 0;
     if (!stretch->blocks)
         return stretch->rest + stretch->brief;
     return stretch->preemptions && stretch->usage.time - BLOCK_MEMORY > timeline->last_other_block ? stretch->rest : 0;
@@ -321,7 +322,7 @@ static RkStretch take_stretch(RkTimeline *timeline, Checkpoint *from)
     stretch.overhead_cpu = take_rise(&taken->spent.overhead_cpu, from->usage.spent.overhead_cpu, &stretch.code_cpu);
     stretch.call_cpu = take_rise(&taken->spent.call_cpu, from->usage.spent.call_cpu, &stretch.code_cpu);
     if (from->is_wait) {
-        stretch.place = from->place;
+        stretch.observed = from->observed;
         stretch.wait_start = stretch.start + (timeline->last_taken.is_blocked ? 0 : from->cpu);
         stretch.queued = from->queued;
         stretch.blocked = from->rest - from->queued;

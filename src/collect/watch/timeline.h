@@ -18,7 +18,7 @@ typedef struct {
 
     // A stretch of a wait has only these besides, and they lie from `wait_start` on.
     bool is_wait;
-    RkPlace place;
+    RkObservation observed;
     int64_t wait_start, blocked, queued;
 
     int64_t brief_waits, brief_queued;   // in wrapped calls
@@ -36,12 +36,13 @@ void rk_timeline_add_checkpoint(RkTimeline *timeline, const RkUsage *usage);
 void rk_timeline_add_lagging_checkpoint(RkTimeline *timeline, const RkUsage *usage); // its counters are a little newer
 void rk_timeline_add_queue_reading(RkTimeline *timeline, int64_t time, int64_t wait);
 
-// A wait that the agent timed, or the part of it until a poll. `place` yields to that of an earlier poll in the wait.
-void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUsage *end, const RkPlace *place,
+// A wait that the agent timed, or the part of it until a poll. `observed` yields to that of an earlier poll in the
+// wait.
+void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUsage *end, const RkObservation *observed,
                           bool is_polled);
 
-// A poll found the thread blocked in no wrapped call. With a `place`, it has not moved since the poll before.
-void rk_timeline_add_block(RkTimeline *timeline, const RkUsage *usage, const RkPlace *place);
+// A poll found the thread blocked in no wrapped call. With a `observed`, it has not moved since the poll before.
+void rk_timeline_add_block(RkTimeline *timeline, const RkUsage *usage, const RkObservation *observed);
 
 // Adds a last checkpoint in place of any later ones. A thread that was last seen blocked has stayed so.
 void rk_timeline_end(RkTimeline *timeline, const RkUsage *usage);

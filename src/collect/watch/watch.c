@@ -1,4 +1,4 @@
-// Decides when each thread is looked at, and notices what has ended.
+// Decides when each thread is polled, and notices what has ended.
 #include "collect/watch/watch.h"
 
 #include "collect/base/hires_timer.h"
@@ -7,7 +7,7 @@
 #include "collect/tracers/marks/marks_tracer.h"
 #include "collect/tracers/openmp/openmp_tracer.h"
 #include "collect/tracers/snapshots/snapshot_tracer.h"
-#include "collect/watch/boundaries.h"
+#include "collect/watch/clock_path.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -32,7 +32,7 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
                        .modules = rk_modules_new(writer, rk_channel_shared(channel)->agent_path),
                        .poll_period = options->period ? MAX(options->period, RK_MILLISECOND) : RECENTLY,
                        .kernel_tick = rk_kernel_tick(),
-                       .fine_timer_probe = -1,
+                       .hires_timer_probe = -1,
                        .processes = g_hash_table_new(NULL, NULL),
                        .images = g_hash_table_new(NULL, NULL),
                        .tasks = g_hash_table_new(NULL, NULL),
@@ -60,10 +60,10 @@ void rk_watch_free(RkWatch *watch)
     rk_snapshots_free(watch->snapshots);
     g_clear_pointer(&watch->marks, rk_marks_free);
     g_clear_pointer(&watch->openmp, rk_openmp_free);
-    g_clear_pointer(&watch->edges, g_array_unref);
-    if (watch->fine_timer_probe >= 0)
-        close(watch->fine_timer_probe);
-    rk_tally_clear(&watch->tally);
+    g_clear_pointer(&watch->boundaries, g_array_unref);
+    if (watch->hires_timer_probe >= 0)
+        close(watch->hires_timer_probe);
+    rk_losses_clear(&watch->losses);
     rk_modules_free(watch->modules);
     g_free(watch->walk);
     g_free(watch);
@@ -155,7 +155,7 @@ static void step_aside(RkTask *task, int64_t now)
         sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-static void look_at_task(RkTask *task, int64_t now)
+static void poll_task(RkTask *task, int64_t now)
 {
     RkWatch *watch = task->process->watch;
     step_aside(task, now);
@@ -174,7 +174,7 @@ static void look_at_task(RkTask *task, int64_t now)
     task->next_poll = task->cell_start + (is_sparse ? (int64_t)(g_random_double() * (double)cell) : 0);
 }
 
-static void look(RkProcess *process, int64_t now, bool all)
+static void poll_process(RkProcess *process, int64_t now, bool all)
 {
     if (process->exec.path) {
         check_exec(process, now);
@@ -187,7 +187,7 @@ static void look(RkProcess *process, int64_t now, bool all)
     for (size_t i = 0; i < process->tasks->len; i++) {
         RkTask *task = process->tasks->pdata[i];
         if (!task->gone_by && (now >= task->next_poll || (all && now - task->last_seen > RECENTLY))) {
-            look_at_task(task, now);
+            poll_task(task, now);
             for (size_t other = 1; i == 0 && task->gone_by && other < process->tasks->len; other++)
                 ((RkTask *)process->tasks->pdata[other])->next_poll = 0;
         }
@@ -198,19 +198,19 @@ static void look(RkProcess *process, int64_t now, bool all)
         rk_process_search(process, now);
 }
 
-static void look_if_due(RkProcess *process, int64_t now)
+static void poll_if_due(RkProcess *process, int64_t now)
 {
-    look(process, now, false);
+    poll_process(process, now, false);
 }
 
-static void look_at_all(RkProcess *process, int64_t now)
+static void poll_all(RkProcess *process, int64_t now)
 {
-    look(process, now, true);
+    poll_process(process, now, true);
 }
 
 void rk_watch_poll(RkWatch *watch, bool all)
 {
-    for_each_process(watch, all ? look_at_all : look_if_due, rk_now());
+    for_each_process(watch, all ? poll_all : poll_if_due, rk_now());
 }
 
 void rk_watch_end_root(RkWatch *watch, int64_t time)
@@ -252,16 +252,16 @@ void rk_watch_follow_schedule(RkWatch *watch, int64_t time)
     }
 }
 
-void rk_watch_end_fine_timers(RkWatch *watch)
+void rk_watch_end_hires_timers(RkWatch *watch)
 {
     RkShared *shared = rk_channel_shared(watch->channel);
-    if (shared->fine_timers != RK_FINE_TIMERS_UNWANTED)
+    if (shared->hires_timers != RK_HIRES_TIMERS_UNWANTED)
         return;
     GHashTableIter tasks;
     g_hash_table_iter_init(&tasks, watch->tasks);
     for (RkTask *task; g_hash_table_iter_next(&tasks, NULL, (void **)&task);)
-        rk_task_stop_fine_timer(task);
-    shared->fine_timers = RK_FINE_TIMERS_OFF;
+        rk_task_stop_hires_timer(task);
+    shared->hires_timers = RK_HIRES_TIMERS_OFF;
     if (watch->options->period < watch->kernel_tick)
         rk_writer_set_warning(watch->writer, "fine-timers",
                               "running threads were sampled only once a kernel tick after the program restricted its "

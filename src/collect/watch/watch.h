@@ -17,7 +17,7 @@ typedef struct RkProcess RkProcess;
 typedef struct RkMarks RkMarks;
 typedef struct RkThreadMarks RkThreadMarks;
 typedef struct RkSnapshots RkSnapshots;
-typedef struct RkSnapshotBook RkSnapshotBook;
+typedef struct RkSnapshotHistory RkSnapshotHistory;
 typedef struct RkOpenmp RkOpenmp;
 typedef struct RkPerf RkPerf;
 typedef struct RkRecordReader RkRecordReader;
@@ -34,7 +34,7 @@ typedef struct {
     RkMarks *marks;   // NULL until a program calls libreckon
     RkOpenmp *openmp; // NULL without --openmp
     RkPerf *perf;
-    RkTally tally;
+    RkLosses losses;
     RkSchedule schedule;
     uint64_t endings; // of threads and processes: a pointer to one is good until this changes
     pid_t root_pid;   // 0 once it has ended
@@ -43,8 +43,8 @@ typedef struct {
     int64_t next_move; // of the recorder to another CPU
     int64_t kernel_tick;
     int64_t origin;           // when the recording began
-    GArray *edges;            // of the schedule; see watch/boundaries.h
-    int fine_timer_probe;     // while it is open, opening another is quick
+    GArray *boundaries;       // of the schedule; see watch/clock_path.h
+    int hires_timer_probe;    // while it is open, opening another is quick
     struct rusage root_usage; // as `wait` tells it
 
     GHashTable *processes; // by pid; owns them
@@ -68,9 +68,9 @@ typedef struct {
     uint32_t origin;     // the stack on which it started
     uint32_t exit_stack; // that on which it ended its process, or 0
     uint32_t unsampled_stack;
-    uint32_t loop_stack;    // what all its samples and waits share, while it keeps step with the kernel's tick
-    RkPlace last_recorded;  // of a sample, outside any pause
-    int64_t untallied_time; // less than a tick of NTICK
+    uint32_t loop_stack;         // what all its samples and waits share, while it keeps step with the kernel's tick
+    RkObservation last_recorded; // of a sample, outside any pause
+    int64_t tick_remainder;      // less than a tick of NTICK
 
     struct {
         int fd; // or -1
@@ -79,7 +79,7 @@ typedef struct {
         int64_t changed;      // when; 0 once a sample has followed
         int samples;          // since then
         RkSchedstat counters; // when it was last judged worth its cost
-    } fine_timer;
+    } hires_timer;
 
     bool is_sampled; // by perf events, in place of an agent
     bool has_asked;  // for that
@@ -88,7 +88,7 @@ typedef struct {
     int64_t system_at_poll; // -1 before the first
     GArray *held;           // counters' packets, until the process has its name; or NULL
 
-    RkSchedstat counters;    // at the last look
+    RkSchedstat counters;    // at the last poll
     RkScheduling scheduling; // as a snapshot last read it
     RkSchedstat counters_at_scheduling;
     int64_t cpu_at_sample;
@@ -102,7 +102,7 @@ typedef struct {
     bool walk_again;
     RkUsage call; // at the start of the wrapped call that it is blocked in; its time is 0 if there is none
     int64_t blocked_since;
-    RkPlace place;
+    RkObservation observed;
     int64_t last_syscall;
 } RkTask;
 
@@ -120,7 +120,7 @@ struct RkProcess {
     bool is_replaced; // these two take effect once the rings have been drained again
     bool has_ended;
     bool has_gone_tasks; // so that a thousand live ones need not be searched for them
-    bool is_tallied;
+    bool is_counted;
     bool was_missed; // its agent was expected, and had not spoken in time
     bool is_sampled; // some thread of it has been, by perf events
 
@@ -133,8 +133,8 @@ struct RkProcess {
     GPtrArray *tasks; // the main thread first
     RkTracedProcess traced[RK_MAX_TRACERS];
     RkRemote *remote;
-    RkSnapshotBook *snapshots; // or NULL
-    GArray *edges;             // see watch/boundaries.h; or NULL
+    RkSnapshotHistory *snapshots; // or NULL
+    GArray *boundaries;           // see watch/clock_path.h; or NULL
     bool has_paused;
     RkJit *jit;               // NULL until needed
     GHashTable *known_stacks; // by stack pointer and program counter
@@ -156,10 +156,10 @@ struct RkProcess {
 RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *channel);
 void rk_watch_free(RkWatch *watch);
 
-// Ends what has gone. The rings must have been drained since the last looks.
+// Ends what has gone. The rings must have been drained since the last polls.
 void rk_watch_reap(RkWatch *watch);
 
-// Looks at each thread that is due; with `all`, also at those that have long been idle.
+// Polls each thread that is due; with `all`, also those that have long been idle.
 void rk_watch_poll(RkWatch *watch, bool all);
 
 // The program that `collect` started has ended, and is still a zombie.
@@ -172,7 +172,7 @@ void rk_watch_start(RkWatch *watch, int64_t time);
 void rk_watch_follow_schedule(RkWatch *watch, int64_t time);
 
 // If an agent has asked for that.
-void rk_watch_end_fine_timers(RkWatch *watch);
+void rk_watch_end_hires_timers(RkWatch *watch);
 
 // The rings must have been drained since `horizon`.
 void rk_watch_settle(RkWatch *watch, int64_t horizon);
@@ -250,12 +250,12 @@ void rk_task_read_call(RkTask *task, const RkCallRecord *record, const RkAgentSt
 
 // task_timer.c
 
-// Starts or stops the thread's fine timer, by what it would cost and gain.
-void rk_task_judge_fine_timer(RkTask *task, const RkSchedstat *counters);
-void rk_task_stop_fine_timer(RkTask *task);
+// Starts or stops the thread's high-resolution timer, by what it would cost and gain.
+void rk_task_judge_hires_timer(RkTask *task, const RkSchedstat *counters);
+void rk_task_stop_hires_timer(RkTask *task);
 
 // What a sample of that timer stands for, given the CPU time since the one before.
-int64_t rk_task_weigh_fine_sample(RkTask *task, int64_t time, int64_t cpu);
+int64_t rk_task_weigh_hires_sample(RkTask *task, int64_t time, int64_t cpu);
 
 // poll.c
 

@@ -66,8 +66,8 @@ typedef struct {
     int64_t after_point;
 } RkStrata;
 
-typedef struct RkLabels RkLabels;
-typedef struct RkKnownOpener RkKnownOpener;
+typedef struct RkStackIds RkStackIds;
+typedef struct RkKnownRegionSite RkKnownRegionSite;
 typedef struct RkAgentThread RkAgentThread;
 struct RkAgentThread {
     RkAddressSpace space; // first, so that its callbacks find the thread
@@ -95,7 +95,7 @@ struct RkAgentThread {
         int64_t first_cpu;
         int64_t cpu_at_tick, system_at_tick;
         int64_t tick_time; // of the last that hit user code
-        int64_t cpu_at_fine_signal;
+        int64_t cpu_at_hires_signal;
         int64_t resume_cpu;
         int64_t weight; // of samples that were skipped
     } sampler;
@@ -115,12 +115,12 @@ struct RkAgentThread {
         int64_t time_at_judgement, cpu_at_judgement;
     } call_timer;
 
-    RkKnownOpener *openers; // NULL until the thread opens an OpenMP region
+    RkKnownRegionSite *region_sites; // NULL until the thread opens an OpenMP region
 
     uint64_t walks;
-    RkLabels *labels;      // NULL until the first traced call
-    bool labels_hold;      // if not, they are all to be given out again
-    uint32_t label_rounds; // how often that has happened
+    RkStackIds *stack_ids;    // NULL until the first traced call
+    bool are_stack_ids_valid; // if not, they are all to be given out again
+    uint32_t stack_id_rounds; // how often that has happened
     size_t object_count;
     size_t last_depth;
     RkKnownObject *objects;                 // `first_objects`, or room for all once those are in use
@@ -353,7 +353,7 @@ static inline void rk_begin_walk_at(RkAgentThread *thread, uint64_t sp)
 // Writes a stack record, as do the last two here. Needs 8 KiB of stack. `is_sp_sound` says that the stack pointer is
 // known to point at memory. Returns the depth, or 0 if the record was lost.
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
-                     uint16_t label);
+                     uint16_t stack_id);
 
 // The object that the address is in, or NULL. Call `rk_begin_walk` first.
 RkKnownObject *rk_known_object(RkAgentThread *thread, uint64_t address);

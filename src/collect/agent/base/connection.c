@@ -204,7 +204,7 @@ bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, co
     header->size = size;
     header->kind = fields->kind;
     header->has_stack = fields->has_stack;
-    header->label = fields->label;
+    header->stack_id = fields->stack_id;
     size_t done = offsetof(RkRecord, time);
     uint64_t position = copy_in(thread, head + done, (const uint8_t *)record + done, fixed_size - done);
     // The rest may start within the last word.

@@ -63,7 +63,7 @@ bool rk_is_in_allocator(const void *code);
 // a plug-in's own.
 void rk_withdraw_operators(void);
 
-// Also traces what that library has of mallocx, tc_malloc and their kin.
+// Also traces what that library has of mallocx, tc_malloc and the like.
 void rk_trace_extensions(const struct link_map *allocator);
 
 // For mmap, munmap and mremap through `syscall`.

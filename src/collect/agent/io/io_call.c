@@ -18,7 +18,7 @@ RkIoCall rk_io_begin_as(unsigned manner, int syscall, int fd)
     if (!rk_io_is_recorded())
         return (RkIoCall){.fd = fd, .old_fd = -1};
     RkRecord *pending = manner & RK_IO_NEVER_PENDING ? NULL : rk_claim_pending_call();
-    bool has_begun = pending && !pending->label;
+    bool has_begun = pending && !pending->stack_id;
     if (has_begun)
         send_stack(in_stream);
     int64_t start = rk_trace_now();
@@ -50,7 +50,7 @@ RkIoCall rk_io_begin_close_as(unsigned manner, int fd)
     return call;
 }
 
-// Returns the label of the call's stack, or 0. A jump within a signal handler may have taken it for abandoned.
+// Returns the stack id of the call's stack, or 0. A jump within a signal handler may have taken it for abandoned.
 static inline uint16_t stop_pending(RkIoCall *call)
 {
     bool is_pending = call->pending_since && rk_own.pending_call && rk_own.pending_call->time == call->pending_since;
@@ -78,9 +78,9 @@ long rk_io_end(RkIoCall *call, RkIoAction action, long result)
 {
     if (!rk_io_stop(call))
         return result;
-    uint16_t label = stop_pending(call);
+    uint16_t stack_id = stop_pending(call);
     RkIoCallRecord record = {
-        .io = {.header = {.kind = RK_RECORD_IO, .label = label, .time = call->end},
+        .io = {.header = {.kind = RK_RECORD_IO, .stack_id = stack_id, .time = call->end},
                .action = action,
                .in_stream = call->in_stream,
                .syscall = (int16_t)call->syscall,
@@ -93,7 +93,7 @@ long rk_io_end(RkIoCall *call, RkIoAction action, long result)
         .fd = call->fd,
         .old_fd = call->old_fd,
     };
-    rk_trace(&record.io.header, sizeof record, NULL, 0, call->has_begun ? RK_WITHOUT_STACK : RK_WITH_LABEL);
+    rk_trace(&record.io.header, sizeof record, NULL, 0, call->has_begun ? RK_WITHOUT_STACK : RK_WITH_STACK_ID);
     return result;
 }
 

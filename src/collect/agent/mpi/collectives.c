@@ -83,7 +83,7 @@ static int64_t neighbour_blocks(const Collective *collective, const Side *side)
 static void measure_rooted(const Collective *collective, RkMpiTransfer *transfer)
 {
     bool is_root = collective->is_root, is_member = collective->is_member;
-    switch (collective->call->symbol->shape) {
+    switch (collective->call->symbol->pattern) {
     case RK_MPI_BROADCAST:
         transfer->sent = is_root ? block(collective, &sending, 0) : 0;
         transfer->received = is_member && !is_root ? block(collective, &sending, 0) : 0;
@@ -104,7 +104,7 @@ static void measure_rooted(const Collective *collective, RkMpiTransfer *transfer
 
 static void measure(const Collective *collective, RkMpiTransfer *transfer)
 {
-    switch (collective->call->symbol->shape) {
+    switch (collective->call->symbol->pattern) {
     case RK_MPI_ALL_REDUCE:
         transfer->sent = transfer->received = block(collective, &sending, 0);
         break;

@@ -123,8 +123,8 @@ void rk_mpi_match(RkMpiCall *call)
 static void begin_transfer(RkMpiCall *call, RkMpiEntry *entry)
 {
     if (entry->transfer.type == RK_MPI_TYPE_RECEIVE && !entry->is_from_nobody && call->is_recorded)
-        entry->ticket = rk_mpi_next_number();
-    rk_mpi_tell(call, &entry->transfer, entry->ticket);
+        entry->receive_id = rk_mpi_next_number();
+    rk_mpi_tell(call, &entry->transfer, entry->receive_id);
 }
 
 // Requests from nobody may all have one handle, unless they are persistent.
@@ -161,7 +161,7 @@ void rk_mpi_receive(RkMpiCall *call)
     } else {
         post_receive(call, &origin);
     }
-    if (call->symbol->shape == RK_MPI_EXCHANGE)
+    if (call->symbol->pattern == RK_MPI_EXCHANGE)
         tell_of_sending(call);
 }
 

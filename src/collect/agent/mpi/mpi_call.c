@@ -8,7 +8,7 @@ bool rk_mpi_run(RkMpiCall *call)
     return call->result == 0;
 }
 
-void rk_mpi_tell(RkMpiCall *call, const RkMpiTransfer *transfer, uint64_t ticket)
+void rk_mpi_tell(RkMpiCall *call, const RkMpiTransfer *transfer, uint64_t receive_id)
 {
     RkMpiRecord record = {
         .header = {.kind = RK_RECORD_MPI, .time = call->end},
@@ -20,7 +20,7 @@ void rk_mpi_tell(RkMpiCall *call, const RkMpiTransfer *transfer, uint64_t ticket
         .duration = call->is_told ? 0 : call->end - call->start,
         .sent = transfer->sent,
         .received = transfer->received,
-        .ticket = ticket,
+        .receive_id = receive_id,
     };
     call->is_told = true;
     if (call->is_recorded)
@@ -86,13 +86,13 @@ static const struct {
 
 void rk_mpi_trace(RkMpiCall *call)
 {
-    RkMpiShape shape = call->symbol->shape;
+    RkMpiPattern pattern = call->symbol->pattern;
     call->is_recorded = !rk_is_paused();
     if (rk_mpi_identify())
-        shapes[shape].run(call);
+        shapes[pattern].run(call);
     else
         run_foreign(call);
-    RkMpiType type = rk_mpi_has(call, 'p') ? RK_MPI_TYPE_OTHER : shapes[shape].type;
+    RkMpiType type = rk_mpi_has(call, 'p') ? RK_MPI_TYPE_OTHER : shapes[pattern].type;
     if (!call->is_told)
         rk_mpi_tell(call, &(RkMpiTransfer){type, .peer = RK_MPI_NO_PEER}, 0);
 }

@@ -20,7 +20,7 @@ typedef int RkMpiFunction(RK_MPI_PARAMETERS);
 typedef struct {
     _Atomic(RkMpiFunction *) real; // NULL until its first call; the rest is set before
     uint16_t number;
-    RkMpiShape shape;
+    RkMpiPattern pattern;
     bool has_large_counts;
     uint8_t places['z' - 'A' + 1]; // by role: the parameter's, from 1; or 0
 } RkMpiSymbol;
@@ -91,12 +91,12 @@ static inline int rk_mpi_pass_on(const RkMpiCall *call)
 bool rk_mpi_run(RkMpiCall *call);
 
 // Reports one of the call's transfers. The first has all of its time.
-void rk_mpi_tell(RkMpiCall *call, const RkMpiTransfer *transfer, uint64_t ticket);
+void rk_mpi_tell(RkMpiCall *call, const RkMpiTransfer *transfer, uint64_t receive_id);
 
 // The same, unless the call has only made a persistent request: then the transfer is told at each start.
 void rk_mpi_tell_or_keep(RkMpiCall *call, const RkMpiTransfer *transfer);
 
-// Does all that the function's shape calls for.
+// Does all that the function's pattern calls for.
 void rk_mpi_trace(RkMpiCall *call);
 
 // messages.c: each of these runs its call.

@@ -27,7 +27,7 @@ struct RkMpiEntry {
     RkMpiTransfer transfer;
     bool is_from_nobody;
     RkMpiPeers *senders; // held, for a receive from any source
-    uint64_t ticket;     // of a receive that `collect` is waiting to hear the end of; or 0
+    uint64_t receive_id; // of a receive that `collect` is waiting to hear the end of; or 0
 };
 
 // Counts up, from 1.

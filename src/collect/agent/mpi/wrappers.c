@@ -7,11 +7,11 @@
 
 enum { UNAVAILABLE = 15 }; // an error in either binary interface
 
-#define DESCRIBE(name, shape, roles) {"PMPI_" #name, roles, RK_MPI_##shape},
+#define DESCRIBE(name, pattern, roles) {"PMPI_" #name, roles, RK_MPI_##pattern},
 static const struct {
     const char *name;
     const char *roles;
-    RkMpiShape shape;
+    RkMpiPattern pattern;
 } functions[RK_MPI_CALL_COUNT] = {RK_MPI_CALLS(DESCRIBE)};
 
 // Each function's MPI_ name, then its PMPI_ name.
@@ -30,7 +30,7 @@ static bool prepare(unsigned index)
     const char *name = functions[index / 2].name, *roles = functions[index / 2].roles;
     size_t length = __builtin_strlen(name);
     symbol->number = index / 2;
-    symbol->shape = functions[index / 2].shape;
+    symbol->pattern = functions[index / 2].pattern;
     symbol->has_large_counts = name[length - 2] == '_' && name[length - 1] == 'c';
     symbol->has_large_counts |= index / 2 == RK_MPI_CALL_Psend_init;
     for (size_t i = 0; roles[i]; i++)
@@ -64,7 +64,7 @@ __attribute__((noinline)) static int wrap(RK_MPI_PARAMETERS)
         entered = index;                    \
         return wrap(RK_MPI_ARGUMENTS);      \
     }
-#define WRAPPERS(name, shape, roles) \
+#define WRAPPERS(name, pattern, roles) \
     WRAPPER(MPI_##name, 2 * RK_MPI_CALL_##name) WRAPPER(PMPI_##name, 2 * RK_MPI_CALL_##name + 1)
 RK_MPI_CALLS(WRAPPERS)
 

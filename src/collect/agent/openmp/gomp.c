@@ -1,8 +1,8 @@
 // Wrappers of the calls that gcc's code makes, to its own runtime or to LLVM's. They pass on words unread, and more of
 // them than some functions take, which the calling conventions allow.
+#include "collect/agent/openmp/gomp_tasks.h"
 #include "collect/agent/openmp/runtimes.h"
 #include "collect/agent/openmp/states.h"
-#include "collect/agent/openmp/tasks.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -19,7 +19,7 @@ typedef struct {
     void *data;
     const RkRuntimeCalls *runtime;
     const RkNest *leader; // tells the thread that opened it
-    RkTeam team;
+    RkOpenmpTeam team;
 } Region;
 
 static void run_region(void *data)

@@ -44,7 +44,7 @@ static void on_parallel_begin(ompt_data_t *task, UNUSED const ompt_frame_t *fram
     rk_set_nest(RK_OMP_OVERHEAD);
     rk_agent_openmp_note(RK_FOUND_LLVM_CODE | RK_FOUND_LIBOMP);
     // A team that no stack stands for must still differ from a wrapped one.
-    region->value = rk_agent_open_team().word ?: (RkTeam){.depth = RK_TEAM_DEPTHS}.word;
+    region->value = rk_agent_open_team().word ?: (RkOpenmpTeam){.depth = RK_TEAM_DEPTHS}.word;
 }
 
 static void on_parallel_end(ompt_data_t *region, ompt_data_t *task, UNUSED int flags, UNUSED const void *code)
@@ -64,7 +64,7 @@ static void on_implicit_task(ompt_scope_endpoint_t point, ompt_data_t *region, U
             rk_set_nest(index ? RK_OMP_IDLE : RK_OMP_OVERHEAD);
     } else if (region && region->value) {
         if (index)
-            rk_agent_join_team((RkTeam){.word = region->value});
+            rk_agent_join_team((RkOpenmpTeam){.word = region->value});
         rk_region_runtime = rk_tooled_runtime;
         rk_set_nest(RK_OMP_WORK);
     }

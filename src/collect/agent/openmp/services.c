@@ -3,10 +3,10 @@
 
 #include "collect/agent/threads/traced_call.h"
 
-enum { KNOWN_OPENERS = 1024 };
+enum { KNOWN_REGION_SITES = 1024 };
 
 // So that a region which is opened a million times costs `collect` one record.
-struct RkKnownOpener {
+struct RkKnownRegionSite {
     uint64_t stack_key;
     uint32_t outer;
     uint32_t number;
@@ -38,48 +38,51 @@ RkOpenmpState rk_agent_openmp_state(RkOpenmpState state)
     return rk_set_runtime_state(RK_RUNTIME_OPENMP, state);
 }
 
-static void send(uint32_t opener, uint32_t outer, RkTraceStack stack)
+static void send(uint32_t region_site, uint32_t outer, RkTraceStack stack)
 {
-    RkOpenmpRecord record = {.header.kind = RK_RECORD_OPENMP, .opener = opener, .outer = outer};
+    RkOpenmpRecord record = {.header.kind = RK_RECORD_OPENMP, .region_site = region_site, .outer = outer};
     if (!rk_process->has_marks)
         rk_process->has_marks = true;
     rk_trace(&record.header, sizeof record, NULL, 0, stack);
 }
 
-static RkKnownOpener *place_of(RkAgentThread *thread, uint64_t stack_key, uint32_t outer)
+static RkKnownRegionSite *place_of(RkAgentThread *thread, uint64_t stack_key, uint32_t outer)
 {
-    if (!thread->openers)
-        thread->openers = rk_map_private(KNOWN_OPENERS * sizeof *thread->openers);
-    return thread->openers && stack_key ? &thread->openers[(stack_key + outer * UINT64_C(61)) % KNOWN_OPENERS] : NULL;
+    if (!thread->region_sites)
+        thread->region_sites = rk_map_private(KNOWN_REGION_SITES * sizeof *thread->region_sites);
+    return thread->region_sites && stack_key
+               ? &thread->region_sites[(stack_key + outer * UINT64_C(61)) % KNOWN_REGION_SITES]
+               : NULL;
 }
 
-static uint32_t number_opener(RkAgentThread *thread)
+static uint32_t number_region_site(RkAgentThread *thread)
 {
-    uint32_t outer = thread->slot->activity.team.opener;
+    uint32_t outer = thread->slot->activity.team.region_site;
     uint64_t stack_key = rk_stack_key();
-    RkKnownOpener *known = place_of(thread, stack_key, outer);
+    RkKnownRegionSite *known = place_of(thread, stack_key, outer);
     if (known && known->stack_key == stack_key && known->outer == outer &&
-        rk_shared->openmp.last_opener - known->number < RK_OPENERS / 2)
+        rk_shared->openmp.last_region_site - known->number < RK_REGION_SITES / 2)
         return known->number;
-    uint32_t number = ++rk_shared->openmp.last_opener ?: ++rk_shared->openmp.last_opener;
+    uint32_t number = ++rk_shared->openmp.last_region_site ?: ++rk_shared->openmp.last_region_site;
     send(number, outer, RK_WITH_STACK);
     if (known)
-        *known = (RkKnownOpener){stack_key, outer, number};
+        *known = (RkKnownRegionSite){stack_key, outer, number};
     return number;
 }
 
-RkTeam rk_agent_open_team(void)
+RkOpenmpTeam rk_agent_open_team(void)
 {
     RkAgentThread *thread = rk_current_thread();
     uint32_t depth = open_teams++;
     if (!thread || !rk_recorder_lives())
-        return (RkTeam){.word = 0};
-    RkTeam team = {.opener = number_opener(thread), .leader = thread->slot - rk_shared->slots, .depth = RK_TEAM_DEPTHS};
+        return (RkOpenmpTeam){.word = 0};
+    RkOpenmpTeam team = {
+        .region_site = number_region_site(thread), .leader = thread->slot - rk_shared->slots, .depth = RK_TEAM_DEPTHS};
     if (depth < RK_TEAM_DEPTHS) {
         team.depth = depth;
         team.round = thread->slot->rounds[depth];
         enclosing[depth] = thread->slot->activity.innermost;
-        thread->slot->activity.innermost = team.opener;
+        thread->slot->activity.innermost = team.region_site;
     }
     return team;
 }
@@ -94,13 +97,14 @@ void rk_agent_close_team(void)
     thread->slot->activity.innermost = enclosing[depth];
 }
 
-void rk_agent_join_team(RkTeam team)
+void rk_agent_join_team(RkOpenmpTeam team)
 {
     RkAgentThread *thread = rk_current_thread();
     if (!thread)
         return;
-    if (rk_shared->openmp.announces_joins && team.opener != thread->slot->activity.team.opener && rk_recorder_lives())
-        send(team.opener, 0, RK_WITHOUT_STACK);
+    if (rk_shared->openmp.announces_joins && team.region_site != thread->slot->activity.team.region_site &&
+        rk_recorder_lives())
+        send(team.region_site, 0, RK_WITHOUT_STACK);
     thread->slot->activity.team.word = team.word;
-    thread->slot->activity.innermost = team.opener;
+    thread->slot->activity.innermost = team.region_site;
 }

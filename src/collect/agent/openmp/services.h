@@ -12,10 +12,10 @@ void rk_agent_openmp_note(RkOpenmpFinding finding);
 RkOpenmpState rk_agent_openmp_state(RkOpenmpState state);
 
 // The calling thread opens a region, and ends the last that it opened.
-RkTeam rk_agent_open_team(void);
+RkOpenmpTeam rk_agent_open_team(void);
 void rk_agent_close_team(void);
 
 // The calling thread works in a region that another has opened.
-void rk_agent_join_team(RkTeam team);
+void rk_agent_join_team(RkOpenmpTeam team);
 
 #pragma GCC visibility pop

@@ -15,21 +15,21 @@ RK_DECLARE_NEXT(setrlimit);
 
 bool rk_has_withdrawn;
 
-static void end_fine_timers(void)
+static void end_hires_timers(void)
 {
-    uint32_t in_use = RK_FINE_TIMERS_ON;
+    uint32_t in_use = RK_HIRES_TIMERS_ON;
     if (!rk_recorder_lives())
         return;
-    atomic_compare_exchange_strong(&rk_shared->fine_timers, &in_use, RK_FINE_TIMERS_UNWANTED);
+    atomic_compare_exchange_strong(&rk_shared->hires_timers, &in_use, RK_HIRES_TIMERS_UNWANTED);
     struct timespec step = rk_timespec(RK_MILLISECOND);
-    for (int64_t start = rk_now(); rk_shared->fine_timers != RK_FINE_TIMERS_OFF && rk_now() - start < LONGEST_WAIT;)
+    for (int64_t start = rk_now(); rk_shared->hires_timers != RK_HIRES_TIMERS_OFF && rk_now() - start < LONGEST_WAIT;)
         RK_SYSCALL(nanosleep, &step, NULL);
 }
 
 // From here on the agent makes no system call in this process or its children.
 static void withdraw(void)
 {
-    end_fine_timers();
+    end_hires_timers();
     uint64_t mask = rk_block_signals();
     RkAgentThread *thread = rk_current_thread(), *holder = rk_hold_ring();
     if (thread)
@@ -55,7 +55,7 @@ static void before_sandbox(bool is_strict, const struct sock_fprog *filter)
 static void before_limit(int resource, const struct rlimit *limit)
 {
     if (resource == RLIMIT_SIGPENDING && limit && limit->rlim_cur < RK_LEAST_PENDING_SIGNALS)
-        end_fine_timers();
+        end_hires_timers();
 }
 
 RK_EXPORT int rk_prctl(int option, long a, long b, long c, long d) __asm__("prctl");

@@ -11,11 +11,11 @@
 #define ENTERS_PLUG_IN (UINT32_C(1) << 31)
 enum { MOST_STEPS = RK_WALK_MAX_FRAMES - 2, FIRST_STEP_KEY = 3 };
 
-// After its steps a shape lists those that enter a plug-in, innermost first.
-enum { PLUG_IN_STEP, IDENTITY_LOW, IDENTITY_HIGH, PLUG_IN_FIELDS, SHAPE_ROOM = (1 + PLUG_IN_FIELDS) * MOST_STEPS };
+// After its steps a plan lists those that enter a plug-in, innermost first.
+enum { PLUG_IN_STEP, IDENTITY_LOW, IDENTITY_HIGH, PLUG_IN_FIELDS, PLAN_ROOM = (1 + PLUG_IN_FIELDS) * MOST_STEPS };
 
-// A walk may skip a shape's room at the end of the steps and fill another, even if it fails.
-enum { INTACT_STEPS = RK_SHAPE_STEPS - 2 * SHAPE_ROOM };
+// A walk may skip a plan's room at the end of the steps and fill another, even if it fails.
+enum { INTACT_STEPS = RK_PLAN_STEPS - 2 * PLAN_ROOM };
 
 static inline uint64_t word_at(uintptr_t address)
 {
@@ -43,19 +43,19 @@ static inline uint32_t hash_caller(const RkRegisters *registers)
            32;
 }
 
-static inline RkFingerprint hash_shape(RkAgentThread *thread, const RkShapes *shapes, const RkShape *shape,
-                                       const RkRegisters *registers)
+static inline RkFingerprint hash_by_plan(RkAgentThread *thread, const RkUnwindPlans *plans, const RkUnwindPlan *plan,
+                                         const RkRegisters *registers)
 {
     uint64_t sp = registers->value[RK_REGISTER_SP], pc = registers->value[RK_REGISTER_PC];
     RkFingerprint hash =
-        term(shapes->keys[0], pc, sp) +
-        term(shapes->keys[1], shape->hash, shape->uses_frame_pointer ? registers->value[RK_REGISTER_FP] : 0);
-    const uint32_t *step = shapes->steps + shape->first_step % RK_SHAPE_STEPS;
-    const RkHashKey *key = shapes->keys + FIRST_STEP_KEY;
-    for (const uint32_t *end = step + shape->step_count; step < end; step += 2)
+        term(plans->keys[0], pc, sp) +
+        term(plans->keys[1], plan->hash, plan->uses_frame_pointer ? registers->value[RK_REGISTER_FP] : 0);
+    const uint32_t *step = plans->steps + plan->first_step % RK_PLAN_STEPS;
+    const RkHashKey *key = plans->keys + FIRST_STEP_KEY;
+    for (const uint32_t *end = step + plan->step_count; step < end; step += 2)
         hash += term(*key++, word_at(sp + step[0]), word_at(sp + step[1]));
-    if (UNLIKELY(shape->starts_in_plug_in))
-        hash += term(shapes->keys[2], object_at(thread, pc), 0);
+    if (UNLIKELY(plan->starts_in_plug_in))
+        hash += term(plans->keys[2], object_at(thread, pc), 0);
     return hash;
 }
 
@@ -64,25 +64,25 @@ static inline bool is_in_window(const RkAgentThread *thread, uint32_t distance)
     return distance + sizeof(uint64_t) <= MIN(thread->space.window_size, ENTERS_PLUG_IN);
 }
 
-bool rk_guess_fingerprint(RkAgentThread *thread, const RkShapes *shapes, const RkRegisters *registers,
+bool rk_guess_fingerprint(RkAgentThread *thread, const RkUnwindPlans *plans, const RkRegisters *registers,
                           RkFingerprint *fingerprint)
 {
     uint32_t caller = hash_caller(registers);
-    const RkShape *shape = &shapes->shapes[caller % RK_SHAPES];
-    if (shape->caller != caller || shapes->next_step - shape->first_step > INTACT_STEPS ||
-        !is_in_window(thread, shape->farthest))
+    const RkUnwindPlan *plan = &plans->plans[caller % RK_PLANS];
+    if (plan->caller != caller || plans->next_step - plan->first_step > INTACT_STEPS ||
+        !is_in_window(thread, plan->farthest))
         return false;
-    *fingerprint = hash_shape(thread, shapes, shape, registers);
+    *fingerprint = hash_by_plan(thread, plans, plan, registers);
     return true;
 }
 
 // A word is sure to be a return address only while the plug-ins within it are the expected ones. Any other might lead
 // into a library that is being unloaded.
-bool rk_confirm_guess(RkAgentThread *thread, const RkShapes *shapes, const RkRegisters *registers)
+bool rk_confirm_guess(RkAgentThread *thread, const RkUnwindPlans *plans, const RkRegisters *registers)
 {
-    const RkShape *shape = &shapes->shapes[hash_caller(registers) % RK_SHAPES];
-    const uint32_t *plug_in = shapes->steps + shape->first_step % RK_SHAPE_STEPS + shape->step_count;
-    for (size_t i = 0; i < shape->plug_in_count; i++, plug_in += PLUG_IN_FIELDS)
+    const RkUnwindPlan *plan = &plans->plans[hash_caller(registers) % RK_PLANS];
+    const uint32_t *plug_in = plans->steps + plan->first_step % RK_PLAN_STEPS + plan->step_count;
+    for (size_t i = 0; i < plan->plug_in_count; i++, plug_in += PLUG_IN_FIELDS)
         if (object_at(thread, word_at(registers->value[RK_REGISTER_SP] + plug_in[PLUG_IN_STEP])) !=
             ((uint64_t)plug_in[IDENTITY_HIGH] << 32 | plug_in[IDENTITY_LOW]))
             return false;
@@ -90,7 +90,7 @@ bool rk_confirm_guess(RkAgentThread *thread, const RkShapes *shapes, const RkReg
 }
 
 // Writes at most MOST_STEPS steps.
-static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkShape *shape, uint32_t *steps)
+static bool make_plan(RkAddressSpace *space, const RkRegisters *registers, RkUnwindPlan *plan, uint32_t *steps)
 {
     uint64_t bottom = registers->value[RK_REGISTER_SP], sp = bottom, pc = registers->value[RK_REGISTER_PC];
     uint64_t top = bottom + MIN(space->window_size, ENTERS_PLUG_IN), saved_fp = 0; // where it is
@@ -100,7 +100,7 @@ static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkSh
         uint64_t to_key = object->identity - object->bias - 1;
         bool is_plug_in = !((const RkKnownObject *)object)->is_permanent;
         if (count == 0)
-            shape->starts_in_plug_in = is_plug_in;
+            plan->starts_in_plug_in = is_plug_in;
         else if (is_plug_in)
             steps[count - 1] |= ENTERS_PLUG_IN;
         do {
@@ -114,13 +114,13 @@ static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkSh
             if (UNLIKELY(rule.kind != RK_RULE_FROM_SP)) {
                 cfa = (saved_fp ? word_at(saved_fp) : registers->value[RK_REGISTER_FP]) + rule.cfa_offset;
                 if (rule.kind != RK_RULE_FROM_FP || cfa < sp - rk_rule_return_offset(rule)) {
-                    shape->step_count = count;
+                    plan->step_count = count;
                     return rule.kind == RK_RULE_OUTERMOST;
                 }
                 if (saved_fp)
                     steps[count++] = saved_fp - bottom;
                 else
-                    shape->uses_frame_pointer = true;
+                    plan->uses_frame_pointer = true;
             }
             if (UNLIKELY(cfa > top || cfa + rule.fp_offset < sp))
                 return false;
@@ -134,55 +134,56 @@ static bool find_shape(RkAddressSpace *space, const RkRegisters *registers, RkSh
 }
 
 // Steps are hashed in pairs.
-static void arrange_steps(RkAgentThread *thread, uint64_t sp, RkShape *shape, uint32_t *steps)
+static void arrange_steps(RkAgentThread *thread, uint64_t sp, RkUnwindPlan *plan, uint32_t *steps)
 {
-    if (shape->step_count % 2 != 0)
-        steps[shape->step_count++] = steps[0] & ~ENTERS_PLUG_IN;
-    for (size_t i = 0; i < shape->step_count; i++) {
-        shape->hash = rk_split_mix(shape->hash + steps[i] + 1);
+    if (plan->step_count % 2 != 0)
+        steps[plan->step_count++] = steps[0] & ~ENTERS_PLUG_IN;
+    for (size_t i = 0; i < plan->step_count; i++) {
+        plan->hash = rk_split_mix(plan->hash + steps[i] + 1);
         if (steps[i] & ENTERS_PLUG_IN) {
-            uint32_t *plug_in = steps + shape->step_count + (size_t)PLUG_IN_FIELDS * shape->plug_in_count++;
+            uint32_t *plug_in = steps + plan->step_count + (size_t)PLUG_IN_FIELDS * plan->plug_in_count++;
             plug_in[PLUG_IN_STEP] = steps[i] &= ~ENTERS_PLUG_IN;
             uint64_t identity = object_at(thread, word_at(sp + steps[i]));
             plug_in[IDENTITY_LOW] = identity;
             plug_in[IDENTITY_HIGH] = identity >> 32;
-            shape->hash ^= identity;
+            plan->hash ^= identity;
         }
-        shape->farthest = MAX(shape->farthest, steps[i]);
+        plan->farthest = MAX(plan->farthest, steps[i]);
     }
 }
 
-static void make_keys(RkShapes *shapes, size_t count)
+static void make_keys(RkUnwindPlans *plans, size_t count)
 {
-    for (size_t i = shapes->key_count; i < count; i++) {
-        shapes->keys[i] = (RkHashKey){rk_split_mix(2 * i + 1), rk_split_mix(2 * i + 2)};
+    for (size_t i = plans->key_count; i < count; i++) {
+        plans->keys[i] = (RkHashKey){rk_split_mix(2 * i + 1), rk_split_mix(2 * i + 2)};
         atomic_signal_fence(memory_order_seq_cst);
-        shapes->key_count = i + 1;
+        plans->key_count = i + 1;
     }
 }
 
-// A signal handler may leave by longjmp, and half of a shape would lead outside the stack.
-static void remember(RkShape *place, RkShape shape)
+// A signal handler may leave by longjmp, and half of a plan would lead outside the stack.
+static void remember(RkUnwindPlan *entry, RkUnwindPlan plan)
 {
-    uint32_t farthest = shape.farthest;
-    place->farthest = shape.farthest = UINT32_MAX;
+    uint32_t farthest = plan.farthest;
+    entry->farthest = plan.farthest = UINT32_MAX;
     atomic_signal_fence(memory_order_seq_cst);
-    *place = shape;
+    *entry = plan;
     atomic_signal_fence(memory_order_seq_cst);
-    place->farthest = farthest;
+    entry->farthest = farthest;
 }
 
-bool rk_fingerprint(RkAgentThread *thread, RkShapes *shapes, const RkRegisters *registers, RkFingerprint *fingerprint)
+bool rk_fingerprint(RkAgentThread *thread, RkUnwindPlans *plans, const RkRegisters *registers,
+                    RkFingerprint *fingerprint)
 {
-    uint32_t room = RK_SHAPE_STEPS - shapes->next_step % RK_SHAPE_STEPS;
-    RkShape shape = {hash_caller(registers), .first_step = shapes->next_step + (room < SHAPE_ROOM ? room : 0)};
-    uint32_t *steps = shapes->steps + shape.first_step % RK_SHAPE_STEPS;
-    if (!is_in_window(thread, 0) || !find_shape(&thread->space, registers, &shape, steps))
+    uint32_t room = RK_PLAN_STEPS - plans->next_step % RK_PLAN_STEPS;
+    RkUnwindPlan plan = {hash_caller(registers), .first_step = plans->next_step + (room < PLAN_ROOM ? room : 0)};
+    uint32_t *steps = plans->steps + plan.first_step % RK_PLAN_STEPS;
+    if (!is_in_window(thread, 0) || !make_plan(&thread->space, registers, &plan, steps))
         return false;
-    arrange_steps(thread, registers->value[RK_REGISTER_SP], &shape, steps);
-    make_keys(shapes, FIRST_STEP_KEY + shape.step_count / 2);
-    shapes->next_step = shape.first_step + shape.step_count + (size_t)PLUG_IN_FIELDS * shape.plug_in_count;
-    remember(&shapes->shapes[shape.caller % RK_SHAPES], shape);
-    *fingerprint = hash_shape(thread, shapes, &shape, registers);
+    arrange_steps(thread, registers->value[RK_REGISTER_SP], &plan, steps);
+    make_keys(plans, FIRST_STEP_KEY + plan.step_count / 2);
+    plans->next_step = plan.first_step + plan.step_count + (size_t)PLUG_IN_FIELDS * plan.plug_in_count;
+    remember(&plans->plans[plan.caller % RK_PLANS], plan);
+    *fingerprint = hash_by_plan(thread, plans, &plan, registers);
     return true;
 }

@@ -1,8 +1,8 @@
 // Traced calls come by the million from a few thousand stacks, so a stack is known again by a hash of the words that a
 // walk reads: its return addresses, and the frame pointers that it follows.
 //
-// Where those words lie is the stack's shape. Each return address fixes where the next one is, so a stack that has a
-// known stack's words in that one's shape is that stack, and needs no walk.
+// Where those words lie is the stack's plan. Each return address fixes where the next one is, so a stack that has a
+// known stack's words in that one's plan is that stack, and needs no walk.
 #pragma once
 
 #include "collect/agent/base/agent.h"
@@ -14,7 +14,7 @@ typedef struct {
     uint64_t second;
 } RkHashKey;
 
-enum { RK_SHAPES = 2048, RK_SHAPE_STEPS = 1 << 16 };
+enum { RK_PLANS = 2048, RK_PLAN_STEPS = 1 << 16 };
 
 typedef struct {
     uint32_t caller;   // a hash of the innermost frame's address and place
@@ -25,26 +25,27 @@ typedef struct {
     uint16_t plug_in_count;
     bool uses_frame_pointer; // the innermost frame's
     bool starts_in_plug_in;
-} RkShape;
+} RkUnwindPlan;
 
-// One thread's last shape for each caller. Starts as all zeros.
+// One thread's last plan for each caller. Starts as all zeros.
 typedef struct {
     uint64_t next_step; // counts on past the end of `steps`
     uint32_t key_count;
-    RkShape shapes[RK_SHAPES];
+    RkUnwindPlan plans[RK_PLANS];
     RkHashKey keys[RK_WALK_MAX_FRAMES];
-    uint32_t steps[RK_SHAPE_STEPS];
-} RkShapes;
+    uint32_t steps[RK_PLAN_STEPS];
+} RkUnwindPlans;
 
 // These start from a return address on the thread's own stack, after `rk_begin_walk_at`.
 
-// Takes the stack to have the shape that it had when this caller last stood at this place. The result means something
+// Takes the stack to have the plan that it had when this caller last stood at this place. The result means something
 // only if it equals one from `rk_fingerprint`.
-bool rk_guess_fingerprint(RkAgentThread *thread, const RkShapes *shapes, const RkRegisters *registers,
+bool rk_guess_fingerprint(RkAgentThread *thread, const RkUnwindPlans *plans, const RkRegisters *registers,
                           RkFingerprint *fingerprint);
 
 // For a guess that does: whether the libraries that it passes through are still the same.
-bool rk_confirm_guess(RkAgentThread *thread, const RkShapes *shapes, const RkRegisters *registers);
+bool rk_confirm_guess(RkAgentThread *thread, const RkUnwindPlans *plans, const RkRegisters *registers);
 
-// Walks the stack, and remembers its shape. False for one that needs `rk_walk`, or that `rk_walk` would cut.
-bool rk_fingerprint(RkAgentThread *thread, RkShapes *shapes, const RkRegisters *registers, RkFingerprint *fingerprint);
+// Walks the stack, and remembers its plan. False for one that needs `rk_walk`, or that `rk_walk` would cut.
+bool rk_fingerprint(RkAgentThread *thread, RkUnwindPlans *plans, const RkRegisters *registers,
+                    RkFingerprint *fingerprint);

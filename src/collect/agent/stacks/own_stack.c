@@ -259,11 +259,11 @@ __attribute__((noinline)) void rk_announce_object(RkAgentThread *thread, RkKnown
 void rk_forget_stacks(RkAgentThread *thread)
 {
     thread->last_depth = 0;
-    thread->labels_hold = false;
+    thread->are_stack_ids_valid = false;
 }
 
 // Sends only what differs from the last stack, which for a deep one is little.
-static bool push_frames(RkAgentThread *thread, size_t depth, int64_t time, uint16_t label)
+static bool push_frames(RkAgentThread *thread, size_t depth, int64_t time, uint16_t stack_id)
 {
     size_t kept = 0;
     while (kept < depth && kept < thread->last_depth && thread->frames[kept] == thread->last_frames[kept])
@@ -275,7 +275,7 @@ static bool push_frames(RkAgentThread *thread, size_t depth, int64_t time, uint1
             rk_announce_object(thread, &thread->objects[number - 1], time);
         thread->last_frames[i] = thread->frames[i];
     }
-    RkStackRecord record = {.header = {.kind = RK_RECORD_STACK, .label = label, .time = time}, .kept = kept};
+    RkStackRecord record = {.header = {.kind = RK_RECORD_STACK, .stack_id = stack_id, .time = time}, .kept = kept};
     if (!rk_ring_push(thread, &record.header, sizeof record, thread->frames + kept,
                       (depth - kept) * sizeof(RkWalkFrame)))
         return false;
@@ -293,10 +293,10 @@ static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_
 }
 
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
-                     uint16_t label)
+                     uint16_t stack_id)
 {
     size_t depth = walk(thread, registers, is_sp_sound);
-    return push_frames(thread, depth, time, label) ? depth : 0;
+    return push_frames(thread, depth, time, stack_id) ? depth : 0;
 }
 
 typedef struct {

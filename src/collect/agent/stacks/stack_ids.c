@@ -6,43 +6,43 @@
 // A thread with few stacks touches little memory, so the table starts small.
 enum { FIRST_CAPACITY = 256, MOST_CAPACITY = 1 << 15 };
 
-// The label, which is never 0, takes the place of the fingerprint's highest bits.
+// The stack id, which is never 0, takes the place of the fingerprint's highest bits.
 typedef struct {
     uint64_t low;
-    uint64_t high_and_label;
+    uint64_t high_and_id;
 } Entry;
 
-struct RkLabels {
+struct RkStackIds {
     Entry entries[MOST_CAPACITY];
     uint32_t capacity;
     uint32_t count;
-    RkShapes shapes;
+    RkUnwindPlans plans;
 };
 
 // Stacks that are still in use are simply sent again.
 __attribute__((noinline)) static bool start_afresh(RkAgentThread *thread)
 {
-    RkLabels *labels = thread->labels ?: rk_map_private(sizeof *labels);
-    if (!labels)
+    RkStackIds *stack_ids = thread->stack_ids ?: rk_map_private(sizeof *stack_ids);
+    if (!stack_ids)
         return false;
-    if (!thread->labels)
-        RK_SYSCALL(madvise, labels, sizeof *labels, MADV_DONTFORK);
-    thread->labels = labels;
-    __builtin_memset(labels->entries, 0, labels->capacity * sizeof(Entry));
-    if (labels->count >= labels->capacity / 2 && labels->capacity < MOST_CAPACITY)
-        labels->capacity = labels->capacity ? 2 * labels->capacity : FIRST_CAPACITY;
-    labels->count = 0;
-    thread->label_rounds++;
+    if (!thread->stack_ids)
+        RK_SYSCALL(madvise, stack_ids, sizeof *stack_ids, MADV_DONTFORK);
+    thread->stack_ids = stack_ids;
+    __builtin_memset(stack_ids->entries, 0, stack_ids->capacity * sizeof(Entry));
+    if (stack_ids->count >= stack_ids->capacity / 2 && stack_ids->capacity < MOST_CAPACITY)
+        stack_ids->capacity = stack_ids->capacity ? 2 * stack_ids->capacity : FIRST_CAPACITY;
+    stack_ids->count = 0;
+    thread->stack_id_rounds++;
     if (rk_own.pending_call)
-        rk_own.pending_call->label = 0;
+        rk_own.pending_call->stack_id = 0;
     atomic_signal_fence(memory_order_seq_cst);
-    thread->labels_hold = true;
+    thread->are_stack_ids_valid = true;
     return true;
 }
 
-static inline size_t home_of(const RkLabels *labels, RkFingerprint stack)
+static inline size_t first_bucket(const RkStackIds *stack_ids, RkFingerprint stack)
 {
-    return (uint64_t)stack >> 48 & (labels->capacity - 1);
+    return (uint64_t)stack >> 48 & (stack_ids->capacity - 1);
 }
 
 static inline uint64_t high_of(RkFingerprint stack)
@@ -51,50 +51,50 @@ static inline uint64_t high_of(RkFingerprint stack)
 }
 
 // The stack's entry, or else the empty one where it belongs.
-static inline Entry *find(RkLabels *labels, RkFingerprint stack)
+static inline Entry *find(RkStackIds *stack_ids, RkFingerprint stack)
 {
-    for (size_t i = home_of(labels, stack);; i = (i + 1) & (labels->capacity - 1)) {
-        Entry *entry = &labels->entries[i];
-        if (!entry->high_and_label ||
-            !((entry->low ^ (uint64_t)stack) | (entry->high_and_label ^ high_of(stack)) >> 16))
+    for (size_t i = first_bucket(stack_ids, stack);; i = (i + 1) & (stack_ids->capacity - 1)) {
+        Entry *entry = &stack_ids->entries[i];
+        if (!entry->high_and_id || !((entry->low ^ (uint64_t)stack) | (entry->high_and_id ^ high_of(stack)) >> 16))
             return entry;
     }
 }
 
-__attribute__((noinline)) static uint16_t walk_and_label(RkAgentThread *thread, const RkRegisters *registers,
-                                                         int64_t time)
+__attribute__((noinline)) static uint16_t walk_and_identify(RkAgentThread *thread, const RkRegisters *registers,
+                                                            int64_t time)
 {
-    RkLabels *labels = thread->labels;
+    RkStackIds *stack_ids = thread->stack_ids;
     RkFingerprint stack;
-    if (!rk_fingerprint(thread, &labels->shapes, registers, &stack) || !thread->labels_hold)
+    if (!rk_fingerprint(thread, &stack_ids->plans, registers, &stack) || !thread->are_stack_ids_valid)
         return 0;
-    Entry *entry = find(labels, stack);
-    if (entry->high_and_label)
-        return entry->high_and_label;
-    uint16_t label = ++labels->count;
-    if (label >= labels->capacity / 4 * 3)
-        thread->labels_hold = false;
-    if (!rk_push_stack(thread, registers, true, time, label))
+    Entry *entry = find(stack_ids, stack);
+    if (entry->high_and_id)
+        return entry->high_and_id;
+    uint16_t stack_id = ++stack_ids->count;
+    if (stack_id >= stack_ids->capacity / 4 * 3)
+        thread->are_stack_ids_valid = false;
+    if (!rk_push_stack(thread, registers, true, time, stack_id))
         return 0;
     entry->low = stack;
     atomic_signal_fence(memory_order_seq_cst); // a signal handler may leave by longjmp
-    entry->high_and_label = high_of(stack) | label;
-    return label;
+    entry->high_and_id = high_of(stack) | stack_id;
+    return stack_id;
 }
 
-uint16_t rk_label_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t *time)
+uint16_t rk_identify_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t *time)
 {
-    if (!thread->labels_hold && !start_afresh(thread))
+    if (!thread->are_stack_ids_valid && !start_afresh(thread))
         return 0;
-    RkLabels *labels = thread->labels;
+    RkStackIds *stack_ids = thread->stack_ids;
     RkFingerprint stack = 0;
     rk_begin_walk_at(thread, registers->value[RK_REGISTER_SP]);
-    bool has_guess = rk_guess_fingerprint(thread, &labels->shapes, registers, &stack);
-    __builtin_prefetch(&labels->entries[home_of(labels, stack)]); // reading the clock hides a miss in the cache
+    bool has_guess = rk_guess_fingerprint(thread, &stack_ids->plans, registers, &stack);
+    __builtin_prefetch(
+        &stack_ids->entries[first_bucket(stack_ids, stack)]); // reading the clock hides a miss in the cache
     if (time && !*time)
         *time = rk_trace_now();
-    uint16_t label = has_guess && thread->labels_hold ? find(labels, stack)->high_and_label : 0;
-    if (label && rk_confirm_guess(thread, &labels->shapes, registers))
-        return label;
-    return walk_and_label(thread, registers, time ? *time : rk_trace_now());
+    uint16_t stack_id = has_guess && thread->are_stack_ids_valid ? find(stack_ids, stack)->high_and_id : 0;
+    if (stack_id && rk_confirm_guess(thread, &stack_ids->plans, registers))
+        return stack_id;
+    return walk_and_identify(thread, registers, time ? *time : rk_trace_now());
 }

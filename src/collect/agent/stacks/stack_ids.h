@@ -1,8 +1,8 @@
-// A thread sends each stack of its traced calls once, with a label, and from then on only the label.
+// A thread sends each stack of its traced calls once, with a stack id, and from then on only the stack id.
 #pragma once
 
 #include "collect/agent/base/agent.h"
 
-// The label under which `collect` has the stack, which is sent first if need be; 0 if it cannot have one. Also sets
+// The stack id under which `collect` has the stack, which is sent first if need be; 0 if it cannot have one. Also sets
 // `*time` to now, if it is 0; `time` may be NULL.
-uint16_t rk_label_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t *time);
+uint16_t rk_identify_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t *time);

@@ -13,7 +13,7 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 
 // Both by a hash of the address.
 static _Atomic uint32_t rwlock_waiters[1 << TABLE_BITS];
-static _Atomic uint64_t announced_homes[1 << TABLE_BITS];
+static _Atomic uint64_t announced_containers[1 << TABLE_BITS];
 
 static size_t place_of(const void *address)
 {
@@ -24,7 +24,7 @@ static void forget_parent(bool is_forked)
 {
     for (size_t i = 0; is_forked && rk_traces(RK_TRACE_LOCKING) && i < 1 << TABLE_BITS; i++) {
         atomic_store_explicit(&rwlock_waiters[i], 0, memory_order_relaxed);
-        atomic_store_explicit(&announced_homes[i], 0, memory_order_relaxed);
+        atomic_store_explicit(&announced_containers[i], 0, memory_order_relaxed);
     }
 }
 RK_AT_START(forget_parent);
@@ -40,21 +40,23 @@ static void count_waiter(const RkSyncCall *call, int change)
         rwlock_waiters[place_of(call->object)] += change;
 }
 
-__attribute__((noinline)) static void announce_home(const struct dl_find_object *found)
+__attribute__((noinline)) static void announce_container(const struct dl_find_object *found)
 {
     const struct link_map *map = found->dlfo_link_map;
     const char *path = *map->l_name ? map->l_name : rk_program_path();
-    RkSyncHomeRecord record = {
-        .sync = {.header.kind = RK_RECORD_SYNC, .action = RK_SYNC_HOME, .home = (uint64_t)found->dlfo_map_start},
-        .bias = map->l_addr};
+    RkSyncContainerRecord record = {.sync = {.header.kind = RK_RECORD_SYNC,
+                                             .action = RK_SYNC_CONTAINER,
+                                             .container = (uint64_t)found->dlfo_map_start},
+                                    .bias = map->l_addr};
     RkImage image;
     rk_describe_image(&image, found);
     for (; record.build_id_size < image.build_id_size && record.build_id_size < RK_BUILD_ID_MAX; record.build_id_size++)
         record.build_id[record.build_id_size] = image.build_id[record.build_id_size];
-    rk_trace(&record.sync.header, offsetof(RkSyncHomeRecord, path), path, strnlen(path, RK_MAX_PATH), RK_WITHOUT_STACK);
+    rk_trace(&record.sync.header, offsetof(RkSyncContainerRecord, path), path, strnlen(path, RK_MAX_PATH),
+             RK_WITHOUT_STACK);
 }
 
-static uint64_t find_home(void *object)
+static uint64_t find_container(void *object)
 {
     struct dl_find_object found;
     if (_dl_find_object(object, &found) != 0)
@@ -62,9 +64,9 @@ static uint64_t find_home(void *object)
     // Another file may be loaded where one has been unloaded.
     uint64_t identity =
         (uint64_t)found.dlfo_link_map * 31 + (uint64_t)found.dlfo_eh_frame * 7 + (uint64_t)found.dlfo_map_end;
-    _Atomic uint64_t *announced = &announced_homes[place_of(found.dlfo_map_start)];
+    _Atomic uint64_t *announced = &announced_containers[place_of(found.dlfo_map_start)];
     if (*announced != identity) {
-        announce_home(&found);
+        announce_container(&found);
         *announced = identity;
     }
     return (uint64_t)found.dlfo_map_start;
@@ -108,7 +110,7 @@ static unsigned outcome(void *object, RkSyncType type, int error)
 void rk_sync_pass(void *object, RkSyncType type, unsigned flags, int64_t start, int error)
 {
     RkSyncRecord record = new_record(RK_SYNC_PASS, object, type, flags | outcome(object, type, error));
-    record.home = find_home(object);
+    record.container = find_container(object);
     record.start = start;
     send(&record, true);
 }
@@ -118,7 +120,7 @@ static void send_handover(RkSyncRecord release, const RkHold *hold)
     RkSyncHandoverRecord record = {.sync = release};
     for (size_t i = 0; hold && i < RK_HOLD_CALLS && hold->returns[i]; i++) {
         record.calls[i].return_address = hold->returns[i];
-        record.calls[i].home = find_home((void *)hold->returns[i]);
+        record.calls[i].container = find_container((void *)hold->returns[i]);
     }
     rk_trace(&record.sync.header, sizeof record, NULL, 0, RK_WITH_STACK);
 }
@@ -180,7 +182,7 @@ static void begin_retaking(const RkSyncCall *call)
     if ((mutex->__data.__kind & RK_MUTEX_TYPE) == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count > 1)
         return; // it stays held
     RkSyncRecord record = new_record(RK_SYNC_BEGIN, mutex, RK_SYNC_MUTEX, RK_SYNC_PAUSED);
-    record.home = find_home(call->mutex);
+    record.container = find_container(call->mutex);
     record.self = (uint64_t)pthread_self();
     record.header.time = call->start;
     send(&record, true);
@@ -203,7 +205,7 @@ void rk_sync_begin(RkSyncCall *call)
         return;
     if (call->type == RK_SYNC_MUTEX && rk_traces(RK_TRACE_DEADLOCK) && is_orphaned(call->object))
         record.flags |= RK_SYNC_ORPHANED;
-    record.home = find_home(call->object);
+    record.container = find_container(call->object);
     record.self = (uint64_t)pthread_self();
     record.header.time = call->start = rk_trace_now();
     count_waiter(call, 1);

@@ -12,5 +12,5 @@ void rk_abandon_pending_call(void)
     rk_release_pending_call();
     record.header.time = 0;
     if (record.header.size && !rk_is_paused())
-        rk_trace(&record.header, sizeof record, NULL, 0, record.header.label ? RK_WITH_LABEL : RK_WITHOUT_STACK);
+        rk_trace(&record.header, sizeof record, NULL, 0, record.header.stack_id ? RK_WITH_STACK_ID : RK_WITHOUT_STACK);
 }

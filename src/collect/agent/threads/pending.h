@@ -4,8 +4,8 @@
 
 #include "collect/agent/threads/traced_call.h"
 
-// Takes the thread's place for a record, and puts the label of the caller's stack there, or 0. NULL if the thread has
-// no place, or an outer call has it.
+// Takes the thread's place for a record, and puts the stack id of the caller's stack there, or 0. NULL if the thread
+// has no place, or an outer call has it.
 static inline RkRecord *rk_claim_pending_call(void)
 {
     RkAgentThread *thread = rk_current_thread();
@@ -15,7 +15,7 @@ static inline RkRecord *rk_claim_pending_call(void)
     place->size = 0;
     atomic_signal_fence(memory_order_seq_cst);
     rk_own.pending_call = place;
-    place->label = (uint16_t)rk_stack_key();
+    place->stack_id = (uint16_t)rk_stack_key();
     return place;
 }
 
@@ -25,15 +25,15 @@ static inline void rk_publish_pending_call(RkRecord *place, uint32_t size)
     __atomic_store_n(&place->size, size, __ATOMIC_RELEASE);
 }
 
-// Gives the place back. Returns the label, or 0 if that no longer holds.
+// Gives the place back. Returns the stack id, or 0 if that no longer holds.
 static inline uint16_t rk_release_pending_call(void)
 {
     RkRecord *place = rk_own.pending_call;
-    uint16_t label = place->label;
+    uint16_t stack_id = place->stack_id;
     place->size = 0;
     atomic_signal_fence(memory_order_seq_cst);
     rk_own.pending_call = NULL;
-    return label;
+    return stack_id;
 }
 
 // The thread has left its pending call, if it has one, other than by a return. Sends the record as ending now.

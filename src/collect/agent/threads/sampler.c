@@ -82,13 +82,13 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
     thread->slot->spent.overhead_cpu += record->is_near_call ? 0 : cost + thread->call_timer.reading_cost;
 }
 
-static void on_fine_signal(RkAgentThread *thread, void *context)
+static void on_hires_signal(RkAgentThread *thread, void *context)
 {
     struct RkSampler *sampler = &thread->sampler;
-    RkSampleRecord record = {.ran_in = RK_RAN_USER, .is_fine = true};
+    RkSampleRecord record = {.ran_in = RK_RAN_USER, .is_hires = true};
     rk_read_usage(&record.usage, false);
-    sampler->weight += record.usage.cpu - sampler->cpu_at_fine_signal;
-    sampler->cpu_at_fine_signal = record.usage.cpu;
+    sampler->weight += record.usage.cpu - sampler->cpu_at_hires_signal;
+    sampler->cpu_at_hires_signal = record.usage.cpu;
     push_sample(thread, context, &record);
 }
 
@@ -122,7 +122,7 @@ static void on_tick(RkAgentThread *thread, void *context)
         record.held_up = used - system;
         used = system;
     }
-    if (thread->slot->has_fine_timer && record.ran_in != RK_RAN_KERNEL)
+    if (thread->slot->has_hires_timer && record.ran_in != RK_RAN_KERNEL)
         used = record.ran_in == RK_RAN_EITHER ? system : 0;
     if (!used && !record.held_up)
         return;
@@ -137,7 +137,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
         if (libc_handler)
             libc_handler(number, info, context);
     } else if (thread && rk_shared->period) {
-        rk_call_on_work_stack(info->si_code == SI_TIMER ? on_tick : on_fine_signal, thread, context);
+        rk_call_on_work_stack(info->si_code == SI_TIMER ? on_tick : on_hires_signal, thread, context);
     }
 }
 

@@ -198,7 +198,7 @@ static void begin_thread(RkAgentThread *thread, int64_t cpu, void (*announce)(Rk
     RkSlot *slot = rk_own.slot = thread->slot;
     slot->activity = (RkActivity){0};
     slot->call.start = 0;
-    slot->keeps_step = slot->has_fine_timer = false;
+    slot->keeps_step = slot->has_hires_timer = false;
     if (announce) {
         announce(thread);
         rk_push_entry_point(thread, rk_own.entry_point);

@@ -67,8 +67,8 @@ static void write_call(RkAgentThread *holder, void *argument)
 {
     const Call *call = argument;
     if (holder != rk_current_thread())
-        call->record->label = 0;
-    if (call->record->has_stack && !call->record->label)
+        call->record->stack_id = 0;
+    if (call->record->has_stack && !call->record->stack_id)
         rk_push_stack(holder, call->registers, true, call->record->time, 0);
     rk_ring_push(holder, call->record, call->fixed_size, call->rest, call->rest_size);
 }
@@ -103,9 +103,9 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
 {
     RkRegisters registers;
     Call call = {record, fixed_size, rest, rest_size, &registers};
-    record->label = stack == RK_WITH_LABEL ? record->label : 0;
+    record->stack_id = stack == RK_WITH_STACK_ID ? record->stack_id : 0;
     record->has_stack = stack != RK_WITHOUT_STACK;
-    if (record->has_stack && !record->label)
+    if (record->has_stack && !record->stack_id)
         rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
 
     RkAgentThread *thread = rk_current_thread();
@@ -117,10 +117,10 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     }
     rk_own.busy = frame;
     atomic_signal_fence(memory_order_seq_cst);
-    if (record->has_stack && !record->label)
-        record->label = rk_label_stack(thread, &registers, &record->time);
+    if (record->has_stack && !record->stack_id)
+        record->stack_id = rk_identify_stack(thread, &registers, &record->time);
     stamp(record);
-    if (record->has_stack && !record->label) {
+    if (record->has_stack && !record->stack_id) {
         // A few frames, such as the loader's for lazy binding, need more than the basic registers.
         rk_machine_from_here(&registers);
         rk_push_stack(thread, &registers, true, record->time, 0);
@@ -139,8 +139,8 @@ uint64_t rk_stack_key(void)
         return 0;
     rk_own.busy = (uintptr_t)&registers;
     atomic_signal_fence(memory_order_seq_cst);
-    uint16_t label = rk_label_stack(thread, &registers, NULL);
+    uint16_t stack_id = rk_identify_stack(thread, &registers, NULL);
     atomic_signal_fence(memory_order_seq_cst);
     rk_own.busy = 0;
-    return label ? (uint64_t)thread->label_rounds << 16 | label : 0;
+    return stack_id ? (uint64_t)thread->stack_id_rounds << 16 | stack_id : 0;
 }

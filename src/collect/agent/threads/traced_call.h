@@ -12,7 +12,7 @@ static inline bool rk_traces(unsigned kinds)
     return rk_process && (rk_process->traces & kinds);
 }
 
-// While recording is paused, a wrapper reports only what keeps `collect`'s books right, such as a free.
+// While recording is paused, a wrapper reports only what `collect` needs to keep track, such as a free.
 // Call only if `rk_traces`.
 static inline bool rk_is_paused(void)
 {
@@ -33,8 +33,8 @@ static inline bool rk_in_vfork_child(void)
 int64_t rk_trace_now(void);
 int32_t rk_current_cpu(void);
 
-// RK_WITH_LABEL is for a record whose `label` the thread's own ring has given to its stack already, or is 0.
-typedef enum { RK_WITHOUT_STACK, RK_WITH_STACK, RK_WITH_LABEL } RkTraceStack;
+// RK_WITH_STACK_ID is for a record whose `stack_id` the thread's own ring has given to its stack already, or is 0.
+typedef enum { RK_WITHOUT_STACK, RK_WITH_STACK, RK_WITH_STACK_ID } RkTraceStack;
 
 // Sends `fixed_size` bytes at `record`, whose kind is set, and then `rest`. Any thread may call it at any time, and
 // nothing is dropped while `collect` lives.
@@ -47,5 +47,5 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
 void *rk_before_vfork(void);
 
 // A number that the thread's ring gives to the caller's stack and never to another; 0 if it cannot be had quickly.
-// Its lowest 16 bits are the stack's label.
+// Its lowest 16 bits are the stack's stack id.
 uint64_t rk_stack_key(void);

@@ -10,20 +10,20 @@ enum { SEEN = 1, RUNTIME = 2, SHORTENED = 4, RESOLVER = 8 };
 struct RkHeapCallers {
     GArray *flags;     // of uint8_t, by stack
     GArray *shortened; // of uint32_t, likewise
-    RkKeepers *keepers;
+    RkRuntimeOwned *runtime_owned;
 };
 
 RkHeapCallers *rk_heap_callers_new(void)
 {
     RkHeapCallers *callers = g_new(RkHeapCallers, 1);
-    *callers =
-        (RkHeapCallers){g_array_new(false, true, 1), g_array_new(false, true, sizeof(uint32_t)), rk_keepers_new()};
+    *callers = (RkHeapCallers){g_array_new(false, true, 1), g_array_new(false, true, sizeof(uint32_t)),
+                               rk_runtime_owned_new()};
     return callers;
 }
 
 void rk_heap_callers_free(RkHeapCallers *callers)
 {
-    rk_keepers_free(callers->keepers);
+    rk_runtime_owned_free(callers->runtime_owned);
     g_array_unref(callers->shortened);
     g_array_unref(callers->flags);
     g_free(callers);
@@ -48,7 +48,7 @@ static bool is_operator(const char *symbol)
 
 // Only the frames within the program's last call count: what a callback or a constructor allocates is the program's.
 // Returns RUNTIME, RESOLVER or 0.
-static unsigned find_keeper(RkKeepers *keepers, const RkTraceEvent *event, size_t depth)
+static unsigned find_owner(RkRuntimeOwned *runtime_owned, const RkTraceEvent *event, size_t depth)
 {
     // The exception pool of a libstdc++ that is linked into the program.
     if (depth > 0 && g_str_equal(symbol_at(event, depth - 1), "_GLOBAL__sub_I_eh_alloc.cc"))
@@ -58,7 +58,7 @@ static unsigned find_keeper(RkKeepers *keepers, const RkTraceEvent *event, size_
         if (rk_is_agent_frame(event->walk, frame))
             continue;
         RkCodeRole role =
-            rk_keepers_role(keepers, module_at(event, frame), rk_frame_address(event->walk->frames[frame]));
+            rk_runtime_owned_role(runtime_owned, module_at(event, frame), rk_frame_address(event->walk->frames[frame]));
         if (role == RK_CODE_COPIER)
             is_copy = true;
         else if (role == RK_CODE_RESOLVER)
@@ -97,7 +97,7 @@ __attribute__((noinline)) static void examine(RkHeapCallers *callers, const RkTr
     g_array_set_size(callers->shortened, callers->flags->len);
     g_array_index(callers->shortened, uint32_t, event->stack) = stack;
     g_array_index(callers->flags, uint8_t, event->stack) =
-        SEEN | find_keeper(callers->keepers, event, depth) | (stack != event->stack ? SHORTENED : 0);
+        SEEN | find_owner(callers->runtime_owned, event, depth) | (stack != event->stack ? SHORTENED : 0);
 }
 
 RkHeapCaller rk_heap_caller(RkHeapCallers *callers, const RkTraceEvent *event, const RkHeapRecord *record)

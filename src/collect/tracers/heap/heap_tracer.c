@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     RkEstate *estate;
-    RkLiveHeap *book; // the estate's
+    RkLiveHeap *live; // the estate's
     GArray *moves;
 } Process;
 
@@ -87,12 +87,12 @@ static void forget_sampled(const Tracer *tracer, uint64_t address)
 
 static void add(const Call *call, const RkHeapPacket *packet)
 {
-    rk_heap_writer_add(call->tracer->writer, call->process->book, packet);
+    rk_heap_writer_add(call->tracer->writer, call->process->live, packet);
 }
 
 static RkBlock *find_block(const Call *call, uint64_t address)
 {
-    return rk_blocks_find(&call->process->book->blocks, address);
+    return rk_blocks_find(&call->process->live->blocks, address);
 }
 
 static void release_inherited(const Call *call, uint64_t address, uint64_t size)
@@ -201,7 +201,7 @@ static void read_moving(const Call *call, bool is_mapping)
                  .is_mapping = is_mapping};
     if (is_mapping)
         move.is_known =
-            rk_mappings_find(call->process->book->mappings, move.address, MAX(move.size, 1), &(RkMappedRange){0});
+            rk_mappings_find(call->process->live->mappings, move.address, MAX(move.size, 1), &(RkMappedRange){0});
     else
         move.is_temporary = is_temporary(call, find_block(call, move.address));
     g_array_append_val(call->process->moves, move);
@@ -240,7 +240,7 @@ static void add_unmapping(const Call *call, uint64_t address, uint64_t size)
     packet.type = RK_HTYPE_MUNMAP;
     packet.address = address;
     packet.size = MIN(size, INT64_MAX);
-    if (rk_mappings_find(call->process->book->mappings, address, size, &(RkMappedRange){0}))
+    if (rk_mappings_find(call->process->live->mappings, address, size, &(RkMappedRange){0}))
         add(call, &packet);
 }
 
@@ -260,7 +260,7 @@ static void read_remapping(const Call *call)
     RkMappedRange range;
     uint64_t end = move.address + move.size;
     for (uint64_t from = move.address;
-         from < end && rk_mappings_find(call->process->book->mappings, from, end - from, &range); from = range.end)
+         from < end && rk_mappings_find(call->process->live->mappings, from, end - from, &range); from = range.end)
         if (range.row < move.rows)
             add_unmapping(call, range.start, range.end - range.start);
     if (call->record.counts)
@@ -280,7 +280,7 @@ static Process *process_new(const Tracer *tracer)
 {
     Process *process = g_new(Process, 1);
     RkEstate *estate = rk_estate_new(tracer->heirs);
-    *process = (Process){estate, estate->book, g_array_new(false, false, sizeof(Move))};
+    *process = (Process){estate, estate->live, g_array_new(false, false, sizeof(Move))};
     return process;
 }
 
@@ -333,7 +333,7 @@ static void empty_queue(void *state)
         size_t count = 0;
         for (; call + count < end && call[count].process == call->process; count++)
             addresses[count] = call[count].record.address;
-        rk_blocks_prefetch(&call->process->book->blocks, addresses, count);
+        rk_blocks_prefetch(&call->process->live->blocks, addresses, count);
         for (; count > 0; count--)
             read_call(call++);
     }

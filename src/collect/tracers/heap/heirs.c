@@ -16,11 +16,11 @@
 struct RkFork {
     uint64_t number;
     RkEstate *parent;
-    RkEstate *child; // NULL before it speaks, and once its book is closed
+    RkEstate *child; // NULL before it speaks, and once its live heap is closed
     uint32_t thread;
     int64_t time;
     uint64_t rows;     // the child has the blocks that were allocated before this row
-    int64_t child_end; // or that of its last heir; 0 until its book is closed
+    int64_t child_end; // or that of its last heir; 0 until its live heap is closed
     bool is_handed_on;
     GHashTable *released; // until then, the sizes of the child's releases by their addresses
 };
@@ -41,7 +41,7 @@ RkHeirs *rk_heirs_new(RkHeapWriter *writer, RkShared *sampling)
 RkEstate *rk_estate_new(RkHeirs *heirs)
 {
     RkEstate *estate = g_new(RkEstate, 1);
-    *estate = (RkEstate){.book = rk_heap_writer_begin_process(heirs->writer), .forks = g_ptr_array_new()};
+    *estate = (RkEstate){.live = rk_heap_writer_begin_process(heirs->writer), .forks = g_ptr_array_new()};
     return estate;
 }
 
@@ -79,11 +79,11 @@ static void forget_sampled(const RkHeirs *heirs, uint64_t address)
 // False if the parent has no such block.
 static bool free_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address, int64_t time)
 {
-    RkBlock *block = rk_blocks_find(&fork->parent->book->blocks, address);
+    RkBlock *block = rk_blocks_find(&fork->parent->live->blocks, address);
     if (!block || block->row >= fork->rows)
         return false;
     forget_sampled(heirs, address);
-    rk_heap_writer_add(heirs->writer, fork->parent->book,
+    rk_heap_writer_add(heirs->writer, fork->parent->live,
                        &(RkHeapPacket){RK_HTYPE_FREE, time, fork->thread, .address = address, .weight = block->weight,
                                        .released = block});
     return true;
@@ -91,12 +91,12 @@ static bool free_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address,
 
 static void unmap_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address, uint64_t size, int64_t time)
 {
-    RkLiveHeap *book = fork->parent->book;
+    RkLiveHeap *live = fork->parent->live;
     RkMappedRange range;
     for (uint64_t from = address, end = address + size;
-         from < end && rk_mappings_find(book->mappings, from, end - from, &range); from = range.end)
+         from < end && rk_mappings_find(live->mappings, from, end - from, &range); from = range.end)
         if (range.row < fork->rows)
-            rk_heap_writer_add(heirs->writer, book,
+            rk_heap_writer_add(heirs->writer, live,
                                &(RkHeapPacket){RK_HTYPE_MUNMAP, time, fork->thread, .address = range.start,
                                                .size = (int64_t)(range.end - range.start), .weight = 1});
 }
@@ -104,9 +104,9 @@ static void unmap_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address
 static bool is_inherited(const RkFork *fork, uint64_t address, uint64_t size)
 {
     for (; fork; fork = fork->parent->origin) {
-        const RkLiveHeap *book = fork->parent->book;
-        if (size ? rk_mappings_find(book->mappings, address, size, &(RkMappedRange){0})
-                 : rk_blocks_find(&book->blocks, address) != NULL)
+        const RkLiveHeap *live = fork->parent->live;
+        if (size ? rk_mappings_find(live->mappings, address, size, &(RkMappedRange){0})
+                 : rk_blocks_find(&live->blocks, address) != NULL)
             return true;
     }
     return false;
@@ -190,13 +190,13 @@ static void drop_fork(RkHeirs *heirs, RkFork *fork)
     g_free(fork);
 }
 
-// Closes the book if nobody can free its blocks any more, and then those that only waited for it.
+// Closes the live heap if nobody can free its blocks any more, and then those that only waited for it.
 static void close_if_settled(RkHeirs *heirs, RkEstate *estate, int64_t now)
 {
     while (estate->end && estate->forks->len == 0) {
-        for (const RkBlock *block = NULL; heirs->sampling && (block = rk_blocks_next(&estate->book->blocks, block));)
+        for (const RkBlock *block = NULL; heirs->sampling && (block = rk_blocks_next(&estate->live->blocks, block));)
             forget_sampled(heirs, block->address);
-        rk_heap_writer_end_process(heirs->writer, estate->book, estate->end);
+        rk_heap_writer_end_process(heirs->writer, estate->live, estate->end);
         RkFork *origin = estate->origin;
         int64_t end = MAX(estate->end, estate->last_heir_end);
         g_ptr_array_unref(estate->forks);

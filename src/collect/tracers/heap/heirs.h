@@ -1,6 +1,6 @@
 // A process that ends right after a fork, as a daemon's parent does, hands its blocks on: the child is its heir. Its
-// book then stays open, and what the heir frees of those blocks is written as a release by the process that made them.
-// Nothing else is needed for the packets to be replayed.
+// live heap then stays open, and what the heir frees of those blocks is written as a release by the process that made
+// them. Nothing else is needed for the packets to be replayed.
 #pragma once
 
 #include "collect/shared/protocol.h"
@@ -11,7 +11,7 @@ typedef struct RkFork RkFork;
 
 // One process's blocks.
 typedef struct {
-    RkLiveHeap *book;
+    RkLiveHeap *live;
     int64_t last_allocation; // the time of the last that was not the runtime's; for the caller to set
     bool is_deserting;       // likewise; see RK_HEAP_DESERTING
     RkFork *origin;          // NULL unless it may be an heir
@@ -23,7 +23,7 @@ typedef struct {
 // Borrows both. `sampling` is NULL for an exact trace.
 RkHeirs *rk_heirs_new(RkHeapWriter *writer, RkShared *sampling);
 
-// Closes the books that are still open. Every estate must have ended.
+// Closes the live heaps that are still open. Every estate must have ended.
 void rk_heirs_finish(RkHeirs *heirs);
 
 // Settles what only the passing of time can tell.
@@ -37,5 +37,5 @@ void rk_estate_end(RkHeirs *heirs, RkEstate *estate, int64_t time);
 void rk_estate_fork(RkHeirs *heirs, RkEstate *parent, uint64_t number, uint32_t thread, int64_t time);
 void rk_estate_inherit(RkHeirs *heirs, RkEstate *child, uint64_t number);
 
-// The process has given up a block that is not in its book, or, with a `size` other than 0, a range of pages.
+// The process has given up a block that is not in its live heap, or, with a `size` other than 0, a range of pages.
 void rk_estate_release(RkHeirs *heirs, const RkEstate *estate, uint64_t address, uint64_t size, int64_t time);

@@ -34,7 +34,7 @@ typedef struct {
     GHashTable *roles; // of the functions that have another, by the addresses at which they start
 } Library;
 
-struct RkKeepers {
+struct RkRuntimeOwned {
     GHashTable *libraries; // by module
 };
 
@@ -44,24 +44,24 @@ static void free_library(void *library)
     g_free(library);
 }
 
-RkKeepers *rk_keepers_new(void)
+RkRuntimeOwned *rk_runtime_owned_new(void)
 {
-    RkKeepers *keepers = g_new(RkKeepers, 1);
-    keepers->libraries = g_hash_table_new_full(NULL, NULL, NULL, free_library);
-    return keepers;
+    RkRuntimeOwned *runtime_owned = g_new(RkRuntimeOwned, 1);
+    runtime_owned->libraries = g_hash_table_new_full(NULL, NULL, NULL, free_library);
+    return runtime_owned;
 }
 
-void rk_keepers_free(RkKeepers *keepers)
+void rk_runtime_owned_free(RkRuntimeOwned *runtime_owned)
 {
-    g_hash_table_unref(keepers->libraries);
-    g_free(keepers);
+    g_hash_table_unref(runtime_owned->libraries);
+    g_free(runtime_owned);
 }
 
 // Sorts the exported functions, by their addresses, into `keeping` and `others`.
 static void read_exports(const RkModule *module, Library *library, GArray *keeping, GHashTable *others)
 {
     g_autoptr(GRegex) names = g_regex_new(KEEPING_FUNCTIONS, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
-    g_autoptr(GRegex) openers = g_regex_new(OPENING_FUNCTIONS, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) region_sites = g_regex_new(OPENING_FUNCTIONS, G_REGEX_RAW, 0, NULL);
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(rk_module_fd(module), ELF_C_READ_MMAP, NULL);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -73,10 +73,10 @@ static void read_exports(const RkModule *module, Library *library, GArray *keepi
             const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
             if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
                 continue;
-            RkCodeRole role = g_regex_match(openers, name, 0, NULL) ? RK_CODE_OPENER
-                              : g_str_equal(name, "getaddrinfo")    ? RK_CODE_RESOLVER
-                              : g_str_equal(name, "strdup")         ? RK_CODE_COPIER
-                                                                    : RK_CODE_RUNTIME;
+            RkCodeRole role = g_regex_match(region_sites, name, 0, NULL) ? RK_CODE_OPENER
+                              : g_str_equal(name, "getaddrinfo")         ? RK_CODE_RESOLVER
+                              : g_str_equal(name, "strdup")              ? RK_CODE_COPIER
+                                                                         : RK_CODE_RUNTIME;
             if (role != RK_CODE_RUNTIME)
                 g_hash_table_insert(library->roles, GSIZE_TO_POINTER(symbol.st_value), GINT_TO_POINTER(role));
             if (g_regex_match(names, name, 0, NULL))
@@ -109,7 +109,7 @@ static void add_jump_targets(const RkImage *image, uint64_t start, GHashTable *e
     }
 }
 
-static void find_keepers(const RkModule *module, Library *library)
+static void find_owners(const RkModule *module, Library *library)
 {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) others = g_hash_table_new(NULL, NULL);
@@ -119,34 +119,34 @@ static void find_keepers(const RkModule *module, Library *library)
             uint64_t start = g_array_index(found, uint64_t, next);
             if (g_hash_table_contains(library->roles, GSIZE_TO_POINTER(start)))
                 continue;
-            g_hash_table_insert(library->roles, GSIZE_TO_POINTER(start), GINT_TO_POINTER(RK_CODE_KEEPER));
+            g_hash_table_insert(library->roles, GSIZE_TO_POINTER(start), GINT_TO_POINTER(RK_CODE_RUNTIME_OWNED));
             add_jump_targets(rk_module_image(module), start, others, found);
         }
     }
 }
 
-static const Library *find_library(RkKeepers *keepers, const RkModule *module)
+static const Library *find_library(RkRuntimeOwned *runtime_owned, const RkModule *module)
 {
-    Library *library = g_hash_table_lookup(keepers->libraries, module);
+    Library *library = g_hash_table_lookup(runtime_owned->libraries, module);
     if (library)
         return library;
     library = g_new(Library, 1);
     *library = (Library){RK_CODE_PROGRAM, g_hash_table_new(NULL, NULL)};
     if (g_regex_match_simple(KEEPING_FILES, rk_module_path(module), G_REGEX_RAW, 0)) {
-        library->role = RK_CODE_KEEPER;
+        library->role = RK_CODE_RUNTIME_OWNED;
     } else if (g_regex_match_simple(RUNTIME_FILES, rk_module_path(module), G_REGEX_RAW, 0)) {
         library->role = RK_CODE_RUNTIME;
-        find_keepers(module, library);
+        find_owners(module, library);
     }
-    g_hash_table_insert(keepers->libraries, (void *)module, library);
+    g_hash_table_insert(runtime_owned->libraries, (void *)module, library);
     return library;
 }
 
-RkCodeRole rk_keepers_role(RkKeepers *keepers, const RkModule *module, uint64_t address)
+RkCodeRole rk_runtime_owned_role(RkRuntimeOwned *runtime_owned, const RkModule *module, uint64_t address)
 {
     if (!module)
         return RK_CODE_PROGRAM;
-    const Library *library = find_library(keepers, module);
+    const Library *library = find_library(runtime_owned, module);
     RkCfiFrame function;
     if (library->role != RK_CODE_RUNTIME || !rk_cfi_find(rk_module_image(module), address, &function))
         return library->role;

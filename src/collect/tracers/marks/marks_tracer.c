@@ -1,7 +1,7 @@
 #include "collect/tracers/marks/marks_tracer.h"
 
 #include "collect/tracers/marks/submissions.h"
-#include "collect/watch/boundaries.h"
+#include "collect/watch/clock_path.h"
 
 // A thread that begins and never ends must not fill the memory, so the outer half is forgotten at this depth.
 enum { DEEPEST_NESTING = 1 << 13 };
@@ -19,7 +19,7 @@ struct RkThreadMarks {
 };
 
 struct RkMarks {
-    RkTickets *tickets;
+    RkSubmissions *submissions;
     GHashTable *forking; // of RkThreadMarks, by the fork's number
     uint64_t stray_ends;
 };
@@ -39,14 +39,14 @@ static RkThreadMarks *thread_marks_new(GArray *regions, GArray *work)
 static RkMarks *marks_new(RkWatch *watch)
 {
     RkMarks *marks = g_new0(RkMarks, 1);
-    marks->tickets = rk_tickets_new(watch->writer, watch->modules);
+    marks->submissions = rk_submissions_new(watch->writer, watch->modules);
     marks->forking = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_thread_marks_free);
     return marks;
 }
 
 void rk_marks_free(RkMarks *marks)
 {
-    rk_tickets_free(marks->tickets);
+    rk_submissions_free(marks->submissions);
     g_hash_table_unref(marks->forking);
     g_free(marks);
 }
@@ -68,17 +68,17 @@ static void pop(RkWatch *watch, GArray *nest)
                               "belongs on the thread that began");
 }
 
-static RkTags stamps_of(const RkThreadMarks *marks)
+static RkTags tags_of(const RkThreadMarks *marks)
 {
-    RkTags stamps = {.team = marks ? marks->team : 0};
+    RkTags tags = {.team = marks ? marks->team : 0};
     if (marks && marks->regions->len > 0)
-        stamps.values[RK_TAG_REGION] = g_array_index(marks->regions, uint32_t, marks->regions->len - 1);
+        tags.values[RK_TAG_REGION] = g_array_index(marks->regions, uint32_t, marks->regions->len - 1);
     if (marks && marks->work->len > 0) {
         Work work = g_array_index(marks->work, Work, marks->work->len - 1);
-        stamps.values[RK_TAG_TICKET] = (int64_t)work.ticket;
-        stamps.under = work.under;
+        tags.values[RK_TAG_TICKET] = (int64_t)work.ticket;
+        tags.under = work.under;
     }
-    return stamps;
+    return tags;
 }
 
 static RkThreadMarks *need_marks(RkTask *task)
@@ -92,8 +92,8 @@ static RkThreadMarks *need_marks(RkTask *task)
 void rk_task_join_team(RkTask *task, int64_t time, uint32_t stack)
 {
     need_marks(task)->team = stack;
-    RkTags stamps = stamps_of(task->marks);
-    rk_writer_tag_thread(task->process->watch->writer, rk_task_id(task), time, &stamps);
+    RkTags tags = tags_of(task->marks);
+    rk_writer_tag_thread(task->process->watch->writer, rk_task_id(task), time, &tags);
 }
 
 static void change_thread(RkTask *task, uint32_t thread, const RkMarkRecord *record)
@@ -109,7 +109,7 @@ static void change_thread(RkTask *task, uint32_t thread, const RkMarkRecord *rec
         pop(watch, own->regions);
         break;
     case RK_MARK_ASYNC_BEGIN:
-        push(own->work, &(Work){record->number, rk_tickets_find(watch->marks->tickets, record->number)});
+        push(own->work, &(Work){record->number, rk_submissions_find(watch->marks->submissions, record->number)});
         break;
     case RK_MARK_ASYNC_END:
         pop(watch, own->work);
@@ -127,8 +127,8 @@ static void change_thread(RkTask *task, uint32_t thread, const RkMarkRecord *rec
     default:
         return;
     }
-    RkTags stamps = stamps_of(task->marks);
-    rk_writer_tag_thread(watch->writer, thread, inherited ? task->birth : record->header.time, &stamps);
+    RkTags tags = tags_of(task->marks);
+    rk_writer_tag_thread(watch->writer, thread, inherited ? task->birth : record->header.time, &tags);
 }
 
 void rk_marks_read(RkProcess *process, RkTask *task, uint32_t thread, uint32_t stack, const RkMarkRecord *record)
@@ -140,8 +140,8 @@ void rk_marks_read(RkProcess *process, RkTask *task, uint32_t thread, uint32_t s
         rk_process_set_paused(process, record->header.time, record->mark == RK_MARK_PAUSE);
     } else if (record->mark == RK_MARK_SUBMIT) {
         RkSubmission submission = {record->number, record->header.time, thread, stack,
-                                   stamps_of(task ? task->marks : NULL).under};
-        rk_tickets_add(watch->marks->tickets, &submission);
+                                   tags_of(task ? task->marks : NULL).under};
+        rk_submissions_add(watch->marks->submissions, &submission);
     } else if (task) {
         change_thread(task, thread, record);
     }

@@ -1,4 +1,4 @@
-// What threads say that they are working on: regions and tickets. These become the stamps of experiment/stamps.h.
+// What threads say that they are working on: regions and tickets. These become the tags of experiment/tags.h.
 #pragma once
 
 #include "collect/shared/mark_records.h"

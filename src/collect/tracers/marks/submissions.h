@@ -3,11 +3,11 @@
 
 #include "collect/code/modules.h"
 
-typedef struct RkTickets RkTickets;
+typedef struct RkSubmissions RkSubmissions;
 
 // Borrows both.
-RkTickets *rk_tickets_new(RkWriter *writer, RkModules *modules);
-void rk_tickets_free(RkTickets *tickets);
+RkSubmissions *rk_submissions_new(RkWriter *writer, RkModules *modules);
+void rk_submissions_free(RkSubmissions *submissions);
 
 typedef struct {
     uint64_t ticket;
@@ -18,7 +18,7 @@ typedef struct {
 } RkSubmission;
 
 // Also writes its packet.
-void rk_tickets_add(RkTickets *tickets, const RkSubmission *submission);
+void rk_submissions_add(RkSubmissions *submissions, const RkSubmission *submission);
 
 // The stack under which the ticket's work is to stand. 0 for ticket 0, and with a warning for one that is not known.
-uint32_t rk_tickets_find(RkTickets *tickets, uint64_t ticket);
+uint32_t rk_submissions_find(RkSubmissions *submissions, uint64_t ticket);

@@ -11,7 +11,7 @@ enum { STACKID, MPITYPE, MPICALL, MPICALLS, MPIPEER, MPIBYTES, MPISENT, MPIRECEI
 static const char *const column_names[COLUMNS] = {"STACKID",  "MPITYPE", "MPICALL",     "MPICALLS", "MPIPEER",
                                                   "MPIBYTES", "MPISENT", "MPIRECEIVED", "EVT_TIME"};
 
-#define NAME(name, shape, roles) "MPI_" #name,
+#define NAME(name, pattern, roles) "MPI_" #name,
 static const char *const call_names[RK_MPI_CALL_COUNT] = {RK_MPI_CALLS(NAME)};
 
 typedef struct {
@@ -78,7 +78,7 @@ static void write_transfer(Tracer *tracer, const Transfer *transfer)
     rk_writer_add_packet(tracer->writer, RK_PACKET_MPI, record->header.time, transfer->thread, values);
 }
 
-// A non-blocking receive's packet waits here, by its ticket, until its size and sender are known.
+// A non-blocking receive's packet waits here, by its receive id, until its size and sender are known.
 static GHashTable *posted_receives(RkTracedProcess *process)
 {
     return process->state = process->state ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -90,8 +90,8 @@ static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkMpiReco
     if (record->call == RK_MPI_CALL_Comm_spawn || record->call == RK_MPI_CALL_Comm_spawn_multiple)
         rk_mark_partial(tracer->context, event->process, ~0U,
                         "the processes that MPI_Comm_spawn starts are not recorded");
-    if (record->ticket)
-        g_hash_table_insert(posted_receives(event->process), GSIZE_TO_POINTER(record->ticket),
+    if (record->receive_id)
+        g_hash_table_insert(posted_receives(event->process), GSIZE_TO_POINTER(record->receive_id),
                             g_memdup2(&transfer, sizeof transfer));
     else
         write_transfer(tracer, &transfer);
@@ -99,7 +99,7 @@ static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkMpiReco
 
 static void read_arrival(Tracer *tracer, RkTracedProcess *process, const RkMpiRecord *record)
 {
-    Transfer *transfer = g_hash_table_lookup(posted_receives(process), GSIZE_TO_POINTER(record->ticket));
+    Transfer *transfer = g_hash_table_lookup(posted_receives(process), GSIZE_TO_POINTER(record->receive_id));
     if (!transfer)
         return;
     // MPICH leaves the status of these empty.
@@ -108,7 +108,7 @@ static void read_arrival(Tracer *tracer, RkTracedProcess *process, const RkMpiRe
     transfer->record.peer = record->peer;
     transfer->record.received = record->received;
     write_transfer(tracer, transfer);
-    g_hash_table_remove(process->state, GSIZE_TO_POINTER(record->ticket));
+    g_hash_table_remove(process->state, GSIZE_TO_POINTER(record->receive_id));
 }
 
 static void warn_of_abandoned(Tracer *tracer)

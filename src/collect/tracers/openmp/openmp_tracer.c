@@ -46,7 +46,7 @@ static const struct {
 struct RkOpenmp {
     RkWatch *watch;
     RkOpenmpStacks *stacks;
-    GArray *openers;         // of uint32_t: stacks, by number
+    GArray *region_sites;    // of uint32_t: stacks, by number
     unsigned declared;       // a bit for each state
     bool has_silent_threads; // they ran without a state, and may be the workers of a runtime that cannot be seen
 };
@@ -62,7 +62,7 @@ RkOpenmp *rk_openmp_new(RkWatch *watch)
 {
     RkOpenmp *openmp = g_new(RkOpenmp, 1);
     *openmp = (RkOpenmp){watch, rk_openmp_stacks_new(watch->writer, watch->modules),
-                         .openers = g_array_new(false, true, sizeof(uint32_t))};
+                         .region_sites = g_array_new(false, true, sizeof(uint32_t))};
     if (rk_channel_shared(watch->channel)->openmp.announces_joins)
         rk_writer_rewrite_stacks(watch->writer, rewrite_stateless, openmp);
     return openmp;
@@ -71,42 +71,43 @@ RkOpenmp *rk_openmp_new(RkWatch *watch)
 void rk_openmp_free(RkOpenmp *openmp)
 {
     rk_openmp_stacks_free(openmp->stacks);
-    g_array_unref(openmp->openers);
+    g_array_unref(openmp->region_sites);
     g_free(openmp);
 }
 
-static uint32_t opener_stack(const RkOpenmp *openmp, uint32_t number)
+static uint32_t region_site_stack(const RkOpenmp *openmp, uint32_t number)
 {
-    uint32_t place = number % RK_OPENERS;
-    return number && place < openmp->openers->len ? g_array_index(openmp->openers, uint32_t, place) : 0;
+    uint32_t place = number % RK_REGION_SITES;
+    return number && place < openmp->region_sites->len ? g_array_index(openmp->region_sites, uint32_t, place) : 0;
 }
 
 void rk_openmp_read(RkOpenmp *openmp, RkTask *task, uint32_t stack, const RkOpenmpRecord *record)
 {
     if (record->header.has_stack) {
-        uint32_t place = record->opener % RK_OPENERS;
-        if (place >= openmp->openers->len)
-            g_array_set_size(openmp->openers, place + 1);
-        g_array_index(openmp->openers, uint32_t, place) =
-            rk_openmp_stack(openmp->stacks, stack, opener_stack(openmp, record->outer), "");
+        uint32_t place = record->region_site % RK_REGION_SITES;
+        if (place >= openmp->region_sites->len)
+            g_array_set_size(openmp->region_sites, place + 1);
+        g_array_index(openmp->region_sites, uint32_t, place) =
+            rk_openmp_stack(openmp->stacks, stack, region_site_stack(openmp, record->outer), "");
     } else if (task) {
-        rk_task_join_team(task, record->header.time, opener_stack(openmp, record->opener));
+        rk_task_join_team(task, record->header.time, region_site_stack(openmp, record->region_site));
     }
 }
 
-static uint32_t final_stack(RkOpenmp *openmp, const RkPlace *place, bool was_sampled)
+static uint32_t final_stack(RkOpenmp *openmp, const RkObservation *place, bool was_sampled)
 {
     RkOpenmpState state = place->activity.states[RK_RUNTIME_OPENMP];
     const char *frame = states[state].frame;
     if (state == RK_OMP_IDLE)
         return rk_openmp_stack(openmp->stacks, 0, 0, frame);
-    uint32_t region = was_sampled ? 0 : opener_stack(openmp, place->activity.innermost);
+    uint32_t region = was_sampled ? 0 : region_site_stack(openmp, place->activity.innermost);
     if (region)
         return rk_openmp_stack(openmp->stacks, 0, region, frame ?: "<Unsampled>");
-    return rk_openmp_stack(openmp->stacks, place->stack, opener_stack(openmp, place->activity.team.opener), frame);
+    return rk_openmp_stack(openmp->stacks, place->stack, region_site_stack(openmp, place->activity.team.region_site),
+                           frame);
 }
 
-void rk_openmp_place(RkOpenmp *openmp, RkPlace *place, bool was_sampled)
+void rk_openmp_place(RkOpenmp *openmp, RkObservation *place, bool was_sampled)
 {
     uint8_t *state = &place->activity.states[RK_RUNTIME_OPENMP];
     *state %= RK_OMP_STATES;

@@ -12,7 +12,7 @@ void rk_openmp_free(RkOpenmp *openmp);
 void rk_openmp_read(RkOpenmp *openmp, RkTask *task, uint32_t stack, const RkOpenmpRecord *record);
 
 // Gives the place its final state and stack (see stacks.h).
-void rk_openmp_place(RkOpenmp *openmp, RkPlace *place, bool was_sampled);
+void rk_openmp_place(RkOpenmp *openmp, RkObservation *place, bool was_sampled);
 
 // Brings features and warnings up to date. Unless `sentences` is NULL, the run is over, and they get the warnings too.
 void rk_openmp_report(RkOpenmp *openmp, GPtrArray *sentences);

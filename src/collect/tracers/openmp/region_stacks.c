@@ -7,7 +7,7 @@ typedef enum { IN_PROGRAM = 1, IN_SYSTEM, IN_RUNTIME } Owner;
 
 typedef struct {
     uint32_t own;
-    uint32_t opener;
+    uint32_t region_site;
     const char *end;
 } Request;
 
@@ -22,7 +22,7 @@ struct RkOpenmpStacks {
 static unsigned hash_request(const void *key)
 {
     const Request *request = key;
-    return request->own + request->opener * 0x9e3779b1U + g_direct_hash(request->end);
+    return request->own + request->region_site * 0x9e3779b1U + g_direct_hash(request->end);
 }
 
 static gboolean requests_are_equal(const void *one, const void *other)
@@ -119,11 +119,11 @@ static uint32_t rewrite(RkOpenmpStacks *stacks, const Request *request)
     g_array_set_size(stacks->sites, 0);
     for (uint32_t stack = request->own; stack;)
         g_array_append_vals(stacks->sites, &(uint32_t){rk_writer_pop_site(stacks->writer, &stack)}, 1);
-    size_t depth = request->opener ? depth_without_root(stacks) : stacks->sites->len, inner = 0;
+    size_t depth = request->region_site ? depth_without_root(stacks) : stacks->sites->len, inner = 0;
     while (request->end && inner < depth && owner_of(stacks, site_at(stacks, inner)) != IN_PROGRAM)
         inner++;
 
-    uint32_t stack = request->opener;
+    uint32_t stack = request->region_site;
     for (size_t i = depth; i-- > inner;) {
         uint32_t site = site_at(stacks, i);
         Owner owner = owner_of(stacks, site);
@@ -138,9 +138,9 @@ static uint32_t rewrite(RkOpenmpStacks *stacks, const Request *request)
     return request->end && *request->end ? rk_modules_extend_named(stacks->modules, stack, request->end) : stack;
 }
 
-uint32_t rk_openmp_stack(RkOpenmpStacks *stacks, uint32_t own, uint32_t opener, const char *end)
+uint32_t rk_openmp_stack(RkOpenmpStacks *stacks, uint32_t own, uint32_t region_site, const char *end)
 {
-    Request request = {own, opener, end};
+    Request request = {own, region_site, end};
     void *answer;
     if (!g_hash_table_lookup_extended(stacks->answers, &request, NULL, &answer)) {
         answer = GUINT_TO_POINTER(rewrite(stacks, &request));

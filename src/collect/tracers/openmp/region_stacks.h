@@ -12,6 +12,6 @@ void rk_openmp_stacks_free(RkOpenmpStacks *stacks);
 
 bool rk_openmp_ends_in_runtime(RkOpenmpStacks *stacks, uint32_t own);
 
-// `opener` is 0 unless the thread is a worker. With an `end`, a constant, the thread is in a call of the runtime, which
-// that frame is to stand for; if that is "", no frame does.
-uint32_t rk_openmp_stack(RkOpenmpStacks *stacks, uint32_t own, uint32_t opener, const char *end);
+// `region_site` is 0 unless the thread is a worker. With an `end`, a constant, the thread is in a call of the runtime,
+// which that frame is to stand for; if that is "", no frame does.
+uint32_t rk_openmp_stack(RkOpenmpStacks *stacks, uint32_t own, uint32_t region_site, const char *end);

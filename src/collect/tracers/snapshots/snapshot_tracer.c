@@ -1,7 +1,7 @@
 #include "collect/tracers/snapshots/snapshot_tracer.h"
 
 #include "collect/tracers/snapshots/outside.h"
-#include "collect/watch/boundaries.h"
+#include "collect/watch/clock_path.h"
 
 // A process may die without a word, so it is also read between snapshots, less often as it grows older.
 #define FIRST_GLANCE (20 * RK_MILLISECOND)
@@ -12,7 +12,7 @@
 enum { GLANCES_WITHOUT_AGENT = 50 };
 
 // One process id, from its fork through every exec.
-struct RkSnapshotBook {
+struct RkSnapshotHistory {
     RkOutside outside;
     bool has_opened_events;
     bool has_had_threads;
@@ -72,54 +72,54 @@ void rk_snapshots_free(RkSnapshots *snapshots)
     g_free(snapshots);
 }
 
-static RkSnapshotBook *book_of(RkProcess *process)
+static RkSnapshotHistory *history_of(RkProcess *process)
 {
     if (!process->snapshots) {
-        RkSnapshotBook *book = process->snapshots = g_new0(RkSnapshotBook, 1);
-        rk_outside_init(&book->outside, process->watch, process->pid);
-        rk_reading_init(&book->latest);
-        rk_reading_init(&book->written);
-        book->ending = RK_SNAPSHOT_LAST_SEEN;
+        RkSnapshotHistory *history = process->snapshots = g_new0(RkSnapshotHistory, 1);
+        rk_outside_init(&history->outside, process->watch, process->pid);
+        rk_reading_init(&history->latest);
+        rk_reading_init(&history->written);
+        history->ending = RK_SNAPSHOT_LAST_SEEN;
     }
     return process->snapshots;
 }
 
-void rk_snapshot_book_free(RkSnapshotBook *book)
+void rk_snapshot_history_free(RkSnapshotHistory *history)
 {
-    rk_outside_clear(&book->outside);
-    g_free(book);
+    rk_outside_clear(&history->outside);
+    g_free(history);
 }
 
 // Leaves out the I/O of the agent, and that of children, which have snapshots of their own. A child that has ended is
 // taken to have been waited for; until it is, too much is left out, and the next reading makes up for that.
-static void keep_own_io(RkSnapshotBook *book, RkReading *reading)
+static void keep_own_io(RkSnapshotHistory *history, RkReading *reading)
 {
     for (size_t i = 0; i < RK_IO_COUNTERS; i++) {
         int64_t *value = &reading->values[RK_SNAP_BYTESREAD + i];
         if (*value == RK_SNAP_MISSING)
             continue;
-        book->whole_io[i] = *value + (i == 0 ? reading->bytes_used : 0);
-        if (reading->has_waited && (book->has_had_threads || reading->thread_io[i] == RK_SNAP_MISSING))
-            *value = MAX(*value - book->children_io[i], reading->thread_io[i]);
+        history->whole_io[i] = *value + (i == 0 ? reading->bytes_used : 0);
+        if (reading->has_waited && (history->has_had_threads || reading->thread_io[i] == RK_SNAP_MISSING))
+            *value = MAX(*value - history->children_io[i], reading->thread_io[i]);
         else if (reading->has_waited)
             *value = reading->thread_io[i];
-        *value = MAX(*value - (i == 0 ? book->agent_bytes : 0), 0);
+        *value = MAX(*value - (i == 0 ? history->agent_bytes : 0), 0);
     }
-    book->agent_bytes += reading->bytes_used;
+    history->agent_bytes += reading->bytes_used;
 }
 
 static void accept(RkProcess *process, RkReading *reading)
 {
-    RkSnapshotBook *book = process->snapshots;
-    book->has_had_threads |= process->tasks->len > 1;
-    keep_own_io(book, reading);
+    RkSnapshotHistory *history = process->snapshots;
+    history->has_had_threads |= process->tasks->len > 1;
+    keep_own_io(history, reading);
     // A process that is ending has no memory left to tell of.
     for (size_t i = 0; i < RK_SNAP_COUNTERS; i++)
         if (reading->values[i] == RK_SNAP_MISSING && rk_snapshot_is_level(i))
-            reading->values[i] = book->latest.values[i];
+            reading->values[i] = history->latest.values[i];
     // The kernel keeps the peak by a rougher count than the size, so it can seem to fall.
-    reading->values[RK_SNAP_RSSPEAK] = MAX(reading->values[RK_SNAP_RSSPEAK], book->written.values[RK_SNAP_RSSPEAK]);
-    book->latest = *reading;
+    reading->values[RK_SNAP_RSSPEAK] = MAX(reading->values[RK_SNAP_RSSPEAK], history->written.values[RK_SNAP_RSSPEAK]);
+    history->latest = *reading;
 }
 
 // Readings from outside split the CPU time roughly, so one part may seem to shrink. Their sum stays exact.
@@ -136,15 +136,15 @@ static void keep_cpu_growing(const int64_t *before, int64_t *now)
 static void write_snapshot(RkProcess *process, uint32_t thread, int64_t time, RkSnapshotKind kind, const char *name)
 {
     RkSnapshots *snapshots = process->watch->snapshots;
-    RkSnapshotBook *book = process->snapshots;
+    RkSnapshotHistory *history = process->snapshots;
     if (!snapshots->is_declared)
         declare(snapshots);
-    int64_t start = book->has_snapshot ? book->written_time : process->birth, *before = book->written.values;
+    int64_t start = history->has_snapshot ? history->written_time : process->birth, *before = history->written.values;
     time = MAX(time, start + 1);
-    keep_cpu_growing(before, book->latest.values);
+    keep_cpu_growing(before, history->latest.values);
     int64_t values[RK_SNAP_COUNTERS + 2] = {kind, time - start}, *cell = values + 2;
     for (size_t i = 0; i < RK_SNAP_COUNTERS; i++) {
-        int64_t value = book->latest.values[i];
+        int64_t value = history->latest.values[i];
         if (value != RK_SNAP_MISSING && !rk_snapshot_is_level(i)) {
             value = MAX(value - MAX(before[i], 0), 0);
             before[i] = MAX(before[i], 0) + value;
@@ -157,17 +157,17 @@ static void write_snapshot(RkProcess *process, uint32_t thread, int64_t time, Rk
     rk_writer_add_packet(process->watch->writer, RK_PACKET_SNAPSHOT, time, thread, values);
     rk_writer_end_interval(process->watch->writer, thread, time, name, kind >= RK_SNAPSHOT_EXEC);
     if (kind < RK_SNAPSHOT_EXEC)
-        rk_process_add_edge(process, time);
-    book->written_time = time;
-    book->has_snapshot = true;
-    book->thread = book->thread ?: thread;
+        rk_process_add_boundary(process, time);
+    history->written_time = time;
+    history->has_snapshot = true;
+    history->thread = history->thread ?: thread;
 }
 
 // 0 if there is none.
 static uint32_t first_thread(RkProcess *process)
 {
-    RkSnapshotBook *book = book_of(process);
-    return book->thread = process->tasks->len ? rk_task_id(process->tasks->pdata[0]) : book->thread;
+    RkSnapshotHistory *history = history_of(process);
+    return history->thread = process->tasks->len ? rk_task_id(process->tasks->pdata[0]) : history->thread;
 }
 
 static bool read_from_outside(RkProcess *process)
@@ -178,7 +178,7 @@ static bool read_from_outside(RkProcess *process)
         tid = task->gone_by ? tid : task->proc.tid;
     }
     RkReading reading;
-    if (!rk_outside_read(&book_of(process)->outside, tid, &reading))
+    if (!rk_outside_read(&history_of(process)->outside, tid, &reading))
         return false;
     accept(process, &reading);
     process->snapshots->ending = RK_SNAPSHOT_LAST_SEEN;
@@ -188,12 +188,12 @@ static bool read_from_outside(RkProcess *process)
 static void prepare(RkProcess *process)
 {
     RkWatch *watch = process->watch;
-    RkSnapshotBook *book = book_of(process);
+    RkSnapshotHistory *history = history_of(process);
     if (process->pid == watch->root_pid)
-        rk_outside_hold_io(&book->outside);
-    if (watch->options->snapshots_count_events && !book->has_opened_events)
-        rk_outside_open_events(&book->outside, watch->snapshots->counters);
-    book->has_opened_events = true;
+        rk_outside_hold_io(&history->outside);
+    if (watch->options->snapshots_count_events && !history->has_opened_events)
+        rk_outside_open_events(&history->outside, watch->snapshots->counters);
+    history->has_opened_events = true;
 }
 
 // While a process changes its program or ends, /proc may tell of either side.
@@ -206,13 +206,13 @@ static bool is_steady(const RkProcess *process, int64_t now)
 static void visit(RkProcess *process, int64_t now, bool is_periodic, bool is_asked)
 {
     prepare(process);
-    RkSnapshotBook *book = process->snapshots;
-    bool glances = now >= book->next_glance && (!process->image || now - process->birth >= FIRST_GLANCE);
+    RkSnapshotHistory *history = process->snapshots;
+    bool glances = now >= history->next_glance && (!process->image || now - process->birth >= FIRST_GLANCE);
     if (!(is_periodic || is_asked || glances) || !is_steady(process, now) || !read_from_outside(process))
         return;
     int64_t period = (now - process->birth) / (process->image ? 2 : GLANCES_WITHOUT_AGENT);
-    book->next_glance = now + MAX(CLAMP(period, FIRST_GLANCE / 2, LONGEST_GLANCE_PERIOD),
-                                  process->tasks->len * GLANCE_PERIOD_PER_THREAD);
+    history->next_glance = now + MAX(CLAMP(period, FIRST_GLANCE / 2, LONGEST_GLANCE_PERIOD),
+                                     process->tasks->len * GLANCE_PERIOD_PER_THREAD);
     if (!is_periodic && !is_asked)
         return;
     rk_process_identify(process);
@@ -223,7 +223,7 @@ static void visit(RkProcess *process, int64_t now, bool is_periodic, bool is_ask
 
 void rk_snapshots_glance(RkProcess *process)
 {
-    book_of(process);
+    history_of(process);
     if (process->watch->snapshots->is_declared && is_steady(process, INT64_MAX))
         read_from_outside(process);
 }
@@ -231,11 +231,12 @@ void rk_snapshots_glance(RkProcess *process)
 void rk_snapshots_skip_past(RkProcess *process)
 {
     rk_snapshots_glance(process);
-    RkSnapshotBook *book = process->snapshots;
-    book->written = book->latest;
+    RkSnapshotHistory *history = process->snapshots;
+    history->written = history->latest;
     for (size_t i = RK_SNAP_FIRST_EVENT; i < RK_SNAP_COUNTERS; i++)
-        book->written.values[i] = RK_SNAP_MISSING;
-    book->outside.earlier_cpu = MAX(book->latest.values[RK_SNAP_UTIME], 0) + MAX(book->latest.values[RK_SNAP_STIME], 0);
+        history->written.values[i] = RK_SNAP_MISSING;
+    history->outside.earlier_cpu =
+        MAX(history->latest.values[RK_SNAP_UTIME], 0) + MAX(history->latest.values[RK_SNAP_STIME], 0);
 }
 
 int64_t rk_snapshots_next(const RkSnapshots *snapshots)
@@ -266,28 +267,28 @@ void rk_snapshots_take_due(RkSnapshots *snapshots)
 // As soon as it says that it ends, since the parent's next reading may follow at once.
 static void tell_parent(const RkProcess *process)
 {
-    RkSnapshotBook *book = process->snapshots;
+    RkSnapshotHistory *history = process->snapshots;
     RkProcess *parent = g_hash_table_lookup(process->watch->processes, GINT_TO_POINTER(process->parent_pid));
     for (size_t i = 0; parent && i < RK_IO_COUNTERS; i++) {
-        book_of(parent)->children_io[i] += book->whole_io[i] - book->told_io[i];
-        book->told_io[i] = book->whole_io[i];
+        history_of(parent)->children_io[i] += history->whole_io[i] - history->told_io[i];
+        history->told_io[i] = history->whole_io[i];
     }
 }
 
 void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotRecord *record)
 {
-    RkSnapshotBook *book = book_of(process);
+    RkSnapshotHistory *history = history_of(process);
     RkReading reading = record->reading;
     for (size_t i = 0; i < RK_SNAP_COUNTERS; i++) // the program may have written over it
         reading.values[i] = CLAMP(reading.values[i], RK_SNAP_MISSING, INT64_MAX / 4);
     bool is_last = record->kind != RK_SNAPSHOT_NAMED;
-    rk_outside_complete(&book->outside, &book->written, &reading, is_last);
+    rk_outside_complete(&history->outside, &history->written, &reading, is_last);
     accept(process, &reading);
-    book->ending = !is_last                           ? RK_SNAPSHOT_LAST_SEEN
-                   : record->kind == RK_SNAPSHOT_EXEC ? RK_SNAPSHOT_EXEC
-                                                      : RK_SNAPSHOT_EXIT;
-    book->thread = book->thread ?: thread;
-    if (book->ending == RK_SNAPSHOT_EXIT)
+    history->ending = !is_last                           ? RK_SNAPSHOT_LAST_SEEN
+                      : record->kind == RK_SNAPSHOT_EXEC ? RK_SNAPSHOT_EXEC
+                                                         : RK_SNAPSHOT_EXIT;
+    history->thread = history->thread ?: thread;
+    if (history->ending == RK_SNAPSHOT_EXIT)
         tell_parent(process);
     if (!is_last && thread)
         write_snapshot(process, thread, record->header.time, RK_SNAPSHOT_NAMED, record->name);
@@ -295,11 +296,11 @@ void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotReco
 
 void rk_snapshots_end_thread(RkProcess *process, const RkUsage *used)
 {
-    RkSnapshotBook *book = book_of(process);
-    book->has_had_threads = book->outside.has_lost_threads = true;
-    book->outside.has_lost_switches |= !used;
-    book->outside.lost_voluntary_switches += used ? used->blocks : 0;
-    book->outside.lost_involuntary_switches += used ? used->preemptions : 0;
+    RkSnapshotHistory *history = history_of(process);
+    history->has_had_threads = history->outside.has_lost_threads = true;
+    history->outside.has_lost_switches |= !used;
+    history->outside.lost_voluntary_switches += used ? used->blocks : 0;
+    history->outside.lost_involuntary_switches += used ? used->preemptions : 0;
 }
 
 void rk_snapshots_see_zombie(RkProcess *process)
@@ -308,41 +309,41 @@ void rk_snapshots_see_zombie(RkProcess *process)
     int64_t resident_peak = usage->ru_maxrss * 1024;
     if (!process->watch->snapshots->is_declared || !rk_process_is_recorded(process))
         return;
-    RkSnapshotBook *book = book_of(process);
-    RkSnapshotKind ending = book->ending;
-    RkReading own = book->latest;
+    RkSnapshotHistory *history = history_of(process);
+    RkSnapshotKind ending = history->ending;
+    RkReading own = history->latest;
     // Threads that died with the process have taken their counts with them.
-    book->outside.has_lost_threads |= process->tasks->len > 1;
-    book->outside.has_lost_switches |= process->tasks->len > 1;
+    history->outside.has_lost_threads |= process->tasks->len > 1;
+    history->outside.has_lost_switches |= process->tasks->len > 1;
     first_thread(process);
     if (!read_from_outside(process))
         return;
-    int64_t *values = book->latest.values;
+    int64_t *values = history->latest.values;
     keep_cpu_growing(own.values, values);
-    if (!book->latest.has_waited && usage->ru_minflt) {
+    if (!history->latest.has_waited && usage->ru_minflt) {
         values[RK_SNAP_NVCSW] = usage->ru_nvcsw;
         values[RK_SNAP_NIVCSW] = usage->ru_nivcsw;
     }
     for (size_t i = RK_SNAP_MINFLT; i < RK_SNAP_COUNTERS; i++)
         if (ending == RK_SNAPSHOT_EXIT || values[i] != RK_SNAP_MISSING)
             values[i] = MAX(values[i], own.values[i]);
-    if (ending != RK_SNAPSHOT_EXIT && !book->latest.has_waited && resident_peak > book->earlier_peak)
+    if (ending != RK_SNAPSHOT_EXIT && !history->latest.has_waited && resident_peak > history->earlier_peak)
         values[RK_SNAP_RSSPEAK] = MAX(values[RK_SNAP_RSSPEAK], resident_peak);
-    book->ending = ending == RK_SNAPSHOT_EXIT ? ending : RK_SNAPSHOT_LAST_SEEN;
+    history->ending = ending == RK_SNAPSHOT_EXIT ? ending : RK_SNAPSHOT_LAST_SEEN;
 }
 
-RkSnapshotBook *rk_snapshots_end_process(RkProcess *process, int64_t time, bool by_exec)
+RkSnapshotHistory *rk_snapshots_end_process(RkProcess *process, int64_t time, bool by_exec)
 {
     static const char *const names[] = {
         [RK_SNAPSHOT_EXEC] = "exec", [RK_SNAPSHOT_EXIT] = "exit", [RK_SNAPSHOT_LAST_SEEN] = "last seen"};
     RkSnapshots *snapshots = process->watch->snapshots;
-    RkSnapshotBook *book = book_of(process);
-    if (book->ending == RK_SNAPSHOT_EXEC && !by_exec) // one that failed
-        book->ending = RK_SNAPSHOT_LAST_SEEN;
+    RkSnapshotHistory *history = history_of(process);
+    if (history->ending == RK_SNAPSHOT_EXEC && !by_exec) // one that failed
+        history->ending = RK_SNAPSHOT_LAST_SEEN;
     if (snapshots->is_declared && rk_process_is_recorded(process) && first_thread(process)) {
-        write_snapshot(process, book->thread, time, book->ending, names[book->ending]);
-        if (snapshots->counters >> RK_SNAP_BYTESREAD & 1 && book->latest.values[RK_SNAP_UTIME] != RK_SNAP_MISSING &&
-            book->written.values[RK_SNAP_BYTESREAD] == RK_SNAP_MISSING && process->is_unreadable)
+        write_snapshot(process, history->thread, time, history->ending, names[history->ending]);
+        if (snapshots->counters >> RK_SNAP_BYTESREAD & 1 && history->latest.values[RK_SNAP_UTIME] != RK_SNAP_MISSING &&
+            history->written.values[RK_SNAP_BYTESREAD] == RK_SNAP_MISSING && process->is_unreadable)
             rk_writer_set_warning(process->watch->writer, "snapshot-io",
                                   "the kernel refused the I/O counters of some processes, which bytesread, "
                                   "byteswritten, diskread and diskwritten leave out");
@@ -352,15 +353,15 @@ RkSnapshotBook *rk_snapshots_end_process(RkProcess *process, int64_t time, bool 
         return NULL;
     }
     // The sums go on. Those of a program that is left out are nobody's.
-    book->earlier_peak = MAX(book->earlier_peak, book->latest.values[RK_SNAP_RSSPEAK]);
+    history->earlier_peak = MAX(history->earlier_peak, history->latest.values[RK_SNAP_RSSPEAK]);
     if (!rk_process_is_recorded(process))
-        book->written = book->latest;
-    book->outside.has_lost_threads |= process->tasks->len > 1;
-    book->written.values[RK_SNAP_RSSPEAK] = RK_SNAP_MISSING;
-    rk_reading_init(&book->latest);
-    book->ending = RK_SNAPSHOT_LAST_SEEN;
-    book->thread = 0;
-    book->has_snapshot = false;
-    book->next_glance = 0;
+        history->written = history->latest;
+    history->outside.has_lost_threads |= process->tasks->len > 1;
+    history->written.values[RK_SNAP_RSSPEAK] = RK_SNAP_MISSING;
+    rk_reading_init(&history->latest);
+    history->ending = RK_SNAPSHOT_LAST_SEEN;
+    history->thread = 0;
+    history->has_snapshot = false;
+    history->next_glance = 0;
     return g_steal_pointer(&process->snapshots);
 }

@@ -26,8 +26,8 @@ void rk_snapshots_end_thread(RkProcess *process, const RkUsage *used);
 // The program that `collect` started is a zombie.
 void rk_snapshots_see_zombie(RkProcess *process);
 
-// Writes the process's last snapshot; its threads must not have been ended yet. Before an exec it returns the book,
+// Writes the process's last snapshot; its threads must not have been ended yet. Before an exec it returns the history,
 // which the next program goes on with.
-RkSnapshotBook *rk_snapshots_end_process(RkProcess *process, int64_t time, bool by_exec);
+RkSnapshotHistory *rk_snapshots_end_process(RkProcess *process, int64_t time, bool by_exec);
 
-void rk_snapshot_book_free(RkSnapshotBook *book);
+void rk_snapshot_history_free(RkSnapshotHistory *history);

@@ -20,15 +20,15 @@ typedef struct {
 typedef struct {
     RkModule *module;
     uint64_t bias;
-} Home;
+} Container;
 
 typedef struct {
-    GHashTable *waits;   // the innermost RkWait of each thread that has one
-    GHashTable *waiters; // a GQueue of RkWait for each lock that has any
-    GHashTable *homes;   // by start
-    GHashTable *names;   // by address
-    RkLockOrder *order;  // or NULL
-    bool has_new_waits;  // that were too young at the last look for a deadlock
+    GHashTable *waits;      // the innermost RkWait of each thread that has one
+    GHashTable *waiters;    // a GQueue of RkWait for each lock that has any
+    GHashTable *containers; // by start
+    GHashTable *names;      // by address
+    RkLockOrder *order;     // or NULL
+    bool has_new_waits;     // that were too young at the last search for a deadlock
     int64_t last_begin;
 } Process;
 
@@ -71,32 +71,35 @@ static Process *new_process(Tracer *tracer, const RkTracedProcess *traced)
     Process *process = g_new(Process, 1);
     *process = (Process){.waits = g_hash_table_new(NULL, NULL),
                          .waiters = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free),
-                         .homes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                         .containers = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                          .names = g_hash_table_new(NULL, NULL),
                          .order = tracer->cycles.context ? rk_lock_order_new(&tracer->cycles, traced) : NULL};
     g_hash_table_add(tracer->processes, process);
     return process;
 }
 
-static void read_home(Tracer *tracer, Process *process, pid_t pid, const RkSyncHomeRecord *record)
+static void read_container(Tracer *tracer, Process *process, pid_t pid, const RkSyncContainerRecord *record)
 {
-    if (record->sync.header.size < offsetof(RkSyncHomeRecord, path) || record->build_id_size > RK_BUILD_ID_MAX)
+    if (record->sync.header.size < offsetof(RkSyncContainerRecord, path) || record->build_id_size > RK_BUILD_ID_MAX)
         return;
-    RkModuleQuery query = {pid, record->path, record->sync.home, record->build_id, record->build_id_size, .head = NULL};
-    Home home = {rk_modules_find(tracer->context.modules, &query), record->bias};
-    g_hash_table_replace(process->homes, GSIZE_TO_POINTER(record->sync.home), g_memdup2(&home, sizeof home));
+    RkModuleQuery query = {pid,         record->path, record->sync.container, record->build_id, record->build_id_size,
+                           .head = NULL};
+    Container container = {rk_modules_find(tracer->context.modules, &query), record->bias};
+    g_hash_table_replace(process->containers, GSIZE_TO_POINTER(record->sync.container),
+                         g_memdup2(&container, sizeof container));
     g_hash_table_remove_all(process->names);
 }
 
 static RkSyncObject object_of(Tracer *tracer, Process *process, const RkSyncRecord *record)
 {
     RkSyncObject object = {.address = record->object, .type = record->type};
-    if (!record->home)
+    if (!record->container)
         return object;
     object.name = GPOINTER_TO_UINT(g_hash_table_lookup(process->names, GSIZE_TO_POINTER(object.address)));
-    const Home *home = object.name ? NULL : g_hash_table_lookup(process->homes, GSIZE_TO_POINTER(record->home));
-    if (home) {
-        g_autofree char *name = rk_module_data_name(home->module, object.address - home->bias);
+    const Container *container =
+        object.name ? NULL : g_hash_table_lookup(process->containers, GSIZE_TO_POINTER(record->container));
+    if (container) {
+        g_autofree char *name = rk_module_data_name(container->module, object.address - container->bias);
         object.name = rk_writer_text(tracer->context.writer, name);
         if (g_hash_table_size(process->names) >= REMEMBERED_NAMES)
             g_hash_table_remove_all(process->names);
@@ -253,10 +256,11 @@ static uint32_t find_holder(const Tracer *tracer, const Process *process, const 
     RkModuleSite calls[RK_HOLD_CALLS];
     size_t count = 0;
     for (; record->header.size >= sizeof *handover && count < RK_HOLD_CALLS; count++) {
-        const Home *home = g_hash_table_lookup(process->homes, GSIZE_TO_POINTER(handover->calls[count].home));
-        if (!home)
+        const Container *container =
+            g_hash_table_lookup(process->containers, GSIZE_TO_POINTER(handover->calls[count].container));
+        if (!container)
             break;
-        calls[count] = (RkModuleSite){home->module, handover->calls[count].return_address - 1 - home->bias};
+        calls[count] = (RkModuleSite){container->module, handover->calls[count].return_address - 1 - container->bias};
     }
     return rk_holder_stack(tracer->context.modules, event, calls, count);
 }
@@ -298,8 +302,8 @@ static void read_record(void *tracer, const RkTraceEvent *event, const RkRecord 
         if (process->order)
             rk_lock_order_destroy_lock(process->order, record->object);
         break;
-    case RK_SYNC_HOME:
-        read_home(tracer, process, event->process->pid, (const RkSyncHomeRecord *)record);
+    case RK_SYNC_CONTAINER:
+        read_container(tracer, process, event->process->pid, (const RkSyncContainerRecord *)record);
         break;
     }
 }
@@ -321,7 +325,7 @@ static void end_process(void *data, RkTracedProcess *traced, int64_t time)
     g_hash_table_remove(tracer->processes, process);
     g_hash_table_unref(process->waits);
     g_hash_table_unref(process->waiters);
-    g_hash_table_unref(process->homes);
+    g_hash_table_unref(process->containers);
     g_hash_table_unref(process->names);
     g_free(process);
 }

@@ -3,7 +3,7 @@
 
 static void tell_of_end(RkMpiEntry *entry, RkMpiAction action, const void *status)
 {
-    if (!entry->ticket)
+    if (!entry->receive_id)
         return;
     RkMpiTransfer transfer = entry->transfer;
     if (status)
@@ -12,9 +12,9 @@ static void tell_of_end(RkMpiEntry *entry, RkMpiAction action, const void *statu
                           .action = action,
                           .peer = transfer.peer,
                           .received = transfer.received,
-                          .ticket = entry->ticket};
+                          .receive_id = entry->receive_id};
     rk_trace(&record.header, sizeof record, NULL, 0, RK_WITHOUT_STACK);
-    entry->ticket = 0;
+    entry->receive_id = 0;
 }
 
 static void end_request(const RkMpiCall *call, const RkMpiRequests *requests, int index, size_t status)
@@ -75,7 +75,7 @@ static void end_if_arrived(const RkMpiRequests *requests)
 {
     RkMpiEntry *entry = requests->count > 0 ? rk_mpi_requests_find(requests, 0) : NULL;
     int has_arrived = false;
-    if (entry && entry->ticket && rk_mpi.Request_get_status(entry->handle, &has_arrived, requests->statuses) == 0 &&
+    if (entry && entry->receive_id && rk_mpi.Request_get_status(entry->handle, &has_arrived, requests->statuses) == 0 &&
         has_arrived)
         tell_of_end(entry, RK_MPI_ARRIVED, requests->statuses);
 }

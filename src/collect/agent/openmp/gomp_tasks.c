@@ -1,5 +1,5 @@
 // The runtime copies a task's data and writes into it, so the body cannot travel there. Each stand-in knows its own.
-#include "collect/agent/openmp/tasks.h"
+#include "collect/agent/openmp/gomp_tasks.h"
 
 #include "collect/agent/openmp/states.h"
 
