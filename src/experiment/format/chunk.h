@@ -20,7 +20,16 @@ enum {
     RK_CHUNK_ROWS = 1 << 14,
 };
 
-typedef enum { RK_ENCODING_CONSTANT, RK_ENCODING_OFFSETS, RK_ENCODING_DELTAS, RK_ENCODING_TEXTS } RkEncoding;
+typedef enum {
+    RK_ENCODING_CONSTANT,
+    RK_ENCODING_OFFSETS,
+    RK_ENCODING_DELTAS,
+    RK_ENCODING_TEXTS,
+    RK_ENCODING_ENDS
+} RkEncoding;
+
+// The unit of lengths and gaps in RK_ENCODING_ENDS.
+enum { RK_ENDS_UNIT = 1000 };
 
 // Maps numbers near zero, of either sign, to small unsigned ones.
 static inline uint64_t rk_zigzag(uint64_t value)
@@ -62,6 +71,7 @@ void rk_chunk_writer_add(RkChunkWriter *writer, const char *table, const char *c
 typedef struct {
     const char *name;
     bool is_seldom_read; // so its size matters more than the time to unpack it
+    uint8_t lengths;     // of the ends of spans that mostly lie end to end: 1 + the column of their microseconds
 } RkColumnSpec;
 
 // `cells` holds `count` columns, which start `spacing` cells apart.

@@ -16,6 +16,7 @@ struct RkChunkReader {
     uint64_t window_offset;
     GByteArray *window;
     GByteArray *texts;
+    GArray *gaps;
     ZSTD_DCtx *zstd;
     RkChunk chunk;
     uint8_t header[RK_CHUNK_HEADER_LIMIT]; // the chunk's names point into it
@@ -74,6 +75,7 @@ RkChunkReader *rk_chunk_reader_new(void)
     reader->window = g_byte_array_sized_new(MIN_READ_AHEAD);
     reader->reach = 0;
     reader->texts = g_byte_array_new();
+    reader->gaps = g_array_new(false, false, sizeof(uint64_t));
     reader->zstd = ZSTD_createDCtx();
     rk_chunk_reader_use(reader, -1, "", 0);
     return reader;
@@ -83,6 +85,7 @@ void rk_chunk_reader_free(RkChunkReader *reader)
 {
     ZSTD_freeDCtx(reader->zstd);
     g_byte_array_unref(reader->texts);
+    g_array_unref(reader->gaps);
     g_byte_array_unref(reader->window);
     g_free(reader);
 }
@@ -325,6 +328,27 @@ static bool fail_encoding(const RkChunkReader *reader, const RkChunkColumn *colu
                                 column->encoding);
 }
 
+static bool decode_ends(RkChunkReader *reader, const RkChunkColumn *column, uint64_t *values, GError **error)
+{
+    Bytes bytes;
+    if (!fetch_column(reader, column, &bytes, error))
+        return false;
+    uint64_t lengths = take_varint(&bytes), offset = take_varint(&bytes), largest;
+    uint64_t *gaps = (uint64_t *)g_array_set_size(reader->gaps, reader->chunk.rows)->data;
+    if (lengths >= reader->chunk.column_count || reader->chunk.columns[lengths].encoding == RK_ENCODING_ENDS ||
+        !take_planes(reader, &bytes, 0, gaps, &largest))
+        return fail_encoding(reader, column, error);
+    if (!rk_chunk_reader_decode(reader, &reader->chunk.columns[lengths], (int64_t *)values, error))
+        return false;
+    values[0] = largest = 0;
+    for (size_t i = 0, rows = reader->chunk.rows; i < rows; i++) {
+        offset += (values[i] + rk_unzigzag(gaps[i])) * RK_ENDS_UNIT;
+        largest = MAX(largest, offset);
+        values[i] = column->minimum + offset;
+    }
+    return largest <= (uint64_t)column->maximum - column->minimum || fail_encoding(reader, column, error);
+}
+
 bool rk_chunk_reader_decode(RkChunkReader *reader, const RkChunkColumn *column, int64_t *values, GError **error)
 {
     if (column->encoding == RK_ENCODING_CONSTANT) {
@@ -333,6 +357,8 @@ bool rk_chunk_reader_decode(RkChunkReader *reader, const RkChunkColumn *column, 
             values[i] = value;
         return true;
     }
+    if (column->encoding == RK_ENCODING_ENDS)
+        return decode_ends(reader, column, (uint64_t *)values, error);
     if (column->encoding != RK_ENCODING_OFFSETS && column->encoding != RK_ENCODING_DELTAS)
         return fail_encoding(reader, column, error);
     Bytes bytes;

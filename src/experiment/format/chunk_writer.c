@@ -9,6 +9,7 @@ enum {
     ZSTD_MIN_MATCH = 7,       // short matches in noisy planes save little, and are slow to unpack
     ZSTD_PLANE_HASH_LOG = 6,  // a larger table finds 3% more in them, for half as much time again
     ZSTD_MIN_SAVING = 1024,   // bytes: each frame costs a reader microseconds
+    ZSTD_LEAST_SAVING = 64,   // where size comes first
     DELTA_MIN_SAVED_BITS = 3, // for each value: deltas are slower to decode than offsets
     ZSTD_REST = 3,            // chunks for which a plane is not tried again, after zstd did nothing for it
     RESTING_COLUMNS = 32,
@@ -89,13 +90,14 @@ static void put_name(GByteArray *out, const char *name)
 // `rest` is a plane's, and NULL for texts.
 static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size, uint8_t *rest)
 {
+    size_t least_saving = writer->is_seldom_read ? ZSTD_LEAST_SAVING : ZSTD_MIN_SAVING;
     if (rest && *rest > 0) {
         --*rest;
-    } else if (writer->compresses && size > ZSTD_MIN_SAVING) {
+    } else if (writer->compresses && size > least_saving) {
         ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_hashLog, rest ? ZSTD_PLANE_HASH_LOG : 0);
         g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
         size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
-        if (!ZSTD_isError(packed) && packed <= MIN(writer->is_seldom_read ? size : size / 2, size - ZSTD_MIN_SAVING)) {
+        if (!ZSTD_isError(packed) && packed <= MIN(writer->is_seldom_read ? size : size / 2, size - least_saving)) {
             bytes = writer->packed->data;
             size = packed;
         } else if (rest && size == RK_CHUNK_ROWS) {
@@ -210,6 +212,28 @@ static void put_column(RkChunkWriter *writer, RkColumnSpec spec, const int64_t *
     writer->column++;
 }
 
+// False, with nothing put, unless the ends are whole microseconds apart.
+static bool put_ends(RkChunkWriter *writer, RkColumnSpec spec, const int64_t *ends, const int64_t *lengths, size_t rows)
+{
+    RkChunkColumn column = {spec.name, RK_ENCODING_ENDS, ends[0], ends[0], .offset = writer->data->len};
+    writer->numbers[0] = 0;
+    for (size_t i = 1; i < rows; i++) {
+        int64_t step = (int64_t)((uint64_t)ends[i] - ends[i - 1]);
+        if (step % RK_ENDS_UNIT != 0)
+            return false;
+        writer->numbers[i] = rk_zigzag((uint64_t)(step / RK_ENDS_UNIT) - lengths[i]);
+        column.minimum = MIN(column.minimum, ends[i]);
+        column.maximum = MAX(column.maximum, ends[i]);
+    }
+    writer->is_seldom_read = spec.is_seldom_read;
+    put_varint(writer->data, spec.lengths - 1);
+    put_varint(writer->data, (uint64_t)ends[0] - column.minimum);
+    put_planes(writer, writer->numbers, rows);
+    describe_column(writer, &column);
+    writer->column++;
+    return true;
+}
+
 static void begin_chunk(RkChunkWriter *writer, const char *table, size_t rows, size_t columns)
 {
     g_assert(rows > 0 && rows <= RK_CHUNK_ROW_LIMIT && columns <= RK_CHUNK_COLUMN_LIMIT);
@@ -241,7 +265,7 @@ void rk_chunk_writer_add(RkChunkWriter *writer, const char *table, const char *c
     for (size_t i = 0; i < name_count; i++) {
         for (size_t row = 0; row < rows; row++)
             writer->gathered[row] = cells[row * name_count + i];
-        put_column(writer, (RkColumnSpec){names[i], false}, writer->gathered, rows);
+        put_column(writer, (RkColumnSpec){.name = names[i]}, writer->gathered, rows);
     }
     end_chunk(writer);
 }
@@ -250,8 +274,12 @@ void rk_chunk_writer_add_columns(RkChunkWriter *writer, const char *table, const
                                  const int64_t *cells, const bool *varies, size_t spacing, size_t rows)
 {
     begin_chunk(writer, table, rows, count);
-    for (size_t i = 0; i < count; i++)
-        put_column(writer, columns[i], cells + i * spacing, !varies || varies[i] ? rows : 1);
+    for (size_t i = 0; i < count; i++) {
+        size_t lengths = columns[i].lengths - 1;
+        bool has_lengths = lengths < i && varies && varies[i] && varies[lengths];
+        if (!has_lengths || !put_ends(writer, columns[i], cells + i * spacing, cells + lengths * spacing, rows))
+            put_column(writer, columns[i], cells + i * spacing, !varies || varies[i] ? rows : 1);
+    }
     end_chunk(writer);
 }
 

@@ -19,7 +19,7 @@
 #define RK_CHECKSUM_SUFFIX ".sum"
 #define RK_PARTIAL_SUFFIX ".part"
 
-enum { RK_FORMAT_MAJOR = 1, RK_FORMAT_MINOR = 1 };
+enum { RK_FORMAT_MAJOR = 2, RK_FORMAT_MINOR = 0 };
 
 typedef struct {
     unsigned major;

@@ -255,14 +255,19 @@ RkPacketWriter *rk_writer_add_file(RkWriter *writer, const char *name, const RkC
 void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProperty *const *properties, size_t count)
 {
     RkColumnSpec columns[RK_CHUNK_COLUMN_LIMIT];
+    // Clock data is what a run of hours collects by default, and is little to read beside a trace.
+    bool is_clock = type == RK_PACKET_CLOCK;
+    uint8_t lengths = 0;
     for (size_t i = 0; i < count; i++) {
         g_assert(properties[i]->source >= RK_SOURCE_COLUMN && properties[i]->packet_types & 1U << type);
-        columns[i] = (RkColumnSpec){properties[i]->name, false};
+        columns[i] = (RkColumnSpec){properties[i]->name, .is_seldom_read = is_clock};
+        if (g_str_equal(properties[i]->name, "NTICK_USEC"))
+            lengths = i + 1;
         if (g_str_equal(properties[i]->name, "STACKID"))
             writer->stack_columns[type] = i + 1;
     }
-    columns[count++] = (RkColumnSpec){RK_THREAD_COLUMN, false};
-    columns[count++] = (RkColumnSpec){RK_TIME_COLUMN, false};
+    columns[count++] = (RkColumnSpec){RK_THREAD_COLUMN, .is_seldom_read = is_clock};
+    columns[count++] = (RkColumnSpec){RK_TIME_COLUMN, is_clock, lengths};
     writer->packets[type] = rk_writer_add_file(writer, rk_schema_packet(type)->name, columns, count);
 }
 
