@@ -28,6 +28,7 @@ RkChunkIterator rk_chunk_iterator(RkChunkQueue *queue)
                                 queue->properties->len, queue->cuts),
         .columns = g_new0(const RkInteger *, column_count),
         .missing = g_new0(bool, column_count),
+        .selected = g_malloc_n(column_count, sizeof(RkInteger[RK_BATCH_ROWS])),
     };
 }
 
@@ -35,6 +36,8 @@ static void drop_program(RkChunkIterator *iterator)
 {
     g_clear_pointer(&iterator->machine, rk_machine_free);
     g_clear_pointer(&iterator->program, rk_program_free);
+    g_clear_pointer(&iterator->selector_machine, rk_machine_free);
+    g_clear_pointer(&iterator->selector, rk_program_free);
 }
 
 void rk_chunk_iterator_clear(RkChunkIterator *iterator)
@@ -43,6 +46,7 @@ void rk_chunk_iterator_clear(RkChunkIterator *iterator)
     rk_cutter_free(iterator->cutter);
     g_free(iterator->columns);
     g_free(iterator->missing);
+    g_free(iterator->selected);
 }
 
 static void set_column(RkChunkIterator *iterator, size_t column, const RkInteger *values)
@@ -62,11 +66,15 @@ static void accept_pieces(RkChunkIterator *iterator)
     for (size_t i = queue->first_input; i < queue->properties->len; i++)
         set_column(iterator, (const RkProperty *)queue->properties->pdata[i] - schema, iterator->pieces.columns[i]);
     set_column(iterator, rk_piece_column(queue->scan->dataset), iterator->pieces.microseconds);
-    if (!iterator->program) {
-        const RkPlan *plan = queue->scan->plan;
-        iterator->program =
-            rk_program_new(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, iterator->missing);
-        iterator->machine = rk_machine_new(iterator->program);
+    if (iterator->program)
+        return;
+    const RkPlan *plan = queue->scan->plan;
+    iterator->program =
+        rk_program_new(plan->graph, (RkRef *)plan->outputs->data, plan->outputs->len, iterator->missing);
+    iterator->machine = rk_machine_new(iterator->program);
+    if (plan->selector != RK_TRUE) {
+        iterator->selector = rk_program_new(plan->graph, &plan->selector, 1, iterator->missing);
+        iterator->selector_machine = rk_machine_new(iterator->selector);
     }
 }
 
@@ -100,10 +108,35 @@ bool rk_chunk_iterator_next_pieces(RkChunkIterator *iterator)
     return true;
 }
 
+static void run_selected(RkChunkIterator *iterator, RkInput input, size_t first, size_t count)
+{
+    rk_machine_run(iterator->selector_machine, input, first, count);
+    const RkTruth *is_selected = rk_machine_output(iterator->selector_machine, 0);
+    uint32_t rows[RK_BATCH_ROWS];
+    size_t kept = 0, column_count = rk_piece_column(iterator->queue->scan->dataset) + 1;
+    for (size_t i = 0; i < count; i++) {
+        rows[kept] = first + i;
+        kept += is_selected[i];
+    }
+    g_autofree const RkInteger **columns = g_new(const RkInteger *, column_count);
+    for (size_t column = 0; column < column_count; column++) {
+        const RkInteger *all = input.columns[column];
+        RkInteger *selected = iterator->selected[column];
+        for (size_t i = 0; all && i < kept; i++)
+            selected[i] = all[rows[i]];
+        columns[column] = selected;
+    }
+    rk_machine_run(iterator->machine, (RkInput){columns, input.tables}, 0, kept);
+    iterator->row_count = kept;
+}
+
 size_t rk_chunk_iterator_run(RkChunkIterator *iterator, size_t first)
 {
-    size_t count = MIN(iterator->pieces.count - first, RK_BATCH_ROWS);
-    if (count > 0)
-        rk_machine_run(iterator->machine, (RkInput){iterator->columns, iterator->queue->scan->tables}, first, count);
+    size_t count = iterator->row_count = MIN(iterator->pieces.count - first, RK_BATCH_ROWS);
+    RkInput input = {iterator->columns, iterator->queue->scan->tables};
+    if (count > 0 && iterator->selector)
+        run_selected(iterator, input, first, count);
+    else if (count > 0)
+        rk_machine_run(iterator->machine, input, first, count);
     return count;
 }

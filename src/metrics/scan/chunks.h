@@ -25,12 +25,16 @@ typedef struct {
     size_t chunk;
     RkPieces pieces; // its columns are those of the queue's properties
     RkMachine *machine;
+    size_t row_count; // of its last run: the batch, less the pieces that the plan's selector left out
 
     RkChunkQueue *queue;
     RkCutter *cutter;
     const RkInteger **columns; // by the plan's numbers
     bool *missing;             // likewise, those that `program` was compiled without
     RkProgram *program;
+    RkProgram *selector; // or NULL
+    RkMachine *selector_machine;
+    RkInteger (*selected)[RK_BATCH_ROWS]; // by column
 } RkChunkIterator;
 
 RkChunkIterator rk_chunk_iterator(RkChunkQueue *queue);

@@ -40,11 +40,29 @@ static void add_group(RkPlan *plan, RkPackets *packets, RkAggregateGroup group, 
     g_array_append_val(plan->groups, group);
 }
 
+// Only several real sums, as variances need, cost more than the copy.
+static RkRef choose_selector(const RkPlan *plan, RkPackets *packets, RkRef keep)
+{
+    size_t real_sums = 0;
+    RkRef selector = keep;
+    for (size_t i = 0; i < plan->groups->len; i++) {
+        const RkAggregate *first = plan->aggregates->pdata[g_array_index(plan->groups, RkAggregateGroup, i).first];
+        real_sums += first->kind == RK_ACCUMULATOR_REAL_SUM;
+        if (first->takes == RK_TAKES_THREADS)
+            selector = rk_spans_tests_of_threads(packets, keep);
+    }
+    return real_sums > 2 ? selector : RK_TRUE;
+}
+
 RkPlan *rk_plan_new(RkPackets *packets, RkPacketType type, const GPtrArray *aggregates, RkRef keep, bool is_by_thread)
 {
     RkPlan *plan = g_new(RkPlan, 1);
-    *plan = (RkPlan){type, packets->graphs[type], g_ptr_array_new(),
-                     g_array_new(FALSE, FALSE, sizeof(RkAggregateGroup)), g_array_new(FALSE, FALSE, sizeof(RkRef))};
+    *plan = (RkPlan){type,
+                     packets->graphs[type],
+                     g_ptr_array_new(),
+                     g_array_new(FALSE, FALSE, sizeof(RkAggregateGroup)),
+                     g_array_new(FALSE, FALSE, sizeof(RkRef)),
+                     RK_TRUE};
     for (size_t i = 0; i < aggregates->len; i++) {
         RkAggregate *aggregate = g_ptr_array_index(aggregates, i);
         if (aggregate->type == type)
@@ -61,6 +79,7 @@ RkPlan *rk_plan_new(RkPackets *packets, RkPacketType type, const GPtrArray *aggr
             end++;
         add_group(plan, packets, (RkAggregateGroup){first, .count = end - first}, keep, is_by_thread);
     }
+    plan->selector = choose_selector(plan, packets, keep);
     return plan;
 }
 
@@ -80,7 +99,11 @@ void rk_plan_accumulate(const RkPlan *plan, const RkMachine *machine, const RkIn
         if ((are_earlier && !group.takes_pieces) ||
             g_array_index(plan->outputs, RkRef, RK_OUTPUT_GROUPS + 2 * i) == RK_FALSE)
             continue;
-        RkAccumulatorBatch batch = {stacks, rk_machine_output(machine, RK_OUTPUT_GROUPS + 2 * i),
+        // Where only the overall value is read, one cell takes all, and stays in the cache.
+        static const RkInteger no_stacks[RK_BATCH_ROWS];
+        bool is_overall = ((const RkAggregate *)plan->aggregates->pdata[group.first])->takes == RK_TAKES_THREADS;
+        RkAccumulatorBatch batch = {is_overall ? no_stacks : stacks,
+                                    rk_machine_output(machine, RK_OUTPUT_GROUPS + 2 * i),
                                     rk_machine_output(machine, RK_OUTPUT_GROUPS + 2 * i + 1), count};
         rk_accumulators_add((RkAccumulator **)accumulators->pdata + group.first, group.count, batch);
     }

@@ -39,6 +39,9 @@ typedef struct {
     GPtrArray *aggregates;
     GArray *groups;
     GArray *outputs; // of RkRef
+    // Packets for which this is false add to nothing. RK_TRUE unless leaving them out first is worth a copy of the
+    // rest.
+    RkRef selector;
 } RkPlan;
 
 // Plans those of `aggregates` that are of `type`, for the packets where `keep` holds. Borrows them and `packets`.

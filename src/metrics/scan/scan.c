@@ -6,7 +6,7 @@
 #include "metrics/scan/chunks.h"
 
 // Each thread has accumulators of its own, so with very many stacks fewer threads are used.
-enum { TALLY_BUDGET_BYTES = 128 << 20 };
+enum { ACCUMULATOR_BUDGET_BYTES = 128 << 20 };
 
 typedef struct {
     RkChunkQueue *queue;
@@ -42,7 +42,7 @@ static void accumulate_batch(Worker *worker, const RkMachine *machine, size_t co
 static bool is_within_budget(const Worker *worker)
 {
     return !worker->queue->scan->keys ||
-           worker->number * worker->room * worker->accumulators->len * sizeof(int64_t) <= TALLY_BUDGET_BYTES / 4;
+           worker->number * worker->room * worker->accumulators->len * sizeof(int64_t) <= ACCUMULATOR_BUDGET_BYTES / 4;
 }
 
 static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
@@ -52,7 +52,7 @@ static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
     while (is_within_budget(worker) && rk_chunk_iterator_next(&chunks, &worker->error)) {
         do {
             for (size_t first = 0, count; (count = rk_chunk_iterator_run(&chunks, first)); first += count)
-                accumulate_batch(worker, chunks.machine, count, chunks.pieces.packets != NULL);
+                accumulate_batch(worker, chunks.machine, chunks.row_count, chunks.pieces.packets != NULL);
         } while (rk_chunk_iterator_next_pieces(&chunks));
     }
     worker->failed_chunk = worker->error ? chunks.chunk : SIZE_MAX;
@@ -95,7 +95,7 @@ static size_t count_workers(const RkChunkQueue *queue)
 {
     const RkScan *scan = queue->scan;
     size_t bytes_each = scan->stack_count * (scan->plan->aggregates->len * sizeof(int64_t) + sizeof(bool));
-    size_t wanted = scan->threads ? scan->threads : MIN(rk_usable_cpus(), TALLY_BUDGET_BYTES / bytes_each);
+    size_t wanted = scan->threads ? scan->threads : MIN(rk_usable_cpus(), ACCUMULATOR_BUDGET_BYTES / bytes_each);
     return MAX(MIN(wanted, queue->chunks->len), 1);
 }
 

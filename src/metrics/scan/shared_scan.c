@@ -28,6 +28,7 @@ static void put_plan(const RkPlan *plan, RkMessage *message)
         rk_message_put(message, plan->aggregates->pdata[i], sizeof(RkAggregate));
     rk_message_put_array(message, plan->groups);
     rk_message_put_array(message, plan->outputs);
+    rk_message_put_number(message, plan->selector);
 }
 
 static RkPlan *take_plan(RkMessage *message, const RkGraph *graph)
@@ -38,6 +39,7 @@ static RkPlan *take_plan(RkMessage *message, const RkGraph *graph)
         g_ptr_array_add(plan->aggregates, (void *)rk_message_take(message, sizeof(RkAggregate)));
     plan->groups = rk_message_take_array(message);
     plan->outputs = rk_message_take_array(message);
+    plan->selector = rk_message_take_number(message);
     return plan;
 }
 
