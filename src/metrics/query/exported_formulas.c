@@ -1,14 +1,13 @@
 #include "metrics/query/exported_formulas.h"
 
-#include "experiment/base/intern.h"
 #include "metrics/define/binding.h"
 #include "metrics/query/scan_result.h"
 
 typedef struct {
     RkMetrics *metrics;
     RkExportedFormulas *exported;
-    GHashTable *steps;        // by node
-    GHashTable *accumulators; // by aggregate
+    RkKeySet *steps;        // their nodes
+    RkKeySet *accumulators; // their aggregates' numbers
 } Writer;
 
 static size_t aggregate_of(const RkOperation *column)
@@ -36,7 +35,7 @@ static bool is_plain(const RkMetrics *metrics, const RkOperation *operation)
 static uint32_t accumulator_of(const Writer *writer, size_t number, const RkEntry *user)
 {
     GArray *accumulators = writer->exported->accumulators;
-    uint32_t index = rk_intern_narrow_pair(writer->accumulators, 0, number, accumulators->len);
+    uint32_t index = rk_key_set_add(writer->accumulators, &(int64_t){(int64_t)number});
     if (index < accumulators->len)
         return index;
     const RkAggregate *aggregate = writer->metrics->aggregates->pdata[number];
@@ -51,7 +50,7 @@ static uint32_t accumulator_of(const Writer *writer, size_t number, const RkEntr
 
 static uint32_t step_of(const Writer *writer, RkRef node)
 {
-    return rk_intern_narrow_pair(writer->steps, 0, node, writer->exported->steps->len);
+    return rk_key_set_add(writer->steps, &(int64_t){node});
 }
 
 static void add_step(const Writer *writer, RkOperation operation, const RkEntry *user)
@@ -96,7 +95,7 @@ RkExportedFormulas *rk_exported_formulas_new(RkMetrics *metrics, const GPtrArray
     *exported = (RkExportedFormulas){g_array_new(FALSE, FALSE, sizeof(RkExportedAccumulator)),
                                      g_array_new(FALSE, FALSE, sizeof(RkExportedStep)),
                                      g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-    g_autoptr(GHashTable) steps = rk_narrow_pairs_new(), accumulators = rk_narrow_pairs_new();
+    g_autoptr(RkKeySet) steps = rk_key_set_new(1), accumulators = rk_key_set_new(1);
     for (size_t i = 0; i < list->len; i++) {
         uint32_t results[RK_FLAVORS];
         add_metric(&(Writer){metrics, exported, steps, accumulators}, list->pdata[i], results);

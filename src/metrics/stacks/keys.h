@@ -1,4 +1,4 @@
-// A set of equally long tuples of integers, numbered from 0 in the order of their adding. Private to src/metrics.
+// A set of equally long tuples of integers, numbered from 0 in the order of their adding.
 #pragma once
 
 #include "expr/opcodes.h"

@@ -1,11 +1,8 @@
 #include "report/compare/row_set.h"
 
-#include <string.h>
+#include "metrics/stacks/keys.h"
 
-typedef struct {
-    RkRowId id; // first, so that an entry is its own key
-    size_t number;
-} Entry;
+#include <string.h>
 
 typedef struct {
     GArray *slots; // for the total and then each row: 0, or its slot in `values` counted from 1
@@ -14,8 +11,7 @@ typedef struct {
 
 struct RkRowSet {
     size_t metric_count;
-    GPtrArray *entries;
-    GHashTable *index;
+    RkKeySet *ids;
     GArray *layers;
 };
 
@@ -45,8 +41,8 @@ static void clear_layer(void *data)
 RkRowSet *rk_row_set_new(size_t metric_count)
 {
     RkRowSet *rows = g_new(RkRowSet, 1);
-    *rows = (RkRowSet){metric_count, g_ptr_array_new_with_free_func(g_free),
-                       g_hash_table_new(rk_row_id_hash, rk_row_id_equal), g_array_new(FALSE, FALSE, sizeof(Layer))};
+    *rows = (RkRowSet){metric_count, rk_key_set_new(sizeof(RkRowId) / sizeof(int64_t)),
+                       g_array_new(FALSE, FALSE, sizeof(Layer))};
     g_array_set_clear_func(rows->layers, clear_layer);
     return rows;
 }
@@ -54,8 +50,7 @@ RkRowSet *rk_row_set_new(size_t metric_count)
 void rk_row_set_free(RkRowSet *rows)
 {
     g_array_unref(rows->layers);
-    g_hash_table_unref(rows->index);
-    g_ptr_array_unref(rows->entries);
+    rk_key_set_free(rows->ids);
     g_free(rows);
 }
 
@@ -71,17 +66,6 @@ void rk_row_set_begin_layer(RkRowSet *rows)
     g_array_append_val(rows->layers, layer);
 }
 
-static size_t intern(RkRowSet *rows, const RkRowId *id)
-{
-    size_t row = rows->entries->len;
-    if (!rk_row_set_find(rows, id, &row)) {
-        Entry *entry = g_memdup2(&(Entry){*id, row}, sizeof *entry);
-        g_ptr_array_add(rows->entries, entry);
-        g_hash_table_add(rows->index, entry);
-    }
-    return row;
-}
-
 static size_t position(size_t row)
 {
     return row == RK_ROW_TOTAL ? 0 : row + 1;
@@ -95,7 +79,7 @@ static double *values_at(const RkRowSet *rows, const Layer *layer, uint32_t slot
 double *rk_row_set_add(RkRowSet *rows, const RkRowId *id)
 {
     const Layer *layer = &g_array_index(rows->layers, Layer, rows->layers->len - 1);
-    size_t at = position(id ? intern(rows, id) : RK_ROW_TOTAL);
+    size_t at = position(id ? rk_key_set_add(rows->ids, id->parts) : RK_ROW_TOTAL);
     if (at >= layer->slots->len)
         g_array_set_size(layer->slots, at + 1);
     uint32_t *slot = &g_array_index(layer->slots, uint32_t, at);
@@ -113,20 +97,20 @@ void rk_row_set_copy(RkRowSet *rows, const RkRowId *id, const RkValues *values, 
 
 size_t rk_row_set_count(const RkRowSet *rows)
 {
-    return rows->entries->len;
+    return rk_key_set_count(rows->ids);
 }
 
 const RkRowId *rk_row_set_id(const RkRowSet *rows, size_t row)
 {
-    return rows->entries->pdata[row];
+    return (const RkRowId *)rk_key_set_tuple(rows->ids, row);
 }
 
 bool rk_row_set_find(const RkRowSet *rows, const RkRowId *id, size_t *row)
 {
-    const Entry *entry = g_hash_table_lookup(rows->index, id);
-    if (entry)
-        *row = entry->number;
-    return entry != NULL;
+    size_t index = rk_key_set_find(rows->ids, id->parts);
+    if (index)
+        *row = index - 1;
+    return index != 0;
 }
 
 const double *rk_row_set_values(const RkRowSet *rows, size_t layer, size_t row)

@@ -32,7 +32,7 @@ void rk_row_set_copy(RkRowSet *rows, const RkRowId *id, const RkValues *values, 
 
 // Without the total.
 size_t rk_row_set_count(const RkRowSet *rows);
-const RkRowId *rk_row_set_id(const RkRowSet *rows, size_t row);
+const RkRowId *rk_row_set_id(const RkRowSet *rows, size_t row); // valid until a row is added
 bool rk_row_set_find(const RkRowSet *rows, const RkRowId *id, size_t *row);
 
 // NULL if the row was not added to that layer. `row` may be RK_ROW_TOTAL.
