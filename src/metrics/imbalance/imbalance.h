@@ -1,4 +1,4 @@
-// How each function's values vary over the ranks or the threads of a run.
+// How each function's values vary over the ranks or the threads of a run: the owners of its packets.
 #pragma once
 
 #include "metrics/imbalance/ranks_or_threads.h"

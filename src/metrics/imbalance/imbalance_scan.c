@@ -273,7 +273,7 @@ static size_t end_of_range(const GArray *all, size_t first, uint32_t end)
     return low;
 }
 
-// Position 0 is that of the accumulators' index 0, which has nothing.
+// Group N is at position N + 1, since position 0 is that of the accumulators' index 0, which no group has.
 static void add_range(Worker *worker, RkAggregateReading reading, size_t cell, size_t first, size_t end)
 {
     RkStackRange range = {cell, first + 1, end + 1};
@@ -381,7 +381,7 @@ static void free_accumulator(void *accumulator)
         rk_accumulator_free(accumulator);
 }
 
-// Leaves the worker's reduction, damage and error.
+// Frees all of the worker but its `reduction`, `damage` and `error`.
 static void work(void *data, G_GNUC_UNUSED void *unused)
 {
     Worker *worker = data;

@@ -1,4 +1,4 @@
-// The ranks or the threads among which a program's work is shared.
+// The ranks or the threads among which a program's work is shared. Either is the `owner` of its packets.
 #pragma once
 
 #include "metrics/query/query.h"

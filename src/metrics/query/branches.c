@@ -20,12 +20,12 @@ typedef struct {
 } Branch;
 
 typedef struct {
-    uint32_t place; // its position in the tree of paths
-    uint32_t node;  // bottom-up: the frame that decides which branch it takes next
+    uint32_t origin; // its position in the tree of paths
+    uint32_t node;   // bottom-up: the frame that decides which branch it takes next
 } Member;
 
 typedef struct {
-    float *shares;  // of the total, by place
+    float *shares;  // of the total, by origin
     double *before; // the sum of the shares of the members before each
 } Weight;
 
@@ -53,11 +53,11 @@ static void sum_weights(Growth *growth, size_t start, size_t end)
     for (size_t i = 0; i < growth->weights->len; i++) {
         Weight weight = g_array_index(growth->weights, Weight, i);
         for (size_t at = start; at < end; at++)
-            weight.before[at + 1] = weight.before[at] + weight.shares[growth->members[at].place];
+            weight.before[at + 1] = weight.before[at] + weight.shares[growth->members[at].origin];
     }
 }
 
-// Sets `sizes` for the places from `first` up to `end`, and returns their sum.
+// Sets `sizes` for the origins from `first` up to `end`, and returns their sum.
 static double weigh(const Growth *growth, const RkScanResult *scanned, const RkMetric *metric, size_t first, size_t end,
                     double *sizes)
 {
@@ -65,15 +65,15 @@ static double weigh(const Growth *growth, const RkScanResult *scanned, const RkM
     sets->row_count = end - first;
     sets->is_inclusive_only = true;
     bool needs_exclusive = rk_scan_result_mixes_flavors(scanned);
-    for (size_t place = first; place < end; place++) {
-        rk_row_sets_add(sets, RK_INCLUSIVE, place - first, place, place + 1);
+    for (size_t origin = first; origin < end; origin++) {
+        rk_row_sets_add(sets, RK_INCLUSIVE, origin - first, origin, origin + 1);
         if (needs_exclusive)
-            rk_row_sets_add(sets, RK_EXCLUSIVE, place - first, place, place + 1);
+            rk_row_sets_add(sets, RK_EXCLUSIVE, origin - first, origin, origin + 1);
     }
     g_autoptr(RkValues) values = rk_values_new(scanned, sets, &metric, 1);
     double sum = 0;
-    for (size_t place = first; place < end; place++)
-        sum += sizes[place] = fabs(rk_values_get(values, place - first, 0, RK_INCLUSIVE));
+    for (size_t origin = first; origin < end; origin++)
+        sum += sizes[origin] = fabs(rk_values_get(values, origin - first, 0, RK_INCLUSIVE));
     return sum;
 }
 
@@ -84,8 +84,8 @@ static void add_weight(Growth *growth, const RkScanResult *scanned, const RkMetr
     double total = 0;
     for (size_t first = 0; first < count; first += step)
         total += weigh(growth, scanned, metric, first, MIN(first + step, count), weight.before + 1);
-    for (size_t place = 0; total > 0 && place < count; place++)
-        weight.shares[place] = (float)(weight.before[place + 1] / total);
+    for (size_t origin = 0; total > 0 && origin < count; origin++)
+        weight.shares[origin] = (float)(weight.before[origin + 1] / total);
     g_array_append_val(growth->weights, weight);
 }
 
@@ -129,7 +129,7 @@ static void list_callers(Growth *growth, const Branch *branch, GArray *children)
     for (size_t i = 0; i < count; i++) {
         const RkPathNode *node = &nodes[members[i].node];
         size_t at = members[i].node != 0 ? growth->counts[node->function]++ : next++;
-        growth->members[at] = (Member){members[i].place, node->parent};
+        growth->members[at] = (Member){members[i].origin, node->parent};
     }
     for (size_t i = 0; i < children->len; i++)
         growth->counts[g_array_index(children, Branch, i).function] = 0;
@@ -180,8 +180,8 @@ static Member *list_members(const RkPathTree *tree)
 {
     Member *members = g_new0(Member, tree->nodes[tree->node_count].start + 1);
     for (uint32_t node = 0; node < tree->node_count; node++) {
-        for (uint32_t place = tree->nodes[node].start; place < tree->nodes[node + 1].start; place++)
-            members[place] = (Member){place, node};
+        for (uint32_t origin = tree->nodes[node].start; origin < tree->nodes[node + 1].start; origin++)
+            members[origin] = (Member){origin, node};
     }
     return members;
 }
@@ -191,7 +191,7 @@ static void follow_members(const Growth *growth, size_t stack_count)
 {
     g_autofree uint32_t *moved_to = g_new0(uint32_t, growth->member_count);
     for (size_t at = 0; at < growth->member_count; at++)
-        moved_to[growth->members[at].place] = at;
+        moved_to[growth->members[at].origin] = at;
     for (uint32_t *position = growth->tree->position; position < growth->tree->position + stack_count; position++)
         *position = *position < growth->member_count ? moved_to[*position] : *position;
 }

@@ -35,7 +35,7 @@ void rk_accumulator_resize(RkAccumulator *accumulator, size_t stack_count)
     accumulator->stack_count = accumulator->sums.stack_count = stack_count;
 }
 
-// Makes up for the cell of the first accumulator in `mask`, which row `i` of the batch made wrap.
+// Row `i` of the batch has made a cell of the first accumulator in `mask` overflow.
 static void carry(RkAccumulator *const *accumulators, uint64_t mask, const RkAccumulatorBatch *batch, size_t i)
 {
     const RkInteger *values = batch->values;

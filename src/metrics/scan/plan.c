@@ -17,7 +17,7 @@ static bool takes_pieces(RkPackets *packets, const RkAggregate *aggregate, RkRef
         return false;
     if (aggregate->kind == RK_ACCUMULATOR_INTEGER_SUM || aggregate->kind == RK_ACCUMULATOR_REAL_SUM)
         return rk_spans_share(packets, aggregate->value, value);
-    // A row lasts until its latest piece ends.
+    // max(TSTAMP) is when a row ends, which is at its latest piece.
     RkRef time = rk_packets_column(packets, RK_PACKET_CLOCK, "TSTAMP");
     return aggregate->kind == RK_ACCUMULATOR_MAXIMUM &&
            aggregate->value == rk_graph_unary(packets->graphs[RK_PACKET_CLOCK], RK_OP_TO_REAL, time);

@@ -38,7 +38,7 @@ static void accumulate_batch(Worker *worker, const RkMachine *machine, size_t co
     rk_plan_accumulate(scan->plan, machine, stacks, count, are_earlier, worker->accumulators);
 }
 
-// The number of groups is not known in advance, so the later threads leave off as it grows.
+// The number of groups is not known in advance, so the threads with a higher `number` stop as `room` grows.
 static bool is_within_budget(const Worker *worker)
 {
     return !worker->queue->scan->keys ||

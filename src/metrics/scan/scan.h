@@ -13,8 +13,8 @@ typedef struct {
     const GArray *table_sizes;     // of size_t
     size_t stack_count;
     unsigned threads; // 0 to choose
-    const RkScanKeys
-        *keys; // NULL to accumulate by stack; otherwise the accumulators grow from `stack_count` as groups appear
+    // NULL to accumulate by stack; otherwise the accumulators grow from `stack_count` as groups appear.
+    const RkScanKeys *keys;
     const GArray *chunks;      // of size_t; NULL for all that this process owns
     const atomic_bool *cancel; // as in RkQuery
 } RkScan;

@@ -18,7 +18,7 @@ int64_t *rk_sums_limb(RkSums *sums, size_t limb);
 
 void rk_sums_add(RkSums *sums, size_t limb, size_t stack, int64_t addend);
 
-// Makes up for a cell of `limb` that wrapped when `addend` was added.
+// Carries into a higher limb after `addend` has made a cell of `limb` overflow.
 void rk_sums_carry(RkSums *sums, size_t limb, size_t stack, int64_t addend);
 
 // Bit N of a row's mask says whether `sums[N]` takes its value.

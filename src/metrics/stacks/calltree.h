@@ -1,4 +1,20 @@
 // A catalog's stacks as a tree of rows, such as functions, laid out so that nothing has to recurse over it.
+//
+// A stack is its caller's stack and one more site. `position` numbers the stacks depth first, so the `size` stacks of a
+// subtree are neighbours. Here `f` calls itself, and `g` is called from two places:
+//
+//     stack              position  size  packets
+//     (none)                 0      6       0
+//     `- main                1      5       1      the entry point of main
+//        |- f                2      3       2      of f
+//        |  `- f             3      2       3      none, since f is on the stack already
+//        |     `- g          4      1       4      of g
+//        `- g                5      1       5      of g
+//
+// A row's exclusive value is over the stacks that end in it: for f, positions 2 and 3, which is 5 packets. Its
+// inclusive value is over the range [position, position + size) of each of its entry points: for f, [2, 5), which is 9
+// with none counted twice; for g, [4, 5) and [5, 6). With the prefix sums 0 0 1 3 6 10 15, a range is one subtraction:
+// f has 10 - 1.
 #pragma once
 
 #include "metrics/stacks/paths.h"
