@@ -5,13 +5,14 @@ struct RkGraph {
     GHashTable *refs; // RkOperation to RkRef
 };
 
-static const RkOpcodeInfo opcodes[] = {[RK_OP_CONSTANT] = {"const", 0, RK_TYPE_Integer},
-                                       [RK_OP_COLUMN] = {"column", 0, RK_TYPE_Integer},
-                                       [RK_OP_PRESENT] = {"present", 0, RK_TYPE_Truth},
-                                       [RK_OP_GATHER] = {"gather", 1, RK_TYPE_Integer},
-                                       [RK_OP_PUSH_EQUAL] = {"push.eq", 2, RK_TYPE_Integer},
-                                       [RK_OP_SELECT] = {"select", 3, RK_TYPE_Integer},
-#define RK_KERNEL(opcode, mnemonic, arity, In, Out, result) [RK_OP_##opcode] = {mnemonic, arity, RK_TYPE_##Out},
+static const RkOpcodeInfo opcodes[] = {[RK_OP_CONSTANT] = {"const", 0, .result = RK_TYPE_Integer},
+                                       [RK_OP_COLUMN] = {"column", 0, .result = RK_TYPE_Integer},
+                                       [RK_OP_PRESENT] = {"present", 0, .result = RK_TYPE_Truth},
+                                       [RK_OP_GATHER] = {"gather", 1, .result = RK_TYPE_Integer},
+                                       [RK_OP_PUSH_EQUAL] = {"push.eq", 2, .result = RK_TYPE_Integer},
+                                       [RK_OP_SELECT] = {"select", 3, .result = RK_TYPE_Integer},
+#define RK_KERNEL(opcode, mnemonic, arity, In, Out, result) \
+    [RK_OP_##opcode] = {mnemonic, arity, RK_TYPE_##Out, RK_TYPE_##In == RK_TYPE_Real},
                                        RK_KERNELS
 #undef RK_KERNEL
 };

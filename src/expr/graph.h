@@ -27,6 +27,7 @@ typedef struct {
     const char *mnemonic;
     int arity;
     RkType result;
+    bool takes_reals;
 } RkOpcodeInfo;
 
 const RkOpcodeInfo *rk_opcode_info(RkOpcode opcode);

@@ -123,7 +123,7 @@ void rk_program_free(RkProgram *program)
 
 static void print_immediate(const RkVmInstruction *instruction, GString *text)
 {
-    if (instruction->type == RK_TYPE_Real || instruction->opcode >= RK_OP_REAL_ADD)
+    if (instruction->type == RK_TYPE_Real || rk_opcode_info(instruction->opcode)->takes_reals)
         g_string_append_printf(text, "%.15g", instruction->immediate.real);
     else
         g_string_append_printf(text, "%" PRId64, instruction->immediate.integer);

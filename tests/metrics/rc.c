@@ -100,6 +100,7 @@ START_TEST(an_explanation_gives_definition_place_and_bytecode)
     ck_assert_str_eq(explanation->origin, "test.rc:2");
     ck_assert_str_eq(explanation->place, "clock > total > lock > x");
     assert_contains(explanation->bytecode, "column  MSTATE");
+    ck_assert(g_regex_match_simple("eq +r\\d+, 1\n", explanation->bytecode, 0, 0));
     ck_assert(g_regex_match_simple("mul.r +r\\d+, 3\n", explanation->bytecode, 0, 0));
 
     g_autoptr(RkExplanation) missing = rk_metrics_explain(metrics, "syncn", NULL);
