@@ -1,5 +1,7 @@
 #include "collect/code/kernel.h"
 
+#include "symbols/base/binary_search.h"
+
 #include <stdlib.h>
 
 // Code that the list leaves out, such as a BPF program's, is not taken for the function far below it.
@@ -57,14 +59,7 @@ void rk_kernel_free(RkKernel *kernel)
 static uint32_t find_site(RkKernel *kernel, uint64_t address)
 {
     Symbol *symbols = (Symbol *)kernel->symbols->data;
-    size_t low = 0, high = kernel->symbols->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (symbols[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = RK_PARTITION_POINT(i, kernel->symbols->len, symbols[i].address <= address);
     if (low == 0 || address - symbols[low - 1].address > LARGEST_FUNCTION)
         return rk_writer_named_site(kernel->writer, "<Kernel>");
     Symbol *symbol = &symbols[low - 1];

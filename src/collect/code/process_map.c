@@ -3,6 +3,7 @@
 #include "collect/base/procfs.h"
 #include "collect/shared/protocol.h"
 #include "collect/shared/syscall.h"
+#include "symbols/base/binary_search.h"
 
 // Searching takes at most one part in so many of a core.
 enum { SEARCH_COST_RATIO = 20 };
@@ -31,15 +32,7 @@ static RkRegion *region_at(const RkProcessMap *map, size_t index)
 
 static size_t first_ending_after(const RkProcessMap *map, uint64_t address)
 {
-    size_t low = 0, high = map->regions->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (region_at(map, middle)->end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return RK_PARTITION_POINT(i, map->regions->len, region_at(map, i)->end <= address);
 }
 
 static void note_code(RkProcessMap *map, uint64_t start)

@@ -1,6 +1,7 @@
 #include "experiment/dataset/marks_reader.h"
 
 #include "experiment/format/tags.h"
+#include "symbols/base/binary_search.h"
 
 // The time up to a snapshot.
 typedef struct {
@@ -98,14 +99,7 @@ typedef struct {
 static Found find_interval(const GArray *all, int64_t process, int64_t time)
 {
     const Interval *intervals = (const Interval *)all->data, wanted = {process, time, 0, 0};
-    size_t low = 0, high = all->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_intervals(&intervals[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = RK_PARTITION_POINT(i, all->len, compare_intervals(&intervals[i], &wanted) < 0);
     const Interval *before = low > 0 && intervals[low - 1].process == process ? &intervals[low - 1] : NULL;
     Interval open = {process, INT64_MAX, before ? before->number + 1 : 1, 0};
     return (Found){low < all->len && intervals[low].process == process ? intervals[low] : open,

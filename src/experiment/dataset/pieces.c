@@ -1,6 +1,7 @@
 #include "experiment/dataset/pieces.h"
 
 #include "experiment/dataset/marks_reader.h"
+#include "symbols/base/binary_search.h"
 
 // Only damage makes a span longer than MOST_PIECES periods.
 enum { NS_PER_US = 1000, PIECES_AT_ONCE = 1 << 12, MOST_PIECES = 1 << 20 };
@@ -143,14 +144,7 @@ void rk_cutter_free(RkCutter *cutter)
 static int64_t last_cut(const Clock *clock, int64_t time)
 {
     const int64_t *single = (const int64_t *)clock->single->data;
-    size_t low = 0, high = clock->single->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (single[middle] <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = RK_PARTITION_POINT(i, clock->single->len, single[i] <= time);
     int64_t last = low > 0 ? single[low - 1] : 0;
     for (size_t i = 0; i < clock->repeated->len; i++) {
         const RkCut *cut = &g_array_index(clock->repeated, RkCut, i);

@@ -1,5 +1,7 @@
 #include "symbols/base/range_map.h"
 
+#include "symbols/base/binary_search.h"
+
 #include <stdbool.h>
 
 typedef struct Entry {
@@ -70,15 +72,7 @@ static guint count_starting_by(RkRangeMap *map, uint64_t address)
 {
     if (!map->sorted)
         sort(map);
-    guint low = 0, high = map->entries->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(map->entries, Entry, middle).range.start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return RK_PARTITION_POINT(i, map->entries->len, g_array_index(map->entries, Entry, i).range.start <= address);
 }
 
 const RkRange *rk_range_map_find(RkRangeMap *map, uint64_t address)
