@@ -9,8 +9,9 @@ enum { NS_PER_US = 1000, PIECES_AT_ONCE = 1 << 12, MOST_PIECES = 1 << 20 };
 // The cuts of one clock.
 typedef struct {
     size_t column;
-    GArray *single;   // of int64_t, sorted
-    GArray *repeated; // of RkCut
+    GArray *single;     // of int64_t, sorted
+    GArray *repeated;   // of RkCut
+    int64_t last, next; // the cuts on either side of the time that `last_cut` was last given
 } Clock;
 
 // A span that reaches back over a cut.
@@ -64,7 +65,8 @@ static Clock *need_clock(RkCutter *cutter, const RkProperty *property)
     while (i < cutter->clocks->len && g_array_index(cutter->clocks, Clock, i).column != column)
         i++;
     if (i == cutter->clocks->len) {
-        Clock clock = {column, g_array_new(false, false, sizeof(int64_t)), g_array_new(false, false, sizeof(RkCut))};
+        Clock clock = {column, g_array_new(false, false, sizeof(int64_t)), g_array_new(false, false, sizeof(RkCut)), 0,
+                       0};
         g_array_append_val(cutter->clocks, clock);
     }
     return &g_array_index(cutter->clocks, Clock, i);
@@ -141,17 +143,25 @@ void rk_cutter_free(RkCutter *cutter)
 }
 
 // The last cut at or before `time`, which is positive; 0 or less if there is none.
-static int64_t last_cut(const Clock *clock, int64_t time)
+static int64_t last_cut(Clock *clock, int64_t time)
 {
+    if (time >= clock->last && time < clock->next)
+        return clock->last;
     const int64_t *single = (const int64_t *)clock->single->data;
-    size_t low = RK_PARTITION_POINT(i, clock->single->len, single[i] <= time);
-    int64_t last = low > 0 ? single[low - 1] : 0;
+    size_t passed = RK_PARTITION_POINT(i, clock->single->len, single[i] <= time);
+    clock->last = passed > 0 ? single[passed - 1] : 0;
+    clock->next = passed < clock->single->len ? single[passed] : INT64_MAX;
     for (size_t i = 0; i < clock->repeated->len; i++) {
         const RkCut *cut = &g_array_index(clock->repeated, RkCut, i);
-        if (time >= cut->at)
-            last = MAX(last, time - (time - cut->at) % cut->period);
+        int64_t next = cut->at;
+        if (time >= cut->at) {
+            int64_t last = time - (time - cut->at) % cut->period;
+            clock->last = MAX(clock->last, last);
+            next = last + MIN(cut->period, INT64_MAX - MAX(last, 0));
+        }
+        clock->next = MIN(clock->next, next);
     }
-    return last;
+    return clock->last;
 }
 
 // Unsigned, so that absurd times wrap.
@@ -171,7 +181,7 @@ static int64_t find_cut(const RkCutter *cutter, size_t row, int64_t back)
 {
     int64_t nearest = INT64_MAX;
     for (size_t i = 0; i < cutter->clocks->len; i++) {
-        const Clock *clock = &g_array_index(cutter->clocks, Clock, i);
+        Clock *clock = &g_array_index(cutter->clocks, Clock, i);
         int64_t end = cutter->read[clock->column] ? cutter->read[clock->column][row] : 0;
         int64_t cut = end > back ? last_cut(clock, end - back) : 0;
         if (cut > 0)
