@@ -1,5 +1,6 @@
 # Compiled twice: into a library for `collect` and the importers, and into the agent.
 UNWIND_SOURCES = \
+	src/unwind/bytes.h src/unwind/binary_search.h \
 	src/unwind/cfi.c src/unwind/cfi.h \
 	src/unwind/expression.c src/unwind/expression.h \
 	src/unwind/go_table.c src/unwind/go_table.h \

@@ -1,6 +1,7 @@
 // Follows DWARF 5 section 6.4, and the Linux Standard Base for .eh_frame and .eh_frame_hdr.
 #include "unwind/cfi.h"
 
+#include "unwind/binary_search.h"
 #include "unwind/go_table.h"
 
 #include <dwarf.h>
@@ -53,6 +54,13 @@ static uint64_t read_encoded(RkBytes *bytes, uint8_t encoding)
     }
 }
 
+// The table in .eh_frame_hdr has two words for each entry: where its code starts, and where it is.
+static uint64_t index_word(const RkImage *image, RkBytes table, size_t word)
+{
+    rk_bytes_take(&table, 4 * word);
+    return image->unwind_index + rk_bytes_signed(&table, 4);
+}
+
 // The address of the last entry that starts at or before `address`, or 0.
 static uint64_t search_index(const RkImage *image, uint64_t address)
 {
@@ -63,22 +71,12 @@ static uint64_t search_index(const RkImage *image, uint64_t address)
     uint8_t count_encoding = rk_bytes_unsigned(&index, 1);
     uint8_t table_encoding = rk_bytes_unsigned(&index, 1);
     read_encoded(&index, section_encoding);
-    uint64_t low = 0, high = read_encoded(&index, count_encoding), found = 0;
+    uint64_t count = read_encoded(&index, count_encoding);
     if (index.failed || version != 1 || table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-        high > (uint64_t)(index.end - index.at) / PAIR_SIZE)
+        count > rk_bytes_left(index) / PAIR_SIZE)
         return 0;
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-        RkBytes pair = index;
-        rk_bytes_take(&pair, middle * PAIR_SIZE);
-        if (image->unwind_index + rk_bytes_signed(&pair, 4) <= address) {
-            found = image->unwind_index + rk_bytes_signed(&pair, 4);
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return found;
+    size_t after = RK_PARTITION_POINT(i, count, index_word(image, index, 2 * i) <= address);
+    return after ? index_word(image, index, 2 * after - 1) : 0;
 }
 
 static RkBytes entry_at(const RkImage *image, uint64_t address)

@@ -1,5 +1,7 @@
 #include "unwind/go_table.h"
 
+#include "unwind/binary_search.h"
+
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 
@@ -45,13 +47,10 @@ bool rk_go_find(RkBytes table, uint64_t code, uint64_t address, RkGoFunction *fu
     code = number_at(table, CODE_START, WORD) ?: code;
     // Each function has its start and the offset of its fields, and one more start follows the last.
     RkBytes index = part(table, FUNCTIONS);
-    uint64_t low = 0, high = (uint32_t)number_at(table, FUNCTION_COUNT, WORD), offset = address - code;
-    if (offset < number_at(index, 0, FIELD) || offset >= number_at(index, 2 * high, FIELD))
+    uint64_t count = (uint32_t)number_at(table, FUNCTION_COUNT, WORD), offset = address - code;
+    if (offset < number_at(index, 0, FIELD) || offset >= number_at(index, 2 * count, FIELD))
         return false;
-    while (high - low > 1) {
-        uint64_t middle = (low + high) / 2;
-        *(number_at(index, 2 * middle, FIELD) <= offset ? &low : &high) = middle;
-    }
+    size_t high = RK_PARTITION_POINT(i, count, i == 0 || number_at(index, 2 * i, FIELD) <= offset), low = high - 1;
     RkBytes fields = from(index, number_at(index, 2 * low + 1, FIELD));
     uint64_t flags = number_at(fields, KIND + (magic == MAGIC_1_20), FIELD) >> 8;
     *function = (RkGoFunction){.start = code + number_at(index, 2 * low, FIELD),

@@ -11,63 +11,6 @@ RkBytes rk_image_bytes(const RkImage *image, uint64_t address)
     return (RkBytes){.failed = true};
 }
 
-RkBytes rk_bytes_take(RkBytes *bytes, uint64_t size)
-{
-    if (bytes->failed || size > (uint64_t)(bytes->end - bytes->at)) {
-        bytes->failed = true;
-        return (RkBytes){.failed = true};
-    }
-    RkBytes part = {bytes->at, bytes->at + size, bytes->address, false};
-    bytes->at += size;
-    bytes->address += size;
-    return part;
-}
-
-uint64_t rk_bytes_unsigned(RkBytes *bytes, size_t size)
-{
-    RkBytes part = rk_bytes_take(bytes, size);
-    uint64_t value = 0;
-    for (size_t i = 0; !part.failed && i < size; i++)
-        value |= (uint64_t)part.at[i] << (8 * i);
-    return value;
-}
-
-static int64_t extend_sign(uint64_t value, size_t bits)
-{
-    return bits >= 64 ? (int64_t)value : (int64_t)(value << (64 - bits)) >> (64 - bits);
-}
-
-int64_t rk_bytes_signed(RkBytes *bytes, size_t size)
-{
-    return extend_sign(rk_bytes_unsigned(bytes, size), 8 * size);
-}
-
-static uint64_t read_leb(RkBytes *bytes, size_t *bits)
-{
-    uint64_t value = 0, byte;
-    *bits = 0;
-    do {
-        byte = rk_bytes_unsigned(bytes, 1);
-        if (*bits < 64)
-            value |= (byte & 0x7f) << *bits;
-        *bits += 7;
-    } while (byte & 0x80);
-    return value;
-}
-
-uint64_t rk_bytes_uleb(RkBytes *bytes)
-{
-    size_t bits;
-    return read_leb(bytes, &bits);
-}
-
-int64_t rk_bytes_sleb(RkBytes *bytes)
-{
-    size_t bits;
-    uint64_t value = read_leb(bytes, &bits);
-    return extend_sign(value, bits);
-}
-
 static void find_build_id(RkImage *image, const Elf64_Phdr *header)
 {
     enum { OWNER_GNU = 0x554e47 };

@@ -2,10 +2,9 @@
 // Everything in this folder is async-signal-safe: it allocates nothing, takes no lock and checks every read.
 #pragma once
 
+#include "unwind/bytes.h"
+
 #include <elf.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 enum { RK_IMAGE_SEGMENTS = 8, RK_BUILD_ID_MAX = 32 };
 
@@ -36,27 +35,5 @@ bool rk_image_from_file(RkImage *image, const uint8_t *file, size_t size);
 // The program headers that follow an ELF header, or NULL if they do not lie within `size` bytes of it.
 const Elf64_Phdr *rk_image_program_headers(const uint8_t *start, size_t size, size_t *count);
 
-// Reads forward through one segment. A read past its end gives 0 and sets `failed`.
-typedef struct {
-    const uint8_t *at;
-    const uint8_t *end;
-    uint64_t address; // of `at`
-    bool failed;
-} RkBytes;
-
+// From `address` to the end of its segment.
 RkBytes rk_image_bytes(const RkImage *image, uint64_t address);
-
-// Splits off the next `size` bytes.
-RkBytes rk_bytes_take(RkBytes *bytes, uint64_t size);
-
-// Little-endian integers of 1 to 8 bytes.
-uint64_t rk_bytes_unsigned(RkBytes *bytes, size_t size);
-int64_t rk_bytes_signed(RkBytes *bytes, size_t size);
-
-uint64_t rk_bytes_uleb(RkBytes *bytes);
-int64_t rk_bytes_sleb(RkBytes *bytes);
-
-static inline bool rk_bytes_remain(const RkBytes *bytes)
-{
-    return !bytes->failed && bytes->at < bytes->end;
-}

@@ -1,6 +1,6 @@
 #include "collect/code/kernel.h"
 
-#include "symbols/base/binary_search.h"
+#include "unwind/binary_search.h"
 
 #include <stdlib.h>
 

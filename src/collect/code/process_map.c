@@ -3,7 +3,7 @@
 #include "collect/base/procfs.h"
 #include "collect/shared/protocol.h"
 #include "collect/shared/syscall.h"
-#include "symbols/base/binary_search.h"
+#include "unwind/binary_search.h"
 
 // Searching takes at most one part in so many of a core.
 enum { SEARCH_COST_RATIO = 20 };

@@ -1,7 +1,7 @@
 #include "experiment/dataset/marks_reader.h"
 
 #include "experiment/format/tags.h"
-#include "symbols/base/binary_search.h"
+#include "unwind/binary_search.h"
 
 // The time up to a snapshot.
 typedef struct {

@@ -1,7 +1,7 @@
 #include "experiment/dataset/pieces.h"
 
 #include "experiment/dataset/marks_reader.h"
-#include "symbols/base/binary_search.h"
+#include "unwind/binary_search.h"
 
 // Only damage makes a span longer than MOST_PIECES periods.
 enum { NS_PER_US = 1000, PIECES_AT_ONCE = 1 << 12, MOST_PIECES = 1 << 20 };

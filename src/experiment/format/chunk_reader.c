@@ -1,5 +1,6 @@
 #include "experiment/base/files.h"
 #include "experiment/format/chunk.h"
+#include "unwind/bytes.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -23,51 +24,6 @@ struct RkChunkReader {
     uint8_t planes[MAX_PLANES][RK_CHUNK_ROW_LIMIT];
     uint8_t narrow_plane[RK_CHUNK_ROW_LIMIT / 2];
 };
-
-// Bytes being parsed. Reading beyond their end gives zeros, and sets `overrun`.
-typedef struct {
-    const uint8_t *next;
-    const uint8_t *end;
-    bool overrun;
-} Bytes;
-
-static const uint8_t *take(Bytes *bytes, uint64_t size)
-{
-    if (size > (size_t)(bytes->end - bytes->next)) {
-        bytes->overrun = true;
-        return NULL;
-    }
-    bytes->next += size;
-    return bytes->next - size;
-}
-
-static inline uint64_t take_fixed(Bytes *bytes, size_t size)
-{
-    uint64_t value = 0;
-    const uint8_t *data = take(bytes, size);
-    if (data)
-        memcpy(&value, data, size);
-    return GUINT64_FROM_LE(value);
-}
-
-static uint64_t take_varint(Bytes *bytes)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && bytes->next < bytes->end; shift += 7) {
-        uint64_t byte = *bytes->next++;
-        value |= (byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    bytes->overrun = true;
-    return 0;
-}
-
-static const char *take_name(Bytes *bytes)
-{
-    const uint8_t *name = take(bytes, strnlen((const char *)bytes->next, bytes->end - bytes->next) + 1);
-    return name ? (const char *)name : "";
-}
 
 RkChunkReader *rk_chunk_reader_new(void)
 {
@@ -130,60 +86,60 @@ static bool fill_window(RkChunkReader *reader, uint64_t offset, size_t size, GEr
 }
 
 // The bytes are valid until the next call.
-static bool fetch(RkChunkReader *reader, uint64_t offset, size_t size, Bytes *bytes, GError **error)
+static bool fetch(RkChunkReader *reader, uint64_t offset, size_t size, RkBytes *bytes, GError **error)
 {
     bool buffered = offset >= reader->window_offset && offset + size <= reader->window_offset + reader->window->len;
     if (!buffered && !fill_window(reader, offset, size, error))
         return false;
     reader->reach = MAX(reader->reach, offset + size - reader->chunk.offset);
     const uint8_t *start = reader->window->data + (offset - reader->window_offset);
-    *bytes = (Bytes){.next = start, .end = start + size};
+    *bytes = (RkBytes){.at = start, .end = start + size};
     return true;
 }
 
 // `chunk->end` comes in as the end of the header.
-static bool parse_header(Bytes *header, RkChunk *chunk)
+static bool parse_header(RkBytes *header, RkChunk *chunk)
 {
-    chunk->table = take_name(header);
-    chunk->rows = take_varint(header);
-    chunk->column_count = take_varint(header);
+    chunk->table = rk_bytes_text(header);
+    chunk->rows = rk_bytes_uleb(header);
+    chunk->column_count = rk_bytes_uleb(header);
     if (chunk->rows == 0 || chunk->rows > RK_CHUNK_ROW_LIMIT || chunk->column_count > RK_CHUNK_COLUMN_LIMIT)
         return false;
     for (size_t i = 0; i < chunk->column_count; i++) {
         RkChunkColumn *column = &chunk->columns[i];
-        column->name = take_name(header);
-        column->encoding = take_varint(header);
-        column->minimum = rk_unzigzag(take_varint(header));
-        column->maximum = column->minimum + take_varint(header);
+        column->name = rk_bytes_text(header);
+        column->encoding = rk_bytes_uleb(header);
+        column->minimum = rk_unzigzag(rk_bytes_uleb(header));
+        column->maximum = column->minimum + rk_bytes_uleb(header);
         column->offset = chunk->end;
-        column->size = take_varint(header);
-        column->checksum = column->size ? take_fixed(header, 8) : 0;
+        column->size = rk_bytes_uleb(header);
+        column->checksum = column->size ? rk_bytes_unsigned(header, 8) : 0;
         if (column->size > RK_CHUNK_DATA_LIMIT || column->maximum < column->minimum)
             return false;
         chunk->end += column->size;
     }
-    return !header->overrun;
+    return !header->failed;
 }
 
 static bool read_header(RkChunkReader *reader, uint64_t offset, GError **error)
 {
-    Bytes bytes;
+    RkBytes bytes;
     if (!fetch(reader, offset, RK_CHUNK_PREFIX_SIZE, &bytes, error))
         return false;
-    bool has_magic = memcmp(bytes.next, RK_CHUNK_MAGIC, strlen(RK_CHUNK_MAGIC)) == 0;
-    take(&bytes, strlen(RK_CHUNK_MAGIC));
-    size_t size = take_fixed(&bytes, 4);
-    uint64_t checksum = take_fixed(&bytes, 8);
+    bool has_magic = memcmp(bytes.at, RK_CHUNK_MAGIC, strlen(RK_CHUNK_MAGIC)) == 0;
+    rk_bytes_take(&bytes, strlen(RK_CHUNK_MAGIC));
+    size_t size = rk_bytes_unsigned(&bytes, 4);
+    uint64_t checksum = rk_bytes_unsigned(&bytes, 8);
     if (!has_magic || size > RK_CHUNK_HEADER_LIMIT)
         return rk_chunk_reader_fail(reader, error, "no chunk starts there");
 
     if (!fetch(reader, offset + RK_CHUNK_PREFIX_SIZE, size, &bytes, error))
         return false;
-    if (XXH3_64bits_withSeed(bytes.next, size, offset) != checksum)
+    if (XXH3_64bits_withSeed(bytes.at, size, offset) != checksum)
         return rk_chunk_reader_fail(reader, error, "the chunk's header fails its checksum");
-    memcpy(reader->header, bytes.next, size);
+    memcpy(reader->header, bytes.at, size);
     reader->chunk.end = offset + RK_CHUNK_PREFIX_SIZE + size;
-    if (!parse_header(&(Bytes){.next = reader->header, .end = reader->header + size}, &reader->chunk))
+    if (!parse_header(&(RkBytes){.at = reader->header, .end = reader->header + size}, &reader->chunk))
         return rk_chunk_reader_fail(reader, error, "the chunk's header is malformed, or beyond the format's limits");
     return reader->chunk.end <= reader->end || fail_cut(reader, error);
 }
@@ -204,20 +160,20 @@ const RkChunkColumn *rk_chunk_find(const RkChunk *chunk, const char *name)
     return NULL;
 }
 
-static bool fetch_column(RkChunkReader *reader, const RkChunkColumn *column, Bytes *bytes, GError **error)
+static bool fetch_column(RkChunkReader *reader, const RkChunkColumn *column, RkBytes *bytes, GError **error)
 {
     if (!fetch(reader, column->offset, column->size, bytes, error))
         return false;
-    return XXH3_64bits(bytes->next, column->size) == column->checksum ||
+    return XXH3_64bits(bytes->at, column->size) == column->checksum ||
            rk_chunk_reader_fail(reader, error, "column %s fails its checksum", column->name);
 }
 
 // Returns the block's `size` bytes, in place or unpacked into `room`; NULL if it is malformed.
-static const uint8_t *take_block(RkChunkReader *reader, Bytes *bytes, size_t size, uint8_t *room)
+static const uint8_t *take_block(RkChunkReader *reader, RkBytes *bytes, size_t size, uint8_t *room)
 {
-    uint64_t stored_size = take_varint(bytes);
-    const uint8_t *stored = take(bytes, stored_size);
-    if (bytes->overrun)
+    uint64_t stored_size = rk_bytes_uleb(bytes);
+    const uint8_t *stored = rk_bytes_take(bytes, stored_size).at;
+    if (bytes->failed)
         return NULL;
     if (stored_size == size)
         return stored;
@@ -228,7 +184,7 @@ static const uint8_t *take_block(RkChunkReader *reader, Bytes *bytes, size_t siz
 #define KERNEL static inline __attribute__((always_inline))
 
 // Returns a byte for each row; NULL if the plane is malformed.
-KERNEL const uint8_t *take_plane(RkChunkReader *reader, Bytes *bytes, unsigned bits, uint8_t *restrict room)
+KERNEL const uint8_t *take_plane(RkChunkReader *reader, RkBytes *bytes, unsigned bits, uint8_t *restrict room)
 {
     size_t rows = reader->chunk.rows, size = rk_plane_size(rows, bits);
     if (bits == 8)
@@ -267,12 +223,12 @@ DEFINE_JOIN(join_2, uint16_t)
 DEFINE_JOIN(join_4, uint32_t)
 DEFINE_JOIN(join_8, uint64_t)
 
-KERNEL bool take_planes(RkChunkReader *reader, Bytes *bytes, uint64_t base, uint64_t *values, uint64_t *largest)
+KERNEL bool take_planes(RkChunkReader *reader, RkBytes *bytes, uint64_t base, uint64_t *values, uint64_t *largest)
 {
     static uint8_t zeros[RK_CHUNK_ROW_LIMIT]; // not const, to take no room in the program's file
     size_t rows = reader->chunk.rows;
-    uint64_t width = take_varint(bytes);
-    if (bytes->overrun || width > 8 * MAX_PLANES)
+    uint64_t width = rk_bytes_uleb(bytes);
+    if (bytes->failed || width > 8 * MAX_PLANES)
         return false;
     const uint8_t *planes[MAX_PLANES];
     for (unsigned i = 0; i < MAX_PLANES; i++) {
@@ -287,13 +243,13 @@ KERNEL bool take_planes(RkChunkReader *reader, Bytes *bytes, uint64_t base, uint
     return true;
 }
 
-KERNEL bool take_numbers(RkChunkReader *reader, const RkChunkColumn *column, Bytes *bytes, uint64_t *values)
+KERNEL bool take_numbers(RkChunkReader *reader, const RkChunkColumn *column, RkBytes *bytes, uint64_t *values)
 {
     uint64_t minimum = column->minimum, range = column->maximum - minimum, largest;
     if (column->encoding == RK_ENCODING_OFFSETS)
         return take_planes(reader, bytes, minimum, values, &largest) && largest <= range;
 
-    uint64_t offset = take_varint(bytes);
+    uint64_t offset = rk_bytes_uleb(bytes);
     if (!take_planes(reader, bytes, 0, values, &largest))
         return false;
     largest = 0;
@@ -307,13 +263,13 @@ KERNEL bool take_numbers(RkChunkReader *reader, const RkChunkColumn *column, Byt
 
 #ifdef __x86_64__
 __attribute__((target("avx2"))) static bool take_numbers_avx2(RkChunkReader *reader, const RkChunkColumn *column,
-                                                              Bytes *bytes, uint64_t *values)
+                                                              RkBytes *bytes, uint64_t *values)
 {
     return take_numbers(reader, column, bytes, values);
 }
 #endif
 
-static bool take_numbers_fastest(RkChunkReader *reader, const RkChunkColumn *column, Bytes *bytes, uint64_t *values)
+static bool take_numbers_fastest(RkChunkReader *reader, const RkChunkColumn *column, RkBytes *bytes, uint64_t *values)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2"))
@@ -330,10 +286,10 @@ static bool fail_encoding(const RkChunkReader *reader, const RkChunkColumn *colu
 
 static bool decode_ends(RkChunkReader *reader, const RkChunkColumn *column, uint64_t *values, GError **error)
 {
-    Bytes bytes;
+    RkBytes bytes;
     if (!fetch_column(reader, column, &bytes, error))
         return false;
-    uint64_t lengths = take_varint(&bytes), offset = take_varint(&bytes), largest;
+    uint64_t lengths = rk_bytes_uleb(&bytes), offset = rk_bytes_uleb(&bytes), largest;
     uint64_t *gaps = (uint64_t *)g_array_set_size(reader->gaps, reader->chunk.rows)->data;
     if (lengths >= reader->chunk.column_count || reader->chunk.columns[lengths].encoding == RK_ENCODING_ENDS ||
         !take_planes(reader, &bytes, 0, gaps, &largest))
@@ -361,15 +317,15 @@ bool rk_chunk_reader_decode(RkChunkReader *reader, const RkChunkColumn *column, 
         return decode_ends(reader, column, (uint64_t *)values, error);
     if (column->encoding != RK_ENCODING_OFFSETS && column->encoding != RK_ENCODING_DELTAS)
         return fail_encoding(reader, column, error);
-    Bytes bytes;
+    RkBytes bytes;
     if (!fetch_column(reader, column, &bytes, error))
         return false;
     return take_numbers_fastest(reader, column, &bytes, (uint64_t *)values) || fail_encoding(reader, column, error);
 }
 
-static const char *take_texts(RkChunkReader *reader, Bytes *bytes)
+static const char *take_texts(RkChunkReader *reader, RkBytes *bytes)
 {
-    uint64_t size = take_varint(bytes);
+    uint64_t size = rk_bytes_uleb(bytes);
     if (size == 0 || size > RK_CHUNK_DATA_LIMIT)
         return NULL;
     const uint8_t *texts = take_block(reader, bytes, size, g_byte_array_set_size(reader->texts, size)->data);
@@ -381,7 +337,7 @@ static const char *take_texts(RkChunkReader *reader, Bytes *bytes)
 
 const char *rk_chunk_reader_decode_texts(RkChunkReader *reader, const RkChunkColumn *column, GError **error)
 {
-    Bytes bytes;
+    RkBytes bytes;
     if (!fetch_column(reader, column, &bytes, error))
         return NULL;
     const char *texts = column->encoding == RK_ENCODING_TEXTS ? take_texts(reader, &bytes) : NULL;

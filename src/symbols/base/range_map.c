@@ -1,6 +1,6 @@
 #include "symbols/base/range_map.h"
 
-#include "symbols/base/binary_search.h"
+#include "unwind/binary_search.h"
 
 #include <stdbool.h>
 

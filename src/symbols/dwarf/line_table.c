@@ -1,6 +1,7 @@
 #include "symbols/dwarf/line_table.h"
 
-#include "symbols/base/byte_cursor.h"
+#include "unwind/binary_search.h"
+#include "unwind/bytes.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -12,38 +13,38 @@ struct RkLineTable {
 
 // The state machine of DWARF 5, section 6.2, with only the registers that we need.
 typedef struct {
-    RkByteCursor program;
+    RkBytes program;
     uint8_t instruction_size;
     int8_t line_base;
     uint8_t line_range;
     uint8_t opcode_base;
     const uint8_t *operand_counts; // of the standard opcodes, from 1
     uint8_t offset_size;
-    RkByteCursor entries; // DWARF 5's tables of folders and files
+    RkBytes entries; // DWARF 5's tables of folders and files
     RkLine row;
     GArray *sequence;
 } Machine;
 
 static const RkLine first_row = {.file = 1, .line = 1};
 
-static bool read_header(RkByteCursor section, Machine *machine)
+static bool read_header(RkBytes section, Machine *machine)
 {
-    uint64_t length = rk_byte_cursor_unsigned(&section, 4);
+    uint64_t length = rk_bytes_unsigned(&section, 4);
     bool is_64_bit = length == UINT32_MAX;
-    RkByteCursor unit = rk_byte_cursor_take(&section, is_64_bit ? rk_byte_cursor_unsigned(&section, 8) : length);
-    uint64_t version = rk_byte_cursor_unsigned(&unit, 2);
+    RkBytes unit = rk_bytes_take(&section, is_64_bit ? rk_bytes_unsigned(&section, 8) : length);
+    uint64_t version = rk_bytes_unsigned(&unit, 2);
     if (version >= 5)
-        rk_byte_cursor_take(&unit, 2); // address_size, segment_selector_size
-    RkByteCursor header = rk_byte_cursor_take(&unit, rk_byte_cursor_unsigned(&unit, is_64_bit ? 8 : 4));
+        rk_bytes_take(&unit, 2); // address_size, segment_selector_size
+    RkBytes header = rk_bytes_take(&unit, rk_bytes_unsigned(&unit, is_64_bit ? 8 : 4));
     machine->program = unit;
-    machine->instruction_size = rk_byte_cursor_unsigned(&header, 1);
-    rk_byte_cursor_take(&header, version >= 4 ? 2 : 1); // maximum_operations_per_instruction, default_is_stmt
-    machine->line_base = (int8_t)rk_byte_cursor_unsigned(&header, 1);
-    machine->line_range = rk_byte_cursor_unsigned(&header, 1);
-    machine->opcode_base = rk_byte_cursor_unsigned(&header, 1);
-    machine->operand_counts = rk_byte_cursor_take(&header, machine->opcode_base - 1).at;
+    machine->instruction_size = rk_bytes_unsigned(&header, 1);
+    rk_bytes_take(&header, version >= 4 ? 2 : 1); // maximum_operations_per_instruction, default_is_stmt
+    machine->line_base = (int8_t)rk_bytes_unsigned(&header, 1);
+    machine->line_range = rk_bytes_unsigned(&header, 1);
+    machine->opcode_base = rk_bytes_unsigned(&header, 1);
+    machine->operand_counts = rk_bytes_take(&header, machine->opcode_base - 1).at;
     machine->offset_size = is_64_bit ? 8 : 4;
-    machine->entries = version >= 5 ? header : rk_cursor(header.end, 0);
+    machine->entries = version >= 5 ? header : rk_bytes(header.end, 0);
     return !header.failed && version >= 2 && version <= 5 && machine->line_range > 0;
 }
 
@@ -72,40 +73,40 @@ static void end_sequence(Machine *machine, RkLineTable *table, RkRangeMap *code)
 
 static void run_extended(Machine *machine, RkLineTable *table, RkRangeMap *code)
 {
-    RkByteCursor operation = rk_byte_cursor_take(&machine->program, rk_byte_cursor_leb128(&machine->program, false));
-    uint8_t opcode = rk_byte_cursor_unsigned(&operation, 1);
+    RkBytes operation = rk_bytes_take(&machine->program, rk_bytes_uleb(&machine->program));
+    uint8_t opcode = rk_bytes_unsigned(&operation, 1);
     if (opcode == DW_LNE_end_sequence)
         end_sequence(machine, table, code);
     else if (opcode == DW_LNE_set_address)
-        machine->row.address = rk_byte_cursor_unsigned(&operation, operation.end - operation.at);
+        machine->row.address = rk_bytes_unsigned(&operation, operation.end - operation.at);
 }
 
 static void run_standard(Machine *machine, uint8_t opcode)
 {
-    RkByteCursor *program = &machine->program;
+    RkBytes *program = &machine->program;
     RkLine *row = &machine->row;
     switch (opcode) {
     case DW_LNS_copy:
         add_row(machine);
         break;
     case DW_LNS_advance_pc:
-        row->address += rk_byte_cursor_leb128(program, false) * machine->instruction_size;
+        row->address += rk_bytes_uleb(program) * machine->instruction_size;
         break;
     case DW_LNS_advance_line:
-        row->line += rk_byte_cursor_leb128(program, true);
+        row->line += rk_bytes_sleb(program);
         break;
     case DW_LNS_set_file:
-        row->file = rk_byte_cursor_leb128(program, false);
+        row->file = rk_bytes_uleb(program);
         break;
     case DW_LNS_const_add_pc:
         row->address += (255 - machine->opcode_base) / machine->line_range * machine->instruction_size;
         break;
     case DW_LNS_fixed_advance_pc:
-        row->address += rk_byte_cursor_unsigned(program, 2);
+        row->address += rk_bytes_unsigned(program, 2);
         break;
     default:
         for (int i = 0; i < machine->operand_counts[opcode - 1]; i++)
-            rk_byte_cursor_leb128(program, false);
+            rk_bytes_uleb(program);
     }
 }
 
@@ -125,8 +126,8 @@ RkLineTable *rk_line_table_read(const Elf_Data *debug_line, uint64_t offset, RkR
     if (!debug_line || !debug_line->d_buf)
         return table;
 
-    RkByteCursor section = rk_cursor(debug_line->d_buf, debug_line->d_size);
-    rk_byte_cursor_take(&section, offset);
+    RkBytes section = rk_bytes(debug_line->d_buf, debug_line->d_size);
+    rk_bytes_take(&section, offset);
     g_autoptr(GArray) sequence = g_array_new(false, false, sizeof(RkLine));
     Machine machine = {.row = first_row, .sequence = sequence};
     if (!read_header(section, &machine))
@@ -157,19 +158,12 @@ const RkLine *rk_line_table_find(RkLineTable *table, uint64_t address)
     GArray *rows = rk_range_map_value(table->by_address, address);
     if (!rows)
         return NULL;
-    guint low = 0, high = rows->len;
-    while (high - low > 1) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(rows, RkLine, middle).address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &g_array_index(rows, RkLine, low);
+    size_t after = RK_PARTITION_POINT(i, rows->len, i == 0 || g_array_index(rows, RkLine, i).address <= address);
+    return &g_array_index(rows, RkLine, after - 1);
 }
 
 // Steps over a value. Returns where it starts.
-static const uint8_t *take_value(RkByteCursor *entries, uint64_t form, uint8_t offset_size)
+static const uint8_t *take_value(RkBytes *entries, uint64_t form, uint8_t offset_size)
 {
     static const uint8_t sizes[] = {
         [DW_FORM_data1] = 1, [DW_FORM_data2] = 2, [DW_FORM_data4] = 4, [DW_FORM_data8] = 8, [DW_FORM_data16] = 16,
@@ -177,33 +171,32 @@ static const uint8_t *take_value(RkByteCursor *entries, uint64_t form, uint8_t o
     };
     const uint8_t *start = entries->at;
     if (form == DW_FORM_string)
-        rk_byte_cursor_take(entries, strnlen((const char *)start, entries->end - start) + 1);
+        rk_bytes_take(entries, strnlen((const char *)start, entries->end - start) + 1);
     else if (form == DW_FORM_strp || form == DW_FORM_line_strp || form == DW_FORM_strp_sup)
-        rk_byte_cursor_take(entries, offset_size);
+        rk_bytes_take(entries, offset_size);
     else if (form == DW_FORM_udata || form == DW_FORM_strx)
-        rk_byte_cursor_leb128(entries, false);
+        rk_bytes_uleb(entries);
     else if (form == DW_FORM_block)
-        rk_byte_cursor_take(entries, rk_byte_cursor_leb128(entries, false));
+        rk_bytes_take(entries, rk_bytes_uleb(entries));
     else
-        rk_byte_cursor_take(entries, form < G_N_ELEMENTS(sizes) && sizes[form] ? sizes[form] : UINT64_MAX);
+        rk_bytes_take(entries, form < G_N_ELEMENTS(sizes) && sizes[form] ? sizes[form] : UINT64_MAX);
     return start;
 }
 
 // A table of folders or files (DWARF 5, section 6.2.4) says what an entry holds, and then lists the entries.
-static GPtrArray *read_entry_md5s(RkByteCursor *entries, uint8_t offset_size)
+static GPtrArray *read_entry_md5s(RkBytes *entries, uint8_t offset_size)
 {
     static const uint8_t unknown[16];
     GPtrArray *sums = g_ptr_array_new();
-    uint64_t field_count = rk_byte_cursor_unsigned(entries, 1);
-    const RkByteCursor format = *entries;
+    uint64_t field_count = rk_bytes_unsigned(entries, 1);
+    const RkBytes format = *entries;
     for (uint64_t i = 0; i < 2 * field_count; i++)
-        rk_byte_cursor_leb128(entries, false);
-    for (uint64_t count = rk_byte_cursor_leb128(entries, false); count > 0 && field_count > 0 && !entries->failed;
-         count--) {
-        RkByteCursor fields = format;
+        rk_bytes_uleb(entries);
+    for (uint64_t count = rk_bytes_uleb(entries); count > 0 && field_count > 0 && !entries->failed; count--) {
+        RkBytes fields = format;
         const uint8_t *md5 = NULL;
         for (uint64_t i = 0; i < field_count; i++) {
-            uint64_t content = rk_byte_cursor_leb128(&fields, false), form = rk_byte_cursor_leb128(&fields, false);
+            uint64_t content = rk_bytes_uleb(&fields), form = rk_bytes_uleb(&fields);
             const uint8_t *value = take_value(entries, form, offset_size);
             if (content == DW_LNCT_MD5 && form == DW_FORM_data16 && !entries->failed)
                 md5 = memcmp(value, unknown, sizeof unknown) != 0 ? value : NULL;
@@ -217,8 +210,8 @@ GPtrArray *rk_line_table_md5s(const Elf_Data *debug_line, uint64_t offset)
 {
     if (!debug_line || !debug_line->d_buf)
         return g_ptr_array_new();
-    RkByteCursor section = rk_cursor(debug_line->d_buf, debug_line->d_size);
-    rk_byte_cursor_take(&section, offset);
+    RkBytes section = rk_bytes(debug_line->d_buf, debug_line->d_size);
+    rk_bytes_take(&section, offset);
     Machine machine;
     if (!read_header(section, &machine))
         return g_ptr_array_new();

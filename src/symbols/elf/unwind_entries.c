@@ -1,44 +1,44 @@
 #include "symbols/elf/unwind_entries.h"
 
-#include "symbols/base/byte_cursor.h"
+#include "unwind/bytes.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
 // Reads a number in the format that the low half of a DW_EH_PE encoding gives.
-static uint64_t read_encoded(const RkElfFile *file, RkByteCursor *cursor, uint8_t encoding)
+static uint64_t read_encoded(const RkElfFile *file, RkBytes *bytes, uint8_t encoding)
 {
     switch (encoding & 0x0f) {
     case DW_EH_PE_absptr:
-        return rk_byte_cursor_unsigned(cursor, file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
+        return rk_bytes_unsigned(bytes, file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
     case DW_EH_PE_uleb128:
-        return rk_byte_cursor_leb128(cursor, false);
+        return rk_bytes_uleb(bytes);
     case DW_EH_PE_sleb128:
-        return rk_byte_cursor_leb128(cursor, true);
+        return rk_bytes_sleb(bytes);
     case DW_EH_PE_udata2:
-        return rk_byte_cursor_unsigned(cursor, 2);
+        return rk_bytes_unsigned(bytes, 2);
     case DW_EH_PE_sdata2:
-        return (int16_t)rk_byte_cursor_unsigned(cursor, 2);
+        return (int16_t)rk_bytes_unsigned(bytes, 2);
     case DW_EH_PE_udata4:
-        return rk_byte_cursor_unsigned(cursor, 4);
+        return rk_bytes_unsigned(bytes, 4);
     case DW_EH_PE_sdata4:
-        return (int32_t)rk_byte_cursor_unsigned(cursor, 4);
+        return (int32_t)rk_bytes_unsigned(bytes, 4);
     case DW_EH_PE_udata8:
     case DW_EH_PE_sdata8:
-        return rk_byte_cursor_unsigned(cursor, 8);
+        return rk_bytes_unsigned(bytes, 8);
     default:
-        cursor->failed = true;
+        bytes->failed = true;
         return 0;
     }
 }
 
 // `place` is the address of the pointer itself.
-static uint64_t read_pointer(const RkElfFile *file, RkByteCursor *cursor, uint8_t encoding, uint64_t place)
+static uint64_t read_pointer(const RkElfFile *file, RkBytes *bytes, uint8_t encoding, uint64_t place)
 {
     uint8_t base = encoding & 0xf0;
     if (base != DW_EH_PE_pcrel && base != DW_EH_PE_absptr)
-        cursor->failed = true;
-    return read_encoded(file, cursor, encoding) + (base == DW_EH_PE_pcrel ? place : 0);
+        bytes->failed = true;
+    return read_encoded(file, bytes, encoding) + (base == DW_EH_PE_pcrel ? place : 0);
 }
 
 // How the entries that belong to `cie` write their addresses.
@@ -46,14 +46,14 @@ static uint8_t address_encoding(const RkElfFile *file, const Dwarf_CIE *cie)
 {
     if (cie->augmentation[0] != 'z')
         return DW_EH_PE_absptr;
-    RkByteCursor data = rk_cursor(cie->augmentation_data, cie->augmentation_data_size);
+    RkBytes data = rk_bytes(cie->augmentation_data, cie->augmentation_data_size);
     for (const char *letter = cie->augmentation + 1; *letter; letter++) {
         if (*letter == 'R')
-            return rk_byte_cursor_unsigned(&data, 1);
+            return rk_bytes_unsigned(&data, 1);
         if (*letter == 'L')
-            rk_byte_cursor_take(&data, 1);
+            rk_bytes_take(&data, 1);
         else if (*letter == 'P')
-            read_encoded(file, &data, rk_byte_cursor_unsigned(&data, 1));
+            read_encoded(file, &data, rk_bytes_unsigned(&data, 1));
     }
     return DW_EH_PE_absptr;
 }
@@ -66,8 +66,8 @@ static Elf_Data *find_by_segment(const RkElfFile *file, uint64_t *address)
         Elf_Data *data = segment.p_type == PT_GNU_EH_FRAME ? rk_elf_file_bytes(file, segment.p_vaddr, 12) : NULL;
         if (!data)
             continue;
-        RkByteCursor header = rk_cursor(data->d_buf, data->d_size);
-        uint8_t encoding = rk_byte_cursor_unsigned(&header, 4) >> 8;
+        RkBytes header = rk_bytes(data->d_buf, data->d_size);
+        uint8_t encoding = rk_bytes_unsigned(&header, 4) >> 8;
         *address = read_pointer(file, &header, encoding, segment.p_vaddr + 4);
         return header.failed ? NULL : rk_elf_file_bytes(file, *address, UINT64_MAX);
     }
@@ -101,7 +101,7 @@ RkRangeMap *rk_unwind_entries_read(const RkElfFile *file)
             encoding = GUINT_TO_POINTER(address_encoding(file, &entry.cie));
             g_hash_table_insert(encodings, GSIZE_TO_POINTER(offset), encoding);
         } else if (g_hash_table_lookup_extended(encodings, GSIZE_TO_POINTER(entry.fde.CIE_pointer), NULL, &encoding)) {
-            RkByteCursor fde = {entry.fde.start, entry.fde.end, false};
+            RkBytes fde = {entry.fde.start, entry.fde.end, 0, false};
             uint64_t place = address + (fde.at - (const uint8_t *)data->d_buf);
             uint64_t start = read_pointer(file, &fde, GPOINTER_TO_UINT(encoding), place);
             uint64_t size = read_encoded(file, &fde, GPOINTER_TO_UINT(encoding));

@@ -2,7 +2,6 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/perf/account.c \
 	src/experiment/import/perf/call_chains.c src/experiment/import/perf/call_chains.h \
 	src/experiment/import/perf/counters.c src/experiment/import/perf/counters.h \
-	src/experiment/import/perf/file/fields.h \
 	src/experiment/import/perf/file/header.c src/experiment/import/perf/file/header.h \
 	src/experiment/import/perf/file/input.c src/experiment/import/perf/file/input.h \
 	src/experiment/import/perf/file/record.c src/experiment/import/perf/file/record.h \

@@ -145,7 +145,7 @@ static uint32_t unwind(RkPerfStacks *stacks, const struct perf_event_attr *attr,
         return 0;
     }
     // Halfway through an exec, the registers are those of a program that is gone.
-    if (!sample->stack.left && stacks->frames[0].mode == PERF_RECORD_MISC_KERNEL &&
+    if (!rk_bytes_left(sample->stack) && stacks->frames[0].mode == PERF_RECORD_MISC_KERNEL &&
         !rk_perf_maps_find(stacks->user, registers.value[RK_REGISTER_PC]))
         return 0;
     if (stacks->loaded_version != rk_perf_maps_version(stacks->user) || stacks->loaded_count > LOADED_LIMIT / 4)
@@ -153,12 +153,13 @@ static uint32_t unwind(RkPerfStacks *stacks, const struct perf_event_attr *attr,
     stacks->loaded_version = rk_perf_maps_version(stacks->user);
     stacks->space.window = sample->stack.at;
     stacks->space.window_address = registers.value[RK_REGISTER_SP];
-    stacks->space.window_size = sample->stack.left;
+    stacks->space.window_size = rk_bytes_left(sample->stack);
     stacks->frame_pointer = registers.value[RK_REGISTER_FP];
     stacks->read_beyond_copy = false;
     size_t count = rk_walk(&stacks->space, &registers, stacks->walked);
     if (count > 0 && stacks->walked[0] == RK_FRAME_UNWIND_FAILED) {
-        bool was_cut = stacks->read_beyond_copy && sample->stack.left + sizeof(uint64_t) > attr->sample_stack_user / 2;
+        bool was_cut =
+            stacks->read_beyond_copy && rk_bytes_left(sample->stack) + sizeof(uint64_t) > attr->sample_stack_user / 2;
         stacks->walked[0] = was_cut ? RK_FRAME_TRUNCATED : RK_FRAME_UNWIND_FAILED;
         stacks->faults->copy_too_short += was_cut;
         stacks->faults->unwind_failed += !was_cut;
@@ -186,13 +187,13 @@ static unsigned mode_of_mark(uint64_t mark)
 
 // The first address of each mode is an interrupted instruction, and the others follow their calls.
 // Returns how many addresses the chain has.
-static size_t push_chain(RkPerfStacks *stacks, RkFields chain)
+static size_t push_chain(RkPerfStacks *stacks, RkBytes chain)
 {
     const uint64_t deferred = -640; // what follows is no address, but a ticket for a later record
     uint64_t thumb_bit = rk_perf_header_is_arm(stacks->objects->header);
     unsigned mode = stacks->frames[0].mode, last_mode = mode;
     size_t count = 0;
-    for (uint64_t address; chain.left && (address = rk_fields_u64(&chain)) != deferred;) {
+    for (uint64_t address; rk_bytes_left(chain) && (address = rk_bytes_u64(&chain)) != deferred;) {
         if (address >= PERF_CONTEXT_MAX) {
             mode = mode_of_mark(address);
             continue;
@@ -215,12 +216,12 @@ static void drop_user_frames(RkPerfStacks *stacks, size_t kept)
             stacks->frame_count = MIN(i + kept, stacks->frame_count);
 }
 
-static void push_calls(RkPerfStacks *stacks, RkFields branches)
+static void push_calls(RkPerfStacks *stacks, RkBytes branches)
 {
     drop_user_frames(stacks, 1);
-    while (branches.left) {
-        RkFields branch = rk_fields_take(&branches, 1, sizeof(struct perf_branch_entry));
-        push(stacks, rk_fields_u64(&branch), PERF_RECORD_MISC_USER);
+    while (rk_bytes_left(branches)) {
+        RkBytes branch = rk_bytes_take_array(&branches, 1, sizeof(struct perf_branch_entry));
+        push(stacks, rk_bytes_u64(&branch), PERF_RECORD_MISC_USER);
     }
 }
 
@@ -235,17 +236,17 @@ uint32_t rk_perf_stacks_add(RkPerfStacks *stacks, const RkPerfRecord *record, co
     push(stacks, sample->ip, mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? PERF_RECORD_MISC_USER : mode);
 
     uint32_t stack = 0;
-    RkFields chain = sample->chain;
+    RkBytes chain = sample->chain;
     if (sample->shared_stack && !rk_hiperf_chain(stacks->tables, sample->pid, sample->shared_stack, &chain)) {
         stacks->faults->not_in_table++;
         stack = add_walked(stacks, 0, RK_FRAME_UNWIND_FAILED);
     }
     size_t depth = push_chain(stacks, chain);
     stacks->faults->other_machine += sample->awaits_unwinding;
-    if (sample->registers.left && attr->sample_type & PERF_SAMPLE_STACK_USER &&
+    if (rk_bytes_left(sample->registers) && attr->sample_type & PERF_SAMPLE_STACK_USER &&
         (stack = unwind(stacks, attr, sample))) {
         drop_user_frames(stacks, 0);
-    } else if (sample->branches.left && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
+    } else if (rk_bytes_left(sample->branches) && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
         push_calls(stacks, sample->branches);
     } else if (depth == (attr->sample_max_stack ? attr->sample_max_stack : USUAL_CHAIN_LIMIT)) {
         stacks->faults->chain_too_deep++;

@@ -27,43 +27,43 @@ static void *node_key(uint32_t pid, uint32_t number)
     return GSIZE_TO_POINTER((uint64_t)pid << 32 | (uint32_t)(number + (pid << 16)));
 }
 
-static void read_file(RkHiperfTables *tables, RkFields *fields, bool has_thumb_code)
+static void read_file(RkHiperfTables *tables, RkBytes *fields, bool has_thumb_code)
 {
     RkHiperfFile *file = g_new(RkHiperfFile, 1);
-    g_hash_table_insert(tables->files, (char *)rk_fields_string(fields), file);
-    rk_fields_u32(fields);
-    uint64_t address = rk_fields_u64(fields), offset = rk_fields_u64(fields);
-    const char *build_id = rk_fields_string(fields);
+    g_hash_table_insert(tables->files, (char *)rk_perf_take_string(fields), file);
+    rk_bytes_u32(fields);
+    uint64_t address = rk_bytes_u64(fields), offset = rk_bytes_u64(fields);
+    const char *build_id = rk_perf_take_string(fields);
     *file = (RkHiperfFile){
         .build_id = build_id[strspn(build_id, "0123456789abcdef")] ? "" : build_id,
         .displacement = address == UINT64_MAX ? 0 : address - offset,
         .symbols = rk_symbol_list_new(),
     };
-    for (uint32_t count = rk_fields_u32(fields); count > 0 && !fields->failed; count--) {
-        uint64_t start = rk_fields_u64(fields), size = rk_fields_u32(fields);
+    for (uint32_t count = rk_bytes_u32(fields); count > 0 && !fields->failed; count--) {
+        uint64_t start = rk_bytes_u64(fields), size = rk_bytes_u32(fields);
         if (!size && address != UINT64_MAX) // unlike the kernel's, the next function that is listed may be far off
             size = UNSIZED_REACH;
-        rk_symbol_list_add(file->symbols, start & ~(uint64_t)has_thumb_code, size, rk_fields_string(fields));
+        rk_symbol_list_add(file->symbols, start & ~(uint64_t)has_thumb_code, size, rk_perf_take_string(fields));
     }
 }
 
 static bool read_files(RkHiperfTables *tables, const RkPerfHeader *header)
 {
-    RkFields fields = rk_fields(g_bytes_get_data(header->symbol_tables, NULL), g_bytes_get_size(header->symbol_tables));
-    for (uint32_t count = rk_fields_u32(&fields); count > 0 && !fields.failed; count--)
+    RkBytes fields = rk_bytes(g_bytes_get_data(header->symbol_tables, NULL), g_bytes_get_size(header->symbol_tables));
+    for (uint32_t count = rk_bytes_u32(&fields); count > 0 && !fields.failed; count--)
         read_file(tables, &fields, rk_perf_header_is_arm(header));
     return !fields.failed;
 }
 
 static bool read_nodes(RkHiperfTables *tables, GBytes *bytes)
 {
-    RkFields fields = rk_fields(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    for (uint32_t processes = rk_fields_u32(&fields); processes > 0 && !fields.failed; processes--) {
-        uint32_t pid = rk_fields_u32(&fields);
-        rk_fields_u32(&fields);
-        for (uint32_t count = rk_fields_u32(&fields); count > 0 && !fields.failed; count--) {
-            void *key = node_key(pid, rk_fields_u32(&fields));
-            g_hash_table_insert(tables->nodes, key, GSIZE_TO_POINTER(rk_fields_u64(&fields)));
+    RkBytes fields = rk_bytes(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    for (uint32_t processes = rk_bytes_u32(&fields); processes > 0 && !fields.failed; processes--) {
+        uint32_t pid = rk_bytes_u32(&fields);
+        rk_bytes_u32(&fields);
+        for (uint32_t count = rk_bytes_u32(&fields); count > 0 && !fields.failed; count--) {
+            void *key = node_key(pid, rk_bytes_u32(&fields));
+            g_hash_table_insert(tables->nodes, key, GSIZE_TO_POINTER(rk_bytes_u64(&fields)));
         }
     }
     return !fields.failed;
@@ -96,7 +96,7 @@ const RkHiperfFile *rk_hiperf_file(const RkHiperfTables *tables, const char *pat
     return g_hash_table_lookup(tables->files, path);
 }
 
-bool rk_hiperf_chain(RkHiperfTables *tables, int32_t pid, uint64_t reference, RkFields *chain)
+bool rk_hiperf_chain(RkHiperfTables *tables, int32_t pid, uint64_t reference, RkBytes *chain)
 {
     uint64_t depth = reference >> NUMBER_BITS, number = low_bits(reference, NUMBER_BITS);
     size_t count = 0;
@@ -107,6 +107,6 @@ bool rk_hiperf_chain(RkHiperfTables *tables, int32_t pid, uint64_t reference, Rk
         tables->chain[count++] = GUINT64_TO_LE(upper << ADDRESS_BITS | low_bits(node, ADDRESS_BITS));
         number = low_bits(node >> ADDRESS_BITS, NUMBER_BITS);
     }
-    *chain = rk_fields(tables->chain, count * sizeof *tables->chain);
+    *chain = rk_bytes(tables->chain, count * sizeof *tables->chain);
     return count == depth || (count > 0 && !number); // the depth counts null addresses, which get no node
 }

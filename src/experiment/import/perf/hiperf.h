@@ -21,4 +21,4 @@ void rk_hiperf_tables_free(RkHiperfTables *tables);
 const RkHiperfFile *rk_hiperf_file(const RkHiperfTables *tables, const char *path);
 
 // Sets `chain` to what a sample's reference stands for, valid until the next call. False if the table lacks any of it.
-bool rk_hiperf_chain(RkHiperfTables *tables, int32_t pid, uint64_t reference, RkFields *chain);
+bool rk_hiperf_chain(RkHiperfTables *tables, int32_t pid, uint64_t reference, RkBytes *chain);

@@ -89,11 +89,11 @@ static bool is_running(const RkKernelIdentity *kernel, const RkPerfHeader *heade
     g_autofree char *bytes = NULL;
     size_t size = 0;
     g_file_get_contents("/sys/kernel/notes", &bytes, &size, NULL);
-    for (RkFields notes = rk_fields(bytes, size); notes.left;) {
-        uint64_t owner_size = rk_fields_u32(&notes), content_size = rk_fields_u32(&notes), type = rk_fields_u32(&notes);
-        RkFields owner = rk_fields_take(&notes, (owner_size + 3) / 4, 4);
-        RkFields content = rk_fields_take(&notes, (content_size + 3) / 4, 4);
-        if (!notes.failed && type == NT_GNU_BUILD_ID && g_str_equal(rk_fields_text(&owner), ELF_NOTE_GNU)) {
+    for (RkBytes notes = rk_bytes(bytes, size); rk_bytes_left(notes);) {
+        uint64_t owner_size = rk_bytes_u32(&notes), content_size = rk_bytes_u32(&notes), type = rk_bytes_u32(&notes);
+        RkBytes owner = rk_bytes_take_array(&notes, (owner_size + 3) / 4, 4);
+        RkBytes content = rk_bytes_take_array(&notes, (content_size + 3) / 4, 4);
+        if (!notes.failed && type == NT_GNU_BUILD_ID && g_str_equal(rk_bytes_text(&owner), ELF_NOTE_GNU)) {
             g_autofree char *build_id = rk_build_id_text(content.at, content_size);
             return rk_foreign_build_id_matches(kernel->build_id, build_id);
         }

@@ -39,13 +39,13 @@ static Switch read_switch(const RkPerfRecord *record, const RkPerfSample *sample
     enum { COMMON = 8, NAME = 16, SIZE_WITH_WIDE_STATE = 64, STATES = 0xff, DEAD_OR_ZOMBIE = 0x30 };
     if (!is_switch_tracepoint(record->event))
         return (Switch){0};
-    RkFields fields = sample->raw;
-    rk_fields_take(&fields, COMMON + NAME, 1);
-    int32_t tid = rk_fields_u32(&fields);
-    rk_fields_u32(&fields);
-    uint32_t state = rk_fields_u32(&fields);
-    rk_fields_take(&fields, NAME + (sample->raw.left >= SIZE_WITH_WIDE_STATE ? sizeof(uint32_t) : 0), 1);
-    int32_t next_tid = rk_fields_u32(&fields);
+    RkBytes fields = sample->raw;
+    rk_bytes_take(&fields, COMMON + NAME);
+    int32_t tid = rk_bytes_u32(&fields);
+    rk_bytes_u32(&fields);
+    uint32_t state = rk_bytes_u32(&fields);
+    rk_bytes_take(&fields, NAME + (rk_bytes_left(sample->raw) >= SIZE_WITH_WIDE_STATE ? sizeof(uint32_t) : 0));
+    int32_t next_tid = rk_bytes_u32(&fields);
     if (fields.failed || tid != sample->tid)
         return (Switch){0};
     return (Switch){true, !(state & STATES), state & DEAD_OR_ZOMBIE, next_tid};

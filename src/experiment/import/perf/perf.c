@@ -92,7 +92,7 @@ static bool add_sample(RkPerfImport *import, const RkPerfRecord *record, RkPerfS
     for (size_t i = 0, count = 0; i < RK_PERF_COLUMNS; i++)
         if (import->has_column[i])
             values[count++] = values[i];
-    if (sample->readings.left && record->event->attr.read_format & PERF_FORMAT_ID)
+    if (rk_bytes_left(sample->readings) && record->event->attr.read_format & PERF_FORMAT_ID)
         return add_readings(import, record, sample, row, values, error);
     return add_packet(import, record, record->event, sample->period, values, error);
 }

@@ -52,35 +52,35 @@ static void map_in_process(RkPerfImport *import, RkImportedProcess *process, RkP
 }
 
 // Returns the build id, if that is what the record holds, for the caller to free.
-static char *take_identity(RkFields *fields, uint16_t misc, RkPerfFileIdentity *identity)
+static char *take_identity(RkBytes *fields, uint16_t misc, RkPerfFileIdentity *identity)
 {
     enum { ID_START = 4, LONGEST_ID = 20 };
-    RkFields part = rk_fields_take(fields, ID_START + LONGEST_ID, 1);
+    RkBytes part = rk_bytes_take(fields, ID_START + LONGEST_ID);
     if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID && !part.failed)
         return rk_build_id_text(part.at + ID_START, MIN(part.at[0], LONGEST_ID));
-    uint32_t major = rk_fields_u32(&part), minor = rk_fields_u32(&part);
+    uint32_t major = rk_bytes_u32(&part), minor = rk_bytes_u32(&part);
     identity->device = makedev(major, minor);
-    identity->inode = rk_fields_u64(&part);
-    identity->generation = rk_fields_u64(&part);
+    identity->inode = rk_bytes_u64(&part);
+    identity->generation = rk_bytes_u64(&part);
     return NULL;
 }
 
-static void add_mapping(RkPerfImport *import, const RkPerfRecord *record, RkFields *fields)
+static void add_mapping(RkPerfImport *import, const RkPerfRecord *record, RkBytes *fields)
 {
-    int32_t pid = rk_fields_u32(fields);
-    rk_fields_u32(fields);
-    RkPerfMapping mapping = {.start = rk_fields_u64(fields)};
-    if (__builtin_add_overflow(mapping.start, rk_fields_u64(fields), &mapping.end))
+    int32_t pid = rk_bytes_u32(fields);
+    rk_bytes_u32(fields);
+    RkPerfMapping mapping = {.start = rk_bytes_u64(fields)};
+    if (__builtin_add_overflow(mapping.start, rk_bytes_u64(fields), &mapping.end))
         mapping.end = UINT64_MAX;
-    mapping.offset = rk_fields_u64(fields);
+    mapping.offset = rk_bytes_u64(fields);
     RkPerfFileIdentity identity = {0};
     g_autofree char *build_id = NULL;
     if (record->type == PERF_RECORD_MMAP2) {
         build_id = take_identity(fields, record->misc, &identity);
-        rk_fields_u64(fields); // protection and flags
+        rk_bytes_u64(fields); // protection and flags
     }
     identity.build_id = build_id ? build_id : "";
-    identity.path = rk_fields_text(fields);
+    identity.path = rk_bytes_text(fields);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (fields->failed || record->misc & PERF_RECORD_MISC_MMAP_DATA || mode > PERF_RECORD_MISC_USER)
         return;
@@ -91,11 +91,11 @@ static void add_mapping(RkPerfImport *import, const RkPerfRecord *record, RkFiel
 }
 
 // The kernel has made code, such as a BPF program.
-static void add_kernel_symbol(RkPerfImport *import, RkFields *fields)
+static void add_kernel_symbol(RkPerfImport *import, RkBytes *fields)
 {
-    uint64_t start = rk_fields_u64(fields), size = rk_fields_u32(fields);
-    uint16_t type = rk_fields_number(fields, sizeof type), flags = rk_fields_number(fields, sizeof flags);
-    const char *name = rk_fields_text(fields);
+    uint64_t start = rk_bytes_u64(fields), size = rk_bytes_u32(fields);
+    uint16_t type = rk_bytes_unsigned(fields, sizeof type), flags = rk_bytes_unsigned(fields, sizeof flags);
+    const char *name = rk_bytes_text(fields);
     if (fields->failed || flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
         return;
     g_autofree char *path = g_strdup_printf("[%s]", name);
@@ -107,10 +107,10 @@ static void add_kernel_symbol(RkPerfImport *import, RkFields *fields)
     rk_perf_maps_add(&import->kernel_maps, &(RkPerfMapping){start, start + size, 0, object}, &import->census);
 }
 
-static void rename_thread(RkPerfImport *import, const RkPerfRecord *record, RkFields *fields)
+static void rename_thread(RkPerfImport *import, const RkPerfRecord *record, RkBytes *fields)
 {
-    int32_t pid = rk_fields_u32(fields), tid = rk_fields_u32(fields);
-    const char *name = rk_fields_text(fields);
+    int32_t pid = rk_bytes_u32(fields), tid = rk_bytes_u32(fields);
+    const char *name = rk_bytes_text(fields);
     RkImportedThread *thread = rk_perf_tasks_thread(import->tasks, pid, tid, import->now);
     RkCatalog *catalog = rk_dataset_edit_catalog(import->dataset);
     RkText text = rk_catalog_add_text(catalog, name);
@@ -127,10 +127,10 @@ static void rename_thread(RkPerfImport *import, const RkPerfRecord *record, RkFi
         thread->process->name = rk_catalog_add_text(catalog, *name == '/' ? strrchr(name, '/') + 1 : name);
 }
 
-static void fork_or_exit(RkPerfImport *import, const RkPerfRecord *record, RkFields *fields)
+static void fork_or_exit(RkPerfImport *import, const RkPerfRecord *record, RkBytes *fields)
 {
-    int32_t pid = rk_fields_u32(fields), parent_pid = rk_fields_u32(fields);
-    int32_t tid = rk_fields_u32(fields), parent_tid = rk_fields_u32(fields);
+    int32_t pid = rk_bytes_u32(fields), parent_pid = rk_bytes_u32(fields);
+    int32_t tid = rk_bytes_u32(fields), parent_tid = rk_bytes_u32(fields);
     if (record->type == PERF_RECORD_FORK) {
         const RkImportedThread *parent = rk_perf_tasks_thread(import->tasks, parent_pid, parent_tid, import->now);
         rk_perf_tasks_fork(import->tasks, parent, pid, tid, !(record->misc & PERF_RECORD_MISC_FORK_EXEC), import->now);
@@ -150,7 +150,7 @@ static void add_up(uint64_t *total, uint64_t count)
 bool rk_perf_apply_sideband(RkPerfImport *import, const RkPerfRecord *record)
 {
     enum { DROPPED_BY_FILTER = 1 << 15 };
-    RkFields fields = record->body;
+    RkBytes fields = record->body;
     switch (record->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -167,11 +167,11 @@ bool rk_perf_apply_sideband(RkPerfImport *import, const RkPerfRecord *record)
         fork_or_exit(import, record, &fields);
         break;
     case PERF_RECORD_LOST:
-        rk_fields_u64(&fields);
-        add_up(&import->lost_records, rk_fields_u64(&fields));
+        rk_bytes_u64(&fields);
+        add_up(&import->lost_records, rk_bytes_u64(&fields));
         break;
     case PERF_RECORD_LOST_SAMPLES:
-        add_up(&import->lost_samples, record->misc & DROPPED_BY_FILTER ? 0 : rk_fields_u64(&fields));
+        add_up(&import->lost_samples, record->misc & DROPPED_BY_FILTER ? 0 : rk_bytes_u64(&fields));
         break;
     case PERF_RECORD_THROTTLE:
         import->throttles++;

@@ -1,6 +1,7 @@
 #include "experiment/import/perf/symbol_list.h"
 
 #include "symbols/base/suffixes.h"
+#include "unwind/binary_search.h"
 
 #include <string.h>
 
@@ -48,14 +49,7 @@ RkSourceFrame rk_symbol_list_find(RkSymbolList *list, uint64_t address)
         g_array_sort(list->symbols, compare_starts);
     list->is_unsorted = false;
     const Symbol *symbols = (const Symbol *)list->symbols->data;
-    size_t after = 0;
-    for (size_t end = list->symbols->len; after < end;) {
-        size_t middle = (after + end) / 2;
-        if (symbols[middle].start <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = RK_PARTITION_POINT(i, list->symbols->len, symbols[i].start <= address);
     const Symbol *symbol = after ? &symbols[after - 1] : NULL;
     if (!symbol || (symbol->size && address - symbol->start >= symbol->size))
         return (RkSourceFrame){0};

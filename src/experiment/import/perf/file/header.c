@@ -44,15 +44,15 @@ typedef struct {
     uint64_t offset, size;
 } Section;
 
-static Section take_section(RkFields *fields)
+static Section take_section(RkBytes *fields)
 {
-    uint64_t offset = rk_fields_u64(fields);
-    return (Section){offset, rk_fields_u64(fields)};
+    uint64_t offset = rk_bytes_u64(fields);
+    return (Section){offset, rk_bytes_u64(fields)};
 }
 
-static RkFields fields_of(GBytes *bytes)
+static RkBytes fields_of(GBytes *bytes)
 {
-    return rk_fields(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    return rk_bytes(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
 static const char *keep(RkPerfHeader *header, const char *text)
@@ -65,25 +65,25 @@ const RkPerfEvent *rk_perf_header_event(const RkPerfHeader *header, uint64_t id)
     return g_hash_table_lookup(header->events_by_id, GSIZE_TO_POINTER(id));
 }
 
-static bool add_event(RkPerfHeader *header, RkFields attr, RkFields ids)
+static bool add_event(RkPerfHeader *header, RkBytes attr, RkBytes ids)
 {
-    if (attr.left < PERF_ATTR_SIZE_VER0 || header->events->len == EVENT_LIMIT)
+    if (rk_bytes_left(attr) < PERF_ATTR_SIZE_VER0 || header->events->len == EVENT_LIMIT)
         return false;
     RkPerfEvent *event = g_new0(RkPerfEvent, 1);
-    memcpy(&event->attr, attr.at, MIN(attr.left, sizeof event->attr));
+    memcpy(&event->attr, attr.at, MIN(rk_bytes_left(attr), sizeof event->attr));
     event->index = header->events->len;
     g_ptr_array_add(header->events, event);
-    while (ids.left >= sizeof(uint64_t))
-        g_hash_table_insert(header->events_by_id, GSIZE_TO_POINTER(rk_fields_u64(&ids)), event);
+    while (rk_bytes_left(ids) >= sizeof(uint64_t))
+        g_hash_table_insert(header->events_by_id, GSIZE_TO_POINTER(rk_bytes_u64(&ids)), event);
     return true;
 }
 
-static bool add_build_id(RkPerfHeader *header, uint16_t misc, RkFields body)
+static bool add_build_id(RkPerfHeader *header, uint16_t misc, RkBytes body)
 {
     enum { LONGEST = 20, ROOM = 24, HAS_SIZE = 1 << 15 };
-    rk_fields_u32(&body);
-    RkFields id = rk_fields_take(&body, ROOM, 1);
-    const char *path = rk_fields_text(&body);
+    rk_bytes_u32(&body);
+    RkBytes id = rk_bytes_take(&body, ROOM);
+    const char *path = rk_bytes_text(&body);
     if (body.failed)
         return false;
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -93,33 +93,33 @@ static bool add_build_id(RkPerfHeader *header, uint16_t misc, RkFields body)
     return true;
 }
 
-static void read_build_ids(RkPerfHeader *header, RkFields *fields)
+static void read_build_ids(RkPerfHeader *header, RkBytes *fields)
 {
-    while (fields->left && !fields->failed) {
-        rk_fields_u32(fields);
-        uint16_t misc = rk_fields_number(fields, sizeof misc), size = rk_fields_number(fields, sizeof size);
-        if (!add_build_id(header, misc, rk_fields_take(fields, size - sizeof(struct perf_event_header), 1)))
+    while (rk_bytes_remain(fields)) {
+        rk_bytes_u32(fields);
+        uint16_t misc = rk_bytes_unsigned(fields, sizeof misc), size = rk_bytes_unsigned(fields, sizeof size);
+        if (!add_build_id(header, misc, rk_bytes_take(fields, size - sizeof(struct perf_event_header))))
             fields->failed = true;
     }
 }
 
-static void read_command(RkPerfHeader *header, RkFields *fields)
+static void read_command(RkPerfHeader *header, RkBytes *fields)
 {
     g_autoptr(GString) command = g_string_new(NULL);
-    for (uint32_t words = header->is_hiperf ? 1 : rk_fields_u32(fields); words > 0 && !fields->failed; words--)
-        g_string_append_printf(command, "%s%s", command->len ? " " : "", rk_fields_string(fields));
+    for (uint32_t words = header->is_hiperf ? 1 : rk_bytes_u32(fields); words > 0 && !fields->failed; words--)
+        g_string_append_printf(command, "%s%s", command->len ? " " : "", rk_perf_take_string(fields));
     header->command = keep(header, command->str);
 }
 
-static void read_event_names(RkPerfHeader *header, RkFields *fields)
+static void read_event_names(RkPerfHeader *header, RkBytes *fields)
 {
-    uint32_t count = rk_fields_u32(fields), attr_size = rk_fields_u32(fields);
+    uint32_t count = rk_bytes_u32(fields), attr_size = rk_bytes_u32(fields);
     for (uint32_t i = 0; i < count && !fields->failed; i++) {
-        rk_fields_take(fields, attr_size, 1);
-        uint32_t id_count = rk_fields_u32(fields);
-        const char *name = rk_fields_string(fields);
-        RkFields ids = rk_fields_take(fields, id_count, sizeof(uint64_t));
-        const RkPerfEvent *owner = id_count ? rk_perf_header_event(header, rk_fields_u64(&ids)) : NULL;
+        rk_bytes_take(fields, attr_size);
+        uint32_t id_count = rk_bytes_u32(fields);
+        const char *name = rk_perf_take_string(fields);
+        RkBytes ids = rk_bytes_take_array(fields, id_count, sizeof(uint64_t));
+        const RkPerfEvent *owner = id_count ? rk_perf_header_event(header, rk_bytes_u64(&ids)) : NULL;
         size_t index = owner ? owner->index : i;
         if (index < header->events->len && *name)
             ((RkPerfEvent *)header->events->pdata[index])->name = keep(header, name);
@@ -139,13 +139,11 @@ static void name_events(RkPerfHeader *header, const char *list)
 }
 
 // Keys and values in turn, each ended by a zero byte.
-static void read_simpleperf_facts(RkPerfHeader *header, RkFields *fields)
+static void read_simpleperf_facts(RkPerfHeader *header, RkBytes *fields)
 {
-    while (fields->left && !fields->failed) {
-        const char *key = rk_fields_text(fields);
-        rk_fields_take(fields, strlen(key) + 1, 1);
-        const char *value = rk_fields_text(fields);
-        rk_fields_take(fields, strlen(value) + 1, 1);
+    while (rk_bytes_remain(fields)) {
+        const char *key = rk_bytes_text(fields);
+        const char *value = rk_bytes_text(fields);
         if (g_str_equal(key, "event_type_info"))
             name_events(header, value);
     }
@@ -171,13 +169,13 @@ static const char **text_of_feature(RkPerfHeader *header, uint64_t feature)
     }
 }
 
-static bool add_feature(RkPerfHeader *header, uint64_t feature, RkFields fields)
+static bool add_feature(RkPerfHeader *header, uint64_t feature, RkBytes fields)
 {
     const char **text = text_of_feature(header, feature);
-    if (!fields.left) // perf could not find it out
+    if (!rk_bytes_left(fields)) // perf could not find it out
         return !fields.failed;
     if (text)
-        *text = keep(header, rk_fields_string(&fields));
+        *text = keep(header, rk_perf_take_string(&fields));
     else if (feature == FEATURE_BUILD_IDS)
         read_build_ids(header, &fields);
     else if (feature == FEATURE_COMMAND)
@@ -189,20 +187,20 @@ static bool add_feature(RkPerfHeader *header, uint64_t feature, RkFields fields)
     return !fields.failed;
 }
 
-static bool add_attr_record(RkPerfHeader *header, RkFields body)
+static bool add_attr_record(RkPerfHeader *header, RkBytes body)
 {
-    RkFields start = body;
-    rk_fields_u32(&start);
-    uint32_t size = rk_fields_u32(&start);
-    RkFields attr = rk_fields_take(&body, size ? size : PERF_ATTR_SIZE_VER0, 1);
+    RkBytes start = body;
+    rk_bytes_u32(&start);
+    uint32_t size = rk_bytes_u32(&start);
+    RkBytes attr = rk_bytes_take(&body, size ? size : PERF_ATTR_SIZE_VER0);
     return add_event(header, attr, body);
 }
 
 // Old versions of perf name their tracepoints so.
-static bool add_event_type(RkPerfHeader *header, RkFields body)
+static bool add_event_type(RkPerfHeader *header, RkBytes body)
 {
-    uint64_t config = rk_fields_u64(&body);
-    g_autofree char *name = g_strndup((const char *)body.at, body.left);
+    uint64_t config = rk_bytes_u64(&body);
+    g_autofree char *name = g_strndup((const char *)body.at, rk_bytes_left(body));
     for (size_t i = 0; i < header->events->len; i++) {
         RkPerfEvent *event = header->events->pdata[i];
         if (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.config == config && !event->name)
@@ -211,28 +209,28 @@ static bool add_event_type(RkPerfHeader *header, RkFields body)
     return !body.failed;
 }
 
-static bool update_event(RkPerfHeader *header, RkFields body)
+static bool update_event(RkPerfHeader *header, RkBytes body)
 {
     enum { NAME = 2 };
-    uint64_t what = rk_fields_u64(&body);
-    RkPerfEvent *event = (RkPerfEvent *)rk_perf_header_event(header, rk_fields_u64(&body));
+    uint64_t what = rk_bytes_u64(&body);
+    RkPerfEvent *event = (RkPerfEvent *)rk_perf_header_event(header, rk_bytes_u64(&body));
     if (what == NAME && event)
-        event->name = keep(header, rk_fields_text(&body));
+        event->name = keep(header, rk_bytes_text(&body));
     return !body.failed;
 }
 
 // The ids of events that were opened after the header was written, each with its event's index.
-static bool add_ids(RkPerfHeader *header, RkFields body)
+static bool add_ids(RkPerfHeader *header, RkBytes body)
 {
-    for (uint64_t count = rk_fields_u64(&body); count > 0 && !body.failed; count--) {
-        uint64_t index = rk_fields_u64(&body), id = rk_fields_u64(&body);
+    for (uint64_t count = rk_bytes_u64(&body); count > 0 && !body.failed; count--) {
+        uint64_t index = rk_bytes_u64(&body), id = rk_bytes_u64(&body);
         if (index < header->events->len)
             g_hash_table_insert(header->events_by_id, GSIZE_TO_POINTER(id), header->events->pdata[index]);
     }
     return !body.failed;
 }
 
-bool rk_perf_header_add_record(RkPerfHeader *header, uint32_t type, uint16_t misc, RkFields body)
+bool rk_perf_header_add_record(RkPerfHeader *header, uint32_t type, uint16_t misc, RkBytes body)
 {
     switch (type) {
     case RECORD_ATTR:
@@ -246,7 +244,7 @@ bool rk_perf_header_add_record(RkPerfHeader *header, uint32_t type, uint16_t mis
     case RECORD_SIMPLEPERF_IDS:
         return add_ids(header, body);
     case RECORD_FEATURE: {
-        uint64_t feature = rk_fields_u64(&body);
+        uint64_t feature = rk_bytes_u64(&body);
         return add_feature(header, feature, body);
     }
     default:
@@ -264,8 +262,8 @@ static bool read_events(RkPerfHeader *header, RkPerfInput *input, Section list, 
     if (!bytes)
         return false;
     uint64_t room = input->size;
-    for (RkFields entries = fields_of(bytes); entries.left;) {
-        RkFields attr = rk_fields_take(&entries, entry_size - SECTION_SIZE, 1);
+    for (RkBytes entries = fields_of(bytes); rk_bytes_left(entries);) {
+        RkBytes attr = rk_bytes_take(&entries, entry_size - SECTION_SIZE);
         Section place = take_section(&entries);
         g_autoptr(GBytes) ids = rk_perf_input_section(input, place.offset, place.size, "the ids of its events", error);
         if (!ids)
@@ -315,7 +313,7 @@ static bool read_features(RkPerfHeader *header, RkPerfInput *input, const uint8_
         g_autoptr(GError) failure = NULL;
         g_autoptr(GBytes) entry = rk_perf_input_section(input, offset, SECTION_SIZE, "its header", &failure);
         if (entry) {
-            RkFields fields = fields_of(entry);
+            RkBytes fields = fields_of(entry);
             read_feature(header, input, feature, take_section(&fields), &failure);
             offset += SECTION_SIZE;
         }
@@ -336,13 +334,13 @@ static bool read_file_form(RkPerfHeader *header, RkPerfInput *input, uint64_t si
     g_autoptr(GBytes) bytes = rk_perf_input_section(input, 0, MIN(size, FILE_HEADER_SIZE), "a whole header", error);
     if (!bytes)
         return false;
-    RkFields fields = fields_of(bytes);
-    rk_fields_take(&fields, PIPE_HEADER_SIZE, 1);
-    uint64_t entry_size = rk_fields_u64(&fields);
+    RkBytes fields = fields_of(bytes);
+    rk_bytes_take(&fields, PIPE_HEADER_SIZE);
+    uint64_t entry_size = rk_bytes_u64(&fields);
     Section events = take_section(&fields), data = take_section(&fields);
     take_section(&fields);
     uint8_t bits[FEATURES / 8] = {0};
-    memcpy(bits, fields.at, fields.left);
+    memcpy(bits, fields.at, rk_bytes_left(fields));
     for (unsigned feature = FEATURE_HIPERF_SYMBOLS; feature < FEATURES; feature++)
         header->is_hiperf |= has_feature(bits, feature);
     header->is_off_cpu = has_feature(bits, FEATURE_HIPERF_OFF_CPU);
@@ -377,7 +375,7 @@ bool rk_perf_header_read(RkPerfHeader *header, RkPerfInput *input, GError **erro
     ssize_t count = rk_perf_input_read(input, start, sizeof start, error);
     if (count < 0)
         return false;
-    RkFields fields = rk_fields(start, count);
+    RkBytes fields = rk_bytes(start, count);
     uint64_t size = take_section(&fields).size;
     if (fields.failed)
         return rk_fail(error, RK_EXPERIMENT_ERROR_CUT, "%s is cut short: it ends at offset %zd, without a whole header",

@@ -2,8 +2,8 @@
 // The file form has this around its records, and the pipe form in records that come first.
 #pragma once
 
-#include "experiment/import/perf/file/fields.h"
 #include "experiment/import/perf/file/input.h"
+#include "unwind/bytes.h"
 
 #include <linux/perf_event.h>
 
@@ -38,7 +38,7 @@ void rk_perf_header_clear(RkPerfHeader *header);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkPerfHeader, rk_perf_header_clear)
 
 // Takes in a record if it is one of those that make up the pipe form's header. False if it is damaged.
-bool rk_perf_header_add_record(RkPerfHeader *header, uint32_t type, uint16_t misc, RkFields body);
+bool rk_perf_header_add_record(RkPerfHeader *header, uint32_t type, uint16_t misc, RkBytes body);
 
 // NULL if no event has that id.
 const RkPerfEvent *rk_perf_header_event(const RkPerfHeader *header, uint64_t id);
@@ -47,4 +47,13 @@ const RkPerfEvent *rk_perf_header_event(const RkPerfHeader *header, uint64_t id)
 static inline bool rk_perf_header_is_arm(const RkPerfHeader *header)
 {
     return g_str_has_prefix(header->machine, "arm") || g_str_has_prefix(header->machine, "aarch64");
+}
+
+// A text that follows its length, borrowed.
+static inline const char *rk_perf_take_string(RkBytes *fields)
+{
+    RkBytes string = rk_bytes_take(fields, rk_bytes_u32(fields));
+    const char *text = rk_bytes_left(string) ? rk_bytes_text(&string) : "";
+    fields->failed |= string.failed;
+    return text;
 }

@@ -1,7 +1,7 @@
 #include "experiment/import/perf/file/input.h"
 
 #include "experiment/base/files.h"
-#include "experiment/import/perf/file/fields.h"
+#include "unwind/bytes.h"
 
 #include <inttypes.h>
 #include <zlib.h>
@@ -120,9 +120,9 @@ static bool copy_to_disk(RkPerfInput *input, bool unzips, GError **error)
 
 static bool is_pipe_form(const RkImportFile *file)
 {
-    RkFields fields = rk_fields(file->head, file->head_size);
-    rk_fields_u64(&fields);
-    return holds(file, 0, MAGIC) && rk_fields_u64(&fields) == PIPE_HEADER_SIZE;
+    RkBytes fields = rk_bytes(file->head, file->head_size);
+    rk_bytes_u64(&fields);
+    return holds(file, 0, MAGIC) && rk_bytes_u64(&fields) == PIPE_HEADER_SIZE;
 }
 
 bool rk_perf_input_open(RkPerfInput *input, const RkImportFile *file, GError **error)

@@ -20,24 +20,24 @@ static unsigned count_bits(uint64_t bits)
     return count;
 }
 
-static uint64_t word_if(RkFields *fields, bool is_present)
+static uint64_t word_if(RkBytes *fields, bool is_present)
 {
-    return is_present ? rk_fields_u64(fields) : 0;
+    return is_present ? rk_bytes_u64(fields) : 0;
 }
 
-static RkFields last_words(RkFields fields, size_t count)
+static RkBytes last_words(RkBytes fields, size_t count)
 {
-    rk_fields_take(&fields, fields.left - count * WORD, 1);
+    rk_bytes_take(&fields, rk_bytes_left(fields) - count * WORD);
     return fields;
 }
 
 // Where the event's id is, in a way that all events of a recording share.
-static RkFields find_id(const RkPerfRecord *record, uint64_t type)
+static RkBytes find_id(const RkPerfRecord *record, uint64_t type)
 {
-    RkFields fields = record->body;
+    RkBytes fields = record->body;
     if (record->type != PERF_RECORD_SAMPLE)
         return last_words(fields, type & PERF_SAMPLE_IDENTIFIER ? 1 : count_bits(type & TRAILER_FROM_ID));
-    rk_fields_take(&fields, type & PERF_SAMPLE_IDENTIFIER ? 0 : count_bits(type & BEFORE_ID), WORD);
+    rk_bytes_take_array(&fields, type & PERF_SAMPLE_IDENTIFIER ? 0 : count_bits(type & BEFORE_ID), WORD);
     return fields;
 }
 
@@ -56,8 +56,8 @@ bool rk_perf_record_identify(RkPerfRecord *record, const RkPerfHeader *header)
     if (!is_sample && !has_trailer(record, header, first))
         return true;
     if (header->events->len > 1 && first->attr.sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) {
-        RkFields fields = find_id(record, first->attr.sample_type);
-        uint64_t id = rk_fields_u64(&fields);
+        RkBytes fields = find_id(record, first->attr.sample_type);
+        uint64_t id = rk_bytes_u64(&fields);
         const RkPerfEvent *owner = rk_perf_header_event(header, id);
         if (fields.failed)
             return false;
@@ -68,33 +68,33 @@ bool rk_perf_record_identify(RkPerfRecord *record, const RkPerfHeader *header)
     uint64_t type = record->event ? record->event->attr.sample_type : 0;
     if (!(type & PERF_SAMPLE_TIME))
         return true;
-    RkFields fields = record->body;
+    RkBytes fields = record->body;
     if (is_sample)
-        rk_fields_take(&fields, count_bits(type & BEFORE_TIME), WORD);
+        rk_bytes_take_array(&fields, count_bits(type & BEFORE_TIME), WORD);
     else
         fields = last_words(fields, 1 + count_bits(type & TRAILER_FROM_ID));
-    record->time = rk_fields_u64(&fields);
+    record->time = rk_bytes_u64(&fields);
     if (record->time > INT64_MAX) // all bits set stand for none
         record->time = 0;
     return !fields.failed;
 }
 
-static RkFields take_readings(RkFields *fields, uint64_t format)
+static RkBytes take_readings(RkBytes *fields, uint64_t format)
 {
     unsigned times = count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
     size_t words = 1 + count_bits(format & (PERF_FORMAT_ID | RK_PERF_FORMAT_LOST));
     if (!(format & PERF_FORMAT_GROUP))
-        return rk_fields_take(fields, words + times, WORD);
-    uint64_t members = rk_fields_u64(fields);
-    rk_fields_take(fields, times, WORD);
-    return rk_fields_take(fields, members, words * WORD);
+        return rk_bytes_take_array(fields, words + times, WORD);
+    uint64_t members = rk_bytes_u64(fields);
+    rk_bytes_take_array(fields, times, WORD);
+    return rk_bytes_take_array(fields, members, words * WORD);
 }
 
 bool rk_perf_sample_next_reading(RkPerfSample *sample, const RkPerfEvent *event, uint64_t *id, uint64_t *count)
 {
     uint64_t format = event->attr.read_format;
-    RkFields *fields = &sample->readings;
-    *count = rk_fields_u64(fields);
+    RkBytes *fields = &sample->readings;
+    *count = rk_bytes_u64(fields);
     if (!(format & PERF_FORMAT_GROUP)) {
         word_if(fields, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
         word_if(fields, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
@@ -104,30 +104,29 @@ bool rk_perf_sample_next_reading(RkPerfSample *sample, const RkPerfEvent *event,
     return !fields->failed;
 }
 
-static RkFields take_branches(RkFields *fields, uint64_t type)
+static RkBytes take_branches(RkBytes *fields, uint64_t type)
 {
-    uint64_t count = rk_fields_u64(fields);
+    uint64_t count = rk_bytes_u64(fields);
     word_if(fields, type & BRANCH_HARDWARE_INDEX);
-    RkFields branches = rk_fields_take(fields, count, sizeof(struct perf_branch_entry));
-    rk_fields_take(fields, type & BRANCH_COUNTERS ? count : 0, WORD);
+    RkBytes branches = rk_bytes_take_array(fields, count, sizeof(struct perf_branch_entry));
+    rk_bytes_take_array(fields, type & BRANCH_COUNTERS ? count : 0, WORD);
     return branches;
 }
 
-static RkFields take_registers(RkFields *fields, uint64_t mask, uint64_t *abi)
+static RkBytes take_registers(RkBytes *fields, uint64_t mask, uint64_t *abi)
 {
-    *abi = rk_fields_u64(fields);
-    return rk_fields_take(fields, *abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : count_bits(mask), WORD);
+    *abi = rk_bytes_u64(fields);
+    return rk_bytes_take_array(fields, *abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : count_bits(mask), WORD);
 }
 
-static RkFields take_stack(RkFields *fields)
+static RkBytes take_stack(RkBytes *fields)
 {
-    RkFields stack = rk_fields_take(fields, rk_fields_u64(fields), 1);
-    uint64_t filled = word_if(fields, stack.left);
-    stack.left = MIN(stack.left, filled);
-    return stack;
+    RkBytes stack = rk_bytes_take(fields, rk_bytes_u64(fields));
+    uint64_t filled = word_if(fields, rk_bytes_left(stack));
+    return rk_bytes_take(&stack, MIN(rk_bytes_left(stack), filled));
 }
 
-static void take_machine_state(RkFields *fields, const struct perf_event_attr *attr, RkPerfSample *sample)
+static void take_machine_state(RkBytes *fields, const struct perf_event_attr *attr, RkPerfSample *sample)
 {
     uint64_t type = attr->sample_type;
     if (type & PERF_SAMPLE_BRANCH_STACK)
@@ -143,32 +142,32 @@ static void take_machine_state(RkFields *fields, const struct perf_event_attr *a
     word_if(fields, type & PERF_SAMPLE_TRANSACTION);
     if (type & PERF_SAMPLE_REGS_INTR)
         take_registers(fields, attr->sample_regs_intr, &(uint64_t){0});
-    sample->physical_address = rk_fields_u64(fields);
+    sample->physical_address = rk_bytes_u64(fields);
 }
 
 // A trailer has its fields in a sample's order, but for the identifier, which comes last.
-static void take_identity(RkFields *fields, uint64_t type, RkPerfSample *sample)
+static void take_identity(RkBytes *fields, uint64_t type, RkPerfSample *sample)
 {
     sample->id = word_if(fields, type & PERF_SAMPLE_IDENTIFIER);
     sample->ip = word_if(fields, type & PERF_SAMPLE_IP);
     if (type & PERF_SAMPLE_TID) {
-        sample->pid = rk_fields_u32(fields);
-        sample->tid = rk_fields_u32(fields);
+        sample->pid = rk_bytes_u32(fields);
+        sample->tid = rk_bytes_u32(fields);
     }
     word_if(fields, type & PERF_SAMPLE_TIME);
     sample->address = word_if(fields, type & PERF_SAMPLE_ADDR);
     if (type & PERF_SAMPLE_ID)
-        sample->id = rk_fields_u64(fields);
+        sample->id = rk_bytes_u64(fields);
     word_if(fields, type & PERF_SAMPLE_STREAM_ID);
     if (type & PERF_SAMPLE_CPU)
-        sample->cpu = (uint32_t)rk_fields_u64(fields);
+        sample->cpu = (uint32_t)rk_bytes_u64(fields);
 }
 
 bool rk_perf_record_decode(const RkPerfRecord *record, const RkPerfHeader *header, RkPerfSample *sample)
 {
     const struct perf_event_attr *attr = &record->event->attr;
     uint64_t type = attr->sample_type;
-    RkFields fields = record->body;
+    RkBytes fields = record->body;
     *sample = (RkPerfSample){.pid = -1, .tid = -1, .cpu = -1};
     if (record->type != PERF_RECORD_SAMPLE) {
         type &= has_trailer(record, header, record->event) ? TRAILER : 0;
@@ -177,21 +176,21 @@ bool rk_perf_record_decode(const RkPerfRecord *record, const RkPerfHeader *heade
         return !fields.failed;
     }
     take_identity(&fields, type, sample);
-    sample->period = type & PERF_SAMPLE_PERIOD ? rk_fields_u64(&fields) : attr->freq ? 1 : attr->sample_period;
+    sample->period = type & PERF_SAMPLE_PERIOD ? rk_bytes_u64(&fields) : attr->freq ? 1 : attr->sample_period;
     if (type & PERF_SAMPLE_READ)
         sample->readings = take_readings(&fields, attr->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
-        sample->chain = rk_fields_take(&fields, rk_fields_u64(&fields), WORD);
+        sample->chain = rk_bytes_take_array(&fields, rk_bytes_u64(&fields), WORD);
     if (type & PERF_SAMPLE_RAW)
-        sample->raw = rk_fields_take(&fields, rk_fields_u32(&fields), 1);
+        sample->raw = rk_bytes_take(&fields, rk_bytes_u32(&fields));
     // hiperf has fields of its own among the rest, and usually unwinds before it writes.
     if (!header->is_hiperf) {
         take_machine_state(&fields, attr, sample);
-    } else if (type & PERF_SAMPLE_STACK_USER && fields.left > HIPERF_LONGEST_REST) {
+    } else if (type & PERF_SAMPLE_STACK_USER && rk_bytes_left(fields) > HIPERF_LONGEST_REST) {
         sample->awaits_unwinding = true;
-    } else if (type & PERF_SAMPLE_CALLCHAIN && !sample->chain.left && fields.left >= WORD) {
+    } else if (type & PERF_SAMPLE_CALLCHAIN && !rk_bytes_left(sample->chain) && rk_bytes_left(fields) >= WORD) {
         fields = last_words(fields, 1);
-        sample->shared_stack = rk_fields_u64(&fields);
+        sample->shared_stack = rk_bytes_u64(&fields);
     }
     return !fields.failed;
 }

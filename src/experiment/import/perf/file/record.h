@@ -8,7 +8,7 @@ enum { RK_PERF_FORMAT_LOST = 1 << 4 }; // newer than some systems' headers
 typedef struct {
     uint32_t type;
     uint16_t misc;
-    RkFields body;
+    RkBytes body;
     const RkPerfEvent *event; // NULL if it names an unknown one
     uint64_t time;            // 0 if it has none
     uint64_t offset;          // in the input; for a compressed record, that of the one which holds it
@@ -18,13 +18,13 @@ typedef struct {
 typedef struct {
     uint64_t ip, address, physical_address, id, period;
     int32_t pid, tid, cpu;
-    RkFields readings; // for `rk_perf_sample_next_reading`
-    RkFields chain;    // addresses, innermost first, among PERF_CONTEXT_ marks
-    RkFields raw;
-    RkFields branches; // of struct perf_branch_entry
+    RkBytes readings; // for `rk_perf_sample_next_reading`
+    RkBytes chain;    // addresses, innermost first, among PERF_CONTEXT_ marks
+    RkBytes raw;
+    RkBytes branches; // of struct perf_branch_entry
     uint64_t register_abi;
-    RkFields registers;
-    RkFields stack;
+    RkBytes registers;
+    RkBytes stack;
     uint64_t shared_stack; // hiperf's reference into its stack table
     bool awaits_unwinding; // hiperf has left a copy of the stack in it
 } RkPerfSample;

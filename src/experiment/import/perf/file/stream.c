@@ -146,7 +146,7 @@ static bool enqueue(Reader *reader, Feed *feed, RkPerfRecord *record, GError **e
 
 static bool take_record(Reader *reader, Feed *feed, RkPerfRecord *record, GError **error)
 {
-    RkFields body = record->body;
+    RkBytes body = record->body;
     if (record->type < FIRST_TOOL_RECORD)
         return enqueue(reader, feed, record, error);
     if (record->type == RECORD_FINISHED_ROUND) {
@@ -156,10 +156,10 @@ static bool take_record(Reader *reader, Feed *feed, RkPerfRecord *record, GError
     }
     if (record->type == RECORD_TRACING_DATA) {
         // perf puts the data after the record, and simpleperf inside it.
-        uint32_t size = rk_fields_u32(&body);
-        feed->skip = size > body.left ? size : 0;
+        uint32_t size = rk_bytes_u32(&body);
+        feed->skip = size > rk_bytes_left(body) ? size : 0;
     } else if (record->type == RECORD_HARDWARE_TRACE) {
-        reader->stream->trace_bytes += feed->skip = rk_fields_u64(&body);
+        reader->stream->trace_bytes += feed->skip = rk_bytes_u64(&body);
     } else if (!rk_perf_header_add_record(reader->header, record->type, record->misc, body)) {
         body.failed = true;
     }
@@ -171,16 +171,16 @@ typedef enum { NEXT_FOUND, NEXT_INCOMPLETE, NEXT_FAILED } Next;
 // The record's offset is the caller's to set beforehand.
 static Next next_record(Reader *reader, Feed *feed, RkPerfRecord *record, GError **error)
 {
-    RkFields fields = rk_fields(feed->block->bytes + feed->at, feed->end - feed->at);
-    record->type = rk_fields_u32(&fields);
-    record->misc = rk_fields_number(&fields, sizeof(uint16_t));
-    size_t size = rk_fields_number(&fields, sizeof(uint16_t));
+    RkBytes fields = rk_bytes(feed->block->bytes + feed->at, feed->end - feed->at);
+    record->type = rk_bytes_u32(&fields);
+    record->misc = rk_bytes_unsigned(&fields, sizeof(uint16_t));
+    size_t size = rk_bytes_unsigned(&fields, sizeof(uint16_t));
     if (!fields.failed && (size < sizeof(struct perf_event_header) || record->type == 0)) {
         rk_perf_damaged(reader->input->path, record->offset, error, "no record has type %u and %zu bytes", record->type,
                         size);
         return NEXT_FAILED;
     }
-    record->body = rk_fields_take(&fields, size - sizeof(struct perf_event_header), 1);
+    record->body = rk_bytes_take(&fields, size - sizeof(struct perf_event_header));
     if (fields.failed)
         return NEXT_INCOMPLETE;
     feed->at += size;
@@ -210,15 +210,15 @@ static bool split_unpacked(Reader *reader, uint64_t offset, GError **error)
 // All compressed records make one zstd stream, and a record within it may begin in one and end in the next.
 static bool unpack(Reader *reader, const RkPerfRecord *record, GError **error)
 {
-    RkFields body = record->body, packed = body;
+    RkBytes body = record->body, packed = body;
     if (record->type == RECORD_COMPRESSED_PADDED)
-        packed = rk_fields_take(&body, rk_fields_u64(&body), 1);
+        packed = rk_bytes_take(&body, rk_bytes_u64(&body));
     if (packed.failed)
         return rk_perf_record_refuse(record, reader->input->path, error);
     if (!reader->zstd)
         reader->zstd = ZSTD_createDCtx();
     Feed *feed = &reader->unpacked;
-    ZSTD_inBuffer in = {packed.at, packed.left, 0};
+    ZSTD_inBuffer in = {packed.at, rk_bytes_left(packed), 0};
     do {
         if (!make_room(reader, feed, error))
             return false;
