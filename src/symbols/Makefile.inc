@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libsymbols.a
 libsymbols_a_SOURCES = \
+	src/symbols/base/address_map.c src/symbols/base/address_map.h \
 	src/symbols/base/pool.h \
 	src/symbols/base/range_map.c src/symbols/base/range_map.h \
 	src/symbols/base/suffixes.c src/symbols/base/suffixes.h \

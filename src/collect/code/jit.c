@@ -17,7 +17,7 @@
 enum { BLOCK_SIZE = 64 << 10, LONGEST_LINE = 64 << 10, LARGEST_MAP = 1 << 30 };
 
 typedef struct {
-    uint64_t end;
+    RK_ADDRESS_RANGE;
     uint32_t site; // 0 until a stack has it
     char name[];
 } Function;
@@ -34,8 +34,8 @@ struct RkJit {
     int64_t next_read;
     RkProcessMap *map;
     GString *line;
-    GTree *functions; // by start; they do not overlap
-    GTree *pending;   // the sites that have no name yet, by address
+    RkAddressMap *functions;
+    GTree *pending; // the sites that have no name yet, by address
 };
 
 static int compare_addresses(const void *left, const void *right, G_GNUC_UNUSED void *data)
@@ -60,7 +60,7 @@ RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid)
                    .fd = -1,
                    .map = rk_process_map_new(modules, pid, NULL),
                    .line = g_string_new(NULL),
-                   .functions = g_tree_new_full(compare_addresses, NULL, NULL, g_free),
+                   .functions = rk_address_map_new(sizeof(Function)),
                    .pending = g_tree_new_full(compare_addresses, NULL, NULL, NULL)};
     if (jit->root < 0)
         jit->root = open("/", O_PATH | O_CLOEXEC);
@@ -97,25 +97,11 @@ static const char *open_map(RkJit *jit)
     return fault;
 }
 
-// The last function that starts below `end`, if it reaches past `start`.
-static GTreeNode *find_overlap(const RkJit *jit, uint64_t start, uint64_t end)
-{
-    GTreeNode *above = g_tree_lower_bound(jit->functions, GSIZE_TO_POINTER(end));
-    GTreeNode *node = above ? g_tree_node_previous(above) : g_tree_node_last(jit->functions);
-    return node && ((Function *)g_tree_node_value(node))->end > start ? node : NULL;
-}
-
-static Function *find_function(const RkJit *jit, uint64_t address)
-{
-    GTreeNode *node = find_overlap(jit, address, address + 1);
-    return node ? g_tree_node_value(node) : NULL;
-}
-
 static void name_pending(RkJit *jit, uint64_t start, uint64_t end)
 {
     for (GTreeNode *node; (node = g_tree_lower_bound(jit->pending, GSIZE_TO_POINTER(start))) &&
                           GPOINTER_TO_SIZE(g_tree_node_key(node)) < end;) {
-        const Function *function = find_function(jit, GPOINTER_TO_SIZE(g_tree_node_key(node)));
+        const Function *function = rk_address_map_find(jit->functions, GPOINTER_TO_SIZE(g_tree_node_key(node)));
         rk_writer_name_site(jit->writer, GPOINTER_TO_UINT(g_tree_node_value(node)),
                             function ? function->name : "<Unknown>");
         g_tree_remove(jit->pending, g_tree_node_key(node));
@@ -124,14 +110,12 @@ static void name_pending(RkJit *jit, uint64_t start, uint64_t end)
 
 static void add_function(RkJit *jit, uint64_t start, uint64_t end, const char *name)
 {
-    if (end <= start || !*name)
+    if (!*name)
         return;
-    for (GTreeNode *old; (old = find_overlap(jit, start, end));)
-        g_tree_remove(jit->functions, g_tree_node_key(old));
     Function *function = g_malloc(sizeof *function + strlen(name) + 1);
-    *function = (Function){.end = end};
+    *function = (Function){.start = start, .end = end};
     memcpy(function->name, name, strlen(name) + 1);
-    g_tree_insert(jit->functions, GSIZE_TO_POINTER(start), function);
+    rk_address_map_replace(jit->functions, function);
 }
 
 void rk_jit_add(RkJit *jit, uint64_t start, uint64_t end, const char *name)
@@ -142,7 +126,7 @@ void rk_jit_add(RkJit *jit, uint64_t start, uint64_t end, const char *name)
 
 void rk_jit_remove(RkJit *jit, uint64_t start)
 {
-    g_tree_remove(jit->functions, GSIZE_TO_POINTER(start));
+    rk_address_map_remove(jit->functions, start);
 }
 
 static void add_line(RkJit *jit, char *line)
@@ -177,7 +161,7 @@ uint32_t rk_jit_site(RkJit *jit, uint64_t address)
         read_new_lines(jit);
         jit->next_read = rk_now() + (jit->fd < 0 ? SEARCH_PERIOD : READ_PERIOD);
     }
-    Function *function = find_function(jit, address);
+    Function *function = rk_address_map_find(jit->functions, address);
     if (function)
         return function->site = function->site ?: rk_modules_symbol_site(jit->modules, JIT_OBJECT, function->name);
     uint32_t site = GPOINTER_TO_UINT(g_tree_lookup(jit->pending, GSIZE_TO_POINTER(address)));
@@ -190,10 +174,9 @@ uint32_t rk_jit_site(RkJit *jit, uint64_t address)
 
 RkModule *rk_jit_original(RkJit *jit, uint64_t *address)
 {
-    const RkRegion *region = rk_process_map_at_or_above(jit->map, *address);
-    if (!region || *address < region->start)
+    if (!rk_address_map_find(jit->map->regions, *address))
         rk_process_map_find_moved(jit->map, *address);
-    region = rk_process_map_code(jit->map, *address);
+    const RkRegion *region = rk_process_map_code(jit->map, *address);
     *address -= region ? region->bias : 0;
     return region ? region->module : NULL;
 }
@@ -214,7 +197,7 @@ void rk_jit_finish(RkJit *jit)
     close(jit->root);
     g_tree_unref(jit->pending);
     rk_process_map_free(jit->map);
-    g_tree_unref(jit->functions);
+    rk_address_map_free(jit->functions);
     g_string_free(jit->line, true);
     g_free(jit->path);
     g_free(jit);

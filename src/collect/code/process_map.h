@@ -2,11 +2,10 @@
 #pragma once
 
 #include "collect/code/modules.h"
+#include "symbols/base/address_map.h"
 
 typedef struct {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
+    RK_ADDRESS_RANGE;
     uint64_t inode;
     const char *path; // interned; "" for anonymous memory
     bool executable;
@@ -18,8 +17,8 @@ typedef struct {
 typedef struct {
     pid_t pid;
     RkModules *modules;
-    GArray *regions; // in order, and apart
-    GArray *code;    // of uint64_t: where files were mapped as code
+    RkAddressMap *regions;
+    GArray *code; // of uint64_t: where files were mapped as code
     int64_t next_search;
 } RkProcessMap;
 

@@ -13,7 +13,7 @@ typedef struct {
 } Site;
 
 typedef struct {
-    uint64_t size;
+    RK_ADDRESS_RANGE;
     Site site;
 } Block;
 
@@ -46,14 +46,9 @@ void rk_data_namer_free(RkDataNamer *namer)
     g_free(namer);
 }
 
-static int compare_addresses(const void *left, const void *right, G_GNUC_UNUSED void *data)
+RkAddressMap *rk_data_blocks_new(void)
 {
-    return (GPOINTER_TO_SIZE(left) > GPOINTER_TO_SIZE(right)) - (GPOINTER_TO_SIZE(left) < GPOINTER_TO_SIZE(right));
-}
-
-GTree *rk_data_blocks_new(void)
-{
-    return g_tree_new_full(compare_addresses, NULL, NULL, g_free);
+    return rk_address_map_new(sizeof(Block));
 }
 
 static bool is_operator_new(Site site)
@@ -94,21 +89,14 @@ static bool find_allocation(const RkUserStack *stack, Site *site)
     return false;
 }
 
-void rk_data_note_heap(GTree *blocks, const RkTraceEvent *event, const RkHeapRecord *record)
+void rk_data_note_heap(RkAddressMap *blocks, const RkTraceEvent *event, const RkHeapRecord *record)
 {
-    void *key = GSIZE_TO_POINTER(record->address);
+    uint64_t start = record->address;
     if (record->action == RK_HEAP_FREE || record->action == RK_HEAP_MOVING)
-        g_tree_remove(blocks, key);
-    else if ((record->action == RK_HEAP_ALLOCATE || record->action == RK_HEAP_REALLOCATE) && key && record->counts)
-        g_tree_insert(blocks, key, g_memdup2(&(Block){record->size, find_caller(event)}, sizeof(Block)));
-}
-
-static const Block *find_block(GTree *blocks, uint64_t address)
-{
-    GTreeNode *above = g_tree_upper_bound(blocks, GSIZE_TO_POINTER(address));
-    GTreeNode *node = above ? g_tree_node_previous(above) : g_tree_node_last(blocks);
-    const Block *block = node ? g_tree_node_value(node) : NULL;
-    return block && address - GPOINTER_TO_SIZE(g_tree_node_key(node)) < block->size ? block : NULL;
+        rk_address_map_remove(blocks, start);
+    else if ((record->action == RK_HEAP_ALLOCATE || record->action == RK_HEAP_REALLOCATE) && start && record->counts)
+        rk_address_map_replace(blocks,
+                               g_memdup2(&(Block){start, start + record->size, 0, find_caller(event)}, sizeof(Block)));
 }
 
 static const char *name_site(RkDataNamer *namer, const Site *site)
@@ -163,7 +151,7 @@ static RkDatum name_mapping(const RkRegion *region, uint64_t address, uint64_t s
     return (RkDatum){"anonymous", "<Anonymous>", region->path[0] == '[' ? region->path : "[anonymous]"};
 }
 
-RkDatum rk_data_name(RkDataNamer *namer, RkProcessMap *map, GTree *blocks, uint64_t address, uint64_t sp,
+RkDatum rk_data_name(RkDataNamer *namer, RkProcessMap *map, RkAddressMap *blocks, uint64_t address, uint64_t sp,
                      const RkUserStack *stack)
 {
     const RkRegion *region = rk_process_map_at_or_above(map, address);
@@ -172,7 +160,7 @@ RkDatum rk_data_name(RkDataNamer *namer, RkProcessMap *map, GTree *blocks, uint6
         region = rk_process_map_at_or_above(map, address);
     }
     RkDatum datum = name_mapping(region, address, sp);
-    const Block *block = find_block(blocks, address);
+    const Block *block = rk_address_map_find(blocks, address);
     if (block)
         return (RkDatum){"heap", name_site(namer, &block->site), datum.mapping};
     if (region && address >= region->start && find_global(namer, map, region, address, &datum))

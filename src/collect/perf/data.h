@@ -18,9 +18,9 @@ RkDataNamer *rk_data_namer_new(void);
 void rk_data_namer_free(RkDataNamer *namer);
 
 // The live blocks of one process.
-GTree *rk_data_blocks_new(void);
-void rk_data_note_heap(GTree *blocks, const RkTraceEvent *event, const RkHeapRecord *record);
+RkAddressMap *rk_data_blocks_new(void);
+void rk_data_note_heap(RkAddressMap *blocks, const RkTraceEvent *event, const RkHeapRecord *record);
 
 // `sp` is the stack pointer of the thread that touched the address. `stack` is NULL unless the heap is traced.
-RkDatum rk_data_name(RkDataNamer *namer, RkProcessMap *map, GTree *blocks, uint64_t address, uint64_t sp,
+RkDatum rk_data_name(RkDataNamer *namer, RkProcessMap *map, RkAddressMap *blocks, uint64_t address, uint64_t sp,
                      const RkUserStack *stack);

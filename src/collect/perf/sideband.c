@@ -73,7 +73,7 @@ void rk_perf_remove_thread(RkPerf *perf, RkPerfThread *thread)
         return;
     g_hash_table_remove(perf->processes, GINT_TO_POINTER(process->pid));
     rk_process_map_free(process->map);
-    g_tree_unref(process->blocks);
+    rk_address_map_free(process->blocks);
     g_free(process);
 }
 
@@ -153,7 +153,7 @@ static void read_exec(RkPerf *perf, RkPerfThread *thread, const char *name, int6
     bool merges = time < image->merges_until, is_launch = image->is_launched;
     rk_process_map_free(image->map);
     image->map = rk_process_map_new(perf->watch->modules, image->pid, NULL);
-    g_tree_remove_all(image->blocks);
+    rk_address_map_cut(image->blocks, 0, UINT64_MAX);
     image->merges_until = 0;
     image->is_launched = false;
     thread->ended_id = 0;

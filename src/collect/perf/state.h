@@ -11,7 +11,7 @@ typedef struct {
     pid_t pid;
     size_t threads;
     RkProcessMap *map;
-    GTree *blocks;
+    RkAddressMap *blocks;
     int64_t merges_until; // an exec before this time is the start of the process, and not a second program in it
     bool is_launched;     // by `collect`, and the watch already has the program that it is about to run
 } RkPerfProcess;

@@ -8,7 +8,7 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/gprofng/heap.c \
 	src/experiment/import/gprofng/io.c \
 	src/experiment/import/gprofng/log.c src/experiment/import/gprofng/log.h \
-	src/experiment/import/gprofng/maps.c src/experiment/import/gprofng/maps.h \
+	src/experiment/import/gprofng/map_log.c src/experiment/import/gprofng/map_log.h \
 	src/experiment/import/gprofng/process.c src/experiment/import/gprofng/process.h \
 	src/experiment/import/gprofng/samples.c \
 	src/experiment/import/gprofng/sync.c \

@@ -1,7 +1,7 @@
 // The call stacks of one process, from data.frameinfo.
 #pragma once
 
-#include "experiment/import/gprofng/maps.h"
+#include "experiment/import/gprofng/map_log.h"
 
 #define RK_GP_FRAMES_FILE "data.frameinfo"
 

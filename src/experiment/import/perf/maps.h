@@ -1,13 +1,12 @@
-// What an address space has mapped where. A new mapping replaces whatever it overlaps.
+// The address map of a recorded process or kernel, with a version for caches to go by.
 #pragma once
 
-#include <stdint.h>
+#include "symbols/base/address_map.h"
 
 typedef struct RkPerfObject RkPerfObject;
 
 typedef struct {
-    uint64_t start, end;
-    uint64_t offset;      // of `start` in the file
+    RK_ADDRESS_RANGE;
     RkPerfObject *object; // borrowed
 } RkPerfMapping;
 

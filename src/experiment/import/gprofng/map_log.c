@@ -1,7 +1,8 @@
-#include "experiment/import/gprofng/maps.h"
+#include "experiment/import/gprofng/map_log.h"
 
 #include "experiment/import/foreign_file.h"
 #include "experiment/import/gprofng/xml.h"
+#include "symbols/base/address_map.h"
 
 #define MAP_FILE "map.xml"
 
@@ -16,30 +17,35 @@ typedef struct {
     bool has_file;
 } Mapping;
 
+typedef struct {
+    RK_ADDRESS_RANGE;
+    Mapping *mapping;
+} Live;
+
 struct RkGpMaps {
     RkGpExperiment *experiment;
     int64_t start;
     GStringChunk *texts;
     GPtrArray *all; // in the order logged
-    GPtrArray *live;
+    RkAddressMap *live;
     bool has_too_many;
     GHashTable *codes; // by address
 };
 
-static void end_mapping(RkGpMaps *maps, size_t live_index, int64_t time)
+static void end_mapping(RkGpMaps *maps, const Live *live, int64_t time)
 {
-    ((Mapping *)g_ptr_array_steal_index_fast(maps->live, live_index))->last = time;
+    live->mapping->last = time;
+    rk_address_map_remove(maps->live, live->start);
 }
 
 // Returns false if the mapping is there already.
 static bool make_room(RkGpMaps *maps, const Mapping *new, int64_t time)
 {
-    for (size_t i = maps->live->len; i-- > 0;) {
-        const Mapping *old = maps->live->pdata[i];
+    for (const Live *live; (live = rk_address_map_first(maps->live, new->start, new->start + new->size));) {
+        const Mapping *old = live->mapping;
         if (old->start == new->start && old->size == new->size && old->offset == new->offset && old->path == new->path)
             return false;
-        if (old->start - new->start < new->size || new->start - old->start < old->size)
-            end_mapping(maps, i, time);
+        end_mapping(maps, live, time);
     }
     return true;
 }
@@ -54,9 +60,9 @@ static void read_element(void *context, const RkXmlElement *element)
                        .last = INT64_MAX,
                        .path = g_string_chunk_insert_const(maps->texts, rk_xml_text(element, "name")),
                        .has_file = rk_xml_is(element, "object", "segment")};
-    for (size_t i = maps->live->len; rk_xml_is(element, "kind", "unmap") && i-- > 0;)
-        if (((const Mapping *)maps->live->pdata[i])->start == mapping.start)
-            end_mapping(maps, i, time);
+    const Live *live = rk_address_map_find(maps->live, mapping.start);
+    if (rk_xml_is(element, "kind", "unmap") && live && live->start == mapping.start)
+        end_mapping(maps, live, time);
     if (!rk_xml_is(element, "kind", "map") || !*mapping.path)
         return;
     if (mapping.has_file && (!make_room(maps, &mapping, time) || rk_xml_number(element, "modes") != READ_AND_EXECUTE))
@@ -69,7 +75,7 @@ static void read_element(void *context, const RkXmlElement *element)
     Mapping *kept = g_memdup2(&mapping, sizeof mapping);
     g_ptr_array_add(maps->all, kept);
     if (mapping.has_file)
-        g_ptr_array_add(maps->live, kept);
+        rk_address_map_add(maps->live, &(Live){kept->start, kept->start + kept->size, 0, kept});
 }
 
 RkGpMaps *rk_gp_maps_read(const RkGpProcess *process)
@@ -80,7 +86,7 @@ RkGpMaps *rk_gp_maps_read(const RkGpProcess *process)
                        .start = process->log->start,
                        .texts = g_string_chunk_new(1 << 10),
                        .all = g_ptr_array_new_with_free_func(g_free),
-                       .live = g_ptr_array_new(),
+                       .live = rk_address_map_new(sizeof(Live)),
                        .codes = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     RkXmlReader xml = {.element = read_element, .context = maps};
     g_autofree char *path = g_build_filename(process->folder, MAP_FILE, NULL);
@@ -98,7 +104,7 @@ RkGpMaps *rk_gp_maps_read(const RkGpProcess *process)
 void rk_gp_maps_free(RkGpMaps *maps)
 {
     g_hash_table_unref(maps->codes);
-    g_ptr_array_unref(maps->live);
+    rk_address_map_free(maps->live);
     g_ptr_array_unref(maps->all);
     g_string_chunk_free(maps->texts);
     g_free(maps);

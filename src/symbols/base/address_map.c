@@ -1,0 +1,90 @@
+#include "symbols/base/address_map.h"
+
+typedef struct {
+    RK_ADDRESS_RANGE;
+} Entry;
+
+struct RkAddressMap {
+    GTree *entries; // a set. Trimming an entry in place keeps the order
+    size_t entry_size;
+};
+
+static int compare_ends(const void *left, const void *right, G_GNUC_UNUSED void *data)
+{
+    const Entry *a = left, *b = right;
+    return (a->end > b->end) - (a->end < b->end);
+}
+
+RkAddressMap *rk_address_map_new(size_t entry_size)
+{
+    return g_memdup2(&(RkAddressMap){g_tree_new_full(compare_ends, NULL, g_free, NULL), entry_size},
+                     sizeof(RkAddressMap));
+}
+
+RkAddressMap *rk_address_map_copy(const RkAddressMap *map)
+{
+    RkAddressMap *copy = rk_address_map_new(map->entry_size);
+    for (GTreeNode *node = g_tree_node_first(map->entries); node; node = g_tree_node_next(node))
+        g_tree_insert(copy->entries, g_memdup2(g_tree_node_key(node), map->entry_size), NULL);
+    return copy;
+}
+
+void rk_address_map_free(RkAddressMap *map)
+{
+    g_tree_unref(map->entries);
+    g_free(map);
+}
+
+size_t rk_address_map_size(const RkAddressMap *map)
+{
+    return g_tree_nnodes(map->entries);
+}
+
+void *rk_address_map_first(const RkAddressMap *map, uint64_t start, uint64_t end)
+{
+    GTreeNode *node = start < end ? g_tree_upper_bound(map->entries, &(Entry){.end = start}) : NULL;
+    Entry *entry = node ? g_tree_node_key(node) : NULL;
+    return entry && entry->start < end ? entry : NULL;
+}
+
+void rk_address_map_cut(RkAddressMap *map, uint64_t start, uint64_t end)
+{
+    for (Entry *entry; (entry = rk_address_map_first(map, start, end));) {
+        Entry *below = entry->start < start ? g_memdup2(entry, map->entry_size) : NULL;
+        if (entry->end > end) {
+            entry->offset += end - entry->start;
+            entry->start = end;
+        } else {
+            g_tree_remove(map->entries, entry);
+        }
+        if (below) {
+            below->end = start;
+            g_tree_insert(map->entries, below, NULL);
+        }
+    }
+}
+
+void rk_address_map_add(RkAddressMap *map, const void *entry)
+{
+    Entry *copy = g_memdup2(entry, map->entry_size);
+    rk_address_map_cut(map, copy->start, copy->end);
+    rk_address_map_replace(map, copy);
+}
+
+void rk_address_map_replace(RkAddressMap *map, void *entry)
+{
+    const Entry *new = entry;
+    for (Entry *old; (old = rk_address_map_first(map, new->start, new->end));)
+        g_tree_remove(map->entries, old);
+    if (new->start < new->end)
+        g_tree_insert(map->entries, entry, NULL);
+    else
+        g_free(entry);
+}
+
+void rk_address_map_remove(RkAddressMap *map, uint64_t start)
+{
+    Entry *entry = rk_address_map_find(map, start);
+    if (entry && entry->start == start)
+        g_tree_remove(map->entries, entry);
+}
