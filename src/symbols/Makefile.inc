@@ -22,5 +22,6 @@ libsymbols_a_SOURCES = \
 	src/symbols/elf/stubs.c src/symbols/elf/stubs.h \
 	src/symbols/elf/symbol_table.c src/symbols/elf/symbol_table.h \
 	src/symbols/elf/unwind_entries.c src/symbols/elf/unwind_entries.h \
-	src/symbols/go_functions.c src/symbols/go_functions.h
+	src/symbols/go_functions.c src/symbols/go_functions.h \
+	src/symbols/symbol_list.c src/symbols/symbol_list.h
 EXTRA_DIST += src/symbols/layers.txt

@@ -3,6 +3,7 @@
 #include "collect/base/procfs.h"
 #include "collect/code/process_map.h"
 #include "collect/shared/syscall.h"
+#include "symbols/symbol_list.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -131,10 +132,9 @@ void rk_jit_remove(RkJit *jit, uint64_t start)
 
 static void add_line(RkJit *jit, char *line)
 {
-    char *size_text, *name;
-    uint64_t start = g_ascii_strtoull(line, &size_text, 16), end = start + g_ascii_strtoull(size_text, &name, 16);
-    if (g_ascii_isspace(*name))
-        add_function(jit, start, end, g_strstrip(name));
+    RkListedSymbol symbol;
+    if (rk_jit_map_parse(line, &symbol))
+        add_function(jit, symbol.start, symbol.start + symbol.size, symbol.name);
 }
 
 static void read_new_lines(RkJit *jit)

@@ -8,7 +8,7 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/perf/file/stream.c src/experiment/import/perf/file/stream.h \
 	src/experiment/import/perf/hiperf.c src/experiment/import/perf/hiperf.h \
 	src/experiment/import/perf/import.h \
-	src/experiment/import/perf/kallsyms.c src/experiment/import/perf/kallsyms.h \
+	src/experiment/import/perf/kernel_names.c src/experiment/import/perf/kernel_names.h \
 	src/experiment/import/perf/maps.c src/experiment/import/perf/maps.h \
 	src/experiment/import/perf/names.c \
 	src/experiment/import/perf/objects.c src/experiment/import/perf/objects.h \
@@ -16,5 +16,4 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/perf/originals.c src/experiment/import/perf/originals.h \
 	src/experiment/import/perf/perf.c \
 	src/experiment/import/perf/sideband.c \
-	src/experiment/import/perf/symbol_list.c src/experiment/import/perf/symbol_list.h \
 	src/experiment/import/perf/tasks.c src/experiment/import/perf/tasks.h

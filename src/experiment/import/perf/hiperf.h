@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/import/perf/file/header.h"
-#include "experiment/import/perf/symbol_list.h"
+#include "symbols/symbol_list.h"
 
 // Only the functions that were sampled are listed.
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/import/perf/hiperf.h"
-#include "experiment/import/perf/kallsyms.h"
+#include "experiment/import/perf/kernel_names.h"
 #include "experiment/import/perf/maps.h"
 #include "experiment/import/perf/originals.h"
 #include "unwind/space.h"

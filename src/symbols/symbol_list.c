@@ -1,4 +1,4 @@
-#include "experiment/import/perf/symbol_list.h"
+#include "symbols/symbol_list.h"
 
 #include "symbols/base/suffixes.h"
 #include "unwind/binary_search.h"
@@ -62,10 +62,31 @@ RkSourceFrame rk_symbol_list_find(RkSymbolList *list, uint64_t address)
 void rk_symbol_list_read_map(RkSymbolList *list, FILE *file)
 {
     g_autofree char *line = NULL;
-    for (size_t room = 0; getline(&line, &room, file) > 0;) {
-        char *rest;
-        uint64_t start = g_ascii_strtoull(line, &rest, 16), size = g_ascii_strtoull(rest, &rest, 16);
-        if (size && *g_strstrip(rest))
-            rk_symbol_list_add(list, start, size, rest);
-    }
+    RkListedSymbol symbol;
+    for (size_t room = 0; getline(&line, &room, file) > 0;)
+        if (rk_jit_map_parse(line, &symbol))
+            rk_symbol_list_add(list, symbol.start, symbol.size, symbol.name);
+}
+
+bool rk_jit_map_parse(char *line, RkListedSymbol *symbol)
+{
+    uint64_t start = g_ascii_strtoull(line, &line, 16), size = g_ascii_strtoull(line, &line, 16);
+    *symbol = (RkListedSymbol){start, size, line, .is_function = true};
+    return size && g_ascii_isspace(*line) && *g_strstrip(line);
+}
+
+bool rk_kallsyms_parse(char *line, RkListedSymbol *symbol)
+{
+    uint64_t address = 0;
+    for (; g_ascii_isxdigit(*line); line++) // strtoull is slower, and there are some 200,000 lines
+        address = address << 4 | ((*line & 0xf) + (*line > '9' ? 9 : 0));
+    if (line[0] != ' ' || !line[1] || line[2] != ' ')
+        return false;
+    char *name = line + 3, *end = name + strcspn(name, "\t\n");
+    const char *module = *end == '\t' ? end + 1 : NULL;
+    *end = '\0';
+    bool is_function = strchr("tTwW", line[1]) && !g_str_equal(name, "_etext") && !g_str_equal(name, "_einittext");
+    *symbol = (RkListedSymbol){address, 0, name, module, is_function};
+    // Arm marks its kinds of code with symbols, and padding before a function has one on x86.
+    return *name != '$' && strncmp(name, "__pfx_", strlen("__pfx_")) != 0;
 }

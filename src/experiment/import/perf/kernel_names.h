@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/import/perf/file/header.h"
-#include "experiment/import/perf/symbol_list.h"
+#include "symbols/symbol_list.h"
 
 // A kernel is loaded elsewhere at each boot, so perf records where one of its symbols was.
 typedef struct {

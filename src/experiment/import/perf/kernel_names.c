@@ -1,4 +1,4 @@
-#include "experiment/import/perf/kallsyms.h"
+#include "experiment/import/perf/kernel_names.h"
 
 #include "experiment/base/files.h"
 #include "experiment/import/foreign_file.h"
@@ -35,25 +35,17 @@ static RkSymbolList *list_for_module(RkKallsyms *kallsyms, const char *bracketed
     return list;
 }
 
-// A line is "ADDRESS TYPE NAME", and for a module then a tab and "[MODULE]". Returns the address of the kernel's own.
+// Returns its address, if the symbol is the kernel's own.
 static uint64_t read_line(RkKallsyms *kallsyms, char *line, const char *reference)
 {
-    uint64_t address = 0;
-    for (; g_ascii_isxdigit(*line); line++)
-        address = address << 4 | ((*line & 0xf) + (*line > '9' ? 9 : 0));
-    if (line[0] != ' ' || !line[1] || line[2] != ' ')
+    RkListedSymbol symbol;
+    if (!rk_kallsyms_parse(line, &symbol))
         return 0;
-    char type = g_ascii_tolower(line[1]), *name = line + 3, *end = name + strcspn(name, "\t\n");
-    RkSymbolList *list = *end == '\t' ? list_for_module(kallsyms, end + 1) : kallsyms->core;
-    *end = '\0';
-    if (list == kallsyms->core && g_str_equal(name, reference))
-        kallsyms->reference_address = address;
-    // Arm marks its kinds of code with symbols, and padding before a function has one on x86.
-    if (*name == '$' || strncmp(name, "__pfx_", strlen("__pfx_")) == 0)
-        return 0;
-    bool is_function = (type == 't' || type == 'w') && !g_str_equal(name, "_etext") && !g_str_equal(name, "_einittext");
-    rk_symbol_list_add(list, address, 0, is_function ? name : "");
-    return list == kallsyms->core ? address : 0;
+    if (!symbol.module && g_str_equal(symbol.name, reference))
+        kallsyms->reference_address = symbol.start;
+    rk_symbol_list_add(symbol.module ? list_for_module(kallsyms, symbol.module) : kallsyms->core, symbol.start, 0,
+                       symbol.is_function ? symbol.name : "");
+    return symbol.module ? 0 : symbol.start;
 }
 
 static RkKallsyms *read_list(const char *path, const RkKernelIdentity *kernel)
