@@ -15,4 +15,4 @@ UNWIND_SOURCES += src/unwind/aarch64.c
 endif
 
 noinst_LIBRARIES += libunwinder.a
-libunwinder_a_SOURCES = $(UNWIND_SOURCES) src/unwind/perf_registers.c
+libunwinder_a_SOURCES = $(UNWIND_SOURCES) src/unwind/goroutine.c src/unwind/goroutine.h src/unwind/perf_registers.c

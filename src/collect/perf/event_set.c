@@ -14,7 +14,6 @@ enum {
     LARGEST_RING = 64 << 20,
     ALL_RINGS = 256 << 20,
     FILLS_PER_SECOND = 25, // a buffer should last for this part of a second, should its reader be kept waiting
-    FORMAT_LOST = 1U << 4, // since Linux 6.0
 };
 
 typedef struct {
@@ -90,8 +89,8 @@ RkEventSets *rk_event_sets_new(const RkEventSetSetup *setup)
         .by_id = g_hash_table_new(NULL, NULL),
         .open = g_hash_table_new(NULL, NULL),
     };
-    if (can_open((struct perf_event_attr){.exclude_kernel = 1, .read_format = FORMAT_LOST}))
-        sets->read_format |= FORMAT_LOST;
+    if (can_open((struct perf_event_attr){.exclude_kernel = 1, .read_format = RK_PERF_FORMAT_LOST}))
+        sets->read_format |= RK_PERF_FORMAT_LOST;
     return sets;
 }
 

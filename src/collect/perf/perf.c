@@ -115,7 +115,8 @@ bool rk_perf_sees_kernel(const RkPerf *perf)
 
 static void read_loss(RkPerf *perf, const RkRingRecord *record, const RkEventSource *source)
 {
-    uint64_t count = record->body_size >= 2 * sizeof count ? record->storage[1] : 0;
+    RkBytes body = record->body;
+    uint64_t count = rk_perf_read_lost(&body);
     if (!source || source->role != RK_ROLE_SIDEBAND) {
         perf->lost_samples += count;
         return;

@@ -16,7 +16,6 @@ enum {
     SIDEBAND_SHARE = 16, // a buffer for sideband records is so many times smaller
     WAKE_SHARE = 8,
     LONGEST_QUEUE = 256 << 20, // bytes; beyond them, the kernel drops records and counts those
-    WORD = sizeof(uint64_t),
 };
 
 typedef struct {
@@ -34,78 +33,62 @@ struct RkRings {
     GMutex lock;       // for the buffers' tails, and `pulled`
     GPtrArray *pulled; // of RkRingRecord
     size_t pulled_bytes;
+    uint8_t unwrapped[UINT16_MAX]; // a record that runs over the end of its buffer
 
     GPtrArray *ready; // in order, from `next` on
     size_t next;
     int64_t complete_until;
 };
 
-static void copy_out(const Ring *ring, uint64_t position, void *bytes, size_t size)
+// The bytes at a position, in one piece.
+static RkBytes bytes_at(RkRings *rings, const Ring *ring, uint64_t position, size_t size)
 {
     const uint8_t *data = (const uint8_t *)ring->control + getpagesize();
-    size_t offset = position % ring->size, first = MIN(size, ring->size - offset);
-    memcpy(bytes, data + offset, first);
-    memcpy((uint8_t *)bytes + first, data, size - first);
+    size_t offset = position % ring->size, first = ring->size - offset;
+    if (size <= first)
+        return rk_bytes(data + offset, size);
+    memcpy(rings->unwrapped, data + offset, first);
+    memcpy(rings->unwrapped + first, data, size - first);
+    return rk_bytes(rings->unwrapped, size);
 }
 
-static uint64_t word_at(const Ring *ring, uint64_t position)
+// The same part of the record's copy of `body`.
+static RkBytes in_copy(const RkRingRecord *record, RkBytes body, RkBytes part)
 {
-    uint64_t word;
-    copy_out(ring, position, &word, sizeof word);
-    return word;
+    return rk_bytes_remain(&part)
+               ? rk_bytes((const uint8_t *)record->storage + (part.at - body.at), rk_bytes_left(part))
+               : (RkBytes){0};
 }
 
-static RkRingRecord *copy_record(const Ring *ring, uint64_t position, size_t size)
+// Of the room for a sample's stack, it copies only as much as the kernel filled. NULL if the record is too short.
+static RkRingRecord *copy_record(const struct perf_event_header *header, RkBytes body, uint32_t cpu)
 {
-    RkRingRecord *record = g_malloc(sizeof *record + size + 1);
-    *record = (RkRingRecord){.body = (const uint8_t *)record->storage, .body_size = size};
-    copy_out(ring, position, record->storage, size);
-    ((uint8_t *)record->storage)[size] = 0;
-    return record;
-}
-
-static void set_origin(RkRingRecord *record, uint64_t id, uint64_t thread, uint64_t time)
-{
-    record->id = id;
-    record->pid = (pid_t)(uint32_t)thread;
-    record->tid = (pid_t)(thread >> 32);
-    record->time = (int64_t)time;
-}
-
-// Copies only as much of the room for the stack as the kernel filled.
-static RkRingRecord *read_sample(const Ring *ring, uint64_t start, size_t size)
-{
-    enum { ID, THREAD, TIME, ADDRESS, CHAIN_LENGTH, CHAIN };
-    size_t chain_length = MIN(word_at(ring, start + (size_t)CHAIN_LENGTH * WORD), size / WORD);
-    size_t abi_at = CHAIN + chain_length;
-    uint64_t abi = word_at(ring, start + abi_at * WORD);
-    size_t stack_at = abi_at + 1 + (abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : RK_REGISTERS) + 1;
-    if (stack_at * WORD > size)
+    RkPerfSample sample;
+    RkBytes rest = body, kept = body;
+    if (header->type == PERF_RECORD_SAMPLE) {
+        struct perf_event_attr attr = {.sample_type = RK_SAMPLE_FIELDS, .sample_regs_user = rk_machine_perf_mask()};
+        rk_perf_read_sample_start(&rest, &attr, &sample);
+        rk_perf_read_sample_rest(&rest, &attr, &sample);
+        kept = sample.stack;
+    } else {
+        rest.failed = !rk_perf_read_trailer(body, RK_SAMPLE_FIELDS, &sample);
+    }
+    if (rest.failed)
         return NULL;
-    size_t room = MIN(word_at(ring, start + (stack_at - 1) * WORD), size - stack_at * WORD);
-    size_t filled = room ? MIN(word_at(ring, start + stack_at * WORD + room), room) : 0;
-
-    RkRingRecord *record = copy_record(ring, start, stack_at * WORD + filled);
-    const uint64_t *words = record->storage;
-    set_origin(record, words[ID], words[THREAD], words[TIME]);
-    record->address = words[ADDRESS];
-    record->chain = words + CHAIN;
-    record->chain_length = chain_length;
-    record->registers = abi == PERF_SAMPLE_REGS_ABI_64 ? words + abi_at + 1 : NULL;
-    record->body = (const uint8_t *)(words + stack_at);
-    record->body_size = filled;
-    return record;
-}
-
-static RkRingRecord *read_sideband(const Ring *ring, uint64_t start, size_t size)
-{
-    enum { THREAD, TIME, ID, TRAILER };
-    if (size / WORD < TRAILER)
-        return NULL;
-    RkRingRecord *record = copy_record(ring, start, size);
-    const uint64_t *trailer = record->storage + size / WORD - TRAILER;
-    set_origin(record, trailer[ID], trailer[THREAD], trailer[TIME]);
-    record->body_size -= (size_t)TRAILER * WORD;
+    RkRingRecord *record = g_malloc(sizeof *record + (kept.end - body.at));
+    *record = (RkRingRecord){header->type,
+                             header->misc,
+                             cpu,
+                             sample.id,
+                             sample.pid,
+                             sample.tid,
+                             (int64_t)sample.time,
+                             sample.address,
+                             .chain = in_copy(record, body, sample.chain),
+                             .body = in_copy(record, body, kept)};
+    if (sample.register_abi == PERF_SAMPLE_REGS_ABI_64)
+        record->registers = in_copy(record, body, sample.registers);
+    memcpy(record->storage, body.at, kept.end - body.at);
     return record;
 }
 
@@ -115,21 +98,18 @@ static void pull_ring(RkRings *rings, size_t index)
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
     while (tail < head) {
         struct perf_event_header header;
-        copy_out(ring, tail, &header, sizeof header);
+        memcpy(&header, bytes_at(rings, ring, tail, sizeof header).at, sizeof header);
         if (header.size < sizeof header) {
             tail = head;
             break;
         }
-        RkRingRecord *record = (header.type == PERF_RECORD_SAMPLE ? read_sample : read_sideband)(
-            ring, tail + sizeof header, header.size - sizeof header);
+        RkRingRecord *record =
+            copy_record(&header, bytes_at(rings, ring, tail + sizeof header, header.size - sizeof header), index / 2);
         tail += header.size;
         __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
         if (!record)
             continue;
-        record->type = header.type;
-        record->misc = header.misc;
-        record->cpu = index / 2;
-        rings->pulled_bytes += sizeof *record + record->body_size;
+        rings->pulled_bytes += sizeof *record + rk_bytes_left(record->body);
         g_ptr_array_add(rings->pulled, record);
     }
     __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "collect/perf/cpus.h"
-
-#include <linux/perf_event.h>
-#include <stdbool.h>
+#include "experiment/format/perf_record.h"
 
 // What every event asks for. Records other than samples end in the first three.
 enum {
@@ -22,14 +20,12 @@ typedef struct {
     pid_t tid;
     int64_t time;
 
-    // Of a sample, whose `body` is the top of the user stack.
+    // Of a sample, whose `body` is the copy of the user stack.
     uint64_t address;
-    const uint64_t *chain; // the kernel's walk, innermost first, with its PERF_CONTEXT marks
-    size_t chain_length;
-    const uint64_t *registers; // NULL unless it is a 64-bit thread
+    RkBytes chain;     // the kernel's walk, innermost first, with its PERF_CONTEXT marks
+    RkBytes registers; // empty unless it is a 64-bit thread
 
-    const uint8_t *body; // what follows the header; a zero byte follows it
-    size_t body_size;
+    RkBytes body; // what follows the header
     uint64_t storage[];
 } RkRingRecord;
 

@@ -26,11 +26,11 @@ static uint32_t user_stack(RkPerf *perf, RkProcess *process, RkUserStack walked,
 
 static uint32_t with_kernel(RkPerf *perf, uint32_t stack, const RkRingRecord *sample)
 {
-    const uint64_t *chain;
-    size_t length = rk_dump_chain(sample, PERF_CONTEXT_KERNEL, &chain);
+    RkBytes chain = rk_perf_chain_part(sample->chain, PERF_CONTEXT_KERNEL);
+    size_t length = rk_bytes_left(chain) / sizeof(uint64_t);
     if (length && !perf->kernel)
         perf->kernel = rk_kernel_new(perf->watch->modules, perf->watch->writer);
-    return length ? rk_kernel_extend(perf->kernel, stack, chain, length) : stack;
+    return length ? rk_kernel_extend(perf->kernel, stack, (const uint64_t *)chain.at, length) : stack;
 }
 
 static void write_overflow(RkPerf *perf, RkTask *task, uint32_t thread, const RkOverflow *overflow)

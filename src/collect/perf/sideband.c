@@ -7,24 +7,6 @@
 // A child that runs a program this soon did nothing else worth a row of its own.
 #define PROMPT_EXEC (20 * RK_MILLISECOND)
 
-typedef struct {
-    uint32_t pid, parent_pid, tid, parent_tid;
-} TaskNews;
-
-typedef struct {
-    uint32_t pid, tid;
-    char name[];
-} NameNews;
-
-typedef struct {
-    uint32_t pid, tid;
-    uint64_t address, size, offset;
-    uint32_t major, minor;
-    uint64_t inode, generation;
-    uint32_t protection, flags;
-    char path[];
-} MappingNews;
-
 RkPerfThread *rk_perf_thread(const RkPerf *perf, pid_t tid)
 {
     return g_hash_table_lookup(perf->threads, GINT_TO_POINTER(tid));
@@ -95,11 +77,14 @@ static void announce_child(RkPerf *perf, pid_t pid, const RkProcess *parent, int
     child->is_counted = true; // until it runs a program of its own
 }
 
-static void read_fork(RkPerf *perf, const RkPerfThread *creator, const TaskNews *sideband, int64_t time)
+static void read_fork(RkPerf *perf, const RkPerfThread *creator, const RkRingRecord *record)
 {
-    pid_t pid = (pid_t)sideband->pid, tid = (pid_t)sideband->tid;
+    RkBytes body = record->body;
+    RkPerfFork ids = rk_perf_read_fork(&body);
+    pid_t pid = ids.pid, tid = ids.tid;
+    int64_t time = record->time;
     bool is_process = pid != creator->process->pid;
-    if (rk_perf_thread(perf, tid) || (is_process && !perf->watch->options->follow) ||
+    if (body.failed || rk_perf_thread(perf, tid) || (is_process && !perf->watch->options->follow) ||
         !rk_event_set_precedes(creator->sideband, time))
         return;
     RkProcess *parent = watched(perf, creator->process->pid);
@@ -180,25 +165,31 @@ static void read_exec(RkPerf *perf, RkPerfThread *thread, const char *name, int6
 
 static void read_name(RkPerf *perf, RkPerfThread *thread, const RkRingRecord *record)
 {
-    const NameNews *sideband = (const NameNews *)record->body;
+    RkBytes body = record->body;
+    RkPerfComm comm = rk_perf_read_comm(&body);
+    if (body.failed)
+        return;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        read_exec(perf, thread, sideband->name, record->time);
-    RkTask *task = rk_perf_task(perf, (pid_t)sideband->pid, (pid_t)sideband->tid);
+        read_exec(perf, thread, comm.name, record->time);
+    RkTask *task = rk_perf_task(perf, comm.pid, comm.tid);
     if (task && !task->has_agent)
-        rk_task_rename(task, sideband->name);
+        rk_task_rename(task, comm.name);
 }
 
-static void read_mapping(const RkPerfThread *thread, const MappingNews *sideband)
+static void read_mapping(const RkPerfThread *thread, const RkRingRecord *record)
 {
-    g_autofree char *path = g_strdup(!g_str_has_prefix(sideband->path, "//") ? sideband->path
-                                     : rk_process_map_is_first_break(thread->process->map, sideband->address) ? "[heap]"
-                                                                                                              : "");
+    RkBytes body = record->body;
+    RkPerfMmap made = rk_perf_read_mmap(&body, record->type, record->misc);
+    if (body.failed)
+        return;
+    g_autofree char *path = g_strdup(!g_str_has_prefix(made.path, "//")                                ? made.path
+                                     : rk_process_map_is_first_break(thread->process->map, made.start) ? "[heap]"
+                                                                                                       : "");
     if (g_str_has_suffix(path, " (deleted)"))
         *strrchr(path, ' ') = '\0';
     rk_process_map_add(thread->process->map,
-                       (RkRegion){sideband->address, sideband->address + sideband->size,
-                                  sideband->inode ? sideband->offset : 0, sideband->inode, g_intern_string(path),
-                                  .executable = sideband->protection & PROT_EXEC});
+                       (RkRegion){made.start, made.end, made.inode ? made.offset : 0, made.inode, g_intern_string(path),
+                                  .executable = made.protection & PROT_EXEC});
 }
 
 void rk_perf_read_sideband(RkPerf *perf, const RkRingRecord *record, RkEventSet *set)
@@ -208,12 +199,12 @@ void rk_perf_read_sideband(RkPerf *perf, const RkRingRecord *record, RkEventSet 
         thread = rk_perf_add_thread(perf, record->pid, record->tid, set, NULL);
     if (!thread || thread->sideband != set)
         return;
-    if (record->type == PERF_RECORD_FORK && record->body_size >= sizeof(TaskNews))
-        read_fork(perf, thread, (const TaskNews *)record->body, record->time);
+    if (record->type == PERF_RECORD_FORK)
+        read_fork(perf, thread, record);
     else if (record->type == PERF_RECORD_EXIT)
         read_exit(perf, thread, record->time);
-    else if (record->type == PERF_RECORD_COMM && record->body_size > sizeof(NameNews))
+    else if (record->type == PERF_RECORD_COMM)
         read_name(perf, thread, record);
-    else if (record->type == PERF_RECORD_MMAP2 && record->body_size > sizeof(MappingNews))
-        read_mapping(thread, (const MappingNews *)record->body);
+    else if (record->type == PERF_RECORD_MMAP2)
+        read_mapping(thread, record);
 }

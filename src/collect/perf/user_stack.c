@@ -1,6 +1,7 @@
 #include "collect/perf/user_stack.h"
 
 #include "collect/shared/protocol.h"
+#include "unwind/goroutine.h"
 #include "unwind/machine.h"
 
 #include <sys/uio.h>
@@ -51,9 +52,11 @@ static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
 {
     RkUserStackWalk *walk = (RkUserStackWalk *)space;
     const RkRingRecord *sample = walk->sample;
-    uint64_t offset = address - walk->sp, now;
-    if (offset < sample->body_size && sample->body_size - offset >= sizeof *word) {
-        memcpy(word, sample->body + offset, sizeof *word);
+    RkBytes copy = sample->body;
+    rk_bytes_take(&copy, address - walk->sp);
+    uint64_t copied = rk_bytes_u64(&copy), now;
+    if (!copy.failed) {
+        *word = copied;
         walk->outermost_read = MAX(walk->outermost_read, address);
         return true;
     }
@@ -61,7 +64,7 @@ static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
         return false;
     if (walk->live == LIVE_UNCHECKED)
         walk->live = read_live(walk, walk->outermost_read, &now) &&
-                             memcmp(&now, sample->body + (walk->outermost_read - walk->sp), sizeof now) == 0
+                             memcmp(&now, sample->body.at + (walk->outermost_read - walk->sp), sizeof now) == 0
                          ? LIVE_SAME
                          : LIVE_CHANGED;
     return walk->live == LIVE_SAME && read_live(walk, address, word);
@@ -92,62 +95,28 @@ RkUserStackWalk *rk_user_stack_walk_new(void)
 
 uint64_t rk_user_stack_pointer(const RkRingRecord *sample)
 {
+    RkBytes registers = sample->registers;
     // A sample has every register that is numbered before this one.
-    return sample->registers ? sample->registers[rk_machine_perf_numbers[RK_REGISTER_SP]] : 0;
-}
-
-size_t rk_dump_chain(const RkRingRecord *sample, uint64_t context, const uint64_t **addresses)
-{
-    const uint64_t *at = sample->chain, *end = at + sample->chain_length;
-    while (at < end && *at++ != context) {
-    }
-    for (*addresses = at; at < end && *at < PERF_CONTEXT_MAX;)
-        at++;
-    return at - *addresses;
-}
-
-static RkWalkFrame caller_frame(RkUserStackWalk *walk, uint64_t return_address)
-{
-    const RkLoadedObject *object = find_object(&walk->space, return_address - 1);
-    return object ? rk_frame(object->number, return_address - 1 - object->bias) : RK_FRAME_UNKNOWN_CODE;
-}
-
-// Go does some work for a goroutine on another stack, and the copy shows only that one. The kernel's walk by frame
-// pointers crosses over.
-static size_t add_goroutine(RkUserStackWalk *walk, size_t depth)
-{
-    RkModule *module = walk->modules[rk_frame_object(walk->frames[0])];
-    if (!module || !rk_module_image(module)->go_table)
-        return depth;
-    const char *name = rk_module_symbol(module, rk_frame_address(walk->frames[0])) ?: "";
-    if (!g_str_has_prefix(name, "runtime.systemstack") && !g_str_has_prefix(name, "runtime.asmcgocall") &&
-        !g_str_has_prefix(name, "runtime.nanotime") && !g_str_has_prefix(name, "time.now"))
-        return depth;
-    const uint64_t *chain;
-    size_t length = rk_dump_chain(walk->sample, PERF_CONTEXT_USER, &chain), first = depth > 1, end;
-    while (depth > 1 && first < length && caller_frame(walk, chain[first]) != walk->frames[0])
-        first++;
-    for (end = ++first; end < length && rk_frame_object(caller_frame(walk, chain[end]));)
-        end++;
-    size_t added = MIN(end - first, RK_WALK_MAX_FRAMES - depth);
-    memmove(walk->frames + added, walk->frames, depth * sizeof *walk->frames);
-    for (size_t i = 0; i < added; i++)
-        walk->frames[added - 1 - i] = caller_frame(walk, chain[first + i]);
-    return depth + added;
+    rk_bytes_take_array(&registers, rk_machine_perf_numbers[RK_REGISTER_SP], sizeof(uint64_t));
+    return rk_bytes_u64(&registers);
 }
 
 RkUserStack rk_user_stack_walk(RkUserStackWalk *walk, RkProcessMap *map, const RkRingRecord *sample)
 {
     RkUserStack stack = {.frames = walk->frames, .modules = walk->modules};
     RkRegisters registers;
-    if (!sample->registers ||
-        !rk_machine_from_perf(&registers, rk_machine_perf_mask(), (const uint8_t *)sample->registers))
+    if (!rk_bytes_remain(&sample->registers) ||
+        !rk_machine_from_perf(&registers, rk_machine_perf_mask(), sample->registers.at))
         return stack;
     walk->map = map;
     walk->sample = sample;
     walk->sp = rk_user_stack_pointer(sample);
     walk->outermost_read = walk->object_count = walk->block_size = 0;
     walk->live = LIVE_UNCHECKED;
-    stack.depth = add_goroutine(walk, rk_walk(&walk->space, &registers, walk->frames));
+    stack.depth = rk_walk(&walk->space, &registers, walk->frames);
+    RkModule *outermost = walk->modules[rk_frame_object(walk->frames[0])];
+    if (outermost)
+        stack.depth = rk_add_goroutine(&walk->space, rk_module_image(outermost),
+                                       rk_perf_chain_part(sample->chain, PERF_CONTEXT_USER), walk->frames, stack.depth);
     return stack;
 }

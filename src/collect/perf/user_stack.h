@@ -20,6 +20,3 @@ RkUserStack rk_user_stack_walk(RkUserStackWalk *walk, RkProcessMap *map, const R
 
 // 0 if the sample has none.
 uint64_t rk_user_stack_pointer(const RkRingRecord *sample);
-
-// The part of the kernel's own walk that follows a PERF_CONTEXT mark. Returns its length.
-size_t rk_dump_chain(const RkRingRecord *sample, uint64_t context, const uint64_t **addresses);

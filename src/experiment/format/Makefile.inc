@@ -10,6 +10,7 @@ libexperiment_a_SOURCES += \
 	src/experiment/format/job.c src/experiment/format/job.h \
 	src/experiment/format/log_reader.c src/experiment/format/log_reader.h \
 	src/experiment/format/log_tables.c src/experiment/format/log_tables.h \
+	src/experiment/format/perf_record.c src/experiment/format/perf_record.h \
 	src/experiment/format/property_source.h \
 	src/experiment/format/row_buffer.h \
 	src/experiment/format/schema.c src/experiment/format/schema.h \

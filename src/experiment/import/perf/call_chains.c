@@ -1,7 +1,7 @@
 #include "experiment/import/perf/call_chains.h"
 
+#include "unwind/goroutine.h"
 #include "unwind/machine.h"
-#include "unwind/walk.h"
 
 enum {
     CACHE_BITS = 15,
@@ -164,9 +164,15 @@ static uint32_t unwind(RkPerfStacks *stacks, const struct perf_event_attr *attr,
         stacks->faults->copy_too_short += was_cut;
         stacks->faults->unwind_failed += !was_cut;
     }
+    const GPtrArray *objects = stacks->objects->by_walk_number;
+    size_t number = count > 0 ? rk_frame_object(stacks->walked[0]) : 0;
+    const RkPerfObject *outermost = number < objects->len ? objects->pdata[number] : NULL;
+    if (outermost)
+        count = rk_add_goroutine(&stacks->space, &outermost->image,
+                                 rk_perf_chain_part(sample->chain, PERF_CONTEXT_USER), stacks->walked, count);
     uint32_t stack = 0;
     for (size_t i = 0; i < count; i++)
-        if (rk_frame_object(stacks->walked[i]) < stacks->objects->by_walk_number->len)
+        if (rk_frame_object(stacks->walked[i]) < objects->len)
             stack = add_walked(stacks, stack, stacks->walked[i]);
     return stack;
 }

@@ -56,7 +56,7 @@ static bool add_readings(RkPerfImport *import, const RkPerfRecord *record, RkPer
                          int64_t *values, GError **error)
 {
     uint64_t id, count;
-    while (rk_perf_sample_next_reading(sample, record->event, &id, &count)) {
+    while (rk_perf_sample_next_reading(sample, record->event->attr.read_format, &id, &count)) {
         const RkPerfEvent *member = rk_perf_header_event(import->header, id);
         uint64_t gain = rk_perf_counters_gain(import->counters, id, record->event->attr.inherit ? thread : 0, count);
         import->strays += !member;

@@ -1,8 +1,6 @@
 // Follows the records that tell how processes, threads and mappings change, and what was lost.
 #include "experiment/import/perf/import.h"
 
-#include <sys/sysmacros.h>
-
 #define DELETED " (deleted)"
 
 static bool is_anonymous(const char *path)
@@ -51,43 +49,24 @@ static void map_in_process(RkPerfImport *import, RkImportedProcess *process, RkP
     rk_perf_maps_add(&process->maps, mapping, &import->census);
 }
 
-// Returns the build id, if that is what the record holds, for the caller to free.
-static char *take_identity(RkBytes *fields, uint16_t misc, RkPerfFileIdentity *identity)
-{
-    enum { ID_START = 4, LONGEST_ID = 20 };
-    RkBytes part = rk_bytes_take(fields, ID_START + LONGEST_ID);
-    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID && !part.failed)
-        return rk_build_id_text(part.at + ID_START, MIN(part.at[0], LONGEST_ID));
-    uint32_t major = rk_bytes_u32(&part), minor = rk_bytes_u32(&part);
-    identity->device = makedev(major, minor);
-    identity->inode = rk_bytes_u64(&part);
-    identity->generation = rk_bytes_u64(&part);
-    return NULL;
-}
-
 static void add_mapping(RkPerfImport *import, const RkPerfRecord *record, RkBytes *fields)
 {
-    int32_t pid = rk_bytes_u32(fields);
-    rk_bytes_u32(fields);
-    RkPerfMapping mapping = {.start = rk_bytes_u64(fields)};
-    if (__builtin_add_overflow(mapping.start, rk_bytes_u64(fields), &mapping.end))
-        mapping.end = UINT64_MAX;
-    mapping.offset = rk_bytes_u64(fields);
-    RkPerfFileIdentity identity = {0};
-    g_autofree char *build_id = NULL;
-    if (record->type == PERF_RECORD_MMAP2) {
-        build_id = take_identity(fields, record->misc, &identity);
-        rk_bytes_u64(fields); // protection and flags
-    }
-    identity.build_id = build_id ? build_id : "";
-    identity.path = rk_bytes_text(fields);
+    RkPerfMmap made = rk_perf_read_mmap(fields, record->type, record->misc);
+    RkPerfMapping mapping = {made.start, made.end, made.offset, NULL};
+    g_autofree char *build_id = rk_build_id_text(made.build_id.at, rk_bytes_left(made.build_id));
+    RkPerfFileIdentity identity = {.path = made.path,
+                                   .build_id = build_id,
+                                   .device = made.device,
+                                   .inode = made.inode,
+                                   .generation = made.generation};
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (fields->failed || record->misc & PERF_RECORD_MISC_MMAP_DATA || mode > PERF_RECORD_MISC_USER)
         return;
     if (mode == PERF_RECORD_MISC_KERNEL)
         map_in_kernel(import, &mapping, &identity);
     else
-        map_in_process(import, rk_perf_tasks_thread(import->tasks, pid, pid, import->now)->process, &mapping, identity);
+        map_in_process(import, rk_perf_tasks_thread(import->tasks, made.pid, made.pid, import->now)->process, &mapping,
+                       identity);
 }
 
 // The kernel has made code, such as a BPF program.
@@ -109,37 +88,38 @@ static void add_kernel_symbol(RkPerfImport *import, RkBytes *fields)
 
 static void rename_thread(RkPerfImport *import, const RkPerfRecord *record, RkBytes *fields)
 {
-    int32_t pid = rk_bytes_u32(fields), tid = rk_bytes_u32(fields);
-    const char *name = rk_bytes_text(fields);
-    RkImportedThread *thread = rk_perf_tasks_thread(import->tasks, pid, tid, import->now);
+    RkPerfComm comm = rk_perf_read_comm(fields);
+    RkImportedThread *thread = rk_perf_tasks_thread(import->tasks, comm.pid, comm.tid, import->now);
     RkCatalog *catalog = rk_dataset_edit_catalog(import->dataset);
-    RkText text = rk_catalog_add_text(catalog, name);
+    RkText text = rk_catalog_add_text(catalog, comm.name);
     // Old kernels do not tell an exec from a change of name. Either way, earlier samples keep the earlier name.
     const RkPerfEvent *first = import->header->events->pdata[0];
-    bool may_be_exec = pid == tid && !first->attr.mmap2;
+    bool may_be_exec = comm.pid == comm.tid && !first->attr.mmap2;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
         thread = rk_perf_tasks_exec(import->tasks, thread, false, import->now);
     else if (may_be_exec && thread->row && thread->name && thread->name != text && thread->process->living_threads == 1)
         thread = rk_perf_tasks_exec(import->tasks, thread, true, import->now);
     thread->name = text;
     // hiperf gives a program's whole path.
-    if (may_be_exec || (pid == tid && !thread->process->name))
-        thread->process->name = rk_catalog_add_text(catalog, *name == '/' ? strrchr(name, '/') + 1 : name);
+    if (may_be_exec || (comm.pid == comm.tid && !thread->process->name))
+        thread->process->name =
+            rk_catalog_add_text(catalog, *comm.name == '/' ? strrchr(comm.name, '/') + 1 : comm.name);
 }
 
 static void fork_or_exit(RkPerfImport *import, const RkPerfRecord *record, RkBytes *fields)
 {
-    int32_t pid = rk_bytes_u32(fields), parent_pid = rk_bytes_u32(fields);
-    int32_t tid = rk_bytes_u32(fields), parent_tid = rk_bytes_u32(fields);
+    RkPerfFork ids = rk_perf_read_fork(fields);
     if (record->type == PERF_RECORD_FORK) {
-        const RkImportedThread *parent = rk_perf_tasks_thread(import->tasks, parent_pid, parent_tid, import->now);
-        rk_perf_tasks_fork(import->tasks, parent, pid, tid, !(record->misc & PERF_RECORD_MISC_FORK_EXEC), import->now);
+        const RkImportedThread *parent =
+            rk_perf_tasks_thread(import->tasks, ids.parent_pid, ids.parent_tid, import->now);
+        rk_perf_tasks_fork(import->tasks, parent, ids.pid, ids.tid, !(record->misc & PERF_RECORD_MISC_FORK_EXEC),
+                           import->now);
         return;
     }
-    RkImportedThread *thread = rk_perf_tasks_thread(import->tasks, pid, tid, import->now);
+    RkImportedThread *thread = rk_perf_tasks_thread(import->tasks, ids.pid, ids.tid, import->now);
     rk_perf_tasks_exit(import->tasks, thread, import->now);
-    if (!thread->process->parent_pid && parent_pid != pid)
-        thread->process->parent_pid = parent_pid;
+    if (!thread->process->parent_pid && ids.parent_pid != ids.pid)
+        thread->process->parent_pid = ids.parent_pid;
 }
 
 static void add_up(uint64_t *total, uint64_t count)
@@ -167,8 +147,7 @@ bool rk_perf_apply_sideband(RkPerfImport *import, const RkPerfRecord *record)
         fork_or_exit(import, record, &fields);
         break;
     case PERF_RECORD_LOST:
-        rk_bytes_u64(&fields);
-        add_up(&import->lost_records, rk_bytes_u64(&fields));
+        add_up(&import->lost_records, rk_perf_read_lost(&fields));
         break;
     case PERF_RECORD_LOST_SAMPLES:
         add_up(&import->lost_samples, record->misc & DROPPED_BY_FILTER ? 0 : rk_bytes_u64(&fields));

@@ -1,9 +1,8 @@
-// Decodes the kernel's records, whose fields depend on their event. perf_event_open(2) lays them out.
+// A record of perf.data: finds its event, and allows for hiperf's ways before format/perf_record.h decodes it.
 #pragma once
 
+#include "experiment/format/perf_record.h"
 #include "experiment/import/perf/file/header.h"
-
-enum { RK_PERF_FORMAT_LOST = 1 << 4 }; // newer than some systems' headers
 
 typedef struct {
     uint32_t type;
@@ -14,21 +13,6 @@ typedef struct {
     uint64_t offset;          // in the input; for a compressed record, that of the one which holds it
 } RkPerfRecord;
 
-// What an event does not record is 0, or -1 for the processor, process and thread.
-typedef struct {
-    uint64_t ip, address, physical_address, id, period;
-    int32_t pid, tid, cpu;
-    RkBytes readings; // for `rk_perf_sample_next_reading`
-    RkBytes chain;    // addresses, innermost first, among PERF_CONTEXT_ marks
-    RkBytes raw;
-    RkBytes branches; // of struct perf_branch_entry
-    uint64_t register_abi;
-    RkBytes registers;
-    RkBytes stack;
-    uint64_t shared_stack; // hiperf's reference into its stack table
-    bool awaits_unwinding; // hiperf has left a copy of the stack in it
-} RkPerfSample;
-
 // Sets the event and the time. The header must have an event. False if the record is too short.
 bool rk_perf_record_identify(RkPerfRecord *record, const RkPerfHeader *header);
 
@@ -37,6 +21,3 @@ bool rk_perf_record_decode(const RkPerfRecord *record, const RkPerfHeader *heade
 
 // Says that the record is too short, and returns false.
 bool rk_perf_record_refuse(const RkPerfRecord *record, const char *path, GError **error);
-
-// The running count of the next member of the event's group. False after the last.
-bool rk_perf_sample_next_reading(RkPerfSample *sample, const RkPerfEvent *event, uint64_t *id, uint64_t *count);
