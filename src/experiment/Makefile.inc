@@ -11,10 +11,10 @@ libexperiment_a_SOURCES = \
 	src/experiment/import/gzip.c src/experiment/import/gzip.h \
 	src/experiment/import/importer.h \
 	src/experiment/import/packet_sink.c src/experiment/import/packet_sink.h \
-	src/experiment/import/pprof/labels.c src/experiment/import/pprof/labels.h \
 	src/experiment/import/pprof/locations.c src/experiment/import/pprof/locations.h \
 	src/experiment/import/pprof/pprof.c \
-	src/experiment/import/pprof/reader.c src/experiment/import/pprof/reader.h
+	src/experiment/import/pprof/reader.c src/experiment/import/pprof/reader.h \
+	src/experiment/import/pprof/sample_labels.c src/experiment/import/pprof/sample_labels.h
 EXTRA_DIST += src/experiment/layers.txt
 
 include src/experiment/base/Makefile.inc

@@ -26,15 +26,15 @@ typedef struct {
 RkProcessMap *rk_process_map_new(RkModules *modules, pid_t pid, const RkProcessMap *parent);
 void rk_process_map_free(RkProcessMap *map);
 
-// It replaces whatever was there. The kernel does not tell of unmapping.
+// It replaces whatever was there. No sideband record tells of munmap.
 void rk_process_map_add(RkProcessMap *map, RkRegion region);
 void rk_process_map_read_proc(RkProcessMap *map, pid_t tid);
 
-// Nor does it tell of mremap, so this asks /proc what is now at the address and in other gaps, unless it has just done
-// so.
+// No sideband record tells of mremap, so this reads /proc/PID/maps for what is now at the address and in other gaps,
+// unless it has just done so.
 void rk_process_map_find_moved(RkProcessMap *map, uint64_t address);
 
-// Whether new anonymous memory is where the heap of brk begins. The kernel calls it that only once it grows.
+// Whether new anonymous memory is where the heap of brk begins. PERF_RECORD_MMAP2 says "[heap]" only once it grows.
 bool rk_process_map_is_first_break(const RkProcessMap *map, uint64_t start);
 
 // The region that holds the address, or else the next above it, or NULL. Valid until the map changes.

@@ -69,7 +69,8 @@ static Site find_caller(const RkTraceEvent *event)
     return (Site){0};
 }
 
-// The allocator itself is the first to touch many a page, before there is a block. That is for the call that it serves.
+// malloc itself faults many a page in, before it has returned a block. If the stack is inside the agent's wrapper of an
+// allocation, this finds the wrapper's caller, to which the fault is charged.
 static bool find_allocation(const RkUserStack *stack, Site *site)
 {
     bool allocates = false, is_outside = false;

@@ -1,10 +1,11 @@
-// Follows the kernel's sideband records of threads, programs and mappings, and tells the watch of what no agent will.
+// Follows the kernel's sideband records of threads, programs and mappings, and tells the watch of those that have no
+// agent.
 #include "collect/perf/state.h"
 #include "collect/shared/syscall.h"
 
 #include <sys/mman.h>
 
-// A child that runs a program this soon did nothing else worth a row of its own.
+// A child that calls exec this soon after fork is recorded as one process, not two.
 #define PROMPT_EXEC (20 * RK_MILLISECOND)
 
 RkPerfThread *rk_perf_thread(const RkPerf *perf, pid_t tid)

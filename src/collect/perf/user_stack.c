@@ -46,8 +46,8 @@ static bool read_live(RkUserStackWalk *walk, uint64_t address, uint64_t *word)
     return true;
 }
 
-// What lies beyond the copy is read from the thread as it is now, if the copy's outermost return address is still in
-// its place.
+// What lies beyond the PERF_SAMPLE_STACK_USER copy is read by process_vm_readv from the thread as it is now, provided
+// that the word at `outermost_read` has not changed since the sample.
 static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
 {
     RkUserStackWalk *walk = (RkUserStackWalk *)space;

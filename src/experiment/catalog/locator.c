@@ -16,7 +16,7 @@ struct RkLocator {
     RkSearch *search;
     RkSearch *own_search; // if none was given
     GArray *objects;      // by their numbers in the catalog
-    GPtrArray *homes;
+    GPtrArray *experiment_folders;
     GStringChunk *paths;
     GThreadPool *reader; // or NULL
     unsigned objects_read_ahead;
@@ -42,7 +42,7 @@ RkLocator *rk_locator_new(const RkCatalog *catalog, RkSearch *search)
     locator->search = search ? search : locator->own_search;
     locator->objects = g_array_new(false, true, sizeof(Object));
     g_array_set_clear_func(locator->objects, clear_object);
-    locator->homes = g_ptr_array_new();
+    locator->experiment_folders = g_ptr_array_new();
     locator->paths = g_string_chunk_new(1 << 10);
     return locator;
 }
@@ -52,7 +52,7 @@ void rk_locator_free(RkLocator *locator)
     await_reader(locator);
     g_clear_pointer(&locator->own_search, rk_search_free);
     g_array_unref(locator->objects);
-    g_ptr_array_unref(locator->homes);
+    g_ptr_array_unref(locator->experiment_folders);
     g_string_chunk_free(locator->paths);
     g_free(locator);
 }
@@ -64,11 +64,11 @@ static void add_once(RkLocator *locator, GPtrArray *paths, const char *path)
         g_ptr_array_add(paths, kept);
 }
 
-void rk_locator_add_home(RkLocator *locator, const char *experiment)
+void rk_locator_add_experiment(RkLocator *locator, const char *experiment)
 {
     g_autofree char *whole = g_canonicalize_filename(experiment, NULL);
-    g_autofree char *home = g_path_get_dirname(whole);
-    add_once(locator, locator->homes, home);
+    g_autofree char *folder = g_path_get_dirname(whole);
+    add_once(locator, locator->experiment_folders, folder);
 }
 
 static Object *object_at(RkLocator *locator, uint32_t number)
@@ -114,7 +114,7 @@ const char *rk_locator_experiment(RkLocator *locator, uint32_t object)
 
 GPtrArray *rk_locator_places(const RkLocator *locator, const char *path)
 {
-    return rk_search_places(locator->search, path, locator->homes);
+    return rk_search_places(locator->search, path, locator->experiment_folders);
 }
 
 const RkSearch *rk_locator_search(const RkLocator *locator)

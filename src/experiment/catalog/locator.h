@@ -13,7 +13,7 @@ RkLocator *rk_locator_new(const RkCatalog *catalog, RkSearch *search);
 void rk_locator_free(RkLocator *locator);
 
 // Notes the path of an experiment or an imported file, beside which its programs and sources may lie.
-void rk_locator_add_home(RkLocator *locator, const char *experiment);
+void rk_locator_add_experiment(RkLocator *locator, const char *experiment);
 
 // Notes what an object of the catalog was like, and that the experiment's archive may hold it. An object that is not
 // described is known by its build id alone.

@@ -154,7 +154,7 @@ bool rk_search_is_directed(const RkSearch *search)
     return search->prefixes->len > 0 || *rk_search_debug_dirs(search);
 }
 
-GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtrArray *homes)
+GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtrArray *experiment_folders)
 {
     GPtrArray *places = mapped_places(search, path);
     if (g_path_is_absolute(path))
@@ -163,8 +163,8 @@ GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtr
         if (!g_str_equal(search->folders->pdata[i], RK_EXPERIMENTS_WORD))
             add_endings(places, search->folders->pdata[i], path);
         else
-            for (size_t home = 0; home < homes->len; home++)
-                add_endings(places, homes->pdata[home], path);
+            for (size_t folder = 0; folder < experiment_folders->len; folder++)
+                add_endings(places, experiment_folders->pdata[folder], path);
     }
     return places;
 }

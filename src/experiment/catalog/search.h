@@ -27,8 +27,8 @@ const char *const *rk_search_debug_dirs(const RkSearch *search);
 const char *rk_search_debug_file(RkSearch *search, const char *build_id);
 
 // The places where the file recorded as `path` may be, best first: as mapped, as recorded, and under each folder of the
-// search path. `homes` are the folders that hold the experiments.
-GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtrArray *homes);
+// search path. `experiment_folders` are the folders that hold the experiments.
+GPtrArray *rk_search_places(const RkSearch *search, const char *path, const GPtrArray *experiment_folders);
 
 // Only the places that the user has named for it: as mapped, and under its own name or path in the debug folders.
 GPtrArray *rk_search_named_places(const RkSearch *search, const char *path);

@@ -23,7 +23,7 @@ typedef struct {
     RkSourceFile *best;
     Verdict verdict;
     GError *obstacle; // the first thing that was there, but could not be read
-} Quest;
+} SourceSearch;
 
 RkSources *rk_sources_new(const RkLocator *locator)
 {
@@ -44,7 +44,7 @@ void rk_source_file_free(RkSourceFile *file)
 {
     g_free(file->found_at);
     g_free(file->bytes);
-    g_free(file->doubt);
+    g_free(file->caveat);
     g_free(file);
 }
 
@@ -82,118 +82,118 @@ static RkSourceFile *read_file(int fd, const char *path, GError **error)
 }
 
 // `modified` is 0 for a copy, whose own date says nothing.
-static Verdict judge(const Quest *quest, const RkSourceFile *file, int64_t modified)
+static Verdict judge(const SourceSearch *search, const RkSourceFile *file, int64_t modified)
 {
-    if (quest->origin->md5) {
+    if (search->origin->md5) {
         g_autofree char *md5 = g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)file->bytes, file->size);
-        return g_str_equal(md5, quest->origin->md5) ? SAME : NOT_AS_COMPILED;
+        return g_str_equal(md5, search->origin->md5) ? SAME : NOT_AS_COMPILED;
     }
-    if (quest->last && quest->last->modified) {
-        if (XXH3_64bits(file->bytes, file->size) != quest->last->checksum)
+    if (search->last && search->last->modified) {
+        if (XXH3_64bits(file->bytes, file->size) != search->last->checksum)
             return NOT_AS_RECORDED;
-        modified = quest->last->modified;
+        modified = search->last->modified;
     }
-    return quest->origin->built && modified > quest->origin->built ? NEWER_THAN_OBJECT : SAME;
+    return search->origin->built && modified > search->origin->built ? NEWER_THAN_OBJECT : SAME;
 }
 
-static bool is_over(const Quest *quest)
+static bool is_over(const SourceSearch *search)
 {
-    return quest->best && quest->verdict == SAME;
+    return search->best && search->verdict == SAME;
 }
 
 // Takes over `fd`, which may be -1 with `failure` set.
-static void consider(Quest *quest, int fd, const char *place, int64_t modified, GError **failure)
+static void consider(SourceSearch *search, int fd, const char *place, int64_t modified, GError **failure)
 {
     g_auto(RkFd) opened = fd;
     g_autoptr(RkSourceFile) file = opened < 0 ? NULL : read_file(opened, place, failure);
     if (!file) {
-        if (!quest->obstacle)
-            quest->obstacle = g_steal_pointer(failure);
+        if (!search->obstacle)
+            search->obstacle = g_steal_pointer(failure);
         return;
     }
-    Verdict verdict = judge(quest, file, modified);
+    Verdict verdict = judge(search, file, modified);
     // A date proves too little to pass over the place that the user named for a namesake elsewhere.
-    bool is_proven = quest->origin->md5 || (quest->last && quest->last->modified);
-    if (!quest->best || (is_proven && verdict < quest->verdict)) {
-        g_clear_pointer(&quest->best, rk_source_file_free);
-        quest->best = g_steal_pointer(&file);
-        quest->verdict = verdict;
+    bool is_proven = search->origin->md5 || (search->last && search->last->modified);
+    if (!search->best || (is_proven && verdict < search->verdict)) {
+        g_clear_pointer(&search->best, rk_source_file_free);
+        search->best = g_steal_pointer(&file);
+        search->verdict = verdict;
     }
 }
 
-static void consider_copies(Quest *quest)
+static void consider_copies(SourceSearch *search)
 {
-    for (size_t i = quest->records ? quest->records->len : 0; i-- > 0 && !is_over(quest);) {
-        const RkSourceRecord *record = &g_array_index(quest->records, RkSourceRecord, i);
-        if (!*record->copy || (i + 1 < quest->records->len && record->copy == record[1].copy))
+    for (size_t i = search->records ? search->records->len : 0; i-- > 0 && !is_over(search);) {
+        const RkSourceRecord *record = &g_array_index(search->records, RkSourceRecord, i);
+        if (!*record->copy || (i + 1 < search->records->len && record->copy == record[1].copy))
             continue;
         g_autoptr(GError) failure = NULL;
         g_autofree char *place = g_build_filename(record->experiment, RK_SOURCES_FOLDER, record->copy, NULL);
-        consider(quest, rk_archive_open_source(record->experiment, record->copy, &failure), place, 0, &failure);
+        consider(search, rk_archive_open_source(record->experiment, record->copy, &failure), place, 0, &failure);
     }
 }
 
-static void consider_places(Quest *quest, const RkLocator *locator)
+static void consider_places(SourceSearch *search, const RkLocator *locator)
 {
-    g_autoptr(GPtrArray) places = rk_locator_places(locator, quest->path);
-    for (size_t i = 0; i < places->len && !is_over(quest); i++) {
+    g_autoptr(GPtrArray) places = rk_locator_places(locator, search->path);
+    for (size_t i = 0; i < places->len && !is_over(search); i++) {
         if (!g_file_test(places->pdata[i], G_FILE_TEST_EXISTS))
             continue;
         g_autoptr(GError) failure = NULL;
         struct stat status = {0};
         int fd = rk_open_regular(places->pdata[i], true, &status, &failure);
-        consider(quest, fd, places->pdata[i], rk_modified_time(&status), &failure);
+        consider(search, fd, places->pdata[i], rk_modified_time(&status), &failure);
     }
 }
 
-static char *differing_recordings(const Quest *quest)
+static char *differing_recordings(const SourceSearch *search)
 {
-    for (size_t i = 0; quest->last && quest->last->modified && i < quest->records->len; i++) {
-        const RkSourceRecord *record = &g_array_index(quest->records, RkSourceRecord, i);
-        if (record->modified && record->checksum != quest->last->checksum)
+    for (size_t i = 0; search->last && search->last->modified && i < search->records->len; i++) {
+        const RkSourceRecord *record = &g_array_index(search->records, RkSourceRecord, i);
+        if (record->modified && record->checksum != search->last->checksum)
             return g_strdup_printf("%s has changed between %s and %s, so the earlier values may stand at the wrong "
                                    "lines",
-                                   quest->path, record->experiment, quest->last->experiment);
+                                   search->path, record->experiment, search->last->experiment);
     }
     return NULL;
 }
 
-static char *doubt(const Quest *quest)
+static char *caveat(const SourceSearch *search)
 {
-    const char *place = quest->best->found_at;
-    switch (quest->verdict) {
+    const char *place = search->best->found_at;
+    switch (search->verdict) {
     case NOT_AS_COMPILED:
         return g_strdup_printf("%s has changed since %s was built (its MD5 differs), so values may stand at the wrong "
                                "lines",
-                               place, quest->origin->object);
+                               place, search->origin->object);
     case NOT_AS_RECORDED:
         return g_strdup_printf("%s has changed since %s was recorded, so values may stand at the wrong lines", place,
-                               quest->last->experiment);
+                               search->last->experiment);
     case NEWER_THAN_OBJECT:
         return g_strdup_printf("%s is newer than %s; if it has changed since that was built, values stand at the "
                                "wrong lines",
-                               quest->last && quest->last->modified ? quest->path : place, quest->origin->object);
+                               search->last && search->last->modified ? search->path : place, search->origin->object);
     default:
-        return differing_recordings(quest);
+        return differing_recordings(search);
     }
 }
 
 RkSourceFile *rk_sources_read(const RkSources *sources, const char *path, const RkSourceOrigin *origin, GError **error)
 {
-    Quest quest = {.path = path, .origin = origin, .records = g_hash_table_lookup(sources->records, path)};
-    if (quest.records)
-        quest.last = &g_array_index(quest.records, RkSourceRecord, quest.records->len - 1);
-    consider_copies(&quest);
-    if (quest.best)
-        quest.best->is_archived = true;
-    consider_places(&quest, sources->locator);
+    SourceSearch search = {.path = path, .origin = origin, .records = g_hash_table_lookup(sources->records, path)};
+    if (search.records)
+        search.last = &g_array_index(search.records, RkSourceRecord, search.records->len - 1);
+    consider_copies(&search);
+    if (search.best)
+        search.best->is_archived = true;
+    consider_places(&search, sources->locator);
 
-    g_autoptr(GError) obstacle = quest.obstacle;
-    if (quest.best)
-        quest.best->doubt = doubt(&quest);
+    g_autoptr(GError) obstacle = search.obstacle;
+    if (search.best)
+        search.best->caveat = caveat(&search);
     else
         rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM,
                 "the source file %s was not found%s%s%s; say where it is with -pathmap OLD NEW or -addpath FOLDER",
                 path, obstacle ? " (" : "", obstacle ? obstacle->message : "", obstacle ? ")" : "");
-    return quest.best;
+    return search.best;
 }

@@ -28,7 +28,7 @@ typedef struct {
     bool is_archived;
     char *bytes;
     size_t size;
-    char *doubt; // a sentence on why its lines may not be those of the profile; or NULL
+    char *caveat; // a sentence on why its lines may not be those of the profile; or NULL
 } RkSourceFile;
 
 void rk_source_file_free(RkSourceFile *file);

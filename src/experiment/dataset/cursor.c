@@ -251,7 +251,7 @@ static bool read_input(RkCursor *cursor, const RkChunk *chunk, const Input *inpu
     return true;
 }
 
-static bool read_inputs(RkCursor *cursor, const RkChunkRun *span, GError **error)
+static bool read_inputs(RkCursor *cursor, const RkChunkSpan *span, GError **error)
 {
     const RkPacketFile *file = &span->recording->files[cursor->type];
     rk_chunk_reader_use(cursor->reader, file->fd < 0 ? cursor->own_fd : file->fd, file->path, span->end);
@@ -321,7 +321,7 @@ static void derive(const RkCursor *cursor, RkPropertySource source, int64_t *val
 
 bool rk_cursor_read(RkCursor *cursor, size_t chunk, const int64_t **columns, size_t *rows, GError **error)
 {
-    const RkChunkRun *span = &g_array_index(rk_dataset_spans(cursor->dataset, cursor->type), RkChunkRun, chunk);
+    const RkChunkSpan *span = &g_array_index(rk_dataset_spans(cursor->dataset, cursor->type), RkChunkSpan, chunk);
     if (span->recording != cursor->recording && !enter_recording(cursor, span->recording, error))
         return false;
     if (!read_inputs(cursor, span, error))

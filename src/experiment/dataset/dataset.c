@@ -91,8 +91,8 @@ RkDataset *rk_dataset_new(RkSearch *search)
     dataset->warned = g_hash_table_new(g_str_hash, g_str_equal);
     dataset->features = g_hash_table_new(g_str_hash, g_str_equal);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
-        dataset->spans[type] = g_array_new(false, true, sizeof(RkChunkRun));
-    dataset->baseline_spans = g_array_new(false, true, sizeof(RkChunkRun));
+        dataset->spans[type] = g_array_new(false, true, sizeof(RkChunkSpan));
+    dataset->baseline_spans = g_array_new(false, true, sizeof(RkChunkSpan));
     dataset->summary = unknown_summary;
     dataset->sliced_experiment = RK_WHOLE_DATASET;
     dataset->shares = g_array_new(false, true, sizeof(Share));
@@ -121,8 +121,8 @@ RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment)
         if (((RkRecording *)dataset->recordings->pdata[i])->experiment == experiment)
             g_ptr_array_add(slice->recordings, dataset->recordings->pdata[i]);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
-        const RkChunkRun *spans = (const RkChunkRun *)dataset->spans[type]->data;
-        slice->spans[type] = g_array_new(false, true, sizeof(RkChunkRun));
+        const RkChunkSpan *spans = (const RkChunkSpan *)dataset->spans[type]->data;
+        slice->spans[type] = g_array_new(false, true, sizeof(RkChunkSpan));
         for (size_t i = 0; i < dataset->spans[type]->len; i++)
             if (spans[i].recording->experiment == experiment)
                 g_array_append_vals(slice->spans[type], &spans[i], 1);
@@ -140,7 +140,7 @@ RkDataset *rk_dataset_slice_run(const RkDataset *dataset, size_t experiment, boo
     const GArray *all = earlier ? dataset->baseline_spans : dataset->spans[RK_PACKET_HWC];
     g_array_set_size(slice->spans[RK_PACKET_HWC], 0);
     for (size_t i = 0; i < all->len; i++) {
-        const RkChunkRun *span = &g_array_index(all, RkChunkRun, i);
+        const RkChunkSpan *span = &g_array_index(all, RkChunkSpan, i);
         if (span->recording->experiment == experiment && span->recording->side == side)
             g_array_append_vals(slice->spans[RK_PACKET_HWC], span, 1);
     }
@@ -240,7 +240,7 @@ void rk_dataset_begin_experiment(RkDataset *dataset, const char *path)
     RkExperiment experiment = {keep(dataset, path), g_array_new(false, true, sizeof(RkFact)), dataset->group_count,
                                dataset->group_path};
     g_array_append_val(dataset->experiments, experiment);
-    rk_locator_add_home(dataset->locator, path);
+    rk_locator_add_experiment(dataset->locator, path);
     Share share = {unknown_summary, g_hash_table_new(g_str_hash, g_str_equal), 0};
     rk_catalog_mentions(dataset->catalog, &share.first_mention);
     g_array_append_val(dataset->shares, share);
@@ -415,9 +415,9 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
     }
 }
 
-void rk_spans_append(GArray *spans, const RkChunkRun *span)
+void rk_spans_append(GArray *spans, const RkChunkSpan *span)
 {
-    RkChunkRun *last = spans->len ? &g_array_index(spans, RkChunkRun, spans->len - 1) : NULL;
+    RkChunkSpan *last = spans->len ? &g_array_index(spans, RkChunkSpan, spans->len - 1) : NULL;
     if (last && last->recording == span->recording && last->end == span->offset &&
         last->rows + span->rows <= RK_JOINED_SPAN_ROWS) {
         last->end = span->end;
@@ -518,7 +518,7 @@ uint64_t rk_dataset_packet_count(const RkDataset *dataset, RkPacketType type)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < dataset->spans[type]->len; i++)
-        count += g_array_index(dataset->spans[type], RkChunkRun, i).rows;
+        count += g_array_index(dataset->spans[type], RkChunkSpan, i).rows;
     return count;
 }
 

@@ -61,7 +61,7 @@ typedef struct {
     uint64_t end;
     size_t rows;
     uint64_t first_row; // within a recording's own file
-} RkChunkRun;
+} RkChunkSpan;
 
 RkCatalog *rk_dataset_edit_catalog(RkDataset *dataset);
 
@@ -98,15 +98,15 @@ void rk_recording_add_column(RkRecording *recording, RkPacketType type, const ch
 bool rk_recording_has_column(const RkRecording *recording, RkPacketType type, const char *name);
 bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, const RkProperty *property);
 
-// Appends to an array of RkChunkRun, or lengthens its last span if the two are neighbours and small.
-void rk_spans_append(GArray *spans, const RkChunkRun *span);
+// Appends to an array of RkChunkSpan, or lengthens its last span if the two are neighbours and small.
+void rk_spans_append(GArray *spans, const RkChunkSpan *span);
 
 // The recording's thread for each packet that was last read, or NULL if no property needed it.
 const int64_t *rk_cursor_threads(const RkCursor *cursor);
 
 bool rk_dataset_parts_stacks(const RkDataset *dataset);
 
-// Of RkChunkRun.
+// Of RkChunkSpan.
 GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type);
 
 // The same for the packets of RK_SIDE_BASELINE, which are all `hwc` packets.

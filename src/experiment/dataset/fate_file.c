@@ -131,7 +131,7 @@ static bool read_part(RkFateReader *reader, uint64_t row, size_t count, const Rk
     return true;
 }
 
-bool rk_fate_reader_read(RkFateReader *reader, const RkChunkRun *span, const RkHeapRows *heap, GError **error)
+bool rk_fate_reader_read(RkFateReader *reader, const RkChunkSpan *span, const RkHeapRows *heap, GError **error)
 {
     for (size_t done = 0; done < span->rows;) {
         uint64_t row = span->first_row + done;

@@ -12,7 +12,7 @@ typedef bool RkHeapReplay(const RkDataset *dataset, const RkRecording *recording
 // `rows` is the number of heap packets that were found. `replay` is called if the file does not cover them.
 RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows, RkHeapReplay *replay);
 
-// For an importer that has kept the books itself. Takes over `fates`.
+// For an importer that has followed the heap itself. Takes over `fates`.
 RkFateFile *rk_fate_file_adopt(RkFates *fates);
 void rk_fate_file_free(RkFateFile *file);
 
@@ -23,4 +23,4 @@ RkFateReader *rk_fate_reader_new(const RkDataset *dataset, const RkRecording *re
 void rk_fate_reader_free(RkFateReader *reader);
 
 // Fills those late columns of `heap` that are not NULL.
-bool rk_fate_reader_read(RkFateReader *reader, const RkChunkRun *span, const RkHeapRows *heap, GError **error);
+bool rk_fate_reader_read(RkFateReader *reader, const RkChunkSpan *span, const RkHeapRows *heap, GError **error);

@@ -11,11 +11,11 @@ typedef struct {
     RkText reason;
 } RkGap;
 
-// Those of one participant (see recordings.h). Borrowed.
-const RkGap *rk_recordings_gaps(const RkDataset *dataset, size_t participant, size_t *count);
+// Those of one recording (see recordings.h). Borrowed.
+const RkGap *rk_recordings_gaps(const RkDataset *dataset, size_t recording, size_t *count);
 
-// Whether the participant was to record such packets at all.
-bool rk_recordings_asked_for(const RkDataset *dataset, size_t participant, RkPacketType type);
+// Whether the recording was to record such packets at all.
+bool rk_recordings_asked_for(const RkDataset *dataset, size_t recording, RkPacketType type);
 
 // Names a few of `gaps` (of const RkGap *): "tool, helper (statically linked); server (written in Go)". The caller
 // frees it.

@@ -1,4 +1,4 @@
-// What a recording's log says of stamps, of stacks that stand under others, and of the intervals between snapshots.
+// What a recording's log says of tags, of stacks that stand under others, and of the intervals between snapshots.
 #pragma once
 
 #include "experiment/dataset/dataset_builder.h"
@@ -14,7 +14,7 @@ void rk_marks_load(RkRecording *recording, const RkLog *log);
 // For an importer, in the order of processes and then of times.
 void rk_intervals_append(RkRecording *recording, int64_t thread, int64_t end, int64_t number, RkText name);
 
-// Whether the property is a stamp that the recording has; a chunk may lack its column.
+// Whether the property is a tag that the recording has; a chunk may lack its column.
 bool rk_recording_has_tag(const RkRecording *recording, const RkProperty *property);
 
 // Whether the recording works the property out with `rk_intervals_derive`.

@@ -214,7 +214,7 @@ bool rk_cutter_read(RkCutter *cutter, size_t chunk, RkPieces *pieces, GError **e
     if (!lengths || !cutter->microseconds)
         return true;
 
-    cutter->recording = g_array_index(rk_dataset_spans(cutter->dataset, RK_PACKET_CLOCK), RkChunkRun, chunk).recording;
+    cutter->recording = g_array_index(rk_dataset_spans(cutter->dataset, RK_PACKET_CLOCK), RkChunkSpan, chunk).recording;
     // Before format 1.2, a span could reach back over a snapshot that all its time had followed.
     cutter->cuts_at_snapshots = cutter->interval && rk_recording_has_interval(cutter->recording, cutter->interval) &&
                                 rk_cursor_threads(cutter->cursor) && cutter->read[cutter->time_column] &&

@@ -37,9 +37,9 @@ int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t
                                                 : recording->group;
 }
 
-static const RkChunkRun *span_of(const RkDataset *dataset, RkPacketType type, size_t chunk)
+static const RkChunkSpan *span_of(const RkDataset *dataset, RkPacketType type, size_t chunk)
 {
-    return &g_array_index(rk_dataset_spans(dataset, type), RkChunkRun, chunk);
+    return &g_array_index(rk_dataset_spans(dataset, type), RkChunkSpan, chunk);
 }
 
 bool rk_dataset_owns_chunk(const RkDataset *dataset, RkPacketType type, size_t chunk)
@@ -75,7 +75,7 @@ GArray *rk_damage_list_new(void)
 
 bool rk_damage_list_add(GArray *list, const RkDataset *dataset, RkPacketType type, size_t chunk, const GError *error)
 {
-    const RkChunkRun *span = span_of(dataset, type, chunk);
+    const RkChunkSpan *span = span_of(dataset, type, chunk);
     if (span->recording->rank < 0 || error->domain != RK_EXPERIMENT_ERROR)
         return false;
     RkDamage damage = {describe(span->recording), type, chunk, span->rows, g_strdup(error->message)};

@@ -160,7 +160,7 @@ bool rk_experiment_is_provisional(const char *experiment, const RkJob *job)
 
 bool rk_experiment_confirm(const char *experiment, const RkJob *job, GError **error)
 {
-    // Of the ranks that try, one succeeds in renaming it.
+    // Of the ranks that call rename on the old experiment, one succeeds, and removes it.
     g_autofree char *old = old_experiment(experiment, job);
     g_autofree char *going = g_strdup_printf("%s-%08x", old, g_random_int());
     return rename(old, going) < 0 || rk_experiment_remove(going, error);

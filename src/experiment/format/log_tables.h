@@ -120,7 +120,8 @@ typedef struct {
     int64_t owner, time;
 } RkEndRow;
 
-// A stack that is the outermost frame of a thread's own, and whose parent is the stack that it works for.
+// A splice point, on disk a row of `seams`: `stack` is a thread's outermost frame, and its parent is the stack of the
+// thread that submitted the work.
 typedef struct {
     int64_t stack;
 } RkSpliceRow;

@@ -1,4 +1,4 @@
-// Stamps: what a thread says of itself for a while, such as its region. The writer puts them on each of the thread's
+// Tags: what a thread says of itself for a while, such as its region. The writer puts them on each of the thread's
 // packets by the packet's time, so whatever makes packets knows nothing of them.
 #pragma once
 
@@ -8,7 +8,7 @@
 typedef enum { RK_TAG_REGION, RK_TAG_TICKET, RK_TAGS } RkTag;
 #define RK_TAG_NAMES "REGION", "TICKET"
 
-// The feature of a recording that has stamps.
+// The feature of a recording that has tags.
 #define RK_TAGS_FEATURE "stamps"
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 enum { BUFFER_LIMIT = 1 << 18, LEAST_BATCH = 16 };
 
-// A row's place in its chunk, above its life, above its fate.
+// From the high bits down: row % RK_FATE_ROWS, the life in RK_LIFE_BITS, and the fate in RK_FATE_BITS.
 typedef uint32_t Entry;
 G_STATIC_ASSERT((uint64_t)RK_FATE_ROWS << RK_LIFE_BITS << RK_FATE_BITS == UINT64_C(1) << 32);
 
@@ -34,7 +34,7 @@ struct RkFates {
     int folder_fd;
     int fd;
     uint64_t written;
-    GByteArray *buffer; // what follows that
+    GByteArray *buffer; // the bytes from `written` on
     GError *failure;
 };
 

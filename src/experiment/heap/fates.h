@@ -1,5 +1,6 @@
-// Gathers the fates of blocks, which become known in any order, and gives them back in the order of the packets.
-// Its memory follows the blocks whose fate is open; settled ones wait in a nameless file.
+// A block's fate is what its allocation's packet cannot yet say: when it was freed, or that it leaked, and whether it
+// was live at the peak. Fates become known in any order; this gives them back in the order of the packets. Its memory
+// follows the blocks whose fate is open; settled ones wait in a nameless file.
 #pragma once
 
 #include "experiment/format/heap_columns.h"

@@ -12,17 +12,17 @@ typedef struct {
     uint64_t usage; // the weighted bytes of the blocks
     uint64_t peak;
     uint64_t rows_at_peak;
-    GArray *freed_since_peak; // they were live at it; their fates wait to learn whether it stays the highest
+    GArray *freed_since_peak; // blocks that were live at `peak`; settled once it is passed or final
 } RkLiveHeap;
 
 RkLiveHeap *rk_live_heap_new(RkFates *fates);
 
-// Settles all that is open, and frees the book.
-void rk_live_heap_end(RkLiveHeap *book, int64_t time);
+// Settles all that is open, and frees `live`.
+void rk_live_heap_end(RkLiveHeap *live, int64_t time);
 
-// `cells` has the packet's early columns, but for usage. `released` is the book's block that it ends, or NULL; no other
+// `cells` has the packet's early columns, but for usage. `released` is the live block that it ends, or NULL; no other
 // may have the address that it allocates. Returns the bytes that it releases.
-int64_t rk_live_heap_enter(RkLiveHeap *book, uint64_t row, const int64_t *cells, RkBlock *released);
+int64_t rk_live_heap_enter(RkLiveHeap *live, uint64_t row, const int64_t *cells, RkBlock *released);
 
 // The same for a packet from a file, whose blocks are yet to be looked up.
-void rk_live_heap_replay(RkLiveHeap *book, uint64_t row, const int64_t *cells);
+void rk_live_heap_replay(RkLiveHeap *live, uint64_t row, const int64_t *cells);

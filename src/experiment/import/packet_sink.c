@@ -47,8 +47,8 @@ bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
         return true;
     if (!rk_spool_make_room(spool, error))
         return false;
-    RkChunkRun span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows.count,
-                       .first_row = sink->flushed_rows};
+    RkChunkSpan span = {sink->recording, .offset = rk_chunk_writer_offset(spool->chunks), .rows = sink->rows.count,
+                        .first_row = sink->flushed_rows};
     rk_chunk_writer_add_columns(spool->chunks, rk_schema_packet(sink->type)->name, sink->columns, sink->rows.width,
                                 sink->rows.cells, sink->rows.varies, RK_ROW_BUFFER_SPACING, span.rows);
     span.end = rk_chunk_writer_offset(spool->chunks);

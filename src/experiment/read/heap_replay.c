@@ -43,7 +43,7 @@ static bool enter_thread(Replay *replay, int64_t thread)
     return true;
 }
 
-static bool replay_span(Replay *replay, const RkChunkRun *span, const int64_t *const *columns)
+static bool replay_span(Replay *replay, const RkChunkSpan *span, const int64_t *const *columns)
 {
     int64_t cells[RK_HEAP_EARLY_COLUMNS] = {0};
     for (size_t column = 0; column < NEEDED; column++)
@@ -72,7 +72,7 @@ bool rk_heap_replay(const RkDataset *dataset, const RkRecording *recording, RkFa
     Replay replay = {.recording = recording, .fates = fates, .processes = processes};
     const GArray *spans = rk_dataset_spans(dataset, RK_PACKET_HEAP);
     for (size_t i = 0; i < spans->len; i++) {
-        const RkChunkRun *span = &g_array_index(spans, RkChunkRun, i);
+        const RkChunkSpan *span = &g_array_index(spans, RkChunkSpan, i);
         const int64_t *columns[NEEDED];
         if (span->recording != recording)
             continue;

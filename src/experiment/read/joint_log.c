@@ -6,10 +6,10 @@
 #include "experiment/format/chunk.h"
 #include "experiment/format/directory.h"
 
-// Fewer are not worth a thread.
+// Fewer logs are not worth a thread.
 enum { LOGS_FOR_A_THREAD = 8 };
 
-// Each after those that it refers to.
+// Each table comes after those that it refers to.
 static const RkTableId common_tables[] = {RK_TABLE_OBJECTS, RK_TABLE_SITES,   RK_TABLE_FRAMES,
                                           RK_TABLE_STACKS,  RK_TABLE_SPLICES, RK_TABLE_SOURCES};
 

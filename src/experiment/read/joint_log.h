@@ -1,4 +1,4 @@
-// The logs of several recordings, with the texts, objects, sites, frames, stacks, seams and sources that they have in
+// The logs of several recordings, with the texts, objects, sites, frames, stacks, splices and sources that they have in
 // common stated once. Rows keep the order in which they first appear, so joining is associative: however threads and
 // processes share out the reading, the result is the same.
 #pragma once

@@ -218,7 +218,7 @@ static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacke
         const RkExtentRow *row = rk_log_row(log, RK_TABLE_EXTENTS, i);
         if (!g_str_equal(rk_log_text(log, row->file), name))
             continue;
-        RkChunkRun span = {recording, offset, row->end, CLAMP(row->rows, 1, RK_CHUNK_ROW_LIMIT), listed};
+        RkChunkSpan span = {recording, offset, row->end, CLAMP(row->rows, 1, RK_CHUNK_ROW_LIMIT), listed};
         if (exists && found == listed && span.end <= (uint64_t)size) {
             rk_spans_append(rk_dataset_spans(dataset, type), &span);
             found += span.rows;

@@ -26,10 +26,10 @@ RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char
         rk_log_writer_add(log, RK_TABLE_COLUMNS,
                           &(RkColumnRow){rk_log_writer_text(log, name), rk_log_writer_text(log, columns[i].name)});
 
-    static const char *const stamp_names[RK_TAGS] = {RK_TAG_NAMES};
+    static const char *const tag_names[RK_TAGS] = {RK_TAG_NAMES};
     RkColumnSpec *all = g_new0(RkColumnSpec, column_count + RK_TAGS);
     for (size_t i = 0; i < column_count + RK_TAGS; i++)
-        all[i] = i < column_count ? columns[i] : (RkColumnSpec){.name = stamp_names[i - column_count]};
+        all[i] = i < column_count ? columns[i] : (RkColumnSpec){.name = tag_names[i - column_count]};
     RkPacketWriter *writer = g_new(RkPacketWriter, 1);
     *writer = (RkPacketWriter){log,  fd,  rk_chunk_writer_new(fd, path, 0),
                                name, all, .rows = rk_row_buffer_new(column_count + RK_TAGS)};

@@ -24,7 +24,7 @@ RkRowBuffer *rk_packet_writer_rows(RkPacketWriter *writer);
 // Takes a value for each column.
 bool rk_packet_writer_add(RkPacketWriter *writer, const int64_t *values, GError **error);
 
-// Gives the next row stamps other than 0.
+// Gives the next row tags other than 0.
 void rk_packet_writer_tag(RkPacketWriter *writer, const int64_t values[RK_TAGS]);
 
 bool rk_packet_writer_flush(RkPacketWriter *writer, GError **error);

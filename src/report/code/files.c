@@ -113,8 +113,8 @@ static GPtrArray *read_source(RkCodeFiles *files, const char *path, uint32_t obj
         note_missing(files, path, error);
         return NULL;
     }
-    if (file->doubt)
-        rk_session_warn(files->session, "%s", file->doubt);
+    if (file->caveat)
+        rk_session_warn(files->session, "%s", file->caveat);
     if (!file->is_archived && strcmp(file->found_at, path) != 0)
         g_hash_table_insert(files->moved, g_strdup(path), g_strdup(file->found_at));
     return split_lines(file, files->texts);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "experiment/heap/fates.h"
-#include "experiment/import/gprofng/blocks.h"
+#include "experiment/import/gprofng/packet_file.h"
 #include "experiment/import/packet_sink.h"
 
 typedef struct {

@@ -10,10 +10,10 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/perf/import.h \
 	src/experiment/import/perf/kernel_names.c src/experiment/import/perf/kernel_names.h \
 	src/experiment/import/perf/maps.c src/experiment/import/perf/maps.h \
-	src/experiment/import/perf/names.c \
 	src/experiment/import/perf/objects.c src/experiment/import/perf/objects.h \
 	src/experiment/import/perf/off_cpu.c src/experiment/import/perf/off_cpu.h \
 	src/experiment/import/perf/originals.c src/experiment/import/perf/originals.h \
 	src/experiment/import/perf/perf.c \
 	src/experiment/import/perf/sideband.c \
+	src/experiment/import/perf/site_names.c \
 	src/experiment/import/perf/tasks.c src/experiment/import/perf/tasks.h

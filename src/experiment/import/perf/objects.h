@@ -66,5 +66,5 @@ bool rk_perf_objects_load(RkPerfObjects *objects, const RkPerfMapping *mapping, 
 RkElfFile *rk_perf_objects_open(const RkPerfObjects *objects, const RkPerfObject *object);
 
 // Gives frames to the sites that lie in no file that was found, and warns of those that have no names. It is in
-// names.c.
+// site_names.c.
 void rk_perf_objects_name(RkPerfObjects *objects);

@@ -1,8 +1,8 @@
 // pprof profiles: each sample type is a counter, and each of a sample's values that is not 0 is a packet.
 #include "experiment/base/error.h"
 #include "experiment/import/packet_sink.h"
-#include "experiment/import/pprof/labels.h"
 #include "experiment/import/pprof/locations.h"
+#include "experiment/import/pprof/sample_labels.h"
 
 #include <inttypes.h>
 #include <math.h>

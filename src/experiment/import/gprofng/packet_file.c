@@ -1,4 +1,4 @@
-#include "experiment/import/gprofng/blocks.h"
+#include "experiment/import/gprofng/packet_file.h"
 
 #include "experiment/base/files.h"
 

@@ -1,4 +1,4 @@
-#include "experiment/import/pprof/labels.h"
+#include "experiment/import/pprof/sample_labels.h"
 
 #include <inttypes.h>
 
