@@ -1,5 +1,6 @@
 // The function that holds an address: symbols, aliases, clones and stripped code.
 #include "symbols/fixtures.h"
+#include "symbols/symbol_list.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -181,9 +182,23 @@ START_TEST(a_vdso_function_that_only_jumps_names_its_target)
 }
 END_TEST
 
+START_TEST(padding_and_marks_in_kallsyms_are_no_functions)
+{
+    RkListedSymbol symbol;
+    ck_assert(!rk_kallsyms_parse((char[]){"ffffffff81000ff0 T __pfx_schedule"}, &symbol));
+    ck_assert(!rk_kallsyms_parse((char[]){"ffff800008010000 t $x\n"}, &symbol));
+    ck_assert(rk_kallsyms_parse((char[]){"ffffffff82000000 T _etext\n"}, &symbol) && !symbol.is_function);
+    ck_assert(rk_kallsyms_parse((char[]){"ffffffffc0001000 t ext4_read\t[ext4]"}, &symbol) && symbol.is_function);
+    ck_assert_uint_eq(symbol.start, 0xffffffffc0001000);
+    ck_assert_str_eq(symbol.name, "ext4_read");
+    ck_assert_str_eq(symbol.module, "[ext4]");
+}
+END_TEST
+
 void add_name_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "names");
+    tcase_add_test(tests, padding_and_marks_in_kallsyms_are_no_functions);
     tcase_add_test(tests, libc_functions_have_their_public_names);
     tcase_add_loop_test(tests, stripped_functions_are_bounded_by_their_unwind_entries, 0, 2);
     tcase_add_test(tests, assembly_is_named_only_as_far_as_its_symbols_reach);
