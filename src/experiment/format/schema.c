@@ -6,13 +6,13 @@
 #include <glib.h>
 
 #define UNTRACED .trace = 0
-#define TRACED(kind, words) .trace = RK_TRACE_##kind, .topic = words
-#define OFFERED(kind, words) .trace = RK_TRACE_##kind, .topic = words, .is_offered = true
+#define TRACED(kind, words) .trace = RK_TRACE_##kind, .topic = (words)
+#define OFFERED(kind, words) .trace = RK_TRACE_##kind, .topic = (words), .is_offered = true
 #define INSTANT .length = NULL
-#define LASTED(property, nanoseconds) .length = property, .unit = -(nanoseconds)
-#define WILL_LAST(property, nanoseconds) .length = property, .unit = (nanoseconds)
+#define LASTED(property, nanoseconds) .length = (property), .unit = -(nanoseconds)
+#define WILL_LAST(property, nanoseconds) .length = (property), .unit = (nanoseconds)
 #define EXACT .variance = NULL
-#define SAMPLED(factor, otherwise) .variance = factor, .variance_otherwise = (otherwise)
+#define SAMPLED(factor, otherwise) .variance = (factor), .variance_otherwise = (otherwise)
 #define NO_EVENTS .event = {NULL}
 #define EVENTS(...) .event = {__VA_ARGS__}
 #define INFO(id, name, help, option, tracing, report, span, sampling, events) \
