@@ -120,7 +120,6 @@ RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, co
     for (; *paths; paths++)
         if (!open_group(dataset, namer, *paths, error))
             return NULL;
-    rk_dataset_match_processes(dataset, false);
     rk_namer_finish(namer);
     rk_catalog_seal(rk_dataset_edit_catalog(dataset));
     return g_steal_pointer(&dataset);

@@ -115,7 +115,7 @@ char *try_dump(const RkDataset *dataset, RkPacketType type, const char *properti
     for (size_t i = 0; i < count; i++)
         chosen[i] = rk_schema_find(names[i]);
 
-    g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, type, chosen, count);
+    g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, type, chosen, count, false);
     g_autoptr(GString) out = g_string_new(NULL);
     for (size_t chunk = 0, rows; chunk < rk_dataset_chunk_count(dataset, type); chunk++) {
         if (!rk_cursor_read(cursor, chunk, columns, &rows, error))

@@ -208,7 +208,7 @@ static void assert_packets(const Model *model)
     const RkProperty *properties[COLUMNS];
     for (int i = 0; i < COLUMNS; i++)
         properties[i] = rk_schema_find(names[i]);
-    g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, RK_PACKET_HEAP, properties, COLUMNS);
+    g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, RK_PACKET_HEAP, properties, COLUMNS, false);
     for (size_t chunk = 0, number = 1, rows; chunk < rk_dataset_chunk_count(dataset, RK_PACKET_HEAP); chunk++) {
         const int64_t *columns[COLUMNS];
         ck_assert(rk_cursor_read(cursor, chunk, columns, &rows, NULL));

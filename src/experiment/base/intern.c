@@ -59,12 +59,14 @@ uint32_t rk_intern_wide_pair(GHashTable *table, uint64_t first, uint64_t second,
     return next;
 }
 
-void rk_texts_init(RkTexts *texts)
+void rk_texts_init(RkTexts *texts, const RkTexts *base)
 {
+    texts->base = base;
     texts->bytes = g_string_chunk_new(1 << 14);
-    texts->by_number = g_ptr_array_new();
+    texts->by_number = base ? g_ptr_array_copy(base->by_number, NULL, NULL) : g_ptr_array_new();
     texts->numbers = g_hash_table_new(hash_text, g_str_equal);
-    g_ptr_array_add(texts->by_number, "");
+    if (!base)
+        g_ptr_array_add(texts->by_number, "");
 }
 
 void rk_texts_clear(RkTexts *texts)
@@ -78,7 +80,9 @@ uint32_t rk_texts_intern(RkTexts *texts, const char *text)
 {
     if (!text || !*text)
         return 0;
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(texts->numbers, text));
+    uint32_t number = 0;
+    for (const RkTexts *holder = texts; holder && number == 0; holder = holder->base)
+        number = GPOINTER_TO_UINT(g_hash_table_lookup(holder->numbers, text));
     if (number == 0) {
         char *copy = g_string_chunk_insert(texts->bytes, text);
         number = texts->by_number->len;

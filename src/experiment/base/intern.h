@@ -15,12 +15,14 @@ uint32_t rk_intern_narrow_pair(GHashTable *table, uint32_t first, uint32_t secon
 uint32_t rk_intern_wide_pair(GHashTable *table, uint64_t first, uint64_t second, uint32_t next);
 
 // Numbered texts. Number 0 is "", and stands for NULL too.
-typedef struct {
+typedef struct RkTexts {
+    const struct RkTexts *base; // whose texts keep their numbers here; or NULL
     GStringChunk *bytes;
     GPtrArray *by_number;
     GHashTable *numbers;
 } RkTexts;
 
-void rk_texts_init(RkTexts *texts);
+// Borrows `base`, which may be NULL.
+void rk_texts_init(RkTexts *texts, const RkTexts *base);
 void rk_texts_clear(RkTexts *texts);
 uint32_t rk_texts_intern(RkTexts *texts, const char *text);

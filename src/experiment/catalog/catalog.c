@@ -23,7 +23,7 @@ struct RkCatalog {
 RkCatalog *rk_catalog_new(void)
 {
     RkCatalog *catalog = g_new0(RkCatalog, 1);
-    rk_texts_init(&catalog->texts);
+    rk_texts_init(&catalog->texts, NULL);
     catalog->objects = g_array_set_size(g_array_new(false, true, sizeof(RkObject)), 1);
     catalog->mentions = g_array_new(false, false, sizeof(uint32_t));
     catalog->functions = g_array_new(false, true, sizeof(RkFunction));
@@ -36,6 +36,19 @@ RkCatalog *rk_catalog_new(void)
     catalog->named_site_numbers = rk_narrow_pairs_new();
     catalog->chain_numbers = rk_wide_pairs_new();
     catalog->stack_numbers = rk_narrow_pairs_new();
+    return catalog;
+}
+
+RkCatalog *rk_catalog_derive(const RkCatalog *base, GArray *functions, GArray *frames, GArray *objects)
+{
+    RkCatalog *catalog = g_new(RkCatalog, 1);
+    *catalog = (RkCatalog){.objects = g_array_ref(objects),
+                           .mentions = g_array_ref(base->mentions),
+                           .functions = g_array_ref(functions),
+                           .frames = g_array_ref(frames),
+                           .sites = g_array_ref(base->sites),
+                           .stacks = g_array_ref(base->stacks)};
+    rk_texts_init(&catalog->texts, &base->texts);
     return catalog;
 }
 

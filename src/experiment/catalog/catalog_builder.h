@@ -36,3 +36,6 @@ uint32_t rk_catalog_add_stack(RkCatalog *catalog, uint32_t parent, uint32_t site
 
 // Frees what only adding needs. Nothing may be added afterwards, except texts.
 void rk_catalog_seal(RkCatalog *catalog);
+
+// A sealed catalog with the texts, sites and stacks of the sealed `base`, which it borrows. It refers to the arrays.
+RkCatalog *rk_catalog_derive(const RkCatalog *base, GArray *functions, GArray *frames, GArray *objects);

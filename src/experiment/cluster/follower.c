@@ -51,7 +51,7 @@ static void load(RkFollower *follower, RkMessage *request)
     reach_experiment(follower->dataset, rk_message_take_number(request));
     g_auto(RkNumbering) numbering = {.texts = rk_message_take_array(request)};
     numbering.stacks = rk_message_take_array(request);
-    numbering.parted_stacks = rk_message_take_array(request);
+    numbering.unspliced_stacks = rk_message_take_array(request);
     const char *folder = rk_message_take_text(request);
     for (size_t i = 0; folder && i < joint->members->len; i++) {
         RkMember *member = joint->members->pdata[i];
@@ -93,7 +93,7 @@ static void send_numbers(const RkFollower *follower, RkMessage *request)
     g_autoptr(RkMessage) answer = rk_message_new();
     rk_message_put_array(answer, recording->texts);
     rk_message_put_array(answer, recording->stacks);
-    rk_message_put_array(answer, recording->parted_stacks);
+    rk_message_put_array(answer, recording->unspliced_stacks);
     follower->cluster->send(RK_LEADER, answer->bytes);
 }
 
@@ -114,6 +114,8 @@ RkDataset *rk_follower_dataset(RkFollower *follower, RkMessage *request)
     size_t experiment = rk_message_take_number(request);
     if (experiment != RK_WHOLE_DATASET)
         reach_experiment(follower->dataset, experiment);
-    rk_dataset_set_parted_stacks(follower->dataset, rk_message_take_number(request));
-    return rk_dataset_slice(follower->dataset, experiment);
+    g_autoptr(GArray) processes = rk_message_take_array(request);
+    RkDataset *slice = rk_dataset_slice(follower->dataset, experiment);
+    rk_dataset_match(slice, rk_dataset_edit_catalog(slice), processes);
+    return slice;
 }

@@ -13,7 +13,7 @@ struct RkLeader {
     Follower *followers; // by process
     size_t recordings_handed_out;
     bool shares_any;
-    bool has_changes;
+    bool has_updated; // the followers, by send_update
     GMutex lock;
 };
 
@@ -80,7 +80,7 @@ static void ask_to_load(RkLeader *leader, int process, size_t experiment, const 
     rk_message_put_number(request, (int64_t)experiment);
     put_chained(request, follower->moves.texts, numbering->texts);
     put_chained(request, follower->moves.stacks, numbering->stacks);
-    put_chained(request, follower->moves.stacks, numbering->parted_stacks);
+    put_chained(request, follower->moves.stacks, numbering->unspliced_stacks);
     for (size_t i = first; i < follower->recordings->len; i++)
         rk_message_put_text(request, ((const RkRecording *)follower->recordings->pdata[i])->folder);
     rk_message_put_text(request, NULL);
@@ -108,12 +108,6 @@ void rk_leader_hand_out(RkDataset *dataset, const RkNumbering *numbering)
         ask_to_load(leader, process, experiment_count - 1, numbering, firsts[process]);
 }
 
-void rk_leader_note_change(RkLeader *leader)
-{
-    if (leader)
-        leader->has_changes = true;
-}
-
 // What depends on the other recordings, which the follower does not know.
 static void send_update(const RkDataset *dataset, const RkLeader *leader, int process)
 {
@@ -138,11 +132,11 @@ const RkCluster *rk_dataset_begin_request(const RkDataset *dataset, RkMessage *r
     RkLeader *leader = rk_dataset_leader(dataset);
     if (!leader || !leader->shares_any)
         return NULL;
-    for (int process = 1; leader->has_changes && process < leader->cluster->size; process++)
+    for (int process = 1; !leader->has_updated && process < leader->cluster->size; process++)
         send_update(dataset, leader, process);
-    leader->has_changes = false;
+    leader->has_updated = true;
     rk_message_put_number(request, (int64_t)rk_dataset_sliced_experiment(dataset));
-    rk_message_put_number(request, rk_dataset_parts_stacks(dataset));
+    rk_message_put_array(request, rk_dataset_matched_processes(dataset));
     return leader->cluster;
 }
 
@@ -160,7 +154,7 @@ static void fetch(RkLeader *leader, const RkRecording *recording)
     RkRecording *own = recordings->pdata[index];
     own->texts = rk_message_take_array(answer);
     own->stacks = rk_message_take_array(answer);
-    own->parted_stacks = rk_message_take_array(answer);
+    own->unspliced_stacks = rk_message_take_array(answer);
 }
 
 void rk_leader_share(RkDataset *dataset, const RkCluster *cluster)

@@ -16,6 +16,3 @@ RkJointLog *rk_leader_read_logs(RkDataset *dataset, const GPtrArray *folders);
 // Once the members have become recordings, has the followers load theirs. `numbering` is from common rows to the
 // catalog.
 void rk_leader_hand_out(RkDataset *dataset, const RkNumbering *numbering);
-
-// Says that the recordings' threads have changed. `leader` may be NULL.
-void rk_leader_note_change(RkLeader *leader);

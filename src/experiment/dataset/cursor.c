@@ -26,6 +26,7 @@ typedef struct {
 struct RkCursor {
     const RkDataset *dataset;
     RkPacketType type;
+    bool unspliced_stacks;
     RkChunkReader *reader;
     Output *outputs;
     size_t output_count;
@@ -45,11 +46,12 @@ struct RkCursor {
 };
 
 RkCursor *rk_cursor_new(const RkDataset *dataset, RkPacketType type, const RkProperty *const *properties,
-                        size_t property_count)
+                        size_t property_count, bool unspliced_stacks)
 {
     RkCursor *cursor = g_new0(RkCursor, 1);
     cursor->dataset = dataset;
     cursor->type = type;
+    cursor->unspliced_stacks = unspliced_stacks;
     cursor->reader = rk_chunk_reader_new();
     cursor->outputs = g_new0(Output, property_count);
     cursor->output_count = property_count;
@@ -118,8 +120,8 @@ static const int64_t *need_stored_property(RkCursor *cursor, const RkProperty *p
     size_t count = 0;
     if (property->kind == RK_VALUE_STACK) {
         input.renumbering = cursor->recording->stacks;
-        if (cursor->recording->parted_stacks && rk_dataset_parts_stacks(cursor->dataset))
-            input.renumbering = cursor->recording->parted_stacks;
+        if (cursor->recording->unspliced_stacks && cursor->unspliced_stacks)
+            input.renumbering = cursor->recording->unspliced_stacks;
         rk_catalog_stacks(catalog, &count);
     } else if (property->kind == RK_VALUE_TEXT) {
         input.renumbering = cursor->recording->texts;
@@ -304,7 +306,11 @@ static void derive_time(const RkCursor *cursor, RkPropertySource source, uint64_
 static void derive(const RkCursor *cursor, RkPropertySource source, int64_t *values, size_t rows)
 {
     const RkRecording *recording = cursor->recording;
-    if (source < RK_THREAD_SOURCES) {
+    if (source == RK_SOURCE_MATCHED_PROCESS) {
+        derive(cursor, RK_SOURCE_PROCESS_NUMBER, values, rows);
+        for (size_t i = 0; i < rows; i++)
+            values[i] = rk_dataset_match_of_process(cursor->dataset, values[i]);
+    } else if (source < RK_THREAD_SOURCES) {
         const RkThread *threads = (const RkThread *)recording->threads->data;
         for (size_t i = 0; i < rows; i++)
             values[i] = threads[cursor->threads[i]].values[source];

@@ -37,7 +37,7 @@ struct RkDataset {
     RkSpool spool;
     RkRunSummary summary;
     int64_t process_count;
-    bool parts_stacks;
+    GArray *matched_processes; // only a slice may have them
     size_t sliced_experiment;
     RkLeader *leader;
     RkLeaderCalls leader_calls;
@@ -63,7 +63,7 @@ static void free_recording(void *data)
     g_clear_pointer(&recording->fates, rk_fate_file_free);
     g_clear_pointer(&recording->texts, g_array_unref);
     g_clear_pointer(&recording->stacks, g_array_unref);
-    g_clear_pointer(&recording->parted_stacks, g_array_unref);
+    g_clear_pointer(&recording->unspliced_stacks, g_array_unref);
     g_clear_pointer(&recording->intervals, g_array_unref);
     g_clear_pointer(&recording->counters, g_array_unref);
     g_clear_pointer(&recording->gaps, g_array_unref);
@@ -104,6 +104,8 @@ RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment)
 {
     RkDataset *slice = g_memdup2(dataset, sizeof *dataset);
     slice->is_slice = true;
+    if (slice->matched_processes)
+        g_array_ref(slice->matched_processes);
     if (experiment == RK_WHOLE_DATASET) {
         g_array_ref(slice->experiments);
         g_ptr_array_ref(slice->recordings);
@@ -147,6 +149,23 @@ RkDataset *rk_dataset_slice_run(const RkDataset *dataset, size_t experiment, boo
     return slice;
 }
 
+void rk_dataset_match(RkDataset *slice, RkCatalog *catalog, GArray *processes)
+{
+    slice->catalog = catalog;
+    slice->matched_processes = processes ? g_array_ref(processes) : NULL;
+}
+
+GArray *rk_dataset_matched_processes(const RkDataset *dataset)
+{
+    return dataset->matched_processes;
+}
+
+int64_t rk_dataset_match_of_process(const RkDataset *dataset, int64_t process)
+{
+    const GArray *matches = dataset->matched_processes;
+    return matches && (uint64_t)process < matches->len ? g_array_index(matches, int64_t, process) : process;
+}
+
 static bool has_side(const RkDataset *dataset, size_t experiment, RkSide side)
 {
     for (size_t i = 0; i < dataset->recordings->len; i++) {
@@ -176,6 +195,7 @@ void rk_dataset_free(RkDataset *dataset)
     g_ptr_array_unref(dataset->recordings);
     g_array_unref(dataset->experiments);
     if (dataset->is_slice) {
+        g_clear_pointer(&dataset->matched_processes, g_array_unref);
         g_free(dataset);
         return;
     }
@@ -317,8 +337,9 @@ void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary)
         whole->exit_status = sum_of_known(whole->exit_status, summary.exit_status);
 }
 
-void rk_dataset_mark_partial(RkDataset *dataset, size_t experiment)
+void rk_dataset_note_damage(RkDataset *dataset, size_t experiment, const char *sentence)
 {
+    rk_dataset_warn(dataset, "%s", sentence);
     g_array_index(dataset->shares, Share, experiment).summary.partial = dataset->summary.partial = true;
 }
 
@@ -502,16 +523,6 @@ bool rk_dataset_has_property(const RkDataset *dataset, RkPacketType type, const 
         if (rk_recording_has_property(dataset->recordings->pdata[i], type, property))
             return true;
     return false;
-}
-
-void rk_dataset_set_parted_stacks(RkDataset *dataset, bool parted)
-{
-    dataset->parts_stacks = parted;
-}
-
-bool rk_dataset_parts_stacks(const RkDataset *dataset)
-{
-    return dataset->parts_stacks;
 }
 
 uint64_t rk_dataset_packet_count(const RkDataset *dataset, RkPacketType type)

@@ -73,6 +73,9 @@ RkRunSummary rk_dataset_summary(const RkDataset *dataset);
 // Sentences about what is missing or doubtful, each naming its experiment. Ends with NULL.
 const char *const *rk_dataset_warnings(const RkDataset *dataset);
 
+// Adds a warning about packets that a query could not read, and marks that experiment as partial.
+void rk_dataset_note_damage(RkDataset *dataset, size_t experiment, const char *sentence);
+
 // Whether any experiment recorded `feature` (see schema.h), even if it then saw no such packet.
 bool rk_dataset_has_feature(const RkDataset *dataset, const char *feature);
 
@@ -85,9 +88,6 @@ const RkProperty *rk_dataset_find_property(const RkDataset *dataset, const char 
 // Whether packets of that type have a value for the property in this dataset. Text properties of the type always do.
 bool rk_dataset_has_property(const RkDataset *dataset, RkPacketType type, const RkProperty *property);
 
-// `-async off`: whether cursors made from now on give a thread's own stack, and not that stack under its submitter's.
-void rk_dataset_set_parted_stacks(RkDataset *dataset, bool parted);
-
 uint64_t rk_dataset_packet_count(const RkDataset *dataset, RkPacketType type);
 size_t rk_dataset_chunk_count(const RkDataset *dataset, RkPacketType type);
 
@@ -96,8 +96,9 @@ enum { RK_CHUNK_MAX_ROWS = 1 << 16 };
 // Decodes the chosen properties of one chunk at a time. Each thread needs a cursor of its own.
 typedef struct RkCursor RkCursor;
 
+// With `unspliced_stacks`, a thread's stack is its own, and not that stack under its submitter's.
 RkCursor *rk_cursor_new(const RkDataset *dataset, RkPacketType type, const RkProperty *const *properties,
-                        size_t property_count);
+                        size_t property_count, bool unspliced_stacks);
 void rk_cursor_free(RkCursor *cursor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCursor, rk_cursor_free)
 

@@ -35,7 +35,7 @@ typedef struct {
     GArray *texts;
     GArray *stacks;
     GArray *counters;
-    GArray *parted_stacks; // like `stacks`, with no thread's stack under another; NULL if none is
+    GArray *unspliced_stacks; // like `stacks`, with no thread's stack under another; NULL if none is
 
     bool has_tags;
     GArray *intervals; // between snapshots, for marks_reader.c; or NULL
@@ -72,9 +72,6 @@ void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title,
 void rk_dataset_set_date(RkDataset *dataset, int64_t seconds); // of its start, since 1970; 0 if unknown
 void rk_dataset_add_summary(RkDataset *dataset, RkRunSummary summary);
 
-// For a loss that shows only when the packets are read.
-void rk_dataset_mark_partial(RkDataset *dataset, size_t experiment);
-
 // A sentence that is there already is not repeated.
 void rk_dataset_warn(RkDataset *dataset, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -104,8 +101,6 @@ void rk_spans_append(GArray *spans, const RkChunkSpan *span);
 // The recording's thread for each packet that was last read, or NULL if no property needed it.
 const int64_t *rk_cursor_threads(const RkCursor *cursor);
 
-bool rk_dataset_parts_stacks(const RkDataset *dataset);
-
 // Of RkChunkSpan.
 GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type);
 
@@ -120,8 +115,11 @@ const GPtrArray *rk_dataset_recordings(const RkDataset *dataset);
 // The numbers of the objects that one experiment names, perhaps several times.
 const uint32_t *rk_dataset_objects_of(const RkDataset *dataset, size_t experiment, size_t *count);
 
-// Sets EXPID_CMP.
-void rk_dataset_match_processes(RkDataset *dataset, bool across_experiments);
+// Gives a new slice of an unmatched dataset another catalog, which it borrows, and the values of EXPID_CMP: int64_t by
+// EXPID, or NULL to leave them equal to EXPID.
+void rk_dataset_match(RkDataset *slice, RkCatalog *catalog, GArray *processes);
+GArray *rk_dataset_matched_processes(const RkDataset *dataset);
+int64_t rk_dataset_match_of_process(const RkDataset *dataset, int64_t process);
 
 // Of RkProperty.
 GArray *rk_dataset_edit_properties(const RkDataset *dataset);

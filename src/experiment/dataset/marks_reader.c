@@ -19,21 +19,21 @@ static bool has_feature(const RkLog *log, const char *feature)
     return false;
 }
 
-GArray *rk_marks_part_stacks(RkCatalog *catalog, GArray *joined, const RkLog *log)
+GArray *rk_marks_unsplice_stacks(RkCatalog *catalog, GArray *joined, const RkLog *log)
 {
     if (rk_log_size(log, RK_TABLE_SPLICES) == 1)
         return NULL;
     g_autofree bool *is_splice = g_new0(bool, joined->len);
     for (size_t i = 1; i < rk_log_size(log, RK_TABLE_SPLICES); i++)
         is_splice[((const RkSpliceRow *)rk_log_row(log, RK_TABLE_SPLICES, i))->stack] = true;
-    GArray *parted = g_array_copy(joined);
-    uint32_t *numbers = (uint32_t *)parted->data;
-    for (size_t i = 1; i < parted->len; i++) {
+    GArray *unspliced = g_array_copy(joined);
+    uint32_t *numbers = (uint32_t *)unspliced->data;
+    for (size_t i = 1; i < unspliced->len; i++) {
         const RkStackRow *row = rk_log_row(log, RK_TABLE_STACKS, i);
         uint32_t site = rk_catalog_stacks(catalog, NULL)[numbers[i]].site;
         numbers[i] = rk_catalog_add_stack(catalog, is_splice[i] ? 0 : numbers[row->parent], site);
     }
-    return parted;
+    return unspliced;
 }
 
 static int64_t process_of(const RkRecording *recording, int64_t thread)

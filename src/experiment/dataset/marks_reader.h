@@ -6,7 +6,7 @@
 
 // Like `joined`, the catalog's number for each of the log's stacks, but with no thread's stack under another. NULL if
 // none is.
-GArray *rk_marks_part_stacks(RkCatalog *catalog, GArray *joined, const RkLog *log);
+GArray *rk_marks_unsplice_stacks(RkCatalog *catalog, GArray *joined, const RkLog *log);
 
 // The recording's texts and threads must have been loaded.
 void rk_marks_load(RkRecording *recording, const RkLog *log);

@@ -107,7 +107,7 @@ static void plan_cuts(RkCutter *cutter, const GArray *cuts)
 }
 
 RkCutter *rk_cutter_new(const RkDataset *dataset, RkPacketType type, const RkProperty *const *properties,
-                        size_t property_count, const GArray *cuts)
+                        size_t property_count, const GArray *cuts, bool unspliced_stacks)
 {
     RkCutter *cutter = g_new(RkCutter, 1);
     *cutter = (RkCutter){.dataset = dataset,
@@ -122,8 +122,8 @@ RkCutter *rk_cutter_new(const RkDataset *dataset, RkPacketType type, const RkPro
         g_ptr_array_add(cutter->properties, (void *)properties[i]);
     if (type == RK_PACKET_CLOCK && cuts)
         plan_cuts(cutter, cuts);
-    cutter->cursor =
-        rk_cursor_new(dataset, type, (const RkProperty *const *)cutter->properties->pdata, cutter->properties->len);
+    cutter->cursor = rk_cursor_new(dataset, type, (const RkProperty *const *)cutter->properties->pdata,
+                                   cutter->properties->len, unspliced_stacks);
     cutter->read = g_new0(const int64_t *, cutter->properties->len);
     return cutter;
 }

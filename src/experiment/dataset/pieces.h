@@ -31,7 +31,7 @@ typedef struct RkCutter RkCutter;
 // Borrows `cuts`, of RkCut. Spans are also cut at snapshots if a property tells the intervals between those apart.
 // Packets of other types than `clock` stay whole, and so do all if `cuts` is NULL.
 RkCutter *rk_cutter_new(const RkDataset *dataset, RkPacketType type, const RkProperty *const *properties,
-                        size_t property_count, const GArray *cuts);
+                        size_t property_count, const GArray *cuts, bool unspliced_stacks);
 void rk_cutter_free(RkCutter *cutter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCutter, rk_cutter_free)
 

@@ -30,6 +30,9 @@ bool rk_property_is_of_thread(const RkProperty *property)
 int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t thread, const RkProperty *property)
 {
     const RkRecording *recording = rk_dataset_recordings(dataset)->pdata[participant];
+    if (property->source == RK_SOURCE_MATCHED_PROCESS)
+        return rk_dataset_match_of_process(
+            dataset, g_array_index(recording->threads, RkThread, thread + 1).values[RK_SOURCE_PROCESS_NUMBER]);
     if (property->source < RK_THREAD_SOURCES)
         return g_array_index(recording->threads, RkThread, thread + 1).values[property->source];
     return property->source == RK_SOURCE_HOST   ? recording->host
@@ -96,18 +99,19 @@ static int compare_damage(const void *a, const void *b)
     return compare_files(a, b) ?: COMPARE(((const RkDamage *)a)->chunk, ((const RkDamage *)b)->chunk);
 }
 
-void rk_dataset_note_damage(const RkDataset *dataset, GArray *list)
+void rk_damage_list_describe(GArray *list, const RkDataset *dataset, GArray *warnings)
 {
     g_array_sort(list, compare_damage);
     const RkDamage *all = (const RkDamage *)list->data;
-    for (size_t first = 0, end = 0; first < list->len; first = end) {
+    for (size_t first = 0, end = 0; warnings && first < list->len; first = end) {
         uint64_t packets = 0;
         for (; end < list->len && compare_files(&all[first], &all[end]) == 0; end++)
             packets += all[end].packets;
         RkRecordingInfo participant = all[first].participant;
-        rk_dataset_warn((RkDataset *)dataset, "rank %" PRId64 " on %s: %s; %" PRIu64 " of its packets %s left out",
-                        participant.rank, rk_catalog_text(rk_dataset_catalog(dataset), participant.host),
-                        all[first].cause, packets, packets == 1 ? "is" : "are");
-        rk_dataset_mark_partial((RkDataset *)dataset, participant.experiment);
+        char *sentence =
+            g_strdup_printf("rank %" PRId64 " on %s: %s; %" PRIu64 " of its packets %s left out", participant.rank,
+                            rk_catalog_text(rk_dataset_catalog(dataset), participant.host), all[first].cause, packets,
+                            packets == 1 ? "is" : "are");
+        g_array_append_vals(warnings, &(RkDamageWarning){participant.experiment, sentence}, 1);
     }
 }

@@ -41,5 +41,10 @@ GArray *rk_damage_list_new(void);
 // Adds a chunk that failed with `error`, if it is a rank's. Otherwise returns false, and the query has to fail.
 bool rk_damage_list_add(GArray *list, const RkDataset *dataset, RkPacketType type, size_t chunk, const GError *error);
 
-// Gives the dataset a warning for each rank and type of packet, and marks those experiments as partial.
-void rk_dataset_note_damage(const RkDataset *dataset, GArray *list);
+typedef struct {
+    size_t experiment;
+    char *sentence; // for the owner of the array to free
+} RkDamageWarning;
+
+// Appends an RkDamageWarning for each rank and type of packet, unless `warnings` is NULL.
+void rk_damage_list_describe(GArray *list, const RkDataset *dataset, GArray *warnings);

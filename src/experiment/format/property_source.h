@@ -11,7 +11,7 @@ typedef enum {
     RK_SOURCE_PROCESS_NAME,
     RK_SOURCE_COMMAND_LINE,
     RK_SOURCE_PROCESS_NUMBER,
-    RK_SOURCE_MATCHED_PROCESS, // readers leave it to matching.c
+    RK_SOURCE_MATCHED_PROCESS, // not stored: see rk_dataset_match_of_process
     RK_SOURCE_PROCESS_LIFE,
     RK_SOURCE_IS_DESCENDANT,
     RK_SOURCE_PROCESS_START, // no property shows these two

@@ -38,7 +38,7 @@ typedef struct {
     const RkFunction *functions;
     const RkObject *objects;
     GPtrArray *object_names; // without their versions
-    GHashTable *places;      // "EXPERIMENT NAME" for each object and source file that holds a function
+    GHashTable *containers;  // "EXPERIMENT NAME" for each object and source file that holds a function
     Key key;
     uint32_t *owners; // by experiment: a function that it has, among those being judged
     size_t experiment_count;
@@ -105,18 +105,19 @@ static bool share_an_experiment(const Search *search, const uint32_t *firsts, si
     return false;
 }
 
-static bool is_beside(const Search *search, const char *place, uint32_t function)
+static bool is_beside(const Search *search, const char *container, uint32_t function)
 {
-    g_autofree char *key = g_strdup_printf("%u %s", g_array_index(uses_of(search, function), uint32_t, 0), place);
-    return g_hash_table_contains(search->places, key);
+    g_autofree char *key = g_strdup_printf("%u %s", g_array_index(uses_of(search, function), uint32_t, 0), container);
+    return g_hash_table_contains(search->containers, key);
 }
 
-// If both builds have both places, each place may well have its own function, which only one run happened to sample.
-static bool are_apart(const Search *search, uint32_t a, uint32_t b, const char *(*place)(const Search *, uint32_t))
+// If both builds have both containers, each container may well have its own function, which only one run happened to
+// sample.
+static bool are_apart(const Search *search, uint32_t a, uint32_t b, const char *(*container)(const Search *, uint32_t))
 {
-    const char *a_place = place(search, a), *b_place = place(search, b);
-    return *a_place && *b_place && strcmp(a_place, b_place) != 0 && is_beside(search, a_place, b) &&
-           is_beside(search, b_place, a);
+    const char *a_container = container(search, a), *b_container = container(search, b);
+    return *a_container && *b_container && strcmp(a_container, b_container) != 0 && is_beside(search, a_container, b) &&
+           is_beside(search, b_container, a);
 }
 
 static const char *file_path(const Search *search, uint32_t function)
@@ -207,19 +208,20 @@ static void list_objects(Search *search, const RkDataset *dataset)
     }
 }
 
-static void list_places(Search *search, size_t function_count)
+static void list_containers(Search *search, size_t function_count)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     for (uint32_t function = 0; function < function_count; function++) {
         int64_t pair = (int64_t)((uint64_t)search->functions[function].object << 32 | search->functions[function].file);
         if (!g_hash_table_add(seen, g_memdup2(&pair, sizeof pair)))
             continue;
-        const char *places[] = {object_name(search, function), file_name(search, function),
-                                file_path(search, function)};
+        const char *containers[] = {object_name(search, function), file_name(search, function),
+                                    file_path(search, function)};
         const GArray *uses = uses_of(search, function);
         for (size_t i = 0; i < uses->len; i++)
-            for (size_t j = 0; j < G_N_ELEMENTS(places); j++)
-                g_hash_table_add(search->places, g_strdup_printf("%u %s", g_array_index(uses, uint32_t, i), places[j]));
+            for (size_t j = 0; j < G_N_ELEMENTS(containers); j++)
+                g_hash_table_add(search->containers,
+                                 g_strdup_printf("%u %s", g_array_index(uses, uint32_t, i), containers[j]));
     }
 }
 
@@ -253,12 +255,11 @@ static void join_programs(Search *search, size_t function_count)
     }
 }
 
-RkMatchedFunctions *rk_matched_functions_new(RkDataset *dataset)
+RkMatchedFunctions *rk_matched_functions_new(const RkDataset *dataset, RkCatalog *catalog)
 {
     g_autoptr(GPtrArray) object_names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Search search = {g_new(RkMatchedFunctions, 1), rk_dataset_edit_catalog(dataset), .object_names = object_names,
-                     .places = places};
+    g_autoptr(GHashTable) containers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Search search = {g_new(RkMatchedFunctions, 1), catalog, .object_names = object_names, .containers = containers};
     size_t count = 0;
     search.functions = rk_catalog_functions(search.catalog, &count);
     rk_dataset_experiments(dataset, &search.experiment_count);
@@ -272,7 +273,7 @@ RkMatchedFunctions *rk_matched_functions_new(RkDataset *dataset)
         result->symbols[i] = plain_symbol(search.catalog, search.functions[i].symbol);
     }
     list_objects(&search, dataset);
-    list_places(&search, count);
+    list_containers(&search, count);
 
     g_autoptr(GArray) namesakes =
         g_array_append_vals(g_array_new(false, false, sizeof(uint32_t)), result->first, count);
@@ -285,13 +286,13 @@ RkMatchedFunctions *rk_matched_functions_new(RkDataset *dataset)
     return result;
 }
 
-void rk_matched_functions_free(RkMatchedFunctions *counterparts)
+void rk_matched_functions_free(RkMatchedFunctions *matches)
 {
-    g_ptr_array_unref(counterparts->uses);
-    g_free(counterparts->symbols);
-    g_free(counterparts->next);
-    g_free(counterparts->first);
-    g_free(counterparts);
+    g_ptr_array_unref(matches->uses);
+    g_free(matches->symbols);
+    g_free(matches->next);
+    g_free(matches->first);
+    g_free(matches);
 }
 
 static int compare_experiments(const void *a, const void *b)
@@ -299,7 +300,7 @@ static int compare_experiments(const void *a, const void *b)
     return compare_numbers(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-bool rk_matched_functions_has_object(const RkMatchedFunctions *counterparts, uint32_t object, size_t experiment)
+bool rk_matched_functions_has_object(const RkMatchedFunctions *matches, uint32_t object, size_t experiment)
 {
-    return g_array_binary_search(counterparts->uses->pdata[object], &(uint32_t){experiment}, compare_experiments, NULL);
+    return g_array_binary_search(matches->uses->pdata[object], &(uint32_t){experiment}, compare_experiments, NULL);
 }

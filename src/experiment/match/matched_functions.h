@@ -7,14 +7,14 @@
 
 // The arrays are by function.
 typedef struct {
-    uint32_t *first; // the lowest number among its counterparts and itself
+    uint32_t *first; // the lowest number among its matches and itself
     uint32_t *next;  // chains them all, from the first on
     RkText *symbols; // without what a compiler added
     GPtrArray *uses; // by object: a GArray of the experiments (uint32_t) that have it, in order
 } RkMatchedFunctions;
 
-// May add texts to the catalog.
-RkMatchedFunctions *rk_matched_functions_new(RkDataset *dataset);
-void rk_matched_functions_free(RkMatchedFunctions *counterparts);
+// May add texts to `catalog`, which has the dataset's functions and objects.
+RkMatchedFunctions *rk_matched_functions_new(const RkDataset *dataset, RkCatalog *catalog);
+void rk_matched_functions_free(RkMatchedFunctions *matches);
 
-bool rk_matched_functions_has_object(const RkMatchedFunctions *counterparts, uint32_t object, size_t experiment);
+bool rk_matched_functions_has_object(const RkMatchedFunctions *matches, uint32_t object, size_t experiment);

@@ -67,7 +67,7 @@ bool rk_heap_replay(const RkDataset *dataset, const RkRecording *recording, RkFa
         stored[i] = (RkProperty){rk_heap_columns[needed[i]].name, 1U << RK_PACKET_HEAP, .source = RK_SOURCE_COLUMN};
         properties[i] = &stored[i];
     }
-    g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, RK_PACKET_HEAP, properties, NEEDED);
+    g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, RK_PACKET_HEAP, properties, NEEDED, false);
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, end_process);
     Replay replay = {.recording = recording, .fates = fates, .processes = processes};
     const GArray *spans = rk_dataset_spans(dataset, RK_PACKET_HEAP);

@@ -45,7 +45,7 @@ void rk_numbering_clear(RkNumbering *numbering)
 {
     g_clear_pointer(&numbering->texts, g_array_unref);
     g_clear_pointer(&numbering->stacks, g_array_unref);
-    g_clear_pointer(&numbering->parted_stacks, g_array_unref);
+    g_clear_pointer(&numbering->unspliced_stacks, g_array_unref);
 }
 
 static void free_member(void *data)
@@ -83,7 +83,7 @@ RkJointLog *rk_joint_log_new(void)
         .rare_rows = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .is_named = g_array_new(false, true, sizeof(bool)),
     };
-    rk_texts_init(&joint->joiner->texts);
+    rk_texts_init(&joint->joiner->texts, NULL);
     use_texts(joint->common, joint->joiner->texts.by_number);
     return joint;
 }

@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkJointLog, rk_joint_log_free)
 typedef struct {
     GArray *texts;
     GArray *stacks;
-    GArray *parted_stacks; // see RkRecording; may be NULL
+    GArray *unspliced_stacks; // see RkRecording; may be NULL
 } RkNumbering;
 
 void rk_numbering_clear(RkNumbering *numbering);

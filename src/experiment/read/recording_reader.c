@@ -173,7 +173,7 @@ RkNumbering rk_recordings_load_common(RkDataset *dataset, RkNamer *namer, const 
     load_frames(catalog, common, sites);
     load_sources(rk_dataset_sources(dataset), experiment, common);
     numbering.stacks = load_stacks(catalog, common, sites);
-    numbering.parted_stacks = rk_marks_part_stacks(catalog, numbering.stacks, common);
+    numbering.unspliced_stacks = rk_marks_unsplice_stacks(catalog, numbering.stacks, common);
     return numbering;
 }
 
@@ -199,7 +199,7 @@ RkRecording *rk_recording_load(RkDataset *dataset, const RkNumbering *common, co
     if (member->follower == 0) {
         recording->texts = rk_numbers_chain(member->texts, common->texts);
         recording->stacks = rk_numbers_chain(member->stacks, common->stacks);
-        recording->parted_stacks = rk_numbers_chain(member->stacks, common->parted_stacks);
+        recording->unspliced_stacks = rk_numbers_chain(member->stacks, common->unspliced_stacks);
     }
     return recording;
 }

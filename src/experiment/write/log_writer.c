@@ -24,7 +24,7 @@ RkLogWriter *rk_log_writer_new(int fd, const char *path)
     RkLogWriter *log = g_new0(RkLogWriter, 1);
     log->fd = fd;
     log->chunks = rk_chunk_writer_new(fd, path, 0);
-    rk_texts_init(&log->texts);
+    rk_texts_init(&log->texts, NULL);
     log->next_unwritten_text = 1;
     for (RkTableId table = 0; table < RK_TABLES; table++)
         log->unwritten[table] = g_array_new(false, false, rk_table_width(table) * sizeof(int64_t));

@@ -454,7 +454,7 @@ RkReduction *rk_imbalance_run(RkScanResult *scanned, RkImbalanceOver kind, GErro
         g_propagate_error(error, problem);
         return NULL;
     }
-    rk_dataset_note_damage(dataset, damage);
+    rk_damage_list_describe(damage, dataset, scanned->query->damage);
     return g_steal_pointer(&reduction);
 }
 

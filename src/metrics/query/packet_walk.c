@@ -76,7 +76,7 @@ static bool walk_chunks(const RkScan *scan, const GArray *cuts, const RkPacketWa
         g_propagate_error(error, problem);
         return false;
     }
-    rk_dataset_note_damage(scan->dataset, damage);
+    rk_damage_list_describe(damage, scan->dataset, scan->damage_warnings);
     return true;
 }
 

@@ -14,11 +14,14 @@ typedef struct {
     size_t metric_count;
     const RkFilter *filter;  // or NULL
     bool fold_inlined;       // `-inline off`
+    bool unspliced_stacks;   // `-async off`
     RkVisibility visibility; // `-skip`, `-object_hide`
     unsigned threads;        // 0 for one on each processor; the values do not depend on it
 
     // By stack: the value that a grouping's key STACKID has for it. NULL to tell stacks apart as they are shown.
     const uint32_t *stack_keys;
+
+    GArray *damage;            // gains an RkDamageWarning for the packets of ranks that had to be left out; or NULL
     const atomic_bool *cancel; // or NULL. Once it is set, the query fails with G_FILE_ERROR_INTR
 } RkQuery;
 

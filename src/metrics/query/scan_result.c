@@ -140,7 +140,9 @@ bool *rk_scan_result_prepare(RkScanResult *scanned, const RkPlan *plan, const Rk
                      .tables = (const uint32_t *const *)scanned->tables->pdata,
                      .table_sizes = scanned->table_sizes,
                      .stack_count = scanned->stack_count,
+                     .unspliced_stacks = scanned->query->unspliced_stacks,
                      .threads = scanned->query->threads,
+                     .damage_warnings = scanned->query->damage,
                      .keys = keys,
                      .cancel = scanned->query->cancel};
     return g_steal_pointer(&columns);

@@ -25,7 +25,7 @@ RkChunkIterator rk_chunk_iterator(RkChunkQueue *queue)
     return (RkChunkIterator){
         .queue = queue,
         .cutter = rk_cutter_new(scan->dataset, scan->plan->type, (const RkProperty *const *)queue->properties->pdata,
-                                queue->properties->len, queue->cuts),
+                                queue->properties->len, queue->cuts, scan->unspliced_stacks),
         .columns = g_new0(const RkInteger *, column_count),
         .missing = g_new0(bool, column_count),
         .selected = g_malloc_n(column_count, sizeof(RkInteger[RK_BATCH_ROWS])),

@@ -12,7 +12,9 @@ typedef struct {
     const uint32_t *const *tables; // by number; at least those that the plan gathers
     const GArray *table_sizes;     // of size_t
     size_t stack_count;
-    unsigned threads; // 0 to choose
+    bool unspliced_stacks;
+    GArray *damage_warnings; // RkQuery.damage
+    unsigned threads;        // 0 to choose
     // NULL to accumulate by stack; otherwise the accumulators grow from `stack_count` as groups appear.
     const RkScanKeys *keys;
     const GArray *chunks;      // of size_t; NULL for all that this process owns

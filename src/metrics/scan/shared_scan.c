@@ -54,6 +54,7 @@ void rk_scan_put(const RkScan *scan, RkMessage *message)
     for (size_t i = 0; i < scan->table_sizes->len; i++)
         rk_message_put(message, scan->tables[i], g_array_index(scan->table_sizes, size_t, i) * sizeof(uint32_t));
     rk_message_put_number(message, (int64_t)scan->stack_count);
+    rk_message_put_number(message, scan->unspliced_stacks);
     rk_message_put_number(message, scan->threads);
     rk_message_put_number(message, scan->keys != NULL);
     if (scan->keys)
@@ -73,6 +74,7 @@ RkTakenScan *rk_scan_take(RkMessage *message, const RkDataset *dataset)
         tables[i] = rk_message_take(message, g_array_index(scan->table_sizes, size_t, i) * sizeof(uint32_t));
     scan->tables = tables;
     scan->stack_count = rk_message_take_number(message);
+    scan->unspliced_stacks = rk_message_take_number(message);
     scan->threads = rk_message_take_number(message);
     if (rk_message_take_number(message)) {
         taken->keys.nodes = *(const RkGroupNodes *)rk_message_take(message, sizeof(RkGroupNodes));
@@ -190,7 +192,7 @@ GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error)
         g_propagate_error(error, g_steal_pointer(&result.error));
         return NULL;
     }
-    rk_dataset_note_damage(scan->dataset, result.damage);
+    rk_damage_list_describe(result.damage, scan->dataset, scan->damage_warnings);
     return g_steal_pointer(&result.accumulators);
 }
 

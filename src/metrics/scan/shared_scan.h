@@ -5,7 +5,7 @@
 #include "experiment/cluster/sharing.h"
 #include "metrics/scan/scan.h"
 
-// `rk_scan_run` over the whole dataset, with or without a team. Damage to ranks becomes the dataset's warnings.
+// `rk_scan_run` over the whole dataset, with or without a team. Damage to ranks goes to its `damage_warnings`.
 GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error);
 
 // A follower's part of that.

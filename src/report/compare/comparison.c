@@ -28,14 +28,14 @@ static bool add_part(RkSession *session, size_t experiment, bool earlier, const 
     g_autofree char *text =
         own && condition ? g_strdup_printf("(%s\n) && %s", own, condition) : g_strdup(own ? own : condition);
     RkPart part = {.slice.session = session, .experiment = experiment};
-    if (text && !(part.slice.filter = rk_filter_new(session->dataset, "-compare_by", text, error)))
-        return false;
-    part.slice.dataset = experiment == RK_ALL_EXPERIMENTS ? session->dataset
-                                                          : rk_dataset_slice_run(session->dataset, experiment, earlier);
+    part.slice.dataset = experiment == RK_ALL_EXPERIMENTS
+                             ? session->dataset
+                             : rk_matching_slice(comparison->matching, experiment, earlier);
+    part.slice.filter = text ? rk_filter_new(session->dataset, "-compare_by", text, error) : NULL;
     part.slice.metrics = rk_metrics_new(session->definitions, part.slice.dataset);
     g_array_append_val(comparison->parts, part);
     g_array_index(comparison->groups, RkGroup, comparison->groups->len - 1).part_count++;
-    return true;
+    return !text || part.slice.filter;
 }
 
 // Runs
@@ -206,10 +206,17 @@ static bool begin(RkSession *session, RkCompareMode mode, GError **error)
 {
     const RkCompareSettings *settings = &session->settings.compare;
     session->comparison = g_new(RkComparison, 1);
-    *session->comparison =
-        (RkComparison){mode, g_array_new(FALSE, FALSE, sizeof(RkGroup)), g_array_new(FALSE, FALSE, sizeof(RkPart)),
-                       rk_matching_new(session->dataset), .is_of_runs = !settings->by};
-    if ((settings->by ? add_parts(session, error) : add_runs(session, error)) && name_groups(session, error))
+    *session->comparison = (RkComparison){mode,
+                                          g_array_new(FALSE, FALSE, sizeof(RkGroup)),
+                                          g_array_new(FALSE, FALSE, sizeof(RkPart)),
+                                          rk_matching_new(session->dataset),
+                                          rk_session_slice(session),
+                                          .is_of_runs = !settings->by};
+    session->dataset = rk_matching_slice(session->comparison->matching, RK_ALL_EXPERIMENTS, false);
+    session->metrics = rk_metrics_new(session->definitions, session->dataset);
+    session->filter = NULL;
+    if (rk_session_apply_conditions(session, error) &&
+        (settings->by ? add_parts(session, error) : add_runs(session, error)) && name_groups(session, error))
         return true;
     rk_comparison_end(session, NULL);
     return false;
@@ -268,6 +275,10 @@ void rk_comparison_end(RkSession *session, RkReport *report)
     }
     for (size_t i = 0; i < comparison->groups->len; i++)
         g_free(rk_comparison_group(comparison, i)->label);
+    rk_session_close(session);
+    session->dataset = comparison->unmatched.dataset;
+    session->metrics = comparison->unmatched.metrics;
+    session->filter = comparison->unmatched.filter;
     rk_matching_free(comparison->matching);
     g_array_unref(comparison->parts);
     g_array_unref(comparison->groups);
@@ -276,7 +287,5 @@ void rk_comparison_end(RkSession *session, RkReport *report)
 
 RkSlice rk_comparison_slice(RkSession *session, const RkComparison *comparison, size_t part)
 {
-    if (comparison)
-        rk_matching_show(comparison->matching, part_at(comparison, part)->experiment);
     return comparison ? part_at(comparison, part)->slice : rk_session_slice(session);
 }

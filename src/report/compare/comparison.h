@@ -17,12 +17,13 @@ typedef struct {
     size_t part_count;
 } RkGroup;
 
-// While it exists, the catalog's functions are matched (matching.h). A view finds it in `session->comparison`.
+// A view finds it in `session->comparison`, and the session's dataset is meanwhile a matched slice (matching.h).
 struct RkComparison {
     RkCompareMode mode;
     GArray *groups;
     GArray *parts;
     RkMatching *matching;
+    RkSlice unmatched;      // what the session had open, and gets back
     bool is_of_runs;        // not `-compare_by`
     uint32_t unsplit_types; // a bit for each type of packets that its expression has no value for
     bool was_shown;         // the report has set the groups side by side, so it needs no warning that it does not

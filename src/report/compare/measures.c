@@ -88,7 +88,6 @@ RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const 
         is_filled = fill(view, &slice, own, measures->rows, report, error);
     }
     if (comparison) {
-        rk_matching_show(comparison->matching, RK_ALL_EXPERIMENTS);
         comparison->was_shown = true;
         warn_of_unsplit(session, comparison, metrics);
     }

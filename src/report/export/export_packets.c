@@ -3,31 +3,32 @@
 #include "report/base/interrupt.h"
 #include "report/table/columns.h"
 
-static bool walk(const RkExport *export, const RkQuery *query, const char *const *names, RkPacketWalk walk,
-                 GError **error)
+static bool walk(const RkExport *export, RkQuery query, const char *const *names, RkPacketWalk walk, GError **error)
 {
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
     for (; *names; names++)
         g_ptr_array_add(properties, (void *)rk_dataset_find_property(export->session->dataset, *names));
     walk.properties = (const RkProperty *const *)properties->pdata;
     walk.property_count = properties->len;
-    return rk_query_packets(export->session->metrics, query, &walk, error);
+    query.unspliced_stacks = export->session->settings.unspliced_stacks;
+    query.cancel = rk_interrupt_flag();
+    query.damage = export->session->damage;
+    bool is_done = rk_query_packets(export->session->metrics, &query, &walk, error);
+    rk_session_note_damage(export->session);
+    return is_done;
 }
 
 bool rk_export_packets(const RkExport *export, RkPacketType type, const char *const *properties, RkPacketVisit visit,
                        void *data, GError **error)
 {
-    RkQuery query = {.filter = export->session->filter,
-                     .fold_inlined = export->session->settings.fold_inlined,
-                     .cancel = rk_interrupt_flag()};
-    return walk(export, &query, properties, (RkPacketWalk){type, .visit = visit, .data = data}, error);
+    RkQuery query = {.filter = export->session->filter, .fold_inlined = export->session->settings.fold_inlined};
+    return walk(export, query, properties, (RkPacketWalk){type, .visit = visit, .data = data}, error);
 }
 
 bool rk_export_unfiltered_packets(const RkExport *export, RkPacketType type, const char *const *properties,
                                   RkPacketVisit visit, void *data, GError **error)
 {
-    return walk(export, &(RkQuery){.cancel = rk_interrupt_flag()}, properties,
-                (RkPacketWalk){type, .visit = visit, .data = data}, error);
+    return walk(export, (RkQuery){0}, properties, (RkPacketWalk){type, .visit = visit, .data = data}, error);
 }
 
 static bool mark_stacks(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)

@@ -111,11 +111,8 @@ static bool describe(const Walk *walk, const RkKeptPackets *packets, size_t pack
 static bool visit_samples(const RkKeptPackets *packets, void *data, GError **error)
 {
     Walk *walk = data;
-    RkSession *session = walk->export->session;
     const int64_t *own_stacks = NULL;
-    rk_dataset_set_parted_stacks(session->dataset, true);
     bool is_read = rk_cursor_read(walk->own_stacks, packets->chunk, &own_stacks, &(size_t){0}, error);
-    rk_dataset_set_parted_stacks(session->dataset, session->settings.unspliced_stacks);
     for (size_t i = 0; is_read && i < packets->row_count; i++) {
         size_t row = packets->origins ? packets->origins[packets->rows[i]] : packets->rows[i];
         Sample sample = {.stack = own_stacks ? own_stacks[row] : 0, .submitter = find_submitter(walk, packets, i)};
@@ -129,7 +126,7 @@ static bool walk_type(Walk *walk, RkPacketType type, const char *const *properti
 {
     const RkDataset *dataset = walk->export->session->dataset;
     const RkProperty *stack = rk_dataset_find_property(dataset, "STACKID");
-    g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, type, &stack, 1);
+    g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, type, &stack, 1, true);
     walk->type = type;
     walk->own_stacks = cursor;
     return rk_export_packets(walk->export, type, properties, visit_samples, walk, error);

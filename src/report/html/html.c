@@ -28,12 +28,9 @@ static bool write_page(const RkExport *export, GError **error)
                            g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
                            .metrics = g_ptr_array_new(),
                            .formulas = g_ptr_array_new_with_free_func((GDestroyNotify)rk_exported_formulas_free)};
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
         if (!steps[i](&page, error))
             return false;
-        if (page.session->comparison)
-            rk_matching_show(page.session->comparison->matching, RK_ALL_EXPERIMENTS);
-    }
     g_ptr_array_add(page.blocks, rk_block_pack_json(page.model));
     g_autofree char *title = rk_export_title(export);
     rk_page_print(&page, title, export->out);

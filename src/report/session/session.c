@@ -2,6 +2,7 @@
 
 #include "experiment/cluster/sharing.h"
 #include "experiment/dataset/gaps.h"
+#include "experiment/dataset/recordings.h"
 #include "experiment/format/directory.h"
 #include "report/base/error.h"
 #include "report/base/interrupt.h"
@@ -38,6 +39,7 @@ RkSession *rk_session_new(void)
         .definitions = rk_definitions_new(),
         .output = rk_output_new(),
         .warnings = g_ptr_array_new_with_free_func(g_free),
+        .damage = g_array_new(FALSE, FALSE, sizeof(RkDamageWarning)),
         .index_objects = g_ptr_array_new_with_free_func(g_free),
         .default_metrics = new_defaults(),
         .default_sorts = new_defaults(),
@@ -48,8 +50,19 @@ RkSession *rk_session_new(void)
     return session;
 }
 
+void rk_session_note_damage(const RkSession *session)
+{
+    for (size_t i = 0; i < session->damage->len; i++) {
+        RkDamageWarning warning = g_array_index(session->damage, RkDamageWarning, i);
+        rk_dataset_note_damage(session->dataset, warning.experiment, warning.sentence);
+        g_free(warning.sentence);
+    }
+    g_array_set_size(session->damage, 0);
+}
+
 void rk_session_close(RkSession *session)
 {
+    rk_session_note_damage(session);
     g_clear_pointer(&session->filter, rk_filter_free);
     g_clear_pointer(&session->metrics, rk_metrics_free);
     g_clear_pointer(&session->dataset, rk_dataset_free);
@@ -65,6 +78,7 @@ void rk_session_free(RkSession *session)
     g_ptr_array_unref(session->fragment);
     g_ptr_array_unref(session->paths);
     g_ptr_array_unref(session->warnings);
+    g_array_unref(session->damage);
     g_ptr_array_unref(session->index_objects);
     g_array_unref(session->default_metrics.items);
     g_array_unref(session->default_sorts.items);
@@ -130,8 +144,6 @@ const RkDataset *rk_session_dataset(RkSession *session, GError **error)
     g_autofree const char **paths = g_new0(const char *, session->paths->len + 1);
     memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
     session->dataset = rk_dataset_open_shared(paths, session->search, session->team, error);
-    if (session->dataset)
-        rk_dataset_set_parted_stacks(session->dataset, session->settings.unspliced_stacks);
     if (session->dataset && !rk_session_apply_conditions(session, error))
         rk_session_close(session);
     return session->dataset;
@@ -179,6 +191,8 @@ RkQuery rk_slice_new_query(const RkSlice *slice, const GPtrArray *metrics)
         .cancel = rk_interrupt_flag(),
         .filter = slice->filter,
         .fold_inlined = session->settings.fold_inlined,
+        .unspliced_stacks = session->settings.unspliced_stacks,
+        .damage = session->damage,
         .visibility = rk_hiding_apply(session->hiding, rk_dataset_catalog(slice->dataset), session->warnings),
     };
 }
@@ -205,6 +219,7 @@ void rk_session_note_query(RkSession *session, const RkValues *values, RkReport 
 
 void rk_session_note_settings(RkSession *session, const char *const *warnings, RkReport *report)
 {
+    rk_session_note_damage(session);
     bool is_filtered = session->filter_text && *session->filter_text;
     add_caption(report, is_filtered ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL);
     add_caption(report, rk_hiding_caption(session->hiding, rk_dataset_catalog(session->dataset)));
@@ -278,6 +293,7 @@ void rk_session_warn(RkSession *session, const char *format, ...)
 void rk_session_say_error(const RkSession *session, const GError *error)
 {
     rk_say("%s", error->message);
+    rk_session_note_damage(session);
     if (!session->dataset || session->has_failed || !rk_dataset_summary(session->dataset).partial)
         return;
     for (const char *const *warning = rk_dataset_warnings(session->dataset); *warning; warning++)
@@ -286,6 +302,7 @@ void rk_session_say_error(const RkSession *session, const GError *error)
 
 void rk_session_report(RkSession *session, RkReport *report)
 {
+    rk_session_note_damage(session);
     const char *const *warning = session->dataset ? rk_dataset_warnings(session->dataset) : NULL;
     for (; warning && *warning; warning++)
         g_ptr_array_add(report->warnings, g_strdup(*warning));

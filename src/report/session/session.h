@@ -45,6 +45,7 @@ typedef struct {
     RkMetrics *metrics; // use rk_session_metrics
     RkOutput *output;
     GPtrArray *warnings;      // for the next report
+    GArray *damage;           // the RkQuery.damage of its queries
     char *origin;             // of the command being run
     bool is_in_rc;            // the command that runs is from an rc file
     GPtrArray *index_objects; // the user's, of RkIndexObject
@@ -111,6 +112,9 @@ RkQuery rk_slice_new_query(const RkSlice *slice, const GPtrArray *metrics);
 RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics);
 void rk_session_note_query(RkSession *session, const RkValues *values, RkReport *report);
 void rk_session_note_settings(RkSession *session, const char *const *warnings, RkReport *report);
+
+// Makes what queries have put in `damage` the dataset's warnings. Noting a query, and queuing a report, do it too.
+void rk_session_note_damage(const RkSession *session);
 
 // Refuses the report if packets of that type were not recorded. The second opens the experiments first.
 bool rk_slice_require(const RkSlice *slice, RkPacketType type, const RkReport *report, GError **error);

@@ -10,6 +10,7 @@
 
 typedef struct {
     const RkCatalog *catalog;
+    const RkFunction *slice_functions; // as the run that is being queried has them
     RkCodeRows *rows;
     uint64_t *starts; // of the sites' instructions
     RkNameStyle name_style;
@@ -50,6 +51,7 @@ static int order(void *view, const RkRowId *a, const RkRowId *b)
 static bool fill(void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
                  GError **error)
 {
+    ((View *)view)->slice_functions = rk_catalog_functions(rk_dataset_catalog(slice->dataset), NULL);
     return rk_code_rows_fill(((View *)view)->rows, slice, metrics, rows, report, error);
 }
 
@@ -71,11 +73,12 @@ static void set_line_cells(const View *view, const RkFrame *frame, RkCell *cells
 // Lines
 
 // A function's own file is left out, so that its lines match those of a build in another folder.
-static bool line_id(void *view, G_GNUC_UNUSED const RkSite *site, const RkFrame *frame, RkRowId *id)
+static bool line_id(void *data, G_GNUC_UNUSED const RkSite *site, const RkFrame *frame, RkRowId *id)
 {
+    const View *view = data;
     id->parts[FUNCTION] = frame->function;
     if (rk_frame_has_line(frame)) {
-        id->parts[LINE_FILE] = frame->file == function_at(view, frame->function)->file ? 0 : frame->file;
+        id->parts[LINE_FILE] = frame->file == view->slice_functions[frame->function].file ? 0 : frame->file;
         id->parts[LINE] = frame->line;
     }
     return true;
@@ -201,7 +204,7 @@ static RkReport *report_on(RkSession *session, RkTableSource source, const char 
     g_ptr_array_set_size(function_names, (int)function_count);
     g_autofree uint64_t *starts = is_by_line ? NULL : rk_instruction_starts(dataset);
     g_autoptr(GString) name = g_string_new(NULL);
-    View view = {catalog, NULL, starts, session->settings.name_style, function_names, name};
+    View view = {catalog, NULL, NULL, starts, session->settings.name_style, function_names, name};
     g_autoptr(RkCodeRows) rows = view.rows = rk_code_rows_new(is_by_line ? line_id : instruction_id, &view);
     if (!is_by_line)
         rk_code_rows_give_addresses(rows, ADDRESS);

@@ -75,8 +75,8 @@ static RkReport *report_list(RkSession *session, const List *list, GError **erro
     }
     const char *selection = session->conditions[list->selection].text;
     grouping.keys[count] = selection ? selection : "1";
-    g_autoptr(RkValues) values =
-        rk_query_groups(session->metrics, &(RkQuery){.cancel = rk_interrupt_flag()}, &grouping, error);
+    g_autoptr(RkValues) values = rk_query_groups(
+        session->metrics, &(RkQuery){.cancel = rk_interrupt_flag(), .damage = session->damage}, &grouping, error);
     if (!values)
         return NULL;
     add_rows(report, session->dataset, list, count, values);

@@ -115,8 +115,6 @@ bool rk_set_async(RkSession *session, const char *choice, GError **error)
     if (is_off < 0)
         return rk_refuse(error, "async takes on or off, not '%s'", choice);
     session->settings.unspliced_stacks = is_off;
-    if (session->dataset)
-        rk_dataset_set_parted_stacks(session->dataset, is_off);
     return true;
 }
 

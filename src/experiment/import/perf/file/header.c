@@ -213,7 +213,7 @@ static bool update_event(RkPerfHeader *header, RkBytes body)
 {
     enum { NAME = 2 };
     uint64_t what = rk_bytes_u64(&body);
-    RkPerfEvent *event = (RkPerfEvent *)rk_perf_header_event(header, rk_bytes_u64(&body));
+    RkPerfEvent *event = g_hash_table_lookup(header->events_by_id, GSIZE_TO_POINTER(rk_bytes_u64(&body)));
     if (what == NAME && event)
         event->name = keep(header, rk_bytes_text(&body));
     return !body.failed;
