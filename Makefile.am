@@ -44,3 +44,7 @@ include tests/Makefile.inc
 # For scripts/lint. A folder whose sources need more headers adds to LINT_CPPFLAGS.
 library-flags:
 	@echo $(filter-out -I$(top_srcdir)/% -I$(top_builddir)/%,$(AM_CPPFLAGS)) $(LINT_CPPFLAGS)
+
+# For scripts that build one program alone.
+.PHONY: built-sources
+built-sources: $(BUILT_SOURCES)

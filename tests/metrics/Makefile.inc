@@ -3,6 +3,7 @@ TESTS += tests/metrics/metrics.test
 tests_metrics_metrics_test_SOURCES = \
 	tests/metrics/attribution.c \
 	tests/metrics/cases.c \
+	tests/metrics/concurrent.c \
 	tests/metrics/fixture.c \
 	tests/metrics/random.c \
 	tests/metrics/rc.c \

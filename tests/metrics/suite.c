@@ -38,5 +38,6 @@ Suite *test_suite(void)
     add_rc_tests(suite);
     add_attribution_tests(suite);
     add_random_tests(suite);
+    add_concurrent_tests(suite);
     return suite;
 }

@@ -27,5 +27,6 @@ double value_of(RkMetrics *metrics, const RkDataset *dataset, const char *metric
 
 void add_attribution_tests(Suite *suite);
 void add_case_tests(Suite *suite);
+void add_concurrent_tests(Suite *suite);
 void add_random_tests(Suite *suite);
 void add_rc_tests(Suite *suite);
