@@ -9,6 +9,7 @@ AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 # Loops over columns want vectors. A packet does not: loading two fields at once, just after they were stored, stalls.
 PACKET_CFLAGS = -ftree-vectorize -fno-tree-slp-vectorize
 AM_LDFLAGS = -Wl,--as-needed
+EXPORT_MALLOC_MARK = -Wl,--export-dynamic-symbol=reckon_malloc_is_wrapper
 
 # Each layer with all that lies under it, in link order.
 EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm

@@ -41,6 +41,7 @@ include src/collect/tracers/Makefile.inc
 include src/collect/agent/Makefile.inc
 
 bin_PROGRAMS += collect
+collect_LDFLAGS = $(AM_LDFLAGS) $(EXPORT_MALLOC_MARK)
 collect_SOURCES = src/collect/main.c src/experiment/base/out_of_memory.c src/experiment/base/out_of_memory.h
 collect_LDADD = libcollect.a $(EXPERIMENT_LIBS) $(PFM_LIBS)
 # `collect` finds the agent from where it is itself, so an install can be moved.

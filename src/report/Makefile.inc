@@ -1,4 +1,5 @@
 bin_PROGRAMS += analyze
+analyze_LDFLAGS = $(AM_LDFLAGS) $(EXPORT_MALLOC_MARK)
 analyze_LDADD = $(METRICS_LIBS) $(JSON_LIBS) $(EDIT_LIBS)
 analyze_SOURCES = \
 	src/experiment/base/out_of_memory.c src/experiment/base/out_of_memory.h \

@@ -93,6 +93,21 @@ START_TEST(what_is_not_exact_is_said)
 }
 END_TEST
 
+// analyze wraps malloc, to end with a message when memory runs out. The importer keeps each function's name.
+START_TEST(the_heap_of_analyze_itself_is_traced)
+{
+    g_autoptr(TestRun) search = test_run("grep -q '__[at]san_init' \"$(command -v analyze)\"");
+    if (search->status == 0) {
+        test_skip("analyze has a sanitizer's malloc");
+        return;
+    }
+    g_free(test_output(
+        "seq -f 'main;%%01000g 1' 2000 >long.folded; collect -O x.er -H on analyze -functions long.folded"));
+    g_autoptr(TestRun) run = test_run("analyze -norc -check 'heapallocbytes > 2000 * 1000' x.er");
+    ck_assert_msg(run->status == 0 && !strstr(run->err, "malloc"), "%s", run->err);
+}
+END_TEST
+
 void add_program_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "programs");
@@ -100,4 +115,5 @@ void add_program_tests(Suite *suite)
     tcase_add_test(tests, a_running_recording_shows_what_is_live);
     tcase_add_test(tests, a_killed_recording_shows_what_was_live);
     tcase_add_test(tests, what_is_not_exact_is_said);
+    tcase_add_test(tests, the_heap_of_analyze_itself_is_traced);
 }

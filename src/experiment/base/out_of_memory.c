@@ -1,4 +1,5 @@
-// Interposes malloc(3) and its kin for the whole process, since most libraries have no hook for their allocations.
+// Interposes malloc(3) and the other allocating calls for the whole process, since most libraries have no hook for
+// their allocations.
 #include "experiment/base/out_of_memory.h"
 
 #include <dlfcn.h>
@@ -15,6 +16,9 @@
 // A sanitizer's malloc has to come first.
 #if !defined __SANITIZE_ADDRESS__ && !defined __SANITIZE_THREAD__ && !__has_feature(address_sanitizer) && \
     !__has_feature(thread_sanitizer)
+
+// Tells the heap tracer that every block comes from the next malloc (docs/heap.md). EXPORT_MALLOC_MARK exports it.
+const char reckon_malloc_is_wrapper = 1;
 
 // The next definition may be a preloaded allocator's, or a profiler's.
 #define NEXT(name)                                              \

@@ -30,13 +30,23 @@ bool rk_is_in_allocator(const void *code)
     return code >= allocator.dlfo_map_start && code < allocator.dlfo_map_end;
 }
 
+// A program says by this symbol that its malloc only passes calls on to the next, which is the agent's.
+static bool is_malloc_a_wrapper(void)
+{
+    if (dlsym(RTLD_DEFAULT, "reckon_malloc_is_wrapper"))
+        return true;
+    dlerror(); // or the program would find this failure there
+    return false;
+}
+
 // A program that only takes malloc's address has an undefined symbol for it, with a value.
 static bool has_own_malloc(void)
 {
     Dl_info first, agent;
     const ElfW(Sym) *symbol = NULL;
     return dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
-           symbol->st_shndx != SHN_UNDEF && dladdr(&allocator, &agent) && first.dli_fbase != agent.dli_fbase;
+           symbol->st_shndx != SHN_UNDEF && dladdr(&allocator, &agent) && first.dli_fbase != agent.dli_fbase &&
+           !is_malloc_a_wrapper();
 }
 
 static void start_heap(bool is_forked)
