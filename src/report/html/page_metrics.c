@@ -141,6 +141,8 @@ static void add_formulas(RkPage *page)
                 rk_metrics_same(slice.metrics, page->session->metrics, page->metrics->pdata[i], NULL);
             g_ptr_array_add(own, (RkMetric *)(same ? same : unrecorded));
         }
+        for (size_t i = 0; page->session->comparison && i < page->metrics->len; i++)
+            g_ptr_array_add(own, (RkMetric *)rk_metrics_variance(slice.metrics, own->pdata[i]));
         g_ptr_array_add(page->formulas, rk_exported_formulas_new(slice.metrics, own));
         rk_json_push(formulas, describe_formulas(page->formulas->pdata[part]));
     }

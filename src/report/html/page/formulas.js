@@ -61,7 +61,7 @@ function stepsFor(recipe, result) {
  * @param {number} part
  * @param {number} output
  */
-function evaluatePart(profile, rows, part, output) {
+export function evaluatePart(profile, rows, part, output) {
     const recipe = profile.model.recipes[part],
         result = recipe.results[output];
     if (result === null) return new Float64Array(rows.count).fill(NaN);

@@ -56,7 +56,7 @@ interface Series {
 interface Recipe {
     isMaximum: boolean[]; // by tally
     steps: {mnemonic: string, number: number | null, operands: number[]}[];
-    results: (number | null)[]; // by metric and flavor
+    results: (number | null)[]; // by metric and flavor; in a comparison, then the same for their variances
 }
 
 interface Finding {
