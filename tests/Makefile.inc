@@ -2,7 +2,7 @@ if HAVE_CHECK
 check_LIBRARIES += libtestsupport.a
 libtestsupport_a_SOURCES = tests/support/support.c tests/support/support.h tests/support/programs.c \
 	tests/support/programs.h
-EXTRA_DIST += tests/support/glib_order.c tests/support/lockdown.c tests/support/measure.h
+EXTRA_DIST += tests/support/await.h tests/support/glib_order.c tests/support/lockdown.c tests/support/measure.h
 TEST_LIBS = libtestsupport.a $(CHECK_LIBS) $(JSON_LIBS) $(GLIB_LIBS) -lm
 
 # Tests run the commands as users get them: installed, and away from their prefix.

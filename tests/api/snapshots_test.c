@@ -61,10 +61,9 @@ END_TEST
 
 START_TEST(a_signal_takes_one_and_a_run_can_be_read_before_it_ends)
 {
-    g_autofree char *out =
-        test_output("mkfifo gate; collect -O a.er -S off -l USR2 sh -c 'kill -USR2 $$; read line <gate' & "
-                    "for i in $(seq 100); do analyze -norc -snapshots -metrics e.total -samples a.er >out 2>&1; "
-                    "grep -q 'Sample 2' out && break; sleep 0.1; done; cat out; echo >gate; wait");
+    g_autofree char *out = test_output("mkfifo gate; collect -O a.er -S off -l USR2 sh -c 'kill -USR2 $$; read line "
+                                       "<gate' & " UNTIL("analyze -norc -snapshots -metrics e.total -samples a.er >out "
+                                                         "2>&1; grep -q 'Sample 2' out") "cat out; echo >gate; wait");
     assert_contains(out, "still being recorded");
     assert_contains(out, "1  signal");
     assert_contains(out, "Sample 2");

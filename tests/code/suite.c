@@ -3,12 +3,8 @@
 bool build_hot(const char *compiler_and_flags)
 {
     g_autofree char *compiler = g_strndup(compiler_and_flags, strcspn(compiler_and_flags, " "));
-    g_autofree char *found = g_find_program_in_path(compiler);
-    if (!found) {
-        g_autofree char *reason = g_strconcat(compiler, " is not installed", NULL);
-        test_skip(reason);
+    if (!has_program(compiler))
         return false;
-    }
     g_free(test_output("[[ -d src ]] || { mkdir src && cp \"$RK_SOURCE_DIR\"/tests/code/programs/{hot.c,mix.h} src; }"
                        " && %s src/hot.c -o hot",
                        compiler_and_flags));

@@ -1,7 +1,7 @@
 // The tests of reports on lines and instructions, and of the search for sources and debug files.
 #pragma once
 
-#include "support/support.h"
+#include "support/programs.h"
 
 void add_disassembly_tests(Suite *suite);
 void add_finding_tests(Suite *suite);

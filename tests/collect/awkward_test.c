@@ -40,7 +40,8 @@ START_TEST(a_program_without_the_agent_runs_and_is_named)
     test_write_file("start.s", ".globl _start\n_start: movl $1, %eax; movl $7, %ebx; int $0x80\n");
     g_autoptr(TestRun) alone = test_run("%s && ./program", kinds[_i].build);
     if (alone->status != 7) {
-        test_skip("such a program cannot be built or run here");
+        g_autofree char *reason = g_strdup_printf("no program that is %s can be built and run here", kinds[_i].reason);
+        test_skip(reason);
         return;
     }
     g_autoptr(TestRun) run = test_run("collect -i on ./program");

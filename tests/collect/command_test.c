@@ -4,9 +4,6 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-// Waits, for ten seconds at most, until a shell condition holds.
-#define UNTIL(condition) "for try in $(seq 200); do " condition " && break; sleep 0.05; done; "
-
 static const struct {
     const char *arguments;
     int status;
@@ -164,8 +161,8 @@ START_TEST(a_killed_collect_loses_a_second_at_most)
     const char *victims = _i ? "$! $(cut -d' ' -f1 /proc/$!/task/$!/children)" : "$!";
     ck_assert(build_program("cc -O2 -g", "collect/programs/busy.c"));
     g_autofree char *lines =
-        test_output("collect -o x.er sh -c './program 0.3 >lines; sleep 1; touch up; sleep 0.3; touch down' & " UNTIL(
-                        "test -e up") "kill -9 %s; " UNTIL("test -e down") "test -e down && cat lines",
+        test_output("mkfifo killed; collect -o x.er sh -c './program 0.3 >lines; sleep 1; touch up; cat killed; touch "
+                    "down' & " UNTIL("test -e up") "kill -9 %s; : >killed; " UNTIL("test -e down") "cat lines",
                     victims);
     assert_expectations(lines, "x.er");
     g_autoptr(TestRun) report = test_run("analyze x.er");

@@ -44,21 +44,20 @@ START_TEST(the_size_limit_stops_the_recording_alone)
 
 static bool can_unshare(void)
 {
-    g_autoptr(TestRun) run = test_run("unshare -rfp --mount-proc true");
-    if (run->status != 0)
-        test_skip("namespaces are not allowed");
-    return run->status == 0;
+    return can_run("unshare -rfp --mount-proc true", "namespaces are not allowed");
 }
 
 START_TEST(a_full_disk_stops_the_recording_alone)
 {
     if (!can_unshare())
         return;
-    test_write_file("fill",
-                    "sleep 1; cat /dev/zero >disk/zeros; for i in $(seq 200); do /bin/true; done; sleep 1; exit 3");
-    g_autoptr(TestRun) run =
-        test_run("mkdir disk; unshare -rm sh -c 'mount -t tmpfs -o size=8m none disk; "
-                 "collect -o disk/x.er sh fill; echo status $?; analyze -metrics total disk/x.er'");
+    test_write_file("target", UNTIL("grep -q 'stops here' said") "exit 3");
+    test_write_file(
+        "fill", "mount -t tmpfs -o size=8m none disk; collect -o disk/x.er sh target 2>said & " UNTIL(
+                    "analyze -metrics total disk/x.er 2>&1 | grep -q nanosleep") "cat /dev/zero >disk/zeros; wait $!; "
+                                                                                 "echo status $?; cat said >&2; "
+                                                                                 "analyze -metrics total disk/x.er");
+    g_autoptr(TestRun) run = test_run("mkdir disk; unshare -rm sh fill");
     assert_contains(run->out, "status 3");
     assert_contains(run->err, "the recording stops here");
     assert_contains(run->out, "nanosleep");

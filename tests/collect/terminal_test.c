@@ -92,7 +92,7 @@ START_TEST(control_z_stops_the_job_until_it_is_continued)
         ck_assert_int_eq(next_status(&job), W_STOPCODE(SIGTSTP));
         kill(-job.collect, SIGCONT);
         kill(job.collect, SIGRTMIN);
-        g_free(test_output("while grep -q '^State:.T' /proc/%d/status; do sleep 0.01; done", job.program));
+        g_free(test_output(UNTIL("! grep -q '^State:.T' /proc/%d/status"), job.program));
     }
     kill(job.collect, SIGRTMIN + 1);
     assert_ends_with(&job, W_EXITCODE(3, 0));

@@ -1,6 +1,8 @@
 // What all traced calls share: getting each from the wrapper to `collect`, once, with its stack.
 #include "collect/collect_tests.h"
 
+#include <sys/syscall.h>
+
 START_TEST(calls_are_counted_once_from_any_place)
 {
     if (!build_program(_i == 1 ? "clang -O2 -g -fno-omit-frame-pointer" : "gcc -O2 -g",
@@ -35,22 +37,26 @@ START_TEST(a_stale_address_in_an_unloading_library_is_harmless)
     assert_expectations(lines, "x.er");
 }
 
-// The recorder is the first child of `collect`.
-START_TEST(a_full_ring_waits_for_a_slow_recorder)
+// Stops the recorder, which is the first child of `collect`, and sends it `signal` once the program waits for it. Only
+// the agent calls SYS_nanosleep: libc uses SYS_clock_nanosleep. Returns the program's output.
+static char *outrun_recorder(const char *options, const char *signal)
 {
     ck_assert(build_program("gcc -O2 -g", "collect/programs/interrupted.c"));
-    g_autofree char *lines = test_output("mkfifo go; collect -o x.er -H on sh -c 'cat go; exec ./program' & exec 3>go; "
-                                         "read -r recorder others </proc/$!/task/$!/children; kill -STOP $recorder; "
-                                         "exec 3>&-; sleep 1; kill -CONT $recorder; wait $!");
+    return test_output("mkfifo go; collect -o x.er %s sh -c 'echo $$ >pid; cat go; exec ./program' & exec 3>go; "
+                       "read -r recorder others </proc/$!/task/$!/children; kill -STOP $recorder; exec 3>&-; " UNTIL(
+                           "grep -q '^%d ' /proc/$(<pid)/syscall") "kill -%s $recorder; wait $!",
+                       options, SYS_nanosleep, signal);
+}
+
+START_TEST(a_full_ring_waits_for_a_slow_recorder)
+{
+    g_autofree char *lines = outrun_recorder("-H on", "CONT");
     assert_expectations(lines, "x.er");
 }
 
 START_TEST(the_program_runs_on_without_a_recorder)
 {
-    ck_assert(build_program("gcc -O2 -g", "collect/programs/interrupted.c"));
-    g_autofree char *lines =
-        test_output("collect -o x.er -H on -i on -s on sh -c 'read -r recorder others "
-                    "</proc/$PPID/task/$PPID/children; (sleep 0.05; kill -9 $recorder) & ./program'");
+    g_autofree char *lines = outrun_recorder("-H on -i on -s on", "KILL");
     assert_contains(lines, "in_last_destructor");
 }
 

@@ -2,16 +2,18 @@
 #include "counters/suite.h"
 
 // Starts the program and attaches to it, and lets it go on once collect has said so.
-#define ATTACH(program, collect)                                                                          \
-    program " & p=$!; until [ -e ready ]; do sleep 0.01; done; " collect " -o x.er -P $p 2>said & c=$!; " \
-            "until [ -s said ]; do sleep 0.01; done; touch go; "
+#define ATTACH(program, collect)                                                                                     \
+    program " & p=$!; " UNTIL("[ -e ready ]") collect " -o x.er -P $p 2>said & c=$!; " UNTIL("[ -s said ]") "touch " \
+                                                                                                            "go; "
 
 START_TEST(a_static_program_has_stacks_without_being_asked)
 {
     if (!can_count("cpu-clock") || !build_program("cc -O2 -g -static", "counters/programs/server.c"))
         return;
-    g_autoptr(TestRun) run = _i ? test_run("collect -p 2 -o x.er sh -c '(sleep 0.3; touch go) & ./program; wait'")
-                                : test_run("touch go; %scollect -p 2 -o x.er ./program", drop_privilege());
+    g_autoptr(TestRun) run =
+        _i ? test_run("collect -p 2 -o x.er sh -c './program; true' & " UNTIL(
+                 "analyze -header x.er 2>&1 | grep 'Sampled from outside' >&2") "touch go; wait $!")
+           : test_run("touch go; %scollect -p 2 -o x.er ./program", drop_privilege());
     ck_assert_int_eq(run->status, 0);
     assert_expectations(run->out, "x.er");
     if (_i == 0) {

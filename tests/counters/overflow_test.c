@@ -33,7 +33,8 @@ START_TEST(a_stack_is_followed_beyond_its_copy)
 {
     if (!build_faults("", "page-faults"))
         return;
-    g_autofree char *lines = test_output("collect -o x.er -h page-faults,5 ./program deep");
+    g_autofree char *lines = test_output("collect -o x.er -h page-faults,5 ./program deep & " UNTIL(
+        "analyze -metrics i.page_faults x.er 2>&1 | grep from_afar >&2") "touch seen; wait $!");
     assert_expectations(lines, "x.er");
 }
 

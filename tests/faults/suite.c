@@ -1,13 +1,5 @@
 #include "faults/suite.h"
 
-bool can_run(const char *command, const char *reason)
-{
-    g_autoptr(TestRun) run = test_run("%s", command);
-    if (run->status != 0)
-        test_skip(reason);
-    return run->status == 0;
-}
-
 void copy_fixture(const char *name)
 {
     g_free(test_output("rm -rf x.er && cp -r \"$RK_SOURCE_DIR/tests/faults/fixtures/%s\" x.er && chmod -R u+w x.er",

@@ -13,9 +13,6 @@ void add_limits_tests(Suite *suite);
 void add_neighbour_tests(Suite *suite);
 void add_stranger_tests(Suite *suite);
 
-// Whether the command succeeds. If not, the test is marked as skipped for that reason.
-bool can_run(const char *command, const char *reason);
-
 // Copies an experiment of fixtures/, such as "1.0/traces", to x.er.
 void copy_fixture(const char *name);
 

@@ -39,11 +39,9 @@ static const struct {
 
 static bool has_library(const char *name)
 {
-    g_autoptr(TestRun) run = test_run("/sbin/ldconfig -p | grep -F %s", name);
+    g_autofree char *command = g_strdup_printf("/sbin/ldconfig -p | grep -F %s", name);
     g_autofree char *reason = g_strconcat(name, " is not installed", NULL);
-    if (run->status != 0)
-        test_skip(reason);
-    return run->status == 0;
+    return can_run(command, reason);
 }
 
 START_TEST(figures_are_the_programs_own)
@@ -59,9 +57,8 @@ END_TEST
 // Runs `then` once a report shows the blocks, and returns the leaks when the program has ended.
 static double leaks_after(const char *then)
 {
-    g_free(test_output("mkfifo input; collect -o x.er -p off -H on ./program <input & exec 3>input; "
-                       "for i in $(seq 200); do " ANALYZE_LEAKS " 2>&1 | grep hold | grep -q 60000 && seen=1 && break; "
-                       "sleep 0.1; done; %s; exec 3>&-; wait; test \"$seen\"",
+    g_free(test_output("mkfifo input; collect -o x.er -p off -H on ./program <input & exec 3>input; " UNTIL(
+                           ANALYZE_LEAKS " 2>&1 | grep hold | grep -q 60000") "%s; exec 3>&-; wait",
                        then));
     g_autoptr(json_object) report = test_report("-metrics e.heapleakbytes x.er");
     return test_cell(report, "hold", "e.heapleakbytes");

@@ -174,11 +174,11 @@ START_TEST(real_launchers_tell_their_jobs_apart)
     if (!has_mpi(_i))
         return;
     // Rank 1 of the first job comes after all of the second.
-    test_write_file("late", "[ $1$OMPI_COMM_WORLD_RANK$PMI_RANK != a1 ] || until [ -e done ]; do sleep 0.02; done\n"
-                            "exec collect -p off true $1\n");
+    test_write_file("late", "[ $1$OMPI_COMM_WORLD_RANK$PMI_RANK != a1 ] || { " UNTIL(
+                                "[ -e done ]") "}\n"
+                                               "exec collect -p off true $1\n");
     const char *launcher = implementations[_i].launcher;
-    g_free(test_output("%s -n 2 sh late a & until [ -d test.1.er ]; do sleep 0.02; done; "
-                       "%s -n 2 sh late b; touch done; wait $!",
+    g_free(test_output("%s -n 2 sh late a & " UNTIL("[ -d test.1.er ]") "%s -n 2 sh late b; touch done; wait $!",
                        launcher, launcher));
     g_autofree char *first = assert_one_whole_job("test.1.er", 2), *second = assert_one_whole_job("test.2.er", 2);
     ck_assert_str_eq(first, "true a");

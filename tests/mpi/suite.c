@@ -13,11 +13,7 @@ bool has_mpi(int implementation)
 {
 #ifdef TRACES_MPI
     g_autofree char *launcher = g_strconcat("mpirun.", implementations[implementation].suffix, NULL);
-    g_autofree char *found = g_find_program_in_path(launcher);
-    g_autofree char *reason = g_strconcat(launcher, " is not installed", NULL);
-    if (!found)
-        test_skip(reason);
-    return found != NULL;
+    return has_program(launcher);
 #else
     (void)implementation;
     test_skip("configured --without-mpi");

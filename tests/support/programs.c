@@ -10,6 +10,14 @@ bool has_program(const char *name)
     return path != NULL;
 }
 
+bool can_run(const char *command, const char *reason)
+{
+    g_autoptr(TestRun) run = test_run("%s", command);
+    if (run->status != 0)
+        test_skip(reason);
+    return run->status == 0;
+}
+
 bool build_program(const char *compiler_and_flags, const char *source)
 {
     g_autofree char *compiler = g_strndup(compiler_and_flags, strcspn(compiler_and_flags, " "));

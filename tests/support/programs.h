@@ -6,6 +6,9 @@
 // False, with the test marked as skipped, if it is not in PATH.
 bool has_program(const char *name);
 
+// Whether the command succeeds. If not, the test is marked as skipped for that reason.
+bool can_run(const char *command, const char *reason);
+
 // Go keeps what it has compiled under HOME, which is new for each test.
 #define GO "GOCACHE=${TMPDIR:-/tmp}/reckon-test-go-$UID go"
 

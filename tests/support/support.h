@@ -34,6 +34,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestRun, test_run_free)
 // The same for a command that must succeed. Returns its output, which the caller frees.
 char *test_output(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+// Shell commands that poll until a condition holds, and end the shell with a message after 30 s or more.
+#define UNTIL(condition)        \
+    "tries=0; until " condition \
+    "; do [ $((tries += 1)) -lt 1500 ] || { echo waited in vain >&2; exit 99; }; sleep 0.02; done; "
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 // Runs `analyze -norc -printmode json ARGUMENTS`, which must succeed, and returns its last report.

@@ -20,14 +20,9 @@ Suite *test_suite(void)
 bool have_tools(const char *tools)
 {
     g_auto(GStrv) names = g_strsplit(tools, " ", -1);
-    for (char **name = names; *name; name++) {
-        g_autofree char *path = g_find_program_in_path(*name);
-        if (!path) {
-            g_autofree char *reason = g_strdup_printf("%s is not installed", *name);
-            test_skip(reason);
+    for (char **name = names; *name; name++)
+        if (!has_program(*name))
             return false;
-        }
-    }
     return true;
 }
 

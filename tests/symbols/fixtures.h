@@ -1,7 +1,7 @@
 // What the tests of symbols share: binaries built on the spot, and what other tools say about them.
 #pragma once
 
-#include "support/support.h"
+#include "support/programs.h"
 #include "symbols/binary.h"
 
 #include <inttypes.h>

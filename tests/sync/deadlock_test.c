@@ -176,10 +176,8 @@ START_TEST(a_hang_is_seen_while_it_lasts_and_counted_once)
 {
     if (!build_program("cc -O2 -g", "sync/programs/hang.c"))
         return;
-    g_autofree char *text =
-        test_output("collect -r deadlock -s on -o x.er ./program mutex stay & "
-                    "for _ in {1..100}; do analyze -deadlocks x.er 2>&1 | grep '1 actual' && break; sleep 0.2; done; "
-                    "kill $!; wait; analyze -deadlocks x.er");
+    g_autofree char *text = test_output("collect -r deadlock -s on -o x.er ./program mutex stay & " UNTIL(
+        "{ analyze -deadlocks x.er 2>&1 || true; } | grep '1 actual'") "kill $!; wait; analyze -deadlocks x.er");
     assert_contains(text, "1 actual, 0 potential\nDeadlocks: 1 actual, 0 potential");
     assert_contains(text, "Thread 1 holds mutex first and waits for mutex second");
 }

@@ -1,5 +1,5 @@
 // Does the awkward thing that its argument names. Profiled or not, it must print the same and end the same way.
-#include "support/measure.h"
+#include "support/await.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -92,8 +92,11 @@ static void *pass_no_cancellation_point(void *reached)
     return NULL;
 }
 
+static pid_t shell_starter;
+
 static void *wait_in_shell(void *barrier)
 {
+    shell_starter = gettid();
     pthread_barrier_wait(barrier);
     require(system("exec sleep 60") == 0);
     return NULL;
@@ -108,7 +111,9 @@ static void cancellation(void)
     for (int i = 0; i < 10; i++) {
         pthread_create(&thread, NULL, i ? spin_until_cancelled : wait_in_shell, &barrier);
         pthread_barrier_wait(&barrier);
-        usleep(5000);
+        clockid_t cpu_clock;
+        pthread_getcpuclockid(thread, &cpu_clock);
+        AWAIT(i ? read_clock(cpu_clock) > 0.005 : blocking_call(shell_starter) == SYS_wait4);
         pthread_cancel(thread);
         pthread_join(thread, &result);
         printf("cancelled %d\n", result == PTHREAD_CANCELED);

@@ -92,17 +92,17 @@ static void plain(void)
     working();
 }
 
-static FRAME void *survivor(void *unused)
+static FRAME void *survivor(void *main_thread)
 {
-    usleep(50000);
+    require(pthread_join((pthread_t)main_thread, NULL) == 0);
     plain();
-    return unused;
+    return NULL;
 }
 
 static void main_leaves(void)
 {
     pthread_t thread;
-    pthread_create(&thread, NULL, survivor, NULL);
+    pthread_create(&thread, NULL, survivor, (void *)pthread_self());
     pthread_exit(NULL);
 }
 

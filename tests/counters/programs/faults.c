@@ -1,5 +1,5 @@
 // Takes a known number of page faults in threads, children and each kind of memory.
-#include "support/measure.h"
+#include "support/await.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -36,7 +36,7 @@ TOUCHES(in_child, 1500)
 TOUCHES(after_exec, 500)
 TOUCHES(while_paused, 3000)
 
-// The stack is deeper than any copy that the kernel makes, and stays as it is for a while.
+// The stack is deeper than any copy that the kernel makes, and stays as it is until the test makes "seen".
 FRAME static void descend(int depth)
 {
     volatile char room[1024];
@@ -45,7 +45,7 @@ FRAME static void descend(int depth)
         descend(depth - 1);
     } else {
         touch(400);
-        usleep(300000);
+        AWAIT(exists("seen"));
     }
     room[1] = room[0];
 }

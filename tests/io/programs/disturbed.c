@@ -1,5 +1,6 @@
 // Calls that are cancelled, interrupted, jumped out of, or short of stack.
 #include "io/programs/counted.h"
+#include "support/await.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -13,6 +14,7 @@ enum { WRITES = 100000 };
 static int null, silent[2];
 static volatile sig_atomic_t handled, cleaned;
 static sigjmp_buf escape;
+static _Atomic pid_t reader;
 
 static void clean_up(void *unused __attribute__((unused)))
 {
@@ -22,6 +24,7 @@ static void clean_up(void *unused __attribute__((unused)))
 FRAME static void *cancelled(void *stream)
 {
     char byte;
+    reader = gettid();
     pthread_cleanup_push(clean_up, NULL);
     require(stream ? getc(stream) : read(silent[0], &byte, 1));
     pthread_cleanup_pop(0);
@@ -32,8 +35,9 @@ static void cancel(FILE *stream)
 {
     pthread_t thread;
     void *result;
+    reader = 0;
     pthread_create(&thread, NULL, cancelled, stream);
-    usleep(20000);
+    AWAIT(reader && blocking_call(reader) == SYS_read);
     pthread_cancel(thread);
     pthread_join(thread, &result);
     require(result == PTHREAD_CANCELED);

@@ -155,7 +155,7 @@ int main(int count, char **arguments __attribute__((unused)))
     without_paths();
     with_odd_paths();
     unseen(SYS_dup2, second, first, 0);
-    usleep(20000);
+    usleep(20000); // outlasts RK_IO_TRUST_MILLISECONDS
     replaced_unseen(first);
     for (const char **line = __start_lines; line < __stop_lines; line++)
         puts(*line);

@@ -1,5 +1,6 @@
 // Calls that never return count for as long as they wait. With an argument, the program ends by SIGKILL.
 #include "io/programs/counted.h"
+#include "support/await.h"
 
 #include <pthread.h>
 #include <setjmp.h>
@@ -78,16 +79,6 @@ static void jump(int number)
     siglongjmp(escape, number);
 }
 
-static bool is_asleep(pid_t tid)
-{
-    char path[64], text[256] = "";
-    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", tid);
-    int fd = open(path, O_RDONLY);
-    bool is_read = read(fd, text, sizeof text - 1) > 0;
-    close(fd);
-    return is_read && text[0] != 'r' && (atoi(text) == SYS_read || atoi(text) == SYS_write);
-}
-
 static void expect_wait(const Waiter *waiter, const char *column)
 {
     expect(waiter->name, column, read_clock(CLOCK_MONOTONIC) - waiter->start);
@@ -104,8 +95,7 @@ int main(int count, char **arguments __attribute__((unused)))
     sigaction(SIGUSR2, &(struct sigaction){.sa_handler = handling}, NULL);
     for (int i = 0; i < WAITERS; i++) {
         pthread_create(&waiters[i].thread, NULL, routines[i], &waiters[i]);
-        while (!waiters[i].tid || !is_asleep(waiters[i].tid))
-            sched_yield();
+        AWAIT(waiters[i].tid && blocking_call(waiters[i].tid) == (i == WRITING ? SYS_write : SYS_read));
     }
     usleep(300000);
     pthread_cancel(waiters[CANCELLED].thread);

@@ -1,5 +1,5 @@
 // Puts a team of two into each OpenMP state, and says how long it was there. Also C++.
-#include "support/measure.h"
+#include "support/await.h"
 
 #include <omp.h>
 
@@ -29,8 +29,7 @@ FRAME static double work(void)
 
 static void await(const volatile int *flag)
 {
-    while (!*flag)
-        usleep(500);
+    AWAIT(*flag);
 }
 
 FRAME static void serial(void)

@@ -1,23 +1,13 @@
-// Lets a test program act once another of its threads is really blocked, however busy the machine is.
+// What the programs that wait for locks share.
 #pragma once
 
-#include "support/measure.h"
+#include "support/await.h"
 
 #include <pthread.h>
-#include <sys/syscall.h>
 
 static inline void await_blocked(pid_t tid)
 {
-    char path[64], text[32];
-    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", tid);
-    for (long call = -1; call != SYS_futex; call = strtol(text, NULL, 10)) {
-        usleep(1000);
-        int fd = open(path, O_RDONLY);
-        ssize_t size = read(fd, text, sizeof text - 1);
-        require(size > 0);
-        text[size] = '\0';
-        close(fd);
-    }
+    AWAIT(blocking_call(tid) == SYS_futex);
 }
 
 static inline pthread_t start(void *(*routine)(void *), void *argument)

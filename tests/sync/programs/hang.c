@@ -37,8 +37,7 @@ static atomic_int round_of_other, round_of_main;
 static void *other_thread(void *unused)
 {
     for (int round = 1; round <= 2; round++) {
-        while (round_of_main < round)
-            usleep(100);
+        AWAIT(round_of_main >= round);
         take_second_then_first(round == 2);
         round_of_other = round;
     }
@@ -47,8 +46,7 @@ static void *other_thread(void *unused)
 
 static void *watch(void *unused)
 {
-    while (!other)
-        usleep(100);
+    AWAIT(other);
     await_blocked(other);
     await_blocked(getpid());
     kill(getpid(), SIGKILL);
@@ -61,8 +59,7 @@ FRAME static void take_first_then_second(pthread_t thread, bool hangs)
         pthread_mutex_lock(&first);
     if (hangs) {
         round_of_main = 2;
-        while (!other)
-            usleep(100);
+        AWAIT(other);
     }
     if (is("condition"))
         pthread_mutex_lock(&first);
@@ -86,7 +83,6 @@ int main(int count, char **arguments)
     for (volatile int round = 1; round <= 2; round++) {
         take_first_then_second(thread, round == 2);
         round_of_main = 1;
-        while (round_of_other < 1)
-            usleep(100);
+        AWAIT(round_of_other >= 1);
     }
 }

@@ -121,8 +121,7 @@ static void cancellation(void)
     }
     make_mutex(&mutex, PTHREAD_MUTEX_ERRORCHECK, PTHREAD_MUTEX_STALLED, PTHREAD_PRIO_NONE);
     pthread_t thread = start(wait_for_ever, NULL);
-    while (!waiter)
-        usleep(100);
+    AWAIT(waiter);
     await_blocked(waiter);
     pthread_cancel(thread);
     printf("cancelled: %d\n", was_cancelled(thread));

@@ -20,8 +20,7 @@ static void contend(void)
 {
     is_held = false;
     pthread_t thread = start(hold, NULL);
-    while (!is_held)
-        usleep(100);
+    AWAIT(is_held);
     pthread_mutex_lock(&twin);
     pthread_mutex_unlock(&twin);
     pthread_join(thread, NULL);

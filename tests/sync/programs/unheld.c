@@ -10,6 +10,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t shared = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static atomic_int writer;
+static char taker[64]; // its folder in /proc
 
 static void *write_shared(void *unused)
 {
@@ -20,6 +21,7 @@ static void *write_shared(void *unused)
 
 static void *take_mutex(void *unused)
 {
+    snprintf(taker, sizeof taker, "/proc/self/task/%d", gettid());
     pthread_mutex_lock(&mutex);
     return unused;
 }
@@ -48,13 +50,12 @@ int main(__attribute__((unused)) int count, char **arguments)
     if (strcmp(arguments[1], "writer") == 0) {
         pthread_rwlock_rdlock(&shared);
         start(write_shared, NULL);
-        while (!writer)
-            usleep(100);
+        AWAIT(writer);
         await_blocked(writer);
         hang(true);
     } else if (strcmp(arguments[1], "exit") == 0) {
         pthread_join(start(take_mutex, NULL), NULL);
-        usleep(100000); // a joined thread takes a moment to vanish
+        AWAIT(!exists(taker)); // a joined thread takes a moment to vanish
         hang(false);
     } else if (strcmp(arguments[1], "fork") == 0) {
         pthread_mutex_lock(&mutex);

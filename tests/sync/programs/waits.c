@@ -112,8 +112,7 @@ static double run(const char *name, double (*work)(void), void *(*other)(void *)
 {
     is_ready = false;
     helper = start(other, NULL);
-    while (!is_ready)
-        usleep(100);
+    AWAIT(is_ready);
     double waited = work();
     if (helper)
         pthread_join(helper, NULL);
