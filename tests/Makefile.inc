@@ -1,7 +1,7 @@
 if HAVE_CHECK
 check_LIBRARIES += libtestsupport.a
-libtestsupport_a_SOURCES = tests/support/support.c tests/support/support.h tests/support/programs.c \
-	tests/support/programs.h
+libtestsupport_a_SOURCES = tests/support/expectations.c tests/support/programs.c tests/support/programs.h \
+	tests/support/support.c tests/support/support.h
 EXTRA_DIST += tests/support/await.h tests/support/glib_order.c tests/support/lockdown.c tests/support/measure.h
 TEST_LIBS = libtestsupport.a $(CHECK_LIBS) $(JSON_LIBS) $(GLIB_LIBS) -lm
 
@@ -14,31 +14,31 @@ AM_TESTS_ENVIRONMENT = export PATH="$$PWD/stage$(bindir):$$PATH" RK_SOURCE_DIR="
 
 # The longest starts first.
 include tests/collect/Makefile.inc
-include tests/expr/Makefile.inc
+include tests/faults/Makefile.inc
+include tests/counters/Makefile.inc
+include tests/sync/Makefile.inc
+include tests/mpi/Makefile.inc
 include tests/symbols/Makefile.inc
-include tests/unwind/Makefile.inc
-include tests/fuzz/Makefile.inc
+include tests/openmp/Makefile.inc
 include tests/experiment/Makefile.inc
-include tests/metrics/Makefile.inc
 include tests/report/Makefile.inc
-include tests/code/Makefile.inc
 include tests/html/Makefile.inc
+include tests/ranks/Makefile.inc
 include tests/heap/Makefile.inc
 include tests/io/Makefile.inc
-include tests/mpi/Makefile.inc
-include tests/gprofng/Makefile.inc
-include tests/pprof/Makefile.inc
-include tests/export/Makefile.inc
-include tests/ranks/Makefile.inc
-include tests/sync/Makefile.inc
-include tests/gaps/Makefile.inc
-include tests/race/Makefile.inc
-include tests/jvm/Makefile.inc
-include tests/api/Makefile.inc
-include tests/openmp/Makefile.inc
-include tests/counters/Makefile.inc
-include tests/faults/Makefile.inc
 include tests/install/Makefile.inc
+include tests/gprofng/Makefile.inc
+include tests/race/Makefile.inc
+include tests/export/Makefile.inc
+include tests/code/Makefile.inc
+include tests/api/Makefile.inc
+include tests/unwind/Makefile.inc
+include tests/jvm/Makefile.inc
+include tests/expr/Makefile.inc
+include tests/fuzz/Makefile.inc
+include tests/metrics/Makefile.inc
+include tests/pprof/Makefile.inc
+include tests/gaps/Makefile.inc
 else
 check-local:
 	@echo "The tests need the Check library: install Debian's package check, or run scripts/test." >&2; exit 1

@@ -61,7 +61,8 @@ START_TEST(time_falls_in_its_region_without_bias)
         double tolerance = g_str_equal(fields[1], "sleep") ? 0.04 : 4 * sqrt(truth * 0.004);
         ck_assert_msg(fabs(value - truth) <= tolerance, "%s, but the profile says %f", *line, value);
     }
-    ck_assert_double_eq(inclusive("hidden", "totalcpu", "1"), 0);
+    g_autoptr(json_object) functions = test_report("-metrics i.totalcpu a.er");
+    ck_assert_double_eq(test_cell_or_zero(functions, "hidden", "i.totalcpu"), 0);
     ck_assert_double_eq_tol(inclusive("request", "totalcpu", "1"), 0.2, 0.07);
 }
 END_TEST

@@ -130,7 +130,7 @@ START_TEST(descendants_can_be_chosen)
     g_free(test_output("collect -F %s sh -c './program 0.1; sleep 0.1; true'", choices[_i].option));
     g_autoptr(json_object) report =
         test_report("-define 'nap = count(clock where PROCNAME == \"sleep\")' -metrics i.total:i.nap");
-    ck_assert_int_eq(test_cell(report, "computing", "i.total") > 0, choices[_i].program);
+    ck_assert_int_eq(test_cell_or_zero(report, "computing", "i.total") > 0, choices[_i].program);
     ck_assert_int_eq(test_cell(report, "<Total>", "i.nap") > 0, choices[_i].sleep);
     ck_assert_double_gt(test_cell(report, "<Total>", "i.total"), 0.29);
 }

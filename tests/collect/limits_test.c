@@ -52,11 +52,12 @@ START_TEST(a_full_disk_stops_the_recording_alone)
     if (!can_unshare())
         return;
     test_write_file("target", UNTIL("grep -q 'stops here' said") "exit 3");
-    test_write_file(
-        "fill", "mount -t tmpfs -o size=8m none disk; collect -o disk/x.er sh target 2>said & " UNTIL(
-                    "analyze -metrics total disk/x.er 2>&1 | grep -q nanosleep") "cat /dev/zero >disk/zeros; wait $!; "
-                                                                                 "echo status $?; cat said >&2; "
-                                                                                 "analyze -metrics total disk/x.er");
+    const char *await_commit = UNTIL("analyze -metrics total disk/x.er 2>&1 | grep -q nanosleep");
+    g_autofree char *fill = g_strdup_printf(
+        "mount -t tmpfs -o size=8m none disk; collect -o disk/x.er sh target 2>said & %s"
+        "cat /dev/zero >disk/zeros; wait $!; echo status $?; cat said >&2; analyze -metrics total disk/x.er",
+        await_commit);
+    test_write_file("fill", fill);
     g_autoptr(TestRun) run = test_run("mkdir disk; unshare -rm sh fill");
     assert_contains(run->out, "status 3");
     assert_contains(run->err, "the recording stops here");

@@ -83,7 +83,7 @@ START_TEST(every_thread_is_accounted_for)
     check_program("collect/programs/threads.c", &(Variant){"gcc -O2 -g", _i ? "-p hi" : "-p on", !_i}, "");
     g_autoptr(json_object) named = test_report("-filters 'THRNAME == \"mixer\"' -metrics i.total x.er");
     ck_assert_double_gt(test_cell(named, "mixed", "i.total"), 0.3);
-    ck_assert_double_eq(test_cell(named, "main", "i.total"), 0);
+    ck_assert_ptr_null(test_row(named, "main"));
 }
 
 START_TEST(descendants_are_followed_however_they_start)
@@ -92,7 +92,7 @@ START_TEST(descendants_are_followed_however_they_start)
     g_autoptr(json_object) report =
         test_report("-filters 'CMDLINE == \"./program by_spawn\"' -metrics i.totalcpu x.er");
     ck_assert_double_gt(test_cell(report, "by_spawn", "i.totalcpu"), 0.03);
-    ck_assert_double_eq(test_cell(report, "by_fork", "i.totalcpu"), 0);
+    ck_assert_ptr_null(test_row(report, "by_fork"));
 }
 
 START_TEST(the_program_notices_nothing)

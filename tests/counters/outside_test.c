@@ -2,9 +2,8 @@
 #include "counters/suite.h"
 
 // Starts the program and attaches to it, and lets it go on once collect has said so.
-#define ATTACH(program, collect)                                                                                     \
-    program " & p=$!; " UNTIL("[ -e ready ]") collect " -o x.er -P $p 2>said & c=$!; " UNTIL("[ -s said ]") "touch " \
-                                                                                                            "go; "
+#define ATTACH(program, collect) \
+    program " & p=$!; " UNTIL("[ -e ready ]") collect " -o x.er -P $p 2>said & c=$!; " UNTIL("[ -s said ]") ">go; "
 
 START_TEST(a_static_program_has_stacks_without_being_asked)
 {
@@ -21,8 +20,8 @@ START_TEST(a_static_program_has_stacks_without_being_asked)
         ck_assert_double_gt(total_of("i.runswitches", ""), 2);
     }
     g_autoptr(json_object) report = test_report("-metrics i.system");
-    ck_assert_double_eq_tol(test_cell(report, "reading", "i.system") + test_cell(report, "<Kernel>", "i.system"), 0.15,
-                            0.06);
+    ck_assert_double_eq_tol(
+        test_cell(report, "reading", "i.system") + test_cell_or_zero(report, "<Kernel>", "i.system"), 0.15, 0.06);
 }
 
 START_TEST(kernel_time_of_a_part_of_the_run_is_not_recorded)
@@ -126,6 +125,7 @@ START_TEST(generated_code_is_named_by_its_map)
     assert_expectations(lines, "x.er");
     g_autoptr(TestRun) report = test_run("analyze x.er");
     ck_assert_int_eq(strstr(report->err, "was not used") != NULL, _i == 2);
+    ck_assert_int_eq(strstr(report->out, "outer") == NULL, _i == 2);
 }
 
 START_TEST(javascript_functions_call_each_other)

@@ -43,7 +43,7 @@ void assert_same_functions(const char *metrics, const char *expected, const char
         const char *name = text_member(json_object_array_get_idx(rows, i), "name");
         json_object_object_foreach(json_object_object_get(truth, "units"), column, unit)
         {
-            double want = test_cell(truth, name, column), got = test_cell(copy, name, column);
+            double want = test_cell(truth, name, column), got = test_cell_or_zero(copy, name, column);
             ck_assert_msg(fabs(want - got) < 1e-8, "%s of %s is %.9f %s, not %.9f", column, name, got,
                           json_object_get_string(unit), want);
         }

@@ -39,15 +39,17 @@ static bool assert_truthful(int run, const char *loss, double longest_life)
         return false;
     }
     g_autoptr(json_object) report = json_tokener_parse(result->out);
-    double truth = (double)steps_taken(run), blocks = test_cell(report, "step", "i.heapalloccnt");
-    double writes = test_cell(report, "step", "i.iowritecnt"), locks = test_cell(report, "step", "i.syncn");
+    double truth = (double)steps_taken(run), blocks = test_cell_or_zero(report, "step", "i.heapalloccnt");
+    double writes = test_cell_or_zero(report, "step", "i.iowritecnt"),
+           locks = test_cell_or_zero(report, "step", "i.syncn");
     double life = test_cell(report, "<Total>", "i.total");
     // A death may fall inside a step.
     bool is_whole = blocks >= truth && locks >= truth && writes >= truth - 1 && life >= (truth - 1) * 0.002;
-    bool is_sound =
-        blocks <= truth + 1 && writes <= truth && locks <= blocks && writes <= locks && blocks <= writes + 1 &&
-        life <= longest_life && test_cell(report, "step", "i.heapallocbytes") == BLOCK_BYTES * blocks &&
-        test_cell(report, "step", "i.heapleakcnt") == blocks && test_cell(report, "step", "i.iowritebytes") == writes;
+    bool is_sound = blocks <= truth + 1 && writes <= truth && locks <= blocks && writes <= locks &&
+                    blocks <= writes + 1 && life <= longest_life &&
+                    test_cell_or_zero(report, "step", "i.heapallocbytes") == BLOCK_BYTES * blocks &&
+                    test_cell_or_zero(report, "step", "i.heapleakcnt") == blocks &&
+                    test_cell_or_zero(report, "step", "i.iowritebytes") == writes;
     ck_assert_msg(is_sound && (is_whole || is_excused),
                   "run %d took %g steps, and has %g blocks, %g locks, %g writes, %g s: %s", run, truth, blocks, locks,
                   writes, life, result->err);

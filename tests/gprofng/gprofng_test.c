@@ -34,10 +34,10 @@ static void assert_like_gprofng(const char *metric, double tolerance)
         if (!g_strv_contains(names, g_strstrip(name)))
             continue;
         compared++;
-        ck_assert_msg(fabs(test_cell(report, name, exclusive) - own) <= tolerance &&
-                          fabs(test_cell(report, name, inclusive) - whole) <= tolerance,
-                      "%s is %g and %g, but gprofng has: %s", metric, test_cell(report, name, exclusive),
-                      test_cell(report, name, inclusive), *line);
+        ck_assert_msg(fabs(test_cell_or_zero(report, name, exclusive) - own) <= tolerance &&
+                          fabs(test_cell_or_zero(report, name, inclusive) - whole) <= tolerance,
+                      "%s is %g and %g, but gprofng has: %s", metric, test_cell_or_zero(report, name, exclusive),
+                      test_cell_or_zero(report, name, inclusive), *line);
     }
     ck_assert_msg(compared > 1, "%.1000s", table);
 }

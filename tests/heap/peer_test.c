@@ -46,7 +46,23 @@ START_TEST(totals_are_valgrinds)
 }
 END_TEST
 
+// runtime.c knows its leaks exactly, so the rest of what valgrind finds in use is what libc holds.
+START_TEST(held_bytes_are_the_rest_of_what_is_in_use)
+{
+    if (!has_program("valgrind") || !build_program("cc -O2", "heap/programs/runtime.c"))
+        return;
+    g_autofree char *in_use = test_output("valgrind --run-libc-freeres=no ./program </dev/null 2>&1 | tr -d , | "
+                                          "sed -n 's/.*in use at exit://p'; collect -H on ./program </dev/null >lines");
+    g_autoptr(json_object) report = test_report("-metrics i.heapheldbytes:i.heapleakbytes");
+    double held = g_ascii_strtod(in_use, NULL) - test_cell(report, "<Total>", "i.heapleakbytes");
+    ck_assert_double_eq_tol(test_cell(report, "<Total>", "i.heapheldbytes"), held, held / 100);
+    ck_assert_double_gt(test_cell(report, "kept", "i.heapheldbytes"), 0.9 * held);
+}
+END_TEST
+
 void add_peer_tests(Suite *suite)
 {
-    tcase_add_loop_test(test_case_new(suite, "peers"), totals_are_valgrinds, 0, G_N_ELEMENTS(runs));
+    TCase *tests = test_case_new(suite, "peers");
+    tcase_add_loop_test(tests, totals_are_valgrinds, 0, G_N_ELEMENTS(runs));
+    tcase_add_test(tests, held_bytes_are_the_rest_of_what_is_in_use);
 }

@@ -174,9 +174,9 @@ START_TEST(real_launchers_tell_their_jobs_apart)
     if (!has_mpi(_i))
         return;
     // Rank 1 of the first job comes after all of the second.
-    test_write_file("late", "[ $1$OMPI_COMM_WORLD_RANK$PMI_RANK != a1 ] || { " UNTIL(
-                                "[ -e done ]") "}\n"
-                                               "exec collect -p off true $1\n");
+    test_write_file("await", UNTIL("[ -e done ]"));
+    test_write_file("late", "[ $1$OMPI_COMM_WORLD_RANK$PMI_RANK != a1 ] || sh await\n"
+                            "exec collect -p off true $1\n");
     const char *launcher = implementations[_i].launcher;
     g_free(test_output("%s -n 2 sh late a & " UNTIL("[ -d test.1.er ]") "%s -n 2 sh late b; touch done; wait $!",
                        launcher, launcher));

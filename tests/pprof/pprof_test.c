@@ -19,8 +19,8 @@ static void assert_like_pprof(const char *file, const char *metric, const char *
         char flat[32], cumulative[32], name[256];
         ck_assert_int_eq(sscanf(*line, "%31s %*s %*s %31s %*s %255[^\n]", flat, cumulative, name), 3);
         double scale = is_time ? 1e3 : 1;
-        ck_assert_msg(fabs(test_cell(report, name, exclusive) * scale - g_strtod(flat, NULL)) < 0.01 &&
-                          fabs(test_cell(report, name, inclusive) * scale - g_strtod(cumulative, NULL)) < 0.01,
+        ck_assert_msg(fabs(test_cell_or_zero(report, name, exclusive) * scale - g_strtod(flat, NULL)) < 0.01 &&
+                          fabs(test_cell_or_zero(report, name, inclusive) * scale - g_strtod(cumulative, NULL)) < 0.01,
                       "%s of %s differs from: %s", metric, name, *line);
     }
     ck_assert_uint_gt(g_strv_length(lines), 1);

@@ -61,7 +61,7 @@ START_TEST(accesses_are_those_that_the_program_made)
     ck_assert_double_eq(test_cell(functions, "fill_block", "e.raccess"), 1);
     ck_assert_double_eq(test_cell(functions, "descend", "i.raccess"), 1);
     ck_assert_double_eq(test_cell(functions, "run_other", "i.raccess"), 5);
-    ck_assert_double_eq(test_cell(functions, "lock_forward", "i.raccess"), 0);
+    ck_assert_double_eq(test_cell_or_zero(functions, "lock_forward", "i.raccess"), 0);
     g_autofree char *lines = test_output("analyze -norc -metrics e.raccess -lines x.er"),
                     *line = test_output("grep -n 'KEEP fill_block' $RK_SOURCE_DIR/tests/race/programs/races.c");
     g_autofree char *row = g_strdup_printf("^ *1 +fill_block.*\\b%.*s\\b", (int)strcspn(line, ":"), line);

@@ -101,7 +101,7 @@ START_TEST(any_metric_varies_as_it_does_among_single_ranks)
         g_autoptr(json_object) own = test_report("%s -filters 'RANK == %d' job.er", settings, rank);
         for (size_t key = 0; key < G_N_ELEMENTS(keys); key++)
             for (size_t name = 0; name < G_N_ELEMENTS(names); name++)
-                maxima[key][name] = fmax(maxima[key][name], test_cell(own, names[name], keys[key]));
+                maxima[key][name] = fmax(maxima[key][name], test_cell_or_zero(own, names[name], keys[key]));
     }
     for (size_t key = 0; key < G_N_ELEMENTS(keys); key++) {
         g_autofree char *column = g_strconcat(keys[key], ".max", NULL);

@@ -38,7 +38,7 @@ START_TEST(a_damaged_rank_is_named_and_the_rest_are_whole)
     assert_contains(warnings, "3000 of its packets are left out");
     for (int rank = 0; rank < RANKS; rank++) {
         g_autofree char *name = g_strdup_printf("Rank %d", rank);
-        ck_assert((test_cell(report, name, "e.mpiwork") == work_of(truth, rank)) == (rank != 2));
+        ck_assert((test_cell_or_zero(report, name, "e.mpiwork") == work_of(truth, rank)) == (rank != 2));
     }
     g_autoptr(TestRun) check = test_run("analyze -check 'mpiwork > 0' job.er");
     ck_assert_int_eq(check->status, 2);

@@ -1,5 +1,5 @@
 // For programs that measure themselves. Each line that they print says what a profile of the same run must show:
-// function, column, value and tolerance.
+// function, column, value, and a tolerance or the kind of error from which expectations.c works one out.
 #pragma once
 
 #ifndef _GNU_SOURCE
@@ -86,8 +86,14 @@ static inline void expect_within(const char *function, const char *column, doubl
     dprintf(STDOUT_FILENO, "%s %s %.9f %.9f\n", function, column, value, tolerance);
 }
 
-// Allows for sampling, and for a busy machine.
+// For time that is sampled, and was spent in one stretch: only the samples at its ends can fall on the wrong side.
 static inline void expect(const char *function, const char *column, double value)
 {
-    expect_within(function, column, value, 0.03 + value / 10);
+    dprintf(STDOUT_FILENO, "%s %s %.9f sampled\n", function, column, value);
+}
+
+// For a wait of 1 ms or more in one of libc's calls.
+static inline void expect_timed(const char *function, const char *column, double value)
+{
+    dprintf(STDOUT_FILENO, "%s %s %.9f timed\n", function, column, value);
 }

@@ -16,6 +16,7 @@ bool can_run(const char *command, const char *reason);
 bool build_program(const char *compiler_and_flags, const char *source);
 
 // Holds the experiment to the lines that the program printed. Other arguments of `analyze` may precede its name.
+// A function that has no row counts as 0 only if ./program or ./*.so defines it.
 void assert_expectations(const char *lines, const char *experiment);
 
 // Returns what to put before "collect" to run it as an ordinary user to whom perf events are refused.

@@ -122,10 +122,14 @@ json_object *test_row(json_object *report, const char *name)
 double test_cell(json_object *report, const char *name, const char *column)
 {
     json_object *row = test_row(report, name), *value = NULL;
-    if (!row)
-        return 0;
+    ck_assert_msg(row, "no row %s in: %.1500s", name, json_object_get_string(json_object_object_get(report, "rows")));
     ck_assert_msg(json_object_object_get_ex(row, column, &value), "no column %s", column);
     return value ? json_object_get_double(value) : NAN;
+}
+
+double test_cell_or_zero(json_object *report, const char *name, const char *column)
+{
+    return test_row(report, name) ? test_cell(report, name, column) : 0;
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int kind,

@@ -47,7 +47,10 @@ json_object *test_report(const char *format, ...) G_GNUC_PRINTF(1, 2);
 // The first row with that name, or NULL. The report owns it.
 json_object *test_row(json_object *report, const char *name);
 
-// A row's value: 0 if there is no such row, NAN if it is undefined. Fails the test if the column is missing.
+// A row's value, or NAN if it is undefined. Fails the test if the row or the column is missing.
 double test_cell(json_object *report, const char *name, const char *column);
+
+// The same, but 0 if the row is missing: a report leaves out a function that has no packets.
+double test_cell_or_zero(json_object *report, const char *name, const char *column);
 
 #define assert_contains(text, part) ck_assert_msg(strstr(text, part), "no \"%s\" in: %.1500s", part, text)

@@ -26,7 +26,7 @@ START_TEST(every_kind_of_lock_is_contention)
         ck_assert_msg((is_lock ? contended : idle) > 0 && (is_mixed || (is_lock ? idle : contended) == 0),
                       "%s: %g s contended, %g s idle", *name, contended, idle);
         if (traced && !is_mixed)
-            ck_assert_msg(test_cell(traced, *name, "e.n") == is_lock, "%s is traced wrongly", *name);
+            ck_assert_msg(test_cell_or_zero(traced, *name, "e.n") == is_lock, "%s is traced wrongly", *name);
     }
 }
 END_TEST

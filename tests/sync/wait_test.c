@@ -42,8 +42,8 @@ START_TEST(a_holder_is_the_function_that_held_the_lock)
     g_autoptr(json_object) summary = test_report("-filters 'SNAME == \"plain\"' -summary x.er");
     ck_assert_uint_eq(count_rows(summary, "section", "holder", "function", "hold_plain"), 1);
     ck_assert_uint_eq(count_rows(summary, "section", "waiter", "function", "wait_for"), 1);
-    ck_assert_double_eq(test_cell(functions, "enter", "i.syncheld"), 0);
-    ck_assert_double_eq(test_cell(functions, "take_again", "i.syncheld"), 0);
+    ck_assert_double_eq(test_cell_or_zero(functions, "enter", "i.syncheld"), 0);
+    ck_assert_double_eq(test_cell_or_zero(functions, "take_again", "i.syncheld"), 0);
 }
 END_TEST
 

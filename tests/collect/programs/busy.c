@@ -17,7 +17,7 @@ int main(int count, char **arguments)
 {
     double seconds = count > 1 ? strtod(arguments[1], NULL) : 0.2;
     computing(seconds);
-    expect("sleeping", "i.total", ACCOUNT_OF(sleeping(seconds)).total);
+    expect_timed("sleeping", "i.total", ACCOUNT_OF(sleeping(seconds)).total);
     if (count > 2)
         raise((int)strtol(arguments[2], NULL, 10));
     return 0;

@@ -8,10 +8,10 @@
 #define EACH_WAY(X) \
     X(by_fork) X(by_execv) X(by_execlp) X(by_fexecve) X(by_vfork) X(by_spawn) X(by_system) X(by_popen) X(by_own_exec)
 
-#define DEFINE(way)                                          \
-    FRAME static void way(void)                              \
-    {                                                        \
-        expect_within(#way, "i.totalcpu", spin(0.06), 0.02); \
+#define DEFINE(way)                             \
+    FRAME static void way(void)                 \
+    {                                           \
+        expect(#way, "i.totalcpu", spin(0.06)); \
     }
 EACH_WAY(DEFINE)
 

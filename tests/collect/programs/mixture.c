@@ -162,7 +162,7 @@ static double sampling_error(const Function *function, double stretch)
     return 4 * sqrt(seconds_in(function) * PERIOD * stretch) + 2 * PERIOD * stretch;
 }
 
-static void expect_timed(const Function *function)
+static void expect_waits(const Function *function)
 {
     expect_within(function->name, "i.total", seconds_in(function), seconds_in(function) / 100 + 2 * PERIOD);
 }
@@ -194,9 +194,9 @@ int main(int count, char **arguments)
     close(lines[1]);
     pthread_join(reader, NULL);
 
-    expect_timed(&idling);
-    expect_timed(&querying);
-    expect_timed(&reading);
+    expect_waits(&idling);
+    expect_waits(&querying);
+    expect_waits(&reading);
     expect_within("nap", "i.total", seconds_in(&napping), sampling_error(&napping, 1));
     expect_within("await_frame", "i.total", seconds_in(&pacing), sampling_error(&pacing, 1));
     double stretch = (looping.total - seconds_in(&pacing)) / (looping.user + looping.system);

@@ -21,7 +21,7 @@ FRAME void *work(void *unused)
 
 FRAME void *rest(void *unused)
 {
-    expect("rest", "i.total", ACCOUNT_OF(usleep(200000)).total);
+    expect_timed("rest", "i.total", ACCOUNT_OF(usleep(200000)).total);
     return unused;
 }
 

@@ -42,7 +42,7 @@ static void sleepers(void)
     for (long i = 0; i < SLEEPERS; i++)
         pthread_join(threads[i], NULL);
     expect_lives("sleeper");
-    expect("sleeper", "i.sleep", (double)lived_microseconds / 1e6);
+    expect_timed("sleeper", "i.sleep", (double)lived_microseconds / 1e6);
 }
 
 static Account players[2];
@@ -78,7 +78,7 @@ static void ping_pong(void)
 
 static FRAME void napping(void)
 {
-    expect("napping", "i.sleep", ACCOUNT_OF(usleep(300000)).blocked);
+    expect_timed("napping", "i.sleep", ACCOUNT_OF(usleep(300000)).blocked);
 }
 
 static FRAME void working(void)
@@ -154,7 +154,8 @@ static void short_children(void)
             while (wait(NULL) > 0) {
             }
     }
-    expect("brief_child", "i.totalcpu", CHILDREN * 0.003);
+    // Each child is a piece of its own, and may lose half a period at its end.
+    expect_within("brief_child", "i.totalcpu", CHILDREN * 0.003, CHILDREN * 0.0005);
 }
 
 int main(int count, char **arguments)

@@ -23,7 +23,7 @@ static bool ready;
         auto start = std::chrono::steady_clock::now();                                 \
         wait;                                                                          \
         std::chrono::duration<double> time = std::chrono::steady_clock::now() - start; \
-        std::printf(#name " i." #column " %f 0.06\n", time.count());                   \
+        std::printf(#name " i." #column " %f timed\n", time.count());                  \
     }
 WAITER(on_mutex, mutexwait, std::lock_guard hold(plain))
 WAITER(on_timed_mutex, mutexwait, std::unique_lock hold(timed, std::chrono::seconds(60)))

@@ -111,8 +111,16 @@ static long switches(void)
     return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
+static double faults_of(int who)
+{
+    struct rusage usage;
+    getrusage(who, &usage);
+    return (double)(usage.ru_minflt + usage.ru_majflt);
+}
+
 static void family(char *program)
 {
+    double before_main = faults_of(RUSAGE_SELF);
     in_main(NULL);
     run_thread(in_thread);
     if (fork() == 0) {
@@ -125,12 +133,9 @@ static void family(char *program)
     expect_within("in_thread", "i.page_faults", 1000, 20);
     expect_within("in_child", "i.page_faults", 1500, 20);
     expect_within("after_exec", "i.page_faults", 500, 20);
-    struct rusage own, children;
-    getrusage(RUSAGE_SELF, &own);
-    getrusage(RUSAGE_CHILDREN, &children);
-    double faults = (double)(own.ru_minflt + own.ru_majflt + children.ru_minflt + children.ru_majflt);
-    // These include the faults before the exec, which are `collect`'s own, and over a hundred under a sanitizer.
-    expect_within("<Total>", "i.page_faults", faults - 50, faults * 0.02);
+    // Those before `main` are partly from before the exec, and so `collect`'s own.
+    double since_main = faults_of(RUSAGE_SELF) - before_main + faults_of(RUSAGE_CHILDREN);
+    expect_within("<Total>", "i.page_faults", since_main + before_main / 2, before_main / 2);
 }
 
 int main(int count, char **arguments)

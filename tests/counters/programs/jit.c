@@ -40,7 +40,8 @@ int main(int count, char **arguments)
         write_map(is_link ? "map" : path, start);
     require(!is_link || symlink(realpath("map", NULL), path) == 0);
     expect(is_link ? "<Unknown>" : "inner", "i.totalcpu", spent);
-    expect("outer", "i.totalcpu", is_link ? 0 : spent);
+    if (!is_link)
+        expect("outer", "i.totalcpu", spent);
     expect("main", "i.totalcpu", spent);
     return 0;
 }

@@ -41,8 +41,8 @@ static void assert_like_script(json_object *report, const char *event, const cha
         ask_script(event, functions[i], sums);
         ck_assert_double_gt(sums[0], 0);
         ck_assert_double_eq_tol(test_cell(report, "<Total>", exclusive) / unit, sums[0], 0.5);
-        ck_assert_double_eq_tol(test_cell(report, functions[i], exclusive) / unit, sums[1], 0.5);
-        ck_assert_double_eq_tol(test_cell(report, functions[i], inclusive) / unit, sums[2], 0.5);
+        ck_assert_double_eq_tol(test_cell_or_zero(report, functions[i], exclusive) / unit, sums[1], 0.5);
+        ck_assert_double_eq_tol(test_cell_or_zero(report, functions[i], inclusive) / unit, sums[2], 0.5);
     }
 }
 
@@ -108,7 +108,7 @@ END_TEST
 static double time_in(const char *options, const char *function)
 {
     g_autoptr(json_object) report = test_report("%s -metrics cpu_clock perf.data", options);
-    return test_cell(report, function, "e.cpu_clock");
+    return test_cell_or_zero(report, function, "e.cpu_clock");
 }
 
 #define REBUILD "rm program && cc -O0 -g -pthread -Dwork_spin=impostor \"$RK_SOURCE_DIR/tests/" SOURCE "\" -o program"

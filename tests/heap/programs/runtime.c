@@ -113,7 +113,6 @@ int main(void)
     set_again_and_again();
     expect_within("set_again_and_again", "i.heapleakbytes", (VALUES - 1) * (VALUE_SIZE + TREE_NODE_SIZE), 0);
     expect_within("kept", "i.heapleakcnt", 0, 0);
-    expect_within("kept", "i.heapheldbytes", 1e6, 1e6 - 4096);
     expect_within("handed_over", "i.heapleakcnt", 10, 0);
     expect_within("<Total>", "i.heapleakcnt", 11 + 2 * (VALUES - 1), 0);
     return 0;

@@ -114,8 +114,8 @@ int main(void)
     expect_count("failures", "i.ioerrorcnt", 9);
     expect_count("failures", "i.ioreadcnt", 0);
     Account waited = ACCOUNT_OF(waits());
-    expect("waits", "i.ioerrortime", waited.total);
-    expect("waits", "i.total", waited.total);
+    expect_timed("waits", "i.ioerrortime", waited.total);
+    expect_timed("waits", "i.total", waited.total);
     expect_count("main", "i.ioerrorcnt", 10);
     return 0;
 }

@@ -81,7 +81,7 @@ static void jump(int number)
 
 static void expect_wait(const Waiter *waiter, const char *column)
 {
-    expect(waiter->name, column, read_clock(CLOCK_MONOTONIC) - waiter->start);
+    expect_timed(waiter->name, column, read_clock(CLOCK_MONOTONIC) - waiter->start);
     expect_count(waiter->name, "i.unfinished", 1);
 }
 

@@ -19,7 +19,7 @@ static FRAME void delegate(void)
 
 static FRAME void read_slowly(void)
 {
-    expect("read_slowly", "i.mpiwork", ACCOUNT_OF(usleep(300000)).total);
+    expect_timed("read_slowly", "i.mpiwork", ACCOUNT_OF(usleep(300000)).total);
 }
 
 static FRAME void await(void)

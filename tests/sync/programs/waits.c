@@ -167,5 +167,5 @@ int main(int count, char **arguments __attribute__((unused)))
     expect_within("uncontended", "e.syncn", count > 1 ? 3000 : 0, 0);
     expect_within("hold_mutex", "e.syncn", count > 1 ? 7 : 0, 0);
     expect_within("come_last", "e.syncn", count > 1, 0);
-    expect("<Total>", "e.syncheld", lock_waits);
+    expect_timed("<Total>", "e.syncheld", lock_waits);
 }
