@@ -78,7 +78,7 @@ void report_on(const char *path, FuzzInput input, double share)
     const GPtrArray *all = all_scripts();
     for (size_t i = 0; i < (wants_all_reports ? all->len : REPORTS_FOR_EACH_INPUT); i++) {
         RkPrintFormat format = g_rand_int_range(random, RK_PRINT_TEXT, RK_PRINT_DELIMITED + 1);
-        session->print_mode = (RkPrintMode){format, ':'};
+        session->settings.print_mode = (RkPrintMode){format, ':'};
         run_script(session, all->pdata[wants_all_reports ? i : (size_t)g_rand_int_range(random, 0, all->len)]);
     }
 }
