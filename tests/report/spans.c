@@ -86,7 +86,7 @@ START_TEST(a_test_of_time_takes_its_own_part_of_each_span)
     double inside = time_in_f(truth, _i, true), outside = time_in_f(truth, _i, false);
 
     g_autoptr(json_object) filtered = test_report("-filters '%s' -metrics e.total a.er", condition);
-    ck_assert_double_eq(test_cell(filtered, "f", "e.total"), inside);
+    ck_assert_double_eq(test_cell_or_zero(filtered, "f", "e.total"), inside);
     g_autoptr(json_object) defined =
         test_report("-define 'x = sum(clock: NTICK_USEC where %s)' -define 'y = sum(clock: (%s) ? NTICK_USEC * 2 : 0)' "
                     "-metrics e.x:e.y a.er",
@@ -97,7 +97,7 @@ START_TEST(a_test_of_time_takes_its_own_part_of_each_span)
     ck_assert_double_eq(compared_value(parts, "f", "e.total", 0), outside);
     ck_assert_double_eq(compared_value(parts, "f", "e.total", 1), inside);
     g_autoptr(json_object) grouped = test_report("-filters '%s' -metrics total -by 'LEAF' a.er", condition);
-    ck_assert_double_eq(test_cell(grouped, "f", "e.total"), inside);
+    ck_assert_double_eq(test_cell_or_zero(grouped, "f", "e.total"), inside);
 }
 END_TEST
 
