@@ -8,7 +8,7 @@ static void assert_blocks(const char *options, const char *filter, const char *f
     g_autoptr(json_object) report = test_report("%s -filters 'ALLOCATED && HSIZE > 1000 && HSIZE < 1040 && %s' "
                                                 "-define 'bits = sum(heap: 1 << (HSIZE - 1000))' -metrics i.bits a.er",
                                                 options, filter);
-    uint64_t bits = (uint64_t)test_cell(report, function, "i.bits");
+    uint64_t bits = (uint64_t)test_cell_or_zero(report, function, "i.bits");
     g_autoptr(GString) found = g_string_new(NULL);
     for (int size = 0; size < 64; size++)
         if (bits >> size & 1)
