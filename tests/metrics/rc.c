@@ -100,12 +100,28 @@ START_TEST(an_explanation_gives_definition_place_and_bytecode)
     ck_assert_str_eq(explanation->origin, "test.rc:2");
     ck_assert_str_eq(explanation->place, "clock > total > lock > x");
     assert_contains(explanation->bytecode, "column  MSTATE");
-    ck_assert(g_regex_match_simple("eq +r\\d+, 1\n", explanation->bytecode, 0, 0));
     ck_assert(g_regex_match_simple("mul.r +r\\d+, 3\n", explanation->bytecode, 0, 0));
+
+    g_autoptr(RkExplanation) system = rk_metrics_explain(metrics, "system", NULL);
+    ck_assert(g_regex_match_simple("eq +r\\d+, [1-9]\n", system->bytecode, 0, 0));
 
     g_autoptr(RkExplanation) missing = rk_metrics_explain(metrics, "syncn", NULL);
     assert_contains(missing->not_recorded, "-s on");
     ck_assert_ptr_null(missing->bytecode);
+}
+END_TEST
+
+START_TEST(cancelling_one_query_leaves_another_alone)
+{
+    g_autoptr(RkDataset) dataset = dataset_named("samples");
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, "", NULL);
+    const RkMetric *metric = rk_metrics_find(metrics, "samples", NULL);
+    atomic_bool set = true, clear = false;
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(rk_query_functions(metrics, &(RkQuery){&metric, 1, .cancel = &set}, &error));
+    ck_assert(g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_INTR));
+    g_autoptr(RkValues) values = rk_query_functions(metrics, &(RkQuery){&metric, 1, .cancel = &clear}, NULL);
+    ck_assert_double_gt(rk_values_get(values, RK_ROW_TOTAL, 0, RK_EXCLUSIVE), 0);
 }
 END_TEST
 
@@ -148,6 +164,7 @@ void add_rc_tests(Suite *suite)
     tcase_add_test(tests, a_stack_may_be_very_deep);
     tcase_add_test(tests, many_sums_of_one_value_stay_apart);
     tcase_add_test(tests, an_explanation_gives_definition_place_and_bytecode);
+    tcase_add_test(tests, cancelling_one_query_leaves_another_alone);
     tcase_add_test(tests, only_faulty_definitions_are_faults);
     tcase_add_test(tests, the_reference_in_the_manual_is_current);
     tcase_add_test(tests, the_definitions_in_the_manual_are_sound);
