@@ -1,6 +1,7 @@
 #include "collect/watch/clock_path.h"
 
 #include "collect/shared/syscall.h"
+#include "unwind/binary_search.h"
 
 // Clock data follows within a commit or two, so older boundaries are dropped.
 enum { KEPT_BOUNDARIES = 1024 };
@@ -20,15 +21,7 @@ static Boundary boundary_at(const GArray *boundaries, size_t index)
 
 static size_t count_until(const GArray *boundaries, int64_t time)
 {
-    size_t low = 0, high = boundaries ? boundaries->len : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (boundary_at(boundaries, middle).time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return RK_PARTITION_POINT(i, boundaries ? boundaries->len : 0, boundary_at(boundaries, i).time <= time);
 }
 
 static bool was_paused(const GArray *boundaries, int64_t time)

@@ -116,7 +116,7 @@ static void run_selected(RkChunkIterator *iterator, RkInput input, size_t first,
     size_t kept = 0, column_count = rk_piece_column(iterator->queue->scan->dataset) + 1;
     for (size_t i = 0; i < count; i++) {
         rows[kept] = first + i;
-        kept += is_selected[i];
+        kept += is_selected[i] ? 1 : 0;
     }
     g_autofree const RkInteger **columns = g_new(const RkInteger *, column_count);
     for (size_t column = 0; column < column_count; column++) {

@@ -85,14 +85,14 @@ void rk_sums_add_reals(RkSums *const *sums, RkAccumulatorBatch batch)
     size_t count = 0;
     for (size_t row = 0; row < batch.count; row++) {
         pending[count] = (Pending){row, batch.masks[row]};
-        count += (batch.masks[row] != 0) & (values[row] != 0);
+        count += ((batch.masks[row] != 0) & (values[row] != 0)) ? 1 : 0;
     }
     while (count > 0) {
         add_to_first_takers(sums, &batch, pending, count);
         size_t left = 0;
         for (size_t i = 0; i < count; i++) {
             pending[left] = (Pending){pending[i].row, pending[i].mask & (pending[i].mask - 1)};
-            left += pending[left].mask != 0;
+            left += pending[left].mask ? 1 : 0;
         }
         count = left;
     }
