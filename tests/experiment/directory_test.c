@@ -53,7 +53,7 @@ static const struct {
     {"mkdir a.er/archive && touch a.er/archive/mine", "a.er", "archive/mine"},
     {"mkdir mine && touch mine/aa-1 && ln -s ../mine a.er/archive", "a.er", "a.er/archive"},
     {"mkdir a.er/recordings/mine", "a.er", "recordings/mine"},
-    {"sed -i 's/^format .*/format 2.0/' a.er/reckon", "a.er", "format 2.0"},
+    {"sed -i 's/^format .*/format 99.0/' a.er/reckon", "a.er", "format 99.0"},
 };
 
 START_TEST(what_is_not_wholly_ours_is_never_replaced)
@@ -95,12 +95,12 @@ END_TEST
 START_TEST(only_a_newer_major_version_is_refused)
 {
     make_experiment("a.er");
-    shell("sed -i 's/^format .*/format 1.9/' a.er/reckon && echo more >> a.er/reckon && touch a.er/later");
+    shell("sed -i 's/^format .*/format 2.9/' a.er/reckon && echo more >> a.er/reckon && touch a.er/later");
     g_autoptr(RkDataset) dataset = open_dataset("a.er");
     assert_dump(dataset, RK_PACKET_CLOCK, "STACKID", "main\n");
-    shell("sed -i 's/^format .*/format 2.1/' a.er/reckon");
+    shell("sed -i 's/^format .*/format 99.1/' a.er/reckon");
     g_autofree char *message = refusal("a.er");
-    assert_contains(message, "format 2.1, which is newer");
+    assert_contains(message, "format 99.1, which is newer");
 }
 END_TEST
 
