@@ -15,7 +15,7 @@ noinst_LIBRARIES += libcollect.a
 libcollect_a_CFLAGS = $(AM_CFLAGS) $(PACKET_CFLAGS)
 libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/base/channel.c src/collect/base/channel.h \
-	src/collect/base/hires_timer.c src/collect/base/hires_timer.h src/collect/base/message.c \
+	src/collect/base/hires_timer.c src/collect/base/hires_timer.h src/collect/base/say.c src/collect/base/say.h \
 	src/collect/base/options.h src/collect/base/procfs.c src/collect/base/procfs.h \
 	src/collect/code/futexes.c src/collect/code/futexes.h src/collect/code/jit.c src/collect/code/jit.h \
 	src/collect/code/kernel.c src/collect/code/kernel.h src/collect/code/modules.c src/collect/code/modules.h \
@@ -25,13 +25,15 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/recorder/attach.c src/collect/recorder/attach.h \
 	src/collect/recorder/recorder.c src/collect/recorder/recorder.h \
 	src/collect/recorder/records.c src/collect/recorder/records.h \
+	src/collect/recorder/tracer_list.c src/collect/recorder/tracer_list.h \
 	src/collect/sentinel.c src/collect/sentinel.h \
 	src/collect/watch/blocked.c src/collect/watch/blocked.h \
-	src/collect/watch/clock_path.c src/collect/watch/clock_path.h src/collect/watch/coverage.c \
-	src/collect/watch/gaps.c src/collect/watch/gaps.h src/collect/watch/ledger.c src/collect/watch/ledger.h \
+	src/collect/watch/clock_path.c src/collect/watch/clock_path.h src/collect/watch/process_gaps.c \
+	src/collect/watch/ledger.c src/collect/watch/ledger.h \
 	src/collect/watch/losses.c src/collect/watch/losses.h src/collect/watch/observation.h src/collect/watch/poll.c \
 	src/collect/watch/process.c src/collect/watch/sample.h src/collect/watch/schedule.c src/collect/watch/schedule.h \
 	src/collect/watch/share.h src/collect/watch/siblings.c src/collect/watch/siblings.h src/collect/watch/task.c \
+	src/collect/watch/tagger.c src/collect/watch/tagger.h \
 	src/collect/watch/task_samples.c src/collect/watch/task_timer.c \
 	src/collect/watch/timeline.c src/collect/watch/timeline.h src/collect/watch/tracer.h \
 	src/collect/watch/tracing.c src/collect/watch/tracing.h src/collect/watch/watch.c src/collect/watch/watch.h

@@ -7,6 +7,7 @@
 
 #include <getopt.h>
 #include <signal.h>
+#include <stdio.h>
 
 #define SHORTEST_PERIOD (100 * RK_MICROSECOND)
 #define LONGEST_PERIOD (10 * RK_SECOND)
@@ -18,48 +19,50 @@
 enum { DEFAULT_SAMPLE_BYTES = 512 << 10, LARGEST_SAMPLE_BYTES = 1 << 30 };
 enum { OPTION_WAIT = 256, OPTION_OPENMP, OPTION_HELP, OPTION_VERSION };
 
-const char rk_usage[] = "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-                        "       collect [OPTION]... -P PID\n"
-                        "Runs PROGRAM and records where the time of each of its threads goes.\n"
-                        "\n"
-                        "  -p on|hi|lo|off|TIME  sample every 10 ms (on, the default), 1 ms (hi), 100 ms (lo),\n"
-                        "                        or every TIME: milliseconds, or with a suffix as in 500us\n"
-                        "  -h EVENT[,PERIOD][,EVENT...]\n"
-                        "                        sample counters, as in cycles,page-faults,100; auto chooses some,\n"
-                        "                        and -h alone lists those that can be opened\n"
-                        "  -P PID                attach to a running process, until Ctrl-C, the end of -t or its exit\n"
-                        "  -H, --heap on|sample[=BYTES]\n"
-                        "                        trace every heap block, or one in about 512KiB (or BYTES)\n"
-                        "  -i, --io on           trace reads, writes and other I/O calls\n"
-                        "  -s, --locks on|all|TIME\n"
-                        "                        trace every wait for a lock, every call, or waits longer than\n"
-                        "                        TIME: microseconds, or with a suffix as in 2ms\n"
-                        "  -r deadlock,race      look for cycles in the order of locks, for data races in a program\n"
-                        "                        built with -fsanitize=thread, or for both\n"
-                        "  -m on|off             trace MPI calls: mpirun -n 4 collect -m on ./app. The ranks of\n"
-                        "                        a job make one experiment, unless off is given\n"
-                        "      --openmp[=libomp] record OpenMP states, and put workers under the function that\n"
-                        "                        opened their region; =libomp runs gcc's code on LLVM's runtime\n"
-                        "  -S on|off|TIME        take a snapshot of each process's counters every second (the\n"
-                        "                        default) or every TIME; if given, hardware counters are among them\n"
-                        "  -l SIG                also take a snapshot on this signal\n"
-                        "  -t [START-]END        record only in this part of the run: seconds, or with a suffix\n"
-                        "                        as in 500ms-2m; START- records to the end\n"
-                        "  -y SIG[,r]            pause and resume on this signal; start paused, unless ,r is given\n"
-                        "  -L SIZE               stop recording at this much data: MB, or with a suffix as in 2GiB\n"
-                        "  -o, --output DIR      write the experiment there (default: the next test.N.er)\n"
-                        "  -O DIR                the same, replacing an experiment of that name\n"
-                        "  -F on|off|=REGEX      record all descendants (the default), none, or those whose\n"
-                        "                        program's name matches\n"
-                        "      --wait            wait for descendants that outlive PROGRAM\n"
-                        "  -a on|off|src         copy the programs and libraries into the experiment (the\n"
-                        "                        default), copy nothing, or copy their source files too\n"
-                        "  -C TEXT               keep a note with the experiment; may be repeated\n"
-                        "      --help            print this help\n"
-                        "      --version         print the version\n"
-                        "\n"
-                        "collect ends as PROGRAM does. Its own failures exit 125, 126 if PROGRAM cannot be run,\n"
-                        "and 127 if it is not found. To see the result: analyze -metrics user:total\n";
+static const char usage[] =
+    "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+    "       collect [OPTION]... -P PID\n"
+    "Runs PROGRAM and records where the time of each of its threads goes.\n"
+    "\n"
+    "  -p on|hi|lo|off|TIME  sample every 10 ms (on, the default), 1 ms (hi), 100 ms (lo),\n"
+    "                        or every TIME: milliseconds, or with a suffix as in 500us\n"
+    "  -h EVENT[,PERIOD][,EVENT...]\n"
+    "                        sample counters, as in cycles,page-faults,100; auto chooses some,\n"
+    "                        and -h alone lists those that can be opened\n"
+    "  -P PID                attach to a running process, until Ctrl-C, the end of -t or its exit\n"
+    "  -H, --heap on|sample[=BYTES]\n"
+    "                        trace every heap block, or one in about 512KiB (or BYTES)\n"
+    "  -i, --io on           trace reads, writes and other I/O calls\n"
+    "  -s, --locks on|all|TIME\n"
+    "                        trace every wait for a lock, every call, or waits longer than\n"
+    "                        TIME: microseconds, or with a suffix as in 2ms\n"
+    "  -r deadlock,race      look for cycles in the order of locks, for data races in a program\n"
+    "                        built with -fsanitize=thread, or for both\n"
+    "  -m on|off             trace MPI calls: mpirun -n 4 collect -m on ./app. The ranks of\n"
+    "                        a job make one experiment, unless off is given\n"
+    "%s"
+    "      --openmp[=libomp] record OpenMP states, and put workers under the function that\n"
+    "                        opened their region; =libomp runs gcc's code on LLVM's runtime\n"
+    "  -S on|off|TIME        take a snapshot of each process's counters every second (the\n"
+    "                        default) or every TIME; if given, hardware counters are among them\n"
+    "  -l SIG                also take a snapshot on this signal\n"
+    "  -t [START-]END        record only in this part of the run: seconds, or with a suffix\n"
+    "                        as in 500ms-2m; START- records to the end\n"
+    "  -y SIG[,r]            pause and resume on this signal; start paused, unless ,r is given\n"
+    "  -L SIZE               stop recording at this much data: MB, or with a suffix as in 2GiB\n"
+    "  -o, --output DIR      write the experiment there (default: the next test.N.er)\n"
+    "  -O DIR                the same, replacing an experiment of that name\n"
+    "  -F on|off|=REGEX      record all descendants (the default), none, or those whose\n"
+    "                        program's name matches\n"
+    "      --wait            wait for descendants that outlive PROGRAM\n"
+    "  -a on|off|src         copy the programs and libraries into the experiment (the\n"
+    "                        default), copy nothing, or copy their source files too\n"
+    "  -C TEXT               keep a note with the experiment; may be repeated\n"
+    "      --help            print this help\n"
+    "      --version         print the version\n"
+    "\n"
+    "collect ends as PROGRAM does. Its own failures exit 125, 126 if PROGRAM cannot be run,\n"
+    "and 127 if it is not found. To see the result: analyze -metrics user:total\n";
 
 static bool refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 static bool refuse(GError **error, const char *format, ...)
@@ -164,12 +167,30 @@ static bool parse_heap(const char *text, RkTraceSettings *trace, GError **error)
     return true;
 }
 
-static bool parse_io(const char *text, RkTraceSettings *trace, GError **error)
+// A trace needs nothing here if its option in the schema is a letter of its own and "on", as "-i on" is.
+static char trace_letter(RkPacketType type)
+{
+    return rk_schema_packet(type)->trace ? rk_schema_packet(type)->option[1] : '\0';
+}
+
+void rk_print_usage(void)
+{
+    g_autoptr(GString) others = g_string_new("");
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        const RkPacketInfo *info = rk_schema_packet(type);
+        char start[] = {'\n', ' ', ' ', '-', trace_letter(type), '\0'};
+        if (info->topic && !strstr(usage, start))
+            g_string_append_printf(others, "  %-21s trace %s\n", info->option, info->topic);
+    }
+    printf(usage, others->str);
+}
+
+static bool parse_trace(RkPacketType type, const char *text, RkTraceSettings *trace, GError **error)
 {
     int64_t is_on;
     if (!choose(switches, text, &is_on))
-        return refuse(error, "-i takes on or off, not '%s'", text);
-    set_trace(trace, RK_TRACE_IO, is_on);
+        return refuse(error, "-%c takes on or off, not '%s'", trace_letter(type), text);
+    set_trace(trace, rk_schema_packet(type)->trace, is_on);
     return true;
 }
 
@@ -418,8 +439,6 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
         return parse_period(optarg, &options->period, error);
     case 'H':
         return parse_heap(optarg, &options->trace, error);
-    case 'i':
-        return parse_io(optarg, &options->trace, error);
     case 'm':
         return parse_mpi(optarg, options, error);
     case 's':
@@ -465,6 +484,9 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
         options->action = optopt == 'h' ? RK_ACTION_EVENTS : options->action;
         return optopt == 'h' || refuse(error, "%s needs a value; see collect --help", arguments[optind - 1]);
     default:
+        for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+            if (option == trace_letter(type))
+                return parse_trace(type, optarg, &options->trace, error);
         if (optopt > 0 && optopt < OPTION_WAIT)
             return refuse(error, "there is no option -%c; see collect --help", optopt);
         return refuse(error, "there is no option %s; see collect --help", arguments[optind - 1]);
@@ -486,8 +508,11 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
         .period = 10 * RK_MILLISECOND, .follow = true, .archive = RK_ARCHIVE_OBJECTS, .notes = g_ptr_array_new()};
     options->snapshot_period = RK_SECOND;
     options->events = rk_events_new();
-    for (int option;
-         (option = getopt_long(count, arguments, "+:p:H:i:m:s:r:t:y:S:l:L:o:O:F:a:C:h:P:", long_options, NULL)) != -1;)
+    g_autoptr(GString) letters = g_string_new("+:p:t:y:S:l:L:o:O:F:a:C:h:P:");
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        if (trace_letter(type))
+            g_string_append_printf(letters, "%c:", trace_letter(type));
+    for (int option; (option = getopt_long(count, arguments, letters->str, long_options, NULL)) != -1;)
         if (!apply(options, option, arguments, error))
             return false;
     if (options->snapshot_signal && options->snapshot_signal == options->pause_signal)

@@ -201,7 +201,10 @@ static int run(const RkOptions *options, const char *path, GError **error)
 
 static int inform(RkAction action)
 {
-    fputs(action == RK_ACTION_VERSION ? "collect (Reckon) " PACKAGE_VERSION "\n" : rk_usage, stdout);
+    if (action == RK_ACTION_VERSION)
+        puts("collect (Reckon) " PACKAGE_VERSION);
+    else
+        rk_print_usage();
     if (action == RK_ACTION_EVENTS)
         rk_events_list(stdout);
     return fflush(stdout) == 0 ? EXIT_SUCCESS : RK_EXIT_FAILED;

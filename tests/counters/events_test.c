@@ -172,10 +172,12 @@ START_TEST(cycles_give_time_and_ratios)
     uint32_t thread =
         rk_writer_add_thread(writer, rk_writer_add_process(writer, &(RkProcessInfo){1, 0, "p", "p", 0}), 1, "p", 0);
     uint32_t stack = rk_writer_stack(writer, 0, rk_writer_named_site(writer, "work"));
-    RkEventCounts *counts = rk_counts_new(writer, events, cpus);
+    RkTagger *tagger = rk_tagger_new(writer);
+    RkEventCounts *counts = rk_counts_new(writer, tagger, events, cpus);
     for (unsigned role = 0; role < events->len; role++)
         rk_counts_write(counts, thread, &(RkOverflow){1, role, weights[role], .stack = stack});
     rk_counts_free(counts);
+    rk_tagger_free(tagger);
     ck_assert(rk_writer_finish(writer, RK_SECOND, NULL, NULL));
     g_autoptr(json_object) report = test_report("-metrics e.cycles_time:e.ipc:e.cpi:e.cache_miss_rate");
     ck_assert_double_eq_tol(test_cell(report, "work", "e.cycles_time"), 0.002, 1e-9);

@@ -15,7 +15,7 @@ START_TEST(clock_packets_read_back_across_commits_of_all_sizes)
         g_autofree char *names = g_strdup_printf("main;f%d;g%d", g_rand_int_range(random, 0, 300), i / 500);
         int64_t time = i * INT64_C(1000000) + g_rand_int_range(random, -5000000, 5000000);
         RkClockPacket packet = {START_TIME + time, thread,      named_stack(writer, names), i % 5 - 1, i % RK_STATES,
-                                i % 7 == 0,        i % 300 - 1, g_rand_int(random),         i % 3,     .seen = 0};
+                                i % 7 == 0,        i % 300 - 1, g_rand_int(random),         i % 3,     .tags = NULL};
         rk_writer_add_clock(writer, &packet);
         g_string_append_printf(expected, "%" PRId64 " %s %d %d %d %d %" PRId64 " %" PRId64 "\n", time, names,
                                packet.cpu, packet.state, packet.contended, packet.syscall, packet.microseconds,

@@ -230,7 +230,7 @@ static Model *begin(int seed)
         rk_writer_add_process(writer, &(RkProcessInfo){i + 1, 0, "p", "p", START});
     for (int i = 0; i < THREADS; i++)
         rk_writer_add_thread(writer, i % PROCESSES + 1, i, "t", START);
-    model->context = (RkTracerContext){.options = &model->options, .writer = writer};
+    model->context = (RkTracerContext){.options = &model->options, .writer = writer, .tagger = rk_tagger_new(writer)};
     model->tracer = rk_heap_tracer.create(&model->context);
     model->random = g_rand_new_with_seed(seed);
     model->packets = g_array_set_size(g_array_new(false, true, sizeof(Packet)), 1);
@@ -260,6 +260,7 @@ START_TEST(packets_match_a_naive_account)
     for (int i = 0; i < PROCESSES; i++)
         rk_heap_tracer.end_process(model->tracer, &model->processes[i].traced, START + model->time);
     rk_heap_tracer.finish(model->tracer);
+    rk_tagger_free(model->context.tagger);
     ck_assert(rk_writer_finish(writer, START + model->time, NULL, NULL));
     rk_writer_free(writer);
     assert_packets(model);

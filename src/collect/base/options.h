@@ -42,4 +42,4 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
 void rk_options_clear(RkOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkOptions, rk_options_clear)
 
-extern const char rk_usage[];
+void rk_print_usage(void);

@@ -8,6 +8,6 @@ libcollect_a_SOURCES += \
 	src/collect/perf/multiplexing.c src/collect/perf/multiplexing.h \
 	src/collect/perf/native.c src/collect/perf/native.h \
 	src/collect/perf/sideband.c src/collect/perf/samples.c src/collect/perf/state.h \
-	src/collect/perf/perf.c src/collect/perf/perf.h \
+	src/collect/perf/perf_tracer.c \
 	src/collect/perf/probe.c src/collect/perf/probe.h \
 	src/collect/perf/rings.c src/collect/perf/rings.h

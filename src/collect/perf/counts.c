@@ -13,6 +13,7 @@ enum { NOTABLE_PERIODS = 20 };
 
 struct RkEventCounts {
     RkWriter *writer;
+    RkTagger *tagger;
     const GArray *events;
     const GArray *cpus;
     bool has_cycles, has_addresses;
@@ -40,10 +41,10 @@ static void declare_packets(const RkEventCounts *counts)
     rk_writer_declare_packets(counts->writer, RK_PACKET_HWC, properties, count);
 }
 
-RkEventCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cpus)
+RkEventCounts *rk_counts_new(RkWriter *writer, RkTagger *tagger, const GArray *events, const GArray *cpus)
 {
     RkEventCounts *counts = g_new(RkEventCounts, 1);
-    *counts = (RkEventCounts){.writer = writer, .events = events, .cpus = cpus};
+    *counts = (RkEventCounts){.writer = writer, .tagger = tagger, .events = events, .cpus = cpus};
     for (size_t role = 0; role < events->len; role++) {
         const RkEvent *event = event_at(counts, role);
         counts->tags[role] = rk_writer_add_counter(writer, event->metric, event->title,
@@ -100,7 +101,7 @@ static void write_packet(RkEventCounts *counts, uint32_t thread, const RkOverflo
                         overflow->mapping,
                         0};
     values[counts->has_addresses ? WITH_ADDRESSES : ALWAYS] = cpu->megahertz;
-    rk_writer_add_packet(counts->writer, RK_PACKET_HWC, overflow->time, thread, values);
+    rk_tagger_add_packet(counts->tagger, RK_PACKET_HWC, overflow->time, thread, values);
 }
 
 void rk_counts_write(RkEventCounts *counts, uint32_t thread, const RkOverflow *overflow)

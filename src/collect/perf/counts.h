@@ -19,7 +19,7 @@ typedef struct {
 } RkOverflow;
 
 // Borrows all three. Declares the counters and the packets.
-RkEventCounts *rk_counts_new(RkWriter *writer, const GArray *events, const GArray *cpus);
+RkEventCounts *rk_counts_new(RkWriter *writer, RkTagger *tagger, const GArray *events, const GArray *cpus);
 void rk_counts_free(RkEventCounts *counts);
 
 bool rk_counts_want_addresses(const RkEventCounts *counts);

@@ -43,7 +43,7 @@ static void write_overflow(RkPerf *perf, RkTask *task, uint32_t thread, const Rk
         rk_counts_write(perf->counts, thread, overflow);
         return;
     }
-    rk_writer_add_clock(perf->watch->writer,
+    rk_tagger_add_clock(perf->watch->tagger,
                         &(RkClockPacket){.time = overflow->time,
                                          .thread = thread,
                                          .stack = overflow->stack,
@@ -51,12 +51,14 @@ static void write_overflow(RkPerf *perf, RkTask *task, uint32_t thread, const Rk
                                          .state = RK_STATE_KERNEL_CPU,
                                          .syscall = -1,
                                          .microseconds = overflow->weight / RK_MICROSECOND,
-                                         .ticks = 1});
+                                         .ticks = 1},
+                        overflow->time);
 }
 
-void rk_perf_flush_task(RkPerf *perf, RkTask *task)
+void rk_perf_flush_task(void *tracer, RkTask *task)
 {
-    g_autoptr(GArray) held = g_steal_pointer(&task->held);
+    RkPerf *perf = tracer;
+    g_autoptr(GArray) held = g_steal_pointer(&task->tracer_states[perf->index]);
     for (size_t i = 0; held && i < held->len; i++)
         write_overflow(perf, task, 0, &g_array_index(held, RkOverflow, i));
 }
@@ -65,8 +67,9 @@ void rk_perf_flush_task(RkPerf *perf, RkTask *task)
 static void deliver(RkPerf *perf, RkTask *task, const RkPerfThread *thread, const RkOverflow *overflow)
 {
     if (task && task->id < 0 && !task->process->image) {
-        task->held = task->held ?: g_array_new(false, false, sizeof *overflow);
-        g_array_append_vals(task->held, overflow, 1);
+        void **held = &task->tracer_states[perf->index];
+        *held = *held ?: g_array_new(false, false, sizeof *overflow);
+        g_array_append_vals(*held, overflow, 1);
     } else {
         write_overflow(perf, task, thread->ended_id, overflow);
     }

@@ -13,6 +13,12 @@ RkPerfThread *rk_perf_thread(const RkPerf *perf, pid_t tid)
     return g_hash_table_lookup(perf->threads, GINT_TO_POINTER(tid));
 }
 
+bool rk_perf_samples(const RkPerf *perf, pid_t tid)
+{
+    const RkPerfThread *thread = rk_perf_thread(perf, tid);
+    return thread && thread->clock;
+}
+
 RkTask *rk_perf_task(const RkPerf *perf, pid_t pid, pid_t tid)
 {
     RkTask *task = g_hash_table_lookup(perf->watch->tasks, GINT_TO_POINTER(tid));

@@ -1,8 +1,6 @@
 #include "collect/recorder/attach.h"
 
-#include "collect/perf/perf.h"
 #include "collect/shared/syscall.h"
-#include "collect/tracers/snapshots/snapshot_tracer.h"
 
 #include <unistd.h>
 
@@ -51,9 +49,9 @@ static RkProcess *attach_process(RkWatch *watch, pid_t pid, bool is_first)
         pid_t tid = g_array_index(tids, pid_t, i);
         if (tid != pid && read_usage(pid, tid, &usage, &stat))
             rk_task_rename(rk_task_new(process, tid, &usage), stat.name);
-        rk_perf_want(watch->perf, pid, tid);
+        rk_watch_want_samples(watch, pid, tid);
     }
-    rk_snapshots_skip_past(process);
+    rk_process_reach_stage(process, RK_PROCESS_ATTACHED, rk_now());
     return process;
 }
 

@@ -2,13 +2,12 @@
 #include "collect/recorder/recorder.h"
 
 #include "collect/base/hires_timer.h"
-#include "collect/perf/perf.h"
 #include "collect/recorder/attach.h"
 #include "collect/recorder/records.h"
+#include "collect/recorder/tracer_list.h"
 #include "collect/shared/pause.h"
+#include "collect/shared/snapshot_records.h"
 #include "collect/shared/syscall.h"
-#include "collect/tracers/openmp/openmp_tracer.h"
-#include "collect/tracers/snapshots/snapshot_tracer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,6 +16,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,12 +41,23 @@ typedef struct {
     int signals;
     int64_t next_poll;
     int64_t next_commit;
+    int64_t next_for_tracers;
     int64_t end_time; // of the program; 0 while it runs
     int64_t polls_since_end;
     bool is_dismissed; // it is attached, and has been told to let go
     const char *cut_short;
     GError *error;
 } Recorder;
+
+void rk_control_send(int socket, const RkControlMessage *message)
+{
+    TEMP_FAILURE_RETRY(send(socket, message, sizeof *message, MSG_NOSIGNAL));
+}
+
+bool rk_control_receive(int socket, RkControlMessage *message)
+{
+    return TEMP_FAILURE_RETRY(recv(socket, message, sizeof *message, 0)) == sizeof *message;
+}
 
 static void redirect_to_null(int fd)
 {
@@ -153,14 +164,15 @@ static void describe_run(const Recorder *recorder, const char *sampling)
     }
 }
 
-static void report_losses(Recorder *recorder, GPtrArray *sentences)
+static void report(Recorder *recorder, GPtrArray *sentences, bool is_last)
 {
-    recorder->watch->losses.lost_samples =
-        rk_channel_shared(recorder->channel)->lost_samples + rk_perf_report(recorder->watch->perf, sentences);
-    recorder->watch->losses.traces = recorder->options->trace.kinds;
-    if (recorder->watch->openmp)
-        rk_openmp_report(recorder->watch->openmp, sentences);
-    rk_losses_report(&recorder->watch->losses, recorder->writer, sentences);
+    RkWatch *watch = recorder->watch;
+    watch->losses.lost_samples = rk_channel_shared(recorder->channel)->lost_samples; // tracers add their own
+    watch->losses.traces = recorder->options->trace.kinds;
+    RK_TELL_TRACERS(&watch->tracing, report, sentences);
+    if (is_last)
+        rk_tracing_finish(&watch->tracing);
+    rk_losses_report(&watch->losses, recorder->writer, sentences);
 }
 
 static void drain(Recorder *recorder, int64_t time)
@@ -174,8 +186,9 @@ static void commit(Recorder *recorder)
     int64_t horizon = rk_now();
     drain(recorder, horizon);
     rk_watch_settle(recorder->watch, horizon);
-    rk_tracing_before_commit(recorder->watch->tracing);
-    report_losses(recorder, NULL);
+    RK_TELL_TRACERS(&recorder->watch->tracing, before_commit);
+    report(recorder, NULL, false);
+    rk_tagger_forget(recorder->watch->tagger, rk_now());
     if (!rk_writer_commit(recorder->writer, rk_now(), &recorder->error))
         recorder->cut_short = "it could not be written";
 }
@@ -190,7 +203,6 @@ static void check_size(Recorder *recorder)
 static void do_what_is_due(Recorder *recorder)
 {
     drain(recorder, rk_now());
-    rk_tracing_after_drain(recorder->watch->tracing);
     rk_watch_end_hires_timers(recorder->watch);
     rk_watch_reap(recorder->watch);
     int64_t now = rk_now();
@@ -206,7 +218,7 @@ static void do_what_is_due(Recorder *recorder)
                                      : recorder->watch->poll_period);
         recorder->next_poll = now + MAX((int64_t)(period * g_random_double_range(0.5, 1.5)), cost * POLL_COST_RATIO);
     }
-    rk_snapshots_take_due(recorder->watch->snapshots);
+    recorder->next_for_tracers = rk_tracing_do_due(&recorder->watch->tracing);
     if (commits) {
         recorder->next_commit = now + COMMIT_PERIOD;
         commit(recorder);
@@ -247,7 +259,7 @@ static void hear_signal(Recorder *recorder)
 static void wait_until_due(Recorder *recorder)
 {
     int64_t next_switch = rk_schedule_next(&recorder->watch->schedule);
-    next_switch = MIN(next_switch, rk_snapshots_next(recorder->watch->snapshots));
+    next_switch = MIN(next_switch, recorder->next_for_tracers);
     int64_t delay = MIN(next_switch, MIN(recorder->next_poll, recorder->next_commit)) - rk_now();
     struct timespec timeout = rk_timespec(CLAMP(delay, 0, 3 * LONGEST_DRAIN_PERIOD / 2));
     struct pollfd sources[] = {{recorder->socket, POLLIN, 0},
@@ -284,10 +296,10 @@ static bool has_more_to_record(Recorder *recorder)
     return g_hash_table_size(recorder->watch->processes) > 0;
 }
 
-static void say_warnings(Recorder *recorder)
+static void say_warnings(Recorder *recorder, bool is_last)
 {
     g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
-    report_losses(recorder, sentences);
+    report(recorder, sentences, is_last);
     for (size_t i = 0; i < sentences->len; i++)
         rk_say("warning: %s", (const char *)sentences->pdata[i]);
 }
@@ -295,17 +307,19 @@ static void say_warnings(Recorder *recorder)
 static const char *suggested_report(const RkOptions *options)
 {
     unsigned traces = options->trace.kinds;
-    if (traces & RK_TRACE_RACE)
-        return traces & RK_TRACE_DEADLOCK ? "-races -deadlocks" : "-races";
-    return traces & RK_TRACE_DEADLOCK           ? "-deadlocks"
-           : traces & RK_TRACE_HEAP             ? "-heapstat -leaks"
-           : traces & RK_TRACE_IO               ? "-ioactivity"
-           : traces & RK_TRACE_SYNC             ? "-locks"
-           : traces & RK_TRACE_MPI              ? "-metrics mpitime:mpicalls -by MPICALL"
-           : options->events->len               ? "-metrics hwc"
-           : options->openmp && options->period ? "-metrics ompwork:ompwait"
-           : options->period                    ? "-metrics user:total"
-                                                : "-header";
+    // The checks of -r come first, and go together.
+    if (traces & RK_TRACE_RACE && traces & RK_TRACE_DEADLOCK)
+        return "-races -deadlocks";
+    if (traces & (RK_TRACE_RACE | RK_TRACE_DEADLOCK))
+        traces &= RK_TRACE_RACE | RK_TRACE_DEADLOCK;
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
+        if (rk_schema_packet(type)->trace & traces && rk_schema_packet(type)->report)
+            return rk_schema_packet(type)->report;
+    if (options->events->len)
+        return rk_schema_packet(RK_PACKET_HWC)->report;
+    return !options->period  ? "-header"
+           : options->openmp ? "-metrics ompwork:ompwait"
+                             : rk_schema_packet(RK_PACKET_CLOCK)->report;
 }
 
 static void say_what_next(const Recorder *recorder, const char *state)
@@ -322,7 +336,7 @@ static void say_what_next(const Recorder *recorder, const char *state)
 static void detach(Recorder *recorder)
 {
     commit(recorder);
-    say_warnings(recorder);
+    say_warnings(recorder, false);
     rk_say("descendants of the program still run, and their recording continues (--wait waits for them)");
     say_what_next(recorder, "still writing");
     redirect_to_null(STDERR_FILENO);
@@ -345,18 +359,17 @@ static void record(Recorder *recorder)
         do_what_is_due(recorder);
     }
     rk_channel_hang_up(recorder->channel);
-    rk_perf_stop(recorder->watch->perf);
+    recorder->watch->is_closing = true;
     drain(recorder, rk_now());
     if (recorder->cut_short || recorder->options->attach_pid)
         rk_watch_poll(recorder->watch, true);
     rk_watch_end_all(recorder->watch);
-    rk_perf_finish(recorder->watch->perf, recorder->watch->last_end);
-    rk_tracing_finish(g_steal_pointer(&recorder->watch->tracing));
+    RK_TELL_TRACERS(&recorder->watch->tracing, conclude);
 }
 
 static int finish(Recorder *recorder)
 {
-    say_warnings(recorder);
+    say_warnings(recorder, true);
     int64_t end = recorder->cut_short ? rk_now() : MAX(recorder->end_time, recorder->watch->last_end);
     const char *warning = rk_schedule_report(&recorder->watch->schedule, recorder->options, recorder->writer, end);
     if (warning) {
@@ -387,9 +400,9 @@ static bool await_program(Recorder *recorder)
     RkControlMessage message;
     rk_control_send(recorder->socket, &(RkControlMessage){.kind = RK_CONTROL_READY});
     if (!rk_control_receive(recorder->socket, &message) || message.kind != RK_CONTROL_FORKED ||
-        !rk_perf_begin(recorder->watch->perf, message.pid,
-                       message.outcome != RK_AGENT_LOADS && message.outcome != RK_AGENT_OTHER_MACHINE, true,
-                       &recorder->error))
+        !rk_tracing_open(&recorder->watch->tracing, message.pid,
+                         message.outcome != RK_AGENT_LOADS && message.outcome != RK_AGENT_OTHER_MACHINE,
+                         &recorder->error))
         return false;
     int64_t earlier_wait = time_queued(message.pid);
     rk_control_send(recorder->socket, &(RkControlMessage){.kind = RK_CONTROL_READY});
@@ -415,7 +428,7 @@ void rk_confirm_experiment(const RkOptions *options, const char *experiment)
 static bool attach(Recorder *recorder)
 {
     const RkOptions *options = recorder->options;
-    if (!rk_perf_begin(recorder->watch->perf, options->attach_pid, true, false, &recorder->error))
+    if (!rk_tracing_open(&recorder->watch->tracing, options->attach_pid, true, &recorder->error))
         return false;
     rk_confirm_experiment(options, recorder->experiment);
     rk_watch_start(recorder->watch, rk_now());
@@ -429,7 +442,11 @@ static bool attach(Recorder *recorder)
 
 int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel *channel, int socket)
 {
-    Recorder recorder = {.options = options, .experiment = experiment, .channel = channel, .socket = socket};
+    Recorder recorder = {.options = options,
+                         .experiment = experiment,
+                         .channel = channel,
+                         .socket = socket,
+                         .next_for_tracers = INT64_MAX};
     leave_the_program(&recorder);
     recorder.signals = listen_for_signals(options);
     rk_channel_serve(channel);
@@ -442,23 +459,24 @@ int rk_recorder_run(const RkOptions *options, const char *experiment, RkChannel 
         describe_run(&recorder, sampling);
         recorder.watch = rk_watch_new(options, writer, channel);
         recorder.watch->hires_timer_probe = probe;
+        recorder.reader = rk_tracing_add(&recorder.watch->tracing, &rk_record_reader);
+        rk_add_tracers(&recorder.watch->tracing);
     }
     if (!writer || !rk_writer_commit(writer, rk_now(), &recorder.error)) {
         rk_say("%s", recorder.error->message);
         return RK_EXIT_FAILED;
     }
-    recorder.reader = rk_record_reader_new(recorder.watch);
     int status = RK_EXIT_FAILED;
     if (options->attach_pid ? attach(&recorder) : await_program(&recorder)) {
         record(&recorder);
         status = finish(&recorder);
     } else if (recorder.error) {
         rk_say("%s", recorder.error->message);
+        rk_tracing_finish(&recorder.watch->tracing);
         g_clear_pointer(&writer, rk_writer_free);
         if (options->attach_pid)
             rk_experiment_withdraw(experiment, &options->job);
     }
-    rk_record_reader_free(recorder.reader);
     rk_watch_free(recorder.watch);
     g_clear_error(&recorder.error);
     return status;

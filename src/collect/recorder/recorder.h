@@ -5,6 +5,7 @@
 
 #include "collect/base/channel.h"
 #include "collect/base/options.h"
+#include "collect/base/say.h"
 
 #include <sys/resource.h>
 
@@ -30,9 +31,6 @@ void rk_control_send(int socket, const RkControlMessage *message);
 
 // Waits. False once the other process has gone.
 bool rk_control_receive(int socket, RkControlMessage *message);
-
-// Prints "collect: " and a line on stderr, with control characters made harmless.
-void rk_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 // The recording has begun, so the experiment that -O replaces can go.
 void rk_confirm_experiment(const RkOptions *options, const char *experiment);

@@ -1,12 +1,6 @@
 #include "collect/recorder/records.h"
 
-#include "collect/perf/perf.h"
 #include "collect/shared/syscall.h"
-#include "collect/tracers/jvm_tracer.h"
-#include "collect/tracers/marks/marks_tracer.h"
-#include "collect/tracers/openmp/openmp_tracer.h"
-#include "collect/tracers/snapshots/snapshot_tracer.h"
-#include "collect/watch/gaps.h"
 
 enum { ENDED_THREADS = 1024 };
 
@@ -56,18 +50,17 @@ static void free_ring(void *ring)
     g_free(ring);
 }
 
-RkRecordReader *rk_record_reader_new(RkWatch *watch)
+static void *create(const RkTracerContext *context)
 {
     RkRecordReader *reader = g_new0(RkRecordReader, 1);
-    reader->watch = watch;
+    reader->watch = context->watch;
     reader->rings = g_ptr_array_new_with_free_func(free_ring);
-    watch->reader = reader;
     return reader;
 }
 
-void rk_record_reader_free(RkRecordReader *reader)
+static void finish(void *state)
 {
-    reader->watch->reader = NULL;
+    RkRecordReader *reader = state;
     g_ptr_array_unref(reader->rings);
     g_free(reader);
 }
@@ -102,12 +95,6 @@ static uint32_t last_stack(const Ring *ring)
 static RkProcess *find_process(RkWatch *watch, pid_t pid)
 {
     return g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
-}
-
-static RkTask *find_task(RkProcess *process, pid_t tid)
-{
-    RkTask *task = g_hash_table_lookup(process->watch->tasks, GINT_TO_POINTER(tid));
-    return task && task->process == process ? task : NULL;
 }
 
 static void read_image(RkWatch *watch, uint64_t image, const RkImageRecord *record)
@@ -162,7 +149,7 @@ static void read_thread_start(RkProcess *process, Ring *ring, uint32_t slot, con
 
 static void read_thread_end(RkRecordReader *reader, RkProcess *process, Ring *ring, const RkThreadRecord *record)
 {
-    RkTask *task = find_task(process, ring->tid);
+    RkTask *task = rk_process_find_task(process, ring->tid);
     if (!task)
         return;
     bool ends_process = record->header.kind == RK_RECORD_EXIT;
@@ -231,7 +218,7 @@ static void read_stack(RkProcess *process, Ring *ring, const RkStackRecord *reco
 // 0 if the process has no thread left to stand in for one that is no longer known.
 static uint32_t find_thread(RkRecordReader *reader, RkProcess *process, const Ring *ring)
 {
-    RkTask *task = find_task(process, ring->tid);
+    RkTask *task = rk_process_find_task(process, ring->tid);
     const EndedThread *ended = &reader->ended[ring->tid % ENDED_THREADS];
     if (!task && ended->image == ring->image && (ended->tid == ring->tid || process->tasks->len == 0))
         return ended->thread;
@@ -253,35 +240,46 @@ static inline RkTraceEvent known_stack_event(RkWatch *watch, const Ring *ring, c
                           .modules = ring->modules};
 }
 
-static void read_traced(RkRecordReader *reader, RkProcess *process, Ring *ring, const RkRecord *record)
+// NULL if there is none, or the record is too short for it.
+static inline const RkRunningTracer *find_tracer(const RkWatch *watch, const RkRecord *record)
+{
+    const RkRunningTracer *tracer = record->kind < RK_RECORD_KINDS ? watch->tracing.readers[record->kind] : NULL;
+    return tracer && record->size >= tracer->class->least_record_size ? tracer : NULL;
+}
+
+static void read_traced(RkRecordReader *reader, const RkRunningTracer *tracer, Ring *ring, const RkRecord *record)
 {
     RkWatch *watch = reader->watch;
-    if (!ring->thread && !(ring->thread = find_thread(reader, process, ring))) {
+    RkProcess *process = ring->process;
+    const RkTracer *class = tracer->class;
+    bool is_recorded = rk_process_is_recorded(process);
+    if (!is_recorded && !class->reads_left_out)
+        return;
+    if (is_recorded && !ring->thread && !(ring->thread = find_thread(reader, process, ring)) &&
+        !class->needs_no_thread) {
         rk_channel_shared(watch->channel)->lost_samples++;
         return;
     }
     RkTracedFrames last = {record->has_stack ? ring->depth : 0, ring->frames, ring->stacks};
-    RkTraceEvent event = {.tid = ring->tid, .thread = ring->thread, .walk = &last, .modules = ring->modules};
+    RkTraceEvent event = {
+        .tid = ring->tid, .thread = is_recorded ? ring->thread : 0, .walk = &last, .modules = ring->modules};
     if (has_known_stack(ring, record)) {
         event = known_stack_event(watch, ring, record);
     } else if (record->has_stack) {
         event.stack = last_stack(ring);
         rk_losses_add_stack(&watch->losses, ring->frames, ring->depth);
     }
-    process->last_active = MAX(process->last_active, record->time);
-    if (record->kind == RK_RECORD_MARK)
-        rk_marks_read(process, find_task(process, ring->tid), event.thread, event.stack, (const RkMarkRecord *)record);
-    else if (record->kind == RK_RECORD_OPENMP && watch->openmp)
-        rk_openmp_read(watch->openmp, find_task(process, ring->tid), event.stack, (const RkOpenmpRecord *)record);
-    else
-        rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
-    if (record->kind == RK_RECORD_HEAP && watch->options->events->len)
-        rk_perf_note_heap(watch->perf, &event, process->pid, record);
+    if (!class->needs_no_thread)
+        process->last_active = MAX(process->last_active, record->time);
+    event.process = &process->traced[tracer->context.index];
+    class->read(tracer->state, &event, record);
+    if (watch->options->events->len)
+        RK_TELL_TRACERS(&watch->tracing, overhear, &event, record);
 }
 
 static void read_sample(RkProcess *process, Ring *ring, const RkRecord *record)
 {
-    RkTask *task = find_task(process, ring->tid);
+    RkTask *task = rk_process_find_task(process, ring->tid);
     if (!task)
         return;
     if (rk_process_is_recorded(process))
@@ -304,7 +302,7 @@ static void read_own_exec(RkProcess *process, const Ring *ring, const RkLaunchRe
     process->exec.outcome = record->outcome;
     process->exec.usage = record->usage;
     if (record->outcome == RK_AGENT_STATIC || record->outcome == RK_AGENT_GO)
-        rk_perf_want(process->watch->perf, process->pid, process->pid);
+        rk_watch_want_samples(process->watch, process->pid, process->pid);
 }
 
 // The child's own agent may have spoken already, and the child may even have ended.
@@ -364,10 +362,6 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_EXEC_FAILED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_SPAWNED] = offsetof(RkLaunchRecord, path),
         [RK_RECORD_BYPASS] = sizeof(RkBypassRecord),
-        [RK_RECORD_JVM] = sizeof(RkJvmRecord),
-        [RK_RECORD_MARK] = sizeof(RkMarkRecord),
-        [RK_RECORD_OPENMP] = sizeof(RkOpenmpRecord),
-        [RK_RECORD_SNAPSHOT] = sizeof(RkSnapshotRecord),
     };
     return record->kind >= G_N_ELEMENTS(sizes) || record->size >= sizes[record->kind];
 }
@@ -378,9 +372,11 @@ __attribute__((noinline)) static void read_any(RkRecordReader *reader, uint64_t 
     RkWatch *watch = reader->watch;
     if (!is_whole(record))
         return;
-    if (record->kind < RK_RECORD_HEAP || watch->options->events->len)
-        rk_perf_advance(watch->perf, record->time);
-    if (record->kind < RK_RECORD_HEAP)
+    const RkRunningTracer *tracer = find_tracer(watch, record);
+    bool is_call = tracer && tracer->class->reads_calls;
+    if (!is_call || watch->options->events->len)
+        RK_TELL_TRACERS(&watch->tracing, advance, record->time);
+    if (!is_call)
         rk_watch_follow_schedule(watch, record->time);
     if (record->kind == RK_RECORD_IMAGE)
         read_image(watch, image, (const RkImageRecord *)record);
@@ -389,26 +385,6 @@ __attribute__((noinline)) static void read_any(RkRecordReader *reader, uint64_t 
     if (!process)
         return;
     switch ((RkRecordKind)record->kind) {
-    case RK_RECORD_IMAGE:
-        break;
-    case RK_RECORD_SNAPSHOT:
-        rk_snapshots_read(process, rk_process_is_recorded(process) ? find_thread(reader, process, ring) : 0,
-                          (const RkSnapshotRecord *)record);
-        break;
-    case RK_RECORD_JVM:
-        if (rk_process_is_recorded(process))
-            rk_jvm_read(process, (const RkJvmRecord *)record);
-        break;
-    case RK_RECORD_MARK:
-    case RK_RECORD_OPENMP:
-    case RK_RECORD_RACE:
-    case RK_RECORD_HEAP:
-    case RK_RECORD_IO:
-    case RK_RECORD_MPI:
-    case RK_RECORD_SYNC:
-        if (rk_process_is_recorded(process))
-            read_traced(reader, process, ring, record);
-        break;
     case RK_RECORD_BYPASS:
         if (rk_process_is_recorded(process))
             read_bypass(process, (const RkBypassRecord *)record);
@@ -443,6 +419,9 @@ __attribute__((noinline)) static void read_any(RkRecordReader *reader, uint64_t 
     case RK_RECORD_SPAWNED:
         read_launch(process, ring, (const RkLaunchRecord *)record);
         break;
+    default:
+        if (tracer)
+            read_traced(reader, tracer, ring, record);
     }
 }
 
@@ -452,7 +431,8 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
     RkRecordReader *reader = context;
     RkWatch *watch = reader->watch;
     Ring *ring = slot < reader->rings->len ? reader->rings->pdata[slot] : NULL;
-    if (record->kind < RK_RECORD_HEAP || !ring || ring->image != image || ring->endings != watch->endings ||
+    const RkRunningTracer *tracer = find_tracer(watch, record);
+    if (!tracer || !tracer->class->reads_calls || !ring || ring->image != image || ring->endings != watch->endings ||
         !ring->thread || ring->process->is_left_out || !has_known_stack(ring, record) || watch->options->events->len) {
         read_any(reader, image, slot, record);
         return;
@@ -460,31 +440,35 @@ static void read_record(void *context, uint64_t image, uint32_t slot, const RkRe
     RkProcess *process = ring->process;
     RkTraceEvent event = known_stack_event(watch, ring, record);
     process->last_active = MAX(process->last_active, record->time);
-    rk_tracing_read(watch->tracing, process->traced, process->pid, process->name, &event, record);
+    event.process = &process->traced[tracer->context.index];
+    tracer->class->read(tracer->state, &event, record);
 }
 
 void rk_record_reader_drain(RkRecordReader *reader)
 {
-    rk_perf_before_drain(reader->watch->perf);
+    RK_TELL_TRACERS(&reader->watch->tracing, before_drain);
     int64_t start = rk_now();
     rk_channel_drain(reader->watch->channel, read_record, reader);
-    rk_perf_after_drain(reader->watch->perf, start);
+    RK_TELL_TRACERS(&reader->watch->tracing, after_drain, start);
+    g_array_set_size(reader->watch->wanted_samples, 0);
 }
 
-void rk_record_reader_end_task(RkRecordReader *reader, RkTask *task, int64_t time)
+// Reads the thread's RkPendingCall, if it has one, as ending with the thread.
+static void end_thread(void *state, RkTask *task, G_GNUC_UNUSED const RkUsage *used, int64_t time)
 {
+    RkRecordReader *reader = state;
     RkWatch *watch = reader->watch;
     RkShared *shared = rk_channel_shared(watch->channel);
-    if (!task->slot || !task->has_agent || !(watch->options->trace.kinds & RK_TRACE_IO) ||
-        !rk_process_is_recorded(task->process))
+    if (!task->slot || !task->has_agent || !watch->options->trace.kinds || !rk_process_is_recorded(task->process))
         return;
     size_t slot = task->slot - shared->slots;
     Ring *ring = slot < reader->rings->len ? reader->rings->pdata[slot] : NULL;
-    const volatile RkRecord *place = (const RkRecord *)&shared->pending_calls[slot];
-    int64_t start = place->time;
+    const volatile RkRecord *pending = (const RkRecord *)&shared->pending_calls[slot];
+    int64_t start = pending->time;
     // The slot may have had another thread before, or have one by now.
     if (!ring || ring->image != task->process->image || ring->tid != task->proc.tid ||
-        __atomic_load_n(&place->size, __ATOMIC_ACQUIRE) != sizeof(RkPendingCall) || start < task->birth || start > time)
+        __atomic_load_n(&pending->size, __ATOMIC_ACQUIRE) != sizeof(RkPendingCall) || start < task->birth ||
+        start > time)
         return;
     union {
         RkRecord header;
@@ -492,11 +476,15 @@ void rk_record_reader_end_task(RkRecordReader *reader, RkTask *task, int64_t tim
     } record = {.words = {0}};
     memcpy(&record, &shared->pending_calls[slot], sizeof(RkPendingCall));
     atomic_thread_fence(memory_order_acquire);
-    if (place->time != start || !place->size || record.header.size != sizeof(RkPendingCall)) // it still runs
+    if (pending->time != start || !pending->size || record.header.size != sizeof(RkPendingCall)) // it still runs
         return;
     record.header.time = time;
     record.header.has_stack = record.header.stack_id && record.header.stack_id < ring->known_frames->len;
     ring->thread = rk_task_id(task);
-    if (record.header.kind == RK_RECORD_IO)
-        read_traced(reader, task->process, ring, &record.header);
+    ring->process = task->process;
+    const RkRunningTracer *tracer = find_tracer(watch, &record.header);
+    if (tracer && tracer->class->reads_calls)
+        read_traced(reader, tracer, ring, &record.header);
 }
+
+const RkTracer rk_record_reader = {.create = create, .finish = finish, .end_thread = end_thread};

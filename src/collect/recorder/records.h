@@ -1,13 +1,11 @@
-// Acts on what the agents write.
+// Acts on what the agents write, and hands each tracer its records.
 #pragma once
 
 #include "collect/watch/watch.h"
 
-// Borrows the watch.
-RkRecordReader *rk_record_reader_new(RkWatch *watch);
-void rk_record_reader_free(RkRecordReader *reader);
+typedef struct RkRecordReader RkRecordReader;
+
+// Its state is the reader. It is a tracer so as to hear of each thread's end, and read the call that it ended in.
+extern const RkTracer rk_record_reader;
 
 void rk_record_reader_drain(RkRecordReader *reader);
-
-// Reads the traced call that the thread is in, if any, as ending with the thread at `time`.
-void rk_record_reader_end_task(RkRecordReader *reader, RkTask *task, int64_t time);

@@ -200,6 +200,7 @@ typedef enum {
     RK_AGENT_OUTCOMES,
 } RkAgentOutcome;
 
+#define RK_RECORD_OF_PACKET(id, ...) RK_RECORD_##id,
 typedef enum {
     RK_RECORD_IMAGE,        // RkImageRecord
     RK_RECORD_THREAD_START, // RkThreadRecord
@@ -215,15 +216,13 @@ typedef enum {
     RK_RECORD_BORROWED,     // RkThreadRecord: the next records are that thread's, whose own ring is in use
     RK_RECORD_WITHDRAWN,    // RkThreadRecord: the agent says no more
     RK_RECORD_BYPASS,       // RkBypassRecord
-    RK_RECORD_MARK,         // see shared/mark_records.h
-    RK_RECORD_OPENMP,       // see shared/openmp_records.h
-    RK_RECORD_SNAPSHOT,     // see shared/snapshot_records.h
-    RK_RECORD_JVM,          // see shared/jvm_records.h
-    RK_RECORD_HEAP,         // from here on, for tracers
-    RK_RECORD_RACE,
-    RK_RECORD_IO,
-    RK_RECORD_MPI,
-    RK_RECORD_SYNC,
+
+    // The rest are for tracers, and each has its own header here, such as mark_records.h.
+    RK_RECORD_MARK,
+    RK_RECORD_OPENMP,
+    RK_RECORD_JVM,
+    RK_PACKET_ROWS(RK_RECORD_OF_PACKET) // RK_RECORD_HEAP and so on
+    RK_RECORD_KINDS
 } RkRecordKind;
 
 typedef struct {

@@ -1,4 +1,6 @@
-#include "collect/tracers/jvm_tracer.h"
+// Takes in what the agent tells of a Java machine: its pauses, and the names of its compiled code.
+#include "collect/shared/jvm_records.h"
+#include "collect/watch/watch.h"
 
 #define FRAME_POINTER_OPTION "-XX:+PreserveFramePointer"
 
@@ -12,9 +14,15 @@ static bool keeps_frame_pointers(const RkProcess *process)
             memmem(environment, size, FRAME_POINTER_OPTION, strlen(FRAME_POINTER_OPTION)));
 }
 
-void rk_jvm_read(RkProcess *process, const RkJvmRecord *record)
+static void *create(const RkTracerContext *context)
 {
-    RkWriter *writer = process->watch->writer;
+    return context->writer;
+}
+
+static void read_record(void *writer, const RkTraceEvent *event, const RkRecord *header)
+{
+    RkProcess *process = event->process->watched;
+    const RkJvmRecord *record = (const RkJvmRecord *)header;
     switch ((RkJvmEvent)record->event) {
     case RK_JVM_STARTED:
         rk_writer_declare_collections(writer);
@@ -34,3 +42,11 @@ void rk_jvm_read(RkProcess *process, const RkJvmRecord *record)
         break;
     }
 }
+
+const RkTracer rk_jvm_tracer = {
+    .create = create,
+    .kind = RK_RECORD_JVM,
+    .least_record_size = sizeof(RkJvmRecord),
+    .needs_no_thread = true,
+    .read = read_record,
+};

@@ -53,9 +53,6 @@ void rk_process_add_boundary(RkProcess *process, int64_t time)
 
 void rk_process_set_paused(RkProcess *process, int64_t time, bool is_paused)
 {
-    if (!process->has_paused)
-        rk_writer_set_fact(process->watch->writer, "paused", "Paused", "for a part of the run, by reckon_pause");
-    process->has_paused = true;
     add(&process->boundaries, (Boundary){time, is_paused, false});
 }
 
@@ -69,8 +66,8 @@ static bool is_recorded(const RkProcess *process, int64_t time)
     return !was_paused(process->boundaries, time) && !was_paused(process->watch->boundaries, time);
 }
 
-// A sample's share may reach across a boundary. What the thread did in a pause must not show, so its last sample from
-// outside one stands in.
+// A span may reach into recorded time from a sample that was taken in a pause. That sample's stack must not show, so
+// RkTask.last_recorded stands in.
 static void hide_paused_sample(RkTask *task, RkObservation *observed)
 {
     if (!observed->seen)
@@ -84,7 +81,47 @@ static void hide_paused_sample(RkTask *task, RkObservation *observed)
                                     .cpu = -1};
 }
 
-void rk_task_cut_at_boundaries(RkTask *task, RkClockSpan span, void (*write)(RkTask *, const RkClockSpan *))
+// Packets have whole microseconds, and still lie end to end.
+static int64_t on_grid(const RkWatch *watch, int64_t time)
+{
+    return time - (time - watch->origin) % RK_MICROSECOND;
+}
+
+static void write_span(RkTask *task, const RkClockSpan *span)
+{
+    RkWatch *watch = task->process->watch;
+    RkObservation observed = span->observed;
+    int64_t end = on_grid(watch, span->end), length = end - on_grid(watch, span->start);
+    if (length <= 0)
+        return;
+    watch->losses.total_time += length;
+    if (observed.state == RK_STATE_USER || observed.state == RK_STATE_SYSTEM) {
+        watch->losses.total_cpu += length;
+        watch->losses.unsampled_cpu += observed.stack && observed.stack == task->unsampled_stack ? length : 0;
+    }
+    bool is_overhead = rk_modules_is_overhead(watch->modules, observed.stack);
+    if (!is_overhead)
+        RK_TELL_TRACERS(&watch->tracing, amend_span, task, &observed);
+    int64_t period = watch->options->period, ticks = (task->tick_remainder + length + period / 2) / period;
+    task->tick_remainder += length - ticks * period;
+    RkClockPacket packet = {.time = end,
+                            .thread = rk_task_id(task),
+                            .stack = observed.stack,
+                            .cpu = observed.cpu,
+                            .state = observed.state,
+                            .contended = observed.contended,
+                            .syscall = observed.syscall,
+                            .microseconds = length / RK_MICROSECOND,
+                            .ticks = ticks,
+                            .measured = span->is_measured,
+                            .tick_microseconds = period / RK_MICROSECOND};
+    memcpy(packet.runtime_states, observed.activity.states, sizeof packet.runtime_states);
+    // No thread has a region or a ticket before its birth.
+    int64_t seen = is_overhead ? task->birth : observed.seen >= task->birth ? observed.seen : end - length / 2;
+    rk_tagger_add_clock(watch->tagger, &packet, seen);
+}
+
+void rk_task_write_clock(RkTask *task, RkClockSpan span)
 {
     const GArray *own = task->process->boundaries, *common = task->process->watch->boundaries;
     if (!span.is_measured)
@@ -103,7 +140,7 @@ void rk_task_cut_at_boundaries(RkTask *task, RkClockSpan span, void (*write)(RkT
         }
         time = end;
         if (part.end > part.start && (span.is_measured || boundary.is_snapshot || time == span.end)) {
-            write(task, &part);
+            write_span(task, &part);
             part.start = part.end = 0;
         }
     }

@@ -1,5 +1,9 @@
-// The moments at which the recording or one process paused or resumed, or a process had a snapshot, and how clock data
-// falls between them.
+// The way from a ledger's span to clock packets:
+//
+//   ledger ──▶ cut at boundaries, without the parts in a pause ──▶ RkTracer.amend_span ──▶ tagger.h ──▶ writer
+//
+// A boundary is a moment at which the whole recording (-t, -y) or one process (reckon_pause) paused or resumed, or at
+// which a process had a snapshot.
 #pragma once
 
 #include "collect/watch/watch.h"
@@ -11,5 +15,4 @@ void rk_watch_set_paused(RkWatch *watch, int64_t time, bool is_paused);
 // By reckon_pause, at a recent time.
 bool rk_process_was_paused(const RkProcess *process, int64_t time);
 
-// Gives `write` the parts of the span that lie between boundaries and in no pause.
-void rk_task_cut_at_boundaries(RkTask *task, RkClockSpan span, void (*write)(RkTask *, const RkClockSpan *));
+void rk_task_write_clock(RkTask *task, RkClockSpan span);

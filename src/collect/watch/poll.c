@@ -1,5 +1,4 @@
 // Polls one thread through /proc: is it running, and if not, why and where is it blocked?
-#include "collect/perf/perf.h"
 #include "collect/shared/syscall.h"
 #include "collect/watch/blocked.h"
 #include "collect/watch/watch.h"
@@ -274,14 +273,14 @@ static void ask_for_samples(RkTask *task, int64_t now, const RkSchedstat *counte
         process->outcome == RK_AGENT_OTHER_MACHINE || !rk_process_is_recorded(process))
         return;
     task->has_asked = true;
-    rk_perf_want(process->watch->perf, process->pid, task->proc.tid);
+    rk_watch_want_samples(process->watch, process->pid, task->proc.tid);
 }
 
 // Where perf events may not sample the kernel, nothing says which functions the time there was for.
 static void cover_system_time(RkTask *task, const RkStat *stat, int64_t time)
 {
     RkWatch *watch = task->process->watch;
-    if (task->system_at_poll >= 0 && stat->system > task->system_at_poll && !rk_perf_sees_kernel(watch->perf)) {
+    if (task->system_at_poll >= 0 && stat->system > task->system_at_poll && !watch->samples_see_kernel) {
         RkObservation observed = {.stack = rk_modules_extend_named(watch->modules, 0, "<Kernel>"), .cpu = stat->cpu};
         rk_ledger_add_sample(task->ledger, &(RkThreadSample){RK_POOL_CODE, time, stat->system - task->system_at_poll,
                                                              observed, RK_RAN_KERNEL});

@@ -1,7 +1,5 @@
 // One process image's life, as `collect` sees it.
-#include "collect/perf/perf.h"
 #include "collect/shared/syscall.h"
-#include "collect/tracers/snapshots/snapshot_tracer.h"
 #include "collect/watch/watch.h"
 
 #include <unistd.h>
@@ -16,7 +14,8 @@
 
 RkProcess *rk_process_new(RkWatch *watch, pid_t pid, pid_t parent_pid, const RkUsage *start)
 {
-    RkProcess *process = g_new(RkProcess, 1);
+    size_t tracers = watch->tracing.running->len;
+    RkProcess *process = g_malloc(sizeof *process + tracers * sizeof *process->traced);
     *process = (RkProcess){.watch = watch,
                            .pid = pid,
                            .parent_pid = parent_pid,
@@ -28,6 +27,8 @@ RkProcess *rk_process_new(RkWatch *watch, pid_t pid, pid_t parent_pid, const RkU
                            .remote = rk_remote_new(pid),
                            .known_stacks = g_hash_table_new(NULL, NULL),
                            .last_active = start->time};
+    for (size_t i = 0; i < tracers; i++)
+        process->traced[i] = (RkTracedProcess){process, pid, .name = process->name};
     g_hash_table_insert(watch->processes, GINT_TO_POINTER(pid), process);
     rk_task_new(process, pid, start);
     return process;
@@ -48,6 +49,8 @@ void rk_process_set_name(RkProcess *process, const char *name, const char *comma
     g_free(process->command_line);
     process->name = g_strdup(name);
     process->command_line = g_strdup(command_line);
+    for (size_t i = 0; i < process->watch->tracing.running->len; i++)
+        process->traced[i].name = process->name;
     const regex_t *pattern = process->watch->options->follow_pattern;
     process->is_left_out = process->outcome == RK_AGENT_NOT_FOLLOWING || is_symbolizer(process, name) ||
                            (!process->is_first && pattern && regexec(pattern, name, 0, NULL, 0) != 0);
@@ -60,7 +63,7 @@ void rk_process_expect(RkProcess *process, const char *path, RkAgentOutcome outc
     process->quiet_until = process->birth + (outcome == RK_AGENT_LOADS ? AGENT_PATIENCE : EXEC_PATIENCE);
     rk_process_set_name(process, name, NULL);
     if (outcome != RK_AGENT_LOADS && outcome != RK_AGENT_OTHER_MACHINE && rk_process_is_recorded(process))
-        rk_perf_want(process->watch->perf, process->pid, process->pid);
+        rk_watch_want_samples(process->watch, process->pid, process->pid);
 }
 
 bool rk_process_is_recorded(const RkProcess *process)
@@ -74,7 +77,7 @@ uint32_t rk_process_id(RkProcess *process)
         RkProcessInfo info = {process->pid, process->parent_pid, process->name, process->command_line ?: process->name,
                               process->birth};
         process->id = rk_writer_add_process(process->watch->writer, &info);
-        for (size_t i = 0; i < RK_MAX_TRACERS; i++)
+        for (size_t i = 0; i < process->watch->tracing.running->len; i++)
             process->traced[i].id = process->id;
     }
     return process->id;
@@ -96,6 +99,17 @@ uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module
     return rk_writer_stack(watch->writer, parent, rk_jit_site(process->jit, address));
 }
 
+void rk_process_reach_stage(RkProcess *process, RkProcessStage stage, int64_t time)
+{
+    RK_TELL_TRACERS(&process->watch->tracing, reach_stage, process, stage, time);
+}
+
+RkTask *rk_process_find_task(const RkProcess *process, pid_t tid)
+{
+    RkTask *task = g_hash_table_lookup(process->watch->tasks, GINT_TO_POINTER(tid));
+    return task && task->process == process ? task : NULL;
+}
+
 // Ends the threads. Returns what the one with id `tid` had used.
 static RkUsage end_tasks(RkProcess *process, int64_t time, pid_t tid)
 {
@@ -110,12 +124,12 @@ static RkUsage end_tasks(RkProcess *process, int64_t time, pid_t tid)
     return used;
 }
 
-static void free_process(RkProcess *process, int64_t time)
+// See rk_tracing_end_process for `heirs`.
+static void free_process(RkProcess *process, int64_t time, void **heirs)
 {
     RkWatch *watch = process->watch;
     watch->endings++;
-    if (watch->tracing)
-        rk_tracing_end_process(watch->tracing, process->traced, time);
+    rk_tracing_end_process(&watch->tracing, process->traced, time, heirs);
     if (process->id >= 0)
         rk_writer_end_process(watch->writer, process->id, time);
     g_hash_table_remove(watch->processes, GINT_TO_POINTER(process->pid));
@@ -126,7 +140,6 @@ static void free_process(RkProcess *process, int64_t time)
         rk_channel_release(watch->channel, process->previous_image);
     g_ptr_array_unref(process->tasks);
     g_hash_table_unref(process->known_stacks);
-    g_clear_pointer(&process->snapshots, rk_snapshot_history_free);
     g_clear_pointer(&process->boundaries, g_array_unref);
     rk_remote_free(process->remote);
     g_clear_pointer(&process->jit, rk_jit_finish);
@@ -163,16 +176,16 @@ void rk_process_end(RkProcess *process, int64_t time)
     rk_process_note_gaps(process);
     g_hash_table_insert(process->watch->departed, GINT_TO_POINTER(process->pid), GSIZE_TO_POINTER(time));
     process->watch->last_end = MAX(process->watch->last_end, time);
-    rk_snapshots_end_process(process, time, false);
+    rk_process_reach_stage(process, RK_PROCESS_ENDS, time);
     end_tasks(process, time, 0);
-    free_process(process, time);
+    free_process(process, time, NULL);
 }
 
 void rk_process_forget(RkProcess *process)
 {
     process->is_left_out = true;
     end_tasks(process, rk_now(), 0);
-    free_process(process, rk_now());
+    free_process(process, rk_now(), NULL);
 }
 
 RkProcess *rk_process_replace(RkProcess *process, int64_t time)
@@ -187,18 +200,20 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time)
     }
     rk_process_note_missing_agent(process);
     rk_process_note_gaps(process);
-    RkSnapshotHistory *snapshots = rk_snapshots_end_process(process, time, true);
+    rk_process_reach_stage(process, RK_PROCESS_EXECS, time);
     RkUsage used = end_tasks(process, time, tid);
 
     // Should the exec fail after all, the old agent must not find its slots given away.
     RkProcess old = *process;
     process->image = 0;
     g_hash_table_remove(watch->images, GSIZE_TO_POINTER(old.image));
-    free_process(process, time);
+    g_autofree void **heirs = g_new0(void *, watch->tracing.running->len);
+    free_process(process, time, heirs);
 
     RkProcess *successor = rk_process_new(watch, old.pid, old.parent_pid, &used);
     successor->previous_image = old.image;
-    successor->snapshots = snapshots;
+    for (size_t i = 0; i < watch->tracing.running->len; i++)
+        successor->traced[i].state = heirs[i];
     if (path)
         rk_process_expect(successor, path, old.exec.outcome);
     else if (!watch->options->follow)

@@ -2,11 +2,7 @@
 #include "collect/watch/watch.h"
 
 #include "collect/base/hires_timer.h"
-#include "collect/perf/perf.h"
 #include "collect/shared/syscall.h"
-#include "collect/tracers/marks/marks_tracer.h"
-#include "collect/tracers/openmp/openmp_tracer.h"
-#include "collect/tracers/snapshots/snapshot_tracer.h"
 #include "collect/watch/clock_path.h"
 
 #include <sched.h>
@@ -29,6 +25,8 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
     *watch = (RkWatch){.options = options,
                        .writer = writer,
                        .channel = channel,
+                       .tagger = rk_tagger_new(writer),
+                       .wanted_samples = g_array_new(false, false, sizeof(pid_t)),
                        .modules = rk_modules_new(writer, rk_channel_shared(channel)->agent_path),
                        .poll_period = options->period ? MAX(options->period, RK_MILLISECOND) : RECENTLY,
                        .kernel_tick = rk_kernel_tick(),
@@ -39,27 +37,22 @@ RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *cha
                        .siblings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .departed = g_hash_table_new(NULL, NULL),
                        .strangers = g_hash_table_new(NULL, NULL)};
-    watch->tracing =
-        rk_tracing_new(&(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel), channel});
+    rk_tracing_init(&watch->tracing, &(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel),
+                                                        channel, watch->tagger, .watch = watch});
     rk_schedule_init(&watch->schedule, options, rk_channel_shared(channel));
     watch->walk = rk_remote_walk_new(watch->modules);
-    watch->snapshots = rk_snapshots_new(watch);
-    watch->openmp = options->openmp ? rk_openmp_new(watch) : NULL;
-    watch->perf = rk_perf_new(watch);
     return watch;
 }
 
 void rk_watch_free(RkWatch *watch)
 {
-    rk_perf_free(watch->perf);
+    rk_tracing_finish(&watch->tracing);
     GHashTable *tables[] = {watch->processes, watch->images,   watch->tasks,
                             watch->siblings,  watch->departed, watch->strangers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
-    g_clear_pointer(&watch->tracing, rk_tracing_finish);
-    rk_snapshots_free(watch->snapshots);
-    g_clear_pointer(&watch->marks, rk_marks_free);
-    g_clear_pointer(&watch->openmp, rk_openmp_free);
+    rk_tagger_free(watch->tagger);
+    g_array_unref(watch->wanted_samples);
     g_clear_pointer(&watch->boundaries, g_array_unref);
     if (watch->hires_timer_probe >= 0)
         close(watch->hires_timer_probe);
@@ -163,7 +156,7 @@ static void poll_task(RkTask *task, int64_t now)
     // The main thread's end shows that of its process.
     int64_t peers = g_hash_table_size(task->proc.tid == task->process->pid ? watch->processes : watch->tasks);
     int64_t fraction = CLAMP(PEERS_TIMES_FRACTION / MAX(peers, 1), COARSEST_FRACTION, FINEST_FRACTION);
-    if (task->call.time && task->proc.tid != task->process->pid && !watch->openmp)
+    if (task->call.time && task->proc.tid != task->process->pid && !watch->options->openmp)
         fraction = 1;
     int64_t cell = MIN((now - task->last_active) / fraction, peers * IDLE_INTERVAL_PER_THREAD);
     // A poll at a random point stands for its whole cell. Halving the gaps between polls would underrate a brief wait
@@ -221,7 +214,7 @@ void rk_watch_end_root(RkWatch *watch, int64_t time)
         return;
     if (process->exec.path)
         process = rk_process_replace(process, time);
-    rk_snapshots_see_zombie(process);
+    rk_process_reach_stage(process, RK_PROCESS_ZOMBIE, time);
     for (size_t i = process->tasks->len; i-- > 0;) {
         RkTask *task = process->tasks->pdata[i];
         if (task->proc.tid == process->pid)
@@ -233,6 +226,11 @@ void rk_watch_end_root(RkWatch *watch, int64_t time)
         rk_task_end(task, MIN(end, time));
     }
     rk_process_end(process, time);
+}
+
+void rk_watch_want_samples(RkWatch *watch, pid_t pid, pid_t tid)
+{
+    g_array_append_vals(watch->wanted_samples, (pid_t[]){pid, tid}, 2);
 }
 
 void rk_watch_start(RkWatch *watch, int64_t time)
@@ -280,7 +278,7 @@ static void settle(RkProcess *process, int64_t now)
         if (!task->gone_by && !process->exec.path && now - task->last_active < 2 * RK_SECOND)
             rk_task_refresh_name(task);
         rk_ledger_settle(task->ledger, now);
-        rk_perf_flush_task(process->watch->perf, task);
+        RK_TELL_TRACERS(&process->watch->tracing, settle_thread, task);
     }
 }
 
@@ -299,7 +297,7 @@ void rk_watch_settle(RkWatch *watch, int64_t horizon)
 
 static void end_now(RkProcess *process, int64_t now)
 {
-    rk_snapshots_glance(process);
+    rk_process_reach_stage(process, RK_PROCESS_ABANDONED, now);
     rk_process_end(process, process->has_ended ? end_time(process) : now);
 }
 

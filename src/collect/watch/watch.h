@@ -5,7 +5,6 @@
 #include "collect/base/options.h"
 #include "collect/code/jit.h"
 #include "collect/code/remote.h"
-#include "collect/shared/readings.h"
 #include "collect/watch/ledger.h"
 #include "collect/watch/losses.h"
 #include "collect/watch/schedule.h"
@@ -13,27 +12,14 @@
 
 #include <sys/resource.h>
 
-typedef struct RkProcess RkProcess;
-typedef struct RkMarks RkMarks;
-typedef struct RkThreadMarks RkThreadMarks;
-typedef struct RkSnapshots RkSnapshots;
-typedef struct RkSnapshotHistory RkSnapshotHistory;
-typedef struct RkOpenmp RkOpenmp;
-typedef struct RkPerf RkPerf;
-typedef struct RkRecordReader RkRecordReader;
-
-typedef struct {
+struct RkWatch {
     const RkOptions *options;
     RkWriter *writer;
     RkChannel *channel;
     RkModules *modules;
     RkRemoteWalk *walk;
-    RkTracing *tracing;
-    RkRecordReader *reader; // or NULL
-    RkSnapshots *snapshots;
-    RkMarks *marks;   // NULL until a program calls libreckon
-    RkOpenmp *openmp; // NULL without --openmp
-    RkPerf *perf;
+    RkTagger *tagger;
+    RkTracing tracing;
     RkLosses losses;
     RkSchedule schedule;
     uint64_t endings; // of threads and processes: a pointer to one is good until this changes
@@ -43,7 +29,7 @@ typedef struct {
     int64_t next_move; // of the recorder to another CPU
     int64_t kernel_tick;
     int64_t origin;           // when the recording began
-    GArray *boundaries;       // of the schedule; see watch/clock_path.h
+    GArray *boundaries;       // of the schedule; see clock_path.h
     int hires_timer_probe;    // while it is open, opening another is quick
     struct rusage root_usage; // as `wait` tells it
 
@@ -53,14 +39,18 @@ typedef struct {
     GHashTable *siblings;  // by the stack on which a thread starts
     GHashTable *departed;  // when the last process of each pid ended
     GHashTable *strangers; // when each unannounced thread or process was first seen
-} RkWatch;
 
-typedef struct {
+    // Threads without the agent, whose running time a tracer may sample instead.
+    GArray *wanted_samples; // of pid_t: a process, then its thread. Emptied after each drain
+    bool samples_see_kernel;
+    bool is_closing; // the next drain is the last
+};
+
+struct RkTask {
     RkProcess *process;
     RkProcThread proc;
     RkLedger *ledger;
-    RkThreadMarks *marks; // or NULL
-    int64_t id;           // in the experiment; -1 until it has a packet
+    int64_t id; // in the experiment; -1 until it has a packet
     int64_t birth;
     char name[RK_THREAD_NAME_SIZE];
     bool has_agent;
@@ -86,11 +76,8 @@ typedef struct {
     int64_t cpu_since_poll;
     int64_t sampled_system; // by the samples, within what /proc allows
     int64_t system_at_poll; // -1 before the first
-    GArray *held;           // counters' packets, until the process has its name; or NULL
 
-    RkSchedstat counters;    // at the last poll
-    RkScheduling scheduling; // as a snapshot last read it
-    RkSchedstat counters_at_scheduling;
+    RkSchedstat counters; // at the last poll
     int64_t cpu_at_sample;
     int64_t last_seen;
     int64_t last_active;
@@ -104,7 +91,9 @@ typedef struct {
     int64_t blocked_since;
     RkObservation observed;
     int64_t last_syscall;
-} RkTask;
+
+    void *tracer_states[]; // by RkTracerContext.index; NULL at first
+};
 
 struct RkProcess {
     RkWatch *watch;
@@ -131,11 +120,8 @@ struct RkProcess {
     int64_t quiet_until; // the agent is expected to speak first
 
     GPtrArray *tasks; // the main thread first
-    RkTracedProcess traced[RK_MAX_TRACERS];
     RkRemote *remote;
-    RkSnapshotHistory *snapshots; // or NULL
-    GArray *boundaries;           // see watch/clock_path.h; or NULL
-    bool has_paused;
+    GArray *boundaries;       // see clock_path.h; or NULL
     RkJit *jit;               // NULL until needed
     GHashTable *known_stacks; // by stack pointer and program counter
     int64_t last_active;
@@ -148,6 +134,8 @@ struct RkProcess {
         RkAgentOutcome outcome;
         RkUsage usage;
     } exec;
+
+    RkTracedProcess traced[]; // by RkTracerContext.index
 };
 
 // watch.c: the whole set
@@ -164,6 +152,9 @@ void rk_watch_poll(RkWatch *watch, bool all);
 
 // The program that `collect` started has ended, and is still a zombie.
 void rk_watch_end_root(RkWatch *watch, int64_t time);
+
+// Asks for the running time of a thread without the agent to be sampled, from the end of the next drain.
+void rk_watch_want_samples(RkWatch *watch, pid_t pid, pid_t tid);
 
 // The recording begins.
 void rk_watch_start(RkWatch *watch, int64_t time);
@@ -218,7 +209,13 @@ RkImageCheck rk_process_check_image(const RkProcess *process);
 // Finds threads and children that no agent has announced.
 void rk_process_search(RkProcess *process, int64_t now);
 
-// coverage.c
+// Tells the tracers.
+void rk_process_reach_stage(RkProcess *process, RkProcessStage stage, int64_t time);
+
+// The process's thread of that id, or NULL.
+RkTask *rk_process_find_task(const RkProcess *process, pid_t tid);
+
+// process_gaps.c
 
 // Call as the process ends, since an agent may be late.
 void rk_process_note_gaps(RkProcess *process);

@@ -79,9 +79,8 @@ void rk_heap_writer_add(RkHeapWriter *heap, RkLiveHeap *live, const RkHeapPacket
         heap->chunk_change = 0;
     cells[RK_HEAP_USAGE] = usage - heap->chunk_change;
     heap->chunk_change += live->usage - usage;
-    if (G_UNLIKELY(*heap->parts.stamper))
-        cells[RK_HEAP_STACK] = rk_stamper_apply(*heap->parts.stamper, RK_PACKET_HEAP, heap->packets, packet->thread,
-                                                packet->time, packet->stack);
+    if (G_UNLIKELY(packet->tags))
+        rk_packet_writer_tag(heap->packets, packet->tags);
     if (!rk_row_buffer_add(chunk, cells, RK_HEAP_EARLY_COLUMNS))
         rk_packet_writer_flush(heap->packets, heap->parts.failure);
 }

@@ -18,6 +18,7 @@ typedef struct {
     RkBlock *released;    // the live block whose life a free or a realloc ends, or NULL
     bool is_temporary;    // the released block
     bool is_runtime;      // the allocated block is no leak if it is never freed
+    const int64_t *tags;  // as in RkClockPacket
 } RkHeapPacket;
 
 // Adds the feature. The result belongs to `writer`, whose commits tell of any error. All processes must end before it

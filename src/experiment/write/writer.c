@@ -31,13 +31,12 @@ struct RkWriter {
     RkPacketWriter *packets[RK_PACKET_TYPES]; // those of them that were declared by their properties
     RkOriginRow origin;
     RkCommitRow commit;
-    GHashTable *objects;     // by path and key
-    GHashTable *sites;       // by object and address
-    GHashTable *named_sites; // by name
-    GHashTable *stacks;      // by parent and site
-    GHashTable *gaps;        // by process and type, and reason
-    GArray *stack_rows;      // of RkStack
-    RkStamper *stamper;
+    GHashTable *objects;                   // by path and key
+    GHashTable *sites;                     // by object and address
+    GHashTable *named_sites;               // by name
+    GHashTable *stacks;                    // by parent and site
+    GHashTable *gaps;                      // by process and type, and reason
+    GArray *stack_rows;                    // of RkStack
     size_t stack_columns[RK_PACKET_TYPES]; // the place of STACKID, plus 1; or 0
     bool has_runtime[RK_RUNTIMES];
     GArray *code_sites;
@@ -158,7 +157,6 @@ void rk_writer_free(RkWriter *writer)
     g_hash_table_unref(writer->stacks);
     g_hash_table_unref(writer->gaps);
     g_array_unref(writer->stack_rows);
-    g_clear_pointer(&writer->stamper, rk_stamper_free);
     g_array_unref(writer->code_sites);
     g_clear_error(&writer->failure);
     if (writer->folder_fd >= 0)
@@ -173,20 +171,25 @@ uint32_t rk_writer_text(RkWriter *writer, const char *text)
     return rk_log_writer_text(writer->log, text);
 }
 
-static void add_row(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values,
-                    int64_t seen)
+uint32_t rk_writer_stack_in(const RkWriter *writer, RkPacketType type, const int64_t *values)
+{
+    return writer->stack_columns[type] ? values[writer->stack_columns[type] - 1] : 0;
+}
+
+void rk_writer_add_tagged(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values,
+                          uint32_t stack, const int64_t *tags)
 {
     if (writer->failure)
         return;
-    int64_t row[RK_CHUNK_COLUMN_LIMIT], no_stack = 0;
+    int64_t row[RK_CHUNK_COLUMN_LIMIT];
     size_t count = rk_packet_writer_width(writer->packets[type]) - 2;
     memcpy(row, values, count * sizeof *values);
     row[count] = thread;
     row[count + 1] = elapsed(writer, time);
-    if (writer->stamper) {
-        int64_t *stack = writer->stack_columns[type] ? &row[writer->stack_columns[type] - 1] : &no_stack;
-        *stack = rk_stamper_apply(writer->stamper, type, writer->packets[type], thread, seen, *stack);
-    }
+    if (writer->stack_columns[type])
+        row[writer->stack_columns[type] - 1] = stack;
+    if (tags)
+        rk_packet_writer_tag(writer->packets[type], tags);
     rk_packet_writer_add(writer->packets[type], row, &writer->failure);
 }
 
@@ -224,7 +227,7 @@ void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet)
     for (size_t i = 0, count = PLAIN_CLOCK_COLUMNS; i < RK_RUNTIMES; i++)
         if (writer->has_runtime[i])
             values[count++] = packet->runtime_states[i];
-    add_row(writer, RK_PACKET_CLOCK, packet->time, packet->thread, values, packet->seen ?: packet->time);
+    rk_writer_add_tagged(writer, RK_PACKET_CLOCK, packet->time, packet->thread, values, packet->stack, packet->tags);
 }
 
 void rk_writer_add_feature(RkWriter *writer, const char *feature)
@@ -237,7 +240,7 @@ void rk_writer_add_feature(RkWriter *writer, const char *feature)
 
 RkWriterParts rk_writer_parts(RkWriter *writer)
 {
-    return (RkWriterParts){writer->folder_fd, &writer->origin.clock, &writer->failure, &writer->stamper};
+    return (RkWriterParts){writer->folder_fd, &writer->origin.clock, &writer->failure};
 }
 
 RkPacketWriter *rk_writer_add_file(RkWriter *writer, const char *name, const RkColumnSpec *columns, size_t count)
@@ -273,29 +276,12 @@ void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProp
 
 void rk_writer_add_packet(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values)
 {
-    add_row(writer, type, time, thread, values, time);
+    rk_writer_add_tagged(writer, type, time, thread, values, rk_writer_stack_in(writer, type, values), NULL);
 }
 
-static RkStamper *need_stamper(RkWriter *writer)
+void rk_writer_add_splice(RkWriter *writer, uint32_t stack)
 {
-    if (!writer->stamper)
-        writer->stamper = rk_stamper_new(writer, writer->log, writer->stack_rows);
-    return writer->stamper;
-}
-
-void rk_writer_tag_thread(RkWriter *writer, uint32_t thread, int64_t time, const RkTags *stamps)
-{
-    rk_stamper_set(need_stamper(writer), thread, time, stamps);
-}
-
-uint32_t rk_writer_join_stacks(RkWriter *writer, uint32_t under, uint32_t stack)
-{
-    return rk_stamper_join(need_stamper(writer), under, stack);
-}
-
-void rk_writer_rewrite_stacks(RkWriter *writer, RkStackRewriter *rewrite, void *data)
-{
-    rk_stamper_set_rewriter(need_stamper(writer), rewrite, data);
+    rk_log_writer_add(writer->log, RK_TABLE_SPLICES, &(RkSpliceRow){stack});
 }
 
 void rk_writer_declare_intervals(RkWriter *writer)
@@ -468,8 +454,6 @@ void rk_writer_rename_thread(RkWriter *writer, uint32_t thread, const char *name
 void rk_writer_end_thread(RkWriter *writer, uint32_t thread, int64_t time)
 {
     rk_log_writer_add(writer->log, RK_TABLE_THREAD_ENDS, &(RkEndRow){thread, elapsed(writer, time)});
-    if (writer->stamper)
-        rk_stamper_end_thread(writer->stamper, thread);
 }
 
 int64_t rk_writer_size(const RkWriter *writer)
@@ -495,8 +479,6 @@ bool rk_writer_commit(RkWriter *writer, int64_t time, GError **error)
     for (size_t i = 0; i < writer->files->len && !writer->failure; i++)
         rk_packet_writer_flush(writer->files->pdata[i], &writer->failure);
     writer->commit.time = elapsed(writer, time);
-    if (writer->stamper)
-        rk_stamper_forget(writer->stamper, time);
     rk_notes_writer_flush(writer->notes, &writer->commit);
     if (!writer->failure && rk_log_writer_commit(writer->log, &writer->commit, &writer->failure))
         return true;

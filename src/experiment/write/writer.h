@@ -89,10 +89,10 @@ typedef struct {
     int32_t syscall; // the one that the thread is blocked in, or -1
     int64_t microseconds;
     int64_t ticks;
-    int64_t seen; // when the thread was seen so, which decides its stamps; 0 for `time`
     uint8_t runtime_states[RK_RUNTIMES];
     bool measured; // its start and end were timed; otherwise it is a sample's share of a total
     int64_t tick_microseconds;
+    const int64_t *tags; // a value for each RkTag; NULL for zeros
 } RkClockPacket;
 
 // Has clock packets keep their state in that runtime, and adds its property as a feature. Call before the feature
@@ -106,15 +106,14 @@ void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet);
 void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProperty *const *properties, size_t count);
 void rk_writer_add_packet(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values);
 
-// From `time` on, the thread's packets get these stamps. Each packet must follow within about a commit of its time.
-void rk_writer_tag_thread(RkWriter *writer, uint32_t thread, int64_t time, const RkTags *stamps);
+// The packet's STACKID among its values, or 0; and the packet with another in its place, and with `tags` as in
+// RkClockPacket. A recording with tags needs RK_TAGS_FEATURE.
+uint32_t rk_writer_stack_in(const RkWriter *writer, RkPacketType type, const int64_t *values);
+void rk_writer_add_tagged(RkWriter *writer, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values,
+                          uint32_t stack, const int64_t *tags);
 
-// The stack in which `under` calls the outermost frame of `stack`, as `RkTags.under` makes them.
-uint32_t rk_writer_join_stacks(RkWriter *writer, uint32_t under, uint32_t stack);
-
-// Has the stack of every later packet pass through `rewrite`, before it is put under another. Clock packets
-// do not: their maker knows more of them.
-void rk_writer_rewrite_stacks(RkWriter *writer, RkStackRewriter *rewrite, void *data);
+// Says that the stack's last frame is the outermost of a thread's own stack, which was put under another.
+void rk_writer_add_splice(RkWriter *writer, uint32_t stack);
 
 // Says that the recording has intervals between snapshots, and ends one in the thread's process.
 void rk_writer_declare_intervals(RkWriter *writer);

@@ -1,16 +1,15 @@
 // What the writers of single packet types, within this folder, need of a recording's writer.
 #pragma once
 
+#include "experiment/write/log_writer.h"
 #include "experiment/write/packet_writer.h"
-#include "experiment/write/stamper.h"
 #include "experiment/write/writer.h"
 
 // All borrowed.
 typedef struct {
     int folder_fd;
     const int64_t *start_time;
-    GError **failure;          // once it is set, nothing more may be written
-    RkStamper *const *stamper; // it is NULL until a thread has stamps
+    GError **failure; // once it is set, nothing more may be written
 } RkWriterParts;
 
 RkWriterParts rk_writer_parts(RkWriter *writer);

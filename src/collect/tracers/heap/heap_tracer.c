@@ -51,7 +51,7 @@ static void *create(const RkTracerContext *context)
     Tracer *tracer = g_new(Tracer, 1);
     *tracer = (Tracer){context, context->options->trace.heap_sample_bytes, rk_heap_writer_new(context->writer),
                        rk_heap_callers_new(), .random = g_rand_new()};
-    tracer->heirs = rk_heirs_new(tracer->writer, tracer->sample_bytes ? context->shared : NULL);
+    tracer->heirs = rk_heirs_new(context->tagger, tracer->writer, tracer->sample_bytes ? context->shared : NULL);
     for (size_t i = 0; i < RK_BLOCKS_AT_ONCE; i++)
         tracer->queue[i] = (Call){tracer, .packet.weight = 1};
     g_autofree char *sample = g_strdup_printf("a sample, one block in about every %" PRId64
@@ -87,7 +87,7 @@ static void forget_sampled(const Tracer *tracer, uint64_t address)
 
 static void add(const Call *call, const RkHeapPacket *packet)
 {
-    rk_heap_writer_add(call->tracer->writer, call->process->live, packet);
+    rk_tagger_add_heap(call->tracer->context->tagger, call->tracer->writer, call->process->live, packet);
 }
 
 static RkBlock *find_block(const Call *call, uint64_t address)
@@ -382,7 +382,7 @@ static void before_commit(void *state)
 }
 
 const RkTracer rk_heap_tracer = {
-    .traces = RK_TRACE_HEAP,
+    .reads_calls = true,
     .kind = RK_RECORD_HEAP,
     .least_record_size = sizeof(RkHeapRecord),
     .create = create,
@@ -391,3 +391,4 @@ const RkTracer rk_heap_tracer = {
     .before_commit = before_commit,
     .finish = finish,
 };
+RK_TRACER_OF(HEAP, rk_heap_tracer);

@@ -26,15 +26,16 @@ struct RkFork {
 };
 
 struct RkHeirs {
+    RkTagger *tagger;
     RkHeapWriter *writer;
     RkShared *sampling;
     GHashTable *forks; // by number
 };
 
-RkHeirs *rk_heirs_new(RkHeapWriter *writer, RkShared *sampling)
+RkHeirs *rk_heirs_new(RkTagger *tagger, RkHeapWriter *writer, RkShared *sampling)
 {
     RkHeirs *heirs = g_new(RkHeirs, 1);
-    *heirs = (RkHeirs){writer, sampling, g_hash_table_new(NULL, NULL)};
+    *heirs = (RkHeirs){tagger, writer, sampling, g_hash_table_new(NULL, NULL)};
     return heirs;
 }
 
@@ -83,7 +84,7 @@ static bool free_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address,
     if (!block || block->row >= fork->rows)
         return false;
     forget_sampled(heirs, address);
-    rk_heap_writer_add(heirs->writer, fork->parent->live,
+    rk_tagger_add_heap(heirs->tagger, heirs->writer, fork->parent->live,
                        &(RkHeapPacket){RK_HTYPE_FREE, time, fork->thread, .address = address, .weight = block->weight,
                                        .released = block});
     return true;
@@ -96,7 +97,7 @@ static void unmap_in_parent(RkHeirs *heirs, const RkFork *fork, uint64_t address
     for (uint64_t from = address, end = address + size;
          from < end && rk_mappings_find(live->mappings, from, end - from, &range); from = range.end)
         if (range.row < fork->rows)
-            rk_heap_writer_add(heirs->writer, live,
+            rk_tagger_add_heap(heirs->tagger, heirs->writer, live,
                                &(RkHeapPacket){RK_HTYPE_MUNMAP, time, fork->thread, .address = range.start,
                                                .size = (int64_t)(range.end - range.start), .weight = 1});
 }

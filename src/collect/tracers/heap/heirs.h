@@ -4,7 +4,7 @@
 #pragma once
 
 #include "collect/shared/protocol.h"
-#include "experiment/heap/heap_writer.h"
+#include "collect/watch/tagger.h"
 
 typedef struct RkHeirs RkHeirs;
 typedef struct RkFork RkFork;
@@ -21,7 +21,7 @@ typedef struct {
 } RkEstate;
 
 // Borrows both. `sampling` is NULL for an exact trace.
-RkHeirs *rk_heirs_new(RkHeapWriter *writer, RkShared *sampling);
+RkHeirs *rk_heirs_new(RkTagger *tagger, RkHeapWriter *writer, RkShared *sampling);
 
 // Closes the live heaps that are still open. Every estate must have ended.
 void rk_heirs_finish(RkHeirs *heirs);

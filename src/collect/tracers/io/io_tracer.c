@@ -22,11 +22,12 @@ enum {
     COLUMNS
 };
 
-static const char *const column_names[COLUMNS] = {"STACKID",  "IOTYPE",  "IONBYTE",     "IOHEAPBYTES", "IOFD",
-                                                  "IOOFD",    "IOVFD",   "IOFNAME",     "IORQST",      "ERRNO",
-                                                  "EVT_TIME", "SYSCALL", "IOUNFINISHED"};
+static const char *const column_names[COLUMNS + 1] = {"STACKID",  "IOTYPE",  "IONBYTE",     "IOHEAPBYTES", "IOFD",
+                                                      "IOOFD",    "IOVFD",   "IOFNAME",     "IORQST",      "ERRNO",
+                                                      "EVT_TIME", "SYSCALL", "IOUNFINISHED"};
 
 typedef struct {
+    const RkTracerContext *context;
     RkWriter *writer;
     GHashTable *texts; // by a name's key
     GHashTable *begun; // the stack of each thread's last RK_IO_BEGIN
@@ -35,12 +36,8 @@ typedef struct {
 static void *create(const RkTracerContext *context)
 {
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context->writer, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
-    const RkProperty *properties[COLUMNS];
-    for (size_t i = 0; i < COLUMNS; i++)
-        properties[i] = rk_schema_find(column_names[i]);
-    rk_writer_declare_packets(tracer->writer, RK_PACKET_IO, properties, COLUMNS);
-    rk_writer_add_feature(tracer->writer, "io");
+    *tracer = (Tracer){context, context->writer, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    rk_declare_packets(context, RK_PACKET_IO, column_names);
     return tracer;
 }
 
@@ -138,7 +135,7 @@ static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkIoCallR
         [SYSCALL] = call->io.syscall,
         [IOUNFINISHED] = is_unfinished,
     };
-    rk_writer_add_packet(tracer->writer, RK_PACKET_IO, end, event->thread, values);
+    rk_tagger_add_packet(tracer->context->tagger, RK_PACKET_IO, end, event->thread, values);
 }
 
 static void warn_of_replacement(Tracer *tracer, const RkTracedProcess *process)
@@ -184,10 +181,11 @@ static void finish(void *state)
 }
 
 const RkTracer rk_io_tracer = {
-    .traces = RK_TRACE_IO,
+    .reads_calls = true,
     .kind = RK_RECORD_IO,
     .least_record_size = sizeof(RkIoRecord),
     .create = create,
     .read = read_record,
     .finish = finish,
 };
+RK_TRACER_OF(IO, rk_io_tracer);

@@ -17,17 +17,16 @@ typedef struct {
 } Chain;
 
 struct RkSubmissions {
-    RkWriter *writer;
-    RkModules *modules;
+    const RkTracerContext *context;
     GArray *slots;
     GHashTable *chains; // by the stack, for those of several links
     bool has_warned;
 };
 
-RkSubmissions *rk_submissions_new(RkWriter *writer, RkModules *modules)
+RkSubmissions *rk_submissions_new(const RkTracerContext *context)
 {
     RkSubmissions *submissions = g_new(RkSubmissions, 1);
-    *submissions = (RkSubmissions){writer, modules, g_array_new(false, true, sizeof(Slot)),
+    *submissions = (RkSubmissions){context, g_array_new(false, true, sizeof(Slot)),
                                    .chains = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return submissions;
 }
@@ -44,12 +43,12 @@ static uint32_t lengthen_chain(RkSubmissions *submissions, uint32_t under, uint3
     const Chain *known = g_hash_table_lookup(submissions->chains, GUINT_TO_POINTER(under));
     Chain chain = known ? *known : (Chain){under, 1};
     if (chain.links == LONGEST_CHAIN) {
-        under = rk_writer_join_stacks(submissions->writer, chain.first,
-                                      rk_modules_extend_named(submissions->modules, 0, "<Truncated-stack>"));
+        under = rk_tagger_join(submissions->context->tagger, chain.first,
+                               rk_modules_extend_named(submissions->context->modules, 0, "<Truncated-stack>"));
         chain.links = 1;
     }
     chain.links++;
-    uint32_t stack = rk_writer_join_stacks(submissions->writer, under, own);
+    uint32_t stack = rk_tagger_join(submissions->context->tagger, under, own);
     if (!g_hash_table_contains(submissions->chains, GUINT_TO_POINTER(stack)))
         g_hash_table_insert(submissions->chains, GUINT_TO_POINTER(stack), g_memdup2(&chain, sizeof chain));
     return stack;
@@ -57,12 +56,9 @@ static uint32_t lengthen_chain(RkSubmissions *submissions, uint32_t under, uint3
 
 void rk_submissions_add(RkSubmissions *submissions, const RkSubmission *submission)
 {
-    if (submissions->slots->len == 0) {
-        const RkProperty *properties[] = {rk_schema_find("STACKID"), rk_schema_find("SUBMITTED")};
-        rk_writer_add_feature(submissions->writer, rk_schema_packet(RK_PACKET_SUBMIT)->name);
-        rk_writer_declare_packets(submissions->writer, RK_PACKET_SUBMIT, properties, G_N_ELEMENTS(properties));
-    }
-    rk_writer_add_packet(submissions->writer, RK_PACKET_SUBMIT, submission->time, submission->thread,
+    if (submissions->slots->len == 0)
+        rk_declare_packets(submissions->context, RK_PACKET_SUBMIT, (const char *[]){"STACKID", "SUBMITTED", NULL});
+    rk_tagger_add_packet(submissions->context->tagger, RK_PACKET_SUBMIT, submission->time, submission->thread,
                          (int64_t[]){submission->stack, (int64_t)submission->ticket});
     uint32_t index = submission->ticket % KEPT_TICKETS;
     if (index >= submissions->slots->len)
@@ -79,7 +75,7 @@ uint32_t rk_submissions_find(RkSubmissions *submissions, uint64_t ticket)
     if (slot.round == ticket / KEPT_TICKETS + 1)
         return slot.stack;
     if (ticket && !submissions->has_warned)
-        rk_writer_set_warning(submissions->writer, "unknown-ticket",
+        rk_writer_set_warning(submissions->context->writer, "unknown-ticket",
                               "some work stands under no submitter: its ticket came from no recorded call of "
                               "reckon_async_submit, or is over 4 million tickets old");
     submissions->has_warned |= ticket != 0;

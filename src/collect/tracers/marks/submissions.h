@@ -1,12 +1,12 @@
 // The stacks that submitted the most recent tickets.
 #pragma once
 
-#include "collect/code/modules.h"
+#include "collect/watch/tracer.h"
 
 typedef struct RkSubmissions RkSubmissions;
 
-// Borrows both.
-RkSubmissions *rk_submissions_new(RkWriter *writer, RkModules *modules);
+// Borrows the context.
+RkSubmissions *rk_submissions_new(const RkTracerContext *context);
 void rk_submissions_free(RkSubmissions *submissions);
 
 typedef struct {

@@ -1,15 +1,15 @@
 // Turns the agents' records of MPI calls into `mpi` packets.
 #include "collect/watch/tracer.h"
 
-#include "collect/recorder/recorder.h"
+#include "collect/base/say.h"
 #include "collect/shared/mpi_records.h"
 
 #include <inttypes.h>
 
 enum { STACKID, MPITYPE, MPICALL, MPICALLS, MPIPEER, MPIBYTES, MPISENT, MPIRECEIVED, EVT_TIME, COLUMNS };
 
-static const char *const column_names[COLUMNS] = {"STACKID",  "MPITYPE", "MPICALL",     "MPICALLS", "MPIPEER",
-                                                  "MPIBYTES", "MPISENT", "MPIRECEIVED", "EVT_TIME"};
+static const char *const column_names[COLUMNS + 1] = {"STACKID",  "MPITYPE", "MPICALL",     "MPICALLS", "MPIPEER",
+                                                      "MPIBYTES", "MPISENT", "MPIRECEIVED", "EVT_TIME"};
 
 #define NAME(name, pattern, roles) "MPI_" #name,
 static const char *const call_names[RK_MPI_CALL_COUNT] = {RK_MPI_CALLS(NAME)};
@@ -35,11 +35,7 @@ static void *create(const RkTracerContext *context)
 {
     Tracer *tracer = g_new(Tracer, 1);
     *tracer = (Tracer){context, context->writer, context->options->job, .bindings = g_hash_table_new(NULL, NULL)};
-    const RkProperty *properties[COLUMNS];
-    for (size_t i = 0; i < COLUMNS; i++)
-        properties[i] = rk_schema_find(column_names[i]);
-    rk_writer_declare_packets(tracer->writer, RK_PACKET_MPI, properties, COLUMNS);
-    rk_writer_add_feature(tracer->writer, "mpi");
+    rk_declare_packets(context, RK_PACKET_MPI, column_names);
     return tracer;
 }
 
@@ -75,7 +71,7 @@ static void write_transfer(Tracer *tracer, const Transfer *transfer)
         [MPICALLS] = record->is_first, [MPIPEER] = record->peer,         [MPIBYTES] = record->sent + record->received,
         [MPISENT] = record->sent,      [MPIRECEIVED] = record->received, [EVT_TIME] = record->duration,
     };
-    rk_writer_add_packet(tracer->writer, RK_PACKET_MPI, record->header.time, transfer->thread, values);
+    rk_tagger_add_packet(tracer->context->tagger, RK_PACKET_MPI, record->header.time, transfer->thread, values);
 }
 
 // A non-blocking receive's packet waits here, by its receive id, until its size and sender are known.
@@ -190,7 +186,7 @@ static void finish(void *state)
 }
 
 const RkTracer rk_mpi_tracer = {
-    .traces = RK_TRACE_MPI,
+    .reads_calls = true,
     .kind = RK_RECORD_MPI,
     .least_record_size = sizeof(RkMpiRecord),
     .create = create,
@@ -198,3 +194,4 @@ const RkTracer rk_mpi_tracer = {
     .end_process = end_process,
     .finish = finish,
 };
+RK_TRACER_OF(MPI, rk_mpi_tracer);

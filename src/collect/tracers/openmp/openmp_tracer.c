@@ -1,7 +1,8 @@
-#include "collect/tracers/openmp/openmp_tracer.h"
-
-#include "collect/tracers/marks/marks_tracer.h"
+// The recorder's part of --openmp: the region sites, which are the stacks that open parallel regions; the states and
+// stacks of clock packets; and which states the runtimes that were met can reveal.
+#include "collect/shared/openmp_records.h"
 #include "collect/tracers/openmp/region_stacks.h"
+#include "collect/watch/watch.h"
 
 enum { ANY_CODE = RK_FOUND_GCC_CODE | RK_FOUND_LLVM_CODE };
 
@@ -43,84 +44,94 @@ static const struct {
      "a process has over 512 task directives; the work of the others counts as the wait during which they ran"},
 };
 
-struct RkOpenmp {
+typedef struct {
     RkWatch *watch;
     RkOpenmpStacks *stacks;
     GArray *region_sites;    // of uint32_t: stacks, by number
     unsigned declared;       // a bit for each state
     bool has_silent_threads; // they ran without a state, and may be the workers of a runtime that cannot be seen
-};
+} Tracer;
 
-static uint32_t rewrite_stateless(void *data, uint32_t stack, uint32_t team)
+static uint32_t rewrite_stateless(void *data, uint32_t stack, uint32_t region_site)
 {
-    RkOpenmp *openmp = data;
-    return rk_openmp_stack(openmp->stacks, stack, team,
+    Tracer *openmp = data;
+    return rk_openmp_stack(openmp->stacks, stack, region_site,
                            rk_openmp_ends_in_runtime(openmp->stacks, stack) ? "<OMP-runtime>" : NULL);
 }
 
-RkOpenmp *rk_openmp_new(RkWatch *watch)
+static void *create(const RkTracerContext *context)
 {
-    RkOpenmp *openmp = g_new(RkOpenmp, 1);
-    *openmp = (RkOpenmp){watch, rk_openmp_stacks_new(watch->writer, watch->modules),
-                         .region_sites = g_array_new(false, true, sizeof(uint32_t))};
+    RkWatch *watch = context->watch;
+    if (!context->options->openmp)
+        return NULL;
+    Tracer *openmp = g_new(Tracer, 1);
+    *openmp = (Tracer){watch, rk_openmp_stacks_new(watch->writer, watch->modules),
+                       .region_sites = g_array_new(false, true, sizeof(uint32_t))};
     if (rk_channel_shared(watch->channel)->openmp.announces_joins)
-        rk_writer_rewrite_stacks(watch->writer, rewrite_stateless, openmp);
+        rk_tagger_set_rewriter(context->tagger, rewrite_stateless, openmp);
     return openmp;
 }
 
-void rk_openmp_free(RkOpenmp *openmp)
+static void finish(void *tracer)
 {
+    Tracer *openmp = tracer;
     rk_openmp_stacks_free(openmp->stacks);
     g_array_unref(openmp->region_sites);
     g_free(openmp);
 }
 
-static uint32_t region_site_stack(const RkOpenmp *openmp, uint32_t number)
+static uint32_t region_site_stack(const Tracer *openmp, uint32_t number)
 {
-    uint32_t place = number % RK_REGION_SITES;
-    return number && place < openmp->region_sites->len ? g_array_index(openmp->region_sites, uint32_t, place) : 0;
+    uint32_t index = number % RK_REGION_SITES;
+    return number && index < openmp->region_sites->len ? g_array_index(openmp->region_sites, uint32_t, index) : 0;
 }
 
-void rk_openmp_read(RkOpenmp *openmp, RkTask *task, uint32_t stack, const RkOpenmpRecord *record)
+static void read_record(void *tracer, const RkTraceEvent *event, const RkRecord *header)
 {
+    Tracer *openmp = tracer;
+    const RkOpenmpRecord *record = (const RkOpenmpRecord *)header;
     if (record->header.has_stack) {
-        uint32_t place = record->region_site % RK_REGION_SITES;
-        if (place >= openmp->region_sites->len)
-            g_array_set_size(openmp->region_sites, place + 1);
-        g_array_index(openmp->region_sites, uint32_t, place) =
-            rk_openmp_stack(openmp->stacks, stack, region_site_stack(openmp, record->outer), "");
-    } else if (task) {
-        rk_task_join_team(task, record->header.time, region_site_stack(openmp, record->region_site));
+        uint32_t index = record->region_site % RK_REGION_SITES;
+        if (index >= openmp->region_sites->len)
+            g_array_set_size(openmp->region_sites, index + 1);
+        g_array_index(openmp->region_sites, uint32_t, index) =
+            rk_openmp_stack(openmp->stacks, event->stack, region_site_stack(openmp, record->outer), "");
+    } else if (rk_process_find_task(event->process->watched, event->tid)) {
+        rk_tagger_change(openmp->watch->tagger, event->thread, header->time)->region_site =
+            region_site_stack(openmp, record->region_site);
     }
 }
 
-static uint32_t final_stack(RkOpenmp *openmp, const RkObservation *place, bool was_sampled)
+static uint32_t final_stack(Tracer *openmp, const RkObservation *observed, bool was_sampled)
 {
-    RkOpenmpState state = place->activity.states[RK_RUNTIME_OPENMP];
+    RkOpenmpState state = observed->activity.states[RK_RUNTIME_OPENMP];
     const char *frame = states[state].frame;
     if (state == RK_OMP_IDLE)
         return rk_openmp_stack(openmp->stacks, 0, 0, frame);
-    uint32_t region = was_sampled ? 0 : region_site_stack(openmp, place->activity.innermost);
+    uint32_t region = was_sampled ? 0 : region_site_stack(openmp, observed->activity.innermost);
     if (region)
         return rk_openmp_stack(openmp->stacks, 0, region, frame ?: "<Unsampled>");
-    return rk_openmp_stack(openmp->stacks, place->stack, region_site_stack(openmp, place->activity.team.region_site),
-                           frame);
+    return rk_openmp_stack(openmp->stacks, observed->stack,
+                           region_site_stack(openmp, observed->activity.team.region_site), frame);
 }
 
-void rk_openmp_place(RkOpenmp *openmp, RkObservation *place, bool was_sampled)
+// Gives the span its final state and stack (see region_stacks.h).
+static void amend_span(void *tracer, const RkTask *task, RkObservation *observed)
 {
-    uint8_t *state = &place->activity.states[RK_RUNTIME_OPENMP];
+    Tracer *openmp = tracer;
+    uint8_t *state = &observed->activity.states[RK_RUNTIME_OPENMP];
     *state %= RK_OMP_STATES;
-    openmp->has_silent_threads |= *state == RK_OMP_NONE && place->state == RK_STATE_USER && place->seen;
+    openmp->has_silent_threads |= *state == RK_OMP_NONE && observed->state == RK_STATE_USER && observed->seen;
     // Calls that never wait, such as for a loop's next iterations, are too many to report.
-    if (!states[*state].frame && rk_openmp_ends_in_runtime(openmp->stacks, place->stack))
+    if (!states[*state].frame && rk_openmp_ends_in_runtime(openmp->stacks, observed->stack))
         *state = RK_OMP_OVERHEAD;
-    place->stack = final_stack(openmp, place, was_sampled);
-    if (place->state == RK_STATE_USER_LOCK && states[*state].frame && *state != RK_OMP_OVERHEAD)
-        place->contended = *state == RK_OMP_LOCK_WAIT || *state == RK_OMP_CRITICAL_WAIT || *state == RK_OMP_ATOMIC_WAIT;
+    observed->stack = final_stack(openmp, observed, observed->stack != task->unsampled_stack);
+    if (observed->state == RK_STATE_USER_LOCK && states[*state].frame && *state != RK_OMP_OVERHEAD)
+        observed->contended =
+            *state == RK_OMP_LOCK_WAIT || *state == RK_OMP_CRITICAL_WAIT || *state == RK_OMP_ATOMIC_WAIT;
 }
 
-static void declare(RkOpenmp *openmp, RkOpenmpState state)
+static void declare(Tracer *openmp, RkOpenmpState state)
 {
     if (openmp->declared >> state & 1 || !openmp->watch->options->period)
         return;
@@ -129,14 +140,14 @@ static void declare(RkOpenmp *openmp, RkOpenmpState state)
     rk_writer_add_feature(openmp->watch->writer, feature);
 }
 
-static void warn(const RkOpenmp *openmp, const char *key, const char *sentence, GPtrArray *sentences)
+static void warn(const Tracer *openmp, const char *key, const char *sentence, GPtrArray *sentences)
 {
     rk_writer_set_warning(openmp->watch->writer, key, sentence);
     if (sentences)
         g_ptr_array_add(sentences, g_strdup(sentence));
 }
 
-static void report_no_region(RkOpenmp *openmp, GPtrArray *sentences)
+static void report_no_region(Tracer *openmp, GPtrArray *sentences)
 {
     warn(openmp, "openmp-none",
          "no OpenMP region was seen: the program opened none, has its runtime linked in statically, or runs with "
@@ -148,8 +159,9 @@ static void report_no_region(RkOpenmp *openmp, GPtrArray *sentences)
     }
 }
 
-void rk_openmp_report(RkOpenmp *openmp, GPtrArray *sentences)
+static void report(void *tracer, GPtrArray *sentences)
 {
+    Tracer *openmp = tracer;
     unsigned found = rk_channel_shared(openmp->watch->channel)->openmp.findings;
     for (RkOpenmpState state = 0; state < RK_OMP_STATES; state++)
         if (found & states[state].revealed_by)
@@ -164,3 +176,13 @@ void rk_openmp_report(RkOpenmp *openmp, GPtrArray *sentences)
     rk_writer_set_fact(openmp->watch->writer, "openmp", "OpenMP states",
                        runtimes[!!(found & RK_FOUND_LIBGOMP) + 2 * !!(found & RK_FOUND_LIBOMP)]);
 }
+
+const RkTracer rk_openmp_tracer = {
+    .create = create,
+    .finish = finish,
+    .kind = RK_RECORD_OPENMP,
+    .least_record_size = sizeof(RkOpenmpRecord),
+    .read = read_record,
+    .amend_span = amend_span,
+    .report = report,
+};

@@ -1,5 +1,5 @@
 // Turns ThreadSanitizer's reports of races into `race` packets, and passes on to the user whatever else it says.
-#include "collect/recorder/recorder.h"
+#include "collect/base/say.h"
 #include "collect/shared/race_records.h"
 #include "collect/shared/syscall.h"
 #include "collect/tracers/race/tsan_frames.h"
@@ -107,7 +107,7 @@ static void write_race(Tracer *tracer, Process *process, const RkTsanReport *rep
                             origin.stack};
         // After a fork, ThreadSanitizer knows the child's first thread by the id that it had in the parent.
         uint32_t thread = GPOINTER_TO_UINT(g_hash_table_lookup(process->threads, GINT_TO_POINTER(access->tid)));
-        rk_writer_add_packet(writer, RK_PACKET_RACE, time, thread ?: process->main_thread, values);
+        rk_tagger_add_packet(tracer->context.tagger, RK_PACKET_RACE, time, thread ?: process->main_thread, values);
     }
 }
 
@@ -136,7 +136,7 @@ static void take_reports(Tracer *tracer, Process *process, RkTsanLog *log, bool 
 }
 
 // What is read now waits for the next drain, which tells of any thread that it names.
-static void read_logs(void *state)
+static int64_t read_logs(void *state)
 {
     Tracer *tracer = state;
     for (size_t i = 0; i < tracer->processes->len; i++) {
@@ -144,6 +144,7 @@ static void read_logs(void *state)
         take_reports(tracer, process, process->log, false, rk_now());
         rk_tsan_log_read(process->log);
     }
+    return INT64_MAX;
 }
 
 static void end_process(void *state, RkTracedProcess *traced, int64_t time)
@@ -224,12 +225,13 @@ static void finish(void *state)
     g_free(tracer);
 }
 
-const RkTracer rk_race_tracer = {.traces = RK_TRACE_RACE,
+const RkTracer rk_race_tracer = {.reads_calls = true,
                                  .kind = RK_RECORD_RACE,
                                  .least_record_size = sizeof(RkRaceRecord),
                                  .create = create,
                                  .read = read_thread,
-                                 .after_drain = read_logs,
+                                 .do_due = read_logs,
                                  .end_process = end_process,
                                  .before_commit = before_commit,
                                  .finish = finish};
+RK_TRACER_OF(RACE, rk_race_tracer);

@@ -32,9 +32,9 @@ uint32_t rk_outside_probe(bool with_events)
     return counters;
 }
 
-void rk_outside_init(RkOutside *outside, RkWatch *watch, pid_t pid)
+void rk_outside_init(RkOutside *outside, const RkTracerContext *context, pid_t pid)
 {
-    *outside = (RkOutside){.watch = watch, .pid = pid, .io_fd = -1};
+    *outside = (RkOutside){.context = context, .pid = pid, .io_fd = -1};
 }
 
 void rk_outside_clear(RkOutside *outside)
@@ -72,24 +72,32 @@ static int64_t cpu_time(pid_t pid)
                : -1;
 }
 
-// The file is long, so it is read again only if the thread has run since.
-static bool read_sched(void *watch, pid_t pid, pid_t tid, RkScheduling *thread)
+typedef struct {
+    RkScheduling scheduling;
+    RkSchedstat counters; // at that reading
+} LastSched;
+
+// /proc/TID/sched is long, so it is read again only if the thread has run since.
+static bool read_sched(void *data, pid_t pid, pid_t tid, RkScheduling *thread)
 {
-    RkTask *task = g_hash_table_lookup(((RkWatch *)watch)->tasks, GINT_TO_POINTER(tid));
+    const RkTracerContext *context = data;
+    RkTask *task = g_hash_table_lookup(context->watch->tasks, GINT_TO_POINTER(tid));
     RkSchedstat counters;
     if (!task || rk_proc_schedstat(&task->proc, &counters) != 0 || !counters.slices)
         return rk_read_thread_sched(&(RkReading){0}, pid, tid, thread);
-    if (memcmp(&counters, &task->counters_at_scheduling, sizeof counters) != 0 &&
-        !rk_read_thread_sched(&(RkReading){0}, pid, tid, &task->scheduling))
+    void **state = &task->tracer_states[context->index];
+    LastSched *last = *state = *state ?: g_new0(LastSched, 1);
+    if (memcmp(&counters, &last->counters, sizeof counters) != 0 &&
+        !rk_read_thread_sched(&(RkReading){0}, pid, tid, &last->scheduling))
         return false;
-    task->counters_at_scheduling = counters;
-    *thread = task->scheduling;
+    last->counters = counters;
+    *thread = last->scheduling;
     return true;
 }
 
 static bool read_live_threads(const RkOutside *outside, RkScheduling *sum)
 {
-    return rk_sum_live_threads(outside->pid, read_sched, outside->watch, sum);
+    return rk_sum_live_threads(outside->pid, read_sched, (void *)outside->context, sum);
 }
 
 void rk_outside_open_events(RkOutside *outside, uint32_t counters)

@@ -8,7 +8,7 @@ enum { RK_SNAP_EVENTS = RK_SNAP_COUNTERS - RK_SNAP_FIRST_EVENT };
 
 // What it takes to go on reading one process id, through every exec.
 typedef struct {
-    RkWatch *watch;
+    const RkTracerContext *context; // its state for each thread is made here, and is freed with g_free
     pid_t pid;
     int io_fd; // or -1
 
@@ -27,7 +27,7 @@ typedef struct {
 // The counters that this machine can give, as a bit for each RkSnapshotCounter.
 uint32_t rk_outside_probe(bool with_events);
 
-void rk_outside_init(RkOutside *outside, RkWatch *watch, pid_t pid);
+void rk_outside_init(RkOutside *outside, const RkTracerContext *context, pid_t pid);
 void rk_outside_clear(RkOutside *outside);
 
 // So that the counters of I/O can still be read when it is a zombie.

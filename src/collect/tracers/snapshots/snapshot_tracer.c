@@ -1,5 +1,5 @@
-#include "collect/tracers/snapshots/snapshot_tracer.h"
-
+// Turns readings of each process's counters, from its agent and from outside, into snapshot packets.
+#include "collect/shared/snapshot_records.h"
 #include "collect/tracers/snapshots/outside.h"
 #include "collect/watch/clock_path.h"
 
@@ -12,7 +12,7 @@
 enum { GLANCES_WITHOUT_AGENT = 50 };
 
 // One process id, from its fork through every exec.
-struct RkSnapshotHistory {
+typedef struct {
     RkOutside outside;
     bool has_opened_events;
     bool has_had_threads;
@@ -29,17 +29,19 @@ struct RkSnapshotHistory {
     uint32_t thread;       // 0 until it is known
     bool has_snapshot;
     int64_t next_glance;
-};
+    size_t old_threads; // of the program before an exec, that are still to be ended
+} History;
 
-struct RkSnapshots {
+typedef struct {
+    const RkTracerContext *context;
     RkWatch *watch;
     uint32_t counters; // a bit for each that packets have
     bool is_declared;
     int64_t next_periodic;
     uint32_t requests; // that have been met
-};
+} Tracer;
 
-static void declare(RkSnapshots *snapshots)
+static void declare(Tracer *snapshots)
 {
 #define PROPERTY_NAME(property, ...) #property,
     static const char *const names[] = {RK_SNAPSHOT_COUNTERS(PROPERTY_NAME)};
@@ -55,11 +57,12 @@ static void declare(RkSnapshots *snapshots)
     snapshots->is_declared = true;
 }
 
-RkSnapshots *rk_snapshots_new(RkWatch *watch)
+static void *create(const RkTracerContext *context)
 {
+    RkWatch *watch = context->watch;
     const RkOptions *options = watch->options;
-    RkSnapshots *snapshots = g_new(RkSnapshots, 1);
-    *snapshots = (RkSnapshots){.watch = watch, .counters = rk_outside_probe(options->snapshots_count_events)};
+    Tracer *snapshots = g_new(Tracer, 1);
+    *snapshots = (Tracer){context, watch, .counters = rk_outside_probe(options->snapshots_count_events)};
     g_autofree char *period = g_strdup_printf("every %g s", (double)options->snapshot_period / RK_SECOND);
     rk_writer_set_fact(watch->writer, "snapshots", "Snapshots", options->snapshot_period ? period : "off");
     if (options->snapshot_period || options->snapshot_signal)
@@ -67,32 +70,28 @@ RkSnapshots *rk_snapshots_new(RkWatch *watch)
     return snapshots;
 }
 
-void rk_snapshots_free(RkSnapshots *snapshots)
+static History *history_of(Tracer *snapshots, RkProcess *process)
 {
-    g_free(snapshots);
-}
-
-static RkSnapshotHistory *history_of(RkProcess *process)
-{
-    if (!process->snapshots) {
-        RkSnapshotHistory *history = process->snapshots = g_new0(RkSnapshotHistory, 1);
-        rk_outside_init(&history->outside, process->watch, process->pid);
+    void **state = &process->traced[snapshots->context->index].state;
+    if (!*state) {
+        History *history = *state = g_new0(History, 1);
+        rk_outside_init(&history->outside, snapshots->context, process->pid);
         rk_reading_init(&history->latest);
         rk_reading_init(&history->written);
         history->ending = RK_SNAPSHOT_LAST_SEEN;
     }
-    return process->snapshots;
+    return *state;
 }
 
-void rk_snapshot_history_free(RkSnapshotHistory *history)
+static void end_process(G_GNUC_UNUSED void *tracer, RkTracedProcess *process, G_GNUC_UNUSED int64_t time)
 {
-    rk_outside_clear(&history->outside);
-    g_free(history);
+    rk_outside_clear(&((History *)process->state)->outside);
+    g_free(process->state);
 }
 
 // Leaves out the I/O of the agent, and that of children, which have snapshots of their own. A child that has ended is
 // taken to have been waited for; until it is, too much is left out, and the next reading makes up for that.
-static void keep_own_io(RkSnapshotHistory *history, RkReading *reading)
+static void keep_own_io(History *history, RkReading *reading)
 {
     for (size_t i = 0; i < RK_IO_COUNTERS; i++) {
         int64_t *value = &reading->values[RK_SNAP_BYTESREAD + i];
@@ -108,9 +107,9 @@ static void keep_own_io(RkSnapshotHistory *history, RkReading *reading)
     history->agent_bytes += reading->bytes_used;
 }
 
-static void accept(RkProcess *process, RkReading *reading)
+static void accept(Tracer *snapshots, RkProcess *process, RkReading *reading)
 {
-    RkSnapshotHistory *history = process->snapshots;
+    History *history = history_of(snapshots, process);
     history->has_had_threads |= process->tasks->len > 1;
     keep_own_io(history, reading);
     // A process that is ending has no memory left to tell of.
@@ -133,10 +132,10 @@ static void keep_cpu_growing(const int64_t *before, int64_t *now)
     now[RK_SNAP_UTIME] = total - now[RK_SNAP_STIME];
 }
 
-static void write_snapshot(RkProcess *process, uint32_t thread, int64_t time, RkSnapshotKind kind, const char *name)
+static void write_snapshot(Tracer *snapshots, RkProcess *process, uint32_t thread, int64_t time, RkSnapshotKind kind,
+                           const char *name)
 {
-    RkSnapshots *snapshots = process->watch->snapshots;
-    RkSnapshotHistory *history = process->snapshots;
+    History *history = history_of(snapshots, process);
     if (!snapshots->is_declared)
         declare(snapshots);
     int64_t start = history->has_snapshot ? history->written_time : process->birth, *before = history->written.values;
@@ -154,7 +153,7 @@ static void write_snapshot(RkProcess *process, uint32_t thread, int64_t time, Rk
         if (snapshots->counters >> i & 1)
             *cell++ = value;
     }
-    rk_writer_add_packet(process->watch->writer, RK_PACKET_SNAPSHOT, time, thread, values);
+    rk_tagger_add_packet(process->watch->tagger, RK_PACKET_SNAPSHOT, time, thread, values);
     rk_writer_end_interval(process->watch->writer, thread, time, name, kind >= RK_SNAPSHOT_EXEC);
     if (kind < RK_SNAPSHOT_EXEC)
         rk_process_add_boundary(process, time);
@@ -164,13 +163,13 @@ static void write_snapshot(RkProcess *process, uint32_t thread, int64_t time, Rk
 }
 
 // 0 if there is none.
-static uint32_t first_thread(RkProcess *process)
+static uint32_t first_thread(Tracer *snapshots, RkProcess *process)
 {
-    RkSnapshotHistory *history = history_of(process);
+    History *history = history_of(snapshots, process);
     return history->thread = process->tasks->len ? rk_task_id(process->tasks->pdata[0]) : history->thread;
 }
 
-static bool read_from_outside(RkProcess *process)
+static bool read_from_outside(Tracer *snapshots, RkProcess *process)
 {
     pid_t tid = process->pid;
     for (size_t i = process->tasks->len; i-- > 0;) {
@@ -178,37 +177,38 @@ static bool read_from_outside(RkProcess *process)
         tid = task->gone_by ? tid : task->proc.tid;
     }
     RkReading reading;
-    if (!rk_outside_read(&history_of(process)->outside, tid, &reading))
+    if (!rk_outside_read(&history_of(snapshots, process)->outside, tid, &reading))
         return false;
-    accept(process, &reading);
-    process->snapshots->ending = RK_SNAPSHOT_LAST_SEEN;
+    accept(snapshots, process, &reading);
+    history_of(snapshots, process)->ending = RK_SNAPSHOT_LAST_SEEN;
     return true;
 }
 
-static void prepare(RkProcess *process)
+static void prepare(Tracer *snapshots, RkProcess *process)
 {
     RkWatch *watch = process->watch;
-    RkSnapshotHistory *history = history_of(process);
+    History *history = history_of(snapshots, process);
     if (process->pid == watch->root_pid)
         rk_outside_hold_io(&history->outside);
     if (watch->options->snapshots_count_events && !history->has_opened_events)
-        rk_outside_open_events(&history->outside, watch->snapshots->counters);
+        rk_outside_open_events(&history->outside, snapshots->counters);
     history->has_opened_events = true;
 }
 
 // While a process changes its program or ends, /proc may tell of either side.
-static bool is_steady(const RkProcess *process, int64_t now)
+static bool is_steady(Tracer *snapshots, RkProcess *process, int64_t now)
 {
     return now >= process->quiet_until && process->tasks->len > 0 && !process->exec.path && !process->exit_time &&
-           !process->is_replaced && !process->has_ended && process->snapshots->ending != RK_SNAPSHOT_EXIT;
+           !process->is_replaced && !process->has_ended && history_of(snapshots, process)->ending != RK_SNAPSHOT_EXIT;
 }
 
-static void visit(RkProcess *process, int64_t now, bool is_periodic, bool is_asked)
+static void visit(Tracer *snapshots, RkProcess *process, int64_t now, bool is_periodic, bool is_asked)
 {
-    prepare(process);
-    RkSnapshotHistory *history = process->snapshots;
+    prepare(snapshots, process);
+    History *history = history_of(snapshots, process);
     bool glances = now >= history->next_glance && (!process->image || now - process->birth >= FIRST_GLANCE);
-    if (!(is_periodic || is_asked || glances) || !is_steady(process, now) || !read_from_outside(process))
+    if (!(is_periodic || is_asked || glances) || !is_steady(snapshots, process, now) ||
+        !read_from_outside(snapshots, process))
         return;
     int64_t period = (now - process->birth) / (process->image ? 2 : GLANCES_WITHOUT_AGENT);
     history->next_glance = now + MAX(CLAMP(period, FIRST_GLANCE / 2, LONGEST_GLANCE_PERIOD),
@@ -217,21 +217,22 @@ static void visit(RkProcess *process, int64_t now, bool is_periodic, bool is_ask
         return;
     rk_process_identify(process);
     if (rk_process_is_recorded(process))
-        write_snapshot(process, first_thread(process), rk_now(), is_asked ? RK_SNAPSHOT_SIGNAL : RK_SNAPSHOT_PERIODIC,
-                       is_asked ? "signal" : "");
+        write_snapshot(snapshots, process, first_thread(snapshots, process), rk_now(),
+                       is_asked ? RK_SNAPSHOT_SIGNAL : RK_SNAPSHOT_PERIODIC, is_asked ? "signal" : "");
 }
 
-void rk_snapshots_glance(RkProcess *process)
+// Reads the counters now, for want of a later reading.
+static void glance(Tracer *snapshots, RkProcess *process)
 {
-    history_of(process);
-    if (process->watch->snapshots->is_declared && is_steady(process, INT64_MAX))
-        read_from_outside(process);
+    if (snapshots->is_declared && is_steady(snapshots, process, INT64_MAX))
+        read_from_outside(snapshots, process);
 }
 
-void rk_snapshots_skip_past(RkProcess *process)
+// The sums of a process that was running before the recording start from now.
+static void skip_past(Tracer *snapshots, RkProcess *process)
 {
-    rk_snapshots_glance(process);
-    RkSnapshotHistory *history = process->snapshots;
+    glance(snapshots, process);
+    History *history = history_of(snapshots, process);
     history->written = history->latest;
     for (size_t i = RK_SNAP_FIRST_EVENT; i < RK_SNAP_COUNTERS; i++)
         history->written.values[i] = RK_SNAP_MISSING;
@@ -239,19 +240,16 @@ void rk_snapshots_skip_past(RkProcess *process)
         MAX(history->latest.values[RK_SNAP_UTIME], 0) + MAX(history->latest.values[RK_SNAP_STIME], 0);
 }
 
-int64_t rk_snapshots_next(const RkSnapshots *snapshots)
+static int64_t take_due(void *tracer)
 {
-    return snapshots->next_periodic ?: INT64_MAX;
-}
-
-void rk_snapshots_take_due(RkSnapshots *snapshots)
-{
+    Tracer *snapshots = tracer;
     RkWatch *watch = snapshots->watch;
     if (!snapshots->is_declared)
-        return;
+        return INT64_MAX;
     int64_t now = rk_now(), period = watch->options->snapshot_period;
     uint32_t requests = rk_channel_shared(watch->channel)->snapshot_requests;
-    bool is_periodic = now >= rk_snapshots_next(snapshots), is_asked = requests != snapshots->requests;
+    bool is_periodic = snapshots->next_periodic && now >= snapshots->next_periodic,
+         is_asked = requests != snapshots->requests;
     snapshots->requests = requests;
     if (period && !snapshots->next_periodic)
         snapshots->next_periodic = watch->schedule.since + period;
@@ -261,62 +259,75 @@ void rk_snapshots_take_due(RkSnapshots *snapshots)
     g_hash_table_iter_init(&processes, watch->processes);
     for (RkProcess *process; g_hash_table_iter_next(&processes, NULL, (void **)&process);)
         if (rk_process_is_recorded(process))
-            visit(process, now, is_periodic, is_asked);
+            visit(snapshots, process, now, is_periodic, is_asked);
+    return snapshots->next_periodic ?: INT64_MAX;
 }
 
 // As soon as it says that it ends, since the parent's next reading may follow at once.
-static void tell_parent(const RkProcess *process)
+static void tell_parent(Tracer *snapshots, RkProcess *process)
 {
-    RkSnapshotHistory *history = process->snapshots;
+    History *history = history_of(snapshots, process);
     RkProcess *parent = g_hash_table_lookup(process->watch->processes, GINT_TO_POINTER(process->parent_pid));
     for (size_t i = 0; parent && i < RK_IO_COUNTERS; i++) {
-        history_of(parent)->children_io[i] += history->whole_io[i] - history->told_io[i];
+        history_of(snapshots, parent)->children_io[i] += history->whole_io[i] - history->told_io[i];
         history->told_io[i] = history->whole_io[i];
     }
 }
 
-void rk_snapshots_read(RkProcess *process, uint32_t thread, const RkSnapshotRecord *record)
+static void read_record(void *tracer, const RkTraceEvent *event, const RkRecord *header)
 {
-    RkSnapshotHistory *history = history_of(process);
+    Tracer *snapshots = tracer;
+    RkProcess *process = event->process->watched;
+    uint32_t thread = event->thread;
+    const RkSnapshotRecord *record = (const RkSnapshotRecord *)header;
+    History *history = history_of(snapshots, process);
     RkReading reading = record->reading;
     for (size_t i = 0; i < RK_SNAP_COUNTERS; i++) // the program may have written over it
         reading.values[i] = CLAMP(reading.values[i], RK_SNAP_MISSING, INT64_MAX / 4);
     bool is_last = record->kind != RK_SNAPSHOT_NAMED;
     rk_outside_complete(&history->outside, &history->written, &reading, is_last);
-    accept(process, &reading);
+    accept(snapshots, process, &reading);
     history->ending = !is_last                           ? RK_SNAPSHOT_LAST_SEEN
                       : record->kind == RK_SNAPSHOT_EXEC ? RK_SNAPSHOT_EXEC
                                                          : RK_SNAPSHOT_EXIT;
     history->thread = history->thread ?: thread;
     if (history->ending == RK_SNAPSHOT_EXIT)
-        tell_parent(process);
+        tell_parent(snapshots, process);
     if (!is_last && thread)
-        write_snapshot(process, thread, record->header.time, RK_SNAPSHOT_NAMED, record->name);
+        write_snapshot(snapshots, process, thread, record->header.time, RK_SNAPSHOT_NAMED, record->name);
 }
 
-void rk_snapshots_end_thread(RkProcess *process, const RkUsage *used)
+static void end_thread(void *tracer, RkTask *task, const RkUsage *used, G_GNUC_UNUSED int64_t time)
 {
-    RkSnapshotHistory *history = history_of(process);
+    Tracer *snapshots = tracer;
+    g_free(task->tracer_states[snapshots->context->index]); // see outside.h
+    History *history = history_of(snapshots, task->process);
+    if (history->old_threads > 0) {
+        history->old_threads--;
+        return;
+    }
+    if (task->proc.tid == task->process->pid)
+        return;
     history->has_had_threads = history->outside.has_lost_threads = true;
-    history->outside.has_lost_switches |= !used;
-    history->outside.lost_voluntary_switches += used ? used->blocks : 0;
-    history->outside.lost_involuntary_switches += used ? used->preemptions : 0;
+    history->outside.has_lost_switches |= !task->has_agent;
+    history->outside.lost_voluntary_switches += task->has_agent ? used->blocks : 0;
+    history->outside.lost_involuntary_switches += task->has_agent ? used->preemptions : 0;
 }
 
-void rk_snapshots_see_zombie(RkProcess *process)
+static void see_zombie(Tracer *snapshots, RkProcess *process)
 {
     const struct rusage *usage = &process->watch->root_usage;
     int64_t resident_peak = usage->ru_maxrss * 1024;
-    if (!process->watch->snapshots->is_declared || !rk_process_is_recorded(process))
+    if (!snapshots->is_declared || !rk_process_is_recorded(process))
         return;
-    RkSnapshotHistory *history = history_of(process);
+    History *history = history_of(snapshots, process);
     RkSnapshotKind ending = history->ending;
     RkReading own = history->latest;
     // Threads that died with the process have taken their counts with them.
     history->outside.has_lost_threads |= process->tasks->len > 1;
     history->outside.has_lost_switches |= process->tasks->len > 1;
-    first_thread(process);
-    if (!read_from_outside(process))
+    first_thread(snapshots, process);
+    if (!read_from_outside(snapshots, process))
         return;
     int64_t *values = history->latest.values;
     keep_cpu_growing(own.values, values);
@@ -332,16 +343,15 @@ void rk_snapshots_see_zombie(RkProcess *process)
     history->ending = ending == RK_SNAPSHOT_EXIT ? ending : RK_SNAPSHOT_LAST_SEEN;
 }
 
-RkSnapshotHistory *rk_snapshots_end_process(RkProcess *process, int64_t time, bool by_exec)
+static void write_last(Tracer *snapshots, RkProcess *process, int64_t time, bool by_exec)
 {
     static const char *const names[] = {
         [RK_SNAPSHOT_EXEC] = "exec", [RK_SNAPSHOT_EXIT] = "exit", [RK_SNAPSHOT_LAST_SEEN] = "last seen"};
-    RkSnapshots *snapshots = process->watch->snapshots;
-    RkSnapshotHistory *history = history_of(process);
+    History *history = history_of(snapshots, process);
     if (history->ending == RK_SNAPSHOT_EXEC && !by_exec) // one that failed
         history->ending = RK_SNAPSHOT_LAST_SEEN;
-    if (snapshots->is_declared && rk_process_is_recorded(process) && first_thread(process)) {
-        write_snapshot(process, history->thread, time, history->ending, names[history->ending]);
+    if (snapshots->is_declared && rk_process_is_recorded(process) && first_thread(snapshots, process)) {
+        write_snapshot(snapshots, process, history->thread, time, history->ending, names[history->ending]);
         if (snapshots->counters >> RK_SNAP_BYTESREAD & 1 && history->latest.values[RK_SNAP_UTIME] != RK_SNAP_MISSING &&
             history->written.values[RK_SNAP_BYTESREAD] == RK_SNAP_MISSING && process->is_unreadable)
             rk_writer_set_warning(process->watch->writer, "snapshot-io",
@@ -349,8 +359,8 @@ RkSnapshotHistory *rk_snapshots_end_process(RkProcess *process, int64_t time, bo
                                   "byteswritten, diskread and diskwritten leave out");
     }
     if (!by_exec) {
-        tell_parent(process);
-        return NULL;
+        tell_parent(snapshots, process);
+        return;
     }
     // The sums go on. Those of a program that is left out are nobody's.
     history->earlier_peak = MAX(history->earlier_peak, history->latest.values[RK_SNAP_RSSPEAK]);
@@ -363,5 +373,32 @@ RkSnapshotHistory *rk_snapshots_end_process(RkProcess *process, int64_t time, bo
     history->thread = 0;
     history->has_snapshot = false;
     history->next_glance = 0;
-    return g_steal_pointer(&process->snapshots);
+    history->old_threads = process->tasks->len;
 }
+
+static void reach_stage(void *tracer, RkProcess *process, RkProcessStage stage, int64_t time)
+{
+    if (stage == RK_PROCESS_ATTACHED)
+        skip_past(tracer, process);
+    else if (stage == RK_PROCESS_ZOMBIE)
+        see_zombie(tracer, process);
+    else if (stage == RK_PROCESS_ABANDONED)
+        glance(tracer, process);
+    else
+        write_last(tracer, process, time, stage == RK_PROCESS_EXECS);
+}
+
+const RkTracer rk_snapshot_tracer = {
+    .create = create,
+    .finish = g_free,
+    .kind = RK_RECORD_SNAPSHOT,
+    .least_record_size = sizeof(RkSnapshotRecord),
+    .needs_no_thread = true,
+    .reads_left_out = true,
+    .read = read_record,
+    .end_thread = end_thread,
+    .reach_stage = reach_stage,
+    .end_process = end_process,
+    .outlives_exec = true,
+    .do_due = take_due,
+};

@@ -6,7 +6,7 @@ void rk_cycle_log_start(RkCycleLog *log, const RkTracerContext *context)
     static const char *const names[] = {"STACKID", "SOBJ",   "SNAME",      "STYPE",      "DEADLOCKID",  "DLACTUAL",
                                         "DLSTEP",  "DLHELD", "DLHELDNAME", "DLHELDTYPE", "DLHELDSTACK", NULL};
     *log = (RkCycleLog){.context = context};
-    rk_sync_declare(context->writer, RK_PACKET_DEADLOCK, names);
+    rk_declare_packets(context, RK_PACKET_DEADLOCK, names);
 }
 
 void rk_cycle_log_write(RkCycleLog *log, const RkCycleStep *steps, size_t count, bool is_actual)
@@ -21,7 +21,7 @@ void rk_cycle_log_write(RkCycleLog *log, const RkCycleStep *steps, size_t count,
         int64_t values[] = {step->stack,     (int64_t)wanted->address, wanted->name,           wanted->type, log->count,
                             is_actual,       (int64_t)i + 1,           (int64_t)held->address, held->name,   held->type,
                             step->held_stack};
-        rk_writer_add_packet(log->context->writer, RK_PACKET_DEADLOCK, step->time, step->thread, values);
+        rk_tagger_add_packet(log->context->tagger, RK_PACKET_DEADLOCK, step->time, step->thread, values);
     }
 }
 

@@ -39,15 +39,6 @@ typedef struct {
     int64_t caused;
 } Holder;
 
-void rk_sync_declare(RkWriter *writer, RkPacketType type, const char *const *names)
-{
-    g_autoptr(GPtrArray) properties = g_ptr_array_new();
-    for (; *names; names++)
-        g_ptr_array_add(properties, (void *)rk_schema_find(*names));
-    rk_writer_add_feature(writer, rk_schema_packet(type)->name);
-    rk_writer_declare_packets(writer, type, (const RkProperty *const *)properties->pdata, properties->len);
-}
-
 static void *create(const RkTracerContext *context)
 {
     static const char *const of_waits[] = {"STACKID", "SOBJ",      "SNAME",       "STYPE", "EVT_TIME",
@@ -58,8 +49,8 @@ static void *create(const RkTracerContext *context)
     *tracer = (Tracer){*context, settings->kinds & RK_TRACE_SYNC, settings->sync_threshold,
                        .processes = g_hash_table_new(NULL, NULL), .futex_hints = g_hash_table_new(NULL, NULL)};
     if (tracer->records_waits) {
-        rk_sync_declare(context->writer, RK_PACKET_SYNC, of_waits);
-        rk_sync_declare(context->writer, RK_PACKET_HOLDER, of_holders);
+        rk_declare_packets(context, RK_PACKET_SYNC, of_waits);
+        rk_declare_packets(context, RK_PACKET_HOLDER, of_holders);
     }
     if (settings->kinds & RK_TRACE_DEADLOCK)
         rk_cycle_log_start(&tracer->cycles, context);
@@ -120,7 +111,7 @@ static void write_wait(Tracer *tracer, const RkWait *wait, int64_t end, bool is_
     int64_t values[] = {
         wait->stack,  (int64_t)object->address, object->name, object->type, length, wait->start, is_contended,
         is_unfinished};
-    rk_writer_add_packet(tracer->context.writer, RK_PACKET_SYNC, wait->start + length, wait->thread, values);
+    rk_tagger_add_packet(tracer->context.tagger, RK_PACKET_SYNC, wait->start + length, wait->thread, values);
 
     for (size_t i = 0; is_contended && wait->holders && i < wait->holders->len; i++) {
         const Holder *holder = &g_array_index(wait->holders, Holder, i);
@@ -128,7 +119,7 @@ static void write_wait(Tracer *tracer, const RkWait *wait, int64_t end, bool is_
         bool is_last = i + 1 == wait->holders->len && !is_unfinished;
         int64_t caused = holder->caused + (is_last ? end - wait->blamed_until : 0);
         int64_t blame[] = {holder->stack, (int64_t)object->address, object->name, object->type, caused};
-        rk_writer_add_packet(tracer->context.writer, RK_PACKET_HOLDER, holder->released, holder->thread, blame);
+        rk_tagger_add_packet(tracer->context.tagger, RK_PACKET_HOLDER, holder->released, holder->thread, blame);
     }
 }
 
@@ -353,7 +344,7 @@ static void finish(void *data)
 }
 
 const RkTracer rk_sync_tracer = {
-    .traces = RK_TRACE_SYNC | RK_TRACE_DEADLOCK,
+    .reads_calls = true,
     .kind = RK_RECORD_SYNC,
     .least_record_size = sizeof(RkSyncRecord),
     .create = create,
@@ -362,3 +353,5 @@ const RkTracer rk_sync_tracer = {
     .before_commit = before_commit,
     .finish = finish,
 };
+RK_TRACER_OF(SYNC, rk_sync_tracer);
+RK_TRACER_OF(DEADLOCK, rk_sync_tracer);

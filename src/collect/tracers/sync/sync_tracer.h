@@ -43,7 +43,7 @@ typedef struct {
     int64_t count;
 } RkCycleLog;
 
-// order.c
+// lock_order.c
 
 // Which locks each thread holds, and in what order they have been taken.
 typedef struct RkLockOrder RkLockOrder;
@@ -67,7 +67,7 @@ bool rk_lock_order_is_being_read(const RkLockOrder *order, uint64_t address);
 // Keeps a step of an actual deadlock from being reported as a potential one too.
 void rk_lock_order_note_reported(RkLockOrder *order, const RkCycleStep *step);
 
-// deadlocks.c
+// deadlock_packets.c
 
 void rk_cycle_log_start(RkCycleLog *log, const RkTracerContext *context);
 void rk_cycle_log_write(RkCycleLog *log, const RkCycleStep *steps, size_t count, bool is_actual);
@@ -79,8 +79,3 @@ void rk_find_actual_deadlocks(RkCycleLog *log, RkLockOrder *order, GHashTable *w
 
 // The stack of a release, with the function that held the lock. `calls` led to taking it, innermost first.
 uint32_t rk_holder_stack(RkModules *modules, const RkTraceEvent *release, const RkModuleSite *calls, size_t count);
-
-// tracer.c
-
-// `names` ends with NULL.
-void rk_sync_declare(RkWriter *writer, RkPacketType type, const char *const *names);

@@ -1,18 +1,6 @@
-#include "collect/recorder/recorder.h"
+#include "collect/base/say.h"
 
 #include <stdio.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-void rk_control_send(int socket, const RkControlMessage *message)
-{
-    TEMP_FAILURE_RETRY(send(socket, message, sizeof *message, MSG_NOSIGNAL));
-}
-
-bool rk_control_receive(int socket, RkControlMessage *message)
-{
-    return TEMP_FAILURE_RETRY(recv(socket, message, sizeof *message, 0)) == sizeof *message;
-}
 
 void rk_say(const char *format, ...)
 {

@@ -1,4 +1,5 @@
-// Opens events where they are needed, and deals out their records.
+// Profiling from outside the process, by perf events: the counters of -h, and the CPU time of threads that have no
+// agent. Opens events once they are needed, and deals out their records.
 #include "collect/perf/probe.h"
 #include "collect/perf/state.h"
 #include "collect/shared/syscall.h"
@@ -8,13 +9,13 @@
 
 #define SETTLEMENT_PERIOD RK_SECOND
 
-RkPerf *rk_perf_new(RkWatch *watch)
+static void *create(const RkTracerContext *context)
 {
     RkPerf *perf = g_new(RkPerf, 1);
-    *perf = (RkPerf){.watch = watch,
+    *perf = (RkPerf){.watch = context->watch,
+                     .index = context->index,
                      .processes = g_hash_table_new(NULL, NULL),
-                     .threads = g_hash_table_new(NULL, NULL),
-                     .wanted = g_array_new(false, false, sizeof(pid_t))};
+                     .threads = g_hash_table_new(NULL, NULL)};
     return perf;
 }
 
@@ -25,8 +26,9 @@ static void close_events(RkPerf *perf)
         rk_perf_remove_thread(perf, link->data);
 }
 
-void rk_perf_free(RkPerf *perf)
+static void finish(void *tracer)
 {
+    RkPerf *perf = tracer;
     close_events(perf);
     g_clear_pointer(&perf->sets, rk_event_sets_free);
     g_clear_pointer(&perf->counts, rk_counts_free);
@@ -35,7 +37,6 @@ void rk_perf_free(RkPerf *perf)
     g_clear_pointer(&perf->cpus, g_array_unref);
     g_hash_table_unref(perf->processes);
     g_hash_table_unref(perf->threads);
-    g_array_unref(perf->wanted);
     g_free(perf->walk);
     g_free(perf);
 }
@@ -54,7 +55,8 @@ static bool prepare(RkPerf *perf)
         perf->refusal = errno;
         return false;
     }
-    perf->counts = rk_counts_new(perf->watch->writer, options->events, perf->cpus);
+    perf->watch->samples_see_kernel = rk_event_sets_see_kernel(perf->sets);
+    perf->counts = rk_counts_new(perf->watch->writer, perf->watch->tagger, options->events, perf->cpus);
     perf->walk = rk_user_stack_walk_new();
     perf->namer = rk_data_namer_new();
     perf->was_recording = !perf->watch->schedule.paused;
@@ -83,11 +85,13 @@ static void cover(RkPerf *perf, pid_t pid, pid_t tid, RkEventSetWish wish)
         rk_task_set_sampled(task, wish.clock);
 }
 
-bool rk_perf_begin(RkPerf *perf, pid_t pid, bool clock, bool at_exec, GError **error)
+// Fails if -h cannot be served.
+static bool open_events(void *tracer, pid_t pid, bool lacks_agent, GError **error)
 {
-    cover(perf, pid, pid, (RkEventSetWish){.clock = clock, .at_exec = at_exec});
+    RkPerf *perf = tracer;
+    cover(perf, pid, pid, (RkEventSetWish){.clock = lacks_agent, .at_exec = !perf->watch->options->attach_pid});
     // The agent takes no samples in the kernel, so a run in which any thread has it would get only a part.
-    perf->has_kernel_time = rk_perf_samples(perf, pid) && rk_perf_sees_kernel(perf);
+    perf->has_kernel_time = rk_perf_samples(perf, pid) && perf->watch->samples_see_kernel;
     if (perf->has_kernel_time)
         rk_writer_add_feature(perf->watch->writer, "MSTATE.KERNEL_CPU");
     if (!perf->refusal || perf->watch->options->events->len == 0)
@@ -95,22 +99,6 @@ bool rk_perf_begin(RkPerf *perf, pid_t pid, bool clock, bool at_exec, GError **e
     g_autofree char *reason = rk_perf_explain(perf->refusal);
     g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "cannot open the events of -h: %s", reason);
     return false;
-}
-
-void rk_perf_want(RkPerf *perf, pid_t pid, pid_t tid)
-{
-    g_array_append_vals(perf->wanted, (pid_t[]){pid, tid}, 2);
-}
-
-bool rk_perf_samples(const RkPerf *perf, pid_t tid)
-{
-    const RkPerfThread *thread = rk_perf_thread(perf, tid);
-    return thread && thread->clock;
-}
-
-bool rk_perf_sees_kernel(const RkPerf *perf)
-{
-    return perf->sets && rk_event_sets_see_kernel(perf->sets);
 }
 
 static void read_loss(RkPerf *perf, const RkRingRecord *record, const RkEventSource *source)
@@ -128,8 +116,9 @@ static void read_loss(RkPerf *perf, const RkRingRecord *record, const RkEventSou
         rk_process_map_read_proc(process->map, process->pid);
 }
 
-void rk_perf_advance(RkPerf *perf, int64_t time)
+static void advance(void *tracer, int64_t time)
 {
+    RkPerf *perf = tracer;
     for (RkRingRecord *record; perf->sets && (record = rk_rings_take(rk_event_sets_rings(perf->sets), time));) {
         const RkEventSource *source = rk_event_sets_source(perf->sets, record->id);
         rk_watch_follow_schedule(perf->watch, record->time);
@@ -145,40 +134,49 @@ void rk_perf_advance(RkPerf *perf, int64_t time)
     }
 }
 
-void rk_perf_before_drain(RkPerf *perf)
+static void before_drain(void *tracer)
 {
+    RkPerf *perf = tracer;
     if (!perf->sets)
         return;
-    perf->settles =
-        perf->is_stopping || rk_now() >= perf->next_settlement || perf->was_recording != !perf->watch->schedule.paused;
+    perf->settles = perf->watch->is_closing || rk_now() >= perf->next_settlement ||
+                    perf->was_recording != !perf->watch->schedule.paused;
     rk_counts_read(perf->counts, perf->sets, perf->settles);
 }
 
-void rk_perf_after_drain(RkPerf *perf, int64_t time)
+static void after_drain(void *tracer, int64_t time)
 {
-    rk_perf_advance(perf, time);
+    RkPerf *perf = tracer;
+    advance(perf, time);
     if (perf->settles) {
         rk_counts_settle(perf->counts, perf->was_recording);
         perf->was_recording = !perf->watch->schedule.paused;
         perf->next_settlement = time + SETTLEMENT_PERIOD;
     }
-    const pid_t *wanted = (const pid_t *)perf->wanted->data;
-    for (size_t i = 0; i < perf->wanted->len && !perf->is_stopping; i += 2)
+    const pid_t *wanted = (const pid_t *)perf->watch->wanted_samples->data;
+    for (size_t i = 0; i < perf->watch->wanted_samples->len && !perf->watch->is_closing; i += 2)
         cover(perf, wanted[i], wanted[i + 1], (RkEventSetWish){.clock = true});
-    g_array_set_size(perf->wanted, 0);
 }
 
-void rk_perf_note_heap(RkPerf *perf, const RkTraceEvent *event, pid_t pid, const RkRecord *record)
+// Data addresses are named by the heap blocks that they lie in.
+static void overhear(void *tracer, const RkTraceEvent *event, const RkRecord *record)
 {
-    if (!perf->counts || !rk_counts_want_addresses(perf->counts) || record->size < sizeof(RkHeapRecord))
+    RkPerf *perf = tracer;
+    if (!perf->counts || !rk_counts_want_addresses(perf->counts) || record->kind != RK_RECORD_HEAP)
         return;
-    RkPerfProcess *process = g_hash_table_lookup(perf->processes, GINT_TO_POINTER(pid));
+    RkPerfProcess *process = g_hash_table_lookup(perf->processes, GINT_TO_POINTER(event->process->pid));
     if (process)
         rk_data_note_heap(process->blocks, event, (const RkHeapRecord *)record);
 }
 
-void rk_perf_end_task(RkPerf *perf, RkTask *task)
+static void start_thread(void *tracer, RkTask *task)
 {
+    rk_task_set_sampled(task, rk_perf_samples(tracer, task->proc.tid));
+}
+
+static void end_thread(void *tracer, RkTask *task, G_GNUC_UNUSED const RkUsage *used, G_GNUC_UNUSED int64_t time)
+{
+    RkPerf *perf = tracer;
     rk_perf_flush_task(perf, task);
     RkPerfThread *thread = rk_perf_thread(perf, task->proc.tid);
     if (!rk_process_is_recorded(task->process))
@@ -189,20 +187,16 @@ void rk_perf_end_task(RkPerf *perf, RkTask *task)
         perf->first_thread = rk_task_id(task);
 }
 
-void rk_perf_stop(RkPerf *perf)
+static void conclude(void *tracer)
 {
-    perf->is_stopping = true;
-}
-
-void rk_perf_finish(RkPerf *perf, int64_t time)
-{
+    RkPerf *perf = tracer;
     if (!perf->sets)
         return;
     close_events(perf);
     perf->lost_samples = MAX(perf->lost_samples, rk_event_sets_lost(perf->sets));
     if (perf->first_thread && perf->watch->options->events->len)
         rk_counts_finish(perf->counts, perf->first_thread,
-                         rk_modules_extend_named(perf->watch->modules, 0, "<Unsampled>"), time);
+                         rk_modules_extend_named(perf->watch->modules, 0, "<Unsampled>"), perf->watch->last_end);
 }
 
 static void warn(const RkPerf *perf, const char *key, char *sentence, GPtrArray *sentences)
@@ -214,8 +208,9 @@ static void warn(const RkPerf *perf, const char *key, char *sentence, GPtrArray 
         g_free(sentence);
 }
 
-uint64_t rk_perf_report(RkPerf *perf, GPtrArray *sentences)
+static void report(void *tracer, GPtrArray *sentences)
 {
+    RkPerf *perf = tracer;
     if (perf->counts)
         rk_counts_report(perf->counts, sentences);
     if (perf->refusal) {
@@ -246,5 +241,20 @@ uint64_t rk_perf_report(RkPerf *perf, GPtrArray *sentences)
                              "and data addresses may be unknown",
                              perf->lost_sideband),
              sentences);
-    return perf->lost_samples;
+    perf->watch->losses.lost_samples += perf->lost_samples;
 }
+
+const RkTracer rk_perf_tracer = {
+    .create = create,
+    .finish = finish,
+    .open = open_events,
+    .before_drain = before_drain,
+    .after_drain = after_drain,
+    .advance = advance,
+    .overhear = overhear,
+    .start_thread = start_thread,
+    .settle_thread = rk_perf_flush_task,
+    .end_thread = end_thread,
+    .conclude = conclude,
+    .report = report,
+};

@@ -1,0 +1,164 @@
+#include "collect/watch/tagger.h"
+
+// A few packets come late, such as a lock's holder's. So many changes are kept for them however old.
+enum { KEPT_CHANGES = 1024, KEPT_ENDED_THREADS = 1024 };
+#define KEPT_NANOSECONDS INT64_C(200000000)
+
+typedef struct {
+    int64_t time;
+    RkThreadTags tags;
+} Change;
+
+struct RkTagger {
+    RkWriter *writer;
+    bool is_active;        // the recording has the feature of tags
+    GHashTable *timelines; // by thread: a GArray of Change, in order
+    GHashTable *joined;    // by the two stacks
+    uint32_t ended[KEPT_ENDED_THREADS];
+    size_t endings;
+    RkStackRewriter *rewrite; // or NULL
+    void *rewriter_data;
+};
+
+RkTagger *rk_tagger_new(RkWriter *writer)
+{
+    RkTagger *tagger = g_new(RkTagger, 1);
+    *tagger = (RkTagger){writer, .timelines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                         .joined = g_hash_table_new(NULL, NULL)};
+    return tagger;
+}
+
+void rk_tagger_free(RkTagger *tagger)
+{
+    g_hash_table_unref(tagger->timelines);
+    g_hash_table_unref(tagger->joined);
+    g_free(tagger);
+}
+
+static void activate(RkTagger *tagger)
+{
+    if (!tagger->is_active)
+        rk_writer_add_feature(tagger->writer, RK_TAGS_FEATURE);
+    tagger->is_active = true;
+}
+
+RkThreadTags *rk_tagger_change(RkTagger *tagger, uint32_t thread, int64_t time)
+{
+    activate(tagger);
+    GArray *changes = g_hash_table_lookup(tagger->timelines, GUINT_TO_POINTER(thread));
+    Change change = changes ? g_array_index(changes, Change, changes->len - 1) : (Change){.time = time};
+    change.time = MAX(time, change.time);
+    if (!changes)
+        g_hash_table_insert(tagger->timelines, GUINT_TO_POINTER(thread),
+                            changes = g_array_new(false, false, sizeof(Change)));
+    g_array_append_val(changes, change);
+    return &g_array_index(changes, Change, changes->len - 1).tags;
+}
+
+void rk_tagger_set_rewriter(RkTagger *tagger, RkStackRewriter *rewrite, void *data)
+{
+    activate(tagger);
+    tagger->rewrite = rewrite;
+    tagger->rewriter_data = data;
+}
+
+// How many changes there have been by `time`.
+static size_t count_until(const GArray *timeline, int64_t time)
+{
+    const Change *changes = (const Change *)timeline->data;
+    size_t low = 0, high = timeline->len;
+    if (changes[high - 1].time <= time)
+        return high;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (changes[middle].time <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint32_t rk_tagger_join(RkTagger *tagger, uint32_t under, uint32_t stack)
+{
+    if (!under || !stack)
+        return stack;
+    // GLib hashes the lower half, so both numbers must reach it.
+    void *key = GSIZE_TO_POINTER((uint64_t)under << 32 | (stack + under * 0x9e3779b1U));
+    uint32_t joined = GPOINTER_TO_UINT(g_hash_table_lookup(tagger->joined, key));
+    if (joined)
+        return joined;
+    uint32_t parent = stack, site = rk_writer_pop_site(tagger->writer, &parent);
+    joined = rk_writer_stack(tagger->writer, rk_tagger_join(tagger, under, parent) ?: under, site);
+    if (!parent)
+        rk_writer_add_splice(tagger->writer, joined);
+    g_hash_table_insert(tagger->joined, key, GUINT_TO_POINTER(joined));
+    return joined;
+}
+
+// Gives `*stack` its final value, and returns the values of the tags or NULL.
+static const int64_t *apply(RkTagger *tagger, RkPacketType type, uint32_t thread, int64_t time, uint32_t *stack)
+{
+    const GArray *changes = g_hash_table_lookup(tagger->timelines, GUINT_TO_POINTER(thread));
+    size_t count = changes ? count_until(changes, time) : 0;
+    const RkThreadTags *tags = count ? &g_array_index(changes, Change, count - 1).tags : NULL;
+    if (tagger->rewrite && type != RK_PACKET_CLOCK)
+        *stack = tagger->rewrite(tagger->rewriter_data, *stack, tags ? tags->region_site : 0);
+    if (!tags)
+        return NULL;
+    *stack = rk_tagger_join(tagger, tags->under, *stack);
+    return tags->values;
+}
+
+void rk_tagger_add_packet(RkTagger *tagger, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values)
+{
+    if (!tagger->is_active) {
+        rk_writer_add_packet(tagger->writer, type, time, thread, values);
+        return;
+    }
+    uint32_t stack = rk_writer_stack_in(tagger->writer, type, values);
+    const int64_t *tags = apply(tagger, type, thread, time, &stack);
+    rk_writer_add_tagged(tagger->writer, type, time, thread, values, stack, tags);
+}
+
+void rk_tagger_add_clock(RkTagger *tagger, RkClockPacket *packet, int64_t seen)
+{
+    if (tagger->is_active)
+        packet->tags = apply(tagger, RK_PACKET_CLOCK, packet->thread, seen, &packet->stack);
+    rk_writer_add_clock(tagger->writer, packet);
+}
+
+__attribute__((noinline)) static void add_tagged_heap(RkTagger *tagger, RkHeapWriter *heap, RkLiveHeap *live,
+                                                      RkHeapPacket packet)
+{
+    packet.tags = apply(tagger, RK_PACKET_HEAP, packet.thread, packet.time, &packet.stack);
+    rk_heap_writer_add(heap, live, &packet);
+}
+
+void rk_tagger_add_heap(RkTagger *tagger, RkHeapWriter *heap, RkLiveHeap *live, const RkHeapPacket *packet)
+{
+    if (G_UNLIKELY(tagger->is_active))
+        add_tagged_heap(tagger, heap, live, *packet);
+    else
+        rk_heap_writer_add(heap, live, packet);
+}
+
+void rk_tagger_forget(RkTagger *tagger, int64_t time)
+{
+    GHashTableIter timelines;
+    g_hash_table_iter_init(&timelines, tagger->timelines);
+    for (GArray *changes; g_hash_table_iter_next(&timelines, NULL, (void **)&changes);) {
+        size_t old = count_until(changes, time - KEPT_NANOSECONDS);
+        if (old > KEPT_CHANGES)
+            g_array_remove_range(changes, 0, old - KEPT_CHANGES);
+    }
+}
+
+void rk_tagger_end_thread(RkTagger *tagger, uint32_t thread)
+{
+    if (!g_hash_table_contains(tagger->timelines, GUINT_TO_POINTER(thread)))
+        return;
+    uint32_t *oldest = &tagger->ended[tagger->endings++ % KEPT_ENDED_THREADS];
+    g_hash_table_remove(tagger->timelines, GUINT_TO_POINTER(*oldest));
+    *oldest = thread;
+}
