@@ -4,6 +4,7 @@ ANY_LIBC_SOURCES = \
 
 libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/base/agent.h src/collect/agent/base/connection.c \
+	src/collect/agent/base/agent.c src/collect/agent/base/connection.h src/collect/agent/base/next.h \
 	src/collect/agent/base/linking.c src/collect/agent/base/linking.h src/collect/agent/base/strings.c \
 	src/collect/agent/marks.c \
 	src/collect/agent/openmp/services.c src/collect/agent/openmp/services.h \
@@ -11,12 +12,16 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/process/parent.c src/collect/agent/process/pause_signal.c \
 	src/collect/agent/process/process_life.c src/collect/agent/process/sandbox.c src/collect/agent/process/sandbox.h \
 	src/collect/agent/process/shell.c \
-	src/collect/agent/race.c src/collect/agent/race.h \
+	src/collect/agent/process/fleeting.c src/collect/agent/process/process_calls.h \
+	src/collect/agent/race.c \
 	src/collect/agent/signals/handlers.c src/collect/agent/signals/program_handlers.c \
 	src/collect/agent/signals/signal_stack.c \
+	src/collect/agent/signals/signals.h \
 	src/collect/agent/own_snapshots.c \
+	src/collect/agent/own_snapshots.h \
 	src/collect/agent/stacks/fingerprint.c src/collect/agent/stacks/fingerprint.h \
-	src/collect/agent/stacks/fleeting.c src/collect/agent/stacks/own_stack.c \
+	src/collect/agent/stacks/own_stack.c \
+	src/collect/agent/stacks/own_stack.h \
 	src/collect/agent/stacks/stack_ids.c src/collect/agent/stacks/stack_ids.h \
 	src/collect/agent/threads/blocking_calls.c src/collect/agent/threads/bypass.h \
 	src/collect/agent/threads/call_timer.c src/collect/agent/threads/call_timer.h \
@@ -24,6 +29,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/threads/sampler.c \
 	src/collect/agent/threads/stdio_tables.c src/collect/agent/threads/stdio_tables.h \
 	src/collect/agent/threads/thread_life.c \
+	src/collect/agent/threads/thread_life.h src/collect/agent/threads/thread_pool.c src/collect/agent/threads/thread_pool.h \
 	src/collect/agent/threads/traced_call.c src/collect/agent/threads/traced_call.h
 if HAVE_JVMTI
 libagent_la_SOURCES += src/collect/agent/jvm.c
@@ -48,6 +54,7 @@ libreckon_agent_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 libreckon_trace_la_SOURCES = \
 	src/collect/agent/heap/allocator.c src/collect/agent/heap/allocator.h src/collect/agent/heap/extensions.c \
+	src/collect/agent/heap/heap_start.c \
 	src/collect/agent/heap/forks.c src/collect/agent/heap/mmap_calls.c src/collect/agent/heap/operators.c \
 	src/collect/agent/heap/owners.c \
 	src/collect/agent/io/data_calls.c src/collect/agent/io/describe.c src/collect/agent/io/describe.h \
@@ -77,6 +84,7 @@ libreckon_mpi_la_SOURCES = \
 	src/collect/agent/mpi/collectives.c src/collect/agent/mpi/request_completion.c \
 	src/collect/agent/mpi/library.c src/collect/agent/mpi/library.h src/collect/agent/mpi/messages.c \
 	src/collect/agent/mpi/mpi_call.c src/collect/agent/mpi/mpi_call.h \
+	src/collect/agent/mpi/dispatch.c \
 	src/collect/agent/mpi/peers.c src/collect/agent/mpi/peers.h \
 	src/collect/agent/mpi/requests.c src/collect/agent/mpi/requests.h src/collect/agent/mpi/wrappers.c
 libreckon_mpi_la_CFLAGS = $(AGENT_CFLAGS)

@@ -1,5 +1,6 @@
 // The JVMTI agent. It is not given to the Java machine by an option, which the machine would announce and the program
 // could see. It joins from within the first search for a class after the machine has started.
+#include "collect/agent/base/connection.h"
 #include "collect/agent/threads/traced_call.h"
 #include "collect/shared/jvm_records.h"
 

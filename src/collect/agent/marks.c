@@ -1,4 +1,6 @@
 // The calls of libreckon. Each becomes a record in the thread's ring, and `collect` keeps track of them.
+#include "collect/agent/base/connection.h"
+#include "collect/agent/own_snapshots.h"
 #include "collect/agent/threads/traced_call.h"
 #include "collect/shared/mark_records.h"
 #include "collect/shared/marks_hook.h"
@@ -69,11 +71,12 @@ uint64_t rk_agent_hook(RkLibraryCall call, const char *name, uint64_t ticket)
     return 0;
 }
 
-void rk_marks_before_fork(void)
+static void before_fork(void)
 {
     fork_number =
         has_marks && is_recording() && rk_shared->follow ? send(RK_MARK_FORKING, ++rk_shared->last_fork, NULL) : 0;
 }
+RK_AT_FORK(before_fork);
 
 static void inherit_marks(bool is_forked)
 {

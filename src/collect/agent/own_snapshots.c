@@ -1,4 +1,8 @@
 // The readings of a process's counters that only the process itself can take at the right moment.
+#include "collect/agent/own_snapshots.h"
+#include "collect/agent/base/connection.h"
+#include "collect/agent/signals/signals.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/traced_call.h"
 #include "collect/shared/snapshot_records.h"
 
@@ -66,7 +70,7 @@ static void push_last(RkAgentThread *holder, void *argument)
     rk_ring_push(holder, &record.header, sizeof record, NULL, 0);
 }
 
-void rk_take_last_snapshot(RkEnding how)
+static void take_last_snapshot(RkEnding how)
 {
     if (!rk_shared->takes_snapshots && !has_named_one)
         return;
@@ -79,6 +83,7 @@ void rk_take_last_snapshot(RkEnding how)
     rk_release_ring(holder);
     rk_restore_signals(mask);
 }
+RK_AT_END(take_last_snapshot);
 
 static void on_snapshot_signal(int number __attribute__((unused)), siginfo_t *info,
                                void *context __attribute__((unused)))

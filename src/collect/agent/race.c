@@ -1,12 +1,12 @@
-#include "collect/agent/race.h"
-
+// The agent's part in `-r race`.
 #include "collect/agent/threads/traced_call.h"
+#include "collect/shared/preload.h"
 #include "collect/shared/race_records.h"
 
 #include <string.h>
 #include <sys/random.h>
 
-// The usual layout, since `collect` passes on to the user whatever is no race. report.c reads the end of it.
+// The usual layout, since `collect` passes on to the user whatever is no race. tsan_report.c reads the end of it.
 #define FRAME_FORMAT "    #%n %f %S (%m+%o) %p"
 
 static uint64_t log_number;
@@ -39,7 +39,7 @@ static void fill_gaps(char **arguments, const char *end)
 }
 
 // ThreadSanitizer reads /proc/self/environ, and the program reads `environ`. So each can be given its own.
-void rk_race_redirect_reports(char **arguments, char **environment, const RkInvitation *invitation)
+static void redirect_reports(char **arguments, char **environment, const RkInvitation *invitation)
 {
     if (!(rk_shared->trace.kinds & RK_TRACE_RACE) || !*rk_shared->race_logs)
         return;
@@ -54,6 +54,7 @@ void rk_race_redirect_reports(char **arguments, char **environment, const RkInvi
     rk_append_text(rk_append_number(rk_append_text(end, rk_shared->race_logs), log_number), "\"");
     fill_gaps(arguments, invitation->room);
 }
+RK_AT_LOAD(redirect_reports);
 
 static void announce(const char *program)
 {
@@ -64,11 +65,12 @@ static void announce(const char *program)
 
 static void announce_process(bool is_forked __attribute__((unused)))
 {
-    announce(rk_program_path());
+    announce(rk_program_path);
 }
 RK_AT_START(announce_process);
 
-void rk_race_announce_thread(void)
+static void announce_thread(void)
 {
     announce("");
 }
+RK_AT_THREAD_START(announce_thread);

@@ -134,7 +134,7 @@ typedef struct {
     _Atomic uint64_t last_ticket;
     _Atomic uint64_t last_fork; // by a thread that has marks
 
-    _Atomic uint64_t secured_files[RK_SECURED_FILES]; // see agent/stacks/fleeting.c
+    _Atomic uint64_t secured_files[RK_SECURED_FILES]; // see agent/process/fleeting.c
 
     _Atomic uint64_t last_image;
     _Atomic uint64_t last_opening; // of a file, in any process

@@ -17,6 +17,7 @@ libcollect_a_SOURCES += \
 	src/collect/tracers/race/tsan_report.c src/collect/tracers/race/tsan_report.h \
 	src/collect/tracers/snapshots/outside.c src/collect/tracers/snapshots/outside.h \
 	src/collect/tracers/snapshots/snapshot_tracer.c \
-	src/collect/tracers/sync/cycles.c src/collect/tracers/sync/deadlock_packets.c src/collect/tracers/sync/holders.c \
+	src/collect/tracers/sync/cycles.c src/collect/tracers/sync/actual_deadlocks.c src/collect/tracers/sync/holders.c \
+	src/collect/tracers/sync/cycle_log.c \
 	src/collect/tracers/sync/lock_graph.h src/collect/tracers/sync/lock_order.c \
 	src/collect/tracers/sync/sync_tracer.c src/collect/tracers/sync/sync_tracer.h

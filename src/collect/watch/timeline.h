@@ -3,6 +3,14 @@
 // A checkpoint is a moment at which the thread's CPU clock is known: a sample, either end of a timed wait, or a poll
 // that found it blocked. What a stretch has beyond its CPU time was off the CPU. The scheduler's counter of queued
 // time is read at other moments, and each rise of it is shared among the stretches that it may have come from.
+//
+//   ms            0             10                        30
+//   checkpoints   sample        read() starts             read() returns
+//   CPU clock     0             6                         6
+//   stretches     | 6 on, 4 off | 20 off the CPU          |
+//
+// If the second field of /proc/TID/schedstat had risen by 4 ms at 10 and by 1 ms more at 30, the first stretch has 6
+// of `code_cpu` and 4 `preempted`, and the second, a wait, has 19 `blocked` and 1 `queued`.
 #pragma once
 
 #include "collect/watch/observation.h"
@@ -47,7 +55,7 @@ void rk_timeline_add_block(RkTimeline *timeline, const RkUsage *usage, const RkO
 // Adds a last checkpoint in place of any later ones. A thread that was last seen blocked has stayed so.
 void rk_timeline_end(RkTimeline *timeline, const RkUsage *usage);
 
-// Appends the stretches that no news from after `horizon` can change, or with `all`, those that end by then.
+// Appends the stretches that nothing from after `horizon` can change, or with `all`, those that end by then.
 void rk_timeline_take(RkTimeline *timeline, int64_t horizon, bool all, GArray *stretches);
 
 // The time at which the stretches taken so far end, and what the thread had used in them.

@@ -1,5 +1,5 @@
-// The agent's end of the shared memory.
-#include "collect/agent/base/agent.h"
+#include "collect/agent/base/connection.h"
+
 #include "collect/shared/preload.h"
 
 #include <fcntl.h>
@@ -13,9 +13,6 @@
 #define WAIT_STEP (100 * RK_MICROSECOND)
 
 enum { MAX_GROWN_RINGS = 16, PREFETCH_DISTANCE = 512 };
-
-RkShared *rk_shared;
-RkAgentProcess *rk_process;
 
 static RkShared *map_shared(const char *path, uint64_t token)
 {
@@ -160,6 +157,12 @@ static void grow(RkAgentThread *thread)
         thread->slot->ring_size = thread->ring_size = size;
     }
     rk_restore_signals(mask);
+}
+
+void rk_forget_stacks(RkAgentThread *thread)
+{
+    thread->last_depth = 0;
+    thread->are_stack_ids_valid = false;
 }
 
 __attribute__((noinline)) static bool make_room(RkAgentThread *thread, size_t size)

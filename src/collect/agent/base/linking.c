@@ -115,3 +115,19 @@ void rk_divert(const struct link_map *library, const RkDiversion *diversions, si
         rebind(object, DT_JMPREL, DT_PLTRELSZ, diversions, count);
     }
 }
+
+// An old glibc leaves the vDSO without a name too.
+bool rk_is_main_program(const struct link_map *map)
+{
+    return map->l_name[0] == '\0' && !map->l_prev;
+}
+
+const Elf64_Phdr *rk_program_headers(const struct dl_find_object *found, size_t *count)
+{
+    *count = getauxval(AT_PHNUM);
+    const Elf64_Phdr *headers = rk_is_main_program(found->dlfo_link_map)
+                                    ? (const Elf64_Phdr *)getauxval(AT_PHDR)
+                                    : rk_image_program_headers(found->dlfo_map_start, RK_PAGE_SIZE, count);
+    *count = headers ? *count : 0;
+    return headers;
+}

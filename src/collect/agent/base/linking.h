@@ -25,3 +25,6 @@ typedef struct {
 // Sends other objects' calls of a library's functions to wrappers, whether they are bound already or will be later.
 // Unlike an exported wrapper, this does not make a function seem to exist where no library has it.
 void rk_divert(const struct link_map *library, const RkDiversion *diversions, size_t count);
+
+bool rk_is_main_program(const struct link_map *object);
+const Elf64_Phdr *rk_program_headers(const struct dl_find_object *found, size_t *count);

@@ -30,43 +30,20 @@ bool rk_is_in_allocator(const void *code)
     return code >= allocator.dlfo_map_start && code < allocator.dlfo_map_end;
 }
 
-// A program says by this symbol that its malloc only passes calls on to the next, which is the agent's.
-static bool is_malloc_a_wrapper(void)
+void rk_start_heap_sampling(void)
 {
-    if (dlsym(RTLD_DEFAULT, "reckon_malloc_is_wrapper"))
-        return true;
-    dlerror(); // or the program would find this failure there
-    return false;
-}
-
-// A program that only takes malloc's address has an undefined symbol for it, with a value.
-static bool has_own_malloc(void)
-{
-    Dl_info first, agent;
-    const ElfW(Sym) *symbol = NULL;
-    return dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &first, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
-           symbol->st_shndx != SHN_UNDEF && dladdr(&allocator, &agent) && first.dli_fbase != agent.dli_fbase &&
-           !is_malloc_a_wrapper();
-}
-
-static void start_heap(bool is_forked)
-{
-    random_state = 0; // or parent and child would sample alike
+    random_state = 0; // or a forked child would sample as its parent does
     bytes_until_sample = 0;
-    if (is_forked)
-        return;
     sample_bytes = rk_shared->trace.heap_sample_bytes;
+}
+
+const struct link_map *rk_find_allocator(void)
+{
     _dl_find_object((void *)RK_NEXT(malloc), &allocator);
     if (rk_is_in_allocator(dlsym(RTLD_NEXT, "gnu_get_libc_version")))
         allocator.dlfo_map_end = NULL;
-    if (!allocator.dlfo_map_end || !rk_traces(RK_TRACE_HEAP))
-        rk_withdraw_operators();
-    else
-        rk_trace_extensions(allocator.dlfo_link_map);
-    if (rk_traces(RK_TRACE_HEAP) && has_own_malloc())
-        rk_heap_report(RK_HEAP_OWN_MALLOC, NULL, 0, false);
+    return allocator.dlfo_map_end ? allocator.dlfo_link_map : NULL;
 }
-RK_AT_START(start_heap);
 
 void rk_heap_report(RkHeapAction action, const void *address, uint64_t size, bool counts)
 {

@@ -56,7 +56,12 @@ static inline uint64_t rk_array_size(size_t count, size_t size)
         given;                                                       \
     }))
 
-// Whether the code lies in the library that has the malloc in use, and that is not libc.
+void rk_start_heap_sampling(void);
+
+// The library that has the malloc in use; NULL if that is libc.
+const struct link_map *rk_find_allocator(void);
+
+// Whether the code lies in that library.
 bool rk_is_in_allocator(const void *code);
 
 // Takes the agent's new and delete out of its exported symbols. Where they are not needed they would only get ahead of

@@ -19,6 +19,15 @@ static long faults_of_children(void)
     return usage.ru_minflt;
 }
 
+static void before_exit(RkEnding how)
+{
+    if (how == RK_ENDS_BY_EXEC)
+        return;
+    if (forks && rk_traces(RK_TRACE_HEAP) && faults_of_children() == faults_at_fork)
+        rk_heap_report(RK_HEAP_DESERTING, NULL, 0, false);
+}
+RK_AT_END(before_exit);
+
 static void before_fork(void)
 {
     if (!rk_traces(RK_TRACE_HEAP))
@@ -27,13 +36,7 @@ static void before_fork(void)
     faults_at_fork = faults_of_children();
     rk_heap_report(RK_HEAP_FORKING, (void *)last_fork, 0, false);
     if (is_in_daemon)
-        rk_heap_before_exit();
-}
-
-void rk_heap_before_exit(void)
-{
-    if (forks && rk_traces(RK_TRACE_HEAP) && faults_of_children() == faults_at_fork)
-        rk_heap_report(RK_HEAP_DESERTING, NULL, 0, false);
+        before_exit(RK_ENDS_AT_ONCE);
 }
 
 static void start_forks(bool is_forked)

@@ -1,5 +1,6 @@
 // Anonymous mappings that the program makes itself. Those of its allocator are the heap, which is counted already.
 #include "collect/agent/heap/allocator.h"
+#include "collect/agent/process/process_calls.h"
 
 #include <gnu/libc-version.h>
 #include <stdarg.h>

@@ -1,5 +1,6 @@
 // A signal handler that jumps, as for a timeout, ends the call that it interrupted. _pthread_cleanup_push would tell of
 // that too, but would leave glibc a dangling buffer where a library switches coroutines inside `read`.
+#include "collect/agent/signals/signals.h"
 #include "collect/agent/threads/pending.h"
 
 #include <setjmp.h>

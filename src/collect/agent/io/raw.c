@@ -1,6 +1,7 @@
 // System calls that are made by number, through libc's `syscall`.
 #include "collect/agent/heap/allocator.h"
 #include "collect/agent/io/received.h"
+#include "collect/agent/process/process_calls.h"
 #include "collect/agent/sync/sync_call.h"
 #include "collect/agent/threads/bypass.h"
 

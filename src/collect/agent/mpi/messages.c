@@ -78,7 +78,7 @@ void rk_mpi_read_status(const void *status, RkMpiPeers *senders, RkMpiTransfer *
 static const void *need_status(RkMpiCall *call, Status *own)
 {
     if (rk_mpi_has(call, 'S') && rk_mpi_word(call, 'S') == rk_mpi.abi.no_status)
-        call->words[rk_mpi_place(call, 'S')] = (RkWord)own;
+        call->words[rk_mpi_index(call, 'S')] = (RkWord)own;
     return (const void *)rk_mpi_word(call, 'S');
 }
 

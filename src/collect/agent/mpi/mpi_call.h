@@ -41,7 +41,7 @@ static inline bool rk_mpi_has(const RkMpiCall *call, char role)
 }
 
 // The index in `words` of a parameter that the function has.
-static inline size_t rk_mpi_place(const RkMpiCall *call, char role)
+static inline size_t rk_mpi_index(const RkMpiCall *call, char role)
 {
     return call->symbol->places[role - 'A'] - 1;
 }
@@ -49,7 +49,7 @@ static inline size_t rk_mpi_place(const RkMpiCall *call, char role)
 // 0 if the function has no such parameter.
 static inline RkWord rk_mpi_word(const RkMpiCall *call, char role)
 {
-    return rk_mpi_has(call, role) ? call->words[rk_mpi_place(call, role)] : 0;
+    return rk_mpi_has(call, role) ? call->words[rk_mpi_index(call, role)] : 0;
 }
 
 static inline int rk_mpi_int(const RkMpiCall *call, char role)
@@ -70,13 +70,13 @@ static inline int rk_mpi_request_count(const RkMpiCall *call)
 // What the call has stored through a pointer to `int`.
 static inline int rk_mpi_output(const RkMpiCall *call, char role, size_t index)
 {
-    return ((const int *)call->words[rk_mpi_place(call, role)])[index];
+    return ((const int *)call->words[rk_mpi_index(call, role)])[index];
 }
 
 // The same for a pointer to handles.
 static inline RkWord rk_mpi_handle_in(const RkMpiCall *call, char role, size_t index)
 {
-    return rk_mpi_handle_at(call->words[rk_mpi_place(call, role)], index);
+    return rk_mpi_handle_at(call->words[rk_mpi_index(call, role)], index);
 }
 
 static inline int rk_mpi_pass_on(const RkMpiCall *call)
@@ -85,7 +85,7 @@ static inline int rk_mpi_pass_on(const RkMpiCall *call)
     return call->symbol->real(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12]);
 }
 
-// call.c
+// mpi_call.c
 
 // Makes and times the call. Returns whether it succeeded.
 bool rk_mpi_run(RkMpiCall *call);
@@ -95,6 +95,8 @@ void rk_mpi_tell(RkMpiCall *call, const RkMpiTransfer *transfer, uint64_t receiv
 
 // The same, unless the call has only made a persistent request: then the transfer is told at each start.
 void rk_mpi_tell_or_keep(RkMpiCall *call, const RkMpiTransfer *transfer);
+
+// dispatch.c
 
 // Does all that the function's pattern calls for.
 void rk_mpi_trace(RkMpiCall *call);
@@ -111,7 +113,7 @@ void rk_mpi_start(RkMpiCall *call);
 // Fills in a receive's size and, if there are `senders` to choose from, its peer.
 void rk_mpi_read_status(const void *status, RkMpiPeers *senders, RkMpiTransfer *transfer);
 
-// completion.c
+// request_completion.c
 
 void rk_mpi_complete(RkMpiCall *call);
 void rk_mpi_free_request(RkMpiCall *call);

@@ -59,7 +59,7 @@ void rk_mpi_complete(RkMpiCall *call)
     RkMpiRequests requests;
     rk_mpi_requests_note(&requests, rk_mpi_word(call, 'r'), rk_mpi_request_count(call));
     if (requests.count > 0 && rk_mpi_word(call, 'S') == rk_mpi.abi.no_status)
-        call->words[rk_mpi_place(call, 'S')] = (RkWord)requests.statuses;
+        call->words[rk_mpi_index(call, 'S')] = (RkWord)requests.statuses;
     bool has_succeeded = rk_mpi_run(call);
     // The call's own record is the earlier one.
     rk_mpi_tell(call, &(RkMpiTransfer){RK_MPI_TYPE_OTHER, .peer = RK_MPI_NO_PEER}, 0);

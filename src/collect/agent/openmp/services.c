@@ -1,6 +1,7 @@
 // The agent's part: it keeps each thread's state and team, and gives numbers to the stacks that open regions.
 #include "collect/agent/openmp/services.h"
 
+#include "collect/agent/base/connection.h"
 #include "collect/agent/threads/traced_call.h"
 
 enum { KNOWN_REGION_SITES = 1024 };

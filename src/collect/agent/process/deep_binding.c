@@ -1,7 +1,9 @@
 // A library that is loaded with RTLD_DEEPBIND looks in its own dependencies first, and so finds libc's functions rather
 // than the agent's. So does dlsym with a handle for libc. Before either can happen, the symbols of the functions that
 // the agent wraps are pointed at the wrappers, in the tables of the libraries that define them.
+#include "collect/agent/base/connection.h"
 #include "collect/agent/base/linking.h"
+#include "collect/agent/process/process_calls.h"
 #include "collect/agent/threads/bypass.h"
 #include "collect/shared/preload.h"
 

@@ -1,6 +1,9 @@
 // Passes the agent on through exec and posix_spawn. libc calls one form from another directly,
 // so each form needs a wrapper.
-#include "collect/agent/base/agent.h"
+#include "collect/agent/base/connection.h"
+#include "collect/agent/process/process_calls.h"
+#include "collect/agent/threads/thread_life.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "collect/shared/preload.h"
 
 #include <errno.h>
@@ -90,7 +93,7 @@ static int start(const Launch *launch)
     if (record.pid != rk_process->pid)
         record.birth -= rk_clock(CLOCK_THREAD_CPUTIME_ID);
     else if (thread && RK_SYSCALL(faccessat, AT_FDCWD, launch->path, X_OK) == 0) // not each try along PATH
-        rk_take_last_snapshot(RK_ENDS_BY_EXEC);
+        RK_RUN_HOOKS(rk_at_end, void(RkEnding), RK_ENDS_BY_EXEC);
     tell(thread, RK_RECORD_EXEC, &record, launch->path);
     int result = call_with_agent(launch, &record);
     tell(thread, RK_RECORD_EXEC_FAILED, &record, launch->path);

@@ -1,6 +1,11 @@
 // Calls by which a program would make the agent's work fatal to itself, or shake the agent off.
+#include "collect/agent/base/connection.h"
+#include "collect/agent/process/process_calls.h"
 #include "collect/agent/process/sandbox.h"
+#include "collect/agent/signals/signals.h"
 #include "collect/agent/threads/call_timer.h"
+#include "collect/agent/threads/thread_life.h"
+#include "collect/agent/threads/thread_pool.h"
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -12,8 +17,6 @@
 RK_DECLARE_NEXT(prctl);
 RK_DECLARE_NEXT(prlimit);
 RK_DECLARE_NEXT(setrlimit);
-
-bool rk_has_withdrawn;
 
 static void end_hires_timers(void)
 {

@@ -1,5 +1,5 @@
 // The signal of -y, when it is sent to the program.
-#include "collect/agent/base/agent.h"
+#include "collect/agent/signals/signals.h"
 #include "collect/shared/pause.h"
 
 static void on_pause_signal(int number __attribute__((unused)), siginfo_t *info, void *context __attribute__((unused)))

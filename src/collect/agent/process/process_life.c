@@ -1,6 +1,8 @@
 // A process's life under the agent: its start, its forks and its end.
-#include "collect/agent/base/agent.h"
-#include "collect/agent/race.h"
+#include "collect/agent/base/connection.h"
+#include "collect/agent/stacks/own_stack.h"
+#include "collect/agent/threads/thread_life.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "collect/shared/preload.h"
 
 #include <fcntl.h>
@@ -13,26 +15,17 @@
 extern RkNext __start_rk_next[] __attribute__((visibility("hidden")));
 extern RkNext __stop_rk_next[] __attribute__((visibility("hidden")));
 
-extern RkStarter *const __start_rk_at_start[] __attribute__((visibility("hidden")));
-extern RkStarter *const __stop_rk_at_start[] __attribute__((visibility("hidden")));
-
 RK_DECLARE_NEXT(_exit);
 RK_DECLARE_NEXT(_Fork);
 
 // Copies, because programs overwrite their arguments, and forked children tell them again.
 static char name_and_command_line[RK_MAX_COMMAND_LINE];
 static size_t name_and_command_line_size;
-static char program_path[RK_MAX_PATH];
 
 static int64_t fork_time;
 static int32_t forking_pid;
 static bool is_forked;
 static bool in_other_namespace;
-
-const char *rk_program_path(void)
-{
-    return program_path;
-}
 
 static const char *program_name(void)
 {
@@ -60,9 +53,9 @@ static void remember_command(char **arguments)
     // With no interpreter the loader was run by name, and is what /proc calls the executable.
     const char *given = (const char *)getauxval(AT_EXECFN);
     if ((!getauxval(AT_BASE) ||
-         RK_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", program_path, sizeof program_path - 1) < 0) &&
-        given && strlen(given) < sizeof program_path)
-        rk_append_text(program_path, given);
+         RK_SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", rk_program_path, sizeof rk_program_path - 1) < 0) &&
+        given && strlen(given) < sizeof rk_program_path)
+        rk_append_text(rk_program_path, given);
 }
 
 static void announce_image(RkAgentThread *thread)
@@ -85,8 +78,7 @@ static void start_image(int64_t birth, int64_t cpu)
     rk_process->pid = RK_SYSCALL(getpid);
     rk_process->image = atomic_fetch_add(&rk_shared->last_image, 1) + 1;
     rk_start_main_thread(birth, cpu, announce_image);
-    for (RkStarter *const *start = __start_rk_at_start; start < __stop_rk_at_start; start++)
-        (*start)(is_forked);
+    RK_RUN_HOOKS(rk_at_start, void(bool), is_forked);
     if (rk_current_thread())
         rk_own.slot->spent.overhead_cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
 }
@@ -95,7 +87,7 @@ static void before_fork(void)
 {
     if (rk_has_withdrawn)
         return;
-    rk_marks_before_fork();
+    RK_RUN_HOOKS(rk_at_fork, void(void));
     __atomic_store_n(&fork_time, rk_now(), __ATOMIC_RELAXED);
     __atomic_store_n(&forking_pid, rk_process->pid, __ATOMIC_RELAXED);
 }
@@ -129,7 +121,7 @@ __attribute__((constructor)) static void start_agent(int count __attribute__((un
         !rk_connect(invitation.recorder_pid, invitation.recorder_fd, invitation.token))
         return;
     remember_command(arguments);
-    rk_race_redirect_reports(arguments, environment, &invitation);
+    RK_RUN_HOOKS(rk_at_load, void(char **, char **, const RkInvitation *), arguments, environment, &invitation);
     rk_threads_init();
     pthread_atfork(before_fork, NULL, start_forked_child);
     start_image((int64_t)invitation.birth, cpu);
@@ -141,9 +133,7 @@ static void announce_exit(RkEnding how)
     RkAgentThread *thread = rk_current_thread();
     if (!thread || RK_SYSCALL(gettid) != thread->tid)
         return;
-    if (rk_heap_before_exit)
-        rk_heap_before_exit();
-    rk_take_last_snapshot(how);
+    RK_RUN_HOOKS(rk_at_end, void(RkEnding), how);
     uint64_t mask = rk_block_signals();
     RkAgentThread *holder = rk_hold_ring();
     if (holder) {

@@ -1,7 +1,7 @@
 // Passes the agent on through system and popen. They give the shell the program's own environment, which other
 // threads may be reading, so the command is what changes: it sets the variables and runs the shell again in the same
 // process. libc keeps doing the rest: signals, cancellation and pclose.
-#include "collect/agent/base/agent.h"
+#include "collect/agent/base/connection.h"
 #include "collect/shared/preload.h"
 
 #include <paths.h>

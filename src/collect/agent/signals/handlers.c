@@ -1,4 +1,4 @@
-#include "collect/agent/base/agent.h"
+#include "collect/agent/signals/signals.h"
 
 // The kernel's own form of struct sigaction.
 typedef struct {

@@ -1,6 +1,7 @@
 // The program's SA_ONSTACK handlers. The kernel would run them on the lent stack (see signal_stack.c), so it is given
 // rk_enter_handler in their place, with every signal blocked until the frame has moved. The program is shown its own.
-#include "collect/agent/base/agent.h"
+#include "collect/agent/base/linking.h"
+#include "collect/agent/signals/signals.h"
 #include "collect/shared/preload.h"
 
 typedef struct {

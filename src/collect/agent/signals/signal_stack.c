@@ -5,7 +5,7 @@
 //      lent                                       the program's
 //      | frame | <- the kernel delivers here ...  | frame   | <- ... rk_move_signal_frame copies it here,
 //      |       |                                  | handler |    and the lent stack is free for samples again
-#include "collect/agent/base/agent.h"
+#include "collect/agent/signals/signals.h"
 
 #include <errno.h>
 #include <setjmp.h>

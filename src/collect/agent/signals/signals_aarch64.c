@@ -1,4 +1,4 @@
-#include "collect/agent/base/agent.h"
+#include "collect/agent/signals/signals.h"
 
 // The kernel's own trampoline returns from a signal.
 void (*const rk_signal_restorer)(void) = NULL;

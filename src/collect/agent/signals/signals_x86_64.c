@@ -1,4 +1,4 @@
-#include "collect/agent/base/agent.h"
+#include "collect/agent/signals/signals.h"
 
 __attribute__((visibility("hidden"))) void rk_return_from_signal(void);
 void (*const rk_signal_restorer)(void) = rk_return_from_signal;

@@ -1,5 +1,6 @@
 #include "collect/agent/stacks/fingerprint.h"
 
+#include "collect/agent/stacks/own_stack.h"
 #include "unwind/rules.h"
 
 #include <sys/param.h>
@@ -14,7 +15,8 @@ enum { MOST_STEPS = RK_WALK_MAX_FRAMES - 2, FIRST_STEP_KEY = 3 };
 // After its steps a plan lists those that enter a plug-in, innermost first.
 enum { PLUG_IN_STEP, IDENTITY_LOW, IDENTITY_HIGH, PLUG_IN_FIELDS, PLAN_ROOM = (1 + PLUG_IN_FIELDS) * MOST_STEPS };
 
-// A walk may skip a plan's room at the end of the steps and fill another, even if it fails.
+// RkUnwindPlans.steps is a ring. `rk_fingerprint` may skip PLAN_ROOM steps at its end and overwrite as many again, even
+// if it fails, so only a plan that is younger than this is intact.
 enum { INTACT_STEPS = RK_PLAN_STEPS - 2 * PLAN_ROOM };
 
 static inline uint64_t word_at(uintptr_t address)
@@ -76,8 +78,8 @@ bool rk_guess_fingerprint(RkAgentThread *thread, const RkUnwindPlans *plans, con
     return true;
 }
 
-// A word is sure to be a return address only while the plug-ins within it are the expected ones. Any other might lead
-// into a library that is being unloaded.
+// Goes outwards and stops at the first plug-in that was replaced. Beyond that the plan's steps need not hold return
+// addresses, and `object_at` on such a word could read a library that dlclose is unmapping.
 bool rk_confirm_guess(RkAgentThread *thread, const RkUnwindPlans *plans, const RkRegisters *registers)
 {
     const RkUnwindPlan *plan = &plans->plans[hash_caller(registers) % RK_PLANS];

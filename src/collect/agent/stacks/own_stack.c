@@ -1,5 +1,7 @@
-// Walks the calling thread's stack, and tells `collect` of it and of the load objects in it.
-#include "collect/agent/base/agent.h"
+#include "collect/agent/stacks/own_stack.h"
+
+#include "collect/agent/base/connection.h"
+#include "collect/agent/base/linking.h"
 #include "collect/shared/preload.h"
 #include "unwind/machine.h"
 
@@ -50,22 +52,6 @@ static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
         return false;
     *word = *(const uint64_t *)address;
     return true;
-}
-
-// An old glibc leaves the vDSO without a name too.
-static bool is_main_program(const struct link_map *map)
-{
-    return map->l_name[0] == '\0' && !map->l_prev;
-}
-
-const Elf64_Phdr *rk_program_headers(const struct dl_find_object *found, size_t *count)
-{
-    *count = getauxval(AT_PHNUM);
-    const Elf64_Phdr *headers = is_main_program(found->dlfo_link_map)
-                                    ? (const Elf64_Phdr *)getauxval(AT_PHDR)
-                                    : rk_image_program_headers(found->dlfo_map_start, RK_PAGE_SIZE, count);
-    *count = headers ? *count : 0;
-    return headers;
 }
 
 void rk_describe_image(RkImage *image, const struct dl_find_object *found)
@@ -232,7 +218,7 @@ const char *rk_object_path(RkAgentThread *thread, const RkKnownObject *object)
     char *buffer = thread->path;
     if (object->loaded.start == getauxval(AT_SYSINFO_EHDR))
         return RK_VDSO_PATH;
-    const char *path = is_main_program(object->link_map) ? rk_program_path() : object->link_map->l_name;
+    const char *path = rk_is_main_program(object->link_map) ? rk_program_path : object->link_map->l_name;
     size_t length = strlen(path);
     if (length >= RK_MAX_PATH - 2)
         return "";
@@ -254,12 +240,6 @@ __attribute__((noinline)) void rk_announce_object(RkAgentThread *thread, RkKnown
         record.build_id[i] = object->image.build_id[i];
     if (rk_ring_push(thread, &record.header, offsetof(RkObjectRecord, path), path, strlen(path) + 1))
         object->is_announced = true;
-}
-
-void rk_forget_stacks(RkAgentThread *thread)
-{
-    thread->last_depth = 0;
-    thread->are_stack_ids_valid = false;
 }
 
 // Sends only what differs from the last stack, which for a deep one is little.

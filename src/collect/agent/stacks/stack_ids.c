@@ -1,7 +1,7 @@
 #include "collect/agent/stacks/stack_ids.h"
 
 #include "collect/agent/stacks/fingerprint.h"
-#include "collect/agent/threads/traced_call.h"
+#include "collect/agent/stacks/own_stack.h"
 
 // A thread with few stacks touches little memory, so the table starts small.
 enum { FIRST_CAPACITY = 256, MOST_CAPACITY = 1 << 15 };
@@ -19,7 +19,7 @@ struct RkStackIds {
     RkUnwindPlans plans;
 };
 
-// Stacks that are still in use are simply sent again.
+// Empties the table, and grows it if it was full. Stacks that are still in use are simply sent again.
 __attribute__((noinline)) static bool start_afresh(RkAgentThread *thread)
 {
     RkStackIds *stack_ids = thread->stack_ids ?: rk_map_private(sizeof *stack_ids);

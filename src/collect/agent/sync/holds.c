@@ -1,5 +1,6 @@
 #include "collect/agent/sync/holds.h"
 
+#include "collect/agent/stacks/own_stack.h"
 #include "unwind/rules.h"
 
 // What reading an unwind entry may take of the thread's stack.

@@ -1,5 +1,6 @@
 #include "collect/agent/sync/sync_call.h"
 
+#include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/sync/holds.h"
 
 #include <string.h>
@@ -43,7 +44,7 @@ static void count_waiter(const RkSyncCall *call, int change)
 __attribute__((noinline)) static void announce_container(const struct dl_find_object *found)
 {
     const struct link_map *map = found->dlfo_link_map;
-    const char *path = *map->l_name ? map->l_name : rk_program_path();
+    const char *path = *map->l_name ? map->l_name : rk_program_path;
     RkSyncContainerRecord record = {.sync = {.header.kind = RK_RECORD_SYNC,
                                              .action = RK_SYNC_CONTAINER,
                                              .container = (uint64_t)found->dlfo_map_start},

@@ -1,5 +1,6 @@
 // Futexes that a program uses through libc's `syscall`, as Rust, GLib and C++'s futures and atomics do. To the agent a
 // wait is a condition's and a wake is a release; `collect` tells which of them belong to locks.
+#include "collect/agent/process/process_calls.h"
 #include "collect/agent/sync/sync_call.h"
 
 static int futex_error(long result)

@@ -1,5 +1,8 @@
 #include "collect/agent/threads/call_timer.h"
 
+#include "collect/agent/base/connection.h"
+#include "collect/agent/stacks/own_stack.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/traced_call.h"
 
 #include <sys/param.h>

@@ -1,5 +1,6 @@
 // Functions for which libc makes threads of its own, without a call that the agent could wrap.
 #include "collect/agent/threads/bypass.h"
+#include "collect/agent/threads/thread_life.h"
 
 #include <aio.h>
 #include <mqueue.h>

@@ -1,6 +1,11 @@
 // Samples of a running thread. They come from a timer on the thread's CPU time, which fires only on the way back to
 // user code and so interrupts no system call. That timer fires only at the kernel's tick. Where it may, `collect` adds
 // a perf event that sends the same signal at any moment but sees only user code; the timer then covers the kernel.
+#include "collect/agent/base/connection.h"
+#include "collect/agent/signals/signals.h"
+#include "collect/agent/stacks/own_stack.h"
+#include "collect/agent/threads/thread_life.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/traced_call.h"
 #include "unwind/machine.h"
 

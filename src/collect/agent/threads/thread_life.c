@@ -1,15 +1,14 @@
 // Threads, from their creation to their last destructor.
-#include "collect/agent/race.h"
+#include "collect/agent/threads/thread_life.h"
+#include "collect/agent/signals/signals.h"
+#include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/call_timer.h"
 #include "collect/agent/threads/pending.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/traced_call.h"
-#include "collect/shared/preload.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <threads.h>
 
@@ -19,136 +18,15 @@
 // glibc puts a thread's descriptor at the top of its stack, within this distance.
 enum { DESCRIPTOR_BYTES = 8192 };
 
-enum { LIST_COUNT_BITS = 28 };
-
 extern void *__libc_stack_end;
 
 RK_DECLARE_NEXT(pthread_create);
 RK_DECLARE_NEXT(thrd_create);
 
-RK_THREAD_LOCAL RkOwn rk_own;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-uint64_t rk_block_signals(void)
-{
-    uint64_t all = UINT64_MAX, old = 0;
-    RK_SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all);
-    return old;
-}
-
-void rk_restore_signals(uint64_t mask)
-{
-    RK_SYSCALL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-}
-
-static int64_t read_own_wait(void)
-{
-    char text[96] = "";
-    long fd = RK_SYSCALL(openat, AT_FDCWD, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return -1;
-    long size = RK_SYSCALL(read, fd, text, sizeof text - 1);
-    RK_SYSCALL(close, fd);
-    const char *at = text;
-    rk_take_number(&at);
-    return size > 0 ? (int64_t)rk_take_number(&at) : -1;
-}
-
-void rk_read_counters(RkUsage *usage)
-{
-    struct rusage used = {0};
-    RK_SYSCALL(getrusage, RUSAGE_THREAD, &used);
-    usage->system = used.ru_stime.tv_sec * RK_SECOND + used.ru_stime.tv_usec * RK_MICROSECOND;
-    usage->blocks = used.ru_nvcsw;
-    usage->preemptions = used.ru_nivcsw;
-    usage->spent = rk_own.slot && rk_process->image ? rk_own.slot->spent : (RkSpent){0};
-}
-
-void rk_read_usage(RkUsage *usage, bool with_wait)
-{
-    usage->cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
-    usage->time = rk_trace_now();
-    rk_read_counters(usage);
-    // Reading it takes a descriptor for a moment, which another thread could notice.
-    usage->wait = with_wait && !rk_process->has_had_threads ? read_own_wait() : -1;
-}
-
-void rk_push_thread_record(RkAgentThread *thread, RkRecordKind kind)
-{
-    RkThreadRecord record = {.header.kind = kind, .birth = thread->birth, .tid = thread->tid};
-    RK_SYSCALL(prctl, PR_GET_NAME, record.name);
-    rk_read_usage(&record.usage, true);
-    record.header.time = record.usage.time;
-    rk_ring_push(thread, &record.header, sizeof record, NULL, 0);
-}
-
-// The count keeps a list whose head was taken and put back from looking unchanged.
-static RkAgentThread *list_head(uint64_t list)
-{
-    return (RkAgentThread *)((list << LIST_COUNT_BITS >> LIST_COUNT_BITS) * RK_PAGE_SIZE);
-}
-
-static bool replace_list(uint64_t *list, RkAgentThread *head)
-{
-    uint64_t count = (*list >> (64 - LIST_COUNT_BITS)) + 1;
-    return atomic_compare_exchange_weak(&rk_process->unused_threads, list,
-                                        count << (64 - LIST_COUNT_BITS) | (uint64_t)head / RK_PAGE_SIZE);
-}
-
-static void release(RkAgentThread *thread)
-{
-    uint64_t list = rk_process->unused_threads;
-    do
-        thread->next_unused = list_head(list);
-    while (!replace_list(&list, thread));
-}
-
-// NULL if the agent is idle or out of memory. `collect` then finds the thread in /proc.
-static RkAgentThread *acquire(void)
-{
-    if (!rk_recorder_lives() || !rk_process->image)
-        return NULL;
-    RkAgentThread *thread;
-    for (uint64_t list = rk_process->unused_threads; (thread = list_head(list));)
-        if (replace_list(&list, thread->next_unused))
-            return thread;
-    thread = rk_map_private(sizeof *thread);
-    if (!thread)
-        return NULL;
-    if (!rk_ring_open(thread)) {
-        RK_SYSCALL(munmap, thread, sizeof *thread);
-        return NULL;
-    }
-    RK_SYSCALL(madvise, thread, sizeof *thread, MADV_DONTFORK);
-    rk_stacks_init(thread);
-    return thread;
-}
-
-RkAgentThread *rk_hold_ring(void)
-{
-    RkAgentThread *holder = rk_current_thread();
-    if (holder && !rk_own.busy)
-        return holder;
-    holder = acquire();
-    if (!holder)
-        return NULL;
-    holder->tid = rk_own.tid ?: (int32_t)RK_SYSCALL(gettid);
-    int64_t now = rk_now();
-    RkThreadRecord record = {.header = {.kind = RK_RECORD_BORROWED, .time = now},
-                             .birth = rk_own.tid ? 0 : now - rk_clock(CLOCK_THREAD_CPUTIME_ID),
-                             .tid = holder->tid};
-    rk_ring_push(holder, &record.header, sizeof record, NULL, 0);
-    return holder;
-}
-
-void rk_release_ring(RkAgentThread *holder)
-{
-    if (holder && holder != rk_current_thread())
-        release(holder);
-}
-
-// Runs once in each round of key destructors, and ends the thread in the last, after the program's rk_own.
+// Runs once in each round of key destructors, and ends the thread in the last, after the program's own.
 static void end_thread(void *value)
 {
     RkAgentThread *thread = rk_current_thread();
@@ -165,7 +43,7 @@ static void end_thread(void *value)
     rk_take_back_signal_stack();
     rk_push_thread_record(thread, RK_RECORD_THREAD_END);
     rk_own.slot = NULL;
-    release(thread);
+    rk_release_thread(thread);
     rk_restore_signals(mask);
 }
 
@@ -220,7 +98,7 @@ void rk_start_main_thread(int64_t birth, int64_t cpu, void (*announce)(RkAgentTh
 {
     rk_own.thread = NULL;
     rk_own.slot = NULL;
-    RkAgentThread *thread = acquire();
+    RkAgentThread *thread = rk_acquire_thread();
     if (!thread) {
         rk_process->image = 0;
         return;
@@ -237,7 +115,7 @@ static void begin_new_thread(RkAgentThread *thread, uint64_t entry_point)
     rk_own.stack_size = thread->stack_size > DESCRIPTOR_BYTES ? thread->stack_size - DESCRIPTOR_BYTES : 0;
     rk_own.entry_point = entry_point;
     begin_thread(thread, cpu, NULL);
-    rk_race_announce_thread();
+    RK_RUN_HOOKS(rk_at_thread_start, void(void));
     if (thread->works_for_rank)
         rk_set_runtime_state(RK_RUNTIME_MPI, RK_MPI_STATE_WORK);
 }
@@ -258,7 +136,7 @@ static int run_c11_thread(void *started)
 
 static RkAgentThread *prepare_thread(const pthread_attr_t *attributes, void *routine, void *argument)
 {
-    RkAgentThread *thread = acquire();
+    RkAgentThread *thread = rk_acquire_thread();
     if (!thread)
         return NULL;
     make_exit_key();
@@ -277,7 +155,7 @@ static void after_creation(RkAgentThread *thread, bool created)
 {
     rk_claim_sample_signal();
     if (thread && !created)
-        release(thread);
+        rk_release_thread(thread);
 }
 
 RK_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)

@@ -1,9 +1,11 @@
 #include "collect/agent/threads/traced_call.h"
 
+#include "collect/agent/base/connection.h"
+#include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/stacks/stack_ids.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "unwind/machine.h"
 
-#include <sys/auxv.h>
 #include <unistd.h>
 
 // The least that a thread must have left of its own stack for a walk to run there.
@@ -14,34 +16,6 @@ extern const char __ehdr_start __attribute__((visibility("hidden")));
 extern const char __etext __attribute__((visibility("hidden")));
 
 RK_DECLARE_NEXT(vfork);
-
-static int (*vdso_clock)(clockid_t, struct timespec *);
-static int (*vdso_getcpu)(unsigned *, unsigned *, void *);
-
-// Straight from the vDSO, since the program may have been given a clock_gettime that lies.
-static void find_clock(bool is_forked)
-{
-    struct dl_find_object vdso;
-    if (is_forked || _dl_find_object((void *)getauxval(AT_SYSINFO_EHDR), &vdso) != 0)
-        return;
-    vdso_clock = rk_find_symbol(vdso.dlfo_link_map, "__vdso_clock_gettime", NULL)
-                     ?: rk_find_symbol(vdso.dlfo_link_map, "__kernel_clock_gettime", NULL);
-    vdso_getcpu = rk_find_symbol(vdso.dlfo_link_map, "__vdso_getcpu", NULL);
-}
-RK_AT_START(find_clock);
-
-int64_t rk_trace_now(void)
-{
-    struct timespec time;
-    return vdso_clock && vdso_clock(CLOCK_MONOTONIC, &time) == 0 ? time.tv_sec * RK_SECOND + time.tv_nsec : rk_now();
-}
-
-// Not sched_getcpu, which in an old glibc crashes until libc has been initialised.
-int32_t rk_current_cpu(void)
-{
-    unsigned cpu = 0;
-    return (vdso_getcpu ? vdso_getcpu(&cpu, NULL, NULL) : RK_SYSCALL(getcpu, &cpu)) == 0 ? (int32_t)cpu : -1;
-}
 
 void *rk_before_vfork(void)
 {
@@ -57,7 +31,7 @@ typedef struct {
     RkRegisters *registers;
 } Call;
 
-static inline void stamp(RkRecord *record)
+static inline void set_time(RkRecord *record)
 {
     if (!record->time)
         record->time = rk_trace_now();
@@ -77,7 +51,7 @@ __attribute__((noinline)) static void write_with_care(Call *call)
 {
     uint64_t mask = rk_block_signals();
     RkAgentThread *holder = rk_hold_ring();
-    stamp(call->record);
+    set_time(call->record);
     if (holder)
         rk_call_on_work_stack(write_call, holder, call);
     else if (rk_recorder_lives())
@@ -88,7 +62,7 @@ __attribute__((noinline)) static void write_with_care(Call *call)
     rk_restore_signals(mask);
 }
 
-// A mark that is no higher on the stack than this call was left by a handler's longjmp. That does not hold on a
+// If RkOwn.busy is no higher on the stack than this call, a handler's longjmp left it behind. That does not hold on a
 // signal stack, which may also be small.
 static inline bool can_mark_as_busy(uintptr_t frame)
 {
@@ -119,7 +93,7 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     atomic_signal_fence(memory_order_seq_cst);
     if (record->has_stack && !record->stack_id)
         record->stack_id = rk_identify_stack(thread, &registers, &record->time);
-    stamp(record);
+    set_time(record);
     if (record->has_stack && !record->stack_id) {
         // A few frames, such as the loader's for lazy binding, need more than the basic registers.
         rk_machine_from_here(&registers);

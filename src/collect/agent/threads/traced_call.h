@@ -29,10 +29,6 @@ static inline bool rk_in_vfork_child(void)
     return rk_own.has_vforked;
 }
 
-// CLOCK_MONOTONIC, without a system call.
-int64_t rk_trace_now(void);
-int32_t rk_current_cpu(void);
-
 // RK_WITH_STACK_ID is for a record whose `stack_id` the thread's own ring has given to its stack already, or is 0.
 typedef enum { RK_WITHOUT_STACK, RK_WITH_STACK, RK_WITH_STACK_ID } RkTraceStack;
 

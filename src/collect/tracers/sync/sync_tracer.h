@@ -67,10 +67,12 @@ bool rk_lock_order_is_being_read(const RkLockOrder *order, uint64_t address);
 // Keeps a step of an actual deadlock from being reported as a potential one too.
 void rk_lock_order_note_reported(RkLockOrder *order, const RkCycleStep *step);
 
-// deadlock_packets.c
+// cycle_log.c
 
 void rk_cycle_log_start(RkCycleLog *log, const RkTracerContext *context);
 void rk_cycle_log_write(RkCycleLog *log, const RkCycleStep *steps, size_t count, bool is_actual);
+
+// actual_deadlocks.c
 
 // Writes the cycles among those of `waits` (RkWait by thread) that began no later than `latest`.
 void rk_find_actual_deadlocks(RkCycleLog *log, RkLockOrder *order, GHashTable *waits, int64_t latest);

@@ -1,6 +1,8 @@
 // A program may delete a library, or close its memfd, as soon as it is loaded, and no one can open the file after that.
 // So `collect` is told of a library before its constructors run, and not only once it is in a stack.
-#include "collect/agent/base/agent.h"
+#include "collect/agent/base/connection.h"
+#include "collect/agent/stacks/own_stack.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "collect/shared/preload.h"
 
 #include <fcntl.h>
@@ -45,7 +47,7 @@ RK_EXPORT void __gmon_start__(void)
     void *caller = __builtin_return_address(0);
     struct dl_find_object found;
     if (!rk_current_thread() || !rk_recorder_lives() || _dl_find_object(caller, &found) != 0 ||
-        is_installed(*found.dlfo_link_map->l_name ? found.dlfo_link_map->l_name : rk_program_path()))
+        is_installed(*found.dlfo_link_map->l_name ? found.dlfo_link_map->l_name : rk_program_path))
         return;
     uint64_t mask = rk_block_signals();
     RkAgentThread *holder = rk_hold_ring();

@@ -1,0 +1,19 @@
+// What the wrappers of exec, dlopen and `syscall` come down to.
+#pragma once
+
+#include "collect/agent/base/agent.h"
+
+// exec.c
+
+int rk_exec_path(const char *path, char *const arguments[], char *const environment[]);
+
+// deep_binding.c
+
+// For the wrappers of dlopen and dlmopen. Each returns the real function.
+void *rk_before_dlopen(const char *path, int flags);
+void *rk_before_dlmopen(Lmid_t namespace, const char *path, int flags);
+
+// hazards.c
+
+// What the program's call of `syscall` comes down to.
+long rk_pass_call_on(long number, long a, long b, long c, long d, long e, long f);
