@@ -356,7 +356,7 @@ static RkThreadSample last_resort(RkLedger *ledger, RkPool pool, int64_t amount)
     const RkUsage *used = rk_timeline_taken(ledger->timeline);
     if (pool == RK_POOL_BLOCKS && !sample.time && ledger->block.seen)
         sample = (RkThreadSample){pool, ledger->block.seen, .observed = ledger->block};
-    // What a thread that was preempted or never blocked has left over is no block.
+    // If getrusage counts no voluntary switch, or an involuntary one, the time off the CPU need not be a block.
     bool may_borrow = pool != RK_POOL_BLOCKS ||
                       (used->blocks != ledger->start.blocks && used->preemptions == ledger->start.preemptions);
     const RkThreadSample *sibling = !sample.time && may_borrow ? rk_siblings_recall(ledger->siblings, pool) : NULL;
@@ -376,7 +376,8 @@ static void spill(RkLedger *ledger, RkPool from, RkPool to)
     ledger->pools[from].owed = ledger->pools[from].queued = 0;
 }
 
-// Blocking that no poll saw stays on the stack on which the thread last ran.
+// Off-CPU time that no poll of /proc/TID/syscall saw is charged, as RK_STATE_UNPLACED, to the stack of the thread's
+// last CPU sample.
 static RkThreadSample unexplained(const RkLedger *ledger, RkPool pool)
 {
     RkThreadSample sample = ledger->pools[RK_POOL_CODE].last;
@@ -404,7 +405,7 @@ static void cover(RkLedger *ledger, RkPool pool, int64_t time, bool all)
     bool has_off_time = pool == RK_POOL_CODE && !weight && ledger->preempted + ledger->stolen > 0;
     bool is_silent = (pool == RK_POOL_CODE || pool == RK_POOL_BLOCKS) && owed - reach(ledger, pool, weight) > silence &&
                      !ledger->has_finished;
-    // The last of the thread's own code is most like its last sample.
+    // CPU time beyond the samples' weight goes to the thread's last sample (`last_resort`), rather than to all of them.
     int64_t covered = pool == RK_POOL_CODE || pool >= RK_POOL_OVERHEAD ? weight : reach(ledger, pool, weight);
     if (!is_silent && !(all && (owed > covered || has_off_time)))
         return;

@@ -163,7 +163,7 @@ static uint32_t stack_of_call(RkTask *task, const Walked *walked, const RkOpenCa
                              rk_remote_module(walked->walk, function), function);
 }
 
-// Sets the task's place.
+// Sets `task->observed`.
 static Finding examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *counters)
 {
     RkProcess *process = task->process;

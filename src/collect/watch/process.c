@@ -66,11 +66,6 @@ void rk_process_expect(RkProcess *process, const char *path, RkAgentOutcome outc
         rk_watch_want_samples(process->watch, process->pid, process->pid);
 }
 
-bool rk_process_is_recorded(const RkProcess *process)
-{
-    return !process->is_left_out;
-}
-
 uint32_t rk_process_id(RkProcess *process)
 {
     if (process->id < 0) {

@@ -76,7 +76,7 @@ static int64_t stretch_start(const RkTimeline *timeline, size_t index)
     return index ? checkpoint_at(timeline, index - 1)->usage.time : timeline->taken.time;
 }
 
-// From the end, where nearly all news belongs.
+// Searches from the end, since nearly every new entry is the latest.
 static size_t count_until(const RkTimeline *timeline, int64_t time)
 {
     size_t count = timeline->checkpoints->len;

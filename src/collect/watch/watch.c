@@ -228,11 +228,6 @@ void rk_watch_end_root(RkWatch *watch, int64_t time)
     rk_process_end(process, time);
 }
 
-void rk_watch_want_samples(RkWatch *watch, pid_t pid, pid_t tid)
-{
-    g_array_append_vals(watch->wanted_samples, (pid_t[]){pid, tid}, 2);
-}
-
 void rk_watch_start(RkWatch *watch, int64_t time)
 {
     watch->origin = time;

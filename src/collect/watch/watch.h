@@ -154,7 +154,10 @@ void rk_watch_poll(RkWatch *watch, bool all);
 void rk_watch_end_root(RkWatch *watch, int64_t time);
 
 // Asks for the running time of a thread without the agent to be sampled, from the end of the next drain.
-void rk_watch_want_samples(RkWatch *watch, pid_t pid, pid_t tid);
+static inline void rk_watch_want_samples(RkWatch *watch, pid_t pid, pid_t tid)
+{
+    g_array_append_vals(watch->wanted_samples, (pid_t[]){pid, tid}, 2);
+}
 
 // The recording begins.
 void rk_watch_start(RkWatch *watch, int64_t time);
@@ -192,7 +195,11 @@ void rk_process_end(RkProcess *process, int64_t time);
 void rk_process_forget(RkProcess *process);
 RkProcess *rk_process_replace(RkProcess *process, int64_t time);
 
-bool rk_process_is_recorded(const RkProcess *process);
+static inline bool rk_process_is_recorded(const RkProcess *process)
+{
+    return !process->is_left_out;
+}
+
 uint32_t rk_process_id(RkProcess *process);
 
 // The names of the code that the process has generated.

@@ -17,12 +17,12 @@ static bool describe(struct link_map *object, const Elf64_Phdr *segments, size_t
 {
     uintptr_t start = UINTPTR_MAX, end = 0, frames = 0;
     for (const Elf64_Phdr *segment = segments; segments && segment < segments + count; segment++) {
-        uintptr_t place = object->l_addr + segment->p_vaddr;
+        uintptr_t begin = object->l_addr + segment->p_vaddr;
         if (segment->p_type == PT_LOAD) {
-            start = MIN(start, place - place % RK_PAGE_SIZE);
-            end = MAX(end, place + segment->p_memsz);
+            start = MIN(start, begin - begin % RK_PAGE_SIZE);
+            end = MAX(end, begin + segment->p_memsz);
         } else if (segment->p_type == PT_GNU_EH_FRAME) {
-            frames = place;
+            frames = begin;
         }
     }
     if (address < start || address >= end)

@@ -58,9 +58,9 @@ bool rk_overwrite(void *target, const void *source, size_t size)
         int protection = protection_at(at);
         if (protection == PROT_NONE || RK_SYSCALL(mprotect, start, rk_page_size(), protection | PROT_WRITE) != 0)
             return false;
-        for (uintptr_t word, place = at; place < at + part; place += sizeof word) {
-            __builtin_memcpy(&word, (const char *)source + (place - (uintptr_t)target), sizeof word);
-            __atomic_store_n((uintptr_t *)place, word, __ATOMIC_RELEASE);
+        for (uintptr_t word, word_address = at; word_address < at + part; word_address += sizeof word) {
+            __builtin_memcpy(&word, (const char *)source + (word_address - (uintptr_t)target), sizeof word);
+            __atomic_store_n((uintptr_t *)word_address, word, __ATOMIC_RELEASE);
         }
         RK_SYSCALL(mprotect, start, rk_page_size(), protection);
         at += part;

@@ -92,6 +92,13 @@ void *rk_find_symbol(const struct link_map *object, const char *name, const char
     return address;
 }
 
+void *(*_Atomic rk_undo_diversion)(void *address);
+
+void *rk_wrapped_function(void *address)
+{
+    return rk_undo_diversion ? rk_undo_diversion(address) : address;
+}
+
 void *rk_find_next(const char *name, const char *version)
 {
     const struct link_map *object = _r_debug.r_map;
@@ -100,7 +107,7 @@ void *rk_find_next(const char *name, const char *version)
     void *address = NULL;
     while (object && !address && (object = object->l_next))
         address = rk_find_symbol(object, name, version);
-    return rk_wrapped_function ? rk_wrapped_function(address) : address;
+    return rk_wrapped_function(address);
 }
 
 // A program that looks for a function which its libc is too old to have finds the wrapper.

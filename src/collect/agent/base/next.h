@@ -41,6 +41,7 @@ void *rk_find_next(const char *name, const char *version);
 
 void *rk_resolve_next(RkNext *next);
 
-// A library's symbol may have been pointed at the agent's wrapper. This gives what it was, and any other address as it
-// is. It is in deep_binding.c, which the library for OpenMP lacks.
-void *rk_wrapped_function(void *address) __attribute__((weak, visibility("hidden")));
+// deep_binding.c may point a library's symbol at the agent's wrapper, and first sets `rk_undo_diversion`. This gives
+// what such a symbol was, and any other address as it is.
+void *rk_wrapped_function(void *address);
+extern void *(*_Atomic rk_undo_diversion)(void *address) __attribute__((visibility("hidden")));

@@ -92,10 +92,10 @@ static bool is_first_value(const char *name)
     for (size_t i = 0; i < variable_count && i < MOST_VARIABLES; i++)
         if (variables[i] == hash)
             return false;
-    size_t place = variable_count++;
-    if (place < MOST_VARIABLES)
-        variables[place] = hash;
-    return place < MOST_VARIABLES;
+    size_t index = variable_count++;
+    if (index < MOST_VARIABLES)
+        variables[index] = hash;
+    return index < MOST_VARIABLES;
 }
 
 RK_EXPORT int setenv(const char *name, const char *value, int replaces)

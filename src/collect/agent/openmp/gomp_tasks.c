@@ -7,11 +7,11 @@ enum { STAND_INS = 512 };
 
 static RkBody *_Atomic bodies[STAND_INS];
 
-__attribute__((noinline)) static void run_task(void *data, size_t place)
+__attribute__((noinline)) static void run_task(void *data, size_t index)
 {
     RkNest before = rk_nest;
     rk_set_nest(RK_OMP_WORK);
-    bodies[place](data);
+    bodies[index](data);
     rk_set_nest(before);
 }
 
@@ -24,8 +24,8 @@ __attribute__((noinline)) static void run_task(void *data, size_t place)
 #define PLACES(X) \
     SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) \
     SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
-#define DEFINE(place) static void stand_in_##place(void *data) { run_task(data, place); }
-#define LIST(place) stand_in_##place,
+#define DEFINE(index) static void stand_in_##index(void *data) { run_task(data, index); }
+#define LIST(index) stand_in_##index,
 // clang-format on
 
 PLACES(DEFINE)
@@ -34,10 +34,10 @@ static RkBody *const stand_ins[STAND_INS] = {PLACES(LIST)};
 RkBody *rk_task_stand_in(RkBody *body)
 {
     for (size_t tried = 0; tried < STAND_INS; tried++) {
-        size_t place = ((uintptr_t)body / 16 + tried) % STAND_INS;
-        RkBody *found = bodies[place];
-        if ((!found && atomic_compare_exchange_strong(&bodies[place], &found, body)) || found == body)
-            return stand_ins[place];
+        size_t index = ((uintptr_t)body / 16 + tried) % STAND_INS;
+        RkBody *found = bodies[index];
+        if ((!found && atomic_compare_exchange_strong(&bodies[index], &found, body)) || found == body)
+            return stand_ins[index];
     }
     rk_agent_openmp_note(RK_FOUND_TOO_MANY_TASKS);
     return body;

@@ -108,8 +108,8 @@ static const RkRuntimeCalls *runtime_at(const void *definition)
             return &runtime->calls;
     RkRuntimeCalls calls;
     fill(&calls, handle);
-    size_t place = runtime_count++;
-    Runtime *runtime = place < MAX_RUNTIMES ? &runtimes[place] : rk_map_private(sizeof *runtime);
+    size_t index = runtime_count++;
+    Runtime *runtime = index < MAX_RUNTIMES ? &runtimes[index] : rk_map_private(sizeof *runtime);
     if (!runtime)
         return NULL;
     runtime->calls = calls;
@@ -137,10 +137,10 @@ static const RkRuntimeCalls *meet_caller(RkCall call, const struct dl_find_objec
         dprintf(STDERR_FILENO, "symbol lookup error: undefined symbol: %s\n", names[call]);
         _exit(127);
     }
-    size_t place = caller_count++;
-    if (place < MAX_CALLERS) {
-        callers[place].object = *object;
-        callers[place].runtime = runtime;
+    size_t index = caller_count++;
+    if (index < MAX_CALLERS) {
+        callers[index].object = *object;
+        callers[index].runtime = runtime;
     }
     errno = error;
     return runtime;

@@ -19,7 +19,7 @@ static _Atomic size_t diversion_count;
 static _Atomic bool is_diverted;
 static bool has_failed;
 
-void *rk_wrapped_function(void *address)
+static void *undo_diversion(void *address)
 {
     for (size_t i = 0; i < diversion_count; i++)
         if (diversions[i].wrapper == address)
@@ -82,6 +82,7 @@ static int divert_all(struct dl_phdr_info *first __attribute__((unused)), size_t
 {
     const struct link_map *agent = object_at(diversions), *done[MOST_LIBRARIES];
     size_t done_count = 0;
+    rk_undo_diversion = undo_diversion;
     RkSymbols exports = agent && !is_diverted ? rk_dynamic_symbols(agent) : (RkSymbols){0};
     for (const Elf64_Sym *symbol = exports.first; symbol != exports.end; symbol++) {
         const char *name = exports.names + symbol->st_name;

@@ -39,11 +39,11 @@ void rk_push_hold(const void *lock, uint64_t pc, uint64_t sp, uint64_t fp)
         if (__builtin_expect(!rk_rule_is_cached(&rules, pc - 1, &rule), 0))
             rule = learn_rule(pc - 1);
         uint64_t cfa = (rule.kind == RK_RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
-        uint64_t place = cfa + rk_rule_return_offset(rule);
-        if ((rule.kind != RK_RULE_FROM_SP && rule.kind != RK_RULE_FROM_FP) || cfa > top || place - sp >= top - sp ||
-            cfa + rule.fp_offset < sp)
+        uint64_t word_address = cfa + rk_rule_return_offset(rule);
+        if ((rule.kind != RK_RULE_FROM_SP && rule.kind != RK_RULE_FROM_FP) || cfa > top ||
+            word_address - sp >= top - sp || cfa + rule.fp_offset < sp)
             return;
-        hold->returns[i] = pc = rk_code_address(*(const uint64_t *)place);
+        hold->returns[i] = pc = rk_code_address(*(const uint64_t *)word_address);
         fp = rule.fp_offset ? *(const uint64_t *)(cfa + rule.fp_offset) : fp;
         sp = cfa;
     }
