@@ -25,6 +25,7 @@ PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.72], [], [RK_NEED([GLib 2.72], [libglib
 PKG_CHECK_MODULES([ELFUTILS], [libdw libelf], [], [RK_NEED([elfutils], [libdw-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd], [], [RK_NEED([zstd], [libzstd-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [RK_NEED([zlib], [zlib1g-dev])])
+PKG_CHECK_MODULES([LZMA], [liblzma], [], [RK_NEED([liblzma], [liblzma-dev])])
 PKG_CHECK_MODULES([DEFLATE], [libdeflate], [], [RK_NEED([libdeflate], [libdeflate-dev])])
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c], [], [RK_NEED([protobuf-c], [libprotobuf-c-dev])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash], [], [RK_NEED([xxHash], [libxxhash-dev])])
@@ -50,13 +51,26 @@ AS_IF([test $have_libpfm = yes],
       [AC_SUBST([PFM_LIBS], [-lpfm]) AC_DEFINE([HAVE_LIBPFM], [1], [Events may have their makers' names.])],
       [test "$with_libpfm" = yes], [RK_NEED([libpfm4], [libpfm4-dev])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [RK_NEED([libiberty], [libiberty-dev])])
-AC_ARG_WITH([zydis], [AS_HELP_STRING([--without-zydis], [leave out the disassembler])])
+AC_ARG_WITH([zydis], [AS_HELP_STRING([--without-zydis], [leave out the disassembler for x86-64])])
 have_zydis=no
 AS_IF([test "$with_zydis" != no],
       [AC_CHECK_HEADER([Zydis/Zydis.h], [AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeOperands], [have_zydis=yes])])])
 AS_IF([test $have_zydis = yes],
       [AC_DEFINE([HAVE_ZYDIS], [1], [Zydis 4 disassembles.]) AC_SUBST([ZYDIS_LIBS], [-lZydis])],
       [test "$with_zydis" = yes], [RK_NEED([Zydis 4], [libzydis-dev])])
+AC_ARG_WITH([capstone], [AS_HELP_STRING([--without-capstone], [leave out the disassembler for aarch64])])
+have_capstone=no
+AS_IF([test "$with_capstone" != no],
+      [AC_CHECK_HEADER([capstone/capstone.h], [AC_CHECK_LIB([capstone], [cs_disasm], [have_capstone=yes])])])
+AS_IF([test $have_capstone = yes],
+      [AC_DEFINE([HAVE_CAPSTONE], [1], [Capstone disassembles.]) AC_SUBST([CAPSTONE_LIBS], [-lcapstone])],
+      [test "$with_capstone" = yes], [RK_NEED([Capstone], [libcapstone-dev])])
+AC_ARG_WITH([debuginfod], [AS_HELP_STRING([--without-debuginfod], [leave out analyze -debuginfod])])
+have_debuginfod=no
+dnl The library itself is opened at run time, and only if it is asked for.
+AS_IF([test "$with_debuginfod" != no], [AC_CHECK_HEADER([elfutils/debuginfod.h], [have_debuginfod=yes])])
+AS_IF([test $have_debuginfod = yes], [AC_DEFINE([HAVE_DEBUGINFOD], [1], [analyze takes -debuginfod.])],
+      [test "$with_debuginfod" = yes], [RK_NEED([libdebuginfod], [libdebuginfod-dev])])
 AC_ARG_WITH([openmp], [AS_HELP_STRING([--without-openmp], [leave out collect --openmp])])
 have_openmp=no
 dnl omp-tools.h is among clang's own headers, the rest of which must not get ahead of this compiler's.
@@ -117,7 +131,9 @@ AC_MSG_NOTICE([Reckon $PACKAGE_VERSION
   analyze -mpi (MPI): $have_mpi
   line editing (libedit): $have_libedit
   -export sqlite (SQLite): $have_sqlite
-  -disasm (Zydis): $have_zydis
+  -disasm for x86-64 (Zydis): $have_zydis
+  -disasm for aarch64 (Capstone): $have_capstone
+  -debuginfod (libdebuginfod): $have_debuginfod
   native event names (libpfm4): $have_libpfm
   collect --openmp (omp-tools.h): $have_openmp
   Java machines (JVMTI): $have_jvmti
