@@ -6,6 +6,8 @@
 #include "experiment/group_file.h"
 #include "experiment/import/gprofng/gprofng.h"
 #include "experiment/import/gzip.h"
+#include "experiment/import/json/document.h"
+#include "experiment/import/unread.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -15,7 +17,9 @@ enum { HEAD_SIZE = 1 << 16 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 // The first that recognises a file reads it, so text formats, which have no magic number, come last.
-static const RkImporter *const importers[] = {&rk_perf_importer, &rk_pprof_importer, &rk_folded_importer};
+static const RkImporter *const importers[] = {&rk_perf_importer,        &rk_pprof_importer,
+                                              &rk_speedscope_importer,  &rk_cpuprofile_importer,
+                                              &rk_perf_script_importer, &rk_folded_importer};
 
 static bool refuse(const char *path, const char *problem, GError **error)
 {
@@ -34,11 +38,25 @@ const RkImporter *rk_importer_for(const RkImportFile *file)
     return NULL;
 }
 
+static bool refuse_by_name(const char *path, const RkUnreadFormat *format, GError **error)
+{
+    g_autofree char *problem = g_strdup_printf("is %s, which is not read", format->name);
+    if (!format->conversion)
+        return refuse(path, problem, error);
+    return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s %s; convert it with `%s`", path, problem,
+                   format->conversion);
+}
+
 static bool import_contents(RkDataset *dataset, const RkImportFile *file, GError **error)
 {
+    const RkUnreadFormat *unread = rk_unread_format(file);
+    if (unread)
+        return refuse_by_name(file->path, unread, error);
     const RkImporter *importer = rk_importer_for(file);
     if (importer)
         return importer->import(dataset, file, error);
+    if (rk_json_head_matches(file, ""))
+        return refuse(file->path, "is JSON of no known kind", error);
     bool is_empty = strspn(file->head, " \t\r\n") == file->head_size;
     return refuse(file->path, is_empty ? "is empty" : "is in no known format", error);
 }

@@ -4,6 +4,8 @@
 #include "experiment/group_file.h"
 #include "experiment/import/gprofng/gprofng.h"
 #include "experiment/import/gzip.h"
+#include "experiment/import/lines.h"
+#include "experiment/import/unread.h"
 
 #include <string.h>
 
@@ -14,9 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 // The importer tries any text in which one line ends with a number, as a line of a report or of a log often does.
 static bool is_surely_folded(const RkImportFile *file)
 {
-    if (g_str_has_prefix(file->head, "\xff\xfe") || g_str_has_prefix(file->head, "\xfe\xff"))
+    if (rk_is_utf16(file))
         return false;
-    g_autoptr(GRegex) counted = g_regex_new("\\S\\s+[-+]?\\d[\\d.,]*$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) counted = g_regex_new("\\S\\s+[-+]?\\d[\\d.,]*([eE][-+]?\\d+)?$", G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) flat = g_regex_new("^\\S+(\\s+\\d+){1,2}$", G_REGEX_RAW, 0, NULL);
     g_auto(GStrv) lines = g_strsplit_set(file->head, "\r\n", -1);
     size_t line_count = 0, counted_count = 0, flat_count = 0;
@@ -39,9 +41,11 @@ static bool is_surely_folded(const RkImportFile *file)
 
 static RkFileKind kind_of(const RkImportFile *file, bool is_packed)
 {
-    const RkImporter *importer = rk_importer_for(file);
+    const RkImporter *importer = rk_unread_format(file) ? NULL : rk_importer_for(file);
     if (importer == &rk_folded_importer)
         return (RkFileKind){is_surely_folded(file), is_packed ? NULL : "folded"};
+    if (importer == &rk_speedscope_importer)
+        return (RkFileKind){true, !is_packed && rk_speedscope_is_own_export(file) ? "speedscope" : NULL};
     // An export starts with the string table's empty string, where pprof and Go start with a field of the header.
     bool is_own_pprof = importer == &rk_pprof_importer && is_packed && memcmp(file->head, "\x32\0", 2) == 0;
     return (RkFileKind){importer != NULL, is_own_pprof ? "pprof" : NULL};

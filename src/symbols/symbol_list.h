@@ -1,4 +1,5 @@
-// Functions that are known by name and address alone: the kernel's, a JIT compiler's, and those that hiperf embeds.
+// Functions that are known by name and address alone: the kernel's, a JIT compiler's, and those that a recording
+// embeds.
 #pragma once
 
 #include "symbols/binary.h"

@@ -7,6 +7,7 @@ tests_experiment_experiment_test_SOURCES = \
 	tests/experiment/fixtures.c \
 	tests/experiment/fixtures.h \
 	tests/experiment/folded_test.c \
+	tests/experiment/json_test.c \
 	tests/experiment/names_test.c \
 	tests/experiment/perf/damage_test.c \
 	tests/experiment/perf/hiperf_test.c \
@@ -15,7 +16,10 @@ tests_experiment_experiment_test_SOURCES = \
 	tests/experiment/perf/perf_file.h \
 	tests/experiment/perf/records_test.c \
 	tests/experiment/perf/saving.c \
+	tests/experiment/perf/script_test.c \
+	tests/experiment/perf/simpleperf_test.c \
 	tests/experiment/recording_test.c \
-	tests/experiment/schema_test.c
+	tests/experiment/schema_test.c \
+	tests/experiment/unread_test.c
 tests_experiment_experiment_test_LDADD = $(EXPERIMENT_LIBS) $(TEST_LIBS)
 EXTRA_DIST += tests/experiment/perf/programs

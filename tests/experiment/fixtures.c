@@ -10,6 +10,10 @@ Suite *test_suite(void)
     add_folded_tests(suite);
     add_perf_tests(suite);
     add_hiperf_tests(suite);
+    add_simpleperf_tests(suite);
+    add_perf_script_tests(suite);
+    add_json_tests(suite);
+    add_unread_tests(suite);
     add_perf_damage_tests(suite);
     add_perf_peer_tests(suite);
     add_recording_tests(suite);

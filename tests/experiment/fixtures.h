@@ -14,13 +14,17 @@ void add_chunk_tests(Suite *suite);
 void add_damage_tests(Suite *suite);
 void add_directory_tests(Suite *suite);
 void add_folded_tests(Suite *suite);
+void add_json_tests(Suite *suite);
 void add_names_tests(Suite *suite);
 void add_perf_damage_tests(Suite *suite);
 void add_perf_peer_tests(Suite *suite);
+void add_perf_script_tests(Suite *suite);
 void add_perf_tests(Suite *suite);
 void add_hiperf_tests(Suite *suite);
 void add_recording_tests(Suite *suite);
 void add_schema_tests(Suite *suite);
+void add_simpleperf_tests(Suite *suite);
+void add_unread_tests(Suite *suite);
 
 // Starts a recording with the feature "clock", creating the experiment if need be. `thread` gets its one thread.
 RkWriter *start_recording(const char *experiment, RkArchiveMode archive, uint32_t *thread);

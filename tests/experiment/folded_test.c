@@ -30,7 +30,8 @@ static const struct {
     {"printf 'a;b\\na;c 1\\n'", "bad:1: the line ends in \"a;b\""},
     {"printf 'a;b 1\\na -4\\n'", "bad:2: the line ends in \"-4\""},
     {"printf 'a 1 2\\n%.0s' {1..20000}; echo b 3", "bad:20001: the line has one count, but those before it have two"},
-    {"printf 'a;b 1.5\\n'", "bad:1: the line ends in \"1.5\""},
+    {"printf 'a;b 1,5\\n'", "bad:1: the line ends in \"1,5\""},
+    {"printf 'a;b 1e19\\n'", "bad:1: the counts add up to more"},
     {"printf 'a;b 1\\na \\033[2J\\n'", "\"\\033[2J\""},
     {"printf 'a 9223372036854775807\\nb 1\\n'", "bad:2: the counts add up to more"},
     {"printf 'a 1\\nb\\0c 1\\n'", "bad:2: the line holds a zero byte"},
@@ -64,6 +65,22 @@ START_TEST(two_counts_on_every_line_are_two_runs)
     test_write_file("one", "thread 1 30\nthread 2;main 5\n");
     g_autoptr(RkDataset) plain = open_dataset("one");
     assert_dump(plain, RK_PACKET_HWC, "STACKID HWCINT", "thread 1 30\nthread 2;main 5\n");
+}
+END_TEST
+
+START_TEST(fractions_add_up_exactly_and_compare_with_whole_counts)
+{
+    shell("{ printf 'main;a 0.1\\n%.0s' {1..30}; echo 'main;b 2.5e-1'; echo 'main;b 31.0'; } > parts; echo 'main;b 30' "
+          "> whole");
+    g_autoptr(json_object) report = test_report("parts"), both = test_report("parts whole");
+    ck_assert_double_eq(test_cell(report, "a", "e.samples"), 3);
+    ck_assert_double_eq(test_cell(report, "main", "i.samples"), 34.25);
+    ck_assert_double_eq(test_cell(both, "b", "e.samples"), 61.25);
+    g_autoptr(json_object) compared = test_report("-compare delta whole parts");
+    assert_contains(json_object_to_json_string(json_object_object_get(test_row(compared, "b"), "e.samples")),
+                    "[ 30, 1.25 ]");
+    g_autofree char *text = test_output("analyze -functions parts");
+    assert_contains(text, "31.25");
 }
 END_TEST
 
@@ -104,6 +121,7 @@ void add_folded_tests(Suite *suite)
     tcase_add_loop_test(tests, files_as_people_save_them_read_alike, 0, G_N_ELEMENTS(variants));
     tcase_add_loop_test(tests, a_bad_file_is_refused_with_its_place_and_cause, 0, G_N_ELEMENTS(bad_files));
     tcase_add_test(tests, two_counts_on_every_line_are_two_runs);
+    tcase_add_test(tests, fractions_add_up_exactly_and_compare_with_whole_counts);
     tcase_add_test(tests, equal_names_in_several_files_are_one_function);
     tcase_add_test(tests, a_large_file_reads_back_line_for_line);
 }

@@ -4,7 +4,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 programs=$root/tests/fuzz/programs
-mkdir -p seeds/{expression,rc,script,chunk,tables,perf,hiperf,gprofng,pprof,folded,unwind,go_table,line_table}
+mkdir -p seeds/{expression,rc,script,chunk,tables,perf,hiperf,gprofng,pprof,folded,simpleperf,perf_script,speedscope,cpuprofile,unwind,go_table,line_table}
 (cd seeds && fuzz --seeds)
 
 fixtures=$root/tests/faults/fixtures
@@ -18,6 +18,20 @@ analyze -norc -metrics heapallocbytes -export pprof:seeds/pprof/packed -export f
 zcat seeds/pprof/packed >seeds/pprof/exported
 gzip -n <seeds/folded/plain >seeds/folded/packed
 printf '\xef\xbb\xbf# saved by hand\r\nmain;_ZN1a1bEv 3\r\n\r\n main ; main;f(int, char) 9223372036854775000\r\n 4' >seeds/folded/saved
+printf 'main;a 1.5 2e-3\nmain 0.25 7\n' >seeds/folded/fractions
+analyze -norc -export speedscope:seeds/speedscope/exported seeds/folded/fractions >/dev/null 2>&1
+cat >seeds/speedscope/evented <<'END'
+{"shared":{"frames":[{"name":"a","file":"a.c","line":3},{"name":"b"}]},"profiles":[{"type":"evented","unit":"seconds",
+"events":[{"type":"O","frame":0,"at":0},{"type":"O","frame":1,"at":1.5},{"type":"C","frame":1,"at":2},{"type":"C","frame":0,"at":9}]}]}
+END
+cat >seeds/cpuprofile/tree <<'END'
+{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"},"children":[2]},{"id":3,"parent":2,"callFrame":{"functionName":"f"}},
+{"id":2,"callFrame":{"functionName":"","url":"file:///a.js","lineNumber":4,"columnNumber":2}}],
+"startTime":5,"endTime":900,"samples":[2,3,1],"timeDeltas":[100,-20,300]}
+END
+printf '%b\n' '# header' 'a b 41/42 [003] 10.5: 250 cycles:u:' '\t11bb leaf+0x4b' '  a.h:3 (inlined)' '\t11bb f(int) (/a (deleted))' '' \
+    'a 41 [000] 11.0: PERF_RECORD_LOST lost 12' 'c 41 [001] 12.0: sched:sched_switch: prev=1' >seeds/perf_script/chains
+printf '%16s 7 %10d cpu_core/cycles/: %16x main+0x1 (/bin/sh)\n' sh 1000 4096 ls 20 8192 >seeds/perf_script/flat
 gzip -n <seeds/hiperf/plain >seeds/hiperf/packed
 { printf %-1024s OHOSPROF && cat seeds/hiperf/plain; } >seeds/hiperf/wrapped
 

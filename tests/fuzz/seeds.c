@@ -126,6 +126,19 @@ static void write_hiperf_seed(void)
     write_bytes("hiperf/shared-stacks", file_form(file));
 }
 
+static void write_simpleperf_seeds(void)
+{
+    for (SimpleperfForm form = 0; form < SIMPLEPERF_FORMS; form++) {
+        g_autoptr(PerfFile) file = perf_file_new();
+        add_event(file, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "cpu-cycles");
+        add_simpleperf_symbol(file, form, &(SimpleperfSymbol){"/nowhere/app", 2, 0x4000, 0x3000, 0x4100, "main"});
+        add_simpleperf_symbol(file, form, &(SimpleperfSymbol){"[kernel.kallsyms]", 0, 0, 0, SCHEDULE, "schedule"});
+        add_family(file);
+        g_autofree char *path = g_strdup_printf("simpleperf/%d", form);
+        write_bytes(path, file_form(file));
+    }
+}
+
 #define MESSAGE(Type, name, ...)                                              \
     &(RkPprof__##Type)                                                        \
     {                                                                         \
@@ -193,6 +206,7 @@ void write_seeds(void)
 {
     write_perf_seeds();
     write_hiperf_seed();
+    write_simpleperf_seeds();
     write_pprof_seed();
     write_go_table_seed();
     g_autoptr(GString) texts = g_string_new_len("one\0\0three", sizeof "one\0\0three");

@@ -370,6 +370,18 @@ bool rk_dataset_has_counter(const RkDataset *dataset, const RkCounter *counter)
     return rk_dataset_has_feature(dataset, feature);
 }
 
+bool rk_dataset_has_fractions(const RkDataset *dataset, const RkCounter *counter)
+{
+    g_autofree char *feature = g_strconcat("fractions ", counter->name, NULL);
+    return rk_dataset_has_feature(dataset, feature);
+}
+
+void rk_dataset_note_fractions(RkDataset *dataset, uint32_t tag)
+{
+    g_autofree char *feature = g_strconcat("fractions ", g_array_index(dataset->counters, RkCounter, tag).name, NULL);
+    rk_dataset_add_feature(dataset, feature);
+}
+
 uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter)
 {
     g_autofree char *feature = counter_feature(counter);

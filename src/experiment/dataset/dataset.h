@@ -63,6 +63,10 @@ bool rk_dataset_is_difference(const RkDataset *dataset);
 // False only in a slice, for a counter that just other experiments have.
 bool rk_dataset_has_counter(const RkDataset *dataset, const RkCounter *counter);
 
+// Whether some of the counter's packets have an HWCFRAC, which counts 1 / RK_FRACTION_SCALE.
+bool rk_dataset_has_fractions(const RkDataset *dataset, const RkCounter *counter);
+enum { RK_FRACTION_SCALE = 1000000000 };
+
 const RkCatalog *rk_dataset_catalog(const RkDataset *dataset);
 RkLocator *rk_dataset_locator(const RkDataset *dataset);
 RkSources *rk_dataset_sources(const RkDataset *dataset);

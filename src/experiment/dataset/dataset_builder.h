@@ -84,6 +84,9 @@ char *rk_spell_name(const char *name, const char *prefix);
 // Returns its HWCTAG. Counters of one name are the same counter.
 uint32_t rk_dataset_add_counter(RkDataset *dataset, const RkCounter *counter);
 
+// Makes `rk_dataset_has_fractions` true of it.
+void rk_dataset_note_fractions(RkDataset *dataset, uint32_t tag);
+
 // Makes a property of `hwc` packets, under a name that the language can spell, and returns the name of its column.
 // Labels of one key and kind are the same property.
 const char *rk_dataset_add_label(RkDataset *dataset, const char *key, RkValueKind kind);

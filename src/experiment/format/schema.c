@@ -146,6 +146,7 @@ static const RkProperty properties[] = {
 
     {"HWCTAG", HWC, RK_VALUE_NUMBER, NULL, "Counter, numbered from 0", RK_SOURCE_COUNTER},
     STORED("HWCINT", HWC, NUMBER, "Events that the packet stands for"),
+    STORED("HWCFRAC", HWC, NUMBER, "Billionths of an event beyond HWCINT, where an imported count is not whole"),
     STORED("HWCSAMPLES", HWC, NUMBER, "Samples that the packet stands for, in a pprof profile"),
     STORED("VADDR", HWC | RACE, NUMBER, "Virtual address of the data"),
     STORED("DATAKIND", HWC | RACE, TEXT, "What is at VADDR: global, heap, stack, file, anonymous or unknown"),

@@ -24,6 +24,12 @@ typedef struct {
 // The one that would read the file, or NULL.
 const RkImporter *rk_importer_for(const RkImportFile *file);
 
+extern const RkImporter rk_cpuprofile_importer;
 extern const RkImporter rk_folded_importer;
 extern const RkImporter rk_perf_importer;
+extern const RkImporter rk_perf_script_importer;
 extern const RkImporter rk_pprof_importer;
+extern const RkImporter rk_speedscope_importer;
+
+// Whether a file that `rk_speedscope_importer` recognises is from `-export speedscope`.
+bool rk_speedscope_is_own_export(const RkImportFile *file);

@@ -40,6 +40,11 @@ bool rk_packet_sink_add(RkPacketSink *sink, const int64_t *values, GError **erro
     return rk_row_buffer_add(&sink->rows, values, sink->rows.width) || rk_packet_sink_flush(sink, error);
 }
 
+void rk_packet_sink_hide_column(RkPacketSink *sink, const char *name)
+{
+    g_hash_table_remove(sink->recording->files[sink->type].columns, name);
+}
+
 bool rk_packet_sink_flush(RkPacketSink *sink, GError **error)
 {
     RkSpool *spool = rk_dataset_spool(sink->dataset);

@@ -15,5 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPacketSink, rk_packet_sink_free)
 // Takes a value for each column.
 bool rk_packet_sink_add(RkPacketSink *sink, const int64_t *values, GError **error);
 
+// For a column that turns out to say nothing: the recording then lacks that property.
+void rk_packet_sink_hide_column(RkPacketSink *sink, const char *name);
+
 // To be called after the last packet.
 bool rk_packet_sink_flush(RkPacketSink *sink, GError **error);

@@ -65,8 +65,13 @@ static void add_counter(RkMetrics *metrics, const RkCounter *counter, size_t tag
                                                                 : "count";
     // The name comes from a file, and need not be one that the language can spell.
     bool is_plain = g_regex_match_simple("^[A-Za-z_]\\w{0,200}\\z", counter->name, G_REGEX_RAW, 0);
-    g_autofree char *text = g_strdup_printf("define %s = sum(hwc: HWCINT where HWCTAG == %zu) unit %s under hwc chief",
-                                            is_plain ? counter->name : "counter", tag, unit);
+    g_autofree char *fractions =
+        rk_dataset_has_fractions(metrics->dataset, counter)
+            ? g_strdup_printf(" + sum(hwc: HWCFRAC where HWCTAG == %zu) / %d.0", tag, RK_FRACTION_SCALE)
+            : g_strdup("");
+    g_autofree char *text =
+        g_strdup_printf("define %s = sum(hwc: HWCINT where HWCTAG == %zu)%s unit %s under hwc chief",
+                        is_plain ? counter->name : "counter", tag, fractions, unit);
     RkSourceText source = {"builtins.rc", text, 1, 1};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_STATEMENT, NULL);
     RkEntry *entry = add_entry(metrics, statement, counter->name, true);

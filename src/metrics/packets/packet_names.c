@@ -136,10 +136,9 @@ static int64_t find_counter(RkPacketScope *scope, const char *name)
     if (scope->missing) {
         g_autofree char *event = g_strdelimit(g_strdup(name), "_", '-');
         g_free(*scope->missing);
-        *scope->missing =
-            strcmp(name, "samples") == 0
-                ? g_strdup("only folded stacks and pprof profiles have it; `collect -p on` records `totalcpu`")
-                : g_strdup_printf("record it with `collect -h %s`", event);
+        *scope->missing = strcmp(name, "samples") == 0
+                              ? g_strdup("only imported profiles have it; `collect -p on` records `totalcpu`")
+                              : g_strdup_printf("record it with `collect -h %s`", event);
     }
     return -1;
 }

@@ -191,9 +191,30 @@ START_TEST(descendants_can_be_left_out)
 }
 END_TEST
 
+START_TEST(the_text_of_perf_script_has_the_sums_of_the_recording)
+{
+    static const char *const forms[][2] = {{EVENTS "-g", ""},
+                                           {EVENTS "--sample-cpu -d", "--header -F +pid --ns --show-task-events"}};
+    if (!record("", forms[_i][0], ""))
+        return;
+    g_free(test_output("perf script -i perf.data %s > text", forms[_i][1]));
+    g_autoptr(json_object) text = test_report("-metrics cpu_clock:page_faults text");
+    g_autoptr(json_object) data = test_report("-metrics cpu_clock:page_faults perf.data");
+    static const char *const columns[] = {"e.cpu_clock", "i.cpu_clock", "e.page_faults", "i.page_faults"};
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        ck_assert_double_gt(test_cell(text, "<Total>", columns[i]), 0);
+        ck_assert_double_eq(test_cell(text, "<Total>", columns[i]), test_cell(data, "<Total>", columns[i]));
+        for (size_t k = 0; k < G_N_ELEMENTS(functions); k++)
+            ck_assert_double_eq(test_cell_or_zero(text, functions[k], columns[i]),
+                                test_cell_or_zero(data, functions[k], columns[i]));
+    }
+}
+END_TEST
+
 void add_perf_peer_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "perf peer");
+    tcase_add_loop_test(tests, the_text_of_perf_script_has_the_sums_of_the_recording, 0, 2);
     tcase_add_loop_test(tests, each_function_has_the_values_that_perf_script_gives, 0, G_N_ELEMENTS(recordings));
     tcase_add_test(tests, the_kernel_has_the_functions_that_perf_report_gives);
     tcase_add_test(tests, samples_can_be_filtered_by_address_and_thread);

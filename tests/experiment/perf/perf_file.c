@@ -226,3 +226,51 @@ GByteArray *pipe_form(PerfFile *file)
     }
     return g_byte_array_append(bytes, file->records->data, file->records->len);
 }
+
+static void put_varint(GByteArray *bytes, unsigned field, uint64_t value)
+{
+    put(bytes, field << 3, 1);
+    for (; value >= 0x80; value >>= 7)
+        put(bytes, value | 0x80, 1);
+    put(bytes, value, 1);
+}
+
+// Of fewer than 128 bytes.
+static void put_delimited(GByteArray *bytes, unsigned field, const void *data, size_t size)
+{
+    put(bytes, field << 3 | 2, 1);
+    put(bytes, size, 1);
+    g_byte_array_append(bytes, data, size);
+}
+
+void add_simpleperf_symbol(PerfFile *file, SimpleperfForm form, const SimpleperfSymbol *symbol)
+{
+    enum { MODULE = 1, ELF_FILE = 2, SIZE = 32 };
+    bool has_offset = form != WITHOUT_OFFSETS && (symbol->type == MODULE || symbol->type == ELF_FILE);
+    g_autoptr(GByteArray) entry = g_byte_array_new(), function = g_byte_array_new(), place = g_byte_array_new();
+    if (form == IN_PROTOBUF) {
+        put_delimited(entry, 1, symbol->path, strlen(symbol->path));
+        put_varint(entry, 2, symbol->type);
+        put_varint(entry, 3, symbol->code_address);
+        put_varint(function, 1, symbol->address);
+        put_varint(function, 2, SIZE);
+        put_delimited(function, 3, symbol->name, strlen(symbol->name));
+        put_delimited(entry, 4, function->data, function->len);
+        put_varint(place, 1, symbol->code_offset);
+        if (has_offset)
+            put_delimited(entry, symbol->type == MODULE ? 7 : 6, place->data, place->len);
+    } else {
+        g_byte_array_append(entry, (const uint8_t *)symbol->path, strlen(symbol->path) + 1);
+        put(entry, symbol->type, 4);
+        put(entry, symbol->code_address, 8);
+        put(entry, 1, 4);
+        put(entry, symbol->address, 8);
+        put(entry, SIZE, 4);
+        g_byte_array_append(entry, (const uint8_t *)symbol->name, strlen(symbol->name) + 1);
+        if (has_offset)
+            put(entry, symbol->code_offset, 8);
+    }
+    GByteArray *table = feature(file, form == IN_PROTOBUF ? FEATURE_FILE2 : FEATURE_FILE);
+    put(table, entry->len, 4);
+    g_byte_array_append(table, entry->data, entry->len);
+}

@@ -14,7 +14,15 @@
 #define USER PERF_CONTEXT_USER
 #define WORDS(...) (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__})
 
-enum { FEATURE_MACHINE = 6, FEATURE_SYMBOLS = 192, FEATURE_OFF_CPU = 195, FEATURE_STACKS = 197, FEATURES = 256 };
+enum {
+    FEATURE_MACHINE = 6,
+    FEATURE_FILE = 128,
+    FEATURE_FILE2 = 132,
+    FEATURE_SYMBOLS = 192,
+    FEATURE_OFF_CPU = 195,
+    FEATURE_STACKS = 197,
+    FEATURES = 256
+};
 
 typedef struct {
     GArray *attrs;
@@ -40,6 +48,19 @@ void put_string(GByteArray *bytes, const char *text);
 struct perf_event_attr *add_event(PerfFile *file, uint32_t type, uint64_t config, const char *name);
 GByteArray *feature(PerfFile *file, unsigned number);
 void add_build_id(PerfFile *file, const char *path, const char *digits);
+
+typedef enum { WITHOUT_OFFSETS, WITH_OFFSETS, IN_PROTOBUF, SIMPLEPERF_FORMS } SimpleperfForm;
+
+// A file with one function of 32 bytes.
+typedef struct {
+    const char *path;
+    uint32_t type;
+    uint64_t code_address, code_offset;
+    uint64_t address;
+    const char *name;
+} SimpleperfSymbol;
+
+void add_simpleperf_symbol(PerfFile *file, SimpleperfForm form, const SimpleperfSymbol *symbol);
 
 // Adds the trailer to those of the kernel's that need one.
 void add_record(PerfFile *file, uint32_t type, uint16_t misc, const void *body, size_t size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/import/perf/file/record.h"
+#include "experiment/import/perf/hiperf.h"
 #include "experiment/import/perf/objects.h"
 
 // Samples whose stacks lack their outer part, by cause.

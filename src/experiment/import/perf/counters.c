@@ -76,6 +76,33 @@ static char *metric_of(const RkPerfEvent *event)
     return generic ? g_strdup(generic->metric) : rk_spell_name(name, "event_");
 }
 
+void rk_perf_event_from_name(RkPerfEvent *event, const char *name, bool has_periods, GStringChunk *texts)
+{
+    g_autofree char *plain = without_modifiers(name, false);
+    const RkGenericEvent *generic = rk_generic_event_named(plain);
+    bool is_tracepoint = strchr(plain, ':');
+    struct perf_event_attr *attr = &event->attr;
+    attr->type = is_tracepoint ? PERF_TYPE_TRACEPOINT : PERF_TYPE_RAW;
+    const char *modifiers = is_tracepoint ? NULL : strrchr(name, ':') ?: strrchr(name, '/');
+    if (modifiers && strpbrk(modifiers, "uk")) {
+        attr->exclude_user = !strchr(modifiers, 'u');
+        attr->exclude_kernel = !strchr(modifiers, 'k');
+    }
+    g_autofree char *renamed = NULL;
+    if (!*name) {
+        name = has_periods ? "events" : "samples";
+    } else if (!has_periods && !is_tracepoint) {
+        name = renamed = g_strconcat(plain, "-samples", modifiers && *modifiers == ':' ? modifiers : "", NULL);
+    } else if (generic) {
+        attr->type = generic->type;
+        attr->config = generic->config;
+        g_autofree char *kind_of_core = g_strndup(name, strcspn(name, "/"));
+        if (g_str_has_prefix(kind_of_core, "cpu_") && attr->type != PERF_TYPE_SOFTWARE)
+            attr->config |= (uint64_t)g_str_hash(kind_of_core) << 32;
+    }
+    event->name = g_string_chunk_insert(texts, name);
+}
+
 // Events of one name add up if they count in different modes, or on different kinds of core.
 static bool may_count_twice(const struct perf_event_attr *a, const struct perf_event_attr *b)
 {

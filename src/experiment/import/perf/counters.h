@@ -18,3 +18,7 @@ bool rk_perf_counters_charge(RkPerfCounters *counters, const RkPerfEvent *event,
 // What a running count has gained since it was last read. Each processor's, or each thread's, has an id of its own,
 // except that inherited events share theirs: `thread` tells those apart.
 uint64_t rk_perf_counters_gain(RkPerfCounters *counters, uint64_t id, uint64_t thread, uint64_t count);
+
+// Fills in what an event's name in the text of `perf script` tells of it; the name may be "". Without periods only its
+// samples can be counted, and it is renamed to say so. `texts` keeps the name.
+void rk_perf_event_from_name(RkPerfEvent *event, const char *name, bool has_periods, GStringChunk *texts);

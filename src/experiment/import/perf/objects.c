@@ -142,9 +142,10 @@ static void activate(RkPerfObjects *objects, const RkPerfMapping *mapping)
 {
     RkPerfObject *object = mapping->object;
     RkPerfFileIdentity *identity = &object->identity;
-    object->embedded = rk_hiperf_file(objects->tables, identity->path);
-    const char *listed =
-        object->embedded ? object->embedded->build_id : g_hash_table_lookup(objects->header->build_ids, identity->path);
+    object->embedded = g_hash_table_lookup(objects->embedded_files, identity->path);
+    const char *listed = object->embedded && *object->embedded->build_id
+                             ? object->embedded->build_id
+                             : g_hash_table_lookup(objects->header->build_ids, identity->path);
     if (!*identity->build_id && listed)
         identity->build_id = listed;
     g_autoptr(RkElfFile) file = rk_perf_objects_open(objects, object);
@@ -177,7 +178,12 @@ uint64_t rk_perf_objects_address(RkPerfObjects *objects, const RkPerfMapping *ma
         if (offset - segment->p_offset < segment->p_filesz)
             return offset - segment->p_offset + segment->p_vaddr;
     }
-    return offset + (object->embedded ? object->embedded->displacement : 0);
+    const RkEmbeddedFile *embedded = object->embedded;
+    if (!embedded)
+        return offset;
+    return embedded->displacement + (embedded->origin == RK_EMBEDDED_IN_FILE      ? offset
+                                     : embedded->origin == RK_EMBEDDED_IN_MAPPING ? address - mapping->start
+                                                                                  : address);
 }
 
 uint32_t rk_perf_objects_site(RkPerfObjects *objects, RkPerfObject *object, uint64_t address)

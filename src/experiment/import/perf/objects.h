@@ -1,7 +1,7 @@
 // The load objects of a recording, and the sites in them.
 #pragma once
 
-#include "experiment/import/perf/hiperf.h"
+#include "experiment/import/perf/embedded.h"
 #include "experiment/import/perf/kernel_names.h"
 #include "experiment/import/perf/maps.h"
 #include "experiment/import/perf/originals.h"
@@ -21,7 +21,7 @@ struct RkPerfObject {
 
     // The rest is set once it has been sampled.
     uint32_t number; // in the catalog
-    const RkHiperfFile *embedded;
+    const RkEmbeddedFile *embedded;
     const char *stand_in; // the path of the file that is taken for it on the user's word, or NULL
     GArray *segments;     // of GElf_Phdr; NULL if it was not found
     GArray *new_sites;    // of uint32_t: those that still need names
@@ -34,7 +34,7 @@ typedef struct {
     RkDataset *dataset;
     const RkPerfInput *input;
     const RkPerfHeader *header;
-    const RkHiperfTables *tables;
+    GHashTable *embedded_files;
 
     GStringChunk *texts;
     GPtrArray *all;

@@ -162,7 +162,8 @@ static bool import_perf(RkDataset *dataset, const RkImportFile *file, GError **e
     g_auto(RkPerfHeader) header = {0};
     if (!rk_perf_input_open(&input, file, error) || !rk_perf_header_read(&header, &input, error))
         return false;
-    RkHiperfTables *tables = rk_hiperf_tables_read(&header, file->path, error);
+    g_autoptr(GHashTable) embedded_files = rk_embedded_files_read(&header, file->path, error);
+    RkHiperfTables *tables = embedded_files ? rk_hiperf_tables_read(&header, file->path, error) : NULL;
     if (!tables)
         return false;
     RkPerfImport import = {
@@ -171,7 +172,7 @@ static bool import_perf(RkDataset *dataset, const RkImportFile *file, GError **e
         .input = &input,
         .header = &header,
         .stream = {.take = take_record, .context = &import},
-        .objects = {.dataset = dataset, .input = &input, .header = &header, .tables = tables},
+        .objects = {.dataset = dataset, .input = &input, .header = &header, .embedded_files = embedded_files},
         .counters = rk_perf_counters_new(dataset, &header, file->path),
     };
     rk_perf_objects_init(&import.objects);
@@ -192,7 +193,7 @@ static bool import_perf(RkDataset *dataset, const RkImportFile *file, GError **e
 }
 
 const RkImporter rk_perf_importer = {
-    .description = "perf.data from perf or hiperf",
+    .description = "perf.data from perf, hiperf or simpleperf",
     .recognises = rk_perf_input_recognises,
     .import = import_perf,
 };

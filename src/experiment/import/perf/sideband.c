@@ -32,7 +32,9 @@ static void map_in_kernel(RkPerfImport *import, RkPerfMapping *mapping, const Rk
 static void map_in_process(RkPerfImport *import, RkImportedProcess *process, RkPerfMapping *mapping,
                            RkPerfFileIdentity identity)
 {
-    bool is_generated = is_anonymous(identity.path);
+    bool is_generated =
+        is_anonymous(identity.path) &&
+        (import->header->is_hiperf || !g_hash_table_contains(import->objects.embedded_files, identity.path));
     g_autofree char *path = is_generated ? g_strdup_printf("/tmp/perf-%d.map", process->pid) : g_strdup(identity.path);
     if (g_str_has_suffix(path, DELETED) && !g_hash_table_contains(import->header->build_ids, path))
         path[strlen(path) - strlen(DELETED)] = '\0';

@@ -51,9 +51,12 @@ static RkSymbolList *find_list(const RkPerfObjects *objects, RkPerfObject *objec
                                uint64_t *base)
 {
     *base = object->base;
-    // hiperf lists the functions of modules among the kernel's.
-    const RkHiperfFile *embedded =
-        object->kind == RK_OBJECT_MODULE ? rk_hiperf_file(objects->tables, RK_KERNEL_PATH) : object->embedded;
+    const RkEmbeddedFile *embedded = object->embedded;
+    // A module without a list of its own has its functions among the kernel's.
+    if (object->kind == RK_OBJECT_MODULE && embedded && !objects->header->is_hiperf)
+        *base = 0;
+    else if (object->kind == RK_OBJECT_MODULE)
+        embedded = g_hash_table_lookup(objects->embedded_files, RK_KERNEL_PATH);
     if (embedded)
         return embedded->symbols;
     if (object->kind == RK_OBJECT_KERNEL && kallsyms)

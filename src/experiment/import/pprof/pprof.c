@@ -3,6 +3,7 @@
 #include "experiment/import/packet_sink.h"
 #include "experiment/import/pprof/locations.h"
 #include "experiment/import/pprof/sample_labels.h"
+#include "experiment/import/weights.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -29,32 +30,13 @@ typedef struct {
     uint64_t samples, packets;
 } Import;
 
-static bool is_name_taken(const Import *import, const char *name, RkValueKind kind)
+static void add_type(Import *import, const RkPprof__ValueType *given, uint32_t *tags)
 {
-    size_t count;
-    const RkCounter *counters = rk_dataset_counters(import->dataset, &count);
-    for (size_t i = 0; i < import->type_count; i++)
-        if (g_str_equal(counters[import->types[i].tag].name, name))
-            return true;
-    for (size_t i = 0; i < count; i++)
-        if (g_str_equal(counters[i].name, name) && counters[i].kind != kind)
-            return true;
-    return g_strv_contains((const char *[]){"name", "size", "address", "all", "any", "hwc", "default", NULL}, name);
-}
-
-static void add_type(Import *import, const RkPprof__ValueType *given)
-{
-    const char *title = rk_pprof_text(import->reader, given->type_text);
-    SampleType type = {0};
-    RkValueKind kind = rk_pprof_unit(rk_pprof_text(import->reader, given->unit_text), &type.scale);
-    g_autofree char *stem = rk_spell_name(title, "value");
-    g_autofree char *name = g_strdup(stem);
-    for (unsigned number = 2; is_name_taken(import, name, kind); number++) {
-        g_free(name);
-        name = g_strdup_printf("%s_%u", stem, number);
-    }
-    type.tag = rk_dataset_add_counter(import->dataset, &(RkCounter){name, name, kind, NULL});
-    import->types[import->type_count++] = type;
+    size_t count = import->type_count++;
+    SampleType *type = &import->types[count];
+    RkValueKind kind = rk_pprof_unit(rk_pprof_text(import->reader, given->unit_text), &type->scale);
+    type->tag = tags[count] =
+        rk_add_foreign_counter(import->dataset, rk_pprof_text(import->reader, given->type_text), kind, tags, count);
 }
 
 // The one that pprof shows unless it is told otherwise.
@@ -74,10 +56,11 @@ static void add_types(Import *import)
 {
     const RkPprof__Profile *tables = import->reader->tables;
     size_t chief = find_default_type(import->reader);
-    add_type(import, tables->sample_types[chief]);
+    uint32_t tags[TYPE_LIMIT] = {0};
+    add_type(import, tables->sample_types[chief], tags);
     for (size_t i = 0; i < tables->n_sample_types; i++)
         if (i != chief)
-            add_type(import, tables->sample_types[i]);
+            add_type(import, tables->sample_types[i], tags);
     SampleType first = import->types[0];
     memmove(import->types, import->types + 1, chief * sizeof first);
     import->types[chief] = first;

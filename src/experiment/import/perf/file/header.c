@@ -32,7 +32,9 @@ enum {
     FEATURE_COMMAND = 11,
     FEATURE_EVENTS = 12,
     FEATURE_FOLDER = 24,
+    FEATURE_SIMPLEPERF_FILE = 128,
     FEATURE_SIMPLEPERF_FACTS = 129,
+    FEATURE_SIMPLEPERF_FILE2 = 132,
     FEATURE_HIPERF_SYMBOLS = 192,
     FEATURE_HIPERF_DATE = 194,
     FEATURE_HIPERF_OFF_CPU = 195,
@@ -283,15 +285,21 @@ static bool has_feature(const uint8_t *bits, unsigned feature)
 
 static bool read_feature(RkPerfHeader *header, RkPerfInput *input, unsigned feature, Section place, GError **error)
 {
+    bool has_symbols =
+        feature == FEATURE_HIPERF_SYMBOLS || feature == FEATURE_SIMPLEPERF_FILE || feature == FEATURE_SIMPLEPERF_FILE2;
     bool is_wanted = text_of_feature(header, feature) || feature == FEATURE_BUILD_IDS || feature == FEATURE_COMMAND ||
-                     feature == FEATURE_EVENTS || feature == FEATURE_SIMPLEPERF_FACTS ||
-                     feature == FEATURE_HIPERF_SYMBOLS || feature == FEATURE_HIPERF_STACKS;
+                     feature == FEATURE_EVENTS || feature == FEATURE_SIMPLEPERF_FACTS || has_symbols ||
+                     feature == FEATURE_HIPERF_STACKS;
     if (!is_wanted)
         return true;
     g_autoptr(GBytes) bytes = rk_perf_input_section(input, place.offset, place.size, "a part of its header", error);
     if (!bytes)
         return false;
-    if (feature == FEATURE_HIPERF_SYMBOLS) {
+    if (has_symbols) {
+        g_clear_pointer(&header->symbol_tables, g_bytes_unref);
+        header->symbol_form = feature == FEATURE_HIPERF_SYMBOLS    ? RK_SYMBOLS_HIPERF
+                              : feature == FEATURE_SIMPLEPERF_FILE ? RK_SYMBOLS_SIMPLEPERF
+                                                                   : RK_SYMBOLS_SIMPLEPERF_PROTOBUF;
         header->symbol_tables = g_bytes_ref(bytes);
         header->symbol_tables_offset = place.offset;
     } else if (feature == FEATURE_HIPERF_STACKS) {

@@ -13,6 +13,9 @@ typedef struct {
     size_t index;
 } RkPerfEvent;
 
+// How embedded symbols are written.
+typedef enum { RK_SYMBOLS_HIPERF, RK_SYMBOLS_SIMPLEPERF, RK_SYMBOLS_SIMPLEPERF_PROTOBUF } RkSymbolForm;
+
 // It owns everything in it. Texts are "" if unknown.
 typedef struct {
     GStringChunk *texts;
@@ -28,7 +31,8 @@ typedef struct {
 
     bool is_hiperf;
     bool is_off_cpu;
-    GBytes *symbol_tables, *stack_tables; // hiperf's, or NULL
+    GBytes *symbol_tables, *stack_tables; // or NULL
+    RkSymbolForm symbol_form;
     uint64_t symbol_tables_offset, stack_tables_offset;
 } RkPerfHeader;
 
