@@ -17,6 +17,7 @@ include tests/collect/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/counters/Makefile.inc
 include tests/sync/Makefile.inc
+include tests/wakeups/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/symbols/Makefile.inc
 include tests/openmp/Makefile.inc

@@ -9,7 +9,7 @@ COLLECT_COMMON = $(READING_SOURCES) \
 	src/collect/shared/openmp_records.h src/collect/shared/pause.h \
 	src/collect/shared/preload.c src/collect/shared/preload.h src/collect/shared/protocol.h \
 	src/collect/shared/race_records.h src/collect/shared/snapshot_records.h src/collect/shared/sync_records.h \
-	src/collect/shared/syscall.h
+	src/collect/shared/syscall.h src/collect/shared/wakeup_records.h
 
 noinst_LIBRARIES += libcollect.a
 libcollect_a_CFLAGS = $(AM_CFLAGS) $(PACKET_CFLAGS)

@@ -36,6 +36,7 @@ static const char usage[] =
     "  -s, --locks on|all|TIME\n"
     "                        trace every wait for a lock, every call, or waits longer than\n"
     "                        TIME: microseconds, or with a suffix as in 2ms\n"
+    "  -w, --wakeups on      record which thread ends each wait, for the critical path\n"
     "  -r deadlock,race      look for cycles in the order of locks, for data races in a program\n"
     "                        built with -fsanitize=thread, or for both\n"
     "  -m on|off             trace MPI calls: mpirun -n 4 collect -m on ./app. The ranks of\n"
@@ -429,7 +430,7 @@ static bool check_attaching(const RkOptions *options, GError **error)
                              "under collect, or leave out --openmp");
     return !options->trace.kinds ||
            refuse(error, "calls cannot be traced in a process that is already running; start the program under "
-                         "collect, where -y or -t chooses when to record, or leave out -H, -i, -s, -r and -m");
+                         "collect, where -y or -t chooses when to record, or leave out -H, -i, -s, -w, -r and -m");
 }
 
 static bool apply(RkOptions *options, int option, char **arguments, GError **error)
@@ -499,6 +500,7 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
                                                  {"heap", required_argument, NULL, 'H'},
                                                  {"io", required_argument, NULL, 'i'},
                                                  {"locks", required_argument, NULL, 's'},
+                                                 {"wakeups", required_argument, NULL, 'w'},
                                                  {"wait", no_argument, NULL, OPTION_WAIT},
                                                  {"help", no_argument, NULL, OPTION_HELP},
                                                  {"version", no_argument, NULL, OPTION_VERSION},
@@ -520,6 +522,8 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
     if ((options->trace.kinds & RK_TRACE_RACE) && (options->trace.kinds & RK_TRACE_HEAP))
         return refuse(error, "-H cannot go with -r race, since ThreadSanitizer replaces the allocator; trace the heap "
                              "of an ordinary build");
+    if ((options->trace.kinds & RK_TRACE_WAKEUP) && !options->period)
+        return refuse(error, "-w cannot go with -p off, since the critical path is made of the threads' time");
     options->command = arguments + optind;
     if (options->action == RK_ACTION_RUN && options->attach_pid)
         return check_attaching(options, error);

@@ -53,6 +53,11 @@ START_TEST(time_with_the_signal_blocked_goes_to_no_other_function)
     assert_expectations(out, "x.er");
 }
 
+START_TEST(a_wait_that_is_cut_short_keeps_its_time)
+{
+    check_program("collect/programs/cut_waits.c", &variants[_i], "-p on");
+}
+
 START_TEST(the_cost_of_tracing_is_not_the_programs)
 {
     ck_assert(build_program("cc -O2 -g", "collect/programs/churning.c"));
@@ -167,6 +172,7 @@ void add_profile_tests(Suite *suite)
     tcase_add_loop_test(tests, each_state_lands_under_its_function, 0, G_N_ELEMENTS(variants));
     tcase_add_loop_test(tests, any_mixture_of_periods_pools_and_loads_is_divided_rightly, 0, 8);
     tcase_add_loop_test(tests, time_with_the_signal_blocked_goes_to_no_other_function, 0, 2);
+    tcase_add_loop_test(tests, a_wait_that_is_cut_short_keeps_its_time, 1, 3);
     tcase_add_test(tests, the_cost_of_tracing_is_not_the_programs);
     tcase_add_test(tests, waiting_for_the_disk_is_page_fault_time);
     tcase_add_loop_test(tests, stacks_are_whole_on_and_off_the_cpu, 0, G_N_ELEMENTS(variants));

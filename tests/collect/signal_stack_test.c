@@ -4,8 +4,9 @@
 // Binding a function lazily takes more room than some cases leave.
 #define BUILD "cc -O2 -g -D_FORTIFY_SOURCE=2 -Wl,-z,now"
 
-static const char *const uses[] = {"fiber",    "fiber_in_thread", "unused_stack", "full_main_stack",   "small_stack",
-                                   "settings", "no_stack",        "overflow",     "overflow_in_thread"};
+static const char *const uses[] = {
+    "fiber",    "fiber_in_thread", "unused_stack",       "full_main_stack", "small_stack", "settings",
+    "no_stack", "overflow",        "overflow_in_thread", "green_threads",   "vfork_child"};
 static const char *const options[] = {"-p hi", "-p off -y WINCH,r", "-p off -l WINCH", "-i on -H on"};
 
 START_TEST(a_program_with_no_room_to_spare_behaves_as_it_does_alone)

@@ -11,10 +11,10 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/process/deep_binding.c src/collect/agent/process/exec.c src/collect/agent/process/hazards.c \
 	src/collect/agent/process/parent.c src/collect/agent/process/pause_signal.c \
 	src/collect/agent/process/process_life.c src/collect/agent/process/sandbox.c src/collect/agent/process/sandbox.h \
-	src/collect/agent/process/shell.c \
+	src/collect/agent/process/program_handlers.c src/collect/agent/process/shell.c \
 	src/collect/agent/process/fleeting.c src/collect/agent/process/process_calls.h \
 	src/collect/agent/race.c \
-	src/collect/agent/signals/handlers.c src/collect/agent/signals/program_handlers.c \
+	src/collect/agent/signals/handlers.c \
 	src/collect/agent/signals/signal_stack.c \
 	src/collect/agent/signals/signals.h \
 	src/collect/agent/own_snapshots.c \
@@ -26,7 +26,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/threads/blocking_calls.c src/collect/agent/threads/bypass.h \
 	src/collect/agent/threads/call_timer.c src/collect/agent/threads/call_timer.h \
 	src/collect/agent/threads/libc_threads.c src/collect/agent/threads/pending.c src/collect/agent/threads/pending.h \
-	src/collect/agent/threads/sampler.c \
+	src/collect/agent/threads/lock_words.h src/collect/agent/threads/sampler.c src/collect/agent/threads/wakeup_hooks.h \
 	src/collect/agent/threads/stdio_tables.c src/collect/agent/threads/stdio_tables.h \
 	src/collect/agent/threads/thread_life.c \
 	src/collect/agent/threads/thread_life.h src/collect/agent/threads/thread_pool.c src/collect/agent/threads/thread_pool.h \
@@ -64,17 +64,19 @@ libreckon_trace_la_SOURCES = \
 	src/collect/agent/io/stdio_calls.c \
 	src/collect/agent/sync/holds.c src/collect/agent/sync/holds.h \
 	src/collect/agent/sync/sync_call.c src/collect/agent/sync/sync_call.h src/collect/agent/sync/wrap_futex.c \
-	src/collect/agent/sync/wrap_locks.c src/collect/agent/sync/wrap_waits.c
+	src/collect/agent/sync/wrap_locks.c src/collect/agent/sync/wrap_waits.c \
+	src/collect/agent/wakeups/channels.c src/collect/agent/wakeups/transfers.c \
+	src/collect/agent/wakeups/wakeups.c src/collect/agent/wakeups/wakeups.h
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la
 libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 if X86_64
 libagent_la_SOURCES += src/collect/agent/signals/signals_x86_64.c src/collect/agent/process/dlopen_x86_64.c
-libreckon_trace_la_SOURCES += src/collect/agent/process/vfork_x86_64.c
+libagent_la_SOURCES += src/collect/agent/process/vfork_x86_64.c
 else
 libagent_la_SOURCES += src/collect/agent/signals/signals_aarch64.c src/collect/agent/process/dlopen_aarch64.c
-libreckon_trace_la_SOURCES += src/collect/agent/process/vfork_aarch64.c
+libagent_la_SOURCES += src/collect/agent/process/vfork_aarch64.c
 endif
 
 # The tracing agent and MPI's wrappers. It is apart, so that no other run's program finds MPI where there is none.

@@ -210,6 +210,7 @@ static GArray *read_mappings(pid_t pid, bool with_nameless)
         if (g_str_has_suffix(line, " (deleted)"))
             *strrchr(line, ' ') = '\0';
         mapping.executable = permissions[2] == 'x';
+        mapping.is_shared = permissions[3] == 's';
         mapping.path = g_strdup(line + path_start);
         g_array_append_val(mappings, mapping);
     }

@@ -83,6 +83,7 @@ typedef struct {
     uint64_t offset;
     uint64_t inode;
     bool executable;
+    bool is_shared;
     char *path;
 } RkMapping;
 

@@ -20,4 +20,9 @@ libcollect_a_SOURCES += \
 	src/collect/tracers/sync/cycles.c src/collect/tracers/sync/actual_deadlocks.c src/collect/tracers/sync/holders.c \
 	src/collect/tracers/sync/cycle_log.c \
 	src/collect/tracers/sync/lock_graph.h src/collect/tracers/sync/lock_order.c \
-	src/collect/tracers/sync/sync_tracer.c src/collect/tracers/sync/sync_tracer.h
+	src/collect/tracers/sync/sync_tracer.c src/collect/tracers/sync/sync_tracer.h \
+	src/collect/tracers/wakeups/lineage.c src/collect/tracers/wakeups/lineage.h \
+	src/collect/tracers/wakeups/pairing.c src/collect/tracers/wakeups/pairing.h \
+	src/collect/tracers/wakeups/shared_keys.c src/collect/tracers/wakeups/shared_keys.h \
+	src/collect/tracers/wakeups/wait_objects.c src/collect/tracers/wakeups/wait_objects.h \
+	src/collect/tracers/wakeups/wakeup_tracer.c

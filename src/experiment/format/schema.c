@@ -78,6 +78,19 @@ static const RkCode sync_types[] = {
     {"SYNC_JOIN", RK_SYNC_JOIN},           {NULL, 0},
 };
 
+// clang-format off
+#define WAKE_CODE(kind) {"WAKE_" #kind, RK_WAKE_##kind}
+#define CAUSE_CODE(kind) {"BY_" #kind, RK_CAUSE_##kind}
+// clang-format on
+static const RkCode wake_types[] = {
+    WAKE_CODE(NONE),    WAKE_CODE(MUTEX),   WAKE_CODE(RWLOCK),       WAKE_CODE(CONDITION), WAKE_CODE(SEMAPHORE),
+    WAKE_CODE(BARRIER), WAKE_CODE(FUTEX),   WAKE_CODE(THREAD_START), WAKE_CODE(JOIN),      WAKE_CODE(FORK),
+    WAKE_CODE(EXEC),    WAKE_CODE(CHILD),   WAKE_CODE(SIGNAL),       WAKE_CODE(PIPE),      WAKE_CODE(SOCKET),
+    WAKE_CODE(CONNECT), WAKE_CODE(EVENTFD), WAKE_CODE(ROOM),         WAKE_CODE(MESSAGE),   {NULL, 0},
+};
+static const RkCode wake_causes[] = {
+    CAUSE_CODE(THREAD), CAUSE_CODE(TIMEOUT), CAUSE_CODE(OUTSIDE), CAUSE_CODE(UNKNOWN), {NULL, 0}};
+
 static const RkCode snapshot_kinds[] = {
     {"SNAP_PERIODIC", RK_SNAPSHOT_PERIODIC},
     {"SNAP_NAMED", RK_SNAPSHOT_NAMED},
@@ -186,7 +199,7 @@ static const RkProperty properties[] = {
     STORED("IORQST", IO, NANOSECONDS, "ATSTAMP when the call began"),
     STORED("IOUNFINISHED", IO, NUMBER, "1 if the call never returned: it was left, or still waiting at the end"),
     STORED("ERRNO", IO, NUMBER, "Error number of a failed call, or 0"),
-    STORED("EVT_TIME", IO | SYNC | MPI, NANOSECONDS, "Time that the call took"),
+    STORED("EVT_TIME", IO | SYNC | MPI | WAKEUP, NANOSECONDS, "Time that the call took"),
 
     STORED("SOBJ", LOCKING, NUMBER, "Address of the lock"),
     STORED("SNAME", LOCKING, TEXT, "Name of the lock, if it is a global"),
@@ -194,6 +207,13 @@ static const RkProperty properties[] = {
     STORED("SRQST", SYNC, NANOSECONDS, "ATSTAMP when the wait began"),
     STORED("SUNFINISHED", SYNC, NUMBER, "1 if the wait was still going on when its process or the recording ended"),
     STORED("SCAUSED", HOLDER, NANOSECONDS, "The part of the wait that this holder answers for"),
+
+    CODED("WAKETYPE", WAKEUP, wake_types, "What the thread waited on"),
+    CODED("WAKECAUSE", WAKEUP, wake_causes, "What ended the wait"),
+    STORED("WAKEOBJ", WAKEUP, NUMBER, "Address of the lock or futex in the waiter, or a number for the pipe or socket"),
+    STORED("WAKER", WAKEUP, NUMBER, "The thread that ended the wait, by its number in the recording; or -1"),
+    STORED("WAKERSTACK", WAKEUP, STACK, "Call stack with which that thread ended the wait"),
+    STORED("WAKELAG", WAKEUP, NANOSECONDS, "Time from that thread's call to the end of the wait"),
 
     CODED("MPITYPE", MPI, mpi_types, "Kind of MPI call"),
     STORED("MPICALL", MPI, TEXT, "Name of the MPI function"),

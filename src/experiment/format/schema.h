@@ -50,7 +50,9 @@
     X(HOLDER, "holder", "A holder's share in one wait for a lock; its stack is that of the release", "-s on",     \
       TRACED(SYNC, NULL), NULL, INSTANT, EXACT, NO_EVENTS)                                                        \
     X(SUBMIT, "submit", "A call of reckon_async_submit", "PROGRAM",                                               \
-      UNTRACED, NULL, INSTANT, EXACT, NO_EVENTS)
+      UNTRACED, NULL, INSTANT, EXACT, NO_EVENTS)                                                                  \
+    X(WAKEUP, "wakeup", "The end of a wait, and what ended it; its stack is the waiter's", "-w on",               \
+      TRACED(WAKEUP, "wake-ups"), "-critical", LASTED("EVT_TIME", 1), EXACT, NO_EVENTS)
 // clang-format on
 
 #define RK_PACKET_NUMBER(id, ...) RK_PACKET_##id,
@@ -166,6 +168,37 @@ typedef enum {
     RK_SYNC_BARRIER,
     RK_SYNC_JOIN,
 } RkSyncType;
+
+// WAKETYPE.
+typedef enum {
+    RK_WAKE_NONE, // a wait on several descriptors that none of them ended
+    RK_WAKE_MUTEX,
+    RK_WAKE_RWLOCK,
+    RK_WAKE_CONDITION,
+    RK_WAKE_SEMAPHORE,
+    RK_WAKE_BARRIER,
+    RK_WAKE_FUTEX,
+    RK_WAKE_THREAD_START,
+    RK_WAKE_JOIN,
+    RK_WAKE_FORK,
+    RK_WAKE_EXEC,
+    RK_WAKE_CHILD,
+    RK_WAKE_SIGNAL,
+    RK_WAKE_PIPE,
+    RK_WAKE_SOCKET,
+    RK_WAKE_CONNECT,
+    RK_WAKE_EVENTFD,
+    RK_WAKE_ROOM,    // a reader made room in a full pipe or socket
+    RK_WAKE_MESSAGE, // of MPI
+} RkWakeType;
+
+// WAKECAUSE.
+typedef enum {
+    RK_CAUSE_THREAD,
+    RK_CAUSE_TIMEOUT,
+    RK_CAUSE_OUTSIDE, // a device, another machine or a process that is not recorded
+    RK_CAUSE_UNKNOWN,
+} RkWakeCause;
 
 const RkPacketInfo *rk_schema_packet(RkPacketType type);
 const RkProperty *rk_schema_properties(size_t *count);

@@ -235,6 +235,54 @@ static void overflow_in_thread(void)
     in_thread(overflow);
 }
 
+static ucontext_t greens[2], after_greens;
+static volatile int running, switches, confusions;
+
+static void preempt(__attribute__((unused)) int number, __attribute__((unused)) siginfo_t *info,
+                    __attribute__((unused)) void *context)
+{
+    int preempted = running;
+    running ^= 1;
+    swapcontext(&greens[preempted], ++switches > 20 ? &after_greens : &greens[running]);
+}
+
+static void green(int self)
+{
+    for (;;) {
+        raise(SIGUSR1);
+        confusions += running != self;
+    }
+}
+
+// With no alternate stack, each one's signal frame belongs on its own stack.
+static void green_threads(void)
+{
+    for (int i = 0; i < 2; i++) {
+        getcontext(&greens[i]);
+        greens[i].uc_stack = (stack_t){.ss_sp = memory + i * sizeof memory / 2, .ss_size = sizeof memory / 2};
+        makecontext(&greens[i], (void (*)(void))green, 1, i);
+    }
+    handle(SIGUSR1, preempt, SA_SIGINFO);
+    swapcontext(&after_greens, &greens[0]);
+    printf("confusions %d\n", confusions);
+}
+
+static void vfork_child(void)
+{
+    stack_t stack = painted_stack(sizeof memory);
+    sigaltstack(&stack, NULL);
+    handle(SIGUSR1, busy_handler, SA_SIGINFO);
+    if (vfork() == 0) {                       // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+        handle(SIGUSR1, preempt, SA_SIGINFO); // NOLINT(clang-analyzer-unix.Vfork)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+        _exit(0);
+    }
+    struct sigaction action;
+    sigaction(SIGUSR1, NULL, &action);
+    sigaltstack(NULL, &stack);
+    printf("handler kept %d, stack of %zu\n", action.sa_sigaction == busy_handler, stack.ss_size);
+}
+
 static void measured_handler(void)
 {
     stack_t stack = painted_stack(sizeof memory);
@@ -261,6 +309,8 @@ int main(int count, char **arguments)
                  {"no_stack", no_stack},
                  {"overflow", overflow},
                  {"overflow_in_thread", overflow_in_thread},
+                 {"green_threads", green_threads},
+                 {"vfork_child", vfork_child},
                  {"measured_handler", measured_handler}};
     for (size_t i = 0; count > 1 && i < sizeof cases / sizeof *cases; i++)
         if (strcmp(arguments[1], cases[i].name) == 0) {

@@ -91,8 +91,7 @@ struct RkAgentThread {
     uint64_t readable_page; // the last one probed in this walk
 
     struct RkSampler {
-        int timer;        // -1 if there is none
-        uint32_t samples; // outside wrapped calls
+        int timer; // -1 if there is none
         uint64_t random;
         int64_t first_cpu;
         int64_t cpu_at_tick, system_at_tick;
@@ -103,6 +102,7 @@ struct RkAgentThread {
     } sampler;
 
     struct RkCallTimer {
+        struct RkTimedCall *open;    // the call in RkSlot.call
         int64_t read_time, read_cpu; // the last reading of the CPU clock
         int64_t reading_cost;
         int64_t unmeasured; // the length of the calls since then
@@ -196,6 +196,15 @@ extern char rk_program_path[RK_MAX_PATH] __attribute__((visibility("hidden")));
 static inline RkAgentThread *rk_current_thread(void)
 {
     return rk_process && rk_process->image ? rk_own.thread : NULL;
+}
+
+// Whether this is a vfork child: it has its parent's memory, but descriptors of its own. Its records count as the
+// parent thread's.
+static inline bool rk_in_vfork_child(void)
+{
+    if (rk_own.has_vforked)
+        rk_own.has_vforked = !rk_has_withdrawn && RK_SYSCALL(getpid) != rk_process->pid;
+    return rk_own.has_vforked;
 }
 
 // Sets the calling thread's code (see activity.h), and returns the one to go back to.

@@ -95,8 +95,7 @@ static const char *standard_name(int fd, RkIoOrigin origin)
     return origin == RK_FOUND_OPEN && fd <= 2 ? names[fd] : NULL;
 }
 
-// False if the link cannot be read, or does not fit.
-static bool read_link(int fd, char *path, size_t room)
+bool rk_read_link(int fd, char *path, size_t room)
 {
     char link[sizeof "/proc/thread-self/fd/2147483647"] = "/proc/thread-self/fd/";
     char *digit = link + strlen(link);
@@ -129,13 +128,13 @@ uint64_t rk_describe_descriptor(int fd, const RkIoStatus *status, RkIoOrigin ori
     if (S_ISSOCK(status->mode))
         return standard ? rk_describe_text(standard, time) : describe_socket(fd, origin, time);
     char short_path[SHORT_PATH] = "";
-    if (read_link(fd, short_path, sizeof short_path))
+    if (rk_read_link(fd, short_path, sizeof short_path))
         return describe_link(short_path, status, standard, time);
 
     uint64_t key = 0;
     char *page = rk_map_private(RK_MAX_PATH);
     if (page) {
-        if (read_link(fd, page, RK_MAX_PATH))
+        if (rk_read_link(fd, page, RK_MAX_PATH))
             key = describe_link(page, status, standard, time);
         RK_SYSCALL(munmap, page, RK_MAX_PATH);
     }

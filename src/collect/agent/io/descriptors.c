@@ -15,7 +15,11 @@ typedef struct {
 } Descriptor;
 
 // Nobody waits for an entry. Its `opening` is 0 while it is unknown or being written, and is read before and after.
-typedef volatile Descriptor Entry;
+typedef volatile struct {
+    Descriptor known;
+    uint64_t channel_opening; // the one that `channel` describes, or 0
+    RkChannelKeys channel;
+} Entry;
 
 static Entry *_Atomic blocks[BLOCKS];
 
@@ -41,10 +45,14 @@ static inline Descriptor load(int fd)
     Entry *entry = find_entry(fd);
     if (!entry)
         return (Descriptor){0};
-    uint64_t opening = __atomic_load_n(&entry->file.opening, __ATOMIC_ACQUIRE);
-    Descriptor copy = {{opening, entry->file.name}, entry->identity, entry->checked, entry->image, entry->origin};
+    uint64_t opening = __atomic_load_n(&entry->known.file.opening, __ATOMIC_ACQUIRE);
+    Descriptor copy = {{opening, entry->known.file.name},
+                       entry->known.identity,
+                       entry->known.checked,
+                       entry->known.image,
+                       entry->known.origin};
     atomic_thread_fence(memory_order_acquire);
-    return opening && entry->file.opening == opening ? copy : (Descriptor){0};
+    return opening && entry->known.file.opening == opening ? copy : (Descriptor){0};
 }
 
 // A vfork child's descriptors are its own, but the table is its parent's.
@@ -53,27 +61,27 @@ static void store(int fd, const Descriptor *descriptor)
     Entry *entry = rk_in_vfork_child() ? NULL : make_entry(fd);
     if (!entry)
         return;
-    if (entry->file.opening != descriptor->file.opening)
-        entry->file.opening = 0;
+    if (entry->known.file.opening != descriptor->file.opening)
+        entry->known.file.opening = 0;
     atomic_thread_fence(memory_order_release);
-    entry->file.name = descriptor->file.name;
-    entry->identity = descriptor->identity;
-    entry->checked = descriptor->checked;
-    entry->image = descriptor->image;
-    entry->origin = descriptor->origin;
-    __atomic_store_n(&entry->file.opening, descriptor->file.opening, __ATOMIC_RELEASE);
+    entry->known.file.name = descriptor->file.name;
+    entry->known.identity = descriptor->identity;
+    entry->known.checked = descriptor->checked;
+    entry->known.image = descriptor->image;
+    entry->known.origin = descriptor->origin;
+    __atomic_store_n(&entry->known.file.opening, descriptor->file.opening, __ATOMIC_RELEASE);
 }
 
 void rk_descriptors_forget(unsigned first, unsigned last)
 {
-    if (!rk_traces(RK_TRACE_IO) || rk_in_vfork_child())
+    if (!rk_traces(RK_TRACE_DESCRIPTORS) || rk_in_vfork_child())
         return;
     for (unsigned fd = first; fd <= last && fd < BLOCKS * BLOCK_SIZE; fd++) {
         Entry *entry = find_entry((int)fd);
         if (!entry)
             fd += BLOCK_SIZE - 1 - fd % BLOCK_SIZE;
-        else if (entry->file.opening)
-            entry->file.opening = 0;
+        else if (entry->known.file.opening)
+            entry->known.file.opening = 0;
     }
 }
 
@@ -85,8 +93,8 @@ void rk_descriptor_forget(int fd)
 void rk_descriptor_distrust(int fd)
 {
     Entry *entry = find_entry(fd);
-    if (entry && entry->file.opening)
-        entry->checked = 0;
+    if (entry && entry->known.file.opening)
+        entry->known.checked = 0;
 }
 
 void rk_descriptor_copy(int from, int to)
@@ -116,12 +124,12 @@ __attribute__((noinline)) static RkIoFile ask_kernel(int fd, bool may_add, int64
     Descriptor known = load(fd);
     uint32_t image = rk_process->image;
     if (known.file.opening && known.identity != status.identity) {
-        if (known.image == image && !rk_in_vfork_child())
+        if (known.image == image && rk_traces(RK_TRACE_IO) && !rk_in_vfork_child())
             report_replacement();
         rk_descriptor_forget(fd);
         known = (Descriptor){0};
     }
-    if (known.image != image)
+    if (known.image != image && rk_traces(RK_TRACE_IO))
         known.file.name = rk_describe_descriptor(fd, &status, known.origin, NULL, now);
     if (!known.file.opening && !may_add)
         return known.file;
@@ -152,6 +160,20 @@ RkIoFile rk_descriptor_peek(int fd, int64_t *now)
     return look_up(fd, false, now);
 }
 
+RkChannelKeys rk_descriptor_channel(int fd, RkChannelKeys (*describe)(int fd, uint64_t opening))
+{
+    uint64_t opening = rk_descriptor_find(fd, &(int64_t){rk_trace_now()}).opening;
+    Entry *entry = opening && !rk_in_vfork_child() ? find_entry(fd) : NULL;
+    if (entry && __atomic_load_n(&entry->channel_opening, __ATOMIC_ACQUIRE) == opening)
+        return entry->channel;
+    RkChannelKeys keys = describe(fd, opening);
+    if (entry && keys.is_known) {
+        entry->channel = keys;
+        __atomic_store_n(&entry->channel_opening, opening, __ATOMIC_RELEASE);
+    }
+    return keys;
+}
+
 static RkIoFile replace(int fd, RkIoFile file, RkIoOrigin origin, const char *path, int64_t now)
 {
     RkIoStatus status;
@@ -168,6 +190,8 @@ RkIoFile rk_descriptor_opened(int fd, RkIoOrigin origin, const char *path, int64
 
 RkIoFile rk_descriptor_rename(int fd, uint64_t name, int64_t now)
 {
+    if (find_entry(fd))
+        find_entry(fd)->channel_opening = 0;
     RkIoFile file = {load(fd).file.opening ?: new_opening(), name};
     return replace(fd, file, name ? RK_SEEN_OPENED : RK_SERVING, NULL, now);
 }

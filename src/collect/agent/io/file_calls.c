@@ -1,5 +1,6 @@
 // The calls that open, duplicate and close descriptors.
 #include "collect/agent/io/io_call.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -36,6 +37,13 @@ static DIR *end_opendir(RkIoCall *call, const char *path, DIR *folder)
 {
     rk_io_end_open(call, RK_SEEN_OPENED, path, folder ? dirfd(folder) : -1);
     return folder;
+}
+
+static int end_eventfd(RkIoCall *call, int fd)
+{
+    rk_io_end_open(call, RK_SEEN_OPENED, NULL, fd);
+    RK_TELL_WAKEUPS(after_eventfd, fd);
+    return fd;
 }
 
 // This replaces the standard descriptors, and closes the terminal's.
@@ -112,7 +120,8 @@ OPENS(openat, path, mkostemps, (char *path, int suffix, int flags), (path, suffi
 OPENS(openat, path, mkostemps64, (char *path, int suffix, int flags), (path, suffix, flags))
 OPENS(openat, name, shm_open, (const char *name, int flags, mode_t mode), (name, flags, mode))
 OPENS(memfd_create, NULL, memfd_create, (const char *name, unsigned flags), (name, flags))
-OPENS(eventfd2, NULL, eventfd, (unsigned count, int flags), (count, flags))
+RK_IO_WRAP(int, eventfd, (unsigned count, int flags), (count, flags),
+           rk_io_begin(SYS_eventfd2, -1), end_eventfd(&call, result))
 
 PIPES(pipe, (int fds[2]), (fds))
 PIPES(pipe2, (int fds[2], int flags), (fds, flags))

@@ -1,6 +1,7 @@
 #include "collect/agent/io/io_call.h"
 
 #include "collect/agent/threads/pending.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,6 +46,7 @@ RkIoCall rk_io_begin_as(unsigned manner, int syscall, int fd)
 RkIoCall rk_io_begin_close_as(unsigned manner, int fd)
 {
     rk_descriptor_distrust(fd);
+    RK_TELL_WAKEUPS(before_close, fd);
     RkIoCall call = rk_io_begin_as(manner, SYS_close, fd);
     rk_descriptor_forget(fd);
     return call;
@@ -126,12 +128,13 @@ int rk_io_end_pair(RkIoCall *call, const int fds[2], int result)
     rk_io_end_open(call, RK_SEEN_OPENED, NULL, fds[0]);
     call->start = call->end;
     rk_io_end_open(call, RK_SEEN_OPENED, NULL, fds[1]);
+    RK_TELL_WAKEUPS(after_pair, fds);
     return result;
 }
 
 int rk_io_end_dup(RkIoCall *call, int result)
 {
-    if (result >= 0 && rk_traces(RK_TRACE_IO)) {
+    if (result >= 0 && rk_traces(RK_TRACE_DESCRIPTORS)) {
         rk_descriptor_copy(call->fd, result);
         call->old_fd = call->fd;
         call->fd = result;

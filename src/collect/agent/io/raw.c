@@ -103,7 +103,7 @@ RK_EXPORT long rk_call_by_number(long number, long a, long b, long c, long d, lo
     if ((number == SYS_mmap || number == SYS_munmap || number == SYS_mremap) &&
         rk_traces_mapping_by_number(__builtin_return_address(0)))
         return rk_map_by_number(number, a, b, c, d, e, f);
-    if ((unsigned long)number < sizeof kinds && kinds[number] != UNTRACED && rk_traces(RK_TRACE_IO))
+    if ((unsigned long)number < sizeof kinds && kinds[number] != UNTRACED && rk_traces(RK_TRACE_DESCRIPTORS))
         return traced_call(number, a, b, c, d, e, f);
     return REAL_CALL();
 }

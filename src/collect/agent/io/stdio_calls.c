@@ -2,6 +2,7 @@
 #include "collect/agent/base/linking.h"
 #include "collect/agent/io/io_call.h"
 #include "collect/agent/threads/stdio_tables.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -61,7 +62,10 @@ static int close_stream(FILE *stream)
 
 static int close_pipe(FILE *stream)
 {
-    return close_with(real_close_pipe, stream);
+    int64_t start = rk_trace_now();
+    int status = close_with(real_close_pipe, stream);
+    RK_TELL_WAKEUPS(after_shell, start);
+    return status;
 }
 
 static int close_mapped(FILE *stream)
@@ -86,14 +90,14 @@ static bool divert(RkStreamSlots *slots)
 static void start_streams(bool is_forked)
 {
     static bool is_diverted;
-    if (!rk_traces(RK_TRACE_IO))
+    if (!rk_traces(RK_TRACE_DESCRIPTORS))
         return;
     if (!is_forked) {
         real_close_pipe = rk_find_next("_IO_proc_close", NULL);
         is_diverted = rk_divert_streams(divert);
     }
     RkIoRecord record = {.header.kind = RK_RECORD_IO, .action = RK_IO_NO_STREAMS};
-    if (!is_diverted)
+    if (!is_diverted && rk_traces(RK_TRACE_IO))
         rk_trace(&record.header, sizeof record, NULL, 0, RK_WITHOUT_STACK);
 }
 RK_AT_START(start_streams);

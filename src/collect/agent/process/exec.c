@@ -4,6 +4,7 @@
 #include "collect/agent/process/process_calls.h"
 #include "collect/agent/threads/thread_life.h"
 #include "collect/agent/threads/thread_pool.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 #include "collect/shared/preload.h"
 
 #include <errno.h>
@@ -80,6 +81,8 @@ static int start(const Launch *launch)
         strlen(launch->path) >= RK_MAX_PATH)
         return launch->call(launch, launch->environment);
     RkAgentThread *thread = rk_current_thread();
+    if (launch->spawned)
+        RK_TELL_WAKEUPS(before_child);
     RkLaunchRecord record = {.outcome = outcome_for(launch), .birth = rk_now()};
     if (launch->spawned) {
         int error = call_with_agent(launch, &record);

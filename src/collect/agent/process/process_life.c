@@ -3,6 +3,7 @@
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/thread_life.h"
 #include "collect/agent/threads/thread_pool.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 #include "collect/shared/preload.h"
 
 #include <fcntl.h>
@@ -88,6 +89,7 @@ static void before_fork(void)
     if (rk_has_withdrawn)
         return;
     RK_RUN_HOOKS(rk_at_fork, void(void));
+    RK_TELL_WAKEUPS(before_child);
     __atomic_store_n(&fork_time, rk_now(), __ATOMIC_RELAXED);
     __atomic_store_n(&forking_pid, rk_process->pid, __ATOMIC_RELAXED);
 }

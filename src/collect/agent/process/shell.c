@@ -2,6 +2,7 @@
 // threads may be reading, so the command is what changes: it sets the variables and runs the shell again in the same
 // process. libc keeps doing the rest: signals, cancellation and pclose.
 #include "collect/agent/base/connection.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 #include "collect/shared/preload.h"
 
 #include <paths.h>
@@ -41,6 +42,7 @@ static Command with_agent(const char *text)
     if (!text || !rk_recorder_lives() || !rk_shared->follow ||
         rk_preload_outcome(rk_shared, _PATH_BSHELL, NULL, environ) != RK_AGENT_LOADS)
         return plain;
+    RK_TELL_WAKEUPS(before_child);
     char *room[rk_preload_room(rk_shared, environ)];
     char **added = rk_preload_environment(rk_shared, environ, rk_now(), room);
     size_t size = QUOTED_QUOTE * (strlen(text) + strlen(added[0]) + strlen(added[1])) + FIXED_TEXT;
@@ -59,7 +61,9 @@ static Command with_agent(const char *text)
 RK_EXPORT int system(const char *text)
 {
     Command command = with_agent(text);
+    int64_t start = rk_traces(RK_TRACE_WAKEUP) ? rk_now() : 0;
     int status = RK_NEXT(system)(command.text);
+    RK_TELL_WAKEUPS(after_shell, start);
     free_command(&command);
     return status;
 }

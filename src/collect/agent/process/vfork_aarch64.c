@@ -10,6 +10,7 @@ __asm__(".pushsection .text\n"
         "    .cfi_def_cfa_offset 16\n"
         "    .cfi_offset x29, -16\n"
         "    .cfi_offset x30, -8\n"
+        "    mov x29, sp\n" // rk_leave_agent follows frame pointers
         "    bl rk_before_vfork\n"
         "    ldp x29, x30, [sp], 16\n"
         "    .cfi_def_cfa_offset 0\n"

@@ -29,6 +29,8 @@ RK_DECLARE_NEXT(__longjmp_chk);
 static RK_THREAD_LOCAL char *lent;
 static RK_THREAD_LOCAL stack_t programs;
 
+bool rk_has_go;
+
 static const stack_t no_stack = {.ss_flags = SS_DISABLE};
 
 // Also while SS_AUTODISARM has it disabled.
@@ -93,6 +95,9 @@ static int check_change(const stack_t *stack, bool is_on_it)
 
 int rk_set_signal_stack(const stack_t *stack, stack_t *old)
 {
+    // A vfork child has a setting of its own, but its parent's variables.
+    if (rk_in_vfork_child())
+        return RK_NEXT(sigaltstack)(stack, old);
     if (!is_lent_in_force()) {
         int result = RK_NEXT(sigaltstack)(stack, old);
         if (result == 0 && stack)
@@ -122,14 +127,13 @@ RK_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
     return rk_set_signal_stack(stack, old);
 }
 
-// Where the kernel would have begun a frame of that size, or 0 if the frame is better left where it is: a coroutine's
-// stack has no known end.
+// Where the kernel would have begun a frame of that size, or 0 if the frame is better left where it is.
 static uintptr_t top_for_frame(uintptr_t interrupted_sp, size_t size)
 {
     uintptr_t bottom = (uintptr_t)programs.ss_sp, top = interrupted_sp - RED_ZONE;
     bool is_known = rk_own.stack_top - interrupted_sp < rk_own.stack_size || is_within_last_set(interrupted_sp);
     if (!programs.ss_size)
-        return is_known ? top & -FRAME_ALIGNMENT : 0;
+        return is_known || !rk_has_go ? top & -FRAME_ALIGNMENT : 0;
     top = (is_on_programs(interrupted_sp) ? top : bottom + programs.ss_size) & -FRAME_ALIGNMENT;
     return top >= bottom + size ? top : 0;
 }

@@ -14,6 +14,9 @@ void rk_take_back_signal_stack(void);
 int rk_set_signal_stack(const stack_t *stack, stack_t *old);
 _Noreturn void rk_jump_with_check(sigjmp_buf target, int value);
 
+// Go has installed a handler. It takes the lent stack for its own, and a goroutine's has no room for a frame.
+extern bool rk_has_go __attribute__((visibility("hidden")));
+
 // Copies the frame, if it is one of the kernel's on the lent stack, and returns how far.
 ptrdiff_t rk_move_signal_frame(ucontext_t *context, char *frame);
 
@@ -42,7 +45,7 @@ void rk_shift_context(ucontext_t *context, ptrdiff_t distance);
 // The kernel's MINSIGSTKSZ.
 extern const size_t rk_least_signal_stack __attribute__((visibility("hidden")));
 
-// program_handlers.c
+// agent/process/program_handlers.c
 
 void rk_run_handler(int number, siginfo_t *info, ucontext_t *context, const char *frame);
 

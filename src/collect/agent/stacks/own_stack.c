@@ -302,6 +302,13 @@ void rk_push_own_stack(RkAgentThread *thread, uint64_t callee)
     rk_call_on_work_stack(push_requested, thread, &(Request){&registers, callee});
 }
 
+void rk_push_callers_stack(RkAgentThread *thread, const void *frame, uint64_t callee)
+{
+    RkRegisters registers = {0};
+    rk_leave_agent(&registers, frame);
+    rk_call_on_work_stack(push_requested, thread, &(Request){&registers, callee});
+}
+
 void rk_push_entry_point(RkAgentThread *thread, uint64_t address)
 {
     rk_call_on_work_stack(push_requested, thread, &(Request){NULL, address});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/agent/base/agent.h"
+#include "unwind/machine.h"
 
 // Call before anything can have been loaded with dlopen.
 void rk_note_permanent_objects(void);
@@ -30,8 +31,8 @@ static inline void rk_begin_walk_at(RkAgentThread *thread, uint64_t sp)
     }
 }
 
-// Writes a stack record, as do the last two here. Needs 8 KiB of stack. `is_sp_sound` says that the stack pointer is
-// known to point at memory. Returns the depth, or 0 if the record was lost.
+// Writes a stack record, as do the other rk_push_ functions. Needs 8 KiB of stack. `is_sp_sound` says that the stack
+// pointer is known to point at memory. Returns the depth, or 0 if the record was lost.
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
                      uint16_t stack_id);
 
@@ -47,6 +48,17 @@ bool rk_is_permanent_object(const struct link_map *object);
 
 // The caller's stack, with `callee` on top unless that is 0. Needs signals blocked, as does the next.
 void rk_push_own_stack(RkAgentThread *thread, uint64_t callee);
+
+// The same for the caller of the agent's function that has that frame pointer.
+void rk_push_callers_stack(RkAgentThread *thread, const void *frame, uint64_t callee);
+
+// The basic registers of that caller.
+static inline void rk_leave_agent(RkRegisters *registers, const void *frame)
+{
+    extern const char __ehdr_start __attribute__((visibility("hidden"))); // the linker's bounds of the agent's code
+    extern const char __etext __attribute__((visibility("hidden")));
+    rk_machine_leave_code(registers, frame, &__ehdr_start, &__etext);
+}
 
 // A stack of one frame.
 void rk_push_entry_point(RkAgentThread *thread, uint64_t address);

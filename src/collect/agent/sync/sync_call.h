@@ -2,6 +2,7 @@
 // alone.
 #pragma once
 
+#include "collect/agent/threads/lock_words.h"
 #include "collect/agent/threads/traced_call.h"
 #include "collect/shared/sync_records.h"
 
@@ -40,15 +41,6 @@ void rk_sync_destroy(void *lock);
 
 // What `syscall(SYS_futex, ...)` comes down to while RK_TRACE_LOCKING is traced.
 long rk_sync_futex(long address, long operation, long value, long timeout, long other, long bitset);
-
-// glibc's bits in a mutex's kind. They are fixed, since its static initializers and shared mutexes have them.
-enum { RK_MUTEX_TYPE = 3, RK_MUTEX_ROBUST = 16, RK_MUTEX_INHERITS = 32, RK_MUTEX_SHARED = 128 };
-
-static inline bool rk_mutex_has_waiters(const pthread_mutex_t *mutex)
-{
-    int word = __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED);
-    return mutex->__data.__kind & (RK_MUTEX_ROBUST | RK_MUTEX_INHERITS) ? word < 0 : word & 2;
-}
 
 bool rk_rwlock_may_have_waiters(const void *rwlock);
 

@@ -3,6 +3,7 @@
 //
 // They are exported weakly. Where the tracing agent has a wrapper of its own, RK_NEXT leads from that to the one here.
 #include "collect/agent/threads/call_timer.h"
+#include "collect/agent/threads/lock_words.h"
 
 #include <linux/futex.h>
 
@@ -20,27 +21,16 @@ enum { SYSCALL_IO_URING_ENTER = 426, SYSCALL_EPOLL_PWAIT2 = 441, SYSCALL_FUTEX_W
 
 typedef long Function(long, ...);
 
-static inline void keep_arguments(RkTimedCall *call, long a, long b, long c, long d)
-{
-    call->arguments[0] = a;
-    call->arguments[1] = b;
-    call->arguments[2] = c;
-    call->arguments[3] = d;
-}
-
 static inline long time_call(Function *real, RkCallType type, long a, long b, long c, long d, long e, long f)
 {
-    RkTimedCall call;
-    keep_arguments(&call, a, b, c, d);
-    rk_begin_call(&call, real, __builtin_frame_address(0));
-    long result = real(a, b, c, d, e, f);
-    rk_end_call(&call, type);
-    return result;
+    RkTimedCall call = {.function = real, .arguments = {a, b, c, d, e, f}, type};
+    RK_BEGIN_CALL(&call);
+    return rk_end_call(&call, real(a, b, c, d, e, f));
 }
 
 // `may_switch` is an expression of the first argument, `object`. It spares the usual, quick case the clock. Should it
 // be wrong, the wait is still found by polling.
-#define WRAP(function, number, kind, may_switch)                                                     \
+#define WRAP(function, may_switch, ...)                                                              \
     static RkNext real_##function = {#function, NULL};                                               \
     long rk_timed_##function(long a, long b, long c, long d, long e, long f);                        \
     long rk_timed_##function(long a, long b, long c, long d, long e, long f)                         \
@@ -49,69 +39,57 @@ static inline long time_call(Function *real, RkCallType type, long a, long b, lo
         const void *object __attribute__((unused)) = (const void *)a;                                \
         if (!(may_switch) || !rk_times_calls())                                                      \
             return real(a, b, c, d, e, f);                                                           \
-        return time_call(real, (RkCallType){number, kind}, a, b, c, d, e, f);                        \
+        return time_call(real, (RkCallType){.syscall = __VA_ARGS__}, a, b, c, d, e, f);                         \
     }                                                                                                \
     RK_EXPORT __typeof__(rk_timed_##function) rk_exported_##function __asm__(#function)              \
         __attribute__((weak, alias("rk_timed_" #function)));
 
-#define CALL(function, syscall) WRAP(function, SYS_##syscall, RK_WAIT_BY_SYSCALL, true)
+#define AS(role, function, syscall) WRAP(function, true, SYS_##syscall, RK_WAIT_BY_SYSCALL, RK_ROLE_##role)
+#define CALL(function, syscall) AS(NONE, function, syscall)
 #define SAME(function) CALL(function, function)
-#define LOCK(function, may_switch) WRAP(function, SYS_futex, RK_WAIT_CONTENDED, may_switch)
-#define WAIT(function, may_switch) WRAP(function, SYS_futex, RK_WAIT_IDLE, may_switch)
-#define WAKE(function, may_switch) WRAP(function, SYS_futex, RK_WAIT_QUEUED, may_switch)
+#define ON_FUTEX(kind, role, function, may_switch, is_c11) \
+    WRAP(function, may_switch, SYS_futex, RK_WAIT_##kind, RK_ROLE_##role, is_c11)
+#define LOCK(role, function, may_switch) ON_FUTEX(CONTENDED, role, function, may_switch, false)
+#define WAIT(role, function, may_switch) ON_FUTEX(IDLE, role, function, may_switch, false)
+#define WAKE(role, function, may_switch) ON_FUTEX(QUEUED, role, function, may_switch, false)
+#define C11(kind, role, function, may_switch) ON_FUTEX(kind, role, function, may_switch, true)
+#define NEVER_BLOCKS(role, function, syscall, may_switch) \
+    WRAP(function, may_switch, SYS_##syscall, RK_WAIT_QUEUED, RK_ROLE_##role)
 
-#define PEEK(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
-
-static inline bool is_held(const pthread_mutex_t *mutex)
-{
-    return PEEK(mutex->__data.__lock) && PEEK(mutex->__data.__owner) != rk_own.tid;
-}
-
-static inline bool is_wanted(const pthread_mutex_t *mutex)
-{
-    int word = PEEK(mutex->__data.__lock);
-    return word == 2 || word < 0; // FUTEX_WAITERS, in a robust or priority-inheriting one
-}
-
-// glibc keeps the count of readers above the bits WRPHASE, WRLOCKED and RWAITING.
-static inline bool has_writer(const pthread_rwlock_t *lock)
-{
-    return PEEK(lock->__data.__readers) & 2;
-}
-
-static inline bool has_holder(const pthread_rwlock_t *lock)
-{
-    return PEEK(lock->__data.__readers) > 1;
-}
-
-static inline bool has_sleepers(const pthread_cond_t *condition)
-{
-    return PEEK(condition->__data.__wrefs) >> 3;
-}
-
-// A semaphore starts with its value, and then the number of its waiters.
-static inline uint32_t semaphore_word(const void *semaphore, int index)
-{
-    return PEEK(((const uint32_t *)semaphore)[index]);
-}
+// A call that did not wait in this run may do so in a replay.
+#define FOR_WAKEUPS rk_traces(RK_TRACE_WAKEUP)
+#define IS_EMPTY (!rk_word_of(object, RK_SEMAPHORE_VALUE) || FOR_WAKEUPS)
 
 // clang-format off
 CALL(nanosleep, clock_nanosleep) CALL(usleep, clock_nanosleep) CALL(sleep, clock_nanosleep) SAME(clock_nanosleep)
-CALL(thrd_sleep, clock_nanosleep) SAME(pause) CALL(sigsuspend, rt_sigsuspend) CALL(sigwait, rt_sigtimedwait)
-CALL(sigwaitinfo, rt_sigtimedwait) CALL(sigtimedwait, rt_sigtimedwait)
-CALL(wait, wait4) CALL(waitpid, wait4) CALL(wait3, wait4) SAME(wait4) SAME(waitid)
+CALL(thrd_sleep, clock_nanosleep) SAME(pause) CALL(sigsuspend, rt_sigsuspend)
+AS(AWAIT_SIGNAL, sigwait, rt_sigtimedwait) AS(AWAIT_SIGNAL, sigwaitinfo, rt_sigtimedwait)
+AS(AWAIT_SIGNAL, sigtimedwait, rt_sigtimedwait)
+NEVER_BLOCKS(KILL, kill, kill, true) NEVER_BLOCKS(KILL, sigqueue, rt_sigqueueinfo, true)
+NEVER_BLOCKS(KILL_GROUP, killpg, kill, true)
+AS(CHILD, wait, wait4) AS(CHILD, waitpid, wait4) AS(CHILD, wait3, wait4) AS(CHILD, wait4, wait4)
+AS(CHILD_INFO, waitid, waitid)
 
-SAME(poll) CALL(__poll_chk, poll) SAME(ppoll) CALL(__ppoll_chk, ppoll) CALL(select, pselect6) CALL(pselect, pselect6)
-SAME(epoll_wait) SAME(epoll_pwait) WRAP(epoll_pwait2, SYSCALL_EPOLL_PWAIT2, RK_WAIT_BY_SYSCALL, true)
+AS(POLL, poll, poll) AS(POLL, __poll_chk, poll) AS(POLL, ppoll, ppoll) AS(POLL, __ppoll_chk, ppoll)
+AS(SELECT, select, pselect6) AS(SELECT, pselect, pselect6)
+AS(EPOLL, epoll_wait, epoll_wait) AS(EPOLL, epoll_pwait, epoll_pwait)
+WRAP(epoll_pwait2, true, SYSCALL_EPOLL_PWAIT2, RK_WAIT_BY_SYSCALL, RK_ROLE_EPOLL)
+NEVER_BLOCKS(WATCH, epoll_ctl, epoll_ctl, FOR_WAKEUPS)
 
-SAME(read) CALL(__read_chk, read) CALL(pread, pread64) SAME(pread64) CALL(__pread_chk, pread64)
-CALL(__pread64_chk, pread64) SAME(readv) SAME(preadv) CALL(preadv64, preadv) SAME(preadv2) CALL(preadv64v2, preadv2)
-SAME(write) CALL(pwrite, pwrite64) SAME(pwrite64) SAME(writev) SAME(pwritev) CALL(pwritev64, pwritev) SAME(pwritev2)
-CALL(pwritev64v2, pwritev2) CALL(eventfd_read, read) CALL(eventfd_write, write)
-SAME(sendfile) CALL(sendfile64, sendfile) SAME(splice) SAME(tee) SAME(vmsplice) SAME(copy_file_range)
+AS(READ, read, read) AS(READ, __read_chk, read) AS(READ_VECTOR, readv, readv) AS(READ_VECTOR, eventfd_read, read)
+CALL(pread, pread64) SAME(pread64) CALL(__pread_chk, pread64) CALL(__pread64_chk, pread64) SAME(preadv)
+CALL(preadv64, preadv) AS(READ_VECTOR, preadv2, preadv2) AS(READ_VECTOR, preadv64v2, preadv2)
+AS(WRITE, write, write) AS(WRITE_VECTOR, writev, writev) AS(WRITE_VECTOR, eventfd_write, write)
+CALL(pwrite, pwrite64) SAME(pwrite64) SAME(pwritev) CALL(pwritev64, pwritev)
+AS(WRITE_VECTOR, pwritev2, pwritev2) AS(WRITE_VECTOR, pwritev64v2, pwritev2)
+AS(WRITE_VECTOR, sendfile, sendfile) AS(WRITE_VECTOR, sendfile64, sendfile) AS(WRITE_VECTOR, vmsplice, vmsplice)
+AS(SPLICE, splice, splice) SAME(tee) SAME(copy_file_range)
 
-CALL(recv, recvfrom) CALL(__recv_chk, recvfrom) SAME(recvfrom) CALL(__recvfrom_chk, recvfrom) SAME(recvmsg)
-SAME(recvmmsg) CALL(send, sendto) SAME(sendto) SAME(sendmsg) SAME(sendmmsg) SAME(accept) SAME(accept4) SAME(connect)
+AS(RECEIVE, recv, recvfrom) AS(READ, __recv_chk, recvfrom) AS(RECEIVE, recvfrom, recvfrom)
+AS(READ, __recvfrom_chk, recvfrom) AS(RECEIVE_MESSAGE, recvmsg, recvmsg) AS(READ_VECTOR, recvmmsg, recvmmsg)
+AS(WRITE, send, sendto) AS(SEND_TO, sendto, sendto) AS(WRITE_VECTOR, sendmsg, sendmsg)
+AS(WRITE_VECTOR, sendmmsg, sendmmsg) AS(ACCEPT, accept, accept) AS(ACCEPT, accept4, accept4)
+AS(CONNECT, connect, connect) NEVER_BLOCKS(SHUTDOWN, shutdown, shutdown, true)
 
 CALL(open, openat) CALL(open64, openat) SAME(openat) CALL(openat64, openat) SAME(close) SAME(rename) SAME(unlink)
 SAME(fsync) SAME(fdatasync) SAME(sync) SAME(syncfs) SAME(sync_file_range) SAME(msync) SAME(ftruncate)
@@ -121,23 +99,36 @@ CALL(posix_fallocate64, fallocate) SAME(ioctl) SAME(flock) SAME(fcntl) CALL(fcnt
 SAME(msgrcv) SAME(msgsnd) CALL(semop, semtimedop) SAME(semtimedop) CALL(mq_receive, mq_timedreceive)
 SAME(mq_timedreceive) CALL(mq_send, mq_timedsend) SAME(mq_timedsend)
 
-LOCK(pthread_mutex_lock, is_held(object)) LOCK(pthread_mutex_timedlock, is_held(object))
-LOCK(pthread_mutex_clocklock, is_held(object)) LOCK(mtx_lock, is_held(object)) LOCK(mtx_timedlock, is_held(object))
-LOCK(pthread_rwlock_rdlock, has_writer(object)) LOCK(pthread_rwlock_wrlock, has_holder(object))
-LOCK(pthread_rwlock_timedrdlock, has_writer(object)) LOCK(pthread_rwlock_timedwrlock, has_holder(object))
-LOCK(pthread_rwlock_clockrdlock, has_writer(object)) LOCK(pthread_rwlock_clockwrlock, has_holder(object))
+LOCK(LOCK, pthread_mutex_lock, rk_mutex_is_held(object)) LOCK(LOCK, pthread_mutex_timedlock, rk_mutex_is_held(object))
+LOCK(LOCK, pthread_mutex_clocklock, rk_mutex_is_held(object))
+WAKE(UNLOCK, pthread_mutex_unlock, rk_mutex_has_waiters(object))
+C11(CONTENDED, LOCK, mtx_lock, rk_mutex_is_held(object)) C11(CONTENDED, LOCK, mtx_timedlock, rk_mutex_is_held(object))
+C11(QUEUED, UNLOCK, mtx_unlock, rk_mutex_has_waiters(object))
 
-WAIT(pthread_cond_wait, true) WAIT(pthread_cond_timedwait, true) WAIT(pthread_cond_clockwait, true)
-WAIT(cnd_wait, true) WAIT(cnd_timedwait, true) WAIT(pthread_barrier_wait, true)
-WAIT(sem_wait, !semaphore_word(object, 0)) WAIT(sem_timedwait, !semaphore_word(object, 0))
-WAIT(sem_clockwait, !semaphore_word(object, 0))
-WAIT(pthread_join, true) WAIT(pthread_timedjoin_np, true) WAIT(pthread_clockjoin_np, true) WAIT(thrd_join, true)
+LOCK(RWLOCK, pthread_rwlock_rdlock, rk_rwlock_has_writer(object))
+LOCK(RWLOCK, pthread_rwlock_timedrdlock, rk_rwlock_has_writer(object))
+LOCK(RWLOCK, pthread_rwlock_clockrdlock, rk_rwlock_has_writer(object))
+LOCK(RWLOCK, pthread_rwlock_wrlock, rk_rwlock_is_held(object))
+LOCK(RWLOCK, pthread_rwlock_timedwrlock, rk_rwlock_is_held(object))
+LOCK(RWLOCK, pthread_rwlock_clockwrlock, rk_rwlock_is_held(object))
+WAKE(RWUNLOCK, pthread_rwlock_unlock, rk_rwlock_has_sleepers(object))
 
-WAKE(pthread_mutex_unlock, is_wanted(object)) WAKE(mtx_unlock, is_wanted(object))
-WAKE(pthread_cond_signal, has_sleepers(object)) WAKE(pthread_cond_broadcast, has_sleepers(object))
-WAKE(cnd_signal, has_sleepers(object)) WAKE(cnd_broadcast, has_sleepers(object))
-WAKE(sem_post, semaphore_word(object, 1))
-WRAP(sched_yield, SYS_sched_yield, RK_WAIT_QUEUED, true) WRAP(thrd_yield, SYS_sched_yield, RK_WAIT_QUEUED, true)
+WAIT(CONDITION, pthread_cond_wait, true) WAIT(CONDITION, pthread_cond_timedwait, true)
+WAIT(CONDITION, pthread_cond_clockwait, true)
+WAKE(NOTIFY, pthread_cond_signal, rk_condition_has_sleepers(object))
+WAKE(BROADCAST, pthread_cond_broadcast, rk_condition_has_sleepers(object))
+C11(IDLE, CONDITION, cnd_wait, true) C11(IDLE, CONDITION, cnd_timedwait, true)
+C11(QUEUED, NOTIFY, cnd_signal, rk_condition_has_sleepers(object))
+C11(QUEUED, BROADCAST, cnd_broadcast, rk_condition_has_sleepers(object))
+
+WAIT(TAKE, sem_wait, IS_EMPTY) WAIT(TAKE, sem_timedwait, IS_EMPTY) WAIT(TAKE, sem_clockwait, IS_EMPTY)
+WAKE(TAKE, sem_trywait, FOR_WAKEUPS) WAKE(COUNT, sem_init, FOR_WAKEUPS)
+WAKE(POST, sem_post, rk_word_of(object, RK_SEMAPHORE_WAITERS) || FOR_WAKEUPS)
+
+WAIT(BARRIER, pthread_barrier_wait, true)
+WAIT(JOIN, pthread_join, true) WAIT(JOIN, pthread_timedjoin_np, true) WAIT(JOIN, pthread_clockjoin_np, true)
+WAKE(JOIN, pthread_tryjoin_np, FOR_WAKEUPS) C11(IDLE, JOIN, thrd_join, true)
+NEVER_BLOCKS(NONE, sched_yield, sched_yield, true) NEVER_BLOCKS(NONE, thrd_yield, sched_yield, true)
 
 static RkNext real_syscall = {"syscall", NULL};
 // clang-format on
@@ -166,17 +157,28 @@ static bool is_timed(long number)
     }
 }
 
+static RkCallRole role_of(long number, int operation)
+{
+    int command = operation & FUTEX_CMD_MASK;
+    if (number == SYS_futex)
+        return command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET   ? RK_ROLE_FUTEX_WAKE
+               : command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ? RK_ROLE_FUTEX_WAIT
+                                                                       : RK_ROLE_NONE;
+    if (number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYSCALL_EPOLL_PWAIT2)
+        return RK_ROLE_EPOLL;
+    if (number == SYS_poll || number == SYS_ppoll)
+        return RK_ROLE_POLL;
+    return number == SYS_read ? RK_ROLE_READ : number == SYS_write ? RK_ROLE_WRITE : RK_ROLE_NONE;
+}
+
 __attribute__((noinline)) static long time_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    int operation = (int)b & FUTEX_CMD_MASK;
-    bool wakes = number == SYS_futex && (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET);
-    RkTimedCall call;
-    keep_arguments(&call, a, b, c, d);
-    rk_begin_call(&call, real_syscall.address, __builtin_frame_address(0));
-    long result = ((Function *)real_syscall.address)(number, a, b, c, d, e, f);
-    rk_end_call(
-        &call, (RkCallType){(int32_t)number, wakes || number == SYS_sched_yield ? RK_WAIT_QUEUED : RK_WAIT_BY_SYSCALL});
-    return result;
+    RkCallRole role = role_of(number, (int)b);
+    RkWaitKind kind = role == RK_ROLE_FUTEX_WAKE || number == SYS_sched_yield ? RK_WAIT_QUEUED : RK_WAIT_BY_SYSCALL;
+    RkTimedCall call = {
+        .function = real_syscall.address, .arguments = {a, b, c, d, e, f}, {(int16_t)number, kind, .role = role}};
+    RK_BEGIN_CALL(&call);
+    return rk_end_call(&call, ((Function *)real_syscall.address)(number, a, b, c, d, e, f));
 }
 
 long rk_timed_syscall(long number, long a, long b, long c, long d, long e, long f)

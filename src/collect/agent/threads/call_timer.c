@@ -3,9 +3,10 @@
 #include "collect/agent/base/connection.h"
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/thread_pool.h"
-#include "collect/agent/threads/traced_call.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 
 #include <sys/param.h>
+#include <unwind.h>
 
 // The CPU clock is read once this much time has passed, which keeps its cost under 1%.
 #define READING_INTERVAL (400 * RK_MICROSECOND)
@@ -65,7 +66,7 @@ __attribute__((noinline)) static uint32_t read_before_call(RkAgentThread *thread
     return odds;
 }
 
-void rk_begin_call(RkTimedCall *call, const void *function, const void *frame)
+static inline void begin_part(RkTimedCall *call)
 {
     RkAgentThread *thread = call->thread = rk_own.thread;
     struct RkCallTimer *timer = &thread->call_timer;
@@ -75,14 +76,21 @@ void rk_begin_call(RkTimedCall *call, const void *function, const void *frame)
     timer->calls++;
     call->odds = is_due || !(draw(timer) & (timer->odds - 1)) ? read_before_call(thread, now, is_due) : 0;
     call->cpu = timer->read_cpu + (now - timer->read_time);
-    call->samples = thread->sampler.samples;
-    // One that is no higher on the stack was left by longjmp.
-    call->outer = open->start && open->frame > (uint64_t)frame ? *open : (RkOpenCall){0};
     open->start = 0;
+    timer->open = call;
     open->cpu = call->cpu;
-    open->frame = (uint64_t)frame;
-    open->function = call->function = (uint64_t)function;
+    open->frame = (uint64_t)call->frame;
+    open->function = (uint64_t)call->function;
+    atomic_signal_fence(memory_order_seq_cst);
     open->start = now;
+}
+
+void rk_open_call(RkTimedCall *call, const void *frame)
+{
+    call->frame = frame;
+    RK_TELL_WAKEUPS(before_call, call);
+    begin_part(call);
+    call->entered = call->entered ?: call->start;
 }
 
 // Stratified sampling: the sum is cut into cells, and a random point in each picks the call that stands for the whole
@@ -129,9 +137,9 @@ static void note_wakeup(RkAgentThread *thread, int64_t time, int64_t cpu)
     timer->time_at_judgement = time;
 }
 
-static void send(RkAgentThread *thread, RkCallRecord *record, uint64_t function)
+static void send(RkAgentThread *thread, RkCallRecord *record, const RkTimedCall *call, bool is_cut)
 {
-    // A vfork child has its parent's memory, but counters of its own.
+    // A child of `clone` may have its parent's memory, but counters of its own.
     if (!rk_recorder_lives() || RK_SYSCALL(gettid) != thread->tid)
         return;
     uint64_t mask = rk_block_signals();
@@ -140,7 +148,10 @@ static void send(RkAgentThread *thread, RkCallRecord *record, uint64_t function)
     record->cpu = rk_current_cpu();
     RkAgentThread *holder = rk_hold_ring();
     if (holder && rk_ring_has_room_for_sample(holder)) {
-        rk_push_own_stack(holder, function);
+        if (is_cut)
+            rk_push_callers_stack(holder, call->frame, (uint64_t)call->function);
+        else
+            rk_push_own_stack(holder, (uint64_t)call->function);
         record->header = (RkRecord){.kind = RK_RECORD_CALL, .time = rk_trace_now()};
         rk_ring_push(holder, &record->header, sizeof *record, NULL, 0);
     } else {
@@ -150,7 +161,7 @@ static void send(RkAgentThread *thread, RkCallRecord *record, uint64_t function)
     rk_restore_signals(mask);
 }
 
-__attribute__((noinline)) static void measure(const RkTimedCall *call, int64_t returned, RkCallType type)
+__attribute__((noinline)) static void measure(RkTimedCall *call, int64_t returned, bool is_cut)
 {
     RkAgentThread *thread = call->thread;
     struct RkCallTimer *timer = &thread->call_timer;
@@ -161,8 +172,8 @@ __attribute__((noinline)) static void measure(const RkTimedCall *call, int64_t r
     int64_t readings = timer->reading_cost * (call->odds ? 2 : 1), length = MAX(end - call->start - readings, 0);
     int64_t off = MIN(end - call->start - (cpu - call->cpu) - timer->reading_cost, length);
     off = off < SHORTEST_SWITCH ? 0 : off;
-    // A sample that was not in the call was in a signal handler, and stands for its time.
-    int64_t on = thread->sampler.samples == call->samples ? length - off : 0;
+    int64_t on = length - off;
+    call->off_cpu += off;
     bool is_timed = length >= RK_SHORTEST_TIMED_WAIT && off >= RK_SHORTEST_TIMED_WAIT / 2;
     note_reading(thread, end - timer->reading_cost, cpu, off);
     spent->overhead_cpu += readings;
@@ -179,24 +190,53 @@ __attribute__((noinline)) static void measure(const RkTimedCall *call, int64_t r
     record.usage = (RkUsage){.time = end, .cpu = cpu, .wait = -1};
     record.start = is_timed ? call->start : 0;
     record.cpu_at_start = MIN(call->cpu, cpu);
-    record.syscall = type.syscall;
-    record.kind = type.kind;
+    record.syscall = call->type.syscall;
+    record.kind = call->type.kind;
     __builtin_memcpy(record.arguments, call->arguments, sizeof record.arguments);
-    send(thread, &record, call->function);
+    send(thread, &record, call, is_cut);
 }
 
-void rk_end_call(RkTimedCall *call, RkCallType type)
+static inline void end_part(RkTimedCall *call, bool is_cut)
 {
     RkAgentThread *thread = call->thread;
-    if (!thread || rk_current_thread() != thread) // a signal handler has forked, or set up a sandbox
-        return;
-    volatile RkOpenCall *open = &thread->slot->call;
-    int64_t now = rk_trace_now();
-    open->start = 0;
-    if (call->odds || now - call->start >= READING_INTERVAL)
-        measure(call, now, type);
+    thread->slot->call.start = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    call->end = rk_trace_now();
+    if (call->odds || call->end - call->start >= READING_INTERVAL)
+        measure(call, call->end, is_cut);
     else
-        thread->call_timer.unmeasured += now - call->start;
-    if (call->outer.start)
-        *open = call->outer;
+        thread->call_timer.unmeasured += call->end - call->start;
+}
+
+long rk_end_call(RkTimedCall *call, long result)
+{
+    if (rk_current_thread() != call->thread) // a signal handler has forked, or set up a sandbox
+        return result;
+    end_part(call, false);
+    RK_TELL_WAKEUPS(after_call, call, result);
+    return result;
+}
+
+RkTimedCall *rk_suspend_call(uintptr_t sp)
+{
+    if (!rk_times_calls() || !rk_is_near_call(&rk_own.thread->slot->call, sp))
+        return NULL;
+    RkTimedCall *call = rk_own.thread->call_timer.open;
+    call->entered = call->entered ?: call->start;
+    end_part(call, true);
+    return call;
+}
+
+void rk_resume_call(RkTimedCall *call)
+{
+    if (rk_times_calls())
+        begin_part(call);
+}
+
+// glibc's handler for cancellation is none of the program's, so the call is still open.
+int rk_end_unwound_call(int version __attribute__((unused)), int actions)
+{
+    if (actions & _UA_FORCE_UNWIND && rk_times_calls() && rk_own.thread->slot->call.start)
+        end_part(rk_own.thread->call_timer.open, true);
+    return _URC_CONTINUE_UNWIND;
 }

@@ -71,7 +71,6 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
     uint64_t sp = registers.value[RK_REGISTER_SP];
     record->is_near_call = rk_is_near_call(&thread->slot->call, sp);
     record->is_in_agent = rk_own.busy && rk_own.busy - sp < REPORT_STACK_BYTES;
-    thread->sampler.samples += !record->is_near_call;
     if (record->usage.cpu < thread->sampler.resume_cpu)
         return;
     record->activity = rk_slot_activity(rk_shared, thread->slot);

@@ -10,23 +10,23 @@ enum { FIRST_SLOT = 14 * sizeof(void *), NEIGHBOURHOOD = 8 << 10 };
 RkStreamSlots rk_file_slots;
 static const void *libc_read, *libc_write;
 
-#define TIME_STREAM(function, number, call)                        \
-    if (!rk_times_calls())                                         \
-        return call;                                               \
-    RkTimedCall timed = {0};                                       \
-    rk_begin_call(&timed, function, __builtin_frame_address(0));   \
-    ssize_t result = call;                                         \
-    rk_end_call(&timed, (RkCallType){number, RK_WAIT_BY_SYSCALL}); \
-    return result
+#define TIME_STREAM(name, its_role, call)                                          \
+    if (!rk_times_calls())                                                     \
+        return call;                                                           \
+    RkTimedCall timed = {.function = libc_##name,                              \
+                         .arguments = {stream->_fileno, (uint64_t)data, size}, \
+                         .type = {SYS_##name, RK_WAIT_BY_SYSCALL, .role = its_role}};      \
+    RK_BEGIN_CALL(&timed);                                                     \
+    return rk_end_call(&timed, call)
 
 ssize_t rk_read_stream(FILE *stream, void *data, ssize_t size)
 {
-    TIME_STREAM(libc_read, SYS_read, rk_file_slots.read(stream, data, size));
+    TIME_STREAM(read, RK_ROLE_READ, rk_file_slots.read(stream, data, size));
 }
 
 ssize_t rk_write_stream(FILE *stream, const void *data, ssize_t size)
 {
-    TIME_STREAM(libc_write, SYS_write, rk_file_slots.write(stream, data, size));
+    TIME_STREAM(write, RK_ROLE_WRITE, rk_file_slots.write(stream, data, size));
 }
 
 typedef struct {
@@ -74,10 +74,10 @@ static bool time_stream(RkStreamSlots *slots)
     return rk_overwrite(slots, &timed, sizeof timed);
 }
 
-// The I/O tracer diverts them itself, and leads on to the same two.
+// agent/io diverts them itself, and leads on to the same two.
 static void start_streams(bool is_forked)
 {
-    if (!is_forked && rk_times_calls() && !rk_traces(RK_TRACE_IO))
+    if (!is_forked && rk_times_calls() && !rk_traces(RK_TRACE_DESCRIPTORS))
         rk_divert_streams(time_stream);
 }
 RK_AT_START(start_streams);

@@ -5,7 +5,7 @@
 #include "collect/agent/threads/call_timer.h"
 #include "collect/agent/threads/pending.h"
 #include "collect/agent/threads/thread_pool.h"
-#include "collect/agent/threads/traced_call.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 
 #include <limits.h>
 #include <sys/auxv.h>
@@ -37,6 +37,7 @@ static void end_thread(void *value)
         return;
     }
     rk_abandon_pending_call();
+    RK_TELL_WAKEUPS(before_thread_end);
     uint64_t mask = rk_block_signals();
     rk_own.thread = NULL;
     rk_sampler_stop(thread);
@@ -147,6 +148,7 @@ static RkAgentThread *prepare_thread(const pthread_attr_t *attributes, void *rou
     const RkAgentThread *creator = rk_current_thread();
     thread->works_for_rank = creator && creator->slot->activity.states[RK_RUNTIME_MPI] == RK_MPI_STATE_WORK;
     rk_process->has_had_threads = true;
+    RK_TELL_WAKEUPS(before_thread, thread);
     thread->birth = rk_now();
     return thread;
 }

@@ -4,22 +4,19 @@
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/stacks/stack_ids.h"
 #include "collect/agent/threads/thread_pool.h"
-#include "unwind/machine.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 
 #include <unistd.h>
 
 // The least that a thread must have left of its own stack for a walk to run there.
 enum { STACK_ROOM = 16 << 10 };
 
-// The linker's bounds of the agent's code.
-extern const char __ehdr_start __attribute__((visibility("hidden")));
-extern const char __etext __attribute__((visibility("hidden")));
-
 RK_DECLARE_NEXT(vfork);
 
 void *rk_before_vfork(void)
 {
-    rk_own.has_vforked = true;
+    RK_TELL_WAKEUPS(before_child);
+    rk_own.has_vforked = rk_current_thread();
     return (void *)RK_NEXT(vfork);
 }
 
@@ -80,7 +77,7 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     record->stack_id = stack == RK_WITH_STACK_ID ? record->stack_id : 0;
     record->has_stack = stack != RK_WITHOUT_STACK;
     if (record->has_stack && !record->stack_id)
-        rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
+        rk_leave_agent(&registers, __builtin_frame_address(0));
 
     RkAgentThread *thread = rk_current_thread();
     uintptr_t frame = (uintptr_t)&call;
@@ -107,7 +104,7 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
 uint64_t rk_stack_key(void)
 {
     RkRegisters registers;
-    rk_machine_leave_code(&registers, __builtin_frame_address(0), &__ehdr_start, &__etext);
+    rk_leave_agent(&registers, __builtin_frame_address(0));
     RkAgentThread *thread = rk_current_thread();
     if (!thread || !can_mark_as_busy((uintptr_t)&registers))
         return 0;

@@ -12,21 +12,15 @@ static inline bool rk_traces(unsigned kinds)
     return rk_process && (rk_process->traces & kinds);
 }
 
+// The traces that keep a table of descriptors.
+enum { RK_TRACE_DESCRIPTORS = RK_TRACE_IO | RK_TRACE_WAKEUP };
+
 // While recording is paused, a wrapper reports only what `collect` needs to keep track, such as a free.
 // Call only if `rk_traces`.
 static inline bool rk_is_paused(void)
 {
     return atomic_load_explicit(&rk_shared->paused, memory_order_relaxed) |
            atomic_load_explicit(&rk_process->is_paused, memory_order_relaxed);
-}
-
-// Whether this is a vfork child: it has its parent's memory, but descriptors of its own. Its records count as the
-// parent thread's.
-static inline bool rk_in_vfork_child(void)
-{
-    if (rk_own.has_vforked)
-        rk_own.has_vforked = RK_SYSCALL(getpid) != rk_process->pid;
-    return rk_own.has_vforked;
 }
 
 // RK_WITH_STACK_ID is for a record whose `stack_id` the thread's own ring has given to its stack already, or is 0.

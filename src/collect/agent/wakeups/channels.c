@@ -1,0 +1,195 @@
+// Gives both ends of a pipe or a local socket the same key, in whichever processes they are.
+#include "collect/agent/io/descriptors.h"
+#include "collect/agent/wakeups/wakeups.h"
+#include "collect/shared/preload.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    struct sockaddr_un local;
+} Address;
+
+static uint16_t port_of(const Address *address)
+{
+    return address->any.sa_family == AF_INET ? address->v4.sin_port : address->v6.sin6_port;
+}
+
+static bool is_internet(const Address *address)
+{
+    return address->any.sa_family == AF_INET || address->any.sa_family == AF_INET6;
+}
+
+// An IPv6 socket has an IPv4 peer's address in its last word.
+static uint64_t host_of(const Address *address)
+{
+    const uint32_t *words = address->v6.sin6_addr.s6_addr32;
+    return address->any.sa_family == AF_INET ? address->v4.sin_addr.s_addr
+                                             : (uint64_t)(words[0] ^ words[1]) << 32 | words[3];
+}
+
+static bool is_loopback(const Address *address)
+{
+    uint64_t host = host_of(address);
+    return host == 0 || host == __builtin_bswap32(1) || (host >> 32 == 0 && (uint8_t)host == IN_LOOPBACKNET);
+}
+
+// The two sides may spell a path from different folders, so its last part stands for it.
+static uint64_t path_key(RkWakeType type, const Address *address, size_t size)
+{
+    uint64_t key = 0;
+    const char *path = address->local.sun_path;
+    for (size_t i = 0; i + offsetof(struct sockaddr_un, sun_path) < size && (path[i] || !path[0]); i++)
+        key = path[i] == '/' ? 0 : rk_wakeup_key(type, key, (uint8_t)path[i]);
+    return key;
+}
+
+uint64_t rk_address_key(RkWakeType type, const void *given, size_t size)
+{
+    Address address = {0};
+    size = size < sizeof address ? size : sizeof address;
+    // The kernel tells whether it can be read: rt_sigprocmask reads a new mask before it finds fault with the
+    // operation.
+    for (size_t end = sizeof(uint64_t); end < size + sizeof end; end += sizeof address - sizeof end)
+        if (RK_SYSCALL(rt_sigprocmask, -1, ((uintptr_t)given + (end < size ? end : size) - 1) & -sizeof end, NULL,
+                       sizeof end) != -EINVAL)
+            return 0;
+    for (size_t i = 0; i < size; i++)
+        ((char *)&address)[i] = ((const volatile char *)given)[i];
+    return address.any.sa_family == AF_UNIX ? path_key(type, &address, size)
+           : is_internet(&address)          ? rk_wakeup_key(type, port_of(&address), 0)
+                                            : 0;
+}
+
+uint64_t rk_listener_key(int fd)
+{
+    Address own = {0};
+    socklen_t size = sizeof own;
+    return RK_SYSCALL(getsockname, fd, &own, &size) == 0 ? rk_address_key(RK_WAKE_CONNECT, &own, size) : 0;
+}
+
+static int socket_option(int fd, int name)
+{
+    int value = 0;
+    RK_SYSCALL(getsockopt, fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
+// One that has no address yet is not known, and is asked about again.
+static RkChannelKeys describe_socket(int fd, uint64_t identity)
+{
+    Address own = {0}, peer = {0};
+    socklen_t own_size = sizeof own, peer_size = sizeof peer;
+    int kind = socket_option(fd, SO_TYPE);
+    RK_SYSCALL(getsockname, fd, &own, &own_size);
+    bool has_peer = RK_SYSCALL(getpeername, fd, &peer, &peer_size) == 0, is_unix = own.any.sa_family == AF_UNIX;
+    RkChannelKeys keys = {.type = RK_WAKE_SOCKET, .has_messages = kind != SOCK_STREAM, .is_known = true};
+    if (!has_peer && socket_option(fd, SO_ACCEPTCONN))
+        return (RkChannelKeys){rk_address_key(RK_WAKE_CONNECT, &own, own_size), .type = RK_WAKE_CONNECT,
+                               .is_known = true};
+    if (!is_unix && !is_internet(&own))
+        return (RkChannelKeys){.is_known = true};
+    if (kind == SOCK_DGRAM && (!is_unix || !has_peer || peer_size > sizeof peer.any.sa_family)) {
+        keys.in = rk_address_key(RK_WAKE_SOCKET, &own, own_size);
+        keys.out = has_peer && (is_unix || is_loopback(&peer)) ? rk_address_key(RK_WAKE_SOCKET, &peer, peer_size) : 0;
+        keys.is_known = is_unix || port_of(&own);
+    } else if (is_unix) {
+        keys.in = keys.out = rk_wakeup_key(RK_WAKE_SOCKET, identity, 0);
+        keys.in_scope = RK_KEY_PEER;
+    } else if (has_peer && (is_loopback(&peer) || host_of(&peer) == host_of(&own))) {
+        keys.in = rk_wakeup_key(RK_WAKE_SOCKET, port_of(&peer), port_of(&own));
+        keys.out = rk_wakeup_key(RK_WAKE_SOCKET, port_of(&own), port_of(&peer));
+    } else {
+        return (RkChannelKeys){.is_known = has_peer};
+    }
+    return keys;
+}
+
+// An eventfd has no inode of its own. Its opening stands for it, through dup and fork.
+static RkChannelKeys describe(int fd, uint64_t opening)
+{
+    RkIoStatus status;
+    if (!rk_read_status(fd, &status))
+        return (RkChannelKeys){0};
+    if (S_ISSOCK(status.mode))
+        return describe_socket(fd, status.identity);
+    RkChannelKeys keys = {.is_known = true};
+    char link[32] = "";
+    if (S_ISFIFO(status.mode)) {
+        keys.type = RK_WAKE_PIPE;
+        keys.in = keys.out = rk_wakeup_key(RK_WAKE_PIPE, status.identity, 0);
+    } else if (status.mode & S_IFMT && !S_ISREG(status.mode)) { // an anonymous inode has no type, or is regular
+        return keys;
+    } else if (rk_read_link(fd, link, sizeof link) && rk_after_prefix(link, "anon_inode:[eventfd]")) {
+        keys.type = RK_WAKE_EVENTFD;
+        keys.in = keys.out = rk_wakeup_key(RK_WAKE_EVENTFD, opening, 0);
+        keys.has_messages = true;
+    } else if (rk_after_prefix(link, "anon_inode:[signalfd]")) {
+        keys.type = RK_WAKE_SIGNAL;
+    }
+    return keys;
+}
+
+RkChannelKeys rk_channel_keys(int fd)
+{
+    RkChannelKeys keys = rk_descriptor_channel(fd, describe);
+    if (keys.type == RK_WAKE_SIGNAL) // it reads the signals of whichever process has it
+        keys.in = rk_signal_key(rk_process->pid);
+    return keys;
+}
+
+static void send_close(const RkChannelKeys *keys, RkKeyScope scope, uint64_t key, bool writes)
+{
+    RkWakeupRecord record = {
+        {.kind = RK_RECORD_WAKEUP}, RK_WAKEUP_CLOSE, keys->type, scope, .key = key, .amount = writes};
+    rk_trace(&record.header, sizeof record, NULL, 0, RK_WITH_STACK);
+}
+
+void rk_wakeups_before_close(int fd)
+{
+    RkIoStatus status;
+    if (!rk_read_status(fd, &status) || !(S_ISFIFO(status.mode) || S_ISSOCK(status.mode)))
+        return;
+    RkChannelKeys keys = rk_channel_keys(fd);
+    long access = RK_SYSCALL(fcntl, fd, F_GETFL) & O_ACCMODE;
+    if (keys.type == RK_WAKE_CONNECT || keys.type == RK_WAKE_NONE)
+        return;
+    if (access != O_RDONLY && keys.out)
+        send_close(&keys, RK_KEY_GLOBAL, keys.out, true);
+    if (access != O_WRONLY && keys.in)
+        send_close(&keys, keys.in_scope, keys.in, false);
+}
+
+// /proc would list them, but reading it takes a descriptor; and `poll` would take events from an epoll that is shared.
+void rk_wakeups_before_closing_all(bool by_exec)
+{
+    enum { LONGEST_GAP = 32 };
+    for (int fd = 0, last_open = 0; fd < last_open + LONGEST_GAP; fd++) {
+        long flags = RK_SYSCALL(fcntl, fd, F_GETFD);
+        last_open = flags < 0 ? last_open : fd;
+        if (flags >= 0 && (!by_exec || flags & FD_CLOEXEC))
+            rk_wakeups_before_close(fd);
+    }
+}
+
+void rk_wakeups_after_pair(const int fds[2])
+{
+    RkChannelKeys first = rk_channel_keys(fds[0]);
+    if (first.in_scope != RK_KEY_PEER)
+        return;
+    RkWakeupRecord record = {
+        {.kind = RK_RECORD_WAKEUP}, RK_WAKEUP_PAIR, .key = first.out, .other = rk_channel_keys(fds[1]).out};
+    rk_trace(&record.header, sizeof record, NULL, 0, RK_WITHOUT_STACK);
+}
+
+// It needs its opening before a fork, if the child is to know it by the same.
+void rk_wakeups_after_eventfd(int fd)
+{
+    rk_channel_keys(fd);
+}

@@ -1,0 +1,133 @@
+#include "collect/tracers/wakeups/pairing.h"
+
+#include "collect/shared/syscall.h"
+
+enum { MOST_NOTIFICATIONS = 256, MOST_TOKENS = 1 << 16 };
+
+// A signal is timed before its call, so it may end a wait that began a little later.
+#define SIGNAL_LEAD RK_MILLISECOND
+
+// Data that a reader never found, although it was announced so long before, went to a reader that is not recorded.
+#define STALE_DATA (100 * RK_MILLISECOND)
+
+void rk_note_signal(RkWaitObject *object, const RkWakeupRecord *record, RkWake wake)
+{
+    switch (record->type) {
+    case RK_WAKE_CONDITION:
+    case RK_WAKE_FUTEX:
+    case RK_WAKE_SIGNAL:
+        rk_wakes_push(object, wake, MOST_NOTIFICATIONS, false);
+        break;
+    case RK_WAKE_SEMAPHORE: // its value tells of posts that were not seen
+        rk_wakes_push(object, (RkWake){.amount = (int64_t)record->other - object->queued}, MOST_TOKENS, true);
+        rk_wakes_push(object, wake, MOST_TOKENS, true);
+        break;
+    case RK_WAKE_BARRIER:
+    case RK_WAKE_CONNECT:
+        rk_wakes_push(object, wake, MOST_TOKENS, false);
+        if (record->type == RK_WAKE_BARRIER && object->queued < (int64_t)record->other)
+            return;
+        break;
+    case RK_WAKE_PIPE:
+    case RK_WAKE_SOCKET:
+    case RK_WAKE_EVENTFD:
+        rk_wakes_push(object, wake, MOST_TOKENS, true);
+        break;
+    default:
+        break;
+    }
+    object->last = wake;
+}
+
+static RkWake take_notification(RkWaitObject *object, const RkWakeupRecord *record)
+{
+    RkWake *wake = rk_wakes_first_after(object, record->start);
+    if (wake)
+        return rk_wakes_take_from(object, wake, 1);
+    RkWake last = object->last;
+    if (last.time <= record->start - SIGNAL_LEAD)
+        return (RkWake){0};
+    last.time = MAX(last.time, record->start + 1);
+    return last;
+}
+
+// Two takers may report in the other order than they took, so one that has blocked passes over older posts.
+static RkWake take_token(RkWaitObject *object, const RkWakeupRecord *record)
+{
+    RkWake *wake = record->has_blocked ? rk_wakes_first_after(object, record->start) : NULL;
+    if (wake)
+        return rk_wakes_take_from(object, wake, 1);
+    RkWake oldest = rk_wakes_take(object, 1, INT64_MAX);
+    return record->has_blocked && object->last.time > record->start ? object->last : oldest;
+}
+
+// A unix socket knows its peer's process, so a client that is not recorded takes no other's place.
+static RkWake take_connection(RkWaitObject *object, const RkWakeupRecord *record)
+{
+    for (size_t i = 0; record->other && rk_wakes_at(object, i); i++)
+        if (rk_wakes_at(object, i)->pid == record->pid && rk_wakes_at(object, i)->amount)
+            return rk_wakes_take_from(object, rk_wakes_at(object, i), 1);
+    return record->other ? (RkWake){0} : take_token(object, record);
+}
+
+// Signals of one number merge while they are pending.
+static RkWake take_signal(RkWaitObject *object, const RkWakeupRecord *record)
+{
+    RkWake found = {0};
+    for (size_t i = 0; rk_wakes_at(object, i) && found.time <= record->start; i++) {
+        RkWake *wake = rk_wakes_at(object, i);
+        if (wake->amount && (!record->signal || wake->other == record->signal)) {
+            found = *wake;
+            wake->amount = 0;
+        }
+    }
+    return found;
+}
+
+static RkWake take_data(RkWaitObject *object, const RkWakeupRecord *record)
+{
+    if (record->has_blocked && rk_wakes_first_after(object, record->start))
+        rk_wakes_drop_before(object, record->start);
+    RkWake first = rk_wakes_at(object, 0) ? *rk_wakes_at(object, 0) : record->amount ? (RkWake){0} : object->closed;
+    // A read that has not waited depends on the last write whose data was there.
+    RkWake last = rk_wakes_take(object, record->amount, record->start);
+    if (record->is_drained)
+        rk_wakes_drop_before(object, record->start - STALE_DATA);
+    return last.time ? last : first;
+}
+
+RkWake rk_pair_wait(RkWaitObject *object, const RkWakeupRecord *record)
+{
+    switch (record->type) {
+    case RK_WAKE_CONDITION:
+    case RK_WAKE_FUTEX:
+        return take_notification(object, record);
+    case RK_WAKE_SEMAPHORE:
+        return take_token(object, record);
+    case RK_WAKE_CONNECT:
+        return take_connection(object, record);
+    case RK_WAKE_PIPE:
+    case RK_WAKE_SOCKET:
+    case RK_WAKE_EVENTFD:
+        return take_data(object, record);
+    case RK_WAKE_SIGNAL:
+        return take_signal(object, record);
+    case RK_WAKE_THREAD_START:
+    case RK_WAKE_JOIN: { // once only: the key will serve another thread
+        RkWake last = object->last;
+        object->last = (RkWake){0};
+        return last;
+    }
+    default:
+        return rk_wake_during(object->last, record);
+    }
+}
+
+RkWake rk_pair_poll(const RkWaitObject *object, RkWakeType type, const RkWakeupRecord *record)
+{
+    // An edge-triggered epoll waits although older data is there, and a signalfd although other signals have come.
+    const RkWake *wake =
+        record->has_blocked || type == RK_WAKE_SIGNAL ? rk_wakes_first_after(object, record->start) : NULL;
+    wake = wake ?: rk_wakes_at(object, 0);
+    return wake ? *wake : object->closed;
+}

@@ -1,0 +1,27 @@
+// Finds the signal that ended a wait, by the rules of the kind of object:
+//
+//   mutex, rwlock      the last release during the wait
+//   condition, futex   the first signal during the wait that has woken nobody else
+//   semaphore          the oldest post that has not been taken
+//   signal             the first of its number during the wait, or else the last before it
+//   barrier            the last arrival of the round
+//   pipe, socket       the write of the first byte; at the end of the file, the last close
+//   a full one         the last read
+#pragma once
+
+#include "collect/tracers/wakeups/wait_objects.h"
+
+// `wake` has the record's time, thread and amount. The record is an RK_WAKEUP_SIGNAL.
+void rk_note_signal(RkWaitObject *object, const RkWakeupRecord *record, RkWake wake);
+
+// Takes what an RK_WAKEUP_WAIT has taken. The time of the result is 0 if no signal is known.
+RkWake rk_pair_wait(RkWaitObject *object, const RkWakeupRecord *record);
+
+// What has made a descriptor ready to be read. Takes nothing.
+RkWake rk_pair_poll(const RkWaitObject *object, RkWakeType type, const RkWakeupRecord *record);
+
+// `wake`, if it came while the call waited.
+static inline RkWake rk_wake_during(RkWake wake, const RkWakeupRecord *record)
+{
+    return wake.time > record->start ? wake : (RkWake){0};
+}

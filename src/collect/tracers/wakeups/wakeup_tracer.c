@@ -1,0 +1,343 @@
+// Turns the agents' signals and waits into `wakeup` packets: one for each wait, with the thread that ended it.
+#include "collect/tracers/wakeups/lineage.h"
+#include "collect/tracers/wakeups/pairing.h"
+#include "collect/tracers/wakeups/shared_keys.h"
+
+#include <errno.h>
+
+enum { STACKID, EVT_TIME, WAKETYPE, WAKECAUSE, WAKEOBJ, WAKER, WAKERSTACK, WAKELAG, COLUMNS };
+
+static const char *const column_names[COLUMNS + 1] = {"STACKID", "EVT_TIME", "WAKETYPE",   "WAKECAUSE",
+                                                      "WAKEOBJ", "WAKER",    "WAKERSTACK", "WAKELAG"};
+
+typedef struct {
+    const RkTracerContext *context;
+    RkWaitObjects *objects;
+    RkSharedKeys *shared_keys;
+} Tracer;
+
+// One call's wait.
+typedef struct {
+    uint32_t thread;
+    uint32_t stack;
+    int64_t start, end;
+    bool has_blocked;
+    RkWakeType type;
+    uint64_t object;
+    bool is_paused; // then its record only keeps the counts right
+} Wait;
+
+static void *create(const RkTracerContext *context)
+{
+    Tracer *tracer = g_new(Tracer, 1);
+    *tracer = (Tracer){context, rk_wait_objects_new(), rk_shared_keys_new()};
+    rk_declare_packets(context, RK_PACKET_WAKEUP, column_names);
+    return tracer;
+}
+
+static void finish(void *state)
+{
+    Tracer *tracer = state;
+    rk_wait_objects_free(tracer->objects);
+    rk_shared_keys_free(tracer->shared_keys);
+    g_free(tracer);
+}
+
+// `otherwise` is the cause if there is no wake. Then, or if a thread wakes itself, only a call that blocked counts.
+static void write_wait(Tracer *tracer, const Wait *wait, RkWake wake, RkWakeCause otherwise)
+{
+    bool has_waker = wake.time && wake.thread != wait->thread;
+    if (wait->is_paused || (!has_waker && (!wait->has_blocked || (wake.time && wake.time <= wait->start))))
+        return;
+    const int64_t values[COLUMNS] = {
+        [STACKID] = wait->stack,
+        [EVT_TIME] = has_waker && wake.time <= wait->start ? 0 : wait->end - wait->start,
+        [WAKETYPE] = wait->type,
+        [WAKECAUSE] = has_waker ? RK_CAUSE_THREAD : otherwise,
+        [WAKEOBJ] = (int64_t)(wait->object & INT64_MAX),
+        [WAKER] = has_waker ? (int64_t)wake.thread : -1,
+        [WAKERSTACK] = has_waker ? wake.stack : 0,
+        [WAKELAG] = has_waker ? MAX(wait->end - wake.time, 0) : 0,
+    };
+    rk_tagger_add_packet(tracer->context->tagger, RK_PACKET_WAKEUP, wait->end, wait->thread, values);
+}
+
+// For a thread that could not have gone on from `time` without the wake, although it did not wait for it there.
+static void write_dependency(Tracer *tracer, Wait wait, int64_t time, RkWake wake)
+{
+    wait.start = wait.end = time;
+    wait.has_blocked = false;
+    wake.time = MIN(wake.time, time);
+    write_wait(tracer, &wait, wake, RK_CAUSE_UNKNOWN);
+}
+
+// A process gets its number only once it has its name, so this waits for its first record, a commit or its end.
+static void start_process(Tracer *tracer, RkProcess *process)
+{
+    RkTracedProcess *traced = &process->traced[tracer->context->index];
+    if (traced->state || !rk_process_is_recorded(process) || !process->tasks->len)
+        return;
+    traced->state = tracer;
+    RkTask *first = process->tasks->pdata[0];
+    Wait wait = {.thread = rk_task_id(first), .stack = first->origin};
+    RkWake wake = rk_lineage_start(tracer->objects, process, &wait.type);
+    write_dependency(tracer, wait, process->birth, wake);
+}
+
+static void settle_thread(void *tracer, RkTask *task)
+{
+    if (task->id >= 0)
+        start_process(tracer, task->process);
+}
+
+static void reach_stage(void *state, RkProcess *process, RkProcessStage stage, int64_t time)
+{
+    Tracer *tracer = state;
+    start_process(tracer, process);
+    if ((stage == RK_PROCESS_EXECS || stage == RK_PROCESS_ENDS) && rk_process_is_recorded(process) &&
+        process->tasks->len)
+        rk_lineage_end(tracer->objects, process, stage, time);
+}
+
+static void end_process(void *tracer, RkTracedProcess *process, G_GNUC_UNUSED int64_t time)
+{
+    rk_shared_keys_forget(((Tracer *)tracer)->shared_keys, process->id);
+}
+
+static RkWaitObject *find_object(Tracer *tracer, const RkTracedProcess *process, RkKeyScope scope, uint64_t key)
+{
+    uint64_t shared = scope == RK_KEY_SHARED ? rk_shared_key(tracer->shared_keys, process->id, process->pid, key) : 0;
+    if (scope == RK_KEY_PEER)
+        key = rk_wait_object(tracer->objects, key)->peer ?: ~key;
+    else if (scope != RK_KEY_GLOBAL)
+        key = shared ?: rk_wakeup_key(RK_WAKE_FUTEX, ~(uint64_t)process->id, key);
+    return rk_wait_object(tracer->objects, key);
+}
+
+static void pair_sockets(Tracer *tracer, uint64_t one, uint64_t other)
+{
+    rk_wait_object(tracer->objects, one)->peer = other;
+    rk_wait_object(tracer->objects, other)->peer = one;
+}
+
+static RkWake find_child(Tracer *tracer, pid_t pid, const RkWakeupRecord *record)
+{
+    RkWatch *watch = tracer->context->watch;
+    RkProcess *child = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(pid));
+    if (child) {
+        rk_process_identify(child);
+        start_process(tracer, child);
+    }
+    return rk_lineage_child(tracer->objects, watch, pid, record);
+}
+
+// A signal to the process, or failing that to a group.
+static RkWake find_signal(Tracer *tracer, pid_t pid, const RkWakeupRecord *record)
+{
+    if (record->pid)
+        return find_child(tracer, record->pid, record);
+    RkWakeupRecord as_signal = *record;
+    as_signal.type = RK_WAKE_SIGNAL;
+    RkWake wake = rk_pair_wait(rk_wait_object(tracer->objects, rk_signal_key(pid)), &as_signal);
+    RkWake to_group = rk_wait_object(tracer->objects, rk_signal_key(0))->last;
+    if (wake.time <= record->start && record->has_blocked)
+        return to_group.other == record->signal ? rk_wake_during(to_group, record) : (RkWake){0};
+    return wake;
+}
+
+// A condition's waiter must also get its mutex back.
+static void read_condition(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait,
+                           RkWake wake)
+{
+    RkWake release = find_object(tracer, event->process, record->other_scope, record->other)->last;
+    if (wake.time && release.time > wake.time && release.thread != wait.thread) {
+        if (release.thread != wake.thread) {
+            write_dependency(tracer, wait, wait.end, wake);
+            wait.type = RK_WAKE_MUTEX;
+            wait.object = record->other;
+        }
+        wake = release;
+    }
+    write_wait(tracer, &wait, wake, RK_CAUSE_UNKNOWN);
+}
+
+static bool is_channel(RkWakeType type)
+{
+    return type == RK_WAKE_PIPE || type == RK_WAKE_SOCKET || type == RK_WAKE_CONNECT || type == RK_WAKE_EVENTFD ||
+           type == RK_WAKE_SIGNAL;
+}
+
+// What nobody in the recording has ever written to is fed from outside.
+static RkWakeCause cause_without_wake(RkWakeType type, const RkWaitObject *object)
+{
+    return is_channel(type) && (!object->last.time || type == RK_WAKE_CONNECT) ? RK_CAUSE_OUTSIDE : RK_CAUSE_UNKNOWN;
+}
+
+static void read_wait(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait, RkWake own)
+{
+    if (record->type == RK_WAKE_CHILD) {
+        write_wait(tracer, &wait, find_child(tracer, (pid_t)record->key, record), RK_CAUSE_OUTSIDE);
+        return;
+    }
+    RkWaitObject *object = find_object(tracer, event->process, record->scope, record->key);
+    RkWake wake = rk_pair_wait(object, record);
+    if (record->type == RK_WAKE_CONNECT && record->other && wake.other)
+        pair_sockets(tracer, record->other, wake.other);
+    if (is_channel(record->type) && object->room.time < record->start) {
+        object->room = own;
+        object->room.time = MAX(record->start, wake.time);
+    }
+    const RkTask *started =
+        record->type == RK_WAKE_THREAD_START ? rk_process_find_task(event->process->watched, event->tid) : NULL;
+    wait.stack = started ? started->origin : wait.stack;
+    if (record->type == RK_WAKE_THREAD_START)
+        write_dependency(tracer, wait, record->start, wake);
+    else if (record->type == RK_WAKE_CONDITION)
+        read_condition(tracer, event, record, wait, wake);
+    else
+        write_wait(tracer, &wait, wake, cause_without_wake(record->type, object));
+}
+
+// The earliest of the descriptors that became ready has ended the wait. If one was ready at once, there was none, and
+// the read that follows will give the dependency.
+static void read_poll(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait)
+{
+    const RkReadyChannel *ready = (const RkReadyChannel *)(record + 1);
+    RkWake first = {0};
+    RkWakeCause otherwise = RK_CAUSE_OUTSIDE;
+    for (size_t i = 0; i < (record->header.size - sizeof *record) / sizeof *ready; i++) {
+        RkChannelKeys keys = record->other ? rk_wait_object(tracer->objects, ready[i].keys.in)->watched : ready[i].keys;
+        otherwise = record->other && !keys.is_known ? RK_CAUSE_UNKNOWN : otherwise;
+        if (!keys.type)
+            continue;
+        const RkWaitObject *in = find_object(tracer, event->process, keys.in_scope, keys.in);
+        RkWake data = ready[i].can_read ? rk_pair_poll(in, keys.type, record) : (RkWake){0};
+        RkWake room = ready[i].can_write && record->has_blocked
+                          ? rk_wake_during(rk_wait_object(tracer->objects, keys.out)->room, record)
+                          : (RkWake){0};
+        RkWake wake = data.time ? data : room;
+        if (!wake.time && ready[i].can_read && cause_without_wake(keys.type, in) == RK_CAUSE_UNKNOWN)
+            otherwise = RK_CAUSE_UNKNOWN;
+        if (wake.time && wake.time <= wait.start && record->has_blocked)
+            continue;
+        if (wake.time && (!first.time || wake.time < first.time)) {
+            first = wake;
+            wait.type = data.time ? keys.type : RK_WAKE_ROOM;
+            wait.object = data.time ? keys.in : keys.out;
+        }
+    }
+    if (!first.time || first.time > wait.start)
+        write_wait(tracer, &wait, first, otherwise);
+}
+
+// A write that was off the CPU has only been preempted, unless the pipe or socket is nearly full.
+static void read_written(Tracer *tracer, const RkWakeupRecord *record, Wait wait)
+{
+    enum { LEAST_FULL_BYTES = 4096 };
+    RkWaitObject *object = rk_wait_object(tracer->objects, record->key);
+    rk_wakes_take_back(object, wait.thread, record->amount);
+    RkWake room = rk_wake_during(record->error == EPIPE ? object->abandoned : object->room, record);
+    wait.type = RK_WAKE_ROOM;
+    if (record->has_blocked && (object->queued >= LEAST_FULL_BYTES || record->error == EPIPE) &&
+        (room.time || !object->room.time))
+        write_wait(tracer, &wait, room, RK_CAUSE_OUTSIDE);
+}
+
+// The last to arrive did not wait, but depends on all the others.
+static void complete_barrier(Tracer *tracer, RkWaitObject *barrier, Wait wait)
+{
+    while (barrier->queued)
+        write_dependency(tracer, wait, wait.end, rk_wakes_take(barrier, 1, INT64_MAX));
+}
+
+static void read_signal(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait, RkWake own)
+{
+    if (record->type == RK_WAKE_FORK || record->type == RK_WAKE_EXEC || record->type == RK_WAKE_CHILD) {
+        rk_lineage_note(tracer->objects, record->type, own);
+        return;
+    }
+    RkWaitObject *object = find_object(tracer, event->process, record->scope, record->key);
+    rk_note_signal(object, record, own);
+    if (record->type == RK_WAKE_BARRIER && object->queued >= (int64_t)record->other)
+        complete_barrier(tracer, object, wait);
+}
+
+static void read_record(void *state, const RkTraceEvent *event, const RkRecord *header)
+{
+    Tracer *tracer = state;
+    const RkWakeupRecord *record = (const RkWakeupRecord *)header;
+    RkTracedProcess *process = event->process;
+    if (!process->state)
+        start_process(tracer, process->watched);
+    RkWake own = {header->time, event->thread, event->stack, record->amount, record->other, process->pid};
+    Wait wait = {event->thread,       event->stack, record->start, header->time,
+                 record->has_blocked, record->type, record->key,   !header->has_stack};
+    bool has_waited = record->action == RK_WAKEUP_WAIT || record->action == RK_WAKEUP_POLL;
+    if (has_waited && record->error) {
+        wait.type = record->error == EINTR ? RK_WAKE_SIGNAL : wait.type;
+        write_wait(tracer, &wait, record->error == EINTR ? find_signal(tracer, process->pid, record) : (RkWake){0},
+                   record->error == EINTR                                  ? RK_CAUSE_OUTSIDE
+                   : record->error == ETIMEDOUT || record->error == EAGAIN ? RK_CAUSE_TIMEOUT
+                                                                           : RK_CAUSE_UNKNOWN);
+        return;
+    }
+    switch ((RkWakeupAction)record->action) {
+    case RK_WAKEUP_SIGNAL:
+        read_signal(tracer, event, record, wait, own);
+        break;
+    case RK_WAKEUP_WAIT:
+        read_wait(tracer, event, record, wait, own);
+        break;
+    case RK_WAKEUP_POLL:
+        read_poll(tracer, event, record, wait);
+        break;
+    case RK_WAKEUP_WRITTEN:
+        read_written(tracer, record, wait);
+        break;
+    case RK_WAKEUP_SHELL:
+        wait.has_blocked = true;
+        write_wait(tracer, &wait, find_child(tracer, rk_lineage_latest_child(tracer->objects, wait.thread), record),
+                   RK_CAUSE_OUTSIDE);
+        break;
+    case RK_WAKEUP_READING:
+        find_object(tracer, process, record->scope, record->key)->room = own;
+        break;
+    case RK_WAKEUP_CLOSE: {
+        RkWaitObject *object = find_object(tracer, process, record->scope, record->key);
+        *(record->amount ? &object->closed : &object->abandoned) = own;
+        break;
+    }
+    case RK_WAKEUP_WATCH:
+        if (header->size >= sizeof *record + sizeof(RkReadyChannel))
+            rk_wait_object(tracer->objects, record->key)->watched = ((const RkReadyChannel *)(record + 1))->keys;
+        break;
+    case RK_WAKEUP_PAIR:
+        pair_sockets(tracer, record->key, record->other);
+        break;
+    case RK_WAKEUP_COUNT: {
+        RkWaitObject *object = find_object(tracer, process, record->scope, record->key);
+        rk_wakes_drop_before(object, INT64_MAX);
+        rk_wakes_push(object, (RkWake){.amount = record->amount}, 1, true);
+        break;
+    }
+    }
+}
+
+static void before_commit(void *tracer)
+{
+    rk_wait_objects_forget_idle(((Tracer *)tracer)->objects);
+}
+
+static const RkTracer wakeup_tracer = {
+    .create = create,
+    .finish = finish,
+    .kind = RK_RECORD_WAKEUP,
+    .least_record_size = sizeof(RkWakeupRecord),
+    .reads_calls = true,
+    .read = read_record,
+    .settle_thread = settle_thread,
+    .reach_stage = reach_stage,
+    .end_process = end_process,
+    .before_commit = before_commit,
+};
+RK_TRACER_OF(WAKEUP, wakeup_tracer);
