@@ -100,7 +100,8 @@ static void change_thread(Tracer *tracer, RkTask *task, uint32_t thread, const R
                             thread_marks_new(g_array_copy(own->regions), g_array_copy(own->work)));
         return;
     case RK_MARK_FORKED:
-        if (g_hash_table_steal_extended(tracer->forking, fork, NULL, (void **)&inherited)) {
+        g_hash_table_steal_extended(tracer->forking, fork, NULL, (void **)&inherited);
+        if (inherited) {
             thread_marks_free(own);
             *state = own = inherited;
         }
