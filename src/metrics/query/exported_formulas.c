@@ -38,13 +38,16 @@ static uint32_t accumulator_of(const Writer *writer, size_t number, const RkEntr
     uint32_t index = rk_key_set_add(writer->accumulators, &(int64_t){(int64_t)number});
     if (index < accumulators->len)
         return index;
-    const RkAggregate *aggregate = writer->metrics->aggregates->pdata[number];
+    RkAggregate aggregate = *(const RkAggregate *)writer->metrics->aggregates->pdata[number];
+    // The reader sums rows for the overall value. Without this term a variance is larger, which errs on the safe side.
+    if (aggregate.takes == RK_TAKES_THREADS)
+        aggregate.takes = RK_TAKES_KEPT_THREADS;
     RkEntry *entry = rk_metrics_add_private(writer->metrics, user->statement, user->metric.name, true);
     entry->state = RK_CHECKED;
     for (RkAggregateReading reading = 0; reading < RK_READINGS; reading++)
-        entry->values[reading] = rk_value_defined(rk_aggregate_column(writer->metrics, aggregate, reading));
+        entry->values[reading] = rk_value_defined(rk_aggregate_column(writer->metrics, &aggregate, reading));
     g_array_append_vals(accumulators,
-                        &(RkExportedAccumulator){&entry->metric, aggregate->kind == RK_ACCUMULATOR_MAXIMUM}, 1);
+                        &(RkExportedAccumulator){&entry->metric, aggregate.kind == RK_ACCUMULATOR_MAXIMUM}, 1);
     return index;
 }
 

@@ -31,6 +31,8 @@ static void add_group(RkPlan *plan, RkPackets *packets, RkAggregateGroup group, 
         keep = rk_spans_tests_of_threads(packets, keep);
     if (members[0]->takes == RK_TAKES_OWN_THREADS && !(is_by_thread && rk_spans_is_of_thread(packets, keep)))
         keep = RK_FALSE;
+    if (members[0]->takes == RK_TAKES_KEPT_THREADS && !rk_spans_is_of_thread(packets, keep))
+        keep = RK_FALSE;
     RkRef mask = RK_FALSE, value = members[0]->value;
     for (size_t i = group.count; i-- > 0;)
         mask = rk_graph_binary(graph, RK_OP_PUSH_BIT, mask, members[i]->condition);

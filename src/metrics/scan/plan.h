@@ -7,10 +7,11 @@
 
 // Which clock packets an aggregate takes, of those that meet its condition.
 typedef enum {
-    RK_TAKES_KEPT,        // those that pass the filter; a sum of time takes each piece of a span where that lies
-    RK_TAKES_UNCUT,       // those that pass it at their end, whole
-    RK_TAKES_THREADS,     // those that pass its tests of threads and times; only the overall value has a meaning
-    RK_TAKES_OWN_THREADS, // as RK_TAKES_KEPT if each row holds whole threads, and otherwise none
+    RK_TAKES_KEPT,         // those that pass the filter; a sum of time takes each piece of a span where that lies
+    RK_TAKES_UNCUT,        // those that pass it at their end, whole
+    RK_TAKES_THREADS,      // those that pass its tests of threads and times; only the overall value has a meaning
+    RK_TAKES_OWN_THREADS,  // as RK_TAKES_KEPT if each row holds whole threads, and otherwise none
+    RK_TAKES_KEPT_THREADS, // as RK_TAKES_KEPT if the filter tests only threads and times, and otherwise none
 } RkTakes;
 
 // Something to accumulate. Its nodes are in the graph of its packet type.
