@@ -88,3 +88,6 @@ bool rk_trace_states(RkTraceExport *trace, GError **error);
 
 // The chosen metrics of each process, period by period. Comes after all packets.
 bool rk_trace_metrics(RkTraceExport *trace, GError **error);
+
+// As its metric is called, for a value of MSTATE; NULL for one that is no part of a thread's time.
+const char *rk_trace_state_name(int64_t state, bool is_contended);

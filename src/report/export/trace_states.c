@@ -16,8 +16,7 @@ typedef struct {
     const char *state;
 } Span;
 
-// As their metrics are called.
-static const char *state_name(int64_t state, bool is_contended)
+const char *rk_trace_state_name(int64_t state, bool is_contended)
 {
     static const char *const names[RK_STATES] = {
         [RK_STATE_USER] = "user",          [RK_STATE_SYSTEM] = "system",      [RK_STATE_TRAP] = "trap",
@@ -53,8 +52,9 @@ static bool add_clock_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNU
         int64_t length = 0;
         if (!__builtin_sub_overflow(rk_kept_value(packets, RK_TRACE_END, i, 0),
                                     rk_kept_value(packets, RK_TRACE_START, i, 0), &length))
-            add_span(trace, packets, i, length,
-                     state_name(rk_kept_value(packets, STATE, i, -1), rk_kept_value(packets, CONTENDED, i, 0)));
+            add_span(
+                trace, packets, i, length,
+                rk_trace_state_name(rk_kept_value(packets, STATE, i, -1), rk_kept_value(packets, CONTENDED, i, 0)));
     }
     return true;
 }
@@ -78,7 +78,7 @@ static bool add_counter_spans(const RkKeptPackets *packets, void *data, G_GNUC_U
     for (size_t i = 0; packets->columns[RK_TRACE_END] && i < packets->row_count; i++)
         if (rk_kept_value(packets, TAG, i, -1) == tag && rk_kept_value(packets, RK_TRACE_TID, i, 0) != 0)
             add_span(trace, packets, i, rk_kept_value(packets, WEIGHT, i, 0),
-                     state_name(rk_kept_value(packets, STATE, i, RK_STATE_LINUX_CPU), false));
+                     rk_trace_state_name(rk_kept_value(packets, STATE, i, RK_STATE_LINUX_CPU), false));
     return true;
 }
 

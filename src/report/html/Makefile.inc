@@ -11,41 +11,56 @@ analyze_SOURCES += \
 	src/report/html/page_metrics.c \
 	src/report/html/page_sources.c \
 	src/report/html/page_stacks.c \
+	src/report/html/page_states.c \
 	src/report/html/page_summary.c \
+	src/report/html/page_timeline.c \
+	src/report/html/spans.c src/report/html/spans.h \
 	src/report/html/stack_tree.c src/report/html/stack_tree.h
 
 # Each module comes after those that it imports.
 PAGE_MODULES = \
 	$(srcdir)/src/report/html/page/dom.js \
 	$(srcdir)/src/report/html/page/format.js \
+	$(srcdir)/src/report/html/page/names.js \
 	$(srcdir)/src/report/html/page/blocks.js \
 	$(srcdir)/src/report/html/page/profile.js \
 	$(srcdir)/src/report/html/page/formulas.js \
+	$(srcdir)/src/report/html/page/noise.js \
 	$(srcdir)/src/report/html/page/layers.js \
+	$(srcdir)/src/report/html/page/spans.js \
 	$(srcdir)/src/report/html/page/selection.js \
 	$(srcdir)/src/report/html/page/rows.js \
 	$(srcdir)/src/report/html/page/branches.js \
 	$(srcdir)/src/report/html/page/view.js \
+	$(srcdir)/src/report/html/page/address.js \
 	$(srcdir)/src/report/html/page/colours.js \
 	$(srcdir)/src/report/html/page/tooltip.js \
 	$(srcdir)/src/report/html/page/figures.js \
 	$(srcdir)/src/report/html/page/summary.js \
 	$(srcdir)/src/report/html/page/picker.js \
-	$(srcdir)/src/report/html/page/timeline_chart.js \
-	$(srcdir)/src/report/html/page/timeline.js \
 	$(srcdir)/src/report/html/page/flame_colours.js \
 	$(srcdir)/src/report/html/page/flame_canvas.js \
 	$(srcdir)/src/report/html/page/flame.js \
+	$(srcdir)/src/report/html/page/lanes.js \
+	$(srcdir)/src/report/html/page/range_fields.js \
+	$(srcdir)/src/report/html/page/timeline_chart.js \
+	$(srcdir)/src/report/html/page/timeline_tips.js \
+	$(srcdir)/src/report/html/page/timeline_states.js \
+	$(srcdir)/src/report/html/page/timeline_curves.js \
+	$(srcdir)/src/report/html/page/timeline.js \
+	$(srcdir)/src/report/html/page/timeline_input.js \
 	$(srcdir)/src/report/html/page/table.js \
 	$(srcdir)/src/report/html/page/source.js \
 	$(srcdir)/src/report/html/page/detail.js \
+	$(srcdir)/src/report/html/page/objects.js \
 	$(srcdir)/src/report/html/page/toolbar.js \
 	$(srcdir)/src/report/html/page/main.js
 PAGE_STYLES = \
 	$(srcdir)/src/report/html/page/style/theme.css \
 	$(srcdir)/src/report/html/page/style/layout.css \
 	$(srcdir)/src/report/html/page/style/controls.css \
-	$(srcdir)/src/report/html/page/style/panes.css
+	$(srcdir)/src/report/html/page/style/panes.css \
+	$(srcdir)/src/report/html/page/style/timeline.css
 PAGE_INCLUDES = src/report/html/body.inc src/report/html/script.inc src/report/html/style.inc
 
 EXTRA_DIST += src/report/html/page

@@ -1,6 +1,7 @@
 // The size of the heap over time, for each part: in each slice, the sum of every process's largest size.
 #include "report/html/page.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { HIGHEST, CHANGE, END, FIGURES };
@@ -11,21 +12,22 @@ static const char *const definitions[FIGURES] = {
     "end = max(heap: TSTAMP - ETSTAMP + PROCTIME where PROCTIME > 0) unit ns",
 };
 
-// Adds the process whose rows start at `row`, and returns the row after them.
+// Adds the process whose rows start at `row`, and returns the row after them. Its row -1 is all before the start.
 static size_t add_process(const RkLanes *lanes, const RkValues *values, bool knows_end, size_t row, double *sizes)
 {
-    int64_t process = rk_values_key(values, row, 0);
+    int64_t process = rk_values_key(values, row, 0), first = lanes->origin / lanes->period;
     double end = knows_end ? rk_values_get(values, row, END, RK_EXCLUSIVE) * 1e9 : NAN, level = 0;
     size_t count = rk_values_row_count(values);
-    for (size_t slice = 0; slice < lanes->slice_count; slice++) {
-        double highest = (double)slice * (double)lanes->period > end ? 0 : level;
-        for (; row < count && rk_values_key(values, row, 0) == process &&
-               (rk_values_key(values, row, 1) <= (int64_t)slice || slice + 1 == lanes->slice_count);
+    if (rk_values_key(values, row, 1) < 0)
+        level = rk_values_get(values, row++, CHANGE, RK_EXCLUSIVE);
+    for (int64_t slice = lanes->start / lanes->period; slice < first + (int64_t)lanes->slice_count; slice++) {
+        double highest = (double)MAX(slice * lanes->period, lanes->start) > end ? 0 : level;
+        for (; row < count && rk_values_key(values, row, 0) == process && rk_values_key(values, row, 1) <= slice;
              row++) {
             highest = fmax(highest, rk_values_get(values, row, HIGHEST, RK_EXCLUSIVE));
             level += rk_values_get(values, row, CHANGE, RK_EXCLUSIVE);
         }
-        sizes[slice] += highest;
+        sizes[slice - first] += highest;
     }
     return row;
 }
@@ -43,9 +45,11 @@ static bool add_curve(RkPage *page, const RkSlice *slice, json_object *curve, GE
     // No filter: it could keep a free() and drop its malloc().
     RkQuery query = rk_slice_new_query(slice, metrics);
     query.filter = NULL;
-    g_autofree char *time = rk_lanes_time_key(page->lanes, 1);
-    g_autoptr(RkValues) values =
-        rk_query_groups(slice->metrics, &query, &(RkGrouping){RK_PACKET_HEAP, .keys = {"EXPID", time}}, error);
+    g_autofree char *slices = rk_lanes_time_key(page->lanes, 1);
+    g_autofree char *time = g_strdup_printf("TSTAMP >= %" PRId64 " ? %s : -1", page->lanes->start, slices),
+                    *before_end = g_strdup_printf("TSTAMP < %" PRId64, page->lanes->end);
+    RkGrouping grouping = {RK_PACKET_HEAP, {"EXPID", time}, page->lanes->end > 1 ? before_end : NULL};
+    g_autoptr(RkValues) values = rk_query_groups(slice->metrics, &query, &grouping, error);
     if (!values)
         return false;
     g_autofree double *sizes = g_new0(double, page->lanes->slice_count);

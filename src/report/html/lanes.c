@@ -1,22 +1,19 @@
 #include "experiment/base/intern.h"
-#include "report/html/layer.h"
+#include "report/html/page.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <string.h>
 
-enum { MOST_LANES = 200, MOST_SLICES = 500, FEWEST_SLICES = 20, MOST_CELLS = 50000, SHORTEST_PERIOD_NS = 1000000 };
-enum { PROCESS, THREAD, PID, TID, THREAD_NAME, PROCESS_NAME, KEYS };
+enum { MOST_LANES = 1000, LONGEST_COMMAND = 2000 };
+enum { PROCESS, THREAD, PID, TID, THREAD_NAME, PROCESS_NAME, COMMAND, KEYS };
+enum { PACKETS, TIME, CPU_TIME, AMOUNTS };
 
 typedef struct {
     int64_t keys[KEYS];
     uint32_t number;
-    double work; // says which threads get a lane of their own
+    double amounts[AMOUNTS];
+    double weight; // says which threads get a lane of their own
 } Thread;
-
-typedef struct {
-    GArray *threads;
-    double end; // in nanoseconds
-} ThreadList;
 
 void rk_lanes_free(RkLanes *lanes)
 {
@@ -25,15 +22,10 @@ void rk_lanes_free(RkLanes *lanes)
     g_free(lanes);
 }
 
-static uint32_t number_thread(const RkLanes *lanes, const RkValues *values, size_t row, size_t first_key, uint32_t next)
+uint32_t rk_lanes_find(const RkLanes *lanes, int64_t process, int64_t thread)
 {
-    return rk_intern_wide_pair(lanes->threads, rk_values_key(values, row, first_key),
-                               rk_values_key(values, row, first_key + 1), next);
-}
-
-uint32_t rk_lanes_find(const RkLanes *lanes, const RkValues *values, size_t row, size_t first_key)
-{
-    return g_array_index(lanes->lane_of, uint32_t, number_thread(lanes, values, row, first_key, 0));
+    uint32_t number = rk_intern_wide_pair(lanes->threads, process, thread, RK_NO_LANE);
+    return number == RK_NO_LANE ? RK_NO_LANE : g_array_index(lanes->lane_of, uint32_t, number);
 }
 
 char *rk_lanes_time_key(const RkLanes *lanes, size_t step)
@@ -41,47 +33,61 @@ char *rk_lanes_time_key(const RkLanes *lanes, size_t step)
     return g_strdup_printf("TSTAMP / %" PRId64, lanes->period * (int64_t)step);
 }
 
-static bool count_type(RkPage *page, const RkSlice *slice, RkPacketType type, ThreadList *found, GError **error)
+static bool count_type(RkLanes *lanes, const RkSlice *slice, RkPacketType type, GArray *threads, GError **error)
 {
-    const char *name = rk_schema_packet(type)->name;
-    g_autofree char *end = g_strdup_printf("end = max(%s: TSTAMP)", name),
-                    *work = g_strdup_printf("work = count(%s)", name);
+    g_autofree char *count = g_strdup_printf("packets = count(%s)", rk_schema_packet(type)->name);
+    const char *definitions[AMOUNTS] = {count, "total", "totalcpu"};
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(slice->metrics, work, NULL));
-    const RkMetric *latest = rk_metrics_private(slice->metrics, end, NULL);
-    if (!metrics->pdata[0])
+    for (size_t i = 0; i < (type == RK_PACKET_CLOCK ? AMOUNTS : 1) && metrics->len == i; i++) {
+        const RkMetric *metric = rk_metrics_private(slice->metrics, definitions[i], NULL);
+        if (metric)
+            g_ptr_array_add(metrics, (RkMetric *)metric);
+    }
+    if (metrics->len == 0)
         return true;
-    if (latest)
-        g_ptr_array_add(metrics, (RkMetric *)latest);
     RkQuery query = rk_slice_new_query(slice, metrics);
-    RkGrouping grouping = {type, .keys = {RK_LANE_KEYS, "PID", "TID", "THRNAME", "PROCNAME"}};
+    RkGrouping grouping = {type, .keys = {RK_LANE_KEYS, "PID", "TID", "THRNAME", "PROCNAME", "CMDLINE"}};
     g_autoptr(RkValues) values = rk_query_groups(slice->metrics, &query, &grouping, error);
     if (!values)
         return false;
     for (size_t row = 0; row < rk_values_row_count(values); row++) {
-        Thread thread = {.number = number_thread(page->lanes, values, row, 0, found->threads->len)};
+        Thread thread = {0};
         for (size_t key = 0; key < KEYS; key++)
             thread.keys[key] = rk_values_key(values, row, key);
-        if (thread.number == found->threads->len)
-            g_array_append_val(found->threads, thread);
-        g_array_index(found->threads, Thread, thread.number).work += rk_values_get(values, row, 0, RK_EXCLUSIVE);
+        thread.number = rk_intern_wide_pair(lanes->threads, thread.keys[PROCESS], thread.keys[THREAD], threads->len);
+        if (thread.number == threads->len)
+            g_array_append_val(threads, thread);
+        for (size_t i = 0; i < metrics->len; i++)
+            g_array_index(threads, Thread, thread.number).amounts[i] += rk_values_get(values, row, i, RK_EXCLUSIVE);
     }
-    page->lanes->packet_count += (uint64_t)rk_values_get(values, RK_ROW_TOTAL, 0, RK_EXCLUSIVE);
-    if (latest)
-        found->end = fmax(found->end, 1e9 * rk_values_get(values, RK_ROW_TOTAL, 1, RK_EXCLUSIVE));
+    lanes->packet_count += (uint64_t)rk_values_get(values, RK_ROW_TOTAL, PACKETS, RK_EXCLUSIVE);
     return true;
 }
 
-static bool count_threads(RkPage *page, ThreadList *found, GError **error)
+static bool count_threads(RkPage *page, GArray *threads, GError **error)
 {
     bool is_done = true;
     for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
         RkSlice slice = rk_page_slice(page, part);
         for (RkPacketType type = 0; is_done && type < RK_PACKET_TYPES; type++)
             if (rk_dataset_chunk_count(slice.dataset, type) > 0)
-                is_done = count_type(page, &slice, type, found, error);
+                is_done = count_type(page->lanes, &slice, type, threads, error);
     }
     return is_done;
+}
+
+// A thread's share of all time plus its share of the CPU time, so that neither a slow sleeper nor a busy thread among
+// idle ones is merged. Packets count only where no time was recorded.
+static void weigh_threads(GArray *array)
+{
+    Thread *threads = (Thread *)array->data;
+    double sums[AMOUNTS] = {0};
+    for (size_t i = 0; i < array->len; i++)
+        for (size_t amount = 0; amount < AMOUNTS; amount++)
+            sums[amount] += threads[i].amounts[amount];
+    for (size_t i = 0; i < array->len; i++)
+        for (size_t amount = sums[TIME] > 0 ? TIME : PACKETS; amount < AMOUNTS; amount++)
+            threads[i].weight += sums[amount] > 0 ? threads[i].amounts[amount] / sums[amount] : 0;
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -91,10 +97,10 @@ static int compare_keys(const void *left, const void *right)
     return (a[key] > b[key]) - (a[key] < b[key]);
 }
 
-static int compare_work(const void *left, const void *right)
+static int compare_weights(const void *left, const void *right)
 {
     const Thread *a = left, *b = right;
-    return a->work == b->work ? compare_keys(a, b) : a->work > b->work ? -1 : 1;
+    return a->weight == b->weight ? compare_keys(a, b) : a->weight > b->weight ? -1 : 1;
 }
 
 static json_object *describe_lane(const RkCatalog *catalog, const Thread *thread)
@@ -103,6 +109,11 @@ static json_object *describe_lane(const RkCatalog *catalog, const Thread *thread
     rk_json_set(lane, "threads", json_object_new_int(1));
     rk_json_set(lane, "name", rk_json_text(rk_catalog_text(catalog, thread->keys[THREAD_NAME])));
     rk_json_set(lane, "program", rk_json_text(rk_catalog_text(catalog, thread->keys[PROCESS_NAME])));
+    const char *command = rk_catalog_text(catalog, thread->keys[COMMAND]);
+    g_autofree char *head = g_strndup(command, LONGEST_COMMAND);
+    g_autofree char *marked = g_strconcat(head, strlen(command) > LONGEST_COMMAND ? " <cut short>" : "", NULL);
+    rk_json_set(lane, "command", rk_json_text(marked));
+    rk_json_set(lane, "process", json_object_new_int64(thread->keys[PROCESS]));
     rk_json_set(lane, "number", json_object_new_int64(thread->keys[THREAD]));
     rk_json_set(lane, "pid", json_object_new_int64(thread->keys[PID]));
     rk_json_set(lane, "tid", json_object_new_int64(thread->keys[TID]));
@@ -114,7 +125,8 @@ static void assign_lanes(RkPage *page, GArray *threads)
     RkLanes *lanes = page->lanes;
     size_t own = threads->len > MOST_LANES ? MOST_LANES - 1 : threads->len;
     lanes->count = MIN(threads->len, MOST_LANES);
-    g_array_sort(threads, compare_work);
+    weigh_threads(threads);
+    g_array_sort(threads, compare_weights);
     if (own > 0)
         qsort(threads->data, own, sizeof(Thread), compare_keys);
     g_array_set_size(lanes->lane_of, threads->len);
@@ -130,32 +142,13 @@ static void assign_lanes(RkPage *page, GArray *threads)
     }
 }
 
-// The period is 1, 2 or 5 times a power of ten.
-static void slice_time(RkPage *page, const ThreadList *found)
-{
-    RkLanes *lanes = page->lanes;
-    size_t rows = MAX(found->threads->len, 1) * rk_page_part_count(page);
-    double most = CLAMP(MOST_CELLS / rows, FEWEST_SLICES, MOST_SLICES);
-    lanes->period = SHORTEST_PERIOD_NS;
-    for (int i = 0; found->end / (double)lanes->period >= most; i++)
-        lanes->period = i % 3 == 1 ? lanes->period / 2 * 5 : lanes->period * 2;
-    lanes->slice_count = (size_t)(found->end / (double)lanes->period) + 1;
-    rk_json_set(page->model, "period", rk_json_number((double)lanes->period / 1e9));
-    rk_json_set(page->model, "sliceCount", json_object_new_uint64(lanes->slice_count));
-}
-
-bool rk_page_add_timeline(RkPage *page, GError **error)
+bool rk_page_add_lanes(RkPage *page, GError **error)
 {
     page->lanes = g_new(RkLanes, 1);
     *page->lanes = (RkLanes){rk_wide_pairs_new(), .lane_of = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
     g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(Thread));
-    ThreadList found = {threads, 0};
-    if (!count_threads(page, &found, error))
+    if (!count_threads(page, threads, error))
         return false;
     assign_lanes(page, threads);
-    slice_time(page, &found);
-    g_autoptr(RkLayer) layer = rk_layer_new(page, (RkLayerShape){.has_lanes = true, .step = 1}, NULL, error);
-    if (layer)
-        rk_json_set(page->model, "timeline", rk_layer_describe(layer, page, rk_layer_pack(layer, page)));
-    return layer != NULL;
+    return true;
 }

@@ -38,9 +38,11 @@ static RkLayerEntry place_row(const RkLanes *lanes, RkLayerShape shape, const Rk
 {
     int64_t times = (int64_t)count_times(lanes, shape.step);
     size_t key = shape.has_lanes ? 2 : 0;
-    int64_t lane = shape.has_lanes ? rk_lanes_find(lanes, values, row, 0) : 0;
-    int64_t time = shape.step ? rk_values_key(values, row, key++) : 0;
-    return (RkLayerEntry){lane * times + CLAMP(time, 0, times - 1),
+    int64_t lane =
+        shape.has_lanes ? rk_lanes_find(lanes, rk_values_key(values, row, 0), rk_values_key(values, row, 1)) : 0;
+    int64_t time =
+        shape.step ? rk_values_key(values, row, key++) - lanes->origin / lanes->period / (int64_t)shape.step : 0;
+    return (RkLayerEntry){(lane == RK_NO_LANE ? 0 : lane) * times + CLAMP(time, 0, times - 1),
                           .node = shape.kept ? rk_values_key(values, row, key) : 0};
 }
 

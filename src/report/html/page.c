@@ -7,6 +7,13 @@ json_object *rk_page_add_block(RkPage *page, GBytes *block)
     return json_object_new_uint64(page->blocks->len - 1);
 }
 
+size_t rk_page_room(const RkPage *page)
+{
+    // Base64 makes the file a third larger.
+    enum { PAGE_BYTES = 6900000 };
+    return PAGE_BYTES - MIN(page->size, PAGE_BYTES);
+}
+
 size_t rk_page_part_count(const RkPage *page)
 {
     return page->session->comparison ? page->session->comparison->parts->len : 1;

@@ -27,6 +27,9 @@ typedef struct {
 // Takes over the block, and returns its number.
 json_object *rk_page_add_block(RkPage *page, GBytes *block);
 
+// How many more bytes of blocks keep the file under 10 MB.
+size_t rk_page_room(const RkPage *page);
+
 size_t rk_page_part_count(const RkPage *page);
 
 RkSlice rk_page_slice(const RkPage *page, size_t part);
@@ -34,11 +37,13 @@ RkSlice rk_page_slice(const RkPage *page, size_t part);
 // Each of these fills some of the model, in this order.
 bool rk_page_add_metrics(RkPage *page, GError **error);
 bool rk_page_add_functions(RkPage *page, GError **error);
+bool rk_page_add_lanes(RkPage *page, GError **error);
 bool rk_page_add_timeline(RkPage *page, GError **error);
 bool rk_page_add_heap(RkPage *page, GError **error);
 bool rk_page_add_stacks(RkPage *page, GError **error);
 bool rk_page_add_function_values(RkPage *page, GError **error);
 bool rk_page_add_sources(RkPage *page, GError **error);
+bool rk_page_add_states(RkPage *page, GError **error);
 bool rk_page_add_selections(RkPage *page, GError **error);
 bool rk_page_add_summary(RkPage *page, GError **error);
 

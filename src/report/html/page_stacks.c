@@ -4,14 +4,13 @@
 
 #include <math.h>
 
-// Compressed bytes. Base64 makes the file a third larger.
-enum { PAGE_BYTES = 6900000, WHOLE_RUN_BYTES = 3400000, LEAST_SELECTION_BYTES = 450000 };
+enum { WHOLE_RUN_BYTES = 3400000, LEAST_SELECTION_BYTES = 450000 };
 
 // More nodes would slow the page down, and more groups the queries.
 enum { MOST_NODES = 400000, MOST_GROUPS = 600000, FEWEST_NODES = 16 };
 
 // To make a layer smaller, its time steps are widened before its stacks are merged.
-enum { COMFORTABLE_GROUPS = 250000, LONGEST_STEP = 8 };
+enum { COMFORTABLE_GROUPS = 250000 };
 
 static void keep_first(RkLayer *layer, const RkStackTree *tree, size_t kept)
 {
@@ -149,12 +148,12 @@ bool rk_page_add_selections(RkPage *page, GError **error)
     if (!has_lanes && !has_time)
         return true;
     RkLayerShape shape = {has_lanes, has_time, page->tree->kept};
-    while (has_time && shape.step < LONGEST_STEP && bound_groups(page, shape) > COMFORTABLE_GROUPS)
+    while (has_time && shape.step < RK_LONGEST_STEP && bound_groups(page, shape) > COMFORTABLE_GROUPS)
         shape.step *= 2;
     g_autoptr(RkLayer) both = gather(page, shape, MOST_GROUPS, error);
     if (!both)
         return false;
-    size_t budget = PAGE_BYTES - MIN(page->size, PAGE_BYTES - LEAST_SELECTION_BYTES);
+    size_t budget = MAX(rk_page_room(page), LEAST_SELECTION_BYTES);
     g_autoptr(GBytes) block = rk_layer_pack(both, page);
     double group_bytes = (double)g_bytes_get_size(block) / (double)MAX(both->group_count, 1);
     bool fits = both->shape.kept == page->tree->kept && g_bytes_get_size(block) <= budget;

@@ -18,17 +18,23 @@ export class CallTree {
      * @param {import('./selection.js').Selection} selection
      * @param {number} metric one that adds up
      * @param {number[]} groups whose mean is a branch's weight
-     * @param {boolean} isBottomUp
+     * @param {Branch | null} base for a bottom-up tree, the top-down branch whose stacks it holds
      */
-    constructor(selection, metric, groups, isBottomUp) {
+    constructor(selection, metric, groups, base) {
         this.selection = selection;
-        this.isBottomUp = isBottomUp;
+        this.base = base;
+        this.isBottomUp = base !== null;
+        // By node, whether its stacks are in the tree.
+        this.holds = new Uint8Array(selection.tree.count);
+        for (const node of base?.nodes ?? [0]) this.holds[node] = 1;
+        for (let node = 1; node < this.holds.length; node++)
+            this.holds[node] |= this.holds[selection.tree.parents[node]];
         this.hasNegatives = false;
         const nodes = new Rows(selection, selection.tree.count, tally => selection.own(tally));
         this.own = new Float64Array(nodes.count);
         for (const values of groups.map(group => nodes.values(metric, EXCLUSIVE, group))) {
             for (let node = 0; node < values.length; node++) {
-                this.own[node] += Math.abs(values[node] || 0) / groups.length;
+                this.own[node] += (this.holds[node] * Math.abs(values[node] || 0)) / groups.length;
                 this.hasNegatives = this.hasNegatives || values[node] < 0;
             }
         }
@@ -55,7 +61,7 @@ export class CallTree {
             for (const node of branch.nodes)
                 for (let child = firstChildren[node]; child; child = siblings[child]) visit(child, child);
         } else if (branch === this.root) {
-            for (let node = 1; node < count; node++) visit(node, node);
+            for (let node = 1; node < count; node++) if (this.holds[node]) visit(node, node);
         } else {
             branch.nodes.forEach((node, i) => parents[node] && visit(parents[node], branch.leaves[i]));
         }
@@ -103,7 +109,9 @@ export class CallTree {
             const values = isInclusive && !isBottomUp ? selection.subtrees(tally) : selection.own(tally);
             const sums = new Accumulator(branches.length, selection.profile.isMaximum[tally]);
             branches.forEach((branch, row) => {
-                if (branch === this.root) sums.add(row, selection.total(tally));
+                if (branch === this.root && this.base?.parent)
+                    for (const node of this.base.nodes) sums.add(row, selection.subtrees(tally)[node]);
+                else if (branch === this.root) sums.add(row, selection.total(tally));
                 for (const leaf of branch.leaves) sums.add(row, values[leaf]);
             });
             return sums.values;
@@ -121,6 +129,33 @@ export class CallTree {
             sum += isBelow[node] * this.own[node];
         }
         return sum / this.root.weight;
+    }
+
+    // Returns a test of whether a branch is one of these functions, or leads to one.
+    /** @param {boolean[]} matches */
+    leadsTo(matches) {
+        const {count, parents, functions} = this.selection.tree;
+        const leads = Uint8Array.from(functions, number => Number(matches[number]));
+        if (this.isBottomUp) {
+            for (let node = 1; node < count; node++) leads[node] |= leads[parents[node]];
+        } else {
+            for (let node = count - 1; node > 0; node--) {
+                if (this.subtrees[node] > 0) leads[parents[node]] |= leads[node];
+                else leads[node] = 0;
+            }
+        }
+        return (/** @type {Branch} */ {nodes, leaves}) =>
+            nodes.some((node, i) => leads[node] && (!this.isBottomUp || this.own[leaves[i]] > 0));
+    }
+
+    // The first branch of the function on the heaviest way that has one.
+    /** @param {number} wanted */
+    find(wanted) {
+        const leads = this.leadsTo(this.selection.profile.functions.map((_, number) => number === wanted));
+        /** @type {Branch | undefined} */
+        let branch = this.root;
+        while (branch && branch.function !== wanted) branch = this.childrenOf(branch).find(leads);
+        return branch;
     }
 }
 

@@ -39,6 +39,7 @@ const STATE_COLOURS = {
 export const LIBRARY_COLOURS = [ORANGE, SKY, GREEN, PINK, YELLOW, INDIGO];
 export const SERIES_COLOURS = [BLUE, ORANGE];
 export const HEAP_COLOUR = GREEN;
+export const MATCH_COLOUR = fromHex('#e0189a');
 
 /** @param {Series} state */
 export function stateColour(state) {

@@ -26,6 +26,17 @@ export function byId(id) {
     return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+/** @param {string} id */
+export function inputById(id) {
+    return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+// Whether a key goes into a field.
+/** @param {KeyboardEvent} event */
+export function isTyping({target}) {
+    return target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type !== 'checkbox');
+}
+
 /**
  * Replaces what a container holds. If that had the focus, it moves to the new element with the same `data-key`, or else
  * to the first stop for Tab, so that the keyboard stays where it was.

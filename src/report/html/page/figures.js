@@ -1,7 +1,8 @@
 // Values and names as all panes show them. A figure keeps its unrounded value in `data-value`.
 import {cssOf} from './colours.js';
-import {element} from './dom.js';
+import {byId, element} from './dom.js';
 import {formatChange, formatValue} from './format.js';
+import {splitNames} from './names.js';
 
 /** @typedef {import('./view.js').Scene} Scene */
 
@@ -38,13 +39,18 @@ export function changeFigure(change, metric, isExact = true, isWithinNoise = fal
     );
 }
 
+/** @param {number} part of a whole */
+export function formatShare(part) {
+    return part > 0 && part < 0.0001 ? '<0.01%' : formatValue(part, 'fraction');
+}
+
 // A percentage on a bar of that length.
 /** @param {number} part */
 export function shareBar(part) {
     return element(
         'span',
         {class: 'share', style: `--part: ${Math.min(Math.abs(part) || 0, 1)}`},
-        part ? formatValue(part, 'fraction') : '',
+        part ? formatShare(part) : '',
     );
 }
 
@@ -53,16 +59,35 @@ export function swatch(colour, text) {
     return element('span', {class: 'key'}, element('i', {style: `background: ${cssOf(colour)}`}), text);
 }
 
-/** @param {Scene} scene @param {number} number @param {import('./dom.js').Attributes} attributes */
-export function functionLink({profile, go}, number, attributes = {}) {
-    const {name, qualifier} = profile.functions[number];
-    if (number === profile.totalFunction) return element('span', {class: 'name'}, name);
-    return element(
-        'button',
-        {'class': 'name', 'title': name, 'data-key': number, 'click': () => go({function: number}), ...attributes},
-        name,
-        qualifier && element('small', {}, ` ${qualifier}`),
-    );
+// Chooses the function, and brings its pane into sight.
+/** @param {Scene} scene @param {number} number */
+export async function openFunction({go}, number) {
+    await go({function: number});
+    byId('detail').scrollIntoView({block: 'nearest'});
+}
+
+/**
+ * Returns what makes the link of one function of a list.
+ * @param {Scene} scene
+ * @param {number[]} numbers
+ */
+export function functionLinks(scene, numbers) {
+    const {functions, totalFunction} = scene.profile,
+        pieces = splitNames(numbers.map(number => functions[number].name));
+    /** @param {number} number @param {import('./dom.js').Attributes} attributes */
+    return (number, attributes = {}) => {
+        const {name, qualifier} = functions[number],
+            [head, tail] = pieces[numbers.indexOf(number)];
+        if (number === totalFunction) return element('span', {class: 'name'}, name);
+        const click = () => openFunction(scene, number);
+        return element(
+            'button',
+            {'class': 'name split', 'title': name, 'data-key': number, click, ...attributes},
+            element('span', {}, head),
+            tail && element('span', {class: 'tail'}, tail),
+            qualifier && element('small', {}, ` ${qualifier}`),
+        );
+    };
 }
 
 /** @param {string} text */

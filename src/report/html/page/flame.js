@@ -1,28 +1,59 @@
 // The flame graph's pane: its controls, and what the pointer and the keys do.
 import {CallTree, lineageOf} from './branches.js';
-import {blend, readPalette, stateColour} from './colours.js';
+import {blend, MATCH_COLOUR, readPalette, stateColour} from './colours.js';
 import {byId, element, menu, refill} from './dom.js';
-import {changeFigure, emptyNote, figure, swatch} from './figures.js';
-import {drawFlame, FlameLayout, ROW_HEIGHT} from './flame_canvas.js';
+import {changeFigure, emptyNote, figure, formatShare, swatch} from './figures.js';
+import {drawFlame, FlameLayout, NARROWEST_LABEL, ROW_HEIGHT} from './flame_canvas.js';
 import {colourBranches, colourChoices, colouringMetric, statesOfMetric} from './flame_colours.js';
-import {counted, formatValue} from './format.js';
+import {counted} from './format.js';
 import {EXCLUSIVE, INCLUSIVE} from './profile.js';
 import {hideTooltip, showTooltip} from './tooltip.js';
 
 /** @typedef {import('./view.js').Scene} Scene */
 /** @typedef {import('./flame_canvas.js').Box} Box */
 
-/** @type {{key: string, tree: CallTree} | null} */
-let grownTree = null;
+/** @type {{key: string, tree: CallTree}[]} */
+const GROWN_TREES = [];
 
-// Zooming keeps the tree that has been grown.
-/** @param {Scene} scene */
-function callTreeOf({selection, view, groups}) {
+// Zooming keeps the tree that has been grown. The bottom-up tree is of the stacks that the top-down one is zoomed to.
+/** @param {Scene} scene @returns {CallTree} */
+function callTreeOf(scene, isBottomUp = scene.view.isBottomUp) {
+    const {selection, view, groups} = scene,
+        slot = Number(isBottomUp);
     const weighed = view.width === 'baseline' ? [0] : view.width === 'other' ? [view.group] : groups;
-    const key = JSON.stringify([view.metric, weighed, view.isBottomUp]);
-    if (grownTree?.key !== key || grownTree.tree.selection !== selection)
-        grownTree = {key, tree: new CallTree(selection, view.metric, weighed, view.isBottomUp)};
-    return grownTree.tree;
+    const key = JSON.stringify([view.metric, weighed, isBottomUp && view.zoom]);
+    if (GROWN_TREES[slot]?.key !== key || GROWN_TREES[slot].tree.selection !== selection) {
+        const base = isBottomUp ? callTreeOf(scene, false).follow(view.zoom) : null;
+        GROWN_TREES[slot] = {key, tree: new CallTree(selection, view.metric, weighed, base)};
+    }
+    return GROWN_TREES[slot].tree;
+}
+
+// The change of view that zooms to the branch.
+/** @param {CallTree} tree @param {import('./branches.js').Branch} branch */
+function zoomOf(tree, branch) {
+    const path = lineageOf(branch)
+        .slice(1)
+        .map(step => step.function);
+    return tree.isBottomUp ? {zoomUp: path} : {zoom: path, zoomUp: []};
+}
+
+// Chooses the next function that matches the search, from the heaviest down, and zooms to it.
+/** @param {Scene} scene @param {number} step 1 or -1 */
+export async function goToMatch(scene, step) {
+    const {profile, view, functions, go} = scene,
+        {values} = functions.column(view.metric, INCLUSIVE, view.group);
+    const found = (profile.search(view.search) ?? [])
+        .flatMap((isMatch, number) => (isMatch && values[number] ? [number] : []))
+        .sort((a, b) => values[b] - values[a]);
+    if (found.length === 0) return;
+    const at = found.indexOf(view.function ?? -1),
+        next = found[at < 0 ? 0 : (at + step + found.length) % found.length];
+    const whole = {...scene, view: {...view, zoom: []}};
+    const branch = flameExcuse(whole) ? undefined : callTreeOf(whole).find(next);
+    await go({function: next, zoom: [], ...(branch && zoomOf(callTreeOf(whole), branch))});
+    byId('flame-view').scrollTop = 0;
+    byId(branch ? 'flame' : 'detail').scrollIntoView({block: 'nearest'});
 }
 
 class FlameGraph {
@@ -31,10 +62,30 @@ class FlameGraph {
         this.scene = scene;
         this.tree = tree;
         this.colour = colour;
-        this.layout = new FlameLayout(tree, tree.follow(scene.view.zoom), byId('flame-view').clientWidth);
+        const zoomed = tree.follow(tree.isBottomUp ? scene.view.zoomUp : scene.view.zoom);
+        this.layout = new FlameLayout(tree, zoomed, byId('flame-view').clientWidth);
         this.rows = tree.rowsOf(this.layout.boxes.map(box => box.branch));
         this.matches = scene.profile.search(scene.view.search);
         this.cursor = this.layout.boxes[this.layout.zoomedRow];
+        this.pins = this.matches ? this.narrowMatches(this.matches) : [];
+    }
+
+    /** @param {boolean[]} matches */
+    narrowMatches(matches) {
+        const leads = this.tree.leadsTo(matches);
+        return [
+            ...this.layout.boxes.filter(({branch, width}) => width < NARROWEST_LABEL && matches[branch.function]),
+            ...this.layout.undrawn.filter(({branch}) => leads(branch)),
+        ];
+    }
+
+    /** @param {import('./branches.js').Branch} branch */
+    nameOf(branch) {
+        const {functions} = this.scene.profile,
+            {base, root} = this.tree;
+        return branch === root && base?.parent
+            ? `Within ${functions[base.function].name}`
+            : functions[branch.function].name;
     }
 
     // Returns the legend.
@@ -44,18 +95,20 @@ class FlameGraph {
             palette = readPalette();
         const functions = layout.boxes.map(box => box.branch.function);
         const {colours, legend} = colourBranches(scene, palette, this.colour, {rows: this.rows, functions});
-        drawFlame(/** @type {HTMLCanvasElement} */ (byId('flame-canvas')), layout, palette, ({branch, row}, index) => {
+        /** @type {Parameters<typeof drawFlame>[3]} */
+        const looksOf = ({branch, row}, index) => {
             const isFaint = matches ? !matches[branch.function] : row < layout.zoomedRow;
             const colour =
                 branch.function < profile.mergedFunction || profile.compares ? colours[index] : palette.neutral;
             const skipped =
                 row === 0 && layout.hiddenAncestors ? ` › ${counted(layout.hiddenAncestors, 'more frame')}` : '';
             return {
-                name: profile.functions[branch.function].name + skipped,
+                name: this.nameOf(branch) + skipped,
                 colour: isFaint ? blend(colour, palette.surface, 0.7) : colour,
                 isMarked: branch.function === view.function,
             };
-        });
+        };
+        drawFlame(/** @type {HTMLCanvasElement} */ (byId('flame-canvas')), layout, palette, looksOf, this.pins);
         return legend;
     }
 
@@ -70,12 +123,13 @@ class FlameGraph {
         return [
             ...values.map(value => figure(value, metric, isExact)),
             profile.compares
-                ? changeFigure(values[1] - values[0], metric, isExact)
-                : element(
-                      'span',
-                      {class: 'muted'},
-                      formatValue(values[0] / functions.total(view.metric, 0), 'fraction'),
-                  ),
+                ? changeFigure(
+                      values[1] - values[0],
+                      metric,
+                      isExact,
+                      this.rows.isWithinNoise(view.metric, flavor, view.group, row),
+                  )
+                : element('span', {class: 'muted'}, formatShare(values[0] / functions.total(view.metric, 0))),
         ];
     }
 
@@ -87,7 +141,7 @@ class FlameGraph {
                 groups,
             } = this.scene,
             row = this.layout.boxes.indexOf(box);
-        const {name, object} = functions[box.branch.function],
+        const {object} = functions[box.branch.function],
             ratio = colouringMetric(model, this.colour);
         /** @param {import('./dom.js').Child} title @param {import('./dom.js').Child[]} cells */
         const line = (title, cells) =>
@@ -103,7 +157,7 @@ class FlameGraph {
             );
         const states = this.colour === 'state' ? statesOfMetric(this.scene) : [];
         return [
-            element('strong', {}, name),
+            element('strong', {}, this.nameOf(box.branch)),
             element('div', {class: 'muted'}, model.objects[object]),
             element(
                 'table',
@@ -126,7 +180,7 @@ class FlameGraph {
             `left: ${box.left}px; width: ${box.width - 1}px; top: ${box.row * ROW_HEIGHT}px; ` +
             `height: ${ROW_HEIGHT - 1}px`;
         refill(byId('flame-status'), [
-            element('span', {class: 'name'}, this.scene.profile.functions[box.branch.function].name),
+            element('span', {class: 'name'}, this.nameOf(box.branch)),
             ...this.figuresOf(box, INCLUSIVE),
         ]);
     }
@@ -135,10 +189,7 @@ class FlameGraph {
     zoomTo(branch) {
         hideTooltip();
         byId('flame-view').scrollTop = 0;
-        const zoom = lineageOf(branch)
-            .slice(1)
-            .map(step => step.function);
-        this.scene.go(branch.parent ? {zoom, function: branch.function} : {zoom});
+        this.scene.go({...zoomOf(this.tree, branch), ...(branch.parent && {function: branch.function})});
     }
 
     /** @param {KeyboardEvent} event */
@@ -155,7 +206,8 @@ class FlameGraph {
         } else if (event.key === 'Backspace') {
             this.zoomTo(zoomed.parent ?? zoomed);
         } else if (event.key === 'Escape') {
-            this.zoomTo(this.tree.root);
+            hideTooltip();
+            this.scene.go({zoom: [], zoomUp: []});
         } else {
             return;
         }
@@ -194,8 +246,8 @@ class FlameGraph {
                     layout.isCutShort ? 'Too narrow or deep to draw' : 'Too narrow to draw',
                 ),
             tree.hasNegatives && element('span', {}, 'Negative values are drawn by their size'),
-            matches &&
-                element('strong', {id: 'matched'}, `${bound}${formatValue(tree.shareOf(matches), 'fraction')} matches`),
+            this.pins.length > 0 && swatch(MATCH_COLOUR, 'Narrow match'),
+            matches && element('strong', {id: 'matched'}, `${bound}${formatShare(tree.shareOf(matches))} matches`),
         ];
     }
 }
@@ -213,13 +265,14 @@ function makeFlameControls(scene, colour) {
             {
                 'data-key': label,
                 'aria-pressed': String(view.isBottomUp === Boolean(i)),
-                'click': () => go({isBottomUp: Boolean(i), zoom: []}),
+                'click': () => go({isBottomUp: Boolean(i)}),
             },
             label,
         ),
     );
     return [
-        view.zoom.length > 0 && element('button', {class: 'button', click: () => go({zoom: []})}, 'Reset zoom'),
+        view.zoom.length + (view.isBottomUp ? view.zoomUp.length : 0) > 0 &&
+            element('button', {class: 'button', click: () => go({zoom: [], zoomUp: []})}, 'Reset zoom'),
         element('div', {'class': 'segments', 'role': 'group', 'aria-label': 'Direction'}, ...directions),
         compares &&
             menu(
@@ -241,7 +294,8 @@ function makeFlameControls(scene, colour) {
 function flameExcuse(scene) {
     const {title, addsUp, hasStacks} = scene.profile.model.metrics[scene.view.metric];
     if (!hasStacks) return `${title} belongs to the run, and has no call stacks.`;
-    if (!addsUp || !scene.profile.hasFormula(scene.view.metric))
+    if (!scene.profile.hasFormula(scene.view.metric)) return `The page has ${title} only for the table of functions.`;
+    if (!addsUp)
         return `${title} does not add up, so it gives no widths. Choose a sum, and colour its graph by this metric.`;
     const isWhole = scene.selection.isWhole && !scene.profile.model.isFiltered;
     return callTreeOf(scene).root.weight > 0

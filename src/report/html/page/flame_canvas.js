@@ -1,17 +1,17 @@
 // Lays a call tree out as rows of boxes, the root at the top, and draws them.
 import {lineageOf} from './branches.js';
-import {blend, cssOf, inkOn} from './colours.js';
+import {blend, cssOf, inkOn, MATCH_COLOUR} from './colours.js';
 import {brushFor} from './dom.js';
+import {briefName} from './names.js';
 
 /** @typedef {import('./branches.js').Branch} Branch */
 /** @typedef {{row: number, left: number, width: number}} Place */
 /** @typedef {Place & {branch: Branch}} Box */
 /** @typedef {{name: string, colour: import('./colours.js').Colour, isMarked: boolean}} Looks */
 
-export const ROW_HEIGHT = 20;
+export const ROW_HEIGHT = 20,
+    NARROWEST_LABEL = 28;
 const NARROWEST_BOX = 2,
-    NARROWEST_LABEL = 28,
-    LONGEST_NAME = 2000,
     MOST_ROWS = 200,
     MOST_ANCESTORS = 6;
 
@@ -33,9 +33,12 @@ export class FlameLayout {
         // What is too narrow or too deep to be drawn.
         /** @type {Place[]} */
         this.rests = [];
+        // Where each branch of those would be.
+        /** @type {Box[]} */
+        this.undrawn = [];
         for (let i = this.zoomedRow; i < this.boxes.length; i++)
             this.placeChildren(this.boxes[i], tree.childrenOf(this.boxes[i].branch), width / zoomed.weight);
-        this.rowCount = Math.max(...[this.boxes, this.rests].map(places => (places[places.length - 1]?.row ?? 0) + 1));
+        this.rowCount = 1 + Math.max(...[this.boxes, this.undrawn].map(boxes => boxes[boxes.length - 1]?.row ?? 0));
     }
 
     /** @param {Box} parent @param {Branch[]} children @param {number} scale */
@@ -46,6 +49,7 @@ export class FlameLayout {
         for (const branch of children) {
             const width = branch.weight * scale;
             if (width < NARROWEST_BOX || row >= MOST_ROWS) {
+                this.undrawn.push({branch, row, left: left + rest, width});
                 rest += width;
                 continue;
             }
@@ -74,18 +78,11 @@ export class FlameLayout {
     }
 }
 
-// Without the arguments of templates and functions, from the innermost out.
-/** @param {string} name @returns {string} */
-function briefName(name) {
-    const brief = name.replace(/([\w…\]])(<[^<>]*>|\([^()]*\))/g, '$1…');
-    return brief === name ? name.replace(/…/g, '') : briefName(brief);
-}
-
 /** @param {CanvasRenderingContext2D} brush @param {string} name @param {number} room */
-function fitText(brush, name, room) {
+export function fitText(brush, name, room) {
     const fits = name.length < room / 3 && brush.measureText(name).width <= room;
     if (fits) return name;
-    const text = briefName(name.slice(0, LONGEST_NAME));
+    const text = briefName(name);
     let length = Math.min(text.length, Math.floor(room / 3));
     while (length > 1) {
         const shown = length === text.length ? text : `${text.slice(0, length)}…`;
@@ -111,8 +108,9 @@ function hatching(brush, palette) {
  * @param {FlameLayout} layout
  * @param {import('./colours.js').Palette} palette
  * @param {(box: Box, index: number) => Looks} looksOf
+ * @param {Place[]} pins matches that are too narrow to stand out by themselves
  */
-export function drawFlame(canvas, layout, palette, looksOf) {
+export function drawFlame(canvas, layout, palette, looksOf, pins) {
     const brush = brushFor(canvas, layout.width, layout.rowCount * ROW_HEIGHT);
     /** @param {Place} place @returns {[number, number, number, number]} */
     const rectangle = ({row, left, width}) => [
@@ -138,4 +136,9 @@ export function drawFlame(canvas, layout, palette, looksOf) {
             brush.fillText(fitText(brush, name, width - 8), x + 4, y + ROW_HEIGHT / 2);
         }
     });
+    brush.fillStyle = cssOf(MATCH_COLOUR);
+    for (const {row, left, width} of pins) {
+        const shown = Math.max(width - 1, 3);
+        brush.fillRect(Math.min(Math.round(left), layout.width - shown), row * ROW_HEIGHT, shown, ROW_HEIGHT - 1);
+    }
 }

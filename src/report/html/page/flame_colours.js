@@ -86,17 +86,22 @@ function colourByState(scene, palette, rows) {
     };
 }
 
-// The colour is at its strongest once a value has doubled or halved.
+// The colour is at its strongest once a value has doubled or halved. A change within noise has none.
 /** @param {Scene} scene @param {Palette} palette @param {Rows} rows */
 function colourByChange({view, groups}, palette, rows) {
     const [before, after] = groups.map(group => rows.values(view.metric, INCLUSIVE, group));
+    /** @param {number} a @param {number} b */
+    const strength = (a, b) => Math.max(Math.min((3 * (b - a)) / (Math.abs(a) + Math.abs(b)) || 0, 1), -1);
     return {
         colours: Array.from(before, (value, row) =>
             palette.diverge(
-                Math.max(Math.min((3 * (after[row] - value)) / (Math.abs(after[row]) + Math.abs(value)) || 0, 1), -1),
+                rows.isWithinNoise(view.metric, INCLUSIVE, view.group, row) ? 0 : strength(value, after[row]),
             ),
         ),
-        legend: [gradientKey('Half or less', [-1, 0, 1].map(palette.diverge), 'Double or more')],
+        legend: [
+            gradientKey('Half or less', [-1, 0, 1].map(palette.diverge), 'Double or more'),
+            swatch(palette.neutral, 'Within noise'),
+        ],
     };
 }
 

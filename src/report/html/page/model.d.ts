@@ -15,9 +15,13 @@ interface Model {
     heap: number[][]; // by part and slice; empty without a heap trace
 
     lanes: Lane[];
-    period: number; // of a slice, in seconds
+    start: number; // the packets lie between these; all times are in seconds
+    end: number;
+    origin: number; // of the first slice
+    period: number; // of a slice
     sliceCount: number;
     timeline: LayerShape;
+    stateSpans: SpanShape;
     layers: LayerShape[]; // the first is of the whole run; later ones tell more apart, and may keep fewer nodes
     nodeCount: number; // before any were merged
 
@@ -65,6 +69,7 @@ interface Finding {
     name?: string;
     values: (number | null)[]; // by group
     unit?: string;
+    function?: string;
     detail?: string;
 }
 
@@ -72,6 +77,8 @@ interface Lane {
     threads: number; // more than 1 in a lane that holds all the rest
     name: string;
     program: string;
+    command: string;
+    process: number;
     number: number;
     pid: number;
     tid: number;
@@ -83,6 +90,14 @@ interface LayerShape {
     hasLanes: boolean;
     step: number;
     kept: number;
+}
+
+// See spans.h.
+interface SpanShape {
+    block: number;
+    isWhole: boolean;
+    longestLost: number;
+    kinds: string[];
 }
 
 interface Sources {

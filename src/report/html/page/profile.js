@@ -76,13 +76,30 @@ export class Profile {
         return this.model.recipes.every(recipe => recipe.results[2 * metric] !== null);
     }
 
-    // By function, whether its name holds the text; or null if there is none.
+    // Whether the metric belongs to the run, as its duration does, and so to no function or thread.
+    /** @param {number} metric */
+    isOfRun(metric) {
+        return !this.model.metrics[metric].hasStacks && this.hasFormula(metric);
+    }
+
+    // The functions of a node's stack, the innermost first.
+    /** @param {number} node */
+    stackOf(node) {
+        const stack = [];
+        for (; node > 0; node -= this.parentDistances[node - 1])
+            stack.push(this.placeFunctions[this.nodePlaces[node - 1]]);
+        return stack;
+    }
+
+    // By function, whether its name holds the text, or the text is its object's "<name>"; or null if there is no text.
     /** @param {string} text */
     search(text) {
         const wanted = text.trim().toLowerCase();
+        const objects = this.model.objects.map(name => `<${name.toLowerCase()}>` === wanted);
         return wanted
             ? this.functions.map(
-                  ({name}, number) => number !== this.totalFunction && name.toLowerCase().includes(wanted),
+                  ({name, object}, number) =>
+                      number !== this.totalFunction && (objects[object] || name.toLowerCase().includes(wanted)),
               )
             : null;
     }

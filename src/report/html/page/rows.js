@@ -1,5 +1,6 @@
 // Rows of a selection: functions, lines, callers and callees. Each is a set of stacks.
 import {evaluate} from './formulas.js';
+import {noiseTest} from './noise.js';
 import {EXCLUSIVE, remember} from './profile.js';
 import {Accumulator} from './selection.js';
 
@@ -17,6 +18,8 @@ export class Rows {
         this.gather = gather;
         /** @type {Map<string, Float64Array>} */
         this.cache = new Map();
+        /** @type {Map<string, (row: number) => boolean>} */
+        this.noiseTests = new Map();
     }
 
     /** @param {number} tally @param {string} reading */
@@ -33,6 +36,14 @@ export class Rows {
         return remember(this.cache, `${metric} ${flavor} ${group}`, () =>
             evaluate(this.selection.profile, this, metric, flavor, group),
         );
+    }
+
+    // Whether the group's change from the baseline is.
+    /** @param {number} metric @param {number} flavor @param {number} group @param {number} row */
+    isWithinNoise(metric, flavor, group, row) {
+        return remember(this.noiseTests, `${metric} ${flavor} ${group}`, () =>
+            noiseTest(this.selection.profile, this, metric, flavor, group),
+        )(row);
     }
 }
 
@@ -78,7 +89,9 @@ export class FunctionRows {
     /** @param {number} metric @param {number} group */
     isTotalWithinNoise(metric, group) {
         const {isWithinNoise} = this.stored(metric, EXCLUSIVE, group);
-        return isWithinNoise[isWithinNoise.length - 1] === 1;
+        return isWithinNoise.length > 0
+            ? isWithinNoise[isWithinNoise.length - 1] === 1
+            : this.totals.isWithinNoise(metric, EXCLUSIVE, group, 0);
     }
 
     // Whether the page has the metric's values for this selection.
@@ -93,19 +106,24 @@ export class FunctionRows {
         const {values: stored, isWithinNoise} = this.stored(metric, flavor, group);
         const values = new Float64Array(this.rows.count);
         values.set(stored.length > 0 ? stored.subarray(0, mergedFunction) : this.rows.values(metric, flavor, group));
+        if (this.selection.profile.isOfRun(metric)) values.fill(NaN);
         values[totalFunction] = this.total(metric, group);
         return {
             values,
             isExact: (/** @type {number} */ row) => stored.length > 0 || this.selection.isComplete(row),
             isWithinNoise: (/** @type {number} */ row) =>
-                row !== mergedFunction && isWithinNoise[Math.min(row, mergedFunction)] === 1,
+                row === totalFunction
+                    ? this.isTotalWithinNoise(metric, group)
+                    : isWithinNoise.length > 0
+                      ? row !== mergedFunction && isWithinNoise[row] === 1
+                      : this.rows.isWithinNoise(metric, flavor, group, row),
         };
     }
 }
 
 /**
- * The function's callers and callees, each by function. As in -csingle, only its innermost occurrence on a stack is
- * credited, and its own row among the callees is what it did itself.
+ * The function's callers, its callees, and the callers of its outermost occurrence on a stack, each by function. As in
+ * -csingle, the first two credit only its innermost one, and its own row among the callees is what it did itself.
  * @param {Selection} selection
  * @param {number} chosen
  */
@@ -113,16 +131,19 @@ export function callRows(selection, chosen) {
     const {count, parents, functions} = selection.tree;
     const NONE = selection.profile.functions.length;
     const callers = new Int32Array(count).fill(NONE),
-        callees = callers.slice();
+        callees = callers.slice(),
+        entries = callers.slice();
     const isChosen = (/** @type {number} */ node) => functions[node] === chosen;
     const isCalled = (/** @type {number} */ node) => isChosen(node) || isChosen(parents[node]);
     for (let node = 1; node < count; node++) {
         callers[node] = isChosen(node) ? functions[parents[node]] : callers[parents[node]];
         callees[node] = isCalled(node) ? functions[node] : callees[parents[node]];
+        entries[node] = entries[parents[node]] === NONE ? callers[node] : entries[parents[node]];
     }
     return [
         {keys: callers, isOwn: isChosen},
         {keys: callees, isOwn: isCalled},
+        {keys: entries, isOwn: isChosen},
     ].map(({keys, isOwn}) => ({
         functions: [...new Set(keys)].filter(key => key !== NONE),
         rows: new Rows(selection, NONE + 1, (tally, isInclusive) =>

@@ -34,9 +34,8 @@ export class Selection {
         this.holds = new Uint8Array(layer.laneCount * layer.timeCount);
         const step = layer.shape.step,
             [first, end] = range && step ? range.map(slice => Math.ceil(slice / step)) : [0, layer.timeCount];
-        for (let lane = 0; lane < layer.laneCount; lane++)
-            if (!layer.shape.hasLanes || lanes.length === 0 || lanes.includes(lane))
-                this.holds.fill(1, lane * layer.timeCount + first, lane * layer.timeCount + end);
+        for (const lane of layer.shape.hasLanes && lanes.length > 0 ? lanes : Array(layer.laneCount).keys())
+            this.holds.fill(1, lane * layer.timeCount + first, lane * layer.timeCount + end);
         /** @type {Map<string, Float64Array>} */
         this.cache = new Map();
     }

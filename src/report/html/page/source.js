@@ -66,12 +66,22 @@ function makeLines(lines, valuesAt) {
     });
 }
 
+// An object in brackets, such as the kernel, is no file that the reader has compiled.
+/** @param {import('./profile.js').Profile} profile @param {number} chosen */
+function whyNoLines({model, functions}, chosen) {
+    const object = model.objects[functions[chosen].object];
+    if (/^\[kernel|^vmlinu[xz]|\.ko(\.\w+)?$/.test(object))
+        return "The recording has no line numbers for the kernel's code.";
+    return !object || object.startsWith('[')
+        ? 'The recording has no line numbers for this function.'
+        : 'There are no line numbers for this function. Compile with -g, or use -debugdir.';
+}
+
 // The hottest line has the class "hottest".
 /** @param {Scene} scene @param {Sources} sources @param {number} chosen */
 export function makeSource({profile, selection, view, groups}, sources, chosen) {
     const files = linesOf(profile, sources, chosen);
-    if ([...files.keys()].every(file => !file))
-        return [emptyNote('There are no line numbers for this function. Compile with -g, or use -debugdir.')];
+    if ([...files.keys()].every(file => !file)) return [emptyNote(whyNoLines(profile, chosen))];
     const rows = rowsByKey(selection, selection.tree.places, profile.placeFunctions.length);
     const columns = [EXCLUSIVE, INCLUSIVE].flatMap(flavor =>
         groups.map(group => ({

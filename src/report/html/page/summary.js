@@ -1,8 +1,9 @@
 // The opening: what ran, where its time went, and what to doubt.
 import {cssOf, stateColour} from './colours.js';
 import {byId, element, refill} from './dom.js';
-import {changeFigure, figure, swatch} from './figures.js';
-import {formatValue} from './format.js';
+import {changeFigure, figure, formatShare, openFunction, swatch} from './figures.js';
+import {baseName, briefName} from './names.js';
+import {INCLUSIVE} from './profile.js';
 
 /** @typedef {import('./view.js').Scene} Scene */
 
@@ -96,11 +97,43 @@ function makeTiles(scene) {
     );
 }
 
+// Of the functions with that name, the one with most of the metric.
+/** @param {Scene} scene @param {string} name @param {string | undefined} metricName */
+function functionNamed({profile, functions, view}, name, metricName) {
+    const metric = profile.model.metrics.findIndex(candidate => candidate.name === metricName);
+    const numbers = profile.functions.flatMap((candidate, number) => (candidate.name === name ? [number] : []));
+    if (numbers.length < 2 || metric < 0) return numbers[0];
+    const {values} = functions.column(metric, INCLUSIVE, view.group);
+    return numbers.reduce((best, number) => (values[number] > values[best] ? number : best));
+}
+
+// The finding's sentence, in which the functions that it names, perhaps in short, are links.
+/** @param {Scene} scene @param {Finding} finding */
+function linkNames(scene, finding) {
+    const named = scene.profile.model.findings.filter(
+        other => other === finding || (other.section === 'function' && other.metric === finding.metric),
+    );
+    /** @type {import('./dom.js').Child[]} */
+    const pieces = [];
+    let rest = finding.detail ?? '';
+    for (const name of named.flatMap(other => other.function ?? [])) {
+        const forms = [name, briefName(name), baseName(name)].map(form => form.replace(/[^\w\s]/g, '\\$&'));
+        const found = new RegExp(`(?<=^| )(\\S*::)?(${forms.join('|')})([(<]\\S*)?(?=$|[ ,])`).exec(rest);
+        const number = functionNamed(scene, name, finding.metric);
+        if (!found || number === undefined) continue;
+        const click = () => openFunction(scene, number);
+        pieces.push(rest.slice(0, found.index), element('button', {class: 'link', title: name, click}, found[0]));
+        rest = rest.slice(found.index + found[0].length);
+    }
+    return [...pieces, rest];
+}
+
 // -summary names functions for the whole run, and in a comparison for the last group.
 /** @param {Scene} scene @param {Finding | undefined} finding */
-function detailCell({profile: {model}, view}, finding) {
-    const detail = (view.group === model.groups.length - 1 && finding?.detail) || '';
-    return element('td', {class: 'detail', title: detail}, detail);
+function detailCell(scene, finding) {
+    return finding?.detail && scene.view.group === scene.profile.model.groups.length - 1
+        ? element('td', {class: 'detail', title: finding.detail}, ...linkNames(scene, finding))
+        : element('td', {class: 'detail'});
 }
 
 /** @param {Scene} scene @param {Series[]} states @param {number} group @param {number} longest in seconds */
@@ -141,7 +174,7 @@ function makeStates(scene) {
             {'data-state': state.name},
             element('th', {scope: 'row'}, swatch(stateColour(state), state.title)),
             ...figures.map(value => element('td', {}, value)),
-            element('td', {}, change || formatValue(functions.total(state.metric, 0) / sums[0], 'fraction')),
+            element('td', {}, change || formatShare(functions.total(state.metric, 0) / sums[0])),
             detailCell(scene, selection.isWhole ? findingOf(state) : undefined),
         );
     });

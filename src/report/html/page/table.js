@@ -1,6 +1,6 @@
 // The sortable table of functions.
 import {byId, element, refill} from './dom.js';
-import {changeFigure, emptyNote, figure, functionLink, shareBar, unknownFigure} from './figures.js';
+import {changeFigure, emptyNote, figure, functionLinks, shareBar, unknownFigure} from './figures.js';
 import {counted, formatValue} from './format.js';
 import {EXCLUSIVE, INCLUSIVE} from './profile.js';
 
@@ -9,6 +9,7 @@ import {EXCLUSIVE, INCLUSIVE} from './profile.js';
 /**
  * @typedef {object} Column
  * @property {string} key as in -printmode json, and then perhaps ":" and its part in a comparison
+ * @property {number} metric
  * @property {string} title above all neighbours that have the same
  * @property {string} heading
  * @property {Float64Array} order the largest comes first
@@ -32,6 +33,7 @@ function plainColumn(scene, number, flavor) {
         hasShare = metric.addsUp && number === view.metric;
     return {
         key: columnKey(scene, number, flavor),
+        metric: number,
         title: metric.title,
         heading: FLAVOR_NAMES[flavor],
         order: values,
@@ -61,6 +63,7 @@ function comparedColumns(scene, flavor) {
     const columns = [
         ...[before, after].map(({values, isExact}, i) => ({
             key: `${key}:${groups[i]}`,
+            metric: view.metric,
             title,
             heading: model.groups[groups[i]].label,
             order: values,
@@ -68,6 +71,7 @@ function comparedColumns(scene, flavor) {
         })),
         {
             key: `${key}:change`,
+            metric: view.metric,
             title,
             heading: 'Change',
             order: changes.map(Math.abs),
@@ -75,13 +79,15 @@ function comparedColumns(scene, flavor) {
         },
         {
             key: `${key}:ratio`,
+            metric: view.metric,
             title,
             heading: 'Ratio',
             order: ratios,
             cell: row => [
                 Number.isNaN(ratios[row])
                     ? '-'
-                    : `${after.isExact(row) ? '' : '≈ '}×${formatValue(ratios[row], 'ratio')}`,
+                    : `${after.isExact(row) ? '' : '≈ '}${after.isWithinNoise(row) ? '~' : ''}` +
+                      `×${formatValue(ratios[row], 'ratio')}`,
             ],
         },
     ];
@@ -169,13 +175,6 @@ function makeTableHead({go}, columns, sort) {
     );
 }
 
-// Where the chosen function's pane lies below the table, it must come into sight.
-function revealDetail() {
-    const LEAST_SHOWN = 200;
-    if (byId('detail').getBoundingClientRect().top > innerHeight - LEAST_SHOWN)
-        byId('functions').scrollIntoView({block: 'start'});
-}
-
 // Marks the chosen function's row, which is then the table's stop for Tab.
 /** @param {Scene} scene */
 export function markChosenRow({view}) {
@@ -194,25 +193,41 @@ export function showTable(scene, limit = FIRST_ROWS) {
     const isKnown = ['name', ...columns.map(({key}) => key)].includes(view.sort.replace(/^-/, ''));
     const sort = isKnown ? view.sort : columns[profile.compares ? 2 : 0].key,
         rows = orderRows(scene, columns, sort);
-    const body = [profile.totalFunction, ...rows.slice(0, limit)].map(row =>
+    const shown = [profile.totalFunction, ...rows.slice(0, limit)],
+        linkOf = functionLinks(scene, shown);
+    const body = shown.map(row =>
         element(
             'tr',
             {class: row === profile.totalFunction && 'total'},
-            element('th', {scope: 'row', click: revealDetail}, functionLink(scene, row)),
-            ...columns.map(({key, cell}) => element('td', {'data-column': key}, ...cell(row))),
+            element('th', {scope: 'row'}, linkOf(row)),
+            ...columns.map(({key, metric, cell}) => {
+                const isBlank = profile.isOfRun(metric) && row !== profile.totalFunction;
+                return element('td', {'data-column': key}, ...(isBlank ? [] : cell(row)));
+            }),
         ),
     );
+    // A table that shrank with each letter would move the page.
+    const scroller = byId('function-rows');
+    scroller.style.minHeight = view.search.trim() ? `${scroller.offsetHeight}px` : '';
     byId('function-count').textContent = counted(rows.length, view.search.trim() ? 'matching function' : 'function');
-    refill(byId('function-rows'), [
+    refill(scroller, [
         element('table', {class: 'grid'}, makeTableHead(scene, columns, sort), element('tbody', {}, ...body)),
         rows.length === 0 &&
             emptyNote(view.search.trim() ? 'No function matches the search.' : 'No function has a value.'),
         rows.length > limit &&
             element(
                 'button',
-                {'class': 'button more', 'data-key': 'more', 'click': () => showTable(scene, limit + MORE_ROWS)},
+                {'class': 'button more', 'data-key': 'more', 'click': () => showMore(scene, limit)},
                 `Show more (${formatValue(rows.length - limit, 'count')} left)`,
             ),
     ]);
+    if (limit === FIRST_ROWS) scroller.scrollTop = 0;
     markChosenRow({...scene, view: scene.now()});
+}
+
+// The focus goes to the first new row.
+/** @param {Scene} scene @param {number} limit of the rows so far */
+function showMore(scene, limit) {
+    showTable(scene, limit + MORE_ROWS);
+    /** @type {HTMLElement} */ (byId('function-rows').querySelectorAll('button.name')[limit]).focus();
 }

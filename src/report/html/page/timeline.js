@@ -1,310 +1,263 @@
-// Each thread's states over time, with the heap and I/O beneath. It is also where threads and time are selected.
-import {HEAP_COLOUR, SERIES_COLOURS, stateColour} from './colours.js';
-import {byId, element, refill} from './dom.js';
+// The timeline's pane: a row for each thread and process, with the heap and I/O beneath. It draws what is in sight.
+import {cssOf, readPalette} from './colours.js';
+import {brushFor, byId, element, inputById, menu, refill} from './dom.js';
 import {figure, swatch, unknownFigure} from './figures.js';
-import {formatMoment, formatValue} from './format.js';
+import {formatValue} from './format.js';
+import {LANE_SORTS, laneRows, processesOf} from './lanes.js';
 import {loadLayer} from './layers.js';
 import {EXCLUSIVE} from './profile.js';
+import {showRangeFields} from './range_fields.js';
 import {Rows} from './rows.js';
 import {Selection} from './selection.js';
-import {drawStacked, makeTicks, smooth, spillBack, stackedHeights} from './timeline_chart.js';
-import {hideTooltip, showTooltip} from './tooltip.js';
-import {snapRange} from './view.js';
+import {loadSpans} from './spans.js';
+import {makeTicks, xOf} from './timeline_chart.js';
+import {makeHeapCurve, makeIoCurve} from './timeline_curves.js';
+import {LaneStates, StateTrack} from './timeline_states.js';
+import {timeOf} from './view.js';
 
 /** @typedef {import('./view.js').Scene} Scene */
-/** @typedef {import('./timeline_chart.js').Curve} Curve */
-/** @typedef {{curves: Curve[], top: number, height: number, describe: (value: number) => string}} Chart */
+/** @typedef {import('./lanes.js').LaneRow} LaneRow */
+/** @typedef {import('./timeline_chart.js').Track} Track */
+/** @typedef {import('./timeline_chart.js').Frame} Frame */
 
 const LANE_HEIGHT = 18,
-    THIN_LANE_HEIGHT = 14,
-    MANY_LANES = 8,
-    CURVE_HEIGHT = 32;
+    COMPARED_LANE_HEIGHT = 15;
 
-/** @param {Model} model @param {Lane} lane */
-export function laneName(model, lane) {
-    if (lane.threads > 1) return `${lane.threads} other threads, merged`;
-    const name = lane.name || lane.program || `Thread ${lane.number}`;
-    return model.lanes[0].program !== lane.program && name !== lane.program ? `${lane.program}: ${name}` : name;
-}
+/** @type {Timeline | null} */
+export let timeline = null;
 
-/** @param {Model} model @param {[number, number] | null} range */
-function shadeOutside(model, range) {
-    const [first, end] = (range ?? [0, model.sliceCount]).map(slice => (100 * slice) / model.sliceCount);
-    byId('tracks').style.cssText = `--from: ${first}%; --to: ${100 - end}%`;
-    byId('tracks').classList.toggle('narrowed', range !== null);
-}
+class Timeline {
+    /** @param {Scene} scene @param {import('./layers.js').Layer} layer */
+    constructor(scene, layer) {
+        const {profile, view} = scene,
+            {model} = profile;
+        this.scene = scene;
+        this.layer = layer;
+        this.processes = processesOf(model);
+        const inRange = new Selection(profile, layer, [], view.range),
+            processOf = new Int32Array(model.lanes.length);
+        this.processes.forEach(lanes => lanes.forEach(lane => (processOf[lane] = lanes[0])));
+        const sumsBy = (/** @type {(lane: number) => number} */ rowOf) =>
+            new Rows(inRange, model.lanes.length, tally =>
+                inRange.gather(tally, model.lanes.length, bucket => rowOf(Math.floor(bucket / model.sliceCount))),
+            );
+        this.laneSums = sumsBy(lane => lane);
+        // A process has the row of its first lane.
+        this.processSums = sumsBy(lane => processOf[lane]);
+        // Tracks are made once they come into sight.
+        /** @type {Map<Element, {make: () => Track, track?: Track, painted?: Frame}>} */
+        this.tracks = new Map();
+        /** @type {LaneStates | null} */
+        this.states = null;
+        /** @type {Frame} */
+        this.frame = {from: model.start, to: model.end, width: 1};
+        this.palette = readPalette();
+    }
 
-/** @param {Scene} scene @param {HTMLElement} track @param {PointerEvent} start */
-function dragRange({profile, go}, track, start) {
-    const SLACK = 3,
-        {left, width} = track.getBoundingClientRect(),
-        {model} = profile;
-    const timeAt = (/** @type {PointerEvent} */ event) =>
-        ((event.clientX - left) / width) * model.sliceCount * model.period;
-    const rangeTo = (/** @type {PointerEvent} */ event) =>
-        Math.abs(event.clientX - start.clientX) > SLACK ? snapRange(profile, timeAt(start), timeAt(event)) : null;
-    track.setPointerCapture(start.pointerId);
-    track.onpointermove = event => shadeOutside(model, rangeTo(event));
-    track.onlostpointercapture = () => (track.onpointermove = track.onpointerup = null);
-    track.onpointerup = event => {
-        hideTooltip();
-        go({range: rangeTo(event)});
-    };
-}
+    /** @param {() => Track} make */
+    place(make, height = 0) {
+        const holder = element('div', {class: 'track', style: height > 0 && `height: ${height}px`}, element('canvas'));
+        this.tracks.set(holder, {make});
+        return holder;
+    }
 
-/** @param {Model} model @param {Chart} chart @param {MouseEvent} event */
-function describeSlice(model, {curves, describe}, event) {
-    const {left, width} = /** @type {HTMLElement} */ (event.currentTarget).getBoundingClientRect();
-    const slice = Math.max(
-        Math.min(Math.floor(((event.clientX - left) / width) * model.sliceCount), model.sliceCount - 1),
-        0,
-    );
-    showTooltip(event, [
-        element('strong', {}, `${formatMoment(slice * model.period)} to ${formatMoment((slice + 1) * model.period)} s`),
-        element(
-            'table',
-            {},
-            ...curves
-                .filter(({values}) => values[slice] > 0)
-                .map(({title, colour, values}) =>
-                    element(
-                        'tr',
-                        {},
-                        element('th', {}, swatch(colour, title)),
-                        element('td', {}, describe(values[slice])),
-                    ),
-                ),
-        ),
-    ]);
-}
+    /** @param {Element | null} holder */
+    trackOf(holder) {
+        const entry = holder && this.states && this.tracks.get(holder);
+        return entry ? (entry.track = entry.track ?? entry.make()) : null;
+    }
 
-/** @param {Scene} scene @param {number} width @param {Chart} chart @param {Curve[]} drawn */
-function makeTrack(scene, width, chart, drawn = chart.curves) {
-    const canvas = element('canvas');
-    drawStacked(canvas, {width, ...chart}, drawn);
-    return element(
-        'div',
-        {
-            class: 'track',
-            pointerdown: event => event.button === 0 && dragRange(scene, event.currentTarget, event),
-            mousemove: event => describeSlice(scene.profile.model, chart, event),
-            mouseleave: hideTooltip,
-        },
-        canvas,
-    );
-}
+    /** @param {number[]} lanes @param {number} group */
+    valueOf(lanes, group) {
+        const sums = lanes.length > 1 ? this.processSums : this.laneSums;
+        return sums.values(this.scene.view.metric, EXCLUSIVE, group)[lanes[0]];
+    }
 
-// A lane's part of rows that go by lane and then by slice.
-/** @param {Model} model @param {Float64Array} values @param {number} lane */
-function slicesOf(model, values, lane) {
-    return values.subarray(lane * model.sliceCount, (lane + 1) * model.sliceCount);
-}
-
-// Without states, such as for imported samples, lanes show the chosen metric.
-/** @param {Scene} scene */
-function laneSeries({profile: {model}, view}) {
-    const {title, unit} = model.metrics[view.metric];
-    return model.states.length > 0
-        ? model.states.map(state => ({...state, unit: 'seconds', colour: stateColour(state)}))
-        : [{title, unit, metric: view.metric, colour: SERIES_COLOURS[0]}];
-}
-
-/** @param {Scene} scene @param {number} number */
-function laneChoice({profile: {model, compares}, view, go}, number) {
-    const lane = model.lanes[number],
-        isChosen = view.lanes.includes(number),
-        name = laneName(model, lane);
-    return element(
-        'label',
-        {title: lane.threads > 1 ? name : `${name}: thread ${lane.number} of process ${lane.pid}`},
-        element('input', {
+    /** @param {LaneRow} row @param {Set<number>} ticked @param {boolean} isTabStop */
+    makeLabel({kind, lanes, name, id, title}, ticked, isTabStop) {
+        const {profile, view, now, go} = this.scene,
+            isTicked = lanes.every(lane => ticked.has(lane));
+        const box = element('input', {
             'type': 'checkbox',
-            'checked': isChosen,
-            'disabled': model.lanes.length === 1,
-            'data-key': number,
-            'tabindex': number === (view.lanes[0] ?? 0) ? 0 : -1,
-            'change': () =>
-                go({lanes: isChosen ? view.lanes.filter(other => other !== number) : [...view.lanes, number]}),
-        }),
-        element('span', {class: 'text'}, name),
-        !compares && lane.threads === 1 && lane.tid > 0 && element('small', {}, String(lane.tid)),
-    );
-}
-
-/** @param {Scene} scene @param {Rows} cells @param {Rows} sums by lane @param {number} width */
-function makeLanes(scene, cells, sums, width) {
-    const {profile, view, groups} = scene,
-        {model} = profile,
-        series = laneSeries(scene);
-    const height = model.lanes.length * groups.length > MANY_LANES ? THIN_LANE_HEIGHT : LANE_HEIGHT;
-    const describe = (/** @type {number} */ value) => formatValue(value, series[0].unit);
-    const top =
-        model.states.length > 0
-            ? model.period
-            : Math.max(
-                  ...groups.map(group =>
-                      cells
-                          .values(view.metric, EXCLUSIVE, group)
-                          .reduce((most, value) => (value > most ? value : most), 0),
-                  ),
-              );
-    const waiting = model.states.findIndex(({name}) => name === 'wait');
-    return model.lanes.map((lane, number) => {
-        const tracks = groups.flatMap(group => {
-            const curves = series.map(({title, colour, metric}) => ({
-                title,
-                colour,
-                values: slicesOf(model, cells.values(metric, EXCLUSIVE, group), number),
-            }));
-            const drawn = lane.threads === 1 ? spillBack(curves, waiting, top) : curves;
-            return [
-                makeTrack(scene, width, {curves, top, height, describe}, smooth(drawn, width)),
-                element(
-                    'div',
-                    {class: 'value'},
-                    profile.compares && element('small', {}, model.groups[group].label),
-                    profile.hasFormula(view.metric)
-                        ? figure(sums.values(view.metric, EXCLUSIVE, group)[number], model.metrics[view.metric])
-                        : unknownFigure(),
-                ),
-            ];
+            'checked': isTicked,
+            'disabled': profile.model.lanes.length === 1,
+            'data-key': kind === 'process' ? `process ${lanes[0]}` : lanes[0],
+            'tabindex': isTabStop ? 0 : -1,
+            'change': ({target}) =>
+                go({lanes: [...now().lanes.filter(lane => !lanes.includes(lane)), ...(target.checked ? lanes : [])]}),
         });
-        const isDimmed = view.lanes.length > 0 && !view.lanes.includes(number);
-        return element('div', {class: isDimmed ? 'lane dimmed' : 'lane'}, laneChoice(scene, number), ...tracks);
-    });
-}
+        box.indeterminate = !isTicked && lanes.some(lane => ticked.has(lane));
+        const isCollapsed = view.collapsed.includes(lanes[0]),
+            others = view.collapsed.filter(lane => lane !== lanes[0]);
+        const fold =
+            kind === 'process' &&
+            element('button', {
+                'class': 'fold',
+                'data-key': `fold ${lanes[0]}`,
+                'aria-label': `Threads of ${name}`,
+                'aria-expanded': String(!isCollapsed),
+                'click': () => go({collapsed: isCollapsed ? others : [...others, lanes[0]]}),
+            });
+        return element('label', {title}, box, fold, element('span', {class: 'text'}, name), element('small', {}, id));
+    }
 
-/**
- * @param {Scene} scene
- * @param {number} width
- * @param {{title: string, note: string, suffix: string}} words
- * @param {Curve[][]} curves by group that is shown
- */
-function makeCurve(scene, width, {title, note, suffix}, curves) {
-    const {model, compares} = scene.profile;
-    const heights = curves.map(stackedHeights);
-    const top = Math.max(0, ...heights.flat());
-    const isTraced = (/** @type {Curve[]} */ stacked) => Number.isFinite(stacked[0].values[0]);
-    const peaks = heights.map((sums, i) =>
-        isTraced(curves[i]) ? Math.max(0, ...sums.slice(...(scene.view.range ?? []))) : NaN,
-    );
-    const describe = (/** @type {number} */ value) => formatValue(value, 'bytes') + (value > 0 ? suffix : '');
-    return element(
-        'div',
-        {'class': 'lane', 'data-curve': title},
-        element(
-            'label',
-            {title: note},
-            element('span', {class: 'text'}, title),
-            ...(curves[0].length > 1 ? curves[0].map(curve => swatch(curve.colour, curve.title)) : []),
-        ),
-        ...curves.flatMap((stacked, i) => [
-            makeTrack(scene, width, {curves: stacked, top, height: CURVE_HEIGHT / curves.length, describe}),
+    /** @param {LaneRow} row @param {Set<number>} ticked @param {boolean} isTabStop */
+    makeRow(row, ticked, isTabStop) {
+        const {profile, view, groups} = this.scene,
+            {model} = profile,
+            metric = model.metrics[view.metric];
+        const height = profile.compares ? COMPARED_LANE_HEIGHT : LANE_HEIGHT;
+        const tracks = groups.flatMap(group => [
+            this.place(() => new StateTrack(/** @type {LaneStates} */ (this.states), row.lanes, group, height), height),
             element(
                 'div',
                 {class: 'value'},
-                element('small', {}, compares ? model.groups[scene.groups[i]].label : 'peak'),
-                element('span', {'class': 'figure', 'data-value': peaks[i]}, describe(peaks[i])),
+                profile.compares && element('small', {}, model.groups[group].label),
+                profile.hasFormula(view.metric)
+                    ? !profile.isOfRun(view.metric) && figure(this.valueOf(row.lanes, group), metric)
+                    : unknownFigure(),
             ),
-        ]),
-    );
-}
+        ]);
+        const isDimmed = ticked.size > 0 && !row.lanes.some(lane => ticked.has(lane));
+        const classes = ['lane', this.processes.length > 1 && row.kind, isDimmed && 'dimmed'].filter(Boolean);
+        return element('div', {class: classes.join(' ')}, this.makeLabel(row, ticked, isTabStop), ...tracks);
+    }
 
-/** @param {Scene} scene @param {number} width */
-function makeHeapCurve(scene, width) {
-    const {model} = scene.profile;
-    if (model.heap.every(sizes => sizes.length === 0)) return null;
-    const words = {
-        title: 'Heap size',
-        note: 'Of all threads and processes, whatever is selected or filtered',
-        suffix: '',
-    };
-    return makeCurve(
-        scene,
-        width,
-        words,
-        scene.groups.map(group => {
-            const runs = model.groups[group].parts.map(part => model.heap[part]).filter(sizes => sizes.length > 0);
-            const values = (runs[0] ?? []).map(
-                (_, slice) => runs.reduce((sum, sizes) => sum + sizes[slice], 0) / runs.length,
-            );
-            return [{title: 'Largest size', colour: HEAP_COLOUR, values}];
-        }),
-    );
-}
+    makeControls() {
+        const {profile, view, go} = this.scene;
+        const foldable = this.processes.filter(lanes => lanes.length > 1).map(([first]) => first),
+            isCollapsed = foldable.every(lane => view.collapsed.includes(lane));
+        const click = () => go({collapsed: isCollapsed ? [] : foldable});
+        return [
+            profile.model.lanes.length > 1 && menu('Sort', LANE_SORTS, view.laneSort, laneSort => go({laneSort})),
+            this.processes.length > 1 &&
+                foldable.length > 0 &&
+                element(
+                    'button',
+                    {'class': 'button', 'data-key': 'fold', click},
+                    isCollapsed ? 'Expand all' : 'Collapse all',
+                ),
+        ];
+    }
 
-/** @param {Scene} scene @param {import('./layers.js').Layer} layer @param {number} width */
-function makeIoCurve(scene, layer, width) {
-    const {model} = scene.profile,
-        threads = new Selection(scene.profile, layer, scene.view.lanes, null);
-    const slices = new Rows(threads, model.sliceCount, tally =>
-        threads.gather(tally, model.sliceCount, bucket => bucket % model.sliceCount),
-    );
-    const words = {title: 'I/O rate', note: 'Of the chosen threads', suffix: '/s'};
-    return (
-        model.io.length > 0 &&
-        makeCurve(
-            scene,
-            width,
-            words,
-            scene.groups.map(group =>
-                model.io.map(({title, metric}, i) => ({
-                    title,
-                    colour: SERIES_COLOURS[i],
-                    values: slices.values(metric, EXCLUSIVE, group).map(bytes => bytes / model.period),
-                })),
-            ),
-        )
-    );
-}
+    show() {
+        const {profile, view} = this.scene,
+            ticked = new Set(view.lanes);
+        const rows = laneRows(this.scene, lanes => this.valueOf(lanes, view.group));
+        const tabStop = rows.find(({lanes}) => ticked.has(lanes[0])) ?? rows[0],
+            order = JSON.stringify([view.laneSort, view.laneSearch]);
+        byId('tracks').dataset.compares = String(profile.compares);
+        byId('lane-metric').textContent = profile.model.metrics[view.metric].title;
+        byId('lane-search').hidden = profile.model.lanes.length < 2;
+        if (inputById('lane-search').value !== view.laneSearch) inputById('lane-search').value = view.laneSearch;
+        refill(byId('lane-controls'), this.makeControls());
+        refill(byId('lanes'), [
+            ...rows.map(row => this.makeRow(row, ticked, row === tabStop)),
+            rows.length === 0 && element('p', {class: 'empty'}, 'No thread or process matches the search.'),
+        ]);
+        if (byId('lanes').dataset.order !== order) byId('lanes').scrollTop = 0;
+        byId('lanes').dataset.order = order;
+        const place = this.place.bind(this);
+        refill(byId('curves'), [makeHeapCurve(this.scene, place), makeIoCurve(this.scene, place, this.layer)]);
+        showRangeFields(profile, view);
+    }
 
-/** @param {Scene} scene */
-function makeRangeFields({profile, view, go}) {
-    const {period, sliceCount} = profile.model,
-        ends = (view.range ?? [0, sliceCount]).map(slice => slice * period);
-    return ['From', 'to'].map((label, i) =>
-        element(
-            'label',
-            {class: 'field'},
-            label,
-            element('input', {
-                'type': 'number',
-                'min': 0,
-                'step': formatMoment(period * profile.timeStep),
-                'value': formatMoment(ends[i]),
-                'data-key': label,
-                'aria-label': `${label} (seconds)`,
-                'change': event => {
-                    const [from, to] = ends.map((end, j) => (j === i ? event.target.valueAsNumber : end));
-                    go({range: snapRange(profile, from, to)}, true);
-                },
-            }),
-            i === 1 && 's',
-        ),
-    );
+    // Why single waits may be missing, or "".
+    limits() {
+        const {profile, groups} = this.scene,
+            {model} = profile;
+        const slice = formatValue(model.period, 'seconds'),
+            {isWhole, longestLost} = model.stateSpans;
+        if (model.states.length === 0) return `The lanes show sums over ${slice}.`;
+        if (groups.some(group => model.groups[group].parts.length > 1))
+            return `A mean of runs has no single waits; its lanes show sums over ${slice}.`;
+        if (isWhole) return '';
+        const kept = longestLost > 0 ? `waits of over ${formatValue(longestLost, 'seconds')}` : 'timed waits';
+        return (
+            `Only ${kept} fit in the file one by one. The rest is drawn as sums over ${slice}; ` +
+            'a report with -filters on TSTAMP holds more.'
+        );
+    }
+
+    async load() {
+        const {profile} = this.scene,
+            {model} = profile;
+        const all = new Selection(profile, this.layer, [], null),
+            cellCount = model.lanes.length * model.sliceCount;
+        const cells = new Rows(all, cellCount, tally => all.gather(tally, cellCount, bucket => bucket));
+        this.states = new LaneStates(this.scene, cells, await loadSpans(model, model.stateSpans));
+        const keys = this.states.series.map(({colour, title}) => swatch(colour, title));
+        refill(byId('timeline-legend'), keys);
+        byId('timeline-note').textContent = this.limits();
+    }
+
+    paintTracks() {
+        const {top, bottom} = byId('lanes').getBoundingClientRect();
+        const due = [...this.tracks].filter(([holder, {painted}]) => {
+            const box = painted !== this.frame && holder.getBoundingClientRect();
+            return box && (!byId('lanes').contains(holder) || (box.bottom >= top && box.top <= bottom));
+        });
+        for (const [holder, entry] of due) {
+            const track = this.trackOf(holder);
+            if (!track) return;
+            const canvas = /** @type {HTMLCanvasElement} */ (holder.firstChild),
+                brush = brushFor(canvas, this.frame.width, track.height);
+            brush.font = this.palette.font.replace('12px', '11px');
+            brush.textBaseline = 'middle';
+            brush.strokeStyle = cssOf(this.palette.text);
+            track.paint(brush, this.frame);
+            entry.painted = this.frame;
+        }
+    }
+
+    // What lies over all tracks. It pales the time outside the range.
+    /** @param {[number, number] | null} range */
+    paintOverlay(range = this.scene.view.range) {
+        const canvas = /** @type {HTMLCanvasElement} */ (byId('overlay')),
+            {frame} = this;
+        const height = byId('strips').clientHeight,
+            brush = brushFor(canvas, frame.width, height);
+        canvas.style.width = `${frame.width}px`;
+        canvas.style.left = `${byId('axis').offsetLeft}px`;
+        if (!range) return;
+        const [left, right] = range.map(slice =>
+            Math.min(Math.max(xOf(frame, timeOf(this.scene.profile.model, slice)), -1), frame.width + 1),
+        );
+        brush.fillStyle = `rgb(${this.palette.surface.join(' ')} / 0.7)`;
+        brush.fillRect(0, 0, left, height);
+        brush.fillRect(right, 0, frame.width, height);
+        brush.fillStyle = cssOf(this.palette.text);
+        for (const x of [left - 1, right]) brush.fillRect(Math.round(x), 0, 1, height);
+    }
+
+    /** @param {[number, number] | null} shown */
+    zoom(shown) {
+        const {start, end} = this.scene.profile.model,
+            [from, to] = shown ?? [start, end];
+        this.frame = {from, to, width: Math.max(byId('axis').clientWidth, 1)};
+        this.palette = readPalette();
+        this.paintTracks();
+        this.paintOverlay();
+        refill(byId('axis'), makeTicks(this.frame));
+        const [left, width] = [from - start, to - from].map(seconds => (100 * seconds) / (end - start));
+        byId('thumb').style.cssText = `left: ${left}%; width: ${width}%`;
+        byId('window-length').textContent = shown ? `${formatValue(to - from, 'seconds')} in sight` : '';
+        byId('overview').classList.toggle('zoomed', shown !== null);
+        byId('zoom-range').hidden = !this.scene.view.range;
+    }
 }
 
 /** @param {Scene} scene */
 export async function showTimeline(scene) {
-    const {profile, view} = scene,
-        {model} = profile;
+    const {model} = scene.profile;
     byId('timeline').hidden = model.sliceCount === 1 && model.lanes.length < 2;
     if (byId('timeline').hidden) return;
-    const layer = await loadLayer(profile, model.timeline),
-        cellCount = model.lanes.length * model.sliceCount;
-    const all = new Selection(profile, layer, [], null),
-        inRange = new Selection(profile, layer, [], view.range);
-    const cells = new Rows(all, cellCount, tally => all.gather(tally, cellCount, bucket => bucket));
-    const sums = new Rows(inRange, model.lanes.length, tally =>
-        inRange.gather(tally, model.lanes.length, bucket => Math.floor(bucket / model.sliceCount)),
-    );
-    const width = byId('axis').clientWidth;
-    byId('tracks').dataset.compares = String(profile.compares);
-    byId('timeline-hint').textContent = `Drag over a range${model.lanes.length > 1 ? ', or tick threads' : ''}`;
-    byId('lane-metric').textContent = model.metrics[view.metric].title;
-    refill(byId('axis'), makeTicks(model.sliceCount * model.period, width));
-    refill(byId('lanes'), makeLanes(scene, cells, sums, width));
-    refill(byId('curves'), [makeHeapCurve(scene, width), makeIoCurve(scene, layer, width)]);
-    refill(byId('timeline-controls'), makeRangeFields(scene));
-    shadeOutside(model, view.range);
+    timeline = new Timeline(scene, await loadLayer(scene.profile, model.timeline));
+    timeline.show();
+}
+
+/** @param {Scene} scene */
+export async function paintTimeline({view}) {
+    if (!timeline?.states) await timeline?.load();
+    timeline?.zoom(view.window);
 }

@@ -1,21 +1,61 @@
-// Draws series over the slices of time.
+// Draws series over time.
 import {cssOf} from './colours.js';
-import {brushFor, element} from './dom.js';
-import {formatMoment} from './format.js';
+import {element} from './dom.js';
+import {timeOf} from './view.js';
 
 /**
  * @typedef {object} Curve
  * @property {string} title
  * @property {import('./colours.js').Colour} colour
- * @property {ArrayLike<number>} values by slice
+ * @property {ArrayLike<number>} values by slice, or by column of pixels
  */
+
+/** @typedef {{from: number, to: number, width: number}} Frame the seconds in sight, and their width in pixels */
+
+/**
+ * A strip of the timeline.
+ * @typedef {object} Track
+ * @property {number} height
+ * @property {(brush: CanvasRenderingContext2D, frame: Frame) => void} paint
+ * @property {(time: number, frame: Frame) => import('./dom.js').Child[]} describe
+ * @property {(time: number) => [number, number] | null} [extentAt] of what a double click zooms to
+ */
+
+/** @param {Frame} frame @param {number} time */
+export function xOf({from, to, width}, time) {
+    return ((time - from) / (to - from)) * width;
+}
+
+// Adds to each column the part of it that lies between two places, times `height`.
+/** @param {Float64Array} columns @param {number} left @param {number} right @param {number} height */
+export function cover(columns, left, right, height) {
+    for (let x = Math.max(Math.floor(left), 0); x < right && x < columns.length; x++)
+        columns[x] += height * (Math.min(right, x + 1) - Math.max(left, x));
+}
+
+// From slices to columns, each of which gets the mean of its slices or the largest.
+/** @param {Model} model @param {Curve[]} curves @param {Frame} frame @returns {Curve[]} */
+export function resample(model, curves, frame, takesLargest = false) {
+    return curves.map(curve => {
+        const columns = new Float64Array(frame.width);
+        for (let slice = 0; slice < model.sliceCount; slice++) {
+            const value = curve.values[slice];
+            if (!value) continue;
+            const [left, right] = [slice, slice + 1].map(edge => xOf(frame, timeOf(model, edge)));
+            if (!takesLargest) cover(columns, left, right, value);
+            for (let x = Math.max(Math.floor(left), 0); takesLargest && x < right && x < frame.width; x++)
+                columns[x] = Math.max(columns[x], value);
+        }
+        return {...curve, values: columns};
+    });
+}
 
 // The sum of the curves in each slice.
 /** @param {Curve[]} curves */
 export function stackedHeights(curves) {
-    return Array.from(curves[0]?.values ?? [], (_, slice) =>
-        curves.reduce((sum, {values}) => sum + (values[slice] || 0), 0),
-    );
+    const heights = new Float64Array(curves[0]?.values.length ?? 0);
+    for (const {values} of curves) for (let i = 0; i < heights.length; i++) heights[i] += values[i] || 0;
+    return heights;
 }
 
 /**
@@ -38,35 +78,17 @@ export function spillBack(curves, waiting, top) {
     return curves.map((curve, i) => (i === waiting ? {...curve, values} : curve));
 }
 
-// Gives neighbouring slices their mean, since the thinnest bars look like noise.
-/** @param {Curve[]} curves @param {number} width */
-export function smooth(curves, width) {
-    const NARROWEST_BAR = 2;
-    return curves.map(curve => {
-        const values = Array.from(curve.values),
-            run = Math.ceil((NARROWEST_BAR * values.length) / Math.max(width, 1));
-        for (let first = 0; first < values.length; first += run) {
-            const part = values.slice(first, first + run);
-            values.fill(part.reduce((sum, value) => sum + (value || 0), 0) / part.length, first, first + run);
-        }
-        return {...curve, values};
-    });
-}
-
 /**
- * Stacks the curves. A slice that exceeds `top` is shrunk to fit, and a tiny one stays in sight.
- * @param {HTMLCanvasElement} canvas
- * @param {{width: number, height: number, top: number}} frame
- * @param {Curve[]} curves
+ * Stacks the curves. A column that exceeds `top` is shrunk to fit, and a tiny one stays in sight.
+ * @param {CanvasRenderingContext2D} brush
+ * @param {{height: number, top: number}} scale
+ * @param {Curve[]} curves by column
  */
-export function drawStacked(canvas, {width, height, top}, curves) {
-    const brush = brushFor(canvas, width, height),
-        heights = stackedHeights(curves);
-    const floors = heights.map(() => height);
+export function drawStacked(brush, {height, top}, curves) {
     const LEAST_HEIGHT = 1.5;
-    const pixels = canvas.width,
-        ratio = devicePixelRatio;
-    const edge = (/** @type {number} */ slice) => Math.round((slice * pixels) / heights.length) / ratio;
+    const heights = stackedHeights(curves),
+        floors = heights.map(() => height);
+    const edge = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
     for (const {colour, values} of curves) {
         brush.fillStyle = cssOf(colour);
         // Equal neighbours are one bar.
@@ -87,14 +109,21 @@ export function drawStacked(canvas, {width, height, top}, curves) {
     }
 }
 
+// With the decimals that tell times `step` apart.
+/** @param {number} seconds @param {number} step */
+export function formatInstant(seconds, step) {
+    return seconds.toFixed(Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-6), 0), 6));
+}
+
 // Round times, about 100 pixels apart.
-/** @param {number} seconds @param {number} width */
-export function makeTicks(seconds, width) {
-    const least = Math.max((seconds * 90) / Math.max(width, 1), 0.001),
+/** @param {Frame} frame */
+export function makeTicks(frame) {
+    const LABEL_WIDTH = 60;
+    const least = Math.max(((frame.to - frame.from) * 90) / Math.max(frame.width, 1), 1e-6),
         power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
     const ticks = [];
-    for (let i = 0; i * step < seconds * (1 - 40 / width); i++)
-        ticks.push(element('span', {style: `left: ${(100 * i * step) / seconds}%`}, `${formatMoment(i * step)} s`));
+    for (let i = Math.ceil(frame.from / step); xOf(frame, i * step) < frame.width - LABEL_WIDTH; i++)
+        ticks.push(element('span', {style: `left: ${xOf(frame, i * step)}px`}, `${formatInstant(i * step, step)} s`));
     return ticks;
 }

@@ -1,8 +1,11 @@
 // The bar that stays in sight: what the panes are narrowed to, and what was merged to make that possible.
 import {byId, element, menu, refill} from './dom.js';
+import {formatShare, openFunction} from './figures.js';
 import {counted, formatMoment, formatValue} from './format.js';
+import {laneName} from './lanes.js';
+import {baseName} from './names.js';
 import {EXCLUSIVE} from './profile.js';
-import {laneName} from './timeline.js';
+import {timeOf} from './view.js';
 
 /** @typedef {import('./view.js').Scene} Scene */
 
@@ -23,7 +26,7 @@ function mergingNote({profile, selection, functions, view}) {
     return (
         `To keep the file small, ${selection.isWhole ? 'it' : 'this selection'} tells apart only the heaviest ` +
         `${formatValue(kept, 'count')} of ${counted(model.nodeCount, 'call path')}. The rest are in <Merged stacks>` +
-        `${metric.addsUp && share >= 0 ? `, with ${formatValue(share, 'fraction')} of ${metric.title}` : ''}. ` +
+        `${metric.addsUp && share >= 0 ? `, with ${formatShare(share)} of ${metric.title}` : ''}. ` +
         'Totals are exact; ≥ or ≈ marks a value that may lack a part.'
     );
 }
@@ -31,10 +34,11 @@ function mergingNote({profile, selection, functions, view}) {
 /** @param {Scene} scene */
 export function showToolbar(scene) {
     const {
-        profile: {model},
+        profile: {model, functions},
         view,
         go,
     } = scene;
+    const chosen = view.function;
     const threads =
         view.lanes.length === 1
             ? laneName(model, model.lanes[view.lanes[0]])
@@ -54,7 +58,7 @@ export function showToolbar(scene) {
         model.isFiltered && element('span', {class: 'notice', title: model.captions.join('\n')}, 'Filtered'),
         view.range
             ? chip(
-                  `${view.range.map(slice => formatMoment(slice * model.period)).join(' to ')} s`,
+                  `${view.range.map(slice => formatMoment(timeOf(model, slice))).join(' to ')} s`,
                   'Show the whole run',
                   () => go({range: null}),
               )
@@ -62,7 +66,14 @@ export function showToolbar(scene) {
         view.lanes.length > 0
             ? chip(threads, 'Show all threads', () => go({lanes: []}))
             : !model.isFiltered && element('span', {class: 'muted'}, 'all threads'),
+        chosen !== null &&
+            element(
+                'button',
+                {id: 'to-source', class: 'link', click: () => openFunction(scene, chosen)},
+                `Source of ${baseName(functions[chosen].name)}`,
+            ),
     ]);
+    byId('next-match').hidden = !view.search.trim();
     byId('merged').textContent = mergingNote(scene);
     byId('merged').hidden = !byId('merged').textContent;
 }

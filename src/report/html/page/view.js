@@ -9,9 +9,14 @@ import {formatMoment} from './format.js';
  * @property {number} group the one that is set against the baseline; 0 without a comparison
  * @property {number[]} lanes none for all
  * @property {[number, number] | null} range of slices, without the last
+ * @property {[number, number] | null} window the seconds that the timeline is zoomed to
+ * @property {string} laneSort
+ * @property {string} laneSearch
+ * @property {number[]} collapsed the first lanes of processes whose threads are hidden
  * @property {string} search
  * @property {boolean} isBottomUp
- * @property {number[]} zoom a path of functions
+ * @property {number[]} zoom a path of functions, top-down
+ * @property {number[]} zoomUp the same bottom-up, among the stacks of `zoom`
  * @property {string} colour
  * @property {string} width "baseline", "other", or "" for their mean
  * @property {string} sort a column's key, after "-" to reverse it
@@ -28,14 +33,36 @@ import {formatMoment} from './format.js';
  * @property {import('./rows.js').FunctionRows} functions
  * @property {number[]} groups those that are shown
  * @property {() => View} now the view as it is later, for a pane that has not been drawn again
- * @property {(change: Partial<View>, isMinor?: boolean) => void} go a minor change leaves no step in the history
+ * @property {(change: Partial<View>, series?: string) => Promise<void>} go ends once the change is drawn. Changes of
+ *     one series in a row, such as the letters of a search, are one step in the history
  */
+
+export const SHORTEST_WINDOW = 50e-6;
 
 /** @param {string | null} text @param {number} end */
 function numbersBelow(text, end) {
     return (text ? text.split('.') : [])
         .map(Number)
         .filter(number => Number.isInteger(number) && number >= 0 && number < end);
+}
+
+// When the slice starts.
+/** @param {Model} model @param {number} slice */
+export function timeOf(model, slice) {
+    return model.origin + slice * model.period;
+}
+
+/**
+ * The window of that length, or as near as there is one, which starts nearest to `from`; null for the whole run.
+ * @param {Model} model
+ * @param {number} from
+ * @param {number} length
+ * @returns {[number, number] | null}
+ */
+export function fitWindow({start, end}, from, length) {
+    const fitted = Math.max(length, SHORTEST_WINDOW),
+        first = Math.min(Math.max(from, start), end - fitted);
+    return fitted < end - start && Number.isFinite(first) ? [first, first + fitted] : null;
 }
 
 /**
@@ -48,11 +75,12 @@ function numbersBelow(text, end) {
 export function snapRange({model, timeStep}, from, to) {
     const steps = Math.ceil(model.sliceCount / timeStep);
     const [low, high] = [Math.min(from, to), Math.max(from, to)].map(time =>
-        Math.round(time / model.period / timeStep),
+        Math.round((time - model.origin) / model.period / timeStep),
     );
-    const first = Math.min(Math.max(low, 0), steps - 1),
+    const least = Math.floor((model.start - model.origin) / model.period / timeStep + 1e-6);
+    const first = Math.min(Math.max(low, least), steps - 1),
         end = Math.min(Math.max(high, first + 1), steps);
-    return end - first < steps ? [first * timeStep, Math.min(end * timeStep, model.sliceCount)] : null;
+    return end - first < steps - least ? [first * timeStep, Math.min(end * timeStep, model.sliceCount)] : null;
 }
 
 /** @param {Profile} profile @param {string} hash @returns {View} */
@@ -63,15 +91,21 @@ export function parseView(profile, hash) {
     const [from, to] = (fields.get('time') ?? '').split('-').map(Number);
     const lanes = [...new Set(numbersBelow(fields.get('threads'), model.lanes.length))];
     // The last step may be short, and is selected whole.
-    const end = to >= model.sliceCount * model.period - 1e-6 ? Infinity : to;
+    const end = to >= model.end - 1e-6 ? Infinity : to;
+    const [left, right] = (fields.get('window') ?? '').split('-').map(Number);
     return {
         metric: metric < 0 ? model.firstMetric : metric,
         group: numbersBelow(fields.get('group'), model.groups.length)[0] || model.groups.length - 1,
-        lanes: lanes.length < model.lanes.length ? lanes.sort((a, b) => a - b) : [],
+        lanes: lanes.sort((a, b) => a - b),
         range: snapRange(profile, from, end),
+        window: fitWindow(model, left, right - left),
+        laneSort: fields.get('lane-sort') ?? '',
+        laneSearch: fields.get('lane-search') ?? '',
+        collapsed: numbersBelow(fields.get('collapsed'), model.lanes.length),
         search: fields.get('search') ?? '',
         isBottomUp: fields.has('bottom-up'),
         zoom: numbersBelow(fields.get('zoom'), profile.totalFunction),
+        zoomUp: numbersBelow(fields.get('zoom-up'), profile.totalFunction),
         colour: fields.get('colour') ?? '',
         width: fields.get('width') ?? '',
         sort: fields.get('sort') ?? '',
@@ -86,10 +120,15 @@ export function hashOf({model}, view) {
         'metric': model.metrics[view.metric].name,
         'group': view.group === model.groups.length - 1 ? '' : String(view.group),
         'threads': view.lanes.join('.'),
-        'time': view.range?.map(slice => formatMoment(slice * model.period)).join('-') ?? '',
+        'time': view.range?.map(slice => formatMoment(timeOf(model, slice))).join('-') ?? '',
+        'window': view.window?.map(time => time.toFixed(7)).join('-') ?? '',
+        'lane-sort': view.laneSort,
+        'lane-search': view.laneSearch,
+        'collapsed': view.collapsed.join('.'),
         'search': view.search,
         'bottom-up': view.isBottomUp ? '1' : '',
         'zoom': view.zoom.join('.'),
+        'zoom-up': view.zoomUp.join('.'),
         'colour': view.colour,
         'width': view.width,
         'sort': view.sort,
