@@ -17,13 +17,13 @@ function watch() {
     }).observe(document, {subtree: true, childList: true});
 }
 
-withBrowser(async browser => {
+withBrowser('chromium', async browser => {
     const times = new Map();
     const measure = async (name, action) => {
         await action();
         times.set(name, [...(times.get(name) ?? []), await browser.run(() => window.painted)]);
     };
-    await browser.send('Page.addScriptToEvaluateOnNewDocument', {source: `(${watch})()`});
+    await browser.driver.send('Page.addScriptToEvaluateOnNewDocument', {source: `(${watch})()`});
     for (let run = 0; run < RUNS; run++) {
         await measure('first paint', () => browser.open(process.argv[2]));
         for (const row of [6, 10, 12, 0]) await measure('zoom', () => panes.clickFlame(browser, row, 0.01));

@@ -1,36 +1,51 @@
-// Makes the experiments on which scenarios.js drives the page in Chromium.
+// Makes the experiments on which scenarios.js drives the page in a browser.
 #include "html/suite.h"
 
-static bool has_browser(void)
+static const char *const browsers[] = {"chromium", "firefox-esr"};
+
+static bool has_browser(const char *browser)
 {
-    return has_program("chromium") && has_program("node");
+    return has_program(browser) && has_program("node");
 }
 
-static void drive(const char *scenarios)
+static void drive(const char *browser, const char *scenarios)
 {
-    g_autoptr(TestRun) run = test_run("node \"$RK_SOURCE_DIR/tests/html/scenarios.js\" %s", scenarios);
-    ck_assert_msg(run->status == 0, "%.1800s", run->err);
+    g_autoptr(TestRun) run = test_run("node \"$RK_SOURCE_DIR/tests/html/scenarios.js\" %s %s", browser, scenarios);
+    ck_assert_msg(run->status == 0, "%s: %.1800s", browser, run->err);
 }
 
 START_TEST(the_page_shows_what_the_text_reports_show)
 {
-    if (!has_browser() || !build_program("gcc -g -O0", "html/programs/phases.c"))
+    if (!has_browser(browsers[_i]) || !build_program("gcc -g -O0", "html/programs/phases.c"))
         return;
     g_free(test_output("collect -o old.er -p hi -H on -i on ./program && collect -o again.er -p hi ./program && "
                        "collect -o new.er -p hi -H on -i on ./program 3"));
     test_write_file("runs.erg", "#analyzer experiment group\nold.er\nagain.er\n");
     write_awkward_names();
-    drive("explore compare lacking awkward");
+    drive(browsers[_i], "explore compare noise lacking awkward");
+}
+END_TEST
+
+START_TEST(the_panes_and_the_timeline_answer_a_reader)
+{
+    if (!has_browser(browsers[_i]) || !build_program("gcc -g -O0", "html/programs/phases.c"))
+        return;
+    g_free(test_output("collect -o old.er -p hi -H on ./program && "
+                       "collect -o family.er -p hi sh -c './program 1; ./program 3; :'"));
+    if (!build_program("gcc -g -O0", "html/programs/waits.c"))
+        return;
+    g_free(test_output("collect -o waits.er -H on ./program >waits.json && collect -o crowd.er ./program 1050"));
+    drive(browsers[_i], "handling links waits processes crowd");
 }
 END_TEST
 
 START_TEST(what_is_merged_is_labelled_and_totals_stay_exact)
 {
-    if (!has_browser())
+    if (!has_browser(browsers[0]))
         return;
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL), *folder = g_path_get_dirname(self);
     g_free(test_output("'%s/../../bench/make-clock' large.er 650000 100000 3000", folder));
-    drive("merged deep");
+    drive(browsers[0], "merged deep");
 }
 END_TEST
 
@@ -65,7 +80,9 @@ END_TEST
 
 void add_page_tests(Suite *suite)
 {
-    tcase_add_test(test_case_new(suite, "page"), the_page_shows_what_the_text_reports_show);
+    int count = G_N_ELEMENTS(browsers);
+    tcase_add_loop_test(test_case_new(suite, "page"), the_page_shows_what_the_text_reports_show, 0, count);
+    tcase_add_loop_test(test_case_new(suite, "handling"), the_panes_and_the_timeline_answer_a_reader, 0, count);
     tcase_add_test(test_case_new(suite, "merging"), what_is_merged_is_labelled_and_totals_stay_exact);
     TCase *file = test_case_new(suite, "file");
     tcase_add_test(file, a_failure_leaves_no_file);

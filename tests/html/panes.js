@@ -10,8 +10,9 @@ exports.readRows = (browser, selector) =>
                     cell.dataset.column ?? i,
                     cell.querySelector('.figure') ?? cell,
                 ]);
+                const name = row.querySelector('.name');
                 return {
-                    name: row.querySelector('.name')?.firstChild.textContent ?? row.dataset.line,
+                    name: name ? name.title || name.textContent : row.dataset.line,
                     values: Object.fromEntries(cells.map(([key, cell]) => [key, cell.dataset.value])),
                     texts: Object.fromEntries(cells.map(([key, cell]) => [key, cell.textContent])),
                 };
@@ -53,6 +54,17 @@ exports.readBox = browser =>
     }));
 
 exports.readText = (browser, selector) => browser.run(wanted => document.querySelector(wanted).innerText, selector);
+
+exports.readLanes = browser =>
+    browser.run(() => [...document.querySelectorAll('#lanes .text')].map(label => label.textContent));
+
+// Whether the element is in the window, and nothing covers its middle.
+exports.isInSight = (browser, selector) =>
+    browser.run(wanted => {
+        const found = document.querySelector(wanted),
+            {x, y, width, height} = found.getBoundingClientRect();
+        return y + height <= innerHeight && found.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    }, selector);
 
 exports.readUrl = async browser => new URLSearchParams((await browser.run(() => location.hash)).slice(1));
 
