@@ -27,7 +27,7 @@ PAGE_MODULES = \
 	$(srcdir)/src/report/html/page/formulas.js \
 	$(srcdir)/src/report/html/page/noise.js \
 	$(srcdir)/src/report/html/page/layers.js \
-	$(srcdir)/src/report/html/page/spans.js \
+	$(srcdir)/src/report/html/page/timeline/spans.js \
 	$(srcdir)/src/report/html/page/selection.js \
 	$(srcdir)/src/report/html/page/rows.js \
 	$(srcdir)/src/report/html/page/branches.js \
@@ -41,14 +41,14 @@ PAGE_MODULES = \
 	$(srcdir)/src/report/html/page/flame_colours.js \
 	$(srcdir)/src/report/html/page/flame_canvas.js \
 	$(srcdir)/src/report/html/page/flame.js \
-	$(srcdir)/src/report/html/page/lanes.js \
-	$(srcdir)/src/report/html/page/range_fields.js \
-	$(srcdir)/src/report/html/page/timeline_chart.js \
-	$(srcdir)/src/report/html/page/timeline_tips.js \
-	$(srcdir)/src/report/html/page/timeline_states.js \
-	$(srcdir)/src/report/html/page/timeline_curves.js \
-	$(srcdir)/src/report/html/page/timeline.js \
-	$(srcdir)/src/report/html/page/timeline_input.js \
+	$(srcdir)/src/report/html/page/timeline/lanes.js \
+	$(srcdir)/src/report/html/page/timeline/range_fields.js \
+	$(srcdir)/src/report/html/page/timeline/chart.js \
+	$(srcdir)/src/report/html/page/timeline/tips.js \
+	$(srcdir)/src/report/html/page/timeline/states.js \
+	$(srcdir)/src/report/html/page/timeline/curves.js \
+	$(srcdir)/src/report/html/page/timeline/pane.js \
+	$(srcdir)/src/report/html/page/timeline/input.js \
 	$(srcdir)/src/report/html/page/table.js \
 	$(srcdir)/src/report/html/page/source.js \
 	$(srcdir)/src/report/html/page/detail.js \

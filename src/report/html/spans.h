@@ -1,4 +1,4 @@
-// Spans: single stretches of a thread's time, which the timeline shows when it is zoomed. page/spans.js reads them.
+// Spans: single stretches of a thread's time, for the zoomed timeline. page/timeline/spans.js reads them.
 #pragma once
 
 #include "metrics/query/packet_walk.h"

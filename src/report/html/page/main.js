@@ -10,8 +10,8 @@ import {FunctionRows} from './rows.js';
 import {select} from './selection.js';
 import {showHeading, showSummary} from './summary.js';
 import {markChosenRow, showTable} from './table.js';
-import {paintTimeline, showTimeline} from './timeline.js';
-import {listenToTimeline} from './timeline_input.js';
+import {paintTimeline, showTimeline} from './timeline/pane.js';
+import {listenToTimeline} from './timeline/input.js';
 import {showToolbar} from './toolbar.js';
 import {hashOf, parseView} from './view.js';
 

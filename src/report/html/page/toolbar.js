@@ -2,7 +2,7 @@
 import {byId, element, menu, refill} from './dom.js';
 import {formatShare, openFunction} from './figures.js';
 import {counted, formatMoment, formatValue} from './format.js';
-import {laneName} from './lanes.js';
+import {laneName} from './timeline/lanes.js';
 import {baseName} from './names.js';
 import {EXCLUSIVE} from './profile.js';
 import {timeOf} from './view.js';

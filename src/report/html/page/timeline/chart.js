@@ -1,12 +1,12 @@
 // Draws series over time.
-import {cssOf} from './colours.js';
-import {element} from './dom.js';
-import {timeOf} from './view.js';
+import {cssOf} from '../colours.js';
+import {element} from '../dom.js';
+import {timeOf} from '../view.js';
 
 /**
  * @typedef {object} Curve
  * @property {string} title
- * @property {import('./colours.js').Colour} colour
+ * @property {import('../colours.js').Colour} colour
  * @property {ArrayLike<number>} values by slice, or by column of pixels
  */
 
@@ -17,7 +17,7 @@ import {timeOf} from './view.js';
  * @typedef {object} Track
  * @property {number} height
  * @property {(brush: CanvasRenderingContext2D, frame: Frame) => void} paint
- * @property {(time: number, frame: Frame) => import('./dom.js').Child[]} describe
+ * @property {(time: number, frame: Frame) => import('../dom.js').Child[]} describe
  * @property {(time: number) => [number, number] | null} [extentAt] of what a double click zooms to
  */
 

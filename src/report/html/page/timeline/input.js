@@ -1,11 +1,11 @@
 // What the pointer, the wheel and the keys do on the timeline.
-import {byId, inputById, isTyping} from './dom.js';
+import {byId, inputById, isTyping} from '../dom.js';
 import {listenToRangeFields} from './range_fields.js';
-import {timeline} from './timeline.js';
-import {hideTooltip, showTooltip} from './tooltip.js';
-import {fitWindow, SHORTEST_WINDOW, snapRange, timeOf} from './view.js';
+import {timeline} from './pane.js';
+import {hideTooltip, showTooltip} from '../tooltip.js';
+import {fitWindow, SHORTEST_WINDOW, snapRange, timeOf} from '../view.js';
 
-/** @typedef {Pick<import('./view.js').Scene, 'profile' | 'now' | 'go'>} Controls */
+/** @typedef {Pick<import('../view.js').Scene, 'profile' | 'now' | 'go'>} Controls */
 
 const ZOOM_STEP = 1.5,
     PAN_STEP = 0.2,

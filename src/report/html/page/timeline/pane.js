@@ -1,24 +1,24 @@
 // The timeline's pane: a row for each thread and process, with the heap and I/O beneath. It draws what is in sight.
-import {cssOf, readPalette} from './colours.js';
-import {brushFor, byId, element, inputById, menu, refill} from './dom.js';
-import {figure, swatch, unknownFigure} from './figures.js';
-import {formatValue} from './format.js';
+import {cssOf, readPalette} from '../colours.js';
+import {brushFor, byId, element, inputById, menu, refill} from '../dom.js';
+import {figure, swatch, unknownFigure} from '../figures.js';
+import {formatValue} from '../format.js';
 import {LANE_SORTS, laneRows, processesOf} from './lanes.js';
-import {loadLayer} from './layers.js';
-import {EXCLUSIVE} from './profile.js';
+import {loadLayer} from '../layers.js';
+import {EXCLUSIVE} from '../profile.js';
 import {showRangeFields} from './range_fields.js';
-import {Rows} from './rows.js';
-import {Selection} from './selection.js';
+import {Rows} from '../rows.js';
+import {Selection} from '../selection.js';
 import {loadSpans} from './spans.js';
-import {makeTicks, xOf} from './timeline_chart.js';
-import {makeHeapCurve, makeIoCurve} from './timeline_curves.js';
-import {LaneStates, StateTrack} from './timeline_states.js';
-import {timeOf} from './view.js';
+import {makeTicks, xOf} from './chart.js';
+import {makeHeapCurve, makeIoCurve} from './curves.js';
+import {LaneStates, StateTrack} from './states.js';
+import {timeOf} from '../view.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
+/** @typedef {import('../view.js').Scene} Scene */
 /** @typedef {import('./lanes.js').LaneRow} LaneRow */
-/** @typedef {import('./timeline_chart.js').Track} Track */
-/** @typedef {import('./timeline_chart.js').Frame} Frame */
+/** @typedef {import('./chart.js').Track} Track */
+/** @typedef {import('./chart.js').Frame} Frame */
 
 const LANE_HEIGHT = 18,
     COMPARED_LANE_HEIGHT = 15;
@@ -27,7 +27,7 @@ const LANE_HEIGHT = 18,
 export let timeline = null;
 
 class Timeline {
-    /** @param {Scene} scene @param {import('./layers.js').Layer} layer */
+    /** @param {Scene} scene @param {import('../layers.js').Layer} layer */
     constructor(scene, layer) {
         const {profile, view} = scene,
             {model} = profile;

@@ -1,18 +1,18 @@
 // The curves beneath the lanes: the heap's size and the rate of I/O.
-import {HEAP_COLOUR, SERIES_COLOURS} from './colours.js';
-import {element} from './dom.js';
-import {swatch} from './figures.js';
-import {formatMoment, formatValue} from './format.js';
-import {EXCLUSIVE} from './profile.js';
-import {Rows} from './rows.js';
-import {Selection} from './selection.js';
-import {drawStacked, resample, stackedHeights, xOf} from './timeline_chart.js';
-import {describeSlice} from './timeline_tips.js';
-import {timeOf} from './view.js';
+import {HEAP_COLOUR, SERIES_COLOURS} from '../colours.js';
+import {element} from '../dom.js';
+import {swatch} from '../figures.js';
+import {formatMoment, formatValue} from '../format.js';
+import {EXCLUSIVE} from '../profile.js';
+import {Rows} from '../rows.js';
+import {Selection} from '../selection.js';
+import {drawStacked, resample, stackedHeights, xOf} from './chart.js';
+import {describeSlice} from './tips.js';
+import {timeOf} from '../view.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-/** @typedef {import('./timeline_chart.js').Curve} Curve */
-/** @typedef {(track: () => import('./timeline_chart.js').Track) => HTMLElement} Place */
+/** @typedef {import('../view.js').Scene} Scene */
+/** @typedef {import('./chart.js').Curve} Curve */
+/** @typedef {(track: () => import('./chart.js').Track) => HTMLElement} Place */
 
 const CURVE_HEIGHT = 36,
     MARKER_SIZE = 6;
@@ -90,7 +90,7 @@ export function makeHeapCurve(scene, place) {
     return makeCurve(scene, place, {title: 'Heap size', note, suffix: ''}, curves);
 }
 
-/** @param {Scene} scene @param {Place} place @param {import('./layers.js').Layer} layer */
+/** @param {Scene} scene @param {Place} place @param {import('../layers.js').Layer} layer */
 export function makeIoCurve(scene, place, layer) {
     const {model} = scene.profile;
     if (model.io.length === 0) return null;

@@ -1,6 +1,6 @@
 // Single stretches of threads' time (spans.h).
-import {decodeColumn, readColumns} from './blocks.js';
-import {remember} from './profile.js';
+import {decodeColumn, readColumns} from '../blocks.js';
+import {remember} from '../profile.js';
 
 // A span is a number. Those of a row are neighbours, in the order of their starts.
 export class Spans {
@@ -78,7 +78,7 @@ export class Spans {
     }
 
     // Its functions, the innermost first.
-    /** @param {import('./profile.js').Profile} profile @param {number} span */
+    /** @param {import('../profile.js').Profile} profile @param {number} span */
     stack(profile, span) {
         const code = this.nodeCodes[span];
         return [...(code % 2 ? [profile.mergedFunction] : []), ...profile.stackOf(code >> 1)];

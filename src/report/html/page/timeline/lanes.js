@@ -1,5 +1,5 @@
 // The timeline's rows: threads under their processes, as the reader has sorted, searched and collapsed them.
-import {remember} from './profile.js';
+import {remember} from '../profile.js';
 
 /**
  * @typedef {object} LaneRow
@@ -61,7 +61,7 @@ function briefCommands(firsts) {
 }
 
 /**
- * @param {import('./view.js').Scene} scene
+ * @param {import('../view.js').Scene} scene
  * @param {(lanes: number[]) => number} valueOf
  * @returns {LaneRow[]}
  */

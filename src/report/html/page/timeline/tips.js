@@ -1,12 +1,12 @@
 // What the timeline says of the place that is pointed at.
-import {element} from './dom.js';
-import {swatch} from './figures.js';
-import {formatMoment, formatValue} from './format.js';
-import {baseName, briefName} from './names.js';
-import {formatInstant} from './timeline_chart.js';
-import {timeOf} from './view.js';
+import {element} from '../dom.js';
+import {swatch} from '../figures.js';
+import {formatMoment, formatValue} from '../format.js';
+import {baseName, briefName} from '../names.js';
+import {formatInstant} from './chart.js';
+import {timeOf} from '../view.js';
 
-/** @typedef {import('./profile.js').Profile} Profile */
+/** @typedef {import('../profile.js').Profile} Profile */
 
 const SYSTEM_OBJECT = /^(lib(c|pthread|stdc\+\+|reckon\S*)[.-]|ld-|\[(kernel|vdso))/,
     MOST_FRAMES = 10;
@@ -39,7 +39,7 @@ export function describeStack(profile, stack) {
 }
 
 // Its length, and when it was.
-/** @param {import('./spans.js').Spans} spans @param {number} span @param {import('./dom.js').Child} title */
+/** @param {import('./spans.js').Spans} spans @param {number} span @param {import('../dom.js').Child} title */
 export function describeSpan(spans, span, title) {
     const length = spans.length(span),
         [start, end] = [spans.starts[span], spans.ends[span]].map(time => formatInstant(time, length / 100));
@@ -52,7 +52,7 @@ export function describeSpan(spans, span, title) {
 
 /**
  * @param {Model} model
- * @param {import('./timeline_chart.js').Curve[]} curves by slice
+ * @param {import('./chart.js').Curve[]} curves by slice
  * @param {number} time
  * @param {(value: number) => string} format
  */

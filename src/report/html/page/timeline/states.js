@@ -1,14 +1,14 @@
 // The track of a thread or a process: its states over time, from single spans where the page has them.
-import {cssOf, GREY, inkOn, SERIES_COLOURS, stateColour} from './colours.js';
-import {swatch} from './figures.js';
-import {fitText} from './flame_canvas.js';
-import {formatValue} from './format.js';
-import {EXCLUSIVE} from './profile.js';
-import {cover, drawStacked, resample, spillBack, xOf} from './timeline_chart.js';
-import {describeSlice, describeSpan, describeStack, stackLabel} from './timeline_tips.js';
+import {cssOf, GREY, inkOn, SERIES_COLOURS, stateColour} from '../colours.js';
+import {swatch} from '../figures.js';
+import {fitText} from '../flame_canvas.js';
+import {formatValue} from '../format.js';
+import {EXCLUSIVE} from '../profile.js';
+import {cover, drawStacked, resample, spillBack, xOf} from './chart.js';
+import {describeSlice, describeSpan, describeStack, stackLabel} from './tips.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-/** @typedef {import('./timeline_chart.js').Frame} Frame */
+/** @typedef {import('../view.js').Scene} Scene */
+/** @typedef {import('./chart.js').Frame} Frame */
 /** @typedef {import('./spans.js').Spans} Spans */
 
 // In pixels.
@@ -18,7 +18,7 @@ const NARROWEST_SPAN = 2,
 
 // What all tracks share. Without states, such as for imported samples, they show the chosen metric.
 export class LaneStates {
-    /** @param {Scene} scene @param {import('./rows.js').Rows} cells by lane and then by slice @param {Spans} spans */
+    /** @param {Scene} scene @param {import('../rows.js').Rows} cells by lane and then by slice @param {Spans} spans */
     constructor({profile, view, groups}, cells, spans) {
         const {model} = profile,
             {title, unit} = model.metrics[view.metric];
@@ -58,7 +58,7 @@ export class StateTrack {
         this.rows = lanes.map(lane => states.spans.rowOf(group, lane));
         // The row whose spans are told apart, or -1.
         this.row = lanes.length === 1 ? this.rows[0] : -1;
-        /** @type {import('./timeline_chart.js').Curve[] | null} */
+        /** @type {import('./chart.js').Curve[] | null} */
         this.curves = null;
     }
 

@@ -1,14 +1,14 @@
 // The two fields for a range of time. They never overwrite what is being typed.
-import {byId, inputById} from './dom.js';
-import {formatMoment} from './format.js';
-import {snapRange, timeOf} from './view.js';
+import {byId, inputById} from '../dom.js';
+import {formatMoment} from '../format.js';
+import {snapRange, timeOf} from '../view.js';
 
-/** @typedef {import('./profile.js').Profile} Profile */
+/** @typedef {import('../profile.js').Profile} Profile */
 
 const rangeFields = () => ['range-from', 'range-to'].map(inputById);
 
 // A field's `defaultValue` is what the page last put there or took from it.
-/** @param {Profile} profile @param {import('./view.js').View} view */
+/** @param {Profile} profile @param {import('../view.js').View} view */
 export function showRangeFields({model, timeStep}, {range}) {
     const ends = range?.map(slice => timeOf(model, slice)) ?? [model.start, timeOf(model, model.sliceCount)];
     byId('range-fault').textContent = '';
@@ -22,7 +22,7 @@ export function showRangeFields({model, timeStep}, {range}) {
     });
 }
 
-/** @param {import('./timeline_input.js').Controls} controls */
+/** @param {import('./input.js').Controls} controls */
 export function listenToRangeFields({profile, now, go}) {
     const {start, end} = profile.model;
     for (const field of rangeFields())
