@@ -1,6 +1,8 @@
 noinst_LIBRARIES += libexpr.a
 libexpr_a_SOURCES = \
 	src/expr/compile.c src/expr/compile.h \
+	src/expr/dimension.c src/expr/dimension.h \
+	src/expr/expand.c src/expr/expand.h \
 	src/expr/graph.c src/expr/graph.h \
 	src/expr/literal.c \
 	src/expr/machine.c \

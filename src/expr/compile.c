@@ -2,42 +2,50 @@
 
 static bool compile_any(RkScope *scope, const RkNode *node, RkOperand *result, GError **error);
 
-static RkOperand number(RkValue value, RkTimeUnit time)
-{
-    return (RkOperand){.kind = RK_OPERAND_NUMBER, .value = value, .time = time};
-}
-
 static RkOperand literal(RkScope *scope, RkLiteral literal)
 {
     bool is_time = literal.unit == RK_LITERAL_NANOSECONDS;
-    if (scope->all_real)
-        return number(rk_value_defined(rk_graph_real(scope->graph, literal.real / (is_time ? 1e9 : 1))), RK_TIME_NONE);
-    RkRef ref =
-        literal.is_real ? rk_graph_real(scope->graph, literal.real) : rk_graph_integer(scope->graph, literal.integer);
-    return number(rk_value_defined(ref), is_time ? RK_TIME_LITERAL : RK_TIME_NONE);
+    RkOperand result = {.dimension = {.time = is_time, .bytes = literal.unit == RK_LITERAL_BYTES}};
+    if (scope->all_real) {
+        result.value = rk_value_defined(rk_graph_real(scope->graph, literal.real / (is_time ? 1e9 : 1)));
+        return result;
+    }
+    result.value = rk_value_defined(literal.is_real ? rk_graph_real(scope->graph, literal.real)
+                                                    : rk_graph_integer(scope->graph, literal.integer));
+    result.time = is_time ? RK_TIME_LITERAL : RK_TIME_NONE;
+    result.dimension.decades = is_time ? 9 : 0;
+    static const double conversions[] = {1e3, 1e6, 1e9, 1e12, 1e-3, 1e-6, 1e-9, 0x1p10, 0x1p20, 0x1p30};
+    for (size_t i = 0; literal.unit == RK_LITERAL_PLAIN && i < G_N_ELEMENTS(conversions); i++)
+        result.dimension.is_converted |= literal.real == conversions[i];
+    return result;
 }
 
-static bool need_number(RkScope *scope, RkOperand *operand, GError **error)
+static bool need_number(RkOperand *operand, GError **error)
 {
     if (operand->kind == RK_OPERAND_SET && operand->is_also_number)
         operand->kind = RK_OPERAND_NUMBER;
     if (operand->kind == RK_OPERAND_NUMBER)
         return true;
-    return rk_source_fail(scope->source, operand->node->span, error, "a number is needed here, but this is %s",
-                          operand->kind == RK_OPERAND_SET ? "a list; test it with `SOME IN`"
-                                                          : "text, which is compared with `==` or `=~`");
+    return rk_node_fail(operand->node, error, "a number is needed here, but this is %s",
+                        operand->kind == RK_OPERAND_SET ? "a list; test it with `SOME IN`"
+                                                        : "text, which is compared with `==` or `=~`");
 }
 
 bool rk_compile(RkScope *scope, const RkNode *node, RkOperand *result, GError **error)
 {
-    return compile_any(scope, node, result, error) && need_number(scope, result, error);
+    return compile_any(scope, node, result, error) && need_number(result, error);
+}
+
+bool rk_compile_number_or_text(RkScope *scope, const RkNode *node, RkOperand *result, GError **error)
+{
+    return compile_any(scope, node, result, error) && (result->kind == RK_OPERAND_TEXT || need_number(result, error));
 }
 
 static bool need_integer(RkScope *scope, RkOperand *operand, GError **error)
 {
     if (!scope->all_real && rk_graph_is_real(scope->graph, operand->value.number))
-        return rk_source_fail(scope->source, operand->node->span, error,
-                              "shifts and bitwise operators need integers, but this is a real number");
+        return rk_node_fail(operand->node, error,
+                            "shifts and bitwise operators need integers, but this is a real number");
     operand->value = rk_value_to_integer(scope->graph, operand->value);
     return true;
 }
@@ -56,13 +64,15 @@ static bool convert_time_literal(RkScope *scope, RkOperand *operand, const RkOpe
     if (operand->time != RK_TIME_LITERAL || other->time == RK_TIME_LITERAL)
         return true;
     if (other->time == RK_TIME_NONE && other->value.number != RK_FALSE) {
-        g_autofree char *text = rk_node_source(scope->source, other->node);
-        return rk_source_fail(scope->source, operand->node->span, error,
-                              "this is a time, but `%.60s` has no time unit to convert it to; write a plain number",
-                              text);
+        g_autofree char *text = rk_node_source(other->node);
+        return rk_node_fail(operand->node, error,
+                            "this is a time, but `%.60s` has no time unit to convert it to; write a plain number",
+                            text);
     }
-    if (other->time == RK_TIME_MICROSECONDS)
+    if (other->time == RK_TIME_MICROSECONDS) {
         operand->value = to_microseconds(scope->graph, operand->value);
+        operand->dimension.decades -= 3;
+    }
     if (other->time != RK_TIME_NONE)
         operand->time = other->time;
     return true;
@@ -90,21 +100,44 @@ static bool time_of_result(RkScope *scope, RkUnitRule rule, RkOperand *a, RkOper
     return rule == RK_UNITS_NONE || unify_times(scope, a, b, is_kept ? time : &dropped, error);
 }
 
-static bool need_operands(RkScope *scope, RkNodeKind kind, RkOperand *a, RkOperand *b, RkTimeUnit *time, GError **error)
+static bool fail_dimensions(const RkOperand *a, const RkOperand *b, GError **error)
+{
+    g_autofree char *first = rk_node_source(a->node), *first_unit = rk_dimension_text(a->dimension);
+    g_autofree char *second_unit = rk_dimension_text(b->dimension);
+    bool is_scale = a->dimension.time == b->dimension.time && a->dimension.bytes == b->dimension.bytes;
+    return rk_node_fail(b->node, error, "this is %s, but `%.60s` is %s, so they cannot be added or compared%s",
+                        second_unit, first, first_unit, is_scale ? "; multiply the microseconds by 1000" : "");
+}
+
+// Sets the units of `result`.
+static bool find_units(RkScope *scope, RkUnitRule rule, RkOperand *a, RkOperand *b, RkOperand *result, GError **error)
+{
+    if (!time_of_result(scope, rule, a, b, &result->time, error))
+        return false;
+    bool must_agree = rule == RK_UNITS_COMPARED || rule == RK_UNITS_SHARED || rule == RK_UNITS_SUM;
+    if (must_agree && !rk_dimensions_agree(a->dimension, b->dimension))
+        return fail_dimensions(a, b, error);
+    result->dimension = rk_dimension_of_result(rule, a->dimension, b->dimension);
+    return rule != RK_UNITS_COMPARED || !scope->check_comparison ||
+           scope->check_comparison(scope, a->node, b->node, error);
+}
+
+static bool need_operands(RkScope *scope, RkNodeKind kind, RkOperand *a, RkOperand *b, RkOperand *result,
+                          GError **error)
 {
     const RkOperator *row = rk_operator(kind);
-    return need_number(scope, a, error) && need_number(scope, b, error) &&
+    *result = (RkOperand){.kind = RK_OPERAND_NUMBER};
+    return need_number(a, error) && need_number(b, error) &&
            (row->operands != RK_OPERANDS_INTEGERS ||
             (need_integer(scope, a, error) && need_integer(scope, b, error))) &&
-           time_of_result(scope, row->units, a, b, time, error);
+           find_units(scope, row->units, a, b, result, error);
 }
 
 static bool arithmetic(RkScope *scope, RkNodeKind kind, RkOperand a, RkOperand b, RkOperand *result, GError **error)
 {
-    RkTimeUnit time;
-    if (!need_operands(scope, kind, &a, &b, &time, error))
+    if (!need_operands(scope, kind, &a, &b, result, error))
         return false;
-    *result = number(rk_value_binary(scope->graph, kind, a.value, b.value), time);
+    result->value = rk_value_binary(scope->graph, kind, a.value, b.value);
     return true;
 }
 
@@ -116,8 +149,8 @@ static bool is_textual(const RkOperand *operand)
 static bool equality(RkScope *scope, const RkOperand *a, const RkOperand *b, RkValue *result, GError **error)
 {
     if (is_textual(a) != is_textual(b))
-        return rk_source_fail(scope->source, b->node->span, error, "text cannot be compared with a number%s",
-                              a->kind == RK_OPERAND_TEXT ? "; put it in double quotes" : "");
+        return rk_node_fail(b->node, error, "text cannot be compared with a number%s",
+                            a->kind == RK_OPERAND_TEXT ? "; put it in double quotes" : "");
     if (!is_textual(a)) {
         RkOperand equal;
         if (!arithmetic(scope, RK_NODE_EQUAL, *a, *b, &equal, error))
@@ -135,10 +168,10 @@ static bool equality(RkScope *scope, const RkOperand *a, const RkOperand *b, RkV
     return true;
 }
 
-GRegex *rk_compile_pattern(const RkSourceText *source, const RkNode *node, bool whole, GError **error)
+GRegex *rk_compile_pattern(const RkNode *node, bool whole, GError **error)
 {
     if (node->kind != RK_NODE_STRING) {
-        rk_source_fail(source, node->span, error, "a pattern in double quotes is needed here");
+        rk_node_fail(node, error, "a pattern in double quotes is needed here");
         return NULL;
     }
     g_autoptr(GError) fault = NULL;
@@ -151,8 +184,7 @@ GRegex *rk_compile_pattern(const RkSourceText *source, const RkNode *node, bool 
     }
     if (!pattern) {
         const char *cause = g_strrstr(fault->message, ": ");
-        rk_source_fail(source, node->span, error, "this is not a regular expression: %s",
-                       cause ? cause + 2 : fault->message);
+        rk_node_fail(node, error, "this is not a regular expression: %s", cause ? cause + 2 : fault->message);
     }
     return pattern;
 }
@@ -160,8 +192,8 @@ GRegex *rk_compile_pattern(const RkSourceText *source, const RkNode *node, bool 
 static bool match(RkScope *scope, const RkOperand *text, const RkOperand *string, RkValue *result, GError **error)
 {
     if (text->kind != RK_OPERAND_TEXT)
-        return rk_source_fail(scope->source, text->node->span, error, "only a text property can be matched");
-    g_autoptr(GRegex) pattern = rk_compile_pattern(scope->source, string->node, false, error);
+        return rk_node_fail(text->node, error, "only a text property can be matched");
+    g_autoptr(GRegex) pattern = rk_compile_pattern(string->node, false, error);
     if (!pattern)
         return false;
     *result = text->value;
@@ -216,8 +248,7 @@ static bool membership(RkScope *scope, const RkNode *node, RkValue *result, GErr
     if (has_set(left) || has_set(right))
         return scope->membership(scope, node, node->kind, left, right, result, error);
     if (left.count * right.count > RK_MAX_LIST_PAIRS)
-        return rk_source_fail(scope->source, node->span, error, "these lists make more than the limit of %d pairs",
-                              RK_MAX_LIST_PAIRS);
+        return rk_node_fail(node, error, "these lists make more than the limit of %d pairs", RK_MAX_LIST_PAIRS);
     if (node->kind == RK_NODE_ORDERED_IN)
         return run_within(scope, left, right, result, error);
 
@@ -270,10 +301,9 @@ static bool unary(RkScope *scope, const RkNode *node, RkOperand *result, GError 
         return true;
     }
     RkOperand a;
-    RkTimeUnit time;
-    if (!compile_any(scope, operand, &a, error) || !need_operands(scope, node->kind, &a, &a, &time, error))
+    if (!compile_any(scope, operand, &a, error) || !need_operands(scope, node->kind, &a, &a, result, error))
         return false;
-    *result = number(rk_value_unary(scope->graph, node->kind, a.value), time);
+    result->value = rk_value_unary(scope->graph, node->kind, a.value);
     return true;
 }
 
@@ -282,7 +312,8 @@ static bool choice(RkScope *scope, const RkNode *node, RkOperand *result, GError
     RkOperand condition, a, b;
     if (!rk_compile(scope, rk_node_child(node, 0), &condition, error) ||
         !rk_compile(scope, rk_node_child(node, 1), &a, error) ||
-        !rk_compile(scope, rk_node_child(node, 2), &b, error) || !unify_times(scope, &a, &b, &result->time, error))
+        !rk_compile(scope, rk_node_child(node, 2), &b, error) ||
+        !find_units(scope, RK_UNITS_SHARED, &a, &b, result, error))
         return false;
     result->value = rk_value_choose(scope->graph, condition.value, a.value, b.value);
     return true;
@@ -302,7 +333,7 @@ static bool compile_node(RkScope *scope, const RkNode *node, RkOperand *result, 
     case RK_NODE_CALL:
         return scope->call(scope, node, result, error);
     case RK_NODE_LIST:
-        return rk_source_fail(scope->source, node->span, error, "a list can stand only beside `IN`");
+        return rk_node_fail(node, error, "a list can stand only beside `IN`");
     case RK_NODE_CHOICE:
         return choice(scope, node, result, error);
     case RK_NODE_IN:

@@ -1,6 +1,7 @@
 // Checks the types in a syntax tree and adds it to a graph. A scope says what its names mean.
 #pragma once
 
+#include "expr/dimension.h"
 #include "expr/value.h"
 
 // A test such as `(a, b) IN (c, d, e)` compares each pair.
@@ -23,7 +24,8 @@ typedef enum {
 typedef struct {
     RkOperandKind kind;
     RkValue value;
-    RkTimeUnit time;
+    RkTimeUnit time; // what a time literal beside it is converted to
+    RkDimension dimension;
     bool is_also_number;
     const RkNode *node; // filled in by the compiler
 } RkOperand;
@@ -37,11 +39,13 @@ typedef struct {
 typedef struct RkScope RkScope;
 struct RkScope {
     RkGraph *graph;
-    const RkSourceText *source;
     bool all_real; // 7 / 2 is 3.5, and a time literal is in seconds
 
     bool (*name)(RkScope *scope, const RkNode *node, RkOperand *result, GError **error);
     bool (*call)(RkScope *scope, const RkNode *node, RkOperand *result, GError **error);
+
+    // May refuse two numbers that are compared; or NULL.
+    bool (*check_comparison)(RkScope *scope, const RkNode *a, const RkNode *b, GError **error);
 
     // Needed only if names or calls give texts or sets.
     RkRef (*text_equals)(RkScope *scope, RkRef text, const char *string);
@@ -54,5 +58,8 @@ struct RkScope {
 // The result is an RK_OPERAND_NUMBER.
 bool rk_compile(RkScope *scope, const RkNode *node, RkOperand *result, GError **error);
 
+// The same, but it may also be an RK_OPERAND_TEXT.
+bool rk_compile_number_or_text(RkScope *scope, const RkNode *node, RkOperand *result, GError **error);
+
 // Compiles a string node as a regular expression on bytes. `whole` anchors it at both ends.
-GRegex *rk_compile_pattern(const RkSourceText *source, const RkNode *node, bool whole, GError **error);
+GRegex *rk_compile_pattern(const RkNode *node, bool whole, GError **error);

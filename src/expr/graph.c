@@ -8,6 +8,7 @@ struct RkGraph {
 static const RkOpcodeInfo opcodes[] = {[RK_OP_CONSTANT] = {"const", 0, .result = RK_TYPE_Integer},
                                        [RK_OP_COLUMN] = {"column", 0, .result = RK_TYPE_Integer},
                                        [RK_OP_PRESENT] = {"present", 0, .result = RK_TYPE_Truth},
+                                       [RK_OP_LATE] = {"late", 0, .result = RK_TYPE_Real},
                                        [RK_OP_GATHER] = {"gather", 1, .result = RK_TYPE_Integer},
                                        [RK_OP_PUSH_EQUAL] = {"push.eq", 2, .result = RK_TYPE_Integer},
                                        [RK_OP_SELECT] = {"select", 3, .result = RK_TYPE_Integer},
@@ -167,6 +168,8 @@ static bool find_identity(const RkGraph *graph, const RkOperation *operation, Rk
     case RK_OP_MULTIPLY:
     case RK_OP_DIVIDE:
         return b == RK_TRUE;
+    case RK_OP_FLOOR:
+        return true;
     case RK_OP_PUSH_BIT:
         *same = b;
         return a == RK_FALSE;
@@ -206,6 +209,11 @@ RkRef rk_graph_column(RkGraph *graph, size_t column, RkType type)
 RkRef rk_graph_present(RkGraph *graph, size_t column)
 {
     return intern(graph, (RkOperation){.opcode = RK_OP_PRESENT, .type = RK_TYPE_Truth, .immediate = {(int64_t)column}});
+}
+
+RkRef rk_graph_late(RkGraph *graph, size_t name)
+{
+    return intern(graph, (RkOperation){.opcode = RK_OP_LATE, .type = RK_TYPE_Real, .immediate = {(int64_t)name}});
 }
 
 RkRef rk_graph_gather(RkGraph *graph, size_t table, RkRef index, RkType type)
@@ -276,7 +284,8 @@ GArray *rk_graph_schedule(const RkGraph *graph, const RkRef *outputs, size_t cou
     return order;
 }
 
-RkRef rk_graph_replace(RkGraph *graph, RkRef root, RkRef old, RkRef replacement)
+RkRef rk_graph_replace_leaves(RkGraph *graph, RkRef root, RkRef (*replace)(RkGraph *graph, RkRef leaf, void *data),
+                              void *data)
 {
     g_autofree RkRef *copies = g_new0(RkRef, rk_graph_size(graph));
     g_autoptr(GArray) order = rk_graph_schedule(graph, &root, 1);
@@ -285,9 +294,20 @@ RkRef rk_graph_replace(RkGraph *graph, RkRef root, RkRef old, RkRef replacement)
         RkOperation operation = *rk_graph_operation(graph, ref);
         for (size_t j = 0; j < G_N_ELEMENTS(operation.operands); j++)
             operation.operands[j] = copies[operation.operands[j]];
-        copies[ref] = ref == old ? replacement : rk_graph_add(graph, operation);
+        copies[ref] = opcodes[operation.opcode].arity ? rk_graph_add(graph, operation) : replace(graph, ref, data);
     }
     return copies[root];
+}
+
+static RkRef replace_one(G_GNUC_UNUSED RkGraph *graph, RkRef leaf, void *data)
+{
+    const RkRef *pair = data;
+    return leaf == pair[0] ? pair[1] : leaf;
+}
+
+RkRef rk_graph_replace(RkGraph *graph, RkRef root, RkRef old, RkRef replacement)
+{
+    return rk_graph_replace_leaves(graph, root, replace_one, (RkRef[]){old, replacement});
 }
 
 void rk_graph_mark_inputs(const RkGraph *graph, const RkRef *outputs, size_t count, bool *columns, bool *tables)

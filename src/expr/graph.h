@@ -46,6 +46,7 @@ RkRef rk_graph_integer(RkGraph *graph, int64_t value);
 RkRef rk_graph_real(RkGraph *graph, double value);
 RkRef rk_graph_column(RkGraph *graph, size_t column, RkType type);
 RkRef rk_graph_present(RkGraph *graph, size_t column);
+RkRef rk_graph_late(RkGraph *graph, size_t name);
 RkRef rk_graph_gather(RkGraph *graph, size_t table, RkRef index, RkType type);
 RkRef rk_graph_unary(RkGraph *graph, RkOpcode opcode, RkRef a);
 RkRef rk_graph_binary(RkGraph *graph, RkOpcode opcode, RkRef a, RkRef b);
@@ -59,8 +60,12 @@ bool rk_graph_is_real(const RkGraph *graph, RkRef ref);
 // The nodes (RkRef) that `outputs` depend on, each after its operands and soon after them. The caller frees it.
 GArray *rk_graph_schedule(const RkGraph *graph, const RkRef *outputs, size_t count);
 
-// The node that `root` would be with `replacement` in the place of `old`, which is of the same type.
+// The node that `root` would be with `replacement` in the place of the leaf `old`, which is of the same type.
 RkRef rk_graph_replace(RkGraph *graph, RkRef root, RkRef old, RkRef replacement);
+
+// The same for every leaf, which is a node without operands. `replace` may add to the graph.
+RkRef rk_graph_replace_leaves(RkGraph *graph, RkRef root, RkRef (*replace)(RkGraph *graph, RkRef leaf, void *data),
+                              void *data);
 
 // Sets `columns[n]` and `tables[n]` for each that `outputs` depend on. `tables` may be NULL if there are none.
 void rk_graph_mark_inputs(const RkGraph *graph, const RkRef *outputs, size_t count, bool *columns, bool *tables);

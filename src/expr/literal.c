@@ -82,7 +82,7 @@ static const char *read_decimal(const char *text, RkLiteral *literal)
 RkNode *rk_parsing_number(RkParsing *parsing, RkTextRange span)
 {
     RkNode *node = rk_parsing_node(parsing, RK_NODE_NUMBER, span);
-    g_autofree char *text = rk_node_source(&parsing->statement->source, node);
+    g_autofree char *text = rk_node_source(node);
     bool is_bits = text[0] == '0' && (g_ascii_tolower(text[1]) == 'x' || !text[strspn(text, "0123456789")]);
     const char *fault = is_bits ? read_bits(text, &node->number) : read_decimal(text, &node->number);
     if (fault) {

@@ -73,6 +73,7 @@ KERNEL run_instruction(RkMachine *machine, const RkVmInstruction *instruction, R
         machine->registers[instruction->target] = input.columns[immediate.integer] + first;
         break;
     case RK_OP_PRESENT:
+    case RK_OP_LATE:
         g_assert_not_reached();
     case RK_OP_GATHER:
         run_gather(target, a, input.tables[immediate.integer], count);

@@ -51,6 +51,7 @@ typedef enum {
     RK_OP_CONSTANT,
     RK_OP_COLUMN,     // the input column whose number is the immediate
     RK_OP_PRESENT,    // whether the input has that column; a constant by the time the program runs
+    RK_OP_LATE,       // a real constant that is not known yet, named by the immediate; replaced before a run
     RK_OP_GATHER,     // table[a], of the table whose number is the immediate
     RK_OP_PUSH_EQUAL, // a << 1 | (b == immediate): a PUSH_BIT of an EQUAL, in one pass
     RK_OP_SELECT,     // a ? b : c

@@ -11,8 +11,7 @@
 //   COMPOSED    units, operands, function                                 of value.c, which builds it from others
 //
 // A kernel is C over the operands `a` and `b`, and must not trap; a real result that is not finite is undefined. A
-// slope is a partial derivative in the metric language, over `a`, `b` and the result `y`; NULL stands for 0. So a
-// square root would be REAL(SQRT, "sqrt", CALL_1, NONE, "sqrt", sqrt(a), "0.5 / y", NULL).
+// slope is a partial derivative in the metric language, over `a`, `b` and the result `y`; NULL stands for 0.
 #pragma once
 
 // How it is written. The infix forms are in the order of their precedence, from the loosest.
@@ -43,6 +42,7 @@ typedef enum {
     RK_UNITS_REMAINDER, // as SHARED over packets, and as COMPARED over metrics
     RK_UNITS_PRODUCT,
     RK_UNITS_QUOTIENT,
+    RK_UNITS_ROOT,
 } RkUnitRule;
 
 typedef enum { RK_OPERANDS_ANY, RK_OPERANDS_INTEGERS, RK_OPERANDS_REALS } RkOperandRule;
@@ -71,5 +71,12 @@ typedef enum { RK_OPERANDS_ANY, RK_OPERANDS_INTEGERS, RK_OPERANDS_REALS } RkOper
     BITWISE(BIT_XOR,          "^",  BIT_XOR,  "bxor", a ^ b)                                                         \
     BITWISE(BIT_OR,           "|",  BIT_OR,   "bor",  a | b)                                                         \
     COMPOSED(AND,             "&&", AND,      NONE,      ANY,      logical_and)                                      \
-    COMPOSED(OR,              "||", OR,       NONE,      ANY,      logical_or)
+    COMPOSED(OR,              "||", OR,       NONE,      ANY,      logical_or)                                       \
+    ARITHMETIC(ABSOLUTE,      "abs",   CALL_1, SHARED, "abs",   a < 0 ? RK_WRAP(0, -, a) : a, fabs(a), "a < 0 ? -1 : 1", NULL) \
+    ARITHMETIC(FLOOR,         "floor", CALL_1, SHARED, "floor", a,         floor(a),  "1",      NULL)                \
+    ARITHMETIC(MINIMUM,       "min",   CALL_2, SHARED, "min",   MIN(a, b), MIN(a, b), "a <= b", "a > b")             \
+    ARITHMETIC(MAXIMUM,       "max",   CALL_2, SHARED, "max",   MAX(a, b), MAX(a, b), "a >= b", "a < b")             \
+    REAL(SQUARE_ROOT,         "sqrt",  CALL_1, ROOT,   "sqrt",  sqrt(a),   "0.5 / y", NULL)                          \
+    REAL(LOGARITHM,           "log2",  CALL_1, NONE,   "log2",  log2(a),   "1.4426950408889634 / a", NULL)           \
+    COMPOSED(OTHERWISE,       "otherwise", CALL_2, SHARED, ANY, otherwise)
 // clang-format on

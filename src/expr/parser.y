@@ -42,7 +42,7 @@ static void rk_yyerror(const RkTextRange *span, G_GNUC_UNUSED void *scanner, RkP
 
 %token START_EXPRESSION START_DEFINITION START_STATEMENT
 %token NUMBER STRING WORD QUALIFIED
-%token DEFINE GROUP WHERE UNIT TITLE HELP UNDER NEEDS HIDDEN CHIEF
+%token DEFINE LET GROUP WHERE UNIT TITLE HELP UNDER NEEDS HIDDEN CHIEF
 
 /* One for each RkForm of operators.h, numbered in its order. The value is the operator's node. */
 %token OR 300 AND 301 BIT_OR 302 BIT_XOR 303 BIT_AND 304 EQUALITY 305 ORDER 306 SHIFT 307 SUM 308 PRODUCT 309 PREFIX 310
@@ -67,16 +67,43 @@ input
     : START_EXPRESSION
     | START_EXPRESSION expression        { parsing->statement->expression = $2; }
     | START_DEFINITION definition
+    | START_DEFINITION let
+    | START_STATEMENT let
     | START_STATEMENT DEFINE definition
     | START_STATEMENT GROUP word clauses { parsing->statement->name = $3; }
     ;
 
 definition
-    : word '=' expression clauses {
-        parsing->statement->name = $1;
+    : head '=' body clauses {
         parsing->statement->expression = $3;
         parsing->statement->body_end = @3.end;
     }
+    ;
+
+let
+    : LET head '=' body {
+        parsing->statement->is_let = true;
+        parsing->statement->expression = $4;
+        parsing->statement->body_end = @4.end;
+    }
+    ;
+
+head
+    : word { parsing->statement->name = $1; }
+    | word '(' parameters ')' {
+        parsing->statement->name = $1;
+        parsing->statement->parameters = $3;
+    }
+    ;
+
+parameters
+    : word                { MAKE($$, LIST, @$, $1, NULL, NULL); }
+    | parameters ',' word { $$ = $1; CHECK(rk_parsing_parameter(parsing, $$, $3)); }
+    ;
+
+body
+    : expression
+    | expression WHERE expression { CHECK($$ = rk_parsing_where(parsing, @$, $1, $3)); }
     ;
 
 clauses
@@ -94,7 +121,7 @@ clause
     | CHIEF        { CLAUSE(CHIEF, @$, $1); }
     ;
 
-word: WORD | DEFINE | GROUP | WHERE | UNIT | TITLE | HELP | UNDER | NEEDS | HIDDEN | CHIEF | IN | SOME | ORDERED ;
+word: WORD | DEFINE | LET | GROUP | WHERE | UNIT | TITLE | HELP | UNDER | NEEDS | HIDDEN | CHIEF | IN | SOME | ORDERED ;
 
 name: word | QUALIFIED ;
 
@@ -114,7 +141,9 @@ expression
         $2->span = @$;
         $$ = $2->children->len == 1 ? g_ptr_array_index($2->children, 0) : $2;
         $$->depth = $2->depth;
+        $$->is_parenthesised = true;
     }
+    | '(' expression WHERE expression ')' { CHECK($$ = rk_parsing_where(parsing, @$, $2, $4)); }
     | SIGN expression %prec PREFIX {
         $$ = $2;
         if ($1->kind == RK_NODE_SUBTRACT)
@@ -125,8 +154,8 @@ expression
     | expression SIGN expression               { APPLY($$, $2, @$, $1, $3, NULL); }
     | expression SUM expression                { APPLY($$, $2, @$, $1, $3, NULL); }
     | expression SHIFT expression              { APPLY($$, $2, @$, $1, $3, NULL); }
-    | expression ORDER expression              { APPLY($$, $2, @$, $1, $3, NULL); }
-    | expression EQUALITY expression           { APPLY($$, $2, @$, $1, $3, NULL); }
+    | expression ORDER expression              { CHECK($$ = rk_parsing_compare(parsing, $2, @$, $1, $3)); }
+    | expression EQUALITY expression           { CHECK($$ = rk_parsing_compare(parsing, $2, @$, $1, $3)); }
     | expression BIT_AND expression            { APPLY($$, $2, @$, $1, $3, NULL); }
     | expression BIT_XOR expression            { APPLY($$, $2, @$, $1, $3, NULL); }
     | expression BIT_OR expression             { APPLY($$, $2, @$, $1, $3, NULL); }

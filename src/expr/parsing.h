@@ -25,6 +25,14 @@ bool rk_parsing_nest(RkParsing *parsing, RkNode *parent, const RkNode *child);
 bool rk_parsing_append(RkParsing *parsing, RkNode *parent, RkNode *child);
 bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkTextRange span, const RkNode *argument);
 
+// The same for a comparison. Refuses a chain, such as `1 < a < 9`.
+RkNode *rk_parsing_compare(RkParsing *parsing, RkNode *node, RkTextRange span, RkNode *a, RkNode *b);
+RkNode *rk_parsing_where(RkParsing *parsing, RkTextRange span, RkNode *formula, const RkNode *condition);
+bool rk_parsing_parameter(RkParsing *parsing, RkNode *list, RkNode *name);
+
+// One without nodes. Copies `source`.
+RkStatement *rk_statement_new(const RkSourceText *source);
+
 // The longest operator that `text` starts with, infix rather than prefix. Returns its length, or 0.
 size_t rk_find_operator(const char *text, RkNodeKind *kind, RkForm *form);
 

@@ -144,6 +144,8 @@ void rk_program_print(const RkProgram *program, const char *const *columns, cons
             print_immediate(instruction, text);
         else if (instruction->opcode == RK_OP_COLUMN)
             g_string_append(text, columns[instruction->immediate.integer]);
+        else if (instruction->opcode == RK_OP_LATE)
+            g_string_append(text, "from an earlier pass");
         else if (instruction->opcode == RK_OP_GATHER)
             g_string_append_printf(text, ", [%s]", tables[instruction->immediate.integer]);
         g_string_append_c(text, '\n');

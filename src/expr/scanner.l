@@ -58,6 +58,7 @@ DECIMAL ([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?
 #.*                 ;
 
 define              EMIT_WORD(DEFINE);
+let                 EMIT_WORD(LET);
 group               EMIT_WORD(GROUP);
 where               EMIT_WORD(WHERE);
 unit                EMIT_WORD(UNIT);

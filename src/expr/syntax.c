@@ -21,6 +21,7 @@ static void statement_clear(gpointer data)
     g_free(statement->source.origin);
     g_free(statement->source.text);
     g_ptr_array_unref(statement->nodes);
+    g_ptr_array_unref(statement->borrowed);
 }
 
 RkStatement *rk_statement_ref(RkStatement *statement)
@@ -33,6 +34,15 @@ void rk_statement_unref(RkStatement *statement)
     g_rc_box_release_full(statement, statement_clear);
 }
 
+RkStatement *rk_statement_new(const RkSourceText *source)
+{
+    RkStatement *statement = g_rc_box_new0(RkStatement);
+    statement->source = (RkSourceText){g_strdup(source->origin), g_strdup(source->text), source->line, source->column};
+    statement->nodes = g_ptr_array_new_with_free_func(node_free);
+    statement->borrowed = g_ptr_array_new_with_free_func((GDestroyNotify)rk_statement_unref);
+    return statement;
+}
+
 RkStatement *rk_statement_parse(const RkSourceText *source, RkSyntax syntax, GError **error)
 {
     static const int first_tokens[] = {TOKEN_START_EXPRESSION, TOKEN_START_DEFINITION, TOKEN_START_STATEMENT};
@@ -41,10 +51,7 @@ RkStatement *rk_statement_parse(const RkSourceText *source, RkSyntax syntax, GEr
                        RK_MAX_STATEMENT_BYTES);
         return NULL;
     }
-    g_autoptr(RkStatement) statement = g_rc_box_new0(RkStatement);
-    statement->source = (RkSourceText){g_strdup(source->origin), g_strdup(source->text), source->line, source->column};
-    statement->nodes = g_ptr_array_new_with_free_func(node_free);
-
+    g_autoptr(RkStatement) statement = rk_statement_new(source);
     RkParsing parsing = {.statement = statement, .first_token = first_tokens[syntax]};
     yyscan_t scanner;
     if (rk_yylex_init_extra(&parsing, &scanner))
@@ -59,15 +66,20 @@ RkStatement *rk_statement_parse(const RkSourceText *source, RkSyntax syntax, GEr
     return g_steal_pointer(&statement);
 }
 
-char *rk_node_source(const RkSourceText *source, const RkNode *node)
+char *rk_node_source(const RkNode *node)
 {
-    return g_strndup(source->text + node->span.start, node->span.end - node->span.start);
+    return g_strndup(node->source->text + node->span.start, node->span.end - node->span.start);
+}
+
+bool rk_node_is_call(const RkNode *node, const char *name)
+{
+    return node->kind == RK_NODE_CALL && !node->qualifier && g_ascii_strcasecmp(node->text, name) == 0;
 }
 
 RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkTextRange span)
 {
     RkNode *node = g_new(RkNode, 1);
-    *node = (RkNode){.kind = kind, .span = span};
+    *node = (RkNode){.kind = kind, .source = &parsing->statement->source, .span = span};
     g_ptr_array_add(parsing->statement->nodes, node);
     return node;
 }
@@ -75,7 +87,7 @@ RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkTextRange span)
 RkNode *rk_parsing_name(RkParsing *parsing, RkTextRange span)
 {
     RkNode *node = rk_parsing_node(parsing, RK_NODE_NAME, span);
-    node->text = rk_node_source(&parsing->statement->source, node);
+    node->text = rk_node_source(node);
     char *dot = strchr(node->text, '.');
     if (dot) {
         *dot = '\0';
@@ -149,6 +161,21 @@ void rk_recognize_function(RkNode *call)
             call->kind = spellings[i].kind;
 }
 
+size_t rk_scalar_function_arity(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
+        if (spellings[i].form > RK_FORM_PREFIX && g_ascii_strcasecmp(spellings[i].spelling, name) == 0)
+            return spellings[i].form - RK_FORM_PREFIX;
+    return 0;
+}
+
+void rk_scalar_functions_suggest(RkSuggestion *suggestion)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
+        if (spellings[i].form > RK_FORM_PREFIX)
+            rk_suggestion_offer(suggestion, spellings[i].spelling);
+}
+
 RkNode *rk_parsing_apply(RkParsing *parsing, RkNode *node, RkTextRange span, RkNode *a, RkNode *b, RkNode *c)
 {
     node->span = span;
@@ -158,6 +185,46 @@ RkNode *rk_parsing_apply(RkParsing *parsing, RkNode *node, RkTextRange span, RkN
             return NULL;
     }
     return node;
+}
+
+static bool is_order(RkNodeKind kind)
+{
+    return kind >= RK_NODE_LESS && kind <= RK_NODE_GREATER_EQUAL;
+}
+
+static bool is_equality(RkNodeKind kind)
+{
+    return kind == RK_NODE_EQUAL || kind == RK_NODE_NOT_EQUAL;
+}
+
+RkNode *rk_parsing_compare(RkParsing *parsing, RkNode *node, RkTextRange span, RkNode *a, RkNode *b)
+{
+    bool is_chain = is_order(node->kind) ? is_order(a->kind) : is_equality(node->kind) && is_equality(a->kind);
+    if (!is_chain || a->is_parenthesised)
+        return rk_parsing_apply(parsing, node, span, a, b, NULL);
+    const char *text = parsing->statement->source.text;
+    g_autofree char *first = rk_node_source(a), *middle = rk_node_source(rk_node_child(a, 1));
+    g_autofree char *rest = g_strndup(text + node->span.start, span.end - node->span.start);
+    rk_parsing_fail(parsing, span, "comparisons do not chain; write `%.60s && %.60s %.60s`", first, middle, rest);
+    return NULL;
+}
+
+RkNode *rk_parsing_where(RkParsing *parsing, RkTextRange span, RkNode *formula, const RkNode *condition)
+{
+    RkNode *node = rk_parsing_node(parsing, RK_NODE_CALL, span);
+    node->text = g_strdup("where");
+    node->where = condition;
+    return rk_parsing_append(parsing, node, formula) && rk_parsing_nest(parsing, node, condition) ? node : NULL;
+}
+
+bool rk_parsing_parameter(RkParsing *parsing, RkNode *list, RkNode *name)
+{
+    if (rk_node_child_count(list) == RK_MAX_PARAMETERS)
+        rk_parsing_fail(parsing, name->span, "this is more than the limit of %d parameters", RK_MAX_PARAMETERS);
+    for (size_t i = 0; i < rk_node_child_count(list); i++)
+        if (g_str_equal(rk_node_child(list, i)->text, name->text))
+            rk_parsing_fail(parsing, name->span, "there is a parameter `%.60s` already", name->text);
+    return !parsing->error && rk_parsing_append(parsing, list, name);
 }
 
 bool rk_parsing_clause(RkParsing *parsing, RkClause clause, RkTextRange span, const RkNode *argument)

@@ -1,7 +1,37 @@
-// The wording of syntax errors.
+// The wording of syntax errors, and the layout of errors about a node.
 #include "expr/parsing.h"
 
 #include <string.h>
+
+enum { SHOWN_USES = 4 };
+
+bool rk_node_fail(const RkNode *node, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *cause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GError) fault = NULL;
+    rk_source_fail(node->source, node->span, &fault, "%s", cause);
+    g_autoptr(GString) message = g_string_new(fault->message);
+    int count = 0;
+    for (const RkNode *use = node->via; use; use = use->via) {
+        if (++count >= SHOWN_USES && use->via)
+            continue;
+        g_autoptr(GError) note = NULL;
+        rk_source_fail(use->source, use->span, &note, "in this use of `%.60s`", use->text);
+        g_string_append_printf(message, "\n%s", note->message);
+    }
+    g_set_error_literal(error, RK_SOURCE_ERROR, 0, message->str);
+    return false;
+}
+
+bool rk_refuse_scalar_function(const RkNode *call, GError **error)
+{
+    size_t arity = call->qualifier ? 0 : rk_scalar_function_arity(call->text);
+    return arity == 0 || rk_node_fail(call, error, "`%s` takes %s, as in %s(%s)", call->text,
+                                      arity == 1 ? "one number" : "two numbers", call->text, arity == 1 ? "a" : "a, b");
+}
 
 void rk_parsing_fail(RkParsing *parsing, RkTextRange span, const char *format, ...)
 {
@@ -45,14 +75,14 @@ static const char *describe(RkExpected expected)
     if (expected.assign)
         return "`=`, as in NAME = EXPR";
     if (expected.close)
-        return "an operator or `)`";
+        return expected.operator_ ? "an operator or `)`" : "`,` or `)`";
     if (expected.colon)
         return "an operator or `:`";
     if (expected.clause)
         return expected.operator_ ? "an operator or a clause" : "a clause";
     if (expected.operator_)
         return "an operator";
-    return expected.in ? "`IN`" : "`define` or `group`";
+    return expected.in ? "`IN`" : "`define`, `let` or `group`";
 }
 
 static char *advise(const char *token, RkExpected expected)

@@ -94,6 +94,11 @@ static RkValue logical_or(RkGraph *graph, RkValue a, RkValue b)
     return logical(graph, false, a, b);
 }
 
+static RkValue otherwise(RkGraph *graph, RkValue a, RkValue b)
+{
+    return rk_value_choose(graph, rk_value_defined(a.defined), (RkValue){a.number, RK_TRUE, RK_FALSE}, b);
+}
+
 // clang-format off
 #define ARITHMETIC(kind, spelling, form, units, mnemonic, integer, real, ...) \
     [RK_NODE_##kind] = {spelling, RK_UNITS_##units, RK_OPERANDS_ANY, RK_OP_##kind, RK_OP_REAL_##kind, .slopes = {__VA_ARGS__}},

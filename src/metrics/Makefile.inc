@@ -7,6 +7,8 @@ libmetrics_a_SOURCES = \
 	src/metrics/define/entry_lookup.c \
 	src/metrics/define/explain.c \
 	src/metrics/define/formula.c \
+	src/metrics/define/includes.c src/metrics/define/includes.h \
+	src/metrics/define/narrow.c \
 	src/metrics/define/metrics.c src/metrics/define/metrics.h \
 	src/metrics/define/rcfile.c src/metrics/define/rcfile.h \
 	src/metrics/define/resolve.c \
@@ -29,10 +31,13 @@ libmetrics_a_SOURCES = \
 	src/metrics/packets/packets.c src/metrics/packets/packets.h \
 	src/metrics/packets/spans.c src/metrics/packets/spans.h \
 	src/metrics/packets/stack_tests.c \
+	src/metrics/packets/system_codes.c src/metrics/packets/system_codes.h \
 	src/metrics/query/attribution.h \
 	src/metrics/query/branches.c \
 	src/metrics/query/check.c src/metrics/query/check.h \
+	src/metrics/query/elapsed.c src/metrics/query/elapsed.h \
 	src/metrics/query/exported_formulas.c src/metrics/query/exported_formulas.h \
+	src/metrics/query/overall_pass.c src/metrics/query/overall_pass.h \
 	src/metrics/query/packet_walk.c src/metrics/query/packet_walk.h \
 	src/metrics/query/panels.c \
 	src/metrics/query/path_tree.c src/metrics/query/path_tree.h \
@@ -45,6 +50,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/scan/accumulator_types.h \
 	src/metrics/scan/chunks.c src/metrics/scan/chunks.h \
 	src/metrics/scan/cuts.c src/metrics/scan/cuts.h \
+	src/metrics/scan/distinct.c src/metrics/scan/distinct.h \
 	src/metrics/scan/group_indices.c src/metrics/scan/group_indices.h \
 	src/metrics/scan/histogram.c src/metrics/scan/histogram.h \
 	src/metrics/scan/plan.c src/metrics/scan/plan.h \
@@ -57,6 +63,11 @@ libmetrics_a_SOURCES = \
 	src/metrics/stacks/paths.c src/metrics/stacks/paths.h \
 	src/metrics/stacks/shown_stacks.c src/metrics/stacks/shown_stacks.h \
 	src/metrics/stacks/visibility.h
+
+# The shipped rc files are found from the program, so that an install can be moved.
+src/metrics/define/includes.$(OBJEXT): AM_CPPFLAGS += \
+	-DRK_DATA_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(pkgdatadir)')\""
+LINT_CPPFLAGS += -DRK_DATA_FROM_BINDIR=PACKAGE_TARNAME
 
 EXTRA_DIST += src/metrics/layers.txt src/metrics/define/builtins.rc
 BUILT_SOURCES += src/metrics/define/builtins.inc

@@ -16,7 +16,7 @@ static const struct {
     {">>", 8, true},  {"+", 9, false},  {"-", 9, false}, {"*", 10, false}, {"/", 10, false}, {"%", 10, false},
 };
 
-// An expression's text, written with no parentheses that C would not need, and its value in each row.
+// An expression's text, written with no parentheses that it does not need, and its value in each row.
 typedef struct {
     char *text;
     int level;
@@ -180,16 +180,49 @@ static void make_binary(GRand *random, Sample *sample, Sample *a, Sample *b)
         index = g_rand_int_range(random, 0, G_N_ELEMENTS(operators));
     while (operators[index].integers_only && (a->rows[0].is_real || b->rows[0].is_real));
     sample->level = operators[index].level;
-    sample->text =
-        g_strdup_printf("%s %s %s", at_level(a, sample->level), operators[index].text, at_level(b, sample->level + 1));
+    bool could_chain = sample->level == 6 || sample->level == 7;
+    sample->text = g_strdup_printf("%s %s %s", at_level(a, sample->level + could_chain), operators[index].text,
+                                   at_level(b, sample->level + 1));
     for (size_t i = 0; i < ROWS; i++)
         sample->rows[i] = apply(index, a->rows[i], b->rows[i]);
+}
+
+typedef enum { ABS, FLOOR, SQRT, LOG2, LEAST, GREATEST, OTHERWISE, FUNCTIONS } Function;
+
+static Result call(Function function, Result a, Result b)
+{
+    bool is_real = a.is_real || (function >= LEAST && b.is_real);
+    bool is_less = is_real ? as_real(a) < as_real(b) : a.value.integer < b.value.integer;
+    Result result = a;
+    if (function == ABS && as_real(a) < 0)
+        result = is_real ? real(-a.value.real) : integer(-(__int128)a.value.integer);
+    else if (function == FLOOR && is_real)
+        result = real(floor(a.value.real));
+    else if (function == SQRT || function == LOG2)
+        result = real(function == SQRT ? sqrt(as_real(a)) : log2(as_real(a)));
+    else if (function >= LEAST && !(function == OTHERWISE ? a.defined : is_less == (function == LEAST)))
+        result = b;
+    bool is_defined = result.defined && (function == OTHERWISE || (a.defined && (function < LEAST || b.defined)));
+    result = is_real ? real(as_real(result)) : result;
+    result.defined = is_defined;
+    return result;
+}
+
+static void make_call(GRand *random, Sample *sample, const Sample *a, const Sample *b)
+{
+    static const char *const names[] = {"abs", "floor", "sqrt", "log2", "min", "max", "otherwise"};
+    Function function = g_rand_int_range(random, 0, FUNCTIONS);
+    sample->level = ATOM_LEVEL;
+    sample->text = function < LEAST ? g_strdup_printf("%s(%s)", names[function], a->text)
+                                    : g_strdup_printf("%s(%s, %s)", names[function], a->text, b->text);
+    for (size_t i = 0; i < ROWS; i++)
+        sample->rows[i] = call(function, a->rows[i], b->rows[i]);
 }
 
 static Sample *make_sample(GRand *random, int depth)
 {
     Sample *sample = g_new0(Sample, 1);
-    int form = depth == 0 ? 0 : g_rand_int_range(random, 0, 10);
+    int form = depth == 0 ? 0 : g_rand_int_range(random, 0, 12);
     g_autoptr(Sample) a = form >= 2 ? make_sample(random, depth - 1) : NULL;
     g_autoptr(Sample) b = form >= 3 ? make_sample(random, depth - 1) : NULL;
     g_autoptr(Sample) c = form == 3 ? make_sample(random, depth - 1) : NULL;
@@ -199,6 +232,8 @@ static Sample *make_sample(GRand *random, int depth)
         make_prefix(random, sample, a);
     else if (form == 3)
         make_choice(sample, a, b, c);
+    else if (form >= 10)
+        make_call(random, sample, a, b);
     else
         make_binary(random, sample, a, b);
     return sample;

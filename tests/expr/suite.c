@@ -12,7 +12,7 @@ static bool compile_name(RkScope *scope, const RkNode *node, RkOperand *result, 
             return true;
         }
     }
-    return rk_source_fail(scope->source, node->span, error, "unknown name");
+    return rk_node_fail(node, error, "unknown name");
 }
 
 RkProgram *evaluate(const char *text, const RkInteger *const *columns, size_t rows, Result *results, GError **error)
@@ -20,7 +20,7 @@ RkProgram *evaluate(const char *text, const RkInteger *const *columns, size_t ro
     RkSourceText source = {"test", (char *)text, 1, 1};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
     g_autoptr(RkGraph) graph = rk_graph_new();
-    RkScope scope = {.graph = graph, .source = &source, .name = compile_name, .call = compile_name};
+    RkScope scope = {.graph = graph, .name = compile_name, .call = compile_name};
     RkOperand operand;
     if (!statement || !rk_compile(&scope, statement->expression, &operand, error))
         return NULL;

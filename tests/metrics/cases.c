@@ -57,7 +57,7 @@ static bool run_case(const char *name, const RkDataset *dataset, GError **error)
     g_autofree char *filter_text = get(name, "filter", "");
     g_autoptr(RkMetrics) metrics = bind_rc(dataset, rc, error);
     const RkMetric *metric = metrics ? rk_metrics_find(metrics, metric_name, error) : NULL;
-    g_autoptr(RkFilter) filter = metric ? rk_filter_new(dataset, "-filters", filter_text, error) : NULL;
+    g_autoptr(RkFilter) filter = metric ? rk_filter_new(dataset, NULL, "-filters", filter_text, error) : NULL;
     RkQuery query = {&metric, 1, filter, .fold_inlined = g_key_file_has_key(cases, name, "fold_inlined", NULL)};
     g_autoptr(RkValues) values = filter ? rk_query_functions(metrics, &query, error) : NULL;
     if (!values)

@@ -74,7 +74,7 @@ START_TEST(queries_at_once_give_what_they_give_alone)
     static const RkGrouping by_size = {RK_PACKET_IO, .keys = {"IONBYTE / 16", "STACKID"}};
     g_autoptr(RkDataset) dataset = random_dataset();
     g_autoptr(RkFilter) filter =
-        rk_filter_new(dataset, "filter", "IONBYTE > 40 && FNAME(\"[ab]\") SOME IN STACK", NULL);
+        rk_filter_new(dataset, NULL, "filter", "IONBYTE > 40 && FNAME(\"[ab]\") SOME IN STACK", NULL);
     ck_assert_ptr_nonnull(filter);
     g_autoptr(RkMetrics) metrics = bind_rc(dataset, DEFINITIONS, NULL);
     pthread_barrier_t start;

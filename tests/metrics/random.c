@@ -144,7 +144,7 @@ START_TEST(aggregation_agrees_with_a_naive_walk_on_any_number_of_threads)
     const RkMetric *list[METRICS];
     for (Metric metric = 0; metric < METRICS; metric++)
         list[metric] = rk_metrics_find(metrics, (char[]){'m', (char)('0' + metric), '\0'}, NULL);
-    g_autoptr(RkFilter) filter = rk_filter_new(dataset, "-filters", filter_texts[0], NULL);
+    g_autoptr(RkFilter) filter = rk_filter_new(dataset, NULL, "-filters", filter_texts[0], NULL);
     g_autoptr(RkValues) alone =
         rk_query_functions(metrics, &(RkQuery){list, METRICS, filter, _i % 2, .threads = 1}, NULL);
     g_autoptr(RkValues) shared =

@@ -11,6 +11,7 @@ typedef struct {
     RkValue (*compile)(const Call *call);
     bool adds_up;
     bool counts;        // it needs no value, and its unit is a count and not the value's
+    bool counts_values; // its unit is a count, and its value may be a text
     bool takes_percent; // as a second argument
     RkTakes takes;
 } Function;
@@ -35,13 +36,13 @@ size_t rk_aggregate_number(const RkMetrics *metrics, const RkAggregate *aggregat
 static bool read_packet_type(Call *call, GError **error)
 {
     const RkNode *node = call->node, *type = node->label;
-    const RkSourceText *source = call->scope->scope.source;
     bool fits = rk_node_child_count(node) == (call->function->takes_percent ? 2 : 1);
     if (fits && !type && call->function->counts && rk_node_child(node, 0)->kind == RK_NODE_NAME)
         type = rk_node_child(node, 0);
-    if (!fits || !type || type->qualifier)
-        return rk_source_fail(source, node->span, error, "`%s` aggregates packets of one type, as in %s",
-                              call->function->name, call->function->example);
+    if (!fits || !type || type->kind != RK_NODE_NAME || type->qualifier)
+        return rk_node_fail(node, error, "`%s` aggregates packets of one type, as in %s%s", call->function->name,
+                            call->function->example,
+                            rk_scalar_function_arity(node->text) ? ", or takes two numbers" : "");
 
     RkSuggestion suggestion = {.wanted = type->text};
     for (call->type = 0; call->type < RK_PACKET_TYPES; call->type++) {
@@ -51,38 +52,45 @@ static bool read_packet_type(Call *call, GError **error)
     }
     g_autofree char *advice =
         rk_suggestion_text(&suggestion, "; there are clock, hwc, heap, io, sync, mpi, race, deadlock and snapshot");
-    return rk_source_fail(source, type->span, error, "unknown packet type `%s`%s", type->text, advice);
+    return rk_node_fail(type, error, "unknown packet type `%s`%s", type->text, advice);
 }
 
 static bool read_percent(Call *call, GError **error)
 {
-    const RkSourceText *source = call->scope->scope.source;
     const RkNode *node = rk_node_child(call->node, 1);
-    call->percent = node->number.real * (source->text[node->span.end - 1] == '%' ? 100 : 1);
+    call->percent = node->number.real * (node->source->text[node->span.end - 1] == '%' ? 100 : 1);
     if (node->kind != RK_NODE_NUMBER || node->number.unit != RK_LITERAL_PLAIN || call->percent > 100)
-        return rk_source_fail(source, node->span, error, "a percentile is a number from 0 to 100");
+        return rk_node_fail(node, error, "a percentile is a number from 0 to 100");
     return true;
+}
+
+bool rk_compile_packet_part(RkFormulaScope *scope, RkPacketType type, const RkNode *node, bool takes_text,
+                            RkOperand *result, GError **error)
+{
+    RkFormulaScope inner = *scope;
+    inner.conversion = RK_CONVERTED;
+    inner.passes = 0;
+    RkAggregateContext context = {&inner.scope, takes_text, NULL};
+    const char *type_name = rk_schema_packet(type)->name;
+    if (!rk_dataset_has_feature(scope->metrics->dataset, type_name))
+        context.missing = g_strdup(rk_dataset_feature_advice(scope->metrics->dataset, type_name));
+    *result = (RkOperand){.value = rk_value_defined(RK_TRUE)};
+    bool is_sound = !node || rk_packets_compile(scope->metrics->packets, type, node, &context, result, error);
+    if (!scope->entry->missing)
+        scope->entry->missing = g_steal_pointer(&context.missing);
+    g_free(context.missing);
+    scope->passes = MAX(scope->passes, inner.passes + 1);
+    return is_sound;
 }
 
 static bool read_arguments(Call *call, GError **error)
 {
     RkMetrics *metrics = call->scope->metrics;
-    const RkSourceText *source = call->scope->scope.source;
-    const RkNode *node = call->node;
-    const char *type_name = rk_schema_packet(call->type)->name;
-    g_autofree char *missing = NULL;
-    if (!rk_dataset_has_feature(metrics->dataset, type_name))
-        missing = g_strdup(rk_dataset_feature_advice(metrics->dataset, type_name));
-
-    RkOperand where = {.value = rk_value_defined(RK_TRUE)};
-    call->value = where;
-    if (node->label && !rk_packets_compile(metrics->packets, call->type, source, rk_node_child(node, 0), &call->value,
-                                           &missing, error))
+    const RkNode *node = call->node, *value = node->label ? rk_node_child(node, 0) : NULL;
+    RkOperand where;
+    if (!rk_compile_packet_part(call->scope, call->type, value, call->function->counts_values, &call->value, error) ||
+        !rk_compile_packet_part(call->scope, call->type, node->where, false, &where, error))
         return false;
-    if (node->where && !rk_packets_compile(metrics->packets, call->type, source, node->where, &where, &missing, error))
-        return false;
-    if (!call->scope->entry->missing)
-        call->scope->entry->missing = g_steal_pointer(&missing);
     call->graph = metrics->packets->graphs[call->type];
     call->condition =
         rk_graph_binary(call->graph, RK_OP_AND, call->value.value.defined, rk_value_holds(call->graph, where.value));
@@ -154,6 +162,34 @@ static RkValue mean(const Call *call)
     return rk_value_binary(call->scope->scope.graph, RK_NODE_DIVIDE, total, count(call));
 }
 
+// Rounding in the squares would give equal values a spread, so half their range bounds it.
+static RkValue deviation(const Call *call)
+{
+    RkGraph *graph = call->scope->scope.graph;
+    RkValue value = rk_value_to_real(call->graph, call->value.value);
+    RkValue square = rk_value_binary(call->graph, RK_NODE_MULTIPLY, value, value);
+    Call squares = *call;
+    squares.value.value.number =
+        rk_graph_select(call->graph, square.defined, square.number, rk_graph_real(call->graph, G_MAXDOUBLE));
+    RkValue middle = mean(call), zero = rk_value_defined(rk_graph_real(graph, 0));
+    RkValue variance = rk_value_binary(graph, RK_NODE_SUBTRACT, mean(&squares),
+                                       rk_value_binary(graph, RK_NODE_MULTIPLY, middle, middle));
+    RkValue range = rk_value_binary(graph, RK_NODE_SUBTRACT, maximum(call), minimum(call));
+    return rk_value_binary(
+        graph, RK_NODE_MINIMUM,
+        rk_value_unary(graph, RK_NODE_SQUARE_ROOT, rk_value_binary(graph, RK_NODE_MAXIMUM, variance, zero)),
+        rk_value_binary(graph, RK_NODE_DIVIDE, range, rk_value_defined(rk_graph_real(graph, 2))));
+}
+
+// Values are told apart by their bits, and adding 0 makes -0 the same as 0.
+static RkValue distinct(const Call *call)
+{
+    RkRef value = call->value.value.number;
+    if (rk_graph_is_real(call->graph, value))
+        value = rk_graph_binary(call->graph, RK_OP_REAL_ADD, value, rk_graph_real(call->graph, 0));
+    return accumulator(call, RK_ACCUMULATOR_DISTINCT, value);
+}
+
 static const Function functions[] = {
     {"sum", "sum(heap: HSIZE where ALLOCATED)", sum, .adds_up = true},
     {"count", "count(heap where ALLOCATED)", count, .adds_up = true, .counts = true},
@@ -161,6 +197,8 @@ static const Function functions[] = {
     {"max", "max(heap: HSIZE where ALLOCATED)", .compile = maximum},
     {"mean", "mean(heap: HSIZE where ALLOCATED)", mean, .takes = RK_TAKES_UNCUT},
     {"percentile", "percentile(heap: HSIZE, 99 where ALLOCATED)", percentile, .takes_percent = true},
+    {"stddev", "stddev(heap: HSIZE where ALLOCATED)", deviation, .takes = RK_TAKES_UNCUT},
+    {"distinct", "distinct(io: IOFNAME)", distinct, .counts_values = true},
 };
 
 const char *rk_aggregate_name(size_t index)
@@ -181,27 +219,32 @@ bool rk_is_aggregate(const char *name)
     return find_function(name) != NULL;
 }
 
-bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *result, RkTraits *traits, GError **error)
+bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkOperand *result, RkTraits *traits,
+                          GError **error)
 {
     Call call = {.scope = scope, .node = node, .function = find_function(node->text)};
     if (!read_packet_type(&call, error) || !read_arguments(&call, error))
         return false;
-    *result = call.function->compile(&call);
+    result->value = call.function->compile(&call);
     *traits = (RkTraits){.shape = call.function->adds_up ? RK_SHAPE_ADDITIVE : RK_SHAPE_OTHER};
-    if (call.function->counts) {
+    if (call.function->counts || call.function->counts_values) {
         traits->unit = RK_UNIT_COUNT;
+        result->dimension.is_pure = true;
         return true;
     }
-    const RkNode *value = rk_node_child(node, 0);
-    const RkProperty *bare =
-        value->kind == RK_NODE_NAME ? rk_dataset_find_property(scope->metrics->dataset, value->text) : NULL;
-    if (bare && bare->kind == RK_VALUE_BYTES)
-        traits->unit = RK_UNIT_BYTES;
-    if ((bare && call.value.time) || call.value.time == RK_TIME_LITERAL) {
-        RkRef per_second = rk_graph_real(scope->scope.graph, call.value.time == RK_TIME_MICROSECONDS ? 1e6 : 1e9);
-        result->number = rk_graph_binary(scope->scope.graph, RK_OP_REAL_DIVIDE, result->number, per_second);
-        traits->unit = RK_UNIT_SECONDS;
-        traits->in_seconds = true;
-    }
+    RkDimension dimension = rk_dimension_known(call.value.dimension);
+    bool is_bare = rk_node_child(node, 0)->kind == RK_NODE_NAME;
+    if (call.value.time == RK_TIME_LITERAL && !dimension.time)
+        dimension = (RkDimension){.time = 1, .decades = 9};
+    result->dimension = (RkDimension){dimension.time, .bytes = dimension.bytes};
+    if (scope->conversion == RK_AS_WRITTEN && !is_bare && call.value.time != RK_TIME_LITERAL)
+        return true;
+    RkGraph *graph = scope->scope.graph;
+    if (dimension.decades)
+        result->value.number =
+            rk_graph_binary(graph, dimension.decades > 0 ? RK_OP_REAL_DIVIDE : RK_OP_REAL_MULTIPLY,
+                            result->value.number, rk_graph_real(graph, pow(10, abs(dimension.decades))));
+    traits->unit = rk_unit_of(dimension, *traits);
+    traits->in_seconds = traits->unit == RK_UNIT_SECONDS;
     return true;
 }

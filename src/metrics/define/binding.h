@@ -7,7 +7,7 @@
 #include "metrics/define/statements.h"
 #include "metrics/scan/plan.h"
 
-enum { RK_MAX_CHAIN = 1000, RK_MAX_TREE_DEPTH = 32 };
+enum { RK_MAX_CHAIN = 1000, RK_MAX_TREE_DEPTH = 32, RK_MAX_PASSES = 8, RK_MAX_AGGREGATES = 10000 };
 
 // Which value of an aggregate a formula reads: a flavor's, or the total.
 typedef enum {
@@ -40,7 +40,12 @@ typedef struct {
     RkValueShape shape;
     RkUnit unit;
     bool in_seconds; // a time that no factor has touched, which a `unit` clause must not convert again
+    bool has_duration, is_per_duration; // it reads `duration`; it divides a value of packets by that
 } RkTraits;
+
+// An aggregate of arithmetic on times is converted to seconds, but not for a `unit` clause that says what the bare
+// numbers count, as in `sum(io: EVT_TIME * 2) unit ns`. So a formula is compiled in both ways.
+typedef enum { RK_CONVERTED, RK_AS_WRITTEN, RK_CONVERSIONS } RkConversion;
 
 typedef enum { RK_UNCHECKED, RK_CHECKING, RK_CHECKED } RkCheckState;
 
@@ -49,6 +54,8 @@ typedef struct RkEntry RkEntry;
 struct RkEntry {
     RkMetric metric;
     RkStatement *statement;
+    RkStatement *expanded; // without macros; NULL until it is checked
+    const RkNode *under;   // the argument of its own clause, or of its macro's; or NULL
 
     RkCheckState state;
     GPtrArray *uses;     // the name nodes of its formula that stand for metrics
@@ -57,8 +64,10 @@ struct RkEntry {
     GError *fault;       // or NULL
     char *missing;       // NULL, or why it was not recorded
     const char *lacks;   // the metric that `missing` is about, if it is another
-    RkTraits traits;
-    RkValue values[RK_READINGS];
+    int passes;          // over the packets, which `overall()` inside an aggregate adds to
+    RkDimension dimension;
+    RkTraits traits, traits_as_written;
+    RkValue values[RK_READINGS], values_as_written[RK_READINGS];
 };
 
 struct RkMetrics {
@@ -68,6 +77,8 @@ struct RkMetrics {
     GHashTable *built_ins; // name to RkEntry, for built-ins to refer to
     GHashTable *visible;   // the same for users, with theirs on top
     GHashTable *groups;
+    RkMacros *built_in_macros, *users_macros; // neither side sees the other's
+    size_t expansion_budget;
 
     RkPackets *packets;
     RkGraph *formulas;
@@ -82,6 +93,8 @@ struct RkMetrics {
 
 // What `name` means in the definition of `user`; NULL if nothing.
 RkEntry *rk_metrics_look_up(const RkMetrics *metrics, const RkEntry *user, const char *name);
+
+RkMacros *rk_metrics_macros(const RkMetrics *metrics, bool built_in);
 
 // Offers the metrics' names, recorded counters first.
 void rk_metrics_suggest(const RkMetrics *metrics, RkSuggestion *suggestion);
@@ -104,7 +117,9 @@ const RkMetric *rk_entry_if_usable(RkMetrics *metrics, RkEntry *entry, GError **
 // The sentence that says why the entry was not recorded. The caller frees it.
 char *rk_entry_missing_text(const RkEntry *entry);
 
-// The aggregates that `outputs` read, in order. `formulas` is the metrics' graph, or a copy.
+// The aggregates that `outputs` read, in order. `formulas` is the metrics' graph, or a copy. Those of `elapsed`, which
+// no scan accumulates, are only in the first list.
+GPtrArray *rk_metrics_elapsed_of(const RkMetrics *metrics, const RkGraph *formulas, const RkRef *outputs, size_t count);
 GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkGraph *formulas, const RkRef *outputs,
                                     size_t count);
 
@@ -120,7 +135,10 @@ typedef struct {
     RkMetrics *metrics;
     RkEntry *entry;
     RkAggregateReading reading;
-    GHashTable *traits; // of the names and calls compiled so far, by node
+    RkConversion conversion;
+    int passes;                                     // the most that what has been compiled needs
+    GHashTable *traits[RK_CONVERSIONS];             // of the names and calls compiled so far, by node
+    GHashTable *calls[RK_CONVERSIONS][RK_READINGS]; // their results, or nested ones would take exponential time
 } RkFormulaScope;
 
 // The metrics that it uses must have been compiled.
@@ -136,14 +154,27 @@ double rk_formula_evaluate(const RkGraph *graph, RkValue value, const double *co
 
 bool rk_is_aggregate(const char *name);
 const char *rk_aggregate_name(size_t index); // NULL after the last
-bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkValue *result, RkTraits *traits, GError **error);
+bool rk_compile_aggregate(RkFormulaScope *scope, const RkNode *node, RkOperand *result, RkTraits *traits,
+                          GError **error);
 size_t rk_aggregate_number(const RkMetrics *metrics, const RkAggregate *aggregate);
 
 // The formulas' column for an aggregate, which is added unless an equal one is there.
 RkRef rk_aggregate_column(RkMetrics *metrics, const RkAggregate *aggregate, RkAggregateReading reading);
+
+// Compiles the value or the condition of an aggregate, and notes in the scope's entry what was not recorded.
+bool rk_compile_packet_part(RkFormulaScope *scope, RkPacketType type, const RkNode *node, bool takes_text,
+                            RkOperand *result, GError **error);
+
+// narrow.c
+
+// Adds the condition of a call of `where` to every aggregate in `value`.
+bool rk_narrow(RkFormulaScope *scope, const RkNode *call, RkValue *value, GError **error);
 
 // traits.c
 
 // `leaves` has the traits of every name and call in the formula.
 RkTraits rk_traits_of(const RkNode *node, GHashTable *leaves);
 RkTraits rk_traits_of_sum(RkTraits a, RkTraits b);
+
+// The unit of a value with those traits.
+RkUnit rk_unit_of(RkDimension dimension, RkTraits traits);

@@ -3,8 +3,7 @@
 // An error's message has several lines: "file:line:column: what is wrong", the line at fault, and a caret.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "expr/expand.h"
 
 typedef struct RkDefinitions RkDefinitions;
 
@@ -16,7 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDefinitions, rk_definitions_free)
 // Adds the argument of `-define`: "NAME = EXPR", then any clauses.
 bool rk_definitions_add(RkDefinitions *definitions, const char *text, GError **error);
 
-// A line of an rc file that is neither `define` nor `group`, for the caller to interpret.
+// Users' `let`s and definitions with parameters, for filters and keys. Borrowed.
+RkMacros *rk_definitions_macros(const RkDefinitions *definitions);
+
+// A line of an rc file that is no `define`, `let`, `group` or `include`, for the caller to interpret.
 typedef struct {
     char *text; // continued lines joined; no comment, no space at either end; never empty
     char *file;
@@ -28,5 +30,6 @@ typedef struct {
 void rk_setting_error(const RkSetting *setting, size_t offset, size_t length, GError **error, const char *format, ...)
     G_GNUC_PRINTF(5, 6);
 
-// Adds an rc file's definitions. Returns its settings in order (RkSetting pointers, which the array frees).
+// Adds the definitions of an rc file and of those that it includes. Returns their settings in order (RkSetting
+// pointers, which the array frees).
 GPtrArray *rk_definitions_load(RkDefinitions *definitions, const char *path, GError **error);

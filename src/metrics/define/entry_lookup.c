@@ -6,6 +6,11 @@ RkEntry *rk_metrics_look_up(const RkMetrics *metrics, const RkEntry *user, const
     return g_hash_table_lookup(user->metric.built_in ? metrics->built_ins : metrics->visible, name);
 }
 
+RkMacros *rk_metrics_macros(const RkMetrics *metrics, bool built_in)
+{
+    return built_in ? metrics->built_in_macros : metrics->users_macros;
+}
+
 void rk_metrics_suggest(const RkMetrics *metrics, RkSuggestion *suggestion)
 {
     size_t count;
@@ -19,19 +24,18 @@ void rk_metrics_suggest(const RkMetrics *metrics, RkSuggestion *suggestion)
     }
 }
 
-static bool fail_unknown_parent(const RkMetrics *metrics, const RkEntry *entry, const RkNode *under, GError **error)
+static bool fail_unknown_parent(const RkMetrics *metrics, const RkNode *under, GError **error)
 {
     RkSuggestion suggestion = {.wanted = under->text};
     for (size_t i = 0; i < metrics->entries->len; i++)
         rk_suggestion_offer(&suggestion, ((RkEntry *)g_ptr_array_index(metrics->entries, i))->metric.name);
     g_autofree char *advice = rk_suggestion_text(&suggestion, "; add one with `group NAME` in an rc file");
-    return rk_source_fail(&entry->statement->source, under->span, error, "no branch or metric is named `%s`%s",
-                          under->text, advice);
+    return rk_node_fail(under, error, "no branch or metric is named `%s`%s", under->text, advice);
 }
 
 static bool find_parent(const RkMetrics *metrics, const RkEntry *entry, RkEntry **parent, GError **error)
 {
-    const RkNode *under = entry->statement->clauses[RK_CLAUSE_UNDER];
+    const RkNode *under = entry->under;
     if (!under) {
         *parent = entry->statement->expression ? g_hash_table_lookup(metrics->groups, "derived") : NULL;
         return true;
@@ -39,7 +43,7 @@ static bool find_parent(const RkMetrics *metrics, const RkEntry *entry, RkEntry 
     *parent = g_hash_table_lookup(metrics->groups, under->text);
     if (!*parent)
         *parent = rk_metrics_look_up(metrics, entry, under->text);
-    return *parent || fail_unknown_parent(metrics, entry, under, error);
+    return *parent || fail_unknown_parent(metrics, under, error);
 }
 
 int rk_entry_ancestors(const RkMetrics *metrics, const RkEntry *entry, RkEntry *ancestors[RK_MAX_TREE_DEPTH],
@@ -51,12 +55,12 @@ int rk_entry_ancestors(const RkMetrics *metrics, const RkEntry *entry, RkEntry *
             return -1;
         if (!ancestors[count])
             return count;
-        if (!entry->metric.built_in && entry->statement->clauses[RK_CLAUSE_UNDER])
+        if (!entry->metric.built_in && entry->under)
             blamed = entry;
         entry = ancestors[count];
     }
-    rk_source_fail(&blamed->statement->source, blamed->statement->name->span, error,
-                   "the `under` clauses above `%s` form a cycle, or more than the limit of %d levels",
-                   blamed->metric.name, RK_MAX_TREE_DEPTH);
+    rk_node_fail(blamed->statement->name, error,
+                 "the `under` clauses above `%s` form a cycle, or more than the limit of %d levels",
+                 blamed->metric.name, RK_MAX_TREE_DEPTH);
     return -1;
 }

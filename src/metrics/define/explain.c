@@ -3,17 +3,17 @@
 #include "metrics/define/binding.h"
 
 // A definition on one line, without `define`. With `whole` unset, also without the clauses that leave its value alone.
-static void append_definition(GString *text, const RkEntry *entry, bool whole)
+static void append_definition(GString *text, const RkStatement *statement, bool whole)
 {
-    const RkStatement *statement = entry->statement;
+    const RkUnitClause *unit = rk_unit_clause(statement->clauses[RK_CLAUSE_UNIT]);
     g_autofree char *written = g_strdup(statement->source.text + statement->name->span.start);
     if (!whole)
         written[statement->body_end - statement->name->span.start] = '\0';
     g_auto(GStrv) lines = g_regex_split_simple("\\s*\\\\?\\s*\\n\\s*", g_strstrip(written), G_REGEX_RAW, 0);
     g_autofree char *line = g_strjoinv(" ", lines);
     g_string_append(text, line);
-    if (!whole && rk_statement_unit(statement))
-        g_string_append_printf(text, " unit %s", rk_statement_unit(statement)->name);
+    if (!whole && unit)
+        g_string_append_printf(text, " unit %s", unit->name);
 }
 
 static char *list_definitions(const RkMetrics *metrics, RkEntry *entry)
@@ -25,8 +25,13 @@ static char *list_definitions(const RkMetrics *metrics, RkEntry *entry)
     for (size_t i = 0; i < queue->len; i++) {
         const RkEntry *next = g_ptr_array_index(queue, i);
         g_string_append(text, i ? "\n" : "");
-        append_definition(text, next, i == 0);
+        append_definition(text, next->statement, i == 0);
         g_string_append(text, i && next->missing ? "  # not recorded" : "");
+        for (size_t j = 0; j < next->expanded->borrowed->len; j++) {
+            RkStatement *macro = next->expanded->borrowed->pdata[j];
+            if (macro != next->statement && g_hash_table_add(listed, macro))
+                append_definition(g_string_append(text, macro->is_let ? "\nlet " : "\n"), macro, false);
+        }
         for (size_t j = 0; j < next->uses->len; j++) {
             const RkNode *use = g_ptr_array_index(next->uses, j);
             RkEntry *used = rk_metrics_look_up(metrics, next, use->text);
@@ -53,7 +58,8 @@ static void append_accumulators(GString *text, const RkPlan *plan, const RkProgr
     static const char *const mnemonics[] = {[RK_ACCUMULATOR_INTEGER_SUM] = "sum",
                                             [RK_ACCUMULATOR_REAL_SUM] = "sum.r",
                                             [RK_ACCUMULATOR_MAXIMUM] = "max.r",
-                                            [RK_ACCUMULATOR_HISTOGRAM] = "bucket"};
+                                            [RK_ACCUMULATOR_HISTOGRAM] = "bucket",
+                                            [RK_ACCUMULATOR_DISTINCT] = "distinct"};
     for (size_t i = 0; i < plan->groups->len; i++) {
         RkAggregateGroup group = g_array_index(plan->groups, RkAggregateGroup, i);
         const uint32_t *outputs = &program->outputs[RK_OUTPUT_GROUPS + 2 * i];
@@ -92,6 +98,10 @@ static void append_row_program(GString *text, const RkMetrics *metrics, RkValue 
     g_ptr_array_set_size(columns, (int)(RK_COLUMN_AGGREGATES + metrics->aggregates->len * RK_READINGS));
     columns->pdata[RK_COLUMN_SIZE] = g_strdup("size");
     columns->pdata[RK_COLUMN_ADDRESS] = g_strdup("address");
+    for (size_t column = RK_COLUMN_AGGREGATES; column < columns->len; column++) {
+        const RkAggregate *aggregate = metrics->aggregates->pdata[(column - RK_COLUMN_AGGREGATES) / RK_READINGS];
+        columns->pdata[column] = aggregate->kind == RK_ACCUMULATOR_ELAPSED ? g_strdup("elapsed") : NULL;
+    }
     for (size_t i = 0; i < aggregates->len; i++) {
         size_t first = RK_COLUMN_AGGREGATES + rk_aggregate_number(metrics, aggregates->pdata[i]) * RK_READINGS;
         for (RkAggregateReading reading = 0; reading < RK_READINGS; reading++)

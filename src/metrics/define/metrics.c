@@ -6,9 +6,18 @@ G_DEFINE_QUARK(rk_metrics_error, rk_metrics_error)
 const char *rk_unit_name(RkUnit unit)
 {
     static const char *const names[] = {
-        [RK_UNIT_NONE] = "number",     [RK_UNIT_COUNT] = "count", [RK_UNIT_BYTES] = "bytes",
-        [RK_UNIT_SECONDS] = "seconds", [RK_UNIT_RATIO] = "ratio", [RK_UNIT_PERCENT] = "percent",
-        [RK_UNIT_ADDRESS] = "address", [RK_UNIT_TEXT] = "text",
+        [RK_UNIT_NONE] = "number",
+        [RK_UNIT_COUNT] = "count",
+        [RK_UNIT_BYTES] = "bytes",
+        [RK_UNIT_SECONDS] = "seconds",
+        [RK_UNIT_RATIO] = "ratio",
+        [RK_UNIT_PERCENT] = "percent",
+        [RK_UNIT_ADDRESS] = "address",
+        [RK_UNIT_TEXT] = "text",
+        [RK_UNIT_PER_SECOND] = "count/second",
+        [RK_UNIT_BYTES_PER_SECOND] = "bytes/second",
+        [RK_UNIT_SECONDS_PER_BYTE] = "seconds/byte",
+        [RK_UNIT_BYTE_SECONDS] = "byte-seconds",
     };
     return names[unit];
 }
@@ -17,17 +26,31 @@ static void entry_free(gpointer data)
 {
     RkEntry *entry = data;
     rk_statement_unref(entry->statement);
+    g_clear_pointer(&entry->expanded, rk_statement_unref);
     g_clear_pointer(&entry->uses, g_ptr_array_unref);
     g_clear_error(&entry->fault);
     g_free(entry->missing);
     g_free(entry);
 }
 
-static RkEntry *entry_new(RkStatement *statement, const char *name, bool built_in)
+// A metric that is one use of a definition with parameters has those of its clauses that it does not give itself.
+static void inherit_clauses(RkMacros *macros, const RkStatement *statement, const RkNode *clauses[RK_CLAUSES])
 {
-    const RkNode *const *clauses = statement->clauses;
+    for (int depth = 0; statement && depth <= RK_MAX_MACRO_DEPTH; depth++) {
+        for (RkClause clause = 0; clause < RK_CLAUSES; clause++)
+            clauses[clause] = clauses[clause] ?: statement->clauses[clause];
+        const RkNode *body = statement->expression;
+        statement = body && body->kind == RK_NODE_CALL ? g_hash_table_lookup(macros, body->text) : NULL;
+    }
+}
+
+static RkEntry *entry_new(const RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)
+{
+    const RkNode *clauses[RK_CLAUSES] = {NULL};
+    inherit_clauses(rk_metrics_macros(metrics, built_in), statement, clauses);
     RkEntry *entry = g_new0(RkEntry, 1);
     entry->statement = rk_statement_ref(statement);
+    entry->under = clauses[RK_CLAUSE_UNDER];
     entry->metric = (RkMetric){
         .name = name,
         .title = clauses[RK_CLAUSE_TITLE] ? clauses[RK_CLAUSE_TITLE]->text : name,
@@ -41,7 +64,7 @@ static RkEntry *entry_new(RkStatement *statement, const char *name, bool built_i
 
 static RkEntry *add_entry(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)
 {
-    RkEntry *entry = entry_new(statement, name, built_in);
+    RkEntry *entry = entry_new(metrics, statement, name, built_in);
     g_ptr_array_add(metrics->entries, entry);
     g_hash_table_replace(statement->expression ? metrics->visible : metrics->groups, (char *)name, entry);
     if (built_in && statement->expression)
@@ -51,9 +74,12 @@ static RkEntry *add_entry(RkMetrics *metrics, RkStatement *statement, const char
 
 static void add_statements(RkMetrics *metrics, const GPtrArray *statements, bool built_in)
 {
+    for (size_t i = 0; i < statements->len; i++)
+        rk_macros_note(rk_metrics_macros(metrics, built_in), statements->pdata[i]);
     for (size_t i = 0; i < statements->len; i++) {
         RkStatement *statement = g_ptr_array_index(statements, i);
-        add_entry(metrics, statement, statement->name->text, built_in);
+        if (!rk_statement_is_macro(statement))
+            add_entry(metrics, statement, statement->name->text, built_in);
     }
 }
 
@@ -104,12 +130,16 @@ RkMetrics *rk_metrics_new(const RkDefinitions *definitions, const RkDataset *dat
         .built_ins = g_hash_table_new(g_str_hash, g_str_equal),
         .visible = g_hash_table_new(g_str_hash, g_str_equal),
         .groups = g_hash_table_new(g_str_hash, g_str_equal),
+        .built_in_macros = rk_macros_new(),
+        .users_macros = rk_macros_new(),
+        .expansion_budget = RK_EXPANSION_BUDGET,
         .packets = rk_packets_new(dataset),
         .formulas = rk_graph_new(),
         .aggregates = g_ptr_array_new_with_free_func(g_free),
         .aggregate_numbers = g_hash_table_new(aggregate_hash, aggregate_equal),
         .tree_faults = g_ptr_array_new(),
     };
+    metrics->packets->macros = metrics->users_macros;
     add_statements(metrics, definitions->built_in, true);
     size_t count;
     const RkCounter *counters = rk_dataset_counters(dataset, &count);
@@ -132,6 +162,8 @@ void rk_metrics_free(RkMetrics *metrics)
     g_hash_table_unref(metrics->built_ins);
     g_ptr_array_unref(metrics->private_entries);
     g_ptr_array_unref(metrics->entries);
+    g_hash_table_unref(metrics->built_in_macros);
+    g_hash_table_unref(metrics->users_macros);
     g_free(metrics);
 }
 
@@ -148,6 +180,11 @@ static RkEntry *checked(RkMetrics *metrics, RkEntry *entry, GError **error)
 RkEntry *rk_metrics_find_entry(RkMetrics *metrics, const char *name, GError **error)
 {
     RkEntry *entry = g_hash_table_lookup(metrics->visible, name);
+    if (!entry && g_hash_table_contains(metrics->users_macros, name)) {
+        g_set_error(error, RK_METRICS_ERROR, RK_METRICS_ERROR_UNKNOWN,
+                    "`%s` is a `let` or has parameters, so it is no metric; define one that uses it", name);
+        return NULL;
+    }
     if (!entry) {
         RkSuggestion suggestion = {.wanted = name};
         if (!g_hash_table_contains(metrics->groups, name))
@@ -204,7 +241,7 @@ const RkMetric *rk_entry_if_usable(RkMetrics *metrics, RkEntry *entry, GError **
 
 RkEntry *rk_metrics_add_private(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)
 {
-    RkEntry *entry = entry_new(statement, name, built_in);
+    RkEntry *entry = entry_new(metrics, statement, name, built_in);
     g_ptr_array_add(metrics->private_entries, entry);
     return entry;
 }
@@ -232,17 +269,30 @@ const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError 
     return rk_entry_if_usable(metrics, entry, error);
 }
 
-GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkGraph *formulas, const RkRef *outputs,
-                                    size_t count)
+static GPtrArray *list_aggregates(const RkMetrics *metrics, const RkGraph *formulas, const RkRef *outputs, size_t count,
+                                  bool of_elapsed)
 {
     g_autofree bool *columns = g_new0(bool, RK_COLUMN_AGGREGATES + metrics->aggregates->len * RK_READINGS);
     rk_graph_mark_inputs(formulas, outputs, count, columns, NULL);
     GPtrArray *aggregates = g_ptr_array_new();
     for (size_t i = 0; i < metrics->aggregates->len; i++) {
-        if (memchr(&columns[RK_COLUMN_AGGREGATES + i * RK_READINGS], true, RK_READINGS))
-            g_ptr_array_add(aggregates, g_ptr_array_index(metrics->aggregates, i));
+        RkAggregate *aggregate = metrics->aggregates->pdata[i];
+        if (memchr(&columns[RK_COLUMN_AGGREGATES + i * RK_READINGS], true, RK_READINGS) &&
+            (aggregate->kind == RK_ACCUMULATOR_ELAPSED) == of_elapsed)
+            g_ptr_array_add(aggregates, aggregate);
     }
     return aggregates;
+}
+
+GPtrArray *rk_metrics_aggregates_of(const RkMetrics *metrics, const RkGraph *formulas, const RkRef *outputs,
+                                    size_t count)
+{
+    return list_aggregates(metrics, formulas, outputs, count, false);
+}
+
+GPtrArray *rk_metrics_elapsed_of(const RkMetrics *metrics, const RkGraph *formulas, const RkRef *outputs, size_t count)
+{
+    return list_aggregates(metrics, formulas, outputs, count, true);
 }
 
 uint32_t rk_metrics_packet_types(const RkMetrics *metrics, const RkMetric *metric)

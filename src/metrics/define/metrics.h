@@ -14,13 +14,17 @@ typedef enum {
     RK_UNIT_COUNT,
     RK_UNIT_BYTES,
     RK_UNIT_SECONDS,
+    RK_UNIT_PER_SECOND,
+    RK_UNIT_BYTES_PER_SECOND,
+    RK_UNIT_SECONDS_PER_BYTE,
+    RK_UNIT_BYTE_SECONDS,
     RK_UNIT_RATIO,
     RK_UNIT_PERCENT, // a fraction, to be shown as a percentage
     RK_UNIT_ADDRESS, // of `address`
     RK_UNIT_TEXT,    // of `name`, whose values are all NAN: the caller prints the function's name
 } RkUnit;
 
-// "number", "count", "bytes", "seconds", "ratio", "percent", "address", "text".
+// "number", "count", "bytes", "seconds", "bytes/second" and the like, "ratio", "percent", "address", "text".
 const char *rk_unit_name(RkUnit unit);
 
 typedef enum { RK_EXCLUSIVE, RK_INCLUSIVE, RK_FLAVORS } RkFlavor;

@@ -7,6 +7,7 @@
 struct RkDefinitions {
     GPtrArray *built_in; // of RkStatement, in order
     GPtrArray *users;
+    RkMacros *macros; // users'
 };
 
 // What a `unit` clause can say.
@@ -16,5 +17,5 @@ typedef struct {
     double per_second; // for a time
 } RkUnitClause;
 
-// NULL if the statement has no such clause.
-const RkUnitClause *rk_statement_unit(const RkStatement *statement);
+// By the argument of the clause; NULL if that is NULL.
+const RkUnitClause *rk_unit_clause(const RkNode *clause);

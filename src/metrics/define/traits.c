@@ -67,25 +67,12 @@ static RkTraits literal(RkLiteralUnit unit)
                       is_time                    ? RK_UNIT_SECONDS
                       : unit == RK_LITERAL_BYTES ? RK_UNIT_BYTES
                                                  : 0,
-                      is_time};
+                      .in_seconds = is_time};
 }
 
-RkTraits rk_traits_of(const RkNode *node, GHashTable *leaves)
+// `a` and `b` are of its last two operands, and `mixed` is the shape of any function of them all.
+static RkTraits combine(const RkNode *node, RkTraits a, RkTraits b, RkValueShape mixed)
 {
-    if (node->kind == RK_NODE_NUMBER)
-        return literal(node->number.unit);
-    if (node->kind == RK_NODE_NAME || node->kind == RK_NODE_CALL)
-        return *(RkTraits *)g_hash_table_lookup(leaves, node);
-
-    RkTraits operands[3] = {{0}};
-    RkValueShape mixed = RK_SHAPE_LITERAL;
-    for (size_t i = 0; i < rk_node_child_count(node); i++) {
-        RkTraits operand = rk_traits_of(rk_node_child(node, i), leaves);
-        operands[MIN(i, G_N_ELEMENTS(operands) - 1)] = operand;
-        mixed = mix(mixed, operand.shape);
-    }
-    size_t last = CLAMP(rk_node_child_count(node), 1, G_N_ELEMENTS(operands)) - 1;
-    RkTraits a = operands[last ? last - 1 : 0], b = operands[last];
     switch (node->kind == RK_NODE_CHOICE ? RK_UNITS_SHARED : rk_operator(node->kind)->units) {
     case RK_UNITS_SUM:
         return rk_traits_of_sum(a, b);
@@ -101,4 +88,42 @@ RkTraits rk_traits_of(const RkNode *node, GHashTable *leaves)
     default:
         return (RkTraits){.shape = mixed};
     }
+}
+
+RkTraits rk_traits_of(const RkNode *node, GHashTable *leaves)
+{
+    if (node->kind == RK_NODE_NUMBER)
+        return literal(node->number.unit);
+    if (node->kind == RK_NODE_NAME || node->kind == RK_NODE_CALL)
+        return *(RkTraits *)g_hash_table_lookup(leaves, node);
+
+    RkTraits a = {0}, b = {0}, all = {.shape = RK_SHAPE_LITERAL};
+    for (size_t i = 0; i < rk_node_child_count(node); i++) {
+        RkTraits operand = rk_traits_of(rk_node_child(node, i), leaves);
+        a = i ? b : operand;
+        b = operand;
+        all.shape = mix(all.shape, operand.shape);
+        all.has_duration |= operand.has_duration;
+        all.is_per_duration |= operand.is_per_duration;
+    }
+    RkTraits result = combine(node, a, b, all.shape);
+    result.has_duration = all.has_duration;
+    result.is_per_duration =
+        all.is_per_duration || (node->kind == RK_NODE_DIVIDE && b.has_duration && a.shape >= RK_SHAPE_ADDITIVE);
+    return result;
+}
+
+RkUnit rk_unit_of(RkDimension dimension, RkTraits traits)
+{
+    static const struct {
+        int time, bytes;
+        RkUnit unit;
+    } units[] = {{1, 0, RK_UNIT_SECONDS},           {0, 1, RK_UNIT_BYTES},
+                 {-1, 0, RK_UNIT_PER_SECOND},       {-1, 1, RK_UNIT_BYTES_PER_SECOND},
+                 {1, -1, RK_UNIT_SECONDS_PER_BYTE}, {1, 1, RK_UNIT_BYTE_SECONDS}};
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+        if (units[i].time == dimension.time && units[i].bytes == dimension.bytes)
+            return units[i].unit;
+    bool is_plain = traits.unit == RK_UNIT_COUNT || traits.unit >= RK_UNIT_RATIO;
+    return is_plain && !dimension.time && !dimension.bytes ? traits.unit : RK_UNIT_NONE;
 }

@@ -87,7 +87,8 @@ static void add_column_term(const Derivation *derivation, GArray *terms, size_t 
     column -= RK_COLUMN_AGGREGATES;
     const RkAggregate *aggregate = derivation->metrics->aggregates->pdata[column / RK_READINGS];
     bool is_sum = aggregate->kind == RK_ACCUMULATOR_INTEGER_SUM || aggregate->kind == RK_ACCUMULATOR_REAL_SUM;
-    if (!rk_schema_packet(aggregate->type)->variance || (!is_sum && aggregate->type == RK_PACKET_HEAP))
+    if (aggregate->kind == RK_ACCUMULATOR_ELAPSED || !rk_schema_packet(aggregate->type)->variance ||
+        (!is_sum && aggregate->type == RK_PACKET_HEAP))
         return;
     RkGraph *packets = derivation->metrics->packets->graphs[aggregate->type];
     RkRef value = rk_value_to_real(packets, rk_value_defined(aggregate->value)).number;
@@ -115,7 +116,7 @@ static RkRef slope_at(RkGraph *graph, RkRef node, const char *text)
     RkSourceText source = {"operators.h", (char *)text, 1, 1};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, NULL);
     const RkRef *operands = rk_graph_operation(graph, node)->operands;
-    SlopeScope scope = {{graph, &source, .all_real = true, .name = compile_slope_name}, operands[0], operands[1], node};
+    SlopeScope scope = {{graph, .all_real = true, .name = compile_slope_name}, operands[0], operands[1], node};
     RkOperand slope;
     rk_compile(&scope.scope, statement->expression, &slope, NULL);
     return slope.value.number;
@@ -144,9 +145,8 @@ static RkValue compile(RkPackets *packets, RkPacketType type, const char *text)
 {
     RkSourceText source = {"noise", (char *)text, 1, 1};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, NULL);
-    g_autofree char *missing = NULL;
     RkOperand operand;
-    rk_packets_compile(packets, type, &statement->source, statement->expression, &operand, &missing, NULL);
+    rk_packets_compile(packets, type, statement->expression, NULL, &operand, NULL);
     return operand.value;
 }
 

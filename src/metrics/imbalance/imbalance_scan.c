@@ -3,6 +3,8 @@
 
 #include "experiment/base/parallel.h"
 #include "experiment/dataset/recordings.h"
+#include "metrics/query/elapsed.h"
+#include "metrics/query/overall_pass.h"
 #include "metrics/query/row_formulas.h"
 #include "metrics/scan/shared_scan.h"
 
@@ -55,6 +57,7 @@ static void put_formulas(const RkScanResult *scanned, RkMessage *request)
     g_autoptr(GArray) outputs = g_array_new(false, false, sizeof(RkRef));
     for (size_t i = 0; i < scanned->query->metric_count * RK_FLAVORS; i++) {
         RkRef output = rk_metric_output(scanned->formulas, scanned->query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
+        output = rk_elapsed_fold(scanned, output);
         g_array_append_val(outputs, output);
     }
     rk_message_put_array(request, outputs);
@@ -441,6 +444,9 @@ RkReduction *rk_imbalance_run(RkScanResult *scanned, RkImbalanceOver kind, GErro
 {
     const RkDataset *dataset = scanned->metrics->dataset;
     g_autoptr(RkMessage) request = rk_request_new(RK_REQUEST_IMBALANCE);
+    // These passes make requests of their own.
+    if (!rk_overall_pass_run(scanned, error) || !rk_elapsed_add(scanned, NULL, NULL, error))
+        return NULL;
     const RkCluster *team = rk_dataset_begin_request(dataset, request);
     request->taken = request->bytes->len;
     if (!put_task(scanned, kind, request, error))

@@ -28,10 +28,12 @@ static GPtrArray *warn_of_idle_tests(const RkDataset *dataset, const RkStatement
     return warnings;
 }
 
-RkFilter *rk_filter_new(const RkDataset *dataset, const char *origin, const char *text, GError **error)
+RkFilter *rk_filter_new(const RkDataset *dataset, RkMacros *macros, const char *origin, const char *text,
+                        GError **error)
 {
     RkSourceText source = {(char *)origin, (char *)text, 1, 1};
-    g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
+    g_autoptr(RkStatement) written = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
+    g_autoptr(RkStatement) statement = written ? rk_statement_expand(written, macros, NULL, error) : NULL;
     g_autoptr(RkPackets) scratch = rk_packets_new(dataset);
     RkRef keep;
     // Names and types are the same for every packet type, so one finds any fault.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/dataset/dataset.h"
+#include "expr/expand.h"
 
 enum { RK_MAX_KEYS = 8 };
 
@@ -32,7 +33,8 @@ typedef struct {
 } RkKey;
 
 // Of RkKey: one, or one for each member if `text` is a list. `origin` stands for the file's name in errors.
-GPtrArray *rk_keys_parse(const RkDataset *dataset, const char *origin, const char *text, GError **error);
+GPtrArray *rk_keys_parse(const RkDataset *dataset, RkMacros *macros, const char *origin, const char *text,
+                         GError **error);
 
 // Checks only the syntax.
 bool rk_keys_check(const char *origin, const char *text, GError **error);

@@ -2,11 +2,11 @@
 
 #include "metrics/packets/group_keys.h"
 #include "metrics/packets/packet_scope.h"
+#include "metrics/packets/system_codes.h"
 
 typedef struct {
     RkPackets *packets;
     RkPacketType type;
-    const RkSourceText *source;
     GArray *strings; // of RkCode: those that the key chooses among
 } Compiler;
 
@@ -48,7 +48,7 @@ static int64_t number_string(GArray *strings, const char *text)
 static bool compile_number(const Compiler *compiler, const RkNode *node, RkValue *value, GError **error)
 {
     RkOperand operand;
-    if (!rk_packets_compile(compiler->packets, compiler->type, compiler->source, node, &operand, NULL, error))
+    if (!rk_packets_compile(compiler->packets, compiler->type, node, NULL, &operand, error))
         return false;
     *value = operand.value;
     return true;
@@ -90,10 +90,10 @@ static RkStatement *parse(const char *origin, const char *text, GError **error)
 
 static bool compile_text(RkPackets *packets, RkPacketType type, const char *text, RkValue *value, GError **error)
 {
-    g_autoptr(RkStatement) statement = parse("grouping", text, error);
+    g_autoptr(RkStatement) written = parse("grouping", text, error);
+    g_autoptr(RkStatement) statement = written ? rk_statement_expand(written, packets->macros, NULL, error) : NULL;
     g_autoptr(GArray) strings = codes_new();
-    return statement &&
-           compile_key(&(Compiler){packets, type, &statement->source, strings}, statement->expression, value, error);
+    return statement && compile_key(&(Compiler){packets, type, strings}, statement->expression, value, error);
 }
 
 // Stacks that differ only in frames which are left out are one group.
@@ -146,17 +146,17 @@ static RkKeyKind kind_of(const RkPackets *packets, const RkNode *node, const GAr
     return node->kind == RK_NODE_NAME && rk_is_stack_of_functions(node) ? RK_KEY_FUNCTION : RK_KEY_NUMBER;
 }
 
-static bool describe(RkKey *key, RkPackets *packets, const RkSourceText *source, const RkNode *node, GError **error)
+static bool describe(RkKey *key, RkPackets *packets, const RkNode *node, GError **error)
 {
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
         RkValue value;
-        if (!compile_key(&(Compiler){packets, type, source, key->names}, node, &value, error))
+        if (!compile_key(&(Compiler){packets, type, key->names}, node, &value, error))
             return false;
         if (value.defined != RK_FALSE && rk_dataset_has_feature(packets->dataset, rk_schema_packet(type)->name))
             key->packet_types |= 1U << type;
     }
     const RkProperty *property = property_named(packets, node);
-    for (const RkCode *code = property ? property->codes : NULL; code && code->name; code++)
+    for (const RkCode *code = property ? rk_codes_of(packets->dataset, property) : NULL; code && code->name; code++)
         g_array_append_vals(key->names, &(RkCode){g_strdup(code->name), code->value}, 1);
     key->kind = kind_of(packets, node, key->names);
     return true;
@@ -171,10 +171,12 @@ static RkStatement *parse_keys(const char *origin, const char *text, GError **er
     return statement ? statement : parse(origin, text, error);
 }
 
-GPtrArray *rk_keys_parse(const RkDataset *dataset, const char *origin, const char *text, GError **error)
+GPtrArray *rk_keys_parse(const RkDataset *dataset, RkMacros *macros, const char *origin, const char *text,
+                         GError **error)
 {
     g_autoptr(RkStatement) statement = parse_keys(origin, text, error);
-    if (!statement)
+    g_autoptr(RkStatement) expanded = statement ? rk_statement_expand(statement, macros, NULL, error) : NULL;
+    if (!expanded)
         return NULL;
     g_autoptr(RkPackets) scratch = rk_packets_new(dataset);
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(key_free);
@@ -183,11 +185,10 @@ GPtrArray *rk_keys_parse(const RkDataset *dataset, const char *origin, const cha
     for (size_t i = 0; i < (is_list ? rk_node_child_count(whole) : 1); i++) {
         const RkNode *node = is_list ? rk_node_child(whole, i) : whole;
         RkKey *key = g_new(RkKey, 1);
-        *key =
-            (RkKey){is_list ? rk_node_source(&statement->source, node) : g_strstrip(g_strdup(statement->source.text)),
-                    .names = codes_new()};
+        *key = (RkKey){is_list ? rk_node_source(node) : g_strstrip(g_strdup(statement->source.text)),
+                       .names = codes_new()};
         g_ptr_array_add(keys, key);
-        if (!describe(key, scratch, &statement->source, node, error))
+        if (!describe(key, scratch, is_list ? rk_node_child(expanded->expression, i) : expanded->expression, error))
             return NULL;
     }
     return g_steal_pointer(&keys);

@@ -30,7 +30,7 @@ static uint32_t row_of(const RkSite *site, const RkFrame *frame, void *data)
     return row;
 }
 
-static void name_line(const void *data, size_t row, char *names[RK_ROW_NAMES])
+static void name_line(const void *data, size_t row, G_GNUC_UNUSED RkNameKind kind, char *names[RK_ROW_NAMES])
 {
     const Locations *all = data;
     const RkFrame *frame = &g_array_index(all->locations, Location, row).frame;
@@ -41,7 +41,7 @@ static void name_line(const void *data, size_t row, char *names[RK_ROW_NAMES])
     names[1] = g_strdup_printf("%s:%u", path, frame->line);
 }
 
-static void name_instruction(const void *data, size_t row, char *names[RK_ROW_NAMES])
+static void name_instruction(const void *data, size_t row, G_GNUC_UNUSED RkNameKind kind, char *names[RK_ROW_NAMES])
 {
     const Locations *all = data;
     const Location *location = &g_array_index(all->locations, Location, row);

@@ -29,10 +29,16 @@ void rk_lookup_table_free(RkLookupTable *table)
     g_free(table);
 }
 
-void rk_lookup_table_add_pattern(RkLookupTable *table, GRegex *regex, const char *text, int64_t id)
+void rk_lookup_table_add_pattern(RkLookupTable *table, RkPattern pattern)
 {
-    RkPattern pattern = {regex ? g_regex_ref(regex) : NULL, g_strdup(text), id};
+    pattern.regex = pattern.regex ? g_regex_ref(pattern.regex) : NULL;
+    pattern.text = g_strdup(pattern.text);
     g_array_append_val(table->patterns, pattern);
+}
+
+const char *rk_pattern_call(RkMembers members, RkNameKind by)
+{
+    return by == RK_BY_OBJECT ? "OBJECT" : by == RK_BY_FILE ? "FILE" : rk_member_words[members].call;
 }
 
 // Matching fails when a pattern backtracks without end. After that nothing more is tried.
@@ -62,30 +68,41 @@ static bool picks(const RkPattern *pattern, size_t row, char *const names[RK_ROW
     return false;
 }
 
-static void name_function(const void *catalog, size_t function, char *names[RK_ROW_NAMES])
+static void name_function(const void *catalog, size_t row, RkNameKind kind, char *names[RK_ROW_NAMES])
 {
-    const char *symbol = rk_catalog_text(catalog, rk_catalog_functions(catalog, NULL)[function].symbol);
+    const RkFunction *function = &rk_catalog_functions(catalog, NULL)[row];
+    if (kind != RK_BY_NAME) {
+        RkText text = kind == RK_BY_FILE ? function->file : rk_catalog_objects(catalog, NULL)[function->object].path;
+        const char *path = rk_catalog_text(catalog, text);
+        names[0] = *path ? g_path_get_basename(path) : NULL;
+        names[1] = *path ? g_strdup(path) : NULL;
+        return;
+    }
+    const char *symbol = rk_catalog_text(catalog, function->symbol);
     names[0] = rk_demangle(symbol, RK_NAME_SHORT);
     names[1] = rk_demangle(symbol, RK_NAME_LONG);
     names[2] = g_strdup(symbol);
 }
 
-// For each row, a bit for each pattern that picks it. Past 64 patterns, only whether any does counts.
+// For each row, a bit for the step of each pattern that picks it. Past 64 steps, only whether any does counts.
 static uint64_t *pick_rows(const GArray *patterns, size_t count, RkNamesOfRow names_of, const void *data, bool *used,
                            GError **failure)
 {
     uint64_t *picked = g_new0(uint64_t, count);
     for (size_t row = 0; row < count; row++) {
-        char *names[RK_ROW_NAMES] = {NULL};
-        names_of(data, row, names);
+        char *names[RK_NAME_KINDS][RK_ROW_NAMES] = {{NULL}};
         for (size_t i = 0; i < patterns->len; i++) {
-            if (picks(&g_array_index(patterns, RkPattern, i), row, names, failure)) {
-                picked[row] |= UINT64_C(1) << i % 64;
+            const RkPattern *pattern = &g_array_index(patterns, RkPattern, i);
+            if (!names[pattern->by][0])
+                names_of(data, row, pattern->by, names[pattern->by]);
+            if (picks(pattern, row, names[pattern->by], failure)) {
+                picked[row] |= UINT64_C(1) << pattern->step % 64;
                 used[i] = true;
             }
         }
-        for (size_t i = 0; i < RK_ROW_NAMES; i++)
-            g_free(names[i]);
+        for (RkNameKind kind = 0; kind < RK_NAME_KINDS; kind++)
+            for (size_t i = 0; i < RK_ROW_NAMES; i++)
+                g_free(names[kind][i]);
     }
     return picked;
 }
@@ -117,19 +134,22 @@ static uint32_t *test_membership(const RkLookupTable *table, const RkCallTree *t
     return entries;
 }
 
-// Bit N of a stack's state says that its last N + 1 frames fit the first N + 1 patterns.
+// Bit N of a stack's state says that its last N + 1 frames fit the first N + 1 steps; under RK_TABLE_CALLS, any
+// N + 1 of its frames.
 static uint32_t *test_order(const RkLookupTable *table, const RkCallTree *tree, const uint64_t *picked)
 {
     uint32_t *entries = g_new0(uint32_t, tree->stack_count);
     g_autofree uint64_t *states = g_new0(uint64_t, tree->stack_count);
+    size_t last_step = g_array_index(table->patterns, RkPattern, table->patterns->len - 1).step;
+    uint64_t kept = table->kind == RK_TABLE_CALLS ? UINT64_MAX : 0;
     for (size_t stack = 1; stack < tree->stack_count; stack++) {
         size_t parent = table->leaf_only ? 0 : tree->stacks[stack].parent, count;
         const uint32_t *functions = rk_call_tree_rows(tree, stack, &count);
         entries[stack] = entries[parent];
         states[stack] = states[parent];
         for (size_t i = table->leaf_only ? count - 1 : 0; i < count; i++) {
-            states[stack] = (states[stack] << 1 | 1) & picked[functions[i]];
-            entries[stack] |= states[stack] >> (table->patterns->len - 1);
+            states[stack] = (states[stack] & kept) | ((states[stack] << 1 | 1) & picked[functions[i]]);
+            entries[stack] |= states[stack] >> last_step;
         }
     }
     return entries;
@@ -152,14 +172,17 @@ uint32_t *rk_lookup_table_fill_named(const RkLookupTable *table, const RkCallTre
         all_used = all_used && used[i];
         if (used[i] || !text)
             continue;
+        RkNameKind by = g_array_index(table->patterns, RkPattern, i).by;
+        const char *noun = by == RK_BY_OBJECT ? "load object" : by == RK_BY_FILE ? "source file" : words->noun;
         g_autofree char *warning =
-            g_strdup_printf("%s(\"%s\") matches no %s's whole name", words->call, text, words->noun);
+            g_strdup_printf("%s(\"%s\") matches no %s's whole name", rk_pattern_call(table->members, by), text, noun);
         if (!g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))
             g_ptr_array_add(warnings, g_steal_pointer(&warning));
     }
     if (table->kind == RK_TABLE_ALL && !all_used)
         return g_new0(uint32_t, tree->stack_count);
-    return table->kind == RK_TABLE_ORDER ? test_order(table, tree, picked) : test_membership(table, tree, picked);
+    return table->kind == RK_TABLE_ORDER || table->kind == RK_TABLE_CALLS ? test_order(table, tree, picked)
+                                                                          : test_membership(table, tree, picked);
 }
 
 static uint32_t *list_leaves(const RkCallTree *tree)

@@ -1,6 +1,7 @@
 // What names and calls mean in an expression over packets.
 #include "experiment/dataset/recordings.h"
 #include "metrics/packets/packet_scope.h"
+#include "metrics/packets/system_codes.h"
 
 static const RkValue lacking = {.defined = RK_FALSE, .absent = RK_TRUE};
 
@@ -12,8 +13,8 @@ static bool fail_foreign_property(const RkPacketScope *scope, const RkNode *node
         if (property->packet_types >> type & 1)
             g_string_append_printf(owners, "%s`%s`", owners->len ? " and " : "", rk_schema_packet(type)->name);
     }
-    return rk_source_fail(scope->scope.source, node->span, error, "`%s` packets have no %s; %s packets do",
-                          rk_schema_packet(scope->type)->name, property->name, owners->str);
+    return rk_node_fail(node, error, "`%s` packets have no %s; %s packets do", rk_schema_packet(scope->type)->name,
+                        property->name, owners->str);
 }
 
 static char *explain_missing(const RkProperty *property, RkPacketType type)
@@ -36,6 +37,10 @@ static bool compile_property(RkPacketScope *scope, const RkNode *node, const RkP
     result->time = property->kind == RK_VALUE_NANOSECONDS    ? RK_TIME_NANOSECONDS
                    : property->kind == RK_VALUE_MICROSECONDS ? RK_TIME_MICROSECONDS
                                                              : RK_TIME_NONE;
+    result->dimension = (RkDimension){result->time != RK_TIME_NONE, property->kind == RK_VALUE_BYTES,
+                                      .decades = !result->time                          ? 0
+                                                 : result->time == RK_TIME_MICROSECONDS ? 6
+                                                                                        : 9};
     size_t column = rk_packets_column_number(scope->packets, property);
     result->value = rk_value_defined(rk_graph_column(scope->scope.graph, column, RK_TYPE_Integer));
     if (scope->packets->stands_for_threads
@@ -67,22 +72,29 @@ static const RkProperty *find_owner(const RkNode *node)
     const RkProperty *properties = rk_schema_properties(&count);
     for (size_t i = 0; i < count; i++) {
         if ((!node->qualifier || g_ascii_strcasecmp(properties[i].name, node->qualifier) == 0) &&
-            find_in(properties[i].codes, node->text))
+            (find_in(properties[i].codes, node->text) || rk_is_system_code(&properties[i], node->text)))
             return &properties[i];
     }
     return NULL;
 }
 
-static const RkCode *find_code(const RkNode *node)
+static bool find_code(const RkDataset *dataset, const RkNode *node, int64_t *value)
 {
-    static const RkCode truths[] = {{"FALSE", 0}, {"TRUE", 1}, {NULL, 0}};
+    // A system call that only other architectures have is a number that no packet has.
+    static const RkCode truths[] = {{"FALSE", 0}, {"TRUE", 1}, {NULL, 0}}, foreign_call = {NULL, -2};
     const RkProperty *owner = find_owner(node);
-    return find_in(owner ? owner->codes : node->qualifier ? NULL : truths, node->text);
+    const RkCode *code = owner             ? rk_system_code_alias(node->text)
+                         : node->qualifier ? NULL
+                                           : find_in(truths, node->text);
+    if (owner && !code)
+        code = find_in(rk_codes_of(dataset, owner), node->text) ?: &foreign_call;
+    *value = code ? code->value : 0;
+    return code != NULL;
 }
 
 static bool fail_unknown_name(const RkPacketScope *scope, const RkNode *node, GError **error)
 {
-    g_autofree char *name = rk_node_source(scope->scope.source, node);
+    g_autofree char *name = rk_node_source(node);
     RkSuggestion suggestion = {.wanted = name};
     size_t count;
     const RkProperty *properties = rk_dataset_properties(scope->packets->dataset, &count);
@@ -90,14 +102,14 @@ static bool fail_unknown_name(const RkPacketScope *scope, const RkNode *node, GE
         if (scope->missing && !(properties[i].packet_types >> scope->type & 1))
             continue;
         rk_suggestion_offer(&suggestion, properties[i].name);
-        for (const RkCode *code = properties[i].codes; code && code->name; code++)
+        for (const RkCode *code = rk_codes_of(scope->packets->dataset, &properties[i]); code && code->name; code++)
             rk_suggestion_offer(&suggestion, code->name);
     }
     rk_suggestion_offer(&suggestion, "STACK");
     rk_suggestion_offer(&suggestion, "LEAF");
     g_autofree char *advice = rk_suggestion_text(
         &suggestion, "; names here are those that `analyze -describe` lists, not metrics, and text needs quotes");
-    return rk_source_fail(scope->scope.source, node->span, error, "unknown property `%s`%s", name, advice);
+    return rk_node_fail(node, error, "unknown property `%s`%s", name, advice);
 }
 
 static bool compile_name(RkScope *base, const RkNode *node, RkOperand *result, GError **error)
@@ -117,10 +129,15 @@ static bool compile_name(RkScope *base, const RkNode *node, RkOperand *result, G
     const RkProperty *property = node->qualifier ? NULL : rk_dataset_find_property(scope->packets->dataset, node->text);
     if (property)
         return compile_property(scope, node, property, result, error);
-    const RkCode *code = find_code(node);
-    if (!code)
+    int64_t code;
+    if (!find_code(scope->packets->dataset, node, &code))
         return fail_unknown_name(scope, node, error);
-    result->value = rk_value_defined(rk_graph_integer(base->graph, code->value));
+    const RkProperty *owner = find_owner(node);
+    if (owner && !rk_codes_of(scope->packets->dataset, owner))
+        return rk_node_fail(node, error,
+                            "system calls have names only where all experiments are of x86-64, or all of "
+                            "AArch64; write the number");
+    result->value = rk_value_defined(rk_graph_integer(base->graph, code));
     return true;
 }
 
@@ -143,17 +160,63 @@ static int64_t find_counter(RkPacketScope *scope, const char *name)
     return -1;
 }
 
+// Seconds may miss a whole number of nanoseconds by a rounding, and EVT_TIME == overall(longest) must still hold.
+static RkValue to_nanoseconds(RkGraph *graph, RkValue seconds, int power)
+{
+    RkValue exact =
+        rk_value_binary(graph, RK_NODE_MULTIPLY, seconds, rk_value_defined(rk_graph_real(graph, pow(1e9, power))));
+    RkValue whole = rk_value_unary(
+        graph, RK_NODE_FLOOR, rk_value_binary(graph, RK_NODE_ADD, exact, rk_value_defined(rk_graph_real(graph, 0.5))));
+    RkValue miss = rk_value_unary(graph, RK_NODE_ABSOLUTE, rk_value_binary(graph, RK_NODE_SUBTRACT, exact, whole));
+    RkValue rounding = rk_value_binary(graph, RK_NODE_MULTIPLY, rk_value_unary(graph, RK_NODE_ABSOLUTE, exact),
+                                       rk_value_defined(rk_graph_real(graph, 1e-15)));
+    return rk_value_choose(graph, rk_value_binary(graph, RK_NODE_LESS, miss, rounding), whole, exact);
+}
+
+// A time behaves as a time literal does: it takes the unit of what it meets.
+static bool compile_overall(const RkPacketScope *scope, const RkNode *node, RkOperand *result, GError **error)
+{
+    if (!scope->formulas)
+        return rk_node_fail(node, error, "`overall` stands only in a metric, as in (m where HSIZE > overall(typical))");
+    RkGraph *formulas = scope->formulas->graph;
+    if (!rk_compile(scope->formulas, node, result, error))
+        return false;
+    RkValue value =
+        result->dimension.time ? to_nanoseconds(formulas, result->value, result->dimension.time) : result->value;
+    result->value =
+        rk_value_finite(scope->scope.graph, rk_graph_late(scope->scope.graph, rk_value_or_nan(formulas, value)));
+    result->time = result->dimension.time == 1 ? RK_TIME_LITERAL : RK_TIME_NONE;
+    result->dimension =
+        (RkDimension){result->dimension.time, result->dimension.bytes, .decades = 9 * result->dimension.time};
+    return true;
+}
+
 static bool compile_call(RkScope *base, const RkNode *node, RkOperand *result, GError **error)
 {
+    if (rk_node_is_call(node, "overall"))
+        return compile_overall((RkPacketScope *)base, node, result, error);
+    if (rk_node_is_call(node, "CALLS")) {
+        result->value = lacking;
+        return ((RkPacketScope *)base)->packets->stands_for_threads ||
+               rk_compile_calls((RkPacketScope *)base, node, &result->value, error);
+    }
+    if (rk_node_is_call(node, "where"))
+        return rk_node_fail(node, error, "`where` follows a formula of metrics; between tests of a packet write `&&`");
+    if (node->label && rk_scalar_function_arity(node->text))
+        return rk_node_fail(node, error, "an aggregate can stand inside another only within overall()");
+    if (!rk_refuse_scalar_function(node, error))
+        return false;
     bool is_counter = g_ascii_strcasecmp(node->text, "COUNTER") == 0;
     if (g_ascii_strcasecmp(node->text, "FILEIOVFD") == 0)
-        return rk_source_fail(base->source, node->span, error, "a file is chosen by its name: IOFNAME =~ \"REGEX\"");
+        return rk_node_fail(node, error, "a file is chosen by its name: IOFNAME =~ \"REGEX\"");
     if (node->qualifier || (!is_counter && !rk_is_pattern_call(node->text)))
-        return rk_source_fail(base->source, node->span, error,
-                              "`%s` cannot be called on a packet; the functions here are FNAME, LINE, PC and COUNTER",
-                              node->text);
+        return rk_node_fail(
+            node, error,
+            "`%s` cannot be called on a packet; the functions here are "
+            "abs, sqrt, log2, floor, min, max, otherwise, overall, FNAME, OBJECT, FILE, CALLS, LINE, PC and COUNTER",
+            node->text);
     if (rk_node_child_count(node) != 1 || node->label || node->where || rk_node_child(node, 0)->kind != RK_NODE_STRING)
-        return rk_source_fail(base->source, node->span, error, "%s takes one text in double quotes", node->text);
+        return rk_node_fail(node, error, "%s takes one text in double quotes", node->text);
     if (is_counter) {
         int64_t tag = find_counter((RkPacketScope *)base, rk_node_child(node, 0)->text);
         result->value = rk_value_defined(rk_graph_integer(base->graph, tag));
@@ -176,7 +239,7 @@ static RkRef text_equals(RkScope *base, RkRef text, const char *string)
 static RkRef text_matches(RkScope *base, RkRef text, GRegex *pattern)
 {
     RkLookupTable *table = rk_lookup_table_new(RK_TABLE_TEXT, false);
-    rk_lookup_table_add_pattern(table, pattern, NULL, 0);
+    rk_lookup_table_add_pattern(table, (RkPattern){.regex = pattern});
     g_autofree char *name = g_strdup_printf("=~ \"%s\"", g_regex_get_pattern(pattern));
     return rk_packet_scope_gather((RkPacketScope *)base, name, table, text);
 }
@@ -189,6 +252,30 @@ static bool test_stack(RkScope *base, const RkNode *node, RkNodeKind kind, RkOpe
            rk_compile_stack_test(base, node, kind, left, right, result, error);
 }
 
+static bool refuse_foreign_code(const RkDataset *dataset, const RkNode *tested, const RkNode *code, GError **error)
+{
+    if (tested->kind != RK_NODE_NAME || tested->qualifier || code->kind != RK_NODE_NAME ||
+        (!code->qualifier && rk_dataset_find_property(dataset, code->text)))
+        return true;
+    const RkProperty *property = rk_dataset_find_property(dataset, tested->text), *owner = find_owner(code);
+    if (!property || !owner ||
+        g_str_equal(owner->name, g_str_equal(property->name, "DLHELDTYPE") ? "STYPE" : property->name))
+        return true;
+    RkSuggestion suggestion = {.wanted = code->text};
+    for (const RkCode *own = rk_codes_of(dataset, property); own && own->name; own++)
+        rk_suggestion_offer(&suggestion, own->name);
+    g_autofree char *other =
+        suggestion.best ? g_strdup_printf(", or %s with %s", property->name, suggestion.best) : NULL;
+    return rk_node_fail(code, error, "%s is a code of %s, not of %s; compare %s with it%s", code->text, owner->name,
+                        property->name, owner->name, other ?: "");
+}
+
+static bool check_comparison(RkScope *base, const RkNode *one, const RkNode *other, GError **error)
+{
+    const RkDataset *dataset = ((RkPacketScope *)base)->packets->dataset;
+    return refuse_foreign_code(dataset, one, other, error) && refuse_foreign_code(dataset, other, one, error);
+}
+
 // Whether the expression reads the packet. Leaves any code that is spelt like a metric in `code`.
 static bool reads_packet(const RkDataset *dataset, const RkNode *node, const RkNode **code)
 {
@@ -198,50 +285,67 @@ static bool reads_packet(const RkDataset *dataset, const RkNode *node, const RkN
             *code = node;
         return false;
     }
-    bool reads = node->kind == RK_NODE_NAME;
+    if (rk_node_is_call(node, "overall"))
+        return false;
+    bool reads = node->kind == RK_NODE_NAME || rk_node_is_call(node, "CALLS");
     for (size_t i = 0; !reads && i < rk_node_child_count(node); i++)
         reads = reads_packet(dataset, rk_node_child(node, i), code);
     return reads;
 }
 
 // In `where sleep > 5ms` the user means the metric, but it would be the code 7, and so hold for all packets or none.
-static bool refuse_lone_codes(const RkDataset *dataset, const RkSourceText *source, const RkNode *node, GError **error)
+static bool refuse_lone_codes(const RkDataset *dataset, const RkNode *node, GError **error)
 {
     if (node->kind == RK_NODE_AND || node->kind == RK_NODE_OR) {
-        return refuse_lone_codes(dataset, source, rk_node_child(node, 0), error) &&
-               refuse_lone_codes(dataset, source, rk_node_child(node, 1), error);
+        return refuse_lone_codes(dataset, rk_node_child(node, 0), error) &&
+               refuse_lone_codes(dataset, rk_node_child(node, 1), error);
     }
     const RkNode *code = NULL;
     if (reads_packet(dataset, node, &code) || !code)
         return true;
     g_autofree char *upper = g_ascii_strup(code->text, -1);
-    return rk_source_fail(source, code->span, error,
-                          "here `%s` is a code, the same for every packet, and not a metric; test it as in %s == %s",
-                          code->text, find_owner(code)->name, upper);
+    return rk_node_fail(code, error,
+                        "here `%s` is a code, the same for every packet, and not a metric; test it as in %s == %s",
+                        code->text, find_owner(code)->name, upper);
 }
 
-bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSourceText *source, const RkNode *node,
-                        RkOperand *result, char **missing, GError **error)
+static RkPacketScope scope_of(RkPackets *packets, RkPacketType type, char **missing, RkScope *formulas)
 {
     RkScope base = {.graph = packets->graphs[type],
-                    .source = source,
                     .name = compile_name,
                     .call = compile_call,
+                    .check_comparison = check_comparison,
                     .text_equals = text_equals,
                     .text_matches = text_matches,
                     .membership = test_stack};
-    RkPacketScope scope = {base, packets, type, missing};
-    return refuse_lone_codes(packets->dataset, source, node, error) && rk_compile(&scope.scope, node, result, error);
+    return (RkPacketScope){base, packets, type, missing, formulas};
+}
+
+bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkNode *node, RkAggregateContext *context,
+                        RkOperand *result, GError **error)
+{
+    RkPacketScope scope =
+        scope_of(packets, type, context ? &context->missing : NULL, context ? context->formulas : NULL);
+    return refuse_lone_codes(packets->dataset, node, error) &&
+           (context && context->takes_text ? rk_compile_number_or_text : rk_compile)(&scope.scope, node, result, error);
+}
+
+bool rk_packets_compile_lenient(RkPackets *packets, RkPacketType type, const RkNode *node, RkScope *formulas,
+                                RkRef *keep, GError **error)
+{
+    RkPacketScope scope = scope_of(packets, type, NULL, formulas);
+    RkOperand condition;
+    if (!refuse_lone_codes(packets->dataset, node, error) || !rk_compile(&scope.scope, node, &condition, error))
+        return false;
+    RkGraph *graph = packets->graphs[type];
+    *keep = rk_graph_binary(graph, RK_OP_OR, rk_value_holds(graph, condition.value), condition.value.absent);
+    return true;
 }
 
 bool rk_packets_compile_filter(RkPackets *packets, RkPacketType type, const RkStatement *filter, RkRef *keep,
                                GError **error)
 {
-    RkOperand condition = {.value = rk_value_defined(RK_TRUE)};
-    if (filter && filter->expression &&
-        !rk_packets_compile(packets, type, &filter->source, filter->expression, &condition, NULL, error))
-        return false;
-    RkGraph *graph = packets->graphs[type];
-    *keep = rk_graph_binary(graph, RK_OP_OR, rk_value_holds(graph, condition.value), condition.value.absent);
-    return true;
+    *keep = RK_TRUE;
+    return !filter || !filter->expression ||
+           rk_packets_compile_lenient(packets, type, filter->expression, NULL, keep, error);
 }

@@ -15,6 +15,7 @@ struct RkFilter {
 // Column N of a graph is property N of the schema. Borrows the dataset.
 typedef struct {
     const RkDataset *dataset;
+    RkMacros *macros; // for the keys of groupings; borrowed, or NULL
     RkGraph *graphs[RK_PACKET_TYPES];
     GPtrArray *tables;       // of RkLookupTable, numbered as the graphs gather them
     GPtrArray *table_names;  // each as it was written
@@ -39,10 +40,20 @@ RkRef rk_packets_column(RkPackets *packets, RkPacketType type, const char *name)
 // The column of each packet's stack.
 RkRef rk_packets_stack(RkPackets *packets, RkPacketType type);
 
-// Compiles part of an aggregate. If it needs what was not recorded, sets `*missing` to the reason, which the caller
-// frees, unless a better one is there.
-bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkSourceText *source, const RkNode *node,
-                        RkOperand *result, char **missing, GError **error);
+// The aggregate that an expression is part of.
+typedef struct {
+    RkScope *formulas; // compiles `overall()`, whose value is then an RK_OP_LATE that names a node of its graph
+    bool takes_text;
+    char *missing; // gets the reason if something needed was not recorded, for the caller to free
+} RkAggregateContext;
+
+// Without a `context`, a property that the type lacks is absent, as in a filter, and no error.
+bool rk_packets_compile(RkPackets *packets, RkPacketType type, const RkNode *node, RkAggregateContext *context,
+                        RkOperand *result, GError **error);
+
+// The same for the condition of `elapsed`, which is tested on clock packets as a filter is. Gives a truth.
+bool rk_packets_compile_lenient(RkPackets *packets, RkPacketType type, const RkNode *node, RkScope *formulas,
+                                RkRef *keep, GError **error);
 
 // Compiles a filter to a truth. A test of a property that the type lacks does not drop a packet.
 bool rk_packets_compile_filter(RkPackets *packets, RkPacketType type, const RkStatement *filter, RkRef *keep,

@@ -104,3 +104,56 @@ RkRef rk_spans_tests_of_threads(RkPackets *packets, RkRef condition)
     }
     return tests[condition];
 }
+
+// For each of `nodes`, which are a schedule, whether it is of a stretch.
+static bool *mark_stretches(const RkPackets *packets, const GArray *nodes)
+{
+    const RkGraph *graph = packets->graphs[RK_PACKET_CLOCK];
+    size_t count;
+    const RkProperty *properties = rk_dataset_properties(packets->dataset, &count);
+    bool *marks = g_new0(bool, rk_graph_size(graph));
+    for (size_t i = 0; i < nodes->len; i++) {
+        RkRef node = g_array_index(nodes, RkRef, i);
+        const RkOperation *operation = rk_graph_operation(graph, node);
+        size_t column = operation->immediate.integer;
+        marks[node] = is_input_of_thread(packets, operation) ||
+                      (column < count && (rk_property_is_of_interval(&properties[column]) ||
+                                          g_str_equal(properties[column].name, "REGION")));
+        for (int j = 0; j < rk_opcode_info(operation->opcode)->arity; j++)
+            marks[node] &= marks[operation->operands[j]];
+    }
+    return marks;
+}
+
+bool rk_spans_is_of_stretch(const RkPackets *packets, RkRef node)
+{
+    g_autoptr(GArray) nodes = rk_graph_schedule(packets->graphs[RK_PACKET_CLOCK], &node, 1);
+    g_autofree bool *marks = mark_stretches(packets, nodes);
+    return marks[node];
+}
+
+RkRef rk_spans_may_hold(RkPackets *packets, RkRef condition)
+{
+    RkGraph *graph = packets->graphs[RK_PACKET_CLOCK];
+    g_autoptr(GArray) nodes = rk_graph_schedule(graph, &condition, 1);
+    g_autofree bool *is_of_stretch = mark_stretches(packets, nodes);
+    g_autofree RkRef *may_hold = g_new0(RkRef, rk_graph_size(graph)), *may_fail = g_new0(RkRef, rk_graph_size(graph));
+    for (size_t i = 0; i < nodes->len; i++) {
+        RkRef node = g_array_index(nodes, RkRef, i);
+        const RkOperation *operation = rk_graph_operation(graph, node);
+        RkRef a = operation->operands[0], b = operation->operands[1];
+        may_hold[node] = may_fail[node] = RK_TRUE;
+        if (is_of_stretch[node] && operation->type == RK_TYPE_Truth) {
+            may_hold[node] = node;
+            may_fail[node] = rk_graph_unary(graph, RK_OP_NOT, node);
+        } else if (operation->opcode == RK_OP_NOT) {
+            may_hold[node] = may_fail[a];
+            may_fail[node] = may_hold[a];
+        } else if (operation->opcode == RK_OP_AND || operation->opcode == RK_OP_OR) {
+            may_hold[node] = rk_graph_binary(graph, operation->opcode, may_hold[a], may_hold[b]);
+            may_fail[node] =
+                rk_graph_binary(graph, operation->opcode == RK_OP_AND ? RK_OP_OR : RK_OP_AND, may_fail[a], may_fail[b]);
+        }
+    }
+    return may_hold[condition];
+}

@@ -12,3 +12,10 @@ bool rk_spans_is_of_thread(const RkPackets *packets, RkRef node);
 
 // Those of the tests joined by `&&` in `condition` that do.
 RkRef rk_spans_tests_of_threads(RkPackets *packets, RkRef condition);
+
+// Whether the node depends on nothing but the thread, the time, the interval between snapshots and the region: those
+// properties that mark out stretches of wall time.
+bool rk_spans_is_of_stretch(const RkPackets *packets, RkRef node);
+
+// Whether `condition` may hold, as far as those properties tell.
+RkRef rk_spans_may_hold(RkPackets *packets, RkRef condition);

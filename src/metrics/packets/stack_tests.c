@@ -1,4 +1,4 @@
-// `IN`, `SOME IN` and `ORDERED IN` between functions and a packet's stack.
+// `IN`, `SOME IN`, `ORDERED IN` and `CALLS`, between functions and a packet's stack.
 #include "metrics/packets/packet_scope.h"
 
 #include <string.h>
@@ -32,12 +32,20 @@ bool rk_is_stack_of_functions(const RkNode *node)
     return members_of(node) == RK_MEMBERS_FUNCTIONS;
 }
 
+static RkNameKind kind_of_name(const char *call)
+{
+    RkNameKind by = RK_NAME_KINDS - 1;
+    while (by != RK_BY_NAME && g_ascii_strcasecmp(call, rk_pattern_call(RK_MEMBERS_FUNCTIONS, by)) != 0)
+        by--;
+    return by;
+}
+
 bool rk_is_pattern_call(const char *name)
 {
     for (RkMembers members = 0; members < RK_MEMBER_KINDS; members++)
         if (g_ascii_strcasecmp(name, rk_member_words[members].call) == 0)
             return true;
-    return false;
+    return kind_of_name(name) != RK_BY_NAME;
 }
 
 static bool is_stack(RkOperands operands)
@@ -45,25 +53,72 @@ static bool is_stack(RkOperands operands)
     return operands.count == 1 && rk_is_stack_name(operands.items[0].node);
 }
 
-static bool add_functions(RkScope *scope, const RkOperand *operand, RkLookupTable *table, GError **error)
+static bool add_pattern(const RkNode *call, size_t step, RkLookupTable *table, GError **error)
 {
     const RkMemberWords *words = &rk_member_words[table->members];
-    bool is_pattern = operand->kind == RK_OPERAND_SET && operand->node->kind == RK_NODE_CALL;
-    if (is_pattern ? g_ascii_strcasecmp(operand->node->text, words->call) != 0 : table->members != RK_MEMBERS_FUNCTIONS)
-        return rk_source_fail(scope->source, operand->node->span, error, "%s holds %ss; name them with %s(\"%s\")",
-                              words->stack, words->noun, words->call, words->example);
-    if (is_pattern) {
-        const RkNode *string = rk_node_child(operand->node, 0);
-        g_autoptr(GRegex) regex = rk_compile_pattern(scope->source, string, true, error);
-        if (regex)
-            rk_lookup_table_add_pattern(table, regex, string->text, 0);
-        return regex;
-    }
+    RkNameKind by = table->members == RK_MEMBERS_FUNCTIONS && call->text ? kind_of_name(call->text) : RK_BY_NAME;
+    if (!rk_node_is_call(call, rk_pattern_call(table->members, by)) || rk_node_child_count(call) != 1 || call->label ||
+        call->where)
+        return rk_node_fail(call, error, "%s holds %ss; name them with %s(\"%s\")", words->stack, words->noun,
+                            words->call, words->example);
+    const RkNode *string = rk_node_child(call, 0);
+    g_autoptr(GRegex) regex = rk_compile_pattern(string, true, error);
+    if (regex)
+        rk_lookup_table_add_pattern(table, (RkPattern){regex, string->text, .by = by, .step = step});
+    return regex;
+}
+
+static bool add_functions(RkScope *scope, const RkOperand *operand, size_t step, RkLookupTable *table, GError **error)
+{
+    if ((operand->kind == RK_OPERAND_SET && operand->node->kind == RK_NODE_CALL) ||
+        table->members != RK_MEMBERS_FUNCTIONS)
+        return add_pattern(operand->node, step, table, error);
     const RkOperation *id = rk_graph_operation(scope->graph, operand->value.number);
     if (operand->kind != RK_OPERAND_NUMBER || id->opcode != RK_OP_CONSTANT || id->type == RK_TYPE_Real)
-        return rk_source_fail(scope->source, operand->node->span, error,
-                              "a stack holds functions; name them with FNAME(\"pattern\")");
-    rk_lookup_table_add_pattern(table, NULL, NULL, id->immediate.integer);
+        return rk_node_fail(operand->node, error, "a stack holds functions; name them with FNAME(\"pattern\")");
+    rk_lookup_table_add_pattern(table, (RkPattern){.id = id->immediate.integer, .step = step});
+    return true;
+}
+
+// The table is named by what it tests and not by the text, which in a macro is the same for every argument.
+static RkValue gather(RkPacketScope *scope, RkLookupTable *table)
+{
+    static const char *const tests[] = {[RK_TABLE_SOME] = "SOME IN",
+                                        [RK_TABLE_ALL] = "IN",
+                                        [RK_TABLE_ONLY] = "AND NO OTHERS IN",
+                                        [RK_TABLE_ORDER] = "ORDERED IN",
+                                        [RK_TABLE_CALLS] = "AT ANY DEPTH IN"};
+    g_autoptr(GString) name = g_string_new(NULL);
+    for (size_t i = 0; i < table->patterns->len; i++) {
+        const RkPattern *pattern = &g_array_index(table->patterns, RkPattern, i);
+        g_string_append(name, i == 0 ? "" : pattern->step == pattern[-1].step ? " or " : ", ");
+        g_autofree char *text = pattern->text ? g_strescape(pattern->text, NULL) : NULL;
+        if (text)
+            g_string_append_printf(name, "%s(\"%s\")", rk_pattern_call(table->members, pattern->by), text);
+        else
+            g_string_append_printf(name, "%" G_GINT64_FORMAT, pattern->id);
+    }
+    const RkMemberWords *words = &rk_member_words[table->members];
+    g_string_append_printf(name, " %s %s", tests[table->kind], table->leaf_only ? words->leaf : words->stack);
+    return rk_value_defined(
+        rk_packet_scope_gather(scope, name->str, table, rk_packets_stack(scope->packets, scope->type)));
+}
+
+bool rk_compile_calls(RkPacketScope *scope, const RkNode *node, RkValue *result, GError **error)
+{
+    size_t steps = rk_node_child_count(node);
+    if (steps < 2 || steps > RK_MAX_ORDERED_FUNCTIONS || node->label || node->where)
+        return rk_node_fail(node, error, "CALLS takes from 2 to %d functions, as in CALLS(FNAME(\"a\"), FNAME(\"b\"))",
+                            RK_MAX_ORDERED_FUNCTIONS);
+    g_autoptr(RkLookupTable) table = rk_lookup_table_new(RK_TABLE_CALLS, false);
+    for (size_t step = 0; step < steps; step++) {
+        const RkNode *argument = rk_node_child(node, step);
+        bool is_list = argument->kind == RK_NODE_LIST;
+        for (size_t i = 0; i < (is_list ? rk_node_child_count(argument) : 1); i++)
+            if (!add_pattern(is_list ? rk_node_child(argument, i) : argument, step, table, error))
+                return false;
+    }
+    *result = gather(scope, g_steal_pointer(&table));
     return true;
 }
 
@@ -71,9 +126,9 @@ bool rk_compile_stack_test(RkScope *scope, const RkNode *node, RkNodeKind kind, 
                            RkValue *result, GError **error)
 {
     if (is_stack(left) == is_stack(right))
-        return rk_source_fail(scope->source, node->span, error,
-                              "one side must be STACK or LEAF, and the other functions, as in "
-                              "FNAME(\"parse\") SOME IN STACK");
+        return rk_node_fail(node, error,
+                            "one side must be STACK or LEAF, and the other functions, as in "
+                            "FNAME(\"parse\") SOME IN STACK");
     bool stack_first = is_stack(left);
     RkOperands functions = stack_first ? right : left;
     const RkNode *stack_name = (stack_first ? left : right).items[0].node;
@@ -86,20 +141,17 @@ bool rk_compile_stack_test(RkScope *scope, const RkNode *node, RkNodeKind kind, 
     else if (kind == RK_NODE_ORDERED_IN && !stack_first)
         table_kind = RK_TABLE_ORDER;
     else if (kind == RK_NODE_ORDERED_IN && !leaf_only)
-        return rk_source_fail(scope->source, node->span, error, "write the functions first, and STACK after `IN`");
+        return rk_node_fail(node, error, "write the functions first, and STACK after `IN`");
     if (table_kind == RK_TABLE_ORDER && functions.count > RK_MAX_ORDERED_FUNCTIONS)
-        return rk_source_fail(scope->source, node->span, error,
-                              "this is longer than the limit of %d functions in order", RK_MAX_ORDERED_FUNCTIONS);
+        return rk_node_fail(node, error, "this is longer than the limit of %d functions in order",
+                            RK_MAX_ORDERED_FUNCTIONS);
 
     g_autoptr(RkLookupTable) table = rk_lookup_table_new(table_kind, leaf_only);
     table->members = members;
     for (size_t i = 0; i < functions.count; i++) {
-        if (!add_functions(scope, &functions.items[i], table, error))
+        if (!add_functions(scope, &functions.items[i], i, table, error))
             return false;
     }
-    RkPacketScope *packet_scope = (RkPacketScope *)scope;
-    g_autofree char *name = rk_node_source(scope->source, node);
-    RkRef stack = rk_packets_stack(packet_scope->packets, packet_scope->type);
-    *result = rk_value_defined(rk_packet_scope_gather(packet_scope, name, g_steal_pointer(&table), stack));
+    *result = gather((RkPacketScope *)scope, g_steal_pointer(&table));
     return true;
 }

@@ -19,23 +19,19 @@ typedef struct {
     bool in_base;
 } Scope;
 
-static bool is_call(const RkNode *node, const char *name)
-{
-    return node->kind == RK_NODE_CALL && !node->qualifier && g_ascii_strcasecmp(node->text, name) == 0;
-}
-
-static bool names_function(const RkNode *node)
+static bool names_function(const RkCheck *check, const RkNode *node)
 {
     return node->kind == RK_NODE_CALL && rk_node_child_count(node) == 1 && !node->label && !node->where &&
-           rk_node_child(node, 0)->kind == RK_NODE_STRING && !is_call(node, "run") && !is_call(node, "FNAME");
+           rk_node_child(node, 0)->kind == RK_NODE_STRING && !rk_node_is_call(node, "run") &&
+           !rk_node_is_call(node, "FNAME") && !g_hash_table_contains(check->metrics->users_macros, node->text);
 }
 
 // The metric that `node` spells, or reads for one function.
 static const RkEntry *bind_metric(const RkCheck *check, const RkNode *node, GError **error)
 {
     const RkSourceText *whole = &check->statement->source;
-    g_autofree char *text = rk_node_source(whole, node);
-    if (names_function(node))
+    g_autofree char *text = rk_node_source(node);
+    if (names_function(check, node))
         text[strcspn(text, "(")] = '\0';
     RkSourceText source = {whole->origin, text, whole->line, whole->column + (int)node->span.start};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
@@ -60,7 +56,7 @@ static bool compile_term(RkCheck *check, const RkNode *node, RkTermKind kind, Rk
         const RkEntry *entry = bind_metric(check, node, error);
         if (!entry)
             return false;
-        RkTerm term = {kind, &entry->metric, names_function(node) ? rk_node_child(node, 0)->text : NULL,
+        RkTerm term = {kind, &entry->metric, names_function(check, node) ? rk_node_child(node, 0)->text : NULL,
                        g_strcmp0(node->qualifier, "i") == 0 ? RK_INCLUSIVE : RK_EXCLUSIVE, NAN};
         g_hash_table_insert(check->numbers, (gpointer)node, GUINT_TO_POINTER(check->terms->len));
         g_array_append_val(check->terms, term);
@@ -68,34 +64,33 @@ static bool compile_term(RkCheck *check, const RkNode *node, RkTermKind kind, Rk
     }
     const RkTerm *term =
         &g_array_index(check->terms, RkTerm, GPOINTER_TO_UINT(g_hash_table_lookup(check->numbers, node)));
+    result->dimension = ((const RkEntry *)term->metric)->dimension;
     result->value = rk_value_finite(check->graph, rk_graph_real(check->graph, term->value));
     return true;
 }
 
 // Whether any part of it means something only in a check.
-static bool needs_check(const RkNode *node)
+static bool needs_check(const RkCheck *check, const RkNode *node)
 {
-    bool needs = names_function(node) || is_call(node, "base") || is_call(node, "noise");
+    bool needs = names_function(check, node) || rk_node_is_call(node, "base") || rk_node_is_call(node, "noise");
     for (size_t i = 0; !needs && node->kind != RK_NODE_CALL && i < rk_node_child_count(node); i++)
-        needs = needs_check(rk_node_child(node, i));
+        needs = needs_check(check, rk_node_child(node, i));
     return needs;
 }
 
 static bool compile_comparison(const Scope *scope, const RkNode *node, RkOperand *result, GError **error)
 {
-    const RkSourceText *source = scope->scope.source;
     if (rk_node_child_count(node) != 1 || node->label || node->where)
-        return rk_source_fail(source, node->span, error, "`%s` takes one formula, as in %s(totalcpu)", node->text,
-                              node->text);
+        return rk_node_fail(node, error, "`%s` takes one formula, as in %s(totalcpu)", node->text, node->text);
     if (!scope->check->compares)
-        return rk_source_fail(source, node->span, error,
-                              "`%s` needs a comparison: put -compare on before -check, and name two experiments",
-                              node->text);
+        return rk_node_fail(node, error,
+                            "`%s` needs a comparison: put -compare on before -check, and name two experiments",
+                            node->text);
     const RkNode *inner = rk_node_child(node, 0);
-    bool is_base = is_call(node, "base");
-    if (!is_base && !names_function(inner) && needs_check(inner))
-        return rk_source_fail(source, inner->span, error,
-                              "`noise` takes a formula of the whole run's metrics, or one metric of one function");
+    bool is_base = rk_node_is_call(node, "base");
+    if (!is_base && !names_function(scope->check, inner) && needs_check(scope->check, inner))
+        return rk_node_fail(inner, error,
+                            "`noise` takes a formula of the whole run's metrics, or one metric of one function");
     Scope in_base = {scope->scope, scope->check, true};
     if (!(is_base ? rk_compile(&in_base.scope, inner, result, error)
                   : compile_term(scope->check, inner, RK_TERM_NOISE, result, error)))
@@ -108,18 +103,19 @@ static bool compile_comparison(const Scope *scope, const RkNode *node, RkOperand
 static bool compile_leaf(RkScope *base, const RkNode *node, RkOperand *result, GError **error)
 {
     const Scope *scope = (Scope *)base;
-    if (is_call(node, "base") || is_call(node, "noise"))
+    if (rk_node_is_call(node, "base") || rk_node_is_call(node, "noise"))
         return compile_comparison(scope, node, result, error);
     return compile_term(scope->check, node, scope->in_base ? RK_TERM_BASE : RK_TERM_LATEST, result, error);
 }
 
-static bool evaluate(RkCheck *check, const RkNode *node, double *value, GError **error)
+static bool evaluate(RkCheck *check, const RkNode *node, double *value, RkDimension *dimension, GError **error)
 {
-    Scope scope = {
-        {check->graph, &check->statement->source, true, .name = compile_leaf, .call = compile_leaf}, check, false};
+    Scope scope = {{check->graph, true, .name = compile_leaf, .call = compile_leaf}, check, false};
     RkOperand operand;
     if (!rk_compile(&scope.scope, node, &operand, error))
         return false;
+    if (dimension)
+        *dimension = operand.dimension;
     *value = rk_formula_evaluate(check->graph, operand.value, NULL);
     return true;
 }
@@ -139,7 +135,7 @@ RkCheck *rk_check_new(RkMetrics *metrics, const char *text, bool compares, GErro
                        g_hash_table_new(NULL, NULL),
                        g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     double unused = 0;
-    bool is_sound = statement->expression ? evaluate(check, statement->expression, &unused, error)
+    bool is_sound = statement->expression ? evaluate(check, statement->expression, &unused, NULL, error)
                                           : rk_source_fail(&source, (RkTextRange){0, 0}, error,
                                                            "a condition is missing, such as heapleakbytes == 0");
     return is_sound ? g_steal_pointer(&check) : NULL;
@@ -175,14 +171,15 @@ static bool combines(const RkNode *node)
 static void add_verdicts(RkCheck *check, const RkNode *node, GArray *verdicts)
 {
     double value = NAN;
-    evaluate(check, node, &value, NULL);
-    RkVerdict verdict = {rk_node_source(&check->statement->source, node), !isnan(value) && value != 0, !isnan(value),
+    evaluate(check, node, &value, NULL, NULL);
+    RkVerdict verdict = {rk_node_source(node), !isnan(value) && value != 0, !isnan(value),
                          .relation = relation_of(node)};
     verdict.side_count = verdict.relation ? 2 : !combines(node);
     for (int i = 0; i < verdict.side_count; i++) {
         const RkNode *side = verdict.relation ? rk_node_child(node, i) : node;
-        evaluate(check, side, &verdict.sides[i], NULL);
-        verdict.units[i] = rk_traits_of(side, check->traits).unit;
+        RkDimension dimension = {0};
+        evaluate(check, side, &verdict.sides[i], &dimension, NULL);
+        verdict.units[i] = rk_unit_of(dimension, rk_traits_of(side, check->traits));
     }
     // A bare number is of the kind that it is compared with.
     for (int i = 0; i < 2; i++)

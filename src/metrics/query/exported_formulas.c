@@ -1,7 +1,7 @@
 #include "metrics/query/exported_formulas.h"
 
 #include "metrics/define/binding.h"
-#include "metrics/query/scan_result.h"
+#include "metrics/query/overall_pass.h"
 
 typedef struct {
     RkMetrics *metrics;
@@ -15,10 +15,12 @@ static size_t aggregate_of(const RkOperation *column)
     return (column->immediate.integer - RK_COLUMN_AGGREGATES) / RK_READINGS;
 }
 
-// The page can add, and take a maximum.
-static bool can_be_merged(RkAccumulatorKind kind)
+// The page can add, and take a maximum. It has no packets to test again when its filter changes an overall value.
+static bool can_be_merged(const RkMetrics *metrics, const RkAggregate *aggregate)
 {
-    return kind == RK_ACCUMULATOR_INTEGER_SUM || kind == RK_ACCUMULATOR_REAL_SUM || kind == RK_ACCUMULATOR_MAXIMUM;
+    RkAccumulatorKind kind = aggregate->kind;
+    return (kind == RK_ACCUMULATOR_INTEGER_SUM || kind == RK_ACCUMULATOR_REAL_SUM || kind == RK_ACCUMULATOR_MAXIMUM) &&
+           !rk_aggregate_needs_overall_pass(metrics->packets, aggregate);
 }
 
 static bool is_plain(const RkMetrics *metrics, const RkOperation *operation)
@@ -29,7 +31,7 @@ static bool is_plain(const RkMetrics *metrics, const RkOperation *operation)
         return operation->type != RK_TYPE_Integer || operation->opcode == RK_OP_CONSTANT ||
                operation->opcode == RK_OP_SELECT;
     return operation->immediate.integer >= RK_COLUMN_AGGREGATES &&
-           can_be_merged(((const RkAggregate *)metrics->aggregates->pdata[aggregate_of(operation)])->kind);
+           can_be_merged(metrics, metrics->aggregates->pdata[aggregate_of(operation)]);
 }
 
 static uint32_t accumulator_of(const Writer *writer, size_t number, const RkEntry *user)

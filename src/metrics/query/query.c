@@ -1,6 +1,7 @@
 // A query's steps: accumulate the packets by stack, say which stacks make up each row, then work out the rows' values.
 #include "metrics/define/binding.h"
 #include "metrics/packets/grouping.h"
+#include "metrics/query/elapsed.h"
 #include "metrics/query/values.h"
 
 static void add_tree_rows(RkRowSets *sets, const RkCallTree *tree, const bool *seen)
@@ -80,6 +81,8 @@ RkValues *rk_query_groups(const RkMetrics *metrics, const RkQuery *query, const 
             return NULL;
     }
     rk_scan_result_fit_groups(scanned, rk_key_set_count(groups));
+    if (!rk_elapsed_add(scanned, grouping, groups, error))
+        return NULL;
     RkValues *values = group_values(scanned, groups);
     values->groups = g_steal_pointer(&groups);
     values->key_count = key_count;

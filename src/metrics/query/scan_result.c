@@ -4,6 +4,8 @@
 #include "metrics/packets/filter.h"
 #include "metrics/packets/location_tables.h"
 #include "metrics/packets/spans.h"
+#include "metrics/query/elapsed.h"
+#include "metrics/query/overall_pass.h"
 #include "metrics/scan/shared_scan.h"
 #include "metrics/stacks/shown_stacks.h"
 
@@ -18,19 +20,17 @@ static void free_accumulator(gpointer accumulator)
         rk_accumulator_free(accumulator);
 }
 
-RkScanResult *rk_scan_result_new(const RkMetrics *metrics, const RkQuery *query)
+// Takes over `formulas`.
+static RkScanResult *new_result(const RkMetrics *metrics, const RkQuery *query, RkGraph *formulas, const RkRef *outputs,
+                                size_t output_count)
 {
-    RkGraph *formulas = rk_graph_copy(metrics->formulas);
-    size_t output_count = query->metric_count * RK_FLAVORS;
-    g_autofree RkRef *outputs = g_new0(RkRef, output_count);
-    for (size_t i = 0; i < output_count; i++)
-        outputs[i] = rk_metric_output(formulas, query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
     RkScanResult *scanned = g_new(RkScanResult, 1);
     *scanned = (RkScanResult){.metrics = metrics,
                               .query = query,
                               .packets = rk_packets_copy(metrics->packets),
                               .formulas = formulas,
                               .aggregates = rk_metrics_aggregates_of(metrics, formulas, outputs, output_count),
+                              .elapsed = rk_metrics_elapsed_of(metrics, formulas, outputs, output_count),
                               .accumulators = g_ptr_array_new_with_free_func(free_accumulator),
                               .warnings = g_ptr_array_new_with_free_func(g_free),
                               .tables = g_ptr_array_new_with_free_func(g_free),
@@ -43,11 +43,28 @@ RkScanResult *rk_scan_result_new(const RkMetrics *metrics, const RkQuery *query)
     return scanned;
 }
 
+RkScanResult *rk_scan_result_new(const RkMetrics *metrics, const RkQuery *query)
+{
+    RkGraph *formulas = rk_graph_copy(metrics->formulas);
+    size_t output_count = query->metric_count * RK_FLAVORS;
+    g_autofree RkRef *outputs = g_new0(RkRef, output_count);
+    for (size_t i = 0; i < output_count; i++)
+        outputs[i] = rk_metric_output(formulas, query->metrics[i / RK_FLAVORS], i % RK_FLAVORS);
+    return new_result(metrics, query, formulas, outputs, output_count);
+}
+
+RkScanResult *rk_scan_result_new_for(const RkMetrics *metrics, const RkQuery *query, const RkRef *outputs, size_t count)
+{
+    return new_result(metrics, query, rk_graph_copy(metrics->formulas), outputs, count);
+}
+
 void rk_scan_result_free(RkScanResult *scanned)
 {
     rk_packets_free(scanned->packets);
     rk_graph_free(scanned->formulas);
     g_ptr_array_unref(scanned->aggregates);
+    g_ptr_array_unref(scanned->elapsed);
+    g_clear_pointer(&scanned->overall, g_hash_table_unref);
     g_ptr_array_unref(scanned->accumulators);
     g_ptr_array_unref(scanned->warnings);
     g_ptr_array_unref(scanned->tables);
@@ -122,10 +139,12 @@ RkPlan *rk_scan_result_plan(RkScanResult *scanned, RkPacketType type, const RkSc
     bool is_by_thread = keys && type == RK_PACKET_CLOCK;
     for (size_t i = 0; is_by_thread && i < keys->nodes.width; i++)
         is_by_thread = rk_spans_is_of_thread(packets, keys->nodes.tuple[i]);
-    RkPlan *plan = rk_plan_new(packets, type, scanned->aggregates, keep, is_by_thread);
+    g_autoptr(RkPlan) plan = rk_plan_new(packets, type, scanned->aggregates, keep, is_by_thread);
     if (keys)
         rk_plan_add_keys(plan, &keys->nodes);
-    return plan;
+    return rk_overall_pass_apply(scanned, type, (RkRef *)plan->outputs->data, plan->outputs->len, error)
+               ? g_steal_pointer(&plan)
+               : NULL;
 }
 
 bool *rk_scan_result_prepare(RkScanResult *scanned, const RkPlan *plan, const RkScanKeys *keys, RkScan *scan,
@@ -169,15 +188,21 @@ bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkS
     return true;
 }
 
+bool rk_scan_result_add_all(RkScanResult *scanned, GError **error)
+{
+    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
+        if (!rk_scan_result_add_type(scanned, type, NULL, error))
+            return false;
+    }
+    bool is_done = rk_elapsed_add(scanned, NULL, NULL, error);
+    g_ptr_array_set_size(scanned->tables, 0);
+    return is_done;
+}
+
 RkScanResult *rk_scan_result_by_stack(const RkMetrics *metrics, const RkQuery *query, GError **error)
 {
     g_autoptr(RkScanResult) scanned = rk_scan_result_new(metrics, query);
-    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
-        if (!rk_scan_result_add_type(scanned, type, NULL, error))
-            return NULL;
-    }
-    g_ptr_array_set_size(scanned->tables, 0);
-    return g_steal_pointer(&scanned);
+    return rk_scan_result_add_all(scanned, error) ? g_steal_pointer(&scanned) : NULL;
 }
 
 uint32_t *rk_scan_result_count_seen(const RkScanResult *scanned, const uint32_t *position)

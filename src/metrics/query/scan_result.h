@@ -12,6 +12,8 @@ typedef struct {
     RkPackets *packets;
     RkGraph *formulas;
     GPtrArray *aggregates;   // that the query's metrics read
+    GPtrArray *elapsed;      // likewise, those of `elapsed`
+    GHashTable *overall;     // the values of `overall()` inside them (overall_pass.h); NULL until needed
     GPtrArray *accumulators; // by aggregate's number; NULL where there is none, which is undefined
     size_t stack_count;
     bool *seen; // for each stack, whether a packet with it was kept
@@ -23,11 +25,17 @@ typedef struct {
 
 // Has scanned nothing yet. Borrows both.
 RkScanResult *rk_scan_result_new(const RkMetrics *metrics, const RkQuery *query);
+
+// The same for nodes of the metrics' formulas, in place of the query's metrics.
+RkScanResult *rk_scan_result_new_for(const RkMetrics *metrics, const RkQuery *query, const RkRef *outputs,
+                                     size_t count);
+
 void rk_scan_result_free(RkScanResult *scanned);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkScanResult, rk_scan_result_free)
 
 // Accumulates the packets of every type by their stacks.
 RkScanResult *rk_scan_result_by_stack(const RkMetrics *metrics, const RkQuery *query, GError **error);
+bool rk_scan_result_add_all(RkScanResult *scanned, GError **error);
 
 // Plans the type's aggregates under the query's filter. `keys` is NULL to accumulate by stack.
 RkPlan *rk_scan_result_plan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error);

@@ -109,6 +109,17 @@ RkValues *rk_values_new(const RkScanResult *scanned, RkRowSets *sets, const RkMe
     return values;
 }
 
+double *rk_values_totals(const RkScanResult *scanned, const RkRef *outputs, size_t count)
+{
+    g_autofree uint32_t *position = g_new(uint32_t, scanned->stack_count);
+    for (size_t stack = 0; stack < scanned->stack_count; stack++)
+        position[stack] = stack;
+    g_autoptr(RkRowSets) sets = rk_row_sets_new(position);
+    RkValues totals = {.row_count = 1, .cells = g_new0(double, count)};
+    evaluate_formulas(scanned, sets, outputs, count, &totals);
+    return totals.cells;
+}
+
 void rk_values_free(RkValues *values)
 {
     g_clear_pointer(&values->groups, rk_key_set_free);

@@ -34,3 +34,6 @@ void rk_row_sets_add(RkRowSets *sets, RkFlavor flavor, size_t row, size_t start,
 
 // Evaluates some of the metrics that were accumulated. Adds the total's row to `sets`, which then serves no further.
 RkValues *rk_values_new(const RkScanResult *scanned, RkRowSets *sets, const RkMetric *const *metrics, size_t count);
+
+// The values of real nodes of the formulas in the total's row, for the caller to free.
+double *rk_values_totals(const RkScanResult *scanned, const RkRef *outputs, size_t count);

@@ -8,6 +8,10 @@ RkAccumulator *rk_accumulator_new(RkAccumulatorKind kind, size_t stack_count)
         accumulator->maxima = g_new0(uint64_t, stack_count);
     if (kind == RK_ACCUMULATOR_HISTOGRAM)
         accumulator->histogram = rk_histogram_new();
+    if (kind == RK_ACCUMULATOR_DISTINCT)
+        accumulator->distinct = rk_distinct_new();
+    if (kind == RK_ACCUMULATOR_ELAPSED)
+        accumulator->elapsed = g_new0(double, stack_count);
     return accumulator;
 }
 
@@ -16,6 +20,8 @@ void rk_accumulator_free(RkAccumulator *accumulator)
     rk_sums_clear(&accumulator->sums);
     g_free(accumulator->maxima);
     g_clear_pointer(&accumulator->histogram, rk_histogram_free);
+    g_clear_pointer(&accumulator->distinct, rk_distinct_free);
+    g_free(accumulator->elapsed);
     g_free(accumulator);
 }
 
@@ -91,12 +97,14 @@ static void add_reals(RkAccumulator *const *accumulators, size_t accumulator_cou
     rk_sums_add_reals(sums, batch);
 }
 
-static void add_real(RkAccumulator *accumulator, size_t stack, double value)
+static void add_one(RkAccumulator *accumulator, size_t stack, RkScalar value)
 {
     if (accumulator->kind == RK_ACCUMULATOR_MAXIMUM)
-        accumulator->maxima[stack] = MAX(accumulator->maxima[stack], rk_sort_key(value));
+        accumulator->maxima[stack] = MAX(accumulator->maxima[stack], rk_sort_key(value.real));
+    else if (accumulator->kind == RK_ACCUMULATOR_HISTOGRAM)
+        rk_histogram_add(accumulator->histogram, stack, value.real);
     else
-        rk_histogram_add(accumulator->histogram, stack, value);
+        rk_distinct_add(accumulator->distinct, stack, value.integer);
 }
 
 void rk_accumulators_add(RkAccumulator *const *accumulators, size_t accumulator_count, RkAccumulatorBatch batch)
@@ -106,10 +114,10 @@ void rk_accumulators_add(RkAccumulator *const *accumulators, size_t accumulator_
                                                                                          accumulator_count, batch);
         return;
     }
-    const RkReal *values = batch.values;
+    const RkInteger *values = batch.values;
     for (size_t i = 0; i < batch.count; i++) {
         for (uint64_t mask = batch.masks[i]; mask; mask &= mask - 1)
-            add_real(accumulators[__builtin_ctzll(mask)], batch.stacks[i], values[i]);
+            add_one(accumulators[__builtin_ctzll(mask)], batch.stacks[i], (RkScalar){values[i]});
     }
 }
 
@@ -122,6 +130,8 @@ void rk_accumulator_merge(RkAccumulator *into, const RkAccumulator *from)
         into->maxima[stack] = MAX(into->maxima[stack], from->maxima[stack]);
     if (into->histogram)
         rk_histogram_merge(into->histogram, from->histogram);
+    if (into->distinct)
+        rk_distinct_add_cells(into->distinct, rk_distinct_cells(from->distinct), NULL);
 }
 
 // A segment tree: node N covers nodes 2N and 2N + 1, and the leaves are the positions.
@@ -147,12 +157,31 @@ static void roll_up_maxima(const RkAccumulator *accumulator, RkRowRanges rows, d
     }
 }
 
+// A function's row has the total's time, as has a row of all groups.
+static void roll_up_elapsed(const RkAccumulator *accumulator, RkRowRanges rows, double *values)
+{
+    for (size_t row = 0; row < rows.row_count; row++)
+        values[row] = accumulator->elapsed[0];
+    if (accumulator->stack_count == 1)
+        return;
+    g_autofree double *by_position = g_new0(double, accumulator->stack_count);
+    for (size_t group = 0; group < accumulator->stack_count; group++)
+        by_position[rows.position[group]] = accumulator->elapsed[group];
+    for (const RkStackRange *range = rows.ranges; range < rows.ranges + rows.range_count; range++)
+        if (range->end == range->start + 1)
+            values[range->row] = by_position[range->start];
+}
+
 void rk_accumulator_roll_up(const RkAccumulator *accumulator, RkRowRanges rows, double percent, double *values)
 {
     if (accumulator->kind == RK_ACCUMULATOR_MAXIMUM)
         roll_up_maxima(accumulator, rows, values);
     else if (accumulator->kind == RK_ACCUMULATOR_HISTOGRAM)
         rk_histogram_roll_up(accumulator->histogram, accumulator->stack_count, rows, percent, values);
+    else if (accumulator->kind == RK_ACCUMULATOR_DISTINCT)
+        rk_distinct_roll_up(accumulator->distinct, accumulator->stack_count, rows, values);
+    else if (accumulator->kind == RK_ACCUMULATOR_ELAPSED)
+        roll_up_elapsed(accumulator, rows, values);
     else
         rk_sums_roll_up(&accumulator->sums, rows, values);
 }

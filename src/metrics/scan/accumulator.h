@@ -2,6 +2,7 @@
 // were shared among threads shows in a result. Private to src/metrics.
 #pragma once
 
+#include "metrics/scan/distinct.h"
 #include "metrics/scan/histogram.h"
 #include "metrics/scan/sums.h"
 
@@ -10,7 +11,9 @@ typedef enum {
     RK_ACCUMULATOR_INTEGER_SUM,
     RK_ACCUMULATOR_REAL_SUM,
     RK_ACCUMULATOR_MAXIMUM,
-    RK_ACCUMULATOR_HISTOGRAM
+    RK_ACCUMULATOR_HISTOGRAM,
+    RK_ACCUMULATOR_DISTINCT,
+    RK_ACCUMULATOR_ELAPSED, // takes no packets: query/elapsed.h fills it in
 } RkAccumulatorKind;
 
 typedef struct {
@@ -19,6 +22,8 @@ typedef struct {
     RkSums sums;
     uint64_t *maxima; // sort keys; 0 for none
     RkHistogram *histogram;
+    RkDistinct *distinct;
+    double *elapsed; // for the total, and then for each group if `stack_count` is more than 1
 } RkAccumulator;
 
 RkAccumulator *rk_accumulator_new(RkAccumulatorKind kind, size_t stack_count);

@@ -28,6 +28,8 @@ void rk_accumulator_put(const RkAccumulator *accumulator, RkMessage *message)
     } else if (accumulator->kind == RK_ACCUMULATOR_HISTOGRAM) {
         g_autoptr(GArray) counts = rk_histogram_counts(accumulator->histogram);
         rk_message_put_array(message, counts);
+    } else if (accumulator->kind == RK_ACCUMULATOR_DISTINCT) {
+        rk_message_put_array(message, rk_distinct_cells(accumulator->distinct));
     } else {
         rk_sums_put(&accumulator->sums, message);
     }
@@ -52,6 +54,9 @@ void rk_accumulator_merge_message(RkAccumulator *into, RkMessage *message, const
     } else if (into->kind == RK_ACCUMULATOR_HISTOGRAM) {
         g_autoptr(GArray) counts = rk_message_take_array(message);
         rk_histogram_add_counts(into->histogram, counts, indices);
+    } else if (into->kind == RK_ACCUMULATOR_DISTINCT) {
+        g_autoptr(GArray) cells = rk_message_take_array(message);
+        rk_distinct_add_cells(into->distinct, cells, indices);
     } else {
         rk_sums_merge_message(&into->sums, message, indices);
     }

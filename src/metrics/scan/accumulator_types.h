@@ -6,7 +6,8 @@
 enum { RK_MAX_ACCUMULATORS_AT_ONCE = 62 };
 
 // Bit N of `masks[i]` says whether `accumulators[N]` takes `values[i]`. The accumulators are of one kind. The values
-// are integers for an integer sum; otherwise real, and finite where they are taken.
+// are integers for an integer sum, and any bits for a count of distinct ones; otherwise real, and finite where they are
+// taken.
 typedef struct {
     const RkInteger *stacks;
     const RkInteger *masks;

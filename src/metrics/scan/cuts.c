@@ -108,7 +108,7 @@ static Course follow(GArray *cuts, const RkGraph *graph, const RkOperation *oper
     Course a = courses[first], b = courses[second];
     if (opcode == RK_OP_TO_REAL)
         return a;
-    if (opcode == RK_OP_TO_INTEGER && a.shape == LINE)
+    if ((opcode == RK_OP_TO_INTEGER || opcode == RK_OP_REAL_FLOOR) && a.shape == LINE)
         return whole_part(cuts, a);
     if (rk_opcode_info(opcode)->arity != 2)
         return (Course){OTHER};

@@ -31,7 +31,9 @@ static bool add_part(RkSession *session, size_t experiment, bool earlier, const 
     part.slice.dataset = experiment == RK_ALL_EXPERIMENTS
                              ? session->dataset
                              : rk_matching_slice(comparison->matching, experiment, earlier);
-    part.slice.filter = text ? rk_filter_new(session->dataset, "-compare_by", text, error) : NULL;
+    part.slice.filter =
+        text ? rk_filter_new(session->dataset, rk_definitions_macros(session->definitions), "-compare_by", text, error)
+             : NULL;
     part.slice.metrics = rk_metrics_new(session->definitions, part.slice.dataset);
     g_array_append_val(comparison->parts, part);
     g_array_index(comparison->groups, RkGroup, comparison->groups->len - 1).part_count++;

@@ -58,7 +58,8 @@ static void warn_of_unsplit(RkSession *session, const RkComparison *comparison, 
 static bool find_base_totals(RkMeasures *measures, RkSession *session, const GPtrArray *metrics, GError **error)
 {
     g_autofree char *text = g_strdup_printf("(%s\n) && HWCINT < 0", session->filter ? session->filter_text : "1");
-    g_autoptr(RkFilter) filter = rk_filter_new(session->dataset, "-filters", text, error);
+    g_autoptr(RkFilter) filter =
+        rk_filter_new(session->dataset, rk_definitions_macros(session->definitions), "-filters", text, error);
     RkQuery query = rk_session_new_query(session, metrics);
     query.filter = filter;
     g_autoptr(RkValues) values = filter ? rk_query_functions(session->metrics, &query, error) : NULL;

@@ -77,22 +77,27 @@ static RkFigure whole(double number)
     return fabs(number) < (double)INT64_MAX ? scaled((int64_t)number, 0, "") : figure("%.0f", number, "");
 }
 
-static RkFigure seconds(double value)
+enum { TIME_UNITS = 5, SIZE_UNITS = 7 };
+
+// clang-format off
+#define TIMES(rest) (const char *const[]){" s" rest, " ms" rest, " us" rest, " ns" rest, " ps" rest}
+#define SIZES(rest) (const char *const[]){" B" rest, " KiB" rest, " MiB" rest, " GiB" rest, " TiB" rest, " PiB" rest, " EiB" rest}
+// clang-format on
+
+static RkFigure seconds(double value, const char *const units[TIME_UNITS])
 {
-    static const char *const units[] = {" ms", " us", " ns", " ps"};
     if (fabs(value) >= 0.009995)
-        return fixed(3, value, " s");
-    size_t unit = 0;
-    for (value *= 1000; fabs(value) < 0.9995 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        return fixed(3, value, units[0]);
+    size_t unit = 1;
+    for (value *= 1000; fabs(value) < 0.9995 && unit + 1 < TIME_UNITS; unit++)
         value *= 1000;
     return three_digits(value, units[unit]);
 }
 
-static RkFigure bytes(double value)
+static RkFigure bytes(double value, const char *const units[SIZE_UNITS])
 {
-    static const char *const units[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
     size_t unit = 0;
-    for (; fabs(value) >= 1023.95 && unit + 1 < G_N_ELEMENTS(units); unit++)
+    for (; fabs(value) >= 1023.95 && unit + 1 < SIZE_UNITS; unit++)
         value /= 1024;
     if (unit > 0)
         return fixed(fabs(value) < 99.995 ? 2 : 1, value, units[unit]);
@@ -127,9 +132,17 @@ static RkFigure rounded(RkCellKind kind, double value)
 {
     switch (kind) {
     case RK_CELL_SECONDS:
-        return seconds(value);
+        return seconds(value, TIMES(""));
+    case RK_CELL_SECONDS_PER_BYTE:
+        return seconds(value, TIMES("/B"));
     case RK_CELL_BYTES:
-        return bytes(value);
+        return bytes(value, SIZES(""));
+    case RK_CELL_BYTES_PER_SECOND:
+        return bytes(value, SIZES("/s"));
+    case RK_CELL_BYTE_SECONDS:
+        return bytes(value, SIZES("*s"));
+    case RK_CELL_PER_SECOND:
+        return fabs(value) >= 100 ? fixed(0, value, " /s") : three_digits(value, " /s");
     case RK_CELL_FRACTION:
         return percent(100 * value, "%");
     case RK_CELL_PERCENT:
@@ -196,9 +209,17 @@ RkFigure rk_figure_exact(double number)
 const char *rk_figure_unit_name(RkCellKind kind)
 {
     static const char *const names[] = {
-        [RK_CELL_NUMBER] = "number",   [RK_CELL_COUNT] = "count", [RK_CELL_SECONDS] = "seconds",
-        [RK_CELL_BYTES] = "bytes",     [RK_CELL_RATIO] = "ratio", [RK_CELL_FRACTION] = "fraction",
+        [RK_CELL_NUMBER] = "number",
+        [RK_CELL_COUNT] = "count",
+        [RK_CELL_SECONDS] = "seconds",
+        [RK_CELL_BYTES] = "bytes",
+        [RK_CELL_RATIO] = "ratio",
+        [RK_CELL_FRACTION] = "fraction",
         [RK_CELL_PERCENT] = "percent",
+        [RK_CELL_PER_SECOND] = "count/second",
+        [RK_CELL_BYTES_PER_SECOND] = "bytes/second",
+        [RK_CELL_SECONDS_PER_BYTE] = "seconds/byte",
+        [RK_CELL_BYTE_SECONDS] = "byte-seconds",
     };
     return names[kind];
 }

@@ -18,6 +18,10 @@ typedef enum {
     RK_CELL_COUNT,
     RK_CELL_SECONDS,
     RK_CELL_BYTES,
+    RK_CELL_PER_SECOND,
+    RK_CELL_BYTES_PER_SECOND,
+    RK_CELL_SECONDS_PER_BYTE,
+    RK_CELL_BYTE_SECONDS,
     RK_CELL_RATIO,
     RK_CELL_FRACTION, // 0.5 is shown as 50%
     RK_CELL_PERCENT,  // of the total, from 0 to 100

@@ -36,7 +36,9 @@ bool rk_set_filter(RkSession *session, const char *expression, GError **error)
 {
     // Alone, so that an error points into what the user wrote.
     const RkDataset *dataset = rk_session_dataset(session, error);
-    g_autoptr(RkFilter) alone = dataset ? rk_filter_new(dataset, "-filters", expression, error) : NULL;
+    g_autoptr(RkFilter) alone =
+        dataset ? rk_filter_new(dataset, rk_definitions_macros(session->definitions), "-filters", expression, error)
+                : NULL;
     g_autofree char *text = g_strstrip(g_strdup(expression));
     return alone && set_condition(session, RK_CONDITION_FILTER, text, error);
 }

@@ -126,7 +126,9 @@ bool rk_session_apply_conditions(RkSession *session, GError **error)
 {
     g_autofree char *text = join_conditions(session->conditions);
     RkFilter *filter = NULL;
-    if (session->dataset && *text && !(filter = rk_filter_new(session->dataset, "-filters", text, error)))
+    if (session->dataset && *text &&
+        !(filter =
+              rk_filter_new(session->dataset, rk_definitions_macros(session->definitions), "-filters", text, error)))
         return false;
     g_clear_pointer(&session->filter, rk_filter_free);
     g_free(session->filter_text);

@@ -123,9 +123,18 @@ void rk_columns_drop_flavors(RkColumns *columns)
 RkCellKind rk_metric_cell_kind(const RkMetric *metric)
 {
     static const RkCellKind kinds[] = {
-        [RK_UNIT_NONE] = RK_CELL_NUMBER,     [RK_UNIT_COUNT] = RK_CELL_COUNT, [RK_UNIT_BYTES] = RK_CELL_BYTES,
-        [RK_UNIT_SECONDS] = RK_CELL_SECONDS, [RK_UNIT_RATIO] = RK_CELL_RATIO, [RK_UNIT_PERCENT] = RK_CELL_FRACTION,
-        [RK_UNIT_ADDRESS] = RK_CELL_ADDRESS, [RK_UNIT_TEXT] = RK_CELL_TEXT,
+        [RK_UNIT_NONE] = RK_CELL_NUMBER,
+        [RK_UNIT_COUNT] = RK_CELL_COUNT,
+        [RK_UNIT_BYTES] = RK_CELL_BYTES,
+        [RK_UNIT_SECONDS] = RK_CELL_SECONDS,
+        [RK_UNIT_RATIO] = RK_CELL_RATIO,
+        [RK_UNIT_PERCENT] = RK_CELL_FRACTION,
+        [RK_UNIT_ADDRESS] = RK_CELL_ADDRESS,
+        [RK_UNIT_TEXT] = RK_CELL_TEXT,
+        [RK_UNIT_PER_SECOND] = RK_CELL_PER_SECOND,
+        [RK_UNIT_BYTES_PER_SECOND] = RK_CELL_BYTES_PER_SECOND,
+        [RK_UNIT_SECONDS_PER_BYTE] = RK_CELL_SECONDS_PER_BYTE,
+        [RK_UNIT_BYTE_SECONDS] = RK_CELL_BYTE_SECONDS,
     };
     return kinds[metric->unit];
 }

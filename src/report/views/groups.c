@@ -199,7 +199,9 @@ static bool check_keys(View *view, GError **error)
 static RkReport *report_on(RkSession *session, const RkIndexObject *object, const char *view_name, GError **error)
 {
     const RkDataset *dataset = rk_session_dataset(session, error);
-    g_autoptr(GPtrArray) keys = dataset ? rk_keys_parse(dataset, object->name, object->expression, error) : NULL;
+    g_autoptr(GPtrArray) keys = dataset ? rk_keys_parse(dataset, rk_definitions_macros(session->definitions),
+                                                        object->name, object->expression, error)
+                                        : NULL;
     g_autoptr(GHashTable) details = g_hash_table_new_full(rk_row_id_hash, rk_row_id_equal, g_free, NULL);
     View view = {object, .keys = keys, .packet_types = UINT32_MAX, .details = details};
     if (!keys || !check_keys(&view, error))

@@ -29,7 +29,8 @@ bool rk_set_compare_by(RkSession *session, const char *expression, GError **erro
         return false;
     const RkProperty *property = kept ? rk_dataset_find_property(dataset, kept) : NULL;
     bool is_text = property && property->kind == RK_VALUE_TEXT;
-    g_autoptr(RkFilter) trial = rk_filter_new(dataset, "-compare_by", is_text ? "" : expression, error);
+    g_autoptr(RkFilter) trial = rk_filter_new(dataset, rk_definitions_macros(session->definitions), "-compare_by",
+                                              is_text ? "" : expression, error);
     if (trial)
         session->settings.compare.by = kept;
     return trial != NULL;

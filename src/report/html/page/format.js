@@ -48,6 +48,10 @@ export function formatValue(value, unit) {
     if (value === 0) return '0';
     if (unit === 'seconds') return formatSeconds(value);
     if (unit === 'bytes') return formatBytes(value);
+    if (unit === 'bytes/second') return `${formatBytes(value)}/s`;
+    if (unit === 'seconds/byte') return `${formatSeconds(value)}/B`;
+    if (unit === 'byte-seconds') return `${formatBytes(value)}*s`;
+    if (unit === 'count/second') return `${Math.abs(value) >= 100 ? fixed(value, 0) : significant(value, 3)} /s`;
     if (unit === 'fraction')
         return `${Math.abs(value) >= 0.0001 ? fixed(100 * value, 2) : significant(100 * value, 1)}%`;
     if (unit !== 'ratio' && Number.isInteger(value)) return fixed(value, 0);

@@ -25,6 +25,12 @@ const OPERATIONS = {
     sub: (a, b) => a - b,
     mul: (a, b) => a * b,
     rem: (a, b) => a % b,
+    abs: a => Math.abs(a),
+    floor: a => Math.floor(a),
+    min: (a, b) => (a < b ? a : b),
+    max: (a, b) => (a > b ? a : b),
+    sqrt: a => Math.sqrt(a),
+    log2: a => Math.log2(a),
 };
 
 /**
