@@ -3,6 +3,7 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/elf/data_symbols.h"
 #include "symbols/elf/debug_files.h"
+#include "symbols/elf/mini_debug_info.h"
 #include "symbols/elf/outlined.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/unwind_entries.h"
@@ -17,11 +18,12 @@ enum { DEEPEST_BODIES = 16 };
 
 struct RkBinary {
     RkElfFile *file;
-    char **debug_dirs;
+    RkDebugSearch search; // owns its folders
     GStringChunk *strings;
 
     // The rest is read on first use.
     RkRangeMap *unwind_entries;
+    RkElfFile *mini_debug_info; // NULL if there is none, or no need for it
     RkSymbolTable *own_symbols;
     RkElfFile *debug_file;  // NULL if there is no separate one
     RkSymbolTable *symbols; // with the debug file's, or else own_symbols
@@ -40,7 +42,8 @@ RkBinary *rk_binary_open(int fd, const char *path, const char *const *debug_dirs
         return NULL;
     RkBinary *binary = g_new0(RkBinary, 1);
     binary->file = file;
-    binary->debug_dirs = debug_dirs ? g_strdupv((char **)debug_dirs) : g_new0(char *, 1);
+    char **dirs = debug_dirs ? g_strdupv((char **)debug_dirs) : g_new0(char *, 1);
+    binary->search = (RkDebugSearch){file->path, (const char *const *)dirs, NULL};
     binary->strings = g_string_chunk_new(4096);
     binary->frames = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return binary;
@@ -60,11 +63,17 @@ void rk_binary_free(RkBinary *binary)
         rk_symbol_table_free(binary->symbols);
     rk_elf_file_free(binary->debug_file);
     rk_symbol_table_free(binary->own_symbols);
+    rk_elf_file_free(binary->mini_debug_info);
     rk_range_map_free(binary->unwind_entries);
     g_string_chunk_free(binary->strings);
-    g_strfreev(binary->debug_dirs);
+    g_strfreev((char **)binary->search.debug_dirs);
     rk_elf_file_free(binary->file);
     g_free(binary);
+}
+
+void rk_binary_use_servers(RkBinary *binary, RkDebuginfod *servers)
+{
+    binary->search.servers = servers;
 }
 
 const char *rk_binary_build_id(RkBinary *binary)
@@ -72,12 +81,21 @@ const char *rk_binary_build_id(RkBinary *binary)
     return binary->file->build_id;
 }
 
+static bool has_symbol_table(const RkElfFile *file)
+{
+    return file && rk_elf_section_of_type(file->elf, SHT_SYMTAB, NULL);
+}
+
 static RkSymbolTable *read_symbols(RkBinary *binary, const RkElfFile *debug_file)
 {
     rk_elf_file_verify(binary->file);
     if (!binary->unwind_entries)
         binary->unwind_entries = rk_unwind_entries_read(binary->file);
-    return rk_symbol_table_new(binary->file, debug_file, binary->unwind_entries);
+    if (has_symbol_table(debug_file) || has_symbol_table(binary->file))
+        return rk_symbol_table_new(binary->file, debug_file, binary->unwind_entries);
+    if (!binary->mini_debug_info)
+        binary->mini_debug_info = rk_mini_debug_info_open(binary->file);
+    return rk_symbol_table_new(binary->file, binary->mini_debug_info, binary->unwind_entries);
 }
 
 static void load_own_symbols(RkBinary *binary)
@@ -91,19 +109,19 @@ static void load_debug_information(RkBinary *binary)
     if (binary->symbols)
         return;
     RkElfFile *file = binary->file;
-    const char *const *dirs = (const char *const *)binary->debug_dirs;
+    const RkDebugSearch *search = &binary->search;
     // Symbols are read while the DWARF inflates.
     if (rk_elf_file_verify(file) && rk_has_dwarf(file)) {
         RkDwarfFile *dwarf = rk_dwarf_file_open(file);
         load_own_symbols(binary);
-        binary->dwarf = rk_debug_info_open(file, dwarf, binary->unwind_entries, dirs);
+        binary->dwarf = rk_debug_info_open(file, dwarf, binary->unwind_entries, search);
     }
     if (!binary->dwarf)
-        binary->debug_file = rk_debug_file_find(file, dirs);
+        binary->debug_file = rk_debug_file_find(file, search);
     if (binary->debug_file) {
         RkDwarfFile *dwarf = rk_dwarf_file_open(binary->debug_file);
         binary->symbols = read_symbols(binary, binary->debug_file);
-        binary->dwarf = rk_debug_info_open(binary->debug_file, dwarf, binary->unwind_entries, dirs);
+        binary->dwarf = rk_debug_info_open(binary->debug_file, dwarf, binary->unwind_entries, search);
     } else {
         load_own_symbols(binary);
         binary->symbols = binary->own_symbols;
@@ -396,9 +414,9 @@ static void load_variables(RkBinary *binary)
     if (!rk_elf_file_verify(binary->file))
         return;
     rk_data_symbols_read(binary->file, binary->strings, binary->variables);
-    if (rk_elf_section_of_type(binary->file->elf, SHT_SYMTAB, NULL))
+    if (has_symbol_table(binary->file))
         return;
-    g_autoptr(RkElfFile) separate = rk_debug_file_find(binary->file, (const char *const *)binary->debug_dirs);
+    g_autoptr(RkElfFile) separate = rk_debug_file_find(binary->file, &binary->search);
     if (separate)
         rk_data_symbols_read(separate, binary->strings, binary->variables);
 }

@@ -2,6 +2,8 @@
 // Addresses are the file's own virtual addresses, that is, run-time addresses less the load bias.
 #pragma once
 
+#include "symbols/elf/debuginfod.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,10 +26,13 @@ typedef struct {
 
 // Takes over `fd`, also on failure. `path` is where the program loaded the file from, which guides the search for
 // separate debug files; it need not exist. `debug_dirs` (NULL-terminated, or NULL) are searched before the system's.
-// Never uses the network.
 RkBinary *rk_binary_open(int fd, const char *path, const char *const *debug_dirs, GError **error);
 void rk_binary_free(RkBinary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkBinary, rk_binary_free)
+
+// Lets it fetch the debug files that are not on this machine; without this it never uses the network. Borrows
+// `servers`, which may be NULL.
+void rk_binary_use_servers(RkBinary *binary, RkDebuginfod *servers);
 
 // Lower-case hexadecimal, or "" if the file has none.
 const char *rk_binary_build_id(RkBinary *binary);

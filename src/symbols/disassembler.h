@@ -1,4 +1,4 @@
-// Decodes x86-64 machine code, if Zydis was there when Reckon was configured.
+// Decodes machine code: x86-64 by Zydis and aarch64 by Capstone, each if it was there when Reckon was configured.
 #pragma once
 
 #include <glib.h>
@@ -13,9 +13,14 @@ typedef struct {
     bool calls;    // a function, or the kernel
 } RkMachineInstruction;
 
-// Why code for that ELF machine cannot be decoded, or NULL if it can.
-const char *rk_disassembler_obstacle(unsigned machine);
+typedef struct {
+    const char *obstacle; // why the machine's code cannot be decoded, or NULL if it can
 
-// Decodes the first instruction of `size` bytes, which are at least one. A byte that starts no instruction is "(bad)".
-// Sets `text` to its AT&T form. It is much quicker if that is NULL, but then finds no target.
-RkMachineInstruction rk_disassemble(const uint8_t *bytes, size_t size, uint64_t address, GString *text);
+    // Decodes the first instruction of `size` bytes, which are at least one. A byte that starts no instruction is
+    // "(bad)". Sets `text` to its form in GNU's assembler. It is much quicker if that is NULL, but then finds no
+    // target.
+    RkMachineInstruction (*decode)(const uint8_t *bytes, size_t size, uint64_t address, GString *text);
+} RkDisassembler;
+
+// By the ELF number of the machine. Never NULL.
+const RkDisassembler *rk_disassembler_for(unsigned machine);

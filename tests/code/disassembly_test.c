@@ -66,6 +66,43 @@ START_TEST(instructions_and_targets_are_those_of_objdump)
 }
 END_TEST
 
+START_TEST(aarch64_is_decoded_as_objdump_does)
+{
+#ifndef HAVE_CAPSTONE
+    test_skip("Reckon was built without Capstone");
+    return;
+#endif
+    if (!has_program("aarch64-linux-gnu-as"))
+        return;
+    test_write_file("a.s", ".text\n.globl _start\n.type _start, %function\n_start:\n"
+                           "stp x29, x30, [sp, #-16]!\n1: bl leaf\ncbz x0, 2f\ntbnz w0, #3, 1b\nb.ne 1b\nblr x1\n"
+                           "2: ldr x0, [x1, #8]\nfadd d0, d1, d2\nret\n.size _start, . - _start\n"
+                           ".type leaf, %function\nleaf: ret\n.size leaf, 4\n");
+    g_free(test_output("aarch64-linux-gnu-as a.s -o a.o && aarch64-linux-gnu-ld -Ttext=0x10000 "
+                       "--build-id=0x0123456789abcdef a.o -o app"));
+    // A pprof profile with one sample in `leaf`, which `bl` has called.
+    g_free(test_output(
+        "perl -e 'sub f { chr($_[0] << 3 | 2) . chr(length $_[1]) . $_[1] } print f(6, \"\"), f(6, \"hits\"), "
+        "f(6, \"$ENV{PWD}/app\"), f(6, \"0123456789abcdef\"), f(1, \"\\x08\\1\"), f(2, \"\\x08\\1\\x08\\2\\x10\\5\"), "
+        "f(3, \"\\x08\\1\\x18\" . \"\\xff\" x 9 . \"\\1\\x28\\2\\x30\\3\"), f(4, "
+        "\"\\x08\\1\\x10\\1\\x18\\xa4\\x80\\4\"), "
+        "f(4, \"\\x08\\2\\x10\\1\\x18\\x87\\x80\\4\")' > p.pb"));
+    g_autofree char *expected = test_output("aarch64-linux-gnu-objdump --no-show-raw-insn --disassemble=_start app | "
+                                            "sed -nE 's| *//.*||; s/^ +([0-9a-f]+):\\s+(\\S+)[^<]*/\\1 \\2 /p'");
+    g_autoptr(json_object) report = test_report("-metrics i.hits -disasm _start p.pb");
+    g_autoptr(GString) found = g_string_new(NULL);
+    for (size_t i = 1; i < row_count(report); i++) {
+        const char *text = text_of(row_at(report, i), "name");
+        g_string_append_printf(found, "%x %.*s %s\n", (unsigned)number_of(row_at(report, i), "pc"),
+                               (int)strcspn(text, " "), text, strchr(text, '<') ?: "");
+    }
+    ck_assert_str_eq(found->str, expected);
+    ck_assert_double_eq(test_cell(report, "bl 0x10024 <leaf>", "i.hits"), 5);
+    g_autoptr(json_object) pcs = test_report("-metrics i.hits -pcs p.pb");
+    assert_contains(json_object_to_json_string(pcs), "65540");
+}
+END_TEST
+
 START_TEST(a_caller_is_at_its_call)
 {
     if (!has_disassembler() || !build_hot("gcc -g -O2 -fno-plt"))
@@ -104,6 +141,7 @@ void add_disassembly_tests(Suite *suite)
 {
     TCase *disassembly = test_case_new(suite, "disassembly");
     tcase_add_loop_test(disassembly, instructions_and_targets_are_those_of_objdump, 0, G_N_ELEMENTS(compilers));
+    tcase_add_test(disassembly, aarch64_is_decoded_as_objdump_does);
     tcase_add_test(disassembly, a_caller_is_at_its_call);
     tcase_add_test(disassembly, another_build_is_never_disassembled);
 }

@@ -74,5 +74,6 @@ Suite *test_suite(void)
     add_line_tests(suite);
     add_disassembly_tests(suite);
     add_finding_tests(suite);
+    add_debuginfod_tests(suite);
     return suite;
 }

@@ -3,6 +3,7 @@
 
 #include "support/programs.h"
 
+void add_debuginfod_tests(Suite *suite);
 void add_disassembly_tests(Suite *suite);
 void add_finding_tests(Suite *suite);
 void add_line_tests(Suite *suite);

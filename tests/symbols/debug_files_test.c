@@ -76,6 +76,100 @@ START_TEST(the_file_that_dwz_shares_is_found_and_verified)
 }
 END_TEST
 
+START_TEST(mini_debug_info_names_a_stripped_file)
+{
+    if (!have_tools("xz"))
+        return;
+    build_and_strip("-Wl,--build-id");
+    shell("mv app.debug mini && strip -S mini && xz mini && head -c -20 mini.xz > cut.xz && "
+          "objcopy --add-section .gnu_debugdata=cut.xz app cut && objcopy --add-section .gnu_debugdata=mini.xz app");
+    g_autoptr(RkBinary) binary = open_binary("app", NULL), cut = open_binary("cut", NULL);
+    Extent hidden = nm_symbol("full", "hidden");
+    ck_assert_pstr_eq(rk_binary_symbol_at(binary, hidden.start), "hidden");
+    ck_assert_pstr_eq(holder(binary, hidden.start).symbol, "hidden");
+    ck_assert_uint_eq(holder(binary, hidden.start).size, hidden.size);
+    ck_assert_ptr_null(holder(cut, hidden.start).symbol);
+    ck_assert(sees_inlining("app", "full"));
+}
+END_TEST
+
+START_TEST(sections_may_be_packed_with_zstd)
+{
+    build_and_strip("-Wl,--build-id");
+    if (!can_run("objcopy --compress-debug-sections=zstd full packed", "objcopy cannot write zstd"))
+        return;
+    shell("readelf -t packed | grep -q ZSTD && rm app.debug");
+    ck_assert(sees_inlining("packed", NULL));
+    ck_assert(sees_inlining("app", "packed"));
+}
+END_TEST
+
+// GNU's dwp does not take DWARF 5.
+static const char *const packagings[][3] = {
+    {"gcc dwp", "gcc -gdwarf-4", "dwp"},
+    {"gcc dwp", "gcc -gdwarf-4 -ffunction-sections", "dwp"},
+    {"clang llvm-dwp", "clang -gdwarf-4", "llvm-dwp"},
+    {"clang llvm-dwp", "clang -gdwarf-5", "llvm-dwp"},
+    {"clang llvm-dwp", "clang -gdwarf-5 -ffunction-sections", "llvm-dwp"},
+};
+
+START_TEST(a_package_gives_the_frames_of_its_split_units)
+{
+    if (!have_tools(packagings[_i][0]))
+        return;
+    // The branches split the inlined code into several ranges.
+    test_write_file("unit.c", "#include <stdio.h>\n"
+                              "static inline __attribute__((always_inline)) int LEAF(int n)\n"
+                              "{ if (__builtin_expect(getc(stdin) == n, 0)) return puts(\"rare\") * n; return n; }\n"
+                              "int FIRST(int n) { return puts(\"first\") + n; }\n"
+                              "int OUTER(int n) { int sum = 0; while (n--) sum += LEAF(n); return sum; }\n");
+    shell("for u in a b c; do %s -O2 -g -gsplit-dwarf -fPIC -DLEAF=leaf_$u -DOUTER=outer_$u -DFIRST=first_$u -c unit.c "
+          "-o $u.o; done && "
+          "gcc -shared a.o b.o c.o -o lib.so",
+          packagings[_i][1]);
+    g_autoptr(RkBinary) split = open_binary("lib.so", NULL);
+    shell("mkdir d && %s c.dwo a.dwo b.dwo -o d/lib.so.dwp", packagings[_i][2]);
+    Extent text = section_extent("lib.so", ".text");
+    g_autofree char *chains = all_chains("lib.so", split);
+    assert_contains(chains, "\nouter_c > leaf_c\n");
+    shell("rm *.dwo");
+
+    g_autoptr(RkBinary) packed = open_binary("lib.so", "d"), lacking = open_binary("lib.so", NULL);
+    for (uint64_t address = text.start; address < text.start + text.size; address++) {
+        g_autoptr(GArray) expected = resolve(split, address), found = resolve(packed, address);
+        ck_assert_uint_eq(found->len, expected->len);
+        for (size_t i = 0; i < found->len; i++) {
+            ck_assert_pstr_eq(frame_at(found, i)->symbol, frame_at(expected, i)->symbol);
+            ck_assert_pstr_eq(frame_at(found, i)->file, frame_at(expected, i)->file);
+            ck_assert_uint_eq(frame_at(found, i)->line, frame_at(expected, i)->line);
+        }
+    }
+    g_autofree char *bare = all_chains("lib.so", lacking);
+    ck_assert_ptr_null(strstr(bare, "leaf"));
+    shell("mv d/lib.so.dwp .");
+    g_autoptr(RkBinary) beside = open_binary("lib.so", NULL);
+    g_autofree char *again = all_chains("lib.so", beside);
+    ck_assert_str_eq(again, chains);
+
+    // Damage may cost the inlined frames, but not the symbols.
+    g_autofree char *bytes = NULL;
+    size_t size;
+    ck_assert(g_file_get_contents("lib.so.dwp", &bytes, &size, NULL));
+    uint64_t outer = nm_symbol("lib.so", "outer_b").start;
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    for (int round = 0; round < 200; round++) {
+        g_autofree char *copy = g_memdup2(bytes, size);
+        for (int i = 0; i < 4; i++)
+            copy[g_rand_int_range(random, 0, (int)size)] = (char)g_rand_int(random);
+        ck_assert(g_file_set_contents_full("lib.so.dwp", copy, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
+        g_autoptr(RkBinary) damaged = open_binary("lib.so", NULL);
+        for (uint64_t address = text.start; address < text.start + text.size; address += 3)
+            g_array_unref(resolve(damaged, address));
+        ck_assert_pstr_eq(holder(damaged, outer).symbol, "outer_b");
+    }
+}
+END_TEST
+
 START_TEST(the_system_folder_has_the_lines_of_libc)
 {
     g_autoptr(RkBinary) libc = open_binary(libc_path(), NULL);
@@ -99,5 +193,8 @@ void add_debug_file_tests(Suite *suite)
     tcase_add_loop_test(tests, a_debug_link_is_followed_and_verified, 0, G_N_ELEMENTS(identities));
     tcase_add_test(tests, a_build_id_is_looked_up_and_verified);
     tcase_add_test(tests, the_file_that_dwz_shares_is_found_and_verified);
+    tcase_add_test(tests, mini_debug_info_names_a_stripped_file);
+    tcase_add_test(tests, sections_may_be_packed_with_zstd);
+    tcase_add_loop_test(tests, a_package_gives_the_frames_of_its_split_units, 0, G_N_ELEMENTS(packagings));
     tcase_add_test(tests, the_system_folder_has_the_lines_of_libc);
 }

@@ -139,7 +139,10 @@ static RkBinary *open_binary(RkLocator *locator, const Object *object, int fd, G
     if (object->debug_file)
         g_strv_builder_add(builder, object->debug_file);
     g_auto(GStrv) debug_dirs = g_strv_builder_end(builder);
-    return rk_binary_open(fd, identity->path, (const char *const *)debug_dirs, error);
+    RkBinary *binary = rk_binary_open(fd, identity->path, (const char *const *)debug_dirs, error);
+    if (binary)
+        rk_binary_use_servers(binary, rk_search_servers(locator->search));
+    return binary;
 }
 
 // Another build's symbols would give wrong names, so a file outside the archive must prove to be the same.
@@ -165,6 +168,12 @@ GPtrArray *rk_locator_candidates(const RkLocator *locator, const char *path, con
     return places;
 }
 
+const char *rk_locator_fetch(const RkLocator *locator, const char *build_id)
+{
+    RkDebuginfod *servers = rk_search_servers(locator->search);
+    return rk_debuginfod_program(servers, build_id) ?: rk_debuginfod_debug_file(servers, build_id);
+}
+
 static RkBinary *open_outside_archives(RkLocator *locator, const Object *object)
 {
     g_autoptr(GPtrArray) places = rk_locator_candidates(locator, object->identity.path, object->identity.build_id);
@@ -179,7 +188,8 @@ static RkBinary *open_outside_archives(RkLocator *locator, const Object *object)
         if (!without_code)
             without_code = g_steal_pointer(&binary);
     }
-    return g_steal_pointer(&without_code);
+    const char *fetched = rk_locator_fetch(locator, object->identity.build_id);
+    return (fetched ? open_if_same(locator, object, fetched) : NULL) ?: g_steal_pointer(&without_code);
 }
 
 RkBinary *rk_locator_open(RkLocator *locator, uint32_t number, GError **error)

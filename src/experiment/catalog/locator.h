@@ -28,8 +28,8 @@ const RkObjectIdentity *rk_locator_identity(RkLocator *locator, uint32_t object)
 // The last experiment that described the object, or NULL.
 const char *rk_locator_experiment(RkLocator *locator, uint32_t object);
 
-// Tries the archives, the places of `rk_locator_places`, and the debug folders. If the last hold only its debug file,
-// the result has names and lines but no code. `error` tells why the last archive was of no use.
+// Tries the archives, the places of `rk_locator_places`, the debug folders and the servers. If the last two hold only
+// its debug file, the result has names and lines but no code. `error` tells why the last archive was of no use.
 RkBinary *rk_locator_open(RkLocator *locator, uint32_t object, GError **error);
 
 // Starts to read an object's debug information on another thread, for the next `rk_locator_open` of it. It does so only
@@ -41,6 +41,9 @@ GPtrArray *rk_locator_places(const RkLocator *locator, const char *path);
 
 // Those places, and the debug folders' files that may be the object or its debug file.
 GPtrArray *rk_locator_candidates(const RkLocator *locator, const char *path, const char *build_id);
+
+// With -debuginfod, the servers' copy of a program, or else of its debug file. Otherwise NULL.
+const char *rk_locator_fetch(const RkLocator *locator, const char *build_id);
 
 const RkSearch *rk_locator_search(const RkLocator *locator);
 

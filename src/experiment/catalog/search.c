@@ -10,6 +10,7 @@ struct RkSearch {
     GHashTable *debug_files; // paths by build id; made on first use
     GPtrArray *prefixes;     // old and new in turn, without a final slash
     GPtrArray *folders;
+    RkDebuginfod *servers;
 };
 
 RkSearch *rk_search_new(void)
@@ -29,6 +30,7 @@ void rk_search_free(RkSearch *search)
     g_clear_pointer(&search->debug_files, g_hash_table_unref);
     g_ptr_array_unref(search->prefixes);
     g_ptr_array_unref(search->folders);
+    rk_debuginfod_free(search->servers);
     g_free(search);
 }
 
@@ -39,6 +41,16 @@ bool rk_search_add_debug_dir(RkSearch *search, const char *path)
     g_ptr_array_insert(search->debug_dirs, search->debug_dirs->len - 1, g_strdup(path));
     g_clear_pointer(&search->debug_files, g_hash_table_unref);
     return true;
+}
+
+bool rk_search_add_servers(RkSearch *search, GError **error)
+{
+    return search->servers || (search->servers = rk_debuginfod_new(error));
+}
+
+RkDebuginfod *rk_search_servers(const RkSearch *search)
+{
+    return search->servers;
 }
 
 static char *without_final_slashes(const char *path)

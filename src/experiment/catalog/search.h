@@ -1,5 +1,7 @@
-// Where the user says that files are now: -debugdir, -pathmap, setpath and addpath.
+// Where the user says that files are now: -debugdir, -debuginfod, -pathmap, setpath and addpath.
 #pragma once
+
+#include "symbols/elf/debuginfod.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -19,6 +21,12 @@ void rk_search_add_map(RkSearch *search, const char *old_prefix, const char *new
 
 // `folders` are joined by colons. They replace the search path, or else are added to its end.
 void rk_search_set_path(RkSearch *search, const char *folders, bool replace);
+
+// Lets files that are not on this machine be fetched.
+bool rk_search_add_servers(RkSearch *search, GError **error);
+
+// NULL until then.
+RkDebuginfod *rk_search_servers(const RkSearch *search);
 
 // Ends with NULL.
 const char *const *rk_search_debug_dirs(const RkSearch *search);

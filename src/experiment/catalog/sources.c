@@ -146,6 +146,20 @@ static void consider_places(SourceSearch *search, const RkLocator *locator)
     }
 }
 
+// The servers have the file of that very build, so it is wanted unless one here may be that.
+static void consider_servers(SourceSearch *search, RkDebuginfod *servers)
+{
+    if (search->best && search->verdict < NOT_AS_RECORDED)
+        return;
+    const char *fetched = rk_debuginfod_source(servers, search->origin->build_id, search->path);
+    g_autoptr(GError) failure = NULL;
+    if (fetched)
+        consider(search, rk_open_regular(fetched, true, &(struct stat){0}, &failure), fetched, 0, &failure);
+    g_autofree char *problem = rk_debuginfod_take_problem(servers);
+    if (problem && !search->obstacle)
+        rk_fail(&search->obstacle, RK_EXPERIMENT_ERROR_SYSTEM, "%s", problem);
+}
+
 static char *differing_recordings(const SourceSearch *search)
 {
     for (size_t i = 0; search->last && search->last->modified && i < search->records->len; i++) {
@@ -187,6 +201,7 @@ RkSourceFile *rk_sources_read(const RkSources *sources, const char *path, const 
     if (search.best)
         search.best->is_archived = true;
     consider_places(&search, sources->locator);
+    consider_servers(&search, rk_search_servers(rk_locator_search(sources->locator)));
 
     g_autoptr(GError) obstacle = search.obstacle;
     if (search.best)

@@ -20,6 +20,7 @@ typedef struct {
     const char *object; // its name
     int64_t built;      // its date, or 0
     const char *md5;    // of the source, in hexadecimal; or NULL
+    const char *build_id;
 } RkSourceOrigin;
 
 // Owns its members.

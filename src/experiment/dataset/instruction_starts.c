@@ -10,10 +10,11 @@ static size_t decode_stretch(RkBinary *binary, const RkCodeSite *sites, size_t c
     if (!rk_binary_stretch(binary, sites->address, &start, &end))
         return 1;
     g_autoptr(GBytes) code = rk_binary_code(binary, start, end);
+    const RkDisassembler *disassembler = rk_disassembler_for(rk_binary_machine(binary));
     size_t size = 0, done = 0;
     const uint8_t *bytes = code ? g_bytes_get_data(code, &size) : NULL;
     for (size_t offset = 0; offset < size && done < count && sites[done].address < end;) {
-        RkMachineInstruction instruction = rk_disassemble(bytes + offset, size - offset, start + offset, NULL);
+        RkMachineInstruction instruction = disassembler->decode(bytes + offset, size - offset, start + offset, NULL);
         offset += instruction.size;
         for (; done < count && sites[done].address < start + offset; done++)
             if (instruction.calls && sites[done].address == start + offset - 1)
@@ -27,7 +28,7 @@ static size_t decode_stretch(RkBinary *binary, const RkCodeSite *sites, size_t c
 static void decode_object(RkLocator *locator, const RkCodeSite *sites, size_t count, uint64_t *starts)
 {
     g_autoptr(RkBinary) binary = rk_locator_open(locator, sites->object, NULL);
-    if (!binary || rk_disassembler_obstacle(rk_binary_machine(binary)))
+    if (!binary || rk_disassembler_for(rk_binary_machine(binary))->obstacle)
         return;
     for (size_t done = 0; done < count;)
         done += decode_stretch(binary, sites + done, count - done, starts);

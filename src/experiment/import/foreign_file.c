@@ -93,7 +93,8 @@ static RkElfFile *find_file(RkDataset *dataset, const RkForeignOrigin *origin)
         if (elf && rk_foreign_build_id_matches(origin->build_id, elf->build_id))
             return g_steal_pointer(&elf);
     }
-    return NULL;
+    const char *fetched = rk_locator_fetch(rk_dataset_locator(dataset), origin->build_id);
+    return fetched ? rk_foreign_open_elf(fetched) : NULL;
 }
 
 RkForeignFile *rk_foreign_file_new(RkDataset *dataset, const RkForeignOrigin *origin)

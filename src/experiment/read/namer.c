@@ -109,7 +109,8 @@ static void list_object(GString *list, const RkNamer *namer, uint32_t object)
 void rk_namer_finish(RkNamer *namer)
 {
     bool has_debug_dirs = *rk_locator_debug_dirs(namer->locator);
-    g_autofree bool *has_lines = has_debug_dirs ? find_objects_with_lines(namer->catalog) : NULL;
+    RkDebuginfod *servers = rk_search_servers(rk_locator_search(namer->locator));
+    g_autofree bool *has_lines = has_debug_dirs || servers ? find_objects_with_lines(namer->catalog) : NULL;
     size_t site_count;
     const RkSite *sites = rk_catalog_sites(namer->catalog, &site_count);
     g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(RkCodeSite));
@@ -129,7 +130,10 @@ void rk_namer_finish(RkNamer *namer)
         else if (wants_lines)
             list_object(unserved, namer, run->object);
     }
+    for (char *problem; (problem = rk_debuginfod_take_problem(servers)); g_free(problem))
+        rk_dataset_warn(namer->dataset, "%s", problem);
     if (!any_gains && unserved->len > 0)
-        rk_dataset_warn(namer->dataset, "-debugdir changed nothing: it holds no debug file for this build of %s",
+        rk_dataset_warn(namer->dataset, "%s no debug file for this build of %s",
+                        has_debug_dirs ? "-debugdir changed nothing: it holds" : "-debuginfod changed nothing: it got",
                         unserved->str);
 }

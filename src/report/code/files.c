@@ -105,7 +105,7 @@ static GPtrArray *read_source(RkCodeFiles *files, const char *path, uint32_t obj
     g_autofree char *md5 = binary ? rk_binary_source_md5(binary, address, path) : NULL;
     const RkObjectIdentity *identity = rk_locator_identity(rk_dataset_locator(files->dataset), object);
     g_autofree char *name = g_path_get_basename(identity->path);
-    RkSourceOrigin origin = {name, identity->modified, md5};
+    RkSourceOrigin origin = {name, identity->modified, md5, identity->build_id};
 
     g_autoptr(GError) error = NULL;
     g_autoptr(RkSourceFile) file = rk_sources_read(rk_dataset_sources(files->dataset), path, &origin, &error);

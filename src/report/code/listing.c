@@ -104,9 +104,10 @@ static void list_stretch(const Lister *lister, uint64_t start, GBytes *code, con
     size_t size;
     const uint8_t *bytes = g_bytes_get_data(code, &size);
     g_autoptr(GString) text = g_string_new(NULL);
+    const RkDisassembler *disassembler = rk_disassembler_for(rk_binary_machine(lister->binary));
     RkMachineInstruction instruction;
     for (size_t offset = 0; offset < size; offset += instruction.size) {
-        instruction = rk_disassemble(bytes + offset, size - offset, start + offset, text);
+        instruction = disassembler->decode(bytes + offset, size - offset, start + offset, text);
         const RkSourceFrame *frames = resolve(lister, instruction.address);
         if (!is_wanted(lister, frames, inlined))
             continue;
@@ -148,7 +149,7 @@ static const char *inlined_symbol(const Lister *lister, const RkSite *site)
 
 static bool list_sites(const Lister *lister, const RkCodeSite *sites, size_t count, GError **error)
 {
-    const char *obstacle = rk_disassembler_obstacle(rk_binary_machine(lister->binary));
+    const char *obstacle = rk_disassembler_for(rk_binary_machine(lister->binary))->obstacle;
     if (obstacle || !rk_binary_has_code(lister->binary))
         return rk_refuse(error, "%s", obstacle ? obstacle : "only its debug file was found, which has no code");
     size_t unlisted = 0;

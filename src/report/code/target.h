@@ -3,7 +3,8 @@
 
 #include "experiment/catalog/catalog.h"
 
-#define RK_LINES_ADVICE "compile with -g, or name the folder of the debug files with -debugdir"
+#define RK_LINES_ADVICE \
+    "compile with -g, name the folder of the debug files with -debugdir, or fetch them with -debuginfod"
 
 typedef struct {
     const RkCatalog *catalog;

@@ -202,6 +202,8 @@ static const RkCommand commands[] = {
     {"rc", "FILE", RK_COMMAND_DEFINITION, OURS, "read definitions and settings from FILE", .set = rk_rc_read},
     {"debugdir", "DIR", RK_COMMAND_DEFINITION, OURS | RK_IN_RC, "take symbols and lines from the debug files in DIR",
      .set = rk_set_debug_dir},
+    {"debuginfod", NULL, RK_COMMAND_DEFINITION, OURS | RK_IN_RC | RK_NOT_IN_SCRIPT | RK_ONLY_IN_HOME_RC,
+     "fetch missing debug files and sources from DEBUGINFOD_URLS", .set = rk_set_debuginfod},
     {"pathmap", "OLD NEW", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "files recorded under OLD are now under NEW",
      .set_with = rk_set_path_map},
     {"setpath", "DIR:DIR", RK_COMMAND_DEFINITION, GPROFNGS | RK_IN_RC, "where else sources and programs are sought",

@@ -18,6 +18,7 @@ typedef enum {
     RK_IN_RC = 2,       // only for settings that can neither write a file nor run a program
     RK_ABBREVIABLE = 4, // gprofng has it too
     RK_NOT_IN_SCRIPT = 8,
+    RK_ONLY_IN_HOME_RC = 16,                      // other rc files may be somebody else's
     RK_IN_SCRIPT = RK_ON_COMMAND_LINE | RK_IN_RC, // as the `context` of rk_command_find
 } RkCommandTraits;
 

@@ -23,7 +23,7 @@ static bool refuse_command(const char *word, const RkCommand *command, GError **
                      word, command->name);
 }
 
-static const RkCommand *find_setting(const char *word, bool has_argument, GError **error)
+static const RkCommand *find_setting(const char *word, bool has_argument, bool is_home, GError **error)
 {
     if (word[0] == '-') {
         rk_refuse(error, "a line of an rc file starts without a dash: write %s", word + strspn(word, "-"));
@@ -36,6 +36,8 @@ static const RkCommand *find_setting(const char *word, bool has_argument, GError
     const RkCommand *command = rk_command_find(word, RK_IN_RC, error);
     if (command && !(command->traits & RK_IN_RC))
         refuse_command(word, command, error);
+    else if (command && (command->traits & RK_ONLY_IN_HOME_RC) && !is_home)
+        rk_refuse(error, "'%s' can stand only in ~/" RC_NAME " or on the command line", word);
     else if (command && !has_argument && rk_arguments_least(command->argument) > 0)
         rk_refuse(error, "%s needs a value: %s %s", command->name, command->name, command->argument);
     else
@@ -51,7 +53,7 @@ static bool run(RkSession *session, const RkCommand *command, const char *rest, 
     return rk_command_run(command, session, (const char *const *)arguments, error);
 }
 
-static bool apply(RkSession *session, const RkSetting *setting, GError **error)
+static bool apply(RkSession *session, const RkSetting *setting, bool is_home, GError **error)
 {
     size_t word_length = strcspn(setting->text, BLANKS);
     size_t rest = word_length + strspn(setting->text + word_length, BLANKS);
@@ -60,7 +62,7 @@ static bool apply(RkSession *session, const RkSetting *setting, GError **error)
     session->origin = g_strdup_printf("%s:%d", setting->file, setting->line);
 
     g_autoptr(GError) problem = NULL;
-    const RkCommand *command = find_setting(word, setting->text[rest] != '\0', &problem);
+    const RkCommand *command = find_setting(word, setting->text[rest] != '\0', is_home, &problem);
     session->is_in_rc = true;
     if (!command)
         rk_setting_error(setting, 0, word_length, error, "%s", problem->message);
@@ -70,7 +72,7 @@ static bool apply(RkSession *session, const RkSetting *setting, GError **error)
     return problem == NULL;
 }
 
-bool rk_rc_read(RkSession *session, const char *path, GError **error)
+static bool read_file(RkSession *session, const char *path, bool is_home, GError **error)
 {
     rk_session_definitions_changed(session);
     g_autoptr(GPtrArray) settings = rk_definitions_load(session->definitions, path, error);
@@ -78,9 +80,14 @@ bool rk_rc_read(RkSession *session, const char *path, GError **error)
         return false;
     session->default_metrics.position = session->default_sorts.position = 0;
     for (size_t i = 0; i < settings->len; i++)
-        if (!apply(session, settings->pdata[i], error))
+        if (!apply(session, settings->pdata[i], is_home, error))
             return false;
     return true;
+}
+
+bool rk_rc_read(RkSession *session, const char *path, GError **error)
+{
+    return read_file(session, path, false, error);
 }
 
 bool rk_rc_read_usual(RkSession *session, GError **error)
@@ -89,10 +96,10 @@ bool rk_rc_read_usual(RkSession *session, GError **error)
     struct stat home, here;
     bool at_home = stat(home_path, &home) == 0, is_here = stat(RC_NAME, &here) == 0;
     bool same = at_home && is_here && home.st_dev == here.st_dev && home.st_ino == here.st_ino;
-    if (at_home && !same && !rk_rc_read(session, home_path, error))
+    if (at_home && !same && !read_file(session, home_path, true, error))
         return false;
     // The folder may be somebody else's, and a FIFO or one of the kernel's files, which have no size, would never end.
     if (is_here && !same && !S_ISREG(here.st_mode))
         return rk_refuse(error, "./" RC_NAME " is not a regular file; remove it, or give -norc");
-    return !is_here || (!same && here.st_size == 0) || rk_rc_read(session, RC_NAME, error);
+    return !is_here || (!same && here.st_size == 0) || read_file(session, RC_NAME, same, error);
 }

@@ -2,7 +2,7 @@
 
 #include "symbols/dwarf/dies.h"
 #include "symbols/dwarf/line_table.h"
-#include "symbols/elf/debug_files.h"
+#include "symbols/dwarf/package.h"
 
 #include <elfutils/libdwelf.h>
 
@@ -27,6 +27,7 @@ struct RkDebugInfo {
     RkDwarfFile *own;
     RkElfFile *shared_file; // dwz's, or NULL
     RkDwarfFile *shared;
+    RkDwarfPackages *packages;
     Elf_Data *debug_line;
     RkRangeMap *code;
     RkRangeMap *unwind_entries;
@@ -68,7 +69,7 @@ static uint64_t add_ranges(RkDebugInfo *info, RkRangeMap *map, Dwarf_Die *die, v
 {
     uint64_t first = 0;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+    for (ptrdiff_t next = 0; (next = rk_dwarf_packages_ranges(info->packages, die, next, &base, &start, &end)) > 0;) {
         if (start < end && is_live(info, die, start)) {
             rk_range_map_add(map, start, end, value);
             first = first ? first : start;
@@ -127,12 +128,19 @@ static bool may_open_split_unit(RkDebugInfo *info, Dwarf_Die *skeleton)
     return !name || rk_split_files_are_regular(info->file, string_of(skeleton, DW_AT_comp_dir), name);
 }
 
+static bool find_split_unit(RkDebugInfo *info, Dwarf_Die *skeleton, Dwarf_Die *split)
+{
+    uint8_t type;
+    return rk_dwarf_packages_find(info->packages, skeleton, split) ||
+           (may_open_split_unit(info, skeleton) &&
+            dwarf_cu_info(skeleton->cu, NULL, &type, NULL, split, NULL, NULL, NULL) == 0 && type == DW_UT_skeleton &&
+            split->addr);
+}
+
 static void index_unit(RkDebugInfo *info, Unit *unit)
 {
     Dwarf_Die root = unit->die, split = {0};
-    uint8_t type;
-    if (may_open_split_unit(info, &root) && dwarf_cu_info(root.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && split.addr) {
+    if (find_split_unit(info, &root, &split)) {
         rk_source_files_share(info->files, split.cu, root.cu);
         root = split;
     }
@@ -242,7 +250,7 @@ const GArray *rk_debug_info_frames(RkDebugInfo *info, uint64_t address)
 }
 
 // Left to itself, libdw would take whatever file has the name, and read another build's strings.
-static bool attach_shared_dwarf(RkDebugInfo *info, const RkElfFile *file, const char *const *debug_dirs)
+static bool attach_shared_dwarf(RkDebugInfo *info, const RkElfFile *file, const RkDebugSearch *search)
 {
     const char *name;
     const void *id;
@@ -250,7 +258,7 @@ static bool attach_shared_dwarf(RkDebugInfo *info, const RkElfFile *file, const 
     if (id_size <= 0)
         return id_size == 0;
     g_autofree char *build_id = rk_build_id_text(id, id_size);
-    info->shared_file = rk_shared_debug_file_find(file, name, build_id, debug_dirs);
+    info->shared_file = rk_shared_debug_file_find(file, name, build_id, search);
     info->shared = info->shared_file ? rk_dwarf_file_open(info->shared_file) : NULL;
     Dwarf *shared = info->shared ? rk_dwarf_file_read(info->shared) : NULL;
     if (shared)
@@ -282,7 +290,7 @@ static Elf_Data *find_debug_line(Dwarf *dwarf)
 }
 
 RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRangeMap *unwind_entries,
-                                const char *const *debug_dirs)
+                                const RkDebugSearch *search)
 {
     Dwarf *dwarf = rk_has_dwarf(file) ? rk_dwarf_file_read(own) : NULL;
     if (!dwarf) {
@@ -292,6 +300,7 @@ RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRange
     RkDebugInfo *info = g_new0(RkDebugInfo, 1);
     info->file = file;
     info->own = own;
+    info->packages = rk_dwarf_packages_new(file, search);
     info->debug_line = find_debug_line(dwarf);
     info->code = file->code;
     info->unwind_entries = unwind_entries;
@@ -301,7 +310,7 @@ RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRange
     info->files = rk_source_files_new();
     info->functions = rk_source_functions_new(info->files);
     info->frames = g_array_new(false, false, sizeof(RkDebugFrame));
-    if (!attach_shared_dwarf(info, file, debug_dirs)) {
+    if (!attach_shared_dwarf(info, file, search)) {
         rk_debug_info_free(info);
         return NULL;
     }
@@ -319,6 +328,7 @@ void rk_debug_info_free(RkDebugInfo *info)
     g_ptr_array_unref(info->scopes);
     rk_range_map_free(info->units_by_address);
     g_ptr_array_unref(info->units);
+    rk_dwarf_packages_free(info->packages);
     rk_dwarf_file_free(info->own);
     rk_dwarf_file_free(info->shared);
     rk_elf_file_free(info->shared_file);

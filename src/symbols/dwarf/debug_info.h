@@ -4,6 +4,7 @@
 
 #include "symbols/dwarf/dwarf_file.h"
 #include "symbols/dwarf/source_functions.h"
+#include "symbols/elf/debug_files.h"
 
 typedef struct RkDebugInfo RkDebugInfo;
 
@@ -16,7 +17,7 @@ typedef struct {
 // NULL if `file` has no DWARF that can be read. Takes over `own`, which was opened on it. Borrows `file` and
 // `unwind_entries` for as long as it lives.
 RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRangeMap *unwind_entries,
-                                const char *const *debug_dirs);
+                                const RkDebugSearch *search);
 void rk_debug_info_free(RkDebugInfo *info);
 
 // The out-of-line function that holds `address`, or NULL. Fills `code` with the stretch of it that does, unless NULL.

@@ -6,9 +6,13 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zstd.h>
 
-// Deflate cannot shrink anything further, so a larger size is false.
+// Deflate cannot shrink anything further, and zstd shrinks no real DWARF as far, so a larger size is false.
 enum { LARGEST_RATIO = 1032, HUGE_PAGE = 2 << 20, NAME_SIZE = 24 };
+
+// ELFCOMPRESS_ZSTD, which elf.h has only from glibc 2.37 on.
+enum { COMPRESSED_BY_ZSTD = 2 };
 
 // Left out are locations, macros, indexes and frames. The first two are an ELF file's null section and its names.
 static const char wanted[][NAME_SIZE] = {"",
@@ -38,6 +42,7 @@ typedef struct {
     uint64_t size;
     uint8_t *to;
     bool is_compressed;
+    bool is_zstd;
     bool is_copied;
 } Part;
 
@@ -78,7 +83,8 @@ static bool find_part(const RkElfFile *file, const char *name, Part *part)
     part->offset += sizeof header;
     part->stored_size -= sizeof header;
     part->size = header.ch_size;
-    return header.ch_type == ELFCOMPRESS_ZLIB && part->size / LARGEST_RATIO <= part->stored_size;
+    part->is_zstd = header.ch_type == COMPRESSED_BY_ZSTD;
+    return (part->is_zstd || header.ch_type == ELFCOMPRESS_ZLIB) && part->size / LARGEST_RATIO <= part->stored_size;
 }
 
 static void copy_part(void *task, void *context)
@@ -90,11 +96,26 @@ static void copy_part(void *task, void *context)
         return;
     }
     g_autofree void *stored = g_try_malloc(part->stored_size);
+    if (!stored || !read_exactly(file->fd, part->offset, stored, part->stored_size))
+        return;
+    if (part->is_zstd) {
+        part->is_copied = ZSTD_decompress(part->to, part->size, stored, part->stored_size) == part->size;
+        return;
+    }
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    part->is_copied = stored && inflater && read_exactly(file->fd, part->offset, stored, part->stored_size) &&
-                      libdeflate_zlib_decompress(inflater, stored, part->stored_size, part->to, part->size, NULL) ==
-                          LIBDEFLATE_SUCCESS;
+    part->is_copied = inflater && libdeflate_zlib_decompress(inflater, stored, part->stored_size, part->to, part->size,
+                                                             NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(inflater);
+}
+
+GBytes *rk_dwarf_section_read(const RkElfFile *file, const char *name)
+{
+    Part part = {0};
+    g_autofree uint8_t *bytes = find_part(file, name, &part) ? g_try_malloc(part.size) : NULL;
+    part.to = bytes;
+    if (bytes)
+        copy_part(&part, (void *)file);
+    return part.is_copied ? g_bytes_new_take(g_steal_pointer(&bytes), part.size) : g_bytes_new(NULL, 0);
 }
 
 static void lay_out(Headers *headers, const RkElfFile *file, Part parts[SECTIONS])
@@ -122,9 +143,14 @@ static void start_copying(RkDwarfFile *opened)
     size_t size = sizeof(Headers);
     if (file->header.e_ident[EI_CLASS] != ELFCLASS64 || file->header.e_ident[EI_DATA] != ELFDATA2LSB)
         return;
-    for (size_t i = FIRST_COPIED; i < SECTIONS; size += parts[i++].size)
-        if (!find_part(file, wanted[i], &parts[i]) || !parts[FIRST_COPIED].is_compressed)
+    bool has_zstd = false; // which older versions of libdw cannot read
+    for (size_t i = FIRST_COPIED; i < SECTIONS; size += parts[i++].size) {
+        if (!find_part(file, wanted[i], &parts[i]))
             return;
+        has_zstd |= parts[i].is_zstd;
+    }
+    if (!parts[FIRST_COPIED].is_compressed && !has_zstd)
+        return;
     void *mapping = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)
         return;

@@ -16,3 +16,6 @@ Dwarf *rk_dwarf_file_read(RkDwarfFile *file);
 
 void rk_dwarf_file_free(RkDwarfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkDwarfFile, rk_dwarf_file_free)
+
+// One section of a 64-bit file, inflated. Empty if it is missing or damaged.
+GBytes *rk_dwarf_section_read(const RkElfFile *file, const char *name);

@@ -85,11 +85,11 @@ static GPtrArray *debug_file_paths(const RkElfFile *file, const char *link, cons
     return paths;
 }
 
-RkElfFile *rk_debug_file_find(const RkElfFile *file, const char *const *debug_dirs)
+RkElfFile *rk_debug_file_find(const RkElfFile *file, const RkDebugSearch *search)
 {
     GElf_Word checksum = 0;
     const char *link = dwelf_elf_gnu_debuglink(file->elf, &checksum);
-    g_autoptr(GPtrArray) paths = debug_file_paths(file, link, debug_dirs);
+    g_autoptr(GPtrArray) paths = debug_file_paths(file, link, search->debug_dirs);
     g_autoptr(RkElfFile) symbols_only = NULL;
     for (guint i = 0; i < paths->len; i++) {
         g_autoptr(RkElfFile) candidate = rk_elf_file_try(paths->pdata[i]);
@@ -102,16 +102,17 @@ RkElfFile *rk_debug_file_find(const RkElfFile *file, const char *const *debug_di
         if (matches && !symbols_only && rk_elf_section_of_type(candidate->elf, SHT_SYMTAB, NULL))
             symbols_only = g_steal_pointer(&candidate);
     }
-    return g_steal_pointer(&symbols_only);
+    const char *fetched = rk_debuginfod_debug_file(search->servers, file->build_id);
+    return fetched ? rk_elf_file_try(fetched) : g_steal_pointer(&symbols_only);
 }
 
 RkElfFile *rk_shared_debug_file_find(const RkElfFile *debug, const char *name, const char *build_id,
-                                     const char *const *debug_dirs)
+                                     const RkDebugSearch *search)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *base = g_path_get_basename(name);
     g_autofree char *folder = real_folder(debug->path);
-    for (const char *const *dir = debug_dirs; *dir; dir++) {
+    for (const char *const *dir = search->debug_dirs; *dir; dir++) {
         add_build_id_path(paths, *dir, build_id);
         ADD_PATH(paths, *dir, base);
         ADD_PATH(paths, *dir, name);
@@ -127,7 +128,29 @@ RkElfFile *rk_shared_debug_file_find(const RkElfFile *debug, const char *name, c
         if (candidate && g_str_equal(candidate->build_id, build_id))
             return g_steal_pointer(&candidate);
     }
-    return NULL;
+    const char *fetched = rk_debuginfod_debug_file(search->servers, build_id);
+    return fetched ? rk_elf_file_try(fetched) : NULL;
+}
+
+GPtrArray *rk_package_paths(const RkElfFile *debug, const RkDebugSearch *search)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *package = g_strconcat(search->path, ".dwp", NULL), *name = g_path_get_basename(package);
+    g_autofree char *real = realpath(search->path, NULL), *beside_debug = real_folder(debug->path);
+    for (const char *const *dir = search->debug_dirs; *dir; dir++) {
+        ADD_PATH(paths, *dir); // it may be the file itself
+        ADD_PATH(paths, *dir, name);
+        ADD_PATH(paths, *dir, package);
+    }
+    ADD_PATH(paths, package);
+    if (real && !g_str_equal(real, search->path))
+        g_ptr_array_add(paths, g_strconcat(real, ".dwp", NULL));
+    if (!g_str_equal(debug->path, search->path)) {
+        ADD_PATH(paths, beside_debug, name);
+        g_ptr_array_add(paths, g_strconcat(debug->path, ".dwp", NULL));
+    }
+    ADD_PATH(paths, SYSTEM_DEBUG_DIR, package);
+    return paths;
 }
 
 static char *joined_unless_absolute(const char *folder, const char *name)

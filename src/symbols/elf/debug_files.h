@@ -1,8 +1,16 @@
-// Finds debug information that is kept outside a binary. Only local files are tried, and each is verified.
+// Finds debug information that is kept outside a binary. Each file is verified.
 // `debug_dirs` is NULL-terminated, and is searched before the system's folder. The caller frees each result.
 #pragma once
 
+#include "symbols/elf/debuginfod.h"
 #include "symbols/elf/elf_file.h"
+
+// Where one binary's debug files are sought.
+typedef struct {
+    const char *path; // the binary's, as it was loaded
+    const char *const *debug_dirs;
+    RkDebuginfod *servers; // asked last; NULL unless the user wants that
+} RkDebugSearch;
 
 bool rk_has_dwarf(const RkElfFile *file);
 
@@ -12,11 +20,14 @@ void rk_debug_dirs_add_paths(GPtrArray *paths, const char *const *debug_dirs, co
                              const char *link);
 
 // The separate debug file of `file`, by build id or debug link; or NULL.
-RkElfFile *rk_debug_file_find(const RkElfFile *file, const char *const *debug_dirs);
+RkElfFile *rk_debug_file_find(const RkElfFile *file, const RkDebugSearch *search);
 
 // The file into which dwz moved what `debug` shares with others; or NULL.
 RkElfFile *rk_shared_debug_file_find(const RkElfFile *debug, const char *name, const char *build_id,
-                                     const char *const *debug_dirs);
+                                     const RkDebugSearch *search);
+
+// Where the DWARF package for the skeleton units in `debug` may be.
+GPtrArray *rk_package_paths(const RkElfFile *debug, const RkDebugSearch *search);
 
 // False if anything but a regular file stands where libdw looks for the split unit `name` of `debug`. `compiler_folder`
 // may be NULL.

@@ -85,8 +85,11 @@ RkElfFile *rk_perf_find_original(const RkPerfFileIdentity *identity, const RkPer
                                  : rk_perf_is_from_here(header)))
             return g_steal_pointer(&own);
     }
-    if (has_build_id)
-        return find_by_build_id(identity, locator);
+    if (has_build_id) {
+        RkElfFile *found = find_by_build_id(identity, locator);
+        const char *fetched = found ? NULL : rk_locator_fetch(locator, identity->build_id);
+        return fetched ? rk_foreign_open_elf(fetched) : found;
+    }
     g_autoptr(RkElfFile) file = g_path_is_absolute(identity->path) ? rk_foreign_open_elf(identity->path) : NULL;
     return file && is_unchanged(file, identity, header, recorded) ? g_steal_pointer(&file) : NULL;
 }

@@ -128,7 +128,7 @@ void rk_perf_objects_name(RkPerfObjects *objects)
              ? "the file is missing or has changed, and neither perf's build-id cache nor the places given have that "
                "build"
              : "the file is missing or has changed, and perf's build-id cache has no copy; -pathmap or -debugdir can "
-               "say where it is");
+               "say where it is, or -debuginfod fetch it");
     warn(objects, &kernel, "neither /proc/kallsyms nor perf's build-id cache lists the kernel as it was recorded");
     warn(objects, &generated,
          "it was made at run time, and this machine has no such list of it that belongs to you or to root");

@@ -22,6 +22,18 @@ bool rk_set_debug_dir(RkSession *session, const char *path, GError **error)
     return !rk_search_add_debug_dir(session->search, path) || open_again(session, error);
 }
 
+bool rk_set_debuginfod(RkSession *session, G_GNUC_UNUSED const char *none, GError **error)
+{
+    g_autoptr(GError) obstacle = NULL;
+    if (rk_search_add_servers(session->search, &obstacle))
+        return open_again(session, error);
+    if (!session->is_in_rc)
+        return rk_refuse(error, "%s", obstacle->message);
+    // One home may serve machines with and without servers.
+    rk_session_warn(session, "%s", obstacle->message);
+    return true;
+}
+
 bool rk_set_path_map(RkSession *session, const char *const *old_and_new, GError **error)
 {
     if (!*old_and_new[0])

@@ -4,6 +4,7 @@
 #include "report/session/session.h"
 
 bool rk_set_debug_dir(RkSession *session, const char *path, GError **error);
+bool rk_set_debuginfod(RkSession *session, const char *none, GError **error);
 bool rk_set_path_map(RkSession *session, const char *const *old_and_new, GError **error);
 bool rk_set_search_path(RkSession *session, const char *folders, GError **error);
 bool rk_add_search_path(RkSession *session, const char *folders, GError **error);

@@ -49,7 +49,7 @@ static void judge_stacks(Caveats *caveats, const char *const *metrics, const cha
     if (total - with_stack > NOTABLE_SHARE * total)
         add(caveats, "no_stack", "%.0f%% of %s has no stack", 100 * (total - with_stack) / total, what);
     if (nameless > NOTABLE_SHARE * total)
-        add(caveats, "no_symbols", "%.0f%% of %s is in code without symbols (-debugdir supplies them)",
+        add(caveats, "no_symbols", "%.0f%% of %s is in code without symbols (-debugdir or -debuginfod supplies them)",
             100 * nameless / total, what);
     if (cut > NOTABLE_SHARE * total)
         add(caveats, "cut_stacks", "%.0f%% of %s has a stack that is cut short", 100 * cut / total, what);
