@@ -25,8 +25,8 @@ static const struct {
     {"app 7     250000 cycles:\n    10 main (/app)\n\n", "cycles", "main 250000 7 7 - - 0 'app'\n"},
     {"app 7 1.5: 3 faults:     7ffd00001000 buffer (/app)           401000 touch+0x1 (/app)\n", "page_faults",
      "touch 3 7 7 - 0 0 'app'\n"},
-    {"app 7 1.5:\n\t10 leaf\n  a.h:3 (inlined)\n\t10 main (/app)\n  app[10]\n\n", "samples",
-     "main;leaf 1 7 7 - 0 0 'app'\n"},
+    {"app 7 1.5:\n\t10 leaf\n  a.h:3 (inlined)\n\t10 main (/app)\n  app[10]\n\t20 _start (/app)\n  :0\n\n", "samples",
+     "_start;main;leaf 1 7 7 - 0 0 'app'\n"},
 };
 
 START_TEST(each_form_is_read)

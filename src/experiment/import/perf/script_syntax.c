@@ -15,8 +15,8 @@ static const char *const patterns[PATTERNS] = {
     [UNTIMED] = THREAD "()()(?:(?:(?<=  )|(?=\\d{10}))(\\d{1,18}) +)?([a-zA-Z]\\S*):(?= |$)(.*)",
     // An address is 16 wide. A sample's data address may come before that of its code.
     [LEAF] = "^.* (?=[ 0-9a-f]{16} \\S)( *[0-9a-f]+ \\S.*)",
-    // Where perf knows no line, it prints "??:0", "OBJECT[ADDRESS]" or "SYMBOL+OFFSET".
-    [SOURCE_LINE] = "^  \\S.*(:\\d+|\\]|\\+\\d+)( \\(inlined\\))?$",
+    // Where perf knows no line, it prints ":0", "OBJECT[ADDRESS]" or "SYMBOL+OFFSET".
+    [SOURCE_LINE] = "^  (?=\\S).*(:\\d+|\\]|\\+\\d+)( \\(inlined\\))?$",
 };
 
 static GMatchInfo *match(int pattern, const char *line)
