@@ -121,12 +121,25 @@ static void write_span(RkTask *task, const RkClockSpan *span)
     rk_tagger_add_clock(watch->tagger, &packet, seen);
 }
 
+// A sample's share is laid only near its true place. Among pauses that are as short as that error, cutting it would
+// keep the wrong time, so it counts whole or not at all, by when the sample was taken.
+static bool is_among_short_pauses(const RkProcess *process, const RkClockSpan *span)
+{
+    int64_t seen = span->observed.seen, margin = MAX(process->watch->options->period, process->watch->kernel_tick);
+    size_t first = count_until(process->boundaries, MIN(span->start, seen) - margin);
+    return !span->is_measured && seen &&
+           boundary_at(process->boundaries, first + 1).time <= MAX(span->end, seen) + margin;
+}
+
 void rk_task_write_clock(RkTask *task, RkClockSpan span)
 {
     const GArray *own = task->process->boundaries, *common = task->process->watch->boundaries;
+    bool counts_whole = is_among_short_pauses(task->process, &span);
+    if (counts_whole && was_paused(own, span.observed.seen))
+        return;
     if (!span.is_measured)
         hide_paused_sample(task, &span.observed);
-    // A program may pause a million times a second, so the parts of a sample's share stay one packet.
+    // The parts of a sample's share stay one packet.
     RkClockSpan part = span;
     part.start = part.end = 0;
     for (int64_t time = span.start; time < span.end;) {
@@ -134,7 +147,7 @@ void rk_task_write_clock(RkTask *task, RkClockSpan span)
                  other = boundary_at(common, count_until(common, time));
         boundary = other.time < boundary.time ? other : boundary;
         int64_t end = MIN(boundary.time, span.end);
-        if (is_recorded(task->process, time)) {
+        if (counts_whole ? !was_paused(common, time) : is_recorded(task->process, time)) {
             part.start = time - (part.end - part.start);
             part.end = end;
         }
