@@ -30,8 +30,8 @@ void rk_note_signal(RkWaitObject *object, const RkWakeupRecord *record, RkWake w
         break;
     case RK_WAKE_PIPE:
     case RK_WAKE_SOCKET:
-    case RK_WAKE_EVENTFD:
-        rk_wakes_push(object, wake, MOST_TOKENS, true);
+    case RK_WAKE_EVENTFD: // nothing takes from the queue if the reader is not recorded
+        rk_wakes_push(object, wake, object->room.time ? MOST_TOKENS : MOST_NOTIFICATIONS, true);
         break;
     default:
         break;

@@ -238,9 +238,8 @@ static void read_written(Tracer *tracer, const RkWakeupRecord *record, Wait wait
     rk_wakes_take_back(object, wait.thread, record->amount);
     RkWake room = rk_wake_during(record->error == EPIPE ? object->abandoned : object->room, record);
     wait.type = RK_WAKE_ROOM;
-    if (record->has_blocked && (object->queued >= LEAST_FULL_BYTES || record->error == EPIPE) &&
-        (room.time || !object->room.time))
-        write_wait(tracer, &wait, room, RK_CAUSE_OUTSIDE);
+    if (record->has_blocked && (object->queued >= LEAST_FULL_BYTES || record->error == EPIPE) && room.time)
+        write_wait(tracer, &wait, room, RK_CAUSE_UNKNOWN);
 }
 
 // The last to arrive did not wait, but depends on all the others.
