@@ -39,7 +39,7 @@ static inline long time_call(Function *real, RkCallType type, long a, long b, lo
         const void *object __attribute__((unused)) = (const void *)a;                                \
         if (!(may_switch) || !rk_times_calls())                                                      \
             return real(a, b, c, d, e, f);                                                           \
-        return time_call(real, (RkCallType){.syscall = __VA_ARGS__}, a, b, c, d, e, f);                         \
+        return time_call(real, (RkCallType){.syscall = __VA_ARGS__}, a, b, c, d, e, f);              \
     }                                                                                                \
     RK_EXPORT __typeof__(rk_timed_##function) rk_exported_##function __asm__(#function)              \
         __attribute__((weak, alias("rk_timed_" #function)));
