@@ -5,12 +5,13 @@ const panes = require('../tests/html/panes.js');
 
 const RUNS = 5;
 
-// In the page: sets `painted` to the time from the last click, or the start, to the frame with the new graph.
+// In the page: sets `painted` to the time from the last input, or the start, to the frame in which `watched` is new.
 function watch() {
     let start = 0;
-    addEventListener('pointerup', event => (start = event.timeStamp), true);
+    window.watched = 'flame-legend';
+    for (const type of ['pointerup', 'wheel']) addEventListener(type, event => (start = event.timeStamp), true);
     new MutationObserver(changes => {
-        if (changes.some(change => change.target.id === 'flame-legend'))
+        if (changes.some(change => change.target.id === window.watched))
             window.painted = new Promise(resolve =>
                 requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start))),
             );
@@ -30,6 +31,10 @@ withBrowser('chromium', async browser => {
         await measure('bottom-up', () => browser.click('[data-key="Bottom-up"]'));
         await measure('another metric', () => panes.pickMetric(browser, 'total'));
         await measure('a range of time', () => panes.dragRange(browser, 0.2, 0.7));
+        await browser.run(() => (window.watched = 'axis'));
+        const {x, y, width} = await browser.boxOf('.track');
+        for (let turn = 0; turn < 4; turn++)
+            await measure('zoom of the timeline', () => browser.wheel([x + width / 2, y + 5], 0, -200));
     }
     for (const [name, all] of times) {
         all.sort((a, b) => a - b);

@@ -22,7 +22,8 @@ START_TEST(the_page_shows_what_the_text_reports_show)
                        "collect -o new.er -p hi -H on -i on ./program 3"));
     test_write_file("runs.erg", "#analyzer experiment group\nold.er\nagain.er\n");
     write_awkward_names();
-    drive(browsers[_i], "explore compare noise lacking awkward");
+    // The sums are plain arithmetic, and slow to check, so one browser does most of them.
+    drive(browsers[_i], _i == 0 ? "explore compare noise lacking awkward" : "noise awkward");
 }
 END_TEST
 
@@ -35,7 +36,13 @@ START_TEST(the_panes_and_the_timeline_answer_a_reader)
     if (!build_program("gcc -g -O0", "html/programs/waits.c"))
         return;
     g_free(test_output("collect -o waits.er -H on ./program >waits.json && collect -o crowd.er ./program 1050"));
-    drive(browsers[_i], "handling links waits processes crowd");
+    if (!build_program("gcc -g -O0 -Wl,--no-as-needed "
+                       "$(PKG_CONFIG_PATH=$(dirname \"$(command -v collect)\")/../lib/pkgconfig "
+                       "pkg-config --cflags --libs reckon)",
+                       "html/programs/relay.c"))
+        return;
+    g_free(test_output("collect -o relay.er -w on ./program"));
+    drive(browsers[_i], "handling links waits processes crowd relay");
 }
 END_TEST
 

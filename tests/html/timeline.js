@@ -139,6 +139,15 @@ module.exports = {
         assert.equal(await browser.run(() => document.querySelectorAll('#lanes :checked').length), 3);
     },
 
+    async relay(browser) {
+        analyze('-html', 'report.html', 'relay.er');
+        await browser.open('report.html');
+        const end = Number((await readFields(browser))[1]),
+            [first, last] = sleepOf('help', 'relay.er');
+        const {text} = await readSpan(browser, await pointOn(browser, (first + last) / 2 / end));
+        assert.match(text, /await_helper[^]*Ended by helper[^]*announce\s+help/);
+    },
+
     async crowd(browser) {
         analyze('-html', 'report.html', 'crowd.er');
         await browser.open('report.html');

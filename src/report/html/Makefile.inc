@@ -14,6 +14,7 @@ analyze_SOURCES += \
 	src/report/html/page_states.c \
 	src/report/html/page_summary.c \
 	src/report/html/page_timeline.c \
+	src/report/html/page_wakeups.c \
 	src/report/html/spans.c src/report/html/spans.h \
 	src/report/html/stack_tree.c src/report/html/stack_tree.h
 
@@ -47,12 +48,15 @@ PAGE_MODULES = \
 	$(srcdir)/src/report/html/page/timeline/tips.js \
 	$(srcdir)/src/report/html/page/timeline/states.js \
 	$(srcdir)/src/report/html/page/timeline/curves.js \
+	$(srcdir)/src/report/html/page/timeline/region_track.js \
+	$(srcdir)/src/report/html/page/timeline/overlay.js \
 	$(srcdir)/src/report/html/page/timeline/pane.js \
 	$(srcdir)/src/report/html/page/timeline/input.js \
 	$(srcdir)/src/report/html/page/table.js \
 	$(srcdir)/src/report/html/page/source.js \
 	$(srcdir)/src/report/html/page/detail.js \
 	$(srcdir)/src/report/html/page/objects.js \
+	$(srcdir)/src/report/html/page/regions.js \
 	$(srcdir)/src/report/html/page/toolbar.js \
 	$(srcdir)/src/report/html/page/main.js
 PAGE_STYLES = \

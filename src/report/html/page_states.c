@@ -3,9 +3,9 @@
 #include "report/html/spans.h"
 
 enum { STATE = RK_SPAN_OTHERS, CONTENDED, MEASURED };
-enum { LEAST_BYTES = 50000, MOST_BYTES = 1200000 };
 
-static bool finish_state(RkSpan *span, const RkKeptPackets *packets, size_t packet, G_GNUC_UNUSED void *data)
+static bool finish_state(RkSpan *span, G_GNUC_UNUSED const RkDataset *dataset, const RkKeptPackets *packets,
+                         size_t packet, G_GNUC_UNUSED void *data)
 {
     int64_t state = rk_kept_value(packets, STATE, packet, -1);
     span->kind = 2 * (uint32_t)state + (rk_kept_value(packets, CONTENDED, packet, 0) != 0);
@@ -20,8 +20,7 @@ bool rk_page_add_states(RkPage *page, GError **error)
     if (!rk_span_set_add_packets(&set, page, &(RkSpanSource){RK_PACKET_CLOCK, properties, finish_state, .is_cut = true},
                                  error))
         return false;
-    size_t budget = CLAMP(rk_page_room(page) / 3, LEAST_BYTES, MOST_BYTES);
-    json_object *object = rk_json_set(page->model, "stateSpans", rk_span_set_describe(&set, page, budget));
+    json_object *object = rk_json_set(page->model, "stateSpans", rk_span_set_describe(&set, page));
     json_object *kinds = rk_json_set(object, "kinds", json_object_new_array());
     for (int kind = 0; kind < 2 * RK_STATES; kind++)
         rk_json_push(kinds, rk_json_text(rk_trace_state_name(kind / 2, kind % 2)));

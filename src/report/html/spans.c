@@ -2,6 +2,7 @@
 
 // More would slow the drawing down.
 enum { MOST_SPANS = 200000 };
+enum { LEAST_BYTES = 30000, MOST_BYTES = 1200000 };
 
 RkSpanSet rk_span_set(void)
 {
@@ -63,10 +64,10 @@ static uint32_t node_code(const RkStackTree *tree, uint32_t stack)
 }
 
 // Columns: the step to the span's row; the gap from the end of the row's last span, as twice its size and 1 more if it
-// is negative; the length; twice the kind, and 1 more if measured; and the node's code.
+// is negative; the length; twice the kind, and 1 more if measured; the node's code; and the lag.
 static GBytes *pack_spans(RkSpanSet *set, const RkStackTree *tree)
 {
-    enum { ROWS, GAPS, LENGTHS, KINDS, NODES, COLUMNS };
+    enum { ROWS, GAPS, LENGTHS, KINDS, NODES, LAGS, COLUMNS };
     GByteArray *columns[COLUMNS];
     for (size_t i = 0; i < COLUMNS; i++)
         columns[i] = g_byte_array_new();
@@ -80,6 +81,7 @@ static GBytes *pack_spans(RkSpanSet *set, const RkStackTree *tree)
         rk_column_add(columns[LENGTHS], (double)(span.end - span.start));
         rk_column_add(columns[KINDS], 2.0 * span.kind + span.is_measured);
         rk_column_add(columns[NODES], node_code(tree, span.stack));
+        rk_column_add(columns[LAGS], (double)span.lag);
         last = span;
     }
     g_autoptr(GByteArray) block = g_byte_array_new();
@@ -90,8 +92,9 @@ static GBytes *pack_spans(RkSpanSet *set, const RkStackTree *tree)
     return rk_block_pack(block);
 }
 
-json_object *rk_span_set_describe(RkSpanSet *set, RkPage *page, size_t budget)
+json_object *rk_span_set_describe(RkSpanSet *set, RkPage *page)
 {
+    size_t budget = CLAMP(rk_page_room(page) / 4, LEAST_BYTES, MOST_BYTES);
     keep_at_most(set, MOST_SPANS);
     GBytes *block = pack_spans(set, page->tree);
     while (g_bytes_get_size(block) > budget && set->spans->len > 0) {
@@ -115,11 +118,16 @@ bool rk_page_has_spans(const RkPage *page, size_t part)
     return !comparison;
 }
 
-uint32_t rk_page_span_row(const RkPage *page, size_t part, int64_t process, int64_t thread)
+uint32_t rk_page_span_row(const RkPage *page, size_t part, uint32_t lane)
 {
     const RkLanes *lanes = page->lanes;
-    uint32_t lane = rk_lanes_find(lanes, process, thread);
     return lane < lanes->count - (lanes->lane_of->len > lanes->count) ? part * lanes->count + lane : RK_NO_LANE;
+}
+
+uint32_t rk_page_lane_of(const RkPage *page, const RkDataset *dataset, const RkThread *thread)
+{
+    return rk_lanes_find(page->lanes, rk_dataset_match_of_process(dataset, thread->values[RK_SOURCE_PROCESS_NUMBER]),
+                         thread->values[RK_SOURCE_THREAD_NUMBER]);
 }
 
 typedef struct {
@@ -127,6 +135,7 @@ typedef struct {
     const RkPage *page;
     const RkSpanSource *source;
     size_t part;
+    const RkDataset *dataset;
     RkSpan *open; // by lane: a span that the next packet may continue, if `is_measured`
 } Gathering;
 
@@ -148,13 +157,15 @@ static bool add_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GE
 {
     const Gathering *gathering = data;
     for (size_t i = 0; packets->columns[RK_SPAN_END] && i < packets->row_count; i++) {
-        RkSpan span = {rk_kept_value(packets, RK_SPAN_START, i, 0) / 1000,
-                       rk_kept_value(packets, RK_SPAN_END, i, 0) / 1000,
-                       rk_page_span_row(gathering->page, gathering->part, rk_kept_value(packets, RK_SPAN_PROCESS, i, 0),
-                                        rk_kept_value(packets, RK_SPAN_THREAD, i, 0)),
-                       rk_kept_value(packets, RK_SPAN_STACK, i, 0), .is_measured = true};
+        uint32_t lane = rk_lanes_find(gathering->page->lanes, rk_kept_value(packets, RK_SPAN_PROCESS, i, 0),
+                                      rk_kept_value(packets, RK_SPAN_THREAD, i, 0));
+        RkSpan span = {.start = rk_kept_value(packets, RK_SPAN_START, i, 0) / 1000,
+                       .end = rk_kept_value(packets, RK_SPAN_END, i, 0) / 1000,
+                       .row = rk_page_span_row(gathering->page, gathering->part, lane),
+                       .stack = rk_kept_value(packets, RK_SPAN_STACK, i, 0),
+                       .is_measured = true};
         if (span.row != RK_NO_LANE && span.start <= span.end &&
-            gathering->source->finish(&span, packets, i, gathering->source->data))
+            gathering->source->finish(&span, gathering->dataset, packets, i, gathering->source->data))
             join_or_add(gathering, span);
     }
     return true;
@@ -172,7 +183,7 @@ bool rk_span_set_add_packets(RkSpanSet *set, const RkPage *page, const RkSpanSou
         RkQuery query = rk_slice_new_query(&slice, no_metrics);
         g_autofree RkSpan *open = g_new0(RkSpan, page->lanes->count);
         RkPacketWalk walk = {source->type, (const RkProperty *const *)properties->pdata, properties->len, add_spans,
-                             &(Gathering){set, page, source, part, open}};
+                             &(Gathering){set, page, source, part, slice.dataset, open}};
         if (!rk_query_packets(slice.metrics, &query, &walk, error))
             return false;
         for (size_t lane = 0; lane < page->lanes->count; lane++)

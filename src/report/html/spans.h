@@ -1,11 +1,13 @@
 // Spans: single stretches of a thread's time, for the zoomed timeline. page/timeline/spans.js reads them.
 #pragma once
 
+#include "experiment/dataset/dataset_builder.h"
 #include "metrics/query/packet_walk.h"
 #include "report/html/page.h"
 
 typedef struct {
     int64_t start, end; // in microseconds
+    int64_t lag;        // of a wait: how long before its end it was told to end
     uint32_t row;       // the part, and within it the lane
     uint32_t stack;
     uint32_t kind;    // each set has its own meaning for it
@@ -25,17 +27,21 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkSpanSet, rk_span_set_clear)
 
 void rk_span_set_add(RkSpanSet *set, RkSpan span);
 
-// Adds a block of at most about `budget` bytes to the page, and returns the set's part of the model.
-json_object *rk_span_set_describe(RkSpanSet *set, RkPage *page, size_t budget);
+// Adds a block to the page, of at most a share of the room that is left, and returns the set's part of the model.
+json_object *rk_span_set_describe(RkSpanSet *set, RkPage *page);
 
 // Whether the part is a whole group. A mean of runs has no spans.
 bool rk_page_has_spans(const RkPage *page, size_t part);
 
-// The row of a thread, by the values of RK_LANE_KEYS; RK_NO_LANE unless it has a lane to itself.
-uint32_t rk_page_span_row(const RkPage *page, size_t part, int64_t process, int64_t thread);
+// RK_NO_LANE unless the lane is one thread's.
+uint32_t rk_page_span_row(const RkPage *page, size_t part, uint32_t lane);
+
+// The lane of a thread of a recording in `dataset`, or RK_NO_LANE.
+uint32_t rk_page_lane_of(const RkPage *page, const RkDataset *dataset, const RkThread *thread);
 
 // Completes a span from its packet, or returns false to leave it out.
-typedef bool (*RkFinishSpan)(RkSpan *span, const RkKeptPackets *packets, size_t packet, void *data);
+typedef bool (*RkFinishSpan)(RkSpan *span, const RkDataset *dataset, const RkKeptPackets *packets, size_t packet,
+                             void *data);
 
 // The columns that RkFinishSpan gets start with these.
 #define RK_SPAN_PROPERTIES RK_LANE_KEYS, "TSTAMP_LO", "TSTAMP_HI", "STACKID"

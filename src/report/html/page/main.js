@@ -6,6 +6,7 @@ import {goToMatch, showFlame} from './flame.js';
 import {showObjects} from './objects.js';
 import {showPicker} from './picker.js';
 import {loadProfile} from './profile.js';
+import {showRegions} from './regions.js';
 import {FunctionRows} from './rows.js';
 import {select} from './selection.js';
 import {showHeading, showSummary} from './summary.js';
@@ -19,7 +20,7 @@ import {hashOf, parseView} from './view.js';
 /** @typedef {import('./view.js').Scene} Scene */
 
 const PREFERS_DARK = matchMedia('(prefers-color-scheme: dark)');
-const UNSEEN_BY_FLAME = {sort: '', window: null, laneSort: '', laneSearch: '', collapsed: []};
+const UNSEEN_BY_FLAME = {sort: '', window: null, laneSort: '', laneSearch: '', collapsed: [], hidesPath: 0, region: ''};
 
 // Each pane, and what it shows beside the selection.
 /** @type {[(scene: Scene) => unknown, (view: View) => unknown[]][]} */
@@ -27,14 +28,20 @@ const PANES = [
     [showToolbar, view => [view.metric, view.function, Boolean(view.search.trim())]],
     [showSummary, () => []],
     [showPicker, view => [view.metric]],
-    [showTimeline, view => [view.metric, view.laneSort, view.laneSearch, view.collapsed]],
+    [showTimeline, lanesOf],
     [showFlame, view => [{...view, ...UNSEEN_BY_FLAME}, ...screenOf(view)]],
-    [paintTimeline, view => [view.metric, view.laneSort, view.laneSearch, view.collapsed, view.window, screenOf(view)]],
+    [paintTimeline, view => [lanesOf(view), view.window, screenOf(view)]],
     [scene => showTable(scene), view => [view.metric, view.sort, view.search]],
     [markChosenRow, view => [view.function]],
     [showDetail, view => [view.metric, view.function]],
+    [showRegions, view => [view.region]],
     [showObjects, view => [view.metric]],
 ];
+
+/** @param {View} view */
+function lanesOf(view) {
+    return [view.metric, view.laneSort, view.laneSearch, view.collapsed, view.hidesPath];
+}
 
 // What a canvas depends on.
 /** @param {View} view */
@@ -154,7 +161,7 @@ class Page {
         walkWithArrows(byId('metrics'), 'summary, [open] button');
         walkWithArrows(byId('lanes'), 'input');
         walkWithArrows(byId('function-rows'), 'thead button', ['ArrowLeft', 'ArrowRight']);
-        for (const id of ['function-rows', 'callers', 'callees', 'object-rows'])
+        for (const id of ['function-rows', 'callers', 'callees', 'object-rows', 'region-rows'])
             walkWithArrows(byId(id), 'button.name');
     }
 }

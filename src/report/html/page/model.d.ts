@@ -22,6 +22,9 @@ interface Model {
     sliceCount: number;
     timeline: LayerShape;
     stateSpans: SpanShape;
+    wakeupSpans?: SpanShape & {causes: WakeCause[]};
+    regionSpans?: SpanShape;
+    pathSpans?: SpanShape;
     layers: LayerShape[]; // the first is of the whole run; later ones tell more apart, and may keep fewer nodes
     nodeCount: number; // before any were merged
 
@@ -98,6 +101,17 @@ interface SpanShape {
     isWhole: boolean;
     longestLost: number;
     kinds: string[];
+}
+
+interface WakeCause {
+    cause: 'thread' | 'timeout' | 'outside' | 'unknown';
+    lane: number | null;
+    stack: StackFrame[];
+}
+
+interface StackFrame {
+    name: string;
+    object: number;
 }
 
 interface Sources {

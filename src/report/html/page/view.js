@@ -13,6 +13,8 @@ import {formatMoment} from './format.js';
  * @property {string} laneSort
  * @property {string} laneSearch
  * @property {number[]} collapsed the first lanes of processes whose threads are hidden
+ * @property {boolean} hidesPath
+ * @property {string} region the name of those that the pane of regions lists; "" for all
  * @property {string} search
  * @property {boolean} isBottomUp
  * @property {number[]} zoom a path of functions, top-down
@@ -102,6 +104,8 @@ export function parseView(profile, hash) {
         laneSort: fields.get('lane-sort') ?? '',
         laneSearch: fields.get('lane-search') ?? '',
         collapsed: numbersBelow(fields.get('collapsed'), model.lanes.length),
+        hidesPath: fields.has('no-path'),
+        region: fields.get('region') ?? '',
         search: fields.get('search') ?? '',
         isBottomUp: fields.has('bottom-up'),
         zoom: numbersBelow(fields.get('zoom'), profile.totalFunction),
@@ -125,6 +129,8 @@ export function hashOf({model}, view) {
         'lane-sort': view.laneSort,
         'lane-search': view.laneSearch,
         'collapsed': view.collapsed.join('.'),
+        'no-path': view.hidesPath ? '1' : '',
+        'region': view.region,
         'search': view.search,
         'bottom-up': view.isBottomUp ? '1' : '',
         'zoom': view.zoom.join('.'),

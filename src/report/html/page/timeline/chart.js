@@ -12,6 +12,8 @@ import {timeOf} from '../view.js';
 
 /** @typedef {{from: number, to: number, width: number}} Frame the seconds in sight, and their width in pixels */
 
+/** @typedef {{group: number, waker: number, waiter: number, signal: number, end: number}} Handoff lanes and times */
+
 /**
  * A strip of the timeline.
  * @typedef {object} Track
@@ -19,6 +21,7 @@ import {timeOf} from '../view.js';
  * @property {(brush: CanvasRenderingContext2D, frame: Frame) => void} paint
  * @property {(time: number, frame: Frame) => import('../dom.js').Child[]} describe
  * @property {(time: number) => [number, number] | null} [extentAt] of what a double click zooms to
+ * @property {(time: number) => Handoff | null} [handoffAt]
  */
 
 /** @param {Frame} frame @param {number} time */

@@ -134,6 +134,7 @@ class TimelineInput {
             part = this.partAt(event);
         this.pointed = part >= 0 && part <= 1 ? part : NaN;
         const children = track && timeline ? track.describe(this.timeAt(event), timeline.frame) : [];
+        if (!this.isDragging) timeline?.pointAt((track && track.handoffAt?.(this.timeAt(event))) || null);
         if (children.length > 0) showTooltip(event, children);
         else hideTooltip();
     }
@@ -181,6 +182,7 @@ export function listenToTimeline(controls) {
     tracks.addEventListener('dblclick', event => input.zoomToPointed(event));
     tracks.addEventListener('mouseleave', () => {
         input.pointed = NaN;
+        timeline?.pointAt(null);
         hideTooltip();
     });
     byId('lanes').addEventListener('scroll', () => {

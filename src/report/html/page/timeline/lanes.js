@@ -40,7 +40,7 @@ export function processesOf(model) {
     return [...processes.values()];
 }
 
-// Command lines with the words that most runs of the same program share left out, as a compiler's options are.
+// Long command lines lose their folders, and the words that most runs of the program share, as a compiler's options.
 /** @param {Lane[]} firsts a lane of each process */
 function briefCommands(firsts) {
     const SHORT = 36;
@@ -55,7 +55,9 @@ function briefCommands(firsts) {
         const words = wordsOf(lane),
             rare = words.filter(word => 2 * countOf(word) <= countOf(''));
         const isCut = words.join(' ').length > SHORT && rare.length > 0 && rare.length < words.length;
-        const shown = isCut ? ['…', ...new Set(rare.map(word => word.replace(/.*\/(?=.)/, '')))] : words;
+        const shown = (isCut ? ['…', ...new Set(rare)] : words).map(word =>
+            words.join(' ').length > SHORT ? word.replace(/^[^-].*\/(?=.)/, '') : word,
+        );
         return [lane.program || `Process ${lane.process}`, ...shown].join(' ');
     });
 }

@@ -5,13 +5,15 @@ import {figure, swatch, unknownFigure} from '../figures.js';
 import {formatValue} from '../format.js';
 import {LANE_SORTS, laneRows, processesOf} from './lanes.js';
 import {loadLayer} from '../layers.js';
-import {EXCLUSIVE} from '../profile.js';
+import {EXCLUSIVE, remember} from '../profile.js';
 import {showRangeFields} from './range_fields.js';
 import {Rows} from '../rows.js';
 import {Selection} from '../selection.js';
 import {loadSpans} from './spans.js';
 import {makeTicks, xOf} from './chart.js';
 import {makeHeapCurve, makeIoCurve} from './curves.js';
+import {drawHandoff, drawPath} from './overlay.js';
+import {RegionTrack} from './region_track.js';
 import {LaneStates, StateTrack} from './states.js';
 import {timeOf} from '../view.js';
 
@@ -26,13 +28,28 @@ const LANE_HEIGHT = 18,
 /** @type {Timeline | null} */
 export let timeline = null;
 
+/** @param {SpanShape | undefined} shape @param {string} words */
+function lostNote(shape, words) {
+    return shape && !shape.isWhole ? `${words} of over ${formatValue(shape.longestLost, 'seconds')}.` : '';
+}
+
 class Timeline {
-    /** @param {Scene} scene @param {import('../layers.js').Layer} layer */
-    constructor(scene, layer) {
+    /**
+     * @param {Scene} scene
+     * @param {import('../layers.js').Layer} layer
+     * @param {import('./spans.js').Spans} [regions]
+     */
+    constructor(scene, layer, regions) {
         const {profile, view} = scene,
             {model} = profile;
         this.scene = scene;
         this.layer = layer;
+        this.regions = regions;
+        // By lane and group, the track that shows it: its own, or else its process's.
+        /** @type {HTMLElement[][]} */
+        this.holders = [];
+        /** @type {import('./chart.js').Handoff | null} */
+        this.handoff = null;
         this.processes = processesOf(model);
         const inRange = new Selection(profile, layer, [], view.range),
             processOf = new Int32Array(model.lanes.length);
@@ -59,6 +76,13 @@ class Timeline {
         const holder = element('div', {class: 'track', style: height > 0 && `height: ${height}px`}, element('canvas'));
         this.tracks.set(holder, {make});
         return holder;
+    }
+
+    /** @param {number} lane @param {number} group */
+    placeRegions(lane, group) {
+        const {regions, scene} = this,
+            track = regions && new RegionTrack(scene.profile, regions, regions.rowOf(group, lane));
+        return track?.height ? this.place(() => track, track.height) : null;
     }
 
     /** @param {Element | null} holder */
@@ -107,8 +131,16 @@ class Timeline {
             {model} = profile,
             metric = model.metrics[view.metric];
         const height = profile.compares ? COMPARED_LANE_HEIGHT : LANE_HEIGHT;
+        /** @type {HTMLElement[]} */
+        const holders = [];
+        for (const group of groups)
+            holders[group] = this.place(
+                () => new StateTrack(/** @type {LaneStates} */ (this.states), row.lanes, group, height),
+                height,
+            );
+        for (const lane of row.lanes) this.holders[lane] = holders;
         const tracks = groups.flatMap(group => [
-            this.place(() => new StateTrack(/** @type {LaneStates} */ (this.states), row.lanes, group, height), height),
+            holders[group],
             element(
                 'div',
                 {class: 'value'},
@@ -117,6 +149,7 @@ class Timeline {
                     ? !profile.isOfRun(view.metric) && figure(this.valueOf(row.lanes, group), metric)
                     : unknownFigure(),
             ),
+            row.kind !== 'process' && this.placeRegions(row.lanes[0], group),
         ]);
         const isDimmed = ticked.size > 0 && !row.lanes.some(lane => ticked.has(lane));
         const classes = ['lane', this.processes.length > 1 && row.kind, isDimmed && 'dimmed'].filter(Boolean);
@@ -128,7 +161,14 @@ class Timeline {
         const foldable = this.processes.filter(lanes => lanes.length > 1).map(([first]) => first),
             isCollapsed = foldable.every(lane => view.collapsed.includes(lane));
         const click = () => go({collapsed: isCollapsed ? [] : foldable});
+        const pathBox = element('input', {
+            'type': 'checkbox',
+            'checked': !view.hidesPath,
+            'data-key': 'path',
+            'change': ({target}) => go({hidesPath: !target.checked}),
+        });
         return [
+            Boolean(profile.model.pathSpans) && element('label', {class: 'field'}, pathBox, 'Critical path'),
             profile.model.lanes.length > 1 && menu('Sort', LANE_SORTS, view.laneSort, laneSort => go({laneSort})),
             this.processes.length > 1 &&
                 foldable.length > 0 &&
@@ -185,10 +225,18 @@ class Timeline {
         const all = new Selection(profile, this.layer, [], null),
             cellCount = model.lanes.length * model.sliceCount;
         const cells = new Rows(all, cellCount, tally => all.gather(tally, cellCount, bucket => bucket));
-        this.states = new LaneStates(this.scene, cells, await loadSpans(model, model.stateSpans));
+        const [wakeups, path] = await Promise.all(
+            [model.wakeupSpans, model.pathSpans].map(shape => shape && loadSpans(model, shape)),
+        );
+        const spans = await loadSpans(model, model.stateSpans);
+        this.states = new LaneStates(this.scene, cells, {spans, wakeups, path});
         const keys = this.states.series.map(({colour, title}) => swatch(colour, title));
         refill(byId('timeline-legend'), keys);
-        byId('timeline-note').textContent = this.limits();
+        byId('timeline-note').textContent = [
+            this.limits(),
+            lostNote(model.wakeupSpans, 'What ended a wait is there only for waits'),
+            lostNote(model.pathSpans, "The critical path's steps are drawn only for stretches"),
+        ].join(' ');
     }
 
     paintTracks() {
@@ -210,6 +258,41 @@ class Timeline {
         }
     }
 
+    /** @param {CanvasRenderingContext2D} brush */
+    paintAcrossLanes(brush) {
+        const path = !this.scene.view.hidesPath && this.states?.path;
+        if (!path && !this.handoff) return;
+        const {top, height} = byId('lanes').getBoundingClientRect(),
+            boxes = new Map();
+        /** @type {import('./overlay.js').Locate} */
+        const locate = (group, lane) =>
+            remember(boxes, this.holders[lane]?.[group], () => {
+                const box = this.holders[lane]?.[group].getBoundingClientRect();
+                return box && {top: box.top - top, bottom: box.bottom - top};
+            });
+        brush.save();
+        brush.rect(0, 0, this.frame.width, height);
+        brush.clip();
+        brush.fillStyle = brush.strokeStyle = cssOf(this.palette.text);
+        if (path) for (const group of this.scene.groups) drawPath(brush, this.frame, locate, {path, group});
+        if (this.handoff) drawHandoff(brush, this.frame, locate, this.handoff);
+        brush.restore();
+    }
+
+    /** @param {import('./chart.js').Handoff | null} handoff */
+    pointAt(handoff) {
+        const isNew = JSON.stringify(handoff) !== JSON.stringify(this.handoff);
+        this.handoff = handoff;
+        if (isNew) this.paintOverlay();
+    }
+
+    // Scrolls the lanes, and the page, to the lane.
+    /** @param {number} lane */
+    reveal(lane) {
+        this.holders[lane]?.[0].parentElement?.scrollIntoView({block: 'nearest'});
+        byId('timeline').scrollIntoView({block: 'nearest'});
+    }
+
     // What lies over all tracks. It pales the time outside the range.
     /** @param {[number, number] | null} range */
     paintOverlay(range = this.scene.view.range) {
@@ -219,6 +302,7 @@ class Timeline {
             brush = brushFor(canvas, frame.width, height);
         canvas.style.width = `${frame.width}px`;
         canvas.style.left = `${byId('axis').offsetLeft}px`;
+        this.paintAcrossLanes(brush);
         if (!range) return;
         const [left, right] = range.map(slice =>
             Math.min(Math.max(xOf(frame, timeOf(this.scene.profile.model, slice)), -1), frame.width + 1),
@@ -252,7 +336,8 @@ export async function showTimeline(scene) {
     const {model} = scene.profile;
     byId('timeline').hidden = model.sliceCount === 1 && model.lanes.length < 2;
     if (byId('timeline').hidden) return;
-    timeline = new Timeline(scene, await loadLayer(scene.profile, model.timeline));
+    const regions = model.regionSpans && (await loadSpans(model, model.regionSpans));
+    timeline = new Timeline(scene, await loadLayer(scene.profile, model.timeline), regions);
     timeline.show();
 }
 

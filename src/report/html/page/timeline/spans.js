@@ -5,12 +5,13 @@ import {remember} from '../profile.js';
 // A span is a number. Those of a row are neighbours, in the order of their starts.
 export class Spans {
     /** @param {Model} model @param {SpanShape} shape @param {Float64Array[]} columns */
-    constructor(model, shape, [rowSteps, gaps, lengths, kindCodes, nodeCodes]) {
+    constructor(model, shape, [rowSteps, gaps, lengths, kindCodes, nodeCodes, lags]) {
         this.model = model;
         this.shape = shape;
         this.count = gaps.length;
         this.kindCodes = kindCodes;
         this.nodeCodes = nodeCodes;
+        this.lags = lags;
         this.rows = new Int32Array(this.count);
         this.starts = new Float64Array(this.count);
         this.ends = new Float64Array(this.count);
@@ -63,6 +64,11 @@ export class Spans {
     }
 
     /** @param {number} span */
+    lane(span) {
+        return this.rows[span] % this.model.lanes.length;
+    }
+
+    /** @param {number} span */
     length(span) {
         return Math.round((this.ends[span] - this.starts[span]) * 1e6) / 1e6;
     }
@@ -77,11 +83,18 @@ export class Spans {
         return this.kindCodes[span] % 2 === 1;
     }
 
+    // When a wait was told to end.
+    /** @param {number} span */
+    signal(span) {
+        return this.ends[span] - this.lags[span] / 1e6;
+    }
+
     // Its functions, the innermost first.
     /** @param {import('../profile.js').Profile} profile @param {number} span */
     stack(profile, span) {
         const code = this.nodeCodes[span];
-        return [...(code % 2 ? [profile.mergedFunction] : []), ...profile.stackOf(code >> 1)];
+        const numbers = [...(code % 2 ? [profile.mergedFunction] : []), ...profile.stackOf(code >> 1)];
+        return numbers.map(number => profile.functions[number]);
     }
 }
 

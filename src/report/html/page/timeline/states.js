@@ -1,11 +1,12 @@
 // The track of a thread or a process: its states over time, from single spans where the page has them.
 import {cssOf, GREY, inkOn, SERIES_COLOURS, stateColour} from '../colours.js';
+import {element} from '../dom.js';
 import {swatch} from '../figures.js';
 import {fitText} from '../flame_canvas.js';
 import {formatValue} from '../format.js';
 import {EXCLUSIVE} from '../profile.js';
 import {cover, drawStacked, resample, spillBack, xOf} from './chart.js';
-import {describeSlice, describeSpan, describeStack, stackLabel} from './tips.js';
+import {describeSlice, describeSpan, describeStack, describeWaker, stackLabel} from './tips.js';
 
 /** @typedef {import('../view.js').Scene} Scene */
 /** @typedef {import('./chart.js').Frame} Frame */
@@ -18,13 +19,19 @@ const NARROWEST_SPAN = 2,
 
 // What all tracks share. Without states, such as for imported samples, they show the chosen metric.
 export class LaneStates {
-    /** @param {Scene} scene @param {import('../rows.js').Rows} cells by lane and then by slice @param {Spans} spans */
-    constructor({profile, view, groups}, cells, spans) {
+    /**
+     * @param {Scene} scene
+     * @param {import('../rows.js').Rows} cells by lane and then by slice
+     * @param {{spans: Spans, wakeups?: Spans, path?: Spans}} sets
+     */
+    constructor({profile, view, groups}, cells, {spans, wakeups, path}) {
         const {model} = profile,
             {title, unit} = model.metrics[view.metric];
         this.profile = profile;
         this.cells = cells;
         this.spans = spans;
+        this.wakeups = wakeups;
+        this.path = path;
         this.hasStates = model.states.length > 0;
         this.unit = this.hasStates ? 'seconds' : unit;
         const largest = (/** @type {number} */ metric) =>
@@ -125,15 +132,36 @@ export class StateTrack {
         });
     }
 
+    // What ended the wait that the thread is in.
+    /** @param {number} time */
+    wakeupAt(time) {
+        const {wakeups, profile} = this.states,
+            span = wakeups?.at(this.row, time) ?? -1;
+        const waker = wakeups && span >= 0 && profile.model.wakeupSpans?.causes[wakeups.kind(span)];
+        return waker ? {waker, signal: wakeups.signal(span), end: wakeups.ends[span]} : null;
+    }
+
+    /** @param {number} time */
+    handoffAt(time) {
+        const wakeup = this.wakeupAt(time);
+        if (!wakeup || wakeup.waker.lane === null) return null;
+        return {...wakeup, group: this.group, waker: wakeup.waker.lane, waiter: this.lanes[0]};
+    }
+
     /** @param {number} time @param {Frame} frame */
     describe(time, frame) {
-        const {spans, profile, unit} = this.states,
+        const {spans, path, profile, unit} = this.states,
             span = spans.at(this.row, time);
         if (span < 0 || xOf(frame, frame.from + spans.length(span)) < NARROWEST_SPAN)
             return describeSlice(profile.model, this.bySlice(), time, value => formatValue(value, unit));
-        const {colour, title} = this.states.stateOf(span);
-        const stack = describeStack(profile, spans.stack(profile, span));
-        return [...describeSpan(spans, span, swatch(colour, title)), stack];
+        const {colour, title} = this.states.stateOf(span),
+            wakeup = this.wakeupAt(time);
+        return [
+            ...describeSpan(spans, span, swatch(colour, title)),
+            (path?.at(this.row, time) ?? -1) >= 0 && element('div', {}, 'On the critical path here'),
+            describeStack(profile, spans.stack(profile, span)),
+            wakeup && describeWaker(profile, wakeup.waker, wakeup.end - wakeup.signal),
+        ];
     }
 
     /** @param {number} time @returns {[number, number] | null} */

@@ -4,37 +4,56 @@ import {swatch} from '../figures.js';
 import {formatMoment, formatValue} from '../format.js';
 import {baseName, briefName} from '../names.js';
 import {formatInstant} from './chart.js';
+import {laneName} from './lanes.js';
 import {timeOf} from '../view.js';
 
 /** @typedef {import('../profile.js').Profile} Profile */
 
 const SYSTEM_OBJECT = /^(lib(c|pthread|stdc\+\+|reckon\S*)[.-]|ld-|\[(kernel|vdso))/,
-    MOST_FRAMES = 10;
+    MOST_FRAMES = 8;
 
 // How many of the innermost frames lie beneath the program's own call into the system's libraries.
-/** @param {Profile} profile @param {number[]} stack */
-function systemDepth({model, functions}, stack) {
-    return Math.max(stack.findIndex(number => !SYSTEM_OBJECT.test(model.objects[functions[number].object])) - 1, 0);
+/** @param {Profile} profile @param {StackFrame[]} stack */
+function systemDepth({model}, stack) {
+    return Math.max(stack.findIndex(({object}) => !SYSTEM_OBJECT.test(model.objects[object])) - 1, 0);
 }
 
-// Such as "save › usleep".
-/** @param {Profile} profile @param {number[]} stack */
+// The innermost function; a call into the system's libraries comes after its caller, as in "save › usleep".
+/** @param {Profile} profile @param {StackFrame[]} stack */
 export function stackLabel(profile, stack) {
-    const depth = systemDepth(profile, stack);
-    const names = stack.slice(depth, depth + 2).map(number => baseName(profile.functions[number].name));
+    const depth = systemDepth(profile, stack),
+        isSystem = SYSTEM_OBJECT.test(profile.model.objects[stack[0]?.object]);
+    const names = stack.slice(depth, depth + 1 + Number(isSystem)).map(({name}) => baseName(name));
     return names.reverse().join(' › ');
 }
 
-/** @param {Profile} profile @param {number[]} stack */
+/** @param {Profile} profile @param {StackFrame[]} stack */
 export function describeStack(profile, stack) {
     const shown = stack.slice(systemDepth(profile, stack));
     return element(
         'div',
         {class: 'stack'},
-        ...shown
-            .slice(0, MOST_FRAMES)
-            .map(number => element('span', {class: 'name'}, briefName(profile.functions[number].name))),
-        shown.length > MOST_FRAMES && element('span', {class: 'muted'}, `and ${shown.length - MOST_FRAMES} more`),
+        ...shown.slice(0, MOST_FRAMES).map(({name}) => element('span', {class: 'name'}, briefName(name))),
+        shown.length > MOST_FRAMES && element('span', {class: 'muted'}, '…'),
+    );
+}
+
+const CAUSES = {
+    thread: 'Ended by a thread that is filtered out',
+    timeout: 'Ended by its timeout',
+    outside: 'Ended from outside the recording',
+    unknown: 'What ended it could not be told',
+};
+
+/** @param {Profile} profile @param {WakeCause} waker @param {number} lag */
+export function describeWaker(profile, {cause, lane, stack}, lag) {
+    const words = lane === null ? CAUSES[cause] : `Ended by ${laneName(profile.model, profile.model.lanes[lane])}`;
+    return element(
+        'div',
+        {class: 'waker'},
+        element('strong', {}, words),
+        cause === 'thread' && element('span', {class: 'muted'}, `, ${formatValue(lag, 'seconds')} before it ran`),
+        describeStack(profile, stack),
     );
 }
 
@@ -64,5 +83,5 @@ export function describeSlice(model, curves, time, format) {
             element('tr', {}, element('th', {}, swatch(colour, title)), element('td', {}, format(values[slice]))),
         );
     const [start, end] = [slice, slice + 1].map(edge => formatMoment(timeOf(model, edge)));
-    return [element('strong', {}, `${start} to ${end} s`), element('table', {}, ...rows)];
+    return rows.length > 0 ? [element('strong', {}, `${start} to ${end} s`), element('table', {}, ...rows)] : [];
 }
