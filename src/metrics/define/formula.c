@@ -2,6 +2,7 @@
 #include "experiment/dataset/gaps.h"
 #include "expr/program.h"
 #include "metrics/define/binding.h"
+#include "metrics/packets/spans.h"
 
 static const RkValue undefined = {RK_FALSE, RK_FALSE, RK_FALSE};
 
@@ -154,11 +155,12 @@ static bool names_fact(const RkNode *call, const char *fact)
            strcmp(rk_node_child(call, 0)->text, fact) == 0;
 }
 
-// Only the spans of all threads in all states tell when the recording was paused.
 static void compile_elapsed(RkFormulaScope *scope, RkOperand *result, RkTraits *traits)
 {
-    if (!rk_dataset_has_feature(scope->metrics->dataset, "MSTATE.SLEEP"))
-        note_missing(scope->entry, "it takes the thread times of `collect -p on`; `duration` is the whole run's", NULL);
+    if (!rk_spans_cover_all_time(scope->metrics->dataset))
+        note_missing(scope->entry,
+                     "it takes the thread times of `collect -p on` in every experiment; `duration` is the whole run's",
+                     NULL);
     RkAggregate aggregate = {RK_PACKET_CLOCK, RK_ACCUMULATOR_ELAPSED, .condition = RK_TRUE};
     result->value =
         rk_value_finite(scope->scope.graph, rk_aggregate_column(scope->metrics, &aggregate, scope->reading));

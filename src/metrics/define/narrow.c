@@ -97,7 +97,7 @@ bool rk_narrow(RkFormulaScope *scope, const RkNode *call, RkValue *value, GError
         g_propagate_error(error, narrowing.error);
         return false;
     }
-    // What `function()` gives, and what was not recorded, may have no aggregate in one reading and some in another.
+    // A sum of parts that were not recorded has no aggregate either.
     bool is_used = scope->entry->missing || value->defined == RK_FALSE;
     for (size_t i = 0; i < G_N_ELEMENTS(narrowing.conditions); i++)
         is_used |= narrowing.conditions[i].is_known;

@@ -157,3 +157,15 @@ RkRef rk_spans_may_hold(RkPackets *packets, RkRef condition)
     }
     return may_hold[condition];
 }
+
+bool rk_spans_cover_all_time(const RkDataset *dataset)
+{
+    size_t count;
+    rk_dataset_experiments(dataset, &count);
+    bool covers = rk_dataset_has_feature(dataset, "MSTATE.SLEEP");
+    for (size_t i = 0; covers && count > 1 && i < count; i++) {
+        g_autoptr(RkDataset) experiment = rk_dataset_slice(dataset, i);
+        covers = rk_dataset_has_feature(experiment, "MSTATE.SLEEP");
+    }
+    return covers;
+}

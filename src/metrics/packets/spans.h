@@ -19,3 +19,6 @@ bool rk_spans_is_of_stretch(const RkPackets *packets, RkRef node);
 
 // Whether `condition` may hold, as far as those properties tell.
 RkRef rk_spans_may_hold(RkPackets *packets, RkRef condition);
+
+// Whether every experiment has spans for its threads in all states. Nothing else tells when a recording was paused.
+bool rk_spans_cover_all_time(const RkDataset *dataset);

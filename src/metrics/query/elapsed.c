@@ -75,18 +75,20 @@ static void add_batch(Union *all, const RkMachine *machine, size_t count, size_t
 {
     const RkInteger *keep = rk_machine_output(machine, RK_OUTPUT_KEEP), *ends = rk_machine_output(machine, OUTPUT_END),
                     *lengths = rk_machine_output(machine, OUTPUT_LENGTH);
+    const RkInteger *keys[RK_MAX_KEYS];
+    RkInteger covers[RK_BATCH_ROWS] = {0};
+    for (size_t key = 0; key < all->key_count; key++)
+        keys[key] = rk_machine_output(machine, OUTPUT_KEYS + key);
+    if (all->key_count > 0)
+        rk_key_set_index(all->covers, (RkKeyBatch){keys, keep, count}, covers);
     for (size_t i = 0; i < count; i++) {
         if (!keep[i] || lengths[i] <= 0)
             continue;
         Stretch stretch = {0, experiment, (double)ends[i] - (double)lengths[i] * NS_PER_US, (double)ends[i]};
         add_stretch(all, stretch);
-        if (all->key_count == 0)
-            continue;
-        int64_t tuple[RK_MAX_KEYS];
-        for (size_t key = 0; key < all->key_count; key++)
-            tuple[key] = ((const RkInteger *)rk_machine_output(machine, OUTPUT_KEYS + key))[i];
-        stretch.cover = rk_key_set_add(all->covers, tuple) + 1;
-        add_stretch(all, stretch);
+        stretch.cover = covers[i];
+        if (stretch.cover)
+            add_stretch(all, stretch);
     }
 }
 
@@ -148,13 +150,14 @@ static void measure(Union *all, const RkKeySet *groups, RkAccumulator *result)
         const Stretch *stretch = &g_array_index(all->stretches, Stretch, i);
         lengths[stretch->cover] += stretch->end - stretch->start;
     }
-    for (size_t index = 0; index < result->stack_count; index++) {
-        int64_t tuple[RK_MAX_KEYS] = {0};
-        for (size_t key = 0; index > 0 && key < all->key_count; key++)
-            tuple[key] = rk_key_set_tuple(groups, index - 1)[all->places[key]];
-        size_t cover = index > 0 && all->key_count > 0 ? rk_key_set_add(all->covers, tuple) + 1 : 0;
-        result->elapsed[index] = ceil(lengths[cover] / NS_PER_US) / G_USEC_PER_SEC;
-    }
+    g_autoptr(GArray) tuples = g_array_new(false, false, sizeof(int64_t));
+    size_t group_count = all->key_count > 0 ? result->stack_count - 1 : 0;
+    for (size_t group = 0; group < group_count; group++)
+        for (size_t key = 0; key < all->key_count; key++)
+            g_array_append_vals(tuples, &rk_key_set_tuple(groups, group)[all->places[key]], 1);
+    g_autofree uint32_t *covers = rk_key_set_add_all(all->covers, (const int64_t *)tuples->data, group_count);
+    for (size_t index = 0; index < result->stack_count; index++)
+        result->elapsed[index] = ceil(lengths[group_count ? covers[index] : 0] / NS_PER_US) / G_USEC_PER_SEC;
 }
 
 static RkAccumulator *find_elapsed(RkScanResult *scanned, RkRef condition, const RkGrouping *grouping,
@@ -185,7 +188,7 @@ static bool hint_at_elapsed(RkScanResult *scanned, const RkGrouping *grouping, c
     for (size_t i = 0; !rate && i < scanned->query->metric_count; i++)
         if (((const RkEntry *)scanned->query->metrics[i])->traits.is_per_duration)
             rate = scanned->query->metrics[i];
-    if (!rate || !rk_dataset_has_feature(scanned->metrics->dataset, "MSTATE.SLEEP"))
+    if (!rate || !rk_spans_cover_all_time(scanned->metrics->dataset))
         return true;
     RkAccumulator *found = find_elapsed(scanned, RK_TRUE, grouping, groups, error);
     if (!found)
