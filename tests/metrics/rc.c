@@ -96,7 +96,8 @@ START_TEST(an_explanation_gives_definition_place_and_bytecode)
     g_autoptr(RkMetrics) metrics = bind_rc(dataset, "\ndefine x = user * \\\n   (1 + 2) under lock", NULL);
     g_autoptr(RkExplanation) explanation = rk_metrics_explain(metrics, "x", NULL);
     ck_assert_str_eq(explanation->definition,
-                     "x = user * (1 + 2) under lock\nuser = sum(clock: NTICK_USEC where MSTATE == USER)");
+                     "x = user * (1 + 2) under lock\nuser = state(MSTATE.USER)\n"
+                     "state(code) = time(MSTATE == code)\ntime(condition) = sum(clock: NTICK_USEC where condition)");
     ck_assert_str_eq(explanation->origin, "test.rc:2");
     ck_assert_str_eq(explanation->place, "clock > total > lock > x");
     assert_contains(explanation->bytecode, "column  MSTATE");
@@ -108,6 +109,81 @@ START_TEST(an_explanation_gives_definition_place_and_bytecode)
     g_autoptr(RkExplanation) missing = rk_metrics_explain(metrics, "syncn", NULL);
     assert_contains(missing->not_recorded, "-s on");
     ck_assert_ptr_null(missing->bytecode);
+}
+END_TEST
+
+START_TEST(short_forms_take_no_more_instructions_than_the_long_one)
+{
+    static const char *const forms[] = {"define x = sum(io: IONBYTE where IOTYPE == READ && EVT_TIME > 1ms)",
+                                        "let SLOW = EVT_TIME > 1ms\ndefine only(m, test) = m where test\n"
+                                        "define x = only(ioreadbytes, SLOW)"};
+    g_autoptr(RkDataset) dataset = dataset_named("traces");
+    g_autoptr(RkMetrics) spelt_out = bind_rc(dataset, forms[0], NULL), abridged = bind_rc(dataset, forms[1], NULL);
+    g_autoptr(RkExplanation) one = rk_metrics_explain(spelt_out, "x", NULL),
+                             other = rk_metrics_explain(abridged, "x", NULL);
+    g_auto(GStrv) long_lines = g_strsplit(one->bytecode, "\n", -1), short_lines = g_strsplit(other->bytecode, "\n", -1);
+    ck_assert_uint_eq(g_strv_length(short_lines), g_strv_length(long_lines));
+}
+END_TEST
+
+START_TEST(an_included_file_is_found_beside_its_includer_and_read_in_its_place)
+{
+    ck_assert_int_eq(g_mkdir_with_parents("team", 0700), 0);
+    test_write_file("team/outer.rc", "limit 2\r\n  INCLUDE  \"inner one.rc\" # why\r\n");
+    test_write_file("team/inner one.rc", "limit 3\nlet N = 5\ndefine x = 1");
+    test_write_file("my.rc", "limit 1\ninclude \"team/outer.rc\"\nlimit 4\ndefine x = N");
+    g_autoptr(RkDefinitions) definitions = rk_definitions_new();
+    g_autoptr(GPtrArray) settings = rk_definitions_load(definitions, "my.rc", NULL);
+    ck_assert_uint_eq(settings->len, 4);
+    ck_assert_str_eq(((RkSetting *)settings->pdata[2])->text, "limit 3");
+    ck_assert_str_eq(((RkSetting *)settings->pdata[2])->file, "team/inner one.rc");
+    g_autoptr(RkDataset) dataset = dataset_named("samples");
+    g_autoptr(RkMetrics) metrics = rk_metrics_new(definitions, dataset);
+    ck_assert_double_eq(value_of(metrics, dataset, "x", "<Total>", RK_EXCLUSIVE), 5);
+}
+END_TEST
+
+static const char *const bad_includes[][2] = {
+    {"include \"none.rc\"", "my.rc:1:9: cannot include none.rc: No such file"},
+    {"include \"./my.rc\"", "cycle"},
+    {"include \".\"", "not a regular file"},
+    {"include team.rc", "write include \"FILE\""},
+    {"include", "write include \"FILE\""},
+    {"include <../my>", "no shipped file is named `../my`"},
+    {"include \"0.rc\"", "nested deeper than the limit of 16"},
+    {"include \"10.rc\"", "limit of 256 files"},
+};
+
+START_TEST(a_bad_include_is_refused)
+{
+    enum { FILES = 20 };
+    for (int i = 0; i <= FILES; i++) {
+        g_autofree char *name = g_strdup_printf("%d.rc", i);
+        g_autofree char *text = g_strdup_printf("include \"%d.rc\"\ninclude \"%d.rc\"", i + 1, i + 1);
+        test_write_file(name, i < FILES ? text : "");
+    }
+    test_write_file("my.rc", bad_includes[_i][0]);
+    g_autoptr(RkDefinitions) definitions = rk_definitions_new();
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(rk_definitions_load(definitions, "my.rc", &error));
+    assert_contains(error->message, bad_includes[_i][1]);
+}
+END_TEST
+
+// Each definition doubles the aggregates of the one before, or adds a pass.
+START_TEST(runaway_growth_is_refused)
+{
+    g_autoptr(GString) rc = g_string_new("define m0 = samples\n");
+    for (int i = 0; i < 40; i++)
+        g_string_append_printf(rc,
+                               _i ? "define m%1$d = count(hwc where HWCINT > overall(m%2$d))\n"
+                                  : "define m%1$d = (m%2$d where HWCINT > %1$d) + (m%2$d where HWCTAG < %1$d)\n",
+                               i + 1, i);
+    g_autoptr(RkDataset) dataset = dataset_named("samples");
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, rc->str, NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(rk_metrics_find(metrics, "m40", &error));
+    assert_contains(error->message, _i ? "limit of 8 passes" : "limit of 10000 aggregates");
 }
 END_TEST
 
@@ -164,6 +240,10 @@ void add_rc_tests(Suite *suite)
     tcase_add_test(tests, a_stack_may_be_very_deep);
     tcase_add_test(tests, many_sums_of_one_value_stay_apart);
     tcase_add_test(tests, an_explanation_gives_definition_place_and_bytecode);
+    tcase_add_test(tests, short_forms_take_no_more_instructions_than_the_long_one);
+    tcase_add_test(tests, an_included_file_is_found_beside_its_includer_and_read_in_its_place);
+    tcase_add_loop_test(tests, a_bad_include_is_refused, 0, G_N_ELEMENTS(bad_includes));
+    tcase_add_loop_test(tests, runaway_growth_is_refused, 0, 2);
     tcase_add_test(tests, cancelling_one_query_leaves_another_alone);
     tcase_add_test(tests, only_faulty_definitions_are_faults);
     tcase_add_test(tests, the_reference_in_the_manual_is_current);
