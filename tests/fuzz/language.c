@@ -41,6 +41,16 @@ void fuzz_expression(FuzzInput input)
                                    {"metrics", "x"}, {"filters", text}, {"functions", NULL}};
     for (size_t i = 0; i < G_N_ELEMENTS(uses); i++)
         try_command(session, uses[i][0], uses[i][1]);
+
+    // The same as a macro's body and as its argument, among packets and among metrics.
+    g_autofree char *let = g_strconcat("let L = ", text, NULL), *macro = g_strconcat("f(a) = a * ", text, NULL);
+    const char *const short_forms[][2] = {
+        {"filters", ""},     {"define", let},
+        {"define", macro},   {"define", "x = (user / elapsed where L)"},
+        {"functions", NULL}, {"define", "x = f(count(clock where NTICK > overall(L)))"},
+        {"seconds", NULL},   {"by", "L"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(short_forms); i++)
+        try_command(session, short_forms[i][0], short_forms[i][1]);
     rk_output_print(session->output, NULL);
 }
 

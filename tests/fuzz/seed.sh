@@ -64,6 +64,15 @@ one_each() {
 
 cp "$root/examples/pipeline.rc" seeds/rc/example
 printf '\xef\xbb\xbfgroup mine title "Mine"\r\ndefine x = e.user \\\r\n / 2 under mine # half\r\ndmetrics e.%%x:i!total\r\n' >seeds/rc/saved
+printf '%s\n' 'include <memory>' 'include "input"' >seeds/rc/includes
+cat >seeds/rc/macros <<'END'
+let BIG = HSIZE >= 64KiB || CALLS(OBJECT("every.*"), (FILE(".*c"), FNAME("m.*")))
+define inside(m, f) = (m where FNAME(f) SOME IN STACK) unit bytes under heap
+define a = inside(stddev(heap: abs(HSIZE - 9) where BIG), "main") / elapsed
+define b = distinct(io: IOFNAME where ERRNO != ENOENT && SYSCALL != SYS_read && EVT_TIME < overall(iotime))
+define c = otherwise(sqrt(a), max(floor(log2(b)), 1)) where TSTAMP > 1ms
+dmetrics a:b:c
+END
 settings=('limit 3' 'name short:soname' 'inline off' 'skip ^s.*n$' 'object_hide libc.so.6,everything' 'tree_depth 2'
     'tree_threshold 1.5' 'printmode :' 'dcc hex:threshold=10' 'compare delta' 'en_desc =every.*' 'dsort -e.user'
     'indxobj_define Half "TSTAMP / 500" "halves"' 'plumbing on')

@@ -13,6 +13,8 @@ const DEFINITIONS = [
     'largest = max(heap: HSIZE where ALLOCATED) under heap',
     'typical = mean(heap: HSIZE * 0.25 where ALLOCATED)',
     'busy = user > sleep && !(lock > 0) ? user % 0.002 : -sleep',
+    'scalars = otherwise(log2(user), floor(min(abs(0 - total), max(user, 1ms)) / 1us))',
+    'spread = (stddev(heap: HSIZE) / duration where ALLOCATED)',
     'median = percentile(heap: HSIZE, 50 where ALLOCATED)',
 ].flatMap(definition => ['-define', definition]);
 
@@ -54,6 +56,8 @@ async function checkTotalsAndFunctions(browser) {
         'largest',
         'typical',
         'busy',
+        'scalars',
+        'spread',
         'median',
         'total',
     ])

@@ -35,7 +35,8 @@ static void add_packet(Fixture *fixture, char **words)
     for (size_t i = 0; sites[i]; i++)
         values[0] = rk_catalog_add_stack(fixture->catalog, values[0], add_site(fixture, sites[i]));
     for (size_t i = 1; words[i]; i++) {
-        bool is_text = rk_schema_find(fixture->columns[i])->kind == RK_VALUE_TEXT;
+        const RkProperty *property = rk_schema_find(fixture->columns[i]);
+        bool is_text = property && property->kind == RK_VALUE_TEXT;
         values[i] = is_text ? rk_catalog_add_text(fixture->catalog, words[i]) : g_ascii_strtoll(words[i], NULL, 10);
     }
     if (!rk_packet_sink_add(fixture->sink, values, NULL))

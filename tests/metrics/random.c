@@ -5,9 +5,23 @@
 #include <math.h>
 
 // Functions are the letters from `a`, so a stack is a word. The packets fill several chunks.
-enum { FUNCTIONS = 7, STACKS = 150, MAX_SITES = 9, PACKETS = 50000, SEEDS = 12, MANY_THREADS = 3 };
+enum { FUNCTIONS = 7, STACKS = 150, MAX_SITES = 9, PACKETS = 50000, SEEDS = 16, MANY_THREADS = 3 };
 
-typedef enum { SUM, REAL_SUM, COUNT, MINIMUM, MAXIMUM, MEAN, MEDIAN, HIGH_PERCENTILE, METRICS } Metric;
+typedef enum {
+    SUM,
+    REAL_SUM,
+    COUNT,
+    MINIMUM,
+    MAXIMUM,
+    MEAN,
+    MEDIAN,
+    HIGH_PERCENTILE,
+    DEVIATION,
+    DISTINCT,
+    NARROWED_MEAN,
+    ABOVE_MEAN,
+    METRICS
+} Metric;
 
 static const char rc[] = "define m0 = sum(hwc: HWCINT where CPUID != 0)\n"
                          "define m1 = sum(hwc: HWCINT / 7.0 where CPUID != 0)\n"
@@ -16,7 +30,13 @@ static const char rc[] = "define m0 = sum(hwc: HWCINT where CPUID != 0)\n"
                          "define m4 = max(hwc: HWCINT where CPUID != 0)\n"
                          "define m5 = mean(hwc: HWCINT where CPUID != 0)\n"
                          "define m6 = percentile(hwc: HWCINT, 50 where CPUID != 0)\n"
-                         "define m7 = percentile(hwc: HWCINT, 99 where CPUID != 0)\n";
+                         "define m7 = percentile(hwc: HWCINT, 99 where CPUID != 0)\n"
+                         "define m8 = stddev(hwc: HWCINT where CPUID != 0)\n"
+                         "define m9 = distinct(hwc: HWCINT where CPUID != 0)\n"
+                         "let BUSY(cpu) = cpu != 0\n"
+                         "define on(m, test) = (m where test)\n"
+                         "define m10 = on(sum(hwc: HWCINT) / count(hwc), BUSY(CPUID))\n"
+                         "define m11 = on(count(hwc where HWCINT > overall(mean(hwc: HWCINT))), BUSY(CPUID))\n";
 
 // Each filter, and a regular expression for the words that it keeps.
 static const char *const filters[][2] = {
@@ -26,6 +46,8 @@ static const char *const filters[][2] = {
     {"(FNAME(\"a|b\"), FNAME(\"a|c|d\"), FNAME(\"[a-e]\")) ORDERED IN STACK", "[ab][acd][a-e]"},
     {"!(LEAF IN FNAME(\"a|c\"))", "(^|[^ac])$"},
     {"STACK IN FNAME(\"[a-e]\")", "^[a-e]+$"},
+    {"CALLS(FNAME(\"a\"), (FNAME(\"a\"), FNAME(\"b\")), FNAME(\"c|d\"))", "a.*[ab].*[cd]"},
+    {"LEAF IN OBJECT(\"app\")", "."},
 };
 
 typedef struct {
@@ -92,16 +114,42 @@ static bool counts_for(const Stack *stack, char function, RkFlavor flavor)
     return stack->kept && *stack->word && stack->word[strlen(stack->word) - 1] == function;
 }
 
+static double overall_mean(void)
+{
+    __int128 sum = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < PACKETS; i++) {
+        if (packets[i].cpu != 0 && packets[i].stack->kept) {
+            sum += packets[i].value;
+            count++;
+        }
+    }
+    return (double)sum / (double)count;
+}
+
+static double deviation_of(const double *values, size_t count, double mean)
+{
+    long double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += (long double)(values[i] - mean) * (values[i] - mean);
+    return sqrt((double)(squares / count));
+}
+
 static void check_row(const RkValues *values, size_t row, char function, RkFlavor flavor)
 {
     static double taken[PACKETS];
-    size_t count = 0;
+    size_t count = 0, distinct = 0, above = 0;
+    int64_t last = 0;
+    double threshold = overall_mean();
     __int128 sum = 0;
     long double real_sum = 0;
     bool has_packets = false;
     for (size_t i = 0; i < PACKETS; i++) {
         has_packets = has_packets || counts_for(packets[i].stack, function, RK_INCLUSIVE);
         if (packets[i].cpu != 0 && counts_for(packets[i].stack, function, flavor)) {
+            distinct += count == 0 || packets[i].value != last;
+            last = packets[i].value;
+            above += (double)last > threshold;
             taken[count++] = (double)packets[i].value;
             sum += packets[i].value;
             real_sum += (double)packets[i].value / 7.0;
@@ -109,12 +157,15 @@ static void check_row(const RkValues *values, size_t row, char function, RkFlavo
     }
     ck_assert(rk_values_has_packets(values, row) == has_packets);
     static const double tolerances[METRICS] = {
-        [SUM] = 3e-16, [REAL_SUM] = 1e-12, [MEAN] = 1e-15, [MEDIAN] = 0.004, [HIGH_PERCENTILE] = 0.004};
-    double expected[METRICS] = {(double)sum, (double)real_sum, (double)count, NAN, NAN, NAN, NAN, NAN};
+        [SUM] = 3e-16,       [REAL_SUM] = 1e-12,     [MEAN] = 1e-15, [MEDIAN] = 0.004, [HIGH_PERCENTILE] = 0.004,
+        [DEVIATION] = 1e-12, [NARROWED_MEAN] = 1e-15};
+    double expected[METRICS] = {(double)sum, (double)real_sum, (double)count, NAN,          NAN, NAN, NAN, NAN,
+                                NAN,         (double)distinct, NAN,           (double)above};
     if (count) {
         expected[MINIMUM] = taken[0];
         expected[MAXIMUM] = taken[count - 1];
-        expected[MEAN] = (double)sum / (double)count;
+        expected[MEAN] = expected[NARROWED_MEAN] = (double)sum / (double)count;
+        expected[DEVIATION] = deviation_of(taken, count, expected[MEAN]);
         expected[MEDIAN] = taken[(count - 1) / 2];
         expected[HIGH_PERCENTILE] = taken[(count * 99 - 1) / 100];
     }
@@ -142,8 +193,10 @@ START_TEST(aggregation_agrees_with_a_naive_walk_on_any_number_of_threads)
     ck_assert_uint_ge(rk_dataset_chunk_count(dataset, RK_PACKET_HWC), MANY_THREADS);
     g_autoptr(RkMetrics) metrics = bind_rc(dataset, rc, NULL);
     const RkMetric *list[METRICS];
-    for (Metric metric = 0; metric < METRICS; metric++)
-        list[metric] = rk_metrics_find(metrics, (char[]){'m', (char)('0' + metric), '\0'}, NULL);
+    for (Metric metric = 0; metric < METRICS; metric++) {
+        g_autofree char *name = g_strdup_printf("m%d", metric);
+        list[metric] = rk_metrics_find(metrics, name, NULL);
+    }
     g_autoptr(RkFilter) filter = rk_filter_new(dataset, NULL, "-filters", filter_texts[0], NULL);
     g_autoptr(RkValues) alone =
         rk_query_functions(metrics, &(RkQuery){list, METRICS, filter, _i % 2, .threads = 1}, NULL);
@@ -161,8 +214,56 @@ START_TEST(aggregation_agrees_with_a_naive_walk_on_any_number_of_threads)
 }
 END_TEST
 
+START_TEST(very_many_distinct_values_are_counted_within_a_hundredth)
+{
+    enum { VALUES = 400000, FEW = 10000 };
+    g_autoptr(GString) text = g_string_new("packets hwc HWCINT\n");
+    for (int i = 0; i < VALUES + FEW; i++)
+        g_string_append_printf(text, i < VALUES ? "a %d\n" : "a;b %d\n", i % VALUES * 16);
+    g_autoptr(RkDataset) dataset = dataset_from_text(text->str);
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, "define x = distinct(hwc: HWCINT)", NULL);
+    const RkMetric *metric = rk_metrics_find(metrics, "x", NULL);
+    g_autoptr(RkValues) values = rk_query_functions(metrics, &(RkQuery){.metrics = &metric, .metric_count = 1}, NULL);
+    ck_assert_double_eq_tol(rk_values_get(values, row_named(dataset, "a"), 0, RK_INCLUSIVE), VALUES, VALUES / 100.0);
+    ck_assert_double_eq(rk_values_get(values, row_named(dataset, "b"), 0, RK_INCLUSIVE), FEW);
+}
+END_TEST
+
+// The spans overlap, and leave pauses. Each millisecond is marked one by one.
+START_TEST(elapsed_agrees_with_marking_each_millisecond)
+{
+    enum { RUN_MS = 5000, SPANS = 60, LONGEST_MS = 200, FROM_MS = 1300, UNTIL_MS = 4100, MS_PER_S = 1000 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    bool recorded[RUN_MS] = {false};
+    g_autoptr(GString) text =
+        g_string_new("features MSTATE.SLEEP\npackets clock " RK_TIME_COLUMN " NTICK_USEC MSTATE\n");
+    for (int i = 0; i < SPANS; i++) {
+        int length = g_rand_int_range(random, 1, LONGEST_MS), end = g_rand_int_range(random, length, RUN_MS);
+        g_string_append_printf(text, "a %d000000 %d000 %d\n", end, length, i % 2);
+        memset(&recorded[end - length], true, length);
+    }
+    g_autoptr(RkDataset) dataset = dataset_from_text(text->str);
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, "define x = (elapsed where TSTAMP < 4100ms && IONBYTE > 0)", NULL);
+    const RkMetric *metric = rk_metrics_find(metrics, "x", NULL);
+    g_autoptr(RkFilter) filter = rk_filter_new(dataset, NULL, "-filters", "TSTAMP >= 1300ms && MSTATE == USER", NULL);
+    RkGrouping grouping = {RK_PACKET_CLOCK, .keys = {"MSTATE", "floor(TSTAMP / 1e9)", "TSTAMP / 1s", "TSTAMP / 2s",
+                                                     "TSTAMP / 3s", "TSTAMP / 4s"}};
+    g_autoptr(RkValues) values = rk_query_groups(metrics, &(RkQuery){&metric, 1, .filter = filter}, &grouping, NULL);
+    ck_assert_uint_gt(rk_values_row_count(values), 1);
+    for (size_t row = 0; row <= rk_values_row_count(values); row++) {
+        int expected = 0;
+        for (int ms = FROM_MS; ms < UNTIL_MS; ms++)
+            expected +=
+                recorded[ms] && (row == rk_values_row_count(values) || ms / MS_PER_S == rk_values_key(values, row, 1));
+        ck_assert_double_eq_tol(rk_values_get(values, row, 0, RK_EXCLUSIVE) * MS_PER_S, expected, 0.002);
+    }
+}
+END_TEST
+
 void add_random_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "random");
     tcase_add_loop_test(tests, aggregation_agrees_with_a_naive_walk_on_any_number_of_threads, 0, SEEDS);
+    tcase_add_test(tests, very_many_distinct_values_are_counted_within_a_hundredth);
+    tcase_add_loop_test(tests, elapsed_agrees_with_marking_each_millisecond, 0, SEEDS);
 }

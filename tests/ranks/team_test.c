@@ -4,9 +4,11 @@
 static const char script[] =
     "define 'p = percentile(clock: NTICK_USEC, 99)'\n"
     "define 'top = max(clock: NTICK_USEC / 3.0)'\n"
+    "define 'kinds = distinct(clock: NTICK_USEC where NTICK_USEC >= overall(mean(clock: NTICK_USEC)))'\n"
+    "define 'spread = (stddev(clock: NTICK_USEC) where THRID == 1)'\n"
     "define 'real = sum(clock: NTICK_USEC * 0.1)'\n"
     "header\nranks\nimbalance\nimbalance threads\ncalltree\ncsingle f2\nexperiment_list\n"
-    "printmode json\nmetrics mpiwork:p:top:real\nfunctions\nthreads\nseconds\nby LEAF, HOST\nimbalance\n"
+    "printmode json\nmetrics mpiwork:p:top:real:kinds:spread\nfunctions\nthreads\nseconds\nby LEAF, HOST\nimbalance\n"
     "filters FNAME(\"f[12]\") SOME IN STACK && THRNAME =~ \"^s\" && TSTAMP > 1s\nprintmode csv\nfunctions\nranks\n"
     "filters RANK > 4 && NTICK_USEC < 500\nexport trace:-\nexport folded:-\nfilters 1\n"
     "compare on\nfunctions\nthreads\nranks\n"
@@ -37,6 +39,16 @@ START_TEST(a_team_prints_the_bytes_of_one_process)
         "rm other.er/recordings/rank0000003-*/log; truncate -s 20000 other.er/recordings/rank0000006-*/clock"));
     test_write_file("script", script);
     assert_same_under_mpi(team_sizes[_i], "-script - job.er stacks other.er <script", 0);
+}
+END_TEST
+
+START_TEST(a_team_finds_the_same_rates)
+{
+    if (has_mpi())
+        assert_same_under_mpi(2,
+                              "-define 'x = user / elapsed' -metrics x -seconds -imbalance "
+                              "\"$RK_SOURCE_DIR/tests/faults/fixtures/1.1/job\"",
+                              0);
 }
 END_TEST
 
@@ -71,6 +83,7 @@ void add_team_tests(Suite *suite)
 {
     TCase *test_case = test_case_new(suite, "team");
     tcase_add_loop_test(test_case, a_team_prints_the_bytes_of_one_process, 0, G_N_ELEMENTS(team_sizes));
+    tcase_add_test(test_case, a_team_finds_the_same_rates);
     tcase_add_test(test_case, failures_are_told_once_with_their_status);
     tcase_add_test(test_case, plain_analyze_neither_loads_nor_needs_mpi);
 }
