@@ -67,7 +67,7 @@ libmetrics_a_SOURCES = \
 # The shipped rc files are found from the program, so that an install can be moved.
 src/metrics/define/includes.$(OBJEXT): AM_CPPFLAGS += \
 	-DRK_DATA_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(pkgdatadir)')\""
-LINT_CPPFLAGS += -DRK_DATA_FROM_BINDIR=PACKAGE_TARNAME
+LINT_CPPFLAGS += -DRK_DATA_FROM_BINDIR='""'
 
 EXTRA_DIST += src/metrics/layers.txt src/metrics/define/builtins.rc
 BUILT_SOURCES += src/metrics/define/builtins.inc
