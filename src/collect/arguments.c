@@ -474,7 +474,10 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
         options->wait = true;
         return true;
     case 'h':
-        return parse_events(optarg, options, error);
+        if (!g_str_equal(arguments[optind - 1], "-help"))
+            return parse_events(optarg, options, error);
+        options->action = RK_ACTION_HELP;
+        return true;
     case 'P':
         return parse_pid(optarg, &options->attach_pid, error);
     case OPTION_HELP:

@@ -32,7 +32,7 @@ START_TEST(mistakes_are_named)
     assert_refused("analyze -export folded:no/x awkward.txt", "no/x: No such file");
     assert_refused("analyze -export folded:. awkward.txt", "Is a directory");
     assert_refused("analyze -export folded:./awkward.txt awkward.txt", "is being read");
-    assert_refused("analyze -export folded:x -filters 1 awkward.txt", "comes after the last report");
+    assert_refused("analyze -functions -export folded:x -filters 1 awkward.txt", "comes after the last report");
 }
 END_TEST
 

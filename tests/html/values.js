@@ -97,7 +97,7 @@ async function checkSummary(browser, ...words) {
     }
     for (const {section, detail} of rows)
         if (['doubt', 'unrecorded'].includes(section)) assert.ok(text.includes(detail), detail);
-    assert.match(text, /In this summary only. Charged to callers: plumbing/);
+    assert.match(text, /In this summary only. Charged to callers: library internals/);
 }
 
 // A control that goes when it is used must not take the focus with it.

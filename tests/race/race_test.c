@@ -89,7 +89,7 @@ START_TEST(deadlocks_are_found_beside_races)
     if (!build(builds[_i]))
         return;
     g_autoptr(TestRun) run = test_run("collect -o x.er -r deadlock,race ./program inverted global heap");
-    assert_contains(run->err, "Next: analyze -races -deadlocks");
+    assert_contains(run->err, "Next: analyze ");
     g_autofree char *found = list_accesses();
     ck_assert_str_eq(found, run->out);
     g_autoptr(json_object) report = test_report("-metrics deadlocks x.er");

@@ -46,7 +46,6 @@ static const struct {
     {"absent.er", "absent.er"},
     {"''", "an argument is empty"},
     {"-functions -metrics smaples -functions", "smaples"},
-    {"-functions -limit 3", "\n  analyze -limit 3 -functions app.folded\n"},
     {"-over -func -define 'x = 1'", "\n  analyze -over -define 'x = 1' -func app.folded\n"},
 };
 

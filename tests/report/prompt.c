@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "report/suite.h"
+#include "support/programs.h"
 
 #include <pty.h>
 #include <stdlib.h>
@@ -67,6 +68,36 @@ static char *finish(Terminal *terminal)
     ck_assert_int_eq(waitpid(terminal->child, &status, 0), terminal->child);
     ck_assert_msg(status == 0, "status %d: %.1500s", status, terminal->screen->str);
     return g_string_free(terminal->screen, FALSE);
+}
+
+static char *on_terminal(const char *command)
+{
+    Terminal terminal = start(command);
+    return finish(&terminal);
+}
+
+START_TEST(plain_analyze_gives_one_screen_on_a_terminal_alone)
+{
+    ck_assert(build_program("cc -O2", "report/programs/idlers.c"));
+    g_free(test_output("collect -H on -i on -s on ./program"));
+    g_autofree char *screen = on_terminal("NO_COLOR=1 analyze");
+    g_auto(GStrv) lines = g_strsplit(screen, "\r\n", -1);
+    ck_assert_uint_le(g_strv_length(lines), 40);
+    for (char **line = lines; *line; line++)
+        ck_assert_uint_le(g_utf8_strlen(*line, -1), 100);
+    ck_assert_msg(g_regex_match_simple("^8 idle threads .* idler 100%", screen, G_REGEX_MULTILINE, 0), "%s", screen);
+    ck_assert_msg(!strstr(strstr(screen, "Top functions"), "idler"), "%s", screen);
+    assert_contains(strstr(screen, "Top functions"), "computing");
+    assert_contains(screen, "analyze -html");
+    g_free(test_output("diff <(analyze) <(analyze -functions) >&2"));
+    g_free(test_output("diff <(analyze -functions -limit 2) <(analyze -limit 2 -functions) >&2"));
+}
+
+START_TEST(a_nameless_caller_leaves_the_call_of_libc_in_the_summary)
+{
+    ck_assert(build_program("cc -O2 -s", "report/programs/idlers.c"));
+    g_autofree char *summary = test_output("collect ./program && analyze -summary");
+    ck_assert_msg(g_regex_match_simple("idle threads .* pause 100%", summary, 0, 0), "%s", summary);
 }
 
 START_TEST(piped_commands_go_on_after_errors)
@@ -153,9 +184,9 @@ static bool is_coloured(const char *command)
 START_TEST(only_a_willing_terminal_gets_colour)
 {
     write_app();
-    ck_assert(is_coloured("NO_COLOR= analyze app.folded"));
-    ck_assert(!is_coloured("NO_COLOR=1 analyze app.folded"));
-    ck_assert(!is_coloured("NO_COLOR= TERM=dumb analyze app.folded"));
+    ck_assert(is_coloured("NO_COLOR= analyze -functions app.folded"));
+    ck_assert(!is_coloured("NO_COLOR=1 analyze -functions app.folded"));
+    ck_assert(!is_coloured("NO_COLOR= TERM=dumb analyze -functions app.folded"));
     ck_assert(!is_coloured("NO_COLOR= analyze app.folded | cat"));
     ck_assert(!is_coloured("NO_COLOR= analyze -outfile out app.folded && cat out"));
 }
@@ -174,9 +205,9 @@ START_TEST(long_work_shows_progress)
 {
     g_free(test_output("mkfifo slow"));
     Terminal terminal = start("exec analyze slow");
-    await(&terminal, "analyze: working on functions, 1 s");
+    await(&terminal, "analyze: working on summary, 1 s");
     g_free(test_output("echo 'main 1' >slow"));
-    await(&terminal, "  \rFunctions sorted");
+    await(&terminal, "  \rSummary of");
     g_free(finish(&terminal));
 }
 END_TEST
@@ -184,6 +215,8 @@ END_TEST
 void add_prompt_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "prompt");
+    tcase_add_test(tests, plain_analyze_gives_one_screen_on_a_terminal_alone);
+    tcase_add_test(tests, a_nameless_caller_leaves_the_call_of_libc_in_the_summary);
     tcase_add_test(tests, piped_commands_go_on_after_errors);
     tcase_add_test(tests, the_experiment_is_loaded_once_and_ctrl_c_ends_nothing);
     tcase_add_test(tests, ctrl_c_cuts_a_long_report_short);

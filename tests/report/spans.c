@@ -92,7 +92,7 @@ START_TEST(a_test_of_time_takes_its_own_part_of_each_span)
                     "-metrics e.x:e.y a.er",
                     condition, condition);
     ck_assert_double_eq(test_cell(defined, "f", "e.x"), inside);
-    ck_assert_double_eq_tol(test_cell(defined, "f", "e.y"), 2e6 * inside, 1e-3);
+    ck_assert_double_eq_tol(test_cell(defined, "f", "e.y"), 2 * inside, 1e-9);
     g_autoptr(json_object) parts = test_report("-compare_by '%s' -metrics e.total a.er", condition);
     ck_assert_double_eq(compared_value(parts, "f", "e.total", 0), outside);
     ck_assert_double_eq(compared_value(parts, "f", "e.total", 1), inside);

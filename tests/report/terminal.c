@@ -138,7 +138,7 @@ END_TEST
 START_TEST(a_terminal_gets_thirty_rows)
 {
     g_free(test_output("seq -f 'f%%03g 1' 100 >many.folded"));
-    g_autofree char *screen = on_terminal(80, "many.folded");
+    g_autofree char *screen = on_terminal(80, "-functions many.folded");
     assert_contains(screen, "f029\n... and 71 more rows");
     g_autofree char *all = on_terminal(80, "-limit 0 many.folded"),
                     *csv = on_terminal(80, "-printmode csv many.folded");

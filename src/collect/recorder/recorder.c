@@ -304,24 +304,6 @@ static void say_warnings(Recorder *recorder, bool is_last)
         rk_say("warning: %s", (const char *)sentences->pdata[i]);
 }
 
-static const char *suggested_report(const RkOptions *options)
-{
-    unsigned traces = options->trace.kinds;
-    // The checks of -r come first, and go together.
-    if (traces & RK_TRACE_RACE && traces & RK_TRACE_DEADLOCK)
-        return "-races -deadlocks";
-    if (traces & (RK_TRACE_RACE | RK_TRACE_DEADLOCK))
-        traces &= RK_TRACE_RACE | RK_TRACE_DEADLOCK;
-    for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
-        if (rk_schema_packet(type)->trace & traces && rk_schema_packet(type)->report)
-            return rk_schema_packet(type)->report;
-    if (options->events->len)
-        return rk_schema_packet(RK_PACKET_HWC)->report;
-    return !options->period  ? "-header"
-           : options->openmp ? "-metrics ompwork:ompwait"
-                             : rk_schema_packet(RK_PACKET_CLOCK)->report;
-}
-
 static void say_what_next(const Recorder *recorder, const char *state)
 {
     if (recorder->options->job.rank > 0)
@@ -329,8 +311,7 @@ static void say_what_next(const Recorder *recorder, const char *state)
     const char *path = recorder->experiment;
     bool is_plain = path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/+")] == '\0';
     g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
-    rk_say("%s %s. Next: analyze %s %s%s", state, path, suggested_report(recorder->options), path[0] == '-' ? "./" : "",
-           quoted);
+    rk_say("%s %s. Next: analyze %s%s", state, path, path[0] == '-' ? "./" : "", quoted);
 }
 
 static void detach(Recorder *recorder)

@@ -105,7 +105,7 @@ typedef struct {
     const char *name; // "clock"
     const char *help;
     const char *option; // of `collect`, which records it: "-p on"
-    const char *report; // the options of `analyze` that `collect` then suggests; or NULL
+    const char *report; // the options of `analyze` that the first screen then suggests; or NULL
 
     unsigned trace;    // the RkTraceKind under which every process is meant to have these packets; or 0
     const char *topic; // what the summary says is missing where they are: "locks". NULL if another type speaks for it

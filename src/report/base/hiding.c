@@ -137,6 +137,28 @@ static void apply_skip(RkHiding *hiding, const Rule *rule, const RkCatalog *cata
         warn(warnings, g_strdup_printf("-skip '%s' matches no function", rule->text));
 }
 
+// "epoll_wait" says more than "<static>@0x54130", so a function stays if most of its callers have no names.
+static void keep_calls_from_nameless(RkHiding *hiding, const RkCatalog *catalog, const GPtrArray *names)
+{
+    size_t count;
+    const RkStack *stacks = rk_catalog_stacks(catalog, &count);
+    const RkSite *sites = rk_catalog_sites(catalog, NULL);
+    const RkFrame *frames = rk_catalog_frames(catalog, NULL);
+    const RkFunction *functions = rk_catalog_functions(catalog, NULL);
+    g_autofree int64_t *votes = g_new0(int64_t, names->len);
+    for (size_t i = 1; i < count; i++) {
+        uint32_t callee = frames[sites[stacks[i].site].first_frame].function;
+        uint32_t caller = frames[sites[stacks[stacks[i].parent].site].first_frame].function;
+        if (stacks[i].parent && hiding->skipped[callee] && !hiding->skipped[caller] &&
+            functions[caller].object != functions[callee].object)
+            votes[callee] += g_str_has_prefix(names->pdata[caller], "<static>") ? 1 : -1;
+    }
+    for (size_t i = 0; i < names->len; i++)
+        if (votes[i] > 0 && !g_str_has_prefix(names->pdata[i], "<") &&
+            !g_str_has_prefix(names->pdata[i], "__libc_start"))
+            hiding->skipped[i] = false;
+}
+
 static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLevel level, GPtrArray *warnings)
 {
     size_t count;
@@ -153,6 +175,8 @@ static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLe
             !is_stand_in && rk_plumbing_holds(plumbing, names->pdata[i], rk_catalog_text(catalog, object->name));
         hiding->has_skipped_plumbing |= hiding->skipped[i];
     }
+    if (level == RK_PLUMBING_RUNTIMES)
+        keep_calls_from_nameless(hiding, catalog, names);
     for (size_t i = 0; i < hiding->skips->len; i++)
         apply_skip(hiding, rule_at(hiding->skips, i), catalog, names, warnings);
 }
@@ -222,7 +246,7 @@ char *rk_hiding_caption(const RkHiding *hiding, const RkCatalog *catalog)
     for (size_t i = 0; i < hiding->skips->len; i++)
         g_string_append_printf(caption, "%s%s", i > 0 ? ", " : "", rule_at(hiding->skips, i)->text);
     if (hiding->has_skipped_plumbing)
-        g_string_append_printf(caption, "%splumbing (-plumbing off shows it)", caption->len ? ", " : "");
+        g_string_append_printf(caption, "%slibrary internals (-plumbing off shows them)", caption->len ? ", " : "");
     if (caption->len)
         g_string_prepend(caption, "Charged to callers: ");
     list_objects(caption, hiding, catalog, RK_OBJECT_HIDDEN);

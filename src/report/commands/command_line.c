@@ -5,6 +5,8 @@
 #include "report/commands/rc.h"
 #include "report/commands/script.h"
 #include "report/commands/settings/compare_settings.h"
+#include "report/render/progress.h"
+#include "report/views/views.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -127,9 +129,10 @@ static void append_step(GString *line, const RkStep *step)
 }
 
 // Only what was typed is judged: gprofng's scripts often end by undoing their settings.
-static bool check_order(const GPtrArray *steps, const GPtrArray *paths, GError **error)
+static bool check_order(GPtrArray *steps, const GPtrArray *paths, GError **error)
 {
     const RkStep *typed = NULL, *report = NULL, *late = NULL;
+    size_t reports = 0, place = 0;
     for (size_t i = 0; i < steps->len; i++) {
         const RkStep *step = steps->pdata[i];
         RkCommandKind kind = step->command->kind;
@@ -137,12 +140,18 @@ static bool check_order(const GPtrArray *steps, const GPtrArray *paths, GError *
         if (kind == RK_COMMAND_REPORT) {
             report = typed;
             late = NULL;
+            reports++;
+            place = i;
         } else if (!late && step->typed && (kind == RK_COMMAND_SETTING || kind == RK_COMMAND_DEFINITION)) {
             late = step;
         }
     }
     if (!late || !report)
         return true;
+    if (reports == 1 && steps->pdata[place] == report) { // the settings can only be meant for it
+        g_ptr_array_add(steps, g_ptr_array_steal_index(steps, place));
+        return true;
+    }
 
     g_autoptr(GString) line = g_string_new("analyze");
     for (size_t i = 0; i < steps->len; i++)
@@ -153,6 +162,14 @@ static bool check_order(const GPtrArray *steps, const GPtrArray *paths, GError *
         append_word(line, paths->pdata[i]);
     return rk_refuse(error, "%s comes after the last report, so it would change nothing. Put it before %s:\n  %s",
                      late->typed[0], report->typed[0], line->str);
+}
+
+static bool show_first_screen(RkSession *session, GError **error)
+{
+    rk_progress_begin("summary");
+    bool is_shown = rk_show_first_screen(session, error);
+    rk_progress_end();
+    return is_shown;
 }
 
 bool rk_command_line_run(RkSession *session, char **arguments, GError **error)
@@ -167,8 +184,13 @@ bool rk_command_line_run(RkSession *session, char **arguments, GError **error)
 
     if (!check_order(steps, session->paths, error))
         return false;
+    bool skips_rc = rk_steps_last_of_kind(steps, RK_COMMAND_NO_RC),
+         is_plain = steps->len == skips_rc && session->paths->len <= 1;
+    if (!skips_rc && !rk_rc_read_usual(session, error))
+        return false;
+    if (is_plain && rk_output_width(session->output) > 0 && session->settings.print_mode.format == RK_PRINT_TEXT)
+        return show_first_screen(session, error);
     if (!about && !rk_steps_last_of_kind(steps, RK_COMMAND_REPORT))
         rk_steps_add(steps, rk_command_named("functions"), NULL);
-    return (rk_steps_last_of_kind(steps, RK_COMMAND_NO_RC) || rk_rc_read_usual(session, error)) &&
-           rk_steps_run(session, steps, error);
+    return rk_steps_run(session, steps, error);
 }

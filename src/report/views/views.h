@@ -5,6 +5,9 @@
 
 RkReport *rk_view_summary(RkSession *session, const char *argument, GError **error);
 
+// The summary, the top functions and the commands to type next, as text that fits 100 by 40 characters.
+bool rk_show_first_screen(RkSession *session, GError **error);
+
 RkReport *rk_view_functions(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_fsummary(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_fsingle(RkSession *session, const char *const *arguments, GError **error);

@@ -25,7 +25,7 @@ static void G_GNUC_PRINTF(3, 4) add(Caveats *caveats, const char *name, const ch
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     rk_findings_add(caveats->summary->report,
-                    &(RkFinding){"doubt", .name = name, .title = caveats->count++ ? "" : "Doubts", .detail = text});
+                    &(RkFinding){"doubt", .name = name, .title = caveats->count++ ? "" : "Warnings", .detail = text});
 }
 
 // Judges the stacks of the sum of some metrics. `what` says what that is.

@@ -38,6 +38,25 @@ static void ask_for(RkSummary *summary, const char *text)
         g_ptr_array_add(summary->metrics, (RkMetric *)metric);
 }
 
+// Only for people: a script gets the states of all threads.
+static bool set_idle_threads_apart(RkSummary *summary, GError **error)
+{
+    g_autofree char *is_idle = NULL;
+    if (summary->session->comparison || !rk_findings_are_for_people(summary->report))
+        return true;
+    if (!rk_summary_find_idle_threads(summary, &is_idle, error))
+        return false;
+    for (size_t i = 0; is_idle && i < RK_SUMMARY_STATES; i++) {
+        const char *name = rk_summary_states[i].metric;
+        g_autofree char *busy = g_strdup_printf("busy_%s = (%s where !(%s))", name, name, is_idle);
+        ask_for(summary, busy);
+    }
+    g_autofree char *idle = is_idle ? g_strdup_printf("idle_threads = (total where %s)", is_idle) : NULL;
+    if (idle)
+        ask_for(summary, idle);
+    return true;
+}
+
 static bool run_query(RkSummary *summary, GError **error)
 {
     size_t counter_count;
@@ -50,6 +69,8 @@ static bool run_query(RkSummary *summary, GError **error)
         ask_for(summary, counters[i].name);
     ask_for(summary, CPU_SAMPLES);
     ask_for(summary, "rsspeak");
+    if (!set_idle_threads_apart(summary, error))
+        return false;
     summary->values = rk_session_query_groups(summary->session, summary->metrics, NULL, summary->report, error);
     return summary->values != NULL;
 }
@@ -168,7 +189,8 @@ static void add_metric(RkSummary *summary, size_t metric, RkFinding finding)
 
 static double time_in(const RkSummary *summary, const RkSummaryState *state)
 {
-    return rk_summary_total(summary, state->metric);
+    int metric = rk_summary_find_state(summary, state);
+    return metric < 0 ? 0 : rk_summary_total(summary, metric_at(summary, metric)->name);
 }
 
 static int compare_states(const void *a, const void *b, void *summary)
@@ -205,13 +227,18 @@ static void add_states(RkSummary *summary)
             g_string_append_printf(small, "%s%s", small->len ? ", " : "", state->metric);
             rest += time_in(summary, state);
         }
-        add_metric(summary, rk_summary_find(summary, state->metric),
+        add_metric(summary, rk_summary_find_state(summary, state),
                    (RkFinding){"state", .percent = percent, .title = is_notable ? state->title : NULL});
     }
     if (rest > 0 && rk_findings_are_for_people(summary->report))
         rk_findings_add(summary->report,
                         &(RkFinding){"state", .value = {RK_CELL_SECONDS, .number = rest}, 100 * rest / total,
                                      .title = "Other states", .detail = small->str});
+    g_autofree char *idle =
+        g_strdup_printf("%zu idle thread%s", summary->idle_threads, summary->idle_threads == 1 ? "" : "s");
+    if (rk_summary_find(summary, "idle_threads") >= 0)
+        add_metric(summary, rk_summary_find(summary, "idle_threads"),
+                   (RkFinding){"idle", .percent = NAN, .title = idle});
 }
 
 static void add_other(RkSummary *summary, const char *name)
@@ -234,18 +261,37 @@ static bool add_findings(RkSummary *summary, GError **error)
     return rk_summary_add_worst(summary, error);
 }
 
+static bool summarise(RkSummary *summary, RkSession *session, GError **error)
+{
+    *summary = (RkSummary){session, .metrics = g_ptr_array_new()};
+    if (!rk_session_metrics(session, error) || !rk_comparison_split_difference(session, error))
+        return false;
+    summary->catalog = rk_dataset_catalog(session->dataset);
+    summary->report = rk_findings_new(session);
+    rk_hiding_suggest(session->hiding, RK_PLUMBING_RUNTIMES);
+    if (!run_query(summary, error) || !(session->comparison ? rk_summary_add_changes : add_findings)(summary, error) ||
+        !rk_summary_add_gaps(summary, error))
+        return false;
+    rk_summary_add_caveats(summary);
+    return true;
+}
+
 RkReport *rk_view_summary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
-    if (!rk_session_metrics(session, error) || !rk_comparison_split_difference(session, error))
-        return NULL;
-    g_auto(RkSummary) summary = {session, rk_dataset_catalog(session->dataset), rk_findings_new(session),
-                                 .metrics = g_ptr_array_new()};
-    rk_hiding_suggest(session->hiding, RK_PLUMBING_RUNTIMES);
-    if (!run_query(&summary, error))
-        return NULL;
-    if (!(session->comparison ? rk_summary_add_changes : add_findings)(&summary, error) ||
-        !rk_summary_add_gaps(&summary, error))
-        return NULL;
-    rk_summary_add_caveats(&summary);
-    return g_steal_pointer(&summary.report);
+    g_auto(RkSummary) summary;
+    return summarise(&summary, session, error) ? g_steal_pointer(&summary.report) : NULL;
+}
+
+bool rk_show_first_screen(RkSession *session, GError **error)
+{
+    if (!rk_comparison_begin(session, error))
+        return false;
+    g_auto(RkSummary) summary;
+    bool is_made = summarise(&summary, session, error), compares = session->comparison;
+    rk_comparison_end(session, summary.report);
+    if (is_made && compares)
+        rk_session_report(session, g_steal_pointer(&summary.report));
+    else if (is_made)
+        rk_summary_show_screen(&summary);
+    return is_made;
 }

@@ -23,6 +23,7 @@ typedef struct {
     RkReport *report;
     GPtrArray *metrics;
     RkValues *values;
+    size_t idle_threads; // that are set apart
 } RkSummary;
 
 // A built-in's total, or 0 if it was not recorded or not asked for.
@@ -31,8 +32,17 @@ double rk_summary_total(const RkSummary *summary, const char *name);
 // The metric's index in the query, or -1.
 int rk_summary_find(const RkSummary *summary, const char *name);
 
+// The same for a state's time outside the idle threads.
+int rk_summary_find_state(const RkSummary *summary, const RkSummaryState *state);
+
 // A line of -header, or NULL.
 const char *rk_summary_fact(const RkExperiment *experiment, const char *key);
+
+// idle_threads.c: if there are some beside others, counts them, and sets a condition that their packets pass.
+bool rk_summary_find_idle_threads(RkSummary *summary, char **condition, GError **error);
+
+// first_screen.c: hands the report to the session, and adds the top functions and the commands to type next.
+void rk_summary_show_screen(RkSummary *summary);
 
 // worst.c: the lock, the file and the leak that cost most.
 bool rk_summary_add_worst(RkSummary *summary, GError **error);

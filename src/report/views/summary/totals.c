@@ -29,6 +29,13 @@ int rk_summary_find(const RkSummary *summary, const char *name)
     return -1;
 }
 
+int rk_summary_find_state(const RkSummary *summary, const RkSummaryState *state)
+{
+    g_autofree char *name = g_strconcat("busy_", state->metric, NULL);
+    int index = rk_summary_find(summary, name);
+    return index >= 0 ? index : rk_summary_find(summary, state->metric);
+}
+
 double rk_summary_total(const RkSummary *summary, const char *name)
 {
     int index = rk_summary_find(summary, name);
