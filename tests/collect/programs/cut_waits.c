@@ -20,7 +20,7 @@ static double now(void)
 FRAME static void in_handler(__attribute__((unused)) int number)
 {
     double start = now();
-    usleep(2000);
+    usleep(2000); // NOLINT(bugprone-signal-handler): it is only a system call
     handled += now() - start;
 }
 

@@ -210,7 +210,7 @@ static inline void end_part(RkTimedCall *call, bool is_cut)
 
 long rk_end_call(RkTimedCall *call, long result)
 {
-    if (rk_current_thread() != call->thread) // a signal handler has forked, or set up a sandbox
+    if (!call->thread || rk_current_thread() != call->thread) // a signal handler has forked, or set up a sandbox
         return result;
     end_part(call, false);
     RK_TELL_WAKEUPS(after_call, call, result);

@@ -10,13 +10,13 @@ enum { FIRST_SLOT = 14 * sizeof(void *), NEIGHBOURHOOD = 8 << 10 };
 RkStreamSlots rk_file_slots;
 static const void *libc_read, *libc_write;
 
-#define TIME_STREAM(name, its_role, call)                                             \
-    if (!rk_times_calls())                                                            \
-        return call;                                                                  \
-    RkTimedCall timed = {.function = libc_##name,                                     \
-                         .arguments = {stream->_fileno, (uint64_t)data, size},        \
-                         .type = {SYS_##name, RK_WAIT_BY_SYSCALL, .role = its_role}}; \
-    RK_BEGIN_CALL(&timed);                                                            \
+#define TIME_STREAM(name, its_role, call)                                               \
+    if (!rk_times_calls())                                                              \
+        return call;                                                                    \
+    RkTimedCall timed = {.function = libc_##name,                                       \
+                         .arguments = {stream->_fileno, (uint64_t)data, size},          \
+                         .type = {SYS_##name, RK_WAIT_BY_SYSCALL, .role = (its_role)}}; \
+    RK_BEGIN_CALL(&timed);                                                              \
     return rk_end_call(&timed, call)
 
 ssize_t rk_read_stream(FILE *stream, void *data, ssize_t size)
