@@ -113,7 +113,8 @@ START_TEST(a_definition_is_explained_with_no_experiment)
 {
     g_autofree char *out = test_output("analyze -explain e.user");
     assert_contains(out, "clock > total > totalcpu > user");
-    assert_contains(out, "MSTATE == USER");
+    assert_contains(out, "user = state(MSTATE.USER)");
+    assert_contains(out, "sum(clock: NTICK_USEC where condition)");
 }
 END_TEST
 
