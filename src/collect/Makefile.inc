@@ -21,7 +21,8 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/code/kernel.c src/collect/code/kernel.h src/collect/code/modules.c src/collect/code/modules.h \
 	src/collect/code/process_map.c src/collect/code/process_map.h \
 	src/collect/code/remote.c src/collect/code/remote.h \
-	src/collect/arguments.c src/collect/launch.c src/collect/launch.h \
+	src/collect/arguments.c src/collect/diagnose.c src/collect/diagnose.h \
+	src/collect/launch.c src/collect/launch.h \
 	src/collect/recorder/attach.c src/collect/recorder/attach.h \
 	src/collect/recorder/recorder.c src/collect/recorder/recorder.h \
 	src/collect/recorder/records.c src/collect/recorder/records.h \

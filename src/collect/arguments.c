@@ -17,7 +17,7 @@
 #define LONGEST_THRESHOLD (3600 * RK_SECOND)
 
 enum { DEFAULT_SAMPLE_BYTES = 512 << 10, LARGEST_SAMPLE_BYTES = 1 << 30 };
-enum { OPTION_WAIT = 256, OPTION_OPENMP, OPTION_HELP, OPTION_VERSION };
+enum { OPTION_WAIT = 256, OPTION_OPENMP, OPTION_DIAGNOSE, OPTION_HELP, OPTION_VERSION };
 
 static const char usage[] =
     "Usage: collect [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
@@ -59,11 +59,12 @@ static const char usage[] =
     "  -a on|off|src         copy the programs and libraries into the experiment (the\n"
     "                        default), copy nothing, or copy their source files too\n"
     "  -C TEXT               keep a note with the experiment; may be repeated\n"
+    "      --diagnose        say what this machine allows, and what each refusal costs\n"
     "      --help            print this help\n"
     "      --version         print the version\n"
     "\n"
     "collect ends as PROGRAM does. Its own failures exit 125, 126 if PROGRAM cannot be run,\n"
-    "and 127 if it is not found. To see the result: analyze -metrics user:total\n";
+    "and 127 if it is not found. To see the result: analyze\n";
 
 static bool refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 static bool refuse(GError **error, const char *format, ...)
@@ -480,6 +481,9 @@ static bool apply(RkOptions *options, int option, char **arguments, GError **err
         return true;
     case 'P':
         return parse_pid(optarg, &options->attach_pid, error);
+    case OPTION_DIAGNOSE:
+        options->action = RK_ACTION_DIAGNOSE;
+        return true;
     case OPTION_HELP:
     case OPTION_VERSION:
         options->action = option == OPTION_HELP ? RK_ACTION_HELP : RK_ACTION_VERSION;
@@ -505,6 +509,7 @@ bool rk_options_parse(RkOptions *options, int count, char **arguments, GError **
                                                  {"locks", required_argument, NULL, 's'},
                                                  {"wakeups", required_argument, NULL, 'w'},
                                                  {"wait", no_argument, NULL, OPTION_WAIT},
+                                                 {"diagnose", no_argument, NULL, OPTION_DIAGNOSE},
                                                  {"help", no_argument, NULL, OPTION_HELP},
                                                  {"version", no_argument, NULL, OPTION_VERSION},
                                                  {"openmp", optional_argument, NULL, OPTION_OPENMP},

@@ -1,5 +1,6 @@
 #include "config.h"
 
+#include "collect/diagnose.h"
 #include "collect/launch.h"
 #include "collect/perf/probe.h"
 #include "collect/recorder/attach.h"
@@ -203,6 +204,8 @@ static int inform(RkAction action)
 {
     if (action == RK_ACTION_VERSION)
         puts("collect (Reckon) " PACKAGE_VERSION);
+    else if (action == RK_ACTION_DIAGNOSE)
+        rk_diagnose(stdout);
     else
         rk_print_usage();
     if (action == RK_ACTION_EVENTS)

@@ -33,6 +33,18 @@ static const struct {
     {"/", 126, "cannot run /"},
 };
 
+START_TEST(a_diagnosis_names_a_refusal_and_its_remedy)
+{
+    g_autofree char *locked = test_output("%scollect --diagnose", lock_down());
+    ck_assert_msg(
+        g_regex_match_simple("^perf events +no\n +cost: .*\n +remedy: .*perf_event", locked, G_REGEX_MULTILINE, 0),
+        "%s", locked);
+    ck_assert(g_regex_match_simple("^thread states +yes", locked, G_REGEX_MULTILINE, 0));
+    g_autofree char *limited = test_output("ulimit -i 10; collect --diagnose");
+    assert_contains(limited, "ulimit -i");
+    g_free(test_output("diff <(collect -help) <(collect --help) >&2"));
+}
+
 START_TEST(bad_input_is_refused_and_leaves_nothing)
 {
     g_autoptr(TestRun) run = test_run(
@@ -211,6 +223,7 @@ START_TEST(what_was_not_recorded_is_not_zero)
 void add_command_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "command");
+    tcase_add_test(tests, a_diagnosis_names_a_refusal_and_its_remedy);
     tcase_add_loop_test(tests, bad_input_is_refused_and_leaves_nothing, 0, G_N_ELEMENTS(refusals));
     tcase_add_test(tests, it_ends_as_the_program_ends);
     tcase_add_test(tests, a_signal_to_collect_reaches_the_program);

@@ -9,7 +9,7 @@
 // As `env` and `timeout` have them.
 enum { RK_EXIT_FAILED = 125, RK_EXIT_CANNOT_RUN = 126, RK_EXIT_NOT_FOUND = 127 };
 
-typedef enum { RK_ACTION_RUN, RK_ACTION_HELP, RK_ACTION_EVENTS, RK_ACTION_VERSION } RkAction;
+typedef enum { RK_ACTION_RUN, RK_ACTION_HELP, RK_ACTION_EVENTS, RK_ACTION_VERSION, RK_ACTION_DIAGNOSE } RkAction;
 
 typedef struct {
     RkAction action;

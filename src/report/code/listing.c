@@ -241,9 +241,9 @@ static int compare_with_instruction(const void *key, const void *element)
 bool rk_code_listing_find(const RkCodeListing *listing, uint32_t object, uint64_t address, size_t *number)
 {
     const RkListedInstruction *all = (const RkListedInstruction *)listing->instructions->data;
-    const RkListedInstruction *found = all ? bsearch(&(RkCodeSite){object, .address = address}, all,
-                                                     listing->instructions->len, sizeof *all, compare_with_instruction)
-                                           : NULL;
+    RkCodeSite site = {object, .address = address};
+    const RkListedInstruction *found =
+        all ? bsearch(&site, all, listing->instructions->len, sizeof *all, compare_with_instruction) : NULL;
     if (found)
         *number = found - all;
     return found != NULL;
