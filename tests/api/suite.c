@@ -22,6 +22,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("api");
     add_counters_tests(suite);
     add_markers_tests(suite);
+    add_regions_tests(suite);
     add_snapshots_tests(suite);
     return suite;
 }

@@ -4,6 +4,7 @@
 
 void add_counters_tests(Suite *suite);
 void add_markers_tests(Suite *suite);
+void add_regions_tests(Suite *suite);
 void add_snapshots_tests(Suite *suite);
 
 // Compiles a file of tests/api/programs to ./program, with what pkg-config says of a copy of the install in ./install.

@@ -33,7 +33,7 @@ static uint64_t send(RkMark mark, uint64_t number, const char *name)
     if (!rk_process->has_marks)
         rk_process->has_marks = true;
     rk_trace(&record.header, sizeof record, name, name_size(name),
-             mark == RK_MARK_SUBMIT ? RK_WITH_STACK : RK_WITHOUT_STACK);
+             mark == RK_MARK_SUBMIT || mark == RK_MARK_REGION_BEGIN ? RK_WITH_STACK : RK_WITHOUT_STACK);
     return number;
 }
 

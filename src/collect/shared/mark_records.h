@@ -9,7 +9,7 @@ enum { RK_LONGEST_NAME = 1023 };
 typedef enum {
     RK_MARK_PAUSE,
     RK_MARK_RESUME,
-    RK_MARK_REGION_BEGIN, // with a name
+    RK_MARK_REGION_BEGIN, // with a name and a stack
     RK_MARK_REGION_END,
     RK_MARK_SUBMIT,      // with a new ticket and a stack
     RK_MARK_ASYNC_BEGIN, // with a ticket

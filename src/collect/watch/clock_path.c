@@ -66,6 +66,15 @@ static bool is_recorded(const RkProcess *process, int64_t time)
     return !was_paused(process->boundaries, time) && !was_paused(process->watch->boundaries, time);
 }
 
+bool rk_process_was_recorded(const RkProcess *process, int64_t start, int64_t end)
+{
+    const GArray *own = process->boundaries, *common = process->watch->boundaries;
+    while (start <= end && !is_recorded(process, start))
+        start =
+            MIN(boundary_at(own, count_until(own, start)).time, boundary_at(common, count_until(common, start)).time);
+    return start <= end;
+}
+
 // A span may reach into recorded time from a sample that was taken in a pause. That sample's stack must not show, so
 // RkTask.last_recorded stands in.
 static void hide_paused_sample(RkTask *task, RkObservation *observed)

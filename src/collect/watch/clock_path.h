@@ -15,4 +15,7 @@ void rk_watch_set_paused(RkWatch *watch, int64_t time, bool is_paused);
 // By reckon_pause, at a recent time.
 bool rk_process_was_paused(const RkProcess *process, int64_t time);
 
+// Whether any moment from `start` to `end` lay in no pause of either kind.
+bool rk_process_was_recorded(const RkProcess *process, int64_t start, int64_t end);
+
 void rk_task_write_clock(RkTask *task, RkClockSpan span);

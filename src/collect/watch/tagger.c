@@ -110,6 +110,12 @@ static const int64_t *apply(RkTagger *tagger, RkPacketType type, uint32_t thread
     return tags->values;
 }
 
+uint32_t rk_tagger_final_stack(RkTagger *tagger, RkPacketType type, int64_t time, uint32_t thread, uint32_t stack)
+{
+    apply(tagger, type, thread, time, &stack);
+    return stack;
+}
+
 void rk_tagger_add_packet(RkTagger *tagger, RkPacketType type, int64_t time, uint32_t thread, const int64_t *values)
 {
     if (!tagger->is_active) {

@@ -27,6 +27,9 @@ void rk_tagger_add_packet(RkTagger *tagger, RkPacketType type, int64_t time, uin
 void rk_tagger_add_clock(RkTagger *tagger, RkClockPacket *packet, int64_t seen);
 void rk_tagger_add_heap(RkTagger *tagger, RkHeapWriter *heap, RkLiveHeap *live, const RkHeapPacket *packet);
 
+// The stack that a packet of that time gets, for one that is written much later.
+uint32_t rk_tagger_final_stack(RkTagger *tagger, RkPacketType type, int64_t time, uint32_t thread, uint32_t stack);
+
 // The thread's tags from `time` on, for the caller to change at once. They start as they were.
 RkThreadTags *rk_tagger_change(RkTagger *tagger, uint32_t thread, int64_t time);
 

@@ -115,6 +115,8 @@ RkDataset *rk_follower_dataset(RkFollower *follower, RkMessage *request)
     if (experiment != RK_WHOLE_DATASET)
         reach_experiment(follower->dataset, experiment);
     g_autoptr(GArray) processes = rk_message_take_array(request);
+    g_autoptr(GArray) timed = rk_message_take_array(request);
+    g_array_append_vals(g_array_set_size(rk_dataset_timed_regions(follower->dataset), 0), timed->data, timed->len);
     RkDataset *slice = rk_dataset_slice(follower->dataset, experiment);
     rk_dataset_match(slice, rk_dataset_edit_catalog(slice), processes);
     return slice;

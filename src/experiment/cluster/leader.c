@@ -137,6 +137,7 @@ const RkCluster *rk_dataset_begin_request(const RkDataset *dataset, RkMessage *r
     leader->has_updated = true;
     rk_message_put_number(request, (int64_t)rk_dataset_sliced_experiment(dataset));
     rk_message_put_array(request, rk_dataset_matched_processes(dataset));
+    rk_message_put_array(request, rk_dataset_timed_regions(dataset));
     return leader->cluster;
 }
 

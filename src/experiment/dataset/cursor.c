@@ -3,6 +3,7 @@
 #include "experiment/dataset/dataset_builder.h"
 #include "experiment/dataset/fate_file.h"
 #include "experiment/dataset/marks_reader.h"
+#include "experiment/dataset/regions.h"
 #include "experiment/format/chunk.h"
 
 // A stored column that some property needs.
@@ -21,6 +22,7 @@ typedef struct {
     int64_t *room;
     const RkHeapProperty *heap; // or NULL
     bool is_interval;
+    const int64_t *region_ids; // if it is the length of a region
 } Output;
 
 struct RkCursor {
@@ -180,6 +182,8 @@ static void plan_output(RkCursor *cursor, Output *output)
     static int64_t empty_texts[RK_CHUNK_MAX_ROWS]; // not const, to take no room in the program's file
     const RkProperty *property = output->property;
     *output = (Output){.property = property};
+    if (property->source == RK_SOURCE_NAMED_REGION_TIME)
+        property = rk_schema_find("REGION_TIME");
     if (!rk_recording_has_property(cursor->recording, cursor->type, property)) {
         bool is_text = property->kind == RK_VALUE_TEXT && property->packet_types & 1U << cursor->type;
         output->values = is_text ? empty_texts : NULL;
@@ -193,6 +197,9 @@ static void plan_output(RkCursor *cursor, Output *output)
         need_sources(cursor, RK_SOURCE_PROCESS_TIME);
         output->values = output->room = borrow_buffer(cursor);
         output->is_interval = true;
+    } else if (property->source == RK_SOURCE_REGION_TIME) {
+        output->region_ids = need_stored_property(cursor, rk_schema_find("REGION_ID"));
+        output->values = output->room = borrow_buffer(cursor);
     } else if (has_fates(cursor) && rk_heap_property_find(property->name)) {
         plan_heap_output(cursor, output, rk_heap_property_find(property->name));
     } else if (property->source == RK_SOURCE_COLUMN &&
@@ -336,13 +343,19 @@ bool rk_cursor_read(RkCursor *cursor, size_t chunk, const int64_t **columns, siz
         cursor->lifetimes.heap->derive(&cursor->heap, (uint64_t *)cursor->lifetimes.room, span->rows);
     for (size_t i = 0; i < cursor->output_count; i++) {
         const Output *output = &cursor->outputs[i];
-        if (output->heap)
+        if (output->region_ids) {
+            const GArray *regions = rk_regions_load(cursor->dataset, cursor->recording, error);
+            if (!regions)
+                return false;
+            rk_regions_derive(cursor->dataset, regions, output->property, output->region_ids, output->room, span->rows);
+        } else if (output->heap) {
             output->heap->derive(&cursor->heap, (uint64_t *)output->room, span->rows);
-        else if (output->is_interval)
+        } else if (output->is_interval) {
             rk_intervals_derive(cursor->recording, output->property, cursor->threads, cursor->times, output->room,
                                 span->rows);
-        else if (output->room)
+        } else if (output->room) {
             derive(cursor, output->property->source, output->room, span->rows);
+        }
         columns[i] = output->values;
     }
     *rows = span->rows;

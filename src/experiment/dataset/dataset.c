@@ -1,6 +1,7 @@
 #include "experiment/dataset/dataset_builder.h"
 #include "experiment/dataset/fate_file.h"
 #include "experiment/dataset/marks_reader.h"
+#include "experiment/dataset/regions.h"
 #include "experiment/format/chunk.h"
 
 #include <math.h>
@@ -28,6 +29,7 @@ struct RkDataset {
     GArray *experiments;
     GArray *counters;
     GArray *properties;
+    GArray *timed_regions;
     GPtrArray *recordings;
     GPtrArray *warnings; // ends with NULL
     GHashTable *warned;
@@ -65,6 +67,7 @@ static void free_recording(void *data)
     g_clear_pointer(&recording->stacks, g_array_unref);
     g_clear_pointer(&recording->unspliced_stacks, g_array_unref);
     g_clear_pointer(&recording->intervals, g_array_unref);
+    g_clear_pointer(&recording->regions, g_array_unref);
     g_clear_pointer(&recording->counters, g_array_unref);
     g_clear_pointer(&recording->gaps, g_array_unref);
     g_array_unref(recording->threads);
@@ -85,6 +88,10 @@ RkDataset *rk_dataset_new(RkSearch *search)
     size_t count;
     const RkProperty *schema = rk_schema_properties(&count);
     dataset->properties = g_array_append_vals(g_array_new(false, true, sizeof(RkProperty)), schema, count);
+    for (size_t i = 0; i < RK_MOST_TIMED_REGIONS; i++)
+        g_array_append_vals(dataset->properties,
+                            &(RkProperty){"", .kind = RK_VALUE_NANOSECONDS, .source = RK_SOURCE_NAMED_REGION_TIME}, 1);
+    dataset->timed_regions = g_array_sized_new(false, false, sizeof(RkText), RK_MOST_TIMED_REGIONS);
     dataset->recordings = g_ptr_array_new_with_free_func(free_recording);
     dataset->warnings = g_ptr_array_new();
     g_ptr_array_add(dataset->warnings, NULL);
@@ -208,6 +215,7 @@ void rk_dataset_free(RkDataset *dataset)
     g_hash_table_unref(dataset->warned);
     g_ptr_array_unref(dataset->warnings);
     g_array_unref(dataset->properties);
+    g_array_unref(dataset->timed_regions);
     g_array_unref(dataset->counters);
     g_string_chunk_free(dataset->strings);
     rk_sources_free(dataset->sources);
@@ -432,6 +440,8 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
         return has_time;
     case RK_SOURCE_PROCESS_TIME:
         return has_time && has_thread;
+    case RK_SOURCE_REGION_TIME:
+        return rk_recording_has_tag(recording, rk_schema_find("REGION_ID"));
     case RK_SOURCE_COLUMN:
         if (rk_recording_has_tag(recording, property) ||
             (rk_recording_has_interval(recording, property) && has_time && has_thread))
@@ -468,6 +478,11 @@ GArray *rk_dataset_spans(const RkDataset *dataset, RkPacketType type)
 GArray *rk_dataset_baseline_spans(const RkDataset *dataset)
 {
     return dataset->baseline_spans;
+}
+
+GArray *rk_dataset_timed_regions(const RkDataset *dataset)
+{
+    return dataset->timed_regions;
 }
 
 GArray *rk_dataset_edit_properties(const RkDataset *dataset)

@@ -83,7 +83,7 @@ void rk_dataset_note_damage(RkDataset *dataset, size_t experiment, const char *s
 // Whether any experiment recorded `feature` (see schema.h), even if it then saw no such packet.
 bool rk_dataset_has_feature(const RkDataset *dataset, const char *feature);
 
-// The schema's properties, in its order, and then the labels of imported samples.
+// The schema's properties, in its order; those of `rk_regions_time_property`; and the labels of imported samples.
 const RkProperty *rk_dataset_properties(const RkDataset *dataset, size_t *count);
 
 // One of those, or NULL. A label is known only as it is spelt, so that `user` and `pid` leave USER and PID alone.

@@ -27,7 +27,7 @@ typedef enum {
 } RkSide;
 
 // Packets that share their numbering of texts, stacks, counters and threads. The dataset owns it.
-typedef struct {
+typedef struct RkRecording {
     RkPacketFile files[RK_PACKET_TYPES];
     RkFateFile *fates; // NULL unless its heap packets are stored as heap_columns.h says
 
@@ -39,6 +39,7 @@ typedef struct {
 
     bool has_tags;
     GArray *intervals; // between snapshots, for marks_reader.c; or NULL
+    GArray *regions;   // for regions.c; NULL until they are needed
 
     GArray *threads; // of RkThread
     GArray *gaps;    // of RkGap; or NULL
@@ -123,6 +124,9 @@ const uint32_t *rk_dataset_objects_of(const RkDataset *dataset, size_t experimen
 void rk_dataset_match(RkDataset *slice, RkCatalog *catalog, GArray *processes);
 GArray *rk_dataset_matched_processes(const RkDataset *dataset);
 int64_t rk_dataset_match_of_process(const RkDataset *dataset, int64_t process);
+
+// Of RkText: the names that `rk_regions_time_property` has been given.
+GArray *rk_dataset_timed_regions(const RkDataset *dataset);
 
 // Of RkProperty.
 GArray *rk_dataset_edit_properties(const RkDataset *dataset);

@@ -81,6 +81,8 @@ void rk_intervals_append(RkRecording *recording, int64_t thread, int64_t end, in
 
 bool rk_recording_has_tag(const RkRecording *recording, const RkProperty *property)
 {
+    if (g_str_equal(property->name, "REGION_ID") && !recording->files[RK_PACKET_REGION].columns)
+        return false;
     return recording->has_tags && g_strv_contains((const char *[]){RK_TAG_NAMES, NULL}, property->name);
 }
 

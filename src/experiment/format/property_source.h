@@ -30,6 +30,10 @@ typedef enum {
     RK_SOURCE_SPAN_START,
     RK_SOURCE_SPAN_END,
 
+    // Looked up by the packet's REGION_ID.
+    RK_SOURCE_REGION_TIME,
+    RK_SOURCE_NAMED_REGION_TIME, // see rk_regions_time_property
+
     // The column that has the property's name.
     RK_SOURCE_COLUMN,
     RK_SOURCE_COUNTER, // likewise, but it holds the recording's own numbers for counters

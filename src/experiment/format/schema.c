@@ -145,6 +145,9 @@ static const RkProperty properties[] = {
     STORED("SAMPLE", ALL, NUMBER, "The same as SAMPLE_MAP"),
     STORED("SNAPNAME", ALL, TEXT, "Name of the snapshot that ends the interval"),
     STORED("REGION", ALL, TEXT, "Innermost region that the thread has begun"),
+    STORED("REGION_ID", ALL, NUMBER, "That region, numbered from 1 in each recording as they began; or 0"),
+    DERIVED("REGION_TIME", NANOSECONDS, REGION_TIME,
+            "Length of that region, or -1, which an expression takes as undefined"),
     STORED("TICKET", ALL, NUMBER, "Ticket of the asynchronous work that the thread is doing, or 0"),
 
     CODED("MSTATE", CLOCK | HWC, thread_states, "State of the thread"),
@@ -199,7 +202,7 @@ static const RkProperty properties[] = {
     STORED("IORQST", IO, NANOSECONDS, "ATSTAMP when the call began"),
     STORED("IOUNFINISHED", IO, NUMBER, "1 if the call never returned: it was left, or still waiting at the end"),
     STORED("ERRNO", IO, NUMBER, "Error number of a failed call, or 0"),
-    STORED("EVT_TIME", IO | SYNC | MPI | WAKEUP, NANOSECONDS, "Time that the call took"),
+    STORED("EVT_TIME", REGION | IO | SYNC | MPI | WAKEUP, NANOSECONDS, "Time that the call or the region took"),
 
     STORED("SOBJ", LOCKING, NUMBER, "Address of the lock"),
     STORED("SNAME", LOCKING, TEXT, "Name of the lock, if it is a global"),
@@ -239,6 +242,9 @@ static const RkProperty properties[] = {
     STORED("DLHELDTYPE", DEADLOCK, NUMBER, "How that lock was taken, as a code of STYPE"),
     STORED("DLHELDSTACK", DEADLOCK, STACK, "Call stack that took that lock"),
 
+    STORED("REGION_PARENT", REGION, NUMBER, "REGION_ID of the region that encloses it, or 0"),
+    STORED("REGION_UNFINISHED", REGION, NUMBER, "1 if it was still open when its thread or the recording ended"),
+
     STORED("SUBMITTED", SUBMIT, NUMBER, "The ticket that was made"),
 
     CODED("SNAPKIND", SNAPSHOT, snapshot_kinds, "Why the snapshot was taken"),
@@ -251,6 +257,7 @@ static const RkProperty properties[] = {
 };
 
 #define RECORD_WITH(option) "record it with `collect " option "`"
+#define MARK_REGIONS "the program must call reckon_region_begin"
 
 // A code that has no row takes its property's advice, and a property that has none takes its first packet type's.
 static const struct {
@@ -284,6 +291,11 @@ static const struct {
     {"FREQ_MHZ", RECORD_WITH("-h cycles")},
     {"SAMPLE_MAP", RECORD_WITH("-S on")},
     {"SAMPLE", RECORD_WITH("-S on")},
+    {"region", MARK_REGIONS},
+    {"REGION_ID", MARK_REGIONS},
+    {"REGION_TIME", MARK_REGIONS},
+    {"REGION_PARENT", MARK_REGIONS},
+    {"REGION_UNFINISHED", MARK_REGIONS},
     {"submit", "the program must call reckon_async_submit"},
     {"SUBMITTED", "the program must call reckon_async_submit"},
     {"TICKET", "the program must call reckon_async_begin"},

@@ -49,6 +49,8 @@
       UNTRACED, NULL, INSTANT, EXACT, NO_EVENTS)                                                                  \
     X(HOLDER, "holder", "A holder's share in one wait for a lock; its stack is that of the release", "-s on",     \
       TRACED(SYNC, NULL), NULL, INSTANT, EXACT, NO_EVENTS)                                                        \
+    X(REGION, "region", "A region that ran; its stack is the one that began it", "PROGRAM",                       \
+      UNTRACED, NULL, LASTED("EVT_TIME", 1), EXACT, EVENTS("REGION", "REGION_ID", "REGION_UNFINISHED"))     \
     X(SUBMIT, "submit", "A call of reckon_async_submit", "PROGRAM",                                               \
       UNTRACED, NULL, INSTANT, EXACT, NO_EVENTS)                                                                  \
     X(WAKEUP, "wakeup", "The end of a wait, and what ended it; its stack is the waiter's", "-w on",               \

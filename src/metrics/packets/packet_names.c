@@ -1,5 +1,6 @@
 // What names and calls mean in an expression over packets.
 #include "experiment/dataset/recordings.h"
+#include "experiment/dataset/regions.h"
 #include "metrics/packets/packet_scope.h"
 #include "metrics/packets/system_codes.h"
 
@@ -53,6 +54,28 @@ static bool compile_property(RkPacketScope *scope, const RkNode *node, const RkP
     } else if (property->kind != RK_VALUE_TEXT && property->kind != RK_VALUE_STACK) {
         result->value.defined = rk_graph_present(scope->scope.graph, column);
     }
+    return true;
+}
+
+// REGION_TIME, or with a `name` REGION_TIME("name"). Outside such a region it is undefined.
+static bool compile_region_time(RkPacketScope *scope, const RkNode *node, const char *name, RkOperand *result,
+                                GError **error)
+{
+    const RkDataset *dataset = scope->packets->dataset;
+    const RkProperty *innermost = rk_dataset_find_property(dataset, "REGION_TIME");
+    const RkProperty *property = name ? rk_regions_time_property(dataset, name) : innermost;
+    if (!property)
+        return rk_node_fail(node, error, "REGION_TIME can be asked of at most %d names", RK_MOST_TIMED_REGIONS);
+    if (!compile_property(scope, node, innermost, result, error))
+        return false;
+    RkGraph *graph = scope->scope.graph;
+    size_t column = rk_packets_column_number(scope->packets, property);
+    RkRef length = rk_graph_column(graph, column, RK_TYPE_Integer);
+    if (result->value.absent == RK_TRUE)
+        return true;
+    result->value = rk_value_defined(length);
+    result->value.defined = rk_graph_binary(graph, RK_OP_AND, rk_graph_present(graph, column),
+                                            rk_graph_binary(graph, RK_OP_LESS, rk_graph_integer(graph, -1), length));
     return true;
 }
 
@@ -127,6 +150,8 @@ static bool compile_name(RkScope *base, const RkNode *node, RkOperand *result, G
         return true;
     }
     const RkProperty *property = node->qualifier ? NULL : rk_dataset_find_property(scope->packets->dataset, node->text);
+    if (property && g_str_equal(property->name, "REGION_TIME"))
+        return compile_region_time(scope, node, NULL, result, error);
     if (property)
         return compile_property(scope, node, property, result, error);
     int64_t code;
@@ -207,16 +232,19 @@ static bool compile_call(RkScope *base, const RkNode *node, RkOperand *result, G
     if (!rk_refuse_scalar_function(node, error))
         return false;
     bool is_counter = g_ascii_strcasecmp(node->text, "COUNTER") == 0;
+    bool is_region = g_ascii_strcasecmp(node->text, "REGION_TIME") == 0;
     if (g_ascii_strcasecmp(node->text, "FILEIOVFD") == 0)
         return rk_node_fail(node, error, "a file is chosen by its name: IOFNAME =~ \"REGEX\"");
-    if (node->qualifier || (!is_counter && !rk_is_pattern_call(node->text)))
-        return rk_node_fail(
-            node, error,
-            "`%s` cannot be called on a packet; the functions here are "
-            "abs, sqrt, log2, floor, min, max, otherwise, overall, FNAME, OBJECT, FILE, CALLS, LINE, PC and COUNTER",
-            node->text);
+    if (node->qualifier || (!is_counter && !is_region && !rk_is_pattern_call(node->text)))
+        return rk_node_fail(node, error,
+                            "`%s` cannot be called on a packet; the functions here are "
+                            "abs, sqrt, log2, floor, min, max, otherwise, overall, FNAME, OBJECT, FILE, CALLS, LINE, "
+                            "PC, COUNTER and REGION_TIME",
+                            node->text);
     if (rk_node_child_count(node) != 1 || node->label || node->where || rk_node_child(node, 0)->kind != RK_NODE_STRING)
         return rk_node_fail(node, error, "%s takes one text in double quotes", node->text);
+    if (is_region)
+        return compile_region_time((RkPacketScope *)base, node, rk_node_child(node, 0)->text, result, error);
     if (is_counter) {
         int64_t tag = find_counter((RkPacketScope *)base, rk_node_child(node, 0)->text);
         result->value = rk_value_defined(rk_graph_integer(base->graph, tag));

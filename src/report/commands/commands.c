@@ -79,6 +79,8 @@ static const RkCommand commands[] = {
      .view = rk_view_statistics},
     {"sample_detail", "LIST", RK_COMMAND_REPORT, GPROFNGS, "the same for each of these intervals between snapshots",
      .view = rk_view_sample_detail},
+    {"regions", NULL, RK_COMMAND_REPORT, OURS, "how often each marked region ran, and how long it took",
+     .view = rk_view_regions},
     {"locks", NULL, RK_COMMAND_REPORT, OURS, "the locks that threads waited for, and who held them",
      .view = rk_view_locks},
     {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",

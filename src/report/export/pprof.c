@@ -72,7 +72,8 @@ static void choose_labels(Writer *writer, RkSession *session)
     rk_schema_properties(&first);
     const RkProperty *properties = rk_dataset_properties(session->dataset, &count);
     for (size_t i = first; i < count; i++)
-        add_label(writer, session, (Label){&properties[i], properties[i].name});
+        if (properties[i].packet_types)
+            add_label(writer, session, (Label){&properties[i], properties[i].name});
     for (size_t i = 0; i < G_N_ELEMENTS(own) && has_property(session->dataset, "TID"); i++)
         add_label(writer, session, (Label){rk_schema_find(own[i][0]), own[i][1]});
 }

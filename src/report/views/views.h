@@ -55,6 +55,8 @@ RkReport *rk_view_snapshots(RkSession *session, const char *mode, GError **error
 RkReport *rk_view_statistics(RkSession *session, const char *experiment, GError **error);
 RkReport *rk_view_sample_detail(RkSession *session, const char *list, GError **error);
 
+RkReport *rk_view_regions(RkSession *session, const char *argument, GError **error);
+
 RkReport *rk_view_locks(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_races(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_deadlocks(RkSession *session, const char *argument, GError **error);

@@ -1,4 +1,5 @@
-// What threads say through libreckon that they are working on: regions and tickets. These become their tags.
+// What threads say through libreckon that they are working on: regions and tickets. These become their tags,
+// and each region a packet when it ends.
 #include "collect/shared/mark_records.h"
 #include "collect/tracers/marks/submissions.h"
 #include "collect/watch/clock_path.h"
@@ -11,9 +12,17 @@ typedef struct {
     uint32_t under;
 } Work;
 
+typedef struct {
+    int64_t id, parent;
+    int64_t start;
+    uint64_t ticket;
+    uint32_t name, stack;
+    bool is_inherited; // through a fork; its packet is left to the thread that began it
+} Region;
+
 // What a thread has begun and not ended, outermost first.
 typedef struct {
-    GArray *regions; // of uint32_t: texts
+    GArray *regions; // of Region
     GArray *work;    // of Work
 } ThreadMarks;
 
@@ -21,6 +30,7 @@ typedef struct {
     const RkTracerContext *context;
     RkSubmissions *submissions;
     GHashTable *forking; // of ThreadMarks, by the fork's number
+    int64_t last_region;
     uint64_t stray_ends;
     bool has_paused;
 } Tracer;
@@ -75,18 +85,62 @@ static Work current_work(const ThreadMarks *marks)
     return marks && marks->work->len > 0 ? g_array_index(marks->work, Work, marks->work->len - 1) : (Work){0};
 }
 
-static void change_thread(Tracer *tracer, RkTask *task, uint32_t thread, const RkMarkRecord *record)
+static Region current_region(const ThreadMarks *marks)
+{
+    return marks->regions->len > 0 ? g_array_index(marks->regions, Region, marks->regions->len - 1) : (Region){0};
+}
+
+static void write_region(const Tracer *tracer, RkTask *task, const Region *region, int64_t end, bool is_unfinished)
+{
+    end = MAX(end, region->start);
+    if (region->is_inherited || !rk_process_was_recorded(task->process, region->start, end))
+        return;
+    int64_t tags[RK_TAGS] = {
+        [RK_TAG_REGION] = region->name, [RK_TAG_TICKET] = (int64_t)region->ticket, [RK_TAG_REGION_ID] = region->id};
+    rk_writer_add_tagged(tracer->context->writer, RK_PACKET_REGION, end, rk_task_id(task),
+                         (int64_t[]){region->stack, end - region->start, region->parent, is_unfinished}, region->stack,
+                         tags);
+}
+
+static void write_unfinished(const Tracer *tracer, RkTask *task, const ThreadMarks *marks, size_t count, int64_t time)
+{
+    while (count-- > 0)
+        write_region(tracer, task, &g_array_index(marks->regions, Region, count), time, true);
+}
+
+static void begin_region(Tracer *tracer, RkTask *task, ThreadMarks *marks, const RkTraceEvent *event,
+                         const RkMarkRecord *record)
+{
+    const RkTracerContext *context = tracer->context;
+    int64_t time = record->header.time;
+    if (tracer->last_region == 0)
+        rk_declare_packets(context, RK_PACKET_REGION,
+                           (const char *[]){"STACKID", "EVT_TIME", "REGION_PARENT", "REGION_UNFINISHED", NULL});
+    if (marks->regions->len == DEEPEST_NESTING) {
+        write_unfinished(tracer, task, marks, DEEPEST_NESTING / 2, time);
+        g_array_index(marks->regions, Region, DEEPEST_NESTING / 2).parent = 0;
+    }
+    push(marks->regions, &(Region){++tracer->last_region, current_region(marks).id, time, current_work(marks).ticket,
+                                   rk_writer_text(context->writer, record->name),
+                                   .stack = rk_tagger_final_stack(context->tagger, RK_PACKET_REGION, time,
+                                                                  event->thread, event->stack)});
+}
+
+static void change_thread(Tracer *tracer, RkTask *task, const RkTraceEvent *event, const RkMarkRecord *record)
 {
     void **state = &task->tracer_states[tracer->context->index];
     if (!*state)
-        *state = thread_marks_new(g_array_new(false, false, sizeof(uint32_t)), g_array_new(false, false, sizeof(Work)));
+        *state = thread_marks_new(g_array_new(false, false, sizeof(Region)), g_array_new(false, false, sizeof(Work)));
     ThreadMarks *own = *state, *inherited = NULL;
     void *fork = GSIZE_TO_POINTER(record->number);
     switch (record->mark) {
     case RK_MARK_REGION_BEGIN:
-        push(own->regions, &(uint32_t){rk_writer_text(tracer->context->writer, record->name)});
+        begin_region(tracer, task, own, event, record);
         break;
     case RK_MARK_REGION_END:
+        if (own->regions->len > 0)
+            write_region(tracer, task, &g_array_index(own->regions, Region, own->regions->len - 1), record->header.time,
+                         false);
         pop(tracer, own->regions);
         break;
     case RK_MARK_ASYNC_BEGIN:
@@ -104,14 +158,17 @@ static void change_thread(Tracer *tracer, RkTask *task, uint32_t thread, const R
         if (inherited) {
             thread_marks_free(own);
             *state = own = inherited;
+            for (size_t i = 0; i < own->regions->len; i++)
+                g_array_index(own->regions, Region, i).is_inherited = true;
         }
         break;
     default:
         return;
     }
     RkThreadTags *tags =
-        rk_tagger_change(tracer->context->tagger, thread, inherited ? task->birth : record->header.time);
-    tags->values[RK_TAG_REGION] = own->regions->len ? g_array_index(own->regions, uint32_t, own->regions->len - 1) : 0;
+        rk_tagger_change(tracer->context->tagger, event->thread, inherited ? task->birth : record->header.time);
+    tags->values[RK_TAG_REGION] = current_region(own).name;
+    tags->values[RK_TAG_REGION_ID] = current_region(own).id;
     tags->values[RK_TAG_TICKET] = (int64_t)current_work(own).ticket;
     tags->under = current_work(own).under;
 }
@@ -131,13 +188,18 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
         rk_submissions_add(tracer->submissions,
                            &(RkSubmission){record->number, header->time, event->thread, event->stack, under});
     } else if (task) {
-        change_thread(tracer, task, event->thread, record);
+        change_thread(tracer, task, event, record);
     }
 }
 
-static void end_thread(void *state, RkTask *task, G_GNUC_UNUSED const RkUsage *used, G_GNUC_UNUSED int64_t time)
+static void end_thread(void *state, RkTask *task, G_GNUC_UNUSED const RkUsage *used, int64_t time)
 {
-    g_clear_pointer(&task->tracer_states[((Tracer *)state)->context->index], thread_marks_free);
+    const Tracer *tracer = state;
+    ThreadMarks *marks = g_steal_pointer(&task->tracer_states[tracer->context->index]);
+    if (!marks)
+        return;
+    write_unfinished(tracer, task, marks, marks->regions->len, time);
+    thread_marks_free(marks);
 }
 
 const RkTracer rk_marks_tracer = {
