@@ -15,6 +15,7 @@ include src/report/table/Makefile.inc
 include src/report/code/Makefile.inc
 include src/report/views/Makefile.inc
 include src/report/views/locks/Makefile.inc
+include src/report/views/requests/Makefile.inc
 include src/report/views/summary/Makefile.inc
 include src/report/export/Makefile.inc
 include src/report/html/Makefile.inc

@@ -56,6 +56,19 @@ START_TEST(every_region_is_a_packet_and_gives_its_length_to_others)
 }
 END_TEST
 
+START_TEST(a_preemption_is_in_the_short_region_that_it_made_slow)
+{
+    if (!build_with_library("gcc -O2 -g", "crowded.c"))
+        return;
+    g_autofree char *out = test_output("collect -O a.er ./program");
+    double waited = g_ascii_strtod(out, NULL);
+    // A hypervisor's time is `unplaced`. One that falls in the agent's few instructions goes to the next region.
+    ck_assert_double_eq_tol(
+        total_of("sum(clock: NTICK_USEC where MSTATE IN (WAIT_CPU, UNPLACED) && REGION_TIME > 1ms)"), waited,
+        0.2 * waited + 0.01);
+}
+END_TEST
+
 START_TEST(a_run_without_regions_says_how_to_mark_them)
 {
     g_autoptr(TestRun) run = test_run("collect -O a.er true && analyze -regions a.er");
@@ -68,5 +81,6 @@ void add_regions_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "regions");
     tcase_add_test(tests, every_region_is_a_packet_and_gives_its_length_to_others);
+    tcase_add_test(tests, a_preemption_is_in_the_short_region_that_it_made_slow);
     tcase_add_test(tests, a_run_without_regions_says_how_to_mark_them);
 }

@@ -23,6 +23,7 @@ Suite *test_suite(void)
     add_counters_tests(suite);
     add_markers_tests(suite);
     add_regions_tests(suite);
+    add_latency_tests(suite);
     add_snapshots_tests(suite);
     return suite;
 }

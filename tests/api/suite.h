@@ -3,6 +3,7 @@
 #include "support/programs.h"
 
 void add_counters_tests(Suite *suite);
+void add_latency_tests(Suite *suite);
 void add_markers_tests(Suite *suite);
 void add_regions_tests(Suite *suite);
 void add_snapshots_tests(Suite *suite);

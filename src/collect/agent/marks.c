@@ -1,6 +1,7 @@
 // The calls of libreckon. Each becomes a record in the thread's ring, and `collect` keeps track of them.
 #include "collect/agent/base/connection.h"
 #include "collect/agent/own_snapshots.h"
+#include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/traced_call.h"
 #include "collect/shared/mark_records.h"
 #include "collect/shared/marks_hook.h"
@@ -9,6 +10,10 @@
 static bool is_paused;
 static RK_THREAD_LOCAL bool has_marks;
 static RK_THREAD_LOCAL uint64_t fork_number;
+
+// getrusage is called once this much time has passed, which keeps its cost under 1%.
+#define READING_INTERVAL (200 * RK_MICROSECOND)
+static RK_THREAD_LOCAL int64_t reading_time, preemptions;
 
 static bool is_recording(void)
 {
@@ -37,6 +42,24 @@ static uint64_t send(RkMark mark, uint64_t number, const char *name)
     return number;
 }
 
+// Time for which a thread was preempted goes to its next sample, which may be many short regions later. So the edge of
+// a region stands in for that sample.
+static void report_preemption(void)
+{
+    int64_t now = rk_trace_now();
+    if (now - reading_time < READING_INTERVAL || !rk_shared->period || !rk_current_thread() || rk_in_vfork_child())
+        return;
+    RkUsage usage = {.wait = -1};
+    rk_read_counters(&usage);
+    reading_time = now;
+    if (usage.preemptions == preemptions)
+        return;
+    rk_read_usage(&usage, false);
+    preemptions = usage.preemptions;
+    RkMarkRecord record = {.header.kind = RK_RECORD_MARK, .mark = RK_MARK_PREEMPTED};
+    rk_trace(&record.header, sizeof record, &usage, sizeof usage, RK_WITH_STACK);
+}
+
 static uint64_t set_paused(bool paused)
 {
     is_paused = paused;
@@ -58,8 +81,10 @@ uint64_t rk_agent_hook(RkLibraryCall call, const char *name, uint64_t ticket)
         rk_take_named_snapshot(name, name_size(name));
         return 0;
     case RK_HOOK_REGION_BEGIN:
+        report_preemption();
         return send(RK_MARK_REGION_BEGIN, 0, name);
     case RK_HOOK_REGION_END:
+        report_preemption();
         return send(RK_MARK_REGION_END, 0, NULL);
     case RK_HOOK_SUBMIT:
         return send(RK_MARK_SUBMIT, ++rk_shared->last_ticket, NULL);

@@ -13,9 +13,10 @@ RK_PACKET_ROWS(DECLARE)
 #define FIND(id, name, help, option, tracing, ...) FIND_##tracing,
 
 // These decide for themselves whether they are needed.
-extern const RkTracer rk_snapshot_tracer, rk_perf_tracer, rk_openmp_tracer, rk_marks_tracer, rk_jvm_tracer;
-static const RkTracer *const others[] = {&rk_snapshot_tracer, &rk_perf_tracer, &rk_openmp_tracer, &rk_marks_tracer,
-                                         &rk_jvm_tracer};
+extern const RkTracer rk_snapshot_tracer, rk_perf_tracer, rk_openmp_tracer, rk_marks_tracer, rk_jvm_tracer,
+    rk_title_tracer;
+static const RkTracer *const others[] = {&rk_snapshot_tracer, &rk_perf_tracer, &rk_openmp_tracer,
+                                         &rk_marks_tracer,    &rk_jvm_tracer,  &rk_title_tracer};
 
 void rk_add_tracers(RkTracing *tracing)
 {

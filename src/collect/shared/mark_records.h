@@ -14,8 +14,9 @@ typedef enum {
     RK_MARK_SUBMIT,      // with a new ticket and a stack
     RK_MARK_ASYNC_BEGIN, // with a ticket
     RK_MARK_ASYNC_END,
-    RK_MARK_FORKING, // the thread's marks are to be kept under a new number,
-    RK_MARK_FORKED,  // and the child's thread takes them over
+    RK_MARK_FORKING,   // the thread's marks are to be kept under a new number,
+    RK_MARK_FORKED,    // and the child's thread takes them over
+    RK_MARK_PREEMPTED, // since the edge of a region before; with a stack, and an RkUsage for a name
 } RkMark;
 
 typedef struct {

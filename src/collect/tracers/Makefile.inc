@@ -4,6 +4,7 @@ libcollect_a_SOURCES += \
 	src/collect/tracers/heap/runtime_owned.c src/collect/tracers/heap/runtime_owned.h \
 	src/collect/tracers/io/file_names.c src/collect/tracers/io/file_names.h src/collect/tracers/io/io_tracer.c \
 	src/collect/tracers/jvm_tracer.c \
+	src/collect/tracers/title_tracer.c \
 	src/collect/tracers/marks/marks_tracer.c \
 	src/collect/tracers/marks/submissions.c src/collect/tracers/marks/submissions.h \
 	src/collect/tracers/mpi/launcher.c src/collect/tracers/mpi/launcher.h src/collect/tracers/mpi/mpi_tracer.c \

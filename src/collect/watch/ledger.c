@@ -122,6 +122,12 @@ void rk_ledger_add_sample(RkLedger *ledger, const RkThreadSample *sample)
         ledger->sampled_cpu = sample->observed.cpu;
 }
 
+void rk_ledger_add_preemption(RkLedger *ledger, const RkObservation *observed)
+{
+    Claim claim = {{RK_POOL_CODE, observed->seen, 0, *observed, RK_RAN_EITHER}, .is_new = false};
+    g_array_insert_vals(ledger->claims, count_claims(ledger, observed->seen), &claim, 1);
+}
+
 static int64_t off_time(const RkLedger *ledger, const RkUsage *usage)
 {
     return (usage->time - ledger->start.time) - (usage->cpu - ledger->start.cpu) - (ledger->wait - ledger->start.wait) -

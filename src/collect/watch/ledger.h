@@ -54,6 +54,7 @@ void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack);
 void rk_ledger_add_checkpoint(RkLedger *ledger, const RkUsage *usage);
 void rk_ledger_add_sample(RkLedger *ledger, const RkThreadSample *sample);
 void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkObservation *observed);
+void rk_ledger_add_preemption(RkLedger *ledger, const RkObservation *observed); // takes that time, and no CPU time
 void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll);
 
 // Whether the thread was last sampled on that CPU, and has been blocking where no poll saw it.

@@ -27,9 +27,9 @@ bool rk_property_is_of_thread(const RkProperty *property)
     return property->source <= RK_SOURCE_GROUP;
 }
 
-int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t thread, const RkProperty *property)
+static int64_t value_of(const RkDataset *dataset, const RkRecording *recording, size_t thread,
+                        const RkProperty *property)
 {
-    const RkRecording *recording = rk_dataset_recordings(dataset)->pdata[participant];
     if (property->source == RK_SOURCE_MATCHED_PROCESS)
         return rk_dataset_match_of_process(
             dataset, g_array_index(recording->threads, RkThread, thread + 1).values[RK_SOURCE_PROCESS_NUMBER]);
@@ -40,9 +40,66 @@ int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t
                                                 : recording->group;
 }
 
+int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t thread, const RkProperty *property)
+{
+    return value_of(dataset, rk_dataset_recordings(dataset)->pdata[participant], thread, property);
+}
+
 static const RkChunkSpan *span_of(const RkDataset *dataset, RkPacketType type, size_t chunk)
 {
     return &g_array_index(rk_dataset_spans(dataset, type), RkChunkSpan, chunk);
+}
+
+bool rk_recordings_chunk_value(const RkDataset *dataset, RkPacketType type, size_t chunk, int64_t thread,
+                               const RkProperty *property, int64_t *value)
+{
+    const RkRecording *recording = span_of(dataset, type, chunk)->recording;
+    if (thread < 1 || thread >= recording->threads->len)
+        return false;
+    *value = value_of(dataset, recording, thread - 1, property);
+    return true;
+}
+
+// An exec's two processes meet, but for the time between two readings of the clock.
+enum { EXEC_GAP = 1000000 };
+
+static int compare_starts(const void *left, const void *right)
+{
+    const int64_t *a = ((const RkThread *)left)->values, *b = ((const RkThread *)right)->values;
+    RkPropertySource key =
+        a[RK_SOURCE_PROCESS_START] != b[RK_SOURCE_PROCESS_START] ? RK_SOURCE_PROCESS_START : RK_SOURCE_PROCESS_NUMBER;
+    return (a[key] > b[key]) - (a[key] < b[key]);
+}
+
+static void add_processes(const RkDataset *dataset, const RkRecording *recording, GArray *lives)
+{
+    g_autoptr(GArray) threads = g_array_copy(recording->threads);
+    g_autoptr(GHashTable) latest = g_hash_table_new(g_int64_hash, g_int64_equal); // a thread's values, by its pid
+    g_array_sort(g_array_remove_range(threads, 0, MIN(threads->len, 1)), compare_starts);
+    for (size_t i = 0; i < threads->len; i++) {
+        int64_t *own = g_array_index(threads, RkThread, i).values;
+        if (i > 0 && compare_starts(&g_array_index(threads, RkThread, i - 1), own) == 0)
+            continue;
+        uint64_t start = own[RK_SOURCE_PROCESS_START]; // unsigned, so that absurd times wrap
+        const int64_t *parent = g_hash_table_lookup(latest, &own[RK_SOURCE_PID]);
+        if (!parent || (int64_t)(start - parent[RK_SOURCE_PROCESS_START] - parent[RK_SOURCE_PROCESS_LIFE]) > EXEC_GAP)
+            parent = g_hash_table_lookup(latest, &own[RK_SOURCE_PARENT_PID]);
+        g_hash_table_insert(latest, &own[RK_SOURCE_PID], own);
+        start += recording->delay;
+        RkProcessLife life = {rk_dataset_match_of_process(dataset, own[RK_SOURCE_PROCESS_NUMBER]),
+                              parent ? rk_dataset_match_of_process(dataset, parent[RK_SOURCE_PROCESS_NUMBER]) : 0,
+                              (int64_t)start, (int64_t)(start + own[RK_SOURCE_PROCESS_LIFE])};
+        g_array_append_val(lives, life);
+    }
+}
+
+GArray *rk_recordings_processes(const RkDataset *dataset)
+{
+    GArray *lives = g_array_new(false, false, sizeof(RkProcessLife));
+    const GPtrArray *recordings = rk_dataset_recordings(dataset);
+    for (size_t i = 0; i < recordings->len; i++)
+        add_processes(dataset, recordings->pdata[i], lives);
+    return lives;
 }
 
 bool rk_dataset_owns_chunk(const RkDataset *dataset, RkPacketType type, size_t chunk)

@@ -20,6 +20,19 @@ bool rk_property_is_of_thread(const RkProperty *property);
 // That value, for a thread counted from 0.
 int64_t rk_recordings_value(const RkDataset *dataset, size_t participant, size_t thread, const RkProperty *property);
 
+// The same for the thread that a chunk's packets call `thread`, as in WAKER. False if there is none.
+bool rk_recordings_chunk_value(const RkDataset *dataset, RkPacketType type, size_t chunk, int64_t thread,
+                               const RkProperty *property, int64_t *value);
+
+typedef struct {
+    int64_t number;     // EXPID_CMP
+    int64_t parent;     // that of the process which forked it, or which it replaced by an exec; or 0
+    int64_t start, end; // as TSTAMP; equal if they were not recorded
+} RkProcessLife;
+
+// Of RkProcessLife. The caller frees it.
+GArray *rk_recordings_processes(const RkDataset *dataset);
+
 // For each participant, a GArray of size_t with the numbers of its chunks. The caller frees it.
 GPtrArray *rk_recordings_chunks(const RkDataset *dataset, RkPacketType type);
 

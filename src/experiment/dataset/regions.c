@@ -44,9 +44,9 @@ const RkProperty *rk_regions_time_property(const RkDataset *dataset, const char 
     return slot < RK_MOST_TIMED_REGIONS ? &properties[slot] : NULL;
 }
 
-const RkRegion *rk_regions_find(const GArray *regions, int64_t id)
+const RkTimedRegion *rk_regions_find(const GArray *regions, int64_t id)
 {
-    const RkRegion *all = (const RkRegion *)regions->data;
+    const RkTimedRegion *all = (const RkTimedRegion *)regions->data;
     // Ids are skipped only in a pause.
     if (id > 0 && id <= regions->len && all[id - 1].id == id)
         return &all[id - 1];
@@ -56,7 +56,7 @@ const RkRegion *rk_regions_find(const GArray *regions, int64_t id)
 
 static int compare_ids(const void *left, const void *right)
 {
-    const RkRegion *a = left, *b = right;
+    const RkTimedRegion *a = left, *b = right;
     return (a->id > b->id) - (a->id < b->id);
 }
 
@@ -66,7 +66,7 @@ static GArray *read_regions(const RkDataset *dataset, const RkRecording *recordi
     const RkProperty *properties[FIELDS] = {rk_schema_find("REGION_ID"), rk_schema_find("EVT_TIME"),
                                             rk_schema_find("REGION_PARENT"), rk_schema_find("REGION")};
     g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, RK_PACKET_REGION, properties, FIELDS, false);
-    g_autoptr(GArray) regions = g_array_new(false, false, sizeof(RkRegion));
+    g_autoptr(GArray) regions = g_array_new(false, false, sizeof(RkTimedRegion));
     const GArray *spans = rk_dataset_spans(dataset, RK_PACKET_REGION);
     for (size_t chunk = 0; chunk < spans->len; chunk++) {
         const int64_t *columns[FIELDS];
@@ -76,14 +76,14 @@ static GArray *read_regions(const RkDataset *dataset, const RkRecording *recordi
         if (!rk_cursor_read(cursor, chunk, columns, &rows, error))
             return NULL;
         for (size_t i = 0; columns[ID] && columns[LENGTH] && columns[PARENT] && i < rows; i++) {
-            RkRegion region = {columns[ID][i], columns[LENGTH][i], columns[PARENT][i], columns[NAME][i]};
+            RkTimedRegion region = {columns[ID][i], columns[LENGTH][i], columns[PARENT][i], columns[NAME][i]};
             g_array_append_val(regions, region);
         }
     }
     g_array_sort(regions, compare_ids);
     for (size_t i = 0; i < regions->len; i++) {
-        RkRegion *region = &g_array_index(regions, RkRegion, i);
-        const RkRegion *parent = rk_regions_find(regions, region->parent);
+        RkTimedRegion *region = &g_array_index(regions, RkTimedRegion, i);
+        const RkTimedRegion *parent = rk_regions_find(regions, region->parent);
         region->parent = parent && parent < region ? region - parent : 0;
     }
     return g_steal_pointer(&regions);
@@ -123,7 +123,7 @@ void rk_regions_derive(const RkDataset *dataset, const GArray *regions, const Rk
             values[i] = values[i - 1];
             continue;
         }
-        const RkRegion *region = rk_regions_find(regions, ids[i]);
+        const RkTimedRegion *region = rk_regions_find(regions, ids[i]);
         while (is_named && region && region->name != name)
             region = rk_region_parent(region);
         values[i] = region ? region->length : -1;

@@ -12,22 +12,22 @@ typedef struct {
     int64_t length;
     int64_t parent; // an id, until all are read; then how many places before it the enclosing region is, or 0
     RkText name;
-} RkRegion;
+} RkTimedRegion;
 
 // The property of REGION_TIME("name"), or NULL if it has been asked of too many names. It is of no packet type, so that
 // nothing lists it; a cursor reads it wherever it would REGION_TIME.
 const RkProperty *rk_regions_time_property(const RkDataset *dataset, const char *name);
 
-// Of RkRegion, by id. They are read on first use, and belong to the recording. NULL on damage.
+// Of RkTimedRegion, by id. They are read on first use, and belong to the recording. NULL on damage.
 const GArray *rk_regions_load(const RkDataset *dataset, const struct RkRecording *recording, GError **error);
 
 // The same for the recording that has the process with that EXPID.
 const GArray *rk_regions_of_process(const RkDataset *dataset, int64_t process, GError **error);
 
 // NULL if there is none, as when `collect` was killed while it was open.
-const RkRegion *rk_regions_find(const GArray *regions, int64_t id);
+const RkTimedRegion *rk_regions_find(const GArray *regions, int64_t id);
 
-static inline const RkRegion *rk_region_parent(const RkRegion *region)
+static inline const RkTimedRegion *rk_region_parent(const RkTimedRegion *region)
 {
     return region->parent ? region - region->parent : NULL;
 }

@@ -26,6 +26,7 @@ const RkLogTable rk_tables[RK_TABLES] = {
     [RK_TABLE_PROCESSES] = {"processes",
                             {"pid", "parent_pid", "name", "command_line", "time"},
                             {NUMBER, NUMBER, TEXT, TEXT, NUMBER}},
+    [RK_TABLE_PROCESS_TITLES] = {"process_titles", {"process", "title"}, {RK_TABLE_PROCESSES, TEXT}},
     [RK_TABLE_PROCESS_ENDS] = {"process_ends", {"process", "time"}, {RK_TABLE_PROCESSES, NUMBER}},
     [RK_TABLE_THREADS] = {"threads", {"process", "tid", "name", "time"}, {RK_TABLE_PROCESSES, NUMBER, TEXT, NUMBER}},
     [RK_TABLE_THREAD_NAMES] = {"thread_names", {"thread", "name"}, {RK_TABLE_THREADS, TEXT}},

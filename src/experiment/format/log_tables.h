@@ -20,6 +20,7 @@ typedef enum {
     RK_TABLE_STACKS,
     RK_TABLE_SOURCES,
     RK_TABLE_PROCESSES,
+    RK_TABLE_PROCESS_TITLES,
     RK_TABLE_PROCESS_ENDS,
     RK_TABLE_THREADS,
     RK_TABLE_THREAD_NAMES,
@@ -114,6 +115,10 @@ typedef struct {
 typedef struct {
     int64_t thread, name;
 } RkThreadNameRow;
+
+typedef struct {
+    int64_t process, title;
+} RkTitleRow;
 
 // Of a process or of a thread.
 typedef struct {

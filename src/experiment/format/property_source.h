@@ -10,6 +10,7 @@ typedef enum {
     RK_SOURCE_PARENT_PID,
     RK_SOURCE_PROCESS_NAME,
     RK_SOURCE_COMMAND_LINE,
+    RK_SOURCE_PROCESS_TITLE,
     RK_SOURCE_PROCESS_NUMBER,
     RK_SOURCE_MATCHED_PROCESS, // not stored: see rk_dataset_match_of_process
     RK_SOURCE_PROCESS_LIFE,

@@ -125,6 +125,7 @@ static const RkProperty properties[] = {
     DERIVED("PPID", NUMBER, PARENT_PID, "Process id of the parent"),
     DERIVED("PROCNAME", TEXT, PROCESS_NAME, "Name of the process's program"),
     DERIVED("CMDLINE", TEXT, COMMAND_LINE, "Command line of the process"),
+    DERIVED("PROCTITLE", TEXT, PROCESS_TITLE, "What the process was last seen to have written over its command line"),
     DERIVED("PROCTIME", NANOSECONDS, PROCESS_LIFE, "Wall time of the process, from its start to its end or exec"),
     DERIVED("DESCENDANT", NUMBER, IS_DESCENDANT, "0 in the process that was started, 1 after a fork or exec"),
     DERIVED("HOST", TEXT, HOST, "Name of the machine"),

@@ -122,6 +122,11 @@ static GArray *load_processes(RkDataset *dataset, const RkLog *log)
 static void load_threads(RkRecording *recording, const RkLog *log, const GArray *processes)
 {
     g_autofree int64_t *end_times = load_end_times(log);
+    g_autoptr(GArray) titles = rk_numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
+    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_PROCESS_TITLES); i++) {
+        const RkTitleRow *row = rk_log_row(log, RK_TABLE_PROCESS_TITLES, i);
+        NUMBER(titles, row->process) = NUMBER(recording->texts, row->title);
+    }
     g_autoptr(GArray) thread_counts = rk_numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
     RkThread *threads = (RkThread *)g_array_set_size(recording->threads, rk_log_size(log, RK_TABLE_THREADS))->data;
     for (size_t i = 1; i < recording->threads->len; i++) {
@@ -135,6 +140,7 @@ static void load_threads(RkRecording *recording, const RkLog *log, const GArray 
             [RK_SOURCE_PARENT_PID] = process->parent_pid,
             [RK_SOURCE_PROCESS_NAME] = NUMBER(recording->texts, process->name),
             [RK_SOURCE_COMMAND_LINE] = NUMBER(recording->texts, process->command_line),
+            [RK_SOURCE_PROCESS_TITLE] = NUMBER(titles, thread->process),
             [RK_SOURCE_PROCESS_NUMBER] = NUMBER(processes, thread->process),
             [RK_SOURCE_PROCESS_LIFE] = (int64_t)((uint64_t)end_times[thread->process] - process->time),
             [RK_SOURCE_IS_DESCENDANT] = thread->process > 1,

@@ -446,6 +446,11 @@ uint32_t rk_writer_add_thread(RkWriter *writer, uint32_t process, int32_t tid, c
                              &(RkThreadRow){process, tid, rk_writer_text(writer, name), elapsed(writer, start_time)});
 }
 
+void rk_writer_set_title(RkWriter *writer, uint32_t process, const char *title)
+{
+    rk_log_writer_add(writer->log, RK_TABLE_PROCESS_TITLES, &(RkTitleRow){process, rk_writer_text(writer, title)});
+}
+
 void rk_writer_rename_thread(RkWriter *writer, uint32_t thread, const char *name)
 {
     rk_log_writer_add(writer->log, RK_TABLE_THREAD_NAMES, &(RkThreadNameRow){thread, rk_writer_text(writer, name)});

@@ -76,6 +76,7 @@ void rk_writer_end_process(RkWriter *writer, uint32_t process, int64_t time);
 
 // A process's first thread is its main thread.
 uint32_t rk_writer_add_thread(RkWriter *writer, uint32_t process, int32_t tid, const char *name, int64_t start_time);
+void rk_writer_set_title(RkWriter *writer, uint32_t process, const char *title);
 void rk_writer_rename_thread(RkWriter *writer, uint32_t thread, const char *name);
 void rk_writer_end_thread(RkWriter *writer, uint32_t thread, int64_t time);
 

@@ -81,6 +81,8 @@ static const RkCommand commands[] = {
      .view = rk_view_sample_detail},
     {"regions", NULL, RK_COMMAND_REPORT, OURS, "how often each marked region ran, and how long it took",
      .view = rk_view_regions},
+    {"stalls", NULL, RK_COMMAND_REPORT, OURS, "the longest times that threads were away from their idle waits",
+     .view = rk_view_stalls},
     {"locks", NULL, RK_COMMAND_REPORT, OURS, "the locks that threads waited for, and who held them",
      .view = rk_view_locks},
     {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",

@@ -11,7 +11,8 @@ analyze_SOURCES += \
 	src/report/export/trace.c src/report/export/trace.h \
 	src/report/export/trace_metrics.c \
 	src/report/export/trace_rows.c \
-	src/report/export/trace_states.c
+	src/report/export/trace_states.c \
+	src/report/export/trace_wakeups.c
 
 if HAVE_SQLITE
 analyze_LDADD += $(SQLITE_LIBS)

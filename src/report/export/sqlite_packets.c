@@ -2,9 +2,9 @@
 #include "report/export/sqlite.h"
 
 // A thread is told by the first two, and the next two stand in both tables.
-static const char *const thread_properties[] = {"EXPID", "THRID",    "PID",     "TID",      "THRNAME",
-                                                "PPID",  "PROCNAME", "CMDLINE", "PROCTIME", "DESCENDANT",
-                                                "HOST",  "RANK",     "EXPGRID", NULL};
+static const char *const thread_properties[] = {"EXPID", "THRID",    "PID",     "TID",       "THRNAME",
+                                                "PPID",  "PROCNAME", "CMDLINE", "PROCTIME",  "DESCENDANT",
+                                                "HOST",  "RANK",     "EXPGRID", "PROCTITLE", NULL};
 enum { SHARED_PROPERTIES = 4, THREAD_PROPERTIES = G_N_ELEMENTS(thread_properties) - 1 };
 
 // These repeat others.

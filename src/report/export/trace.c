@@ -60,7 +60,8 @@ static bool print_events(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED
             rk_trace_begin_event(trace, 'i', thread, RK_LANE_STATES, start);
             fputs(",\"s\":\"t\"", trace->out);
         } else {
-            rk_trace_begin_event(trace, 'X', thread, RK_LANE_CALLS, start);
+            rk_trace_begin_event(trace, 'X', thread, events->type == RK_PACKET_REGION ? RK_LANE_REGIONS : RK_LANE_CALLS,
+                                 start);
             rk_trace_print_time(trace, "dur", MAX(end, 0) - MAX(start, 0));
         }
         print_details(events, packets, i, trace->stacks->path_of[rk_kept_value(packets, RK_TRACE_STACK, i, 0)]);
@@ -105,7 +106,7 @@ bool rk_export_trace(const RkExport *export, GError **error)
     done = done && rk_trace_states(trace, error);
     for (RkPacketType type = 0; done && type < RK_PACKET_TYPES; type++)
         done = print_type(trace, type, error);
-    if (!done || !rk_trace_metrics(trace, error))
+    if (!done || !rk_trace_wakeups(trace, error) || !rk_trace_metrics(trace, error))
         return false;
     rk_trace_finish(trace);
     if (trace->untimed > 0)

@@ -5,7 +5,7 @@
 #include "report/export/export_stacks.h"
 
 // Events in one row must nest, so a thread has several. Only the first has the thread's own id.
-typedef enum { RK_LANE_STATES, RK_LANE_STACKS, RK_LANE_CALLS, RK_LANES } RkLane;
+typedef enum { RK_LANE_STATES, RK_LANE_REGIONS, RK_LANE_STACKS, RK_LANE_CALLS, RK_LANES } RkLane;
 
 // An exec continues its process, unless several experiments are open: then it is told by EXPID.
 typedef struct {
@@ -85,6 +85,9 @@ const char *rk_trace_name(const RkTraceExport *trace, uint32_t path);
 
 // Each thread's states, and its stacks as a flame chart.
 bool rk_trace_states(RkTraceExport *trace, GError **error);
+
+// An arrow for each wait that another thread ended.
+bool rk_trace_wakeups(RkTraceExport *trace, GError **error);
 
 // The chosen metrics of each process, period by period. Comes after all packets.
 bool rk_trace_metrics(RkTraceExport *trace, GError **error);

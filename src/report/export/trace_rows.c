@@ -166,7 +166,8 @@ static void print_row_name(const RkTraceExport *trace, const char *kind, const c
 
 static void name_lane(RkTraceExport *trace, size_t number, RkLane lane)
 {
-    static const char *const contents[RK_LANES] = {[RK_LANE_STACKS] = "stacks", [RK_LANE_CALLS] = "calls"};
+    static const char *const contents[RK_LANES] = {
+        [RK_LANE_REGIONS] = "regions", [RK_LANE_STACKS] = "stacks", [RK_LANE_CALLS] = "calls"};
     RkTraceThread *thread = trace->threads->pdata[number];
     const char *own = rk_catalog_text(trace->stacks->catalog, thread->name);
     g_autofree char *name =

@@ -3,7 +3,7 @@
 
 #include "report/session/session.h"
 
-enum { RK_MAX_DETAILS = 4 };
+enum { RK_MAX_DETAILS = 5 };
 
 // How a row is named.
 typedef enum {
@@ -14,7 +14,7 @@ typedef enum {
     RK_NAME_SIZE_CLASS,
     RK_NAME_TIME_CLASS,
     RK_NAME_BY_DETAIL, // the first, which is a text
-    RK_NAME_COMMAND,   // likewise, and a command line
+    RK_NAME_COMMAND,   // likewise, and a command line. The last is a title, and the rows are processes
 } RkRowNaming;
 
 // Something to show beside a row, which does not tell it from others.

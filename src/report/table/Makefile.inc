@@ -1,4 +1,5 @@
 analyze_SOURCES += \
+	src/report/table/process_tree.c src/report/table/process_tree.h \
 	src/report/table/columns.c src/report/table/columns.h \
 	src/report/table/group_names.c src/report/table/group_names.h \
 	src/report/table/group_table.c src/report/table/group_table.h \

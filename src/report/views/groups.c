@@ -2,6 +2,7 @@
 #include "report/base/error.h"
 #include "report/table/group_names.h"
 #include "report/table/metric_table.h"
+#include "report/table/process_tree.h"
 #include "report/views/views.h"
 
 #include <math.h>
@@ -23,6 +24,8 @@ typedef struct {
     size_t detail_count;
     GHashTable *details;
     RkGroupNames *names;
+    RkProcessTree *processes; // NULL unless the rows are those
+    bool is_text;
 } View;
 
 static bool is_text(const RkDetail *detail)
@@ -130,7 +133,9 @@ static const char *first_detail(const View *view, const RkRowId *id)
 static void name_row(void *data, const RkRowId *id, RkCell *name)
 {
     const View *view = data;
-    name->text = rk_group_name(view->names, id, first_detail(view, id));
+    const Details *details = view->processes && view->is_text ? g_hash_table_lookup(view->details, id) : NULL;
+    const char *title = details ? rk_catalog_text(view->catalog, details->values[view->detail_count - 1]) : "";
+    name->text = *title ? title : rk_group_name(view->names, id, first_detail(view, id));
 }
 
 static int order_rows(void *data, const RkRowId *a, const RkRowId *b)
@@ -153,6 +158,8 @@ static void label_row(void *data, const RkRowId *id, RkCell *cells)
         else if (value != UNKNOWN)
             cells[i - 1] = (RkCell){RK_CELL_ID, .number = (double)value};
     }
+    if (details && view->processes)
+        rk_process_tree_label(view->processes, id->parts[1], cells + view->detail_count - 1);
 }
 
 // The details after the first, or for programs a lone number that names the row. Returns how many.
@@ -163,8 +170,10 @@ static size_t choose_labels(const View *view, RkColumn *labels)
         labels[i - 1] = (RkColumn){detail->heading ? RK_IN_ALL : RK_IN_DATA, RK_LAYOUT_LABEL, detail->key,
                                    .heading = detail->heading};
     }
+    if (view->processes)
+        memcpy(labels + view->detail_count - 1, rk_process_labels, sizeof rk_process_labels);
     if (view->detail_count > 0)
-        return view->detail_count - 1;
+        return view->detail_count - 1 + (view->processes ? RK_PROCESS_LABELS : 0);
     bool is_class = view->object->naming == RK_NAME_SIZE_CLASS || view->object->naming == RK_NAME_TIME_CLASS;
     labels[0] = (RkColumn){RK_IN_JSON, RK_LAYOUT_LABEL, .key = "key"};
     return view->keys->len == 1 && ((const RkKey *)view->keys->pdata[0])->kind == RK_KEY_NUMBER && !is_class;
@@ -210,8 +219,11 @@ static RkReport *report_on(RkSession *session, const RkIndexObject *object, cons
         view.detail_count++;
     view.catalog = rk_dataset_catalog(dataset);
     g_autoptr(RkGroupNames) names = view.names = rk_group_names_new(session, object, keys);
+    g_autoptr(RkProcessTree) processes = view.processes =
+        object->naming == RK_NAME_COMMAND ? rk_process_tree_new(session) : NULL;
+    view.is_text = session->settings.print_mode.format == RK_PRINT_TEXT;
 
-    RkColumn labels[RK_MAX_DETAILS];
+    RkColumn labels[RK_MAX_DETAILS + RK_PROCESS_LABELS];
     RkTableSource source = {view_name,
                             object->subject,
                             object->is_data ? RK_TABLE_DATA : RK_TABLE_EXCLUSIVE,
@@ -222,6 +234,8 @@ static RkReport *report_on(RkSession *session, const RkIndexObject *object, cons
                             .labels = labels,
                             .label_count = choose_labels(&view, labels)};
     source.label = source.label_count > 0 ? label_row : NULL;
+    if (processes && view.is_text && !session->settings.sort)
+        return rk_process_tree_report(processes, session, &source, &view, error);
     return rk_metric_table_report(session, &source, &view, error);
 }
 

@@ -56,6 +56,7 @@ RkReport *rk_view_statistics(RkSession *session, const char *experiment, GError 
 RkReport *rk_view_sample_detail(RkSession *session, const char *list, GError **error);
 
 RkReport *rk_view_regions(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_stalls(RkSession *session, const char *argument, GError **error);
 
 RkReport *rk_view_locks(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_races(RkSession *session, const char *argument, GError **error);

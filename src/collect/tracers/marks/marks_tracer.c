@@ -173,6 +173,19 @@ static void change_thread(Tracer *tracer, RkTask *task, const RkTraceEvent *even
     tags->under = current_work(own).under;
 }
 
+// Only the marker's callers are known to have been on the stack.
+static void note_preemption(const Tracer *tracer, RkTask *task, const RkTraceEvent *event, const RkMarkRecord *record)
+{
+    RkUsage usage;
+    if (record->header.size < sizeof *record + sizeof usage)
+        return;
+    memcpy(&usage, record->name, sizeof usage);
+    RkObservation observed = {rk_modules_extend_named(tracer->context->modules, event->stack, "<Preempted>"),
+                              .syscall = -1, .cpu = -1, .seen = usage.time};
+    rk_ledger_add_checkpoint(task->ledger, &usage);
+    rk_ledger_add_preemption(task->ledger, &observed);
+}
+
 static void read_record(void *state, const RkTraceEvent *event, const RkRecord *header)
 {
     Tracer *tracer = state;
@@ -187,6 +200,8 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
         uint32_t under = current_work(task ? task->tracer_states[tracer->context->index] : NULL).under;
         rk_submissions_add(tracer->submissions,
                            &(RkSubmission){record->number, header->time, event->thread, event->stack, under});
+    } else if (task && record->mark == RK_MARK_PREEMPTED) {
+        note_preemption(tracer, task, event, record);
     } else if (task) {
         change_thread(tracer, task, event, record);
     }
