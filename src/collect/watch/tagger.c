@@ -1,5 +1,7 @@
 #include "collect/watch/tagger.h"
 
+#include "unwind/binary_search.h"
+
 // A few packets come late, such as a lock's holder's. So many changes are kept for them however old.
 enum { KEPT_CHANGES = 1024, KEPT_ENDED_THREADS = 1024 };
 #define KEPT_NANOSECONDS INT64_C(200000000)
@@ -66,17 +68,9 @@ void rk_tagger_set_rewriter(RkTagger *tagger, RkStackRewriter *rewrite, void *da
 static size_t count_until(const GArray *timeline, int64_t time)
 {
     const Change *changes = (const Change *)timeline->data;
-    size_t low = 0, high = timeline->len;
-    if (changes[high - 1].time <= time)
-        return high;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (changes[middle].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    if (changes[timeline->len - 1].time <= time)
+        return timeline->len;
+    return RK_PARTITION_POINT(i, timeline->len, changes[i].time <= time);
 }
 
 uint32_t rk_tagger_join(RkTagger *tagger, uint32_t under, uint32_t stack)

@@ -1,5 +1,7 @@
 #include "experiment/base/files.h"
 
+#include "experiment/base/order.h"
+
 #include <errno.h>
 #include <fcntl.h>
 
@@ -31,11 +33,6 @@ bool rk_is_real_folder(const char *path)
     return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 GPtrArray *rk_list_folder(const char *path, GError **error)
 {
     g_autoptr(GDir) folder = g_dir_open(path, 0, error);
@@ -44,7 +41,7 @@ GPtrArray *rk_list_folder(const char *path, GError **error)
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; (name = g_dir_read_name(folder));)
         g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, rk_compare_strings);
     return names;
 }
 

@@ -1,11 +1,11 @@
 #include "experiment/catalog/code_sites.h"
 
+#include "experiment/base/order.h"
+
 static int compare_sites(const void *first, const void *second)
 {
     const RkCodeSite *a = first, *b = second;
-    if (a->object != b->object)
-        return a->object < b->object ? -1 : 1;
-    return (a->address > b->address) - (a->address < b->address);
+    return RK_COMPARE(a->object, b->object) ?: RK_COMPARE(a->address, b->address);
 }
 
 void rk_code_sites_sort(GArray *sites)

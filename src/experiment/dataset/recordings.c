@@ -1,6 +1,7 @@
 #include "experiment/dataset/recordings.h"
 
 #include "experiment/base/error.h"
+#include "experiment/base/order.h"
 #include "experiment/dataset/dataset_builder.h"
 
 #include <inttypes.h>
@@ -143,17 +144,15 @@ bool rk_damage_list_add(GArray *list, const RkDataset *dataset, RkPacketType typ
     return true;
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_files(const RkDamage *a, const RkDamage *b)
 {
-    return COMPARE(a->participant.experiment, b->participant.experiment)
-               ?: COMPARE(a->participant.rank, b->participant.rank) ?: COMPARE(a->type, b->type);
+    return RK_COMPARE(a->participant.experiment, b->participant.experiment)
+               ?: RK_COMPARE(a->participant.rank, b->participant.rank) ?: RK_COMPARE(a->type, b->type);
 }
 
 static int compare_damage(const void *a, const void *b)
 {
-    return compare_files(a, b) ?: COMPARE(((const RkDamage *)a)->chunk, ((const RkDamage *)b)->chunk);
+    return compare_files(a, b) ?: RK_COMPARE(((const RkDamage *)a)->chunk, ((const RkDamage *)b)->chunk);
 }
 
 void rk_damage_list_describe(GArray *list, const RkDataset *dataset, GArray *warnings)

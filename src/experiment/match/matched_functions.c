@@ -2,6 +2,7 @@
 // of them occur in one experiment: then they are different functions, and the key cannot tell which is which.
 #include "experiment/match/matched_functions.h"
 
+#include "experiment/base/order.h"
 #include "experiment/dataset/dataset_builder.h"
 #include "symbols/base/suffixes.h"
 
@@ -67,21 +68,16 @@ static const char *object_name(const Search *search, uint32_t function)
     return search->object_names->pdata[search->functions[function].object];
 }
 
-static int compare_numbers(uint32_t a, uint32_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_keys(const void *left, const void *right, void *data)
 {
     const Search *search = data;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     uint32_t a_object = search->functions[a].object, b_object = search->functions[b].object;
-    int order = compare_numbers(search->result->symbols[a], search->result->symbols[b]);
+    int order = RK_COMPARE(search->result->symbols[a], search->result->symbols[b]);
     if (order == 0 && search->key.object == BY_OBJECT)
-        order = compare_numbers(a_object, b_object);
+        order = RK_COMPARE(a_object, b_object);
     if (order == 0 && search->key.object == BY_OBJECT_PATH)
-        order = compare_numbers(search->objects[a_object].path, search->objects[b_object].path);
+        order = RK_COMPARE(search->objects[a_object].path, search->objects[b_object].path);
     if (order == 0 && search->key.object == BY_OBJECT_NAME)
         order = strcmp(object_name(search, a), object_name(search, b));
     int parts = search->key.file_parts;
@@ -297,7 +293,7 @@ void rk_matched_functions_free(RkMatchedFunctions *matches)
 
 static int compare_experiments(const void *a, const void *b)
 {
-    return compare_numbers(*(const uint32_t *)a, *(const uint32_t *)b);
+    return RK_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 bool rk_matched_functions_has_object(const RkMatchedFunctions *matches, uint32_t object, size_t experiment)

@@ -1,6 +1,7 @@
 // The leader writes the whole task into a request, and every process, itself too, works from that.
 #include "metrics/imbalance/imbalance_scan.h"
 
+#include "experiment/base/order.h"
 #include "experiment/base/parallel.h"
 #include "experiment/dataset/recordings.h"
 #include "metrics/query/elapsed.h"
@@ -244,9 +245,7 @@ static bool scan_recording(Worker *worker, size_t participant, RkKeySet *set)
 static int compare_groups(const void *left, const void *right)
 {
     const Group *a = left, *b = right;
-    if (a->owner != b->owner)
-        return a->owner < b->owner ? -1 : 1;
-    return (a->position > b->position) - (a->position < b->position);
+    return RK_COMPARE(a->owner, b->owner) ?: RK_COMPARE(a->position, b->position);
 }
 
 static void order_groups(Worker *worker, size_t participant, const RkKeySet *set)

@@ -1,5 +1,7 @@
 #include "report/code/source_listing.h"
 
+#include "experiment/base/order.h"
+
 #include <string.h>
 
 // Lines around those with values, where debug information does not say how far a function reaches.
@@ -23,11 +25,6 @@ static RkText file_of(const RkLineValues *line)
     return rk_frame_has_line(&line->location.frame) ? line->location.frame.file : 0;
 }
 
-static int compare_numbers(uint32_t a, uint32_t b)
-{
-    return (a > b) - (a < b);
-}
-
 // The target's own file comes first, then its other lines, then what is inlined in it.
 static int rank(const RkCodeTarget *target, const RkLineValues *line)
 {
@@ -48,14 +45,13 @@ static int compare_sections(const RkCodeTarget *target, const RkLineValues *a, c
     int order = rank(target, a) - rank(target, b);
     for (size_t i = 0; i < G_N_ELEMENTS(texts) && order == 0; i++)
         order = strcmp(rk_catalog_text(target->catalog, texts[i][0]), rk_catalog_text(target->catalog, texts[i][1]));
-    return order ? order : compare_numbers(a->location.frame.function, b->location.frame.function);
+    return order ? order : RK_COMPARE(a->location.frame.function, b->location.frame.function);
 }
 
 static int compare_lines(const void *left, const void *right, void *target)
 {
     const RkLineValues *a = left, *b = right;
-    int order = compare_sections(target, a, b);
-    return order ? order : compare_numbers(a->location.frame.line, b->location.frame.line);
+    return compare_sections(target, a, b) ?: RK_COMPARE(a->location.frame.line, b->location.frame.line);
 }
 
 static void extend_over_stretch(RkBinary *binary, uint64_t address, const RkSourceFrame *function, Span *span)

@@ -1,5 +1,6 @@
 #include "report/commands/commands.h"
 
+#include "experiment/base/order.h"
 #include "expr/source.h"
 #include "report/base/error.h"
 #include "report/commands/export_command.h"
@@ -246,11 +247,6 @@ const RkCommand *rk_command_named(const char *name)
     return NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 // The names that a word in lower case may stand for.
 static GPtrArray *meanings(const char *word)
 {
@@ -265,7 +261,7 @@ static GPtrArray *meanings(const char *word)
     for (const char *const *name = absent_abbreviable; *word && *name; name++)
         if (g_str_has_prefix(*name, word))
             g_ptr_array_add(names, (char *)*name);
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, rk_compare_strings);
     return names;
 }
 

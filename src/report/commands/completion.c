@@ -1,5 +1,6 @@
 #include "report/commands/completion.h"
 
+#include "experiment/base/order.h"
 #include "report/commands/commands.h"
 #include "report/render/text.h"
 #include "report/session/index_objects.h"
@@ -148,11 +149,6 @@ static void offer_arguments(Search *search, const RkCommand *command, const char
     }
 }
 
-static int compare_words(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static char *common_part(const GPtrArray *words, size_t typed)
 {
     if (words->len == 0)
@@ -182,7 +178,7 @@ GPtrArray *rk_complete(RkSession *session, const char *line, char **addition)
     g_hash_table_iter_init(&each, found);
     for (void *key; g_hash_table_iter_next(&each, &key, NULL);)
         g_ptr_array_add(words, g_strdup(key));
-    g_ptr_array_sort(words, compare_words);
+    g_ptr_array_sort(words, rk_compare_strings);
     g_autofree char *common = common_part(words, strlen(search.start));
     *addition = g_strconcat(common, !*rest && words->len == 1 ? " " : "", NULL);
     return words;

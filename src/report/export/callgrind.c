@@ -3,6 +3,7 @@
 // Readers take a function's inclusive cost from the calls that it receives. So <Total> calls every outermost function,
 // and a call of a function that is already on the stack costs nothing.
 #include "config.h"
+#include "experiment/base/order.h"
 #include "report/export/profile.h"
 #include "report/render/render.h"
 #include "report/render/text.h"
@@ -64,9 +65,7 @@ static Cost cost_at(const RkExportStacks *stacks, uint32_t path)
 static int compare_costs(const void *left, const void *right)
 {
     const Cost *a = left, *b = right;
-    if (a->function != b->function)
-        return a->function < b->function ? -1 : 1;
-    return a->line != b->line ? (a->line < b->line ? -1 : 1) : (a->callee < b->callee) - (a->callee > b->callee);
+    return RK_COMPARE(a->function, b->function) ?: RK_COMPARE(a->line, b->line) ?: RK_COMPARE(b->callee, a->callee);
 }
 
 static GArray *list_costs(const Writer *writer)

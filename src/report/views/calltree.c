@@ -1,5 +1,6 @@
 // The call tree, top-down or bottom-up, pruned so that it can be read.
 
+#include "experiment/base/order.h"
 #include "report/base/error.h"
 #include "report/table/metric_table.h"
 #include "report/views/views.h"
@@ -151,9 +152,7 @@ typedef struct {
 static int compare_candidates(const void *left, const void *right)
 {
     const Candidate *a = left, *b = right;
-    if (a->share != b->share)
-        return a->share > b->share ? -1 : 1;
-    return (a->depth > b->depth) - (a->depth < b->depth);
+    return RK_COMPARE(b->share, a->share) ?: RK_COMPARE(a->depth, b->depth);
 }
 
 // The largest come first, so that -limit drops the smallest branches and not the tree's second half. The sum of a row's

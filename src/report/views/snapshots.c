@@ -1,4 +1,5 @@
 // The views of snapshots: a row for each, and the run's use of resources.
+#include "experiment/base/order.h"
 #include "report/base/error.h"
 #include "report/compare/measure_cells.h"
 #include "report/session/selections.h"
@@ -246,15 +247,11 @@ RkReport *rk_view_statistics(RkSession *session, const char *experiment, GError 
 
 static bool find_interval(const RkValues *times, const RkSnapshotRow *row, size_t *group)
 {
-    size_t low = 0, high = times ? rk_values_row_count(times) : 0;
-    while (low < high) {
-        *group = (low + high) / 2;
-        int64_t order = rk_values_key(times, *group, 0) - row->process ?: rk_values_key(times, *group, 1) - row->number;
-        if (order == 0)
-            return true;
-        *(order < 0 ? &low : &high) = *group + (order < 0);
-    }
-    return false;
+    size_t count = times ? rk_values_row_count(times) : 0;
+    *group = RK_PARTITION_POINT(
+        i, count, (rk_values_key(times, i, 0) - row->process ?: rk_values_key(times, i, 1) - row->number) < 0);
+    return *group < count && rk_values_key(times, *group, 0) == row->process &&
+           rk_values_key(times, *group, 1) == row->number;
 }
 
 static const char *label(const char *name)

@@ -1,5 +1,6 @@
 // The view of locks: for each, how long threads waited, where they did, and where it was held meanwhile.
 
+#include "experiment/base/order.h"
 #include "report/compare/comparison.h"
 #include "report/render/text.h"
 #include "report/session/stack_cells.h"
@@ -156,7 +157,7 @@ static bool gather(View *view, Role role, GError **error)
 static int compare_locations(const void *left, const void *right)
 {
     const Location *a = left, *b = right;
-    return (a->figures.time < b->figures.time) - (a->figures.time > b->figures.time);
+    return RK_COMPARE(b->figures.time, a->figures.time);
 }
 
 static char *name_of(const View *view, const Lock *lock)
@@ -171,15 +172,9 @@ static int compare_locks(const void *left, const void *right, void *data)
     const Lock *a = view->reversed ? right : left, *b = view->reversed ? left : right;
     g_autofree char *a_name = view->order == RK_LOCKS_BY_NAME ? name_of(view, a) : NULL;
     g_autofree char *b_name = view->order == RK_LOCKS_BY_NAME ? name_of(view, b) : NULL;
-    if (g_strcmp0(a_name, b_name) != 0)
-        return g_strcmp0(a_name, b_name);
-    if (view->order == RK_LOCKS_BY_COUNT && a->figures.count != b->figures.count)
-        return a->figures.count < b->figures.count ? 1 : -1;
-    if (a->figures.time != b->figures.time)
-        return a->figures.time < b->figures.time ? 1 : -1;
-    if (a->process != b->process)
-        return a->process < b->process ? -1 : 1;
-    return (a->address > b->address) - (a->address < b->address);
+    int by_count = view->order == RK_LOCKS_BY_COUNT ? RK_COMPARE(b->figures.count, a->figures.count) : 0;
+    int order = g_strcmp0(a_name, b_name) ?: by_count ?: RK_COMPARE(b->figures.time, a->figures.time);
+    return order ?: RK_COMPARE(a->process, b->process) ?: RK_COMPARE(a->address, b->address);
 }
 
 typedef struct {
