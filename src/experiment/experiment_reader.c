@@ -18,7 +18,6 @@ typedef struct {
 
 typedef struct {
     RkDataset *dataset;
-    RkNamer *namer;
     const char *path;
     bool has_several_recordings;
     GArray *periods;
@@ -153,8 +152,7 @@ static bool read_recordings(Experiment *experiment, GError **error)
     for (size_t i = 0; i < names->len; i++)
         g_ptr_array_add(folders, g_build_filename(parent, names->pdata[i], NULL));
     g_autoptr(RkJointLog) joint = rk_leader_read_logs(experiment->dataset, folders);
-    g_auto(RkNumbering) common =
-        rk_recordings_load_common(experiment->dataset, experiment->namer, experiment->path, joint->common);
+    g_auto(RkNumbering) common = rk_recordings_load_common(experiment->dataset, experiment->path, joint->common);
     for (size_t i = 0; i < joint->members->len; i++) {
         RkMember *member = joint->members->pdata[i];
         if (member->log) {
@@ -269,12 +267,11 @@ static void summarise(const Experiment *experiment, const RkMarker *marker)
     rk_dataset_set_fact(dataset, "packets", "Packets", "%" PRIu64, experiment->packets);
 }
 
-bool rk_experiment_read(RkDataset *dataset, RkNamer *namer, const char *path, GError **error)
+bool rk_experiment_read(RkDataset *dataset, const char *path, GError **error)
 {
     g_autoptr(GArray) periods = g_array_new(false, false, sizeof(Period));
     g_autoptr(RkJobWarnings) job_warnings = rk_job_warnings_new();
-    Experiment experiment = {
-        .dataset = dataset, .namer = namer, .path = path, .periods = periods, .job_warnings = job_warnings};
+    Experiment experiment = {.dataset = dataset, .path = path, .periods = periods, .job_warnings = job_warnings};
     RkMarker marker;
     if (!rk_marker_read(path, &marker, error) || !read_recordings(&experiment, error))
         return false;

@@ -4,4 +4,4 @@
 #include "experiment/read/namer.h"
 
 // `path` is borrowed for as long as `namer` lives. Fails only if no recording can be read.
-bool rk_experiment_read(RkDataset *dataset, RkNamer *namer, const char *path, GError **error);
+bool rk_experiment_read(RkDataset *dataset, const char *path, GError **error);

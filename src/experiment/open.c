@@ -97,7 +97,7 @@ static bool import_file(RkDataset *dataset, const char *path, GPtrArray **member
     return import_contents(dataset, &file, error);
 }
 
-static bool open_path(RkDataset *dataset, RkNamer *namer, const char *path, GPtrArray **members, GError **error)
+static bool open_path(RkDataset *dataset, const char *path, GPtrArray **members, GError **error)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return import_file(dataset, path, members, error);
@@ -106,17 +106,17 @@ static bool open_path(RkDataset *dataset, RkNamer *namer, const char *path, GPtr
         return rk_gprofng_import(dataset, path, error);
     if (!rk_marker_exists(path))
         return refuse(path, "is a folder, but no experiment: it has no file named " RK_MARKER_FILE, error);
-    return rk_experiment_read(dataset, namer, path, error);
+    return rk_experiment_read(dataset, path, error);
 }
 
-static bool open_group(RkDataset *dataset, RkNamer *namer, const char *path, GError **error)
+static bool open_group(RkDataset *dataset, const char *path, GError **error)
 {
     g_autoptr(GPtrArray) members = NULL;
     rk_dataset_begin_group(dataset, path);
-    if (!open_path(dataset, namer, path, &members, error))
+    if (!open_path(dataset, path, &members, error))
         return false;
     for (size_t i = 0; members && i < members->len; i++) {
-        if (!open_path(dataset, namer, members->pdata[i], NULL, error)) {
+        if (!open_path(dataset, members->pdata[i], NULL, error)) {
             g_prefix_error(error, "%s: ", path);
             return false;
         }
@@ -134,11 +134,10 @@ RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, co
     g_autoptr(RkDataset) dataset = rk_dataset_new(search);
     if (cluster && cluster->size > 1)
         rk_leader_share(dataset, cluster);
-    g_autoptr(RkNamer) namer = rk_namer_new(dataset);
     for (; *paths; paths++)
-        if (!open_group(dataset, namer, *paths, error))
+        if (!open_group(dataset, *paths, error))
             return NULL;
-    rk_namer_finish(namer);
+    rk_namer_finish(dataset);
     rk_catalog_seal(rk_dataset_edit_catalog(dataset));
     return g_steal_pointer(&dataset);
 }

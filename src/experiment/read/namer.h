@@ -5,14 +5,8 @@
 #include "experiment/dataset/dataset_builder.h"
 #include "experiment/format/archive.h"
 
-typedef struct RkNamer RkNamer;
-
-RkNamer *rk_namer_new(RkDataset *dataset);
-void rk_namer_free(RkNamer *namer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkNamer, rk_namer_free)
-
 // Adds an object to the catalog, and notes that the experiment's archive may hold it. Borrows `experiment`.
-uint32_t rk_namer_add_object(RkNamer *namer, const char *experiment, const RkObjectIdentity *identity);
+uint32_t rk_namer_add_object(RkDataset *dataset, const char *experiment, const RkObjectIdentity *identity);
 
 // Gives frames to every site that has none, opening each binary once. Warns of those that cannot be had.
-void rk_namer_finish(RkNamer *namer);
+void rk_namer_finish(RkDataset *dataset);

@@ -18,14 +18,14 @@ static GArray *load_texts(RkCatalog *catalog, const RkLog *log)
     return texts;
 }
 
-static GArray *load_objects(RkNamer *namer, const char *experiment, const RkLog *log)
+static GArray *load_objects(RkDataset *dataset, const char *experiment, const RkLog *log)
 {
     GArray *objects = rk_numbers_new(rk_log_size(log, RK_TABLE_OBJECTS));
     for (size_t i = 1; i < objects->len; i++) {
         const RkObjectRow *row = rk_log_row(log, RK_TABLE_OBJECTS, i);
         RkObjectIdentity identity = {rk_log_text(log, row->path), rk_log_text(log, row->build_id), row->size,
                                      row->modified};
-        NUMBER(objects, i) = rk_namer_add_object(namer, experiment, &identity);
+        NUMBER(objects, i) = rk_namer_add_object(dataset, experiment, &identity);
     }
     return objects;
 }
@@ -170,11 +170,11 @@ static void load_declarations(RkDataset *dataset, RkRecording *recording, const 
     }
 }
 
-RkNumbering rk_recordings_load_common(RkDataset *dataset, RkNamer *namer, const char *experiment, const RkLog *common)
+RkNumbering rk_recordings_load_common(RkDataset *dataset, const char *experiment, const RkLog *common)
 {
     RkCatalog *catalog = rk_dataset_edit_catalog(dataset);
     RkNumbering numbering = {.texts = load_texts(catalog, common)};
-    g_autoptr(GArray) objects = load_objects(namer, experiment, common);
+    g_autoptr(GArray) objects = load_objects(dataset, experiment, common);
     g_autoptr(GArray) sites = load_sites(catalog, common, objects);
     load_frames(catalog, common, sites);
     load_sources(rk_dataset_sources(dataset), experiment, common);

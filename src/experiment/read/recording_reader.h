@@ -6,7 +6,7 @@
 
 // Adds what the recordings have in common to the catalog, and returns its numbers there, for the caller to clear.
 // `experiment` is borrowed for as long as `namer` lives.
-RkNumbering rk_recordings_load_common(RkDataset *dataset, RkNamer *namer, const char *experiment, const RkLog *common);
+RkNumbering rk_recordings_load_common(RkDataset *dataset, const char *experiment, const RkLog *common);
 
 // Adds all else that one member's packets refer to.
 RkRecording *rk_recording_load(RkDataset *dataset, const RkNumbering *common, const RkMember *member);

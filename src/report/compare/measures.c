@@ -8,7 +8,7 @@
 bool rk_fill_functions(G_GNUC_UNUSED void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
                        RkReport *report, GError **error)
 {
-    g_autoptr(RkValues) values = rk_slice_query(slice, metrics, report, error);
+    g_autoptr(RkValues) values = rk_slice_query_groups(slice, metrics, NULL, report, error);
     if (!values)
         return false;
     rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);

@@ -252,11 +252,6 @@ RkValues *rk_slice_query_groups(const RkSlice *slice, const GPtrArray *metrics, 
     return values;
 }
 
-RkValues *rk_slice_query(const RkSlice *slice, const GPtrArray *metrics, RkReport *report, GError **error)
-{
-    return rk_slice_query_groups(slice, metrics, NULL, report, error);
-}
-
 RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
                                   RkReport *report, GError **error)
 {

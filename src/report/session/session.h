@@ -98,9 +98,7 @@ bool rk_session_apply_conditions(RkSession *session, GError **error);
 RkSlice rk_session_slice(RkSession *session);
 
 // Evaluates `metrics` (of RkMetric) under the current settings. Adds the filter and any warnings to `report`.
-RkValues *rk_slice_query(const RkSlice *slice, const GPtrArray *metrics, RkReport *report, GError **error);
-
-// The same for groups of packets. `grouping` is NULL for functions.
+// `grouping` is NULL for rows of functions.
 RkValues *rk_slice_query_groups(const RkSlice *slice, const GPtrArray *metrics, const RkGrouping *grouping,
                                 RkReport *report, GError **error);
 RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,

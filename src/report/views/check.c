@@ -72,7 +72,7 @@ static bool fill(void *view, const RkSlice *slice, const GPtrArray *metrics, RkR
                  GError **error)
 {
     const Terms *terms = view;
-    g_autoptr(RkValues) values = rk_slice_query(slice, metrics, report, error);
+    g_autoptr(RkValues) values = rk_slice_query_groups(slice, metrics, NULL, report, error);
     if (!values)
         return false;
     for (size_t i = 0; i < terms->count; i++) {

@@ -61,15 +61,6 @@ static const RkMetricNode *whole_of(const RkMetricNode *node, const RkMetricNode
     return node;
 }
 
-static bool fill_totals(G_GNUC_UNUSED void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
-                        RkReport *report, GError **error)
-{
-    g_autoptr(RkValues) values = rk_slice_query(slice, metrics, report, error);
-    if (values)
-        rk_row_set_copy(rows, NULL, values, RK_ROW_TOTAL);
-    return values != NULL;
-}
-
 static RkMeasure total_of(const RkMetricNode *node, GPtrArray *metrics)
 {
     unsigned index = 0;
@@ -142,7 +133,7 @@ RkReport *rk_view_overview(RkSession *session, G_GNUC_UNUSED const char *argumen
     g_autoptr(RkReport) report = rk_report_new("overview");
     g_ptr_array_add(report->captions, overview_caption(session->dataset));
     g_autoptr(RkMeasures) measures =
-        rk_measures_new(session, session->comparison, metrics, fill_totals, NULL, report, error);
+        rk_measures_new(session, session->comparison, metrics, rk_fill_functions, NULL, report, error);
     if (!measures)
         return NULL;
     rk_measures_describe(measures, session, report);
