@@ -62,8 +62,7 @@ static Site find_caller(const RkTraceEvent *event)
     const RkTracedFrames *walk = event->walk;
     for (size_t i = walk->depth; i-- > 0;) {
         Site site = {event->modules[rk_frame_object(walk->frames[i])], rk_frame_address(walk->frames[i])};
-        bool is_agent = walk->stacks[i] == (i ? walk->stacks[i - 1] : 0);
-        if (!is_agent && !is_operator_new(site))
+        if (!rk_is_agent_frame(walk, i) && !is_operator_new(site))
             return site;
     }
     return (Site){0};

@@ -275,6 +275,11 @@ const RkStack *rk_catalog_stacks(const RkCatalog *catalog, size_t *count)
     return lend(catalog->stacks, count);
 }
 
+char *rk_catalog_function_name(const RkCatalog *catalog, size_t function, RkNameStyle style)
+{
+    return rk_demangle(rk_catalog_text(catalog, g_array_index(catalog->functions, RkFunction, function).symbol), style);
+}
+
 size_t rk_catalog_text_count(const RkCatalog *catalog)
 {
     return catalog->texts.by_number->len;

@@ -3,6 +3,8 @@
 // It does not change while it is being read, so threads may share it.
 #pragma once
 
+#include "symbols/elf/demangle.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -71,3 +73,6 @@ const RkStack *rk_catalog_stacks(const RkCatalog *catalog, size_t *count);
 
 size_t rk_catalog_text_count(const RkCatalog *catalog);
 const char *rk_catalog_text(const RkCatalog *catalog, RkText text);
+
+// Demangled. The caller frees it.
+char *rk_catalog_function_name(const RkCatalog *catalog, size_t function, RkNameStyle style);

@@ -305,6 +305,14 @@ RkRecording *rk_dataset_add_recording(RkDataset *dataset)
     return recording;
 }
 
+const char *rk_experiment_fact(const RkExperiment *experiment, const char *key)
+{
+    for (size_t i = 0; i < experiment->facts->len; i++)
+        if (g_str_equal(g_array_index(experiment->facts, RkFact, i).key, key))
+            return g_array_index(experiment->facts, RkFact, i).value;
+    return NULL;
+}
+
 void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title, const char *format, ...)
 {
     va_list arguments;

@@ -22,6 +22,9 @@ typedef struct {
     const char *group_path; // as it was given: `path`, or the group file's
 } RkExperiment;
 
+// NULL if it has none of that key.
+const char *rk_experiment_fact(const RkExperiment *experiment, const char *key);
+
 // The whole dataset's figures. NAN stands for unknown.
 typedef struct {
     double duration;    // seconds, summed over experiments

@@ -63,3 +63,6 @@ size_t rk_values_row_count(const RkValues *values);
 // A group's value of a key: for a text or a stack, its number in the catalog. 0 where the key is undefined.
 int64_t rk_values_key(const RkValues *values, size_t row, size_t key);
 bool rk_values_has_key(const RkValues *values, size_t row, size_t key);
+
+// Whether two groups have the same first keys.
+bool rk_values_agree(const RkValues *a, size_t row_a, const RkValues *b, size_t row_b, size_t key_count);

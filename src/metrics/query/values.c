@@ -159,3 +159,9 @@ bool rk_values_has_key(const RkValues *values, size_t row, size_t key)
 {
     return !(rk_key_set_tuple(values->groups, row)[0] >> (values->key_count - 1 - key) & 1);
 }
+
+bool rk_values_agree(const RkValues *a, size_t row_a, const RkValues *b, size_t row_b, size_t key_count)
+{
+    return memcmp(rk_key_set_tuple(a->groups, row_a) + 1, rk_key_set_tuple(b->groups, row_b) + 1,
+                  key_count * sizeof(int64_t)) == 0;
+}

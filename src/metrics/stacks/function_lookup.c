@@ -54,7 +54,7 @@ static bool is_called_loosely(const char *symbol, const char *name)
     return g_str_has_prefix(rest, " (<") || (length > 0 && g_str_equal(rest + length, ">"));
 }
 
-static bool path_ends_with(const char *path, const char *end)
+bool rk_path_ends_with(const char *path, const char *end)
 {
     size_t length = strlen(path), end_length = strlen(end);
     return g_str_has_suffix(path, end) && (length == end_length || path[length - end_length - 1] == '/');
@@ -62,8 +62,8 @@ static bool path_ends_with(const char *path, const char *end)
 
 static bool is_in(const RkCatalog *catalog, const RkFunction *function, const char *place)
 {
-    return path_ends_with(rk_catalog_text(catalog, function->file), place) ||
-           path_ends_with(rk_catalog_text(catalog, object_of(catalog, function)->path), place);
+    return rk_path_ends_with(rk_catalog_text(catalog, function->file), place) ||
+           rk_path_ends_with(rk_catalog_text(catalog, object_of(catalog, function)->path), place);
 }
 
 static int compare_functions(const void *left, const void *right, void *catalog)

@@ -20,3 +20,6 @@ bool rk_function_look_up(const RkCatalog *catalog, const char *name, const char 
 // The same among `functions`, which are some of rk_functions_named: those of one build, for instance.
 bool rk_function_choose(const RkCatalog *catalog, const GArray *functions, const char *name, const char *choice,
                         uint32_t *function, GError **error);
+
+// In whole parts of the path.
+bool rk_path_ends_with(const char *path, const char *end);

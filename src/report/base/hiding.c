@@ -108,15 +108,6 @@ void rk_hiding_suggest(RkHiding *hiding, RkPlumbingLevel level)
     hiding->suggested = level;
 }
 
-// Takes over the warning.
-static void warn(GPtrArray *warnings, char *warning)
-{
-    if (g_ptr_array_find_with_equal_func(warnings, warning, g_str_equal, NULL))
-        g_free(warning);
-    else
-        g_ptr_array_add(warnings, warning);
-}
-
 // Parameters are not searched, or "std::" would take every function that is given a string.
 static void apply_skip(RkHiding *hiding, const Rule *rule, const RkCatalog *catalog, const GPtrArray *short_names,
                        GPtrArray *warnings)
@@ -132,9 +123,10 @@ static void apply_skip(RkHiding *hiding, const Rule *rule, const RkCatalog *cata
             hiding->skipped[i] = is_used = true;
     }
     if (failure)
-        warn(warnings, g_strdup_printf("-skip '%s' was given up part of the way: %s", rule->text, failure->message));
+        rk_add_once(warnings,
+                    g_strdup_printf("-skip '%s' was given up part of the way: %s", rule->text, failure->message));
     else if (!is_used)
-        warn(warnings, g_strdup_printf("-skip '%s' matches no function", rule->text));
+        rk_add_once(warnings, g_strdup_printf("-skip '%s' matches no function", rule->text));
 }
 
 // "epoll_wait" says more than "<static>@0x54130", so a function stays if most of its callers have no names.
@@ -169,7 +161,7 @@ static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLe
     hiding->skipped = g_new0(bool, count);
     for (size_t i = 0; i < count; i++) {
         const RkObject *object = &objects[functions[i].object];
-        g_ptr_array_add(names, rk_demangle(rk_catalog_text(catalog, functions[i].symbol), RK_NAME_SHORT));
+        g_ptr_array_add(names, rk_catalog_function_name(catalog, i, RK_NAME_SHORT));
         bool is_stand_in = functions[i].object != 0 && object->stand_in == i;
         hiding->skipped[i] =
             !is_stand_in && rk_plumbing_holds(plumbing, names->pdata[i], rk_catalog_text(catalog, object->name));
@@ -205,7 +197,8 @@ static void apply_object_rules(RkHiding *hiding, const RkCatalog *catalog, GPtrA
             }
         }
         if (!is_used)
-            warn(warnings, g_strdup_printf("no load object is called '%s'; -object_list lists them", rule->text));
+            rk_add_once(warnings,
+                        g_strdup_printf("no load object is called '%s'; -object_list lists them", rule->text));
     }
 }
 

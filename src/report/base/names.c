@@ -98,7 +98,7 @@ RkNames *rk_names_new(const RkCatalog *catalog, const GArray *functions, RkNameS
     names->qualifiers = g_new0(char *, names->count);
     for (size_t i = 0; i < functions->len; i++) {
         size_t function = g_array_index(functions, size_t, i);
-        names->names[function] = rk_demangle(rk_catalog_text(catalog, names->functions[function].symbol), style);
+        names->names[function] = rk_catalog_function_name(catalog, function, style);
     }
     qualify_namesakes(names, functions);
     return names;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "experiment/catalog/catalog.h"
-#include "symbols/elf/demangle.h"
 
 typedef struct RkNames RkNames;
 

@@ -58,8 +58,7 @@ static void add_files_ending(GArray *found, const RkCatalog *catalog, const GArr
 {
     for (size_t i = 0; i < files->len; i++) {
         const char *path = rk_catalog_text(catalog, g_array_index(files, RkText, i));
-        if (g_str_has_suffix(path, ending) &&
-            (strlen(path) == strlen(ending) || path[strlen(path) - strlen(ending) - 1] == '/'))
+        if (rk_path_ends_with(path, ending))
             g_array_append_val(found, g_array_index(files, RkText, i));
     }
 }

@@ -226,12 +226,9 @@ static void add_report(const RkSqlExport *sql)
     for (size_t i = 0; has_clock && i < G_N_ELEMENTS(clock_events); i++)
         add_report_row(table, &id, "config_name", clock_events[i]);
     const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
-    for (size_t i = 0; i < count; i++) {
-        const RkFact *facts = (const RkFact *)experiments[i].facts->data;
-        for (size_t j = 0; j < experiments[i].facts->len; j++)
-            if (g_str_equal(facts[j].key, "command"))
-                add_report_row(table, &id, "cmdline", facts[j].value);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (rk_experiment_fact(&experiments[i], "command"))
+            add_report_row(table, &id, "cmdline", rk_experiment_fact(&experiments[i], "command"));
 }
 
 bool rk_smartperf_tables(const RkSqlExport *sql, GError **error)

@@ -6,18 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-// Class 0 is zero. Each later one reaches `factor` times as far as the one before, and the last has no bound.
-typedef struct {
-    const char *measure;
-    int64_t first_bound;
-    int64_t factor;
-    int bound_count;
-    int64_t step; // from one unit to the next
-    const char *units[4];
-} Scale;
-
-static const Scale sizes = {"IOHEAPBYTES", 1, 4, 20, 1024, {"B", "KiB", "MiB", "GiB"}};
-static const Scale times = {"TSTAMP_HI - TSTAMP_LO", 1000, 10, 11, 1000, {"ns", "us", "ms", "s"}};
+const RkClassScale rk_size_classes = {RK_CELL_BYTES, 1, 4, 21, .has_zero = true};
+const RkClassScale rk_time_classes = {RK_CELL_SECONDS, 1000, 10, 12, .has_zero = true};
 
 // The expressions of classes are filled in on first use.
 static RkIndexObject built_in[] = {
@@ -42,31 +32,32 @@ static RkIndexObject built_in[] = {
     {"duration", "Durations", .naming = RK_NAME_TIME_CLASS},
 };
 
-static int64_t bound_of(const Scale *scale, int64_t class)
+int64_t rk_class_bound(const RkClassScale *scale, int64_t class)
 {
-    int64_t bound = class > 0 ? scale->first_bound : 0;
-    for (int64_t i = 1; i < class; i++)
+    int64_t bound = class >= scale->has_zero ? scale->first_bound : 0;
+    for (int64_t i = scale->has_zero; i < class; i++)
         bound *= scale->factor;
     return bound;
 }
 
-static const char *class_expression(const Scale *scale)
+char *rk_class_expression(const RkClassScale *scale, const char *measure)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (int i = 0; i <= scale->bound_count; i++)
-        g_string_append_printf(text, "%s(%s > %" PRId64 ")", i > 0 ? " + " : "", scale->measure, bound_of(scale, i));
-    return g_intern_string(text->str);
+    GString *text = g_string_new(NULL);
+    for (int i = 0; i < scale->bound_count; i++)
+        g_string_append_printf(text, "%s(%s > %" PRId64 ")", i > 0 ? " + " : "", measure, rk_class_bound(scale, i));
+    return g_string_free(text, FALSE);
 }
 
-char *rk_class_name(RkRowNaming naming, int64_t class)
+char *rk_class_name(const RkClassScale *scale, int64_t class)
 {
-    const Scale *scale = naming == RK_NAME_SIZE_CLASS ? &sizes : &times;
-    int64_t bound = bound_of(scale, MIN(class, scale->bound_count));
+    static const char *const units[][4] = {{"ns", "us", "ms", "s"}, {"B", "KiB", "MiB", "GiB"}};
+    bool is_size = scale->kind == RK_CELL_BYTES;
+    int64_t bound = rk_class_bound(scale, MIN(class, scale->bound_count - 1)), step = is_size ? 1024 : 1000;
     size_t unit = 0;
-    for (; bound >= scale->step && unit + 1 < G_N_ELEMENTS(scale->units); unit++)
-        bound /= scale->step;
-    const char *relation = class > scale->bound_count ? "over " : class > 0 ? "up to " : "";
-    return g_strdup_printf("%s%" PRId64 " %s", relation, bound, scale->units[unit]);
+    for (; bound >= step && unit + 1 < G_N_ELEMENTS(*units); unit++)
+        bound /= step;
+    const char *relation = class >= scale->bound_count ? "over " : bound > 0 ? "up to " : "";
+    return g_strdup_printf("%s%" PRId64 " %s", relation, bound, units[is_size][unit]);
 }
 
 GPtrArray *rk_index_objects(const RkSession *session)
@@ -74,7 +65,9 @@ GPtrArray *rk_index_objects(const RkSession *session)
     GPtrArray *objects = g_ptr_array_new();
     for (RkIndexObject *object = built_in; object < built_in + G_N_ELEMENTS(built_in); object++) {
         if (!object->expression)
-            object->expression = class_expression(object->naming == RK_NAME_SIZE_CLASS ? &sizes : &times);
+            object->expression = object->naming == RK_NAME_SIZE_CLASS
+                                     ? rk_class_expression(&rk_size_classes, "IOHEAPBYTES")
+                                     : rk_class_expression(&rk_time_classes, "TSTAMP_HI - TSTAMP_LO");
         g_ptr_array_add(objects, object);
     }
     g_ptr_array_extend(objects, session->index_objects, NULL, NULL);

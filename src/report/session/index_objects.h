@@ -45,5 +45,17 @@ const RkIndexObject *rk_index_object_find(const RkSession *session, const char *
 bool rk_index_object_define(RkSession *session, const char *name, const char *expression, bool is_command,
                             GError **error);
 
-// The name of class number `class` of RK_NAME_SIZE_CLASS or RK_NAME_TIME_CLASS. The caller frees it.
-char *rk_class_name(RkRowNaming naming, int64_t class);
+// Class N holds the values above bound N - 1, up to bound N. The last class has no bound.
+typedef struct {
+    RkCellKind kind; // bytes, or seconds that are counted in nanoseconds
+    int64_t first_bound;
+    int64_t factor;
+    int bound_count;
+    bool has_zero; // as a bound before the first
+} RkClassScale;
+
+extern const RkClassScale rk_size_classes, rk_time_classes; // of RK_NAME_SIZE_CLASS and RK_NAME_TIME_CLASS
+
+int64_t rk_class_bound(const RkClassScale *scale, int64_t class);
+char *rk_class_expression(const RkClassScale *scale, const char *measure);
+char *rk_class_name(const RkClassScale *scale, int64_t class);

@@ -205,15 +205,6 @@ RkQuery rk_session_new_query(RkSession *session, const GPtrArray *metrics)
     return rk_slice_new_query(&whole, metrics);
 }
 
-// Takes over the caption, which may be NULL.
-static void add_caption(RkReport *report, char *caption)
-{
-    if (caption && !g_ptr_array_find_with_equal_func(report->captions, caption, g_str_equal, NULL))
-        g_ptr_array_add(report->captions, caption);
-    else
-        g_free(caption);
-}
-
 void rk_session_note_query(RkSession *session, const RkValues *values, RkReport *report)
 {
     rk_session_note_settings(session, rk_values_warnings(values), report);
@@ -223,8 +214,8 @@ void rk_session_note_settings(RkSession *session, const char *const *warnings, R
 {
     rk_session_note_damage(session);
     bool is_filtered = session->filter_text && *session->filter_text;
-    add_caption(report, is_filtered ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL);
-    add_caption(report, rk_hiding_caption(session->hiding, rk_dataset_catalog(session->dataset)));
+    rk_add_once(report->captions, is_filtered ? g_strconcat("Filter: ", session->filter_text, NULL) : NULL);
+    rk_add_once(report->captions, rk_hiding_caption(session->hiding, rk_dataset_catalog(session->dataset)));
     for (const char *const *warning = warnings; *warning; warning++)
         rk_session_warn(session, "%s", *warning);
 }
@@ -281,10 +272,8 @@ void rk_session_warn(RkSession *session, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *warning = g_strdup_vprintf(format, arguments);
+    rk_add_once(session->warnings, g_strdup_vprintf(format, arguments));
     va_end(arguments);
-    if (!g_ptr_array_find_with_equal_func(session->warnings, warning, g_str_equal, NULL))
-        g_ptr_array_add(session->warnings, g_steal_pointer(&warning));
 }
 
 void rk_session_say_error(const RkSession *session, const GError *error)
@@ -310,4 +299,23 @@ void rk_session_report(RkSession *session, RkReport *report)
     for (RkConditionKind kind = 0; kind < RK_CONDITIONS; kind++)
         session->conditions[kind].is_used = true;
     rk_output_add(session->output, report, session->settings.print_mode);
+}
+
+GPtrArray *rk_private_metrics(RkMetrics *metrics, const char *const *texts, GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    for (; *texts; texts++) {
+        const RkMetric *metric = rk_metrics_private(metrics, *texts, error);
+        if (!metric)
+            return NULL;
+        g_ptr_array_add(found, (RkMetric *)metric);
+    }
+    return g_steal_pointer(&found);
+}
+
+RkValues *rk_session_query_private(RkSession *session, const char *const *texts, const RkGrouping *grouping,
+                                   RkReport *report, GError **error)
+{
+    g_autoptr(GPtrArray) metrics = rk_private_metrics(session->metrics, texts, error);
+    return metrics ? rk_session_query_groups(session, metrics, grouping, report, error) : NULL;
 }

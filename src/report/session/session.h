@@ -104,6 +104,11 @@ RkValues *rk_slice_query_groups(const RkSlice *slice, const GPtrArray *metrics, 
 RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
                                   RkReport *report, GError **error);
 
+// `texts` are as rk_metrics_private takes them, and end with NULL.
+GPtrArray *rk_private_metrics(RkMetrics *metrics, const char *const *texts, GError **error);
+RkValues *rk_session_query_private(RkSession *session, const char *const *texts, const RkGrouping *grouping,
+                                   RkReport *report, GError **error);
+
 // For other kinds of rows: the query of the current settings, which is valid until the next is made; and what adds its
 // captions and warnings once it has run.
 RkQuery rk_slice_new_query(const RkSlice *slice, const GPtrArray *metrics);

@@ -44,8 +44,7 @@ static const char *function_name(RkGroupNames *names, int64_t function)
 {
     char *name = g_hash_table_lookup(names->functions, GSIZE_TO_POINTER(function));
     if (!name) {
-        RkText symbol = rk_catalog_functions(names->catalog, NULL)[function].symbol;
-        name = rk_demangle(rk_catalog_text(names->catalog, symbol), names->style);
+        name = rk_catalog_function_name(names->catalog, function, names->style);
         g_hash_table_insert(names->functions, GSIZE_TO_POINTER(function), name);
     }
     return name;
@@ -125,7 +124,8 @@ const char *rk_group_name(RkGroupNames *names, const RkRowId *id, const char *fi
     } else if (object->naming == RK_NAME_BY_PREFIX) {
         g_string_printf(name, first < 0 ? "<no %s>" : "%s %" PRId64, object->prefix, first);
     } else {
-        g_autofree char *class = rk_class_name(object->naming, first);
+        g_autofree char *class =
+            rk_class_name(object->naming == RK_NAME_SIZE_CLASS ? &rk_size_classes : &rk_time_classes, first);
         g_string_assign(name, class);
     }
     return name->str;

@@ -79,3 +79,6 @@ void rk_metric_table_show_blank(RkMetricTable *table, const RkRowId *id);
 
 // Hands over the report.
 RkReport *rk_metric_table_finish(RkMetricTable *table);
+
+// The cells `symbol`, `object` and `file` of a function, or of RK_NO_FUNCTION.
+void rk_report_add_identity(RkReport *report, const RkCatalog *catalog, size_t number);

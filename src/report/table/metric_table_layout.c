@@ -194,15 +194,13 @@ static RkCell address_cell(const RkMetricTable *table, const Shown *shown, const
     return (RkCell){RK_CELL_NUMBER, .number = value};
 }
 
-static void add_identity(const RkMetricTable *table, const RkRowId *id)
+void rk_report_add_identity(RkReport *report, const RkCatalog *catalog, size_t number)
 {
-    size_t object_count = 0, number = function_of(table, id);
-    const RkCatalog *catalog = table->catalog;
-    const RkObject *objects = rk_catalog_objects(catalog, &object_count);
-    const RkFunction *function = number == RK_NO_FUNCTION ? NULL : &table->functions[number];
-    rk_report_add_text(table->report, function ? rk_catalog_text(catalog, function->symbol) : NULL);
-    rk_report_add_text(table->report, function ? rk_catalog_text(catalog, objects[function->object].name) : NULL);
-    rk_report_add_text(table->report, function ? rk_catalog_text(catalog, function->file) : NULL);
+    const RkFunction *function = number == RK_NO_FUNCTION ? NULL : &rk_catalog_functions(catalog, NULL)[number];
+    const RkObject *objects = rk_catalog_objects(catalog, NULL);
+    rk_report_add_text(report, function ? rk_catalog_text(catalog, function->symbol) : NULL);
+    rk_report_add_text(report, function ? rk_catalog_text(catalog, objects[function->object].name) : NULL);
+    rk_report_add_text(report, function ? rk_catalog_text(catalog, function->file) : NULL);
 }
 
 static void add_item_cells(const RkMetricTable *table, const Shown *shown, const RkItem *item)
@@ -247,7 +245,7 @@ static void add_row(const RkMetricTable *table, const Shown *shown)
     name.depth += shown->depth;
     rk_report_add_cell(table->report, name);
     if (source->function)
-        add_identity(table, shown->id);
+        rk_report_add_identity(table->report, table->catalog, function_of(table, shown->id));
     add_labels(table, LEADING, table->labels);
     for (size_t i = 0; i < table->columns->items->len; i++) {
         const RkItem *item = item_at(table->columns, i);

@@ -80,12 +80,10 @@ static const RkTableSource source = {
 static char *path_text(const RkSession *session, const uint32_t *path, size_t length, RkNameStyle style)
 {
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
-    const RkFunction *functions = rk_catalog_functions(catalog, NULL);
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < length; i++) {
-        const char *symbol =
-            path[i] == RK_ROOT_FUNCTION ? TOTAL_NAME : rk_catalog_text(catalog, functions[path[i]].symbol);
-        g_autofree char *name = rk_demangle(symbol, style);
+        g_autofree char *name =
+            path[i] == RK_ROOT_FUNCTION ? g_strdup(TOTAL_NAME) : rk_catalog_function_name(catalog, path[i], style);
         g_string_append_printf(text, "%s%s", i > 0 ? " > " : "", name);
     }
     return g_string_free(text, FALSE);

@@ -226,8 +226,13 @@ static void add_captions(const View *view, RkReport *report)
                                         deep == 1 ? "" : "es", view->shape.max_depth));
 }
 
-static RkReport *view_tree(RkSession *session, bool is_bottom_up, GError **error)
+RkReport *rk_view_calltree(RkSession *session, const char *direction, GError **error)
 {
+    int is_bottom_up = direction ? rk_choice_of(direction, (const char *[]){"top-down", "bottom-up", NULL}) : 0;
+    if (is_bottom_up < 0) {
+        rk_refuse(error, "calltree takes top-down or bottom-up, not '%s'", direction);
+        return NULL;
+    }
     g_auto(View) view = {session->settings.tree, rk_paths_new(), g_array_new(FALSE, TRUE, sizeof(uint32_t)),
                          .texts = g_string_chunk_new(1024)};
     view.shape.is_bottom_up = is_bottom_up;
@@ -253,14 +258,4 @@ static RkReport *view_tree(RkSession *session, bool is_bottom_up, GError **error
     report->rows_left_out = candidates->len - shown;
     add_captions(&view, report);
     return report;
-}
-
-RkReport *rk_view_calltree(RkSession *session, const char *direction, GError **error)
-{
-    bool is_bottom_up = direction && g_ascii_strcasecmp(direction, "bottom-up") == 0;
-    if (direction && !is_bottom_up && g_ascii_strcasecmp(direction, "top-down") != 0) {
-        rk_refuse(error, "calltree takes top-down or bottom-up, not '%s'", direction);
-        return NULL;
-    }
-    return view_tree(session, is_bottom_up, error);
 }

@@ -1,48 +1,12 @@
 #include "report/views/distribution.h"
 
 #include "report/compare/measure_cells.h"
+#include "report/session/index_objects.h"
 
 enum { COUNT, BYTES, LARGEST, TIME };
 
-// Class N holds the values above bound N - 1, up to bound N. The last class has no bound.
-typedef struct {
-    RkCellKind kind;
-    int64_t first_bound;
-    int64_t factor;
-    int bound_count;
-    double per_unit;
-} Scale;
-
-static const Scale sizes = {RK_CELL_BYTES, 16, 4, 14, 1};
-static const Scale durations = {RK_CELL_SECONDS, 1000, 10, 9, 1e9};
-
-static int64_t bound_of(const Scale *scale, int64_t class)
-{
-    int64_t bound = scale->first_bound;
-    while (class -- > 0)
-        bound *= scale->factor;
-    return bound;
-}
-
-static char *class_expression(const Scale *scale, const char *measure)
-{
-    GString *text = g_string_new("0");
-    for (int i = 0; i < scale->bound_count; i++)
-        g_string_append_printf(text, " + (%s > %" G_GINT64_FORMAT ")", measure, bound_of(scale, i));
-    return g_string_free(text, FALSE);
-}
-
-static char *class_name(const Scale *scale, int64_t class)
-{
-    static const char *const size_units[] = {"B", "KiB", "MiB", "GiB"}, *const time_units[] = {"ns", "us", "ms", "s"};
-    bool is_size = scale->kind == RK_CELL_BYTES;
-    int64_t bound = bound_of(scale, MIN(class, scale->bound_count - 1)), step = is_size ? 1024 : 1000;
-    size_t unit = 0;
-    for (; bound >= step && unit + 1 < G_N_ELEMENTS(size_units); unit++)
-        bound /= step;
-    return g_strdup_printf("%s %" G_GINT64_FORMAT " %s", class < scale->bound_count ? "up to" : "over", bound,
-                           is_size ? size_units[unit] : time_units[unit]);
-}
+static const RkClassScale sizes = {RK_CELL_BYTES, 16, 4, .bound_count = 14};
+static const RkClassScale durations = {RK_CELL_SECONDS, 1000, 10, .bound_count = 9};
 
 RkReport *rk_distribution_report_new(RkSession *session, const char *view, const char *subject,
                                      const char *time_heading)
@@ -80,14 +44,14 @@ static void add_heads(RkReport *report, const char *title, const char *section, 
     rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = name});
 }
 
-static void add_row(RkReport *report, const RkDistribution *distribution, const Scale *scale,
+static void add_row(RkReport *report, const RkDistribution *distribution, const RkClassScale *scale,
                     const RkMeasures *measures, size_t row)
 {
     int64_t class = row == RK_ROW_TOTAL ? scale->bound_count : rk_row_set_id(measures->rows, row)->parts[0];
-    g_autofree char *name = row == RK_ROW_TOTAL ? g_strdup("<Total>") : class_name(scale, class);
+    g_autofree char *name = row == RK_ROW_TOTAL ? g_strdup("<Total>") : rk_class_name(scale, class);
     add_heads(report, distribution->title, distribution->name, name);
     rk_report_add_number(report, class < scale->bound_count ? scale->kind : RK_CELL_EMPTY,
-                         (double)bound_of(scale, class) / scale->per_unit);
+                         (double)rk_class_bound(scale, class) / (scale == &durations ? 1e9 : 1));
     RkMeasure count = {row, COUNT, RK_EXCLUSIVE};
     rk_measures_add_cells(measures, report, count, RK_CELL_COUNT);
     rk_measures_add_percentages(measures, report, count, (RkMeasure){RK_ROW_TOTAL, COUNT, RK_EXCLUSIVE});
@@ -128,8 +92,8 @@ bool rk_distribution_add(RkReport *report, RkSession *session, const RkDistribut
             return false;
         g_ptr_array_add(metrics, (RkMetric *)metric);
     }
-    const Scale *scale = rk_schema_find(distribution->measure)->kind == RK_VALUE_BYTES ? &sizes : &durations;
-    g_autofree char *key = class_expression(scale, distribution->measure);
+    const RkClassScale *scale = rk_schema_find(distribution->measure)->kind == RK_VALUE_BYTES ? &sizes : &durations;
+    g_autofree char *key = rk_class_expression(scale, distribution->measure);
     RkGrouping grouping = {distribution->type, {key}, distribution->where};
     g_autoptr(RkMeasures) measures =
         rk_measures_new(session, session->comparison, metrics, fill, &grouping, report, error);

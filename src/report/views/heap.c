@@ -13,11 +13,9 @@ static RkReport *noting_samples(const RkSession *session, RkReport *report)
     size_t count = 0;
     const RkExperiment *experiments = report ? rk_dataset_experiments(session->dataset, &count) : NULL;
     for (size_t i = 0; i < count; i++) {
-        for (size_t j = 0; j < experiments[i].facts->len; j++) {
-            const RkFact *fact = &g_array_index(experiments[i].facts, RkFact, j);
-            if (g_str_equal(fact->key, "heap") && g_str_has_prefix(fact->value, "a sample"))
-                g_ptr_array_add(report->captions, g_strdup_printf("%s holds %s", experiments[i].path, fact->value));
-        }
+        const char *heap = rk_experiment_fact(&experiments[i], "heap");
+        if (heap && g_str_has_prefix(heap, "a sample"))
+            g_ptr_array_add(report->captions, g_strdup_printf("%s holds %s", experiments[i].path, heap));
     }
     return report;
 }
@@ -59,24 +57,11 @@ RkReport *rk_view_heap(RkSession *session, G_GNUC_UNUSED const char *argument, G
     return by_stack(session, &table, error);
 }
 
-static RkValues *query_one(RkSession *session, const char *definition, const RkGrouping *grouping, RkReport *report,
-                           GError **error)
-{
-    const RkMetric *metric = rk_metrics_private(session->metrics, definition, error);
-    if (!metric)
-        return NULL;
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)metric);
-    return rk_session_query_groups(session, metrics, grouping, report, error);
-}
-
 static bool compare_peaks(RkReport *report, RkSession *session, GError **error)
 {
-    const RkMetric *peak = rk_metrics_private(session->metrics, PEAK, error);
-    if (!peak)
+    g_autoptr(GPtrArray) metrics = rk_private_metrics(session->metrics, (const char *[]){PEAK, NULL}, error);
+    if (!metrics)
         return false;
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)peak);
     g_autoptr(RkMeasures) measures =
         rk_measures_new(session, session->comparison, metrics, rk_fill_functions, NULL, report, error);
     if (measures)
@@ -90,7 +75,8 @@ static bool add_peak(RkReport *report, RkSession *session, GError **error)
 {
     enum { PROCESS, PID, NAME };
     RkGrouping processes = {RK_PACKET_HEAP, {[PROCESS] = "EXPID", [PID] = "PID", [NAME] = "PROCNAME"}, "ALLOCATED"};
-    g_autoptr(RkValues) peaks = query_one(session, PEAK, &processes, report, error);
+    g_autoptr(RkValues) peaks =
+        rk_session_query_private(session, (const char *[]){PEAK, NULL}, &processes, report, error);
     if (!peaks)
         return false;
     double bytes = rk_values_get(peaks, RK_ROW_TOTAL, 0, RK_EXCLUSIVE);
@@ -103,7 +89,7 @@ static bool add_peak(RkReport *report, RkSession *session, GError **error)
     g_autofree char *first =
         g_strdup_printf("first = min(heap: TSTAMP where ALLOCATED && EXPID == %" PRId64 " && HMEM_USAGE >= %.0f)",
                         rk_values_key(peaks, row, PROCESS), bytes);
-    g_autoptr(RkValues) times = query_one(session, first, NULL, report, error);
+    g_autoptr(RkValues) times = rk_session_query_private(session, (const char *[]){first, NULL}, NULL, report, error);
     if (!times)
         return false;
     int64_t pid = rk_values_key(peaks, row, PID);

@@ -1,6 +1,7 @@
 // -imbalance: each function's minimum, mean and maximum over the ranks or the threads.
 #include "report/base/error.h"
 #include "report/base/names.h"
+#include "report/table/metric_table.h"
 #include "report/views/balance.h"
 #include "report/views/views.h"
 
@@ -230,16 +231,10 @@ static void add_slowest(const View *view, size_t row)
 
 static void add_row(const View *view, size_t row)
 {
-    const RkCatalog *catalog = view->catalog;
-    const RkFunction *function = row == RK_ROW_TOTAL ? NULL : &rk_catalog_functions(catalog, NULL)[row];
-    RkCell name = {RK_CELL_TEXT, .text = function ? rk_names_name(view->names, row) : "<Total>",
-                   .qualifier = function ? rk_names_qualifier(view->names, row) : NULL};
+    RkCell name = {RK_CELL_TEXT, .text = row == RK_ROW_TOTAL ? "<Total>" : rk_names_name(view->names, row),
+                   .qualifier = row == RK_ROW_TOTAL ? NULL : rk_names_qualifier(view->names, row)};
     rk_report_add_cell(view->report, name);
-    rk_report_add_text(view->report, function ? rk_catalog_text(catalog, function->symbol) : NULL);
-    rk_report_add_text(view->report,
-                       function ? rk_catalog_text(catalog, rk_catalog_objects(catalog, NULL)[function->object].name)
-                                : NULL);
-    rk_report_add_text(view->report, function ? rk_catalog_text(catalog, function->file) : NULL);
+    rk_report_add_identity(view->report, view->catalog, row == RK_ROW_TOTAL ? RK_NO_FUNCTION : row);
     for (size_t i = 0; i < view->items->len; i++) {
         const RkItem *item = &g_array_index(view->items, RkItem, i);
         RkVariation variation = variation_of(view, row, item);

@@ -22,16 +22,11 @@ typedef struct {
 enum { FUNCTION, LINE_FILE, LINE };
 enum { OBJECT = 1, ADDRESS };
 
-static const RkFunction *function_at(const View *view, size_t function)
-{
-    return &rk_catalog_functions(view->catalog, NULL)[function];
-}
-
 static const char *function_name(const View *view, size_t function)
 {
     void **name = &view->function_names->pdata[function];
     if (!*name)
-        *name = rk_demangle(rk_catalog_text(view->catalog, function_at(view, function)->symbol), view->name_style);
+        *name = rk_catalog_function_name(view->catalog, function, view->name_style);
     return *name;
 }
 
@@ -134,7 +129,7 @@ static bool instruction_id(void *data, const RkSite *site, const RkFrame *frame,
 static void name_instruction(void *data, const RkRowId *id, RkCell *cell)
 {
     const View *view = data;
-    const RkFunction *function = function_at(view, id->parts[FUNCTION]);
+    const RkFunction *function = &rk_catalog_functions(view->catalog, NULL)[id->parts[FUNCTION]];
     uint64_t address = id->parts[ADDRESS];
     if (address == 0)
         return;
@@ -190,14 +185,15 @@ static bool has_any_line(const RkCatalog *catalog)
     return count == 0;
 }
 
-// `summary` is the name of the view that shows every metric, or NULL.
-static RkReport *report_on(RkSession *session, RkTableSource source, const char *summary, GError **error)
+// `view_name` is that of the command: lines, pcs, lsummary or psummary.
+RkReport *rk_view_lines(RkSession *session, const char *view_name, GError **error)
 {
+    bool is_by_line = view_name[0] == 'l';
+    RkTableSource source = is_by_line ? lines : instructions;
     const RkDataset *dataset = rk_session_dataset(session, error);
     if (!dataset)
         return NULL;
     const RkCatalog *catalog = rk_dataset_catalog(dataset);
-    bool is_by_line = source.name == name_line;
     size_t function_count;
     rk_catalog_functions(catalog, &function_count);
     g_autoptr(GPtrArray) function_names = g_ptr_array_new_with_free_func(g_free);
@@ -210,28 +206,8 @@ static RkReport *report_on(RkSession *session, RkTableSource source, const char 
         rk_code_rows_give_addresses(rows, ADDRESS);
     else if (!has_any_line(catalog))
         rk_session_warn(session, "no function has line information: " RK_LINES_ADVICE);
-    if (!summary)
+    if (g_str_equal(view_name, source.view))
         return rk_metric_table_report(session, &source, &view, error);
-    source.view = summary;
+    source.view = view_name;
     return rk_details_report(session, &source, &view, NULL, error);
-}
-
-RkReport *rk_view_lines(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    return report_on(session, lines, NULL, error);
-}
-
-RkReport *rk_view_lsummary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    return report_on(session, lines, "lsummary", error);
-}
-
-RkReport *rk_view_pcs(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    return report_on(session, instructions, NULL, error);
-}
-
-RkReport *rk_view_psummary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    return report_on(session, instructions, "psummary", error);
 }

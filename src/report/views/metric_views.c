@@ -108,12 +108,8 @@ static char *overview_caption(const RkDataset *dataset)
     const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
     if (count != 1)
         return g_strdup_printf("Totals of %zu experiments", count);
-    for (size_t i = 0; i < experiments->facts->len; i++) {
-        const RkFact *fact = &g_array_index(experiments->facts, RkFact, i);
-        if (strcmp(fact->key, "command") == 0)
-            return g_strdup_printf("Totals of %s: %s", experiments->path, fact->value);
-    }
-    return g_strdup_printf("Totals of %s", experiments->path);
+    const char *command = rk_experiment_fact(experiments, "command");
+    return g_strconcat("Totals of ", experiments->path, command ? ": " : NULL, command, NULL);
 }
 
 RkReport *rk_view_overview(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
@@ -177,8 +173,9 @@ static void add_listed_metric(RkReport *report, const RkColumns *columns, const 
         rk_report_add_text(report, texts[i]);
 }
 
-static RkReport *list_metrics(RkSession *session, bool is_attributed, GError **error)
+RkReport *rk_view_metric_list(RkSession *session, const char *attributed, GError **error)
 {
+    bool is_attributed = attributed != NULL;
     static const RkColumn layout[] = {
         {RK_IN_ALL, RK_LAYOUT_LABEL, "name", .heading = "Metric"},
         {RK_IN_ALL, RK_LAYOUT_LABEL, "unit", .heading = "Unit"},
@@ -205,16 +202,6 @@ static RkReport *list_metrics(RkSession *session, bool is_attributed, GError **e
             add_listed_metric(report, columns, node->metric, is_attributed);
     warn_of_faults(session);
     return report;
-}
-
-RkReport *rk_view_metric_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    return list_metrics(session, false, error);
-}
-
-RkReport *rk_view_cmetric_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    return list_metrics(session, true, error);
 }
 
 static void add_explained(RkReport *report, const char *key, const char *title, const char *value)

@@ -9,11 +9,9 @@ GArray *rk_packet_rows_read(RkSession *session, const RkPacketRows *wanted, RkRe
 {
     if (!rk_session_require(session, wanted->type, report, error) || !rk_session_metrics(session, error))
         return NULL;
-    const RkMetric *count = rk_metrics_private(session->metrics, wanted->metric, error);
-    if (!count)
+    g_autoptr(GPtrArray) metrics = rk_private_metrics(session->metrics, (const char *[]){wanted->metric, NULL}, error);
+    if (!metrics)
         return NULL;
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)count);
     g_autoptr(GArray) rows = g_array_new(FALSE, TRUE, wanted->count * sizeof(int64_t));
     for (size_t first = IDENTIFYING; first < wanted->count; first += FIELDS_IN_A_QUERY) {
         size_t keys = IDENTIFYING + MIN(wanted->count - first, FIELDS_IN_A_QUERY), fields[RK_MAX_KEYS];

@@ -38,20 +38,12 @@ static void add_field(RkReport *report, const RkDataset *dataset, const Field *f
         rk_report_add_number(report, RK_CELL_ID, (double)value);
 }
 
-static bool agree(const RkValues *values, size_t a, size_t b, size_t key_count)
-{
-    for (size_t key = 0; key < key_count; key++)
-        if (rk_values_key(values, a, key) != rk_values_key(values, b, key))
-            return false;
-    return true;
-}
-
 // The last key says whether packets are selected, so something that is selected in part makes two groups.
 static void add_rows(RkReport *report, const RkDataset *dataset, const List *list, size_t count, const RkValues *values)
 {
     for (size_t row = 0; row < rk_values_row_count(values); row++) {
         bool is_selected = rk_values_key(values, row, count) || !rk_values_has_key(values, row, count);
-        bool is_mixed = row + 1 < rk_values_row_count(values) && agree(values, row, row + 1, count);
+        bool is_mixed = row + 1 < rk_values_row_count(values) && rk_values_agree(values, row, values, row + 1, count);
         rk_report_add_text(report, is_mixed ? "partly" : is_selected ? "yes" : "no");
         for (size_t i = 0; i < count; i++)
             add_field(report, dataset, &list->fields[i], rk_values_has_key(values, row, i),

@@ -71,14 +71,6 @@ static void read_counters(RkSnapshotRow *row, const RkValues *values, size_t gro
     add_sums(row->differences);
 }
 
-static bool is_same_group(const RkValues *a, size_t row_a, const RkValues *b, size_t row_b)
-{
-    for (size_t key = PROCESS; key <= TIME; key++)
-        if (rk_values_key(a, row_a, key) != rk_values_key(b, row_b, key))
-            return false;
-    return true;
-}
-
 // Totals and differences come from all the snapshots, whichever of them are chosen.
 static void read_rows(RkSnapshotRows *rows, const RkCatalog *catalog, const RkValues *all, const RkValues *chosen)
 {
@@ -98,7 +90,7 @@ static void read_rows(RkSnapshotRows *rows, const RkCatalog *catalog, const RkVa
                               .time = (double)rk_values_key(all, group, TIME) / 1e9,
                               .length = (double)rk_values_key(all, group, LENGTH) / 1e9};
         read_counters(&row, all, group, rows->has, known);
-        if (is_same_group(all, group, chosen, next)) {
+        if (rk_values_agree(all, group, chosen, next, TIME + 1)) {
             g_array_append_val(rows->rows, row);
             next++;
         }

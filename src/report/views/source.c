@@ -66,11 +66,9 @@ static void label(void *data, const RkRowId *id, RkCell *cells)
 
 static char *function_name(const View *view, size_t function)
 {
-    if (function == RK_NO_FUNCTION)
-        return NULL;
-    const RkCatalog *catalog = view->target.catalog;
-    return rk_demangle(rk_catalog_text(catalog, rk_catalog_functions(catalog, NULL)[function].symbol),
-                       view->session->settings.name_style);
+    return function == RK_NO_FUNCTION
+               ? NULL
+               : rk_catalog_function_name(view->target.catalog, function, view->session->settings.name_style);
 }
 
 static char *section_title(const View *view)

@@ -19,15 +19,11 @@ RkReport *rk_view_cappend(RkSession *session, const char *const *arguments, GErr
 RkReport *rk_view_crmfirst(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_crmlast(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_calltree(RkSession *session, const char *direction, GError **error);
-RkReport *rk_view_cmetric_list(RkSession *session, const char *argument, GError **error);
 
 RkReport *rk_view_objects(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_object_list(RkSession *session, const char *argument, GError **error);
 
 RkReport *rk_view_lines(RkSession *session, const char *argument, GError **error);
-RkReport *rk_view_lsummary(RkSession *session, const char *argument, GError **error);
-RkReport *rk_view_pcs(RkSession *session, const char *argument, GError **error);
-RkReport *rk_view_psummary(RkSession *session, const char *argument, GError **error);
 
 // `arguments` are a function or a source file, and perhaps its number among namesakes.
 RkReport *rk_view_source(RkSession *session, const char *const *arguments, GError **error);

@@ -10,14 +10,12 @@ bool rk_set_skip(RkSession *session, const char *pattern, GError **error)
 bool rk_set_plumbing(RkSession *session, const char *choice, GError **error)
 {
     static const char *const words[] = {
-        [RK_PLUMBING_AUTO] = "auto", [RK_PLUMBING_ON] = "on", [RK_PLUMBING_OFF] = "off"};
-    for (RkPlumbingChoice each = 0; each < G_N_ELEMENTS(words); each++) {
-        if (g_ascii_strcasecmp(choice, words[each]) == 0) {
-            rk_hiding_set_plumbing(session->hiding, each);
-            return true;
-        }
-    }
-    return rk_refuse(error, "plumbing takes auto, on or off, not '%s'", choice);
+        [RK_PLUMBING_AUTO] = "auto", [RK_PLUMBING_ON] = "on", [RK_PLUMBING_OFF] = "off", NULL};
+    int chosen = rk_choice_of(choice, words);
+    if (chosen < 0)
+        return rk_refuse(error, "plumbing takes auto, on or off, not '%s'", choice);
+    rk_hiding_set_plumbing(session->hiding, chosen);
+    return true;
 }
 
 static bool set_objects(RkSession *session, const char *names, RkObjectMode mode)

@@ -5,15 +5,6 @@
 
 #include <string.h>
 
-// The word's index among `choices`, in any letter case; or -1.
-static int choice_of(const char *word, const char *const *choices)
-{
-    for (int i = 0; choices[i]; i++)
-        if (g_ascii_strcasecmp(word, choices[i]) == 0)
-            return i;
-    return -1;
-}
-
 static const char *unless_default(const char *text)
 {
     return strcmp(text, "default") == 0 ? NULL : g_intern_string(text);
@@ -90,8 +81,8 @@ bool rk_set_name(RkSession *session, const char *style, GError **error)
     static const char *const styles[] = {
         [RK_NAME_LONG] = "long", [RK_NAME_SHORT] = "short", [RK_NAME_MANGLED] = "mangled", NULL};
     g_auto(GStrv) parts = g_strsplit(style, ":", 2);
-    int chosen = parts[0] ? choice_of(parts[0], styles) : -1;
-    int object = chosen >= 0 && parts[1] ? choice_of(parts[1], (const char *[]){"nosoname", "soname", NULL}) : 0;
+    int chosen = parts[0] ? rk_choice_of(parts[0], styles) : -1;
+    int object = chosen >= 0 && parts[1] ? rk_choice_of(parts[1], (const char *[]){"nosoname", "soname", NULL}) : 0;
     if (chosen < 0 || object < 0)
         return rk_refuse(error, "name takes long, short or mangled, and then perhaps :soname or :nosoname, not '%s'",
                          style);
@@ -102,7 +93,7 @@ bool rk_set_name(RkSession *session, const char *style, GError **error)
 
 bool rk_set_inline(RkSession *session, const char *choice, GError **error)
 {
-    int fold = choice_of(choice, (const char *[]){"on", "off", NULL});
+    int fold = rk_choice_of(choice, (const char *[]){"on", "off", NULL});
     if (fold < 0)
         return rk_refuse(error, "inline takes on or off, not '%s'", choice);
     session->settings.fold_inlined = fold;
@@ -111,7 +102,7 @@ bool rk_set_inline(RkSession *session, const char *choice, GError **error)
 
 bool rk_set_async(RkSession *session, const char *choice, GError **error)
 {
-    int is_off = choice_of(choice, (const char *[]){"on", "off", NULL});
+    int is_off = rk_choice_of(choice, (const char *[]){"on", "off", NULL});
     if (is_off < 0)
         return rk_refuse(error, "async takes on or off, not '%s'", choice);
     session->settings.unspliced_stacks = is_off;
@@ -130,7 +121,7 @@ bool rk_set_print_mode(RkSession *session, const char *mode, GError **error)
                                           [RK_PRINT_JSON] = "json",
                                           [RK_PRINT_HTML] = "html",
                                           [RK_PRINT_DELIMITED] = NULL};
-    int format = is_delimiter(mode) ? RK_PRINT_DELIMITED : choice_of(mode, formats);
+    int format = is_delimiter(mode) ? RK_PRINT_DELIMITED : rk_choice_of(mode, formats);
     if (format < 0)
         return rk_refuse(
             error, "printmode takes text, csv, json, html or one character to put between fields, not '%s'", mode);

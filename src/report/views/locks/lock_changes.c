@@ -48,15 +48,9 @@ static void add_figures(RkRowSet *rows, RkRowId id, const RkValues *values, size
 
 static GPtrArray *metrics_of(const RkSlice *slice, Role role, GError **error)
 {
-    const char *const definitions[FIGURES] = {role == WAITER ? "sync" : "syncheld",
-                                              role == WAITER ? "syncn" : "waits = count(holder)"};
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    for (size_t i = 0; i < FIGURES; i++) {
-        g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(slice->metrics, definitions[i], error));
-        if (!metrics->pdata[i])
-            return NULL;
-    }
-    return g_steal_pointer(&metrics);
+    static const char *const of_waiters[] = {"sync", "syncn", NULL}, *const of_holders[] = {
+                                                                         "syncheld", "waits = count(holder)", NULL};
+    return rk_private_metrics(slice->metrics, role == WAITER ? of_waiters : of_holders, error);
 }
 
 static bool gather(const View *view, const RkSlice *slice, Role role, RkRowSet *rows, RkReport *report, GError **error)

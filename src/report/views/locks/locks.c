@@ -132,19 +132,13 @@ static bool gather(View *view, Role role, GError **error)
         [WAITER] = {"sync", "syncn", "longest = max(sync: EVT_TIME)", "unfinished = count(sync where SUNFINISHED)"},
         [HOLDER] = {"syncheld", "waits = count(holder)", "longest = max(holder: SCAUSED)"},
     };
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    for (const char *const *text = definitions[role]; *text; text++) {
-        const RkMetric *metric = rk_metrics_private(view->session->metrics, *text, error);
-        if (!metric)
-            return false;
-        g_ptr_array_add(metrics, (RkMetric *)metric);
-    }
     // A process's joins are one row, and so are both sides of a read-write lock.
     RkGrouping grouping = {role == WAITER ? RK_PACKET_SYNC : RK_PACKET_HOLDER,
                            {"EXPID", "STYPE == SYNC_JOIN ? 0 : SOBJ", "SNAME",
                             "STYPE == SYNC_WRLOCK ? SYNC_RDLOCK : STYPE", "STACKID", "PID", "PROCNAME"},
                            role == WAITER ? "CONTENDED || STYPE > SYNC_WRLOCK" : NULL};
-    g_autoptr(RkValues) values = rk_session_query_groups(view->session, metrics, &grouping, view->report, error);
+    g_autoptr(RkValues) values =
+        rk_session_query_private(view->session, definitions[role], &grouping, view->report, error);
     for (size_t row = 0; values && row < rk_values_row_count(values); row++) {
         add_group(view, values, row, role);
         view->has_many_processes |= rk_values_key(values, row, PROCESS) != rk_values_key(values, 0, PROCESS);

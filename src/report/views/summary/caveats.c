@@ -99,7 +99,7 @@ static void judge_recording(Caveats *caveats)
     size_t count;
     const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
     for (size_t i = 0; i < count; i++) {
-        const char *heap = rk_summary_fact(&experiments[i], "heap");
+        const char *heap = rk_experiment_fact(&experiments[i], "heap");
         if (heap && g_str_has_prefix(heap, "a sample"))
             add(caveats, "sampled_heap", "the heap figures of %s are estimates, from %.*s", experiments[i].path,
                 (int)strcspn(heap, ":"), heap);

@@ -87,7 +87,7 @@ static void add_run(RkSummary *summary)
 {
     size_t count;
     const RkExperiment *experiment = rk_dataset_experiments(summary->session->dataset, &count);
-    const char *command = count == 1 ? rk_summary_fact(experiment, "command") : NULL;
+    const char *command = count == 1 ? rk_experiment_fact(experiment, "command") : NULL;
     g_autofree char *name = count == 1 ? g_strdup(experiment->path) : g_strdup_printf("%zu experiments, summed", count);
     g_autofree char *line = g_strdelimit(g_strdup(command ? command : ""), "\t\n", ' '),
                     *harmless = rk_text_harmless(line);
@@ -98,13 +98,13 @@ static void add_run(RkSummary *summary)
 
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
     if (count == 1) {
-        add_count(parts, rk_summary_fact(experiment, "processes"), "processes");
-        add_count(parts, rk_summary_fact(experiment, "threads"), "threads");
+        add_count(parts, rk_experiment_fact(experiment, "processes"), "processes");
+        add_count(parts, rk_experiment_fact(experiment, "threads"), "threads");
     }
     g_autofree char *peak = rk_findings_figure(RK_CELL_BYTES, rk_summary_total(summary, "rsspeak"));
     if (rk_summary_total(summary, "rsspeak") > 0)
         g_ptr_array_add(parts, g_strdup_printf("peak memory %s", peak));
-    g_ptr_array_add(parts, count == 1 ? g_strdup(rk_summary_fact(experiment, "ending")) : NULL);
+    g_ptr_array_add(parts, count == 1 ? g_strdup(rk_experiment_fact(experiment, "ending")) : NULL);
     g_ptr_array_add(parts, NULL);
     g_autofree char *detail = g_strjoinv(", ", (char **)parts->pdata);
     double duration = rk_dataset_summary(summary->session->dataset).duration;

@@ -35,9 +35,6 @@ int rk_summary_find(const RkSummary *summary, const char *name);
 // The same for a state's time outside the idle threads.
 int rk_summary_find_state(const RkSummary *summary, const RkSummaryState *state);
 
-// A line of -header, or NULL.
-const char *rk_summary_fact(const RkExperiment *experiment, const char *key);
-
 // idle_threads.c: if there are some beside others, counts them, and sets a condition that their packets pass.
 bool rk_summary_find_idle_threads(RkSummary *summary, char **condition, GError **error);
 

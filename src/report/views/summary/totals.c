@@ -42,11 +42,3 @@ double rk_summary_total(const RkSummary *summary, const char *name)
     double total = index < 0 ? 0 : rk_values_get(summary->values, RK_ROW_TOTAL, index, RK_EXCLUSIVE);
     return isnan(total) ? 0 : total;
 }
-
-const char *rk_summary_fact(const RkExperiment *experiment, const char *key)
-{
-    for (size_t i = 0; i < experiment->facts->len; i++)
-        if (g_str_equal(g_array_index(experiment->facts, RkFact, i).key, key))
-            return g_array_index(experiment->facts, RkFact, i).value;
-    return NULL;
-}

@@ -16,7 +16,7 @@ typedef struct {
     const char *absent; // said where nothing was found, and nothing is missing
     RkGrouping grouping;
     size_t name_keys; // how many tell the suspects apart
-    const char *metrics[MOST_METRICS];
+    const char *metrics[MOST_METRICS + 1];
 } Search;
 
 typedef struct {
@@ -28,22 +28,14 @@ typedef struct {
     double location_cost;
 } Suspect;
 
-static bool is_same_suspect(const Search *search, const RkValues *values, size_t a, size_t b)
-{
-    for (size_t key = 0; key < search->name_keys; key++)
-        if (rk_values_key(values, a, key) != rk_values_key(values, b, key))
-            return false;
-    return true;
-}
-
 static Suspect find_worst(const Search *search, const RkValues *values)
 {
     Suspect worst = {0}, next = {0};
     for (size_t row = 0; row < rk_values_row_count(values); row++) {
-        if (!is_same_suspect(search, values, next.first, row))
+        if (!rk_values_agree(values, next.first, values, row, search->name_keys))
             next = (Suspect){.first = row};
         next.end = row + 1;
-        for (size_t i = 0; i < MOST_METRICS && search->metrics[i]; i++)
+        for (size_t i = 0; search->metrics[i]; i++)
             next.values[i] += rk_values_get(values, row, i, RK_EXCLUSIVE);
         if (worst.end == 0 || worst.first == next.first || next.values[0] > worst.values[0])
             worst = next;
@@ -137,9 +129,8 @@ static bool add_holder(RkSummary *summary, const RkValues *waits, const Suspect 
     const RkMetric *held = rk_metrics_private(session->metrics, "syncheld", NULL);
     if (!held)
         return true;
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)held);
-    g_autoptr(RkValues) values = rk_session_query_groups(session, metrics, &grouping, summary->report, error);
+    g_autoptr(RkValues) values =
+        rk_session_query_private(session, (const char *[]){held->name, NULL}, &grouping, summary->report, error);
     if (!values)
         return false;
     Suspect holder = {0};
@@ -189,14 +180,9 @@ static bool add_worst(RkSummary *summary, const Search *search, Describe describ
     if (!rk_coverage_find(session->dataset, session->filter, search->grouping.type, RK_MISSING_PACKETS, &coverage,
                           error))
         return false;
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    for (size_t i = 0; i < MOST_METRICS && search->metrics[i]; i++) {
-        const RkMetric *metric = rk_metrics_private(session->metrics, search->metrics[i], error);
-        if (!metric)
-            return false;
-        g_ptr_array_add(metrics, (RkMetric *)metric);
-    }
-    g_autoptr(RkValues) values = rk_session_query_groups(session, metrics, &search->grouping, summary->report, error);
+    g_autoptr(GPtrArray) metrics = rk_private_metrics(session->metrics, search->metrics, error);
+    g_autoptr(RkValues) values =
+        metrics ? rk_session_query_groups(session, metrics, &search->grouping, summary->report, error) : NULL;
     if (!values)
         return false;
     const RkMetric *cost = metrics->pdata[0];
