@@ -66,12 +66,6 @@ static GArray *match_processes(const RkDataset *dataset)
 
 // Functions
 
-static void free_binary(void *binary)
-{
-    if (binary)
-        rk_binary_free(binary);
-}
-
 static GArray *copy_of(const void *items, size_t count, size_t size)
 {
     return g_array_append_vals(g_array_new(false, false, size), items, count);
@@ -93,7 +87,7 @@ RkMatching *rk_matching_new(const RkDataset *dataset)
                              .objects = copy_of(objects, object_count, sizeof *objects),
                              .processes = match_processes(dataset),
                              .catalogs = g_ptr_array_new_with_free_func((GDestroyNotify)rk_catalog_free),
-                             .binaries = g_hash_table_new_full(NULL, NULL, NULL, free_binary)};
+                             .binaries = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_binary_free)};
     matching->catalog = rk_catalog_derive(catalog, functions, matching->frames, matching->objects);
     matching->matches = rk_matched_functions_new(dataset, matching->catalog);
     for (size_t i = 0; i < frame_count; i++)

@@ -7,7 +7,7 @@ enum {
                     1 << RK_PACKET_DEADLOCK | 1 << RK_PACKET_MPI
 };
 
-// Before format 1.2 only warnings told of gaps. In each of these, `after_name` follows the name of the one program that
+// Before format 2.0 only warnings told of gaps. In each of these, `after_name` follows the name of the one program that
 // it is about, and the reason is in brackets unless it is given here.
 static const struct {
     const char *key, *after_name, *reason;

@@ -377,12 +377,6 @@ static void do_recording(Worker *worker, size_t participant)
 
 // All recordings
 
-static void free_accumulator(void *accumulator)
-{
-    if (accumulator)
-        rk_accumulator_free(accumulator);
-}
-
 // Frees all of the worker but its `reduction`, `damage` and `error`.
 static void work(void *data, G_GNUC_UNUSED void *unused)
 {
@@ -391,7 +385,8 @@ static void work(void *data, G_GNUC_UNUSED void *unused)
     g_autofree uint64_t *entered_by = worker->entered_by = g_new0(uint64_t, task->entries->len);
     g_autofree uint32_t *cell_of = worker->cell_of = g_new0(uint32_t, task->total_row + 1);
     g_autofree double *percents = worker->percents = g_new0(double, task->aggregate_count);
-    g_autoptr(GPtrArray) accumulators = worker->accumulators = g_ptr_array_new_with_free_func(free_accumulator);
+    g_autoptr(GPtrArray) accumulators = worker->accumulators =
+        g_ptr_array_new_with_free_func((GDestroyNotify)rk_accumulator_free);
     g_autoptr(GArray) groups = worker->groups = g_array_new(false, false, sizeof(Group));
     g_autoptr(GArray) cells = worker->cells = g_array_new(false, false, sizeof(Cell));
     for (RkAggregateReading reading = 0; reading < RK_READINGS; reading++)

@@ -14,12 +14,6 @@ RkRef rk_metric_output(RkGraph *formulas, const RkMetric *metric, RkFlavor flavo
     return rk_value_or_nan(formulas, ((const RkEntry *)metric)->values[flavor]);
 }
 
-static void free_accumulator(gpointer accumulator)
-{
-    if (accumulator)
-        rk_accumulator_free(accumulator);
-}
-
 // Takes over `formulas`.
 static RkScanResult *new_result(const RkMetrics *metrics, const RkQuery *query, RkGraph *formulas, const RkRef *outputs,
                                 size_t output_count)
@@ -31,7 +25,7 @@ static RkScanResult *new_result(const RkMetrics *metrics, const RkQuery *query, 
                               .formulas = formulas,
                               .aggregates = rk_metrics_aggregates_of(metrics, formulas, outputs, output_count),
                               .elapsed = rk_metrics_elapsed_of(metrics, formulas, outputs, output_count),
-                              .accumulators = g_ptr_array_new_with_free_func(free_accumulator),
+                              .accumulators = g_ptr_array_new_with_free_func((GDestroyNotify)rk_accumulator_free),
                               .warnings = g_ptr_array_new_with_free_func(g_free),
                               .tables = g_ptr_array_new_with_free_func(g_free),
                               .table_sizes = g_array_new(false, true, sizeof(size_t))};

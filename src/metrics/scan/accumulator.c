@@ -17,6 +17,8 @@ RkAccumulator *rk_accumulator_new(RkAccumulatorKind kind, size_t stack_count)
 
 void rk_accumulator_free(RkAccumulator *accumulator)
 {
+    if (!accumulator)
+        return;
     rk_sums_clear(&accumulator->sums);
     g_free(accumulator->maxima);
     g_clear_pointer(&accumulator->histogram, rk_histogram_free);

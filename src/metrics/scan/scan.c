@@ -1,7 +1,6 @@
 #include "metrics/scan/scan.h"
 
 #include "experiment/base/parallel.h"
-#include "experiment/cluster/sharing.h"
 #include "experiment/dataset/recordings.h"
 #include "metrics/scan/chunks.h"
 

@@ -1,7 +1,5 @@
 #include "report/views/locks/lock_names.h"
 
-#include "report/session/stack_cells.h"
-
 #include <inttypes.h>
 #include <string.h>
 

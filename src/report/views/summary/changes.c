@@ -1,7 +1,6 @@
 // The summary of a comparison: each total side by side, and the functions whose part in it changed most.
 
 #include "report/base/names.h"
-#include "report/render/figure.h"
 #include "report/table/columns.h"
 #include "report/views/summary/summary.h"
 
