@@ -32,12 +32,6 @@ json_object *row_at(json_object *report, size_t row)
     return json_object_array_get_idx(json_object_object_get(report, "rows"), row);
 }
 
-const char *text_of(json_object *row, const char *key)
-{
-    const char *text = json_object_get_string(json_object_object_get(row, key));
-    return text ? text : "";
-}
-
 double number_of(json_object *row, const char *key)
 {
     return json_object_get_double(json_object_object_get(row, key));

@@ -21,7 +21,6 @@ size_t row_count(json_object *report);
 json_object *row_at(json_object *report, size_t row);
 
 // "" and 0 if the row lacks the key.
-const char *text_of(json_object *row, const char *key);
 double number_of(json_object *row, const char *key);
 
 // The row of a listing or table that is that function's line. Fails the test if there is none.

@@ -1,13 +1,6 @@
 // Where an export goes, and that it is whole or absent.
 #include "export/suite.h"
 
-static void assert_refused(const char *command, const char *cause)
-{
-    g_autoptr(TestRun) run = test_run("%s", command);
-    ck_assert_msg(run->status == 2, "%s gave %d", command, run->status);
-    assert_contains(run->err, cause);
-}
-
 START_TEST(a_failure_leaves_the_old_file_and_nothing_else)
 {
     g_free(test_output("mkdir out; echo old > out/x; for i in {1..3000}; do echo \"main;f$RANDOM$i 1\"; done > a.txt"));

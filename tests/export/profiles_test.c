@@ -113,7 +113,7 @@ START_TEST(speedscope_has_a_profile_for_each_metric)
     g_autoptr(json_object) file = read_json("x");
     json_object *frames = json_object_object_get(json_object_object_get(file, "shared"), "frames");
     json_object *half = json_object_array_get_idx(json_object_object_get(file, "profiles"), 1);
-    ck_assert_str_eq(text_member(half, "name"), "half");
+    ck_assert_str_eq(text_of(half, "name"), "half");
     ck_assert_double_eq(number_member(half, "endValue"), 50);
     json_object *samples = json_object_object_get(half, "samples"), *weights = json_object_object_get(half, "weights");
     ck_assert_uint_eq(json_object_array_length(samples), json_object_array_length(weights));
@@ -121,7 +121,7 @@ START_TEST(speedscope_has_a_profile_for_each_metric)
     for (size_t i = 0; i < json_object_array_length(samples); i++) {
         json_object *stack = json_object_array_get_idx(samples, i);
         int leaf = json_object_get_int(json_object_array_get_idx(stack, json_object_array_length(stack) - 1));
-        if (g_str_equal(text_member(json_object_array_get_idx(frames, leaf), "name"), AWKWARD_NAME))
+        if (g_str_equal(text_of(json_object_array_get_idx(frames, leaf), "name"), AWKWARD_NAME))
             own += json_object_get_double(json_object_array_get_idx(weights, i));
     }
     ck_assert_double_eq(own, 3.5);

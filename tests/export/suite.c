@@ -21,12 +21,6 @@ bool record_relay(void)
     return true;
 }
 
-const char *text_member(json_object *object, const char *key)
-{
-    const char *text = json_object_get_string(json_object_object_get(object, key));
-    return text ? text : "";
-}
-
 double number_member(json_object *object, const char *key)
 {
     ck_assert_msg(json_object_object_get(object, key), "%s is missing", key);
@@ -40,7 +34,7 @@ void assert_same_functions(const char *metrics, const char *expected, const char
     json_object *rows = json_object_object_get(truth, "rows");
     ck_assert_uint_gt(json_object_array_length(rows), 2);
     for (size_t i = 0; i < json_object_array_length(rows); i++) {
-        const char *name = text_member(json_object_array_get_idx(rows, i), "name");
+        const char *name = text_of(json_object_array_get_idx(rows, i), "name");
         json_object_object_foreach(json_object_object_get(truth, "units"), column, unit)
         {
             double want = test_cell(truth, name, column), got = test_cell_or_zero(copy, name, column);

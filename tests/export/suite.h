@@ -16,7 +16,6 @@ void assert_same_functions(const char *metrics, const char *expected, const char
 // The file must be strict JSON, in UTF-8.
 json_object *read_json(const char *path);
 
-const char *text_member(json_object *object, const char *key);
 double number_member(json_object *object, const char *key);
 
 void add_file_tests(Suite *suite);

@@ -11,7 +11,7 @@ typedef struct {
 
 static void add_to(GHashTable *sums, json_object *event, double value)
 {
-    char *key = g_strconcat(text_member(event, "cat"), " ", text_member(event, "name"), NULL);
+    char *key = g_strconcat(text_of(event, "cat"), " ", text_of(event, "name"), NULL);
     const double *before = g_hash_table_lookup(sums, key);
     value += before ? *before : 0;
     g_hash_table_replace(sums, key, g_memdup2(&value, sizeof value));
@@ -22,15 +22,15 @@ static void replay(GHashTable *sums, Row *row, json_object *event)
     double time = number_member(event, "ts");
     ck_assert_msg(time > row->free_from - 1e-4, "%s overlaps", json_object_to_json_string(event));
     row->free_from = time;
-    if (*text_member(event, "ph") == 'X') {
+    if (*text_of(event, "ph") == 'X') {
         row->free_from += number_member(event, "dur");
         add_to(sums, event, number_member(event, "dur") / 1e6);
-    } else if (*text_member(event, "ph") == 'B') {
+    } else if (*text_of(event, "ph") == 'B') {
         g_queue_push_tail(&row->open, event);
         ck_assert_uint_le(row->open.length, 255);
     } else {
         json_object *begin = g_queue_pop_tail(&row->open);
-        ck_assert_str_eq(text_member(begin, "name"), text_member(event, "name"));
+        ck_assert_str_eq(text_of(begin, "name"), text_of(event, "name"));
         add_to(sums, event, (time - number_member(begin, "ts")) / 1e6);
     }
 }
@@ -49,11 +49,11 @@ static GHashTable *sum_trace(json_object *trace)
     json_object *events = json_object_object_get(trace, "traceEvents");
     for (size_t i = 0; i < json_object_array_length(events); i++) {
         json_object *event = json_object_array_get_idx(events, i);
-        const char *phase = text_member(event, "ph"), *tid = text_member(event, "tid");
+        const char *phase = text_of(event, "ph"), *tid = text_of(event, "tid");
         if (*phase == 'C')
             add_to(sums, event,
                    json_object_get_double(json_object_object_get(json_object_object_get(event, "args"), "bytes")));
-        if (!strchr("XBE", *phase) || g_str_equal(text_member(event, "cat"), "sync"))
+        if (!strchr("XBE", *phase) || g_str_equal(text_of(event, "cat"), "sync"))
             continue;
         if (!g_hash_table_contains(rows, tid))
             g_hash_table_insert(rows, (char *)tid, g_new0(Row, 1));

@@ -2,7 +2,7 @@
 #include "experiment/write/writer.h"
 #include "support/programs.h"
 
-static void assert_refused(const char *arguments, const char *cause)
+static void assert_analysis_refused(const char *arguments, const char *cause)
 {
     g_autoptr(TestRun) run = test_run("analyze -norc %s", arguments);
     ck_assert_msg(run->status == 2, "analyze %s: status %d: %s", arguments, run->status, run->out);
@@ -37,7 +37,7 @@ START_TEST(what_no_process_traced_is_not_recorded)
     g_free(test_output("collect -H on -i on -s on -r deadlock -o x.er ./program"));
     for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
         g_autofree char *arguments = g_strconcat(requests[i], " x.er", NULL);
-        assert_refused(arguments, "not recorded: nothing could be traced in program (statically linked)");
+        assert_analysis_refused(arguments, "not recorded: nothing could be traced in program (statically linked)");
     }
     assert_summary("-summary x.er", "locks, files, leaks, deadlocks: nothing could be traced in program");
     assert_passes("-check 'totalcpu > 0' x.er");
@@ -49,19 +49,19 @@ START_TEST(a_part_is_named_and_can_be_filtered_out)
     if (!build_program("cc -O2 -static", "gaps/programs/leak.c"))
         return;
     g_free(test_output("collect -p %s -H on -s on -o x.er sh -c './program; true'", _i ? "on" : "off"));
-    assert_refused("-check 'sync == 0' x.er", "only in part");
-    assert_refused("-filters 'HSIZE > 1' -check 'heapleakbytes < 1GiB' x.er", "program (statically linked)");
+    assert_analysis_refused("-check 'sync == 0' x.er", "only in part");
+    assert_analysis_refused("-filters 'HSIZE > 1' -check 'heapleakbytes < 1GiB' x.er", "program (statically linked)");
     assert_passes("-partial -check 'sync == 0' x.er");
     assert_passes("-filters 'PROCNAME != \"program\"' -check 'sync == 0' x.er");
-    assert_refused("-partial -filters 'PROCNAME == \"program\"' -check 'sync == 0' x.er", "not recorded");
+    assert_analysis_refused("-partial -filters 'PROCNAME == \"program\"' -check 'sync == 0' x.er", "not recorded");
     assert_summary("-summary x.er", "locks, leaks: data is missing from program (statically linked)");
     g_autofree char *whole = test_output("analyze -norc -filters 'PROCNAME == \"sh\"' -summary x.er");
     assert_contains(whole, "no lock was contended");
     ck_assert_ptr_null(strstr(whole, "Partly"));
 
     g_free(test_output("collect -s on -o whole.er true && collect -o plain.er true"));
-    assert_refused("-compare on -check 'sync <= base(sync)' x.er whole.er", "only in part");
-    assert_refused("-check 'sync == 0' whole.er plain.er", "plain.er (recorded without -s on)");
+    assert_analysis_refused("-compare on -check 'sync <= base(sync)' x.er whole.er", "only in part");
+    assert_analysis_refused("-check 'sync == 0' whole.er plain.er", "plain.er (recorded without -s on)");
     assert_passes("-filters 'EXPGRID == 1' -check 'sync == 0' whole.er plain.er");
 }
 END_TEST
@@ -71,7 +71,7 @@ START_TEST(a_sandbox_ends_the_trace)
     if (!build_program("cc -O2", "gaps/programs/leak.c"))
         return;
     g_free(test_output("collect -H on -o x.er ./program sandboxed"));
-    assert_refused("-check 'heapleakbytes == 0' x.er", "seccomp filter");
+    assert_analysis_refused("-check 'heapleakbytes == 0' x.er", "seccomp filter");
     assert_passes("-partial -check 'heapallocbytes == 1' x.er");
     assert_summary("-summary x.er", "Partly recorded");
 }
@@ -82,7 +82,7 @@ START_TEST(a_malloc_of_its_own_leaves_the_other_traces_whole)
     if (!build_program("cc -O2", "heap/programs/own_malloc.c"))
         return;
     g_free(test_output("collect -H on -s on -o x.er ./program"));
-    assert_refused("-partial -check 'heapleakbytes == 0' x.er", "a malloc of its own");
+    assert_analysis_refused("-partial -check 'heapleakbytes == 0' x.er", "a malloc of its own");
     assert_passes("-check 'sync == 0' x.er");
 }
 END_TEST
@@ -92,7 +92,7 @@ START_TEST(a_function_without_stacks_has_no_budget)
     if (!build_program("cc -O2 -static", "gaps/programs/leak.c"))
         return;
     g_free(test_output("%scollect -o x.er ./program", lock_down()));
-    assert_refused("-check 'i.totalcpu(\"work\") < 1ms' x.er", "program (statically linked)");
+    assert_analysis_refused("-check 'i.totalcpu(\"work\") < 1ms' x.er", "program (statically linked)");
     assert_passes("-check 'totalcpu > 40ms' x.er");
 }
 END_TEST
@@ -100,7 +100,7 @@ END_TEST
 START_TEST(races_need_an_instrumented_program)
 {
     g_free(test_output("printf '#!/bin/sh\\n' >script && chmod +x script && collect -r race -o x.er ./script"));
-    assert_refused("-check 'raccess == 0' x.er", "-fsanitize=thread");
+    assert_analysis_refused("-check 'raccess == 0' x.er", "-fsanitize=thread");
 }
 END_TEST
 
@@ -124,9 +124,10 @@ static void write_old_experiment(const char *path, const char *const *programs)
 START_TEST(older_experiments_go_by_their_warnings)
 {
     write_old_experiment("alone.er", (const char *[]){"server", NULL});
-    assert_refused("-partial -check 'sync == 0' alone.er", "nothing could be traced in server (written in Go)");
+    assert_analysis_refused("-partial -check 'sync == 0' alone.er",
+                            "nothing could be traced in server (written in Go)");
     write_old_experiment("two.er", (const char *[]){"sh", "server", NULL});
-    assert_refused("-check 'sync == 0' two.er", "only in part");
+    assert_analysis_refused("-check 'sync == 0' two.er", "only in part");
     assert_passes("-filters 'PROCNAME == \"sh\"' -check 'sync == 0' two.er");
 }
 END_TEST

@@ -19,14 +19,6 @@ char *column_of(json_object *report, const char *key)
     return g_string_free(values, FALSE);
 }
 
-void assert_refused(const char *command, const char *message)
-{
-    g_autoptr(TestRun) run = test_run("%s", command);
-    ck_assert_msg(run->status == 2, "%s: status %d", command, run->status);
-    ck_assert_str_eq(run->out, "");
-    assert_contains(run->err, message);
-}
-
 void assert_prints(const char *command, const char *expected)
 {
     g_autofree char *out = test_output("%s", command);

@@ -39,8 +39,5 @@ double compared_value(json_object *report, const char *name, const char *key, si
 // The values of one key in all rows, joined by blanks. The caller frees them.
 char *column_of(json_object *report, const char *key);
 
-// The command must exit with 2, print nothing on stdout, and say `message` on stderr.
-void assert_refused(const char *command, const char *message);
-
 // The command must succeed and print exactly `expected`.
 void assert_prints(const char *command, const char *expected);

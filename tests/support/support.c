@@ -155,3 +155,16 @@ int main(void)
     g_free(scratch_root);
     return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+const char *text_of(json_object *object, const char *key)
+{
+    return json_object_get_string(json_object_object_get(object, key)) ?: "";
+}
+
+void assert_refused(const char *command, const char *cause)
+{
+    g_autoptr(TestRun) run = test_run("%s", command);
+    ck_assert_msg(run->status == 2, "%s: status %d", command, run->status);
+    ck_assert_str_eq(run->out, "");
+    assert_contains(run->err, cause);
+}

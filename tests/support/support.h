@@ -34,6 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestRun, test_run_free)
 // The same for a command that must succeed. Returns its output, which the caller frees.
 char *test_output(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+// The command must exit with status 2, print nothing, and give that cause.
+void assert_refused(const char *command, const char *cause);
+
 // Shell commands that poll until a condition holds, and end the shell with a message after 30 s or more.
 #define UNTIL(condition)        \
     "tries=0; until " condition \
@@ -43,6 +46,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 // Runs `analyze -norc -printmode json ARGUMENTS`, which must succeed, and returns its last report.
 json_object *test_report(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+// An object's member as text; "" if it is missing.
+const char *text_of(json_object *object, const char *key);
 
 // The first row with that name, or NULL. The report owns it.
 json_object *test_row(json_object *report, const char *name);

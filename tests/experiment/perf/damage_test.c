@@ -58,7 +58,7 @@ START_TEST(a_killed_recorder_leaves_its_samples)
 }
 END_TEST
 
-static void assert_refused(PerfFile *file, const char *message)
+static void assert_damaged(PerfFile *file, const char *message)
 {
     g_autoptr(GByteArray) bytes = file_form(file);
     save("bad", bytes->data, bytes->len);
@@ -72,15 +72,15 @@ START_TEST(damage_is_refused_with_its_place_and_cause)
 {
     PerfFile *file = small_file();
     put(file->records, PERF_RECORD_SAMPLE, 8);
-    assert_refused(file, "no record has type 9 and 0 bytes");
+    assert_damaged(file, "no record has type 9 and 0 bytes");
     add_raw_sample(file = small_file(), PERF_RECORD_MISC_USER, 1, 1, WORDS(UINT64_C(1) << 61));
-    assert_refused(file, "a record of type 9 is shorter than its fields");
+    assert_damaged(file, "a record of type 9 is shorter than its fields");
     add_chain(file = small_file(), INT64_MAX, WORDS(USER, 1));
-    assert_refused(file, "the periods of an event add up to more");
+    assert_damaged(file, "the periods of an event add up to more");
     add_record(file = small_file(), 81, 0, WORDS(1, 2, 3));
-    assert_refused(file, "zstd: ");
+    assert_damaged(file, "zstd: ");
     put(feature(file = small_file(), FEATURE_SYMBOLS), UINT32_MAX, 4);
-    assert_refused(file, "the table of symbols is shorter than its contents");
+    assert_damaged(file, "the table of symbols is shorter than its contents");
 
     g_autoptr(PerfFile) counts = perf_file_new();
     add_event(counts, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "cycles")->sample_period = 0;
