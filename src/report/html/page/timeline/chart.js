@@ -39,12 +39,14 @@ export function cover(columns, left, right, height) {
 // From slices to columns, each of which gets the mean of its slices or the largest.
 /** @param {Model} model @param {Curve[]} curves @param {Frame} frame @returns {Curve[]} */
 export function resample(model, curves, frame, takesLargest = false) {
+    const edges = Float64Array.from({length: model.sliceCount + 1}, (_, slice) => xOf(frame, timeOf(model, slice)));
     return curves.map(curve => {
         const columns = new Float64Array(frame.width);
         for (let slice = 0; slice < model.sliceCount; slice++) {
             const value = curve.values[slice];
             if (!value) continue;
-            const [left, right] = [slice, slice + 1].map(edge => xOf(frame, timeOf(model, edge)));
+            const left = edges[slice],
+                right = edges[slice + 1];
             if (!takesLargest) cover(columns, left, right, value);
             for (let x = Math.max(Math.floor(left), 0); takesLargest && x < right && x < frame.width; x++)
                 columns[x] = Math.max(columns[x], value);

@@ -67,6 +67,8 @@ export class StateTrack {
         this.row = lanes.length === 1 ? this.rows[0] : -1;
         /** @type {import('./chart.js').Curve[] | null} */
         this.curves = null;
+        /** @type {import('./chart.js').Curve[] | null} */
+        this.spilled = null;
     }
 
     bySlice() {
@@ -105,7 +107,8 @@ export class StateTrack {
         const waiting = this.row < 0 ? -1 : series.findIndex(({name}) => name === 'wait');
         const isWide = hasStates && xOf(frame, frame.from + model.period) > NARROWEST_NAMED;
         brush.globalAlpha = isWide ? 0.4 : 1;
-        const curves = resample(model, spillBack(this.bySlice(), waiting, top), frame);
+        this.spilled = this.spilled ?? spillBack(this.bySlice(), waiting, top);
+        const curves = resample(model, this.spilled, frame);
         drawStacked(brush, {height: this.height, top: top * (hasStates ? this.lanes.length : 1)}, curves);
         brush.globalAlpha = 1;
     }
