@@ -107,6 +107,21 @@ async function checkHeapCurve(browser) {
     assertSame((await panes.readTotals(browser)).total, 0.1, 'time in the range');
 }
 
+async function checkRegions(browser) {
+    await browser.open('report.html');
+    const rows = await panes.readRows(browser, '#region-rows');
+    const [longest] = report('-metrics', 'e.regionmax', 'relay.er');
+    assert.deepEqual([rows.length, rows[0].name, rows[1].name], [10, 'request', '<b>reply']);
+    assertNear(rows[0].values[0], longest['e.regionmax'], 2e-6, 'the slowest region');
+    assert.match(rows[0].texts[4], /in miss_the_cache › usleep/);
+    await browser.click('#region-rows button');
+    const {length, text} = await readSpan(browser, await pointOn(browser, 0.5, '#lanes .value + .track'));
+    assertSame(length, Number(rows[0].values[0]), 'the region on its lane');
+    assert.match(text, /^request[^]*<b>reply/);
+    await browser.click('#lanes [data-key="1"]');
+    assert.equal(await panes.readText(browser, '#region-rows'), 'No region ends in the selection.');
+}
+
 module.exports = {
     async waits(browser) {
         analyze('-html', 'report.html', 'waits.er');
@@ -146,6 +161,7 @@ module.exports = {
             [first, last] = sleepOf('help', 'relay.er');
         const {text} = await readSpan(browser, await pointOn(browser, (first + last) / 2 / end));
         assert.match(text, /await_helper[^]*Ended by helper[^]*announce\s+help/);
+        await checkRegions(browser);
     },
 
     async crowd(browser) {

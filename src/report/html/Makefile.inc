@@ -9,6 +9,7 @@ analyze_SOURCES += \
 	src/report/html/page.c src/report/html/page.h \
 	src/report/html/page_functions.c \
 	src/report/html/page_metrics.c \
+	src/report/html/page_regions.c \
 	src/report/html/page_sources.c \
 	src/report/html/page_stacks.c \
 	src/report/html/page_states.c \
