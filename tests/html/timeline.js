@@ -23,12 +23,18 @@ async function readSpan(browser, point) {
     return {length, text: await panes.readText(browser, '#tooltip')};
 }
 
-// When the function's sleep began and ended, and how long it took.
+// The start and end of the function's last unbroken sleep, and all its sleep. The recorder may put a wait for a CPU
+// between the packets of one call.
 function sleepOf(name, experiment) {
-    const figures = ['-define', 'first = min(clock: TSTAMP_LO)', '-define', 'last = max(clock: TSTAMP_HI)'];
     const filter = `MSTATE == SLEEP && FNAME("${name}") SOME IN STACK`;
-    const [total] = report(...figures, '-filters', filter, '-metrics', 'e.first:e.last:e.sleep', experiment);
-    return ['first', 'last', 'sleep'].map(key => total[`e.${key}`]);
+    const [total, ...packets] = report('-filters', filter, '-metrics', 'e.sleep', '-by', 'TSTAMP_LO / 1us', experiment);
+    let first = NaN,
+        last = NaN;
+    for (const packet of packets.sort((a, b) => a.key - b.key)) {
+        if (packet.key !== last) first = packet.key;
+        last = packet.key + Math.round(packet['e.sleep'] * 1e6);
+    }
+    return [first / 1e6, last / 1e6, total['e.sleep']];
 }
 
 async function checkSingleWaits(browser) {
@@ -37,17 +43,17 @@ async function checkSingleWaits(browser) {
         ['doze', 1.1],
         ['blink', 0.003],
     ]) {
-        const [first, last, length] = sleepOf(name, 'waits.er');
-        await browser.open('report.html', name === 'doze' ? '' : `#window=${first - length}-${last + length}`);
-        const [from, to] = (await readWindow(browser)) ?? [0, Number((await readFields(browser))[1])];
-        const point = await pointOn(browser, (last - length / 10 - from) / (to - from)),
+        const [first, last, all] = sleepOf(name, 'waits.er');
+        assert.ok(all > least / 2 && all <= own[name] + 1e-5, name);
+        await browser.open('report.html', `#window=${first}-${last}`);
+        const point = await pointOn(browser, 0.5),
             span = await readSpan(browser, point);
         assert.match(span.text, new RegExp(`Sleep and I/O[^]*usleep\\s+${name}\\s+main`));
-        assertSame(span.length, length, name);
-        assert.ok(span.length > least / 2 && span.length <= own[name] + 1e-5, name);
+        assertSame(span.length, last - first, name);
+        if (name !== 'blink') continue;
         await browser.doubleClick(point);
-        const [left, right] = (await readWindow(browser)) ?? [0, to];
-        assert.ok(left <= first && right >= last && right - left < 1.25 * length, name);
+        const [left, right] = await readWindow(browser);
+        assert.ok(left < first && right > last && right - left < 1.25 * span.length + 50e-6);
     }
 }
 

@@ -50,7 +50,7 @@ export class RegionTrack {
         regions.each(this.row, frame.from, frame.to, span => {
             const level = Math.min(this.levels[span - this.first], MOST_LEVELS - 1);
             const left = Math.max(Math.floor(xOf(frame, regions.starts[span])), -1),
-                width = Math.max(Math.min(xOf(frame, regions.ends[span]), frame.width) - left - 1, 1);
+                width = Math.max(Math.min(Math.floor(xOf(frame, regions.ends[span])), frame.width) - left - 1, 1);
             if (width === 1 && left < covered[level]) return;
             covered[level] = left + width;
             const {name, colour} = regionOf(regions, span);
