@@ -17,6 +17,13 @@ bench_make_job_LDADD = $(EXPERIMENT_LIBS)
 bench_make_job_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-job
 
+EXTRA_PROGRAMS += bench/make-wakeups
+bench_make_wakeups_SOURCES = bench/make_wakeups.c
+bench_make_wakeups_LDADD = $(EXPERIMENT_LIBS)
+bench_make_wakeups_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
+CLEANFILES += bench/make-wakeups
+
+EXTRA_DIST += bench/latency
 EXTRA_DIST += bench/code bench/counted.c bench/counters bench/debug-file bench/groupings bench/html bench/html.js \
 	bench/library bench/library.c bench/measure.c bench/mpi bench/mpi.c bench/openmp bench/openmp.c bench/peers \
 	bench/ranks bench/run bench/scaling bench/turns.bash bench/unit.cc bench/views bench/workload.c

@@ -39,6 +39,7 @@ include tests/expr/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/metrics/Makefile.inc
 include tests/pprof/Makefile.inc
+include tests/latency/Makefile.inc
 include tests/gaps/Makefile.inc
 else
 check-local:

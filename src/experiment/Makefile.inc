@@ -31,6 +31,7 @@ include src/experiment/format/Makefile.inc
 include src/experiment/heap/Makefile.inc
 include src/experiment/import/gprofng/Makefile.inc
 include src/experiment/import/perf/Makefile.inc
+include src/experiment/latency/Makefile.inc
 include src/experiment/match/Makefile.inc
 include src/experiment/read/Makefile.inc
 include src/experiment/write/Makefile.inc

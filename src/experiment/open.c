@@ -8,6 +8,7 @@
 #include "experiment/import/gzip.h"
 #include "experiment/import/json/document.h"
 #include "experiment/import/unread.h"
+#include "experiment/latency/path_cache.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -138,6 +139,7 @@ RkDataset *rk_dataset_open_shared(const char *const *paths, RkSearch *search, co
         if (!open_group(dataset, *paths, error))
             return NULL;
     rk_namer_finish(dataset);
+    rk_path_cache_attach(dataset);
     rk_catalog_seal(rk_dataset_edit_catalog(dataset));
     return g_steal_pointer(&dataset);
 }

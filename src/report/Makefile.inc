@@ -14,6 +14,7 @@ include src/report/compare/Makefile.inc
 include src/report/table/Makefile.inc
 include src/report/code/Makefile.inc
 include src/report/views/Makefile.inc
+include src/report/views/latency/Makefile.inc
 include src/report/views/locks/Makefile.inc
 include src/report/views/requests/Makefile.inc
 include src/report/views/summary/Makefile.inc

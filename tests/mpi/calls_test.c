@@ -120,12 +120,27 @@ START_TEST(mistakes_are_told)
 }
 END_TEST
 
+START_TEST(the_critical_path_follows_messages_and_collectives)
+{
+    if (!build_with(_i, "mpicc", "-g", "chain.c"))
+        return;
+    g_free(test_output("%s -n 2 collect -o a.er -m on -w on ./program", implementations[_i].launcher));
+    g_autoptr(json_object) report = test_report("-metrics i.critical:i.sleep a.er");
+    for (const char *const *step = (const char *[]){"before_send", "before_isend", "before_barrier", NULL}; *step;
+         step++)
+        ck_assert_double_ge(test_cell(report, *step, "i.critical"), 0.99 * test_cell(report, *step, "i.sleep"));
+    ck_assert_double_gt(test_cell(report, "off_the_path", "i.sleep"), 0.1);
+    ck_assert_double_lt(test_cell(report, "off_the_path", "i.critical"), 0.001);
+}
+END_TEST
+
 void add_call_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "calls");
     tcase_add_loop_test(tests, messages_have_their_true_sizes_and_peers, 0, IMPLEMENTATIONS);
     tcase_add_loop_test(tests, collectives_count_what_their_buffers_give_and_get, 0, IMPLEMENTATIONS);
     tcase_add_loop_test(tests, every_fortran_binding_is_counted_once_in_its_caller, 0, IMPLEMENTATIONS);
+    tcase_add_loop_test(tests, the_critical_path_follows_messages_and_collectives, 0, IMPLEMENTATIONS);
     tcase_add_test(tests, waiting_and_polling_are_not_work);
     tcase_add_test(tests, a_thread_that_spins_in_openmp_does_no_work);
     tcase_add_loop_test(tests, a_library_that_is_loaded_privately_is_traced, 0, IMPLEMENTATIONS);

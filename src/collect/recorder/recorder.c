@@ -8,6 +8,7 @@
 #include "collect/shared/pause.h"
 #include "collect/shared/snapshot_records.h"
 #include "collect/shared/syscall.h"
+#include "experiment/base/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -152,6 +153,11 @@ static void describe_run(const Recorder *recorder, const char *sampling)
         rk_writer_declare_runtime(recorder->writer, RK_RUNTIME_OPENMP);
     if (options->trace.kinds & RK_TRACE_MPI && options->period)
         rk_writer_declare_runtime(recorder->writer, RK_RUNTIME_MPI);
+    if (options->trace.kinds & RK_TRACE_WAKEUP) {
+        g_autofree char *cpus = g_strdup_printf("%zu", rk_usable_cpus());
+        rk_writer_set_fact(recorder->writer, "cpus", "Usable CPUs", cpus);
+        rk_writer_declare_sample_times(recorder->writer);
+    }
     for (size_t i = 0; options->period && i < G_N_ELEMENTS(clock_features); i++)
         rk_writer_add_feature(recorder->writer, clock_features[i]);
     g_autofree char *command =

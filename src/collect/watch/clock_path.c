@@ -123,6 +123,7 @@ static void write_span(RkTask *task, const RkClockSpan *span)
                             .microseconds = length / RK_MICROSECOND,
                             .ticks = ticks,
                             .measured = span->is_measured,
+                            .seen = is_overhead || observed.seen < task->birth ? 0 : observed.seen,
                             .tick_microseconds = period / RK_MICROSECOND};
     memcpy(packet.runtime_states, observed.activity.states, sizeof packet.runtime_states);
     // No thread has a region or a ticket before its birth.

@@ -6,6 +6,8 @@
 #include "experiment/dataset/regions.h"
 #include "experiment/format/chunk.h"
 
+const RkProperty rk_thread_index = {RK_THREAD_COLUMN, UINT32_MAX, .source = RK_SOURCE_THREAD_INDEX};
+
 // A stored column that some property needs.
 typedef struct {
     const char *name;
@@ -41,6 +43,7 @@ struct RkCursor {
     GArray *inputs;
     const int64_t *times;
     const int64_t *threads;
+    const int64_t *wakers;
     const int64_t *lengths; // of the time that each packet stands for; or NULL
     RkHeapRows heap;
     RkFateReader *fates;
@@ -71,7 +74,7 @@ static void leave_recording(RkCursor *cursor)
         close(g_steal_fd(&cursor->own_fd));
     cursor->recording = NULL;
     cursor->buffers_used = 0;
-    cursor->times = cursor->threads = cursor->lengths = NULL;
+    cursor->times = cursor->threads = cursor->wakers = cursor->lengths = NULL;
     g_array_set_size(cursor->inputs, 0);
     cursor->heap = (RkHeapRows){0};
     cursor->lifetimes = (Output){0};
@@ -159,10 +162,17 @@ static void plan_heap_output(RkCursor *cursor, Output *output, const RkHeapPrope
     output->values = output->room = borrow_buffer(cursor);
 }
 
+static bool is_of_waker(RkPropertySource source)
+{
+    return source >= RK_SOURCE_WAKER_TID && source <= RK_SOURCE_WAKER_PROCESS_NAME;
+}
+
 static void need_sources(RkCursor *cursor, RkPropertySource source)
 {
     const char *length = rk_schema_packet(cursor->type)->length;
-    if (source < RK_THREAD_SOURCES || source == RK_SOURCE_PROCESS_TIME)
+    if (is_of_waker(source))
+        cursor->wakers = need_input(cursor, (Input){.name = "WAKER"});
+    if (source < RK_THREAD_SOURCES || source == RK_SOURCE_THREAD_INDEX || source == RK_SOURCE_PROCESS_TIME)
         cursor->threads = need_input(
             cursor, (Input){.name = RK_THREAD_COLUMN, .is_reference = true, .limit = cursor->recording->threads->len});
     if (source >= RK_SOURCE_TIME)
@@ -310,6 +320,18 @@ static void derive_time(const RkCursor *cursor, RkPropertySource source, uint64_
             values[i] += (uint64_t)unit * cursor->lengths[i];
 }
 
+// Thread 0 stands for none, and has 0 and "".
+static void derive_waker(const RkCursor *cursor, RkPropertySource source, int64_t *values, size_t rows)
+{
+    static const RkPropertySource of_thread[] = {RK_SOURCE_TID, RK_SOURCE_THREAD_NAME, RK_SOURCE_PID,
+                                                 RK_SOURCE_PROCESS_NAME};
+    const GArray *threads = cursor->recording->threads;
+    for (size_t i = 0; i < rows; i++) {
+        size_t waker = (uint64_t)cursor->wakers[i] < threads->len ? cursor->wakers[i] : 0;
+        values[i] = g_array_index(threads, RkThread, waker).values[of_thread[source - RK_SOURCE_WAKER_TID]];
+    }
+}
+
 static void derive(const RkCursor *cursor, RkPropertySource source, int64_t *values, size_t rows)
 {
     const RkRecording *recording = cursor->recording;
@@ -321,6 +343,10 @@ static void derive(const RkCursor *cursor, RkPropertySource source, int64_t *val
         const RkThread *threads = (const RkThread *)recording->threads->data;
         for (size_t i = 0; i < rows; i++)
             values[i] = threads[cursor->threads[i]].values[source];
+    } else if (source == RK_SOURCE_THREAD_INDEX) {
+        memcpy(values, cursor->threads, rows * sizeof *values);
+    } else if (is_of_waker(source)) {
+        derive_waker(cursor, source, values, rows);
     } else if (source == RK_SOURCE_HOST) {
         fill(values, rows, recording->host);
     } else if (source == RK_SOURCE_RANK) {
@@ -341,7 +367,8 @@ bool rk_cursor_read(RkCursor *cursor, size_t chunk, const int64_t **columns, siz
         return false;
     if (cursor->lifetimes.heap)
         cursor->lifetimes.heap->derive(&cursor->heap, (uint64_t *)cursor->lifetimes.room, span->rows);
-    for (size_t i = 0; i < cursor->output_count; i++) {
+    bool is_read = true;
+    for (size_t i = 0; is_read && i < cursor->output_count; i++) {
         const Output *output = &cursor->outputs[i];
         if (output->region_ids) {
             const GArray *regions = rk_regions_load(cursor->dataset, cursor->recording, error);
@@ -353,13 +380,15 @@ bool rk_cursor_read(RkCursor *cursor, size_t chunk, const int64_t **columns, siz
         } else if (output->is_interval) {
             rk_intervals_derive(cursor->recording, output->property, cursor->threads, cursor->times, output->room,
                                 span->rows);
+        } else if (output->room && output->property->source == RK_SOURCE_PATH) {
+            is_read = rk_dataset_read_path_times(cursor->dataset, span, output->room, error);
         } else if (output->room) {
             derive(cursor, output->property->source, output->room, span->rows);
         }
         columns[i] = output->values;
     }
     *rows = span->rows;
-    return true;
+    return is_read;
 }
 
 const int64_t *rk_cursor_threads(const RkCursor *cursor)

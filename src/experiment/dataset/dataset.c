@@ -43,6 +43,7 @@ struct RkDataset {
     size_t sliced_experiment;
     RkLeader *leader;
     RkLeaderCalls leader_calls;
+    RkPathSource path_source;
 };
 
 static void clear_experiment(void *experiment)
@@ -208,6 +209,8 @@ void rk_dataset_free(RkDataset *dataset)
     }
     if (dataset->leader)
         dataset->leader_calls.free(dataset->leader);
+    if (dataset->path_source.data)
+        dataset->path_source.free(dataset->path_source.data);
     g_array_unref(dataset->baseline_spans);
     rk_spool_clear(&dataset->spool);
     g_array_unref(dataset->shares);
@@ -238,6 +241,25 @@ void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader, RkLeaderCalls c
 {
     dataset->leader = leader;
     dataset->leader_calls = calls;
+}
+
+const RkPathSource *rk_dataset_path_source(const RkDataset *dataset)
+{
+    return &dataset->path_source;
+}
+
+void rk_dataset_set_path_source(RkDataset *dataset, RkPathSource source)
+{
+    dataset->path_source = source;
+}
+
+// A cluster's follower has no source, since it knows only its own recordings.
+bool rk_dataset_read_path_times(const RkDataset *dataset, const RkChunkSpan *chunk, int64_t *values, GError **error)
+{
+    return dataset->path_source.read
+               ? dataset->path_source.read(dataset, chunk, values, error)
+               : rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
+                         "this report cannot show `critical` under -mpi: leave out one of the two");
 }
 
 void rk_dataset_fetch(const RkDataset *dataset, const RkRecording *recording)
@@ -450,6 +472,10 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
         return has_time && has_thread;
     case RK_SOURCE_REGION_TIME:
         return rk_recording_has_tag(recording, rk_schema_find("REGION_ID"));
+    case RK_SOURCE_WAKER_TID ... RK_SOURCE_WAKER_PROCESS_NAME:
+        return rk_recording_has_column(recording, type, "WAKER");
+    case RK_SOURCE_PATH:
+        return has_time && has_thread && recording->files[RK_PACKET_WAKEUP].columns;
     case RK_SOURCE_COLUMN:
         if (rk_recording_has_tag(recording, property) ||
             (rk_recording_has_interval(recording, property) && has_time && has_thread))

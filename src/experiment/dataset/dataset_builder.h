@@ -102,6 +102,9 @@ bool rk_recording_has_property(const RkRecording *recording, RkPacketType type, 
 // Appends to an array of RkChunkSpan, or lengthens its last span if the two are neighbours and small.
 void rk_spans_append(GArray *spans, const RkChunkSpan *span);
 
+// A property that users do not have: the packet's thread, as its recording numbers them.
+extern const RkProperty rk_thread_index;
+
 // The recording's thread for each packet that was last read, or NULL if no property needed it.
 const int64_t *rk_cursor_threads(const RkCursor *cursor);
 
@@ -146,6 +149,17 @@ typedef struct {
 RkLeader *rk_dataset_leader(const RkDataset *dataset);
 void rk_dataset_set_leader(RkDataset *dataset, RkLeader *leader, RkLeaderCalls calls);
 void rk_dataset_fetch(const RkDataset *dataset, const RkRecording *recording);
+
+// Where cursors get PATHTIME (latency/path_cache.h). Threads may call `read` at the same time.
+typedef struct {
+    void *data;
+    bool (*read)(const RkDataset *dataset, const RkChunkSpan *chunk, int64_t *values, GError **error);
+    void (*free)(void *data);
+} RkPathSource;
+
+const RkPathSource *rk_dataset_path_source(const RkDataset *dataset);
+void rk_dataset_set_path_source(RkDataset *dataset, RkPathSource source);
+bool rk_dataset_read_path_times(const RkDataset *dataset, const RkChunkSpan *chunk, int64_t *values, GError **error);
 
 // The rest is for `rk_dataset_open`.
 RkDataset *rk_dataset_new(RkSearch *search);

@@ -24,6 +24,16 @@ typedef enum {
     RK_SOURCE_RANK,
     RK_SOURCE_GROUP,
 
+    RK_SOURCE_THREAD_INDEX,
+
+    // Looked up by the column WAKER.
+    RK_SOURCE_WAKER_TID,
+    RK_SOURCE_WAKER_THREAD_NAME,
+    RK_SOURCE_WAKER_PID,
+    RK_SOURCE_WAKER_PROCESS_NAME,
+
+    RK_SOURCE_PATH, // worked out from all of the experiment's wake-ups
+
     // Worked out from the packet's time.
     RK_SOURCE_TIME,
     RK_SOURCE_PROCESS_TIME,

@@ -110,6 +110,7 @@ enum {
 
 // clang-format off
 #define DERIVED(name, kind, source, help) {name, ALL, RK_VALUE_##kind, NULL, help, RK_SOURCE_##source}
+#define OF_WAKER(name, kind, source, help) {name, WAKEUP, RK_VALUE_##kind, NULL, help, RK_SOURCE_WAKER_##source}
 #define STORED(name, types, kind, help) {name, types, RK_VALUE_##kind, NULL, help, RK_SOURCE_COLUMN}
 #define CODED(name, types, codes, help) {name, types, RK_VALUE_NUMBER, codes, help, RK_SOURCE_COLUMN}
 #define LEVEL(property, name, heading, kind, help) STORED(#property, SNAPSHOT, kind, help "; -1 if missing"),
@@ -156,6 +157,9 @@ static const RkProperty properties[] = {
     STORED("TICK_USEC", CLOCK, MICROSECONDS, "The period of the profiling clock"),
     STORED("NTICK_USEC", CLOCK, MICROSECONDS, "Time that the packet stands for"),
     STORED("MEASURED", CLOCK, NUMBER, "1 if the span's start and end were timed, 0 if it is a sample's share"),
+    STORED("SEENLAG", CLOCK, NANOSECONDS, "Time from the taking of the sample to the end of its span; 0 if unknown"),
+    {"PATHTIME", CLOCK, RK_VALUE_NANOSECONDS, NULL, "Time on the critical path that the packet stands for",
+     RK_SOURCE_PATH},
     STORED("CONTENDED", CLOCK | SYNC, NUMBER, "1 if the thread waits for a lock's holder, 0 if it waits to be woken"),
     STORED("SYSCALL", CLOCK | IO, NUMBER, "Number of the system call that is made or blocked in, or -1"),
     CODED("OMPSTATE", CLOCK, openmp_states, "State of the thread in the OpenMP runtime"),
@@ -216,6 +220,10 @@ static const RkProperty properties[] = {
     CODED("WAKECAUSE", WAKEUP, wake_causes, "What ended the wait"),
     STORED("WAKEOBJ", WAKEUP, NUMBER, "Address of the lock or futex in the waiter, or a number for the pipe or socket"),
     STORED("WAKER", WAKEUP, NUMBER, "The thread that ended the wait, by its number in the recording; or -1"),
+    OF_WAKER("WAKERTID", NUMBER, TID, "That thread's TID, or 0"),
+    OF_WAKER("WAKERNAME", TEXT, THREAD_NAME, "That thread's THRNAME"),
+    OF_WAKER("WAKERPID", NUMBER, PID, "That thread's PID, or 0"),
+    OF_WAKER("WAKERPROC", TEXT, PROCESS_NAME, "That thread's PROCNAME"),
     STORED("WAKERSTACK", WAKEUP, STACK, "Call stack with which that thread ended the wait"),
     STORED("WAKELAG", WAKEUP, NANOSECONDS, "Time from that thread's call to the end of the wait"),
 
@@ -223,6 +231,7 @@ static const RkProperty properties[] = {
     STORED("MPICALL", MPI, TEXT, "Name of the MPI function"),
     STORED("MPICALLS", MPI, NUMBER, "1, or 0 for a further transfer of the same call, as MPI_Sendrecv makes"),
     STORED("MPIPEER", MPI, NUMBER, "Rank in MPI_COMM_WORLD of the other end, or of a collective's root; or -1"),
+    STORED("MPIARRIVAL", MPI, NANOSECONDS, "With -w on, time from a non-blocking receive to its completion; else 0"),
     STORED("MPIBYTES", MPI, BYTES, "Bytes sent and received"),
     STORED("MPISENT", MPI, BYTES, "Bytes sent"),
     STORED("MPIRECEIVED", MPI, BYTES, "Bytes received"),
@@ -274,6 +283,8 @@ static const struct {
     {"MSTATE.KERNEL_CPU",
      "it needs samples of the kernel, as root gets with `collect -P`; a program's time there is also in `system`"},
     {"TICK_USEC", "it takes the clock data of this version of `collect`"},
+    {"SEENLAG", RECORD_WITH("-w on")},
+    {"PATHTIME", RECORD_WITH("-w on")},
     {"DATAOBJ", RECORD_WITH("-h page-faults")},
     {"OMPSTATE", RECORD_WITH("--openmp") ", from a program that opens a parallel region"},
     {"OMPSTATE.OMP_RDUC",

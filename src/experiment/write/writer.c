@@ -39,6 +39,7 @@ struct RkWriter {
     GArray *stack_rows;                    // of RkStack
     size_t stack_columns[RK_PACKET_TYPES]; // the place of STACKID, plus 1; or 0
     bool has_runtime[RK_RUNTIMES];
+    bool keeps_sample_times;
     GArray *code_sites;
     RkLastJob last_job;
     GError *failure;
@@ -203,14 +204,22 @@ void rk_writer_declare_runtime(RkWriter *writer, RkRuntime runtime)
     rk_writer_add_feature(writer, runtime_properties[runtime]);
 }
 
+void rk_writer_declare_sample_times(RkWriter *writer)
+{
+    g_assert(!writer->packets[RK_PACKET_CLOCK]);
+    writer->keeps_sample_times = true;
+}
+
 static void declare_clock_packets(RkWriter *writer)
 {
-    const RkProperty *properties[PLAIN_CLOCK_COLUMNS + RK_RUNTIMES] = {
+    const RkProperty *properties[PLAIN_CLOCK_COLUMNS + 1 + RK_RUNTIMES] = {
         rk_schema_find("STACKID"),   rk_schema_find("MSTATE"),   rk_schema_find("NTICK_USEC"),
         rk_schema_find("CONTENDED"), rk_schema_find("NTICK"),    rk_schema_find("CPUID"),
         rk_schema_find("SYSCALL"),   rk_schema_find("MEASURED"), rk_schema_find("TICK_USEC"),
     };
     size_t count = PLAIN_CLOCK_COLUMNS;
+    if (writer->keeps_sample_times)
+        properties[count++] = rk_schema_find("SEENLAG");
     for (size_t i = 0; i < RK_RUNTIMES; i++)
         if (writer->has_runtime[i])
             properties[count++] = rk_schema_find(runtime_properties[i]);
@@ -221,10 +230,13 @@ void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet)
 {
     if (!writer->packets[RK_PACKET_CLOCK])
         declare_clock_packets(writer);
-    int64_t values[PLAIN_CLOCK_COLUMNS + RK_RUNTIMES] = {
+    int64_t values[PLAIN_CLOCK_COLUMNS + 1 + RK_RUNTIMES] = {
         packet->stack, packet->state,   packet->microseconds, packet->contended,        packet->ticks,
         packet->cpu,   packet->syscall, packet->measured,     packet->tick_microseconds};
-    for (size_t i = 0, count = PLAIN_CLOCK_COLUMNS; i < RK_RUNTIMES; i++)
+    size_t count = PLAIN_CLOCK_COLUMNS;
+    if (writer->keeps_sample_times)
+        values[count++] = packet->seen && !packet->measured ? packet->time - packet->seen ?: 1 : 0;
+    for (size_t i = 0; i < RK_RUNTIMES; i++)
         if (writer->has_runtime[i])
             values[count++] = packet->runtime_states[i];
     rk_writer_add_tagged(writer, RK_PACKET_CLOCK, packet->time, packet->thread, values, packet->stack, packet->tags);

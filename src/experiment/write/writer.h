@@ -94,11 +94,15 @@ typedef struct {
     bool measured; // its start and end were timed; otherwise it is a sample's share of a total
     int64_t tick_microseconds;
     const int64_t *tags; // a value for each RkTag; NULL for zeros
+    int64_t seen;        // when its sample was taken; 0 if that is not known
 } RkClockPacket;
 
 // Has clock packets keep their state in that runtime, and adds its property as a feature. Call before the feature
 // "clock" is added.
 void rk_writer_declare_runtime(RkWriter *writer, RkRuntime runtime);
+
+// Has them keep `seen`, as SEENLAG, which the critical path needs. Call it as early.
+void rk_writer_declare_sample_times(RkWriter *writer);
 
 void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet);
 

@@ -1,5 +1,6 @@
 // Expressions over metrics: what their names and calls mean.
 #include "experiment/dataset/gaps.h"
+#include "experiment/latency/path_cache.h"
 #include "expr/program.h"
 #include "metrics/define/binding.h"
 #include "metrics/packets/spans.h"
@@ -177,12 +178,17 @@ static bool compile_run_fact(RkFormulaScope *scope, const RkNode *node, RkOperan
     }
     RkRunSummary summary = rk_dataset_summary(scope->metrics->dataset);
     bool has_java = rk_dataset_has_feature(scope->metrics->dataset, RK_COLLECTIONS_FEATURE);
+    double predicted = NAN;
+    if (names_fact(node, "predicted") && rk_dataset_has_feature(scope->metrics->dataset, "wakeup") &&
+        !rk_path_cache_predict(scope->metrics->dataset, &predicted, error))
+        return false;
     const struct {
         const char *name;
         double value;
         const char *advice;
     } facts[] = {
         {"duration", summary.duration, "this format does not keep it; an experiment of `collect` does"},
+        {"predicted", predicted, "record every run with `collect -w on`"},
         {"exitstatus", summary.exit_status, "only a run whose end `collect` saw has it"},
         {"lost", summary.lost, "this format does not keep it; an experiment of `collect` does"},
         {"gcduration", has_java ? summary.gc_duration : NAN,
@@ -197,8 +203,9 @@ static bool compile_run_fact(RkFormulaScope *scope, const RkNode *node, RkOperan
         *traits = (RkTraits){.shape = RK_SHAPE_OVERALL, .has_duration = names_fact(node, "duration")};
         return true;
     }
-    return rk_node_fail(node, error,
-                        "`run` takes \"duration\", \"elapsed\", \"exitstatus\", \"lost\" or \"gcduration\"");
+    return rk_node_fail(
+        node, error,
+        "`run` takes \"duration\", \"elapsed\", \"predicted\", \"exitstatus\", \"lost\" or \"gcduration\"");
 }
 
 static bool compile_function_fact(RkFormulaScope *scope, const RkNode *node, RkOperand *result, RkTraits *traits,

@@ -49,16 +49,29 @@ static RkRef share_of(RkGraph *graph, RkOperation operation, const RkRef *shares
     return rk_graph_add(graph, operation);
 }
 
+// A piece has as great a part of the span's PATHTIME as of its length.
+static RkRef share_of_path(RkGraph *graph, RkRef path_time, RkRef piece, RkRef length)
+{
+    RkRef part = rk_graph_binary(graph, RK_OP_REAL_DIVIDE, rk_graph_unary(graph, RK_OP_TO_REAL, piece),
+                                 rk_graph_unary(graph, RK_OP_TO_REAL, length));
+    RkRef share = rk_graph_binary(graph, RK_OP_REAL_MULTIPLY, rk_graph_unary(graph, RK_OP_TO_REAL, path_time), part);
+    return rk_graph_select(graph, rk_graph_binary(graph, RK_OP_EQUAL, piece, length), path_time,
+                           rk_graph_unary(graph, RK_OP_TO_INTEGER, share));
+}
+
 bool rk_spans_share(RkPackets *packets, RkRef value, RkRef *share)
 {
     RkGraph *graph = packets->graphs[RK_PACKET_CLOCK];
     RkRef length = rk_packets_column(packets, RK_PACKET_CLOCK, "NTICK_USEC");
     RkRef piece = rk_graph_column(graph, rk_piece_column(packets->dataset), RK_TYPE_Integer);
+    RkRef path_time = rk_packets_column(packets, RK_PACKET_CLOCK, "PATHTIME");
     g_autofree RkRef *shares = g_new0(RkRef, rk_graph_size(graph));
     g_autoptr(GArray) nodes = rk_graph_schedule(graph, &value, 1);
     for (size_t i = 0; i < nodes->len; i++) {
         RkRef node = g_array_index(nodes, RkRef, i);
-        shares[node] = node == length ? piece : share_of(graph, *rk_graph_operation(graph, node), shares);
+        shares[node] = node == length      ? piece
+                       : node == path_time ? share_of_path(graph, node, piece, length)
+                                           : share_of(graph, *rk_graph_operation(graph, node), shares);
     }
     *share = shares[value] ?: value;
     return shares[value] != 0;

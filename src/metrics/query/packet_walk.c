@@ -17,13 +17,27 @@ static size_t list_kept(RkChunkIterator *chunks, uint32_t *kept)
     return kept_count;
 }
 
-// The column that a property has for pieces which stand as packets, or NULL if it is the cutter's. `ends` are the
-// pieces' TSTAMP.
-static int64_t *column_of_pieces(const RkProperty *property, const RkPieces *pieces, const int64_t *ends)
+// A walk that cuts spans reads these after the caller's properties.
+enum { ENDS, WHOLE_LENGTHS };
+
+static int64_t *share_out(const RkPieces *pieces, const int64_t *values, const int64_t *lengths)
 {
+    int64_t *shares = g_new(int64_t, pieces->count);
+    for (size_t i = 0; i < pieces->count; i++)
+        shares[i] = lengths[i] > 0 ? (int64_t)((__int128)values[i] * pieces->microseconds[i] / lengths[i]) : 0;
+    return shares;
+}
+
+// The column that a property has for pieces which stand as packets, or NULL if it is the cutter's.
+static int64_t *column_of_pieces(const RkPacketWalk *walk, size_t column, const RkPieces *pieces)
+{
+    const RkProperty *property = walk->properties[column];
+    const int64_t *ends = pieces->columns[walk->property_count + ENDS];
     bool is_start = g_str_equal(property->name, "TSTAMP_LO");
     if (g_str_equal(property->name, "NTICK_USEC"))
         return g_memdup2(pieces->microseconds, pieces->count * sizeof(int64_t));
+    if (g_str_equal(property->name, "PATHTIME"))
+        return share_out(pieces, pieces->columns[column], pieces->columns[walk->property_count + WHOLE_LENGTHS]);
     if (g_str_equal(property->name, "NTICK") && pieces->packets)
         return g_new0(int64_t, pieces->count);
     if (!is_start && !g_str_equal(property->name, "TSTAMP_HI"))
@@ -42,7 +56,7 @@ static bool visit_pieces(RkChunkIterator *chunks, const RkPacketWalk *walk, GErr
     g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
     const int64_t *ends = chunks->queue->cuts && pieces->microseconds ? pieces->columns[walk->property_count] : NULL;
     for (size_t i = 0; i < walk->property_count; i++) {
-        int64_t *own = ends && pieces->columns[i] ? column_of_pieces(walk->properties[i], pieces, ends) : NULL;
+        int64_t *own = ends && pieces->columns[i] ? column_of_pieces(walk, i, pieces) : NULL;
         g_ptr_array_add(made, own);
         columns[i] = own ?: pieces->columns[i];
     }
@@ -55,8 +69,10 @@ static bool walk_chunks(const RkScan *scan, const GArray *cuts, const RkPacketWa
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
     for (size_t i = 0; i < walk->property_count; i++)
         g_ptr_array_add(properties, (void *)walk->properties[i]);
-    if (cuts)
+    if (cuts) {
         g_ptr_array_add(properties, (void *)rk_dataset_find_property(scan->dataset, "TSTAMP"));
+        g_ptr_array_add(properties, (void *)rk_dataset_find_property(scan->dataset, "NTICK_USEC"));
+    }
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(size_t));
     for (size_t chunk = 0; chunk < rk_dataset_chunk_count(scan->dataset, walk->type); chunk++)
         g_array_append_val(all, chunk);

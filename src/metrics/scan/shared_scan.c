@@ -179,15 +179,30 @@ static Result run(const RkScan *scan, bool *seen, const RkCluster *team)
     return result;
 }
 
+// Only the leader can work out PATHTIME, so it reads every chunk itself for a scan that needs it. Otherwise NULL.
+static GArray *list_unshared_chunks(const RkScan *scan)
+{
+    const RkProperty *first = rk_dataset_properties(scan->dataset, &(size_t){0});
+    if (!scan->columns[rk_dataset_find_property(scan->dataset, "PATHTIME") - first])
+        return NULL;
+    GArray *chunks = g_array_new(false, false, sizeof(size_t));
+    for (size_t chunk = 0; chunk < rk_dataset_chunk_count(scan->dataset, scan->plan->type); chunk++)
+        g_array_append_val(chunks, chunk);
+    return chunks;
+}
+
 GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error)
 {
+    g_autoptr(GArray) unshared = list_unshared_chunks(scan);
+    RkScan own = *scan;
+    own.chunks = scan->chunks ?: unshared;
     g_autoptr(RkMessage) request = rk_request_new(RK_REQUEST_SCAN);
-    const RkCluster *team = rk_dataset_begin_request(scan->dataset, request);
+    const RkCluster *team = unshared ? NULL : rk_dataset_begin_request(scan->dataset, request);
     if (team) {
         rk_scan_put(scan, request);
         rk_cluster_pass_down(team, request);
     }
-    g_auto(Result) result = run(scan, seen, team);
+    g_auto(Result) result = run(&own, seen, team);
     if (result.error) {
         g_propagate_error(error, g_steal_pointer(&result.error));
         return NULL;

@@ -14,6 +14,7 @@
 #include "report/commands/settings/settings.h"
 #include "report/compare/comparison.h"
 #include "report/session/index_objects.h"
+#include "report/session/latency.h"
 #include "report/session/selections.h"
 #include "report/views/views.h"
 
@@ -89,6 +90,12 @@ static const RkCommand commands[] = {
      .view = rk_view_regions},
     {"stalls", NULL, RK_COMMAND_REPORT, OURS, "the longest times that threads were away from their idle waits",
      .view = rk_view_stalls},
+    {"critical", NULL, RK_COMMAND_REPORT, OURS, "the chain of work and waits that decided the wall time",
+     .view = rk_view_critical},
+    {"waits", NULL, RK_COMMAND_REPORT, OURS, "who waits for whom, and what the other did meanwhile",
+     .view = rk_view_waits},
+    {"gains", NULL, RK_COMMAND_REPORT, OURS, "the wall time that speeding up each function would save",
+     .view = rk_view_gains},
     {"locks", NULL, RK_COMMAND_REPORT, OURS, "the locks that threads waited for, and who held them",
      .view = rk_view_locks},
     {"deadlocks", NULL, RK_COMMAND_REPORT, GPROFNGS, "actual and potential deadlocks, with their stacks",
@@ -156,6 +163,10 @@ static const RkCommand commands[] = {
      .set = rk_select_samples},
     {"en_desc", "on|off|=REGEX", RK_COMMAND_SETTING, GPROFNGS | RK_IN_RC, "which descendant processes count",
      .set = rk_select_descendants},
+    {"whatif", "FUNCTION FACTOR", RK_COMMAND_SETTING, OURS, "`predicted` supposes that its time is multiplied so",
+     .set_with = rk_set_whatif},
+    {"path_of", "EXPR", RK_COMMAND_SETTING, OURS, "`critical` explains the regions that pass EXPR",
+     .set = rk_set_path_of},
     {"outfile", "FILE", RK_COMMAND_SETTING, GPROFNGS, "write later reports to FILE; - is standard output",
      .set = rk_set_output_file},
     {"appendfile", "FILE", RK_COMMAND_SETTING, GPROFNGS, "add them to its end", .set = rk_set_append_file},

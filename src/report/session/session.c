@@ -7,6 +7,7 @@
 #include "report/base/error.h"
 #include "report/base/interrupt.h"
 #include "report/render/text.h"
+#include "report/session/latency.h"
 
 enum { ROWS_ON_A_TERMINAL = 30, STACKS_ON_A_TERMINAL = 10, HOT_PERCENT = 75 };
 #define TREE_THRESHOLD 0.005
@@ -43,6 +44,7 @@ RkSession *rk_session_new(void)
         .index_objects = g_ptr_array_new_with_free_func(g_free),
         .default_metrics = new_defaults(),
         .default_sorts = new_defaults(),
+        .whatifs = g_array_new(FALSE, FALSE, sizeof(RkWhatIf)),
         .hiding = rk_hiding_new(),
         .fragment = g_ptr_array_new(),
         .search = rk_search_new(),
@@ -74,6 +76,7 @@ void rk_session_free(RkSession *session)
     rk_search_free(session->search);
     rk_definitions_free(session->definitions);
     rk_output_free(session->output);
+    g_array_unref(session->whatifs);
     rk_hiding_free(session->hiding);
     g_ptr_array_unref(session->fragment);
     g_ptr_array_unref(session->paths);
@@ -146,7 +149,7 @@ const RkDataset *rk_session_dataset(RkSession *session, GError **error)
     g_autofree const char **paths = g_new0(const char *, session->paths->len + 1);
     memcpy(paths, session->paths->pdata, session->paths->len * sizeof *paths);
     session->dataset = rk_dataset_open_shared(paths, session->search, session->team, error);
-    if (session->dataset && !rk_session_apply_conditions(session, error))
+    if (session->dataset && !(rk_session_apply_conditions(session, error) && rk_latency_apply(session, error)))
         rk_session_close(session);
     return session->dataset;
 }
@@ -289,6 +292,7 @@ void rk_session_say_error(const RkSession *session, const GError *error)
 void rk_session_report(RkSession *session, RkReport *report)
 {
     rk_session_note_damage(session);
+    rk_latency_warn_of_breaks(session);
     const char *const *warning = session->dataset ? rk_dataset_warnings(session->dataset) : NULL;
     for (; warning && *warning; warning++)
         g_ptr_array_add(report->warnings, g_strdup(*warning));

@@ -58,6 +58,7 @@ typedef struct {
     RkCondition conditions[RK_CONDITIONS];
     char *filter_text; // of them all
     RkFilter *filter;
+    GArray *whatifs; // of RkWhatIf (latency.h)
     RkHiding *hiding;
     GPtrArray *fragment;      // of GStrv: a function's name, and perhaps its number
     RkComparison *comparison; // while a view runs under those settings; or NULL

@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     const char *metric_list; // interned; NULL for the default
+    const char *path_of;     // interned; NULL for the run
     const char *sort;        // interned; NULL for the list's first metric
     bool sort_by_default;    // `dsort` applies
     int64_t limit;           // 0 for none, -1 if it was not set

@@ -58,6 +58,10 @@ RkReport *rk_view_locks(RkSession *session, const char *argument, GError **error
 RkReport *rk_view_races(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_deadlocks(RkSession *session, const char *argument, GError **error);
 
+RkReport *rk_view_critical(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_waits(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_gains(RkSession *session, const char *argument, GError **error);
+
 // Notes a failure in the session.
 RkReport *rk_view_check(RkSession *session, const char *condition, GError **error);
 

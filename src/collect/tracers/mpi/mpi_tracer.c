@@ -6,10 +6,10 @@
 
 #include <inttypes.h>
 
-enum { STACKID, MPITYPE, MPICALL, MPICALLS, MPIPEER, MPIBYTES, MPISENT, MPIRECEIVED, EVT_TIME, COLUMNS };
+enum { STACKID, MPITYPE, MPICALL, MPICALLS, MPIPEER, MPIBYTES, MPISENT, MPIRECEIVED, EVT_TIME, MPIARRIVAL, COLUMNS };
 
 static const char *const column_names[COLUMNS + 1] = {"STACKID",  "MPITYPE", "MPICALL",     "MPICALLS", "MPIPEER",
-                                                      "MPIBYTES", "MPISENT", "MPIRECEIVED", "EVT_TIME"};
+                                                      "MPIBYTES", "MPISENT", "MPIRECEIVED", "EVT_TIME", "MPIARRIVAL"};
 
 #define NAME(name, pattern, roles) "MPI_" #name,
 static const char *const call_names[RK_MPI_CALL_COUNT] = {RK_MPI_CALLS(NAME)};
@@ -29,6 +29,7 @@ typedef struct {
     RkMpiRecord record;
     uint32_t thread;
     uint32_t stack;
+    int64_t arrival; // of a non-blocking receive, from its call's end
 } Transfer;
 
 static void *create(const RkTracerContext *context)
@@ -67,9 +68,16 @@ static void write_transfer(Tracer *tracer, const Transfer *transfer)
     uint32_t *name = &tracer->texts[record->call];
     *name = *name ?: rk_writer_text(tracer->writer, call_names[record->call]);
     const int64_t values[COLUMNS] = {
-        [STACKID] = transfer->stack,   [MPITYPE] = record->type,         [MPICALL] = *name,
-        [MPICALLS] = record->is_first, [MPIPEER] = record->peer,         [MPIBYTES] = record->sent + record->received,
-        [MPISENT] = record->sent,      [MPIRECEIVED] = record->received, [EVT_TIME] = record->duration,
+        [STACKID] = transfer->stack,
+        [MPITYPE] = record->type,
+        [MPICALL] = *name,
+        [MPICALLS] = record->is_first,
+        [MPIPEER] = record->peer,
+        [MPIBYTES] = record->sent + record->received,
+        [MPISENT] = record->sent,
+        [MPIRECEIVED] = record->received,
+        [EVT_TIME] = record->duration,
+        [MPIARRIVAL] = transfer->arrival,
     };
     rk_tagger_add_packet(tracer->context->tagger, RK_PACKET_MPI, record->header.time, transfer->thread, values);
 }
@@ -82,7 +90,7 @@ static GHashTable *posted_receives(RkTracedProcess *process)
 
 static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkMpiRecord *record)
 {
-    Transfer transfer = {*record, event->thread, stack_of_caller(tracer, event)};
+    Transfer transfer = {*record, event->thread, stack_of_caller(tracer, event), 0};
     if (record->call == RK_MPI_CALL_Comm_spawn || record->call == RK_MPI_CALL_Comm_spawn_multiple)
         rk_mark_partial(tracer->context, event->process, ~0U,
                         "the processes that MPI_Comm_spawn starts are not recorded");
@@ -101,6 +109,9 @@ static void read_arrival(Tracer *tracer, RkTracedProcess *process, const RkMpiRe
     // MPICH leaves the status of these empty.
     if (!record->received && g_str_has_prefix(call_names[transfer->record.call], "MPI_Isendrecv"))
         rk_mark_partial(tracer->context, process, RK_TRACE_MPI, "its MPI did not tell what MPI_Isendrecv received");
+    // Only the critical path needs it, and a column of zeros takes no room.
+    if (tracer->context->options->trace.kinds & RK_TRACE_WAKEUP)
+        transfer->arrival = MAX(record->header.time - transfer->record.header.time, 1);
     transfer->record.peer = record->peer;
     transfer->record.received = record->received;
     write_transfer(tracer, transfer);

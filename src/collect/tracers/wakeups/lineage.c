@@ -1,6 +1,6 @@
 #include "collect/tracers/wakeups/lineage.h"
 
-enum { MOST_FORKS = 4096 };
+enum { MOST_FORKS = 4096, BIRTH_ERROR_NS = 10000000 };
 
 static RkWaitObject *of_process(RkWaitObjects *objects, RkWakeType type, pid_t pid)
 {
@@ -29,6 +29,10 @@ RkWake rk_lineage_start(RkWaitObjects *objects, RkProcess *process, RkWakeType *
     *type = wake.time ? RK_WAKE_EXEC : RK_WAKE_FORK;
     RkWaitObject *forks = of_process(objects, RK_WAKE_FORK, process->parent_pid);
     RkWake *fork = wake.time ? NULL : rk_wakes_last_before(forks, process->birth);
+    // The birth of a child of vfork is worked out from its CPU clock, and may come out a little before the call.
+    if (!fork && !wake.time && (fork = rk_wakes_first_after(forks, process->birth)) &&
+        fork->time - process->birth > BIRTH_ERROR_NS)
+        fork = NULL;
     if (fork) {
         wake = rk_wakes_take_from(forks, fork, 1);
         of_parent_thread(objects, wake.thread)->last.pid = process->pid;

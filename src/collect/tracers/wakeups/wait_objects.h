@@ -19,6 +19,7 @@ typedef struct {
     RkWake last;
     RkWake closed, abandoned; // the last close of a writing end, and of a reading one
     RkWake room;              // the last read
+    RkWake overflow;          // the last read that found more announced than a pipe holds
     GArray *queue;            // of RkWake, from `first` on; or NULL
     size_t first;
     int64_t queued;        // their amounts

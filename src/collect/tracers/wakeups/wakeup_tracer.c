@@ -7,6 +7,9 @@
 
 enum { STACKID, EVT_TIME, WAKETYPE, WAKECAUSE, WAKEOBJ, WAKER, WAKERSTACK, WAKELAG, COLUMNS };
 
+// The capacity of a pipe, unless F_SETPIPE_SZ has changed it.
+enum { PIPE_BYTES = 65536 };
+
 static const char *const column_names[COLUMNS + 1] = {"STACKID", "EVT_TIME", "WAKETYPE",   "WAKECAUSE",
                                                       "WAKEOBJ", "WAKER",    "WAKERSTACK", "WAKELAG"};
 
@@ -81,7 +84,7 @@ static void start_process(Tracer *tracer, RkProcess *process)
     RkTask *first = process->tasks->pdata[0];
     Wait wait = {.thread = rk_task_id(first), .stack = first->origin};
     RkWake wake = rk_lineage_start(tracer->objects, process, &wait.type);
-    write_dependency(tracer, wait, process->birth, wake);
+    write_dependency(tracer, wait, wait.type == RK_WAKE_FORK ? MAX(process->birth, wake.time) : process->birth, wake);
 }
 
 static void settle_thread(void *tracer, RkTask *task)
@@ -180,6 +183,10 @@ static void read_wait(Tracer *tracer, const RkTraceEvent *event, const RkWakeupR
         return;
     }
     RkWaitObject *object = find_object(tracer, event->process, record->scope, record->key);
+    if (record->type == RK_WAKE_PIPE && object->queued > PIPE_BYTES) {
+        object->overflow = own;
+        object->overflow.time = record->start;
+    }
     RkWake wake = rk_pair_wait(object, record);
     if (record->type == RK_WAKE_CONNECT && record->other && wake.other)
         pair_sockets(tracer, record->other, wake.other);
@@ -236,6 +243,13 @@ static void read_written(Tracer *tracer, const RkWakeupRecord *record, Wait wait
     enum { LEAST_FULL_BYTES = 4096 };
     RkWaitObject *object = rk_wait_object(tracer->objects, record->key);
     rk_wakes_take_back(object, wait.thread, record->amount);
+    // A writer that was slow to get a CPU again may find the pipe emptied meanwhile.
+    RkWake overflow = rk_wake_during(object->overflow, record);
+    if (record->has_blocked && !record->error && overflow.time && object->queued < LEAST_FULL_BYTES) {
+        wait.type = RK_WAKE_ROOM;
+        write_wait(tracer, &wait, overflow, RK_CAUSE_UNKNOWN);
+        return;
+    }
     RkWake room = rk_wake_during(record->error == EPIPE ? object->abandoned : object->room, record);
     wait.type = RK_WAKE_ROOM;
     if (record->has_blocked && (object->queued >= LEAST_FULL_BYTES || record->error == EPIPE) && room.time)

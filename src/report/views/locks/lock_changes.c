@@ -3,6 +3,7 @@
 #include "report/compare/measure_cells.h"
 #include "report/session/stack_cells.h"
 #include "report/views/locks/lock_names.h"
+#include "report/views/locks/woken_locks.h"
 
 #include <string.h>
 
@@ -48,6 +49,9 @@ static void add_figures(RkRowSet *rows, RkRowId id, const RkValues *values, size
 
 static GPtrArray *metrics_of(const RkSlice *slice, Role role, GError **error)
 {
+    if (!rk_dataset_has_feature(slice->dataset, rk_schema_packet(RK_PACKET_SYNC)->name))
+        return rk_private_metrics(
+            slice->metrics, (const char *[]){"time = sum(wakeup: EVT_TIME)", "waits = count(wakeup)", NULL}, error);
     static const char *const of_waiters[] = {"sync", "syncn", NULL}, *const of_holders[] = {
                                                                          "syncheld", "waits = count(holder)", NULL};
     return rk_private_metrics(slice->metrics, role == WAITER ? of_waiters : of_holders, error);
@@ -84,11 +88,32 @@ static bool gather(const View *view, const RkSlice *slice, Role role, RkRowSet *
     return true;
 }
 
+// A run that has `sync` packets is compared by those alone.
+static bool gather_wakeups(const View *view, const RkSlice *slice, RkRowSet *rows, GError **error)
+{
+    if (rk_dataset_has_feature(slice->dataset, rk_schema_packet(RK_PACKET_SYNC)->name))
+        return true;
+    g_autoptr(GArray) woken = rk_woken_locks(slice, error);
+    for (size_t i = 0; woken && i < woken->len; i++) {
+        const RkWokenLock *waits = &g_array_index(woken, RkWokenLock, i);
+        RkRowId waiter = {{waits->type, 0, WAITER, g_quark_from_string(rk_stack_name(view->stacks, waits->waiter))}};
+        RkRowId holder = {{waits->type, 0, HOLDER, g_quark_from_string(rk_stack_name(view->stacks, waits->holder))}};
+        const RkRowId ids[] = {total_of(is_idle(&waiter)), lock_of(&waiter), waiter, holder};
+        for (size_t j = 0; j < G_N_ELEMENTS(ids) - !waits->has_holder; j++) {
+            double *sums = rk_row_set_add(rows, &ids[j]);
+            sums[(size_t)TIME * RK_FLAVORS] += waits->time;
+            sums[(size_t)COUNT * RK_FLAVORS] += waits->count;
+        }
+    }
+    return woken != NULL;
+}
+
 // Waits are exact, so their variances stay 0.
 static bool fill(void *view, const RkSlice *slice, G_GNUC_UNUSED const GPtrArray *metrics, RkRowSet *rows,
                  RkReport *report, GError **error)
 {
-    return gather(view, slice, WAITER, rows, report, error) && gather(view, slice, HOLDER, rows, report, error);
+    return gather(view, slice, WAITER, rows, report, error) && gather(view, slice, HOLDER, rows, report, error) &&
+           gather_wakeups(view, slice, rows, error);
 }
 
 // Ordering

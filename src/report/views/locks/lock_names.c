@@ -5,8 +5,10 @@
 
 const char *rk_lock_kind(int64_t type)
 {
-    static const char *const kinds[] = {"mutex", "rwlock", "rwlock", "condition", "semaphore", "barrier", "join"};
-    return (uint64_t)type < G_N_ELEMENTS(kinds) ? kinds[type] : "other";
+    static const char *const kinds[] = {"signal", "semaphore", "futex",     "mutex",   "rwlock",
+                                        "rwlock", "condition", "semaphore", "barrier", "join"};
+    uint64_t index = (uint64_t)type - RK_LOCK_OF_SIGNAL;
+    return index < G_N_ELEMENTS(kinds) ? kinds[index] : "other";
 }
 
 const char *rk_lock_section_title(bool is_idle)

@@ -4,8 +4,11 @@
 #include "experiment/catalog/catalog.h"
 #include "report/render/report.h"
 
-// The codes of STYPE.
+// The codes of STYPE, after those of the locks that only wake-ups show (woken_locks.h).
 enum {
+    RK_LOCK_OF_SIGNAL = -3,
+    RK_LOCK_OF_SEMAPHORE,
+    RK_LOCK_OF_FUTEX,
     RK_LOCK_MUTEX,
     RK_LOCK_READ,
     RK_LOCK_WRITE,
@@ -15,7 +18,7 @@ enum {
     RK_LOCK_JOIN
 };
 
-// "mutex", "rwlock", "condition", "semaphore", "barrier" or "join".
+// "mutex", "rwlock", "condition", "semaphore", "barrier", "join", "futex" or "signal".
 const char *rk_lock_kind(int64_t type);
 
 const char *rk_lock_section_title(bool is_idle);

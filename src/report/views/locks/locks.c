@@ -7,6 +7,7 @@
 #include "report/table/columns.h"
 #include "report/views/locks/lock_changes.h"
 #include "report/views/locks/lock_names.h"
+#include "report/views/locks/woken_locks.h"
 #include "report/views/views.h"
 
 #include <inttypes.h>
@@ -35,6 +36,7 @@ typedef struct {
     RkText program, symbol;
     uint64_t address;
     int64_t type;
+    const char *function; // that waits for it, if it is shared between processes; interned
     GArray *locations[ROLES];
 } Lock;
 
@@ -44,7 +46,8 @@ typedef struct {
     RkStackCells *stacks;
     RkReport *report;
     GHashTable *locks;
-    int width; // of the terminal, or 0
+    GHashTable *woken_functions; // the names of those whose waits the wake-ups account for, while they are gathered
+    int width;                   // of the terminal, or 0
     RkLockSort order;
     bool reversed;
     bool has_many_processes;
@@ -83,7 +86,8 @@ static guint hash_lock(const void *data)
 static gboolean is_same_lock(const void *left, const void *right)
 {
     const Lock *a = left, *b = right;
-    return a->process == b->process && a->address == b->address && a->symbol == b->symbol && a->type == b->type;
+    return a->process == b->process && a->address == b->address && a->symbol == b->symbol && a->type == b->type &&
+           a->function == b->function;
 }
 
 static void free_lock(void *data)
@@ -100,6 +104,18 @@ static void add_figures(Figures *sum, const Figures *more)
                      sum->unfinished + more->unfinished};
 }
 
+static Lock *find_lock(const View *view, const Lock *wanted)
+{
+    Lock *lock = g_hash_table_lookup(view->locks, wanted);
+    if (!lock) {
+        lock = g_memdup2(wanted, sizeof *wanted);
+        for (Role each = WAITER; each < ROLES; each++)
+            lock->locations[each] = g_array_new(FALSE, FALSE, sizeof(Location));
+        g_hash_table_add(view->locks, lock);
+    }
+    return lock;
+}
+
 static void add_group(View *view, const RkValues *values, size_t row, Role role)
 {
     Lock wanted = {.process = rk_values_key(values, row, PROCESS),
@@ -108,15 +124,9 @@ static void add_group(View *view, const RkValues *values, size_t row, Role role)
                    .symbol = rk_values_key(values, row, SYMBOL),
                    .address = rk_values_key(values, row, ADDRESS),
                    .type = rk_values_key(values, row, TYPE)};
-    Lock *lock = g_hash_table_lookup(view->locks, &wanted);
-    if (!lock && role == HOLDER)
+    if (role == HOLDER && !g_hash_table_contains(view->locks, &wanted))
         return;
-    if (!lock) {
-        lock = g_memdup2(&wanted, sizeof wanted);
-        for (Role each = WAITER; each < ROLES; each++)
-            lock->locations[each] = g_array_new(FALSE, FALSE, sizeof(Location));
-        g_hash_table_add(view->locks, lock);
-    }
+    Lock *lock = find_lock(view, &wanted);
     Location location = {{rk_values_get(values, row, 0, RK_EXCLUSIVE), rk_values_get(values, row, 1, RK_EXCLUSIVE),
                           rk_values_get(values, row, 2, RK_EXCLUSIVE),
                           role == WAITER ? rk_values_get(values, row, 3, RK_EXCLUSIVE) : 0},
@@ -146,6 +156,76 @@ static bool gather(View *view, Role role, GError **error)
     return values != NULL;
 }
 
+static void add_location(GArray *locations, Location location)
+{
+    for (size_t i = 0; i < locations->len; i++) {
+        if (g_array_index(locations, Location, i).stack == location.stack) {
+            add_figures(&g_array_index(locations, Location, i).figures, &location.figures);
+            return;
+        }
+    }
+    g_array_append_val(locations, location);
+}
+
+// The `sync` packets of a futex that is known as a lock, with its name, say more than its wake-ups.
+static GHashTable *list_contended_functions(const View *view)
+{
+    GHashTable *functions = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GList) locks = g_hash_table_get_keys(view->locks);
+    for (const GList *link = locks; link; link = link->next) {
+        const Lock *lock = link->data;
+        for (size_t i = 0; lock->type <= RK_LOCK_WRITE && i < lock->locations[WAITER]->len; i++)
+            g_hash_table_add(functions, (char *)rk_stack_name(
+                                            view->stacks, g_array_index(lock->locations[WAITER], Location, i).stack));
+    }
+    return functions;
+}
+
+// What wake-ups show to be a lock is not idle waiting as well.
+static gboolean is_now_contention(void *key, G_GNUC_UNUSED void *value, void *data)
+{
+    const Lock *lock = key;
+    const View *view = data;
+    bool is_known = lock->type == RK_LOCK_SEMAPHORE || lock->type == RK_LOCK_CONDITION;
+    for (size_t i = 0; is_known && i < lock->locations[WAITER]->len; i++)
+        is_known = g_hash_table_contains(
+            view->woken_functions,
+            rk_stack_name(view->stacks, g_array_index(lock->locations[WAITER], Location, i).stack));
+    return is_known;
+}
+
+static bool gather_wakeups(View *view, bool has_sync, GError **error)
+{
+    RkSlice whole = rk_session_slice(view->session);
+    g_autoptr(GArray) woken = rk_woken_locks(&whole, error);
+    g_autoptr(GHashTable) known = list_contended_functions(view);
+    g_autoptr(GHashTable) functions = view->woken_functions = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; woken && i < woken->len; i++) {
+        const RkWokenLock *waits = &g_array_index(woken, RkWokenLock, i);
+        const char *function = g_intern_string(rk_stack_name(view->stacks, waits->waiter));
+        if (waits->type == RK_LOCK_OF_FUTEX && g_hash_table_contains(known, function))
+            continue;
+        Lock *lock = find_lock(view, &(Lock){.process = waits->process,
+                                             waits->pid,
+                                             waits->program,
+                                             .address = waits->address,
+                                             waits->type,
+                                             waits->process ? NULL : function});
+        Figures figures = {waits->time, waits->count, waits->longest, 0};
+        add_figures(&lock->figures, &figures);
+        add_location(lock->locations[WAITER], (Location){figures, waits->waiter});
+        if (waits->has_holder)
+            add_location(lock->locations[HOLDER], (Location){figures, waits->holder});
+        g_hash_table_add(functions, (char *)function);
+        view->has_many_processes |= waits->process != g_array_index(woken, RkWokenLock, 0).process;
+    }
+    if (has_sync)
+        g_hash_table_foreach_remove(view->locks, is_now_contention, view);
+    view->woken_functions = NULL;
+    rk_session_note_settings(view->session, (const char *[]){NULL}, view->report);
+    return woken != NULL;
+}
+
 // Rows
 
 static int compare_locations(const void *left, const void *right)
@@ -156,6 +236,8 @@ static int compare_locations(const void *left, const void *right)
 
 static char *name_of(const View *view, const Lock *lock)
 {
+    if (lock->function)
+        return g_strdup_printf("<shared, in %s>", lock->function);
     return lock->type == RK_LOCK_JOIN ? g_strdup("<threads>")
                                       : rk_lock_name(view->catalog, lock->symbol, lock->address);
 }
@@ -275,7 +357,7 @@ static void add_lock(const View *view, const Lock *lock)
 {
     g_autofree char *name = name_of(view, lock);
     g_autoptr(GString) text = g_string_new(name);
-    if (view->has_many_processes)
+    if (view->has_many_processes && lock->process)
         g_string_append_printf(text, " [%s, pid %" PRId64 "]", rk_catalog_text(view->catalog, lock->program),
                                lock->pid);
     add_row(view, (Row){"lock", name, text->str, lock, NULL, &lock->figures});
@@ -341,7 +423,11 @@ static bool follow_settings(View *view, GError **error)
 RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
     g_autoptr(RkReport) report = rk_report_new("locks");
-    if (!rk_session_require(session, RK_PACKET_SYNC, report, error) || !rk_session_metrics(session, error))
+    if (!rk_session_metrics(session, error))
+        return NULL;
+    bool has_sync = rk_dataset_has_feature(session->dataset, rk_schema_packet(RK_PACKET_SYNC)->name);
+    bool has_wakeups = rk_dataset_has_feature(session->dataset, rk_schema_packet(RK_PACKET_WAKEUP)->name);
+    if (!has_wakeups && !rk_session_require(session, RK_PACKET_SYNC, report, error))
         return NULL;
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     g_autoptr(GHashTable) locks = g_hash_table_new_full(hash_lock, is_same_lock, free_lock, NULL);
@@ -353,7 +439,8 @@ RkReport *rk_view_locks(RkSession *session, G_GNUC_UNUSED const char *argument, 
         return NULL;
     if (session->comparison)
         return rk_lock_changes_add(session, report, view.order, view.reversed, error) ? g_steal_pointer(&report) : NULL;
-    if (!gather(&view, WAITER, error) || (has_holders && !gather(&view, HOLDER, error)))
+    if ((has_sync && !gather(&view, WAITER, error)) || (has_holders && !gather(&view, HOLDER, error)) ||
+        (has_wakeups && !gather_wakeups(&view, has_sync, error)))
         return NULL;
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     g_autoptr(GList) sorted = g_list_sort_with_data(g_hash_table_get_keys(locks), compare_locks, &view);

@@ -42,6 +42,23 @@ static void add_offers(const RkSummary *summary)
         rk_findings_add(summary->report, &(RkFinding){"unrecorded", .title = "Not recorded", .detail = text->str});
 }
 
+// Between processes, waits for a child, a pipe or a socket count as sleep.
+static void offer_wakeups(const RkSummary *summary)
+{
+    const RkDataset *dataset = summary->session->dataset;
+    const RkExperiment *experiment = rk_dataset_experiments(dataset, &(size_t){0});
+    double total = 0, waiting = rk_summary_total(summary, "mutexwait") + rk_summary_total(summary, "condwait");
+    for (size_t i = 0; i < RK_SUMMARY_STATES; i++)
+        total += rk_summary_total(summary, rk_summary_states[i].metric);
+    if (g_strcmp0(rk_experiment_fact(experiment, "processes"), "1") > 0)
+        waiting += rk_summary_total(summary, "sleep");
+    if (waiting > total / 2 && g_strcmp0(rk_experiment_fact(experiment, "threads"), "1") > 0 &&
+        !was_asked_for(dataset, RK_PACKET_WAKEUP))
+        rk_findings_add(summary->report,
+                        &(RkFinding){"advice", .name = "wakeup", .title = "Threads mostly wait",
+                                     .detail = "collect -w on tells who held up whom, and what decided the wall time"});
+}
+
 static bool is_alike(const RkCoverage *a, const RkCoverage *b)
 {
     return g_strcmp0(a->missing, b->missing) == 0 && a->is_empty == b->is_empty;
@@ -84,5 +101,6 @@ bool rk_summary_add_gaps(const RkSummary *summary, GError **error)
     for (size_t i = 0; i < traces.count; i++)
         rk_coverage_clear(&coverages[i]);
     add_offers(summary);
+    offer_wakeups(summary);
     return is_sound;
 }

@@ -69,6 +69,7 @@ static bool run_query(RkSummary *summary, GError **error)
         ask_for(summary, counters[i].name);
     ask_for(summary, CPU_SAMPLES);
     ask_for(summary, "rsspeak");
+    ask_for(summary, "critical");
     if (!set_idle_threads_apart(summary, error))
         return false;
     summary->values = rk_session_query_groups(summary->session, summary->metrics, NULL, summary->report, error);
@@ -251,6 +252,9 @@ static void add_other(RkSummary *summary, const char *name)
 static bool add_findings(RkSummary *summary, GError **error)
 {
     add_run(summary);
+    if (rk_summary_total(summary, "critical") > 0)
+        add_metric(summary, rk_summary_find(summary, "critical"),
+                   (RkFinding){"metric", .percent = NAN, .title = "Critical path"});
     add_states(summary);
     size_t counter_count;
     const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);

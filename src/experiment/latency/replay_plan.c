@@ -1,0 +1,323 @@
+#include "experiment/latency/replay_plan.h"
+
+// A stretch that is at least so long is described by its own samples.
+#define LONG_STRETCH_NS 20000000
+
+typedef struct {
+    int64_t time;
+    uint32_t number, stack;
+} Signal;
+
+typedef enum { OF_SPAN, OF_PROGRAM, OF_CALLS } MixKind;
+
+typedef struct {
+    uint32_t parts[4];
+    uint32_t mix;
+} MixKey;
+
+typedef struct {
+    const RkWaitGraph *graph;
+    RkReplayPlan *plan;
+    GHashTable *mixes;        // a set of MixKey
+    GHashTable *woken_stacks; // a set of those at which a thread ended a wait
+    uint32_t next_wait;       // signals are numbered in the order of their waits
+
+    // Of the thread being planned.
+    const RkGraphThread *thread;
+    GPtrArray *samples; // its spans that are samples of work, by `seen`
+    size_t next_span, next_sample;
+    int64_t time;
+    uint32_t last_call; // the stack of the signal or wait at `time`
+} Planner;
+
+// Mixes
+
+static unsigned hash_key(const void *key)
+{
+    const uint32_t *parts = key;
+    return ((parts[0] * 1000003U + parts[1]) * 1000003U + parts[2]) * 1000003U + parts[3];
+}
+
+static int is_same_key(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof((MixKey){0}).parts) == 0;
+}
+
+static uint32_t add_mix(RkReplayPlan *plan, uint32_t fallback)
+{
+    return g_array_append_vals(plan->mixes, &(RkMix){0, fallback}, 1)->len - 1;
+}
+
+static uint32_t find_mix(Planner *planner, MixKey key, uint32_t fallback)
+{
+    const MixKey *known = g_hash_table_lookup(planner->mixes, &key);
+    if (known)
+        return known->mix;
+    key.mix = add_mix(planner->plan, fallback);
+    g_hash_table_add(planner->mixes, g_memdup2(&key, sizeof key));
+    return key.mix;
+}
+
+static void add_ingredient(RkReplayPlan *plan, uint32_t mix, uint32_t stack, RkThreadState state, float weight)
+{
+    g_array_append_vals(plan->ingredients, &(RkIngredient){mix, stack, weight, state}, 1);
+    g_array_index(plan->mixes, RkMix, mix).weight += weight;
+}
+
+static uint32_t pure_mix(Planner *planner, uint32_t stack, RkThreadState state)
+{
+    uint32_t mix = find_mix(planner, (MixKey){.parts = {OF_SPAN, stack, state}}, 0);
+    if (g_array_index(planner->plan->mixes, RkMix, mix).weight == 0)
+        add_ingredient(planner->plan, mix, stack, state, 1);
+    return mix;
+}
+
+// For the sampled time from now until `end`, where the thread makes a call with that stack.
+static uint32_t sampled_mix(Planner *planner, int64_t end, uint32_t call)
+{
+    uint32_t name = planner->thread->identity->values[RK_SOURCE_PROCESS_NAME];
+    uint32_t program = find_mix(planner, (MixKey){.parts = {OF_PROGRAM, name}}, 0);
+    uint32_t calls = find_mix(planner, (MixKey){.parts = {OF_CALLS, name, planner->last_call, call}}, program);
+    uint32_t own = end - planner->time >= LONG_STRETCH_NS ? add_mix(planner->plan, calls) : 0;
+    for (; planner->next_sample < planner->samples->len; planner->next_sample++) {
+        const RkTimeSpan *span = planner->samples->pdata[planner->next_sample];
+        if (span->seen > end)
+            break;
+        const uint32_t mixes[] = {program, calls, own};
+        for (size_t i = 0; span->seen >= planner->time && i < G_N_ELEMENTS(mixes) && mixes[i]; i++)
+            add_ingredient(planner->plan, mixes[i], span->stack, span->state, (float)(span->end - span->start));
+    }
+    return own ?: calls;
+}
+
+// Steps
+
+static RkReplayStep *last_step(const Planner *planner)
+{
+    GArray *steps = planner->plan->steps;
+    size_t first = g_array_index(planner->plan->threads, RkPlannedThread, planner->plan->threads->len - 1).first_step;
+    RkReplayStep *last = steps->len > first ? &g_array_index(steps, RkReplayStep, steps->len - 1) : NULL;
+    return last && last->action == RK_STEP_GO_ON ? last : NULL;
+}
+
+static void add_work(Planner *planner, int64_t length, uint32_t mix)
+{
+    RkReplayStep *last = last_step(planner);
+    // A float that grew further would lose the short lengths that are added to it.
+    if (last && last->mix == mix && last->length < LONG_STRETCH_NS)
+        last->length += (float)length;
+    else
+        g_array_append_vals(planner->plan->steps, &(RkReplayStep){(float)length, .mix = mix}, 1);
+}
+
+static void add_action(Planner *planner, RkReplayAction action, uint32_t signal, int64_t latency)
+{
+    if (!last_step(planner))
+        add_work(planner, 0, 0);
+    RkReplayStep *step = last_step(planner);
+    *step = (RkReplayStep){step->length, step->mix, signal, (float)latency, action};
+}
+
+// The first span that ends after the planner's time, or NULL.
+static const RkTimeSpan *current_span(Planner *planner)
+{
+    const GArray *spans = planner->thread->spans;
+    while (planner->next_span < spans->len && g_array_index(spans, RkTimeSpan, planner->next_span).end <= planner->time)
+        planner->next_span++;
+    return planner->next_span < spans->len ? &g_array_index(spans, RkTimeSpan, planner->next_span) : NULL;
+}
+
+// Time that was not recorded stays as long as it was.
+static void work_until(Planner *planner, int64_t end, uint32_t call)
+{
+    uint32_t sampled = planner->time < end ? sampled_mix(planner, end, call) : 0;
+    while (planner->time < end) {
+        const RkTimeSpan *span = current_span(planner);
+        bool is_recorded = span && span->start <= planner->time;
+        int64_t until = MIN(end, is_recorded ? span->end : span ? span->start : end);
+        add_work(planner, until - planner->time,
+                 !is_recorded     ? pure_mix(planner, 0, RK_STATE_SLEEP)
+                 : span->seen < 0 ? pure_mix(planner, span->stack, span->state)
+                                  : sampled);
+        planner->time = until;
+    }
+    planner->last_call = call;
+}
+
+// Passes over the time until `end`, and returns how much of it from `start` on the thread was queued for a CPU.
+static int64_t skip_until(Planner *planner, int64_t start, int64_t end)
+{
+    int64_t queued = 0;
+    planner->time = MAX(planner->time, MIN(start, end));
+    for (const RkTimeSpan *span; planner->time < end && (span = current_span(planner)) && span->start < end;) {
+        if (span->is_measured && span->state == RK_STATE_WAIT_CPU)
+            queued += MIN(span->end, end) - MAX(span->start, planner->time);
+        planner->time = MIN(span->end, end);
+    }
+    planner->time = MAX(planner->time, end);
+    return queued;
+}
+
+// The signal of a thread's end may be stamped a little after it.
+static int64_t signal_time(const RkWaitGraph *graph, const RkWakeup *wake)
+{
+    return MIN(rk_wake_signal(wake), graph->threads[wake->waker].end);
+}
+
+static void add_wait(Planner *planner, const RkWakeup *wake)
+{
+    int64_t signal = signal_time(planner->graph, wake);
+    if (!rk_wake_is_handoff(wake)) {
+        add_action(planner, RK_STEP_WAIT, planner->next_wait++, 0);
+        return;
+    }
+    signal = MAX(signal, rk_wake_start(wake));
+    int64_t queued = skip_until(planner, signal, wake->time);
+    add_action(planner, RK_STEP_WAIT, planner->next_wait++, wake->time - signal - queued);
+    if (queued > 0)
+        add_work(planner, queued, pure_mix(planner, 0, RK_STATE_WAIT_CPU));
+}
+
+// A loop that waits for a signal with a timeout would take fewer turns in a shorter run. Marks the waits of its idle
+// turns: they timed out at a stack where threads are also woken, led to no signal, and a wake-up was still to come.
+static bool *find_retries(const Planner *planner, const GArray *signals)
+{
+    const RkGraphThread *thread = planner->thread;
+    bool *is_retry = g_new0(bool, thread->wakes->len), is_woken_later = false;
+    const RkWakeup *wakes = (const RkWakeup *)thread->wakes->data;
+    const RkWakeupStacks *stacks = (const RkWakeupStacks *)thread->stacks->data;
+    for (size_t next = thread->wakes->len, earlier = signals->len; next-- > 1;) {
+        while (earlier > 0 && g_array_index(signals, Signal, earlier - 1).time >= wakes[next].time)
+            earlier--;
+        bool has_signalled = earlier > 0 && g_array_index(signals, Signal, earlier - 1).time >= wakes[next - 1].time;
+        is_woken_later |= wakes[next].cause == RK_CAUSE_THREAD;
+        is_retry[next - 1] = wakes[next - 1].cause == RK_CAUSE_TIMEOUT && is_woken_later && !has_signalled &&
+                             g_hash_table_contains(planner->woken_stacks, GUINT_TO_POINTER(stacks[next - 1].waiter));
+    }
+    return is_retry;
+}
+
+// Those given before `end`. One that is given inside a wait's call, which began at `call_start`, comes before the wait.
+static const Signal *add_signals(Planner *planner, const Signal *next, const Signal *last, int64_t call_start,
+                                 int64_t end)
+{
+    for (; next < last && next->time < end; next++) {
+        work_until(planner, MIN(next->time, call_start), next->stack);
+        add_action(planner, RK_STEP_SIGNAL, next->number, 0);
+    }
+    return next;
+}
+
+static bool hides_dependencies(const RkWakeup *wake)
+{
+    return wake->type == RK_WAKE_MUTEX || wake->type == RK_WAKE_RWLOCK || wake->type == RK_WAKE_CONDITION ||
+           wake->type == RK_WAKE_FUTEX || wake->type == RK_WAKE_BARRIER || wake->type == RK_WAKE_ROOM ||
+           wake->type == RK_WAKE_MESSAGE;
+}
+
+static bool has_creator(const RkGraphThread *thread)
+{
+    const RkWakeup *first = (const RkWakeup *)thread->wakes->data;
+    return thread->wakes->len > 0 && first->cause == RK_CAUSE_THREAD && rk_wake_is_birth(first);
+}
+
+static void add_steps(Planner *planner, const GArray *signals)
+{
+    const RkGraphThread *thread = planner->thread;
+    const RkWakeup *wakes = (const RkWakeup *)thread->wakes->data;
+    const Signal *next = (const Signal *)signals->data, *last = signals->len ? next + signals->len : next;
+    g_autofree bool *is_retry = find_retries(planner, signals);
+    if (has_creator(thread)) {
+        int64_t signal = signal_time(planner->graph, wakes);
+        planner->time = MAX(planner->time, signal);
+        add_action(planner, RK_STEP_WAIT, planner->next_wait++, signal < 0 ? 0 : planner->time - signal);
+    }
+    for (size_t i = has_creator(thread); i < thread->wakes->len; i++) {
+        const RkWakeup *wake = &wakes[i];
+        if (wake->cause != RK_CAUSE_THREAD && !is_retry[i])
+            continue;
+        int64_t start = is_retry[i] || rk_wake_is_handoff(wake) ? rk_wake_start(wake) : wake->time;
+        next = add_signals(planner, next, last, start, wake->time);
+        work_until(planner, start, g_array_index(thread->stacks, RkWakeupStacks, i).waiter);
+        if (is_retry[i])
+            skip_until(planner, wake->time, wake->time);
+        else
+            add_wait(planner, wake);
+        planner->plan->hides_dependencies |= hides_dependencies(wake);
+    }
+    add_signals(planner, next, last, INT64_MAX, INT64_MAX);
+    work_until(planner, thread->end, 0);
+}
+
+static int compare_signals(const void *left, const void *right)
+{
+    const Signal *a = left, *b = right;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+static void plan_thread(Planner *planner, uint32_t number, GArray *signals)
+{
+    const RkGraphThread *thread = planner->thread = &planner->graph->threads[number];
+    g_ptr_array_set_size(planner->samples, 0);
+    for (size_t i = 0; i < thread->spans->len; i++) {
+        RkTimeSpan *span = &g_array_index(thread->spans, RkTimeSpan, i);
+        if (span->seen >= 0 && !rk_sampled_handoff(thread, span))
+            g_ptr_array_add(planner->samples, span);
+    }
+    rk_samples_sort(planner->samples);
+    g_array_sort(signals, compare_signals);
+    planner->next_span = planner->next_sample = planner->last_call = 0;
+    planner->time = MIN(thread->start, MAX(thread->end, 0));
+
+    RkReplayPlan *plan = planner->plan;
+    bool ends_run = number == planner->graph->last || (thread->finisher == number && !rk_thread_died_waiting(thread));
+    RkPlannedThread planned = {plan->steps->len, .start = has_creator(thread) ? 0 : planner->time, ends_run};
+    g_array_append_val(plan->threads, planned);
+    add_steps(planner, signals);
+    g_array_index(plan->threads, RkPlannedThread, number).end_step = plan->steps->len;
+}
+
+// For each thread, a GArray of the signals that it gives.
+static GPtrArray *list_signals(const RkWaitGraph *graph, size_t *count, GHashTable *woken_stacks)
+{
+    GPtrArray *signals = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    while (signals->len < graph->thread_count)
+        g_ptr_array_add(signals, g_array_new(false, false, sizeof(Signal)));
+    for (const RkGraphThread *thread = graph->threads; thread < graph->threads + graph->thread_count; thread++) {
+        for (size_t i = 0; i < thread->wakes->len; i++) {
+            const RkWakeup *wake = &g_array_index(thread->wakes, RkWakeup, i);
+            if (wake->cause != RK_CAUSE_THREAD)
+                continue;
+            Signal signal = {signal_time(graph, wake), (*count)++,
+                             g_array_index(thread->stacks, RkWakeupStacks, i).waker};
+            g_array_append_val(signals->pdata[wake->waker], signal);
+            g_hash_table_add(woken_stacks, GUINT_TO_POINTER(g_array_index(thread->stacks, RkWakeupStacks, i).waiter));
+        }
+    }
+    return signals;
+}
+
+RkReplayPlan *rk_replay_plan_new(const RkWaitGraph *graph)
+{
+    RkReplayPlan *plan = g_new(RkReplayPlan, 1);
+    *plan = (RkReplayPlan){g_array_new(false, false, sizeof(RkPlannedThread)),
+                           g_array_new(false, false, sizeof(RkReplayStep)), g_array_new(false, false, sizeof(RkMix)),
+                           g_array_new(false, false, sizeof(RkIngredient)), .signal_count = 0};
+    add_ingredient(plan, add_mix(plan, 0), 0, RK_STATE_USER, 1);
+    g_autoptr(GHashTable) woken_stacks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) signals = list_signals(graph, &plan->signal_count, woken_stacks), samples = g_ptr_array_new();
+    g_autoptr(GHashTable) mixes = g_hash_table_new_full(hash_key, is_same_key, g_free, NULL);
+    Planner planner = {graph, plan, mixes, woken_stacks, .samples = samples};
+    for (uint32_t i = 0; i < graph->thread_count; i++)
+        plan_thread(&planner, i, signals->pdata[i]);
+    return plan;
+}
+
+void rk_replay_plan_free(RkReplayPlan *plan)
+{
+    g_array_unref(plan->threads);
+    g_array_unref(plan->steps);
+    g_array_unref(plan->mixes);
+    g_array_unref(plan->ingredients);
+    g_free(plan);
+}

@@ -1,0 +1,98 @@
+// Real runs, held to what the programs measure of themselves.
+#include "latency/suite.h"
+
+#include <math.h>
+
+// Both sides time the same waits, and differ by the calls' own cost. The shortest task is ten times this.
+#define TIMING_ERROR 0.002
+
+static void assert_change(const char *task, double factor, double change, double duration)
+{
+    g_autofree char *whatif = g_strdup_printf("-whatif %s %g", task, factor);
+    // The replay is stretched to the run's duration, which includes the recorder's last look at it.
+    ck_assert_double_eq_tol(total_of("predicted", whatif) - duration, change, 3 * TIMING_ERROR + 0.03 * fabs(change));
+}
+
+START_TEST(a_random_task_graph_gives_its_own_path_and_predictions)
+{
+    if (!build_program("gcc -O2 -g -pthread -Wl,--no-as-needed -lm", "latency/programs/task_graph.c"))
+        return;
+    g_autofree char *output = test_output("collect -w on -O x.er ./program %d", _i);
+    g_autoptr(json_object) report = test_report("-metrics i.critical x.er");
+    double duration = total_of("duration", "");
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(output), "\n", -1);
+    ck_assert_int_eq(g_strv_length(lines), 8);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) words = g_strsplit(*line, " ", -1);
+        ck_assert_double_eq_tol(test_cell(report, words[0], "i.critical"), g_ascii_strtod(words[1], NULL),
+                                TIMING_ERROR);
+        assert_change(words[0], 0.25, g_ascii_strtod(words[2], NULL), duration);
+        assert_change(words[0], 3, g_ascii_strtod(words[3], NULL), duration);
+    }
+}
+END_TEST
+
+START_TEST(the_chain_of_a_build_names_its_commands)
+{
+    test_write_file("Makefile", "all: a b\n\tsleep 0.1\na: c\n\tsleep 0.3\nb:\n\tsleep 0.15\nc:\n\tsleep 0.2\n");
+    g_autofree char *chain = test_output("MAKEFLAGS= collect -w on -O x.er make -sj2 && analyze -norc -critical x.er");
+    ck_assert_msg(g_regex_match_simple("sleep 0\\.2 .*sleep 0\\.3 .*sleep 0\\.1 ", chain, G_REGEX_DOTALL, 0), "%s",
+                  chain);
+    ck_assert_double_eq(total_of("critical", "-filters 'CMDLINE == \"sleep 0.15\"'"), 0);
+}
+END_TEST
+
+START_TEST(a_child_that_is_killed_in_a_wait_is_not_the_path)
+{
+    g_free(test_output("collect -w on -O x.er sh -c 'sleep 9 & sleep 0.3; kill -9 $!; wait; true' 2>&1"));
+    ck_assert_double_ge(total_of("critical", "-filters 'CMDLINE == \"sleep 0.3\"'"), 0.3);
+}
+END_TEST
+
+static json_object *find_row(json_object *report, const char *name)
+{
+    json_object *row = test_row(report, name);
+    ck_assert_msg(row, "no %s in %.2000s", name, json_object_to_json_string(report));
+    return row;
+}
+
+static const char *text_in(json_object *report, const char *name, const char *column)
+{
+    return json_object_get_string(json_object_object_get(find_row(report, name), column));
+}
+
+START_TEST(a_semaphore_among_peers_is_a_lock)
+{
+    if (!build_program("gcc -O2 -g -pthread", "latency/programs/semaphore_lock.c"))
+        return;
+    g_free(test_output("collect -w on %s -O x.er ./program", _i ? "-s on" : ""));
+    g_autoptr(json_object) locks = test_report("-locks x.er"), waits = test_report("-waits x.er");
+    ck_assert_str_eq(text_in(locks, "take_row", "section"), "contention");
+    ck_assert_str_eq(text_in(locks, "release_row", "role"), "holder");
+    ck_assert_str_eq(text_in(locks, "await_work", "section"), "idle");
+    ck_assert_str_eq(text_in(waits, "take_row", "waker_function"), "release_row");
+    ck_assert_str_eq(text_in(waits, "take_row", "meanwhile"), "update_row");
+}
+END_TEST
+
+START_TEST(the_summary_suggests_wakeups_and_then_leads_with_the_path)
+{
+    g_autofree char *without = test_output("collect -O a.er sh -c 'sleep 0.2; true' && analyze -norc -summary a.er");
+    assert_contains(without, "collect -w on");
+    g_autofree char *with = test_output("collect -w on -O x.er sh -c 'sleep 0.2; true' && analyze -norc -summary x.er");
+    ck_assert_msg(g_regex_match_simple("Wall time.*\nCritical path", with, 0, 0), "%s", with);
+    g_autoptr(TestRun) refused = test_run("analyze -norc -critical a.er");
+    ck_assert_int_eq(refused->status, 2);
+    assert_contains(refused->err, "collect -w on");
+}
+END_TEST
+
+void add_program_tests(Suite *suite)
+{
+    TCase *tests = test_case_new(suite, "programs");
+    tcase_add_loop_test(tests, a_random_task_graph_gives_its_own_path_and_predictions, 1, 5);
+    tcase_add_test(tests, the_chain_of_a_build_names_its_commands);
+    tcase_add_test(tests, a_child_that_is_killed_in_a_wait_is_not_the_path);
+    tcase_add_loop_test(tests, a_semaphore_among_peers_is_a_lock, 0, 2);
+    tcase_add_test(tests, the_summary_suggests_wakeups_and_then_leads_with_the_path);
+}
