@@ -156,6 +156,23 @@ START_TEST(a_sample_is_on_the_path_if_it_was_taken_there)
 }
 END_TEST
 
+// The handler joins a thread, which had ended, before the interrupted call returns.
+START_TEST(a_wait_inside_a_signal_handler_does_not_hide_the_interrupted_one)
+{
+    begin_run("2");
+    compute(LEFT, "child", 0, 400);
+    const int64_t reaped[] = {0, 0, RK_WAKE_JOIN, RK_CAUSE_THREAD, threads[LEFT], 0, ns(1)};
+    const int64_t interrupted[] = {0, ns(402), RK_WAKE_SIGNAL, RK_CAUSE_THREAD, threads[LEFT], 0, ns(2)};
+    rk_writer_add_packet(writer, RK_PACKET_WAKEUP, ns(401), threads[MAIN], reaped);
+    rk_writer_add_packet(writer, RK_PACKET_WAKEUP, ns(402), threads[MAIN], interrupted);
+    add_span(MAIN, "select", RK_STATE_SLEEP, 0, 402, 0);
+    compute(MAIN, "finish", 402, 500);
+    end_run(500);
+    ck_assert_double_eq_tol(total_of("critical", "-filters 'THRID == 2'"), 0.4, EXACT);
+    ck_assert_double_eq_tol(total_of("predicted", "-whatif child 0.5"), 0.3, EXACT);
+}
+END_TEST
+
 START_TEST(breaks_are_counted_and_said)
 {
     begin_run("2");
@@ -180,5 +197,6 @@ void add_model_tests(Suite *suite)
     tcase_add_test(tests, another_branch_takes_over_in_a_prediction);
     tcase_add_test(tests, with_one_cpu_work_off_the_path_counts_too);
     tcase_add_test(tests, a_sample_is_on_the_path_if_it_was_taken_there);
+    tcase_add_test(tests, a_wait_inside_a_signal_handler_does_not_hide_the_interrupted_one);
     tcase_add_test(tests, breaks_are_counted_and_said);
 }

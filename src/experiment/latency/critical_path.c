@@ -35,7 +35,12 @@ static void add_segment(const Walk *walk, uint32_t thread, int64_t start, int64_
 static const RkWakeup *find_holdup(const Walk *walk, uint32_t thread, int64_t start, int64_t end)
 {
     const RkWakeup *wakes = (const RkWakeup *)walk->graph->threads[thread].wakes->data;
-    for (size_t i = count_wakes(walk, thread, end); i-- > 0 && wakes[i].time > start;) {
+    size_t count = count_wakes(walk, thread, end);
+    // A signal's handler may wake others before the call that it interrupts has returned.
+    if (count < walk->graph->threads[thread].wakes->len && rk_wake_is_handoff(&wakes[count]) &&
+        rk_wake_signal(&wakes[count]) < end)
+        count++;
+    for (size_t i = count; i-- > 0 && wakes[i].time > start;) {
         const RkWakeup *wake = &wakes[i];
         if (wake->cause == RK_CAUSE_THREAD && (rk_wake_is_handoff(wake) || rk_wake_is_birth(wake)))
             return wake;

@@ -237,7 +237,8 @@ static void add_steps(Planner *planner, const GArray *signals)
         if (wake->cause != RK_CAUSE_THREAD && !is_retry[i])
             continue;
         int64_t start = is_retry[i] || rk_wake_is_handoff(wake) ? rk_wake_start(wake) : wake->time;
-        next = add_signals(planner, next, last, start, wake->time);
+        next =
+            add_signals(planner, next, last, start, rk_wake_is_handoff(wake) ? rk_wake_signal(wake) + 1 : wake->time);
         work_until(planner, start, g_array_index(thread->stacks, RkWakeupStacks, i).waiter);
         if (is_retry[i])
             skip_until(planner, wake->time, wake->time);

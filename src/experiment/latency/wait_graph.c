@@ -41,6 +41,15 @@ void rk_graph_thread_add_wake(RkGraphThread *thread, RkWakeup wake, RkWakeupStac
     size_t place = thread->wakes->len;
     while (place > 0 && g_array_index(thread->wakes, RkWakeup, place - 1).time > wake.time - (wake.length > 0))
         place--;
+    // A signal's handler runs inside the call that it interrupts. That wait was over before those of the handler began.
+    for (; place > 0 && rk_wake_is_handoff(&wake); place--) {
+        int64_t inner = rk_wake_start(&g_array_index(thread->wakes, RkWakeup, place - 1));
+        if (inner <= rk_wake_signal(&wake))
+            break;
+        wake.length -= wake.time - inner;
+        wake.lag -= wake.time - inner;
+        wake.time = inner;
+    }
     g_array_insert_val(thread->wakes, place, wake);
     if (thread->stacks)
         g_array_insert_vals(thread->stacks, place, &stacks, 1);

@@ -82,7 +82,9 @@ static char *brief_command(const char *command)
     bool is_long = strlen(harmless) > WHO_WIDTH && !strstr(harmless, "sh -c ");
     for (size_t i = 0; words[i]; i++) {
         const char *slash = strrchr(words[i], '/'), *word = slash && (is_long || i == 0) ? slash + 1 : words[i];
-        if (!is_long || i == 0 || (*words[i] != '-' && strchr(word + (*word != '\0'), '.')))
+        const char *dot = strrchr(word, '.');
+        bool is_file = *words[i] != '-' && dot && g_ascii_isalpha(dot[1]) && !g_str_has_prefix(words[i], "/tmp/");
+        if (!is_long || i == 0 || (is_file && !strstr(text->str, word)))
             g_string_append_printf(text, "%s%s", i > 0 ? " " : "", word);
     }
     size_t kept = rk_text_head_end(text->str, WHO_WIDTH) - text->str;
