@@ -173,6 +173,19 @@ START_TEST(a_wait_inside_a_signal_handler_does_not_hide_the_interrupted_one)
 }
 END_TEST
 
+START_TEST(a_child_whose_last_span_is_a_sampled_wait_was_not_killed)
+{
+    begin_run("2");
+    compute(LEFT, "child", 0, 399);
+    rk_writer_add_clock(writer,
+                        &(RkClockPacket){ns(400), threads[LEFT], .state = RK_STATE_SLEEP, .microseconds = 1000});
+    add_wait(MAIN, RK_WAKE_CHILD, LEFT, 0, 400);
+    compute(MAIN, "finish", 400, 500);
+    end_run(500);
+    ck_assert_double_eq_tol(total_of("critical", "-filters 'THRID == 2'"), 0.4, EXACT);
+}
+END_TEST
+
 START_TEST(breaks_are_counted_and_said)
 {
     begin_run("2");
@@ -198,5 +211,6 @@ void add_model_tests(Suite *suite)
     tcase_add_test(tests, with_one_cpu_work_off_the_path_counts_too);
     tcase_add_test(tests, a_sample_is_on_the_path_if_it_was_taken_there);
     tcase_add_test(tests, a_wait_inside_a_signal_handler_does_not_hide_the_interrupted_one);
+    tcase_add_test(tests, a_child_whose_last_span_is_a_sampled_wait_was_not_killed);
     tcase_add_test(tests, breaks_are_counted_and_said);
 }

@@ -138,13 +138,14 @@ static bool is_blocked(const RkTimeSpan *span)
     return !rk_state_is_on_cpu(span->state) && span->state != RK_STATE_WAIT_CPU && span->state != RK_STATE_UNPLACED;
 }
 
-// A thread that ends by itself leaves a last span of CPU time for its `exit`, after any wait.
+// A thread that ends by itself leaves a last span of CPU time for its `exit`, after any timed wait. The share of a
+// sampled wait may lie anywhere, so it tells nothing.
 bool rk_thread_died_waiting(const RkGraphThread *thread)
 {
     for (size_t i = thread->spans->len; i-- > 0;) {
         const RkTimeSpan *span = &g_array_index(thread->spans, RkTimeSpan, i);
         if (is_blocked(span) || rk_state_is_on_cpu(span->state))
-            return is_blocked(span) && span->end == thread->end;
+            return is_blocked(span) && span->is_measured && span->end == thread->end;
     }
     return false;
 }
