@@ -35,6 +35,7 @@ include tests/code/Makefile.inc
 include tests/api/Makefile.inc
 include tests/unwind/Makefile.inc
 include tests/jvm/Makefile.inc
+include tests/runtimes/Makefile.inc
 include tests/expr/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/metrics/Makefile.inc

@@ -1,8 +1,10 @@
+include src/collect/runtimes/Makefile.inc
+
 # libreckon has these too.
 READING_SOURCES = src/collect/shared/readings.c src/collect/shared/readings.h
 PROCESS_EVENT_SOURCES = src/collect/shared/process_event.c src/collect/shared/process_event.h
 # Compiled twice: into `collect`, and into the agent.
-COLLECT_COMMON = $(READING_SOURCES) \
+COLLECT_COMMON = $(READING_SOURCES) $(RUNTIME_SOURCES) \
 	src/collect/shared/activity.h src/collect/shared/futex_wait.h src/collect/shared/heap_records.h \
 	src/collect/shared/io_records.h src/collect/shared/jvm_records.h src/collect/shared/mark_records.h \
 	src/collect/shared/marks_hook.h src/collect/shared/mpi_calls.h src/collect/shared/mpi_records.h \
@@ -21,6 +23,7 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/code/kernel.c src/collect/code/kernel.h src/collect/code/modules.c src/collect/code/modules.h \
 	src/collect/code/process_map.c src/collect/code/process_map.h \
 	src/collect/code/remote.c src/collect/code/remote.h \
+	src/collect/code/vm_reader.c src/collect/code/vm_reader.h \
 	src/collect/arguments.c src/collect/diagnose.c src/collect/diagnose.h \
 	src/collect/launch.c src/collect/launch.h \
 	src/collect/recorder/attach.c src/collect/recorder/attach.h \

@@ -2,6 +2,7 @@
 UNWIND_SOURCES = \
 	src/unwind/bytes.h src/unwind/binary_search.h \
 	src/unwind/cfi.c src/unwind/cfi.h \
+	src/unwind/exports.c src/unwind/exports.h \
 	src/unwind/expression.c src/unwind/expression.h \
 	src/unwind/go_table.c src/unwind/go_table.h \
 	src/unwind/image.c src/unwind/image.h \

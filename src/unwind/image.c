@@ -37,10 +37,12 @@ static void find_build_id(RkImage *image, const Elf64_Phdr *header)
 static void describe(RkImage *image, const Elf64_Phdr *headers, size_t count, uint64_t bias, const uint8_t *file,
                      size_t file_size)
 {
-    *image = (RkImage){0};
+    *image = (RkImage){.bias = bias};
     for (const Elf64_Phdr *header = headers; header < headers + count; header++) {
         if (header->p_type == PT_GNU_EH_FRAME)
             image->unwind_index = header->p_vaddr;
+        if (header->p_type == PT_DYNAMIC)
+            image->dynamic = header->p_vaddr;
         if (header->p_type != PT_LOAD || !(header->p_flags & PF_R) || image->segment_count == RK_IMAGE_SEGMENTS)
             continue;
         if (file && (header->p_offset > file_size || header->p_filesz > file_size - header->p_offset))

@@ -18,6 +18,8 @@ typedef struct {
 typedef struct {
     RkSegment segments[RK_IMAGE_SEGMENTS];
     size_t segment_count;
+    uint64_t bias;           // 0 for a plain file
+    uint64_t dynamic;        // the address of .dynamic, or 0
     uint64_t unwind_index;   // the address of .eh_frame_hdr, or 0
     uint64_t unwind_section; // that of .eh_frame, known only for a file that has no such index
     uint64_t unwind_section_size;

@@ -50,6 +50,7 @@ typedef struct {
     uint64_t identity;      // a hash that tells its file from all others; rules are cached under it
     uint16_t number;        // what a walk's frames call it; never 0
     uint64_t frame_pointer; // that of its innermost frame on this stack, if a walk from outside is told it; else 0
+    uint8_t vms;            // a bit for the virtual machine that it holds, if any
 } RkLoadedObject;
 
 enum { RK_RULE_CACHE_BITS = 13 };
@@ -76,6 +77,7 @@ struct RkAddressSpace {
     uint64_t window_size;
 
     RkRuleCache *rules;
+    uint8_t vms_met; // by the last walk: the bits of its objects
 };
 
 static inline bool rk_space_read(RkAddressSpace *space, uint64_t address, uint64_t *word)

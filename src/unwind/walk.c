@@ -23,13 +23,18 @@ typedef struct {
     const RkLoadedObject *object;
     bool interrupted; // the program counter is exact, not a return address
     bool track_all;
-    RkWalkFrame *frames; // innermost first; the second half wraps around
+    RkWalkFrame *frames;      // innermost first; the second half wraps around
+    uint64_t *stack_pointers; // likewise, or NULL
+    uint64_t sp;              // of the current frame
     size_t depth;
 } Walk;
 
 static void add_frame(Walk *walk, RkWalkFrame frame)
 {
-    walk->frames[walk->depth < HALF ? walk->depth : HALF + walk->depth % HALF] = frame;
+    size_t index = walk->depth < HALF ? walk->depth : HALF + walk->depth % HALF;
+    walk->frames[index] = frame;
+    if (walk->stack_pointers)
+        walk->stack_pointers[index] = walk->sp;
     walk->depth++;
 }
 
@@ -169,6 +174,7 @@ static Step step(Walk *walk)
         walk->object = walk->space->find_object(walk->space, pc);
     if (!walk->object)
         return step_without_entry(walk, pc);
+    walk->space->vms_met |= walk->object->vms;
 
     uint64_t address = pc - walk->object->bias;
     RkRule rule = rk_rule_find(walk->space->rules, walk->object, address);
@@ -192,29 +198,50 @@ static Step walk_outward(Walk *walk)
 {
     unsigned stack_switches = 0;
     while (walk->depth < MAX_STEPS && stack_switches < MAX_STACK_SWITCHES) {
-        uint64_t sp = walk->registers.value[RK_REGISTER_SP];
+        walk->sp = walk->registers.value[RK_REGISTER_SP];
         if (!walk->interrupted && walk->registers.value[RK_REGISTER_PC] == 0)
             return STEP_OUTERMOST;
         Step result = step(walk);
         if (result != STEP_TAKEN)
             return result;
-        stack_switches += walk->registers.value[RK_REGISTER_SP] <= sp;
+        stack_switches += walk->registers.value[RK_REGISTER_SP] <= walk->sp;
     }
     return STEP_FAILED;
 }
 
-static void reverse(RkWalkFrame *frames, size_t count)
+static void reverse(uint64_t *frames, size_t count)
 {
     for (size_t i = 0; i < count / 2; i++) {
-        RkWalkFrame swapped = frames[i];
+        uint64_t swapped = frames[i];
         frames[i] = frames[count - 1 - i];
         frames[count - 1 - i] = swapped;
     }
 }
 
+static size_t put_outermost_first(uint64_t *frames, size_t count)
+{
+    if (count > RK_WALK_MAX_FRAMES) {
+        size_t oldest = count % HALF;
+        reverse(frames + HALF, oldest);
+        reverse(frames + HALF + oldest, HALF - oldest);
+        reverse(frames + HALF, HALF);
+        count = RK_WALK_MAX_FRAMES;
+    }
+    reverse(frames, count);
+    return count;
+}
+
 size_t rk_walk(RkAddressSpace *space, const RkRegisters *registers, RkWalkFrame frames[RK_WALK_MAX_FRAMES])
 {
+    return rk_walk_with_stack_pointers(space, registers, frames, NULL);
+}
+
+size_t rk_walk_with_stack_pointers(RkAddressSpace *space, const RkRegisters *registers,
+                                   RkWalkFrame frames[RK_WALK_MAX_FRAMES], uint64_t stack_pointers[RK_WALK_MAX_FRAMES])
+{
     Walk walk;
+    space->vms_met = 0;
+    walk.stack_pointers = stack_pointers;
     walk.space = space;
     walk.frames = frames;
     Step end = STEP_NEEDS_ALL_REGISTERS;
@@ -229,15 +256,10 @@ size_t rk_walk(RkAddressSpace *space, const RkRegisters *registers, RkWalkFrame 
     if (end == STEP_FAILED)
         add_frame(&walk, RK_FRAME_UNWIND_FAILED);
 
-    size_t count = walk.depth;
-    if (count > RK_WALK_MAX_FRAMES) {
-        size_t oldest = count % HALF;
-        reverse(frames + HALF, oldest);
-        reverse(frames + HALF + oldest, HALF - oldest);
-        reverse(frames + HALF, HALF);
-        frames[HALF] = RK_FRAME_TRUNCATED;
-        count = RK_WALK_MAX_FRAMES;
-    }
-    reverse(frames, count);
+    size_t count = put_outermost_first(frames, walk.depth);
+    if (count < walk.depth)
+        frames[HALF - 1] = RK_FRAME_TRUNCATED;
+    if (stack_pointers)
+        put_outermost_first(stack_pointers, walk.depth);
     return count;
 }

@@ -23,6 +23,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/stacks/own_stack.c \
 	src/collect/agent/stacks/own_stack.h \
 	src/collect/agent/stacks/stack_ids.c src/collect/agent/stacks/stack_ids.h \
+	src/collect/agent/stacks/vm_stacks.c src/collect/agent/stacks/vm_stacks.h \
 	src/collect/agent/threads/blocking_calls.c src/collect/agent/threads/bypass.h \
 	src/collect/agent/threads/call_timer.c src/collect/agent/threads/call_timer.h \
 	src/collect/agent/threads/libc_threads.c src/collect/agent/threads/pending.c src/collect/agent/threads/pending.h \

@@ -26,6 +26,8 @@ struct RkModule {
     uint8_t *own_build_id; // of a module without a file
     RkBinary *binary;
     bool binary_tried;
+    RkVm *vm;
+    bool vm_tried;
     bool is_agent;  // or libreckon
     int64_t object; // its number in the experiment; -1 until a stack has it
 };
@@ -47,6 +49,7 @@ static void free_module(void *data)
     g_clear_pointer(&module->file, g_mapped_file_unref);
     if (module->fd >= 0)
         close(module->fd);
+    g_free(module->vm);
     g_free(module->own_build_id);
     g_free(module->path);
     g_free(module->key);
@@ -339,6 +342,36 @@ uint32_t rk_modules_symbol_site(RkModules *modules, const char *object, const ch
     return site;
 }
 
+const RkVm *rk_modules_find_vm(RkModules *modules, RkModule *module)
+{
+    RkVm vm;
+    if (!module->vm_tried && rk_vm_recognize(&vm, &module->image)) {
+        module->vm = g_memdup2(&vm, sizeof vm);
+        g_autofree char *key = g_strconcat("runtime ", module->path, NULL);
+        g_autofree char *sentence =
+            g_strdup_printf("%s is %s, so its stacks have native frames alone", module->path, vm.refusal ?: "");
+        if (vm.refusal)
+            rk_writer_set_warning(modules->writer, key, sentence);
+    }
+    module->vm_tried = true;
+    return module->vm;
+}
+
+uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line)
+{
+    const char *object = rk_vm_kind(line.vm)->object;
+    uint64_t key = XXH3_64bits_withSeed(line.file, strlen(line.file), (uint64_t)line.line << 32 | g_str_hash(object));
+    key = XXH3_64bits_withSeed(line.function, strlen(line.function), key);
+    uint32_t site = GPOINTER_TO_UINT(g_hash_table_lookup(modules->symbol_sites, GSIZE_TO_POINTER(key)));
+    if (site)
+        return site;
+    site =
+        rk_writer_add_site(modules->writer, rk_writer_add_object(modules->writer, object, "", -1), rk_site_token(key));
+    rk_writer_name_line(modules->writer, site, line.function, line.file, line.line);
+    g_hash_table_insert(modules->symbol_sites, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(site));
+    return site;
+}
+
 uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name)
 {
     return rk_writer_stack(modules->writer, parent, rk_writer_named_site(modules->writer, name));
@@ -346,6 +379,8 @@ uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char
 
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame)
 {
+    if (rk_frame_is_of_vm(frame))
+        return rk_writer_stack(modules->writer, parent, rk_vm_frame_site(frame));
     if (!module)
         return rk_modules_extend_named(modules, parent, rk_frame_stand_in_name(frame));
     if (module->is_agent)

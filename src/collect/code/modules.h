@@ -1,9 +1,9 @@
 // The files that the profiled processes have loaded, and the stacks made of addresses in them.
 #pragma once
 
+#include "collect/runtimes/vm.h"
 #include "experiment/write/writer.h"
 #include "symbols/binary.h"
-#include "unwind/walk.h"
 
 #include <sys/types.h>
 
@@ -60,6 +60,19 @@ RkModulePart rk_module_part(const RkModule *module, uint64_t address);
 
 // Interns the site of a function in an object that has no file. Without a symbol it is a new site, to be named later.
 uint32_t rk_modules_symbol_site(RkModules *modules, const char *object, const char *symbol);
+
+// The virtual machine that the module holds, with addresses in its file; or NULL. Warns of one that cannot be read.
+const RkVm *rk_modules_find_vm(RkModules *modules, RkModule *module);
+
+typedef struct {
+    RkVmId vm;
+    const char *function;
+    const char *file;
+    uint32_t line;
+} RkVmLine;
+
+// Interns the site of a line that a virtual machine runs.
+uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line);
 
 // The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out.
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame);

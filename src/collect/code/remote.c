@@ -1,5 +1,6 @@
 #include "collect/code/remote.h"
 
+#include "collect/code/vm_reader.h"
 #include "collect/shared/protocol.h"
 #include "collect/shared/syscall.h"
 #include "unwind/machine.h"
@@ -30,11 +31,13 @@ struct RkRemote {
     GArray *code; // of Code, in order; it borrows the mappings' paths
     int64_t maps_time;
     int64_t next_maps_time;
+    RkVms vms;
 };
 
 struct RkRemoteWalk {
     RkAddressSpace space; // first, so that its callbacks find the walk
     RkModules *modules;
+    RkVmReader *vm_reader;
     RkRemote *remote;
     RkRegisters registers;
     int64_t since;
@@ -67,6 +70,11 @@ void rk_remote_free(RkRemote *remote)
     g_clear_pointer(&remote->mappings, g_array_unref);
     g_array_unref(remote->code);
     g_free(remote);
+}
+
+RkVms *rk_remote_vms(RkRemote *remote)
+{
+    return &remote->vms;
 }
 
 static size_t read_memory(const RkRemote *remote, uint64_t address, void *bytes, size_t size)
@@ -167,7 +175,8 @@ static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address
                                             bias,
                                             rk_module_identity(code->module),
                                             index + 1,
-                                            rk_module_is_agent(code->module) ? walk->wrapper_frame : 0};
+                                            rk_module_is_agent(code->module) ? walk->wrapper_frame : 0,
+                                            rk_vms_meet(&walk->remote->vms, walk->modules, code->module, bias)};
     return &walk->objects[index];
 }
 
@@ -175,9 +184,16 @@ RkRemoteWalk *rk_remote_walk_new(RkModules *modules)
 {
     RkRemoteWalk *walk = g_new0(RkRemoteWalk, 1);
     walk->modules = modules;
+    walk->vm_reader = rk_vm_reader_new(modules);
     walk->space = (RkAddressSpace){
         .find_object = find_object, .read_word = read_word, .window = walk->snapshot, .rules = &walk->rules};
     return walk;
+}
+
+void rk_remote_walk_free(RkRemoteWalk *walk)
+{
+    rk_vm_reader_free(walk->vm_reader);
+    g_free(walk);
 }
 
 bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, pid_t tid, const RkSyscallState *state)
@@ -201,7 +217,10 @@ RkRemoteStack rk_remote_walk(RkRemoteWalk *walk, int64_t since, uint64_t wrapper
     walk->object_count = 0;
     walk->block_size = 0;
     walk->result = (RkRemoteStack){.frames = walk->frames};
-    walk->result.depth = rk_walk(&walk->space, &walk->registers, walk->frames);
+    RkVmThread thread = {walk->remote->pid, walk->remote->memory, &walk->remote->vms};
+    walk->result.depth = rk_vm_reader_walk(walk->vm_reader, thread, &walk->space, &walk->registers, walk->frames);
+    walk->result.is_mixed = walk->space.vms_met || (thread.vms->count && walk->frames[0] == RK_FRAME_UNWIND_FAILED);
+    walk->result.read_more |= walk->result.is_mixed;
     bool has_gap = walk->frames[0] == RK_FRAME_UNWIND_FAILED;
     for (size_t i = 0; i < walk->result.depth; i++)
         has_gap |= walk->frames[i] == RK_FRAME_UNKNOWN_CODE || rk_frame_is_generated(walk->frames[i]);

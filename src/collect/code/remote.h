@@ -16,8 +16,12 @@ void rk_remote_free(RkRemote *remote);
 // Whether the process has run another program since the first walk.
 bool rk_remote_is_stale(const RkRemote *remote);
 
-// Borrows `modules`. For g_free.
+// The virtual machines that have been met in the process.
+RkVms *rk_remote_vms(RkRemote *remote);
+
+// Borrows `modules`.
 RkRemoteWalk *rk_remote_walk_new(RkModules *modules);
+void rk_remote_walk_free(RkRemoteWalk *walk);
 
 // Copies the top of the stack. This is quick, so that the thread has little time to move.
 bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, pid_t tid, const RkSyscallState *state);
@@ -26,6 +30,7 @@ typedef struct {
     const RkWalkFrame *frames; // outermost first
     size_t depth;
     bool read_more;   // than the snapshot, so the thread must not have moved until now
+    bool is_mixed;    // it has a virtual machine's frames, which the stack pointer says nothing of
     bool worth_retry; // it met code that was loaded too recently to be known
 } RkRemoteStack;
 

@@ -1,5 +1,6 @@
 #include "collect/recorder/records.h"
 
+#include "collect/code/vm_reader.h"
 #include "collect/shared/syscall.h"
 
 enum { ENDED_THREADS = 1024 };
@@ -9,6 +10,7 @@ typedef struct {
     uint64_t image;
     pid_t tid;
     RkModule *modules[RK_THREAD_OBJECTS + 1];
+    uint32_t *vm_sites; // the experiment's, by the agent's number; NULL until it has any
 
     // Good while the watch's count of endings stays the same.
     uint64_t endings;
@@ -47,6 +49,7 @@ static void free_ring(void *ring)
         return;
     g_array_unref(((Ring *)ring)->known_stacks);
     g_array_unref(((Ring *)ring)->known_frames);
+    g_free(((Ring *)ring)->vm_sites);
     g_free(ring);
 }
 
@@ -180,7 +183,29 @@ static void read_object(RkProcess *process, Ring *ring, const RkObjectRecord *re
         return;
     RkModuleQuery query = {process->pid,     record->path,          record->start,
                            record->build_id, record->build_id_size, .head = NULL};
-    ring->modules[record->number] = rk_modules_find(process->watch->modules, &query);
+    RkModule *module = ring->modules[record->number] = rk_modules_find(process->watch->modules, &query);
+    uint64_t bias =
+        (record->start - rk_module_image(module)->segments[0].address + RK_PAGE_SIZE - 1) & -(uint64_t)RK_PAGE_SIZE;
+    rk_vms_meet(rk_remote_vms(process->remote), process->watch->modules, module, bias);
+}
+
+static void read_vm_site(RkProcess *process, Ring *ring, const RkVmSiteRecord *record)
+{
+    const char *name = record->name_and_file;
+    size_t length = strlen(name);
+    if (record->number > RK_THREAD_VM_SITES || record->vm >= RK_VM_KIND_COUNT ||
+        sizeof *record + length >= record->header.size)
+        return;
+    ring->vm_sites = ring->vm_sites ?: g_new0(uint32_t, RK_THREAD_VM_SITES + 1);
+    ring->vm_sites[record->number] =
+        rk_modules_vm_site(process->watch->modules, (RkVmLine){record->vm, name, name + length + 1, record->line});
+}
+
+static RkWalkFrame renumber_vm_frame(const Ring *ring, RkWalkFrame frame)
+{
+    uint32_t number = rk_vm_frame_site(frame);
+    uint32_t site = ring->vm_sites && number <= RK_THREAD_VM_SITES ? ring->vm_sites[number] : 0;
+    return site ? rk_vm_frame(site) : RK_FRAME_TORN;
 }
 
 static void keep_under_id(Ring *ring, uint16_t stack_id)
@@ -207,6 +232,8 @@ static void read_stack(RkProcess *process, Ring *ring, const RkStackRecord *reco
         RkWalkFrame frame = record->frames[i];
         if (rk_frame_object(frame) > RK_THREAD_OBJECTS)
             frame = RK_FRAME_UNKNOWN_CODE;
+        else if (rk_frame_is_of_vm(frame))
+            frame = renumber_vm_frame(ring, frame);
         stack = rk_process_extend(process, stack, ring->modules[rk_frame_object(frame)], frame);
         ring->frames[ring->depth] = frame;
         ring->stacks[ring->depth++] = stack;
@@ -355,6 +382,7 @@ static bool is_whole(const RkRecord *record)
         [RK_RECORD_EXIT] = sizeof(RkThreadRecord),
         [RK_RECORD_BORROWED] = sizeof(RkThreadRecord),
         [RK_RECORD_OBJECT] = offsetof(RkObjectRecord, path),
+        [RK_RECORD_VM_SITE] = sizeof(RkVmSiteRecord),
         [RK_RECORD_STACK] = sizeof(RkStackRecord),
         [RK_RECORD_SAMPLE] = sizeof(RkSampleRecord),
         [RK_RECORD_CALL] = sizeof(RkCallRecord),
@@ -405,6 +433,10 @@ __attribute__((noinline)) static void read_any(RkRecordReader *reader, uint64_t 
     case RK_RECORD_OBJECT:
         if (rk_process_is_recorded(process))
             read_object(process, ring, (const RkObjectRecord *)record);
+        break;
+    case RK_RECORD_VM_SITE:
+        if (rk_process_is_recorded(process))
+            read_vm_site(process, ring, (const RkVmSiteRecord *)record);
         break;
     case RK_RECORD_STACK:
         if (rk_process_is_recorded(process))

@@ -206,6 +206,7 @@ typedef enum {
     RK_RECORD_THREAD_START, // RkThreadRecord
     RK_RECORD_THREAD_END,   // RkThreadRecord
     RK_RECORD_OBJECT,       // RkObjectRecord
+    RK_RECORD_VM_SITE,      // RkVmSiteRecord
     RK_RECORD_STACK,        // RkStackRecord
     RK_RECORD_SAMPLE,       // RkSampleRecord
     RK_RECORD_CALL,         // RkCallRecord
@@ -272,6 +273,17 @@ typedef struct {
     uint8_t build_id[RK_BUILD_ID_MAX];
     char path[];
 } RkObjectRecord;
+
+enum { RK_THREAD_VM_SITES = 12 << 10 }; // how many sites a thread has numbers for at a time
+
+// Gives `rk_vm_frame(number)` a new meaning in this ring's frames.
+typedef struct {
+    RkRecord header;
+    uint16_t number;
+    uint16_t vm; // RkVmId
+    uint32_t line;
+    char name_and_file[]; // each ends with a NUL
+} RkVmSiteRecord;
 
 // The stack of the record that follows: the outermost `kept` frames of the ring's last stack, then `frames`.
 typedef struct {

@@ -28,6 +28,10 @@ void rk_losses_add_stack(RkLosses *losses, const RkWalkFrame *frames, size_t dep
     losses->stacks++;
     losses->failed_stacks += depth > 0 && frames[0] == RK_FRAME_UNWIND_FAILED;
     losses->deep_stacks += depth == RK_WALK_MAX_FRAMES && frames[RK_WALK_MAX_FRAMES / 2 - 1] == RK_FRAME_TRUNCATED;
+    bool is_torn = false;
+    for (size_t i = 0; i < depth; i++)
+        is_torn |= frames[i] == RK_FRAME_TORN;
+    losses->torn_stacks += is_torn;
 }
 
 typedef struct {
@@ -132,6 +136,15 @@ static void report_stacks(const RkLosses *losses, const Report *report)
              "%" PRIu64 " of %" PRIu64 " stacks could not be walked to their start: they are under "
              "<Stack-unwind-failed>, and their callers' inclusive values are too low",
              losses->failed_stacks + losses->moved_stacks, losses->stacks);
+    if (losses->torn_stacks) {
+        g_autofree char *torn = g_strdup_printf("%" PRIu64, losses->torn_stacks);
+        rk_writer_set_fact(report->writer, "torn_stacks", "Stacks with torn frames", torn);
+    }
+    if (is_notable(losses->torn_stacks, losses->stacks, NOTABLE_COUNT))
+        warn(report, "torn-stacks",
+             "in %" PRIu64 " of %" PRIu64 " stacks the interpreter's frames changed before they could be read: "
+             "<Torn-frames> stands for them, and the values of the program's own functions are too low",
+             losses->torn_stacks, losses->stacks);
     if (losses->deep_stacks)
         warn(report, "deep-stacks",
              "%" PRIu64 " of %" PRIu64 " stacks were deeper than %d frames: <Truncated-stack> stands for their middle",

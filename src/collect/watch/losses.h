@@ -15,6 +15,7 @@ typedef struct {
     uint64_t failed_stacks;
     uint64_t deep_stacks;
     uint64_t moved_stacks; // the thread went on while its stack was being read
+    uint64_t torn_stacks;  // a virtual machine's frames were being changed
     uint64_t stranger_threads;
     uint64_t lost_samples;
     int64_t total_time;

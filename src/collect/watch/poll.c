@@ -86,7 +86,7 @@ static uint32_t choose_stack(RkTask *task, const RkSyscallState *state, const Rk
     }
     watch->losses.stacks++;
     if (g_hash_table_lookup_extended(known, by_frames, NULL, &found) ||
-        g_hash_table_lookup_extended(known, by_spot, NULL, &found))
+        (!stack->is_mixed && g_hash_table_lookup_extended(known, by_spot, NULL, &found)))
         return GPOINTER_TO_UINT(found);
     watch->losses.moved_stacks++;
     return intern(task->process, (RkWalkFrame[]){RK_FRAME_UNWIND_FAILED, stack->frames[stack->depth - 1]}, 2);
@@ -184,6 +184,8 @@ static Finding examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *c
         walked.stack = rk_remote_walk(walked.walk, task->blocked_since, is_in_call ? call.frame : 0);
     if (walked.stack.read_more && !moved)
         moved = has_moved(task, &(RkSchedstat){.slices = counters->slices});
+    if (moved && is_in_call && walked.stack.is_mixed)
+        return FOUND_RUNNING;
     RkStat stat;
     if (rk_proc_stat(&task->proc, &stat) != 0 || rk_stat_is_dead(&stat))
         return FOUND_GONE;

@@ -58,7 +58,7 @@ void rk_watch_free(RkWatch *watch)
         close(watch->hires_timer_probe);
     rk_losses_clear(&watch->losses);
     rk_modules_free(watch->modules);
-    g_free(watch->walk);
+    rk_remote_walk_free(watch->walk);
     g_free(watch);
 }
 

@@ -126,7 +126,7 @@ RkNamesWriter *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming na
     return names;
 }
 
-void rk_names_write(RkNamesWriter *names, RkLogWriter *log)
+void rk_names_write(RkNamesWriter *names, RkLogWriter *log, const GPtrArray *other_sources)
 {
     if (names->pool)
         g_thread_pool_free(names->pool, false, true);
@@ -143,6 +143,8 @@ void rk_names_write(RkNamesWriter *names, RkLogWriter *log)
             note_source(names, log, seen_sources, name->frame.line_file);
         }
     }
+    for (size_t i = 0; i < other_sources->len; i++)
+        note_source(names, log, seen_sources, other_sources->pdata[i]);
     g_ptr_array_unref(names->objects);
     g_free(names);
 }

@@ -18,5 +18,6 @@ typedef struct RkNamesWriter RkNamesWriter;
 // Starts the work on other threads. Borrows `sites` (of RkCodeSite), which are those of the log that have an object.
 RkNamesWriter *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming naming);
 
-// Waits for it, and frees `names`. Also warns of the copies that could not be made.
-void rk_names_write(RkNamesWriter *names, RkLogWriter *log);
+// Waits for it, and frees `names`. Also warns of the copies that could not be made. `other_sources` are the
+// paths of source files that no object tells of.
+void rk_names_write(RkNamesWriter *names, RkLogWriter *log, const GPtrArray *other_sources);

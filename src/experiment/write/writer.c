@@ -41,6 +41,7 @@ struct RkWriter {
     bool has_runtime[RK_RUNTIMES];
     bool keeps_sample_times;
     GArray *code_sites;
+    GPtrArray *source_files; // of the sites that came with their lines; interned, and some more than once
     RkLastJob last_job;
     GError *failure;
 };
@@ -136,6 +137,7 @@ RkWriter *rk_writer_new_for_rank(const char *experiment, const RkJob *job, int64
         .gaps = rk_wide_pairs_new(),
         .stack_rows = g_array_set_size(g_array_new(false, true, sizeof(RkStack)), 1),
         .code_sites = g_array_new(false, false, sizeof(RkCodeSite)),
+        .source_files = g_ptr_array_new(),
     };
     return create_recording(writer, experiment, error) ? g_steal_pointer(&writer) : NULL;
 }
@@ -159,6 +161,7 @@ void rk_writer_free(RkWriter *writer)
     g_hash_table_unref(writer->gaps);
     g_array_unref(writer->stack_rows);
     g_array_unref(writer->code_sites);
+    g_ptr_array_unref(writer->source_files);
     g_clear_error(&writer->failure);
     if (writer->folder_fd >= 0)
         close(writer->folder_fd);
@@ -424,6 +427,15 @@ void rk_writer_name_site(RkWriter *writer, uint32_t site, const char *symbol)
                       &(RkFrameRow){.site = site, .symbol = rk_writer_text(writer, symbol)});
 }
 
+void rk_writer_name_line(RkWriter *writer, uint32_t site, const char *function, const char *file, uint32_t line)
+{
+    RkFrameRow row = {.site = site, .symbol = rk_writer_text(writer, function), .line = line};
+    row.file = row.line_file = rk_writer_text(writer, file);
+    rk_log_writer_add(writer->log, RK_TABLE_FRAMES, &row);
+    if (g_path_is_absolute(file))
+        g_ptr_array_add(writer->source_files, (void *)g_intern_string(file));
+}
+
 uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site)
 {
     uint32_t stack =
@@ -530,7 +542,7 @@ bool rk_writer_finish(RkWriter *writer, int64_t time, const char *cut_short, GEr
     RkNamesWriter *names = rk_names_look_up(writer->archiver, writer->code_sites, choose_naming(writer));
     if (writer->last_job.run)
         writer->last_job.run(writer->last_job.data);
-    rk_names_write(names, writer->log);
+    rk_names_write(names, writer->log, writer->source_files);
     writer->commit.stage = RK_STAGE_NAMED;
     if (!rk_writer_commit(writer, time, error))
         return false;

@@ -55,6 +55,7 @@ uint32_t rk_writer_named_site(RkWriter *writer, const char *name);
 // it from others also across recordings. It is to be named once.
 uint32_t rk_writer_add_site(RkWriter *writer, uint32_t object, uint64_t key);
 void rk_writer_name_site(RkWriter *writer, uint32_t site, const char *symbol);
+void rk_writer_name_line(RkWriter *writer, uint32_t site, const char *function, const char *file, uint32_t line);
 
 // Interns the stack in which `parent` calls `site`. Stack 0 is empty.
 uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site);

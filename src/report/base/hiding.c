@@ -19,11 +19,13 @@ struct RkHiding {
     GArray *object_rules; // the last that matches wins
     RkPlumbingChoice choice;
     RkPlumbingLevel suggested;
+    RkViewMode view_mode;
 
     // As last applied.
     bool *skipped;
     RkObjectMode *modes;
     bool has_skipped_plumbing;
+    bool has_skipped_by_mode;
 };
 
 static void clear_rule(void *data)
@@ -103,6 +105,11 @@ void rk_hiding_set_plumbing(RkHiding *hiding, RkPlumbingChoice choice)
     hiding->choice = choice;
 }
 
+void rk_hiding_set_view_mode(RkHiding *hiding, RkViewMode mode)
+{
+    hiding->view_mode = mode;
+}
+
 void rk_hiding_suggest(RkHiding *hiding, RkPlumbingLevel level)
 {
     hiding->suggested = level;
@@ -158,14 +165,15 @@ static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLe
     const RkObject *objects = rk_catalog_objects(catalog, NULL);
     g_autoptr(RkPlumbing) plumbing = rk_plumbing_new(level);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    hiding->skipped = g_new0(bool, count);
+    hiding->skipped = hiding->skipped ?: g_new0(bool, count);
     for (size_t i = 0; i < count; i++) {
         const RkObject *object = &objects[functions[i].object];
         g_ptr_array_add(names, rk_catalog_function_name(catalog, i, RK_NAME_SHORT));
         bool is_stand_in = functions[i].object != 0 && object->stand_in == i;
-        hiding->skipped[i] =
-            !is_stand_in && rk_plumbing_holds(plumbing, names->pdata[i], rk_catalog_text(catalog, object->name));
-        hiding->has_skipped_plumbing |= hiding->skipped[i];
+        bool is_plumbing = !hiding->skipped[i] && !is_stand_in &&
+                           rk_plumbing_holds(plumbing, names->pdata[i], rk_catalog_text(catalog, object->name));
+        hiding->skipped[i] |= is_plumbing;
+        hiding->has_skipped_plumbing |= is_plumbing;
     }
     if (level == RK_PLUMBING_RUNTIMES)
         keep_calls_from_nameless(hiding, catalog, names);
@@ -210,11 +218,13 @@ RkVisibility rk_hiding_apply(RkHiding *hiding, const RkCatalog *catalog, GPtrArr
     g_clear_pointer(&hiding->skipped, g_free);
     g_clear_pointer(&hiding->modes, g_free);
     hiding->has_skipped_plumbing = false;
+    hiding->skipped = rk_view_mode_skips(hiding->view_mode, catalog);
+    hiding->has_skipped_by_mode = hiding->skipped;
     if (level != RK_PLUMBING_NONE || hiding->skips->len > 0)
         apply_skips(hiding, catalog, level, warnings);
     if (hiding->object_rules->len > 0)
         apply_object_rules(hiding, catalog, warnings);
-    bool skips_any = hiding->has_skipped_plumbing || hiding->skips->len > 0;
+    bool skips_any = hiding->has_skipped_by_mode || hiding->has_skipped_plumbing || hiding->skips->len > 0;
     return (RkVisibility){skips_any ? hiding->skipped : NULL, hiding->modes};
 }
 
@@ -240,6 +250,10 @@ char *rk_hiding_caption(const RkHiding *hiding, const RkCatalog *catalog)
         g_string_append_printf(caption, "%s%s", i > 0 ? ", " : "", rule_at(hiding->skips, i)->text);
     if (hiding->has_skipped_plumbing)
         g_string_append_printf(caption, "%slibrary internals (-plumbing off shows them)", caption->len ? ", " : "");
+    if (hiding->has_skipped_by_mode)
+        g_string_append_printf(caption, "%s%s (-viewmode expert shows %s)", caption->len ? ", " : "",
+                               hiding->view_mode == RK_VIEW_USER ? "the interpreter" : "interpreted functions",
+                               hiding->view_mode == RK_VIEW_USER ? "it" : "them");
     if (caption->len)
         g_string_prepend(caption, "Charged to callers: ");
     list_objects(caption, hiding, catalog, RK_OBJECT_HIDDEN);

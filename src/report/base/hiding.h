@@ -1,8 +1,9 @@
-// The settings that leave frames out of reports: -skip, -plumbing, -object_hide, -object_api and -object_show.
+// The settings that leave frames out of reports: -skip, -plumbing, -viewmode and the -object_ family.
 #pragma once
 
 #include "metrics/stacks/visibility.h"
 #include "report/base/plumbing.h"
+#include "report/base/view_mode.h"
 
 typedef struct RkHiding RkHiding;
 
@@ -19,6 +20,8 @@ void rk_hiding_restore_objects(RkHiding *hiding);
 
 typedef enum { RK_PLUMBING_AUTO, RK_PLUMBING_ON, RK_PLUMBING_OFF } RkPlumbingChoice;
 void rk_hiding_set_plumbing(RkHiding *hiding, RkPlumbingChoice choice);
+
+void rk_hiding_set_view_mode(RkHiding *hiding, RkViewMode mode);
 
 // How much plumbing the report that is being made would leave out, unless the user has chosen. Undo it afterwards.
 void rk_hiding_suggest(RkHiding *hiding, RkPlumbingLevel level);

@@ -69,6 +69,7 @@ typedef struct {
 } RkStrata;
 
 typedef struct RkStackIds RkStackIds;
+typedef struct RkOwnVms RkOwnVms;
 typedef struct RkKnownRegionSite RkKnownRegionSite;
 typedef struct RkAgentThread RkAgentThread;
 struct RkAgentThread {
@@ -119,6 +120,7 @@ struct RkAgentThread {
 
     RkKnownRegionSite *region_sites; // NULL until the thread opens an OpenMP region
 
+    RkOwnVms *vms; // NULL until a stack has passed through a virtual machine
     uint64_t walks;
     RkStackIds *stack_ids;    // NULL until the first traced call
     bool are_stack_ids_valid; // if not, rk_identify_stack empties `stack_ids` before it gives out another

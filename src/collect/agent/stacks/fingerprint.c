@@ -97,10 +97,12 @@ static bool make_plan(RkAddressSpace *space, const RkRegisters *registers, RkUnw
     uint64_t bottom = registers->value[RK_REGISTER_SP], sp = bottom, pc = registers->value[RK_REGISTER_PC];
     uint64_t top = bottom + MIN(space->window_size, ENTERS_PLUG_IN), saved_fp = 0; // where it is
     size_t count = 0;
+    space->vms_met = 0;
     for (const RkLoadedObject *object; (object = space->find_object(space, pc - 1));) {
         uint64_t start = object->start + 1, size = object->end - object->start;
         uint64_t to_key = object->identity - object->bias - 1;
         bool is_plug_in = !((const RkKnownObject *)object)->is_permanent;
+        space->vms_met |= object->vms;
         if (count == 0)
             plan->starts_in_plug_in = is_plug_in;
         else if (is_plug_in)

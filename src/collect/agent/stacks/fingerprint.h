@@ -60,5 +60,6 @@ bool rk_guess_fingerprint(RkAgentThread *thread, const RkUnwindPlans *plans, con
 bool rk_confirm_guess(RkAgentThread *thread, const RkUnwindPlans *plans, const RkRegisters *registers);
 
 // Walks the stack, and remembers its plan. False for one that needs `rk_walk`, or that `rk_walk` would cut.
+// Sets `thread->space.vms_met`, as that does.
 bool rk_fingerprint(RkAgentThread *thread, RkUnwindPlans *plans, const RkRegisters *registers,
                     RkFingerprint *fingerprint);

@@ -2,6 +2,7 @@
 
 #include "collect/agent/base/connection.h"
 #include "collect/agent/base/linking.h"
+#include "collect/agent/stacks/vm_stacks.h"
 #include "collect/shared/preload.h"
 #include "unwind/machine.h"
 
@@ -36,7 +37,7 @@ bool rk_is_permanent_object(const struct link_map *map)
 }
 
 // Asks the kernel, which reads a new signal mask before it finds fault with the operation.
-static bool is_readable(RkAgentThread *thread, uint64_t address)
+bool rk_is_readable(RkAgentThread *thread, uint64_t address)
 {
     uint64_t page = address & ~(uint64_t)(RK_PAGE_SIZE - 1);
     if (page == 0 ||
@@ -48,7 +49,7 @@ static bool is_readable(RkAgentThread *thread, uint64_t address)
 
 static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
 {
-    if (address % sizeof *word != 0 || !is_readable((RkAgentThread *)space, address))
+    if (address % sizeof *word != 0 || !rk_is_readable((RkAgentThread *)space, address))
         return false;
     *word = *(const uint64_t *)address;
     return true;
@@ -167,6 +168,7 @@ static RkKnownObject *meet_object(RkAgentThread *thread, RkKnownObject *hinted, 
                                       .identity = identity,
                                       .number = object - thread->objects + 1};
     object->build_id_start = build_id_start(object);
+    rk_meet_vm(thread, object);
     return object;
 }
 
@@ -263,19 +265,21 @@ static bool push_frames(RkAgentThread *thread, size_t depth, int64_t time, uint1
     return true;
 }
 
-static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound)
+static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time)
 {
     uint64_t sp = registers->value[RK_REGISTER_SP];
     rk_begin_walk_at(thread, sp);
-    if (thread->space.window_size && !is_sp_sound && !is_readable(thread, sp))
+    if (thread->space.window_size && !is_sp_sound && !rk_is_readable(thread, sp))
         thread->space.window_size = 0;
-    return rk_walk(&thread->space, registers, thread->frames);
+    // The first walk through a virtual machine is the one that finds it.
+    size_t depth = thread->vms ? 0 : rk_walk(&thread->space, registers, thread->frames);
+    return thread->vms ? rk_walk_with_vms(thread, registers, time) : depth;
 }
 
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
                      uint16_t stack_id)
 {
-    size_t depth = walk(thread, registers, is_sp_sound);
+    size_t depth = walk(thread, registers, is_sp_sound, time);
     return push_frames(thread, depth, time, stack_id) ? depth : 0;
 }
 
@@ -287,12 +291,13 @@ typedef struct {
 static void push_requested(RkAgentThread *thread, void *argument)
 {
     const Request *request = argument;
+    int64_t time = rk_now();
     rk_begin_walk(thread);
-    size_t depth = request->registers ? walk(thread, request->registers, true) : 0;
+    size_t depth = request->registers ? walk(thread, request->registers, true, time) : 0;
     const RkLoadedObject *object = request->callee ? find_object(&thread->space, request->callee) : NULL;
     if (object && depth < RK_WALK_MAX_FRAMES)
         thread->frames[depth++] = rk_frame(object->number, request->callee - object->bias);
-    push_frames(thread, depth, rk_now(), 0);
+    push_frames(thread, depth, time, 0);
 }
 
 void rk_push_own_stack(RkAgentThread *thread, uint64_t callee)

@@ -31,6 +31,9 @@ static inline void rk_begin_walk_at(RkAgentThread *thread, uint64_t sp)
     }
 }
 
+// Whether the address can be read. Call `rk_begin_walk` first.
+bool rk_is_readable(RkAgentThread *thread, uint64_t address);
+
 // Writes a stack record, as do the other rk_push_ functions. Needs 8 KiB of stack. `is_sp_sound` says that the stack
 // pointer is known to point at memory. Returns the depth, or 0 if the record was lost.
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,

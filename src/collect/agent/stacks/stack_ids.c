@@ -2,9 +2,14 @@
 
 #include "collect/agent/stacks/fingerprint.h"
 #include "collect/agent/stacks/own_stack.h"
+#include "collect/agent/stacks/vm_stacks.h"
 
 // A thread with few stacks touches little memory, so the table starts small.
 enum { FIRST_CAPACITY = 256, MOST_CAPACITY = 1 << 15 };
+
+// A native stack that passes through virtual machines has their bits plus this, in place of an id. The id is under the
+// fingerprint that includes their frames.
+enum { THROUGH_VMS = MOST_CAPACITY };
 
 // The stack id, which is never 0, takes the place of the fingerprint's highest bits.
 typedef struct {
@@ -60,25 +65,50 @@ static inline Entry *find(RkStackIds *stack_ids, RkFingerprint stack)
     }
 }
 
-__attribute__((noinline)) static uint16_t walk_and_identify(RkAgentThread *thread, const RkRegisters *registers,
-                                                            int64_t time)
+static uint16_t take_stack_id(RkAgentThread *thread)
 {
-    RkStackIds *stack_ids = thread->stack_ids;
-    RkFingerprint stack;
-    if (!rk_fingerprint(thread, &stack_ids->plans, registers, &stack) || !thread->are_stack_ids_valid)
-        return 0;
-    Entry *entry = find(stack_ids, stack);
-    if (entry->high_and_id)
-        return entry->high_and_id;
-    uint16_t stack_id = ++stack_ids->count;
-    if (stack_id >= stack_ids->capacity / 4 * 3)
+    uint16_t stack_id = ++thread->stack_ids->count;
+    if (stack_id >= thread->stack_ids->capacity / 4 * 3)
         thread->are_stack_ids_valid = false;
-    if (!rk_push_stack(thread, registers, true, time, stack_id))
-        return 0;
+    return stack_id;
+}
+
+static void fill(Entry *entry, RkFingerprint stack, uint16_t stack_id)
+{
     entry->low = stack;
     atomic_signal_fence(memory_order_seq_cst); // a signal handler may leave by longjmp
     entry->high_and_id = high_of(stack) | stack_id;
+}
+
+// `vms` are the bits of the virtual machines that the native stack passes through.
+__attribute__((noinline)) static uint16_t find_or_send(RkAgentThread *thread, const RkRegisters *registers,
+                                                       RkFingerprint stack, uint8_t vms, int64_t time)
+{
+    if (vms && !rk_fingerprint_vms(thread, vms, &stack))
+        return 0;
+    Entry *entry = find(thread->stack_ids, stack);
+    if (entry->high_and_id)
+        return entry->high_and_id;
+    uint16_t stack_id = take_stack_id(thread);
+    if (!rk_push_stack(thread, registers, true, time, stack_id))
+        return 0;
+    fill(entry, stack, stack_id);
     return stack_id;
+}
+
+__attribute__((noinline)) static uint16_t walk_and_identify(RkAgentThread *thread, const RkRegisters *registers,
+                                                            int64_t time)
+{
+    RkFingerprint stack;
+    if (!rk_fingerprint(thread, &thread->stack_ids->plans, registers, &stack) || !thread->are_stack_ids_valid)
+        return 0;
+    uint8_t vms = thread->space.vms_met;
+    Entry *native = vms ? find(thread->stack_ids, stack) : NULL;
+    if (native && !native->high_and_id) {
+        take_stack_id(thread);
+        fill(native, stack, THROUGH_VMS + vms);
+    }
+    return find_or_send(thread, registers, stack, vms, time);
 }
 
 uint16_t rk_identify_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t *time)
@@ -95,6 +125,8 @@ uint16_t rk_identify_stack(RkAgentThread *thread, const RkRegisters *registers, 
         *time = rk_trace_now();
     uint16_t stack_id = has_guess && thread->are_stack_ids_valid ? find(stack_ids, stack)->high_and_id : 0;
     if (stack_id && rk_confirm_guess(thread, &stack_ids->plans, registers))
-        return stack_id;
+        return stack_id < THROUGH_VMS
+                   ? stack_id
+                   : find_or_send(thread, registers, stack, stack_id - THROUGH_VMS, time ? *time : rk_trace_now());
     return walk_and_identify(thread, registers, time ? *time : rk_trace_now());
 }

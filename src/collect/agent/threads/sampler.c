@@ -53,7 +53,9 @@ void rk_sampler_stop(RkAgentThread *thread)
 static void write_sample(struct RkSampler *sampler, RkAgentThread *holder, const RkRegisters *registers,
                          RkSampleRecord *record)
 {
-    if (rk_push_stack(holder, registers, false, record->usage.time, 0) == RK_WALK_MAX_FRAMES) {
+    // A virtual machine's stack may be very deep, and then turn out to be torn.
+    if (rk_push_stack(holder, registers, false, record->usage.time, 0) == RK_WALK_MAX_FRAMES ||
+        (holder->vms && rk_trace_now() - record->usage.time > rk_shared->period / 2)) {
         int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
         sampler->resume_cpu = cpu + (cpu - record->usage.cpu) * COST_RATIO;
     }

@@ -18,6 +18,19 @@ bool rk_set_plumbing(RkSession *session, const char *choice, GError **error)
     return true;
 }
 
+bool rk_set_view_mode(RkSession *session, const char *mode, GError **error)
+{
+    static const char *const words[] = {
+        [RK_VIEW_USER] = "user", [RK_VIEW_EXPERT] = "expert", [RK_VIEW_MACHINE] = "machine"};
+    for (RkViewMode each = 0; each < G_N_ELEMENTS(words); each++) {
+        if (g_ascii_strcasecmp(mode, words[each]) == 0) {
+            rk_hiding_set_view_mode(session->hiding, each);
+            return true;
+        }
+    }
+    return rk_refuse(error, "viewmode takes user, expert or machine, not '%s'", mode);
+}
+
 static bool set_objects(RkSession *session, const char *names, RkObjectMode mode)
 {
     rk_hiding_set_objects(session->hiding, names, mode, session->is_in_rc);

@@ -6,6 +6,7 @@
 bool rk_set_skip(RkSession *session, const char *pattern, GError **error);
 bool rk_set_plumbing(RkSession *session, const char *choice, GError **error);
 
+bool rk_set_view_mode(RkSession *session, const char *mode, GError **error);
 bool rk_set_object_show(RkSession *session, const char *names, GError **error);
 bool rk_set_object_hide(RkSession *session, const char *names, GError **error);
 bool rk_set_object_api(RkSession *session, const char *names, GError **error);

@@ -93,14 +93,6 @@ static bool note(const RkSession *session, const char *text)
     return true;
 }
 
-bool rk_set_view_mode(RkSession *session, const char *mode, GError **error)
-{
-    if (g_ascii_strcasecmp(mode, "expert") == 0 || g_ascii_strcasecmp(mode, "machine") == 0)
-        return note(session, "viewmode changes nothing here: there is one view of stacks");
-    return g_ascii_strcasecmp(mode, "user") == 0 ||
-           rk_refuse(error, "viewmode takes user, expert or machine, not '%s'", mode);
-}
-
 bool rk_pass_over_preload_libdirs(RkSession *session, G_GNUC_UNUSED const char *argument, G_GNUC_UNUSED GError **error)
 {
     return note(session, "preload_libdirs changes nothing here: collect finds its own libraries");

@@ -11,6 +11,5 @@ bool rk_drop_experiment(RkSession *session, const char *path, GError **error);
 bool rk_set_output_file(RkSession *session, const char *path, GError **error);
 bool rk_set_append_file(RkSession *session, const char *path, GError **error);
 
-bool rk_set_view_mode(RkSession *session, const char *mode, GError **error);
 bool rk_pass_over_preload_libdirs(RkSession *session, const char *argument, GError **error);
 bool rk_pass_over_ifreq(RkSession *session, const char *argument, GError **error);

@@ -1,0 +1,6 @@
+# Compiled twice: into `collect`, and into the agent.
+RUNTIME_SOURCES = \
+	src/collect/runtimes/memory.h src/collect/runtimes/vm.c src/collect/runtimes/vm.h \
+	src/collect/runtimes/python/frames.c src/collect/runtimes/python/layout.c src/collect/runtimes/python/lines.c \
+	src/collect/runtimes/python/objects.c src/collect/runtimes/python/python.c src/collect/runtimes/python/python.h \
+	src/collect/runtimes/python/state.h

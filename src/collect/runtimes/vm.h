@@ -1,0 +1,151 @@
+// Puts the frames of a virtual machine, such as CPython, among the native ones.
+//
+//   native frames           the machine's, with anchors             the mixed stack
+//   main                                                            main
+//   eval   sp 900..800      <module> at 850, parse at 850           eval, <module>, parse
+//   sort   sp 800..700                                              sort
+//   eval   sp 700..600      key at 650                              eval, key
+//
+// An anchor is an address within the native frame that runs the machine's frame. A machine is found by what its load
+// object exports, and is asked only about stacks that pass through that object, so other programs do no more than test
+// a byte. This folder serves the agent (agent/stacks/vm_stacks.h) and `collect` (code/vm_reader.h) alike: it is
+// async-signal-safe, and reads the machine's memory through memory.h alone.
+//
+// A new machine is a folder here with an RkVmKind, a row of RK_VM_KINDS, and its state in RkVm.
+#pragma once
+
+#include "collect/runtimes/memory.h"
+#include "collect/runtimes/python/state.h"
+#include "unwind/exports.h"
+#include "unwind/walk.h"
+
+// Each has an RkVmKind called rk_NAME_vm.
+#define RK_VM_KINDS(X) X(PYTHON, python)
+
+#define RK_VM_ID(id, name) RK_VM_##id,
+typedef enum { RK_VM_KINDS(RK_VM_ID) RK_VM_KIND_COUNT } RkVmId;
+
+// One machine in one process.
+typedef struct {
+    RkVmId id;
+    const char *refusal; // why its frames cannot be read, as a noun: "a free-threaded build of Python"; or NULL
+    uint64_t identity;   // of its load object
+    uint64_t bias;
+    uint64_t code;     // an address in the file of any of its code
+    bool is_permanent; // it may be asked even about a stack that was not walked as far as its object
+    union {
+        RkPython python;
+    };
+} RkVm;
+
+// The machines that a process has loaded. Bit N of RkLoadedObject.vms stands for the Nth. All zeros when empty.
+enum { RK_MOST_VMS = 8 };
+typedef struct {
+    size_t count;
+    RkVm vms[RK_MOST_VMS];
+} RkVms;
+
+typedef struct {
+    uint64_t key;      // a hash of all that `describe` would say; it differs for new code at an old address
+    uint64_t function; // these two mean what the machine likes
+    int64_t position;
+    uint64_t anchor;
+} RkVmFrame;
+
+enum { RK_VM_NAME_SIZE = 512, RK_VM_FILE_SIZE = 4096 };
+
+// A line of a function. The texts are UTF-8.
+typedef struct {
+    uint32_t line; // 0 if unknown
+    char name[RK_VM_NAME_SIZE];
+    char file[RK_VM_FILE_SIZE];
+} RkVmSite;
+
+enum { RK_VM_THREAD_HINTS = 1024 };
+
+// The working memory of a walk. It starts as zeros, but for the callbacks and `tid`.
+typedef struct RkVmWalk RkVmWalk;
+struct RkVmWalk {
+    RkVmMemory memory; // first, so that its callback finds the walk
+    // Gives a frame of `rk_vm_frame`, or RK_FRAME_TORN.
+    RkWalkFrame (*name)(RkVmWalk *walk, RkVm *vm, const RkVmFrame *frame);
+    int32_t tid; // 0 for the calling thread
+
+    RkAddressSpace *space;
+    size_t depth; // of the stack so far; 0 if only the keys are wanted
+    size_t found; // how many frames the machine has given
+    RkVmFrame vm_frames[RK_WALK_MAX_FRAMES];
+    RkWalkFrame frames[2 * RK_WALK_MAX_FRAMES]; // outermost first
+    uint64_t stack_pointers[2 * RK_WALK_MAX_FRAMES];
+    uint64_t thread_hints[RK_VM_THREAD_HINTS]; // by tid, for the machine's use
+    RkVmSite site;
+};
+
+typedef struct {
+    const char *object; // what reports call the load object of its functions
+
+    // Whether the object is such a machine. Sets `code` and its state, or else `refusal`.
+    bool (*recognize)(RkVm *vm, const RkExports *exports);
+    // Calls `rk_vm_add_frame` for each of the thread's frames, innermost first. False if they are torn.
+    bool (*read_frames)(RkVm *vm, RkVmWalk *walk);
+    bool (*describe)(RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame, RkVmSite *site);
+} RkVmKind;
+
+#define RK_DECLARE_VM(id, name) extern const RkVmKind rk_##name##_vm;
+RK_VM_KINDS(RK_DECLARE_VM)
+
+const RkVmKind *rk_vm_kind(RkVmId id);
+
+// Leaves `identity`, `bias` and `is_permanent` to the caller.
+bool rk_vm_recognize(RkVm *vm, const RkImage *image);
+
+// Adds the machine unless it is there, and returns its bit; 0 if it is refused, or there is no room.
+uint8_t rk_vms_add(RkVms *vms, const RkVm *vm);
+
+// As `rk_walk`, with the machines' frames. Where those are torn, RK_FRAME_TORN stands for them all.
+size_t rk_walk_mixed(RkVmWalk *walk, RkVms *vms, RkAddressSpace *space, const RkRegisters *registers,
+                     RkWalkFrame frames[RK_WALK_MAX_FRAMES]);
+
+// Adds to `hash` the frames of the machines that have these bits. False if they are torn.
+bool rk_vms_hash_frames(RkVmWalk *walk, RkVms *vms, uint8_t bits, unsigned __int128 *hash);
+
+// For the machines. As in `rk_walk`, the second half of the frames wraps around, so a deep stack keeps both its ends.
+
+enum { RK_VM_HALF = RK_WALK_MAX_FRAMES / 2 };
+
+// A torn list may run in a circle. Brent's method finds that within three rounds. Starts as zeros.
+typedef struct {
+    uint64_t steps, mark;
+} RkVmCircleCheck;
+
+static inline bool rk_vm_runs_in_circle(RkVmCircleCheck *check, uint64_t node)
+{
+    bool is_back = node == check->mark;
+    check->mark = check->steps & (check->steps + 1) ? check->mark : node;
+    check->steps++;
+    return is_back;
+}
+
+static inline void rk_vm_add_frame(RkVmWalk *walk, RkVmFrame frame)
+{
+    walk->vm_frames[walk->found < RK_VM_HALF ? walk->found : RK_VM_HALF + walk->found % RK_VM_HALF] = frame;
+    walk->found++;
+}
+
+static inline size_t rk_vm_kept_count(const RkVmWalk *walk)
+{
+    return walk->found < RK_WALK_MAX_FRAMES ? walk->found : RK_WALK_MAX_FRAMES;
+}
+
+// Innermost first.
+static inline RkVmFrame *rk_vm_kept_frame(RkVmWalk *walk, size_t index)
+{
+    bool wraps = index >= RK_VM_HALF && walk->found > RK_WALK_MAX_FRAMES;
+    return &walk->vm_frames[wraps ? RK_VM_HALF + (index + walk->found) % RK_VM_HALF : index];
+}
+
+static inline uint64_t rk_vm_hash(uint64_t hash, uint64_t word)
+{
+    unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}

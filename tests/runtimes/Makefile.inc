@@ -1,0 +1,5 @@
+check_PROGRAMS += tests/runtimes/python.test
+TESTS += tests/runtimes/python.test
+tests_runtimes_python_test_SOURCES = tests/runtimes/python_test.c
+tests_runtimes_python_test_LDADD = $(TEST_LIBS)
+EXTRA_DIST += tests/runtimes/programs
