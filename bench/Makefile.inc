@@ -26,4 +26,4 @@ CLEANFILES += bench/make-wakeups
 EXTRA_DIST += bench/latency
 EXTRA_DIST += bench/code bench/counted.c bench/counters bench/debug-file bench/groupings bench/html bench/html.js \
 	bench/library bench/library.c bench/measure.c bench/mpi bench/mpi.c bench/openmp bench/openmp.c bench/peers \
-	bench/ranks bench/run bench/scaling bench/turns.bash bench/unit.cc bench/views bench/workload.c
+	bench/python bench/python.py bench/ranks bench/run bench/scaling bench/turns.bash bench/unit.cc bench/views bench/workload.c

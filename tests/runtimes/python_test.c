@@ -66,6 +66,88 @@ START_TEST(the_view_mode_chooses_frames_and_keeps_totals)
     }
 }
 
+START_TEST(locks_are_contention_and_other_waits_are_idle)
+{
+    if (!has_python())
+        return;
+    g_free(test_output("collect -a off -s on -o x.er " PROGRAM("waits.py")));
+    static const struct {
+        const char *function;
+        bool is_contended;
+    } waits[] = {
+        {"acquires", true}, {"enters", true}, {"awaits_event", false}, {"awaits_job", false}, {"joins", false}};
+    for (size_t i = 0; i < G_N_ELEMENTS(waits); i++) {
+        const char *function = waits[i].function;
+        g_autoptr(json_object) report =
+            test_report("-filters 'THRNAME == \"thread that %s ✓\"' -metrics i.mutexwait:i.condwait x.er", function);
+        double contended = test_cell(report, function, "i.mutexwait"), idle = test_cell(report, function, "i.condwait");
+        ck_assert_msg(waits[i].is_contended ? contended > 0.4 && idle == 0 : idle > 0.4 && contended < idle / 2,
+                      "%s: %g s contended, and %g s idle", function, contended, idle);
+    }
+    // Each rival waits while the other runs.
+    g_autoptr(json_object) report = test_report("-metrics i.mutexwait:i.condwait x.er");
+    ck_assert_double_gt(test_cell(report, "rival", "i.mutexwait"), 0.3);
+    ck_assert_double_eq(test_cell(report, "rival", "i.condwait"), 0);
+    g_autofree char *locks = test_output("analyze -locks x.er");
+    assert_contains(locks, "GIL");
+    assert_contains(locks, "rival");
+    assert_contains(locks, "holds");
+}
+
+START_TEST(small_objects_that_live_until_finalization_are_leaks)
+{
+    if (!has_python())
+        return;
+    g_autofree char *printed = test_output("collect -a off -p off -H on -o x.er " PROGRAM("objects.py"));
+    assert_expectations(printed, "x.er");
+}
+
+START_TEST(an_embedded_interpreter_is_found_when_it_is_loaded)
+{
+    if (!has_python() || !build_program("cc", "runtimes/programs/embed.c"))
+        return;
+    g_free(test_output(PYTHON " -c 'from sysconfig import get_config_var as v; print(v(\"LIBDIR\") + \"/\" + "
+                              "v(\"INSTSONAME\"))' >library"));
+    if (!can_run("grep -q '[.]so' library && test -f \"$(cat library)\"", "this Python has no shared library"))
+        return;
+    g_free(test_output("collect -a off -H on -o x.er ./program \"$(cat library)\" "
+                       "'def make():\n  for _ in [0] * 1000: bytes(200)\nmake()'"));
+    g_autoptr(json_object) report = test_report("-filters 'HSIZE == 233' -metrics i.heapalloccnt x.er");
+    ck_assert_double_eq(test_cell(report, "make", "i.heapalloccnt"), 1000);
+}
+
+START_TEST(attaching_names_blocked_and_running_threads)
+{
+    if (!has_python())
+        return;
+    test_write_file("app.py", "import threading\n"
+                              "def idle(): threading.Event().wait()\n"
+                              "def busy():\n  open('ready', 'w').close()\n  while True: pass\n"
+                              "threading.Thread(target=idle, name='idler').start()\nbusy()\n");
+    g_autoptr(TestRun) run = test_run(
+        PYTHON " app.py & trap 'kill -9 $!' EXIT; " UNTIL("[ -e ready ]") "collect -a off -p hi -P $! -t 1 -o x.er");
+    ck_assert_msg(run->status == 0, "%s", run->err);
+    g_autoptr(json_object) blocked = test_report("-filters 'THRNAME == \"idler\"' -metrics i.total x.er");
+    ck_assert_double_gt(test_cell(blocked, "idle", "i.total"), 0.8 * test_cell(blocked, "<Total>", "i.total"));
+    g_autoptr(json_object) running = test_report("-metrics i.totalcpu x.er");
+    if (strstr(run->err, "<No-stack>"))
+        test_skip("perf events are refused");
+    else
+        ck_assert_double_gt(test_cell(running, "busy", "i.totalcpu"),
+                            0.5 * test_cell(running, "<Total>", "i.totalcpu"));
+}
+
+START_TEST(an_unknown_version_is_told_and_has_native_stacks)
+{
+    test_write_file("old.c",
+                    "int PyEval_EvalFrameEx(void) { for (volatile int i = 0; i < 100000000; i++); return 0; }\n"
+                    "int main(void) { return PyEval_EvalFrameEx(); }\n");
+    g_autoptr(TestRun) run =
+        test_run("cc -rdynamic -o python old.c && collect -a off -o x.er ./python && analyze x.er");
+    assert_contains(run->err, "not CPython 3.9 to 3.14");
+    assert_contains(run->out, "PyEval_EvalFrameEx");
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("python");
@@ -73,5 +155,11 @@ Suite *test_suite(void)
     tcase_add_test(frames, traced_calls_have_the_stacks_and_lines_of_a_traceback);
     tcase_add_loop_test(frames, samples_and_waits_have_pythons_functions, 0, 2);
     tcase_add_test(frames, the_view_mode_chooses_frames_and_keeps_totals);
+    tcase_add_test(frames, an_unknown_version_is_told_and_has_native_stacks);
+    TCase *features = test_case_new(suite, "features");
+    tcase_add_test(features, locks_are_contention_and_other_waits_are_idle);
+    tcase_add_test(features, small_objects_that_live_until_finalization_are_leaks);
+    tcase_add_test(features, an_embedded_interpreter_is_found_when_it_is_loaded);
+    tcase_add_test(features, attaching_names_blocked_and_running_threads);
     return suite;
 }

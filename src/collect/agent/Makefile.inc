@@ -57,7 +57,7 @@ libreckon_trace_la_SOURCES = \
 	src/collect/agent/heap/allocator.c src/collect/agent/heap/allocator.h src/collect/agent/heap/extensions.c \
 	src/collect/agent/heap/heap_start.c \
 	src/collect/agent/heap/forks.c src/collect/agent/heap/mmap_calls.c src/collect/agent/heap/operators.c \
-	src/collect/agent/heap/owners.c \
+	src/collect/agent/heap/owners.c src/collect/agent/heap/python_objects.c \
 	src/collect/agent/io/data_calls.c src/collect/agent/io/describe.c src/collect/agent/io/describe.h \
 	src/collect/agent/io/descriptors.c src/collect/agent/io/descriptors.h src/collect/agent/io/file_calls.c \
 	src/collect/agent/io/io_call.c src/collect/agent/io/io_call.h src/collect/agent/io/jumps.c \

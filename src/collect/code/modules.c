@@ -37,7 +37,8 @@ struct RkModules {
     GHashTable *by_key;  // owns them
     GHashTable *by_path; // the last found under each path that a process used
     GHashTable *symbol_sites;
-    GArray *sites; // of RkModuleSite, by number
+    GHashTable *vm_lines; // an RkVmLine for each site that is one; its texts are interned
+    GArray *sites;        // of RkModuleSite, by number
     RkModule *vdso;
     uint32_t overhead_stack; // 0 until it is needed
 };
@@ -114,6 +115,7 @@ RkModules *rk_modules_new(RkWriter *writer, const char *agent_path)
     modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_module);
     modules->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     modules->symbol_sites = g_hash_table_new(NULL, NULL);
+    modules->vm_lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     modules->sites = g_array_new(false, true, sizeof(RkModuleSite));
     modules->vdso = copy_vdso(modules);
     RkModule *agent = open_module(modules, agent_path, agent_path);
@@ -126,6 +128,7 @@ void rk_modules_free(RkModules *modules)
 {
     g_array_unref(modules->sites);
     g_hash_table_unref(modules->symbol_sites);
+    g_hash_table_unref(modules->vm_lines);
     g_hash_table_unref(modules->by_path);
     g_hash_table_unref(modules->by_key);
     g_free(modules);
@@ -368,8 +371,35 @@ uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line)
     site =
         rk_writer_add_site(modules->writer, rk_writer_add_object(modules->writer, object, "", -1), rk_site_token(key));
     rk_writer_name_line(modules->writer, site, line.function, line.file, line.line);
+    line.function = g_intern_string(line.function);
+    line.file = g_intern_string(line.file);
+    g_hash_table_insert(modules->vm_lines, GUINT_TO_POINTER(site), g_memdup2(&line, sizeof line));
     g_hash_table_insert(modules->symbol_sites, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(site));
     return site;
+}
+
+bool rk_modules_takes_vm_lock(RkModules *modules, uint32_t stack)
+{
+    enum { MOST_FRAMES = 24 };
+    uint64_t calls[MOST_FRAMES];
+    RkVmWaiter waiter = {.calls = calls};
+    RkModule *machine = NULL;
+    for (size_t depth = 0; stack && depth < MOST_FRAMES && g_hash_table_size(modules->vm_lines); depth++) {
+        uint32_t site = rk_writer_pop_site(modules->writer, &stack);
+        const RkVmLine *line = g_hash_table_lookup(modules->vm_lines, GUINT_TO_POINTER(site));
+        if (line) {
+            waiter.function = line->function;
+            waiter.file = line->file;
+            return machine && machine->vm->id == line->vm && rk_vm_kind(line->vm)->waits_for_lock(machine->vm, &waiter);
+        }
+        RkModuleSite call = rk_modules_site(modules, site);
+        if (call.module && call.module->vm && !call.module->vm->refusal && (!machine || machine == call.module)) {
+            machine = call.module;
+            waiter.image = &machine->image;
+            calls[waiter.call_count++] = call.address;
+        }
+    }
+    return false;
 }
 
 uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name)

@@ -74,6 +74,9 @@ typedef struct {
 // Interns the site of a line that a virtual machine runs.
 uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line);
 
+// Whether a thread that waits on a futex with this stack is taking one of a virtual machine's locks.
+bool rk_modules_takes_vm_lock(RkModules *modules, uint32_t stack);
+
 // The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out.
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame);
 

@@ -1,6 +1,5 @@
 #include "collect/code/remote.h"
 
-#include "collect/code/vm_reader.h"
 #include "collect/shared/protocol.h"
 #include "collect/shared/syscall.h"
 #include "unwind/machine.h"
@@ -38,6 +37,7 @@ struct RkRemoteWalk {
     RkAddressSpace space; // first, so that its callbacks find the walk
     RkModules *modules;
     RkVmReader *vm_reader;
+    RkVmThread thread;
     RkRemote *remote;
     RkRegisters registers;
     int64_t since;
@@ -75,6 +75,16 @@ void rk_remote_free(RkRemote *remote)
 RkVms *rk_remote_vms(RkRemote *remote)
 {
     return &remote->vms;
+}
+
+RkVmThread rk_remote_thread(RkRemote *remote, pid_t tid, uint64_t sp)
+{
+    remote->pid = tid;
+    if (remote->memory < 0) {
+        remote->memory = rk_proc_open_memory(remote->pid);
+        remote->readable_address = sp;
+    }
+    return (RkVmThread){tid, remote->memory, &remote->vms, NULL};
 }
 
 static size_t read_memory(const RkRemote *remote, uint64_t address, void *bytes, size_t size)
@@ -198,11 +208,7 @@ void rk_remote_walk_free(RkRemoteWalk *walk)
 
 bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, pid_t tid, const RkSyscallState *state)
 {
-    remote->pid = tid;
-    if (remote->memory < 0) {
-        remote->memory = rk_proc_open_memory(remote->pid);
-        remote->readable_address = state->sp;
-    }
+    walk->thread = rk_remote_thread(remote, tid, state->sp);
     walk->remote = remote;
     walk->space.window_address = state->sp;
     walk->space.window_size = read_memory(remote, state->sp, walk->snapshot, sizeof walk->snapshot);
@@ -217,9 +223,10 @@ RkRemoteStack rk_remote_walk(RkRemoteWalk *walk, int64_t since, uint64_t wrapper
     walk->object_count = 0;
     walk->block_size = 0;
     walk->result = (RkRemoteStack){.frames = walk->frames};
-    RkVmThread thread = {walk->remote->pid, walk->remote->memory, &walk->remote->vms};
-    walk->result.depth = rk_vm_reader_walk(walk->vm_reader, thread, &walk->space, &walk->registers, walk->frames);
-    walk->result.is_mixed = walk->space.vms_met || (thread.vms->count && walk->frames[0] == RK_FRAME_UNWIND_FAILED);
+    walk->result.depth = rk_vm_reader_walk(walk->vm_reader, walk->thread, &walk->space, &walk->registers, walk->frames);
+    walk->result.is_mixed =
+        walk->space.vms_met || (walk->thread.vms->count && walk->frames[0] == RK_FRAME_UNWIND_FAILED);
+    walk->result.thread_name = rk_vm_reader_thread_name(walk->vm_reader);
     walk->result.read_more |= walk->result.is_mixed;
     bool has_gap = walk->frames[0] == RK_FRAME_UNWIND_FAILED;
     for (size_t i = 0; i < walk->result.depth; i++)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/base/procfs.h"
-#include "collect/code/modules.h"
+#include "collect/code/vm_reader.h"
 
 // One process image's memory and mappings.
 typedef struct RkRemote RkRemote;
@@ -19,6 +19,9 @@ bool rk_remote_is_stale(const RkRemote *remote);
 // The virtual machines that have been met in the process.
 RkVms *rk_remote_vms(RkRemote *remote);
 
+// Opens the memory if need be. `sp` is any address in use there.
+RkVmThread rk_remote_thread(RkRemote *remote, pid_t tid, uint64_t sp);
+
 // Borrows `modules`.
 RkRemoteWalk *rk_remote_walk_new(RkModules *modules);
 void rk_remote_walk_free(RkRemoteWalk *walk);
@@ -29,9 +32,10 @@ bool rk_remote_snapshot(RkRemoteWalk *walk, RkRemote *remote, pid_t tid, const R
 typedef struct {
     const RkWalkFrame *frames; // outermost first
     size_t depth;
-    bool read_more;   // than the snapshot, so the thread must not have moved until now
-    bool is_mixed;    // it has a virtual machine's frames, which the stack pointer says nothing of
-    bool worth_retry; // it met code that was loaded too recently to be known
+    const char *thread_name; // as a virtual machine has it, or ""
+    bool read_more;          // than the snapshot, so the thread must not have moved until now
+    bool is_mixed;           // it has a virtual machine's frames, which the stack pointer says nothing of
+    bool worth_retry;        // it met code that was loaded too recently to be known
 } RkRemoteStack;
 
 // Walks from the last snapshot, which shows the thread as it has been since `since`. The result is valid until the

@@ -1,14 +1,24 @@
 #include "collect/code/vm_reader.h"
 
+#include "collect/shared/syscall.h"
+
 #include <unistd.h>
 
-enum { REMEMBERED_SITES = 1 << 16 };
+enum { REMEMBERED_SITES = 1 << 16, REMEMBERED_THREADS = 1021 };
+
+// Hashes of a thread's frames as they were last read, and as they were read before that sample was taken.
+typedef struct {
+    int64_t time;
+    uint64_t last, before;
+} Readings;
 
 struct RkVmReader {
     RkVmWalk walk; // first, so that its callbacks find the rest
     RkModules *modules;
     int memory;
-    GHashTable *sites; // by RkVmFrame.key
+    const RkVmSample *sample;
+    Readings readings[REMEMBERED_THREADS]; // by tid
+    GHashTable *sites;                     // by RkVmFrame.key
     uint8_t pages[RK_VM_PAGES][RK_VM_PAGE_SIZE];
 };
 
@@ -32,6 +42,43 @@ static RkWalkFrame name_frame(RkVmWalk *walk, RkVm *vm, const RkVmFrame *frame)
         g_hash_table_remove_all(reader->sites);
     g_hash_table_insert(reader->sites, GSIZE_TO_POINTER(frame->key), GUINT_TO_POINTER(site));
     return rk_vm_frame(site);
+}
+
+static bool points_into(RkBytes words, uint64_t start, uint64_t size)
+{
+    while (rk_bytes_left(words) >= sizeof(uint64_t))
+        if (rk_bytes_u64(&words) - start < size)
+            return true;
+    return false;
+}
+
+// The sample's stack, as far as the end of the native frame that holds the anchor.
+static RkBytes stack_up_to(const RkVmWalk *walk, RkBytes stack, uint64_t anchor)
+{
+    size_t frame = walk->depth - 1;
+    while (frame > 0 && walk->stack_pointers[frame] <= anchor)
+        frame--;
+    return rk_bytes_take(
+        &stack, MIN(walk->stack_pointers[frame] - walk->stack_pointers[walk->depth - 1], rk_bytes_left(stack)));
+}
+
+// A machine's frames are not in the kernel's copy. They count if they were the same at the readings before and after
+// the sample, and the sample itself has a pointer into the innermost function.
+static bool is_as_sampled(RkVmWalk *walk, RkVm *vm)
+{
+    RkVmReader *reader = (RkVmReader *)walk;
+    const RkVmSample *sample = reader->sample;
+    const RkVmFrame *innermost = rk_vm_kept_frame(walk, 0);
+    uint64_t hash = rk_vm_hash(walk->tid, walk->found ? innermost->function : 0);
+    for (size_t i = 1; i < rk_vm_kept_count(walk); i++)
+        hash = rk_vm_hash(hash, rk_vm_kept_frame(walk, i)->key);
+    Readings *readings = &reader->readings[walk->tid % REMEMBERED_THREADS];
+    *readings = (Readings){rk_now(), hash, readings->time < sample->time ? readings->last : readings->before};
+    if (readings->before != hash || !walk->found)
+        return false;
+    uint64_t size = rk_vm_kind(vm->id)->function_size(vm, &walk->memory, innermost);
+    return points_into(sample->registers, innermost->function, size) ||
+           points_into(stack_up_to(walk, sample->stack, innermost->anchor), innermost->function, size);
 }
 
 RkVmReader *rk_vm_reader_new(RkModules *modules)
@@ -62,10 +109,27 @@ uint8_t rk_vms_meet(RkVms *vms, RkModules *modules, RkModule *module, uint64_t b
     return rk_vms_add(vms, &vm);
 }
 
+RkVmLock rk_vms_own_lock_at(const RkVms *vms, uint64_t address)
+{
+    for (const RkVm *vm = vms->vms; vm < vms->vms + vms->count; vm++) {
+        const char *name = rk_vm_kind(vm->id)->own_lock_at(vm, address);
+        if (name)
+            return (RkVmLock){vm->bias + vm->code, name};
+    }
+    return (RkVmLock){0};
+}
+
 size_t rk_vm_reader_walk(RkVmReader *reader, RkVmThread thread, RkAddressSpace *space, const RkRegisters *registers,
                          RkWalkFrame frames[RK_WALK_MAX_FRAMES])
 {
     reader->walk.tid = thread.tid;
     reader->memory = thread.memory;
+    reader->sample = thread.sample;
+    reader->walk.is_as_sampled = thread.sample ? is_as_sampled : NULL;
     return rk_walk_mixed(&reader->walk, thread.vms, space, registers, frames);
+}
+
+const char *rk_vm_reader_thread_name(const RkVmReader *reader)
+{
+    return reader->walk.thread_name;
 }

@@ -37,7 +37,7 @@ static void finish(void *tracer)
     g_clear_pointer(&perf->cpus, g_array_unref);
     g_hash_table_unref(perf->processes);
     g_hash_table_unref(perf->threads);
-    g_free(perf->walk);
+    g_clear_pointer(&perf->walk, rk_user_stack_walk_free);
     g_free(perf);
 }
 
@@ -57,7 +57,7 @@ static bool prepare(RkPerf *perf)
     }
     perf->watch->samples_see_kernel = rk_event_sets_see_kernel(perf->sets);
     perf->counts = rk_counts_new(perf->watch->writer, perf->watch->tagger, options->events, perf->cpus);
-    perf->walk = rk_user_stack_walk_new();
+    perf->walk = rk_user_stack_walk_new(perf->watch->modules);
     perf->namer = rk_data_namer_new();
     perf->was_recording = !perf->watch->schedule.paused;
     return true;

@@ -86,8 +86,9 @@ static void read_tick(RkPerf *perf, RkPerfThread *thread, RkTask *task, const Rk
     RkObservation observed = {.cpu = g_array_index(perf->cpus, RkCpu, sample->cpu).number, .seen = sample->time};
     int64_t period = perf->clock_period;
     if (rk_process_is_recorded(task->process) && !perf->watch->schedule.paused) {
-        observed.user_stack =
-            user_stack(perf, task->process, rk_user_stack_walk(perf->walk, thread->process->map, sample), sample);
+        RkUserStack walked = rk_user_stack_walk(perf->walk, thread->process->map, task->process->remote, sample);
+        rk_task_set_vm_name(task, walked.thread_name);
+        observed.user_stack = user_stack(perf, task->process, walked, sample);
         observed.stack = with_kernel(perf, observed.user_stack, sample);
         if (perf->has_kernel_time && is_in_kernel(sample) && !rk_process_was_paused(task->process, sample->time))
             deliver(perf, task, thread,
@@ -135,7 +136,7 @@ void rk_perf_read_sample(RkPerf *perf, const RkRingRecord *sample, const RkEvent
                            .cpu = sample->cpu};
     if (!is_own || !is_wanted)
         return;
-    RkUserStack walked = rk_user_stack_walk(perf->walk, thread->process->map, sample);
+    RkUserStack walked = rk_user_stack_walk(perf->walk, thread->process->map, process->remote, sample);
     overflow.stack = with_kernel(perf, user_stack(perf, process, walked, sample), sample);
     if (g_array_index(watch->options->events, RkEvent, role).has_addresses)
         describe_data(perf, thread, sample, &walked, &overflow);

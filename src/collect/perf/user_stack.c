@@ -13,6 +13,8 @@ typedef enum { LIVE_UNCHECKED, LIVE_SAME, LIVE_CHANGED } Live;
 struct RkUserStackWalk {
     RkAddressSpace space; // first, so that its callbacks find the walk
     RkProcessMap *map;
+    RkVmReader *vm_reader;
+    RkVms *vms; // or NULL
     const RkRingRecord *sample;
     uint64_t sp;
     uint64_t outermost_read; // the highest address read from the copy, or 0
@@ -83,14 +85,22 @@ static const RkLoadedObject *find_object(RkAddressSpace *space, uint64_t address
     walk->modules[index + 1] = code->module;
     walk->objects[index] = (RkLoadedObject){rk_module_image(code->module),    code->start,        code->end, code->bias,
                                             rk_module_identity(code->module), .number = index + 1};
+    walk->objects[index].vms = walk->vms ? rk_vms_meet(walk->vms, walk->map->modules, code->module, code->bias) : 0;
     return &walk->objects[index];
 }
 
-RkUserStackWalk *rk_user_stack_walk_new(void)
+RkUserStackWalk *rk_user_stack_walk_new(RkModules *modules)
 {
     RkUserStackWalk *walk = g_new0(RkUserStackWalk, 1);
     walk->space = (RkAddressSpace){.find_object = find_object, .read_word = read_word, .rules = &walk->rules};
+    walk->vm_reader = rk_vm_reader_new(modules);
     return walk;
+}
+
+void rk_user_stack_walk_free(RkUserStackWalk *walk)
+{
+    rk_vm_reader_free(walk->vm_reader);
+    g_free(walk);
 }
 
 uint64_t rk_user_stack_pointer(const RkRingRecord *sample)
@@ -101,9 +111,9 @@ uint64_t rk_user_stack_pointer(const RkRingRecord *sample)
     return rk_bytes_u64(&registers);
 }
 
-RkUserStack rk_user_stack_walk(RkUserStackWalk *walk, RkProcessMap *map, const RkRingRecord *sample)
+RkUserStack rk_user_stack_walk(RkUserStackWalk *walk, RkProcessMap *map, RkRemote *remote, const RkRingRecord *sample)
 {
-    RkUserStack stack = {.frames = walk->frames, .modules = walk->modules};
+    RkUserStack stack = {.frames = walk->frames, .modules = walk->modules, .thread_name = ""};
     RkRegisters registers;
     if (!rk_bytes_remain(&sample->registers) ||
         !rk_machine_from_perf(&registers, rk_machine_perf_mask(), sample->registers.at))
@@ -113,7 +123,16 @@ RkUserStack rk_user_stack_walk(RkUserStackWalk *walk, RkProcessMap *map, const R
     walk->sp = rk_user_stack_pointer(sample);
     walk->outermost_read = walk->object_count = walk->block_size = 0;
     walk->live = LIVE_UNCHECKED;
-    stack.depth = rk_walk(&walk->space, &registers, walk->frames);
+    walk->vms = remote ? rk_remote_vms(remote) : NULL;
+    // The first walk through a virtual machine is the one that finds it.
+    if (!walk->vms || !walk->vms->count)
+        stack.depth = rk_walk(&walk->space, &registers, walk->frames);
+    if (walk->vms && walk->vms->count) {
+        RkVmThread thread = rk_remote_thread(remote, (pid_t)sample->tid, walk->sp);
+        thread.sample = &(RkVmSample){sample->time, sample->registers, sample->body};
+        stack.depth = rk_vm_reader_walk(walk->vm_reader, thread, &walk->space, &registers, walk->frames);
+        stack.thread_name = rk_vm_reader_thread_name(walk->vm_reader);
+    }
     RkModule *outermost = walk->modules[rk_frame_object(walk->frames[0])];
     if (outermost)
         stack.depth = rk_add_goroutine(&walk->space, rk_module_image(outermost),

@@ -1,6 +1,5 @@
 #include "collect/recorder/records.h"
 
-#include "collect/code/vm_reader.h"
 #include "collect/shared/syscall.h"
 
 enum { ENDED_THREADS = 1024 };
@@ -437,6 +436,10 @@ __attribute__((noinline)) static void read_any(RkRecordReader *reader, uint64_t 
     case RK_RECORD_VM_SITE:
         if (rk_process_is_recorded(process))
             read_vm_site(process, ring, (const RkVmSiteRecord *)record);
+        break;
+    case RK_RECORD_VM_THREAD:
+        if (rk_process_find_task(process, ring->tid))
+            rk_task_set_vm_name(rk_process_find_task(process, ring->tid), (const char *)(record + 1));
         break;
     case RK_RECORD_STACK:
         if (rk_process_is_recorded(process))

@@ -3,4 +3,4 @@ RUNTIME_SOURCES = \
 	src/collect/runtimes/memory.h src/collect/runtimes/vm.c src/collect/runtimes/vm.h \
 	src/collect/runtimes/python/frames.c src/collect/runtimes/python/layout.c src/collect/runtimes/python/lines.c \
 	src/collect/runtimes/python/objects.c src/collect/runtimes/python/python.c src/collect/runtimes/python/python.h \
-	src/collect/runtimes/python/state.h
+	src/collect/runtimes/python/state.h src/collect/runtimes/python/thread_names.c src/collect/runtimes/python/waits.c

@@ -100,6 +100,7 @@ size_t rk_walk_mixed(RkVmWalk *walk, RkVms *vms, RkAddressSpace *space, const Rk
                      RkWalkFrame frames[RK_WALK_MAX_FRAMES])
 {
     walk->space = space;
+    walk->thread_name[0] = '\0';
     walk->depth = rk_walk_with_stack_pointers(space, registers, walk->frames, walk->stack_pointers);
     uint8_t met = space->vms_met;
     for (size_t i = 0; i < vms->count && walk->depth; i++) {
@@ -108,7 +109,7 @@ size_t rk_walk_mixed(RkVmWalk *walk, RkVms *vms, RkAddressSpace *space, const Rk
         if (!is_met && !(vm->is_permanent && walk->frames[0] == RK_FRAME_UNWIND_FAILED))
             continue;
         rk_vm_forget_pages(&walk->memory);
-        if (read_frames(walk, vm) && is_anchored(walk))
+        if (read_frames(walk, vm) && is_anchored(walk) && (!walk->is_as_sampled || walk->is_as_sampled(walk, vm)))
             insert_frames(walk, vm);
         else if (is_met)
             insert_stand_in(walk, vm);

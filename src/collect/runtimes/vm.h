@@ -52,7 +52,7 @@ typedef struct {
     uint64_t anchor;
 } RkVmFrame;
 
-enum { RK_VM_NAME_SIZE = 512, RK_VM_FILE_SIZE = 4096 };
+enum { RK_VM_NAME_SIZE = 512, RK_VM_FILE_SIZE = 4096, RK_VM_THREAD_NAME_SIZE = 128 };
 
 // A line of a function. The texts are UTF-8.
 typedef struct {
@@ -69,6 +69,8 @@ struct RkVmWalk {
     RkVmMemory memory; // first, so that its callback finds the walk
     // Gives a frame of `rk_vm_frame`, or RK_FRAME_TORN.
     RkWalkFrame (*name)(RkVmWalk *walk, RkVm *vm, const RkVmFrame *frame);
+    // For a stack that the thread has since left: whether the frames just read were also those of then. Else NULL.
+    bool (*is_as_sampled)(RkVmWalk *walk, RkVm *vm);
     int32_t tid; // 0 for the calling thread
 
     RkAddressSpace *space;
@@ -79,16 +81,33 @@ struct RkVmWalk {
     uint64_t stack_pointers[2 * RK_WALK_MAX_FRAMES];
     uint64_t thread_hints[RK_VM_THREAD_HINTS]; // by tid, for the machine's use
     RkVmSite site;
+    char thread_name[RK_VM_THREAD_NAME_SIZE]; // what the machine calls the thread, or ""
 };
+
+// A thread that waits on a futex.
+typedef struct {
+    const char *function, *file; // of the machine's innermost frame
+    const RkImage *image;        // of its load object
+    const uint64_t *calls;       // the addresses in that file of the native frames within that frame
+    size_t call_count;
+} RkVmWaiter;
 
 typedef struct {
     const char *object; // what reports call the load object of its functions
 
     // Whether the object is such a machine. Sets `code` and its state, or else `refusal`.
     bool (*recognize)(RkVm *vm, const RkExports *exports);
-    // Calls `rk_vm_add_frame` for each of the thread's frames, innermost first. False if they are torn.
+    // Calls `rk_vm_add_frame` for each of the thread's frames, innermost first, and may set `thread_name`. False if
+    // they are torn.
     bool (*read_frames)(RkVm *vm, RkVmWalk *walk);
     bool (*describe)(RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame, RkVmSite *site);
+    // How many bytes from `frame->function` on are the function's own; a thread that runs it points there.
+    uint64_t (*function_size)(const RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame);
+
+    // Whether a wait that looks like one for a condition is really for a lock: by its address, as one of the machine's
+    // own, whose name the first gives; or by its stack, as one of the program's.
+    const char *(*own_lock_at)(const RkVm *vm, uint64_t address);
+    bool (*waits_for_lock)(RkVm *vm, const RkVmWaiter *waiter);
 } RkVmKind;
 
 #define RK_DECLARE_VM(id, name) extern const RkVmKind rk_##name##_vm;

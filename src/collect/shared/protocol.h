@@ -207,6 +207,7 @@ typedef enum {
     RK_RECORD_THREAD_END,   // RkThreadRecord
     RK_RECORD_OBJECT,       // RkObjectRecord
     RK_RECORD_VM_SITE,      // RkVmSiteRecord
+    RK_RECORD_VM_THREAD,    // RkRecord, then what a virtual machine calls the thread
     RK_RECORD_STACK,        // RkStackRecord
     RK_RECORD_SAMPLE,       // RkSampleRecord
     RK_RECORD_CALL,         // RkCallRecord

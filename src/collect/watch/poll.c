@@ -212,6 +212,9 @@ static Finding examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *c
     else
         task->observed.stack =
             task->call.time ? stack_of_call(task, &walked, &call) : choose_stack(task, state, &walked.stack, moved);
+    rk_process_note_vm_lock(process, state->arguments[0], &task->observed);
+    if (has_stack && !moved)
+        rk_task_set_vm_name(task, walked.stack.thread_name);
     return FOUND_BLOCKED;
 }
 

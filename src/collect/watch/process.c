@@ -83,6 +83,14 @@ RkJit *rk_process_jit(RkProcess *process)
     return process->jit = process->jit ?: rk_jit_new(process->watch->modules, process->watch->writer, process->pid);
 }
 
+void rk_process_note_vm_lock(RkProcess *process, uint64_t address, RkObservation *observed)
+{
+    const RkVms *vms = rk_remote_vms(process->remote);
+    if (vms->count && observed->state == RK_STATE_USER_LOCK && !observed->contended)
+        observed->contended =
+            rk_vms_own_lock_at(vms, address).name || rk_modules_takes_vm_lock(process->watch->modules, observed->stack);
+}
+
 uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module, RkWalkFrame frame)
 {
     RkWatch *watch = process->watch;

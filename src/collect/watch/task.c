@@ -11,7 +11,10 @@ uint32_t rk_task_id(RkTask *task)
         if (first != task)
             rk_task_id(first);
         task->id = rk_writer_add_thread(process->watch->writer, rk_process_id(process), task->proc.tid,
-                                        task->name[0] ? task->name : process->name, task->birth);
+                                        task->vm_name
+                                            ?: task->name[0] ? task->name
+                                                             : process->name,
+                                        task->birth);
     }
     return task->id;
 }
@@ -68,8 +71,18 @@ void rk_task_rename(RkTask *task, const char *name)
     if (strncmp(task->name, name, sizeof task->name - 1) == 0)
         return;
     g_snprintf(task->name, sizeof task->name, "%.*s", (int)sizeof task->name - 1, name);
-    if (task->id >= 0)
+    if (task->id >= 0 && !task->vm_name)
         rk_writer_rename_thread(task->process->watch->writer, task->id, task->name);
+}
+
+void rk_task_set_vm_name(RkTask *task, const char *name)
+{
+    if (!*name || g_strcmp0(task->vm_name, name) == 0)
+        return;
+    g_free(task->vm_name);
+    task->vm_name = g_strdup(name);
+    if (task->id >= 0)
+        rk_writer_rename_thread(task->process->watch->writer, task->id, name);
 }
 
 void rk_task_set_sampled(RkTask *task, bool is_sampled)
@@ -111,6 +124,7 @@ RkUsage rk_task_end(RkTask *task, int64_t time)
     rk_task_stop_hires_timer(task);
     rk_proc_thread_clear(&task->proc);
     rk_ledger_free(task->ledger);
+    g_free(task->vm_name);
     g_free(task);
     return used;
 }

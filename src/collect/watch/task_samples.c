@@ -105,6 +105,7 @@ static RkObservation observe_call(const RkTask *task, const RkCallRecord *record
     memcpy(state.arguments, record->arguments, sizeof record->arguments);
     if (record->kind == RK_WAIT_BY_SYSCALL)
         rk_classify_block(&state, frame_symbol, (void *)stack, &observed);
+    rk_process_note_vm_lock(task->process, record->arguments[0], &observed);
     return observed;
 }
 

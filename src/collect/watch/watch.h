@@ -53,6 +53,7 @@ struct RkTask {
     int64_t id; // in the experiment; -1 until it has a packet
     int64_t birth;
     char name[RK_THREAD_NAME_SIZE];
+    char *vm_name; // or NULL; it takes the place of the kernel's
     bool has_agent;
     RkSlot *slot;        // the agent's for this thread, or NULL
     uint32_t origin;     // the stack on which it started
@@ -195,6 +196,9 @@ void rk_process_end(RkProcess *process, int64_t time);
 void rk_process_forget(RkProcess *process);
 RkProcess *rk_process_replace(RkProcess *process, int64_t time);
 
+// Marks a wait for a condition as contention, if a virtual machine has built a lock on the futex at that address.
+void rk_process_note_vm_lock(RkProcess *process, uint64_t address, RkObservation *observed);
+
 static inline bool rk_process_is_recorded(const RkProcess *process)
 {
     return !process->is_left_out;
@@ -232,6 +236,7 @@ void rk_process_note_gaps(RkProcess *process);
 RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start);
 uint32_t rk_task_id(RkTask *task);
 void rk_task_rename(RkTask *task, const char *name);
+void rk_task_set_vm_name(RkTask *task, const char *name); // "" changes nothing
 uint32_t rk_task_unsampled_stack(RkTask *task);
 
 // The thread has run, so the next round polls it.

@@ -1,8 +1,10 @@
 // A program may delete a library, or close its memfd, as soon as it is loaded, and no one can open the file after that.
 // So `collect` is told of a library before its constructors run, and not only once it is in a stack.
 #include "collect/agent/base/connection.h"
+#include "collect/agent/process/process_calls.h"
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/thread_pool.h"
+#include "collect/agent/threads/traced_call.h"
 #include "collect/shared/preload.h"
 
 #include <fcntl.h>
@@ -46,6 +48,9 @@ RK_EXPORT void __gmon_start__(void)
 {
     void *caller = __builtin_return_address(0);
     struct dl_find_object found;
+    if (rk_traces(RK_TRACE_HEAP) && _dl_find_object(caller, &found) == 0 &&
+        !rk_is_permanent_object(found.dlfo_link_map))
+        rk_heap_meet_object(found.dlfo_link_map);
     if (!rk_current_thread() || !rk_recorder_lives() || _dl_find_object(caller, &found) != 0 ||
         is_installed(*found.dlfo_link_map->l_name ? found.dlfo_link_map->l_name : rk_program_path))
         return;

@@ -17,3 +17,6 @@ void *rk_before_dlmopen(Lmid_t namespace, const char *path, int flags);
 
 // What the program's call of `syscall` comes down to.
 long rk_pass_call_on(long number, long a, long b, long c, long d, long e, long f);
+
+// From an object's `_init`, while the heap is traced. Only the tracing agent has it.
+__attribute__((weak, visibility("hidden"))) void rk_heap_meet_object(const struct link_map *object);

@@ -12,6 +12,7 @@ struct RkOwnVms {
     RkAgentThread *thread;
     int64_t time;
     RkVms vms;
+    uint64_t thread_name; // a hash of the last that was sent, and its thread
     size_t site_count;
     uint16_t numbers[SITE_BUCKETS]; // of the sites that have been sent; 0 for none
     uint64_t keys[RK_THREAD_VM_SITES + 1];
@@ -75,6 +76,17 @@ void rk_meet_vm(RkAgentThread *thread, RkKnownObject *object)
     object->loaded.vms = rk_vms_add(&thread->vms->vms, &vm);
 }
 
+static void send_thread_name(RkOwnVms *own)
+{
+    const char *name = own->walk.thread_name, *end = name;
+    uint64_t hash = own->thread->tid;
+    while (*end)
+        hash = rk_vm_hash(hash, (uint8_t)*end++);
+    RkRecord record = {.kind = RK_RECORD_VM_THREAD, .time = own->time};
+    if (*name && hash != own->thread_name && rk_ring_push(own->thread, &record, sizeof record, name, end + 1 - name))
+        own->thread_name = hash;
+}
+
 size_t rk_walk_with_vms(RkAgentThread *thread, const RkRegisters *registers, int64_t time)
 {
     RkOwnVms *own = thread->vms;
@@ -85,7 +97,9 @@ size_t rk_walk_with_vms(RkAgentThread *thread, const RkRegisters *registers, int
         own->site_count = 0;
     }
     own->time = time;
-    return rk_walk_mixed(&own->walk, &own->vms, &thread->space, registers, thread->frames);
+    size_t depth = rk_walk_mixed(&own->walk, &own->vms, &thread->space, registers, thread->frames);
+    send_thread_name(own);
+    return depth;
 }
 
 bool rk_fingerprint_vms(RkAgentThread *thread, uint8_t bits, RkFingerprint *fingerprint)

@@ -60,6 +60,17 @@ static inline long time_call(Function *real, RkCallType type, long a, long b, lo
 #define FOR_WAKEUPS rk_traces(RK_TRACE_WAKEUP)
 #define IS_EMPTY (!rk_word_of(object, RK_SEMAPHORE_VALUE) || FOR_WAKEUPS)
 
+// A virtual machine may build its locks on conditions and semaphores, and `-locks` wants their holders. Only the
+// tracing agent has this function.
+__attribute__((weak, visibility("hidden"))) void rk_sync_wake(void *futex);
+
+static inline bool hands_over(const void *object, bool has_waiters)
+{
+    if (has_waiters && rk_traces(RK_TRACE_SYNC) && rk_current_thread() && rk_own.thread->vms)
+        rk_sync_wake((void *)object);
+    return has_waiters;
+}
+
 // clang-format off
 CALL(nanosleep, clock_nanosleep) CALL(usleep, clock_nanosleep) CALL(sleep, clock_nanosleep) SAME(clock_nanosleep)
 CALL(thrd_sleep, clock_nanosleep) SAME(pause) CALL(sigsuspend, rt_sigsuspend)
@@ -115,7 +126,7 @@ WAKE(RWUNLOCK, pthread_rwlock_unlock, rk_rwlock_has_sleepers(object))
 
 WAIT(CONDITION, pthread_cond_wait, true) WAIT(CONDITION, pthread_cond_timedwait, true)
 WAIT(CONDITION, pthread_cond_clockwait, true)
-WAKE(NOTIFY, pthread_cond_signal, rk_condition_has_sleepers(object))
+WAKE(NOTIFY, pthread_cond_signal, hands_over(object, rk_condition_has_sleepers(object)))
 WAKE(BROADCAST, pthread_cond_broadcast, rk_condition_has_sleepers(object))
 C11(IDLE, CONDITION, cnd_wait, true) C11(IDLE, CONDITION, cnd_timedwait, true)
 C11(QUEUED, NOTIFY, cnd_signal, rk_condition_has_sleepers(object))
@@ -123,7 +134,7 @@ C11(QUEUED, BROADCAST, cnd_broadcast, rk_condition_has_sleepers(object))
 
 WAIT(TAKE, sem_wait, IS_EMPTY) WAIT(TAKE, sem_timedwait, IS_EMPTY) WAIT(TAKE, sem_clockwait, IS_EMPTY)
 WAKE(TAKE, sem_trywait, FOR_WAKEUPS) WAKE(COUNT, sem_init, FOR_WAKEUPS)
-WAKE(POST, sem_post, rk_word_of(object, RK_SEMAPHORE_WAITERS) || FOR_WAKEUPS)
+WAKE(POST, sem_post, hands_over(object, rk_word_of(object, RK_SEMAPHORE_WAITERS)) || FOR_WAKEUPS)
 
 WAIT(BARRIER, pthread_barrier_wait, true)
 WAIT(JOIN, pthread_join, true) WAIT(JOIN, pthread_timedjoin_np, true) WAIT(JOIN, pthread_clockjoin_np, true)

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-enum { OWNED_BY_GENERATOR = 1, OWNED_BY_LOOP = 3, CODE_UNIT = 2, TAG_BITS = 3 };
+enum { OWNED_BY_GENERATOR = 1, OWNED_BY_LOOP = 3, CODE_UNIT = 2 };
 
 // Where glibc's `struct pthread` has the kernel's id. CPython's own copy is missing before 3.11, and stale after a
 // fork in some later versions.
@@ -71,7 +71,7 @@ static bool add_frame(RkPython *python, RkVmWalk *walk, uint64_t frame, uint64_t
 {
     const RkPythonLayout *layout = &python->layout;
     RkVmMemory *memory = &walk->memory;
-    uint64_t code = rk_vm_word(memory, frame + layout->frame.code) & ~(uint64_t)TAG_BITS;
+    uint64_t code = rk_vm_word(memory, frame + layout->frame.code) & ~(uint64_t)RK_PY_TAG_BITS;
     if (!rk_python_is_code(python, memory, code))
         return false;
     int64_t offset;
@@ -86,6 +86,7 @@ static bool add_frame(RkPython *python, RkVmWalk *walk, uint64_t frame, uint64_t
             return true;
     }
     uint64_t key = rk_vm_hash(rk_python_hash_code(python, memory, code), offset);
+    python->outermost_frame = frame;
     rk_vm_add_frame(walk, (RkVmFrame){key, code, offset, anchor});
     return !memory->has_failed;
 }
@@ -184,7 +185,12 @@ bool rk_python_read_frames(RkVm *vm, RkVmWalk *walk)
     if (!thread)
         return true;
     uint64_t frame = innermost_frame(&python->layout, &walk->memory, thread);
-    return python->layout.minor >= 12  ? read_by_entry_frames(python, walk, frame)
-           : python->layout.minor == 9 ? read_in_order(vm, walk, frame)
-                                       : read_by_cframes(python, walk, thread, frame);
+    bool is_whole = python->layout.minor >= 12  ? read_by_entry_frames(python, walk, frame)
+                    : python->layout.minor == 9 ? read_in_order(vm, walk, frame)
+                                                : read_by_cframes(python, walk, thread, frame);
+    if (is_whole && walk->depth && walk->found && !walk->memory.has_failed) {
+        rk_python_read_thread_name(python, &walk->memory, walk->thread_name);
+        walk->memory.has_failed = false;
+    }
+    return is_whole;
 }

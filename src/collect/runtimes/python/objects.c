@@ -95,3 +95,14 @@ bool rk_python_read_string(RkPython *python, RkVmMemory *memory, uint64_t object
     *text = '\0';
     return string.width && !memory->has_failed;
 }
+
+// Not with strcmp, which may be a sanitizer's.
+bool rk_python_ends_with(const char *text, const char *end)
+{
+    size_t length = __builtin_strlen(text), left = __builtin_strlen(end);
+    while (left > 0 && length > 0 && text[length - 1] == end[left - 1]) {
+        length--;
+        left--;
+    }
+    return left == 0;
+}

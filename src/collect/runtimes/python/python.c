@@ -12,9 +12,19 @@ static bool describe(RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame, RkVmS
                                  sizeof site->file);
 }
 
+// From 3.11 on, the instructions follow the code object.
+static uint64_t function_size(const RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame)
+{
+    uint64_t instructions = vm->python.layout.code.instructions;
+    return instructions ? instructions + 2 * rk_vm_word(memory, frame->function + RK_PY_OB_SIZE) : 1;
+}
+
 const RkVmKind rk_python_vm = {
     .object = "[python]",
     .recognize = rk_python_recognize,
     .read_frames = rk_python_read_frames,
     .describe = describe,
+    .function_size = function_size,
+    .own_lock_at = rk_python_own_lock_at,
+    .waits_for_lock = rk_python_waits_for_lock,
 };

@@ -1,6 +1,7 @@
 // What is known of one CPython in one process.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // Offsets in CPython's structures, by the names of its headers. They are the same on every 64-bit Linux.
@@ -41,4 +42,11 @@ typedef struct {
     // Addresses in the process, once an object has been seen to have that type. An embedding program may hold the
     // library's type objects itself, by copy relocations.
     uint64_t code_type, string_type;
+
+    uint64_t outermost_frame; // that was last read
+
+    // The functions, by their addresses in the file, that take a lock for Python code. Found when first needed.
+    bool has_sought_acquirers;
+    uint8_t acquirer_count;
+    uint32_t acquirers[64];
 } RkPython;

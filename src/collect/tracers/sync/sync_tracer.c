@@ -2,6 +2,7 @@
 #include "collect/tracers/sync/sync_tracer.h"
 #include "collect/code/futexes.h"
 #include "collect/shared/syscall.h"
+#include "collect/watch/watch.h"
 
 // While a process runs, younger waits may only seem to form a cycle, because a record is still on its way.
 #define AGE_OF_A_HANG RK_SECOND
@@ -30,6 +31,7 @@ typedef struct {
     RkLockOrder *order;     // or NULL
     bool has_new_waits;     // that were too young at the last search for a deadlock
     int64_t last_begin;
+    int64_t unblamed; // waiting for a virtual machine's own lock that timed out since its last release
 } Process;
 
 typedef struct {
@@ -148,6 +150,22 @@ static bool waits_for_futex_lock(Tracer *tracer, const RkTraceEvent *event, cons
                                  (RkFutexCaller){GPOINTER_TO_UINT(hint), .is_by_number = true});
 }
 
+static RkVmLock vm_lock_at(const RkTraceEvent *event, uint64_t address)
+{
+    return rk_vms_own_lock_at(rk_remote_vms(event->process->watched->remote), address);
+}
+
+// A virtual machine builds its own lock on conditions, and the program's locks on semaphores.
+static void find_vm_lock(const Tracer *tracer, const RkTraceEvent *event, RkSyncObject *object)
+{
+    RkVmLock lock = object->type == RK_SYNC_CONDITION ? vm_lock_at(event, object->address) : (RkVmLock){0};
+    if (lock.name)
+        *object = (RkSyncObject){
+            .address = lock.address, .name = rk_writer_text(tracer->context.writer, lock.name), .type = RK_SYNC_MUTEX};
+    else if (object->type == RK_SYNC_SEMAPHORE && rk_modules_takes_vm_lock(tracer->context.modules, event->stack))
+        object->type = RK_SYNC_MUTEX;
+}
+
 static void begin_wait(Tracer *tracer, Process *process, const RkTraceEvent *event, const RkSyncRecord *record)
 {
     RkWait *wait = g_new(RkWait, 1);
@@ -168,11 +186,13 @@ static void begin_wait(Tracer *tracer, Process *process, const RkTraceEvent *eve
         rk_mark_partial(&tracer->context, event->process, RK_TRACE_DEADLOCK,
                         "it has locks that are built directly on futexes, whose order cannot be seen");
     }
+    find_vm_lock(tracer, event, &wait->object);
+    wait->is_for_vm = wait->object.address != record->object;
     if (!rk_sync_is_lock(wait->object.type))
         return;
-    GQueue *waiters = g_hash_table_lookup(process->waiters, GSIZE_TO_POINTER(record->object));
+    GQueue *waiters = g_hash_table_lookup(process->waiters, GSIZE_TO_POINTER(wait->object.address));
     if (!waiters)
-        g_hash_table_insert(process->waiters, GSIZE_TO_POINTER(record->object), waiters = g_queue_new());
+        g_hash_table_insert(process->waiters, GSIZE_TO_POINTER(wait->object.address), waiters = g_queue_new());
     g_queue_push_tail_link(waiters, &wait->link);
 }
 
@@ -201,6 +221,9 @@ static void end_wait(Tracer *tracer, Process *process, uint32_t thread, const Rk
                 rk_lock_order_acquire(process->order, &wait->object, thread, wait->stack, wait->flags, wait->start);
         }
         write_wait(tracer, wait, record->header.time, false);
+        int64_t length = record->header.time - wait->start;
+        if (wait->is_for_vm && !wait->holders && !(wait->flags & RK_SYNC_PAUSED) && length > tracer->threshold)
+            process->unblamed += length;
         wait = free_wait(process, wait);
     }
     if (wait)
@@ -260,7 +283,15 @@ static void release(const Tracer *tracer, Process *process, const RkTraceEvent *
 {
     if (process->order && !(record->flags & RK_SYNC_FUTEX))
         rk_lock_order_release(process->order, record->object, event->thread, record->flags);
-    const GQueue *waiters = g_hash_table_lookup(process->waiters, GSIZE_TO_POINTER(record->object));
+    RkVmLock lock = record->flags & RK_SYNC_FUTEX ? vm_lock_at(event, record->object) : (RkVmLock){0};
+    if (lock.name && process->unblamed) {
+        RkWriter *writer = tracer->context.writer;
+        int64_t values[] = {event->stack, (int64_t)lock.address, rk_writer_text(writer, lock.name), RK_SYNC_MUTEX,
+                            process->unblamed};
+        rk_writer_add_packet(writer, RK_PACKET_HOLDER, record->header.time, event->thread, values);
+        process->unblamed = 0;
+    }
+    const GQueue *waiters = g_hash_table_lookup(process->waiters, GSIZE_TO_POINTER(lock.address ?: record->object));
     uint32_t stack = waiters ? find_holder(tracer, process, event, record) : 0;
     for (const GList *link = waiters ? waiters->head : NULL; link; link = link->next) {
         RkWait *wait = link->data;

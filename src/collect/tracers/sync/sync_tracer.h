@@ -26,6 +26,7 @@ struct RkWait {
     GList link;           // among the waits for its lock
     GArray *holders;      // who has kept it waiting; or NULL
     int64_t blamed_until; // the last of their releases
+    bool is_for_vm;       // it is for a virtual machine's own lock, such as the interpreter lock
 };
 
 // One acquisition in a cycle: holding one lock, a thread asks for the next.
