@@ -165,7 +165,22 @@ module.exports = {
         await browser.open('report.html');
         const end = Number((await readFields(browser))[1]),
             [first, last] = sleepOf('help', 'relay.er');
-        const {text} = await readSpan(browser, await pointOn(browser, (first + last) / 2 / end));
+        const middle = (first + last) / 2 / end;
+        const barsAt = part =>
+            browser.run(across => {
+                const canvas = document.getElementById('overlay'),
+                    {y, width} = canvas.getBoundingClientRect();
+                const copy = new OffscreenCanvas(canvas.width, canvas.height);
+                const brush = copy.getContext('2d', {willReadFrequently: true});
+                brush.drawImage(canvas, 0, 0);
+                return [...document.querySelectorAll('#lanes label + .track')].map(track => {
+                    const foot = track.getBoundingClientRect().bottom - y - 1;
+                    return brush.getImageData(across * width, foot, 1, 1).data[3] > 0;
+                });
+            }, part);
+        assert.deepEqual(await barsAt(middle), [false, true]);
+        assert.deepEqual(await barsAt(sleepOf('miss_the_cache', 'relay.er')[1] / end - 0.1), [true, false]);
+        const {text} = await readSpan(browser, await pointOn(browser, middle));
         assert.match(text, /await_helper[^]*Ended by helper[^]*announce\s+help/);
         await checkRegions(browser);
     },

@@ -10,6 +10,7 @@ analyze_SOURCES += \
 	src/report/html/page_functions.c \
 	src/report/html/page_metrics.c \
 	src/report/html/page_regions.c \
+	src/report/html/page_path.c \
 	src/report/html/page_sources.c \
 	src/report/html/page_stacks.c \
 	src/report/html/page_states.c \

@@ -18,10 +18,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkPage, page_clear)
 static bool write_page(const RkExport *export, GError **error)
 {
     static bool (*const steps[])(RkPage *, GError **) = {
-        rk_page_add_metrics, rk_page_add_functions, rk_page_add_lanes,           rk_page_add_timeline,
-        rk_page_add_heap,    rk_page_add_stacks,    rk_page_add_function_values, rk_page_add_sources,
-        rk_page_add_states,  rk_page_add_wakeups,   rk_page_add_regions,         rk_page_add_selections,
-        rk_page_add_summary,
+        rk_page_add_metrics,    rk_page_add_functions, rk_page_add_lanes,           rk_page_add_timeline,
+        rk_page_add_heap,       rk_page_add_stacks,    rk_page_add_function_values, rk_page_add_sources,
+        rk_page_add_states,     rk_page_add_wakeups,   rk_page_add_regions,         rk_page_add_path,
+        rk_page_add_selections, rk_page_add_summary,
     };
     g_auto(RkPage) page = {export->session,
                            export->report,

@@ -46,6 +46,7 @@ bool rk_page_add_sources(RkPage *page, GError **error);
 bool rk_page_add_states(RkPage *page, GError **error);
 bool rk_page_add_wakeups(RkPage *page, GError **error);
 bool rk_page_add_regions(RkPage *page, GError **error);
+bool rk_page_add_path(RkPage *page, GError **error);
 bool rk_page_add_selections(RkPage *page, GError **error);
 bool rk_page_add_summary(RkPage *page, GError **error);
 
