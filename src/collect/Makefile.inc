@@ -42,6 +42,8 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/watch/timeline.c src/collect/watch/timeline.h src/collect/watch/tracer.h \
 	src/collect/watch/tracing.c src/collect/watch/tracing.h src/collect/watch/watch.c src/collect/watch/watch.h
 
+EXTRA_DIST += src/collect/layers.txt
+
 include src/collect/perf/Makefile.inc
 include src/collect/tracers/Makefile.inc
 include src/collect/agent/Makefile.inc

@@ -72,7 +72,7 @@ static inline uint64_t rk_bytes_u64(RkBytes *bytes)
 
 static inline int64_t rk_extend_sign(uint64_t value, size_t bits)
 {
-    return bits >= 64 ? (int64_t)value : (int64_t)(value << (64 - bits)) >> (64 - bits);
+    return bits >= 64 || bits == 0 ? (int64_t)value : (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
 static inline int64_t rk_bytes_signed(RkBytes *bytes, size_t size)

@@ -302,11 +302,13 @@ static void take_stretch(RkLedger *ledger, const RkStretch *stretch)
     }
     // A call that cannot block was queued, or else a hypervisor took its time.
     RkThreadState state = stretch->observed.state == RK_STATE_WAIT_CPU ? RK_STATE_UNPLACED : stretch->observed.state;
-    int64_t woken = stretch->wait_start + stretch->blocked;
+    int64_t before = stretch->ends_blocked ? stretch->queued : 0,
+            woken = stretch->wait_start + before + stretch->blocked;
     add_free_time(ledger, stretch->start, stretch->wait_start);
-    add_wait(ledger, &stretch->observed, state, stretch->wait_start, stretch->blocked);
-    add_wait(ledger, &stretch->observed, RK_STATE_WAIT_CPU, woken, stretch->queued);
-    add_free_time(ledger, woken + stretch->queued, stretch->end);
+    add_wait(ledger, &stretch->observed, RK_STATE_WAIT_CPU, stretch->wait_start, before);
+    add_wait(ledger, &stretch->observed, state, stretch->wait_start + before, stretch->blocked);
+    add_wait(ledger, &stretch->observed, RK_STATE_WAIT_CPU, woken, stretch->queued - before);
+    add_free_time(ledger, woken + stretch->queued - before, stretch->end);
 }
 
 // Time for which the thread was preempted goes to the stack on which it is next seen to run.

@@ -324,6 +324,7 @@ static RkStretch take_stretch(RkTimeline *timeline, Checkpoint *from)
     if (from->is_wait) {
         stretch.observed = from->observed;
         stretch.wait_start = stretch.start + (timeline->last_taken.is_blocked ? 0 : from->cpu);
+        stretch.ends_blocked = from->is_blocked;
         stretch.queued = from->queued;
         stretch.blocked = from->rest - from->queued;
     } else {

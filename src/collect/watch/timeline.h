@@ -28,6 +28,7 @@ typedef struct {
     bool is_wait;
     RkObservation observed;
     int64_t wait_start, blocked, queued;
+    bool ends_blocked; // so it was queued before it blocked, and not after
 
     int64_t brief_waits, brief_queued;   // in wrapped calls
     int64_t other_blocked, other_queued; // in no wrapped call

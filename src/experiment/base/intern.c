@@ -80,8 +80,8 @@ uint32_t rk_texts_intern(RkTexts *texts, const char *text)
 {
     if (!text || !*text)
         return 0;
-    uint32_t number = 0;
-    for (const RkTexts *holder = texts; holder && number == 0; holder = holder->base)
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(texts->numbers, text));
+    for (const RkTexts *holder = texts->base; holder && number == 0; holder = holder->base)
         number = GPOINTER_TO_UINT(g_hash_table_lookup(holder->numbers, text));
     if (number == 0) {
         char *copy = g_string_chunk_insert(texts->bytes, text);

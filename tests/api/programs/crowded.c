@@ -14,7 +14,10 @@ int main(void)
     CPU_SET(sched_getcpu(), &one);
     require(sched_setaffinity(0, sizeof one, &one) == 0);
     pid_t rival = fork();
-    for (prctl(PR_SET_PDEATHSIG, SIGKILL); rival == 0;) {
+    if (rival == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (;;) {
+        }
     }
     double waited = 0;
     for (int i = 0; i < 3000; i++) {
