@@ -88,6 +88,7 @@ START_TEST(plain_analyze_gives_one_screen_on_a_terminal_alone)
     ck_assert_msg(g_regex_match_simple("^8 idle threads .* idler 100%", screen, G_REGEX_MULTILINE, 0), "%s", screen);
     ck_assert_msg(!strstr(strstr(screen, "Top functions"), "idler"), "%s", screen);
     assert_contains(strstr(screen, "Top functions"), "computing");
+    assert_contains(strstr(screen, "Top functions"), "CPU");
     assert_contains(screen, "analyze -html");
     g_free(test_output("diff <(analyze) <(analyze -functions) >&2"));
     g_free(test_output("diff <(analyze -functions -limit 2) <(analyze -limit 2 -functions) >&2"));

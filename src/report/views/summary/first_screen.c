@@ -95,9 +95,12 @@ static RkReport *top_functions(const Columns *columns, char **first)
 
     RkReport *report = rk_report_new("functions");
     g_ptr_array_add(report->captions, g_strdup("Top functions, each without the functions that it calls"));
-    for (size_t i = 0; i < columns->count; i++)
-        rk_report_add_column(report, (RkColumn){RK_IN_TEXT, RK_LAYOUT_NUMBER, .title = columns->titles[i]});
-    rk_report_add_column(report, (RkColumn){RK_IN_TEXT, RK_LAYOUT_NAME, .key = NULL});
+    for (size_t i = 0; i < columns->count; i++) {
+        g_auto(GStrv) lines = g_strsplit(columns->titles[i], " ", 2);
+        rk_report_add_column(report, (RkColumn){RK_IN_TEXT, RK_LAYOUT_NUMBER, .heading = lines[1] ?: lines[0],
+                                                .title = lines[1] ? lines[0] : NULL});
+    }
+    rk_report_add_column(report, (RkColumn){RK_IN_TEXT, RK_LAYOUT_NAME, .heading = "Name"});
     g_autoptr(RkNames) names = rk_names_new(summary->catalog, top, RK_NAME_SHORT, false);
     for (size_t row = 0; row < top->len; row++) {
         size_t function = g_array_index(top, size_t, row);
