@@ -32,8 +32,9 @@ static int64_t sweep_to(Sweep *sweep, int64_t time)
 
 static double segments_at(const Sweep *sweep, int64_t time)
 {
-    return (double)(RK_PARTITION_POINT(i, sweep->count, sweep->starts[i] < time) -
-                    RK_PARTITION_POINT(i, sweep->count, sweep->ends[i] < time));
+    size_t started = RK_PARTITION_POINT(i, sweep->count, sweep->starts[i] < time);
+    size_t ended = RK_PARTITION_POINT(i, sweep->count, sweep->ends[i] < time);
+    return (double)(started - ended);
 }
 
 // What one span that was not measured has to give, and its right to receive.

@@ -53,7 +53,7 @@ double *rk_latency_factors(RkSession *session, GError **error)
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
     size_t count = 0;
     rk_catalog_stacks(catalog, &count);
-    g_autofree double *factors = g_new(double, count);
+    g_autofree double *factors = g_new0(double, count);
     for (size_t i = 0; i < count; i++)
         factors[i] = 1;
     for (size_t i = 0; i < session->whatifs->len; i++) {
