@@ -32,6 +32,7 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/recorder/tracer_list.c src/collect/recorder/tracer_list.h \
 	src/collect/sentinel.c src/collect/sentinel.h \
 	src/collect/watch/blocked.c src/collect/watch/blocked.h \
+	src/collect/watch/callees.c src/collect/watch/callees.h \
 	src/collect/watch/clock_path.c src/collect/watch/clock_path.h src/collect/watch/process_gaps.c \
 	src/collect/watch/ledger.c src/collect/watch/ledger.h \
 	src/collect/watch/losses.c src/collect/watch/losses.h src/collect/watch/observation.h src/collect/watch/poll.c \

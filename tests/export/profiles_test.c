@@ -37,7 +37,11 @@ START_TEST(a_recording_comes_back_through_pprof_under_each_setting)
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         g_autofree char *original = g_strdup_printf("%s %s a.er", define, settings[i]);
         g_free(test_output("analyze -metrics %s %s -export pprof:a.pb.gz", metrics, original));
-        assert_same_functions(metrics, original, "a.pb.gz");
+        // An exported stack ends at a traced call's caller, as one of lines does.
+        assert_same_functions("total:user:e.big:e.iowritecnt", original, "a.pb.gz");
+        if (i == 0)
+            assert_same_functions("big:iowritecnt", "-define 'big = sum(heap: HSIZE where HSIZE >= 1000)' -lines a.er",
+                                  "-lines a.pb.gz");
     }
     g_free(test_output("analyze -metrics total -export pprof:a.pb.gz -export folded:a.txt a.er"));
     assert_same_functions("total", "-filters 'THRID == 2' a.er", "-filters 'thread =~ \"rk,er\"' a.pb.gz");

@@ -6,6 +6,10 @@ enum { ENDED_THREADS = 1024 };
 
 // What a ring's earlier records have said.
 typedef struct {
+    uint32_t stack, wrapper; // as in RkTraceEvent
+} KnownStack;
+
+typedef struct {
     uint64_t image;
     pid_t tid;
     RkModule *modules[RK_THREAD_OBJECTS + 1];
@@ -17,7 +21,7 @@ typedef struct {
     uint32_t thread; // in the experiment; 0 until a traced call needs it
 
     // By stack id. Every traced call needs its stack and few need its frames, so they are kept apart.
-    GArray *known_stacks; // of uint32_t
+    GArray *known_stacks; // of KnownStack
     GArray *known_frames; // of RkTracedFrames
     size_t depth;
     RkWalkFrame frames[RK_WALK_MAX_FRAMES]; // outermost first
@@ -77,7 +81,7 @@ static Ring *find_ring(RkRecordReader *reader, uint32_t slot, uint64_t image)
         reader->rings->pdata[slot] = ring = g_new(Ring, 1);
         memset(ring, 0, offsetof(Ring, frames));
         ring->image = image;
-        ring->known_stacks = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+        ring->known_stacks = g_array_new(FALSE, TRUE, sizeof(KnownStack));
         ring->known_frames = g_array_new(FALSE, TRUE, sizeof(RkTracedFrames));
         g_array_set_clear_func(ring->known_frames, clear_known_frames);
     }
@@ -207,13 +211,19 @@ static RkWalkFrame renumber_vm_frame(const Ring *ring, RkWalkFrame frame)
     return site ? rk_vm_frame(site) : RK_FRAME_TORN;
 }
 
+static uint32_t last_wrapper(const Ring *ring)
+{
+    RkWalkFrame innermost = ring->depth ? ring->frames[ring->depth - 1] : 0;
+    return rk_module_is_agent(ring->modules[rk_frame_object(innermost)]) ? rk_frame_address(innermost) : 0;
+}
+
 static void keep_under_id(Ring *ring, uint16_t stack_id)
 {
     if (stack_id >= ring->known_frames->len) {
         g_array_set_size(ring->known_stacks, stack_id + 1);
         g_array_set_size(ring->known_frames, stack_id + 1);
     }
-    g_array_index(ring->known_stacks, uint32_t, stack_id) = last_stack(ring);
+    g_array_index(ring->known_stacks, KnownStack, stack_id) = (KnownStack){last_stack(ring), last_wrapper(ring)};
     RkTracedFrames *kept = &g_array_index(ring->known_frames, RkTracedFrames, stack_id);
     kept->depth = ring->depth;
     kept->frames = g_realloc_n(kept->frames, ring->depth + 1, sizeof *ring->frames + sizeof *ring->stacks);
@@ -259,9 +269,11 @@ static inline bool has_known_stack(const Ring *ring, const RkRecord *record)
 static inline RkTraceEvent known_stack_event(RkWatch *watch, const Ring *ring, const RkRecord *record)
 {
     watch->losses.stacks++; // only whole stacks get stack ids
+    KnownStack known = g_array_index(ring->known_stacks, KnownStack, record->stack_id);
     return (RkTraceEvent){.tid = ring->tid,
                           .thread = ring->thread,
-                          .stack = g_array_index(ring->known_stacks, uint32_t, record->stack_id),
+                          .stack = known.stack,
+                          .wrapper = known.wrapper,
                           .walk = &g_array_index(ring->known_frames, RkTracedFrames, record->stack_id),
                           .modules = ring->modules};
 }
@@ -293,6 +305,7 @@ static void read_traced(RkRecordReader *reader, const RkRunningTracer *tracer, R
         event = known_stack_event(watch, ring, record);
     } else if (record->has_stack) {
         event.stack = last_stack(ring);
+        event.wrapper = last_wrapper(ring);
         rk_losses_add_stack(&watch->losses, ring->frames, ring->depth);
     }
     if (!class->needs_no_thread)

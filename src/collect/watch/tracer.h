@@ -39,8 +39,9 @@ static inline bool rk_is_agent_frame(const RkTracedFrames *walk, size_t frame)
 typedef struct {
     RkTracedProcess *process;
     pid_t tid;
-    uint32_t thread; // in the experiment; see RkTracer.needs_no_thread
-    uint32_t stack;  // 0 if the record came without one
+    uint32_t thread;  // in the experiment; see RkTracer.needs_no_thread
+    uint32_t stack;   // 0 if the record came without one
+    uint32_t wrapper; // the address of the stack's innermost frame, if that is the agent's; else 0
 
     const RkTracedFrames *walk; // of that stack; seldom in the cache
     RkModule *const *modules;   // by rk_frame_object; NULL for code in no file

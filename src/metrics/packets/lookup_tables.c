@@ -144,7 +144,8 @@ static uint32_t *test_order(const RkLookupTable *table, const RkCallTree *tree, 
     uint64_t kept = table->kind == RK_TABLE_CALLS ? UINT64_MAX : 0;
     for (size_t stack = 1; stack < tree->stack_count; stack++) {
         size_t parent = table->leaf_only ? 0 : tree->stacks[stack].parent, count;
-        const uint32_t *functions = rk_call_tree_rows(tree, stack, &count);
+        const uint32_t *functions = table->leaf_only ? rk_call_tree_rows(tree, tree->shown[stack], &count)
+                                                     : rk_call_tree_rows_with_callees(tree, stack, &count);
         entries[stack] = entries[parent];
         states[stack] = states[parent];
         for (size_t i = table->leaf_only ? count - 1 : 0; i < count; i++) {

@@ -132,7 +132,54 @@ static void leave(Walk *walk)
     g_array_set_size(walk->visits, walk->visits->len - 1);
 }
 
-static void add_panel_rows(Walk walk)
+// Whether the chain of functions, innermost first, has an occurrence at `at`. `*caller` is then its caller's place.
+static bool occurs_in_chain(const RkPanels *panels, const uint32_t *chain, size_t length, size_t at, size_t *caller)
+{
+    *caller = at + MAX(panels->fragment_length, 1);
+    if (panels->fragment_length == 0)
+        return !panels->chosen || panels->chosen[chain[at]];
+    for (size_t i = 0; i < panels->fragment_length; i++)
+        if (at + i >= length || chain[at + i] != panels->fragment[panels->fragment_length - 1 - i])
+            return false;
+    return true;
+}
+
+static void credit_position(Walk *walk, uint32_t row, uint32_t position)
+{
+    settle(walk, &(Credit){row, position}, position + 1);
+}
+
+// The functions past a traced call's caller are on no path, since the packet is that caller's own. Their panels get it
+// here, unless they have it already from another of their frames.
+static void credit_callees(Walk *walk, uint32_t stack, GArray *functions)
+{
+    const RkCallTree *calls = walk->tree->calls;
+    size_t callees = 0, count, caller;
+    g_array_set_size(functions, 0);
+    for (uint32_t part = stack; part; part = calls->stacks[part].parent) {
+        const uint32_t *rows = rk_call_tree_rows_with_callees(calls, part, &count);
+        callees += calls->is_callee[part] ? count : 0;
+        while (count-- > 0)
+            g_array_append_val(functions, rows[count]);
+    }
+    g_array_append_vals(functions, &(uint32_t){RK_ROOT_FUNCTION}, 1);
+    const uint32_t *chain = (uint32_t *)functions->data, position = walk->tree->position[stack];
+    for (size_t at = 0; at < callees; at++) {
+        size_t other = at + 1;
+        while (other < functions->len && chain[other] != chain[at])
+            other++;
+        if (other < functions->len || !occurs_in_chain(&walk->panels, chain, functions->len, at, &caller))
+            continue;
+        if (caller < functions->len)
+            credit_position(walk, row_of(walk, chain[at], RK_ROLE_CALLER, chain[caller]), position);
+        credit_position(walk, row_of(walk, chain[at], RK_ROLE_WHOLE, chain[at]), position);
+        row_of(walk, chain[at], RK_ROLE_SELF, chain[at]);
+        if (at > 0)
+            credit_position(walk, row_of(walk, chain[at], RK_ROLE_CALLEE, chain[at - 1]), position);
+    }
+}
+
+static void add_panel_rows(Walk walk, const bool *seen)
 {
     g_autoptr(GArray) visits = walk.visits = g_array_new(FALSE, FALSE, sizeof(Visit));
     g_autoptr(RkKeySet) numbers = walk.numbers = rk_key_set_new(2);
@@ -152,6 +199,11 @@ static void add_panel_rows(Walk walk)
     }
     while (visits->len > 0)
         leave(&walk);
+    const RkCallTree *calls = walk.tree->calls;
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t stack = 1; calls->is_callee && stack < calls->stack_count; stack++)
+        if (seen[stack] && calls->shown[stack] != stack)
+            credit_callees(&walk, stack, functions);
     walk.sets->row_count = rk_key_set_count(numbers);
 }
 
@@ -162,7 +214,8 @@ RkValues *rk_query_panels(const RkMetrics *metrics, const RkQuery *query, RkPane
         return NULL;
     g_autoptr(RkPathTree) tree = rk_path_tree_new(scanned);
     g_autoptr(RkRowSets) sets = rk_row_sets_new(tree->position);
-    add_panel_rows((Walk){tree, panels, rk_scan_result_mixes_flavors(scanned), .rows = rows, .sets = sets});
+    add_panel_rows((Walk){tree, panels, rk_scan_result_mixes_flavors(scanned), .rows = rows, .sets = sets},
+                   scanned->seen);
 
     g_autofree uint32_t *functions = g_new0(uint32_t, rows->len);
     for (size_t i = 0; i < rows->len; i++)

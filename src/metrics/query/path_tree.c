@@ -3,12 +3,12 @@
 #include "metrics/define/binding.h"
 
 // Fills in the path of each stack that was seen.
-static RkPaths *find_paths(const RkScanResult *scanned, size_t *function_count, uint32_t *path_of)
+static RkPaths *find_paths(const RkScanResult *scanned, RkPathTree *tree, uint32_t *path_of)
 {
     RkRowRules rules = {.fold_inlined = scanned->query->fold_inlined, .visibility = scanned->query->visibility};
-    g_autoptr(RkCallTree) calls = rk_call_tree_new(rk_dataset_catalog(scanned->metrics->dataset), rules);
-    *function_count = calls->row_count;
-    return rk_call_tree_paths(calls, scanned->seen, path_of);
+    tree->calls = rk_call_tree_new(rk_dataset_catalog(scanned->metrics->dataset), rules);
+    tree->function_count = tree->calls->row_count;
+    return rk_call_tree_paths(tree->calls, scanned->seen, path_of);
 }
 
 // Makes the nodes, and returns each path's.
@@ -35,7 +35,7 @@ RkPathTree *rk_path_tree_new(const RkScanResult *scanned)
 {
     RkPathTree *tree = g_new0(RkPathTree, 1);
     uint32_t *index = tree->position = g_new0(uint32_t, scanned->stack_count); // a path, a node, then a position
-    g_autoptr(RkPaths) paths = find_paths(scanned, &tree->function_count, index);
+    g_autoptr(RkPaths) paths = find_paths(scanned, tree, index);
     g_autofree uint32_t *node_of = order_nodes(tree, paths);
 
     // Each node's `start` is first where it ends, and comes down as its stacks are placed.
@@ -52,6 +52,7 @@ RkPathTree *rk_path_tree_new(const RkScanResult *scanned)
 
 void rk_path_tree_free(RkPathTree *tree)
 {
+    rk_call_tree_free(tree->calls);
     g_free(tree->nodes);
     g_free(tree->position);
     g_free(tree);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metrics/query/scan_result.h"
-#include "metrics/stacks/paths.h"
+#include "metrics/stacks/calltree.h"
 
 // Nodes are numbered depth first, and the stacks are positioned in that order: a node's own end where the next starts.
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     RkPathNode *nodes; // and one more, which starts where the stacks without packets do
     size_t node_count;
     size_t function_count;
+    RkCallTree *calls;  // that the paths are from
     uint32_t *position; // of each stack
 } RkPathTree;
 

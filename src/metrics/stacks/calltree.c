@@ -1,5 +1,7 @@
 #include "metrics/stacks/calltree.h"
 
+#include "experiment/catalog/traced_calls.h"
+
 // Parents are numbered before their children, so one pass each way orders the tree.
 static void lay_out(RkCallTree *tree)
 {
@@ -33,10 +35,39 @@ static uint32_t row_of(const RkCatalog *catalog, const RkRowRules *rules, const 
     return rules->row_of ? rules->row_of(site, frame, rules->data) : frame->function;
 }
 
+static bool is_traced_call(const RkCatalog *catalog, const RkSite *site)
+{
+    if (site->object != 0 || site->frame_count == 0)
+        return false;
+    uint32_t function = rk_catalog_frames(catalog, NULL)[site->first_frame].function;
+    return g_str_equal(rk_catalog_text(catalog, rk_catalog_functions(catalog, NULL)[function].symbol),
+                       RK_TRACED_CALL_NAME);
+}
+
+uint32_t *rk_stacks_without_callees(const RkCatalog *catalog)
+{
+    size_t count, site_count;
+    const RkStack *stacks = rk_catalog_stacks(catalog, &count);
+    const RkSite *sites = rk_catalog_sites(catalog, &site_count);
+    g_autofree bool *is_mark = g_new0(bool, site_count);
+    for (size_t site = 0; site < site_count; site++)
+        is_mark[site] = is_traced_call(catalog, &sites[site]);
+    uint32_t *callers = g_new0(uint32_t, count);
+    for (size_t stack = 1; stack < count; stack++) {
+        uint32_t parent = stacks[stack].parent;
+        callers[stack] = callers[parent] != parent || (parent && is_mark[stacks[stack].site]) ? callers[parent] : stack;
+    }
+    return callers;
+}
+
 static RkSiteRows map_site(const RkCatalog *catalog, const RkRowRules *rules, const RkSite *site, GArray *rows)
 {
     const RkFrame *frames = &rk_catalog_frames(catalog, NULL)[site->first_frame];
     RkSiteRows mapped = {rows->len, 0};
+    if (is_traced_call(catalog, site)) {
+        g_array_append_vals(rows, &(uint32_t){RK_NO_ROW}, 1);
+        return mapped;
+    }
     size_t count = rules->fold_inlined ? 1 : site->frame_count;
     size_t most = mode_of(rules, site) == RK_OBJECT_SHOWN ? count : 1;
     const bool *skipped = rules->visibility.skipped;
@@ -99,6 +130,21 @@ static void find_shown(RkCallTree *tree, const RkRowRules *rules)
     }
 }
 
+// Only a function has a row for being called: a line or an instruction of it did not make the call.
+static void set_callees_apart(RkCallTree *tree, const RkRowRules *rules)
+{
+    g_autofree uint32_t *callers = rk_stacks_without_callees(tree->catalog);
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        if (callers[stack] == stack)
+            continue;
+        if (!rules->row_of && tree->shown[stack] == stack) {
+            tree->is_callee = tree->is_callee ?: g_new0(bool, tree->stack_count);
+            tree->is_callee[stack] = !rk_call_tree_is_bare(tree, callers[stack]);
+        }
+        tree->shown[stack] = tree->shown[callers[stack]];
+    }
+}
+
 RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules)
 {
     RkCallTree *tree = g_new0(RkCallTree, 1);
@@ -106,6 +152,7 @@ RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules)
     tree->stacks = rk_catalog_stacks(catalog, &tree->stack_count);
     map_sites(tree, &rules);
     find_shown(tree, &rules);
+    set_callees_apart(tree, &rules);
     lay_out(tree);
     return tree;
 }
@@ -115,6 +162,7 @@ void rk_call_tree_free(RkCallTree *tree)
     g_free(tree->sites);
     g_free(tree->rows);
     g_free(tree->shown);
+    g_free(tree->is_callee);
     g_free(tree->position);
     g_free(tree->size);
     g_free(tree);
@@ -131,7 +179,7 @@ GArray *rk_call_tree_entries(const RkCallTree *tree)
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(RkEntryPoint));
     for (size_t position = 1; position < tree->stack_count; position++) {
         size_t count;
-        const uint32_t *rows = rk_call_tree_rows(tree, stack_at[position], &count);
+        const uint32_t *rows = rk_call_tree_rows_with_callees(tree, stack_at[position], &count);
         for (size_t i = 0; i < count; i++) {
             RkEntryPoint entry = {stack_at[position], rows[i]};
             if (position >= active_until[entry.row]) {

@@ -43,6 +43,7 @@ typedef struct {
     uint32_t *rows;
 
     uint32_t *shown;    // for each stack, the nearest of itself and its callers that adds rows; else the outermost
+    bool *is_callee;    // of each stack, whether it adds rows past a traced call's caller; NULL if none does
     uint32_t *position; // of each stack, in depth-first order
     uint32_t *size;     // of each stack's subtree, which fills the positions from its own on
 } RkCallTree;
@@ -59,6 +60,9 @@ RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules);
 void rk_call_tree_free(RkCallTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCallTree, rk_call_tree_free)
 
+// For each stack, the caller's if it goes on past a traced call's caller, and else itself. The caller frees it.
+uint32_t *rk_stacks_without_callees(const RkCatalog *catalog);
+
 // Of RkEntryPoint, for the caller to free.
 GArray *rk_call_tree_entries(const RkCallTree *tree);
 
@@ -74,6 +78,16 @@ static inline const uint32_t *rk_call_tree_rows(const RkCallTree *tree, size_t s
     RkSiteRows site = tree->sites[tree->stacks[stack].site];
     *count = tree->shown[stack] == stack ? site.count : 0;
     return &tree->rows[site.first];
+}
+
+// The same, but also past the caller of a traced call (traced_calls.h). Those rows have only inclusive values, and are
+// on no path.
+static inline const uint32_t *rk_call_tree_rows_with_callees(const RkCallTree *tree, size_t stack, size_t *count)
+{
+    const uint32_t *rows = rk_call_tree_rows(tree, stack, count);
+    if (tree->is_callee && tree->is_callee[stack])
+        *count = tree->sites[tree->stacks[stack].site].count;
+    return rows;
 }
 
 // Whether all of a stack's frames are skipped, so that it is shown as its leaf alone. Not for stack 0.

@@ -54,10 +54,5 @@ uint32_t *rk_stacks_alike(const RkCatalog *catalog, bool fold_inlined, RkVisibil
         g_autoptr(RkShownStacks) shown = rk_shown_stacks_new(catalog, fold_inlined, visibility);
         return rk_call_tree_first_alike(shown->tree);
     }
-    size_t count;
-    rk_catalog_stacks(catalog, &count);
-    uint32_t *alike = g_new(uint32_t, count);
-    for (size_t stack = 0; stack < count; stack++)
-        alike[stack] = stack;
-    return alike;
+    return rk_stacks_without_callees(catalog);
 }

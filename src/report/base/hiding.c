@@ -1,5 +1,6 @@
 #include "report/base/hiding.h"
 
+#include "metrics/stacks/calltree.h"
 #include "report/base/error.h"
 #include "symbols/elf/demangle.h"
 
@@ -145,10 +146,11 @@ static void keep_calls_from_nameless(RkHiding *hiding, const RkCatalog *catalog,
     const RkFrame *frames = rk_catalog_frames(catalog, NULL);
     const RkFunction *functions = rk_catalog_functions(catalog, NULL);
     g_autofree int64_t *votes = g_new0(int64_t, names->len);
+    g_autofree uint32_t *callers = rk_stacks_without_callees(catalog);
     for (size_t i = 1; i < count; i++) {
         uint32_t callee = frames[sites[stacks[i].site].first_frame].function;
         uint32_t caller = frames[sites[stacks[stacks[i].parent].site].first_frame].function;
-        if (stacks[i].parent && hiding->skipped[callee] && !hiding->skipped[caller] &&
+        if (callers[i] == i && stacks[i].parent && hiding->skipped[callee] && !hiding->skipped[caller] &&
             functions[caller].object != functions[callee].object)
             votes[callee] += g_str_has_prefix(names->pdata[caller], "<static>") ? 1 : -1;
     }
@@ -158,6 +160,24 @@ static void keep_calls_from_nameless(RkHiding *hiding, const RkCatalog *catalog,
             hiding->skipped[i] = false;
 }
 
+// By function, whether it is in a stack that gets printed, which ends at a traced call's caller. The caller frees it.
+static bool *find_printed(const RkCatalog *catalog)
+{
+    size_t count, function_count;
+    const RkStack *stacks = rk_catalog_stacks(catalog, &count);
+    const RkSite *sites = rk_catalog_sites(catalog, NULL);
+    const RkFrame *frames = rk_catalog_frames(catalog, NULL);
+    rk_catalog_functions(catalog, &function_count);
+    bool *is_printed = g_new0(bool, function_count);
+    g_autofree uint32_t *callers = rk_stacks_without_callees(catalog);
+    for (size_t i = 1; i < count; i++) {
+        const RkSite *site = &sites[stacks[i].site];
+        for (size_t frame = 0; callers[i] == i && frame < site->frame_count; frame++)
+            is_printed[frames[site->first_frame + frame].function] = true;
+    }
+    return is_printed;
+}
+
 static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLevel level, GPtrArray *warnings)
 {
     size_t count;
@@ -165,6 +185,7 @@ static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLe
     const RkObject *objects = rk_catalog_objects(catalog, NULL);
     g_autoptr(RkPlumbing) plumbing = rk_plumbing_new(level);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autofree bool *is_printed = find_printed(catalog);
     hiding->skipped = hiding->skipped ?: g_new0(bool, count);
     for (size_t i = 0; i < count; i++) {
         const RkObject *object = &objects[functions[i].object];
@@ -173,7 +194,7 @@ static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLe
         bool is_plumbing = !hiding->skipped[i] && !is_stand_in &&
                            rk_plumbing_holds(plumbing, names->pdata[i], rk_catalog_text(catalog, object->name));
         hiding->skipped[i] |= is_plumbing;
-        hiding->has_skipped_plumbing |= is_plumbing;
+        hiding->has_skipped_plumbing |= is_plumbing && is_printed[i];
     }
     if (level == RK_PLUMBING_RUNTIMES)
         keep_calls_from_nameless(hiding, catalog, names);

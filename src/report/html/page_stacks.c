@@ -51,10 +51,11 @@ static double *weigh_nodes(const RkLayer *layer, const RkStackTree *tree)
 }
 
 // Columns: each node's distance from its parent, and its location; each location's function, file and line; and for
-// each function, the last node that is in it, which tells the layers that merged some of its nodes.
+// each function, the last node that is in it, which tells the layers that merged some of its nodes. The last two
+// pair nodes with the functions that their traced calls went to.
 static void add_tree(RkPage *page)
 {
-    enum { PARENTS, LOCATIONS, FUNCTIONS, FILES, LINES, LAST_NODES, COLUMNS };
+    enum { PARENTS, LOCATIONS, FUNCTIONS, FILES, LINES, LAST_NODES, CALLING_NODES, CALLEES, COLUMNS };
     const RkStackTree *tree = page->tree;
     GByteArray *columns[COLUMNS];
     for (size_t i = 0; i < COLUMNS; i++)
@@ -67,6 +68,14 @@ static void add_tree(RkPage *page)
         const RkFrame *frame = &g_array_index(tree->locations, RkCodeLocation, tree->nodes[node].location).frame;
         size_t function = rk_page_function(page, frame->function), known = g_hash_table_size(locations);
         last_nodes[function] = node;
+        for (uint32_t path = tree->nodes[node].callees; path; path = rk_paths_parent(tree->callees, path)) {
+            size_t callee = rk_page_function(page, rk_paths_function(tree->callees, path));
+            last_nodes[callee] = node;
+            if (node < tree->kept) {
+                rk_column_add(columns[CALLING_NODES], node);
+                rk_column_add(columns[CALLEES], (double)callee);
+            }
+        }
         if (node >= tree->kept)
             continue;
         uint32_t location = rk_intern_narrow_pair(locations, 0, tree->nodes[node].location, known);

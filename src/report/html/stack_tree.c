@@ -23,6 +23,47 @@ static uint32_t location_of(const RkSite *site, const RkFrame *frame, void *data
     return number;
 }
 
+// For each stack, its path in `callees`. The caller frees it.
+static uint32_t *find_callees(const RkCallTree *functions, RkPaths *callees)
+{
+    uint32_t *paths = g_new0(uint32_t, functions->stack_count);
+    g_autoptr(GArray) entries = rk_call_tree_entries(functions);
+    g_autofree uint32_t *stack_at = g_new0(uint32_t, functions->stack_count);
+    for (size_t stack = 0; stack < functions->stack_count; stack++)
+        stack_at[functions->position[stack]] = stack;
+    for (size_t position = 1, next = 0; position < functions->stack_count; position++) {
+        uint32_t stack = stack_at[position];
+        paths[stack] = paths[functions->stacks[stack].parent];
+        for (; next < entries->len && g_array_index(entries, RkEntryPoint, next).stack == stack; next++)
+            if (functions->is_callee[stack])
+                paths[stack] = rk_paths_add(callees, paths[stack], g_array_index(entries, RkEntryPoint, next).row);
+    }
+    return paths;
+}
+
+// Traced calls get nodes beside their caller's, at the same location, so that only the table of functions tells them
+// apart.
+static void add_callee_nodes(RkStackTree *tree, const RkCallTree *functions)
+{
+    g_autofree uint32_t *paths = find_callees(functions, tree->callees);
+    g_autoptr(GHashTable) numbers = rk_narrow_pairs_new();
+    g_autoptr(GArray) nodes =
+        g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(RkTreeNode)), tree->nodes, tree->count);
+    for (size_t stack = 1; stack < tree->stack_count; stack++) {
+        if (!paths[stack])
+            continue;
+        RkTreeNode node = tree->nodes[tree->node_of_stack[stack]];
+        node.callees = paths[stack];
+        tree->node_of_stack[stack] =
+            rk_intern_narrow_pair(numbers, tree->node_of_stack[stack], node.callees, nodes->len);
+        if (tree->node_of_stack[stack] == nodes->len)
+            g_array_append_val(nodes, node);
+    }
+    g_free(tree->nodes);
+    tree->nodes = g_array_steal(nodes, &tree->count);
+    tree->kept = tree->count;
+}
+
 RkStackTree *rk_stack_tree_new(RkSession *session)
 {
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
@@ -34,19 +75,24 @@ RkStackTree *rk_stack_tree_new(RkSession *session)
         rk_call_tree_new(catalog, (RkRowRules){session->settings.fold_inlined, visibility, location_of, &locations});
 
     RkStackTree *tree = g_new(RkStackTree, 1);
-    *tree = (RkStackTree){locations.locations, .node_of_stack = g_new(uint32_t, calls->stack_count),
+    *tree = (RkStackTree){locations.locations, rk_paths_new(), .node_of_stack = g_new(uint32_t, calls->stack_count),
                           .stack_count = calls->stack_count};
     g_autoptr(RkPaths) paths = rk_call_tree_paths(calls, NULL, tree->node_of_stack);
     tree->kept = tree->count = rk_paths_count(paths);
     tree->nodes = g_new0(RkTreeNode, tree->count);
     for (size_t node = 1; node < tree->count; node++)
-        tree->nodes[node] = (RkTreeNode){rk_paths_parent(paths, node), rk_paths_function(paths, node)};
+        tree->nodes[node] = (RkTreeNode){rk_paths_parent(paths, node), rk_paths_function(paths, node), 0};
+    g_autoptr(RkCallTree) functions =
+        rk_call_tree_new(catalog, (RkRowRules){session->settings.fold_inlined, .visibility = visibility});
+    if (functions->is_callee)
+        add_callee_nodes(tree, functions);
     return tree;
 }
 
 void rk_stack_tree_free(RkStackTree *tree)
 {
     g_array_unref(tree->locations);
+    rk_paths_free(tree->callees);
     g_free(tree->nodes);
     g_free(tree->node_of_stack);
     g_free(tree);
@@ -74,7 +120,7 @@ uint32_t *rk_stack_tree_rank(RkStackTree *tree, const double *weights)
     for (uint32_t rank = 0; rank < tree->count; rank++) {
         uint32_t node = g_array_index(order, uint32_t, rank);
         ranks[node] = rank;
-        tree->nodes[rank] = (RkTreeNode){ranks[old[node].parent], old[node].location};
+        tree->nodes[rank] = (RkTreeNode){ranks[old[node].parent], old[node].location, old[node].callees};
     }
     for (size_t stack = 0; stack < tree->stack_count; stack++)
         tree->node_of_stack[stack] = ranks[tree->node_of_stack[stack]];

@@ -1,15 +1,18 @@
 // The stacks as the page has them: a tree of source lines, as the settings show them. Node 0 is the empty stack.
 #pragma once
 
+#include "metrics/stacks/paths.h"
 #include "report/code/rows.h"
 
 typedef struct {
     uint32_t parent; // a lower number
     uint32_t location;
+    uint32_t callees; // of a traced call, as a path in the tree's `callees`; or 0. Such a node has no children
 } RkTreeNode;
 
 typedef struct {
     GArray *locations; // of RkCodeLocation: a function's line, or its code that has none
+    RkPaths *callees;  // the functions past a traced call's caller, less those that the stack holds already
     RkTreeNode *nodes;
     size_t count;
     size_t kept; // the first so many are in the page

@@ -149,7 +149,9 @@ RK_EXPORT void *malloc(size_t size)
         rk_last_allocated = NULL; // the one before is no longer the last
         return RK_NEXT(malloc)(size);
     }
-    return traced_malloc(size);
+    void *block = traced_malloc(size);
+    RK_KEEP_FRAME();
+    return block;
 }
 
 RK_EXPORT void *calloc(size_t count, size_t size)
@@ -192,10 +194,12 @@ __attribute__((noinline)) static void traced_free(void *block)
 
 RK_EXPORT void free(void *block)
 {
-    if (rk_traces_heap_call() && may_be_known(block))
+    if (rk_traces_heap_call() && may_be_known(block)) {
         traced_free(block);
-    else
+        RK_KEEP_FRAME();
+    } else {
         RK_NEXT(free)(block);
+    }
 }
 
 // libc's reallocarray calls this.

@@ -33,6 +33,9 @@ static inline uint64_t rk_array_size(size_t count, size_t size)
     return __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes;
 }
 
+// Prevents a tail call before it, since `collect` tells which function was called by the exported wrapper's frame.
+#define RK_KEEP_FRAME() __asm__ volatile("")
+
 #define RK_INSIDE_ALLOCATOR(call)    \
     ({                               \
         rk_inside_allocator = true;  \

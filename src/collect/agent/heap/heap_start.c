@@ -1,5 +1,6 @@
 // Chooses, as a program starts, what is to be wrapped besides the malloc family.
 #include "collect/agent/heap/allocator.h"
+#include "collect/agent/stacks/own_stack.h"
 
 // A program says by this symbol that its malloc only passes calls on to the next, which is the agent's.
 static bool is_malloc_a_wrapper(void)
@@ -26,10 +27,12 @@ static void start_heap(bool is_forked)
     if (is_forked)
         return;
     const struct link_map *allocator = rk_find_allocator();
-    if (!allocator || !rk_traces(RK_TRACE_HEAP))
+    if (!allocator || !rk_traces(RK_TRACE_HEAP)) {
         rk_withdraw_operators();
-    else
+    } else {
+        rk_allocator_library = allocator->l_ld;
         rk_trace_extensions(allocator);
+    }
     if (rk_traces(RK_TRACE_HEAP) && has_own_malloc())
         rk_heap_report(RK_HEAP_OWN_MALLOC, NULL, 0, false);
 }

@@ -44,7 +44,9 @@ RK_EXPORT void *mmap(void *wanted, size_t size, int protection, int flags, int f
 {
     if (!IS_TRACED())
         return RK_NEXT(mmap)(wanted, size, protection, flags, fd, offset);
-    return report_mapping(RK_NEXT(mmap)(wanted, size, protection, flags, fd, offset), size, flags);
+    void *address = report_mapping(RK_NEXT(mmap)(wanted, size, protection, flags, fd, offset), size, flags);
+    RK_KEEP_FRAME();
+    return address;
 }
 
 RK_EXPORT void *mmap64(void *wanted, size_t size, int protection, int flags, int fd, off64_t offset)

@@ -65,8 +65,11 @@ static void *new_by_malloc(const char *name, int form, size_t size, size_t secon
 
 static inline void *call_new(void *next, const char *name, int form, size_t size, size_t second, size_t third)
 {
-    if (next == &no_operator)
-        return new_by_malloc(name, form, size, second, third);
+    if (next == &no_operator) {
+        void *block = new_by_malloc(name, form, size, second, third);
+        RK_KEEP_FRAME();
+        return block;
+    }
     if (!rk_traces(RK_TRACE_HEAP) || !rk_is_in_allocator(next))
         return ((New *)next)(size, second, third);
     rk_last_allocated = NULL;

@@ -7,9 +7,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-__attribute__((noinline)) static void send_stack(bool in_stream)
+__attribute__((noinline)) static void send_stack(bool in_stream, int syscall)
 {
-    RkIoRecord record = {.header.kind = RK_RECORD_IO, .action = RK_IO_BEGIN, .in_stream = in_stream};
+    RkIoRecord record = {
+        .header.kind = RK_RECORD_IO, .action = RK_IO_BEGIN, .in_stream = in_stream, .syscall = (int16_t)syscall};
     rk_trace(&record.header, sizeof record, NULL, 0, RK_WITH_STACK);
 }
 
@@ -21,7 +22,7 @@ RkIoCall rk_io_begin_as(unsigned manner, int syscall, int fd)
     RkRecord *pending = manner & RK_IO_NEVER_PENDING ? NULL : rk_claim_pending_call();
     bool has_begun = pending && !pending->stack_id;
     if (has_begun)
-        send_stack(in_stream);
+        send_stack(in_stream, syscall);
     int64_t start = rk_trace_now();
     RkIoFile file = fd >= 0 ? rk_descriptor_find(fd, &start) : (RkIoFile){0};
     if (pending) {

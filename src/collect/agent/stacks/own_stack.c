@@ -283,6 +283,21 @@ size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool i
     return push_frames(thread, depth, time, stack_id) ? depth : 0;
 }
 
+const void *rk_allocator_library;
+
+size_t rk_push_traced_stack(RkAgentThread *thread, const RkRegisters *registers, uint64_t wrapper, int64_t time,
+                            uint16_t stack_id)
+{
+    size_t depth = walk(thread, registers, true, time);
+    const RkLoadedObject *agent = wrapper ? find_object(&thread->space, wrapper) : NULL;
+    if (agent && depth > 0 && depth < RK_WALK_MAX_FRAMES)
+        thread->frames[depth++] = rk_frame(agent->number, wrapper - 1 - agent->bias);
+    RkKnownObject *allocator = rk_allocator_library ? rk_known_object(thread, (uint64_t)rk_allocator_library) : NULL;
+    if (allocator && !allocator->is_announced)
+        rk_announce_object(thread, allocator, time);
+    return push_frames(thread, depth, time, stack_id) ? depth : 0;
+}
+
 typedef struct {
     const RkRegisters *registers; // NULL for no walk
     uint64_t callee;

@@ -39,6 +39,15 @@ bool rk_is_readable(RkAgentThread *thread, uint64_t address);
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,
                      uint16_t stack_id);
 
+// The same for a traced call, whose stack ends with the frame of the agent's wrapper: `wrapper` is a return address in
+// that, or 0.
+size_t rk_push_traced_stack(RkAgentThread *thread, const RkRegisters *registers, uint64_t wrapper, int64_t time,
+                            uint16_t stack_id);
+
+// An address in the library that has the malloc in use, unless that is libc. No traced stack need pass through it, yet
+// `collect` looks for the function that was called there.
+extern const void *rk_allocator_library __attribute__((visibility("hidden")));
+
 // The object that the address is in, or NULL. Call `rk_begin_walk` first.
 RkKnownObject *rk_known_object(RkAgentThread *thread, uint64_t address);
 
@@ -55,12 +64,19 @@ void rk_push_own_stack(RkAgentThread *thread, uint64_t callee);
 // The same for the caller of the agent's function that has that frame pointer.
 void rk_push_callers_stack(RkAgentThread *thread, const void *frame, uint64_t callee);
 
-// The basic registers of that caller.
-static inline void rk_leave_agent(RkRegisters *registers, const void *frame)
+// The basic registers of that caller. Returns the return address into the agent's outermost frame, or 0 if that is
+// `frame` itself.
+static inline uint64_t rk_leave_agent(RkRegisters *registers, const void *frame)
 {
     extern const char __ehdr_start __attribute__((visibility("hidden"))); // the linker's bounds of the agent's code
     extern const char __etext __attribute__((visibility("hidden")));
-    rk_machine_leave_code(registers, frame, &__ehdr_start, &__etext);
+    const uint64_t address_bits = (UINT64_C(1) << 48) - 1; // AArch64 may sign a return address in the others
+    const uint64_t *record = frame;                        // the caller's frame pointer, then the return address
+    uint64_t outermost = 0, start = (uint64_t)&__ehdr_start, size = (uint64_t)&__etext - start;
+    for (; (record[1] & address_bits) - start < size; record = (const uint64_t *)record[0])
+        outermost = record[1] & address_bits;
+    rk_machine_leave_code(registers, record, &__ehdr_start, &__etext);
+    return outermost;
 }
 
 // A stack of one frame.

@@ -82,7 +82,7 @@ static void fill(Entry *entry, RkFingerprint stack, uint16_t stack_id)
 
 // `vms` are the bits of the virtual machines that the native stack passes through.
 __attribute__((noinline)) static uint16_t find_or_send(RkAgentThread *thread, const RkRegisters *registers,
-                                                       RkFingerprint stack, uint8_t vms, int64_t time)
+                                                       uint64_t wrapper, RkFingerprint stack, uint8_t vms, int64_t time)
 {
     if (vms && !rk_fingerprint_vms(thread, vms, &stack))
         return 0;
@@ -90,28 +90,29 @@ __attribute__((noinline)) static uint16_t find_or_send(RkAgentThread *thread, co
     if (entry->high_and_id)
         return entry->high_and_id;
     uint16_t stack_id = take_stack_id(thread);
-    if (!rk_push_stack(thread, registers, true, time, stack_id))
+    if (!rk_push_traced_stack(thread, registers, wrapper, time, stack_id))
         return 0;
     fill(entry, stack, stack_id);
     return stack_id;
 }
 
 __attribute__((noinline)) static uint16_t walk_and_identify(RkAgentThread *thread, const RkRegisters *registers,
-                                                            int64_t time)
+                                                            uint64_t wrapper, int64_t time)
 {
     RkFingerprint stack;
     if (!rk_fingerprint(thread, &thread->stack_ids->plans, registers, &stack) || !thread->are_stack_ids_valid)
         return 0;
+    stack ^= wrapper;
     uint8_t vms = thread->space.vms_met;
     Entry *native = vms ? find(thread->stack_ids, stack) : NULL;
     if (native && !native->high_and_id) {
         take_stack_id(thread);
         fill(native, stack, THROUGH_VMS + vms);
     }
-    return find_or_send(thread, registers, stack, vms, time);
+    return find_or_send(thread, registers, wrapper, stack, vms, time);
 }
 
-uint16_t rk_identify_stack(RkAgentThread *thread, const RkRegisters *registers, int64_t *time)
+uint16_t rk_identify_stack(RkAgentThread *thread, const RkRegisters *registers, uint64_t wrapper, int64_t *time)
 {
     if (!thread->are_stack_ids_valid && !start_afresh(thread))
         return 0;
@@ -119,14 +120,15 @@ uint16_t rk_identify_stack(RkAgentThread *thread, const RkRegisters *registers, 
     RkFingerprint stack = 0;
     rk_begin_walk_at(thread, registers->value[RK_REGISTER_SP]);
     bool has_guess = rk_guess_fingerprint(thread, &stack_ids->plans, registers, &stack);
+    stack ^= wrapper; // one call through a pointer may reach several
     __builtin_prefetch(
         &stack_ids->entries[first_bucket(stack_ids, stack)]); // reading the clock hides a miss in the cache
     if (time && !*time)
         *time = rk_trace_now();
     uint16_t stack_id = has_guess && thread->are_stack_ids_valid ? find(stack_ids, stack)->high_and_id : 0;
     if (stack_id && rk_confirm_guess(thread, &stack_ids->plans, registers))
-        return stack_id < THROUGH_VMS
-                   ? stack_id
-                   : find_or_send(thread, registers, stack, stack_id - THROUGH_VMS, time ? *time : rk_trace_now());
-    return walk_and_identify(thread, registers, time ? *time : rk_trace_now());
+        return stack_id < THROUGH_VMS ? stack_id
+                                      : find_or_send(thread, registers, wrapper, stack, stack_id - THROUGH_VMS,
+                                                     time ? *time : rk_trace_now());
+    return walk_and_identify(thread, registers, wrapper, time ? *time : rk_trace_now());
 }

@@ -26,6 +26,7 @@ typedef struct {
     const void *rest;
     size_t rest_size;
     RkRegisters *registers;
+    uint64_t wrapper;
 } Call;
 
 static inline void set_time(RkRecord *record)
@@ -40,7 +41,7 @@ static void write_call(RkAgentThread *holder, void *argument)
     if (holder != rk_current_thread())
         call->record->stack_id = 0;
     if (call->record->has_stack && !call->record->stack_id)
-        rk_push_stack(holder, call->registers, true, call->record->time, 0);
+        rk_push_traced_stack(holder, call->registers, call->wrapper, call->record->time, 0);
     rk_ring_push(holder, call->record, call->fixed_size, call->rest, call->rest_size);
 }
 
@@ -73,11 +74,11 @@ static inline bool can_mark_as_busy(uintptr_t frame)
 void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size, RkTraceStack stack)
 {
     RkRegisters registers;
-    Call call = {record, fixed_size, rest, rest_size, &registers};
+    Call call = {record, fixed_size, rest, rest_size, &registers, 0};
     record->stack_id = stack == RK_WITH_STACK_ID ? record->stack_id : 0;
     record->has_stack = stack != RK_WITHOUT_STACK;
     if (record->has_stack && !record->stack_id)
-        rk_leave_agent(&registers, __builtin_frame_address(0));
+        call.wrapper = rk_leave_agent(&registers, __builtin_frame_address(0));
 
     RkAgentThread *thread = rk_current_thread();
     uintptr_t frame = (uintptr_t)&call;
@@ -89,12 +90,12 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
     rk_own.busy = frame;
     atomic_signal_fence(memory_order_seq_cst);
     if (record->has_stack && !record->stack_id)
-        record->stack_id = rk_identify_stack(thread, &registers, &record->time);
+        record->stack_id = rk_identify_stack(thread, &registers, call.wrapper, &record->time);
     set_time(record);
     if (record->has_stack && !record->stack_id) {
         // A few frames, such as the loader's for lazy binding, need more than the basic registers.
         rk_machine_from_here(&registers);
-        rk_push_stack(thread, &registers, true, record->time, 0);
+        rk_push_traced_stack(thread, &registers, call.wrapper, record->time, 0);
     }
     rk_ring_push(thread, record, fixed_size, rest, rest_size);
     atomic_signal_fence(memory_order_seq_cst);
@@ -104,13 +105,13 @@ void rk_trace(RkRecord *record, size_t fixed_size, const void *rest, size_t rest
 uint64_t rk_stack_key(void)
 {
     RkRegisters registers;
-    rk_leave_agent(&registers, __builtin_frame_address(0));
+    uint64_t wrapper = rk_leave_agent(&registers, __builtin_frame_address(0));
     RkAgentThread *thread = rk_current_thread();
     if (!thread || !can_mark_as_busy((uintptr_t)&registers))
         return 0;
     rk_own.busy = (uintptr_t)&registers;
     atomic_signal_fence(memory_order_seq_cst);
-    uint16_t stack_id = rk_identify_stack(thread, &registers, NULL);
+    uint16_t stack_id = rk_identify_stack(thread, &registers, wrapper, NULL);
     atomic_signal_fence(memory_order_seq_cst);
     rk_own.busy = 0;
     return stack_id ? (uint64_t)thread->stack_id_rounds << 16 | stack_id : 0;

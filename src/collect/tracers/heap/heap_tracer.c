@@ -2,6 +2,7 @@
 #include "collect/shared/syscall.h"
 #include "collect/tracers/heap/call_origin.h"
 #include "collect/tracers/heap/heirs.h"
+#include "collect/watch/callees.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -40,6 +41,7 @@ struct Tracer {
     int64_t sample_bytes;
     RkHeapWriter *writer;
     RkHeapCallers *callers;
+    RkCallees *callees;
     RkHeirs *heirs;
     GRand *random;
     size_t queued;
@@ -49,8 +51,12 @@ struct Tracer {
 static void *create(const RkTracerContext *context)
 {
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context, context->options->trace.heap_sample_bytes, rk_heap_writer_new(context->writer),
-                       rk_heap_callers_new(), .random = g_rand_new()};
+    *tracer = (Tracer){context,
+                       context->options->trace.heap_sample_bytes,
+                       rk_heap_writer_new(context->writer),
+                       rk_heap_callers_new(),
+                       rk_callees_new(context->modules),
+                       .random = g_rand_new()};
     tracer->heirs = rk_heirs_new(context->tagger, tracer->writer, tracer->sample_bytes ? context->shared : NULL);
     for (size_t i = 0; i < RK_BLOCKS_AT_ONCE; i++)
         tracer->queue[i] = (Call){tracer, .packet.weight = 1};
@@ -66,6 +72,7 @@ static void finish(void *state)
     Tracer *tracer = state;
     rk_heirs_finish(tracer->heirs);
     rk_heap_callers_free(tracer->callers);
+    rk_callees_free(tracer->callees);
     g_rand_free(tracer->random);
     g_free(tracer);
 }
@@ -358,7 +365,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
     call->record = *record;
     call->packet.time = header->time;
     call->packet.thread = event->thread;
-    call->packet.stack = caller.stack;
+    call->packet.stack = rk_callees_extend(tracer->callees, event, caller.stack, NULL);
     call->packet.is_runtime = caller.is_runtime;
 }
 

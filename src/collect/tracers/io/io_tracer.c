@@ -2,6 +2,7 @@
 #include "collect/watch/tracer.h"
 
 #include "collect/tracers/io/file_names.h"
+#include "collect/watch/callees.h"
 
 #include <sys/syscall.h>
 
@@ -31,12 +32,14 @@ typedef struct {
     RkWriter *writer;
     GHashTable *texts; // by a name's key
     GHashTable *begun; // the stack of each thread's last RK_IO_BEGIN
+    RkCallees *callees;
 } Tracer;
 
 static void *create(const RkTracerContext *context)
 {
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context, context->writer, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    *tracer = (Tracer){context, context->writer, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+                       rk_callees_new(context->modules)};
     rk_declare_packets(context, RK_PACKET_IO, column_names);
     return tracer;
 }
@@ -70,11 +73,19 @@ static uint32_t stack_outside_libc(const RkTraceEvent *event)
     return depth > 1 ? event->walk->stacks[depth - 1] : event->stack;
 }
 
-static uint32_t caller_stack(const Tracer *tracer, const RkTraceEvent *event, const RkIoRecord *record)
+// The function that stdio's own ends in.
+static const char *stream_callee(int syscall)
+{
+    return syscall == SYS_read ? "read" : syscall == SYS_write ? "write" : syscall == SYS_lseek ? "lseek" : "close";
+}
+
+static uint32_t call_stack(const Tracer *tracer, const RkTraceEvent *event, const RkIoRecord *record)
 {
     if (record->has_begun)
         return GPOINTER_TO_UINT(g_hash_table_lookup(tracer->begun, GUINT_TO_POINTER(event->thread)));
-    return record->in_stream ? stack_outside_libc(event) : event->stack;
+    if (record->in_stream)
+        return rk_callees_extend(tracer->callees, event, stack_outside_libc(event), stream_callee(record->syscall));
+    return rk_callees_extend(tracer->callees, event, event->stack, NULL);
 }
 
 static int unfinished_action(int syscall)
@@ -120,7 +131,7 @@ static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkIoCallR
     int64_t end = call->io.header.time;
     bool is_unfinished = call->io.action == RK_IO_UNFINISHED;
     const int64_t values[COLUMNS] = {
-        [STACKID] = caller_stack(tracer, event, &call->io),
+        [STACKID] = call_stack(tracer, event, &call->io),
         [IOTYPE] = is_unfinished ? unfinished_action(call->io.syscall)
                                  : call->io.action + (call->io.error ? RK_IOTYPE_FAILED : 0),
         [IONBYTE] = call->bytes,
@@ -165,7 +176,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
         read_name(tracer, (const RkIoNameRecord *)record);
     else if (action == RK_IO_BEGIN)
         g_hash_table_insert(tracer->begun, GUINT_TO_POINTER(event->thread),
-                            GUINT_TO_POINTER(caller_stack(tracer, event, (const RkIoRecord *)record)));
+                            GUINT_TO_POINTER(call_stack(tracer, event, (const RkIoRecord *)record)));
     else if (action == RK_IO_REPLACED_UNSEEN)
         warn_of_replacement(tracer, event->process);
     else if (action == RK_IO_NO_STREAMS)
@@ -177,6 +188,7 @@ static void finish(void *state)
     Tracer *tracer = state;
     g_hash_table_unref(tracer->texts);
     g_hash_table_unref(tracer->begun);
+    rk_callees_free(tracer->callees);
     g_free(tracer);
 }
 

@@ -1,7 +1,9 @@
 // Turns the records of waits into `sync` packets, and the releases that end them into `holder` packets.
 #include "collect/tracers/sync/sync_tracer.h"
+
 #include "collect/code/futexes.h"
 #include "collect/shared/syscall.h"
+#include "collect/watch/callees.h"
 #include "collect/watch/watch.h"
 
 // While a process runs, younger waits may only seem to form a cycle, because a record is still on its way.
@@ -16,6 +18,7 @@ typedef struct {
     RkCycleLog cycles; // without a context, unless deadlocks are looked for
     GHashTable *processes;
     GHashTable *futex_hints; // an RkFutexHint for each stack
+    RkCallees *callees;
 } Tracer;
 
 typedef struct {
@@ -48,8 +51,12 @@ static void *create(const RkTracerContext *context)
     static const char *const of_holders[] = {"STACKID", "SOBJ", "SNAME", "STYPE", "SCAUSED", NULL};
     const RkTraceSettings *settings = &context->options->trace;
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){*context, settings->kinds & RK_TRACE_SYNC, settings->sync_threshold,
-                       .processes = g_hash_table_new(NULL, NULL), .futex_hints = g_hash_table_new(NULL, NULL)};
+    *tracer = (Tracer){*context,
+                       settings->kinds & RK_TRACE_SYNC,
+                       settings->sync_threshold,
+                       .processes = g_hash_table_new(NULL, NULL),
+                       .futex_hints = g_hash_table_new(NULL, NULL),
+                       .callees = rk_callees_new(context->modules)};
     if (tracer->records_waits) {
         rk_declare_packets(context, RK_PACKET_SYNC, of_waits);
         rk_declare_packets(context, RK_PACKET_HOLDER, of_holders);
@@ -111,7 +118,7 @@ static void write_wait(Tracer *tracer, const RkWait *wait, int64_t end, bool is_
         return;
     bool is_contended = has_blocked && rk_sync_is_lock(object->type);
     int64_t values[] = {
-        wait->stack,  (int64_t)object->address, object->name, object->type, length, wait->start, is_contended,
+        wait->call_stack, (int64_t)object->address, object->name, object->type, length, wait->start, is_contended,
         is_unfinished};
     rk_tagger_add_packet(tracer->context.tagger, RK_PACKET_SYNC, wait->start + length, wait->thread, values);
 
@@ -172,6 +179,7 @@ static void begin_wait(Tracer *tracer, Process *process, const RkTraceEvent *eve
     *wait = (RkWait){.object = object_of(tracer, process, record),
                      .thread = event->thread,
                      .stack = event->stack,
+                     .call_stack = rk_callees_extend(tracer->callees, event, event->stack, NULL),
                      .self = record->self,
                      .flags = record->flags,
                      .start = record->header.time,
@@ -239,6 +247,7 @@ static void pass(Tracer *tracer, Process *process, const RkTraceEvent *event, co
         rk_lock_order_acquire(process->order, &object, event->thread, event->stack, record->flags, record->header.time);
     if (record->start) {
         RkWait call = {object, event->thread, event->stack, .flags = RK_SYNC_NO_WAIT, .start = record->start};
+        call.call_stack = rk_callees_extend(tracer->callees, event, event->stack, NULL);
         write_wait(tracer, &call, record->header.time, false);
     }
 }
@@ -371,6 +380,7 @@ static void finish(void *data)
     Tracer *tracer = data;
     g_hash_table_unref(tracer->processes);
     g_hash_table_unref(tracer->futex_hints);
+    rk_callees_free(tracer->callees);
     g_free(tracer);
 }
 

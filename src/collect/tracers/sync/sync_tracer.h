@@ -17,7 +17,8 @@ struct RkWait {
     RkSyncObject object;
     uint32_t thread;
     uint32_t stack;
-    uint64_t self; // its thread's pthread_t
+    uint32_t call_stack; // that, and the function that it waits in; see callees.h
+    uint64_t self;       // its thread's pthread_t
     unsigned flags;
     int64_t start;
     bool is_in_deadlock; // which has been written

@@ -25,7 +25,8 @@ export class Profile {
     constructor(model, functions, tree, functionValues) {
         this.model = model;
         this.functionValues = functionValues;
-        const [parentDistances, nodePlaces, placeFunctions, placeFiles, placeLines, lastNodes] = tree;
+        const [parentDistances, nodePlaces, placeFunctions, placeFiles, placeLines, lastNodes, ...traced] = tree;
+        [this.callingNodes, this.callees] = traced;
         this.parentDistances = parentDistances;
         this.nodePlaces = nodePlaces;
         this.placeFiles = placeFiles;

@@ -63,12 +63,27 @@ export function rowsByKey(selection, keys, count) {
     });
 }
 
+// A traced call is also inclusive to the function that was called, which has no node.
+/** @param {Selection} selection */
+function rowsByFunction(selection) {
+    const {functions, callingNodes, callees, isMaximum} = selection.profile;
+    const byNode = rowsByKey(selection, selection.tree.functions, functions.length);
+    return new Rows(selection, functions.length, (tally, isInclusive) => {
+        const sums = new Accumulator(functions.length, isMaximum[tally]);
+        sums.values.set(byNode.gather(tally, isInclusive));
+        callingNodes.forEach((node, i) => {
+            if (isInclusive && node < selection.layer.shape.kept) sums.add(callees[i], selection.own(tally)[node]);
+        });
+        return sums.values;
+    });
+}
+
 // Row N is function N. Where analyze has stored the whole run's values, those count.
 export class FunctionRows {
     /** @param {Selection} selection */
     constructor(selection) {
         this.selection = selection;
-        this.rows = rowsByKey(selection, selection.tree.functions, selection.profile.functions.length);
+        this.rows = rowsByFunction(selection);
         this.totals = new Rows(selection, 1, tally => Float64Array.of(selection.total(tally)));
     }
 
