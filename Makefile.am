@@ -40,6 +40,8 @@ include src/collect/Makefile.inc
 include src/libreckon/Makefile.inc
 include man/Makefile.inc
 include completion/Makefile.inc
+include metrics/Makefile.inc
+include editors/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
 

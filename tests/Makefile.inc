@@ -7,7 +7,8 @@ TEST_LIBS = libtestsupport.a $(CHECK_LIBS) $(JSON_LIBS) $(GLIB_LIBS) -lm
 
 # Tests run the commands as users get them: installed, and away from their prefix.
 check_DATA = stage/stamp
-stage/stamp: $(bin_PROGRAMS) $(pkglib_LTLIBRARIES) $(lib_LTLIBRARIES) $(include_HEADERS)
+stage/stamp: $(bin_PROGRAMS) $(pkglib_LTLIBRARIES) $(lib_LTLIBRARIES) $(include_HEADERS) $(dist_shippedmetrics_DATA) \
+	$(dist_vimsyntax_DATA) $(dist_vimftdetect_DATA)
 	$(AM_V_GEN)$(MAKE) -s $(AM_MAKEFLAGS) install-exec install-data DESTDIR="$$PWD/stage" >/dev/null 2>&1 && touch $@
 
 AM_TESTS_ENVIRONMENT = export PATH="$$PWD/stage$(bindir):$$PATH" RK_SOURCE_DIR="$$(cd $(top_srcdir) && pwd)";
@@ -39,6 +40,7 @@ include tests/runtimes/Makefile.inc
 include tests/expr/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/metrics/Makefile.inc
+include tests/language/Makefile.inc
 include tests/pprof/Makefile.inc
 include tests/latency/Makefile.inc
 include tests/gaps/Makefile.inc

@@ -62,7 +62,7 @@ static const View views[] = {
     {"sample_detail", RUNS, .command = "$v 1"},
     {"interactive", RUNS, .command = "-functions $v </dev/null"},
     {"object_list metric_list cmetric_list gmetric_list describe header snapshots statistics indxobj_list "
-     "experiment_list thread_list cpu_list sample_list procstats stalls",
+     "lint experiment_list thread_list cpu_list sample_list procstats stalls",
      .rule = RUNS},
     {"races deadlocks ranks dataobjects regions critical waits gains", .rule = LACKS_DATA},
 };

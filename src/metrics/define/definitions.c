@@ -157,10 +157,11 @@ bool rk_definitions_add(RkDefinitions *definitions, const char *text, GError **e
 
 GPtrArray *rk_definitions_load(RkDefinitions *definitions, const char *path, GError **error)
 {
-    g_autofree char *text = rk_rc_read_file(path, error);
+    bool is_shipped = path[0] == '<' && g_str_has_suffix(path, ">");
+    g_autofree char *text = is_shipped ? g_strconcat("include ", path, NULL) : rk_rc_read_file(path, error);
     g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(setting_free);
     Loader loader = {definitions->users, definitions->macros, .settings = settings};
-    return text && add_text(&loader, path, text, error) ? g_steal_pointer(&settings) : NULL;
+    return text && add_text(&loader, is_shipped ? "-rc" : path, text, error) ? g_steal_pointer(&settings) : NULL;
 }
 
 void rk_setting_error(const RkSetting *setting, size_t offset, size_t length, GError **error, const char *format, ...)

@@ -31,5 +31,5 @@ void rk_setting_error(const RkSetting *setting, size_t offset, size_t length, GE
     G_GNUC_PRINTF(5, 6);
 
 // Adds the definitions of an rc file and of those that it includes. Returns their settings in order (RkSetting
-// pointers, which the array frees).
+// pointers, which the array frees). A `path` of "<NAME>" is a shipped file.
 GPtrArray *rk_definitions_load(RkDefinitions *definitions, const char *path, GError **error);

@@ -145,8 +145,10 @@ static bool compile_parts(RkFormulaScope *scope, const RkNode *node, RkOperand *
     }
     if (!first)
         return rk_node_fail(node, error, "`parts` takes at least one metric");
-    if (!recorded)
+    if (!recorded) {
         note_missing(scope->entry, first->missing, NULL);
+        result->dimension = first->dimension; // so that its uses are checked all the same
+    }
     return true;
 }
 

@@ -124,7 +124,7 @@ const RkCode *rk_codes_of(const RkDataset *dataset, const RkProperty *property)
         return g_str_equal(property->name, "ERRNO") ? codes_in(ERRORS) : property->codes;
     size_t count;
     const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
-    List common = LISTS;
+    List common = count ? LISTS : X86_64; // without an experiment, definitions are only checked
     for (size_t i = 0; i < count; i++) {
         List own = architecture_of(&experiments[i]);
         if (own != LISTS && common != LISTS && own != common)

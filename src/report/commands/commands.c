@@ -77,6 +77,7 @@ static const RkCommand commands[] = {
      .implied = "attributed"},
     {"explain", "METRIC", RK_COMMAND_REPORT, OURS, "a metric's definition, place and bytecode",
      .view = rk_view_explain},
+    {"lint", NULL, RK_COMMAND_REPORT, OURS, "check the definitions; needs no experiment", .view = rk_view_lint},
     {"describe", NULL, RK_COMMAND_REPORT, GPROFNGS, "the packets' properties, for use in expressions",
      .view = rk_view_describe},
     {"header", "[N]", RK_COMMAND_REPORT, GPROFNGS, "what was run, where and when", .view = rk_view_header},

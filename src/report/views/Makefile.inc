@@ -14,6 +14,7 @@ analyze_SOURCES += \
 	src/report/views/imbalance.c \
 	src/report/views/io.c \
 	src/report/views/lines.c \
+	src/report/views/lint.c \
 	src/report/views/metric_views.c \
 	src/report/views/objects.c \
 	src/report/views/packet_rows.c src/report/views/packet_rows.h \

@@ -41,6 +41,7 @@ RkReport *rk_view_iostat(RkSession *session, const char *argument, GError **erro
 
 RkReport *rk_view_overview(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_metric_list(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_lint(RkSession *session, const char *argument, GError **error);
 RkReport *rk_view_explain(RkSession *session, const char *metric, GError **error);
 
 // `id` counts the experiments from 1; NULL or "all" for each.
