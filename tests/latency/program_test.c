@@ -49,6 +49,24 @@ START_TEST(a_child_that_is_killed_in_a_wait_is_not_the_path)
 }
 END_TEST
 
+static const char *const endings[] = {"exit", "pthread_exit", "cancel", "broadcast"};
+
+// In each, `decisive` takes 0.3 s, and without it the run would take 0.1 s.
+START_TEST(the_path_follows_the_thread_that_decided_the_end)
+{
+    ck_assert(build_program("gcc -O2 -g -pthread", "latency/programs/endings.c"));
+    g_free(test_output("collect -w on -O x.er ./program %s", endings[_i]));
+    g_autoptr(json_object) report = test_report("-metrics i.critical:i.total x.er");
+    double decisive = test_cell(report, "decisive", "i.total");
+    ck_assert_double_eq_tol(test_cell(report, "decisive", "i.critical"), decisive, TIMING_ERROR);
+    ck_assert_double_gt(total_of("predicted", "-whatif decisive 0"), 0.09);
+    ck_assert_double_lt(total_of("predicted", "-whatif decisive 0"), total_of("duration", "") - decisive / 2);
+    g_autoptr(json_object) locks =
+        test_report("-define 'held_up = sum(wakeup: EVT_TIME where WAKETYPE == WAKE_MUTEX)' -metrics held_up x.er");
+    ck_assert_double_lt(test_cell(locks, "<Total>", "e.held_up"), decisive);
+}
+END_TEST
+
 static json_object *find_row(json_object *report, const char *name)
 {
     json_object *row = test_row(report, name);
@@ -93,6 +111,7 @@ void add_program_tests(Suite *suite)
     tcase_add_loop_test(tests, a_random_task_graph_gives_its_own_path_and_predictions, 1, 5);
     tcase_add_test(tests, the_chain_of_a_build_names_its_commands);
     tcase_add_test(tests, a_child_that_is_killed_in_a_wait_is_not_the_path);
+    tcase_add_loop_test(tests, the_path_follows_the_thread_that_decided_the_end, 0, G_N_ELEMENTS(endings));
     tcase_add_loop_test(tests, a_semaphore_among_peers_is_a_lock, 0, 2);
     tcase_add_test(tests, the_summary_suggests_wakeups_and_then_leads_with_the_path);
 }

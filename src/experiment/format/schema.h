@@ -192,6 +192,7 @@ typedef enum {
     RK_WAKE_EVENTFD,
     RK_WAKE_ROOM,    // a reader made room in a full pipe or socket
     RK_WAKE_MESSAGE, // of MPI
+    RK_WAKE_EXIT,    // another thread has ended the process, and so this one
 } RkWakeType;
 
 // WAKECAUSE.

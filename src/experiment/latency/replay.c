@@ -9,6 +9,7 @@ struct RkReplay {
     double cpus;
     double foreign_queueing; // the part of the recorded waiting for a CPU that other programs caused
     double seconds_per_ns;   // makes a replay with no change as long as the run
+    double tail;             // seconds from the last thread's end until the recorder saw it
 };
 
 // A binary heap of threads, the earliest first. GSequence would allocate for each of millions of steps.
@@ -211,8 +212,12 @@ RkReplay *rk_replay_new(const RkDataset *dataset, size_t experiment, GError **er
         return NULL;
     RkReplay *replay = g_new(RkReplay, 1);
     *replay = (RkReplay){rk_replay_plan_new(graph), .cpus = count_cpus(run, graph)};
+    double duration = rk_dataset_summary(run).duration;
+    double last_end =
+        graph->last == RK_NO_THREAD ? duration : MIN((double)graph->threads[graph->last].end / 1e9, duration);
     g_clear_pointer(&graph, rk_wait_graph_free);
-    calibrate(replay, rk_dataset_summary(run).duration);
+    replay->tail = duration - last_end;
+    calibrate(replay, last_end);
     return replay;
 }
 
@@ -224,7 +229,7 @@ void rk_replay_free(RkReplay *replay)
 
 double rk_replay_predict(const RkReplay *replay, const double *factors)
 {
-    return play(replay, factors, replay->foreign_queueing).end * replay->seconds_per_ns;
+    return play(replay, factors, replay->foreign_queueing).end * replay->seconds_per_ns + replay->tail;
 }
 
 bool rk_replay_is_optimistic(const RkReplay *replay)

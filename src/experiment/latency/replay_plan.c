@@ -271,7 +271,8 @@ static void plan_thread(Planner *planner, uint32_t number, GArray *signals)
     planner->time = MIN(thread->start, MAX(thread->end, 0));
 
     RkReplayPlan *plan = planner->plan;
-    bool ends_run = number == planner->graph->last || (thread->finisher == number && !rk_thread_died_waiting(thread));
+    bool ends_run = number == planner->graph->last ||
+                    ((thread->finisher == number || thread->outlives_main) && !rk_thread_died_waiting(thread));
     RkPlannedThread planned = {plan->steps->len, .start = has_creator(thread) ? 0 : planner->time, ends_run};
     g_array_append_val(plan->threads, planned);
     add_steps(planner, signals);

@@ -58,6 +58,10 @@ void rk_graph_thread_add_wake(RkGraphThread *thread, RkWakeup wake, RkWakeupStac
 static void add_wake(const RkWaitGraph *graph, RkGraphThread *thread, const int64_t *values, G_GNUC_UNUSED uint64_t row)
 {
     enum { LENGTH = COMMON_COLUMNS, LAG, WAKER, TYPE, CAUSE, STACK, WAKER_STACK };
+    if (values[TYPE] == RK_WAKE_EXIT) {
+        thread->was_ended = true;
+        return;
+    }
     RkWakeup wake = {values[TIME],
                      CLAMP(values[LENGTH], 0, RK_LONGEST_WAIT - 1),
                      CLAMP(values[LAG], 1, RK_LONGEST_WAIT),
@@ -153,6 +157,8 @@ bool rk_thread_died_waiting(const RkGraphThread *thread)
 // Of the threads that lasted to the end of a process, one that was running ended it, and the main thread before others.
 static bool is_likelier_finisher(const RkGraphThread *a, const RkGraphThread *b)
 {
+    if (a->was_ended != b->was_ended && MIN(a->end, b->end) > MAX(a->end, b->end) - TEARDOWN_NS)
+        return b->was_ended;
     if (ABS(a->end - b->end) > TEARDOWN_NS)
         return a->end > b->end;
     if (rk_thread_died_waiting(a) != rk_thread_died_waiting(b))
@@ -174,6 +180,13 @@ static void find_finishers(RkWaitGraph *graph)
             g_hash_table_lookup(by_process, &thread->identity->values[RK_SOURCE_PROCESS_NUMBER]);
         thread->finisher = finisher - graph->threads;
     }
+    g_autofree bool *has_lost_main = g_new0(bool, graph->thread_count);
+    for (const RkGraphThread *thread = graph->threads; thread < graph->threads + graph->thread_count; thread++)
+        has_lost_main[thread->finisher] |= thread->identity->values[RK_SOURCE_THREAD_NUMBER] == 1 &&
+                                           !thread->was_ended && &graph->threads[thread->finisher] != thread &&
+                                           !rk_thread_died_waiting(thread);
+    for (RkGraphThread *thread = graph->threads; thread < graph->threads + graph->thread_count; thread++)
+        thread->outlives_main = has_lost_main[thread->finisher] && !thread->was_ended;
 }
 
 // The recorder sees the death of a killed process late, perhaps after the end of the parent that has waited for it.
@@ -200,6 +213,14 @@ static void find_last(RkWaitGraph *graph)
     }
 }
 
+static int64_t last_on_cpu(const RkGraphThread *thread)
+{
+    size_t count = thread->spans->len;
+    while (count > 0 && !rk_state_is_on_cpu(g_array_index(thread->spans, RkTimeSpan, count - 1).state))
+        count--;
+    return count ? g_array_index(thread->spans, RkTimeSpan, count - 1).end : 0;
+}
+
 // A child that was killed in a wait was not what its parent had been waiting for.
 static void unlink_killed_children(const RkWaitGraph *graph)
 {
@@ -208,7 +229,7 @@ static void unlink_killed_children(const RkWaitGraph *graph)
             RkWakeup *wake = &g_array_index(thread->wakes, RkWakeup, i);
             const RkGraphThread *child = wake->cause == RK_CAUSE_THREAD ? &graph->threads[wake->waker] : NULL;
             if (wake->type == RK_WAKE_CHILD && child && rk_thread_died_waiting(child) &&
-                rk_wake_signal(wake) > child->end - TEARDOWN_NS) {
+                wake->time > last_on_cpu(child)) {
                 wake->cause = RK_CAUSE_OUTSIDE;
                 wake->waker = RK_NO_THREAD;
             }

@@ -72,6 +72,8 @@ typedef struct {
     GArray *wakes;      // of RkWakeup, in order; their calls are disjoint
     GArray *stacks;     // of RkWakeupStacks, for each wake; or NULL
     uint32_t finisher;  // the thread of its process that ended the process
+    bool was_ended;     // by another thread's `exit`
+    bool outlives_main; // the main thread has left by `pthread_exit`, so the process lasts as long as this one
 } RkGraphThread;
 
 typedef struct {

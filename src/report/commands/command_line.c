@@ -164,6 +164,14 @@ static bool check_order(GPtrArray *steps, const GPtrArray *paths, GError **error
                      late->typed[0], report->typed[0], line->str);
 }
 
+static bool has_command(const GPtrArray *steps, const char *name)
+{
+    for (size_t i = 0; i < steps->len; i++)
+        if (((const RkStep *)steps->pdata[i])->command == rk_command_named(name))
+            return true;
+    return false;
+}
+
 static bool show_first_screen(RkSession *session, GError **error)
 {
     rk_progress_begin("summary");
@@ -190,7 +198,10 @@ bool rk_command_line_run(RkSession *session, char **arguments, GError **error)
         return false;
     if (is_plain && rk_output_width(session->output) > 0 && session->settings.print_mode.format == RK_PRINT_TEXT)
         return show_first_screen(session, error);
-    if (!about && !rk_steps_last_of_kind(steps, RK_COMMAND_REPORT))
+    if (!about && !rk_steps_last_of_kind(steps, RK_COMMAND_REPORT)) {
+        if (has_command(steps, "whatif") && !has_command(steps, "metrics"))
+            rk_steps_add(steps, rk_command_named("metrics"), g_strsplit("i.critical:e.duration:e.predicted", " ", 1));
         rk_steps_add(steps, rk_command_named("functions"), NULL);
+    }
     return rk_steps_run(session, steps, error);
 }

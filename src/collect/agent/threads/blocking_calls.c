@@ -77,7 +77,7 @@ CALL(thrd_sleep, clock_nanosleep) SAME(pause) CALL(sigsuspend, rt_sigsuspend)
 AS(AWAIT_SIGNAL, sigwait, rt_sigtimedwait) AS(AWAIT_SIGNAL, sigwaitinfo, rt_sigtimedwait)
 AS(AWAIT_SIGNAL, sigtimedwait, rt_sigtimedwait)
 NEVER_BLOCKS(KILL, kill, kill, true) NEVER_BLOCKS(KILL, sigqueue, rt_sigqueueinfo, true)
-NEVER_BLOCKS(KILL_GROUP, killpg, kill, true)
+NEVER_BLOCKS(KILL_GROUP, killpg, kill, true) NEVER_BLOCKS(CANCEL, pthread_cancel, tgkill, FOR_WAKEUPS)
 AS(CHILD, wait, wait4) AS(CHILD, waitpid, wait4) AS(CHILD, wait3, wait4) AS(CHILD, wait4, wait4)
 AS(CHILD_INFO, waitid, waitid)
 

@@ -236,7 +236,9 @@ void rk_resume_call(RkTimedCall *call)
 // glibc's handler for cancellation is none of the program's, so the call is still open.
 int rk_end_unwound_call(int version __attribute__((unused)), int actions)
 {
-    if (actions & _UA_FORCE_UNWIND && rk_times_calls() && rk_own.thread->slot->call.start)
+    if (actions & _UA_FORCE_UNWIND && rk_times_calls() && rk_own.thread->slot->call.start) {
         end_part(rk_own.thread->call_timer.open, true);
+        RK_TELL_WAKEUPS(after_cancellation, rk_own.thread->call_timer.open);
+    }
     return _URC_CONTINUE_UNWIND;
 }

@@ -9,6 +9,7 @@
 
 RK_WAKEUP_HOOK rk_wakeups_before_call(RkTimedCall *call);
 RK_WAKEUP_HOOK rk_wakeups_after_call(const RkTimedCall *call, long result);
+RK_WAKEUP_HOOK rk_wakeups_after_cancellation(const RkTimedCall *call);
 
 RK_WAKEUP_HOOK rk_wakeups_before_thread(const RkAgentThread *thread);
 RK_WAKEUP_HOOK rk_wakeups_before_thread_end(void);

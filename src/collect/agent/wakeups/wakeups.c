@@ -109,6 +109,9 @@ void rk_wakeups_before_call(RkTimedCall *call)
     case RK_ROLE_FUTEX_WAKE:
         rk_send_signal(kind.type, kind.scope, arguments[0], 0, (int)arguments[2]);
         break;
+    case RK_ROLE_CANCEL:
+        rk_send_signal(RK_WAKE_SIGNAL, RK_KEY_PRIVATE, arguments[0], 0, 1);
+        break;
     case RK_ROLE_KILL:
     case RK_ROLE_KILL_GROUP:
         signal_process(role == RK_ROLE_KILL ? (int32_t)arguments[0] : 0, (int)arguments[1]);
@@ -182,6 +185,13 @@ void rk_wakeups_after_call(const RkTimedCall *call, long result)
         return;
     }
     rk_send_outcome(&record, &outcome, NULL, 0);
+}
+
+void rk_wakeups_after_cancellation(const RkTimedCall *call)
+{
+    RkWakeupRecord record = {.action = RK_WAKEUP_WAIT, RK_WAKE_SIGNAL, RK_KEY_PRIVATE, .key = (uint64_t)pthread_self()};
+    rk_send_outcome(
+        &record, &(RkCallOutcome){.call = &(RkTimedCall){.entered = call->entered, .off_cpu = call->off_cpu}}, NULL, 0);
 }
 
 void rk_wakeups_before_thread(const RkAgentThread *thread)

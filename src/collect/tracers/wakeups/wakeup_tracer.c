@@ -153,9 +153,11 @@ static void read_condition(Tracer *tracer, const RkTraceEvent *event, const RkWa
                            RkWake wake)
 {
     RkWake release = find_object(tracer, event->process, record->other_scope, record->other)->last;
-    if (wake.time && release.time > wake.time && release.thread != wait.thread) {
+    if (wake.time && release.time > wake.time + 1 && release.thread != wait.thread) {
         if (release.thread != wake.thread) {
-            write_dependency(tracer, wait, wait.end, wake);
+            Wait for_signal = wait;
+            for_signal.end = wait.start = wake.time + 1;
+            write_wait(tracer, &for_signal, wake, RK_CAUSE_UNKNOWN);
             wait.type = RK_WAKE_MUTEX;
             wait.object = record->other;
         }
@@ -263,8 +265,16 @@ static void complete_barrier(Tracer *tracer, RkWaitObject *barrier, Wait wait)
         write_dependency(tracer, wait, wait.end, rk_wakes_take(barrier, 1, INT64_MAX));
 }
 
+static void end_other_threads(Tracer *tracer, const RkProcess *process, RkWake exit)
+{
+    for (size_t i = 0; i < process->tasks->len; i++)
+        write_dependency(tracer, (Wait){rk_task_id(process->tasks->pdata[i]), .type = RK_WAKE_EXIT}, exit.time, exit);
+}
+
 static void read_signal(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait, RkWake own)
 {
+    if (record->type == RK_WAKE_CHILD)
+        end_other_threads(tracer, event->process->watched, own);
     if (record->type == RK_WAKE_FORK || record->type == RK_WAKE_EXEC || record->type == RK_WAKE_CHILD) {
         rk_lineage_note(tracer->objects, record->type, own);
         return;
