@@ -85,7 +85,7 @@ START_TEST(plain_analyze_gives_one_screen_on_a_terminal_alone)
     ck_assert_uint_le(g_strv_length(lines), 40);
     for (char **line = lines; *line; line++)
         ck_assert_uint_le(g_utf8_strlen(*line, -1), 100);
-    ck_assert_msg(g_regex_match_simple("^8 idle threads .* idler 100%", screen, G_REGEX_MULTILINE, 0), "%s", screen);
+    ck_assert_msg(g_regex_match_simple("^8 idle threads +\\S+ s +idler ", screen, G_REGEX_MULTILINE, 0), "%s", screen);
     ck_assert_msg(!strstr(strstr(screen, "Top functions"), "idler"), "%s", screen);
     assert_contains(strstr(screen, "Top functions"), "computing");
     assert_contains(strstr(screen, "Top functions"), "CPU");
@@ -98,7 +98,7 @@ START_TEST(a_nameless_caller_leaves_the_call_of_libc_in_the_summary)
 {
     ck_assert(build_program("cc -O2 -s", "report/programs/idlers.c"));
     g_autofree char *summary = test_output("collect ./program && analyze -summary");
-    ck_assert_msg(g_regex_match_simple("idle threads .* pause 100%", summary, 0, 0), "%s", summary);
+    ck_assert_msg(g_regex_match_simple("idle threads +\\S+ s +pause ", summary, 0, 0), "%s", summary);
 }
 
 START_TEST(piped_commands_go_on_after_errors)
