@@ -108,7 +108,8 @@ size_t rk_walk_mixed(RkVmWalk *walk, RkVms *vms, RkAddressSpace *space, const Rk
         bool is_met = met >> i & 1;
         if (!is_met && !(vm->is_permanent && walk->frames[0] == RK_FRAME_UNWIND_FAILED))
             continue;
-        rk_vm_forget_pages(&walk->memory);
+        if (!walk->is_at_call)
+            rk_vm_forget_pages(&walk->memory);
         if (read_frames(walk, vm) && is_anchored(walk) && (!walk->is_as_sampled || walk->is_as_sampled(walk, vm)))
             insert_frames(walk, vm);
         else if (is_met)

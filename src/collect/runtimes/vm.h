@@ -71,7 +71,8 @@ struct RkVmWalk {
     RkWalkFrame (*name)(RkVmWalk *walk, RkVm *vm, const RkVmFrame *frame);
     // For a stack that the thread has since left: whether the frames just read were also those of then. Else NULL.
     bool (*is_as_sampled)(RkVmWalk *walk, RkVm *vm);
-    int32_t tid; // 0 for the calling thread
+    bool is_at_call; // the thread has called the agent, so its frames lead to no page that has been unmapped
+    int32_t tid;     // 0 for the calling thread
 
     RkAddressSpace *space;
     size_t depth; // of the stack so far; 0 if only the keys are wanted

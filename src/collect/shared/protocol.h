@@ -302,6 +302,7 @@ typedef struct {
     uint8_t ran_in;    // RkRanIn
     bool is_hires;     // from the perf event, which sees only user code
     bool is_near_call; // see rk_is_near_call
+    bool is_in_step;   // with the tick: see RkSlot.keeps_step
     bool is_in_agent;  // in a traced call's report
     RkActivity activity;
 } RkSampleRecord;

@@ -71,7 +71,7 @@ void rk_task_read_sample(RkTask *task, const RkSampleRecord *record, const RkAge
                 RK_POOL_CODE, time, record->held_up, {rk_task_unsampled_stack(task), .cpu = -1}, RK_RAN_USER});
     if (record->is_in_agent || ends_in_agent(stack)) {
         sample.observed.stack = rk_modules_overhead_stack(watch->modules);
-    } else if (!record->is_hires && keeps_step(task, sample.observed.stack)) {
+    } else if (!record->is_hires && record->is_in_step && keeps_step(task, sample.observed.stack)) {
         sample.observed.stack = rk_modules_extend_named(watch->modules, task->loop_stack, "<Unsampled>");
         sample.ran_in = RK_RAN_EITHER;
         watch->losses.in_step_cpu += watch->schedule.paused ? 0 : sample.weight;

@@ -192,8 +192,7 @@ bool rk_command_line_run(RkSession *session, char **arguments, GError **error)
 
     if (!check_order(steps, session->paths, error))
         return false;
-    bool skips_rc = rk_steps_last_of_kind(steps, RK_COMMAND_NO_RC),
-         is_plain = steps->len == skips_rc && session->paths->len <= 1;
+    bool skips_rc = rk_steps_last_of_kind(steps, RK_COMMAND_NO_RC), is_plain = steps->len == skips_rc;
     if (!skips_rc && !rk_rc_read_usual(session, error))
         return false;
     if (is_plain && rk_output_width(session->output) > 0 && session->settings.print_mode.format == RK_PRINT_TEXT)

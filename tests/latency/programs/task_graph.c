@@ -32,10 +32,10 @@ static Task tasks[TASKS];
     {                                       \
         usleep(tasks[number].microseconds); \
     }
-TASK(0)
-TASK(1)
-TASK(2) TASK(3) TASK(4) TASK(5) TASK(6)
-    TASK(7) static void (*const bodies[TASKS])(void) = {task_0, task_1, task_2, task_3, task_4, task_5, task_6, task_7};
+// clang-format off
+TASK(0) TASK(1) TASK(2) TASK(3) TASK(4) TASK(5) TASK(6) TASK(7)
+static void (*const bodies[TASKS])(void) = {task_0, task_1, task_2, task_3, task_4, task_5, task_6, task_7};
+// clang-format on
 
 static double now(void)
 {

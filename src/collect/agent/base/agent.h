@@ -58,6 +58,9 @@ typedef struct {
 
 enum { RK_FIRST_OBJECTS = 32, RK_OBJECT_HINTS = 1024 };
 
+// A thread that runs for so many ticks without a wait is sampled fairly, however it woke.
+enum { RK_LONG_RUN_TICKS = 4 };
+
 enum { RK_TICK_PHASES = 32, RK_WORK_STACK_SIZE = 24 << 10 };
 
 // Where the next sample of a sum will fall. See call_timer.c.
@@ -116,6 +119,7 @@ struct RkAgentThread {
         uint8_t phases[RK_TICK_PHASES]; // how many wake-ups fell into each part of a tick
         uint32_t wakeups, coincidences;
         int64_t time_at_judgement, cpu_at_judgement;
+        int64_t cpu_at_wakeup; // the last
     } call_timer;
 
     RkKnownRegionSite *region_sites; // NULL until the thread opens an OpenMP region

@@ -273,7 +273,7 @@ static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_
         thread->space.window_size = 0;
     // The first walk through a virtual machine is the one that finds it.
     size_t depth = thread->vms ? 0 : rk_walk(&thread->space, registers, thread->frames);
-    return thread->vms ? rk_walk_with_vms(thread, registers, time) : depth;
+    return thread->vms ? rk_walk_with_vms(thread, registers, is_sp_sound, time) : depth;
 }
 
 size_t rk_push_stack(RkAgentThread *thread, const RkRegisters *registers, bool is_sp_sound, int64_t time,

@@ -87,7 +87,7 @@ static void send_thread_name(RkOwnVms *own)
         own->thread_name = hash;
 }
 
-size_t rk_walk_with_vms(RkAgentThread *thread, const RkRegisters *registers, int64_t time)
+size_t rk_walk_with_vms(RkAgentThread *thread, const RkRegisters *registers, bool is_at_call, int64_t time)
 {
     RkOwnVms *own = thread->vms;
     if (own->site_count > RK_THREAD_VM_SITES - RK_WALK_MAX_FRAMES) {
@@ -97,6 +97,7 @@ size_t rk_walk_with_vms(RkAgentThread *thread, const RkRegisters *registers, int
         own->site_count = 0;
     }
     own->time = time;
+    own->walk.is_at_call = is_at_call;
     size_t depth = rk_walk_mixed(&own->walk, &own->vms, &thread->space, registers, thread->frames);
     send_thread_name(own);
     return depth;

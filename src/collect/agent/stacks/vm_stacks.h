@@ -9,7 +9,7 @@ void rk_meet_vm(RkAgentThread *thread, RkKnownObject *object);
 // These need `thread->vms`.
 
 // As `rk_walk`, into `thread->frames`.
-size_t rk_walk_with_vms(RkAgentThread *thread, const RkRegisters *registers, int64_t time);
+size_t rk_walk_with_vms(RkAgentThread *thread, const RkRegisters *registers, bool is_at_call, int64_t time);
 
 // Adds the frames of the machines with these bits to a fingerprint; false if they are torn. It trusts the pages that
 // earlier calls found readable, so it is only for a call that a machine has made itself, never under a signal's frame.

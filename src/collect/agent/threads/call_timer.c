@@ -20,7 +20,6 @@ enum {
     FIRST_CELLS = 32, // in a period: a short thread is sampled more finely
     FEWEST_WAKEUPS = 8,
     WAKEUPS_JUDGED = 32,
-    LONG_RUN_TICKS = 4,
 };
 
 static inline uint64_t draw(struct RkCallTimer *timer)
@@ -118,6 +117,7 @@ static void note_wakeup(RkAgentThread *thread, int64_t time, int64_t cpu)
 {
     struct RkCallTimer *timer = &thread->call_timer;
     int64_t tick = rk_shared->kernel_tick, width = tick / RK_TICK_PHASES;
+    timer->cpu_at_wakeup = cpu;
     // On a busy CPU the tick itself ends many waits, and that has nothing to do with the program's period.
     if (thread->sampler.tick_time && (time - thread->sampler.tick_time + width / 2) % tick < 2 * width)
         return;
@@ -125,8 +125,8 @@ static void note_wakeup(RkAgentThread *thread, int64_t time, int64_t cpu)
     timer->wakeups++;
     // Wake-ups that all fall within a few ticks share phases whatever their period.
     bool keeps_step = timer->wakeups >= FEWEST_WAKEUPS && 5 * timer->coincidences >= 6 * timer->wakeups &&
-                      time - timer->time_at_judgement > LONG_RUN_TICKS * tick &&
-                      cpu - timer->cpu_at_judgement < tick * LONG_RUN_TICKS * timer->wakeups;
+                      time - timer->time_at_judgement > RK_LONG_RUN_TICKS * tick &&
+                      cpu - timer->cpu_at_judgement < tick * RK_LONG_RUN_TICKS * timer->wakeups;
     if (keeps_step || timer->wakeups >= WAKEUPS_JUDGED)
         thread->slot->keeps_step = keeps_step;
     if (timer->wakeups < WAKEUPS_JUDGED)

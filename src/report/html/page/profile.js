@@ -26,7 +26,8 @@ export class Profile {
         this.model = model;
         this.functionValues = functionValues;
         const [parentDistances, nodePlaces, placeFunctions, placeFiles, placeLines, lastNodes, ...traced] = tree;
-        [this.callingNodes, this.callees] = traced;
+        this.callingNodes = traced[0];
+        this.callees = traced[1];
         this.parentDistances = parentDistances;
         this.nodePlaces = nodePlaces;
         this.placeFiles = placeFiles;

@@ -101,7 +101,7 @@ static RkReport *top_functions(const Columns *columns, char **first)
                                                 .title = lines[1] ? lines[0] : NULL});
     }
     rk_report_add_column(report, (RkColumn){RK_IN_TEXT, RK_LAYOUT_NAME, .heading = "Name"});
-    g_autoptr(RkNames) names = rk_names_new(summary->catalog, top, RK_NAME_SHORT, false);
+    g_autoptr(RkNames) names = rk_names_new(summary->catalog, top, summary->session->settings.name_style, false);
     for (size_t row = 0; row < top->len; row++) {
         size_t function = g_array_index(top, size_t, row);
         for (size_t i = 0; i < columns->count; i++)
@@ -122,9 +122,13 @@ static char *as_word(const char *text)
 
 static void suggest(RkReport *report, const RkSession *session, const char *options, const char *purpose)
 {
-    g_autofree char *path = session->paths->len == 1 ? as_word(session->paths->pdata[0]) : NULL;
-    g_autofree char *command = g_strjoin(" ", "analyze", options, path, NULL);
-    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, 1, .text = command});
+    g_autoptr(GString) command = g_string_new("analyze ");
+    g_string_append(command, options);
+    for (size_t i = 0; i < session->paths->len; i++) {
+        g_autofree char *path = as_word(session->paths->pdata[i]);
+        g_string_append_printf(command, " %s", path);
+    }
+    rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, 1, .text = command->str});
     rk_report_add_text(report, purpose);
 }
 
@@ -137,7 +141,8 @@ static RkReport *next_commands(const RkSession *session, const char *function)
     rk_report_add_column(report, (RkColumn){RK_IN_TEXT, RK_LAYOUT_PROSE, .key = NULL});
     for (RkPacketType type = RK_PACKET_TYPES; type-- > 0 && rk_report_row_count(report) < MOST_COMMANDS - 1;) {
         const RkPacketInfo *info = rk_schema_packet(type);
-        g_autofree char *purpose = g_strconcat("more on ", info->topic, NULL);
+        g_autofree char *purpose =
+            g_strconcat("more on ", type == RK_PACKET_WAKEUP ? "the critical path" : info->topic, NULL);
         if (info->report && info->topic && rk_dataset_packet_count(session->dataset, type) > 0)
             suggest(report, session, info->report, purpose);
     }

@@ -17,21 +17,43 @@ enum { MOST_IDLE_THREADS = 2000 };
     "waiting = (condwait + sleep + wait where !(SYSCALL IN (SYS_fsync, SYS_fdatasync, SYS_pread64, SYS_pwrite64, " \
     "SYS_write)))"
 
-enum { TOTAL, CPU, WAITS, CRITICAL };
+// It lasts through so much of the run.
+#define IDLE_UNTIL 0.95
+
+enum { TOTAL, CPU, WAITS, CONDITIONS, END, LAST_RUN, LAST_SLEEP, CRITICAL };
 
 static double value(const RkValues *values, size_t row, size_t metric)
 {
     return rk_values_get(values, row, metric, RK_EXCLUSIVE);
 }
 
+// A sleep that ran its course may be what the run took so long for. One that the run's end cut short was not.
+static bool is_idle(const RkValues *threads, size_t row, bool has_path)
+{
+    double most = IDLE_SHARE * value(threads, row, TOTAL);
+    bool died_asleep =
+        value(threads, row, WAITS) >= most && !(value(threads, row, LAST_RUN) > value(threads, row, LAST_SLEEP));
+    return (died_asleep || value(threads, row, CONDITIONS) >= most) &&
+           value(threads, row, END) >= IDLE_UNTIL * value(threads, RK_ROW_TOTAL, END) &&
+           value(threads, row, CPU) <= IDLE_WORK * value(threads, RK_ROW_TOTAL, CPU) &&
+           (!has_path || value(threads, row, CRITICAL) <= IDLE_WORK * value(threads, RK_ROW_TOTAL, CRITICAL));
+}
+
 bool rk_summary_find_idle_threads(RkSummary *summary, char **condition, GError **error)
 {
-    static const char *const names[] = {"total", "totalcpu", WAITING, "critical"};
+    static const char *const names[] = {"total",
+                                        "totalcpu",
+                                        WAITING,
+                                        "parked = condwait + wait",
+                                        "end = max(clock: TSTAMP_HI)",
+                                        "last_run = max(clock: TSTAMP_HI where MSTATE IN (USER, SYSTEM))",
+                                        "last_sleep = max(clock: TSTAMP_HI where MSTATE == SLEEP)",
+                                        "critical"};
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (const RkMetric *metric; metrics->len < G_N_ELEMENTS(names) &&
                                  (metric = rk_metrics_private(summary->session->metrics, names[metrics->len], NULL));)
         g_ptr_array_add(metrics, (RkMetric *)metric);
-    if (metrics->len <= WAITS)
+    if (metrics->len < CRITICAL)
         return true;
     g_autoptr(RkReport) unused = rk_report_new("summary");
     g_autoptr(RkValues) threads = rk_session_query_groups(
@@ -41,10 +63,7 @@ bool rk_summary_find_idle_threads(RkSummary *summary, char **condition, GError *
     g_autoptr(GString) keys = g_string_new(NULL);
     size_t count = 0;
     for (size_t row = 0; row < rk_values_row_count(threads) && count < MOST_IDLE_THREADS; row++) {
-        bool is_on_path = metrics->len > CRITICAL &&
-                          value(threads, row, CRITICAL) > IDLE_WORK * value(threads, RK_ROW_TOTAL, CRITICAL);
-        if (!is_on_path && value(threads, row, WAITS) >= IDLE_SHARE * value(threads, row, TOTAL) &&
-            value(threads, row, CPU) <= IDLE_WORK * value(threads, RK_ROW_TOTAL, CPU))
+        if (is_idle(threads, row, metrics->len > CRITICAL))
             g_string_append_printf(keys, "%s%" PRId64, count++ ? ", " : "", (int64_t)rk_values_key(threads, row, 0));
     }
     if (count > 0 && count < rk_values_row_count(threads)) {

@@ -14,7 +14,9 @@ enum { TOP_FUNCTIONS = 3, COMMAND_WIDTH = 100 };
 // Smaller states share a line, and smaller functions are not named.
 #define NOTABLE_PERCENT 1.0
 
-#define CPU_SAMPLES "cpu_samples = count(clock where MSTATE IN (USER, SYSTEM, TRAP, LINUX_CPU))"
+// A thread's start and Reckon's own time have packets that are no samples, and are mostly shorter than a tick.
+#define ON_CPU "MSTATE IN (USER, SYSTEM, TRAP, LINUX_CPU)"
+#define CPU_PACKETS "count(clock where " ON_CPU ")"
 
 static void summary_clear(RkSummary *summary)
 {
@@ -67,7 +69,9 @@ static bool run_query(RkSummary *summary, GError **error)
         ask_for(summary, *name);
     for (size_t i = 0; i < counter_count; i++)
         ask_for(summary, counters[i].name);
-    ask_for(summary, CPU_SAMPLES);
+    ask_for(summary, "cpu_samples = min(" CPU_PACKETS ", sum(clock: NTICK where " ON_CPU "))");
+    if (rk_summary_find(summary, "cpu_samples") < 0)
+        ask_for(summary, "cpu_samples = " CPU_PACKETS);
     ask_for(summary, "rsspeak");
     ask_for(summary, "critical");
     if (!set_idle_threads_apart(summary, error))
