@@ -61,7 +61,7 @@ START_TEST(it_ends_as_the_program_ends)
     g_autoptr(TestRun) run = test_run("echo in | collect sh -c 'cat; exit 42'");
     ck_assert_int_eq(run->status, 42);
     ck_assert_str_eq(run->out, "in\n");
-    assert_contains(run->err, "analyze -metrics user:total test.1.er");
+    assert_contains(run->err, "analyze test.1.er");
 
     int status = 0;
     const char *killed[] = {"collect", "sh", "-c", "kill -USR1 $$", NULL};

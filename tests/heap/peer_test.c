@@ -10,7 +10,7 @@ static const struct {
      ":memory: 'create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < 5000) "
      "select i, hex(i) s from n; create index x on t(s); select count(*) from t'",
      0},
-    {"/usr/bin/python3", "-I -S -c 'x = [str(i) * 300 for i in range(5000)]'", 0.01},
+    {"/usr/bin/python3", "-s -S -c 'x = [str(i) * 300 for i in range(5000)]'", 0.01},
 };
 
 // The number before `word`, in the line that has `label`.
@@ -29,6 +29,7 @@ static void assert_total(json_object *report, const char *column, double expecte
     ck_assert_double_eq_tol(test_cell(report, "<Total>", column), expected, 0.5 + expected * tolerance);
 }
 
+// valgrind sees Python's small objects only if they come from malloc.
 START_TEST(totals_are_valgrinds)
 {
     g_autofree char *valgrind = g_find_program_in_path("valgrind");
@@ -36,9 +37,11 @@ START_TEST(totals_are_valgrinds)
         test_skip("valgrind, sqlite3 or python3 is not installed");
         return;
     }
-    g_autofree char *summary = test_output("valgrind --undef-value-errors=no %s %s 2>&1 </dev/null | tr -d ,",
-                                           runs[_i].program, runs[_i].arguments);
-    g_free(test_output("collect -o x.er -p off -H on %s %s </dev/null", runs[_i].program, runs[_i].arguments));
+    g_autofree char *summary =
+        test_output("PYTHONMALLOC=malloc valgrind --undef-value-errors=no %s %s 2>&1 </dev/null | tr -d ,",
+                    runs[_i].program, runs[_i].arguments);
+    g_free(test_output("PYTHONMALLOC=malloc collect -o x.er -p off -H on %s %s </dev/null", runs[_i].program,
+                       runs[_i].arguments));
     g_autoptr(json_object) report = test_report("-metrics e.heapalloccnt:e.heapallocbytes:e.heapleakbytes x.er");
     assert_total(report, "e.heapalloccnt", figure(summary, "total heap usage:", "allocs"), runs[_i].tolerance);
     assert_total(report, "e.heapallocbytes", figure(summary, "total heap usage:", "bytes"), runs[_i].tolerance);

@@ -9,8 +9,9 @@
 static void assert_change(const char *task, double factor, double change, double duration)
 {
     g_autofree char *whatif = g_strdup_printf("-whatif %s %g", task, factor);
-    // The replay is stretched to the run's duration, which includes the recorder's last look at it.
-    ck_assert_double_eq_tol(total_of("predicted", whatif) - duration, change, 3 * TIMING_ERROR + 0.03 * fabs(change));
+    // The program keeps each measured wait for a CPU, while the replay works out anew who queues behind whom.
+    ck_assert_double_eq_tol(total_of("predicted", whatif) - duration, change,
+                            3 * TIMING_ERROR + 0.03 * fabs(change) + total_of("wait", ""));
 }
 
 START_TEST(a_random_task_graph_gives_its_own_path_and_predictions)
