@@ -71,7 +71,7 @@ static Course follow_binary(GArray *cuts, RkOpcode opcode, Course a, long double
     else if (opcode == RK_OP_DIVIDE && a.shape != SAW)
         return whole_part(cuts, scaled(a, 1 / constant));
     if (a.shape != LINE)
-        return (Course){OTHER};
+        return (Course){.shape = OTHER};
     switch (opcode) {
     case RK_OP_ADD:
     case RK_OP_REAL_ADD:
@@ -91,7 +91,7 @@ static Course follow_binary(GArray *cuts, RkOpcode opcode, Course a, long double
         add_cut(cuts, &a, 0, constant);
         return (Course){SAW, a.clock, a.slope, a.offset, constant};
     default:
-        return (Course){OTHER};
+        return (Course){.shape = OTHER};
     }
 }
 
@@ -111,7 +111,7 @@ static Course follow(GArray *cuts, const RkGraph *graph, const RkOperation *oper
     if ((opcode == RK_OP_TO_INTEGER || opcode == RK_OP_REAL_FLOOR) && a.shape == LINE)
         return whole_part(cuts, a);
     if (rk_opcode_info(opcode)->arity != 2)
-        return (Course){OTHER};
+        return (Course){.shape = OTHER};
     if (a.shape != OTHER && rk_graph_is_constant(graph, second))
         return follow_binary(cuts, opcode, a, constant_of(graph, second));
     // The graph has put the constant second wherever else it could.
@@ -120,7 +120,7 @@ static Course follow(GArray *cuts, const RkGraph *graph, const RkOperation *oper
     if (b.shape == LINE && rk_graph_is_constant(graph, first) &&
         (opcode == RK_OP_SUBTRACT || opcode == RK_OP_REAL_SUBTRACT))
         return shifted(scaled(b, -1), constant_of(graph, first));
-    return (Course){OTHER};
+    return (Course){.shape = OTHER};
 }
 
 GArray *rk_plan_cuts(const RkPlan *plan, const RkDataset *dataset)

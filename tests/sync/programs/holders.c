@@ -5,7 +5,11 @@
 #include <threads.h>
 
 // Unlike FRAME, this leaves tail calls to the compiler.
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
 #define KEEP __attribute__((noipa))
+#endif
 
 static pthread_mutex_t plain, nested, outer, wrapped, paired, tried, recursive;
 static pthread_rwlock_t shared;

@@ -43,7 +43,7 @@ bool rk_summary_find_idle_threads(RkSummary *summary, char **condition, GError *
 {
     static const char *const names[] = {"total",
                                         "totalcpu",
-                                        WAITING,
+                                        (WAITING),
                                         "parked = condwait + wait",
                                         "end = max(clock: TSTAMP_HI)",
                                         "last_run = max(clock: TSTAMP_HI where MSTATE IN (USER, SYSTEM))",
