@@ -27,7 +27,8 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/threads/blocking_calls.c src/collect/agent/threads/bypass.h \
 	src/collect/agent/threads/call_timer.c src/collect/agent/threads/call_timer.h \
 	src/collect/agent/threads/libc_threads.c src/collect/agent/threads/pending.c src/collect/agent/threads/pending.h \
-	src/collect/agent/threads/lock_words.h src/collect/agent/threads/sampler.c src/collect/agent/threads/wakeup_hooks.h \
+	src/collect/agent/threads/lock_words.h src/collect/agent/threads/quick_clock.h \
+	src/collect/agent/threads/sampler.c src/collect/agent/threads/wakeup_hooks.h \
 	src/collect/agent/threads/stdio_tables.c src/collect/agent/threads/stdio_tables.h \
 	src/collect/agent/threads/thread_life.c \
 	src/collect/agent/threads/thread_life.h src/collect/agent/threads/thread_pool.c src/collect/agent/threads/thread_pool.h \

@@ -113,6 +113,12 @@ struct RkAgentThread {
         uint64_t random;
         uint32_t calls; // since then
         uint32_t odds;  // a power of 2
+        struct RkQuickClock {
+            int64_t time;
+            uint64_t cycles; // at that time
+            uint64_t rate;   // nanoseconds for each cycle, times 2^32
+            uint64_t reach;  // in cycles; 0 while it is not to be used
+        } clock;
         RkStrata on_cpu, off_cpu;
 
         // Since the last judgement of whether the thread keeps step with the tick.

@@ -2,6 +2,7 @@
 
 #include "collect/agent/base/connection.h"
 #include "collect/agent/stacks/own_stack.h"
+#include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 
@@ -9,14 +10,17 @@
 #include <unwind.h>
 
 // The CPU clock is read once this much time has passed, which keeps its cost under 1%.
-#define READING_INTERVAL (400 * RK_MICROSECOND)
+#define READING_INTERVAL (800 * RK_MICROSECOND)
+
+// It is also read after any call of this length.
+#define LONG_CALL (400 * RK_MICROSECOND)
 
 // Less time off the CPU is an interrupt, or the jitter of the two clocks.
 #define SHORTEST_SWITCH (RK_MICROSECOND / 2)
 #define SHORTEST_SLEEP (20 * RK_MICROSECOND)
 
 enum {
-    LONGEST_ODDS = 256,
+    LONGEST_ODDS = 512,
     FIRST_CELLS = 32, // in a period: a short thread is sampled more finely
     FEWEST_WAKEUPS = 8,
     WAKEUPS_JUDGED = 32,
@@ -70,10 +74,15 @@ static inline void begin_part(RkTimedCall *call)
     RkAgentThread *thread = call->thread = rk_own.thread;
     struct RkCallTimer *timer = &thread->call_timer;
     volatile RkOpenCall *open = &thread->slot->call;
-    int64_t now = call->start = rk_trace_now();
+    int64_t now = rk_quick_clock_now(&timer->clock);
     bool is_due = now - timer->read_time > READING_INTERVAL;
+    bool is_measured = is_due || !(draw(timer) & (timer->odds - 1));
     timer->calls++;
-    call->odds = is_due || !(draw(timer) & (timer->odds - 1)) ? read_before_call(thread, now, is_due) : 0;
+    // Wake-ups are paired by the order of times in different threads, which takes the true clock.
+    if (is_measured && !rk_traces(RK_TRACE_WAKEUP))
+        now = rk_quick_clock_set(&timer->clock);
+    call->start = now;
+    call->odds = is_measured ? read_before_call(thread, now, is_due) : 0;
     call->cpu = timer->read_cpu + (now - timer->read_time);
     open->start = 0;
     timer->open = call;
@@ -182,7 +191,7 @@ __attribute__((noinline)) static void measure(RkTimedCall *call, int64_t returne
     if (off >= SHORTEST_SLEEP)
         note_wakeup(thread, end, cpu);
 
-    int64_t odds = returned - call->start >= READING_INTERVAL ? 1 : call->odds;
+    int64_t odds = returned - call->start >= LONG_CALL ? 1 : call->odds;
     RkCallRecord record = {.cpu_weight = pass_points(timer, &timer->on_cpu, on * odds),
                            .wait_weight = is_timed ? 0 : pass_points(timer, &timer->off_cpu, off * odds)};
     if (!is_timed && !record.cpu_weight && !record.wait_weight)
@@ -201,8 +210,8 @@ static inline void end_part(RkTimedCall *call, bool is_cut)
     RkAgentThread *thread = call->thread;
     thread->slot->call.start = 0;
     atomic_signal_fence(memory_order_seq_cst);
-    call->end = rk_trace_now();
-    if (call->odds || call->end - call->start >= READING_INTERVAL)
+    call->end = call->odds ? rk_trace_now() : rk_quick_clock_now(&thread->call_timer.clock);
+    if (call->odds || call->end - call->start >= LONG_CALL)
         measure(call, call->end, is_cut);
     else
         thread->call_timer.unmeasured += call->end - call->start;

@@ -1,8 +1,8 @@
 // Times the calls in which a thread may give up the CPU (see blocking_calls.c).
 //
-// Every call reads the wall clock twice. One that was off the CPU for long sends its start, its end and its stack. All
-// other time in these calls is summed in the thread's slot, and sampled here by its length, so that it owes nothing to
-// the kernel's tick or to when `collect` happens to run.
+// Every call reads the wall clock (quick_clock.h) twice. One that was off the CPU for long sends its start, its end and
+// its stack. All other time in these calls is summed in the thread's slot, and sampled here by its length, so that it
+// owes nothing to the kernel's tick or to when `collect` happens to run.
 //
 // Telling time on the CPU from time off it takes the thread's CPU clock, a system call of up to a microsecond. That is
 // read around a call if it has not been read for a while, and otherwise around one call in many, which then stands for
