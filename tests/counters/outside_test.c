@@ -20,8 +20,9 @@ START_TEST(a_static_program_has_stacks_without_being_asked)
         ck_assert_double_gt(total_of("i.runswitches", ""), 2);
     }
     g_autoptr(json_object) report = test_report("-metrics i.system");
-    ck_assert_double_eq_tol(
-        test_cell(report, "reading", "i.system") + test_cell_or_zero(report, "<Kernel>", "i.system"), 0.15, 0.06);
+    ck_assert_double_eq_tol(test_cell_or_zero(report, "reading", "i.system") +
+                                test_cell_or_zero(report, "<Kernel>", "i.system"),
+                            0.15, 0.06);
 }
 
 START_TEST(kernel_time_of_a_part_of_the_run_is_not_recorded)

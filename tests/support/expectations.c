@@ -13,7 +13,7 @@ enum { FUNCTION, COLUMN, VALUE, TOLERANCE, FIELDS };
 typedef struct {
     double tick; // the kernel's; 0 until the conditions are read
     double period;
-    double cpu, queued; // of all threads
+    double cpu, queued, overhead; // of all threads
 } Conditions;
 
 static Conditions read_conditions(json_object *report, const char *arguments)
@@ -28,6 +28,9 @@ static Conditions read_conditions(json_object *report, const char *arguments)
         conditions.period = g_ascii_strtod(clock + strlen("every "), NULL) / 1e3;
         conditions.cpu = test_cell(report, "<Total>", "i.totalcpu");
         conditions.queued = test_cell(report, "<Total>", "i.wait");
+        g_autoptr(json_object) own =
+            test_report("-metrics e.overhead -limit 1 %s", strrchr(arguments, ' ') ?: arguments);
+        conditions.overhead = test_cell(own, "<Total>", "e.overhead");
     }
     return conditions;
 }
@@ -42,12 +45,13 @@ static double stretched(const Conditions *conditions, double cpu)
 static double modelled_tolerance(const Conditions *conditions, char **fields, double value)
 {
     double tick = conditions->tick, longest_interval = 1.5 * conditions->period + tick;
+    double sampling = longest_interval + conditions->period + conditions->overhead;
     if (g_str_equal(fields[TOLERANCE], "timed"))
         return value / 100 + stretched(conditions, 3 * tick);
     ck_assert_str_eq(fields[TOLERANCE], "sampled");
     if (g_str_has_suffix(fields[COLUMN], ".totalcpu"))
-        return value / 100 + longest_interval + 2 * tick;
-    return value / 100 + stretched(conditions, longest_interval + 3 * tick);
+        return value / 100 + sampling + 2 * tick;
+    return value / 100 + stretched(conditions, sampling + 3 * tick);
 }
 
 static bool is_defined(const char *function)
