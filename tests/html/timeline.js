@@ -145,7 +145,9 @@ module.exports = {
         await browser.click('[aria-label="Threads of program 1"]');
         await panes.choose(browser, 'Sort', 'value');
         const sorted = await lanes();
-        assert.deepEqual([sorted[0], sorted[1], sorted[4], sorted.length], ['program 3', 'Thread 3', 'program 1', 5]);
+        const rows = report('-metrics', 'e.user', '-filters', 'CMDLINE == "./program 3"', '-by', 'THRID', 'family.er'),
+            busiest = threads[Number(rows[1].name) - 1];
+        assert.deepEqual([sorted[0], sorted[1], sorted[4], sorted.length], ['program 3', busiest, 'program 1', 5]);
         await browser.click('#lanes .process input');
         const [{'e.user': user}] = report('-metrics', 'e.user', '-filters', 'CMDLINE == "./program 3"', 'family.er');
         assertSame((await panes.readTotals(browser)).user, user, 'the process');

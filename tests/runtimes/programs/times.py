@@ -7,7 +7,7 @@ import zlib
 def spin(seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        sum(range(100))
+        sum(range(20000))  # so that reading the clock, a system call, takes little of the time
 
 
 def hot():

@@ -72,8 +72,9 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
     rk_machine_from_context(&registers, context);
     uint64_t sp = registers.value[RK_REGISTER_SP];
     record->is_near_call = rk_is_near_call(&thread->slot->call, sp);
+    // The runs of a thread in step are short only on average.
     record->is_in_step = thread->slot->keeps_step && record->usage.cpu - thread->call_timer.cpu_at_wakeup <
-                                                         RK_LONG_RUN_TICKS * rk_shared->kernel_tick;
+                                                         rk_shared->kernel_tick * 2 * RK_LONG_RUN_TICKS;
     record->is_in_agent = rk_own.busy && rk_own.busy - sp < REPORT_STACK_BYTES;
     if (record->usage.cpu < thread->sampler.resume_cpu)
         return;
