@@ -74,11 +74,9 @@ libreckon_trace_la_LIBADD = libagent.la
 libreckon_trace_la_LDFLAGS = $(AGENT_LDFLAGS)
 
 if X86_64
-libagent_la_SOURCES += src/collect/agent/signals/signals_x86_64.c src/collect/agent/process/dlopen_x86_64.c
-libagent_la_SOURCES += src/collect/agent/process/vfork_x86_64.c
+libagent_la_SOURCES += src/collect/agent/signals/signals_x86_64.c src/collect/agent/process/wrap_by_jump_x86_64.c
 else
-libagent_la_SOURCES += src/collect/agent/signals/signals_aarch64.c src/collect/agent/process/dlopen_aarch64.c
-libagent_la_SOURCES += src/collect/agent/process/vfork_aarch64.c
+libagent_la_SOURCES += src/collect/agent/signals/signals_aarch64.c src/collect/agent/process/wrap_by_jump_aarch64.c
 endif
 
 # The tracing agent and MPI's wrappers. It is apart, so that no other run's program finds MPI where there is none.

@@ -2,6 +2,7 @@
 // profiled program or a sanitizer. A failure is a negative errno.
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -63,4 +64,10 @@ static inline int64_t rk_clock(clockid_t clock)
 static inline int64_t rk_now(void)
 {
     return rk_clock(CLOCK_MONOTONIC);
+}
+
+// Whether the 8 bytes there can be read: rt_sigprocmask reads a new mask before it finds fault with the operation.
+static inline bool rk_can_read(uintptr_t address)
+{
+    return RK_SYSCALL(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
 }

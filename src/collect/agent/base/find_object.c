@@ -7,11 +7,6 @@
 
 enum { MOST_OBJECTS = 1 << 14 };
 
-static bool is_readable(const void *address)
-{
-    return RK_SYSCALL(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
-}
-
 static bool describe(struct link_map *object, const Elf64_Phdr *segments, size_t count, uintptr_t address,
                      struct dl_find_object *found)
 {
@@ -43,7 +38,7 @@ static int search_list(void *address, struct dl_find_object *found)
     uintptr_t start = 0;
     size_t seen = 0;
     for (struct link_map *object = program->l_next;
-         object && seen++ < MOST_OBJECTS && is_readable(object) && is_readable(&object->l_next);
+         object && seen++ < MOST_OBJECTS && rk_can_read((uintptr_t)object) && rk_can_read((uintptr_t)&object->l_next);
          object = object->l_next) {
         uintptr_t bias = object->l_addr;
         if (bias <= (uintptr_t)address && bias > start) {
@@ -51,7 +46,7 @@ static int search_list(void *address, struct dl_find_object *found)
             nearest = object;
         }
     }
-    if (!nearest || start % RK_PAGE_SIZE != 0 || !is_readable((void *)start))
+    if (!nearest || start % RK_PAGE_SIZE != 0 || !rk_can_read(start))
         return -1;
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
     if (header->e_phoff > RK_PAGE_SIZE || header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > RK_PAGE_SIZE)

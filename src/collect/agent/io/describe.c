@@ -1,6 +1,7 @@
 #include "collect/agent/io/describe.h"
 
 #include "collect/agent/threads/traced_call.h"
+#include "collect/shared/preload.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -82,13 +83,6 @@ static uint64_t describe_socket(int fd, RkIoOrigin origin, int64_t time)
     return send_address(fd, RK_NAME_LOCAL_ADDRESS, &address, size, time);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    while (*start && *text == *start)
-        text++, start++;
-    return !*start;
-}
-
 static const char *standard_name(int fd, RkIoOrigin origin)
 {
     static const char *const names[] = {"<stdin>", "<stdout>", "<stderr>"};
@@ -115,11 +109,12 @@ static uint64_t describe_link(char *path, const RkIoStatus *status, const char *
 {
     static const char deleted[] = " (deleted)";
     size_t size = strlen(path), suffix = sizeof deleted - 1;
-    if (status->links == 0 && size > suffix && starts_with(path + size - suffix, deleted))
+    if (status->links == 0 && size > suffix && rk_after_prefix(path + size - suffix, deleted))
         path[size - suffix] = '\0';
-    if (standard && (starts_with(path, "pipe:") || starts_with(path, "/dev/pts/") || starts_with(path, "/dev/tty")))
+    if (standard &&
+        (rk_after_prefix(path, "pipe:") || rk_after_prefix(path, "/dev/pts/") || rk_after_prefix(path, "/dev/tty")))
         return rk_describe_text(standard, time);
-    return rk_describe_text(starts_with(path, "pipe:") ? "<pipe>" : path, time);
+    return rk_describe_text(rk_after_prefix(path, "pipe:") ? "<pipe>" : path, time);
 }
 
 uint64_t rk_describe_descriptor(int fd, const RkIoStatus *status, RkIoOrigin origin, const char *path, int64_t time)

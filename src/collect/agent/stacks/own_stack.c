@@ -36,12 +36,10 @@ bool rk_is_permanent_object(const struct link_map *map)
     return false;
 }
 
-// Asks the kernel, which reads a new signal mask before it finds fault with the operation.
 bool rk_is_readable(RkAgentThread *thread, uint64_t address)
 {
     uint64_t page = address & ~(uint64_t)(RK_PAGE_SIZE - 1);
-    if (page == 0 ||
-        (page != thread->readable_page && RK_SYSCALL(rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != -EINVAL))
+    if (page == 0 || (page != thread->readable_page && !rk_can_read(page)))
         return false;
     thread->readable_page = page;
     return true;

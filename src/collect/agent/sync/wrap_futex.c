@@ -8,12 +8,10 @@ static int futex_error(long result)
     return result >= 0 ? 0 : errno;
 }
 
-// The kernel tells whether it can be read: rt_sigprocmask reads a new mask before it finds fault with the operation.
 static uint32_t word_before(uintptr_t address)
 {
     const uint32_t *word = (const uint32_t *)address - 1;
-    bool is_readable = address % sizeof *word == 0 && address > RK_PAGE_SIZE &&
-                       RK_SYSCALL(rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) == -EINVAL;
+    bool is_readable = address % sizeof *word == 0 && address > RK_PAGE_SIZE && rk_can_read((uintptr_t)word);
     return is_readable ? __atomic_load_n(word, __ATOMIC_RELAXED) : 0;
 }
 

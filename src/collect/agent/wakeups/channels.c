@@ -54,11 +54,8 @@ uint64_t rk_address_key(RkWakeType type, const void *given, size_t size)
 {
     Address address = {0};
     size = size < sizeof address ? size : sizeof address;
-    // The kernel tells whether it can be read: rt_sigprocmask reads a new mask before it finds fault with the
-    // operation.
     for (size_t end = sizeof(uint64_t); end < size + sizeof end; end += sizeof address - sizeof end)
-        if (RK_SYSCALL(rt_sigprocmask, -1, ((uintptr_t)given + (end < size ? end : size) - 1) & -sizeof end, NULL,
-                       sizeof end) != -EINVAL)
+        if (!rk_can_read(((uintptr_t)given + (end < size ? end : size) - 1) & -sizeof end))
             return 0;
     for (size_t i = 0; i < size; i++)
         ((char *)&address)[i] = ((const volatile char *)given)[i];

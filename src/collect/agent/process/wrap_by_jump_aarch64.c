@@ -1,4 +1,5 @@
-// dlopen searches for its caller, which it knows by its return address, so the wrapper must end by a jump.
+// Wrappers that call rk_before_FUNCTION, and then jump to what that returns. dlopen knows its caller by its return
+// address, and the child of a vfork returns on its parent's stack, so neither may have a frame of the agent's above it.
 #define WRAP_BY_JUMP(function)                                 \
     __asm__(".pushsection .text\n"                             \
             ".balign 4\n"                                      \
@@ -28,3 +29,4 @@
 
 WRAP_BY_JUMP(dlopen);
 WRAP_BY_JUMP(dlmopen);
+WRAP_BY_JUMP(vfork);
