@@ -15,12 +15,12 @@ static int compare_entries(const void *left, const void *right)
     return (a->node > b->node) - (a->node < b->node);
 }
 
-static void join_entries(RkLayer *layer, size_t tally)
+static void join_entries(RkLayer *layer, size_t accumulator)
 {
-    GArray *array = layer->tallies->pdata[tally];
+    GArray *array = layer->accumulators->pdata[accumulator];
     g_array_sort(array, compare_entries);
     RkLayerEntry *entries = (RkLayerEntry *)array->data;
-    bool is_maximum = g_array_index(layer->is_maximum, bool, tally);
+    bool is_maximum = g_array_index(layer->is_maximum, bool, accumulator);
     size_t count = 0;
     for (size_t i = 0; i < array->len; i++) {
         if (count == 0 || compare_entries(&entries[count - 1], &entries[i]) != 0)
@@ -52,17 +52,17 @@ static void add_entries(RkLayer *layer, const RkPage *page, const RkExportedForm
     g_autofree RkLayerEntry *rows = g_new(RkLayerEntry, row_count);
     for (size_t row = 0; row < row_count; row++)
         rows[row] = place_row(page->lanes, layer->shape, values, row);
-    for (size_t tally = 0; tally < formulas->accumulators->len; tally++) {
-        bool is_maximum = g_array_index(formulas->accumulators, RkExportedAccumulator, tally).is_maximum;
+    for (size_t accumulator = 0; accumulator < formulas->accumulators->len; accumulator++) {
+        bool is_maximum = g_array_index(formulas->accumulators, RkExportedAccumulator, accumulator).is_maximum;
         GArray *entries = g_array_new(FALSE, FALSE, sizeof(RkLayerEntry));
         for (size_t row = 0; row < row_count; row++) {
-            rows[row].value = rk_values_get(values, row, tally, RK_EXCLUSIVE);
+            rows[row].value = rk_values_get(values, row, accumulator, RK_EXCLUSIVE);
             if (isfinite(rows[row].value) && (is_maximum || rows[row].value != 0))
                 g_array_append_val(entries, rows[row]);
         }
-        g_ptr_array_add(layer->tallies, entries);
+        g_ptr_array_add(layer->accumulators, entries);
         g_array_append_val(layer->is_maximum, is_maximum);
-        join_entries(layer, layer->tallies->len - 1);
+        join_entries(layer, layer->accumulators->len - 1);
     }
     layer->group_count += row_count;
 }
@@ -112,18 +112,18 @@ RkLayer *rk_layer_new(const RkPage *page, RkLayerShape shape, const uint32_t *fo
 
 void rk_layer_free(RkLayer *layer)
 {
-    g_ptr_array_unref(layer->tallies);
+    g_ptr_array_unref(layer->accumulators);
     g_array_unref(layer->is_maximum);
     g_free(layer);
 }
 
 void rk_layer_renumber(RkLayer *layer, const uint32_t *nodes)
 {
-    for (size_t tally = 0; tally < layer->tallies->len; tally++) {
-        GArray *entries = layer->tallies->pdata[tally];
+    for (size_t accumulator = 0; accumulator < layer->accumulators->len; accumulator++) {
+        GArray *entries = layer->accumulators->pdata[accumulator];
         for (size_t i = 0; i < entries->len; i++)
             g_array_index(entries, RkLayerEntry, i).node = nodes[g_array_index(entries, RkLayerEntry, i).node];
-        join_entries(layer, tally);
+        join_entries(layer, accumulator);
     }
 }
 
@@ -148,8 +148,8 @@ GBytes *rk_layer_pack(const RkLayer *layer, const RkPage *page)
     g_autofree uint32_t *numbers =
         layer->shape.kept ? number_nodes(page->tree, layer->shape.kept, values, &node_count) : g_new0(uint32_t, 1);
     rk_block_take_column(block, values);
-    for (size_t tally = 0; tally < layer->tallies->len; tally++) {
-        const GArray *entries = layer->tallies->pdata[tally];
+    for (size_t accumulator = 0; accumulator < layer->accumulators->len; accumulator++) {
+        const GArray *entries = layer->accumulators->pdata[accumulator];
         uint64_t last = 0;
         for (size_t i = 0; i < entries->len; i++) {
             RkLayerEntry entry = g_array_index(entries, RkLayerEntry, i);

@@ -1,4 +1,4 @@
-// A layer holds every tally by stack, and perhaps also by lane and by time.
+// A layer holds every accumulator by stack, and perhaps also by lane and by time.
 #pragma once
 
 #include "report/html/page.h"
@@ -17,9 +17,9 @@ typedef struct {
 
 typedef struct {
     RkLayerShape shape;
-    GPtrArray *tallies; // of GArray of RkLayerEntry
-    GArray *is_maximum; // of bool
-    size_t group_count; // that the queries made, which is what they cost in memory
+    GPtrArray *accumulators; // of GArray of RkLayerEntry
+    GArray *is_maximum;      // of bool
+    size_t group_count;      // that the queries made, which is what they cost in memory
 } RkLayer;
 
 // `folded` is that of the shape's `kept` (stack_tree.h), or NULL if that is all or none.
@@ -30,8 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkLayer, rk_layer_free)
 // Gives each entry the node `nodes[node]`, and joins those that then agree.
 void rk_layer_renumber(RkLayer *layer, const uint32_t *nodes);
 
-// The block: the parents of the nodes that stand for merged ones; then, for each tally, where its entries are, and
-// their values.
+// The block: the parents of the nodes that stand for merged ones; then, for each accumulator, where its entries are,
+// and their values.
 GBytes *rk_layer_pack(const RkLayer *layer, const RkPage *page);
 
 // Adds the block to the page, and returns the layer's part of the model.

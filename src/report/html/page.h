@@ -1,6 +1,6 @@
 // What the parts of `-html` share while they fill the page. page/model.d.ts describes what they write.
 //
-// The page gets tallies by stack, thread and time, and the metrics' formulas, and so can work out any row of any
+// The page gets accumulators by stack, thread and time, and the metrics' formulas, and so can work out any row of any
 // selection. A part is a run of a comparison, or else everything.
 #pragma once
 
@@ -18,7 +18,7 @@ typedef struct {
     size_t size;       // of them all
 
     GPtrArray *metrics;    // those of the tree, then some built-ins that the panes need
-    GPtrArray *formulas;   // by part. Tallies are numbered through all of them
+    GPtrArray *formulas;   // by part. Accumulators are numbered through all of them
     RkMeasures *functions; // the page numbers functions by their rows here
     RkStackTree *tree;
     RkLanes *lanes;

@@ -131,7 +131,7 @@ static json_object *describe_formulas(const RkExportedFormulas *formulas)
 
 static void add_formulas(RkPage *page)
 {
-    json_object *formulas = rk_json_set(page->model, "recipes", json_object_new_array());
+    json_object *formulas = rk_json_set(page->model, "formulas", json_object_new_array());
     for (size_t part = 0; part < rk_page_part_count(page); part++) {
         RkSlice slice = rk_page_slice(page, part);
         g_autoptr(GPtrArray) own = g_ptr_array_new();

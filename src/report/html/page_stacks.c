@@ -34,9 +34,9 @@ static GBytes *pack_within(RkLayer *layer, const RkPage *page, size_t budget)
 static double *weigh_nodes(const RkLayer *layer, const RkStackTree *tree)
 {
     double *weights = g_new0(double, tree->count);
-    for (size_t tally = 0; tally < layer->tallies->len; tally++) {
-        const GArray *entries = layer->tallies->pdata[tally];
-        bool is_maximum = g_array_index(layer->is_maximum, bool, tally);
+    for (size_t accumulator = 0; accumulator < layer->accumulators->len; accumulator++) {
+        const GArray *entries = layer->accumulators->pdata[accumulator];
+        bool is_maximum = g_array_index(layer->is_maximum, bool, accumulator);
         g_autofree double *sums = g_new0(double, tree->count);
         for (size_t i = 0; i < entries->len; i++) {
             RkLayerEntry entry = g_array_index(entries, RkLayerEntry, i);

@@ -1,7 +1,7 @@
 // The call tree of a flame graph, top-down or bottom-up. It grows only as far as it is looked at.
 import {EXCLUSIVE} from './profile.js';
 import {Rows} from './rows.js';
-import {Accumulator} from './selection.js';
+import {Sums} from './selection.js';
 
 /**
  * @typedef {object} Branch
@@ -30,7 +30,7 @@ export class CallTree {
         for (let node = 1; node < this.holds.length; node++)
             this.holds[node] |= this.holds[selection.tree.parents[node]];
         this.hasNegatives = false;
-        const nodes = new Rows(selection, selection.tree.count, tally => selection.own(tally));
+        const nodes = new Rows(selection, selection.tree.count, accumulator => selection.own(accumulator));
         this.own = new Float64Array(nodes.count);
         for (const values of groups.map(group => nodes.values(metric, EXCLUSIVE, group))) {
             for (let node = 0; node < values.length; node++) {
@@ -105,13 +105,13 @@ export class CallTree {
     /** @param {Branch[]} branches */
     rowsOf(branches) {
         const {selection, isBottomUp} = this;
-        return new Rows(selection, branches.length, (tally, isInclusive) => {
-            const values = isInclusive && !isBottomUp ? selection.subtrees(tally) : selection.own(tally);
-            const sums = new Accumulator(branches.length, selection.profile.isMaximum[tally]);
+        return new Rows(selection, branches.length, (accumulator, isInclusive) => {
+            const values = isInclusive && !isBottomUp ? selection.subtrees(accumulator) : selection.own(accumulator);
+            const sums = new Sums(branches.length, selection.profile.isMaximum[accumulator]);
             branches.forEach((branch, row) => {
                 if (branch === this.root && this.base?.parent)
-                    for (const node of this.base.nodes) sums.add(row, selection.subtrees(tally)[node]);
-                else if (branch === this.root) sums.add(row, selection.total(tally));
+                    for (const node of this.base.nodes) sums.add(row, selection.subtrees(accumulator)[node]);
+                else if (branch === this.root) sums.add(row, selection.total(accumulator));
                 for (const leaf of branch.leaves) sums.add(row, values[leaf]);
             });
             return sums.values;

@@ -3,7 +3,7 @@ import {cssOf, GREY, LIBRARY_COLOURS, stateColour} from './colours.js';
 import {element} from './dom.js';
 import {swatch} from './figures.js';
 import {formatValue} from './format.js';
-import {talliesOf} from './formulas.js';
+import {accumulatorsOf} from './formulas.js';
 import {INCLUSIVE} from './profile.js';
 
 /** @typedef {import('./view.js').Scene} Scene */
@@ -14,9 +14,9 @@ import {INCLUSIVE} from './profile.js';
 // The states that the metric is made of; all, if it is not made of states.
 /** @param {Scene} scene */
 export function statesOfMetric({profile, view}) {
-    const tallies = talliesOf(profile, view.metric);
+    const accumulators = accumulatorsOf(profile, view.metric);
     const within = profile.model.states.filter(({metric}) =>
-        talliesOf(profile, metric).every(tally => tallies.includes(tally)),
+        accumulatorsOf(profile, metric).every(accumulator => accumulators.includes(accumulator)),
     );
     return within.length > 0 ? within : profile.model.states;
 }

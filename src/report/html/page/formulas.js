@@ -1,11 +1,11 @@
-// Works a metric out for many rows at once, from their tallies.
+// Works a metric out for many rows at once, from their accumulators.
 
 /** @typedef {import('./profile.js').Profile} Profile */
 
 /**
- * @typedef {object} Tallied
+ * @typedef {object} Accumulated
  * @property {number} count of rows
- * @property {(tally: number, reading: string) => Float64Array} read "exclusive", "inclusive" or "overall"
+ * @property {(accumulator: number, reading: string) => Float64Array} read "exclusive", "inclusive" or "overall"
  */
 
 // By the mnemonics of expr/opcodes.h and expr/operators.h.
@@ -54,30 +54,30 @@ function operate(operation, [a, b = a, c]) {
 }
 
 // The steps that a result needs, in order.
-/** @param {Recipe} recipe @param {number} result */
-function stepsFor(recipe, result) {
+/** @param {Formulas} formulas @param {number} result */
+function stepsFor(formulas, result) {
     const needed = new Set([result]);
-    for (const step of needed) recipe.steps[step].operands.forEach(operand => needed.add(operand));
+    for (const step of needed) formulas.steps[step].operands.forEach(operand => needed.add(operand));
     return [...needed].sort((a, b) => a - b);
 }
 
 /**
  * @param {Profile} profile
- * @param {Tallied} rows
+ * @param {Accumulated} rows
  * @param {number} part
  * @param {number} output
  */
 export function evaluatePart(profile, rows, part, output) {
-    const recipe = profile.model.recipes[part],
-        result = recipe.results[output];
+    const formulas = profile.model.formulas[part],
+        result = formulas.results[output];
     if (result === null) return new Float64Array(rows.count).fill(NaN);
     /** @type {Float64Array[]} */
     const values = [];
-    for (const index of stepsFor(recipe, result)) {
-        const {mnemonic, number, operands} = recipe.steps[index];
+    for (const index of stepsFor(formulas, result)) {
+        const {mnemonic, number, operands} = formulas.steps[index];
         if (mnemonic === 'const') values[index] = new Float64Array(rows.count).fill(number ?? NaN);
         else if (operands.length === 0)
-            values[index] = rows.read(profile.firstTallies[part] + Number(number), mnemonic);
+            values[index] = rows.read(profile.firstAccumulators[part] + Number(number), mnemonic);
         else
             values[index] = operate(
                 mnemonic.replace('.r', ''),
@@ -90,7 +90,7 @@ export function evaluatePart(profile, rows, part, output) {
 /**
  * Each row's mean over the group's parts in which it is defined; NaN if there are none. Do not change the result.
  * @param {Profile} profile
- * @param {Tallied} rows
+ * @param {Accumulated} rows
  * @param {number} metric
  * @param {number} flavor
  * @param {number} group
@@ -105,11 +105,11 @@ export function evaluate(profile, rows, metric, flavor, group) {
           });
 }
 
-// The tallies that a metric reads in the first part.
+// The accumulators that a metric reads in the first part.
 /** @param {Profile} profile @param {number} metric */
-export function talliesOf(profile, metric) {
-    const [recipe] = profile.model.recipes,
-        result = recipe.results[2 * metric];
-    const steps = result === null ? [] : stepsFor(recipe, result).map(index => recipe.steps[index]);
+export function accumulatorsOf(profile, metric) {
+    const [formulas] = profile.model.formulas,
+        result = formulas.results[2 * metric];
+    const steps = result === null ? [] : stepsFor(formulas, result).map(index => formulas.steps[index]);
     return steps.filter(step => step.mnemonic === 'exclusive').map(step => Number(step.number));
 }

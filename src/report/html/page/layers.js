@@ -66,14 +66,14 @@ export class Layer {
         this.laneCount = shape.hasLanes ? profile.model.lanes.length : 1;
         this.timeCount = shape.step ? Math.ceil(profile.model.sliceCount / shape.step) : 1;
         /** @type {Map<number, {buckets: Int32Array, nodes: Int32Array, values: Float64Array}>} */
-        this.tallies = new Map();
+        this.accumulators = new Map();
     }
 
     // A bucket is lane * timeCount + time.
-    /** @param {number} tally */
-    entries(tally) {
-        return remember(this.tallies, tally, () => {
-            const gaps = decodeColumn(this.columns[1 + 2 * tally]),
+    /** @param {number} accumulator */
+    entries(accumulator) {
+        return remember(this.accumulators, accumulator, () => {
+            const gaps = decodeColumn(this.columns[1 + 2 * accumulator]),
                 nodeCount = this.tree.count;
             const buckets = new Int32Array(gaps.length),
                 nodes = new Int32Array(gaps.length);
@@ -82,7 +82,7 @@ export class Layer {
                 buckets[i] = Math.floor(position / nodeCount);
                 nodes[i] = position - buckets[i] * nodeCount;
             }
-            return {buckets, nodes, values: decodeColumn(this.columns[2 + 2 * tally])};
+            return {buckets, nodes, values: decodeColumn(this.columns[2 + 2 * accumulator])};
         });
     }
 }

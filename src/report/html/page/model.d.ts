@@ -9,7 +9,7 @@ interface Model {
     io: Series[];
 
     groups: {label: string, parts: number[]}[]; // one, unless it is a comparison; a group is the mean of its parts
-    recipes: Recipe[]; // by part
+    formulas: Formulas[]; // by part
     findings: Finding[]; // the rows of -summary
     summaryCaptions: string[];
     heap: number[][]; // by part and slice; empty without a heap trace
@@ -60,8 +60,8 @@ interface Series {
 }
 
 // See metrics/query/exported_formulas.h.
-interface Recipe {
-    isMaximum: boolean[]; // by tally
+interface Formulas {
+    isMaximum: boolean[]; // by accumulator
     steps: {mnemonic: string, number: number | null, operands: number[]}[];
     results: (number | null)[]; // by metric and flavor; in a comparison, then the same for their variances
 }

@@ -47,7 +47,7 @@ function noiseMargin(a, b) {
 /**
  * Returns a test of a row.
  * @param {import('./profile.js').Profile} profile
- * @param {import('./formulas.js').Tallied} rows
+ * @param {import('./formulas.js').Accumulated} rows
  * @param {number} metric
  * @param {number} flavor
  * @param {number} group

@@ -46,10 +46,10 @@ export class Profile {
         this.placeFunctions.set(placeFunctions);
         this.placeFunctions.set([this.mergedFunction, this.totalFunction], this.mergedPlace);
 
-        this.isMaximum = model.recipes.flatMap(recipe => recipe.isMaximum);
-        this.firstTallies = [0];
-        for (const recipe of model.recipes)
-            this.firstTallies.push(this.firstTallies[this.firstTallies.length - 1] + recipe.isMaximum.length);
+        this.isMaximum = model.formulas.flatMap(formulas => formulas.isMaximum);
+        this.firstAccumulators = [0];
+        for (const {isMaximum} of model.formulas)
+            this.firstAccumulators.push(this.firstAccumulators[this.firstAccumulators.length - 1] + isMaximum.length);
         this.compares = model.groups.length > 1;
         this.timeStep = model.layers[model.layers.length - 1].step || 1;
 
@@ -75,7 +75,7 @@ export class Profile {
     // Whether the page can work the metric out for any row.
     /** @param {number} metric */
     hasFormula(metric) {
-        return this.model.recipes.every(recipe => recipe.results[2 * metric] !== null);
+        return this.model.formulas.every(formulas => formulas.results[2 * metric] !== null);
     }
 
     // Whether the metric belongs to the run, as its duration does, and so to no function or thread.

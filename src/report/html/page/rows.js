@@ -2,7 +2,7 @@
 import {evaluate} from './formulas.js';
 import {noiseTest} from './noise.js';
 import {EXCLUSIVE, remember} from './profile.js';
-import {Accumulator} from './selection.js';
+import {Sums} from './selection.js';
 
 /** @typedef {import('./selection.js').Selection} Selection */
 
@@ -10,7 +10,7 @@ export class Rows {
     /**
      * @param {Selection} selection
      * @param {number} count
-     * @param {(tally: number, isInclusive: boolean) => Float64Array} gather
+     * @param {(accumulator: number, isInclusive: boolean) => Float64Array} gather
      */
     constructor(selection, count, gather) {
         this.selection = selection;
@@ -22,12 +22,12 @@ export class Rows {
         this.noiseTests = new Map();
     }
 
-    /** @param {number} tally @param {string} reading */
-    read(tally, reading) {
-        return remember(this.cache, `${reading} ${tally}`, () =>
+    /** @param {number} accumulator @param {string} reading */
+    read(accumulator, reading) {
+        return remember(this.cache, `${reading} ${accumulator}`, () =>
             reading === 'overall'
-                ? new Float64Array(this.count).fill(this.selection.total(tally))
-                : this.gather(tally, reading === 'inclusive'),
+                ? new Float64Array(this.count).fill(this.selection.total(accumulator))
+                : this.gather(accumulator, reading === 'inclusive'),
         );
     }
 
@@ -54,10 +54,10 @@ export class Rows {
  * @param {number} count
  */
 export function rowsByKey(selection, keys, count) {
-    return new Rows(selection, count, (tally, isInclusive) => {
-        if (!isInclusive) return selection.gather(tally, count, (_, node) => keys[node]);
-        const values = selection.subtrees(tally),
-            sums = new Accumulator(count, selection.profile.isMaximum[tally]);
+    return new Rows(selection, count, (accumulator, isInclusive) => {
+        if (!isInclusive) return selection.gather(accumulator, count, (_, node) => keys[node]);
+        const values = selection.subtrees(accumulator),
+            sums = new Sums(count, selection.profile.isMaximum[accumulator]);
         for (const node of selection.tree.outermost(keys, count)) sums.add(keys[node], values[node]);
         return sums.values;
     });
@@ -68,11 +68,12 @@ export function rowsByKey(selection, keys, count) {
 function rowsByFunction(selection) {
     const {functions, callingNodes, callees, isMaximum} = selection.profile;
     const byNode = rowsByKey(selection, selection.tree.functions, functions.length);
-    return new Rows(selection, functions.length, (tally, isInclusive) => {
-        const sums = new Accumulator(functions.length, isMaximum[tally]);
-        sums.values.set(byNode.gather(tally, isInclusive));
+    return new Rows(selection, functions.length, (accumulator, isInclusive) => {
+        const sums = new Sums(functions.length, isMaximum[accumulator]);
+        sums.values.set(byNode.gather(accumulator, isInclusive));
         callingNodes.forEach((node, i) => {
-            if (isInclusive && node < selection.layer.shape.kept) sums.add(callees[i], selection.own(tally)[node]);
+            if (isInclusive && node < selection.layer.shape.kept)
+                sums.add(callees[i], selection.own(accumulator)[node]);
         });
         return sums.values;
     });
@@ -84,7 +85,7 @@ export class FunctionRows {
     constructor(selection) {
         this.selection = selection;
         this.rows = rowsByFunction(selection);
-        this.totals = new Rows(selection, 1, tally => Float64Array.of(selection.total(tally)));
+        this.totals = new Rows(selection, 1, accumulator => Float64Array.of(selection.total(accumulator)));
     }
 
     /** @param {number} metric @param {number} flavor @param {number} group */
@@ -161,8 +162,8 @@ export function callRows(selection, chosen) {
         {keys: entries, isOwn: isChosen},
     ].map(({keys, isOwn}) => ({
         functions: [...new Set(keys)].filter(key => key !== NONE),
-        rows: new Rows(selection, NONE + 1, (tally, isInclusive) =>
-            selection.gather(tally, NONE + 1, (_, node) => (isInclusive || isOwn(node) ? keys[node] : NONE)),
+        rows: new Rows(selection, NONE + 1, (accumulator, isInclusive) =>
+            selection.gather(accumulator, NONE + 1, (_, node) => (isInclusive || isOwn(node) ? keys[node] : NONE)),
         ),
     }));
 }

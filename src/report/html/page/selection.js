@@ -1,11 +1,11 @@
-// The tallies of the chosen threads and time, by node of the stack tree.
+// The accumulators of the chosen threads and time, by node of the stack tree.
 import {loadLayer} from './layers.js';
 import {remember} from './profile.js';
 
 /** @typedef {import('./layers.js').Layer} Layer */
 
 // A value for each row, to which others are added; or, for a maximum, of which the largest is kept.
-export class Accumulator {
+export class Sums {
     /** @param {number} count @param {boolean} isMaximum */
     constructor(count, isMaximum) {
         this.values = new Float64Array(count).fill(isMaximum ? NaN : 0);
@@ -42,40 +42,42 @@ export class Selection {
 
     /**
      * Joins the selected entries into rows.
-     * @param {number} tally
+     * @param {number} accumulator
      * @param {number} count
      * @param {(bucket: number, node: number) => number} rowOf
      */
-    gather(tally, count, rowOf) {
-        const {buckets, nodes, values} = this.layer.entries(tally);
-        const sums = new Accumulator(count, this.profile.isMaximum[tally]);
+    gather(accumulator, count, rowOf) {
+        const {buckets, nodes, values} = this.layer.entries(accumulator);
+        const sums = new Sums(count, this.profile.isMaximum[accumulator]);
         for (let i = 0; i < values.length; i++)
             if (this.holds[buckets[i]]) sums.add(rowOf(buckets[i], nodes[i]), values[i]);
         return sums.values;
     }
 
-    /** @param {number} tally */
-    total(tally) {
-        return remember(this.cache, `total ${tally}`, () => this.gather(tally, 1, () => 0))[0];
+    /** @param {number} accumulator */
+    total(accumulator) {
+        return remember(this.cache, `total ${accumulator}`, () => this.gather(accumulator, 1, () => 0))[0];
     }
 
     // By node, of the stacks that end there.
-    /** @param {number} tally */
-    own(tally) {
-        return remember(this.cache, `own ${tally}`, () => this.gather(tally, this.tree.count, (_, node) => node));
+    /** @param {number} accumulator */
+    own(accumulator) {
+        return remember(this.cache, `own ${accumulator}`, () =>
+            this.gather(accumulator, this.tree.count, (_, node) => node),
+        );
     }
 
     // By node, with all that it calls.
-    /** @param {number} tally */
-    subtrees(tally) {
-        return remember(this.cache, `subtrees ${tally}`, () =>
-            this.sumUp(this.own(tally), this.profile.isMaximum[tally]),
+    /** @param {number} accumulator */
+    subtrees(accumulator) {
+        return remember(this.cache, `subtrees ${accumulator}`, () =>
+            this.sumUp(this.own(accumulator), this.profile.isMaximum[accumulator]),
         );
     }
 
     /** @param {Float64Array} own @param {boolean} isMaximum */
     sumUp(own, isMaximum) {
-        const sums = new Accumulator(own.length, isMaximum),
+        const sums = new Sums(own.length, isMaximum),
             parents = this.tree.parents;
         sums.values.set(own);
         for (let node = own.length - 1; node > 0; node--) sums.add(parents[node], sums.values[node]);

@@ -95,8 +95,8 @@ export function makeIoCurve(scene, place, layer) {
     const {model} = scene.profile;
     if (model.io.length === 0) return null;
     const threads = new Selection(scene.profile, layer, scene.view.lanes, null);
-    const slices = new Rows(threads, model.sliceCount, tally =>
-        threads.gather(tally, model.sliceCount, bucket => bucket % model.sliceCount),
+    const slices = new Rows(threads, model.sliceCount, accumulator =>
+        threads.gather(accumulator, model.sliceCount, bucket => bucket % model.sliceCount),
     );
     const curves = scene.groups.map(group =>
         model.io.map(({title, metric}, i) => ({

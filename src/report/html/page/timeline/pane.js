@@ -55,8 +55,8 @@ class Timeline {
             processOf = new Int32Array(model.lanes.length);
         this.processes.forEach(lanes => lanes.forEach(lane => (processOf[lane] = lanes[0])));
         const sumsBy = (/** @type {(lane: number) => number} */ rowOf) =>
-            new Rows(inRange, model.lanes.length, tally =>
-                inRange.gather(tally, model.lanes.length, bucket => rowOf(Math.floor(bucket / model.sliceCount))),
+            new Rows(inRange, model.lanes.length, accumulator =>
+                inRange.gather(accumulator, model.lanes.length, bucket => rowOf(Math.floor(bucket / model.sliceCount))),
             );
         this.laneSums = sumsBy(lane => lane);
         // A process has the row of its first lane.
@@ -224,7 +224,7 @@ class Timeline {
             {model} = profile;
         const all = new Selection(profile, this.layer, [], null),
             cellCount = model.lanes.length * model.sliceCount;
-        const cells = new Rows(all, cellCount, tally => all.gather(tally, cellCount, bucket => bucket));
+        const cells = new Rows(all, cellCount, accumulator => all.gather(accumulator, cellCount, bucket => bucket));
         const [wakeups, path] = await Promise.all(
             [model.wakeupSpans, model.pathSpans].map(shape => shape && loadSpans(model, shape)),
         );
