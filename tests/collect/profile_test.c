@@ -3,6 +3,7 @@
 #include "collect/collect_tests.h"
 #include "collect/shared/syscall.h"
 
+#include <math.h>
 #include <unistd.h>
 
 typedef struct {
@@ -34,10 +35,6 @@ START_TEST(each_state_lands_under_its_function)
 // Every other one has no perf events.
 START_TEST(any_mixture_of_periods_pools_and_loads_is_divided_rightly)
 {
-    if (_i == 5) {
-        test_skip("a known fault: on a quiet machine without perf events, this loop is not always seen to keep step");
-        return;
-    }
     ck_assert(build_program("cc -O2 -g -Wl,--no-as-needed -lm", "collect/programs/mixture.c"));
     int probe = rk_hires_timer_open(getpid(), RK_MILLISECOND);
     close(probe);
@@ -48,6 +45,18 @@ START_TEST(any_mixture_of_periods_pools_and_loads_is_divided_rightly)
     g_autoptr(json_object) report =
         test_report("-filters 'TSTAMP > 700ms && TSTAMP <= 703ms && THRID == 1' -metrics i.total x.er");
     ck_assert_double_eq_tol(test_cell(report, "<Total>", "i.total"), 0.003, 1e-9);
+}
+
+START_TEST(ticks_that_drift_through_a_loop_all_weigh_the_same)
+{
+    ck_assert(build_program("cc -O2 -g", "collect/programs/drifting.c"));
+    g_autofree char *out = test_output("%scollect -p 4 -o x.er ./program", lock_down());
+    double truth = g_ascii_strtod(out, NULL), error = 3 * sqrt(truth * 0.004);
+    g_autoptr(json_object) report = test_report("-metrics i.totalcpu x.er");
+    double found = test_cell_or_zero(report, "brief_step", "i.totalcpu");
+    ck_assert_double_lt(found, truth + error);
+    // On a busy machine the loop may fall into step with the tick.
+    ck_assert_double_gt(found + test_cell_or_zero(report, "<Unsampled>", "i.totalcpu"), truth - error);
 }
 
 START_TEST(time_with_the_signal_blocked_goes_to_no_other_function)
@@ -175,6 +184,7 @@ void add_profile_tests(Suite *suite)
     TCase *tests = test_case_new(suite, "profiles");
     tcase_add_loop_test(tests, each_state_lands_under_its_function, 0, G_N_ELEMENTS(variants));
     tcase_add_loop_test(tests, any_mixture_of_periods_pools_and_loads_is_divided_rightly, 0, 8);
+    tcase_add_test(tests, ticks_that_drift_through_a_loop_all_weigh_the_same);
     tcase_add_loop_test(tests, time_with_the_signal_blocked_goes_to_no_other_function, 0, 2);
     tcase_add_loop_test(tests, a_wait_that_is_cut_short_keeps_its_time, 1, 3);
     tcase_add_test(tests, the_cost_of_tracing_is_not_the_programs);

@@ -32,6 +32,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/threads/stdio_tables.c src/collect/agent/threads/stdio_tables.h \
 	src/collect/agent/threads/thread_life.c \
 	src/collect/agent/threads/thread_life.h src/collect/agent/threads/thread_pool.c src/collect/agent/threads/thread_pool.h \
+	src/collect/agent/threads/tick_phase.c src/collect/agent/threads/tick_phase.h \
 	src/collect/agent/threads/traced_call.c src/collect/agent/threads/traced_call.h
 if HAVE_JVMTI
 libagent_la_SOURCES += src/collect/agent/jvm.c

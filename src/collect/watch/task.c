@@ -23,7 +23,7 @@ uint32_t rk_task_unsampled_stack(RkTask *task)
 {
     // A loop in step with the tick may never be hit by it.
     bool gets_samples = task->has_agent || task->is_sampled;
-    uint32_t stack = rk_modules_extend_named(task->process->watch->modules, task->loop_stack ?: task->origin,
+    uint32_t stack = rk_modules_extend_named(task->process->watch->modules, task->loop.stack ?: task->origin,
                                              gets_samples ? "<Unsampled>" : "<No-stack>");
     task->unsampled_stack = gets_samples ? stack : 0;
     return stack;

@@ -36,9 +36,33 @@ static bool is_under_wrapper(const RkAgentStack *stack)
 static bool keeps_step(RkTask *task, uint32_t stack)
 {
     bool keeps = task->slot->keeps_step && task->hires_timer.fd < 0 && rk_process_is_recorded(task->process);
-    task->loop_stack =
-        keeps ? rk_modules_common_stack(task->process->watch->modules, task->loop_stack ?: stack, stack) : 0;
+    uint32_t earlier = task->loop.stack ?: task->loop.last_stack;
+    if (!keeps)
+        task->loop.stack = 0;
+    else if (earlier && stack != task->loop.last_stack)
+        task->loop.stack = rk_modules_common_stack(task->process->watch->modules, earlier, stack);
+    task->loop.last_stack = keeps ? stack : 0;
     return keeps;
+}
+
+// The CPU time outside wrapped calls since this was last asked.
+static int64_t take_code_cpu(RkTask *task, const RkUsage *usage)
+{
+    int64_t earlier = task->loop.code_cpu;
+    task->loop.code_cpu = usage->cpu - usage->spent.call_cpu - usage->spent.overhead_cpu;
+    return earlier ? MAX(task->loop.code_cpu - earlier, 0) : 0;
+}
+
+// The tick may hit such a thread in every round or in none, so its calls also make these samples.
+static void add_unsampled(RkTask *task, RkThreadSample sample, int64_t code_cpu)
+{
+    RkWatch *watch = task->process->watch;
+    sample.pool = RK_POOL_CODE;
+    sample.weight = code_cpu;
+    sample.ran_in = RK_RAN_EITHER;
+    sample.observed.stack = rk_modules_extend_named(watch->modules, task->loop.stack ?: task->origin, "<Unsampled>");
+    watch->losses.in_step_cpu += watch->schedule.paused ? 0 : code_cpu;
+    rk_ledger_add_sample(task->ledger, &sample);
 }
 
 static void note_record(RkTask *task, const RkUsage *usage)
@@ -69,14 +93,14 @@ void rk_task_read_sample(RkTask *task, const RkSampleRecord *record, const RkAge
             task->ledger,
             &(RkThreadSample){
                 RK_POOL_CODE, time, record->held_up, {rk_task_unsampled_stack(task), .cpu = -1}, RK_RAN_USER});
-    if (record->is_in_agent || ends_in_agent(stack)) {
+    bool is_overhead = record->is_in_agent || ends_in_agent(stack);
+    int64_t code_cpu = take_code_cpu(task, &record->usage);
+    if (is_overhead)
         sample.observed.stack = rk_modules_overhead_stack(watch->modules);
-    } else if (!record->is_hires && record->is_in_step && keeps_step(task, sample.observed.stack)) {
-        sample.observed.stack = rk_modules_extend_named(watch->modules, task->loop_stack, "<Unsampled>");
-        sample.ran_in = RK_RAN_EITHER;
-        watch->losses.in_step_cpu += watch->schedule.paused ? 0 : sample.weight;
-    }
-    rk_ledger_add_sample(task->ledger, &sample);
+    if (!is_overhead && !record->is_hires && record->is_in_step && keeps_step(task, sample.observed.stack))
+        add_unsampled(task, sample, code_cpu);
+    else
+        rk_ledger_add_sample(task->ledger, &sample);
 }
 
 static const char *frame_symbol(void *data, size_t depth)
@@ -114,7 +138,11 @@ void rk_task_read_call(RkTask *task, const RkCallRecord *record, const RkAgentSt
     const RkUsage *end = &record->usage;
     RkObservation observed = observe_call(task, record, stack);
     note_record(task, end);
-    keeps_step(task, observed.stack);
+    if (keeps_step(task, observed.stack))
+        add_unsampled(task,
+                      (RkThreadSample){.time = record->start ?: end->time,
+                                       .observed = {.cpu = record->cpu, .activity = record->activity}},
+                      take_code_cpu(task, end));
     if (record->start) {
         RkUsage start = {record->start, record->cpu_at_start, .system = -1,
                          .wait = -1,    .blocks = -1,         .spent = end->spent};

@@ -59,9 +59,15 @@ struct RkTask {
     uint32_t origin;     // the stack on which it started
     uint32_t exit_stack; // that on which it ended its process, or 0
     uint32_t unsampled_stack;
-    uint32_t loop_stack;         // what all its samples and waits share, while it keeps step with the kernel's tick
     RkObservation last_recorded; // of a sample, outside any pause
     int64_t tick_remainder;      // less than a tick of NTICK
+
+    // While it keeps step with the kernel's tick.
+    struct {
+        uint32_t last_stack; // of a sample or a wrapped call
+        uint32_t stack;      // what all of those share; 0 until two differ
+        int64_t code_cpu;    // what it had used outside wrapped calls when it was last charged for that
+    } loop;
 
     struct {
         int fd; // or -1

@@ -58,9 +58,6 @@ typedef struct {
 
 enum { RK_FIRST_OBJECTS = 32, RK_OBJECT_HINTS = 1024 };
 
-// A thread that runs for so many ticks without a wait is sampled fairly, however it woke.
-enum { RK_LONG_RUN_TICKS = 4 };
-
 enum { RK_TICK_PHASES = 32, RK_WORK_STACK_SIZE = 24 << 10 };
 
 // Where the next sample of a sum will fall. See call_timer.c.
@@ -99,6 +96,7 @@ struct RkAgentThread {
         uint64_t random;
         int64_t first_cpu;
         int64_t cpu_at_tick, system_at_tick;
+        int64_t ticks;     // that had hit the thread by then, in nanoseconds
         int64_t tick_time; // of the last that hit user code
         int64_t cpu_at_hires_signal;
         int64_t resume_cpu;
@@ -120,13 +118,20 @@ struct RkAgentThread {
             uint64_t reach;  // in cycles; 0 while it is not to be used
         } clock;
         RkStrata on_cpu, off_cpu;
-
-        // Since the last judgement of whether the thread keeps step with the tick.
-        uint8_t phases[RK_TICK_PHASES]; // how many wake-ups fell into each part of a tick
-        uint32_t wakeups, coincidences;
-        int64_t time_at_judgement, cpu_at_judgement;
-        int64_t cpu_at_wakeup; // the last
     } call_timer;
+
+    // See tick_phase.h.
+    struct RkTickPhases {
+        int64_t time_at_wakeup, cpu_at_wakeup; // the last
+        uintptr_t call, call_off_tick;         // that it last woke in, and last woke in between ticks
+        struct RkJudgedRuns {
+            int64_t start, cpu;
+            int64_t cpu_from_tick; // of the runs that the tick began
+            uint32_t count, count_from_tick;
+            uint32_t coincidences;          // pairs of the others that share a phase
+            uint8_t phases[RK_TICK_PHASES]; // how many of those began in each part of a tick
+        } runs;
+    } tick_phases;
 
     RkKnownRegionSite *region_sites; // NULL until the thread opens an OpenMP region
 

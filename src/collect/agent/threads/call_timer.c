@@ -4,6 +4,7 @@
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/thread_pool.h"
+#include "collect/agent/threads/tick_phase.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 
 #include <sys/param.h>
@@ -22,8 +23,6 @@
 enum {
     LONGEST_ODDS = 512,
     FIRST_CELLS = 32, // in a period: a short thread is sampled more finely
-    FEWEST_WAKEUPS = 8,
-    WAKEUPS_JUDGED = 32,
 };
 
 static inline uint64_t draw(struct RkCallTimer *timer)
@@ -38,9 +37,8 @@ void rk_call_timer_start(RkAgentThread *thread)
                                               .read_cpu = cpu,
                                               .reading_cost = rk_trace_now() - now,
                                               .odds = 1,
-                                              .random = (uint64_t)now << 20,
-                                              .time_at_judgement = now,
-                                              .cpu_at_judgement = cpu};
+                                              .random = (uint64_t)now << 20};
+    thread->tick_phases = (struct RkTickPhases){0};
 }
 
 // Shares what the thread has been off the CPU since the last reading among the calls that were not measured.
@@ -119,33 +117,6 @@ static int64_t pass_points(struct RkCallTimer *timer, RkStrata *strata, int64_t 
     return weight;
 }
 
-// A timer on CPU time fires only at the kernel's tick. If the thread keeps waking at the same phases of the tick, and
-// runs for few ticks, that timer keeps hitting the same few places. Of 32 random wake-ups, 15.5 pairs share a phase,
-// give or take 3.9.
-static void note_wakeup(RkAgentThread *thread, int64_t time, int64_t cpu)
-{
-    struct RkCallTimer *timer = &thread->call_timer;
-    int64_t tick = rk_shared->kernel_tick, width = tick / RK_TICK_PHASES;
-    timer->cpu_at_wakeup = cpu;
-    // On a busy CPU the tick itself ends many waits, and that has nothing to do with the program's period.
-    if (thread->sampler.tick_time && (time - thread->sampler.tick_time + width / 2) % tick < 2 * width)
-        return;
-    timer->coincidences += timer->phases[time % tick * RK_TICK_PHASES / tick]++;
-    timer->wakeups++;
-    // Wake-ups that all fall within a few ticks share phases whatever their period.
-    bool keeps_step = timer->wakeups >= FEWEST_WAKEUPS && 5 * timer->coincidences >= 6 * timer->wakeups &&
-                      time - timer->time_at_judgement > RK_LONG_RUN_TICKS * tick &&
-                      cpu - timer->cpu_at_judgement < tick * RK_LONG_RUN_TICKS * timer->wakeups;
-    if (keeps_step || timer->wakeups >= WAKEUPS_JUDGED)
-        thread->slot->keeps_step = keeps_step;
-    if (timer->wakeups < WAKEUPS_JUDGED)
-        return;
-    __builtin_memset(timer->phases, 0, sizeof timer->phases);
-    timer->coincidences = timer->wakeups = 0;
-    timer->cpu_at_judgement = cpu;
-    timer->time_at_judgement = time;
-}
-
 static void send(RkAgentThread *thread, RkCallRecord *record, const RkTimedCall *call, bool is_cut)
 {
     // A child of `clone` may have its parent's memory, but counters of its own.
@@ -189,7 +160,7 @@ __attribute__((noinline)) static void measure(RkTimedCall *call, int64_t returne
     spent->call_cpu += on;
     spent->brief_waits += is_timed ? 0 : off;
     if (off >= SHORTEST_SLEEP)
-        note_wakeup(thread, end, cpu);
+        rk_note_tick_phase(thread, (uintptr_t)call->frame ^ (uintptr_t)call->function, end, cpu);
 
     int64_t odds = returned - call->start >= LONG_CALL ? 1 : call->odds;
     RkCallRecord record = {.cpu_weight = pass_points(timer, &timer->on_cpu, on * odds),

@@ -6,6 +6,7 @@
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/thread_life.h"
 #include "collect/agent/threads/thread_pool.h"
+#include "collect/agent/threads/tick_phase.h"
 #include "collect/agent/threads/traced_call.h"
 #include "unwind/machine.h"
 
@@ -21,6 +22,10 @@ enum {
 // A handler that took longer may have been preempted.
 #define USUAL_COST (50 * RK_MICROSECOND)
 
+// The thread's CPUCLOCK_PROF, which counts the ticks that hit it. On the exact CLOCK_THREAD_CPUTIME_ID a tick would be
+// chosen and weighed by the time since the last one hit, which in a periodic thread depends on where it hits.
+#define TICK_CLOCK ((clockid_t)-4)
+
 static RkSignalHandler *libc_handler;
 
 // The period is drawn afresh each time, so that no loop of the program can keep step with it.
@@ -35,11 +40,15 @@ void rk_sampler_start(RkAgentThread *thread)
 {
     int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
     struct RkSampler *sampler = &thread->sampler;
-    *sampler = (struct RkSampler){.timer = -1, .random = (uint64_t)cpu << 20, .first_cpu = cpu, .cpu_at_tick = cpu};
+    *sampler = (struct RkSampler){.timer = -1,
+                                  .random = (uint64_t)cpu << 20,
+                                  .first_cpu = cpu,
+                                  .cpu_at_tick = cpu,
+                                  .ticks = rk_clock(TICK_CLOCK)};
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = RK_SAMPLE_SIGNAL};
     event._sigev_un._tid = thread->tid;
-    if (rk_shared->period && RK_SYSCALL(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) == 0)
-        // Soon, but not so soon that it fires within the call that arms it.
+    if (rk_shared->period && RK_SYSCALL(timer_create, TICK_CLOCK, &event, &sampler->timer) == 0)
+        // Soon, but not within the call that arms it where the kernel counts without ticks.
         arm(sampler, 20 * RK_MICROSECOND, rk_shared->period / EARLY_SAMPLES);
 }
 
@@ -72,9 +81,7 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
     rk_machine_from_context(&registers, context);
     uint64_t sp = registers.value[RK_REGISTER_SP];
     record->is_near_call = rk_is_near_call(&thread->slot->call, sp);
-    // The runs of a thread in step are short only on average.
-    record->is_in_step = thread->slot->keeps_step && record->usage.cpu - thread->call_timer.cpu_at_wakeup <
-                                                         rk_shared->kernel_tick * 2 * RK_LONG_RUN_TICKS;
+    record->is_in_step = rk_run_keeps_step(thread, record->usage.cpu);
     record->is_in_agent = rk_own.busy && rk_own.busy - sp < REPORT_STACK_BYTES;
     if (record->usage.cpu < thread->sampler.resume_cpu)
         return;
@@ -121,6 +128,8 @@ static void on_tick(RkAgentThread *thread, void *context)
     rk_read_usage(&record.usage, false);
     int64_t period = rk_shared->period, tick = rk_shared->kernel_tick, used = record.usage.cpu - sampler->cpu_at_tick;
     int64_t system = MIN(record.usage.system - sampler->system_at_tick, used);
+    int64_t ticks = rk_clock(TICK_CLOCK), weight = ticks - sampler->ticks;
+    sampler->ticks = ticks;
     sampler->cpu_at_tick = record.usage.cpu;
     sampler->system_at_tick = record.usage.system;
     sampler->tick_time = record.ran_in == RK_RAN_USER ? record.usage.time : sampler->tick_time;
@@ -129,13 +138,13 @@ static void on_tick(RkAgentThread *thread, void *context)
     // So much user time ends in a system call only if that call unblocked the signal.
     if (record.ran_in == RK_RAN_KERNEL && used - system > LATE_PERIODS * (period + tick)) {
         record.held_up = used - system;
-        used = system;
+        weight = system;
     }
     if (thread->slot->has_hires_timer && record.ran_in != RK_RAN_KERNEL)
-        used = record.ran_in == RK_RAN_EITHER ? system : 0;
-    if (!used && !record.held_up)
+        weight = record.ran_in == RK_RAN_EITHER ? system : 0;
+    if (!weight && !record.held_up)
         return;
-    sampler->weight += used;
+    sampler->weight += weight;
     push_sample(thread, context, &record);
 }
 
