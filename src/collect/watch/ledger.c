@@ -50,7 +50,7 @@ struct RkLedger {
 
     int64_t cpu, wait;   // the latest counters
     RkPoll poll;         // the last, whose pointers are only flags
-    RkObservation block; // where a poll last found the thread
+    RkObservation block; // where a poll last found the thread, outside wrapped calls
     bool is_waking;      // from a block in no wrapped call, and it has not had a CPU since
     bool is_block_long;  // two polls have found it there
     int sampled_cpu;
@@ -194,7 +194,7 @@ void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll)
         return;
     if (is_unmoved && !ledger->is_block_long)
         note_long_block(ledger, last);
-    ledger->block = *poll->blocked;
+    ledger->block = poll->call ? ledger->block : *poll->blocked; // a timed call takes no more than its own time
     ledger->is_block_long = is_unmoved;
     ledger->explained_off = off_time(ledger, usage);
     ledger->unseen_off = 0;

@@ -111,6 +111,7 @@ struct RkAgentThread {
         uint64_t random;
         uint32_t calls; // since then
         uint32_t odds;  // a power of 2
+        volatile bool is_sending;
         struct RkQuickClock {
             int64_t time;
             uint64_t cycles; // at that time
@@ -251,3 +252,10 @@ static inline void rk_call_on_work_stack(void (*function)(RkAgentThread *, void 
 // CLOCK_MONOTONIC, without a system call.
 int64_t rk_trace_now(void);
 int32_t rk_current_cpu(void);
+
+// The thread's CPU time since those readings of the two clocks. So little time holds no preemption.
+static inline int64_t rk_cpu_since(int64_t time, int64_t cpu)
+{
+    int64_t passed = rk_trace_now() - time;
+    return passed < 50 * RK_MICROSECOND ? passed : rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
+}

@@ -173,7 +173,10 @@ __attribute__((noinline)) static void measure(RkTimedCall *call, int64_t returne
     record.syscall = call->type.syscall;
     record.kind = call->type.kind;
     __builtin_memcpy(record.arguments, call->arguments, sizeof record.arguments);
+    timer->is_sending = true;
     send(thread, &record, call, is_cut);
+    timer->is_sending = false;
+    spent->overhead_cpu += rk_cpu_since(end, cpu);
 }
 
 static inline void end_part(RkTimedCall *call, bool is_cut)

@@ -19,9 +19,6 @@ enum {
     REPORT_STACK_BYTES = 16 << 10, // the most that reporting a traced call takes
 };
 
-// A handler that took longer may have been preempted.
-#define USUAL_COST (50 * RK_MICROSECOND)
-
 // The thread's CPUCLOCK_PROF, which counts the ticks that hit it. On the exact CLOCK_THREAD_CPUTIME_ID a tick would be
 // chosen and weighed by the time since the last one hit, which in a periodic thread depends on where it hits.
 #define TICK_CLOCK ((clockid_t)-4)
@@ -80,7 +77,7 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
     RkRegisters registers;
     rk_machine_from_context(&registers, context);
     uint64_t sp = registers.value[RK_REGISTER_SP];
-    record->is_near_call = rk_is_near_call(&thread->slot->call, sp);
+    record->is_near_call = rk_is_near_call(&thread->slot->call, sp) || thread->call_timer.is_sending;
     record->is_in_step = rk_run_keeps_step(thread, record->usage.cpu);
     record->is_in_agent = rk_own.busy && rk_own.busy - sp < REPORT_STACK_BYTES;
     if (record->usage.cpu < thread->sampler.resume_cpu)
@@ -93,8 +90,7 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
         atomic_fetch_add(&rk_shared->lost_samples, 1);
     rk_release_ring(holder);
 
-    int64_t cost = rk_trace_now() - record->usage.time;
-    cost = cost < USUAL_COST ? cost : rk_clock(CLOCK_THREAD_CPUTIME_ID) - record->usage.cpu;
+    int64_t cost = rk_cpu_since(record->usage.time, record->usage.cpu);
     thread->slot->spent.overhead_cpu += record->is_near_call ? 0 : cost + thread->call_timer.reading_cost;
 }
 
