@@ -65,6 +65,7 @@ typedef struct {
     RkCachedRule entries[1 << RK_RULE_CACHE_BITS];
 } RkRuleCache;
 
+typedef struct RkGeneratedCode RkGeneratedCode;
 typedef struct RkAddressSpace RkAddressSpace;
 struct RkAddressSpace {
     // Both may fail. An object must stay valid to the end of the walk.
@@ -77,7 +78,8 @@ struct RkAddressSpace {
     uint64_t window_size;
 
     RkRuleCache *rules;
-    uint8_t vms_met; // by the last walk: the bits of its objects
+    RkGeneratedCode *generated; // see walk.h; or NULL
+    uint8_t vms_met;            // by the last walk: the bits of its objects
 };
 
 static inline bool rk_space_read(RkAddressSpace *space, uint64_t address, uint64_t *word)

@@ -166,12 +166,25 @@ static Step step_without_entry(Walk *walk, uint64_t address)
     return guessed ? STEP_TAKEN : STEP_FAILED;
 }
 
+static bool leave_generated_code(Walk *walk)
+{
+    RkGeneratedCode *code = walk->space->generated;
+    size_t count = code ? code->leave(walk->space, &walk->registers, walk->interrupted) : 0;
+    for (size_t i = 0; i < count; i++)
+        add_frame(walk, code->frames[i]);
+    walk->interrupted &= !count;
+    return count;
+}
+
 // Adds the current frame and moves to its caller.
 static Step step(Walk *walk)
 {
     uint64_t pc = walk->registers.value[RK_REGISTER_PC] - !walk->interrupted;
-    if (!walk->object || pc < walk->object->start || pc >= walk->object->end)
+    if (!walk->object || pc < walk->object->start || pc >= walk->object->end) {
+        if (leave_generated_code(walk))
+            return rk_register_known(&walk->registers, RK_REGISTER_PC) ? STEP_TAKEN : STEP_FAILED;
         walk->object = walk->space->find_object(walk->space, pc);
+    }
     if (!walk->object)
         return step_without_entry(walk, pc);
     walk->space->vms_met |= walk->object->vms;

@@ -60,6 +60,14 @@ static inline bool rk_frame_is_generated(RkWalkFrame frame)
     return !rk_frame_object(frame) && frame > RK_FRAME_TORN && !rk_frame_is_of_vm(frame);
 }
 
+// Leads through code that has no unwind entries, but that whoever generated it can account for.
+struct RkGeneratedCode {
+    // If the program counter is in such code: sets `frames`, innermost first, and returns how many there are. It moves
+    // the registers to the first caller in a load object, or else leaves none of them known.
+    size_t (*leave)(RkAddressSpace *space, RkRegisters *registers, bool interrupted);
+    RkWalkFrame frames[RK_WALK_MAX_FRAMES];
+};
+
 // Fills `frames`, outermost first, and returns how many there are. A walk that does not reach the outermost frame
 // starts with RK_FRAME_UNWIND_FAILED.
 size_t rk_walk(RkAddressSpace *space, const RkRegisters *registers, RkWalkFrame frames[RK_WALK_MAX_FRAMES]);

@@ -1,7 +1,9 @@
-// The JVMTI agent. It is not given to the Java machine by an option, which the machine would announce and the program
-// could see. It joins from within the first search for a class after the machine has started.
+// The JVMTI agent, for what runtimes/hotspot cannot read: pauses, the names of stubs, and those of compiled methods in
+// a version that it does not know. It is not given to the Java machine by an option, which the machine would announce
+// and the program could see. It joins from within the first search for a class after the machine has started.
 #include "collect/agent/base/connection.h"
 #include "collect/agent/threads/traced_call.h"
+#include "collect/runtimes/hotspot/state.h"
 #include "collect/shared/jvm_records.h"
 
 #include <jvmti.h>
@@ -10,6 +12,7 @@
 typedef jclass FindClass(JNIEnv *java, const char *name);
 
 static int64_t collection_start;
+static bool is_known_version;
 
 static void tell(RkJvmEvent event, const void *address, uint64_t size, const char *name)
 {
@@ -43,6 +46,8 @@ static void join_names(char joined[RK_LONGEST_METHOD_NAME + 1], const char *sign
     joined[length] = '\0';
 }
 
+// While anyone listens to this, the compilers say of every instruction which inlined method and line it is for, as
+// with -XX:+DebugNonSafepoints. Otherwise they say so only of calls and loops.
 static void JNICALL on_method_load(jvmtiEnv *tool, jmethodID method, jint size, const void *address,
                                    jint map_length __attribute__((unused)),
                                    const jvmtiAddrLocationMap *map __attribute__((unused)),
@@ -50,6 +55,8 @@ static void JNICALL on_method_load(jvmtiEnv *tool, jmethodID method, jint size, 
 {
     jclass class;
     char *signature = NULL, *name = NULL, joined[RK_LONGEST_METHOD_NAME + 1];
+    if (is_known_version)
+        return;
     if ((*tool)->GetMethodName(tool, method, &name, NULL, NULL) == JVMTI_ERROR_NONE &&
         (*tool)->GetMethodDeclaringClass(tool, method, &class) == JVMTI_ERROR_NONE &&
         (*tool)->GetClassSignature(tool, class, &signature, NULL) == JVMTI_ERROR_NONE) {
@@ -63,7 +70,8 @@ static void JNICALL on_method_load(jvmtiEnv *tool, jmethodID method, jint size, 
 static void JNICALL on_method_unload(jvmtiEnv *tool __attribute__((unused)), jmethodID method __attribute__((unused)),
                                      const void *address)
 {
-    tell(RK_JVM_CODE_UNLOADED, address, 0, "");
+    if (!is_known_version)
+        tell(RK_JVM_CODE_UNLOADED, address, 0, "");
 }
 
 // The interpreter, and the stubs between methods.
@@ -90,7 +98,11 @@ static void subscribe(jvmtiEnv *tool)
         (*tool)->SetEventCallbacks(tool, &callbacks, size) != JVMTI_ERROR_NONE)
         return;
     rk_process->has_marks = true;
-    tell(RK_JVM_STARTED, NULL, 0, "");
+    jint version = 0;
+    (*tool)->GetVersionNumber(tool, &version);
+    version = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+    is_known_version = RK_ELF_MACHINE == EM_X86_64 && version >= RK_OLDEST_JVM && version <= RK_NEWEST_JVM;
+    tell(RK_JVM_STARTED, NULL, is_known_version, "");
     for (size_t i = 0; i < sizeof events / sizeof events[0]; i++)
         (*tool)->SetEventNotificationMode(tool, JVMTI_ENABLE, events[i], NULL);
     (*tool)->GenerateEvents(tool, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);

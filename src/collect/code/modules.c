@@ -345,16 +345,22 @@ uint32_t rk_modules_symbol_site(RkModules *modules, const char *object, const ch
     return site;
 }
 
+void rk_modules_warn_of_vm(RkModules *modules, const char *subject, const RkVm *vm)
+{
+    if (!vm->refusal)
+        return;
+    g_autofree char *key = g_strconcat("runtime ", subject, NULL);
+    g_autofree char *sentence =
+        g_strdup_printf("%s is %s, so its stacks have native frames alone", subject, vm->refusal);
+    rk_writer_set_warning(modules->writer, key, sentence);
+}
+
 const RkVm *rk_modules_find_vm(RkModules *modules, RkModule *module)
 {
     RkVm vm;
     if (!module->vm_tried && rk_vm_recognize(&vm, &module->image)) {
         module->vm = g_memdup2(&vm, sizeof vm);
-        g_autofree char *key = g_strconcat("runtime ", module->path, NULL);
-        g_autofree char *sentence =
-            g_strdup_printf("%s is %s, so its stacks have native frames alone", module->path, vm.refusal ?: "");
-        if (vm.refusal)
-            rk_writer_set_warning(modules->writer, key, sentence);
+        rk_modules_warn_of_vm(modules, module->path, &vm);
     }
     module->vm_tried = true;
     return module->vm;
@@ -362,7 +368,8 @@ const RkVm *rk_modules_find_vm(RkModules *modules, RkModule *module)
 
 uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line)
 {
-    const char *object = rk_vm_kind(line.vm)->object;
+    bool is_own = line.line == RK_VM_OWN_CODE;
+    const char *object = is_own ? rk_vm_kind(line.vm)->own_object : rk_vm_kind(line.vm)->object;
     uint64_t key = XXH3_64bits_withSeed(line.file, strlen(line.file), (uint64_t)line.line << 32 | g_str_hash(object));
     key = XXH3_64bits_withSeed(line.function, strlen(line.function), key);
     uint32_t site = GPOINTER_TO_UINT(g_hash_table_lookup(modules->symbol_sites, GSIZE_TO_POINTER(key)));
@@ -370,7 +377,7 @@ uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line)
         return site;
     site =
         rk_writer_add_site(modules->writer, rk_writer_add_object(modules->writer, object, "", -1), rk_site_token(key));
-    rk_writer_name_line(modules->writer, site, line.function, line.file, line.line);
+    rk_writer_name_line(modules->writer, site, line.function, line.file, is_own ? 0 : line.line);
     line.function = g_intern_string(line.function);
     line.file = g_intern_string(line.file);
     g_hash_table_insert(modules->vm_lines, GUINT_TO_POINTER(site), g_memdup2(&line, sizeof line));
@@ -378,28 +385,32 @@ uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line)
     return site;
 }
 
-bool rk_modules_takes_vm_lock(RkModules *modules, uint32_t stack)
+RkVmWait rk_modules_vm_wait(RkModules *modules, uint32_t stack)
 {
     enum { MOST_FRAMES = 24 };
     uint64_t calls[MOST_FRAMES];
-    RkVmWaiter waiter = {.calls = calls};
+    const char *functions[MOST_FRAMES];
+    RkVmWaiter waiter = {.functions = functions, .calls = calls};
     RkModule *machine = NULL;
     for (size_t depth = 0; stack && depth < MOST_FRAMES && g_hash_table_size(modules->vm_lines); depth++) {
         uint32_t site = rk_writer_pop_site(modules->writer, &stack);
         const RkVmLine *line = g_hash_table_lookup(modules->vm_lines, GUINT_TO_POINTER(site));
-        if (line) {
-            waiter.function = line->function;
-            waiter.file = line->file;
-            return machine && machine->vm->id == line->vm && rk_vm_kind(line->vm)->waits_for_lock(machine->vm, &waiter);
-        }
         RkModuleSite call = rk_modules_site(modules, site);
-        if (call.module && call.module->vm && !call.module->vm->refusal && (!machine || machine == call.module)) {
+        if (line && (!machine || machine->vm->id != line->vm)) {
+            break;
+        } else if (line && line->line != RK_VM_OWN_CODE) {
+            waiter.file = waiter.file ?: line->file;
+            functions[waiter.function_count++] = line->function;
+        } else if (line && !waiter.function_count) {
+            waiter.own_code = waiter.own_code ?: line->function;
+        } else if (!waiter.function_count && call.module && call.module->vm && !call.module->vm->refusal &&
+                   (!machine || machine == call.module)) {
             machine = call.module;
             waiter.image = &machine->image;
             calls[waiter.call_count++] = call.address;
         }
     }
-    return false;
+    return waiter.function_count ? rk_vm_kind(machine->vm->id)->classify_wait(machine->vm, &waiter) : (RkVmWait){0};
 }
 
 uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name)

@@ -64,6 +64,9 @@ uint32_t rk_modules_symbol_site(RkModules *modules, const char *object, const ch
 // The virtual machine that the module holds, with addresses in its file; or NULL. Warns of one that cannot be read.
 const RkVm *rk_modules_find_vm(RkModules *modules, RkModule *module);
 
+// The same warning for one that has been refused only as it ran.
+void rk_modules_warn_of_vm(RkModules *modules, const char *subject, const RkVm *vm);
+
 typedef struct {
     RkVmId vm;
     const char *function;
@@ -74,8 +77,8 @@ typedef struct {
 // Interns the site of a line that a virtual machine runs.
 uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line);
 
-// Whether a thread that waits on a futex with this stack is taking one of a virtual machine's locks.
-bool rk_modules_takes_vm_lock(RkModules *modules, uint32_t stack);
+// What a virtual machine says of a thread that waits on a futex with this stack. The texts are static or interned.
+RkVmWait rk_modules_vm_wait(RkModules *modules, uint32_t stack);
 
 // The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out.
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame);

@@ -19,6 +19,7 @@ struct RkVmReader {
     const RkVmSample *sample;
     Readings readings[REMEMBERED_THREADS]; // by tid
     GHashTable *sites;                     // by RkVmFrame.key
+    GHashTable *refused;                   // the identities of the machines that it has warned of
     uint8_t pages[RK_VM_PAGES][RK_VM_PAGE_SIZE];
 };
 
@@ -88,12 +89,14 @@ RkVmReader *rk_vm_reader_new(RkModules *modules)
     reader->walk.name = name_frame;
     reader->modules = modules;
     reader->sites = g_hash_table_new(NULL, NULL);
+    reader->refused = g_hash_table_new(NULL, NULL);
     return reader;
 }
 
 void rk_vm_reader_free(RkVmReader *reader)
 {
     g_hash_table_unref(reader->sites);
+    g_hash_table_unref(reader->refused);
     g_free(reader);
 }
 
@@ -112,7 +115,8 @@ uint8_t rk_vms_meet(RkVms *vms, RkModules *modules, RkModule *module, uint64_t b
 RkVmLock rk_vms_own_lock_at(const RkVms *vms, uint64_t address)
 {
     for (const RkVm *vm = vms->vms; vm < vms->vms + vms->count; vm++) {
-        const char *name = rk_vm_kind(vm->id)->own_lock_at(vm, address);
+        const RkVmKind *kind = rk_vm_kind(vm->id);
+        const char *name = kind->own_lock_at ? kind->own_lock_at(vm, address) : NULL;
         if (name)
             return (RkVmLock){vm->bias + vm->code, name};
     }
@@ -126,7 +130,11 @@ size_t rk_vm_reader_walk(RkVmReader *reader, RkVmThread thread, RkAddressSpace *
     reader->memory = thread.memory;
     reader->sample = thread.sample;
     reader->walk.is_as_sampled = thread.sample ? is_as_sampled : NULL;
-    return rk_walk_mixed(&reader->walk, thread.vms, space, registers, frames);
+    size_t depth = rk_walk_mixed(&reader->walk, thread.vms, space, registers, frames);
+    for (const RkVm *vm = thread.vms->vms; vm < thread.vms->vms + thread.vms->count; vm++)
+        if (vm->refusal && g_hash_table_add(reader->refused, GSIZE_TO_POINTER(vm->identity)))
+            rk_modules_warn_of_vm(reader->modules, "the program's virtual machine", vm);
+    return depth;
 }
 
 const char *rk_vm_reader_thread_name(const RkVmReader *reader)

@@ -197,6 +197,7 @@ static void read_vm_site(RkProcess *process, Ring *ring, const RkVmSiteRecord *r
     const char *name = record->name_and_file;
     size_t length = strlen(name);
     if (record->number > RK_THREAD_VM_SITES || record->vm >= RK_VM_KIND_COUNT ||
+        (record->line == RK_VM_OWN_CODE && !rk_vm_kind(record->vm)->own_object) ||
         sizeof *record + length >= record->header.size)
         return;
     ring->vm_sites = ring->vm_sites ?: g_new0(uint32_t, RK_THREAD_VM_SITES + 1);

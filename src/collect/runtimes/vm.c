@@ -39,6 +39,26 @@ static bool read_frames(RkVmWalk *walk, RkVm *vm)
     return rk_vm_kind(vm->id)->read_frames(vm, walk) && !walk->memory.has_failed;
 }
 
+static size_t leave_code(RkAddressSpace *space, RkRegisters *registers, bool interrupted)
+{
+    RkVmWalk *walk = (RkVmWalk *)((char *)space->generated - offsetof(RkVmWalk, generated));
+    for (size_t i = 0; i < walk->vms->count; i++) {
+        RkVm *vm = &walk->vms->vms[i];
+        const RkVmKind *kind = rk_vm_kind(vm->id);
+        walk->found = 0;
+        if (!kind->leave_code || vm->refusal || !kind->leave_code(vm, walk, registers, interrupted))
+            continue;
+        space->vms_met |= 1U << i;
+        walk->generated.frames[0] = RK_FRAME_TORN;
+        for (size_t at = 0; at < rk_vm_kept_count(walk); at++) {
+            const RkVmFrame *frame = rk_vm_kept_frame(walk, at);
+            walk->generated.frames[at] = frame->key ? walk->name(walk, vm, frame) : rk_frame(0, frame->function);
+        }
+        return rk_vm_kept_count(walk) ?: 1;
+    }
+    return 0;
+}
+
 // RK_FRAME_UNWIND_FAILED stands for all that lies beyond it.
 static bool holds_anchor(const RkVmWalk *walk, size_t frame, uint64_t anchor)
 {
@@ -101,12 +121,17 @@ size_t rk_walk_mixed(RkVmWalk *walk, RkVms *vms, RkAddressSpace *space, const Rk
 {
     walk->space = space;
     walk->thread_name[0] = '\0';
+    walk->vms = vms;
+    walk->generated.leave = leave_code;
+    space->generated = &walk->generated;
     walk->depth = rk_walk_with_stack_pointers(space, registers, walk->frames, walk->stack_pointers);
+    space->generated = NULL;
     uint8_t met = space->vms_met;
     for (size_t i = 0; i < vms->count && walk->depth; i++) {
         RkVm *vm = &vms->vms[i];
         bool is_met = met >> i & 1;
-        if (!is_met && !(vm->is_permanent && walk->frames[0] == RK_FRAME_UNWIND_FAILED))
+        if (!rk_vm_kind(vm->id)->read_frames ||
+            (!is_met && !(vm->is_permanent && walk->frames[0] == RK_FRAME_UNWIND_FAILED)))
             continue;
         if (!walk->is_at_call)
             rk_vm_forget_pages(&walk->memory);
@@ -125,7 +150,10 @@ bool rk_vms_hash_frames(RkVmWalk *walk, RkVms *vms, uint8_t bits, unsigned __int
     uint64_t low = bits, high = ~low;
     walk->depth = 0;
     for (; bits; bits &= bits - 1) {
-        if (!read_frames(walk, &vms->vms[__builtin_ctz(bits)]))
+        RkVm *vm = &vms->vms[__builtin_ctz(bits)];
+        if (!rk_vm_kind(vm->id)->read_frames)
+            continue;
+        if (!read_frames(walk, vm))
             return false;
         for (size_t i = 0; i < rk_vm_kept_count(walk); i++) {
             low = rk_vm_hash(low, rk_vm_kept_frame(walk, i)->key);

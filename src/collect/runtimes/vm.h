@@ -11,16 +11,20 @@
 // a byte. This folder serves the agent (agent/stacks/vm_stacks.h) and `collect` (code/vm_reader.h) alike: it is
 // async-signal-safe, and reads the machine's memory through memory.h alone.
 //
+// A machine that generates code, as HotSpot does, has its frames on the native stack itself. The unwinder hands it each
+// run of those, and goes on from the native frame that it gives back.
+//
 // A new machine is a folder here with an RkVmKind, a row of RK_VM_KINDS, and its state in RkVm.
 #pragma once
 
+#include "collect/runtimes/hotspot/state.h"
 #include "collect/runtimes/memory.h"
 #include "collect/runtimes/python/state.h"
 #include "unwind/exports.h"
 #include "unwind/walk.h"
 
 // Each has an RkVmKind called rk_NAME_vm.
-#define RK_VM_KINDS(X) X(PYTHON, python)
+#define RK_VM_KINDS(X) X(PYTHON, python) X(HOTSPOT, hotspot)
 
 #define RK_VM_ID(id, name) RK_VM_##id,
 typedef enum { RK_VM_KINDS(RK_VM_ID) RK_VM_KIND_COUNT } RkVmId;
@@ -35,6 +39,7 @@ typedef struct {
     bool is_permanent; // it may be asked even about a stack that was not walked as far as its object
     union {
         RkPython python;
+        RkHotspot hotspot;
     };
 } RkVm;
 
@@ -45,6 +50,7 @@ typedef struct {
     RkVm vms[RK_MOST_VMS];
 } RkVms;
 
+// One without a key is left unnamed, as generated code at the address `function`.
 typedef struct {
     uint64_t key;      // a hash of all that `describe` would say; it differs for new code at an old address
     uint64_t function; // these two mean what the machine likes
@@ -53,6 +59,9 @@ typedef struct {
 } RkVmFrame;
 
 enum { RK_VM_NAME_SIZE = 512, RK_VM_FILE_SIZE = 4096, RK_VM_THREAD_NAME_SIZE = 128 };
+
+// In place of a line, for code that the machine has generated for its own use.
+#define RK_VM_OWN_CODE UINT32_MAX
 
 // A line of a function. The texts are UTF-8.
 typedef struct {
@@ -75,40 +84,59 @@ struct RkVmWalk {
     int32_t tid;     // 0 for the calling thread
 
     RkAddressSpace *space;
+    RkVms *vms;
     size_t depth; // of the stack so far; 0 if only the keys are wanted
     size_t found; // how many frames the machine has given
     RkVmFrame vm_frames[RK_WALK_MAX_FRAMES];
     RkWalkFrame frames[2 * RK_WALK_MAX_FRAMES]; // outermost first
     uint64_t stack_pointers[2 * RK_WALK_MAX_FRAMES];
     uint64_t thread_hints[RK_VM_THREAD_HINTS]; // by tid, for the machine's use
+    RkGeneratedCode generated;
     RkVmSite site;
     char thread_name[RK_VM_THREAD_NAME_SIZE]; // what the machine calls the thread, or ""
 };
 
 // A thread that waits on a futex.
 typedef struct {
-    const char *function, *file; // of the machine's innermost frame
-    const RkImage *image;        // of its load object
-    const uint64_t *calls;       // the addresses in that file of the native frames within that frame
+    const char *const *functions; // of the machine's frames, innermost first
+    size_t function_count;        // at least 1
+    const char *file;             // of the innermost
+    const char *own_code;         // the innermost frame of RK_VM_OWN_CODE within that, or NULL
+    const RkImage *image;         // of its load object
+    const uint64_t *calls;        // the addresses in that file of the native frames within that frame
     size_t call_count;
 } RkVmWaiter;
 
 typedef struct {
-    const char *object; // what reports call the load object of its functions
+    enum { RK_VM_IDLES, RK_VM_WAITS_FOR_LOCK, RK_VM_SLEEPS } kind;
+    // If the futex is the thread's own and so does not tell locks apart: the lock's kind, and the function that takes
+    // it.
+    const char *lock, *taker;
+} RkVmWait;
+
+typedef struct {
+    const char *object;     // what reports call the load object of its functions
+    const char *own_object; // and that of RK_VM_OWN_CODE
 
     // Whether the object is such a machine. Sets `code` and its state, or else `refusal`.
     bool (*recognize)(RkVm *vm, const RkExports *exports);
+
+    // A machine has either the next two, or `leave_code`.
     // Calls `rk_vm_add_frame` for each of the thread's frames, innermost first, and may set `thread_name`. False if
     // they are torn.
     bool (*read_frames)(RkVm *vm, RkVmWalk *walk);
-    bool (*describe)(RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame, RkVmSite *site);
     // How many bytes from `frame->function` on are the function's own; a thread that runs it points there.
     uint64_t (*function_size)(const RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame);
+    // As `read_frames`, for the run of frames at the program counter; moves the registers as RkGeneratedCode does.
+    // False if the code is not the machine's. It forgets the pages of `memory` itself, and may yet set `refusal`.
+    bool (*leave_code)(RkVm *vm, RkVmWalk *walk, RkRegisters *registers, bool interrupted);
+
+    bool (*describe)(RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame, RkVmSite *site);
 
     // Whether a wait that looks like one for a condition is really for a lock: by its address, as one of the machine's
-    // own, whose name the first gives; or by its stack, as one of the program's.
+    // own, whose name the first gives, which may be NULL; or by its stack, as one of the program's.
     const char *(*own_lock_at)(const RkVm *vm, uint64_t address);
-    bool (*waits_for_lock)(RkVm *vm, const RkVmWaiter *waiter);
+    RkVmWait (*classify_wait)(RkVm *vm, const RkVmWaiter *waiter);
 } RkVmKind;
 
 #define RK_DECLARE_VM(id, name) extern const RkVmKind rk_##name##_vm;

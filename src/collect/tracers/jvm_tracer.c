@@ -26,10 +26,11 @@ static void read_record(void *writer, const RkTraceEvent *event, const RkRecord 
     switch ((RkJvmEvent)record->event) {
     case RK_JVM_STARTED:
         rk_writer_declare_collections(writer);
-        if (!keeps_frame_pointers(process))
-            rk_writer_set_warning(writer, "java-frames",
-                                  "unless Java runs with " FRAME_POINTER_OPTION
-                                  ", stacks lack its compiled callers, whose inclusive values are then too low");
+        if (!record->size && !keeps_frame_pointers(process))
+            rk_writer_set_warning(
+                writer, "java-frames",
+                "the frames of this Java machine cannot be read; unless it runs with " FRAME_POINTER_OPTION
+                ", stacks lack its compiled callers, whose inclusive values are then too low");
         break;
     case RK_JVM_COLLECTED:
         rk_writer_add_collection(writer, rk_process_id(process), record->header.time, (int64_t)record->size);

@@ -86,9 +86,12 @@ RkJit *rk_process_jit(RkProcess *process)
 void rk_process_note_vm_lock(RkProcess *process, uint64_t address, RkObservation *observed)
 {
     const RkVms *vms = rk_remote_vms(process->remote);
-    if (vms->count && observed->state == RK_STATE_USER_LOCK && !observed->contended)
-        observed->contended =
-            rk_vms_own_lock_at(vms, address).name || rk_modules_takes_vm_lock(process->watch->modules, observed->stack);
+    if (!vms->count || observed->state != RK_STATE_USER_LOCK || observed->contended)
+        return;
+    RkVmWait wait = rk_modules_vm_wait(process->watch->modules, observed->stack);
+    observed->contended = wait.kind == RK_VM_WAITS_FOR_LOCK || rk_vms_own_lock_at(vms, address).name;
+    if (wait.kind == RK_VM_SLEEPS)
+        observed->state = RK_STATE_SLEEP;
 }
 
 uint32_t rk_process_extend(RkProcess *process, uint32_t parent, RkModule *module, RkWalkFrame frame)

@@ -11,6 +11,10 @@ typedef struct {
 static const Language languages[] = {
     {"[python]", "^(lib)?python[0-9.]*[a-z]?(\\.so.*)?$", "^_?Py(?!Init_)[A-Z_]",
      "^Py_(InitializeFromConfig|FinalizeEx)$"},
+    {"[java]", "^(libjvm\\.so|\\[jvm\\])$", "(*FAIL)",
+     "^(JNI_CreateJavaVM|_ZN(10C2Compiler14compile_method|8Compiler14compile_method|13CompileBroker20compiler_thread_"
+     "loop|"
+     "8VMThread3run|18ConcurrentGCThread3run|12WorkerThread3run|10GangWorker4loop|12GCTaskThread3run)E.*)$"},
 };
 
 static bool is_of(const RkCatalog *catalog, uint32_t object, const Language *language)

@@ -269,6 +269,8 @@ static size_t walk(RkAgentThread *thread, const RkRegisters *registers, bool is_
     rk_begin_walk_at(thread, sp);
     if (thread->space.window_size && !is_sp_sound && !rk_is_readable(thread, sp))
         thread->space.window_size = 0;
+    if (rk_generating_vm)
+        rk_known_object(thread, rk_generating_vm);
     // The first walk through a virtual machine is the one that finds it.
     size_t depth = thread->vms ? 0 : rk_walk(&thread->space, registers, thread->frames);
     return thread->vms ? rk_walk_with_vms(thread, registers, is_sp_sound, time) : depth;

@@ -19,6 +19,8 @@ struct RkOwnVms {
     char texts[RK_VM_NAME_SIZE + RK_VM_FILE_SIZE];
 };
 
+_Atomic uint64_t rk_generating_vm;
+
 static const uint8_t *load_page(RkVmMemory *memory, uint64_t page, size_t entry __attribute__((unused)))
 {
     return rk_is_readable(((RkOwnVms *)memory)->thread, page) ? (const uint8_t *)page : NULL;
@@ -74,6 +76,8 @@ void rk_meet_vm(RkAgentThread *thread, RkKnownObject *object)
     vm.bias = object->loaded.bias;
     vm.is_permanent = object->is_permanent;
     object->loaded.vms = rk_vms_add(&thread->vms->vms, &vm);
+    if (rk_vm_kind(vm.id)->leave_code)
+        rk_generating_vm = vm.bias + vm.code;
 }
 
 static void send_thread_name(RkOwnVms *own)

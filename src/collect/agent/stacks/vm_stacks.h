@@ -6,6 +6,10 @@
 // Sets the `vms` of an object that the thread has just met.
 void rk_meet_vm(RkAgentThread *thread, RkKnownObject *object);
 
+// An address in a machine that generates code, once any thread has met one. A stack may start in that code, and so
+// never lead to the machine's object.
+extern _Atomic uint64_t rk_generating_vm __attribute__((visibility("hidden")));
+
 // These need `thread->vms`.
 
 // As `rk_walk`, into `thread->frames`.

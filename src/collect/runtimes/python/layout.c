@@ -3,7 +3,7 @@
 
 enum { OLDEST_MINOR = 9, RELEASE_CANDIDATE = 0xc };
 
-// By `offsetof` in the headers of each version. scripts/pythons tests them all.
+// By `offsetof` in the headers of each version. scripts/runtimes tests them all.
 static const RkPythonLayout layouts[] = {
     {9,
      {32},

@@ -26,5 +26,5 @@ const RkVmKind rk_python_vm = {
     .describe = describe,
     .function_size = function_size,
     .own_lock_at = rk_python_own_lock_at,
-    .waits_for_lock = rk_python_waits_for_lock,
+    .classify_wait = rk_python_classify_wait,
 };

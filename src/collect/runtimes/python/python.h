@@ -37,7 +37,7 @@ void rk_python_read_thread_name(RkPython *python, RkVmMemory *memory, char name[
 
 // waits.c
 const char *rk_python_own_lock_at(const RkVm *vm, uint64_t address);
-bool rk_python_waits_for_lock(RkVm *vm, const RkVmWaiter *waiter);
+RkVmWait rk_python_classify_wait(RkVm *vm, const RkVmWaiter *waiter);
 
 // lines.c. `offset` is that of an instruction, in bytes. Gives 0 for an instruction that has no line.
 uint32_t rk_python_line(const RkPython *python, RkVmMemory *memory, uint64_t code, int64_t offset);

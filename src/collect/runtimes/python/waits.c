@@ -55,18 +55,18 @@ static void find_acquirers(RkPython *python, const RkImage *image)
 static bool only_waits(const RkVmWaiter *waiter)
 {
     if (rk_python_ends_with(waiter->file, "/threading.py"))
-        return rk_python_ends_with(waiter->function, "wait") ||
-               rk_python_ends_with(waiter->function, "_wait_for_tstate_lock") ||
-               rk_python_ends_with(waiter->function, "_shutdown");
+        return rk_python_ends_with(waiter->functions[0], "wait") ||
+               rk_python_ends_with(waiter->functions[0], "_wait_for_tstate_lock") ||
+               rk_python_ends_with(waiter->functions[0], "_shutdown");
     return rk_python_ends_with(waiter->file, "/multiprocessing/synchronize.py") ||
            rk_python_ends_with(waiter->file, "/multiprocessing/queues.py");
 }
 
-bool rk_python_waits_for_lock(RkVm *vm, const RkVmWaiter *waiter)
+RkVmWait rk_python_classify_wait(RkVm *vm, const RkVmWaiter *waiter)
 {
     RkPython *python = &vm->python;
     if (only_waits(waiter))
-        return false;
+        return (RkVmWait){0};
     if (!python->has_sought_acquirers)
         find_acquirers(python, waiter->image);
     RkCfiFrame function;
@@ -74,6 +74,6 @@ bool rk_python_waits_for_lock(RkVm *vm, const RkVmWaiter *waiter)
         if (rk_cfi_find(waiter->image, waiter->calls[call], &function))
             for (size_t i = 0; i < python->acquirer_count; i++)
                 if (python->acquirers[i] == function.start)
-                    return true;
-    return false;
+                    return (RkVmWait){.kind = RK_VM_WAITS_FOR_LOCK};
+    return (RkVmWait){0};
 }

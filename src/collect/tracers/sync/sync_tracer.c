@@ -113,13 +113,13 @@ static void write_wait(Tracer *tracer, const RkWait *wait, int64_t end, bool is_
     const RkSyncObject *object = &wait->object;
     int64_t length = MAX(end - wait->start, 0);
     bool has_blocked = !(wait->flags & RK_SYNC_NO_WAIT);
-    if (!tracer->records_waits || (wait->flags & RK_SYNC_PAUSED) || length <= tracer->threshold ||
+    if (!tracer->records_waits || wait->is_sleep || (wait->flags & RK_SYNC_PAUSED) || length <= tracer->threshold ||
         (!has_blocked && tracer->threshold >= 0))
         return;
     bool is_contended = has_blocked && rk_sync_is_lock(object->type);
-    int64_t values[] = {
-        wait->call_stack, (int64_t)object->address, object->name, object->type, length, wait->start, is_contended,
-        is_unfinished};
+    int64_t address = wait->is_by_proxy ? 0 : (int64_t)object->address;
+    int64_t values[] = {wait->call_stack, address,     object->name, object->type,
+                        length,           wait->start, is_contended, is_unfinished};
     rk_tagger_add_packet(tracer->context.tagger, RK_PACKET_SYNC, wait->start + length, wait->thread, values);
 
     for (size_t i = 0; is_contended && wait->holders && i < wait->holders->len; i++) {
@@ -127,7 +127,7 @@ static void write_wait(Tracer *tracer, const RkWait *wait, int64_t end, bool is_
         // The time that the waiter takes to wake up goes to the holder that woke it.
         bool is_last = i + 1 == wait->holders->len && !is_unfinished;
         int64_t caused = holder->caused + (is_last ? end - wait->blamed_until : 0);
-        int64_t blame[] = {holder->stack, (int64_t)object->address, object->name, object->type, caused};
+        int64_t blame[] = {holder->stack, address, object->name, object->type, caused};
         rk_tagger_add_packet(tracer->context.tagger, RK_PACKET_HOLDER, holder->released, holder->thread, blame);
     }
 }
@@ -162,15 +162,25 @@ static RkVmLock vm_lock_at(const RkTraceEvent *event, uint64_t address)
     return rk_vms_own_lock_at(rk_remote_vms(event->process->watched->remote), address);
 }
 
-// A virtual machine builds its own lock on conditions, and the program's locks on semaphores.
-static void find_vm_lock(const Tracer *tracer, const RkTraceEvent *event, RkSyncObject *object)
+// A virtual machine builds its own lock and the program's on conditions and semaphores, and may sleep on one too.
+static void find_vm_lock(const Tracer *tracer, const RkTraceEvent *event, RkWait *wait)
 {
+    RkSyncObject *object = &wait->object;
+    if (object->type != RK_SYNC_CONDITION && object->type != RK_SYNC_SEMAPHORE)
+        return;
+    RkVmWait found = rk_modules_vm_wait(tracer->context.modules, event->stack);
     RkVmLock lock = object->type == RK_SYNC_CONDITION ? vm_lock_at(event, object->address) : (RkVmLock){0};
     if (lock.name)
         *object = (RkSyncObject){
             .address = lock.address, .name = rk_writer_text(tracer->context.writer, lock.name), .type = RK_SYNC_MUTEX};
-    else if (object->type == RK_SYNC_SEMAPHORE && rk_modules_takes_vm_lock(tracer->context.modules, event->stack))
+    else if (found.kind == RK_VM_WAITS_FOR_LOCK)
         object->type = RK_SYNC_MUTEX;
+    wait->is_sleep = found.kind == RK_VM_SLEEPS;
+    wait->is_by_proxy = found.lock;
+    if (found.lock) {
+        g_autofree char *name = g_strdup_printf("%s in %s", found.lock, found.taker);
+        object->name = rk_writer_text(tracer->context.writer, name);
+    }
 }
 
 static void begin_wait(Tracer *tracer, Process *process, const RkTraceEvent *event, const RkSyncRecord *record)
@@ -194,7 +204,7 @@ static void begin_wait(Tracer *tracer, Process *process, const RkTraceEvent *eve
         rk_mark_partial(&tracer->context, event->process, RK_TRACE_DEADLOCK,
                         "it has locks that are built directly on futexes, whose order cannot be seen");
     }
-    find_vm_lock(tracer, event, &wait->object);
+    find_vm_lock(tracer, event, wait);
     wait->is_for_vm = wait->object.address != record->object;
     if (!rk_sync_is_lock(wait->object.type))
         return;

@@ -15,6 +15,8 @@ typedef struct {
 typedef struct RkWait RkWait;
 struct RkWait {
     RkSyncObject object;
+    bool is_by_proxy; // the object is the thread's own, and only its name tells of the lock that it stands for
+    bool is_sleep;    // a virtual machine's, which is no wait for anything
     uint32_t thread;
     uint32_t stack;
     uint32_t call_stack; // that, and the function that it waits in; see callees.h
