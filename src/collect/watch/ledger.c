@@ -134,6 +134,12 @@ static int64_t off_time(const RkLedger *ledger, const RkUsage *usage)
            usage->spent.brief_waits - usage->spent.stalls;
 }
 
+int64_t rk_ledger_unpreempted_time(const RkLedger *ledger, int64_t since, const RkUsage *usage)
+{
+    int64_t off = off_time(ledger, usage) - off_time(ledger, rk_timeline_usage_by(ledger->timeline, since));
+    return MAX(usage->time - since - MAX(off, 0), 0);
+}
+
 void rk_ledger_add_checkpoint(RkLedger *ledger, const RkUsage *usage)
 {
     rk_timeline_add_checkpoint(ledger->timeline, usage);

@@ -57,6 +57,10 @@ void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *e
 void rk_ledger_add_preemption(RkLedger *ledger, const RkObservation *observed); // takes that time, and no CPU time
 void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll);
 
+// The time from `since` until `usage` less the preemptions in it, given that none came between `since` and the
+// checkpoint before.
+int64_t rk_ledger_unpreempted_time(const RkLedger *ledger, int64_t since, const RkUsage *usage);
+
 // Whether the thread was last sampled on that CPU, and has been blocking where no poll saw it.
 bool rk_ledger_misses_blocks_on(const RkLedger *ledger, int cpu);
 

@@ -6,9 +6,13 @@
 enum { KEPT_CHANGES = 1024, KEPT_ENDED_THREADS = 1024 };
 #define KEPT_NANOSECONDS INT64_C(200000000)
 
+// The length that a region would have had without a preemption is known to about this.
+#define LIKE_NANOSECONDS INT64_C(250000)
+
 typedef struct {
     int64_t time;
     RkThreadTags tags;
+    int64_t unpreempted; // see rk_tagger_note_preemption; 0 without one
 } Change;
 
 struct RkTagger {
@@ -16,6 +20,7 @@ struct RkTagger {
     bool is_active;        // the recording has the feature of tags
     GHashTable *timelines; // by thread: a GArray of Change, in order
     GHashTable *joined;    // by the two stacks
+    GHashTable *owed;      // by a region's name: the CPU time that its preempted ones have used and not been given
     uint32_t ended[KEPT_ENDED_THREADS];
     size_t endings;
     RkStackRewriter *rewrite; // or NULL
@@ -26,7 +31,7 @@ RkTagger *rk_tagger_new(RkWriter *writer)
 {
     RkTagger *tagger = g_new(RkTagger, 1);
     *tagger = (RkTagger){writer, .timelines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                         .joined = g_hash_table_new(NULL, NULL)};
+                         .joined = g_hash_table_new(NULL, NULL), .owed = g_hash_table_new(NULL, NULL)};
     return tagger;
 }
 
@@ -34,6 +39,7 @@ void rk_tagger_free(RkTagger *tagger)
 {
     g_hash_table_unref(tagger->timelines);
     g_hash_table_unref(tagger->joined);
+    g_hash_table_unref(tagger->owed);
     g_free(tagger);
 }
 
@@ -49,7 +55,7 @@ RkThreadTags *rk_tagger_change(RkTagger *tagger, uint32_t thread, int64_t time)
     activate(tagger);
     GArray *changes = g_hash_table_lookup(tagger->timelines, GUINT_TO_POINTER(thread));
     Change change = changes ? g_array_index(changes, Change, changes->len - 1) : (Change){.time = time};
-    change.time = MAX(time, change.time);
+    change = (Change){MAX(time, change.time), .tags = change.tags};
     if (!changes)
         g_hash_table_insert(tagger->timelines, GUINT_TO_POINTER(thread),
                             changes = g_array_new(false, false, sizeof(Change)));
@@ -121,8 +127,58 @@ void rk_tagger_add_packet(RkTagger *tagger, RkPacketType type, int64_t time, uin
     rk_writer_add_tagged(tagger->writer, type, time, thread, values, stack, tags);
 }
 
+// Returns the new sum.
+static int64_t add_to_owed(RkTagger *tagger, const Change *change, int64_t amount)
+{
+    void *name = GSIZE_TO_POINTER(change->tags.values[RK_TAG_REGION]);
+    int64_t owed = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(tagger->owed, name)) + amount;
+    g_hash_table_insert(tagger->owed, name, GSIZE_TO_POINTER(owed));
+    return owed;
+}
+
+void rk_tagger_note_preemption(RkTagger *tagger, uint32_t thread, int64_t length)
+{
+    GArray *changes = g_hash_table_lookup(tagger->timelines, GUINT_TO_POINTER(thread));
+    Change *last = &g_array_index(changes, Change, changes->len - 1);
+    last->unpreempted = MAX(length, 1);
+    add_to_owed(tagger, last, length);
+}
+
+// Of the thread's recent stays in regions of the same name and place, the one nearest in length; or NULL.
+static const Change *find_like(const GArray *timeline, const Change *own)
+{
+    const Change *changes = (const Change *)timeline->data, *best = NULL;
+    int64_t least = MAX(own->unpreempted / 2, LIKE_NANOSECONDS);
+    size_t place = own - changes, end = MIN(place + KEPT_CHANGES / 2, timeline->len - 1);
+    for (const Change *other = own - MIN(place, KEPT_CHANGES / 2); other < changes + end; other++) {
+        int64_t difference = ABS(other[1].time - other->time - own->unpreempted);
+        if (difference < least && !other->unpreempted && other->tags.began_at == own->tags.began_at &&
+            other->tags.values[RK_TAG_REGION] == own->tags.values[RK_TAG_REGION]) {
+            best = other;
+            least = difference;
+        }
+    }
+    return best;
+}
+
+// The time whose tags a span of CPU time gets, if its sample was taken at `seen`.
+static int64_t unbiased_time(RkTagger *tagger, const RkClockPacket *packet, int64_t seen)
+{
+    const GArray *changes = g_hash_table_lookup(tagger->timelines, GUINT_TO_POINTER(packet->thread));
+    size_t count = changes ? count_until(changes, seen) : 0;
+    const Change *own = count ? &g_array_index(changes, Change, count - 1) : NULL;
+    if (!own || !own->unpreempted)
+        return seen;
+    int64_t length = packet->microseconds * 1000;
+    const Change *like = add_to_owed(tagger, own, 0) < length / 2 ? find_like(changes, own) : NULL;
+    add_to_owed(tagger, own, like ? 0 : -length);
+    return like ? like->time : seen;
+}
+
 void rk_tagger_add_clock(RkTagger *tagger, RkClockPacket *packet, int64_t seen)
 {
+    if (tagger->is_active && (packet->state == RK_STATE_USER || packet->state == RK_STATE_SYSTEM))
+        seen = unbiased_time(tagger, packet, seen);
     if (tagger->is_active)
         packet->tags = apply(tagger, RK_PACKET_CLOCK, packet->thread, seen, &packet->stack);
     rk_writer_add_clock(tagger->writer, packet);

@@ -16,6 +16,7 @@ typedef struct {
     int64_t values[RK_TAGS];
     uint32_t under;       // the stack under which the thread's own are put, or 0
     uint32_t region_site; // the stack that opened the OpenMP region in which it is a worker, or 0
+    uint32_t began_at;    // the stack that began its innermost region, or 0
 } RkThreadTags;
 
 // Borrows the writer.
@@ -32,6 +33,11 @@ uint32_t rk_tagger_final_stack(RkTagger *tagger, RkPacketType type, int64_t time
 
 // The thread's tags from `time` on, for the caller to change at once. They start as they were.
 RkThreadTags *rk_tagger_change(RkTagger *tagger, uint32_t thread, int64_t time);
+
+// The thread was preempted under its latest tags, and would otherwise have had them for `length`. A sample and a
+// preemption often come together, from one tick or from the handler's reading of the CPU clock. So the preempted
+// regions of a name keep only as much sampled CPU time as they used, and the rest goes to like ones that were not.
+void rk_tagger_note_preemption(RkTagger *tagger, uint32_t thread, int64_t length);
 
 // Has every stack pass through `rewrite`, but those of clock packets, which RkTracer.amend_span has seen.
 typedef uint32_t RkStackRewriter(void *data, uint32_t stack, uint32_t region_site);

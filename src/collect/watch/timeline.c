@@ -85,6 +85,12 @@ static size_t count_until(const RkTimeline *timeline, int64_t time)
     return count;
 }
 
+const RkUsage *rk_timeline_usage_by(const RkTimeline *timeline, int64_t time)
+{
+    size_t count = count_until(timeline, time);
+    return count ? &checkpoint_at(timeline, count - 1)->usage : &timeline->taken;
+}
+
 // Returns how many checkpoints there are up to its time.
 static size_t insert(RkTimeline *timeline, const Checkpoint *checkpoint)
 {
@@ -168,8 +174,7 @@ void rk_timeline_end(RkTimeline *timeline, const RkUsage *usage)
 
 int64_t rk_timeline_extrapolate(const RkTimeline *timeline, int64_t cpu, int64_t wait)
 {
-    size_t count = timeline->checkpoints->len;
-    const RkUsage *last = count ? &checkpoint_at(timeline, count - 1)->usage : &timeline->taken;
+    const RkUsage *last = rk_timeline_usage_by(timeline, INT64_MAX);
     int64_t waited = timeline->shared.wait;
     for (size_t i = 0; i < timeline->readings->len; i++)
         if (g_array_index(timeline->readings, Reading, i).time <= last->time)

@@ -62,5 +62,8 @@ void rk_timeline_take(RkTimeline *timeline, int64_t horizon, bool all, GArray *s
 // The time at which the stretches taken so far end, and what the thread had used in them.
 const RkUsage *rk_timeline_taken(const RkTimeline *timeline);
 
+// What the thread had used at its last checkpoint up to `time`, or else `rk_timeline_taken`.
+const RkUsage *rk_timeline_usage_by(const RkTimeline *timeline, int64_t time);
+
 // When the counters would reach these values, if the thread did not block after its last checkpoint.
 int64_t rk_timeline_extrapolate(const RkTimeline *timeline, int64_t cpu, int64_t wait);

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     GArray *regions; // of Region
     GArray *work;    // of Work
+    int64_t changed; // when either last did
 } ThreadMarks;
 
 typedef struct {
@@ -44,7 +45,7 @@ static void thread_marks_free(ThreadMarks *marks)
 
 static ThreadMarks *thread_marks_new(GArray *regions, GArray *work)
 {
-    return g_memdup2(&(ThreadMarks){regions, work}, sizeof(ThreadMarks));
+    return g_memdup2(&(ThreadMarks){regions, work, 0}, sizeof(ThreadMarks));
 }
 
 static void *create(const RkTracerContext *context)
@@ -165,8 +166,9 @@ static void change_thread(Tracer *tracer, RkTask *task, const RkTraceEvent *even
     default:
         return;
     }
-    RkThreadTags *tags =
-        rk_tagger_change(tracer->context->tagger, event->thread, inherited ? task->birth : record->header.time);
+    own->changed = inherited ? task->birth : record->header.time;
+    RkThreadTags *tags = rk_tagger_change(tracer->context->tagger, event->thread, own->changed);
+    tags->began_at = current_region(own).stack;
     tags->values[RK_TAG_REGION] = current_region(own).name;
     tags->values[RK_TAG_REGION_ID] = current_region(own).id;
     tags->values[RK_TAG_TICKET] = (int64_t)current_work(own).ticket;
@@ -182,6 +184,13 @@ static void note_preemption(const Tracer *tracer, RkTask *task, const RkTraceEve
     memcpy(&usage, record->name, sizeof usage);
     RkObservation observed = {rk_modules_extend_named(tracer->context->modules, event->stack, "<Preempted>"),
                               .syscall = -1, .cpu = -1, .seen = usage.time};
+    const ThreadMarks *marks = task->tracer_states[tracer->context->index];
+    if (marks && marks->regions->len > 0) {
+        // A region of a period or more has samples whether it is preempted or not.
+        int64_t length = rk_ledger_unpreempted_time(task->ledger, marks->changed, &usage);
+        if (length < MAX(tracer->context->watch->options->period, tracer->context->watch->kernel_tick))
+            rk_tagger_note_preemption(tracer->context->tagger, event->thread, length);
+    }
     rk_ledger_add_checkpoint(task->ledger, &usage);
     rk_ledger_add_preemption(task->ledger, &observed);
 }
