@@ -43,7 +43,8 @@ typedef struct {
     int64_t next_poll;
     int64_t next_commit;
     int64_t next_for_tracers;
-    int64_t end_time; // of the program; 0 while it runs
+    int64_t end_time;     // of the program; 0 while it runs
+    int64_t parent_awake; // `parents_time_awake` as the program started
     int64_t polls_since_end;
     bool is_dismissed; // it is attached, and has been told to let go
     const char *cut_short;
@@ -157,6 +158,8 @@ static void describe_run(const Recorder *recorder, const char *sampling)
         g_autofree char *cpus = g_strdup_printf("%zu", rk_usable_cpus());
         rk_writer_set_fact(recorder->writer, "cpus", "Usable CPUs", cpus);
         rk_writer_declare_sample_times(recorder->writer);
+        if (options->wait)
+            rk_writer_set_fact(recorder->writer, "wait", "Waited for", "all descendants");
     }
     for (size_t i = 0; options->period && i < G_N_ELEMENTS(clock_features); i++)
         rk_writer_add_feature(recorder->writer, clock_features[i]);
@@ -232,6 +235,21 @@ static void do_what_is_due(Recorder *recorder)
     check_size(recorder);
 }
 
+static RkSchedstat counters_of(pid_t pid)
+{
+    g_auto(RkProcThread) thread;
+    RkSchedstat counters;
+    rk_proc_thread_init(&thread, pid, pid);
+    return rk_proc_schedstat(&thread, &counters) == 0 ? counters : (RkSchedstat){0};
+}
+
+// The program's parent only sleeps otherwise, so it can see the program's end no later than by the rise of this.
+static int64_t parents_time_awake(void)
+{
+    RkSchedstat counters = counters_of(getppid());
+    return counters.cpu + counters.wait;
+}
+
 static void hear_from_parent(Recorder *recorder)
 {
     RkControlMessage message;
@@ -239,11 +257,11 @@ static void hear_from_parent(Recorder *recorder)
         recorder->cut_short = "collect was killed";
         return;
     }
-    recorder->end_time = message.time;
+    int64_t lateness = MAX(parents_time_awake() - recorder->parent_awake, 0);
     recorder->next_poll = 0;
     drain(recorder, message.time);
     recorder->watch->root_usage = message.usage;
-    rk_watch_end_root(recorder->watch, message.time);
+    recorder->end_time = rk_watch_end_root(recorder->watch, message.time, lateness);
     rk_writer_set_exit(recorder->writer, message.status);
     rk_control_send(recorder->socket, &(RkControlMessage){.kind = RK_CONTROL_REAP});
 }
@@ -373,14 +391,6 @@ static int finish(Recorder *recorder)
     return EXIT_SUCCESS;
 }
 
-static int64_t time_queued(pid_t pid)
-{
-    g_auto(RkProcThread) thread;
-    RkSchedstat counters;
-    rk_proc_thread_init(&thread, pid, pid);
-    return rk_proc_schedstat(&thread, &counters) == 0 ? counters.wait : 0;
-}
-
 // Returns false if the program was not started.
 static bool await_program(Recorder *recorder)
 {
@@ -391,7 +401,8 @@ static bool await_program(Recorder *recorder)
                          message.outcome != RK_AGENT_LOADS && message.outcome != RK_AGENT_OTHER_MACHINE,
                          &recorder->error))
         return false;
-    int64_t earlier_wait = time_queued(message.pid);
+    int64_t earlier_wait = counters_of(message.pid).wait;
+    recorder->parent_awake = parents_time_awake();
     rk_control_send(recorder->socket, &(RkControlMessage){.kind = RK_CONTROL_READY});
     if (!rk_control_receive(recorder->socket, &message) || message.kind != RK_CONTROL_STARTED)
         return false;

@@ -206,26 +206,34 @@ void rk_watch_poll(RkWatch *watch, bool all)
     for_each_process(watch, all ? poll_all : poll_if_due, rk_now());
 }
 
-void rk_watch_end_root(RkWatch *watch, int64_t time)
+static int64_t earliest_end(const RkTask *task)
+{
+    return MAX(rk_ledger_earliest_end(task->ledger), MAX(task->process->exit_time, task->last_seen));
+}
+
+int64_t rk_watch_end_root(RkWatch *watch, int64_t time, int64_t lateness)
 {
     RkProcess *process = g_hash_table_lookup(watch->processes, GINT_TO_POINTER(watch->root_pid));
     watch->root_pid = 0;
     if (!process)
-        return;
+        return time;
     if (process->exec.path)
         process = rk_process_replace(process, time);
     rk_process_reach_stage(process, RK_PROCESS_ZOMBIE, time);
-    for (size_t i = process->tasks->len; i-- > 0;) {
+    int64_t end = process->exit_time ? time - lateness : time;
+    for (size_t i = 0; i < process->tasks->len; i++) {
         RkTask *task = process->tasks->pdata[i];
         if (task->proc.tid == process->pid)
             rk_task_poll(task);
-        if (!process->exit_time)
-            continue;
-        // The parent may have had to wait for a CPU before it could read the clock.
-        int64_t end = MAX(rk_ledger_earliest_end(task->ledger), MAX(process->exit_time, task->last_seen));
-        rk_task_end(task, MIN(end, time));
+        end = CLAMP(earliest_end(task), end, time);
     }
-    rk_process_end(process, time);
+    // The kernel may free the memory in any thread. The one that called `exit` answers for that time.
+    for (size_t i = process->tasks->len; process->exit_time && i-- > 0;) {
+        RkTask *task = process->tasks->pdata[i];
+        rk_task_end(task, task->exit_stack ? end : MIN(earliest_end(task), end));
+    }
+    rk_process_end(process, end);
+    return end;
 }
 
 void rk_watch_start(RkWatch *watch, int64_t time)

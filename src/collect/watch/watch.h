@@ -157,8 +157,9 @@ void rk_watch_reap(RkWatch *watch);
 // Polls each thread that is due; with `all`, also those that have long been idle.
 void rk_watch_poll(RkWatch *watch, bool all);
 
-// The program that `collect` started has ended, and is still a zombie.
-void rk_watch_end_root(RkWatch *watch, int64_t time);
+// The program that `collect` started has ended, and is still a zombie. Its parent saw that at `time`, and at most
+// `lateness` late. Returns when it ended.
+int64_t rk_watch_end_root(RkWatch *watch, int64_t time, int64_t lateness);
 
 // Asks for the running time of a thread without the agent to be sampled, from the end of the next drain.
 static inline void rk_watch_want_samples(RkWatch *watch, pid_t pid, pid_t tid)
