@@ -59,11 +59,16 @@ uint64_t rk_describe_text(const char *text, int64_t time)
     return send_name(RK_NAME_TEXT, 0, text, size, time);
 }
 
+int rk_socket_option(int fd, int name)
+{
+    int value = 0;
+    RK_SYSCALL(getsockopt, fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
 static uint64_t send_address(int fd, RkIoNameKind kind, const void *address, size_t size, int64_t time)
 {
-    int type = 0;
-    socklen_t type_size = sizeof type;
-    RK_SYSCALL(getsockopt, fd, SOL_SOCKET, SO_TYPE, &type, &type_size);
+    int type = rk_socket_option(fd, SO_TYPE);
     return send_name(kind, type, address, size < sizeof(struct sockaddr_un) ? size : sizeof(struct sockaddr_un), time);
 }
 

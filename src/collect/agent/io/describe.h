@@ -24,6 +24,9 @@ bool rk_read_status(int fd, RkIoStatus *status);
 // Its link in /proc. False if that cannot be read, or does not fit. Sends nothing.
 bool rk_read_link(int fd, char *path, size_t room);
 
+// One of SOL_SOCKET that is an int; 0 on failure. Sends nothing.
+int rk_socket_option(int fd, int name);
+
 // `path` is the name that it was opened by, or NULL. It serves where /proc does not.
 uint64_t rk_describe_descriptor(int fd, const RkIoStatus *status, RkIoOrigin origin, const char *path, int64_t time);
 uint64_t rk_describe_peer(int fd, const struct sockaddr *address, socklen_t size, int64_t time);

@@ -174,6 +174,12 @@ RkChannelKeys rk_descriptor_channel(int fd, RkChannelKeys (*describe)(int fd, ui
     return keys;
 }
 
+bool rk_descriptor_has_channel(int fd)
+{
+    uint64_t opening = load(fd).file.opening;
+    return opening && find_entry(fd)->channel_opening == opening;
+}
+
 static RkIoFile replace(int fd, RkIoFile file, RkIoOrigin origin, const char *path, int64_t now)
 {
     RkIoStatus status;

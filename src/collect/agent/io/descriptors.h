@@ -19,6 +19,7 @@ RkIoFile rk_descriptor_peek(int fd, int64_t *now);
 
 // What `describe` has said of this opening, once it has set `is_known`.
 RkChannelKeys rk_descriptor_channel(int fd, RkChannelKeys (*describe)(int fd, uint64_t opening));
+bool rk_descriptor_has_channel(int fd);
 
 // Makes the next look-up ask the kernel.
 void rk_descriptor_distrust(int fd);

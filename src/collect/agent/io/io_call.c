@@ -46,8 +46,8 @@ RkIoCall rk_io_begin_as(unsigned manner, int syscall, int fd)
 // number is another thread's to take as soon as the kernel has freed it.
 RkIoCall rk_io_begin_close_as(unsigned manner, int fd)
 {
-    rk_descriptor_distrust(fd);
     RK_TELL_WAKEUPS(before_close, fd);
+    rk_descriptor_distrust(fd);
     RkIoCall call = rk_io_begin_as(manner, SYS_close, fd);
     rk_descriptor_forget(fd);
     return call;

@@ -12,8 +12,7 @@ enum { TABLE_BITS = 10 };
 void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *), void *argument);
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 
-// Both by a hash of the address.
-static _Atomic uint32_t rwlock_waiters[1 << TABLE_BITS];
+// By a hash of the address.
 static _Atomic uint64_t announced_containers[1 << TABLE_BITS];
 
 static size_t place_of(const void *address)
@@ -23,23 +22,10 @@ static size_t place_of(const void *address)
 
 static void forget_parent(bool is_forked)
 {
-    for (size_t i = 0; is_forked && rk_traces(RK_TRACE_LOCKING) && i < 1 << TABLE_BITS; i++) {
-        atomic_store_explicit(&rwlock_waiters[i], 0, memory_order_relaxed);
+    for (size_t i = 0; is_forked && rk_traces(RK_TRACE_LOCKING) && i < 1 << TABLE_BITS; i++)
         atomic_store_explicit(&announced_containers[i], 0, memory_order_relaxed);
-    }
 }
 RK_AT_START(forget_parent);
-
-bool rk_rwlock_may_have_waiters(const void *rwlock)
-{
-    return atomic_load_explicit(&rwlock_waiters[place_of(rwlock)], memory_order_relaxed);
-}
-
-static void count_waiter(const RkSyncCall *call, int change)
-{
-    if (call->type == RK_SYNC_READ_LOCK || call->type == RK_SYNC_WRITE_LOCK)
-        rwlock_waiters[place_of(call->object)] += change;
-}
 
 __attribute__((noinline)) static void announce_container(const struct dl_find_object *found)
 {
@@ -130,8 +116,7 @@ void rk_sync_release(void *lock, RkSyncType type)
 {
     const pthread_mutex_t *mutex = lock;
     unsigned flags = 0;
-    if (rk_traces(RK_TRACE_SYNC) &&
-        (type == RK_SYNC_MUTEX ? rk_mutex_has_waiters(lock) : rk_rwlock_may_have_waiters(lock)))
+    if (rk_traces(RK_TRACE_SYNC) && (type == RK_SYNC_MUTEX ? rk_mutex_has_waiters(lock) : rk_rwlock_has_sleepers(lock)))
         flags |= RK_SYNC_HAS_WAITERS;
     if (type == RK_SYNC_MUTEX) {
         int kind = mutex->__data.__kind & (RK_MUTEX_TYPE | RK_MUTEX_ROBUST | RK_MUTEX_INHERITS);
@@ -160,7 +145,6 @@ void rk_sync_destroy(void *lock)
 
 static void finish(RkSyncCall *call, int error)
 {
-    count_waiter(call, -1);
     if (!rk_traces(RK_TRACE_LOCKING))
         return;
     RkSyncRecord record = new_record(RK_SYNC_END, call->object, call->type, outcome(call->object, call->type, error));
@@ -209,7 +193,6 @@ void rk_sync_begin(RkSyncCall *call)
     record.container = find_container(call->object);
     record.self = (uint64_t)pthread_self();
     record.header.time = call->start = rk_trace_now();
-    count_waiter(call, 1);
     rk_trace(&record.header, sizeof record, call->futex, call->futex ? sizeof *call->futex : 0, RK_WITH_STACK);
     if (call->mutex && rk_traces(RK_TRACE_DEADLOCK))
         begin_retaking(call);

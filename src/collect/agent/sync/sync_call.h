@@ -42,8 +42,6 @@ void rk_sync_destroy(void *lock);
 // What `syscall(SYS_futex, ...)` comes down to while RK_TRACE_LOCKING is traced.
 long rk_sync_futex(long address, long operation, long value, long timeout, long other, long bitset);
 
-bool rk_rwlock_may_have_waiters(const void *rwlock);
-
 // libc refuses a bad deadline even where it need not wait, so such a call must not be tried first.
 static inline bool rk_is_deadline(clockid_t clock, const struct timespec *time)
 {

@@ -94,7 +94,7 @@ TRY(pthread_rwlock_trywrlock, pthread_rwlock_t, RK_SYNC_WRITE_LOCK, rk_posix_err
 LOCK(pthread_rwlock_wrlock, pthread_rwlock_t, TRY_WRITING, RK_SYNC_WRITE_LOCK, rk_posix_error)
 TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_t, TRY_WRITING, RK_SYNC_WRITE_LOCK, rk_posix_error)
 CLOCK_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_t, TRY_WRITING, RK_SYNC_WRITE_LOCK)
-UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t, RK_SYNC_WRITE_LOCK, rk_rwlock_may_have_waiters)
+UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t, RK_SYNC_WRITE_LOCK, rk_rwlock_has_sleepers)
 // clang-format on
 
 RK_DECLARE_NEXT(pthread_mutex_init);

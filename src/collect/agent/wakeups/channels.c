@@ -71,23 +71,16 @@ uint64_t rk_listener_key(int fd)
     return RK_SYSCALL(getsockname, fd, &own, &size) == 0 ? rk_address_key(RK_WAKE_CONNECT, &own, size) : 0;
 }
 
-static int socket_option(int fd, int name)
-{
-    int value = 0;
-    RK_SYSCALL(getsockopt, fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
-    return value;
-}
-
 // One that has no address yet is not known, and is asked about again.
 static RkChannelKeys describe_socket(int fd, uint64_t identity)
 {
     Address own = {0}, peer = {0};
     socklen_t own_size = sizeof own, peer_size = sizeof peer;
-    int kind = socket_option(fd, SO_TYPE);
+    int kind = rk_socket_option(fd, SO_TYPE);
     RK_SYSCALL(getsockname, fd, &own, &own_size);
     bool has_peer = RK_SYSCALL(getpeername, fd, &peer, &peer_size) == 0, is_unix = own.any.sa_family == AF_UNIX;
     RkChannelKeys keys = {.type = RK_WAKE_SOCKET, .has_messages = kind != SOCK_STREAM, .is_known = true};
-    if (!has_peer && socket_option(fd, SO_ACCEPTCONN))
+    if (!has_peer && rk_socket_option(fd, SO_ACCEPTCONN))
         return (RkChannelKeys){rk_address_key(RK_WAKE_CONNECT, &own, own_size), .type = RK_WAKE_CONNECT,
                                .is_known = true};
     if (!is_unix && !is_internet(&own))
@@ -150,13 +143,15 @@ static void send_close(const RkChannelKeys *keys, RkKeyScope scope, uint64_t key
 
 void rk_wakeups_before_close(int fd)
 {
+    // One system call tells a file, where `describe` would make three.
     RkIoStatus status;
-    if (!rk_read_status(fd, &status) || !(S_ISFIFO(status.mode) || S_ISSOCK(status.mode)))
+    if (!rk_descriptor_has_channel(fd) &&
+        !(rk_read_status(fd, &status) && (S_ISFIFO(status.mode) || S_ISSOCK(status.mode))))
         return;
     RkChannelKeys keys = rk_channel_keys(fd);
-    long access = RK_SYSCALL(fcntl, fd, F_GETFL) & O_ACCMODE;
-    if (keys.type == RK_WAKE_CONNECT || keys.type == RK_WAKE_NONE)
+    if (keys.type != RK_WAKE_PIPE && keys.type != RK_WAKE_SOCKET)
         return;
+    long access = keys.type == RK_WAKE_PIPE ? RK_SYSCALL(fcntl, fd, F_GETFL) & O_ACCMODE : O_RDWR;
     if (access != O_RDONLY && keys.out)
         send_close(&keys, RK_KEY_GLOBAL, keys.out, true);
     if (access != O_WRONLY && keys.in)

@@ -248,6 +248,11 @@ RK_DECLARE_NEXT(pthread_kill);
 WRAP_THREAD_KILL(rk_new_thread_kill, RK_NEXT(pthread_kill))
 __asm__(".symver rk_new_thread_kill, pthread_kill@GLIBC_2.34");
 #ifdef __x86_64__
-WRAP_THREAD_KILL(rk_old_thread_kill, (__typeof__(&pthread_kill))rk_find_next("pthread_kill", "GLIBC_2.2.5"))
+static __typeof__(&pthread_kill) old_thread_kill(void)
+{
+    static void *found;
+    return found = found ?: rk_find_next("pthread_kill", "GLIBC_2.2.5");
+}
+WRAP_THREAD_KILL(rk_old_thread_kill, old_thread_kill())
 __asm__(".symver rk_old_thread_kill, pthread_kill@GLIBC_2.2.5");
 #endif
