@@ -12,8 +12,9 @@ static double count_by(const char *waiter, const char *filter, const char *waker
 {
     g_autoptr(json_object) report =
         test_report("-filters '%s && FNAME(\"%s\") SOME IN STACK' -define 'n = count(wakeup)' "
-                    "-metrics n -by WAKERSTACK x.er",
-                    filter, waiter);
+                    "-define 'tested = n where FNAME(\"%s\") SOME IN WAKERSTACK' -metrics n:tested -by WAKERSTACK x.er",
+                    filter, waiter, waker);
+    ck_assert_double_eq(test_cell(report, "<Total>", "e.tested"), test_cell_or_zero(report, waker, "e.n"));
     return test_cell_or_zero(report, waker, "e.n");
 }
 

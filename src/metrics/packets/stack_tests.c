@@ -50,7 +50,8 @@ bool rk_is_pattern_call(const char *name)
 
 static bool is_stack(RkOperands operands)
 {
-    return operands.count == 1 && rk_is_stack_name(operands.items[0].node);
+    return operands.count == 1 &&
+           (rk_is_stack_name(operands.items[0].node) || is_named(operands.items[0].node, "WAKERSTACK"));
 }
 
 static bool add_pattern(const RkNode *call, size_t step, RkLookupTable *table, GError **error)
@@ -81,7 +82,7 @@ static bool add_functions(RkScope *scope, const RkOperand *operand, size_t step,
 }
 
 // The table is named by what it tests and not by the text, which in a macro is the same for every argument.
-static RkValue gather(RkPacketScope *scope, RkLookupTable *table)
+static RkValue gather(RkPacketScope *scope, RkLookupTable *table, RkValue stack)
 {
     static const char *const tests[] = {[RK_TABLE_SOME] = "SOME IN",
                                         [RK_TABLE_ALL] = "IN",
@@ -100,8 +101,13 @@ static RkValue gather(RkPacketScope *scope, RkLookupTable *table)
     }
     const RkMemberWords *words = &rk_member_words[table->members];
     g_string_append_printf(name, " %s %s", tests[table->kind], table->leaf_only ? words->leaf : words->stack);
-    return rk_value_defined(
-        rk_packet_scope_gather(scope, name->str, table, rk_packets_stack(scope->packets, scope->type)));
+    stack.number = rk_packet_scope_gather(scope, name->str, table, stack.number);
+    return stack;
+}
+
+static RkValue own_stack(RkPacketScope *scope)
+{
+    return rk_value_defined(rk_packets_stack(scope->packets, scope->type));
 }
 
 bool rk_compile_calls(RkPacketScope *scope, const RkNode *node, RkValue *result, GError **error)
@@ -118,7 +124,7 @@ bool rk_compile_calls(RkPacketScope *scope, const RkNode *node, RkValue *result,
             if (!add_pattern(is_list ? rk_node_child(argument, i) : argument, step, table, error))
                 return false;
     }
-    *result = gather(scope, g_steal_pointer(&table));
+    *result = gather(scope, g_steal_pointer(&table), own_stack(scope));
     return true;
 }
 
@@ -131,9 +137,10 @@ bool rk_compile_stack_test(RkScope *scope, const RkNode *node, RkNodeKind kind, 
                             "FNAME(\"parse\") SOME IN STACK");
     bool stack_first = is_stack(left);
     RkOperands functions = stack_first ? right : left;
-    const RkNode *stack_name = (stack_first ? left : right).items[0].node;
-    RkMembers members = members_of(stack_name);
-    bool leaf_only = kind == RK_NODE_EQUAL || is_named(stack_name, rk_member_words[members].leaf);
+    const RkOperand *stack = (stack_first ? left : right).items;
+    bool is_own = rk_is_stack_name(stack->node);
+    RkMembers members = is_own ? members_of(stack->node) : RK_MEMBERS_FUNCTIONS;
+    bool leaf_only = kind == RK_NODE_EQUAL || is_named(stack->node, rk_member_words[members].leaf);
 
     RkLookupTableKind table_kind = RK_TABLE_SOME;
     if (kind == RK_NODE_IN)
@@ -152,6 +159,7 @@ bool rk_compile_stack_test(RkScope *scope, const RkNode *node, RkNodeKind kind, 
         if (!add_functions(scope, &functions.items[i], i, table, error))
             return false;
     }
-    *result = gather((RkPacketScope *)scope, g_steal_pointer(&table));
+    *result = gather((RkPacketScope *)scope, g_steal_pointer(&table),
+                     is_own ? own_stack((RkPacketScope *)scope) : stack->value);
     return true;
 }
