@@ -70,10 +70,11 @@ START_TEST(a_trace_has_regions_and_arrows)
         json_object *event = json_object_array_get_idx(events, i), *next = json_object_array_get_idx(events, i + 1);
         requests +=
             has_text(event, "cat", "region") && has_text(event, "name", "request") && has_text(event, "ph", "X");
-        if (!has_text(event, "ph", "s") || !has_text(event, "name", "WAKE_JOIN"))
+        if (!has_text(event, "flow_out", "true") || !has_text(event, "name", "WAKE_JOIN"))
             continue;
         joins++;
-        ck_assert(has_text(next, "ph", "f") && number_of(next, "id") == number_of(event, "id"));
+        ck_assert(has_text(next, "flow_in", "true") && has_text(next, "dur", "0") && has_text(event, "dur", "0"));
+        ck_assert(json_object_equal(json_object_object_get(next, "bind_id"), json_object_object_get(event, "bind_id")));
         ck_assert(number_of(event, "tid") != number_of(event, "pid") &&
                   number_of(next, "tid") == number_of(next, "pid"));
         ck_assert_double_le(number_of(event, "ts"), number_of(next, "ts"));

@@ -1,4 +1,5 @@
-// Wake-ups as flow events. A viewer ties each end of the arrow to the slice of state that encloses it.
+// Wake-ups as flow events. Perfetto draws an arrow between two slices, from the one that began first, so each end is a
+// slice of its own with no length.
 #include "experiment/dataset/recordings.h"
 #include "report/export/trace.h"
 #include "report/render/render.h"
@@ -29,14 +30,15 @@ static RkTraceThread *find_waker(const Arrows *arrows, const RkKeptPackets *pack
     return rk_trace_thread(arrows->trace, &(RkKeptPackets){.columns = columns, .rows = &(uint32_t){0}}, 0);
 }
 
-static void print_end(const Arrows *arrows, char phase, RkTraceThread *thread, int64_t time, int64_t type)
+static void print_end(const Arrows *arrows, const char *direction, RkTraceThread *thread, int64_t time, int64_t type)
 {
     const RkCode *code = arrows->found[TYPE]->codes;
     while (code->name && code->value != type)
         code++;
-    rk_trace_begin_event(arrows->trace, phase, thread, RK_LANE_STATES, time);
-    fprintf(arrows->trace->out, ",\"cat\":\"wakeup\",\"name\":\"%s\",\"id\":%" PRIu64 "%s}", code->name ?: "wakeup",
-            arrows->count, phase == 'f' ? ",\"bp\":\"e\"" : "");
+    rk_trace_begin_event(arrows->trace, 'X', thread, RK_LANE_STATES, time);
+    fprintf(arrows->trace->out,
+            ",\"dur\":0,\"cat\":\"wakeup\",\"name\":\"%s\",\"bind_id\":\"0x%" PRIx64 "\",\"%s\":true}",
+            code->name ?: "wakeup", arrows->count, direction);
 }
 
 static bool print_arrows(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
@@ -44,7 +46,9 @@ static bool print_arrows(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED
     Arrows *arrows = data;
     for (size_t i = 0; i < packets->row_count && rk_render_goes_on(arrows->trace->out); i++) {
         int64_t end = rk_kept_value(packets, RK_TRACE_END, i, 0), lag = rk_kept_value(packets, LAG, i, 0);
-        bool has_waited = rk_kept_value(packets, RK_TRACE_START, i, 0) < end;
+        int64_t type = rk_kept_value(packets, TYPE, i, -1);
+        bool has_waited =
+            rk_kept_value(packets, RK_TRACE_START, i, 0) < end || type == RK_WAKE_THREAD_START || type == RK_WAKE_FORK;
         if (!has_waited || rk_kept_value(packets, CAUSE, i, RK_CAUSE_UNKNOWN) != RK_CAUSE_THREAD || lag < 0 ||
             lag > end)
             continue;
@@ -52,8 +56,8 @@ static bool print_arrows(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED
         if (!waker)
             continue;
         arrows->count++;
-        print_end(arrows, 's', waker, end - lag, rk_kept_value(packets, TYPE, i, -1));
-        print_end(arrows, 'f', rk_trace_thread(arrows->trace, packets, i), end, rk_kept_value(packets, TYPE, i, -1));
+        print_end(arrows, "flow_out", waker, end - lag, type);
+        print_end(arrows, "flow_in", rk_trace_thread(arrows->trace, packets, i), end, type);
     }
     return true;
 }
