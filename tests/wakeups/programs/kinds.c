@@ -37,10 +37,10 @@ static struct sockaddr_in inet_address = {.sin_family = AF_INET};
 static struct sockaddr_un unix_address = {AF_UNIX, "socket"};
 static sigset_t usr2;
 
-static bool is_main_blocked(void)
+static bool is_blocked(pid_t pid)
 {
     char path[64], text[512] = "";
-    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", main_pid, main_pid);
+    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, pid);
     int fd = open(path, O_RDONLY);
     require(read(fd, text, sizeof text - 1) > 0);
     close(fd);
@@ -50,7 +50,7 @@ static bool is_main_blocked(void)
 static void await_waiter(void)
 {
     shared->is_ready = true;
-    AWAIT(shared->is_waiting && is_main_blocked());
+    AWAIT(shared->is_waiting && is_blocked(main_pid));
     spin(0.002);
 }
 
@@ -252,6 +252,41 @@ FRAME static void wait_for_killed(void)
     wait(NULL);
 }
 
+FRAME static void wake_late(void)
+{
+    get(ends[0], sizeof data);
+}
+
+FRAME static void wait_late(void)
+{
+    put(ends[1], 4096);
+}
+
+// The read that makes room began before the pipe was filled, as when a reader is slow to get a CPU.
+static void try_late(void)
+{
+    make_pipe();
+    pid_t reader = fork();
+    if (reader == 0) {
+        shared->is_ready = true;
+        wake_late();
+        _exit(0);
+    }
+    AWAIT(shared->is_ready && is_blocked(reader));
+    kill(reader, SIGSTOP);
+    waitpid(reader, NULL, WUNTRACED);
+    put(ends[1], sizeof data);
+    if (fork() == 0) {
+        await_waiter();
+        _exit(kill(reader, SIGCONT));
+    }
+    shared->is_waiting = true;
+    wait_late();
+    helper = 0;
+    finish();
+    dprintf(STDOUT_FILENO, "late WAKE_ROOM 0\n");
+}
+
 int main(void)
 {
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -262,10 +297,10 @@ int main(void)
     sigprocmask(SIG_BLOCK, &usr2, NULL);
     require(pipe(idle) == 0);
     void (*const tries[])(void) = {
-        try_mutex,    try_c11,    try_reader,  try_writer,  try_condition,  try_semaphore, try_mapped,     try_barrier,
-        try_futex,    try_child,  try_handler, try_sigwait, try_pipe,       try_stream,    try_end,        try_full,
-        try_eventfd,  try_pair,   try_accept,  try_tcp,     try_local,      try_poll,      try_select,     try_epoll,
-        try_signalfd, try_posted, try_written, time_out,    spawn_and_wait, use_shell,     wait_for_killed};
+        try_mutex, try_c11,      try_reader,  try_writer,  try_condition, try_semaphore,  try_mapped, try_barrier,
+        try_futex, try_child,    try_handler, try_sigwait, try_pipe,      try_stream,     try_end,    try_full,
+        try_late,  try_eventfd,  try_pair,    try_accept,  try_tcp,       try_local,      try_poll,   try_select,
+        try_epoll, try_signalfd, try_posted,  try_written, time_out,      spawn_and_wait, use_shell,  wait_for_killed};
     for (size_t i = 0; i < sizeof tries / sizeof *tries; i++)
         tries[i]();
     return 0;

@@ -7,7 +7,12 @@ static RkWaitObject *of_process(RkWaitObjects *objects, RkWakeType type, pid_t p
     return rk_wait_object(objects, rk_wakeup_key(type, pid, 0));
 }
 
-// Its `last.pid` is the thread's latest child.
+// The exec that has succeeded, as against one that was only tried, until the next program starts.
+static RkWaitObject *of_successor(RkWaitObjects *objects, pid_t pid)
+{
+    return rk_wait_object(objects, rk_wakeup_key(RK_WAKE_EXEC, pid, 1));
+}
+
 static RkWaitObject *of_parent_thread(RkWaitObjects *objects, uint32_t thread)
 {
     return rk_wait_object(objects, rk_wakeup_key(RK_WAKE_FORK, thread, 1));
@@ -23,9 +28,9 @@ void rk_lineage_note(RkWaitObjects *objects, RkWakeType type, RkWake wake)
 
 RkWake rk_lineage_start(RkWaitObjects *objects, RkProcess *process, RkWakeType *type)
 {
-    RkWaitObject *execs = of_process(objects, RK_WAKE_EXEC, process->pid);
-    RkWake wake = execs->closed;
-    execs->closed = execs->last = of_process(objects, RK_WAKE_CHILD, process->pid)->last = (RkWake){0};
+    RkWake wake = of_successor(objects, process->pid)->last;
+    of_successor(objects, process->pid)->last = of_process(objects, RK_WAKE_CHILD, process->pid)->last = (RkWake){0};
+    of_process(objects, RK_WAKE_EXEC, process->pid)->last = (RkWake){0};
     *type = wake.time ? RK_WAKE_EXEC : RK_WAKE_FORK;
     RkWaitObject *forks = of_process(objects, RK_WAKE_FORK, process->parent_pid);
     RkWake *fork = wake.time ? NULL : rk_wakes_last_before(forks, process->birth);
@@ -35,7 +40,7 @@ RkWake rk_lineage_start(RkWaitObjects *objects, RkProcess *process, RkWakeType *
         fork = NULL;
     if (fork) {
         wake = rk_wakes_take_from(forks, fork, 1);
-        of_parent_thread(objects, wake.thread)->last.pid = process->pid;
+        of_parent_thread(objects, wake.thread)->latest_child = process->pid;
     }
     return wake;
 }
@@ -45,7 +50,6 @@ static RkWake by_main_thread(RkProcess *process, int64_t time)
     return (RkWake){time, rk_task_id(process->tasks->pdata[0]), .pid = process->pid};
 }
 
-// An exec that has succeeded is kept in `closed`, for the next program.
 void rk_lineage_end(RkWaitObjects *objects, RkProcess *process, RkProcessStage stage, int64_t time)
 {
     RkWaitObject *object = of_process(objects, stage == RK_PROCESS_EXECS ? RK_WAKE_EXEC : RK_WAKE_CHILD, process->pid);
@@ -53,7 +57,7 @@ void rk_lineage_end(RkWaitObjects *objects, RkProcess *process, RkProcessStage s
         object->last = by_main_thread(process, time);
     object->last.time = MAX(object->last.time, time);
     if (stage == RK_PROCESS_EXECS)
-        object->closed = object->last;
+        of_successor(objects, process->pid)->last = object->last;
 }
 
 // A process flushes its output after it has said that it ends; one that is killed or stopped says nothing.
@@ -72,5 +76,5 @@ RkWake rk_lineage_child(RkWaitObjects *objects, RkWatch *watch, pid_t pid, const
 
 pid_t rk_lineage_latest_child(RkWaitObjects *objects, uint32_t thread)
 {
-    return of_parent_thread(objects, thread)->last.pid;
+    return of_parent_thread(objects, thread)->latest_child;
 }

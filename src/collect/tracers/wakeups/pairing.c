@@ -2,7 +2,12 @@
 
 #include "collect/shared/syscall.h"
 
+#include <errno.h>
+
 enum { MOST_NOTIFICATIONS = 256, MOST_TOKENS = 1 << 16 };
+
+// The capacity of a pipe, unless F_SETPIPE_SZ has changed it. It is full at half of that if no two writes share a page.
+enum { PIPE_BYTES = 65536, PAGE_BYTES = 4096 };
 
 // A signal is timed before its call, so it may end a wait that began a little later.
 #define SIGNAL_LEAD RK_MILLISECOND
@@ -37,6 +42,32 @@ void rk_note_signal(RkWaitObject *object, const RkWakeupRecord *record, RkWake w
         break;
     }
     object->last = wake;
+}
+
+void rk_note_read(RkWaitObject *object, const RkWakeupRecord *record, RkWake wake)
+{
+    object->is_being_read = record->action == RK_WAKEUP_READING;
+    // A read makes room as it starts, unless it had to wait for its data, and then for a CPU.
+    const RkWake *first = rk_wakes_at(object, 0);
+    if (!object->is_being_read && !(first && first->time > record->start))
+        wake.time = record->start;
+    object->room = wake;
+    if (record->type == RK_WAKE_PIPE && object->queued > PIPE_BYTES)
+        object->overflow = wake;
+}
+
+RkWake rk_pair_write(const RkWaitObject *object, const RkWakeupRecord *record)
+{
+    if (record->error == EPIPE)
+        return rk_wake_during(object->abandoned, record);
+    // The writer was slow to get a CPU again, and the reader has emptied the pipe meanwhile.
+    if (object->queued < PAGE_BYTES)
+        return rk_wake_during(object->overflow, record);
+    // It has preempted the reader, whose call began earlier and has yet to return.
+    RkWake room = object->room;
+    if (room.time <= record->start && object->is_being_read && object->queued > PIPE_BYTES / 2)
+        room.time = record->header.time;
+    return rk_wake_during(room, record);
 }
 
 static RkWake take_notification(RkWaitObject *object, const RkWakeupRecord *record)
@@ -112,6 +143,8 @@ RkWake rk_pair_wait(RkWaitObject *object, const RkWakeupRecord *record)
         return take_data(object, record);
     case RK_WAKE_SIGNAL:
         return take_signal(object, record);
+    case RK_WAKE_BARRIER: // the last to arrive finds its own signal, even if it was preempted in the call
+        return object->last.time > record->start - SIGNAL_LEAD ? object->last : (RkWake){0};
     case RK_WAKE_THREAD_START:
     case RK_WAKE_JOIN: { // once only: the key will serve another thread
         RkWake last = object->last;

@@ -14,8 +14,14 @@
 // `wake` has the record's time, thread and amount. The record is an RK_WAKEUP_SIGNAL.
 void rk_note_signal(RkWaitObject *object, const RkWakeupRecord *record, RkWake wake);
 
+// The same for an RK_WAKEUP_READING, or the RK_WAKEUP_WAIT of a read that has yet to take its data.
+void rk_note_read(RkWaitObject *object, const RkWakeupRecord *record, RkWake wake);
+
 // Takes what an RK_WAKEUP_WAIT has taken. The time of the result is 0 if no signal is known.
 RkWake rk_pair_wait(RkWaitObject *object, const RkWakeupRecord *record);
+
+// What has let an RK_WAKEUP_WRITTEN end that was off the CPU. Nothing has, if it was only preempted.
+RkWake rk_pair_write(const RkWaitObject *object, const RkWakeupRecord *record);
 
 // What has made a descriptor ready to be read. Takes nothing.
 RkWake rk_pair_poll(const RkWaitObject *object, RkWakeType type, const RkWakeupRecord *record);

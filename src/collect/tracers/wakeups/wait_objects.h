@@ -20,11 +20,13 @@ typedef struct {
     RkWake closed, abandoned; // the last close of a writing end, and of a reading one
     RkWake room;              // the last read
     RkWake overflow;          // the last read that found more announced than a pipe holds
+    bool is_being_read;       // `room` is of a read that has not returned
     GArray *queue;            // of RkWake, from `first` on; or NULL
     size_t first;
     int64_t queued;        // their amounts
     uint64_t peer;         // of a unix socket: the other end's key
     RkChannelKeys watched; // what epoll reports by this key
+    pid_t latest_child;    // of a thread
 } RkWaitObject;
 
 typedef struct RkWaitObjects RkWaitObjects;

@@ -7,9 +7,6 @@
 
 enum { STACKID, EVT_TIME, WAKETYPE, WAKECAUSE, WAKEOBJ, WAKER, WAKERSTACK, WAKELAG, COLUMNS };
 
-// The capacity of a pipe, unless F_SETPIPE_SZ has changed it.
-enum { PIPE_BYTES = 65536 };
-
 static const char *const column_names[COLUMNS + 1] = {"STACKID", "EVT_TIME", "WAKETYPE",   "WAKECAUSE",
                                                       "WAKEOBJ", "WAKER",    "WAKERSTACK", "WAKELAG"};
 
@@ -93,6 +90,17 @@ static void settle_thread(void *tracer, RkTask *task)
         start_process(tracer, task->process);
 }
 
+// The agent has not announced the end, so a thread whose slot shows an open call was killed there.
+static void end_killed_calls(Tracer *tracer, const RkProcess *process, int64_t time)
+{
+    for (size_t i = 0; i < process->tasks->len; i++) {
+        RkTask *task = process->tasks->pdata[i];
+        if (task->has_agent && task->gone_by && task->slot->call.start)
+            write_wait(tracer, &(Wait){rk_task_id(task), .start = time, time, true, RK_WAKE_EXIT}, (RkWake){0},
+                       RK_CAUSE_OUTSIDE);
+    }
+}
+
 static void reach_stage(void *state, RkProcess *process, RkProcessStage stage, int64_t time)
 {
     Tracer *tracer = state;
@@ -100,6 +108,8 @@ static void reach_stage(void *state, RkProcess *process, RkProcessStage stage, i
     if ((stage == RK_PROCESS_EXECS || stage == RK_PROCESS_ENDS) && rk_process_is_recorded(process) &&
         process->tasks->len)
         rk_lineage_end(tracer->objects, process, stage, time);
+    if (stage == RK_PROCESS_ENDS && rk_process_is_recorded(process) && !process->exit_time)
+        end_killed_calls(tracer, process, time);
 }
 
 static void end_process(void *tracer, RkTracedProcess *process, G_GNUC_UNUSED int64_t time)
@@ -185,17 +195,11 @@ static void read_wait(Tracer *tracer, const RkTraceEvent *event, const RkWakeupR
         return;
     }
     RkWaitObject *object = find_object(tracer, event->process, record->scope, record->key);
-    if (record->type == RK_WAKE_PIPE && object->queued > PIPE_BYTES) {
-        object->overflow = own;
-        object->overflow.time = record->start;
-    }
+    if (is_channel(record->type))
+        rk_note_read(object, record, own);
     RkWake wake = rk_pair_wait(object, record);
     if (record->type == RK_WAKE_CONNECT && record->other && wake.other)
         pair_sockets(tracer, record->other, wake.other);
-    if (is_channel(record->type) && object->room.time < record->start) {
-        object->room = own;
-        object->room.time = MAX(record->start, wake.time);
-    }
     const RkTask *started =
         record->type == RK_WAKE_THREAD_START ? rk_process_find_task(event->process->watched, event->tid) : NULL;
     wait.stack = started ? started->origin : wait.stack;
@@ -239,23 +243,14 @@ static void read_poll(Tracer *tracer, const RkTraceEvent *event, const RkWakeupR
         write_wait(tracer, &wait, first, otherwise);
 }
 
-// A write that was off the CPU has only been preempted, unless the pipe or socket is nearly full.
 static void read_written(Tracer *tracer, const RkWakeupRecord *record, Wait wait)
 {
-    enum { LEAST_FULL_BYTES = 4096 };
     RkWaitObject *object = rk_wait_object(tracer->objects, record->key);
     rk_wakes_take_back(object, wait.thread, record->amount);
-    // A writer that was slow to get a CPU again may find the pipe emptied meanwhile.
-    RkWake overflow = rk_wake_during(object->overflow, record);
-    if (record->has_blocked && !record->error && overflow.time && object->queued < LEAST_FULL_BYTES) {
-        wait.type = RK_WAKE_ROOM;
-        write_wait(tracer, &wait, overflow, RK_CAUSE_UNKNOWN);
-        return;
-    }
-    RkWake room = rk_wake_during(record->error == EPIPE ? object->abandoned : object->room, record);
+    RkWake wake = rk_pair_write(object, record);
     wait.type = RK_WAKE_ROOM;
-    if (record->has_blocked && (object->queued >= LEAST_FULL_BYTES || record->error == EPIPE) && room.time)
-        write_wait(tracer, &wait, room, RK_CAUSE_UNKNOWN);
+    if (record->has_blocked && wake.time)
+        write_wait(tracer, &wait, wake, RK_CAUSE_UNKNOWN);
 }
 
 // The last to arrive did not wait, but depends on all the others.
@@ -297,7 +292,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
                  record->has_blocked, record->type, record->key,   !header->has_stack};
     bool has_waited = record->action == RK_WAKEUP_WAIT || record->action == RK_WAKEUP_POLL;
     if (has_waited && record->error) {
-        wait.type = record->error == EINTR ? RK_WAKE_SIGNAL : wait.type;
+        wait.type = record->error != EINTR ? wait.type : record->pid ? RK_WAKE_CHILD : RK_WAKE_SIGNAL;
         write_wait(tracer, &wait, record->error == EINTR ? find_signal(tracer, process->pid, record) : (RkWake){0},
                    record->error == EINTR                                  ? RK_CAUSE_OUTSIDE
                    : record->error == ETIMEDOUT || record->error == EAGAIN ? RK_CAUSE_TIMEOUT
@@ -323,7 +318,7 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
                    RK_CAUSE_OUTSIDE);
         break;
     case RK_WAKEUP_READING:
-        find_object(tracer, process, record->scope, record->key)->room = own;
+        rk_note_read(find_object(tracer, process, record->scope, record->key), record, own);
         break;
     case RK_WAKEUP_CLOSE: {
         RkWaitObject *object = find_object(tracer, process, record->scope, record->key);
