@@ -11,7 +11,10 @@
 
 #include <inttypes.h>
 
-enum { USUAL_STEPS = 24, WHO_WIDTH = 36, SHARES_SHOWN = 3 };
+enum { USUAL_STEPS = 24, SHARES_SHOWN = 3 };
+
+// On a terminal each step has one line, where the numbers and the state take at most FIXED_WIDTH.
+enum { WHO_WIDTH = 48, FIXED_WIDTH = 44, NARROWEST_TEXT = 16 };
 
 // A step is one thread's if it has so much of it.
 #define NEARLY_ALL 0.9
@@ -28,7 +31,7 @@ static const RkColumn layout[] = {
     {RK_IN_TEXT, RK_LAYOUT_LABEL, NULL, .heading = "State"},
     {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "state"},
     {RK_IN_DATA, RK_LAYOUT_LABEL, .key = "name"},
-    {RK_IN_ALL, RK_LAYOUT_PROSE, "functions", .heading = "Functions"},
+    {RK_IN_ALL, RK_LAYOUT_LABEL, "functions", .heading = "Functions"},
 };
 
 typedef struct {
@@ -36,6 +39,10 @@ typedef struct {
     RkLatencyNames names;
     GArray *links;
     int64_t total;
+    int who_width, functions_width;
+    GHashTable *pids;   // by a process's interned `brief_command`: its pid, or -1 if several on the path share it
+    int64_t next_start; // where the last step ends
+    int64_t left_out;   // the most time that may yet lie between steps
 } View;
 
 enum { PATHTIME, START, END, STACK, STATE, THREAD };
@@ -74,12 +81,15 @@ static const char *state_name(RkThreadState state)
 }
 
 // A long command loses its folders and its options, which leaves "cc1 parser.c" of a compiler's.
-static char *brief_command(const char *command)
+static const char *brief_command(const View *view, const RkThread *thread)
 {
+    const char *command = rk_catalog_text(view->names.catalog, thread->values[RK_SOURCE_PROCESS_TITLE]
+                                                                   ?: thread->values[RK_SOURCE_COMMAND_LINE]);
     g_autofree char *harmless = g_strdelimit(rk_text_harmless(command), "\t\n", ' ');
     g_auto(GStrv) words = g_strsplit(harmless, " ", -1);
-    GString *text = g_string_new(NULL);
-    bool is_long = strlen(harmless) > WHO_WIDTH && !strstr(harmless, "sh -c ");
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool is_long = strlen(harmless) > (size_t)view->who_width && !thread->values[RK_SOURCE_PROCESS_TITLE] &&
+                   !strstr(harmless, "sh -c ");
     for (size_t i = 0; words[i]; i++) {
         const char *slash = strrchr(words[i], '/'), *word = slash && (is_long || i == 0) ? slash + 1 : words[i];
         const char *dot = strrchr(word, '.');
@@ -87,10 +97,27 @@ static char *brief_command(const char *command)
         if (!is_long || i == 0 || (is_file && !strstr(text->str, word)))
             g_string_append_printf(text, "%s%s", i > 0 ? " " : "", word);
     }
-    size_t kept = rk_text_head_end(text->str, WHO_WIDTH) - text->str;
-    if (kept < text->len)
-        g_string_append(g_string_truncate(text, kept), "...");
-    return g_string_free(text, FALSE);
+    return g_intern_string(text->str);
+}
+
+static void find_namesakes(const View *view)
+{
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; view->names.has_many_processes && i < view->links->len; i++) {
+        const RkThread *thread = g_array_index(view->links, RkChainLink, i).thread;
+        if (!g_hash_table_add(threads, (void *)thread))
+            continue;
+        const char *command = brief_command(view, thread);
+        void *pid = GINT_TO_POINTER(thread->values[RK_SOURCE_PID]), *other = g_hash_table_lookup(view->pids, command);
+        g_hash_table_insert(view->pids, (void *)command, other && other != pid ? GINT_TO_POINTER(-1) : pid);
+    }
+}
+
+static char *cut_to(const char *text, int width)
+{
+    bool fits = rk_text_width(text) <= width;
+    return g_strdup_printf("%.*s%s", (int)(rk_text_head_end(text, fits ? width : width - 3) - text), text,
+                           fits ? "" : "...");
 }
 
 static char *describe_thread(const View *view, const RkChainLink *link)
@@ -98,13 +125,29 @@ static char *describe_thread(const View *view, const RkChainLink *link)
     const int64_t *values = link->thread->values;
     if (!view->names.has_many_processes)
         return g_strdup(rk_latency_role(&view->names, link->thread));
-    g_autofree char *command = brief_command(rk_catalog_text(view->names.catalog, values[RK_SOURCE_COMMAND_LINE]));
-    GString *text = g_string_new(command);
+    const char *command = brief_command(view, link->thread);
+    g_autoptr(GString) which = g_string_new(NULL);
     if (link->recording->rank >= 0)
-        g_string_append_printf(text, ", rank %" PRId64, link->recording->rank);
+        g_string_append_printf(which, ", rank %" PRId64, link->recording->rank);
+    else if (g_hash_table_lookup(view->pids, command) == GINT_TO_POINTER(-1))
+        g_string_append_printf(which, ", pid %" PRId64, values[RK_SOURCE_PID]);
     if (values[RK_SOURCE_THREAD_NUMBER] > 1)
-        g_string_append_printf(text, ", thread %" PRId64, values[RK_SOURCE_THREAD_NUMBER]);
-    return g_string_free(text, FALSE);
+        g_string_append_printf(which, ", thread %" PRId64, values[RK_SOURCE_THREAD_NUMBER]);
+    g_autofree char *cut = cut_to(command, MAX(view->who_width - (int)which->len, NARROWEST_TEXT / 2));
+    return g_strconcat(cut, which->str, NULL);
+}
+
+// A sample's span lies only near its place, so steps follow each other but for time that is left out, as by a filter.
+// The paths of regions may overlap, and those of experiments each start at 0.
+static int64_t place_step(View *view, const RkChainLink *first, int64_t time)
+{
+    if (view->section->slice.session->settings.path_of ||
+        first->recording->experiment != g_array_index(view->links, RkChainLink, 0).recording->experiment)
+        return first->start;
+    int64_t gap = CLAMP(first->start - view->next_start, 0, view->left_out);
+    view->left_out -= gap;
+    view->next_start += gap + time;
+    return view->next_start - time;
 }
 
 // A link of the thread that has most of the step. Sets how many threads take part, and that one's time.
@@ -124,7 +167,7 @@ static const RkChainLink *find_chief(const RkChainLink *first, const RkChainLink
     return chief;
 }
 
-static void add_step(const View *view, const RkChainLink *first, const RkChainLink *end)
+static void add_step(View *view, const RkChainLink *first, const RkChainLink *end)
 {
     g_autoptr(RkShares) roles = rk_shares_new(), states = rk_shares_new(), functions = rk_shares_new();
     int64_t time = 0, chiefs_time = 0;
@@ -141,14 +184,15 @@ static void add_step(const View *view, const RkChainLink *first, const RkChainLi
     const RkChainLink *chief = find_chief(first, end, &thread_count, &chiefs_time);
     const int64_t *values = chief->thread->values;
     bool is_alone = (double)chiefs_time >= NEARLY_ALL * (double)time;
-    g_autofree char *cast = rk_shares_text(roles, 2), *state = rk_shares_text(states, 1),
-                    *doing = rk_shares_text(functions, SHARES_SHOWN);
-    g_autofree char *who =
-        is_alone ? describe_thread(view, chief) : g_strdup_printf("%zu in turn: %s", thread_count, cast);
+    g_autofree char *turns = g_strdup_printf("%zu in turn: ", thread_count);
+    g_autofree char *cast = rk_shares_fitted(roles, 2, view->who_width - (int)strlen(turns)),
+                    *state = rk_shares_text(states, 1),
+                    *doing = rk_shares_fitted(functions, SHARES_SHOWN, view->functions_width);
+    g_autofree char *who = is_alone ? describe_thread(view, chief) : g_strconcat(turns, cast, NULL);
 
     RkReport *report = view->section->report;
     rk_section_begin_row(view->section);
-    rk_report_add_number(report, RK_CELL_SECONDS, (double)first->start / 1e9);
+    rk_report_add_number(report, RK_CELL_SECONDS, (double)place_step(view, first, time) / 1e9);
     rk_report_add_number(report, RK_CELL_SECONDS, (double)time / 1e9);
     rk_report_add_number(report, RK_CELL_PERCENT, 100.0 * (double)time / (double)view->total);
     rk_report_add_number(report, RK_CELL_COUNT, (double)thread_count);
@@ -162,8 +206,10 @@ static void add_step(const View *view, const RkChainLink *first, const RkChainLi
     rk_report_add_text(report, doing);
 }
 
-static bool add_caption(const RkSection *section, GError **error)
+// Sets `left_out` to the whole length of the path.
+static bool add_caption(View *view, GError **error)
 {
+    const RkSection *section = view->section;
     const RkSession *session = section->slice.session;
     uint64_t handoffs = 0, unknown = 0;
     int64_t length = 0;
@@ -175,6 +221,7 @@ static bool add_caption(const RkSection *section, GError **error)
         handoffs += path->handoffs;
         unknown += path->breaks.unknown_waits;
     }
+    view->left_out = length;
     GString *text = g_string_new("Critical path");
     if (section->title && session->comparison->is_of_runs)
         g_string_append_printf(text, " of %s", section->title);
@@ -209,12 +256,19 @@ static bool add_chain(const RkSection *section, GError **error)
         properties[i] = rk_dataset_find_property(section->slice.dataset, names[i]);
     g_autoptr(GArray) links = g_array_new(false, false, sizeof(RkChainLink));
     g_auto(RkLatencyNames) naming = rk_latency_names(&section->slice);
-    View view = {section, naming, links, 0};
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    const RkSession *session = section->slice.session;
+    int width = session->settings.print_mode.format == RK_PRINT_TEXT ? rk_output_width(session->output) : 0;
+    int room = width > 0 ? MAX(width - FIXED_WIDTH, 2 * NARROWEST_TEXT) : G_MAXINT,
+        who_width = MIN(room / 2, WHO_WIDTH);
+    View view = {section, naming, links, .who_width = who_width, room - who_width, pids};
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     RkQuery query = rk_slice_new_query(&section->slice, none);
     RkPacketWalk walk = {RK_PACKET_CLOCK, properties, G_N_ELEMENTS(properties), add_links, &view};
-    if (!add_caption(section, error) || !rk_query_packets(section->slice.metrics, &query, &walk, error))
+    if (!add_caption(&view, error) || !rk_query_packets(section->slice.metrics, &query, &walk, error))
         return false;
+    view.left_out = MAX(view.left_out - view.total, 0);
+    find_namesakes(&view);
     g_autoptr(GArray) ends = choose_steps(&view);
     for (size_t i = 0, first = 0; i < ends->len; first = g_array_index(ends, size_t, i++))
         add_step(&view, &g_array_index(links, RkChainLink, first),

@@ -1,10 +1,14 @@
 #include "report/views/latency/shares.h"
 
+#include "report/render/shorten.h"
+#include "report/render/text.h"
 #include "report/views/findings.h"
 
 #include <inttypes.h>
 
 #define NOTABLE 0.05
+
+enum { LEGIBLE_WIDTH = 20 };
 
 typedef struct {
     const char *name;
@@ -50,20 +54,28 @@ const char *rk_shares_top(const RkShares *shares, double *fraction)
     return top ? top->name : NULL;
 }
 
-char *rk_shares_text(const RkShares *shares, size_t most)
+char *rk_shares_fitted(const RkShares *shares, size_t most, int width)
 {
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(shares->by_name), compare_shares);
     GString *text = g_string_new(NULL);
     for (const GList *link = sorted; link && most-- > 0; link = link->next) {
         const Share *share = link->data;
         double fraction = share->time / shares->total;
-        g_autofree char *name = rk_findings_brief(share->name);
-        if (fraction > 1 - NOTABLE)
-            g_string_append(text, name);
-        else if (link == sorted || fraction >= NOTABLE)
-            g_string_append_printf(text, "%s%s %.0f%%", link == sorted ? "" : ", ", name, 100 * fraction);
+        g_autofree char *percent = fraction > 1 - NOTABLE ? g_strdup("") : g_strdup_printf(" %.0f%%", 100 * fraction);
+        g_autofree char *brief = rk_findings_brief(share->name);
+        const char *comma = link == sorted ? "" : ", ";
+        int room = width - rk_text_width(text->str) - (int)(strlen(comma) + strlen(percent));
+        if (link != sorted && (fraction < NOTABLE || room < MIN(rk_text_width(brief), LEGIBLE_WIDTH)))
+            break;
+        g_autofree char *name = rk_shorten(brief, MAX(room, LEGIBLE_WIDTH / 2));
+        g_string_append_printf(text, "%s%s%s", comma, name, percent);
     }
     return g_string_free(text, FALSE);
+}
+
+char *rk_shares_text(const RkShares *shares, size_t most)
+{
+    return rk_shares_fitted(shares, most, G_MAXINT);
 }
 
 static bool has_many_processes(const RkDataset *dataset)

@@ -18,6 +18,9 @@ const char *rk_shares_top(const RkShares *shares, double *fraction);
 // "parse 62%, lex 20%", or "parse" if that is nearly all. The caller frees it.
 char *rk_shares_text(const RkShares *shares, size_t most);
 
+// The same in so many columns, by shorter names and then fewer.
+char *rk_shares_fitted(const RkShares *shares, size_t most, int width);
+
 typedef struct {
     const RkCatalog *catalog;
     RkStackCells *cells;
