@@ -60,12 +60,36 @@ START_TEST(a_preemption_is_in_the_short_region_that_it_made_slow)
 {
     if (!build_with_library("gcc -O2 -g", "crowded.c"))
         return;
-    g_autofree char *out = test_output("collect -O a.er ./program");
-    double waited = g_ascii_strtod(out, NULL);
+    g_autofree char *out = test_output("%scollect -O a.er ./program", _i ? "./lockdown install/bin/" : "");
+    char *rest = out;
+    double waited = g_ascii_strtod(rest, &rest), ran = g_ascii_strtod(rest, NULL);
     // A hypervisor's time is `unplaced`. One that falls in the agent's few instructions goes to the next region.
     ck_assert_double_eq_tol(
         total_of("sum(clock: NTICK_USEC where MSTATE IN (WAIT_CPU, UNPLACED) && REGION_TIME > 1ms)"), waited,
         0.2 * waited + 0.01);
+    // A sample counts wholly, and stands for up to one and a half periods.
+    ck_assert_double_le(total_of("totalcpu where REGION_TIME > 1ms"), ran + 0.015);
+}
+END_TEST
+
+START_TEST(the_path_of_slow_requests_leads_into_the_process_that_they_waited_for)
+{
+    if (!build_with_library("gcc -O2 -g", "served.c"))
+        return;
+    g_autofree char *out = test_output("collect -w on -O a.er ./program");
+    char *rest = out;
+    double slow = g_ascii_strtod(rest, &rest), missed = g_ascii_strtod(rest, NULL);
+    g_autoptr(json_object) report =
+        test_report("-path_of 'REGION == \"request\" && EVT_TIME >= 150ms' -metrics i.critical a.er");
+    ck_assert_double_eq_tol(test_cell(report, "<Total>", "i.critical"), slow, 0.01 * slow);
+    ck_assert_double_eq_tol(test_cell(report, "miss_the_cache", "i.critical"), missed, 0.01 * slow);
+    ck_assert_double_eq(test_cell_or_zero(report, "think", "i.critical"), 0);
+
+    // What lies inside a region that is explained counts once, and '' is the run again.
+    g_autoptr(json_object) nested = test_report("-path_of 'EVT_TIME >= 150ms' -metrics i.critical a.er");
+    ck_assert_double_eq(test_cell(nested, "<Total>", "i.critical"), test_cell(report, "<Total>", "i.critical"));
+    g_autoptr(json_object) run = test_report("-path_of 'EVT_TIME >= 150ms' -path_of '' -metrics i.critical a.er");
+    ck_assert_double_ge(test_cell(run, "think", "i.critical"), 0.04);
 }
 END_TEST
 
@@ -81,6 +105,7 @@ void add_regions_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "regions");
     tcase_add_test(tests, every_region_is_a_packet_and_gives_its_length_to_others);
-    tcase_add_test(tests, a_preemption_is_in_the_short_region_that_it_made_slow);
+    tcase_add_loop_test(tests, a_preemption_is_in_the_short_region_that_it_made_slow, 0, 2);
+    tcase_add_test(tests, the_path_of_slow_requests_leads_into_the_process_that_they_waited_for);
     tcase_add_test(tests, a_run_without_regions_says_how_to_mark_them);
 }

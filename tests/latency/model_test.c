@@ -186,6 +186,21 @@ START_TEST(a_child_whose_last_span_is_a_sampled_wait_was_not_killed)
 }
 END_TEST
 
+START_TEST(a_child_that_needed_a_cpu_to_die_was_still_killed_in_its_wait)
+{
+    begin_run("2");
+    add_span(LEFT, "child", RK_STATE_SLEEP, 0, 390, 0);
+    add_span(LEFT, "child", RK_STATE_WAIT_CPU, 390, 399.75, 0);
+    compute(LEFT, "child", 399.75, 400);
+    add_wait(LEFT, RK_WAKE_EXIT, -1, 400, 400);
+    compute(MAIN, "work", 0, 390);
+    add_wait(MAIN, RK_WAKE_CHILD, LEFT, 390, 400);
+    compute(MAIN, "finish", 400, 500);
+    end_run(500);
+    ck_assert_double_eq_tol(total_of("critical", "-filters 'THRID == 1'"), 0.5, EXACT);
+}
+END_TEST
+
 START_TEST(breaks_are_counted_and_said)
 {
     begin_run("2");
@@ -212,5 +227,6 @@ void add_model_tests(Suite *suite)
     tcase_add_test(tests, a_sample_is_on_the_path_if_it_was_taken_there);
     tcase_add_test(tests, a_wait_inside_a_signal_handler_does_not_hide_the_interrupted_one);
     tcase_add_test(tests, a_child_whose_last_span_is_a_sampled_wait_was_not_killed);
+    tcase_add_test(tests, a_child_that_needed_a_cpu_to_die_was_still_killed_in_its_wait);
     tcase_add_test(tests, breaks_are_counted_and_said);
 }

@@ -50,6 +50,62 @@ START_TEST(a_child_that_is_killed_in_a_wait_is_not_the_path)
 }
 END_TEST
 
+static double number_in(json_object *row, const char *key)
+{
+    return json_object_get_double(json_object_object_get(row, key));
+}
+
+// The child in the background lasts until `collect` has returned.
+START_TEST(the_path_ends_with_the_command)
+{
+    g_free(test_output(
+        "mkfifo go && collect -w on -O x.er sh -c 'cat go >/dev/null 2>&1 & sleep 0.3; true' 2>/dev/null && "
+        "echo >go && " UNTIL("! analyze -norc -header x.er 2>&1 | grep -q 'still'") "true"));
+    double critical = total_of("critical", "");
+    ck_assert_double_ge(total_of("critical", "-filters 'PROCNAME == \"sleep\"'"), 0.3);
+    ck_assert_double_eq(total_of("critical", "-filters 'PROCNAME == \"cat\"'"), 0);
+    ck_assert_double_eq_tol(total_of("predicted", ""), critical, TIMING_ERROR);
+    ck_assert_double_le(total_of("predicted", "-whatif sleep 0"), critical - 0.29);
+    g_autofree char *text = test_output("analyze -norc -critical x.er 2>&1");
+    assert_contains(text, "ends with the command");
+
+    g_free(test_output("collect --wait -w on -O x.er sh -c 'sleep 0.3 & true'"));
+    ck_assert_double_ge(total_of("critical", "-filters 'PROCNAME == \"sleep\"'"), 0.3);
+}
+END_TEST
+
+// Its parent, which times its end, has to queue for their CPU.
+START_TEST(the_path_is_as_long_as_the_run_on_a_busy_cpu)
+{
+    ck_assert(build_program("gcc -O2 -g -pthread", "latency/programs/endings.c"));
+    g_free(test_output("taskset -c $(cut -d' ' -f39 /proc/self/stat) sh -c 'while :; do :; done & "
+                       "nice -n 10 collect -w on -O x.er ./program %s; kill $!'",
+                       _i ? "broadcast" : "exit"));
+    ck_assert_double_eq_tol(total_of("critical", ""), total_of("duration", ""), TIMING_ERROR / 10);
+}
+END_TEST
+
+START_TEST(steps_follow_each_other_and_fit_a_terminal)
+{
+    g_free(test_output("collect -w on -O x.er sh -c 'work() { i=0; while [ $i -lt 60000 ]; do i=$((i + 1)); done; }; "
+                       "(work); (work); seq 300000 | sort -r | gzip >/dev/null'"));
+    g_autoptr(json_object) report = test_report("-critical x.er");
+    json_object *rows = json_object_object_get(report, "rows");
+    double end = 0;
+    for (size_t i = 0; i < json_object_array_length(rows); i++) {
+        json_object *row = json_object_array_get_idx(rows, i);
+        ck_assert_double_eq_tol(number_in(row, "start"), end, TIMING_ERROR);
+        end += number_in(row, "critical");
+        const char *who = json_object_get_string(json_object_object_get(row, "who"));
+        g_autofree char *pid = g_strdup_printf(", pid %.0f", number_in(row, "pid"));
+        ck_assert_msg(!g_str_has_prefix(who, "sh -c") || g_str_has_suffix(who, pid), "%s", who);
+    }
+    g_autofree char *lines = test_output("script -qc 'stty cols 100; analyze -norc -critical x.er' /dev/null | "
+                                         "sed '1,/-----/d' | grep -v analyze: | grep -c '[a-z]'");
+    ck_assert_uint_eq(g_ascii_strtoull(lines, NULL, 10), json_object_array_length(rows));
+}
+END_TEST
+
 static const char *const endings[] = {"exit", "pthread_exit", "cancel", "broadcast"};
 
 // In each, `decisive` takes 0.3 s, and without it the run would take 0.1 s.
@@ -112,6 +168,9 @@ void add_program_tests(Suite *suite)
     tcase_add_loop_test(tests, a_random_task_graph_gives_its_own_path_and_predictions, 1, 5);
     tcase_add_test(tests, the_chain_of_a_build_names_its_commands);
     tcase_add_test(tests, a_child_that_is_killed_in_a_wait_is_not_the_path);
+    tcase_add_test(tests, the_path_ends_with_the_command);
+    tcase_add_loop_test(tests, the_path_is_as_long_as_the_run_on_a_busy_cpu, 0, 2);
+    tcase_add_test(tests, steps_follow_each_other_and_fit_a_terminal);
     tcase_add_loop_test(tests, the_path_follows_the_thread_that_decided_the_end, 0, G_N_ELEMENTS(endings));
     tcase_add_loop_test(tests, a_semaphore_among_peers_is_a_lock, 0, 2);
     tcase_add_test(tests, the_summary_suggests_wakeups_and_then_leads_with_the_path);

@@ -131,6 +131,21 @@ START_TEST(the_critical_path_follows_messages_and_collectives)
         ck_assert_double_ge(test_cell(report, *step, "i.critical"), 0.99 * test_cell(report, *step, "i.sleep"));
     ck_assert_double_gt(test_cell(report, "off_the_path", "i.sleep"), 0.1);
     ck_assert_double_lt(test_cell(report, "off_the_path", "i.critical"), 0.001);
+
+    // Each step keeps the other rank waiting once, for all but the sleep that is off the path.
+    g_autoptr(json_object) waits = test_report("-waits a.er");
+    json_object *rows = json_object_object_get(waits, "rows");
+    size_t found = 0;
+    for (size_t i = 0; i < json_object_array_length(rows); i++) {
+        json_object *row = json_object_array_get_idx(rows, i);
+        const char *step = json_object_get_string(json_object_object_get(row, "meanwhile"));
+        if (!step || !g_str_has_prefix(step, "before_"))
+            continue;
+        found++;
+        ck_assert_str_eq(json_object_get_string(json_object_object_get(row, "kind")), "message");
+        ck_assert_int_eq(json_object_get_int(json_object_object_get(row, "waits")), 1);
+    }
+    ck_assert_uint_eq(found, 3);
 }
 END_TEST
 

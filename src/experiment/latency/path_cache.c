@@ -61,17 +61,17 @@ bool rk_path_cache_predict(const RkDataset *dataset, double *seconds, GError **e
 {
     Paths *paths = paths_of(dataset);
     size_t sliced = rk_dataset_sliced_experiment(dataset);
-    *seconds = paths->factors ? 0 : rk_dataset_summary(dataset).duration;
-    for (size_t i = 0; paths->factors && i < paths->found->len; i++) {
+    *seconds = 0;
+    for (size_t i = 0; i < paths->found->len; i++) {
         if (sliced != RK_WHOLE_DATASET && sliced != i)
             continue;
-        if (paths->predictions[i] == 0) {
+        if (paths->factors && paths->predictions[i] == 0) {
             g_autoptr(RkReplay) replay = rk_replay_new(paths->dataset, i, error);
             if (!replay)
                 return false;
             paths->predictions[i] = rk_replay_predict(replay, paths->factors);
         }
-        *seconds += paths->predictions[i];
+        *seconds += paths->factors ? paths->predictions[i] : rk_command_duration(paths->dataset, i);
     }
     return true;
 }

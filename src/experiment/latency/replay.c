@@ -196,23 +196,19 @@ static void calibrate(RkReplay *replay, double seconds)
 // Each rank of a job is taken to have as many as the first.
 static double count_cpus(const RkDataset *run, const RkWaitGraph *graph)
 {
-    const GArray *facts = rk_dataset_experiments(run, &(size_t){0})->facts;
-    for (size_t i = 0; i < facts->len; i++)
-        if (g_str_equal(g_array_index(facts, RkFact, i).key, "cpus"))
-            return fmax(g_ascii_strtod(g_array_index(facts, RkFact, i).value, NULL), 1) *
-                   MAX(g_hash_table_size(graph->first_threads), 1);
-    return INFINITY;
+    const char *cpus = rk_experiment_fact(rk_dataset_experiments(run, &(size_t){0}), "cpus");
+    return cpus ? fmax(g_ascii_strtod(cpus, NULL), 1) * MAX(g_hash_table_size(graph->first_threads), 1) : INFINITY;
 }
 
 RkReplay *rk_replay_new(const RkDataset *dataset, size_t experiment, GError **error)
 {
     g_autoptr(RkDataset) run = rk_dataset_slice(dataset, experiment);
-    g_autoptr(RkWaitGraph) graph = rk_wait_graph_load(run, experiment, RK_GRAPH_STACKS, error);
+    g_autoptr(RkWaitGraph) graph = rk_wait_graph_load(dataset, experiment, RK_GRAPH_WAKES | RK_GRAPH_STACKS, error);
     if (!graph)
         return NULL;
     RkReplay *replay = g_new(RkReplay, 1);
     *replay = (RkReplay){rk_replay_plan_new(graph), .cpus = count_cpus(run, graph)};
-    double duration = rk_dataset_summary(run).duration;
+    double duration = rk_command_duration(dataset, experiment);
     double last_end =
         graph->last == RK_NO_THREAD ? duration : MIN((double)graph->threads[graph->last].end / 1e9, duration);
     g_clear_pointer(&graph, rk_wait_graph_free);

@@ -11,7 +11,7 @@ RkReplay *rk_replay_new(const RkDataset *dataset, size_t experiment, GError **er
 void rk_replay_free(RkReplay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkReplay, rk_replay_free)
 
-// The run's duration in seconds, given a factor for each stack of the catalog. NAN if it has no wake-ups.
+// `rk_command_duration`, given a factor for each stack of the catalog. NAN if it has no wake-ups.
 double rk_replay_predict(const RkReplay *replay, const double *factors);
 
 // Whether a faster run might meet waits that this one had no cause to record, so that gains are upper bounds.

@@ -1,5 +1,8 @@
 #include "experiment/latency/replay_plan.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 // A stretch that is at least so long is described by its own samples.
 #define LONG_STRETCH_NS 20000000
 
@@ -7,6 +10,12 @@ typedef struct {
     int64_t time;
     uint32_t number, stack;
 } Signal;
+
+// The calls of one thread.
+typedef struct {
+    GArray *signals;     // of Signal: those that it gives
+    GArray *wait_stacks; // of uint32_t, for each wake
+} Calls;
 
 typedef enum { OF_SPAN, OF_PROGRAM, OF_CALLS } MixKind;
 
@@ -19,16 +28,30 @@ typedef struct {
     const RkWaitGraph *graph;
     RkReplayPlan *plan;
     GHashTable *mixes;        // a set of MixKey
+    MixKey recent[64];        // of those, by their hash, since nearly every step wants two
     GHashTable *woken_stacks; // a set of those at which a thread ended a wait
     uint32_t next_wait;       // signals are numbered in the order of their waits
 
     // Of the thread being planned.
     const RkGraphThread *thread;
+    Calls calls;
     GPtrArray *samples; // its spans that are samples of work, by `seen`
-    size_t next_span, next_sample;
+    size_t next_span, next_sample, next_signal;
     int64_t time;
     uint32_t last_call; // the stack of the signal or wait at `time`
 } Planner;
+
+// The plan is about as large as the graph, so the pages of an array that have been read go back to the kernel.
+static void release_read(GArray *array, size_t count)
+{
+    enum { BATCH = 1 << 14 };
+    if (count == 0 || (count % BATCH && count < array->len))
+        return;
+    size_t page = sysconf(_SC_PAGESIZE), head = -(uintptr_t)array->data % page;
+    size_t size = count * g_array_get_element_size(array);
+    if (size >= head + page)
+        madvise(array->data + head, (size - head) / page * page, MADV_DONTNEED);
+}
 
 // Mixes
 
@@ -48,11 +71,14 @@ static uint32_t add_mix(RkReplayPlan *plan, uint32_t fallback)
     return g_array_append_vals(plan->mixes, &(RkMix){0, fallback}, 1)->len - 1;
 }
 
-static uint32_t find_mix(Planner *planner, MixKey key, uint32_t fallback)
+static inline uint32_t find_mix(Planner *planner, MixKey key, uint32_t fallback)
 {
+    MixKey *recent = &planner->recent[hash_key(&key) % G_N_ELEMENTS(planner->recent)];
+    if (recent->mix && is_same_key(recent, &key))
+        return recent->mix;
     const MixKey *known = g_hash_table_lookup(planner->mixes, &key);
     if (known)
-        return known->mix;
+        return (*recent = *known).mix;
     key.mix = add_mix(planner->plan, fallback);
     g_hash_table_add(planner->mixes, g_memdup2(&key, sizeof key));
     return key.mix;
@@ -115,7 +141,7 @@ static void add_action(Planner *planner, RkReplayAction action, uint32_t signal,
     if (!last_step(planner))
         add_work(planner, 0, 0);
     RkReplayStep *step = last_step(planner);
-    *step = (RkReplayStep){step->length, step->mix, signal, (float)latency, action};
+    *step = (RkReplayStep){step->length, step->mix, action, signal, (float)latency};
 }
 
 // The first span that ends after the planner's time, or NULL.
@@ -180,32 +206,35 @@ static void add_wait(Planner *planner, const RkWakeup *wake)
 
 // A loop that waits for a signal with a timeout would take fewer turns in a shorter run. Marks the waits of its idle
 // turns: they timed out at a stack where threads are also woken, led to no signal, and a wake-up was still to come.
-static bool *find_retries(const Planner *planner, const GArray *signals)
+static bool *find_retries(const Planner *planner)
 {
+    const GArray *signals = planner->calls.signals;
     const RkGraphThread *thread = planner->thread;
     bool *is_retry = g_new0(bool, thread->wakes->len), is_woken_later = false;
     const RkWakeup *wakes = (const RkWakeup *)thread->wakes->data;
-    const RkWakeupStacks *stacks = (const RkWakeupStacks *)thread->stacks->data;
+    const uint32_t *stacks = (const uint32_t *)planner->calls.wait_stacks->data;
     for (size_t next = thread->wakes->len, earlier = signals->len; next-- > 1;) {
         while (earlier > 0 && g_array_index(signals, Signal, earlier - 1).time >= wakes[next].time)
             earlier--;
         bool has_signalled = earlier > 0 && g_array_index(signals, Signal, earlier - 1).time >= wakes[next - 1].time;
         is_woken_later |= wakes[next].cause == RK_CAUSE_THREAD;
         is_retry[next - 1] = wakes[next - 1].cause == RK_CAUSE_TIMEOUT && is_woken_later && !has_signalled &&
-                             g_hash_table_contains(planner->woken_stacks, GUINT_TO_POINTER(stacks[next - 1].waiter));
+                             g_hash_table_contains(planner->woken_stacks, GUINT_TO_POINTER(stacks[next - 1]));
     }
     return is_retry;
 }
 
 // Those given before `end`. One that is given inside a wait's call, which began at `call_start`, comes before the wait.
-static const Signal *add_signals(Planner *planner, const Signal *next, const Signal *last, int64_t call_start,
-                                 int64_t end)
+static void add_signals(Planner *planner, int64_t call_start, int64_t end)
 {
-    for (; next < last && next->time < end; next++) {
+    GArray *signals = planner->calls.signals;
+    for (; planner->next_signal < signals->len; release_read(signals, ++planner->next_signal)) {
+        const Signal *next = &g_array_index(signals, Signal, planner->next_signal);
+        if (next->time >= end)
+            break;
         work_until(planner, MIN(next->time, call_start), next->stack);
         add_action(planner, RK_STEP_SIGNAL, next->number, 0);
     }
-    return next;
 }
 
 static bool hides_dependencies(const RkWakeup *wake)
@@ -221,32 +250,33 @@ static bool has_creator(const RkGraphThread *thread)
     return thread->wakes->len > 0 && first->cause == RK_CAUSE_THREAD && rk_wake_is_birth(first);
 }
 
-static void add_steps(Planner *planner, const GArray *signals)
+static void add_steps(Planner *planner)
 {
     const RkGraphThread *thread = planner->thread;
     const RkWakeup *wakes = (const RkWakeup *)thread->wakes->data;
-    const Signal *next = (const Signal *)signals->data, *last = signals->len ? next + signals->len : next;
-    g_autofree bool *is_retry = find_retries(planner, signals);
+    g_autofree bool *is_retry = find_retries(planner);
     if (has_creator(thread)) {
         int64_t signal = signal_time(planner->graph, wakes);
         planner->time = MAX(planner->time, signal);
         add_action(planner, RK_STEP_WAIT, planner->next_wait++, signal < 0 ? 0 : planner->time - signal);
     }
     for (size_t i = has_creator(thread); i < thread->wakes->len; i++) {
+        release_read(thread->wakes, i);
+        release_read(planner->calls.wait_stacks, i);
         const RkWakeup *wake = &wakes[i];
         if (wake->cause != RK_CAUSE_THREAD && !is_retry[i])
             continue;
         int64_t start = is_retry[i] || rk_wake_is_handoff(wake) ? rk_wake_start(wake) : wake->time;
-        next =
-            add_signals(planner, next, last, start, rk_wake_is_handoff(wake) ? rk_wake_signal(wake) + 1 : wake->time);
-        work_until(planner, start, g_array_index(thread->stacks, RkWakeupStacks, i).waiter);
+        add_signals(planner, start, rk_wake_is_handoff(wake) ? rk_wake_signal(wake) + 1 : wake->time);
+        work_until(planner, start, g_array_index(planner->calls.wait_stacks, uint32_t, i));
         if (is_retry[i])
             skip_until(planner, wake->time, wake->time);
         else
             add_wait(planner, wake);
         planner->plan->hides_dependencies |= hides_dependencies(wake);
     }
-    add_signals(planner, next, last, INT64_MAX, INT64_MAX);
+    release_read(thread->wakes, thread->wakes->len);
+    add_signals(planner, INT64_MAX, INT64_MAX);
     work_until(planner, thread->end, 0);
 }
 
@@ -256,7 +286,18 @@ static int compare_signals(const void *left, const void *right)
     return (a->time > b->time) - (a->time < b->time);
 }
 
-static void plan_thread(Planner *planner, uint32_t number, GArray *signals)
+// Those for one waiter are in order already, and sorting takes as much memory again.
+static void sort_signals(GArray *array)
+{
+    const Signal *signals = (const Signal *)array->data;
+    size_t ordered = 1;
+    while (ordered < array->len && signals[ordered - 1].time <= signals[ordered].time)
+        ordered++;
+    if (ordered < array->len)
+        g_array_sort(array, compare_signals);
+}
+
+static void plan_thread(Planner *planner, uint32_t number)
 {
     const RkGraphThread *thread = planner->thread = &planner->graph->threads[number];
     g_ptr_array_set_size(planner->samples, 0);
@@ -266,40 +307,46 @@ static void plan_thread(Planner *planner, uint32_t number, GArray *signals)
             g_ptr_array_add(planner->samples, span);
     }
     rk_samples_sort(planner->samples);
-    g_array_sort(signals, compare_signals);
-    planner->next_span = planner->next_sample = planner->last_call = 0;
+    sort_signals(planner->calls.signals);
+    planner->next_span = planner->next_signal = planner->next_sample = planner->last_call = 0;
     planner->time = MIN(thread->start, MAX(thread->end, 0));
 
     RkReplayPlan *plan = planner->plan;
     bool ends_run = number == planner->graph->last ||
-                    ((thread->finisher == number || thread->outlives_main) && !rk_thread_died_waiting(thread));
+                    (thread->is_awaited && (thread->finisher == number || thread->outlives_main) &&
+                     !rk_thread_died_waiting(thread));
     RkPlannedThread planned = {plan->steps->len, .start = has_creator(thread) ? 0 : planner->time, ends_run};
     g_array_append_val(plan->threads, planned);
-    add_steps(planner, signals);
+    add_steps(planner);
     g_array_index(plan->threads, RkPlannedThread, number).end_step = plan->steps->len;
 }
 
-// For each thread, a GArray of the signals that it gives.
-static GPtrArray *list_signals(const RkWaitGraph *graph, size_t *count, GHashTable *woken_stacks)
+// By thread.
+static Calls *list_calls(const RkWaitGraph *graph, size_t *count, GHashTable *woken_stacks)
 {
-    GPtrArray *signals = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    while (signals->len < graph->thread_count)
-        g_ptr_array_add(signals, g_array_new(false, false, sizeof(Signal)));
-    for (const RkGraphThread *thread = graph->threads; thread < graph->threads + graph->thread_count; thread++) {
-        for (size_t i = 0; i < thread->wakes->len; i++) {
+    Calls *calls = g_new0(Calls, graph->thread_count);
+    for (size_t i = 0; i < graph->thread_count; i++)
+        calls[i] = (Calls){g_array_new(false, false, sizeof(Signal)), g_array_new(false, false, sizeof(uint32_t))};
+    uint32_t last_woken = UINT32_MAX;
+    for (size_t number = 0; number < graph->thread_count; number++) {
+        const RkGraphThread *thread = &graph->threads[number];
+        uint32_t *wait_stacks = (uint32_t *)g_array_set_size(calls[number].wait_stacks, thread->wakes->len)->data;
+        for (size_t i = 0; i < thread->wakes->len; release_read(thread->stacks, ++i)) {
             const RkWakeup *wake = &g_array_index(thread->wakes, RkWakeup, i);
+            RkWakeupStacks stacks = g_array_index(thread->stacks, RkWakeupStacks, i);
+            wait_stacks[i] = stacks.waiter;
             if (wake->cause != RK_CAUSE_THREAD)
                 continue;
-            Signal signal = {signal_time(graph, wake), (*count)++,
-                             g_array_index(thread->stacks, RkWakeupStacks, i).waker};
-            g_array_append_val(signals->pdata[wake->waker], signal);
-            g_hash_table_add(woken_stacks, GUINT_TO_POINTER(g_array_index(thread->stacks, RkWakeupStacks, i).waiter));
+            Signal signal = {signal_time(graph, wake), (*count)++, stacks.waker};
+            g_array_append_val(calls[wake->waker].signals, signal);
+            if (stacks.waiter != last_woken)
+                g_hash_table_add(woken_stacks, GUINT_TO_POINTER(last_woken = stacks.waiter));
         }
     }
-    return signals;
+    return calls;
 }
 
-RkReplayPlan *rk_replay_plan_new(const RkWaitGraph *graph)
+RkReplayPlan *rk_replay_plan_new(RkWaitGraph *graph)
 {
     RkReplayPlan *plan = g_new(RkReplayPlan, 1);
     *plan = (RkReplayPlan){g_array_new(false, false, sizeof(RkPlannedThread)),
@@ -307,11 +354,16 @@ RkReplayPlan *rk_replay_plan_new(const RkWaitGraph *graph)
                            g_array_new(false, false, sizeof(RkIngredient)), .signal_count = 0};
     add_ingredient(plan, add_mix(plan, 0), 0, RK_STATE_USER, 1);
     g_autoptr(GHashTable) woken_stacks = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) signals = list_signals(graph, &plan->signal_count, woken_stacks), samples = g_ptr_array_new();
+    g_autofree Calls *calls = list_calls(graph, &plan->signal_count, woken_stacks);
+    g_autoptr(GPtrArray) samples = g_ptr_array_new();
     g_autoptr(GHashTable) mixes = g_hash_table_new_full(hash_key, is_same_key, g_free, NULL);
-    Planner planner = {graph, plan, mixes, woken_stacks, .samples = samples};
-    for (uint32_t i = 0; i < graph->thread_count; i++)
-        plan_thread(&planner, i, signals->pdata[i]);
+    Planner planner = {graph, plan, mixes, .woken_stacks = woken_stacks, .samples = samples};
+    for (uint32_t i = 0; i < graph->thread_count; i++) {
+        planner.calls = calls[i];
+        plan_thread(&planner, i);
+        g_array_unref(calls[i].signals);
+        g_array_unref(calls[i].wait_stacks);
+    }
     return plan;
 }
 

@@ -8,10 +8,10 @@ typedef enum { RK_STEP_GO_ON, RK_STEP_SIGNAL, RK_STEP_WAIT } RkReplayAction;
 
 typedef struct {
     float length; // of its work, in nanoseconds
-    uint32_t mix;
-    uint32_t signal; // the number of the one that it gives or waits for
-    float latency;   // of a wait: from the signal until the thread goes on
-    uint8_t action;  // RkReplayAction
+    uint32_t mix : 30;
+    uint32_t action : 2; // RkReplayAction
+    uint32_t signal;     // the number of the one that it gives or waits for
+    float latency;       // of a wait: from the signal until the thread goes on
 } RkReplayStep;
 
 // A mix says what a step's time is made of. A measured span has a mix with one ingredient, and a long stretch has its
@@ -39,6 +39,6 @@ typedef struct {
     bool hides_dependencies; // it uses a kind of wait that is recorded only when it blocks
 } RkReplayPlan;
 
-// The graph must have its stacks.
-RkReplayPlan *rk_replay_plan_new(const RkWaitGraph *graph);
+// The graph must have its wakes and stacks, which this uses up.
+RkReplayPlan *rk_replay_plan_new(RkWaitGraph *graph);
 void rk_replay_plan_free(RkReplayPlan *plan);

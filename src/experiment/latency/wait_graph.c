@@ -8,6 +8,7 @@ enum {
     ROUNDING_NS = 2 * NS_PER_US,     // NTICK_USEC is whole microseconds
     CALL_TIMER_NS = 10 * NS_PER_US,  // the clock's timer of a call stops about so near the tracer's
     TEARDOWN_NS = 20000 * NS_PER_US, // the threads that one `exit` ends are seen to end within so long
+    DYING_CPU_NS = 1000 * NS_PER_US, // a thread that is ended from outside needs at most about so much to go
 };
 
 // Every table of columns starts with these.
@@ -142,15 +143,27 @@ static bool is_blocked(const RkTimeSpan *span)
     return !rk_state_is_on_cpu(span->state) && span->state != RK_STATE_WAIT_CPU && span->state != RK_STATE_UNPLACED;
 }
 
+// The end of its last span of CPU time, but for what the kernel took to end it from outside.
+static int64_t last_work(const RkGraphThread *thread)
+{
+    int64_t spared = thread->was_ended ? DYING_CPU_NS : 0;
+    for (size_t i = thread->spans->len; i-- > 0;) {
+        const RkTimeSpan *span = &g_array_index(thread->spans, RkTimeSpan, i);
+        if (rk_state_is_on_cpu(span->state) && (spared -= span->end - span->start) < 0)
+            return span->end;
+    }
+    return 0;
+}
+
 // A thread that ends by itself leaves a last span of CPU time for its `exit`, after any timed wait. The share of a
 // sampled wait may lie anywhere, so it tells nothing.
 bool rk_thread_died_waiting(const RkGraphThread *thread)
 {
-    for (size_t i = thread->spans->len; i-- > 0;) {
-        const RkTimeSpan *span = &g_array_index(thread->spans, RkTimeSpan, i);
-        if (is_blocked(span) || rk_state_is_on_cpu(span->state))
-            return is_blocked(span) && span->is_measured && span->end == thread->end;
-    }
+    int64_t since = thread->was_ended ? last_work(thread) : thread->end - 1;
+    const RkTimeSpan *spans = (const RkTimeSpan *)thread->spans->data;
+    for (size_t i = thread->spans->len; i-- > 0 && spans[i].end > since;)
+        if (is_blocked(&spans[i]) && spans[i].is_measured)
+            return true;
     return false;
 }
 
@@ -189,8 +202,41 @@ static void find_finishers(RkWaitGraph *graph)
         thread->outlives_main = has_lost_main[thread->finisher] && !thread->was_ended;
 }
 
+static bool awaits_all(const RkDataset *dataset, size_t experiment)
+{
+    g_autoptr(RkDataset) run = rk_dataset_slice(dataset, experiment);
+    return rk_experiment_fact(rk_dataset_experiments(run, &(size_t){0}), "wait") ||
+           !(rk_dataset_summary(run).exit_status <= 128);
+}
+
+// Whether it is of the process that `collect` started, before or after an exec.
+static bool is_of_command(const RkRecording *recording, const RkThread *thread)
+{
+    return recording->threads->len > 1 &&
+           thread->values[RK_SOURCE_PID] == g_array_index(recording->threads, RkThread, 1).values[RK_SOURCE_PID];
+}
+
+static double process_end(const RkRecording *recording, const RkThread *thread)
+{
+    return (double)recording->delay / 1e9 + (double)thread->values[RK_SOURCE_PROCESS_END] / 1e9;
+}
+
+double rk_command_duration(const RkDataset *dataset, size_t experiment)
+{
+    g_autoptr(RkDataset) run = rk_dataset_slice(dataset, experiment);
+    const GPtrArray *recordings = rk_dataset_recordings(dataset);
+    double end = 0;
+    for (size_t i = 0; i < recordings->len; i++) {
+        const RkRecording *recording = recordings->pdata[i];
+        const RkThread *threads = (const RkThread *)recording->threads->data;
+        for (size_t j = 1; recording->experiment == experiment && j < recording->threads->len; j++)
+            end = is_of_command(recording, &threads[j]) ? MAX(end, process_end(recording, &threads[j])) : end;
+    }
+    return end > 0 && !awaits_all(dataset, experiment) ? end : rk_dataset_summary(run).duration;
+}
+
 // The recorder sees the death of a killed process late, perhaps after the end of the parent that has waited for it.
-static void find_last(RkWaitGraph *graph)
+static void find_last(RkWaitGraph *graph, double command_duration)
 {
     g_autofree bool *was_reaped = g_new0(bool, graph->thread_count);
     for (const RkGraphThread *thread = graph->threads; thread < graph->threads + graph->thread_count; thread++) {
@@ -206,19 +252,13 @@ static void find_last(RkWaitGraph *graph)
         int64_t end = thread->end - (was_reaped[thread->finisher]       ? RK_LATEST_TIME
                                      : rk_thread_died_waiting(finisher) ? TEARDOWN_NS
                                                                         : 0);
-        if (thread->end >= 0 && end > latest) {
+        bool is_left_behind =
+            !thread->is_awaited && process_end(thread->recording, thread->identity) > command_duration;
+        if (thread->end >= 0 && end > latest && !is_left_behind) {
             latest = end;
             graph->last = thread->finisher;
         }
     }
-}
-
-static int64_t last_on_cpu(const RkGraphThread *thread)
-{
-    size_t count = thread->spans->len;
-    while (count > 0 && !rk_state_is_on_cpu(g_array_index(thread->spans, RkTimeSpan, count - 1).state))
-        count--;
-    return count ? g_array_index(thread->spans, RkTimeSpan, count - 1).end : 0;
 }
 
 // A child that was killed in a wait was not what its parent had been waiting for.
@@ -229,7 +269,7 @@ static void unlink_killed_children(const RkWaitGraph *graph)
             RkWakeup *wake = &g_array_index(thread->wakes, RkWakeup, i);
             const RkGraphThread *child = wake->cause == RK_CAUSE_THREAD ? &graph->threads[wake->waker] : NULL;
             if (wake->type == RK_WAKE_CHILD && child && rk_thread_died_waiting(child) &&
-                wake->time > last_on_cpu(child)) {
+                wake->time > last_work(child)) {
                 wake->cause = RK_CAUSE_OUTSIDE;
                 wake->waker = RK_NO_THREAD;
             }
@@ -242,6 +282,7 @@ static RkWaitGraph *new_graph(const RkDataset *dataset, size_t experiment, bool 
     RkWaitGraph *graph = g_new0(RkWaitGraph, 1);
     graph->first_threads = g_hash_table_new(NULL, NULL);
     GArray *threads = g_array_new(false, false, sizeof(RkGraphThread));
+    bool are_all_awaited = awaits_all(dataset, experiment);
     const GPtrArray *recordings = rk_dataset_recordings(dataset);
     for (size_t i = 0; i < recordings->len; i++) {
         const RkRecording *recording = recordings->pdata[i];
@@ -254,6 +295,7 @@ static RkWaitGraph *new_graph(const RkDataset *dataset, size_t experiment, bool 
                                     .spans = g_array_new(false, false, sizeof(RkTimeSpan)),
                                     .wakes = g_array_new(false, false, sizeof(RkWakeup)),
                                     .stacks = with_stacks ? g_array_new(false, false, sizeof(RkWakeupStacks)) : NULL};
+            thread.is_awaited = are_all_awaited || is_of_command(recording, thread.identity);
             g_array_append_val(threads, thread);
         }
     }
@@ -264,7 +306,7 @@ static RkWaitGraph *new_graph(const RkDataset *dataset, size_t experiment, bool 
 
 RkWaitGraph *rk_wait_graph_load(const RkDataset *dataset, size_t experiment, RkGraphDetail detail, GError **error)
 {
-    bool with_stacks = detail == RK_GRAPH_STACKS;
+    bool with_stacks = detail & RK_GRAPH_STACKS;
     static const Table spans = {
         RK_PACKET_CLOCK, {[TIME] = "TSTAMP", "NTICK_USEC", "MSTATE", "STACKID", "MEASURED", "SEENLAG"}, add_span};
     Table wakes = {RK_PACKET_WAKEUP,
@@ -279,14 +321,13 @@ RkWaitGraph *rk_wait_graph_load(const RkDataset *dataset, size_t experiment, RkG
                    add_wake};
     g_autoptr(RkWaitGraph) graph = new_graph(dataset, experiment, with_stacks);
     if (!load_table(graph, dataset, &spans, error) ||
-        (detail >= RK_GRAPH_WAKES && !load_table(graph, dataset, &wakes, error)))
-        return NULL;
-    if (detail >= RK_GRAPH_WAKES && !rk_mpi_waits_add(graph, dataset, error))
+        (detail & RK_GRAPH_WAKES && !load_table(graph, dataset, &wakes, error)) ||
+        !rk_mpi_waits_add(graph, dataset, error))
         return NULL;
     for (size_t i = 0; i < graph->thread_count; i++)
         tidy_thread(&graph->threads[i]);
     find_finishers(graph);
-    find_last(graph);
+    find_last(graph, rk_command_duration(dataset, experiment));
     unlink_killed_children(graph);
     return g_steal_pointer(&graph);
 }
@@ -315,6 +356,13 @@ const RkWakeup *rk_sampled_handoff(const RkGraphThread *thread, const RkTimeSpan
     else if (next > 0 && span->state != RK_STATE_USER && seen - wakes[next - 1].time < CALL_TIMER_NS)
         found = &wakes[next - 1];
     return found && rk_wake_is_handoff(found) ? found : NULL;
+}
+
+RkWakeup *rk_wake_ending_at(const RkGraphThread *thread, int64_t time)
+{
+    RkWakeup *wakes = (RkWakeup *)thread->wakes->data;
+    size_t at = RK_PARTITION_POINT(i, thread->wakes->len, wakes[i].time < time);
+    return at < thread->wakes->len && wakes[at].time == time ? &wakes[at] : NULL;
 }
 
 static int compare_samples(const void *left, const void *right)

@@ -72,7 +72,8 @@ typedef struct {
     GArray *wakes;      // of RkWakeup, in order; their calls are disjoint
     GArray *stacks;     // of RkWakeupStacks, for each wake; or NULL
     uint32_t finisher;  // the thread of its process that ended the process
-    bool was_ended;     // by another thread's `exit`
+    bool was_ended;     // by another thread's `exit`, or by a signal while it was in a call
+    bool is_awaited;    // the run is not over until its process is; see rk_command_duration
     bool outlives_main; // the main thread has left by `pthread_exit`, so the process lasts as long as this one
 } RkGraphThread;
 
@@ -83,8 +84,12 @@ typedef struct {
     uint32_t last;             // the thread that ended the run; RK_NO_THREAD if nothing was recorded
 } RkWaitGraph;
 
-// How much of a graph is loaded. Each includes those before it.
-typedef enum { RK_GRAPH_SPANS, RK_GRAPH_WAKES, RK_GRAPH_STACKS } RkGraphDetail;
+// The seconds until the experiment's command ended, whatever it left in the background. They are the whole duration
+// after `collect --wait`, or if the command was killed, when its children were most likely killed with it.
+double rk_command_duration(const RkDataset *dataset, size_t experiment);
+
+// What a graph has beside its spans and the wakes of MPI, which have no packets.
+typedef enum { RK_GRAPH_WAKES = 1, RK_GRAPH_STACKS = 2 } RkGraphDetail;
 
 // Borrows the dataset, which may be a slice. Fails on damaged data.
 RkWaitGraph *rk_wait_graph_load(const RkDataset *dataset, size_t experiment, RkGraphDetail detail, GError **error);
@@ -99,6 +104,9 @@ void rk_graph_thread_add_wake(RkGraphThread *thread, RkWakeup wake, RkWakeupStac
 
 // The hand-off in whose call the span's sample was taken, or NULL.
 const RkWakeup *rk_sampled_handoff(const RkGraphThread *thread, const RkTimeSpan *span);
+
+// The first of its wakes that ends at that time, or NULL.
+RkWakeup *rk_wake_ending_at(const RkGraphThread *thread, int64_t time);
 
 // Whether the thread was still blocked when it was ended from outside: by a signal, or by another's `exit`.
 bool rk_thread_died_waiting(const RkGraphThread *thread);

@@ -240,6 +240,12 @@ void rk_latency_warn_of_breaks(RkSession *session)
         warn_of_path(session, experiments[i].path, path);
         g_autoptr(RkDataset) run = rk_dataset_slice(session->dataset, i);
         RkRunSummary summary = rk_dataset_summary(run);
+        double ended = rk_command_duration(session->dataset, i);
+        if (summary.duration - ended > MAX(ended / 100, 1e-3) && !session->settings.path_of)
+            rk_session_warn(session,
+                            "%s: the critical path ends with the command, at %.3f s, and its descendants ran until "
+                            "%.3f s; after `collect --wait` it follows them",
+                            experiments[i].path, ended, summary.duration);
         if (summary.lost > 0)
             rk_session_warn(session, "%s: where a wake-up was lost, the critical path stays with the waiting call",
                             experiments[i].path);

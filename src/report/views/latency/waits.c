@@ -128,51 +128,94 @@ static Row *find_row(const View *view, Row key)
     return row;
 }
 
-enum { TIME, LENGTH, LAG, STACK, TYPE, CAUSE, WAKER, WAKER_STACK, THREAD, PROPERTIES };
+enum { THREAD, TIME, MPI_PROPERTIES, LENGTH = MPI_PROPERTIES, LAG, STACK, TYPE, CAUSE, WAKER, WAKER_STACK, PROPERTIES };
 
-static void add_wait(View *view, const RkRecording *recording, const int64_t *values)
+// Of the graph's threads.
+typedef struct {
+    uint32_t waiter, waker;
+    int64_t start, signal, end;
+    uint32_t type, cause;
+    RkWakeupStacks stacks;
+} Wait;
+
+static void add_wait(View *view, Wait wait)
 {
-    uint32_t waiter = rk_wait_graph_thread(view->graph, recording, values[THREAD]);
-    uint32_t waker = rk_wait_graph_thread(view->graph, recording, values[WAKER]);
-    RkWakeCause cause = MIN((uint64_t)values[CAUSE], RK_CAUSE_UNKNOWN);
-    if (cause == RK_CAUSE_THREAD && waker == RK_NO_THREAD)
-        cause = RK_CAUSE_UNKNOWN;
-    if (waiter == RK_NO_THREAD || values[LENGTH] <= 0 || values[TIME] < 0)
+    if (wait.cause == RK_CAUSE_THREAD && wait.waker == RK_NO_THREAD)
+        wait.cause = RK_CAUSE_UNKNOWN;
+    if (wait.waiter == RK_NO_THREAD || wait.start >= wait.end)
         return;
-    Row *row = find_row(view, (Row){values[STACK], values[TYPE], .cause = cause});
-    double time = (double)values[LENGTH];
+    Row *row = find_row(view, (Row){wait.stacks.waiter, wait.type, .cause = wait.cause});
+    double time = (double)(wait.end - wait.start);
     row->time += time;
     row->count++;
     view->total += time;
-    rk_shares_add(row->waiters, actor_of(view, waiter)->role, time);
-    if (cause != RK_CAUSE_THREAD)
+    rk_shares_add(row->waiters, actor_of(view, wait.waiter)->role, time);
+    if (wait.cause != RK_CAUSE_THREAD)
         return;
-    const Actor *actor = actor_of(view, waker);
+    const Actor *actor = actor_of(view, wait.waker);
     rk_shares_add(row->wakers, actor->role, time);
-    rk_shares_add(row->waker_functions, rk_latency_function(&view->names, values[WAKER_STACK]), time);
-    int64_t start = values[TIME] - values[LENGTH], signal = values[TIME] - MAX(values[LAG], 0);
-    add_meanwhile(view, row, actor->placed, start, signal);
-    add_meanwhile(view, row, actor->sampled, start, signal);
+    rk_shares_add(row->waker_functions, rk_latency_function(&view->names, wait.stacks.waker), time);
+    add_meanwhile(view, row, actor->placed, wait.start, wait.signal);
+    add_meanwhile(view, row, actor->sampled, wait.start, wait.signal);
 }
 
-static bool add_waits(const RkKeptPackets *packets, void *data, GError **error)
+// The recording of the packets, once the view has the graph of its experiment. NULL on failure.
+static const RkRecording *enter_recording(View *view, RkPacketType type, const RkKeptPackets *packets, GError **error)
 {
-    View *view = data;
     const RkDataset *dataset = view->section->slice.dataset;
     const RkRecording *recording =
-        g_array_index(rk_dataset_spans(dataset, RK_PACKET_WAKEUP), RkChunkSpan, packets->chunk).recording;
+        g_array_index(rk_dataset_spans(dataset, type), RkChunkSpan, packets->chunk).recording;
     if (!view->graph || view->experiment != recording->experiment) {
         forget_graph(view);
         view->experiment = recording->experiment;
-        if (!(view->graph = rk_wait_graph_load(dataset, view->experiment, RK_GRAPH_SPANS, error)))
-            return false;
+        if (!(view->graph = rk_wait_graph_load(dataset, view->experiment, RK_GRAPH_STACKS, error)))
+            return NULL;
         view->actors = g_new0(Actor, view->graph->thread_count);
     }
-    for (size_t i = 0; i < packets->row_count; i++) {
+    return recording;
+}
+
+static bool add_wakeups(const RkKeptPackets *packets, void *data, GError **error)
+{
+    View *view = data;
+    const RkRecording *recording = enter_recording(view, RK_PACKET_WAKEUP, packets, error);
+    for (size_t i = 0; recording && i < packets->row_count; i++) {
         int64_t values[PROPERTIES];
         for (size_t property = 0; property < PROPERTIES; property++)
             values[property] = rk_kept_value(packets, property, i, 0);
-        add_wait(view, recording, values);
+        int64_t end = CLAMP(values[TIME], 0, RK_LATEST_TIME);
+        add_wait(view, (Wait){rk_wait_graph_thread(view->graph, recording, values[THREAD]),
+                              rk_wait_graph_thread(view->graph, recording, values[WAKER]),
+                              end - CLAMP(values[LENGTH], 0, RK_LONGEST_WAIT),
+                              end - MAX(values[LAG], 0),
+                              end,
+                              values[TYPE],
+                              MIN((uint64_t)values[CAUSE], RK_CAUSE_UNKNOWN),
+                              {values[STACK], values[WAKER_STACK]}});
+    }
+    return recording != NULL;
+}
+
+// The wait of an MPI call is among the graph's wakes. A call may have several packets, so a wake that is added is
+// spent.
+static bool add_mpi_calls(const RkKeptPackets *packets, void *data, GError **error)
+{
+    View *view = data;
+    const RkRecording *recording = enter_recording(view, RK_PACKET_MPI, packets, error);
+    if (!recording || !g_hash_table_contains(view->graph->first_threads, recording))
+        return recording != NULL;
+    for (size_t i = 0; i < packets->row_count; i++) {
+        uint32_t waiter = rk_wait_graph_thread(view->graph, recording, rk_kept_value(packets, THREAD, i, 0));
+        if (waiter == RK_NO_THREAD)
+            continue;
+        const RkGraphThread *thread = &view->graph->threads[waiter];
+        RkWakeup *wake = rk_wake_ending_at(thread, rk_kept_value(packets, TIME, i, 0));
+        if (!wake)
+            continue;
+        add_wait(view, (Wait){waiter, wake->waker, rk_wake_start(wake), rk_wake_signal(wake), wake->time, wake->type,
+                              wake->cause,
+                              g_array_index(thread->stacks, RkWakeupStacks, wake - (RkWakeup *)thread->wakes->data)});
+        wake->length = 0;
     }
     return true;
 }
@@ -255,17 +298,20 @@ static int compare_rows(const void *left, const void *right)
 
 static bool add_section(const RkSection *section, GError **error)
 {
-    static const char *const names[THREAD] = {"TSTAMP",   "EVT_TIME",  "WAKELAG", "STACKID",
-                                              "WAKETYPE", "WAKECAUSE", "WAKER",   "WAKERSTACK"};
-    const RkProperty *properties[] = {[THREAD] = &rk_thread_index};
-    for (size_t i = 0; i < THREAD; i++)
+    static const char *const names[] = {[TIME] = "TSTAMP", "EVT_TIME",  "WAKELAG", "STACKID",
+                                        "WAKETYPE",        "WAKECAUSE", "WAKER",   "WAKERSTACK"};
+    const RkProperty *properties[PROPERTIES] = {[THREAD] = &rk_thread_index};
+    for (size_t i = TIME; i < PROPERTIES; i++)
         properties[i] = rk_dataset_find_property(section->slice.dataset, names[i]);
     g_auto(View) view = {section, rk_latency_names(&section->slice),
                          .rows = g_hash_table_new_full(hash_row, is_same_row, free_row, NULL)};
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     RkQuery query = rk_slice_new_query(&section->slice, none);
     if (!rk_query_packets(section->slice.metrics, &query,
-                          &(RkPacketWalk){RK_PACKET_WAKEUP, properties, PROPERTIES, add_waits, &view}, error))
+                          &(RkPacketWalk){RK_PACKET_WAKEUP, properties, PROPERTIES, add_wakeups, &view}, error) ||
+        (rk_dataset_chunk_count(section->slice.dataset, RK_PACKET_MPI) > 0 &&
+         !rk_query_packets(section->slice.metrics, &query,
+                           &(RkPacketWalk){RK_PACKET_MPI, properties, MPI_PROPERTIES, add_mpi_calls, &view}, error)))
         return false;
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(view.rows), compare_rows);
     size_t shown = 0, limit = rk_session_stack_limit(section->slice.session);
