@@ -4,6 +4,7 @@
 #include "report/base/names.h"
 #include "report/session/latency.h"
 #include "report/views/latency/sections.h"
+#include "report/views/latency/shares.h"
 #include "report/views/views.h"
 
 #include <math.h>
@@ -59,8 +60,7 @@ static bool is_programs_own(const Tally *tally, const RkFrame *frame)
     RkShownFrame shown = {rk_catalog_text(catalog, function->symbol),
                           rk_catalog_text(catalog, rk_catalog_objects(catalog, NULL)[function->object].name),
                           .file = rk_catalog_text(catalog, frame->file)};
-    return *shown.function != '<' && !g_str_has_prefix(shown.object, "ld-linux") &&
-           !g_str_has_prefix(shown.function, "__vdso_") && !rk_frame_is_runtime(&shown);
+    return *shown.function != '<' && !rk_latency_is_library(&shown);
 }
 
 // The outermost frame tells the program, which is a candidate too.

@@ -105,13 +105,22 @@ void rk_latency_names_clear(RkLatencyNames *names)
     g_free(names->functions);
 }
 
+bool rk_latency_is_library(const RkShownFrame *frame)
+{
+    return rk_frame_is_runtime(frame) || g_str_has_prefix(frame->object, "ld-linux") ||
+           g_str_has_prefix(frame->function, "__vdso_");
+}
+
 static const char *find_function(RkStackCells *cells, uint32_t stack)
 {
     const char *name = rk_stack_name(cells, stack);
     RkCell cell = rk_stack_cell(cells, stack);
     const char *call = NULL;
-    for (int i = 0; i < cell.depth && rk_frame_is_runtime(&cell.frames[i]); i++)
+    for (int i = 0; i < cell.depth && rk_latency_is_library(&cell.frames[i]); i++) {
         call = cell.frames[i].function;
+        if (g_str_equal(call, "exit"))
+            return call;
+    }
     return call && g_str_has_prefix(name, "<static>") ? call : name;
 }
 

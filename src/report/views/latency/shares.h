@@ -37,3 +37,6 @@ const char *rk_latency_function(const RkLatencyNames *names, uint32_t stack);
 
 // What threads of one kind have in common: their own name, or their program's, or in a lone process "thread 2".
 const char *rk_latency_role(const RkLatencyNames *names, const RkThread *thread);
+
+// Whether it is of the C or C++ library, the loader or the vDSO.
+bool rk_latency_is_library(const RkShownFrame *frame);
