@@ -50,6 +50,20 @@ START_TEST(a_child_that_is_killed_in_a_wait_is_not_the_path)
 }
 END_TEST
 
+// The reader takes several times as long as the writer, which blocks for milliseconds in one and microseconds in the
+// other. On one CPU, the writer preempts the read that woke it.
+static const char *const pipelines[][2] = {{"seq 300000 | nice gzip -9", "gzip"},
+                                           {"head -c 30000000 /dev/zero | b2sum", "b2sum"}};
+
+START_TEST(a_writer_waits_for_the_reader_of_a_full_pipe)
+{
+    g_free(test_output("%s collect -w on -O x.er sh -c '%s >/dev/null'",
+                       _i % 2 ? "taskset -c $(cut -d' ' -f39 /proc/self/stat)" : "", pipelines[_i / 2][0]));
+    g_autofree char *reader = g_strdup_printf("-filters 'PROCNAME == \"%s\"'", pipelines[_i / 2][1]);
+    ck_assert_double_ge(total_of("critical where MSTATE == USER", reader), 0.7 * total_of("user", reader));
+}
+END_TEST
+
 static double number_in(json_object *row, const char *key)
 {
     return json_object_get_double(json_object_object_get(row, key));
@@ -168,6 +182,7 @@ void add_program_tests(Suite *suite)
     tcase_add_loop_test(tests, a_random_task_graph_gives_its_own_path_and_predictions, 1, 5);
     tcase_add_test(tests, the_chain_of_a_build_names_its_commands);
     tcase_add_test(tests, a_child_that_is_killed_in_a_wait_is_not_the_path);
+    tcase_add_loop_test(tests, a_writer_waits_for_the_reader_of_a_full_pipe, 0, 2 * G_N_ELEMENTS(pipelines));
     tcase_add_test(tests, the_path_ends_with_the_command);
     tcase_add_loop_test(tests, the_path_is_as_long_as_the_run_on_a_busy_cpu, 0, 2);
     tcase_add_test(tests, steps_follow_each_other_and_fit_a_terminal);

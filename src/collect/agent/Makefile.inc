@@ -68,7 +68,7 @@ libreckon_trace_la_SOURCES = \
 	src/collect/agent/sync/holds.c src/collect/agent/sync/holds.h \
 	src/collect/agent/sync/sync_call.c src/collect/agent/sync/sync_call.h src/collect/agent/sync/wrap_futex.c \
 	src/collect/agent/sync/wrap_locks.c src/collect/agent/sync/wrap_waits.c \
-	src/collect/agent/wakeups/channels.c src/collect/agent/wakeups/transfers.c \
+	src/collect/agent/wakeups/channels.c src/collect/agent/wakeups/switches.c src/collect/agent/wakeups/transfers.c \
 	src/collect/agent/wakeups/wakeups.c src/collect/agent/wakeups/wakeups.h
 libreckon_trace_la_CFLAGS = $(AGENT_CFLAGS)
 libreckon_trace_la_LIBADD = libagent.la

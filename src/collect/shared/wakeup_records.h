@@ -24,7 +24,7 @@ typedef enum {
     RK_KEY_PEER,    // the key is that of this unix socket's other end
 } RkKeyScope;
 
-// A call that was off the CPU for so long has blocked.
+// A call that was off the CPU for so long has blocked, unless it was only preempted.
 enum { RK_LONG_BLOCK = 200000 };
 
 // More than any call asks for: a broadcast, or a write whose size is not known beforehand.
@@ -36,7 +36,7 @@ typedef struct {
     uint8_t type;  // RkWakeType
     uint8_t scope; // RkKeyScope
     uint8_t other_scope;
-    bool has_blocked; // it was measured to be off the CPU for long
+    bool has_blocked; // see rk_has_blocked
     bool is_drained;  // a read has left nothing behind
     uint8_t error;
     uint8_t signal; // that has ended the call, or 0

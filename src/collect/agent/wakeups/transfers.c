@@ -42,7 +42,7 @@ static uint64_t connection_key(const RkTimedCall *call)
     return rk_address_key(RK_WAKE_CONNECT, (const void *)call->arguments[1], (socklen_t)call->arguments[2]);
 }
 
-static bool writes(RkCallRole role)
+bool rk_role_writes(RkCallRole role)
 {
     return role == RK_ROLE_WRITE || role == RK_ROLE_WRITE_VECTOR || role == RK_ROLE_SEND_TO || role == RK_ROLE_SPLICE;
 }
@@ -74,19 +74,20 @@ void rk_before_transfer(const RkTimedCall *call, RkCallRole role)
         uint64_t key = connection_key(call);
         if (key && (!keys.has_messages || keys.in_scope == RK_KEY_PEER))
             rk_send_signal(RK_WAKE_CONNECT, RK_KEY_GLOBAL, key, keys.in_scope == RK_KEY_PEER ? keys.out : 0, 1);
-    } else if (writes(role)) {
+    } else if (rk_role_writes(role)) {
         RkChannelKeys keys = rk_channel_keys(fd);
         uint64_t key = keys.type ? destination(call, role, &keys) : 0;
-        if (key)
+        if (key) {
+            rk_before_channel_write(promised(call, role, &keys));
             rk_send_signal(keys.type, RK_KEY_GLOBAL, key, 0, promised(call, role, &keys));
+        }
     }
 }
 
 static void after_write(const RkCallOutcome *outcome, RkCallRole role)
 {
     const RkTimedCall *call = outcome->call;
-    int64_t promise = call->arguments[2], length = call->end - call->entered;
-    if (outcome->result == promise && length < RK_LONG_BLOCK && role == RK_ROLE_WRITE)
+    if (outcome->result == (long)call->arguments[2] && !outcome->has_blocked && role == RK_ROLE_WRITE)
         return;
     RkChannelKeys keys = rk_channel_keys(written_fd(call, role));
     int64_t written = outcome->error ? 0 : keys.has_messages ? 1 : outcome->result;
@@ -94,14 +95,14 @@ static void after_write(const RkCallOutcome *outcome, RkCallRole role)
                              keys.type,
                              .key = keys.type ? destination(call, role, &keys) : 0,
                              .amount = promised(call, role, &keys) - written};
-    if (record.key && (record.amount || call->off_cpu >= RK_LONG_BLOCK))
+    if (record.key && (record.amount || outcome->has_blocked))
         rk_send_outcome(&record, outcome, NULL, 0);
 }
 
 static void after_read(const RkCallOutcome *outcome, bool has_size, int flags)
 {
     const RkTimedCall *call = outcome->call;
-    if (outcome->error && outcome->error != EINTR && call->off_cpu < RK_LONG_BLOCK)
+    if (outcome->error && outcome->error != EINTR && !outcome->has_blocked)
         return;
     RkChannelKeys keys = rk_channel_keys((int)call->arguments[0]);
     int64_t taken = outcome->error || flags & MSG_PEEK ? 0
@@ -202,7 +203,7 @@ __attribute__((noinline)) static void after_poll(const RkCallOutcome *outcome, R
 void rk_after_transfer(const RkCallOutcome *outcome, RkCallRole role)
 {
     const RkTimedCall *call = outcome->call;
-    if (writes(role))
+    if (rk_role_writes(role))
         after_write(outcome, role);
     switch (role) {
     case RK_ROLE_READ:
@@ -226,7 +227,7 @@ void rk_after_transfer(const RkCallOutcome *outcome, RkCallRole role)
     case RK_ROLE_POLL:
     case RK_ROLE_SELECT:
     case RK_ROLE_EPOLL:
-        if (outcome->result ? call->end - call->entered >= SHORTEST_WAIT : call->off_cpu >= RK_LONG_BLOCK)
+        if (outcome->result ? call->end - call->entered >= SHORTEST_WAIT : outcome->has_blocked)
             after_poll(outcome, role);
         break;
     default:

@@ -22,7 +22,7 @@ void rk_send_outcome(RkWakeupRecord *record, const RkCallOutcome *outcome, const
     record->header = (RkRecord){.kind = RK_RECORD_WAKEUP};
     record->start = outcome->call->entered;
     record->pid = record->pid ?: outcome->call->child;
-    record->has_blocked = outcome->call->off_cpu >= RK_LONG_BLOCK;
+    record->has_blocked = outcome->has_blocked;
     record->error = (uint8_t)outcome->error;
     record->signal = record->signal ?: (uint8_t)outcome->call->signal;
     rk_trace(&record->header, sizeof *record, rest, rest_size, rk_is_paused() ? RK_WITHOUT_STACK : RK_WITH_STACK);
@@ -143,7 +143,8 @@ void rk_wakeups_after_call(const RkTimedCall *call, long result)
 {
     RkCallType type = call->type;
     // A function that returns an int leaves the upper half of the register undefined. No transfer is longer than one.
-    RkCallOutcome outcome = {call, (int)result, error_of(type, result)};
+    RkCallOutcome outcome = {call, (int)result, .error = error_of(type, result)};
+    outcome.has_blocked = rk_has_blocked(call, outcome.error);
     RkWakeupRecord record = {.action = RK_WAKEUP_WAIT, call->wake_type, call->scope, .key = call->arguments[0]};
     record.amount = !outcome.error;
     switch (type.role) {
@@ -190,8 +191,8 @@ void rk_wakeups_after_call(const RkTimedCall *call, long result)
 void rk_wakeups_after_cancellation(const RkTimedCall *call)
 {
     RkWakeupRecord record = {.action = RK_WAKEUP_WAIT, RK_WAKE_SIGNAL, RK_KEY_PRIVATE, .key = (uint64_t)pthread_self()};
-    rk_send_outcome(
-        &record, &(RkCallOutcome){.call = &(RkTimedCall){.entered = call->entered, .off_cpu = call->off_cpu}}, NULL, 0);
+    RkCallOutcome outcome = {&(RkTimedCall){.entered = call->entered}, .has_blocked = rk_has_blocked(call, EINTR)};
+    rk_send_outcome(&record, &outcome, NULL, 0);
 }
 
 void rk_wakeups_before_thread(const RkAgentThread *thread)

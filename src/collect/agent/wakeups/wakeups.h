@@ -9,6 +9,7 @@ typedef struct {
     const RkTimedCall *call;
     long result;
     int error; // by whatever convention the function has; 0 for success
+    bool has_blocked;
 } RkCallOutcome;
 
 void rk_send_signal(RkWakeType type, RkKeyScope scope, uint64_t key, uint64_t other, int64_t amount);
@@ -29,7 +30,15 @@ uint64_t rk_listener_key(int fd);
 // With `by_exec`, those that have FD_CLOEXEC.
 void rk_wakeups_before_closing_all(bool by_exec);
 
+// switches.c
+
+void rk_before_channel_write(int64_t size);
+
+// Must be asked once of each call that has ended. A brief block is seen only in a write.
+bool rk_has_blocked(const RkTimedCall *call, int error);
+
 // transfers.c
 
+bool rk_role_writes(RkCallRole role);
 void rk_before_transfer(const RkTimedCall *call, RkCallRole role);
 void rk_after_transfer(const RkCallOutcome *outcome, RkCallRole role);

@@ -37,6 +37,7 @@ void rk_note_signal(RkWaitObject *object, const RkWakeupRecord *record, RkWake w
     case RK_WAKE_SOCKET:
     case RK_WAKE_EVENTFD: // nothing takes from the queue if the reader is not recorded
         rk_wakes_push(object, wake, object->room.time ? MOST_TOKENS : MOST_NOTIFICATIONS, true);
+        object->filled = object->queued;
         break;
     default:
         break;
@@ -52,17 +53,14 @@ void rk_note_read(RkWaitObject *object, const RkWakeupRecord *record, RkWake wak
     if (!object->is_being_read && !(first && first->time > record->start))
         wake.time = record->start;
     object->room = wake;
-    if (record->type == RK_WAKE_PIPE && object->queued > PIPE_BYTES)
-        object->overflow = wake;
 }
 
 RkWake rk_pair_write(const RkWaitObject *object, const RkWakeupRecord *record)
 {
     if (record->error == EPIPE)
         return rk_wake_during(object->abandoned, record);
-    // The writer was slow to get a CPU again, and the reader has emptied the pipe meanwhile.
-    if (object->queued < PAGE_BYTES)
-        return rk_wake_during(object->overflow, record);
+    if (object->filled < PAGE_BYTES)
+        return (RkWake){0};
     // It has preempted the reader, whose call began earlier and has yet to return.
     RkWake room = object->room;
     if (room.time <= record->start && object->is_being_read && object->queued > PIPE_BYTES / 2)

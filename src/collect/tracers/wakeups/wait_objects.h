@@ -19,7 +19,7 @@ typedef struct {
     RkWake last;
     RkWake closed, abandoned; // the last close of a writing end, and of a reading one
     RkWake room;              // the last read
-    RkWake overflow;          // the last read that found more announced than a pipe holds
+    int64_t filled;           // `queued` as the last write began, with that write
     bool is_being_read;       // `room` is of a read that has not returned
     GArray *queue;            // of RkWake, from `first` on; or NULL
     size_t first;
