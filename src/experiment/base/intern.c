@@ -4,6 +4,65 @@
 
 G_STATIC_ASSERT(sizeof(gpointer) == sizeof(uint64_t));
 
+enum { FIRST_SLOT_BITS = 6 };
+
+typedef struct {
+    uint32_t first, second;
+    uint32_t successor; // of its number; 0 if the slot is free
+} Slot;
+
+// Open addressing.
+struct RkPairs {
+    Slot *slots;
+    unsigned slot_bits;
+    size_t used;
+};
+
+RkPairs *rk_pairs_new(void)
+{
+    RkPairs *pairs = g_new(RkPairs, 1);
+    *pairs = (RkPairs){g_new0(Slot, 1 << FIRST_SLOT_BITS), FIRST_SLOT_BITS, 0};
+    return pairs;
+}
+
+void rk_pairs_free(RkPairs *pairs)
+{
+    g_free(pairs->slots);
+    g_free(pairs);
+}
+
+// The slot that holds the pair, or the free one where it belongs.
+static inline Slot *slot_of(const RkPairs *pairs, uint32_t first, uint32_t second)
+{
+    uint64_t hash = ((uint64_t)first << 32 | second) * UINT64_C(0x9e3779b97f4a7c15);
+    size_t at = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - pairs->slot_bits);
+    while (pairs->slots[at].successor && (pairs->slots[at].first != first || pairs->slots[at].second != second))
+        at = (at + 1) & (((size_t)1 << pairs->slot_bits) - 1);
+    return &pairs->slots[at];
+}
+
+static void double_slots(RkPairs *pairs)
+{
+    g_autofree Slot *old = pairs->slots;
+    size_t old_count = (size_t)1 << pairs->slot_bits++;
+    // A page of calloc's would fault twice: when a slot is first read, and when one is written.
+    pairs->slots = memset(g_new(Slot, 2 * old_count), 0, 2 * old_count * sizeof *old);
+    for (const Slot *slot = old; slot < old + old_count; slot++)
+        if (slot->successor)
+            *slot_of(pairs, slot->first, slot->second) = *slot;
+}
+
+uint32_t rk_pairs_intern(RkPairs *pairs, uint32_t first, uint32_t second, uint32_t next)
+{
+    Slot *slot = slot_of(pairs, first, second);
+    if (slot->successor)
+        return slot->successor - 1;
+    *slot = (Slot){first, second, next + 1};
+    if (++pairs->used > (size_t)3 << (pairs->slot_bits - 2))
+        double_slots(pairs);
+    return next;
+}
+
 typedef struct {
     uint64_t first;
     uint64_t second;

@@ -4,6 +4,17 @@
 #include <glib.h>
 #include <stdint.h>
 
+// Keyed by two 32-bit numbers. Every frame of every stack comes here, so it is no GHashTable, which costs several times
+// as much.
+typedef struct RkPairs RkPairs;
+
+RkPairs *rk_pairs_new(void);
+void rk_pairs_free(RkPairs *pairs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPairs, rk_pairs_free)
+
+// Returns the number that the pair has, or gives it `next`, which is less than UINT32_MAX, if it has none.
+uint32_t rk_pairs_intern(RkPairs *pairs, uint32_t first, uint32_t second, uint32_t next);
+
 // Keyed by two 32-bit numbers, which cost no allocation.
 GHashTable *rk_narrow_pairs_new(void);
 

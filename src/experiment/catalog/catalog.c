@@ -11,12 +11,12 @@ struct RkCatalog {
     GArray *frames;
     GArray *sites;
     GArray *stacks;
-    GHashTable *object_numbers;     // by path and version
-    GHashTable *function_numbers;   // by symbol, file and object
-    GHashTable *site_numbers;       // by object and address
-    GHashTable *named_site_numbers; // by name
-    GHashTable *chain_numbers;      // of a described site's frames: by the outer ones and the innermost
-    GHashTable *stack_numbers;      // by parent and site
+    RkPairs *object_numbers;      // by path and version
+    GHashTable *function_numbers; // by symbol, file and object
+    GHashTable *site_numbers;     // by object and address
+    RkPairs *named_site_numbers;  // by name
+    GHashTable *chain_numbers;    // of a described site's frames: by the outer ones and the innermost
+    RkPairs *stack_numbers;       // by parent and site; see `rk_catalog_add_stack`
     bool has_stale_frames;
 };
 
@@ -30,12 +30,12 @@ RkCatalog *rk_catalog_new(void)
     catalog->frames = g_array_new(false, true, sizeof(RkFrame));
     catalog->sites = g_array_new(false, true, sizeof(RkSite));
     catalog->stacks = g_array_set_size(g_array_new(false, true, sizeof(RkStack)), 1);
-    catalog->object_numbers = rk_narrow_pairs_new();
+    catalog->object_numbers = rk_pairs_new();
     catalog->function_numbers = rk_wide_pairs_new();
     catalog->site_numbers = rk_wide_pairs_new();
-    catalog->named_site_numbers = rk_narrow_pairs_new();
+    catalog->named_site_numbers = rk_pairs_new();
     catalog->chain_numbers = rk_wide_pairs_new();
-    catalog->stack_numbers = rk_narrow_pairs_new();
+    catalog->stack_numbers = rk_pairs_new();
     return catalog;
 }
 
@@ -78,11 +78,11 @@ static void drop_stale_frames(RkCatalog *catalog)
 // Objects of one name share theirs, so that it matches across builds.
 static void add_stand_ins(RkCatalog *catalog)
 {
-    g_autoptr(GHashTable) by_name = rk_narrow_pairs_new();
+    g_autoptr(RkPairs) by_name = rk_pairs_new();
     for (uint32_t i = 1; i < catalog->objects->len; i++) {
         RkObject *object = &g_array_index(catalog->objects, RkObject, i);
         g_autofree char *symbol = g_strdup_printf("<%s>", rk_catalog_text(catalog, object->name));
-        object->stand_in = rk_intern_narrow_pair(by_name, 0, object->name, catalog->functions->len);
+        object->stand_in = rk_pairs_intern(by_name, 0, object->name, catalog->functions->len);
         if (object->stand_in == catalog->functions->len)
             g_array_append_vals(catalog->functions, &(RkFunction){rk_catalog_add_text(catalog, symbol), .object = i},
                                 1);
@@ -95,12 +95,12 @@ void rk_catalog_seal(RkCatalog *catalog)
         drop_stale_frames(catalog);
     if (catalog->object_numbers)
         add_stand_ins(catalog);
-    g_clear_pointer(&catalog->object_numbers, g_hash_table_unref);
+    g_clear_pointer(&catalog->object_numbers, rk_pairs_free);
     g_clear_pointer(&catalog->function_numbers, g_hash_table_unref);
     g_clear_pointer(&catalog->site_numbers, g_hash_table_unref);
-    g_clear_pointer(&catalog->named_site_numbers, g_hash_table_unref);
+    g_clear_pointer(&catalog->named_site_numbers, rk_pairs_free);
     g_clear_pointer(&catalog->chain_numbers, g_hash_table_unref);
-    g_clear_pointer(&catalog->stack_numbers, g_hash_table_unref);
+    g_clear_pointer(&catalog->stack_numbers, rk_pairs_free);
 }
 
 void rk_catalog_free(RkCatalog *catalog)
@@ -129,8 +129,8 @@ uint32_t rk_catalog_add_object(RkCatalog *catalog, const char *path, const char 
         .name = rk_catalog_add_text(catalog, slash ? slash + 1 : path),
         .build_id = rk_catalog_add_text(catalog, build_id),
     };
-    uint32_t number = rk_intern_narrow_pair(catalog->object_numbers, object.path, rk_catalog_add_text(catalog, version),
-                                            catalog->objects->len);
+    uint32_t number = rk_pairs_intern(catalog->object_numbers, object.path, rk_catalog_add_text(catalog, version),
+                                      catalog->objects->len);
     if (number == catalog->objects->len)
         g_array_append_val(catalog->objects, object);
     g_array_append_val(catalog->mentions, number);
@@ -205,7 +205,7 @@ void rk_catalog_clear_frames(RkCatalog *catalog, uint32_t site)
 uint32_t rk_catalog_add_named_site(RkCatalog *catalog, const char *name)
 {
     uint32_t number =
-        rk_intern_narrow_pair(catalog->named_site_numbers, 0, rk_catalog_add_text(catalog, name), catalog->sites->len);
+        rk_pairs_intern(catalog->named_site_numbers, 0, rk_catalog_add_text(catalog, name), catalog->sites->len);
     if (number == catalog->sites->len) {
         g_array_set_size(catalog->sites, number + 1);
         rk_catalog_add_frame(catalog, number, &(RkSourceFrame){.symbol = name});
@@ -230,11 +230,16 @@ uint32_t rk_catalog_add_described_site(RkCatalog *catalog, uint32_t object, uint
     return number;
 }
 
+// Most stacks are added straight after their parents. Those are found there, and need no place in `stack_numbers`.
 uint32_t rk_catalog_add_stack(RkCatalog *catalog, uint32_t parent, uint32_t site)
 {
-    uint32_t number = rk_intern_narrow_pair(catalog->stack_numbers, parent, site, catalog->stacks->len);
-    if (number == catalog->stacks->len)
-        g_array_append_vals(catalog->stacks, &(RkStack){parent, site}, 1);
+    GArray *stacks = catalog->stacks;
+    uint32_t number = parent + 1;
+    const RkStack *next = &g_array_index(stacks, RkStack, number);
+    if (number < stacks->len && (next->parent != parent || next->site != site))
+        number = rk_pairs_intern(catalog->stack_numbers, parent, site, stacks->len);
+    if (number == stacks->len)
+        g_array_append_vals(stacks, &(RkStack){parent, site}, 1);
     return number;
 }
 

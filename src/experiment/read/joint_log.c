@@ -16,7 +16,7 @@ static const RkTableId common_tables[] = {RK_TABLE_OBJECTS, RK_TABLE_SITES,   RK
 struct RkJoiner {
     RkTexts texts;
     GHashTable *sites;
-    GHashTable *stacks;
+    RkPairs *stacks;
     GHashTable *rare_rows; // of the other tables, by table and contents
     GArray *is_named;      // by site
 };
@@ -79,7 +79,7 @@ RkJointLog *rk_joint_log_new(void)
     joint->joiner = g_new(RkJoiner, 1);
     *joint->joiner = (RkJoiner){
         .sites = rk_wide_pairs_new(),
-        .stacks = rk_narrow_pairs_new(),
+        .stacks = rk_pairs_new(),
         .rare_rows = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .is_named = g_array_new(false, true, sizeof(bool)),
     };
@@ -95,7 +95,7 @@ void rk_joint_log_free(RkJointLog *joint)
     if (joint->joiner) {
         rk_texts_clear(&joint->joiner->texts);
         g_hash_table_unref(joint->joiner->sites);
-        g_hash_table_unref(joint->joiner->stacks);
+        rk_pairs_free(joint->joiner->stacks);
         g_hash_table_unref(joint->joiner->rare_rows);
         g_array_unref(joint->joiner->is_named);
         g_free(joint->joiner);
@@ -132,7 +132,7 @@ static uint32_t intern_row(RkJoiner *joiner, RkTableId table, const int64_t *cel
     if (table == RK_TABLE_SITES)
         return rk_intern_wide_pair(joiner->sites, (uint64_t)site->object << 32 | site->name, site->address, next);
     if (table == RK_TABLE_STACKS)
-        return rk_intern_narrow_pair(joiner->stacks, stack->parent, stack->site, next);
+        return rk_pairs_intern(joiner->stacks, stack->parent, stack->site, next);
     return intern_rare_row(joiner, table, cells, next);
 }
 

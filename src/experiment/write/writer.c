@@ -31,10 +31,10 @@ struct RkWriter {
     RkPacketWriter *packets[RK_PACKET_TYPES]; // those of them that were declared by their properties
     RkOriginRow origin;
     RkCommitRow commit;
-    GHashTable *objects;                   // by path and key
+    RkPairs *objects;                      // by path and key
     GHashTable *sites;                     // by object and address
-    GHashTable *named_sites;               // by name
-    GHashTable *stacks;                    // by parent and site
+    RkPairs *named_sites;                  // by name
+    RkPairs *stacks;                       // by parent and site
     GHashTable *gaps;                      // by process and type, and reason
     GArray *stack_rows;                    // of RkStack
     size_t stack_columns[RK_PACKET_TYPES]; // the place of STACKID, plus 1; or 0
@@ -130,10 +130,10 @@ RkWriter *rk_writer_new_for_rank(const char *experiment, const RkJob *job, int64
         .archiver = rk_archiver_new(experiment_fd, archive != RK_ARCHIVE_OFF),
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)rk_packet_writer_free),
         .origin = {.clock = start_time, .rank = job->rank, .ranks = job->ranks},
-        .objects = rk_narrow_pairs_new(),
+        .objects = rk_pairs_new(),
         .sites = rk_wide_pairs_new(),
-        .named_sites = rk_narrow_pairs_new(),
-        .stacks = rk_narrow_pairs_new(),
+        .named_sites = rk_pairs_new(),
+        .stacks = rk_pairs_new(),
         .gaps = rk_wide_pairs_new(),
         .stack_rows = g_array_set_size(g_array_new(false, true, sizeof(RkStack)), 1),
         .code_sites = g_array_new(false, false, sizeof(RkCodeSite)),
@@ -154,10 +154,10 @@ void rk_writer_free(RkWriter *writer)
     g_ptr_array_unref(writer->files);
     g_clear_pointer(&writer->notes, rk_notes_writer_free);
     g_clear_pointer(&writer->log, rk_log_writer_free);
-    g_hash_table_unref(writer->objects);
+    rk_pairs_free(writer->objects);
     g_hash_table_unref(writer->sites);
-    g_hash_table_unref(writer->named_sites);
-    g_hash_table_unref(writer->stacks);
+    rk_pairs_free(writer->named_sites);
+    rk_pairs_free(writer->stacks);
     g_hash_table_unref(writer->gaps);
     g_array_unref(writer->stack_rows);
     g_array_unref(writer->code_sites);
@@ -389,8 +389,8 @@ uint32_t rk_writer_add_object(RkWriter *writer, const char *path, const char *bu
     RkObjectRow row = {rk_writer_text(writer, path), rk_writer_text(writer, build_id), identity.size,
                        identity.modified};
     g_autofree char *key = rk_object_key(&identity);
-    uint32_t object = rk_intern_narrow_pair(writer->objects, row.path, rk_writer_text(writer, key),
-                                            rk_log_writer_next(writer->log, RK_TABLE_OBJECTS));
+    uint32_t object = rk_pairs_intern(writer->objects, row.path, rk_writer_text(writer, key),
+                                      rk_log_writer_next(writer->log, RK_TABLE_OBJECTS));
     if (add_if_new(writer, RK_TABLE_OBJECTS, object, &row))
         rk_archiver_add(writer->archiver, &identity, fd);
     else if (fd >= 0)
@@ -410,8 +410,7 @@ uint32_t rk_writer_site(RkWriter *writer, uint32_t object, uint64_t address)
 uint32_t rk_writer_named_site(RkWriter *writer, const char *name)
 {
     RkSiteRow row = {.name = rk_writer_text(writer, name)};
-    uint32_t site =
-        rk_intern_narrow_pair(writer->named_sites, 0, row.name, rk_log_writer_next(writer->log, RK_TABLE_SITES));
+    uint32_t site = rk_pairs_intern(writer->named_sites, 0, row.name, rk_log_writer_next(writer->log, RK_TABLE_SITES));
     add_if_new(writer, RK_TABLE_SITES, site, &row);
     return site;
 }
@@ -438,8 +437,7 @@ void rk_writer_name_line(RkWriter *writer, uint32_t site, const char *function, 
 
 uint32_t rk_writer_stack(RkWriter *writer, uint32_t parent, uint32_t site)
 {
-    uint32_t stack =
-        rk_intern_narrow_pair(writer->stacks, parent, site, rk_log_writer_next(writer->log, RK_TABLE_STACKS));
+    uint32_t stack = rk_pairs_intern(writer->stacks, parent, site, rk_log_writer_next(writer->log, RK_TABLE_STACKS));
     if (add_if_new(writer, RK_TABLE_STACKS, stack, &(RkStackRow){parent, site}))
         g_array_append_vals(writer->stack_rows, &(RkStack){parent, site}, 1);
     return stack;
