@@ -21,6 +21,8 @@ struct RkPprofStacks {
     RkDataset *dataset;
     RkCatalog *catalog;
     const RkPprofReader *reader;
+    Location *in_order;
+    bool has_other_ids;                           // than their places there, counted from 1
     GHashTable *mappings, *locations, *functions; // by id
     GRegex *drop, *keep;                          // or NULL
     uint64_t dangling;
@@ -54,7 +56,8 @@ RkPprofStacks *rk_pprof_stacks_new(RkDataset *dataset, const RkPprofReader *read
         .catalog = rk_dataset_edit_catalog(dataset),
         .reader = reader,
         .mappings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_mapping),
-        .locations = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .in_order = g_new0(Location, tables->n_locations),
+        .locations = g_hash_table_new(g_int64_hash, g_int64_equal),
         .functions = g_hash_table_new(g_int64_hash, g_int64_equal),
     };
     stacks->drop = compile_pattern(stacks, tables->drop_frames_text);
@@ -62,9 +65,11 @@ RkPprofStacks *rk_pprof_stacks_new(RkDataset *dataset, const RkPprofReader *read
     for (size_t i = 0; i < tables->n_mappings; i++)
         g_hash_table_insert(stacks->mappings, &tables->mappings[i]->id,
                             g_memdup2(&(Mapping){.given = tables->mappings[i]}, sizeof(Mapping)));
-    for (size_t i = 0; i < tables->n_locations; i++)
-        g_hash_table_insert(stacks->locations, &tables->locations[i]->id,
-                            g_memdup2(&(Location){.given = tables->locations[i]}, sizeof(Location)));
+    for (size_t i = 0; i < tables->n_locations; i++) {
+        stacks->in_order[i].given = tables->locations[i];
+        stacks->has_other_ids |= tables->locations[i]->id != i + 1;
+        g_hash_table_insert(stacks->locations, &tables->locations[i]->id, &stacks->in_order[i]);
+    }
     for (size_t i = 0; i < tables->n_functions; i++)
         g_hash_table_insert(stacks->functions, &tables->functions[i]->id, tables->functions[i]);
     return stacks;
@@ -76,6 +81,7 @@ void rk_pprof_stacks_free(RkPprofStacks *stacks)
     g_clear_pointer(&stacks->keep, g_regex_unref);
     g_hash_table_unref(stacks->mappings);
     g_hash_table_unref(stacks->locations);
+    g_free(stacks->in_order);
     g_hash_table_unref(stacks->functions);
     g_free(stacks);
 }
@@ -85,6 +91,12 @@ static void *look_up(RkPprofStacks *stacks, GHashTable *table, uint64_t id)
     void *found = g_hash_table_lookup(table, &id);
     stacks->dangling += !found && id != 0;
     return found;
+}
+
+static Location *find_location(RkPprofStacks *stacks, uint64_t id)
+{
+    bool is_place = !stacks->has_other_ids && id - 1 < stacks->reader->tables->n_locations;
+    return is_place ? &stacks->in_order[id - 1] : look_up(stacks, stacks->locations, id);
 }
 
 // NULL if the mapping names no file.
@@ -176,7 +188,7 @@ uint32_t rk_pprof_stacks_add(RkPprofStacks *stacks, const RkPprof__Sample *sampl
     uint32_t stack = 0;
     bool has_kept_frame = false; // dropping starts only below one, so that no stack is emptied
     for (size_t i = sample->n_location_ids; i-- > 0;) {
-        Location *location = look_up(stacks, stacks->locations, sample->location_ids[i]);
+        Location *location = find_location(stacks, sample->location_ids[i]);
         if (location && !location->is_read)
             read_location(stacks, location);
         if (location && location->is_dropped && has_kept_frame)

@@ -9,12 +9,13 @@
 #include <math.h>
 
 enum { STACK, TAG, VALUE, SAMPLES, LABELS, COLUMN_LIMIT = LABELS + RK_PPROF_LABEL_LIMIT };
-enum { TYPE_LIMIT = 256, COMMENTS_LIMIT = 1 << 12 };
+enum { TYPE_LIMIT = 256, NO_TYPE = TYPE_LIMIT, COMMENTS_LIMIT = 1 << 12 };
 
 typedef struct {
     uint32_t tag;
     int64_t scale;
-    int64_t magnitude; // of its values so far
+    int64_t magnitude;       // of its values so far
+    size_t counted, sampled; // see `pair_types`
 } SampleType;
 
 typedef struct {
@@ -102,18 +103,25 @@ static bool has_unit(const RkPprofReader *reader, size_t type, const char *unit)
            g_str_equal(rk_pprof_text(reader, reader->tables->sample_types[type]->unit_text), unit);
 }
 
-// How many samples lie behind a value. Types come in pairs, such as a count of objects and then their bytes, of which
-// one is sampled once in each period. No more can have been sampled than were counted.
-static int64_t count_samples(const RkPprofReader *reader, const RkPprof__Sample *sample, size_t type)
+// Types come in pairs, such as a count of objects and then their bytes, of which one is sampled once in each period.
+// Finds those two for the type at `index`; NO_TYPE for one that there is not.
+static void pair_types(const RkPprofReader *reader, size_t index, SampleType *type)
 {
     const RkPprof__Profile *tables = reader->tables;
-    size_t counted = has_unit(reader, type, "count") ? type : type - 1;
+    size_t counted = has_unit(reader, index, "count") ? index : index - 1;
     bool is_counted = has_unit(reader, counted, "count");
-    double samples = is_counted ? fabs((double)sample->values[counted]) : INFINITY;
     const char *unit = tables->period_type ? rk_pprof_text(reader, tables->period_type->unit_text) : "";
-    size_t sampled = has_unit(reader, type, unit) || !is_counted ? type : counted + !has_unit(reader, counted, unit);
-    if (tables->period > 0 && has_unit(reader, sampled, unit))
-        samples = fmin(samples, fabs((double)sample->values[sampled]) / (double)tables->period);
+    size_t sampled = has_unit(reader, index, unit) || !is_counted ? index : counted + !has_unit(reader, counted, unit);
+    type->counted = is_counted ? counted : NO_TYPE;
+    type->sampled = tables->period > 0 && has_unit(reader, sampled, unit) ? sampled : NO_TYPE;
+}
+
+// How many samples lie behind a value. No more can have been sampled than were counted.
+static int64_t count_samples(const RkPprofReader *reader, const RkPprof__Sample *sample, const SampleType *type)
+{
+    double samples = type->counted == NO_TYPE ? INFINITY : fabs((double)sample->values[type->counted]);
+    if (type->sampled != NO_TYPE)
+        samples = fmin(samples, fabs((double)sample->values[type->sampled]) / (double)reader->tables->period);
     return samples >= 1 && samples < 0x1p62 ? llround(samples) : 1;
 }
 
@@ -135,7 +143,7 @@ static bool add_sample(void *context, const RkPprof__Sample *sample, GError **er
             __builtin_add_overflow(type->magnitude, ABS(cells[VALUE]), &type->magnitude))
             return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "the values add up to more than %" PRId64, INT64_MAX);
         cells[TAG] = type->tag;
-        cells[SAMPLES] = count_samples(import->reader, sample, i);
+        cells[SAMPLES] = count_samples(import->reader, sample, type);
         if (!add_packet(import, cells, is_of_base(import->reader, sample), error))
             return false;
     }
@@ -209,6 +217,8 @@ static bool import_pprof(RkDataset *dataset, const RkImportFile *file, GError **
     import.column_count = LABELS + rk_pprof_labels_columns(labels, import.columns + LABELS);
     sink_of(&import, RK_SIDE_OWN);
     add_types(&import);
+    for (size_t i = 0; i < type_count; i++)
+        pair_types(reader, i, &import.types[i]);
     bool is_read = rk_pprof_each_sample(reader, add_sample, &import, error);
     for (size_t side = 0; side < G_N_ELEMENTS(import.sinks); side++) {
         is_read = is_read && (!import.sinks[side] || rk_packet_sink_flush(import.sinks[side], error));

@@ -2,80 +2,86 @@
 #include "experiment/import/pprof/reader.h"
 
 #include "experiment/base/files.h"
+#include "unwind/bytes.h"
 
 #include <inttypes.h>
 
-enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, SAMPLES_FIELD = 2, LAST_KNOWN_FIELD = 16 };
+enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, SAMPLES_FIELD = 2, LAST_KNOWN_FIELD = 16, LABELS_FIELD = 3 };
 enum { ENTRY_LIMIT_MIB = 16, TABLES_LIMIT_MIB = 512, BLOCK_SIZE = 1 << 16, VARINT_LIMIT = 10 };
-
-typedef struct {
-    const char *head;
-    size_t head_size;
-    FILE *rest; // or NULL
-} Input;
 
 typedef enum { ENTRY_WHOLE, ENTRY_NONE, ENTRY_CUT, ENTRY_BAD, ENTRY_TOO_LARGE } Outcome;
 
+// A field of a message.
 typedef struct {
     uint64_t field;
     bool is_number;
-    size_t start; // of its contents, after its tag and length
+    RkBytes whole;
+    RkBytes contents; // after its tag and length
 } Entry;
 
-static size_t take(Input *input, GByteArray *bytes, size_t size)
+static inline Outcome take_varint(RkBytes *bytes, uint64_t *value)
 {
-    size_t old = bytes->len, taken = MIN(size, input->head_size);
-    g_byte_array_set_size(bytes, old + size);
-    if (taken > 0) {
-        memcpy(bytes->data + old, input->head, taken);
-        input->head += taken;
-        input->head_size -= taken;
-    }
-    if (input->rest)
-        taken += fread_unlocked(bytes->data + old + taken, 1, size - taken, input->rest);
-    g_byte_array_set_size(bytes, old + taken);
-    return taken;
+    const uint8_t *start = bytes->at;
+    *value = rk_bytes_uleb(bytes);
+    return bytes->at - start + bytes->failed > VARINT_LIMIT ? ENTRY_BAD : bytes->failed ? ENTRY_CUT : ENTRY_WHOLE;
 }
 
-static Outcome take_varint(Input *input, GByteArray *bytes, uint64_t *value)
+// Steps over the entry only if it is whole.
+static inline Outcome take_entry(RkBytes *bytes, Entry *entry)
 {
-    *value = 0;
-    for (unsigned i = 0; i < VARINT_LIMIT; i++) {
-        if (!take(input, bytes, 1))
-            return bytes->len ? ENTRY_CUT : ENTRY_NONE;
-        uint64_t byte = bytes->data[bytes->len - 1];
-        *value |= (byte & 0x7f) << 7 * i;
-        if (byte < 0x80)
-            return ENTRY_WHOLE;
-    }
-    return ENTRY_BAD;
-}
-
-static Outcome take_entry(Input *input, GByteArray *bytes, Entry *entry)
-{
+    RkBytes rest = *bytes;
     uint64_t tag, size;
-    g_byte_array_set_size(bytes, 0);
-    Outcome outcome = take_varint(input, bytes, &tag);
+    Outcome outcome = rk_bytes_left(rest) ? take_varint(&rest, &tag) : ENTRY_NONE;
     if (outcome != ENTRY_WHOLE)
         return outcome;
-    *entry = (Entry){.field = tag >> 3, .is_number = (tag & 7) == WIRE_NUMBER};
+    entry->field = tag >> 3;
+    entry->is_number = (tag & 7) == WIRE_NUMBER;
     if (entry->field == 0 || (!entry->is_number && (tag & 7) != WIRE_BYTES))
         return ENTRY_BAD;
-    outcome = take_varint(input, bytes, &size);
-    if (outcome != ENTRY_WHOLE || entry->is_number)
+    outcome = take_varint(&rest, &size);
+    if (outcome != ENTRY_WHOLE)
         return outcome;
-    if (size > ENTRY_LIMIT_MIB << 20)
+    if (!entry->is_number && size > ENTRY_LIMIT_MIB << 20)
         return ENTRY_TOO_LARGE;
-    entry->start = bytes->len;
-    for (size_t taken; size > 0; size -= taken)
-        if (!(taken = take(input, bytes, MIN(size, BLOCK_SIZE))))
-            return ENTRY_CUT;
+    entry->contents = rk_bytes_take(&rest, entry->is_number ? 0 : size);
+    if (rest.failed)
+        return ENTRY_CUT;
+    entry->whole = rk_bytes_take(bytes, rest.at - bytes->at);
     return ENTRY_WHOLE;
 }
 
-static bool is_valid(const GByteArray *bytes)
+typedef struct {
+    RkBytes unread;
+    FILE *rest;
+    GByteArray *buffer;
+} Input;
+
+// The entry's bytes are valid until the next call.
+static Outcome read_entry(Input *input, Entry *entry)
 {
-    RkPprof__Profile *profile = rk_pprof__profile__unpack(NULL, bytes->len, bytes->data);
+    for (size_t added = 1;;) {
+        Outcome outcome = take_entry(&input->unread, entry);
+        if ((outcome != ENTRY_NONE && outcome != ENTRY_CUT) || added == 0)
+            return outcome;
+        g_autoptr(GByteArray) old = input->buffer;
+        size_t left = rk_bytes_left(input->unread), wanted = MAX(left, BLOCK_SIZE);
+        input->buffer = g_byte_array_set_size(g_byte_array_new(), left + wanted);
+        if (left > 0)
+            memcpy(input->buffer->data, input->unread.at, left);
+        added = fread(input->buffer->data + left, 1, wanted, input->rest);
+        input->unread = rk_bytes(input->buffer->data, left + added);
+    }
+}
+
+static void input_clear(Input *input)
+{
+    g_clear_pointer(&input->buffer, g_byte_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Input, input_clear)
+
+static bool is_valid(RkBytes bytes)
+{
+    RkPprof__Profile *profile = rk_pprof__profile__unpack(NULL, rk_bytes_left(bytes), bytes.at);
     if (profile)
         rk_pprof__profile__free_unpacked(profile, NULL);
     return profile != NULL;
@@ -84,20 +90,29 @@ static bool is_valid(const GByteArray *bytes)
 // The format has no magic number. Its first entries must be sound, and hold bytes that no text has.
 bool rk_pprof_recognises(const RkImportFile *file)
 {
-    Input input = {file->head, file->head_size, NULL};
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    RkBytes head = rk_bytes(file->head, file->head_size);
     bool is_binary = false;
     for (unsigned count = 0; count < 4; count++) {
         Entry entry;
-        Outcome outcome = take_entry(&input, bytes, &entry);
+        Outcome outcome = take_entry(&head, &entry);
         if (outcome != ENTRY_WHOLE)
             return is_binary && (outcome == ENTRY_NONE || (outcome == ENTRY_CUT && count > 1));
-        if (entry.field > LAST_KNOWN_FIELD || !is_valid(bytes))
+        if (entry.field > LAST_KNOWN_FIELD || !is_valid(entry.whole))
             return false;
-        for (size_t i = 0; i < bytes->len; i++)
-            is_binary |= bytes->data[i] < '\t';
+        for (const uint8_t *byte = entry.whole.at; byte < entry.whole.end; byte++)
+            is_binary |= *byte < '\t';
     }
     return is_binary;
+}
+
+static bool may_have_labels(RkBytes sample)
+{
+    Entry entry;
+    Outcome outcome;
+    do
+        outcome = take_entry(&sample, &entry);
+    while (outcome == ENTRY_WHOLE && entry.field != LABELS_FIELD);
+    return outcome != ENTRY_NONE;
 }
 
 static bool fail_entry(const RkPprofReader *reader, Outcome outcome, GError **error)
@@ -110,17 +125,20 @@ static bool fail_entry(const RkPprofReader *reader, Outcome outcome, GError **er
 
 static bool split(RkPprofReader *reader, const RkImportFile *file, GByteArray *tables, GError **error)
 {
-    Input input = {file->head, file->head_size, file->rest};
-    GByteArray *bytes = reader->entry;
+    g_auto(Input) input = {rk_bytes(file->head, file->head_size), file->rest, NULL};
     Entry entry;
     Outcome outcome;
-    for (; (outcome = take_entry(&input, bytes, &entry)) == ENTRY_WHOLE; reader->size += bytes->len) {
-        if (entry.field == SAMPLES_FIELD && !entry.is_number)
-            fwrite_unlocked(bytes->data, 1, bytes->len, reader->samples);
-        else if (entry.field == SAMPLES_FIELD || !is_valid(bytes))
+    while ((outcome = read_entry(&input, &entry)) == ENTRY_WHOLE) {
+        size_t size = rk_bytes_left(entry.whole);
+        if (entry.field == SAMPLES_FIELD && !entry.is_number) {
+            fwrite_unlocked(entry.whole.at, 1, size, reader->samples);
+            reader->may_have_labels = reader->may_have_labels || may_have_labels(entry.contents);
+        } else if (entry.field == SAMPLES_FIELD || !is_valid(entry.whole)) {
             return fail_entry(reader, ENTRY_BAD, error);
-        else if (entry.field <= LAST_KNOWN_FIELD)
-            g_byte_array_append(tables, bytes->data, bytes->len);
+        } else if (entry.field <= LAST_KNOWN_FIELD) {
+            g_byte_array_append(tables, entry.whole.at, size);
+        }
+        reader->size += size;
         if (tables->len > TABLES_LIMIT_MIB << 20)
             return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
                            "%s: its locations, functions and names are larger than the limit of %d MiB", reader->path,
@@ -138,7 +156,6 @@ RkPprofReader *rk_pprof_reader_new(const RkImportFile *file, GError **error)
 {
     g_autoptr(RkPprofReader) reader = g_new0(RkPprofReader, 1);
     reader->path = file->path;
-    reader->entry = g_byte_array_new();
     reader->texts = g_ptr_array_new_with_free_func(g_free);
     int fd = rk_open_nameless(-1);
     if (fd < 0 || !(reader->samples = fdopen(fd, "w+"))) {
@@ -166,23 +183,47 @@ void rk_pprof_reader_free(RkPprofReader *reader)
         rk_pprof__profile__free_unpacked(reader->tables, NULL);
     if (reader->samples)
         fclose(reader->samples);
-    g_byte_array_unref(reader->entry);
     g_ptr_array_unref(reader->texts);
     g_free(reader);
+}
+
+// Most samples are unpacked here, without a call of malloc.
+typedef struct {
+    size_t used;
+    max_align_t cells[256];
+} Arena;
+
+static void *arena_allocate(void *data, size_t size)
+{
+    Arena *arena = data;
+    size_t count = size / sizeof *arena->cells + 1;
+    if (count > G_N_ELEMENTS(arena->cells) - arena->used)
+        return g_malloc(size);
+    arena->used += count;
+    return &arena->cells[arena->used - count];
+}
+
+static void arena_free(void *data, void *block)
+{
+    if ((uintptr_t)block - (uintptr_t)data >= sizeof(Arena))
+        g_free(block);
 }
 
 bool rk_pprof_each_sample(RkPprofReader *reader, RkPprofVisit visit, void *context, GError **error)
 {
     rewind(reader->samples);
-    Input input = {.rest = reader->samples};
-    GByteArray *bytes = reader->entry;
+    g_auto(Input) input = {.rest = reader->samples};
+    Arena arena;
+    ProtobufCAllocator allocator = {arena_allocate, arena_free, &arena};
     Entry entry;
-    for (uint64_t number = 1; take_entry(&input, bytes, &entry) == ENTRY_WHOLE; number++) {
-        RkPprof__Sample *sample = rk_pprof__sample__unpack(NULL, bytes->len - entry.start, bytes->data + entry.start);
+    for (uint64_t number = 1; read_entry(&input, &entry) == ENTRY_WHOLE; number++) {
+        arena.used = 0;
+        RkPprof__Sample *sample =
+            rk_pprof__sample__unpack(&allocator, rk_bytes_left(entry.contents), entry.contents.at);
         bool is_visited = sample ? visit(context, sample, error)
                                  : rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "it cannot be decoded");
         if (sample)
-            rk_pprof__sample__free_unpacked(sample, NULL);
+            rk_pprof__sample__free_unpacked(sample, &allocator);
         if (!is_visited) {
             g_prefix_error(error, "%s: sample %" PRIu64 ": ", reader->path, number);
             return false;

@@ -11,7 +11,7 @@ typedef struct {
     bool is_cut;              // the file ends within an entry
     uint64_t size;            // of its whole entries
     FILE *samples;
-    GByteArray *entry;
+    bool may_have_labels;
 } RkPprofReader;
 
 bool rk_pprof_recognises(const RkImportFile *file);

@@ -55,7 +55,7 @@ RkPprofLabels *rk_pprof_labels_new(RkDataset *dataset, RkPprofReader *reader, GE
     labels->catalog = rk_dataset_edit_catalog(dataset);
     labels->reader = reader;
     labels->by_key = g_hash_table_new(g_str_hash, g_str_equal);
-    if (!rk_pprof_each_sample(reader, find_labels, labels, error))
+    if (reader->may_have_labels && !rk_pprof_each_sample(reader, find_labels, labels, error))
         return NULL;
     for (Label *label = labels->all; label < labels->all + labels->count; label++)
         label->column = rk_dataset_add_label(dataset, label->key, label->kind);
