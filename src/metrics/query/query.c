@@ -4,6 +4,21 @@
 #include "metrics/query/elapsed.h"
 #include "metrics/query/values.h"
 
+typedef struct {
+    RkRowSets *sets;
+    const RkCallTree *tree;
+    const bool *holds_seen; // by stack: whether it, or one under it, was seen
+} Entering;
+
+static void add_entry(RkEntryPoint entry, void *data)
+{
+    const Entering *entering = data;
+    uint32_t position = entering->tree->position[entry.stack];
+    if (entering->holds_seen[entry.stack])
+        rk_row_sets_add(entering->sets, RK_INCLUSIVE, entry.row, position,
+                        position + entering->tree->size[entry.stack]);
+}
+
 static void add_tree_rows(RkRowSets *sets, const RkCallTree *tree, const bool *seen)
 {
     sets->row_count = tree->row_count;
@@ -15,12 +30,10 @@ static void add_tree_rows(RkRowSets *sets, const RkCallTree *tree, const bool *s
         if (rk_call_tree_is_bare(tree, stack))
             rk_row_sets_add(sets, RK_INCLUSIVE, leaf, position, position + 1);
     }
-    g_autoptr(GArray) entries = rk_call_tree_entries(tree);
-    for (size_t i = 0; i < entries->len; i++) {
-        RkEntryPoint entry = g_array_index(entries, RkEntryPoint, i);
-        uint32_t position = tree->position[entry.stack];
-        rk_row_sets_add(sets, RK_INCLUSIVE, entry.row, position, position + tree->size[entry.stack]);
-    }
+    g_autofree bool *holds_seen = g_memdup2(seen, tree->stack_count * sizeof *seen);
+    for (size_t stack = tree->stack_count - 1; stack > 0; stack--)
+        holds_seen[tree->stacks[stack].parent] |= holds_seen[stack];
+    rk_call_tree_visit_entries(tree, add_entry, &(Entering){sets, tree, holds_seen});
 }
 
 RkValues *rk_query_rows(const RkMetrics *metrics, const RkQuery *query, RkRowOfFrame row_of, void *data, GError **error)
@@ -48,9 +61,8 @@ static RkValues *group_values(const RkScanResult *scanned, RkKeySet *groups)
     g_autoptr(RkRowSets) sets = rk_row_sets_new(position);
     sets->row_count = rk_key_set_count(groups);
     for (size_t row = 0; row < sets->row_count; row++)
-        rk_row_sets_add(sets, RK_INCLUSIVE, row, row + 1, row + 2);
-    g_array_unref(sets->ranges[RK_EXCLUSIVE]);
-    sets->ranges[RK_EXCLUSIVE] = g_array_copy(sets->ranges[RK_INCLUSIVE]);
+        for (RkFlavor flavor = 0; flavor < RK_FLAVORS; flavor++)
+            rk_row_sets_add(sets, flavor, row, row + 1, row + 2);
     sets->is_inclusive_only = true;
     return rk_values_new(scanned, sets, scanned->query->metrics, scanned->query->metric_count);
 }

@@ -20,15 +20,19 @@ void rk_row_sets_free(RkRowSets *sets)
 
 void rk_row_sets_add(RkRowSets *sets, RkFlavor flavor, size_t row, size_t start, size_t end)
 {
-    RkStackRange range = {row, start, end};
+    enum { GROWTH = 256 };
+    GArray *ranges = sets->ranges[flavor];
+    if (sets->range_counts[flavor] == ranges->len)
+        g_array_set_size(ranges, ranges->len + GROWTH);
     if (start < end)
-        g_array_append_val(sets->ranges[flavor], range);
+        g_array_index(ranges, RkStackRange, sets->range_counts[flavor]++) = (RkStackRange){row, start, end};
 }
 
 static RkRowRanges rows_of(const RkRowSets *sets, RkFlavor flavor)
 {
     const GArray *ranges = sets->ranges[flavor];
-    return (RkRowRanges){sets->position, (const RkStackRange *)ranges->data, ranges->len, sets->row_count + 1};
+    return (RkRowRanges){sets->position, (const RkStackRange *)ranges->data, sets->range_counts[flavor],
+                         sets->row_count + 1};
 }
 
 typedef struct {

@@ -15,8 +15,9 @@ struct RkValues {
 };
 
 typedef struct {
-    const uint32_t *position; // as in RkRowRanges; borrowed
-    GArray *ranges[RK_FLAVORS];
+    const uint32_t *position;   // as in RkRowRanges; borrowed
+    GArray *ranges[RK_FLAVORS]; // of RkStackRange; grown ahead of need, since appending costs more than a range does
+    size_t range_counts[RK_FLAVORS];
     size_t row_count;       // without the total
     bool is_inclusive_only; // exclusive ranges serve only formulas that name that flavor
 

@@ -43,30 +43,42 @@ void rk_accumulator_resize(RkAccumulator *accumulator, size_t stack_count)
     accumulator->stack_count = accumulator->sums.stack_count = stack_count;
 }
 
-// Row `i` of the batch has made a cell of the first accumulator in `mask` overflow.
-static void carry(RkAccumulator *const *accumulators, uint64_t mask, const RkAccumulatorBatch *batch, size_t i)
+// No branch asks whether a value is taken, since that is hard to predict: 0 is added in its place.
+static void add_to_one_sum(RkSums *sums, RkAccumulatorBatch batch)
 {
-    const RkInteger *values = batch->values;
-    rk_sums_carry(&accumulators[__builtin_ctzll(mask)]->sums, RK_SUM_UNITS_LIMB, batch->stacks[i], values[i]);
+    int64_t *units = rk_sums_limb(sums, RK_SUM_UNITS_LIMB);
+    const RkInteger *stacks = batch.stacks, *masks = batch.masks, *values = batch.values;
+#pragma GCC unroll 4
+    for (size_t i = 0, count = batch.count; i < count; i++)
+        if (G_UNLIKELY(__builtin_add_overflow(units[stacks[i]], values[i] & -masks[i], &units[stacks[i]])))
+            rk_sums_carry(sums, RK_SUM_UNITS_LIMB, stacks[i], values[i]);
 }
 
-// Adds each value to the first accumulator that takes it, without a branch, and returns whether any has a second.
-// Cells are found before any is written: they are fetched meanwhile, and no load waits to learn where a store goes.
+// Adds each value to the first accumulator that takes it, and returns whether any has a second. Cells are found,
+// without a branch, before any is written: they are fetched meanwhile, and no load waits to learn where a store goes.
 static bool add_to_first_takers(RkAccumulator *const *accumulators, int64_t *const *units, RkAccumulatorBatch batch)
 {
+    const RkInteger *stacks = batch.stacks, *masks = batch.masks, *values = batch.values;
+    uint32_t rows[RK_BATCH_ROWS];
+    size_t taken = 0;
+#pragma GCC unroll 4
+    for (size_t row = 0, count = batch.count; row < count; row++) {
+        rows[taken] = row;
+        taken += masks[row] != 0;
+    }
     int64_t *cells[RK_BATCH_ROWS];
     uint64_t others = 0;
-    size_t count = batch.count;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t mask = batch.masks[i], stack = batch.stacks[i];
-        cells[i] = &units[__builtin_ctzll(mask | UINT64_C(1) << RK_MAX_ACCUMULATORS_AT_ONCE)][mask ? stack : i];
+    for (size_t i = 0; i < taken; i++) {
+        uint64_t mask = masks[rows[i]];
+        cells[i] = &units[__builtin_ctzll(mask)][stacks[rows[i]]];
         __builtin_prefetch(cells[i], 1);
         others |= mask & (mask - 1);
     }
-    const RkInteger *values = batch.values;
-    for (size_t i = 0; i < count; i++) {
-        if (G_UNLIKELY(__builtin_add_overflow(*cells[i], values[i], cells[i])))
-            carry(accumulators, batch.masks[i], &batch, i);
+    for (size_t i = 0; i < taken; i++) {
+        size_t row = rows[i];
+        if (G_UNLIKELY(__builtin_add_overflow(*cells[i], values[row], cells[i])))
+            rk_sums_carry(&accumulators[__builtin_ctzll(masks[row])]->sums, RK_SUM_UNITS_LIMB, stacks[row],
+                          values[row]);
     }
     return others != 0;
 }
@@ -74,9 +86,11 @@ static bool add_to_first_takers(RkAccumulator *const *accumulators, int64_t *con
 // Where conditions exclude each other, as thread states do, a packet costs one addition however many sums there are.
 static void add_integers(RkAccumulator *const *accumulators, size_t accumulator_count, RkAccumulatorBatch batch)
 {
-    // A value that no accumulator takes goes to a cell of its own, which therefore cannot overflow.
-    int64_t discarded[RK_BATCH_ROWS] = {0};
-    int64_t *units[RK_MAX_ACCUMULATORS_AT_ONCE + 1] = {[RK_MAX_ACCUMULATORS_AT_ONCE] = discarded};
+    if (accumulator_count == 1) {
+        add_to_one_sum(&accumulators[0]->sums, batch);
+        return;
+    }
+    int64_t *units[RK_MAX_ACCUMULATORS_AT_ONCE];
     for (size_t i = 0; i < accumulator_count; i++)
         units[i] = rk_sums_limb(&accumulators[i]->sums, RK_SUM_UNITS_LIMB);
     if (!add_to_first_takers(accumulators, units, batch))
@@ -86,7 +100,8 @@ static void add_integers(RkAccumulator *const *accumulators, size_t accumulator_
         for (uint64_t mask = batch.masks[i] & (batch.masks[i] - 1); mask; mask &= mask - 1) {
             int64_t *cell = &units[__builtin_ctzll(mask)][batch.stacks[i]];
             if (G_UNLIKELY(__builtin_add_overflow(*cell, values[i], cell)))
-                carry(accumulators, mask, &batch, i);
+                rk_sums_carry(&accumulators[__builtin_ctzll(mask)]->sums, RK_SUM_UNITS_LIMB, batch.stacks[i],
+                              values[i]);
         }
     }
 }

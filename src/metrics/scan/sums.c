@@ -112,15 +112,27 @@ typedef struct {
     long double done;
 } Row;
 
-static void add_limb(const int64_t *cells, size_t stack_count, RkRowRanges rows, Row *sums)
+// Adds to each row what its ranges hold of `cell >> shift & mask`, which must not overflow over all cells together.
+static void add_bits(const int64_t *cells, size_t stack_count, int shift, int64_t mask, RkRowRanges rows, Row *sums)
 {
-    g_autofree Wide *before = g_new0(Wide, stack_count + 1);
+    g_autofree int64_t *before = g_new0(int64_t, stack_count + 1);
     for (size_t stack = 0; stack < stack_count; stack++)
-        before[rows.position[stack] + 1] = cells[stack];
+        before[rows.position[stack] + 1] = cells[stack] >> shift & mask;
     for (size_t position = 0; position < stack_count; position++)
         before[position + 1] += before[position];
     for (const RkStackRange *range = rows.ranges; range < rows.ranges + rows.range_count; range++)
-        sums[range->row].pending += before[range->end] - before[range->start];
+        sums[range->row].pending += (Wide)(before[range->end] - before[range->start]) * (INT64_C(1) << shift);
+}
+
+static void add_limb(const int64_t *cells, size_t stack_count, RkRowRanges rows, Row *sums)
+{
+    uint64_t magnitudes = 0;
+    for (size_t stack = 0; stack < stack_count; stack++)
+        magnitudes |= cells[stack] < 0 ? ~cells[stack] : cells[stack];
+    bool fits = magnitudes < INT64_MAX / (stack_count + 1);
+    add_bits(cells, stack_count, 0, fits ? -1 : (int64_t)UINT32_MAX, rows, sums);
+    if (!fits)
+        add_bits(cells, stack_count, RK_SUM_LIMB_BITS, -1, rows, sums);
 }
 
 // Digits are signed, so that the high ones never cancel. They depend on nothing but the exact sum.

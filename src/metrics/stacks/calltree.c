@@ -9,13 +9,14 @@ static void lay_out(RkCallTree *tree)
     tree->position = g_new0(uint32_t, tree->stack_count);
     for (size_t stack = tree->stack_count - 1; stack > 0; stack--)
         tree->size[tree->stacks[stack].parent] += ++tree->size[stack];
-    tree->size[0]++;
 
-    g_autofree uint32_t *placed_below = g_new0(uint32_t, tree->stack_count);
+    // A stack's size is counted up again from 1, as its children are placed.
+    tree->size[0] = 1;
     for (size_t stack = 1; stack < tree->stack_count; stack++) {
         uint32_t parent = tree->stacks[stack].parent;
-        tree->position[stack] = tree->position[parent] + 1 + placed_below[parent];
-        placed_below[parent] += tree->size[stack];
+        tree->position[stack] = tree->position[parent] + tree->size[parent];
+        tree->size[parent] += tree->size[stack];
+        tree->size[stack] = 1;
     }
 }
 
@@ -168,7 +169,7 @@ void rk_call_tree_free(RkCallTree *tree)
     g_free(tree);
 }
 
-GArray *rk_call_tree_entries(const RkCallTree *tree)
+void rk_call_tree_visit_entries(const RkCallTree *tree, void (*visit)(RkEntryPoint entry, void *data), void *data)
 {
     g_autofree uint32_t *stack_at = g_new0(uint32_t, tree->stack_count);
     for (size_t stack = 0; stack < tree->stack_count; stack++)
@@ -176,7 +177,6 @@ GArray *rk_call_tree_entries(const RkCallTree *tree)
 
     // For each row, the position at which the subtree of its latest entry ends.
     g_autofree uint32_t *active_until = g_new0(uint32_t, tree->row_count);
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(RkEntryPoint));
     for (size_t position = 1; position < tree->stack_count; position++) {
         size_t count;
         const uint32_t *rows = rk_call_tree_rows_with_callees(tree, stack_at[position], &count);
@@ -184,10 +184,21 @@ GArray *rk_call_tree_entries(const RkCallTree *tree)
             RkEntryPoint entry = {stack_at[position], rows[i]};
             if (position >= active_until[entry.row]) {
                 active_until[entry.row] = position + tree->size[entry.stack];
-                g_array_append_val(entries, entry);
+                visit(entry, data);
             }
         }
     }
+}
+
+static void append_entry(RkEntryPoint entry, void *entries)
+{
+    g_array_append_val(entries, entry);
+}
+
+GArray *rk_call_tree_entries(const RkCallTree *tree)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(RkEntryPoint));
+    rk_call_tree_visit_entries(tree, append_entry, entries);
     return entries;
 }
 

@@ -63,7 +63,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCallTree, rk_call_tree_free)
 // For each stack, the caller's if it goes on past a traced call's caller, and else itself. The caller frees it.
 uint32_t *rk_stacks_without_callees(const RkCatalog *catalog);
 
-// Of RkEntryPoint, for the caller to free.
+// In the order of their positions. The array is of RkEntryPoint, for the caller to free.
+void rk_call_tree_visit_entries(const RkCallTree *tree, void (*visit)(RkEntryPoint entry, void *data), void *data);
 GArray *rk_call_tree_entries(const RkCallTree *tree);
 
 // Numbers the distinct paths of rows, and fills in `path_of` for the stacks that are `wanted` (NULL for all).
