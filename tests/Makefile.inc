@@ -2,7 +2,8 @@ if HAVE_CHECK
 check_LIBRARIES += libtestsupport.a
 libtestsupport_a_SOURCES = tests/support/expectations.c tests/support/programs.c tests/support/programs.h \
 	tests/support/support.c tests/support/support.h
-EXTRA_DIST += tests/support/await.h tests/support/glib_order.c tests/support/lockdown.c tests/support/measure.h
+EXTRA_DIST += tests/support/await.h tests/support/cursor_shortcuts.h \
+	tests/support/glib_order.c tests/support/lockdown.c tests/support/measure.h
 TEST_LIBS = libtestsupport.a $(CHECK_LIBS) $(JSON_LIBS) $(GLIB_LIBS) -lm
 
 # Tests run the commands as users get them: installed, and away from their prefix.

@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libexpr.a
 libexpr_a_SOURCES = \
+	src/expr/bounds.c src/expr/bounds.h \
 	src/expr/compile.c src/expr/compile.h \
 	src/expr/dimension.c src/expr/dimension.h \
 	src/expr/expand.c src/expr/expand.h \

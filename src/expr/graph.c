@@ -91,7 +91,7 @@ void rk_graph_free(RkGraph *graph)
     g_free(graph);
 }
 
-static RkScalar evaluate(RkOpcode opcode, RkScalar first, RkScalar second)
+RkScalar rk_opcode_apply(RkOpcode opcode, RkScalar first, RkScalar second)
 {
     RkScalar value = {0};
     switch (opcode) {
@@ -164,6 +164,7 @@ static bool find_identity(const RkGraph *graph, const RkOperation *operation, Rk
         return b == RK_FALSE && rk_graph_operation(graph, a)->type == RK_TYPE_Truth;
     case RK_OP_ADD:
     case RK_OP_SUBTRACT:
+    case RK_OP_BIT_OR:
         return b == RK_FALSE;
     case RK_OP_MULTIPLY:
     case RK_OP_DIVIDE:
@@ -184,7 +185,7 @@ RkRef rk_graph_add(RkGraph *graph, RkOperation operation)
         const RkOperation *a = rk_graph_operation(graph, operation.operands[0]);
         const RkOperation *b = rk_graph_operation(graph, operation.operands[1]);
         if (a->opcode == RK_OP_CONSTANT && b->opcode == RK_OP_CONSTANT)
-            return constant(graph, operation.type, evaluate(operation.opcode, a->immediate, b->immediate));
+            return constant(graph, operation.type, rk_opcode_apply(operation.opcode, a->immediate, b->immediate));
         order_operands(graph, &operation);
     }
     RkRef same;

@@ -32,6 +32,9 @@ typedef struct {
 
 const RkOpcodeInfo *rk_opcode_info(RkOpcode opcode);
 
+// What the machine gives for one row, if the opcode is one of RK_KERNELS.
+RkScalar rk_opcode_apply(RkOpcode opcode, RkScalar first, RkScalar second);
+
 RkGraph *rk_graph_new(void);
 
 // Has the nodes of the graph whose operations these are, in its order, under the same references.

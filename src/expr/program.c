@@ -16,8 +16,8 @@ static RkOperation fuse(const RkGraph *graph, RkOperation operation)
                          rk_graph_operation(graph, test->operands[1])->immediate};
 }
 
-// Copies what `outputs` need, now that it is known which columns are present, and points `outputs` at the copies.
-static RkGraph *specialise(const RkGraph *graph, RkRef *outputs, size_t count, const bool *missing)
+// Copies what `outputs` need, less what the bounds have settled, and points `outputs` at the copies.
+static RkGraph *specialise(const RkGraph *graph, RkRef *outputs, size_t count, const RkBounds *bounds)
 {
     RkGraph *copy = rk_graph_new();
     g_autofree RkRef *copies = g_new0(RkRef, rk_graph_size(graph));
@@ -27,9 +27,8 @@ static RkGraph *specialise(const RkGraph *graph, RkRef *outputs, size_t count, c
         RkOperation operation = *rk_graph_operation(graph, ref);
         for (size_t j = 0; j < G_N_ELEMENTS(operation.operands); j++)
             operation.operands[j] = copies[operation.operands[j]];
-        bool is_input = operation.opcode == RK_OP_COLUMN || operation.opcode == RK_OP_PRESENT;
-        if (is_input && missing && missing[operation.immediate.integer])
-            copies[ref] = RK_FALSE;
+        if (bounds && rk_bounds_fix(graph, bounds, ref))
+            copies[ref] = rk_graph_integer(copy, bounds[ref].low.integer);
         else
             copies[ref] = operation.opcode == RK_OP_PRESENT ? RK_TRUE : rk_graph_add(copy, fuse(copy, operation));
     }
@@ -83,10 +82,10 @@ static void emit(Assembler *assembler, RkRef ref)
     g_array_append_val(assembler->program->instructions, instruction);
 }
 
-RkProgram *rk_program_new(const RkGraph *general, const RkRef *outputs, size_t count, const bool *missing)
+RkProgram *rk_program_new(const RkGraph *general, const RkRef *outputs, size_t count, const RkBounds *bounds)
 {
     g_autofree RkRef *results = g_memdup2(outputs, count * sizeof *outputs);
-    g_autoptr(RkGraph) graph = specialise(general, results, count, missing);
+    g_autoptr(RkGraph) graph = specialise(general, results, count, bounds);
     g_autoptr(GArray) order = rk_graph_schedule(graph, results, count);
 
     g_autofree uint32_t *readers = g_new0(uint32_t, rk_graph_size(graph));

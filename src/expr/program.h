@@ -1,7 +1,7 @@
 // Bytecode, and the machine that runs it over a batch of rows at a time.
 #pragma once
 
-#include "expr/graph.h"
+#include "expr/bounds.h"
 
 // Small enough that the registers in use stay in the first-level cache.
 enum { RK_BATCH_ROWS = 512 };
@@ -24,8 +24,8 @@ typedef struct {
     size_t register_count;
 } RkProgram;
 
-// Compiles what `outputs` need. `missing`, by column number, says which columns the input lacks; NULL for none.
-RkProgram *rk_program_new(const RkGraph *graph, const RkRef *outputs, size_t count, const bool *missing);
+// Compiles what `outputs` need. `bounds`, by node, are those of all its rows; NULL for any rows that have every column.
+RkProgram *rk_program_new(const RkGraph *graph, const RkRef *outputs, size_t count, const RkBounds *bounds);
 void rk_program_free(RkProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkProgram, rk_program_free)
 

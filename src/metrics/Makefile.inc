@@ -40,6 +40,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/query/overall_pass.c src/metrics/query/overall_pass.h \
 	src/metrics/query/packet_walk.c src/metrics/query/packet_walk.h \
 	src/metrics/query/panels.c \
+	src/metrics/query/parts.c src/metrics/query/parts.h \
 	src/metrics/query/path_tree.c src/metrics/query/path_tree.h \
 	src/metrics/query/query.c src/metrics/query/query.h \
 	src/metrics/query/row_formulas.c src/metrics/query/row_formulas.h \
@@ -48,6 +49,7 @@ libmetrics_a_SOURCES = \
 	src/metrics/scan/accumulator.c src/metrics/scan/accumulator.h \
 	src/metrics/scan/accumulator_messages.c src/metrics/scan/accumulator_messages.h \
 	src/metrics/scan/accumulator_types.h \
+	src/metrics/scan/chunk_program.c src/metrics/scan/chunk_program.h \
 	src/metrics/scan/chunks.c src/metrics/scan/chunks.h \
 	src/metrics/scan/cuts.c src/metrics/scan/cuts.h \
 	src/metrics/scan/distinct.c src/metrics/scan/distinct.h \

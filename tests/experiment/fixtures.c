@@ -1,4 +1,5 @@
 #include "experiment/fixtures.h"
+#include "support/cursor_shortcuts.h"
 
 #include <inttypes.h>
 
@@ -130,6 +131,7 @@ char *try_dump(const RkDataset *dataset, RkPacketType type, const char *properti
                 g_string_append_c(out, i + 1 < count ? ' ' : '\n');
             }
     }
+    assert_shortcuts_agree(dataset, type, chosen, count);
     return g_strdup(out->str);
 }
 

@@ -75,7 +75,8 @@ static char *outcome(const char *expression)
 {
     Result result;
     g_autoptr(GError) error = NULL;
-    g_autoptr(RkProgram) program = evaluate(expression, (const RkInteger *[]){(int64_t[]){1}}, 1, &result, &error);
+    g_autoptr(RkProgram) program =
+        evaluate(expression, (const RkInteger *[COLUMNS]){(int64_t[]){1}}, 1, &result, &error);
     return program ? print_results(&result, 1) : g_strdup(error->message);
 }
 

@@ -251,6 +251,10 @@ START_TEST(the_machine_agrees_with_a_naive_evaluator)
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
     for (size_t i = 0; i < (size_t)COLUMNS * ROWS; i++)
         cells[i % COLUMNS][i / COLUMNS] = random_integer(random);
+    // Close values have bounds that settle something.
+    for (size_t i = COLUMNS; _i % 2 && i < (size_t)COLUMNS * ROWS; i++)
+        cells[i % COLUMNS][i / COLUMNS] =
+            RK_WRAP(cells[i % COLUMNS][0] >> (_i % 4 == 1 ? 0 : 57), +, g_rand_int_range(random, -4, 5));
     for (int i = 0; i < EXPRESSIONS; i++) {
         g_autoptr(Sample) sample = make_sample(random, 1 + i % MAX_DEPTH);
         Result results[ROWS];

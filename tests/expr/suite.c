@@ -15,6 +15,36 @@ static bool compile_name(RkScope *scope, const RkNode *node, RkOperand *result, 
     return rk_node_fail(node, error, "unknown name");
 }
 
+// A program made for the bounds of a few rows must give them the same results.
+static void check_bounded(const RkGraph *graph, const RkRef *outputs, const RkInteger *const *columns, size_t first,
+                          size_t count, const Result *results)
+{
+    RkBounds of_columns[COLUMNS] = {0};
+    for (size_t i = 0; i < COLUMNS && columns[i]; i++) {
+        of_columns[i] = (RkBounds){{INT64_MAX}, {INT64_MIN}};
+        for (size_t row = first; row < first + count; row++)
+            of_columns[i] = (RkBounds){{MIN(of_columns[i].low.integer, columns[i][row])},
+                                       {MAX(of_columns[i].high.integer, columns[i][row])}};
+    }
+    g_autoptr(GArray) schedule = rk_graph_schedule(graph, outputs, 2);
+    g_autofree RkBounds *bounds = g_new0(RkBounds, rk_graph_size(graph));
+    rk_graph_bound(graph, schedule, (RkInputBounds){of_columns, (bool[COLUMNS]){0}, NULL}, bounds);
+    g_autoptr(RkProgram) program = rk_program_new(graph, outputs, 2, bounds);
+    g_autoptr(RkMachine) machine = rk_machine_new(program);
+    rk_machine_run(machine, (RkInput){columns, NULL}, first, count);
+    const RkInteger *values = rk_machine_output(machine, 0), *defined = rk_machine_output(machine, 1);
+    RkBounds own = bounds[outputs[0]];
+    bool agrees = true;
+    for (size_t i = 0; i < count; i++) {
+        Result result = results[first + i];
+        bool is_outside = result.is_real ? result.value.real < own.low.real || result.value.real > own.high.real
+                                         : values[i] < own.low.integer || values[i] > own.high.integer;
+        agrees &= !is_outside && defined[i] == result.defined && (!result.defined || values[i] == result.value.integer);
+    }
+    if (!agrees)
+        ck_abort_msg("the bounds of rows %zu to %zu are wrong", first, first + count);
+}
+
 RkProgram *evaluate(const char *text, const RkInteger *const *columns, size_t rows, Result *results, GError **error)
 {
     RkSourceText source = {"test", (char *)text, 1, 1};
@@ -25,7 +55,8 @@ RkProgram *evaluate(const char *text, const RkInteger *const *columns, size_t ro
     if (!statement || !rk_compile(&scope, statement->expression, &operand, error))
         return NULL;
 
-    RkProgram *program = rk_program_new(graph, (RkRef[]){operand.value.number, operand.value.defined}, 2, NULL);
+    RkRef outputs[] = {operand.value.number, operand.value.defined};
+    RkProgram *program = rk_program_new(graph, outputs, 2, NULL);
     g_autoptr(RkMachine) machine = rk_machine_new(program);
     for (size_t first = 0; first < rows; first += RK_BATCH_ROWS) {
         size_t count = MIN(rows - first, RK_BATCH_ROWS);
@@ -34,6 +65,8 @@ RkProgram *evaluate(const char *text, const RkInteger *const *columns, size_t ro
         for (size_t i = 0; i < count; i++)
             results[first + i] = (Result){defined[i], rk_graph_is_real(graph, operand.value.number), {values[i]}};
     }
+    for (size_t first = 0, count = 1; first + count <= rows && count <= RK_BATCH_ROWS; first += count, count *= 2)
+        check_bounded(graph, outputs, columns, first, count, results);
     return program;
 }
 

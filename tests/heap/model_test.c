@@ -3,6 +3,7 @@
 #include "collect/watch/tracer.h"
 #include "experiment/dataset/dataset.h"
 #include "heap/heap_tests.h"
+#include "support/cursor_shortcuts.h"
 
 extern const RkTracer rk_heap_tracer;
 
@@ -208,6 +209,7 @@ static void assert_packets(const Model *model)
     const RkProperty *properties[COLUMNS];
     for (int i = 0; i < COLUMNS; i++)
         properties[i] = rk_schema_find(names[i]);
+    assert_shortcuts_agree(dataset, RK_PACKET_HEAP, properties, COLUMNS);
     g_autoptr(RkCursor) cursor = rk_cursor_new(dataset, RK_PACKET_HEAP, properties, COLUMNS, false);
     for (size_t chunk = 0, number = 1, rows; chunk < rk_dataset_chunk_count(dataset, RK_PACKET_HEAP); chunk++) {
         const int64_t *columns[COLUMNS];

@@ -1,4 +1,5 @@
 // Holds aggregation to a naive walk over random recursive stacks.
+#include "experiment/format/chunk.h"
 #include "metrics/suite.h"
 
 #include <inttypes.h>
@@ -177,11 +178,21 @@ static void check_row(const RkValues *values, size_t row, char function, RkFlavo
     }
 }
 
-static void check_same(const RkValues *one, const RkValues *other, size_t row, RkFlavor flavor)
+static void check_same(const RkValues *one, const RkValues *other, size_t row, size_t metric_count)
+{
+    ck_assert(rk_values_has_packets(one, row) == rk_values_has_packets(other, row));
+    for (size_t i = 0; i < metric_count * RK_FLAVORS; i++) {
+        double a = rk_values_get(one, row, i / RK_FLAVORS, i % RK_FLAVORS);
+        double b = rk_values_get(other, row, i / RK_FLAVORS, i % RK_FLAVORS);
+        ck_assert_msg(a == b || (isnan(a) && isnan(b)), "m%zu is %a, and then %a", i / RK_FLAVORS, a, b);
+    }
+}
+
+static void find_metrics(RkMetrics *metrics, const RkMetric **list)
 {
     for (Metric metric = 0; metric < METRICS; metric++) {
-        double a = rk_values_get(one, row, metric, flavor), b = rk_values_get(other, row, metric, flavor);
-        ck_assert_msg(a == b || (isnan(a) && isnan(b)), "m%d depends on the threads: %a, %a", metric, a, b);
+        g_autofree char *name = g_strdup_printf("m%d", metric);
+        list[metric] = rk_metrics_find(metrics, name, NULL);
     }
 }
 
@@ -193,10 +204,7 @@ START_TEST(aggregation_agrees_with_a_naive_walk_on_any_number_of_threads)
     ck_assert_uint_ge(rk_dataset_chunk_count(dataset, RK_PACKET_HWC), MANY_THREADS);
     g_autoptr(RkMetrics) metrics = bind_rc(dataset, rc, NULL);
     const RkMetric *list[METRICS];
-    for (Metric metric = 0; metric < METRICS; metric++) {
-        g_autofree char *name = g_strdup_printf("m%d", metric);
-        list[metric] = rk_metrics_find(metrics, name, NULL);
-    }
+    find_metrics(metrics, list);
     g_autoptr(RkFilter) filter = rk_filter_new(dataset, NULL, "-filters", filter_texts[0], NULL);
     g_autoptr(RkValues) alone =
         rk_query_functions(metrics, &(RkQuery){list, METRICS, filter, _i % 2, .threads = 1}, NULL);
@@ -206,11 +214,71 @@ START_TEST(aggregation_agrees_with_a_naive_walk_on_any_number_of_threads)
     for (int i = 0; i <= FUNCTIONS; i++) {
         char name[] = {(char)(i < FUNCTIONS ? 'a' + i : '\0'), '\0'};
         size_t row = *name ? row_named(dataset, name) : RK_ROW_TOTAL;
-        for (RkFlavor flavor = 0; flavor < RK_FLAVORS; flavor++) {
+        for (RkFlavor flavor = 0; flavor < RK_FLAVORS; flavor++)
             check_row(alone, row, *name, flavor);
-            check_same(alone, shared, row, flavor);
-        }
+        check_same(alone, shared, row, METRICS);
     }
+}
+END_TEST
+
+// More parts than one scan serves, some of which overlap. The last metric reads `overall()`, and so shares nothing.
+START_TEST(parts_that_share_a_scan_have_the_values_of_their_own)
+{
+    enum { PARTS = 10 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    g_autoptr(RkDataset) dataset = make_dataset(random, false, "");
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, rc, NULL);
+    const RkMetric *list[METRICS];
+    find_metrics(metrics, list);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)rk_filter_free);
+    RkParts *parts = rk_parts_new();
+    for (int part = 0; part < PARTS; part++) {
+        g_autofree char *text = g_strdup_printf("(HWCINT & 7) == %d || CPUID == %d && LEAF IN FNAME(\"%c\")", part,
+                                                g_rand_int_range(random, 0, 4), 'a' + part % FUNCTIONS);
+        g_ptr_array_add(kept, rk_filter_new(dataset, NULL, "-filters", text, NULL));
+        rk_parts_add(parts, kept->pdata[part]);
+    }
+    for (int i = 0; i < 2 * PARTS; i++) {
+        RkQuery query = {list, i % 2 ? METRICS - _i % 2 : COUNT, .filter = kept->pdata[i / 2]};
+        g_autoptr(RkValues) alone = rk_query_functions(metrics, &query, NULL);
+        query.parts = parts;
+        g_autoptr(RkValues) shared = rk_query_functions(metrics, &query, NULL);
+        for (size_t row = 0; row <= rk_values_row_count(alone); row++)
+            check_same(alone, shared, row, query.metric_count);
+    }
+    rk_parts_free(parts);
+}
+END_TEST
+
+// The packets are in the order of their ends, so most chunks lie outside the window; a few long spans reach into it.
+START_TEST(a_window_of_time_has_its_share_of_every_span)
+{
+    enum { SPANS = 70000, STEP_US = 100, WINDOWS = 40, KINDS = 5 };
+    static int64_t lengths[SPANS];
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    g_autoptr(GString) text = g_string_new("packets clock " RK_TIME_COLUMN " NTICK_USEC CPUID\n");
+    for (int i = 0; i < SPANS; i++) {
+        lengths[i] = g_rand_int_range(random, 1, STEP_US * (g_rand_int_range(random, 0, SPANS / 2) ? 1 : i + 1));
+        g_string_append_printf(text, "a %d000 %" PRId64 " %d\n", (i + 1) * STEP_US, lengths[i], i * KINDS / SPANS);
+    }
+    g_autoptr(RkDataset) dataset = dataset_from_text(text->str);
+    g_autoptr(RkMetrics) metrics = bind_rc(dataset, "define x = sum(clock: NTICK_USEC where CPUID != 2)", NULL);
+    const RkMetric *metric = rk_metrics_find(metrics, "x", NULL);
+    for (int window = 0; window < WINDOWS; window++) {
+        // Every other one starts at the very end of a chunk.
+        int64_t from =
+            window % 2 ? g_rand_int_range(random, 0, SPANS * STEP_US) : window % 8 / 2 * RK_CHUNK_ROWS * STEP_US;
+        int64_t until = from + (1 << g_rand_int_range(random, 0, 23)), expected = 0;
+        for (int64_t i = 0, end = STEP_US; i < SPANS; i++, end += STEP_US)
+            expected += i * KINDS / SPANS == 2 ? 0 : MAX(MIN(end, until) - MAX(end - lengths[i], from), 0);
+        g_autofree char *test = g_strdup_printf("TSTAMP >= %" PRId64 "us && TSTAMP < %" PRId64 "us", from, until);
+        g_autoptr(RkFilter) filter = rk_filter_new(dataset, NULL, "-filters", test, NULL);
+        g_autoptr(RkValues) values = rk_query_functions(metrics, &(RkQuery){&metric, 1, .filter = filter}, NULL);
+        ck_assert_int_eq(llround(1e6 * rk_values_get(values, RK_ROW_TOTAL, 0, RK_EXCLUSIVE)), expected);
+    }
+    g_autoptr(RkValues) kinds = rk_query_groups(
+        metrics, &(RkQuery){0}, &(RkGrouping){RK_PACKET_CLOCK, .keys = {"CPUID", "NTICK_USEC & 1"}}, NULL);
+    ck_assert_uint_eq(rk_values_row_count(kinds), (size_t)KINDS * 2);
 }
 END_TEST
 
@@ -264,6 +332,8 @@ void add_random_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "random");
     tcase_add_loop_test(tests, aggregation_agrees_with_a_naive_walk_on_any_number_of_threads, 0, SEEDS);
+    tcase_add_loop_test(tests, parts_that_share_a_scan_have_the_values_of_their_own, 0, 4);
+    tcase_add_loop_test(tests, a_window_of_time_has_its_share_of_every_span, 0, 4);
     tcase_add_test(tests, very_many_distinct_values_are_counted_within_a_hundredth);
     tcase_add_loop_test(tests, elapsed_agrees_with_marking_each_millisecond, 0, SEEDS);
 }

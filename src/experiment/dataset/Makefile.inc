@@ -9,4 +9,5 @@ libexperiment_a_SOURCES += \
 	src/experiment/dataset/marks_reader.c src/experiment/dataset/marks_reader.h \
 	src/experiment/dataset/pieces.c src/experiment/dataset/pieces.h \
 	src/experiment/dataset/regions.c src/experiment/dataset/regions.h \
+	src/experiment/dataset/cursor_shortcuts.h \
 	src/experiment/dataset/recordings.c src/experiment/dataset/recordings.h

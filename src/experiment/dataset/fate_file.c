@@ -14,6 +14,7 @@ struct RkFateReader {
     const RkFateFile *file;
     int fd;
     RkChunkReader *chunks;
+    size_t index; // of the chunk that it has buffered
     int64_t values[RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS];
 };
 
@@ -77,6 +78,7 @@ RkFateReader *rk_fate_reader_new(const RkDataset *dataset, const RkRecording *re
     RkFateReader *reader = g_new(RkFateReader, 1);
     reader->file = file;
     reader->fd = fd;
+    reader->index = SIZE_MAX;
     reader->chunks = rk_chunk_reader_new();
     return reader;
 }
@@ -102,14 +104,20 @@ static bool gather_part(RkFateReader *reader, uint64_t row, size_t count, const 
     return true;
 }
 
+static const RkChunk *seek(RkFateReader *reader, size_t index, GError **error)
+{
+    const uint64_t *ends = (const uint64_t *)reader->file->ends->data;
+    if (index != reader->index)
+        rk_chunk_reader_use(reader->chunks, reader->fd, reader->file->path, ends[index]);
+    reader->index = index;
+    return rk_chunk_reader_seek(reader->chunks, index ? ends[index - 1] : 0, error);
+}
+
 static bool read_part(RkFateReader *reader, uint64_t row, size_t count, const RkHeapRows *heap, size_t place,
                       GError **error)
 {
-    const RkFateFile *file = reader->file;
-    const uint64_t *ends = (const uint64_t *)file->ends->data;
-    size_t index = row / RK_FATE_ROWS, first = row % RK_FATE_ROWS;
-    rk_chunk_reader_use(reader->chunks, reader->fd, file->path, ends[index]);
-    const RkChunk *chunk = rk_chunk_reader_seek(reader->chunks, index ? ends[index - 1] : 0, error);
+    size_t first = row % RK_FATE_ROWS;
+    const RkChunk *chunk = seek(reader, row / RK_FATE_ROWS, error);
     if (!chunk)
         return false;
     if (!g_str_equal(chunk->table, RK_FATES_FILE) || chunk->rows > RK_FATE_ROWS || chunk->rows < first + count)
@@ -131,14 +139,30 @@ static bool read_part(RkFateReader *reader, uint64_t row, size_t count, const Rk
     return true;
 }
 
-bool rk_fate_reader_read(RkFateReader *reader, const RkChunkSpan *span, const RkHeapRows *heap, GError **error)
+bool rk_fate_reader_read(RkFateReader *reader, const RkChunkSpan *span, unsigned needs, const RkHeapRows *heap,
+                         GError **error)
 {
-    for (size_t done = 0; done < span->rows;) {
+    RkHeapRows needed = {0};
+    for (RkHeapColumn late = RK_HEAP_EARLY_COLUMNS; late < RK_HEAP_COLUMNS; late++)
+        needed.columns[late] = needs & 1U << late ? heap->columns[late] : NULL;
+    for (size_t done = 0; needs >> RK_HEAP_EARLY_COLUMNS && done < span->rows;) {
         uint64_t row = span->first_row + done;
         size_t count = MIN(span->rows - done, RK_FATE_ROWS - row % RK_FATE_ROWS);
-        if (!(reader->file->path ? read_part : gather_part)(reader, row, count, heap, done, error))
+        if (!(reader->file->path ? read_part : gather_part)(reader, row, count, &needed, done, error))
             return false;
         done += count;
+    }
+    return true;
+}
+
+bool rk_fate_reader_has_none(RkFateReader *reader, const RkChunkSpan *span)
+{
+    uint64_t last = (span->first_row + span->rows - 1) / RK_FATE_ROWS;
+    for (uint64_t index = span->first_row / RK_FATE_ROWS; index <= last; index++) {
+        const RkChunk *chunk = reader->file->path ? seek(reader, index, NULL) : NULL;
+        const RkChunkColumn *fates = chunk ? rk_chunk_find(chunk, rk_heap_columns[RK_HEAP_FATE].name) : NULL;
+        if (!fates || fates->minimum != 0 || fates->maximum != 0)
+            return false;
     }
     return true;
 }

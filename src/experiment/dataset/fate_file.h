@@ -22,5 +22,9 @@ typedef struct RkFateReader RkFateReader;
 RkFateReader *rk_fate_reader_new(const RkDataset *dataset, const RkRecording *recording, GError **error);
 void rk_fate_reader_free(RkFateReader *reader);
 
-// Fills those late columns of `heap` that are not NULL.
-bool rk_fate_reader_read(RkFateReader *reader, const RkChunkSpan *span, const RkHeapRows *heap, GError **error);
+// Fills those late columns of `heap` that have a bit in `needs`.
+bool rk_fate_reader_read(RkFateReader *reader, const RkChunkSpan *span, unsigned needs, const RkHeapRows *heap,
+                         GError **error);
+
+// Whether the file's headers show that RK_HEAP_FATE is 0 throughout the span.
+bool rk_fate_reader_has_none(RkFateReader *reader, const RkChunkSpan *span);

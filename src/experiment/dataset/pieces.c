@@ -27,6 +27,9 @@ struct RkCutter {
     GPtrArray *properties; // the caller's come first
     size_t wanted_count;
     const int64_t **read;
+    RkValueRange *ranges;
+    size_t chunk;                      // whose ranges were last read
+    bool has_cuts;                     // whether any may fall within its spans
     size_t length_column, time_column; // SIZE_MAX if not read
     const RkProperty *interval;        // a property that tells intervals apart, or NULL
     GArray *clocks;
@@ -125,6 +128,7 @@ RkCutter *rk_cutter_new(const RkDataset *dataset, RkPacketType type, const RkPro
     cutter->cursor = rk_cursor_new(dataset, type, (const RkProperty *const *)cutter->properties->pdata,
                                    cutter->properties->len, unspliced_stacks);
     cutter->read = g_new0(const int64_t *, cutter->properties->len);
+    cutter->ranges = g_new0(RkValueRange, cutter->properties->len);
     return cutter;
 }
 
@@ -135,6 +139,7 @@ void rk_cutter_free(RkCutter *cutter)
     g_array_unref(cutter->clocks);
     g_array_unref(cutter->remainders);
     g_free(cutter->read);
+    g_free(cutter->ranges);
     g_free(cutter->microseconds);
     g_free(cutter->earlier);
     g_free(cutter->earlier_columns);
@@ -203,30 +208,84 @@ static int64_t covered(const RkCutter *cutter, size_t row, int64_t back)
     return back == INT64_MAX ? length : MIN(length, back / NS_PER_US);
 }
 
-bool rk_cutter_read(RkCutter *cutter, size_t chunk, RkPieces *pieces, GError **error)
+// The times that a chunk's spans cover, given those of their ends.
+static RkValueRange reach_back(const RkCutter *cutter, RkValueRange ends)
 {
-    g_array_set_size(cutter->remainders, 0);
-    *pieces = (RkPieces){.columns = cutter->read};
-    if (!rk_cursor_read(cutter->cursor, chunk, cutter->read, &pieces->count, error))
-        return false;
-    const int64_t *lengths = cutter->length_column == SIZE_MAX ? NULL : cutter->read[cutter->length_column];
-    pieces->microseconds = lengths;
-    if (!lengths || !cutter->microseconds)
-        return true;
+    RkValueRange lengths = {0, MAX(cutter->ranges[cutter->length_column].maximum, 0), false};
+    return ends.is_missing ? ends : rk_value_range_add(ends, -NS_PER_US, lengths);
+}
 
-    cutter->recording = g_array_index(rk_dataset_spans(cutter->dataset, RK_PACKET_CLOCK), RkChunkSpan, chunk).recording;
-    // Before format 1.2, a span could reach back over a snapshot that all its time had followed.
-    cutter->cuts_at_snapshots = cutter->interval && rk_recording_has_interval(cutter->recording, cutter->interval) &&
-                                rk_cursor_threads(cutter->cursor) && cutter->read[cutter->time_column] &&
-                                rk_recording_has_column(cutter->recording, RK_PACKET_CLOCK, "MEASURED");
-    for (uint32_t row = 0; row < pieces->count; row++) {
+static bool has_cuts(const RkCutter *cutter)
+{
+    bool found = cutter->interval != NULL;
+    for (size_t i = 0; i < cutter->clocks->len; i++) {
+        Clock *clock = &g_array_index(cutter->clocks, Clock, i);
+        RkValueRange times = reach_back(cutter, cutter->ranges[clock->column]);
+        found |= times.maximum > 0 && last_cut(clock, times.maximum) > MAX(times.minimum, 0);
+    }
+    return found;
+}
+
+bool rk_cutter_read_ranges(RkCutter *cutter, size_t chunk, RkPieceRanges *ranges, GError **error)
+{
+    if (!rk_cursor_read_ranges(cutter->cursor, chunk, cutter->ranges, error))
+        return false;
+    cutter->chunk = chunk;
+    *ranges = (RkPieceRanges){cutter->ranges, {.is_missing = true}};
+    if (cutter->length_column != SIZE_MAX)
+        ranges->microseconds = cutter->ranges[cutter->length_column];
+    cutter->has_cuts = !ranges->microseconds.is_missing && has_cuts(cutter);
+    if (cutter->has_cuts)
+        ranges->microseconds = rk_value_range_join(ranges->microseconds, rk_value_range_of(0));
+    for (size_t i = 0; cutter->has_cuts && i < cutter->wanted_count; i++)
+        if (rk_property_is_instant(cutter->properties->pdata[i]))
+            cutter->ranges[i] = reach_back(cutter, cutter->ranges[i]);
+    return true;
+}
+
+// Gives the last piece of each of the `count` packets that were read.
+static RkPieces cut_packets(RkCutter *cutter, size_t count)
+{
+    const int64_t *lengths = cutter->length_column == SIZE_MAX ? NULL : cutter->read[cutter->length_column];
+    if (!lengths || !cutter->has_cuts)
+        return (RkPieces){count, cutter->read, lengths, NULL};
+    for (uint32_t row = 0; row < count; row++) {
         int64_t back = find_cut(cutter, row, 0);
         cutter->microseconds[row] = covered(cutter, row, back);
         if (cutter->microseconds[row] < lengths[row])
             g_array_append_vals(cutter->remainders, &(Remainder){row, 1, back}, 1);
     }
-    pieces->microseconds = cutter->microseconds;
+    return (RkPieces){count, cutter->read, cutter->microseconds, NULL};
+}
+
+bool rk_cutter_read(RkCutter *cutter, const bool *is_unused, RkPieces *pieces, GError **error)
+{
+    for (size_t i = 0; i < cutter->properties->len; i++) {
+        const RkProperty *property = cutter->properties->pdata[i];
+        bool is_time = rk_property_is_instant(property) || rk_property_is_of_interval(property);
+        bool serves_cutter = i == cutter->length_column || (cutter->has_cuts && is_time);
+        rk_cursor_leave_out(cutter->cursor, i, !serves_cutter && (i >= cutter->wanted_count || is_unused[i]));
+    }
+    size_t count;
+    if (!rk_cursor_read(cutter->cursor, cutter->chunk, cutter->read, &count, error))
+        return false;
+    g_array_set_size(cutter->remainders, 0);
+    if (cutter->has_cuts) {
+        const GArray *spans = rk_dataset_spans(cutter->dataset, RK_PACKET_CLOCK);
+        cutter->recording = g_array_index(spans, RkChunkSpan, cutter->chunk).recording;
+        // Before format 1.2, a span could reach back over a snapshot that all its time had followed.
+        cutter->cuts_at_snapshots = cutter->interval &&
+                                    rk_recording_has_interval(cutter->recording, cutter->interval) &&
+                                    rk_cursor_threads(cutter->cursor) && cutter->read[cutter->time_column] &&
+                                    rk_recording_has_column(cutter->recording, RK_PACKET_CLOCK, "MEASURED");
+    }
+    *pieces = cut_packets(cutter, count);
     return true;
+}
+
+void rk_cutter_use_slices(RkCutter *cutter)
+{
+    rk_cursor_use_slices(cutter->cursor);
 }
 
 // Fills in `packets` and `microseconds`, and for each piece how far its last nanosecond is from its packet's.
@@ -268,7 +327,11 @@ bool rk_cutter_next(RkCutter *cutter, RkPieces *pieces)
 {
     int64_t backs[PIECES_AT_ONCE];
     size_t count = take_pieces(cutter, backs);
-    for (size_t column = 0; count > 0 && column < cutter->wanted_count; column++) {
+    if (count == 0) {
+        *pieces = cut_packets(cutter, rk_cursor_next_slice(cutter->cursor, cutter->read));
+        return pieces->count > 0;
+    }
+    for (size_t column = 0; column < cutter->wanted_count; column++) {
         const RkProperty *property = cutter->properties->pdata[column];
         const int64_t *whole = cutter->read[column];
         int64_t *values = earlier_column(cutter, column), shifts = rk_property_is_instant(property);
@@ -280,5 +343,5 @@ bool rk_cutter_next(RkCutter *cutter, RkPieces *pieces)
                 values[i] = before(whole[cutter->packets[i]], shifts * backs[i]);
     }
     *pieces = (RkPieces){count, cutter->earlier_columns, cutter->microseconds, cutter->packets};
-    return count > 0;
+    return true;
 }

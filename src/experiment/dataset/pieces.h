@@ -8,7 +8,7 @@
 // ETSTAMP, ATSTAMP and interval between snapshots of its own last nanosecond.
 #pragma once
 
-#include "experiment/dataset/dataset.h"
+#include "experiment/dataset/cursor_shortcuts.h"
 
 typedef struct {
     const RkProperty *clock; // one for which `rk_property_is_instant` holds
@@ -35,8 +35,20 @@ RkCutter *rk_cutter_new(const RkDataset *dataset, RkPacketType type, const RkPro
 void rk_cutter_free(RkCutter *cutter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCutter, rk_cutter_free)
 
-// Gives the last piece of each packet in a chunk, valid until the next call. Fails on damaged data.
-bool rk_cutter_read(RkCutter *cutter, size_t chunk, RkPieces *pieces, GError **error);
+// As `rk_cursor_use_slices`. A row is then one of its slice, whose earlier pieces come before the next slice.
+void rk_cutter_use_slices(RkCutter *cutter);
 
-// Gives some more of that chunk's earlier pieces, or false if none is left.
+typedef struct {
+    const RkValueRange *columns;
+    RkValueRange microseconds;
+} RkPieceRanges;
+
+// Moves to a chunk, and gives the ranges of all its pieces, valid until the next call. Fails on a damaged header.
+bool rk_cutter_read_ranges(RkCutter *cutter, size_t chunk, RkPieceRanges *ranges, GError **error);
+
+// Gives the last piece of each packet in that chunk, valid until the next call. The column of a property that
+// `is_unused` may be NULL. Fails on damaged data.
+bool rk_cutter_read(RkCutter *cutter, const bool *is_unused, RkPieces *pieces, GError **error);
+
+// Gives some more of that chunk's pieces, or false if none is left.
 bool rk_cutter_next(RkCutter *cutter, RkPieces *pieces);

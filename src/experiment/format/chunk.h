@@ -126,6 +126,22 @@ const RkChunkColumn *rk_chunk_find(const RkChunk *chunk, const char *name);
 // Decodes a column of the current chunk. Its values are checked to lie within its minimum and maximum.
 bool rk_chunk_reader_decode(RkChunkReader *reader, const RkChunkColumn *column, int64_t *values, GError **error);
 
+// A column that is checked and unpacked, but still as narrow as it is stored. Widening a few rows at a time keeps them
+// in the processor's cache.
+typedef struct RkNarrowColumn RkNarrowColumn;
+
+RkNarrowColumn *rk_narrow_column_new(void);
+void rk_narrow_column_free(RkNarrowColumn *narrow);
+
+// Whether a value does not depend on the rows before it, as `rk_chunk_reader_unpack` needs.
+static inline bool rk_chunk_column_is_plain(const RkChunkColumn *column)
+{
+    return column->encoding == RK_ENCODING_CONSTANT || column->encoding == RK_ENCODING_OFFSETS;
+}
+
+bool rk_chunk_reader_unpack(RkChunkReader *reader, const RkChunkColumn *column, RkNarrowColumn *narrow, GError **error);
+void rk_narrow_column_widen(const RkNarrowColumn *narrow, size_t first, size_t count, int64_t *values);
+
 // Returns a text for each row, one after another, each ended by a zero byte. Valid until the next call.
 const char *rk_chunk_reader_decode_texts(RkChunkReader *reader, const RkChunkColumn *column, GError **error);
 

@@ -8,6 +8,13 @@
 
 enum { MIN_READ_AHEAD = 1 << 13, MAX_READ_AHEAD = 1 << 17, MAX_PLANES = sizeof(uint64_t) };
 
+// A value is `base` plus its byte of each plane.
+struct RkNarrowColumn {
+    uint64_t base;
+    size_t plane_count; // 0, 1, 2, 4 or 8
+    uint8_t planes[MAX_PLANES][RK_CHUNK_ROW_LIMIT];
+};
+
 struct RkChunkReader {
     int fd;
     const char *path;
@@ -21,7 +28,7 @@ struct RkChunkReader {
     ZSTD_DCtx *zstd;
     RkChunk chunk;
     uint8_t header[RK_CHUNK_HEADER_LIMIT]; // the chunk's names point into it
-    uint8_t planes[MAX_PLANES][RK_CHUNK_ROW_LIMIT];
+    RkNarrowColumn column;
     uint8_t narrow_plane[RK_CHUNK_ROW_LIMIT / 2];
 };
 
@@ -180,41 +187,82 @@ static const uint8_t *take_block(RkChunkReader *reader, RkBytes *bytes, size_t s
     return ZSTD_decompressDCtx(reader->zstd, room, size, stored, stored_size) == size ? room : NULL;
 }
 
+RkNarrowColumn *rk_narrow_column_new(void)
+{
+    return g_new(RkNarrowColumn, 1);
+}
+
+void rk_narrow_column_free(RkNarrowColumn *narrow)
+{
+    g_free(narrow);
+}
+
+// Vectors cannot shift single bytes, so eight are shifted as one word.
+static void take_bits(uint8_t *restrict plane, const uint8_t *packed, size_t count, unsigned position, uint8_t mask)
+{
+    for (size_t i = 0; i < count / 8; i++) {
+        uint64_t word;
+        memcpy(&word, packed + 8 * i, sizeof word);
+        word = word >> position & mask * UINT64_C(0x0101010101010101);
+        memcpy(plane + 8 * i, &word, sizeof word);
+    }
+    for (size_t i = count / 8 * 8; i < count; i++)
+        plane[i] = packed[i] >> position & mask;
+}
+
+// Puts a byte for each row in `plane`; false if it is malformed.
+static bool take_plane(RkChunkReader *reader, RkBytes *bytes, unsigned bits, uint8_t *restrict plane)
+{
+    size_t rows = reader->chunk.rows, size = rk_plane_size(rows, bits);
+    const uint8_t *packed = take_block(reader, bytes, size, bits == 8 ? plane : reader->narrow_plane);
+    if (!packed || packed == plane)
+        return packed != NULL;
+    if (bits == 8)
+        return memcpy(plane, packed, size);
+    for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
+        take_bits(plane + first, packed, MIN(size, rows - first), position, (1 << bits) - 1);
+    return true;
+}
+
+static bool take_planes(RkChunkReader *reader, RkBytes *bytes, uint64_t base, RkNarrowColumn *narrow)
+{
+    uint64_t width = rk_bytes_uleb(bytes);
+    if (bytes->failed || width > 8 * MAX_PLANES)
+        return false;
+    narrow->base = base;
+    narrow->plane_count = width <= 8 ? 1 : width <= 16 ? 2 : width <= 32 ? 4 : 8;
+    for (size_t i = 0; i < narrow->plane_count; i++) {
+        if (8 * i >= width)
+            memset(narrow->planes[i], 0, reader->chunk.rows);
+        else if (!take_plane(reader, bytes, rk_plane_bits(width - 8 * i), narrow->planes[i]))
+            return false;
+    }
+    return true;
+}
+
 // The loops below are compiled twice, by being inlined into one function for each instruction set.
 #define KERNEL static inline __attribute__((always_inline))
 
-// Returns a byte for each row; NULL if the plane is malformed.
-KERNEL const uint8_t *take_plane(RkChunkReader *reader, RkBytes *bytes, unsigned bits, uint8_t *restrict room)
-{
-    size_t rows = reader->chunk.rows, size = rk_plane_size(rows, bits);
-    if (bits == 8)
-        return take_block(reader, bytes, size, room);
-    const uint8_t *packed = take_block(reader, bytes, size, reader->narrow_plane);
-    if (!packed)
-        return NULL;
-    uint8_t mask = (1 << bits) - 1;
-    for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
-        for (size_t i = 0, count = MIN(size, rows - first); i < count; i++)
-            room[first + i] = packed[i] >> (position & 7) & mask;
-    return room;
-}
-
-// Sets each value to `base` plus its bytes, and returns the largest sum of bytes. A narrow `Type` keeps the compiler's
-// vectors full.
+// Widens the rows into `values`; or, if that is NULL, returns their largest sum of bytes. A narrow `Type` keeps the
+// compiler's vectors full.
 // clang-format off
-#define DEFINE_JOIN(name, Type)                                                                               \
-    KERNEL uint64_t name(const uint8_t *const *planes, size_t rows, uint64_t base, uint64_t *restrict values) \
-    {                                                                                                         \
-        Type largest = 0;                                                                                     \
-        for (size_t i = 0; i < rows; i++) {                                                                   \
-            Type joined = 0;                                                                                  \
-            _Pragma("GCC unroll 8")                                                                           \
-            for (unsigned byte = 0; byte < sizeof(Type); byte++)                                              \
-                joined |= (Type)planes[byte][i] << 8 * byte;                                                  \
-            largest = MAX(largest, joined);                                                                   \
-            values[i] = base + joined;                                                                        \
-        }                                                                                                     \
-        return largest;                                                                                       \
+#define DEFINE_JOIN(name, Type)                                                                                 \
+    KERNEL Type name##_row(const RkNarrowColumn *narrow, size_t row)                                            \
+    {                                                                                                           \
+        Type joined = 0;                                                                                        \
+        _Pragma("GCC unroll 8")                                                                                 \
+        for (unsigned byte = 0; byte < sizeof(Type); byte++)                                                    \
+            joined |= (Type)narrow->planes[byte][row] << 8 * byte;                                              \
+        return joined;                                                                                          \
+    }                                                                                                           \
+    KERNEL uint64_t name(const RkNarrowColumn *narrow, size_t first, size_t count, uint64_t *restrict values)   \
+    {                                                                                                           \
+        Type largest = 0;                                                                                       \
+        for (size_t i = 0, base = narrow->base; values && i < count; i++)                                       \
+            values[i] = base + name##_row(narrow, first + i);                                                   \
+        for (size_t i = 0; !values && i < count; i++)                                                           \
+            largest = MAX(largest, name##_row(narrow, first + i));                                              \
+        return largest;                                                                                         \
     }
 // clang-format on
 
@@ -223,59 +271,37 @@ DEFINE_JOIN(join_2, uint16_t)
 DEFINE_JOIN(join_4, uint32_t)
 DEFINE_JOIN(join_8, uint64_t)
 
-KERNEL bool take_planes(RkChunkReader *reader, RkBytes *bytes, uint64_t base, uint64_t *values, uint64_t *largest)
+KERNEL uint64_t join(const RkNarrowColumn *narrow, size_t first, size_t count, uint64_t *restrict values)
 {
-    static uint8_t zeros[RK_CHUNK_ROW_LIMIT]; // not const, to take no room in the program's file
-    size_t rows = reader->chunk.rows;
-    uint64_t width = rk_bytes_uleb(bytes);
-    if (bytes->failed || width > 8 * MAX_PLANES)
-        return false;
-    const uint8_t *planes[MAX_PLANES];
-    for (unsigned i = 0; i < MAX_PLANES; i++) {
-        planes[i] = 8 * i < width ? take_plane(reader, bytes, rk_plane_bits(width - 8 * i), reader->planes[i]) : zeros;
-        if (!planes[i])
-            return false;
-    }
-    *largest = width <= 8    ? join_1(planes, rows, base, values)
-               : width <= 16 ? join_2(planes, rows, base, values)
-               : width <= 32 ? join_4(planes, rows, base, values)
-                             : join_8(planes, rows, base, values);
-    return true;
-}
-
-KERNEL bool take_numbers(RkChunkReader *reader, const RkChunkColumn *column, RkBytes *bytes, uint64_t *values)
-{
-    uint64_t minimum = column->minimum, range = column->maximum - minimum, largest;
-    if (column->encoding == RK_ENCODING_OFFSETS)
-        return take_planes(reader, bytes, minimum, values, &largest) && largest <= range;
-
-    uint64_t offset = rk_bytes_uleb(bytes);
-    if (!take_planes(reader, bytes, 0, values, &largest))
-        return false;
-    largest = 0;
-    for (size_t i = 0, rows = reader->chunk.rows; i < rows; i++) {
-        offset += rk_unzigzag(values[i]);
-        largest = MAX(largest, offset);
-        values[i] = minimum + offset;
-    }
-    return largest <= range;
+    for (size_t i = 0, base = narrow->base; narrow->plane_count == 0 && values && i < count; i++)
+        values[i] = base;
+    return narrow->plane_count == 0   ? 0
+           : narrow->plane_count == 1 ? join_1(narrow, first, count, values)
+           : narrow->plane_count == 2 ? join_2(narrow, first, count, values)
+           : narrow->plane_count == 4 ? join_4(narrow, first, count, values)
+                                      : join_8(narrow, first, count, values);
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2"))) static bool take_numbers_avx2(RkChunkReader *reader, const RkChunkColumn *column,
-                                                              RkBytes *bytes, uint64_t *values)
+__attribute__((target("avx2"))) static uint64_t join_avx2(const RkNarrowColumn *narrow, size_t first, size_t count,
+                                                          uint64_t *values)
 {
-    return take_numbers(reader, column, bytes, values);
+    return join(narrow, first, count, values);
 }
 #endif
 
-static bool take_numbers_fastest(RkChunkReader *reader, const RkChunkColumn *column, RkBytes *bytes, uint64_t *values)
+static uint64_t join_fastest(const RkNarrowColumn *narrow, size_t first, size_t count, uint64_t *values)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2"))
-        return take_numbers_avx2(reader, column, bytes, values);
+        return join_avx2(narrow, first, count, values);
 #endif
-    return take_numbers(reader, column, bytes, values);
+    return join(narrow, first, count, values);
+}
+
+void rk_narrow_column_widen(const RkNarrowColumn *narrow, size_t first, size_t count, int64_t *values)
+{
+    join_fastest(narrow, first, count, (uint64_t *)values);
 }
 
 static bool fail_encoding(const RkChunkReader *reader, const RkChunkColumn *column, GError **error)
@@ -284,43 +310,82 @@ static bool fail_encoding(const RkChunkReader *reader, const RkChunkColumn *colu
                                 column->encoding);
 }
 
+static uint64_t spread_of(const RkChunkColumn *column)
+{
+    return (uint64_t)column->maximum - column->minimum;
+}
+
+bool rk_chunk_reader_unpack(RkChunkReader *reader, const RkChunkColumn *column, RkNarrowColumn *narrow, GError **error)
+{
+    narrow->base = column->minimum;
+    narrow->plane_count = 0;
+    if (column->encoding == RK_ENCODING_CONSTANT)
+        return true;
+    RkBytes bytes;
+    if (!fetch_column(reader, column, &bytes, error))
+        return false;
+    return (take_planes(reader, &bytes, column->minimum, narrow) &&
+            join_fastest(narrow, 0, reader->chunk.rows, NULL) <= spread_of(column)) ||
+           fail_encoding(reader, column, error);
+}
+
+static bool take_steps(RkChunkReader *reader, RkBytes *bytes, uint64_t *steps)
+{
+    if (!take_planes(reader, bytes, 0, &reader->column))
+        return false;
+    join_fastest(&reader->column, 0, reader->chunk.rows, steps);
+    return true;
+}
+
+static bool decode_deltas(RkChunkReader *reader, const RkChunkColumn *column, uint64_t *values, GError **error)
+{
+    RkBytes bytes;
+    if (!fetch_column(reader, column, &bytes, error))
+        return false;
+    uint64_t offset = rk_bytes_uleb(&bytes), largest = 0;
+    if (!take_steps(reader, &bytes, values))
+        return fail_encoding(reader, column, error);
+    for (size_t i = 0, rows = reader->chunk.rows, minimum = column->minimum; i < rows; i++) {
+        offset += rk_unzigzag(values[i]);
+        largest = MAX(largest, offset);
+        values[i] = minimum + offset;
+    }
+    return largest <= spread_of(column) || fail_encoding(reader, column, error);
+}
+
 static bool decode_ends(RkChunkReader *reader, const RkChunkColumn *column, uint64_t *values, GError **error)
 {
     RkBytes bytes;
     if (!fetch_column(reader, column, &bytes, error))
         return false;
-    uint64_t lengths = rk_bytes_uleb(&bytes), offset = rk_bytes_uleb(&bytes), largest;
+    uint64_t lengths = rk_bytes_uleb(&bytes), offset = rk_bytes_uleb(&bytes), largest = 0;
     uint64_t *gaps = (uint64_t *)g_array_set_size(reader->gaps, reader->chunk.rows)->data;
     if (lengths >= reader->chunk.column_count || reader->chunk.columns[lengths].encoding == RK_ENCODING_ENDS ||
-        !take_planes(reader, &bytes, 0, gaps, &largest))
+        !take_steps(reader, &bytes, gaps))
         return fail_encoding(reader, column, error);
     if (!rk_chunk_reader_decode(reader, &reader->chunk.columns[lengths], (int64_t *)values, error))
         return false;
-    values[0] = largest = 0;
+    values[0] = 0;
     for (size_t i = 0, rows = reader->chunk.rows; i < rows; i++) {
         offset += (values[i] + rk_unzigzag(gaps[i])) * RK_ENDS_UNIT;
         largest = MAX(largest, offset);
         values[i] = column->minimum + offset;
     }
-    return largest <= (uint64_t)column->maximum - column->minimum || fail_encoding(reader, column, error);
+    return largest <= spread_of(column) || fail_encoding(reader, column, error);
 }
 
 bool rk_chunk_reader_decode(RkChunkReader *reader, const RkChunkColumn *column, int64_t *values, GError **error)
 {
-    if (column->encoding == RK_ENCODING_CONSTANT) {
-        int64_t value = column->minimum;
-        for (size_t i = 0, rows = reader->chunk.rows; i < rows; i++)
-            values[i] = value;
-        return true;
-    }
+    if (column->encoding == RK_ENCODING_DELTAS)
+        return decode_deltas(reader, column, (uint64_t *)values, error);
     if (column->encoding == RK_ENCODING_ENDS)
         return decode_ends(reader, column, (uint64_t *)values, error);
-    if (column->encoding != RK_ENCODING_OFFSETS && column->encoding != RK_ENCODING_DELTAS)
+    if (!rk_chunk_column_is_plain(column))
         return fail_encoding(reader, column, error);
-    RkBytes bytes;
-    if (!fetch_column(reader, column, &bytes, error))
+    if (!rk_chunk_reader_unpack(reader, column, &reader->column, error))
         return false;
-    return take_numbers_fastest(reader, column, &bytes, (uint64_t *)values) || fail_encoding(reader, column, error);
+    rk_narrow_column_widen(&reader->column, 0, reader->chunk.rows, values);
+    return true;
 }
 
 static const char *take_texts(RkChunkReader *reader, RkBytes *bytes)

@@ -48,20 +48,20 @@ enum {
 };
 
 static const RkHeapProperty properties[] = {
-    {"HTYPE", CALL, type},
-    {"ALLOCATED", CALL, allocated},
-    {"HSIZE", CALL | SIZE, size},
-    {"IOHEAPBYTES", CALL | SIZE, size},
-    {"HFREED", CALL | SIZE | FREED, freed},
-    {"HMEM_USAGE", CALL | SIZE | FREED | WEIGHT | USAGE, usage},
-    {"HCUR_ALLOCS", CALL | SIZE | FREED | WEIGHT | USAGE, usage},
-    {"HLEAKED", CALL | SIZE | FATE | UNMAPPED, leaked},
-    {"HLEAK", CALL | FATE, is_leak},
-    {"HHELD", CALL | SIZE | FATE, held},
-    {"HPEAK", SIZE | FATE, at_peak},
-    {"HTEMPORARY", FATE, temporary},
-    {"HLIFETIME", LIFE, lifetime},
-    {"TSTAMP2", CALL | ADDRESS | TIME | FATE | LIFE, release_time},
+    {"HTYPE", CALL, type, RK_HEAP_CALL, false},
+    {"ALLOCATED", CALL, allocated, RK_HEAP_CALL, false},
+    {"HSIZE", CALL | SIZE, size, RK_HEAP_SIZE, false},
+    {"IOHEAPBYTES", CALL | SIZE, size, RK_HEAP_SIZE, false},
+    {"HFREED", CALL | SIZE | FREED, freed, RK_HEAP_COLUMNS, false},
+    {"HMEM_USAGE", CALL | SIZE | FREED | WEIGHT | USAGE, usage, RK_HEAP_COLUMNS, false},
+    {"HCUR_ALLOCS", CALL | SIZE | FREED | WEIGHT | USAGE, usage, RK_HEAP_COLUMNS, false},
+    {"HLEAKED", CALL | SIZE | FATE | UNMAPPED, leaked, RK_HEAP_COLUMNS, true},
+    {"HLEAK", CALL | FATE, is_leak, RK_HEAP_CALL, true},
+    {"HHELD", CALL | SIZE | FATE, held, RK_HEAP_SIZE, true},
+    {"HPEAK", SIZE | FATE, at_peak, RK_HEAP_SIZE, true},
+    {"HTEMPORARY", FATE, temporary, RK_HEAP_COLUMNS, true},
+    {"HLIFETIME", LIFE, lifetime, RK_HEAP_COLUMNS, false},
+    {"TSTAMP2", CALL | ADDRESS | TIME | FATE | LIFE, release_time, RK_HEAP_COLUMNS, false},
 };
 
 const RkHeapProperty *rk_heap_property_find(const char *name)

@@ -13,6 +13,8 @@ typedef struct {
     const char *name;
     unsigned needs; // a bit for each RkHeapColumn
     void (*derive)(const RkHeapRows *heap, uint64_t *restrict values, size_t rows);
+    RkHeapColumn limit; // it lies between 0 and this column, where that is not negative; or RK_HEAP_COLUMNS
+    bool is_of_fate;    // it is 0 where RK_HEAP_FATE is
 } RkHeapProperty;
 
 // NULL if the property is not one of these.

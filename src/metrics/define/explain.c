@@ -76,7 +76,7 @@ static void append_accumulators(GString *text, const RkPlan *plan, const RkProgr
 
 static void append_packet_program(GString *text, RkMetrics *metrics, RkPacketType type, GPtrArray *aggregates)
 {
-    g_autoptr(RkPlan) plan = rk_plan_new(metrics->packets, type, aggregates, RK_TRUE, false);
+    g_autoptr(RkPlan) plan = rk_plan_new(metrics->packets, type, aggregates, &(RkRef){RK_TRUE}, 1, false);
     if (plan->aggregates->len == 0)
         return;
     size_t count;

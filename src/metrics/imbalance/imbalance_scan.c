@@ -229,7 +229,7 @@ static bool scan_recording(Worker *worker, size_t participant, RkKeySet *set)
         scan.chunks = task->scans[type].chunks->pdata[participant];
         scan.threads = task->threads_each;
         scan.cancel = task->cancel;
-        bool seen = false;
+        RkPartSet seen = 0;
         g_autoptr(GPtrArray) accumulators = rk_scan_run(&scan, &seen, worker->damage, &worker->error);
         if (!accumulators)
             return false;

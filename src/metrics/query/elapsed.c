@@ -128,7 +128,7 @@ static RkPlan *plan_union(RkScanResult *scanned, RkRef condition, const RkGroupi
         return NULL;
     keep = rk_spans_may_hold(packets, rk_graph_binary(graph, RK_OP_AND, keep, condition));
     g_autoptr(GPtrArray) none = g_ptr_array_new();
-    RkPlan *plan = rk_plan_new(packets, RK_PACKET_CLOCK, none, keep, false);
+    RkPlan *plan = rk_plan_new(packets, RK_PACKET_CLOCK, none, &keep, 1, false);
     g_array_index(plan->outputs, RkRef, RK_OUTPUT_STACK) = RK_FALSE;
     RkRef span[] = {rk_packets_column(packets, RK_PACKET_CLOCK, "TSTAMP"),
                     rk_graph_column(graph, rk_piece_column(packets->dataset), RK_TYPE_Integer)};

@@ -8,6 +8,14 @@
 
 #include <stdatomic.h>
 
+// Filters under which the same queries will be made in turn, as for the columns of `-compare_by`. The first one's scan
+// by stack then serves the others too.
+typedef struct RkParts RkParts;
+
+RkParts *rk_parts_new(void);
+void rk_parts_add(RkParts *parts, const RkFilter *filter); // borrows it
+void rk_parts_free(RkParts *parts);
+
 // Leave unnamed fields zero: later ones will default to that.
 typedef struct {
     const RkMetric *const *metrics; // all from the RkMetrics that runs the query
@@ -23,6 +31,7 @@ typedef struct {
 
     GArray *damage;            // gains an RkDamageWarning for the packets of ranks that had to be left out; or NULL
     const atomic_bool *cancel; // or NULL. Once it is set, the query fails with G_FILE_ERROR_INTR
+    RkParts *parts;            // which `filter` may be one of; or NULL. Its queries must not run at once
 } RkQuery;
 
 // A query's values. Row N is function N of the catalog.

@@ -6,6 +6,7 @@
 #include "metrics/packets/spans.h"
 #include "metrics/query/elapsed.h"
 #include "metrics/query/overall_pass.h"
+#include "metrics/query/parts.h"
 #include "metrics/scan/shared_scan.h"
 #include "metrics/stacks/shown_stacks.h"
 
@@ -122,23 +123,30 @@ static bool prepare_inputs(RkScanResult *scanned, const RkPlan *plan, bool *colu
     return true;
 }
 
-RkPlan *rk_scan_result_plan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error)
+static RkPlan *plan_parts(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys,
+                          const RkFilter *const *filters, size_t count, GError **error)
 {
     RkPackets *packets = scanned->packets;
-    const RkFilter *filter = scanned->query->filter;
-    RkRef keep;
-    if (!rk_packets_compile_filter(packets, type, filter ? filter->statement : NULL, &keep, error))
-        return NULL;
-    keep = rk_graph_binary(packets->graphs[type], RK_OP_AND, keep, keys ? keys->nodes.where : RK_TRUE);
+    RkRef keeps[RK_MAX_PARTS];
+    for (size_t i = 0; i < count; i++) {
+        if (!rk_packets_compile_filter(packets, type, filters[i] ? filters[i]->statement : NULL, &keeps[i], error))
+            return NULL;
+        keeps[i] = rk_graph_binary(packets->graphs[type], RK_OP_AND, keeps[i], keys ? keys->nodes.where : RK_TRUE);
+    }
     bool is_by_thread = keys && type == RK_PACKET_CLOCK;
     for (size_t i = 0; is_by_thread && i < keys->nodes.width; i++)
         is_by_thread = rk_spans_is_of_thread(packets, keys->nodes.tuple[i]);
-    g_autoptr(RkPlan) plan = rk_plan_new(packets, type, scanned->aggregates, keep, is_by_thread);
+    g_autoptr(RkPlan) plan = rk_plan_new(packets, type, scanned->aggregates, keeps, count, is_by_thread);
     if (keys)
         rk_plan_add_keys(plan, &keys->nodes);
     return rk_overall_pass_apply(scanned, type, (RkRef *)plan->outputs->data, plan->outputs->len, error)
                ? g_steal_pointer(&plan)
                : NULL;
+}
+
+RkPlan *rk_scan_result_plan(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error)
+{
+    return plan_parts(scanned, type, keys, &scanned->query->filter, 1, error);
 }
 
 bool *rk_scan_result_prepare(RkScanResult *scanned, const RkPlan *plan, const RkScanKeys *keys, RkScan *scan,
@@ -163,7 +171,11 @@ bool *rk_scan_result_prepare(RkScanResult *scanned, const RkPlan *plan, const Rk
 
 bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkScanKeys *keys, GError **error)
 {
-    g_autoptr(RkPlan) plan = rk_scan_result_plan(scanned, type, keys, error);
+    if (!keys && rk_parts_take(scanned, type))
+        return true;
+    const RkFilter *filters[RK_MAX_PARTS] = {scanned->query->filter};
+    size_t part_count = keys ? 1 : rk_parts_choose(scanned, type, filters);
+    g_autoptr(RkPlan) plan = plan_parts(scanned, type, keys, filters, part_count, error);
     if (!plan)
         return false;
     bool is_unread = scanned->aggregates->len > 0 && !keys;
@@ -172,13 +184,13 @@ bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkS
 
     RkScan scan;
     g_autofree bool *columns = rk_scan_result_prepare(scanned, plan, keys, &scan, error);
-    g_autoptr(GPtrArray) accumulators = columns ? rk_scan_run_shared(&scan, scanned->seen, error) : NULL;
+    g_autofree RkPartSet *seen = g_new0(RkPartSet, scanned->stack_count);
+    GPtrArray *accumulators = columns ? rk_scan_run_shared(&scan, seen, error) : NULL;
     if (!accumulators)
         return false;
-    g_ptr_array_set_free_func(accumulators, NULL);
-    for (size_t i = 0; i < accumulators->len; i++)
-        scanned->accumulators->pdata[rk_aggregate_number(scanned->metrics, plan->aggregates->pdata[i])] =
-            accumulators->pdata[i];
+    rk_parts_share_out(scanned, type,
+                       (RkPartsScan){g_ptr_array_ref(plan->aggregates), accumulators, g_steal_pointer(&seen)},
+                       part_count);
     return true;
 }
 

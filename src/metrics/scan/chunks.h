@@ -1,6 +1,7 @@
 // Reads a scan's chunks, cuts their spans, and runs its plan over them. Private to src/metrics.
 #pragma once
 
+#include "metrics/scan/chunk_program.h"
 #include "metrics/scan/cuts.h"
 #include "metrics/scan/scan.h"
 
@@ -25,15 +26,14 @@ typedef struct {
     size_t chunk;
     RkPieces pieces; // its columns are those of the queue's properties
     RkMachine *machine;
-    size_t row_count; // of its last run: the batch, less the pieces that the plan's selector left out
+    const RkRef *outputs; // of the machine; see `rk_plan_prune_outputs`
+    size_t row_count;     // of its last run: the batch, less the pieces that the plan's selector left out
 
     RkChunkQueue *queue;
     RkCutter *cutter;
-    const RkInteger **columns; // by the plan's numbers
-    bool *missing;             // likewise, those that `program` was compiled without
-    RkProgram *program;
-    RkProgram *selector; // or NULL
-    RkMachine *selector_machine;
+    RkChunkProgram *program;
+    const RkInteger **columns;            // by the plan's numbers
+    bool *is_unused;                      // by the queue's
     RkInteger (*selected)[RK_BATCH_ROWS]; // by column
 } RkChunkIterator;
 
@@ -41,7 +41,8 @@ RkChunkIterator rk_chunk_iterator(RkChunkQueue *queue);
 void rk_chunk_iterator_clear(RkChunkIterator *iterator);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkChunkIterator, rk_chunk_iterator_clear)
 
-// Moves to the first pieces of another chunk. Returns false at the end, or with an error, which empties the queue.
+// Moves to the first pieces of another chunk, past any that can add nothing. Returns false at the end, or with an
+// error, which empties the queue.
 bool rk_chunk_iterator_next(RkChunkIterator *iterator, GError **error);
 
 // Moves to more pieces of the same chunk, if any are left.

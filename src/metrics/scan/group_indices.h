@@ -19,3 +19,6 @@ void rk_plan_add_keys(RkPlan *plan, const RkGroupNodes *nodes);
 // The accumulators have room for `*room` stacks, and are given more as groups appear.
 void rk_index_groups(const RkScanKeys *keys, const RkPlan *plan, const RkMachine *machine, size_t count,
                      GPtrArray *accumulators, size_t *room, RkInteger *indices);
+
+// Whether the scan has already met every group that packets within `bounds` could be in.
+bool rk_groups_are_found(const RkScanKeys *keys, const RkPlan *plan, const RkBounds *bounds);

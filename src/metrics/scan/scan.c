@@ -10,31 +10,34 @@ enum { ACCUMULATOR_BUDGET_BYTES = 128 << 20 };
 typedef struct {
     RkChunkQueue *queue;
     GPtrArray *accumulators;
-    bool *seen;
+    RkPartSet *seen;
     size_t room; // of the accumulators
     size_t number;
     GError *error;
     size_t failed_chunk;
 } Worker;
 
-static void accumulate_batch(Worker *worker, const RkMachine *machine, size_t count, bool are_earlier)
+static void mark_seen(RkPartSet *seen, const RkInteger *stacks, const RkInteger *keep, size_t count)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        if (G_UNLIKELY(keep[i] & ~seen[stacks[i]]))
+            seen[stacks[i]] |= keep[i];
+}
+
+static void accumulate_batch(Worker *worker, const RkChunkIterator *chunks)
 {
     const RkScan *scan = worker->queue->scan;
-    if (scan->keys) {
-        RkInteger indices[RK_BATCH_ROWS];
-        rk_index_groups(scan->keys, scan->plan, machine, count, worker->accumulators, &worker->room, indices);
-        rk_plan_accumulate(scan->plan, machine, indices, count, are_earlier, worker->accumulators);
-        return;
-    }
-    const RkInteger *stacks = rk_machine_output(machine, RK_OUTPUT_STACK);
-    const RkTruth *keep = rk_machine_output(machine, RK_OUTPUT_KEEP);
-    bool *seen = worker->seen;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        if (!seen[stacks[i]])
-            seen[stacks[i]] = keep[i];
-    }
-    rk_plan_accumulate(scan->plan, machine, stacks, count, are_earlier, worker->accumulators);
+    const RkMachine *machine = chunks->machine;
+    RkInteger groups[RK_BATCH_ROWS];
+    const RkInteger *indices = scan->keys ? groups : rk_machine_output(machine, RK_OUTPUT_STACK);
+    if (scan->keys)
+        rk_index_groups(scan->keys, scan->plan, machine, chunks->row_count, worker->accumulators, &worker->room,
+                        groups);
+    else
+        mark_seen(worker->seen, indices, rk_machine_output(machine, RK_OUTPUT_KEEP), chunks->row_count);
+    rk_plan_accumulate(scan->plan, chunks->outputs, machine, indices, chunks->row_count, chunks->pieces.packets != NULL,
+                       worker->accumulators);
 }
 
 // The number of groups is not known in advance, so the threads with a higher `number` stop as `room` grows.
@@ -48,10 +51,11 @@ static void work(gpointer data, G_GNUC_UNUSED gpointer unused)
 {
     Worker *worker = data;
     g_auto(RkChunkIterator) chunks = rk_chunk_iterator(worker->queue);
+    rk_cutter_use_slices(chunks.cutter);
     while (is_within_budget(worker) && rk_chunk_iterator_next(&chunks, &worker->error)) {
         do {
             for (size_t first = 0, count; (count = rk_chunk_iterator_run(&chunks, first)); first += count)
-                accumulate_batch(worker, chunks.machine, chunks.row_count, chunks.pieces.packets != NULL);
+                accumulate_batch(worker, &chunks);
         } while (rk_chunk_iterator_next_pieces(&chunks));
     }
     worker->failed_chunk = worker->error ? chunks.chunk : SIZE_MAX;
@@ -62,7 +66,7 @@ static void worker_init(Worker *worker, RkChunkQueue *queue, size_t number)
     const RkScan *scan = queue->scan;
     *worker = (Worker){.queue = queue,
                        .accumulators = g_ptr_array_new_with_free_func((GDestroyNotify)rk_accumulator_free),
-                       .seen = g_new0(bool, scan->stack_count),
+                       .seen = g_new0(RkPartSet, scan->stack_count),
                        .room = scan->stack_count,
                        .number = number};
     for (size_t i = 0; i < scan->plan->aggregates->len; i++) {
@@ -72,7 +76,7 @@ static void worker_init(Worker *worker, RkChunkQueue *queue, size_t number)
 }
 
 // Adds the worker's results to the first's, and frees the rest. The earliest chunk's error is the one that is kept.
-static void worker_finish(Worker *worker, Worker *first, bool *seen)
+static void worker_finish(Worker *worker, Worker *first, RkPartSet *seen)
 {
     for (size_t stack = 0; stack < worker->queue->scan->stack_count; stack++)
         seen[stack] |= worker->seen[stack];
@@ -93,7 +97,7 @@ static void worker_finish(Worker *worker, Worker *first, bool *seen)
 static size_t count_workers(const RkChunkQueue *queue)
 {
     const RkScan *scan = queue->scan;
-    size_t bytes_each = scan->stack_count * (scan->plan->aggregates->len * sizeof(int64_t) + sizeof(bool));
+    size_t bytes_each = scan->stack_count * (scan->plan->aggregates->len * sizeof(int64_t) + sizeof(RkPartSet));
     size_t wanted = scan->threads ? scan->threads : MIN(rk_usable_cpus(), ACCUMULATOR_BUDGET_BYTES / bytes_each);
     return MAX(MIN(wanted, queue->chunks->len), 1);
 }
@@ -107,7 +111,7 @@ static GArray *list_own_chunks(const RkDataset *dataset, RkPacketType type)
     return chunks;
 }
 
-GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GArray *damage, GError **error)
+GPtrArray *rk_scan_run(const RkScan *scan, RkPartSet *seen, GArray *damage, GError **error)
 {
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
     g_autoptr(GArray) own_chunks = scan->chunks ? NULL : list_own_chunks(scan->dataset, scan->plan->type);

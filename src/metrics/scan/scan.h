@@ -21,6 +21,6 @@ typedef struct {
     const atomic_bool *cancel; // as in RkQuery
 } RkScan;
 
-// Returns an RkAccumulator for each of the plan's aggregates. Sets `seen[stack]` if a packet with that stack was kept.
-// Adds the chunks of ranks that cannot be read to `damage` (experiment/roster.h).
-GPtrArray *rk_scan_run(const RkScan *scan, bool *seen, GArray *damage, GError **error);
+// Returns an RkAccumulator for each of the plan's aggregates. Adds to `seen[stack]` the parts that kept a packet
+// with that stack. Adds the chunks of ranks that cannot be read to `damage` (experiment/roster.h).
+GPtrArray *rk_scan_run(const RkScan *scan, RkPartSet *seen, GArray *damage, GError **error);

@@ -29,6 +29,7 @@ static void put_plan(const RkPlan *plan, RkMessage *message)
     rk_message_put_array(message, plan->groups);
     rk_message_put_array(message, plan->outputs);
     rk_message_put_number(message, plan->selector);
+    rk_message_put_number(message, plan->drops_the_rest);
 }
 
 static RkPlan *take_plan(RkMessage *message, const RkGraph *graph)
@@ -40,6 +41,7 @@ static RkPlan *take_plan(RkMessage *message, const RkGraph *graph)
     plan->groups = rk_message_take_array(message);
     plan->outputs = rk_message_take_array(message);
     plan->selector = rk_message_take_number(message);
+    plan->drops_the_rest = rk_message_take_number(message);
     return plan;
 }
 
@@ -129,7 +131,7 @@ static void result_clear(Result *result)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Result, result_clear)
 
-static void put_result(const RkScan *scan, const Result *result, const bool *seen, RkMessage *answer)
+static void put_result(const RkScan *scan, const Result *result, const RkPartSet *seen, RkMessage *answer)
 {
     rk_errors_put(result->damage, result->error, answer);
     if (result->error)
@@ -157,19 +159,19 @@ static uint32_t *merge_groups(const RkScanKeys *keys, const GPtrArray *accumulat
     return indices;
 }
 
-static void merge_result(const RkScan *scan, Result *result, bool *seen, RkMessage *answer)
+static void merge_result(const RkScan *scan, Result *result, RkPartSet *seen, RkMessage *answer)
 {
     if (!rk_errors_take(result->damage, &result->error, answer))
         return;
     g_autofree uint32_t *indices = scan->keys ? merge_groups(scan->keys, result->accumulators, answer) : NULL;
-    const bool *also_seen = scan->keys ? NULL : rk_message_take(answer, scan->stack_count * sizeof *seen);
+    const RkPartSet *also_seen = scan->keys ? NULL : rk_message_take(answer, scan->stack_count * sizeof *seen);
     for (size_t stack = 0; also_seen && stack < scan->stack_count; stack++)
         seen[stack] |= also_seen[stack];
     for (size_t i = 0; i < result->accumulators->len; i++)
         rk_accumulator_merge_message(result->accumulators->pdata[i], answer, indices);
 }
 
-static Result run(const RkScan *scan, bool *seen, const RkCluster *team)
+static Result run(const RkScan *scan, RkPartSet *seen, const RkCluster *team)
 {
     Result result = {.damage = rk_damage_list_new()};
     result.accumulators = rk_scan_run(scan, seen, result.damage, &result.error);
@@ -191,7 +193,7 @@ static GArray *list_unshared_chunks(const RkScan *scan)
     return chunks;
 }
 
-GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error)
+GPtrArray *rk_scan_run_shared(const RkScan *scan, RkPartSet *seen, GError **error)
 {
     g_autoptr(GArray) unshared = list_unshared_chunks(scan);
     RkScan own = *scan;
@@ -216,7 +218,7 @@ void rk_scan_answer(const RkCluster *team, const RkDataset *dataset, RkMessage *
     g_autoptr(RkTakenScan) taken = rk_scan_take(request, dataset);
     g_autoptr(RkKeySet) groups = taken->scan.keys ? rk_key_set_new(taken->keys.nodes.width) : NULL;
     taken->keys.groups = groups;
-    g_autofree bool *seen = g_new0(bool, taken->scan.stack_count);
+    g_autofree RkPartSet *seen = g_new0(RkPartSet, taken->scan.stack_count);
     g_auto(Result) result = run(&taken->scan, seen, team);
     g_autoptr(RkMessage) answer = rk_message_new();
     put_result(&taken->scan, &result, seen, answer);

@@ -6,7 +6,7 @@
 #include "metrics/scan/scan.h"
 
 // `rk_scan_run` over the whole dataset, with or without a team. Damage to ranks goes to its `damage_warnings`.
-GPtrArray *rk_scan_run_shared(const RkScan *scan, bool *seen, GError **error);
+GPtrArray *rk_scan_run_shared(const RkScan *scan, RkPartSet *seen, GError **error);
 
 // A follower's part of that.
 void rk_scan_answer(const RkCluster *team, const RkDataset *dataset, RkMessage *request);

@@ -2,8 +2,6 @@
 
 #include "expr/program.h"
 
-#include <stdbool.h>
-
 enum { FIRST_SLOT_BITS = 10 };
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
@@ -139,6 +137,18 @@ size_t rk_key_set_index(RkKeySet *set, RkKeyBatch batch, RkInteger *indices)
     count = set->tuples->len;
     g_rw_lock_writer_unlock(&set->lock);
     return count;
+}
+
+bool rk_key_set_has_all(RkKeySet *set, RkKeyBatch batch)
+{
+    uint64_t hashes[RK_BATCH_ROWS];
+    hash_rows(set, &batch, hashes);
+    size_t found = 0;
+    g_rw_lock_reader_lock(&set->lock);
+    while (found < batch.count && slot_of(set, hashes[found] >> 32, &batch, found)->index)
+        found++;
+    g_rw_lock_reader_unlock(&set->lock);
+    return found == batch.count;
 }
 
 uint32_t *rk_key_set_add_all(RkKeySet *set, const int64_t *tuples, size_t count)

@@ -4,6 +4,7 @@
 #include "expr/opcodes.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct RkKeySet RkKeySet;
 
@@ -22,8 +23,11 @@ typedef struct {
 } RkKeyBatch;
 
 // Adds the wanted tuples, and sets each row's index: its tuple's number plus 1, or 0. Returns how many tuples the set
-// then had. Threads may call this, and nothing else, at the same time.
+// then had. Threads may call this and the next, and nothing else, at the same time.
 size_t rk_key_set_index(RkKeySet *set, RkKeyBatch batch, RkInteger *indices);
+
+// Whether it has every tuple, wanted or not.
+bool rk_key_set_has_all(RkKeySet *set, RkKeyBatch batch);
 
 // Adds `count` tuples that lie one after the other. Returns their indices, after a 0, for the caller to free.
 uint32_t *rk_key_set_add_all(RkKeySet *set, const int64_t *tuples, size_t count);

@@ -34,7 +34,10 @@ static bool add_part(RkSession *session, size_t experiment, bool earlier, const 
     part.slice.filter =
         text ? rk_filter_new(session->dataset, rk_definitions_macros(session->definitions), "-compare_by", text, error)
              : NULL;
-    part.slice.metrics = rk_metrics_new(session->definitions, part.slice.dataset);
+    part.slice.metrics =
+        experiment == RK_ALL_EXPERIMENTS ? session->metrics : rk_metrics_new(session->definitions, part.slice.dataset);
+    if (session->parts)
+        rk_parts_add(session->parts, part.slice.filter);
     g_array_append_val(comparison->parts, part);
     g_array_index(comparison->groups, RkGroup, comparison->groups->len - 1).part_count++;
     return !text || part.slice.filter;
@@ -175,6 +178,7 @@ static bool add_parts(RkSession *session, GError **error)
         return rk_refuse(error,
                          "-compare_by %s has no value for any packet%s; `analyze -describe` lists their properties",
                          session->settings.compare.by, session->filter ? " that passes the filter" : "");
+    session->parts = rk_parts_new();
     for (size_t i = 0; i < keys->len; i++)
         if (!add_keyed_part(session, g_array_index(keys, int64_t, i), error))
             return false;
@@ -271,10 +275,12 @@ void rk_comparison_end(RkSession *session, RkReport *report)
     for (size_t i = 0; i < comparison->parts->len; i++) {
         RkPart *part = part_at(comparison, i);
         g_clear_pointer(&part->slice.filter, rk_filter_free);
-        rk_metrics_free(part->slice.metrics);
-        if (part->experiment != RK_ALL_EXPERIMENTS)
+        if (part->experiment != RK_ALL_EXPERIMENTS) {
+            rk_metrics_free(part->slice.metrics);
             rk_dataset_free(part->slice.dataset);
+        }
     }
+    g_clear_pointer(&session->parts, rk_parts_free);
     for (size_t i = 0; i < comparison->groups->len; i++)
         g_free(rk_comparison_group(comparison, i)->label);
     rk_session_close(session);

@@ -4,7 +4,8 @@
 #include "experiment/match/matching.h"
 #include "report/session/session.h"
 
-// One run, or the packets for which `-compare_by` has one value. It owns all but a dataset that is the session's.
+// One run, or the packets for which `-compare_by` has one value. It owns all but a dataset and metrics that
+// are the session's.
 typedef struct {
     RkSlice slice;     // its filter is the session's and the part's own condition
     size_t experiment; // or RK_ALL_EXPERIMENTS

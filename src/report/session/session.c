@@ -195,6 +195,7 @@ RkQuery rk_slice_new_query(const RkSlice *slice, const GPtrArray *metrics)
         .metric_count = metrics->len,
         .cancel = rk_interrupt_flag(),
         .filter = slice->filter,
+        .parts = session->parts,
         .fold_inlined = session->settings.fold_inlined,
         .unspliced_stacks = session->settings.unspliced_stacks,
         .damage = session->damage,

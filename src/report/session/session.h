@@ -62,6 +62,7 @@ typedef struct {
     RkHiding *hiding;
     GPtrArray *fragment;      // of GStrv: a function's name, and perhaps its number
     RkComparison *comparison; // while a view runs under those settings; or NULL
+    RkParts *parts;           // likewise, for `-compare_by`
     bool check_has_failed;
     RkSearch *search;
     const RkCluster *team; // that it leads, under -mpi; borrowed
