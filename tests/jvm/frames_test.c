@@ -1,13 +1,13 @@
 // Records Java programs that tell their own stacks, with the `java` and `javac` in PATH.
 #include "support/programs.h"
 
-static bool build(const char *name)
+// The tests' folders lie side by side, so the first compiles for all.
+static bool build(void)
 {
     if (!has_program("javac") || !can_run("test $(uname -m) = x86_64", "HotSpot's frames are read on x86-64 alone"))
         return false;
-    g_free(test_output("javac -J-XX:TieredStopAtLevel=1 -encoding UTF-8 -Xlint:all -Werror -d . "
-                       "\"$RK_SOURCE_DIR/tests/jvm/programs/%s.java\"",
-                       name));
+    g_free(test_output("[ -d ../classes/demo ] || javac -J-XX:TieredStopAtLevel=1 -encoding UTF-8 -Xlint:all -Werror "
+                       "-d ../classes \"$RK_SOURCE_DIR\"/tests/jvm/programs/*.java; cp -r ../classes/demo ."));
     return true;
 }
 
@@ -24,7 +24,7 @@ static const char *const compilers[] = {"-Xint", "-Xbatch -XX:TieredStopAtLevel=
 
 START_TEST(traced_calls_have_the_stacks_and_lines_of_a_stack_trace)
 {
-    if (!build("Stacks"))
+    if (!build())
         return;
     g_autofree char *printed = test_output("collect -a off -p off -i on -o x.er java %s demo.Stacks", compilers[_i]);
     static const char settings[] = "-filters 'IOFNAME == \"/dev/null\"' -metrics i.iowritebytes";
@@ -67,7 +67,7 @@ static double assert_true_callers(void)
 
 START_TEST(samples_in_half_built_frames_have_their_true_callers)
 {
-    if (!build("Calls"))
+    if (!build())
         return;
     g_autofree char *printed = test_output("collect -a off -p hi -o x.er java %s demo.Calls 0.7", compilers[_i]);
     double own = g_ascii_strtod(printed, NULL);
@@ -76,7 +76,7 @@ START_TEST(samples_in_half_built_frames_have_their_true_callers)
 
 START_TEST(the_view_mode_chooses_frames)
 {
-    if (!build("Calls"))
+    if (!build())
         return;
     g_free(test_output("%scollect -a off -o x.er java -Xint demo.Calls 0.3", lock_down()));
     static const struct {
@@ -92,7 +92,7 @@ START_TEST(the_view_mode_chooses_frames)
 
 START_TEST(locks_are_contention_sleep_is_sleep_and_other_waits_are_idle)
 {
-    if (!build("Waits"))
+    if (!build())
         return;
     g_free(test_output("collect -a off -s on -o x.er java %s demo.Waits",
                        _i ? "-Xcomp -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,demo.*::*" : ""));
@@ -115,7 +115,7 @@ START_TEST(locks_are_contention_sleep_is_sleep_and_other_waits_are_idle)
 
 START_TEST(attaching_names_blocked_and_running_threads)
 {
-    if (!build("Calls"))
+    if (!build())
         return;
     g_autoptr(TestRun) run =
         test_run("java -XX:-Inline -XX:+PrintCompilation demo.Calls 100 >log & "
