@@ -45,6 +45,22 @@ START_TEST(traced_calls_have_the_stacks_and_lines_of_a_stack_trace)
     }
 }
 
+START_TEST(a_class_is_not_mistaken_for_one_that_was_unloaded)
+{
+    enum { CLASSES = 30 };
+    if (!build())
+        return;
+    g_autofree char *unloaded =
+        test_output("collect -a off -p hi -i on -o x.er java %s demo.Churn %d",
+                    _i ? "-Xbatch -XX:ReservedCodeCacheSize=3m" : "-Xint -XX:+UseSerialGC", CLASSES);
+    ck_assert_double_ge(g_ascii_strtod(unloaded, NULL), CLASSES - 1);
+    g_autoptr(json_object) report = test_report("-metrics i.iowritebytes -limit 0 x.er");
+    for (int i = 1; i <= CLASSES; i++) {
+        g_autofree char *method = g_strdup_printf("demo.Churn$Class%03d.step", i);
+        ck_assert_double_eq(test_cell(report, method, "i.iowritebytes"), i);
+    }
+}
+
 // Returns the CPU time in `a` and its callees, whose stacks must all be possible ones.
 static double assert_true_callers(void)
 {
@@ -70,7 +86,8 @@ START_TEST(samples_in_half_built_frames_have_their_true_callers)
     if (!build())
         return;
     g_autofree char *printed = test_output("collect -a off -p hi -o x.er java %s demo.Calls 0.7", compilers[_i]);
-    double own = g_ascii_strtod(printed, NULL);
+    g_autoptr(json_object) report = test_report("-filters 'THRNAME == \"main\"' -metrics totalcpu x.er");
+    double own = g_ascii_strtod(printed, NULL) - test_cell(report, "<Profiling-overhead>", "e.totalcpu");
     ck_assert_double_eq_tol(assert_true_callers(), own, 0.1 * own);
 }
 
@@ -105,12 +122,22 @@ START_TEST(locks_are_contention_sleep_is_sleep_and_other_waits_are_idle)
         g_autoptr(TestRun) run = test_run("analyze -filters 'THRNAME == \"the thread that %s ✓\" && "
                                           "FNAME(\".*[.]%s\") SOME IN STACK' -check '%s > 450ms' x.er",
                                           waits[i].method, waits[i].method, waits[i].metric);
-        ck_assert_msg(run->status == 0, "%s: %s%s", waits[i].method, run->out, run->err);
+        ck_assert_msg(run->status == 0, "%s", g_strdelimit(g_strconcat(run->out, run->err, NULL), "\n", ' '));
     }
     g_autofree char *locks = test_output("analyze -limit 0 -locks x.er | sed '/^Idle/q'");
     assert_contains(locks, "synchronized in demo.Waits.enters");
     assert_contains(locks, "ReentrantLock in demo.Waits.locks");
     ck_assert_msg(g_regex_match_simple("holder .*demo.Waits.holds", locks, 0, 0), "%s", locks);
+}
+
+START_TEST(threads_that_are_never_sampled_have_their_names)
+{
+    if (!build())
+        return;
+    g_autofree char *threads = test_output("collect -a off -p off -s on -o x.er java demo.Waits && "
+                                           "analyze -metrics sync -limit 0 -threads x.er");
+    assert_contains(threads, "the thread that locks ✓");
+    assert_contains(threads, "the thread that enters ✓");
 }
 
 START_TEST(attaching_names_blocked_and_running_threads)
@@ -146,9 +173,11 @@ Suite *test_suite(void)
     Suite *suite = suite_create("java");
     TCase *tests = test_case_new(suite, "frames");
     tcase_add_loop_test(tests, traced_calls_have_the_stacks_and_lines_of_a_stack_trace, 0, G_N_ELEMENTS(compilers));
+    tcase_add_loop_test(tests, a_class_is_not_mistaken_for_one_that_was_unloaded, 0, 2);
     tcase_add_loop_test(tests, samples_in_half_built_frames_have_their_true_callers, 0, G_N_ELEMENTS(compilers));
     tcase_add_test(tests, the_view_mode_chooses_frames);
     tcase_add_loop_test(tests, locks_are_contention_sleep_is_sleep_and_other_waits_are_idle, 0, 2);
+    tcase_add_test(tests, threads_that_are_never_sampled_have_their_names);
     tcase_add_test(tests, attaching_names_blocked_and_running_threads);
     tcase_add_test(tests, an_unknown_version_is_told_and_has_native_stacks);
     return suite;

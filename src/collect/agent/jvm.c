@@ -2,8 +2,9 @@
 // a version that it does not know. It is not given to the Java machine by an option, which the machine would announce
 // and the program could see. It joins from within the first search for a class after the machine has started.
 #include "collect/agent/base/connection.h"
+#include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/traced_call.h"
-#include "collect/runtimes/hotspot/state.h"
+#include "collect/runtimes/hotspot/hotspot.h"
 #include "collect/shared/jvm_records.h"
 
 #include <jvmti.h>
@@ -12,7 +13,6 @@
 typedef jclass FindClass(JNIEnv *java, const char *name);
 
 static int64_t collection_start;
-static bool is_known_version;
 
 static void tell(RkJvmEvent event, const void *address, uint64_t size, const char *name)
 {
@@ -46,8 +46,6 @@ static void join_names(char joined[RK_LONGEST_METHOD_NAME + 1], const char *sign
     joined[length] = '\0';
 }
 
-// While anyone listens to this, the compilers say of every instruction which inlined method and line it is for, as
-// with -XX:+DebugNonSafepoints. Otherwise they say so only of calls and loops.
 static void JNICALL on_method_load(jvmtiEnv *tool, jmethodID method, jint size, const void *address,
                                    jint map_length __attribute__((unused)),
                                    const jvmtiAddrLocationMap *map __attribute__((unused)),
@@ -55,8 +53,6 @@ static void JNICALL on_method_load(jvmtiEnv *tool, jmethodID method, jint size, 
 {
     jclass class;
     char *signature = NULL, *name = NULL, joined[RK_LONGEST_METHOD_NAME + 1];
-    if (is_known_version)
-        return;
     if ((*tool)->GetMethodName(tool, method, &name, NULL, NULL) == JVMTI_ERROR_NONE &&
         (*tool)->GetMethodDeclaringClass(tool, method, &class) == JVMTI_ERROR_NONE &&
         (*tool)->GetClassSignature(tool, class, &signature, NULL) == JVMTI_ERROR_NONE) {
@@ -70,8 +66,7 @@ static void JNICALL on_method_load(jvmtiEnv *tool, jmethodID method, jint size, 
 static void JNICALL on_method_unload(jvmtiEnv *tool __attribute__((unused)), jmethodID method __attribute__((unused)),
                                      const void *address)
 {
-    if (!is_known_version)
-        tell(RK_JVM_CODE_UNLOADED, address, 0, "");
+    tell(RK_JVM_CODE_UNLOADED, address, 0, "");
 }
 
 // The interpreter, and the stubs between methods.
@@ -80,11 +75,47 @@ static void JNICALL on_code(jvmtiEnv *tool __attribute__((unused)), const char *
     tell(RK_JVM_CODE_LOADED, address, size, name ?: "");
 }
 
-static void subscribe(jvmtiEnv *tool)
+static const uint8_t *load_page(RkVmMemory *memory __attribute__((unused)), uint64_t page,
+                                size_t entry __attribute__((unused)))
 {
-    static const jvmtiEvent events[] = {JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, JVMTI_EVENT_GARBAGE_COLLECTION_START,
-                                        JVMTI_EVENT_COMPILED_METHOD_UNLOAD, JVMTI_EVENT_COMPILED_METHOD_LOAD,
-                                        JVMTI_EVENT_DYNAMIC_CODE_GENERATED};
+    return rk_can_read(page) ? (const uint8_t *)page : NULL;
+}
+
+// Returns whether the machine's frames can be read. If so, its compilers will note the inlined method and the line of
+// every instruction, and not only of calls and loops. Listening to CompiledMethodLoad does the same, but costs the
+// machine a thread's work for each method.
+static bool prepare_frames(JNIEnv *java)
+{
+    RkVmMemory memory = {.load_page = load_page};
+    struct dl_find_object found;
+    RkImage image;
+    RkVm vm;
+    if (_dl_find_object((void *)(*java)->GetVersion, &found) != 0)
+        return false;
+    rk_describe_image(&image, &found);
+    if (!rk_vm_recognize(&vm, &image) || vm.id != RK_VM_HOTSPOT || vm.refusal)
+        return false;
+    vm.identity = rk_identify_object(found.dlfo_link_map, &image);
+    vm.bias = found.dlfo_link_map->l_addr;
+    RkJvm jvm = {&vm.hotspot, &memory, vm.bias, .is_own = true};
+    if (!rk_jvm_has_started(&vm, &jvm))
+        return false;
+    bool *flag = (bool *)rk_jvm_unset_flag(&jvm, "DebugNonSafepoints");
+    if (flag)
+        *flag = true;
+    return true;
+}
+
+// With what has happened so far, for events about code.
+static void listen_to(jvmtiEnv *tool, jvmtiEvent event)
+{
+    (*tool)->SetEventNotificationMode(tool, JVMTI_ENABLE, event, NULL);
+    if (event == JVMTI_EVENT_DYNAMIC_CODE_GENERATED || event == JVMTI_EVENT_COMPILED_METHOD_LOAD)
+        (*tool)->GenerateEvents(tool, event);
+}
+
+static void subscribe(jvmtiEnv *tool, bool has_frames)
+{
     static const jvmtiCapabilities needs = {.can_generate_garbage_collection_events = 1,
                                             .can_generate_compiled_method_load_events = 1};
     static const jvmtiEventCallbacks callbacks = {.GarbageCollectionStart = on_collection_start,
@@ -98,15 +129,14 @@ static void subscribe(jvmtiEnv *tool)
         (*tool)->SetEventCallbacks(tool, &callbacks, size) != JVMTI_ERROR_NONE)
         return;
     rk_process->has_marks = true;
-    jint version = 0;
-    (*tool)->GetVersionNumber(tool, &version);
-    version = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
-    is_known_version = RK_ELF_MACHINE == EM_X86_64 && version >= RK_OLDEST_JVM && version <= RK_NEWEST_JVM;
-    tell(RK_JVM_STARTED, NULL, is_known_version, "");
-    for (size_t i = 0; i < sizeof events / sizeof events[0]; i++)
-        (*tool)->SetEventNotificationMode(tool, JVMTI_ENABLE, events[i], NULL);
-    (*tool)->GenerateEvents(tool, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-    (*tool)->GenerateEvents(tool, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    tell(RK_JVM_STARTED, NULL, has_frames, "");
+    listen_to(tool, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
+    listen_to(tool, JVMTI_EVENT_GARBAGE_COLLECTION_START);
+    listen_to(tool, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+    if (!has_frames) {
+        listen_to(tool, JVMTI_EVENT_COMPILED_METHOD_UNLOAD);
+        listen_to(tool, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    }
 }
 
 // A machine that is still starting refuses to give its tool interface.
@@ -119,7 +149,7 @@ static void join(JNIEnv *java)
         return;
     if ((*java)->GetJavaVM(java, &machine) == JNI_OK &&
         (*machine)->GetEnv(machine, (void **)&tool, JVMTI_VERSION_1_0) == JNI_OK)
-        subscribe(tool);
+        subscribe(tool, prepare_frames(java));
     else
         has_joined = false;
 }

@@ -4,7 +4,7 @@ RUNTIME_SOURCES = \
 	src/collect/runtimes/hotspot/blobs.c src/collect/runtimes/hotspot/frames.c src/collect/runtimes/hotspot/hotspot.c \
 	src/collect/runtimes/hotspot/hotspot.h src/collect/runtimes/hotspot/layout.c src/collect/runtimes/hotspot/methods.c \
 	src/collect/runtimes/hotspot/prologue.c src/collect/runtimes/hotspot/state.h src/collect/runtimes/hotspot/threads.c \
-	src/collect/runtimes/hotspot/waits.c \
+	src/collect/runtimes/hotspot/scopes.c src/collect/runtimes/hotspot/waits.c \
 	src/collect/runtimes/python/frames.c src/collect/runtimes/python/layout.c src/collect/runtimes/python/lines.c \
 	src/collect/runtimes/python/objects.c src/collect/runtimes/python/python.c src/collect/runtimes/python/python.h \
 	src/collect/runtimes/python/state.h src/collect/runtimes/python/thread_names.c src/collect/runtimes/python/waits.c

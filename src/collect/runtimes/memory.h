@@ -24,6 +24,17 @@ static inline void rk_vm_forget_pages(RkVmMemory *memory)
         memory->pages[entry].page = 0;
 }
 
+// Spares the check of a page of the calling process that is never unmapped.
+static inline void rk_vm_trust_page(RkVmMemory *memory, uint64_t address)
+{
+    uint64_t page = address - address % RK_VM_PAGE_SIZE;
+    size_t entry = address / RK_VM_PAGE_SIZE % RK_VM_PAGES;
+    memory->pages[entry].page = 0;
+    memory->pages[entry].bytes = (const uint8_t *)page;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); // a signal handler may leave by longjmp
+    memory->pages[entry].page = page;
+}
+
 // An aligned number of 1, 2, 4 or 8 bytes; 0 if it cannot be read.
 __attribute__((always_inline)) static inline uint64_t rk_vm_read(RkVmMemory *memory, uint64_t address, size_t size)
 {

@@ -61,7 +61,7 @@ void rk_describe_image(RkImage *image, const struct dl_find_object *found)
 }
 
 // FNV-1a. An unloaded library's address and link map often go to the next one, but not its name and build id.
-static uint64_t identify(const struct link_map *map, const RkImage *image)
+uint64_t rk_identify_object(const struct link_map *map, const RkImage *image)
 {
     const uint64_t prime = 0x100000001b3;
     uint64_t hash = 0xcbf29ce484222325;
@@ -150,7 +150,7 @@ static RkKnownObject *meet_object(RkAgentThread *thread, RkKnownObject *hinted, 
         return object;
     RkImage image;
     rk_describe_image(&image, &found);
-    uint64_t identity = identify(found.dlfo_link_map, &image), bias = found.dlfo_link_map->l_addr;
+    uint64_t identity = rk_identify_object(found.dlfo_link_map, &image), bias = found.dlfo_link_map->l_addr;
     object = place_for(thread, identity, bias);
     if (!object)
         return NULL;

@@ -10,6 +10,7 @@ void rk_note_permanent_objects(void);
 void rk_stacks_init(RkAgentThread *thread);
 
 void rk_describe_image(RkImage *image, const struct dl_find_object *found);
+uint64_t rk_identify_object(const struct link_map *map, const RkImage *image);
 
 // Forgets what may have changed since the last walk. Needed before any other use of the thread's address space.
 static inline void rk_begin_walk(RkAgentThread *thread)

@@ -234,16 +234,31 @@ static bool start_in_compiled(Run *run, Guesses *guesses, const Frame *top, cons
     return true;
 }
 
+// It saves some registers, and keeps no frame pointer.
+static void guess_for_subtype_check(Run *run, Guesses *guesses, const Frame *top, const RkBlob *blob)
+{
+    enum { MOST_SAVED = 12, ARGUMENTS = 2 };
+    for (uint64_t at = top->sp; at <= top->sp + MOST_SAVED * (uint64_t)WORD && !guesses->count; at += WORD) {
+        uint64_t pc = stack_word(run, at);
+        if (pc - run->jvm.state->code < run->jvm.state->code_size && rk_jvm_called_before(&run->jvm, pc) == blob->code)
+            guess(guesses, (Frame){pc, at + (1 + ARGUMENTS) * (uint64_t)WORD, top->fp});
+    }
+}
+
 // Only JVMTI knows each routine's name, so the agent leaves those as addresses.
 static void start_in_stub(Run *run, Guesses *guesses, const Frame *top, const RkBlob *blob,
                           const RkRegisters *registers)
 {
     add_stub(run, blob);
 #ifdef HAVE_JVMTI
-    if (blob->kind == RK_BLOB_ROUTINES && !run->walk->tid)
+    if (blob->kind == RK_BLOB_ROUTINES && run->jvm.is_own)
         *rk_vm_kept_frame(run->walk, run->walk->found - 1) = (RkVmFrame){.function = top->pc};
 #endif
     guesses->calls_method = blob->kind == RK_BLOB_JUMP;
+    if (blob->kind == RK_BLOB_SUBTYPE_CHECK) {
+        guess_for_subtype_check(run, guesses, top, blob);
+        return;
+    }
     guess_frameless(run, guesses, top);
     if (blob->frame_size)
         guess(guesses, caller_by_link(run, top->sp + blob->frame_size - LINK));
@@ -264,7 +279,7 @@ static bool follow_guesses(Run *run, const Guesses *guesses, Frame *frame)
         run->is_cut = run->jvm.memory->has_failed = false;
         if (follow_callers(run, frame, guesses->calls_method))
             return true;
-        if (run->is_cut && walk->tid && walk->found > known + 1)
+        if (run->is_cut && !run->jvm.is_own && walk->found > known + 1)
             return false;
         walk->found = known;
     }
@@ -319,7 +334,7 @@ static bool leave_caller(Run *run, Frame *frame, uint64_t thread)
 
 bool rk_jvm_leave_code(RkVm *vm, RkVmWalk *walk, RkRegisters *registers, bool interrupted)
 {
-    Run run = {{&vm->hotspot, &walk->memory, vm->bias}, .walk = walk};
+    Run run = {{&vm->hotspot, &walk->memory, vm->bias, !walk->tid}, .walk = walk};
     Frame frame = {registers->value[RK_REGISTER_PC], registers->value[RK_REGISTER_SP],
                    register_value(registers, RK_REGISTER_FP)};
     if (!rk_jvm_has_started(vm, &run.jvm) || frame.pc - vm->hotspot.code >= vm->hotspot.code_size)

@@ -10,6 +10,7 @@ typedef struct {
     RkHotspot *state;
     RkVmMemory *memory;
     uint64_t bias;
+    bool is_own; // it runs in the calling process
 } RkJvm;
 
 static inline bool rk_jvm_has(const RkJvm *jvm, RkJvmField field)
@@ -78,6 +79,9 @@ bool rk_jvm_recognize(RkVm *vm, const RkExports *exports);
 // Whether the machine has come so far as to run Java. Fills its state in, or sets its `refusal`.
 bool rk_jvm_has_started(RkVm *vm, const RkJvm *jvm);
 
+// The address of that -XX flag's value, if no option has set it; else 0.
+uint64_t rk_jvm_unset_flag(const RkJvm *jvm, const char *name);
+
 // methods.c
 
 // Reads a number of a CompressedReadStream, and moves `at` past it.
@@ -112,6 +116,7 @@ typedef enum {
     RK_BLOB_ROUTINES,      // many, such as those that copy arrays
     RK_BLOB_CONTINUATIONS, // those for virtual threads
     RK_BLOB_UPCALL,        // from native code, by java.lang.foreign
+    RK_BLOB_SUBTYPE_CHECK, // of C1, whose caller pushes two arguments
     RK_BLOB_STUB,          // any other
 } RkBlobKind;
 
@@ -123,8 +128,16 @@ typedef struct {
 
 RkBlob rk_jvm_find_blob(const RkJvm *jvm, uint64_t pc);
 
+// From 23 on, what were addresses are offsets from `base`.
+static inline uint64_t rk_jvm_part_at(const RkJvm *jvm, uint64_t blob, RkJvmField field, uint64_t base)
+{
+    return rk_jvm_get(jvm, blob, field) + (jvm->state->layout.sizes[field] == sizeof(uint64_t) ? 0 : base);
+}
+
 // Where the nmethod's frame would have returned to, had it not been deoptimized; else `pc`.
 uint64_t rk_jvm_original_pc(const RkJvm *jvm, RkAddressSpace *space, const RkBlob *blob, uint64_t pc, uint64_t sp);
+
+// scopes.c
 
 // Adds the methods that are inlined at the instruction that ends at `end`, and the nmethod's own. With `is_call`, it
 // must be a call of a method. False if they are torn.
@@ -137,6 +150,9 @@ typedef enum { RK_BUILT_NOTHING, RK_BUILT_LINK, RK_BUILT_UNLINKED, RK_BUILT_ALL 
 RkBuilt rk_jvm_frame_built(const RkJvm *jvm, const RkBlob *blob, uint64_t pc);
 
 bool rk_jvm_follows_call(const RkJvm *jvm, uint64_t pc);
+
+// The target of the direct call that ends at `pc`, or 0.
+uint64_t rk_jvm_called_before(const RkJvm *jvm, uint64_t pc);
 
 // frames.c
 

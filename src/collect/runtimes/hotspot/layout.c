@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+enum { OLDEST_VERSION = 11, NEWEST_VERSION = 25 };
+
 // VMStructEntry and VMTypeEntry.
 enum { FIELD_CLASS = 0, FIELD_NAME = 8, FIELD_TYPE = 16, FIELD_IS_STATIC = 24, FIELD_OFFSET = 32, FIELD_ADDRESS = 40 };
 enum { FIELD_ENTRY_SIZE = 48, TYPE_NAME = 0, TYPE_SIZE = 32, TYPE_ENTRY_SIZE = 40 };
@@ -81,6 +83,7 @@ static uint8_t size_of(RkVmMemory *memory, uint64_t type)
                    {"uint", 4},
                    {"uint32_t", 4},
                    {"const uint", 4},
+                   {"JVMFlag::Flags", 4},
                    {"JavaThreadState", 4},
                    {"JavaThread::TerminatedTypes", 4}};
     for (size_t i = 0; type && i < sizeof numbers / sizeof *numbers; i++) {
@@ -149,13 +152,13 @@ static bool find_layout(const RkVm *vm, const RkJvm *jvm)
 
 static const char *find_fault(const RkJvm *jvm)
 {
-    if (jvm->state->version > RK_NEWEST_JVM)
+    if (jvm->state->version > NEWEST_VERSION)
         return "a version of HotSpot after 25";
     bool is_known = (rk_jvm_has(jvm, RK_JVM_NMETHOD_METADATA) || rk_jvm_has(jvm, RK_JVM_BLOB_MUTABLE_DATA)) &&
                     (rk_jvm_has(jvm, RK_JVM_NMETHOD_DEPENDENCIES) || rk_jvm_has(jvm, RK_JVM_NMETHOD_IMMUTABLE_DATA));
     for (RkJvmField field = 0; field < RK_JVM_FIELD_COUNT; field++)
         is_known &= !fields[field].is_needed || rk_jvm_has(jvm, field);
-    return is_known && jvm->state->version >= RK_OLDEST_JVM ? NULL : "an unknown build of HotSpot";
+    return is_known && jvm->state->version >= OLDEST_VERSION ? NULL : "an unknown build of HotSpot";
 }
 
 bool rk_jvm_has_started(RkVm *vm, const RkJvm *jvm)
@@ -182,4 +185,19 @@ bool rk_jvm_has_started(RkVm *vm, const RkJvm *jvm)
     atomic_signal_fence(memory_order_seq_cst); // a signal handler may leave by longjmp
     state->code_size = jvm->memory->has_failed ? 0 : end - state->code;
     return state->code_size;
+}
+
+uint64_t rk_jvm_unset_flag(const RkJvm *jvm, const char *name)
+{
+    enum { ORIGIN_BITS = 0xf };
+    uint64_t flag = rk_jvm_static(jvm, RK_JVM_FLAGS);
+    for (uint64_t count = rk_jvm_static(jvm, RK_JVM_FLAG_COUNT); count > 0 && !jvm->memory->has_failed; count--) {
+        uint64_t end = rk_jvm_after_text(jvm->memory, rk_jvm_get(jvm, flag, RK_JVM_FLAG_NAME), name);
+        if (end && !rk_vm_byte(jvm->memory, end)) {
+            bool is_set = rk_jvm_get(jvm, flag, RK_JVM_FLAG_STATE) & ORIGIN_BITS;
+            return is_set || jvm->memory->has_failed ? 0 : rk_jvm_get(jvm, flag, RK_JVM_FLAG_VALUE);
+        }
+        flag += rk_jvm_offset(jvm, RK_JVM_FLAG);
+    }
+    return 0;
 }

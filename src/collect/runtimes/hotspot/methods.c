@@ -128,6 +128,15 @@ static void describe_file(const RkJvm *jvm, uint64_t pool, uint64_t class, RkVmS
         site->file[0] = '\0';
 }
 
+// What the machine makes for lambdas and method handles. Those of MethodHandle itself have a pool of their own.
+static bool is_plumbing(char *class, bool has_own_pool)
+{
+    if (!rk_jvm_starts_with(class, "java/lang/invoke/"))
+        return find_text(class, "$$Lambda");
+    return has_own_pool || find_text(class, "$$Lambda") || find_text(class, "/LambdaForm$") ||
+           find_text(class, "$Holder");
+}
+
 static void describe_method(const RkJvm *jvm, uint64_t method, int64_t bci, RkVmSite *site)
 {
     enum { ROOM_FOR_METHOD = 128 };
@@ -137,7 +146,7 @@ static void describe_method(const RkJvm *jvm, uint64_t method, int64_t bci, RkVm
     char *end = append_symbol(jvm, rk_jvm_get(jvm, class, RK_JVM_CLASS_NAME), name, limit - ROOM_FOR_METHOD);
     end = find_text(name, "+0x") ?: end; // a hidden class's address, which is another in each run
     *end = '\0';
-    if (find_text(name, "$$Lambda") || rk_jvm_starts_with(name, "java/lang/invoke/LambdaForm$")) {
+    if (is_plumbing(name, rk_jvm_get(jvm, class, RK_JVM_CLASS_POOL) != pool)) {
         site->line = RK_VM_OWN_CODE;
     } else {
         site->line = find_line(jvm, body, bci < 0 ? 0 : bci);
@@ -158,8 +167,10 @@ bool rk_jvm_describe(RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame, RkVmS
     memory->has_failed = false;
     site->file[0] = '\0';
     if (frame->position >= RK_JVM_NO_BCI) {
-        describe_method(&(RkJvm){&vm->hotspot, memory, vm->bias}, frame->function, frame->position, site);
-        return !memory->has_failed;
+        RkJvm jvm = {&vm->hotspot, memory, .bias = vm->bias};
+        describe_method(&jvm, frame->function, frame->position, site);
+        // From outside, the class may have been unloaded since.
+        return rk_vm_hash(rk_jvm_method_key(&jvm, frame->function), frame->position) == frame->key;
     }
     const char *place = frame->position == RK_JVM_IN_PLACE ? places[frame->function] : NULL;
     size_t at = 0;

@@ -4,7 +4,7 @@
 //   add rsp, SIZE - 16; pop rbp; a poll for a safepoint; ret
 #include "collect/runtimes/hotspot/hotspot.h"
 
-enum { WORD = 8, ANY = -1, LONGEST_PROLOGUE = 160, POP_RBP = 0x5d, RET = 0xc3 };
+enum { WORD = 8, ANY = -1, LONGEST_PROLOGUE = 160, POP_RBP = 0x5d, RET = 0xc3, CALL = 0xe8, CALL_LENGTH = 5 };
 
 typedef struct {
     uint8_t length;
@@ -66,9 +66,17 @@ RkBuilt rk_jvm_frame_built(const RkJvm *jvm, const RkBlob *blob, uint64_t pc)
     return RK_BUILT_NOTHING;
 }
 
+uint64_t rk_jvm_called_before(const RkJvm *jvm, uint64_t pc)
+{
+    uint32_t distance = 0;
+    for (size_t back = 1; back < CALL_LENGTH; back++)
+        distance = distance << 8 | rk_vm_byte(jvm->memory, pc - back);
+    return rk_vm_byte(jvm->memory, pc - CALL_LENGTH) == CALL ? pc + (int32_t)distance : 0;
+}
+
 bool rk_jvm_follows_call(const RkJvm *jvm, uint64_t pc)
 {
-    enum { DIRECT = 0xe8, INDIRECT = 0xff, THROUGH_REGISTER = 0xd0 };
-    return rk_vm_byte(jvm->memory, pc - 5) == DIRECT ||
+    enum { INDIRECT = 0xff, THROUGH_REGISTER = 0xd0 };
+    return rk_vm_byte(jvm->memory, pc - CALL_LENGTH) == CALL ||
            (rk_vm_byte(jvm->memory, pc - 2) == INDIRECT && (rk_vm_byte(jvm->memory, pc - 1) & ~7) == THROUGH_REGISTER);
 }

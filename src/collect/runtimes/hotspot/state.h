@@ -33,6 +33,7 @@
     OPTIONAL(BLOB_MUTABLE_DATA, "CodeBlob::_mutable_data")                                                        \
     OPTIONAL(BLOB_RELOCATION_SIZE, "CodeBlob::_relocation_size")                                                  \
     NEEDED(NMETHOD_METHOD, "CompiledMethod::_method|nmethod::_method")                                            \
+    NEEDED(NMETHOD_ID, "nmethod::_compile_id")                                                                    \
     NEEDED(NMETHOD_STUBS, "nmethod::_stub_offset")                                                                \
     NEEDED(NMETHOD_SCOPES, "CompiledMethod::_scopes_data_begin|nmethod::_scopes_data_offset")                     \
     NEEDED(NMETHOD_PCS, "nmethod::_scopes_pcs_offset")                                                            \
@@ -76,6 +77,12 @@
     NEEDED(THREAD_ANCHOR, "JavaThread::_anchor")                                                                  \
     NEEDED(ANCHOR_SP, "JavaFrameAnchor::_last_Java_sp")                                                           \
     NEEDED(ANCHOR_FP, "JavaFrameAnchor::_last_Java_fp")                                                           \
+    OPTIONAL(FLAGS, "JVMFlag::flags")                                                                             \
+    OPTIONAL(FLAG_COUNT, "JVMFlag::numFlags")                                                                     \
+    OPTIONAL(FLAG, "JVMFlag")                                                                                     \
+    OPTIONAL(FLAG_NAME, "JVMFlag::_name")                                                                         \
+    OPTIONAL(FLAG_VALUE, "JVMFlag::_addr")                                                                        \
+    OPTIONAL(FLAG_STATE, "JVMFlag::_flags")                                                                       \
     OPTIONAL(OOP_BASE, "CompressedOops::_base|CompressedOops::_narrow_oop._base|Universe::_narrow_oop._base")     \
     OPTIONAL(OOP_SHIFT, "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|Universe::_narrow_oop._shift") \
     OPTIONAL(CLASS_BASE, "CompressedKlassPointers::_base|CompressedKlassPointers::_narrow_klass._base|"           \
@@ -94,8 +101,6 @@ typedef struct {
     uint32_t offsets[RK_JVM_FIELD_COUNT]; // of a static field: its address in the file. Of a type: its size
     uint8_t sizes[RK_JVM_FIELD_COUNT];    // 0 if this version lacks it
 } RkJvmLayout;
-
-enum { RK_OLDEST_JVM = 11, RK_NEWEST_JVM = 25 };
 
 typedef struct {
     uint64_t structs, types; // the exported pointers' addresses in the file

@@ -105,14 +105,20 @@ static uint64_t read_oop(const RkJvm *jvm, uint64_t address, Encoding encoding)
     return encoding == WIDE ? word : word >> (FIRST_REMAP_BIT + __builtin_ffsll(word >> FIRST_REMAP_BIT & REMAP_BITS));
 }
 
+// Where the thread's java.lang.Thread is referred to, outside the heap.
+static uint64_t find_root(const RkJvm *jvm, uint64_t thread)
+{
+    uint64_t field = thread + rk_jvm_offset(jvm, RK_JVM_THREAD_OBJECT);
+    return jvm->state->version >= 16 ? rk_vm_word(jvm->memory, field) : field; // an OopHandle
+}
+
 // A collector may be moving these objects. So the String is checked before and after, and its text for sense.
 static bool read_name(const RkJvm *jvm, uint64_t thread, Encoding encoding, char name[RK_VM_THREAD_NAME_SIZE])
 {
     enum { LONGEST = 4096, ROOM = 4 };
     const RkHotspot *state = jvm->state;
-    uint64_t root = thread + rk_jvm_offset(jvm, RK_JVM_THREAD_OBJECT);
-    root = state->version >= 16 ? rk_vm_word(jvm->memory, root) : root; // an OopHandle
-    uint64_t string = read_oop(jvm, read_oop(jvm, root, encoding ?: WIDE) + state->name_field, encoding);
+    uint64_t string =
+        read_oop(jvm, read_oop(jvm, find_root(jvm, thread), encoding ?: WIDE) + state->name_field, encoding);
     size_t header = string_header_size(jvm, string);
     if (!header)
         return false;
@@ -131,10 +137,23 @@ static bool read_name(const RkJvm *jvm, uint64_t thread, Encoding encoding, char
            array == read_oop(jvm, string + state->value_field, encoding);
 }
 
+// Only a thread that runs Java holds a collector up. Any other could be preempted between a page's check and its use
+// for as long as it takes to move the name and unmap the page. So it takes that chance only once, and again if its
+// Thread has moved.
+static bool may_read_own_name(const RkJvm *jvm, RkVmWalk *walk, uint64_t thread)
+{
+    if (rk_jvm_get(jvm, thread, RK_JVM_THREAD_STATE) == THREAD_IN_JAVA)
+        return true;
+    uint64_t *last = &walk->thread_hints[1]; // the calling thread needs only the first
+    uint64_t object = rk_vm_word(jvm->memory, find_root(jvm, thread));
+    bool is_first = *last != object;
+    *last = object;
+    return is_first;
+}
+
 void rk_jvm_read_thread_name(const RkJvm *jvm, RkVmWalk *walk, uint64_t thread)
 {
-    // Only a thread that runs Java holds a collector up, which could else unmap a page between its check and its use.
-    if (!walk->tid && rk_jvm_get(jvm, thread, RK_JVM_THREAD_STATE) != THREAD_IN_JAVA)
+    if (jvm->is_own && !may_read_own_name(jvm, walk, thread))
         return;
     RkHotspot *state = jvm->state;
     state->name_field = state->name_field ?: find_field(jvm, RK_JVM_THREAD_CLASS, "name");
