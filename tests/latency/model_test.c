@@ -201,6 +201,19 @@ START_TEST(a_child_that_needed_a_cpu_to_die_was_still_killed_in_its_wait)
 }
 END_TEST
 
+START_TEST(a_child_that_blocks_in_its_exit_was_not_killed)
+{
+    begin_run("2");
+    compute(LEFT, "child", 0, 350);
+    add_wait(LEFT, RK_WAKE_EXIT, LEFT, 350, 350);
+    add_span(LEFT, "exit", RK_STATE_SLEEP, 350, 400, 0);
+    add_wait(MAIN, RK_WAKE_CHILD, LEFT, 0, 400);
+    compute(MAIN, "finish", 400, 500);
+    end_run(500);
+    ck_assert_double_eq_tol(total_of("critical", "-filters 'THRID == 2'"), 0.4, EXACT);
+}
+END_TEST
+
 START_TEST(breaks_are_counted_and_said)
 {
     begin_run("2");
@@ -228,5 +241,6 @@ void add_model_tests(Suite *suite)
     tcase_add_test(tests, a_wait_inside_a_signal_handler_does_not_hide_the_interrupted_one);
     tcase_add_test(tests, a_child_whose_last_span_is_a_sampled_wait_was_not_killed);
     tcase_add_test(tests, a_child_that_needed_a_cpu_to_die_was_still_killed_in_its_wait);
+    tcase_add_test(tests, a_child_that_blocks_in_its_exit_was_not_killed);
     tcase_add_test(tests, breaks_are_counted_and_said);
 }

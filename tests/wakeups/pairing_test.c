@@ -37,6 +37,7 @@ START_TEST(each_kind_of_wait_has_its_waker)
     ck_assert_double_eq(count("wait_for_killed", "WAKETYPE == WAKE_CHILD && WAKECAUSE == BY_THREAD"), 1);
     ck_assert_double_eq(count_by(".*", "WAKETYPE == WAKE_FORK && PROCNAME == \"env\"", "spawn_and_wait"), 1);
     ck_assert_double_eq(count("<Total>", "WAKETYPE == WAKE_EXEC && PROCNAME == \"true\""), 1);
+    ck_assert_double_eq(count("<Total>", "WAKETYPE == WAKE_EXIT && PROCNAME == \"true\" && WAKERTID == TID"), 1);
     ck_assert_double_eq(count_by("help_mutex", "WAKETYPE == WAKE_THREAD_START", "in_thread"), 1);
 }
 

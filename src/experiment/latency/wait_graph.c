@@ -60,7 +60,9 @@ static void add_wake(const RkWaitGraph *graph, RkGraphThread *thread, const int6
 {
     enum { LENGTH = COMMON_COLUMNS, LAG, WAKER, TYPE, CAUSE, STACK, WAKER_STACK };
     if (values[TYPE] == RK_WAKE_EXIT) {
-        thread->was_ended = true;
+        bool is_own = values[CAUSE] == RK_CAUSE_THREAD &&
+                      rk_wait_graph_thread(graph, thread->recording, values[WAKER]) == thread - graph->threads;
+        *(is_own ? &thread->has_exited : &thread->was_ended) = true;
         return;
     }
     RkWakeup wake = {values[TIME],
@@ -155,10 +157,11 @@ static int64_t last_work(const RkGraphThread *thread)
     return 0;
 }
 
-// A thread that ends by itself leaves a last span of CPU time for its `exit`, after any timed wait. The share of a
-// sampled wait may lie anywhere, so it tells nothing.
+// The kernel may block in `exit` too. The share of a sampled wait may lie anywhere, so it tells nothing.
 bool rk_thread_died_waiting(const RkGraphThread *thread)
 {
+    if (thread->has_exited)
+        return false;
     int64_t since = thread->was_ended ? last_work(thread) : thread->end - 1;
     const RkTimeSpan *spans = (const RkTimeSpan *)thread->spans->data;
     for (size_t i = thread->spans->len; i-- > 0 && spans[i].end > since;)

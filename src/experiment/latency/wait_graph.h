@@ -72,6 +72,7 @@ typedef struct {
     GArray *wakes;      // of RkWakeup, in order; their calls are disjoint
     GArray *stacks;     // of RkWakeupStacks, for each wake; or NULL
     uint32_t finisher;  // the thread of its process that ended the process
+    bool has_exited;    // it called `exit` itself
     bool was_ended;     // by another thread's `exit`, or by a signal while it was in a call
     bool is_awaited;    // the run is not over until its process is; see rk_command_duration
     bool outlives_main; // the main thread has left by `pthread_exit`, so the process lasts as long as this one

@@ -60,7 +60,8 @@ void rk_lineage_end(RkWaitObjects *objects, RkProcess *process, RkProcessStage s
         of_successor(objects, process->pid)->last = object->last;
 }
 
-// A process flushes its output after it has said that it ends; one that is killed or stopped says nothing.
+// A process flushes its output, and may block in the kernel, after it has said that it ends. One that is killed or
+// stopped says nothing.
 RkWake rk_lineage_child(RkWaitObjects *objects, RkWatch *watch, pid_t pid, const RkWakeupRecord *record)
 {
     RkWake wake = of_process(objects, RK_WAKE_CHILD, pid)->last;
@@ -69,6 +70,8 @@ RkWake rk_lineage_child(RkWaitObjects *objects, RkWatch *watch, pid_t pid, const
         rk_process_identify(process);
         wake = wake.time ? wake : by_main_thread(process, record->has_blocked ? record->header.time : process->birth);
         wake.time = MAX(wake.time, process->last_active);
+        for (size_t i = 0; process->exit_time && i < process->tasks->len; i++)
+            wake.time = MAX(wake.time, ((RkTask *)process->tasks->pdata[i])->last_seen);
     }
     wake.time = MIN(wake.time, record->header.time);
     return wake;

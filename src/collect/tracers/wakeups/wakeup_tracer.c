@@ -44,9 +44,10 @@ static void finish(void *state)
 }
 
 // `otherwise` is the cause if there is no wake. Then, or if a thread wakes itself, only a call that blocked counts.
+// A WAKE_EXIT by the thread itself tells who ended the process.
 static void write_wait(Tracer *tracer, const Wait *wait, RkWake wake, RkWakeCause otherwise)
 {
-    bool has_waker = wake.time && wake.thread != wait->thread;
+    bool has_waker = wake.time && (wake.thread != wait->thread || wait->type == RK_WAKE_EXIT);
     if (wait->is_paused || (!has_waker && (!wait->has_blocked || (wake.time && wake.time <= wait->start))))
         return;
     const int64_t values[COLUMNS] = {
@@ -260,7 +261,7 @@ static void complete_barrier(Tracer *tracer, RkWaitObject *barrier, Wait wait)
         write_dependency(tracer, wait, wait.end, rk_wakes_take(barrier, 1, INT64_MAX));
 }
 
-static void end_other_threads(Tracer *tracer, const RkProcess *process, RkWake exit)
+static void end_threads(Tracer *tracer, const RkProcess *process, RkWake exit)
 {
     for (size_t i = 0; i < process->tasks->len; i++)
         write_dependency(tracer, (Wait){rk_task_id(process->tasks->pdata[i]), .type = RK_WAKE_EXIT}, exit.time, exit);
@@ -269,7 +270,7 @@ static void end_other_threads(Tracer *tracer, const RkProcess *process, RkWake e
 static void read_signal(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait, RkWake own)
 {
     if (record->type == RK_WAKE_CHILD)
-        end_other_threads(tracer, event->process->watched, own);
+        end_threads(tracer, event->process->watched, own);
     if (record->type == RK_WAKE_FORK || record->type == RK_WAKE_EXEC || record->type == RK_WAKE_CHILD) {
         rk_lineage_note(tracer->objects, record->type, own);
         return;
