@@ -1,5 +1,6 @@
 #include "experiment/latency/critical_path.h"
 
+#include "experiment/latency/array_push.h"
 #include "experiment/latency/path_time.h"
 #include "unwind/binary_search.h"
 
@@ -27,8 +28,8 @@ static void add_segment(const Walk *walk, uint32_t thread, int64_t start, int64_
 {
     if (start >= end)
         return;
-    g_array_append_val(walk->path->threads[thread].starts, start);
-    g_array_append_val(walk->path->threads[thread].ends, end);
+    RK_ARRAY_PUSH(walk->path->threads[thread].starts, int64_t) = start;
+    RK_ARRAY_PUSH(walk->path->threads[thread].ends, int64_t) = end;
 }
 
 // The last wait that held the thread up between `start` and `end`, or NULL. Counts the unknown ones that it passes.

@@ -1,5 +1,7 @@
 #include "experiment/latency/replay_plan.h"
 
+#include "experiment/latency/array_push.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -133,7 +135,7 @@ static void add_work(Planner *planner, int64_t length, uint32_t mix)
     if (last && last->mix == mix && last->length < LONG_STRETCH_NS)
         last->length += (float)length;
     else
-        g_array_append_vals(planner->plan->steps, &(RkReplayStep){(float)length, .mix = mix}, 1);
+        RK_ARRAY_PUSH(planner->plan->steps, RkReplayStep) = (RkReplayStep){(float)length, .mix = mix};
 }
 
 static void add_action(Planner *planner, RkReplayAction action, uint32_t signal, int64_t latency)
@@ -337,8 +339,8 @@ static Calls *list_calls(const RkWaitGraph *graph, size_t *count, GHashTable *wo
             wait_stacks[i] = stacks.waiter;
             if (wake->cause != RK_CAUSE_THREAD)
                 continue;
-            Signal signal = {signal_time(graph, wake), (*count)++, stacks.waker};
-            g_array_append_val(calls[wake->waker].signals, signal);
+            RK_ARRAY_PUSH(calls[wake->waker].signals, Signal) =
+                (Signal){signal_time(graph, wake), (*count)++, stacks.waker};
             if (stacks.waiter != last_woken)
                 g_hash_table_add(woken_stacks, GUINT_TO_POINTER(last_woken = stacks.waiter));
         }

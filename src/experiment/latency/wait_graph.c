@@ -1,5 +1,6 @@
 #include "experiment/latency/wait_graph.h"
 
+#include "experiment/latency/array_push.h"
 #include "experiment/latency/mpi_waits.h"
 #include "unwind/binary_search.h"
 
@@ -36,6 +37,14 @@ static void add_span(G_GNUC_UNUSED const RkWaitGraph *graph, RkGraphThread *thre
         g_array_append_val(thread->spans, span);
 }
 
+static inline void insert(GArray *array, size_t place, const void *element, size_t size)
+{
+    char *last = rk_array_extend(array, size), *slot = array->data + place * size;
+    if (slot < last)
+        memmove(slot + size, slot, last - slot);
+    memcpy(slot, element, size);
+}
+
 void rk_graph_thread_add_wake(RkGraphThread *thread, RkWakeup wake, RkWakeupStacks stacks)
 {
     // They nearly always come in order. Of several that one call ends with, the one that it waited for goes first.
@@ -51,9 +60,9 @@ void rk_graph_thread_add_wake(RkGraphThread *thread, RkWakeup wake, RkWakeupStac
         wake.lag -= wake.time - inner;
         wake.time = inner;
     }
-    g_array_insert_val(thread->wakes, place, wake);
+    insert(thread->wakes, place, &wake, sizeof wake);
     if (thread->stacks)
-        g_array_insert_vals(thread->stacks, place, &stacks, 1);
+        insert(thread->stacks, place, &stacks, sizeof stacks);
 }
 
 static void add_wake(const RkWaitGraph *graph, RkGraphThread *thread, const int64_t *values, G_GNUC_UNUSED uint64_t row)
