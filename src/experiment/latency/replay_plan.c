@@ -339,6 +339,7 @@ static Calls *list_calls(const RkWaitGraph *graph, size_t *count, GHashTable *wo
             wait_stacks[i] = stacks.waiter;
             if (wake->cause != RK_CAUSE_THREAD)
                 continue;
+            g_assert(calls[wake->waker].signals);
             RK_ARRAY_PUSH(calls[wake->waker].signals, Signal) =
                 (Signal){signal_time(graph, wake), (*count)++, stacks.waker};
             if (stacks.waiter != last_woken)
