@@ -47,17 +47,17 @@ START_TEST(traced_calls_have_the_stacks_and_lines_of_a_stack_trace)
 
 START_TEST(a_class_is_not_mistaken_for_one_that_was_unloaded)
 {
-    enum { CLASSES = 30 };
+    enum { CLASSES = 20 };
     if (!build())
         return;
-    g_autofree char *unloaded =
-        test_output("collect -a off -p hi -i on -o x.er java %s demo.Churn %d",
-                    _i ? "-Xbatch -XX:ReservedCodeCacheSize=3m" : "-Xint -XX:+UseSerialGC", CLASSES);
+    g_autofree char *unloaded = test_output(
+        "collect -a off -p hi -i on -o x.er java %s demo.Churn %d",
+        _i ? "-Xbatch -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=3m" : "-Xint -XX:+UseSerialGC", CLASSES);
     ck_assert_double_ge(g_ascii_strtod(unloaded, NULL), CLASSES - 1);
     g_autoptr(json_object) report = test_report("-metrics i.iowritebytes -limit 0 x.er");
     for (int i = 1; i <= CLASSES; i++) {
         g_autofree char *method = g_strdup_printf("demo.Churn$Class%03d.step", i);
-        ck_assert_double_eq(test_cell(report, method, "i.iowritebytes"), i);
+        ck_assert_double_eq(test_cell(report, method, "i.iowritebytes"), 2 * i);
     }
 }
 
@@ -89,6 +89,18 @@ START_TEST(samples_in_half_built_frames_have_their_true_callers)
     g_autoptr(json_object) report = test_report("-filters 'THRNAME == \"main\"' -metrics totalcpu x.er");
     double own = g_ascii_strtod(printed, NULL) - test_cell(report, "<Profiling-overhead>", "e.totalcpu");
     ck_assert_double_eq_tol(assert_true_callers(), own, 0.1 * own);
+}
+
+START_TEST(the_stacks_of_a_large_program_are_whole)
+{
+    if (!build())
+        return;
+    g_free(test_output("collect -a off -p hi -o x.er javac -J-XX:TieredStopAtLevel=1 -encoding UTF-8 -d . "
+                       "\"$RK_SOURCE_DIR\"/tests/jvm/programs/*.java"));
+    g_autoptr(json_object) report = test_report("-filters 'THRNAME == \"main\"' -metrics i.totalcpu -limit 0 x.er");
+    double lost = test_cell_or_zero(report, "<Torn-frames>", "i.totalcpu") +
+                  test_cell_or_zero(report, "<Stack-unwind-failed>", "i.totalcpu");
+    ck_assert_double_lt(lost, 0.03 * test_cell(report, "com.sun.tools.javac.Main.main", "i.totalcpu"));
 }
 
 START_TEST(the_view_mode_chooses_frames)
@@ -138,6 +150,7 @@ START_TEST(threads_that_are_never_sampled_have_their_names)
                                            "analyze -metrics sync -limit 0 -threads x.er");
     assert_contains(threads, "the thread that locks ✓");
     assert_contains(threads, "the thread that enters ✓");
+    assert_contains(threads, " main\n");
 }
 
 START_TEST(attaching_names_blocked_and_running_threads)
@@ -173,12 +186,13 @@ Suite *test_suite(void)
     Suite *suite = suite_create("java");
     TCase *tests = test_case_new(suite, "frames");
     tcase_add_loop_test(tests, traced_calls_have_the_stacks_and_lines_of_a_stack_trace, 0, G_N_ELEMENTS(compilers));
-    tcase_add_loop_test(tests, a_class_is_not_mistaken_for_one_that_was_unloaded, 0, 2);
+    tcase_add_loop_test(test_case_new(suite, "unloading"), a_class_is_not_mistaken_for_one_that_was_unloaded, 0, 2);
     tcase_add_loop_test(tests, samples_in_half_built_frames_have_their_true_callers, 0, G_N_ELEMENTS(compilers));
     tcase_add_test(tests, the_view_mode_chooses_frames);
+    tcase_add_test(test_case_new(suite, "javac"), the_stacks_of_a_large_program_are_whole);
     tcase_add_loop_test(tests, locks_are_contention_sleep_is_sleep_and_other_waits_are_idle, 0, 2);
     tcase_add_test(tests, threads_that_are_never_sampled_have_their_names);
-    tcase_add_test(tests, attaching_names_blocked_and_running_threads);
     tcase_add_test(tests, an_unknown_version_is_told_and_has_native_stacks);
+    tcase_add_test(test_case_new(suite, "attaching"), attaching_names_blocked_and_running_threads);
     return suite;
 }

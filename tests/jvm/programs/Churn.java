@@ -6,7 +6,8 @@ import java.nio.charset.StandardCharsets;
 import java.util.function.IntUnaryOperator;
 
 // Loads, compiles and unloads one class after another, so that each takes the last one's place in memory. They differ
-// only in their names: Class001 writes 1 byte to /dev/null, Class002 writes 2, and so on. Prints how many were unloaded.
+// only in their names: Class001 writes 1 byte to /dev/null twice, Class002 writes 2, and so on. Prints how many
+// were unloaded.
 public class Churn {
     public static FileOutputStream sink;
 
@@ -35,16 +36,22 @@ public class Churn {
         }
     }
 
+    // A namesake changes the machine's record of the name, between two threads that run the same code.
+    static void run(String code, int size) throws Exception {
+        var operator = (IntUnaryOperator) new Loader().define(code).getConstructor().newInstance();
+        operator.applyAsInt(size);
+        new Loader().define(code);
+        Thread other = new Thread(() -> operator.applyAsInt(size));
+        other.start();
+        other.join();
+    }
+
     public static void main(String[] arguments) throws Exception {
         sink = new FileOutputStream("/dev/null");
         var code = new String(Churn.class.getResourceAsStream("Churn$Class000.class").readAllBytes(),
                               StandardCharsets.ISO_8859_1);
         for (int i = 1; i <= Integer.parseInt(arguments[0]); i++) {
-            ((IntUnaryOperator) new Loader()
-                 .define(code.replace("Class000", String.format("Class%03d", i)))
-                 .getConstructor()
-                 .newInstance())
-                .applyAsInt(i);
+            run(code.replace("Class000", String.format("Class%03d", i)), i);
             System.gc();
         }
         System.out.println(java.lang.management.ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount());

@@ -66,6 +66,13 @@ static char *append_symbol(const RkJvm *jvm, uint64_t symbol, char *start, const
     return at;
 }
 
+// Its length, a random hash and two letters, without the count of references that lies among them.
+static uint64_t start_of_symbol(const RkJvm *jvm, uint64_t symbol)
+{
+    return rk_vm_word(jvm->memory, symbol) &
+           ~((uint64_t)UINT16_MAX << (rk_jvm_offset(jvm, RK_JVM_SYMBOL_LENGTH) ? 0 : 16));
+}
+
 // A class that was unloaded may leave all its addresses to another, but not the random hash at the start of its name.
 uint64_t rk_jvm_method_key(const RkJvm *jvm, uint64_t method)
 {
@@ -75,7 +82,7 @@ uint64_t rk_jvm_method_key(const RkJvm *jvm, uint64_t method)
     // A class that has been redefined has another pool than its old methods.
     bool is_method = index && index < rk_jvm_get(jvm, pool, RK_JVM_POOL_LENGTH) &&
                      (own_pool == pool || rk_jvm_get(jvm, own_pool, RK_JVM_POOL_CLASS) == class);
-    uint64_t key = rk_vm_hash(rk_vm_hash(rk_vm_hash(method, index << 48), name), rk_vm_word(jvm->memory, name));
+    uint64_t key = rk_vm_hash(rk_vm_hash(rk_vm_hash(method, index << 48), name), start_of_symbol(jvm, name));
     return is_method && !jvm->memory->has_failed ? key : 0;
 }
 

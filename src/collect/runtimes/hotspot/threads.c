@@ -162,7 +162,9 @@ void rk_jvm_read_thread_name(const RkJvm *jvm, RkVmWalk *walk, uint64_t thread)
     for (Encoding encoding = 0; encoding < ENCODINGS && state->name_field && state->value_field && state->coder_field;
          encoding++) {
         jvm->memory->has_failed = false;
-        if (read_name(jvm, thread, encoding, walk->thread_name))
+        // Once `main` has returned, the launcher gives its thread this name, which would hide the one it worked under.
+        if (read_name(jvm, thread, encoding, walk->thread_name) &&
+            !rk_jvm_starts_with(walk->thread_name, "DestroyJavaVM"))
             return;
     }
     walk->thread_name[0] = '\0';
