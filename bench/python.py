@@ -6,7 +6,7 @@ import time
 
 source = inspect.getsource(difflib)
 start = time.monotonic()
-for _ in range(30):
+for _ in range(70):
     written = ast.unparse(ast.parse(source))
     list(difflib.ndiff(source.splitlines()[:900], written.splitlines()[:300]))
 print("figure", time.monotonic() - start)

@@ -62,3 +62,23 @@ heading() {
 require() {
     analyze "${@:3}" -check "$2" "$1" >checked 2>&1 || { cat checked >&2 && exit 1; }
 }
+
+# Prints the agent's own part of the program's CPU time, which varies far less than a difference of two runs.
+own_share() {
+    analyze -viewmode expert -metrics totalcpu -export folded:- "$1" |
+        awk '{ all += $NF } /^<Profiling-overhead>/ { own += $NF }
+            END { printf "\nThe agent took %.2g%% of the program'\''s CPU time.\n", 100 * own / all }'
+}
+
+# top_ten PEER OURS THEIRS, of two files whose lines are a weight and a function.
+# Prints the peer's ten heaviest functions, with each one's share and rank in both.
+top_ten() {
+    local file
+    for file in "$2" "$3"; do
+        awk '{ weight = $1; sub(/^[^ ]* /, ""); sums[$0] += weight; all += weight }
+            END { for (name in sums) printf "%.3f\t%s\n", 100 * sums[name] / all, name }' "$file" | sort -gr >"$file.shares"
+    done
+    heading 'exclusive' "$1" 'Reckon' 'its rank'
+    awk -F '\t' 'NR == FNR { share[$2] = $1; rank[$2] = NR; next }
+        FNR <= 10 { printf "| `%s` | %.1f%% | %.1f%% | %d |\n", $2, $1, share[$2], rank[$2] }' "$2.shares" "$3.shares"
+}
