@@ -38,6 +38,8 @@ RkRule rk_rule_find(RkRuleCache *rules, const RkLoadedObject *object, uint64_t a
     RkRule rule;
     if (rk_rule_is_cached(rules, key, &rule) || rk_rule_is_cached(rules, key ^ SECOND_PLACE, &rule))
         return rule;
+    if (!rules->grown_mask && ++rules->misses >= RK_FIRST_CACHED_RULES / 4)
+        rules->grown_mask = RK_CACHED_RULES - 1;
     RkCfiFrame frame;
     rule = rk_cfi_find(object->image, address, &frame) ? condense(&frame) : (RkRule){.kind = RK_RULE_MISSING};
     // The rule that gives way moves to a second place, so that two which collide in one stack are not parsed in turn.

@@ -25,7 +25,8 @@ static inline int64_t rk_rule_return_offset(RkRule rule)
 
 static inline RkCachedRule *rk_rule_entry(RkRuleCache *rules, uint64_t key)
 {
-    return &rules->entries[key % (1 << RK_RULE_CACHE_BITS)];
+    uint32_t mask = atomic_load_explicit(&rules->grown_mask, memory_order_relaxed) | (RK_FIRST_CACHED_RULES - 1);
+    return &rules->entries[key & mask];
 }
 
 static inline bool rk_rule_is_cached(RkRuleCache *rules, uint64_t key, RkRule *rule)

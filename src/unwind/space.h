@@ -53,7 +53,7 @@ typedef struct {
     uint8_t vms;            // a bit for the virtual machine that it holds, if any
 } RkLoadedObject;
 
-enum { RK_RULE_CACHE_BITS = 13 };
+enum { RK_CACHED_RULES = 1 << 13, RK_FIRST_CACHED_RULES = 1 << 7 };
 
 typedef struct {
     _Atomic uint64_t key_xor_rule; // so that a torn entry matches no key
@@ -62,7 +62,11 @@ typedef struct {
 
 // All zeros when empty. Threads and processes may share one.
 typedef struct {
-    RkCachedRule entries[1 << RK_RULE_CACHE_BITS];
+    // A short process needs few rules, and each page that it touches costs a fault. So only the first are used at
+    // first.
+    _Atomic uint32_t grown_mask;
+    _Atomic uint32_t misses;
+    RkCachedRule entries[RK_CACHED_RULES];
 } RkRuleCache;
 
 typedef struct RkGeneratedCode RkGeneratedCode;

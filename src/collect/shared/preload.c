@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum { MAX_INTERPRETERS = 5, HEAD_SIZE = 256 }; // the kernel's limits for #!
-enum { NOTES_SIZE = 512 };
+enum { NOTES_SIZE = 512, SEGMENTS_AT_ONCE = 8 };
 enum { LEAST_ADDRESS_SPACE = 32 << 20 }; // under a lower `ulimit -v` the agent would take what the program needs
 
 char *rk_append_text(char *end, const char *text)
@@ -126,9 +126,11 @@ static RkAgentOutcome examine_elf(long fd, const Elf64_Ehdr *header, const char 
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != RK_ELF_MACHINE)
         return RK_AGENT_OTHER_MACHINE;
     RkAgentOutcome outcome = is_loader(path) ? RK_AGENT_LOADS : RK_AGENT_STATIC;
+    Elf64_Phdr segments[SEGMENTS_AT_ONCE] = {0};
     for (size_t i = 0; i < header->e_phnum; i++) {
-        Elf64_Phdr segment = {0};
-        RK_SYSCALL(pread64, fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
+        if (i % SEGMENTS_AT_ONCE == 0)
+            RK_SYSCALL(pread64, fd, segments, sizeof segments, header->e_phoff + i * sizeof *segments);
+        Elf64_Phdr segment = segments[i % SEGMENTS_AT_ONCE];
         if (segment.p_type == PT_INTERP) {
             char loader[HEAD_SIZE] = "";
             RK_SYSCALL(pread64, fd, loader, sizeof loader - 1, segment.p_offset);

@@ -73,7 +73,7 @@ static int close_mapped(FILE *stream)
     return close_with(real_close_mapped, stream);
 }
 
-static bool divert(RkStreamSlots *slots)
+static void divert(RkStreamSlots *slots)
 {
     RkStreamSlots traced = {read_stream, write_stream, seek_stream, slots->close, slots->stat};
     if (slots->close == rk_file_slots.close) {
@@ -84,7 +84,7 @@ static bool divert(RkStreamSlots *slots)
         real_close_mapped = slots->close;
         traced.close = close_mapped;
     }
-    return rk_overwrite(slots, &traced, sizeof traced);
+    *slots = traced;
 }
 
 static void start_streams(bool is_forked)

@@ -4,6 +4,8 @@
 #include "collect/agent/threads/call_timer.h"
 #include "collect/agent/threads/traced_call.h"
 
+#include <sys/param.h>
+
 // Where the slots start, and how far from the exported table the others may lie.
 enum { FIRST_SLOT = 14 * sizeof(void *), NEIGHBOURHOOD = 8 << 10 };
 
@@ -45,8 +47,14 @@ static Range find_segment(const struct dl_find_object *libc, uintptr_t address)
     return (Range){0};
 }
 
+static bool is_file_table(const RkStreamSlots *slots)
+{
+    return slots->read == rk_file_slots.read && slots->write == rk_file_slots.write &&
+           slots->seek == rk_file_slots.seek && slots->stat == rk_file_slots.stat;
+}
+
 // Only two of the tables are exported. Those for popen and for mapped files are known by their contents.
-bool rk_divert_streams(bool (*divert)(RkStreamSlots *slots))
+bool rk_divert_streams(void (*divert)(RkStreamSlots *slots))
 {
     char *table = rk_find_next("_IO_file_jumps", NULL);
     struct dl_find_object libc;
@@ -57,21 +65,28 @@ bool rk_divert_streams(bool (*divert)(RkStreamSlots *slots))
         return false;
     libc_read = rk_find_symbol(libc.dlfo_link_map, "read", NULL);
     libc_write = rk_find_symbol(libc.dlfo_link_map, "write", NULL);
-    uintptr_t middle = (uintptr_t)table;
-    Range data = find_segment(&libc, middle);
-    for (uintptr_t at = middle - NEIGHBOURHOOD; at < middle + NEIGHBOURHOOD; at += sizeof(void *)) {
-        RkStreamSlots *slots = (RkStreamSlots *)at;
-        if (at >= data.start && at + sizeof *slots <= data.end && slots->read == real.read &&
-            slots->write == real.write && slots->seek == real.seek && slots->stat == real.stat && !divert(slots))
-            return false;
-    }
-    return ((const RkStreamSlots *)(table + FIRST_SLOT))->read != real.read;
+    Range data = find_segment(&libc, (uintptr_t)table), tables = {0};
+    uintptr_t start = MAX((uintptr_t)table - NEIGHBOURHOOD, data.start);
+    uintptr_t end = MIN((uintptr_t)table + NEIGHBOURHOOD, data.end) - sizeof real;
+    for (uintptr_t at = start; at <= end; at += sizeof(void *))
+        if (is_file_table((const RkStreamSlots *)at))
+            tables = (Range){tables.start ?: at, at + sizeof real};
+    if (!tables.start)
+        return false;
+    // All at once, since each mprotect adds microseconds to the start of every process.
+    uintptr_t changed[(tables.end - tables.start) / sizeof(uintptr_t)];
+    for (size_t i = 0; i < sizeof changed / sizeof *changed; i++)
+        changed[i] = ((const volatile uintptr_t *)tables.start)[i];
+    for (uintptr_t at = tables.start; at + sizeof real <= tables.end; at += sizeof(void *))
+        if (is_file_table((const RkStreamSlots *)at))
+            divert((RkStreamSlots *)((char *)changed + (at - tables.start)));
+    return rk_overwrite((void *)tables.start, changed, sizeof changed);
 }
 
-static bool time_stream(RkStreamSlots *slots)
+static void time_stream(RkStreamSlots *slots)
 {
-    RkStreamSlots timed = {rk_read_stream, rk_write_stream, slots->seek, slots->close, slots->stat};
-    return rk_overwrite(slots, &timed, sizeof timed);
+    slots->read = rk_read_stream;
+    slots->write = rk_write_stream;
 }
 
 // agent/io diverts them itself, and leads on to the same two.

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 // The end of such a table, which has been part of glibc's binary interface since 2.1.
-typedef struct {
+typedef struct __attribute__((may_alias)) {
     ssize_t (*read)(FILE *, void *, ssize_t);
     ssize_t (*write)(FILE *, const void *, ssize_t);
     off64_t (*seek)(FILE *, off64_t, int);
@@ -18,8 +18,8 @@ typedef struct {
 // Those of an ordinary file, as glibc has them.
 extern RkStreamSlots rk_file_slots __attribute__((visibility("hidden")));
 
-// Calls `divert` for each table. False if there is none, or if that fails. Only for the agent's start.
-bool rk_divert_streams(bool (*divert)(RkStreamSlots *slots));
+// Lets `divert` change each table. False if there is none, or if they cannot be changed. Only for the agent's start.
+bool rk_divert_streams(void (*divert)(RkStreamSlots *slots));
 
 // glibc's own, timed as calls of read and write.
 ssize_t rk_read_stream(FILE *stream, void *data, ssize_t size);
