@@ -7,6 +7,7 @@ enum { ENDED_THREADS = 1024 };
 // What a ring's earlier records have said.
 typedef struct {
     uint32_t stack, wrapper; // as in RkTraceEvent
+    RkStackMemo memo;
 } KnownStack;
 
 typedef struct {
@@ -224,7 +225,7 @@ static void keep_under_id(Ring *ring, uint16_t stack_id)
         g_array_set_size(ring->known_stacks, stack_id + 1);
         g_array_set_size(ring->known_frames, stack_id + 1);
     }
-    g_array_index(ring->known_stacks, KnownStack, stack_id) = (KnownStack){last_stack(ring), last_wrapper(ring)};
+    g_array_index(ring->known_stacks, KnownStack, stack_id) = (KnownStack){last_stack(ring), last_wrapper(ring), {0}};
     RkTracedFrames *kept = &g_array_index(ring->known_frames, RkTracedFrames, stack_id);
     kept->depth = ring->depth;
     kept->frames = g_realloc_n(kept->frames, ring->depth + 1, sizeof *ring->frames + sizeof *ring->stacks);
@@ -270,13 +271,14 @@ static inline bool has_known_stack(const Ring *ring, const RkRecord *record)
 static inline RkTraceEvent known_stack_event(RkWatch *watch, const Ring *ring, const RkRecord *record)
 {
     watch->losses.stacks++; // only whole stacks get stack ids
-    KnownStack known = g_array_index(ring->known_stacks, KnownStack, record->stack_id);
+    KnownStack *known = &g_array_index(ring->known_stacks, KnownStack, record->stack_id);
     return (RkTraceEvent){.tid = ring->tid,
                           .thread = ring->thread,
-                          .stack = known.stack,
-                          .wrapper = known.wrapper,
+                          .stack = known->stack,
+                          .wrapper = known->wrapper,
                           .walk = &g_array_index(ring->known_frames, RkTracedFrames, record->stack_id),
-                          .modules = ring->modules};
+                          .modules = ring->modules,
+                          .memo = &known->memo};
 }
 
 // NULL if there is none, or the record is too short for it.

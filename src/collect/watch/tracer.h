@@ -36,6 +36,12 @@ static inline bool rk_is_agent_frame(const RkTracedFrames *walk, size_t frame)
     return walk->stacks[frame] == (frame ? walk->stacks[frame - 1] : 0);
 }
 
+// What the heap's tracer has made of a known stack, kept beside it to save look-ups that would miss the cache.
+typedef struct {
+    uint32_t stack; // 0 at first
+    bool is_runtime;
+} RkStackMemo;
+
 typedef struct {
     RkTracedProcess *process;
     pid_t tid;
@@ -45,6 +51,7 @@ typedef struct {
 
     const RkTracedFrames *walk; // of that stack; seldom in the cache
     RkModule *const *modules;   // by rk_frame_object; NULL for code in no file
+    RkStackMemo *memo;          // NULL unless the stack has a stack id
 } RkTraceEvent;
 
 // All borrowed, for as long as the tracer lives.

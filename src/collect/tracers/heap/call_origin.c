@@ -4,7 +4,6 @@
 
 #include <netdb.h>
 
-// Every call needs its stack's, and a byte for each stays in the cache.
 enum { SEEN = 1, RUNTIME = 2, SHORTENED = 4, RESOLVER = 8 };
 
 struct RkHeapCallers {
@@ -106,5 +105,5 @@ RkHeapCaller rk_heap_caller(RkHeapCallers *callers, const RkTraceEvent *event, c
         examine(callers, event);
     unsigned flags = g_array_index(callers->flags, uint8_t, event->stack);
     return (RkHeapCaller){flags & SHORTENED ? g_array_index(callers->shortened, uint32_t, event->stack) : event->stack,
-                          is_runtime(flags, record)};
+                          is_runtime(flags, record), flags & RESOLVER};
 }

@@ -7,8 +7,9 @@
 typedef struct RkHeapCallers RkHeapCallers;
 
 typedef struct {
-    uint32_t stack;  // without the frames of `operator new` and `operator delete` at its end
-    bool is_runtime; // the program could not free this block if it tried
+    uint32_t stack;       // without the frames of `operator new` and `operator delete` at its end
+    bool is_runtime;      // the program could not free this block if it tried
+    bool depends_on_size; // of the block, where otherwise the stack tells `is_runtime`
 } RkHeapCaller;
 
 RkHeapCallers *rk_heap_callers_new(void);

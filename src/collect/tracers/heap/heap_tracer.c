@@ -347,6 +347,18 @@ static void empty_queue(void *state)
     tracer->queued = 0;
 }
 
+static inline RkStackMemo find_caller(Tracer *tracer, const RkTraceEvent *event, const RkHeapRecord *record)
+{
+    RkStackMemo *memo = record->owner == RK_OWNER_BY_STACK ? event->memo : NULL;
+    if (G_LIKELY(memo && memo->stack))
+        return *memo;
+    RkHeapCaller caller = rk_heap_caller(tracer->callers, event, record);
+    RkStackMemo found = {rk_callees_extend(tracer->callees, event, caller.stack, NULL), caller.is_runtime};
+    if (memo && !caller.depends_on_size)
+        *memo = found;
+    return found;
+}
+
 static void read_record(void *state, const RkTraceEvent *event, const RkRecord *header)
 {
     Tracer *tracer = state;
@@ -358,14 +370,14 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
     if (tracer->queued == RK_BLOCKS_AT_ONCE)
         empty_queue(tracer);
 
-    RkHeapCaller caller = rk_heap_caller(tracer->callers, event, record);
+    RkStackMemo caller = find_caller(tracer, event, record);
     Call *call = &tracer->queue[tracer->queued++];
     call->process = event->process->state;
     call->tid = event->tid;
     call->record = *record;
     call->packet.time = header->time;
     call->packet.thread = event->thread;
-    call->packet.stack = rk_callees_extend(tracer->callees, event, caller.stack, NULL);
+    call->packet.stack = caller.stack;
     call->packet.is_runtime = caller.is_runtime;
 }
 
