@@ -273,7 +273,7 @@ static inline bool advance(RkChannel *channel, Cursor *cursor, int64_t until)
     __builtin_prefetch(cursor->bytes + ((cursor->tail + PREFETCH_DISTANCE) & (cursor->size - 1)));
     copy_out(cursor, next, sizeof *next, sizeof *next);
     if (unread > cursor->size || next->size < sizeof *next || next->size > MIN(unread, RK_MAX_RECORD_SIZE) ||
-        next->size % 8 != 0 || (next->time > until && next->time > rk_now())) {
+        next->size % 8 != 0 || (next->time > until && next->time > rk_now() + RK_MILLISECOND)) {
         // The program has written over the ring.
         atomic_fetch_add(&channel->shared->lost_samples, 1);
         cursor->tail = cursor->head;

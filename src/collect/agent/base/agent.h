@@ -68,6 +68,14 @@ typedef struct {
     int64_t after_point;
 } RkStrata;
 
+// See quick_clock.h.
+struct RkQuickClock {
+    int64_t time;
+    uint64_t cycles_before, cycles; // around that time
+    uint64_t rate;                  // nanoseconds for each cycle, times 2^32
+    uint64_t reach;                 // in cycles; 0 while it is not to be used
+};
+
 typedef struct RkStackIds RkStackIds;
 typedef struct RkOwnVms RkOwnVms;
 typedef struct RkKnownRegionSite RkKnownRegionSite;
@@ -112,12 +120,7 @@ struct RkAgentThread {
         uint32_t calls; // since then
         uint32_t odds;  // a power of 2
         volatile bool is_sending;
-        struct RkQuickClock {
-            int64_t time;
-            uint64_t cycles; // at that time
-            uint64_t rate;   // nanoseconds for each cycle, times 2^32
-            uint64_t reach;  // in cycles; 0 while it is not to be used
-        } clock;
+        struct RkQuickClock clock;
         RkStrata on_cpu, off_cpu;
     } call_timer;
 
@@ -165,6 +168,7 @@ typedef struct {
     _Atomic uint32_t grown_rings;
     _Atomic uint32_t bypasses;       // a bit for each RkBypass that has been reported
     _Atomic uint64_t unused_threads; // a list's head, with a count of changes in its spare bits
+    struct RkQuickClock call_clock;
 } RkAgentProcess;
 
 // What each thread knows of itself. A forked child inherits the forking thread's.

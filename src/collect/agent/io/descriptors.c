@@ -1,5 +1,6 @@
 #include "collect/agent/io/descriptors.h"
 
+#include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/traced_call.h"
 
 #include <sys/mman.h>
@@ -146,7 +147,7 @@ static inline RkIoFile look_up(int fd, bool may_add, int64_t *now)
         *now - known.checked < RK_IO_TRUST_MILLISECONDS * RK_MILLISECOND && !rk_in_vfork_child())
         return known.file;
     RkIoFile file = ask_kernel(fd, may_add, *now);
-    *now = rk_trace_now();
+    *now = rk_call_time();
     return file;
 }
 
@@ -162,7 +163,7 @@ RkIoFile rk_descriptor_peek(int fd, int64_t *now)
 
 RkChannelKeys rk_descriptor_channel(int fd, RkChannelKeys (*describe)(int fd, uint64_t opening))
 {
-    uint64_t opening = rk_descriptor_find(fd, &(int64_t){rk_trace_now()}).opening;
+    uint64_t opening = rk_descriptor_find(fd, &(int64_t){rk_call_time()}).opening;
     Entry *entry = opening && !rk_in_vfork_child() ? find_entry(fd) : NULL;
     if (entry && __atomic_load_n(&entry->channel_opening, __ATOMIC_ACQUIRE) == opening)
         return entry->channel;

@@ -1,6 +1,7 @@
 #include "collect/agent/io/io_call.h"
 
 #include "collect/agent/threads/pending.h"
+#include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 
 #include <errno.h>
@@ -23,7 +24,7 @@ RkIoCall rk_io_begin_as(unsigned manner, int syscall, int fd)
     bool has_begun = pending && !pending->stack_id;
     if (has_begun)
         send_stack(in_stream, syscall);
-    int64_t start = rk_trace_now();
+    int64_t start = rk_call_time();
     RkIoFile file = fd >= 0 ? rk_descriptor_find(fd, &start) : (RkIoFile){0};
     if (pending) {
         RkIoCallRecord *record = (RkIoCallRecord *)pending;
@@ -73,7 +74,7 @@ inline bool rk_io_stop(RkIoCall *call)
         rk_io_drop(call);
         return false;
     }
-    call->end = call->end ?: rk_trace_now();
+    call->end = call->end ?: rk_call_time();
     return true;
 }
 

@@ -1,6 +1,6 @@
 // stdio, which is traced in the tables of functions that its streams share (agent/threads/stdio_tables.h).
-#include "collect/agent/base/linking.h"
 #include "collect/agent/io/io_call.h"
+#include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/stdio_tables.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 
@@ -62,7 +62,7 @@ static int close_stream(FILE *stream)
 
 static int close_pipe(FILE *stream)
 {
-    int64_t start = rk_trace_now();
+    int64_t start = rk_call_time();
     int status = close_with(real_close_pipe, stream);
     RK_TELL_WAKEUPS(after_shell, start);
     return status;

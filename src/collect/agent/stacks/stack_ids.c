@@ -3,6 +3,7 @@
 #include "collect/agent/stacks/fingerprint.h"
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/stacks/vm_stacks.h"
+#include "collect/agent/threads/quick_clock.h"
 
 // A thread with few stacks touches little memory, so the table starts small.
 enum { FIRST_CAPACITY = 256, MOST_CAPACITY = 1 << 15 };
@@ -124,11 +125,11 @@ uint16_t rk_identify_stack(RkAgentThread *thread, const RkRegisters *registers, 
     __builtin_prefetch(
         &stack_ids->entries[first_bucket(stack_ids, stack)]); // reading the clock hides a miss in the cache
     if (time && !*time)
-        *time = rk_trace_now();
+        *time = rk_call_time();
     uint16_t stack_id = has_guess && thread->are_stack_ids_valid ? find(stack_ids, stack)->high_and_id : 0;
     if (stack_id && rk_confirm_guess(thread, &stack_ids->plans, registers))
         return stack_id < THROUGH_VMS ? stack_id
                                       : find_or_send(thread, registers, wrapper, stack, stack_id - THROUGH_VMS,
-                                                     time ? *time : rk_trace_now());
-    return walk_and_identify(thread, registers, wrapper, time ? *time : rk_trace_now());
+                                                     time ? *time : rk_call_time());
+    return walk_and_identify(thread, registers, wrapper, time ? *time : rk_call_time());
 }

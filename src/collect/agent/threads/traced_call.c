@@ -3,6 +3,7 @@
 #include "collect/agent/base/connection.h"
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/stacks/stack_ids.h"
+#include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 
@@ -32,7 +33,7 @@ typedef struct {
 static inline void set_time(RkRecord *record)
 {
     if (!record->time)
-        record->time = rk_trace_now();
+        record->time = rk_call_time();
 }
 
 static void write_call(RkAgentThread *holder, void *argument)
