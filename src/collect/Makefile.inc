@@ -31,16 +31,17 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/recorder/records.c src/collect/recorder/records.h \
 	src/collect/recorder/tracer_list.c src/collect/recorder/tracer_list.h \
 	src/collect/sentinel.c src/collect/sentinel.h \
+	src/collect/ledger/ledger.c src/collect/ledger/ledger.h src/collect/ledger/merging.c src/collect/ledger/merging.h \
+	src/collect/ledger/observation.h src/collect/ledger/sample.h src/collect/ledger/share.h \
+	src/collect/ledger/siblings.c src/collect/ledger/siblings.h src/collect/ledger/timeline.c src/collect/ledger/timeline.h \
 	src/collect/watch/blocked.c src/collect/watch/blocked.h \
 	src/collect/watch/callees.c src/collect/watch/callees.h \
 	src/collect/watch/clock_path.c src/collect/watch/clock_path.h src/collect/watch/process_gaps.c \
-	src/collect/watch/ledger.c src/collect/watch/ledger.h \
-	src/collect/watch/losses.c src/collect/watch/losses.h src/collect/watch/observation.h src/collect/watch/poll.c \
-	src/collect/watch/process.c src/collect/watch/sample.h src/collect/watch/schedule.c src/collect/watch/schedule.h \
-	src/collect/watch/share.h src/collect/watch/siblings.c src/collect/watch/siblings.h src/collect/watch/task.c \
+	src/collect/watch/losses.c src/collect/watch/losses.h src/collect/watch/poll.c src/collect/watch/process.c \
+	src/collect/watch/schedule.c src/collect/watch/schedule.h src/collect/watch/task.c \
 	src/collect/watch/tagger.c src/collect/watch/tagger.h \
 	src/collect/watch/task_samples.c src/collect/watch/task_timer.c \
-	src/collect/watch/timeline.c src/collect/watch/timeline.h src/collect/watch/tracer.h \
+	src/collect/watch/tracer.h \
 	src/collect/watch/tracing.c src/collect/watch/tracing.h src/collect/watch/watch.c src/collect/watch/watch.h
 
 EXTRA_DIST += src/collect/layers.txt

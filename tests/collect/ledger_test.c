@@ -1,8 +1,8 @@
 // Simulates a thread whose every microsecond is known, shows the ledger what Linux and the agent would show, and
 // compares.
 #include "collect/collect_tests.h"
+#include "collect/ledger/merging.h"
 #include "collect/shared/syscall.h"
-#include "collect/watch/ledger.h"
 
 #include <inttypes.h>
 
@@ -18,6 +18,8 @@ typedef struct {
     GRand *random;
     RkLedger *ledger;
     bool has_wrappers;
+    int64_t grain;
+    int64_t long_places; // a checksum of the timed waits that no grain here may move
     Table truth, charged;
     GArray *spans;      // of RkClockSpan, as charged
     GArray *long_waits; // as they were
@@ -29,7 +31,15 @@ static void charge(void *owner, const RkClockSpan *span)
 {
     Simulation *run = owner;
     run->charged[span->observed.stack][span->observed.state] += span->end - span->start;
+    run->long_places +=
+        span->is_measured && span->end - span->start >= 64 * RK_MILLISECOND ? span->start ^ span->end : 0;
     g_array_append_vals(run->spans, span, 1);
+}
+
+static size_t merge(void *owner, RkClockSpan *waits, size_t count)
+{
+    Simulation *run = owner;
+    return rk_merge_waits(waits, count, run->grain);
 }
 
 static uint32_t stand_in(G_GNUC_UNUSED void *owner, G_GNUC_UNUSED RkStandIn what)
@@ -98,8 +108,10 @@ static void leave_wrapper(Simulation *run, const RkObservation *observed)
     run->usage.spent.brief_waits += length < RK_SHORTEST_TIMED_WAIT ? length : 0;
     RkUsage end = seen_by_agent(run);
     if (length >= RK_SHORTEST_TIMED_WAIT) {
-        rk_ledger_add_wait(run->ledger, &run->call, &end, observed);
-        g_array_append_vals(run->long_waits, &(RkClockSpan){*observed, run->call.time, end.time, true}, 1);
+        rk_ledger_add_wait(run->ledger, &run->call, &end, observed, RK_WAIT_RETURNED);
+        if (!run->grain)
+            g_array_append_vals(run->long_waits,
+                                &(RkClockSpan){*observed, run->call.time, end.time, .is_measured = true}, 1);
     } else if ((run->until_brief_sample -= length) < 0) {
         run->until_brief_sample += PERIOD;
         rk_ledger_add_checkpoint(run->ledger, &end);
@@ -147,7 +159,7 @@ static void begin(Simulation *run, guint32 seed, bool has_wrappers)
                         .spans = g_array_new(false, false, sizeof(RkClockSpan)),
                         .long_waits = g_array_new(false, false, sizeof(RkClockSpan)),
                         .usage.time = RK_SECOND};
-    run->ledger = rk_ledger_new(&(RkLedgerSetup){PERIOD, run, charge, stand_in}, &run->usage);
+    run->ledger = rk_ledger_new(&(RkLedgerSetup){PERIOD, run, charge, stand_in, merge}, &run->usage);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -266,6 +278,58 @@ START_TEST(blocks_that_no_poll_sees_are_noticed)
     end(&run, false);
 }
 
+START_TEST(a_preemption_goes_to_code_that_follows_the_same_wait)
+{
+    Simulation run;
+    begin(&run, _i, true);
+    for (int round = 0; round < 3000; round++) {
+        pass(&run, COMPUTES, RK_STATE_USER, PERIOD / 4);
+        run.usage.preemptions++;
+        queue(&run, COMPUTES, 3 * PERIOD);
+        pass(&run, COMPUTES, RK_STATE_USER, PERIOD / 4);
+        block(&run, SLEEPS, RK_STATE_SLEEP, 100 * PERIOD);
+        pass(&run, CALLS_KERNEL, RK_STATE_SYSTEM, PERIOD / 2);
+        block(&run, LOCKS, RK_STATE_USER_LOCK, 100 * PERIOD);
+    }
+    end(&run, false);
+    ck_assert_int_lt(run.charged[CALLS_KERNEL][RK_STATE_WAIT_CPU], run.truth[COMPUTES][RK_STATE_WAIT_CPU] / 20);
+}
+
+static size_t count_spans(Simulation *run, guint32 seed, int64_t grain)
+{
+    begin(run, seed, true);
+    run->grain = grain;
+    for (int acts = 0; acts < 5000; acts++)
+        act(run, acts % 100 ? 2 * RK_MILLISECOND : 100 * RK_MILLISECOND);
+    size_t count = run->spans->len;
+    end(run, false);
+    return count;
+}
+
+START_TEST(merging_saves_spans_and_changes_no_total_or_long_wait)
+{
+    Simulation plain, merged;
+    ck_assert_uint_lt(count_spans(&merged, _i, (int64_t)(16 * RK_MILLISECOND) << _i),
+                      count_spans(&plain, _i, 0) * 3 / 4);
+    ck_assert_mem_eq(merged.charged, plain.charged, sizeof plain.charged);
+    ck_assert_int_eq(merged.long_places, plain.long_places);
+}
+
+// Merging here leaves one packet for each grain of each thread.
+START_TEST(an_hour_of_a_busy_server_keeps_to_the_budget)
+{
+    RkPacketBudget budget = {0};
+    int64_t threads = 4 << _i, packets = 0, now = RK_SECOND;
+    for (; now < 3600 * RK_SECOND; now += SETTLE_PERIOD) {
+        packets += budget.packets = threads * SETTLE_PERIOD / MAX(budget.grain, RK_MILLISECOND);
+        rk_packet_budget_update(&budget, 10 * RK_MILLISECOND, now);
+    }
+    ck_assert_int_lt(packets, 20 * 1000 * 1000);
+    for (int quiet = 0; quiet < 60; quiet++)
+        rk_packet_budget_update(&budget, 10 * RK_MILLISECOND, now += SETTLE_PERIOD);
+    ck_assert_int_eq(budget.grain, 0);
+}
+
 void add_ledger_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "ledger");
@@ -273,4 +337,7 @@ void add_ledger_tests(Suite *suite)
     tcase_add_loop_test(tests, shares_approach_the_truth, 0, 6);
     tcase_add_loop_test(tests, stolen_time_is_not_taken_for_sleep, 0, 2);
     tcase_add_test(tests, blocks_that_no_poll_sees_are_noticed);
+    tcase_add_loop_test(tests, a_preemption_goes_to_code_that_follows_the_same_wait, 0, 2);
+    tcase_add_loop_test(tests, merging_saves_spans_and_changes_no_total_or_long_wait, 0, 3);
+    tcase_add_loop_test(tests, an_hour_of_a_busy_server_keeps_to_the_budget, 0, 8);
 }

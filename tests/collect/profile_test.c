@@ -59,6 +59,20 @@ START_TEST(ticks_that_drift_through_a_loop_all_weigh_the_same)
     ck_assert_double_gt(found + test_cell_or_zero(report, "<Unsampled>", "i.totalcpu"), truth - error);
 }
 
+// Every other one has no perf events.
+START_TEST(no_form_of_loop_in_step_with_the_tick_gives_a_step_anothers_time)
+{
+    static const char *const forms[] = {"threads", "kernel", "events"};
+    ck_assert(build_program("cc -O2 -g -Wl,--no-as-needed -lm", "collect/programs/in_step.c"));
+    g_autofree char *out = test_output("%scollect -p 4 -o x.er ./program %s", _i % 2 ? lock_down() : "", forms[_i / 2]);
+    assert_expectations(out, "x.er");
+}
+
+START_TEST(taking_the_mutex_again_after_a_condition_is_contention)
+{
+    check_program("collect/programs/retaking.c", &variants[0], "-p 4");
+}
+
 START_TEST(time_with_the_signal_blocked_goes_to_no_other_function)
 {
     ck_assert(build_program("cc -O2 -g -I\"$RK_SOURCE_DIR/src\"", "collect/programs/masked.c"));
@@ -185,6 +199,8 @@ void add_profile_tests(Suite *suite)
     tcase_add_loop_test(tests, each_state_lands_under_its_function, 0, G_N_ELEMENTS(variants));
     tcase_add_loop_test(tests, any_mixture_of_periods_pools_and_loads_is_divided_rightly, 0, 8);
     tcase_add_test(tests, ticks_that_drift_through_a_loop_all_weigh_the_same);
+    tcase_add_loop_test(tests, no_form_of_loop_in_step_with_the_tick_gives_a_step_anothers_time, 0, 6);
+    tcase_add_test(tests, taking_the_mutex_again_after_a_condition_is_contention);
     tcase_add_loop_test(tests, time_with_the_signal_blocked_goes_to_no_other_function, 0, 2);
     tcase_add_loop_test(tests, a_wait_that_is_cut_short_keeps_its_time, 1, 3);
     tcase_add_test(tests, the_cost_of_tracing_is_not_the_programs);

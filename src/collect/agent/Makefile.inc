@@ -27,11 +27,12 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/threads/blocking_calls.c src/collect/agent/threads/bypass.h \
 	src/collect/agent/threads/call_timer.c src/collect/agent/threads/call_timer.h \
 	src/collect/agent/threads/libc_threads.c src/collect/agent/threads/pending.c src/collect/agent/threads/pending.h \
-	src/collect/agent/threads/lock_words.h src/collect/agent/threads/quick_clock.h \
+	src/collect/agent/threads/lock_words.h src/collect/agent/base/quick_clock.h \
 	src/collect/agent/threads/sampler.c src/collect/agent/threads/wakeup_hooks.h \
 	src/collect/agent/threads/stdio_tables.c src/collect/agent/threads/stdio_tables.h \
 	src/collect/agent/threads/thread_life.c \
 	src/collect/agent/threads/thread_life.h src/collect/agent/threads/thread_pool.c src/collect/agent/threads/thread_pool.h \
+	src/collect/agent/threads/retake.c src/collect/agent/threads/retake.h \
 	src/collect/agent/threads/tick_phase.c src/collect/agent/threads/tick_phase.h \
 	src/collect/agent/threads/traced_call.c src/collect/agent/threads/traced_call.h
 if HAVE_JVMTI

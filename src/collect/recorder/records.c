@@ -152,6 +152,7 @@ static void read_thread_start(RkProcess *process, Ring *ring, uint32_t slot, con
     uint32_t start =
         rk_process_is_recorded(process) ? rk_modules_extend_named(watch->modules, task->origin, "<Startup>") : 0;
     rk_ledger_start(task->ledger, &record->usage, start);
+    rk_task_read_start(task, record);
 }
 
 static void read_thread_end(RkRecordReader *reader, RkProcess *process, Ring *ring, const RkThreadRecord *record)
@@ -162,6 +163,7 @@ static void read_thread_end(RkRecordReader *reader, RkProcess *process, Ring *ri
     bool ends_process = record->header.kind == RK_RECORD_EXIT;
     rk_task_rename(task, record->name);
     task->exit_stack = ends_process ? last_stack(ring) : 0;
+    rk_task_read_end(task, record);
     rk_ledger_finish(task->ledger, &record->usage, task->exit_stack);
     process->last_active = MAX(process->last_active, record->usage.time);
     if (ends_process) {

@@ -251,6 +251,7 @@ typedef struct {
     RkUsage usage;
     int64_t birth; // for a borrowed ring, 0 unless the agent never saw the thread start
     int32_t tid;
+    bool is_in_step; // as in RkSampleRecord
     char name[RK_THREAD_NAME_SIZE];
 } RkThreadRecord;
 
@@ -316,8 +317,9 @@ typedef struct {
     RkUsage usage; // at its end
     int64_t start; // 0 unless it was a long wait
     int64_t cpu_at_start;
-    int64_t cpu_weight;  // the part of RkSpent.call_cpu that it stands for
-    int64_t wait_weight; // and of RkSpent.brief_waits
+    int64_t retake_start; // see agent/threads/retake.h
+    int64_t cpu_weight;   // the part of RkSpent.call_cpu that it stands for
+    int64_t wait_weight;  // and of RkSpent.brief_waits
     uint64_t arguments[4];
     int32_t syscall;
     uint32_t kind; // RkWaitKind

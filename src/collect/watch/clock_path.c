@@ -66,12 +66,17 @@ static bool is_recorded(const RkProcess *process, int64_t time)
     return !was_paused(process->boundaries, time) && !was_paused(process->watch->boundaries, time);
 }
 
-bool rk_process_was_recorded(const RkProcess *process, int64_t start, int64_t end)
+static Boundary next_boundary(const RkProcess *process, int64_t time)
 {
     const GArray *own = process->boundaries, *common = process->watch->boundaries;
+    Boundary first = boundary_at(own, count_until(own, time)), other = boundary_at(common, count_until(common, time));
+    return other.time < first.time ? other : first;
+}
+
+bool rk_process_was_recorded(const RkProcess *process, int64_t start, int64_t end)
+{
     while (start <= end && !is_recorded(process, start))
-        start =
-            MIN(boundary_at(own, count_until(own, start)).time, boundary_at(common, count_until(common, start)).time);
+        start = next_boundary(process, start).time;
     return start <= end;
 }
 
@@ -104,6 +109,8 @@ static void write_span(RkTask *task, const RkClockSpan *span)
     if (length <= 0)
         return;
     watch->losses.total_time += length;
+    watch->losses.merged_time += span->is_merged ? length : 0;
+    watch->budget.packets++;
     if (observed.state == RK_STATE_USER || observed.state == RK_STATE_SYSTEM) {
         watch->losses.total_cpu += length;
         watch->losses.unsampled_cpu += observed.stack && observed.stack == task->unsampled_stack ? length : 0;
@@ -123,6 +130,7 @@ static void write_span(RkTask *task, const RkClockSpan *span)
                             .microseconds = length / RK_MICROSECOND,
                             .ticks = ticks,
                             .measured = span->is_measured,
+                            .merged = span->is_merged,
                             .seen = is_overhead || observed.seen < task->birth ? 0 : observed.seen,
                             .tick_microseconds = period / RK_MICROSECOND};
     memcpy(packet.runtime_states, observed.activity.states, sizeof packet.runtime_states);
@@ -153,9 +161,7 @@ void rk_task_write_clock(RkTask *task, RkClockSpan span)
     RkClockSpan part = span;
     part.start = part.end = 0;
     for (int64_t time = span.start; time < span.end;) {
-        Boundary boundary = boundary_at(own, count_until(own, time)),
-                 other = boundary_at(common, count_until(common, time));
-        boundary = other.time < boundary.time ? other : boundary;
+        Boundary boundary = next_boundary(task->process, time);
         int64_t end = MIN(boundary.time, span.end);
         if (counts_whole ? !was_paused(common, time) : is_recorded(task->process, time)) {
             part.start = time - (part.end - part.start);
@@ -167,4 +173,20 @@ void rk_task_write_clock(RkTask *task, RkClockSpan span)
             part.start = part.end = 0;
         }
     }
+}
+
+size_t rk_task_merge_waits(RkTask *task, RkClockSpan *waits, size_t count)
+{
+    RkWatch *watch = task->process->watch;
+    if (rk_tagger_has_tags(watch->tagger, rk_task_id(task)))
+        return count;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        int64_t boundary = next_boundary(task->process, waits[first].start).time;
+        for (end++; end < count && waits[end].start <= boundary;)
+            end++;
+        memmove(waits + kept, waits + first, (end - first) * sizeof *waits);
+        kept += rk_merge_waits(waits + kept, end - first, watch->budget.grain);
+    }
+    return kept;
 }

@@ -18,4 +18,7 @@ bool rk_process_was_paused(const RkProcess *process, int64_t time);
 // Whether any moment from `start` to `end` lay in no pause of either kind.
 bool rk_process_was_recorded(const RkProcess *process, int64_t start, int64_t end);
 
+// As rk_merge_waits, but no time moves across a boundary or out of its region.
+size_t rk_task_merge_waits(RkTask *task, RkClockSpan *waits, size_t count);
+
 void rk_task_write_clock(RkTask *task, RkClockSpan span);

@@ -167,7 +167,7 @@ void rk_losses_report(const RkLosses *losses, RkWriter *writer, GPtrArray *sente
     if (is_notable(losses->in_step_cpu, losses->total_cpu, NOTABLE_TIME))
         warn(&report, "in-step",
              "%.3f s of CPU time is under <Unsampled>: its threads wake in step with the kernel's tick, so samples at "
-             "the tick cannot divide it among functions; where perf events are allowed, others can",
+             "the tick cannot divide it among functions; perf events, where allowed, divide user time",
              seconds(losses->in_step_cpu));
     if (is_notable(losses->unseen_kernel_time, losses->total_cpu, NOTABLE_TIME))
         warn(
@@ -175,6 +175,11 @@ void rk_losses_report(const RkLosses *losses, RkWriter *writer, GPtrArray *sente
             "%.2f s of system time is under <Kernel>, without its callers; perf events may sample the kernel for root, "
             "or with sysctl kernel.perf_event_paranoid=1",
             seconds(losses->unseen_kernel_time));
+    if (losses->merged_time) {
+        g_autofree char *text = g_strdup_printf("%.3f s among waits under %" PRId64 " ms", seconds(losses->merged_time),
+                                                (int64_t)(losses->merging_grain / RK_MILLISECOND));
+        rk_writer_set_fact(writer, "merged_time", "Merged to save room", text);
+    }
     if (losses->borrowed_time) {
         g_autofree char *text = g_strdup_printf("%.6f s", seconds(losses->borrowed_time));
         rk_writer_set_fact(writer, "borrowed_time", "Placed by similar threads", text);

@@ -24,7 +24,8 @@ typedef struct {
     int64_t in_step_cpu; // in threads that keep step with the kernel's tick, and were sampled at the tick alone
     int64_t total_cpu;
     int64_t unseen_kernel_time;
-    bool traces; // the run was to trace calls
+    int64_t merged_time, merging_grain; // see merging.h
+    bool traces;                        // the run was to trace calls
     RkProgramCount without_agent[RK_AGENT_OUTCOMES];
     RkProgramCount sampled_outside[RK_AGENT_OUTCOMES]; // without it too, but with perf events
     RkProgramCount unreadable;

@@ -210,9 +210,14 @@ void rk_tagger_forget(RkTagger *tagger, int64_t time)
     }
 }
 
+bool rk_tagger_has_tags(const RkTagger *tagger, uint32_t thread)
+{
+    return g_hash_table_contains(tagger->timelines, GUINT_TO_POINTER(thread));
+}
+
 void rk_tagger_end_thread(RkTagger *tagger, uint32_t thread)
 {
-    if (!g_hash_table_contains(tagger->timelines, GUINT_TO_POINTER(thread)))
+    if (!rk_tagger_has_tags(tagger, thread))
         return;
     uint32_t *oldest = &tagger->ended[tagger->endings++ % KEPT_ENDED_THREADS];
     g_hash_table_remove(tagger->timelines, GUINT_TO_POINTER(*oldest));

@@ -39,6 +39,9 @@ RkThreadTags *rk_tagger_change(RkTagger *tagger, uint32_t thread, int64_t time);
 // regions of a name keep only as much sampled CPU time as they used, and the rest goes to like ones that were not.
 void rk_tagger_note_preemption(RkTagger *tagger, uint32_t thread, int64_t length);
 
+// Whether the thread has ever changed them.
+bool rk_tagger_has_tags(const RkTagger *tagger, uint32_t thread);
+
 // Has every stack pass through `rewrite`, but those of clock packets, which RkTracer.amend_span has seen.
 typedef uint32_t RkStackRewriter(void *data, uint32_t stack, uint32_t region_site);
 void rk_tagger_set_rewriter(RkTagger *tagger, RkStackRewriter *rewrite, void *data);

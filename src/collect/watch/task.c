@@ -45,6 +45,14 @@ static void charge(void *owner, const RkClockSpan *span)
         rk_task_write_clock(task, *span);
 }
 
+static size_t merge(void *owner, RkClockSpan *waits, size_t count)
+{
+    RkTask *task = owner;
+    return task->process->watch->budget.grain && rk_process_is_recorded(task->process)
+               ? rk_task_merge_waits(task, waits, count)
+               : count;
+}
+
 RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)
 {
     RkWatch *watch = process->watch;
@@ -60,7 +68,7 @@ RkTask *rk_task_new(RkProcess *process, pid_t tid, const RkUsage *start)
                      .last_active = start->time,
                      .last_syscall = -1};
     rk_proc_thread_init(&task->proc, process->pid, tid);
-    task->ledger = rk_ledger_new(&(RkLedgerSetup){watch->poll_period, task, charge, stand_in}, start);
+    task->ledger = rk_ledger_new(&(RkLedgerSetup){watch->poll_period, task, charge, stand_in, merge}, start);
     RK_TELL_TRACERS(&watch->tracing, start_thread, task);
     g_ptr_array_add(process->tasks, task);
     g_hash_table_insert(watch->tasks, GINT_TO_POINTER(tid), task);

@@ -33,9 +33,9 @@ static bool is_under_wrapper(const RkAgentStack *stack)
 }
 
 // The functions that all samples and waits have in common are all that is known of a thread in step with the tick.
-static bool keeps_step(RkTask *task, uint32_t stack)
+static bool keeps_step(RkTask *task, bool is_in_step, uint32_t stack)
 {
-    bool keeps = task->slot->keeps_step && task->hires_timer.fd < 0 && rk_process_is_recorded(task->process);
+    bool keeps = is_in_step && rk_process_is_recorded(task->process);
     uint32_t earlier = task->loop.stack ?: task->loop.last_stack;
     if (!keeps)
         task->loop.stack = 0;
@@ -45,24 +45,39 @@ static bool keeps_step(RkTask *task, uint32_t stack)
     return keeps;
 }
 
-// The CPU time outside wrapped calls since this was last asked.
-static int64_t take_code_cpu(RkTask *task, const RkUsage *usage)
+static int64_t code_cpu(const RkUsage *usage)
 {
-    int64_t earlier = task->loop.code_cpu;
-    task->loop.code_cpu = usage->cpu - usage->spent.call_cpu - usage->spent.overhead_cpu;
-    return earlier ? MAX(task->loop.code_cpu - earlier, 0) : 0;
+    return usage->cpu - usage->spent.call_cpu - usage->spent.overhead_cpu;
 }
 
-// The tick may hit such a thread in every round or in none, so its calls also make these samples.
-static void add_unsampled(RkTask *task, RkThreadSample sample, int64_t code_cpu)
+// The tick may hit such a thread in every round or in none, so its calls also make these samples. A high-resolution
+// timer leaves them only the time in the kernel, but for the period that it is in.
+static void add_unsampled(RkTask *task, RkThreadSample sample, const RkUsage *usage, bool ends)
 {
     RkWatch *watch = task->process->watch;
+    bool has_timer = task->hires_timer.fd >= 0;
+    sample.weight = code_cpu(usage) - task->loop.code_cpu - (has_timer && !ends ? task->hires_timer.period : 0);
+    if (sample.weight <= 0)
+        return;
+    task->loop.code_cpu += sample.weight;
     sample.pool = RK_POOL_CODE;
-    sample.weight = code_cpu;
     sample.ran_in = RK_RAN_EITHER;
     sample.observed.stack = rk_modules_extend_named(watch->modules, task->loop.stack ?: task->origin, "<Unsampled>");
-    watch->losses.in_step_cpu += watch->schedule.paused ? 0 : code_cpu;
+    watch->losses.in_step_cpu += watch->schedule.paused ? 0 : sample.weight;
     rk_ledger_add_sample(task->ledger, &sample);
+}
+
+void rk_task_read_start(RkTask *task, const RkThreadRecord *record)
+{
+    task->loop.code_cpu = code_cpu(&record->usage);
+    if (record->is_in_step)
+        rk_task_judge_hires_timer(task, &(RkSchedstat){.cpu = record->usage.cpu});
+}
+
+void rk_task_read_end(RkTask *task, const RkThreadRecord *record)
+{
+    if (keeps_step(task, record->is_in_step, task->loop.last_stack))
+        add_unsampled(task, (RkThreadSample){.time = record->usage.time, .observed.cpu = -1}, &record->usage, true);
 }
 
 static void note_record(RkTask *task, const RkUsage *usage)
@@ -94,13 +109,15 @@ void rk_task_read_sample(RkTask *task, const RkSampleRecord *record, const RkAge
             &(RkThreadSample){
                 RK_POOL_CODE, time, record->held_up, {rk_task_unsampled_stack(task), .cpu = -1}, RK_RAN_USER});
     bool is_overhead = record->is_in_agent || ends_in_agent(stack);
-    int64_t code_cpu = take_code_cpu(task, &record->usage);
     if (is_overhead)
         sample.observed.stack = rk_modules_overhead_stack(watch->modules);
-    if (!is_overhead && !record->is_hires && record->is_in_step && keeps_step(task, sample.observed.stack))
-        add_unsampled(task, sample, code_cpu);
-    else
-        rk_ledger_add_sample(task->ledger, &sample);
+    bool is_in_step = record->is_in_step && (is_overhead || keeps_step(task, true, sample.observed.stack));
+    if (is_in_step && !record->is_hires && !is_overhead) {
+        add_unsampled(task, sample, &record->usage, false);
+        return;
+    }
+    task->loop.code_cpu = is_in_step ? task->loop.code_cpu + sample.weight : code_cpu(&record->usage);
+    rk_ledger_add_sample(task->ledger, &sample);
 }
 
 static const char *frame_symbol(void *data, size_t depth)
@@ -133,24 +150,35 @@ static RkObservation observe_call(const RkTask *task, const RkCallRecord *record
     return observed;
 }
 
+static void add_timed_wait(RkTask *task, const RkCallRecord *record, RkObservation observed)
+{
+    const RkUsage *end = &record->usage;
+    RkUsage start = {record->start, record->cpu_at_start, .system = -1, .wait = -1, .blocks = -1, .spent = end->spent};
+    start.spent.call_cpu -= end->cpu - record->cpu_at_start;
+    if (record->retake_start && !observed.contended) {
+        RkUsage signalled = start;
+        signalled.time = record->retake_start;
+        rk_ledger_add_wait(task->ledger, &start, &signalled, &observed, RK_WAIT_WOKEN);
+        start = signalled;
+        observed.contended = true;
+    }
+    rk_ledger_add_wait(task->ledger, &start, end, &observed, RK_WAIT_RETURNED);
+}
+
 void rk_task_read_call(RkTask *task, const RkCallRecord *record, const RkAgentStack *stack)
 {
     const RkUsage *end = &record->usage;
     RkObservation observed = observe_call(task, record, stack);
     note_record(task, end);
-    if (keeps_step(task, observed.stack))
+    if (keeps_step(task, task->slot->keeps_step, observed.stack))
         add_unsampled(task,
                       (RkThreadSample){.time = record->start ?: end->time,
                                        .observed = {.cpu = record->cpu, .activity = record->activity}},
-                      take_code_cpu(task, end));
-    if (record->start) {
-        RkUsage start = {record->start, record->cpu_at_start, .system = -1,
-                         .wait = -1,    .blocks = -1,         .spent = end->spent};
-        start.spent.call_cpu -= end->cpu - record->cpu_at_start;
-        rk_ledger_add_wait(task->ledger, &start, end, &observed);
-    } else {
+                      end, false);
+    if (record->start)
+        add_timed_wait(task, record, observed);
+    else
         rk_ledger_add_checkpoint(task->ledger, end);
-    }
     // A lock or a condition may spin in libc before it calls the kernel.
     RkRanIn ran_in = record->kind == RK_WAIT_BY_SYSCALL ? RK_RAN_KERNEL : RK_RAN_EITHER;
     rk_ledger_add_sample(task->ledger,

@@ -13,6 +13,9 @@
 #define SHORTEST_RUN (150 * RK_MICROSECOND)
 #define JUDGED_CPU (5 * RK_MILLISECOND)
 
+// For the first samples of a thread that is in step from its start, which may end within a period.
+#define YOUNG_PERIOD (600 * RK_MICROSECOND)
+
 // Each change interrupts the thread's CPU.
 enum { SAMPLES_A_PERIOD = 16 };
 
@@ -24,9 +27,9 @@ void rk_task_stop_hires_timer(RkTask *task)
     task->hires_timer.fd = -1;
 }
 
-static int64_t draw_period(const RkWatch *watch)
+static int64_t draw_period(int64_t mean)
 {
-    return (int64_t)((double)watch->options->period * g_random_double_range(0.75, 1.2));
+    return (int64_t)((double)mean * g_random_double_range(0.75, 1.2));
 }
 
 static bool may_open(RkWatch *watch)
@@ -43,7 +46,9 @@ static bool may_open(RkWatch *watch)
 static void start(RkTask *task)
 {
     RkProcess *process = task->process;
-    task->hires_timer.period = draw_period(process->watch);
+    int64_t period = process->watch->options->period;
+    bool is_young = task->slot->keeps_step && task->hires_timer.counters.cpu < period;
+    task->hires_timer.period = draw_period(is_young ? MIN(period, YOUNG_PERIOD) : period);
     task->hires_timer.changed = task->hires_timer.samples = 0;
     task->hires_timer.fd = rk_hires_timer_open(task->proc.tid, task->hires_timer.period);
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d", process->pid, task->proc.tid);
@@ -59,8 +64,9 @@ void rk_task_judge_hires_timer(RkTask *task, const RkSchedstat *counters)
     RkWatch *watch = task->process->watch;
     int64_t period = watch->options->period, cpu = counters->cpu - task->hires_timer.counters.cpu;
     bool has_timer = task->hires_timer.fd >= 0, is_needed = period < watch->kernel_tick || task->slot->keeps_step;
-    if (!period || task->hires_timer.is_refused || cpu < (is_needed ? MIN(period, JUDGED_CPU) : JUDGED_CPU) ||
-        !rk_process_is_recorded(task->process))
+    bool is_due = cpu >= (is_needed ? MIN(period, JUDGED_CPU) : JUDGED_CPU) ||
+                  (task->slot->keeps_step && !task->hires_timer.period);
+    if (!period || task->hires_timer.is_refused || !is_due || !rk_process_is_recorded(task->process))
         return;
     int64_t run = cpu / MAX(counters->slices - task->hires_timer.counters.slices, 1);
     task->hires_timer.counters = *counters;
@@ -80,10 +86,13 @@ int64_t rk_task_weigh_hires_sample(RkTask *task, int64_t time, int64_t cpu)
         return MIN(cpu, task->hires_timer.earlier_period);
     if (task->hires_timer.changed)
         longest += task->hires_timer.earlier_period;
+    else if (task->hires_timer.samples ==
+             0) // each stands for half a period on either side, and none for the first half
+        longest += longest / 2;
     task->hires_timer.changed = 0;
     if (++task->hires_timer.samples == SAMPLES_A_PERIOD && task->hires_timer.fd >= 0) {
         task->hires_timer.earlier_period = task->hires_timer.period;
-        task->hires_timer.period = draw_period(task->process->watch);
+        task->hires_timer.period = draw_period(task->process->watch->options->period);
         task->hires_timer.samples = 0;
         rk_hires_timer_restart(task->hires_timer.fd, task->hires_timer.period);
         task->hires_timer.changed = rk_now();

@@ -6,7 +6,7 @@
 #include "collect/base/channel.h"
 #include "collect/base/options.h"
 #include "collect/code/modules.h"
-#include "collect/watch/observation.h"
+#include "collect/ledger/observation.h"
 #include "collect/watch/tagger.h"
 
 // See watch.h.

@@ -294,6 +294,10 @@ void rk_watch_settle(RkWatch *watch, int64_t horizon)
 {
     int64_t now = rk_now();
     for_each_process(watch, settle, horizon);
+    // The critical path needs each wait in its place.
+    if (watch->options->period && !(watch->options->trace.kinds & RK_TRACE_WAKEUP) && !watch->options->job.ranks)
+        rk_packet_budget_update(&watch->budget, watch->options->period, now);
+    watch->losses.merging_grain = watch->budget.coarsest_grain;
     g_hash_table_foreach_remove(watch->departed, is_long_ago, &now);
     g_hash_table_foreach_remove(watch->strangers, is_long_ago, &now);
 }

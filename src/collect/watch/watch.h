@@ -5,7 +5,8 @@
 #include "collect/base/options.h"
 #include "collect/code/jit.h"
 #include "collect/code/remote.h"
-#include "collect/watch/ledger.h"
+#include "collect/ledger/ledger.h"
+#include "collect/ledger/merging.h"
 #include "collect/watch/losses.h"
 #include "collect/watch/schedule.h"
 #include "collect/watch/tracing.h"
@@ -22,6 +23,7 @@ struct RkWatch {
     RkTracing tracing;
     RkLosses losses;
     RkSchedule schedule;
+    RkPacketBudget budget;
     uint64_t endings; // of threads and processes: a pointer to one is good until this changes
     pid_t root_pid;   // 0 once it has ended
     int64_t last_end; // of any process
@@ -66,7 +68,7 @@ struct RkTask {
     struct {
         uint32_t last_stack; // of a sample or a wrapped call
         uint32_t stack;      // what all of those share; 0 until two differ
-        int64_t code_cpu;    // what it had used outside wrapped calls when it was last charged for that
+        int64_t code_cpu;    // its time outside wrapped calls that samples have stood for
     } loop;
 
     struct {
@@ -261,6 +263,8 @@ typedef struct {
     RkModule *const *modules;
 } RkAgentStack;
 
+void rk_task_read_start(RkTask *task, const RkThreadRecord *record);
+void rk_task_read_end(RkTask *task, const RkThreadRecord *record);
 void rk_task_read_sample(RkTask *task, const RkSampleRecord *record, const RkAgentStack *stack);
 void rk_task_read_call(RkTask *task, const RkCallRecord *record, const RkAgentStack *stack);
 

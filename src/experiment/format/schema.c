@@ -158,6 +158,7 @@ static const RkProperty properties[] = {
     STORED("TICK_USEC", CLOCK, MICROSECONDS, "The period of the profiling clock"),
     STORED("NTICK_USEC", CLOCK, MICROSECONDS, "Time that the packet stands for"),
     STORED("MEASURED", CLOCK, NUMBER, "1 if the span's start and end were timed, 0 if it is a sample's share"),
+    STORED("MERGED", CLOCK, NUMBER, "1 if it is a sum of short waits, which lost their places to save room"),
     STORED("SEENLAG", CLOCK, NANOSECONDS, "Time from the taking of the sample to the end of its span; 0 if unknown"),
     {"PATHTIME", CLOCK, RK_VALUE_NANOSECONDS, NULL, "Time on the critical path that the packet stands for",
      RK_SOURCE_PATH},

@@ -197,7 +197,7 @@ void rk_writer_add_tagged(RkWriter *writer, RkPacketType type, int64_t time, uin
     rk_packet_writer_add(writer->packets[type], row, &writer->failure);
 }
 
-enum { PLAIN_CLOCK_COLUMNS = 9 };
+enum { PLAIN_CLOCK_COLUMNS = 10 };
 static const char *const runtime_properties[RK_RUNTIMES] = {RK_RUNTIME_PROPERTIES};
 
 void rk_writer_declare_runtime(RkWriter *writer, RkRuntime runtime)
@@ -219,6 +219,7 @@ static void declare_clock_packets(RkWriter *writer)
         rk_schema_find("STACKID"),   rk_schema_find("MSTATE"),   rk_schema_find("NTICK_USEC"),
         rk_schema_find("CONTENDED"), rk_schema_find("NTICK"),    rk_schema_find("CPUID"),
         rk_schema_find("SYSCALL"),   rk_schema_find("MEASURED"), rk_schema_find("TICK_USEC"),
+        rk_schema_find("MERGED"),
     };
     size_t count = PLAIN_CLOCK_COLUMNS;
     if (writer->keeps_sample_times)
@@ -234,8 +235,8 @@ void rk_writer_add_clock(RkWriter *writer, const RkClockPacket *packet)
     if (!writer->packets[RK_PACKET_CLOCK])
         declare_clock_packets(writer);
     int64_t values[PLAIN_CLOCK_COLUMNS + 1 + RK_RUNTIMES] = {
-        packet->stack, packet->state,   packet->microseconds, packet->contended,        packet->ticks,
-        packet->cpu,   packet->syscall, packet->measured,     packet->tick_microseconds};
+        packet->stack, packet->state,   packet->microseconds, packet->contended,         packet->ticks,
+        packet->cpu,   packet->syscall, packet->measured,     packet->tick_microseconds, packet->merged};
     size_t count = PLAIN_CLOCK_COLUMNS;
     if (writer->keeps_sample_times)
         values[count++] = packet->seen && !packet->measured ? packet->time - packet->seen ?: 1 : 0;

@@ -93,6 +93,7 @@ typedef struct {
     int64_t ticks;
     uint8_t runtime_states[RK_RUNTIMES];
     bool measured; // its start and end were timed; otherwise it is a sample's share of a total
+    bool merged;
     int64_t tick_microseconds;
     const int64_t *tags; // a value for each RkTag; NULL for zeros
     int64_t seen;        // when its sample was taken; 0 if that is not known

@@ -128,6 +128,8 @@ struct RkAgentThread {
     struct RkTickPhases {
         int64_t time_at_wakeup, cpu_at_wakeup; // the last
         uintptr_t call, call_off_tick;         // that it last woke in, and last woke in between ticks
+        int64_t start, first_run;              // of the thread; its CPU time until its first wait
+        int64_t usual_run, unjudged_cpu;
         struct RkJudgedRuns {
             int64_t start, cpu;
             int64_t cpu_from_tick; // of the runs that the tick began

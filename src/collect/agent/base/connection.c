@@ -102,7 +102,7 @@ bool rk_ring_has_room_for_sample(const RkAgentThread *thread)
     return room(thread) >= RK_MAX_RECORD_SIZE || rk_process->traces || rk_process->has_marks;
 }
 
-static void ring_doorbell(void)
+void rk_ring_doorbell(void)
 {
     if (atomic_load_explicit(&rk_shared->has_rung, memory_order_relaxed) || atomic_exchange(&rk_shared->has_rung, true))
         return;
@@ -129,7 +129,7 @@ static bool wait_for_room(RkAgentThread *thread, size_t size, int64_t longest)
             thread->stalled_tail = tail + 1;
             return false;
         }
-        ring_doorbell();
+        rk_ring_doorbell();
     }
     return true;
 }
@@ -218,6 +218,6 @@ bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, co
         copy_in(thread, position, (const uint8_t *)rest + lead, rest_size - lead);
     atomic_store_explicit(&thread->slot->head, head + size, memory_order_release);
     if (free_bytes < thread->ring_size - thread->ring_size / 4)
-        ring_doorbell();
+        rk_ring_doorbell();
     return true;
 }

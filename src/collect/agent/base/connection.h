@@ -11,6 +11,9 @@ bool rk_ring_open(RkAgentThread *thread);
 // size is filled in here, followed by `rest`. Waits for room while `collect` lives; a record that is lost is counted.
 bool rk_ring_push(RkAgentThread *thread, RkRecord *record, size_t fixed_size, const void *rest, size_t rest_size);
 
+// Has `collect` read the rings now.
+void rk_ring_doorbell(void);
+
 // Waits, for a second at most, until `collect` has read all that is in the ring.
 bool rk_ring_flush(RkAgentThread *thread);
 

@@ -1,6 +1,6 @@
 #include "collect/agent/io/descriptors.h"
 
-#include "collect/agent/threads/quick_clock.h"
+#include "collect/agent/base/quick_clock.h"
 #include "collect/agent/threads/traced_call.h"
 
 #include <sys/mman.h>

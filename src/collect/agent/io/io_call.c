@@ -1,7 +1,7 @@
 #include "collect/agent/io/io_call.h"
 
+#include "collect/agent/base/quick_clock.h"
 #include "collect/agent/threads/pending.h"
-#include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 
 #include <errno.h>

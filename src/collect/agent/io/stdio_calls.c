@@ -1,6 +1,6 @@
 // stdio, which is traced in the tables of functions that its streams share (agent/threads/stdio_tables.h).
+#include "collect/agent/base/quick_clock.h"
 #include "collect/agent/io/io_call.h"
-#include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/stdio_tables.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 

@@ -1,9 +1,9 @@
 #include "collect/agent/stacks/stack_ids.h"
 
+#include "collect/agent/base/quick_clock.h"
 #include "collect/agent/stacks/fingerprint.h"
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/stacks/vm_stacks.h"
-#include "collect/agent/threads/quick_clock.h"
 
 // A thread with few stacks touches little memory, so the table starts small.
 enum { FIRST_CAPACITY = 256, MOST_CAPACITY = 1 << 15 };

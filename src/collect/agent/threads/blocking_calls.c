@@ -29,19 +29,24 @@ static inline long time_call(Function *real, RkCallType type, long a, long b, lo
 }
 
 // `may_switch` is an expression of the first argument, `object`. It spares the usual, quick case the clock. Should it
-// be wrong, the wait is still found by polling.
-#define WRAP(function, may_switch, ...)                                                              \
-    static RkNext real_##function = {#function, NULL};                                               \
-    long rk_timed_##function(long a, long b, long c, long d, long e, long f);                        \
-    long rk_timed_##function(long a, long b, long c, long d, long e, long f)                         \
-    {                                                                                                \
-        Function *real = (Function *)(real_##function.address ?: rk_resolve_next(&real_##function)); \
-        const void *object __attribute__((unused)) = (const void *)a;                                \
-        if (!(may_switch) || !rk_times_calls())                                                      \
-            return real(a, b, c, d, e, f);                                                           \
-        return time_call(real, (RkCallType){.syscall = __VA_ARGS__}, a, b, c, d, e, f);              \
-    }                                                                                                \
-    RK_EXPORT __typeof__(rk_timed_##function) rk_exported_##function __asm__(#function)              \
+// be wrong, the wait is still found by polling. The rest is a function of its own, so that the quick case saves no
+// registers.
+#define WRAP(function, may_switch, ...)                                                                   \
+    static RkNext real_##function = {#function, NULL};                                                    \
+    __attribute__((noinline)) static long slow_##function(long a, long b, long c, long d, long e, long f) \
+    {                                                                                                     \
+        Function *real = (Function *)(real_##function.address ?: rk_resolve_next(&real_##function));      \
+        return rk_times_calls() ? time_call(real, (RkCallType){.syscall = __VA_ARGS__}, a, b, c, d, e, f) \
+                                : real(a, b, c, d, e, f);                                                 \
+    }                                                                                                     \
+    long rk_timed_##function(long a, long b, long c, long d, long e, long f);                             \
+    long rk_timed_##function(long a, long b, long c, long d, long e, long f)                              \
+    {                                                                                                     \
+        Function *real = (Function *)real_##function.address;                                             \
+        const void *object __attribute__((unused)) = (const void *)a;                                     \
+        return !(may_switch) && real ? real(a, b, c, d, e, f) : slow_##function(a, b, c, d, e, f);        \
+    }                                                                                                     \
+    RK_EXPORT __typeof__(rk_timed_##function) rk_exported_##function __asm__(#function)                   \
         __attribute__((weak, alias("rk_timed_" #function)));
 
 #define AS(role, function, syscall) WRAP(function, true, SYS_##syscall, RK_WAIT_BY_SYSCALL, RK_ROLE_##role)
@@ -137,6 +142,7 @@ WAKE(TAKE, sem_trywait, FOR_WAKEUPS) WAKE(COUNT, sem_init, FOR_WAKEUPS)
 WAKE(POST, sem_post, hands_over(object, rk_word_of(object, RK_SEMAPHORE_WAITERS)) || FOR_WAKEUPS)
 
 WAIT(BARRIER, pthread_barrier_wait, true)
+CALL(pthread_create, clone) CALL(thrd_create, clone)
 WAIT(JOIN, pthread_join, true) WAIT(JOIN, pthread_timedjoin_np, true) WAIT(JOIN, pthread_clockjoin_np, true)
 WAKE(JOIN, pthread_tryjoin_np, FOR_WAKEUPS) C11(IDLE, JOIN, thrd_join, true)
 NEVER_BLOCKS(NONE, sched_yield, sched_yield, true) NEVER_BLOCKS(NONE, thrd_yield, sched_yield, true)

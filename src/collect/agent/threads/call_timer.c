@@ -1,8 +1,9 @@
 #include "collect/agent/threads/call_timer.h"
 
 #include "collect/agent/base/connection.h"
+#include "collect/agent/base/quick_clock.h"
 #include "collect/agent/stacks/own_stack.h"
-#include "collect/agent/threads/quick_clock.h"
+#include "collect/agent/threads/retake.h"
 #include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/tick_phase.h"
 #include "collect/agent/threads/wakeup_hooks.h"
@@ -25,6 +26,8 @@ enum {
     FIRST_CELLS = 32, // in a period: a short thread is sampled more finely
 };
 
+typedef enum { RETURNED, RETURNED_ZERO, CUT } Ending;
+
 static inline uint64_t draw(struct RkCallTimer *timer)
 {
     return rk_split_mix(++timer->random);
@@ -38,7 +41,7 @@ void rk_call_timer_start(RkAgentThread *thread)
                                               .reading_cost = rk_trace_now() - now,
                                               .odds = 1,
                                               .random = (uint64_t)now << 20};
-    thread->tick_phases = (struct RkTickPhases){0};
+    rk_tick_phase_start(thread, now);
 }
 
 // Shares what the thread has been off the CPU since the last reading among the calls that were not measured.
@@ -97,6 +100,8 @@ void rk_open_call(RkTimedCall *call, const void *frame)
     RK_TELL_WAKEUPS(before_call, call);
     begin_part(call);
     call->entered = call->entered ?: call->start;
+    if (call->type.syscall == SYS_futex)
+        rk_note_release(call);
 }
 
 // Stratified sampling: the sum is cut into cells, and a random point in each picks the call that stands for the whole
@@ -141,7 +146,7 @@ static void send(RkAgentThread *thread, RkCallRecord *record, const RkTimedCall 
     rk_restore_signals(mask);
 }
 
-__attribute__((noinline)) static void measure(RkTimedCall *call, int64_t returned, bool is_cut)
+__attribute__((noinline)) static void measure(RkTimedCall *call, int64_t returned, Ending ending)
 {
     RkAgentThread *thread = call->thread;
     struct RkCallTimer *timer = &thread->call_timer;
@@ -171,22 +176,26 @@ __attribute__((noinline)) static void measure(RkTimedCall *call, int64_t returne
     record.start = is_timed ? call->start : 0;
     record.cpu_at_start = MIN(call->cpu, cpu);
     record.syscall = call->type.syscall;
-    record.kind = call->type.kind;
+    record.retake_start = ending == RETURNED_ZERO ? rk_retake_start(call) : 0;
+    // A sample of a brief wait falls at a random moment of it.
+    bool is_retaking =
+        !is_timed && record.retake_start && (int64_t)(draw(timer) % (end - call->start)) < end - record.retake_start;
+    record.kind = is_retaking ? RK_WAIT_CONTENDED : call->type.kind;
     __builtin_memcpy(record.arguments, call->arguments, sizeof record.arguments);
     timer->is_sending = true;
-    send(thread, &record, call, is_cut);
+    send(thread, &record, call, ending == CUT);
     timer->is_sending = false;
     spent->overhead_cpu += rk_cpu_since(end, cpu);
 }
 
-static inline void end_part(RkTimedCall *call, bool is_cut)
+static inline void end_part(RkTimedCall *call, Ending ending)
 {
     RkAgentThread *thread = call->thread;
     thread->slot->call.start = 0;
     atomic_signal_fence(memory_order_seq_cst);
     call->end = call->odds ? rk_trace_now() : rk_quick_clock_now(&thread->call_timer.clock);
     if (call->odds || call->end - call->start >= LONG_CALL)
-        measure(call, call->end, is_cut);
+        measure(call, call->end, ending);
     else
         thread->call_timer.unmeasured += call->end - call->start;
 }
@@ -195,7 +204,7 @@ long rk_end_call(RkTimedCall *call, long result)
 {
     if (!call->thread || rk_current_thread() != call->thread) // a signal handler has forked, or set up a sandbox
         return result;
-    end_part(call, false);
+    end_part(call, (int)result ? RETURNED : RETURNED_ZERO);
     RK_TELL_WAKEUPS(after_call, call, result);
     return result;
 }
@@ -206,7 +215,7 @@ RkTimedCall *rk_suspend_call(uintptr_t sp)
         return NULL;
     RkTimedCall *call = rk_own.thread->call_timer.open;
     call->entered = call->entered ?: call->start;
-    end_part(call, true);
+    end_part(call, CUT);
     return call;
 }
 
@@ -220,7 +229,7 @@ void rk_resume_call(RkTimedCall *call)
 int rk_end_unwound_call(int version __attribute__((unused)), int actions)
 {
     if (actions & _UA_FORCE_UNWIND && rk_times_calls() && rk_own.thread->slot->call.start) {
-        end_part(rk_own.thread->call_timer.open, true);
+        end_part(rk_own.thread->call_timer.open, CUT);
         RK_TELL_WAKEUPS(after_cancellation, rk_own.thread->call_timer.open);
     }
     return _URC_CONTINUE_UNWIND;

@@ -1,10 +1,12 @@
 // Threads, from their creation to their last destructor.
 #include "collect/agent/threads/thread_life.h"
+#include "collect/agent/base/connection.h"
 #include "collect/agent/signals/signals.h"
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/call_timer.h"
 #include "collect/agent/threads/pending.h"
 #include "collect/agent/threads/thread_pool.h"
+#include "collect/agent/threads/tick_phase.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 
 #include <limits.h>
@@ -41,6 +43,7 @@ static void end_thread(void *value)
     uint64_t mask = rk_block_signals();
     rk_own.thread = NULL;
     rk_sampler_stop(thread);
+    rk_tick_phase_end(thread);
     rk_take_back_signal_stack();
     rk_push_thread_record(thread, RK_RECORD_THREAD_END);
     rk_own.slot = NULL;
@@ -88,6 +91,8 @@ static void begin_thread(RkAgentThread *thread, int64_t cpu, void (*announce)(Rk
     rk_call_timer_start(thread);
     slot->spent = (RkSpent){.overhead_cpu = thread->call_timer.read_cpu - cpu};
     rk_push_thread_record(thread, RK_RECORD_THREAD_START);
+    if (slot->keeps_step && rk_shared->hires_timers == RK_HIRES_TIMERS_ON)
+        rk_ring_doorbell();
     rk_lend_signal_stack(thread);
     rk_own.thread = thread;
     if (has_exit_key)

@@ -2,6 +2,7 @@
 
 #include "collect/agent/base/connection.h"
 #include "collect/agent/stacks/own_stack.h"
+#include "collect/agent/threads/tick_phase.h"
 #include "collect/shared/preload.h"
 
 #include <fcntl.h>
@@ -48,6 +49,7 @@ void rk_push_thread_record(RkAgentThread *thread, RkRecordKind kind)
     RK_SYSCALL(prctl, PR_GET_NAME, record.name);
     rk_read_usage(&record.usage, true);
     record.header.time = record.usage.time;
+    record.is_in_step = rk_run_keeps_step(thread, record.usage.cpu);
     rk_ring_push(thread, &record.header, sizeof record, NULL, 0);
 }
 

@@ -2,11 +2,19 @@
 
 #include "collect/agent/base/connection.h"
 
+#include <sys/param.h>
+
 enum {
     LONG_RUN_TICKS = 4, // a thread that runs for so many without a wait is sampled fairly, however it woke
     FEWEST_RUNS = 8,
     JUDGED_RUNS = 32,
 };
+
+static struct {
+    atomic_flag is_busy;
+    _Atomic bool keep_step;
+    struct RkJudgedRuns runs;
+} short_threads;
 
 static bool is_at_tick(const RkAgentThread *thread, int64_t time)
 {
@@ -27,33 +35,75 @@ static bool keep_step(const struct RkJudgedRuns *runs, int64_t now, bool kept_st
            now - runs->start > long_run && runs->cpu < long_run * runs->count;
 }
 
+// Returns the verdict from now on.
+static bool judge_run(struct RkJudgedRuns *runs, int64_t start, int64_t cpu, int64_t now, bool kept_step)
+{
+    runs->start = runs->start ?: start;
+    runs->count++;
+    runs->cpu += cpu;
+    bool keeps_step = keep_step(runs, now, kept_step);
+    if (runs->count < JUDGED_RUNS)
+        return keeps_step || kept_step;
+    *runs = (struct RkJudgedRuns){0};
+    return keeps_step;
+}
+
+static void note_phase(struct RkJudgedRuns *runs, int64_t start)
+{
+    runs->coincidences += runs->phases[start % rk_shared->kernel_tick * RK_TICK_PHASES / rk_shared->kernel_tick]++;
+}
+
+// Runs count by their CPU time, so that many trifling ones at random do not hide the few that do the work. Returns the
+// time that this one stands for, or 0.
+static int64_t weigh_run(struct RkTickPhases *phases, int64_t length)
+{
+    int64_t tick = rk_shared->kernel_tick, capped = MIN(length, tick), cpu = phases->unjudged_cpu + length;
+    phases->usual_run += (capped - phases->usual_run) * capped / (LONG_RUN_TICKS * tick);
+    phases->unjudged_cpu = cpu < phases->usual_run / 2 ? cpu : 0;
+    return cpu - phases->unjudged_cpu;
+}
+
 void rk_note_tick_phase(RkAgentThread *thread, uintptr_t call, int64_t time, int64_t cpu)
 {
     struct RkTickPhases *phases = &thread->tick_phases;
     struct RkJudgedRuns *runs = &phases->runs;
-    int64_t tick = rk_shared->kernel_tick, start = phases->time_at_wakeup, length = cpu - phases->cpu_at_wakeup;
+    int64_t start = phases->time_at_wakeup, length = cpu - phases->cpu_at_wakeup;
     uintptr_t earlier_call = phases->call;
     phases->call = call;
     phases->time_at_wakeup = time;
     phases->cpu_at_wakeup = cpu;
-    if (!start)
+    phases->first_run = phases->first_run ?: cpu;
+    int64_t weight = start ? weigh_run(phases, length) : 0;
+    if (!weight)
         return;
-    runs->start = runs->start ?: start;
-    runs->count++;
-    runs->cpu += length;
     if (!is_at_tick(thread, start)) {
-        runs->coincidences += runs->phases[start % tick * RK_TICK_PHASES / tick]++;
+        note_phase(runs, start);
         phases->call_off_tick = earlier_call;
-    } else if (length > tick / 2 || earlier_call != phases->call_off_tick) {
+    } else if (length > rk_shared->kernel_tick / 2 || earlier_call != phases->call_off_tick) {
         // No tick hits a shorter run, but those that follow the same call at other times are a fair sample of it.
         runs->count_from_tick++;
         runs->cpu_from_tick += length;
     }
-    bool keeps_step = keep_step(runs, time, thread->slot->keeps_step);
-    if (keeps_step || runs->count == JUDGED_RUNS)
-        thread->slot->keeps_step = keeps_step;
-    if (runs->count == JUDGED_RUNS)
-        *runs = (struct RkJudgedRuns){0};
+    thread->slot->keeps_step = judge_run(runs, start, weight, time, thread->slot->keeps_step);
+}
+
+void rk_tick_phase_start(RkAgentThread *thread, int64_t time)
+{
+    thread->tick_phases = (struct RkTickPhases){.start = time};
+    if (thread->tid != rk_process->pid)
+        thread->slot->keeps_step = short_threads.keep_step;
+}
+
+void rk_tick_phase_end(const RkAgentThread *thread)
+{
+    int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID), start = thread->tick_phases.start, now = rk_trace_now();
+    // A pool's workers also begin together, but wait before most of their work.
+    bool is_short = cpu < LONG_RUN_TICKS * rk_shared->kernel_tick && (thread->tick_phases.first_run ?: cpu) > cpu / 2;
+    if (!is_short || atomic_flag_test_and_set(&short_threads.is_busy))
+        return;
+    note_phase(&short_threads.runs, start);
+    short_threads.keep_step = judge_run(&short_threads.runs, start, cpu, now, short_threads.keep_step);
+    atomic_flag_clear(&short_threads.is_busy);
 }
 
 // The runs of a thread in step are short only on average.

@@ -8,5 +8,9 @@
 // places where it waits. Sets RkSlot.keeps_step.
 void rk_note_tick_phase(RkAgentThread *thread, uintptr_t call, int64_t time, int64_t cpu);
 
+// Threads that are too short to be judged are judged together, each as one run. A new one gets that verdict.
+void rk_tick_phase_start(RkAgentThread *thread, int64_t time);
+void rk_tick_phase_end(const RkAgentThread *thread);
+
 // Whether a tick that hits the thread now, at that reading of its CPU clock, is no fair sample.
 bool rk_run_keeps_step(const RkAgentThread *thread, int64_t cpu);

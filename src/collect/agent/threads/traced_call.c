@@ -1,9 +1,9 @@
 #include "collect/agent/threads/traced_call.h"
 
 #include "collect/agent/base/connection.h"
+#include "collect/agent/base/quick_clock.h"
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/stacks/stack_ids.h"
-#include "collect/agent/threads/quick_clock.h"
 #include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/wakeup_hooks.h"
 

@@ -3,12 +3,13 @@
 #include "metrics/query/packet_walk.h"
 #include "metrics/stacks/calltree.h"
 
-// Clock packets lie end to end, so a gap of SHORTEST_STALL is a pause or a loss.
+// Clock packets lie end to end, so a gap of SHORTEST_STALL is a pause, a loss or merged spans.
 enum { SHORTEST_STALL = 1000000, FEWEST_VISITS = 3, RAREST_SHARE_OF_VISITS = 10 };
 
-static const char *const property_names[] = {"EXPID", "THRID",   "TSTAMP_LO", "TSTAMP_HI", "STACKID",   "PID",
-                                             "TID",   "THRNAME", "PROCNAME",  "MSTATE",    "CONTENDED", "MEASURED"};
-enum { PROCESS, THREAD, START, END, STACK, PID, TID, NAME, PROGRAM, STATE, CONTENDED, MEASURED, PROPERTIES };
+static const char *const property_names[] = {"EXPID",     "THRID",    "TSTAMP_LO", "TSTAMP_HI", "STACKID",
+                                             "PID",       "TID",      "THRNAME",   "PROCNAME",  "MSTATE",
+                                             "CONTENDED", "MEASURED", "MERGED"};
+enum { PROCESS, THREAD, START, END, STACK, PID, TID, NAME, PROGRAM, STATE, CONTENDED, MEASURED, MERGED, PROPERTIES };
 
 typedef struct {
     int64_t start, end;
@@ -39,7 +40,7 @@ typedef struct {
     GHashTable *by_key;
     GPtrArray *threads;
     GArray *stalls, *pieces;
-    bool misses_visits;
+    bool misses_visits, has_merged_spans;
 } Finder;
 
 static void free_thread(void *data)
@@ -112,11 +113,14 @@ static Span span_of(const RkKeptPackets *packets, size_t i)
                   rk_kept_value(packets, MEASURED, i, 0)};
 }
 
-static bool add_spans(const RkKeptPackets *packets, void *finder, G_GNUC_UNUSED GError **error)
+static bool add_spans(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
 {
+    Finder *finder = data;
     for (size_t i = 0; i < packets->row_count; i++) {
         Span span = span_of(packets, i);
-        if (span.state != RK_STATE_KERNEL_CPU)
+        if (rk_kept_value(packets, MERGED, i, 0))
+            finder->has_merged_spans = true;
+        else if (span.state != RK_STATE_KERNEL_CPU)
             g_array_append_val(thread_of(finder, packets, i)->spans, span);
     }
     return true;
@@ -378,5 +382,8 @@ GArray *rk_stalls_find(const RkSlice *slice, GError **error)
     if (finder.misses_visits)
         rk_session_warn(slice->session, "many idle waits were too brief to be timed, so a stall may hold several turns "
                                         "of its loop; `collect -w on` tells them apart");
+    if (finder.has_merged_spans)
+        rk_session_warn(slice->session, "short waits were merged to save room, so a stall that consists of them is "
+                                        "not found; `collect -w on` keeps each in its place");
     return g_steal_pointer(&finder.stalls);
 }

@@ -1,7 +1,7 @@
-#include "collect/watch/timeline.h"
+#include "collect/ledger/timeline.h"
 
+#include "collect/ledger/share.h"
 #include "collect/shared/syscall.h"
-#include "collect/watch/share.h"
 
 // For so long after a poll has found a block in no wrapped call, there may be others that none found.
 #define BLOCK_MEMORY RK_SECOND
@@ -128,8 +128,9 @@ void rk_timeline_add_lagging_checkpoint(RkTimeline *timeline, const RkUsage *usa
 }
 
 void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUsage *end, const RkObservation *observed,
-                          bool is_polled)
+                          RkWaitEnd how)
 {
+    bool is_polled = how == RK_WAIT_POLLED;
     size_t first = insert(timeline, &(Checkpoint){.usage = *start});
     size_t count = insert(timeline, &(Checkpoint){.usage = *end, .is_blocked = is_polled});
     for (size_t i = first; i < count; i++) {
@@ -139,7 +140,8 @@ void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUs
         if (checkpoint->is_timed || (checkpoint->is_wait && is_polled))
             continue;
         if (!checkpoint->is_wait) {
-            checkpoint->is_unmoved = is_polled && follows_poll && before->usage.cpu == end->cpu;
+            checkpoint->is_unmoved =
+                how == RK_WAIT_WOKEN || (is_polled && follows_poll && before->usage.cpu == end->cpu);
             checkpoint->observed = follows_poll && !is_polled ? before->observed : *observed;
         }
         // Without ptrace access a poll tells no more than that the thread sleeps.

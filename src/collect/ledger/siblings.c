@@ -1,4 +1,4 @@
-#include "collect/watch/siblings.h"
+#include "collect/ledger/siblings.h"
 
 #include <glib.h>
 

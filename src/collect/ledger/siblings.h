@@ -1,7 +1,7 @@
 // The latest samples of short threads with the same start routine. They stand in for a thread that ends unsampled.
 #pragma once
 
-#include "collect/watch/sample.h"
+#include "collect/ledger/sample.h"
 
 typedef struct RkSiblings RkSiblings;
 

@@ -10,7 +10,8 @@
 // The two samples weigh 10 ms each and share the 20 ms of CPU time, so `parse` fills 0 to 6 and 26 to 30.
 #pragma once
 
-#include "collect/watch/siblings.h"
+#include "collect/ledger/siblings.h"
+#include "collect/ledger/timeline.h"
 
 #include <glib.h>
 
@@ -20,6 +21,7 @@ typedef struct {
     RkObservation observed;
     int64_t start, end;
     bool is_measured; // a wait in its own place, rather than a sample's share
+    bool is_merged;   // see merging.h
 } RkClockSpan;
 
 typedef enum { RK_STACK_UNSEEN, RK_STACK_OVERHEAD } RkStandIn;
@@ -29,6 +31,7 @@ typedef struct {
     void *owner;
     void (*charge)(void *owner, const RkClockSpan *span);
     uint32_t (*stand_in)(void *owner, RkStandIn what);
+    size_t (*merge)(void *owner, RkClockSpan *waits, size_t count); // as rk_merge_waits, or not at all
 } RkLedgerSetup;
 
 // A thread as /proc showed it.
@@ -53,7 +56,8 @@ void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack);
 
 void rk_ledger_add_checkpoint(RkLedger *ledger, const RkUsage *usage);
 void rk_ledger_add_sample(RkLedger *ledger, const RkThreadSample *sample);
-void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkObservation *observed);
+void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkObservation *observed,
+                        RkWaitEnd how);
 void rk_ledger_add_preemption(RkLedger *ledger, const RkObservation *observed); // takes that time, and no CPU time
 void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll);
 

@@ -1,7 +1,7 @@
 // A stack's claim on a part of its thread's time.
 #pragma once
 
-#include "collect/watch/observation.h"
+#include "collect/ledger/observation.h"
 #include "unwind/machine.h"
 
 // Time that is known only as a sum, and is shared among samples of its own kind.

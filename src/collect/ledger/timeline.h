@@ -13,7 +13,7 @@
 // of `code_cpu` and 4 `preempted`, and the second, a wait, has 19 `blocked` and 1 `queued`.
 #pragma once
 
-#include "collect/watch/observation.h"
+#include "collect/ledger/observation.h"
 
 #include <glib.h>
 
@@ -45,10 +45,15 @@ void rk_timeline_add_checkpoint(RkTimeline *timeline, const RkUsage *usage);
 void rk_timeline_add_lagging_checkpoint(RkTimeline *timeline, const RkUsage *usage); // its counters are a little newer
 void rk_timeline_add_queue_reading(RkTimeline *timeline, int64_t time, int64_t wait);
 
-// A wait that the agent timed, or the part of it until a poll. `observed` yields to that of an earlier poll in the
-// wait.
+typedef enum {
+    RK_WAIT_RETURNED,
+    RK_WAIT_POLLED, // it goes on
+    RK_WAIT_WOKEN,  // another part follows, which has the queueing
+} RkWaitEnd;
+
+// A wait that the agent timed, or a part of it. `observed` yields to that of an earlier poll in the wait.
 void rk_timeline_add_wait(RkTimeline *timeline, const RkUsage *start, const RkUsage *end, const RkObservation *observed,
-                          bool is_polled);
+                          RkWaitEnd how);
 
 // A poll found the thread blocked in no wrapped call. With a `observed`, it has not moved since the poll before.
 void rk_timeline_add_block(RkTimeline *timeline, const RkUsage *usage, const RkObservation *observed);

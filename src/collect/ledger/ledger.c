@@ -1,18 +1,21 @@
-#include "collect/watch/ledger.h"
+#include "collect/ledger/ledger.h"
 
+#include "collect/ledger/share.h"
 #include "collect/shared/syscall.h"
-#include "collect/watch/share.h"
-#include "collect/watch/timeline.h"
 
 enum {
     SHORT_PERIODS = 3,   // a thread that ends within so many may be missed
     MAX_STRETCH = 4,     // a poll stands for at most so many times its share of the clock
     SILENT_PERIODS = 10, // so much time cannot have escaped every sample or poll by chance
     MISSED_PERIODS = 2,  // so much blocking seldom does
+    KNOWN_RUNS = 16,
 };
 
 // No timer fires between the kernel's ticks, which may be this far apart.
 #define LONGEST_TICK (10 * RK_MILLISECOND)
+
+// Less is not worth a span of its own.
+#define NOTABLE_PREEMPTION (100 * RK_MICROSECOND)
 
 // A sample that has yet to be paid in full.
 typedef struct {
@@ -33,6 +36,12 @@ typedef struct {
     int64_t start, end;
 } Range;
 
+// A run is the time between two timed waits.
+typedef struct {
+    uint32_t wait_stack;    // that it followed
+    RkObservation observed; // by the latest sample in such a run
+} KnownRun;
+
 struct RkLedger {
     RkLedgerSetup setup;
     RkUsage start;
@@ -42,6 +51,8 @@ struct RkLedger {
     Pool pools[RK_POOLS];
     int64_t preempted, stolen; // until the next sample of the thread's own code
     int64_t charged_system;
+    uint32_t wait_stack; // of the last wait
+    KnownRun known_runs[KNOWN_RUNS];
 
     GArray *free; // of Range: the time that is neither a wait nor charged yet
     size_t first_free;
@@ -149,9 +160,10 @@ void rk_ledger_add_checkpoint(RkLedger *ledger, const RkUsage *usage)
     ledger->unseen_off = has_blocked ? off_time(ledger, usage) - ledger->explained_off : 0;
 }
 
-void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkObservation *observed)
+void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *end, const RkObservation *observed,
+                        RkWaitEnd how)
 {
-    rk_timeline_add_wait(ledger->timeline, start, end, observed, false);
+    rk_timeline_add_wait(ledger->timeline, start, end, observed, how);
     ledger->cpu = MAX(ledger->cpu, end->cpu);
     ledger->explained_off = off_time(ledger, end);
 }
@@ -205,7 +217,7 @@ void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll)
     ledger->explained_off = off_time(ledger, usage);
     ledger->unseen_off = 0;
     if (poll->call)
-        rk_timeline_add_wait(ledger->timeline, poll->call, usage, poll->blocked, true);
+        rk_timeline_add_wait(ledger->timeline, poll->call, usage, poll->blocked, RK_WAIT_POLLED);
     else
         rk_timeline_add_block(ledger->timeline, usage, is_unmoved ? poll->blocked : NULL);
     if (!poll->call && !is_unmoved)
@@ -236,7 +248,7 @@ static RkObservation in_state(const RkObservation *observed, RkThreadState state
 // The polls of one wait make one span.
 static void add_wait(RkLedger *ledger, const RkObservation *seen, RkThreadState state, int64_t start, int64_t length)
 {
-    RkClockSpan span = {in_state(seen, state), start, start + length, true};
+    RkClockSpan span = {in_state(seen, state), start, start + length, .is_measured = true};
     RkClockSpan *last = ledger->waits->len ? &g_array_index(ledger->waits, RkClockSpan, ledger->waits->len - 1) : NULL;
     span.observed.seen = span.end;
     if (last && last->end == start && last->observed.stack == span.observed.stack && last->observed.state == state &&
@@ -302,41 +314,69 @@ static void take_stretch(RkLedger *ledger, const RkStretch *stretch)
     pools[RK_POOL_BLOCKS].queued += stretch->other_queued;
     add_overhead(ledger, RK_POOL_OVERHEAD, stretch->end, stretch->overhead_cpu);
     add_overhead(ledger, RK_POOL_STALLS, stretch->end, stretch->stalled);
-    if (!stretch->is_wait) {
-        add_free_time(ledger, stretch->start, stretch->end);
+    if (!stretch->is_wait)
         return;
-    }
     // A call that cannot block was queued, or else a hypervisor took its time.
     RkThreadState state = stretch->observed.state == RK_STATE_WAIT_CPU ? RK_STATE_UNPLACED : stretch->observed.state;
     int64_t before = stretch->ends_blocked ? stretch->queued : 0,
             woken = stretch->wait_start + before + stretch->blocked;
-    add_free_time(ledger, stretch->start, stretch->wait_start);
     add_wait(ledger, &stretch->observed, RK_STATE_WAIT_CPU, stretch->wait_start, before);
     add_wait(ledger, &stretch->observed, state, stretch->wait_start + before, stretch->blocked);
     add_wait(ledger, &stretch->observed, RK_STATE_WAIT_CPU, woken, stretch->queued - before);
-    add_free_time(ledger, woken + stretch->queued - before, stretch->end);
 }
 
-// Time for which the thread was preempted goes to the stack on which it is next seen to run.
+static void place_waits(RkLedger *ledger, int64_t start, int64_t end)
+{
+    RkClockSpan *waits = (RkClockSpan *)ledger->waits->data;
+    g_array_set_size(ledger->waits, ledger->setup.merge(ledger->setup.owner, waits, ledger->waits->len));
+    for (size_t i = 0; i < ledger->waits->len; start = waits[i++].end)
+        add_free_time(ledger, start, waits[i].start);
+    add_free_time(ledger, start, end);
+}
+
+static void give_preemption(RkLedger *ledger, Claim *claim)
+{
+    claim->preempted += ledger->preempted;
+    claim->stolen += ledger->stolen;
+    ledger->preempted = ledger->stolen = 0;
+}
+
+// Returns the index of the first claim after `time`.
+static size_t pass_claims(RkLedger *ledger, size_t index, int64_t time)
+{
+    for (; index < ledger->claims->len && claim_at(ledger, index)->sample.time <= time; index++) {
+        Claim *claim = claim_at(ledger, index);
+        if (claim->sample.pool != RK_POOL_CODE)
+            continue;
+        give_preemption(ledger, claim);
+        if (claim->is_new)
+            ledger->known_runs[ledger->wait_stack % KNOWN_RUNS] =
+                (KnownRun){ledger->wait_stack, claim->sample.observed};
+    }
+    return index;
+}
+
+// Time for which the thread was preempted goes to the stack on which it is next seen in that run. Most short runs have
+// no sample, and the next may be in code that is never preempted, so a run that followed the same wait stands in.
 static void give_preemptions(RkLedger *ledger, const GArray *stretches, int64_t time)
 {
     size_t next = 0;
-    for (size_t i = 0; i <= ledger->claims->len; i++) {
-        Claim *claim = i < ledger->claims->len ? claim_at(ledger, i) : NULL;
-        if (claim && (claim->sample.pool != RK_POOL_CODE || claim->sample.time > time))
-            continue;
-        for (;
-             next < stretches->len && (!claim || g_array_index(stretches, RkStretch, next).start < claim->sample.time);
-             next++) {
-            ledger->preempted += g_array_index(stretches, RkStretch, next).preempted;
-            ledger->stolen += g_array_index(stretches, RkStretch, next).stolen;
+    for (size_t i = 0; i < stretches->len; i++) {
+        const RkStretch *stretch = &g_array_index(stretches, RkStretch, i);
+        next = pass_claims(ledger, next, stretch->start);
+        const KnownRun *like = &ledger->known_runs[ledger->wait_stack % KNOWN_RUNS];
+        if (stretch->is_wait && ledger->preempted >= NOTABLE_PREEMPTION && like->wait_stack == ledger->wait_stack &&
+            like->observed.seen) {
+            Claim claim = {{RK_POOL_CODE, stretch->start, 0, like->observed, RK_RAN_EITHER}, .is_new = false};
+            claim.sample.observed.seen = 0;
+            give_preemption(ledger, &claim);
+            g_array_insert_val(ledger->claims, next++, claim);
         }
-        if (claim) {
-            claim->preempted += ledger->preempted;
-            claim->stolen += ledger->stolen;
-            ledger->preempted = ledger->stolen = 0;
-        }
+        ledger->wait_stack = stretch->is_wait ? stretch->observed.stack : ledger->wait_stack;
+        ledger->preempted += stretch->preempted;
+        ledger->stolen += stretch->stolen;
     }
+    pass_claims(ledger, next, time);
 }
 
 static int64_t claimed(const RkLedger *ledger, RkPool pool, int64_t time)
@@ -534,23 +574,20 @@ static void pay_claims(RkLedger *ledger, size_t count, bool all)
 static void settle(RkLedger *ledger, int64_t horizon, bool all, bool ends)
 {
     g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(RkStretch));
+    int64_t start = rk_timeline_taken(ledger->timeline)->time;
     rk_timeline_take(ledger->timeline, horizon, all, stretches);
     int64_t time = all ? horizon : rk_timeline_taken(ledger->timeline)->time;
     for (size_t i = 0; i < stretches->len; i++)
         take_stretch(ledger, &g_array_index(stretches, RkStretch, i));
+    place_waits(ledger, start, rk_timeline_taken(ledger->timeline)->time);
     give_preemptions(ledger, stretches, time);
     remember_samples(ledger, time, ends);
     for (RkPool pool = 0; pool < RK_POOLS; pool++)
         cover(ledger, pool, time, all);
     size_t count = count_claims(ledger, time);
-    for (size_t i = count; all && i-- > 0;) {
-        Claim *claim = claim_at(ledger, i);
-        if (claim->sample.pool == RK_POOL_CODE) {
-            claim->preempted += ledger->preempted;
-            claim->stolen += ledger->stolen;
-            ledger->preempted = ledger->stolen = 0;
-        }
-    }
+    for (size_t i = count; all && i-- > 0;)
+        if (claim_at(ledger, i)->sample.pool == RK_POOL_CODE)
+            give_preemption(ledger, claim_at(ledger, i));
     if (all)
         ledger->pools[RK_POOL_OVERHEAD].last.weight = ledger->pools[RK_POOL_STALLS].last.weight = 0;
     for (RkPool pool = 0; pool < RK_POOLS; pool++)
