@@ -68,7 +68,7 @@ bool rk_divert_streams(void (*divert)(RkStreamSlots *slots))
     Range data = find_segment(&libc, (uintptr_t)table), tables = {0};
     uintptr_t start = MAX((uintptr_t)table - NEIGHBOURHOOD, data.start);
     uintptr_t end = MIN((uintptr_t)table + NEIGHBOURHOOD, data.end) - sizeof real;
-    for (uintptr_t at = start; at <= end; at += sizeof(void *))
+    for (uintptr_t at = start; data.start && at <= end; at += sizeof(void *))
         if (is_file_table((const RkStreamSlots *)at))
             tables = (Range){tables.start ?: at, at + sizeof real};
     if (!tables.start)
