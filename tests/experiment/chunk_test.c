@@ -58,6 +58,46 @@ START_TEST(columns_of_every_width_and_shape_read_back)
 }
 END_TEST
 
+// Rows of size, address and life, from an allocator with a list of free blocks for each size. Odd seeds have any
+// values.
+START_TEST(reused_addresses_and_sparse_values_read_back_and_take_little_room)
+{
+    enum { SIZES = 20, ROWS = 9000 };
+    static const RkColumnSpec columns[] = {
+        {.name = "size"}, {"address", true, .sizes = 1}, {"life", true, .is_sparse = true}};
+    static int64_t cells[3][ROWS], decoded[ROWS];
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    GQueue unused[SIZES] = {0};
+    for (size_t row = 0; row < ROWS; row++) {
+        int size = g_rand_int_range(random, 0, SIZES);
+        void *address = row % 2 ? g_queue_pop_head(&unused[size]) : NULL;
+        cells[0][row] = 24 + 16 * size;
+        cells[1][row] = (int64_t)(address ? GPOINTER_TO_SIZE(address) : (1 + random_bits(random, 24)) << 4);
+        cells[2][row] = row % 2 ? (int64_t)random_bits(random, 16) : 0;
+        if (row % 2 == 0)
+            g_queue_push_head(&unused[size], GSIZE_TO_POINTER(cells[1][row]));
+    }
+    for (size_t i = 0; i < SIZES; i++)
+        g_queue_clear(&unused[i]);
+    for (size_t i = 0; _i % 2 && i < 3; i++)
+        make_values(random, g_rand_int_range(random, 0, 65), cells[i], ROWS);
+
+    g_auto(RkFd) fd = open("chunks", O_RDWR | O_CREAT, 0600);
+    g_autoptr(RkChunkWriter) writer = rk_chunk_writer_new(fd, "chunks", 0);
+    rk_chunk_writer_add_columns(writer, "table", columns, 3, cells[0], NULL, ROWS, ROWS);
+    ck_assert(rk_chunk_writer_flush(writer, NULL));
+    g_autoptr(RkChunkReader) reader = rk_chunk_reader_new();
+    rk_chunk_reader_use(reader, fd, "chunks", rk_chunk_writer_offset(writer));
+    const RkChunk *chunk = rk_chunk_reader_seek(reader, 0, NULL);
+    for (size_t i = 0; i < 3; i++) {
+        ck_assert(rk_chunk_reader_decode(reader, &chunk->columns[i], decoded, NULL));
+        ck_assert_mem_eq(decoded, cells[i], sizeof decoded);
+    }
+    // As offsets they would take 3.5 and 2 bytes a row.
+    ck_assert(_i % 2 || (chunk->columns[1].size < ROWS * 2.0 && chunk->columns[2].size < ROWS * 1.1));
+}
+END_TEST
+
 START_TEST(constants_and_steady_clocks_take_next_to_no_room)
 {
     g_autofree int64_t *values = g_new0(int64_t, RK_CHUNK_ROWS);
@@ -110,6 +150,7 @@ void add_chunk_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "chunks");
     tcase_add_test(tests, columns_of_every_width_and_shape_read_back);
+    tcase_add_loop_test(tests, reused_addresses_and_sparse_values_read_back_and_take_little_room, 0, 16);
     tcase_add_test(tests, constants_and_steady_clocks_take_next_to_no_room);
     tcase_add_test(tests, the_documented_layout_is_the_one_that_is_read);
     tcase_add_test(tests, a_value_beyond_the_declared_maximum_is_refused);

@@ -12,7 +12,7 @@ libexperiment_a_SOURCES += \
 	src/experiment/format/log_tables.c src/experiment/format/log_tables.h \
 	src/experiment/format/perf_record.c src/experiment/format/perf_record.h \
 	src/experiment/format/property_source.h \
-	src/experiment/format/row_buffer.h \
+	src/experiment/format/reuse.h src/experiment/format/row_buffer.h \
 	src/experiment/format/schema.c src/experiment/format/schema.h \
 	src/experiment/format/snapshot_counters.h \
 	src/experiment/format/spool.c src/experiment/format/spool.h \

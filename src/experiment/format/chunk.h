@@ -25,11 +25,15 @@ typedef enum {
     RK_ENCODING_OFFSETS,
     RK_ENCODING_DELTAS,
     RK_ENCODING_TEXTS,
-    RK_ENCODING_ENDS
+    RK_ENCODING_ENDS,
+    RK_ENCODING_RECALLED,
 } RkEncoding;
 
 // The unit of lengths and gaps in RK_ENCODING_ENDS.
 enum { RK_ENDS_UNIT = 1000 };
+
+// The varint before planes is their width, plus this for each zero bit that all values end in.
+enum { RK_PLANES_SHIFT = 128 };
 
 // Maps numbers near zero, of either sign, to small unsigned ones.
 static inline uint64_t rk_zigzag(uint64_t value)
@@ -72,6 +76,8 @@ typedef struct {
     const char *name;
     bool is_seldom_read; // so its size matters more than the time to unpack it
     uint8_t lengths;     // of the ends of spans that mostly lie end to end: 1 + the column of their microseconds
+    uint8_t sizes;       // of the addresses of blocks: 1 + the column of their sizes
+    bool is_sparse;      // many rows have the least value
 } RkColumnSpec;
 
 // `cells` holds `count` columns, which start `spacing` cells apart.

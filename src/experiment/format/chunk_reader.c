@@ -1,5 +1,6 @@
 #include "experiment/base/files.h"
 #include "experiment/format/chunk.h"
+#include "experiment/format/reuse.h"
 #include "unwind/bytes.h"
 
 #include <inttypes.h>
@@ -24,7 +25,7 @@ struct RkChunkReader {
     uint64_t window_offset;
     GByteArray *window;
     GByteArray *texts;
-    GArray *gaps;
+    GArray *numbers; // of a column that needs another
     ZSTD_DCtx *zstd;
     RkChunk chunk;
     uint8_t header[RK_CHUNK_HEADER_LIMIT]; // the chunk's names point into it
@@ -38,7 +39,7 @@ RkChunkReader *rk_chunk_reader_new(void)
     reader->window = g_byte_array_sized_new(MIN_READ_AHEAD);
     reader->reach = 0;
     reader->texts = g_byte_array_new();
-    reader->gaps = g_array_new(false, false, sizeof(uint64_t));
+    reader->numbers = g_array_new(false, false, sizeof(uint64_t));
     reader->zstd = ZSTD_createDCtx();
     rk_chunk_reader_use(reader, -1, "", 0);
     return reader;
@@ -48,7 +49,7 @@ void rk_chunk_reader_free(RkChunkReader *reader)
 {
     ZSTD_freeDCtx(reader->zstd);
     g_byte_array_unref(reader->texts);
-    g_array_unref(reader->gaps);
+    g_array_unref(reader->numbers);
     g_byte_array_unref(reader->window);
     g_free(reader);
 }
@@ -211,9 +212,9 @@ static void take_bits(uint8_t *restrict plane, const uint8_t *packed, size_t cou
 }
 
 // Puts a byte for each row in `plane`; false if it is malformed.
-static bool take_plane(RkChunkReader *reader, RkBytes *bytes, unsigned bits, uint8_t *restrict plane)
+static bool take_plane(RkChunkReader *reader, RkBytes *bytes, size_t rows, unsigned bits, uint8_t *restrict plane)
 {
-    size_t rows = reader->chunk.rows, size = rk_plane_size(rows, bits);
+    size_t size = rk_plane_size(rows, bits);
     const uint8_t *packed = take_block(reader, bytes, size, bits == 8 ? plane : reader->narrow_plane);
     if (!packed || packed == plane)
         return packed != NULL;
@@ -224,17 +225,15 @@ static bool take_plane(RkChunkReader *reader, RkBytes *bytes, unsigned bits, uin
     return true;
 }
 
-static bool take_planes(RkChunkReader *reader, RkBytes *bytes, uint64_t base, RkNarrowColumn *narrow)
+static bool take_planes(RkChunkReader *reader, RkBytes *bytes, size_t rows, uint64_t width, RkNarrowColumn *narrow)
 {
-    uint64_t width = rk_bytes_uleb(bytes);
     if (bytes->failed || width > 8 * MAX_PLANES)
         return false;
-    narrow->base = base;
     narrow->plane_count = width <= 8 ? 1 : width <= 16 ? 2 : width <= 32 ? 4 : 8;
     for (size_t i = 0; i < narrow->plane_count; i++) {
         if (8 * i >= width)
-            memset(narrow->planes[i], 0, reader->chunk.rows);
-        else if (!take_plane(reader, bytes, rk_plane_bits(width - 8 * i), narrow->planes[i]))
+            memset(narrow->planes[i], 0, rows);
+        else if (!take_plane(reader, bytes, rows, rk_plane_bits(width - 8 * i), narrow->planes[i]))
             return false;
     }
     return true;
@@ -324,31 +323,76 @@ bool rk_chunk_reader_unpack(RkChunkReader *reader, const RkChunkColumn *column, 
     RkBytes bytes;
     if (!fetch_column(reader, column, &bytes, error))
         return false;
-    return (take_planes(reader, &bytes, column->minimum, narrow) &&
+    return (take_planes(reader, &bytes, reader->chunk.rows, rk_bytes_uleb(&bytes), narrow) &&
             join_fastest(narrow, 0, reader->chunk.rows, NULL) <= spread_of(column)) ||
            fail_encoding(reader, column, error);
 }
 
-static bool take_steps(RkChunkReader *reader, RkBytes *bytes, uint64_t *steps)
+static bool take_numbers(RkChunkReader *reader, RkBytes *bytes, size_t count, uint64_t *numbers)
 {
-    if (!take_planes(reader, bytes, 0, &reader->column))
+    uint64_t form = rk_bytes_uleb(bytes), zeros = form / RK_PLANES_SHIFT;
+    if (zeros >= 64 || !take_planes(reader, bytes, count, form % RK_PLANES_SHIFT, &reader->column))
         return false;
-    join_fastest(&reader->column, 0, reader->chunk.rows, steps);
+    reader->column.base = 0;
+    join_fastest(&reader->column, 0, count, numbers);
+    for (size_t i = 0; zeros && i < count; i++)
+        numbers[i] <<= zeros;
     return true;
+}
+
+static bool take_deltas(RkChunkReader *reader, RkBytes *bytes, const RkChunkColumn *column, size_t count,
+                        uint64_t *values)
+{
+    uint64_t offset = rk_bytes_uleb(bytes), largest = 0;
+    if (!take_numbers(reader, bytes, count, values))
+        return false;
+    for (size_t i = 0, minimum = column->minimum; i < count; i++) {
+        offset += rk_unzigzag(values[i]);
+        largest = MAX(largest, offset);
+        values[i] = minimum + offset;
+    }
+    return largest <= spread_of(column);
 }
 
 static bool decode_deltas(RkChunkReader *reader, const RkChunkColumn *column, uint64_t *values, GError **error)
 {
     RkBytes bytes;
+    return fetch_column(reader, column, &bytes, error) &&
+           (take_deltas(reader, &bytes, column, reader->chunk.rows, values) || fail_encoding(reader, column, error));
+}
+
+// A column that another refers to must stand by itself.
+static bool is_independent(const RkChunk *chunk, uint64_t index)
+{
+    return index < chunk->column_count && chunk->columns[index].encoding < RK_ENCODING_ENDS;
+}
+
+static bool decode_recalled(RkChunkReader *reader, const RkChunkColumn *column, uint64_t *values, GError **error)
+{
+    RkBytes bytes;
     if (!fetch_column(reader, column, &bytes, error))
         return false;
-    uint64_t offset = rk_bytes_uleb(&bytes), largest = 0;
-    if (!take_steps(reader, &bytes, values))
+    size_t rows = reader->chunk.rows, count = 0;
+    uint64_t sizes = rk_bytes_uleb(&bytes), minimum = column->minimum, largest = 0;
+    uint64_t *depths = (uint64_t *)g_array_set_size(reader->numbers, 2 * rows)->data, *others = depths + rows;
+    if ((sizes && !is_independent(&reader->chunk, sizes - 1)) || !take_numbers(reader, &bytes, rows, depths))
         return fail_encoding(reader, column, error);
-    for (size_t i = 0, rows = reader->chunk.rows, minimum = column->minimum; i < rows; i++) {
-        offset += rk_unzigzag(values[i]);
-        largest = MAX(largest, offset);
-        values[i] = minimum + offset;
+    for (size_t i = 0; i < rows; i++)
+        count += depths[i] == 0;
+    bool has_deltas = rk_bytes_uleb(&bytes) == RK_ENCODING_DELTAS;
+    if (!(has_deltas ? take_deltas(reader, &bytes, column, count, others)
+                     : take_numbers(reader, &bytes, count, others)))
+        return fail_encoding(reader, column, error);
+    if (sizes && !rk_chunk_reader_decode(reader, &reader->chunk.columns[sizes - 1], (int64_t *)values, error))
+        return false;
+    RkReuse reuse = {0};
+    for (size_t i = 0; i < rows; i++) {
+        unsigned class = sizes ? rk_reuse_class(values[i]) : 0;
+        values[i] = !depths[i] ? *others++ + (has_deltas ? 0 : minimum)
+                    : sizes    ? rk_reuse_at(&reuse, class, depths[i])
+                               : minimum;
+        rk_reuse_pass(&reuse, class, depths[i], values[i]);
+        largest = MAX(largest, values[i] - minimum);
     }
     return largest <= spread_of(column) || fail_encoding(reader, column, error);
 }
@@ -359,9 +403,8 @@ static bool decode_ends(RkChunkReader *reader, const RkChunkColumn *column, uint
     if (!fetch_column(reader, column, &bytes, error))
         return false;
     uint64_t lengths = rk_bytes_uleb(&bytes), offset = rk_bytes_uleb(&bytes), largest = 0;
-    uint64_t *gaps = (uint64_t *)g_array_set_size(reader->gaps, reader->chunk.rows)->data;
-    if (lengths >= reader->chunk.column_count || reader->chunk.columns[lengths].encoding == RK_ENCODING_ENDS ||
-        !take_steps(reader, &bytes, gaps))
+    uint64_t *gaps = (uint64_t *)g_array_set_size(reader->numbers, reader->chunk.rows)->data;
+    if (!is_independent(&reader->chunk, lengths) || !take_numbers(reader, &bytes, reader->chunk.rows, gaps))
         return fail_encoding(reader, column, error);
     if (!rk_chunk_reader_decode(reader, &reader->chunk.columns[lengths], (int64_t *)values, error))
         return false;
@@ -380,6 +423,8 @@ bool rk_chunk_reader_decode(RkChunkReader *reader, const RkChunkColumn *column, 
         return decode_deltas(reader, column, (uint64_t *)values, error);
     if (column->encoding == RK_ENCODING_ENDS)
         return decode_ends(reader, column, (uint64_t *)values, error);
+    if (column->encoding == RK_ENCODING_RECALLED)
+        return decode_recalled(reader, column, (uint64_t *)values, error);
     if (!rk_chunk_column_is_plain(column))
         return fail_encoding(reader, column, error);
     if (!rk_chunk_reader_unpack(reader, column, &reader->column, error))

@@ -1,5 +1,6 @@
 #include "experiment/base/files.h"
 #include "experiment/format/chunk.h"
+#include "experiment/format/reuse.h"
 
 #include <xxhash.h>
 #include <zstd.h>
@@ -13,6 +14,7 @@ enum {
     DELTA_MIN_SAVED_BITS = 3, // for each value: deltas are slower to decode than offsets
     ZSTD_REST = 3,            // chunks for which a plane is not tried again, after zstd did nothing for it
     RESTING_COLUMNS = 32,
+    MOST_BLOCKS = 1 + sizeof(uint64_t),
     MOST_PROBES = 512, // rows by which a column's encoding is chosen
 };
 
@@ -26,9 +28,11 @@ struct RkChunkWriter {
     GByteArray *packed;
     ZSTD_CCtx *zstd;
     bool compresses;
-    size_t column;                                    // the one being made
-    bool is_seldom_read;                              // likewise
-    uint8_t rests[RESTING_COLUMNS][sizeof(uint64_t)]; // by column and plane
+    size_t column;                               // the one being made
+    RkColumnSpec spec;                           // likewise
+    const int64_t *sizes;                        // those that `spec` names, if they vary
+    uint8_t rests[RESTING_COLUMNS][MOST_BLOCKS]; // by column and block
+    size_t block;                                // of the column
     int64_t gathered[RK_CHUNK_ROW_LIMIT];
     uint64_t numbers[RK_CHUNK_ROW_LIMIT];
     uint8_t plane[RK_CHUNK_ROW_LIMIT];
@@ -90,17 +94,18 @@ static void put_name(GByteArray *out, const char *name)
 // `rest` is a plane's, and NULL for texts.
 static void put_block(RkChunkWriter *writer, const uint8_t *bytes, size_t size, uint8_t *rest)
 {
-    size_t least_saving = writer->is_seldom_read ? ZSTD_LEAST_SAVING : ZSTD_MIN_SAVING;
+    size_t least_saving = writer->spec.is_seldom_read ? ZSTD_LEAST_SAVING : ZSTD_MIN_SAVING;
     if (rest && *rest > 0) {
         --*rest;
     } else if (writer->compresses && size > least_saving) {
         ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_hashLog, rest ? ZSTD_PLANE_HASH_LOG : 0);
         g_byte_array_set_size(writer->packed, ZSTD_compressBound(size));
         size_t packed = ZSTD_compress2(writer->zstd, writer->packed->data, writer->packed->len, bytes, size);
-        if (!ZSTD_isError(packed) && packed <= MIN(writer->is_seldom_read ? size : size / 2, size - least_saving)) {
+        if (!ZSTD_isError(packed) &&
+            packed <= MIN(writer->spec.is_seldom_read ? size : size / 2, size - least_saving)) {
             bytes = writer->packed->data;
             size = packed;
-        } else if (rest && size == RK_CHUNK_ROWS) {
+        } else if (rest && size >= RK_CHUNK_ROWS / 2) {
             *rest = ZSTD_REST;
         }
     }
@@ -121,19 +126,19 @@ static void put_plane(RkChunkWriter *writer, const uint64_t *values, size_t rows
     for (size_t first = 0, position = 0; first < rows; first += size, position += bits)
         for (size_t i = 0, count = MIN(size, rows - first); i < count; i++)
             plane[i] |= values[first + i] >> shift << position;
-    put_block(writer, plane, size, &writer->rests[writer->column % RESTING_COLUMNS][shift / 8]);
+    put_block(writer, plane, size, &writer->rests[writer->column % RESTING_COLUMNS][writer->block++]);
 }
 
 // The lowest bytes of all values, then the next, and so on: noisy low bytes then do not spoil the high ones.
-static void put_planes(RkChunkWriter *writer, const uint64_t *values, size_t rows)
+static void put_planes(RkChunkWriter *writer, const uint64_t *values, size_t rows, bool may_shift)
 {
     uint64_t used_bits = 0;
     for (size_t i = 0; i < rows; i++)
         used_bits |= values[i];
-    unsigned width = bit_length(used_bits);
-    put_varint(writer->data, width);
-    for (unsigned shift = 0; shift < width; shift += 8)
-        put_plane(writer, values, rows, shift, rk_plane_bits(width - shift));
+    unsigned end = bit_length(used_bits), zeros = may_shift && used_bits ? __builtin_ctzll(used_bits) : 0;
+    put_varint(writer->data, end - zeros + zeros * RK_PLANES_SHIFT);
+    for (unsigned shift = zeros; shift < end; shift += 8)
+        put_plane(writer, values, rows, shift, rk_plane_bits(end - shift));
 }
 
 // The step is odd, since rows often alternate between two kinds.
@@ -147,21 +152,65 @@ static bool favours_deltas(const uint64_t *values, size_t rows, uint64_t minimum
     return delta_bits <= offset_bits;
 }
 
-static RkEncoding put_numbers(RkChunkWriter *writer, const uint64_t *values, size_t rows, uint64_t minimum)
+static void put_offsets(RkChunkWriter *writer, const uint64_t *values, size_t rows, uint64_t minimum, bool may_shift)
 {
     uint64_t *restrict numbers = writer->numbers;
-    if (!favours_deltas(values, rows, minimum)) {
-        for (size_t i = 0; i < rows; i++)
-            numbers[i] = values[i] - minimum;
-        put_planes(writer, numbers, rows);
-        return RK_ENCODING_OFFSETS;
-    }
+    for (size_t i = 0; i < rows; i++)
+        numbers[i] = values[i] - minimum;
+    put_planes(writer, numbers, rows, may_shift);
+}
+
+static void put_deltas(RkChunkWriter *writer, const uint64_t *values, size_t rows, uint64_t minimum)
+{
+    uint64_t *restrict numbers = writer->numbers;
     numbers[0] = 0;
     for (size_t i = 1; i < rows; i++)
         numbers[i] = rk_zigzag(values[i] - values[i - 1]);
     put_varint(writer->data, values[0] - minimum);
-    put_planes(writer, numbers, rows);
-    return RK_ENCODING_DELTAS;
+    put_planes(writer, numbers, rows, true);
+}
+
+// Without `sizes`, only the minimum is recalled.
+static void put_recalled(RkChunkWriter *writer, const uint64_t *values, size_t rows, uint64_t minimum,
+                         const int64_t *sizes)
+{
+    uint64_t *restrict depths = writer->numbers, *restrict others = (uint64_t *)writer->gathered;
+    size_t count = 0;
+    RkReuse reuse = {0};
+    for (size_t i = 0; i < rows; i++) {
+        unsigned depth = !sizes && values[i] == minimum;
+        if (sizes) {
+            unsigned class = rk_reuse_class(sizes[i]);
+            for (unsigned at = RK_DEEPEST_REUSE; at > 0; at--)
+                depth = rk_reuse_at(&reuse, class, at) == values[i] ? at : depth;
+            rk_reuse_pass(&reuse, class, depth, values[i]);
+        }
+        depths[i] = depth;
+        others[count] = values[i];
+        count += depth == 0;
+    }
+    put_planes(writer, depths, rows, true);
+    bool has_deltas = count > 0 && favours_deltas(others, count, minimum);
+    put_varint(writer->data, has_deltas ? RK_ENCODING_DELTAS : RK_ENCODING_OFFSETS);
+    if (has_deltas)
+        put_deltas(writer, others, count, minimum);
+    else
+        put_offsets(writer, others, count, minimum, true);
+}
+
+static RkEncoding put_numbers(RkChunkWriter *writer, const uint64_t *values, size_t rows, uint64_t minimum)
+{
+    if (writer->spec.is_sparse || writer->sizes) {
+        put_varint(writer->data, writer->sizes ? writer->spec.sizes : 0);
+        put_recalled(writer, values, rows, minimum, writer->sizes);
+        return RK_ENCODING_RECALLED;
+    }
+    if (favours_deltas(values, rows, minimum)) {
+        put_deltas(writer, values, rows, minimum);
+        return RK_ENCODING_DELTAS;
+    }
+    put_offsets(writer, values, rows, minimum, false);
+    return RK_ENCODING_OFFSETS;
 }
 
 // Describes the column whose data was put from `column->offset` on.
@@ -175,6 +224,8 @@ static void describe_column(RkChunkWriter *writer, const RkChunkColumn *column)
     put_varint(writer->header, size);
     if (size > 0)
         put_fixed(writer->header, XXH3_64bits(writer->data->data + column->offset, size), 8);
+    writer->column++;
+    writer->block = 0;
 }
 
 static inline void put_varying(RkChunkWriter *writer, RkChunkColumn *column, const int64_t *values, size_t rows)
@@ -205,11 +256,10 @@ static void put_column(RkChunkWriter *writer, RkColumnSpec spec, const int64_t *
     if (__builtin_cpu_supports("avx2"))
         put = put_varying_avx2;
 #endif
-    writer->is_seldom_read = spec.is_seldom_read;
+    writer->spec = spec;
     if (memcmp(values, values + 1, (rows - 1) * sizeof *values) != 0)
         put(writer, &column, values, rows);
     describe_column(writer, &column);
-    writer->column++;
 }
 
 // False, with nothing put, unless the ends are whole microseconds apart.
@@ -225,19 +275,19 @@ static bool put_ends(RkChunkWriter *writer, RkColumnSpec spec, const int64_t *en
         column.minimum = MIN(column.minimum, ends[i]);
         column.maximum = MAX(column.maximum, ends[i]);
     }
-    writer->is_seldom_read = spec.is_seldom_read;
+    writer->spec = spec;
     put_varint(writer->data, spec.lengths - 1);
     put_varint(writer->data, (uint64_t)ends[0] - column.minimum);
-    put_planes(writer, writer->numbers, rows);
+    put_planes(writer, writer->numbers, rows, true);
     describe_column(writer, &column);
-    writer->column++;
     return true;
 }
 
 static void begin_chunk(RkChunkWriter *writer, const char *table, size_t rows, size_t columns)
 {
     g_assert(rows > 0 && rows <= RK_CHUNK_ROW_LIMIT && columns <= RK_CHUNK_COLUMN_LIMIT);
-    writer->column = 0;
+    writer->column = writer->block = 0;
+    writer->sizes = NULL;
     g_byte_array_set_size(writer->header, 0);
     g_byte_array_set_size(writer->data, 0);
     put_name(writer->header, table);
@@ -275,7 +325,8 @@ void rk_chunk_writer_add_columns(RkChunkWriter *writer, const char *table, const
 {
     begin_chunk(writer, table, rows, count);
     for (size_t i = 0; i < count; i++) {
-        size_t lengths = columns[i].lengths - 1;
+        size_t lengths = columns[i].lengths - 1, sizes = columns[i].sizes - 1;
+        writer->sizes = sizes < i && (!varies || varies[sizes]) ? cells + sizes * spacing : NULL;
         bool has_lengths = lengths < i && varies && varies[i] && varies[lengths];
         if (!has_lengths || !put_ends(writer, columns[i], cells + i * spacing, cells + lengths * spacing, rows))
             put_column(writer, columns[i], cells + i * spacing, !varies || varies[i] ? rows : 1);
@@ -287,7 +338,7 @@ void rk_chunk_writer_add_texts(RkChunkWriter *writer, const char *table, const c
                                size_t rows)
 {
     begin_chunk(writer, table, rows, 1);
-    writer->is_seldom_read = false;
+    writer->spec = (RkColumnSpec){0};
     put_varint(writer->data, texts->len);
     put_block(writer, (const uint8_t *)texts->str, texts->len, NULL);
     describe_column(writer, &(RkChunkColumn){.name = name, .encoding = RK_ENCODING_TEXTS});

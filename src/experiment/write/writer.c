@@ -286,7 +286,7 @@ void rk_writer_declare_packets(RkWriter *writer, RkPacketType type, const RkProp
             writer->stack_columns[type] = i + 1;
     }
     columns[count++] = (RkColumnSpec){RK_THREAD_COLUMN, .is_seldom_read = is_clock};
-    columns[count++] = (RkColumnSpec){RK_TIME_COLUMN, is_clock, lengths};
+    columns[count++] = (RkColumnSpec){RK_TIME_COLUMN, is_clock, .lengths = lengths};
     writer->packets[type] = rk_writer_add_file(writer, rk_schema_packet(type)->name, columns, count);
 }
 
