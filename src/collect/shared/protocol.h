@@ -300,11 +300,12 @@ typedef struct {
     int64_t weight;  // the CPU time that it stands for
     int64_t held_up; // more, for which the signal was blocked
     int32_t cpu;
-    uint8_t ran_in;    // RkRanIn
-    bool is_hires;     // from the perf event, which sees only user code
-    bool is_near_call; // see rk_is_near_call
-    bool is_in_step;   // with the tick: see RkSlot.keeps_step
-    bool is_in_agent;  // in a traced call's report
+    uint8_t ran_in;     // RkRanIn
+    bool is_hires;      // from the perf event, which sees only user code
+    bool is_near_call;  // see rk_is_near_call
+    bool is_in_step;    // with the tick: see RkSlot.keeps_step
+    bool is_in_agent;   // in a traced call's report
+    bool was_preempted; // at that very place
     RkActivity activity;
 } RkSampleRecord;
 

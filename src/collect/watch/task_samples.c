@@ -111,6 +111,8 @@ void rk_task_read_sample(RkTask *task, const RkSampleRecord *record, const RkAge
     bool is_overhead = record->is_in_agent || ends_in_agent(stack);
     if (is_overhead)
         sample.observed.stack = rk_modules_overhead_stack(watch->modules);
+    if (record->was_preempted)
+        rk_ledger_add_preemption(task->ledger, &sample.observed);
     bool is_in_step = record->is_in_step && (is_overhead || keeps_step(task, true, sample.observed.stack));
     if (is_in_step && !record->is_hires && !is_overhead) {
         add_unsampled(task, sample, &record->usage, false);

@@ -107,6 +107,9 @@ struct RkAgentThread {
         int64_t ticks;     // that had hit the thread by then, in nanoseconds
         int64_t tick_time; // of the last that hit user code
         int64_t cpu_at_hires_signal;
+        int64_t due_ticks;                 // when the next of them is to be a sample
+        int64_t signal_time, signal_cpu;   // at the last signal of either kind
+        int64_t preemptions, watchful_cpu; // the count then; until when every tick is to send a signal
         int64_t resume_cpu;
         int64_t weight; // of samples that were skipped
     } sampler;

@@ -16,6 +16,7 @@ enum {
     EARLY_SAMPLES = 4, // in a thread's first period, so that short threads are not judged by their start alone
     COST_RATIO = 20,   // a very deep stack is sampled so seldom that walking it takes a twentieth of the time
     LATE_PERIODS = 2,
+    WATCHFUL_TICKS = 16,           // after a preemption
     REPORT_STACK_BYTES = 16 << 10, // the most that reporting a traced call takes
 };
 
@@ -23,12 +24,15 @@ enum {
 // chosen and weighed by the time since the last one hit, which in a periodic thread depends on where it hits.
 #define TICK_CLOCK ((clockid_t)-4)
 
+// The next tick; but not within the call that arms the timer, where the kernel counts without ticks.
+#define SOON (20 * RK_MICROSECOND)
+
+#define NOTABLE_PREEMPTION (200 * RK_MICROSECOND)
+
 static RkSignalHandler *libc_handler;
 
-// The period is drawn afresh each time, so that no loop of the program can keep step with it.
 static void arm(struct RkSampler *sampler, int64_t first, int64_t period)
 {
-    first = first ?: period / 2 + (int64_t)(rk_split_mix(++sampler->random) % period);
     struct itimerspec times = {rk_timespec(period), rk_timespec(first)};
     RK_SYSCALL(timer_settime, sampler->timer, 0, &times, NULL);
 }
@@ -45,8 +49,7 @@ void rk_sampler_start(RkAgentThread *thread)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = RK_SAMPLE_SIGNAL};
     event._sigev_un._tid = thread->tid;
     if (rk_shared->period && RK_SYSCALL(timer_create, TICK_CLOCK, &event, &sampler->timer) == 0)
-        // Soon, but not within the call that arms it where the kernel counts without ticks.
-        arm(sampler, 20 * RK_MICROSECOND, rk_shared->period / EARLY_SAMPLES);
+        arm(sampler, SOON, rk_shared->period / EARLY_SAMPLES);
 }
 
 void rk_sampler_stop(RkAgentThread *thread)
@@ -94,11 +97,30 @@ static void push_sample(RkAgentThread *thread, const ucontext_t *context, RkSamp
     thread->slot->spent.overhead_cpu += record->is_near_call ? 0 : cost + thread->call_timer.reading_cost;
 }
 
+// A tick that ends a thread's time slice has its signal delivered when the thread runs again, where it was preempted.
+// Such a thread has had the CPU from the last reading of its clocks up to a tick, and not since.
+static bool note_preemption(RkAgentThread *thread, const RkUsage *usage)
+{
+    struct RkSampler *sampler = &thread->sampler;
+    const struct RkCallTimer *timer = &thread->call_timer;
+    int64_t ran_until =
+        usage->cpu + (timer->read_time > sampler->signal_time ? timer->read_time - timer->read_cpu
+                                                              : sampler->signal_time - sampler->signal_cpu);
+    bool was_preempted = usage->preemptions != sampler->preemptions && usage->time - ran_until > NOTABLE_PREEMPTION;
+    sampler->signal_time = usage->time;
+    sampler->signal_cpu = usage->cpu;
+    sampler->preemptions = usage->preemptions;
+    if (was_preempted)
+        sampler->watchful_cpu = usage->cpu + WATCHFUL_TICKS * rk_shared->kernel_tick;
+    return was_preempted && rk_is_at_tick(thread, ran_until);
+}
+
 static void on_hires_signal(RkAgentThread *thread, void *context)
 {
     struct RkSampler *sampler = &thread->sampler;
     RkSampleRecord record = {.ran_in = RK_RAN_USER, .is_hires = true};
     rk_read_usage(&record.usage, false);
+    note_preemption(thread, &record.usage);
     sampler->weight += record.usage.cpu - sampler->cpu_at_hires_signal;
     sampler->cpu_at_hires_signal = record.usage.cpu;
     push_sample(thread, context, &record);
@@ -113,6 +135,39 @@ static RkRanIn ran_in(RkAgentThread *thread, const ucontext_t *context)
     return rk_machine_ran_in(&thread->space, context);
 }
 
+// Returns whether this tick is a sample. The period is drawn afresh each time, so that no loop can keep step with it.
+static bool plan_next_tick(struct RkSampler *sampler, int64_t ticks, int64_t cpu)
+{
+    int64_t period = rk_shared->period;
+    if (period <= rk_shared->kernel_tick || cpu - sampler->first_cpu < period)
+        return true;
+    bool is_due = ticks >= sampler->due_ticks;
+    if (is_due)
+        sampler->due_ticks = ticks + period / 2 + (int64_t)(rk_split_mix(++sampler->random) % period);
+    arm(sampler, cpu < sampler->watchful_cpu ? SOON : sampler->due_ticks - ticks, period);
+    return is_due;
+}
+
+// The CPU time that the tick stands for. Sets `held_up`.
+static int64_t weigh_tick(RkAgentThread *thread, int64_t ticks, RkSampleRecord *record)
+{
+    struct RkSampler *sampler = &thread->sampler;
+    int64_t used = record->usage.cpu - sampler->cpu_at_tick, weight = ticks - sampler->ticks;
+    int64_t system = MIN(record->usage.system - sampler->system_at_tick, used);
+    sampler->ticks = ticks;
+    sampler->cpu_at_tick = record->usage.cpu;
+    sampler->system_at_tick = record->usage.system;
+    // So much user time ends in a system call only if that call unblocked the signal.
+    if (record->ran_in == RK_RAN_KERNEL &&
+        used - system > LATE_PERIODS * (rk_shared->period + rk_shared->kernel_tick)) {
+        record->held_up = used - system;
+        return system;
+    }
+    if (thread->slot->has_hires_timer && record->ran_in != RK_RAN_KERNEL)
+        return record->ran_in == RK_RAN_EITHER ? system : 0;
+    return weight;
+}
+
 static void on_tick(RkAgentThread *thread, void *context)
 {
     struct RkSampler *sampler = &thread->sampler;
@@ -122,26 +177,14 @@ static void on_tick(RkAgentThread *thread, void *context)
     }
     RkSampleRecord record = {.ran_in = ran_in(thread, context)};
     rk_read_usage(&record.usage, false);
-    int64_t period = rk_shared->period, tick = rk_shared->kernel_tick, used = record.usage.cpu - sampler->cpu_at_tick;
-    int64_t system = MIN(record.usage.system - sampler->system_at_tick, used);
-    int64_t ticks = rk_clock(TICK_CLOCK), weight = ticks - sampler->ticks;
-    sampler->ticks = ticks;
-    sampler->cpu_at_tick = record.usage.cpu;
-    sampler->system_at_tick = record.usage.system;
-    sampler->tick_time = record.ran_in == RK_RAN_USER ? record.usage.time : sampler->tick_time;
-    if (period > tick && record.usage.cpu - sampler->first_cpu >= period)
-        arm(sampler, 0, period);
-    // So much user time ends in a system call only if that call unblocked the signal.
-    if (record.ran_in == RK_RAN_KERNEL && used - system > LATE_PERIODS * (period + tick)) {
-        record.held_up = used - system;
-        weight = system;
-    }
-    if (thread->slot->has_hires_timer && record.ran_in != RK_RAN_KERNEL)
-        weight = record.ran_in == RK_RAN_EITHER ? system : 0;
-    if (!weight && !record.held_up)
-        return;
+    if (record.ran_in == RK_RAN_USER && (record.usage.preemptions == sampler->preemptions || !sampler->tick_time))
+        sampler->tick_time = record.usage.time;
+    record.was_preempted = note_preemption(thread, &record.usage);
+    int64_t ticks = rk_clock(TICK_CLOCK);
+    int64_t weight = plan_next_tick(sampler, ticks, record.usage.cpu) ? weigh_tick(thread, ticks, &record) : 0;
     sampler->weight += weight;
-    push_sample(thread, context, &record);
+    if (weight || record.held_up || record.was_preempted)
+        push_sample(thread, context, &record);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)

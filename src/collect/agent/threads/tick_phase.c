@@ -16,7 +16,7 @@ static struct {
     struct RkJudgedRuns runs;
 } short_threads;
 
-static bool is_at_tick(const RkAgentThread *thread, int64_t time)
+bool rk_is_at_tick(const RkAgentThread *thread, int64_t time)
 {
     int64_t tick = rk_shared->kernel_tick, width = tick / RK_TICK_PHASES, known_tick = thread->sampler.tick_time;
     return known_tick && ((time - known_tick + width / 2) % tick + tick) % tick < 2 * width;
@@ -76,7 +76,7 @@ void rk_note_tick_phase(RkAgentThread *thread, uintptr_t call, int64_t time, int
     int64_t weight = start ? weigh_run(phases, length) : 0;
     if (!weight)
         return;
-    if (!is_at_tick(thread, start)) {
+    if (!rk_is_at_tick(thread, start)) {
         note_phase(runs, start);
         phases->call_off_tick = earlier_call;
     } else if (length > rk_shared->kernel_tick / 2 || earlier_call != phases->call_off_tick) {

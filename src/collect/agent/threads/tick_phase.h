@@ -4,6 +4,9 @@
 
 #include "collect/agent/base/agent.h"
 
+// Whether the kernel ticks at about that time.
+bool rk_is_at_tick(const RkAgentThread *thread, int64_t time);
+
 // The thread has woken, at that time and that reading of its CPU clock. `call` is any number that tells apart the
 // places where it waits. Sets RkSlot.keeps_step.
 void rk_note_tick_phase(RkAgentThread *thread, uintptr_t call, int64_t time, int64_t cpu);
