@@ -5,7 +5,7 @@ libexperiment_a_SOURCES += \
 	src/experiment/format/chunk_writer.c \
 	src/experiment/format/create_remove.c \
 	src/experiment/format/directory.c src/experiment/format/directory.h \
-	src/experiment/format/events.c src/experiment/format/events.h \
+	src/experiment/format/events.c src/experiment/format/events.h src/experiment/format/perf_flags.h \
 	src/experiment/format/heap_columns.c src/experiment/format/heap_columns.h \
 	src/experiment/format/job.c src/experiment/format/job.h \
 	src/experiment/format/log_reader.c src/experiment/format/log_reader.h \

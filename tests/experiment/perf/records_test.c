@@ -1,4 +1,5 @@
 // Recordings that are written here, so that what they must give is known exactly.
+#include "experiment/format/perf_flags.h"
 #include "experiment/perf/perf_file.h"
 
 #define IN(name) "<Unknown> (<" name ">)"
@@ -260,6 +261,30 @@ START_TEST(all_forms_read_alike)
 }
 END_TEST
 
+START_TEST(deferred_user_frames_join_their_samples)
+{
+    enum { DEFERRED_CHAIN = 22, COOKIE = 77, OTHER_COOKIE };
+    const uint64_t deferred = -640;
+    g_autoptr(PerfFile) file = start_file();
+    struct perf_event_attr *attr = (struct perf_event_attr *)file->attrs->data;
+    *attr = rk_perf_with_flag(*attr, RK_PERF_DEFER_CALLCHAIN);
+    add_mapping(file, PERF_RECORD_MISC_USER, 0x8000, 0x1000, 0, "/nowhere/library");
+    for (file->time = 1; file->time <= 3; file->time++) {
+        add_raw_sample(file, PERF_RECORD_MISC_USER, 0x8100, 1, WORDS(2, deferred, COOKIE));
+        add_round(file);
+    }
+    add_record(file, DEFERRED_CHAIN, 0, WORDS(COOKIE, 2, 0x8100, 0x2000));
+    file->time++;
+    add_raw_sample(file, PERF_RECORD_MISC_USER, 0x8100, 1, WORDS(2, deferred, OTHER_COOKIE));
+    g_autoptr(RkDataset) dataset = open_perf_file(file);
+    assert_warns(dataset, "1 of 4 stacks lack their deferred user frames");
+    g_autoptr(json_object) report = test_report("-metrics ei.cycles perf.data");
+    ck_assert_double_eq(test_cell(report, IN("app"), "i.cycles"), 3);
+    ck_assert_double_eq(test_cell(report, IN("library"), "e.cycles"), 4);
+    ck_assert_double_eq(test_cell(report, "<Stack-unwind-failed>", "i.cycles"), 1);
+}
+END_TEST
+
 void add_perf_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "perf");
@@ -273,6 +298,7 @@ void add_perf_tests(Suite *suite)
     tcase_add_loop_test(tests, losses_are_counted_once, 0, 2);
     tcase_add_test(tests, metrics_are_named_after_their_events);
     tcase_add_test(tests, a_leader_charges_each_member_with_its_gain);
+    tcase_add_test(tests, deferred_user_frames_join_their_samples);
     tcase_add_test(tests, branch_records_give_the_callers);
     tcase_add_test(tests, copied_stacks_of_another_machine_are_told_of);
     tcase_add_loop_test(tests, all_forms_read_alike, 0, 6);

@@ -3,6 +3,7 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/perf/call_chains.c src/experiment/import/perf/call_chains.h \
 	src/experiment/import/perf/counters.c src/experiment/import/perf/counters.h \
 	src/experiment/import/perf/embedded.c src/experiment/import/perf/embedded.h \
+	src/experiment/import/perf/file/deferred.c src/experiment/import/perf/file/deferred.h \
 	src/experiment/import/perf/file/header.c src/experiment/import/perf/file/header.h \
 	src/experiment/import/perf/file/input.c src/experiment/import/perf/file/input.h \
 	src/experiment/import/perf/file/record.c src/experiment/import/perf/file/record.h \

@@ -108,6 +108,9 @@ void rk_perf_give_account(const RkPerfImport *import)
                    "reach the kernel's limit, kernel.perf_event_max_stack, and start at <Truncated-stack>");
     warn_of_stacks(import, faults->unwind_failed,
                    "could not be unwound to their end, and start at <Stack-unwind-failed>");
+    warn_of_stacks(
+        import, faults->still_deferred,
+        "lack their deferred user frames, as when a thread ends in the kernel, and start at <Stack-unwind-failed>");
     warn_of_stacks(import, faults->not_in_table, "are missing from hiperf's table, and start at <Stack-unwind-failed>");
     warn_of_stacks(import, faults->other_machine,
                    "lack their callers outside the kernel: Reckon unwinds only " RK_MACHINE_NAME

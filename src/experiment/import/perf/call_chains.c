@@ -1,5 +1,6 @@
 #include "experiment/import/perf/call_chains.h"
 
+#include "experiment/import/perf/file/deferred.h"
 #include "unwind/goroutine.h"
 #include "unwind/machine.h"
 
@@ -193,13 +194,15 @@ static unsigned mode_of_mark(uint64_t mark)
 
 // The first address of each mode is an interrupted instruction, and the others follow their calls.
 // Returns how many addresses the chain has.
-static size_t push_chain(RkPerfStacks *stacks, RkBytes chain)
+static size_t push_chain(RkPerfStacks *stacks, RkBytes chain, bool *is_deferred)
 {
-    const uint64_t deferred = -640; // what follows is no address, but a ticket for a later record
     uint64_t thumb_bit = rk_perf_header_is_arm(stacks->objects->header);
     unsigned mode = stacks->frames[0].mode, last_mode = mode;
     size_t count = 0;
-    for (uint64_t address; rk_bytes_left(chain) && (address = rk_bytes_u64(&chain)) != deferred;) {
+    while (rk_bytes_left(chain)) {
+        uint64_t address = rk_bytes_u64(&chain);
+        if ((*is_deferred = address == RK_PERF_CONTEXT_USER_DEFERRED))
+            break;
         if (address >= PERF_CONTEXT_MAX) {
             mode = mode_of_mark(address);
             continue;
@@ -247,13 +250,17 @@ uint32_t rk_perf_stacks_add(RkPerfStacks *stacks, const RkPerfRecord *record, co
         stacks->faults->not_in_table++;
         stack = add_walked(stacks, 0, RK_FRAME_UNWIND_FAILED);
     }
-    size_t depth = push_chain(stacks, chain);
+    bool is_deferred = false;
+    size_t depth = push_chain(stacks, chain, &is_deferred);
     stacks->faults->other_machine += sample->awaits_unwinding;
     if (rk_bytes_left(sample->registers) && attr->sample_type & PERF_SAMPLE_STACK_USER &&
         (stack = unwind(stacks, attr, sample))) {
         drop_user_frames(stacks, 0);
     } else if (rk_bytes_left(sample->branches) && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
         push_calls(stacks, sample->branches);
+    } else if (is_deferred) {
+        stacks->faults->still_deferred++;
+        stack = add_walked(stacks, 0, RK_FRAME_UNWIND_FAILED);
     } else if (depth == (attr->sample_max_stack ? attr->sample_max_stack : USUAL_CHAIN_LIMIT)) {
         stacks->faults->chain_too_deep++;
         stack = add_walked(stacks, 0, RK_FRAME_TRUNCATED);

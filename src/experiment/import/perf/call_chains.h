@@ -12,6 +12,7 @@ typedef struct {
     uint64_t other_machine;
     uint64_t not_in_table;
     uint64_t chain_too_deep;
+    uint64_t still_deferred;
 } RkPerfStackFaults;
 
 typedef struct RkPerfStacks RkPerfStacks;

@@ -71,6 +71,7 @@ static bool add_sample(RkPerfImport *import, const RkPerfRecord *record, RkPerfS
     if (!import->sink)
         start_packets(import);
     import->samples++;
+    sample->chain = rk_deferred_chains_complete(import->stream.deferred, sample->chain);
     RkImportedThread *thread = rk_perf_tasks_thread(import->tasks, sample->pid, sample->tid, import->now);
     int64_t row = rk_perf_tasks_row(import->tasks, thread);
     uint32_t stack = rk_perf_stacks_add(import->stacks, record, sample, thread->process->maps, import->kernel_maps);

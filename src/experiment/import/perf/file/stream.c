@@ -43,6 +43,7 @@ typedef struct {
     GPtrArray *blocks;
     GArray *queue; // of Waiting
     bool is_sorted;
+    bool is_held_up; // by the first of the queue, which lacks its user frames
     uint64_t newest, newest_of_last_round, last_delivered;
     Feed file, unpacked;
     ZSTD_DCtx *zstd;
@@ -61,13 +62,31 @@ static void sort_queue(Reader *reader)
     reader->is_sorted = true;
 }
 
-static bool deliver_until(Reader *reader, uint64_t time, GError **error)
+static bool deliver(const Reader *reader, const RkPerfRecord *record, GError **error)
 {
+    if (record->type == RK_PERF_RECORD_CALLCHAIN_DEFERRED)
+        rk_deferred_chains_retire(reader->stream->deferred, record->body);
+    return reader->stream->take(reader->stream->context, record, error);
+}
+
+static bool lacks_frames(const Reader *reader, size_t place)
+{
+    return rk_deferred_chains_lack(reader->stream->deferred, &g_array_index(reader->queue, Waiting, place).record,
+                                   reader->header);
+}
+
+static bool deliver_until(Reader *reader, uint64_t time, bool may_wait, GError **error)
+{
+    if (may_wait && reader->is_held_up && lacks_frames(reader, 0))
+        return true;
+    reader->is_held_up = false;
     sort_queue(reader);
     Waiting *queue = (Waiting *)reader->queue->data;
     size_t count = 0;
     for (; count < reader->queue->len && queue[count].record.time <= time; count++) {
-        if (!reader->stream->take(reader->stream->context, &queue[count].record, error))
+        if ((reader->is_held_up = may_wait && lacks_frames(reader, count)))
+            break;
+        if (!deliver(reader, &queue[count].record, error))
             return false;
         queue[count].block->users--;
         reader->last_delivered = MAX(reader->last_delivered, queue[count].record.time);
@@ -92,7 +111,8 @@ static Block *find_free_block(Reader *reader, GError **error)
         if (reader->blocks->len < limit)
             break;
         sort_queue(reader);
-        if (!deliver_until(reader, g_array_index(reader->queue, Waiting, reader->queue->len / 2).record.time, error))
+        if (!deliver_until(reader, g_array_index(reader->queue, Waiting, reader->queue->len / 2).record.time, false,
+                           error))
             return NULL;
     }
     Block *block = g_new(Block, 1);
@@ -128,14 +148,16 @@ static bool enqueue(Reader *reader, Feed *feed, RkPerfRecord *record, GError **e
 {
     if (reader->header->events->len == 0)
         return rk_perf_damaged(reader->input->path, record->offset, error, "a record comes before the first event");
-    if (!rk_perf_record_identify(record, reader->header))
+    if (!rk_perf_record_identify(record, reader->header) ||
+        (record->type == RK_PERF_RECORD_CALLCHAIN_DEFERRED &&
+         !rk_deferred_chains_add(reader->stream->deferred, record->body)))
         return rk_perf_record_refuse(record, reader->input->path, error);
     // Where no change has a time, each keeps its place in the file. Otherwise one without tells how things were at the
     // start, though `perf record --overwrite` writes it last.
     if (!record->time)
         return (!affects_samples(record) || changes_have_times(reader->header) ||
-                deliver_until(reader, UINT64_MAX, error)) &&
-               reader->stream->take(reader->stream->context, record, error);
+                deliver_until(reader, UINT64_MAX, false, error)) &&
+               deliver(reader, record, error);
     reader->stream->late_records += affects_samples(record) && record->time < reader->last_delivered;
     reader->is_sorted &= record->time >= reader->newest;
     reader->newest = MAX(reader->newest, record->time);
@@ -152,7 +174,7 @@ static bool take_record(Reader *reader, Feed *feed, RkPerfRecord *record, GError
     if (record->type == RECORD_FINISHED_ROUND) {
         uint64_t limit = reader->newest_of_last_round;
         reader->newest_of_last_round = reader->newest;
-        return deliver_until(reader, limit, error);
+        return deliver_until(reader, limit, true, error);
     }
     if (record->type == RECORD_TRACING_DATA) {
         // perf puts the data after the record, and simpleperf inside it.
@@ -271,15 +293,17 @@ static bool read_all(Reader *reader, GError **error)
                                "a record reaches beyond the end of the records");
     reader->stream->is_cut =
         ends_within_record(feed) || ends_within_record(&reader->unpacked) || (end != UINT64_MAX && input->offset < end);
-    return deliver_until(reader, UINT64_MAX, error);
+    return deliver_until(reader, UINT64_MAX, false, error);
 }
 
 bool rk_perf_stream_run(RkPerfStream *stream, RkPerfInput *input, RkPerfHeader *header, GError **error)
 {
     g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) queue = g_array_new(false, false, sizeof(Waiting));
+    g_autoptr(RkDeferredChains) deferred = stream->deferred = rk_deferred_chains_new();
     Reader reader = {.stream = stream, .input = input, .header = header, .blocks = blocks, .queue = queue};
     bool succeeded = read_all(&reader, error);
     ZSTD_freeDCtx(reader.zstd);
+    stream->deferred = NULL;
     return succeeded;
 }

@@ -1,11 +1,12 @@
 // Reads a recording's records, unpacks compressed ones, and hands the kernel's on in the order of their times.
 #pragma once
 
-#include "experiment/import/perf/file/record.h"
+#include "experiment/import/perf/file/deferred.h"
 
 typedef struct {
     bool (*take)(void *context, const RkPerfRecord *record, GError **error); // borrows the record
     void *context;
+    RkDeferredChains *deferred; // while it runs. A sample waits, and all after it, until its user frames are there
 
     // What went amiss.
     bool is_cut;
