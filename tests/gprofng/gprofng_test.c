@@ -172,6 +172,33 @@ START_TEST(cut_files_give_what_is_whole_and_damage_never_crashes)
 }
 END_TEST
 
+// As gprofng 2.44 records them: the wrapper's address gives way to its caller's.
+START_TEST(a_wait_without_its_wrapper_is_known_by_the_call)
+{
+    if (!record("-p off -s all", ""))
+        return;
+    const char *count = "-define 'n = count(sync where CONTENDED)' -define 'joins = count(sync where STYPE == "
+                        "SYNC_JOIN)' -metrics i.n:i.joins g.er";
+    g_autoptr(json_object) before = test_report("%s", count);
+    test_write_file(
+        "strip.pl",
+        "open(my $map, '<', 'g.er/map.xml'); my @wrappers;\n"
+        "while (<$map>) { push @wrappers, [hex $1, $2] if /vaddr=\"(\\w+)\" size=\"(\\d+)\".*libgp-sync/ }\n"
+        "open(my $file, '+<:raw', 'g.er/data.frameinfo'); local $/; my @words = unpack('Q*', <$file>);\n"
+        "for my $i (reverse 0 .. $#words) {\n"
+        "    $words[$i] = $words[$i + 1] if grep { $words[$i] >= $_->[0] && $words[$i] < $_->[0] + $_->[1] } "
+        "@wrappers;\n"
+        "}\n"
+        "seek($file, 0, 0); print $file pack('Q*', @words);\n");
+    g_free(test_output("perl strip.pl && sed -i 's/<collector>[^<]*/<collector>2.44/' g.er/log.xml"));
+    g_autoptr(json_object) after = test_report("%s", count);
+    ck_assert_ptr_null(test_row(after, "pthread_mutex_lock"));
+    ck_assert_double_eq(test_cell(after, "wait_at_gate", "i.n"), test_cell(before, "wait_at_gate", "i.n"));
+    ck_assert_double_ge(test_cell(after, "wait_at_gate", "i.n"), 1);
+    ck_assert_double_eq(test_cell(after, "main", "i.joins"), 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("gprofng");
@@ -179,6 +206,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, clock_data_agrees_and_has_only_cpu_time);
     tcase_add_test(tests, a_block_whose_address_is_used_again_is_no_leak);
     tcase_add_test(tests, traces_agree_and_serve_the_views);
+    tcase_add_test(tests, a_wait_without_its_wrapper_is_known_by_the_call);
     tcase_add_test(tests, a_changed_program_gives_no_wrong_names);
     tcase_add_test(tests, counters_are_read_by_their_stated_layout);
     tcase_add_test(tests, cut_files_give_what_is_whole_and_damage_never_crashes);

@@ -156,9 +156,9 @@ bool rk_foreign_file_is_plt(const RkForeignFile *file, uint64_t own_address)
     return own_address - file->plt.sh_addr < file->plt.sh_size;
 }
 
-const char *rk_foreign_file_symbol(RkForeignFile *file, uint64_t own_address)
+RkBinary *rk_foreign_file_binary(RkForeignFile *file)
 {
     if (!file->binary && file->segments->len > 0)
         file->binary = rk_locator_open(file->locator, file->object, NULL);
-    return file->binary ? rk_binary_symbol_at(file->binary, own_address) : NULL;
+    return file->binary;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/dataset/dataset_builder.h"
+#include "symbols/binary.h"
 #include "symbols/elf/elf_file.h"
 
 // NULL unless it is a regular file in ELF.
@@ -46,5 +47,5 @@ uint64_t rk_foreign_file_address(const RkForeignFile *file, uint64_t start, uint
 // Whether that is one of the stubs through which the file calls other files.
 bool rk_foreign_file_is_plt(const RkForeignFile *file, uint64_t own_address);
 
-// The symbol that covers it, or NULL. Valid while `file` is.
-const char *rk_foreign_file_symbol(RkForeignFile *file, uint64_t own_address);
+// NULL if the file is not to be found. Valid while `file` is.
+RkBinary *rk_foreign_file_binary(RkForeignFile *file);

@@ -22,7 +22,7 @@ typedef struct {
 
     uint64_t packets[RK_GP_KINDS];
     uint64_t processes, unfinished_processes, stackless_events, unusable_events;
-    uint64_t blind_reallocs, lost_frees;
+    uint64_t blind_reallocs, lost_frees, unknown_waits;
     double sampled_seconds, used_seconds; // of CPU time, in processes that were sampled throughout
 } RkGpExperiment;
 

@@ -225,8 +225,8 @@ uint32_t rk_gp_stacks_find(RkGpStacks *stacks, uint64_t key, int64_t time)
     return frame->stack;
 }
 
-const char *rk_gp_stacks_leaf(RkGpStacks *stacks, uint64_t key, int64_t time, const char **path)
+RkGpFileAddress rk_gp_stacks_leaf(RkGpStacks *stacks, uint64_t key, int64_t time)
 {
     const Part *part = part_of(stacks, look_up(stacks->frames, key));
-    return rk_gp_maps_symbol(stacks->maps, part && part->count > 0 ? part->addresses[0] : 0, time, path);
+    return rk_gp_maps_file_address(stacks->maps, part && part->count > 0 ? part->addresses[0] : 0, time);
 }

@@ -16,5 +16,4 @@ uint32_t rk_gp_stacks_find(RkGpStacks *stacks, uint64_t key, int64_t time);
 // Hints that the key will soon be looked up.
 void rk_gp_stacks_prefetch(const RkGpStacks *stacks, uint64_t key);
 
-// As `rk_gp_maps_symbol`, for that stack's leaf.
-const char *rk_gp_stacks_leaf(RkGpStacks *stacks, uint64_t key, int64_t time, const char **path);
+RkGpFileAddress rk_gp_stacks_leaf(RkGpStacks *stacks, uint64_t key, int64_t time);

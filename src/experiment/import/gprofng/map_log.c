@@ -190,12 +190,11 @@ const RkGpCode *rk_gp_maps_find(RkGpMaps *maps, uint64_t address, int64_t time)
     return code;
 }
 
-const char *rk_gp_maps_symbol(RkGpMaps *maps, uint64_t address, int64_t time, const char **path)
+RkGpFileAddress rk_gp_maps_file_address(RkGpMaps *maps, uint64_t address, int64_t time)
 {
     const Mapping *mapping = find_mapping(maps, address, time, &(RkGpPeriod){0});
-    *path = mapping ? mapping->path : "";
     if (!mapping || !mapping->has_file)
-        return NULL;
+        return (RkGpFileAddress){.path = mapping ? mapping->path : ""};
     RkForeignFile *file = file_of(maps->experiment, mapping);
-    return rk_foreign_file_symbol(file, own_address(file, mapping, address));
+    return (RkGpFileAddress){mapping->path, rk_foreign_file_binary(file), own_address(file, mapping, address)};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/import/gprofng/experiment.h"
+#include "symbols/binary.h"
 
 typedef struct RkGpMaps RkGpMaps;
 
@@ -27,5 +28,10 @@ void rk_gp_maps_free(RkGpMaps *maps);
 
 const RkGpCode *rk_gp_maps_find(RkGpMaps *maps, uint64_t address, int64_t time);
 
-// The symbol of the function that holds the address, or NULL; and in `path` its file's, or "".
-const char *rk_gp_maps_symbol(RkGpMaps *maps, uint64_t address, int64_t time, const char **path);
+typedef struct {
+    const char *path; // or ""
+    RkBinary *binary; // or NULL
+    uint64_t address; // the file's own
+} RkGpFileAddress;
+
+RkGpFileAddress rk_gp_maps_file_address(RkGpMaps *maps, uint64_t address, int64_t time);

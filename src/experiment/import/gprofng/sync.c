@@ -1,5 +1,8 @@
 // Waits. An event does not say which call waited, but its stack does.
 #include "experiment/import/gprofng/frame_info.h"
+#include "unwind/bytes.h"
+
+#include <elf.h>
 
 enum { UNKNOWN = RK_SYNC_JOIN + 1 }; // as STYPE
 
@@ -8,26 +11,93 @@ typedef struct {
     GHashTable *types; // by stack
 } Waits;
 
-// Every wrapper is its event's leaf, except those of conditions.
-static int64_t find_type(RkGpStacks *stacks, const RkGpEvent *event)
+static int64_t type_by_name(const char *symbol)
 {
-    const char *path;
-    const char *symbol = rk_gp_stacks_leaf(stacks, rk_gp_field(event, RK_GP_FRINFO), event->time, &path) ?: "";
-    if (!*path)
+    static const struct {
+        const char *part;
+        int64_t type;
+    } types[] = {{"pthread_cond_", RK_SYNC_CONDITION},
+                 {"condition_variable", RK_SYNC_CONDITION},
+                 {"pthread_mutex_lock", RK_SYNC_MUTEX},
+                 {"sem_wait", RK_SYNC_SEMAPHORE},
+                 {"pthread_join", RK_SYNC_JOIN}};
+    for (size_t i = 0; symbol && i < G_N_ELEMENTS(types); i++)
+        if (strstr(symbol, types[i].part))
+            return types[i].type;
+    return UNKNOWN;
+}
+
+// A direct call or jump, or one through the offset table.
+typedef struct {
+    uint64_t target; // 0 if the instruction is none of these
+    bool is_slot;
+} Branch;
+
+static Branch branch_at(RkBinary *binary, uint64_t address, bool is_call)
+{
+    enum { LONGEST = 6, CALL = 0xe8, JUMP = 0xe9, INDIRECT = 0xff, CALL_BY_RIP = 0x15, JUMP_BY_RIP = 0x25 };
+    enum { ARM_JUMP = 0x05, ARM_CALL = 0x25, ARM_OFFSET_BITS = 26 };
+    g_autoptr(GBytes) bytes = rk_binary_code(binary, address, address + LONGEST);
+    RkBytes code = bytes ? rk_bytes(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : (RkBytes){0};
+    if (rk_binary_machine(binary) == EM_AARCH64) {
+        uint32_t word = rk_bytes_u32(&code);
+        int64_t words = (int32_t)(word << (32 - ARM_OFFSET_BITS)) >> (32 - ARM_OFFSET_BITS);
+        return (Branch){.target = word >> ARM_OFFSET_BITS == (is_call ? ARM_CALL : ARM_JUMP) ? address + 4 * words : 0};
+    }
+    uint64_t opcode = rk_bytes_unsigned(&code, 1);
+    bool is_slot = opcode == INDIRECT && rk_bytes_unsigned(&code, 1) == (is_call ? CALL_BY_RIP : JUMP_BY_RIP);
+    uint64_t target = address + LONGEST - !is_slot + rk_bytes_signed(&code, 4);
+    return (Branch){(is_slot || opcode == (is_call ? CALL : JUMP)) && !code.failed ? target : 0, is_slot};
+}
+
+// Only another file's function can be one of the wrappers.
+static int64_t type_of_target(RkBinary *binary, Branch branch)
+{
+    if (branch.is_slot)
+        return type_by_name(rk_binary_slot_at(binary, branch.target));
+    if (!branch.target || rk_binary_symbol_at(binary, branch.target))
         return UNKNOWN;
-    if (!strstr(path, "/libgp-sync.so") || strstr(symbol, "cond"))
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RkSourceFrame));
+    rk_binary_resolve(binary, branch.target, frames);
+    return type_by_name(g_array_index(frames, RkSourceFrame, 0).symbol);
+}
+
+// The callee may have left by a tail call, and then all of those that it has must agree.
+static int64_t type_by_call(RkBinary *binary, uint64_t address)
+{
+    enum { LARGEST_CALLEE = 4096 };
+    // On x86, gprofng has moved each return address back to its call.
+    Branch call = branch_at(binary, rk_binary_machine(binary) == EM_AARCH64 ? address - 4 : address, true);
+    int64_t type = type_of_target(binary, call);
+    uint64_t start, end;
+    if (type != UNKNOWN || !call.target || call.is_slot || !rk_binary_stretch(binary, call.target, &start, &end) ||
+        end - start > LARGEST_CALLEE)
+        return type;
+    for (uint64_t at = start; at < end; at++) {
+        int64_t found = type_of_target(binary, branch_at(binary, at, false));
+        if (found != UNKNOWN && type != UNKNOWN && found != type)
+            return UNKNOWN;
+        type = found == UNKNOWN ? type : found;
+    }
+    return type;
+}
+
+// In gprofng 2.40 every wrapper is its event's leaf, except those of conditions. Later ones leave all of them out.
+static int64_t find_type(const RkGpProcess *process, const RkGpEvent *event)
+{
+    RkGpFileAddress leaf = rk_gp_stacks_leaf(process->stacks, rk_gp_field(event, RK_GP_FRINFO), event->time);
+    if (strstr(leaf.path, "/libgp-sync.so"))
+        return leaf.binary ? type_by_name(rk_binary_symbol_at(leaf.binary, leaf.address)) : UNKNOWN;
+    if (*leaf.path && strverscmp(process->log->collector, "2.41") < 0)
         return RK_SYNC_CONDITION;
-    return strstr(symbol, "mutex")  ? RK_SYNC_MUTEX
-           : strstr(symbol, "sem_") ? RK_SYNC_SEMAPHORE
-           : strstr(symbol, "join") ? RK_SYNC_JOIN
-                                    : UNKNOWN;
+    return leaf.binary ? type_by_call(leaf.binary, leaf.address) : UNKNOWN;
 }
 
 static int64_t type_of(const Waits *waits, const RkGpEvent *event, uint32_t stack)
 {
     void *type;
     if (!g_hash_table_lookup_extended(waits->types, GUINT_TO_POINTER(stack), NULL, &type)) {
-        type = GSIZE_TO_POINTER(find_type(waits->process->stacks, event));
+        type = GSIZE_TO_POINTER(find_type(waits->process, event));
         g_hash_table_insert(waits->types, GUINT_TO_POINTER(stack), type);
     }
     return (int64_t)GPOINTER_TO_SIZE(type);
@@ -46,6 +116,7 @@ static bool take_waits(void *context, const RkGpEvent *events, size_t count, GEr
         rk_gp_read_common(waits->process, event, cells);
         cells[TYPE] = type_of(waits, event, cells[RK_GP_STACK]);
         cells[CONTENDED] = cells[TYPE] == RK_SYNC_MUTEX;
+        experiment->unknown_waits += cells[TYPE] == UNKNOWN;
         experiment->packets[RK_GP_SYNC]++;
         if (!rk_packet_sink_add(experiment->sinks[RK_GP_SYNC], cells, error))
             return false;
