@@ -73,9 +73,10 @@ static size_t samples_to_hold(const RkEventSetSetup *setup)
 RkEventSets *rk_event_sets_new(const RkEventSetSetup *setup)
 {
     size_t samples = samples_to_hold(setup), size = LEAST_RING;
-    while (size < samples * LARGEST_STACK_COPY && size < LARGEST_RING && 2 * size * setup->cpus->len <= ALL_RINGS)
+    g_autoptr(GArray) allowed = rk_cpus_allowed(setup->cpus, setup->pid);
+    while (size < samples * LARGEST_STACK_COPY && size < LARGEST_RING && 2 * size * allowed->len <= ALL_RINGS)
         size *= 2;
-    RkRings *rings = rk_rings_new(setup->cpus, size);
+    RkRings *rings = rk_rings_new(setup->cpus, allowed, size);
     if (!rings)
         return NULL;
     RkEventSets *sets = g_new(RkEventSets, 1);

@@ -16,6 +16,7 @@ typedef struct {
     const GArray *events;
     int64_t clock_period;
     bool follows; // into other processes
+    pid_t pid;    // the first process
 } RkEventSetSetup;
 
 typedef struct {

@@ -41,7 +41,7 @@ static void finish(void *tracer)
     g_free(perf);
 }
 
-static bool prepare(RkPerf *perf)
+static bool prepare(RkPerf *perf, pid_t pid)
 {
     const RkOptions *options = perf->watch->options;
     if (perf->cpus)
@@ -50,7 +50,7 @@ static bool prepare(RkPerf *perf)
     // An inherited event's period cannot be changed. One that is no round number keeps step with no program's loop.
     perf->clock_period = (int64_t)((double)options->period * g_random_double_range(0.97, 1));
     perf->sets =
-        rk_event_sets_new(&(RkEventSetSetup){perf->cpus, options->events, perf->clock_period, options->follow});
+        rk_event_sets_new(&(RkEventSetSetup){perf->cpus, options->events, perf->clock_period, options->follow, pid});
     if (!perf->sets) {
         perf->refusal = errno;
         return false;
@@ -68,7 +68,7 @@ static void cover(RkPerf *perf, pid_t pid, pid_t tid, RkEventSetWish wish)
     RkPerfThread *thread = rk_perf_thread(perf, tid);
     wish.sideband = !thread;
     wish.clock &= perf->watch->options->period && !(thread && thread->clock);
-    if (!(wish.clock || (wish.sideband && perf->watch->options->events->len)) || !prepare(perf))
+    if (!(wish.clock || (wish.sideband && perf->watch->options->events->len)) || !prepare(perf, pid))
         return;
     RkEventSet *set = rk_event_set_open(perf->sets, tid, wish);
     if (!set) {
