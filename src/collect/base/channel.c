@@ -134,6 +134,7 @@ RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GErr
     shared->start_date = rk_clock(CLOCK_REALTIME_COARSE);
     shared->period = options->period;
     shared->kernel_tick = rk_kernel_tick();
+    shared->timers_interrupt = rk_kernel_timers_interrupt();
     shared->follow = options->follow;
     shared->trace = options->trace;
     shared->openmp.mode = options->openmp;

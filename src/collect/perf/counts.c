@@ -21,6 +21,7 @@ struct RkEventCounts {
     uint32_t tags[RK_MAX_EVENTS];
     RkMultiplexing scalings[RK_MAX_EVENTS];
     int64_t unsampled[RK_MAX_EVENTS]; // once finished
+    GHashTable *discounted;           // for samples, by thread and role
 };
 
 static const RkEvent *event_at(const RkEventCounts *counts, size_t role)
@@ -44,7 +45,8 @@ static void declare_packets(const RkEventCounts *counts)
 RkEventCounts *rk_counts_new(RkWriter *writer, RkTagger *tagger, const GArray *events, const GArray *cpus)
 {
     RkEventCounts *counts = g_new(RkEventCounts, 1);
-    *counts = (RkEventCounts){.writer = writer, .tagger = tagger, .events = events, .cpus = cpus};
+    *counts = (RkEventCounts){
+        .writer = writer, .tagger = tagger, .events = events, .cpus = cpus, .discounted = g_hash_table_new(NULL, NULL)};
     for (size_t role = 0; role < events->len; role++) {
         const RkEvent *event = event_at(counts, role);
         counts->tags[role] = rk_writer_add_counter(writer, event->metric, event->title,
@@ -65,6 +67,7 @@ RkEventCounts *rk_counts_new(RkWriter *writer, RkTagger *tagger, const GArray *e
 
 void rk_counts_free(RkEventCounts *counts)
 {
+    g_hash_table_unref(counts->discounted);
     g_free(counts);
 }
 
@@ -107,6 +110,22 @@ static void write_packet(RkEventCounts *counts, uint32_t thread, const RkOverflo
 void rk_counts_write(RkEventCounts *counts, uint32_t thread, const RkOverflow *overflow)
 {
     write_packet(counts, thread, overflow, &g_array_index(counts->cpus, RkCpu, overflow->cpu));
+}
+
+void rk_counts_discount(RkEventCounts *counts, unsigned role, const RkRingRecord *record)
+{
+    RkMultiplexing *scaling = &counts->scalings[role];
+    void *key = GSIZE_TO_POINTER((size_t)record->tid * RK_MAX_EVENTS + role);
+    int64_t earlier = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(counts->discounted, key));
+    if (record->type == PERF_RECORD_SAMPLE) {
+        rk_multiplexing_discount(scaling, scaling->period);
+        g_hash_table_insert(counts->discounted, key, GSIZE_TO_POINTER(earlier + scaling->period));
+    } else if (record->type == PERF_RECORD_READ) {
+        RkBytes body = record->body;
+        rk_bytes_u64(&body); // the ids of the process and the thread
+        rk_multiplexing_discount(scaling, (int64_t)rk_bytes_u64(&body) - earlier);
+        g_hash_table_remove(counts->discounted, key);
+    }
 }
 
 void rk_counts_settle(RkEventCounts *counts, bool is_recording)

@@ -31,6 +31,10 @@ void rk_counts_read(RkEventCounts *counts, const RkEventSets *sets, bool all);
 int64_t rk_counts_weigh(RkEventCounts *counts, unsigned role, bool is_kept);
 void rk_counts_write(RkEventCounts *counts, uint32_t thread, const RkOverflow *overflow);
 
+// Takes what a process that is not followed has counted out of the totals: a period for each sample, and the rest by
+// the PERF_RECORD_READ at its threads' ends.
+void rk_counts_discount(RkEventCounts *counts, unsigned role, const RkRingRecord *record);
+
 // For when all events have been read, and then the samples up to that time.
 void rk_counts_settle(RkEventCounts *counts, bool is_recording);
 

@@ -1,6 +1,7 @@
 #include "collect/perf/event_set.h"
 
 #include "collect/shared/syscall.h"
+#include "experiment/format/perf_flags.h"
 #include "unwind/machine.h"
 
 #include <errno.h>
@@ -36,6 +37,7 @@ struct RkEventSets {
     uint32_t stack_copy_size;
     uint64_t read_format;
     bool sees_kernel;
+    bool has_inherit_thread;
     GHashTable *by_id; // of Opened
     GHashTable *open;  // of RkEventSet
     RkEventTotals closed[RK_MAX_EVENTS];
@@ -87,6 +89,8 @@ RkEventSets *rk_event_sets_new(const RkEventSetSetup *setup)
             CLAMP(rk_rings_sample_size(rings) / samples / 1024 * 1024, LEAST_STACK_COPY, LARGEST_STACK_COPY),
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
         .sees_kernel = can_open((struct perf_event_attr){0}),
+        .has_inherit_thread = can_open(
+            rk_perf_with_flag((struct perf_event_attr){.exclude_kernel = 1, .inherit = 1}, RK_PERF_INHERIT_THREAD)),
         .by_id = g_hash_table_new(NULL, NULL),
         .open = g_hash_table_new(NULL, NULL),
     };
@@ -111,6 +115,23 @@ RkRings *rk_event_sets_rings(const RkEventSets *sets)
 bool rk_event_sets_see_kernel(const RkEventSets *sets)
 {
     return sets->sees_kernel;
+}
+
+bool rk_event_sets_is_foreign(const RkEventSets *sets, const RkRingRecord *record)
+{
+    // A thread that has been reaped has the id -1.
+    return !sets->setup.follows && record->pid > 0 && record->pid != sets->setup.pid;
+}
+
+void rk_event_sets_expect(RkEventSets *sets, size_t cpu)
+{
+    if (!rk_rings_grow(sets->rings, cpu))
+        return;
+    GHashTableIter events;
+    g_hash_table_iter_init(&events, sets->by_id);
+    for (Opened *opened; g_hash_table_iter_next(&events, NULL, (void **)&opened);)
+        if (opened->cpu == cpu)
+            rk_rings_connect(sets->rings, opened->fd, cpu, opened->source.role != RK_ROLE_SIDEBAND);
 }
 
 const RkEventSource *rk_event_sets_source(const RkEventSets *sets, uint64_t id)
@@ -183,7 +204,10 @@ static bool open_event(RkEventSet *set, struct perf_event_attr attr, pid_t tid, 
     attr.read_format = sets->read_format;
     attr.exclude_callchain_kernel = attr.exclude_kernel;
     attr.sample_id_all = attr.inherit = attr.disabled = 1;
-    attr.inherit_thread = !sets->setup.follows;
+    if (!sets->setup.follows && sets->has_inherit_thread)
+        attr = rk_perf_with_flag(attr, RK_PERF_INHERIT_THREAD);
+    else if (!sets->setup.follows) // each thread's PERF_RECORD_READ then tells its count as it ends
+        attr.inherit_stat = opened.source.role < RK_MAX_EVENTS;
     attr.enable_on_exec = at_exec;
     opened.source.set = set;
     opened.fd = rk_perf_open(attr, tid, g_array_index(sets->setup.cpus, RkCpu, opened.cpu).number);

@@ -39,6 +39,11 @@ int64_t rk_multiplexing_sample(RkMultiplexing *scaling, bool is_kept)
     return weight;
 }
 
+void rk_multiplexing_discount(RkMultiplexing *scaling, int64_t count)
+{
+    scaling->counted -= (double)count * scale(scaling);
+}
+
 void rk_multiplexing_settle(RkMultiplexing *scaling, bool is_recording)
 {
     double share = scaling->sampled ? (double)scaling->kept / (double)scaling->sampled : is_recording;

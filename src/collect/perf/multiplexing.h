@@ -27,6 +27,9 @@ void rk_multiplexing_read(RkMultiplexing *scaling, RkEventTotals reading);
 // Returns how many events a sample stands for.
 int64_t rk_multiplexing_sample(RkMultiplexing *scaling, bool is_kept);
 
+// Takes so many events out of the totals.
+void rk_multiplexing_discount(RkMultiplexing *scaling, int64_t count);
+
 // Adds to `unsampled` what was counted beyond the samples since the last call, times `kept` / `sampled`, which leaves
 // out pauses. If there were no samples, `is_recording` decides between all and nothing.
 void rk_multiplexing_settle(RkMultiplexing *scaling, bool is_recording);

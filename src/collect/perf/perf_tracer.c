@@ -116,20 +116,30 @@ static void read_loss(RkPerf *perf, const RkRingRecord *record, const RkEventSou
         rk_process_map_read_proc(process->map, process->pid);
 }
 
+static void read_record(RkPerf *perf, const RkRingRecord *record)
+{
+    const RkEventSource *source = rk_event_sets_source(perf->sets, record->id);
+    if (record->type == PERF_RECORD_LOST) {
+        read_loss(perf, record, source);
+    } else if (rk_event_sets_is_foreign(perf->sets, record)) {
+        if (source && source->role < RK_MAX_EVENTS)
+            rk_counts_discount(perf->counts, source->role, record);
+    } else if (record->type == PERF_RECORD_THROTTLE) {
+        perf->throttles++;
+    } else if (source && source->role == RK_ROLE_SIDEBAND) {
+        rk_perf_read_sideband(perf, record, source->set);
+    } else if (source && record->type == PERF_RECORD_SAMPLE) {
+        rk_perf_read_sample(perf, record, source);
+    }
+}
+
 static void advance(void *tracer, int64_t time)
 {
     RkPerf *perf = tracer;
     for (RkRingRecord *record; perf->sets && (record = rk_rings_take(rk_event_sets_rings(perf->sets), time));) {
-        const RkEventSource *source = rk_event_sets_source(perf->sets, record->id);
         rk_watch_follow_schedule(perf->watch, record->time);
-        if (record->type == PERF_RECORD_LOST)
-            read_loss(perf, record, source);
-        else if (record->type == PERF_RECORD_THROTTLE)
-            perf->throttles++;
-        else if (source && source->role == RK_ROLE_SIDEBAND)
-            rk_perf_read_sideband(perf, record, source->set);
-        else if (source && record->type == PERF_RECORD_SAMPLE)
-            rk_perf_read_sample(perf, record, source);
+        rk_event_sets_expect(perf->sets, record->cpu);
+        read_record(perf, record);
         g_free(record);
     }
 }

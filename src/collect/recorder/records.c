@@ -1,5 +1,6 @@
 #include "collect/recorder/records.h"
 
+#include "collect/base/hires_timer.h"
 #include "collect/shared/syscall.h"
 
 enum { ENDED_THREADS = 1024 };
@@ -341,6 +342,9 @@ static void read_own_exec(RkProcess *process, const Ring *ring, const RkLaunchRe
     process->is_replaced = false;
     if (record->header.kind == RK_RECORD_EXEC_FAILED)
         return;
+    RkTask *task = rk_process_find_task(process, ring->tid);
+    if (task && rk_hires_timer_outlives_exec())
+        rk_task_stop_hires_timer(task);
     process->exec.path = g_strdup(record->path);
     process->exec.tid = ring->tid;
     process->exec.outcome = record->outcome;

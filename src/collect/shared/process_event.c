@@ -1,16 +1,16 @@
 #include "collect/shared/process_event.h"
 
 #include "collect/shared/syscall.h"
+#include "experiment/format/perf_flags.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 64, MOST_ATTEMPTS = 8 };
+enum { PATH_SIZE = 64, MOST_ATTEMPTS = 8, CHILDREN_RATIO = 50 };
 
 typedef struct {
     pid_t *tids;
@@ -67,18 +67,24 @@ size_t rk_core_types(const char *devices, uint32_t types[RK_MAX_CORE_TYPES])
     return count > 1 ? count : 0;
 }
 
-static long open_on_thread(pid_t tid, const RkGenericEvent *kind, uint64_t core_type)
+static bool is_of_scheduler(const RkGenericEvent *kind)
+{
+    return kind->type == PERF_TYPE_SOFTWARE &&
+           (kind->config == PERF_COUNT_SW_CPU_MIGRATIONS || kind->config == PERF_COUNT_SW_CONTEXT_SWITCHES);
+}
+
+static long open_on_thread(pid_t tid, const RkGenericEvent *kind, uint64_t core_type, bool spares_children)
 {
     struct perf_event_attr attributes = {.type = kind->type,
                                          .size = sizeof attributes,
                                          .config = kind->config | core_type << PERF_PMU_TYPE_SHIFT,
                                          .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-                                         .inherit = 1,
-                                         .inherit_thread = 1};
+                                         .inherit = 1};
+    if (spares_children)
+        attributes = rk_perf_with_flag(attributes, RK_PERF_INHERIT_THREAD);
     long fd = RK_SYSCALL(perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     // These happen in the kernel alone: without it they would open, and read 0.
-    if (fd != -EACCES || (kind->type == PERF_TYPE_SOFTWARE && (kind->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                                               kind->config == PERF_COUNT_SW_CONTEXT_SWITCHES)))
+    if (fd != -EACCES || is_of_scheduler(kind))
         return fd;
     attributes.exclude_kernel = attributes.exclude_hv = 1;
     return RK_SYSCALL(perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -94,7 +100,8 @@ static int open_on_threads(RkProcessEvent *event, const Threads *threads, const 
     if (!event->fds)
         return ENOMEM;
     for (size_t i = 0; i < threads->count * event->kinds; i++) {
-        long fd = open_on_thread(threads->tids[i / event->kinds], kind, type_count ? types[i % type_count] : 0);
+        long fd =
+            open_on_thread(threads->tids[i / event->kinds], kind, type_count ? types[i % type_count] : 0, !event->pid);
         if (fd >= 0)
             event->fds[event->count++] = (int)fd;
         else if (fd != -ESRCH)
@@ -111,13 +118,23 @@ static bool has_new_thread(const Threads *before, const Threads *after)
     return true;
 }
 
-// A thread that was made meanwhile may or may not have inherited the event, so then it all starts again.
-int rk_process_event_open(RkProcessEvent *event, pid_t pid, const RkGenericEvent *kind)
+int64_t rk_process_cpu_time(pid_t pid)
 {
-    *event = (RkProcessEvent){0};
+    clockid_t clock;
+    struct timespec time;
+    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0
+               ? time.tv_sec * RK_SECOND + time.tv_nsec
+               : -1;
+}
+
+// A thread that was made meanwhile may or may not have inherited the event, so then it all starts again.
+static int open_on_process(RkProcessEvent *event, pid_t pid, const RkGenericEvent *kind, bool spares_children)
+{
     int error = EAGAIN;
     for (int attempt = 0; error == EAGAIN && attempt < MOST_ATTEMPTS; attempt++) {
         Threads before = {0}, after = {0};
+        *event = spares_children ? (RkProcessEvent){0}
+                                 : (RkProcessEvent){.pid = pid, .earlier_cpu = rk_process_cpu_time(pid)};
         error = list_threads(pid, &before) ?: open_on_threads(event, &before, kind);
         if (!error && list_threads(pid, &after) == 0 && has_new_thread(&before, &after))
             error = EAGAIN;
@@ -127,6 +144,13 @@ int rk_process_event_open(RkProcessEvent *event, pid_t pid, const RkGenericEvent
         free(after.tids);
     }
     return error;
+}
+
+// /proc has the scheduler's counts without those of children.
+int rk_process_event_open(RkProcessEvent *event, pid_t pid, const RkGenericEvent *kind)
+{
+    int error = open_on_process(event, pid, kind, true);
+    return error == EINVAL && !is_of_scheduler(kind) ? open_on_process(event, pid, kind, false) : error;
 }
 
 void rk_process_event_close(RkProcessEvent *event)
@@ -152,6 +176,9 @@ int64_t rk_process_event_read(const RkProcessEvent *event, RkReading *reading)
     if (!event->count || (sum.enabled && !sum.running))
         return RK_SNAP_MISSING;
     sum.enabled /= event->kinds; // each kind's event is enabled on the other kinds too
+    int64_t own_cpu = event->pid ? rk_process_cpu_time(event->pid) - event->earlier_cpu : 0;
+    if (event->pid && (int64_t)sum.enabled > own_cpu + own_cpu / CHILDREN_RATIO)
+        return RK_SNAP_MISSING;
     return (int64_t)(sum.running < sum.enabled ? (unsigned __int128)sum.value * sum.enabled / sum.running : sum.value);
 }
 

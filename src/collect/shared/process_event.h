@@ -6,11 +6,14 @@
 
 #include <sys/types.h>
 
-// A perf event on each thread that a process had at first. Their later threads inherit it, and children do not.
+// A perf event on each thread that a process had at first. Their later threads inherit it. Before Linux
+// 5.13 so do children, and the count is missing once those have run for more than a fiftieth of the process's CPU time.
 typedef struct {
     int *fds;
-    size_t count; // 0 if it is not open
-    size_t kinds; // of core; each thread has an event for each
+    size_t count;        // 0 if it is not open
+    size_t kinds;        // of core; each thread has an event for each
+    pid_t pid;           // if children inherit it; else 0
+    int64_t earlier_cpu; // of that process, when it was opened
 } RkProcessEvent;
 
 enum { RK_MAX_CORE_TYPES = 8 };
@@ -24,6 +27,9 @@ void rk_process_event_close(RkProcessEvent *event);
 
 // The count since it was opened, scaled if it had to share the hardware; or RK_SNAP_MISSING.
 int64_t rk_process_event_read(const RkProcessEvent *event, RkReading *reading);
+
+// -1 if the process has gone.
+int64_t rk_process_cpu_time(pid_t pid);
 
 typedef bool RkSchedReader(void *data, pid_t pid, pid_t tid, RkScheduling *thread);
 

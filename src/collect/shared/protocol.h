@@ -59,6 +59,10 @@ static inline bool rk_is_near_call(const volatile RkOpenCall *call, uint64_t sp)
     return call->start && call->frame - sp < 1024;
 }
 
+// A high-resolution timer that outlives an exec would kill the new program. Whoever marks the slot first goes ahead: a
+// thread that finds RK_EXEC_GUARD_TIMER waits until `collect` has read of its exec, and so has ended the timer.
+typedef enum { RK_EXEC_GUARD_NONE, RK_EXEC_GUARD_TIMER, RK_EXEC_GUARD_EXEC } RkExecGuard;
+
 typedef struct {
     _Alignas(64) _Atomic uint64_t image;      // the process image that owns the slot; 0 if it is free
     _Atomic uint64_t head;                    // bytes written; it moves last, so a crash never exposes half a record
@@ -66,6 +70,7 @@ typedef struct {
     _Atomic uint32_t ring_size;               // changes only while the ring is empty
     volatile bool keeps_step;                 // its wake-ups keep step with the kernel's tick
     volatile bool has_hires_timer;            // set by `collect`
+    _Atomic uint8_t exec_guard;               // RkExecGuard
     volatile RkActivity activity;             // of the thread that owns the slot
     volatile uint16_t rounds[RK_TEAM_DEPTHS]; // see RkOpenmpTeam
     volatile RkOpenCall call;
@@ -105,11 +110,12 @@ typedef struct {
     uint64_t token;                 // random: tells this run's memory from any other file
     pthread_mutex_t recorder_alive; // robust, and held for as long as anyone reads the rings
     int32_t recorder_pid;
-    int32_t recorder_fd; // the memfd, as the recorder has it
-    uint64_t pid_namespace;
-    int64_t start_date; // CLOCK_REALTIME_COARSE, as files have it
-    int64_t period;     // between samples, in nanoseconds; 0 for none
+    int32_t recorder_fd;    // the memfd, as the recorder has it
+    uint64_t pid_namespace; // 0 if unknown
+    int64_t start_date;     // CLOCK_REALTIME_COARSE, as files have it
+    int64_t period;         // between samples, in nanoseconds; 0 for none
     int64_t kernel_tick;
+    bool timers_interrupt; // system calls
     bool follow;
     RkTraceSettings trace;
     _Atomic uint8_t paused;        // of RkPause

@@ -25,6 +25,8 @@ void rk_task_stop_hires_timer(RkTask *task)
         return;
     close(task->hires_timer.fd);
     task->hires_timer.fd = -1;
+    if (task->hires_timer.brake >= 0)
+        rk_exec_brake_release(task->hires_timer.brake, task->proc.pid);
 }
 
 static int64_t draw_period(int64_t mean)
@@ -41,8 +43,16 @@ static bool may_open(RkWatch *watch)
     return shared->hires_timers == RK_HIRES_TIMERS_ON;
 }
 
-// The signal kills a process that has no agent. An exec after the event is opened removes it, and the check finds
-// one before.
+static bool is_safe_from_exec(RkTask *task)
+{
+    uint8_t guard = RK_EXEC_GUARD_NONE;
+    return !rk_hires_timer_outlives_exec() ||
+           atomic_compare_exchange_strong(&task->slot->exec_guard, &guard, RK_EXEC_GUARD_TIMER) ||
+           guard == RK_EXEC_GUARD_TIMER;
+}
+
+// The signal kills a process that has no agent. An exec after the event is opened ends it, and the check finds one
+// before.
 static void start(RkTask *task)
 {
     RkProcess *process = task->process;
@@ -51,9 +61,11 @@ static void start(RkTask *task)
     task->hires_timer.period = draw_period(is_young ? MIN(period, YOUNG_PERIOD) : period);
     task->hires_timer.changed = task->hires_timer.samples = 0;
     task->hires_timer.fd = rk_hires_timer_open(task->proc.tid, task->hires_timer.period);
+    bool needs_brake = task->hires_timer.fd >= 0 && rk_hires_timer_outlives_exec() && task->proc.tid == process->pid;
+    task->hires_timer.brake = needs_brake ? rk_exec_brake_open(process->pid) : -1;
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d", process->pid, task->proc.tid);
-    if (task->hires_timer.fd < 0 || access(path, F_OK) != 0 || rk_process_check_image(process) != RK_IMAGE_SAME ||
-        !rk_hires_timer_start(task->hires_timer.fd)) {
+    if (task->hires_timer.fd < 0 || (needs_brake && task->hires_timer.brake < 0) || access(path, F_OK) != 0 ||
+        rk_process_check_image(process) != RK_IMAGE_SAME || !rk_hires_timer_start(task->hires_timer.fd)) {
         rk_task_stop_hires_timer(task);
         task->hires_timer.is_refused = true;
     }
@@ -73,7 +85,7 @@ void rk_task_judge_hires_timer(RkTask *task, const RkSchedstat *counters)
     bool is_silent = counters->cpu - task->cpu_at_sample > LONGEST_SILENCE + 2 * period;
     if ((is_silent && has_timer) || (!is_needed && run < SHORTEST_RUN / (1 + has_timer)))
         rk_task_stop_hires_timer(task);
-    else if (!has_timer && !(is_silent && task->hires_timer.period) && may_open(watch))
+    else if (!has_timer && !(is_silent && task->hires_timer.period) && may_open(watch) && is_safe_from_exec(task))
         start(task);
     task->slot->has_hires_timer = task->hires_timer.fd >= 0;
 }

@@ -78,6 +78,7 @@ struct RkTask {
         int64_t changed;      // when; 0 once a sample has followed
         int samples;          // since then
         RkSchedstat counters; // when it was last judged worth its cost
+        int brake;            // while `fd` is open: see rk_exec_brake_open; or -1
     } hires_timer;
 
     bool is_sampled; // by perf events, in place of an agent

@@ -13,7 +13,10 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
+
+enum { LONGEST_WAIT_SECONDS = 20 };
 
 RK_DECLARE_NEXT(execve);
 RK_DECLARE_NEXT(execvpe);
@@ -59,17 +62,22 @@ static void tell(RkAgentThread *thread, RkRecordKind kind, RkLaunchRecord *recor
     if (!thread)
         return;
     uint64_t mask = rk_block_signals();
+    bool must_wait = false;
     // A sample that is still pending after the exec would kill the new program.
     if (record->pid == rk_process->pid && kind == RK_RECORD_EXEC) {
         rk_sampler_stop(thread);
         rk_read_usage(&record->usage, true);
+        must_wait = atomic_exchange(&thread->slot->exec_guard, RK_EXEC_GUARD_EXEC) == RK_EXEC_GUARD_TIMER;
     } else if (record->pid == rk_process->pid) {
         rk_sampler_start(thread);
+        thread->slot->exec_guard = RK_EXEC_GUARD_NONE;
     }
     record->header = (RkRecord){.kind = kind, .time = rk_now()};
     RkAgentThread *holder = rk_hold_ring();
     if (holder)
         rk_ring_push(holder, &record->header, offsetof(RkLaunchRecord, path), path, strlen(path) + 1);
+    for (int waited = 0; must_wait && holder && waited < LONGEST_WAIT_SECONDS; waited++)
+        must_wait = !rk_ring_flush(holder) && rk_recorder_lives();
     rk_release_ring(holder);
     rk_restore_signals(mask);
 }
@@ -93,10 +101,12 @@ static int start(const Launch *launch)
         return error;
     }
     record.pid = RK_SYSCALL(getpid);
-    if (record.pid != rk_process->pid)
+    if (record.pid != rk_process->pid) {
         record.birth -= rk_clock(CLOCK_THREAD_CPUTIME_ID);
-    else if (thread && RK_SYSCALL(faccessat, AT_FDCWD, launch->path, X_OK) == 0) // not each try along PATH
+        RK_SYSCALL(prctl, PR_SET_PTRACER, rk_shared->recorder_pid);                  // for a program that gets no agent
+    } else if (thread && RK_SYSCALL(faccessat, AT_FDCWD, launch->path, X_OK) == 0) { // not each try along PATH
         RK_RUN_HOOKS(rk_at_end, void(RkEnding), RK_ENDS_BY_EXEC);
+    }
     tell(thread, RK_RECORD_EXEC, &record, launch->path);
     int result = call_with_agent(launch, &record);
     tell(thread, RK_RECORD_EXEC_FAILED, &record, launch->path);

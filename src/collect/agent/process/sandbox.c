@@ -19,12 +19,12 @@ static const struct seccomp_data essential[] = {{.nr = SYS_rt_sigreturn},
 
 // These may fail, but must not kill. Their arguments count as 0.
 static const uint16_t others[] = {
-    SYS_close,        SYS_faccessat,        SYS_fcntl,        SYS_flock,          SYS_fstat,       SYS_futex,
-    SYS_getcpu,       SYS_getcwd,           SYS_getegid,      SYS_geteuid,        SYS_getgid,      SYS_getppid,
-    SYS_getuid,       SYS_madvise,          SYS_mmap,         SYS_mremap,         SYS_munmap,      SYS_nanosleep,
-    SYS_newfstatat,   SYS_openat,           SYS_prctl,        SYS_pread64,        SYS_prlimit64,   SYS_read,
-    SYS_readlinkat,   SYS_remap_file_pages, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_sigaltstack, SYS_statx,
-    SYS_timer_create, SYS_timer_delete,     SYS_timer_settime};
+    SYS_close,        SYS_faccessat,        SYS_fcntl,         SYS_flock,          SYS_fstat,       SYS_futex,
+    SYS_getcpu,       SYS_getcwd,           SYS_getegid,       SYS_geteuid,        SYS_getgid,      SYS_getppid,
+    SYS_getuid,       SYS_madvise,          SYS_mmap,          SYS_mremap,         SYS_munmap,      SYS_nanosleep,
+    SYS_newfstatat,   SYS_openat,           SYS_prctl,         SYS_pread64,        SYS_prlimit64,   SYS_read,
+    SYS_readlinkat,   SYS_remap_file_pages, SYS_rt_sigaction,  SYS_rt_sigprocmask, SYS_sigaltstack, SYS_statx,
+    SYS_timer_create, SYS_timer_delete,     SYS_timer_settime, SYS_rt_sigpending};
 
 // The same, with the arguments that filters are known to look at.
 static const struct seccomp_data with_arguments[] = {

@@ -39,6 +39,9 @@ bool rk_is_signal_frame(const ucontext_t *context, const char *frame);
 
 uintptr_t rk_interrupted_sp(const ucontext_t *context);
 
+// The register in which a system call returns its result.
+long rk_interrupted_result(const ucontext_t *context);
+
 // Adjusts the context's pointers into its own frame.
 void rk_shift_context(ucontext_t *context, ptrdiff_t distance);
 

@@ -10,6 +10,11 @@ bool rk_is_signal_frame(const ucontext_t *context, const char *frame)
     return (const char *)context == frame + sizeof(siginfo_t);
 }
 
+long rk_interrupted_result(const ucontext_t *context)
+{
+    return (long)context->uc_mcontext.regs[0];
+}
+
 uintptr_t rk_interrupted_sp(const ucontext_t *context)
 {
     return context->uc_mcontext.sp;

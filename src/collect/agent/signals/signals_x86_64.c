@@ -16,6 +16,11 @@ uintptr_t rk_interrupted_sp(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_RSP];
 }
 
+long rk_interrupted_result(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RAX];
+}
+
 void rk_shift_context(ucontext_t *context, ptrdiff_t distance)
 {
     if (context->uc_mcontext.fpregs)

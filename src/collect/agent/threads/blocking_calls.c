@@ -5,6 +5,7 @@
 #include "collect/agent/threads/call_timer.h"
 #include "collect/agent/threads/lock_words.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 
 // What libc makes of these on machines that have only the newer system calls.
@@ -21,11 +22,33 @@ enum { SYSCALL_IO_URING_ENTER = 426, SYSCALL_EPOLL_PWAIT2 = 441, SYSCALL_FUTEX_W
 
 typedef long Function(long, ...);
 
+// libc may have repeated the system call itself, but never that of a sleep. `close` and `connect` take effect in spite
+// of EINTR.
+__attribute__((cold)) static bool must_repeat(RkTimedCall *call, int result)
+{
+    int syscall = call->type.syscall, earlier_errno = call->errno_at_sample - 1;
+    bool has_failed = syscall == SYS_clock_nanosleep || (result == -1 && errno == EINTR);
+    call->errno_at_sample = 0;
+    if (!has_failed || call->signal || syscall == SYS_close || syscall == SYS_connect)
+        return false;
+    errno = earlier_errno;
+    return true;
+}
+
+#define UNINTERRUPTED(call, expression)                                      \
+    ({                                                                       \
+        long result;                                                         \
+        do                                                                   \
+            result = (expression);                                           \
+        while ((call).errno_at_sample && must_repeat(&(call), (int)result)); \
+        result;                                                              \
+    })
+
 static inline long time_call(Function *real, RkCallType type, long a, long b, long c, long d, long e, long f)
 {
     RkTimedCall call = {.function = real, .arguments = {a, b, c, d, e, f}, type};
     RK_BEGIN_CALL(&call);
-    return rk_end_call(&call, real(a, b, c, d, e, f));
+    return rk_end_call(&call, UNINTERRUPTED(call, real(a, b, c, d, e, f)));
 }
 
 // `may_switch` is an expression of the first argument, `object`. It spares the usual, quick case the clock. Should it
@@ -195,7 +218,7 @@ __attribute__((noinline)) static long time_syscall(long number, long a, long b, 
     RkTimedCall call = {
         .function = real_syscall.address, .arguments = {a, b, c, d, e, f}, {(int16_t)number, kind, .role = role}};
     RK_BEGIN_CALL(&call);
-    return rk_end_call(&call, ((Function *)real_syscall.address)(number, a, b, c, d, e, f));
+    return rk_end_call(&call, UNINTERRUPTED(call, ((Function *)real_syscall.address)(number, a, b, c, d, e, f)));
 }
 
 long rk_timed_syscall(long number, long a, long b, long c, long d, long e, long f)

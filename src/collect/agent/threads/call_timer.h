@@ -44,9 +44,10 @@ typedef struct RkTimedCall {
     RkCallType type;
     uint8_t wake_type, scope, other_scope; // for agent/wakeups
     int64_t entered, end;
-    int64_t off_cpu; // in the parts that were measured
-    int32_t signal;  // the last whose handler has interrupted it, or 0
-    int32_t child;   // of a SIGCHLD
+    int64_t off_cpu;                  // in the parts that were measured
+    int32_t signal;                   // the last whose handler has interrupted it, or 0
+    volatile int32_t errno_at_sample; // plus 1, if a sample's signal alone has made it fail with EINTR; else 0
+    int32_t child;                    // of a SIGCHLD
 
     // Of the present part.
     uint32_t odds; // how many calls it stands for, or 0

@@ -4,12 +4,14 @@
 #include "collect/agent/base/connection.h"
 #include "collect/agent/signals/signals.h"
 #include "collect/agent/stacks/own_stack.h"
+#include "collect/agent/threads/call_timer.h"
 #include "collect/agent/threads/thread_life.h"
 #include "collect/agent/threads/thread_pool.h"
 #include "collect/agent/threads/tick_phase.h"
 #include "collect/agent/threads/traced_call.h"
 #include "unwind/machine.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 enum {
@@ -110,7 +112,7 @@ static bool note_preemption(RkAgentThread *thread, const RkUsage *usage)
     sampler->signal_time = usage->time;
     sampler->signal_cpu = usage->cpu;
     sampler->preemptions = usage->preemptions;
-    if (was_preempted)
+    if (was_preempted && !rk_shared->timers_interrupt)
         sampler->watchful_cpu = usage->cpu + WATCHFUL_TICKS * rk_shared->kernel_tick;
     return was_preempted && rk_is_at_tick(thread, ran_until);
 }
@@ -168,9 +170,24 @@ static int64_t weigh_tick(RkAgentThread *thread, int64_t ticks, RkSampleRecord *
     return weight;
 }
 
+// Where the timer may fire as a system call begins, the call's wrapper repeats it, unless a signal of the program's is
+// due as well.
+static void note_interruption(RkAgentThread *thread, const ucontext_t *context)
+{
+    uint64_t pending = 0, blocked;
+    if (rk_interrupted_result(context) != -EINTR || !rk_is_near_call(&thread->slot->call, rk_interrupted_sp(context)))
+        return;
+    RK_SYSCALL(rt_sigpending, &pending, sizeof pending);
+    __builtin_memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
+    if (!(pending & ~blocked & ~(UINT64_C(1) << (RK_SAMPLE_SIGNAL - 1))))
+        thread->call_timer.open->errno_at_sample = errno + 1;
+}
+
 static void on_tick(RkAgentThread *thread, void *context)
 {
     struct RkSampler *sampler = &thread->sampler;
+    if (rk_shared->timers_interrupt)
+        note_interruption(thread, context);
     if (!rk_recorder_lives()) {
         rk_sampler_stop(thread);
         return;

@@ -81,6 +81,7 @@ static void begin_thread(RkAgentThread *thread, int64_t cpu, void (*announce)(Rk
     slot->activity = (RkActivity){0};
     slot->call.start = 0;
     slot->keeps_step = slot->has_hires_timer = false;
+    slot->exec_guard = RK_EXEC_GUARD_NONE;
     if (announce) {
         announce(thread);
         rk_push_entry_point(thread, rk_own.entry_point);

@@ -62,16 +62,6 @@ void rk_outside_hold_io(RkOutside *outside)
         outside->io_fd = open(path_of(path, outside->pid, 0, "io"), O_RDONLY | O_CLOEXEC);
 }
 
-// -1 if the process has gone.
-static int64_t cpu_time(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec time;
-    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0
-               ? time.tv_sec * RK_SECOND + time.tv_nsec
-               : -1;
-}
-
 typedef struct {
     RkScheduling scheduling;
     RkSchedstat counters; // at that reading
@@ -109,7 +99,7 @@ void rk_outside_open_events(RkOutside *outside, uint32_t counters)
     for (size_t i = 0; i < RK_SNAP_EVENTS; i++)
         if (counters >> (RK_SNAP_FIRST_EVENT + i) & 1)
             rk_process_event_open(&outside->events[i], outside->pid, rk_generic_event_named(event_names[i]));
-    outside->uncounted_cpu = MAX(cpu_time(outside->pid), 0);
+    outside->uncounted_cpu = MAX(rk_process_cpu_time(outside->pid), 0);
 }
 
 static int64_t total_cpu(const RkReading *reading)
@@ -137,7 +127,7 @@ static bool read_stat(pid_t pid, RkReading *reading)
     enum { STATE = 3, MINFLT = 10, CMINFLT, MAJFLT, UTIME = 14, STIME, FIELDS };
     char path[PATH_SIZE];
     g_autofree char *text = NULL;
-    int64_t cpu = cpu_time(pid), fields[FIELDS] = {0};
+    int64_t cpu = rk_process_cpu_time(pid), fields[FIELDS] = {0};
     char *at =
         cpu >= 0 && g_file_get_contents(path_of(path, pid, 0, "stat"), &text, NULL, NULL) ? strrchr(text, ')') : NULL;
     if (!at || strlen(at) < sizeof ") S")
@@ -194,7 +184,7 @@ void rk_outside_complete(const RkOutside *outside, const RkReading *before, RkRe
     for (size_t i = RK_SNAP_FIRST_EVENT; i < RK_SNAP_COUNTERS && !is_last; i++) {
         if (reading->values[i] == RK_SNAP_MISSING)
             continue;
-        int64_t now = cpu_time(outside->pid) - start, base = MAX(before->values[i], 0);
+        int64_t now = rk_process_cpu_time(outside->pid) - start, base = MAX(before->values[i], 0);
         if (then >= 0 && now > then && (before->values[i] != RK_SNAP_MISSING || start == 0))
             reading->values[i] = base + (int64_t)((__int128)(reading->values[i] - base) * then / now);
     }
