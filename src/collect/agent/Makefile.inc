@@ -9,7 +9,7 @@ libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/marks.c \
 	src/collect/agent/openmp/services.c src/collect/agent/openmp/services.h \
 	src/collect/agent/process/deep_binding.c src/collect/agent/process/exec.c src/collect/agent/process/hazards.c \
-	src/collect/agent/process/parent.c src/collect/agent/process/pause_signal.c \
+	src/collect/agent/process/fork_wipe.c src/collect/agent/process/parent.c src/collect/agent/process/pause_signal.c \
 	src/collect/agent/process/process_life.c src/collect/agent/process/sandbox.c src/collect/agent/process/sandbox.h \
 	src/collect/agent/process/program_handlers.c src/collect/agent/process/shell.c \
 	src/collect/agent/process/fleeting.c src/collect/agent/process/process_calls.h \

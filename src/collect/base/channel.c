@@ -130,7 +130,10 @@ RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GErr
     shared->token = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
     shared->parent_pid = getpid();
     shared->recorder_fd = channel->fd;
-    shared->pid_namespace = namespace.st_ino;
+    // gVisor gives each process another number, which its link does not even show.
+    g_autofree char *link = g_file_read_link("/proc/self/ns/pid", NULL),
+                    *expected = g_strdup_printf("pid:[%ju]", (uintmax_t) namespace.st_ino);
+    shared->pid_namespace = g_strcmp0(link, expected) == 0 ? namespace.st_ino : 0;
     shared->start_date = rk_clock(CLOCK_REALTIME_COARSE);
     shared->period = options->period;
     shared->kernel_tick = rk_kernel_tick();

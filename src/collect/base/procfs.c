@@ -18,7 +18,7 @@ enum { STATE = 3, PPID = 4, FLAGS = 9, UTIME = 14, STIME = 15, NUM_THREADS = 20,
 
 void rk_proc_thread_init(RkProcThread *thread, pid_t pid, pid_t tid)
 {
-    *thread = (RkProcThread){pid, tid, {-1, -1, -1, -1}};
+    *thread = (RkProcThread){pid, tid, {-1, -1, -1, -1, -1}};
 }
 
 void rk_proc_thread_clear(RkProcThread *thread)
@@ -35,9 +35,24 @@ static bool can_keep(int fd)
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2;
 }
 
+static const char *const names[RK_PROC_FILES] = {"schedstat", "syscall", "stat", "status", "children"};
+
+bool rk_proc_has(RkProcFile file)
+{
+    static bool is_known, has[RK_PROC_FILES];
+    for (size_t i = 0; !is_known && i < RK_PROC_FILES; i++) {
+        char path[PATH_SIZE];
+        snprintf(path, sizeof path, "/proc/self/task/%d/%s", getpid(), names[i]);
+        has[i] = RK_SYSCALL(faccessat, AT_FDCWD, path, F_OK) == 0;
+    }
+    is_known = true;
+    return has[file];
+}
+
 static int read_text(RkProcThread *thread, RkProcFile file, char text[TEXT_SIZE])
 {
-    static const char *const names[RK_PROC_FILES] = {"schedstat", "syscall", "stat", "status"};
+    if (!rk_proc_has(file))
+        return ENOSYS;
     int fd = thread->fds[file];
     if (fd < 0) {
         char path[PATH_SIZE];
@@ -56,12 +71,21 @@ static int read_text(RkProcThread *thread, RkProcFile file, char text[TEXT_SIZE]
     return error;
 }
 
+static int read_cpu_from_stat(RkProcThread *thread, RkSchedstat *counters)
+{
+    RkStat stat = {0};
+    int error = rk_proc_stat(thread, &stat);
+    if (!error)
+        *counters = (RkSchedstat){.cpu = stat.user + stat.system};
+    return error;
+}
+
 int rk_proc_schedstat(RkProcThread *thread, RkSchedstat *counters)
 {
     char text[TEXT_SIZE], *at = text;
     int error = read_text(thread, RK_PROC_SCHEDSTAT, text);
     if (error)
-        return error;
+        return error == ENOSYS ? read_cpu_from_stat(thread, counters) : error;
     counters->cpu = strtoll(at, &at, 10);
     counters->wait = strtoll(at, &at, 10);
     counters->slices = strtoll(at, &at, 10);
@@ -168,9 +192,21 @@ int64_t rk_proc_status_number(pid_t pid, const char *key, int64_t fallback)
     return fallback;
 }
 
+static void search_children(pid_t pid, GArray *pids)
+{
+    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        pid_t other = (pid_t)strtol(name, NULL, 10);
+        if (other > 0 && rk_proc_status_number(other, "PPid", 0) == pid)
+            g_array_append_val(pids, other);
+    }
+}
+
 GArray *rk_proc_children(pid_t pid, pid_t tid)
 {
     GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    if (!rk_proc_has(RK_PROC_CHILDREN))
+        search_children(pid, pids);
     g_autofree char *name = g_strdup_printf("task/%d/children", tid);
     g_autofree char *text = read_whole(pid, name, NULL);
     pid_t child;

@@ -6,7 +6,14 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-typedef enum { RK_PROC_SCHEDSTAT, RK_PROC_SYSCALL, RK_PROC_STAT, RK_PROC_STATUS, RK_PROC_FILES } RkProcFile;
+typedef enum {
+    RK_PROC_SCHEDSTAT,
+    RK_PROC_SYSCALL,
+    RK_PROC_STAT,
+    RK_PROC_STATUS,
+    RK_PROC_CHILDREN,
+    RK_PROC_FILES
+} RkProcFile;
 
 // One thread's files, kept open while descriptors are plentiful.
 typedef struct {
@@ -19,6 +26,10 @@ void rk_proc_thread_init(RkProcThread *thread, pid_t pid, pid_t tid);
 void rk_proc_thread_clear(RkProcThread *thread);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkProcThread, rk_proc_thread_clear)
 
+// gVisor has no `schedstat`, `syscall` or `children`.
+bool rk_proc_has(RkProcFile file);
+
+// Without that file, only `cpu` is known, to the tick.
 typedef struct {
     int64_t cpu;
     int64_t wait; // grows only once the thread gets a CPU
@@ -70,8 +81,8 @@ int64_t rk_proc_status_number(pid_t pid, const char *key, int64_t fallback);
 bool rk_proc_lives(pid_t pid);
 
 // The caller frees each of these. They are empty, or NULL, for a process that has gone.
-GArray *rk_proc_threads(pid_t pid); // of pid_t
-GArray *rk_proc_children(pid_t pid, pid_t tid);
+GArray *rk_proc_threads(pid_t pid);             // of pid_t
+GArray *rk_proc_children(pid_t pid, pid_t tid); // without that file, those of all its threads
 char *rk_proc_command_line(pid_t pid);
 
 // How many threads there are, or 0. Much cheaper than listing them.

@@ -39,6 +39,8 @@ char *rk_perf_explain(int error)
     if (is_denial(error) || error == ENOSYS)
         return g_strdup("perf_event_open is forbidden here, as in most containers; allow it, as docker run --cap-add "
                         "PERFMON does");
+    if (error == ENODEV && !are_events_allowed())
+        return g_strdup("this kernel has no perf events, as under gVisor; use another container runtime");
     if (error == EMFILE || error == ENFILE)
         return g_strdup("each thread needs a descriptor for each CPU and event; raise ulimit -Hn");
     if (error == ENOMEM)
@@ -68,7 +70,7 @@ static char *explain(const RkEvent *event, int error)
         return g_strdup("this processor has no such kind of core; see /sys/bus/event_source/devices");
     if (error == EOPNOTSUPP && event->attr.precise_ip)
         return g_strdup("this processor cannot sample it so precisely; give fewer p");
-    if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP || error == EINVAL)
+    if ((error == ENOENT || error == ENODEV || error == EOPNOTSUPP || error == EINVAL) && are_events_allowed())
         return g_strdup("this machine cannot sample it (virtual machines often have no hardware counters); collect -h "
                         "lists what it can, and -h auto chooses among those");
     return rk_perf_explain(error);
@@ -158,7 +160,7 @@ bool rk_events_choose(GArray *events, GError **error)
         add_if_possible(events, cpus, wanted[i]);
     if (events->len)
         return true;
-    g_autofree char *reason = rk_perf_explain(EACCES);
+    g_autofree char *reason = rk_perf_explain(are_events_allowed() ? EACCES : errno);
     g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "-h auto found no event to count: %s", reason);
     return false;
 }

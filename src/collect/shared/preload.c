@@ -226,8 +226,9 @@ static bool is_within_reach(const RkShared *shared)
     rk_shared_path(path, shared->recorder_pid, shared->recorder_fd);
     RK_SYSCALL(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace, 0);
     // faccessat goes by the real user; where the effective one differs, the loader ignores LD_PRELOAD.
-    return namespace.st_ino == shared->pid_namespace && RK_SYSCALL(getuid) == RK_SYSCALL(geteuid) &&
-           RK_SYSCALL(getgid) == RK_SYSCALL(getegid) && RK_SYSCALL(faccessat, AT_FDCWD, path, R_OK | W_OK) == 0;
+    return (!shared->pid_namespace || namespace.st_ino == shared->pid_namespace) &&
+           RK_SYSCALL(getuid) == RK_SYSCALL(geteuid) && RK_SYSCALL(getgid) == RK_SYSCALL(getegid) &&
+           RK_SYSCALL(faccessat, AT_FDCWD, path, R_OK | W_OK) == 0;
 }
 
 static bool is_option(const char *argument, const char *option)

@@ -1,5 +1,6 @@
 #include "collect/watch/losses.h"
 
+#include "collect/base/procfs.h"
 #include "collect/shared/syscall.h"
 
 #include <inttypes.h>
@@ -157,6 +158,10 @@ void rk_losses_report(const RkLosses *losses, RkWriter *writer, GPtrArray *sente
     rk_writer_set_lost(writer, losses->lost_samples);
     report_programs(losses, &report);
     report_stacks(losses, &report);
+    if (losses->total_time && !rk_proc_has(RK_PROC_SCHEDSTAT))
+        warn(&report, "no-schedstat",
+             "the kernel has no /proc/PID/schedstat, as under gVisor: waits for a CPU count as other states, and CPU "
+             "time comes in steps of 10 ms");
     if (losses->stranger_threads)
         warn(&report, "stranger-threads",
              "%" PRIu64 " threads were not made by pthread_create: their CPU time is under <No-stack>",

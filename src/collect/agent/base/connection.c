@@ -2,6 +2,7 @@
 
 #include "collect/shared/preload.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/file.h>
@@ -40,7 +41,7 @@ bool rk_connect(uint64_t recorder_pid, uint64_t recorder_fd, uint64_t token)
     char path[RK_SHARED_PATH_SIZE];
     rk_shared_path(path, recorder_pid, recorder_fd);
     RkAgentProcess *page = rk_map_private(RK_PAGE_SIZE);
-    if (!page || RK_SYSCALL(madvise, page, RK_PAGE_SIZE, MADV_WIPEONFORK) < 0)
+    if (!page)
         return false;
     rk_shared = map_shared(path, token);
     if (rk_shared)
@@ -70,17 +71,31 @@ static RkSlot *claim_slot(void)
     return NULL;
 }
 
+// With an old size of 0, mremap maps the same file again, which needs no descriptor. Returns the address, or -errno.
+static long map_ring(uint64_t offset)
+{
+    long ring = RK_SYSCALL(mremap, rk_shared, 0, RK_RING_SIZE, MREMAP_MAYMOVE);
+    if (rk_syscall_failed(ring))
+        return ring;
+    long error = RK_SYSCALL(remap_file_pages, ring, RK_RING_SIZE, 0, offset / rk_page_size(), MAP_NONBLOCK);
+    if (!error)
+        return ring;
+    RK_SYSCALL(munmap, ring, RK_RING_SIZE);
+    // gVisor lacks that call. This way takes much more address space for a moment.
+    ring = error == -ENOSYS ? RK_SYSCALL(mremap, rk_shared, 0, offset + RK_RING_SIZE, MREMAP_MAYMOVE) : error;
+    if (rk_syscall_failed(ring))
+        return ring;
+    RK_SYSCALL(munmap, ring, offset);
+    return ring + (long)offset;
+}
+
 bool rk_ring_open(RkAgentThread *thread)
 {
     RkSlot *slot = claim_slot();
     if (!slot)
         return false;
-    // With an old size of 0, mremap maps the same file again, which needs no descriptor.
-    long ring = RK_SYSCALL(mremap, rk_shared, 0, RK_RING_SIZE, MREMAP_MAYMOVE);
-    uint64_t first_page = rk_ring_offset(slot - rk_shared->slots, rk_shared->ring_spacing) / rk_page_size();
-    if (rk_syscall_failed(ring) || RK_SYSCALL(remap_file_pages, ring, RK_RING_SIZE, 0, first_page, MAP_NONBLOCK) < 0) {
-        if (!rk_syscall_failed(ring))
-            RK_SYSCALL(munmap, ring, RK_RING_SIZE);
+    long ring = map_ring(rk_ring_offset(slot - rk_shared->slots, rk_shared->ring_spacing));
+    if (rk_syscall_failed(ring)) {
         atomic_store(&slot->image, 0);
         return false;
     }

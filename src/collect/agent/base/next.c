@@ -15,11 +15,11 @@ uint64_t rk_dynamic_value(const struct link_map *object, Elf64_Sxword tag)
     return 0;
 }
 
-// The loader has added the bias, unless the section is read-only.
+// The loader has added the bias, unless the section is read-only. gVisor links its vDSO at a negative address.
 void *rk_dynamic_pointer(const struct link_map *object, Elf64_Sxword tag)
 {
     uint64_t address = rk_dynamic_value(object, tag);
-    return (void *)(address + (address && address < object->l_addr ? object->l_addr : 0));
+    return (void *)(address + (address && (int64_t)address < (int64_t)object->l_addr ? object->l_addr : 0));
 }
 
 // Not with strcmp, which may be that of a sanitizer that has yet to start.

@@ -8,6 +8,7 @@
 #include "collect/agent/threads/thread_pool.h"
 
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -108,10 +109,24 @@ __attribute__((noinline)) static long change_mask(int how, const uint64_t *mask,
     return 0;
 }
 
+static bool is_plain_fork(long number, long flags, long stack)
+{
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return true;
+#endif
+    return number == SYS_clone && !(flags & (CLONE_VM | CLONE_SETTLS)) && !stack;
+}
+
 long rk_pass_call_on(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_execve)
         return rk_exec_path((const char *)a, (char **)b, (char **)c);
+    if (is_plain_fork(number, a, b) && rk_begin_fork_wipe()) {
+        long child = rk_timed_syscall(number, a, b, c, d, e, f);
+        rk_end_fork_wipe(child == 0);
+        return child;
+    }
     if (number == SYS_sigaltstack)
         return rk_set_signal_stack((const stack_t *)a, (stack_t *)b);
     if (number == SYS_seccomp)

@@ -20,3 +20,9 @@ long rk_pass_call_on(long number, long a, long b, long c, long d, long e, long f
 
 // From an object's `_init`, while the heap is traced. Only the tracing agent has it.
 __attribute__((weak, visibility("hidden"))) void rk_heap_meet_object(const struct link_map *object);
+
+// fork_wipe.c: has forked children find `rk_process` all zeros. A fork that runs no handlers goes between the other
+// two, of which the first returns whether they are needed.
+void rk_wipe_on_fork(void);
+bool rk_begin_fork_wipe(void);
+void rk_end_fork_wipe(bool is_child);

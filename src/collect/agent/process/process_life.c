@@ -1,5 +1,6 @@
 // A process's life under the agent: its start, its forks and its end.
 #include "collect/agent/base/connection.h"
+#include "collect/agent/process/process_calls.h"
 #include "collect/agent/stacks/own_stack.h"
 #include "collect/agent/threads/thread_life.h"
 #include "collect/agent/threads/thread_pool.h"
@@ -122,6 +123,7 @@ __attribute__((constructor)) static void start_agent(int count __attribute__((un
     if (!rk_take_invitation(environment, &invitation) || !rk_page_size() ||
         !rk_connect(invitation.recorder_pid, invitation.recorder_fd, invitation.token))
         return;
+    rk_wipe_on_fork();
     remember_command(arguments);
     RK_RUN_HOOKS(rk_at_load, void(char **, char **, const RkInvitation *), arguments, environment, &invitation);
     rk_threads_init();
@@ -168,7 +170,9 @@ RK_EXPORT pid_t _Fork(void)
 {
     if (rk_process)
         before_fork();
+    rk_begin_fork_wipe();
     pid_t pid = RK_NEXT(_Fork)();
+    rk_end_fork_wipe(pid == 0);
     if (pid == 0)
         start_forked_child();
     return pid;
