@@ -1,5 +1,6 @@
 #include "config.h"
 
+#include "collect/base/yama.h"
 #include "collect/diagnose.h"
 #include "collect/launch.h"
 #include "collect/perf/probe.h"
@@ -173,10 +174,12 @@ static int run(const RkOptions *options, const char *path, GError **error)
     pid_t recorder = -1;
     int status = 0;
     rk_take_over_signals(&signals);
+    rk_yama_connect();
     int socket = start_recorder(options, experiment, channel, &recorder);
     RkSentinel sentinel = rk_sentinel_start();
     int failure =
         socket < 0 ? 0 : rk_launch(path, options->command, rk_channel_shared(channel), &signals, socket, &started);
+    rk_yama_serve();
     if (socket < 0 || failure) {
         give_up(options, experiment, &sentinel, socket, recorder);
         return failure && failure != ECANCELED ? refuse_program(options->command[0], failure, true) : RK_EXIT_FAILED;

@@ -23,7 +23,7 @@ static bool is_stopped(pid_t pid)
     rk_proc_thread_init(&thread, pid, pid);
     // A main thread that has left the others behind says nothing of them.
     return rk_proc_stat(&thread, &stat) == 0 &&
-           (stat.state == 'T' || stat.state == 't' || (rk_stat_is_dead(&stat) && stat.threads > 1));
+           (rk_stat_is_stopped(&stat) || (rk_stat_is_dead(&stat) && stat.threads > 1));
 }
 
 static pid_t take_sender(int number)

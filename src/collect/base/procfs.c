@@ -1,5 +1,6 @@
 #include "collect/base/procfs.h"
 
+#include "collect/base/yama.h"
 #include "collect/shared/syscall.h"
 
 #include <errno.h>
@@ -63,7 +64,8 @@ static int read_text(RkProcThread *thread, RkProcFile file, char text[TEXT_SIZE]
         if (can_keep(fd))
             thread->fds[file] = fd;
     }
-    ssize_t size = pread(fd, text, TEXT_SIZE - 1, 0);
+    ssize_t size = file == RK_PROC_SYSCALL ? rk_yama_read_syscall(thread->pid, thread->tid, fd, text, TEXT_SIZE - 1)
+                                           : pread(fd, text, TEXT_SIZE - 1, 0);
     int error = size < 0 ? errno : size == 0 ? ESRCH : 0;
     text[MAX(size, 0)] = '\0';
     if (fd != thread->fds[file])
@@ -265,7 +267,5 @@ GArray *rk_proc_all_mappings(pid_t pid)
 
 int rk_proc_open_memory(pid_t pid)
 {
-    char path[PATH_SIZE];
-    snprintf(path, sizeof path, "/proc/%d/mem", pid);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    return rk_yama_open_memory(pid);
 }

@@ -68,6 +68,11 @@ static inline bool rk_stat_is_dead(const RkStat *stat)
     return stat->state == 'Z' || stat->state == 'X';
 }
 
+static inline bool rk_stat_is_stopped(const RkStat *stat)
+{
+    return stat->state == 'T' || stat->state == 't';
+}
+
 // The part of `cpu` that was spent in the kernel. `stat` has it only to the nearest tick.
 static inline int64_t rk_stat_system_part(const RkStat *stat, int64_t cpu)
 {

@@ -4,7 +4,7 @@
 #include "unwind/goroutine.h"
 #include "unwind/machine.h"
 
-#include <sys/uio.h>
+#include <unistd.h>
 
 enum { WALK_OBJECTS = RK_WALK_MAX_FRAMES, BLOCK_PAGES = 4 };
 
@@ -14,7 +14,8 @@ struct RkUserStackWalk {
     RkAddressSpace space; // first, so that its callbacks find the walk
     RkProcessMap *map;
     RkVmReader *vm_reader;
-    RkVms *vms; // or NULL
+    RkRemote *remote; // or NULL
+    RkVms *vms;       // likewise
     const RkRingRecord *sample;
     uint64_t sp;
     uint64_t outermost_read; // the highest address read from the copy, or 0
@@ -35,11 +36,8 @@ static bool read_live(RkUserStackWalk *walk, uint64_t address, uint64_t *word)
 {
     if (address < walk->block_address || address - walk->block_address + sizeof *word > walk->block_size) {
         walk->block_address = address & ~(uint64_t)(RK_PAGE_SIZE - 1);
-        struct iovec pages[BLOCK_PAGES]; // a read stops only between these
-        for (size_t i = 0; i < BLOCK_PAGES; i++)
-            pages[i] = (struct iovec){(void *)(walk->block_address + i * RK_PAGE_SIZE), RK_PAGE_SIZE};
-        ssize_t size = process_vm_readv(walk->sample->tid, &(struct iovec){walk->block, sizeof walk->block}, 1, pages,
-                                        BLOCK_PAGES, 0);
+        int memory = walk->remote ? rk_remote_thread(walk->remote, walk->sample->tid, walk->sp).memory : -1;
+        ssize_t size = pread(memory, walk->block, sizeof walk->block, (off_t)walk->block_address);
         walk->block_size = MAX(size, 0);
     }
     if (address - walk->block_address + sizeof *word > walk->block_size)
@@ -48,7 +46,7 @@ static bool read_live(RkUserStackWalk *walk, uint64_t address, uint64_t *word)
     return true;
 }
 
-// What lies beyond the PERF_SAMPLE_STACK_USER copy is read by process_vm_readv from the thread as it is now, provided
+// What lies beyond the PERF_SAMPLE_STACK_USER copy is read from the thread as it is now, provided
 // that the word at `outermost_read` has not changed since the sample.
 static bool read_word(RkAddressSpace *space, uint64_t address, uint64_t *word)
 {
@@ -123,6 +121,7 @@ RkUserStack rk_user_stack_walk(RkUserStackWalk *walk, RkProcessMap *map, RkRemot
     walk->sp = rk_user_stack_pointer(sample);
     walk->outermost_read = walk->object_count = walk->block_size = 0;
     walk->live = LIVE_UNCHECKED;
+    walk->remote = remote;
     walk->vms = remote ? rk_remote_vms(remote) : NULL;
     // The first walk through a virtual machine is the one that finds it.
     if (!walk->vms || !walk->vms->count)

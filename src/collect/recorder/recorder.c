@@ -2,6 +2,8 @@
 #include "collect/recorder/recorder.h"
 
 #include "collect/base/hires_timer.h"
+#include "collect/base/yama.h"
+#include "collect/perf/probe.h"
 #include "collect/recorder/attach.h"
 #include "collect/recorder/records.h"
 #include "collect/recorder/tracer_list.h"
@@ -91,7 +93,7 @@ static void leave_the_program(const Recorder *recorder)
     for (size_t i = 0; i < inherited->len; i++) {
         int fd = g_array_index(inherited, int, i);
         if (fd > STDERR_FILENO && fd != recorder->socket && !rk_channel_uses(recorder->channel, fd) &&
-            !is_pipe_of_a_library(fd))
+            !rk_yama_uses(fd) && !is_pipe_of_a_library(fd))
             close(fd);
     }
     struct rlimit limit;
@@ -130,12 +132,13 @@ static char *prepare_hires_timers(const RkOptions *options, RkShared *shared, in
     struct rlimit pending;
     bool can_queue = getrlimit(RLIMIT_SIGPENDING, &pending) == 0 && pending.rlim_cur >= RK_LEAST_PENDING_SIGNALS;
     bool is_wanted = period && !options->attach_pid, is_needed = is_wanted && period < tick;
-    if (is_needed && can_queue)
+    if (is_needed)
         *probe = rk_hires_timer_open(getpid(), period);
-    if (is_needed && *probe < 0) {
-        char *description = g_strdup_printf(
-            "every %g ms, but running threads every %g ms (perf events are refused: %s)", milliseconds(period),
-            milliseconds(tick), can_queue ? g_strerror(errno) : "ulimit -i is too low");
+    if (is_needed && (*probe < 0 || !can_queue)) {
+        g_autofree char *cause = *probe < 0 ? rk_perf_explain(errno) : g_strdup("ulimit -i is too low");
+        char *description =
+            g_strdup_printf("every %g ms, but running threads every %g ms (perf events are refused: %s)",
+                            milliseconds(period), milliseconds(tick), cause);
         rk_say("sampling %s", description);
         return description;
     }
@@ -410,6 +413,7 @@ static bool await_program(Recorder *recorder)
     RkProcess *root =
         rk_process_new(recorder->watch, message.pid, getppid(), &(RkUsage){.time = message.time, .wait = earlier_wait});
     root->is_first = true;
+    rk_yama_note_invitation(message.pid);
     recorder->watch->root_pid = message.pid;
     rk_process_expect(root, recorder->options->command[0], message.outcome);
     recorder->next_commit = message.time + COMMIT_PERIOD;

@@ -1,6 +1,7 @@
 #include "collect/recorder/records.h"
 
 #include "collect/base/hires_timer.h"
+#include "collect/base/yama.h"
 #include "collect/shared/syscall.h"
 
 enum { ENDED_THREADS = 1024 };
@@ -116,6 +117,7 @@ static void read_image(RkWatch *watch, uint64_t image, const RkImageRecord *reco
     }
     if (!process)
         process = rk_process_new(watch, record->pid, record->parent_pid, &(RkUsage){.time = record->birth});
+    rk_yama_note_invitation(record->pid);
     process->image = image;
     process->token_address = record->token_address;
     process->outcome = RK_AGENT_LOADS;

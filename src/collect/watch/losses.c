@@ -1,6 +1,7 @@
 #include "collect/watch/losses.h"
 
 #include "collect/base/procfs.h"
+#include "collect/base/yama.h"
 #include "collect/shared/syscall.h"
 
 #include <inttypes.h>
@@ -88,6 +89,14 @@ static void report_sampled(const RkLosses *losses, const Report *report, int out
         warn(report, key, "%s could only be sampled from outside (%s): no call there is traced", names, reason);
 }
 
+static char *why_unreadable(void)
+{
+    if (!rk_proc_has(RK_PROC_SYSCALL))
+        return g_strdup("it has no /proc/PID/syscall, as under gVisor");
+    return rk_yama_level() ? g_strdup_printf("no ptrace access; kernel.yama.ptrace_scope is %d", rk_yama_level())
+                           : g_strdup("no ptrace access");
+}
+
 static void report_programs(const RkLosses *losses, const Report *report)
 {
     for (int outcome = 0; outcome < RK_AGENT_OUTCOMES; outcome++) {
@@ -108,11 +117,11 @@ static void report_programs(const RkLosses *losses, const Report *report)
                 names, rk_agent_outcome_reason(outcome));
     }
     if (losses->unreadable.count) {
-        g_autofree char *names = name_programs(&losses->unreadable);
+        g_autofree char *names = name_programs(&losses->unreadable), *cause = why_unreadable();
         warn(report, "unreadable",
-             "the kernel would not say where %s was blocked (no ptrace access): that time is under <No-stack>, and "
-             "counts as sleep even on a lock",
-             names);
+             "the kernel would not say where %s was blocked (%s): outside the calls that the agent timed, that time is "
+             "under <No-stack>, and counts as sleep even on a lock",
+             names, cause);
     }
 }
 

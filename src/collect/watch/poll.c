@@ -119,11 +119,6 @@ static bool retake_snapshot(RkTask *task, RkSyscallState *state, RkSchedstat *co
     return false;
 }
 
-static bool is_stopped(const RkStat *stat)
-{
-    return stat->state == 'T' || stat->state == 't';
-}
-
 typedef enum { FOUND_RUNNING, FOUND_BLOCKED, FOUND_GONE, FOUND_NOTHING } Finding;
 
 static RkOpenCall open_call(const RkTask *task)
@@ -202,7 +197,7 @@ static Finding examine_block(RkTask *task, RkSyscallState *state, RkSchedstat *c
     task->last_syscall = state->number;
     task->walk_again = walked.stack.worth_retry || moved;
     task->observed = (RkObservation){.state = RK_STATE_STOPPED, .syscall = -1, .cpu = stat.cpu};
-    if (!is_stopped(&stat) || moved)
+    if (!rk_stat_is_stopped(&stat) || moved)
         rk_classify_block(state, frame_symbol, &walked, &task->observed);
     // An ending process may block after its memory has gone.
     if (stat.is_exiting && task->exit_stack)
@@ -238,8 +233,8 @@ static Finding examine_state_alone(RkTask *task)
     note_unreadable(task->process);
     RkOpenCall call = open_call(task);
     task->call = call.start ? start_of_call(task, &call) : (RkUsage){0};
-    task->observed = (RkObservation){no_stack(task), is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP, false, -1,
-                                     .cpu = stat.cpu};
+    task->observed = (RkObservation){no_stack(task), rk_stat_is_stopped(&stat) ? RK_STATE_STOPPED : RK_STATE_SLEEP,
+                                     false, -1, .cpu = stat.cpu};
     return FOUND_BLOCKED;
 }
 
