@@ -8,6 +8,7 @@ Suite *test_suite(void)
     add_command_tests(suite);
     add_awkward_tests(suite);
     add_limits_tests(suite);
+    add_old_kernel_tests(suite);
     add_old_libc_tests(suite);
     add_signal_stack_tests(suite);
     add_terminal_tests(suite);
