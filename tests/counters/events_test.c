@@ -1,6 +1,7 @@
 // What needs no counters to be tested: names, hybrid processors, scaling, and the picture of a process's mappings.
 #include "config.h"
 
+#include "collect/perf/clock_period.h"
 #include "collect/perf/counts.h"
 #include "collect/shared/process_event.h"
 #include "collect/shared/syscall.h"
@@ -206,6 +207,22 @@ START_TEST(a_mapping_replaces_what_it_covers)
     rk_process_map_free(map);
 }
 
+// A function takes the first 3/10 of each round. One standard error of independent samples is 6.5.
+START_TEST(the_clock_keeps_step_with_no_round_loop)
+{
+    static const int microseconds[] = {100, 500, 1000, 2000, 4000, 5000, 10000, 16667, 20000, 50000, 100000};
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    int64_t wanted = _i % 2 ? 10 * RK_MILLISECOND : 3 * RK_MILLISECOND, period = rk_draw_clock_period(wanted, random);
+    ck_assert(period <= wanted && period >= wanted / 10 * 9);
+    for (size_t i = 0; i < G_N_ELEMENTS(microseconds) && microseconds[i] * RK_MICROSECOND <= 10 * wanted; i++) {
+        int64_t loop = microseconds[i] * RK_MICROSECOND, time = g_rand_int_range(random, 0, (int)loop);
+        int hits = 0;
+        for (int sample = 0; sample < 200; sample++, time += period)
+            hits += time % loop < loop / 10 * 3;
+        ck_assert_double_eq_tol(hits, 60, 6.5);
+    }
+}
+
 void add_event_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "events");
@@ -218,4 +235,5 @@ void add_event_tests(Suite *suite)
     tcase_add_test(tests, a_shared_counter_is_scaled_to_the_whole);
     tcase_add_test(tests, cycles_give_time_and_ratios);
     tcase_add_test(tests, a_mapping_replaces_what_it_covers);
+    tcase_add_loop_test(tests, the_clock_keeps_step_with_no_round_loop, 0, 20);
 }

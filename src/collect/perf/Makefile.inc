@@ -1,5 +1,6 @@
 libcollect_a_SOURCES += \
 	src/collect/perf/event_set.c src/collect/perf/event_set.h \
+	src/collect/perf/clock_period.c src/collect/perf/clock_period.h \
 	src/collect/perf/counts.c src/collect/perf/counts.h \
 	src/collect/perf/cpus.c src/collect/perf/cpus.h \
 	src/collect/perf/data.c src/collect/perf/data.h \

@@ -1,5 +1,6 @@
 // Profiling from outside the process, by perf events: the counters of -h, and the CPU time of threads that have no
 // agent. Opens events once they are needed, and deals out their records.
+#include "collect/perf/clock_period.h"
 #include "collect/perf/probe.h"
 #include "collect/perf/state.h"
 #include "collect/shared/syscall.h"
@@ -47,8 +48,8 @@ static bool prepare(RkPerf *perf, pid_t pid)
     if (perf->cpus)
         return perf->sets != NULL;
     perf->cpus = rk_cpus_read("/");
-    // An inherited event's period cannot be changed. One that is no round number keeps step with no program's loop.
-    perf->clock_period = (int64_t)((double)options->period * g_random_double_range(0.97, 1));
+    g_autoptr(GRand) random = g_rand_new();
+    perf->clock_period = options->period ? rk_draw_clock_period(options->period, random) : 0;
     perf->sets =
         rk_event_sets_new(&(RkEventSetSetup){perf->cpus, options->events, perf->clock_period, options->follow, pid});
     if (!perf->sets) {
