@@ -132,6 +132,18 @@ START_TEST(capital_o_keeps_the_old_experiment_until_a_program_starts)
     ck_assert_str_eq(files, "no-interpreter\nno-library\nx.er\n");
 }
 
+// The loader waits at the pipe, so the old experiment is still put aside when all are killed.
+START_TEST(capital_o_clears_up_after_a_run_that_was_killed)
+{
+    g_free(test_output("echo 'int main(void) {}' | cc -xc -c - -o main.o && cc -shared main.o -o slow.so && "
+                       "cc main.o -Wl,--no-as-needed ./slow.so -o slow && rm main.o slow.so && mkfifo slow.so"));
+    g_autofree char *left =
+        test_output("for name in x.er y.er; do collect -o $name true; collect -O $name ./slow & exec 3>slow.so; "
+                    "kill -9 $! $(cat /proc/$!/task/$!/children); wait; exec 3>&-; done; "
+                    "ls -A | grep -c replaced; " UNTIL("collect -O x.er true") "ls -A | grep -c replaced");
+    ck_assert_str_eq(left, "2\n1\n");
+}
+
 START_TEST(descendants_can_be_chosen)
 {
     static const struct {
@@ -230,6 +242,7 @@ void add_command_tests(Suite *suite)
     tcase_add_loop_test(tests, a_signal_to_the_programs_parent_arrives, 0, 4);
     tcase_add_test(tests, nothing_is_overwritten_without_capital_o);
     tcase_add_loop_test(tests, capital_o_keeps_the_old_experiment_until_a_program_starts, 0, 6);
+    tcase_add_test(tests, capital_o_clears_up_after_a_run_that_was_killed);
     tcase_add_loop_test(tests, descendants_can_be_chosen, 0, 3);
     tcase_add_test(tests, a_descendant_that_lives_on_is_still_recorded);
     tcase_add_test(tests, a_killed_program_loses_nothing);

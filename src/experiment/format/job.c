@@ -63,13 +63,22 @@ static char *find(const char *path, const RkJob *job)
     return claim(path, job) ? g_strdup(path) : NULL;
 }
 
-// Where the experiment that is being replaced waits until a program has started.
-static char *old_experiment(const char *path, const RkJob *job)
+// How the paths begin of all experiments that were put aside from this one's place.
+static char *old_prefix(const char *path)
 {
     g_autofree char *bare = rk_without_last_slashes(path);
     g_autofree char *parent = g_path_get_dirname(bare), *name = g_path_get_basename(bare);
-    uint64_t id = job->ranks > 1 ? job->id : (uint64_t)getpid();
-    return g_strdup_printf("%s/.reckon-replaced-%08x-%" PRIx64, parent, g_str_hash(name), id);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    return g_strdup_printf("%s/.reckon-replaced-%.16s-", parent, digest);
+}
+
+// Where the experiment that is being replaced waits until a program has started.
+static char *old_experiment(const char *path, const RkJob *job)
+{
+    static uint64_t own_id; // a process id would come again in the next container
+    own_id = own_id ?: (uint64_t)g_random_int() << 32 | g_random_int();
+    g_autofree char *prefix = old_prefix(path);
+    return g_strdup_printf("%s%016" PRIx64, prefix, job->ranks > 1 ? job->id : own_id);
 }
 
 static void bring_back_old(const char *path, const RkJob *job)
@@ -158,11 +167,28 @@ bool rk_experiment_is_provisional(const char *experiment, const RkJob *job)
     return rk_is_real_folder(old);
 }
 
+// Removes what runs that were killed had put aside. An empty folder is the last step of such a removal.
+static void remove_leftovers(const char *experiment, const char *own)
+{
+    g_autofree char *prefix = old_prefix(experiment), *parent = g_path_get_dirname(prefix);
+    g_autofree char *start = g_path_get_basename(prefix), *own_start = g_path_get_basename(own);
+    g_autoptr(GPtrArray) names = rk_list_folder(parent, NULL);
+    for (size_t i = 0; names && i < names->len; i++) {
+        if (!g_str_has_prefix(names->pdata[i], start) || g_str_has_prefix(names->pdata[i], own_start))
+            continue;
+        g_autofree char *path = g_build_filename(parent, names->pdata[i], NULL);
+        if (rmdir(path) < 0)
+            rk_experiment_remove(path, NULL);
+    }
+}
+
 bool rk_experiment_confirm(const char *experiment, const RkJob *job, GError **error)
 {
     // Of the ranks that call rename on the old experiment, one succeeds, and removes it.
     g_autofree char *old = old_experiment(experiment, job);
     g_autofree char *going = g_strdup_printf("%s-%08x", old, g_random_int());
+    if (job->rank == 0)
+        remove_leftovers(experiment, old);
     return rename(old, going) < 0 || rk_experiment_remove(going, error);
 }
 
