@@ -37,6 +37,11 @@ static char *probe_timers(void)
                        : g_strdup_printf("timer_create fails: %s; allow it in the sandbox", g_strerror((int)-result));
 }
 
+static char *probe_interruptions(void)
+{
+    return rk_kernel_timers_interrupt() ? g_strdup("use Linux 5.10 or later (6.1 on aarch64), outside gVisor") : NULL;
+}
+
 // Trying what Yama forbids would put a refusal in the kernel's log. A child that asks about its parent is no ancestor.
 static char *probe_ptrace(int highest_yama_level)
 {
@@ -111,10 +116,14 @@ static const struct {
     {"thread states", "waits for a CPU count as other states, and CPU time comes in steps of 10 ms",
      probe_counters_of_threads, false},
     {"timers on CPU time", "CPU time may be <Unsampled>", probe_timers, false},
+    {"samples between calls", "a system call that does not go through libc's wrappers may fail with EINTR",
+     probe_interruptions, false},
     {"reading the program",
      "blocked time has stacks only in the calls that the agent times, and samples fall on the kernel's tick",
      probe_descendants, false},
-    {"reading other processes", "blocked time of attached programs has no stacks", probe_other_processes, false},
+    {"reading other processes",
+     "blocked time has no stacks in attached programs, nor in static and Go daemons unless --wait is given",
+     probe_other_processes, false},
     {"perf events", "samples fall on the kernel's tick, static, Go and attached programs get none, and -h is refused",
      probe_perf_events, false},
     {"events of one program",

@@ -124,17 +124,22 @@ static struct rusage usage_of(pid_t zombie)
     return usage;
 }
 
-static void await_recorder(int socket, pid_t recorder, pid_t program)
+static void await_recorder(const RkOptions *options, int socket, pid_t recorder, pid_t program)
 {
     RkControlMessage message;
     while (rk_control_receive(socket, &message)) {
         if (message.kind == RK_CONTROL_DETACHED)
             return;
         waitpid(program, NULL, 0);
+        if (options->wait) // nothing more comes, and orphans may have to be reaped meanwhile
+            break;
     }
     waitpid(program, NULL, WNOHANG);
-    int status;
-    if (waitpid(recorder, &status, 0) == recorder && WIFSIGNALED(status))
+    int status = 0;
+    pid_t ended = waitpid(recorder, &status, WNOHANG);
+    while (ended >= 0 && ended != recorder)
+        ended = wait(&status);
+    if (ended == recorder && WIFSIGNALED(status))
         rk_say("the recorder died (%s): the experiment ends early", g_strsignal(WTERMSIG(status)));
 }
 
@@ -175,6 +180,8 @@ static int run(const RkOptions *options, const char *path, GError **error)
     int status = 0;
     rk_take_over_signals(&signals);
     rk_yama_connect();
+    if (options->wait && options->follow) // an orphan can tell, and without --wait it would soon lose this parent too
+        rk_yama_adopt_orphans();
     int socket = start_recorder(options, experiment, channel, &recorder);
     RkSentinel sentinel = rk_sentinel_start();
     int failure =
@@ -199,7 +206,7 @@ static int run(const RkOptions *options, const char *path, GError **error)
                         .kind = RK_CONTROL_ENDED, .time = rk_now(), .status = status, .usage = usage_of(started.pid)});
     rk_sentinel_stop(&sentinel);
     rk_give_back_signals(&signals, rk_channel_shared(channel));
-    await_recorder(socket, recorder, started.pid);
+    await_recorder(options, socket, recorder, started.pid);
     rk_end_like(status);
 }
 

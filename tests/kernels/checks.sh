@@ -17,9 +17,15 @@ cell() {
         tr -d '\r' | awk -F, -v name="$1" '$2 == name { value = $1 } END { print value + 0 }'
 }
 
+# A daemon's recording outlasts collect.
+await_end() {
+    timeout 30 sh -c 'until [ -e x.er/recordings/*/finished ]; do sleep 1; done'
+}
+
 # The program's lines are those of tests/support/measure.h.
 as_measured() {
     record "$1" && [ -s out ] || return
+    await_end
     while read -r function column value tolerance; do
         found=$(cell "$function" "$column")
         echo "$function $column is $found, and should be $value within $tolerance"
@@ -44,7 +50,8 @@ diagnoses() {
 }
 
 refusals_are() {
-    [ "$(dmesg -c | grep -c 'ptrace attach')" -le "$1" ]
+    dmesg -c | grep 'ptrace attach' >out
+    [ "$(wc -l <out)" -le "$1" ]
 }
 
 check() {
@@ -79,15 +86,23 @@ check_linux() {
     check 'Yama 1: a static child by posix_spawn' as_measured 'collect -O x.er dynamic spawn'
     check 'Yama 1: a child of a static program' as_measured 'collect -O x.er static spawn'
     check 'Yama 1: no refusal is logged' refusals_are 0
+    check 'Yama 1: a daemon' as_measured 'collect -O x.er dynamic detach | cat'
+    check 'Yama 1: a static daemon of a shell' as_measured "collect -O x.er dash -c '(sleep 1; exec static states) &' | cat"
+    check 'Yama 1: a static daemon by itself' as_measured 'collect -O x.er --wait static detach'
+    check 'Yama 1: an orphan is refused once at most' refusals_are 2
     check 'Yama 1: the diagnosis' diagnoses 'the program yes .*other processes no .*scope is 1.*perf events yes'
     case $(uname -r) in
     4.* | 5.?.* | 5.1[012].*) check 'the diagnosis of an old kernel' diagnoses 'one program no .*5.13' ;;
     *) check 'the diagnosis of a new kernel' diagnoses 'one program yes' ;;
     esac
+    # A shell would exec its last command, and collect would then be an ancestor.
     # shellcheck disable=SC2016
-    check 'Yama 1: attaching' record 'sleep 1 & collect -O x.er -P $!'
+    check 'Yama 1: attaching' record 'sleep 1 & collect -O x.er -P $! && wait'
     check 'Yama 1: attaching is explained' warns 'ptrace_scope is 1'
     check 'Yama 1: attaching is refused once' refusals_are 1
+    check 'Yama 1: a static daemon without --wait' record 'collect -O x.er static detach | cat; sleep 2; analyze -header x.er >&2'
+    check 'Yama 1: that is explained' warns 'needs --wait'
+    dmesg -c >/dev/null
 
     for level in 2 3; do
         echo $level >/proc/sys/kernel/yama/ptrace_scope
@@ -106,7 +121,7 @@ check_gvisor() {
     check 'the cause of missing samples' warns 'no perf events'
     check 'the cause of missing waits' warns 'no /proc/PID/schedstat'
     check 'an exec' prints survived 'collect -O x.er dynamic exec'
-    check 'the diagnosis' diagnoses 'states no .*CPU time yes .*the program no .*syscall is missing.*has no perf events'
+    check 'the diagnosis' diagnoses 'states no .*CPU time yes .*between calls no .*the program no .*syscall is missing.*has no perf events'
 }
 
 "check_$1"

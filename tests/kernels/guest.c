@@ -78,6 +78,19 @@ static void spawn(void)
     await(child);
 }
 
+// It works once its parent has gone, and `collect` may have too.
+static void detach(void)
+{
+    pid_t parent = getpid();
+    if (fork() != 0)
+        return;
+    setsid();
+    while (getppid() == parent)
+        usleep(1000);
+    usleep(2 * PHASE_MICROSECONDS);
+    states();
+}
+
 static void compute(void)
 {
     expect_within("computing", "i.totalcpu", computing(phase), tolerance);
@@ -203,7 +216,7 @@ int main(int count, char **arguments)
     } modes[] = {{"states", states},   {"totals", totals},     {"spawn", spawn},
                  {"compute", compute}, {"exec", exec_by_libc}, {"raw_exec", exec_past_libc},
                  {"survive", survive}, {"faults", faults},     {"move", move},
-                 {"nap", nap},         {"forks", forks}};
+                 {"nap", nap},         {"forks", forks},       {"detach", detach}};
     self = arguments[0];
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof modes[0]; i++) {

@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -106,6 +107,12 @@ void rk_yama_connect(void)
     parent = getpid();
     if (rk_yama_level() == RK_YAMA_ANCESTORS)
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets);
+}
+
+void rk_yama_adopt_orphans(void)
+{
+    if (rk_yama_level() == RK_YAMA_ANCESTORS)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 // The thread inherits a mask that blocks every signal.

@@ -15,6 +15,9 @@ int rk_yama_level(void);
 void rk_yama_connect(void);
 void rk_yama_serve(void);
 
+// For the same, before it starts the program: stays an ancestor of orphans, which it must then reap.
+void rk_yama_adopt_orphans(void);
+
 // Whether the recorder must keep this descriptor.
 bool rk_yama_uses(int fd);
 

@@ -93,6 +93,9 @@ static char *why_unreadable(void)
 {
     if (!rk_proc_has(RK_PROC_SYSCALL))
         return g_strdup("it has no /proc/PID/syscall, as under gVisor");
+    if (rk_yama_level() == RK_YAMA_ANCESTORS)
+        return g_strdup("no ptrace access; kernel.yama.ptrace_scope is 1, at which -P needs root, and a daemon without "
+                        "the agent needs --wait");
     return rk_yama_level() ? g_strdup_printf("no ptrace access; kernel.yama.ptrace_scope is %d", rk_yama_level())
                            : g_strdup("no ptrace access");
 }
