@@ -24,7 +24,7 @@ static inline const char *rk_frame_stand_in_name(RkWalkFrame frame)
 
 static inline RkWalkFrame rk_frame(uint16_t object, uint64_t address)
 {
-    return (uint64_t)object << RK_FRAME_ADDRESS_BITS | address;
+    return (uint64_t)object << RK_FRAME_ADDRESS_BITS | (address & ((UINT64_C(1) << RK_FRAME_ADDRESS_BITS) - 1));
 }
 
 static inline uint16_t rk_frame_object(RkWalkFrame frame)
@@ -32,9 +32,11 @@ static inline uint16_t rk_frame_object(RkWalkFrame frame)
     return frame >> RK_FRAME_ADDRESS_BITS;
 }
 
+// An address in a file has a sign: gVisor's vDSO is linked at 0xffffffffff700000.
 static inline uint64_t rk_frame_address(RkWalkFrame frame)
 {
-    return frame & ((UINT64_C(1) << RK_FRAME_ADDRESS_BITS) - 1);
+    enum { OBJECT_BITS = 64 - RK_FRAME_ADDRESS_BITS };
+    return rk_frame_object(frame) ? (uint64_t)((int64_t)(frame << OBJECT_BITS) >> OBJECT_BITS) : frame;
 }
 
 // The frame of a virtual machine is in no object, and has the number of its site in a range where no code is mapped.

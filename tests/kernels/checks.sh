@@ -69,6 +69,7 @@ check() {
 
 check_anywhere() {
     check 'states with the agent' as_measured 'collect -O x.er dynamic states'
+    check 'samples in the vDSO' as_measured 'collect -O x.er dynamic watch'
     check 'each way to fork' as_measured 'collect -O x.er -H on dynamic forks'
     check 'no call is interrupted' prints '^0 interruptions' 'collect -O x.er -p hi dynamic nap'
 }

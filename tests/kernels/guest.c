@@ -96,6 +96,15 @@ static void compute(void)
     expect_within("computing", "i.totalcpu", computing(phase), tolerance);
 }
 
+// Samples fall in the vDSO, which gVisor links at a negative address.
+FRAME static void watching(void)
+{
+    double start = thread_cpu();
+    while (thread_cpu() - start < phase)
+        read_clock(CLOCK_MONOTONIC);
+    expect_within("watching", "i.totalcpu", thread_cpu() - start, tolerance);
+}
+
 // The new program has no handler for a sample's signal.
 static void exec_by_libc(void)
 {
@@ -216,7 +225,8 @@ int main(int count, char **arguments)
     } modes[] = {{"states", states},   {"totals", totals},     {"spawn", spawn},
                  {"compute", compute}, {"exec", exec_by_libc}, {"raw_exec", exec_past_libc},
                  {"survive", survive}, {"faults", faults},     {"move", move},
-                 {"nap", nap},         {"forks", forks},       {"detach", detach}};
+                 {"nap", nap},         {"forks", forks},       {"detach", detach},
+                 {"watch", watching}};
     self = arguments[0];
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof modes[0]; i++) {

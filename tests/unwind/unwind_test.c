@@ -236,6 +236,14 @@ START_TEST(a_walk_through_garbage_ends_and_says_so)
     ck_assert_uint_gt(failed, walks * 9 / 10);
 }
 
+START_TEST(a_negative_address_leaves_a_frame_its_object)
+{
+    RkWalkFrame frame = rk_frame(3, 0xffffffffff701047);
+    ck_assert_uint_eq(rk_frame_object(frame), 3);
+    ck_assert_uint_eq(rk_frame_address(frame), 0xffffffffff701047);
+    ck_assert_uint_eq(rk_frame_address(rk_frame(0, 0xffff80001000)), 0xffff80001000); // generated code on aarch64
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("unwind");
@@ -244,5 +252,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, every_entry_of_libc_reads_as_libdw_reads_it);
     tcase_add_test(tests, a_walk_through_garbage_ends_and_says_so);
     tcase_add_test(tests, a_blocked_thread_needs_only_its_stack_pointer);
+    tcase_add_test(tests, a_negative_address_leaves_a_frame_its_object);
     return suite;
 }

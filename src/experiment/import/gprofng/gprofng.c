@@ -131,7 +131,7 @@ static void warn_of_faults(RkGpExperiment *experiment, const RkGpLog *log)
     if (experiment->unknown_waits > 0)
         rk_dataset_warn(dataset,
                         "%s: for %" PRIu64 " waits neither the stack nor the program's code tells the kind of call, so "
-                                           "they do not count as contention",
+                        "they do not count as contention",
                         path, experiment->unknown_waits);
     if (experiment->stackless_events > 0)
         rk_dataset_warn(dataset, "%s: the call stacks of %" PRIu64 " events are missing; they count only in <Total>",
