@@ -22,12 +22,13 @@ await_end() {
     timeout 30 sh -c 'until [ -e x.er/recordings/*/finished ]; do sleep 1; done'
 }
 
-# The program's lines are those of tests/support/measure.h.
+# The program's lines are those of tests/support/measure.h. Its own CPU clock includes the agent's time.
 as_measured() {
     record "$1" && [ -s out ] || return
     await_end
     while read -r function column value tolerance; do
         found=$(cell "$function" "$column")
+        [ "$column" != i.totalcpu ] || tolerance="($tolerance + $(cell '<Total>' i.overhead))"
         echo "$function $column is $found, and should be $value within $tolerance"
         awk "BEGIN { exit !($found - $value <= $tolerance && $value - $found <= $tolerance) }" || return
     done <out
