@@ -68,6 +68,14 @@ START_TEST(without_gvisors_missing_calls_the_agent_works_and_the_cause_is_named)
     ck_assert_double_eq_tol(test_cell(child, "<Total>", "i.totalcpu"), 0.3, 0.05);
 }
 
+START_TEST(without_ptrace_access_a_long_wait_keeps_its_stack)
+{
+    if (!build())
+        return;
+    g_autofree char *lines = test_output(GVISOR "collect -o x.er ./program linger");
+    assert_expectations(lines, "x.er");
+}
+
 void add_old_kernel_tests(Suite *suite)
 {
     TCase *tests = test_case_new(suite, "old kernel");
@@ -75,4 +83,5 @@ void add_old_kernel_tests(Suite *suite)
     tcase_add_test(tests, before_linux_5_13_events_leave_out_children_that_are_not_followed);
     tcase_add_test(tests, buffers_are_locked_where_the_program_runs);
     tcase_add_test(tests, without_gvisors_missing_calls_the_agent_works_and_the_cause_is_named);
+    tcase_add_test(tests, without_ptrace_access_a_long_wait_keeps_its_stack);
 }

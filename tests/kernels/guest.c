@@ -58,6 +58,17 @@ static void states(void)
     pthread_join(thread, NULL);
 }
 
+// Longer than the time between commits, and the other thread's wait never ends.
+static void linger(void)
+{
+    pthread_t thread;
+    pthread_mutex_lock(&mutex);
+    require(pthread_create(&thread, NULL, contend, NULL) == 0);
+    double slept = SECONDS_OF(usleep(4 * PHASE_MICROSECONDS));
+    expect_within("usleep", "i.sleep", slept, tolerance);
+    expect_within("<Total>", "i.sleep", 2 * slept, 2 * tolerance);
+}
+
 static void totals(void)
 {
     expect_within("<Total>", "i.sleep", SECONDS_OF(sleeping()), tolerance);
@@ -226,7 +237,7 @@ int main(int count, char **arguments)
                  {"compute", compute}, {"exec", exec_by_libc}, {"raw_exec", exec_past_libc},
                  {"survive", survive}, {"faults", faults},     {"move", move},
                  {"nap", nap},         {"forks", forks},       {"detach", detach},
-                 {"watch", watching}};
+                 {"watch", watching},  {"linger", linger}};
     self = arguments[0];
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof modes[0]; i++) {

@@ -64,6 +64,11 @@ struct RkLedger {
     RkObservation block; // where a poll last found the thread, outside wrapped calls
     bool is_waking;      // from a block in no wrapped call, and it has not had a CPU since
     bool is_block_long;  // two polls have found it there
+    // A call in which polls without ptrace access find the thread. It stays uncharged until the agent tells its stack.
+    struct {
+        RkUsage start; // its time is 0 if there is none
+        RkObservation observed;
+    } blind;
     int sampled_cpu;
     int64_t explained_off; // time off the CPU, when a poll last found the thread blocked
     int64_t unseen_off;    // more since then
@@ -164,6 +169,8 @@ void rk_ledger_add_wait(RkLedger *ledger, const RkUsage *start, const RkUsage *e
                         RkWaitEnd how)
 {
     rk_timeline_add_wait(ledger->timeline, start, end, observed, how);
+    if (end->time > ledger->blind.start.time)
+        ledger->blind.start.time = 0;
     ledger->cpu = MAX(ledger->cpu, end->cpu);
     ledger->explained_off = off_time(ledger, end);
 }
@@ -188,6 +195,17 @@ static void note_long_block(RkLedger *ledger, int64_t first_poll)
         claim_at(ledger, count - 1)->is_firm = true;
 }
 
+// Only its first and last polls go into the timeline, which would otherwise grow for as long as the call lasts.
+static void end_blind_call(RkLedger *ledger)
+{
+    if (!ledger->blind.start.time)
+        return;
+    rk_timeline_add_queue_reading(ledger->timeline, ledger->poll.usage.time, ledger->poll.usage.wait);
+    rk_timeline_add_wait(ledger->timeline, &ledger->blind.start, &ledger->poll.usage, &ledger->blind.observed,
+                         RK_WAIT_POLLED);
+    ledger->blind.start.time = 0;
+}
+
 void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll)
 {
     const RkUsage *usage = &poll->usage;
@@ -195,6 +213,16 @@ void rk_ledger_add_poll(RkLedger *ledger, const RkPoll *poll)
     int64_t since = poll->since ? CLAMP(poll->since, last, time) : last + (time - last) / 2;
     bool has_run = poll->slices != ledger->poll.slices || usage->cpu != ledger->poll.usage.cpu;
     bool is_unmoved = poll->blocked && ledger->poll.blocked && !has_run;
+    bool is_blind = poll->blocked && poll->call && poll->blocked->state == RK_STATE_SLEEP && poll->blocked->syscall < 0;
+    if (is_blind && is_unmoved && poll->call->time == ledger->blind.start.time) {
+        ledger->poll = *poll;
+        return;
+    }
+    end_blind_call(ledger);
+    if (is_blind) {
+        ledger->blind.start = *poll->call;
+        ledger->blind.observed = *poll->blocked;
+    }
     if (ledger->is_waking && !is_unmoved)
         claim_for_block(ledger, time, (has_run ? since : time) - last);
     ledger->is_waking = poll->blocked ? !poll->call : ledger->is_waking && !has_run;
@@ -599,7 +627,7 @@ static void settle(RkLedger *ledger, int64_t horizon, bool all, bool ends)
 
 void rk_ledger_settle(RkLedger *ledger, int64_t horizon)
 {
-    settle(ledger, horizon, false, false);
+    settle(ledger, MIN(horizon, ledger->blind.start.time ?: horizon), false, false);
 }
 
 void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
@@ -616,6 +644,7 @@ void rk_ledger_start(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
 
 void rk_ledger_finish(RkLedger *ledger, const RkUsage *usage, uint32_t stack)
 {
+    end_blind_call(ledger);
     if (ledger->is_waking && ledger->poll.usage.time < usage->time) {
         claim_for_block(ledger, usage->time, (usage->time - ledger->poll.usage.time) / 2);
         ledger->is_waking = false;
@@ -636,12 +665,14 @@ void rk_ledger_final_counters(RkLedger *ledger, int64_t cpu, int64_t wait)
 
 int64_t rk_ledger_earliest_end(const RkLedger *ledger)
 {
-    return rk_timeline_extrapolate(ledger->timeline, ledger->cpu, ledger->wait);
+    return MAX(rk_timeline_extrapolate(ledger->timeline, ledger->cpu, ledger->wait),
+               ledger->blind.start.time ? ledger->poll.usage.time : 0);
 }
 
 RkUsage rk_ledger_close(RkLedger *ledger, int64_t time)
 {
     const RkUsage *taken = rk_timeline_taken(ledger->timeline);
+    end_blind_call(ledger);
     time = MAX(time, taken->time);
     for (size_t i = count_claims(ledger, time); i < ledger->claims->len; i++)
         claim_at(ledger, i)->sample.time = time;
