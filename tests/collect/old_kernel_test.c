@@ -6,9 +6,9 @@
 
 static bool build(void)
 {
-    return can_run("cc -pthread -I\"$RK_SOURCE_DIR/src\" -I\"$RK_SOURCE_DIR/tests\" "
-                   "\"$RK_SOURCE_DIR/tests/kernels/pretend.c\" -o pretend && ./pretend old true",
-                   "seccomp cannot pass calls to a supervisor here") &&
+    g_free(test_output("cc -D_GNU_SOURCE -pthread -I\"$RK_SOURCE_DIR/src\" -I\"$RK_SOURCE_DIR/tests\" "
+                       "\"$RK_SOURCE_DIR/tests/kernels/pretend.c\" -o pretend"));
+    return can_run("./pretend old true", "seccomp cannot pass calls to a supervisor here") &&
            build_program("cc -O2 -static", "kernels/guest.c") && can_run("mv program static", "") &&
            build_program("cc -O2", "kernels/guest.c");
 }
