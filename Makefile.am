@@ -13,7 +13,7 @@ EXPORT_MALLOC_MARK = -Wl,--export-dynamic-symbol=reckon_malloc_is_wrapper
 
 # Each layer with all that lies under it, in link order.
 EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm
-SYMBOLS_LIBS = libsymbols.a libunwinder.a $(ELFUTILS_LIBS) -liberty $(ZYDIS_LIBS) $(CAPSTONE_LIBS) \
+SYMBOLS_LIBS = libsymbols.a libunwinder.a $(ELFUTILS_LIBS) -liberty $(ZYDIS_LIBS) \
 	$(ZLIB_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) -ldl $(DEFLATE_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
 EXPERIMENT_LIBS = libexperiment.a $(SYMBOLS_LIBS) $(PROTOBUF_LIBS) $(JSON_LIBS) -lm
 METRICS_LIBS = libmetrics.a $(EXPERIMENT_LIBS) $(EXPR_LIBS)

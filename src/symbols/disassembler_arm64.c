@@ -4,7 +4,16 @@
 
 #ifdef HAVE_CAPSTONE
 #include <capstone/capstone.h>
+#include <dlfcn.h>
 #include <string.h>
+
+#define LIBRARY "libcapstone.so." G_STRINGIFY(CS_API_MAJOR)
+#define CALLS(X) X(open) X(option) X(disasm) X(free)
+
+static struct {
+#define DECLARE(name) __typeof__(cs_##name) *(name);
+    CALLS(DECLARE)
+} capstone;
 
 enum { WORD = 4 };
 
@@ -33,10 +42,10 @@ static bool format(const uint8_t *bytes, RkMachineInstruction *instruction, GStr
     static csh handle;
     static GMutex lock;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!handle && cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) == CS_ERR_OK)
-        cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
+    if (!handle && capstone.open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) == CS_ERR_OK)
+        capstone.option(handle, CS_OPT_DETAIL, CS_OPT_ON);
     cs_insn *decoded;
-    if (cs_disasm(handle, bytes, WORD, instruction->address, 1, &decoded) != 1)
+    if (capstone.disasm(handle, bytes, WORD, instruction->address, 1, &decoded) != 1)
         return false;
     find_target(decoded, instruction);
     g_string_printf(text, "%s%s%s", decoded->mnemonic, *decoded->op_str ? " " : "", decoded->op_str);
@@ -44,7 +53,7 @@ static bool format(const uint8_t *bytes, RkMachineInstruction *instruction, GStr
     const char *sign = instruction->target || decoded->id == ARM64_INS_ADRP ? strrchr(text->str, '#') : NULL;
     if (sign)
         g_string_erase(text, sign - text->str, 1);
-    cs_free(decoded, 1);
+    capstone.free(decoded, 1);
     return true;
 }
 
@@ -60,11 +69,32 @@ static RkMachineInstruction decode(const uint8_t *bytes, size_t size, uint64_t a
     return instruction;
 }
 
-const RkDisassembler rk_arm64_disassembler = {.decode = decode};
+// Linking the library would make every run relocate its tables, which takes a third of a small report's time.
+static void *load_library(G_GNUC_UNUSED void *unused)
+{
+    void *library = dlopen(LIBRARY, RTLD_NOW);
+    bool has_all = library != NULL;
+#define LOOK_UP(name) has_all = has_all && (capstone.name = dlsym(library, "cs_" #name));
+    CALLS(LOOK_UP)
+    return has_all ? library : NULL;
+}
+
+const RkDisassembler *rk_arm64_disassembler(void)
+{
+    static const RkDisassembler working = {.decode = decode};
+    static const RkDisassembler missing = {.obstacle = LIBRARY " cannot be loaded: install Capstone"};
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, load_library, NULL) ? &working : &missing;
+}
 
 #else
 
-const RkDisassembler rk_arm64_disassembler = {
-    .obstacle = "this Reckon was built without Capstone: install Debian's package libcapstone-dev, and build it again"};
+const RkDisassembler *rk_arm64_disassembler(void)
+{
+    static const RkDisassembler missing = {
+        .obstacle =
+            "this Reckon was built without Capstone: install Debian's package libcapstone-dev, and build it again"};
+    return &missing;
+}
 
 #endif

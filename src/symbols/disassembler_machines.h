@@ -3,7 +3,8 @@
 
 #include "symbols/disassembler.h"
 
-extern const RkDisassembler rk_amd64_disassembler, rk_arm64_disassembler;
+extern const RkDisassembler rk_amd64_disassembler;
+const RkDisassembler *rk_arm64_disassembler(void);
 
 // One byte that starts no instruction.
 RkMachineInstruction rk_bad_byte(uint64_t address, GString *text);
