@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libsymbols.a
 libsymbols_a_SOURCES = \
 	src/symbols/base/address_map.c src/symbols/base/address_map.h \
+	src/symbols/base/key_sort.c src/symbols/base/key_sort.h \
 	src/symbols/base/pool.h \
 	src/symbols/base/range_map.c src/symbols/base/range_map.h \
 	src/symbols/base/suffixes.c src/symbols/base/suffixes.h \
@@ -9,11 +10,13 @@ libsymbols_a_SOURCES = \
 	src/symbols/disassembler_amd64.c \
 	src/symbols/disassembler_arm64.c \
 	src/symbols/disassembler_machines.h \
+	src/symbols/dwarf/aranges.c src/symbols/dwarf/aranges.h \
 	src/symbols/dwarf/debug_info.c src/symbols/dwarf/debug_info.h \
 	src/symbols/dwarf/dies.h \
 	src/symbols/dwarf/dwarf_file.c src/symbols/dwarf/dwarf_file.h \
 	src/symbols/dwarf/line_table.c src/symbols/dwarf/line_table.h \
 	src/symbols/dwarf/package.c src/symbols/dwarf/package.h \
+	src/symbols/dwarf/section.c src/symbols/dwarf/section.h \
 	src/symbols/dwarf/source_files.c src/symbols/dwarf/source_files.h \
 	src/symbols/dwarf/source_functions.c src/symbols/dwarf/source_functions.h \
 	src/symbols/elf/data_symbols.c src/symbols/elf/data_symbols.h \

@@ -72,19 +72,22 @@ void fuzz_go_table(FuzzInput input)
 // The input is a .debug_line section.
 void fuzz_line_table(FuzzInput input)
 {
-    Elf_Data section = {.d_buf = (void *)input.data, .d_size = input.size};
+    RkBytes section = rk_bytes(input.data, input.size);
     g_autoptr(RkRangeMap) code = rk_range_map_new();
     rk_range_map_add(code, 1, UINT64_MAX, NULL);
-    RkLineTable *table = rk_line_table_read(&section, 0, code);
+    RkLineTable *table = rk_line_table_read(section, 0, code);
     for (uint64_t address = 0; address < FIRST_CODE; address += STEP * STEP) {
         const RkLine *line = rk_line_table_find(table, address);
         g_assert(!line || line->address <= address);
     }
     rk_line_table_free(table);
 
-    g_autoptr(GPtrArray) sums = rk_line_table_md5s(&section, 0);
-    for (size_t i = 0; i < sums->len; i++) {
-        const uint8_t *sum = sums->pdata[i];
+    const char *folder = NULL;
+    g_autoptr(GArray) files = rk_line_table_files(&(RkLineSections){section, section, section}, 0, &folder);
+    for (size_t i = 0; i < files->len; i++) {
+        const RkLineFile *file = &g_array_index(files, RkLineFile, i);
+        const uint8_t *sum = file->md5;
+        g_assert(strlen(file->name ?: "") < input.size && strlen(file->folder ?: "") < input.size);
         g_assert(!sum || (sum >= input.data && sum + 16 <= input.data + input.size));
     }
 }

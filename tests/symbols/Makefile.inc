@@ -7,5 +7,6 @@ tests_symbols_symbols_test_SOURCES = \
 	tests/symbols/demangle_test.c \
 	tests/symbols/inline_test.c \
 	tests/symbols/names_test.c \
-	tests/symbols/plt_test.c
+	tests/symbols/plt_test.c \
+	tests/symbols/shortcuts_test.c
 tests_symbols_symbols_test_LDADD = $(SYMBOLS_LIBS) $(TEST_LIBS)

@@ -12,6 +12,7 @@ Suite *test_suite(void)
     add_name_tests(suite);
     add_plt_tests(suite);
     add_inline_tests(suite);
+    add_shortcut_tests(suite);
     add_debug_file_tests(suite);
     add_damage_tests(suite);
     return suite;

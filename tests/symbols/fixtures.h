@@ -12,6 +12,7 @@ void add_plt_tests(Suite *suite);
 void add_debug_file_tests(Suite *suite);
 void add_damage_tests(Suite *suite);
 void add_demangle_tests(Suite *suite);
+void add_shortcut_tests(Suite *suite);
 
 // Whether all of these space-separated commands are installed. If not, the test is marked as skipped.
 bool have_tools(const char *tools);

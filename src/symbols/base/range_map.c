@@ -1,5 +1,6 @@
 #include "symbols/base/range_map.h"
 
+#include "symbols/base/key_sort.h"
 #include "unwind/binary_search.h"
 
 #include <stdbool.h>
@@ -55,7 +56,7 @@ static const Entry *open_at(const Entry *entry, uint64_t address)
 
 static void sort(RkRangeMap *map)
 {
-    g_array_sort(map->entries, outer_first); // stable
+    rk_sort_by_key(map->entries, offsetof(Entry, range.start), outer_first); // stable
     Entry *entries = (Entry *)map->entries->data;
     guint kept = 0;
     for (guint i = 0; i < map->entries->len; i++) {

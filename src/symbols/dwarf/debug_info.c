@@ -1,10 +1,15 @@
 #include "symbols/dwarf/debug_info.h"
 
+#include "symbols/dwarf/aranges.h"
 #include "symbols/dwarf/dies.h"
 #include "symbols/dwarf/line_table.h"
 #include "symbols/dwarf/package.h"
 
 #include <elfutils/libdwelf.h>
+
+// Addresses mostly come in order, so only the latest few units keep their indexes. A unit that is needed again keeps
+// them for good, so that none is indexed more than twice.
+enum { PASSING_UNITS = 16 };
 
 // A function's code, out of line or inlined.
 typedef struct {
@@ -20,6 +25,8 @@ typedef struct {
     Dwarf_Die die;
     RkRangeMap *functions; // of Scope; made on first use, as are the lines
     RkLineTable *lines;
+    GPtrArray *scopes; // NULL unless it is in use
+    bool is_kept;
 } Unit;
 
 struct RkDebugInfo {
@@ -28,12 +35,14 @@ struct RkDebugInfo {
     RkElfFile *shared_file; // dwz's, or NULL
     RkDwarfFile *shared;
     RkDwarfPackages *packages;
-    Elf_Data *debug_line;
+    RkBytes debug_line;
     RkRangeMap *code;
     RkRangeMap *unwind_entries;
-    GPtrArray *units;
-    RkRangeMap *units_by_address;
-    GPtrArray *scopes;
+    GHashTable *units;            // by their offsets, plus 1
+    RkRangeMap *aranges;          // of those keys
+    GPtrArray *listed_units;      // all of them; NULL until one is needed that `aranges` lacks
+    RkRangeMap *units_by_address; // likewise
+    GQueue passing_units;
     RkSourceFiles *files;
     RkSourceFunctions *functions;
     GArray *frames;
@@ -46,11 +55,16 @@ static void free_scope(void *data)
     g_free(scope);
 }
 
-static void free_unit(void *data)
+static void drop_indexes(Unit *unit)
 {
-    Unit *unit = data;
-    rk_range_map_free(unit->functions);
-    rk_line_table_free(unit->lines);
+    g_clear_pointer(&unit->functions, rk_range_map_free);
+    g_clear_pointer(&unit->lines, rk_line_table_free);
+    g_clear_pointer(&unit->scopes, g_ptr_array_unref);
+}
+
+static void free_unit(void *unit)
+{
+    drop_indexes(unit);
     g_free(unit);
 }
 
@@ -78,39 +92,39 @@ static uint64_t add_ranges(RkDebugInfo *info, RkRangeMap *map, Dwarf_Die *die, v
     return first;
 }
 
-static uint64_t add_scope(RkDebugInfo *info, RkRangeMap *map, Dwarf_Die *die)
+static uint64_t add_scope(RkDebugInfo *info, Unit *unit, RkRangeMap *map, Dwarf_Die *die)
 {
     if (!rk_die_has_code(die))
         return 0;
     Scope *scope = g_new0(Scope, 1);
     scope->die = *die;
-    g_ptr_array_add(info->scopes, scope);
+    g_ptr_array_add(unit->scopes, scope);
     return add_ranges(info, map, die, scope);
 }
 
-static void index_functions(RkDebugInfo *info, RkRangeMap *map, Dwarf_Die *parent, int depth)
+static void index_functions(RkDebugInfo *info, Unit *unit, Dwarf_Die *parent, bool is_c, int depth)
 {
     Dwarf_Die child;
     for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
-        uint64_t address = tag == DW_TAG_subprogram ? add_scope(info, map, &child) : 0;
+        uint64_t address = tag == DW_TAG_subprogram ? add_scope(info, unit, unit->functions, &child) : 0;
         if (address)
             rk_source_functions_note_copy(info->functions, &child, address);
-        if (rk_tag_may_hold_functions(tag) && depth < RK_DIE_MAX_DEPTH)
-            index_functions(info, map, &child, depth + 1);
+        if (rk_tag_may_hold_functions(tag) && !(is_c && rk_tag_is_class(tag)) && depth < RK_DIE_MAX_DEPTH)
+            index_functions(info, unit, &child, is_c, depth + 1);
     }
 }
 
-static void index_calls(RkDebugInfo *info, RkRangeMap *map, Dwarf_Die *parent, int depth)
+static void index_calls(RkDebugInfo *info, Unit *unit, RkRangeMap *map, Dwarf_Die *parent, int depth)
 {
     Dwarf_Die child;
     for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
         bool is_block = tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
         if (tag == DW_TAG_inlined_subroutine)
-            add_scope(info, map, &child);
+            add_scope(info, unit, map, &child);
         else if (is_block && depth < RK_DIE_MAX_DEPTH)
-            index_calls(info, map, &child, depth + 1);
+            index_calls(info, unit, map, &child, depth + 1);
     }
 }
 
@@ -137,6 +151,65 @@ static bool find_split_unit(RkDebugInfo *info, Dwarf_Die *skeleton, Dwarf_Die *s
             split->addr);
 }
 
+static bool is_link_time_unit(Unit *unit)
+{
+    return g_strcmp0(dwarf_diename(&unit->die), "<artificial>") == 0;
+}
+
+static Unit *intern_unit(RkDebugInfo *info, void *key, const Dwarf_Die *root)
+{
+    Unit *unit = g_hash_table_lookup(info->units, key);
+    if (!unit) {
+        unit = g_new0(Unit, 1);
+        unit->die = *root;
+        g_hash_table_insert(info->units, key, unit);
+    }
+    return unit;
+}
+
+static void list_units(RkDebugInfo *info)
+{
+    if (info->listed_units)
+        return;
+    info->listed_units = g_ptr_array_new();
+    Dwarf_Die root;
+    uint8_t type;
+    Dwarf *dwarf = rk_dwarf_file_read(info->own);
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, NULL) == 0;) {
+        if (!root.addr || (type != DW_UT_compile && type != DW_UT_skeleton))
+            continue;
+        Unit *unit = intern_unit(info, GSIZE_TO_POINTER(dwarf_dieoffset(&root) - dwarf_cuoffset(&root) + 1), &root);
+        g_ptr_array_add(info->listed_units, unit);
+        add_ranges(info, info->units_by_address, &root, unit);
+    }
+}
+
+static Unit *use_unit(RkDebugInfo *info, Unit *unit)
+{
+    if (!unit || unit->scopes)
+        return unit;
+    unit->scopes = g_ptr_array_new_with_free_func(free_scope);
+    if (!unit->is_kept && !is_link_time_unit(unit))
+        g_queue_push_tail(&info->passing_units, unit);
+    unit->is_kept = true;
+    if (info->passing_units.length > PASSING_UNITS)
+        drop_indexes(g_queue_pop_head(&info->passing_units));
+    return unit;
+}
+
+// The indexes of units that were found earlier may be gone.
+static Unit *find_unit(RkDebugInfo *info, uint64_t address)
+{
+    void *key = rk_range_map_value(info->aranges, address);
+    Unit *unit = g_hash_table_lookup(info->units, key);
+    Dwarf_Die root;
+    if (!unit && key && rk_dwarf_file_read_unit(info->own, GPOINTER_TO_SIZE(key) - 1, &root))
+        unit = intern_unit(info, key, &root);
+    if (!unit)
+        list_units(info);
+    return use_unit(info, unit ?: rk_range_map_value(info->units_by_address, address));
+}
+
 static void index_unit(RkDebugInfo *info, Unit *unit)
 {
     Dwarf_Die root = unit->die, split = {0};
@@ -145,24 +218,26 @@ static void index_unit(RkDebugInfo *info, Unit *unit)
         root = split;
     }
     unit->functions = rk_range_map_new();
-    index_functions(info, unit->functions, &root, 0);
+    index_functions(info, unit, &root, rk_die_is_of_c(&root), 0);
 }
 
-static bool is_link_time_unit(Unit *unit)
+// GCC's link-time optimiser may inline a function in one of its units, and keep the copy that names it in another.
+static void index_link_time_units(RkDebugInfo *info)
 {
-    return g_strcmp0(dwarf_diename(&unit->die), "<artificial>") == 0;
+    list_units(info);
+    for (guint i = 0; i < info->listed_units->len; i++) {
+        Unit *unit = info->listed_units->pdata[i];
+        if (!unit->functions && is_link_time_unit(unit))
+            index_unit(info, use_unit(info, unit));
+    }
 }
 
-static const RkRange *find_function(RkDebugInfo *info, uint64_t address)
+static const RkRange *find_function(RkDebugInfo *info, Unit *unit, uint64_t address)
 {
-    Unit *unit = rk_range_map_value(info->units_by_address, address);
     if (!unit)
         return NULL;
-    // GCC's link-time optimiser may inline a function in one of its units, and keep the copy that names it in another.
     if (!unit->functions && is_link_time_unit(unit))
-        for (guint i = 0; i < info->units->len; i++)
-            if (is_link_time_unit(info->units->pdata[i]))
-                index_unit(info, info->units->pdata[i]);
+        index_link_time_units(info);
     if (!unit->functions)
         index_unit(info, unit);
     return rk_range_map_find(unit->functions, address);
@@ -179,11 +254,11 @@ static Scope *described(RkDebugInfo *info, Scope *scope)
     return scope;
 }
 
-static Scope *find_call(RkDebugInfo *info, Scope *scope, uint64_t address)
+static Scope *find_call(RkDebugInfo *info, Unit *unit, Scope *scope, uint64_t address)
 {
     if (!scope->calls) {
         scope->calls = rk_range_map_new();
-        index_calls(info, scope->calls, &scope->die, 0);
+        index_calls(info, unit, scope->calls, &scope->die, 0);
     }
     return described(info, rk_range_map_value(scope->calls, address));
 }
@@ -199,7 +274,7 @@ static bool is_own_part(const RkSourceFunction *caller, const Scope *call)
 
 const RkSourceFunction *rk_debug_info_function(RkDebugInfo *info, uint64_t address, RkRange *code)
 {
-    const RkRange *range = find_function(info, address);
+    const RkRange *range = find_function(info, find_unit(info, address), address);
     if (range && code)
         *code = *range;
     return range ? described(info, range->value)->function : NULL;
@@ -207,7 +282,7 @@ const RkSourceFunction *rk_debug_info_function(RkDebugInfo *info, uint64_t addre
 
 RkDebugFrame rk_debug_info_line(RkDebugInfo *info, uint64_t address)
 {
-    Unit *unit = rk_range_map_value(info->units_by_address, address);
+    Unit *unit = find_unit(info, address);
     if (!unit || !dwarf_hasattr(&unit->die, DW_AT_stmt_list))
         return (RkDebugFrame){0};
     if (!unit->lines)
@@ -220,23 +295,18 @@ RkDebugFrame rk_debug_info_line(RkDebugInfo *info, uint64_t address)
 
 const uint8_t *rk_debug_info_md5(RkDebugInfo *info, uint64_t address, const char *path)
 {
-    Unit *unit = rk_range_map_value(info->units_by_address, address);
-    if (!unit || !dwarf_hasattr(&unit->die, DW_AT_stmt_list))
-        return NULL;
-    g_autoptr(GPtrArray) sums = rk_line_table_md5s(info->debug_line, rk_die_number(&unit->die, DW_AT_stmt_list));
-    for (guint i = 0; i < sums->len; i++)
-        if (sums->pdata[i] && g_strcmp0(rk_source_files_numbered(info->files, unit->die.cu, i), path) == 0)
-            return sums->pdata[i];
-    return NULL;
+    Unit *unit = find_unit(info, address);
+    return unit ? rk_source_files_md5(info->files, unit->die.cu, path) : NULL;
 }
 
 const GArray *rk_debug_info_frames(RkDebugInfo *info, uint64_t address)
 {
     g_array_set_size(info->frames, 0);
-    const RkRange *range = find_function(info, address);
+    Unit *unit = find_unit(info, address);
+    const RkRange *range = find_function(info, unit, address);
     Scope *scope = range ? described(info, range->value) : NULL;
     const RkSourceFunction *function = scope ? scope->function : NULL;
-    while (scope && (scope = find_call(info, scope, address))) {
+    while (scope && (scope = find_call(info, unit, scope, address))) {
         if (is_own_part(function, scope) || !scope->function->name)
             continue;
         RkDebugFrame caller = {function, scope->call_file, scope->call_line};
@@ -254,7 +324,7 @@ static bool attach_shared_dwarf(RkDebugInfo *info, const RkElfFile *file, const 
 {
     const char *name;
     const void *id;
-    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(rk_dwarf_file_read(info->own), &name, &id);
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(rk_dwarf_file_begin(info->own), &name, &id);
     if (id_size <= 0)
         return id_size == 0;
     g_autofree char *build_id = rk_build_id_text(id, id_size);
@@ -262,37 +332,14 @@ static bool attach_shared_dwarf(RkDebugInfo *info, const RkElfFile *file, const 
     info->shared = info->shared_file ? rk_dwarf_file_open(info->shared_file) : NULL;
     Dwarf *shared = info->shared ? rk_dwarf_file_read(info->shared) : NULL;
     if (shared)
-        dwarf_setalt(rk_dwarf_file_read(info->own), shared);
+        dwarf_setalt(rk_dwarf_file_begin(info->own), shared);
     return shared != NULL;
-}
-
-// Each unit's own ranges are read, because clang writes no .debug_aranges.
-static void list_units(RkDebugInfo *info)
-{
-    Dwarf_Die die;
-    uint8_t type;
-    Dwarf *dwarf = rk_dwarf_file_read(info->own);
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
-        if (!die.addr || (type != DW_UT_compile && type != DW_UT_skeleton))
-            continue;
-        Unit *unit = g_new0(Unit, 1);
-        unit->die = die;
-        g_ptr_array_add(info->units, unit);
-        add_ranges(info, info->units_by_address, &die, unit);
-    }
-}
-
-// libdw has decompressed the section in place.
-static Elf_Data *find_debug_line(Dwarf *dwarf)
-{
-    Elf_Scn *section = rk_elf_section_named(dwarf_getelf(dwarf), ".debug_line", NULL);
-    return elf_getdata(section ? section : rk_elf_section_named(dwarf_getelf(dwarf), ".zdebug_line", NULL), NULL);
 }
 
 RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRangeMap *unwind_entries,
                                 const RkDebugSearch *search)
 {
-    Dwarf *dwarf = rk_has_dwarf(file) ? rk_dwarf_file_read(own) : NULL;
+    Dwarf *dwarf = rk_has_dwarf(file) ? rk_dwarf_file_begin(own) : NULL;
     if (!dwarf) {
         rk_dwarf_file_free(own);
         return NULL;
@@ -301,12 +348,12 @@ RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRange
     info->file = file;
     info->own = own;
     info->packages = rk_dwarf_packages_new(file, search);
-    info->debug_line = find_debug_line(dwarf);
+    info->debug_line = rk_dwarf_bytes(dwarf, "line");
     info->code = file->code;
     info->unwind_entries = unwind_entries;
-    info->units = g_ptr_array_new_with_free_func(free_unit);
+    info->units = g_hash_table_new_full(NULL, NULL, NULL, free_unit);
+    info->aranges = rk_aranges_read(rk_dwarf_bytes(dwarf, "aranges"), file->code);
     info->units_by_address = rk_range_map_new();
-    info->scopes = g_ptr_array_new_with_free_func(free_scope);
     info->files = rk_source_files_new();
     info->functions = rk_source_functions_new(info->files);
     info->frames = g_array_new(false, false, sizeof(RkDebugFrame));
@@ -314,7 +361,6 @@ RkDebugInfo *rk_debug_info_open(const RkElfFile *file, RkDwarfFile *own, RkRange
         rk_debug_info_free(info);
         return NULL;
     }
-    list_units(info);
     return info;
 }
 
@@ -325,9 +371,11 @@ void rk_debug_info_free(RkDebugInfo *info)
     g_array_unref(info->frames);
     rk_source_functions_free(info->functions);
     rk_source_files_free(info->files);
-    g_ptr_array_unref(info->scopes);
+    g_queue_clear(&info->passing_units);
     rk_range_map_free(info->units_by_address);
-    g_ptr_array_unref(info->units);
+    g_clear_pointer(&info->listed_units, g_ptr_array_unref);
+    rk_range_map_free(info->aranges);
+    g_hash_table_unref(info->units);
     rk_dwarf_packages_free(info->packages);
     rk_dwarf_file_free(info->own);
     rk_dwarf_file_free(info->shared);

@@ -38,6 +38,14 @@ static inline Dwarf_Die rk_die_follow(Dwarf_Die die, unsigned attribute)
     return die;
 }
 
+// C has no namespaces, and no functions in its types.
+static inline bool rk_die_is_of_c(Dwarf_Die *die)
+{
+    Dwarf_Die root;
+    int language = dwarf_diecu(die, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
+}
+
 static inline bool rk_tag_is_class(int tag)
 {
     return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||

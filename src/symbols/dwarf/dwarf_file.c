@@ -1,34 +1,34 @@
 #include "symbols/dwarf/dwarf_file.h"
 
 #include "symbols/base/pool.h"
+#include "symbols/dwarf/dies.h"
+#include "symbols/dwarf/section.h"
 
-#include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
-#include <zstd.h>
 
-// Deflate cannot shrink anything further, and zstd shrinks no real DWARF as far, so a larger size is false.
-enum { LARGEST_RATIO = 1032, HUGE_PAGE = 2 << 20, NAME_SIZE = 24 };
+enum { HUGE_PAGE = 2 << 20, NAME_SIZE = 24, LONGEST_UNIT_HEADER = 64 };
 
-// ELFCOMPRESS_ZSTD, which elf.h has only from glibc 2.37 on.
-enum { COMPRESSED_BY_ZSTD = 2 };
+// A larger .debug_info is inflated at once, since reading so many symbols meanwhile takes as long.
+enum { LARGEST_LEFT_FOR_LATER = 16 << 20 };
 
-// Left out are locations, macros, indexes and frames. The first two are an ELF file's null section and its names.
+// Left out are locations, macros, indexes of names, and frames. The first two are an ELF file's null section and its
+// names. Those that may never be filled come last, so that their pages stay untouched.
 static const char wanted[][NAME_SIZE] = {"",
                                          ".shstrtab",
-                                         ".debug_info",
                                          ".debug_types",
                                          ".debug_abbrev",
-                                         ".debug_line",
+                                         ".debug_aranges",
                                          ".debug_str",
                                          ".debug_line_str",
                                          ".debug_addr",
                                          ".debug_str_offsets",
                                          ".debug_ranges",
                                          ".debug_rnglists",
-                                         ".gnu_debugaltlink"};
-enum { NAMES = 1, FIRST_COPIED, SECTIONS = G_N_ELEMENTS(wanted) };
+                                         ".gnu_debugaltlink",
+                                         ".debug_line",
+                                         ".debug_info"};
+enum { NAMES = 1, FIRST_COPIED, SECTIONS = G_N_ELEMENTS(wanted), INFO = SECTIONS - 1, LINES = INFO - 1 };
 
 typedef struct {
     Elf64_Ehdr file;
@@ -36,19 +36,9 @@ typedef struct {
     char names[sizeof wanted];
 } Headers;
 
-typedef struct {
-    uint64_t offset; // in the file, after any header of compression
-    uint64_t stored_size;
-    uint64_t size;
-    uint8_t *to;
-    bool is_compressed;
-    bool is_zstd;
-    bool is_copied;
-} Part;
-
 struct RkDwarfFile {
     const RkElfFile *file;
-    Part parts[SECTIONS];
+    RkDwarfSection parts[SECTIONS];
     GThreadPool *copier; // while the image is being made
     void *mapping;
     Headers *image; // within the mapping
@@ -57,68 +47,12 @@ struct RkDwarfFile {
     Dwarf *dwarf;
 };
 
-static bool read_exactly(int fd, uint64_t offset, void *to, size_t size)
+static void copy_part(void *part, G_GNUC_UNUSED void *unused)
 {
-    for (ssize_t got; size > 0; size -= got, offset += got, to = (char *)to + got)
-        if ((got = pread(fd, to, size, offset)) <= 0)
-            return false;
-    return true;
+    rk_dwarf_section_fill(part, UINT64_MAX);
 }
 
-// False for what is better left to libdw.
-static bool find_part(const RkElfFile *file, const char *name, Part *part)
-{
-    GElf_Shdr section;
-    if (!rk_elf_section_named(file->elf, name, &section))
-        return true;
-    *part =
-        (Part){section.sh_offset, section.sh_size, section.sh_size, .is_compressed = section.sh_flags & SHF_COMPRESSED};
-    Elf64_Chdr header;
-    if (section.sh_size > (uint64_t)file->opened.st_size)
-        return false;
-    if (!part->is_compressed)
-        return true;
-    if (section.sh_size < sizeof header || !read_exactly(file->fd, part->offset, &header, sizeof header))
-        return false;
-    part->offset += sizeof header;
-    part->stored_size -= sizeof header;
-    part->size = header.ch_size;
-    part->is_zstd = header.ch_type == COMPRESSED_BY_ZSTD;
-    return (part->is_zstd || header.ch_type == ELFCOMPRESS_ZLIB) && part->size / LARGEST_RATIO <= part->stored_size;
-}
-
-static void copy_part(void *task, void *context)
-{
-    Part *part = task;
-    const RkElfFile *file = context;
-    if (!part->is_compressed) {
-        part->is_copied = read_exactly(file->fd, part->offset, part->to, part->size);
-        return;
-    }
-    g_autofree void *stored = g_try_malloc(part->stored_size);
-    if (!stored || !read_exactly(file->fd, part->offset, stored, part->stored_size))
-        return;
-    if (part->is_zstd) {
-        part->is_copied = ZSTD_decompress(part->to, part->size, stored, part->stored_size) == part->size;
-        return;
-    }
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    part->is_copied = inflater && libdeflate_zlib_decompress(inflater, stored, part->stored_size, part->to, part->size,
-                                                             NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
-}
-
-GBytes *rk_dwarf_section_read(const RkElfFile *file, const char *name)
-{
-    Part part = {0};
-    g_autofree uint8_t *bytes = find_part(file, name, &part) ? g_try_malloc(part.size) : NULL;
-    part.to = bytes;
-    if (bytes)
-        copy_part(&part, (void *)file);
-    return part.is_copied ? g_bytes_new_take(g_steal_pointer(&bytes), part.size) : g_bytes_new(NULL, 0);
-}
-
-static void lay_out(Headers *headers, const RkElfFile *file, Part parts[SECTIONS])
+static void lay_out(Headers *headers, const RkElfFile *file, RkDwarfSection parts[SECTIONS])
 {
     headers->file = file->header;
     headers->file.e_phoff = headers->file.e_phnum = 0;
@@ -132,24 +66,24 @@ static void lay_out(Headers *headers, const RkElfFile *file, Part parts[SECTIONS
     for (size_t i = FIRST_COPIED; i < SECTIONS; offset += parts[i++].size) {
         headers->sections[i] = (Elf64_Shdr){i * NAME_SIZE, parts[i].size ? SHT_PROGBITS : SHT_NOBITS,
                                             .sh_offset = offset, .sh_size = parts[i].size};
-        parts[i].to = (uint8_t *)headers + offset;
+        parts[i].bytes = (uint8_t *)headers + offset;
     }
 }
 
 static void start_copying(RkDwarfFile *opened)
 {
     const RkElfFile *file = opened->file;
-    Part *parts = opened->parts;
+    RkDwarfSection *parts = opened->parts;
     size_t size = sizeof(Headers);
     if (file->header.e_ident[EI_CLASS] != ELFCLASS64 || file->header.e_ident[EI_DATA] != ELFDATA2LSB)
         return;
     bool has_zstd = false; // which older versions of libdw cannot read
     for (size_t i = FIRST_COPIED; i < SECTIONS; size += parts[i++].size) {
-        if (!find_part(file, wanted[i], &parts[i]))
+        if (!rk_dwarf_section_find(&parts[i], file, wanted[i]))
             return;
         has_zstd |= parts[i].is_zstd;
     }
-    if (!parts[FIRST_COPIED].is_compressed && !has_zstd)
+    if (!parts[INFO].is_compressed && !has_zstd)
         return;
     void *mapping = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)
@@ -161,18 +95,21 @@ static void start_copying(RkDwarfFile *opened)
     opened->image = (Headers *)((char *)mapping + -(uintptr_t)mapping % HUGE_PAGE);
     madvise(opened->image, size, MADV_HUGEPAGE);
     lay_out(opened->image, file, parts);
-    opened->copier = rk_pool_new(copy_part, (void *)file, 1);
-    for (size_t i = FIRST_COPIED; opened->copier && i < SECTIONS; i++)
-        g_thread_pool_push(opened->copier, &parts[i], NULL);
+    opened->copier = rk_pool_new(copy_part, NULL, 1);
+    bool leaves_units = !has_zstd && parts[INFO].size <= LARGEST_LEFT_FOR_LATER;
+    for (size_t i = leaves_units ? LINES : SECTIONS; opened->copier && i-- > FIRST_COPIED;)
+        if (parts[i].size > 0)
+            g_thread_pool_push(opened->copier, &parts[i], NULL);
 }
 
-// The first part is by far the largest, so one more thread is enough for the rest.
+// .debug_info is by far the largest, so one more thread is enough for the rest.
 static bool finish_copying(RkDwarfFile *opened)
 {
-    g_thread_pool_set_max_threads(opened->copier, 2, NULL);
+    if (g_thread_pool_unprocessed(opened->copier) > 0)
+        g_thread_pool_set_max_threads(opened->copier, 2, NULL);
     g_thread_pool_free(g_steal_pointer(&opened->copier), false, true);
     for (size_t i = FIRST_COPIED; i < SECTIONS; i++)
-        if (!opened->parts[i].is_copied)
+        if (opened->parts[i].is_damaged)
             return false;
     return true;
 }
@@ -185,7 +122,7 @@ RkDwarfFile *rk_dwarf_file_open(const RkElfFile *file)
     return opened;
 }
 
-Dwarf *rk_dwarf_file_read(RkDwarfFile *opened)
+Dwarf *rk_dwarf_file_begin(RkDwarfFile *opened)
 {
     if (opened->copier && finish_copying(opened))
         opened->elf = elf_memory((char *)opened->image, opened->size);
@@ -195,15 +132,83 @@ Dwarf *rk_dwarf_file_read(RkDwarfFile *opened)
     return opened->dwarf;
 }
 
+static bool fill(RkDwarfFile *opened, size_t section, uint64_t end)
+{
+    return !opened->elf || rk_dwarf_section_fill(&opened->parts[section], end);
+}
+
+Dwarf *rk_dwarf_file_read(RkDwarfFile *opened)
+{
+    rk_dwarf_file_begin(opened);
+    fill(opened, LINES, UINT64_MAX);
+    return fill(opened, INFO, UINT64_MAX) ? opened->dwarf : NULL;
+}
+
+// A unit's abbreviations list every form that its entries use.
+static bool may_refer_to_other_units(Dwarf_Die *root)
+{
+    size_t length;
+    for (Dwarf_Off offset = 0;; offset += length) {
+        Dwarf_Abbrev *abbreviation = dwarf_getabbrev(root, offset, &length);
+        if (!abbreviation || abbreviation == DWARF_END_ABBREV) // NOLINT(performance-no-int-to-ptr)
+            return !abbreviation;
+        unsigned form;
+        for (size_t i = 0; dwarf_getabbrevattr(abbreviation, i, NULL, &form, NULL) == 0; i++)
+            if (form == DW_FORM_ref_addr || form == DW_FORM_ref_sig8 || form == DW_FORM_indirect)
+                return true;
+    }
+}
+
+static void fill_line_program(RkDwarfFile *opened, uint64_t offset)
+{
+    RkDwarfSection *lines = &opened->parts[LINES];
+    rk_dwarf_section_fill(lines, offset + sizeof(uint32_t));
+    RkBytes program = rk_bytes(lines->bytes, lines->filled);
+    rk_bytes_take(&program, offset);
+    uint64_t length = rk_bytes_u32(&program);
+    rk_dwarf_section_fill(lines, length == UINT32_MAX ? UINT64_MAX : offset + sizeof(uint32_t) + length);
+}
+
+bool rk_dwarf_file_read_unit(RkDwarfFile *opened, uint64_t offset, Dwarf_Die *root)
+{
+    Dwarf_Off end;
+    size_t header_size;
+    if (!fill(opened, INFO, offset + LONGEST_UNIT_HEADER) ||
+        dwarf_next_unit(opened->dwarf, offset, &end, &header_size, NULL, NULL, NULL, NULL, NULL, NULL) != 0 ||
+        !fill(opened, INFO, end) || !dwarf_offdie(opened->dwarf, offset + header_size, root))
+        return false;
+    if (!opened->elf)
+        return true;
+    if (opened->parts[INFO].filled == opened->parts[INFO].size || may_refer_to_other_units(root))
+        return rk_dwarf_file_read(opened) != NULL;
+    fill_line_program(opened, rk_die_number(root, DW_AT_stmt_list));
+    return true;
+}
+
 void rk_dwarf_file_free(RkDwarfFile *file)
 {
     if (!file)
         return;
     if (file->copier)
         g_thread_pool_free(file->copier, true, true);
+    rk_dwarf_section_clear(&file->parts[INFO]);
+    rk_dwarf_section_clear(&file->parts[LINES]);
     dwarf_end(file->dwarf);
     elf_end(file->elf);
     if (file->mapping)
         munmap(file->mapping, file->size + HUGE_PAGE);
     g_free(file);
+}
+
+// libdw has inflated them in place.
+RkBytes rk_dwarf_bytes(Dwarf *dwarf, const char *name)
+{
+    static const char *const spellings[][2] = {{".debug_", ""}, {".zdebug_", ""}, {".debug_", ".dwo"}};
+    Elf_Scn *section = NULL;
+    for (size_t i = 0; !section && i < G_N_ELEMENTS(spellings); i++) {
+        g_autofree char *spelt = g_strconcat(spellings[i][0], name, spellings[i][1], NULL);
+        section = rk_elf_section_named(dwarf_getelf(dwarf), spelt, NULL);
+    }
+    Elf_Data *data = elf_getdata(section, NULL);
+    return data && data->d_buf ? rk_bytes(data->d_buf, data->d_size) : rk_bytes("", 0);
 }

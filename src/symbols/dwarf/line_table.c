@@ -1,7 +1,6 @@
 #include "symbols/dwarf/line_table.h"
 
 #include "unwind/binary_search.h"
-#include "unwind/bytes.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -20,15 +19,17 @@ typedef struct {
     uint8_t opcode_base;
     const uint8_t *operand_counts; // of the standard opcodes, from 1
     uint8_t offset_size;
-    RkBytes entries; // DWARF 5's tables of folders and files
+    uint8_t version;
+    RkBytes entries; // the tables of folders and files
     RkLine row;
     GArray *sequence;
 } Machine;
 
 static const RkLine first_row = {.file = 1, .line = 1};
 
-static bool read_header(RkBytes section, Machine *machine)
+static bool read_header(RkBytes section, uint64_t offset, Machine *machine)
 {
+    rk_bytes_take(&section, offset);
     uint64_t length = rk_bytes_unsigned(&section, 4);
     bool is_64_bit = length == UINT32_MAX;
     RkBytes unit = rk_bytes_take(&section, is_64_bit ? rk_bytes_unsigned(&section, 8) : length);
@@ -44,7 +45,8 @@ static bool read_header(RkBytes section, Machine *machine)
     machine->opcode_base = rk_bytes_unsigned(&header, 1);
     machine->operand_counts = rk_bytes_take(&header, machine->opcode_base - 1).at;
     machine->offset_size = is_64_bit ? 8 : 4;
-    machine->entries = version >= 5 ? header : rk_bytes(header.end, 0);
+    machine->version = version;
+    machine->entries = header;
     return !header.failed && version >= 2 && version <= 5 && machine->line_range > 0;
 }
 
@@ -118,19 +120,14 @@ static void run_special(Machine *machine, uint8_t opcode)
     add_row(machine);
 }
 
-RkLineTable *rk_line_table_read(const Elf_Data *debug_line, uint64_t offset, RkRangeMap *code)
+RkLineTable *rk_line_table_read(RkBytes debug_line, uint64_t offset, RkRangeMap *code)
 {
     RkLineTable *table = g_new0(RkLineTable, 1);
     table->sequences = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     table->by_address = rk_range_map_new();
-    if (!debug_line || !debug_line->d_buf)
-        return table;
-
-    RkBytes section = rk_bytes(debug_line->d_buf, debug_line->d_size);
-    rk_bytes_take(&section, offset);
     g_autoptr(GArray) sequence = g_array_new(false, false, sizeof(RkLine));
     Machine machine = {.row = first_row, .sequence = sequence};
-    if (!read_header(section, &machine))
+    if (!read_header(debug_line, offset, &machine))
         return table;
     while (machine.program.at < machine.program.end) {
         uint8_t opcode = *machine.program.at++;
@@ -162,8 +159,8 @@ const RkLine *rk_line_table_find(RkLineTable *table, uint64_t address)
     return &g_array_index(rows, RkLine, after - 1);
 }
 
-// Steps over a value. Returns where it starts.
-static const uint8_t *take_value(RkBytes *entries, uint64_t form, uint8_t offset_size)
+// Steps over a value, and returns its bytes.
+static RkBytes take_value(RkBytes *entries, uint64_t form, uint8_t offset_size)
 {
     static const uint8_t sizes[] = {
         [DW_FORM_data1] = 1, [DW_FORM_data2] = 2, [DW_FORM_data4] = 4, [DW_FORM_data8] = 8, [DW_FORM_data16] = 16,
@@ -171,7 +168,7 @@ static const uint8_t *take_value(RkBytes *entries, uint64_t form, uint8_t offset
     };
     const uint8_t *start = entries->at;
     if (form == DW_FORM_string)
-        rk_bytes_take(entries, strnlen((const char *)start, entries->end - start) + 1);
+        rk_bytes_text(entries);
     else if (form == DW_FORM_strp || form == DW_FORM_line_strp || form == DW_FORM_strp_sup)
         rk_bytes_take(entries, offset_size);
     else if (form == DW_FORM_udata || form == DW_FORM_strx)
@@ -180,41 +177,85 @@ static const uint8_t *take_value(RkBytes *entries, uint64_t form, uint8_t offset
         rk_bytes_take(entries, rk_bytes_uleb(entries));
     else
         rk_bytes_take(entries, form < G_N_ELEMENTS(sizes) && sizes[form] ? sizes[form] : UINT64_MAX);
-    return start;
+    return rk_bytes(start, entries->failed ? 0 : entries->at - start);
+}
+
+static uint64_t number_of(RkBytes value, uint64_t form)
+{
+    return form == DW_FORM_udata ? rk_bytes_uleb(&value) : rk_bytes_unsigned(&value, rk_bytes_left(value));
+}
+
+static const char *text_of(RkBytes value, uint64_t form, const RkLineSections *sections)
+{
+    RkBytes text = form == DW_FORM_line_strp ? sections->line_str : form == DW_FORM_strp ? sections->str : value;
+    if (form == DW_FORM_line_strp || form == DW_FORM_strp)
+        rk_bytes_take(&text, number_of(value, form));
+    else if (form != DW_FORM_string)
+        return NULL;
+    return rk_bytes_remain(&text) && memchr(text.at, 0, rk_bytes_left(text)) ? (const char *)text.at : NULL;
+}
+
+static const char *folder_numbered(const GArray *folders, uint64_t number)
+{
+    return number < folders->len ? g_array_index(folders, RkLineFile, number).name : NULL;
 }
 
 // A table of folders or files (DWARF 5, section 6.2.4) says what an entry holds, and then lists the entries.
-static GPtrArray *read_entry_md5s(RkBytes *entries, uint8_t offset_size)
+static void read_entries(Machine *machine, const RkLineSections *sections, const GArray *folders, GArray *table)
 {
     static const uint8_t unknown[16];
-    GPtrArray *sums = g_ptr_array_new();
+    RkBytes *entries = &machine->entries;
     uint64_t field_count = rk_bytes_unsigned(entries, 1);
     const RkBytes format = *entries;
     for (uint64_t i = 0; i < 2 * field_count; i++)
         rk_bytes_uleb(entries);
     for (uint64_t count = rk_bytes_uleb(entries); count > 0 && field_count > 0 && !entries->failed; count--) {
         RkBytes fields = format;
-        const uint8_t *md5 = NULL;
+        RkLineFile entry = {.folder = folder_numbered(folders, 0)};
         for (uint64_t i = 0; i < field_count; i++) {
             uint64_t content = rk_bytes_uleb(&fields), form = rk_bytes_uleb(&fields);
-            const uint8_t *value = take_value(entries, form, offset_size);
-            if (content == DW_LNCT_MD5 && form == DW_FORM_data16 && !entries->failed)
-                md5 = memcmp(value, unknown, sizeof unknown) != 0 ? value : NULL;
+            RkBytes value = take_value(entries, form, machine->offset_size);
+            if (content == DW_LNCT_path)
+                entry.name = text_of(value, form, sections);
+            else if (content == DW_LNCT_directory_index)
+                entry.folder = folder_numbered(folders, number_of(value, form));
+            else if (content == DW_LNCT_MD5 && form == DW_FORM_data16 && !entries->failed)
+                entry.md5 = memcmp(value.at, unknown, sizeof unknown) != 0 ? value.at : NULL;
         }
-        g_ptr_array_add(sums, (void *)md5);
+        if (!entries->failed)
+            g_array_append_val(table, entry);
     }
-    return sums;
 }
 
-GPtrArray *rk_line_table_md5s(const Elf_Data *debug_line, uint64_t offset)
+// Before DWARF 5, both tables count from 1, and end with an empty name.
+static void read_old_entries(RkBytes *entries, const char *own_folder, GArray *folders, GArray *files)
 {
-    if (!debug_line || !debug_line->d_buf)
-        return g_ptr_array_new();
-    RkBytes section = rk_bytes(debug_line->d_buf, debug_line->d_size);
-    rk_bytes_take(&section, offset);
+    RkLineFile entry = {.name = own_folder};
+    do
+        g_array_append_val(folders, entry);
+    while (*(entry.name = rk_bytes_text(entries)));
+    g_array_set_size(files, 1);
+    while (*(entry.name = rk_bytes_text(entries))) {
+        entry.folder = folder_numbered(folders, rk_bytes_uleb(entries));
+        rk_bytes_uleb(entries); // its time
+        rk_bytes_uleb(entries); // its size
+        g_array_append_val(files, entry);
+    }
+}
+
+GArray *rk_line_table_files(const RkLineSections *sections, uint64_t offset, const char **folder)
+{
+    g_autoptr(GArray) folders = g_array_new(false, true, sizeof(RkLineFile));
+    GArray *files = g_array_new(false, true, sizeof(RkLineFile));
     Machine machine;
-    if (!read_header(section, &machine))
-        return g_ptr_array_new();
-    g_ptr_array_unref(read_entry_md5s(&machine.entries, machine.offset_size)); // the folders
-    return read_entry_md5s(&machine.entries, machine.offset_size);
+    if (!read_header(sections->line, offset, &machine))
+        return files;
+    if (machine.version < 5) {
+        read_old_entries(&machine.entries, *folder, folders, files);
+    } else {
+        read_entries(&machine, sections, folders, folders);
+        read_entries(&machine, sections, folders, files);
+    }
+    *folder = folder_numbered(folders, 0);
+    return files;
 }

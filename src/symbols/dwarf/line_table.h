@@ -1,11 +1,10 @@
-// One unit's table from address to source line.
+// One unit's table from address to source line, and its list of files.
 // libdw's own merges all of a unit's sequences by address, so the lines of functions that the linker discarded, which
 // then start at 0, would be mixed into those of live code.
 #pragma once
 
 #include "symbols/base/range_map.h"
-
-#include <libelf.h>
+#include "unwind/bytes.h"
 
 typedef struct RkLineTable RkLineTable;
 
@@ -16,11 +15,23 @@ typedef struct {
 } RkLine;
 
 // Reads the line program at `offset` in .debug_line, and keeps the complete sequences that start in `code`.
-RkLineTable *rk_line_table_read(const Elf_Data *debug_line, uint64_t offset, RkRangeMap *code);
+RkLineTable *rk_line_table_read(RkBytes debug_line, uint64_t offset, RkRangeMap *code);
 void rk_line_table_free(RkLineTable *table);
 
 // NULL if no line holds `address`.
 const RkLine *rk_line_table_find(RkLineTable *table, uint64_t address);
 
-// The MD5 of each of the table's files, by number: 16 bytes in `debug_line`, or NULL. Empty before DWARF 5.
-GPtrArray *rk_line_table_md5s(const Elf_Data *debug_line, uint64_t offset);
+// Its strings are borrowed from the sections.
+typedef struct {
+    const char *name;   // NULL if there is no such file
+    const char *folder; // or NULL
+    const uint8_t *md5; // 16 bytes, or NULL
+} RkLineFile;
+
+typedef struct {
+    RkBytes line, line_str, str;
+} RkLineSections;
+
+// The RkLineFile of each number, without running the line program as libdw would. `*folder` comes in as the unit's own
+// DW_AT_comp_dir, and is set to the table's folder 0.
+GArray *rk_line_table_files(const RkLineSections *sections, uint64_t offset, const char **folder);

@@ -1,7 +1,7 @@
 #include "symbols/dwarf/package.h"
 
 #include "symbols/dwarf/dies.h"
-#include "symbols/dwarf/dwarf_file.h"
+#include "symbols/dwarf/section.h"
 #include "unwind/bytes.h"
 
 #include <string.h>

@@ -1,15 +1,15 @@
 #include "symbols/dwarf/source_files.h"
 
-#include <dwarf.h>
-#include <glib.h>
+#include "symbols/dwarf/dies.h"
+#include "symbols/dwarf/dwarf_file.h"
+#include "symbols/dwarf/line_table.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    Dwarf_Files *table;
-    const char *folder;
-    size_t first; // files are numbered from 0 since DWARF 5, and from 1 before
-    size_t count;
+    GArray *table;       // of RkLineFile
+    const char *folder;  // the compiler's
     const char *paths[]; // each made on first use
 } UnitFiles;
 
@@ -17,13 +17,21 @@ struct RkSourceFiles {
     GStringChunk *paths;
     GHashTable *units;     // UnitFiles, by Dwarf_CU
     GHashTable *skeletons; // Dwarf_CU, by split Dwarf_CU
+    Dwarf *dwarf;          // of the last unit read
+    RkLineSections sections;
 };
+
+static void free_unit(void *unit)
+{
+    g_array_unref(((UnitFiles *)unit)->table);
+    g_free(unit);
+}
 
 RkSourceFiles *rk_source_files_new(void)
 {
     RkSourceFiles *files = g_new0(RkSourceFiles, 1);
     files->paths = g_string_chunk_new(4096);
-    files->units = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    files->units = g_hash_table_new_full(NULL, NULL, NULL, free_unit);
     files->skeletons = g_hash_table_new(NULL, NULL);
     return files;
 }
@@ -71,51 +79,70 @@ static char *normalise(const char *path)
     return real;
 }
 
-static char *full_path(const char *folder, const char *name)
+static char *full_path(const char *compilers_folder, const RkLineFile *file)
 {
-    // libdw has already joined the files of the compiler's folder to it, but not those of other relative folders.
-    bool joined =
-        !folder || g_path_is_absolute(name) || (g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
-    g_autofree char *path = joined ? g_strdup(name) : g_build_filename(folder, name, NULL);
+    g_autofree char *name = file->folder && !g_path_is_absolute(file->name)
+                                ? g_strconcat(file->folder, "/", file->name, NULL)
+                                : g_strdup(file->name);
+    // The compiler's folder may be relative, and is then not joined to itself.
+    bool is_joined = !compilers_folder || g_path_is_absolute(name) ||
+                     (g_str_has_prefix(name, compilers_folder) && name[strlen(compilers_folder)] == '/');
+    g_autofree char *path = is_joined ? g_strdup(name) : g_build_filename(compilers_folder, name, NULL);
     return normalise(path);
 }
 
-static UnitFiles *read_unit(Dwarf_CU *unit)
+static UnitFiles *read_unit(RkSourceFiles *files, Dwarf_CU *unit)
 {
+    Dwarf *dwarf = dwarf_cu_getdwarf(unit);
+    if (dwarf != files->dwarf)
+        files->sections = (RkLineSections){rk_dwarf_bytes(dwarf, "line"), rk_dwarf_bytes(dwarf, "line_str"),
+                                           rk_dwarf_bytes(dwarf, "str")};
+    files->dwarf = dwarf;
     Dwarf_Die root;
-    Dwarf_Half version;
-    Dwarf_Files *table;
-    size_t count, folder_count;
-    const char *const *folders;
-    if (!dwarf_cu_die(unit, &root, &version, NULL, NULL, NULL, NULL, NULL) ||
-        dwarf_getsrcfiles(&root, &table, &count) != 0 || dwarf_getsrcdirs(table, &folders, &folder_count) != 0)
-        return g_new0(UnitFiles, 1);
-    UnitFiles *files = g_malloc0(sizeof *files + count * sizeof *files->paths);
-    files->table = table;
-    files->folder = folder_count ? folders[0] : NULL;
-    files->first = version < 5;
-    files->count = count;
-    return files;
+    bool has_table =
+        dwarf_cu_die(unit, &root, NULL, NULL, NULL, NULL, NULL, NULL) && dwarf_hasattr(&root, DW_AT_stmt_list);
+    const char *folder = has_table ? rk_die_string(&root, DW_AT_comp_dir) : NULL;
+    GArray *table =
+        rk_line_table_files(&files->sections, has_table ? rk_die_number(&root, DW_AT_stmt_list) : UINT64_MAX, &folder);
+    UnitFiles *own = g_malloc0(sizeof *own + table->len * sizeof *own->paths);
+    own->table = table;
+    own->folder = folder;
+    return own;
+}
+
+static UnitFiles *files_of_unit(RkSourceFiles *files, Dwarf_CU *unit)
+{
+    unit = g_hash_table_lookup(files->skeletons, unit) ?: unit;
+    UnitFiles *known = g_hash_table_lookup(files->units, unit);
+    if (!known) {
+        known = read_unit(files, unit);
+        g_hash_table_insert(files->units, unit, known);
+    }
+    return known;
 }
 
 const char *rk_source_files_numbered(RkSourceFiles *files, Dwarf_CU *unit, uint64_t number)
 {
-    Dwarf_CU *skeleton = g_hash_table_lookup(files->skeletons, unit);
-    unit = skeleton ? skeleton : unit;
-    UnitFiles *known = g_hash_table_lookup(files->units, unit);
-    if (!known) {
-        known = read_unit(unit);
-        g_hash_table_insert(files->units, unit, known);
-    }
-    if (number < known->first || number >= known->count)
+    UnitFiles *known = files_of_unit(files, unit);
+    if (number >= known->table->len)
         return NULL;
-
-    const char *name = known->paths[number] ? NULL : dwarf_filesrc(known->table, number, NULL, NULL);
-    if (name && !g_str_equal(name, "???")) { // libdw's word for a file 0 that the table lacks
-        g_autofree char *path = full_path(known->folder, name);
+    const RkLineFile *file = &g_array_index(known->table, RkLineFile, number);
+    if (!known->paths[number] && file->name) {
+        g_autofree char *path = full_path(known->folder, file);
         known->paths[number] = g_string_chunk_insert_const(files->paths, path);
     }
     return known->paths[number];
+}
+
+const uint8_t *rk_source_files_md5(RkSourceFiles *files, Dwarf_CU *unit, const char *path)
+{
+    const GArray *table = files_of_unit(files, unit)->table;
+    for (guint i = 0; i < table->len; i++) {
+        const uint8_t *md5 = g_array_index(table, RkLineFile, i).md5;
+        if (md5 && g_strcmp0(rk_source_files_numbered(files, unit, i), path) == 0)
+            return md5;
+    }
+    return NULL;
 }
 
 const char *rk_source_files_of(RkSourceFiles *files, Dwarf_Die *die, unsigned attribute)

@@ -70,10 +70,15 @@ static void note_parents(RkSourceFunctions *functions, Dwarf_Die *die, Dwarf_Die
     }
 }
 
+static Dwarf_Die declaration_of(Dwarf_Die *die)
+{
+    return rk_die_follow(rk_die_follow(*die, DW_AT_abstract_origin), DW_AT_specification);
+}
+
 // The namespace, class or function in which `die` was declared, or NULL.
 static Dwarf_Die *parent_of(RkSourceFunctions *functions, Dwarf_Die *die)
 {
-    Dwarf_Die declaration = rk_die_follow(rk_die_follow(*die, DW_AT_abstract_origin), DW_AT_specification), root;
+    Dwarf_Die declaration = declaration_of(die), root;
     if (g_hash_table_add(functions->walked_units, declaration.cu) && dwarf_diecu(&declaration, &root, NULL, NULL))
         note_parents(functions, &root, NULL, 0);
     return g_hash_table_lookup(functions->parents, declaration.addr);
@@ -103,7 +108,8 @@ static char *scope_name(Dwarf_Die *scope)
 
 static const char *qualified_name(RkSourceFunctions *functions, Dwarf_Die *die, const char *name)
 {
-    Dwarf_Die *scope = parent_of(functions, die);
+    Dwarf_Die declaration = declaration_of(die);
+    Dwarf_Die *scope = rk_die_is_of_c(&declaration) ? NULL : parent_of(functions, die);
     int tag = scope ? dwarf_tag(scope) : 0;
     // An external function with no linkage name is extern "C".
     bool in_namespace = tag == DW_TAG_namespace && !dwarf_hasattr_integrate(die, DW_AT_external);

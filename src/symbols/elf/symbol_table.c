@@ -1,5 +1,6 @@
 #include "symbols/elf/symbol_table.h"
 
+#include "symbols/base/key_sort.h"
 #include "symbols/base/suffixes.h"
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/elf_symbols.h"
@@ -30,7 +31,7 @@ struct RkSymbolTable {
 static size_t leading_underscores(const char *name)
 {
     // The vDSO's documented names start with "__vdso_"; its plain aliases would be taken for libc's functions.
-    if (g_str_has_prefix(name, "__vdso_") || g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R"))
+    if (name[0] != '_' || name[1] == 'Z' || name[1] == 'R' || g_str_has_prefix(name, "__vdso_"))
         return 0;
     return g_str_has_prefix(name, RK_GLIBC_PRIVATE_PREFIX) ? SIZE_MAX : strspn(name, "_");
 }
@@ -66,7 +67,7 @@ static Function *add_function(RkSymbolTable *table, const char *name, uint64_t s
 
 static void group_aliases(RkSymbolTable *table)
 {
-    g_array_sort(table->elf_symbols, by_address_then_publicity);
+    rk_sort_by_key(table->elf_symbols, offsetof(RkElfSymbol, address), by_address_then_publicity);
     Function *function = NULL;
     for (guint i = 0; i < table->elf_symbols->len; i++) {
         const RkElfSymbol *alias = &g_array_index(table->elf_symbols, RkElfSymbol, i);
@@ -141,16 +142,29 @@ static void tie_to_whole(Function *function, GHashTable *by_scoped_name)
     }
 }
 
+// Few functions are clones, so only the names that some clone may be tied to are indexed.
 static void tie_clones(RkSymbolTable *table)
 {
-    g_autoptr(GHashTable) by_scoped_name = g_hash_table_new(scoped_name_hash, scoped_name_equal);
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) suffixed = g_ptr_array_new();
     for (guint i = 0; i < table->functions->len; i++) {
         Function *function = table->functions->pdata[i];
-        for (size_t j = 0; j < function->alias_count; j++)
-            g_hash_table_insert(by_scoped_name, (void *)&function->aliases[j], function);
+        const char *name = function->aliases->name;
+        if (name == function->symbol.name) // it is plain
+            continue;
+        g_ptr_array_add(suffixed, function);
+        for (size_t length = strlen(name); rk_suffix_remove(name, &length) != RK_SUFFIX_NONE;)
+            g_hash_table_add(stems, g_strndup(name, length));
     }
-    for (guint i = 0; i < table->functions->len; i++)
-        tie_to_whole(table->functions->pdata[i], by_scoped_name);
+    g_autoptr(GHashTable) by_scoped_name = g_hash_table_new(scoped_name_hash, scoped_name_equal);
+    for (guint i = 0; suffixed->len > 0 && i < table->functions->len; i++) {
+        Function *function = table->functions->pdata[i];
+        for (size_t j = 0; j < function->alias_count; j++)
+            if (g_hash_table_contains(stems, function->aliases[j].name))
+                g_hash_table_insert(by_scoped_name, (void *)&function->aliases[j], function);
+    }
+    for (guint i = 0; i < suffixed->len; i++)
+        tie_to_whole(suffixed->pdata[i], by_scoped_name);
 }
 
 // Symbols name a file without its folder, and after link-time optimisation not at all. Numbers keep such namesakes
