@@ -6,7 +6,9 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #ifndef __has_feature
@@ -38,32 +40,45 @@ static _Noreturn void give_up(void)
     rk_end_out_of_memory();
 }
 
-static void *checked(void *block, bool may_be_null)
+// A table of a million rows spends longer on faults and TLB misses in small pages than on its own work.
+static void ask_for_huge_pages(char *block, size_t size)
 {
-    if (!block && !may_be_null)
+    int cause = errno;
+    size_t before = (uintptr_t)block % getpagesize();
+    madvise(block - before, before + size, MADV_HUGEPAGE);
+    errno = cause;
+}
+
+static void *checked(void *block, size_t size)
+{
+    enum { LARGE = 4 << 20 };
+    if (!block && size > 0)
         give_up();
+    if (size >= LARGE)
+        ask_for_huge_pages(block, size);
     return block;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void *malloc(size_t size)
 {
-    return checked(NEXT(malloc)(size), size == 0);
+    return checked(NEXT(malloc)(size), size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-    return checked(NEXT(calloc)(count, size), count == 0 || size == 0);
+    size_t total;
+    return checked(NEXT(calloc)(count, size), __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total);
 }
 
 void *realloc(void *block, size_t size)
 {
-    return checked(NEXT(realloc)(block, size), size == 0);
+    return checked(NEXT(realloc)(block, size), size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-    return checked(NEXT(aligned_alloc)(alignment, size), size == 0);
+    return checked(NEXT(aligned_alloc)(alignment, size), size);
 }
 
 int posix_memalign(void **block, size_t alignment, size_t size)

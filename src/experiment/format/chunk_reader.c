@@ -7,7 +7,8 @@
 #include <xxhash.h>
 #include <zstd.h>
 
-enum { MIN_READ_AHEAD = 1 << 13, MAX_READ_AHEAD = 1 << 17, MAX_PLANES = sizeof(uint64_t) };
+enum { HEADER_READ_AHEAD = 1 << 9, SMALL_CHUNKS_READ_AHEAD = 1 << 13, MAX_READ_AHEAD = 1 << 17 };
+enum { MAX_PLANES = sizeof(uint64_t) };
 
 // A value is `base` plus its byte of each plane.
 struct RkNarrowColumn {
@@ -36,8 +37,8 @@ struct RkChunkReader {
 RkChunkReader *rk_chunk_reader_new(void)
 {
     RkChunkReader *reader = g_new(RkChunkReader, 1);
-    reader->window = g_byte_array_sized_new(MIN_READ_AHEAD);
-    reader->reach = 0;
+    reader->window = g_byte_array_sized_new(SMALL_CHUNKS_READ_AHEAD);
+    reader->reach = reader->chunk.offset = reader->chunk.end = 0;
     reader->texts = g_byte_array_new();
     reader->numbers = g_array_new(false, false, sizeof(uint64_t));
     reader->zstd = ZSTD_createDCtx();
@@ -154,7 +155,9 @@ static bool read_header(RkChunkReader *reader, uint64_t offset, GError **error)
 
 const RkChunk *rk_chunk_reader_seek(RkChunkReader *reader, uint64_t offset, GError **error)
 {
-    reader->read_ahead = CLAMP(reader->reach + reader->reach / 16, MIN_READ_AHEAD, MAX_READ_AHEAD);
+    bool are_small = reader->chunk.end - reader->chunk.offset < SMALL_CHUNKS_READ_AHEAD;
+    size_t least = are_small ? SMALL_CHUNKS_READ_AHEAD : HEADER_READ_AHEAD;
+    reader->read_ahead = CLAMP(reader->reach + reader->reach / 16, least, MAX_READ_AHEAD);
     reader->reach = 0;
     reader->chunk.offset = offset;
     return read_header(reader, offset, error) ? &reader->chunk : NULL;

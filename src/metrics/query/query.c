@@ -7,33 +7,28 @@
 typedef struct {
     RkRowSets *sets;
     const RkCallTree *tree;
-    const bool *holds_seen; // by stack: whether it, or one under it, was seen
 } Entering;
 
 static void add_entry(RkEntryPoint entry, void *data)
 {
     const Entering *entering = data;
     uint32_t position = entering->tree->position[entry.stack];
-    if (entering->holds_seen[entry.stack])
-        rk_row_sets_add(entering->sets, RK_INCLUSIVE, entry.row, position,
-                        position + entering->tree->size[entry.stack]);
+    rk_row_sets_add(entering->sets, RK_INCLUSIVE, entry.row, position, position + entering->tree->size[entry.stack]);
 }
 
-static void add_tree_rows(RkRowSets *sets, const RkCallTree *tree, const bool *seen)
+// Sets the position of each stack that was seen, by its number among those.
+static void add_leaves(RkRowSets *sets, const RkCallTree *tree, const bool *seen, uint32_t *positions)
 {
-    sets->row_count = tree->row_count;
-    for (size_t stack = 1; stack < tree->stack_count; stack++) {
-        uint32_t leaf = seen[stack] ? rk_call_tree_leaf(tree, stack) : RK_NO_ROW, position = tree->position[stack];
+    for (size_t stack = 1, number = 1; stack < tree->stack_count; stack++) {
+        if (!seen[stack])
+            continue;
+        uint32_t leaf = rk_call_tree_leaf(tree, stack), position = positions[number++] = tree->position[stack];
         if (leaf == RK_NO_ROW)
             continue;
         rk_row_sets_add(sets, RK_EXCLUSIVE, leaf, position, position + 1);
         if (rk_call_tree_is_bare(tree, stack))
             rk_row_sets_add(sets, RK_INCLUSIVE, leaf, position, position + 1);
     }
-    g_autofree bool *holds_seen = g_memdup2(seen, tree->stack_count * sizeof *seen);
-    for (size_t stack = tree->stack_count - 1; stack > 0; stack--)
-        holds_seen[tree->stacks[stack].parent] |= holds_seen[stack];
-    rk_call_tree_visit_entries(tree, add_entry, &(Entering){sets, tree, holds_seen});
 }
 
 RkValues *rk_query_rows(const RkMetrics *metrics, const RkQuery *query, RkRowOfFrame row_of, void *data, GError **error)
@@ -41,11 +36,16 @@ RkValues *rk_query_rows(const RkMetrics *metrics, const RkQuery *query, RkRowOfF
     g_autoptr(RkScanResult) scanned = rk_scan_result_by_stack(metrics, query, error);
     if (!scanned)
         return NULL;
+    g_autofree bool *seen = rk_scan_result_compact(scanned);
+    g_autofree uint32_t *positions = g_new0(uint32_t, scanned->stack_count);
     RkRowRules rules = {query->fold_inlined, query->visibility, row_of, data};
-    g_autoptr(RkCallTree) tree = rk_call_tree_new(rk_dataset_catalog(metrics->dataset), rules);
-    g_autoptr(RkRowSets) sets = rk_row_sets_new(tree->position);
+    RkCallTree *tree = rk_call_tree_new_of_seen(rk_dataset_catalog(metrics->dataset), rules, seen);
+    g_autoptr(RkRowSets) sets = rk_row_sets_new(positions);
     sets->are_functions = !row_of;
-    add_tree_rows(sets, tree, scanned->seen);
+    sets->row_count = tree->row_count;
+    add_leaves(sets, tree, seen, positions);
+    rk_call_tree_visit_entries(tree, add_entry, &(Entering){sets, tree});
+    rk_call_tree_free(tree);
     return rk_values_new(scanned, sets, query->metrics, query->metric_count);
 }
 

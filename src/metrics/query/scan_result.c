@@ -78,6 +78,24 @@ void rk_scan_result_fit_groups(RkScanResult *scanned, size_t group_count)
             rk_accumulator_resize(scanned->accumulators->pdata[i], scanned->stack_count);
 }
 
+bool *rk_scan_result_compact(RkScanResult *scanned)
+{
+    bool *seen = scanned->seen;
+    g_autofree uint32_t *numbers = g_new0(uint32_t, scanned->stack_count);
+    uint32_t count = 1;
+    for (size_t stack = 1; stack < scanned->stack_count; stack++) {
+        numbers[stack] = seen[stack] ? count : 0;
+        count += seen[stack];
+    }
+    for (size_t i = 0; i < scanned->accumulators->len; i++)
+        if (scanned->accumulators->pdata[i])
+            rk_accumulator_compact(scanned->accumulators->pdata[i], numbers, count);
+    scanned->stack_count = count;
+    scanned->seen = memset(g_new(bool, count), true, count);
+    scanned->seen[0] = seen[0];
+    return seen;
+}
+
 static uint32_t *stack_keys(const RkScanResult *scanned)
 {
     const RkCatalog *catalog = rk_dataset_catalog(scanned->metrics->dataset);

@@ -50,6 +50,10 @@ bool rk_scan_result_add_type(RkScanResult *scanned, RkPacketType type, const RkS
 // Resizes each accumulator to `group_count` + 1 indices, and marks all as seen but index 0, which no group has.
 void rk_scan_result_fit_groups(RkScanResult *scanned, size_t group_count);
 
+// Keeps only stack 0 and those that were seen, since most others are mere callers, and numbers them anew in their
+// order. Returns the `seen` that it had, for the caller to free.
+bool *rk_scan_result_compact(RkScanResult *scanned);
+
 // For each position and for the end, how many stacks before it were seen. The caller frees it.
 uint32_t *rk_scan_result_count_seen(const RkScanResult *scanned, const uint32_t *position);
 

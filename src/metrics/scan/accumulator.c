@@ -43,6 +43,35 @@ void rk_accumulator_resize(RkAccumulator *accumulator, size_t stack_count)
     accumulator->stack_count = accumulator->sums.stack_count = stack_count;
 }
 
+static void move_down(void *column, const uint32_t *numbers, size_t count)
+{
+    int64_t *cells = column;
+    for (size_t stack = 1, next = 1; cells && next < count; stack++) {
+        cells[next] = cells[stack];
+        next += numbers[stack] != 0;
+    }
+}
+
+void rk_accumulator_compact(RkAccumulator *accumulator, const uint32_t *numbers, size_t count)
+{
+    if (accumulator->kind == RK_ACCUMULATOR_ELAPSED)
+        return;
+    for (size_t limb = 0; limb < RK_SUM_LIMBS; limb++)
+        move_down(accumulator->sums.limbs[limb], numbers, count);
+    move_down(accumulator->maxima, numbers, count);
+    if (accumulator->histogram) {
+        g_autoptr(GArray) counts = rk_histogram_counts(accumulator->histogram);
+        rk_histogram_free(accumulator->histogram);
+        rk_histogram_add_counts(accumulator->histogram = rk_histogram_new(), counts, numbers);
+    }
+    if (accumulator->distinct) {
+        RkDistinct *old = accumulator->distinct;
+        rk_distinct_add_cells(accumulator->distinct = rk_distinct_new(), rk_distinct_cells(old), numbers);
+        rk_distinct_free(old);
+    }
+    rk_accumulator_resize(accumulator, count);
+}
+
 // No branch asks whether a value is taken, since that is hard to predict: 0 is added in its place.
 static void add_to_one_sum(RkSums *sums, RkAccumulatorBatch batch)
 {
@@ -83,10 +112,20 @@ static bool add_to_first_takers(RkAccumulator *const *accumulators, int64_t *con
     return others != 0;
 }
 
+// A guess from a few rows, at an odd step since rows often alternate between two kinds.
+static bool takes_most(RkAccumulatorBatch batch)
+{
+    enum { STEP = 31 };
+    size_t taken = 0;
+    for (size_t row = 0; row < batch.count; row += STEP)
+        taken += batch.masks[row];
+    return 3 * taken * STEP > 2 * batch.count;
+}
+
 // Where conditions exclude each other, as thread states do, a packet costs one addition however many sums there are.
 static void add_integers(RkAccumulator *const *accumulators, size_t accumulator_count, RkAccumulatorBatch batch)
 {
-    if (accumulator_count == 1) {
+    if (accumulator_count == 1 && takes_most(batch)) {
         add_to_one_sum(&accumulators[0]->sums, batch);
         return;
     }

@@ -32,6 +32,9 @@ void rk_accumulator_free(RkAccumulator *accumulator);
 // Only stacks that have taken nothing may be cut off.
 void rk_accumulator_resize(RkAccumulator *accumulator, size_t stack_count);
 
+// Keeps `count` stacks, which have all that it took. `numbers` gives their new numbers, in the same order; or 0.
+void rk_accumulator_compact(RkAccumulator *accumulator, const uint32_t *numbers, size_t count);
+
 void rk_accumulators_add(RkAccumulator *const *accumulators, size_t accumulator_count, RkAccumulatorBatch batch);
 
 void rk_accumulator_merge(RkAccumulator *into, const RkAccumulator *from);

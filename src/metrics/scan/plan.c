@@ -97,7 +97,8 @@ RkPlan *rk_plan_new(RkPackets *packets, RkPacketType type, const GPtrArray *aggr
                      g_ptr_array_new(),
                      g_array_new(FALSE, FALSE, sizeof(RkAggregateGroup)),
                      g_array_new(FALSE, FALSE, sizeof(RkRef)),
-                     .selector = RK_FALSE};
+                     .selector = RK_FALSE,
+                     .all_parts = (1U << part_count) - 1};
     RkRef common[] = {[RK_OUTPUT_STACK] = rk_packets_stack(packets, type), [RK_OUTPUT_KEEP] = RK_FALSE};
     for (size_t part = part_count; part-- > 0;) {
         common[RK_OUTPUT_KEEP] = rk_graph_binary(graph, RK_OP_PUSH_BIT, common[RK_OUTPUT_KEEP], keeps[part]);

@@ -46,6 +46,7 @@ typedef struct {
     GArray *outputs;     // of RkRef
     RkRef selector;      // packets for which this is false add to nothing
     bool drops_the_rest; // leaving those out first is worth a copy of the others
+    RkPartSet all_parts;
 } RkPlan;
 
 // Plans those of `aggregates` that are of `type`, for the packets where each of `keeps` holds. Borrows them and

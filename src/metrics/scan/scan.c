@@ -25,6 +25,13 @@ static void mark_seen(RkPartSet *seen, const RkInteger *stacks, const RkInteger 
             seen[stacks[i]] |= keep[i];
 }
 
+static void mark_all_seen(RkPartSet *seen, const RkInteger *stacks, RkPartSet parts, size_t count)
+{
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        seen[stacks[i]] = parts;
+}
+
 static void accumulate_batch(Worker *worker, const RkChunkIterator *chunks)
 {
     const RkScan *scan = worker->queue->scan;
@@ -34,6 +41,8 @@ static void accumulate_batch(Worker *worker, const RkChunkIterator *chunks)
     if (scan->keys)
         rk_index_groups(scan->keys, scan->plan, machine, chunks->row_count, worker->accumulators, &worker->room,
                         groups);
+    else if (chunks->program->bounds[chunks->outputs[RK_OUTPUT_KEEP]].low.integer == scan->plan->all_parts)
+        mark_all_seen(worker->seen, indices, scan->plan->all_parts, chunks->row_count);
     else
         mark_seen(worker->seen, indices, rk_machine_output(machine, RK_OUTPUT_KEEP), chunks->row_count);
     rk_plan_accumulate(scan->plan, chunks->outputs, machine, indices, chunks->row_count, chunks->pieces.packets != NULL,

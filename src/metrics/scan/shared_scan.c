@@ -30,6 +30,7 @@ static void put_plan(const RkPlan *plan, RkMessage *message)
     rk_message_put_array(message, plan->outputs);
     rk_message_put_number(message, plan->selector);
     rk_message_put_number(message, plan->drops_the_rest);
+    rk_message_put_number(message, plan->all_parts);
 }
 
 static RkPlan *take_plan(RkMessage *message, const RkGraph *graph)
@@ -42,6 +43,7 @@ static RkPlan *take_plan(RkMessage *message, const RkGraph *graph)
     plan->outputs = rk_message_take_array(message);
     plan->selector = rk_message_take_number(message);
     plan->drops_the_rest = rk_message_take_number(message);
+    plan->all_parts = rk_message_take_number(message);
     return plan;
 }
 

@@ -3,20 +3,20 @@
 #include "experiment/catalog/traced_calls.h"
 
 // Parents are numbered before their children, so one pass each way orders the tree.
-static void lay_out(RkCallTree *tree)
+static void lay_out(RkCallTree *tree, const bool *seen)
 {
     tree->size = g_new0(uint32_t, tree->stack_count);
     tree->position = g_new0(uint32_t, tree->stack_count);
     for (size_t stack = tree->stack_count - 1; stack > 0; stack--)
-        tree->size[tree->stacks[stack].parent] += ++tree->size[stack];
+        tree->size[tree->stacks[stack].parent] += tree->size[stack] += !seen || seen[stack];
 
-    // A stack's size is counted up again from 1, as its children are placed.
+    // A stack's size is counted up again from its own, as its children are placed.
     tree->size[0] = 1;
     for (size_t stack = 1; stack < tree->stack_count; stack++) {
         uint32_t parent = tree->stacks[stack].parent;
         tree->position[stack] = tree->position[parent] + tree->size[parent];
         tree->size[parent] += tree->size[stack];
-        tree->size[stack] = 1;
+        tree->size[stack] = !seen || seen[stack];
     }
 }
 
@@ -146,7 +146,7 @@ static void set_callees_apart(RkCallTree *tree, const RkRowRules *rules)
     }
 }
 
-RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules)
+RkCallTree *rk_call_tree_new_of_seen(const RkCatalog *catalog, RkRowRules rules, const bool *seen)
 {
     RkCallTree *tree = g_new0(RkCallTree, 1);
     tree->catalog = catalog;
@@ -154,8 +154,13 @@ RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules)
     map_sites(tree, &rules);
     find_shown(tree, &rules);
     set_callees_apart(tree, &rules);
-    lay_out(tree);
+    lay_out(tree, seen);
     return tree;
+}
+
+RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules)
+{
+    return rk_call_tree_new_of_seen(catalog, rules, NULL);
 }
 
 void rk_call_tree_free(RkCallTree *tree)
@@ -169,22 +174,38 @@ void rk_call_tree_free(RkCallTree *tree)
     g_free(tree);
 }
 
+// The stacks that take up any position, depth first: a counting sort by position, in which a caller stays before the
+// callees that share its own.
+static uint32_t *list_depth_first(const RkCallTree *tree, size_t *count)
+{
+    g_autofree uint32_t *starts = g_new0(uint32_t, tree->size[0] + 1);
+    for (size_t stack = 1; stack < tree->stack_count; stack++)
+        if (tree->size[stack] > 0)
+            starts[tree->position[stack] + 1]++;
+    for (size_t position = 0; position < tree->size[0]; position++)
+        starts[position + 1] += starts[position];
+    *count = starts[tree->size[0]];
+    uint32_t *stacks = g_new0(uint32_t, *count);
+    for (size_t stack = 1; stack < tree->stack_count; stack++)
+        if (tree->size[stack] > 0)
+            stacks[starts[tree->position[stack]]++] = stack;
+    return stacks;
+}
+
 void rk_call_tree_visit_entries(const RkCallTree *tree, void (*visit)(RkEntryPoint entry, void *data), void *data)
 {
-    g_autofree uint32_t *stack_at = g_new0(uint32_t, tree->stack_count);
-    for (size_t stack = 0; stack < tree->stack_count; stack++)
-        stack_at[tree->position[stack]] = stack;
+    size_t stack_count;
+    g_autofree uint32_t *stacks = list_depth_first(tree, &stack_count);
 
     // For each row, the position at which the subtree of its latest entry ends.
     g_autofree uint32_t *active_until = g_new0(uint32_t, tree->row_count);
-    for (size_t position = 1; position < tree->stack_count; position++) {
+    for (const uint32_t *stack = stacks; stack < stacks + stack_count; stack++) {
         size_t count;
-        const uint32_t *rows = rk_call_tree_rows_with_callees(tree, stack_at[position], &count);
+        const uint32_t *rows = rk_call_tree_rows_with_callees(tree, *stack, &count);
         for (size_t i = 0; i < count; i++) {
-            RkEntryPoint entry = {stack_at[position], rows[i]};
-            if (position >= active_until[entry.row]) {
-                active_until[entry.row] = position + tree->size[entry.stack];
-                visit(entry, data);
+            if (tree->position[*stack] >= active_until[rows[i]]) {
+                active_until[rows[i]] = tree->position[*stack] + tree->size[*stack];
+                visit((RkEntryPoint){*stack, rows[i]}, data);
             }
         }
     }

@@ -57,13 +57,18 @@ typedef struct {
 } RkRowRules;
 
 RkCallTree *rk_call_tree_new(const RkCatalog *catalog, RkRowRules rules);
+
+// Only stack 0 and those that were `seen` take up a position. Any other has that of the next which does.
+RkCallTree *rk_call_tree_new_of_seen(const RkCatalog *catalog, RkRowRules rules, const bool *seen);
+
 void rk_call_tree_free(RkCallTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkCallTree, rk_call_tree_free)
 
 // For each stack, the caller's if it goes on past a traced call's caller, and else itself. The caller frees it.
 uint32_t *rk_stacks_without_callees(const RkCatalog *catalog);
 
-// In the order of their positions. The array is of RkEntryPoint, for the caller to free.
+// In depth-first order, and without those whose subtrees take up no position. The array is of RkEntryPoint, for the
+// caller to free.
 void rk_call_tree_visit_entries(const RkCallTree *tree, void (*visit)(RkEntryPoint entry, void *data), void *data);
 GArray *rk_call_tree_entries(const RkCallTree *tree);
 

@@ -2,7 +2,7 @@
 
 #include "expr/program.h"
 
-enum { FIRST_SLOT_BITS = 10 };
+enum { FIRST_SLOT_BITS = 10, CACHED_SLOT_BITS = 13 };
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
@@ -109,6 +109,20 @@ static uint32_t add_row(RkKeySet *set, uint32_t hash, const RkKeyBatch *batch, s
     return set->tuples->len;
 }
 
+// A look-up in a large set misses the cache twice: for the slot, and for its tuple. A batch's misses can overlap.
+static void prefetch(const RkKeySet *set, const uint64_t *hashes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&set->slots[home_of(set, hashes[i] >> 32)]);
+    for (size_t i = 0; i < count; i++) {
+        const Slot *slot = &set->slots[home_of(set, hashes[i] >> 32)];
+        slot += slot->hash != hashes[i] >> 32 && slot + 1 < set->slots + ((size_t)1 << set->slot_bits);
+        const int64_t *tuple = rk_key_set_tuple(set, MAX(slot->index, 1) - 1);
+        __builtin_prefetch(tuple);
+        __builtin_prefetch(tuple + set->width - 1);
+    }
+}
+
 size_t rk_key_set_index(RkKeySet *set, RkKeyBatch batch, RkInteger *indices)
 {
     uint64_t hashes[RK_BATCH_ROWS];
@@ -118,8 +132,8 @@ size_t rk_key_set_index(RkKeySet *set, RkKeyBatch batch, RkInteger *indices)
     g_rw_lock_reader_lock(&set->lock);
     // A copy, which the stores to `indices` cannot be taken to change.
     const RkKeySet seen = {set->width, set->tuples, set->slots, .slot_bits = set->slot_bits};
-    for (size_t i = 0; seen.slot_bits > FIRST_SLOT_BITS && i < batch.count; i++)
-        __builtin_prefetch(&seen.slots[home_of(&seen, hashes[i] >> 32)]);
+    if (seen.slot_bits > CACHED_SLOT_BITS)
+        prefetch(&seen, hashes, batch.count);
     for (size_t i = 0; i < batch.count; i++) {
         uint32_t index = batch.wanted[i] ? slot_of(&seen, hashes[i] >> 32, &batch, i)->index : 0;
         any_new |= batch.wanted[i] && !index;
