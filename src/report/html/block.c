@@ -3,9 +3,9 @@
 #include "report/render/figure.h"
 #include "report/render/text.h"
 
+#include <libdeflate.h>
 #include <math.h>
 #include <string.h>
-#include <zlib.h>
 
 // An even code is twice the number. These are followed by nothing, a code for the millionths, and eight bytes.
 enum { UNDEFINED = 1, MILLIONTHS = 3, DOUBLE = 5 };
@@ -51,10 +51,11 @@ static GBytes *pack(const void *bytes, size_t size)
 {
     // Higher levels take several times as long on columns of numbers, and gain next to nothing.
     enum { LEVEL = 4 };
-    uLongf packed_size = compressBound(size);
-    Bytef *packed = g_malloc(packed_size);
-    if (compress2(packed, &packed_size, bytes, size, LEVEL) != Z_OK)
-        g_error("out of memory");
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LEVEL);
+    size_t room = libdeflate_zlib_compress_bound(compressor, size);
+    void *packed = g_malloc(room);
+    size_t packed_size = libdeflate_zlib_compress(compressor, bytes, size, packed, room);
+    libdeflate_free_compressor(compressor);
     return g_bytes_new_take(packed, packed_size);
 }
 

@@ -1,5 +1,7 @@
 #include "report/html/layer.h"
 
+#include "symbols/base/key_sort.h"
+
 #include <math.h>
 
 static size_t count_times(const RkLanes *lanes, size_t step)
@@ -18,7 +20,7 @@ static int compare_entries(const void *left, const void *right)
 static void join_entries(RkLayer *layer, size_t accumulator)
 {
     GArray *array = layer->accumulators->pdata[accumulator];
-    g_array_sort(array, compare_entries);
+    rk_sort_by_key(array, offsetof(RkLayerEntry, node), compare_entries); // as one number, with the bucket on top
     RkLayerEntry *entries = (RkLayerEntry *)array->data;
     bool is_maximum = g_array_index(layer->is_maximum, bool, accumulator);
     size_t count = 0;
@@ -42,7 +44,7 @@ static RkLayerEntry place_row(const RkLanes *lanes, RkLayerShape shape, const Rk
         shape.has_lanes ? rk_lanes_find(lanes, rk_values_key(values, row, 0), rk_values_key(values, row, 1)) : 0;
     int64_t time =
         shape.step ? rk_values_key(values, row, key++) - lanes->origin / lanes->period / (int64_t)shape.step : 0;
-    return (RkLayerEntry){(lane == RK_NO_LANE ? 0 : lane) * times + CLAMP(time, 0, times - 1),
+    return (RkLayerEntry){.bucket = (lane == RK_NO_LANE ? 0 : lane) * times + CLAMP(time, 0, times - 1),
                           .node = shape.kept ? rk_values_key(values, row, key) : 0};
 }
 

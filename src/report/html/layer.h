@@ -10,8 +10,8 @@ typedef struct {
 } RkLayerShape;
 
 typedef struct {
-    uint32_t bucket; // the lane, and within it the time
     uint32_t node;
+    uint32_t bucket; // the lane, and within it the time
     double value;
 } RkLayerEntry;
 
