@@ -23,7 +23,7 @@ bench_make_wakeups_LDADD = $(EXPERIMENT_LIBS)
 bench_make_wakeups_DEPENDENCIES = libexperiment.a libunwinder.a libsymbols.a
 CLEANFILES += bench/make-wakeups
 
-EXTRA_DIST += bench/latency bench/postgres
+EXTRA_DIST += bench/analysis bench/latency bench/postgres
 EXTRA_DIST += bench/code bench/counted.c bench/counters bench/debug-file bench/groupings bench/html bench/html.js bench/java \
 	bench/library bench/library.c bench/measure.c bench/mpi bench/mpi.c bench/openmp bench/openmp.c bench/peers \
 	bench/python bench/python.py bench/ranks bench/run bench/scaling bench/turns.bash bench/unit.cc bench/views bench/workload.c
