@@ -2,7 +2,7 @@
 
 #include "expr/program.h"
 
-enum { FIRST_SLOT_BITS = 10, CACHED_SLOT_BITS = 13 };
+enum { FIRST_SLOT_BITS = 10 };
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
@@ -109,18 +109,39 @@ static uint32_t add_row(RkKeySet *set, uint32_t hash, const RkKeyBatch *batch, s
     return set->tuples->len;
 }
 
-// A look-up in a large set misses the cache twice: for the slot, and for its tuple. A batch's misses can overlap.
-static void prefetch(const RkKeySet *set, const uint64_t *hashes, size_t count)
+// Sets each row's index to that of the first tuple with its hash, which is nearly always its own; or to 0.
+static void guess_indices(const RkKeySet *set, const uint64_t *hashes, size_t count, RkInteger *indices)
 {
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&set->slots[home_of(set, hashes[i] >> 32)]);
+    const Slot *slots = set->slots;
+    size_t last = ((size_t)1 << set->slot_bits) - 1, shift = 64 - set->slot_bits;
+    for (size_t i = 0; set->slot_bits > FIRST_SLOT_BITS && i < count; i++)
+        __builtin_prefetch(&slots[hashes[i] >> shift]);
     for (size_t i = 0; i < count; i++) {
-        const Slot *slot = &set->slots[home_of(set, hashes[i] >> 32)];
-        slot += slot->hash != hashes[i] >> 32 && slot + 1 < set->slots + ((size_t)1 << set->slot_bits);
-        const int64_t *tuple = rk_key_set_tuple(set, MAX(slot->index, 1) - 1);
-        __builtin_prefetch(tuple);
-        __builtin_prefetch(tuple + set->width - 1);
+        size_t at = hashes[i] >> shift;
+        while (slots[at].hash != hashes[i] >> 32 && slots[at].index)
+            at = (at + 1) & last;
+        indices[i] = slots[at].index;
     }
+}
+
+// Sets the wrong guesses to 0. A key at a time and without a branch, so that the batch's cache misses overlap.
+static void check_guesses(const RkKeySet *set, const RkKeyBatch *batch, RkInteger *indices)
+{
+    const int64_t *tuples[RK_BATCH_ROWS];
+    int64_t differences[RK_BATCH_ROWS];
+    size_t count = batch->count;
+    for (size_t i = 0; i < count; i++) {
+        tuples[i] = rk_key_set_tuple(set, MAX(indices[i], 1) - 1);
+        differences[i] = !batch->wanted[i];
+    }
+    for (size_t key = 0; key < set->width; key++) {
+        const RkInteger *column = batch->columns[key];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            differences[i] |= tuples[i][key] ^ column[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        indices[i] &= -(int64_t)(differences[i] == 0);
 }
 
 size_t rk_key_set_index(RkKeySet *set, RkKeyBatch batch, RkInteger *indices)
@@ -128,19 +149,15 @@ size_t rk_key_set_index(RkKeySet *set, RkKeyBatch batch, RkInteger *indices)
     uint64_t hashes[RK_BATCH_ROWS];
     hash_rows(set, &batch, hashes);
 
-    bool any_new = false;
     g_rw_lock_reader_lock(&set->lock);
-    // A copy, which the stores to `indices` cannot be taken to change.
-    const RkKeySet seen = {set->width, set->tuples, set->slots, .slot_bits = set->slot_bits};
-    if (seen.slot_bits > CACHED_SLOT_BITS)
-        prefetch(&seen, hashes, batch.count);
-    for (size_t i = 0; i < batch.count; i++) {
-        uint32_t index = batch.wanted[i] ? slot_of(&seen, hashes[i] >> 32, &batch, i)->index : 0;
-        any_new |= batch.wanted[i] && !index;
-        indices[i] = index;
-    }
     size_t count = set->tuples->len;
+    guess_indices(set, hashes, batch.count, indices);
+    if (count > 0)
+        check_guesses(set, &batch, indices);
     g_rw_lock_reader_unlock(&set->lock);
+    bool any_new = false;
+    for (size_t i = 0; i < batch.count; i++)
+        any_new |= (batch.wanted[i] != 0) & (indices[i] == 0);
     if (!any_new)
         return count;
 
