@@ -28,7 +28,7 @@ TESTS =
 BUILT_SOURCES =
 CLEANFILES =
 LINT_CPPFLAGS =
-EXTRA_DIST = LICENSE NEWS README.md debian docs examples scripts
+EXTRA_DIST = LICENSE NEWS README.md debian docs examples scripts src/base/idioms.h
 
 include src/expr/Makefile.inc
 include src/symbols/Makefile.inc

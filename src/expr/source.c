@@ -35,11 +35,7 @@ static void append_excerpt(GString *message, const char *before, const char *res
 
 bool rk_source_fail(const RkSourceText *source, RkTextRange span, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
+    g_autofree char *cause = RK_FORMATTED(format);
     size_t length = strlen(source->text);
     const char *fault = source->text + MIN(span.start, length);
     const char *line_start = source->text;

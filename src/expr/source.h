@@ -1,6 +1,8 @@
 // The text that an expression came from, and errors that point into it.
 #pragma once
 
+#include "base/idioms.h"
+
 #include <glib.h>
 #include <stdbool.h>
 

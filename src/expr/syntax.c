@@ -78,8 +78,7 @@ bool rk_node_is_call(const RkNode *node, const char *name)
 
 RkNode *rk_parsing_node(RkParsing *parsing, RkNodeKind kind, RkTextRange span)
 {
-    RkNode *node = g_new(RkNode, 1);
-    *node = (RkNode){.kind = kind, .source = &parsing->statement->source, .span = span};
+    RkNode *node = RK_NEW((RkNode){.kind = kind, .source = &parsing->statement->source, .span = span});
     g_ptr_array_add(parsing->statement->nodes, node);
     return node;
 }

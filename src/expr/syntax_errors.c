@@ -7,10 +7,7 @@ enum { SHOWN_USES = 4 };
 
 bool rk_node_fail(const RkNode *node, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *cause = RK_FORMATTED(format);
     g_autoptr(GError) fault = NULL;
     rk_source_fail(node->source, node->span, &fault, "%s", cause);
     g_autoptr(GString) message = g_string_new(fault->message);
@@ -35,10 +32,7 @@ bool rk_refuse_scalar_function(const RkNode *call, GError **error)
 
 void rk_parsing_fail(RkParsing *parsing, RkTextRange span, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = RK_FORMATTED(format);
     if (!parsing->error)
         rk_source_fail(&parsing->statement->source, span, &parsing->error, "%s", message);
 }

@@ -1,6 +1,8 @@
 // The errors of this folder. Every message names its file.
 #pragma once
 
+#include "base/idioms.h"
+
 #include <glib.h>
 #include <stdbool.h>
 

@@ -6,7 +6,7 @@ enum { ALIGNMENT = sizeof(int64_t) };
 
 RkMessage *rk_message_new(void)
 {
-    return g_memdup2(&(RkMessage){.bytes = g_string_new(NULL)}, sizeof(RkMessage));
+    return RK_NEW((RkMessage){.bytes = g_string_new(NULL)});
 }
 
 void rk_message_free(RkMessage *message)

@@ -2,6 +2,8 @@
 // are taken in the order in which they were put.
 #pragma once
 
+#include "base/idioms.h"
+
 #include <glib.h>
 #include <stdint.h>
 

@@ -3,6 +3,7 @@
 // It does not change while it is being read, so threads may share it.
 #pragma once
 
+#include "base/idioms.h"
 #include "symbols/elf/demangle.h"
 
 #include <glib.h>

@@ -9,7 +9,7 @@ struct RkFollower {
 
 RkFollower *rk_follower_new(const RkCluster *cluster)
 {
-    return g_memdup2(&(RkFollower){.cluster = cluster}, sizeof(RkFollower));
+    return RK_NEW((RkFollower){.cluster = cluster});
 }
 
 void rk_follower_free(RkFollower *follower)

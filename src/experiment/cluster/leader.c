@@ -160,8 +160,7 @@ static void fetch(RkLeader *leader, const RkRecording *recording)
 
 void rk_leader_share(RkDataset *dataset, const RkCluster *cluster)
 {
-    RkLeader *leader = g_new(RkLeader, 1);
-    *leader = (RkLeader){cluster, .followers = g_new0(Follower, cluster->size)};
+    RkLeader *leader = RK_NEW((RkLeader){cluster, .followers = g_new0(Follower, cluster->size)});
     for (int process = 1; process < cluster->size; process++)
         leader->followers[process].recordings = g_ptr_array_new();
     g_mutex_init(&leader->lock);

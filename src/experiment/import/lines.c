@@ -14,10 +14,7 @@ typedef struct {
 
 bool rk_lines_fail(const RkLines *lines, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *cause = RK_FORMATTED(format);
     return rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s:%zu: %s", lines->file->path, lines->number, cause);
 }
 

@@ -14,9 +14,8 @@ struct RkPacketSink {
 RkPacketSink *rk_packet_sink_new(RkDataset *dataset, RkRecording *recording, RkPacketType type,
                                  const char *const *columns, size_t column_count)
 {
-    RkPacketSink *sink = g_new(RkPacketSink, 1);
-    *sink = (RkPacketSink){
-        dataset, recording, type, g_new0(RkColumnSpec, column_count), rk_row_buffer_new(column_count), 0};
+    RkPacketSink *sink = RK_NEW((RkPacketSink){dataset, recording, type, g_new0(RkColumnSpec, column_count),
+                                               rk_row_buffer_new(column_count), 0});
     recording->files[type].path = g_strdup(RK_SPOOL_NAME);
     for (size_t i = 0; i < column_count; i++) {
         sink->columns[i].name = columns[i];

@@ -79,15 +79,12 @@ RkMatching *rk_matching_new(const RkDataset *dataset)
     const RkFrame *frames = rk_catalog_frames(catalog, &frame_count);
     const RkObject *objects = rk_catalog_objects(catalog, &object_count);
     g_autoptr(GArray) functions = copy_of(originals, function_count, sizeof *originals);
-    RkMatching *matching = g_new(RkMatching, 1);
-    *matching = (RkMatching){dataset,
-                             .originals = originals,
-                             .function_count = function_count,
-                             .frames = copy_of(frames, frame_count, sizeof *frames),
-                             .objects = copy_of(objects, object_count, sizeof *objects),
-                             .processes = match_processes(dataset),
-                             .catalogs = g_ptr_array_new_with_free_func((GDestroyNotify)rk_catalog_free),
-                             .binaries = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_binary_free)};
+    RkMatching *matching = RK_NEW(
+        (RkMatching){dataset, .originals = originals, .function_count = function_count,
+                     .frames = copy_of(frames, frame_count, sizeof *frames),
+                     .objects = copy_of(objects, object_count, sizeof *objects), .processes = match_processes(dataset),
+                     .catalogs = g_ptr_array_new_with_free_func((GDestroyNotify)rk_catalog_free),
+                     .binaries = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_binary_free)});
     matching->catalog = rk_catalog_derive(catalog, functions, matching->frames, matching->objects);
     matching->matches = rk_matched_functions_new(dataset, matching->catalog);
     for (size_t i = 0; i < frame_count; i++)

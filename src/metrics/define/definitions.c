@@ -166,10 +166,7 @@ GPtrArray *rk_definitions_load(RkDefinitions *definitions, const char *path, GEr
 
 void rk_setting_error(const RkSetting *setting, size_t offset, size_t length, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = RK_FORMATTED(format);
     RkSourceText source = {setting->file, setting->text, setting->line, setting->column};
     rk_source_fail(&source, (RkTextRange){offset, offset + length}, error, "%s", message);
 }

@@ -134,8 +134,7 @@ RkExplanation *rk_metrics_explain(RkMetrics *metrics, const char *name, GError *
     if (!entry)
         return NULL;
     const RkSourceText *source = &entry->statement->source;
-    RkExplanation *explanation = g_new(RkExplanation, 1);
-    *explanation = (RkExplanation){
+    return RK_NEW((RkExplanation){
         .name = g_strdup(name),
         .definition = list_definitions(metrics, entry),
         .origin =
@@ -143,8 +142,7 @@ RkExplanation *rk_metrics_explain(RkMetrics *metrics, const char *name, GError *
         .place = describe_place(metrics, entry),
         .not_recorded = entry->missing ? rk_entry_missing_text(entry) : NULL,
         .bytecode = entry->missing ? NULL : list_bytecode(metrics, entry),
-    };
-    return explanation;
+    });
 }
 
 void rk_explanation_free(RkExplanation *explanation)

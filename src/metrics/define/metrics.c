@@ -122,8 +122,7 @@ static gboolean aggregate_equal(gconstpointer left, gconstpointer right)
 
 RkMetrics *rk_metrics_new(const RkDefinitions *definitions, const RkDataset *dataset)
 {
-    RkMetrics *metrics = g_new(RkMetrics, 1);
-    *metrics = (RkMetrics){
+    RkMetrics *metrics = RK_NEW((RkMetrics){
         .dataset = dataset,
         .entries = g_ptr_array_new_with_free_func(entry_free),
         .private_entries = g_ptr_array_new_with_free_func(entry_free),
@@ -138,7 +137,7 @@ RkMetrics *rk_metrics_new(const RkDefinitions *definitions, const RkDataset *dat
         .aggregates = g_ptr_array_new_with_free_func(g_free),
         .aggregate_numbers = g_hash_table_new(aggregate_hash, aggregate_equal),
         .tree_faults = g_ptr_array_new(),
-    };
+    });
     metrics->packets->macros = metrics->users_macros;
     add_statements(metrics, definitions->built_in, true);
     size_t count;

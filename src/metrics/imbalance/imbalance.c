@@ -37,11 +37,9 @@ RkImbalance *rk_query_imbalance(const RkMetrics *metrics, const RkQuery *query, 
     if (!reduction)
         return NULL;
     g_ptr_array_add(scanned->warnings, NULL);
-    RkImbalance *imbalance = g_new(RkImbalance, 1);
-    *imbalance =
-        (RkImbalance){owners, reduction, rk_reduction_sums(reduction),
-                      find_empty_values(metrics, query, reduction, owners->len), g_ptr_array_ref(scanned->warnings)};
-    return imbalance;
+    return RK_NEW((RkImbalance){owners, reduction, rk_reduction_sums(reduction),
+                                find_empty_values(metrics, query, reduction, owners->len),
+                                g_ptr_array_ref(scanned->warnings)});
 }
 
 void rk_imbalance_free(RkImbalance *imbalance)

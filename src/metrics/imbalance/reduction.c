@@ -3,10 +3,8 @@
 RkReduction *rk_reduction_new(size_t row_count, size_t output_count)
 {
     size_t cell_count = row_count * output_count;
-    RkReduction *reduction = g_new(RkReduction, 1);
-    *reduction = (RkReduction){row_count, output_count, g_new0(uint64_t, row_count), g_new0(RkExtremes, cell_count),
-                               .sums.stack_count = cell_count};
-    return reduction;
+    return RK_NEW((RkReduction){row_count, output_count, g_new0(uint64_t, row_count), g_new0(RkExtremes, cell_count),
+                                .sums.stack_count = cell_count});
 }
 
 void rk_reduction_free(RkReduction *reduction)

@@ -1,6 +1,8 @@
 // Checking what the user asked of `analyze`, and telling of mistakes.
 #pragma once
 
+#include "base/idioms.h"
+
 #include <glib.h>
 #include <stdbool.h>
 

@@ -50,9 +50,7 @@ static const Rule *rule_at(const GArray *rules, size_t i)
 
 RkHiding *rk_hiding_new(void)
 {
-    RkHiding *hiding = g_new(RkHiding, 1);
-    *hiding = (RkHiding){.skips = new_rules(), .object_rules = new_rules()};
-    return hiding;
+    return RK_NEW((RkHiding){.skips = new_rules(), .object_rules = new_rules()});
 }
 
 void rk_hiding_free(RkHiding *hiding)

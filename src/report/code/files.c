@@ -29,14 +29,10 @@ static void free_lines(void *lines)
 
 RkCodeFiles *rk_code_files_new(RkSession *session)
 {
-    RkCodeFiles *files = g_new(RkCodeFiles, 1);
-    *files = (RkCodeFiles){session,
-                           session->dataset,
-                           .sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_lines),
-                           .moved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                           .texts = g_string_chunk_new(1 << 16),
-                           .also_missing = g_string_new(NULL)};
-    return files;
+    return RK_NEW((RkCodeFiles){session, session->dataset,
+                                .sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_lines),
+                                .moved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                                .texts = g_string_chunk_new(1 << 16), .also_missing = g_string_new(NULL)});
 }
 
 void rk_code_files_free(RkCodeFiles *files)

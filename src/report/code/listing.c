@@ -202,8 +202,8 @@ static GArray *sites_of(const RkCodeTarget *target)
 
 RkCodeListing *rk_code_listing_new(RkSession *session, RkCodeFiles *files, const RkCodeTarget *target, GError **error)
 {
-    g_autoptr(RkCodeListing) listing = g_new(RkCodeListing, 1);
-    *listing = (RkCodeListing){g_array_new(FALSE, FALSE, sizeof(RkListedInstruction)), g_string_chunk_new(1 << 16)};
+    g_autoptr(RkCodeListing) listing =
+        RK_NEW((RkCodeListing){g_array_new(FALSE, FALSE, sizeof(RkListedInstruction)), g_string_chunk_new(1 << 16)});
     g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     g_autoptr(GArray) sites = sites_of(target);
     for (size_t first = 0, count; first < sites->len; first += count) {

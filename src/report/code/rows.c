@@ -25,8 +25,8 @@ struct RkCodeRows {
 
 RkCodeRows *rk_code_rows_new(RkIdOfFrame id_of, void *view)
 {
-    RkCodeRows *rows = g_new(RkCodeRows, 1);
-    *rows = (RkCodeRows){id_of, view, .ids = rk_row_set_new(0), .rows = g_array_new(FALSE, TRUE, sizeof(Row))};
+    RkCodeRows *rows =
+        RK_NEW((RkCodeRows){id_of, view, .ids = rk_row_set_new(0), .rows = g_array_new(FALSE, TRUE, sizeof(Row))});
     rk_row_set_begin_layer(rows->ids);
     return rows;
 }

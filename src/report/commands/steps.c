@@ -23,8 +23,7 @@ GPtrArray *rk_steps_new(void)
 
 RkStep *rk_steps_add(GPtrArray *steps, const RkCommand *command, GStrv arguments)
 {
-    RkStep *step = g_new(RkStep, 1);
-    *step = (RkStep){.command = command, .arguments = arguments ? arguments : g_new0(char *, 1)};
+    RkStep *step = RK_NEW((RkStep){.command = command, .arguments = arguments ? arguments : g_new0(char *, 1)});
     g_ptr_array_add(steps, step);
     return step;
 }

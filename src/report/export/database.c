@@ -42,8 +42,7 @@ RkDatabase *rk_database_new(GError **error)
     int fd = g_file_open_tmp("reckon-XXXXXX", &path, error);
     if (fd < 0)
         return NULL;
-    RkDatabase *database = g_new(RkDatabase, 1);
-    *database = (RkDatabase){.fd = fd, .tables = g_ptr_array_new_with_free_func(free_table)};
+    RkDatabase *database = RK_NEW((RkDatabase){.fd = fd, .tables = g_ptr_array_new_with_free_func(free_table)});
     note(database,
          sqlite3_open_v2(path, &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK);
     unlink(path);
@@ -102,8 +101,7 @@ RkSqlTable *rk_database_add_table(RkDatabase *database, const char *name, const 
     rk_database_run(database, create);
     g_autofree char *select = g_strconcat("SELECT * FROM ", name, NULL);
     sqlite3_stmt *all = prepare(database, select);
-    RkSqlTable *table = g_new(RkSqlTable, 1);
-    *table = (RkSqlTable){database, .width = sqlite3_column_count(all)};
+    RkSqlTable *table = RK_NEW((RkSqlTable){database, .width = sqlite3_column_count(all)});
     sqlite3_finalize(all);
 
     g_autoptr(GString) insert = g_string_new(NULL);

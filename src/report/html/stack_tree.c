@@ -74,9 +74,9 @@ RkStackTree *rk_stack_tree_new(RkSession *session)
     g_autoptr(RkCallTree) calls =
         rk_call_tree_new(catalog, (RkRowRules){session->settings.fold_inlined, visibility, location_of, &locations});
 
-    RkStackTree *tree = g_new(RkStackTree, 1);
-    *tree = (RkStackTree){locations.locations, rk_paths_new(), .node_of_stack = g_new(uint32_t, calls->stack_count),
-                          .stack_count = calls->stack_count};
+    RkStackTree *tree =
+        RK_NEW((RkStackTree){locations.locations, rk_paths_new(), .node_of_stack = g_new(uint32_t, calls->stack_count),
+                             .stack_count = calls->stack_count});
     g_autoptr(RkPaths) paths = rk_call_tree_paths(calls, NULL, tree->node_of_stack);
     tree->kept = tree->count = rk_paths_count(paths);
     tree->nodes = g_new0(RkTreeNode, tree->count);

@@ -69,9 +69,8 @@ static bool resolve(RkDestination *destination, const char *name)
 RkDestination *rk_destination_new(const char *name, GError **error)
 {
     bool is_stdout = g_str_equal(name, "-");
-    g_autoptr(RkDestination) destination = g_new(RkDestination, 1);
-    *destination = (RkDestination){.name = g_strdup(is_stdout ? "standard output" : name),
-                                   .links = g_ptr_array_new_with_free_func(g_free)};
+    g_autoptr(RkDestination) destination = RK_NEW((RkDestination){
+        .name = g_strdup(is_stdout ? "standard output" : name), .links = g_ptr_array_new_with_free_func(g_free)});
     if (is_stdout ? use_descriptor(destination, STDOUT_FILENO) : resolve(destination, name))
         return g_steal_pointer(&destination);
     rk_destination_fail(destination, error);

@@ -46,10 +46,9 @@ static void clear_entry(void *data)
 
 RkOutput *rk_output_new(void)
 {
-    RkOutput *output = g_new(RkOutput, 1);
-    *output = (RkOutput){.entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
-                         .ends_on_stdout = true,
-                         .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    RkOutput *output = RK_NEW((RkOutput){.entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
+                                         .ends_on_stdout = true,
+                                         .said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)});
     g_array_set_clear_func(output->entries, clear_entry);
     return output;
 }

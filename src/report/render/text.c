@@ -110,10 +110,7 @@ void rk_text_wrap(const char *text, int width, GPtrArray *lines)
 
 void rk_say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = RK_FORMATTED(format);
 
     // A tab becomes one blank, which keeps a caret under its place in a quoted line.
     g_auto(GStrv) lines = g_strsplit(g_strdelimit(message, "\t", ' '), "\n", -1);

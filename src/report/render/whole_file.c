@@ -151,9 +151,7 @@ static bool deliver(const RkWholeFile *file)
 
 RkWholeFile *rk_whole_file_new(RkDestination *destination, RkWriteMode mode)
 {
-    RkWholeFile *file = g_new(RkWholeFile, 1);
-    *file = (RkWholeFile){destination, mode, NULL};
-    return file;
+    return RK_NEW((RkWholeFile){destination, mode, NULL});
 }
 
 void rk_whole_file_free(RkWholeFile *file)

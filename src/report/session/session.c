@@ -28,8 +28,7 @@ static RkDefaults new_defaults(void)
 
 RkSession *rk_session_new(void)
 {
-    RkSession *session = g_new(RkSession, 1);
-    *session = (RkSession){
+    return RK_NEW((RkSession){
         .settings = {.sort_by_default = true,
                      .limit = -1,
                      .name_style = RK_NAME_LONG,
@@ -48,8 +47,7 @@ RkSession *rk_session_new(void)
         .hiding = rk_hiding_new(),
         .fragment = g_ptr_array_new(),
         .search = rk_search_new(),
-    };
-    return session;
+    });
 }
 
 void rk_session_note_damage(const RkSession *session)
@@ -274,10 +272,7 @@ size_t rk_session_stack_limit(const RkSession *session)
 
 void rk_session_warn(RkSession *session, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    rk_add_once(session->warnings, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
+    rk_add_once(session->warnings, RK_FORMATTED(format));
 }
 
 void rk_session_say_error(const RkSession *session, const GError *error)

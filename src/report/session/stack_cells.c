@@ -17,11 +17,10 @@ RkStackCells *rk_stack_cells_new(const RkSession *session)
 {
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
     size_t unused = 0, function_count = 0;
-    RkStackCells *cells = g_new(RkStackCells, 1);
-    *cells = (RkStackCells){.session = session,
-                            .catalog = catalog,
-                            .names = g_ptr_array_new_with_free_func(g_free),
-                            .shown = g_array_new(FALSE, FALSE, sizeof(RkShownFrame))};
+    RkStackCells *cells = RK_NEW((RkStackCells){.session = session,
+                                                .catalog = catalog,
+                                                .names = g_ptr_array_new_with_free_func(g_free),
+                                                .shown = g_array_new(FALSE, FALSE, sizeof(RkShownFrame))});
     cells->stacks = rk_shown_stacks_new(catalog, session->settings.fold_inlined,
                                         rk_hiding_apply(session->hiding, catalog, session->warnings));
     cells->frames = g_array_new(FALSE, FALSE, sizeof(RkFrame));

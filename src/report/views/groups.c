@@ -77,7 +77,7 @@ static void note_details(View *view, const RkRowId *id, const RkValues *values, 
     Details *details = g_hash_table_lookup(view->details, id);
     bool is_new = !details;
     if (is_new)
-        g_hash_table_add(view->details, details = g_memdup2(&(Details){.id = *id}, sizeof *details));
+        g_hash_table_add(view->details, details = RK_NEW((Details){.id = *id}));
     for (size_t i = 0, key = view->keys->len; i < view->detail_count; i++, key++) {
         int64_t value = rk_values_has_key(values, row, key) ? rk_values_key(values, row, key) : UNKNOWN;
         if (is_new)

@@ -46,7 +46,7 @@ static void add_ranks(View *view, const GArray *workers, const RkSlice *slice, c
     for (size_t i = 0; i < workers->len; i++) {
         const RkRankOrThread *worker = &g_array_index(workers, RkRankOrThread, i);
         if (!find_rank(view, worker->rank)) {
-            Rank *rank = g_memdup2(&(Rank){.worker = *worker}, sizeof *rank);
+            Rank *rank = RK_NEW((Rank){.worker = *worker});
             g_snprintf(rank->name, sizeof rank->name, "Rank %" PRId64, worker->rank);
             g_hash_table_insert(view->ranks, &rank->worker.rank, rank);
         }

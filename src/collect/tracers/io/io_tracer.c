@@ -37,9 +37,8 @@ typedef struct {
 
 static void *create(const RkTracerContext *context)
 {
-    Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context, context->writer, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
-                       rk_callees_new(context->modules)};
+    Tracer *tracer = RK_NEW((Tracer){context, context->writer, g_hash_table_new(NULL, NULL),
+                                     g_hash_table_new(NULL, NULL), rk_callees_new(context->modules)});
     rk_declare_packets(context, RK_PACKET_IO, column_names);
     return tracer;
 }

@@ -45,15 +45,13 @@ static void thread_marks_free(ThreadMarks *marks)
 
 static ThreadMarks *thread_marks_new(GArray *regions, GArray *work)
 {
-    return g_memdup2(&(ThreadMarks){regions, work, 0}, sizeof(ThreadMarks));
+    return RK_NEW((ThreadMarks){regions, work, 0});
 }
 
 static void *create(const RkTracerContext *context)
 {
-    Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context, rk_submissions_new(context),
-                       .forking = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_marks_free)};
-    return tracer;
+    return RK_NEW((Tracer){context, rk_submissions_new(context),
+                           .forking = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_marks_free)});
 }
 
 static void finish(void *state)

@@ -25,10 +25,8 @@ struct RkSubmissions {
 
 RkSubmissions *rk_submissions_new(const RkTracerContext *context)
 {
-    RkSubmissions *submissions = g_new(RkSubmissions, 1);
-    *submissions = (RkSubmissions){context, g_array_new(false, true, sizeof(Slot)),
-                                   .chains = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    return submissions;
+    return RK_NEW((RkSubmissions){context, g_array_new(false, true, sizeof(Slot)),
+                                  .chains = g_hash_table_new_full(NULL, NULL, NULL, g_free)});
 }
 
 void rk_submissions_free(RkSubmissions *submissions)

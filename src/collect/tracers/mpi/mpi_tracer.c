@@ -34,8 +34,8 @@ typedef struct {
 
 static void *create(const RkTracerContext *context)
 {
-    Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context, context->writer, context->options->job, .bindings = g_hash_table_new(NULL, NULL)};
+    Tracer *tracer =
+        RK_NEW((Tracer){context, context->writer, context->options->job, .bindings = g_hash_table_new(NULL, NULL)});
     rk_declare_packets(context, RK_PACKET_MPI, column_names);
     return tracer;
 }

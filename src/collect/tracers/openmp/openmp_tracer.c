@@ -64,9 +64,8 @@ static void *create(const RkTracerContext *context)
     RkWatch *watch = context->watch;
     if (!context->options->openmp)
         return NULL;
-    Tracer *openmp = g_new(Tracer, 1);
-    *openmp = (Tracer){watch, rk_openmp_stacks_new(watch->writer, watch->modules),
-                       .region_sites = g_array_new(false, true, sizeof(uint32_t))};
+    Tracer *openmp = RK_NEW((Tracer){watch, rk_openmp_stacks_new(watch->writer, watch->modules),
+                                     .region_sites = g_array_new(false, true, sizeof(uint32_t))});
     if (rk_channel_shared(watch->channel)->openmp.announces_joins)
         rk_tagger_set_rewriter(context->tagger, rewrite_stateless, openmp);
     return openmp;

@@ -32,11 +32,9 @@ static gboolean requests_are_equal(const void *one, const void *other)
 
 RkOpenmpStacks *rk_openmp_stacks_new(RkWriter *writer, RkModules *modules)
 {
-    RkOpenmpStacks *stacks = g_new(RkOpenmpStacks, 1);
-    *stacks = (RkOpenmpStacks){writer, modules, g_hash_table_new(NULL, NULL),
-                               g_hash_table_new_full(hash_request, requests_are_equal, g_free, NULL),
-                               g_array_new(false, false, sizeof(uint32_t))};
-    return stacks;
+    return RK_NEW((RkOpenmpStacks){writer, modules, g_hash_table_new(NULL, NULL),
+                                   g_hash_table_new_full(hash_request, requests_are_equal, g_free, NULL),
+                                   g_array_new(false, false, sizeof(uint32_t))});
 }
 
 void rk_openmp_stacks_free(RkOpenmpStacks *stacks)

@@ -37,8 +37,8 @@ static void *create(const RkTracerContext *context)
         properties[i] = rk_schema_find(names[i]);
     rk_writer_add_feature(context->writer, rk_schema_packet(RK_PACKET_RACE)->name);
     rk_writer_declare_packets(context->writer, RK_PACKET_RACE, properties, G_N_ELEMENTS(properties));
-    Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){.context = *context, .log_folder = rk_race_make_log_folder(), .processes = g_ptr_array_new()};
+    Tracer *tracer =
+        RK_NEW((Tracer){.context = *context, .log_folder = rk_race_make_log_folder(), .processes = g_ptr_array_new()});
     if (tracer->log_folder)
         g_snprintf(context->shared->race_logs, sizeof context->shared->race_logs, "%s/", tracer->log_folder);
     else

@@ -14,9 +14,7 @@ struct RkTsanFrames {
 
 RkTsanFrames *rk_tsan_frames_new(RkModules *modules, pid_t pid)
 {
-    RkTsanFrames *known = g_new(RkTsanFrames, 1);
-    *known = (RkTsanFrames){modules, pid, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    return known;
+    return RK_NEW((RkTsanFrames){modules, pid, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)});
 }
 
 void rk_tsan_frames_free(RkTsanFrames *known)

@@ -17,9 +17,7 @@ struct RkTsanLog {
 
 RkTsanLog *rk_tsan_log_new(const char *path)
 {
-    RkTsanLog *log = g_new(RkTsanLog, 1);
-    *log = (RkTsanLog){.path = g_strdup(path), .fd = -1, .text = g_string_new(NULL)};
-    return log;
+    return RK_NEW((RkTsanLog){.path = g_strdup(path), .fd = -1, .text = g_string_new(NULL)});
 }
 
 void rk_tsan_log_free(RkTsanLog *log)

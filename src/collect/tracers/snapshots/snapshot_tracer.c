@@ -61,8 +61,7 @@ static void *create(const RkTracerContext *context)
 {
     RkWatch *watch = context->watch;
     const RkOptions *options = watch->options;
-    Tracer *snapshots = g_new(Tracer, 1);
-    *snapshots = (Tracer){context, watch, .counters = rk_outside_probe(options->snapshots_count_events)};
+    Tracer *snapshots = RK_NEW((Tracer){context, watch, .counters = rk_outside_probe(options->snapshots_count_events)});
     g_autofree char *period = g_strdup_printf("every %g s", (double)options->snapshot_period / RK_SECOND);
     rk_writer_set_fact(watch->writer, "snapshots", "Snapshots", options->snapshot_period ? period : "off");
     if (options->snapshot_period || options->snapshot_signal)

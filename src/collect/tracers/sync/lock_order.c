@@ -42,15 +42,13 @@ static void free_lock(void *data)
 
 RkLockOrder *rk_lock_order_new(RkCycleLog *log, const RkTracedProcess *process)
 {
-    RkLockOrder *order = g_new(RkLockOrder, 1);
-    *order = (RkLockOrder){.log = log,
-                           .process = process,
-                           .locks = g_hash_table_new_full(NULL, NULL, free_lock, NULL),
-                           .by_address = g_hash_table_new(NULL, NULL),
-                           .retired = g_ptr_array_new(),
-                           .holds = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                           .repeats = g_hash_table_new(NULL, NULL)};
-    return order;
+    return RK_NEW((RkLockOrder){.log = log,
+                                .process = process,
+                                .locks = g_hash_table_new_full(NULL, NULL, free_lock, NULL),
+                                .by_address = g_hash_table_new(NULL, NULL),
+                                .retired = g_ptr_array_new(),
+                                .holds = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                                .repeats = g_hash_table_new(NULL, NULL)});
 }
 
 void rk_lock_order_finish(RkLockOrder *order)

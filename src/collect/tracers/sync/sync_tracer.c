@@ -50,13 +50,9 @@ static void *create(const RkTracerContext *context)
                                            "SRQST",   "CONTENDED", "SUNFINISHED", NULL};
     static const char *const of_holders[] = {"STACKID", "SOBJ", "SNAME", "STYPE", "SCAUSED", NULL};
     const RkTraceSettings *settings = &context->options->trace;
-    Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){*context,
-                       settings->kinds & RK_TRACE_SYNC,
-                       settings->sync_threshold,
-                       .processes = g_hash_table_new(NULL, NULL),
-                       .futex_hints = g_hash_table_new(NULL, NULL),
-                       .callees = rk_callees_new(context->modules)};
+    Tracer *tracer = RK_NEW((Tracer){
+        *context, settings->kinds & RK_TRACE_SYNC, settings->sync_threshold, .processes = g_hash_table_new(NULL, NULL),
+        .futex_hints = g_hash_table_new(NULL, NULL), .callees = rk_callees_new(context->modules)});
     if (tracer->records_waits) {
         rk_declare_packets(context, RK_PACKET_SYNC, of_waits);
         rk_declare_packets(context, RK_PACKET_HOLDER, of_holders);
@@ -68,12 +64,12 @@ static void *create(const RkTracerContext *context)
 
 static Process *new_process(Tracer *tracer, const RkTracedProcess *traced)
 {
-    Process *process = g_new(Process, 1);
-    *process = (Process){.waits = g_hash_table_new(NULL, NULL),
+    Process *process =
+        RK_NEW((Process){.waits = g_hash_table_new(NULL, NULL),
                          .waiters = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free),
                          .containers = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                          .names = g_hash_table_new(NULL, NULL),
-                         .order = tracer->cycles.context ? rk_lock_order_new(&tracer->cycles, traced) : NULL};
+                         .order = tracer->cycles.context ? rk_lock_order_new(&tracer->cycles, traced) : NULL});
     g_hash_table_add(tracer->processes, process);
     return process;
 }

@@ -112,14 +112,13 @@ static bool read_file(RkGpStacks *stacks, const RkGpProcess *process, GError **e
 
 RkGpStacks *rk_gp_stacks_read(const RkGpProcess *process)
 {
-    RkGpStacks *stacks = g_new(RkGpStacks, 1);
-    *stacks = (RkGpStacks){.catalog = rk_dataset_edit_catalog(process->experiment->dataset),
-                           .maps = rk_gp_maps_read(process),
-                           .word_size = process->log->word_size,
-                           .owned = g_ptr_array_new_with_free_func(g_free),
-                           .parts = g_hash_table_new(NULL, NULL),
-                           .frames = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                           .chain = g_ptr_array_new()};
+    RkGpStacks *stacks = RK_NEW((RkGpStacks){.catalog = rk_dataset_edit_catalog(process->experiment->dataset),
+                                             .maps = rk_gp_maps_read(process),
+                                             .word_size = process->log->word_size,
+                                             .owned = g_ptr_array_new_with_free_func(g_free),
+                                             .parts = g_hash_table_new(NULL, NULL),
+                                             .frames = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                             .chain = g_ptr_array_new()});
     g_autoptr(GError) error = NULL;
     if (!read_file(stacks, process, &error)) {
         rk_dataset_warn(process->experiment->dataset, "%s; that process's call stacks are missing", error->message);

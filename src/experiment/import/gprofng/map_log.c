@@ -81,13 +81,12 @@ static void read_element(void *context, const RkXmlElement *element)
 RkGpMaps *rk_gp_maps_read(const RkGpProcess *process)
 {
     RkGpExperiment *experiment = process->experiment;
-    RkGpMaps *maps = g_new(RkGpMaps, 1);
-    *maps = (RkGpMaps){.experiment = experiment,
-                       .start = process->log->start,
-                       .texts = g_string_chunk_new(1 << 10),
-                       .all = g_ptr_array_new_with_free_func(g_free),
-                       .live = rk_address_map_new(sizeof(Live)),
-                       .codes = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    RkGpMaps *maps = RK_NEW((RkGpMaps){.experiment = experiment,
+                                       .start = process->log->start,
+                                       .texts = g_string_chunk_new(1 << 10),
+                                       .all = g_ptr_array_new_with_free_func(g_free),
+                                       .live = rk_address_map_new(sizeof(Live)),
+                                       .codes = g_hash_table_new_full(NULL, NULL, NULL, g_free)});
     RkXmlReader xml = {.element = read_element, .context = maps};
     g_autofree char *path = g_build_filename(process->folder, MAP_FILE, NULL);
     g_autoptr(GError) error = NULL;

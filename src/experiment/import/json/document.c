@@ -128,9 +128,6 @@ bool rk_json_index(RkJson *value, size_t count, size_t *index)
 
 bool rk_json_fail(const char *path, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *cause = RK_FORMATTED(format);
     return rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "%s is damaged: %s", path, cause);
 }

@@ -28,15 +28,14 @@ static void clear_counter(void *counter)
 
 RkPerfCounters *rk_perf_counters_new(RkDataset *dataset, const RkPerfHeader *header, const char *path)
 {
-    RkPerfCounters *counters = g_new(RkPerfCounters, 1);
-    *counters = (RkPerfCounters){
+    RkPerfCounters *counters = RK_NEW((RkPerfCounters){
         .dataset = dataset,
         .header = header,
         .path = path,
         .by_event = g_array_new(false, true, sizeof(Counter)),
         .reading_numbers = rk_wide_pairs_new(),
         .readings = g_array_new(false, true, sizeof(uint64_t)),
-    };
+    });
     g_array_set_clear_func(counters->by_event, clear_counter);
     return counters;
 }

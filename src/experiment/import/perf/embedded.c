@@ -18,8 +18,7 @@ static void free_file(void *file)
 // Takes over `path`.
 static RkEmbeddedFile *add_file(GHashTable *files, char *path)
 {
-    RkEmbeddedFile *file = g_new(RkEmbeddedFile, 1);
-    *file = (RkEmbeddedFile){.build_id = "", .symbols = rk_symbol_list_new()};
+    RkEmbeddedFile *file = RK_NEW((RkEmbeddedFile){.build_id = "", .symbols = rk_symbol_list_new()});
     g_hash_table_insert(files, path, file);
     return file;
 }

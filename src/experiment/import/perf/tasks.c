@@ -21,15 +21,14 @@ static void free_process(void *process)
 
 RkPerfTasks *rk_perf_tasks_new(RkDataset *dataset, RkRecording *recording)
 {
-    RkPerfTasks *tasks = g_new(RkPerfTasks, 1);
-    *tasks = (RkPerfTasks){
+    RkPerfTasks *tasks = RK_NEW((RkPerfTasks){
         .dataset = dataset,
         .recording = recording,
         .threads = g_ptr_array_new_with_free_func(g_free),
         .processes = g_ptr_array_new_with_free_func(free_process),
         .threads_by_id = g_hash_table_new(NULL, NULL),
         .processes_by_id = g_hash_table_new(NULL, NULL),
-    };
+    });
     g_array_set_size(recording->threads, 1);
     return tasks;
 }
@@ -62,8 +61,7 @@ static RkImportedProcess *start_process(RkPerfTasks *tasks, RkImportedProcess pr
 
 static RkImportedThread *start_thread(RkPerfTasks *tasks, RkImportedProcess *process, int32_t tid, RkText name)
 {
-    RkImportedThread *thread = g_new(RkImportedThread, 1);
-    *thread = (RkImportedThread){.process = process, .tid = tid, .name = name};
+    RkImportedThread *thread = RK_NEW((RkImportedThread){.process = process, .tid = tid, .name = name});
     process->living_threads++;
     g_ptr_array_add(tasks->threads, thread);
     g_hash_table_insert(tasks->threads_by_id, GINT_TO_POINTER(tid), thread);

@@ -50,8 +50,7 @@ static GRegex *compile_pattern(const RkPprofStacks *stacks, int64_t text)
 RkPprofStacks *rk_pprof_stacks_new(RkDataset *dataset, const RkPprofReader *reader)
 {
     const RkPprof__Profile *tables = reader->tables;
-    RkPprofStacks *stacks = g_new(RkPprofStacks, 1);
-    *stacks = (RkPprofStacks){
+    RkPprofStacks *stacks = RK_NEW((RkPprofStacks){
         .dataset = dataset,
         .catalog = rk_dataset_edit_catalog(dataset),
         .reader = reader,
@@ -59,12 +58,12 @@ RkPprofStacks *rk_pprof_stacks_new(RkDataset *dataset, const RkPprofReader *read
         .in_order = g_new0(Location, tables->n_locations),
         .locations = g_hash_table_new(g_int64_hash, g_int64_equal),
         .functions = g_hash_table_new(g_int64_hash, g_int64_equal),
-    };
+    });
     stacks->drop = compile_pattern(stacks, tables->drop_frames_text);
     stacks->keep = compile_pattern(stacks, tables->keep_frames_text);
     for (size_t i = 0; i < tables->n_mappings; i++)
         g_hash_table_insert(stacks->mappings, &tables->mappings[i]->id,
-                            g_memdup2(&(Mapping){.given = tables->mappings[i]}, sizeof(Mapping)));
+                            RK_NEW((Mapping){.given = tables->mappings[i]}));
     for (size_t i = 0; i < tables->n_locations; i++) {
         stacks->in_order[i].given = tables->locations[i];
         stacks->has_other_ids |= tables->locations[i]->id != i + 1;

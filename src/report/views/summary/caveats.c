@@ -20,10 +20,7 @@ typedef struct {
 
 static void G_GNUC_PRINTF(3, 4) add(Caveats *caveats, const char *name, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = RK_FORMATTED(format);
     rk_findings_add(caveats->summary->report,
                     &(RkFinding){"doubt", .name = name, .title = caveats->count++ ? "" : "Warnings", .detail = text});
 }

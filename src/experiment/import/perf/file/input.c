@@ -53,10 +53,7 @@ bool rk_perf_input_recognises(const RkImportFile *file)
 
 bool rk_perf_damaged(const char *path, uint64_t offset, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *cause = RK_FORMATTED(format);
     return rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "%s is damaged at offset %" PRIu64 ": %s", path, offset, cause);
 }
 
