@@ -12,6 +12,9 @@
         made_;                                                    \
     })
 
+// Two arguments of a call: an array of the values, which are evaluated once, and its length.
+#define RK_LIST(Type, ...) (Type[]){__VA_ARGS__}, G_N_ELEMENTS(((Type[]){__VA_ARGS__}))
+
 // In a function whose last parameters are `format, ...`: the text that they make, for g_free.
 #define RK_FORMATTED(format)                                \
     ({                                                      \

@@ -24,3 +24,14 @@ int rk_choice_of(const char *word, const char *const *choices)
             return i;
     return -1;
 }
+
+int rk_choose(const char *command, const char *word, const char *const *choices, GError **error)
+{
+    int chosen = word ? rk_choice_of(word, choices) : 0;
+    g_autoptr(GString) list = g_string_new(choices[0]);
+    for (size_t i = 1; choices[i]; i++)
+        g_string_append_printf(list, "%s%s", choices[i + 1] ? ", " : " or ", choices[i]);
+    if (chosen < 0)
+        rk_refuse(error, "%s takes %s, not '%s'", command, list->str, word);
+    return chosen;
+}

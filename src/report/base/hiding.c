@@ -15,20 +15,6 @@ typedef struct {
     RkObjectMode mode; // of an object
 } Rule;
 
-struct RkHiding {
-    GArray *skips;
-    GArray *object_rules; // the last that matches wins
-    RkPlumbingChoice choice;
-    RkPlumbingLevel suggested;
-    RkViewMode view_mode;
-
-    // As last applied.
-    bool *skipped;
-    RkObjectMode *modes;
-    bool has_skipped_plumbing;
-    bool has_skipped_by_mode;
-};
-
 static void clear_rule(void *data)
 {
     Rule *rule = data;
@@ -97,16 +83,6 @@ void rk_hiding_restore_objects(RkHiding *hiding)
     for (size_t i = hiding->object_rules->len; i-- > 0;)
         if (!rule_at(hiding->object_rules, i)->is_default)
             g_array_remove_index(hiding->object_rules, i);
-}
-
-void rk_hiding_set_plumbing(RkHiding *hiding, RkPlumbingChoice choice)
-{
-    hiding->choice = choice;
-}
-
-void rk_hiding_set_view_mode(RkHiding *hiding, RkViewMode mode)
-{
-    hiding->view_mode = mode;
 }
 
 void rk_hiding_suggest(RkHiding *hiding, RkPlumbingLevel level)
@@ -181,16 +157,15 @@ static void apply_skips(RkHiding *hiding, const RkCatalog *catalog, RkPlumbingLe
     size_t count;
     const RkFunction *functions = rk_catalog_functions(catalog, &count);
     const RkObject *objects = rk_catalog_objects(catalog, NULL);
-    g_autoptr(RkPlumbing) plumbing = rk_plumbing_new(level);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autofree bool *is_printed = find_printed(catalog);
     hiding->skipped = hiding->skipped ?: g_new0(bool, count);
-    for (size_t i = 0; i < count; i++) {
-        const RkObject *object = &objects[functions[i].object];
+    for (size_t i = 0; i < count; i++)
         g_ptr_array_add(names, rk_catalog_function_name(catalog, i, RK_NAME_SHORT));
-        bool is_stand_in = functions[i].object != 0 && object->stand_in == i;
-        bool is_plumbing = !hiding->skipped[i] && !is_stand_in &&
-                           rk_plumbing_holds(plumbing, names->pdata[i], rk_catalog_text(catalog, object->name));
+    g_autofree bool *is_listed = rk_plumbing_find(level, catalog, names);
+    for (size_t i = 0; i < count; i++) {
+        bool is_stand_in = functions[i].object != 0 && objects[functions[i].object].stand_in == i;
+        bool is_plumbing = !hiding->skipped[i] && !is_stand_in && is_listed[i];
         hiding->skipped[i] |= is_plumbing;
         hiding->has_skipped_plumbing |= is_plumbing && is_printed[i];
     }
@@ -231,9 +206,9 @@ static void apply_object_rules(RkHiding *hiding, const RkCatalog *catalog, GPtrA
 
 RkVisibility rk_hiding_apply(RkHiding *hiding, const RkCatalog *catalog, GPtrArray *warnings)
 {
-    RkPlumbingLevel level = hiding->choice == RK_PLUMBING_AUTO ? hiding->suggested
-                            : hiding->choice == RK_PLUMBING_ON ? RK_PLUMBING_RUNTIMES
-                                                               : RK_PLUMBING_NONE;
+    RkPlumbingLevel level = hiding->plumbing == RK_PLUMBING_AUTO ? hiding->suggested
+                            : hiding->plumbing == RK_PLUMBING_ON ? RK_PLUMBING_RUNTIMES
+                                                                 : RK_PLUMBING_NONE;
     g_clear_pointer(&hiding->skipped, g_free);
     g_clear_pointer(&hiding->modes, g_free);
     hiding->has_skipped_plumbing = false;

@@ -5,7 +5,23 @@
 #include "report/base/plumbing.h"
 #include "report/base/view_mode.h"
 
-typedef struct RkHiding RkHiding;
+typedef enum { RK_PLUMBING_AUTO, RK_PLUMBING_ON, RK_PLUMBING_OFF } RkPlumbingChoice;
+
+typedef struct {
+    RkPlumbingChoice plumbing;
+    RkViewMode view_mode;
+
+    // The rest is private.
+    GArray *skips;
+    GArray *object_rules; // the last that matches wins
+    RkPlumbingLevel suggested;
+
+    // As last applied.
+    bool *skipped;
+    RkObjectMode *modes;
+    bool has_skipped_plumbing;
+    bool has_skipped_by_mode;
+} RkHiding;
 
 RkHiding *rk_hiding_new(void);
 void rk_hiding_free(RkHiding *hiding);
@@ -17,11 +33,6 @@ bool rk_hiding_skip(RkHiding *hiding, const char *pattern, bool is_default, GErr
 // `names` are joined by commas. Each is "all", or an object's path, its name, or its name up to ".so".
 void rk_hiding_set_objects(RkHiding *hiding, const char *names, RkObjectMode mode, bool is_default);
 void rk_hiding_restore_objects(RkHiding *hiding);
-
-typedef enum { RK_PLUMBING_AUTO, RK_PLUMBING_ON, RK_PLUMBING_OFF } RkPlumbingChoice;
-void rk_hiding_set_plumbing(RkHiding *hiding, RkPlumbingChoice choice);
-
-void rk_hiding_set_view_mode(RkHiding *hiding, RkViewMode mode);
 
 // How much plumbing the report that is being made would leave out, unless the user has chosen. Undo it afterwards.
 void rk_hiding_suggest(RkHiding *hiding, RkPlumbingLevel level);

@@ -171,8 +171,7 @@ static const RkMetric *find_metric(RkMetrics *metrics, const Spelling *spelling,
     const RkMetric *metric = rk_metrics_find(metrics, spelling->name, error);
     if (!metric || spelling->bare || rk_metric_has_flavors(metric))
         return metric;
-    rk_refuse(error, "'%s': %s has no flavors; write just %s", spelling->text, metric->name, metric->name);
-    return NULL;
+    return rk_refuse_null(error, "'%s': %s has no flavors; write just %s", spelling->text, metric->name, metric->name);
 }
 
 bool rk_metric_list_add(GArray *list, RkMetrics *metrics, const char *text, bool may_repeat, GError **error)

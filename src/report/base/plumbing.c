@@ -44,40 +44,20 @@ static const Rule rules[] = {
     {RK_PLUMBING_RUNTIMES, NULL, "(syscall|internal/poll|(runtime/internal|internal/runtime)/syscall)\\."},
 };
 
-struct RkPlumbing {
-    size_t count;
-    struct {
-        GRegex *object, *name;
-    } rules[G_N_ELEMENTS(rules)];
-};
-
-RkPlumbing *rk_plumbing_new(RkPlumbingLevel level)
+bool *rk_plumbing_find(RkPlumbingLevel level, const RkCatalog *catalog, const GPtrArray *names)
 {
-    RkPlumbing *plumbing = g_new0(RkPlumbing, 1);
+    const RkFunction *functions = rk_catalog_functions(catalog, NULL);
+    bool *is_listed = g_new0(bool, names->len);
     for (const Rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
         if (rule->level > level)
             continue;
-        plumbing->rules[plumbing->count].object = rule->object ? g_regex_new(rule->object, G_REGEX_RAW, 0, NULL) : NULL;
-        plumbing->rules[plumbing->count++].name = g_regex_new(rule->name, G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
+        g_autoptr(GRegex) objects = rule->object ? g_regex_new(rule->object, G_REGEX_RAW, 0, NULL) : NULL;
+        g_autoptr(GRegex) starts = g_regex_new(rule->name, G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
+        for (size_t i = 0; i < names->len; i++) {
+            const char *object = rk_catalog_text(catalog, rk_catalog_objects(catalog, NULL)[functions[i].object].name);
+            if (!is_listed[i] && (!objects || g_regex_match(objects, object, 0, NULL)))
+                is_listed[i] = g_regex_match(starts, names->pdata[i], 0, NULL);
+        }
     }
-    return plumbing;
-}
-
-void rk_plumbing_free(RkPlumbing *plumbing)
-{
-    for (size_t i = 0; i < plumbing->count; i++) {
-        g_clear_pointer(&plumbing->rules[i].object, g_regex_unref);
-        g_regex_unref(plumbing->rules[i].name);
-    }
-    g_free(plumbing);
-}
-
-bool rk_plumbing_holds(const RkPlumbing *plumbing, const char *name, const char *object)
-{
-    for (size_t i = 0; i < plumbing->count; i++) {
-        if ((!plumbing->rules[i].object || g_regex_match(plumbing->rules[i].object, object, 0, NULL)) &&
-            g_regex_match(plumbing->rules[i].name, name, 0, NULL))
-            return true;
-    }
-    return false;
+    return is_listed;
 }

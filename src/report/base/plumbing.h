@@ -1,8 +1,7 @@
 // The shipped list of functions that say less about a cost than their callers do.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "experiment/catalog/catalog.h"
 
 typedef enum {
     RK_PLUMBING_NONE,
@@ -10,11 +9,5 @@ typedef enum {
     RK_PLUMBING_RUNTIMES, // those, and the rest of the languages' own libraries
 } RkPlumbingLevel;
 
-typedef struct RkPlumbing RkPlumbing;
-
-RkPlumbing *rk_plumbing_new(RkPlumbingLevel level);
-void rk_plumbing_free(RkPlumbing *plumbing);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkPlumbing, rk_plumbing_free)
-
-// `name` is the function's short name, and `object` the name of its load object.
-bool rk_plumbing_holds(const RkPlumbing *plumbing, const char *name, const char *object);
+// Whether each function is in the list. `names` has their short names. The caller frees the result.
+bool *rk_plumbing_find(RkPlumbingLevel level, const RkCatalog *catalog, const GPtrArray *names);

@@ -107,9 +107,10 @@ static void mark_hot_rows(RkCodeRows *rows, const GArray *items, const GPtrArray
     }
 }
 
-bool rk_code_rows_fill(RkCodeRows *code, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
-                       RkReport *report, GError **error)
+bool rk_fill_code_rows(void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+                       GError **error)
 {
+    RkCodeRows *code = *(RkCodeRows **)view;
     code->frames = rk_catalog_frames(rk_dataset_catalog(slice->dataset), NULL);
     RkQuery query = rk_slice_new_query(slice, metrics);
     g_autoptr(RkValues) values = rk_query_rows(slice->metrics, &query, row_of, code, error);

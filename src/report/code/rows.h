@@ -25,9 +25,9 @@ bool rk_code_rows_watch(RkCodeRows *rows, RkSession *session, double threshold, 
 // Makes one part of each row's identity the value of the metric `address`.
 void rk_code_rows_give_addresses(RkCodeRows *rows, size_t part);
 
-// The body of an RkTableSource's `fill`.
-bool rk_code_rows_fill(RkCodeRows *code, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows,
-                       RkReport *report, GError **error);
+// An RkFill for a view whose first member points to its RkCodeRows.
+bool rk_fill_code_rows(void *view, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
+                       GError **error);
 
 // These take the identity of a row that was filled.
 const RkCodeLocation *rk_code_rows_location(const RkCodeRows *rows, const RkRowId *id);

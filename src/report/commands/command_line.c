@@ -4,7 +4,7 @@
 #include "report/commands/arguments.h"
 #include "report/commands/rc.h"
 #include "report/commands/script.h"
-#include "report/commands/settings/compare_settings.h"
+#include "report/commands/settings/settings.h"
 #include "report/render/progress.h"
 #include "report/views/views.h"
 
@@ -28,11 +28,9 @@ static GStrv take_arguments(const RkCommand *command, char ***words, GError **er
         const char *next = (*words)[1];
         if (i >= least && !(next && rk_arguments_accept(command->argument, i, next)))
             break;
-        if (!next) {
-            rk_refuse(error, "-%s needs %s: -%s %s", command->name, least > 1 ? "more arguments" : "an argument",
-                      command->name, command->argument);
-            return NULL;
-        }
+        if (!next)
+            return rk_refuse_null(error, "-%s needs %s: -%s %s", command->name,
+                                  least > 1 ? "more arguments" : "an argument", command->name, command->argument);
         g_strv_builder_add(arguments, *++*words);
     }
     return g_strv_builder_end(arguments);

@@ -48,5 +48,19 @@ const RkCommand *rk_command_find(const char *word, RkCommandTraits context, GErr
 // `arguments` ends with NULL.
 bool rk_command_run(const RkCommand *command, RkSession *session, const char *const *arguments, GError **error);
 
+// The handlers of commands that are neither views nor settings.
+
 // `indxobj_define NAME EXPRESSION`
 bool rk_define_index_object(RkSession *session, const char *const *arguments, GError **error);
+
+// help.c: `name` is that of a command, or NULL for all.
+bool rk_print_help(RkSession *session, const char *name, GError **error);
+bool rk_print_version(RkSession *session, const char *argument, GError **error);
+
+// prompt.c: `-interactive` runs commands from standard input as they come, until it ends or one is `exit`.
+bool rk_prompt_run(RkSession *session, const char *argument, GError **error);
+
+// export_command.c: the report of `-export FORMAT:FILE` has no table, but the file, which appears when it is printed.
+RkReport *rk_view_export(RkSession *session, const char *argument, GError **error);
+// `-html FILE` is `-export html:FILE`.
+RkReport *rk_view_html(RkSession *session, const char *path, GError **error);

@@ -112,17 +112,12 @@ static const char *open_quote(const char *text)
     return quote;
 }
 
-static bool is_one_of(const RkCommand *command, const char *const *names)
-{
-    return g_strv_contains(names, command->name);
-}
-
 // What a command takes is told by its usage line.
 static void offer_arguments(Search *search, const RkCommand *command, const char *text)
 {
     const char *usage = command->argument, *quote = open_quote(text);
     bool is_expression = strstr(usage, "EXPR");
-    bool reads_metrics = is_one_of(command, (const char *[]){"check", "define", NULL});
+    bool reads_metrics = g_strv_contains((const char *[]){"check", "define", NULL}, command->name);
     search->start = text + (text[0] == '"' || text[0] == '\'');
     if (is_expression && quote && quote > text && quote[-1] == '(') {
         search->start = quote + 1;
@@ -133,7 +128,8 @@ static void offer_arguments(Search *search, const RkCommand *command, const char
             offer_metrics(search);
         if (!reads_metrics || g_ascii_isupper(search->start[0]))
             offer_properties(search);
-    } else if (strstr(usage, "METRIC") || is_one_of(command, (const char *[]){"metrics", "dmetrics", "dsort", NULL})) {
+    } else if (strstr(usage, "METRIC") ||
+               g_strv_contains((const char *[]){"metrics", "dmetrics", "dsort", NULL}, command->name)) {
         search->start = last_name_in(text);
         offer_metrics(search);
     } else if (strstr(usage, "FUNC")) {
@@ -174,10 +170,9 @@ GPtrArray *rk_complete(RkSession *session, const char *line, char **addition)
         offer_arguments(&search, command, rest + strspn(rest, BLANKS));
 
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, found);
-    for (void *key; g_hash_table_iter_next(&each, &key, NULL);)
-        g_ptr_array_add(words, g_strdup(key));
+    g_autoptr(GList) keys = g_hash_table_get_keys(found);
+    for (const GList *key = keys; key; key = key->next)
+        g_ptr_array_add(words, g_strdup(key->data));
     g_ptr_array_sort(words, rk_compare_strings);
     g_autofree char *common = common_part(words, strlen(search.start));
     *addition = g_strconcat(common, !*rest && words->len == 1 ? " " : "", NULL);

@@ -1,8 +1,9 @@
-#include "report/commands/export_command.h"
+#include "report/commands/commands.h"
 
 #include "report/base/error.h"
 #include "report/compare/comparison.h"
-#include "report/html/html.h"
+#include "report/export/export.h"
+#include "report/render/terminal.h"
 #include "report/session/output_guard.h"
 
 #include <string.h>
@@ -37,10 +38,8 @@ static const Format *find_format(const char *argument, GError **error)
         g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", format->name);
     }
     if (has_file)
-        rk_refuse(error, "-export has no format '%s'; the formats are %s", name, names->str);
-    else
-        rk_refuse(error, "-export takes FORMAT:FILE, not '%s'; the formats are %s", argument, names->str);
-    return NULL;
+        return rk_refuse_null(error, "-export has no format '%s'; the formats are %s", name, names->str);
+    return rk_refuse_null(error, "-export takes FORMAT:FILE, not '%s'; the formats are %s", argument, names->str);
 }
 
 RkReport *rk_view_export(RkSession *session, const char *argument, GError **error)
@@ -49,10 +48,8 @@ RkReport *rk_view_export(RkSession *session, const char *argument, GError **erro
     if (!format)
         return NULL;
     const char *path = strchr(argument, ':') + 1;
-    if (format->is_binary && g_str_equal(path, "-") && rk_terminal_width() > 0) {
-        rk_refuse(error, "%s is not text, so it does not go to a terminal; name a file", format->name);
-        return NULL;
-    }
+    if (format->is_binary && g_str_equal(path, "-") && rk_terminal_width_of(stdout) > 0)
+        return rk_refuse_null(error, "%s is not text, so it does not go to a terminal; name a file", format->name);
     // No shell expands a tilde in the middle of a word.
     g_autofree char *expanded =
         g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 1, NULL) : g_strdup(path);
@@ -83,15 +80,11 @@ static bool may_replace(const char *path)
 
 RkReport *rk_view_html(RkSession *session, const char *path, GError **error)
 {
-    if (!*path) {
-        rk_refuse(error, "-html needs the name of a file");
-        return NULL;
-    }
-    if (!may_replace(path)) {
-        rk_refuse(error, "-html would replace %s, which is no web page; the report's name goes before the experiments",
-                  path);
-        return NULL;
-    }
+    if (!*path)
+        return rk_refuse_null(error, "-html needs the name of a file");
+    if (!may_replace(path))
+        return rk_refuse_null(
+            error, "-html would replace %s, which is no web page; the report's name goes before the experiments", path);
     g_autofree char *argument = g_strconcat("html:", path, NULL);
     return rk_view_export(session, argument, error);
 }

@@ -1,4 +1,3 @@
-#include "report/commands/help.h"
 
 #include "config.h"
 #include "report/commands/commands.h"

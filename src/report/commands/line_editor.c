@@ -3,6 +3,7 @@
 #include "config.h"
 #include "metrics/define/rcfile.h"
 #include "report/commands/completion.h"
+#include "report/render/terminal.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -61,7 +62,7 @@ static void show_choices(const GPtrArray *choices)
     size_t shown = MIN(choices->len, MOST_CHOICES_SHOWN), widest = 1;
     for (size_t i = 0; i < shown; i++)
         widest = MAX(widest, strlen(choices->pdata[i]) + 2);
-    size_t fitting = rk_terminal_width() / widest, across = fitting > 0 ? fitting : 1;
+    size_t fitting = rk_terminal_width_of(stdout) / widest, across = fitting > 0 ? fitting : 1;
     for (size_t i = 0; i < shown; i++)
         fprintf(stderr, "%s%-*s", i % across == 0 ? "\n" : "", across > 1 ? (int)widest : 0, (char *)choices->pdata[i]);
     if (shown < choices->len)

@@ -1,4 +1,4 @@
-#include "report/commands/prompt.h"
+#include "report/commands/commands.h"
 
 #include "metrics/define/rcfile.h"
 #include "report/base/error.h"
@@ -27,10 +27,8 @@ static char *read_command(RkLineEditor *editor, GError **error)
             return g_strdup("");
         if (!line)
             return text->len > 0 ? g_strdup(text->str) : NULL;
-        if (text->len + strlen(line) > RK_MAX_RC_BYTES) {
-            rk_refuse(error, "a command is longer than the limit of %d MiB", RK_MAX_RC_BYTES >> 20);
-            return NULL;
-        }
+        if (text->len + strlen(line) > RK_MAX_RC_BYTES)
+            return rk_refuse_null(error, "a command is longer than the limit of %d MiB", RK_MAX_RC_BYTES >> 20);
         g_string_append_printf(text, "%s\n", g_strchomp(line) + (g_str_has_prefix(line, "\ufeff") ? 3 : 0));
     } while (text->len > 1 && text->str[text->len - 2] == '\\');
     return g_strdup(text->str);

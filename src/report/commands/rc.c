@@ -25,14 +25,10 @@ static bool refuse_command(const char *word, const RkCommand *command, GError **
 
 static const RkCommand *find_setting(const char *word, bool has_argument, bool is_home, GError **error)
 {
-    if (word[0] == '-') {
-        rk_refuse(error, "a line of an rc file starts without a dash: write %s", word + strspn(word, "-"));
-        return NULL;
-    }
-    if (strstr(word, NO_BREAK_SPACE)) {
-        rk_refuse(error, "this line has a no-break space (U+00A0): type a plain one");
-        return NULL;
-    }
+    if (word[0] == '-')
+        return rk_refuse_null(error, "a line of an rc file starts without a dash: write %s", word + strspn(word, "-"));
+    if (strstr(word, NO_BREAK_SPACE))
+        return rk_refuse_null(error, "this line has a no-break space (U+00A0): type a plain one");
     const RkCommand *command = rk_command_find(word, RK_IN_RC, error);
     if (command && !(command->traits & RK_IN_RC))
         refuse_command(word, command, error);

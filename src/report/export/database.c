@@ -160,3 +160,9 @@ void rk_sql_add_text(RkSqlTable *table, const char *text)
     g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : rk_text_valid(text);
     end_cell(table, sqlite3_bind_text(table->insert, table->filled + 1, valid ? valid : text, -1, SQLITE_TRANSIENT));
 }
+
+void rk_sql_add_texts(RkSqlTable *table, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        rk_sql_add_text(table, texts[i]);
+}

@@ -1,6 +1,8 @@
 // A new SQLite database. After a failure it does nothing more, and tells of that at the end.
 #pragma once
 
+#include "base/idioms.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,10 +35,10 @@ void rk_sql_add_integer(RkSqlTable *table, int64_t value);
 void rk_sql_add_integers(RkSqlTable *table, const int64_t *values, size_t count);
 void rk_sql_add_real(RkSqlTable *table, double value);
 void rk_sql_add_text(RkSqlTable *table, const char *text);
+void rk_sql_add_texts(RkSqlTable *table, const char *const *texts, size_t count);
 
 // Adds cells that equal those above them, which costs nearly nothing.
 void rk_sql_repeat(RkSqlTable *table, size_t count);
 
-// The values are evaluated once.
-#define RK_SQL_ADD_INTEGERS(table, ...) \
-    rk_sql_add_integers(table, (int64_t[]){__VA_ARGS__}, G_N_ELEMENTS(((int64_t[]){__VA_ARGS__})))
+#define RK_SQL_ADD_INTEGERS(table, ...) rk_sql_add_integers(table, RK_LIST(int64_t, __VA_ARGS__))
+#define RK_SQL_ADD_TEXTS(table, ...) rk_sql_add_texts(table, RK_LIST(const char *, __VA_ARGS__))

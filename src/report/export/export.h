@@ -21,3 +21,7 @@ bool rk_export_speedscope(const RkExport *export, GError **error);
 bool rk_export_callgrind(const RkExport *export, GError **error);
 bool rk_export_trace(const RkExport *export, GError **error);
 bool rk_export_sqlite(const RkExport *export, GError **error);
+
+// In report/html/, since they are for people: a page to explore, and a picture.
+bool rk_export_html(const RkExport *export, GError **error);
+bool rk_export_svg(const RkExport *export, GError **error);

@@ -48,8 +48,7 @@ RkExportStacks *rk_export_stacks_new(RkSession *session, RkFrameGrain grain, con
     stacks->path_of = g_new0(uint32_t, tree->stack_count);
     stacks->paths = rk_call_tree_paths(tree, wanted, stacks->path_of);
     stacks->functions = list_functions(stacks, count);
-    stacks->names = rk_names_new(stacks->catalog, stacks->functions, session->settings.name_style,
-                                 session->settings.name_has_object);
+    stacks->names = rk_session_names(session, stacks->functions);
     return stacks;
 }
 

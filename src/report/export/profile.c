@@ -36,12 +36,12 @@ static GPtrArray *choose_metrics(const RkExport *export, const RkProfileShape *s
     if (metrics->len > 0)
         return g_steal_pointer(&metrics);
     if (unfit)
-        rk_refuse(error, "`%s` does not add up over stacks, so %s cannot hold it; export its parts, or use sqlite",
-                  unfit, export->format);
-    else
-        rk_refuse(error, "%s needs a metric that adds up over stacks; choose one from -metric_list with -metrics",
-                  export->format);
-    return NULL;
+        return rk_refuse_null(error,
+                              "`%s` does not add up over stacks, so %s cannot hold it; export its parts, or use sqlite",
+                              unfit, export->format);
+    return rk_refuse_null(error,
+                          "%s needs a metric that adds up over stacks; choose one from -metric_list with -metrics",
+                          export->format);
 }
 
 static double group_value(const RkProfile *profile, size_t group, size_t metric)
@@ -192,11 +192,10 @@ const char **rk_profile_make_whole(RkProfile *profile, const RkExport *export, G
         const RkMetric *metric = profile->metrics->pdata[i];
         Scale scale = choose_scale(profile, i);
         units[i] = scale.unit;
-        if (magnitude(profile, i) * scale.factor >= LARGEST_WHOLE) {
-            rk_refuse(error, "`%s` is too large for the whole numbers of %s; define a metric that scales it down",
-                      metric->name, export->format);
-            return NULL;
-        }
+        if (magnitude(profile, i) * scale.factor >= LARGEST_WHOLE)
+            return rk_refuse_null(error,
+                                  "`%s` is too large for the whole numbers of %s; define a metric that scales it down",
+                                  metric->name, export->format);
         if (scale.factor > 1 && metric->unit != RK_UNIT_SECONDS)
             rk_session_warn(export->session, "%s holds whole numbers, so `%s` is written in %s", export->format,
                             metric->name, scale.unit);

@@ -1,4 +1,5 @@
 // SmartPerf's tables of samples. Its events are the counters, and then the clock's time on and off the CPU.
+#include "experiment/base/order.h"
 #include "report/export/sqlite.h"
 
 // Two more follow, which differ by the type of packets.
@@ -43,7 +44,7 @@ struct Walk {
 static int compare_submissions(const void *left, const void *right)
 {
     const Submission *a = left, *b = right;
-    return a->group != b->group ? (a->group < b->group ? -1 : 1) : (a->ticket > b->ticket) - (a->ticket < b->ticket);
+    return RK_COMPARE(a->group, b->group) ?: RK_COMPARE(a->ticket, b->ticket);
 }
 
 static bool add_submissions(const RkKeptPackets *packets, void *submissions, G_GNUC_UNUSED GError **error)
@@ -155,7 +156,7 @@ bool rk_smartperf_mark_stacks(const RkExport *export, bool *wanted, GError **err
 static int compare_threads(const void *left, const void *right, G_GNUC_UNUSED void *data)
 {
     const Thread *a = left, *b = right;
-    return (a->tid > b->tid) - (a->tid < b->tid);
+    return RK_COMPARE(a->tid, b->tid);
 }
 
 // Samples are joined to threads by TID alone, so each has one row, with its last name and process.
@@ -207,8 +208,7 @@ static void add_threads(const RkSqlExport *sql, GTree *threads)
 static void add_report_row(RkSqlTable *table, int64_t *id, const char *type, const char *value)
 {
     rk_sql_add_integer(table, (*id)++);
-    rk_sql_add_text(table, type);
-    rk_sql_add_text(table, value);
+    RK_SQL_ADD_TEXTS(table, type, value);
 }
 
 static void add_report(const RkSqlExport *sql)

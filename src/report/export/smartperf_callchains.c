@@ -43,8 +43,7 @@ static Symbol *add_files(const RkSqlExport *sql, const Dictionary *dictionary)
             in_object->file = file_count++;
         symbols[number] = (Symbol){in_object->file, in_object->serial++, text_id(dictionary, function.name)};
         RK_SQL_ADD_INTEGERS(table, id, symbols[number].file, symbols[number].serial);
-        rk_sql_add_text(table, function.name);
-        rk_sql_add_text(table, function.object_path);
+        RK_SQL_ADD_TEXTS(table, function.name, function.object_path);
     }
     return symbols;
 }

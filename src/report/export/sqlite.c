@@ -10,10 +10,7 @@ static void add_symbols(const RkSqlExport *sql)
         uint32_t number = g_array_index(sql->stacks->functions, size_t, i);
         RkExportFunction function = rk_export_stacks_function(sql->stacks, number);
         rk_sql_add_integer(table, number);
-        rk_sql_add_text(table, function.name);
-        rk_sql_add_text(table, function.symbol);
-        rk_sql_add_text(table, function.object_path);
-        rk_sql_add_text(table, function.file);
+        RK_SQL_ADD_TEXTS(table, function.name, function.symbol, function.object_path, function.file);
         RK_SQL_ADD_INTEGERS(table, (int64_t)function.address, (int64_t)function.size);
     }
 }
@@ -57,9 +54,7 @@ static bool add_metrics(const RkSqlExport *sql, GError **error)
         rk_database_add_table(sql->database, "metrics", "name TEXT, title TEXT, unit TEXT, adds_up INTEGER");
     for (size_t i = 0; i < metrics->len; i++) {
         const RkMetric *metric = metrics->pdata[i];
-        rk_sql_add_text(table, metric->name);
-        rk_sql_add_text(table, metric->title);
-        rk_sql_add_text(table, rk_unit_name(metric->unit));
+        RK_SQL_ADD_TEXTS(table, metric->name, metric->title, rk_unit_name(metric->unit));
         rk_sql_add_integer(table, metric->adds_up);
     }
     table = rk_database_add_table(sql->database, "function_metrics",
@@ -91,13 +86,6 @@ static void add_codes(const RkSqlExport *sql)
         add_code(table, "HWCTAG", (int64_t)i, counters[i].name);
 }
 
-static void add_fact(RkSqlTable *table, const char *experiment, const char *key, const char *value)
-{
-    rk_sql_add_text(table, experiment);
-    rk_sql_add_text(table, key);
-    rk_sql_add_text(table, value);
-}
-
 static void add_facts(const RkSqlExport *sql)
 {
     RkSqlTable *table = rk_database_add_table(sql->database, "facts", "experiment TEXT, key TEXT, value TEXT");
@@ -107,13 +95,13 @@ static void add_facts(const RkSqlExport *sql)
     for (size_t i = 0; i < count; i++) {
         const RkFact *facts = (const RkFact *)experiments[i].facts->data;
         for (size_t j = 0; j < experiments[i].facts->len; j++)
-            add_fact(table, experiments[i].path, facts[j].key, facts[j].value);
+            RK_SQL_ADD_TEXTS(table, experiments[i].path, facts[j].key, facts[j].value);
     }
     const GPtrArray *captions = sql->export->report->captions;
     for (size_t i = 0; i < captions->len; i++)
-        add_fact(table, "", "setting", captions->pdata[i]);
+        RK_SQL_ADD_TEXTS(table, "", "setting", captions->pdata[i]);
     for (const char *const *warning = rk_dataset_warnings(dataset); *warning; warning++)
-        add_fact(table, "", "warning", *warning);
+        RK_SQL_ADD_TEXTS(table, "", "warning", *warning);
 }
 
 static RkExportStacks *find_stacks(const RkExport *export, GError **error)

@@ -3,7 +3,7 @@ analyze_SOURCES += \
 	src/report/html/document.c \
 	src/report/html/flame_svg.c \
 	src/report/html/heap_curve.c \
-	src/report/html/html.c src/report/html/html.h \
+	src/report/html/html.c \
 	src/report/html/lanes.c src/report/html/lanes.h \
 	src/report/html/layer.c src/report/html/layer.h \
 	src/report/html/page.c src/report/html/page.h \

@@ -1,7 +1,7 @@
 // `-export svg`: a flame graph with no script. In a comparison, it sets the last group against the first.
 #include "report/base/error.h"
 #include "report/base/names.h"
-#include "report/html/html.h"
+#include "report/export/export.h"
 #include "report/render/shorten.h"
 #include "report/render/text.h"
 #include "report/table/columns.h"
@@ -83,10 +83,8 @@ static bool measure(Flame *flame, GError **error)
     flame->metric = columns->sort.item.metric;
     for (size_t i = 0; !flame->metric->adds_up && i < columns->items->len; i++)
         flame->metric = g_array_index(columns->items, RkItem, i).metric;
-    if (!flame->metric->adds_up) {
-        rk_refuse(error, "-export svg needs a metric that adds up, and -metrics names none");
-        return false;
-    }
+    if (!flame->metric->adds_up)
+        return rk_refuse(error, "-export svg needs a metric that adds up, and -metrics names none");
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     g_ptr_array_add(metrics, (RkMetric *)flame->metric);
     do {
@@ -148,9 +146,7 @@ static bool make_boxes(Flame *flame, GError **error)
         if (box.weight > 0)
             g_array_append_val(flame->boxes, box);
     }
-    const RkSession *session = flame->export->session;
-    flame->names = rk_names_new(rk_dataset_catalog(session->dataset), functions, session->settings.name_style,
-                                session->settings.name_has_object);
+    flame->names = rk_session_names(flame->export->session, functions);
     return true;
 }
 

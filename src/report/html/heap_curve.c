@@ -35,13 +35,9 @@ static size_t add_process(const RkLanes *lanes, const RkValues *values, bool kno
 static bool add_curve(RkPage *page, const RkSlice *slice, json_object *curve, GError **error)
 {
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    for (size_t i = 0; i < FIGURES; i++) {
-        const RkMetric *metric = rk_metrics_private(slice->metrics, definitions[i], NULL);
-        if (!metric && i != END)
+    for (size_t i = 0; i < FIGURES; i++)
+        if (!rk_add_private_metric(metrics, slice->metrics, definitions[i], NULL) && i != END)
             return true;
-        if (metric)
-            g_ptr_array_add(metrics, (RkMetric *)metric);
-    }
     // No filter: it could keep a free() and drop its malloc().
     RkQuery query = rk_slice_new_query(slice, metrics);
     query.filter = NULL;

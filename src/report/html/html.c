@@ -1,5 +1,5 @@
 // Fills the page, step by step, and writes it.
-#include "report/html/html.h"
+#include "report/export/export.h"
 
 #include "report/html/page.h"
 

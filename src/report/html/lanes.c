@@ -1,4 +1,5 @@
 #include "experiment/base/intern.h"
+#include "experiment/base/order.h"
 #include "report/html/page.h"
 
 #include <inttypes.h>
@@ -38,11 +39,8 @@ static bool count_type(RkLanes *lanes, const RkSlice *slice, RkPacketType type, 
     g_autofree char *count = g_strdup_printf("packets = count(%s)", rk_schema_packet(type)->name);
     const char *definitions[AMOUNTS] = {count, "total", "totalcpu"};
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    for (size_t i = 0; i < (type == RK_PACKET_CLOCK ? AMOUNTS : 1) && metrics->len == i; i++) {
-        const RkMetric *metric = rk_metrics_private(slice->metrics, definitions[i], NULL);
-        if (metric)
-            g_ptr_array_add(metrics, (RkMetric *)metric);
-    }
+    for (size_t i = 0; i < (type == RK_PACKET_CLOCK ? AMOUNTS : 1) && metrics->len == i; i++)
+        rk_add_private_metric(metrics, slice->metrics, definitions[i], NULL);
     if (metrics->len == 0)
         return true;
     RkQuery query = rk_slice_new_query(slice, metrics);
@@ -93,8 +91,7 @@ static void weigh_threads(GArray *array)
 static int compare_keys(const void *left, const void *right)
 {
     const int64_t *a = ((const Thread *)left)->keys, *b = ((const Thread *)right)->keys;
-    size_t key = a[PROCESS] == b[PROCESS] ? THREAD : PROCESS;
-    return (a[key] > b[key]) - (a[key] < b[key]);
+    return RK_COMPARE(a[PROCESS], b[PROCESS]) ?: RK_COMPARE(a[THREAD], b[THREAD]);
 }
 
 static int compare_weights(const void *left, const void *right)

@@ -24,8 +24,7 @@ bool rk_page_add_functions(RkPage *page, GError **error)
     for (size_t row = 0; row < rk_row_set_count(page->functions->rows); row++)
         g_array_append_vals(numbers, &(size_t){rk_row_set_id(page->functions->rows, row)->parts[0]}, 1);
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
-    g_autoptr(RkNames) names =
-        rk_names_new(catalog, numbers, session->settings.name_style, session->settings.name_has_object);
+    g_autoptr(RkNames) names = rk_session_names(session, numbers);
 
     size_t object_count;
     const RkObject *objects = rk_catalog_objects(catalog, &object_count);

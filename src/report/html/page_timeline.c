@@ -15,8 +15,7 @@ static bool find_unfiltered(const RkSlice *slice, RkPacketType type, Extent *ext
 {
     g_autofree char *definition = g_strdup_printf("end = max(%s: TSTAMP)", rk_schema_packet(type)->name);
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(slice->metrics, definition, NULL));
-    if (!metrics->pdata[0])
+    if (!rk_add_private_metric(metrics, slice->metrics, definition, NULL))
         return true;
     RkQuery query = rk_slice_new_query(slice, metrics);
     query.filter = NULL;
@@ -34,8 +33,7 @@ static bool narrow(const RkSlice *slice, RkPacketType type, int64_t step, Extent
                     *key = g_strdup_printf("TSTAMP / %" PRId64, step);
     const char *definition = type == RK_PACKET_CLOCK ? "time = sum(clock: NTICK_USEC)" : count;
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(slice->metrics, definition, NULL));
-    if (!metrics->pdata[0])
+    if (!rk_add_private_metric(metrics, slice->metrics, definition, NULL))
         return true;
     RkQuery query = rk_slice_new_query(slice, metrics);
     g_autoptr(RkValues) values = rk_query_groups(slice->metrics, &query, &(RkGrouping){type, .keys = {key}}, error);

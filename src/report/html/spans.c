@@ -1,4 +1,5 @@
 #include "report/html/spans.h"
+#include "experiment/base/order.h"
 
 // More would slow the drawing down.
 enum { MOST_SPANS = 200000 };
@@ -21,7 +22,7 @@ static int64_t worth_of(const RkSpan *span)
 
 static int compare_worths(const void *left, const void *right)
 {
-    return (worth_of(left) < worth_of(right)) - (worth_of(left) > worth_of(right));
+    return RK_COMPARE(worth_of(right), worth_of(left));
 }
 
 // Spans of one length are kept or lost together, so that the page can say which it has.
@@ -49,9 +50,7 @@ void rk_span_set_add(RkSpanSet *set, RkSpan span)
 static int compare_places(const void *left, const void *right)
 {
     const RkSpan *a = left, *b = right;
-    if (a->row != b->row)
-        return a->row < b->row ? -1 : 1;
-    return a->start != b->start ? (a->start < b->start ? -1 : 1) : (a->end < b->end) - (a->end > b->end);
+    return RK_COMPARE(a->row, b->row) ?: RK_COMPARE(a->start, b->start) ?: RK_COMPARE(b->end, a->end);
 }
 
 // Twice the stack's node; or, if that is not in the page, one more than twice the nearest caller's that is.

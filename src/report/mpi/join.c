@@ -36,16 +36,15 @@ static bool is_stray(const RkCluster *team)
 
 const RkCluster *rk_mpi_join(GError **error)
 {
-    if (!is_built) {
-        rk_refuse(error, "this analyze was built without MPI, so it has no -mpi; it reads a job's experiment without");
-        return NULL;
-    }
+    if (!is_built)
+        return rk_refuse_null(
+            error, "this analyze was built without MPI, so it has no -mpi; it reads a job's experiment without");
     const RkCluster *(*start)(void) = load_entry(error);
     const RkCluster *team = start ? start() : NULL;
     if (team && is_stray(team)) {
         team->leave();
-        rk_refuse(error, "-mpi cannot reach the other processes: use the mpirun of the MPI that Reckon was built with");
-        return NULL;
+        return rk_refuse_null(
+            error, "-mpi cannot reach the other processes: use the mpirun of the MPI that Reckon was built with");
     }
     rk_terminal_disown();
     return team;

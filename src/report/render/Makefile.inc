@@ -1,5 +1,4 @@
 analyze_SOURCES += \
-	src/report/render/colour.c src/report/render/colour.h \
 	src/report/render/destination.c src/report/render/destination.h \
 	src/report/render/figure.c src/report/render/figure.h \
 	src/report/render/output.c src/report/render/output.h \

@@ -63,14 +63,12 @@ void rk_output_free(RkOutput *output)
 
 void rk_output_add(RkOutput *output, RkReport *report, RkPrintMode mode)
 {
-    Entry entry = {REPORT, report, .mode = mode};
-    g_array_append_val(output->entries, entry);
+    g_array_append_vals(output->entries, &(Entry){REPORT, report, .mode = mode}, 1);
 }
 
 void rk_output_add_text(RkOutput *output, const char *text)
 {
-    Entry entry = {TEXT, .text = g_strdup(text)};
-    g_array_append_val(output->entries, entry);
+    g_array_append_vals(output->entries, &(Entry){TEXT, .text = g_strdup(text)}, 1);
 }
 
 void rk_output_redirect(RkOutput *output, RkWholeFile *file)
@@ -84,35 +82,22 @@ void rk_output_note_missing_report(RkOutput *output)
     g_array_append_vals(output->entries, &(Entry){.kind = MISSING_REPORT}, 1);
 }
 
-int rk_terminal_width(void)
-{
-    return rk_terminal_width_of(stdout);
-}
-
 int rk_output_width(const RkOutput *output)
 {
-    return output->ends_on_stdout ? rk_terminal_width() : 0;
+    return output->ends_on_stdout ? rk_terminal_width_of(stdout) : 0;
 }
 
 static void render(const Entry *entry, FILE *out)
 {
-    switch (entry->mode.format) {
-    case RK_PRINT_TEXT:
+    RkPrintFormat format = entry->mode.format;
+    if (format == RK_PRINT_TEXT)
         rk_render_text(entry->report, rk_terminal_width_of(out), out);
-        break;
-    case RK_PRINT_CSV:
-        rk_render_csv(entry->report, out);
-        break;
-    case RK_PRINT_DELIMITED:
-        rk_render_delimited(entry->report, entry->mode.delimiter, out);
-        break;
-    case RK_PRINT_JSON:
+    else if (format == RK_PRINT_JSON)
         rk_render_json(entry->report, out);
-        break;
-    case RK_PRINT_HTML:
+    else if (format == RK_PRINT_HTML)
         rk_render_html(entry->report, out);
-        break;
-    }
+    else
+        rk_render_csv(entry->report, format == RK_PRINT_DELIMITED ? entry->mode.delimiter : 0, out);
 }
 
 static void print_report(RkOutput *output, const Entry *entry, FILE *out)

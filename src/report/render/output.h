@@ -43,6 +43,3 @@ bool rk_output_has_reader(const RkOutput *output);
 
 // 0 unless what is added now will go to a terminal.
 int rk_output_width(const RkOutput *output);
-
-// 0 unless stdout is a terminal.
-int rk_terminal_width(void);

@@ -9,11 +9,8 @@
 // `width` is the terminal's. With 0, for files and pipes, nothing is shortened or wrapped.
 void rk_render_text(const RkReport *report, int width, FILE *out);
 
-// RFC 4180.
-void rk_render_csv(const RkReport *report, FILE *out);
-
-// Like CSV, but every field is quoted and lines end in a line feed alone.
-void rk_render_delimited(const RkReport *report, char delimiter, FILE *out);
+// RFC 4180 if `delimiter` is 0. With one, every field is quoted and lines end in a line feed alone.
+void rk_render_csv(const RkReport *report, char delimiter, FILE *out);
 
 // One line.
 void rk_render_json(const RkReport *report, FILE *out);

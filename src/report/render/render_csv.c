@@ -5,18 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct {
-    char delimiter;
-    bool quotes_all;
-    const char *line_end;
-} Dialect;
-
 static char *text_field(const RkCell *cell, RkColumnLayout layout)
 {
     // A spreadsheet would run a text that starts with one of these as a formula.
     const char *guard = cell->text[0] && strchr("=+-@", cell->text[0]) ? "'" : "";
-    g_autofree char *text = cell->qualifier ? g_strdup_printf("%s%s [%s]", guard, cell->text, cell->qualifier)
-                                            : g_strconcat(guard, cell->text, NULL);
+    g_autofree char *whole = rk_cell_text(cell), *text = g_strconcat(guard, whole, NULL);
     if (layout != RK_LAYOUT_LINES)
         return rk_text_harmless(text);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -48,9 +41,9 @@ static char *field(const RkCell *cell, RkColumnLayout layout)
     return g_strdup(isfinite(cell->number) ? rk_figure_exact(cell->number).digits : "");
 }
 
-static void append_field(GString *line, const char *text, const Dialect *dialect)
+static void append_field(GString *line, const char *text, bool quotes_all)
 {
-    if (!dialect->quotes_all && !strpbrk(text, ",\"\n")) {
+    if (!quotes_all && !strpbrk(text, ",\"\n")) {
         g_string_append(line, text);
         return;
     }
@@ -73,7 +66,7 @@ static char *heading(const RkReport *report, size_t index)
 }
 
 // Line 0 holds the keys.
-static void print_line(const RkReport *report, size_t number, const Dialect *dialect, FILE *out)
+static void print_line(const RkReport *report, size_t number, char delimiter, FILE *out)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     size_t fields = 0;
@@ -82,28 +75,18 @@ static void print_line(const RkReport *report, size_t number, const Dialect *dia
         if (!(column->formats & RK_IN_CSV))
             continue;
         if (fields++ > 0)
-            g_string_append_c(line, dialect->delimiter);
+            g_string_append_c(line, delimiter ?: ',');
         g_autofree char *text =
             number == 0 ? heading(report, i) : field(rk_report_cell(report, number - 1, i), column->layout);
-        append_field(line, text, dialect);
+        append_field(line, text, delimiter != 0);
     }
     // Readers skip an empty line, which would lose the row.
     fputs(line->len > 0 ? line->str : "\"\"", out);
-    fputs(dialect->line_end, out);
+    fputs(delimiter ? "\n" : "\r\n", out);
 }
 
-static void render(const RkReport *report, Dialect dialect, FILE *out)
+void rk_render_csv(const RkReport *report, char delimiter, FILE *out)
 {
     for (size_t line = 0; line <= rk_report_row_count(report) && rk_render_goes_on(out); line++)
-        print_line(report, line, &dialect, out);
-}
-
-void rk_render_csv(const RkReport *report, FILE *out)
-{
-    render(report, (Dialect){',', false, "\r\n"}, out);
-}
-
-void rk_render_delimited(const RkReport *report, char delimiter, FILE *out)
-{
-    render(report, (Dialect){delimiter, true, "\n"}, out);
+        print_line(report, line, delimiter, out);
 }

@@ -14,7 +14,7 @@ static void put_cell(const RkCell *cell, FILE *out)
 {
     if (cell->kind == RK_CELL_TEXT) {
         fprintf(out, "<td style=\"white-space:pre-wrap\">%*s", 2 * cell->depth, "");
-        g_autofree char *text = g_strconcat(cell->text, cell->qualifier ? " [" : NULL, cell->qualifier, "]", NULL);
+        g_autofree char *text = rk_cell_text(cell);
         put_text(text, out);
     } else if (cell->kind == RK_CELL_STACK) {
         fputs("<td>", out);

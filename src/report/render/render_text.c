@@ -1,7 +1,7 @@
-#include "report/render/colour.h"
 #include "report/render/figure.h"
 #include "report/render/render.h"
 #include "report/render/shorten.h"
+#include "report/render/terminal.h"
 #include "report/render/text.h"
 
 #include <string.h>

@@ -97,6 +97,12 @@ void rk_report_add_text(RkReport *report, const char *text)
     rk_report_add_cell(report, (RkCell){.kind = text ? RK_CELL_TEXT : RK_CELL_EMPTY, .text = text});
 }
 
+void rk_report_add_texts(RkReport *report, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        rk_report_add_text(report, texts[i]);
+}
+
 void rk_report_add_number(RkReport *report, RkCellKind kind, double number)
 {
     rk_report_add_cell(report, (RkCell){.kind = kind, .number = number});
@@ -115,6 +121,11 @@ const RkColumn *rk_report_column(const RkReport *report, size_t column)
 const RkCell *rk_report_cell(const RkReport *report, size_t row, size_t column)
 {
     return &g_array_index(report->cells, RkCell, row * report->columns->len + column);
+}
+
+char *rk_cell_text(const RkCell *cell)
+{
+    return g_strconcat(cell->text, cell->qualifier ? " [" : NULL, cell->qualifier, "]", NULL);
 }
 
 bool rk_frame_is_runtime(const RkShownFrame *frame)

@@ -1,6 +1,7 @@
 // What a view yields and a renderer prints: a table of typed cells, with its captions and warnings.
 #pragma once
 
+#include "base/idioms.h"
 #include "report/render/whole_file.h"
 
 #include <glib.h>
@@ -112,9 +113,15 @@ void rk_report_add_cell(RkReport *report, RkCell cell);
 void rk_report_add_text(RkReport *report, const char *text);
 void rk_report_add_number(RkReport *report, RkCellKind kind, double number);
 
+void rk_report_add_texts(RkReport *report, const char *const *texts, size_t count);
+#define RK_REPORT_ADD_TEXTS(report, ...) rk_report_add_texts(report, RK_LIST(const char *, __VA_ARGS__))
+
 size_t rk_report_row_count(const RkReport *report);
 const RkColumn *rk_report_column(const RkReport *report, size_t column);
 const RkCell *rk_report_cell(const RkReport *report, size_t row, size_t column);
+
+// "text [qualifier]". The caller frees it.
+char *rk_cell_text(const RkCell *cell);
 
 // Whether the frame is of the C, C++ or Rust library, or of a system header.
 bool rk_frame_is_runtime(const RkShownFrame *frame);

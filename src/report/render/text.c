@@ -1,7 +1,8 @@
 #include "report/render/text.h"
 
-#include "report/render/colour.h"
+#include "base/idioms.h"
 #include "report/render/progress.h"
+#include "report/render/terminal.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "report/session/latency.h"
 
+#include "experiment/base/order.h"
 #include "experiment/latency/path_cache.h"
 #include "metrics/query/packet_walk.h"
 #include "metrics/stacks/function_lookup.h"
@@ -125,11 +126,7 @@ static bool add_regions(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED 
 static int compare_targets(const void *left, const void *right)
 {
     const RkPathTarget *a = left, *b = right;
-    if (a->recording != b->recording)
-        return (uintptr_t)a->recording < (uintptr_t)b->recording ? -1 : 1;
-    if (a->thread != b->thread)
-        return a->thread < b->thread ? -1 : 1;
-    return a->start != b->start ? (a->start > b->start) - (a->start < b->start) : (a->end < b->end) - (a->end > b->end);
+    return RK_COMPARE((uintptr_t)a->recording, (uintptr_t)b->recording) ?: RK_COMPARE(a->thread, b->thread) ?: RK_COMPARE(a->start, b->start) ?: RK_COMPARE(b->end, a->end);
 }
 
 // A region inside another that is explained would count twice.

@@ -94,8 +94,8 @@ char *rk_selection_condition(const char *property, const char *list, GError **er
     }
     if (is_list)
         return g_strdup(keeps_all ? "" : condition->str);
-    rk_refuse(error, "a selection is all, or a list such as 1,3-5, or 2:1,3-5 for process 2 alone; not '%s'", list);
-    return NULL;
+    return rk_refuse_null(
+        error, "a selection is all, or a list such as 1,3-5, or 2:1,3-5 for process 2 alone; not '%s'", list);
 }
 
 static bool select_by(RkSession *session, RkConditionKind kind, const char *property, const char *list, GError **error)

@@ -252,6 +252,25 @@ RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, 
     return rk_slice_query_groups(&whole, metrics, grouping, report, error);
 }
 
+RkNames *rk_session_names(const RkSession *session, const GArray *functions)
+{
+    return rk_names_new(rk_dataset_catalog(session->dataset), functions, session->settings.name_style,
+                        session->settings.name_has_object);
+}
+
+bool rk_session_choose_experiment(RkSession *session, const char *command, const char *word, size_t *chosen,
+                                  GError **error)
+{
+    if (!rk_session_dataset(session, error))
+        return false;
+    size_t count = 0;
+    rk_dataset_experiments(session->dataset, &count);
+    *chosen = 0;
+    return !word || g_str_equal(word, "all") || g_ascii_string_to_unsigned(word, 10, 1, count, chosen, NULL) ||
+           rk_refuse(error, "there is no experiment %s: -%s takes a number from 1 to %zu, or all", word, command,
+                     count);
+}
+
 bool rk_session_is_read_by_eye(const RkSession *session)
 {
     return session->settings.print_mode.format == RK_PRINT_TEXT && rk_output_width(session->output) > 0;
@@ -301,15 +320,20 @@ void rk_session_report(RkSession *session, RkReport *report)
     rk_output_add(session->output, report, session->settings.print_mode);
 }
 
+bool rk_add_private_metric(GPtrArray *list, RkMetrics *metrics, const char *text, GError **error)
+{
+    const RkMetric *metric = rk_metrics_private(metrics, text, error);
+    if (metric)
+        g_ptr_array_add(list, rk_unconst(metric));
+    return metric != NULL;
+}
+
 GPtrArray *rk_private_metrics(RkMetrics *metrics, const char *const *texts, GError **error)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new();
-    for (; *texts; texts++) {
-        const RkMetric *metric = rk_metrics_private(metrics, *texts, error);
-        if (!metric)
+    for (; *texts; texts++)
+        if (!rk_add_private_metric(found, metrics, *texts, error))
             return NULL;
-        g_ptr_array_add(found, (RkMetric *)metric);
-    }
     return g_steal_pointer(&found);
 }
 

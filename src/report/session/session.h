@@ -4,6 +4,7 @@
 #include "experiment/cluster/cluster.h"
 #include "metrics/query/query.h"
 #include "report/base/hiding.h"
+#include "report/base/names.h"
 #include "report/render/output.h"
 #include "report/session/settings.h"
 
@@ -106,7 +107,9 @@ RkValues *rk_slice_query_groups(const RkSlice *slice, const GPtrArray *metrics, 
 RkValues *rk_session_query_groups(RkSession *session, const GPtrArray *metrics, const RkGrouping *grouping,
                                   RkReport *report, GError **error);
 
-// `texts` are as rk_metrics_private takes them, and end with NULL.
+// Adds what rk_metrics_private gives to `list`, unless it fails.
+bool rk_add_private_metric(GPtrArray *list, RkMetrics *metrics, const char *text, GError **error);
+// `texts` are as that takes them, and end with NULL.
 GPtrArray *rk_private_metrics(RkMetrics *metrics, const char *const *texts, GError **error);
 RkValues *rk_session_query_private(RkSession *session, const char *const *texts, const RkGrouping *grouping,
                                    RkReport *report, GError **error);
@@ -124,6 +127,13 @@ void rk_session_note_damage(const RkSession *session);
 // Refuses the report if packets of that type were not recorded. The second opens the experiments first.
 bool rk_slice_require(const RkSlice *slice, RkPacketType type, const RkReport *report, GError **error);
 bool rk_session_require(RkSession *session, RkPacketType type, const RkReport *report, GError **error);
+
+// The names of `functions` (of size_t) under `-name`.
+RkNames *rk_session_names(const RkSession *session, const GArray *functions);
+
+// The argument of -header and -statistics: an experiment's number from 1, or 0 for NULL and "all".
+bool rk_session_choose_experiment(RkSession *session, const char *command, const char *word, size_t *chosen,
+                                  GError **error);
 
 // Whether the next report goes to a terminal, as text.
 bool rk_session_is_read_by_eye(const RkSession *session);

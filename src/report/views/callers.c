@@ -239,10 +239,8 @@ RkReport *rk_view_cappend(RkSession *session, const char *const *arguments, GErr
 static RkReport *shorten_fragment(RkSession *session, bool at_start, GError **error)
 {
     size_t length = session->fragment->len;
-    if (length == 0) {
-        rk_refuse(error, "there is no stack fragment to shorten: -csingle FUNCTION starts one");
-        return NULL;
-    }
+    if (length == 0)
+        return rk_refuse_null(error, "there is no stack fragment to shorten: -csingle FUNCTION starts one");
     if (length == 1)
         rk_session_warn(session, "the stack fragment keeps its only function");
     return edit_fragment(session, length > 1 && at_start, length - (length > 1 && !at_start), NULL, 0, error);

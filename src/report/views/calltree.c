@@ -45,10 +45,8 @@ static bool add_weights(const RkSlice *slice, GPtrArray *metrics, GError **error
         if (types ? !(types >> type & 1) : rk_dataset_packet_count(slice->dataset, type) == 0)
             continue;
         g_autofree char *definition = g_strdup_printf("packets = count(%s)", rk_schema_packet(type)->name);
-        const RkMetric *count = rk_metrics_private(slice->metrics, definition, error);
-        if (!count)
+        if (!rk_add_private_metric(metrics, slice->metrics, definition, error))
             return false;
-        g_ptr_array_add(metrics, (RkMetric *)count);
     }
     return true;
 }
@@ -57,8 +55,8 @@ static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkR
                  GError **error)
 {
     View *view = data;
-    g_autoptr(GPtrArray) weighed = g_ptr_array_copy((GPtrArray *)metrics, NULL, NULL);
-    g_ptr_array_set_free_func(weighed, NULL);
+    g_autoptr(GPtrArray) weighed = g_ptr_array_new();
+    g_ptr_array_extend(weighed, rk_unconst(metrics), NULL, NULL);
     if (!add_weights(slice, weighed, error))
         return false;
     RkQuery query = rk_slice_new_query(slice, weighed);
@@ -228,11 +226,9 @@ static void add_captions(const View *view, RkReport *report)
 
 RkReport *rk_view_calltree(RkSession *session, const char *direction, GError **error)
 {
-    int is_bottom_up = direction ? rk_choice_of(direction, (const char *[]){"top-down", "bottom-up", NULL}) : 0;
-    if (is_bottom_up < 0) {
-        rk_refuse(error, "calltree takes top-down or bottom-up, not '%s'", direction);
+    int is_bottom_up = rk_choose("calltree", direction, (const char *[]){"top-down", "bottom-up", NULL}, error);
+    if (is_bottom_up < 0)
         return NULL;
-    }
     g_auto(View) view = {session->settings.tree, rk_paths_new(), g_array_new(FALSE, TRUE, sizeof(uint32_t)),
                          .texts = g_string_chunk_new(1024)};
     view.shape.is_bottom_up = is_bottom_up;

@@ -159,10 +159,8 @@ static RkCellKind side_kind(const RkVerdict *verdict, int side)
 
 static void add_verdict(RkReport *report, const RkVerdict *verdict, bool is_whole)
 {
-    const char *result = verdict->holds ? "pass" : "fail";
-    rk_report_add_text(report, is_whole ? (verdict->holds ? "PASS" : "FAIL") : verdict->holds ? "  yes" : "  no");
-    rk_report_add_text(report, is_whole ? "check" : "part");
-    rk_report_add_text(report, result);
+    const char *mark = is_whole ? (verdict->holds ? "PASS" : "FAIL") : verdict->holds ? "  yes" : "  no";
+    RK_REPORT_ADD_TEXTS(report, mark, is_whole ? "check" : "part", verdict->holds ? "pass" : "fail");
     rk_report_add_number(report, side_kind(verdict, 0), verdict->sides[0]);
     rk_report_add_text(report, verdict->relation);
     rk_report_add_number(report, side_kind(verdict, 1), verdict->sides[1]);

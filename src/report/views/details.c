@@ -99,8 +99,7 @@ static void add_block(RkReport *tall, const RkReport *wide, size_t row, const GA
 {
     static const char *const facts[][2] = {{"file", "Source file"}, {"object", "Load object"}, {"symbol", "Symbol"}};
     const RkCell *name = find_text(wide, row, "name");
-    g_autofree char *title = name && name->qualifier ? g_strdup_printf("%s [%s]", name->text, name->qualifier)
-                                                     : g_strdup(name ? name->text : "");
+    g_autofree char *title = name ? rk_cell_text(name) : g_strdup("");
     for (size_t at = 0; at < lines->len; at++) {
         const Line *line = &g_array_index(lines, Line, at);
         const RkCell *cell = rk_report_cell(wide, row, line->first);

@@ -5,9 +5,9 @@
 #include <string.h>
 
 typedef struct {
+    RkCodeRows *rows; // first, for rk_fill_code_rows
     RkCodeTarget target;
     const RkCodeListing *listing;
-    RkCodeRows *rows;
     bool shows_bytes;
 
     // The row being shown: an instruction, or the source line above it.
@@ -23,12 +23,6 @@ static bool instruction_id(void *data, const RkSite *site, G_GNUC_UNUSED const R
     bool is_listed = site->frame_count > 0 && rk_code_listing_find(view->listing, site->object, site->address, &number);
     id->parts[0] = number;
     return is_listed;
-}
-
-static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
-                 GError **error)
-{
-    return rk_code_rows_fill(((View *)data)->rows, slice, metrics, rows, report, error);
 }
 
 static void name(void *data, G_GNUC_UNUSED const RkRowId *id, RkCell *cell)
@@ -117,7 +111,7 @@ RkReport *rk_view_disassembly(RkSession *session, const char *const *arguments, 
 
     RkTableSource source = {"disasm",
                             .name_heading = "Instruction",
-                            .fill = fill,
+                            .fill = rk_fill_code_rows,
                             .name = name,
                             .labels = labels,
                             .label_count = G_N_ELEMENTS(labels) - !view.shows_bytes,

@@ -39,8 +39,7 @@ RkReport *rk_distribution_report_new(RkSession *session, const char *view, const
 
 static void add_heads(RkReport *report, const char *title, const char *section, const char *name)
 {
-    rk_report_add_text(report, title);
-    rk_report_add_text(report, section);
+    RK_REPORT_ADD_TEXTS(report, title, section);
     rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = name});
 }
 
@@ -87,10 +86,8 @@ bool rk_distribution_add(RkReport *report, RkSession *session, const RkDistribut
     for (size_t i = 0; i < G_N_ELEMENTS(amounts) && amounts[i]; i++) {
         g_autofree char *text = g_strdup_printf("%s = %s(%s: %s)", distribution->name, i == LARGEST ? "max" : "sum",
                                                 rk_schema_packet(distribution->type)->name, amounts[i]);
-        const RkMetric *metric = rk_metrics_private(session->metrics, text, error);
-        if (!metric)
+        if (!rk_add_private_metric(metrics, session->metrics, text, error))
             return false;
-        g_ptr_array_add(metrics, (RkMetric *)metric);
     }
     const RkClassScale *scale = rk_schema_find(distribution->measure)->kind == RK_VALUE_BYTES ? &sizes : &durations;
     g_autofree char *key = rk_class_expression(scale, distribution->measure);
@@ -123,8 +120,7 @@ void rk_distribution_add_bytes(RkReport *report, const RkMoment *moment, const R
 void rk_distribution_add_moment(RkReport *report, const RkMoment *moment)
 {
     add_heads(report, moment->title, moment->section, moment->name);
-    for (int i = 0; i < 3; i++)
-        rk_report_add_text(report, NULL);
+    RK_REPORT_ADD_TEXTS(report, NULL, NULL, NULL);
     rk_report_add_number(report, RK_CELL_BYTES, moment->bytes);
     rk_report_add_text(report, NULL);
     rk_report_add_number(report, RK_CELL_SECONDS, moment->seconds);

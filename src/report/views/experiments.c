@@ -14,16 +14,10 @@ RkReport *rk_view_header(RkSession *session, const char *id, GError **error)
         {RK_IN_ALL, RK_LAYOUT_LABEL, .key = "title"},
         {RK_IN_ALL, RK_LAYOUT_PROSE, .key = "value"},
     };
-    const RkDataset *dataset = rk_session_dataset(session, error);
-    if (!dataset)
+    size_t count = 0, chosen = 0;
+    if (!rk_session_choose_experiment(session, "header", id, &chosen, error))
         return NULL;
-    size_t count = 0;
-    const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
-    guint64 chosen = 0;
-    if (id && strcmp(id, "all") != 0 && !g_ascii_string_to_unsigned(id, 10, 1, count, &chosen, NULL)) {
-        rk_refuse(error, "there is no experiment %s: -header takes a number from 1 to %zu, or all", id, count);
-        return NULL;
-    }
+    const RkExperiment *experiments = rk_dataset_experiments(session->dataset, &count);
 
     RkReport *report = rk_report_new("header");
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
@@ -39,14 +33,10 @@ RkReport *rk_view_header(RkSession *session, const char *id, GError **error)
     return report;
 }
 
-static const char *kind_name(RkValueKind kind)
-{
-    static const char *const names[] = {
-        [RK_VALUE_NUMBER] = "number",   [RK_VALUE_BYTES] = "bytes", [RK_VALUE_NANOSECONDS] = "ns",
-        [RK_VALUE_MICROSECONDS] = "us", [RK_VALUE_TEXT] = "text",   [RK_VALUE_STACK] = "stack",
-    };
-    return names[kind];
-}
+static const char *const kind_names[] = {
+    [RK_VALUE_NUMBER] = "number",   [RK_VALUE_BYTES] = "bytes", [RK_VALUE_NANOSECONDS] = "ns",
+    [RK_VALUE_MICROSECONDS] = "us", [RK_VALUE_TEXT] = "text",   [RK_VALUE_STACK] = "stack",
+};
 
 static char *codes_text(const RkProperty *property)
 {
@@ -73,10 +63,7 @@ static void add_properties(RkReport *report, const RkDataset *dataset, RkPacketT
         rk_report_add_text(report, packet->name);
         rk_report_add_number(report, RK_CELL_COUNT, packets);
         rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = property->name});
-        rk_report_add_text(report, kind_name(property->kind));
-        rk_report_add_text(report, property->help);
-        rk_report_add_text(report, codes);
-        rk_report_add_text(report, meaning);
+        RK_REPORT_ADD_TEXTS(report, kind_names[property->kind], property->help, codes, meaning);
     }
 }
 

@@ -67,9 +67,7 @@ void rk_findings_add(RkReport *report, const RkFinding *finding)
         if (report->compare_mode == RK_COMPARE_OFF)
             rk_report_add_number(report, has_percent ? RK_CELL_FRACTION : RK_CELL_EMPTY, finding->percent / 100);
     } else {
-        rk_report_add_text(report, finding->section);
-        rk_report_add_text(report, finding->metric);
-        rk_report_add_text(report, finding->name);
+        RK_REPORT_ADD_TEXTS(report, finding->section, finding->metric, finding->name);
         add_value(report, finding);
         rk_report_add_text(report, rk_figure_unit_name(finding->value.kind));
         rk_report_add_number(report, has_percent ? RK_CELL_PERCENT : RK_CELL_EMPTY, finding->percent);

@@ -244,8 +244,8 @@ RkReport *rk_view_index_object(RkSession *session, const char *name, GError **er
     const RkIndexObject *object = rk_index_object_find(session, name);
     if (object)
         return report_on(session, object, object->name, error);
-    rk_refuse(error, "there is no index object '%s'; indxobj_list shows them, and indxobj_define adds one", name);
-    return NULL;
+    return rk_refuse_null(error, "there is no index object '%s'; indxobj_list shows them, and indxobj_define adds one",
+                          name);
 }
 
 RkReport *rk_view_data_objects(RkSession *session, const char *grain, GError **error)
@@ -259,8 +259,7 @@ RkReport *rk_view_data_objects(RkSession *session, const char *grain, GError **e
     for (size_t i = 0; i < G_N_ELEMENTS(objects); i++)
         if (!grain || g_ascii_strcasecmp(grain, objects[i].name) == 0)
             return report_on(session, &objects[i], "dataobjects", error);
-    rk_refuse(error, "dataobjects takes objects, mappings or pages, not '%s'", grain);
-    return NULL;
+    return rk_refuse_null(error, "dataobjects takes objects, mappings or pages, not '%s'", grain);
 }
 
 RkReport *rk_view_by(RkSession *session, const char *expression, GError **error)
@@ -281,8 +280,7 @@ RkReport *rk_view_index_object_list(RkSession *session, G_GNUC_UNUSED const char
     g_autoptr(GPtrArray) objects = rk_index_objects(session);
     for (size_t i = 0; i < objects->len; i++) {
         const RkIndexObject *object = objects->pdata[i];
-        rk_report_add_text(report, object->name);
-        rk_report_add_text(report, object->expression);
+        RK_REPORT_ADD_TEXTS(report, object->name, object->expression);
     }
     return report;
 }

@@ -42,9 +42,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
 
 static bool choose_workers(View *view, RkSession *session, const char *word, GError **error)
 {
-    bool wants_ranks = word && g_ascii_strcasecmp(word, "ranks") == 0;
-    if (word && !wants_ranks && g_ascii_strcasecmp(word, "threads") != 0)
-        return rk_refuse(error, "imbalance takes ranks or threads, not '%s'", word);
+    int choice = rk_choose("imbalance", word, (const char *[]){"ranks", "threads", NULL}, error);
+    bool wants_ranks = word && choice == 0;
+    if (choice < 0)
+        return false;
     if (wants_ranks ? !rk_session_require_ranks(session, "imbalance ranks", error)
                     : !rk_session_metrics(session, error))
         return false;
@@ -143,8 +144,7 @@ static GArray *order_functions(View *view, const RkSession *session)
             view->maxima[function] = deciding_variation(view, function).maximum;
         }
     }
-    view->names =
-        rk_names_new(view->catalog, functions, session->settings.name_style, session->settings.name_has_object);
+    view->names = rk_session_names(session, functions);
     g_array_sort_with_data(functions, compare_rows, view);
     return functions;
 }

@@ -1,4 +1,5 @@
 // -lines, -pcs and their summaries: flat tables by source line and by instruction.
+#include "experiment/base/order.h"
 #include "experiment/dataset/instruction_starts.h"
 #include "report/code/rows.h"
 #include "report/code/target.h"
@@ -9,10 +10,10 @@
 #include <string.h>
 
 typedef struct {
+    RkCodeRows *rows; // first, for rk_fill_code_rows
     const RkCatalog *catalog;
     const RkFunction *slice_functions; // as the run that is being queried has them
-    RkCodeRows *rows;
-    uint64_t *starts; // of the sites' instructions
+    uint64_t *starts;                  // of the sites' instructions
     RkNameStyle name_style;
     GPtrArray *function_names; // each made on first use
     GString *name;             // of the last row that was named
@@ -39,7 +40,7 @@ static int order(void *view, const RkRowId *a, const RkRowId *b)
 {
     int result = strcmp(function_name(view, a->parts[FUNCTION]), function_name(view, b->parts[FUNCTION]));
     for (size_t i = 0; result == 0 && i < G_N_ELEMENTS(a->parts); i++)
-        result = ((uint64_t)a->parts[i] > (uint64_t)b->parts[i]) - ((uint64_t)a->parts[i] < (uint64_t)b->parts[i]);
+        result = RK_COMPARE((uint64_t)a->parts[i], (uint64_t)b->parts[i]);
     return result;
 }
 
@@ -47,7 +48,7 @@ static bool fill(void *view, const RkSlice *slice, const GPtrArray *metrics, RkR
                  GError **error)
 {
     ((View *)view)->slice_functions = rk_catalog_functions(rk_dataset_catalog(slice->dataset), NULL);
-    return rk_code_rows_fill(((View *)view)->rows, slice, metrics, rows, report, error);
+    return rk_fill_code_rows(view, slice, metrics, rows, report, error);
 }
 
 // `line 12 in "parse.c"`, as gprofng has it.
@@ -200,7 +201,7 @@ RkReport *rk_view_lines(RkSession *session, const char *view_name, GError **erro
     g_ptr_array_set_size(function_names, (int)function_count);
     g_autofree uint64_t *starts = is_by_line ? NULL : rk_instruction_starts(dataset);
     g_autoptr(GString) name = g_string_new(NULL);
-    View view = {catalog, NULL, NULL, starts, session->settings.name_style, function_names, name};
+    View view = {NULL, catalog, NULL, starts, session->settings.name_style, function_names, name};
     g_autoptr(RkCodeRows) rows = view.rows = rk_code_rows_new(is_by_line ? line_id : instruction_id, &view);
     if (!is_by_line)
         rk_code_rows_give_addresses(rows, ADDRESS);

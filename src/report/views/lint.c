@@ -26,8 +26,7 @@ static RkReport *lint(const RkSession *session, RkMetrics *metrics, GError **err
     if (faults->len > 0) {
         g_ptr_array_add(faults, NULL);
         g_autofree char *all = g_strjoinv("\n", (char **)faults->pdata);
-        rk_refuse(error, "%s", all);
-        return NULL;
+        return rk_refuse_null(error, "%s", all);
     }
     RkReport *report = rk_report_new("lint");
     rk_report_add_columns(report, &(RkColumn){RK_IN_ALL, RK_LAYOUT_LABEL, .key = "result"}, 1);

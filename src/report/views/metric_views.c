@@ -168,9 +168,7 @@ static void add_listed_metric(RkReport *report, const RkColumns *columns, const 
     bool has_title = strcmp(metric->title, metric->name) != 0;
     g_autofree char *meaning =
         g_strconcat(has_title ? metric->title : "", has_title && *metric->help ? ". " : "", metric->help, NULL);
-    const char *texts[] = {metric->name, unit_of(metric), metric->title, metric->help, shown, meaning};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        rk_report_add_text(report, texts[i]);
+    RK_REPORT_ADD_TEXTS(report, metric->name, unit_of(metric), metric->title, metric->help, shown, meaning);
 }
 
 RkReport *rk_view_metric_list(RkSession *session, const char *attributed, GError **error)
@@ -206,11 +204,8 @@ RkReport *rk_view_metric_list(RkSession *session, const char *attributed, GError
 
 static void add_explained(RkReport *report, const char *key, const char *title, const char *value)
 {
-    if (!value || !*value)
-        return;
-    rk_report_add_text(report, key);
-    rk_report_add_text(report, title);
-    rk_report_add_text(report, value);
+    if (value && *value)
+        RK_REPORT_ADD_TEXTS(report, key, title, value);
 }
 
 static RkReport *explain(RkMetrics *metrics, const char *name, GError **error)

@@ -91,11 +91,8 @@ RkReport *rk_view_object_list(RkSession *session, G_GNUC_UNUSED const char *argu
     const RkObjectMode *modes = rk_hiding_apply(session->hiding, catalog, session->warnings).objects;
     RkReport *report = rk_report_new("object_list");
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
-    for (size_t i = 1; i < count; i++) {
-        rk_report_add_text(report, words[modes ? modes[i] : RK_OBJECT_SHOWN]);
-        rk_report_add_text(report, name_of(catalog, i));
-        rk_report_add_text(report, rk_catalog_text(catalog, objects[i].build_id));
-        rk_report_add_text(report, rk_catalog_text(catalog, objects[i].path));
-    }
+    for (size_t i = 1; i < count; i++)
+        RK_REPORT_ADD_TEXTS(report, words[modes ? modes[i] : RK_OBJECT_SHOWN], name_of(catalog, i),
+                            rk_catalog_text(catalog, objects[i].build_id), rk_catalog_text(catalog, objects[i].path));
     return report;
 }

@@ -7,7 +7,7 @@ enum { IDENTIFYING = 3, FIELDS_IN_A_QUERY = 4 };
 // A packet has more fields than a grouping has keys, so several queries each give some. Their rows agree.
 GArray *rk_packet_rows_read(RkSession *session, const RkPacketRows *wanted, RkReport *report, GError **error)
 {
-    if (!rk_session_require(session, wanted->type, report, error) || !rk_session_metrics(session, error))
+    if (!rk_session_require(session, wanted->type, report, error))
         return NULL;
     g_autoptr(GPtrArray) metrics = rk_private_metrics(session->metrics, (const char *[]){wanted->metric, NULL}, error);
     if (!metrics)

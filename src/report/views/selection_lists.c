@@ -111,8 +111,7 @@ RkReport *rk_view_sample_list(RkSession *session, G_GNUC_UNUSED const char *argu
 
 static void add_statistic(RkReport *report, const char *name, const char *title, RkCellKind kind, double value)
 {
-    rk_report_add_text(report, name);
-    rk_report_add_text(report, title);
+    RK_REPORT_ADD_TEXTS(report, name, title);
     rk_report_add_number(report, kind, value);
 }
 

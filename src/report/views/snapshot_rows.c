@@ -1,4 +1,5 @@
 #include "report/views/snapshot_rows.h"
+#include "experiment/base/order.h"
 
 #include <math.h>
 
@@ -41,11 +42,8 @@ static GPtrArray *choose_metrics(const RkSlice *slice, bool *has, GError **error
         has[i] = rk_dataset_has_property(slice->dataset, RK_PACKET_SNAPSHOT, rk_schema_find(properties[i]));
         g_autofree char *text =
             g_strdup_printf("value = max(snapshot: %s where %s >= 0)", properties[i], properties[i]);
-        const RkMetric *metric = has[i] ? rk_metrics_private(slice->metrics, text, error) : NULL;
-        if (has[i] && !metric)
+        if (has[i] && !rk_add_private_metric(metrics, slice->metrics, text, error))
             return NULL;
-        if (has[i])
-            g_ptr_array_add(metrics, (RkMetric *)metric);
     }
     has[RK_SHOWN_FAULTS] = has[RK_SNAP_MINFLT];
     has[RK_SHOWN_SWITCHES] = has[RK_SNAP_NVCSW];
@@ -102,7 +100,7 @@ static void read_rows(RkSnapshotRows *rows, const RkCatalog *catalog, const RkVa
 static int compare_times(const void *first, const void *second)
 {
     const RkSnapshotRow *a = first, *b = second;
-    return (a->time > b->time) - (a->time < b->time);
+    return RK_COMPARE(a->time, b->time);
 }
 
 static void warn_of_gaps(RkSession *session, const GArray *rows)

@@ -45,8 +45,7 @@ static void add_row(RkReport *report, const RkSnapshotRows *rows, const RkSnapsh
     rk_report_add_number(report, RK_CELL_ID, (double)row->pid);
     rk_report_add_text(report, row->program);
     rk_report_add_number(report, RK_CELL_ID, (double)row->number);
-    rk_report_add_text(report, row->name);
-    rk_report_add_text(report, row->kind < G_N_ELEMENTS(kinds) ? kinds[row->kind] : "");
+    RK_REPORT_ADD_TEXTS(report, row->name, row->kind < G_N_ELEMENTS(kinds) ? kinds[row->kind] : "");
     rk_report_add_number(report, RK_CELL_SECONDS, row->time);
     rk_report_add_number(report, RK_CELL_SECONDS, row->length);
     rk_report_add_number(report, RK_CELL_SECONDS, values[RK_SNAP_UTIME] + values[RK_SNAP_STIME]);
@@ -57,11 +56,9 @@ static void add_row(RkReport *report, const RkSnapshotRows *rows, const RkSnapsh
 
 RkReport *rk_view_snapshots(RkSession *session, const char *mode, GError **error)
 {
-    bool shows_differences = mode && g_ascii_strcasecmp(mode, "differences") == 0;
-    if (mode && !shows_differences && g_ascii_strcasecmp(mode, "totals") != 0) {
-        rk_refuse(error, "snapshots takes totals or differences, not '%s'", mode);
+    int shows_differences = rk_choose("snapshots", mode, (const char *[]){"totals", "differences", NULL}, error);
+    if (shows_differences < 0)
         return NULL;
-    }
     g_autoptr(RkReport) report = rk_report_new("snapshots");
     g_ptr_array_add(report->captions, g_strdup(shows_differences ? "Snapshots: differences from each process's last"
                                                                  : "Snapshots: totals since each process started"));
@@ -126,11 +123,8 @@ static bool begin_statistics(Statistics *statistics, const RkSlice *slice, const
     if (!rk_slice_require(slice, RK_PACKET_SNAPSHOT, statistics->report, error))
         return false;
     statistics->states = g_ptr_array_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(state_metrics); i++) {
-        const RkMetric *metric = rk_metrics_private(slice->metrics, state_metrics[i], NULL);
-        if (metric)
-            g_ptr_array_add(statistics->states, (RkMetric *)metric);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(state_metrics); i++)
+        rk_add_private_metric(statistics->states, slice->metrics, state_metrics[i], NULL);
     RkQuery query = rk_slice_new_query(slice, statistics->states);
     return statistics->states->len == 0 ||
            (statistics->times = rk_query_groups(slice->metrics, &query, &each_interval, error));
@@ -151,8 +145,7 @@ static void add_line(const Statistics *statistics, const char *name, const char 
             value;
         return;
     }
-    rk_report_add_text(statistics->report, statistics->section);
-    rk_report_add_text(statistics->report, name);
+    RK_REPORT_ADD_TEXTS(statistics->report, statistics->section, name);
     rk_report_add_cell(statistics->report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = title});
     rk_report_add_number(statistics->report, kind, value);
 }
@@ -200,8 +193,8 @@ static RkReport *compare_statistics(RkSession *session, const char *section, GEr
 {
     g_autoptr(RkReport) report = statistics_report_new("statistics", session->comparison);
     // The lines bring their own values, so the metric only says that a missing one is undefined.
-    g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)rk_metrics_private(session->metrics, "missing = 1 / 0", NULL));
+    g_autoptr(GPtrArray) metrics =
+        rk_private_metrics(session->metrics, (const char *[]){"missing = 1 / 0", NULL}, NULL);
     g_autoptr(RkMeasures) measures =
         rk_measures_new(session, session->comparison, metrics, fill_statistics, NULL, report, error);
     if (!measures)
@@ -209,8 +202,7 @@ static RkReport *compare_statistics(RkSession *session, const char *section, GEr
     rk_measures_describe(measures, session, report);
     for (size_t row = 0; row < rk_row_set_count(measures->rows); row++) {
         const int64_t *parts = rk_row_set_id(measures->rows, row)->parts;
-        rk_report_add_text(report, section);
-        rk_report_add_text(report, g_quark_to_string(parts[0]));
+        RK_REPORT_ADD_TEXTS(report, section, g_quark_to_string(parts[0]));
         rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = g_quark_to_string(parts[1])});
         rk_measures_add_cells(measures, report, (RkMeasure){row, 0, RK_EXCLUSIVE}, parts[2]);
     }
@@ -220,17 +212,9 @@ static RkReport *compare_statistics(RkSession *session, const char *section, GEr
 RkReport *rk_view_statistics(RkSession *session, const char *experiment, GError **error)
 {
     g_auto(Statistics) statistics = {.section = "Statistics of the selected intervals"};
-    size_t count = 0;
-    guint64 chosen = 0;
-    if (!rk_session_dataset(session, error))
+    size_t chosen = 0;
+    if (!rk_session_choose_experiment(session, "statistics", experiment, &chosen, error))
         return NULL;
-    rk_dataset_experiments(session->dataset, &count);
-    if (experiment && !g_str_equal(experiment, "all") &&
-        !g_ascii_string_to_unsigned(experiment, 10, 1, count, &chosen, NULL)) {
-        rk_refuse(error, "there is no experiment %s: -statistics takes a number from 1 to %zu, or all", experiment,
-                  count);
-        return NULL;
-    }
     if (!chosen && session->comparison && session->comparison->is_of_runs)
         return compare_statistics(session, statistics.section, error);
     g_autofree char *condition = chosen ? g_strdup_printf("EXPGRID == %d", (int)chosen) : g_strdup("");

@@ -8,9 +8,9 @@
 enum { TITLE_NAME_WIDTH = 72 };
 
 typedef struct {
+    RkCodeRows *rows; // first, for rk_fill_code_rows
     RkSession *session;
     RkCodeTarget target;
-    RkCodeRows *rows;
     const RkCodeFiles *files;
 
     // The row being shown.
@@ -27,12 +27,6 @@ static bool line_id(void *data, const RkSite *site, const RkFrame *frame, RkRowI
         *id = (RkRowId){{0, frame->file, frame->line}};
     id->parts[0] = view->target.file ? 0 : frame->function;
     return rk_code_target_holds(&view->target, site, frame);
-}
-
-static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows, RkReport *report,
-                 GError **error)
-{
-    return rk_code_rows_fill(((View *)data)->rows, slice, metrics, rows, report, error);
 }
 
 static void name(void *data, G_GNUC_UNUSED const RkRowId *id, RkCell *cell)
@@ -137,7 +131,7 @@ RkReport *rk_view_source(RkSession *session, const char *const *arguments, GErro
 {
     static const RkTableSource source = {"source",
                                          .name_heading = "Source",
-                                         .fill = fill,
+                                         .fill = rk_fill_code_rows,
                                          .name = name,
                                          .labels = labels,
                                          .label_count = G_N_ELEMENTS(labels),

@@ -1,4 +1,5 @@
 #include "collect/tracers/race/tsan_log.h"
+#include "base/idioms.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "report/commands/settings/attribution_settings.h"
+#include "report/commands/settings/settings.h"
 
 #include "report/base/error.h"
 
@@ -9,26 +9,18 @@ bool rk_set_skip(RkSession *session, const char *pattern, GError **error)
 
 bool rk_set_plumbing(RkSession *session, const char *choice, GError **error)
 {
-    static const char *const words[] = {
-        [RK_PLUMBING_AUTO] = "auto", [RK_PLUMBING_ON] = "on", [RK_PLUMBING_OFF] = "off", NULL};
-    int chosen = rk_choice_of(choice, words);
-    if (chosen < 0)
-        return rk_refuse(error, "plumbing takes auto, on or off, not '%s'", choice);
-    rk_hiding_set_plumbing(session->hiding, chosen);
-    return true;
+    int chosen = rk_choose("plumbing", choice, (const char *[]){"auto", "on", "off", NULL}, error);
+    if (chosen >= 0)
+        session->hiding->plumbing = chosen;
+    return chosen >= 0;
 }
 
 bool rk_set_view_mode(RkSession *session, const char *mode, GError **error)
 {
-    static const char *const words[] = {
-        [RK_VIEW_USER] = "user", [RK_VIEW_EXPERT] = "expert", [RK_VIEW_MACHINE] = "machine"};
-    for (RkViewMode each = 0; each < G_N_ELEMENTS(words); each++) {
-        if (g_ascii_strcasecmp(mode, words[each]) == 0) {
-            rk_hiding_set_view_mode(session->hiding, each);
-            return true;
-        }
-    }
-    return rk_refuse(error, "viewmode takes user, expert or machine, not '%s'", mode);
+    int chosen = rk_choose("viewmode", mode, (const char *[]){"user", "expert", "machine", NULL}, error);
+    if (chosen >= 0)
+        session->hiding->view_mode = chosen;
+    return chosen >= 0;
 }
 
 static bool set_objects(RkSession *session, const char *names, RkObjectMode mode)
@@ -65,9 +57,8 @@ bool rk_set_objects_default(RkSession *session, G_GNUC_UNUSED const char *argume
 
 bool rk_set_tree_threshold(RkSession *session, const char *percent, GError **error)
 {
-    char *end = NULL;
-    double value = g_ascii_strtod(percent, &end);
-    if (end == percent || (*end && !g_str_equal(end, "%")) || !(value >= 0 && value <= 100))
+    double value;
+    if (!rk_parse_percent(percent, &value))
         return rk_refuse(error, "tree_threshold takes a percentage from 0 to 100, not '%s'", percent);
     session->settings.tree.threshold = value / 100;
     return true;

@@ -1,9 +1,8 @@
-#include "report/commands/settings/code_settings.h"
+#include "report/commands/settings/settings.h"
 
 #include "report/base/error.h"
 
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -57,12 +56,8 @@ bool rk_add_search_path(RkSession *session, const char *folders, G_GNUC_UNUSED G
 
 static bool parse_threshold(const char *text, double *threshold, GError **error)
 {
-    char *end = NULL;
-    double percent = g_ascii_strtod(text, &end);
-    if (end == text || (*end && strcmp(end, "%") != 0) || isnan(percent) || percent < 0 || percent > 100)
-        return rk_refuse(error, "a threshold is a percentage from 0 to 100, not '%s'", text);
-    *threshold = percent;
-    return true;
+    return rk_parse_percent(text, threshold) ||
+           rk_refuse(error, "a threshold is a percentage from 0 to 100, not '%s'", text);
 }
 
 bool rk_set_source_threshold(RkSession *session, const char *percent, GError **error)

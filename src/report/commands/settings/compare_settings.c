@@ -1,4 +1,4 @@
-#include "report/commands/settings/compare_settings.h"
+#include "report/commands/settings/settings.h"
 
 #include "report/base/error.h"
 

@@ -1,4 +1,4 @@
-#include "report/commands/settings/controls.h"
+#include "report/commands/settings/settings.h"
 
 #include "report/base/error.h"
 #include "report/render/text.h"

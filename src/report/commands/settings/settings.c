@@ -93,20 +93,18 @@ bool rk_set_name(RkSession *session, const char *style, GError **error)
 
 bool rk_set_inline(RkSession *session, const char *choice, GError **error)
 {
-    int fold = rk_choice_of(choice, (const char *[]){"on", "off", NULL});
-    if (fold < 0)
-        return rk_refuse(error, "inline takes on or off, not '%s'", choice);
-    session->settings.fold_inlined = fold;
-    return true;
+    int fold = rk_choose("inline", choice, (const char *[]){"on", "off", NULL}, error);
+    if (fold >= 0)
+        session->settings.fold_inlined = fold;
+    return fold >= 0;
 }
 
 bool rk_set_async(RkSession *session, const char *choice, GError **error)
 {
-    int is_off = rk_choice_of(choice, (const char *[]){"on", "off", NULL});
-    if (is_off < 0)
-        return rk_refuse(error, "async takes on or off, not '%s'", choice);
-    session->settings.unspliced_stacks = is_off;
-    return true;
+    int is_off = rk_choose("async", choice, (const char *[]){"on", "off", NULL}, error);
+    if (is_off >= 0)
+        session->settings.unspliced_stacks = is_off;
+    return is_off >= 0;
 }
 
 static bool is_delimiter(const char *text)
@@ -133,4 +131,14 @@ bool rk_set_definition(RkSession *session, const char *definition, GError **erro
 {
     rk_session_definitions_changed(session);
     return rk_definitions_add(session->definitions, definition, error);
+}
+
+bool rk_parse_percent(const char *text, double *percent)
+{
+    char *end = NULL;
+    double value = g_ascii_strtod(text, &end);
+    bool is_valid = end != text && (!*end || g_str_equal(end, "%")) && value >= 0 && value <= 100;
+    if (is_valid)
+        *percent = value;
+    return is_valid;
 }

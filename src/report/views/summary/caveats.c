@@ -3,7 +3,6 @@
 #include "report/views/summary/summary.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 // With fewer samples, a share of a half is uncertain by more than 10 points (at 95%).

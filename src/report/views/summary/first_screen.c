@@ -20,14 +20,9 @@ typedef struct {
     size_t ranked; // the first so many add up to what orders the functions
 } Columns;
 
-static double total_of(const RkSummary *summary, int metric)
-{
-    return metric < 0 ? 0 : rk_values_get(summary->values, RK_ROW_TOTAL, metric, RK_EXCLUSIVE);
-}
-
 static void add_column(Columns *columns, int metric, const char *title)
 {
-    if (total_of(columns->summary, metric) > 0 && columns->count < MOST_COLUMNS) {
+    if (rk_summary_total_at(columns->summary, metric) > 0 && columns->count < MOST_COLUMNS) {
         columns->metrics[columns->count] = metric;
         columns->titles[columns->count++] = title ?: ((RkMetric *)columns->summary->metrics->pdata[metric])->title;
     }
@@ -41,9 +36,9 @@ static Columns choose_columns(const RkSummary *summary)
     bool has_path = columns.count > 0;
     double busy = 0;
     for (size_t i = 0; i < RK_SUMMARY_STATES; i++)
-        busy += total_of(summary, rk_summary_find_state(summary, &rk_summary_states[i]));
+        busy += rk_summary_total_at(summary, rk_summary_find_state(summary, &rk_summary_states[i]));
     for (const RkSummaryState *state = rk_summary_states; state < rk_summary_states + RK_SUMMARY_STATES; state++)
-        if (total_of(summary, rk_summary_find_state(summary, state)) > NOTABLE_SHARE * busy ||
+        if (rk_summary_total_at(summary, rk_summary_find_state(summary, state)) > NOTABLE_SHARE * busy ||
             state == rk_summary_states)
             add_column(&columns, rk_summary_find_state(summary, state), state->title);
     columns.ranked = has_path ? 1 : MAX(columns.count, 1);

@@ -50,9 +50,8 @@ bool rk_summary_find_idle_threads(RkSummary *summary, char **condition, GError *
                                         "last_sleep = max(clock: TSTAMP_HI where MSTATE == SLEEP)",
                                         "critical"};
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    for (const RkMetric *metric; metrics->len < G_N_ELEMENTS(names) &&
-                                 (metric = rk_metrics_private(summary->session->metrics, names[metrics->len], NULL));)
-        g_ptr_array_add(metrics, (RkMetric *)metric);
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && metrics->len == i; i++)
+        rk_add_private_metric(metrics, summary->session->metrics, names[i], NULL);
     if (metrics->len < CRITICAL)
         return true;
     g_autoptr(RkReport) unused = rk_report_new("summary");

@@ -1,6 +1,7 @@
 // A first answer: the run, where its time went by state, and the top functions for each.
 
 #include "report/views/summary/summary.h"
+#include "experiment/base/order.h"
 #include "report/base/names.h"
 #include "report/render/text.h"
 #include "report/table/columns.h"
@@ -35,9 +36,7 @@ static const RkMetric *metric_at(const RkSummary *summary, size_t index)
 // What was not recorded is passed over.
 static void ask_for(RkSummary *summary, const char *text)
 {
-    const RkMetric *metric = rk_metrics_private(summary->session->metrics, text, NULL);
-    if (metric)
-        g_ptr_array_add(summary->metrics, (RkMetric *)metric);
+    rk_add_private_metric(summary->metrics, summary->session->metrics, text, NULL);
 }
 
 // Only for people: a script gets the states of all threads.
@@ -194,13 +193,12 @@ static void add_metric(RkSummary *summary, size_t metric, RkFinding finding)
 
 static double time_in(const RkSummary *summary, const RkSummaryState *state)
 {
-    int metric = rk_summary_find_state(summary, state);
-    return metric < 0 ? 0 : rk_summary_total(summary, metric_at(summary, metric)->name);
+    return rk_summary_total_at(summary, rk_summary_find_state(summary, state));
 }
 
 static int compare_states(const void *a, const void *b, void *summary)
 {
-    return (time_in(summary, a) < time_in(summary, b)) - (time_in(summary, a) > time_in(summary, b));
+    return RK_COMPARE(time_in(summary, b), time_in(summary, a));
 }
 
 static void add_states(RkSummary *summary)

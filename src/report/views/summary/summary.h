@@ -28,6 +28,7 @@ typedef struct {
 
 // A built-in's total, or 0 if it was not recorded or not asked for.
 double rk_summary_total(const RkSummary *summary, const char *name);
+double rk_summary_total_at(const RkSummary *summary, int index);
 
 // The metric's index in the query, or -1.
 int rk_summary_find(const RkSummary *summary, const char *name);

@@ -36,9 +36,13 @@ int rk_summary_find_state(const RkSummary *summary, const RkSummaryState *state)
     return index >= 0 ? index : rk_summary_find(summary, state->metric);
 }
 
-double rk_summary_total(const RkSummary *summary, const char *name)
+double rk_summary_total_at(const RkSummary *summary, int index)
 {
-    int index = rk_summary_find(summary, name);
     double total = index < 0 ? 0 : rk_values_get(summary->values, RK_ROW_TOTAL, index, RK_EXCLUSIVE);
     return isnan(total) ? 0 : total;
+}
+
+double rk_summary_total(const RkSummary *summary, const char *name)
+{
+    return rk_summary_total_at(summary, rk_summary_find(summary, name));
 }

@@ -155,21 +155,6 @@ static bool add_holder(RkSummary *summary, const RkValues *waits, const Suspect 
     return true;
 }
 
-static bool add_parties(RkSummary *summary, const RkValues *waits, const Suspect *lock, const char *name,
-                        RkStackCells *stacks, GError **error)
-{
-    if (lock->location)
-        rk_findings_add(summary->report, &(RkFinding){"waiter",
-                                                      "sync",
-                                                      name,
-                                                      {RK_CELL_SECONDS, .number = lock->location_cost},
-                                                      NAN,
-                                                      lock->function,
-                                                      .title = "waiter",
-                                                      .detail = lock->location});
-    return add_holder(summary, waits, lock, name, stacks, error);
-}
-
 static bool add_worst(RkSummary *summary, const Search *search, Describe describe, RkStackCells **stacks,
                       GError **error)
 {
@@ -211,7 +196,16 @@ static bool add_worst(RkSummary *summary, const Search *search, Describe describ
         finding.detail = detail->str;
     }
     rk_findings_add(summary->report, &finding);
-    bool is_done = !is_lock || worst.end == 0 || add_parties(summary, values, &worst, name, *stacks, error);
+    if (is_lock && worst.location)
+        rk_findings_add(summary->report, &(RkFinding){"waiter",
+                                                      "sync",
+                                                      name,
+                                                      {RK_CELL_SECONDS, .number = worst.location_cost},
+                                                      NAN,
+                                                      worst.function,
+                                                      .title = "waiter",
+                                                      .detail = worst.location});
+    bool is_done = !is_lock || worst.end == 0 || add_holder(summary, values, &worst, name, *stacks, error);
     g_free(worst.location);
     return is_done;
 }
