@@ -170,10 +170,8 @@ static bool equality(RkScope *scope, const RkOperand *a, const RkOperand *b, RkV
 
 GRegex *rk_compile_pattern(const RkNode *node, bool whole, GError **error)
 {
-    if (node->kind != RK_NODE_STRING) {
-        rk_node_fail(node, error, "a pattern in double quotes is needed here");
-        return NULL;
-    }
+    if (node->kind != RK_NODE_STRING)
+        return rk_node_fail_null(node, error, "a pattern in double quotes is needed here");
     g_autoptr(GError) fault = NULL;
     GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY;
     GRegex *pattern = g_regex_new(node->text, flags, 0, &fault);
@@ -219,10 +217,9 @@ static bool run_within(RkScope *scope, RkOperands left, RkOperands right, RkValu
 
 static bool has_set(RkOperands operands)
 {
-    for (size_t i = 0; i < operands.count; i++) {
+    for (size_t i = 0; i < operands.count; i++)
         if (operands.items[i].kind == RK_OPERAND_SET)
             return true;
-    }
     return false;
 }
 
@@ -230,10 +227,9 @@ static bool compile_members(RkScope *scope, const RkNode *node, GArray *members,
 {
     bool is_list = node->kind == RK_NODE_LIST;
     g_array_set_size(members, is_list ? rk_node_child_count(node) : 1);
-    for (size_t i = 0; i < members->len; i++) {
+    for (size_t i = 0; i < members->len; i++)
         if (!compile_any(scope, is_list ? rk_node_child(node, i) : node, &g_array_index(members, RkOperand, i), error))
             return false;
-    }
     return true;
 }
 

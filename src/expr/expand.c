@@ -48,16 +48,15 @@ static RkNode *copy_node(const Expansion *expansion, const RkNode *node, const R
 
 static const RkNode *fail_size(const Expansion *expansion, const RkNode *node)
 {
-    rk_node_fail(node, expansion->error,
-                 "this expands past the limit of %d terms in an expression, or %d in all definitions", RK_MAX_EXPANSION,
-                 RK_EXPANSION_BUDGET);
-    return NULL;
+    return rk_node_fail_null(node, expansion->error,
+                             "this expands past the limit of %d terms in an expression, or %d in all definitions",
+                             RK_MAX_EXPANSION, RK_EXPANSION_BUDGET);
 }
 
 static const RkNode *fail_depth(const Expansion *expansion, const RkNode *node)
 {
-    rk_node_fail(node, expansion->error, "expanded, this is nested deeper than the limit of %d levels", RK_MAX_NESTING);
-    return NULL;
+    return rk_node_fail_null(node, expansion->error, "expanded, this is nested deeper than the limit of %d levels",
+                             RK_MAX_NESTING);
 }
 
 // Counts `part`, which is NULL after an error, as a part of `whole`.
@@ -95,8 +94,7 @@ static const RkNode *substitute(const Expansion *expansion, const RkNode *node, 
         copy->qualifier = g_strdup(node->qualifier);
         return copy;
     }
-    rk_node_fail(copy, expansion->error, "`%s.%s` needs a plain name here", node->qualifier, node->text);
-    return NULL;
+    return rk_node_fail_null(copy, expansion->error, "`%s.%s` needs a plain name here", node->qualifier, node->text);
 }
 
 static bool check_use(const Expansion *expansion, const Use *use)

@@ -1,4 +1,5 @@
 #include "expr/graph.h"
+#include "base/idioms.h"
 
 struct RkGraph {
     GPtrArray *operations;
@@ -60,9 +61,8 @@ static RkRef constant(RkGraph *graph, RkType type, RkScalar value)
 
 RkGraph *rk_graph_new(void)
 {
-    RkGraph *graph = g_new(RkGraph, 1);
-    graph->operations = g_ptr_array_new_with_free_func(g_free);
-    graph->refs = g_hash_table_new(operation_hash, operation_equal);
+    RkGraph *graph =
+        RK_NEW((RkGraph){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(operation_hash, operation_equal)});
     rk_graph_integer(graph, RK_FALSE);
     rk_graph_integer(graph, RK_TRUE);
     return graph;
@@ -127,10 +127,9 @@ static RkOpcode mirrored(RkOpcode opcode)
         {RK_OP_REAL_ADD, RK_OP_REAL_ADD},
         {RK_OP_REAL_MULTIPLY, RK_OP_REAL_MULTIPLY},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
         if (pairs[i][0] == opcode || pairs[i][1] == opcode)
             return pairs[i][pairs[i][0] == opcode];
-    }
     return RK_OP_CONSTANT;
 }
 

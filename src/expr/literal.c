@@ -29,10 +29,9 @@ static const Suffix suffixes[] = {
 
 static const Suffix *find_suffix(const char *text)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
         if (g_ascii_strcasecmp(suffixes[i].suffix, text) == 0)
             return &suffixes[i];
-    }
     return NULL;
 }
 
@@ -100,9 +99,8 @@ bool rk_is_percent_sign(const char *rest)
     size_t length = 0;
     while (g_ascii_isalnum(rest[length]) || rest[length] == '_' || rest[length] == '.')
         length++;
-    for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++)
         if (strlen(keywords[i]) == length && g_ascii_strncasecmp(keywords[i], rest, length) == 0)
             return true;
-    }
     return length == 0 && *rest != '(';
 }

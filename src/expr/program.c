@@ -1,5 +1,6 @@
 // From a graph to bytecode: dead code goes, and registers are allocated.
 #include "expr/program.h"
+#include "base/idioms.h"
 
 #include <inttypes.h>
 
@@ -97,17 +98,14 @@ RkProgram *rk_program_new(const RkGraph *general, const RkRef *outputs, size_t c
             readers[operation->operands[j]]++;
     }
 
-    RkProgram *program = g_new0(RkProgram, 1);
-    program->instructions = g_array_new(FALSE, FALSE, sizeof(RkVmInstruction));
+    RkProgram *program = RK_NEW(
+        (RkProgram){g_array_new(FALSE, FALSE, sizeof(RkVmInstruction)), g_new(uint32_t, count), .output_count = count});
     g_autofree uint32_t *registers = g_new0(uint32_t, rk_graph_size(graph));
     g_autoptr(GArray) free_registers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     Assembler assembler = {graph, program, readers, registers, free_registers};
-    for (size_t i = 0; i < order->len; i++) {
+    for (size_t i = 0; i < order->len; i++)
         if (readers[g_array_index(order, RkRef, i)])
             emit(&assembler, g_array_index(order, RkRef, i));
-    }
-    program->output_count = count;
-    program->outputs = g_new(uint32_t, count);
     for (size_t i = 0; i < count; i++)
         program->outputs[i] = registers[results[i]];
     return program;

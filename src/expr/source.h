@@ -25,6 +25,7 @@ typedef struct {
 // Sets `error` to "origin:line:column: message", the line and a caret. Returns false, for the caller to return.
 bool rk_source_fail(const RkSourceText *source, RkTextRange span, GError **error, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+#define rk_source_fail_null(...) (rk_source_fail(__VA_ARGS__), NULL)
 
 // Finds the known name that a wrong one was most likely meant to be. Set `wanted` and leave the rest zero.
 typedef struct {

@@ -46,11 +46,9 @@ RkStatement *rk_statement_new(const RkSourceText *source)
 RkStatement *rk_statement_parse(const RkSourceText *source, RkSyntax syntax, GError **error)
 {
     static const int first_tokens[] = {TOKEN_START_EXPRESSION, TOKEN_START_DEFINITION, TOKEN_START_STATEMENT};
-    if (strlen(source->text) > RK_MAX_STATEMENT_BYTES) {
-        rk_source_fail(source, (RkTextRange){0, 0}, error, "this is longer than the limit of %d bytes; split it up",
-                       RK_MAX_STATEMENT_BYTES);
-        return NULL;
-    }
+    if (strlen(source->text) > RK_MAX_STATEMENT_BYTES)
+        return rk_source_fail_null(source, (RkTextRange){0, 0}, error,
+                                   "this is longer than the limit of %d bytes; split it up", RK_MAX_STATEMENT_BYTES);
     g_autoptr(RkStatement) statement = rk_statement_new(source);
     RkParsing parsing = {.statement = statement, .first_token = first_tokens[syntax]};
     yyscan_t scanner;
@@ -179,10 +177,9 @@ RkNode *rk_parsing_apply(RkParsing *parsing, RkNode *node, RkTextRange span, RkN
 {
     node->span = span;
     RkNode *operands[] = {a, b, c};
-    for (size_t i = 0; i < G_N_ELEMENTS(operands) && operands[i]; i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(operands) && operands[i]; i++)
         if (!rk_parsing_append(parsing, node, operands[i]))
             return NULL;
-    }
     return node;
 }
 

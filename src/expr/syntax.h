@@ -114,6 +114,7 @@ bool rk_node_is_call(const RkNode *node, const char *name);
 
 // As `rk_source_fail`. For a node that came out of a macro, it also shows the uses that led there.
 bool rk_node_fail(const RkNode *node, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define rk_node_fail_null(...) (rk_node_fail(__VA_ARGS__), NULL)
 
 // How many arguments the scalar function of that name takes; 0 if there is none.
 size_t rk_scalar_function_arity(const char *name);

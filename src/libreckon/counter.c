@@ -125,14 +125,9 @@ int rk_own_counter_start(RkOwnCounter *counter)
     return 0;
 }
 
-void rk_own_counter_stop(RkOwnCounter *counter)
-{
-    rk_process_event_close(&counter->event);
-}
-
 void rk_own_counter_after_fork(RkOwnCounter *counter, int64_t value)
 {
-    rk_own_counter_stop(counter);
+    rk_process_event_close(&counter->event);
     counter->lost_switches = 0;
     if (!counter->parts)
         counter->error = ECHILD; // the event counts for the parent

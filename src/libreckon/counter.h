@@ -31,7 +31,6 @@ bool rk_own_counter_describe(RkOwnCounter *counter, const char *name);
 
 // Counts from now. Returns 0, or the errno for which it is refused.
 int rk_own_counter_start(RkOwnCounter *counter);
-void rk_own_counter_stop(RkOwnCounter *counter);
 
 // In a forked child, where the kernel has begun again from 0, the counter goes on from `value`.
 void rk_own_counter_after_fork(RkOwnCounter *counter, int64_t value);

@@ -21,7 +21,7 @@ void reckon_counters_free(ReckonCounters *counters)
     if (!counters)
         return;
     for (size_t i = 0; i < counters->counter_count; i++)
-        rk_own_counter_stop(&counters->counters[i]);
+        rk_process_event_close(&counters->counters[i].event);
     for (size_t i = 0; i < counters->snapshot_count; i++)
         free(counters->snapshots[i]);
     free(counters->counters);

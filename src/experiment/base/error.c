@@ -5,17 +5,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-GQuark rk_experiment_error_quark(void)
-{
-    return g_quark_from_static_string("rk-experiment-error");
-}
+G_DEFINE_QUARK(rk_experiment_error, rk_experiment_error)
 
 bool rk_fail(GError **error, RkExperimentError code, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(RK_EXPERIMENT_ERROR, code, format, arguments));
-    va_end(arguments);
+    g_autofree char *message = RK_FORMATTED(format);
+    g_set_error_literal(error, RK_EXPERIMENT_ERROR, code, message);
     return false;
 }
 

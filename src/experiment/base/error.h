@@ -19,3 +19,6 @@ typedef enum {
 // Both return false. The second says "cannot ACTION PATH: " and what `errno` means.
 bool rk_fail(GError **error, RkExperimentError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool rk_fail_errno(GError **error, const char *action, const char *path);
+
+// For a function that returns a pointer: gives NULL.
+#define rk_fail_null(...) (rk_fail(__VA_ARGS__), NULL)

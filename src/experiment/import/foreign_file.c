@@ -4,14 +4,6 @@
 
 enum { SEGMENT_LIMIT = 256, PAGE_BYTES = 4096, PADDED_DIGITS = 40 };
 
-struct RkForeignFile {
-    RkLocator *locator;
-    uint32_t object;
-    GArray *segments; // of GElf_Phdr: the loaded ones; none if the file is not to be had
-    GElf_Shdr plt;
-    RkBinary *binary; // NULL until a symbol is asked for
-};
-
 RkElfFile *rk_foreign_open_elf(const char *path)
 {
     int fd = rk_open_regular(path, true, &(struct stat){0}, NULL);
@@ -99,9 +91,8 @@ static RkElfFile *find_file(RkDataset *dataset, const RkForeignOrigin *origin)
 
 RkForeignFile *rk_foreign_file_new(RkDataset *dataset, const RkForeignOrigin *origin)
 {
-    RkForeignFile *file = g_new0(RkForeignFile, 1);
-    file->locator = rk_dataset_locator(dataset);
-    file->segments = g_array_new(false, false, sizeof(GElf_Phdr));
+    RkForeignFile *file =
+        RK_NEW((RkForeignFile){rk_dataset_locator(dataset), .segments = g_array_new(false, false, sizeof(GElf_Phdr))});
     g_autoptr(RkElfFile) elf = find_file(dataset, origin);
     RkObjectIdentity identity = {.path = origin->path, .build_id = origin->build_id};
     if (elf)
@@ -129,11 +120,6 @@ void rk_foreign_file_free(RkForeignFile *file)
     g_free(file);
 }
 
-uint32_t rk_foreign_file_object(const RkForeignFile *file)
-{
-    return file->object;
-}
-
 uint64_t rk_foreign_file_address(const RkForeignFile *file, uint64_t start, uint64_t offset, uint64_t address)
 {
     const GElf_Phdr *segments = (const GElf_Phdr *)file->segments->data;
@@ -149,11 +135,6 @@ uint64_t rk_foreign_file_address(const RkForeignFile *file, uint64_t start, uint
     }
     // Only a program that cannot be moved is loaded so low.
     return address <= INT32_MAX ? address : place;
-}
-
-bool rk_foreign_file_is_plt(const RkForeignFile *file, uint64_t own_address)
-{
-    return own_address - file->plt.sh_addr < file->plt.sh_size;
 }
 
 RkBinary *rk_foreign_file_binary(RkForeignFile *file)

@@ -33,19 +33,19 @@ typedef struct {
     int64_t date;         // nanoseconds since 1970, or 0. Lacking a build id, a file that is older is the recorded one
 } RkForeignOrigin;
 
-typedef struct RkForeignFile RkForeignFile;
+typedef struct {
+    RkLocator *locator;
+    uint32_t object;  // its number in the catalog
+    GArray *segments; // of GElf_Phdr: the loaded ones; none if the file is not to be had
+    GElf_Shdr plt;    // the stubs through which it calls other files
+    RkBinary *binary; // NULL until a symbol is asked for
+} RkForeignFile;
 
 RkForeignFile *rk_foreign_file_new(RkDataset *dataset, const RkForeignOrigin *origin);
 void rk_foreign_file_free(RkForeignFile *file);
 
-// Its number in the catalog.
-uint32_t rk_foreign_file_object(const RkForeignFile *file);
-
 // The file's own address for one in a mapping of it, which began at `start` with the file's byte `offset`.
 uint64_t rk_foreign_file_address(const RkForeignFile *file, uint64_t start, uint64_t offset, uint64_t address);
-
-// Whether that is one of the stubs through which the file calls other files.
-bool rk_foreign_file_is_plt(const RkForeignFile *file, uint64_t own_address);
 
 // NULL if the file is not to be found. Valid while `file` is.
 RkBinary *rk_foreign_file_binary(RkForeignFile *file);

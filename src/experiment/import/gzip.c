@@ -82,12 +82,18 @@ bool rk_gzip_is_cut(const RkGzip *gzip)
     return gzip->is_cut;
 }
 
+const char *rk_gzip_damage(const RkGzip *gzip, uint64_t *offset)
+{
+    *offset = gzip->offset - gzip->zlib.avail_in;
+    return is_damaged(gzip) ? gzip->zlib.msg ?: zError(gzip->status) : NULL;
+}
+
 bool rk_gzip_check(const RkGzip *gzip, GError **error)
 {
-    if (!is_damaged(gzip))
-        return true;
-    g_clear_error(error);
-    return rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "%s is damaged before offset %ju: gzip says \"%s\"",
-                   gzip->file->path, (uintmax_t)(gzip->offset - gzip->zlib.avail_in),
-                   gzip->zlib.msg ?: zError(gzip->status));
+    uint64_t offset;
+    const char *cause = rk_gzip_damage(gzip, &offset);
+    if (cause)
+        g_clear_error(error);
+    return !cause || rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "%s is damaged before offset %ju: gzip says \"%s\"",
+                             gzip->file->path, (uintmax_t)offset, cause);
 }

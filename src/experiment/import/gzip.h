@@ -17,5 +17,8 @@ FILE *rk_gzip_stream(const RkGzip *gzip);
 
 bool rk_gzip_is_cut(const RkGzip *gzip);
 
+// What zlib says of the damage that was met before `offset`; NULL if none was.
+const char *rk_gzip_damage(const RkGzip *gzip, uint64_t *offset);
+
 // If damage was met, replaces `error` with one that says so, and returns false.
 bool rk_gzip_check(const RkGzip *gzip, GError **error);

@@ -15,10 +15,9 @@ static const RkUnitClause units[] = {
 
 const RkUnitClause *rk_unit_clause(const RkNode *clause)
 {
-    for (size_t i = 0; clause && i < G_N_ELEMENTS(units); i++) {
+    for (size_t i = 0; clause && i < G_N_ELEMENTS(units); i++)
         if (g_ascii_strcasecmp(units[i].name, clause->text) == 0)
             return &units[i];
-    }
     return NULL;
 }
 

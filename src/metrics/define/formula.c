@@ -39,25 +39,19 @@ static const RkEntry *find_metric(const RkFormulaScope *scope, const RkNode *nod
     const RkEntry *used = rk_metrics_look_up(scope->metrics, scope->entry, node->text);
     if (used && used->metric.unit != RK_UNIT_TEXT)
         return used;
-    if (used) {
-        rk_node_fail(node, error, "`%s` is text, and a formula needs numbers", node->text);
-        return NULL;
-    }
-    if (g_hash_table_contains(rk_metrics_macros(scope->metrics, scope->entry->metric.built_in), node->text)) {
-        rk_node_fail(node, error, "`%s` has parameters, so it needs arguments in parentheses", node->text);
-        return NULL;
-    }
+    if (used)
+        return rk_node_fail_null(node, error, "`%s` is text, and a formula needs numbers", node->text);
+    if (g_hash_table_contains(rk_metrics_macros(scope->metrics, scope->entry->metric.built_in), node->text))
+        return rk_node_fail_null(node, error, "`%s` has parameters, so it needs arguments in parentheses", node->text);
     RkSuggestion suggestion = {.wanted = node->text};
     rk_metrics_suggest(scope->metrics, &suggestion);
     const RkProperty *property = rk_dataset_find_property(scope->metrics->dataset, node->text);
-    if (property && strcmp(property->name, node->text) == 0) {
-        rk_node_fail(node, error, "%s is a property of packets, so it needs an aggregate, as in sum(%s: %s)",
-                     property->name, rk_schema_packet(g_bit_nth_lsf(property->packet_types, -1))->name, property->name);
-        return NULL;
-    }
+    if (property && strcmp(property->name, node->text) == 0)
+        return rk_node_fail_null(
+            node, error, "%s is a property of packets, so it needs an aggregate, as in sum(%s: %s)", property->name,
+            rk_schema_packet(g_bit_nth_lsf(property->packet_types, -1))->name, property->name);
     g_autofree char *advice = rk_suggestion_text(&suggestion, "; `analyze -metric_list` lists the metrics");
-    rk_node_fail(node, error, "unknown metric `%s`%s", node->text, advice);
-    return NULL;
+    return rk_node_fail_null(node, error, "unknown metric `%s`%s", node->text, advice);
 }
 
 static RkTraits read_metric(RkFormulaScope *scope, const RkEntry *used, RkAggregateReading reading, RkOperand *result)

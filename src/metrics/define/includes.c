@@ -1,5 +1,6 @@
 #include "metrics/define/includes.h"
 
+#include "experiment/base/order.h"
 #include "metrics/define/rcfile.h"
 
 #include <errno.h>
@@ -13,11 +14,6 @@ static char *shipped_folder(void)
     return g_canonicalize_filename(RK_DATA_FROM_BINDIR "/metrics", folder);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static char *find_shipped(const RkSourceText *line, RkTextRange span, const char *name, GError **error)
 {
     g_autofree char *folder = shipped_folder();
@@ -28,12 +24,11 @@ static char *find_shipped(const RkSourceText *line, RkTextRange span, const char
             g_ptr_array_add(names, g_strndup(file, strlen(file) - strlen(".rc")));
     if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
         return g_strdup_printf("%s/%s.rc", folder, name);
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, rk_compare_strings);
     g_ptr_array_add(names, NULL);
     g_autofree char *known = g_strjoinv(", ", (char **)names->pdata);
-    rk_source_fail(line, span, error, "no shipped file is named `%.60s`: %s has %s", name, folder,
-                   *known ? known : "none");
-    return NULL;
+    return rk_source_fail_null(line, span, error, "no shipped file is named `%.60s`: %s has %s", name, folder,
+                               *known ? known : "none");
 }
 
 static char *find_beside(const char *including, const char *name)
@@ -49,12 +44,9 @@ static char *find(const RkSourceText *line, RkTextRange span, GError **error)
     const char *text = line->text + span.start;
     size_t length = span.end - span.start;
     bool is_shipped = text[0] == '<';
-    if (length < 3 || (!is_shipped && text[0] != '"') ||
-        strchr(text + 1, is_shipped ? '>' : '"') != text + length - 1) {
-        rk_source_fail(line, span, error,
-                       "write include \"FILE\" for a file of your own, or include <NAME> for a shipped one");
-        return NULL;
-    }
+    if (length < 3 || (!is_shipped && text[0] != '"') || strchr(text + 1, is_shipped ? '>' : '"') != text + length - 1)
+        return rk_source_fail_null(
+            line, span, error, "write include \"FILE\" for a file of your own, or include <NAME> for a shipped one");
     g_autofree char *name = g_strndup(text + 1, length - 2);
     return is_shipped ? find_shipped(line, span, name, error) : find_beside(line->origin, name);
 }
@@ -87,10 +79,8 @@ char *rk_include_read(RkIncludes *includes, const RkSourceText *line, char **pat
         return NULL;
     struct stat status;
     g_autofree char *cause = objection(includes, *path, &status);
-    if (cause) {
-        rk_source_fail(line, span, error, "cannot include %s: %s", *path, cause);
-        return NULL;
-    }
+    if (cause)
+        return rk_source_fail_null(line, span, error, "cannot include %s: %s", *path, cause);
     // The kernel's files have no size, and reading one may never end.
     return status.st_size > 0 ? rk_rc_read_file(*path, error) : g_strdup("");
 }

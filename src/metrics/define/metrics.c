@@ -48,10 +48,7 @@ static RkEntry *entry_new(const RkMetrics *metrics, RkStatement *statement, cons
 {
     const RkNode *clauses[RK_CLAUSES] = {NULL};
     inherit_clauses(rk_metrics_macros(metrics, built_in), statement, clauses);
-    RkEntry *entry = g_new0(RkEntry, 1);
-    entry->statement = rk_statement_ref(statement);
-    entry->under = clauses[RK_CLAUSE_UNDER];
-    entry->metric = (RkMetric){
+    RkMetric metric = {
         .name = name,
         .title = clauses[RK_CLAUSE_TITLE] ? clauses[RK_CLAUSE_TITLE]->text : name,
         .help = clauses[RK_CLAUSE_HELP] ? clauses[RK_CLAUSE_HELP]->text : "",
@@ -59,7 +56,7 @@ static RkEntry *entry_new(const RkMetrics *metrics, RkStatement *statement, cons
         .built_in = built_in,
         .chief = clauses[RK_CLAUSE_CHIEF],
     };
-    return entry;
+    return RK_NEW((RkEntry){metric, rk_statement_ref(statement), .under = clauses[RK_CLAUSE_UNDER]});
 }
 
 static RkEntry *add_entry(RkMetrics *metrics, RkStatement *statement, const char *name, bool built_in)
@@ -169,33 +166,28 @@ void rk_metrics_free(RkMetrics *metrics)
 static RkEntry *checked(RkMetrics *metrics, RkEntry *entry, GError **error)
 {
     rk_entry_resolve(metrics, entry);
-    if (entry->fault) {
+    if (entry->fault)
         g_propagate_error(error, g_error_copy(entry->fault));
-        return NULL;
-    }
-    return entry;
+    return entry->fault ? NULL : entry;
 }
 
 RkEntry *rk_metrics_find_entry(RkMetrics *metrics, const char *name, GError **error)
 {
     RkEntry *entry = g_hash_table_lookup(metrics->visible, name);
-    if (!entry && g_hash_table_contains(metrics->users_macros, name)) {
+    if (entry)
+        return checked(metrics, entry, error);
+    RkSuggestion suggestion = {.wanted = name};
+    bool is_branch = g_hash_table_contains(metrics->groups, name);
+    if (!is_branch)
+        rk_metrics_suggest(metrics, &suggestion);
+    g_autofree char *advice = rk_suggestion_text(&suggestion, "; `analyze -metric_list` lists the metrics");
+    if (g_hash_table_contains(metrics->users_macros, name))
         g_set_error(error, RK_METRICS_ERROR, RK_METRICS_ERROR_UNKNOWN,
                     "`%s` is a `let` or has parameters, so it is no metric; define one that uses it", name);
-        return NULL;
-    }
-    if (!entry) {
-        RkSuggestion suggestion = {.wanted = name};
-        if (!g_hash_table_contains(metrics->groups, name))
-            rk_metrics_suggest(metrics, &suggestion);
-        g_autofree char *advice = rk_suggestion_text(&suggestion, "; `analyze -metric_list` lists the metrics");
+    else
         g_set_error(error, RK_METRICS_ERROR, RK_METRICS_ERROR_UNKNOWN,
-                    g_hash_table_contains(metrics->groups, name) ? "`%s` is a branch of the tree, not a metric%s"
-                                                                 : "unknown metric `%s`%s",
-                    name, advice);
-        return NULL;
-    }
-    return checked(metrics, entry, error);
+                    is_branch ? "`%s` is a branch of the tree, not a metric%s" : "unknown metric `%s`%s", name, advice);
+    return NULL;
 }
 
 char *rk_entry_missing_text(const RkEntry *entry)

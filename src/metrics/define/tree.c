@@ -22,10 +22,9 @@ static GHashTable *choose_entries(RkMetrics *metrics)
             continue;
         g_hash_table_add(shown, entry);
         RkEntry *ancestors[RK_MAX_TREE_DEPTH];
-        for (int j = rk_entry_ancestors(metrics, entry, ancestors, NULL); j-- > 0;) {
+        for (int j = rk_entry_ancestors(metrics, entry, ancestors, NULL); j-- > 0;)
             if (is_group(ancestors[j]))
                 g_hash_table_add(shown, ancestors[j]);
-        }
     }
     g_ptr_array_add(metrics->tree_faults, NULL);
     return shown;
@@ -35,10 +34,9 @@ static RkEntry *nearest_shown_ancestor(const RkMetrics *metrics, const RkEntry *
 {
     RkEntry *ancestors[RK_MAX_TREE_DEPTH];
     int count = rk_entry_ancestors(metrics, entry, ancestors, NULL);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         if (g_hash_table_contains(shown, ancestors[i]))
             return ancestors[i];
-    }
     return NULL;
 }
 

@@ -278,8 +278,7 @@ static size_t end_of_range(const GArray *all, size_t first, uint32_t end)
 // Group N is at position N + 1, since position 0 is that of the accumulators' index 0, which no group has.
 static void add_range(Worker *worker, RkAggregateReading reading, size_t cell, size_t first, size_t end)
 {
-    RkStackRange range = {cell, first + 1, end + 1};
-    g_array_append_val(worker->ranges[reading], range);
+    g_array_append_vals(worker->ranges[reading], &(RkStackRange){cell, first + 1, end + 1}, 1);
 }
 
 // The owner's groups are those from `first` to `end`.

@@ -1,5 +1,6 @@
 #include "metrics/imbalance/ranks_or_threads.h"
 
+#include "experiment/base/order.h"
 #include "experiment/dataset/recordings.h"
 #include "expr/program.h"
 #include "metrics/packets/filter.h"
@@ -86,8 +87,7 @@ static RkRankOrThread describe(const RkDataset *dataset, const RkProperty *const
 
 static int compare_owners(const void *left, const void *right)
 {
-    const RkRankOrThread *a = left, *b = right;
-    return (a->id > b->id) - (a->id < b->id);
+    return RK_COMPARE(((const RkRankOrThread *)left)->id, ((const RkRankOrThread *)right)->id);
 }
 
 bool rk_dataset_has_ranks(const RkDataset *dataset)

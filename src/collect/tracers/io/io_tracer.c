@@ -87,42 +87,25 @@ static uint32_t call_stack(const Tracer *tracer, const RkTraceEvent *event, cons
     return rk_callees_extend(tracer->callees, event, event->stack, NULL);
 }
 
+static bool is_among(int syscall, const int *syscalls, size_t count)
+{
+    while (count > 0 && syscalls[count - 1] != syscall)
+        count--;
+    return count > 0;
+}
+
 static int unfinished_action(int syscall)
 {
-    switch (syscall) {
-    case SYS_read:
-    case SYS_pread64:
-    case SYS_readv:
-    case SYS_preadv:
-    case SYS_preadv2:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
+    if (is_among(syscall, RK_LIST(int, SYS_read, SYS_pread64, SYS_readv, SYS_preadv, SYS_preadv2, SYS_recvfrom,
+                                  SYS_recvmsg, SYS_recvmmsg)))
         return RK_IO_READ;
-    case SYS_write:
-    case SYS_pwrite64:
-    case SYS_writev:
-    case SYS_pwritev:
-    case SYS_pwritev2:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_sendfile:
-    case SYS_copy_file_range:
-    case SYS_splice:
-    case SYS_tee:
-    case SYS_vmsplice:
+    if (is_among(syscall,
+                 RK_LIST(int, SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev, SYS_pwritev2, SYS_sendto, SYS_sendmsg,
+                         SYS_sendmmsg, SYS_sendfile, SYS_copy_file_range, SYS_splice, SYS_tee, SYS_vmsplice)))
         return RK_IO_WRITE;
-    case SYS_openat:
-    case SYS_openat2:
-    case SYS_accept:
-    case SYS_accept4:
+    if (is_among(syscall, RK_LIST(int, SYS_openat, SYS_openat2, SYS_accept, SYS_accept4)))
         return RK_IO_OPEN;
-    case SYS_close:
-        return RK_IO_CLOSE;
-    default:
-        return RK_IO_OTHER;
-    }
+    return syscall == SYS_close ? RK_IO_CLOSE : RK_IO_OTHER;
 }
 
 static void read_call(Tracer *tracer, const RkTraceEvent *event, const RkIoCallRecord *call)

@@ -43,11 +43,6 @@ static void thread_marks_free(ThreadMarks *marks)
     g_free(marks);
 }
 
-static ThreadMarks *thread_marks_new(GArray *regions, GArray *work)
-{
-    return RK_NEW((ThreadMarks){regions, work, 0});
-}
-
 static void *create(const RkTracerContext *context)
 {
     return RK_NEW((Tracer){context, rk_submissions_new(context),
@@ -129,7 +124,8 @@ static void change_thread(Tracer *tracer, RkTask *task, const RkTraceEvent *even
 {
     void **state = &task->tracer_states[tracer->context->index];
     if (!*state)
-        *state = thread_marks_new(g_array_new(false, false, sizeof(Region)), g_array_new(false, false, sizeof(Work)));
+        *state = RK_NEW(
+            (ThreadMarks){g_array_new(false, false, sizeof(Region)), g_array_new(false, false, sizeof(Work)), 0});
     ThreadMarks *own = *state, *inherited = NULL;
     void *fork = GSIZE_TO_POINTER(record->number);
     switch (record->mark) {
@@ -150,7 +146,7 @@ static void change_thread(Tracer *tracer, RkTask *task, const RkTraceEvent *even
         break;
     case RK_MARK_FORKING:
         g_hash_table_insert(tracer->forking, fork,
-                            thread_marks_new(g_array_copy(own->regions), g_array_copy(own->work)));
+                            RK_NEW((ThreadMarks){g_array_copy(own->regions), g_array_copy(own->work), 0}));
         return;
     case RK_MARK_FORKED:
         g_hash_table_steal_extended(tracer->forking, fork, NULL, (void **)&inherited);

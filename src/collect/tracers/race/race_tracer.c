@@ -30,13 +30,10 @@ typedef struct {
 
 static void *create(const RkTracerContext *context)
 {
-    static const char *const names[] = {"STACKID",    "RACEID",    "RACESTEP", "VADDR",    "RACESIZE", "RACEWRITE",
-                                        "RACEATOMIC", "RACELOCKS", "RACECALL", "DATAKIND", "DATAOBJ",  "RACEORIGIN"};
-    const RkProperty *properties[G_N_ELEMENTS(names)];
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        properties[i] = rk_schema_find(names[i]);
-    rk_writer_add_feature(context->writer, rk_schema_packet(RK_PACKET_RACE)->name);
-    rk_writer_declare_packets(context->writer, RK_PACKET_RACE, properties, G_N_ELEMENTS(properties));
+    static const char *const names[] = {"STACKID",   "RACEID",     "RACESTEP",  "VADDR",    "RACESIZE",
+                                        "RACEWRITE", "RACEATOMIC", "RACELOCKS", "RACECALL", "DATAKIND",
+                                        "DATAOBJ",   "RACEORIGIN", NULL};
+    rk_declare_packets(context, RK_PACKET_RACE, names);
     Tracer *tracer =
         RK_NEW((Tracer){.context = *context, .log_folder = rk_race_make_log_folder(), .processes = g_ptr_array_new()});
     if (tracer->log_folder)
@@ -55,9 +52,9 @@ static void read_thread(void *state, const RkTraceEvent *event, const RkRecord *
     if (!process) {
         g_autofree char *path =
             g_strdup_printf("%s/%" PRIu64 ".%d", tracer->log_folder ?: "/dev/null", record->log, event->process->pid);
-        event->process->state = process = g_new(Process, 1);
-        *process = (Process){rk_tsan_log_new(path), rk_tsan_frames_new(tracer->context.modules, event->process->pid),
-                             g_hash_table_new(NULL, NULL), event->thread};
+        event->process->state = process =
+            RK_NEW((Process){rk_tsan_log_new(path), rk_tsan_frames_new(tracer->context.modules, event->process->pid),
+                             g_hash_table_new(NULL, NULL), event->thread});
         g_ptr_array_add(tracer->processes, process);
         tracer->has_met_sanitizer = tracer->has_met_sanitizer || rk_has_thread_sanitizer(record->program);
     }

@@ -32,11 +32,6 @@ uint32_t rk_outside_probe(bool with_events)
     return counters;
 }
 
-void rk_outside_init(RkOutside *outside, const RkTracerContext *context, pid_t pid)
-{
-    *outside = (RkOutside){.context = context, .pid = pid, .io_fd = -1};
-}
-
 void rk_outside_clear(RkOutside *outside)
 {
     if (outside->io_fd >= 0)

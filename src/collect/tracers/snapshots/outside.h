@@ -27,7 +27,6 @@ typedef struct {
 // The counters that this machine can give, as a bit for each RkSnapshotCounter.
 uint32_t rk_outside_probe(bool with_events);
 
-void rk_outside_init(RkOutside *outside, const RkTracerContext *context, pid_t pid);
 void rk_outside_clear(RkOutside *outside);
 
 // So that the counters of I/O can still be read when it is a zombie.

@@ -45,15 +45,12 @@ static void declare(Tracer *snapshots)
 {
 #define PROPERTY_NAME(property, ...) #property,
     static const char *const names[] = {RK_SNAPSHOT_COUNTERS(PROPERTY_NAME)};
-    const RkProperty *properties[RK_SNAP_COUNTERS + 2] = {rk_schema_find("SNAPKIND"), rk_schema_find("SNAPTIME")};
-    size_t count = 2;
-    for (size_t i = 0; i < RK_SNAP_COUNTERS; i++)
+    const char *columns[RK_SNAP_COUNTERS + 3] = {"SNAPKIND", "SNAPTIME"};
+    for (size_t i = 0, count = 2; i < RK_SNAP_COUNTERS; i++)
         if (snapshots->counters >> i & 1)
-            properties[count++] = rk_schema_find(names[i]);
-    RkWriter *writer = snapshots->watch->writer;
-    rk_writer_add_feature(writer, rk_schema_packet(RK_PACKET_SNAPSHOT)->name);
-    rk_writer_declare_packets(writer, RK_PACKET_SNAPSHOT, properties, count);
-    rk_writer_declare_intervals(writer);
+            columns[count++] = names[i];
+    rk_declare_packets(snapshots->context, RK_PACKET_SNAPSHOT, columns);
+    rk_writer_declare_intervals(snapshots->watch->writer);
     snapshots->is_declared = true;
 }
 
@@ -73,11 +70,10 @@ static History *history_of(Tracer *snapshots, RkProcess *process)
 {
     void **state = &process->traced[snapshots->context->index].state;
     if (!*state) {
-        History *history = *state = g_new0(History, 1);
-        rk_outside_init(&history->outside, snapshots->context, process->pid);
+        History *history = *state =
+            RK_NEW((History){{snapshots->context, process->pid, .io_fd = -1}, .ending = RK_SNAPSHOT_LAST_SEEN});
         rk_reading_init(&history->latest);
         rk_reading_init(&history->written);
-        history->ending = RK_SNAPSHOT_LAST_SEEN;
     }
     return *state;
 }

@@ -165,9 +165,7 @@ void rk_find_potential_deadlocks(RkCycleLog *log, const RkTracedProcess *process
 {
     g_autoptr(GList) list = g_list_sort(g_hash_table_get_keys(locks), by_age);
     exclude_loose_ends(list);
-    g_autofree Search *search = g_new0(Search, 1);
-    search->log = log;
-    search->repeats = repeats;
+    g_autofree Search *search = RK_NEW((Search){.log = log, .repeats = repeats});
     for (const GList *link = list; link; link = link->next) {
         search->goal = link->data;
         g_autoptr(GList) next =

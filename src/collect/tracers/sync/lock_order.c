@@ -1,4 +1,5 @@
 // Follows which locks each thread holds, and builds the graph of their order.
+#include "base/idioms.h"
 #include "collect/tracers/sync/lock_graph.h"
 
 enum { MAX_HELD = 32, MAX_WAYS = 64, RETIRED_BEFORE_SEARCH = 4096 };
@@ -145,8 +146,7 @@ static RkOrderEdge *find_edge(RkLockOrder *order, RkOrderLock *from, RkOrderLock
     RkOrderEdge *edge = g_hash_table_lookup(from->after, to);
     if (edge)
         return edge;
-    edge = g_new(RkOrderEdge, 1);
-    *edge = (RkOrderEdge){.to = to};
+    edge = RK_NEW((RkOrderEdge){.to = to});
     g_hash_table_insert(from->after, to, edge);
     if (!to->before)
         to->before = g_hash_table_new(NULL, NULL);
@@ -214,8 +214,7 @@ void rk_lock_order_acquire(RkLockOrder *order, const RkSyncObject *object, uint3
         rk_lock_order_destroy_lock(order, object->address);
     RkOrderLock *lock = find_lock(order, object->address);
     if (!lock) {
-        lock = g_new(RkOrderLock, 1);
-        *lock = (RkOrderLock){.serial = ++order->last_serial};
+        lock = RK_NEW((RkOrderLock){.serial = ++order->last_serial});
         g_hash_table_add(order->locks, lock);
         g_hash_table_insert(order->by_address, GSIZE_TO_POINTER(object->address), lock);
     }

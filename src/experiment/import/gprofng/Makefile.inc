@@ -1,5 +1,4 @@
 libexperiment_a_SOURCES += \
-	src/experiment/import/gprofng/damage.c \
 	src/experiment/import/gprofng/events.c \
 	src/experiment/import/gprofng/experiment.h \
 	src/experiment/import/gprofng/frame_info.c src/experiment/import/gprofng/frame_info.h \
@@ -9,7 +8,7 @@ libexperiment_a_SOURCES += \
 	src/experiment/import/gprofng/log.c src/experiment/import/gprofng/log.h \
 	src/experiment/import/gprofng/map_log.c src/experiment/import/gprofng/map_log.h \
 	src/experiment/import/gprofng/packet_file.c src/experiment/import/gprofng/packet_file.h \
-	src/experiment/import/gprofng/process.c src/experiment/import/gprofng/process.h \
+	src/experiment/import/gprofng/process.c \
 	src/experiment/import/gprofng/samples.c \
 	src/experiment/import/gprofng/sync.c \
 	src/experiment/import/gprofng/usage.c \

@@ -70,3 +70,14 @@ static inline int64_t rk_gp_duration(const RkGpEvent *event, RkGpField began)
     int64_t start = rk_gp_field(event, began);
     return start > 0 && start < event->time ? event->time - start : 0;
 }
+
+// Imports the folder of one process: the experiment's own, or a descendant's.
+// A forked process logs no command line, so `command` is the caller's to find.
+bool rk_gp_import_process(RkGpExperiment *experiment, const char *folder, const RkGpLog *log, const char *command,
+                          GError **error);
+
+// The rest is in usage.c.
+bool rk_gp_import_usage(const RkGpProcess *process, GError **error);
+
+// Sets the time that a process's ticks stand for against the CPU time that it used.
+void rk_gp_weigh_ticks(RkGpExperiment *experiment, const char *folder, const RkGpLog *log, uint64_t microseconds);

@@ -3,8 +3,8 @@
 #include "experiment/base/files.h"
 #include "experiment/dataset/fate_file.h"
 #include "experiment/import/foreign_file.h"
+#include "experiment/import/gprofng/experiment.h"
 #include "experiment/import/gprofng/frame_info.h"
-#include "experiment/import/gprofng/process.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -135,7 +135,7 @@ static RkForeignFile *file_of(RkGpExperiment *experiment, const Mapping *mapping
         file = rk_foreign_file_new(experiment->dataset,
                                    &(RkForeignOrigin){experiment->path, mapping->path, "", copy, experiment->date});
         g_hash_table_insert(experiment->files, g_strdup(mapping->path), file);
-        rk_locator_read_ahead(rk_dataset_locator(experiment->dataset), rk_foreign_file_object(file));
+        rk_locator_read_ahead(rk_dataset_locator(experiment->dataset), file->object);
     }
     return file;
 }
@@ -183,8 +183,8 @@ const RkGpCode *rk_gp_maps_find(RkGpMaps *maps, uint64_t address, int64_t time)
     } else {
         const RkForeignFile *file = file_of(maps->experiment, mapping);
         uint64_t own = own_address(file, mapping, address);
-        code->site = rk_catalog_add_site(catalog, rk_foreign_file_object(file), own);
-        code->is_plt = rk_foreign_file_is_plt(file, own);
+        code->site = rk_catalog_add_site(catalog, file->object, own);
+        code->is_plt = own - file->plt.sh_addr < file->plt.sh_size;
     }
     return code;
 }

@@ -1,6 +1,7 @@
 #include "experiment/import/gprofng/packet_file.h"
 
 #include "experiment/base/files.h"
+#include "experiment/base/order.h"
 
 enum { EVENT_LIMIT = RK_GP_BLOCK_SIZE / 16, PEEK_SIZE = 128, PEEK_FROM = 1 << 22 };
 
@@ -59,14 +60,12 @@ void rk_gp_file_note(RkGpFile *file, const RkGpBlock *block)
 static int compare_events(const void *first, const void *second)
 {
     const RkGpEvent *a = first, *b = second;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
-                              : (a->bytes > b->bytes) - (a->bytes < b->bytes);
+    return RK_COMPARE(a->time, b->time) ?: RK_COMPARE(a->bytes, b->bytes);
 }
 
 static int compare_starts(const void *first, const void *second)
 {
-    const Start *a = first, *b = second;
-    return (a->time > b->time) - (a->time < b->time);
+    return RK_COMPARE(((const Start *)first)->time, ((const Start *)second)->time);
 }
 
 // Threads that share a block may write in another order than they read the clock in.

@@ -1,4 +1,4 @@
-#include "experiment/import/gprofng/process.h"
+#include "experiment/import/gprofng/experiment.h"
 
 #include "experiment/import/gprofng/frame_info.h"
 

@@ -2,7 +2,7 @@
 #include "experiment/base/files.h"
 #include "experiment/dataset/marks_reader.h"
 #include "experiment/format/snapshot_counters.h"
-#include "experiment/import/gprofng/process.h"
+#include "experiment/import/gprofng/experiment.h"
 
 enum { RECORD_SIZE = 504, TIME_OFFSET = 8, SECOND = 1000000000, DISK_BLOCK = 512 };
 

@@ -1,5 +1,5 @@
 // V8's .cpuprofile, the type Profiler.Profile of the DevTools protocol: a tree of calls, and the node of each sample.
-#include "experiment/base/error.h"
+#include "experiment/base/order.h"
 #include "experiment/import/json/document.h"
 #include "experiment/import/packet_sink.h"
 #include "experiment/import/weights.h"
@@ -141,8 +141,7 @@ static bool add_stacks(Import *import, GError **error)
 static int compare_samples(const void *left, const void *right)
 {
     const Sample *a = left, *b = right;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
-                              : (a->order > b->order) - (a->order < b->order);
+    return RK_COMPARE(a->time, b->time) ?: RK_COMPARE(a->order, b->order);
 }
 
 // Of Sample, by time: a delta is negative where V8 has logged two samples out of order.

@@ -4,12 +4,6 @@
 #include "experiment/import/foreign_file.h"
 #include "experiment/import/perf/originals.h"
 
-struct RkKallsyms {
-    RkSymbolList *core;
-    GHashTable *modules; // of RkSymbolList, by name
-    uint64_t reference_address;
-};
-
 void rk_kallsyms_free(RkKallsyms *kallsyms)
 {
     rk_symbol_list_free(kallsyms->core);
@@ -105,12 +99,6 @@ RkKallsyms *rk_kallsyms_find(const RkKernelIdentity *kernel, const RkPerfHeader 
     g_autoptr(RkKallsyms) live = read_list("/proc/kallsyms", kernel);
     bool is_same_boot = live && live->reference_address == kernel->reference_address;
     return is_same_boot || (!cached && *kernel->build_id) ? g_steal_pointer(&live) : g_steal_pointer(&cached);
-}
-
-RkSymbolList *rk_kallsyms_core(const RkKallsyms *kallsyms, uint64_t *reference_address)
-{
-    *reference_address = kallsyms->reference_address;
-    return kallsyms->core;
 }
 
 RkSymbolList *rk_kallsyms_module(const RkKallsyms *kallsyms, const char *path)

@@ -11,15 +11,16 @@ typedef struct {
     uint64_t reference_address;
 } RkKernelIdentity;
 
-typedef struct RkKallsyms RkKallsyms;
+typedef struct {
+    RkSymbolList *core;         // the kernel's own functions
+    GHashTable *modules;        // of RkSymbolList, by name
+    uint64_t reference_address; // where this list has the reference symbol
+} RkKallsyms;
 
 // NULL if this machine has no list for that kernel.
 RkKallsyms *rk_kallsyms_find(const RkKernelIdentity *kernel, const RkPerfHeader *header, bool needs_modules);
 void rk_kallsyms_free(RkKallsyms *kallsyms);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkKallsyms, rk_kallsyms_free)
-
-// The kernel's own functions. `reference_address` is set to where this list has the reference symbol.
-RkSymbolList *rk_kallsyms_core(const RkKallsyms *kallsyms, uint64_t *reference_address);
 
 // Those of the module with that path or name, where the recording has them. NULL if the list is of another boot.
 RkSymbolList *rk_kallsyms_module(const RkKallsyms *kallsyms, const char *path);

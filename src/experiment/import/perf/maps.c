@@ -1,4 +1,5 @@
 #include "experiment/import/perf/maps.h"
+#include "base/idioms.h"
 
 struct RkPerfMaps {
     grefcount users;
@@ -29,10 +30,8 @@ void rk_perf_maps_add(RkPerfMaps **maps, const RkPerfMapping *mapping, RkPerfMap
         return;
     RkPerfMaps *shared = *maps;
     if (!shared || !g_ref_count_compare(&shared->users, 1)) {
-        *maps = g_new(RkPerfMaps, 1);
-        **maps = (RkPerfMaps){.mappings =
-                                  shared ? rk_address_map_copy(shared->mappings) : rk_address_map_new(sizeof *mapping),
-                              .census = census};
+        RkAddressMap *mappings = shared ? rk_address_map_copy(shared->mappings) : rk_address_map_new(sizeof *mapping);
+        *maps = RK_NEW((RkPerfMaps){.mappings = mappings, .census = census});
         g_ref_count_init(&(*maps)->users);
         rk_perf_maps_unref(shared);
     } else {

@@ -46,8 +46,7 @@ RkPerfObject *rk_perf_objects_add(RkPerfObjects *objects, RkPerfObjectKind kind,
     RkPerfObject *object = g_hash_table_lookup(objects->by_identity, key);
     if (object)
         return object;
-    object = g_new(RkPerfObject, 1);
-    *object = (RkPerfObject){.kind = kind, .identity = *identity, .base = base};
+    object = RK_NEW((RkPerfObject){.kind = kind, .identity = *identity, .base = base});
     object->identity.path = g_string_chunk_insert_const(objects->texts, identity->path);
     object->identity.build_id = g_string_chunk_insert_const(objects->texts, identity->build_id);
     g_ptr_array_add(objects->all, object);

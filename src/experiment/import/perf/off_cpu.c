@@ -151,9 +151,8 @@ bool rk_off_cpu_switch(RkOffCpu *off_cpu, uint16_t misc, RkImportedThread *threa
 
 bool rk_off_cpu_finish(RkOffCpu *off_cpu, const char *path, int64_t end, GError **error)
 {
-    const GPtrArray *threads = rk_perf_tasks_threads(off_cpu->tasks);
-    for (size_t i = 0; i < threads->len; i++) {
-        RkImportedThread *thread = threads->pdata[i];
+    for (size_t i = 0; i < off_cpu->tasks->threads->len; i++) {
+        RkImportedThread *thread = off_cpu->tasks->threads->pdata[i];
         int64_t ended = thread->process->end;
         if (!thread->has_exited && !come_back(off_cpu, thread, ended > thread->absence.since ? ended : end, error))
             return false;

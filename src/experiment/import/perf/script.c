@@ -1,5 +1,4 @@
 // The text of `perf script`. Each sample becomes an `hwc` packet, as it does from perf.data.
-#include "experiment/base/error.h"
 #include "experiment/import/lines.h"
 #include "experiment/import/packet_sink.h"
 #include "experiment/import/perf/counters.h"
@@ -132,8 +131,7 @@ static const RkPerfEvent *event_of(Import *import, const RkScriptHeading *headin
     RkPerfEvent *event = g_hash_table_lookup(import->events, key);
     if (event || import->header.events->len == EVENT_LIMIT)
         return event;
-    event = g_new0(RkPerfEvent, 1);
-    event->index = import->header.events->len;
+    event = RK_NEW((RkPerfEvent){.index = import->header.events->len});
     rk_perf_event_from_name(event, heading->event, heading->period >= 0, import->header.texts);
     g_ptr_array_add(import->header.events, event);
     g_hash_table_insert(import->events, g_steal_pointer(&key), event);

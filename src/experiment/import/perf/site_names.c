@@ -3,12 +3,6 @@
 
 enum { LISTED_OBJECTS = 3 };
 
-// Objects whose sites all fall to the object as a whole.
-typedef struct {
-    GString *paths; // of the first few
-    size_t count;
-} Unnamed;
-
 static uint32_t site_at(const RkPerfObject *object, size_t index)
 {
     return g_array_index(object->new_sites, uint32_t, index);
@@ -59,8 +53,10 @@ static RkSymbolList *find_list(const RkPerfObjects *objects, RkPerfObject *objec
         embedded = g_hash_table_lookup(objects->embedded_files, RK_KERNEL_PATH);
     if (embedded)
         return embedded->symbols;
-    if (object->kind == RK_OBJECT_KERNEL && kallsyms)
-        return rk_kallsyms_core(kallsyms, base);
+    if (object->kind == RK_OBJECT_KERNEL && kallsyms) {
+        *base = kallsyms->reference_address;
+        return kallsyms->core;
+    }
     if (object->kind == RK_OBJECT_MODULE && kallsyms)
         return rk_kallsyms_module(kallsyms, object->identity.path);
     FILE *map = object->kind == RK_OBJECT_GENERATED && !object->symbols
@@ -85,27 +81,26 @@ static RkKallsyms *find_kallsyms(const RkPerfObjects *objects)
     return needs_modules || has_new_sites(kernel) ? rk_kallsyms_find(&identity, objects->header, needs_modules) : NULL;
 }
 
-static void note(Unnamed *unnamed, const RkPerfObject *object)
+// Of objects whose sites all fall to the object as a whole.
+static void warn(const RkPerfObjects *objects, const GPtrArray *unnamed, const char *cause)
 {
-    if (unnamed->count++ < LISTED_OBJECTS)
-        g_string_append_printf(unnamed->paths, "%s%s", unnamed->paths->len ? ", " : "", object->identity.path);
-}
-
-static void warn(const RkPerfObjects *objects, const Unnamed *unnamed, const char *cause)
-{
-    if (unnamed->count > LISTED_OBJECTS)
-        g_string_append_printf(unnamed->paths, " and %zu more", unnamed->count - LISTED_OBJECTS);
-    if (unnamed->count > 0)
+    g_autoptr(GString) paths = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(unnamed->len, LISTED_OBJECTS); i++)
+        g_string_append_printf(paths, "%s%s", paths->len ? ", " : "",
+                               ((RkPerfObject *)unnamed->pdata[i])->identity.path);
+    if (unnamed->len > LISTED_OBJECTS)
+        g_string_append_printf(paths, " and %u more", unnamed->len - LISTED_OBJECTS);
+    if (unnamed->len > 0)
         rk_dataset_warn(objects->dataset, "%s: code in %s has no names, and is charged to %s as a whole: %s",
-                        objects->input->path, unnamed->paths->str,
-                        unnamed->count == 1 ? "that load object" : "each load object", cause);
+                        objects->input->path, paths->str, unnamed->len == 1 ? "that load object" : "each load object",
+                        cause);
 }
 
 void rk_perf_objects_name(RkPerfObjects *objects)
 {
     RkCatalog *catalog = rk_dataset_edit_catalog(objects->dataset);
     g_autoptr(RkKallsyms) kallsyms = find_kallsyms(objects);
-    Unnamed files = {g_string_new(NULL), 0}, kernel = {g_string_new(NULL), 0}, generated = {g_string_new(NULL), 0};
+    g_autoptr(GPtrArray) files = g_ptr_array_new(), kernel = g_ptr_array_new(), generated = g_ptr_array_new();
     for (size_t i = 0; i < objects->all->len; i++) {
         RkPerfObject *object = objects->all->pdata[i];
         if (!has_new_sites(object))
@@ -118,21 +113,18 @@ void rk_perf_objects_name(RkPerfObjects *objects)
         RkSymbolList *list = find_list(objects, object, kallsyms, &base);
         name_from_list(catalog, object, list, base);
         if (!list)
-            note(object->kind == RK_OBJECT_FILE        ? &files
-                 : object->kind == RK_OBJECT_GENERATED ? &generated
-                                                       : &kernel,
-                 object);
+            g_ptr_array_add(object->kind == RK_OBJECT_FILE        ? files
+                            : object->kind == RK_OBJECT_GENERATED ? generated
+                                                                  : kernel,
+                            object);
     }
-    warn(objects, &files,
+    warn(objects, files,
          rk_search_is_directed(rk_locator_search(rk_dataset_locator(objects->dataset)))
              ? "the file is missing or has changed, and neither perf's build-id cache nor the places given have that "
                "build"
              : "the file is missing or has changed, and perf's build-id cache has no copy; -pathmap or -debugdir can "
                "say where it is, or -debuginfod fetch it");
-    warn(objects, &kernel, "neither /proc/kallsyms nor perf's build-id cache lists the kernel as it was recorded");
-    warn(objects, &generated,
+    warn(objects, kernel, "neither /proc/kallsyms nor perf's build-id cache lists the kernel as it was recorded");
+    warn(objects, generated,
          "it was made at run time, and this machine has no such list of it that belongs to you or to root");
-    g_string_free(files.paths, true);
-    g_string_free(kernel.paths, true);
-    g_string_free(generated.paths, true);
 }

@@ -1,18 +1,5 @@
 #include "experiment/import/perf/tasks.h"
 
-// A process keeps its mappings for its last samples, until this many others have ended.
-enum { LINGERING = 1024 };
-
-struct RkPerfTasks {
-    RkDataset *dataset;
-    RkRecording *recording;
-    GPtrArray *threads, *processes;
-    GHashTable *threads_by_id, *processes_by_id;
-    size_t processes_with_packets;
-    RkImportedProcess *ended[LINGERING];
-    size_t ended_count;
-};
-
 static void free_process(void *process)
 {
     rk_perf_maps_unref(((RkImportedProcess *)process)->maps);
@@ -84,11 +71,6 @@ RkImportedThread *rk_perf_tasks_thread(RkPerfTasks *tasks, int32_t pid, int32_t 
     return thread && thread->process == process ? thread : start_thread(tasks, process, tid, process->name);
 }
 
-const GPtrArray *rk_perf_tasks_threads(const RkPerfTasks *tasks)
-{
-    return tasks->threads;
-}
-
 void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkImportedThread *parent, int32_t pid, int32_t tid, bool shares_maps,
                         int64_t time)
 {
@@ -125,7 +107,7 @@ void rk_perf_tasks_exit(RkPerfTasks *tasks, RkImportedThread *thread, int64_t ti
     if (--thread->process->living_threads > 0)
         return;
     thread->process->end = time;
-    RkImportedProcess **oldest = &tasks->ended[tasks->ended_count++ % LINGERING];
+    RkImportedProcess **oldest = &tasks->ended[tasks->ended_count++ % RK_PERF_LINGERING];
     if (*oldest && (*oldest)->living_threads == 0)
         g_clear_pointer(&(*oldest)->maps, rk_perf_maps_unref);
     *oldest = thread->process;

@@ -35,8 +35,19 @@ typedef struct {
     RkPerfAbsence absence;
 } RkImportedThread;
 
+// A process keeps its mappings for its last samples, until this many others have ended.
+enum { RK_PERF_LINGERING = 1024 };
+
 // It owns all threads and processes, which stay valid to its end.
-typedef struct RkPerfTasks RkPerfTasks;
+typedef struct {
+    RkDataset *dataset;
+    RkRecording *recording;
+    GPtrArray *threads, *processes;
+    GHashTable *threads_by_id, *processes_by_id;
+    size_t processes_with_packets;
+    RkImportedProcess *ended[RK_PERF_LINGERING];
+    size_t ended_count;
+} RkPerfTasks;
 
 RkPerfTasks *rk_perf_tasks_new(RkDataset *dataset, RkRecording *recording);
 void rk_perf_tasks_free(RkPerfTasks *tasks);
@@ -46,9 +57,6 @@ RkImportedThread *rk_perf_tasks_thread(RkPerfTasks *tasks, int32_t pid, int32_t 
 
 // The last thread that had this id, or NULL.
 RkImportedThread *rk_perf_tasks_find(const RkPerfTasks *tasks, int32_t tid);
-
-// Of RkImportedThread.
-const GPtrArray *rk_perf_tasks_threads(const RkPerfTasks *tasks);
 
 // `parent` made a thread or a process. A process that perf found running has not got its parent's mappings.
 void rk_perf_tasks_fork(RkPerfTasks *tasks, const RkImportedThread *parent, int32_t pid, int32_t tid, bool shares_maps,

@@ -166,7 +166,7 @@ static void read_location(RkPprofStacks *stacks, Location *location)
 
     Mapping *mapping = look_up(stacks, stacks->mappings, given->mapping_id);
     RkForeignFile *file = file_of(stacks, mapping);
-    uint32_t object = file ? rk_foreign_file_object(file) : 0;
+    uint32_t object = file ? file->object : 0;
     uint64_t address = given->address;
     if (file && address >= mapping->given->start && address != 0 && !spans_all(mapping->given))
         address = rk_foreign_file_address(file, mapping->given->start, mapping->given->file_offset, address);

@@ -61,10 +61,9 @@ bool rk_summary_find_idle_threads(RkSummary *summary, char **condition, GError *
         return false;
     g_autoptr(GString) keys = g_string_new(NULL);
     size_t count = 0;
-    for (size_t row = 0; row < rk_values_row_count(threads) && count < MOST_IDLE_THREADS; row++) {
+    for (size_t row = 0; row < rk_values_row_count(threads) && count < MOST_IDLE_THREADS; row++)
         if (is_idle(threads, row, metrics->len > CRITICAL))
             g_string_append_printf(keys, "%s%" PRId64, count++ ? ", " : "", (int64_t)rk_values_key(threads, row, 0));
-    }
     if (count > 0 && count < rk_values_row_count(threads)) {
         summary->idle_threads = count;
         *condition = g_strdup_printf("(" THREAD_KEY ") IN (%s)", keys->str);

@@ -153,22 +153,12 @@ static void read_simpleperf_facts(RkPerfHeader *header, RkBytes *fields)
 
 static const char **text_of_feature(RkPerfHeader *header, uint64_t feature)
 {
-    switch (feature) {
-    case FEATURE_HOST:
-        return &header->host;
-    case FEATURE_RELEASE:
-        return &header->release;
-    case FEATURE_VERSION:
-        return &header->version;
-    case FEATURE_MACHINE:
-        return &header->machine;
-    case FEATURE_PROCESSOR:
-        return &header->processor;
-    case FEATURE_HIPERF_DATE:
-        return &header->date;
-    default:
-        return NULL;
-    }
+    const char **texts[] = {[FEATURE_HOST] = &header->host,
+                            [FEATURE_RELEASE] = &header->release,
+                            [FEATURE_VERSION] = &header->version,
+                            [FEATURE_MACHINE] = &header->machine,
+                            [FEATURE_PROCESSOR] = &header->processor};
+    return feature == FEATURE_HIPERF_DATE ? &header->date : feature < G_N_ELEMENTS(texts) ? texts[feature] : NULL;
 }
 
 static bool add_feature(RkPerfHeader *header, uint64_t feature, RkBytes fields)

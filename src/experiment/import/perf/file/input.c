@@ -1,6 +1,7 @@
 #include "experiment/import/perf/file/input.h"
 
 #include "experiment/base/files.h"
+#include "experiment/import/gzip.h"
 #include "unwind/bytes.h"
 
 #include <inttypes.h>
@@ -71,48 +72,27 @@ ssize_t rk_perf_input_read(RkPerfInput *input, void *bytes, size_t size, GError 
     return -1;
 }
 
-static bool append(FILE *copy, const void *bytes, size_t size, GError **error)
-{
-    return fwrite(bytes, 1, size, copy) == size || rk_fail_errno(error, "write", COPY_NAME);
-}
-
-static bool append_unzipped(RkPerfInput *input, z_stream *zip, GError **error)
-{
-    Bytef block[BLOCK_SIZE];
-    do {
-        zip->next_out = block;
-        zip->avail_out = sizeof block;
-        int result = inflate(zip, Z_NO_FLUSH);
-        if (result == Z_STREAM_END) // another member may follow
-            result = inflateReset(zip);
-        if (result != Z_OK && result != Z_BUF_ERROR)
-            return rk_perf_damaged(input->path, input->offset - zip->avail_in, error, "gzip: %s",
-                                   zip->msg ? zip->msg : zError(result));
-        if (!append(input->copy, block, sizeof block - zip->avail_out, error))
-            return false;
-    } while (zip->avail_in > 0 || zip->avail_out == 0);
-    return true;
-}
-
 // A gzip stream that is cut short makes a copy that is, which its reader then notices.
-static bool copy_to_disk(RkPerfInput *input, bool unzips, GError **error)
+static bool copy_to_disk(RkPerfInput *input, const RkImportFile *file, bool unzips, GError **error)
 {
     g_auto(RkFd) fd = rk_open_nameless(-1);
     if (fd < 0 || !(input->copy = fdopen(fd, "w+b")))
         return rk_fail_errno(error, "create", COPY_NAME);
     g_steal_fd(&fd);
-    g_auto(z_stream) zip = {0};
-    if (unzips && inflateInit2(&zip, GZIP_WINDOW) != Z_OK)
-        return rk_fail_errno(error, "unzip", input->path);
-    Bytef block[BLOCK_SIZE];
-    for (ssize_t size; (size = rk_perf_input_read(input, block, sizeof block, error)) != 0;) {
-        zip.next_in = block;
-        zip.avail_in = size;
-        if (size < 0 || !(unzips ? append_unzipped(input, &zip, error) : append(input->copy, block, size, error)))
-            return false;
-    }
+    g_autoptr(RkGzip) gzip = unzips ? rk_gzip_new(file) : NULL;
+    FILE *rest = gzip ? rk_gzip_stream(gzip) : file->rest;
     input->stream = input->copy;
-    return fflush(input->copy) == 0 || rk_fail_errno(error, "write", COPY_NAME);
+    fwrite(file->head, 1, gzip ? 0 : file->head_size, input->copy);
+    char block[BLOCK_SIZE];
+    for (size_t size; !ferror(input->copy) && (size = fread(block, 1, sizeof block, rest)) > 0;)
+        fwrite(block, 1, size, input->copy);
+    uint64_t offset;
+    const char *damage = gzip ? rk_gzip_damage(gzip, &offset) : NULL;
+    if (damage)
+        return rk_perf_damaged(input->path, offset, error, "gzip: %s", damage);
+    if (ferror(rest))
+        return rk_fail_errno(error, "read", input->path);
+    return (!ferror(input->copy) && fflush(input->copy) == 0) || rk_fail_errno(error, "write", COPY_NAME);
 }
 
 static bool is_pipe_form(const RkImportFile *file)
@@ -137,7 +117,7 @@ bool rk_perf_input_open(RkPerfInput *input, const RkImportFile *file, GError **e
         input->modified = rk_modified_time(&status);
     if (is_pipe_form(file))
         return true;
-    if ((!is_file || unzips) && !copy_to_disk(input, unzips, error))
+    if ((!is_file || unzips) && !copy_to_disk(input, file, unzips, error))
         return false;
     input->base = is_in_trace(file) ? TRACE_HEADER_SIZE : 0;
     input->size = (input->copy ? ftello(input->copy) : status.st_size) - input->base;
@@ -166,18 +146,15 @@ GBytes *rk_perf_input_section(RkPerfInput *input, uint64_t offset, uint64_t size
         return NULL;
     }
     g_autofree void *bytes = fits ? g_try_malloc(size + 1) : NULL;
-    if (fits && !bytes) {
-        rk_fail(error, RK_EXPERIMENT_ERROR_SYSTEM, "%s: there is no memory for %s, of %" PRIu64 " MiB", input->path,
-                what, size >> 20);
-        return NULL;
-    }
+    if (fits && !bytes)
+        return rk_fail_null(error, RK_EXPERIMENT_ERROR_SYSTEM, "%s: there is no memory for %s, of %" PRIu64 " MiB",
+                            input->path, what, size >> 20);
     ssize_t count = 0;
     if (fits &&
         (!rk_perf_input_seek(input, offset, error) || (count = rk_perf_input_read(input, bytes, size, error)) < 0))
         return NULL;
     if (fits && (uint64_t)count == size)
         return g_bytes_new_take(g_steal_pointer(&bytes), size);
-    rk_fail(error, RK_EXPERIMENT_ERROR_CUT, "%s is cut short: it ends at offset %" PRIu64 ", without %s", input->path,
-            input->size, what);
-    return NULL;
+    return rk_fail_null(error, RK_EXPERIMENT_ERROR_CUT, "%s is cut short: it ends at offset %" PRIu64 ", without %s",
+                        input->path, input->size, what);
 }
