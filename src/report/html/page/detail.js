@@ -5,8 +5,6 @@ import {INCLUSIVE} from './profile.js';
 import {callRows} from './rows.js';
 import {loadSources, makeSource} from './source.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-
 const MOST_CALLS = 200;
 
 /**

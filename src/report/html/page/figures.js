@@ -4,8 +4,6 @@ import {byId, element} from './dom.js';
 import {formatChange, formatValue} from './format.js';
 import {splitNames} from './names.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-
 // A value that lacks merged stacks is marked as a bound, or else as rough.
 /** @param {Metric} metric @param {boolean} isExact */
 function markOf(metric, isExact) {
@@ -54,7 +52,7 @@ export function shareBar(part) {
     );
 }
 
-/** @param {import('./colours.js').Colour} colour @param {string} text */
+/** @param {Colour} colour @param {string} text */
 export function swatch(colour, text) {
     return element('span', {class: 'key'}, element('i', {style: `background: ${cssOf(colour)}`}), text);
 }

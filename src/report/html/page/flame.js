@@ -9,7 +9,6 @@ import {counted} from './format.js';
 import {EXCLUSIVE, INCLUSIVE} from './profile.js';
 import {hideTooltip, showTooltip} from './tooltip.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
 /** @typedef {import('./flame_canvas.js').Box} Box */
 
 /** @type {{key: string, tree: CallTree}[]} */
@@ -30,7 +29,7 @@ function callTreeOf(scene, isBottomUp = scene.view.isBottomUp) {
 }
 
 // The change of view that zooms to the branch.
-/** @param {CallTree} tree @param {import('./branches.js').Branch} branch */
+/** @param {CallTree} tree @param {Branch} branch */
 function zoomOf(tree, branch) {
     const path = lineageOf(branch)
         .slice(1)
@@ -79,7 +78,7 @@ class FlameGraph {
         ];
     }
 
-    /** @param {import('./branches.js').Branch} branch */
+    /** @param {Branch} branch */
     nameOf(branch) {
         const {functions} = this.scene.profile,
             {base, root} = this.tree;
@@ -135,15 +134,12 @@ class FlameGraph {
 
     /** @param {Box} box */
     describe(box) {
-        const {
-                profile: {model, compares, functions},
-                view,
-                groups,
-            } = this.scene,
+        const {profile, view, groups} = this.scene,
+            {model, compares, functions} = profile,
             row = this.layout.boxes.indexOf(box);
         const {object} = functions[box.branch.function],
             ratio = colouringMetric(model, this.colour);
-        /** @param {import('./dom.js').Child} title @param {import('./dom.js').Child[]} cells */
+        /** @param {Child} title @param {Child[]} cells */
         const line = (title, cells) =>
             element('tr', {}, element('th', {}, title), ...cells.map(cell => element('td', {}, cell)));
         /** @param {number} metric */
@@ -185,7 +181,7 @@ class FlameGraph {
         ]);
     }
 
-    /** @param {import('./branches.js').Branch} branch */
+    /** @param {Branch} branch */
     zoomTo(branch) {
         hideTooltip();
         byId('flame-view').scrollTop = 0;
@@ -254,11 +250,8 @@ class FlameGraph {
 
 /** @param {Scene} scene @param {string} colour */
 function makeFlameControls(scene, colour) {
-    const {
-        profile: {model, compares},
-        view,
-        go,
-    } = scene;
+    const {profile, view, go} = scene,
+        {model, compares} = profile;
     const directions = ['Top-down', 'Bottom-up'].map((label, i) =>
         element(
             'button',

@@ -4,10 +4,9 @@ import {blend, cssOf, inkOn, MATCH_COLOUR} from './colours.js';
 import {brushFor} from './dom.js';
 import {briefName} from './names.js';
 
-/** @typedef {import('./branches.js').Branch} Branch */
 /** @typedef {{row: number, left: number, width: number}} Place */
 /** @typedef {Place & {branch: Branch}} Box */
-/** @typedef {{name: string, colour: import('./colours.js').Colour, isMarked: boolean}} Looks */
+/** @typedef {{name: string, colour: Colour, isMarked: boolean}} Looks */
 
 export const ROW_HEIGHT = 20,
     NARROWEST_LABEL = 28;
@@ -93,7 +92,7 @@ export function fitText(brush, name, room) {
     return '';
 }
 
-/** @param {CanvasRenderingContext2D} brush @param {import('./colours.js').Palette} palette */
+/** @param {CanvasRenderingContext2D} brush @param {Palette} palette */
 function hatching(brush, palette) {
     const tile = document.createElement('canvas'),
         pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext('2d'));
@@ -106,7 +105,7 @@ function hatching(brush, palette) {
 /**
  * @param {HTMLCanvasElement} canvas
  * @param {FlameLayout} layout
- * @param {import('./colours.js').Palette} palette
+ * @param {Palette} palette
  * @param {(box: Box, index: number) => Looks} looksOf
  * @param {Place[]} pins matches that are too narrow to stand out by themselves
  */

@@ -6,10 +6,7 @@ import {formatValue} from './format.js';
 import {accumulatorsOf} from './formulas.js';
 import {INCLUSIVE} from './profile.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-/** @typedef {import('./colours.js').Palette} Palette */
-/** @typedef {import('./rows.js').Rows} Rows */
-/** @typedef {{colours: import('./colours.js').Colour[], legend: HTMLElement[]}} Colouring */
+/** @typedef {{colours: Colour[], legend: HTMLElement[]}} Colouring */
 
 // The states that the metric is made of; all, if it is not made of states.
 /** @param {Scene} scene */
@@ -36,7 +33,7 @@ export function colourChoices({profile, view}) {
     return choices;
 }
 
-/** @param {string} low @param {import('./colours.js').Colour[]} stops @param {string} high */
+/** @param {string} low @param {Colour[]} stops @param {string} high */
 function gradientKey(low, stops, high) {
     return element(
         'span',

@@ -1,7 +1,5 @@
 // Works a metric out for many rows at once, from their accumulators.
 
-/** @typedef {import('./profile.js').Profile} Profile */
-
 /**
  * @typedef {object} Accumulated
  * @property {number} count of rows

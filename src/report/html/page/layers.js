@@ -5,7 +5,7 @@ import {remember} from './profile.js';
 // Node 0 is the root, and a parent comes before its children.
 export class Tree {
     /**
-     * @param {import('./profile.js').Profile} profile
+     * @param {Profile} profile
      * @param {number} kept
      * @param {Float64Array} mergedParents
      */
@@ -55,7 +55,7 @@ export class Tree {
 
 export class Layer {
     /**
-     * @param {import('./profile.js').Profile} profile
+     * @param {Profile} profile
      * @param {LayerShape} shape
      * @param {Uint8Array[]} columns
      */
@@ -90,7 +90,7 @@ export class Layer {
 /** @type {Map<LayerShape, Promise<Layer>>} */
 const LAYERS = new Map();
 
-/** @param {import('./profile.js').Profile} profile @param {LayerShape} shape */
+/** @param {Profile} profile @param {LayerShape} shape */
 export function loadLayer(profile, shape) {
     return remember(LAYERS, shape, async () => new Layer(profile, shape, await readColumns(shape.block)));
 }

@@ -16,9 +16,6 @@ import {listenToTimeline} from './timeline/input.js';
 import {showToolbar} from './toolbar.js';
 import {hashOf, parseView} from './view.js';
 
-/** @typedef {import('./view.js').View} View */
-/** @typedef {import('./view.js').Scene} Scene */
-
 const PREFERS_DARK = matchMedia('(prefers-color-scheme: dark)');
 const UNSEEN_BY_FLAME = {sort: '', window: null, laneSort: '', laneSearch: '', collapsed: [], hidesPath: 0, region: ''};
 
@@ -50,7 +47,7 @@ function screenOf(view) {
 }
 
 class Page {
-    /** @param {import('./profile.js').Profile} profile */
+    /** @param {Profile} profile */
     constructor(profile) {
         this.profile = profile;
         this.address = new Address(() => this.showBusy());

@@ -123,3 +123,18 @@ interface Sources {
 declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {
     constructor(format: string);
 }
+
+// The types that many modules share.
+type Scene = import('./view.js').Scene;
+type View = import('./view.js').View;
+type Profile = import('./profile.js').Profile;
+type Layer = import('./layers.js').Layer;
+type Rows = import('./rows.js').Rows;
+type Branch = import('./branches.js').Branch;
+type Palette = import('./colours.js').Palette;
+type Colour = import('./colours.js').Colour;
+type Child = import('./dom.js').Child;
+type Spans = import('./timeline/spans.js').Spans;
+type Frame = import('./timeline/chart.js').Frame;
+type Curve = import('./timeline/chart.js').Curve;
+type Track = import('./timeline/chart.js').Track;

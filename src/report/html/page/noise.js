@@ -46,7 +46,7 @@ function noiseMargin(a, b) {
 
 /**
  * Returns a test of a row.
- * @param {import('./profile.js').Profile} profile
+ * @param {Profile} profile
  * @param {import('./formulas.js').Accumulated} rows
  * @param {number} metric
  * @param {number} flavor

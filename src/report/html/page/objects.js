@@ -5,8 +5,6 @@ import {counted} from './format.js';
 import {EXCLUSIVE, INCLUSIVE} from './profile.js';
 import {rowsByKey} from './rows.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-
 /** @type {WeakMap<object, Int32Array>} */
 const OBJECT_KEYS = new WeakMap();
 
@@ -24,7 +22,7 @@ function objectRows({profile: {model, functions, mergedFunction}, selection}) {
     return rowsByKey(selection, keys, firsts.length + 2);
 }
 
-/** @param {Scene} scene @param {import('./rows.js').Rows} rows @param {number} row @param {number} flavor */
+/** @param {Scene} scene @param {Rows} rows @param {number} row @param {number} flavor */
 function objectCells({profile, view, groups, functions, selection}, rows, row, flavor) {
     const metric = profile.model.metrics[view.metric],
         isExact = selection.layer.shape.kept >= profile.model.nodeCount;

@@ -2,8 +2,6 @@
 import {byId, element, refill} from './dom.js';
 import {changeFigure, figure, unknownFigure} from './figures.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-
 // In a comparison, the change.
 /** @param {Scene} scene @param {number} number */
 function pickerTotal({profile, functions, view}, number) {
@@ -60,10 +58,8 @@ function makePickerBranch(scene, [head, ...nodes]) {
 
 /** @param {Scene} scene */
 export function showPicker(scene) {
-    const {
-        profile: {model, compares},
-        view,
-    } = scene;
+    const {profile, view} = scene,
+        {model, compares} = profile;
     /** @type {Model['picker'][]} */
     const branches = [];
     for (const node of model.picker) {

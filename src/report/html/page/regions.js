@@ -12,9 +12,6 @@ import {loadSpans} from './timeline/spans.js';
 import {stackLabel} from './timeline/tips.js';
 import {timeOf} from './view.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-/** @typedef {import('./timeline/spans.js').Spans} Spans */
-
 const MOST_REGIONS = 50;
 
 // A region is in a range if it ends there, as in a filter on TSTAMP.

@@ -2,8 +2,6 @@
 import {loadLayer} from './layers.js';
 import {remember} from './profile.js';
 
-/** @typedef {import('./layers.js').Layer} Layer */
-
 // A value for each row, to which others are added; or, for a maximum, of which the largest is kept.
 export class Sums {
     /** @param {number} count @param {boolean} isMaximum */
@@ -21,7 +19,7 @@ export class Sums {
 
 export class Selection {
     /**
-     * @param {import('./profile.js').Profile} profile
+     * @param {Profile} profile
      * @param {Layer} layer
      * @param {number[]} lanes none for all
      * @param {[number, number] | null} range of slices, without the last
@@ -93,7 +91,7 @@ export class Selection {
 
 /**
  * Takes the first layer that tells enough apart, which is the one that keeps most stacks.
- * @param {import('./profile.js').Profile} profile
+ * @param {Profile} profile
  * @param {number[]} lanes
  * @param {[number, number] | null} range
  */

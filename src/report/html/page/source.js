@@ -5,7 +5,6 @@ import {emptyNote, figure} from './figures.js';
 import {EXCLUSIVE, INCLUSIVE, remember} from './profile.js';
 import {rowsByKey} from './rows.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
 /** @typedef {Map<number, {text?: string, place?: number}>} Lines */
 
 /** @type {Promise<Sources> | null} */
@@ -18,7 +17,7 @@ export function loadSources(model) {
 }
 
 // By file: the lines that have text or values.
-/** @param {import('./profile.js').Profile} profile @param {Sources} sources @param {number} chosen */
+/** @param {Profile} profile @param {Sources} sources @param {number} chosen */
 function linesOf(profile, sources, chosen) {
     /** @type {Map<string, Lines>} */
     const files = new Map();
@@ -67,7 +66,7 @@ function makeLines(lines, valuesAt) {
 }
 
 // An object in brackets, such as the kernel, is no file that the reader has compiled.
-/** @param {import('./profile.js').Profile} profile @param {number} chosen */
+/** @param {Profile} profile @param {number} chosen */
 function whyNoLines({model, functions}, chosen) {
     const object = model.objects[functions[chosen].object];
     if (/^\[kernel|^vmlinu[xz]|\.ko(\.\w+)?$/.test(object))

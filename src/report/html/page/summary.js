@@ -5,8 +5,6 @@ import {changeFigure, figure, formatShare, openFunction, swatch} from './figures
 import {baseName, briefName} from './names.js';
 import {INCLUSIVE} from './profile.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-
 /** @type {Record<string, string | undefined>} */
 const WORST_TITLES = {
     lock: 'Worst lock',
@@ -23,7 +21,7 @@ function factOf(experiment, key) {
     return experiment.facts.find(fact => fact.key === key)?.value ?? '';
 }
 
-/** @param {import('./profile.js').Profile} profile */
+/** @param {Profile} profile */
 export function showHeading({model, compares}) {
     const [first] = model.experiments,
         isOne = model.experiments.length === 1;
@@ -113,7 +111,7 @@ function linkNames(scene, finding) {
     const named = scene.profile.model.findings.filter(
         other => other === finding || (other.section === 'function' && other.metric === finding.metric),
     );
-    /** @type {import('./dom.js').Child[]} */
+    /** @type {Child[]} */
     const pieces = [];
     let rest = finding.detail ?? '';
     for (const name of named.flatMap(other => other.function ?? [])) {
@@ -152,12 +150,8 @@ function makeStateBar({profile, functions}, states, group, longest) {
 // The rows are those of the whole run, so that they stay put while the selection changes.
 /** @param {Scene} scene */
 function makeStates(scene) {
-    const {
-        profile: {model},
-        functions,
-        groups,
-        selection,
-    } = scene;
+    const {profile, functions, groups, selection} = scene,
+        {model} = profile;
     const findings = model.findings.filter(({section}) => section === 'state');
     const findingOf = (/** @type {Series} */ state) => findings.find(({metric}) => metric === state.name);
     const wholeOf = (/** @type {Series} */ state) => Math.max(0, ...(findingOf(state)?.values ?? []).map(Number));

@@ -4,8 +4,6 @@ import {changeFigure, emptyNote, figure, functionLinks, shareBar, unknownFigure}
 import {counted, formatValue} from './format.js';
 import {EXCLUSIVE, INCLUSIVE} from './profile.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-
 /**
  * @typedef {object} Column
  * @property {string} key as in -printmode json, and then perhaps ":" and its part in a comparison
@@ -13,7 +11,7 @@ import {EXCLUSIVE, INCLUSIVE} from './profile.js';
  * @property {string} title above all neighbours that have the same
  * @property {string} heading
  * @property {Float64Array} order the largest comes first
- * @property {(row: number) => import('./dom.js').Child[]} cell
+ * @property {(row: number) => Child[]} cell
  */
 
 const FIRST_ROWS = 60,
@@ -47,12 +45,8 @@ function plainColumn(scene, number, flavor) {
 // A change sorts by its size, up or down.
 /** @param {Scene} scene @param {number} flavor @returns {Column[]} */
 function comparedColumns(scene, flavor) {
-    const {
-            profile: {model},
-            functions,
-            view,
-            groups,
-        } = scene,
+    const {profile, functions, view, groups} = scene,
+        {model} = profile,
         metric = model.metrics[view.metric];
     const key = columnKey(scene, view.metric, flavor),
         title = `${FLAVOR_NAMES[flavor]} ${metric.title}`;

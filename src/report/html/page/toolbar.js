@@ -7,8 +7,6 @@ import {baseName} from './names.js';
 import {EXCLUSIVE} from './profile.js';
 import {timeOf} from './view.js';
 
-/** @typedef {import('./view.js').Scene} Scene */
-
 /** @param {string} text @param {string} action @param {() => void} click */
 function chip(text, action, click) {
     return element('button', {'class': 'chip', 'title': action, 'aria-label': `${text}: ${action}`, click}, text);
@@ -33,11 +31,8 @@ function mergingNote({profile, selection, functions, view}) {
 
 /** @param {Scene} scene */
 export function showToolbar(scene) {
-    const {
-        profile: {model, functions},
-        view,
-        go,
-    } = scene;
+    const {profile, view, go} = scene,
+        {model, functions} = profile;
     const chosen = view.function;
     const threads =
         view.lanes.length === 1

@@ -1,7 +1,7 @@
 // The one box that follows the pointer, or the keys in the flame graph.
 import {byId, refill} from './dom.js';
 
-/** @param {{clientX: number, clientY: number}} event @param {import('./dom.js').Child[]} children */
+/** @param {{clientX: number, clientY: number}} event @param {Child[]} children */
 export function showTooltip(event, children) {
     const GAP = 14,
         tooltip = byId('tooltip');

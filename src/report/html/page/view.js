@@ -1,8 +1,6 @@
 // What the reader has chosen, and its form in the URL. Whatever is wrong in a URL is passed over.
 import {formatMoment} from './format.js';
 
-/** @typedef {import('./profile.js').Profile} Profile */
-
 /**
  * @typedef {object} View
  * @property {number} metric

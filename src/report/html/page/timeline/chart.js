@@ -6,7 +6,7 @@ import {timeOf} from '../view.js';
 /**
  * @typedef {object} Curve
  * @property {string} title
- * @property {import('../colours.js').Colour} colour
+ * @property {Colour} colour
  * @property {ArrayLike<number>} values by slice, or by column of pixels
  */
 
@@ -19,7 +19,7 @@ import {timeOf} from '../view.js';
  * @typedef {object} Track
  * @property {number} height
  * @property {(brush: CanvasRenderingContext2D, frame: Frame) => void} paint
- * @property {(time: number, frame: Frame) => import('../dom.js').Child[]} describe
+ * @property {(time: number, frame: Frame) => Child[]} describe
  * @property {(time: number) => [number, number] | null} [extentAt] of what a double click zooms to
  * @property {(time: number) => Handoff | null} [handoffAt]
  */

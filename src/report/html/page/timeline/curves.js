@@ -10,9 +10,7 @@ import {drawStacked, resample, stackedHeights, xOf} from './chart.js';
 import {describeSlice} from './tips.js';
 import {timeOf} from '../view.js';
 
-/** @typedef {import('../view.js').Scene} Scene */
-/** @typedef {import('./chart.js').Curve} Curve */
-/** @typedef {(track: () => import('./chart.js').Track) => HTMLElement} Place */
+/** @typedef {(track: () => Track) => HTMLElement} Place */
 
 const CURVE_HEIGHT = 36,
     MARKER_SIZE = 6;
@@ -90,7 +88,7 @@ export function makeHeapCurve(scene, place) {
     return makeCurve(scene, place, {title: 'Heap size', note, suffix: ''}, curves);
 }
 
-/** @param {Scene} scene @param {Place} place @param {import('../layers.js').Layer} layer */
+/** @param {Scene} scene @param {Place} place @param {Layer} layer */
 export function makeIoCurve(scene, place, layer) {
     const {model} = scene.profile;
     if (model.io.length === 0) return null;

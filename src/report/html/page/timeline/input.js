@@ -5,7 +5,7 @@ import {timeline} from './pane.js';
 import {hideTooltip, showTooltip} from '../tooltip.js';
 import {fitWindow, SHORTEST_WINDOW, snapRange, timeOf} from '../view.js';
 
-/** @typedef {Pick<import('../view.js').Scene, 'profile' | 'now' | 'go'>} Controls */
+/** @typedef {Pick<Scene, 'profile' | 'now' | 'go'>} Controls */
 
 const ZOOM_STEP = 1.5,
     PAN_STEP = 0.2,

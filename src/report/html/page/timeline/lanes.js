@@ -63,7 +63,7 @@ function briefCommands(firsts) {
 }
 
 /**
- * @param {import('../view.js').Scene} scene
+ * @param {Scene} scene
  * @param {(lanes: number[]) => number} valueOf
  * @returns {LaneRow[]}
  */

@@ -2,8 +2,6 @@
 import {remember} from '../profile.js';
 import {xOf} from './chart.js';
 
-/** @typedef {import('./chart.js').Frame} Frame */
-/** @typedef {import('./spans.js').Spans} Spans */
 /** @typedef {(group: number, lane: number) => {top: number, bottom: number} | undefined} Locate a lane's track */
 
 // Steps that are closer than this many pixels get one line between their lanes.

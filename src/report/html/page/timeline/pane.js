@@ -17,10 +17,7 @@ import {RegionTrack} from './region_track.js';
 import {LaneStates, StateTrack} from './states.js';
 import {timeOf} from '../view.js';
 
-/** @typedef {import('../view.js').Scene} Scene */
 /** @typedef {import('./lanes.js').LaneRow} LaneRow */
-/** @typedef {import('./chart.js').Track} Track */
-/** @typedef {import('./chart.js').Frame} Frame */
 
 const LANE_HEIGHT = 18,
     COMPARED_LANE_HEIGHT = 15;
@@ -36,8 +33,8 @@ function lostNote(shape, words) {
 class Timeline {
     /**
      * @param {Scene} scene
-     * @param {import('../layers.js').Layer} layer
-     * @param {import('./spans.js').Spans} [regions]
+     * @param {Layer} layer
+     * @param {Spans} [regions]
      */
     constructor(scene, layer, regions) {
         const {profile, view} = scene,

@@ -3,12 +3,10 @@ import {byId, inputById} from '../dom.js';
 import {formatMoment} from '../format.js';
 import {snapRange, timeOf} from '../view.js';
 
-/** @typedef {import('../profile.js').Profile} Profile */
-
 const rangeFields = () => ['range-from', 'range-to'].map(inputById);
 
 // A field's `defaultValue` is what the page last put there or took from it.
-/** @param {Profile} profile @param {import('../view.js').View} view */
+/** @param {Profile} profile @param {View} view */
 export function showRangeFields({model, timeStep}, {range}) {
     const ends = range?.map(slice => timeOf(model, slice)) ?? [model.start, timeOf(model, model.sliceCount)];
     byId('range-fault').textContent = '';

@@ -6,8 +6,6 @@ import {fitText} from '../flame_canvas.js';
 import {xOf} from './chart.js';
 import {describeSpan, describeStack} from './tips.js';
 
-/** @typedef {import('./spans.js').Spans} Spans */
-
 const LEVEL_HEIGHT = 14,
     MOST_LEVELS = 4,
     NARROWEST_REGION_LABEL = 30;
@@ -23,7 +21,7 @@ export function regionOf(regions, span) {
 }
 
 export class RegionTrack {
-    /** @param {import('../profile.js').Profile} profile @param {Spans} regions @param {number} row */
+    /** @param {Profile} profile @param {Spans} regions @param {number} row */
     constructor(profile, regions, row) {
         this.profile = profile;
         this.regions = regions;
@@ -43,7 +41,7 @@ export class RegionTrack {
         this.height = LEVEL_HEIGHT * Math.min(deepest + 1, MOST_LEVELS);
     }
 
-    /** @param {CanvasRenderingContext2D} brush @param {import('./chart.js').Frame} frame */
+    /** @param {CanvasRenderingContext2D} brush @param {Frame} frame */
     paint(brush, frame) {
         const {regions} = this,
             covered = Array(MOST_LEVELS).fill(-Infinity);
@@ -66,7 +64,7 @@ export class RegionTrack {
     /** @param {number} time */
     describe(time) {
         const {regions, profile} = this;
-        /** @type {import('../dom.js').Child[]} */
+        /** @type {Child[]} */
         const children = [];
         regions.each(this.row, time, time, span => {
             const {name, colour, isUnfinished} = regionOf(regions, span);

@@ -90,7 +90,7 @@ export class Spans {
     }
 
     // Its functions, the innermost first.
-    /** @param {import('../profile.js').Profile} profile @param {number} span */
+    /** @param {Profile} profile @param {number} span */
     stack(profile, span) {
         const code = this.nodeCodes[span];
         const numbers = [...(code % 2 ? [profile.mergedFunction] : []), ...profile.stackOf(code >> 1)];

@@ -8,10 +8,6 @@ import {EXCLUSIVE} from '../profile.js';
 import {cover, drawStacked, resample, spillBack, xOf} from './chart.js';
 import {describeSlice, describeSpan, describeStack, describeWaker, stackLabel} from './tips.js';
 
-/** @typedef {import('../view.js').Scene} Scene */
-/** @typedef {import('./chart.js').Frame} Frame */
-/** @typedef {import('./spans.js').Spans} Spans */
-
 // In pixels.
 const NARROWEST_SPAN = 2,
     NARROWEST_EDGED = 8,
@@ -21,7 +17,7 @@ const NARROWEST_SPAN = 2,
 export class LaneStates {
     /**
      * @param {Scene} scene
-     * @param {import('../rows.js').Rows} cells by lane and then by slice
+     * @param {Rows} cells by lane and then by slice
      * @param {{spans: Spans, wakeups?: Spans, path?: Spans}} sets
      */
     constructor({profile, view, groups}, cells, {spans, wakeups, path}) {
@@ -65,9 +61,9 @@ export class StateTrack {
         this.rows = lanes.map(lane => states.spans.rowOf(group, lane));
         // The row whose spans are told apart, or -1.
         this.row = lanes.length === 1 ? this.rows[0] : -1;
-        /** @type {import('./chart.js').Curve[] | null} */
+        /** @type {Curve[] | null} */
         this.curves = null;
-        /** @type {import('./chart.js').Curve[] | null} */
+        /** @type {Curve[] | null} */
         this.spilled = null;
     }
 

@@ -7,8 +7,6 @@ import {formatInstant} from './chart.js';
 import {laneName} from './lanes.js';
 import {timeOf} from '../view.js';
 
-/** @typedef {import('../profile.js').Profile} Profile */
-
 const SYSTEM_OBJECT = /^(lib(c|pthread|stdc\+\+|reckon\S*)[.-]|ld-|\[(kernel|vdso))/,
     MOST_FRAMES = 8;
 
@@ -58,7 +56,7 @@ export function describeWaker(profile, {cause, lane, stack}, lag) {
 }
 
 // Its length, and when it was.
-/** @param {import('./spans.js').Spans} spans @param {number} span @param {import('../dom.js').Child} title */
+/** @param {Spans} spans @param {number} span @param {Child} title */
 export function describeSpan(spans, span, title) {
     const length = spans.length(span),
         [start, end] = [spans.starts[span], spans.ends[span]].map(time => formatInstant(time, length / 100));
@@ -71,7 +69,7 @@ export function describeSpan(spans, span, title) {
 
 /**
  * @param {Model} model
- * @param {import('./chart.js').Curve[]} curves by slice
+ * @param {Curve[]} curves by slice
  * @param {number} time
  * @param {(value: number) => string} format
  */
