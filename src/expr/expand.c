@@ -130,7 +130,7 @@ static const RkNode *expand_use(Expansion *expansion, RkStatement *macro, const 
         return body;
     RkNode *holder = copy_node(expansion, call, call->via);
     g_ptr_array_set_size(holder->children, 0);
-    g_ptr_array_add(holder->children, (gpointer)body);
+    g_ptr_array_add(holder->children, rk_unconst(body));
     holder->descendants = holder->depth = 0;
     holder->unit = macro->clauses[RK_CLAUSE_UNIT];
     holder->needs = needs ? substitute(expansion, needs, &use) : NULL;
@@ -147,7 +147,7 @@ static RkNode *expand_parts(Expansion *expansion, const RkNode *node, const Use 
                                                           : expand(expansion, child, use);
         if (!adopt(expansion, copy, child))
             return NULL;
-        copy->children->pdata[i] = (gpointer)child;
+        copy->children->pdata[i] = rk_unconst(child);
     }
     if (node->label && !(copy->label = substitute(expansion, node->label, use)))
         return NULL;

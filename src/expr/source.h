@@ -10,8 +10,8 @@
 GQuark rk_source_error_quark(void);
 
 typedef struct {
-    char *origin; // a file's name, or an option such as "-define"
-    char *text;
+    const char *origin; // a file's name, or an option such as "-define"
+    const char *text;
     int line; // of the text's first byte, counted from 1
     int column;
 } RkSourceText;

@@ -18,8 +18,8 @@ static void node_free(gpointer data)
 static void statement_clear(gpointer data)
 {
     RkStatement *statement = data;
-    g_free(statement->source.origin);
-    g_free(statement->source.text);
+    g_free(rk_unconst(statement->source.origin));
+    g_free(rk_unconst(statement->source.text));
     g_ptr_array_unref(statement->nodes);
     g_ptr_array_unref(statement->borrowed);
 }

@@ -60,7 +60,7 @@ const char *rk_message_take_text(RkMessage *message)
 
 void rk_message_put_array(RkMessage *message, const GArray *array)
 {
-    size_t element_size = array ? g_array_get_element_size((GArray *)array) : 0;
+    size_t element_size = array ? g_array_get_element_size(rk_unconst(array)) : 0;
     rk_message_put_number(message, (int64_t)element_size);
     if (!array)
         return;

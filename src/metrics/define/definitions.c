@@ -106,11 +106,10 @@ static bool add_text(Loader *loader, const char *origin, const char *text, GErro
         int column = (int)strspn(written->str, " \t") + 1;
         if (starts_with_keyword(command, "define") || starts_with_keyword(command, "let") ||
             starts_with_keyword(command, "group")) {
-            if (!add_statement(loader, &(RkSourceText){(char *)origin, written->str, line, 1}, RK_SYNTAX_STATEMENT,
-                               error))
+            if (!add_statement(loader, &(RkSourceText){origin, written->str, line, 1}, RK_SYNTAX_STATEMENT, error))
                 return false;
         } else if (starts_with_keyword(command, "include")) {
-            if (!include(loader, &(RkSourceText){(char *)origin, command, line, column}, error))
+            if (!include(loader, &(RkSourceText){origin, command, line, column}, error))
                 return false;
         } else if (*command) {
             RkSetting setting = {g_strdup(command), g_strdup(origin), line, column};
@@ -149,7 +148,7 @@ RkMacros *rk_definitions_macros(const RkDefinitions *definitions)
 
 bool rk_definitions_add(RkDefinitions *definitions, const char *text, GError **error)
 {
-    RkSourceText source = {"-define", (char *)text, 1, 1};
+    RkSourceText source = {"-define", text, 1, 1};
     return add_statement(&(Loader){definitions->users, .macros = definitions->macros}, &source, RK_SYNTAX_DEFINITION,
                          error);
 }

@@ -22,7 +22,7 @@ bool rk_call_takes_metrics(const RkNode *call)
 
 static void note_traits(RkFormulaScope *scope, const RkNode *node, RkTraits traits)
 {
-    g_hash_table_insert(scope->traits[scope->conversion], (gpointer)node, g_memdup2(&traits, sizeof traits));
+    g_hash_table_insert(scope->traits[scope->conversion], rk_unconst(node), g_memdup2(&traits, sizeof traits));
 }
 
 // The first reason stands.
@@ -357,7 +357,7 @@ static bool compile_call(RkScope *base, const RkNode *node, RkOperand *result, G
             return rk_node_fail(node, error,
                                 "overall() inside aggregates makes this need more than the limit of %d passes",
                                 RK_MAX_PASSES);
-        g_hash_table_insert(calls, (gpointer)node, g_memdup2(&compiled, sizeof compiled));
+        g_hash_table_insert(calls, rk_unconst(node), g_memdup2(&compiled, sizeof compiled));
     }
     const Compiled *compiled = g_hash_table_lookup(calls, node);
     *result = compiled->operand;

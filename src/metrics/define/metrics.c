@@ -63,9 +63,9 @@ static RkEntry *add_entry(RkMetrics *metrics, RkStatement *statement, const char
 {
     RkEntry *entry = entry_new(metrics, statement, name, built_in);
     g_ptr_array_add(metrics->entries, entry);
-    g_hash_table_replace(statement->expression ? metrics->visible : metrics->groups, (char *)name, entry);
+    g_hash_table_replace(statement->expression ? metrics->visible : metrics->groups, rk_unconst(name), entry);
     if (built_in && statement->expression)
-        g_hash_table_replace(metrics->built_ins, (char *)name, entry);
+        g_hash_table_replace(metrics->built_ins, rk_unconst(name), entry);
     return entry;
 }
 
@@ -251,7 +251,7 @@ const RkMetric *rk_metrics_private(RkMetrics *metrics, const char *text, GError 
 {
     RkEntry *entry = g_hash_table_lookup(metrics->built_ins, text);
     if (!entry) {
-        RkSourceText source = {"report", (char *)text, 1, 1};
+        RkSourceText source = {"report", text, 1, 1};
         g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_DEFINITION, error);
         if (!statement)
             return NULL;

@@ -7,7 +7,7 @@ enum { SHOWN_OF_A_CYCLE = 8 };
 static void list_uses(const RkNode *node, bool is_formula, GPtrArray *uses)
 {
     if (node->kind == RK_NODE_NAME && is_formula)
-        g_ptr_array_add(uses, (gpointer)node);
+        g_ptr_array_add(uses, rk_unconst(node));
     if (node->kind == RK_NODE_CALL)
         is_formula = rk_node_is_call(node, "overall") || (is_formula && rk_call_takes_metrics(node));
     for (size_t i = 0; i < rk_node_child_count(node); i++)

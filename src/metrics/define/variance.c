@@ -113,7 +113,7 @@ static bool compile_slope_name(RkScope *base, const RkNode *node, RkOperand *res
 // `text` is a slope of expr/operators.h.
 static RkRef slope_at(RkGraph *graph, RkRef node, const char *text)
 {
-    RkSourceText source = {"operators.h", (char *)text, 1, 1};
+    RkSourceText source = {"operators.h", text, 1, 1};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, NULL);
     const RkRef *operands = rk_graph_operation(graph, node)->operands;
     SlopeScope scope = {{graph, .all_real = true, .name = compile_slope_name}, operands[0], operands[1], node};
@@ -143,7 +143,7 @@ static GArray *terms_of(const Derivation *derivation, RkRef node)
 
 static RkValue compile(RkPackets *packets, RkPacketType type, const char *text)
 {
-    RkSourceText source = {"noise", (char *)text, 1, 1};
+    RkSourceText source = {"noise", text, 1, 1};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, NULL);
     RkOperand operand;
     rk_packets_compile(packets, type, statement->expression, NULL, &operand, NULL);

@@ -71,7 +71,7 @@ static int compare_names(const void *a, const void *b, void *names)
 
 static void qualify_namesakes(RkNames *names, const GArray *functions)
 {
-    g_autoptr(GArray) sorted = g_array_copy((GArray *)functions);
+    g_autoptr(GArray) sorted = g_array_copy(rk_unconst(functions));
     g_array_sort_with_data(sorted, compare_names, names);
     g_autoptr(GArray) namesakes = g_array_new(FALSE, FALSE, sizeof(size_t));
     for (size_t i = 0; i < sorted->len; i++) {

@@ -29,7 +29,7 @@ static const char *name_of(const Lister *lister, const char *symbol)
 {
     if (symbol && !g_hash_table_contains(lister->names, symbol)) {
         g_autofree char *name = rk_demangle(symbol, lister->session->settings.name_style);
-        g_hash_table_insert(lister->names, (char *)symbol, (char *)keep(lister, name));
+        g_hash_table_insert(lister->names, rk_unconst(symbol), rk_unconst(keep(lister, name)));
     }
     return g_hash_table_lookup(lister->names, symbol);
 }

@@ -153,7 +153,7 @@ static void list_section(RkCodeFiles *files, const RkCodeTarget *target, Section
 GArray *rk_source_listing(RkCodeFiles *files, const RkCodeTarget *target, GArray *values)
 {
     GArray *listing = g_array_new(FALSE, FALSE, sizeof(RkListedLine));
-    g_array_sort_with_data(values, compare_lines, (void *)target);
+    g_array_sort_with_data(values, compare_lines, rk_unconst(target));
     const RkLineValues *lines = (const RkLineValues *)values->data;
     for (size_t first = 0, end = 0; first < values->len; first = end) {
         while (end < values->len && compare_sections(target, &lines[first], &lines[end]) == 0)

@@ -50,7 +50,7 @@ static GArray *files_with_lines(const RkCatalog *catalog)
             g_array_append_val(files, frames[i].file);
         }
     }
-    g_array_sort_with_data(files, compare_texts, (void *)catalog);
+    g_array_sort_with_data(files, compare_texts, rk_unconst(catalog));
     return files;
 }
 

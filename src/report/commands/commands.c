@@ -11,8 +11,6 @@
 #include "report/session/selections.h"
 #include "report/views/views.h"
 
-#include <string.h>
-
 #define OURS RK_ON_COMMAND_LINE
 #define GPROFNGS (RK_ON_COMMAND_LINE | RK_ABBREVIABLE)
 
@@ -263,15 +261,15 @@ static GPtrArray *meanings(const char *word)
 {
     GPtrArray *names = g_ptr_array_new();
     if (rk_command_named(word) || g_strv_contains(absent_abbreviable, word)) {
-        g_ptr_array_add(names, (char *)word);
+        g_ptr_array_add(names, rk_unconst(word));
         return names;
     }
     for (size_t i = 0; *word && i < G_N_ELEMENTS(commands); i++)
         if ((commands[i].traits & RK_ABBREVIABLE) && g_str_has_prefix(commands[i].name, word))
-            g_ptr_array_add(names, (char *)commands[i].name);
+            g_ptr_array_add(names, rk_unconst(commands[i].name));
     for (const char *const *name = absent_abbreviable; *word && *name; name++)
         if (g_str_has_prefix(*name, word))
-            g_ptr_array_add(names, (char *)*name);
+            g_ptr_array_add(names, rk_unconst(*name));
     g_ptr_array_sort(names, rk_compare_strings);
     return names;
 }
@@ -281,7 +279,7 @@ static const char *nearest_name(const char *word, RkCommandTraits context)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (commands[i].traits & context)
-            g_ptr_array_add(names, (char *)commands[i].name);
+            g_ptr_array_add(names, rk_unconst(commands[i].name));
     if (context == RK_IN_RC) {
         g_ptr_array_add(names, "define");
         g_ptr_array_add(names, "group");

@@ -54,7 +54,7 @@ static RkLineEditor *editor_of(EditLine *line)
 
 static char *prompt_of(EditLine *line)
 {
-    return (char *)editor_of(line)->prompt;
+    return rk_unconst(editor_of(line)->prompt);
 }
 
 static void show_choices(const GPtrArray *choices)

@@ -5,8 +5,6 @@
 #include "report/render/progress.h"
 #include "report/session/index_objects.h"
 
-#include <string.h>
-
 static void step_free(void *data)
 {
     RkStep *step = data;
@@ -72,7 +70,7 @@ const RkCommand *rk_steps_find_command(const RkSession *session, const GPtrArray
     if (command || !names_index_object(session, steps, word))
         return command;
     g_clear_error(error);
-    *arguments = g_strdupv((char *[]){(char *)word, NULL});
+    *arguments = g_strdupv((char *[]){rk_unconst(word), NULL});
     return rk_command_named("indxobj");
 }
 

@@ -7,7 +7,7 @@ static bool walk(const RkExport *export, RkQuery query, const char *const *names
 {
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
     for (; *names; names++)
-        g_ptr_array_add(properties, (void *)rk_dataset_find_property(export->session->dataset, *names));
+        g_ptr_array_add(properties, rk_unconst(rk_dataset_find_property(export->session->dataset, *names)));
     walk.properties = (const RkProperty *const *)properties->pdata;
     walk.property_count = properties->len;
     query.unspliced_stacks = export->session->settings.unspliced_stacks;
@@ -67,7 +67,7 @@ GPtrArray *rk_export_metrics(const RkExport *export, GError **error)
     for (size_t i = 0; i < columns->items->len; i++) {
         const RkMetric *metric = g_array_index(columns->items, RkItem, i).metric;
         if (rk_metrics_packet_types(session->metrics, metric))
-            g_ptr_array_add(metrics, (void *)metric);
+            g_ptr_array_add(metrics, rk_unconst(metric));
         else if (!metric->is_static)
             rk_session_warn(session, "`%s` is not computed from packets, so %s leaves it out", metric->name,
                             export->format);

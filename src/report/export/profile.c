@@ -25,7 +25,7 @@ static GPtrArray *choose_metrics(const RkExport *export, const RkProfileShape *s
         const RkMetric *metric = g_array_index(columns->items, RkItem, i).metric;
         bool is_asked_for = session->settings.metric_list && metric->unit != RK_UNIT_TEXT;
         if (metric->adds_up && (!shape->has_one_metric || metrics->len == 0))
-            g_ptr_array_add(metrics, (void *)metric);
+            g_ptr_array_add(metrics, rk_unconst(metric));
         else if (is_asked_for && metric->adds_up)
             rk_session_warn(session, "%s holds one metric, so it has `%s` and not `%s`", export->format,
                             ((const RkMetric *)metrics->pdata[0])->name, metric->name);

@@ -18,7 +18,7 @@ static int64_t text_id(const Dictionary *dictionary, const char *text)
     if (known)
         return known - 1;
     unsigned id = g_hash_table_size(dictionary->ids);
-    g_hash_table_insert(dictionary->ids, (char *)text, GUINT_TO_POINTER(id + 1));
+    g_hash_table_insert(dictionary->ids, rk_unconst(text), GUINT_TO_POINTER(id + 1));
     rk_sql_add_integer(dictionary->table, id);
     rk_sql_add_text(dictionary->table, text);
     return id;

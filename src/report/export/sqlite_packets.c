@@ -91,7 +91,7 @@ static bool add_packets(Tables *tables, RkPacketType type, GError **error)
     for (size_t i = 0; i < count; i++)
         if (properties[i].kind == RK_VALUE_STACK ? properties[i].packet_types >> type & 1
                                                  : is_column(export->session->dataset, type, &properties[i]))
-            g_ptr_array_add(tables->properties, (void *)&properties[i]);
+            g_ptr_array_add(tables->properties, rk_unconst(&properties[i]));
     tables->packets =
         add_table(tables->sql->database, rk_schema_packet(type)->name, tables->properties, THREAD_PROPERTIES);
     g_autofree const char **names = g_new0(const char *, tables->properties->len + 1);
@@ -104,7 +104,7 @@ bool rk_sql_packet_tables(const RkSqlExport *sql, GError **error)
 {
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
     for (size_t i = 0; i < THREAD_PROPERTIES; i++)
-        g_ptr_array_add(properties, (void *)rk_schema_find(thread_properties[i]));
+        g_ptr_array_add(properties, rk_unconst(rk_schema_find(thread_properties[i])));
     g_autoptr(GHashTable) known_threads = g_hash_table_new(NULL, NULL);
     Tables tables = {sql, properties, NULL, add_table(sql->database, "threads", properties, 0), known_threads};
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)

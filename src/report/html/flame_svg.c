@@ -86,7 +86,7 @@ static bool measure(Flame *flame, GError **error)
     if (!flame->metric->adds_up)
         return rk_refuse(error, "-export svg needs a metric that adds up, and -metrics names none");
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    g_ptr_array_add(metrics, (RkMetric *)flame->metric);
+    g_ptr_array_add(metrics, rk_unconst(flame->metric));
     do {
         g_clear_pointer(&flame->measures, rk_measures_free);
         flame->known = 0;
@@ -255,7 +255,7 @@ static GPtrArray *gather_notes(const Flame *flame)
     g_ptr_array_extend(notes, flame->export->report->captions, NULL, NULL);
     g_ptr_array_extend(notes, session->warnings, NULL, NULL);
     for (const char *const *warning = rk_dataset_warnings(session->dataset); *warning; warning++)
-        g_ptr_array_add(notes, (char *)*warning);
+        g_ptr_array_add(notes, rk_unconst(*warning));
     return notes;
 }
 

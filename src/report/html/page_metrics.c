@@ -17,7 +17,7 @@ static json_object *number_metric(RkPage *page, const RkMetric *metric)
 {
     unsigned index = page->metrics->len;
     if (!g_ptr_array_find(page->metrics, metric, &index))
-        g_ptr_array_add(page->metrics, (RkMetric *)metric);
+        g_ptr_array_add(page->metrics, rk_unconst(metric));
     return json_object_new_uint64(index);
 }
 
@@ -139,10 +139,10 @@ static void add_formulas(RkPage *page)
         for (size_t i = 0; i < page->metrics->len; i++) {
             const RkMetric *same =
                 rk_metrics_same(slice.metrics, page->session->metrics, page->metrics->pdata[i], NULL);
-            g_ptr_array_add(own, (RkMetric *)(same ? same : unrecorded));
+            g_ptr_array_add(own, rk_unconst(same ? same : unrecorded));
         }
         for (size_t i = 0; page->session->comparison && i < page->metrics->len; i++)
-            g_ptr_array_add(own, (RkMetric *)rk_metrics_variance(slice.metrics, own->pdata[i]));
+            g_ptr_array_add(own, rk_unconst(rk_metrics_variance(slice.metrics, own->pdata[i])));
         g_ptr_array_add(page->formulas, rk_exported_formulas_new(slice.metrics, own));
         rk_json_push(formulas, describe_formulas(page->formulas->pdata[part]));
     }

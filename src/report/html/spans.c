@@ -178,7 +178,7 @@ bool rk_span_set_add_packets(RkSpanSet *set, const RkPage *page, const RkSpanSou
         RkSlice slice = rk_page_slice(page, part);
         g_autoptr(GPtrArray) properties = g_ptr_array_new(), no_metrics = g_ptr_array_new();
         for (const char *const *name = source->properties; *name; name++)
-            g_ptr_array_add(properties, (void *)rk_dataset_find_property(slice.dataset, *name));
+            g_ptr_array_add(properties, rk_unconst(rk_dataset_find_property(slice.dataset, *name)));
         RkQuery query = rk_slice_new_query(&slice, no_metrics);
         g_autofree RkSpan *open = g_new0(RkSpan, page->lanes->count);
         RkPacketWalk walk = {source->type, (const RkProperty *const *)properties->pdata, properties->len, add_spans,

@@ -111,7 +111,7 @@ uint32_t *rk_stack_tree_rank(RkStackTree *tree, const double *weights)
     for (uint32_t node = 0; node < tree->count; node++)
         if (node == 0 || weights[node] > 0)
             g_array_append_val(order, node);
-    g_array_sort_with_data(order, compare_weights, (void *)weights);
+    g_array_sort_with_data(order, compare_weights, rk_unconst(weights));
 
     uint32_t *ranks = g_new0(uint32_t, tree->count);
     g_autofree RkTreeNode *old = tree->nodes;

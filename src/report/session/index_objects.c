@@ -94,7 +94,7 @@ bool rk_index_object_define(RkSession *session, const char *name, const char *ex
         return rk_refuse(error, "%s is a command, so an index object cannot have that name", name);
     if (!rk_keys_check(name, expression, error))
         return false;
-    g_ptr_array_remove(session->index_objects, (void *)rk_index_object_find(session, name));
+    g_ptr_array_remove(session->index_objects, rk_unconst(rk_index_object_find(session, name)));
     RkIndexObject object = {g_intern_string(name), g_intern_string(name), g_intern_string(expression),
                             .naming = RK_NAME_AS_GPROFNG};
     g_ptr_array_add(session->index_objects, g_memdup2(&object, sizeof object));

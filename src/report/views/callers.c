@@ -217,7 +217,7 @@ static RkReport *edit_fragment(RkSession *session, size_t first, size_t end, con
     for (size_t i = first; i < end; i++)
         g_ptr_array_add(fragment, g_strdupv(session->fragment->pdata[i]));
     if (arguments)
-        g_ptr_array_insert(fragment, position, g_strdupv((char **)arguments));
+        g_ptr_array_insert(fragment, position, g_strdupv(rk_unconst(arguments)));
     return show_fragment(session, fragment, error);
 }
 

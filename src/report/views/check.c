@@ -130,7 +130,7 @@ static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError
                 g_propagate_error(error, g_steal_pointer(&unknown));
             return false;
         }
-        g_ptr_array_add(metrics, (RkMetric *)terms.terms[i].metric);
+        g_ptr_array_add(metrics, rk_unconst(terms.terms[i].metric));
     }
     g_autoptr(RkMeasures) measures =
         rk_measures_new(session, session->comparison, metrics, fill, &terms, report, error);

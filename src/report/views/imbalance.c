@@ -63,7 +63,7 @@ static bool choose_workers(View *view, RkSession *session, const char *word, GEr
 static void add_metric(View *view, const RkMetric *metric)
 {
     if (!g_ptr_array_find(view->metrics, metric, NULL))
-        g_ptr_array_add(view->metrics, (RkMetric *)metric);
+        g_ptr_array_add(view->metrics, rk_unconst(metric));
 }
 
 // Facts about a function, such as its size, do not vary.

@@ -122,7 +122,7 @@ RkReport *rk_view_overview(RkSession *session, G_GNUC_UNUSED const char *argumen
     bool any_share = false;
     for (const RkMetricNode *node = tree; node < end; node++) {
         if (has_total(node))
-            g_ptr_array_add(metrics, (RkMetric *)node->metric);
+            g_ptr_array_add(metrics, rk_unconst(node->metric));
         any_share |= is_part_of_parent(node);
     }
 

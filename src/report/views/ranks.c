@@ -94,7 +94,7 @@ static bool fill(void *data, const RkSlice *slice, const GPtrArray *metrics, RkR
         if (find_rank(view, rk_values_key(values, row, 0)))
             rk_row_set_copy(rows, &(RkRowId){{rk_values_key(values, row, 0)}}, values, row);
     unsigned index;
-    if (view->metric && g_ptr_array_find((GPtrArray *)metrics, view->metric, &index))
+    if (view->metric && g_ptr_array_find(rk_unconst(metrics), view->metric, &index))
         find_variation(view, rows, index);
     return true;
 }

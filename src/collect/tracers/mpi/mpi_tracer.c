@@ -47,7 +47,7 @@ static bool is_binding(Tracer *tracer, const RkModule *module)
     if (!g_hash_table_lookup_extended(tracer->bindings, module, NULL, &found)) {
         const char *pattern = "/lib(mpi_mpifh|mpi_usempi|mpi_cxx|mpi(ch)?(fort|cxx))[^/]*$";
         found = GINT_TO_POINTER(module && g_regex_match_simple(pattern, rk_module_path(module), G_REGEX_RAW, 0));
-        g_hash_table_insert(tracer->bindings, (void *)module, found);
+        g_hash_table_insert(tracer->bindings, rk_unconst(module), found);
     }
     return found != NULL;
 }

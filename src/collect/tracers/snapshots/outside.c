@@ -82,7 +82,7 @@ static bool read_sched(void *data, pid_t pid, pid_t tid, RkScheduling *thread)
 
 static bool read_live_threads(const RkOutside *outside, RkScheduling *sum)
 {
-    return rk_sum_live_threads(outside->pid, read_sched, (void *)outside->context, sum);
+    return rk_sum_live_threads(outside->pid, read_sched, rk_unconst(outside->context), sum);
 }
 
 void rk_outside_open_events(RkOutside *outside, uint32_t counters)

@@ -32,12 +32,12 @@ static bool is_in_the_way(RkLockOrder *order, const RkWait *holder, const RkWait
 }
 
 // The cycle is the end of `path`, from `first` on.
-static void write_cycle(RkCycleLog *log, RkLockOrder *order, const GPtrArray *path, const Blocked *first)
+static void write_cycle(RkCycleLog *log, RkLockOrder *order, GPtrArray *path, const Blocked *first)
 {
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(RkCycleStep));
     unsigned start = 0;
     bool is_new = false;
-    g_ptr_array_find((GPtrArray *)path, first, &start);
+    g_ptr_array_find(path, first, &start);
     for (size_t i = start; i < path->len; i++) {
         Blocked *blocked = path->pdata[i];
         is_new |= !blocked->wait->is_in_deadlock;

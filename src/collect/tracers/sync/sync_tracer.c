@@ -148,7 +148,7 @@ static bool waits_for_futex_lock(Tracer *tracer, const RkTraceEvent *event, cons
     void *stack = GUINT_TO_POINTER(event->stack), *hint;
     if (!g_hash_table_lookup_extended(tracer->futex_hints, stack, NULL, &hint))
         g_hash_table_insert(tracer->futex_hints, stack,
-                            hint = GUINT_TO_POINTER(rk_futex_caller(frame_symbol, (void *)event).hint));
+                            hint = GUINT_TO_POINTER(rk_futex_caller(frame_symbol, rk_unconst(event)).hint));
     return rk_futex_is_contended(&((const RkSyncFutexRecord *)record)->wait,
                                  (RkFutexCaller){GPOINTER_TO_UINT(hint), .is_by_number = true});
 }

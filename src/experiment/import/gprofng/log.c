@@ -137,7 +137,7 @@ static void read_text(void *context, const char *element_name, const char *text)
     else if (g_str_equal(element_name, "process") && !g_str_equal(text, "(fork)"))
         log->command = keep(log, text);
     else if (g_str_equal(element_name, "event") && reader->is_complaint && log->complaints->len < COMPLAINT_LIMIT)
-        g_ptr_array_add(log->complaints, (char *)keep(log, text));
+        g_ptr_array_add(log->complaints, rk_unconst(keep(log, text)));
 }
 
 static bool check(const RkGpLog *log, const char *path, GError **error)

@@ -37,10 +37,10 @@ static void start_element(G_GNUC_UNUSED GMarkupParseContext *markup, const char 
                           const char **values, void *data, G_GNUC_UNUSED GError **error)
 {
     const RkXmlReader *reader = data;
-    g_auto(GStrv) bytes = g_new0(char *, g_strv_length((char **)values) + 1);
+    g_auto(GStrv) bytes = g_new0(char *, g_strv_length(rk_unconst(values)) + 1);
     for (size_t i = 0; values[i]; i++)
         bytes[i] = to_bytes(values[i]);
-    reader->element(reader->context, &(RkXmlElement){name, keys, (const char **)bytes});
+    reader->element(reader->context, &(RkXmlElement){name, keys, (const char *const *)bytes});
 }
 
 static void take_text(GMarkupParseContext *markup, const char *text, size_t length, void *data,

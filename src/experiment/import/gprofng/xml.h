@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name;
-    const char **keys, **values;
+    const char *const *keys, *const *values;
 } RkXmlElement;
 
 typedef struct {

@@ -68,7 +68,7 @@ static void add_simpleperf_file(GHashTable *files, const RkSimpleperf__File *giv
 static ProtobufCBinaryData take_text(RkBytes *fields)
 {
     const char *text = rk_bytes_text(fields);
-    return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+    return (ProtobufCBinaryData){strlen(text), rk_unconst(text)};
 }
 
 // An entry of the section "file", which has the same fields as "file2" in a row.

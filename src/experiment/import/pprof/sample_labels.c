@@ -43,7 +43,7 @@ static bool find_labels(void *context, const RkPprof__Sample *sample, G_GNUC_UNU
             labels->has_more = true;
         } else if (*key) {
             labels->all[labels->count] = (Label){.key = key, .kind = kind};
-            g_hash_table_insert(labels->by_key, (char *)key, &labels->all[labels->count++]);
+            g_hash_table_insert(labels->by_key, rk_unconst(key), &labels->all[labels->count++]);
         }
     }
     return true;

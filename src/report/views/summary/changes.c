@@ -30,7 +30,7 @@ static void ask_for(View *view, const char *text, Line line)
     if (!metric)
         return;
     line.title = line.title ? line.title : metric->title;
-    g_ptr_array_add(view->metrics, (RkMetric *)metric);
+    g_ptr_array_add(view->metrics, rk_unconst(metric));
     g_array_append_val(view->lines, line);
 }
 

@@ -83,7 +83,7 @@ static RkReport *top_functions(const Columns *columns, char **first)
     for (size_t function = 0; function < rk_values_row_count(summary->values); function++)
         if (weight_of(columns, function) > 0)
             g_array_append_val(top, function);
-    g_array_sort_with_data(top, compare_weights, (void *)columns);
+    g_array_sort_with_data(top, compare_weights, rk_unconst(columns));
     g_array_set_size(top, MIN(top->len, rows_that_fit(summary->report)));
     if (top->len == 0)
         return NULL;

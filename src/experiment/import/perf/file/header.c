@@ -91,7 +91,7 @@ static bool add_build_id(RkPerfHeader *header, uint16_t misc, RkBytes body)
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     g_autofree char *digits = rk_build_id_text(id.at, misc & HAS_SIZE ? MIN(id.at[LONGEST], LONGEST) : LONGEST);
     if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER && digits[strspn(digits, "0")])
-        g_hash_table_insert(header->build_ids, (char *)keep(header, path), (char *)keep(header, digits));
+        g_hash_table_insert(header->build_ids, rk_unconst(keep(header, path)), rk_unconst(keep(header, digits)));
     return true;
 }
 

@@ -37,7 +37,7 @@ static bool is_in_trace(const RkImportFile *file)
 static bool is_in_gzip(const RkImportFile *file)
 {
     char start[MAGIC_SIZE] = "";
-    g_auto(z_stream) zip = {.next_in = (Bytef *)file->head,
+    g_auto(z_stream) zip = {.next_in = rk_unconst(file->head),
                             .avail_in = file->head_size,
                             .next_out = (Bytef *)start,
                             .avail_out = sizeof start};
