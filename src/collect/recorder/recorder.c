@@ -10,6 +10,7 @@
 #include "collect/shared/pause.h"
 #include "collect/shared/snapshot_records.h"
 #include "collect/shared/syscall.h"
+#include "experiment/base/files.h"
 #include "experiment/base/parallel.h"
 
 #include <errno.h>
@@ -336,8 +337,7 @@ static void say_what_next(const Recorder *recorder, const char *state)
     if (recorder->options->job.rank > 0)
         return;
     const char *path = recorder->experiment;
-    bool is_plain = path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/+")] == '\0';
-    g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
+    g_autofree char *quoted = rk_shell_word(path);
     rk_say("%s %s. Next: analyze %s%s", state, path, path[0] == '-' ? "./" : "", quoted);
 }
 

@@ -80,3 +80,9 @@ int rk_open_nameless(int folder_fd)
         unlinkat(at, path, 0);
     return fd;
 }
+
+char *rk_shell_word(const char *text)
+{
+    bool is_plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.,:/%+=")];
+    return is_plain ? g_strdup(text) : g_shell_quote(text);
+}

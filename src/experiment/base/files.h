@@ -32,3 +32,6 @@ bool rk_write_at(int fd, uint64_t offset, const void *data, size_t size);
 
 // Reads less than `size` only at the end of the file. -1 on failure.
 ssize_t rk_read_at(int fd, uint64_t offset, void *data, size_t size);
+
+// The text as one word for a shell, in quotes only if it needs them. The caller frees it.
+char *rk_shell_word(const char *text);

@@ -1,5 +1,6 @@
 #include "report/commands/command_line.h"
 
+#include "experiment/base/files.h"
 #include "report/base/error.h"
 #include "report/commands/arguments.h"
 #include "report/commands/rc.h"
@@ -115,8 +116,7 @@ static void look_for_prompt(GPtrArray *paths, GPtrArray *steps)
 
 static void append_word(GString *line, const char *word)
 {
-    bool plain = *word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.,:/%+=")];
-    g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
+    g_autofree char *quoted = rk_shell_word(word);
     g_string_append_printf(line, " %s", quoted);
 }
 

@@ -1,4 +1,5 @@
 // What follows the summary when plain `analyze` has a terminal: the top functions, and what to type next.
+#include "experiment/base/files.h"
 #include "report/base/names.h"
 #include "report/table/columns.h"
 #include "report/views/summary/summary.h"
@@ -109,18 +110,12 @@ static RkReport *top_functions(const Columns *columns, char **first)
     return report;
 }
 
-static char *as_word(const char *text)
-{
-    bool is_plain = !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:/+")];
-    return is_plain ? g_strdup(text) : g_shell_quote(text);
-}
-
 static void suggest(RkReport *report, const RkSession *session, const char *options, const char *purpose)
 {
     g_autoptr(GString) command = g_string_new("analyze ");
     g_string_append(command, options);
     for (size_t i = 0; i < session->paths->len; i++) {
-        g_autofree char *path = as_word(session->paths->pdata[i]);
+        g_autofree char *path = rk_shell_word(session->paths->pdata[i]);
         g_string_append_printf(command, " %s", path);
     }
     rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, 1, .text = command->str});
@@ -142,7 +137,7 @@ static RkReport *next_commands(const RkSession *session, const char *function)
             suggest(report, session, info->report, purpose);
     }
     if (function && strlen(function) <= LONGEST_NAME && rk_report_row_count(report) < MOST_COMMANDS - 1) {
-        g_autofree char *word = as_word(function), *options = g_strconcat("-csingle ", word, NULL);
+        g_autofree char *word = rk_shell_word(function), *options = g_strconcat("-csingle ", word, NULL);
         suggest(report, session, options, "its callers and callees");
     }
     suggest(report, session, "-html report.html", "timeline, flame graph and source");
