@@ -100,6 +100,12 @@ START_TEST(a_sleep_that_ran_its_course_is_not_idle)
     ck_assert_msg(!strstr(summary, "idle"), "%s", summary);
 }
 
+START_TEST(an_exec_is_no_further_process_in_the_summary)
+{
+    g_autofree char *summary = test_output("collect sh -c 'env sleep 0.1; exec env sleep 0.1' && analyze -summary");
+    assert_contains(summary, " 2 processes, 2 threads");
+}
+
 START_TEST(a_nameless_caller_leaves_the_call_of_libc_in_the_summary)
 {
     ck_assert(build_program("cc -O2 -s", "report/programs/idlers.c"));
@@ -224,6 +230,7 @@ void add_prompt_tests(Suite *suite)
     TCase *tests = test_case_new(suite, "prompt");
     tcase_add_test(tests, plain_analyze_gives_one_screen_on_a_terminal_alone);
     tcase_add_test(tests, a_sleep_that_ran_its_course_is_not_idle);
+    tcase_add_test(tests, an_exec_is_no_further_process_in_the_summary);
     tcase_add_test(tests, a_nameless_caller_leaves_the_call_of_libc_in_the_summary);
     tcase_add_test(tests, piped_commands_go_on_after_errors);
     tcase_add_test(tests, the_experiment_is_loaded_once_and_ctrl_c_ends_nothing);

@@ -83,13 +83,15 @@ static void add_processes(const RkDataset *dataset, const RkRecording *recording
             continue;
         uint64_t start = own[RK_SOURCE_PROCESS_START]; // unsigned, so that absurd times wrap
         const int64_t *parent = g_hash_table_lookup(latest, &own[RK_SOURCE_PID]);
-        if (!parent || (int64_t)(start - parent[RK_SOURCE_PROCESS_START] - parent[RK_SOURCE_PROCESS_LIFE]) > EXEC_GAP)
+        bool is_exec =
+            parent && (int64_t)(start - parent[RK_SOURCE_PROCESS_START] - parent[RK_SOURCE_PROCESS_LIFE]) <= EXEC_GAP;
+        if (!is_exec)
             parent = g_hash_table_lookup(latest, &own[RK_SOURCE_PARENT_PID]);
         g_hash_table_insert(latest, &own[RK_SOURCE_PID], own);
         start += recording->delay;
         RkProcessLife life = {rk_dataset_match_of_process(dataset, own[RK_SOURCE_PROCESS_NUMBER]),
                               parent ? rk_dataset_match_of_process(dataset, parent[RK_SOURCE_PROCESS_NUMBER]) : 0,
-                              (int64_t)start, (int64_t)(start + own[RK_SOURCE_PROCESS_LIFE])};
+                              (int64_t)start, (int64_t)(start + own[RK_SOURCE_PROCESS_LIFE]), is_exec};
         g_array_append_val(lives, life);
     }
 }

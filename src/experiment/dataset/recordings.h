@@ -28,6 +28,7 @@ typedef struct {
     int64_t number;     // EXPID_CMP
     int64_t parent;     // that of the process which forked it, or which it replaced by an exec; or 0
     int64_t start, end; // as TSTAMP; equal if they were not recorded
+    bool is_exec;       // it replaced its parent
 } RkProcessLife;
 
 // Of RkProcessLife. The caller frees it.

@@ -2,11 +2,13 @@
 
 #include "report/views/summary/summary.h"
 #include "experiment/base/order.h"
+#include "experiment/dataset/recordings.h"
 #include "report/base/names.h"
 #include "report/render/text.h"
 #include "report/table/columns.h"
 #include "report/views/views.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -81,10 +83,16 @@ static bool run_query(RkSummary *summary, GError **error)
 
 // The run
 
-static void add_count(GPtrArray *parts, const char *count, const char *things)
+// The experiment has a row for each program, but an exec makes no new process or thread.
+static void add_count(GPtrArray *parts, const RkDataset *dataset, const char *things)
 {
-    if (count && !g_str_equal(count, "1") && !g_str_equal(count, "0"))
-        g_ptr_array_add(parts, g_strdup_printf("%s %s", count, things));
+    const char *rows = rk_experiment_fact(rk_dataset_experiments(dataset, &(size_t){0}), things);
+    int64_t count = g_ascii_strtoll(rows ?: "0", NULL, 10);
+    g_autoptr(GArray) lives = rk_recordings_processes(dataset);
+    for (size_t i = 0; i < lives->len; i++)
+        count -= g_array_index(lives, RkProcessLife, i).is_exec;
+    if (count > 1)
+        g_ptr_array_add(parts, g_strdup_printf("%" PRId64 " %s", count, things));
 }
 
 static void add_run(RkSummary *summary)
@@ -102,8 +110,8 @@ static void add_run(RkSummary *summary)
 
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
     if (count == 1) {
-        add_count(parts, rk_experiment_fact(experiment, "processes"), "processes");
-        add_count(parts, rk_experiment_fact(experiment, "threads"), "threads");
+        add_count(parts, summary->session->dataset, "processes");
+        add_count(parts, summary->session->dataset, "threads");
     }
     g_autofree char *peak = rk_findings_figure(RK_CELL_BYTES, rk_summary_total(summary, "rsspeak"));
     if (rk_summary_total(summary, "rsspeak") > 0)
