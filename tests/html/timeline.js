@@ -185,6 +185,9 @@ module.exports = {
         const {text} = await readSpan(browser, await pointOn(browser, middle));
         assert.match(text, /await_helper[^]*Ended by helper[^]*announce\s+help/);
         await checkRegions(browser);
+        assert.match(await panes.readText(browser, '#timeline-legend'), /Critical path/);
+        await browser.click('[data-key="path"]');
+        assert.doesNotMatch(await panes.readText(browser, '#timeline-legend'), /Critical path/);
     },
 
     async crowd(browser) {

@@ -228,7 +228,8 @@ class Timeline {
         const spans = await loadSpans(model, model.stateSpans);
         this.states = new LaneStates(this.scene, cells, {spans, wakeups, path});
         const keys = this.states.series.map(({colour, title}) => swatch(colour, title));
-        refill(byId('timeline-legend'), keys);
+        const pathKey = element('span', {class: 'key'}, element('i', {class: 'path'}), 'Critical path');
+        refill(byId('timeline-legend'), [...keys, Boolean(path) && !this.scene.view.hidesPath && pathKey]);
         byId('timeline-note').textContent = [
             this.limits(),
             lostNote(model.wakeupSpans, 'What ended a wait is there only for waits'),
