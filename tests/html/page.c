@@ -42,7 +42,10 @@ START_TEST(the_panes_and_the_timeline_answer_a_reader)
                        "html/programs/relay.c"))
         return;
     g_free(test_output("collect -o relay.er -w on ./program"));
-    drive(browsers[_i], "handling links waits processes crowd relay");
+    if (!build_program("gcc -g -O2", "report/programs/idlers.c"))
+        return;
+    g_free(test_output("collect -o idlers.er ./program"));
+    drive(browsers[_i], "handling links waits processes crowd relay idlers");
 }
 END_TEST
 

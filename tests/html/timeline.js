@@ -190,6 +190,20 @@ module.exports = {
         assert.doesNotMatch(await panes.readText(browser, '#timeline-legend'), /Critical path/);
     },
 
+    async idlers(browser) {
+        analyze('-html', 'report.html', 'idlers.er');
+        await browser.open('report.html');
+        const valueOf = async (kind, name) => Number((await panes.readFinding(browser, kind, name)).values[0]);
+        const [{'e.sleep': sleep}] = report('-metrics', 'e.sleep', 'idlers.er'),
+            [{'e.sleep': busy}] = report('-metrics', 'e.sleep', '-filters', 'THRID == 1', 'idlers.er');
+        assertSame(await valueOf('state', 'sleep'), busy, 'the sleep of the thread that works');
+        assert.ok((await valueOf('finding', 'idle_threads')) >= sleep - busy - 1e-6);
+        assert.match(await panes.readText(browser, '[data-finding="idle_threads"]'), /Idle threads[^]*idler/);
+        await browser.open('report.html', '#threads=1');
+        assert.ok((await valueOf('state', 'sleep')) > 0.1);
+        assert.doesNotMatch(await panes.readText(browser, '#summary'), /Idle threads/);
+    },
+
     async crowd(browser) {
         analyze('-html', 'report.html', 'crowd.er');
         await browser.open('report.html');

@@ -21,15 +21,6 @@ static json_object *describe_findings(const RkReport *report)
     return rows;
 }
 
-static RkReport *run_summary(RkSession *session, GError **error)
-{
-    RkPrintMode mode = session->settings.print_mode;
-    session->settings.print_mode.format = RK_PRINT_JSON;
-    RkReport *report = rk_view_summary(session, NULL, error);
-    session->settings.print_mode = mode;
-    return report;
-}
-
 static void add_experiments(RkPage *page)
 {
     size_t count;
@@ -61,7 +52,7 @@ static json_object *new_texts(const GPtrArray *texts)
 
 bool rk_page_add_summary(RkPage *page, GError **error)
 {
-    g_autoptr(RkReport) summary = run_summary(page->session, error);
+    g_autoptr(RkReport) summary = rk_summary_for_page(page->session, error);
     if (!summary)
         return false;
     rk_json_set(page->model, "findings", describe_findings(summary));

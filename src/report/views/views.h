@@ -4,6 +4,8 @@
 #include "report/session/session.h"
 
 RkReport *rk_view_summary(RkSession *session, const char *argument, GError **error);
+// The rows that programs get, but with idle threads set apart as they are for people.
+RkReport *rk_summary_for_page(RkSession *session, GError **error);
 
 // The summary, the top functions and the commands to type next, as text that fits 100 by 40 characters.
 bool rk_show_first_screen(RkSession *session, GError **error);

@@ -7,6 +7,7 @@ import {INCLUSIVE} from './profile.js';
 
 /** @type {Record<string, string | undefined>} */
 const WORST_TITLES = {
+    idle: 'Idle threads',
     lock: 'Worst lock',
     waiter: 'Its waiter',
     holder: 'Its holder',
@@ -134,10 +135,29 @@ function detailCell(scene, finding) {
         : element('td', {class: 'detail'});
 }
 
+// The finding is of the threads that are not idle, if there are others.
+/** @param {Model} model @param {Series} state */
+function findingOfState({findings}, {name}) {
+    return findings.find(({section, metric}) => section === 'state' && (metric === name || metric === `busy_${name}`));
+}
+
+// As in -summary, idle threads are outside the states of the whole run. A selection has all of its threads' time.
+/** @param {Scene} scene */
+function setsIdleApart({profile, selection}) {
+    return selection.isWhole && profile.model.findings.some(({section}) => section === 'idle');
+}
+
+/** @param {Scene} scene @param {Series} state @param {number} group */
+function timeInState(scene, state, group) {
+    if (setsIdleApart(scene)) return findingOfState(scene.profile.model, state)?.values[group] ?? 0;
+    return scene.functions.total(state.metric, group) || 0;
+}
+
 /** @param {Scene} scene @param {Series[]} states @param {number} group @param {number} longest in seconds */
-function makeStateBar({profile, functions}, states, group, longest) {
+function makeStateBar(scene, states, group, longest) {
+    const {profile} = scene;
     const parts = states.map(state => {
-        const percent = (100 * functions.total(state.metric, group)) / longest || 0;
+        const percent = (100 * timeInState(scene, state, group)) / longest || 0;
         return element('i', {
             title: state.title,
             style: `width: ${percent}%; background: ${cssOf(stateColour(state))}`,
@@ -150,25 +170,27 @@ function makeStateBar({profile, functions}, states, group, longest) {
 // The rows are those of the whole run, so that they stay put while the selection changes.
 /** @param {Scene} scene */
 function makeStates(scene) {
-    const {profile, functions, groups, selection} = scene,
+    const {profile, groups, selection} = scene,
         {model} = profile;
-    const findings = model.findings.filter(({section}) => section === 'state');
-    const findingOf = (/** @type {Series} */ state) => findings.find(({metric}) => metric === state.name);
+    const findingOf = (/** @type {Series} */ state) => findingOfState(model, state);
     const wholeOf = (/** @type {Series} */ state) => Math.max(0, ...(findingOf(state)?.values ?? []).map(Number));
-    const states = model.states.filter(wholeOf).sort((a, b) => wholeOf(b) - wholeOf(a));
+    const states = model.states
+        .filter(state => wholeOf(state) || (!selection.isWhole && timeInState(scene, state, 0)))
+        .sort((a, b) => wholeOf(b) - wholeOf(a));
     if (states.length === 0) return {bars: [], rows: []};
-    const sums = groups.map(group =>
-        states.reduce((sum, state) => sum + (functions.total(state.metric, group) || 0), 0),
-    );
+    const sums = groups.map(group => states.reduce((sum, state) => sum + timeInState(scene, state, group), 0));
     const bars = groups.map(group => makeStateBar(scene, states, group, Math.max(...sums)));
     const rows = states.map(state => {
-        const {figures, change} = totalsOf(scene, state.metric);
+        const time = timeInState(scene, state, 0);
+        const {figures, change} = setsIdleApart(scene)
+            ? {figures: [figure(time, model.metrics[state.metric])], change: null}
+            : totalsOf(scene, state.metric);
         return element(
             'tr',
             {'data-state': state.name},
             element('th', {scope: 'row'}, swatch(stateColour(state), state.title)),
             ...figures.map(value => element('td', {}, value)),
-            element('td', {}, change || formatShare(functions.total(state.metric, 0) / sums[0])),
+            element('td', {}, change || formatShare(time / sums[0])),
             detailCell(scene, selection.isWhole ? findingOf(state) : undefined),
         );
     });
@@ -207,6 +229,7 @@ function makeFindings(scene) {
         {bars, rows} = makeStates(scene);
     const others = model.findings
         .filter(({section}) => section === 'metric' || WORST_TITLES[section])
+        .filter(({section}) => section !== 'idle' || setsIdleApart(scene))
         .map(finding => makeFinding(scene, finding));
     const headings = ['', ...scene.groups.map(group => model.groups[group].label), 'Change'];
     const head = element(

@@ -45,7 +45,7 @@ static void ask_for(RkSummary *summary, const char *text)
 static bool set_idle_threads_apart(RkSummary *summary, GError **error)
 {
     g_autofree char *is_idle = NULL;
-    if (summary->session->comparison || !rk_findings_are_for_people(summary->report))
+    if (summary->session->comparison || !(summary->is_for_page || rk_findings_are_for_people(summary->report)))
         return true;
     if (!rk_summary_find_idle_threads(summary, &is_idle, error))
         return false;
@@ -275,9 +275,9 @@ static bool add_findings(RkSummary *summary, GError **error)
     return rk_summary_add_worst(summary, error);
 }
 
-static bool summarise(RkSummary *summary, RkSession *session, GError **error)
+static bool summarise(RkSummary *summary, RkSession *session, bool is_for_page, GError **error)
 {
-    *summary = (RkSummary){session, .metrics = g_ptr_array_new()};
+    *summary = (RkSummary){session, .metrics = g_ptr_array_new(), .is_for_page = is_for_page};
     if (!rk_session_metrics(session, error) || !rk_comparison_split_difference(session, error))
         return false;
     summary->catalog = rk_dataset_catalog(session->dataset);
@@ -293,7 +293,17 @@ static bool summarise(RkSummary *summary, RkSession *session, GError **error)
 RkReport *rk_view_summary(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
 {
     g_auto(RkSummary) summary;
-    return summarise(&summary, session, error) ? g_steal_pointer(&summary.report) : NULL;
+    return summarise(&summary, session, false, error) ? g_steal_pointer(&summary.report) : NULL;
+}
+
+RkReport *rk_summary_for_page(RkSession *session, GError **error)
+{
+    RkPrintMode mode = session->settings.print_mode;
+    session->settings.print_mode.format = RK_PRINT_JSON;
+    g_auto(RkSummary) summary;
+    bool is_made = summarise(&summary, session, true, error);
+    session->settings.print_mode = mode;
+    return is_made ? g_steal_pointer(&summary.report) : NULL;
 }
 
 bool rk_show_first_screen(RkSession *session, GError **error)
@@ -301,7 +311,7 @@ bool rk_show_first_screen(RkSession *session, GError **error)
     if (!rk_comparison_begin(session, error))
         return false;
     g_auto(RkSummary) summary;
-    bool is_made = summarise(&summary, session, error), compares = session->comparison;
+    bool is_made = summarise(&summary, session, false, error), compares = session->comparison;
     rk_comparison_end(session, summary.report);
     if (is_made && compares)
         rk_session_report(session, g_steal_pointer(&summary.report));

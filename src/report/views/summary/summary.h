@@ -23,6 +23,7 @@ typedef struct {
     RkReport *report;
     GPtrArray *metrics;
     RkValues *values;
+    bool is_for_page;
     size_t idle_threads; // that are set apart
 } RkSummary;
 
