@@ -38,23 +38,19 @@ static double seconds(int64_t nanoseconds)
 
 static void read_facts(const Experiment *experiment, const RkLog *log)
 {
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FACTS); i++) {
-        const RkFactRow *row = rk_log_row(log, RK_TABLE_FACTS, i);
-        rk_dataset_set_fact(experiment->dataset, rk_log_text(log, row->key), rk_log_text(log, row->title), "%s",
-                            rk_log_text(log, row->value));
-    }
+    RK_EACH_ROW(RkFactRow, row, log, RK_TABLE_FACTS)
+    rk_dataset_set_fact(experiment->dataset, rk_log_text(log, row->key), rk_log_text(log, row->title), "%s",
+                        rk_log_text(log, row->value));
 }
 
 static void read_warnings(const Experiment *experiment, const RkLog *log)
 {
     const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);
     g_autoptr(GHashTable) last_rows = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++) {
-        RkWarningRow *row = (RkWarningRow *)rk_log_row(log, RK_TABLE_WARNINGS, i);
-        g_hash_table_insert(last_rows, &row->key, row);
-    }
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_WARNINGS); i++) {
-        const RkWarningRow *row = rk_log_row(log, RK_TABLE_WARNINGS, i);
+    RK_EACH_ROW(RkWarningRow, row, log, RK_TABLE_WARNINGS)
+    g_hash_table_insert(last_rows, rk_unconst(&row->key), rk_unconst(row));
+    RK_EACH_ROW(RkWarningRow, row, log, RK_TABLE_WARNINGS)
+    {
         if (g_hash_table_lookup(last_rows, &row->key) != row || row->sentence == 0)
             continue;
         const char *sentence = rk_log_text(log, row->sentence);
@@ -127,8 +123,8 @@ static void read_recording(Experiment *experiment, const RkNumbering *common, co
     g_array_append_vals(experiment->periods, &(Period){recording, origin->date, commit->time}, 1);
     experiment->ranks = MAX(experiment->ranks, origin->ranks);
     experiment->lost += commit->lost;
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_COLLECTIONS); i++)
-        experiment->gc_nanoseconds += ((const RkCollectionRow *)rk_log_row(log, RK_TABLE_COLLECTIONS, i))->duration;
+    RK_EACH_ROW(RkCollectionRow, row, log, RK_TABLE_COLLECTIONS)
+    experiment->gc_nanoseconds += row->duration;
     experiment->processes += rk_log_size(log, RK_TABLE_PROCESSES) - 1;
     experiment->threads += rk_log_size(log, RK_TABLE_THREADS) - 1;
 }
@@ -171,14 +167,13 @@ static bool read_recordings(Experiment *experiment, GError **error)
 // Puts all recordings on the clock of the earliest, and returns the time until the last one ends.
 static double align_recordings(const Experiment *experiment)
 {
-    const Period *periods = (const Period *)experiment->periods->data;
     int64_t start = INT64_MAX;
-    for (size_t i = 0; i < experiment->periods->len; i++)
-        start = MIN(start, periods[i].date);
+    RK_EACH (const Period, period, experiment->periods)
+        start = MIN(start, period->date);
     double duration = 0;
-    for (size_t i = 0; i < experiment->periods->len; i++) {
-        periods[i].recording->delay = (uint64_t)periods[i].date - start;
-        duration = MAX(duration, seconds(periods[i].recording->delay) + seconds(periods[i].length));
+    RK_EACH (const Period, period, experiment->periods) {
+        period->recording->delay = (uint64_t)period->date - start;
+        duration = MAX(duration, seconds(period->recording->delay) + seconds(period->length));
     }
     return duration;
 }

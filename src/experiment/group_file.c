@@ -67,12 +67,10 @@ GPtrArray *rk_group_file_members(const RkImportFile *file, GError **error)
         if (!*line || *line == '#')
             continue;
         char *member = find_member(file->path, line);
-        if (!member) {
-            rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED,
-                    "%s:%zu: there is no experiment %s, in the current folder or beside the group file", file->path,
-                    i + 1, line);
-            return NULL;
-        }
+        if (!member)
+            return rk_fail_null(error, RK_EXPERIMENT_ERROR_REFUSED,
+                                "%s:%zu: there is no experiment %s, in the current folder or beside the group file",
+                                file->path, i + 1, line);
         g_ptr_array_add(members, member);
     }
     if (members->len > 0)

@@ -29,10 +29,8 @@ static void free_kind(void *data)
 
 RkJobWarnings *rk_job_warnings_new(void)
 {
-    RkJobWarnings *warnings = g_new(RkJobWarnings, 1);
-    *warnings = (RkJobWarnings){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                                g_ptr_array_new_with_free_func(free_kind)};
-    return warnings;
+    return RK_NEW((RkJobWarnings){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                  g_ptr_array_new_with_free_func(free_kind)});
 }
 
 void rk_job_warnings_free(RkJobWarnings *warnings)
@@ -69,8 +67,7 @@ static void tell_examples(const Kind *kind, RkDataset *dataset, const char *path
 
 void rk_job_warnings_tell(const RkJobWarnings *warnings, RkDataset *dataset, const char *path, int64_t ranks)
 {
-    for (size_t i = 0; i < warnings->kinds->len; i++) {
-        const Kind *kind = warnings->kinds->pdata[i];
+    RK_EACH_POINTER (const Kind, kind, warnings->kinds) {
         if (kind->count == ranks && !kind->differ)
             rk_dataset_warn(dataset, "%s, each rank: %s", path, kind->sentences[0]);
         else

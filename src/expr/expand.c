@@ -187,11 +187,9 @@ static const RkNode *expand(Expansion *expansion, const RkNode *node, const Use 
 
 static bool uses_macro(RkMacros *macros, const RkStatement *statement)
 {
-    for (size_t i = 0; i < statement->nodes->len; i++) {
-        const RkNode *node = statement->nodes->pdata[i];
+    RK_EACH_POINTER (const RkNode, node, statement->nodes)
         if (node->text && macro_used(macros, node))
             return true;
-    }
     return false;
 }
 

@@ -128,8 +128,7 @@ static void print_immediate(const RkVmInstruction *instruction, GString *text)
 
 void rk_program_print(const RkProgram *program, const char *const *columns, const char *const *tables, GString *text)
 {
-    for (size_t i = 0; i < program->instructions->len; i++) {
-        const RkVmInstruction *instruction = &g_array_index(program->instructions, RkVmInstruction, i);
+    RK_EACH (const RkVmInstruction, instruction, program->instructions) {
         const RkOpcodeInfo *info = rk_opcode_info(instruction->opcode);
         g_string_append_printf(text, "  r%-2u = %-7s ", instruction->target, info->mnemonic);
         for (int j = 0; j < info->arity - instruction->has_immediate; j++)

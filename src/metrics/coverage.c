@@ -42,14 +42,11 @@ static void search_participant(Search *search, size_t participant)
         search->bystander = experiments[count > 1 ? whole.experiment : 0].path;
         return;
     }
-    size_t count;
-    const RkGap *gaps = rk_recordings_gaps(search->dataset, participant, &count);
-    for (size_t i = 0; i < count; i++) {
-        const RkGap *gap = &gaps[i];
+    RK_EACH_OF (gap, rk_recordings_gaps, search->dataset, participant) {
         if (gap->type != search->type || !(search->extents >> gap->extent & 1) ||
             (gap->process && !is_selected(search, gap->process)))
             continue;
-        g_ptr_array_add(search->gaps, (void *)gap);
+        g_ptr_array_add(search->gaps, rk_unconst(gap));
         if (gap->extent == RK_GAP_ALL && gap->process)
             g_hash_table_remove(traced, GSIZE_TO_POINTER(gap->process));
         else if (gap->extent == RK_GAP_ALL)

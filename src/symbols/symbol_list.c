@@ -1,5 +1,6 @@
 #include "symbols/symbol_list.h"
 
+#include "base/idioms.h"
 #include "symbols/base/suffixes.h"
 #include "unwind/binary_search.h"
 
@@ -18,9 +19,7 @@ struct RkSymbolList {
 
 RkSymbolList *rk_symbol_list_new(void)
 {
-    RkSymbolList *list = g_new(RkSymbolList, 1);
-    *list = (RkSymbolList){g_array_new(false, false, sizeof(Symbol)), g_string_chunk_new(1 << 12), false};
-    return list;
+    return RK_NEW((RkSymbolList){g_array_new(false, false, sizeof(Symbol)), g_string_chunk_new(1 << 12), false});
 }
 
 void rk_symbol_list_free(RkSymbolList *list)
@@ -37,11 +36,7 @@ void rk_symbol_list_add(RkSymbolList *list, uint64_t start, uint64_t size, const
     g_array_append_vals(symbols, &(Symbol){start, size, g_string_chunk_insert(list->names, name)}, 1);
 }
 
-static int compare_starts(const void *first, const void *second)
-{
-    const Symbol *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
-}
+RK_DEFINE_ORDER(compare_starts, Symbol, start)
 
 RkSourceFrame rk_symbol_list_find(RkSymbolList *list, uint64_t address)
 {

@@ -100,8 +100,7 @@ static void clear_companion(void *data)
 
 static void list_companions(RkChannel *channel)
 {
-    for (size_t i = 0; i < channel->companions->len; i++) {
-        const Companion *companion = &g_array_index(channel->companions, Companion, i);
+    RK_EACH (const Companion, companion, channel->companions) {
         g_autofree char *entry = companion->fd >= 0 ? g_strdup_printf(":/proc/%d/fd/%d", getpid(), companion->fd)
                                                     : g_strconcat(":", companion->path, NULL);
         g_strlcat(channel->shared->companions, entry, sizeof channel->shared->companions);
@@ -110,14 +109,13 @@ static void list_companions(RkChannel *channel)
 
 RkChannel *rk_channel_new(const char *agent_path, const RkOptions *options, GError **error)
 {
-    g_autoptr(RkChannel) channel = g_new(RkChannel, 1);
-    *channel = (RkChannel){.fd = -1,
-                           .agent_fd = open_if_unfit(agent_path),
-                           .companions = g_array_new(FALSE, FALSE, sizeof(Companion)),
-                           .doorbell = -1,
-                           .rings = g_ptr_array_new(),
-                           .cursors = g_array_new(FALSE, FALSE, sizeof(Cursor)),
-                           .released = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+    g_autoptr(RkChannel) channel = RK_NEW((RkChannel){.fd = -1,
+                                                      .agent_fd = open_if_unfit(agent_path),
+                                                      .companions = g_array_new(FALSE, FALSE, sizeof(Companion)),
+                                                      .doorbell = -1,
+                                                      .rings = g_ptr_array_new(),
+                                                      .cursors = g_array_new(FALSE, FALSE, sizeof(Cursor)),
+                                                      .released = g_array_new(FALSE, FALSE, sizeof(uint64_t))});
     g_array_set_clear_func(channel->companions, clear_companion);
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace) != 0) {

@@ -1,13 +1,12 @@
 #include "collect/base/say.h"
 
+#include "base/idioms.h"
+
 #include <stdio.h>
 
 void rk_say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *raw = RK_FORMATTED(format);
     g_autofree char *text = g_utf8_make_valid(raw, -1);
     g_autoptr(GString) line = g_string_new("collect: ");
     for (const char *at = text; *at; at = g_utf8_next_char(at))

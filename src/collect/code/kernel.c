@@ -15,8 +15,7 @@ struct RkKernel {
 
 RkKernel *rk_kernel_new(RkModules *modules, RkWriter *writer)
 {
-    RkKernel *kernel = g_new(RkKernel, 1);
-    *kernel = (RkKernel){modules, writer, rk_symbol_list_new(), false, g_hash_table_new(NULL, NULL)};
+    RkKernel *kernel = RK_NEW((RkKernel){modules, writer, rk_symbol_list_new(), false, g_hash_table_new(NULL, NULL)});
     g_autofree char *text = NULL;
     g_file_get_contents("/proc/kallsyms", &text, NULL, NULL);
     RkListedSymbol symbol;

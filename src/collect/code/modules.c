@@ -3,7 +3,6 @@
 #include "collect/base/procfs.h"
 #include "collect/shared/preload.h"
 #include "experiment/catalog/catalog.h"
-#include "symbols/binary.h"
 #include "symbols/elf/demangle.h"
 #include "unwind/cfi.h"
 
@@ -66,8 +65,7 @@ static const uint8_t *contents(const RkModule *module, size_t *size)
 // Takes over `key` and `fd`.
 static RkModule *add_module(RkModules *modules, char *key, const char *path, int fd)
 {
-    RkModule *module = g_new(RkModule, 1);
-    *module = (RkModule){.path = g_strdup(path), .key = key, .fd = fd, .object = -1};
+    RkModule *module = RK_NEW((RkModule){.path = g_strdup(path), .key = key, .fd = fd, .object = -1});
     const char *name = strrchr(path, '/') ?: "";
     module->is_agent = g_str_has_prefix(name, "/libreckon.so") || g_str_has_prefix(name, "/libreckon-");
     module->file = fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
@@ -178,11 +176,9 @@ static RkModule *open_through_process(RkModules *modules, const RkModuleQuery *q
 {
     g_autoptr(GArray) mappings = rk_proc_mappings(query->pid);
     const char *path = query->path, *own = within_own_proc(query->path);
-    for (size_t i = 0; i < mappings->len; i++) {
-        const RkMapping *mapping = &g_array_index(mappings, RkMapping, i);
+    RK_EACH (const RkMapping, mapping, mappings)
         if (query->address >= mapping->start && query->address < mapping->end)
             path = mapping->path;
-    }
     g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", query->pid, path);
     g_autofree char *other = g_strdup_printf("/proc/%d/%s", query->pid, own ?: "exe");
     RkModule *module = open_module(modules, rooted, path);

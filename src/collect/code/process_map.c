@@ -11,11 +11,9 @@ enum { FARTHEST_BREAK = 1 << 30 }; // from the program's end
 
 RkProcessMap *rk_process_map_new(RkModules *modules, pid_t pid, const RkProcessMap *parent)
 {
-    RkProcessMap *map = g_new(RkProcessMap, 1);
-    *map = (RkProcessMap){pid, modules,
-                          parent ? rk_address_map_copy(parent->regions) : rk_address_map_new(sizeof(RkRegion)),
-                          parent ? g_array_copy(parent->code) : g_array_new(0, 0, sizeof(uint64_t)), 0};
-    return map;
+    return RK_NEW((RkProcessMap){pid, modules,
+                                 parent ? rk_address_map_copy(parent->regions) : rk_address_map_new(sizeof(RkRegion)),
+                                 parent ? g_array_copy(parent->code) : g_array_new(0, 0, sizeof(uint64_t)), 0});
 }
 
 void rk_process_map_free(RkProcessMap *map)
@@ -64,12 +62,10 @@ void rk_process_map_find_moved(RkProcessMap *map, uint64_t address)
         return;
     int64_t cpu = rk_clock(CLOCK_THREAD_CPUTIME_ID);
     g_autoptr(GArray) mappings = rk_proc_all_mappings(map->pid);
-    for (size_t i = 0; i < mappings->len; i++) {
-        const RkMapping *mapping = &g_array_index(mappings, RkMapping, i);
+    RK_EACH (const RkMapping, mapping, mappings)
         if ((address >= mapping->start && address < mapping->end) ||
             !rk_address_map_first(map->regions, mapping->start, mapping->end))
             rk_process_map_add(map, region_of(mapping));
-    }
     map->next_search = start + (rk_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) * SEARCH_COST_RATIO;
 }
 

@@ -58,9 +58,7 @@ struct RkRemoteWalk {
 
 RkRemote *rk_remote_new(pid_t pid)
 {
-    RkRemote *remote = g_new(RkRemote, 1);
-    *remote = (RkRemote){.pid = pid, .memory = -1, .code = g_array_new(FALSE, FALSE, sizeof(Code))};
-    return remote;
+    return RK_NEW((RkRemote){.pid = pid, .memory = -1, .code = g_array_new(FALSE, FALSE, sizeof(Code))});
 }
 
 void rk_remote_free(RkRemote *remote)
@@ -129,8 +127,7 @@ static bool reread_maps(RkRemoteWalk *walk)
     remote->mappings = rk_proc_mappings(remote->pid);
     g_array_set_size(remote->code, 0);
     const RkMapping *first = NULL;
-    for (size_t i = 0; i < remote->mappings->len; i++) {
-        const RkMapping *mapping = &g_array_index(remote->mappings, RkMapping, i);
+    RK_EACH (const RkMapping, mapping, remote->mappings) {
         // lld maps several segments from the first page.
         if (mapping->offset == 0)
             first = mapping;

@@ -1,5 +1,6 @@
 #include "collect/ledger/ledger.h"
 
+#include "base/idioms.h"
 #include "collect/ledger/share.h"
 #include "collect/shared/syscall.h"
 
@@ -78,19 +79,17 @@ struct RkLedger {
 
 RkLedger *rk_ledger_new(const RkLedgerSetup *setup, const RkUsage *start)
 {
-    RkLedger *ledger = g_new(RkLedger, 1);
-    *ledger = (RkLedger){.setup = *setup,
-                         .start = *start,
-                         .timeline = rk_timeline_new(start),
-                         .claims = g_array_new(false, false, sizeof(Claim)),
-                         .charged_system = start->system,
-                         .free = g_array_new(false, false, sizeof(Range)),
-                         .waits = g_array_new(false, false, sizeof(RkClockSpan)),
-                         .cpu = start->cpu,
-                         .wait = start->wait,
-                         .poll.usage = *start,
-                         .sampled_cpu = -1};
-    return ledger;
+    return RK_NEW((RkLedger){.setup = *setup,
+                             .start = *start,
+                             .timeline = rk_timeline_new(start),
+                             .claims = g_array_new(false, false, sizeof(Claim)),
+                             .charged_system = start->system,
+                             .free = g_array_new(false, false, sizeof(Range)),
+                             .waits = g_array_new(false, false, sizeof(RkClockSpan)),
+                             .cpu = start->cpu,
+                             .wait = start->wait,
+                             .poll.usage = *start,
+                             .sampled_cpu = -1});
 }
 
 void rk_ledger_free(RkLedger *ledger)

@@ -1,5 +1,6 @@
 #include "collect/ledger/timeline.h"
 
+#include "base/idioms.h"
 #include "collect/ledger/share.h"
 #include "collect/shared/syscall.h"
 
@@ -38,13 +39,12 @@ struct RkTimeline {
 
 RkTimeline *rk_timeline_new(const RkUsage *start)
 {
-    RkTimeline *timeline = g_new(RkTimeline, 1);
-    *timeline = (RkTimeline){.checkpoints = g_array_new(false, false, sizeof(Checkpoint)),
-                             .readings = g_array_new(false, false, sizeof(Reading)),
-                             .taken = *start,
-                             .counted = *start,
-                             .shared = {start->time, start->wait},
-                             .last_other_block = INT64_MIN};
+    RkTimeline *timeline = RK_NEW((RkTimeline){.checkpoints = g_array_new(false, false, sizeof(Checkpoint)),
+                                               .readings = g_array_new(false, false, sizeof(Reading)),
+                                               .taken = *start,
+                                               .counted = *start,
+                                               .shared = {start->time, start->wait},
+                                               .last_other_block = INT64_MIN});
     timeline->taken.spent = (RkSpent){0}; // each program's agent counts from 0
     return timeline;
 }

@@ -61,10 +61,7 @@ static void free_ring(void *ring)
 
 static void *create(const RkTracerContext *context)
 {
-    RkRecordReader *reader = g_new0(RkRecordReader, 1);
-    reader->watch = context->watch;
-    reader->rings = g_ptr_array_new_with_free_func(free_ring);
-    return reader;
+    return RK_NEW((RkRecordReader){.watch = context->watch, .rings = g_ptr_array_new_with_free_func(free_ring)});
 }
 
 static void finish(void *state)

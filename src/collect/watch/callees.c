@@ -26,10 +26,8 @@ struct RkCallees {
 
 RkCallees *rk_callees_new(RkModules *modules)
 {
-    RkCallees *callees = g_new(RkCallees, 1);
-    *callees = (RkCallees){modules, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                           g_array_new(false, true, sizeof(Extended)), g_hash_table_new(NULL, NULL)};
-    return callees;
+    return RK_NEW((RkCallees){modules, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                              g_array_new(false, true, sizeof(Extended)), g_hash_table_new(NULL, NULL)});
 }
 
 void rk_callees_free(RkCallees *callees)
@@ -85,11 +83,9 @@ static uint64_t address_of(RkCallees *callees, RkModule *module, const char *nam
 {
     const GArray *exports = exports_of(callees, module);
     uint64_t address = 0;
-    for (size_t i = 0; i < exports->len; i++) {
-        const Export *export = &g_array_index(exports, Export, i);
+    RK_EACH (const Export, export, exports)
         if ((!address || export->is_default_version) && g_str_equal(export->name, name))
             address = export->start;
-    }
     return address;
 }
 

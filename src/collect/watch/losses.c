@@ -44,10 +44,7 @@ typedef struct {
 static void warn(const Report *report, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
 static void warn(const Report *report, const char *key, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *sentence = RK_FORMATTED(format);
     rk_writer_set_warning(report->writer, key, sentence);
     if (report->sentences)
         g_ptr_array_add(report->sentences, g_steal_pointer(&sentence));

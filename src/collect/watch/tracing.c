@@ -16,8 +16,7 @@ void *rk_tracing_add(RkTracing *tracing, const RkTracer *class)
 {
     if (tracing->readers[class->kind])
         return tracing->readers[class->kind]->state;
-    RkRunningTracer *tracer = g_new(RkRunningTracer, 1);
-    *tracer = (RkRunningTracer){class, .context = tracing->context};
+    RkRunningTracer *tracer = RK_NEW((RkRunningTracer){class, .context = tracing->context});
     tracer->context.index = tracing->running->len;
     tracer->state = class->create(&tracer->context);
     if (!tracer->state) {
@@ -32,19 +31,16 @@ void *rk_tracing_add(RkTracing *tracing, const RkTracer *class)
 
 bool rk_tracing_open(RkTracing *tracing, pid_t first_pid, bool lacks_agent, GError **error)
 {
-    for (size_t i = 0; i < tracing->running->len; i++) {
-        const RkRunningTracer *tracer = tracing->running->pdata[i];
+    RK_EACH_POINTER (const RkRunningTracer, tracer, tracing->running)
         if (tracer->class->open && !tracer->class->open(tracer->state, first_pid, lacks_agent, error))
             return false;
-    }
     return true;
 }
 
 int64_t rk_tracing_do_due(RkTracing *tracing)
 {
     int64_t earliest = INT64_MAX;
-    for (size_t i = 0; i < tracing->running->len; i++) {
-        const RkRunningTracer *tracer = tracing->running->pdata[i];
+    RK_EACH_POINTER (const RkRunningTracer, tracer, tracing->running) {
         int64_t next = tracer->class->do_due ? tracer->class->do_due(tracer->state) : INT64_MAX;
         earliest = MIN(earliest, next);
     }

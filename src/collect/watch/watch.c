@@ -21,22 +21,21 @@ enum { FINEST_FRACTION = 16, COARSEST_FRACTION = 4, PEERS_TIMES_FRACTION = 2048 
 
 RkWatch *rk_watch_new(const RkOptions *options, RkWriter *writer, RkChannel *channel)
 {
-    RkWatch *watch = g_new(RkWatch, 1);
-    *watch = (RkWatch){.options = options,
-                       .writer = writer,
-                       .channel = channel,
-                       .tagger = rk_tagger_new(writer),
-                       .wanted_samples = g_array_new(false, false, sizeof(pid_t)),
-                       .modules = rk_modules_new(writer, rk_channel_shared(channel)->agent_path),
-                       .poll_period = options->period ? MAX(options->period, RK_MILLISECOND) : RECENTLY,
-                       .kernel_tick = rk_kernel_tick(),
-                       .hires_timer_probe = -1,
-                       .processes = g_hash_table_new(NULL, NULL),
-                       .images = g_hash_table_new(NULL, NULL),
-                       .tasks = g_hash_table_new(NULL, NULL),
-                       .siblings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                       .departed = g_hash_table_new(NULL, NULL),
-                       .strangers = g_hash_table_new(NULL, NULL)};
+    RkWatch *watch = RK_NEW((RkWatch){.options = options,
+                                      .writer = writer,
+                                      .channel = channel,
+                                      .tagger = rk_tagger_new(writer),
+                                      .wanted_samples = g_array_new(false, false, sizeof(pid_t)),
+                                      .modules = rk_modules_new(writer, rk_channel_shared(channel)->agent_path),
+                                      .poll_period = options->period ? MAX(options->period, RK_MILLISECOND) : RECENTLY,
+                                      .kernel_tick = rk_kernel_tick(),
+                                      .hires_timer_probe = -1,
+                                      .processes = g_hash_table_new(NULL, NULL),
+                                      .images = g_hash_table_new(NULL, NULL),
+                                      .tasks = g_hash_table_new(NULL, NULL),
+                                      .siblings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                      .departed = g_hash_table_new(NULL, NULL),
+                                      .strangers = g_hash_table_new(NULL, NULL)});
     rk_tracing_init(&watch->tracing, &(RkTracerContext){options, writer, watch->modules, rk_channel_shared(channel),
                                                         channel, watch->tagger, .watch = watch});
     rk_schedule_init(&watch->schedule, options, rk_channel_shared(channel));
@@ -79,8 +78,7 @@ static int64_t midway(const RkTask *task)
 static int64_t end_time(const RkProcess *process)
 {
     int64_t last_seen = MAX(process->exit_time, process->last_active), gone_by = INT64_MAX;
-    for (size_t i = 0; i < process->tasks->len; i++) {
-        const RkTask *task = process->tasks->pdata[i];
+    RK_EACH_POINTER (const RkTask, task, process->tasks) {
         last_seen = MAX(last_seen, task->last_seen);
         gone_by = MIN(gone_by, task->gone_by);
     }
@@ -275,8 +273,7 @@ static void settle(RkProcess *process, int64_t now)
         return;
     if (now - process->birth > LONGEST_EXEC || process->outcome != RK_AGENT_LOADS)
         rk_process_note_missing_agent(process);
-    for (size_t i = 0; i < process->tasks->len; i++) {
-        RkTask *task = process->tasks->pdata[i];
+    RK_EACH_POINTER (RkTask, task, process->tasks) {
         // A thread is named by itself, or by its creator soon after it starts.
         if (!task->gone_by && !process->exec.path && now - task->last_active < 2 * RK_SECOND)
             rk_task_refresh_name(task);

@@ -20,5 +20,6 @@ typedef enum {
 bool rk_fail(GError **error, RkExperimentError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool rk_fail_errno(GError **error, const char *action, const char *path);
 
-// For a function that returns a pointer: gives NULL.
+// For a function that returns a pointer: these give NULL.
 #define rk_fail_null(...) (rk_fail(__VA_ARGS__), NULL)
+#define rk_fail_errno_null(...) (rk_fail_errno(__VA_ARGS__), NULL)

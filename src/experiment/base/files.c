@@ -2,7 +2,6 @@
 
 #include "experiment/base/order.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 static bool check_regular(int result, const struct stat *status, const char *path, GError **error)

@@ -41,13 +41,12 @@ RkCatalog *rk_catalog_new(void)
 
 RkCatalog *rk_catalog_derive(const RkCatalog *base, GArray *functions, GArray *frames, GArray *objects)
 {
-    RkCatalog *catalog = g_new(RkCatalog, 1);
-    *catalog = (RkCatalog){.objects = g_array_ref(objects),
-                           .mentions = g_array_ref(base->mentions),
-                           .functions = g_array_ref(functions),
-                           .frames = g_array_ref(frames),
-                           .sites = g_array_ref(base->sites),
-                           .stacks = g_array_ref(base->stacks)};
+    RkCatalog *catalog = RK_NEW((RkCatalog){.objects = g_array_ref(objects),
+                                            .mentions = g_array_ref(base->mentions),
+                                            .functions = g_array_ref(functions),
+                                            .frames = g_array_ref(frames),
+                                            .sites = g_array_ref(base->sites),
+                                            .stacks = g_array_ref(base->stacks)});
     rk_texts_init(&catalog->texts, &base->texts);
     return catalog;
 }
@@ -58,8 +57,7 @@ static void drop_stale_frames(RkCatalog *catalog)
     catalog->frames = g_array_new(false, true, sizeof(RkFrame));
     catalog->functions = g_array_new(false, true, sizeof(RkFunction));
     g_autofree uint32_t *numbers = g_new0(uint32_t, functions->len); // the new ones, plus 1
-    for (size_t i = 0; i < catalog->sites->len; i++) {
-        RkSite *site = &g_array_index(catalog->sites, RkSite, i);
+    RK_EACH (RkSite, site, catalog->sites) {
         uint32_t first = site->first_frame;
         site->first_frame = catalog->frames->len;
         for (size_t depth = 0; depth < site->frame_count; depth++) {

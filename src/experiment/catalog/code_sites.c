@@ -1,6 +1,6 @@
 #include "experiment/catalog/code_sites.h"
 
-#include "experiment/base/order.h"
+#include "base/idioms.h"
 
 static int compare_sites(const void *first, const void *second)
 {

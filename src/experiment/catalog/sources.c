@@ -27,10 +27,8 @@ typedef struct {
 
 RkSources *rk_sources_new(const RkLocator *locator)
 {
-    RkSources *sources = g_new(RkSources, 1);
-    *sources = (RkSources){locator, g_string_chunk_new(1 << 12),
-                           g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref)};
-    return sources;
+    return RK_NEW((RkSources){locator, g_string_chunk_new(1 << 12),
+                              g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref)});
 }
 
 void rk_sources_free(RkSources *sources)
@@ -65,20 +63,15 @@ void rk_sources_note(RkSources *sources, const char *path, const RkSourceRecord 
 static RkSourceFile *read_file(int fd, const char *path, GError **error)
 {
     struct stat status;
-    if (fstat(fd, &status) < 0 || status.st_size > RK_SOURCE_SIZE_LIMIT) {
-        rk_fail(error, RK_EXPERIMENT_ERROR_REFUSED, "%s is larger than the limit of %d MiB", path,
-                RK_SOURCE_SIZE_LIMIT >> 20);
-        return NULL;
-    }
+    if (fstat(fd, &status) < 0 || status.st_size > RK_SOURCE_SIZE_LIMIT)
+        return rk_fail_null(error, RK_EXPERIMENT_ERROR_REFUSED, "%s is larger than the limit of %d MiB", path,
+                            RK_SOURCE_SIZE_LIMIT >> 20);
     g_autofree char *bytes = g_malloc(status.st_size + 1);
     ssize_t size = rk_read_at(fd, 0, bytes, status.st_size);
-    if (size < 0) {
-        rk_fail_errno(error, "read", path);
-        return NULL;
-    }
+    if (size < 0)
+        return rk_fail_errno_null(error, "read", path);
     bytes[size] = '\0';
-    return g_memdup2(&(RkSourceFile){g_strdup(path), .bytes = g_steal_pointer(&bytes), .size = size},
-                     sizeof(RkSourceFile));
+    return RK_NEW((RkSourceFile){g_strdup(path), .bytes = g_steal_pointer(&bytes), .size = size});
 }
 
 // `modified` is 0 for a copy, whose own date says nothing.

@@ -77,8 +77,7 @@ static void update(RkFollower *follower, RkMessage *request)
         g_array_append_vals(properties, &(RkProperty){.name = "", .source = RK_SOURCE_LABEL}, 1);
 
     const GPtrArray *recordings = rk_dataset_recordings(follower->dataset);
-    for (size_t i = 0; i < recordings->len; i++) {
-        RkRecording *recording = recordings->pdata[i];
+    RK_EACH_POINTER (RkRecording, recording, recordings) {
         replace(&recording->threads, request);
         replace(&recording->counters, request);
         replace(&recording->intervals, request);

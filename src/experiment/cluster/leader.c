@@ -102,22 +102,17 @@ void rk_leader_hand_out(RkDataset *dataset, const RkNumbering *numbering)
         if (recording->follower != 0)
             g_ptr_array_add(leader->followers[recording->follower].recordings, recording);
     }
-    size_t experiment_count;
-    rk_dataset_experiments(dataset, &experiment_count);
     for (int process = 1; process < leader->cluster->size; process++)
-        ask_to_load(leader, process, experiment_count - 1, numbering, firsts[process]);
+        ask_to_load(leader, process, RK_COUNT_OF(rk_dataset_experiments, dataset) - 1, numbering, firsts[process]);
 }
 
 // What depends on the other recordings, which the follower does not know.
 static void send_update(const RkDataset *dataset, const RkLeader *leader, int process)
 {
     g_autoptr(RkMessage) request = rk_request_new(RK_REQUEST_UPDATE);
-    size_t property_count;
-    rk_dataset_properties(dataset, &property_count);
-    rk_message_put_number(request, (int64_t)property_count);
+    rk_message_put_number(request, (int64_t)RK_COUNT_OF(rk_dataset_properties, dataset));
     const GPtrArray *recordings = leader->followers[process].recordings;
-    for (size_t i = 0; i < recordings->len; i++) {
-        const RkRecording *recording = recordings->pdata[i];
+    RK_EACH_POINTER (const RkRecording, recording, recordings) {
         rk_message_put_array(request, recording->threads);
         rk_message_put_array(request, recording->counters);
         rk_message_put_array(request, recording->intervals);

@@ -68,7 +68,8 @@ static void free_recording(void *data)
     g_clear_pointer(&recording->stacks, g_array_unref);
     g_clear_pointer(&recording->unspliced_stacks, g_array_unref);
     g_clear_pointer(&recording->intervals, g_array_unref);
-    g_clear_pointer(&recording->regions, g_array_unref);
+    g_clear_pointer(recording->regions, g_array_unref);
+    g_free(recording->regions);
     g_clear_pointer(&recording->counters, g_array_unref);
     g_clear_pointer(&recording->gaps, g_array_unref);
     g_array_unref(recording->threads);
@@ -131,11 +132,10 @@ RkDataset *rk_dataset_slice(const RkDataset *dataset, size_t experiment)
         if (((RkRecording *)dataset->recordings->pdata[i])->experiment == experiment)
             g_ptr_array_add(slice->recordings, dataset->recordings->pdata[i]);
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++) {
-        const RkChunkSpan *spans = (const RkChunkSpan *)dataset->spans[type]->data;
         slice->spans[type] = g_array_new(false, true, sizeof(RkChunkSpan));
-        for (size_t i = 0; i < dataset->spans[type]->len; i++)
-            if (spans[i].recording->experiment == experiment)
-                g_array_append_vals(slice->spans[type], &spans[i], 1);
+        RK_EACH (const RkChunkSpan, span, dataset->spans[type])
+            if (span->recording->experiment == experiment)
+                g_array_append_vals(slice->spans[type], span, 1);
     }
     return slice;
 }
@@ -149,11 +149,9 @@ RkDataset *rk_dataset_slice_run(const RkDataset *dataset, size_t experiment, boo
             g_ptr_array_remove_index(slice->recordings, i);
     const GArray *all = earlier ? dataset->baseline_spans : dataset->spans[RK_PACKET_HWC];
     g_array_set_size(slice->spans[RK_PACKET_HWC], 0);
-    for (size_t i = 0; i < all->len; i++) {
-        const RkChunkSpan *span = &g_array_index(all, RkChunkSpan, i);
+    RK_EACH (const RkChunkSpan, span, all)
         if (span->recording->experiment == experiment && span->recording->side == side)
             g_array_append_vals(slice->spans[RK_PACKET_HWC], span, 1);
-    }
     return slice;
 }
 
@@ -176,11 +174,9 @@ int64_t rk_dataset_match_of_process(const RkDataset *dataset, int64_t process)
 
 static bool has_side(const RkDataset *dataset, size_t experiment, RkSide side)
 {
-    for (size_t i = 0; i < dataset->recordings->len; i++) {
-        const RkRecording *recording = dataset->recordings->pdata[i];
+    RK_EACH_POINTER (const RkRecording, recording, dataset->recordings)
         if (recording->side == side && (experiment == RK_WHOLE_DATASET || recording->experiment == experiment))
             return true;
-    }
     return false;
 }
 
@@ -273,12 +269,6 @@ static char *keep(RkDataset *dataset, const char *text)
     return g_string_chunk_insert_const(dataset->strings, text);
 }
 
-static G_GNUC_PRINTF(2, 0) char *keep_formatted(RkDataset *dataset, const char *format, va_list arguments)
-{
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    return keep(dataset, text);
-}
-
 void rk_dataset_begin_group(RkDataset *dataset, const char *path)
 {
     dataset->group_count++;
@@ -320,6 +310,7 @@ RkRecording *rk_dataset_add_recording(RkDataset *dataset)
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         recording->files[type].fd = -1;
     recording->threads = g_array_new(false, true, sizeof(RkThread));
+    recording->regions = g_new0(GArray *, 1);
     recording->rank = -1;
     recording->group = (int64_t)dataset->group_count;
     recording->experiment = dataset->experiments->len - 1;
@@ -337,11 +328,8 @@ const char *rk_experiment_fact(const RkExperiment *experiment, const char *key)
 
 void rk_dataset_set_fact(RkDataset *dataset, const char *key, const char *title, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    RkFact fact = {keep(dataset, key), keep(dataset, title), keep_formatted(dataset, format, arguments)};
-    va_end(arguments);
-
+    g_autofree char *value = RK_FORMATTED(format);
+    RkFact fact = {keep(dataset, key), keep(dataset, title), keep(dataset, value)};
     GArray *facts = g_array_index(dataset->experiments, RkExperiment, dataset->experiments->len - 1).facts;
     size_t i = 0;
     while (i < facts->len && g_array_index(facts, RkFact, i).key != fact.key)
@@ -383,10 +371,8 @@ void rk_dataset_note_damage(RkDataset *dataset, size_t experiment, const char *s
 
 void rk_dataset_warn(RkDataset *dataset, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *sentence = keep_formatted(dataset, format, arguments);
-    va_end(arguments);
+    g_autofree char *text = RK_FORMATTED(format);
+    char *sentence = keep(dataset, text);
     if (g_hash_table_add(dataset->warned, sentence))
         g_ptr_array_insert(dataset->warnings, dataset->warnings->len - 1, sentence);
 }

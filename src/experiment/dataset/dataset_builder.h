@@ -39,7 +39,7 @@ typedef struct RkRecording {
 
     bool has_tags;
     GArray *intervals; // between snapshots, for marks_reader.c; or NULL
-    GArray *regions;   // for regions.c; NULL until they are needed
+    GArray **regions;  // a cache, which regions.c fills under its lock
 
     GArray *threads; // of RkThread
     GArray *gaps;    // of RkGap; or NULL

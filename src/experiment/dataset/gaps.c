@@ -21,8 +21,7 @@ bool rk_recordings_asked_for(const RkDataset *dataset, size_t participant, RkPac
 static void describe_reason(GString *text, const RkCatalog *catalog, const GPtrArray *gaps, RkText reason)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < gaps->len; i++) {
-        const RkGap *gap = gaps->pdata[i];
+    RK_EACH_POINTER (const RkGap, gap, gaps) {
         if (gap->reason != reason || !gap->name || !g_hash_table_add(names, GUINT_TO_POINTER(gap->name)))
             continue;
         if (g_hash_table_size(names) <= MOST_NAMES)
@@ -56,13 +55,10 @@ const char *rk_dataset_feature_advice(const RkDataset *dataset, const char *feat
 {
     RkPacketType type = rk_schema_find_packet(feature);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
-    for (size_t participant = 0; participant < rk_recordings_count(dataset); participant++) {
-        size_t count;
-        const RkGap *gaps = rk_recordings_gaps(dataset, participant, &count);
-        for (size_t i = 0; i < count; i++)
-            if (gaps[i].type == type && gaps[i].extent == RK_GAP_ALL)
-                g_ptr_array_add(found, (void *)&gaps[i]);
-    }
+    for (size_t participant = 0; participant < rk_recordings_count(dataset); participant++)
+        RK_EACH_OF (gap, rk_recordings_gaps, dataset, participant)
+            if (gap->type == type && gap->extent == RK_GAP_ALL)
+                g_ptr_array_add(found, rk_unconst(gap));
     if (found->len == 0)
         return rk_schema_feature_advice(feature);
     g_autofree char *programs = rk_gaps_describe(dataset, found);

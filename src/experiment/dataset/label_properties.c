@@ -27,12 +27,10 @@ static bool is_reserved(const char *name)
 {
     if (g_regex_match_simple("^(leaf|[umx]?stack|true|false)$", name, G_REGEX_CASELESS, 0))
         return true;
-    size_t count;
-    const RkProperty *schema = rk_schema_properties(&count);
-    for (size_t i = 0; i < count; i++) {
-        if (g_str_equal(schema[i].name, name))
+    RK_EACH_OF (property, rk_schema_properties) {
+        if (g_str_equal(property->name, name))
             return true;
-        for (const RkCode *code = schema[i].codes; code && code->name; code++)
+        for (const RkCode *code = property->codes; code && code->name; code++)
             if (g_str_equal(code->name, name))
                 return true;
     }

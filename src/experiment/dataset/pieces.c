@@ -1,5 +1,6 @@
 #include "experiment/dataset/pieces.h"
 
+#include "experiment/base/order.h"
 #include "experiment/dataset/marks_reader.h"
 #include "unwind/binary_search.h"
 
@@ -52,7 +53,7 @@ static size_t need_column(RkCutter *cutter, const RkProperty *property)
 {
     unsigned column = cutter->properties->len;
     if (!g_ptr_array_find(cutter->properties, property, &column))
-        g_ptr_array_add(cutter->properties, (void *)property);
+        g_ptr_array_add(cutter->properties, rk_unconst(property));
     return column;
 }
 
@@ -75,12 +76,6 @@ static Clock *need_clock(RkCutter *cutter, const RkProperty *property)
     return &g_array_index(cutter->clocks, Clock, i);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static void plan_cuts(RkCutter *cutter, const GArray *cuts)
 {
     for (size_t i = 0; i < cutter->wanted_count; i++)
@@ -97,7 +92,7 @@ static void plan_cuts(RkCutter *cutter, const GArray *cuts)
         }
     }
     for (size_t i = 0; i < cutter->clocks->len; i++)
-        g_array_sort(g_array_index(cutter->clocks, Clock, i).single, compare_times);
+        g_array_sort(g_array_index(cutter->clocks, Clock, i).single, rk_compare_int64);
     if (cutter->interval)
         cutter->time_column = need_column(cutter, rk_dataset_find_property(cutter->dataset, "TSTAMP"));
     cutter->length_column = need_column(cutter, rk_dataset_find_property(cutter->dataset, "NTICK_USEC"));
@@ -112,17 +107,16 @@ static void plan_cuts(RkCutter *cutter, const GArray *cuts)
 RkCutter *rk_cutter_new(const RkDataset *dataset, RkPacketType type, const RkProperty *const *properties,
                         size_t property_count, const GArray *cuts, bool unspliced_stacks)
 {
-    RkCutter *cutter = g_new(RkCutter, 1);
-    *cutter = (RkCutter){.dataset = dataset,
-                         .properties = g_ptr_array_new(),
-                         .wanted_count = property_count,
-                         .length_column = SIZE_MAX,
-                         .time_column = SIZE_MAX,
-                         .clocks = g_array_new(false, false, sizeof(Clock)),
-                         .remainders = g_array_new(false, false, sizeof(Remainder))};
+    RkCutter *cutter = RK_NEW((RkCutter){.dataset = dataset,
+                                         .properties = g_ptr_array_new(),
+                                         .wanted_count = property_count,
+                                         .length_column = SIZE_MAX,
+                                         .time_column = SIZE_MAX,
+                                         .clocks = g_array_new(false, false, sizeof(Clock)),
+                                         .remainders = g_array_new(false, false, sizeof(Remainder))});
     g_array_set_clear_func(cutter->clocks, clear_clock);
     for (size_t i = 0; i < property_count; i++)
-        g_ptr_array_add(cutter->properties, (void *)properties[i]);
+        g_ptr_array_add(cutter->properties, rk_unconst(properties[i]));
     if (type == RK_PACKET_CLOCK && cuts)
         plan_cuts(cutter, cuts);
     cutter->cursor = rk_cursor_new(dataset, type, (const RkProperty *const *)cutter->properties->pdata,
@@ -156,8 +150,7 @@ static int64_t last_cut(Clock *clock, int64_t time)
     size_t passed = RK_PARTITION_POINT(i, clock->single->len, single[i] <= time);
     clock->last = passed > 0 ? single[passed - 1] : 0;
     clock->next = passed < clock->single->len ? single[passed] : INT64_MAX;
-    for (size_t i = 0; i < clock->repeated->len; i++) {
-        const RkCut *cut = &g_array_index(clock->repeated, RkCut, i);
+    RK_EACH (const RkCut, cut, clock->repeated) {
         int64_t next = cut->at;
         if (time >= cut->at) {
             int64_t last = time - (time - cut->at) % cut->period;
@@ -185,8 +178,7 @@ static int64_t time_in_recording(const RkCutter *cutter, size_t row, int64_t bac
 static int64_t find_cut(const RkCutter *cutter, size_t row, int64_t back)
 {
     int64_t nearest = INT64_MAX;
-    for (size_t i = 0; i < cutter->clocks->len; i++) {
-        Clock *clock = &g_array_index(cutter->clocks, Clock, i);
+    RK_EACH (Clock, clock, cutter->clocks) {
         int64_t end = cutter->read[clock->column] ? cutter->read[clock->column][row] : 0;
         int64_t cut = end > back ? last_cut(clock, end - back) : 0;
         if (cut > 0)

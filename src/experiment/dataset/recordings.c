@@ -1,7 +1,6 @@
 #include "experiment/dataset/recordings.h"
 
 #include "experiment/base/error.h"
-#include "experiment/base/order.h"
 #include "experiment/dataset/dataset_builder.h"
 
 #include <inttypes.h>

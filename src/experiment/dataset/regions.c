@@ -1,6 +1,7 @@
 #include "experiment/dataset/regions.h"
 
 #include "experiment/base/error.h"
+#include "experiment/base/order.h"
 #include "experiment/dataset/dataset_builder.h"
 #include "unwind/binary_search.h"
 
@@ -13,8 +14,7 @@ G_LOCK_DEFINE_STATIC(loading);
 
 static RkProperty *named_properties(const RkDataset *dataset)
 {
-    size_t first;
-    rk_schema_properties(&first);
+    size_t first = RK_COUNT_OF(rk_schema_properties);
     return &g_array_index(rk_dataset_edit_properties(dataset), RkProperty, first);
 }
 
@@ -54,11 +54,7 @@ const RkTimedRegion *rk_regions_find(const GArray *regions, int64_t id)
     return place < regions->len && all[place].id == id ? &all[place] : NULL;
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    const RkTimedRegion *a = left, *b = right;
-    return (a->id > b->id) - (a->id < b->id);
-}
+RK_DEFINE_ORDER(compare_ids, RkTimedRegion, id)
 
 static GArray *read_regions(const RkDataset *dataset, const RkRecording *recording, GError **error)
 {
@@ -81,8 +77,7 @@ static GArray *read_regions(const RkDataset *dataset, const RkRecording *recordi
         }
     }
     g_array_sort(regions, compare_ids);
-    for (size_t i = 0; i < regions->len; i++) {
-        RkTimedRegion *region = &g_array_index(regions, RkTimedRegion, i);
+    RK_EACH (RkTimedRegion, region, regions) {
         const RkTimedRegion *parent = rk_regions_find(regions, region->parent);
         region->parent = parent && parent < region ? region - parent : 0;
     }
@@ -92,9 +87,9 @@ static GArray *read_regions(const RkDataset *dataset, const RkRecording *recordi
 const GArray *rk_regions_load(const RkDataset *dataset, const RkRecording *recording, GError **error)
 {
     G_LOCK(loading);
-    if (!recording->regions)
-        ((RkRecording *)recording)->regions = read_regions(dataset, recording, error);
-    const GArray *regions = recording->regions;
+    if (!*recording->regions)
+        *recording->regions = read_regions(dataset, recording, error);
+    const GArray *regions = *recording->regions;
     G_UNLOCK(loading);
     return regions;
 }
@@ -102,14 +97,11 @@ const GArray *rk_regions_load(const RkDataset *dataset, const RkRecording *recor
 const GArray *rk_regions_of_process(const RkDataset *dataset, int64_t process, GError **error)
 {
     const GPtrArray *recordings = rk_dataset_recordings(dataset);
-    for (size_t i = 0; i < recordings->len; i++) {
-        const RkRecording *recording = recordings->pdata[i];
+    RK_EACH_POINTER (const RkRecording, recording, recordings)
         for (size_t thread = 1; thread < recording->threads->len; thread++)
             if (g_array_index(recording->threads, RkThread, thread).values[RK_SOURCE_PROCESS_NUMBER] == process)
                 return rk_regions_load(dataset, recording, error);
-    }
-    rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "no recording has process %" PRId64, process);
-    return NULL;
+    return rk_fail_null(error, RK_EXPERIMENT_ERROR_DAMAGED, "no recording has process %" PRId64, process);
 }
 
 void rk_regions_derive(const RkDataset *dataset, const GArray *regions, const RkProperty *property, const int64_t *ids,

@@ -165,16 +165,14 @@ static void free_object(void *data)
     if (object->fd >= 0)
         close(object->fd);
     g_clear_error(&object->failure);
-    g_free((char *)object->identity.path);
-    g_free((char *)object->identity.build_id);
+    g_free(rk_unconst(object->identity.path));
+    g_free(rk_unconst(object->identity.build_id));
     g_free(object);
 }
 
 RkArchiver *rk_archiver_new(int experiment_fd, bool copies)
 {
-    RkArchiver *archiver = g_new(RkArchiver, 1);
-    *archiver = (RkArchiver){experiment_fd, copies, g_ptr_array_new_with_free_func(free_object), NULL};
-    return archiver;
+    return RK_NEW((RkArchiver){experiment_fd, copies, g_ptr_array_new_with_free_func(free_object), NULL});
 }
 
 void rk_archiver_free(RkArchiver *archiver)
@@ -197,8 +195,7 @@ static GThreadPool *start_copier(RkArchiver *archiver)
 
 void rk_archiver_add(RkArchiver *archiver, const RkObjectIdentity *identity, int fd)
 {
-    Object *object = g_new(Object, 1);
-    *object = (Object){.identity = *identity, .fd = fd};
+    Object *object = RK_NEW((Object){.identity = *identity, .fd = fd});
     object->identity.path = g_strdup(identity->path);
     object->identity.build_id = g_strdup(identity->build_id);
     g_ptr_array_add(archiver->objects, object);

@@ -66,10 +66,7 @@ void rk_chunk_reader_use(RkChunkReader *reader, int fd, const char *path, uint64
 
 bool rk_chunk_reader_fail(const RkChunkReader *reader, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *cause = RK_FORMATTED(format);
     return rk_fail(error, RK_EXPERIMENT_ERROR_DAMAGED, "%s is damaged at offset %" PRIu64 ": %s", reader->path,
                    reader->chunk.offset, cause);
 }

@@ -97,10 +97,8 @@ static char *create(const char *path, bool replace, const RkJob *job, GError **e
         g_usleep(FINISHING_PAUSE);
     if (!rk_experiment_is_removable(path, error))
         return NULL;
-    if (rename(bare, old) < 0) {
-        rk_fail_errno(error, "replace", path);
-        return NULL;
-    }
+    if (rename(bare, old) < 0)
+        return rk_fail_errno_null(error, "replace", path);
     char *experiment = rk_experiment_create(path, false, error);
     if (!experiment)
         bring_back_old(path, job);
@@ -149,10 +147,8 @@ char *rk_experiment_join(const char *path, bool replace, const RkJob *job, GErro
             rmdir(turn);
             return experiment;
         }
-        if (errno != EEXIST) {
-            rk_fail_errno(error, "create", path ?: "an experiment here");
-            return NULL;
-        }
+        if (errno != EEXIST)
+            return rk_fail_errno_null(error, "create", path ?: "an experiment here");
         g_usleep(pause);
         waited += pause;
     }

@@ -35,3 +35,9 @@ const void *rk_log_row(const RkLog *log, RkTableId table, size_t row);
 
 // Row 0 if the table is empty.
 const void *rk_log_last_row(const RkLog *log, RkTableId table);
+
+// A loop over the table's rows, which are of `Type`.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define RK_EACH_ROW(Type, row, log, table) \
+    for (const Type *row = rk_log_row(log, table, 1); row <= (const Type *)rk_log_last_row(log, table); row++)
+// NOLINTEND(bugprone-macro-parentheses)

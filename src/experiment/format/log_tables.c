@@ -1,5 +1,7 @@
 #include "experiment/format/log_tables.h"
 
+#include "base/idioms.h"
+
 #include <glib.h>
 
 #define TEXT RK_TABLE_TEXTS
@@ -42,7 +44,7 @@ const RkLogTable rk_tables[RK_TABLES] = {
 
 size_t rk_table_width(RkTableId table)
 {
-    return g_strv_length((char **)rk_tables[table].columns);
+    return g_strv_length(rk_unconst(rk_tables[table].columns));
 }
 
 RkTableId rk_table_find(const char *name)

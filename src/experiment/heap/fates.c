@@ -118,7 +118,7 @@ void rk_fates_settle(RkFates *fates, uint64_t row, unsigned fate, uint32_t life)
 void rk_fates_set_unmapped(RkFates *fates, uint64_t row, int64_t bytes)
 {
     Chunk *chunk = &g_array_index(fates->chunks, Chunk, row / RK_FATE_ROWS);
-    chunk->unmapped = g_slist_prepend(chunk->unmapped, g_memdup2(&(Unmapped){row, bytes}, sizeof(Unmapped)));
+    chunk->unmapped = g_slist_prepend(chunk->unmapped, RK_NEW((Unmapped){row, bytes}));
 }
 
 static int64_t *late_column(int64_t *cells, RkHeapColumn column)
@@ -154,10 +154,8 @@ static bool scatter_batches(const RkFates *fates, Link link, int64_t *cells, GEr
 
 bool rk_fates_get_chunk(const RkFates *fates, size_t index, int64_t *cells, GError **error)
 {
-    if (fates->failure) {
-        g_propagate_error(error, g_error_copy(fates->failure));
-        return false;
-    }
+    if (fates->failure)
+        return RK_PASS_ON(error, g_error_copy(fates->failure));
     memset(cells, 0, sizeof *cells * RK_HEAP_LATE_COLUMNS * RK_FATE_ROWS);
     if (index >= fates->chunks->len)
         return true;

@@ -19,10 +19,8 @@ RkLiveHeap *rk_live_heap_new(RkFates *fates)
 
 static void settle_waiting(RkLiveHeap *live, unsigned peak)
 {
-    for (size_t i = 0; i < live->freed_since_peak->len; i++) {
-        Waiting waiting = g_array_index(live->freed_since_peak, Waiting, i);
-        rk_fates_settle(live->fates, waiting.row, waiting.fate | peak, waiting.life);
-    }
+    RK_EACH (const Waiting, waiting, live->freed_since_peak)
+        rk_fates_settle(live->fates, waiting->row, waiting->fate | peak, waiting->life);
     g_array_set_size(live->freed_since_peak, 0);
 }
 

@@ -25,9 +25,7 @@ struct RkMappings {
 
 RkMappings *rk_mappings_new(RkFates *fates)
 {
-    RkMappings *mappings = g_new(RkMappings, 1);
-    *mappings = (RkMappings){fates, rk_address_map_new(sizeof(Piece))};
-    return mappings;
+    return RK_NEW((RkMappings){fates, rk_address_map_new(sizeof(Piece))});
 }
 
 static uint64_t end_of_pages(uint64_t address, uint64_t size)

@@ -2,7 +2,6 @@
 // of them occur in one experiment: then they are different functions, and the key cannot tell which is which.
 #include "experiment/match/matched_functions.h"
 
-#include "experiment/base/order.h"
 #include "experiment/dataset/dataset_builder.h"
 #include "symbols/base/suffixes.h"
 

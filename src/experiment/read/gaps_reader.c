@@ -86,21 +86,17 @@ static void load_old_warnings(const Loading *loading)
 
 static bool lists_gaps(const RkLog *log)
 {
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FEATURES); i++) {
-        const RkFeatureRow *row = rk_log_row(log, RK_TABLE_FEATURES, i);
-        if (g_str_equal(rk_log_text(log, row->name), RK_GAPS_FEATURE))
-            return true;
-    }
+    RK_EACH_ROW(RkFeatureRow, row, log, RK_TABLE_FEATURES)
+    if (g_str_equal(rk_log_text(log, row->name), RK_GAPS_FEATURE))
+        return true;
     return false;
 }
 
 static bool has_packets(const RkLog *log, RkPacketType type)
 {
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_EXTENTS); i++) {
-        const RkExtentRow *row = rk_log_row(log, RK_TABLE_EXTENTS, i);
-        if (g_str_equal(rk_log_text(log, row->file), rk_schema_packet(type)->name))
-            return true;
-    }
+    RK_EACH_ROW(RkExtentRow, row, log, RK_TABLE_EXTENTS)
+    if (g_str_equal(rk_log_text(log, row->file), rk_schema_packet(type)->name))
+        return true;
     return false;
 }
 
@@ -108,11 +104,9 @@ static bool is_untraced(const Loading *loading, RkPacketType type)
 {
     const GArray *gaps = loading->recording->gaps;
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < gaps->len; i++) {
-        const RkGap *gap = &g_array_index(gaps, RkGap, i);
+    RK_EACH (const RkGap, gap, gaps)
         if (gap->type == type && gap->extent == RK_GAP_ALL)
             g_hash_table_add(processes, GSIZE_TO_POINTER(gap->process));
-    }
     bool are_all =
         g_hash_table_contains(processes, NULL) || g_hash_table_size(processes) >= MAX(loading->processes->len - 1, 1);
     return are_all && !has_packets(loading->log, type);
@@ -122,12 +116,10 @@ uint32_t rk_gaps_load(RkCatalog *catalog, RkRecording *recording, const RkLog *l
 {
     Loading loading = {catalog, recording, log, processes};
     recording->gaps = g_array_new(false, false, sizeof(RkGap));
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_GAPS); i++) {
-        const RkGapRow *row = rk_log_row(log, RK_TABLE_GAPS, i);
-        add(&loading, row->process, process_name(log, row->process),
-            1U << rk_schema_find_packet(rk_log_text(log, row->type)),
-            (uint64_t)row->extent < RK_GAP_EXTENTS ? row->extent : RK_GAP_SOME, rk_log_text(log, row->reason));
-    }
+    RK_EACH_ROW(RkGapRow, row, log, RK_TABLE_GAPS)
+    add(&loading, row->process, process_name(log, row->process),
+        1U << rk_schema_find_packet(rk_log_text(log, row->type)),
+        (uint64_t)row->extent < RK_GAP_EXTENTS ? row->extent : RK_GAP_SOME, rk_log_text(log, row->reason));
     if (!lists_gaps(log))
         load_old_warnings(&loading);
     uint32_t untraced = 0;

@@ -68,21 +68,18 @@ static void use_texts(RkLog *log, GPtrArray *texts)
 // Nothing can be joined to it.
 static RkJointLog *closed_log_new(void)
 {
-    RkJointLog *joint = g_new(RkJointLog, 1);
-    *joint = (RkJointLog){rk_log_new(""), g_ptr_array_new_with_free_func(free_member), NULL};
-    return joint;
+    return RK_NEW((RkJointLog){rk_log_new(""), g_ptr_array_new_with_free_func(free_member), NULL});
 }
 
 RkJointLog *rk_joint_log_new(void)
 {
     RkJointLog *joint = closed_log_new();
-    joint->joiner = g_new(RkJoiner, 1);
-    *joint->joiner = (RkJoiner){
+    joint->joiner = RK_NEW((RkJoiner){
         .sites = rk_wide_pairs_new(),
         .stacks = rk_pairs_new(),
         .rare_rows = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .is_named = g_array_new(false, true, sizeof(bool)),
-    };
+    });
     rk_texts_init(&joint->joiner->texts, NULL);
     use_texts(joint->common, joint->joiner->texts.by_number);
     return joint;
@@ -197,8 +194,7 @@ void rk_joint_log_join(RkJointLog *joint, RkJointLog *later, RkNumbering *moved)
         else
             join_table(joint, later->common->tables[*table], *table, moves);
     }
-    for (size_t i = 0; i < later->members->len; i++) {
-        RkMember *member = later->members->pdata[i];
+    RK_EACH_POINTER (RkMember, member, later->members) {
         if (member->log)
             move_member(member, joint->common->texts, moves);
         g_ptr_array_add(joint->members, member);

@@ -67,13 +67,10 @@ static bool name_object(RkDataset *dataset, const RkCodeSite *sites, size_t coun
 // By object.
 static bool *find_objects_with_lines(const RkCatalog *catalog)
 {
-    size_t object_count, site_count;
-    rk_catalog_objects(catalog, &object_count);
-    const RkSite *sites = rk_catalog_sites(catalog, &site_count);
     const RkFrame *frames = rk_catalog_frames(catalog, NULL);
-    bool *has_lines = g_new0(bool, object_count);
-    for (size_t i = 0; i < site_count; i++)
-        has_lines[sites[i].object] |= sites[i].frame_count > 0 && frames[sites[i].first_frame].line > 0;
+    bool *has_lines = g_new0(bool, RK_COUNT_OF(rk_catalog_objects, catalog));
+    RK_EACH_OF (site, rk_catalog_sites, catalog)
+        has_lines[site->object] |= site->frame_count > 0 && frames[site->first_frame].line > 0;
     return has_lines;
 }
 

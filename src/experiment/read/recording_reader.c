@@ -46,8 +46,7 @@ static void load_frames(RkCatalog *catalog, const RkLog *log, const GArray *site
 {
     int64_t current = 0;
     bool is_wanted = false;
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FRAMES); i++) {
-        const RkFrameRow *row = rk_log_row(log, RK_TABLE_FRAMES, i);
+    RK_EACH_ROW (RkFrameRow, row, log, RK_TABLE_FRAMES) {
         if (row->site != current) {
             current = row->site;
             is_wanted = current != 0 && rk_catalog_sites(catalog, NULL)[NUMBER(sites, current)].frame_count == 0;
@@ -67,8 +66,7 @@ static void load_frames(RkCatalog *catalog, const RkLog *log, const GArray *site
 
 static void load_sources(RkSources *sources, const char *experiment, const RkLog *log)
 {
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_SOURCES); i++) {
-        const RkSourceRow *row = rk_log_row(log, RK_TABLE_SOURCES, i);
+    RK_EACH_ROW (RkSourceRow, row, log, RK_TABLE_SOURCES) {
         RkSourceRecord record = {experiment, rk_log_text(log, row->copy), row->size, row->modified, row->checksum};
         rk_sources_note(sources, rk_log_text(log, row->path), &record);
     }
@@ -104,10 +102,8 @@ static int64_t *load_end_times(const RkLog *log)
     int64_t *times = g_new(int64_t, rk_log_size(log, RK_TABLE_PROCESSES));
     for (size_t i = 0; i < rk_log_size(log, RK_TABLE_PROCESSES); i++)
         times[i] = ((const RkCommitRow *)rk_log_last_row(log, RK_TABLE_COMMITS))->time;
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_PROCESS_ENDS); i++) {
-        const RkEndRow *row = rk_log_row(log, RK_TABLE_PROCESS_ENDS, i);
+    RK_EACH_ROW (RkEndRow, row, log, RK_TABLE_PROCESS_ENDS)
         times[row->owner] = row->time;
-    }
     return times;
 }
 
@@ -123,10 +119,8 @@ static void load_threads(RkRecording *recording, const RkLog *log, const GArray 
 {
     g_autofree int64_t *end_times = load_end_times(log);
     g_autoptr(GArray) titles = rk_numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_PROCESS_TITLES); i++) {
-        const RkTitleRow *row = rk_log_row(log, RK_TABLE_PROCESS_TITLES, i);
+    RK_EACH_ROW (RkTitleRow, row, log, RK_TABLE_PROCESS_TITLES)
         NUMBER(titles, row->process) = NUMBER(recording->texts, row->title);
-    }
     g_autoptr(GArray) thread_counts = rk_numbers_new(rk_log_size(log, RK_TABLE_PROCESSES));
     RkThread *threads = (RkThread *)g_array_set_size(recording->threads, rk_log_size(log, RK_TABLE_THREADS))->data;
     for (size_t i = 1; i < recording->threads->len; i++) {
@@ -148,23 +142,20 @@ static void load_threads(RkRecording *recording, const RkLog *log, const GArray 
             [RK_SOURCE_PROCESS_END] = end_times[thread->process],
         }};
     }
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_THREAD_NAMES); i++) {
-        const RkThreadNameRow *row = rk_log_row(log, RK_TABLE_THREAD_NAMES, i);
+    RK_EACH_ROW (RkThreadNameRow, row, log, RK_TABLE_THREAD_NAMES)
         threads[row->thread].values[RK_SOURCE_THREAD_NAME] = NUMBER(recording->texts, row->name);
-    }
 }
 
 static void load_declarations(RkDataset *dataset, RkRecording *recording, const RkLog *log, const GArray *processes)
 {
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_COLUMNS); i++) {
-        const RkColumnRow *row = rk_log_row(log, RK_TABLE_COLUMNS, i);
+    RK_EACH_ROW (RkColumnRow, row, log, RK_TABLE_COLUMNS) {
         RkPacketType type = rk_schema_find_packet(rk_log_text(log, row->file));
         if (type < RK_PACKET_TYPES)
             rk_recording_add_column(recording, type, rk_log_text(log, row->name));
     }
     uint32_t untraced = rk_gaps_load(rk_dataset_edit_catalog(dataset), recording, log, processes);
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_FEATURES); i++) {
-        const char *feature = rk_log_text(log, ((const RkFeatureRow *)rk_log_row(log, RK_TABLE_FEATURES, i))->name);
+    RK_EACH_ROW (RkFeatureRow, row, log, RK_TABLE_FEATURES) {
+        const char *feature = rk_log_text(log, row->name);
         if (!(untraced >> rk_schema_find_packet(feature) & 1))
             rk_dataset_add_feature(dataset, feature);
     }
@@ -220,8 +211,7 @@ static void load_packet_file(RkDataset *dataset, RkRecording *recording, RkPacke
     bool exists = size >= 0;
 
     uint64_t offset = 0, listed = 0, found = 0;
-    for (size_t i = 1; i < rk_log_size(log, RK_TABLE_EXTENTS); i++) {
-        const RkExtentRow *row = rk_log_row(log, RK_TABLE_EXTENTS, i);
+    RK_EACH_ROW (RkExtentRow, row, log, RK_TABLE_EXTENTS) {
         if (!g_str_equal(rk_log_text(log, row->file), name))
             continue;
         RkChunkSpan span = {recording, offset, row->end, CLAMP(row->rows, 1, RK_CHUNK_ROW_LIMIT), listed};

@@ -109,14 +109,12 @@ RkNamesWriter *rk_names_look_up(RkArchiver *archiver, GArray *sites, RkNaming na
 {
     rk_archiver_wait(archiver);
     rk_code_sites_sort(sites);
-    RkNamesWriter *names = g_new(RkNamesWriter, 1);
-    *names = (RkNamesWriter){archiver, naming, g_ptr_array_new_with_free_func(free_object), NULL};
+    RkNamesWriter *names = RK_NEW((RkNamesWriter){archiver, naming, g_ptr_array_new_with_free_func(free_object), NULL});
     names->pool = rk_pool_new(look_up, names, NAMING_THREADS);
     for (size_t first = 0, count; first < sites->len; first += count) {
         count = rk_code_sites_run(sites, first);
-        Object *object = g_new(Object, 1);
-        *object = (Object){&g_array_index(sites, RkCodeSite, first), count, g_array_new(false, false, sizeof(Name)),
-                           g_string_chunk_new(1 << 12)};
+        Object *object = RK_NEW((Object){&g_array_index(sites, RkCodeSite, first), count,
+                                         g_array_new(false, false, sizeof(Name)), g_string_chunk_new(1 << 12)});
         g_ptr_array_add(names->objects, object);
         if (names->pool)
             g_thread_pool_push(names->pool, object, NULL);
@@ -131,13 +129,11 @@ void rk_names_write(RkNamesWriter *names, RkLogWriter *log, const GPtrArray *oth
     if (names->pool)
         g_thread_pool_free(names->pool, false, true);
     g_autoptr(GHashTable) seen_sources = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < names->objects->len; i++) {
-        const Object *object = names->objects->pdata[i];
+    RK_EACH_POINTER (const Object, object, names->objects) {
         const char *failure = rk_archiver_failure(names->archiver, object->sites->object);
         if (failure)
             warn(log, failure);
-        for (size_t at = 0; at < object->names->len; at++) {
-            const Name *name = &g_array_index(object->names, Name, at);
+        RK_EACH (const Name, name, object->names) {
             if (!is_left_to_reader(names, object->sites->object))
                 write_frame(log, name->site, &name->frame);
             note_source(names, log, seen_sources, name->frame.line_file);

@@ -23,8 +23,7 @@ static void clear_note(void *note)
 
 RkNotesWriter *rk_notes_writer_new(RkLogWriter *log)
 {
-    RkNotesWriter *notes = g_new(RkNotesWriter, 1);
-    *notes = (RkNotesWriter){log, g_array_new(false, false, sizeof(Note)), 0};
+    RkNotesWriter *notes = RK_NEW((RkNotesWriter){log, g_array_new(false, false, sizeof(Note)), 0});
     g_array_set_clear_func(notes->notes, clear_note);
     return notes;
 }
@@ -37,11 +36,9 @@ void rk_notes_writer_free(RkNotesWriter *notes)
 
 static Note *find_or_add(GArray *notes, RkTableId table, uint32_t key)
 {
-    for (size_t i = 0; i < notes->len; i++) {
-        Note *note = &g_array_index(notes, Note, i);
+    RK_EACH (Note, note, notes)
         if (note->table == table && note->key == key)
             return note;
-    }
     g_array_append_vals(notes, &(Note){.table = table, .key = key, .is_new = true}, 1);
     return &g_array_index(notes, Note, notes->len - 1);
 }
@@ -70,9 +67,7 @@ void rk_notes_writer_flush(RkNotesWriter *notes, const RkCommitRow *commit)
     bool refreshes = commit->stage != RK_STAGE_RECORDING || commit->time >= notes->refresh_time;
     if (refreshes)
         notes->refresh_time = commit->time + commit->time / REFRESH_DIVISOR;
-    for (size_t i = 0; i < notes->notes->len; i++) {
-        Note *note = &g_array_index(notes->notes, Note, i);
+    RK_EACH (Note, note, notes->notes)
         if (note->unwritten_value && (refreshes || note->is_new))
             write_note(notes->log, note);
-    }
 }

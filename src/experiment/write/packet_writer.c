@@ -18,10 +18,8 @@ RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        rk_fail_errno(error, "create", path);
-        return NULL;
-    }
+    if (fd < 0)
+        return rk_fail_errno_null(error, "create", path);
     for (size_t i = 0; i < column_count; i++)
         rk_log_writer_add(log, RK_TABLE_COLUMNS,
                           &(RkColumnRow){rk_log_writer_text(log, name), rk_log_writer_text(log, columns[i].name)});
@@ -30,9 +28,8 @@ RkPacketWriter *rk_packet_writer_new(RkLogWriter *log, int folder_fd, const char
     RkColumnSpec *all = g_new0(RkColumnSpec, column_count + RK_TAGS);
     for (size_t i = 0; i < column_count + RK_TAGS; i++)
         all[i] = i < column_count ? columns[i] : (RkColumnSpec){.name = tag_names[i - column_count]};
-    RkPacketWriter *writer = g_new(RkPacketWriter, 1);
-    *writer = (RkPacketWriter){log,  fd,  rk_chunk_writer_new(fd, path, 0),
-                               name, all, .rows = rk_row_buffer_new(column_count + RK_TAGS)};
+    RkPacketWriter *writer = RK_NEW((RkPacketWriter){log, fd, rk_chunk_writer_new(fd, path, 0), name, all,
+                                                     .rows = rk_row_buffer_new(column_count + RK_TAGS)});
     writer->rows.width = column_count;
     return writer;
 }

@@ -4,7 +4,6 @@
 #include "experiment/base/intern.h"
 #include "experiment/catalog/catalog.h"
 #include "experiment/catalog/code_sites.h"
-#include "experiment/format/directory.h"
 #include "experiment/format/property_source.h"
 #include "experiment/write/names_writer.h"
 #include "experiment/write/notes_writer.h"
@@ -122,8 +121,7 @@ RkWriter *rk_writer_new_for_rank(const char *experiment, const RkJob *job, int64
         rk_fail_errno(error, "open", experiment);
         return NULL;
     }
-    g_autoptr(RkWriter) writer = g_new(RkWriter, 1);
-    *writer = (RkWriter){
+    g_autoptr(RkWriter) writer = RK_NEW((RkWriter){
         .experiment_fd = experiment_fd,
         .folder_fd = -1,
         .archive = archive,
@@ -138,7 +136,7 @@ RkWriter *rk_writer_new_for_rank(const char *experiment, const RkJob *job, int64
         .stack_rows = g_array_set_size(g_array_new(false, true, sizeof(RkStack)), 1),
         .code_sites = g_array_new(false, false, sizeof(RkCodeSite)),
         .source_files = g_ptr_array_new(),
-    };
+    });
     return create_recording(writer, experiment, error) ? g_steal_pointer(&writer) : NULL;
 }
 

@@ -13,15 +13,11 @@ RkMacros *rk_metrics_macros(const RkMetrics *metrics, bool built_in)
 
 void rk_metrics_suggest(const RkMetrics *metrics, RkSuggestion *suggestion)
 {
-    size_t count;
-    const RkCounter *counters = rk_dataset_counters(metrics->dataset, &count);
-    for (size_t i = 0; i < count; i++)
-        rk_suggestion_offer(suggestion, counters[i].name);
-    for (size_t i = 0; i < metrics->entries->len; i++) {
-        const RkEntry *entry = g_ptr_array_index(metrics->entries, i);
+    RK_EACH_OF (counter, rk_dataset_counters, metrics->dataset)
+        rk_suggestion_offer(suggestion, counter->name);
+    RK_EACH_POINTER (const RkEntry, entry, metrics->entries)
         if (entry->statement->expression)
             rk_suggestion_offer(suggestion, entry->metric.name);
-    }
 }
 
 static bool fail_unknown_parent(const RkMetrics *metrics, const RkNode *under, GError **error)

@@ -27,13 +27,10 @@ static char *list_definitions(const RkMetrics *metrics, RkEntry *entry)
         g_string_append(text, i ? "\n" : "");
         append_definition(text, next->statement, i == 0);
         g_string_append(text, i && next->missing ? "  # not recorded" : "");
-        for (size_t j = 0; j < next->expanded->borrowed->len; j++) {
-            RkStatement *macro = next->expanded->borrowed->pdata[j];
+        RK_EACH_POINTER (RkStatement, macro, next->expanded->borrowed)
             if (macro != next->statement && g_hash_table_add(listed, macro))
                 append_definition(g_string_append(text, macro->is_let ? "\nlet " : "\n"), macro, false);
-        }
-        for (size_t j = 0; j < next->uses->len; j++) {
-            const RkNode *use = g_ptr_array_index(next->uses, j);
+        RK_EACH_POINTER (const RkNode, use, next->uses) {
             RkEntry *used = rk_metrics_look_up(metrics, next, use->text);
             if (g_hash_table_add(listed, used))
                 g_ptr_array_add(queue, used);

@@ -73,11 +73,9 @@ static void add_statements(RkMetrics *metrics, const GPtrArray *statements, bool
 {
     for (size_t i = 0; i < statements->len; i++)
         rk_macros_note(rk_metrics_macros(metrics, built_in), statements->pdata[i]);
-    for (size_t i = 0; i < statements->len; i++) {
-        RkStatement *statement = g_ptr_array_index(statements, i);
+    RK_EACH_POINTER (RkStatement, statement, statements)
         if (!rk_statement_is_macro(statement))
             add_entry(metrics, statement, statement->name->text, built_in);
-    }
 }
 
 static void add_counter(RkMetrics *metrics, const RkCounter *counter, size_t tag)
@@ -201,12 +199,10 @@ char *rk_entry_missing_text(const RkEntry *entry)
 // Other profilers' samples are counters, which their users look for under the clock's names.
 static char *offer_counter(const RkDataset *dataset, const RkEntry *entry)
 {
-    size_t count = 0;
-    const RkCounter *counters = rk_dataset_counters(dataset, &count);
     bool needs_clock = g_str_equal(entry->missing, rk_schema_feature_advice("clock"));
-    for (size_t i = 0; needs_clock && i < count; i++)
-        if (rk_dataset_has_counter(dataset, &counters[i]))
-            return g_strdup_printf(", or use this recording's `%s`", counters[i].name);
+    RK_EACH_OF (counter, rk_dataset_counters, dataset)
+        if (needs_clock && rk_dataset_has_counter(dataset, counter))
+            return g_strdup_printf(", or use this recording's `%s`", counter->name);
     return g_strdup("");
 }
 

@@ -93,10 +93,8 @@ bool rk_narrow(RkFormulaScope *scope, const RkNode *call, RkValue *value, GError
     Narrowing narrowing = {scope, call, .narrowed = narrowed};
     value->number = narrow(&narrowing, value->number);
     value->defined = narrow(&narrowing, value->defined);
-    if (narrowing.error) {
-        g_propagate_error(error, narrowing.error);
-        return false;
-    }
+    if (narrowing.error)
+        return RK_PASS_ON(error, narrowing.error);
     // A sum of parts that were not recorded has no aggregate either.
     bool is_used = scope->entry->missing || value->defined == RK_FALSE;
     for (size_t i = 0; i < G_N_ELEMENTS(narrowing.conditions); i++)

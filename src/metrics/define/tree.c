@@ -11,8 +11,7 @@ static GHashTable *choose_entries(RkMetrics *metrics)
 {
     GHashTable *shown = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) faults = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < metrics->entries->len; i++) {
-        RkEntry *entry = g_ptr_array_index(metrics->entries, i);
+    RK_EACH_POINTER (RkEntry, entry, metrics->entries) {
         if (g_hash_table_lookup(metrics->visible, entry->metric.name) != entry)
             continue;
         rk_entry_resolve(metrics, entry);
@@ -55,8 +54,7 @@ static void build_tree(RkMetrics *metrics)
 {
     g_autoptr(GHashTable) shown = choose_entries(metrics);
     g_autoptr(GHashTable) children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    for (size_t i = 0; i < metrics->entries->len; i++) {
-        RkEntry *entry = g_ptr_array_index(metrics->entries, i);
+    RK_EACH_POINTER (RkEntry, entry, metrics->entries) {
         if (!g_hash_table_contains(shown, entry))
             continue;
         RkEntry *parent = nearest_shown_ancestor(metrics, entry, shown);

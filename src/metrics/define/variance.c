@@ -53,8 +53,7 @@ static void add_term(const Derivation *derivation, GArray *terms, Term term)
         term.value = times(packets, term.value, rk_graph_real(packets, slope));
         term.slope = derivation->one;
     }
-    for (size_t i = 0; i < terms->len; i++) {
-        Term *other = &g_array_index(terms, Term, i);
+    RK_EACH (Term, other, terms) {
         if (other->type != term.type || other->reading != term.reading)
             continue;
         if (other->slope == term.slope)
@@ -210,8 +209,7 @@ static RkRef explained_by_total(RkMetrics *metrics, const GArray *terms, RkRef c
                                   rk_packets_column(packets, RK_PACKET_CLOCK, "NTICK_USEC"));
     RkRef zero = rk_graph_real(graph, 0), shared = zero;
     RkAggregateReading widest = RK_READ_EXCLUSIVE;
-    for (size_t i = 0; i < terms->len; i++) {
-        const Term *term = &g_array_index(terms, Term, i);
+    RK_EACH (const Term, term, terms) {
         if (term->type != RK_PACKET_CLOCK || !may_meet(packets, term, condition))
             continue;
         RkAggregate aggregate = products(packets, RK_PACKET_CLOCK, term->value, length, condition);
@@ -236,12 +234,10 @@ static RkRef threads_read(RkMetrics *metrics, RkRef formula)
 {
     g_autoptr(GPtrArray) aggregates = rk_metrics_aggregates_of(metrics, metrics->formulas, &formula, 1);
     RkRef threads = RK_FALSE;
-    for (size_t i = 0; i < aggregates->len; i++) {
-        const RkAggregate *aggregate = aggregates->pdata[i];
+    RK_EACH_POINTER (const RkAggregate, aggregate, aggregates)
         if (aggregate->type == RK_PACKET_CLOCK)
             threads = rk_graph_binary(metrics->packets->graphs[RK_PACKET_CLOCK], RK_OP_OR, threads,
                                       rk_spans_tests_of_threads(metrics->packets, aggregate->condition));
-    }
     return threads;
 }
 

@@ -1,7 +1,6 @@
 // The leader writes the whole task into a request, and every process, itself too, works from that.
 #include "metrics/imbalance/imbalance_scan.h"
 
-#include "experiment/base/order.h"
 #include "experiment/base/parallel.h"
 #include "experiment/dataset/recordings.h"
 #include "metrics/query/elapsed.h"

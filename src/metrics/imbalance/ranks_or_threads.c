@@ -1,6 +1,5 @@
 #include "metrics/imbalance/ranks_or_threads.h"
 
-#include "experiment/base/order.h"
 #include "experiment/dataset/recordings.h"
 #include "expr/program.h"
 #include "metrics/packets/filter.h"
@@ -85,10 +84,7 @@ static RkRankOrThread describe(const RkDataset *dataset, const RkProperty *const
                             values[NAME]};
 }
 
-static int compare_owners(const void *left, const void *right)
-{
-    return RK_COMPARE(((const RkRankOrThread *)left)->id, ((const RkRankOrThread *)right)->id);
-}
+RK_DEFINE_ORDER(compare_owners, RkRankOrThread, id)
 
 bool rk_dataset_has_ranks(const RkDataset *dataset)
 {

@@ -16,11 +16,10 @@ static GPtrArray *warn_of_idle_tests(const RkDataset *dataset, const RkStatement
 {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < statement->nodes->len; i++) {
-        const RkNode *node = g_ptr_array_index(statement->nodes, i);
+    RK_EACH_POINTER (const RkNode, node, statement->nodes) {
         const RkProperty *property =
             node->kind == RK_NODE_NAME && node->text ? rk_dataset_find_property(dataset, node->text) : NULL;
-        if (property && !is_recorded(dataset, property) && g_hash_table_add(seen, (gpointer)property))
+        if (property && !is_recorded(dataset, property) && g_hash_table_add(seen, rk_unconst(property)))
             g_ptr_array_add(warnings, g_strdup_printf("no recorded packet has %s, so the filter's test of it drops "
                                                       "nothing",
                                                       property->name));
@@ -31,7 +30,7 @@ static GPtrArray *warn_of_idle_tests(const RkDataset *dataset, const RkStatement
 RkFilter *rk_filter_new(const RkDataset *dataset, RkMacros *macros, const char *origin, const char *text,
                         GError **error)
 {
-    RkSourceText source = {(char *)origin, (char *)text, 1, 1};
+    RkSourceText source = {origin, text, 1, 1};
     g_autoptr(RkStatement) written = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
     g_autoptr(RkStatement) statement = written ? rk_statement_expand(written, macros, NULL, error) : NULL;
     g_autoptr(RkPackets) scratch = rk_packets_new(dataset);
@@ -39,8 +38,7 @@ RkFilter *rk_filter_new(const RkDataset *dataset, RkMacros *macros, const char *
     // Names and types are the same for every packet type, so one finds any fault.
     if (!statement || !rk_packets_compile_filter(scratch, RK_PACKET_CLOCK, statement, &keep, error))
         return NULL;
-    RkFilter *filter = g_new(RkFilter, 1);
-    filter->warnings = warn_of_idle_tests(dataset, statement);
+    RkFilter *filter = RK_NEW((RkFilter){.warnings = warn_of_idle_tests(dataset, statement)});
     filter->statement = g_steal_pointer(&statement);
     return filter;
 }

@@ -1,6 +1,5 @@
 #include "metrics/packets/grouping.h"
 
-#include "metrics/packets/group_keys.h"
 #include "metrics/packets/packet_scope.h"
 #include "metrics/packets/system_codes.h"
 
@@ -24,7 +23,7 @@ static bool chooses_strings(const RkNode *node)
 
 static void clear_code(void *code)
 {
-    g_free((char *)((RkCode *)code)->name);
+    g_free(rk_unconst(((RkCode *)code)->name));
 }
 
 // Of RkCode, whose names it owns.
@@ -79,12 +78,10 @@ static bool compile_key(const Compiler *compiler, const RkNode *node, RkValue *v
 
 static RkStatement *parse(const char *origin, const char *text, GError **error)
 {
-    RkSourceText source = {(char *)origin, (char *)text, 1, 1};
+    RkSourceText source = {origin, text, 1, 1};
     g_autoptr(RkStatement) statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
-    if (statement && !statement->expression) {
-        rk_source_fail(&source, (RkTextRange){0, 0}, error, "an expression is missing");
-        return NULL;
-    }
+    if (statement && !statement->expression)
+        return rk_source_fail_null(&source, (RkTextRange){0, 0}, error, "an expression is missing");
     return g_steal_pointer(&statement);
 }
 
@@ -166,9 +163,7 @@ static bool describe(RkKey *key, RkPackets *packets, const RkNode *node, GError 
 static RkStatement *parse_keys(const char *origin, const char *text, GError **error)
 {
     g_autofree char *wrapped = g_strdup_printf("(%s)", text);
-    RkStatement *statement = parse(origin, text, NULL);
-    statement = statement ? statement : parse(origin, wrapped, NULL);
-    return statement ? statement : parse(origin, text, error);
+    return parse(origin, text, NULL) ?: parse(origin, wrapped, NULL) ?: parse(origin, text, error);
 }
 
 GPtrArray *rk_keys_parse(const RkDataset *dataset, RkMacros *macros, const char *origin, const char *text,
@@ -184,9 +179,8 @@ GPtrArray *rk_keys_parse(const RkDataset *dataset, RkMacros *macros, const char 
     bool is_list = whole->kind == RK_NODE_LIST;
     for (size_t i = 0; i < (is_list ? rk_node_child_count(whole) : 1); i++) {
         const RkNode *node = is_list ? rk_node_child(whole, i) : whole;
-        RkKey *key = g_new(RkKey, 1);
-        *key = (RkKey){is_list ? rk_node_source(node) : g_strstrip(g_strdup(statement->source.text)),
-                       .names = codes_new()};
+        RkKey *key = RK_NEW((RkKey){is_list ? rk_node_source(node) : g_strstrip(g_strdup(statement->source.text)),
+                                    .names = codes_new()});
         g_ptr_array_add(keys, key);
         if (!describe(key, scratch, is_list ? rk_node_child(expanded->expression, i) : expanded->expression, error))
             return NULL;

@@ -112,10 +112,9 @@ static uint32_t *count_functions(const RkCallTree *tree, bool leaf_only, const u
 {
     uint32_t *counts = g_new0(uint32_t, tree->stack_count);
     g_autoptr(GArray) entries = leaf_only ? NULL : rk_call_tree_entries(tree);
-    for (size_t i = 0; entries && i < entries->len; i++) {
-        RkEntryPoint entry = g_array_index(entries, RkEntryPoint, i);
-        counts[entry.stack] += (picked[entry.row] != 0) == wanted;
-    }
+    if (entries)
+        RK_EACH (const RkEntryPoint, entry, entries)
+            counts[entry->stack] += (picked[entry->row] != 0) == wanted;
     for (size_t stack = 1; stack < tree->stack_count; stack++) {
         counts[stack] +=
             leaf_only ? (picked[rk_call_tree_leaf(tree, stack)] != 0) == wanted : counts[tree->stacks[stack].parent];

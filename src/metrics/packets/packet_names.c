@@ -79,24 +79,13 @@ static bool compile_region_time(RkPacketScope *scope, const RkNode *node, const 
     return true;
 }
 
-static const RkCode *find_in(const RkCode *codes, const char *name)
-{
-    for (const RkCode *code = codes; code && code->name; code++) {
-        if (g_ascii_strcasecmp(code->name, name) == 0)
-            return code;
-    }
-    return NULL;
-}
-
 // The property that has this code, or NULL. A code may be qualified by it: MSTATE.USER.
 static const RkProperty *find_owner(const RkNode *node)
 {
-    size_t count;
-    const RkProperty *properties = rk_schema_properties(&count);
-    for (size_t i = 0; i < count; i++) {
-        if ((!node->qualifier || g_ascii_strcasecmp(properties[i].name, node->qualifier) == 0) &&
-            (find_in(properties[i].codes, node->text) || rk_is_system_code(&properties[i], node->text)))
-            return &properties[i];
+    RK_EACH_OF (property, rk_schema_properties) {
+        if ((!node->qualifier || g_ascii_strcasecmp(property->name, node->qualifier) == 0) &&
+            (rk_code_named(property->codes, node->text) || rk_is_system_code(property, node->text)))
+            return property;
     }
     return NULL;
 }
@@ -108,9 +97,9 @@ static bool find_code(const RkDataset *dataset, const RkNode *node, int64_t *val
     const RkProperty *owner = find_owner(node);
     const RkCode *code = owner             ? rk_system_code_alias(node->text)
                          : node->qualifier ? NULL
-                                           : find_in(truths, node->text);
+                                           : rk_code_named(truths, node->text);
     if (owner && !code)
-        code = find_in(rk_codes_of(dataset, owner), node->text) ?: &foreign_call;
+        code = rk_code_named(rk_codes_of(dataset, owner), node->text) ?: &foreign_call;
     *value = code ? code->value : 0;
     return code != NULL;
 }
@@ -119,13 +108,11 @@ static bool fail_unknown_name(const RkPacketScope *scope, const RkNode *node, GE
 {
     g_autofree char *name = rk_node_source(node);
     RkSuggestion suggestion = {.wanted = name};
-    size_t count;
-    const RkProperty *properties = rk_dataset_properties(scope->packets->dataset, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (scope->missing && !(properties[i].packet_types >> scope->type & 1))
+    RK_EACH_OF (property, rk_dataset_properties, scope->packets->dataset) {
+        if (scope->missing && !(property->packet_types >> scope->type & 1))
             continue;
-        rk_suggestion_offer(&suggestion, properties[i].name);
-        for (const RkCode *code = rk_codes_of(scope->packets->dataset, &properties[i]); code && code->name; code++)
+        rk_suggestion_offer(&suggestion, property->name);
+        for (const RkCode *code = rk_codes_of(scope->packets->dataset, property); code && code->name; code++)
             rk_suggestion_offer(&suggestion, code->name);
     }
     rk_suggestion_offer(&suggestion, "STACK");

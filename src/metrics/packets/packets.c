@@ -37,15 +37,12 @@ void rk_packets_free(RkPackets *packets)
 
 size_t rk_packets_column_number(const RkPackets *packets, const RkProperty *property)
 {
-    size_t count;
-    return property - rk_dataset_properties(packets->dataset, &count);
+    return property - rk_dataset_properties(packets->dataset, &(size_t){0});
 }
 
 size_t rk_piece_column(const RkDataset *dataset)
 {
-    size_t count;
-    rk_dataset_properties(dataset, &count);
-    return count;
+    return RK_COUNT_OF(rk_dataset_properties, dataset);
 }
 
 RkRef rk_packets_column(RkPackets *packets, RkPacketType type, const char *name)

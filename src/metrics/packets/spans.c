@@ -173,8 +173,7 @@ RkRef rk_spans_may_hold(RkPackets *packets, RkRef condition)
 
 bool rk_spans_cover_all_time(const RkDataset *dataset)
 {
-    size_t count;
-    rk_dataset_experiments(dataset, &count);
+    size_t count = RK_COUNT_OF(rk_dataset_experiments, dataset);
     bool covers = rk_dataset_has_feature(dataset, "MSTATE.SLEEP");
     for (size_t i = 0; covers && count > 1 && i < count; i++) {
         g_autoptr(RkDataset) experiment = rk_dataset_slice(dataset, i);

@@ -108,8 +108,7 @@ static const RkCode *codes_in(List list)
 // LISTS if it is not known. The fact `system` ends in uname's machine, and perf's `machine` is that alone.
 static List architecture_of(const RkExperiment *experiment)
 {
-    for (size_t i = 0; i < experiment->facts->len; i++) {
-        const RkFact *fact = &g_array_index(experiment->facts, RkFact, i);
+    RK_EACH (const RkFact, fact, experiment->facts) {
         if (!g_str_equal(fact->key, "system") && !g_str_equal(fact->key, "machine"))
             continue;
         if (g_str_has_suffix(fact->value, "x86_64") || g_str_has_suffix(fact->value, "aarch64"))
@@ -134,24 +133,25 @@ const RkCode *rk_codes_of(const RkDataset *dataset, const RkProperty *property)
     return common == LISTS ? NULL : codes_in(common);
 }
 
-static const RkCode *find(const RkCode *code, const char *name)
+const RkCode *rk_code_named(const RkCode *codes, const char *name)
 {
-    while (code->name && g_ascii_strcasecmp(code->name, name) != 0)
-        code++;
-    return code->name ? code : NULL;
+    for (const RkCode *code = codes; code && code->name; code++)
+        if (g_ascii_strcasecmp(code->name, name) == 0)
+            return code;
+    return NULL;
 }
 
 const RkCode *rk_system_code_alias(const char *name)
 {
     static const RkCode aliases[] = {
         {"EWOULDBLOCK", EWOULDBLOCK}, {"EDEADLOCK", EDEADLOCK}, {"ENOTSUP", ENOTSUP}, {NULL, 0}};
-    return find(aliases, name);
+    return rk_code_named(aliases, name);
 }
 
 bool rk_is_system_code(const RkProperty *property, const char *name)
 {
     if (g_str_equal(property->name, "ERRNO"))
-        return find(codes_in(ERRORS), name) || rk_system_code_alias(name);
+        return rk_code_named(codes_in(ERRORS), name) || rk_system_code_alias(name);
     return g_str_equal(property->name, "SYSCALL") && g_ascii_strncasecmp(name, "SYS_", strlen("SYS_")) == 0 &&
-           (find(codes_in(X86_64), name) || find(codes_in(AARCH64), name));
+           (rk_code_named(codes_in(X86_64), name) || rk_code_named(codes_in(AARCH64), name));
 }

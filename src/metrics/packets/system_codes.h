@@ -11,3 +11,6 @@ bool rk_is_system_code(const RkProperty *property, const char *name);
 
 // An error's second name, such as EWOULDBLOCK; or NULL.
 const RkCode *rk_system_code_alias(const char *name);
+
+// In any letter case; or NULL, as `codes` may be.
+const RkCode *rk_code_named(const RkCode *codes, const char *name);

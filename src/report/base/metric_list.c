@@ -148,9 +148,7 @@ static bool append_wildcard(GArray *list, RkMetrics *metrics, const Spelling *sp
 {
     const char *if_empty = empty_branch_text(spelling->name);
     bool one_branch = if_empty != NULL, wanted = false, found = false;
-    size_t count = 0;
-    const RkMetricNode *tree = rk_metrics_tree(metrics, &count);
-    for (const RkMetricNode *node = tree; node < tree + count; node++) {
+    RK_EACH_OF (node, rk_metrics_tree, metrics) {
         if (node->depth == 0)
             wanted = !one_branch || g_str_equal(node->name, spelling->name);
         if (!wanted || !node->metric || node->metric->unit == RK_UNIT_TEXT)
@@ -209,14 +207,10 @@ bool rk_metric_list_add_defaults(GArray *list, RkMetrics *metrics, GError **erro
     static const char *const clock_items[] = {"ei.%totalcpu", "i.%total"};
     for (size_t i = 0; i < G_N_ELEMENTS(clock_items); i++) {
         g_autoptr(GError) problem = NULL;
-        if (!rk_metric_list_add(list, metrics, clock_items[i], true, &problem) && problem->domain != RK_METRICS_ERROR) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return false;
-        }
+        if (!rk_metric_list_add(list, metrics, clock_items[i], true, &problem) && problem->domain != RK_METRICS_ERROR)
+            return RK_PASS_ON(error, g_steal_pointer(&problem));
     }
-    size_t count = 0;
-    const RkMetricNode *tree = rk_metrics_tree(metrics, &count);
-    for (const RkMetricNode *node = tree; node < tree + count; node++) {
+    RK_EACH_OF (node, rk_metrics_tree, metrics) {
         if (!node->metric || !node->metric->chief || has_metric(list, node->metric))
             continue;
         bool percent = list->len == 0 && node->metric->adds_up;

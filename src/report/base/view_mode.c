@@ -24,8 +24,7 @@ static bool is_of(const RkCatalog *catalog, uint32_t object, const Language *lan
 
 static bool has_language(const RkCatalog *catalog, const Language *language)
 {
-    size_t count;
-    rk_catalog_objects(catalog, &count);
+    size_t count = RK_COUNT_OF(rk_catalog_objects, catalog);
     for (uint32_t object = 1; object < count; object++)
         if (is_of(catalog, object, language))
             return true;
@@ -54,13 +53,11 @@ static void skip_frames(RkViewMode mode, const RkCatalog *catalog, const Languag
 
 bool *rk_view_mode_skips(RkViewMode mode, const RkCatalog *catalog)
 {
-    size_t count;
-    rk_catalog_functions(catalog, &count);
     bool *skipped = NULL;
     for (const Language *language = languages; language < languages + G_N_ELEMENTS(languages); language++) {
         if (mode == RK_VIEW_EXPERT || !has_language(catalog, language))
             continue;
-        skipped = skipped ?: g_new0(bool, count);
+        skipped = skipped ?: g_new0(bool, RK_COUNT_OF(rk_catalog_functions, catalog));
         skip_frames(mode, catalog, language, skipped);
     }
     return skipped;

@@ -95,8 +95,7 @@ static void mark_hot_rows(RkCodeRows *rows, const GArray *items, const GPtrArray
 {
     bool any = false;
     for (int pass = 0; pass < 2 && !any; pass++) {
-        for (size_t i = 0; i < items->len; i++) {
-            const RkItem *item = &g_array_index(items, RkItem, i);
+        RK_EACH (const RkItem, item, items) {
             if (!(item->value || item->percent) || item->metric->is_static || (pass == 0 && !item->metric->adds_up))
                 continue;
             any = true;

@@ -1,7 +1,5 @@
 #include "report/code/source_listing.h"
 
-#include "experiment/base/order.h"
-
 #include <string.h>
 
 // Lines around those with values, where debug information does not say how far a function reaches.
@@ -63,11 +61,9 @@ static void extend_over_stretch(RkBinary *binary, uint64_t address, const RkSour
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(RkSourceFrame));
     for (uint64_t offset = 0; offset < MIN(end - start, LONGEST_SEARCH); offset++) {
         rk_binary_resolve(binary, start + offset, frames);
-        for (size_t depth = 0; depth < frames->len; depth++) {
-            const RkSourceFrame *frame = &g_array_index(frames, RkSourceFrame, depth);
+        RK_EACH (const RkSourceFrame, frame, frames)
             if (g_strcmp0(frame->symbol, function->symbol) == 0 && g_strcmp0(frame->line_file, function->file) == 0)
                 span->last = MAX(span->last, frame->line);
-        }
     }
 }
 

@@ -40,14 +40,12 @@ static int compare_texts(const void *a, const void *b, void *catalog)
 // Of RkText, sorted.
 static GArray *files_with_lines(const RkCatalog *catalog)
 {
-    size_t count;
-    const RkFrame *frames = rk_catalog_frames(catalog, &count);
     g_autofree bool *seen = g_new0(bool, rk_catalog_text_count(catalog));
     GArray *files = g_array_new(FALSE, FALSE, sizeof(RkText));
-    for (size_t i = 0; i < count; i++) {
-        if (rk_frame_has_line(&frames[i]) && !seen[frames[i].file]) {
-            seen[frames[i].file] = true;
-            g_array_append_val(files, frames[i].file);
+    RK_EACH_OF (frame, rk_catalog_frames, catalog) {
+        if (rk_frame_has_line(frame) && !seen[frame->file]) {
+            seen[frame->file] = true;
+            g_array_append_val(files, frame->file);
         }
     }
     g_array_sort_with_data(files, compare_texts, rk_unconst(catalog));

@@ -32,11 +32,9 @@ static void offer_index_objects(const Search *search)
 
 static void offer_commands(const Search *search)
 {
-    size_t count = 0;
-    const RkCommand *commands = rk_commands(&count);
-    for (size_t i = 0; i < count; i++)
-        if (commands[i].kind != RK_COMMAND_NO_RC && !(commands[i].traits & RK_NOT_IN_SCRIPT))
-            offer(search, commands[i].name);
+    RK_EACH_OF (command, rk_commands)
+        if (command->kind != RK_COMMAND_NO_RC && !(command->traits & RK_NOT_IN_SCRIPT))
+            offer(search, command->name);
     offer_index_objects(search);
 }
 
@@ -63,11 +61,9 @@ static void offer_functions(const Search *search)
 
 static void offer_properties(const Search *search)
 {
-    size_t count = 0;
-    const RkProperty *properties = rk_schema_properties(&count);
-    for (size_t i = 0; i < count; i++) {
-        offer(search, properties[i].name);
-        for (const RkCode *code = properties[i].codes; code && code->name; code++)
+    RK_EACH_OF (property, rk_schema_properties) {
+        offer(search, property->name);
+        for (const RkCode *code = property->codes; code && code->name; code++)
             offer(search, code->name);
     }
     offer(search, "FNAME");

@@ -42,21 +42,17 @@ static void add_command(GString *text, const RkCommand *command, const char *das
 
 static void add_section(GString *text, const char *title, unsigned kinds)
 {
-    size_t count = 0;
-    const RkCommand *commands = rk_commands(&count);
     g_string_append_printf(text, "\n%s:\n", title);
-    for (const RkCommand *command = commands; command < commands + count; command++)
+    RK_EACH_OF (command, rk_commands)
         if ((kinds & 1U << command->kind) && (command->traits & RK_ON_COMMAND_LINE) && command->help)
             add_command(text, command, command->kind == RK_COMMAND_ABOUT ? "--" : "-");
 }
 
 static void add_rc_section(GString *text)
 {
-    size_t count = 0;
-    const RkCommand *commands = rk_commands(&count);
     g_autoptr(GString) names = g_string_new("define, group");
     g_string_append(text, "\nIn an rc file:\n");
-    for (const RkCommand *command = commands; command < commands + count; command++) {
+    RK_EACH_OF (command, rk_commands) {
         if (!(command->traits & RK_ON_COMMAND_LINE))
             add_command(text, command, "");
         else if ((command->traits & RK_IN_RC) && command->help)

@@ -49,8 +49,7 @@ static bool names_index_object(const RkSession *session, const GPtrArray *steps,
     g_autoptr(RkSession) trial = rk_session_new();
     trial->settings.is_quiet = true;
     rk_rc_read_usual(trial, NULL);
-    for (size_t i = 0; i < steps->len; i++) {
-        const RkStep *step = steps->pdata[i];
+    RK_EACH_POINTER (const RkStep, step, steps) {
         bool is_rc = step->command->set == rk_rc_read;
         // A pipe can be read only once.
         if (is_rc && !g_file_test(step->arguments[0], G_FILE_TEST_IS_REGULAR))
@@ -87,10 +86,8 @@ static bool run_step(RkSession *session, const RkStep *step, GError **error)
     if (step->origin)
         g_prefix_error(&problem, "%s: ", step->origin);
     // After a setting that failed, reports would answer another question than was asked.
-    if (!step->origin || step->command->kind != RK_COMMAND_REPORT || rk_is_interrupted()) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
+    if (!step->origin || step->command->kind != RK_COMMAND_REPORT || rk_is_interrupted())
+        return RK_PASS_ON(error, g_steal_pointer(&problem));
     rk_session_say_error(session, problem);
     rk_output_note_missing_report(session->output);
     session->has_failed = true;

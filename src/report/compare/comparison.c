@@ -1,5 +1,6 @@
 #include "report/compare/comparison.h"
 
+#include "experiment/base/order.h"
 #include "expr/source.h"
 #include "report/base/error.h"
 #include "report/render/text.h"
@@ -89,12 +90,6 @@ static bool add_runs(RkSession *session, GError **error)
 
 // Parts of the packets
 
-static int compare_keys(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 // Adds the values that the expression has for packets of one type.
 static bool find_keys(RkSession *session, RkPacketType type, GArray *keys, GError **error)
 {
@@ -105,22 +100,20 @@ static bool find_keys(RkSession *session, RkPacketType type, GArray *keys, GErro
     g_autoptr(RkValues) values =
         rk_session_query_groups(session, nothing, &(RkGrouping){type, .keys = {expression}}, unused, &problem);
     // The expression has been checked, so a fault in it is a property that this type lacks.
-    if (!values && problem->domain != RK_SOURCE_ERROR) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
+    if (!values && problem->domain != RK_SOURCE_ERROR)
+        return RK_PASS_ON(error, g_steal_pointer(&problem));
     if (!values || (rk_values_row_count(values) == 1 && !rk_values_has_key(values, 0, 0)))
         session->comparison->unsplit_types |= 1U << type;
     for (size_t row = 0; values && row < rk_values_row_count(values); row++) {
         int64_t key = rk_values_key(values, row, 0);
-        if (!rk_values_has_key(values, row, 0) || g_array_binary_search(keys, &key, compare_keys, NULL))
+        if (!rk_values_has_key(values, row, 0) || g_array_binary_search(keys, &key, rk_compare_int64, NULL))
             continue;
         if (keys->len == MOST_PARTS)
             return rk_refuse(error,
                              "-compare_by %s makes more than %d parts, which is the limit; narrow them with -filters, "
                              "or use -by, which gives each a row",
                              expression, MOST_PARTS);
-        g_array_sort(g_array_append_val(keys, key), compare_keys);
+        g_array_sort(g_array_append_val(keys, key), rk_compare_int64);
     }
     return true;
 }
@@ -211,13 +204,9 @@ static bool name_groups(RkSession *session, GError **error)
 static bool begin(RkSession *session, RkCompareMode mode, GError **error)
 {
     const RkCompareSettings *settings = &session->settings.compare;
-    session->comparison = g_new(RkComparison, 1);
-    *session->comparison = (RkComparison){mode,
-                                          g_array_new(FALSE, FALSE, sizeof(RkGroup)),
-                                          g_array_new(FALSE, FALSE, sizeof(RkPart)),
-                                          rk_matching_new(session->dataset),
-                                          rk_session_slice(session),
-                                          .is_of_runs = !settings->by};
+    session->comparison = RK_NEW(
+        (RkComparison){mode, g_array_new(FALSE, FALSE, sizeof(RkGroup)), g_array_new(FALSE, FALSE, sizeof(RkPart)),
+                       rk_matching_new(session->dataset), rk_session_slice(session), .is_of_runs = !settings->by});
     session->dataset = rk_matching_slice(session->comparison->matching, RK_ALL_EXPERIMENTS, false);
     session->metrics = rk_metrics_new(session->definitions, session->dataset);
     session->filter = NULL;

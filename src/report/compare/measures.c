@@ -27,8 +27,7 @@ static GPtrArray *metrics_of_part(RkMeasures *measures, const RkSlice *slice, co
         g_autoptr(GError) problem = NULL;
         const RkMetric *metric = rk_metrics_same(slice->metrics, slice->session->metrics, metrics->pdata[i], &problem);
         if (!metric) {
-            size_t count = 0;
-            g_prefix_error(&problem, "%s: ", rk_dataset_experiments(slice->dataset, &count)->path);
+            g_prefix_error(&problem, "%s: ", rk_dataset_experiments(slice->dataset, &(size_t){0})->path);
             if (!has_warned)
                 rk_session_warn(slice->session, "%s; what a run lacks is undefined there", problem->message);
             has_warned = true;
@@ -36,10 +35,10 @@ static GPtrArray *metrics_of_part(RkMeasures *measures, const RkSlice *slice, co
                 measures->unrecorded = g_steal_pointer(&problem);
             metric = rk_metrics_private(slice->metrics, "unrecorded = 1 / 0", NULL);
         }
-        g_ptr_array_add(own, (RkMetric *)metric);
+        g_ptr_array_add(own, rk_unconst(metric));
     }
     for (size_t i = 0; i < metrics->len; i++)
-        g_ptr_array_add(own, (RkMetric *)rk_metrics_variance(slice->metrics, own->pdata[i]));
+        g_ptr_array_add(own, rk_unconst(rk_metrics_variance(slice->metrics, own->pdata[i])));
     return own;
 }
 
@@ -82,7 +81,7 @@ RkMeasures *rk_measures_new(RkSession *session, RkComparison *comparison, const 
     for (size_t part = 0; is_filled && part < part_count; part++) {
         RkSlice slice = rk_comparison_slice(session, comparison, part);
         g_autoptr(GPtrArray) own =
-            comparison ? metrics_of_part(measures, &slice, metrics) : g_ptr_array_ref((GPtrArray *)metrics);
+            comparison ? metrics_of_part(measures, &slice, metrics) : g_ptr_array_ref(rk_unconst(metrics));
         for (size_t i = 0; i < metrics->len; i++)
             measures->empty_values[part * metrics->len + i] = rk_metrics_empty_value(slice.metrics, own->pdata[i]);
         rk_row_set_begin_layer(measures->rows);

@@ -40,9 +40,8 @@ static void clear_layer(void *data)
 
 RkRowSet *rk_row_set_new(size_t metric_count)
 {
-    RkRowSet *rows = g_new(RkRowSet, 1);
-    *rows = (RkRowSet){metric_count, rk_key_set_new(sizeof(RkRowId) / sizeof(int64_t)),
-                       g_array_new(FALSE, FALSE, sizeof(Layer))};
+    RkRowSet *rows = RK_NEW((RkRowSet){metric_count, rk_key_set_new(sizeof(RkRowId) / sizeof(int64_t)),
+                                       g_array_new(FALSE, FALSE, sizeof(Layer))});
     g_array_set_clear_func(rows->layers, clear_layer);
     return rows;
 }

@@ -3,7 +3,6 @@
 // Readers take a function's inclusive cost from the calls that it receives. So <Total> calls every outermost function,
 // and a call of a function that is already on the stack costs nothing.
 #include "config.h"
-#include "experiment/base/order.h"
 #include "report/export/profile.h"
 #include "report/render/render.h"
 #include "report/render/text.h"

@@ -41,9 +41,7 @@ static bool mark_stacks(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED 
 
 bool rk_export_mark_stacks(const RkExport *export, RkPacketType type, bool *wanted, GError **error)
 {
-    size_t count = 0;
-    const RkProperty *properties = rk_schema_properties(&count);
-    for (const RkProperty *property = properties; property < properties + count; property++)
+    RK_EACH_OF (property, rk_schema_properties)
         if (property->kind == RK_VALUE_STACK && property->packet_types >> type & 1 &&
             !rk_export_packets(export, type, (const char *[]){property->name, NULL}, mark_stacks, wanted, error))
             return false;

@@ -68,8 +68,7 @@ static bool has_property(const RkDataset *dataset, const char *name)
 static void choose_labels(Writer *writer, RkSession *session)
 {
     static const char *const own[][2] = {{"THRNAME", "thread"}, {"TID", "tid"}, {"PID", "pid"}, {"REGION", "region"}};
-    size_t first = 0, count = 0;
-    rk_schema_properties(&first);
+    size_t first = RK_COUNT_OF(rk_schema_properties), count = 0;
     const RkProperty *properties = rk_dataset_properties(session->dataset, &count);
     for (size_t i = first; i < count; i++)
         if (properties[i].packet_types)

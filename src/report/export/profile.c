@@ -58,17 +58,11 @@ static bool has_weight(const RkProfile *profile, size_t group)
     return false;
 }
 
-static int compare_samples(const void *left, const void *right)
-{
-    const RkSample *a = left, *b = right;
-    return (a->path > b->path) - (a->path < b->path);
-}
+RK_DEFINE_ORDER(compare_samples, RkSample, path)
 
 static GArray *place_groups(RkProfile *profile, RkSession *session, RkFrameGrain grain)
 {
-    size_t stack_count = 0;
-    rk_catalog_stacks(rk_dataset_catalog(session->dataset), &stack_count);
-    g_autofree bool *wanted = g_new0(bool, stack_count);
+    g_autofree bool *wanted = g_new0(bool, RK_COUNT_OF(rk_catalog_stacks, rk_dataset_catalog(session->dataset)));
     GArray *placed = g_array_new(FALSE, FALSE, sizeof(RkSample));
     for (size_t group = 0; group < rk_values_row_count(profile->groups); group++) {
         if (has_weight(profile, group)) {
@@ -77,10 +71,8 @@ static GArray *place_groups(RkProfile *profile, RkSession *session, RkFrameGrain
         }
     }
     profile->stacks = rk_export_stacks_new(session, grain, wanted);
-    for (size_t i = 0; i < placed->len; i++) {
-        RkSample *sample = &g_array_index(placed, RkSample, i);
+    RK_EACH (RkSample, sample, placed)
         sample->path = profile->stacks->path_of[rk_values_key(profile->groups, sample->group, 0)];
-    }
     g_array_sort(placed, compare_samples);
     return placed;
 }

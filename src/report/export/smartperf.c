@@ -1,5 +1,4 @@
 // SmartPerf's tables of samples. Its events are the counters, and then the clock's time on and off the CPU.
-#include "experiment/base/order.h"
 #include "report/export/sqlite.h"
 
 // Two more follow, which differ by the type of packets.
@@ -217,18 +216,15 @@ static void add_report(const RkSqlExport *sql)
                                               "id INTEGER PRIMARY KEY, report_type TEXT, report_value TEXT");
     const RkDataset *dataset = sql->export->session->dataset;
     int64_t id = 0;
-    size_t count = 0;
-    const RkCounter *counters = rk_dataset_counters(dataset, &count);
-    for (size_t i = 0; i < count; i++)
-        add_report_row(table, &id, "config_name", counters[i].event ? counters[i].event : counters[i].name);
+    RK_EACH_OF (counter, rk_dataset_counters, dataset)
+        add_report_row(table, &id, "config_name", counter->event ?: counter->name);
     bool has_clock = rk_export_is_recorded(sql->export, RK_PACKET_CLOCK) &&
                      rk_dataset_has_property(dataset, RK_PACKET_CLOCK, rk_schema_find("NTICK"));
     for (size_t i = 0; has_clock && i < G_N_ELEMENTS(clock_events); i++)
         add_report_row(table, &id, "config_name", clock_events[i]);
-    const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
-    for (size_t i = 0; i < count; i++)
-        if (rk_experiment_fact(&experiments[i], "command"))
-            add_report_row(table, &id, "cmdline", rk_experiment_fact(&experiments[i], "command"));
+    RK_EACH_OF (experiment, rk_dataset_experiments, dataset)
+        if (rk_experiment_fact(experiment, "command"))
+            add_report_row(table, &id, "cmdline", rk_experiment_fact(experiment, "command"));
 }
 
 bool rk_smartperf_tables(const RkSqlExport *sql, GError **error)

@@ -30,11 +30,8 @@ static Symbol *add_files(const RkSqlExport *sql, const Dictionary *dictionary)
     RkSqlTable *table =
         rk_database_add_table(sql->database, "perf_files",
                               "id INTEGER PRIMARY KEY, file_id INTEGER, serial_id INTEGER, symbol TEXT, path TEXT");
-    size_t function_count = 0, object_count = 0;
-    rk_catalog_functions(sql->stacks->catalog, &function_count);
-    rk_catalog_objects(sql->stacks->catalog, &object_count);
-    Symbol *symbols = g_new0(Symbol, function_count + 1);
-    g_autofree Symbol *next = g_new0(Symbol, object_count);
+    Symbol *symbols = g_new0(Symbol, RK_COUNT_OF(rk_catalog_functions, sql->stacks->catalog) + 1);
+    g_autofree Symbol *next = g_new0(Symbol, RK_COUNT_OF(rk_catalog_objects, sql->stacks->catalog));
     for (int64_t id = 0, file_count = 0; id < sql->stacks->functions->len; id++) {
         size_t number = g_array_index(sql->stacks->functions, size_t, id);
         RkExportFunction function = rk_export_stacks_function(sql->stacks, number);

@@ -6,10 +6,9 @@ static void add_symbols(const RkSqlExport *sql)
     RkSqlTable *table = rk_database_add_table(sql->database, "symbols",
                                               "id INTEGER PRIMARY KEY, name TEXT, symbol TEXT, object TEXT, file TEXT, "
                                               "address INTEGER, size INTEGER");
-    for (size_t i = 0; i < sql->stacks->functions->len; i++) {
-        uint32_t number = g_array_index(sql->stacks->functions, size_t, i);
-        RkExportFunction function = rk_export_stacks_function(sql->stacks, number);
-        rk_sql_add_integer(table, number);
+    RK_EACH (const size_t, number, sql->stacks->functions) {
+        RkExportFunction function = rk_export_stacks_function(sql->stacks, *number);
+        rk_sql_add_integer(table, (int64_t)*number);
         RK_SQL_ADD_TEXTS(table, function.name, function.symbol, function.object_path, function.file);
         RK_SQL_ADD_INTEGERS(table, (int64_t)function.address, (int64_t)function.size);
     }
@@ -52,8 +51,7 @@ static bool add_metrics(const RkSqlExport *sql, GError **error)
         return false;
     RkSqlTable *table =
         rk_database_add_table(sql->database, "metrics", "name TEXT, title TEXT, unit TEXT, adds_up INTEGER");
-    for (size_t i = 0; i < metrics->len; i++) {
-        const RkMetric *metric = metrics->pdata[i];
+    RK_EACH_POINTER (const RkMetric, metric, metrics) {
         RK_SQL_ADD_TEXTS(table, metric->name, metric->title, rk_unit_name(metric->unit));
         rk_sql_add_integer(table, metric->adds_up);
     }
@@ -76,11 +74,10 @@ static void add_code(RkSqlTable *table, const char *property, int64_t value, con
 static void add_codes(const RkSqlExport *sql)
 {
     RkSqlTable *table = rk_database_add_table(sql->database, "codes", "property TEXT, value INTEGER, name TEXT");
+    RK_EACH_OF (property, rk_schema_properties)
+        for (const RkCode *code = property->codes; code && code->name; code++)
+            add_code(table, property->name, code->value, code->name);
     size_t count = 0;
-    const RkProperty *properties = rk_schema_properties(&count);
-    for (size_t i = 0; i < count; i++)
-        for (const RkCode *code = properties[i].codes; code && code->name; code++)
-            add_code(table, properties[i].name, code->value, code->name);
     const RkCounter *counters = rk_dataset_counters(sql->export->session->dataset, &count);
     for (size_t i = 0; i < count; i++)
         add_code(table, "HWCTAG", (int64_t)i, counters[i].name);
@@ -90,13 +87,9 @@ static void add_facts(const RkSqlExport *sql)
 {
     RkSqlTable *table = rk_database_add_table(sql->database, "facts", "experiment TEXT, key TEXT, value TEXT");
     const RkDataset *dataset = sql->export->session->dataset;
-    size_t count = 0;
-    const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
-    for (size_t i = 0; i < count; i++) {
-        const RkFact *facts = (const RkFact *)experiments[i].facts->data;
-        for (size_t j = 0; j < experiments[i].facts->len; j++)
-            RK_SQL_ADD_TEXTS(table, experiments[i].path, facts[j].key, facts[j].value);
-    }
+    RK_EACH_OF (experiment, rk_dataset_experiments, dataset)
+        RK_EACH (const RkFact, fact, experiment->facts)
+            RK_SQL_ADD_TEXTS(table, experiment->path, fact->key, fact->value);
     const GPtrArray *captions = sql->export->report->captions;
     for (size_t i = 0; i < captions->len; i++)
         RK_SQL_ADD_TEXTS(table, "", "setting", captions->pdata[i]);
@@ -106,9 +99,8 @@ static void add_facts(const RkSqlExport *sql)
 
 static RkExportStacks *find_stacks(const RkExport *export, GError **error)
 {
-    size_t count = 0;
-    rk_catalog_stacks(rk_dataset_catalog(export->session->dataset), &count);
-    g_autofree bool *wanted = g_new0(bool, count);
+    g_autofree bool *wanted =
+        g_new0(bool, RK_COUNT_OF(rk_catalog_stacks, rk_dataset_catalog(export->session->dataset)));
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         if (!rk_export_mark_stacks(export, type, wanted, error))
             return NULL;

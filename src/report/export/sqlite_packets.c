@@ -85,13 +85,11 @@ static bool add_rows(const RkKeptPackets *packets, void *data, GError **error)
 static bool add_packets(Tables *tables, RkPacketType type, GError **error)
 {
     const RkExport *export = tables->sql->export;
-    size_t count = 0;
-    const RkProperty *properties = rk_dataset_properties(export->session->dataset, &count);
     g_ptr_array_set_size(tables->properties, THREAD_PROPERTIES);
-    for (size_t i = 0; i < count; i++)
-        if (properties[i].kind == RK_VALUE_STACK ? properties[i].packet_types >> type & 1
-                                                 : is_column(export->session->dataset, type, &properties[i]))
-            g_ptr_array_add(tables->properties, rk_unconst(&properties[i]));
+    RK_EACH_OF (property, rk_dataset_properties, export->session->dataset)
+        if (property->kind == RK_VALUE_STACK ? property->packet_types >> type & 1
+                                             : is_column(export->session->dataset, type, property))
+            g_ptr_array_add(tables->properties, rk_unconst(property));
     tables->packets =
         add_table(tables->sql->database, rk_schema_packet(type)->name, tables->properties, THREAD_PROPERTIES);
     g_autofree const char **names = g_new0(const char *, tables->properties->len + 1);

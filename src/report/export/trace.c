@@ -22,8 +22,7 @@ static const char *value_name(const RkDataset *dataset, const RkProperty *proper
     for (const RkCode *code = property->codes; code && code->name; code++)
         if (code->value == value)
             return code->name;
-    size_t count = 0;
-    return g_str_equal(property->name, "HWCTAG") ? rk_dataset_counters(dataset, &count)[value].name : NULL;
+    return g_str_equal(property->name, "HWCTAG") ? rk_dataset_counters(dataset, &(size_t){0})[value].name : NULL;
 }
 
 static void print_details(const Events *events, const RkKeptPackets *packets, size_t packet, uint32_t path)
@@ -95,9 +94,8 @@ bool rk_export_trace(const RkExport *export, GError **error)
     if (!has_times(export))
         return rk_refuse(error, "a trace needs the time of each sample, which this recording lacks; speedscope and "
                                 "the other formats do not");
-    size_t stack_count = 0;
-    rk_catalog_stacks(rk_dataset_catalog(export->session->dataset), &stack_count);
-    g_autofree bool *wanted = g_new0(bool, stack_count);
+    g_autofree bool *wanted =
+        g_new0(bool, RK_COUNT_OF(rk_catalog_stacks, rk_dataset_catalog(export->session->dataset)));
     bool done = rk_export_mark_stacks(export, RK_PACKET_CLOCK, wanted, error);
     for (RkPacketType type = 0; done && type < RK_PACKET_TYPES; type++)
         done = !rk_schema_packet(type)->event[0] || rk_export_mark_stacks(export, type, wanted, error);

@@ -37,15 +37,12 @@ static void free_thread(void *thread)
 
 RkTraceExport *rk_trace_new(const RkExport *export, const bool *wanted)
 {
-    size_t experiment_count = 0;
-    rk_dataset_experiments(export->session->dataset, &experiment_count);
-    RkTraceExport *trace = g_new(RkTraceExport, 1);
-    *trace = (RkTraceExport){
+    RkTraceExport *trace = RK_NEW((RkTraceExport){
         .export = export,
         .out = export->out,
         .stacks = rk_export_stacks_new(export->session, RK_BY_FUNCTION, wanted),
         .names = g_ptr_array_new_with_free_func(g_free),
-        .has_several_experiments = experiment_count > 1,
+        .has_several_experiments = RK_COUNT_OF(rk_dataset_experiments, export->session->dataset) > 1,
         .known_processes = g_hash_table_new(hash_process, are_same_process),
         .known_threads = g_hash_table_new(hash_thread, are_same_thread),
         .processes = g_ptr_array_new_with_free_func(g_free),
@@ -53,7 +50,7 @@ RkTraceExport *rk_trace_new(const RkExport *export, const bool *wanted)
         .process_ids = g_hash_table_new(NULL, NULL),
         .thread_ids = g_hash_table_new(NULL, NULL),
         .spare_id = FIRST_SPARE_ID,
-    };
+    });
     g_ptr_array_set_size(trace->names, (int)trace->stacks->frames->len);
     fputs("{\"traceEvents\":[", trace->out);
     return trace;
@@ -90,8 +87,7 @@ RkTraceProcess *rk_trace_process(RkTraceExport *trace, RkTraceProcessKey key)
     key.number = trace->has_several_experiments ? key.number : 0;
     RkTraceProcess *process = g_hash_table_lookup(trace->known_processes, &key);
     if (!process) {
-        process = g_new(RkTraceProcess, 1);
-        *process = (RkTraceProcess){key, claim_id(trace, trace->process_ids, key.pid), .named_at = INT64_MIN};
+        process = RK_NEW((RkTraceProcess){key, claim_id(trace, trace->process_ids, key.pid), .named_at = INT64_MIN});
         g_hash_table_insert(trace->known_processes, &process->key, process);
         g_ptr_array_add(trace->processes, process);
     }
@@ -180,8 +176,7 @@ static void name_lane(RkTraceExport *trace, size_t number, RkLane lane)
 
 void rk_trace_finish(RkTraceExport *trace)
 {
-    for (size_t i = 0; i < trace->processes->len; i++) {
-        const RkTraceProcess *process = trace->processes->pdata[i];
+    RK_EACH_POINTER (const RkTraceProcess, process, trace->processes) {
         rk_trace_begin_process_event(trace, 'M', process, 0);
         print_row_name(trace, "process", rk_catalog_text(trace->stacks->catalog, process->name));
     }

@@ -93,19 +93,14 @@ static bool find_spans(RkTraceExport *trace, GError **error)
     return rk_export_packets(export, RK_PACKET_HWC, of_counter, add_counter_spans, trace, error);
 }
 
-static int compare_spans(const void *left, const void *right)
-{
-    const Span *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
+RK_DEFINE_ORDER(compare_spans, Span, start)
 
 // A span's length is exact and its start is not. So one that overlaps the last, or nearly touches it, is moved there.
 static void lay_end_to_end(GArray *spans)
 {
     g_array_sort(spans, compare_spans);
     int64_t end = 0;
-    for (size_t at = 0; at < spans->len; at++) {
-        Span *span = &g_array_index(spans, Span, at);
+    RK_EACH (Span, span, spans) {
         if (span->start < end || span->start - end <= MIN(span->length / 10 + 1000, WIDEST_CLOSED_GAP))
             span->start = end;
         span->length = MIN(span->length, INT64_MAX - span->start);
@@ -171,8 +166,7 @@ bool rk_trace_states(RkTraceExport *trace, GError **error)
 {
     if (!find_spans(trace, error))
         return false;
-    for (size_t i = 0; i < trace->threads->len; i++) {
-        RkTraceThread *thread = trace->threads->pdata[i];
+    RK_EACH_POINTER (RkTraceThread, thread, trace->threads) {
         if (thread->spans) {
             lay_end_to_end(thread->spans);
             print_states(trace, thread);

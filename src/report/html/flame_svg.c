@@ -115,11 +115,8 @@ static double weight_of(const Flame *flame, size_t row)
 static int compare_boxes(const void *left, const void *right)
 {
     const Box *a = left, *b = right;
-    if (a->depth != b->depth)
-        return a->depth - b->depth;
-    if ((a->function == RK_NO_FUNCTION) != (b->function == RK_NO_FUNCTION))
-        return a->function == RK_NO_FUNCTION ? 1 : -1;
-    return a->weight != b->weight ? (a->weight > b->weight ? -1 : 1) : g_strcmp0(a->name, b->name);
+    int rests_last = RK_COMPARE(a->function == RK_NO_FUNCTION, b->function == RK_NO_FUNCTION);
+    return RK_COMPARE(a->depth, b->depth) ?: rests_last ?: RK_COMPARE(b->weight, a->weight) ?: g_strcmp0(a->name, b->name);
 }
 
 static bool make_boxes(Flame *flame, GError **error)
@@ -152,14 +149,12 @@ static bool make_boxes(Flame *flame, GError **error)
 
 static void lay_out(Flame *flame)
 {
-    Box *boxes = (Box *)flame->boxes->data;
-    for (size_t i = 0; i < flame->boxes->len; i++)
-        if (boxes[i].function != RK_NO_FUNCTION)
-            boxes[i].name = rk_names_name(flame->names, boxes[i].function);
+    RK_EACH (Box, box, flame->boxes)
+        if (box->function != RK_NO_FUNCTION)
+            box->name = rk_names_name(flame->names, box->function);
     g_array_sort(flame->boxes, compare_boxes);
     g_autofree double *next_left = g_new0(double, rk_paths_count(flame->paths));
-    for (size_t i = 0; i < flame->boxes->len; i++) {
-        Box *box = &boxes[i];
+    RK_EACH (Box, box, flame->boxes) {
         box->left = next_left[box->parent];
         next_left[box->parent] += box->weight;
         if (box->function != RK_NO_FUNCTION)

@@ -1,5 +1,4 @@
 #include "experiment/base/intern.h"
-#include "experiment/base/order.h"
 #include "report/html/page.h"
 
 #include <inttypes.h>
@@ -76,16 +75,15 @@ static bool count_threads(RkPage *page, GArray *threads, GError **error)
 
 // A thread's share of all time plus its share of the CPU time, so that neither a slow sleeper nor a busy thread among
 // idle ones is merged. Packets count only where no time was recorded.
-static void weigh_threads(GArray *array)
+static void weigh_threads(GArray *threads)
 {
-    Thread *threads = (Thread *)array->data;
     double sums[AMOUNTS] = {0};
-    for (size_t i = 0; i < array->len; i++)
+    RK_EACH (const Thread, thread, threads)
         for (size_t amount = 0; amount < AMOUNTS; amount++)
-            sums[amount] += threads[i].amounts[amount];
-    for (size_t i = 0; i < array->len; i++)
+            sums[amount] += thread->amounts[amount];
+    RK_EACH (Thread, thread, threads)
         for (size_t amount = sums[TIME] > 0 ? TIME : PACKETS; amount < AMOUNTS; amount++)
-            threads[i].weight += sums[amount] > 0 ? threads[i].amounts[amount] / sums[amount] : 0;
+            thread->weight += sums[amount] > 0 ? thread->amounts[amount] / sums[amount] : 0;
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -141,8 +139,7 @@ static void assign_lanes(RkPage *page, GArray *threads)
 
 bool rk_page_add_lanes(RkPage *page, GError **error)
 {
-    page->lanes = g_new(RkLanes, 1);
-    *page->lanes = (RkLanes){rk_wide_pairs_new(), .lane_of = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
+    page->lanes = RK_NEW((RkLanes){rk_wide_pairs_new(), .lane_of = g_array_new(FALSE, TRUE, sizeof(uint32_t))});
     g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(Thread));
     if (!count_threads(page, threads, error))
         return false;

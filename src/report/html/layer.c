@@ -12,9 +12,7 @@ static size_t count_times(const RkLanes *lanes, size_t step)
 static int compare_entries(const void *left, const void *right)
 {
     const RkLayerEntry *a = left, *b = right;
-    if (a->bucket != b->bucket)
-        return a->bucket < b->bucket ? -1 : 1;
-    return (a->node > b->node) - (a->node < b->node);
+    return RK_COMPARE(a->bucket, b->bucket) ?: RK_COMPARE(a->node, b->node);
 }
 
 static void join_entries(RkLayer *layer, size_t accumulator)
@@ -76,7 +74,7 @@ static bool add_part(RkLayer *layer, const RkPage *page, const RkSlice *slice, c
         return true;
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     for (size_t i = 0; i < formulas->accumulators->len; i++)
-        g_ptr_array_add(metrics, (RkMetric *)g_array_index(formulas->accumulators, RkExportedAccumulator, i).metric);
+        g_ptr_array_add(metrics, rk_unconst(g_array_index(formulas->accumulators, RkExportedAccumulator, i).metric));
     RkQuery query = rk_slice_new_query(slice, metrics);
     query.stack_keys = stack_keys;
 
@@ -101,9 +99,8 @@ RkLayer *rk_layer_new(const RkPage *page, RkLayerShape shape, const uint32_t *fo
     for (size_t stack = 0; stack_keys && stack < tree->stack_count; stack++)
         stack_keys[stack] = folded ? folded[tree->node_of_stack[stack]] : tree->node_of_stack[stack];
 
-    g_autoptr(RkLayer) layer = g_new(RkLayer, 1);
-    *layer = (RkLayer){shape, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-                       .is_maximum = g_array_new(FALSE, FALSE, sizeof(bool))};
+    g_autoptr(RkLayer) layer = RK_NEW((RkLayer){shape, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                                                .is_maximum = g_array_new(FALSE, FALSE, sizeof(bool))});
     bool is_done = true;
     for (size_t part = 0; is_done && part < rk_page_part_count(page); part++) {
         RkSlice slice = rk_page_slice(page, part);
@@ -150,14 +147,12 @@ GBytes *rk_layer_pack(const RkLayer *layer, const RkPage *page)
     g_autofree uint32_t *numbers =
         layer->shape.kept ? number_nodes(page->tree, layer->shape.kept, values, &node_count) : g_new0(uint32_t, 1);
     rk_block_take_column(block, values);
-    for (size_t accumulator = 0; accumulator < layer->accumulators->len; accumulator++) {
-        const GArray *entries = layer->accumulators->pdata[accumulator];
+    RK_EACH_POINTER (const GArray, entries, layer->accumulators) {
         uint64_t last = 0;
-        for (size_t i = 0; i < entries->len; i++) {
-            RkLayerEntry entry = g_array_index(entries, RkLayerEntry, i);
-            uint64_t position = (uint64_t)entry.bucket * node_count + numbers[entry.node];
+        RK_EACH (const RkLayerEntry, entry, entries) {
+            uint64_t position = (uint64_t)entry->bucket * node_count + numbers[entry->node];
             rk_column_add(gaps, (double)(position - last));
-            rk_column_add(values, entry.value);
+            rk_column_add(values, entry->value);
             last = position;
         }
         rk_block_take_column(block, gaps);

@@ -26,19 +26,16 @@ bool rk_page_add_functions(RkPage *page, GError **error)
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
     g_autoptr(RkNames) names = rk_session_names(session, numbers);
 
-    size_t object_count;
-    const RkObject *objects = rk_catalog_objects(catalog, &object_count);
     json_object *object_names = rk_json_set(page->model, "objects", json_object_new_array());
-    for (size_t i = 0; i < object_count; i++)
-        rk_json_push(object_names, rk_json_text(rk_catalog_text(catalog, objects[i].name)));
+    RK_EACH_OF (object, rk_catalog_objects, catalog)
+        rk_json_push(object_names, rk_json_text(rk_catalog_text(catalog, object->name)));
 
     g_autoptr(json_object) functions = json_object_new_array();
-    for (size_t row = 0; row < numbers->len; row++) {
-        size_t number = g_array_index(numbers, size_t, row);
+    RK_EACH (const size_t, number, numbers) {
         json_object *function = rk_json_push(functions, json_object_new_array());
-        rk_json_push(function, rk_json_text(rk_names_name(names, number)));
-        rk_json_push(function, rk_json_text(rk_names_qualifier(names, number)));
-        rk_json_push(function, json_object_new_uint64(rk_catalog_functions(catalog, NULL)[number].object));
+        rk_json_push(function, rk_json_text(rk_names_name(names, *number)));
+        rk_json_push(function, rk_json_text(rk_names_qualifier(names, *number)));
+        rk_json_push(function, json_object_new_uint64(rk_catalog_functions(catalog, NULL)[*number].object));
     }
     rk_json_set(page->model, "functions", rk_page_add_block(page, rk_block_pack_json(functions)));
     return true;
@@ -46,9 +43,8 @@ bool rk_page_add_functions(RkPage *page, GError **error)
 
 static bool is_worked_out(const RkPage *page, size_t metric)
 {
-    for (size_t part = 0; part < page->formulas->len; part++)
-        if (g_array_index(((const RkExportedFormulas *)page->formulas->pdata[part])->results, uint32_t,
-                          metric * RK_FLAVORS) == RK_NO_STEP)
+    RK_EACH_POINTER (const RkExportedFormulas, formulas, page->formulas)
+        if (g_array_index(formulas->results, uint32_t, metric * RK_FLAVORS) == RK_NO_STEP)
             return false;
     return page->tree->kept == page->tree->count;
 }

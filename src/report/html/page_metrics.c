@@ -52,8 +52,7 @@ static bool add_columns(RkPage *page, GError **error)
     if (!columns)
         return false;
     json_object *list = rk_json_set(page->model, "columns", json_object_new_array());
-    for (size_t i = 0; i < columns->items->len; i++) {
-        const RkItem *item = &g_array_index(columns->items, RkItem, i);
+    RK_EACH (const RkItem, item, columns->items) {
         if (!has_numbers(item->metric) || !(item->value || item->percent))
             continue;
         json_object *column = rk_json_push(list, json_object_new_object());
@@ -108,12 +107,10 @@ static json_object *describe_formulas(const RkExportedFormulas *formulas)
 {
     json_object *object = json_object_new_object();
     json_object *maxima = rk_json_set(object, "isMaximum", json_object_new_array());
-    for (size_t i = 0; i < formulas->accumulators->len; i++)
-        rk_json_push(maxima, json_object_new_boolean(
-                                 g_array_index(formulas->accumulators, RkExportedAccumulator, i).is_maximum));
+    RK_EACH (RkExportedAccumulator, accumulator, formulas->accumulators)
+        rk_json_push(maxima, json_object_new_boolean(accumulator->is_maximum));
     json_object *steps = rk_json_set(object, "steps", json_object_new_array());
-    for (size_t i = 0; i < formulas->steps->len; i++) {
-        const RkExportedStep *step = &g_array_index(formulas->steps, RkExportedStep, i);
+    RK_EACH (const RkExportedStep, step, formulas->steps) {
         json_object *written = rk_json_push(steps, json_object_new_object());
         rk_json_set(written, "mnemonic", rk_json_text(step->mnemonic));
         rk_json_set(written, "number", rk_json_number(step->number));
@@ -122,10 +119,8 @@ static json_object *describe_formulas(const RkExportedFormulas *formulas)
             rk_json_push(operands, json_object_new_uint64(step->operands[operand]));
     }
     json_object *results = rk_json_set(object, "results", json_object_new_array());
-    for (size_t i = 0; i < formulas->results->len; i++) {
-        uint32_t step = g_array_index(formulas->results, uint32_t, i);
-        rk_json_push(results, step == RK_NO_STEP ? NULL : json_object_new_uint64(step));
-    }
+    RK_EACH (const uint32_t, step, formulas->results)
+        rk_json_push(results, *step == RK_NO_STEP ? NULL : json_object_new_uint64(*step));
     return object;
 }
 

@@ -22,9 +22,7 @@ bool rk_page_add_path(RkPage *page, GError **error)
     g_auto(RkSpanSet) set = rk_span_set();
     for (size_t part = 0; part < rk_page_part_count(page); part++) {
         const RkDataset *dataset = rk_page_slice(page, part).dataset;
-        size_t count = 0;
-        rk_dataset_experiments(dataset, &count);
-        for (size_t i = 0; rk_page_has_spans(page, part) && i < count; i++) {
+        for (size_t i = 0; rk_page_has_spans(page, part) && i < RK_COUNT_OF(rk_dataset_experiments, dataset); i++) {
             const RkCriticalPath *path = rk_path_cache_get(dataset, i, error);
             if (!path)
                 return false;

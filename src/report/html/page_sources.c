@@ -31,8 +31,7 @@ static GPtrArray *gather_lines(const RkStackTree *tree)
         seen[number] = true;
         Listing *listing = g_hash_table_lookup(by_function, GUINT_TO_POINTER(location->frame.function));
         if (!listing) {
-            listing = g_new(Listing, 1);
-            *listing = (Listing){location->frame.function, g_array_new(FALSE, FALSE, sizeof(RkLineValues))};
+            listing = RK_NEW((Listing){location->frame.function, g_array_new(FALSE, FALSE, sizeof(RkLineValues))});
             g_hash_table_insert(by_function, GUINT_TO_POINTER(listing->function), listing);
             g_ptr_array_add(listings, listing);
         }

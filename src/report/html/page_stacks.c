@@ -38,10 +38,8 @@ static double *weigh_nodes(const RkLayer *layer, const RkStackTree *tree)
         const GArray *entries = layer->accumulators->pdata[accumulator];
         bool is_maximum = g_array_index(layer->is_maximum, bool, accumulator);
         g_autofree double *sums = g_new0(double, tree->count);
-        for (size_t i = 0; i < entries->len; i++) {
-            RkLayerEntry entry = g_array_index(entries, RkLayerEntry, i);
-            sums[entry.node] += is_maximum ? 1 : fabs(entry.value);
-        }
+        RK_EACH (const RkLayerEntry, entry, entries)
+            sums[entry->node] += is_maximum ? 1 : fabs(entry->value);
         for (size_t node = tree->count; node-- > 1;)
             sums[tree->nodes[node].parent] += sums[node];
         for (size_t node = 0; entries->len > 0 && node < tree->count; node++)

@@ -23,15 +23,12 @@ static json_object *describe_findings(const RkReport *report)
 
 static void add_experiments(RkPage *page)
 {
-    size_t count;
-    const RkExperiment *experiments = rk_dataset_experiments(page->session->dataset, &count);
     json_object *list = rk_json_set(page->model, "experiments", json_object_new_array());
-    for (const RkExperiment *experiment = experiments; experiment < experiments + count; experiment++) {
+    RK_EACH_OF (experiment, rk_dataset_experiments, page->session->dataset) {
         json_object *object = rk_json_push(list, json_object_new_object());
         rk_json_set(object, "path", rk_json_text(experiment->path));
         json_object *facts = rk_json_set(object, "facts", json_object_new_array());
-        for (size_t i = 0; i < experiment->facts->len; i++) {
-            const RkFact *fact = &g_array_index(experiment->facts, RkFact, i);
+        RK_EACH (const RkFact, fact, experiment->facts) {
             json_object *written = rk_json_push(facts, json_object_new_object());
             rk_json_set(written, "key", rk_json_text(fact->key));
             rk_json_set(written, "title", rk_json_text(fact->title));

@@ -28,11 +28,10 @@ static json_object *describe_stack(const RkSession *session, uint32_t stack)
     }
     g_autoptr(RkNames) names = rk_names_new(catalog, functions, RK_NAME_SHORT, false);
     json_object *frames = json_object_new_array();
-    for (size_t i = 0; i < functions->len; i++) {
-        size_t function = g_array_index(functions, size_t, i);
+    RK_EACH (const size_t, function, functions) {
         json_object *frame = rk_json_push(frames, json_object_new_object());
-        rk_json_set(frame, "name", rk_json_text(rk_names_name(names, function)));
-        rk_json_set(frame, "object", json_object_new_uint64(rk_catalog_functions(catalog, NULL)[function].object));
+        rk_json_set(frame, "name", rk_json_text(rk_names_name(names, *function)));
+        rk_json_set(frame, "object", json_object_new_uint64(rk_catalog_functions(catalog, NULL)[*function].object));
     }
     return frames;
 }

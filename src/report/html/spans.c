@@ -1,5 +1,4 @@
 #include "report/html/spans.h"
-#include "experiment/base/order.h"
 
 // More would slow the drawing down.
 enum { MOST_SPANS = 200000 };

@@ -77,11 +77,9 @@ GPtrArray *rk_index_objects(const RkSession *session)
 const RkIndexObject *rk_index_object_find(const RkSession *session, const char *name)
 {
     g_autoptr(GPtrArray) objects = rk_index_objects(session);
-    for (size_t i = 0; i < objects->len; i++) {
-        const RkIndexObject *object = objects->pdata[i];
+    RK_EACH_POINTER (const RkIndexObject, object, objects)
         if (g_ascii_strcasecmp(object->name, name) == 0)
             return object;
-    }
     return NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "report/session/latency.h"
 
-#include "experiment/base/order.h"
 #include "experiment/latency/path_cache.h"
 #include "metrics/query/packet_walk.h"
 #include "metrics/stacks/function_lookup.h"
@@ -52,13 +51,11 @@ static GArray *find_scaled(const RkCatalog *catalog, const char *name, GError **
 double *rk_latency_factors(RkSession *session, GError **error)
 {
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
-    size_t count = 0;
-    rk_catalog_stacks(catalog, &count);
+    size_t count = RK_COUNT_OF(rk_catalog_stacks, catalog);
     g_autofree double *factors = g_new0(double, count);
     for (size_t i = 0; i < count; i++)
         factors[i] = 1;
-    for (size_t i = 0; i < session->whatifs->len; i++) {
-        const RkWhatIf *whatif = &g_array_index(session->whatifs, RkWhatIf, i);
+    RK_EACH (const RkWhatIf, whatif, session->whatifs) {
         g_autoptr(GArray) functions = find_scaled(catalog, whatif->function, error);
         if (!functions)
             return NULL;

@@ -47,14 +47,12 @@ static bool spares_input(RkSession *session, const char *name, const struct stat
         return true;
     if (!rk_session_dataset(session, error))
         return false;
-    size_t count = 0;
-    const RkExperiment *experiments = rk_dataset_experiments(session->dataset, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (is_file(experiments[i].path, file) || is_file(experiments[i].group_path, file))
+    RK_EACH_OF (experiment, rk_dataset_experiments, session->dataset) {
+        if (is_file(experiment->path, file) || is_file(experiment->group_path, file))
             return rk_refuse(error, "%s is an experiment that is being read, so reports are not written to it", name);
-        if (file->st_nlink > 1 && holds_file(experiments[i].path, file))
+        if (file->st_nlink > 1 && holds_file(experiment->path, file))
             return rk_refuse(error, "%s is a hard link into the experiment %s, so nothing is written to it", name,
-                             experiments[i].path);
+                             experiment->path);
     }
     return true;
 }

@@ -263,8 +263,7 @@ bool rk_session_choose_experiment(RkSession *session, const char *command, const
 {
     if (!rk_session_dataset(session, error))
         return false;
-    size_t count = 0;
-    rk_dataset_experiments(session->dataset, &count);
+    size_t count = RK_COUNT_OF(rk_dataset_experiments, session->dataset);
     *chosen = 0;
     return !word || g_str_equal(word, "all") || g_ascii_string_to_unsigned(word, 10, 1, count, chosen, NULL) ||
            rk_refuse(error, "there is no experiment %s: -%s takes a number from 1 to %zu, or all", word, command,

@@ -16,7 +16,7 @@ struct RkStackCells {
 RkStackCells *rk_stack_cells_new(const RkSession *session)
 {
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
-    size_t unused = 0, function_count = 0;
+    size_t function_count = 0;
     RkStackCells *cells = RK_NEW((RkStackCells){.session = session,
                                                 .catalog = catalog,
                                                 .names = g_ptr_array_new_with_free_func(g_free),
@@ -24,7 +24,7 @@ RkStackCells *rk_stack_cells_new(const RkSession *session)
     cells->stacks = rk_shown_stacks_new(catalog, session->settings.fold_inlined,
                                         rk_hiding_apply(session->hiding, catalog, session->warnings));
     cells->frames = g_array_new(FALSE, FALSE, sizeof(RkFrame));
-    cells->objects = rk_catalog_objects(catalog, &unused);
+    cells->objects = rk_catalog_objects(catalog, NULL);
     cells->functions = rk_catalog_functions(catalog, &function_count);
     g_ptr_array_set_size(cells->names, (int)function_count);
     return cells;
@@ -56,8 +56,8 @@ RkCell rk_stack_cell(RkStackCells *cells, uint32_t stack)
 {
     g_array_set_size(cells->shown, 0);
     while (rk_shown_stacks_step(cells->stacks, &stack, cells->frames)) {
-        for (size_t i = 0; i < cells->frames->len; i++) {
-            RkShownFrame frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, i));
+        RK_EACH (const RkFrame, own, cells->frames) {
+            RkShownFrame frame = show_frame(cells, own);
             g_array_append_val(cells->shown, frame);
         }
     }
@@ -68,8 +68,8 @@ bool rk_stack_naming_frame(RkStackCells *cells, uint32_t stack, RkShownFrame *fo
 {
     bool any = false;
     while (rk_shown_stacks_step(cells->stacks, &stack, cells->frames)) {
-        for (size_t i = 0; i < cells->frames->len; i++) {
-            RkShownFrame frame = show_frame(cells, &g_array_index(cells->frames, RkFrame, i));
+        RK_EACH (const RkFrame, own, cells->frames) {
+            RkShownFrame frame = show_frame(cells, own);
             if (!any || !rk_frame_is_runtime(&frame))
                 *found = frame;
             if (!rk_frame_is_runtime(&frame))

@@ -4,10 +4,8 @@
 // not. Takes over `problem`.
 static bool pass_over(RkSession *session, const RkDefault *item, GError *problem, GError **error)
 {
-    if (problem->domain != RK_METRICS_ERROR) {
-        g_propagate_error(error, problem);
-        return false;
-    }
+    if (problem->domain != RK_METRICS_ERROR)
+        return RK_PASS_ON(error, problem);
     if (problem->code == RK_METRICS_ERROR_UNKNOWN)
         rk_session_warn(session, "%s: %s", item->origin, problem->message);
     g_error_free(problem);
@@ -25,8 +23,7 @@ static bool has_values(const GArray *list)
 static bool add_default_items(GArray *list, RkSession *session, GError **error)
 {
     const GArray *defaults = session->default_metrics.items;
-    for (size_t i = 0; i < defaults->len; i++) {
-        const RkDefault *item = &g_array_index(defaults, RkDefault, i);
+    RK_EACH (const RkDefault, item, defaults) {
         GError *problem = NULL;
         if (!rk_metric_list_add(list, session->metrics, item->text, true, &problem) &&
             !pass_over(session, item, problem, error))
@@ -64,11 +61,9 @@ static bool choose_sort(RkColumns *columns, RkSession *session, GError **error)
 static void show_sort_key(RkColumns *columns)
 {
     const RkItem *key = &columns->sort.item;
-    for (size_t i = 0; i < columns->items->len; i++) {
-        const RkItem *item = &g_array_index(columns->items, RkItem, i);
+    RK_EACH (const RkItem, item, columns->items)
         if (item->metric == key->metric && item->flavor == key->flavor)
             return;
-    }
     if (key->metric->unit != RK_UNIT_TEXT)
         g_array_prepend_vals(columns->items, key, 1);
 }

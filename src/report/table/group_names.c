@@ -20,16 +20,9 @@ struct RkGroupNames {
 
 RkGroupNames *rk_group_names_new(const RkSession *session, const RkIndexObject *object, const GPtrArray *keys)
 {
-    RkGroupNames *names = g_new(RkGroupNames, 1);
-    *names = (RkGroupNames){object,
-                            keys,
-                            rk_dataset_catalog(session->dataset),
-                            session->settings.name_style,
-                            rk_session_is_read_by_eye(session),
-                            rk_stack_cells_new(session),
-                            g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                            g_string_new(NULL)};
-    return names;
+    return RK_NEW((RkGroupNames){object, keys, rk_dataset_catalog(session->dataset), session->settings.name_style,
+                                 rk_session_is_read_by_eye(session), rk_stack_cells_new(session),
+                                 g_hash_table_new_full(NULL, NULL, NULL, g_free), g_string_new(NULL)});
 }
 
 void rk_group_names_free(RkGroupNames *names)

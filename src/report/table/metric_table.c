@@ -12,7 +12,7 @@ static GPtrArray *metrics_to_query(const RkColumns *columns)
     for (size_t i = 0; i <= columns->items->len; i++) {
         const RkItem *item = i < columns->items->len ? item_at(columns, i) : &columns->sort.item;
         if (!is_name(item) && !g_ptr_array_find(metrics, item->metric, NULL))
-            g_ptr_array_add(metrics, (RkMetric *)item->metric);
+            g_ptr_array_add(metrics, rk_unconst(item->metric));
     }
     return metrics;
 }
@@ -43,8 +43,7 @@ static int compare_names(const RkMetricTable *table, size_t a, size_t b)
         return table->source->order(table->view, rk_row_set_id(table->rows, a), rk_row_set_id(table->rows, b));
     RkCell first = rk_metric_table_name(table, rk_row_set_id(table->rows, a)),
            second = rk_metric_table_name(table, rk_row_set_id(table->rows, b));
-    int order = strcmp(first.text, second.text);
-    return order != 0 ? order : g_strcmp0(first.qualifier, second.qualifier);
+    return strcmp(first.text, second.text) ?: g_strcmp0(first.qualifier, second.qualifier);
 }
 
 static int compare_rows(const void *left, const void *right, void *data)
@@ -66,7 +65,7 @@ static void find_sort_values(RkMetricTable *table)
 
 void rk_metric_table_sort(const RkMetricTable *table, GArray *rows)
 {
-    g_array_sort_with_data(rows, compare_rows, (void *)table);
+    g_array_sort_with_data(rows, compare_rows, rk_unconst(table));
 }
 
 // The table
@@ -92,16 +91,10 @@ RkMetricTable *rk_metric_table_new(RkSession *session, const RkTableSource *sour
         rk_columns_drop_flavors(columns);
     if (source->adjust_columns)
         source->adjust_columns(view, session, columns);
-    g_autoptr(RkMetricTable) table = g_new(RkMetricTable, 1);
-    *table = (RkMetricTable){session,
-                             source,
-                             view,
-                             columns,
-                             metrics_to_query(columns),
-                             .labels = g_new(RkCell, source->label_count),
-                             .item_ends = g_array_new(FALSE, FALSE, sizeof(size_t)),
-                             .metrics_with_values = g_ptr_array_new(),
-                             .report = rk_report_new(source->view)};
+    g_autoptr(RkMetricTable) table = RK_NEW((RkMetricTable){
+        session, source, view, columns, metrics_to_query(columns), .labels = g_new(RkCell, source->label_count),
+        .item_ends = g_array_new(FALSE, FALSE, sizeof(size_t)), .metrics_with_values = g_ptr_array_new(),
+        .report = rk_report_new(source->view)});
     table->measures =
         rk_measures_new(session, session->comparison, table->metrics, source->fill, view, table->report, error);
     if (!table->measures)

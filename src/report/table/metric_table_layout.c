@@ -172,7 +172,7 @@ void rk_metric_table_hide_zeros(const RkMetricTable *table)
         for (size_t column = ends[i - 1]; column < ends[i]; column++)
             g_array_index(report->columns, RkColumn, column).formats &= ~RK_IN_TEXT;
         if (!g_ptr_array_find(hidden, item->metric->name, NULL))
-            g_ptr_array_add(hidden, (char *)item->metric->name);
+            g_ptr_array_add(hidden, rk_unconst(item->metric->name));
     }
     g_ptr_array_add(hidden, NULL);
     g_autofree char *names = g_strjoinv(", ", (char **)hidden->pdata);
@@ -198,9 +198,9 @@ void rk_report_add_identity(RkReport *report, const RkCatalog *catalog, size_t n
 {
     const RkFunction *function = number == RK_NO_FUNCTION ? NULL : &rk_catalog_functions(catalog, NULL)[number];
     const RkObject *objects = rk_catalog_objects(catalog, NULL);
-    rk_report_add_text(report, function ? rk_catalog_text(catalog, function->symbol) : NULL);
-    rk_report_add_text(report, function ? rk_catalog_text(catalog, objects[function->object].name) : NULL);
-    rk_report_add_text(report, function ? rk_catalog_text(catalog, function->file) : NULL);
+    RK_REPORT_ADD_TEXTS(report, function ? rk_catalog_text(catalog, function->symbol) : NULL,
+                        function ? rk_catalog_text(catalog, objects[function->object].name) : NULL,
+                        function ? rk_catalog_text(catalog, function->file) : NULL);
 }
 
 static void add_item_cells(const RkMetricTable *table, const Shown *shown, const RkItem *item)
@@ -268,7 +268,7 @@ static void note_values(const RkMetricTable *table, size_t row)
         for (size_t group = 0; !is_name(item) && group < table->measures->group_count; group++)
             if (rk_measures_value(table->measures, group, measure_of(table, row, item)) != 0 &&
                 !g_ptr_array_find(table->metrics_with_values, item->metric, NULL))
-                g_ptr_array_add(table->metrics_with_values, (RkMetric *)item->metric);
+                g_ptr_array_add(table->metrics_with_values, rk_unconst(item->metric));
     }
 }
 

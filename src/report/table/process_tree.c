@@ -21,8 +21,7 @@ RkProcessTree *rk_process_tree_new(const RkSession *session)
 {
     RkProcessTree *tree = g_new(RkProcessTree, 1);
     *tree = (RkProcessTree){rk_recordings_processes(session->dataset), g_hash_table_new(g_int64_hash, g_int64_equal)};
-    for (size_t i = 0; i < tree->lives->len; i++) {
-        RkProcessLife *life = &g_array_index(tree->lives, RkProcessLife, i);
+    RK_EACH (RkProcessLife, life, tree->lives) {
         RkProcessLife *match = g_hash_table_lookup(tree->by_number, &life->number);
         if (match) // the runs of a comparison do not share their times
             match->end = match->start;

@@ -17,7 +17,6 @@ analyze_SOURCES += \
 	src/report/views/lint.c \
 	src/report/views/metric_views.c \
 	src/report/views/objects.c \
-	src/report/views/packet_rows.c src/report/views/packet_rows.h \
 	src/report/views/ranks.c \
 	src/report/views/selection_lists.c \
 	src/report/views/snapshot_rows.c src/report/views/snapshot_rows.h \

@@ -153,7 +153,7 @@ RkReport *rk_view_callers(RkSession *session, G_GNUC_UNUSED const char *argument
     if (!columns)
         return NULL;
     // Under a limit, the panels are chosen first: there can be a call for every stack.
-    size_t limit = rk_session_row_limit(session), function_count;
+    size_t limit = rk_session_row_limit(session);
     g_auto(View) view = {session, .panels.omits_calls = limit != SIZE_MAX};
     g_autoptr(RkMetricTable) table = rk_metric_table_new(session, &source, &view, error);
     if (!table)
@@ -161,8 +161,7 @@ RkReport *rk_view_callers(RkSession *session, G_GNUC_UNUSED const char *argument
     g_autoptr(GArray) order =
         order_panels(table, columns->sort.item.flavor == RK_EXCLUSIVE ? RK_ROLE_SELF : RK_ROLE_WHOLE);
     size_t shown = MIN(order->len, limit);
-    rk_catalog_functions(rk_dataset_catalog(session->dataset), &function_count);
-    g_autofree bool *chosen = g_new0(bool, function_count + 1);
+    g_autofree bool *chosen = g_new0(bool, RK_COUNT_OF(rk_catalog_functions, rk_dataset_catalog(session->dataset)) + 1);
     if (view.panels.omits_calls) {
         for (size_t i = 1; i < shown; i++)
             chosen[g_array_index(order, uint32_t, i)] = true;

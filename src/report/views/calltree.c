@@ -1,6 +1,5 @@
 // The call tree, top-down or bottom-up, pruned so that it can be read.
 
-#include "experiment/base/order.h"
 #include "report/base/error.h"
 #include "report/table/metric_table.h"
 #include "report/views/views.h"

@@ -91,9 +91,7 @@ static bool fill(void *view, const RkSlice *slice, const GPtrArray *metrics, RkR
 
 static bool is_defined_anywhere(const RkDataset *dataset, const char *symbol)
 {
-    size_t count = 0;
-    rk_catalog_objects(rk_dataset_catalog(dataset), &count);
-    for (uint32_t object = 1; object < count; object++) {
+    for (uint32_t object = 1; object < RK_COUNT_OF(rk_catalog_objects, rk_dataset_catalog(dataset)); object++) {
         g_autoptr(GError) ignored = NULL;
         g_autoptr(RkBinary) binary = rk_locator_open(rk_dataset_locator(dataset), object, &ignored);
         if (binary && rk_binary_defines(binary, symbol))
@@ -111,8 +109,7 @@ static bool find_function(const RkDataset *dataset, const char *name, uint32_t *
     *function = NO_PACKETS;
     if (problem->code == RK_LOOKUP_UNKNOWN && is_defined_anywhere(dataset, name))
         return true;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return false;
+    return RK_PASS_ON(error, g_steal_pointer(&problem));
 }
 
 static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError **error)
@@ -136,10 +133,8 @@ static bool measure(RkSession *session, RkCheck *check, RkReport *report, GError
         rk_measures_new(session, session->comparison, metrics, fill, &terms, report, error);
     if (!measures)
         return false;
-    if (measures->unrecorded) {
-        g_propagate_error(error, g_steal_pointer(&measures->unrecorded));
-        return false;
-    }
+    if (measures->unrecorded)
+        return RK_PASS_ON(error, g_steal_pointer(&measures->unrecorded));
     size_t last = measures->group_count - 1;
     for (size_t i = 0; i < terms.count; i++) {
         RkTerm *term = &terms.terms[i];

@@ -5,10 +5,8 @@
 
 static char *list_every_metric(RkSession *session)
 {
-    size_t count = 0;
-    const RkMetricNode *tree = rk_metrics_tree(session->metrics, &count);
     GString *list = g_string_new(NULL);
-    for (const RkMetricNode *node = tree; node < tree + count; node++) {
+    RK_EACH_OF (node, rk_metrics_tree, session->metrics) {
         // Snapshots, like the run's own figures, are not of any code.
         if (node->metric && rk_metrics_packet_types(session->metrics, node->metric) & ~(1U << RK_PACKET_SNAPSHOT))
             g_string_append_printf(list, "ei.%s%s:", node->metric->adds_up ? "%" : "", node->metric->name);
@@ -100,8 +98,7 @@ static void add_block(RkReport *tall, const RkReport *wide, size_t row, const GA
     static const char *const facts[][2] = {{"file", "Source file"}, {"object", "Load object"}, {"symbol", "Symbol"}};
     const RkCell *name = find_text(wide, row, "name");
     g_autofree char *title = name ? rk_cell_text(name) : g_strdup("");
-    for (size_t at = 0; at < lines->len; at++) {
-        const Line *line = &g_array_index(lines, Line, at);
+    RK_EACH (const Line, line, lines) {
         const RkCell *cell = rk_report_cell(wide, row, line->first);
         if (!has_flavor(rk_report_column(wide, line->first)) && cell->kind != RK_CELL_ADDRESS && isnan(cell->number))
             continue;

@@ -1,10 +1,8 @@
 // The views of what was recorded.
 
-#include "report/base/error.h"
 #include "report/views/views.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 RkReport *rk_view_header(RkSession *session, const char *id, GError **error)
 {
@@ -22,10 +20,8 @@ RkReport *rk_view_header(RkSession *session, const char *id, GError **error)
     RkReport *report = rk_report_new("header");
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     for (size_t i = chosen > 0 ? chosen - 1 : 0; i < (chosen > 0 ? chosen : count); i++) {
-        for (size_t j = 0; j < experiments[i].facts->len; j++) {
-            const RkFact *fact = &g_array_index(experiments[i].facts, RkFact, j);
-            rk_report_add_text(report, experiments[i].path);
-            rk_report_add_text(report, fact->key);
+        RK_EACH (const RkFact, fact, experiments[i].facts) {
+            RK_REPORT_ADD_TEXTS(report, experiments[i].path, fact->key);
             rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = fact->title});
             rk_report_add_text(report, fact->value);
         }
@@ -52,15 +48,12 @@ static void add_properties(RkReport *report, const RkDataset *dataset, RkPacketT
     uint64_t packets = rk_dataset_packet_count(dataset, type);
     g_autofree char *section =
         g_strdup_printf("%s (%" PRIu64 " packet%s): %s", packet->name, packets, packets == 1 ? "" : "s", packet->help);
-    size_t count = 0;
-    const RkProperty *properties = rk_dataset_properties(dataset, &count);
-    for (const RkProperty *property = properties; property < properties + count; property++) {
+    RK_EACH_OF (property, rk_dataset_properties, dataset) {
         if (!(property->packet_types & 1U << type) || !rk_dataset_has_property(dataset, type, property))
             continue;
         g_autofree char *codes = codes_text(property);
         g_autofree char *meaning = g_strconcat(property->help, *codes ? ": " : "", codes, NULL);
-        rk_report_add_text(report, section);
-        rk_report_add_text(report, packet->name);
+        RK_REPORT_ADD_TEXTS(report, section, packet->name);
         rk_report_add_number(report, RK_CELL_COUNT, packets);
         rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, .depth = 1, .text = property->name});
         RK_REPORT_ADD_TEXTS(report, kind_names[property->kind], property->help, codes, meaning);

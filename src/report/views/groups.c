@@ -196,8 +196,7 @@ static bool check_keys(View *view, GError **error)
 {
     if (view->keys->len > RK_MAX_GROUP_KEYS)
         return rk_refuse(error, "packets can be grouped by at most %d expressions at once", RK_MAX_GROUP_KEYS);
-    for (size_t i = 0; i < view->keys->len; i++) {
-        const RkKey *key = view->keys->pdata[i];
+    RK_EACH_POINTER (const RkKey, key, view->keys) {
         if (!key->packet_types && (!view->object->details[0].property || view->object->is_data))
             return refuse_unrecorded(view->object, key, error);
         view->packet_types &= key->packet_types ? key->packet_types : UINT32_MAX;
@@ -278,9 +277,7 @@ RkReport *rk_view_index_object_list(RkSession *session, G_GNUC_UNUSED const char
     RkReport *report = rk_report_new("indxobj_list");
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     g_autoptr(GPtrArray) objects = rk_index_objects(session);
-    for (size_t i = 0; i < objects->len; i++) {
-        const RkIndexObject *object = objects->pdata[i];
+    RK_EACH_POINTER (const RkIndexObject, object, objects)
         RK_REPORT_ADD_TEXTS(report, object->name, object->expression);
-    }
     return report;
 }

@@ -10,51 +10,40 @@
 // Nobody should take an estimate for a count. `report` may be NULL.
 static RkReport *noting_samples(const RkSession *session, RkReport *report)
 {
-    size_t count = 0;
-    const RkExperiment *experiments = report ? rk_dataset_experiments(session->dataset, &count) : NULL;
-    for (size_t i = 0; i < count; i++) {
-        const char *heap = rk_experiment_fact(&experiments[i], "heap");
+    if (!report)
+        return NULL;
+    RK_EACH_OF (experiment, rk_dataset_experiments, session->dataset) {
+        const char *heap = rk_experiment_fact(experiment, "heap");
         if (heap && g_str_has_prefix(heap, "a sample"))
-            g_ptr_array_add(report->captions, g_strdup_printf("%s holds %s", experiments[i].path, heap));
+            g_ptr_array_add(report->captions, g_strdup_printf("%s holds %s", experiment->path, heap));
     }
     return report;
 }
 
-// Every block comes from an allocator, so its frames tell no stack from another.
-static RkReport *by_stack(RkSession *session, const RkGroupTable *table, GError **error)
+// `view` is allocs, leaks or heap. Every block comes from an allocator, so its frames tell no stack from another.
+RkReport *rk_view_heap(RkSession *session, const char *view, GError **error)
 {
+    static const RkGroupTable tables[] = {
+        {"allocs",
+         "Allocations by call stack",
+         {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
+         .metrics = {"heapallocbytes", "heapalloccnt"}},
+        {"leaks",
+         "Leaks by call stack",
+         {RK_PACKET_HEAP, {"STACKID"}, LEAKED},
+         .metrics = {"heapleakbytes", "heapleakcnt"}},
+        {"heap",
+         "Allocations and leaks by call stack",
+         {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
+         .metrics = {"heapallocbytes", "heapalloccnt", "heapleakbytes", "heapleakcnt", "heappeakbytes"}},
+    };
+    const RkGroupTable *table = tables;
+    while (!g_str_equal(table->view, view))
+        table++;
     rk_hiding_suggest(session->hiding, RK_PLUMBING_WRAPPERS);
     RkReport *report = rk_group_table(session, table, error);
     rk_hiding_suggest(session->hiding, RK_PLUMBING_NONE);
     return noting_samples(session, report);
-}
-
-RkReport *rk_view_allocs(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    static const RkGroupTable table = {"allocs",
-                                       "Allocations by call stack",
-                                       {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
-                                       .metrics = {"heapallocbytes", "heapalloccnt"}};
-    return by_stack(session, &table, error);
-}
-
-RkReport *rk_view_leaks(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    static const RkGroupTable table = {"leaks",
-                                       "Leaks by call stack",
-                                       {RK_PACKET_HEAP, {"STACKID"}, LEAKED},
-                                       .metrics = {"heapleakbytes", "heapleakcnt"}};
-    return by_stack(session, &table, error);
-}
-
-RkReport *rk_view_heap(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    static const RkGroupTable table = {
-        "heap",
-        "Allocations and leaks by call stack",
-        {RK_PACKET_HEAP, {"STACKID"}, "ALLOCATED"},
-        .metrics = {"heapallocbytes", "heapalloccnt", "heapleakbytes", "heapleakcnt", "heappeakbytes"}};
-    return by_stack(session, &table, error);
 }
 
 static bool compare_peaks(RkReport *report, RkSession *session, GError **error)

@@ -76,8 +76,7 @@ static bool choose_items(View *view, RkSession *session, GError **error)
     const RkItem both[] = {{work, RK_EXCLUSIVE, .value = true}, {work, RK_INCLUSIVE, .value = true}};
     if (work)
         rk_columns_prefer(view->columns, session, both, G_N_ELEMENTS(both));
-    for (size_t i = 0; i < view->columns->items->len; i++) {
-        const RkItem *item = &g_array_index(view->columns->items, RkItem, i);
+    RK_EACH (const RkItem, item, view->columns->items) {
         if (!item->metric->is_static && (item->value || item->percent)) {
             g_array_append_vals(view->items, item, 1);
             add_metric(view, item->metric);
@@ -191,8 +190,7 @@ static void add_columns(const View *view, const RkSession *session)
     int width = rk_output_width(session->output);
     bool is_tight = !session->settings.metric_list && width > 0 && width < ROOMY_WIDTH;
     RkFormats optional = is_tight ? RK_IN_DATA : RK_IN_ALL;
-    for (size_t i = 0; i < view->items->len; i++) {
-        const RkItem *item = &g_array_index(view->items, RkItem, i);
+    RK_EACH (const RkItem, item, view->items) {
         bool is_key = item->metric == view->key.metric && item->flavor == view->key.flavor;
         add_item_columns(view->report, item, is_key ? RK_IN_ALL : optional);
     }
@@ -235,8 +233,7 @@ static void add_row(const View *view, size_t row)
                    .qualifier = row == RK_ROW_TOTAL ? NULL : rk_names_qualifier(view->names, row)};
     rk_report_add_cell(view->report, name);
     rk_report_add_identity(view->report, view->catalog, row == RK_ROW_TOTAL ? RK_NO_FUNCTION : row);
-    for (size_t i = 0; i < view->items->len; i++) {
-        const RkItem *item = &g_array_index(view->items, RkItem, i);
+    RK_EACH (const RkItem, item, view->items) {
         RkVariation variation = variation_of(view, row, item);
         rk_report_add_number(view->report, rk_metric_cell_kind(item->metric), variation.minimum);
         rk_report_add_number(view->report, rk_metric_cell_kind(item->metric), variation.mean);

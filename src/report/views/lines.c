@@ -1,5 +1,4 @@
 // -lines, -pcs and their summaries: flat tables by source line and by instruction.
-#include "experiment/base/order.h"
 #include "experiment/dataset/instruction_starts.h"
 #include "report/code/rows.h"
 #include "report/code/target.h"
@@ -178,12 +177,10 @@ static const RkTableSource instructions = {"pcs",
 
 static bool has_any_line(const RkCatalog *catalog)
 {
-    size_t count;
-    const RkFrame *frames = rk_catalog_frames(catalog, &count);
-    for (size_t i = 0; i < count; i++)
-        if (rk_frame_has_line(&frames[i]))
+    RK_EACH_OF (frame, rk_catalog_frames, catalog)
+        if (rk_frame_has_line(frame))
             return true;
-    return count == 0;
+    return RK_COUNT_OF(rk_catalog_frames, catalog) == 0;
 }
 
 // `view_name` is that of the command: lines, pcs, lsummary or psummary.
@@ -195,10 +192,8 @@ RkReport *rk_view_lines(RkSession *session, const char *view_name, GError **erro
     if (!dataset)
         return NULL;
     const RkCatalog *catalog = rk_dataset_catalog(dataset);
-    size_t function_count;
-    rk_catalog_functions(catalog, &function_count);
     g_autoptr(GPtrArray) function_names = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(function_names, (int)function_count);
+    g_ptr_array_set_size(function_names, (int)RK_COUNT_OF(rk_catalog_functions, catalog));
     g_autofree uint64_t *starts = is_by_line ? NULL : rk_instruction_starts(dataset);
     g_autoptr(GString) name = g_string_new(NULL);
     View view = {NULL, catalog, NULL, starts, session->settings.name_style, function_names, name};

@@ -6,8 +6,7 @@
 // A faulty definition is among the tree's faults already, and one that was not recorded is no fault.
 static void check_defaults(RkMetrics *metrics, const RkDefaults *defaults, GPtrArray *faults)
 {
-    for (size_t i = 0; i < defaults->items->len; i++) {
-        const RkDefault *item = &g_array_index(defaults->items, RkDefault, i);
+    RK_EACH (const RkDefault, item, defaults->items) {
         g_autoptr(GArray) list = rk_metric_list_new();
         g_autoptr(GError) problem = NULL;
         rk_metric_list_add(list, metrics, item->text + (item->text[0] == '-'), true, &problem);

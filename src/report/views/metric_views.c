@@ -145,11 +145,9 @@ RkReport *rk_view_overview(RkSession *session, G_GNUC_UNUSED const char *argumen
 static char *columns_of(const RkColumns *columns, const RkMetric *metric)
 {
     g_autoptr(GArray) own = rk_metric_list_new();
-    for (size_t i = 0; i < columns->items->len; i++) {
-        const RkItem *item = &g_array_index(columns->items, RkItem, i);
+    RK_EACH (const RkItem, item, columns->items)
         if (strcmp(item->metric->name, metric->name) == 0)
             g_array_append_vals(own, item, 1);
-    }
     return rk_metric_list_text(own);
 }
 
@@ -193,9 +191,7 @@ RkReport *rk_view_metric_list(RkSession *session, const char *attributed, GError
     g_ptr_array_add(report->captions, g_strconcat("Current metrics: ", list, NULL));
     g_ptr_array_add(report->captions, g_strconcat("Current sort: ", columns->sort.reversed ? "-" : "", key, NULL));
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
-    size_t count = 0;
-    const RkMetricNode *tree = rk_metrics_tree(session->metrics, &count);
-    for (const RkMetricNode *node = tree; node < tree + count; node++)
+    RK_EACH_OF (node, rk_metrics_tree, session->metrics)
         if (node->metric)
             add_listed_metric(report, columns, node->metric, is_attributed);
     warn_of_faults(session);

@@ -43,8 +43,7 @@ static void adjust_columns(void *data, RkSession *session, RkColumns *columns)
 // A rank that has no packets still has a row. Of several runs, the first gives the host.
 static void add_ranks(View *view, const GArray *workers, const RkSlice *slice, const GPtrArray *metrics, RkRowSet *rows)
 {
-    for (size_t i = 0; i < workers->len; i++) {
-        const RkRankOrThread *worker = &g_array_index(workers, RkRankOrThread, i);
+    RK_EACH (const RkRankOrThread, worker, workers) {
         if (!find_rank(view, worker->rank)) {
             Rank *rank = RK_NEW((Rank){.worker = *worker});
             g_snprintf(rank->name, sizeof rank->name, "Rank %" PRId64, worker->rank);

@@ -17,6 +17,23 @@ typedef struct {
     Field fields[RK_MAX_KEYS - 1];
 } List;
 
+static const List lists[] = {
+    {"experiment_list", RK_CONDITION_DESCENDANTS,
+     .fields = {{"EXPGRID", "experiment", "Experiment"},
+                {"EXPID", "process", "Process"},
+                {"PID", "pid", "PID"},
+                {"CMDLINE", "name", "Command"}}},
+    {"thread_list", RK_CONDITION_THREADS, "THRID > 0",
+     .fields = {{"EXPID", "process", "Process"},
+                {"THRID", "thread", "Thread"},
+                {"PID", "pid", "PID"},
+                {"TID", "tid", "TID"},
+                {"THRNAME", "name", "Name"}}},
+    {"cpu_list", RK_CONDITION_CPUS, "CPUID >= 0", {{"CPUID", "cpu", "CPU"}}},
+    {"sample_list", RK_CONDITION_SAMPLES, "SAMPLE_MAP > 0",
+     .fields = {{"EXPID", "process", "Process"}, {"SAMPLE_MAP", "sample", "Sample"}}},
+};
+
 static const char *group_path(const RkDataset *dataset, int64_t group)
 {
     size_t count = 0;
@@ -52,8 +69,11 @@ static void add_rows(RkReport *report, const RkDataset *dataset, const List *lis
     }
 }
 
-static RkReport *report_list(RkSession *session, const List *list, GError **error)
+RkReport *rk_view_list(RkSession *session, const char *view, GError **error)
 {
+    const List *list = lists;
+    while (!g_str_equal(list->view, view))
+        list++;
     if (!rk_session_metrics(session, error))
         return NULL;
     g_autoptr(RkReport) report = rk_report_new(list->view);
@@ -75,40 +95,6 @@ static RkReport *report_list(RkSession *session, const List *list, GError **erro
     return g_steal_pointer(&report);
 }
 
-RkReport *rk_view_experiment_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    static const List list = {"experiment_list", RK_CONDITION_DESCENDANTS,
-                              .fields = {{"EXPGRID", "experiment", "Experiment"},
-                                         {"EXPID", "process", "Process"},
-                                         {"PID", "pid", "PID"},
-                                         {"CMDLINE", "name", "Command"}}};
-    return report_list(session, &list, error);
-}
-
-RkReport *rk_view_thread_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    static const List list = {"thread_list", RK_CONDITION_THREADS, "THRID > 0",
-                              .fields = {{"EXPID", "process", "Process"},
-                                         {"THRID", "thread", "Thread"},
-                                         {"PID", "pid", "PID"},
-                                         {"TID", "tid", "TID"},
-                                         {"THRNAME", "name", "Name"}}};
-    return report_list(session, &list, error);
-}
-
-RkReport *rk_view_cpu_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    static const List list = {"cpu_list", RK_CONDITION_CPUS, "CPUID >= 0", {{"CPUID", "cpu", "CPU"}}};
-    return report_list(session, &list, error);
-}
-
-RkReport *rk_view_sample_list(RkSession *session, G_GNUC_UNUSED const char *argument, GError **error)
-{
-    static const List list = {"sample_list", RK_CONDITION_SAMPLES, "SAMPLE_MAP > 0",
-                              .fields = {{"EXPID", "process", "Process"}, {"SAMPLE_MAP", "sample", "Sample"}}};
-    return report_list(session, &list, error);
-}
-
 static void add_statistic(RkReport *report, const char *name, const char *title, RkCellKind kind, double value)
 {
     RK_REPORT_ADD_TEXTS(report, name, title);
@@ -125,11 +111,10 @@ RkReport *rk_view_procstats(RkSession *session, G_GNUC_UNUSED const char *argume
     const RkDataset *dataset = rk_session_dataset(session, error);
     if (!dataset)
         return NULL;
-    size_t packets = 0, stacks = 0, functions = 0;
+    size_t packets = 0;
     for (RkPacketType type = 0; type < RK_PACKET_TYPES; type++)
         packets += rk_dataset_packet_count(dataset, type);
-    rk_catalog_stacks(rk_dataset_catalog(dataset), &stacks);
-    rk_catalog_functions(rk_dataset_catalog(dataset), &functions);
+    const RkCatalog *catalog = rk_dataset_catalog(dataset);
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
     double seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
@@ -138,8 +123,9 @@ RkReport *rk_view_procstats(RkSession *session, G_GNUC_UNUSED const char *argume
     RkReport *report = rk_report_new("procstats");
     rk_report_add_columns(report, layout, G_N_ELEMENTS(layout));
     add_statistic(report, "packets", "Packets", RK_CELL_COUNT, (double)packets);
-    add_statistic(report, "stacks", "Distinct stacks", RK_CELL_COUNT, (double)stacks - 1);
-    add_statistic(report, "functions", "Functions", RK_CELL_COUNT, (double)functions);
+    add_statistic(report, "stacks", "Distinct stacks", RK_CELL_COUNT,
+                  (double)RK_COUNT_OF(rk_catalog_stacks, catalog) - 1);
+    add_statistic(report, "functions", "Functions", RK_CELL_COUNT, (double)RK_COUNT_OF(rk_catalog_functions, catalog));
     add_statistic(report, "cpu", "CPU time of analyze so far", RK_CELL_SECONDS, seconds);
     add_statistic(report, "memory", "Peak memory of analyze", RK_CELL_BYTES, 1024 * (double)usage.ru_maxrss);
     return report;

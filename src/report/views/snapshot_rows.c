@@ -1,5 +1,4 @@
 #include "report/views/snapshot_rows.h"
-#include "experiment/base/order.h"
 
 #include <math.h>
 
@@ -97,18 +96,13 @@ static void read_rows(RkSnapshotRows *rows, const RkCatalog *catalog, const RkVa
     rows->has_several_processes = count && rk_values_key(all, 0, PROCESS) != rk_values_key(all, count - 1, PROCESS);
 }
 
-static int compare_times(const void *first, const void *second)
-{
-    const RkSnapshotRow *a = first, *b = second;
-    return RK_COMPARE(a->time, b->time);
-}
+RK_DEFINE_ORDER(compare_times, RkSnapshotRow, time)
 
 static void warn_of_gaps(RkSession *session, const GArray *rows)
 {
     size_t unheard = 0;
     bool lacks_migrations = false, lacks_switches = false;
-    for (size_t i = 0; i < rows->len; i++) {
-        const RkSnapshotRow *row = &g_array_index(rows, RkSnapshotRow, i);
+    RK_EACH (const RkSnapshotRow, row, rows) {
         unheard += row->kind == RK_SNAPSHOT_LAST_SEEN;
         lacks_switches |= isnan(row->totals[RK_SNAP_NVCSW]) && !isnan(row->totals[RK_SNAP_UTIME]);
         lacks_migrations |= isnan(row->totals[RK_SNAP_MIGRATIONS]) && !isnan(row->totals[RK_SNAP_UTIME]);

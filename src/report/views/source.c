@@ -119,10 +119,8 @@ static GArray *lines_with_values(const View *view, const RkRowSet *rows)
 
 static bool require_lines(const View *view, const char *name, GError **error)
 {
-    size_t count;
-    const RkFrame *frames = rk_catalog_frames(view->target.catalog, &count);
-    for (size_t i = 0; i < count; i++)
-        if (view->target.file || (frames[i].function == view->target.function && rk_frame_has_line(&frames[i])))
+    RK_EACH_OF (frame, rk_catalog_frames, view->target.catalog)
+        if (view->target.file || (frame->function == view->target.function && rk_frame_has_line(frame)))
             return true;
     return rk_refuse(error, "%s has no line information: " RK_LINES_ADVICE, name);
 }

@@ -31,9 +31,7 @@ RkReport *rk_view_lines(RkSession *session, const char *argument, GError **error
 RkReport *rk_view_source(RkSession *session, const char *const *arguments, GError **error);
 RkReport *rk_view_disassembly(RkSession *session, const char *const *arguments, GError **error);
 
-RkReport *rk_view_allocs(RkSession *session, const char *argument, GError **error);
-RkReport *rk_view_leaks(RkSession *session, const char *argument, GError **error);
-RkReport *rk_view_heap(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_heap(RkSession *session, const char *view, GError **error);
 RkReport *rk_view_heapstat(RkSession *session, const char *argument, GError **error);
 
 RkReport *rk_view_ioactivity(RkSession *session, const char *argument, GError **error);
@@ -75,8 +73,5 @@ RkReport *rk_view_ranks(RkSession *session, const char *argument, GError **error
 RkReport *rk_view_imbalance(RkSession *session, const char *over, GError **error);
 RkReport *rk_view_by(RkSession *session, const char *expression, GError **error);
 
-RkReport *rk_view_experiment_list(RkSession *session, const char *argument, GError **error);
-RkReport *rk_view_thread_list(RkSession *session, const char *argument, GError **error);
-RkReport *rk_view_cpu_list(RkSession *session, const char *argument, GError **error);
-RkReport *rk_view_sample_list(RkSession *session, const char *argument, GError **error);
+RkReport *rk_view_list(RkSession *session, const char *view, GError **error);
 RkReport *rk_view_procstats(RkSession *session, const char *argument, GError **error);

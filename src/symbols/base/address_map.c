@@ -1,5 +1,7 @@
 #include "symbols/base/address_map.h"
 
+#include "base/idioms.h"
+
 typedef struct {
     RK_ADDRESS_RANGE;
 } Entry;
@@ -17,8 +19,7 @@ static int compare_ends(const void *left, const void *right, G_GNUC_UNUSED void 
 
 RkAddressMap *rk_address_map_new(size_t entry_size)
 {
-    return g_memdup2(&(RkAddressMap){g_tree_new_full(compare_ends, NULL, g_free, NULL), entry_size},
-                     sizeof(RkAddressMap));
+    return RK_NEW((RkAddressMap){g_tree_new_full(compare_ends, NULL, g_free, NULL), entry_size});
 }
 
 RkAddressMap *rk_address_map_copy(const RkAddressMap *map)

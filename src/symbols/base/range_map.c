@@ -1,5 +1,6 @@
 #include "symbols/base/range_map.h"
 
+#include "base/idioms.h"
 #include "symbols/base/key_sort.h"
 #include "unwind/binary_search.h"
 
@@ -17,9 +18,7 @@ struct RkRangeMap {
 
 RkRangeMap *rk_range_map_new(void)
 {
-    RkRangeMap *map = g_new0(RkRangeMap, 1);
-    map->entries = g_array_new(false, false, sizeof(Entry));
-    return map;
+    return RK_NEW((RkRangeMap){.entries = g_array_new(false, false, sizeof(Entry))});
 }
 
 void rk_range_map_free(RkRangeMap *map)

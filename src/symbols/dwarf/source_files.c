@@ -1,5 +1,6 @@
 #include "symbols/dwarf/source_files.h"
 
+#include "base/idioms.h"
 #include "symbols/dwarf/dies.h"
 #include "symbols/dwarf/dwarf_file.h"
 #include "symbols/dwarf/line_table.h"

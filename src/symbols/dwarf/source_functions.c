@@ -1,5 +1,6 @@
 #include "symbols/dwarf/source_functions.h"
 
+#include "base/idioms.h"
 #include "symbols/base/suffixes.h"
 #include "symbols/dwarf/dies.h"
 #include "symbols/elf/demangle.h"
@@ -19,15 +20,13 @@ struct RkSourceFunctions {
 
 RkSourceFunctions *rk_source_functions_new(RkSourceFiles *files)
 {
-    RkSourceFunctions *functions = g_new0(RkSourceFunctions, 1);
-    functions->files = files;
-    functions->names = g_string_chunk_new(4096);
-    functions->by_origin = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    functions->copies = g_hash_table_new(NULL, NULL);
-    functions->parents = g_hash_table_new(NULL, NULL);
-    functions->walked_units = g_hash_table_new(NULL, NULL);
-    functions->parent_dies = g_ptr_array_new_with_free_func(g_free);
-    return functions;
+    return RK_NEW((RkSourceFunctions){.files = files,
+                                      .names = g_string_chunk_new(4096),
+                                      .by_origin = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                      .copies = g_hash_table_new(NULL, NULL),
+                                      .parents = g_hash_table_new(NULL, NULL),
+                                      .walked_units = g_hash_table_new(NULL, NULL),
+                                      .parent_dies = g_ptr_array_new_with_free_func(g_free)});
 }
 
 void rk_source_functions_free(RkSourceFunctions *functions)
@@ -180,14 +179,13 @@ const RkSourceFunction *rk_source_functions_get(RkSourceFunctions *functions, Dw
     RkSourceFunction *function = g_hash_table_lookup(functions->by_origin, origin.addr);
     if (function)
         return function;
-    function = g_new(RkSourceFunction, 1);
-    *function = (RkSourceFunction){
+    function = RK_NEW((RkSourceFunction){
         .name = function_name(functions, &origin),
         .file = defining_file(functions, &origin),
         .line = rk_die_number(&origin, DW_AT_decl_line),
         .column = rk_die_number(&origin, DW_AT_decl_column),
         .copy = GPOINTER_TO_SIZE(g_hash_table_lookup(functions->copies, origin.addr)),
-    };
+    });
     g_hash_table_insert(functions->by_origin, origin.addr, function);
     return function;
 }

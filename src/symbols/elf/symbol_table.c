@@ -1,5 +1,6 @@
 #include "symbols/elf/symbol_table.h"
 
+#include "base/idioms.h"
 #include "symbols/base/key_sort.h"
 #include "symbols/base/suffixes.h"
 #include "symbols/elf/demangle.h"
@@ -69,8 +70,7 @@ static void group_aliases(RkSymbolTable *table)
 {
     rk_sort_by_key(table->elf_symbols, offsetof(RkElfSymbol, address), by_address_then_publicity);
     Function *function = NULL;
-    for (guint i = 0; i < table->elf_symbols->len; i++) {
-        const RkElfSymbol *alias = &g_array_index(table->elf_symbols, RkElfSymbol, i);
+    RK_EACH (const RkElfSymbol, alias, table->elf_symbols) {
         if (!function || function->symbol.start != alias->address) {
             function = add_function(table, plain_name(table, alias->name), alias->address, 0);
             function->symbol.file = alias->file;
@@ -173,8 +173,7 @@ static void number_namesakes(RkSymbolTable *table)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) files_of_clones = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < table->functions->len; i++) {
-        Function *function = table->functions->pdata[i];
+    RK_EACH_POINTER (Function, function, table->functions) {
         RkSymbol *symbol = &function->symbol;
         if (symbol->whole != symbol || function->aliases->binding != STB_LOCAL)
             continue;
@@ -201,8 +200,7 @@ static void number_namesakes(RkSymbolTable *table)
 static void name_jump_targets(RkSymbolTable *table, const RkElfFile *file, RkRangeMap *unwind_entries)
 {
     g_autoptr(GHashTable) jumpers = g_hash_table_new(NULL, NULL); // by unwind entry; NULL if there are several
-    for (guint i = 0; i < table->functions->len; i++) {
-        RkSymbol *symbol = table->functions->pdata[i];
+    RK_EACH_POINTER (RkSymbol, symbol, table->functions) {
         uint64_t target = rk_jump_target(file, symbol->start);
         const RkRange *entry = rk_range_map_find(unwind_entries, target);
         if (entry && entry->start == target && !rk_symbol_table_find(table, target))
@@ -276,8 +274,7 @@ static void index_name(RkSymbolTable *table, const char *name, RkSymbol *symbol)
 static void index_names(RkSymbolTable *table)
 {
     table->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_slist_free);
-    for (guint i = 0; i < table->functions->len; i++) {
-        Function *function = table->functions->pdata[i];
+    RK_EACH_POINTER (Function, function, table->functions) {
         RkSymbol *symbol = &function->symbol;
         // A function with one name needs no look-up: debug information gives that same name.
         for (size_t j = 1; j < function->alias_count; j++)

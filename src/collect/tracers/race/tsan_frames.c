@@ -27,12 +27,10 @@ void rk_tsan_frames_free(RkTsanFrames *known)
 static uint64_t find_inode(pid_t pid, const RkTsanFrame *frame)
 {
     g_autoptr(GArray) mappings = rk_proc_mappings(pid);
-    for (size_t i = 0; i < mappings->len; i++) {
-        const RkMapping *mapping = &g_array_index(mappings, RkMapping, i);
+    RK_EACH (const RkMapping, mapping, mappings)
         if (frame->address >= mapping->start && frame->address < mapping->end &&
             g_str_has_prefix(mapping->path, frame->path))
             return mapping->inode;
-    }
     struct stat status;
     return stat(frame->path, &status) == 0 ? status.st_ino : 0;
 }

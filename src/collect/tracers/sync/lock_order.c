@@ -199,8 +199,7 @@ static void add_edges(RkLockOrder *order, const GArray *holds, RkOrderLock *to, 
         const Hold *hold = &g_array_index(holds, Hold, i);
         gates[i] = (RkGate){hold->lock->serial, hold->object.type == RK_SYNC_READ_LOCK};
     }
-    for (size_t i = 0; i < holds->len; i++) {
-        const Hold *hold = &g_array_index(holds, Hold, i);
+    RK_EACH (const Hold, hold, holds) {
         step.held = hold->object;
         step.held_stack = hold->stack;
         add_way(find_edge(order, hold->lock, to), &step, gates, holds->len);

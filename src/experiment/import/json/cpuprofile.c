@@ -1,5 +1,4 @@
 // V8's .cpuprofile, the type Profiler.Profile of the DevTools protocol: a tree of calls, and the node of each sample.
-#include "experiment/base/order.h"
 #include "experiment/import/json/document.h"
 #include "experiment/import/packet_sink.h"
 #include "experiment/import/weights.h"

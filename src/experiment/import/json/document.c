@@ -86,10 +86,8 @@ RkJson *rk_json_read(const RkImportFile *file, GError **error)
     for (size_t size; (size = fread(block, 1, BLOCK_SIZE, file->rest)) > 0;)
         if (!parse_block(tokener, &census, block, size, file->path, &document, error))
             return NULL;
-    if (ferror(file->rest)) {
-        rk_fail_errno(error, "read", file->path);
-        return NULL;
-    }
+    if (ferror(file->rest))
+        return rk_fail_errno_null(error, "read", file->path);
     if (!document)
         rk_fail(error, RK_EXPERIMENT_ERROR_CUT, "%s is cut short: its JSON breaks off at offset %zu", file->path,
                 census.size);

@@ -158,10 +158,8 @@ RkPprofReader *rk_pprof_reader_new(const RkImportFile *file, GError **error)
     reader->path = file->path;
     reader->texts = g_ptr_array_new_with_free_func(g_free);
     int fd = rk_open_nameless(-1);
-    if (fd < 0 || !(reader->samples = fdopen(fd, "w+"))) {
-        rk_fail_errno(error, "create a file in", g_get_tmp_dir());
-        return NULL;
-    }
+    if (fd < 0 || !(reader->samples = fdopen(fd, "w+")))
+        return rk_fail_errno_null(error, "create a file in", g_get_tmp_dir());
     g_autoptr(GByteArray) tables = g_byte_array_sized_new(BLOCK_SIZE);
     if (!split(reader, file, tables, error))
         return NULL;

@@ -2,7 +2,7 @@
 
 #include "report/session/stack_cells.h"
 #include "report/views/locks/lock_names.h"
-#include "report/views/packet_rows.h"
+#include "report/views/locks/packet_rows.h"
 #include "report/views/views.h"
 
 #include <inttypes.h>
@@ -98,8 +98,7 @@ static void add_lock(RkReport *report, const RkSession *session, RkStackCells *s
 {
     const RkCatalog *catalog = rk_dataset_catalog(session->dataset);
     g_autofree char *name = rk_lock_name(catalog, lock[SYMBOL], lock[ADDRESS]);
-    rk_report_add_text(report, name);
-    rk_report_add_text(report, rk_lock_kind(lock[TYPE]));
+    RK_REPORT_ADD_TEXTS(report, name, rk_lock_kind(lock[TYPE]));
     rk_report_add_cell(report, (RkCell){RK_CELL_ADDRESS, .address = lock[ADDRESS]});
     add_stack(report, rk_stack_cell(stacks, lock[STACK]), session->settings.print_mode.format == RK_PRINT_TEXT);
 }
@@ -112,8 +111,7 @@ static void add_step(RkReport *report, const RkSession *session, RkStackCells *s
     g_autofree char *section =
         g_strdup_printf("Deadlock %zu, in %s (pid %" PRId64 "): %s", number, rk_catalog_text(catalog, of[PROGRAM]),
                         of[PID], of[ACTUAL] ? "actual; the run hung here" : "potential; other timing would hang here");
-    rk_report_add_text(report, section);
-    rk_report_add_text(report, text);
+    RK_REPORT_ADD_TEXTS(report, section, text);
     rk_report_add_number(report, RK_CELL_NUMBER, (double)number);
     rk_report_add_text(report, of[ACTUAL] ? "actual" : "potential");
     rk_report_add_text(report, rk_stack_name(stacks, of[WANTED + STACK]));

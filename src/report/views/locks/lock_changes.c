@@ -181,12 +181,8 @@ static void add_row(const View *view, RkReport *report, size_t row)
     const RkRowId *id = rk_row_set_id(view->measures->rows, row);
     Role role = id->parts[ROLE];
     const char *kind = role == TOTAL ? NULL : rk_lock_kind(id->parts[KIND]);
-    rk_report_add_text(report, rk_lock_section_title(is_idle(id)));
-    rk_report_add_text(report, is_idle(id) ? "idle" : "contention");
-    rk_report_add_text(report, roles[role]);
-    rk_report_add_text(report, name_of(view, id));
-    rk_report_add_text(report, kind ? lock_name(view, id) : NULL);
-    rk_report_add_text(report, kind);
+    RK_REPORT_ADD_TEXTS(report, rk_lock_section_title(is_idle(id)), is_idle(id) ? "idle" : "contention", roles[role],
+                        name_of(view, id), kind ? lock_name(view, id) : NULL, kind);
     rk_measures_add_cells(view->measures, report, (RkMeasure){row, TIME, RK_EXCLUSIVE}, RK_CELL_SECONDS);
     rk_measures_add_cells(view->measures, report, (RkMeasure){row, COUNT, RK_EXCLUSIVE}, RK_CELL_COUNT);
     rk_report_add_cell(report, (RkCell){RK_CELL_TEXT, role > LOCK, .text = role > LOCK ? roles[role] : kind ?: ""});

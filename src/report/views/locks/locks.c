@@ -1,8 +1,6 @@
 // The view of locks: for each, how long threads waited, where they did, and where it was held meanwhile.
 
-#include "experiment/base/order.h"
 #include "report/compare/comparison.h"
-#include "report/render/text.h"
 #include "report/session/stack_cells.h"
 #include "report/table/columns.h"
 #include "report/views/locks/lock_changes.h"
@@ -158,9 +156,9 @@ static bool gather(View *view, Role role, GError **error)
 
 static void add_location(GArray *locations, Location location)
 {
-    for (size_t i = 0; i < locations->len; i++) {
-        if (g_array_index(locations, Location, i).stack == location.stack) {
-            add_figures(&g_array_index(locations, Location, i).figures, &location.figures);
+    RK_EACH (Location, known, locations) {
+        if (known->stack == location.stack) {
+            add_figures(&known->figures, &location.figures);
             return;
         }
     }
@@ -174,9 +172,9 @@ static GHashTable *list_contended_functions(const View *view)
     g_autoptr(GList) locks = g_hash_table_get_keys(view->locks);
     for (const GList *link = locks; link; link = link->next) {
         const Lock *lock = link->data;
-        for (size_t i = 0; lock->type <= RK_LOCK_WRITE && i < lock->locations[WAITER]->len; i++)
-            g_hash_table_add(functions, (char *)rk_stack_name(
-                                            view->stacks, g_array_index(lock->locations[WAITER], Location, i).stack));
+        RK_EACH (const Location, location, lock->locations[WAITER])
+            if (lock->type <= RK_LOCK_WRITE)
+                g_hash_table_add(functions, rk_unconst(rk_stack_name(view->stacks, location->stack)));
     }
     return functions;
 }
@@ -187,10 +185,9 @@ static gboolean is_now_contention(void *key, G_GNUC_UNUSED void *value, void *da
     const Lock *lock = key;
     const View *view = data;
     bool is_known = lock->type == RK_LOCK_SEMAPHORE || lock->type == RK_LOCK_CONDITION;
-    for (size_t i = 0; is_known && i < lock->locations[WAITER]->len; i++)
-        is_known = g_hash_table_contains(
-            view->woken_functions,
-            rk_stack_name(view->stacks, g_array_index(lock->locations[WAITER], Location, i).stack));
+    RK_EACH (const Location, location, lock->locations[WAITER])
+        is_known =
+            is_known && g_hash_table_contains(view->woken_functions, rk_stack_name(view->stacks, location->stack));
     return is_known;
 }
 
@@ -216,7 +213,7 @@ static bool gather_wakeups(View *view, bool has_sync, GError **error)
         add_location(lock->locations[WAITER], (Location){figures, waits->waiter});
         if (waits->has_holder)
             add_location(lock->locations[HOLDER], (Location){figures, waits->holder});
-        g_hash_table_add(functions, (char *)function);
+        g_hash_table_add(functions, rk_unconst(function));
         view->has_many_processes |= waits->process != g_array_index(woken, RkWokenLock, 0).process;
     }
     if (has_sync)
@@ -271,11 +268,8 @@ static void add_row(const View *view, Row row)
     g_autofree char *text = figures->unfinished > 0 && !row.location
                                 ? g_strdup_printf("%s (%.0f unfinished)", row.text, figures->unfinished)
                                 : g_strdup(row.text);
-    rk_report_add_text(report, rk_lock_section_title(view->is_idle));
-    rk_report_add_text(report, view->is_idle ? "idle" : "contention");
-    rk_report_add_text(report, row.role);
-    rk_report_add_text(report, row.name);
-    rk_report_add_text(report, lock_name);
+    RK_REPORT_ADD_TEXTS(report, rk_lock_section_title(view->is_idle), view->is_idle ? "idle" : "contention", row.role,
+                        row.name, lock_name);
     rk_report_add_cell(
         report, (RkCell){lock && lock->address ? RK_CELL_ADDRESS : RK_CELL_EMPTY, .address = lock ? lock->address : 0});
     rk_report_add_number(report, lock ? RK_CELL_NUMBER : RK_CELL_EMPTY, lock ? (double)lock->process : 0);

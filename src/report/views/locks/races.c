@@ -1,7 +1,7 @@
 // The view of data races: a row for each access in each race, the earlier one first.
 
 #include "report/session/stack_cells.h"
-#include "report/views/packet_rows.h"
+#include "report/views/locks/packet_rows.h"
 #include "report/views/views.h"
 
 #include <inttypes.h>
@@ -102,8 +102,7 @@ static void add_access(RkReport *report, const RkSession *session, RkStackCells 
         rk_report_add_number(report, RK_CELL_NUMBER, (double)of[numbers[i]]);
     rk_report_add_cell(report, (RkCell){RK_CELL_ADDRESS, .address = of[ADDRESS]});
     rk_report_add_number(report, RK_CELL_NUMBER, (double)of[SIZE]);
-    rk_report_add_text(report, rk_catalog_text(catalog, of[DATA_KIND]));
-    rk_report_add_text(report, rk_catalog_text(catalog, of[DATA]));
+    RK_REPORT_ADD_TEXTS(report, rk_catalog_text(catalog, of[DATA_KIND]), rk_catalog_text(catalog, of[DATA]));
     RkCell stack = rk_stack_cell(stacks, of[STACK]);
     rk_report_add_cell(report, session->settings.print_mode.format == RK_PRINT_TEXT ? without_start(stack) : stack);
     rk_report_add_cell(report, rk_stack_cell(stacks, of[ORIGIN]));

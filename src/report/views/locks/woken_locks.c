@@ -69,9 +69,7 @@ typedef struct {
 // A producer never waits where its consumer does.
 static Site *judge_sites(const RkCatalog *catalog, const GList *groups)
 {
-    size_t stack_count = 0;
-    rk_catalog_stacks(catalog, &stack_count);
-    Site *sites = g_new0(Site, stack_count);
+    Site *sites = g_new0(Site, RK_COUNT_OF(rk_catalog_stacks, catalog));
     g_autoptr(RkKeySet) waiters = rk_key_set_new(2);
     for (const GList *link = groups; link; link = link->next) {
         const Group *group = link->data;

@@ -1,5 +1,6 @@
 #include "report/views/requests/stall_finder.h"
 
+#include "experiment/base/order.h"
 #include "metrics/query/packet_walk.h"
 #include "metrics/stacks/calltree.h"
 
@@ -86,15 +87,14 @@ static Thread *thread_of(Finder *finder, const RkKeptPackets *packets, size_t i)
     Thread *thread = g_hash_table_lookup(finder->by_key, &key);
     if (thread)
         return thread;
-    thread = g_new(Thread, 1);
-    *thread = (Thread){key,
-                       {.pid = rk_kept_value(packets, PID, i, 0),
-                        .tid = rk_kept_value(packets, TID, i, 0),
-                        .thread = number,
-                        .thread_name = rk_kept_value(packets, NAME, i, 0),
-                        .program = rk_kept_value(packets, PROGRAM, i, 0)},
-                       g_array_new(FALSE, FALSE, sizeof(Span)),
-                       .wakeups = g_array_new(FALSE, FALSE, sizeof(Span))};
+    thread = RK_NEW((Thread){key,
+                             {.pid = rk_kept_value(packets, PID, i, 0),
+                              .tid = rk_kept_value(packets, TID, i, 0),
+                              .thread = number,
+                              .thread_name = rk_kept_value(packets, NAME, i, 0),
+                              .program = rk_kept_value(packets, PROGRAM, i, 0)},
+                             g_array_new(FALSE, FALSE, sizeof(Span)),
+                             .wakeups = g_array_new(FALSE, FALSE, sizeof(Span))});
     g_hash_table_insert(finder->by_key, &thread->key, thread);
     g_ptr_array_add(finder->threads, thread);
     return thread;
@@ -198,11 +198,7 @@ static bool lies_under(const Finder *finder, uint32_t path, uint32_t outer)
     return path == outer;
 }
 
-static int compare_spans(const void *left, const void *right)
-{
-    const Span *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
+RK_DEFINE_ORDER(compare_spans, Span, start)
 
 static void add_stall(Finder *finder, const Thread *thread, int64_t start, int64_t end, bool is_unfinished)
 {
@@ -218,11 +214,9 @@ static void add_stall(Finder *finder, const Thread *thread, int64_t start, int64
 static bool waits_briefly(const Finder *finder, const Thread *thread, uint32_t path)
 {
     double times[2] = {0}; // by whether they were timed
-    for (size_t i = 0; i < thread->spans->len; i++) {
-        const Span *span = &g_array_index(thread->spans, Span, i);
+    RK_EACH (const Span, span, thread->spans)
         if (span->is_waiting && finder->path_of[span->stack] == path)
             times[span->is_timed] += (double)(span->end - span->start);
-    }
     return times[false] > times[true] / RAREST_SHARE_OF_VISITS;
 }
 
@@ -236,8 +230,7 @@ static void find_stalls(Finder *finder, Thread *thread)
     thread->first_stall = finder->stalls->len;
     uint32_t path = finder->path_of[idle->stack];
     bool is_brief = thread->wakeups->len == 0 && waits_briefly(finder, thread, path);
-    for (size_t i = 0; i < thread->wakeups->len; i++) {
-        Span *wakeup = &g_array_index(thread->wakeups, Span, i);
+    RK_EACH (Span, wakeup, thread->wakeups) {
         uint32_t own = finder->path_of[wakeup->stack];
         if (lies_under(finder, own, path))
             g_array_append_val(thread->spans, *wakeup);
@@ -245,8 +238,7 @@ static void find_stalls(Finder *finder, Thread *thread)
     if (thread->wakeups->len > 0)
         g_array_sort(thread->spans, compare_spans);
     int64_t left = -1, reached = 0; // when it last left the idle wait; how far the spans have come
-    for (size_t i = 0; i < thread->spans->len; i++) {
-        const Span *span = &g_array_index(thread->spans, Span, i);
+    RK_EACH (const Span, span, thread->spans) {
         if (span->start - reached >= SHORTEST_STALL) {
             add_stall(finder, thread, left, reached, true);
             left = -1;
@@ -265,19 +257,6 @@ static void find_stalls(Finder *finder, Thread *thread)
 
 // Explaining
 
-static size_t count_ended(const RkStall *stalls, size_t count, int64_t time)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = (low + count) / 2;
-        if (stalls[middle].end <= time)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 static bool add_pieces(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED GError **error)
 {
     Finder *finder = data;
@@ -287,7 +266,7 @@ static bool add_pieces(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED G
         if (thread->stall_count == 0 || span.state == RK_STATE_KERNEL_CPU)
             continue;
         RkStall *stalls = &g_array_index(finder->stalls, RkStall, thread->first_stall);
-        for (size_t at = count_ended(stalls, thread->stall_count, span.start);
+        for (size_t at = RK_PARTITION_POINT(stall, thread->stall_count, stalls[stall].end <= span.start);
              at < thread->stall_count && stalls[at].start < span.end; at++) {
             Piece piece = {thread->first_stall + at, span.stack,
                            MIN(span.end, stalls[at].end) - MAX(span.start, stalls[at].start)};
@@ -304,11 +283,7 @@ static bool add_pieces(const RkKeptPackets *packets, void *data, G_GNUC_UNUSED G
     return true;
 }
 
-static int compare_pieces(const void *left, const void *right)
-{
-    const Piece *a = left, *b = right;
-    return (a->stall > b->stall) - (a->stall < b->stall);
-}
+RK_DEFINE_ORDER(compare_pieces, Piece, stall)
 
 // `times` are by path, and 0 before and after.
 static void explain(const Finder *finder, const Piece *pieces, size_t count, int64_t *times)

@@ -87,9 +87,7 @@ static void add_stall(RkReport *report, const RkCatalog *catalog, RkStackCells *
     rk_report_add_number(report, RK_CELL_COUNT, stall->is_unfinished);
     rk_report_add_number(report, RK_CELL_ID, (double)stall->pid);
     rk_report_add_number(report, RK_CELL_ID, (double)stall->tid);
-    rk_report_add_text(report, name);
-    rk_report_add_text(report, idle);
-    rk_report_add_text(report, text);
+    RK_REPORT_ADD_TEXTS(report, name, idle, text);
     rk_report_add_cell(report, stack);
 }
 
@@ -157,7 +155,7 @@ static bool compare(RkSession *session, RkStackCells *stacks, RkReport *report, 
     const RkMetric *sum = rk_metrics_private(session->metrics, "stalled = sum(clock: NTICK_USEC)", error);
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     while (metrics->len < FIGURES)
-        g_ptr_array_add(metrics, (RkMetric *)sum);
+        g_ptr_array_add(metrics, rk_unconst(sum));
     g_autoptr(RkMeasures) measures =
         sum ? rk_measures_new(session, session->comparison, metrics, fill, stacks, report, error) : NULL;
     if (!measures)
@@ -185,10 +183,9 @@ RkReport *rk_view_stalls(RkSession *session, G_GNUC_UNUSED const char *argument,
     g_autoptr(RkReport) report = rk_report_new("stalls");
     if (!rk_session_require(session, RK_PACKET_CLOCK, report, error) || !rk_session_metrics(session, error))
         return NULL;
-    if (!rk_dataset_has_property(session->dataset, RK_PACKET_CLOCK, rk_schema_find("MEASURED"))) {
-        rk_refuse(error, "-stalls needs the start and end of each wait, which this version of `collect` records");
-        return NULL;
-    }
+    if (!rk_dataset_has_property(session->dataset, RK_PACKET_CLOCK, rk_schema_find("MEASURED")))
+        return rk_refuse_null(error,
+                              "-stalls needs the start and end of each wait, which this version of `collect` records");
     g_autoptr(RkStackCells) stacks = rk_stack_cells_new(session);
     if (!(session->comparison ? compare : list_stalls)(session, stacks, report, error))
         return NULL;

@@ -92,12 +92,10 @@ static void judge_recording(Caveats *caveats)
         add(caveats, "warning", "%s", *warning);
     if (caveats->count == 0 && rk_dataset_summary(dataset).partial)
         add(caveats, "partial", "the run crashed, lost data or is not over");
-    size_t count;
-    const RkExperiment *experiments = rk_dataset_experiments(dataset, &count);
-    for (size_t i = 0; i < count; i++) {
-        const char *heap = rk_experiment_fact(&experiments[i], "heap");
+    RK_EACH_OF (experiment, rk_dataset_experiments, dataset) {
+        const char *heap = rk_experiment_fact(experiment, "heap");
         if (heap && g_str_has_prefix(heap, "a sample"))
-            add(caveats, "sampled_heap", "the heap figures of %s are estimates, from %.*s", experiments[i].path,
+            add(caveats, "sampled_heap", "the heap figures of %s are estimates, from %.*s", experiment->path,
                 (int)strcspn(heap, ":"), heap);
     }
 }

@@ -44,10 +44,8 @@ static void choose_metrics(View *view)
     ask_for(view, "total", (Line){"run", "Thread time"});
     for (const RkSummaryState *state = rk_summary_states; state < rk_summary_states + RK_SUMMARY_STATES; state++)
         ask_for(view, state->metric, (Line){"state", state->title});
-    size_t counter_count;
-    const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);
-    for (size_t i = 0; i < counter_count; i++)
-        ask_for(view, counters[i].name, (Line){.section = "metric"});
+    RK_EACH_OF (counter, rk_dataset_counters, summary->session->dataset)
+        ask_for(view, counter->name, (Line){.section = "metric"});
     for (const char *const *name = rk_summary_others; *name; name++)
         if (rk_summary_total(summary, *name) > 0)
             ask_for(view, *name, (Line){.section = "metric"});

@@ -43,10 +43,8 @@ static Columns choose_columns(const RkSummary *summary)
             state == rk_summary_states)
             add_column(&columns, rk_summary_find_state(summary, state), state->title);
     columns.ranked = has_path ? 1 : MAX(columns.count, 1);
-    size_t counter_count;
-    const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);
-    for (size_t i = 0; i < counter_count; i++)
-        add_column(&columns, rk_summary_find(summary, counters[i].name), NULL);
+    RK_EACH_OF (counter, rk_dataset_counters, summary->session->dataset)
+        add_column(&columns, rk_summary_find(summary, counter->name), NULL);
     for (const char *const *name = rk_summary_others; *name; name++)
         add_column(&columns, rk_summary_find(summary, *name), NULL);
     return columns;

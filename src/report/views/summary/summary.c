@@ -1,7 +1,6 @@
 // A first answer: the run, where its time went by state, and the top functions for each.
 
 #include "report/views/summary/summary.h"
-#include "experiment/base/order.h"
 #include "experiment/dataset/recordings.h"
 #include "report/base/names.h"
 #include "report/render/text.h"
@@ -62,14 +61,12 @@ static bool set_idle_threads_apart(RkSummary *summary, GError **error)
 
 static bool run_query(RkSummary *summary, GError **error)
 {
-    size_t counter_count;
-    const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);
     for (size_t i = 0; i < RK_SUMMARY_STATES; i++)
         ask_for(summary, rk_summary_states[i].metric);
     for (const char *const *name = rk_summary_others; *name; name++)
         ask_for(summary, *name);
-    for (size_t i = 0; i < counter_count; i++)
-        ask_for(summary, counters[i].name);
+    RK_EACH_OF (counter, rk_dataset_counters, summary->session->dataset)
+        ask_for(summary, counter->name);
     ask_for(summary, "cpu_samples = min(" CPU_PACKETS ", sum(clock: NTICK where " ON_CPU "))");
     if (rk_summary_find(summary, "cpu_samples") < 0)
         ask_for(summary, "cpu_samples = " CPU_PACKETS);
@@ -229,8 +226,7 @@ static void add_states(RkSummary *summary)
                                                       .detail = "by state, with the top functions of each:"});
     g_array_sort_with_data(order, compare_states, summary);
     g_autoptr(GString) small = g_string_new(NULL);
-    for (size_t i = 0; i < order->len; i++) {
-        const RkSummaryState *state = &g_array_index(order, RkSummaryState, i);
+    RK_EACH (const RkSummaryState, state, order) {
         double percent = 100 * (time_in(summary, state) / total);
         // However many threads idle, the work that is done stays in sight.
         bool is_notable = percent >= NOTABLE_PERCENT || (state->kind == RK_ON_CPU && time_in(summary, state) > cpu / 4);
@@ -266,10 +262,8 @@ static bool add_findings(RkSummary *summary, GError **error)
         add_metric(summary, rk_summary_find(summary, "critical"),
                    (RkFinding){"metric", .percent = NAN, .title = "Critical path"});
     add_states(summary);
-    size_t counter_count;
-    const RkCounter *counters = rk_dataset_counters(summary->session->dataset, &counter_count);
-    for (size_t i = 0; i < counter_count; i++)
-        add_other(summary, counters[i].name);
+    RK_EACH_OF (counter, rk_dataset_counters, summary->session->dataset)
+        add_other(summary, counter->name);
     for (const char *const *name = rk_summary_others; *name; name++)
         add_other(summary, *name);
     return rk_summary_add_worst(summary, error);

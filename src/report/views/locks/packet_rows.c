@@ -1,4 +1,4 @@
-#include "report/views/packet_rows.h"
+#include "report/views/locks/packet_rows.h"
 
 #include <inttypes.h>
 
