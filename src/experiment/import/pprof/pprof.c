@@ -26,7 +26,6 @@ typedef struct {
     RkPprofLabels *labels;
     RkPprofStacks *stacks;
     const char *columns[COLUMN_LIMIT];
-    size_t column_count;
     RkPacketSink *sinks[RK_SIDE_SUBTRACTED + 1]; // each NULL until it is needed
     uint64_t samples, packets;
 } Import;
@@ -72,8 +71,8 @@ static RkPacketSink *sink_of(Import *import, RkSide side)
     if (!import->sinks[side]) {
         RkRecording *recording = rk_dataset_add_recording(import->dataset);
         recording->side = side;
-        import->sinks[side] =
-            rk_packet_sink_new(import->dataset, recording, RK_PACKET_HWC, import->columns, import->column_count);
+        import->sinks[side] = rk_packet_sink_new(import->dataset, recording, RK_PACKET_HWC, import->columns,
+                                                 LABELS + import->labels->count);
     }
     return import->sinks[side];
 }
@@ -214,7 +213,7 @@ static bool import_pprof(RkDataset *dataset, const RkImportFile *file, GError **
                      .labels = labels,
                      .stacks = stacks,
                      .columns = {[STACK] = "STACKID", [TAG] = "HWCTAG", [VALUE] = "HWCINT", [SAMPLES] = "HWCSAMPLES"}};
-    import.column_count = LABELS + rk_pprof_labels_columns(labels, import.columns + LABELS);
+    memcpy(import.columns + LABELS, labels->columns, sizeof labels->columns);
     sink_of(&import, RK_SIDE_OWN);
     add_types(&import);
     for (size_t i = 0; i < type_count; i++)

@@ -4,21 +4,6 @@
 
 enum { JOINED_LIMIT = 1 << 12 };
 
-typedef struct {
-    const char *key;
-    RkValueKind kind;
-    const char *column;
-} Label;
-
-struct RkPprofLabels {
-    RkCatalog *catalog;
-    const RkPprofReader *reader;
-    GHashTable *by_key;
-    Label all[RK_PPROF_LABEL_LIMIT];
-    size_t count;
-    bool has_more;
-};
-
 // Go's heap profiles give `bytes` no unit.
 static RkValueKind kind_of(const RkPprofReader *reader, const RkPprof__Label *label, int64_t *scale)
 {
@@ -36,13 +21,13 @@ static bool find_labels(void *context, const RkPprof__Sample *sample, G_GNUC_UNU
     for (size_t i = 0; i < sample->n_labels; i++) {
         const char *key = rk_pprof_text(labels->reader, sample->labels[i]->key_text);
         RkValueKind kind = kind_of(labels->reader, sample->labels[i], &(int64_t){0});
-        Label *label = g_hash_table_lookup(labels->by_key, key);
+        RkPprofLabel *label = g_hash_table_lookup(labels->by_key, key);
         if (label) {
             label->kind = kind == RK_VALUE_TEXT ? kind : label->kind;
         } else if (labels->count == RK_PPROF_LABEL_LIMIT) {
             labels->has_more = true;
         } else if (*key) {
-            labels->all[labels->count] = (Label){.key = key, .kind = kind};
+            labels->all[labels->count] = (RkPprofLabel){key, kind};
             g_hash_table_insert(labels->by_key, rk_unconst(key), &labels->all[labels->count++]);
         }
     }
@@ -51,14 +36,12 @@ static bool find_labels(void *context, const RkPprof__Sample *sample, G_GNUC_UNU
 
 RkPprofLabels *rk_pprof_labels_new(RkDataset *dataset, RkPprofReader *reader, GError **error)
 {
-    g_autoptr(RkPprofLabels) labels = g_new0(RkPprofLabels, 1);
-    labels->catalog = rk_dataset_edit_catalog(dataset);
-    labels->reader = reader;
-    labels->by_key = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(RkPprofLabels) labels = RK_NEW(
+        (RkPprofLabels){rk_dataset_edit_catalog(dataset), reader, .by_key = g_hash_table_new(g_str_hash, g_str_equal)});
     if (reader->may_have_labels && !rk_pprof_each_sample(reader, find_labels, labels, error))
         return NULL;
-    for (Label *label = labels->all; label < labels->all + labels->count; label++)
-        label->column = rk_dataset_add_label(dataset, label->key, label->kind);
+    for (size_t i = 0; i < labels->count; i++)
+        labels->columns[i] = rk_dataset_add_label(dataset, labels->all[i].key, labels->all[i].kind);
     if (labels->has_more)
         rk_dataset_warn(dataset, "%s: only the first %d of its labels are properties", reader->path,
                         RK_PPROF_LABEL_LIMIT);
@@ -69,13 +52,6 @@ void rk_pprof_labels_free(RkPprofLabels *labels)
 {
     g_hash_table_unref(labels->by_key);
     g_free(labels);
-}
-
-size_t rk_pprof_labels_columns(const RkPprofLabels *labels, const char **columns)
-{
-    for (size_t i = 0; i < labels->count; i++)
-        columns[i] = labels->all[i].column;
-    return labels->count;
 }
 
 // A label may have several values in one sample.
@@ -95,7 +71,7 @@ void rk_pprof_labels_read(const RkPprofLabels *labels, const RkPprof__Sample *sa
     memset(values, 0, labels->count * sizeof *values);
     for (size_t i = 0; i < sample->n_labels; i++) {
         const RkPprof__Label *given = sample->labels[i];
-        const Label *label = g_hash_table_lookup(labels->by_key, rk_pprof_text(labels->reader, given->key_text));
+        const RkPprofLabel *label = g_hash_table_lookup(labels->by_key, rk_pprof_text(labels->reader, given->key_text));
         if (!label)
             continue;
         int64_t *value = &values[label - labels->all], scale;
