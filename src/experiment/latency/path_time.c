@@ -1,5 +1,6 @@
 #include "experiment/latency/path_time.h"
 
+#include "base/idioms.h"
 #include "unwind/binary_search.h"
 
 #include <math.h>
@@ -134,7 +135,8 @@ static int64_t *times_of(RkCriticalPath *path, const RkGraphThread *thread)
 {
     GArray *times = g_hash_table_lookup(path->times, thread->recording);
     if (!times)
-        g_hash_table_insert(path->times, (void *)thread->recording, times = g_array_new(false, true, sizeof(int64_t)));
+        g_hash_table_insert(path->times, rk_unconst(thread->recording),
+                            times = g_array_new(false, true, sizeof(int64_t)));
     uint64_t rows = times->len;
     for (size_t i = 0; i < thread->spans->len; i++)
         rows = MAX(rows, g_array_index(thread->spans, RkTimeSpan, i).row + 1);

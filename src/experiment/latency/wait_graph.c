@@ -1,5 +1,6 @@
 #include "experiment/latency/wait_graph.h"
 
+#include "base/idioms.h"
 #include "experiment/latency/array_push.h"
 #include "experiment/latency/mpi_waits.h"
 #include "unwind/binary_search.h"
@@ -198,7 +199,7 @@ static void find_finishers(RkWaitGraph *graph)
         const int64_t *process = &thread->identity->values[RK_SOURCE_PROCESS_NUMBER];
         const RkGraphThread *best = g_hash_table_lookup(by_process, process);
         if (!best || is_likelier_finisher(thread, best))
-            g_hash_table_insert(by_process, (void *)process, thread);
+            g_hash_table_insert(by_process, rk_unconst(process), thread);
     }
     for (RkGraphThread *thread = graph->threads; thread < graph->threads + graph->thread_count; thread++) {
         const RkGraphThread *finisher =
@@ -301,7 +302,7 @@ static RkWaitGraph *new_graph(const RkDataset *dataset, size_t experiment, bool 
         if (recording->experiment != experiment || !recording->files[RK_PACKET_WAKEUP].columns ||
             threads->len + recording->threads->len >= RK_NO_THREAD)
             continue;
-        g_hash_table_insert(graph->first_threads, (void *)recording, GUINT_TO_POINTER(threads->len));
+        g_hash_table_insert(graph->first_threads, rk_unconst(recording), GUINT_TO_POINTER(threads->len));
         for (size_t j = 0; j < recording->threads->len; j++) {
             RkGraphThread thread = {recording, &g_array_index(recording->threads, RkThread, j),
                                     .spans = g_array_new(false, false, sizeof(RkTimeSpan)),

@@ -1,6 +1,7 @@
 // A check is compiled twice: once to find its terms, and once with their values, when it folds to a constant.
 #include "metrics/query/check.h"
 
+#include "base/idioms.h"
 #include "metrics/define/binding.h"
 
 struct RkCheck {
@@ -47,7 +48,7 @@ static const RkEntry *bind_metric(const RkCheck *check, const RkNode *node, GErr
 
 static void note_traits(const RkCheck *check, const RkNode *node, RkTraits traits)
 {
-    g_hash_table_insert(check->traits, (gpointer)node, g_memdup2(&traits, sizeof traits));
+    g_hash_table_insert(check->traits, rk_unconst(node), g_memdup2(&traits, sizeof traits));
 }
 
 static bool compile_term(RkCheck *check, const RkNode *node, RkTermKind kind, RkOperand *result, GError **error)
@@ -58,7 +59,7 @@ static bool compile_term(RkCheck *check, const RkNode *node, RkTermKind kind, Rk
             return false;
         RkTerm term = {kind, &entry->metric, names_function(check, node) ? rk_node_child(node, 0)->text : NULL,
                        g_strcmp0(node->qualifier, "i") == 0 ? RK_INCLUSIVE : RK_EXCLUSIVE, NAN};
-        g_hash_table_insert(check->numbers, (gpointer)node, GUINT_TO_POINTER(check->terms->len));
+        g_hash_table_insert(check->numbers, rk_unconst(node), GUINT_TO_POINTER(check->terms->len));
         g_array_append_val(check->terms, term);
         note_traits(check, node, entry->traits);
     }
@@ -122,7 +123,7 @@ static bool evaluate(RkCheck *check, const RkNode *node, double *value, RkDimens
 
 RkCheck *rk_check_new(RkMetrics *metrics, const char *text, bool compares, GError **error)
 {
-    RkSourceText source = {"-check", (char *)text, 1, 1};
+    RkSourceText source = {"-check", rk_unconst(text), 1, 1};
     RkStatement *statement = rk_statement_parse(&source, RK_SYNTAX_EXPRESSION, error);
     if (!statement)
         return NULL;

@@ -1,5 +1,6 @@
 #include "metrics/query/packet_walk.h"
 
+#include "base/idioms.h"
 #include "experiment/dataset/recordings.h"
 #include "metrics/define/binding.h"
 #include "metrics/query/scan_result.h"
@@ -68,10 +69,10 @@ static bool walk_chunks(const RkScan *scan, const GArray *cuts, const RkPacketWa
 {
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
     for (size_t i = 0; i < walk->property_count; i++)
-        g_ptr_array_add(properties, (void *)walk->properties[i]);
+        g_ptr_array_add(properties, rk_unconst(walk->properties[i]));
     if (cuts) {
-        g_ptr_array_add(properties, (void *)rk_dataset_find_property(scan->dataset, "TSTAMP"));
-        g_ptr_array_add(properties, (void *)rk_dataset_find_property(scan->dataset, "NTICK_USEC"));
+        g_ptr_array_add(properties, rk_unconst(rk_dataset_find_property(scan->dataset, "TSTAMP")));
+        g_ptr_array_add(properties, rk_unconst(rk_dataset_find_property(scan->dataset, "NTICK_USEC")));
     }
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(size_t));
     for (size_t chunk = 0; chunk < rk_dataset_chunk_count(scan->dataset, walk->type); chunk++)

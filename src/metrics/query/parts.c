@@ -1,5 +1,6 @@
 #include "metrics/query/parts.h"
 
+#include "base/idioms.h"
 #include "metrics/define/binding.h"
 #include "metrics/query/overall_pass.h"
 
@@ -42,7 +43,7 @@ RkParts *rk_parts_new(void)
 
 void rk_parts_add(RkParts *parts, const RkFilter *filter)
 {
-    g_ptr_array_add(parts->filters, (void *)filter);
+    g_ptr_array_add(parts->filters, rk_unconst(filter));
 }
 
 void rk_parts_free(RkParts *parts)

@@ -1,5 +1,6 @@
 #include "metrics/scan/chunks.h"
 
+#include "base/idioms.h"
 #include "experiment/dataset/recordings.h"
 
 void rk_chunk_queue_init(RkChunkQueue *queue)
@@ -9,7 +10,7 @@ void rk_chunk_queue_init(RkChunkQueue *queue)
     queue->first_input = queue->properties->len;
     for (size_t i = 0; i < count; i++)
         if (queue->scan->columns[i])
-            g_ptr_array_add(queue->properties, (void *)&schema[i]);
+            g_ptr_array_add(queue->properties, rk_unconst(&schema[i]));
     g_mutex_init(&queue->damage_lock);
 }
 

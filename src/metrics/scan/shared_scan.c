@@ -1,5 +1,6 @@
 #include "metrics/scan/shared_scan.h"
 
+#include "base/idioms.h"
 #include "experiment/dataset/recordings.h"
 #include "metrics/scan/accumulator_messages.h"
 
@@ -38,7 +39,7 @@ static RkPlan *take_plan(RkMessage *message, const RkGraph *graph)
     RkPlan *plan = g_new(RkPlan, 1);
     *plan = (RkPlan){rk_message_take_number(message), graph, .aggregates = g_ptr_array_new()};
     for (size_t count = rk_message_take_number(message); plan->aggregates->len < count;)
-        g_ptr_array_add(plan->aggregates, (void *)rk_message_take(message, sizeof(RkAggregate)));
+        g_ptr_array_add(plan->aggregates, rk_unconst(rk_message_take(message, sizeof(RkAggregate))));
     plan->groups = rk_message_take_array(message);
     plan->outputs = rk_message_take_array(message);
     plan->selector = rk_message_take_number(message);
@@ -89,10 +90,10 @@ RkTakenScan *rk_scan_take(RkMessage *message, const RkDataset *dataset)
 
 void rk_taken_scan_free(RkTakenScan *taken)
 {
-    rk_plan_free((RkPlan *)taken->scan.plan);
+    rk_plan_free(rk_unconst(taken->scan.plan));
     rk_graph_free(taken->graph);
-    g_array_unref((GArray *)taken->scan.table_sizes);
-    g_free((void *)taken->scan.tables);
+    g_array_unref(rk_unconst(taken->scan.table_sizes));
+    g_free(rk_unconst(taken->scan.tables));
     g_free(taken);
 }
 

@@ -1,5 +1,6 @@
 #include "metrics/stacks/function_lookup.h"
 
+#include "base/idioms.h"
 #include "expr/source.h"
 #include "symbols/elf/demangle.h"
 
@@ -102,7 +103,7 @@ GArray *rk_functions_named(const RkCatalog *catalog, const char *name)
     for (uint32_t i = 0, exact = found->len; exact == 0 && i < count; i++)
         if (is_called_loosely(rk_catalog_text(catalog, functions[i].symbol), name))
             g_array_append_val(found, i);
-    g_array_sort_with_data(found, compare_functions, (void *)catalog);
+    g_array_sort_with_data(found, compare_functions, rk_unconst(catalog));
     return found;
 }
 
@@ -142,7 +143,7 @@ static GArray *find_similar(const RkCatalog *catalog, const char *name)
         rk_suggestion_offer(&suggestion, names->pdata[i]);
     if (suggestion.best)
         find(catalog, suggestion.best, NULL, found);
-    g_array_sort_with_data(found, compare_functions, (void *)catalog);
+    g_array_sort_with_data(found, compare_functions, rk_unconst(catalog));
     return found;
 }
 
