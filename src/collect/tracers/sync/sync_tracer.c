@@ -252,7 +252,11 @@ static void pass(Tracer *tracer, Process *process, const RkTraceEvent *event, co
     if (process->order && (record->flags & RK_SYNC_ACQUIRED))
         rk_lock_order_acquire(process->order, &object, event->thread, event->stack, record->flags, record->header.time);
     if (record->start) {
-        RkWait call = {object, event->thread, event->stack, .flags = RK_SYNC_NO_WAIT, .start = record->start};
+        RkWait call = {.object = object,
+                       .thread = event->thread,
+                       .stack = event->stack,
+                       .flags = RK_SYNC_NO_WAIT,
+                       .start = record->start};
         call.call_stack = rk_callees_extend(tracer->callees, event, event->stack, NULL);
         write_wait(tracer, &call, record->header.time, false);
     }
