@@ -159,6 +159,12 @@ bool rk_proc_lives(pid_t pid)
     return rk_proc_stat(&leader, &stat) == 0 && (!rk_stat_is_dead(&stat) || stat.threads > 1);
 }
 
+bool rk_proc_has_program(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
+    return readlink(path, (char[1]){0}, 1) >= 0 || errno == EACCES;
+}
+
 GArray *rk_proc_threads(pid_t pid)
 {
     GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));

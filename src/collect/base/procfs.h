@@ -85,6 +85,9 @@ int64_t rk_proc_status_number(pid_t pid, const char *key, int64_t fallback);
 // Whether any of the process's threads has not ended.
 bool rk_proc_lives(pid_t pid);
 
+// False once an ending process has given up its memory.
+bool rk_proc_has_program(pid_t pid);
+
 // The caller frees each of these. They are empty, or NULL, for a process that has gone.
 GArray *rk_proc_threads(pid_t pid);             // of pid_t
 GArray *rk_proc_children(pid_t pid, pid_t tid); // without that file, those of all its threads

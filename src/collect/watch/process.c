@@ -230,7 +230,8 @@ RkProcess *rk_process_replace(RkProcess *process, int64_t time)
 RkImageCheck rk_process_check_image(const RkProcess *process)
 {
     if (!process->image)
-        return rk_remote_is_stale(process->remote) ? RK_IMAGE_REPLACED : RK_IMAGE_UNKNOWN;
+        return rk_remote_is_stale(process->remote) && rk_proc_has_program(process->pid) ? RK_IMAGE_REPLACED
+                                                                                        : RK_IMAGE_UNKNOWN;
     int memory = rk_proc_open_memory(process->pid);
     if (memory < 0)
         return RK_IMAGE_UNKNOWN;
