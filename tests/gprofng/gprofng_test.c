@@ -177,8 +177,8 @@ START_TEST(a_wait_without_its_wrapper_is_known_by_the_call)
 {
     if (!record("-p off -s all", ""))
         return;
-    const char *count = "-define 'n = count(sync where CONTENDED)' -define 'joins = count(sync where STYPE == "
-                        "SYNC_JOIN)' -metrics i.n:i.joins g.er";
+    const char *count = "-define 'n = count(sync where CONTENDED)' -define 'locks = count(sync where STYPE == "
+                        "SYNC_MUTEX)' -metrics i.n:i.locks g.er";
     g_autoptr(json_object) before = test_report("%s", count);
     test_write_file(
         "strip.pl",
@@ -195,7 +195,7 @@ START_TEST(a_wait_without_its_wrapper_is_known_by_the_call)
     ck_assert_ptr_null(test_row(after, "pthread_mutex_lock"));
     ck_assert_double_eq(test_cell(after, "wait_at_gate", "i.n"), test_cell(before, "wait_at_gate", "i.n"));
     ck_assert_double_ge(test_cell(after, "wait_at_gate", "i.n"), 1);
-    ck_assert_double_eq(test_cell(after, "main", "i.joins"), 1);
+    ck_assert_double_eq(test_cell(after, "<Total>", "i.locks"), test_cell(before, "<Total>", "i.locks"));
 }
 END_TEST
 
