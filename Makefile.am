@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_builddir)/src -I$(top_srcdir)/tests $(PROTOBUF_CFLAGS) $(JVMTI_CFLAGS) \
-	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(DEFLATE_CFLAGS) $(XXHASH_CFLAGS) \
+	$(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(ZSTD_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(XXHASH_CFLAGS) \
 	$(JSON_CFLAGS) $(EDIT_CFLAGS) \
 	$(SQLITE_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
@@ -14,7 +14,7 @@ EXPORT_MALLOC_MARK = -Wl,--export-dynamic-symbol=reckon_malloc_is_wrapper
 # Each layer with all that lies under it, in link order.
 EXPR_LIBS = libexpr.a $(GLIB_LIBS) -lm
 SYMBOLS_LIBS = libsymbols.a libunwinder.a $(ELFUTILS_LIBS) -liberty $(ZYDIS_LIBS) \
-	$(ZLIB_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) -ldl $(DEFLATE_LIBS) $(XXHASH_LIBS) $(GLIB_LIBS)
+	$(ZLIB_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) -ldl -lpthread -ldeflate $(XXHASH_LIBS) $(GLIB_LIBS)
 EXPERIMENT_LIBS = libexperiment.a $(SYMBOLS_LIBS) $(PROTOBUF_LIBS) $(JSON_LIBS) -lm
 METRICS_LIBS = libmetrics.a $(EXPERIMENT_LIBS) $(EXPR_LIBS)
 
@@ -28,7 +28,7 @@ TESTS =
 BUILT_SOURCES =
 CLEANFILES =
 LINT_CPPFLAGS =
-EXTRA_DIST = LICENSE NEWS README.md debian docs examples scripts src/base/idioms.h
+EXTRA_DIST = LICENSE NEWS README.md debian docs examples scripts src/base/idioms.h src/glib.h
 
 include src/expr/Makefile.inc
 include src/symbols/Makefile.inc

@@ -21,12 +21,15 @@ AS_IF([test -z "$BISON"], [RK_NEED([bison], [bison])])
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [RK_NEED([protoc-c], [protobuf-c-compiler])])
 
-PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.72], [], [RK_NEED([GLib 2.72], [libglib2.0-dev])])
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.66], [], [RK_NEED([GLib 2.66], [libglib2.0-dev])])
+dnl With any GLib, what is newer than Debian 11's gets a warning, and what has been deprecated since gets none.
+GLIB_CFLAGS="$GLIB_CFLAGS -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66"
 PKG_CHECK_MODULES([ELFUTILS], [libdw libelf], [], [RK_NEED([elfutils], [libdw-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd], [], [RK_NEED([zstd], [libzstd-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [RK_NEED([zlib], [zlib1g-dev])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [RK_NEED([liblzma], [liblzma-dev])])
-PKG_CHECK_MODULES([DEFLATE], [libdeflate], [], [RK_NEED([libdeflate], [libdeflate-dev])])
+dnl Debian 11's has no file for pkg-config.
+AC_CHECK_LIB([deflate], [libdeflate_zlib_decompress], [:], [RK_NEED([libdeflate], [libdeflate-dev])])
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c], [], [RK_NEED([protobuf-c], [libprotobuf-c-dev])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash], [], [RK_NEED([xxHash], [libxxhash-dev])])
 PKG_CHECK_MODULES([JSON], [json-c], [], [RK_NEED([json-c], [libjson-c-dev])])
@@ -103,7 +106,6 @@ AS_CASE([$host], [x86_64-*linux-gnu | aarch64-*linux-gnu], [],
         [AC_MSG_ERROR([Reckon needs x86-64 or aarch64 Linux with glibc, not $host])])
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
-AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([the agent needs glibc 2.35 or later])])
 
 have_mpi=no
 AS_IF([test "$with_mpi" != no], [PKG_CHECK_MODULES([MPI], [mpi-c], [have_mpi=yes],
@@ -116,6 +118,9 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 WARNING_CFLAGS="-Wall -Wextra"
 # Clang takes a variable that is only there to be cleaned up for an unused one.
 AC_CHECK_DECL([__clang__], [WARNING_CFLAGS="$WARNING_CFLAGS -Wno-unused-variable"])
+# GCC 10 misses fields where a designated initializer holds a compound literal (its bug 82283).
+AS_CASE([`$CC -dumpversion`], [[[0-9]] | [[0-9]].* | 1[[01]] | 1[[01]].*],
+        [WARNING_CFLAGS="$WARNING_CFLAGS -Wno-missing-field-initializers"])
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 

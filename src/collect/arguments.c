@@ -4,6 +4,7 @@
 
 #include "collect/perf/event.h"
 #include "collect/shared/syscall.h"
+#include "experiment/base/signal_names.h"
 
 #include <getopt.h>
 #include <signal.h>
@@ -294,7 +295,7 @@ static int find_signal(const char *text)
             g_strdup_printf(candidate == SIGRTMIN ? "RTMIN" : "RTMIN%+d", candidate - SIGRTMIN);
         g_autofree char *from_last =
             g_strdup_printf(candidate == SIGRTMAX ? "RTMAX" : "RTMAX%+d", candidate - SIGRTMAX);
-        if (g_ascii_strcasecmp(name, sigabbrev_np(candidate) ?: from_first) == 0 ||
+        if (g_ascii_strcasecmp(name, rk_signal_name(candidate) ?: from_first) == 0 ||
             g_ascii_strcasecmp(name, from_last) == 0)
             return candidate;
     }

@@ -41,7 +41,10 @@ static G_GNUC_NORETURN void serve(int socket, pid_t parent)
     prctl(PR_SET_NAME, "reckon-witness");
     memset(program_invocation_name, '-', strlen(program_invocation_name));
     dup2(socket, STDIN_FILENO);
-    closefrom(STDOUT_FILENO);
+    g_autoptr(GArray) inherited = rk_proc_own_descriptors();
+    for (size_t i = 0; i < inherited->len; i++)
+        if (g_array_index(inherited, int, i) != STDIN_FILENO)
+            close(g_array_index(inherited, int, i));
     Request request = {0};
     while (true) {
         int ready = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, request.watched ? WATCH_PERIOD_MS : -1);

@@ -1,6 +1,7 @@
 #include "experiment/experiment_reader.h"
 
 #include "experiment/base/files.h"
+#include "experiment/base/signal_names.h"
 #include "experiment/cluster/leader.h"
 #include "experiment/format/directory.h"
 #include "experiment/job_warnings.h"
@@ -185,7 +186,7 @@ static char *describe_ending(const Experiment *experiment)
         return g_strdup(experiment->is_running ? "still running" : "unknown");
     if (signal == 0)
         return g_strdup_printf("exit status %" PRId64, experiment->exit.code);
-    const char *name = sigabbrev_np(signal);
+    const char *name = rk_signal_name(signal);
     return name ? g_strconcat("killed by SIG", name, NULL) : g_strdup_printf("killed by signal %" PRId64, signal);
 }
 

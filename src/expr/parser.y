@@ -40,6 +40,9 @@ static void rk_yyerror(const RkTextRange *span, G_GNUC_UNUSED void *scanner, RkP
 }
 }
 
+/* With a custom report of errors, nothing reads their count, and newer compilers warn of that. */
+%initial-action { (void)yynerrs; }
+
 %token START_EXPRESSION START_DEFINITION START_STATEMENT
 %token NUMBER STRING WORD QUALIFIED
 %token DEFINE LET GROUP WHERE UNIT TITLE HELP UNDER NEEDS HIDDEN CHIEF

@@ -48,12 +48,17 @@ json_object *read_json(const char *path)
 {
     g_autofree char *text = NULL;
     ck_assert(g_file_get_contents(path, &text, NULL, NULL));
+    // In strict mode, json-c 0.18 takes every byte beyond ASCII for a control character.
+    g_autofree char *ascii = g_strdup(text);
+    for (char *at = ascii; *at; at++)
+        if (*at & 0x80)
+            *at = '?';
     json_tokener *tokener = json_tokener_new();
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-    json_object *value = json_tokener_parse_ex(tokener, text, -1);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    g_autoptr(json_object) strict = json_tokener_parse_ex(tokener, ascii, -1);
     json_tokener_free(tokener);
-    ck_assert_msg(value, "%s is not JSON", path);
-    return value;
+    ck_assert_msg(strict && g_utf8_validate(text, -1, NULL), "%s is not JSON", path);
+    return json_tokener_parse(text);
 }
 
 Suite *test_suite(void)

@@ -1,6 +1,7 @@
 # What lets a preloaded library load on any glibc.
 ANY_LIBC_SOURCES = \
-	src/collect/agent/base/find_object.c src/collect/agent/base/newer_libc.c src/collect/agent/base/next.c
+	src/collect/agent/base/find_object.c src/collect/agent/base/newer_libc.c src/collect/agent/base/newer_libc.h \
+	src/collect/agent/base/next.c
 
 libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/base/agent.h src/collect/agent/base/connection.c \

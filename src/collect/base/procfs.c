@@ -271,6 +271,15 @@ GArray *rk_proc_all_mappings(pid_t pid)
     return read_mappings(pid, true);
 }
 
+GArray *rk_proc_own_descriptors(void)
+{
+    GArray *descriptors = g_array_new(false, false, sizeof(int));
+    g_autoptr(GDir) folder = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_array_append_vals(descriptors, &(int){strtol(name, NULL, 10)}, 1);
+    return descriptors;
+}
+
 int rk_proc_open_memory(pid_t pid)
 {
     return rk_yama_open_memory(pid);

@@ -110,5 +110,8 @@ typedef struct {
 GArray *rk_proc_mappings(pid_t pid);
 GArray *rk_proc_all_mappings(pid_t pid);
 
+// The calling process's, as ints. One of them served to list the rest, and is closed.
+GArray *rk_proc_own_descriptors(void);
+
 // Opens the process's memory, or returns -1. Reads give 0 bytes after its next exec.
 int rk_proc_open_memory(pid_t pid);

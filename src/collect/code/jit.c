@@ -23,6 +23,11 @@ typedef struct {
     char name[];
 } Function;
 
+typedef struct {
+    RK_ADDRESS_RANGE; // of one byte
+    uint32_t site;
+} Nameless;
+
 struct RkJit {
     RkModules *modules;
     RkWriter *writer;
@@ -36,13 +41,8 @@ struct RkJit {
     RkProcessMap *map;
     GString *line;
     RkAddressMap *functions;
-    GTree *pending; // the sites that have no name yet, by address
+    RkAddressMap *pending; // of Nameless
 };
-
-static int compare_addresses(const void *left, const void *right, G_GNUC_UNUSED void *data)
-{
-    return (GPOINTER_TO_SIZE(left) > GPOINTER_TO_SIZE(right)) - (GPOINTER_TO_SIZE(left) < GPOINTER_TO_SIZE(right));
-}
 
 RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid)
 {
@@ -62,7 +62,7 @@ RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid)
                    .map = rk_process_map_new(modules, pid, NULL),
                    .line = g_string_new(NULL),
                    .functions = rk_address_map_new(sizeof(Function)),
-                   .pending = g_tree_new_full(compare_addresses, NULL, NULL, NULL)};
+                   .pending = rk_address_map_new(sizeof(Nameless))};
     if (jit->root < 0)
         jit->root = open("/", O_PATH | O_CLOEXEC);
     return jit;
@@ -100,12 +100,10 @@ static const char *open_map(RkJit *jit)
 
 static void name_pending(RkJit *jit, uint64_t start, uint64_t end)
 {
-    for (GTreeNode *node; (node = g_tree_lower_bound(jit->pending, GSIZE_TO_POINTER(start))) &&
-                          GPOINTER_TO_SIZE(g_tree_node_key(node)) < end;) {
-        const Function *function = rk_address_map_find(jit->functions, GPOINTER_TO_SIZE(g_tree_node_key(node)));
-        rk_writer_name_site(jit->writer, GPOINTER_TO_UINT(g_tree_node_value(node)),
-                            function ? function->name : "<Unknown>");
-        g_tree_remove(jit->pending, g_tree_node_key(node));
+    for (const Nameless *nameless; (nameless = rk_address_map_first(jit->pending, start, end));) {
+        const Function *function = rk_address_map_find(jit->functions, nameless->start);
+        rk_writer_name_site(jit->writer, nameless->site, function ? function->name : "<Unknown>");
+        rk_address_map_remove(jit->pending, nameless->start);
     }
 }
 
@@ -164,11 +162,11 @@ uint32_t rk_jit_site(RkJit *jit, uint64_t address)
     Function *function = rk_address_map_find(jit->functions, address);
     if (function)
         return function->site = function->site ?: rk_modules_symbol_site(jit->modules, JIT_OBJECT, function->name);
-    uint32_t site = GPOINTER_TO_UINT(g_tree_lookup(jit->pending, GSIZE_TO_POINTER(address)));
-    if (!site) {
-        site = rk_modules_symbol_site(jit->modules, JIT_OBJECT, NULL);
-        g_tree_insert(jit->pending, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(site));
-    }
+    const Nameless *known = rk_address_map_find(jit->pending, address);
+    if (known)
+        return known->site;
+    uint32_t site = rk_modules_symbol_site(jit->modules, JIT_OBJECT, NULL);
+    rk_address_map_add(jit->pending, &(Nameless){address, address + 1, .site = site});
     return site;
 }
 
@@ -195,7 +193,7 @@ void rk_jit_finish(RkJit *jit)
     if (jit->fd >= 0)
         close(jit->fd);
     close(jit->root);
-    g_tree_unref(jit->pending);
+    rk_address_map_free(jit->pending);
     rk_process_map_free(jit->map);
     rk_address_map_free(jit->functions);
     g_string_free(jit->line, true);

@@ -85,11 +85,7 @@ static void leave_the_program(const Recorder *recorder)
         setsid();
     redirect_to_null(STDIN_FILENO);
     redirect_to_null(STDOUT_FILENO);
-    g_autoptr(GArray) inherited = g_array_new(FALSE, FALSE, sizeof(int));
-    GDir *folder = g_dir_open("/proc/self/fd", 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));)
-        g_array_append_vals(inherited, &(int){strtol(name, NULL, 10)}, 1);
-    g_clear_pointer(&folder, g_dir_close);
+    g_autoptr(GArray) inherited = rk_proc_own_descriptors();
     for (size_t i = 0; i < inherited->len; i++) {
         int fd = g_array_index(inherited, int, i);
         if (fd > STDERR_FILENO && fd != recorder->socket && !rk_channel_uses(recorder->channel, fd) &&

@@ -8,6 +8,14 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+// glibc 2.31 lacks these names.
+#ifndef SYS_close_range
+#define SYS_close_range __NR_close_range
+#endif
+#ifndef SYS_openat2
+#define SYS_openat2 __NR_openat2
+#endif
+
 #if defined(__x86_64__)
 static inline long rk_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {

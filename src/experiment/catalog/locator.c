@@ -131,15 +131,15 @@ const char *const *rk_locator_debug_dirs(const RkLocator *locator)
 static RkBinary *open_binary(RkLocator *locator, const Object *object, int fd, GError **error)
 {
     const RkObjectIdentity *identity = &object->identity;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)rk_locator_debug_dirs(locator));
+    g_autoptr(GArray) debug_dirs = g_array_new(true, false, sizeof(const char *));
+    for (const char *const *folder = rk_locator_debug_dirs(locator); *folder; folder++)
+        g_array_append_val(debug_dirs, *folder);
     const char *by_build_id = rk_search_debug_file(locator->search, identity->build_id);
     if (by_build_id)
-        g_strv_builder_add(builder, by_build_id);
+        g_array_append_val(debug_dirs, by_build_id);
     if (object->debug_file)
-        g_strv_builder_add(builder, object->debug_file);
-    g_auto(GStrv) debug_dirs = g_strv_builder_end(builder);
-    RkBinary *binary = rk_binary_open(fd, identity->path, (const char *const *)debug_dirs, error);
+        g_array_append_val(debug_dirs, object->debug_file);
+    RkBinary *binary = rk_binary_open(fd, identity->path, (const char *const *)debug_dirs->data, error);
     if (binary)
         rk_binary_use_servers(binary, rk_search_servers(locator->search));
     return binary;

@@ -5,6 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Where `config` has a hybrid processor's kind of core. The headers of Linux before 5.13 lack it.
+#ifndef PERF_PMU_TYPE_SHIFT
+#define PERF_PMU_TYPE_SHIFT 32
+#endif
+
 typedef struct {
     const char *metric; // "page_faults": perf's name, with `_` for `-`
     const char *name;   // "page-faults"

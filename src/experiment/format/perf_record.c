@@ -5,6 +5,7 @@
 
 // Newer than some systems' headers.
 enum { BRANCH_HARDWARE_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19, SAMPLE_WEIGHTS = 1 << 24 };
+enum { MISC_MMAP_BUILD_ID = 1 << 14 };
 
 enum { WORD = sizeof(uint64_t) };
 
@@ -139,7 +140,7 @@ RkPerfMmap rk_perf_read_mmap(RkBytes *body, uint32_t type, uint16_t misc)
     mapping.offset = rk_bytes_u64(body);
     if (type == PERF_RECORD_MMAP2) {
         RkBytes file = rk_bytes_take(body, ID_START + LONGEST_ID);
-        if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        if (misc & MISC_MMAP_BUILD_ID) {
             uint8_t size = rk_bytes_unsigned(&file, ID_START);
             mapping.build_id = rk_bytes_take(&file, MIN(size, LONGEST_ID));
         } else {

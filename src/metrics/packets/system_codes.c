@@ -1,6 +1,5 @@
 #include "metrics/packets/system_codes.h"
 
-#include <errno.h>
 #include <string.h>
 
 // Linux's numbers never change, and a machine's own headers do not have another's. A number gives that of the next
@@ -74,9 +73,22 @@ static const char common_calls[] =
     "process_mrelease futex_waitv set_mempolicy_home_node";
 
 // The two architectures number their errors alike.
+static const char errors[] =
+    "1 EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK EBUSY EEXIST "
+    "EXDEV ENODEV ENOTDIR EISDIR EINVAL ENFILE EMFILE ENOTTY ETXTBSY EFBIG ENOSPC ESPIPE EROFS EMLINK EPIPE EDOM "
+    "ERANGE EDEADLK ENAMETOOLONG ENOLCK ENOSYS ENOTEMPTY ELOOP 42 ENOMSG EIDRM ECHRNG EL2NSYNC EL3HLT EL3RST ELNRNG "
+    "EUNATCH ENOCSI EL2HLT EBADE EBADR EXFULL ENOANO EBADRQC EBADSLT 59 EBFONT ENOSTR ENODATA ETIME ENOSR ENONET "
+    "ENOPKG EREMOTE ENOLINK EADV ESRMNT ECOMM EPROTO EMULTIHOP EDOTDOT EBADMSG EOVERFLOW ENOTUNIQ EBADFD EREMCHG "
+    "ELIBACC ELIBBAD ELIBSCN ELIBMAX ELIBEXEC EILSEQ ERESTART ESTRPIPE EUSERS ENOTSOCK EDESTADDRREQ EMSGSIZE "
+    "EPROTOTYPE ENOPROTOOPT EPROTONOSUPPORT ESOCKTNOSUPPORT EOPNOTSUPP EPFNOSUPPORT EAFNOSUPPORT EADDRINUSE "
+    "EADDRNOTAVAIL ENETDOWN ENETUNREACH ENETRESET ECONNABORTED ECONNRESET ENOBUFS EISCONN ENOTCONN ESHUTDOWN "
+    "ETOOMANYREFS ETIMEDOUT ECONNREFUSED EHOSTDOWN EHOSTUNREACH EALREADY EINPROGRESS ESTALE EUCLEAN ENOTNAM ENAVAIL "
+    "EISNAM EREMOTEIO EDQUOT ENOMEDIUM EMEDIUMTYPE ECANCELED ENOKEY EKEYEXPIRED EKEYREVOKED EKEYREJECTED EOWNERDEAD "
+    "ENOTRECOVERABLE ERFKILL EHWPOISON";
+
 typedef enum { X86_64, AARCH64, ERRORS, LISTS } List;
 
-static void add_calls(GArray *codes, const char *text)
+static void add_codes(GArray *codes, const char *prefix, const char *text)
 {
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     int64_t number = 0;
@@ -84,7 +96,7 @@ static void add_calls(GArray *codes, const char *text)
         if (g_ascii_isdigit(**word))
             number = g_ascii_strtoll(*word, NULL, 10);
         else
-            g_array_append_vals(codes, &(RkCode){g_strconcat("SYS_", *word, NULL), number++}, 1);
+            g_array_append_vals(codes, &(RkCode){g_strconcat(prefix, *word, NULL), number++}, 1);
     }
 }
 
@@ -93,12 +105,11 @@ static const RkCode *codes_in(List list)
     static GArray *lists[LISTS];
     if (g_once_init_enter(&lists[list])) {
         GArray *codes = g_array_new(true, true, sizeof(RkCode));
-        for (int number = 1; list == ERRORS && number <= EHWPOISON; number++)
-            if (strerrorname_np(number))
-                g_array_append_vals(codes, &(RkCode){strerrorname_np(number), number}, 1);
-        if (list != ERRORS) {
-            add_calls(codes, list == X86_64 ? x86_64_calls : aarch64_calls);
-            add_calls(codes, common_calls);
+        if (list == ERRORS) {
+            add_codes(codes, "", errors);
+        } else {
+            add_codes(codes, "SYS_", list == X86_64 ? x86_64_calls : aarch64_calls);
+            add_codes(codes, "SYS_", common_calls);
         }
         g_once_init_leave(&lists[list], codes);
     }

@@ -21,9 +21,9 @@ static const char *name_in(const char *word)
 static GStrv take_arguments(const RkCommand *command, char ***words, GError **error)
 {
     const char *equals = strchr(**words, '=');
-    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
     if (equals)
-        g_strv_builder_add(arguments, equals + 1);
+        g_ptr_array_add(arguments, g_strdup(equals + 1));
     size_t least = rk_arguments_least(command->argument), most = rk_arguments_most(command->argument);
     for (size_t i = equals != NULL; i < most; i++) {
         const char *next = (*words)[1];
@@ -32,9 +32,10 @@ static GStrv take_arguments(const RkCommand *command, char ***words, GError **er
         if (!next)
             return rk_refuse_null(error, "-%s needs %s: -%s %s", command->name,
                                   least > 1 ? "more arguments" : "an argument", command->name, command->argument);
-        g_strv_builder_add(arguments, *++*words);
+        g_ptr_array_add(arguments, g_strdup(*++*words));
     }
-    return g_strv_builder_end(arguments);
+    g_ptr_array_add(arguments, NULL);
+    return (GStrv)g_ptr_array_steal(arguments, NULL);
 }
 
 static bool parse_step(RkSession *session, GPtrArray *steps, char ***words, GError **error)

@@ -188,14 +188,21 @@ static void add_sample(Walk *walk, const RkKeptPackets *packets, size_t packet, 
                             path_of[sample->submitter], path_of[sample->stack], id, sample->count, sample->event);
 }
 
+static gboolean list_thread(void *thread, G_GNUC_UNUSED void *value, void *list)
+{
+    g_ptr_array_add(list, thread);
+    return false;
+}
+
 static void add_threads(const RkSqlExport *sql, GTree *threads)
 {
     RkSqlTable *table =
         rk_database_add_table(sql->database, "perf_thread",
                               "id INTEGER PRIMARY KEY, thread_id INTEGER, process_id INTEGER, thread_name TEXT");
-    int64_t id = 0;
-    for (GTreeNode *node = g_tree_node_first(threads); node; node = g_tree_node_next(node), id++) {
-        const Thread *thread = g_tree_node_key(node);
+    g_autoptr(GPtrArray) list = g_ptr_array_new();
+    g_tree_foreach(threads, list_thread, list);
+    for (int64_t id = 0; id < list->len; id++) {
+        const Thread *thread = list->pdata[id];
         RK_SQL_ADD_INTEGERS(table, id, thread->tid, thread->pid);
         if (thread->name)
             rk_sql_add_text(table, rk_catalog_text(sql->stacks->catalog, thread->name));

@@ -22,11 +22,17 @@ RkAddressMap *rk_address_map_new(size_t entry_size)
     return RK_NEW((RkAddressMap){g_tree_new_full(compare_ends, NULL, g_free, NULL), entry_size});
 }
 
+static gboolean copy_entry(void *entry, G_GNUC_UNUSED void *value, void *data)
+{
+    RkAddressMap *copy = data;
+    g_tree_insert(copy->entries, g_memdup2(entry, copy->entry_size), NULL);
+    return FALSE;
+}
+
 RkAddressMap *rk_address_map_copy(const RkAddressMap *map)
 {
     RkAddressMap *copy = rk_address_map_new(map->entry_size);
-    for (GTreeNode *node = g_tree_node_first(map->entries); node; node = g_tree_node_next(node))
-        g_tree_insert(copy->entries, g_memdup2(g_tree_node_key(node), map->entry_size), NULL);
+    g_tree_foreach(map->entries, copy_entry, copy);
     return copy;
 }
 
@@ -41,11 +47,27 @@ size_t rk_address_map_size(const RkAddressMap *map)
     return g_tree_nnodes(map->entries);
 }
 
+typedef struct {
+    uint64_t address;
+    Entry *lowest; // so far, of those that end after it
+} Search;
+
+// Never finds a match, so that g_tree_search goes down to a leaf.
+static int steer(void *key, void *data)
+{
+    Entry *entry = key;
+    Search *search = data;
+    if (entry->end <= search->address)
+        return 1;
+    search->lowest = entry;
+    return -1;
+}
+
 void *rk_address_map_first(const RkAddressMap *map, uint64_t start, uint64_t end)
 {
-    GTreeNode *node = start < end ? g_tree_upper_bound(map->entries, &(Entry){.end = start}) : NULL;
-    Entry *entry = node ? g_tree_node_key(node) : NULL;
-    return entry && entry->start < end ? entry : NULL;
+    Search search = {start, NULL};
+    g_tree_search(map->entries, (GCompareFunc)steer, &search);
+    return start < end && search.lowest && search.lowest->start < end ? search.lowest : NULL;
 }
 
 void rk_address_map_cut(RkAddressMap *map, uint64_t start, uint64_t end)

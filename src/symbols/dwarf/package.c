@@ -13,6 +13,9 @@ static const char names[SECTIONS][NAME_SIZE] = {
     "",           ".shstrtab",   ".debug_info",  ".debug_abbrev", ".debug_str_offsets", ".debug_rnglists",
     ".debug_str", ".debug_addr", ".debug_ranges"};
 
+// DW_SECT_INFO and its kin, which older versions of dwarf.h lack.
+enum { COLUMN_INFO = 1, COLUMN_ABBREV = 3, COLUMN_STR_OFFSETS = 6, COLUMN_RNGLISTS = 8 };
+
 // What comes before DWARF 4's ranges here, since dwarf_ranges gives the offsets 0 and 1 other meanings.
 enum { RANGES_PADDING = 16 };
 
@@ -141,10 +144,10 @@ static uint32_t cell(const Package *package, uint64_t row, uint32_t column)
 // The unit's share of one of the package's sections. All units share the strings.
 static RkBytes contribution(Package *package, uint32_t row, size_t section)
 {
-    static const uint32_t kinds[] = {[INFO] = DW_SECT_INFO,
-                                     [ABBREV] = DW_SECT_ABBREV,
-                                     [STRING_OFFSETS] = DW_SECT_STR_OFFSETS,
-                                     [RANGE_LISTS] = DW_SECT_RNGLISTS};
+    static const uint32_t kinds[] = {[INFO] = COLUMN_INFO,
+                                     [ABBREV] = COLUMN_ABBREV,
+                                     [STRING_OFFSETS] = COLUMN_STR_OFFSETS,
+                                     [RANGE_LISTS] = COLUMN_RNGLISTS};
     if (!package->sections[section]) {
         g_autofree char *name = g_strconcat(names[section], ".dwo", NULL);
         package->sections[section] = rk_dwarf_section_read(package->file, name);

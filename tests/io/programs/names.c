@@ -61,9 +61,13 @@ static void reuse(int fd)
 static void close_in_every_way(void)
 {
     int fd = make("old");
+#if __GLIBC_PREREQ(2, 34)
     close_range(fd, fd, 0);
     reuse(fd);
     closefrom(make("old"));
+#else
+    close(fd);
+#endif
     reuse(fd);
     syscall(SYS_close, make("old"));
     reuse(fd);

@@ -6,14 +6,12 @@
 #include <errno.h>
 #include <semaphore.h>
 
-#define HAS(function) (RK_NEXT(function) && next_##function.address)
-
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define STAND_IN(type, function, parameters, arguments, without)        \
-    RK_DECLARE_NEXT(function);                                          \
-    type function parameters                                            \
-    {                                                                   \
-        return HAS(function) ? RK_NEXT(function) arguments : (without); \
+#define STAND_IN(type, function, parameters, arguments, without)                \
+    RK_DECLARE_NEXT(function);                                                  \
+    type function parameters                                                    \
+    {                                                                           \
+        return RK_HAS_NEXT(function) ? RK_NEXT(function) arguments : (without); \
     }
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,6 +1,8 @@
 // Wrapping a function of libc, and finding the definition that the wrapper hides.
 #pragma once
 
+#include "collect/agent/base/newer_libc.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <stdint.h>
@@ -20,6 +22,7 @@ typedef struct {
     static RkNext next_##function                                                                                    \
         __attribute__((used, section("rk_next"), aligned(16))) = {#function, rk_timed_##function}
 #define RK_NEXT(function) ((__typeof__(&(function)))(next_##function.address ?: rk_resolve_next(&next_##function)))
+#define RK_HAS_NEXT(function) (RK_NEXT(function) && next_##function.address)
 
 // The head of a DT_GNU_HASH table. The buckets follow the filter, and the chains follow those.
 typedef struct {

@@ -1,10 +1,9 @@
 // Turns the agents' records of input and output into `io` packets.
 #include "collect/watch/tracer.h"
 
+#include "collect/shared/syscall.h"
 #include "collect/tracers/io/file_names.h"
 #include "collect/watch/callees.h"
-
-#include <sys/syscall.h>
 
 enum {
     STACKID,
