@@ -20,6 +20,7 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/base/hires_timer.c src/collect/base/hires_timer.h src/collect/base/say.c src/collect/base/say.h \
 	src/collect/base/options.h src/collect/base/procfs.c src/collect/base/procfs.h \
 	src/collect/base/yama.c src/collect/base/yama.h \
+	src/collect/code/cancellation.c src/collect/code/cancellation.h \
 	src/collect/code/futexes.c src/collect/code/futexes.h src/collect/code/jit.c src/collect/code/jit.h \
 	src/collect/code/kernel.c src/collect/code/kernel.h src/collect/code/modules.c src/collect/code/modules.h \
 	src/collect/code/process_map.c src/collect/code/process_map.h \

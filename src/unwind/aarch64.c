@@ -147,6 +147,13 @@ static void resume_at(RkAddressSpace *space, RkRegisters *registers, uint64_t pc
     rk_register_set(registers, RK_REGISTER_PC, pc);
 }
 
+uint64_t rk_machine_call_target(const RkImage *image, uint64_t end)
+{
+    RkBytes code = rk_image_bytes(image, end - 4);
+    uint32_t call = rk_bytes_unsigned(&code, 4);
+    return end % 4 == 0 && call >> 26 == 0x25 ? end - 4 + ((int32_t)(call << 6) >> 4) : 0;
+}
+
 bool rk_machine_guess_caller(RkAddressSpace *space, RkRegisters *registers, bool interrupted)
 {
     uint64_t fp = registers->value[RK_REGISTER_FP], link = rk_code_address(registers->value[RK_REGISTER_RETURN]),

@@ -36,6 +36,9 @@ void rk_machine_leave_code(RkRegisters *registers, const void *frame, const void
 
 RkRanIn rk_machine_ran_in(RkAddressSpace *space, const ucontext_t *context);
 
+// Where the call that ends at `end` goes, if it is a direct one; else 0.
+uint64_t rk_machine_call_target(const RkImage *image, uint64_t end);
+
 // Steps out of code that has no unwind entry, if the stack shows a likely caller.
 bool rk_machine_guess_caller(RkAddressSpace *space, RkRegisters *registers, bool interrupted);
 

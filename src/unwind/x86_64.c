@@ -137,6 +137,12 @@ static uint64_t past_plt(RkAddressSpace *space, uint64_t address)
     return rk_space_read(space, slot + (code.address - start.address), &target) ? target : address;
 }
 
+uint64_t rk_machine_call_target(const RkImage *image, uint64_t end)
+{
+    RkBytes code = rk_image_bytes(image, end - 5);
+    return rk_bytes_unsigned(&code, 1) == 0xe8 ? end + rk_bytes_signed(&code, 4) : 0;
+}
+
 // Whether a call instruction ends at `address`. `callee` is where it goes, or 0 if that cannot be told.
 static bool follows_call(RkAddressSpace *space, uint64_t address, uint64_t *callee)
 {

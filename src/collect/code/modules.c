@@ -1,6 +1,7 @@
 #include "collect/code/modules.h"
 
 #include "collect/base/procfs.h"
+#include "collect/code/cancellation.h"
 #include "collect/shared/preload.h"
 #include "experiment/catalog/catalog.h"
 #include "symbols/elf/demangle.h"
@@ -22,6 +23,7 @@ struct RkModule {
     uint64_t inode;
     GMappedFile *file;
     RkImage image;
+    RkCancelHelpers cancel_helpers;
     uint8_t *own_build_id; // of a module without a file
     RkBinary *binary;
     bool binary_tried;
@@ -72,6 +74,7 @@ static RkModule *add_module(RkModules *modules, char *key, const char *path, int
     size_t size;
     const uint8_t *bytes = contents(module, &size);
     rk_image_from_file(&module->image, bytes, size);
+    module->cancel_helpers = rk_cancel_helpers_find(&module->image);
     g_hash_table_replace(modules->by_key, key, module);
     return module;
 }
@@ -420,7 +423,7 @@ uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module
         return rk_writer_stack(modules->writer, parent, rk_vm_frame_site(frame));
     if (!module)
         return rk_modules_extend_named(modules, parent, rk_frame_stand_in_name(frame));
-    if (module->is_agent)
+    if (module->is_agent || rk_cancel_helpers_hold(&module->cancel_helpers, rk_frame_address(frame)))
         return parent;
     if (module->object < 0) {
         g_autofree char *build_id = to_hex(module->image.build_id, module->image.build_id_size);

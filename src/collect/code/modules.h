@@ -80,7 +80,8 @@ uint32_t rk_modules_vm_site(RkModules *modules, RkVmLine line);
 // What a virtual machine says of a thread that waits on a futex with this stack. The texts are static or interned.
 RkVmWait rk_modules_vm_wait(RkModules *modules, uint32_t stack);
 
-// The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out.
+// The stack in which `parent` calls the frame, whose object is `module`. The agent's own frames are left out, and
+// those of cancellation.h.
 uint32_t rk_modules_extend(RkModules *modules, uint32_t parent, RkModule *module, RkWalkFrame frame);
 
 // Where a site that `rk_modules_extend` made lies. The module is NULL for any other site.

@@ -1,5 +1,7 @@
 #include "collect/tracers/openmp/region_stacks.h"
 
+#include "unwind/machine.h"
+
 // A thread's start, in libc and perhaps a sanitizer, is no deeper than this.
 enum { DEEPEST_ROOT = 8 };
 
@@ -69,24 +71,11 @@ bool rk_openmp_ends_in_runtime(RkOpenmpStacks *stacks, uint32_t own)
     return own && owner_of(stacks, rk_writer_pop_site(stacks->writer, &own)) == IN_RUNTIME;
 }
 
-// Where the call that ends at `end` goes, if it is a direct one; else 0.
-static uint64_t call_target(const RkImage *image, uint64_t end)
-{
-#ifdef __aarch64__
-    RkBytes code = rk_image_bytes(image, end - 4);
-    uint32_t call = rk_bytes_unsigned(&code, 4);
-    return call >> 26 == 0x25 ? end - 4 + ((int32_t)(call << 6) >> 4) : 0;
-#else
-    RkBytes code = rk_image_bytes(image, end - 5);
-    return rk_bytes_unsigned(&code, 1) == 0xe8 ? end + rk_bytes_signed(&code, 4) : 0;
-#endif
-}
-
 // A function that ends with a directive may jump to the runtime, and so leave no frame. Its caller's code names it.
 static uint32_t add_jumper(RkOpenmpStacks *stacks, uint32_t stack, uint32_t calling_site)
 {
     RkModuleSite call = rk_modules_site(stacks->modules, calling_site);
-    uint64_t target = call.module ? call_target(rk_module_image(call.module), call.address + 1) : 0;
+    uint64_t target = call.module ? rk_machine_call_target(rk_module_image(call.module), call.address + 1) : 0;
     const char *symbol = target ? rk_module_symbol(call.module, target) : NULL;
     if (!symbol || symbol == rk_module_symbol(call.module, target - 1))
         return stack;
