@@ -1,9 +1,11 @@
 // Built against an old glibc. It uses functions that have several versions there, and code from dlopen.
+// With an argument it also makes calls for the traces.
 #include "support/measure.h"
 
 #ifdef WITH_LIBRARIES
 #include <dlfcn.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 #endif
@@ -46,10 +48,49 @@ static void await_timer(void)
     require(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1000}, NULL) == 0);
     require(sigtimedwait(&alarms, NULL, &(struct timespec){5, 0}) == SIGALRM);
 }
+
+static FRAME void waiting(void)
+{
+    sem_t empty;
+    struct timespec deadline;
+    sem_init(&empty, 0, 0);
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += deadline.tv_nsec >= 900000000;
+    deadline.tv_nsec = (deadline.tv_nsec + 100000000) % 1000000000;
+    require(sem_timedwait(&empty, &deadline) != 0);
+}
 #endif
 
-int main(void)
+static FRAME void allocating(void)
 {
+    for (int i = 0; i < 100; i++) {
+        void *volatile block = malloc(30);
+        free(block);
+    }
+}
+
+static FRAME void writing(void)
+{
+    FILE *file = fopen("/dev/null", "w");
+    require(file && write(fileno(file), "direct", 6) == 6 && fputs("stream", file) >= 0 && fclose(file) == 0);
+}
+
+static void make_traced_calls(void)
+{
+    allocating();
+    expect_within("allocating", "e.heapallocbytes", 3000, 0);
+    writing();
+    expect_within("writing", "i.iowritebytes", 12, 0);
+#ifdef WITH_LIBRARIES
+    waiting();
+    expect_within("waiting", "i.syncn", 1, 0);
+#endif
+}
+
+int main(int count, char **arguments __attribute__((unused)))
+{
+    if (count > 1)
+        make_traced_calls();
 #if __GLIBC_PREREQ(2, 15)
     // The oldest posix_spawn gives a script without #! to the shell. Before 2.24 a failure shows in the status.
     pid_t pid;

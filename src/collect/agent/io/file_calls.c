@@ -104,6 +104,7 @@ OPENS(openat, path, open, (const char *path, int flags, ...), (path, flags, MODE
 OPENS(openat, path, open64, (const char *path, int flags, ...), (path, flags, MODE_AFTER(flags)))
 OPENS(openat, path, openat, (int at, const char *path, int flags, ...), (at, path, flags, MODE_AFTER(flags)))
 OPENS(openat, path, openat64, (int at, const char *path, int flags, ...), (at, path, flags, MODE_AFTER(flags)))
+OPENS(openat2, path, openat2, (int at, const char *path, const struct open_how *how, size_t size), (at, path, how, size))
 OPENS(openat, path, __open_2, (const char *path, int flags), (path, flags))
 OPENS(openat, path, __open64_2, (const char *path, int flags), (path, flags))
 OPENS(openat, path, __openat_2, (int at, const char *path, int flags), (at, path, flags))

@@ -1,4 +1,4 @@
-// Passes the agent on through exec and posix_spawn. libc calls one form from another directly,
+// Passes the agent on through exec, posix_spawn and pidfd_spawn. libc calls one form from another directly,
 // so each form needs a wrapper.
 #include "collect/agent/base/connection.h"
 #include "collect/agent/process/process_calls.h"
@@ -24,6 +24,8 @@ RK_DECLARE_NEXT(execveat);
 RK_DECLARE_NEXT(fexecve);
 RK_DECLARE_NEXT(posix_spawn);
 RK_DECLARE_NEXT(posix_spawnp);
+RK_DECLARE_NEXT(pidfd_spawn);
+RK_DECLARE_NEXT(pidfd_spawnp);
 
 // One call that starts a program.
 typedef struct Launch Launch;
@@ -35,10 +37,11 @@ struct Launch {
     char *const *environment;
     int fd;
     int flags;
-    pid_t *spawned; // NULL for an exec
+    int *spawned; // gets the child's id or descriptor; NULL for an exec
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
     __typeof__(posix_spawn) *spawn;
+    pid_t (*pid_of)(int descriptor); // NULL if `spawned` gets the id itself
 };
 
 static RkAgentOutcome outcome_for(const Launch *launch)
@@ -82,6 +85,15 @@ static void tell(RkAgentThread *thread, RkRecordKind kind, RkLaunchRecord *recor
     rk_restore_signals(mask);
 }
 
+// -1 if the child has been reaped already.
+static pid_t spawned_pid(const Launch *launch)
+{
+    int saved_errno = errno;
+    pid_t pid = launch->pid_of ? launch->pid_of(*launch->spawned) : *launch->spawned;
+    errno = saved_errno;
+    return pid;
+}
+
 static int start(const Launch *launch)
 {
     // A path that is no path is left for libc to refuse.
@@ -94,10 +106,8 @@ static int start(const Launch *launch)
     RkLaunchRecord record = {.outcome = outcome_for(launch), .birth = rk_now()};
     if (launch->spawned) {
         int error = call_with_agent(launch, &record);
-        if (error == 0) {
-            record.pid = *launch->spawned;
+        if (error == 0 && (record.pid = spawned_pid(launch)) > 0)
             tell(thread, RK_RECORD_SPAWNED, &record, launch->path);
-        }
         return error;
     }
     record.pid = RK_SYSCALL(getpid);
@@ -240,6 +250,23 @@ RK_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]
     }
 WRAP_SPAWN(posix_spawn, RK_NEXT(posix_spawn), start)
 WRAP_SPAWN(posix_spawnp, RK_NEXT(posix_spawnp), search_and_start)
+
+// These give their error as a result, so RK_NEXT's -1 will not do where libc lacks them.
+#define WRAP_PIDFD_SPAWN(function, begin)                                                                           \
+    RK_EXPORT int function(int *pidfd, const char *name, const posix_spawn_file_actions_t *actions,                 \
+                           const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
+    {                                                                                                               \
+        if (!RK_HAS_NEXT(function))                                                                                 \
+            return ENOSYS;                                                                                          \
+        int unwanted = -1;                                                                                          \
+        int error = begin(&(Launch){call_spawn, name, name, arguments, environment, .spawned = pidfd ?: &unwanted,  \
+                                    actions, attributes, RK_NEXT(function), rk_find_next("pidfd_getpid", NULL)});   \
+        if (unwanted >= 0)                                                                                          \
+            RK_SYSCALL(close, unwanted);                                                                            \
+        return error;                                                                                               \
+    }
+WRAP_PIDFD_SPAWN(pidfd_spawn, start)
+WRAP_PIDFD_SPAWN(pidfd_spawnp, search_and_start)
 
 #ifdef __x86_64__
 // Programs built for an old glibc get the ones that give a script without #! to the shell.

@@ -130,7 +130,8 @@ AS(WRITE, send, sendto) AS(SEND_TO, sendto, sendto) AS(WRITE_VECTOR, sendmsg, se
 AS(WRITE_VECTOR, sendmmsg, sendmmsg) AS(ACCEPT, accept, accept) AS(ACCEPT, accept4, accept4)
 AS(CONNECT, connect, connect) NEVER_BLOCKS(SHUTDOWN, shutdown, shutdown, true)
 
-CALL(open, openat) CALL(open64, openat) SAME(openat) CALL(openat64, openat) SAME(close) SAME(rename) SAME(unlink)
+CALL(open, openat) CALL(open64, openat) SAME(openat) CALL(openat64, openat) SAME(openat2)
+SAME(close) SAME(rename) SAME(unlink)
 SAME(fsync) SAME(fdatasync) SAME(sync) SAME(syncfs) SAME(sync_file_range) SAME(msync) SAME(ftruncate)
 CALL(ftruncate64, ftruncate) SAME(fallocate) CALL(fallocate64, fallocate) CALL(posix_fallocate, fallocate)
 CALL(posix_fallocate64, fallocate) SAME(ioctl) SAME(flock) SAME(fcntl) CALL(fcntl64, fcntl)

@@ -72,13 +72,24 @@ WRAP(aio_fsync, (int operation, struct aiocb *request), (operation, UNTRACED(req
 WRAP(aio_fsync64, (int operation, struct aiocb64 *request), (operation, UNTRACED(request)))
 // clang-format on
 
-// The same function under the version that it had in librt.
+// The same functions under the versions that they had in librt. Still older ones differ, and are left to libc.
 RK_EXPORT int rk_librt_timer_create(clockid_t clock, struct sigevent *event, timer_t *id)
 {
     return timer_create(clock, event, id);
 }
 #ifdef __x86_64__
-__asm__(".symver rk_librt_timer_create, timer_create@GLIBC_2.3.3");
+RK_EXPORT int rk_librt_listio(int mode, struct aiocb *const list[], int count, struct sigevent *event)
+{
+    return lio_listio(mode, list, count, event);
+}
+
+RK_EXPORT int rk_librt_listio64(int mode, struct aiocb64 *const list[], int count, struct sigevent *event)
+{
+    return lio_listio64(mode, list, count, event);
+}
+__asm__(".symver rk_librt_timer_create, timer_create@GLIBC_2.3.3\n"
+        ".symver rk_librt_listio, lio_listio@GLIBC_2.4\n"
+        ".symver rk_librt_listio64, lio_listio64@GLIBC_2.4");
 #else
 __asm__(".symver rk_librt_timer_create, timer_create@GLIBC_2.17");
 #endif
