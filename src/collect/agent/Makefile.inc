@@ -43,9 +43,9 @@ endif
 # Callers do pass null pointers that libc's headers forbid, and libc refuses them politely.
 AGENT_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-delete-null-pointer-checks \
 	-fno-omit-frame-pointer -U_FORTIFY_SOURCE
+AGENT_VERSIONS = -Wl,--version-script=$(srcdir)/src/collect/agent/$(host_cpu).map
 # Bound at load, because lazy binding is unsafe in a signal handler.
-AGENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete \
-	-Wl,--version-script=$(srcdir)/src/collect/agent/$(host_cpu).map
+AGENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,initfirst,-z,nodelete $(AGENT_VERSIONS)
 EXTRA_DIST += src/collect/agent/aarch64.map src/collect/agent/x86_64.map
 
 noinst_LTLIBRARIES = libagent.la
@@ -107,6 +107,6 @@ libreckon_openmp_la_SOURCES = $(ANY_LIBC_SOURCES) \
 	src/collect/agent/openmp/gomp_tasks.c src/collect/agent/openmp/gomp_tasks.h
 libreckon_openmp_la_CPPFLAGS = $(AM_CPPFLAGS) $(OMPT_CPPFLAGS)
 libreckon_openmp_la_CFLAGS = $(AGENT_CFLAGS)
-libreckon_openmp_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,nodelete
+libreckon_openmp_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now,-z,nodelete $(AGENT_VERSIONS)
 LINT_CPPFLAGS += $(OMPT_CPPFLAGS)
 endif

@@ -10,6 +10,7 @@
 typedef uintptr_t Word;
 
 RK_THREAD_LOCAL RkNest rk_nest;
+RK_DECLARE_NEXT(pthread_setaffinity_np);
 
 #define NEXT(name, caller) rk_find_runtime(RK_CALL_##name, caller)->functions[RK_CALL_##name]
 
@@ -151,14 +152,25 @@ RK_EXPORT void GOMP_parallel_end(void)
 
 // Displaced by LLVM's runtime, gcc's still starts up. Under OMP_PROC_BIND it would then bind the first thread to one
 // place, and LLVM's would take that for the whole machine.
-RK_EXPORT int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t *cpus)
+static int set_affinity(void *return_address, pthread_t thread, size_t size, const cpu_set_t *cpus)
 {
-    static void *_Atomic next;
     struct dl_find_object caller;
-    if (rk_agent_openmp_mode() == RK_OPENMP_ON_LIBOMP && _dl_find_object(__builtin_return_address(0), &caller) == 0 &&
+    if (rk_agent_openmp_mode() == RK_OPENMP_ON_LIBOMP && _dl_find_object(return_address, &caller) == 0 &&
         strstr(caller.dlfo_link_map->l_name, "/libgomp"))
         return 0;
-    if (!next)
-        next = dlsym(RTLD_NEXT, "pthread_setaffinity_np");
-    return ((__typeof__(&pthread_setaffinity_np))next)(thread, size, cpus);
+    return RK_NEXT(pthread_setaffinity_np)(thread, size, cpus);
 }
+
+RK_EXPORT int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t *cpus)
+{
+    return set_affinity(__builtin_return_address(0), thread, size, cpus);
+}
+
+#ifdef __x86_64__
+// The version that it had in libpthread. The one before that takes no size, and is left to libc.
+RK_EXPORT int rk_old_setaffinity(pthread_t thread, size_t size, const cpu_set_t *cpus)
+{
+    return set_affinity(__builtin_return_address(0), thread, size, cpus);
+}
+__asm__(".symver rk_old_setaffinity, pthread_setaffinity_np@GLIBC_2.3.4");
+#endif
