@@ -3,9 +3,8 @@
 #include <config.h>
 
 const Implementation implementations[IMPLEMENTATIONS] = {
-    [OPEN_MPI] = {"openmpi", "mpirun.openmpi --allow-run-as-root "
-                             "--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca osc sm,pt2pt "
-                             "--mca oob_tcp_if_include lo"},
+    [OPEN_MPI] = {"openmpi", "OMPI_MCA_oob_tcp_if_include=lo mpirun.openmpi --allow-run-as-root "
+                             "--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca osc sm"},
     [MPICH] = {"mpich", "UCX_TLS=self,posix mpirun.mpich -launcher fork -hosts 127.0.0.1 -iface lo"},
 };
 

@@ -21,7 +21,7 @@ void damage(const char *pattern);
 
 // How to start the processes of a job on this machine alone. False, with the test marked as skipped, without MPI.
 #define MPIRUN \
-    "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
+    "OMPI_MCA_oob_tcp_if_include=lo mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader"
 bool has_mpi(void);
 
 void add_imbalance_tests(Suite *suite);

@@ -18,8 +18,11 @@ static void assert_same_under_mpi(int processes, const char *arguments, int stat
 {
     g_autoptr(TestRun) alone = test_run("analyze %s", arguments);
     ck_assert_msg(alone->status == status, "status %d: %s", alone->status, alone->err);
-    g_autoptr(TestRun) team = test_run("TERM=xterm " MPIRUN " --quiet -n %d analyze -mpi %s", processes, arguments);
-    ck_assert_msg(g_str_equal(team->err, alone->err), "%.900s\nis not\n%.900s", team->err, alone->err);
+    // mpirun adds words of its own when a process fails.
+    g_autoptr(TestRun) team = test_run(
+        ": >said; TERM=xterm " MPIRUN " -n %d sh -c 'exec analyze -mpi \"$@\" 2>>said' sh %s", processes, arguments);
+    g_autofree char *said = test_output("cat said");
+    ck_assert_msg(g_str_equal(said, alone->err), "%.900s\nis not\n%.900s", said, alone->err);
     ck_assert_msg(g_str_equal(team->out, alone->out), "%d processes print other bytes than one", processes);
     ck_assert_int_eq(team->status, status);
 }
