@@ -70,7 +70,8 @@ static void assert_path(int number, const char *path)
 {
     g_autofree char *found = test_output("analyze -norc -name short -filters 'ALLOCATED && HSIZE == %d' -metrics "
                                          "heapalloccnt -export folded:stacks a.er >/dev/null && "
-                                         "sed -E 's/.*;main;//; s/ \\[OpenMP body[ 0-9]*]/*/g' stacks",
+                                         "sed -E 's/.*;main;//; s/;\\w+ \\[OpenMP inner body[ 0-9]*]//g; "
+                                         "s/ \\[OpenMP body[ 0-9]*]/*/g' stacks",
                                          1000 + number);
     ck_assert_str_eq(g_strchomp(found), path);
 }
