@@ -84,7 +84,11 @@ static void write_race(Tracer *tracer, Process *process, const RkTsanReport *rep
     g_auto(RkTsanStack) later = rk_tsan_stack(process->frames, report->accesses[0].frames);
     g_auto(RkTsanStack) earlier = rk_tsan_stack(process->frames, report->accesses[1].frames);
     g_auto(RkTsanStack) origin = rk_tsan_stack(process->frames, report->origin);
-    g_autofree char *data = name_data(process, report, &origin);
+    // With symbolize=0, gcc 14's ThreadSanitizer says nothing of a global.
+    const RkTsanAccess *last = &report->accesses[0];
+    char *global = report->data_kind ? NULL : rk_tsan_global_at(process->frames, last->frames, last->address);
+    const char *kind = global ? "global" : data_kind(report, later.call);
+    g_autofree char *data = global ?: name_data(process, report, &origin);
     tracer->races++;
     for (int step = 1; step <= 2; step++) {
         const RkTsanAccess *access = &report->accesses[2 - step];
@@ -99,7 +103,7 @@ static void write_race(Tracer *tracer, Process *process, const RkTsanReport *rep
                             access->is_atomic,
                             access->locks,
                             rk_writer_text(writer, stack->call ?: ""),
-                            rk_writer_text(writer, data_kind(report, later.call)),
+                            rk_writer_text(writer, kind),
                             rk_writer_text(writer, data),
                             origin.stack};
         // After a fork, ThreadSanitizer knows the child's first thread by the id that it had in the parent.

@@ -125,3 +125,15 @@ char *rk_tsan_global_name(RkTsanFrames *known, const char *object, uint64_t offs
             return rk_module_data_name(module, offset);
     return g_strdup_printf("%s+0x%" PRIx64, object, offset);
 }
+
+char *rk_tsan_global_at(RkTsanFrames *known, const GArray *frames, uint64_t address)
+{
+    for (size_t i = 0; i < frames->len; i++) {
+        const RkTsanFrame *frame = &g_array_index(frames, RkTsanFrame, i);
+        RkModule *module = find_module(known, frame);
+        uint64_t in_file = address - (frame->address - frame->offset);
+        if (module && rk_module_part(module, in_file) != RK_MODULE_OUTSIDE)
+            return rk_module_data_name(module, in_file);
+    }
+    return NULL;
+}

@@ -23,3 +23,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkTsanStack, rk_tsan_stack_clear)
 
 // Names a global in the file with that base name, from its symbols if some stack has had the file. The caller frees it.
 char *rk_tsan_global_name(RkTsanFrames *known, const char *object, uint64_t offset);
+
+// The same for an address in the process. NULL unless it lies in the file of one of the frames.
+char *rk_tsan_global_at(RkTsanFrames *known, const GArray *frames, uint64_t address);
