@@ -148,6 +148,9 @@ static void on_released(ompt_mutex_t kind, UNUSED ompt_wait_id_t lock, UNUSED co
         rk_leave_state();
 }
 
+// OpenMP 5.1 renamed this event, and a header may have only one of the names.
+enum { MASKED_OR_MASTER = 21 };
+
 // The assignment checks the callback's type.
 #define SET(event, type, function) set(ompt_callback_##event, (ompt_callback_t)(ompt_callback_##type##_t){function})
 
@@ -162,7 +165,7 @@ static int initialize(ompt_function_lookup_t look_up, UNUSED int device, UNUSED 
     SET(task_schedule, task_schedule, on_task_schedule);
     SET(sync_region_wait, sync_region, on_wait);
     SET(reduction, sync_region, on_reduction);
-    SET(masked, masked, on_masked);
+    set((ompt_callbacks_t)MASKED_OR_MASTER, (ompt_callback_t)on_masked);
     SET(work, work, on_work);
     SET(mutex_acquire, mutex_acquire, on_acquire);
     SET(mutex_acquired, mutex, on_acquired);
