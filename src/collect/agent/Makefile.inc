@@ -1,12 +1,12 @@
 # What lets a preloaded library load on any glibc.
 ANY_LIBC_SOURCES = \
 	src/collect/agent/base/find_object.c src/collect/agent/base/newer_libc.c src/collect/agent/base/newer_libc.h \
-	src/collect/agent/base/next.c
+	src/collect/agent/base/next.c src/collect/agent/base/strings.c
 
 libagent_la_SOURCES = $(COLLECT_COMMON) $(UNWIND_SOURCES) $(ANY_LIBC_SOURCES) \
 	src/collect/agent/base/agent.h src/collect/agent/base/connection.c \
 	src/collect/agent/base/agent.c src/collect/agent/base/connection.h src/collect/agent/base/next.h \
-	src/collect/agent/base/linking.c src/collect/agent/base/linking.h src/collect/agent/base/strings.c \
+	src/collect/agent/base/linking.c src/collect/agent/base/linking.h \
 	src/collect/agent/marks.c \
 	src/collect/agent/openmp/services.c src/collect/agent/openmp/services.h \
 	src/collect/agent/process/deep_binding.c src/collect/agent/process/exec.c src/collect/agent/process/hazards.c \
