@@ -22,13 +22,23 @@
 // Tells the heap tracer that every block comes from the next malloc (docs/heap.md). EXPORT_MALLOC_MARK exports it.
 const char reckon_malloc_is_wrapper = 1;
 
+static _Thread_local volatile bool is_looking_up;
+
 // The next definition may be a preloaded allocator's, or a profiler's.
-#define NEXT(name)                                              \
-    ({                                                          \
-        static __typeof__(name) *_Atomic next;                  \
-        if (!next)                                              \
-            next = (__typeof__(name) *)dlsym(RTLD_NEXT, #name); \
-        atomic_load_explicit(&next, memory_order_relaxed);      \
+static void *look_up(const char *name)
+{
+    is_looking_up = true;
+    void *next = dlsym(RTLD_NEXT, name);
+    is_looking_up = false;
+    return next;
+}
+
+#define NEXT(name)                                         \
+    ({                                                     \
+        static __typeof__(name) *_Atomic next;             \
+        if (!next)                                         \
+            next = (__typeof__(name) *)look_up(#name);     \
+        atomic_load_explicit(&next, memory_order_relaxed); \
     })
 
 static _Noreturn void give_up(void)
@@ -67,6 +77,9 @@ void *malloc(size_t size)
 
 void *calloc(size_t count, size_t size)
 {
+    // Before glibc 2.34, dlsym asks for room for its errors, and does without if there is none.
+    if (is_looking_up)
+        return NULL;
     size_t total;
     return checked(NEXT(calloc)(count, size), __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total);
 }
