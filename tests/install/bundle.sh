@@ -20,11 +20,11 @@ for library in "$top"/lib/reckon/bundled/*; do
     test -f "$licences/$(awk -v name="${library##*/}" '$1 == name { print $2 }' "$licences/README")"
 done
 
-collect -o all.er -H on -i on -s on sh -c 'sleep 0.5; head -c 100000000 /dev/zero | sha256sum; cat /proc/self/maps >maps'
+collect -o all.er -H on -i on -s on sh -c 'sleep 0.5; head -c 100000000 /dev/zero | md5sum; cat /proc/self/maps >maps'
 grep -q libreckon maps
 (! grep bundled maps)
-analyze -check 'i.sleep("clock_nanosleep") > 0.45 && i.user("__libc_start_main") > 0.05 && heapalloccnt > 0' all.er
+analyze -check 'i.sleep("nanosleep") > 0.45 && i.user("__libc_start_main") > 0.05 && heapalloccnt > 0' all.er
 analyze -filters 'PROCNAME == "head"' -check 'iowritebytes == 100000000' all.er
-analyze -disasm clock_nanosleep all.er | grep -E 'call|syscall|svc' >/dev/null
+analyze -disasm __libc_start_main all.er | grep -E 'call|blr' >/dev/null
 analyze -html report.html -export sqlite:all.db all.er
 test -s report.html -a -s all.db
