@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+enum { SMALLEST_PAGE = 4096 };
+
 struct RkTsanFrames {
     RkModules *modules;
     pid_t pid;
@@ -60,6 +62,10 @@ static const char *sanitizer_call(RkModule *module, uint64_t address)
         const char *symbol = rk_binary_symbol_at(binary, address), *mark = strstr(symbol, "interceptor_");
         return mark ? strchr(mark, '_') + 1 : symbol;
     }
+    // Newer clangs call __tsan_memset for memset, and so on.
+    const char *name = rk_binary_symbol_at(binary, address);
+    if (name && g_str_has_prefix(name, "__tsan_mem"))
+        return name + strlen("__tsan_");
     for (size_t i = 0; i < G_N_ELEMENTS(internals); i++)
         if (rk_binary_has_alias(binary, address, internals[i]))
             return "";
@@ -131,7 +137,8 @@ char *rk_tsan_global_at(RkTsanFrames *known, const GArray *frames, uint64_t addr
     for (size_t i = 0; i < frames->len; i++) {
         const RkTsanFrame *frame = &g_array_index(frames, RkTsanFrame, i);
         RkModule *module = find_module(known, frame);
-        uint64_t in_file = address - (frame->address - frame->offset);
+        // The offset is one instruction before the address, and a file is loaded at a multiple of the page size.
+        uint64_t in_file = address - (frame->address - frame->offset) / SMALLEST_PAGE * SMALLEST_PAGE;
         if (module && rk_module_part(module, in_file) != RK_MODULE_OUTSIDE)
             return rk_module_data_name(module, in_file);
     }
