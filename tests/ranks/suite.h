@@ -20,8 +20,10 @@ Truth *write_job(const char *path, uint32_t seed);
 void damage(const char *pattern);
 
 // How to start the processes of a job on this machine alone. False, with the test marked as skipped, without MPI.
-#define MPIRUN \
-    "OMPI_MCA_oob_tcp_if_include=lo mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader"
+// Open MPI 5 refuses to keep its own messages to loopback.
+#define MPIRUN                                                                       \
+    "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader " \
+    "$(mpirun --version | grep -q ') [1-4]\\.' && echo --mca oob_tcp_if_include lo)"
 bool has_mpi(void);
 
 void add_imbalance_tests(Suite *suite);
