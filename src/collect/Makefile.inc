@@ -22,6 +22,7 @@ libcollect_a_SOURCES = $(COLLECT_COMMON) $(PROCESS_EVENT_SOURCES) \
 	src/collect/base/yama.c src/collect/base/yama.h \
 	src/collect/code/cancellation.c src/collect/code/cancellation.h \
 	src/collect/code/futexes.c src/collect/code/futexes.h src/collect/code/jit.c src/collect/code/jit.h \
+	src/collect/code/jitdump.c src/collect/code/jitdump.h \
 	src/collect/code/kernel.c src/collect/code/kernel.h src/collect/code/modules.c src/collect/code/modules.h \
 	src/collect/code/process_map.c src/collect/code/process_map.h \
 	src/collect/code/remote.c src/collect/code/remote.h \

@@ -144,7 +144,6 @@ static bool is_entry_code(const RkImage *image, uint64_t address)
 
 static Step step_without_entry(Walk *walk, uint64_t address)
 {
-    RkCfiFrame next;
     const RkLoadedObject *object = walk->object;
     if (!walk->interrupted && rk_machine_leave_signal_frame(walk->space, &walk->registers)) {
         add_frame(walk, object ? rk_frame(object->number, address + 1) : RK_FRAME_UNKNOWN_CODE);
@@ -152,7 +151,7 @@ static Step step_without_entry(Walk *walk, uint64_t address)
         return STEP_TAKEN;
     }
     // makecontext "returns" to the first byte of a function that nothing called.
-    if (object && !walk->interrupted && rk_cfi_find(object->image, address + 1, &next)) {
+    if (object && !walk->interrupted && rk_rule_find(walk->space->rules, object, address + 1).kind != RK_RULE_MISSING) {
         add_frame(walk, rk_frame(object->number, address + 1));
         return STEP_OUTERMOST;
     }
@@ -192,7 +191,7 @@ static Step step(Walk *walk)
     uint64_t address = pc - walk->object->bias;
     RkRule rule = rk_rule_find(walk->space->rules, walk->object, address);
     if (rule.kind == RK_RULE_MISSING)
-        return step_without_entry(walk, address);
+        return walk->object->vms && leave_generated_code(walk) ? STEP_TAKEN : step_without_entry(walk, address);
     bool suffices = rule.kind == RK_RULE_FROM_SP ||
                     (rule.kind == RK_RULE_FROM_FP && rk_register_known(&walk->registers, RK_REGISTER_FP));
     if (rule.kind == RK_RULE_OUTERMOST || (suffices && !walk->track_all)) {

@@ -65,7 +65,7 @@ static inline bool rk_frame_is_generated(RkWalkFrame frame)
 // Leads through code that has no unwind entries, but that whoever generated it can account for.
 struct RkGeneratedCode {
     // If the program counter is in such code: sets `frames`, innermost first, and returns how many there are. It moves
-    // the registers to the first caller in a load object, or else leaves none of them known.
+    // the registers to the first caller that is not such code, or else leaves none of them known.
     size_t (*leave)(RkAddressSpace *space, RkRegisters *registers, bool interrupted);
     RkWalkFrame frames[RK_WALK_MAX_FRAMES];
 };

@@ -118,30 +118,16 @@ START_TEST(a_go_program_is_walked_and_named_by_its_own_table)
 
 START_TEST(generated_code_is_named_by_its_map)
 {
-    static const char *const manners[] = {"early", "late", "link", "early"};
+    static const char *const manners[] = {"early", "late", "link", "early", "dump", "damaged-dump"};
     if ((_i == 3 && !can_count("cpu-clock")) ||
         !build_program(_i == 3 ? "cc -O2 -g -static" : "cc -O2 -g", "counters/programs/jit.c"))
         return;
-    g_autofree char *lines = test_output("collect -p 2 -o x.er ./program %s && rm \"$(cat map-path)\"", manners[_i]);
+    g_autofree char *lines = test_output("collect -p 2 -o x.er ./program %s && rm -f \"$(cat map-path)\"", manners[_i]);
     assert_expectations(lines, "x.er");
     g_autoptr(TestRun) report = test_run("analyze x.er");
     ck_assert_int_eq(strstr(report->err, "was not used") != NULL, _i == 2);
+    ck_assert_int_eq(strstr(report->err, "up to byte 260, so") != NULL, _i == 5);
     ck_assert_int_eq(strstr(report->out, "outer") == NULL, _i == 2);
-}
-
-START_TEST(javascript_functions_call_each_other)
-{
-    if (!has_program("node"))
-        return;
-    test_write_file("work.js", "function inner(n) { return n < 2 ? n : inner(n - 1) + inner(n - 2); }\n"
-                               "function outer() { while (process.cpuUsage().user < 400000) inner(25); }\n"
-                               "outer(); console.log(process.pid);\n");
-    g_free(test_output("pid=$(collect -a off node --perf-basic-prof --interpreted-frames-native-stack work.js) && "
-                       "rm /tmp/perf-$pid.map"));
-    ck_assert_double_gt(total_of("i.user",
-                                 "-filters 'FNAME(\".*inner .*\") SOME IN STACK && FNAME(\".*outer .*\") SOME IN STACK "
-                                 "&& FNAME(\"node::Start.*\") SOME IN STACK'"),
-                        0.15);
 }
 
 void add_outside_tests(Suite *suite)
@@ -155,6 +141,5 @@ void add_outside_tests(Suite *suite)
     tcase_add_test(tests, without_perf_events_proc_tells_what_it_can);
     tcase_add_test(tests, a_process_that_cannot_be_attached_to_is_refused);
     tcase_add_loop_test(tests, a_go_program_is_walked_and_named_by_its_own_table, 0, 2);
-    tcase_add_loop_test(tests, generated_code_is_named_by_its_map, 0, 4);
-    tcase_add_test(tests, javascript_functions_call_each_other);
+    tcase_add_loop_test(tests, generated_code_is_named_by_its_map, 0, 6);
 }

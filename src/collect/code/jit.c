@@ -1,11 +1,13 @@
 #include "collect/code/jit.h"
 
 #include "collect/base/procfs.h"
+#include "collect/code/jitdump.h"
 #include "collect/code/process_map.h"
 #include "collect/shared/syscall.h"
 #include "symbols/symbol_list.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,15 +30,21 @@ typedef struct {
     uint32_t site;
 } Nameless;
 
+typedef struct {
+    char *path; // within the process's root; NULL until it is known
+    int fd;
+} File;
+
 struct RkJit {
     RkModules *modules;
     RkWriter *writer;
     int root;      // the process's, so that its /tmp can be found after its end
-    char *path;    // within that, by the id that the process has there
+    pid_t own_pid; // the id that it has in its own namespace
     uid_t owner;   // of the process
     int64_t birth; // on the real-time clock
-    int fd;
-    off_t offset;
+    File list, dump;
+    off_t offset; // in the list
+    RkJitdump dump_reader;
     int64_t next_read;
     RkProcessMap *map;
     GString *line;
@@ -51,14 +59,16 @@ RkJit *rk_jit_new(RkModules *modules, RkWriter *writer, pid_t pid)
     RkStat stat;
     rk_proc_thread_init(&leader, pid, pid);
     int64_t age = rk_proc_stat(&leader, &stat) == 0 ? rk_clock(CLOCK_BOOTTIME) - stat.birth : CLOCK_SLACK;
+    pid_t own_pid = (pid_t)rk_proc_status_number(pid, "NSpid", pid);
     RkJit *jit = g_new(RkJit, 1);
     *jit = (RkJit){.modules = modules,
                    .writer = writer,
                    .root = open(root, O_PATH | O_CLOEXEC),
-                   .path = g_strdup_printf("tmp/perf-%d.map", (pid_t)rk_proc_status_number(pid, "NSpid", pid)),
+                   .own_pid = own_pid,
                    .owner = rk_proc_status_number(pid, "Uid", geteuid()),
                    .birth = rk_clock(CLOCK_REALTIME) - age,
-                   .fd = -1,
+                   .list = {g_strdup_printf("tmp/perf-%d.map", own_pid), -1},
+                   .dump = {NULL, -1},
                    .map = rk_process_map_new(modules, pid, NULL),
                    .line = g_string_new(NULL),
                    .functions = rk_address_map_new(sizeof(Function)),
@@ -80,21 +90,21 @@ static const char *find_fault(const RkJit *jit, const struct stat *status)
     return status->st_size > LARGEST_MAP ? "it is larger than 1 GiB" : NULL;
 }
 
-// Returns why a map that is there cannot be used, or NULL.
-static const char *open_map(RkJit *jit)
+// Returns why a file that is there cannot be used, or NULL.
+static const char *open_file(const RkJit *jit, File *file)
 {
     struct stat status;
-    if (fstatat(jit->root, jit->path, &status, AT_SYMLINK_NOFOLLOW) != 0)
+    if (file->fd >= 0 || !file->path || fstatat(jit->root, file->path, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return NULL;
     const char *fault = find_fault(jit, &status);
-    int fd = fault ? -1 : openat(jit->root, jit->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int fd = fault ? -1 : openat(jit->root, file->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return fault ?: "it cannot be read";
     fault = fstat(fd, &status) == 0 ? find_fault(jit, &status) : "it cannot be read";
     if (fault)
         close(fd);
     else
-        jit->fd = fd;
+        file->fd = fd;
     return fault;
 }
 
@@ -138,7 +148,8 @@ static void add_line(RkJit *jit, char *line)
 static void read_new_lines(RkJit *jit)
 {
     char block[BLOCK_SIZE];
-    for (ssize_t size; jit->offset < LARGEST_MAP && (size = pread(jit->fd, block, sizeof block, jit->offset)) > 0;) {
+    for (ssize_t size;
+         jit->offset < LARGEST_MAP && (size = pread(jit->list.fd, block, sizeof block, jit->offset)) > 0;) {
         jit->offset += size;
         for (const char *at = block; at < block + size; at++) {
             if (*at == '\n') {
@@ -151,14 +162,47 @@ static void read_new_lines(RkJit *jit)
     }
 }
 
+// A runtime shows where its dump is by mapping it as code.
+static void find_dump(RkJit *jit)
+{
+    g_autofree char *name = g_strdup_printf("/jit-%d.dump", jit->own_pid);
+    for (size_t i = 0; i < jit->map->code->len && !jit->dump.path; i++) {
+        const RkRegion *region = rk_address_map_find(jit->map->regions, g_array_index(jit->map->code, uint64_t, i));
+        if (region && g_str_has_suffix(region->path, name))
+            jit->dump.path = g_strdup(region->path + 1);
+    }
+}
+
+static void read_new_records(RkJit *jit)
+{
+    RkJitdumpCode code;
+    while (jit->dump_reader.offset < LARGEST_MAP && rk_jitdump_next(&jit->dump_reader, jit->dump.fd, &code)) {
+        const Function *moved = code.moved_from ? rk_address_map_find(jit->functions, code.moved_from) : NULL;
+        if (moved) {
+            g_strlcpy(code.name, moved->name, sizeof code.name);
+            rk_jit_remove(jit, moved->start);
+        }
+        if (code.start + code.size > code.start && *code.name)
+            rk_jit_add(jit, code.start, code.start + code.size, code.name);
+    }
+}
+
+static void read_files(RkJit *jit, uint64_t address)
+{
+    if (!jit->dump.path && jit->list.fd < 0 && !rk_address_map_find(jit->functions, address))
+        rk_process_map_find_moved(jit->map, address);
+    find_dump(jit);
+    open_file(jit, &jit->list);
+    open_file(jit, &jit->dump);
+    read_new_lines(jit);
+    read_new_records(jit);
+    jit->next_read = rk_now() + (jit->list.fd < 0 && jit->dump.fd < 0 ? SEARCH_PERIOD : READ_PERIOD);
+}
+
 uint32_t rk_jit_site(RkJit *jit, uint64_t address)
 {
-    if (rk_now() >= jit->next_read) {
-        if (jit->fd < 0)
-            open_map(jit);
-        read_new_lines(jit);
-        jit->next_read = rk_now() + (jit->fd < 0 ? SEARCH_PERIOD : READ_PERIOD);
-    }
+    if (rk_now() >= jit->next_read)
+        read_files(jit, address);
     Function *function = rk_address_map_find(jit->functions, address);
     if (function)
         return function->site = function->site ?: rk_modules_symbol_site(jit->modules, JIT_OBJECT, function->name);
@@ -179,24 +223,44 @@ RkModule *rk_jit_original(RkJit *jit, uint64_t *address)
     return region ? region->module : NULL;
 }
 
+static void open_or_warn(RkJit *jit, File *file, const char *key)
+{
+    const char *fault = open_file(jit, file);
+    if (!fault)
+        return;
+    g_autofree char *sentence =
+        g_strdup_printf("/%s was not used, so generated code is <Unknown>: %s", file->path, fault);
+    rk_writer_set_warning(jit->writer, key, sentence);
+}
+
+static void close_file(File *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    g_free(file->path);
+}
+
 void rk_jit_finish(RkJit *jit)
 {
-    const char *fault = jit->fd < 0 ? open_map(jit) : NULL;
-    if (fault) {
-        g_autofree char *sentence =
-            g_strdup_printf("/%s was not used, so generated code is <Unknown>: %s", jit->path, fault);
-        rk_writer_set_warning(jit->writer, "jit-map", sentence);
-    }
+    find_dump(jit);
+    open_or_warn(jit, &jit->list, "jit-map");
+    open_or_warn(jit, &jit->dump, "jit-dump");
     read_new_lines(jit);
     add_line(jit, jit->line->str);
+    read_new_records(jit);
+    if (jit->dump_reader.fault || jit->dump_reader.offset >= LARGEST_MAP) {
+        g_autofree char *sentence = g_strdup_printf(
+            "/%s was read only up to byte %" PRId64 ", so generated code may be <Unknown>: %s", jit->dump.path,
+            (int64_t)jit->dump_reader.offset, jit->dump_reader.fault ?: "it is larger than 1 GiB");
+        rk_writer_set_warning(jit->writer, "jit-dump", sentence);
+    }
     name_pending(jit, 0, UINT64_MAX);
-    if (jit->fd >= 0)
-        close(jit->fd);
+    close_file(&jit->list);
+    close_file(&jit->dump);
     close(jit->root);
     rk_address_map_free(jit->pending);
     rk_process_map_free(jit->map);
     rk_address_map_free(jit->functions);
     g_string_free(jit->line, true);
-    g_free(jit->path);
     g_free(jit);
 }

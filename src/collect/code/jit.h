@@ -1,5 +1,5 @@
 // Names generated code from /tmp/perf-PID.map, in which a runtime writes a line "START SIZE NAME" for each function;
-// or from what a runtime tells the agent.
+// from its jitdump; or from what a runtime tells the agent.
 #pragma once
 
 #include "collect/code/modules.h"

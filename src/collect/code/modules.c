@@ -409,7 +409,8 @@ RkVmWait rk_modules_vm_wait(RkModules *modules, uint32_t stack)
             calls[waiter.call_count++] = call.address;
         }
     }
-    return waiter.function_count ? rk_vm_kind(machine->vm->id)->classify_wait(machine->vm, &waiter) : (RkVmWait){0};
+    const RkVmKind *kind = waiter.function_count ? rk_vm_kind(machine->vm->id) : NULL;
+    return kind && kind->classify_wait ? kind->classify_wait(machine->vm, &waiter) : (RkVmWait){0};
 }
 
 uint32_t rk_modules_extend_named(RkModules *modules, uint32_t parent, const char *name)

@@ -7,4 +7,7 @@ RUNTIME_SOURCES = \
 	src/collect/runtimes/hotspot/scopes.c src/collect/runtimes/hotspot/waits.c \
 	src/collect/runtimes/python/frames.c src/collect/runtimes/python/layout.c src/collect/runtimes/python/lines.c \
 	src/collect/runtimes/python/objects.c src/collect/runtimes/python/python.c src/collect/runtimes/python/python.h \
-	src/collect/runtimes/python/state.h src/collect/runtimes/python/thread_names.c src/collect/runtimes/python/waits.c
+	src/collect/runtimes/python/state.h src/collect/runtimes/python/thread_names.c src/collect/runtimes/python/waits.c \
+	src/collect/runtimes/utf8.h src/collect/runtimes/v8/code.c src/collect/runtimes/v8/frames.c \
+	src/collect/runtimes/v8/layout.c src/collect/runtimes/v8/names.c src/collect/runtimes/v8/state.h \
+	src/collect/runtimes/v8/v8.h

@@ -52,7 +52,7 @@ static size_t leave_code(RkAddressSpace *space, RkRegisters *registers, bool int
         walk->generated.frames[0] = RK_FRAME_TORN;
         for (size_t at = 0; at < rk_vm_kept_count(walk); at++) {
             const RkVmFrame *frame = rk_vm_kept_frame(walk, at);
-            walk->generated.frames[at] = frame->key ? walk->name(walk, vm, frame) : rk_frame(0, frame->function);
+            walk->generated.frames[at] = frame->key ? walk->name(walk, vm, frame) : frame->function;
         }
         return rk_vm_kept_count(walk) ?: 1;
     }
@@ -145,12 +145,16 @@ size_t rk_walk_mixed(RkVmWalk *walk, RkVms *vms, RkAddressSpace *space, const Rk
     return walk->depth;
 }
 
-bool rk_vms_hash_frames(RkVmWalk *walk, RkVms *vms, uint8_t bits, unsigned __int128 *hash)
+bool rk_vms_hash_frames(RkVmWalk *walk, RkVms *vms, uint8_t bits, RkFrameChain chain, unsigned __int128 *hash)
 {
     uint64_t low = bits, high = ~low;
     walk->depth = 0;
     for (; bits; bits &= bits - 1) {
         RkVm *vm = &vms->vms[__builtin_ctz(bits)];
+        if (rk_vm_kind(vm->id)->hash_chain) {
+            low = rk_vm_hash(low, rk_vm_kind(vm->id)->hash_chain(vm, walk, chain));
+            high = rk_vm_hash(high, low);
+        }
         if (!rk_vm_kind(vm->id)->read_frames)
             continue;
         if (!read_frames(walk, vm))

@@ -20,11 +20,12 @@
 #include "collect/runtimes/hotspot/state.h"
 #include "collect/runtimes/memory.h"
 #include "collect/runtimes/python/state.h"
+#include "collect/runtimes/v8/state.h"
 #include "unwind/exports.h"
 #include "unwind/walk.h"
 
 // Each has an RkVmKind called rk_NAME_vm.
-#define RK_VM_KINDS(X) X(PYTHON, python) X(HOTSPOT, hotspot)
+#define RK_VM_KINDS(X) X(PYTHON, python) X(HOTSPOT, hotspot) X(V8, v8)
 
 #define RK_VM_ID(id, name) RK_VM_##id,
 typedef enum { RK_VM_KINDS(RK_VM_ID) RK_VM_KIND_COUNT } RkVmId;
@@ -40,6 +41,7 @@ typedef struct {
     union {
         RkPython python;
         RkHotspot hotspot;
+        RkV8 v8;
     };
 } RkVm;
 
@@ -50,7 +52,7 @@ typedef struct {
     RkVm vms[RK_MOST_VMS];
 } RkVms;
 
-// One without a key is left unnamed, as generated code at the address `function`.
+// One without a key is native code, and `function` is its RkWalkFrame.
 typedef struct {
     uint64_t key;      // a hash of all that `describe` would say; it differs for new code at an old address
     uint64_t function; // these two mean what the machine likes
@@ -72,6 +74,13 @@ typedef struct {
 
 enum { RK_VM_THREAD_HINTS = 1024 };
 
+// The frames of a stack that have no unwind entries, innermost first.
+typedef struct {
+    uint64_t base;
+    const uint32_t *frame_pointers; // from `base`
+    size_t count;
+} RkFrameChain;
+
 // The working memory of a walk. It starts as zeros, but for the callbacks and `tid`.
 typedef struct RkVmWalk RkVmWalk;
 struct RkVmWalk {
@@ -92,6 +101,7 @@ struct RkVmWalk {
     uint64_t stack_pointers[2 * RK_WALK_MAX_FRAMES];
     uint64_t thread_hints[RK_VM_THREAD_HINTS]; // by tid, for the machine's use
     RkGeneratedCode generated;
+    RkV8Cache v8;
     RkVmSite site;
     char thread_name[RK_VM_THREAD_NAME_SIZE]; // what the machine calls the thread, or ""
 };
@@ -130,11 +140,14 @@ typedef struct {
     // As `read_frames`, for the run of frames at the program counter; moves the registers as RkGeneratedCode does.
     // False if the code is not the machine's. It forgets the pages of `memory` itself, and may yet set `refusal`.
     bool (*leave_code)(RkVm *vm, RkVmWalk *walk, RkRegisters *registers, bool interrupted);
+    // Only if all that code keeps frame pointers: a hash of what, beside their return addresses, tells such frames
+    // apart.
+    uint64_t (*hash_chain)(RkVm *vm, RkVmWalk *walk, RkFrameChain chain);
 
     bool (*describe)(RkVm *vm, RkVmMemory *memory, const RkVmFrame *frame, RkVmSite *site);
 
     // Whether a wait that looks like one for a condition is really for a lock: by its address, as one of the machine's
-    // own, whose name the first gives, which may be NULL; or by its stack, as one of the program's.
+    // own, whose name the first gives; or by its stack, as one of the program's. Either may be NULL.
     const char *(*own_lock_at)(const RkVm *vm, uint64_t address);
     RkVmWait (*classify_wait)(RkVm *vm, const RkVmWaiter *waiter);
 } RkVmKind;
@@ -155,7 +168,7 @@ size_t rk_walk_mixed(RkVmWalk *walk, RkVms *vms, RkAddressSpace *space, const Rk
                      RkWalkFrame frames[RK_WALK_MAX_FRAMES]);
 
 // Adds to `hash` the frames of the machines that have these bits. False if they are torn.
-bool rk_vms_hash_frames(RkVmWalk *walk, RkVms *vms, uint8_t bits, unsigned __int128 *hash);
+bool rk_vms_hash_frames(RkVmWalk *walk, RkVms *vms, uint8_t bits, RkFrameChain chain, unsigned __int128 *hash);
 
 // For the machines. As in `rk_walk`, the second half of the frames wraps around, so a deep stack keeps both its ends.
 

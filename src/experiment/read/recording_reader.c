@@ -5,6 +5,7 @@
 #include "experiment/format/chunk.h"
 #include "experiment/read/gaps_reader.h"
 #include "experiment/read/heap_replay.h"
+#include "experiment/read/namesakes.h"
 
 #include <inttypes.h>
 
@@ -46,13 +47,15 @@ static void load_frames(RkCatalog *catalog, const RkLog *log, const GArray *site
 {
     int64_t current = 0;
     bool is_wanted = false;
+    g_autoptr(GHashTable) namesakes = rk_namesakes_find(log);
     RK_EACH_ROW (RkFrameRow, row, log, RK_TABLE_FRAMES) {
         if (row->site != current) {
             current = row->site;
             is_wanted = current != 0 && rk_catalog_sites(catalog, NULL)[NUMBER(sites, current)].frame_count == 0;
         }
+        g_autofree char *name = rk_namesakes_plain_name(namesakes, log, row);
         RkSourceFrame frame = {
-            .symbol = rk_log_text(log, row->symbol),
+            .symbol = name ?: rk_log_text(log, row->symbol),
             .file = rk_log_text(log, row->file),
             .entry = row->entry,
             .size = row->size,

@@ -15,6 +15,9 @@ static const Language languages[] = {
      "^(JNI_CreateJavaVM|_ZN(10C2Compiler14compile_method|8Compiler14compile_method|13CompileBroker20compiler_thread_"
      "loop|"
      "8VMThread3run|18ConcurrentGCThread3run|12WorkerThread3run|10GangWorker4loop|12GCTaskThread3run)E.*)$"},
+    {"[javascript]", "(*FAIL)", "^(Builtins_|_ZZ?NK?2v8|<(static>@\\w+|Unknown>) \\(<(lib)?node\\b)",
+     "^_ZN2v88internal(4Heap14CollectGarbage|8Compiler7Compile|23OptimizedCompilationJob10ExecuteJob|"
+     "17ConcurrentMarking(3Run|8RunMajor)|18ScavengerCollector7JobTask3Run)E"},
 };
 
 static bool is_of(const RkCatalog *catalog, uint32_t object, const Language *language)

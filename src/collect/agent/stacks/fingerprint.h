@@ -16,9 +16,13 @@
 //
 // So `make_plan` is a second unwinder beside `rk_walk`, for simple frames alone, and equal hashes are taken for equal
 // stacks: stack_ids.c compares 112 bits. A plug-in here is a library that dlopen loaded.
+//
+// Code without unwind entries is crossed by its frame pointer, but only in a thread whose virtual machine vouches for
+// that, and tells new code from old at one address.
 #pragma once
 
 #include "collect/agent/stacks/own_stack.h"
+#include "collect/runtimes/vm.h"
 
 typedef unsigned __int128 RkFingerprint;
 
@@ -36,6 +40,7 @@ typedef struct {
     uint64_t hash; // of its steps and its plug-ins
     uint16_t step_count;
     uint16_t plug_in_count;
+    uint16_t chain_count;
     bool uses_frame_pointer; // the innermost frame's
     bool starts_in_plug_in;
 } RkUnwindPlan;
@@ -58,6 +63,9 @@ bool rk_guess_fingerprint(RkAgentThread *thread, const RkUnwindPlans *plans, con
 
 // For a guess that equals one: whether the plug-ins that the stack passes through are still the same.
 bool rk_confirm_guess(RkAgentThread *thread, const RkUnwindPlans *plans, const RkRegisters *registers);
+
+// For a stack that has just been guessed or walked.
+RkFrameChain rk_planned_chain(const RkUnwindPlans *plans, const RkRegisters *registers);
 
 // Walks the stack, and remembers its plan. False for one that needs `rk_walk`, or that `rk_walk` would cut.
 // Sets `thread->space.vms_met`, as that does.

@@ -85,7 +85,7 @@ static void fill(Entry *entry, RkFingerprint stack, uint16_t stack_id)
 __attribute__((noinline)) static uint16_t find_or_send(RkAgentThread *thread, const RkRegisters *registers,
                                                        uint64_t wrapper, RkFingerprint stack, uint8_t vms, int64_t time)
 {
-    if (vms && !rk_fingerprint_vms(thread, vms, &stack))
+    if (vms && !rk_fingerprint_vms(thread, vms, rk_planned_chain(&thread->stack_ids->plans, registers), &stack))
         return 0;
     Entry *entry = find(thread->stack_ids, stack);
     if (entry->high_and_id)

@@ -80,6 +80,14 @@ void rk_meet_vm(RkAgentThread *thread, RkKnownObject *object)
         rk_generating_vm = vm.bias + vm.code;
 }
 
+bool rk_has_chaining_vm(const RkAgentThread *thread)
+{
+    for (size_t i = 0; thread->vms && i < thread->vms->vms.count; i++)
+        if (rk_vm_kind(thread->vms->vms.vms[i].id)->hash_chain)
+            return true;
+    return false;
+}
+
 static void send_thread_name(RkOwnVms *own)
 {
     const char *name = own->walk.thread_name, *end = name;
@@ -107,7 +115,8 @@ size_t rk_walk_with_vms(RkAgentThread *thread, const RkRegisters *registers, boo
     return depth;
 }
 
-bool rk_fingerprint_vms(RkAgentThread *thread, uint8_t bits, RkFingerprint *fingerprint)
+bool rk_fingerprint_vms(RkAgentThread *thread, uint8_t bits, RkFrameChain chain, RkFingerprint *fingerprint)
 {
-    return rk_vms_hash_frames(&thread->vms->walk, &thread->vms->vms, bits, fingerprint);
+    thread->vms->walk.space = &thread->space;
+    return rk_vms_hash_frames(&thread->vms->walk, &thread->vms->vms, bits, chain, fingerprint);
 }

@@ -1,5 +1,6 @@
 // Reads CPython's code objects and strings.
 #include "collect/runtimes/python/python.h"
+#include "collect/runtimes/utf8.h"
 
 enum { UNICODE_SUBCLASS = 1 << 28, LONGEST_STRING = 1 << 24, HASHED_WORDS = 4 };
 
@@ -67,20 +68,6 @@ uint64_t rk_python_hash_code(RkPython *python, RkVmMemory *memory, uint64_t code
                     rk_vm_word(memory, lines + RK_PY_OB_SIZE));
 }
 
-// A file name's undecodable bytes are kept as the surrogates U+DC80 to U+DCFF.
-static char *append_utf8(char *text, uint32_t character)
-{
-    if (character < 0x80 || character >> 7 == 0xdc80 >> 7) {
-        *text = (char)character;
-        return text + 1;
-    }
-    int more = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-    *text++ = (char)(0xff80 >> more | character >> 6 * more);
-    while (more-- > 0)
-        *text++ = (char)(0x80 | (character >> 6 * more & 0x3f));
-    return text;
-}
-
 bool rk_python_read_string(RkPython *python, RkVmMemory *memory, uint64_t object, char *text, size_t size)
 {
     String string = find_string(python, memory, object);
@@ -90,7 +77,11 @@ bool rk_python_read_string(RkPython *python, RkVmMemory *memory, uint64_t object
         uint32_t character = string.width == 1   ? rk_vm_byte(memory, at)
                              : string.width == 2 ? rk_vm_read(memory, at, 2)
                                                  : rk_vm_read(memory, at, 4);
-        text = append_utf8(text, character ?: '?');
+        // A file name's undecodable bytes are kept as the surrogates U+DC80 to U+DCFF.
+        if (character >> 7 == 0xdc80 >> 7)
+            *text++ = (char)character;
+        else
+            text = rk_append_utf8(text, character ?: '?');
     }
     *text = '\0';
     return string.width && !memory->has_failed;

@@ -24,12 +24,46 @@ static void G_GNUC_PRINTF(3, 4) add(Caveats *caveats, const char *name, const ch
                     &(RkFinding){"doubt", .name = name, .title = caveats->count++ ? "" : "Warnings", .detail = text});
 }
 
+static const char *object_name(const RkCatalog *catalog, size_t object)
+{
+    return rk_catalog_text(catalog, rk_catalog_objects(catalog, NULL)[object].name);
+}
+
+// An import calls it after its map.
+static bool is_generated(const char *object)
+{
+    return g_str_equal(object, "[jit]") || (g_str_has_prefix(object, "perf-") && g_str_has_suffix(object, ".map"));
+}
+
+// What makes the program's runtime write a perf map or a jitdump.
+static const char *advise_on_generated_code(const RkCatalog *catalog)
+{
+    static const struct {
+        const char *objects, *advice;
+    } runtimes[] = {
+        {"^(lib)?node(js)?(\\.so.*)?$", "node --perf-basic-prof"},
+        {"^libjvm\\.so$", "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"},
+        {"^libcoreclr\\.so$", "DOTNET_PerfMapEnabled=1"},
+        {"^(lib)?ruby", "ruby --yjit-perf"},
+        {"^libjulia", "ENABLE_JITPROFILING=1"},
+        {"^beam\\.smp$", "erl +JPperf true"},
+        {"^wasmtime$", "wasmtime --profile=perfmap"},
+    };
+    size_t count;
+    rk_catalog_objects(catalog, &count);
+    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
+        for (size_t object = 1; object < count; object++)
+            if (g_regex_match_simple(runtimes[i].objects, object_name(catalog, object), G_REGEX_RAW, 0))
+                return runtimes[i].advice;
+    return "a perf map or a jitdump from the runtime";
+}
+
 // Judges the stacks of the sum of some metrics. `what` says what that is.
 static void judge_stacks(Caveats *caveats, const char *const *metrics, const char *what)
 {
     const RkSummary *summary = caveats->summary;
     const RkFunction *functions = rk_catalog_functions(summary->catalog, NULL);
-    double total = 0, with_stack = 0, nameless = 0, cut = 0;
+    double total = 0, with_stack = 0, nameless = 0, generated = 0, cut = 0;
     for (; *metrics; metrics++) {
         int metric = rk_summary_find(summary, *metrics);
         total += rk_summary_total(summary, *metrics);
@@ -38,7 +72,8 @@ static void judge_stacks(Caveats *caveats, const char *const *metrics, const cha
             double value = rk_values_get(summary->values, i, metric, RK_EXCLUSIVE);
             bool is_cut = g_str_equal(symbol, "<Truncated-stack>") || g_str_equal(symbol, "<Stack-unwind-failed>");
             with_stack += value;
-            nameless += g_str_has_prefix(symbol, "<static>") || g_str_has_prefix(symbol, "<Unknown>") ? value : 0;
+            if (g_str_has_prefix(symbol, "<static>") || g_str_has_prefix(symbol, "<Unknown>"))
+                *(is_generated(object_name(summary->catalog, functions[i].object)) ? &generated : &nameless) += value;
             cut += is_cut ? rk_values_get(summary->values, i, metric, RK_INCLUSIVE) : 0;
         }
     }
@@ -47,6 +82,9 @@ static void judge_stacks(Caveats *caveats, const char *const *metrics, const cha
     if (nameless > NOTABLE_SHARE * total)
         add(caveats, "no_symbols", "%.0f%% of %s is in code without symbols (-debugdir or -debuginfod supplies them)",
             100 * nameless / total, what);
+    if (generated > NOTABLE_SHARE * total)
+        add(caveats, "generated_code", "%.0f%% of %s is in generated code without names (%s supplies them)",
+            100 * generated / total, what, advise_on_generated_code(summary->catalog));
     if (cut > NOTABLE_SHARE * total)
         add(caveats, "cut_stacks", "%.0f%% of %s has a stack that is cut short", 100 * cut / total, what);
 }
