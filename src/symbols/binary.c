@@ -28,6 +28,7 @@ struct RkBinary {
     RkElfFile *debug_file;  // NULL if there is no separate one
     RkSymbolTable *symbols; // with the debug file's, or else own_symbols
     RkDebugInfo *dwarf;     // NULL if there is none
+    RkGoFunctions go;
     RkRangeMap *plt;
     RkRangeMap *variables;
     GHashTable *slots;
@@ -65,6 +66,7 @@ void rk_binary_free(RkBinary *binary)
     rk_symbol_table_free(binary->own_symbols);
     rk_elf_file_free(binary->mini_debug_info);
     rk_range_map_free(binary->unwind_entries);
+    g_bytes_unref(binary->go.table);
     g_string_chunk_free(binary->strings);
     g_strfreev((char **)binary->search.debug_dirs);
     rk_elf_file_free(binary->file);
@@ -248,11 +250,18 @@ static RkSourceFrame holding_frame(RkBinary *binary, uint64_t address)
     return entry ? range_frame(entry, NULL, NULL) : (RkSourceFrame){.entry = gap_start(binary, address)};
 }
 
+static bool find_go_function(RkBinary *binary, uint64_t address, RkSourceFrame *frame)
+{
+    if (!binary->go.table)
+        binary->go = rk_go_functions_read(binary->file);
+    return rk_go_functions_find(binary->go, address, frame);
+}
+
 static void resolve(RkBinary *binary, uint64_t address, GArray *frames)
 {
     load_debug_information(binary);
     g_array_set_size(frames, 1);
-    if (!binary->dwarf && rk_go_functions_find(binary->file, address, &g_array_index(frames, RkSourceFrame, 0)))
+    if (!binary->dwarf && find_go_function(binary, address, &g_array_index(frames, RkSourceFrame, 0)))
         return;
     g_array_index(frames, RkSourceFrame, 0) = holding_frame(binary, address);
     if (!binary->dwarf)
@@ -392,7 +401,7 @@ const char *rk_binary_symbol_at(RkBinary *binary, uint64_t address)
     load_own_symbols(binary);
     const RkSymbol *symbol = rk_symbol_table_find(binary->own_symbols, address);
     RkSourceFrame go;
-    return symbol ? symbol->whole->name : rk_go_functions_find(binary->file, address, &go) ? go.symbol : NULL;
+    return symbol ? symbol->whole->name : find_go_function(binary, address, &go) ? go.symbol : NULL;
 }
 
 bool rk_binary_has_alias(RkBinary *binary, uint64_t address, const char *prefix)

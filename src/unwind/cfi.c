@@ -310,6 +310,14 @@ static bool find_entry(const RkImage *image, uint64_t address, RkBytes *entry, C
     return false;
 }
 
+static bool is_same_text(const char *text, const char *other)
+{
+    for (; *text == *other; text++, other++)
+        if (!*text)
+            return true;
+    return false;
+}
+
 // A Go function that has a frame keeps its caller's frame pointer just below the return address. That lies above the
 // frame where a call pushes it, and at the frame's low end where a call leaves it in a register.
 static bool find_go_frame(const RkImage *image, uint64_t address, RkCfiFrame *frame)
@@ -323,6 +331,12 @@ static bool find_go_frame(const RkImage *image, uint64_t address, RkCfiFrame *fr
                           .end = function.end,
                           .return_column = RK_REGISTER_RETURN,
                           .row = {.cfa_register = RK_REGISTER_SP, .cfa_offset = CALL_PUSHES ? size + WORD : size}};
+    // C calls Go through this. It moves to a goroutine's stack, and leaves its frame pointer on that of C.
+    if (CALL_PUSHES && size > 0 && is_same_text(function.name, "runtime.cgocallback")) {
+        frame->row.cfa_register = RK_REGISTER_FP;
+        frame->row.cfa_offset = (int64_t)2 * WORD;
+        function.is_outermost = false;
+    }
     if (function.is_outermost || return_at)
         frame->row.saved[RK_REGISTER_RETURN] =
             (RkSavedRegister){function.is_outermost ? RK_SAVED_UNDEFINED : RK_SAVED_AT_OFFSET, return_at};

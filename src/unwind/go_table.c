@@ -11,6 +11,9 @@ enum { MAGIC, FUNCTION_COUNT, FILE_COUNT, CODE_START, NAMES, UNITS, FILES, VALUE
 // A function's fields of 4 bytes. Go 1.20 has one more before the last, whose second byte holds the flags.
 enum { NAME = 1, FRAME_SIZES = 4, FILE_NUMBERS, LINES, UNIT = 8, KIND };
 
+// The words of runtime.moduledata.
+enum { MODULE_TABLE, MODULE_NAMES, MODULE_CODE = 22 };
+
 enum { WORD = 8, FIELD = 4, IS_TOP_FRAME = 1, WRITES_SP = 2 };
 
 static RkBytes from(RkBytes bytes, uint64_t offset)
@@ -39,12 +42,69 @@ static const char *text_at(RkBytes bytes, uint64_t offset)
     return bytes.failed ? NULL : text;
 }
 
+static bool is_table(RkBytes table)
+{
+    uint64_t magic = number_at(table, MAGIC, FIELD);
+    return magic == MAGIC_1_18 || magic == MAGIC_1_20;
+}
+
+// Some linkers leave a pointer in a file as 0, and its value in the relocation alone.
+static RkBytes find_relocations(const RkImage *image)
+{
+    uint64_t start = 0, size = 0;
+    RkBytes entries = image->dynamic && !image->bias ? rk_image_bytes(image, image->dynamic) : (RkBytes){0};
+    for (uint64_t tag; (tag = rk_bytes_u64(&entries)) != DT_NULL;) {
+        uint64_t value = rk_bytes_u64(&entries);
+        start = tag == DT_RELA ? value : start;
+        size = tag == DT_RELASZ ? value : size;
+    }
+    RkBytes segment = rk_image_bytes(image, start);
+    return rk_bytes_take(&segment, size);
+}
+
+static uint64_t pointer_at(const RkImage *image, uint64_t address)
+{
+    uint64_t pointer = number_at(rk_image_bytes(image, address), 0, WORD);
+    for (RkBytes list = find_relocations(image); !pointer && rk_bytes_remain(&list);) {
+        RkBytes relocation = rk_bytes_take(&list, sizeof(Elf64_Rela));
+        pointer = number_at(relocation, 0, WORD) == address ? number_at(relocation, 2, WORD) : 0;
+    }
+    return pointer - image->bias;
+}
+
+// `table` is what the word at `module` points to.
+static bool try_module(RkImage *image, uint64_t module, uint64_t table)
+{
+    RkBytes header = rk_image_bytes(image, table);
+    if (!is_table(header) ||
+        pointer_at(image, module + (uint64_t)MODULE_NAMES * WORD) != table + number_at(header, NAMES, WORD))
+        return false;
+    image->go_table = table;
+    image->go_code = pointer_at(image, module + (uint64_t)MODULE_CODE * WORD);
+    return true;
+}
+
+// The module is among the last variables.
+void rk_go_locate(RkImage *image)
+{
+    for (size_t i = image->segment_count; i-- > 0;) {
+        const RkSegment *segment = &image->segments[i];
+        for (uint64_t at = (segment->address + segment->size) / WORD * WORD; at >= segment->address + WORD; at -= WORD)
+            if (try_module(image, at - WORD, number_at(rk_image_bytes(image, at - WORD), 0, WORD) - image->bias))
+                return;
+    }
+    for (RkBytes list = find_relocations(image); rk_bytes_remain(&list);) {
+        RkBytes relocation = rk_bytes_take(&list, sizeof(Elf64_Rela));
+        if (try_module(image, number_at(relocation, 0, WORD), number_at(relocation, 2, WORD)))
+            return;
+    }
+}
+
 bool rk_go_find(RkBytes table, uint64_t code, uint64_t address, RkGoFunction *function)
 {
     uint64_t magic = number_at(table, MAGIC, FIELD);
-    if (magic != MAGIC_1_18 && magic != MAGIC_1_20)
+    if (!is_table(table))
         return false;
-    code = number_at(table, CODE_START, WORD) ?: code;
     // Each function has its start and the offset of its fields, and one more start follows the last.
     RkBytes index = part(table, FUNCTIONS);
     uint64_t count = (uint32_t)number_at(table, FUNCTION_COUNT, WORD), offset = address - code;

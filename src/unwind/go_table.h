@@ -13,7 +13,14 @@ typedef struct {
     uint32_t frame_sizes, files, lines, unit;
 } RkGoFunction;
 
-// `code` is where .text starts. False if no function holds the address, or the table is damaged or of another kind.
+// Every file with Go's code has this, even if the table has no section of its own.
+#define RK_GO_SECTION ".go.buildinfo"
+
+// Sets the image's `go_table` and `go_code` from the runtime's description of its module. It searches all variables, so
+// it is only for an image that is known to have Go's code.
+void rk_go_locate(RkImage *image);
+
+// `code` is where Go's code starts. False if no function holds the address, or the table is damaged or of another kind.
 bool rk_go_find(RkBytes table, uint64_t code, uint64_t address, RkGoFunction *function);
 
 // How many bytes the function has put on the stack by then, or -1.

@@ -1,5 +1,7 @@
 #include "unwind/image.h"
 
+#include "unwind/go_table.h"
+
 RkBytes rk_image_bytes(const RkImage *image, uint64_t address)
 {
     for (size_t i = 0; i < image->segment_count; i++) {
@@ -81,7 +83,7 @@ static bool has_text_at(const uint8_t *file, size_t size, uint64_t offset, const
     return false;
 }
 
-// gcc links a static program without an index, and no segment tells where Go's table is.
+// gcc links a static program without an index, and no segment tells that a file has Go's code.
 static void find_sections(RkImage *image, const uint8_t *file, size_t size)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)file;
@@ -94,11 +96,8 @@ static void find_sections(RkImage *image, const uint8_t *file, size_t size)
         if (!image->unwind_index && has_text_at(file, size, name, ".eh_frame")) {
             image->unwind_section = section->sh_addr;
             image->unwind_section_size = section->sh_size;
-        } else if (has_text_at(file, size, name, ".gopclntab") ||
-                   has_text_at(file, size, name, ".data.rel.ro.gopclntab")) {
-            image->go_table = section->sh_addr;
-        } else if (has_text_at(file, size, name, ".text")) {
-            image->go_code = section->sh_addr;
+        } else if (has_text_at(file, size, name, RK_GO_SECTION) && !image->go_table) {
+            rk_go_locate(image);
         }
     }
 }

@@ -112,6 +112,7 @@ static void apply_skip(RkHiding *hiding, const Rule *rule, const RkCatalog *cata
 }
 
 // "epoll_wait" says more than "<static>@0x54130", so a function stays if most of its callers have no names.
+// Nor has a closure of Rust without debug information.
 static void keep_calls_from_nameless(RkHiding *hiding, const RkCatalog *catalog, const GPtrArray *names)
 {
     size_t count;
@@ -124,12 +125,18 @@ static void keep_calls_from_nameless(RkHiding *hiding, const RkCatalog *catalog,
     for (size_t i = 1; i < count; i++) {
         uint32_t callee = frames[sites[stacks[i].site].first_frame].function;
         uint32_t caller = frames[sites[stacks[stacks[i].parent].site].first_frame].function;
-        if (callers[i] == i && stacks[i].parent && hiding->skipped[callee] && !hiding->skipped[caller] &&
-            functions[caller].object != functions[callee].object)
+        if (callers[i] != i || !stacks[i].parent || !hiding->skipped[callee] || hiding->skipped[caller])
+            continue;
+        if (functions[caller].object != functions[callee].object)
             votes[callee] += g_str_has_prefix(names->pdata[caller], "<static>") ? 1 : -1;
+        else if (strstr(names->pdata[callee], "std::"))
+            votes[callee] +=
+                sites[stacks[stacks[i].parent].site].frame_count == 1 && rk_is_rust_thread_body(names->pdata[caller])
+                    ? 1
+                    : -1;
     }
     for (size_t i = 0; i < names->len; i++)
-        if (votes[i] > 0 && !g_str_has_prefix(names->pdata[i], "<") &&
+        if (votes[i] > 0 && (!g_str_has_prefix(names->pdata[i], "<") || strstr(names->pdata[i], "::")) &&
             !g_str_has_prefix(names->pdata[i], "__libc_start"))
             hiding->skipped[i] = false;
 }

@@ -1,5 +1,7 @@
 #include "report/base/plumbing.h"
 
+#include <string.h>
+
 // A plain name such as `read` may be anybody's, so those count only in the library that they belong to.
 #define C_LIBRARY "^(libc|libpthread|librt|libdl|ld-linux.*|ld-musl.*|linux-vdso)(-[0-9.]+)?\\.so|^\\[vdso\\]"
 #define CXX_LIBRARY "^(libstdc\\+\\+|libc\\+\\+|libc\\+\\+abi)\\.so"
@@ -56,8 +58,14 @@ bool *rk_plumbing_find(RkPlumbingLevel level, const RkCatalog *catalog, const GP
         for (size_t i = 0; i < names->len; i++) {
             const char *object = rk_catalog_text(catalog, rk_catalog_objects(catalog, NULL)[functions[i].object].name);
             if (!is_listed[i] && (!objects || g_regex_match(objects, object, 0, NULL)))
-                is_listed[i] = g_regex_match(starts, names->pdata[i], 0, NULL);
+                is_listed[i] =
+                    g_regex_match(starts, names->pdata[i], 0, NULL) && !rk_is_rust_thread_body(names->pdata[i]);
         }
     }
     return is_listed;
+}
+
+bool rk_is_rust_thread_body(const char *name)
+{
+    return strstr(name, "::__rust_begin_short_backtrace");
 }

@@ -11,3 +11,7 @@ typedef enum {
 
 // Whether each function is in the list. `names` has their short names. The caller frees the result.
 bool *rk_plumbing_find(RkPlumbingLevel level, const RkCatalog *catalog, const GPtrArray *names);
+
+// The function of Rust's library into which a thread's closure is inlined. Without debug information it is all that is
+// left of the program's code there.
+bool rk_is_rust_thread_body(const char *name);

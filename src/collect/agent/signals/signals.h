@@ -42,6 +42,9 @@ uintptr_t rk_interrupted_sp(const ucontext_t *context);
 // The register in which a system call returns its result.
 long rk_interrupted_result(const ucontext_t *context);
 
+// If the context is that of another signal's handler, which has yet to run: the context that this was given. Else NULL.
+ucontext_t *rk_context_under_handler(const ucontext_t *context);
+
 // Adjusts the context's pointers into its own frame.
 void rk_shift_context(ucontext_t *context, ptrdiff_t distance);
 

@@ -20,6 +20,15 @@ uintptr_t rk_interrupted_sp(const ucontext_t *context)
     return context->uc_mcontext.sp;
 }
 
+ucontext_t *rk_context_under_handler(const ucontext_t *context)
+{
+    const mcontext_t *machine = &context->uc_mcontext;
+    ucontext_t *given = (ucontext_t *)machine->regs[2];
+    bool is_at_start = rk_is_signal_frame(given, (const char *)machine->sp) &&
+                       (uintptr_t)rk_signal_handler((int)machine->regs[0]) == machine->pc;
+    return is_at_start ? given : NULL;
+}
+
 // Registers that do not fit the context, such as SVE's, follow it, and a record points at them.
 void rk_shift_context(ucontext_t *context, ptrdiff_t distance)
 {

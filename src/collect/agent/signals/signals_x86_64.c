@@ -21,6 +21,15 @@ long rk_interrupted_result(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_RAX];
 }
 
+ucontext_t *rk_context_under_handler(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    ucontext_t *given = (ucontext_t *)registers[REG_RDX];
+    bool is_at_start = rk_is_signal_frame(given, (const char *)registers[REG_RSP]) && registers[REG_RAX] == 0 &&
+                       (greg_t)rk_signal_handler((int)registers[REG_RDI]) == registers[REG_RIP];
+    return is_at_start ? given : NULL;
+}
+
 void rk_shift_context(ucontext_t *context, ptrdiff_t distance)
 {
     if (context->uc_mcontext.fpregs)

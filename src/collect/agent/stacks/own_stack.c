@@ -4,6 +4,8 @@
 #include "collect/agent/base/linking.h"
 #include "collect/agent/stacks/vm_stacks.h"
 #include "collect/shared/preload.h"
+#include "unwind/exports.h"
+#include "unwind/go_table.h"
 #include "unwind/machine.h"
 
 #include <errno.h>
@@ -157,6 +159,9 @@ static RkKnownObject *meet_object(RkAgentThread *thread, RkKnownObject *hinted, 
     object->loaded.end = 0; // should a signal handler leave this half done
     atomic_signal_fence(memory_order_seq_cst);
     object->is_permanent = rk_is_permanent_object(found.dlfo_link_map);
+    RkExports exports = rk_exports(&image);
+    if (rk_exports_find(&exports, "crosscall2").st_value) // through which C calls Go
+        rk_go_locate(&image);
     object->image = image;
     object->link_map = found.dlfo_link_map;
     object->loaded = (RkLoadedObject){.image = &object->image,

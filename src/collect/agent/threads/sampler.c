@@ -211,6 +211,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
         if (libc_handler)
             libc_handler(number, info, context);
     } else if (thread && rk_shared->period) {
+        // Of signals that are pending together, ours is delivered last. The time was spent before any of them.
+        for (ucontext_t *earlier; (earlier = rk_context_under_handler(context));)
+            context = earlier;
         rk_call_on_work_stack(info->si_code == SI_TIMER ? on_tick : on_hires_signal, thread, context);
     }
 }
