@@ -44,7 +44,9 @@ __attribute__((cold)) static bool must_repeat(RkTimedCall *call, int result)
         result;                                                              \
     })
 
-static inline long time_call(Function *real, RkCallType type, long a, long b, long c, long d, long e, long f)
+// Inlined, since a second frame would take more of a stack that may be tiny.
+static inline __attribute__((always_inline)) long time_call(Function *real, RkCallType type, long a, long b, long c,
+                                                            long d, long e, long f)
 {
     RkTimedCall call = {.function = real, .arguments = {a, b, c, d, e, f}, type};
     RK_BEGIN_CALL(&call);
