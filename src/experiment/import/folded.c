@@ -93,7 +93,7 @@ static bool is_differential(const RkImportFile *file)
         char *line = trim(lines[i]);
         if (!*line || is_comment(line))
             continue;
-        has_two_counts = is_count(last_word(line)) && is_count(previous_word(line, last_word(line)));
+        has_two_counts = is_count(last_word(line)) && is_whole(previous_word(line, last_word(line)));
         if (!has_two_counts)
             break;
     }

@@ -1,8 +1,10 @@
 #include "experiment/import/unread.h"
 
+#include "experiment/import/lines.h"
+
 #include <zstd.h>
 
-#define JSON_OBJECT "^(\\xef\\xbb\\xbf)?\\s*\\{\\s*"
+#define JSON_OBJECT "^\\s*\\{\\s*"
 #define PPROF "pprof -proto PROGRAM FILE > out.pb.gz"
 
 // These are tried before the importers, so none may match a file that one of those reads.
@@ -18,6 +20,8 @@ static const RkUnreadFormat formats[] = {
     {"a CPU profile in pprof's old binary form, as gperftools writes it", PPROF,
      "^(\\x00{8}\\x03\\x00{15}|\\x00{4}\\x03\\x00{7})"},
     {"a jemalloc heap profile", "jeprof --collapsed PROGRAM FILE > out.folded", "^heap_v2/\\d+\\r?\\n"},
+    {"the text of `perf script` with neither a time nor an event", "perf script -F +time,+event",
+     "^(((?= )[^;:\\n]{15}[^ ;:\\n] +\\d+[ /][^;:\\n]*\\n){2}|[^;:\\n]+ \\d+ *\\r?\\n\\t *[0-9a-f]+\\s)"},
     {"a gprof profile", NULL, "^gmon\\x01\\x00"},
     {"a .NET trace", "dotnet-trace convert --format Speedscope FILE", "^Nettrace[\\x00\\x14]"},
     {"the output of `simpleperf report-sample --protobuf`, not its perf.data", NULL, "^SIMPLEPERF\\x01\\x00"},
@@ -55,6 +59,7 @@ static const RkUnreadFormat *find_within_zstd(const RkImportFile *file)
 
 const RkUnreadFormat *rk_unread_format(const RkImportFile *file)
 {
-    const RkUnreadFormat *format = find_format(file->head, file->head_size);
+    size_t mark = rk_byte_order_mark_size(file->head);
+    const RkUnreadFormat *format = find_format(file->head + mark, file->head_size - mark);
     return format && strstr(format->name, "zstd") ? find_within_zstd(file) ?: format : format;
 }

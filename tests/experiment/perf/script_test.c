@@ -21,6 +21,7 @@ static const struct {
      "cpu_clock", "add 1000 7 7 - 0 0 'sh'\nmain 2000 7 7 - 2000 0 'ls'\n"},
     {"app 7 [001] 2.000000001: sched:sched_switch: prev_comm=app prev_pid=7 ==> next: a\n\t10 main (/app)\n",
      "sched_sched_switch", "main 1 7 7 1 0 0 'app'\n"},
+    {"app 7 K      1.5:    1001001 cycles:\n\t10 main (/app)\n\n", "cycles", "main 1001001 7 7 - 0 0 'app'\n"},
     {"Thread 2 7 cycles:\n\t10 main (/app)\n\n", "cycles_samples", "main 1 7 7 - - 0 'Thread 2'\n"},
     {"app 7     250000 cycles:\n    10 main (/app)\n\n", "cycles", "main 250000 7 7 - - 0 'app'\n"},
     {"app 7 1.5: 3 faults:     7ffd00001000 buffer (/app)           401000 touch+0x1 (/app)\n", "page_faults",

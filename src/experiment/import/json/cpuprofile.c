@@ -35,7 +35,8 @@ typedef struct {
 
 static bool recognises(const RkImportFile *file)
 {
-    return rk_json_head_matches(file, "\"nodes\"\\s*:\\s*\\[\\s*\\{[^{]*\"callFrame\"\\s*:");
+    return rk_json_head_matches(file, "\"nodes\"\\s*:\\s*\\[\\s*\\{[^{]*\"callFrame\"\\s*:") ||
+           rk_json_head_matches(file, "^[^\\[]*\"(samples|timeDeltas)\"\\s*:\\s*\\[\\s*-?\\d");
 }
 
 static Node *find_node(const Import *import, RkJson *id)

@@ -48,7 +48,7 @@ typedef struct {
 static bool recognises(const RkImportFile *file)
 {
     return rk_json_head_matches(file, "\"\\$schema\"\\s*:\\s*\"[^\"]*speedscope|\"shared\"\\s*:\\s*\\{\\s*\"frames\"|"
-                                      "\"type\"\\s*:\\s*\"(sampled|evented)\"");
+                                      "\"type\"\\s*:\\s*\"(sampled|evented)\"|^[^\\[]*\"profiles\"\\s*:\\s*\\[\\s*\\{");
 }
 
 bool rk_speedscope_is_own_export(const RkImportFile *file)

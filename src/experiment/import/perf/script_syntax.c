@@ -9,10 +9,12 @@ enum { NAME = 1, PID, TID, CPU, SECONDS, DECIMALS, PERIOD, EVENT, REST };
 enum { TIMED, UNTIMED, LEAF, SOURCE_LINE, PATTERNS };
 
 // A thread's name may hold spaces and numbers. The time shows where it ends, or else the period's width of 10 does.
-#define THREAD "^ *(\\S.{0,63}?) +(?:(-?\\d{1,9})/)?(-?\\d{1,9}) +(?:\\[(\\d{1,9})\\] +)?"
+// The letters are those of the field `misc`.
+#define THREAD "^ *(\\S.{0,63}?) +(?:(-?\\d{1,9})/)?(-?\\d{1,9}) +(?:\\[(\\d{1,9})\\] +)?(?:[KUHGgMESp]{1,6} +)?"
 static const char *const patterns[PATTERNS] = {
     [TIMED] = THREAD "(\\d{1,10})\\.(\\d{1,9}):(?: +(\\d{1,18})(?= +\\S+:(?: |$)| *$))?(?: +(\\S+):(?= |$))?(.*)",
-    [UNTIMED] = THREAD "()()(?:(?:(?<=  )|(?=\\d{10}))(\\d{1,18}) +)?([a-zA-Z]\\S*):(?= |$)(.*)",
+    [UNTIMED] =
+        "^(?!.{0,80}\\d\\.\\d+: )" THREAD "()()(?:(?:(?<=  )|(?=\\d{10}))(\\d{1,18}) +)?([a-zA-Z]\\S*):(?= |$)(.*)",
     // An address is 16 wide. A sample's data address may come before that of its code.
     [LEAF] = "^.* (?=[ 0-9a-f]{16} \\S)( *[0-9a-f]+ \\S.*)",
     // Where perf knows no line, it prints ":0", "OBJECT[ADDRESS]" or "SYMBOL+OFFSET".
