@@ -102,7 +102,8 @@ check_linux() {
     check 'Yama 1: attaching' record 'sleep 1 & collect -O x.er -P $! && wait'
     check 'Yama 1: attaching is explained' warns 'ptrace_scope is 1'
     check 'Yama 1: attaching is refused once' refusals_are 1
-    check 'Yama 1: a static daemon without --wait' record 'collect -O x.er static detach | cat; sleep 2; analyze -header x.er >&2'
+    check 'Yama 1: a static daemon without --wait' record 'collect -O x.er static detach | cat
+        until [ -e x.er/recordings/*/finished ]; do sleep 1; done; analyze -header x.er >&2'
     check 'Yama 1: that is explained' warns 'needs --wait'
     dmesg -c >/dev/null
 
