@@ -26,7 +26,7 @@
     })
 
 // For an interface whose pointers cannot be const, such as a GLib container's or a callback's data. Nothing may be
-// changed through the result.
+// changed through the result, but its owner may free it.
 static inline void *rk_unconst(const void *pointer)
 {
     return (void *)(uintptr_t)pointer;
