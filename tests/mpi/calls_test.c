@@ -120,6 +120,12 @@ START_TEST(mistakes_are_told)
 }
 END_TEST
 
+// MPI's own threads wait through the same steps.
+static bool is_for_a_message(json_object *row)
+{
+    return g_strcmp0(json_object_get_string(json_object_object_get(row, "kind")), "message") == 0;
+}
+
 START_TEST(the_critical_path_follows_messages_and_collectives)
 {
     if (!build_with(_i, "mpicc", "-g", "chain.c"))
@@ -139,14 +145,31 @@ START_TEST(the_critical_path_follows_messages_and_collectives)
     for (size_t i = 0; i < json_object_array_length(rows); i++) {
         json_object *row = json_object_array_get_idx(rows, i);
         const char *step = json_object_get_string(json_object_object_get(row, "meanwhile"));
-        // MPI's own threads may wait meanwhile too.
-        if (!step || !g_str_has_prefix(step, "before_") ||
-            !g_str_equal(json_object_get_string(json_object_object_get(row, "kind")), "message"))
+        if (!is_for_a_message(row) || !step || !g_str_has_prefix(step, "before_"))
             continue;
         found++;
         ck_assert_int_eq(json_object_get_int(json_object_object_get(row, "waits")), 1);
     }
     ck_assert_uint_eq(found, 3);
+}
+END_TEST
+
+START_TEST(a_message_that_overtakes_is_paired_with_its_own_send_or_with_none)
+{
+    if (!build_with(_i, "mpicc", "-g", "overtaking.c"))
+        return;
+    g_free(test_output("%s -n 2 collect -o a.er -m on -w on ./program", implementations[_i].launcher));
+    g_autoptr(json_object) waits = test_report("-limit 0 -waits a.er");
+    json_object *rows = json_object_object_get(waits, "rows");
+    g_autoptr(GString) meanwhile = g_string_new(NULL);
+    for (size_t i = 0; i < json_object_array_length(rows); i++) {
+        json_object *row = json_object_array_get_idx(rows, i);
+        if (is_for_a_message(row))
+            g_string_append(meanwhile, json_object_get_string(json_object_object_get(row, "meanwhile")) ?: "");
+    }
+    assert_contains(meanwhile->str, "between_tags");
+    assert_contains(meanwhile->str, "between_communicators");
+    ck_assert_msg(!strstr(meanwhile->str, "between_copies"), "%s", meanwhile->str);
 }
 END_TEST
 
@@ -157,6 +180,7 @@ void add_call_tests(Suite *suite)
     tcase_add_loop_test(tests, collectives_count_what_their_buffers_give_and_get, 0, IMPLEMENTATIONS);
     tcase_add_loop_test(tests, every_fortran_binding_is_counted_once_in_its_caller, 0, IMPLEMENTATIONS);
     tcase_add_loop_test(tests, the_critical_path_follows_messages_and_collectives, 0, IMPLEMENTATIONS);
+    tcase_add_loop_test(tests, a_message_that_overtakes_is_paired_with_its_own_send_or_with_none, 0, IMPLEMENTATIONS);
     tcase_add_test(tests, waiting_and_polling_are_not_work);
     tcase_add_test(tests, a_thread_that_spins_in_openmp_does_no_work);
     tcase_add_loop_test(tests, a_library_that_is_loaded_privately_is_traced, 0, IMPLEMENTATIONS);

@@ -6,7 +6,7 @@
 
 typedef enum {
     RK_MPI_MADE,      // a call, or one of its transfers. With a receive id it is a receive whose message is yet to come
-    RK_MPI_ARRIVED,   // that receive id's `peer` and `received`
+    RK_MPI_ARRIVED,   // that receive id's `peer`, `tag` and `received`
     RK_MPI_ABANDONED, // that receive id's request was freed, so nothing will tell what came
     RK_MPI_WORLD,     // MPI has started: `peer` is the rank, and `sent` the number of ranks
     RK_MPI_FOREIGN,   // the library's binary interface is unknown
@@ -24,6 +24,8 @@ typedef struct {
     int64_t sent;
     int64_t received;
     uint64_t receive_id;
+    int32_t tag;
+    uint32_t communicator; // see rk_mpi_peers_number
 } RkMpiRecord;
 
-enum { RK_MPI_NO_PEER = -1 };
+enum { RK_MPI_NO_PEER = -1, RK_MPI_NO_TAG = -1 };

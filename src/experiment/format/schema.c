@@ -234,6 +234,8 @@ static const RkProperty properties[] = {
     STORED("MPICALLS", MPI, NUMBER, "1, or 0 for a further transfer of the same call, as MPI_Sendrecv makes"),
     STORED("MPIPEER", MPI, NUMBER, "Rank in MPI_COMM_WORLD of the other end, or of a collective's root; or -1"),
     STORED("MPIARRIVAL", MPI, NANOSECONDS, "With -w on, time from a non-blocking receive to its completion; else 0"),
+    STORED("MPITAG", MPI, NUMBER, "With -w on, the tag of a message"),
+    STORED("MPICOMM", MPI, NUMBER, "With -w on, a message's communicator: 0 for the world, else the rank's own number"),
     STORED("MPIBYTES", MPI, BYTES, "Bytes sent and received"),
     STORED("MPISENT", MPI, BYTES, "Bytes sent"),
     STORED("MPIRECEIVED", MPI, BYTES, "Bytes received"),

@@ -7,8 +7,10 @@ typedef enum { SEND, RECEIVE, COLLECTIVE, OTHER } Role;
 // One side of an exchange, with the call that it waited in.
 typedef struct {
     int64_t channel[2]; // the sending and the receiving rank; for a collective, its name and this rank
-    int64_t posted;     // decides the order within the channel
-    int64_t turn;       // its place in that order
+    int32_t tag;
+    uint32_t communicator; // 0 for the world; the others' numbers differ between ranks
+    int64_t posted;        // decides the order within the channel
+    int64_t turn;          // its place in that order
     int64_t start, end;
     int64_t bytes;
     uint32_t thread, stack;
@@ -29,7 +31,7 @@ typedef struct {
     GHashTable *roles; // by the name's text and the MPITYPE: 1 + its Role
 } Pairing;
 
-enum { THREAD, TIME, LENGTH, STACK, TYPE, NAME, IS_FIRST, PEER, BYTES, ARRIVAL, COLUMNS };
+enum { THREAD, TIME, LENGTH, STACK, TYPE, NAME, IS_FIRST, PEER, BYTES, ARRIVAL, TAG, COMMUNICATOR, COLUMNS };
 
 static Role role_of(const Pairing *pairing, const RkCatalog *catalog, RkText name, int64_t type)
 {
@@ -61,6 +63,8 @@ static void add_packet(Pairing *pairing, const RkRecording *recording, Role role
     side.thread = thread;
     side.posted = end;
     side.bytes = values[BYTES];
+    side.tag = (int32_t)values[TAG];
+    side.communicator = values[COMMUNICATOR];
     side.channel[0] = role == COLLECTIVE ? values[NAME] : role == SEND ? recording->rank : values[PEER];
     side.channel[1] = role == SEND ? values[PEER] : recording->rank;
     if (role == COLLECTIVE ? values[IS_FIRST] : role != OTHER && values[PEER] >= 0)
@@ -69,8 +73,9 @@ static void add_packet(Pairing *pairing, const RkRecording *recording, Role role
 
 static bool read_packets(Pairing *pairing, const RkDataset *dataset, GError **error)
 {
-    static const char *const names[COLUMNS] = {[TIME] = "TSTAMP", "EVT_TIME", "STACKID",  "MPITYPE",   "MPICALL",
-                                               "MPICALLS",        "MPIPEER",  "MPIBYTES", "MPIARRIVAL"};
+    static const char *const names[COLUMNS] = {[TIME] = "TSTAMP", "EVT_TIME", "STACKID", "MPITYPE",
+                                               "MPICALL",         "MPICALLS", "MPIPEER", "MPIBYTES",
+                                               "MPIARRIVAL",      "MPITAG",   "MPICOMM"};
     const RkProperty *properties[COLUMNS] = {[THREAD] = &rk_thread_index};
     for (size_t i = TIME; i < COLUMNS; i++)
         properties[i] = rk_schema_find(names[i]);
@@ -101,7 +106,7 @@ static int compare_numbers(int64_t a, int64_t b)
 
 static int compare_channels(const Side *a, const Side *b)
 {
-    return compare_numbers(a->channel[0], b->channel[0]) ?: compare_numbers(a->channel[1], b->channel[1]);
+    return compare_numbers(a->channel[0], b->channel[0]) ?: compare_numbers(a->channel[1], b->channel[1]) ?: compare_numbers(a->tag, b->tag) ?: compare_numbers(a->communicator > 0, b->communicator > 0);
 }
 
 static int compare_postings(const void *left, const void *right)
@@ -130,18 +135,46 @@ static void add_wait(const Pairing *pairing, const Side *waiter, const Side *cau
         g_array_append_val(pairing->found, found);
 }
 
+// The sides of one channel, in their order.
+typedef struct {
+    const Side *sides;
+    size_t count;
+    bool mixes_communicators;
+} Channel;
+
+// Takes those of the channel of `like`, from `*next` on, and passes over earlier channels.
+static Channel take_channel(const GArray *array, size_t *next, const Side *like)
+{
+    const Side *sides = (const Side *)array->data;
+    while (*next < array->len && compare_channels(&sides[*next], like) < 0)
+        ++*next;
+    Channel channel = {.sides = *next < array->len ? &sides[*next] : NULL};
+    for (; *next < array->len && compare_channels(&sides[*next], like) == 0; ++*next, channel.count++)
+        channel.mixes_communicators |= sides[*next].communicator != channel.sides->communicator;
+    return channel;
+}
+
+// Messages keep their order within a communicator. Among several, a message is known only if no other was under way.
+static void pair_channel(const Pairing *pairing, Channel sends, Channel receives)
+{
+    bool is_ordered = !sends.mixes_communicators && !receives.mixes_communicators;
+    int64_t earlier_end = INT64_MIN;
+    for (size_t i = 0; i < receives.count; i++) {
+        const Side *receive = &receives.sides[i], *send = i < sends.count ? &sends.sides[i] : NULL;
+        bool fits =
+            send && send->bytes == receive->bytes && send->start < receive->end &&
+            (is_ordered || (earlier_end <= send->start && (i + 1 == sends.count || send[1].start >= receive->end)));
+        add_wait(pairing, receive, fits ? send : NULL);
+        earlier_end = MAX(earlier_end, receive->end);
+    }
+}
+
 static void pair_messages(const Pairing *pairing)
 {
-    const Side *sends = (const Side *)pairing->sides[SEND]->data;
-    for (size_t i = 0, next = 0; i < pairing->sides[RECEIVE]->len; i++) {
-        const Side *receive = &g_array_index(pairing->sides[RECEIVE], Side, i);
-        int order = 1;
-        while (next < pairing->sides[SEND]->len &&
-               (order = compare_channels(&sends[next], receive) ?: compare_numbers(sends[next].turn, receive->turn)) <
-                   0)
-            next++;
-        bool fits = order == 0 && sends[next].bytes == receive->bytes && sends[next].start < receive->end;
-        add_wait(pairing, receive, fits ? &sends[next] : NULL);
+    for (size_t send = 0, receive = 0; receive < pairing->sides[RECEIVE]->len;) {
+        const Side *first = &g_array_index(pairing->sides[RECEIVE], Side, receive);
+        pair_channel(pairing, take_channel(pairing->sides[SEND], &send, first),
+                     take_channel(pairing->sides[RECEIVE], &receive, first));
     }
 }
 

@@ -19,8 +19,12 @@ static int64_t bytes_for(const RkMpiCall *call, int peer, char count, char type)
 static void tell_of_sending(RkMpiCall *call)
 {
     int destination = rk_mpi_int(call, 'd'), partitions = rk_mpi_has(call, 'x') ? rk_mpi_int(call, 'x') : 1;
-    rk_mpi_tell_or_keep(call, &(RkMpiTransfer){RK_MPI_TYPE_SEND, rk_mpi_world_rank(peers_of(call), destination),
-                                               .sent = partitions * bytes_for(call, destination, 'n', 't')});
+    // Each call that sends within a communicator has its tag after the destination.
+    int tag = rk_mpi_has(call, 'c') ? (int)call->words[rk_mpi_index(call, 'd') + 1] : 0;
+    RkMpiPeers *peers = peers_of(call);
+    rk_mpi_tell_or_keep(call, &(RkMpiTransfer){RK_MPI_TYPE_SEND, rk_mpi_world_rank(peers, destination),
+                                               .sent = partitions * bytes_for(call, destination, 'n', 't'), .tag = tag,
+                                               .communicator = rk_mpi_peers_number(peers)});
 }
 
 void rk_mpi_send(RkMpiCall *call)
@@ -61,6 +65,12 @@ static int source_of(const void *status)
     return *(const int *)((const char *)status + rk_mpi.abi.source_offset);
 }
 
+// It follows the source in both binary interfaces.
+static int tag_of(const void *status)
+{
+    return source_of((const int *)status + 1);
+}
+
 void rk_mpi_read_status(const void *status, RkMpiPeers *senders, RkMpiTransfer *transfer)
 {
     int is_cancelled = false;
@@ -70,6 +80,7 @@ void rk_mpi_read_status(const void *status, RkMpiPeers *senders, RkMpiTransfer *
         return;
     rk_mpi.Get_elements_x(status, rk_mpi.abi.byte, &bytes);
     transfer->received = bytes > 0 ? bytes : 0;
+    transfer->tag = tag_of(status);
     if (senders)
         transfer->peer = rk_mpi_world_rank(senders, source_of(status));
 }
@@ -87,6 +98,7 @@ typedef struct {
     int peer;
     bool is_nobody;
     RkMpiPeers *senders; // for any source
+    uint32_t communicator;
 } Origin;
 
 static Origin named_origin(const RkMpiCall *call)
@@ -94,7 +106,7 @@ static Origin named_origin(const RkMpiCall *call)
     int source = rk_mpi_int(call, 's');
     RkMpiPeers *peers = peers_of(call);
     return (Origin){rk_mpi_world_rank(peers, source), source == rk_mpi.abi.no_process,
-                    source == rk_mpi.abi.any_source ? peers : NULL};
+                    source == rk_mpi.abi.any_source ? peers : NULL, rk_mpi_peers_number(peers)};
 }
 
 // A message from MPI_PROC_NULL has no entry.
@@ -102,7 +114,8 @@ static Origin take_message(const RkMpiCall *call)
 {
     RkWord message = rk_mpi_word(call, 'g');
     RkMpiEntry *entry = message ? rk_mpi_entry_find(rk_mpi_handle_at(message, 0), rk_mpi_last_number()) : NULL;
-    Origin origin = {entry ? entry->transfer.peer : RK_MPI_NO_PEER, .is_nobody = !entry};
+    Origin origin = {entry ? entry->transfer.peer : RK_MPI_NO_PEER, .is_nobody = !entry,
+                     .communicator = entry ? entry->transfer.communicator : 0};
     if (entry)
         rk_mpi_entry_remove(entry);
     return origin;
@@ -115,7 +128,9 @@ void rk_mpi_match(RkMpiCall *call)
     if (!rk_mpi_run(call) || (rk_mpi_has(call, 'f') && !rk_mpi_output(call, 'f', 0)) ||
         rk_mpi_int(call, 's') == rk_mpi.abi.no_process)
         return;
-    RkMpiTransfer match = {RK_MPI_TYPE_OTHER, .peer = rk_mpi_world_rank(peers_of(call), source_of(status))};
+    RkMpiPeers *peers = peers_of(call);
+    RkMpiTransfer match = {RK_MPI_TYPE_OTHER, .peer = rk_mpi_world_rank(peers, source_of(status)),
+                           .tag = tag_of(status), .communicator = rk_mpi_peers_number(peers)};
     rk_mpi_entry_add(rk_mpi_handle_in(call, 'g', 0), RK_MPI_MESSAGE, &match);
     rk_mpi_tell(call, &match, 0);
 }
@@ -135,7 +150,8 @@ static void post_receive(RkMpiCall *call, const Origin *origin)
         return;
     RkMpiEntry *entry = rk_mpi_entry_add(rk_mpi_handle_in(call, is_persistent ? 'p' : 'q', 0),
                                          is_persistent ? RK_MPI_PERSISTENT : RK_MPI_ONCE,
-                                         &(RkMpiTransfer){RK_MPI_TYPE_RECEIVE, .peer = origin->peer});
+                                         &(RkMpiTransfer){RK_MPI_TYPE_RECEIVE, .peer = origin->peer,
+                                                          .tag = RK_MPI_NO_TAG, .communicator = origin->communicator});
     if (!entry)
         return;
     entry->is_from_nobody = origin->is_nobody;
@@ -154,7 +170,7 @@ void rk_mpi_receive(RkMpiCall *call)
     if (!rk_mpi_has(call, 'g'))
         origin = named_origin(call);
     if (status) {
-        RkMpiTransfer transfer = {RK_MPI_TYPE_RECEIVE, .peer = origin.peer};
+        RkMpiTransfer transfer = {RK_MPI_TYPE_RECEIVE, .peer = origin.peer, .communicator = origin.communicator};
         if (!origin.is_nobody)
             rk_mpi_read_status(status, origin.senders, &transfer);
         rk_mpi_tell(call, &transfer, 0);

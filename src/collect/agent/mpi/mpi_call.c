@@ -21,6 +21,8 @@ void rk_mpi_tell(RkMpiCall *call, const RkMpiTransfer *transfer, uint64_t receiv
         .sent = transfer->sent,
         .received = transfer->received,
         .receive_id = receive_id,
+        .tag = transfer->tag,
+        .communicator = transfer->communicator,
     };
     call->is_told = true;
     if (call->is_recorded)

@@ -7,6 +7,7 @@ struct RkMpiPeers {
     _Atomic int holders;
     int size;
     RkWord group;
+    uint32_t number;
     _Atomic int answers[]; // the rank in the world, plus ANSWERED; or 0
 };
 
@@ -15,6 +16,7 @@ enum { ANSWERED = 2 };
 static RkMpiPeers world;
 static int communicator_key, window_key;
 static RkMpiLock creation;
+static uint32_t last_number; // under `creation`
 
 static size_t peers_size(int ranks)
 {
@@ -93,7 +95,7 @@ static RkMpiPeers *attach(const Attribute *attribute, RkWord owner)
         rk_mpi.Group_free(&group);
         return NULL;
     }
-    *peers = (RkMpiPeers){1, size, group};
+    *peers = (RkMpiPeers){1, size, group, ++last_number};
     attribute->set(owner, attribute->key, peers);
     return peers;
 }
@@ -123,6 +125,11 @@ RkMpiPeers *rk_mpi_peers_of_communicator(RkWord communicator)
 RkMpiPeers *rk_mpi_peers_of_window(RkWord window)
 {
     return find_peers(&(Attribute){window_key, rk_mpi.Win_get_attr, rk_mpi.Win_set_attr, rk_mpi.Win_get_group}, window);
+}
+
+uint32_t rk_mpi_peers_number(const RkMpiPeers *peers)
+{
+    return peers ? peers->number : 0;
 }
 
 int rk_mpi_world_rank(RkMpiPeers *peers, int rank)

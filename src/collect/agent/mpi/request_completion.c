@@ -12,7 +12,8 @@ static void tell_of_end(RkMpiEntry *entry, RkMpiAction action, const void *statu
                           .action = action,
                           .peer = transfer.peer,
                           .received = transfer.received,
-                          .receive_id = entry->receive_id};
+                          .receive_id = entry->receive_id,
+                          .tag = transfer.tag};
     rk_trace(&record.header, sizeof record, NULL, 0, RK_WITHOUT_STACK);
     entry->receive_id = 0;
 }

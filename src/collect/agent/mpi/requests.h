@@ -12,6 +12,8 @@ typedef struct {
     int peer;
     int64_t sent;
     int64_t received;
+    int tag;
+    uint32_t communicator;
 } RkMpiTransfer;
 
 typedef enum { RK_MPI_ONCE, RK_MPI_PERSISTENT, RK_MPI_MESSAGE } RkMpiHandleKind;

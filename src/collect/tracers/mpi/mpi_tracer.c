@@ -6,10 +6,25 @@
 
 #include <inttypes.h>
 
-enum { STACKID, MPITYPE, MPICALL, MPICALLS, MPIPEER, MPIBYTES, MPISENT, MPIRECEIVED, EVT_TIME, MPIARRIVAL, COLUMNS };
+enum {
+    STACKID,
+    MPITYPE,
+    MPICALL,
+    MPICALLS,
+    MPIPEER,
+    MPIBYTES,
+    MPISENT,
+    MPIRECEIVED,
+    EVT_TIME,
+    MPIARRIVAL,
+    MPITAG,
+    MPICOMM,
+    COLUMNS
+};
 
-static const char *const column_names[COLUMNS + 1] = {"STACKID",  "MPITYPE", "MPICALL",     "MPICALLS", "MPIPEER",
-                                                      "MPIBYTES", "MPISENT", "MPIRECEIVED", "EVT_TIME", "MPIARRIVAL"};
+static const char *const column_names[COLUMNS + 1] = {"STACKID",  "MPITYPE",    "MPICALL", "MPICALLS",
+                                                      "MPIPEER",  "MPIBYTES",   "MPISENT", "MPIRECEIVED",
+                                                      "EVT_TIME", "MPIARRIVAL", "MPITAG",  "MPICOMM"};
 
 #define NAME(name, pattern, roles) "MPI_" #name,
 static const char *const call_names[RK_MPI_CALL_COUNT] = {RK_MPI_CALLS(NAME)};
@@ -36,7 +51,10 @@ static void *create(const RkTracerContext *context)
 {
     Tracer *tracer =
         RK_NEW((Tracer){context, context->writer, context->options->job, .bindings = g_hash_table_new(NULL, NULL)});
-    rk_declare_packets(context, RK_PACKET_MPI, column_names);
+    // Only the critical path needs the last two.
+    const char *names[COLUMNS + 1] = {NULL};
+    memcpy(names, column_names, (context->options->trace.kinds & RK_TRACE_WAKEUP ? COLUMNS : MPITAG) * sizeof *names);
+    rk_declare_packets(context, RK_PACKET_MPI, names);
     return tracer;
 }
 
@@ -78,6 +96,8 @@ static void write_transfer(Tracer *tracer, const Transfer *transfer)
         [MPIRECEIVED] = record->received,
         [EVT_TIME] = record->duration,
         [MPIARRIVAL] = transfer->arrival,
+        [MPITAG] = record->tag,
+        [MPICOMM] = record->communicator,
     };
     rk_tagger_add_packet(tracer->context->tagger, RK_PACKET_MPI, record->header.time, transfer->thread, values);
 }
@@ -113,6 +133,7 @@ static void read_arrival(Tracer *tracer, RkTracedProcess *process, const RkMpiRe
     if (tracer->context->options->trace.kinds & RK_TRACE_WAKEUP)
         transfer->arrival = MAX(record->header.time - transfer->record.header.time, 1);
     transfer->record.peer = record->peer;
+    transfer->record.tag = record->tag;
     transfer->record.received = record->received;
     write_transfer(tracer, transfer);
     g_hash_table_remove(process->state, GSIZE_TO_POINTER(record->receive_id));
