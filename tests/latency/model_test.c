@@ -214,6 +214,69 @@ START_TEST(a_child_that_blocks_in_its_exit_was_not_killed)
 }
 END_TEST
 
+// On one CPU, `early` computes for 200 and then `late`. Main joins `early` and queues behind `late`, which only the
+// wake's lag tells.
+START_TEST(queueing_after_a_wake_up_stretches_no_work)
+{
+    begin_run("1");
+    compute(LEFT, "early", 0, 200);
+    add_span(RIGHT, "late", RK_STATE_WAIT_CPU, 0, 200, 0);
+    compute(RIGHT, "late", 200, 400);
+    const int64_t joined[] = {0, ns(400), RK_WAKE_JOIN, RK_CAUSE_THREAD, threads[LEFT], 0, ns(200)};
+    rk_writer_add_packet(writer, RK_PACKET_WAKEUP, ns(400), threads[MAIN], joined);
+    add_span(MAIN, "await", RK_STATE_USER_LOCK, 0, 400, 0);
+    add_wait(MAIN, RK_WAKE_JOIN, RIGHT, 400, 400);
+    compute(MAIN, "finish", 400, 500);
+    end_run(500);
+    // The replay keeps the part of a lag that a prompt wake-up might take.
+    const double prompt = 0.0003;
+    ck_assert_double_eq_tol(total_of("predicted", ""), 0.5, EXACT);
+    ck_assert_double_eq_tol(total_of("predicted", "-whatif early 0"), 0.3, prompt);
+    ck_assert_double_eq_tol(total_of("predicted", "-whatif early 100 -whatif late 0"), 20.1, prompt);
+}
+END_TEST
+
+// Main waits in a loop, and LEFT ends 29 of its turns. RIGHT's result ends the last. Without `produce`, a loop that
+// needs nothing else takes no time, and one that needs the others' too lasts until 290.
+static const struct {
+    RkWakeType type;
+    const char *signal; // LEFT's
+    double work;        // in each turn
+    double gain;
+    bool is_bound;
+} loops[] = {
+    {RK_WAKE_CONDITION, "tick", 0, 0.3, true},     {RK_WAKE_PIPE, "tick", 0, 0.3, true},
+    {RK_WAKE_CONDITION, "signal", 0, 0.01, false}, {RK_WAKE_SEMAPHORE, "post", 0, 0.01, false},
+    {RK_WAKE_PIPE, "item", 5, 0.005, false},
+};
+
+START_TEST(ticks_do_not_hold_up_a_loop_but_items_do)
+{
+    begin_run("3");
+    compute(LEFT, "other", 0, 290);
+    compute(RIGHT, "produce", 0, 300);
+    double start = 0;
+    for (int end = 10; end < 300; end += 10) {
+        const int64_t values[] = {stack_of("await"),
+                                  ns(end - start),
+                                  loops[_i].type,
+                                  RK_CAUSE_THREAD,
+                                  threads[LEFT],
+                                  stack_of(loops[_i].signal),
+                                  0};
+        rk_writer_add_packet(writer, RK_PACKET_WAKEUP, ns(end), threads[MAIN], values);
+        add_span(MAIN, "await", RK_STATE_USER_LOCK, start, end, 0);
+        compute(MAIN, "consume", end, start = end + loops[_i].work);
+    }
+    add_wait(MAIN, loops[_i].type, RIGHT, start, 300);
+    compute(MAIN, "finish", 300, 400);
+    end_run(400);
+    g_autoptr(json_object) gains = test_report("-gains x.er");
+    ck_assert_double_eq_tol(test_cell(gains, "produce", "none"), loops[_i].gain, 2 * EXACT);
+    ck_assert_double_eq(test_cell(gains, "produce", "upper_bound"), loops[_i].is_bound);
+}
+END_TEST
+
 START_TEST(breaks_are_counted_and_said)
 {
     begin_run("2");
@@ -242,5 +305,7 @@ void add_model_tests(Suite *suite)
     tcase_add_test(tests, a_child_whose_last_span_is_a_sampled_wait_was_not_killed);
     tcase_add_test(tests, a_child_that_needed_a_cpu_to_die_was_still_killed_in_its_wait);
     tcase_add_test(tests, a_child_that_blocks_in_its_exit_was_not_killed);
+    tcase_add_test(tests, queueing_after_a_wake_up_stretches_no_work);
+    tcase_add_loop_test(tests, ticks_do_not_hold_up_a_loop_but_items_do, 0, G_N_ELEMENTS(loops));
     tcase_add_test(tests, breaks_are_counted_and_said);
 }

@@ -138,6 +138,19 @@ START_TEST(the_path_follows_the_thread_that_decided_the_end)
 }
 END_TEST
 
+START_TEST(the_gains_of_python_name_its_functions)
+{
+    if (!can_run("/usr/bin/python3 -V", "python3 is not installed"))
+        return;
+    test_write_file("a.py", "import time\ndef slow(): time.sleep(0.2)\nslow()\n");
+    g_free(test_output("collect -w on -O x.er /usr/bin/python3 -S a.py"));
+    g_autoptr(json_object) gains = test_report("-gains x.er");
+    ck_assert_double_gt(test_cell(gains, "slow", "none"), 0.2 - TIMING_ERROR);
+    ck_assert_ptr_null(test_row(gains, "_PyEval_EvalFrameDefault"));
+    ck_assert_ptr_null(test_row(gains, "Py_RunMain"));
+}
+END_TEST
+
 static json_object *find_row(json_object *report, const char *name)
 {
     json_object *row = test_row(report, name);
@@ -187,6 +200,7 @@ void add_program_tests(Suite *suite)
     tcase_add_loop_test(tests, the_path_is_as_long_as_the_run_on_a_busy_cpu, 0, 2);
     tcase_add_test(tests, steps_follow_each_other_and_fit_a_terminal);
     tcase_add_loop_test(tests, the_path_follows_the_thread_that_decided_the_end, 0, G_N_ELEMENTS(endings));
+    tcase_add_test(tests, the_gains_of_python_name_its_functions);
     tcase_add_loop_test(tests, a_semaphore_among_peers_is_a_lock, 0, 2);
     tcase_add_test(tests, the_summary_suggests_wakeups_and_then_leads_with_the_path);
 }

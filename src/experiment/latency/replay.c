@@ -4,12 +4,16 @@
 
 #include <math.h>
 
+// A woken thread that finds a CPU free goes on within about so long. The rest of a longer lag is queueing.
+#define PROMPT_WAKE_NS 250000.0
+
 struct RkReplay {
     RkReplayPlan *plan;
     double cpus;
     double foreign_queueing; // the part of the recorded waiting for a CPU that other programs caused
-    double seconds_per_ns;   // makes a replay with no change as long as the run
-    double tail;             // seconds from the last thread's end until the recorder saw it
+    double queued;           // in a replay with no change
+    double queueing_error;   // what that replay lacks of the run's length, as far as its queueing can explain it
+    double rest;             // what it lacks besides, such as the time until the recorder saw the end
 };
 
 // A binary heap of threads, the earliest first. GSequence would allocate for each of millions of steps.
@@ -48,6 +52,7 @@ static Entry heap_pop(Heap *heap)
 // What a nanosecond of a mix takes now.
 typedef struct {
     double cpu, delay;
+    double queueing; // as recorded; `delay` has the part that is kept
 } Cost;
 
 static Cost *price_mixes(const RkReplayPlan *plan, const double *factors, double queueing)
@@ -61,6 +66,8 @@ static Cost *price_mixes(const RkReplayPlan *plan, const double *factors, double
             costs[part->mix].cpu += cost;
         else if (part->weight > 0)
             costs[part->mix].delay += part->state == RK_STATE_WAIT_CPU ? cost * queueing : cost;
+        if (part->weight > 0 && part->state == RK_STATE_WAIT_CPU)
+            costs[part->mix].queueing += cost;
     }
     for (size_t i = 0; i < plan->mixes->len; i++)
         if (mixes[i].weight == 0)
@@ -85,6 +92,8 @@ typedef struct {
     double now;
     double service; // the CPU time that a thread would have had if it had always wanted one
     double end;
+    double kept_queueing; // the part of `recorded_queueing` that delays the threads
+    double recorded_queueing;
 } Run;
 
 static const RkReplayStep *step_at(const Run *run, size_t step)
@@ -92,11 +101,21 @@ static const RkReplayStep *step_at(const Run *run, size_t step)
     return &g_array_index(run->plan->steps, RkReplayStep, step);
 }
 
+static double queueing_in_lag(const RkReplayStep *step)
+{
+    return step->latency > PROMPT_WAKE_NS && !step->is_in_transit ? step->latency - PROMPT_WAKE_NS : 0;
+}
+
+static double lag_of(const Run *run, const RkReplayStep *step)
+{
+    return step->latency - queueing_in_lag(step) * (1 - run->kept_queueing);
+}
+
 static void give_signal(Run *run, uint32_t signal)
 {
     if (run->signals[signal] < 0) {
         uint32_t waiter = (uint32_t)(-1 - run->signals[signal]);
-        heap_push(&run->sleeping, (Entry){run->now + step_at(run, run->threads[waiter].step - 1)->latency, waiter});
+        heap_push(&run->sleeping, (Entry){run->now + lag_of(run, step_at(run, run->threads[waiter].step - 1)), waiter});
     }
     run->signals[signal] = run->now;
 }
@@ -104,7 +123,7 @@ static void give_signal(Run *run, uint32_t signal)
 // Returns whether the thread can go on at once.
 static bool await_signal(Run *run, uint32_t thread, const RkReplayStep *step)
 {
-    double ready = run->signals[step->signal] + step->latency;
+    double ready = run->signals[step->signal] + lag_of(run, step);
     if (isnan(ready))
         run->signals[step->signal] = -1.0 - thread;
     else if (ready > run->now)
@@ -129,6 +148,7 @@ static void advance(Run *run, uint32_t thread)
             return;
         }
         *progress = (Progress){progress->step + 1, COMPUTE};
+        run->recorded_queueing += step->length * run->costs[step->mix].queueing + queueing_in_lag(step);
         if (step->action == RK_STEP_SIGNAL)
             give_signal(run, step->signal);
         if (step->action == RK_STEP_WAIT && !await_signal(run, thread, step))
@@ -140,7 +160,8 @@ static void advance(Run *run, uint32_t thread)
 
 typedef struct {
     double end;
-    double queued; // the time that threads lost by sharing the CPUs
+    double queued; // the time that threads lost by sharing the CPUs, and by the queueing that was kept
+    double recorded_queueing;
 } Outcome;
 
 static Outcome play(const RkReplay *replay, const double *factors, double queueing)
@@ -151,7 +172,7 @@ static Outcome play(const RkReplay *replay, const double *factors, double queuei
     g_autofree Progress *threads = g_new0(Progress, count);
     g_autofree double *signals = g_new(double, plan->signal_count);
     g_autofree Entry *running = g_new0(Entry, count), *sleeping = g_new0(Entry, count);
-    Run run = {plan, costs, threads, signals, .running = {running, 0}, {sleeping, 0}};
+    Run run = {plan, costs, threads, signals, .running = {running, 0}, {sleeping, 0}, .kept_queueing = queueing};
     for (size_t i = 0; i < plan->signal_count; i++)
         signals[i] = NAN;
     for (uint32_t i = 0; i < count; i++) {
@@ -169,28 +190,27 @@ static Outcome play(const RkReplay *replay, const double *factors, double queuei
         run.now = time;
         advance(&run, heap_pop(wakes ? &run.sleeping : &run.running).thread);
     }
-    return (Outcome){run.end, queued};
+    return (Outcome){run.end, queued + queueing * run.recorded_queueing, run.recorded_queueing};
 }
 
-static double recorded_queueing(const RkReplayPlan *plan)
+// The replay makes the program's threads queue behind each other by itself. The rest of the recorded queueing is kept,
+// as far as the run's length has room for it. A real scheduler is not quite fair, and the error that this leaves goes
+// away with the queueing. Work and sleeps are never stretched to fit.
+static void calibrate(RkReplay *replay, double length)
 {
-    g_autofree Cost *with = price_mixes(plan, NULL, 1), *without = price_mixes(plan, NULL, 0);
-    double sum = 0;
-    for (size_t i = 0; i < plan->steps->len; i++) {
-        const RkReplayStep *step = &g_array_index(plan->steps, RkReplayStep, i);
-        sum += step->length * (with[step->mix].delay - without[step->mix].delay);
+    const double notable = 1.005;
+    Outcome alone = play(replay, NULL, 0), played = alone;
+    if (alone.end < length && alone.recorded_queueing > alone.queued) {
+        replay->foreign_queueing = 1 - alone.queued / alone.recorded_queueing;
+        played = play(replay, NULL, replay->foreign_queueing);
     }
-    return sum;
-}
-
-// The replay makes the program's threads queue behind each other by itself. The rest of the recorded queueing is kept.
-static void calibrate(RkReplay *replay, double seconds)
-{
-    Outcome alone = play(replay, NULL, 0);
-    double recorded = recorded_queueing(replay->plan);
-    replay->foreign_queueing = recorded > alone.queued ? 1 - alone.queued / recorded : 0;
-    double played = replay->foreign_queueing > 0 ? play(replay, NULL, replay->foreign_queueing).end : alone.end;
-    replay->seconds_per_ns = played > 0 ? seconds / played : NAN;
+    if (replay->foreign_queueing > 0 && played.end > notable * length) {
+        replay->foreign_queueing *= (length - alone.end) / (played.end - alone.end);
+        played = play(replay, NULL, replay->foreign_queueing);
+    }
+    replay->queued = played.queued;
+    replay->queueing_error = CLAMP(length - played.end, -played.queued, played.queued);
+    replay->rest = played.end > 0 ? length - played.end - replay->queueing_error : NAN;
 }
 
 // Each rank of a job is taken to have as many as the first.
@@ -212,8 +232,8 @@ RkReplay *rk_replay_new(const RkDataset *dataset, size_t experiment, GError **er
     double last_end =
         graph->last == RK_NO_THREAD ? duration : MIN((double)graph->threads[graph->last].end / 1e9, duration);
     g_clear_pointer(&graph, rk_wait_graph_free);
-    replay->tail = duration - last_end;
-    calibrate(replay, last_end);
+    calibrate(replay, last_end * 1e9);
+    replay->rest += (duration - last_end) * 1e9;
     return replay;
 }
 
@@ -225,7 +245,15 @@ void rk_replay_free(RkReplay *replay)
 
 double rk_replay_predict(const RkReplay *replay, const double *factors)
 {
-    return play(replay, factors, replay->foreign_queueing).end * replay->seconds_per_ns + replay->tail;
+    Outcome outcome = play(replay, factors, replay->foreign_queueing);
+    double still_queued = outcome.queued < replay->queued ? outcome.queued / replay->queued : 1;
+    double end = outcome.end + still_queued * replay->queueing_error + replay->rest;
+    return end < 0 ? 0 : end / 1e9;
+}
+
+bool rk_replay_may_be_pessimistic(const RkReplay *replay)
+{
+    return replay->plan->has_doubtful_waits;
 }
 
 bool rk_replay_is_optimistic(const RkReplay *replay)

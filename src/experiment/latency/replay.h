@@ -14,5 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkReplay, rk_replay_free)
 // `rk_command_duration`, given a factor for each stack of the catalog. NAN if it has no wake-ups.
 double rk_replay_predict(const RkReplay *replay, const double *factors);
 
-// Whether a faster run might meet waits that this one had no cause to record, so that gains are upper bounds.
+// Whether a faster run might meet waits that this one had no cause to record, so that gains may be too high.
 bool rk_replay_is_optimistic(const RkReplay *replay);
+
+// Whether it keeps waits that a faster run might do without, so that gains may be too low.
+bool rk_replay_may_be_pessimistic(const RkReplay *replay);

@@ -1,6 +1,7 @@
 #include "experiment/latency/replay_plan.h"
 
 #include "experiment/latency/array_push.h"
+#include "experiment/latency/idle_turns.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@ typedef struct {
 typedef struct {
     GArray *signals;     // of Signal: those that it gives
     GArray *wait_stacks; // of uint32_t, for each wake
+    bool *is_idle;       // see rk_find_idle_turns
 } Calls;
 
 typedef enum { OF_SPAN, OF_PROGRAM, OF_CALLS } MixKind;
@@ -138,12 +140,13 @@ static void add_work(Planner *planner, int64_t length, uint32_t mix)
         RK_ARRAY_PUSH(planner->plan->steps, RkReplayStep) = (RkReplayStep){(float)length, .mix = mix};
 }
 
-static void add_action(Planner *planner, RkReplayAction action, uint32_t signal, int64_t latency)
+static RkReplayStep *add_action(Planner *planner, RkReplayAction action, uint32_t signal, int64_t latency)
 {
     if (!last_step(planner))
         add_work(planner, 0, 0);
     RkReplayStep *step = last_step(planner);
-    *step = (RkReplayStep){step->length, step->mix, action, signal, (float)latency};
+    *step = (RkReplayStep){step->length, step->mix, .action = action, signal, (float)latency};
+    return step;
 }
 
 // The first span that ends after the planner's time, or NULL.
@@ -192,6 +195,11 @@ static int64_t signal_time(const RkWaitGraph *graph, const RkWakeup *wake)
     return MIN(rk_wake_signal(wake), graph->threads[wake->waker].end);
 }
 
+static bool is_in_transit(const RkWakeup *wake)
+{
+    return wake->type == RK_WAKE_MESSAGE || wake->type == RK_WAKE_EXEC;
+}
+
 static void add_wait(Planner *planner, const RkWakeup *wake)
 {
     int64_t signal = signal_time(planner->graph, wake);
@@ -201,18 +209,20 @@ static void add_wait(Planner *planner, const RkWakeup *wake)
     }
     signal = MAX(signal, rk_wake_start(wake));
     int64_t queued = skip_until(planner, signal, wake->time);
-    add_action(planner, RK_STEP_WAIT, planner->next_wait++, wake->time - signal - queued);
+    add_action(planner, RK_STEP_WAIT, planner->next_wait++, wake->time - signal - queued)->is_in_transit =
+        is_in_transit(wake);
     if (queued > 0)
         add_work(planner, queued, pure_mix(planner, 0, RK_STATE_WAIT_CPU));
 }
 
 // A loop that waits for a signal with a timeout would take fewer turns in a shorter run. Marks the waits of its idle
 // turns: they timed out at a stack where threads are also woken, led to no signal, and a wake-up was still to come.
-static bool *find_retries(const Planner *planner)
+// Of the turns that another thread ended, those that led to a signal were not idle after all.
+static void find_retries(const Planner *planner, bool *is_retry)
 {
     const GArray *signals = planner->calls.signals;
     const RkGraphThread *thread = planner->thread;
-    bool *is_retry = g_new0(bool, thread->wakes->len), is_woken_later = false;
+    bool is_woken_later = false;
     const RkWakeup *wakes = (const RkWakeup *)thread->wakes->data;
     const uint32_t *stacks = (const uint32_t *)planner->calls.wait_stacks->data;
     for (size_t next = thread->wakes->len, earlier = signals->len; next-- > 1;) {
@@ -220,10 +230,13 @@ static bool *find_retries(const Planner *planner)
             earlier--;
         bool has_signalled = earlier > 0 && g_array_index(signals, Signal, earlier - 1).time >= wakes[next - 1].time;
         is_woken_later |= wakes[next].cause == RK_CAUSE_THREAD;
-        is_retry[next - 1] = wakes[next - 1].cause == RK_CAUSE_TIMEOUT && is_woken_later && !has_signalled &&
-                             g_hash_table_contains(planner->woken_stacks, GUINT_TO_POINTER(stacks[next - 1]));
+        if (is_retry[next - 1]) {
+            is_retry[next - 1] = !has_signalled;
+            *(has_signalled ? &planner->plan->has_doubtful_waits : &planner->plan->hides_dependencies) = true;
+        } else if (wakes[next - 1].cause == RK_CAUSE_TIMEOUT && is_woken_later && !has_signalled) {
+            is_retry[next - 1] = g_hash_table_contains(planner->woken_stacks, GUINT_TO_POINTER(stacks[next - 1]));
+        }
     }
-    return is_retry;
 }
 
 // Those given before `end`. One that is given inside a wait's call, which began at `call_start`, comes before the wait.
@@ -256,11 +269,13 @@ static void add_steps(Planner *planner)
 {
     const RkGraphThread *thread = planner->thread;
     const RkWakeup *wakes = (const RkWakeup *)thread->wakes->data;
-    g_autofree bool *is_retry = find_retries(planner);
+    g_autofree bool *is_retry = planner->calls.is_idle ?: g_new0(bool, thread->wakes->len);
+    find_retries(planner, is_retry);
     if (has_creator(thread)) {
         int64_t signal = signal_time(planner->graph, wakes);
         planner->time = MAX(planner->time, signal);
-        add_action(planner, RK_STEP_WAIT, planner->next_wait++, signal < 0 ? 0 : planner->time - signal);
+        add_action(planner, RK_STEP_WAIT, planner->next_wait++, signal < 0 ? 0 : planner->time - signal)
+            ->is_in_transit = is_in_transit(wakes);
     }
     for (size_t i = has_creator(thread); i < thread->wakes->len; i++) {
         release_read(thread->wakes, i);
@@ -271,10 +286,12 @@ static void add_steps(Planner *planner)
         int64_t start = is_retry[i] || rk_wake_is_handoff(wake) ? rk_wake_start(wake) : wake->time;
         add_signals(planner, start, rk_wake_is_handoff(wake) ? rk_wake_signal(wake) + 1 : wake->time);
         work_until(planner, start, g_array_index(planner->calls.wait_stacks, uint32_t, i));
-        if (is_retry[i])
+        if (is_retry[i]) {
             skip_until(planner, wake->time, wake->time);
-        else
+            planner->next_wait += wake->cause == RK_CAUSE_THREAD;
+        } else {
             add_wait(planner, wake);
+        }
         planner->plan->hides_dependencies |= hides_dependencies(wake);
     }
     release_read(thread->wakes, thread->wakes->len);
@@ -324,11 +341,12 @@ static void plan_thread(Planner *planner, uint32_t number)
 }
 
 // By thread.
-static Calls *list_calls(const RkWaitGraph *graph, size_t *count, GHashTable *woken_stacks)
+static Calls *list_calls(const RkWaitGraph *graph, RkReplayPlan *plan, GHashTable *woken_stacks)
 {
     Calls *calls = g_new0(Calls, graph->thread_count);
     for (size_t i = 0; i < graph->thread_count; i++)
-        calls[i] = (Calls){g_array_new(false, false, sizeof(Signal)), g_array_new(false, false, sizeof(uint32_t))};
+        calls[i] = (Calls){g_array_new(false, false, sizeof(Signal)), g_array_new(false, false, sizeof(uint32_t)),
+                           rk_find_idle_turns(&graph->threads[i], &plan->has_doubtful_waits)};
     uint32_t last_woken = UINT32_MAX;
     for (size_t number = 0; number < graph->thread_count; number++) {
         const RkGraphThread *thread = &graph->threads[number];
@@ -341,7 +359,7 @@ static Calls *list_calls(const RkWaitGraph *graph, size_t *count, GHashTable *wo
                 continue;
             g_assert(calls[wake->waker].signals);
             RK_ARRAY_PUSH(calls[wake->waker].signals, Signal) =
-                (Signal){signal_time(graph, wake), (*count)++, stacks.waker};
+                (Signal){signal_time(graph, wake), plan->signal_count++, stacks.waker};
             if (stacks.waiter != last_woken)
                 g_hash_table_add(woken_stacks, GUINT_TO_POINTER(last_woken = stacks.waiter));
         }
@@ -357,7 +375,7 @@ RkReplayPlan *rk_replay_plan_new(RkWaitGraph *graph)
                            g_array_new(false, false, sizeof(RkIngredient)), .signal_count = 0};
     add_ingredient(plan, add_mix(plan, 0), 0, RK_STATE_USER, 1);
     g_autoptr(GHashTable) woken_stacks = g_hash_table_new(NULL, NULL);
-    g_autofree Calls *calls = list_calls(graph, &plan->signal_count, woken_stacks);
+    g_autofree Calls *calls = list_calls(graph, plan, woken_stacks);
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
     g_autoptr(GHashTable) mixes = g_hash_table_new_full(hash_key, is_same_key, g_free, NULL);
     Planner planner = {graph, plan, mixes, .woken_stacks = woken_stacks, .samples = samples};

@@ -8,10 +8,11 @@ typedef enum { RK_STEP_GO_ON, RK_STEP_SIGNAL, RK_STEP_WAIT } RkReplayAction;
 
 typedef struct {
     float length; // of its work, in nanoseconds
-    uint32_t mix : 30;
-    uint32_t action : 2; // RkReplayAction
-    uint32_t signal;     // the number of the one that it gives or waits for
-    float latency;       // of a wait: from the signal until the thread goes on
+    uint32_t mix : 29;
+    uint32_t is_in_transit : 1; // its latency is a message's or an exec's, and so no queueing, however long
+    uint32_t action : 2;        // RkReplayAction
+    uint32_t signal;            // the number of the one that it gives or waits for
+    float latency;              // of a wait: from the signal until the thread goes on
 } RkReplayStep;
 
 // A mix says what a step's time is made of. A measured span has a mix with one ingredient, and a long stretch has its
@@ -36,7 +37,8 @@ typedef struct {
 typedef struct {
     GArray *threads, *steps, *mixes, *ingredients;
     size_t signal_count;
-    bool hides_dependencies; // it uses a kind of wait that is recorded only when it blocks
+    bool hides_dependencies; // it uses a kind of wait that is recorded only when it blocks, or drops idle turns
+    bool has_doubtful_waits; // it keeps a turn of a loop that a faster run might do without
 } RkReplayPlan;
 
 // The graph must have its wakes and stacks, which this uses up.

@@ -1,6 +1,7 @@
 // Functions, by the wall time that the run would save if each took half as long, and none.
 
 #include "experiment/latency/replay.h"
+#include "metrics/stacks/shown_stacks.h"
 #include "report/base/names.h"
 #include "report/session/latency.h"
 #include "report/views/latency/sections.h"
@@ -40,6 +41,8 @@ typedef struct {
 
 typedef struct {
     const RkCatalog *catalog;
+    const RkShownStacks *shown;
+    GArray *frames; // of RkFrame
     Candidate *all; // by function
     size_t count;
     double totals[MEASURES];
@@ -64,15 +67,27 @@ static bool is_programs_own(const Tally *tally, const RkFrame *frame)
 }
 
 // The outermost frame tells the program, which is a candidate too.
+static void count_program(Tally *tally, uint32_t stack, const double *times)
+{
+    const RkCatalog *catalog = tally->catalog;
+    const RkStack *stacks = rk_catalog_stacks(catalog, NULL);
+    const RkObject *objects = rk_catalog_objects(catalog, NULL);
+    uint32_t root = stack;
+    while (stacks[root].parent)
+        root = stacks[root].parent;
+    const RkSite *site = &rk_catalog_sites(catalog, NULL)[stacks[root].site];
+    if (!root || !site->object)
+        return;
+    uint32_t outermost = rk_catalog_frames(catalog, NULL)[site->first_frame].function;
+    if (!strstr(rk_catalog_text(catalog, objects[rk_catalog_functions(catalog, NULL)[outermost].object].name), ".so"))
+        count_in(tally, objects[site->object].stand_in, stack, times);
+}
+
 static void count_stack(Tally *tally, uint32_t stack, const double *times)
 {
-    const RkStack *stacks = rk_catalog_stacks(tally->catalog, NULL);
-    const RkFrame *frames = rk_catalog_frames(tally->catalog, NULL);
     Candidate *callee = NULL;
-    for (uint32_t level = stack; level; level = stacks[level].parent) {
-        const RkSite *site = &rk_catalog_sites(tally->catalog, NULL)[stacks[level].site];
-        for (const RkFrame *frame = frames + site->first_frame + site->frame_count;
-             frame-- > frames + site->first_frame;) {
+    for (uint32_t level = stack; rk_shown_stacks_step(tally->shown, &level, tally->frames);) {
+        RK_EACH (const RkFrame, frame, tally->frames) {
             if (!is_programs_own(tally, frame))
                 continue;
             Candidate *caller = &tally->all[frame->function];
@@ -85,12 +100,8 @@ static void count_stack(Tally *tally, uint32_t stack, const double *times)
             }
             callee = caller;
         }
-        const RkFunction *outermost = &rk_catalog_functions(tally->catalog, NULL)[frames[site->first_frame].function];
-        if (!stacks[level].parent && site->object &&
-            !strstr(rk_catalog_text(tally->catalog, rk_catalog_objects(tally->catalog, NULL)[outermost->object].name),
-                    ".so"))
-            count_in(tally, rk_catalog_objects(tally->catalog, NULL)[site->object].stand_in, stack, times);
     }
+    count_program(tally, stack, times);
 }
 
 static int compare_promise(const void *left, const void *right)
@@ -141,7 +152,12 @@ static GArray *find_candidates(const RkSection *section, GError **error)
         slice, metrics, &(RkGrouping){RK_PACKET_CLOCK, .keys = {"STACKID"}}, section->report, error);
     if (!values)
         return NULL;
-    Tally tally = {.catalog = rk_dataset_catalog(slice->dataset)};
+    const RkSession *session = slice->session;
+    const RkCatalog *catalog = rk_dataset_catalog(slice->dataset);
+    g_autoptr(RkShownStacks) shown = rk_shown_stacks_new(catalog, session->settings.fold_inlined,
+                                                         rk_hiding_apply(session->hiding, catalog, session->warnings));
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RkFrame));
+    Tally tally = {catalog, shown, .frames = frames};
     rk_catalog_functions(tally.catalog, &tally.count);
     g_autofree Candidate *all = tally.all = g_new0(Candidate, tally.count);
     for (uint32_t i = 0; i < tally.count; i++)
@@ -169,7 +185,7 @@ static double predict(const RkCatalog *catalog, const RkReplay *replay, const do
 
 typedef struct {
     double duration; // under -whatif alone
-    bool is_optimistic;
+    bool is_optimistic, may_be_pessimistic;
 } Baseline;
 
 static bool measure_gains(const RkSection *section, GArray *candidates, Baseline *baseline, GError **error)
@@ -184,6 +200,7 @@ static bool measure_gains(const RkSection *section, GArray *candidates, Baseline
         double duration = rk_replay_predict(replay, base);
         baseline->duration += duration;
         baseline->is_optimistic |= rk_replay_is_optimistic(replay);
+        baseline->may_be_pessimistic |= rk_replay_may_be_pessimistic(replay);
         for (size_t i = 0; i < candidates->len; i++) {
             Candidate *candidate = &g_array_index(candidates, Candidate, i);
             candidate->half += duration - predict(catalog, replay, base, candidate->function, 0.5);
@@ -217,7 +234,9 @@ static void add_captions(const RkSection *section, const Baseline *baseline)
     if (baseline->is_optimistic)
         g_ptr_array_add(
             section->report->captions,
-            g_strdup("These are upper bounds: a lock, condition or full pipe is seen only where it blocked"));
+            g_strdup(baseline->may_be_pessimistic
+                         ? "These may be too high or too low: the run does not show all that each wait was for"
+                         : "These are upper bounds: a faster run may have waits that this one does not show"));
 }
 
 static bool add_gains(const RkSection *section, GError **error)
@@ -253,7 +272,7 @@ static bool add_gains(const RkSection *section, GError **error)
         }
         rk_report_add_number(report, RK_CELL_SECONDS, candidate->times[CRITICAL]);
         rk_report_add_number(report, RK_CELL_SECONDS, candidate->times[CPU]);
-        rk_report_add_number(report, RK_CELL_NUMBER, baseline.is_optimistic);
+        rk_report_add_number(report, RK_CELL_NUMBER, baseline.is_optimistic && !baseline.may_be_pessimistic);
         rk_report_add_text(report, rk_names_name(names, candidate->function));
     }
     return true;
