@@ -32,7 +32,12 @@ START_TEST(each_kind_of_wait_has_its_waker)
         ck_assert_msg(count_by(waiter, filter, waker) == 1, "%s", *line);
     }
     ck_assert_double_eq(count("time_out", "WAKECAUSE == BY_TIMEOUT"), 1);
-    ck_assert_double_eq(count("<Total>", "WAKECAUSE == BY_UNKNOWN"), 0);
+    ck_assert_double_eq(count("<Total>", "WAKECAUSE == BY_UNKNOWN"), 2);
+    ck_assert_double_eq(count("try_untold", "WAKECAUSE == BY_UNKNOWN"), 2);
+    ck_assert_double_eq(count("wait_for_two", "WAKETYPE == WAKE_PIPE && FNAME(\"wake_first\") SOME IN WAKERSTACK"), 2);
+    ck_assert_double_eq(
+        count("wait_for_death", "WAKETYPE == WAKE_PIPE && EVT_TIME > 0 && WAKECAUSE == BY_THREAD && WAKERSTACK == 0"),
+        1);
     ck_assert_double_eq(count("use_shell", "WAKETYPE == WAKE_CHILD && WAKECAUSE == BY_THREAD"), 1);
     ck_assert_double_eq(count("wait_for_killed", "WAKETYPE == WAKE_CHILD && WAKECAUSE == BY_THREAD"), 1);
     ck_assert_double_eq(count_by(".*", "WAKETYPE == WAKE_FORK && PROCNAME == \"env\"", "spawn_and_wait"), 1);

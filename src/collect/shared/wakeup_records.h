@@ -9,13 +9,16 @@ typedef enum {
     RK_WAKEUP_READING, // a read begins, and may make room
     RK_WAKEUP_WAIT,    // and it has taken `amount`
     RK_WAKEUP_WRITTEN, // a write has ended, with `amount` less than its signal said; it may have waited for room
-    RK_WAKEUP_CLOSE,   // of a writing end, or of a reading one if `amount` is 0
+    RK_WAKEUP_CLOSE,   // `amount` is an RkClosing, and `other` the descriptor
+    RK_WAKEUP_HOLD,    // the descriptor `other` is a writing end
     RK_WAKEUP_POLL,    // RkReadyChannel entries follow
-    RK_WAKEUP_WATCH,   // epoll reports the channel that follows by `key`
+    RK_WAKEUP_WATCH,   // epoll reports the channel that follows, of descriptor `other`, by `key`
     RK_WAKEUP_PAIR,    // `key` and `other` are the two ends of a socket pair
     RK_WAKEUP_SHELL,   // libc has waited for the thread's latest child
     RK_WAKEUP_COUNT,   // a semaphore starts at `amount`
 } RkWakeupAction;
+
+typedef enum { RK_CLOSES_READING, RK_CLOSES_WRITING, RK_SHUTS_DOWN } RkClosing;
 
 typedef enum {
     RK_KEY_GLOBAL,
@@ -43,7 +46,7 @@ typedef struct {
     int32_t pid;    // of the child whose SIGCHLD has interrupted the call, or of an accepted unix socket's peer; or 0
     uint64_t key;
     // A condition's mutex, a semaphore's value, a barrier's count, a signal's number, or a unix socket's own key as it
-    // connects or is accepted.
+    // connects or is accepted. Of a read, whether it waits for all that it asks for.
     uint64_t other;
     int64_t start;
     int64_t amount;
@@ -56,11 +59,12 @@ typedef struct {
     uint8_t in_scope;
     bool has_messages; // each call moves one, whatever its size
     bool is_known;
+    bool is_opaque; // a recorded thread may make it ready unseen
 } RkChannelKeys;
 
 typedef struct {
     RkChannelKeys keys; // from epoll, only `in`: the key of a RK_WAKEUP_WATCH
-    bool can_read, can_write;
+    bool can_read, can_write, has_hung_up;
 } RkReadyChannel;
 
 enum { RK_MOST_READY_CHANNELS = 8 };

@@ -26,4 +26,5 @@ libcollect_a_SOURCES += \
 	src/collect/tracers/wakeups/pairing.c src/collect/tracers/wakeups/pairing.h \
 	src/collect/tracers/wakeups/shared_keys.c src/collect/tracers/wakeups/shared_keys.h \
 	src/collect/tracers/wakeups/wait_objects.c src/collect/tracers/wakeups/wait_objects.h \
+	src/collect/tracers/wakeups/writing_ends.c src/collect/tracers/wakeups/writing_ends.h \
 	src/collect/tracers/wakeups/wakeup_tracer.c

@@ -181,6 +181,33 @@ static void ignore(int number)
     (void)number;
 }
 
+static void bind_datagrams(void)
+{
+    inet_address.sin_port = 0;
+    ends[0] = socket(AF_INET, SOCK_DGRAM, 0);
+    require(!bind(ends[0], (void *)&inet_address, sizeof inet_address) &&
+            !getsockname(ends[0], (void *)&inet_address, &(socklen_t){sizeof inet_address}));
+}
+
+INLINE static void send_datagram(void)
+{
+    struct msghdr message = {.msg_name = &inet_address,
+                             .msg_namelen = sizeof inet_address,
+                             .msg_iov = &(struct iovec){data, 1},
+                             .msg_iovlen = 1};
+    require(sendmsg(socket(AF_INET, SOCK_DGRAM, 0), &message, 0) == 1);
+}
+
+static void move_far_up(void)
+{
+    dup2(ends[1], 200);
+    close(ends[1]);
+    ends[1] = 200;
+}
+
+#define READ_END    \
+    close(ends[1]); \
+    get(ends[0], 0)
 #define INET &inet_address, sizeof inet_address
 #define UNIX &unix_address, sizeof unix_address
 #define EPOLL epoll_wait(events, &(struct epoll_event){0}, 1, -1)
@@ -224,6 +251,14 @@ KIND(poll, PIPE, in_thread, make_pipe(), , put(ends[1], 1),
 KIND(select, PIPE, in_thread, make_pipe(), , put(ends[1], 1), select_on(ends[0]))
 KIND(epoll, PIPE, in_process, make_pipe(); watch(ends[0]), , put(ends[1], 1), EPOLL)
 KIND(signalfd, SIGNAL, in_process, watch(signalfd(-1, &usr2, 0)), , kill(main_pid, SIGUSR2), EPOLL)
+KIND(replaced, PIPE, in_process, make_pipe(), , dup2(idle[1], ends[1]), READ_END)
+KIND(range, PIPE, in_process, make_pipe(), , closefrom(ends[1]), READ_END)
+KIND(high, PIPE, in_process, make_pipe(); move_far_up(), , _exit(0), READ_END)
+KIND(all, SOCKET, in_process, socketpair(AF_UNIX, SOCK_STREAM, 0, ends), put(ends[1], 1), put(ends[1], 1),
+     recv(ends[0], data, 2, MSG_WAITALL))
+KIND(datagram, SOCKET, in_process, bind_datagrams(), , send_datagram(), get(ends[0], 1))
+KIND(tgkill, SIGNAL, in_thread, , , tgkill(main_pid, main_pid, SIGUSR1), pause())
+EARLY(ready, PIPE, make_pipe(), put(ends[1], 1), poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, -1))
 EARLY(posted, SEMAPHORE, , sem_post(&shared->semaphore), sem_wait(&shared->semaphore))
 EARLY(written, PIPE, make_pipe(), put(ends[1], 1), get(ends[0], 1))
 // clang-format on
@@ -287,6 +322,69 @@ static void try_late(void)
     dprintf(STDOUT_FILENO, "late WAKE_ROOM 0\n");
 }
 
+FRAME static void wake_first(bool closes)
+{
+    closes ? (void)close(ends[1]) : put(ends[1], 1);
+}
+
+// The last close, or the last write, is not the only one that the read needs.
+FRAME static void wait_for_two(bool closes)
+{
+    make_pipe();
+    for (int i = 0; i < 2; i++) {
+        if (fork() == 0) {
+            if (i == 0)
+                wake_first(closes);
+            else if (!closes)
+                put(ends[1], 1);
+            _exit(0);
+        }
+        wait(NULL);
+    }
+    close(ends[1]);
+    get(ends[0], closes ? 0 : 2);
+}
+
+static void try_two(void)
+{
+    wait_for_two(true);
+    wait_for_two(false);
+}
+
+// One writer closes during the wait, and the last is killed.
+FRAME static void wait_for_death(void)
+{
+    make_pipe();
+    if (fork() == 0) {
+        if (fork() == 0) {
+            await_waiter();
+            _exit(0);
+        }
+        wait(NULL);
+        spin(0.05);
+        raise(SIGKILL);
+    }
+    shared->is_waiting = true;
+    READ_END;
+    helper = 0;
+    finish();
+}
+
+// Waits that a thread ends, by ways that are not followed.
+FRAME static void try_untold(void)
+{
+    for (int is_nested = 0; is_nested < 2; is_nested++) {
+        make_pipe();
+        watch(ends[0]);
+        if (!is_nested)
+            epoll_ctl(events, EPOLL_CTL_MOD, idle[0], &(struct epoll_event){EPOLLIN, {.u64 = 2}});
+        in_process(help_pipe);
+        shared->is_waiting = true;
+        is_nested ? poll(&(struct pollfd){events, POLLIN, 0}, 1, -1) : EPOLL;
+        finish();
+    }
+}
+
 int main(void)
 {
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -297,10 +395,12 @@ int main(void)
     sigprocmask(SIG_BLOCK, &usr2, NULL);
     require(pipe(idle) == 0);
     void (*const tries[])(void) = {
-        try_mutex, try_c11,      try_reader,  try_writer,  try_condition, try_semaphore,  try_mapped, try_barrier,
-        try_futex, try_child,    try_handler, try_sigwait, try_pipe,      try_stream,     try_end,    try_full,
-        try_late,  try_eventfd,  try_pair,    try_accept,  try_tcp,       try_local,      try_poll,   try_select,
-        try_epoll, try_signalfd, try_posted,  try_written, time_out,      spawn_and_wait, use_shell,  wait_for_killed};
+        try_mutex,   try_c11,        try_reader, try_writer,      try_condition, try_semaphore,  try_mapped,
+        try_barrier, try_futex,      try_child,  try_handler,     try_sigwait,   try_pipe,       try_stream,
+        try_end,     try_full,       try_late,   try_eventfd,     try_pair,      try_accept,     try_tcp,
+        try_local,   try_poll,       try_select, try_epoll,       try_signalfd,  try_posted,     try_written,
+        time_out,    spawn_and_wait, use_shell,  wait_for_killed, try_replaced,  try_range,      try_high,
+        try_all,     try_datagram,   try_tgkill, try_ready,       try_two,       wait_for_death, try_untold};
     for (size_t i = 0; i < sizeof tries / sizeof *tries; i++)
         tries[i]();
     return 0;

@@ -21,8 +21,8 @@
 #define OPENS(syscall, path, ...) \
     RK_IO_WRAP(int, __VA_ARGS__, rk_io_begin(SYS_##syscall, -1), rk_io_end_open(&call, RK_SEEN_OPENED, path, result))
 #define PIPES(...) RK_IO_WRAP(int, __VA_ARGS__, rk_io_begin(SYS_pipe2, -1), rk_io_end_pair(&call, fds, result))
-#define DUPLICATES(function, ...) \
-    RK_IO_WRAP(int, function, __VA_ARGS__, rk_io_begin(SYS_##function, fd), rk_io_end_dup(&call, result))
+#define DUPLICATES(function, to, ...) \
+    RK_IO_WRAP(int, function, __VA_ARGS__, begin_dup(SYS_##function, fd, to), rk_io_end_dup(&call, result))
 
 #define MODE_AFTER(flags)                                                                               \
     ({                                                                                                  \
@@ -32,6 +32,13 @@
         va_end(rest);                                                                                   \
         mode;                                                                                           \
     })
+
+static RkIoCall begin_dup(int syscall, int fd, int to)
+{
+    if (to >= 0 && to != fd)
+        RK_TELL_WAKEUPS(before_close, to);
+    return rk_io_begin(syscall, fd);
+}
 
 static DIR *end_opendir(RkIoCall *call, const char *path, DIR *folder)
 {
@@ -88,13 +95,16 @@ RK_EXPORT int fcntl64(int fd, int command, ...)
 
 RK_EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
-    if (!(flags & CLOSE_RANGE_CLOEXEC))
+    if (!(flags & CLOSE_RANGE_CLOEXEC)) {
+        RK_TELL_WAKEUPS(before_close_range, first, last);
         rk_descriptors_forget(first, last);
+    }
     return RK_NEXT(close_range)(first, last, flags);
 }
 
 RK_EXPORT void closefrom(int first)
 {
+    RK_TELL_WAKEUPS(before_close_range, first < 0 ? 0 : first, ~0U);
     rk_descriptors_forget(first < 0 ? 0 : first, ~0U);
     RK_NEXT(closefrom)(first);
 }
@@ -127,9 +137,9 @@ RK_IO_WRAP(int, eventfd, (unsigned count, int flags), (count, flags),
 PIPES(pipe, (int fds[2]), (fds))
 PIPES(pipe2, (int fds[2], int flags), (fds, flags))
 
-DUPLICATES(dup, (int fd), (fd))
-DUPLICATES(dup2, (int fd, int to), (fd, to))
-DUPLICATES(dup3, (int fd, int to, int flags), (fd, to, flags))
+DUPLICATES(dup, -1, (int fd), (fd))
+DUPLICATES(dup2, to, (int fd, int to), (fd, to))
+DUPLICATES(dup3, to, (int fd, int to, int flags), (fd, to, flags))
 
 RK_IO_WRAP(int, close, (int fd), (fd), rk_io_begin_close(fd), (int)rk_io_end(&call, RK_IO_CLOSE, result))
 RK_IO_WRAP(int, mq_close, (mqd_t fd), (fd), rk_io_begin_close(fd), (int)rk_io_end(&call, RK_IO_CLOSE, result))

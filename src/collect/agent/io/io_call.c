@@ -138,6 +138,7 @@ int rk_io_end_dup(RkIoCall *call, int result)
 {
     if (result >= 0 && rk_traces(RK_TRACE_DESCRIPTORS)) {
         rk_descriptor_copy(call->fd, result);
+        RK_TELL_WAKEUPS(after_dup, result);
         call->old_fd = call->fd;
         call->fd = result;
     }

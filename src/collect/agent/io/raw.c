@@ -4,6 +4,7 @@
 #include "collect/agent/process/process_calls.h"
 #include "collect/agent/sync/sync_call.h"
 #include "collect/agent/threads/bypass.h"
+#include "collect/agent/threads/wakeup_hooks.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -72,8 +73,10 @@ __attribute__((noinline)) static long traced_call(long number, long a, long b, l
         return REAL_CALL();
     }
     if (kind == CLOSES_RANGE) {
-        if (!(c & CLOSE_RANGE_CLOEXEC))
+        if (!(c & CLOSE_RANGE_CLOEXEC)) {
+            RK_TELL_WAKEUPS(before_close_range, a, b);
             rk_descriptors_forget(a, b);
+        }
         return REAL_CALL();
     }
     if (kind == SENDS || kind == COPIES) {
@@ -84,6 +87,8 @@ __attribute__((noinline)) static long traced_call(long number, long a, long b, l
         RkIoCall call = rk_io_begin((int)number, -1);
         return rk_io_end_open(&call, RK_SEEN_OPENED, (const char *)(kind == OPENS ? a : b), (int)REAL_CALL());
     }
+    if (kind == DUPLICATES && number != SYS_dup && (int)a != (int)b)
+        RK_TELL_WAKEUPS(before_close, (int)b);
     RkIoCall call = kind == CLOSES ? rk_io_begin_close((int)a) : rk_io_begin((int)number, (int)a);
     if (kind == DUPLICATES)
         return rk_io_end_dup(&call, (int)REAL_CALL());
@@ -103,6 +108,8 @@ RK_EXPORT long rk_call_by_number(long number, long a, long b, long c, long d, lo
     if ((number == SYS_mmap || number == SYS_munmap || number == SYS_mremap) &&
         rk_traces_mapping_by_number(__builtin_return_address(0)))
         return rk_map_by_number(number, a, b, c, d, e, f);
+    if (number == SYS_tgkill)
+        RK_TELL_WAKEUPS(before_signal, (int32_t)a, (int)c);
     if ((unsigned long)number < sizeof kinds && kinds[number] != UNTRACED && rk_traces(RK_TRACE_DESCRIPTORS))
         return traced_call(number, a, b, c, d, e, f);
     return REAL_CALL();

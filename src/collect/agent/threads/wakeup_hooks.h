@@ -14,6 +14,8 @@ RK_WAKEUP_HOOK rk_wakeups_after_cancellation(const RkTimedCall *call);
 RK_WAKEUP_HOOK rk_wakeups_before_thread(const RkAgentThread *thread);
 RK_WAKEUP_HOOK rk_wakeups_before_thread_end(void);
 
+RK_WAKEUP_HOOK rk_wakeups_before_signal(int32_t pid, int number);
+
 // For fork, vfork, posix_spawn, system and popen.
 RK_WAKEUP_HOOK rk_wakeups_before_child(void);
 
@@ -21,5 +23,7 @@ RK_WAKEUP_HOOK rk_wakeups_before_child(void);
 RK_WAKEUP_HOOK rk_wakeups_after_shell(int64_t start);
 
 RK_WAKEUP_HOOK rk_wakeups_before_close(int fd);
+RK_WAKEUP_HOOK rk_wakeups_before_close_range(unsigned first, unsigned last);
+RK_WAKEUP_HOOK rk_wakeups_after_dup(int fd);
 RK_WAKEUP_HOOK rk_wakeups_after_pair(const int fds[2]);
 RK_WAKEUP_HOOK rk_wakeups_after_eventfd(int fd);

@@ -122,6 +122,8 @@ static RkChannelKeys describe(int fd, uint64_t opening)
         keys.has_messages = true;
     } else if (rk_after_prefix(link, "anon_inode:[signalfd]")) {
         keys.type = RK_WAKE_SIGNAL;
+    } else {
+        keys.is_opaque = rk_after_prefix(link, "anon_inode:[eventpoll]") || rk_after_prefix(link, "anon_inode:[pidfd]");
     }
     return keys;
 }
@@ -134,44 +136,107 @@ RkChannelKeys rk_channel_keys(int fd)
     return keys;
 }
 
-static void send_close(const RkChannelKeys *keys, RkKeyScope scope, uint64_t key, bool writes)
-{
-    RkWakeupRecord record = {
-        {.kind = RK_RECORD_WAKEUP}, RK_WAKEUP_CLOSE, keys->type, scope, .key = key, .amount = writes};
-    rk_trace(&record.header, sizeof record, NULL, 0, RK_WITH_STACK);
-}
+// Of those that have been announced as writing ends.
+static _Atomic int highest_end;
 
-void rk_wakeups_before_close(int fd)
+// Has no type unless it is a pipe or a local socket, and no key for a direction in which it is not open.
+static RkChannelKeys ends_of(int fd)
 {
     // One system call tells a file, where `describe` would make three.
     RkIoStatus status;
     if (!rk_descriptor_has_channel(fd) &&
         !(rk_read_status(fd, &status) && (S_ISFIFO(status.mode) || S_ISSOCK(status.mode))))
-        return;
+        return (RkChannelKeys){0};
     RkChannelKeys keys = rk_channel_keys(fd);
     if (keys.type != RK_WAKE_PIPE && keys.type != RK_WAKE_SOCKET)
-        return;
+        return (RkChannelKeys){0};
     long access = keys.type == RK_WAKE_PIPE ? RK_SYSCALL(fcntl, fd, F_GETFL) & O_ACCMODE : O_RDWR;
-    if (access != O_RDONLY && keys.out)
-        send_close(&keys, RK_KEY_GLOBAL, keys.out, true);
-    if (access != O_WRONLY && keys.in)
-        send_close(&keys, keys.in_scope, keys.in, false);
+    keys.in = access == O_WRONLY ? 0 : keys.in;
+    keys.out = access == O_RDONLY ? 0 : keys.out;
+    return keys;
+}
+
+// A vfork child's descriptors must not be taken for its parent's.
+static void send_close(const RkChannelKeys *keys, int fd, RkClosing how)
+{
+    RkWakeupRecord record = {{.kind = RK_RECORD_WAKEUP},
+                             RK_WAKEUP_CLOSE,
+                             keys->type,
+                             how == RK_CLOSES_READING ? keys->in_scope : RK_KEY_GLOBAL,
+                             .key = how == RK_CLOSES_READING ? keys->in : keys->out,
+                             .other = rk_in_vfork_child() ? UINT32_MAX : (uint32_t)fd,
+                             .amount = how};
+    if (record.key)
+        rk_trace(&record.header, sizeof record, NULL, 0, RK_WITH_STACK);
+}
+
+void rk_wakeups_before_close(int fd)
+{
+    RkChannelKeys keys = ends_of(fd);
+    send_close(&keys, fd, RK_CLOSES_WRITING);
+    send_close(&keys, fd, RK_CLOSES_READING);
+}
+
+void rk_before_shutdown(int fd, int how)
+{
+    RkChannelKeys keys = ends_of(fd);
+    if (how != SHUT_RD)
+        send_close(&keys, fd, RK_SHUTS_DOWN);
+    if (how != SHUT_WR)
+        send_close(&keys, fd, RK_CLOSES_READING);
+}
+
+// A process that is killed cannot say what it closes, so it says beforehand what it holds.
+static void announce_end(int fd)
+{
+    RkChannelKeys keys = rk_in_vfork_child() ? (RkChannelKeys){0} : ends_of(fd);
+    if (!keys.out)
+        return;
+    RkWakeupRecord record = {{.kind = RK_RECORD_WAKEUP}, RK_WAKEUP_HOLD, keys.type, .key = keys.out, .other = fd};
+    rk_trace(&record.header, sizeof record, NULL, 0, RK_WITHOUT_STACK);
+    if (fd > highest_end)
+        highest_end = fd;
 }
 
 // /proc would list them, but reading it takes a descriptor; and `poll` would take events from an epoll that is shared.
-void rk_wakeups_before_closing_all(bool by_exec)
+static void for_each_open(unsigned first, unsigned last, int wanted_flags, void (*visit)(int fd))
 {
     enum { LONGEST_GAP = 32 };
-    for (int fd = 0, last_open = 0; fd < last_open + LONGEST_GAP; fd++) {
+    unsigned last_open = first > (unsigned)highest_end ? first : (unsigned)highest_end;
+    for (unsigned fd = first; fd <= last && fd < last_open + LONGEST_GAP; fd++) {
         long flags = RK_SYSCALL(fcntl, fd, F_GETFD);
-        last_open = flags < 0 ? last_open : fd;
-        if (flags >= 0 && (!by_exec || flags & FD_CLOEXEC))
-            rk_wakeups_before_close(fd);
+        last_open = flags >= 0 && fd > last_open ? fd : last_open;
+        if (flags >= 0 && (flags & wanted_flags) == wanted_flags)
+            visit((int)fd);
     }
+}
+
+static void announce_inherited_ends(bool is_forked __attribute__((unused)))
+{
+    if (rk_traces(RK_TRACE_WAKEUP))
+        for_each_open(0, ~0U, 0, announce_end);
+}
+RK_AT_START(announce_inherited_ends);
+
+void rk_wakeups_before_close_range(unsigned first, unsigned last)
+{
+    for_each_open(first, last, 0, rk_wakeups_before_close);
+}
+
+void rk_wakeups_before_closing_all(bool by_exec)
+{
+    for_each_open(0, ~0U, by_exec ? FD_CLOEXEC : 0, rk_wakeups_before_close);
+}
+
+void rk_wakeups_after_dup(int fd)
+{
+    announce_end(fd);
 }
 
 void rk_wakeups_after_pair(const int fds[2])
 {
+    announce_end(fds[0]);
+    announce_end(fds[1]);
     RkChannelKeys first = rk_channel_keys(fds[0]);
     if (first.in_scope != RK_KEY_PEER)
         return;

@@ -16,6 +16,11 @@ enum { LARGE_READ = 1024 };
 
 static RK_THREAD_LOCAL int little_fd = -1; // from which the thread has last read less
 
+// A poll that has not waited is told at most so often: in a busy loop, the reads that follow give the dependencies.
+#define QUICK_POLL_INTERVAL (100 * RK_MICROSECOND)
+
+static RK_THREAD_LOCAL int64_t last_told_poll;
+
 static int written_fd(const RkTimedCall *call, RkCallRole role)
 {
     return (int)call->arguments[role == RK_ROLE_SPLICE ? 2 : 0];
@@ -30,8 +35,18 @@ static int64_t promised(const RkTimedCall *call, RkCallRole role, const RkChanne
                                                             : RK_WAKEUP_ALL;
 }
 
+static uint64_t addressee(const struct msghdr *message)
+{
+    return rk_can_read((uintptr_t)&message->msg_name) && rk_can_read((uintptr_t)&message->msg_namelen) &&
+                   message->msg_name
+               ? rk_address_key(RK_WAKE_SOCKET, message->msg_name, message->msg_namelen)
+               : 0;
+}
+
 static uint64_t destination(const RkTimedCall *call, RkCallRole role, const RkChannelKeys *keys)
 {
+    if (!keys->out && keys->has_messages && (call->type.syscall == SYS_sendmsg || call->type.syscall == SYS_sendmmsg))
+        return addressee((const struct msghdr *)call->arguments[1]);
     bool has_address = role == RK_ROLE_SEND_TO && keys->has_messages && call->arguments[4];
     return has_address ? rk_address_key(RK_WAKE_SOCKET, (const void *)call->arguments[4], (socklen_t)call->arguments[5])
                        : keys->out;
@@ -68,7 +83,7 @@ void rk_before_transfer(const RkTimedCall *call, RkCallRole role)
         before_read((int)call->arguments[0]);
     int fd = written_fd(call, role);
     if (role == RK_ROLE_SHUTDOWN) {
-        rk_wakeups_before_close(fd);
+        rk_before_shutdown(fd, (int)call->arguments[1]);
     } else if (role == RK_ROLE_CONNECT) {
         RkChannelKeys keys = rk_channel_keys(fd);
         uint64_t key = connection_key(call);
@@ -111,6 +126,7 @@ static void after_read(const RkCallOutcome *outcome, bool has_size, int flags)
                                                        : outcome->result;
     RkWakeupRecord record = {.action = RK_WAKEUP_WAIT, keys.type, keys.in_scope, .key = keys.in, .amount = taken};
     record.is_drained = has_size && !keys.has_messages && !(flags & MSG_PEEK) && (uint64_t)taken < call->arguments[2];
+    record.other = flags & MSG_WAITALL && keys.type == RK_WAKE_SOCKET && !keys.has_messages;
     if (keys.type && taken)
         little_fd = taken < LARGE_READ ? (int)call->arguments[0] : -1;
     if (keys.type || outcome->error == EINTR)
@@ -156,7 +172,8 @@ static void after_watching(const RkCallOutcome *outcome)
     RkReadyChannel channel = {.keys = rk_channel_keys((int)arguments[2])};
     RkWakeupRecord record = {{.kind = RK_RECORD_WAKEUP},
                              RK_WAKEUP_WATCH,
-                             .key = watch_key((int)arguments[0], (const struct epoll_event *)arguments[3])};
+                             .key = watch_key((int)arguments[0], (const struct epoll_event *)arguments[3]),
+                             .other = (uint32_t)arguments[2]};
     rk_trace(&record.header, sizeof record, &channel, sizeof channel, RK_WITHOUT_STACK);
 }
 
@@ -168,7 +185,8 @@ static bool has_bit(uint64_t set, int fd)
 // The events of poll and epoll have the same values.
 static RkReadyChannel by_events(RkChannelKeys keys, unsigned events)
 {
-    return (RkReadyChannel){keys, events & (POLLIN | POLLHUP | POLLRDHUP), events & (POLLOUT | POLLERR)};
+    return (RkReadyChannel){keys, events & (POLLIN | POLLHUP | POLLRDHUP), events & (POLLOUT | POLLERR),
+                            events & (POLLHUP | POLLRDHUP)};
 }
 
 static size_t list_ready(const RkCallOutcome *outcome, RkCallRole role, RkReadyChannel *ready)
@@ -183,7 +201,7 @@ static size_t list_ready(const RkCallOutcome *outcome, RkCallRole role, RkReadyC
     for (int fd = 0; role == RK_ROLE_SELECT && fd < (int)arguments[0] && count < most; fd++)
         if (has_bit(arguments[1], fd) || has_bit(arguments[2], fd))
             ready[count++] =
-                (RkReadyChannel){rk_channel_keys(fd), has_bit(arguments[1], fd), has_bit(arguments[2], fd)};
+                (RkReadyChannel){rk_channel_keys(fd), has_bit(arguments[1], fd), has_bit(arguments[2], fd), false};
     for (; role == RK_ROLE_EPOLL && count < most; count++)
         ready[count] =
             by_events((RkChannelKeys){.in = watch_key((int)arguments[0], &events[count])}, events[count].events);
@@ -194,6 +212,7 @@ __attribute__((noinline)) static void after_poll(const RkCallOutcome *outcome, R
 {
     RkReadyChannel ready[RK_MOST_READY_CHANNELS];
     RkCallOutcome told = *outcome;
+    last_told_poll = outcome->call->end;
     size_t count = outcome->error ? 0 : list_ready(outcome, role, ready);
     told.error = outcome->result == 0 ? ETIMEDOUT : outcome->error;
     rk_send_outcome(&(RkWakeupRecord){.action = RK_WAKEUP_POLL, .other = role == RK_ROLE_EPOLL}, &told, ready,
@@ -227,7 +246,9 @@ void rk_after_transfer(const RkCallOutcome *outcome, RkCallRole role)
     case RK_ROLE_POLL:
     case RK_ROLE_SELECT:
     case RK_ROLE_EPOLL:
-        if (outcome->result ? call->end - call->entered >= SHORTEST_WAIT : outcome->has_blocked)
+        if (outcome->result
+                ? call->end - call->entered >= SHORTEST_WAIT || call->end - last_told_poll >= QUICK_POLL_INTERVAL
+                : outcome->has_blocked)
             after_poll(outcome, role);
         break;
     default:

@@ -75,7 +75,7 @@ static Kind kind_of(const RkTimedCall *call, RkCallRole role)
     }
 }
 
-static void signal_process(int32_t pid, int number)
+void rk_wakeups_before_signal(int32_t pid, int number)
 {
     if (number)
         rk_send_signal(RK_WAKE_SIGNAL, RK_KEY_GLOBAL, rk_signal_key(pid), number, 1);
@@ -114,7 +114,7 @@ void rk_wakeups_before_call(RkTimedCall *call)
         break;
     case RK_ROLE_KILL:
     case RK_ROLE_KILL_GROUP:
-        signal_process(role == RK_ROLE_KILL ? (int32_t)arguments[0] : 0, (int)arguments[1]);
+        rk_wakeups_before_signal(role == RK_ROLE_KILL ? (int32_t)arguments[0] : 0, (int)arguments[1]);
         break;
     default:
         rk_before_transfer(call, role);
@@ -231,19 +231,28 @@ static void before_end(RkEnding how)
         return;
     rk_wakeups_before_closing_all(how == RK_ENDS_BY_EXEC);
     if (how != RK_ENDS_BY_EXEC)
-        signal_process((int32_t)RK_SYSCALL(getppid), SIGCHLD);
+        rk_wakeups_before_signal((int32_t)RK_SYSCALL(getppid), SIGCHLD);
     rk_send_signal(how == RK_ENDS_BY_EXEC ? RK_WAKE_EXEC : RK_WAKE_CHILD, RK_KEY_GLOBAL, 0, 0, 1);
 }
 RK_AT_END(before_end);
 
+RK_DECLARE_NEXT(tgkill);
+
+RK_EXPORT int tgkill(pid_t pid, pid_t tid, int number)
+{
+    if (rk_traces(RK_TRACE_WAKEUP))
+        rk_wakeups_before_signal(pid, number);
+    return RK_NEXT(tgkill)(pid, tid, number);
+}
+
 // Its versions differ on a thread that has ended, so it is not in blocking_calls.c, where one wrapper serves them all.
-#define WRAP_THREAD_KILL(function, next)                  \
-    RK_EXPORT int function(pthread_t thread, int number); \
-    RK_EXPORT int function(pthread_t thread, int number)  \
-    {                                                     \
-        if (rk_traces(RK_TRACE_WAKEUP))                   \
-            signal_process(rk_process->pid, number);      \
-        return (next)(thread, number);                    \
+#define WRAP_THREAD_KILL(function, next)                       \
+    RK_EXPORT int function(pthread_t thread, int number);      \
+    RK_EXPORT int function(pthread_t thread, int number)       \
+    {                                                          \
+        if (rk_traces(RK_TRACE_WAKEUP))                        \
+            rk_wakeups_before_signal(rk_process->pid, number); \
+        return (next)(thread, number);                         \
     }
 RK_DECLARE_NEXT(pthread_kill);
 WRAP_THREAD_KILL(rk_new_thread_kill, RK_NEXT(pthread_kill))

@@ -27,6 +27,8 @@ uint64_t rk_address_key(RkWakeType type, const void *address, size_t size);
 // The key of a listening socket whose connection this is.
 uint64_t rk_listener_key(int fd);
 
+void rk_before_shutdown(int fd, int how);
+
 // With `by_exec`, those that have FD_CLOEXEC.
 void rk_wakeups_before_closing_all(bool by_exec);
 

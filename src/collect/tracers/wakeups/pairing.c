@@ -113,13 +113,33 @@ static RkWake take_signal(RkWaitObject *object, const RkWakeupRecord *record)
     return found;
 }
 
-static RkWake take_data(RkWaitObject *object, const RkWakeupRecord *record)
+static void list_writes(const RkWaitObject *object, int64_t amount, GArray *writes)
 {
-    if (record->has_blocked && rk_wakes_first_after(object, record->start))
+    for (size_t i = 0; amount > 0 && rk_wakes_at(object, i); i++) {
+        const RkWake *wake = rk_wakes_at(object, i);
+        if (!wake->amount)
+            continue;
+        amount -= wake->amount;
+        size_t place = writes->len;
+        while (place > 0 && g_array_index(writes, RkWake, place - 1).thread != wake->thread)
+            place--;
+        if (place)
+            g_array_index(writes, RkWake, place - 1) = *wake;
+        else
+            g_array_append_vals(writes, wake, 1);
+    }
+}
+
+RkWake rk_pair_read(RkWaitObject *object, const RkWakeupRecord *record, GArray *writes)
+{
+    bool awaits_all = record->other;
+    if (record->has_blocked && !awaits_all && rk_wakes_first_after(object, record->start))
         rk_wakes_drop_before(object, record->start);
-    RkWake first = rk_wakes_at(object, 0) ? *rk_wakes_at(object, 0) : record->amount ? (RkWake){0} : object->closed;
+    RkWake first = rk_wakes_at(object, 0) ? *rk_wakes_at(object, 0) : (RkWake){0};
+    if (first.amount < record->amount)
+        list_writes(object, record->amount, writes);
     // A read that has not waited depends on the last write whose data was there.
-    RkWake last = rk_wakes_take(object, record->amount, record->start);
+    RkWake last = rk_wakes_take(object, record->amount, awaits_all ? INT64_MAX : record->start);
     if (record->is_drained)
         rk_wakes_drop_before(object, record->start - STALE_DATA);
     return last.time ? last : first;
@@ -135,10 +155,6 @@ RkWake rk_pair_wait(RkWaitObject *object, const RkWakeupRecord *record)
         return take_token(object, record);
     case RK_WAKE_CONNECT:
         return take_connection(object, record);
-    case RK_WAKE_PIPE:
-    case RK_WAKE_SOCKET:
-    case RK_WAKE_EVENTFD:
-        return take_data(object, record);
     case RK_WAKE_SIGNAL:
         return take_signal(object, record);
     case RK_WAKE_BARRIER: // the last to arrive finds its own signal, even if it was preempted in the call
@@ -160,5 +176,5 @@ RkWake rk_pair_poll(const RkWaitObject *object, RkWakeType type, const RkWakeupR
     const RkWake *wake =
         record->has_blocked || type == RK_WAKE_SIGNAL ? rk_wakes_first_after(object, record->start) : NULL;
     wake = wake ?: rk_wakes_at(object, 0);
-    return wake ? *wake : object->closed;
+    return wake ? *wake : (RkWake){0};
 }

@@ -5,7 +5,7 @@
 //   semaphore          the oldest post that has not been taken
 //   signal             the first of its number during the wait, or else the last before it
 //   barrier            the last arrival of the round
-//   pipe, socket       the write of the first byte; at the end of the file, the last close
+//   pipe, socket       the write of the first byte, or with MSG_WAITALL of the last; see also writing_ends.h
 //   a full one         the last read
 #pragma once
 
@@ -19,6 +19,9 @@ void rk_note_read(RkWaitObject *object, const RkWakeupRecord *record, RkWake wak
 
 // Takes what an RK_WAKEUP_WAIT has taken. The time of the result is 0 if no signal is known.
 RkWake rk_pair_wait(RkWaitObject *object, const RkWakeupRecord *record);
+
+// The same for a read. If it took several writes, each thread's last is appended to `writes`.
+RkWake rk_pair_read(RkWaitObject *object, const RkWakeupRecord *record, GArray *writes);
 
 // What has let an RK_WAKEUP_WRITTEN end that was off the CPU. Nothing has, if it was only preempted.
 RkWake rk_pair_write(const RkWaitObject *object, const RkWakeupRecord *record);

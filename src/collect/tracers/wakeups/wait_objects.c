@@ -9,6 +9,8 @@ struct RkWaitObjects {
 static void free_object(void *data)
 {
     g_clear_pointer(&((RkWaitObject *)data)->queue, g_array_unref);
+    g_clear_pointer(&((RkWaitObject *)data)->closers, g_hash_table_unref);
+    g_clear_pointer(&((RkWaitObject *)data)->holders, g_hash_table_unref);
     g_free(data);
 }
 

@@ -18,6 +18,8 @@ typedef struct {
 typedef struct {
     RkWake last;
     RkWake closed, abandoned; // the last close of a writing end, and of a reading one
+    GHashTable *closers;      // the last RkWake of each thread that closed a writing end before `closed`; or NULL
+    GHashTable *holders;      // since when each writing end has been open, by pid and descriptor; or NULL
     RkWake room;              // the last read
     int64_t filled;           // `queued` as the last write began, with that write
     bool is_being_read;       // `room` is of a read that has not returned
@@ -26,7 +28,9 @@ typedef struct {
     int64_t queued;        // their amounts
     uint64_t peer;         // of a unix socket: the other end's key
     RkChannelKeys watched; // what epoll reports by this key
-    pid_t latest_child;    // of a thread
+    int watched_fd;
+    bool is_ambiguous;  // epoll may report another descriptor by this key too
+    pid_t latest_child; // of a thread
 } RkWaitObject;
 
 typedef struct RkWaitObjects RkWaitObjects;

@@ -2,6 +2,7 @@
 #include "collect/tracers/wakeups/lineage.h"
 #include "collect/tracers/wakeups/pairing.h"
 #include "collect/tracers/wakeups/shared_keys.h"
+#include "collect/tracers/wakeups/writing_ends.h"
 
 #include <errno.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     const RkTracerContext *context;
     RkWaitObjects *objects;
     RkSharedKeys *shared_keys;
+    GArray *needed; // of RkWake: what the call in hand could not have done without
 } Tracer;
 
 // One call's wait.
@@ -30,7 +32,7 @@ typedef struct {
 static void *create(const RkTracerContext *context)
 {
     Tracer *tracer = g_new(Tracer, 1);
-    *tracer = (Tracer){context, rk_wait_objects_new(), rk_shared_keys_new()};
+    *tracer = (Tracer){context, rk_wait_objects_new(), rk_shared_keys_new(), g_array_new(false, false, sizeof(RkWake))};
     rk_declare_packets(context, RK_PACKET_WAKEUP, column_names);
     return tracer;
 }
@@ -40,6 +42,7 @@ static void finish(void *state)
     Tracer *tracer = state;
     rk_wait_objects_free(tracer->objects);
     rk_shared_keys_free(tracer->shared_keys);
+    g_array_unref(tracer->needed);
     g_free(tracer);
 }
 
@@ -70,6 +73,19 @@ static void write_dependency(Tracer *tracer, Wait wait, int64_t time, RkWake wak
     wait.has_blocked = false;
     wake.time = MIN(wake.time, time);
     write_wait(tracer, &wait, wake, RK_CAUSE_UNKNOWN);
+}
+
+// Empties `needed`. The wait's own packet stands for the thread of `wake`.
+static void write_needed(Tracer *tracer, const Wait *wait, RkWake wake)
+{
+    if (!tracer->needed->len)
+        return;
+    for (size_t i = 0; i < tracer->needed->len; i++) {
+        RkWake other = g_array_index(tracer->needed, RkWake, i);
+        if (!wake.time || other.thread != wake.thread)
+            write_dependency(tracer, *wait, wait->end, other);
+    }
+    g_array_set_size(tracer->needed, 0);
 }
 
 // A process gets its number only once it has its name, so this waits for its first record, a commit or its end.
@@ -109,8 +125,10 @@ static void reach_stage(void *state, RkProcess *process, RkProcessStage stage, i
     if ((stage == RK_PROCESS_EXECS || stage == RK_PROCESS_ENDS) && rk_process_is_recorded(process) &&
         process->tasks->len)
         rk_lineage_end(tracer->objects, process, stage, time);
-    if (stage == RK_PROCESS_ENDS && rk_process_is_recorded(process) && !process->exit_time)
+    if (stage == RK_PROCESS_ENDS && rk_process_is_recorded(process) && !process->exit_time) {
         end_killed_calls(tracer, process, time);
+        rk_ends_note_death(tracer->objects, process, time);
+    }
 }
 
 static void end_process(void *tracer, RkTracedProcess *process, G_GNUC_UNUSED int64_t time)
@@ -183,10 +201,34 @@ static bool is_channel(RkWakeType type)
            type == RK_WAKE_SIGNAL;
 }
 
-// What nobody in the recording has ever written to is fed from outside.
-static RkWakeCause cause_without_wake(RkWakeType type, const RkWaitObject *object)
+// What nobody in the recording has ever written to is fed from outside. But an eventfd has another key in a process
+// that got it through a socket or an exec.
+static RkWakeCause cause_without_wake(RkWakeType type, const RkWaitObject *object, bool is_at_end)
 {
+    if (type == RK_WAKE_EVENTFD || (is_at_end && (object->closed.time || object->holders)))
+        return RK_CAUSE_UNKNOWN;
     return is_channel(type) && (!object->last.time || type == RK_WAKE_CONNECT) ? RK_CAUSE_OUTSIDE : RK_CAUSE_UNKNOWN;
+}
+
+static RkWake last_close(Tracer *tracer, RkWaitObject *object, RkWakeType type, const RkWakeupRecord *record)
+{
+    return rk_ends_last_close(tracer->objects, tracer->context->watch, object, type, record);
+}
+
+static void read_data(Tracer *tracer, RkWaitObject *object, const RkWakeupRecord *record, const Wait *wait)
+{
+    RkWake wake = rk_pair_read(object, record, tracer->needed);
+    bool is_cut_short = record->other && record->is_drained && record->has_blocked;
+    bool is_at_end = is_cut_short || (!record->amount && !wake.time);
+    if (is_at_end) {
+        wake = last_close(tracer, object, record->type, record);
+        rk_ends_list_closes(object, tracer->needed);
+        g_clear_pointer(&object->closers, g_hash_table_unref); // a FIFO or a port may serve again
+    }
+    if (is_at_end && wake.thread == wait->thread)
+        wake = (RkWake){0};
+    write_wait(tracer, wait, wake, cause_without_wake(record->type, object, is_at_end));
+    write_needed(tracer, wait, wake);
 }
 
 static void read_wait(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait, RkWake own)
@@ -198,6 +240,10 @@ static void read_wait(Tracer *tracer, const RkTraceEvent *event, const RkWakeupR
     RkWaitObject *object = find_object(tracer, event->process, record->scope, record->key);
     if (is_channel(record->type))
         rk_note_read(object, record, own);
+    if (record->type == RK_WAKE_PIPE || record->type == RK_WAKE_SOCKET || record->type == RK_WAKE_EVENTFD) {
+        read_data(tracer, object, record, &wait);
+        return;
+    }
     RkWake wake = rk_pair_wait(object, record);
     if (record->type == RK_WAKE_CONNECT && record->other && wake.other)
         pair_sockets(tracer, record->other, wake.other);
@@ -209,39 +255,61 @@ static void read_wait(Tracer *tracer, const RkTraceEvent *event, const RkWakeupR
     else if (record->type == RK_WAKE_CONDITION)
         read_condition(tracer, event, record, wait, wake);
     else
-        write_wait(tracer, &wait, wake, cause_without_wake(record->type, object));
+        write_wait(tracer, &wait, wake, cause_without_wake(record->type, object, false));
 }
 
-// The earliest of the descriptors that became ready has ended the wait. If one was ready at once, there was none, and
-// the read that follows will give the dependency.
+// The earliest of the descriptors that became ready has ended the wait, or is what a call that did not wait depends on.
 static void read_poll(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait)
 {
     const RkReadyChannel *ready = (const RkReadyChannel *)(record + 1);
     RkWake first = {0};
     RkWakeCause otherwise = RK_CAUSE_OUTSIDE;
+    const RkWaitObject *ended = NULL; // if `first` is its last close
+    bool needs_nobody = false;        // something was ready that no thread had to provide
     for (size_t i = 0; i < (record->header.size - sizeof *record) / sizeof *ready; i++) {
-        RkChannelKeys keys = record->other ? rk_wait_object(tracer->objects, ready[i].keys.in)->watched : ready[i].keys;
-        otherwise = record->other && !keys.is_known ? RK_CAUSE_UNKNOWN : otherwise;
+        const RkWaitObject *watch = record->other ? rk_wait_object(tracer->objects, ready[i].keys.in) : NULL;
+        RkChannelKeys keys = watch ? watch->watched : ready[i].keys;
+        if (keys.is_opaque || (watch && (!keys.is_known || watch->is_ambiguous)))
+            otherwise = RK_CAUSE_UNKNOWN;
+        needs_nobody |= !keys.type || keys.type == RK_WAKE_SIGNAL || ready[i].can_write;
         if (!keys.type)
             continue;
-        const RkWaitObject *in = find_object(tracer, event->process, keys.in_scope, keys.in);
+        RkWaitObject *in = find_object(tracer, event->process, keys.in_scope, keys.in);
         RkWake data = ready[i].can_read ? rk_pair_poll(in, keys.type, record) : (RkWake){0};
+        // `select` does not tell an end from data, nor does `poll` on TCP.
+        bool may_have_ended = ready[i].can_read && !data.time;
+        if (may_have_ended)
+            data = last_close(tracer, in, keys.type, record);
         RkWake room = ready[i].can_write && record->has_blocked
                           ? rk_wake_during(rk_wait_object(tracer->objects, keys.out)->room, record)
                           : (RkWake){0};
         RkWake wake = data.time ? data : room;
-        if (!wake.time && ready[i].can_read && cause_without_wake(keys.type, in) == RK_CAUSE_UNKNOWN)
+        needs_nobody |= !wake.time;
+        if (may_have_ended && cause_without_wake(keys.type, in, ready[i].has_hung_up) == RK_CAUSE_UNKNOWN)
             otherwise = RK_CAUSE_UNKNOWN;
         if (wake.time && wake.time <= wait.start && record->has_blocked)
             continue;
         if (wake.time && (!first.time || wake.time < first.time)) {
             first = wake;
+            ended = data.time && ready[i].has_hung_up && may_have_ended ? in : NULL;
             wait.type = data.time ? keys.type : RK_WAKE_ROOM;
             wait.object = data.time ? keys.in : keys.out;
         }
     }
-    if (!first.time || first.time > wait.start)
-        write_wait(tracer, &wait, first, otherwise);
+    if (first.time && first.time <= wait.start && needs_nobody)
+        return;
+    write_wait(tracer, &wait, first, otherwise);
+    if (ended)
+        rk_ends_list_closes(ended, tracer->needed);
+    write_needed(tracer, &wait, first);
+}
+
+static void read_watch(Tracer *tracer, const RkWakeupRecord *record)
+{
+    RkWaitObject *watch = rk_wait_object(tracer->objects, record->key);
+    watch->is_ambiguous |= watch->watched.type && watch->watched_fd != (int)record->other;
+    watch->watched = ((const RkReadyChannel *)(record + 1))->keys;
+    watch->watched_fd = (int)record->other;
 }
 
 static void read_written(Tracer *tracer, const RkWakeupRecord *record, Wait wait)
@@ -269,8 +337,10 @@ static void end_threads(Tracer *tracer, const RkProcess *process, RkWake exit)
 
 static void read_signal(Tracer *tracer, const RkTraceEvent *event, const RkWakeupRecord *record, Wait wait, RkWake own)
 {
-    if (record->type == RK_WAKE_CHILD)
+    if (record->type == RK_WAKE_CHILD) {
         end_threads(tracer, event->process->watched, own);
+        rk_ends_note_exit(tracer->objects, own);
+    }
     if (record->type == RK_WAKE_FORK || record->type == RK_WAKE_EXEC || record->type == RK_WAKE_CHILD) {
         rk_lineage_note(tracer->objects, record->type, own);
         return;
@@ -321,14 +391,15 @@ static void read_record(void *state, const RkTraceEvent *event, const RkRecord *
     case RK_WAKEUP_READING:
         rk_note_read(find_object(tracer, process, record->scope, record->key), record, own);
         break;
-    case RK_WAKEUP_CLOSE: {
-        RkWaitObject *object = find_object(tracer, process, record->scope, record->key);
-        *(record->amount ? &object->closed : &object->abandoned) = own;
+    case RK_WAKEUP_CLOSE:
+        rk_ends_note_close(find_object(tracer, process, record->scope, record->key), own);
         break;
-    }
+    case RK_WAKEUP_HOLD:
+        rk_ends_note_hold(rk_wait_object(tracer->objects, record->key), own);
+        break;
     case RK_WAKEUP_WATCH:
         if (header->size >= sizeof *record + sizeof(RkReadyChannel))
-            rk_wait_object(tracer->objects, record->key)->watched = ((const RkReadyChannel *)(record + 1))->keys;
+            read_watch(tracer, record);
         break;
     case RK_WAKEUP_PAIR:
         pair_sockets(tracer, record->key, record->other);
