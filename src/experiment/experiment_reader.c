@@ -39,19 +39,18 @@ static double seconds(int64_t nanoseconds)
 
 static void read_facts(const Experiment *experiment, const RkLog *log)
 {
-    RK_EACH_ROW(RkFactRow, row, log, RK_TABLE_FACTS)
-    rk_dataset_set_fact(experiment->dataset, rk_log_text(log, row->key), rk_log_text(log, row->title), "%s",
-                        rk_log_text(log, row->value));
+    RK_EACH_ROW (RkFactRow, row, log, RK_TABLE_FACTS)
+        rk_dataset_set_fact(experiment->dataset, rk_log_text(log, row->key), rk_log_text(log, row->title), "%s",
+                            rk_log_text(log, row->value));
 }
 
 static void read_warnings(const Experiment *experiment, const RkLog *log)
 {
     const RkOriginRow *origin = rk_log_last_row(log, RK_TABLE_ORIGINS);
     g_autoptr(GHashTable) last_rows = g_hash_table_new(g_int64_hash, g_int64_equal);
-    RK_EACH_ROW(RkWarningRow, row, log, RK_TABLE_WARNINGS)
-    g_hash_table_insert(last_rows, rk_unconst(&row->key), rk_unconst(row));
-    RK_EACH_ROW(RkWarningRow, row, log, RK_TABLE_WARNINGS)
-    {
+    RK_EACH_ROW (RkWarningRow, row, log, RK_TABLE_WARNINGS)
+        g_hash_table_insert(last_rows, rk_unconst(&row->key), rk_unconst(row));
+    RK_EACH_ROW (RkWarningRow, row, log, RK_TABLE_WARNINGS) {
         if (g_hash_table_lookup(last_rows, &row->key) != row || row->sentence == 0)
             continue;
         const char *sentence = rk_log_text(log, row->sentence);
@@ -124,8 +123,8 @@ static void read_recording(Experiment *experiment, const RkNumbering *common, co
     g_array_append_vals(experiment->periods, &(Period){recording, origin->date, commit->time}, 1);
     experiment->ranks = MAX(experiment->ranks, origin->ranks);
     experiment->lost += commit->lost;
-    RK_EACH_ROW(RkCollectionRow, row, log, RK_TABLE_COLLECTIONS)
-    experiment->gc_nanoseconds += row->duration;
+    RK_EACH_ROW (RkCollectionRow, row, log, RK_TABLE_COLLECTIONS)
+        experiment->gc_nanoseconds += row->duration;
     experiment->processes += rk_log_size(log, RK_TABLE_PROCESSES) - 1;
     experiment->threads += rk_log_size(log, RK_TABLE_THREADS) - 1;
 }

@@ -49,7 +49,7 @@ void fuzz_unwind(FuzzInput input)
     for (size_t i = 0; i < STACK_WORDS; i++)
         stack[i] = i % 3 == 2 ? STACK_ADDRESS + 8 * (i + 3) : code + i * 37 % CODE_BYTES;
     g_autofree RkRuleCache *rules = g_new0(RkRuleCache, 1);
-    Space space = {{find_object, read_word, (const uint8_t *)stack, STACK_ADDRESS, sizeof stack, rules},
+    Space space = {{find_object, read_word, (const uint8_t *)stack, STACK_ADDRESS, sizeof stack, .rules = rules},
                    {&image, BIAS, STACK_ADDRESS, BIAS, .identity = 1, .number = 1}};
     for (uint64_t offset = 0; offset < CODE_BYTES; offset += STEP)
         walk_from(&space.space, code + offset);

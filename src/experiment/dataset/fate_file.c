@@ -24,8 +24,7 @@ RkFateFile *rk_fate_file_new(const RkLog *log, uint64_t rows, RkHeapReplay *repl
     *file = (RkFateFile){replay, .ends = g_array_new(false, false, sizeof(uint64_t))};
     g_mutex_init(&file->lock);
     uint64_t end = 0;
-    RK_EACH_ROW(RkExtentRow, row, log, RK_TABLE_EXTENTS)
-    {
+    RK_EACH_ROW (RkExtentRow, row, log, RK_TABLE_EXTENTS) {
         if (g_str_equal(rk_log_text(log, row->file), RK_FATES_FILE)) {
             end = row->end;
             g_array_append_val(file->ends, end);

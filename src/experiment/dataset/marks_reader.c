@@ -14,9 +14,9 @@ typedef struct {
 
 static bool has_feature(const RkLog *log, const char *feature)
 {
-    RK_EACH_ROW(RkFeatureRow, row, log, RK_TABLE_FEATURES)
-    if (g_str_equal(rk_log_text(log, row->name), feature))
-        return true;
+    RK_EACH_ROW (RkFeatureRow, row, log, RK_TABLE_FEATURES)
+        if (g_str_equal(rk_log_text(log, row->name), feature))
+            return true;
     return false;
 }
 
@@ -25,8 +25,8 @@ GArray *rk_marks_unsplice_stacks(RkCatalog *catalog, GArray *joined, const RkLog
     if (rk_log_size(log, RK_TABLE_SPLICES) == 1)
         return NULL;
     g_autofree bool *is_splice = g_new0(bool, joined->len);
-    RK_EACH_ROW(RkSpliceRow, row, log, RK_TABLE_SPLICES)
-    is_splice[row->stack] = true;
+    RK_EACH_ROW (RkSpliceRow, row, log, RK_TABLE_SPLICES)
+        is_splice[row->stack] = true;
     GArray *unspliced = g_array_copy(joined);
     uint32_t *numbers = (uint32_t *)unspliced->data;
     for (size_t i = 1; i < unspliced->len; i++) {
@@ -51,8 +51,7 @@ static int compare_intervals(const void *first, const void *second)
 static GArray *load_intervals(const RkRecording *recording, const RkLog *log)
 {
     GArray *all = g_array_new(false, false, sizeof(Interval));
-    RK_EACH_ROW(RkIntervalRow, row, log, RK_TABLE_INTERVALS)
-    {
+    RK_EACH_ROW (RkIntervalRow, row, log, RK_TABLE_INTERVALS) {
         Interval interval = {process_of(recording, row->thread), row->is_last ? INT64_MAX : row->time, 1,
                              g_array_index(recording->texts, uint32_t, row->name)};
         g_array_append_val(all, interval);

@@ -86,17 +86,17 @@ static void load_old_warnings(const Loading *loading)
 
 static bool lists_gaps(const RkLog *log)
 {
-    RK_EACH_ROW(RkFeatureRow, row, log, RK_TABLE_FEATURES)
-    if (g_str_equal(rk_log_text(log, row->name), RK_GAPS_FEATURE))
-        return true;
+    RK_EACH_ROW (RkFeatureRow, row, log, RK_TABLE_FEATURES)
+        if (g_str_equal(rk_log_text(log, row->name), RK_GAPS_FEATURE))
+            return true;
     return false;
 }
 
 static bool has_packets(const RkLog *log, RkPacketType type)
 {
-    RK_EACH_ROW(RkExtentRow, row, log, RK_TABLE_EXTENTS)
-    if (g_str_equal(rk_log_text(log, row->file), rk_schema_packet(type)->name))
-        return true;
+    RK_EACH_ROW (RkExtentRow, row, log, RK_TABLE_EXTENTS)
+        if (g_str_equal(rk_log_text(log, row->file), rk_schema_packet(type)->name))
+            return true;
     return false;
 }
 
@@ -116,10 +116,10 @@ uint32_t rk_gaps_load(RkCatalog *catalog, RkRecording *recording, const RkLog *l
 {
     Loading loading = {catalog, recording, log, processes};
     recording->gaps = g_array_new(false, false, sizeof(RkGap));
-    RK_EACH_ROW(RkGapRow, row, log, RK_TABLE_GAPS)
-    add(&loading, row->process, process_name(log, row->process),
-        1U << rk_schema_find_packet(rk_log_text(log, row->type)),
-        (uint64_t)row->extent < RK_GAP_EXTENTS ? row->extent : RK_GAP_SOME, rk_log_text(log, row->reason));
+    RK_EACH_ROW (RkGapRow, row, log, RK_TABLE_GAPS)
+        add(&loading, row->process, process_name(log, row->process),
+            1U << rk_schema_find_packet(rk_log_text(log, row->type)),
+            (uint64_t)row->extent < RK_GAP_EXTENTS ? row->extent : RK_GAP_SOME, rk_log_text(log, row->reason));
     if (!lists_gaps(log))
         load_old_warnings(&loading);
     uint32_t untraced = 0;

@@ -252,7 +252,7 @@ static bool add_gains(const RkSection *section, GError **error)
     if (!measure_gains(section, candidates, &baseline, error))
         return false;
     g_array_sort(candidates, compare_gains);
-    g_array_set_size(candidates, MIN(candidates->len, settings->limit > 0 ? (size_t)settings->limit : SIZE_MAX));
+    g_array_set_size(candidates, MIN(candidates->len, settings->limit > 0 ? (size_t)settings->limit : G_MAXUINT));
     add_captions(section, &baseline);
 
     g_autoptr(GArray) functions = g_array_new(false, false, sizeof(size_t));
