@@ -38,21 +38,6 @@ START_TEST(before_linux_5_13_events_leave_out_children_that_are_not_followed)
     assert_expectations(lines, "x.er");
 }
 
-START_TEST(buffers_are_locked_where_the_program_runs)
-{
-    if (!has_perf_events() || !can_run("taskset -c 0 true && taskset -c 1 true", "it needs processors 0 and 1") ||
-        !build_program("cc -O2", "kernels/guest.c"))
-        return;
-    // Of the buffers in the recorder's maps, how many are larger than a megabyte.
-    g_autofree char *large = test_output(
-        "taskset -c 0 collect -h page-faults bash -c 'for pid in $(cat /proc/$PPID/task/$PPID/children); do "
-        "grep -F [perf_event] /proc/$pid/maps; done | while IFS=\"- \" read -r start end _; do "
-        "((16#$end - 16#$start > 2 ** 21)) && echo; done | wc -l'");
-    ck_assert_str_eq(large, "1\n");
-    g_autofree char *lines = test_output("taskset -c 0 collect -o x.er -h page-faults,20 ./program move");
-    assert_expectations(lines, "x.er");
-}
-
 START_TEST(without_gvisors_missing_calls_the_agent_works_and_the_cause_is_named)
 {
     if (!build())
@@ -81,7 +66,6 @@ void add_old_kernel_tests(Suite *suite)
     TCase *tests = test_case_new(suite, "old kernel");
     tcase_add_test(tests, before_linux_5_13_samples_leave_the_tick_and_spare_the_next_program);
     tcase_add_test(tests, before_linux_5_13_events_leave_out_children_that_are_not_followed);
-    tcase_add_test(tests, buffers_are_locked_where_the_program_runs);
     tcase_add_test(tests, without_gvisors_missing_calls_the_agent_works_and_the_cause_is_named);
     tcase_add_test(tests, without_ptrace_access_a_long_wait_keeps_its_stack);
 }

@@ -181,18 +181,6 @@ static void faults(void)
     expect_within("<Total>", "i.page_faults", own_faults() - earlier / 2, earlier / 2 + 20);
 }
 
-// It moves to a processor that it was not started on, and pauses for that one's buffers to grow.
-static void move(void)
-{
-    cpu_set_t second;
-    CPU_ZERO(&second);
-    CPU_SET(!sched_getcpu(), &second);
-    require(sched_setaffinity(0, sizeof second, &second) == 0);
-    sleeping();
-    in_thread(NULL);
-    expect_within("in_thread", "i.page_faults", 2000, 100);
-}
-
 static void nap(void)
 {
     int interruptions = 0;
@@ -235,9 +223,9 @@ int main(int count, char **arguments)
         void (*run)(void);
     } modes[] = {{"states", states},   {"totals", totals},     {"spawn", spawn},
                  {"compute", compute}, {"exec", exec_by_libc}, {"raw_exec", exec_past_libc},
-                 {"survive", survive}, {"faults", faults},     {"move", move},
-                 {"nap", nap},         {"forks", forks},       {"detach", detach},
-                 {"watch", watching},  {"linger", linger}};
+                 {"survive", survive}, {"faults", faults},     {"nap", nap},
+                 {"forks", forks},     {"detach", detach},     {"watch", watching},
+                 {"linger", linger}};
     self = arguments[0];
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof modes[0]; i++) {

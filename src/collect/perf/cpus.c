@@ -1,8 +1,5 @@
 #include "collect/perf/cpus.h"
 
-#include "collect/base/procfs.h"
-
-#include <sched.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -89,19 +86,4 @@ GArray *rk_cpus_read(const char *root)
     }
     find_core_types(cpus, root);
     return cpus;
-}
-
-GArray *rk_cpus_allowed(const GArray *cpus, pid_t pid)
-{
-    size_t size = CPU_ALLOC_SIZE(MAX_CPUS + 1);
-    g_autofree cpu_set_t *any = g_malloc0(size), *own = g_malloc(size);
-    g_autoptr(GArray) tids = rk_proc_threads(pid);
-    for (size_t i = 0; i < tids->len; i++)
-        if (sched_getaffinity(g_array_index(tids, pid_t, i), size, own) == 0)
-            CPU_OR_S(size, any, any, own);
-    GArray *places = g_array_new(false, false, sizeof(size_t));
-    for (size_t i = 0; i < cpus->len; i++)
-        if (CPU_ISSET_S(g_array_index(cpus, RkCpu, i).number, size, any))
-            g_array_append_val(places, i);
-    return places;
 }

@@ -3,7 +3,6 @@
 
 #include <glib.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 typedef struct {
     int number;
@@ -14,6 +13,3 @@ typedef struct {
 
 // Those that are online. `root` holds sys/ and proc/.
 GArray *rk_cpus_read(const char *root);
-
-// The places in `cpus`, as size_t, of those on which some thread of the process may run now.
-GArray *rk_cpus_allowed(const GArray *cpus, pid_t pid);

@@ -75,10 +75,9 @@ static size_t samples_to_hold(const RkEventSetSetup *setup)
 RkEventSets *rk_event_sets_new(const RkEventSetSetup *setup)
 {
     size_t samples = samples_to_hold(setup), size = LEAST_RING;
-    g_autoptr(GArray) allowed = rk_cpus_allowed(setup->cpus, setup->pid);
-    while (size < samples * LARGEST_STACK_COPY && size < LARGEST_RING && 2 * size * allowed->len <= ALL_RINGS)
+    while (size < samples * LARGEST_STACK_COPY && size < LARGEST_RING && 2 * size * setup->cpus->len <= ALL_RINGS)
         size *= 2;
-    RkRings *rings = rk_rings_new(setup->cpus, allowed, size);
+    RkRings *rings = rk_rings_new(setup->cpus, size);
     if (!rings)
         return NULL;
     RkEventSets *sets = g_new(RkEventSets, 1);
@@ -121,17 +120,6 @@ bool rk_event_sets_is_foreign(const RkEventSets *sets, const RkRingRecord *recor
 {
     // A thread that has been reaped has the id -1.
     return !sets->setup.follows && record->pid > 0 && record->pid != sets->setup.pid;
-}
-
-void rk_event_sets_expect(RkEventSets *sets, size_t cpu)
-{
-    if (!rk_rings_grow(sets->rings, cpu))
-        return;
-    GHashTableIter events;
-    g_hash_table_iter_init(&events, sets->by_id);
-    for (Opened *opened; g_hash_table_iter_next(&events, NULL, (void **)&opened);)
-        if (opened->cpu == cpu)
-            rk_rings_connect(sets->rings, opened->fd, cpu, opened->source.role != RK_ROLE_SIDEBAND);
 }
 
 const RkEventSource *rk_event_sets_source(const RkEventSets *sets, uint64_t id)

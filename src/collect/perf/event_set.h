@@ -51,9 +51,6 @@ bool rk_event_sets_see_kernel(const RkEventSets *sets);
 // Before Linux 5.13, children inherit the events even if they are not followed. This tells their records.
 bool rk_event_sets_is_foreign(const RkEventSets *sets, const RkRingRecord *record);
 
-// Gives a processor its full buffers, if it has yet to get them.
-void rk_event_sets_expect(RkEventSets *sets, size_t cpu);
-
 // NULL if its events have been closed.
 const RkEventSource *rk_event_sets_source(const RkEventSets *sets, uint64_t id);
 

@@ -139,7 +139,6 @@ static void advance(void *tracer, int64_t time)
     RkPerf *perf = tracer;
     for (RkRingRecord *record; perf->sets && (record = rk_rings_take(rk_event_sets_rings(perf->sets), time));) {
         rk_watch_follow_schedule(perf->watch, record->time);
-        rk_event_sets_expect(perf->sets, record->cpu);
         read_record(perf, record);
         g_free(record);
     }

@@ -5,7 +5,7 @@
 #include "unwind/machine.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -14,9 +14,7 @@
 enum {
     LEAST_SIZE = 128 << 10,
     SIDEBAND_SHARE = 16, // a buffer for sideband records is so many times smaller
-    LEAST_SIDEBAND_PAGES = 4,
     WAKE_SHARE = 8,
-    MOST_WAKINGS = 64,
     LONGEST_QUEUE = 256 << 20, // bytes; beyond them, the kernel drops records and counts those
 };
 
@@ -24,22 +22,12 @@ typedef struct {
     int fd;
     struct perf_event_mmap_page *control;
     size_t size;
-    uint32_t cpu;
-    bool is_for_samples;
 } Ring;
 
-typedef struct {
-    int fds[2]; // of the buffers in use, by Ring.is_for_samples
-    bool may_grow;
-} Outputs;
-
 struct RkRings {
-    const GArray *cpus;
-    size_t full_size;
-    Outputs *outputs; // by processor
     size_t count;
-    Ring *rings; // those that were outgrown too, since the kernel may have been writing there
-    int stop, wakings;
+    Ring *rings; // of each processor, that for sideband records and then that for samples
+    int stop;
     GThread *thread;
 
     GMutex lock;       // for the buffers' tails, and `pulled`
@@ -104,8 +92,9 @@ static RkRingRecord *copy_record(const struct perf_event_header *header, RkBytes
     return record;
 }
 
-static void pull_ring(RkRings *rings, const Ring *ring)
+static void pull_ring(RkRings *rings, size_t index)
 {
+    const Ring *ring = &rings->rings[index];
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
     while (tail < head) {
         struct perf_event_header header;
@@ -115,7 +104,7 @@ static void pull_ring(RkRings *rings, const Ring *ring)
             break;
         }
         RkRingRecord *record =
-            copy_record(&header, bytes_at(rings, ring, tail + sizeof header, header.size - sizeof header), ring->cpu);
+            copy_record(&header, bytes_at(rings, ring, tail + sizeof header, header.size - sizeof header), index / 2);
         tail += header.size;
         __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
         if (!record)
@@ -129,16 +118,15 @@ static void pull_ring(RkRings *rings, const Ring *ring)
 static void *pull_when_woken(void *data)
 {
     RkRings *rings = data;
-    for (bool is_stopped = false; !is_stopped;) {
-        struct epoll_event wakings[MOST_WAKINGS];
-        int count = epoll_wait(rings->wakings, wakings, MOST_WAKINGS, -1);
+    g_autofree struct pollfd *sources = g_new(struct pollfd, rings->count + 1);
+    for (size_t i = 0; i <= rings->count; i++)
+        sources[i] = (struct pollfd){i < rings->count ? rings->rings[i].fd : rings->stop, POLLIN, 0};
+    while (!sources[rings->count].revents) {
+        poll(sources, rings->count + 1, -1);
         g_mutex_lock(&rings->lock);
-        for (int i = 0; i < count; i++) {
-            const Ring *ring = wakings[i].data.ptr;
-            is_stopped |= !ring;
-            if (ring && (!ring->is_for_samples || rings->pulled_bytes < LONGEST_QUEUE))
-                pull_ring(rings, ring);
-        }
+        for (size_t i = 0; i < rings->count; i++)
+            if (sources[i].revents && (i % 2 == 0 || rings->pulled_bytes < LONGEST_QUEUE))
+                pull_ring(rings, i);
         g_mutex_unlock(&rings->lock);
     }
     return NULL;
@@ -154,7 +142,7 @@ static void close_rings(RkRings *rings)
 }
 
 // A buffer belongs to an event of the recorder's own, which outlives those of the program. Returns 0 or an errno.
-static int open_ring(RkRings *rings, uint32_t cpu, bool is_for_samples, size_t size)
+static int open_ring(RkRings *rings, int cpu, size_t size)
 {
     struct perf_event_attr owner = {.type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_DUMMY,
@@ -162,7 +150,7 @@ static int open_ring(RkRings *rings, uint32_t cpu, bool is_for_samples, size_t s
                                     .exclude_kernel = 1,
                                     .watermark = 1,
                                     .wakeup_watermark = size / WAKE_SHARE};
-    int fd = rk_perf_open(owner, 0, g_array_index(rings->cpus, RkCpu, cpu).number);
+    int fd = rk_perf_open(owner, 0, cpu);
     if (fd < 0)
         return errno;
     void *control = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -170,45 +158,25 @@ static int open_ring(RkRings *rings, uint32_t cpu, bool is_for_samples, size_t s
         close(fd);
         return ENOMEM;
     }
-    Ring *ring = &rings->rings[rings->count++];
-    *ring = (Ring){fd, control, size, cpu, is_for_samples};
-    if (epoll_ctl(rings->wakings, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.ptr = ring}}) != 0)
-        return errno;
-    rings->outputs[cpu].fds[is_for_samples] = fd;
+    rings->rings[rings->count++] = (Ring){fd, control, size};
     return 0;
 }
 
-static int open_pair(RkRings *rings, uint32_t cpu, size_t size)
-{
-    return open_ring(rings, cpu, false, MAX(size / SIDEBAND_SHARE, LEAST_SIDEBAND_PAGES * (size_t)getpagesize()))
-               ?: open_ring(rings, cpu, true, size);
-}
-
-RkRings *rk_rings_new(const GArray *cpus, const GArray *allowed, size_t size)
+RkRings *rk_rings_new(const GArray *cpus, size_t size)
 {
     RkRings *rings = g_new0(RkRings, 1);
-    rings->cpus = cpus;
-    rings->rings = g_new(Ring, 4 * (size_t)cpus->len);
-    rings->outputs = g_new(Outputs, cpus->len);
-    for (size_t cpu = 0; cpu < cpus->len; cpu++)
-        rings->outputs[cpu].may_grow = true;
-    for (size_t i = 0; i < allowed->len; i++)
-        rings->outputs[g_array_index(allowed, size_t, i)].may_grow = false;
+    rings->rings = g_new(Ring, 2 * (size_t)cpus->len);
     rings->pulled = g_ptr_array_new();
     rings->ready = g_ptr_array_new();
     rings->stop = eventfd(0, EFD_CLOEXEC);
-    rings->wakings = epoll_create1(EPOLL_CLOEXEC);
     g_mutex_init(&rings->lock);
-    int error =
-        epoll_ctl(rings->wakings, EPOLL_CTL_ADD, rings->stop, &(struct epoll_event){EPOLLIN, {.ptr = NULL}}) == 0
-            ? ENOMEM
-            : EMFILE;
+    int error = ENOMEM;
     for (; error == ENOMEM && size >= LEAST_SIZE; size /= 2) {
         close_rings(rings);
         error = 0;
-        rings->full_size = size;
-        for (uint32_t cpu = 0; !error && cpu < cpus->len; cpu++)
-            error = open_pair(rings, cpu, rings->outputs[cpu].may_grow ? LEAST_SIZE : size);
+        for (size_t i = 0; !error && i < 2 * (size_t)cpus->len; i++)
+            error = open_ring(rings, g_array_index(cpus, RkCpu, i / 2).number,
+                              i % 2 ? size : MAX(size / SIDEBAND_SHARE, (size_t)getpagesize()));
     }
     if (!error && (rings->thread = g_thread_try_new("reckon-perf", pull_when_woken, rings, NULL)))
         return rings;
@@ -225,35 +193,23 @@ void rk_rings_free(RkRings *rings)
     }
     close_rings(rings);
     close(rings->stop);
-    close(rings->wakings);
     g_ptr_array_remove_range(rings->ready, 0, rings->next);
     g_ptr_array_extend_and_steal(rings->ready, rings->pulled);
     g_ptr_array_set_free_func(rings->ready, g_free);
     g_ptr_array_unref(rings->ready);
     g_mutex_clear(&rings->lock);
     g_free(rings->rings);
-    g_free(rings->outputs);
     g_free(rings);
 }
 
 size_t rk_rings_sample_size(const RkRings *rings)
 {
-    return rings->full_size;
-}
-
-bool rk_rings_grow(RkRings *rings, size_t cpu)
-{
-    if (!rings->outputs[cpu].may_grow || rings->full_size == LEAST_SIZE)
-        return false;
-    rings->outputs[cpu].may_grow = false;
-    // Where no more can be locked, the small ones stay, and what they lose is counted.
-    open_pair(rings, cpu, rings->full_size);
-    return true;
+    return rings->rings[1].size;
 }
 
 bool rk_rings_connect(RkRings *rings, int fd, size_t cpu, bool is_for_samples)
 {
-    return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->outputs[cpu].fds[is_for_samples]) == 0;
+    return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->rings[2 * cpu + is_for_samples].fd) == 0;
 }
 
 static int compare_times(const void *left, const void *right)
@@ -270,7 +226,7 @@ static void refill(RkRings *rings)
     rings->next = 0;
     g_mutex_lock(&rings->lock);
     for (size_t i = 0; i < rings->count; i++)
-        pull_ring(rings, &rings->rings[i]);
+        pull_ring(rings, i);
     g_ptr_array_extend(rings->ready, rings->pulled, NULL, NULL);
     g_ptr_array_set_size(rings->pulled, 0);
     rings->pulled_bytes = 0;

@@ -31,15 +31,11 @@ typedef struct {
 
 typedef struct RkRings RkRings;
 
-// Makes those for samples as large as may be locked, up to `size` each. A processor whose place is not in `allowed`
-// starts with the smallest. Borrows `cpus`. NULL with errno set on failure.
-RkRings *rk_rings_new(const GArray *cpus, const GArray *allowed, size_t size);
+// Makes those for samples as large as is allowed, up to `size` each. NULL with errno set on failure.
+RkRings *rk_rings_new(const GArray *cpus, size_t size);
 void rk_rings_free(RkRings *rings);
 
 size_t rk_rings_sample_size(const RkRings *rings);
-
-// Whether the processor's buffers may have changed by this call. Its events must then be connected again.
-bool rk_rings_grow(RkRings *rings, size_t cpu);
 
 // Sends an event's records to a processor's buffer.
 bool rk_rings_connect(RkRings *rings, int fd, size_t cpu, bool is_for_samples);
