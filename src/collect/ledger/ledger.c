@@ -392,8 +392,8 @@ static void give_preemptions(RkLedger *ledger, const GArray *stretches, int64_t 
         const RkStretch *stretch = &g_array_index(stretches, RkStretch, i);
         next = pass_claims(ledger, next, stretch->start);
         const KnownRun *like = &ledger->known_runs[ledger->wait_stack % KNOWN_RUNS];
-        if (stretch->is_wait && ledger->preempted >= NOTABLE_PREEMPTION && like->wait_stack == ledger->wait_stack &&
-            like->observed.seen) {
+        if (stretch->is_wait && ledger->preempted + ledger->stolen >= NOTABLE_PREEMPTION &&
+            like->wait_stack == ledger->wait_stack && like->observed.seen) {
             Claim claim = {{RK_POOL_CODE, stretch->start, 0, like->observed, RK_RAN_EITHER}, .is_new = false};
             claim.sample.observed.seen = 0;
             give_preemption(ledger, &claim);

@@ -15,6 +15,7 @@ typedef struct {
     bool is_unmoved; // blocked throughout
     bool is_timed;   // the agent has reported its wait
     bool lags;
+    bool is_last; // of a thread that dies in its wait, which then comes after the kernel's work to end it
     RkObservation observed;
     int64_t queued; // its part of the queue's counter so far
 
@@ -168,6 +169,7 @@ void rk_timeline_end(RkTimeline *timeline, const RkUsage *usage)
     const Checkpoint *model = count < timeline->checkpoints->len ? checkpoint_at(timeline, count) : known;
     Checkpoint last = {*usage, .is_wait = model->is_wait && (model != known || model->is_blocked),
                        .observed = model->observed};
+    last.is_blocked = last.is_last = last.is_wait;
     last.usage.spent = known->usage.spent;
     g_array_set_size(timeline->checkpoints, count);
     insert(timeline, &last);
@@ -330,7 +332,7 @@ static RkStretch take_stretch(RkTimeline *timeline, Checkpoint *from)
     stretch.call_cpu = take_rise(&taken->spent.call_cpu, from->usage.spent.call_cpu, &stretch.code_cpu);
     if (from->is_wait) {
         stretch.observed = from->observed;
-        stretch.wait_start = stretch.start + (timeline->last_taken.is_blocked ? 0 : from->cpu);
+        stretch.wait_start = stretch.start + (timeline->last_taken.is_blocked && !from->is_last ? 0 : from->cpu);
         stretch.ends_blocked = from->is_blocked;
         stretch.queued = from->queued;
         stretch.blocked = from->rest - from->queued;
