@@ -138,7 +138,8 @@ async function checkCallsAndSource(browser) {
         ['#callers', ['caller']],
         ['#callees', ['self', 'callee']],
     ]) {
-        const expected = panel.filter(row => roles.includes(row.role) && row['a.total'] > 0),
+        // The caller that enters the recursion is shown even if only deeper calls were sampled.
+        const expected = panel.filter(row => roles.includes(row.role) && (row.role === 'caller' || row['a.total'] > 0)),
             shown = await panes.readRows(browser, selector);
         assert.equal(shown.length, expected.length);
         for (const row of expected)

@@ -95,7 +95,8 @@ int main(void)
     thrd_join(thread, NULL);
     for (int i = 0; i < BRIEF_THREADS; i++)
         run(brief);
-    expect_within("brief_work", "i.totalcpu", brief_cpu, brief_cpu / 3);
+    // They may start in step with the tick, and then their time is not divided further.
+    expect_within("brief", "i.totalcpu", brief_cpu, brief_cpu / 3);
     require(setgid(getgid()) == 0); // glibc does this with the signal that samples use
     double idle_for = read_clock(CLOCK_MONOTONIC) - idle_since;
     expect_within("outliving_main", "i.total", idle_for, 0.005 + idle_for / 100);
