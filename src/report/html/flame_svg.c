@@ -83,8 +83,10 @@ static bool measure(Flame *flame, GError **error)
     flame->metric = columns->sort.item.metric;
     for (size_t i = 0; !flame->metric->adds_up && i < columns->items->len; i++)
         flame->metric = g_array_index(columns->items, RkItem, i).metric;
-    if (!flame->metric->adds_up)
-        return rk_refuse(error, "-export svg needs a metric that adds up, and -metrics names none");
+    if (!flame->metric->adds_up) {
+        rk_refuse(error, "-export svg needs a metric that adds up, and -metrics names none");
+        return false;
+    }
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
     g_ptr_array_add(metrics, rk_unconst(flame->metric));
     do {

@@ -213,7 +213,8 @@ void rk_lock_order_acquire(RkLockOrder *order, const RkSyncObject *object, uint3
         rk_lock_order_destroy_lock(order, object->address);
     RkOrderLock *lock = find_lock(order, object->address);
     if (!lock) {
-        lock = RK_NEW((RkOrderLock){.serial = ++order->last_serial});
+        order->last_serial++;
+        lock = RK_NEW((RkOrderLock){.serial = order->last_serial});
         g_hash_table_add(order->locks, lock);
         g_hash_table_insert(order->by_address, GSIZE_TO_POINTER(object->address), lock);
     }
