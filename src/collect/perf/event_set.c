@@ -29,6 +29,7 @@ struct RkEventSet {
     size_t references;
     int64_t time;
     GPtrArray *opened;
+    int uninherited; // a descriptor, or -1
 };
 
 struct RkEventSets {
@@ -241,8 +242,14 @@ static bool open_on_cpu(RkEventSet *set, pid_t tid, size_t index, RkEventSetWish
 RkEventSet *rk_event_set_open(RkEventSets *sets, pid_t tid, RkEventSetWish wish)
 {
     RkEventSet *set = g_new(RkEventSet, 1);
-    *set = (RkEventSet){sets, 1, 0, g_ptr_array_new_with_free_func(g_free)};
+    *set = (RkEventSet){sets, 1, 0, g_ptr_array_new_with_free_func(g_free), -1};
     g_hash_table_add(sets->open, set);
+    // The kernel swaps the events of a parent and a child that has inherited them all, and then mixes up the counts
+    // that PERF_RECORD_READ tells.
+    if (!sets->setup.follows && !sets->has_inherit_thread)
+        set->uninherited = rk_perf_open(
+            (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1},
+            tid, -1);
     for (size_t cpu = 0; cpu < sets->setup.cpus->len; cpu++) {
         if (!open_on_cpu(set, tid, cpu, wish)) {
             int error = errno;
@@ -278,6 +285,8 @@ void rk_event_set_unref(RkEventSet *set)
         g_hash_table_remove(sets->by_id, GSIZE_TO_POINTER(opened->id));
         close(opened->fd);
     }
+    if (set->uninherited >= 0)
+        close(set->uninherited);
     g_hash_table_remove(sets->open, set);
     g_ptr_array_unref(set->opened);
     g_free(set);
