@@ -66,7 +66,7 @@ have_capstone=no
 AS_IF([test "$with_capstone" != no],
       [AC_CHECK_HEADER([capstone/capstone.h], [AC_CHECK_LIB([capstone], [cs_disasm], [have_capstone=yes])])])
 AS_IF([test $have_capstone = yes],
-      [AC_DEFINE([HAVE_CAPSTONE], [1], [Capstone disassembles.]) AC_SUBST([CAPSTONE_LIBS], [-lcapstone])],
+      [AC_DEFINE([HAVE_CAPSTONE], [1], [Capstone disassembles.])],
       [test "$with_capstone" = yes], [RK_NEED([Capstone], [libcapstone-dev])])
 AC_ARG_WITH([debuginfod], [AS_HELP_STRING([--without-debuginfod], [leave out analyze -debuginfod])])
 have_debuginfod=no
